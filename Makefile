@@ -1,0 +1,52 @@
+PYTHON ?= python3
+BIN := .venv/bin
+EXAMPLES := $(wildcard examples/*.py)
+# Providers that pin another SDK, and older releases, each have an environment of their own.
+ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
+NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json examples/*/package.json))
+
+# Every worker would compile the package again.
+unexport PYTHONDONTWRITEBYTECODE
+
+.PHONY: ledger demo test lint format benchmarks setup
+
+demo: setup
+	$(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 4 --report-dir build/reports
+
+test: setup
+	$(BIN)/pytest --numprocesses 4 --dist worksteal $(TESTS)
+
+# Neither mypy nor import-linter follows package-dir, so they are shown the tree as it is installed.
+lint: .venv/.ready
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	rm -rf build/lint && mkdir -p build/lint && cp -R tck build/lint/ && cp -R features schemas steps build/lint/tck/
+	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tck
+	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
+
+format: .venv/.ready
+	$(BIN)/ruff check --fix-only --quiet
+	$(BIN)/ruff format --quiet
+
+ledger: .venv/.ready
+	$(BIN)/python -m tck.suite
+
+benchmarks: setup
+	$(BIN)/python -m benchmarks $(ONLY)
+
+setup: .venv/.ready $(ENVIRONMENTS) $(NODE_PROJECTS)
+
+.venv/.ready: pyproject.toml examples/requirements.txt tests/requirements.txt
+	test -x $(BIN)/python || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --editable '.[flagd]' -r examples/requirements.txt -r tests/requirements.txt
+	touch $@
+
+.venvs/%/.ready: examples/environments/%.txt | .venv/.ready
+	$(PYTHON) -m venv --clear --without-pip $(@D)
+	$(BIN)/pip --python $(@D)/bin/python install --quiet -r $<
+	touch $@
+
+%/node_modules/.ready: %/package.json
+	@if command -v npm >/dev/null; then \
+		(cd $* && npm install --no-audit --no-fund --no-package-lock --ignore-scripts --loglevel=error) && touch $@; \
+	else echo "npm is not installed, so what needs Node.js will be skipped."; fi

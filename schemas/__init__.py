@@ -1,0 +1,1 @@
+"""JSON Schemas of everything that we write, and the control API."""

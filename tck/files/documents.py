@@ -1,0 +1,109 @@
+"""JSON and TOML files, read strictly."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from tck.files.text import MEGABYTE, read_text
+from tck.model.errors import SetupError
+from tck.model.flags import FlagSet
+
+if TYPE_CHECKING:
+    from pydantic import BaseModel
+
+Model = TypeVar("Model", bound="BaseModel")
+
+MAX_DEPTH = 100
+
+
+def unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Readers disagree on which of two equal keys wins, so neither does."""
+    members = dict(pairs)
+    if len(members) != len(pairs):
+        seen: set[str] = set()
+        for key, _ in pairs:
+            if key in seen:
+                raise ValueError(f"the key {key[:80]!r} appears twice in one object")
+            seen.add(key)
+    return members
+
+
+def refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not JSON")
+
+
+def is_too_deep(value: Any) -> bool:
+    level = [value]
+    for _ in range(MAX_DEPTH + 1):
+        containers = [item for item in level if isinstance(item, (dict, list))]
+        if not containers:
+            return False
+        level = [child for item in containers for child in (item.values() if isinstance(item, dict) else item)]
+    return True
+
+
+def parse_json(text: str, name: object) -> Any:
+    too_deep = SetupError(f"{name} is nested more deeply than the limit of {MAX_DEPTH} levels.")
+    if not text.strip():
+        raise SetupError(f"{name} is empty.")
+    try:
+        value = json.loads(text, object_pairs_hook=unique_members, parse_constant=refuse_constant)
+    except json.JSONDecodeError as error:
+        cut_short = error.pos >= len(text.rstrip()) or error.msg.startswith("Unterminated")
+        cause = "the file ends too early" if cut_short else error.msg[:1].lower() + error.msg[1:]
+        raise SetupError(f"{name}:{error.lineno}:{error.colno}: this is not JSON: {cause}.") from None
+    except ValueError as error:
+        raise SetupError(f"{name}: {error}.") from None
+    except RecursionError:
+        raise too_deep from None
+    if is_too_deep(value):
+        raise too_deep
+    return value
+
+
+def read_json(path: Path, limit: int = 16 * MEGABYTE) -> Any:
+    return parse_json(read_text(path, limit), path)
+
+
+def read_toml(path: Path) -> dict[str, Any]:
+    import tomllib
+
+    try:
+        return tomllib.loads(read_text(path))
+    except (ValueError, RecursionError) as error:
+        raise SetupError(f"{path}: this is not TOML: {error}.") from None
+
+
+def read_flags(path: Path) -> FlagSet:
+    try:
+        return FlagSet.from_flagd(read_json(path))
+    except ValueError as error:
+        raise SetupError(f"{path}: {error}.", "Flag files are in flagd's format.") from None
+
+
+def validated(model: type[Model], data: Any, name: object) -> Model:
+    """The data as a pydantic model, or an error that lists where it departs from it."""
+    from pydantic import ValidationError
+
+    try:
+        return model.model_validate(data)
+    except ValidationError as error:
+        problems = [f"{name}: {_explain(problem)}" for problem in error.errors()[:20]]
+        raise SetupError("\n".join(problems)) from None
+
+
+def _explain(problem: Any) -> str:
+    place = "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(". ")
+    if problem["type"] == "extra_forbidden":
+        return f"unknown key {place}."
+    if problem["type"] == "missing":
+        return f"{place} is missing."
+    cause = problem["msg"].removeprefix("Value error, ")
+    return f"{place or 'the document'}: {cause[:1].lower()}{cause[1:]}."
+
+
+def to_json(value: Any) -> str:
+    """How every JSON file and every `--format json` looks."""
+    return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"

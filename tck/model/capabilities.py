@@ -1,0 +1,146 @@
+"""The capabilities that a provider can declare, and what each one needs."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Set
+from enum import Enum
+from typing import Any
+
+TAG_PATTERN = re.compile(r"@[a-z0-9-]+")
+
+
+class Need(Enum):
+    """Something that the backend must be able to do before a capability can be exercised."""
+
+    CHANGE = "change a flag"
+    OUTAGE = "stop and start"
+    DEAD = "be unavailable from the start"
+    FLAGS = "serve more than the canonical flags"
+    FAULTS = "inject faults"
+
+
+class Capability(str, Enum):
+    """A tag that gates scenarios. A member is equal to its tag."""
+
+    meaning: str
+    requires: str | None
+    need: Need | None
+
+    def __new__(cls, tag: str, meaning: str = "", requires: str | None = None, need: Need | None = None) -> Capability:
+        member = str.__new__(cls, tag)
+        member._value_ = tag
+        member.meaning, member.requires, member.need = meaning, requires, need
+        return member
+
+    EVENTS = "@events", "emits events"
+    CONFIGURATION_CHANGE = (
+        "@configuration-change",
+        "announces a change, names the flag, then serves the new value",
+        "@events",
+        Need.CHANGE,
+    )
+    STALE = "@stale", "goes STALE in an outage and READY after it", "@events", Need.OUTAGE
+    LIFECYCLE = "@lifecycle", "reaches its backend during initialisation"
+    UNAVAILABLE = "@unavailable", "reports an error promptly when the backend is dead", "@lifecycle", Need.DEAD
+    REINITIALIZATION = "@reinitialization", "works again after shutdown and initialise", "@lifecycle"
+    OBJECT = "@object", "serves structures"
+    VARIANTS = "@variants", "names the variant"
+    DISABLED_FLAGS = "@disabled-flags", "gives the code default, with no error, for a disabled flag"
+    TARGETING = "@targeting", "passes the targeting key on"
+    STANDARD_REASONS = "@standard-reasons", "uses the standard reasons with their standard meanings"
+    NUMERIC_COERCION = "@numeric-coercion", "converts between integer and float only without loss"
+    LARGE_INTEGERS = "@large-integers", "serves 2^53 - 1 exactly"
+    STRING_TYPING = "@string-typing", "refuses a boolean or integer flag asked for as a string"
+    FULLY_TYPED_VALUES = "@fully-typed-values", "refuses a float or structure asked for as a string", "@string-typing"
+    CACHING = "@caching", "is reserved: it may not be declared"
+
+    CONTEXT_ATTRIBUTES = "@context-attributes", "passes context attributes on, with their types", None, Need.FLAGS
+    FLAG_METADATA = "@flag-metadata", "returns a flag's metadata", None, Need.FLAGS
+    NESTED_VALUES = "@nested-values", "serves lists, nulls and nested structures as plain values", "@object", Need.FLAGS
+    SPECIAL_KEYS = "@special-keys", "serves flags with unusual keys and text", None, Need.FLAGS
+    ISOLATION = "@isolation", "leaves the caller's context and default alone, and shares no returned object"
+    ASYNC = "@async", "answers the asynchronous accessors like the synchronous ones"
+    CONCURRENCY = "@concurrency", "answers simultaneous evaluations correctly"
+    CLEAN_SHUTDOWN = "@clean-shutdown", "shuts down promptly and leaves nothing running"
+    RECOVERY = "@recovery", "serves flags again after an outage or a failed start", None, Need.OUTAGE
+    LIVE_UPDATES = "@live-updates", "serves a change in the end, with or without an event", None, Need.CHANGE
+    ORDERLY_EVENTS = "@orderly-events", "emits complete events, in order and without repeats", "@events"
+    SELF_SIGNALLING = "@self-signalling", "emits READY or ERROR itself before initialise returns", "@events"
+    BACKEND_FAULTS = "@backend-faults", "survives odd, broken and absent replies", None, Need.FAULTS
+    TRACKING = "@tracking", "accepts tracking events"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    @classmethod
+    def declarable(cls) -> Selection:
+        """Whatever the suite, the backend and the language can exercise. It is settled when the run starts."""
+        return Selection()
+
+    @classmethod
+    def declarable_except(cls, *tags: str | Iterable[str]) -> Selection:
+        """`declarable()` without these tags, and without those that build on them."""
+        return Selection() - [tag for given in tags for tag in ([given] if isinstance(given, str) else given)]
+
+
+RESERVED = frozenset({str(Capability.CACHING)})
+DECLARABLE = {str(capability): capability for capability in Capability if capability not in RESERVED}
+
+# What a language's SDK cannot ask. A driver's handshake may add to it.
+INEXPRESSIBLE: dict[str, dict[str, str]] = {
+    "javascript": {
+        "@numeric-coercion": "JavaScript has one number type",
+        "@async": "the JavaScript SDK has no synchronous accessors to compare the asynchronous ones with",
+    },
+    "java": {"@large-integers": "the Java SDK's integer accessor has 32 bits"},
+}
+
+
+class Selection(Set[str]):
+    """Every capability that can be exercised, less `excluded`, and with `named` as if they were named outright."""
+
+    def __init__(self, excluded: Iterable[str] = (), named: Iterable[str] = ()) -> None:
+        self.excluded = frozenset(map(str, excluded))
+        self.named = frozenset(map(str, named))
+
+    def __iter__(self) -> Iterator[str]:
+        yield from (
+            capability
+            for tag, capability in DECLARABLE.items()
+            if tag not in self.named and not {tag, capability.requires} & self.excluded
+        )
+        yield from sorted(self.named - RESERVED)
+
+    def __contains__(self, tag: object) -> bool:
+        return any(tag == member for member in self)
+
+    def __len__(self) -> int:
+        return sum(1 for _ in self)
+
+    def __or__(self, tags: Iterable[Any]) -> Selection:
+        added = set(map(str, tags))
+        return Selection(self.excluded - added, self.named | added)
+
+    __ror__ = __or__
+
+    def __sub__(self, tags: Iterable[Any]) -> Selection:
+        removed = set(map(str, tags))
+        return Selection(self.excluded | removed, self.named - removed)
+
+    @classmethod
+    def _from_iterable(cls, tags: Iterable[Any]) -> frozenset[Any]:
+        return frozenset(tags)
+
+    def __repr__(self) -> str:
+        excluded = ", ".join(f'"{tag}"' for tag in sorted(self.excluded))
+        base = f"Capability.declarable_except({excluded})" if excluded else "Capability.declarable()"
+        return f"{base} | {as_source(self.named)}" if self.named else base
+
+
+def as_source(tags: Iterable[str]) -> str:
+    """Tags as the Python expression that an adopter would paste."""
+    if isinstance(tags, Selection):
+        return repr(tags)
+    quoted = ", ".join(f'"{tag}"' for tag in sorted(tags))
+    return f"{{{quoted}}}" if quoted else "set()"

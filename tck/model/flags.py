@@ -1,0 +1,237 @@
+"""Flags in a form that any vendor can express, and their translation to and from flagd's format."""
+
+from __future__ import annotations
+
+import copy
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tck.model.values import FlagType, same, snapshot, type_of
+
+TARGETING_KEY = "targetingKey"
+CHANGING_FLAG = "changing-flag"
+MISSING_FLAG = "missing-flag"
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Serve `variant` when the context's `attribute` equals `value`. The first rule that matches wins."""
+
+    attribute: str
+    value: bool | int | float | str
+    variant: str
+
+    def matches(self, attributes: Mapping[str, Any]) -> bool:
+        return self.attribute in attributes and same(attributes[self.attribute], self.value)
+
+
+class Flag:
+    """One flag. It never changes: `value`, `variants` and `metadata` are fresh, plain copies each time.
+
+    `targeting` is JSONLogic from a flag file, and passes through `to_flagd()` untouched. If it is more than a list of
+    equalities, `rules` is empty and the flag `has_complex_targeting`.
+    """
+
+    def __init__(
+        self,
+        key: str,
+        type: FlagType | None = None,
+        value: Any = None,
+        variants: Mapping[str, Any] | None = None,
+        default_variant: str | None = None,
+        enabled: bool = True,
+        metadata: Mapping[str, Any] | None = None,
+        rules: Iterable[Rule] = (),
+        *,
+        targeting: Any = None,
+    ) -> None:
+        if variants is None:
+            default_variant = default_variant or "default"
+            variants = {default_variant: value}
+        elif default_variant is None and value is not None:
+            default_variant = next((name for name, held in variants.items() if same(held, value)), "")
+        self._variants: dict[str, Any] = snapshot(dict(variants))
+        self._metadata: dict[str, Any] = snapshot(dict(metadata or {}))
+        self.key = key
+        self.type = type or _type_of_variants(key, self._variants)
+        self.default_variant = default_variant
+        self.enabled = enabled
+        self.rules = tuple(rules)
+        self.targeting = targeting
+        for name in (default_variant, *(rule.variant for rule in self.rules)):
+            if name is not None and name not in self._variants:
+                raise ValueError(f"flag {key!r} has no variant {name!r}")
+
+    @property
+    def value(self) -> Any:
+        """What is served when no rule matches. None if the flag has no default variant."""
+        return None if self.default_variant is None else snapshot(self._variants[self.default_variant])
+
+    @property
+    def variants(self) -> dict[str, Any]:
+        return dict(snapshot(self._variants))
+
+    @property
+    def metadata(self) -> dict[str, Any]:
+        return dict(self._metadata)
+
+    @property
+    def has_complex_targeting(self) -> bool:
+        return self.targeting is not None and not self.rules
+
+    def matching_rule(self, attributes: Mapping[str, Any]) -> Rule | None:
+        """The first rule that matches. The targeting key is the attribute "targetingKey"."""
+        return next((rule for rule in self.rules if rule.matches(attributes)), None)
+
+    def replace(self, **changes: Any) -> Flag:
+        kept = ("key", "variants", "default_variant", "enabled", "metadata", "rules", "targeting")
+        outdated: dict[str, Any] = {"targeting": None} if "rules" in changes else {}
+        return Flag(**{name: getattr(self, name) for name in kept} | outdated | changes)
+
+    def with_next_variant(self) -> Flag:
+        names = list(self._variants)
+        position = names.index(self.default_variant) if self.default_variant is not None else -1
+        return self.replace(default_variant=names[(position + 1) % len(names)])
+
+    def to_flagd(self) -> dict[str, Any]:
+        flag: dict[str, Any] = {
+            "state": "ENABLED" if self.enabled else "DISABLED",
+            "variants": self.variants,
+            "defaultVariant": self.default_variant,
+        }
+        if self.targeting is not None:
+            flag["targeting"] = copy.deepcopy(self.targeting)
+        elif self.rules:
+            flag["targeting"] = _to_json_logic(self.rules)
+        if self._metadata:
+            flag["metadata"] = self.metadata
+        return flag
+
+    def __eq__(self, other: object) -> bool:
+        return (
+            isinstance(other, Flag)
+            and self.key == other.key
+            and (self is other or same(self.to_flagd(), other.to_flagd(), one_number_type=False))
+        )
+
+    def __hash__(self) -> int:
+        return hash(self.key)
+
+    def __repr__(self) -> str:
+        return f"Flag({self.key!r}, {self.type!r}, {self.value!r})"
+
+
+class FlagSet(Mapping[str, Flag]):
+    """Flags by key. `shared` holds the other members of a flagd file, such as `$evaluators`."""
+
+    def __init__(self, flags: Iterable[Flag] | Mapping[str, Flag] = (), shared: Mapping[str, Any] | None = None):
+        self._flags = {flag.key: flag for flag in (flags.values() if isinstance(flags, Mapping) else flags)}
+        self._shared = dict(shared or {})
+
+    def __getitem__(self, key: str) -> Flag:
+        return self._flags[key]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._flags)
+
+    def __len__(self) -> int:
+        return len(self._flags)
+
+    def __repr__(self) -> str:
+        return f"FlagSet({list(self._flags)})"
+
+    def with_flags(self, flags: Iterable[Flag]) -> FlagSet:
+        return FlagSet([*self._flags.values(), *flags], self._shared)
+
+    def without(self, keys: Iterable[str]) -> FlagSet:
+        dropped = set(keys)
+        return FlagSet((flag for key, flag in self._flags.items() if key not in dropped), self._shared)
+
+    def keys_that_differ(self, other: FlagSet) -> list[str]:
+        return [key for key in {**self._flags, **other._flags} if self.get(key) != other.get(key)]
+
+    def to_flagd(self) -> dict[str, Any]:
+        return {**copy.deepcopy(self._shared), "flags": {key: flag.to_flagd() for key, flag in self._flags.items()}}
+
+    @classmethod
+    def from_flagd(cls, document: Any) -> FlagSet:
+        """Raises ValueError, naming the flag, if the document is not in flagd's format."""
+        if not isinstance(document, dict) or not isinstance(document.get("flags"), dict):
+            raise ValueError('expected an object with a "flags" object in it')
+        shared = {name: document[name] for name in ("$evaluators", "metadata") if name in document}
+        return cls((_from_flagd(key, flag) for key, flag in _uncommented(document["flags"]).items()), shared)
+
+
+def _uncommented(members: dict[str, Any]) -> dict[str, Any]:
+    # flagd's Python core rejects "$comment" members, which the official flag file has.
+    return {name: member for name, member in members.items() if name != "$comment"}
+
+
+def _from_flagd(key: str, flag: Any) -> Flag:
+    if not isinstance(flag, dict) or not isinstance(flag.get("variants"), dict):
+        raise ValueError(f'flag {key!r} needs a "variants" object')
+    if flag.get("state") not in ("ENABLED", "DISABLED"):
+        raise ValueError(f'flag {key!r} needs a "state" of "ENABLED" or "DISABLED"')
+    if not isinstance(flag.get("defaultVariant"), (str, type(None))):
+        raise ValueError(f'the "defaultVariant" of flag {key!r} must be the name of a variant')
+    if not isinstance(flag.get("metadata", {}), dict):
+        raise ValueError(f'the "metadata" of flag {key!r} must be an object')
+    targeting = flag.get("targeting") or None
+    if isinstance(targeting, dict):
+        targeting = _uncommented(targeting) or None
+    rules = _simple_rules(targeting, flag["variants"])
+    return Flag(
+        key,
+        variants=_uncommented(flag["variants"]),
+        default_variant=flag.get("defaultVariant") or None,
+        enabled=flag["state"] == "ENABLED",
+        metadata=_uncommented(flag.get("metadata", {})),
+        rules=rules,
+        targeting=targeting,
+    )
+
+
+def _type_of_variants(key: str, variants: dict[str, Any]) -> FlagType:
+    types = {type_of(value) for value in variants.values()}
+    if types == {"integer", "float"}:
+        return "float"
+    if len(types) != 1 or (only := types.pop()) is None:
+        raise ValueError(f"flag {key!r} needs variants that are all booleans, strings, numbers or structures")
+    return only
+
+
+def _operator(value: Any) -> str:
+    # JSONLogic's "==" holds 0, false, "" and an absent attribute equal. The canonical rule must keep "==".
+    return "==" if isinstance(value, str) and value[:1].isalnum() and not _is_numeric(value) else "==="
+
+
+def _is_numeric(text: str) -> bool:
+    try:
+        float(text)
+    except ValueError:
+        return text in ("true", "false")
+    return True
+
+
+def _to_json_logic(rules: tuple[Rule, ...]) -> dict[str, Any]:
+    branches: list[Any] = []
+    for rule in rules:
+        branches += [{_operator(rule.value): [{"var": rule.attribute}, rule.value]}, rule.variant]
+    return {"if": [*branches, None]}
+
+
+def _simple_rules(targeting: Any, variants: dict[str, Any]) -> tuple[Rule, ...]:
+    """The rules, if this JSONLogic is a list of equalities that falls through to the default."""
+    branches = targeting.get("if") if isinstance(targeting, dict) and len(targeting) == 1 else None
+    if not isinstance(branches, list) or (len(branches) % 2 and branches[-1] is not None):
+        return ()
+    rules = []
+    for test, variant in zip(branches[0::2], branches[1::2], strict=False):
+        match test.get("==", test.get("===")) if isinstance(test, dict) else None:
+            # In JSONLogic a dot reaches into a structure.
+            case [{"var": str(name)}, bool() | int() | float() | str() as value] if "." not in name:
+                rules.append(Rule(name, value, variant))
+            case _:
+                return ()
+    return tuple(rules) if all(isinstance(r.variant, str) and r.variant in variants for r in rules) else ()

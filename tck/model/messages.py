@@ -1,0 +1,24 @@
+"""What the writer and the readers of a Cucumber Messages stream agree on."""
+
+from __future__ import annotations
+
+from enum import IntEnum
+
+MESSAGES_VERSION = "35.0.0"
+
+# The envelope is closed, so whatever else we have to say travels as attachments of these types.
+RUN_MEDIA_TYPE = "application/vnd.provider-tck.run.v1+json"
+SCENARIO_MEDIA_TYPE = "application/vnd.provider-tck.scenario.v1+json"
+OBSERVATION_MEDIA_TYPE = "application/vnd.provider-tck.observation.v1+json"
+
+
+class Status(IntEnum):
+    """A step's result. A scenario's is the greatest among its steps and hooks."""
+
+    UNKNOWN = 0
+    PASSED = 1
+    SKIPPED = 2
+    PENDING = 3
+    UNDEFINED = 4
+    AMBIGUOUS = 5
+    FAILED = 6

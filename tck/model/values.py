@@ -1,0 +1,148 @@
+"""Flag values and attributes: copies that keep their types, their JSON form, and when two are the same."""
+
+from __future__ import annotations
+
+import json
+import math
+import re
+from dataclasses import dataclass
+from datetime import datetime
+from enum import Enum
+from types import MappingProxyType
+from typing import Any, Literal, get_args
+
+FlagType = Literal["boolean", "string", "integer", "float", "object"]
+FLAG_TYPES: tuple[FlagType, ...] = get_args(FlagType)
+
+MAX_DEPTH = 32
+_MAX_SAFE_INTEGER = 2**53 - 1
+_ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Stands for a value that is not plain data, such as bytes or a wire type."""
+
+    type: str
+    text: str
+
+
+def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
+    """A plain copy that later changes cannot reach. True, 1 and 1.0 stay distinct."""
+    kind = type(value)
+    if value is None or kind in (bool, str, float, Opaque, datetime):
+        return value
+    if isinstance(value, Enum):
+        return snapshot(value.value)
+    if isinstance(value, int):
+        # Python refuses to print a longer one.
+        return int(value) if value.bit_length() < 4096 else Opaque("int", "too large to record")
+    if isinstance(value, (str, float, datetime)):
+        return str.__str__(value) if isinstance(value, str) else float(value) if isinstance(value, float) else value
+    if id(value) in _parents or len(_parents) >= MAX_DEPTH:
+        return Opaque(kind.__name__, "circular or nested too deeply")
+    inside = (*_parents, id(value))
+    if isinstance(value, (list, tuple)):
+        return [snapshot(item, inside) for item in value]
+    if isinstance(value, (dict, MappingProxyType)) and all(isinstance(key, str) for key in value):
+        return {snapshot(key): snapshot(item, inside) for key, item in value.items()}
+    try:
+        text = _ADDRESS.sub("", repr(value))
+    except Exception:
+        text = "cannot be printed"
+    return Opaque(kind.__name__, text if len(text) <= 1000 else "too long to record")
+
+
+def encode(value: Any) -> Any:
+    """A snapshot as JSON that any language reads without loss. See "Values" in docs/report-format.md."""
+    if value is None or isinstance(value, (bool, str)):
+        return value
+    if isinstance(value, int):
+        return value if abs(value) <= _MAX_SAFE_INTEGER else {"$integer": str(value)}
+    if isinstance(value, float):
+        return value if math.isfinite(value) and not value.is_integer() else {"$float": json.dumps(value)}
+    if isinstance(value, list):
+        return [encode(item) for item in value]
+    if isinstance(value, dict):
+        members = {key: encode(item) for key, item in value.items()}
+        return {"$object": members} if len(members) == 1 and next(iter(members)).startswith("$") else members
+    if isinstance(value, datetime):
+        return {"$datetime": value.isoformat()}
+    return {"$opaque": {"type": value.type, "text": value.text}}
+
+
+def decode(data: Any) -> Any:
+    """The inverse of `encode`. Raises ValueError for anything that `encode` cannot have written."""
+    if isinstance(data, list):
+        return [decode(item) for item in data]
+    if not isinstance(data, dict):
+        return data
+    if len(data) != 1 or not next(iter(data)).startswith("$"):
+        return {key: decode(item) for key, item in data.items()}
+    match data:
+        case {"$integer": str(text)}:
+            return int(text)
+        case {"$float": str(text)}:
+            return float(text)
+        case {"$datetime": str(text)}:
+            return datetime.fromisoformat(text.replace("Z", "+00:00"))
+        case {"$object": dict(members)}:
+            return {key: decode(item) for key, item in members.items()}
+        case {"$opaque": {"type": str(kind), "text": str(text)}}:
+            return Opaque(kind, text)
+    raise ValueError(f"{next(iter(data))} does not hold a value of that kind")
+
+
+def same(left: Any, right: Any, *, one_number_type: bool = True) -> bool:
+    """Whether two snapshots are equal. True never equals 1; 10 equals 10.0 if there is `one_number_type`."""
+    if isinstance(left, dict) and isinstance(right, dict):
+        return left.keys() == right.keys() and all(
+            same(item, right[key], one_number_type=one_number_type) for key, item in left.items()
+        )
+    if isinstance(left, list) and isinstance(right, list):
+        return len(left) == len(right) and all(
+            same(one, other, one_number_type=one_number_type) for one, other in zip(left, right, strict=True)
+        )
+    if type(left) is not type(right) and not (one_number_type and {type(left), type(right)} == {int, float}):
+        return False
+    return bool(left == right) or (isinstance(left, float) and math.isnan(left) and right != right)
+
+
+def type_of(value: Any) -> FlagType | None:
+    """The type of flag that would hold this snapshot."""
+    types: dict[type, FlagType] = {bool: "boolean", str: "string", int: "integer", float: "float"}
+    return "object" if isinstance(value, (dict, list)) else types.get(type(value))
+
+
+def show(value: Any, limit: int = 200) -> str:
+    """A snapshot on one line, for people."""
+    text = json.dumps(value, ensure_ascii=False, default=_show_unusual)
+    if isinstance(value, (Opaque, datetime)):
+        text = _show_unusual(value)
+    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
+
+def _show_unusual(value: Opaque | datetime) -> str:
+    return f"<{value.type} {value.text}>" if isinstance(value, Opaque) else f"<datetime {value.isoformat()}>"
+
+
+def parse(text: str, type: FlagType) -> Any:
+    """A value as scenarios and tables write it. Raises ValueError if it is not of that type."""
+    if type == "string":
+        return text
+    try:
+        if type == "boolean":
+            return {"true": True, "false": False}[text.strip().lower()]
+        if type == "integer":
+            return int(text)
+        if type == "float":
+            return float(text)
+        try:
+            value = json.loads(text)
+        except ValueError:
+            value = json.loads(text.replace('\\"', '"'))  # Gherkin authors escape quotes inside quotes.
+        if isinstance(value, (dict, list)):
+            return value
+    except (KeyError, ValueError, RecursionError):
+        pass
+    raise ValueError(f"{show(text)} is not of type {type}")

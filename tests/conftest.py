@@ -1,0 +1,14 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+pytest.register_assert_rewrite("support")
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
+settings.load_profile("seeded")
+
+# The tests must not depend on who runs them.
+for name in list(os.environ):
+    if name.startswith(("TCK_", "GITHUB_")) or name in ("PYTHONDONTWRITEBYTECODE", "NO_COLOR", "FORCE_COLOR"):
+        del os.environ[name]
