@@ -1,0 +1,1 @@
+"""The suites, their flags and the ledger of releases."""

@@ -1,0 +1,1 @@
+"""Scenarios as data: loading, identity, the capability gate and the ledger of releases."""

@@ -1,0 +1,114 @@
+"""Settles what an adoption declares, given what the suite, the backend and the language can exercise."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Set
+from dataclasses import dataclass
+
+from tck.model.adoption import Adoption
+from tck.model.capabilities import DECLARABLE, TAG_PATTERN, Need, Selection, as_source
+from tck.model.errors import AdoptionError, suggest
+
+_WAYS_OUT = {
+    Need.CHANGE: "InProcess(seed=…) or a Backend with change()",
+    Need.OUTAGE: "InProcess(stop=…, start=…) or a Backend with both",
+    Need.DEAD: "unavailable_provider=, or a backend that has ports or can stop",
+    Need.FLAGS: "a backend that seeds the flags it is given",
+    Need.FAULTS: "Embedded(), or a testbed with the optional fault calls",
+}
+
+
+@dataclass(frozen=True)
+class Declaration:
+    """`left_out` says why a selection did not take a tag. `dormant` tags were named, but the suite has none."""
+
+    declared: frozenset[str]
+    left_out: Mapping[str, str]
+    inexpressible: Mapping[str, str]
+    dormant: tuple[str, ...]
+
+
+def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressible: Mapping[str, str]) -> Declaration:
+    """`tags` are the capabilities that the run's scenarios carry. Raises AdoptionError with the line to paste."""
+    given = adoption.capabilities
+    selection = given if isinstance(given, Selection) else None
+    named = selection.named if selection is not None else frozenset(given)
+    known = DECLARABLE.keys() | tags
+    _refuse_unknown(adoption, named, known)
+
+    withheld = {d.capability for d in adoption.known_deviations if d.capability and not d.scenarios}
+    obstacles = {tag: reason for tag in known if (reason := _obstacle(tag, abilities, inexpressible, withheld))}
+    if refused := sorted(named & obstacles.keys()):
+        dropped = {*refused, *(tag for tag in named if _requires(tag) in refused)}
+        needs = {DECLARABLE[tag].need for tag in refused if tag in DECLARABLE} - abilities
+        ways_out = "".join(f"To {need.value}, it takes {_WAYS_OUT[need]}.\n" for need in Need if need in needs)
+        problems = (f"{adoption.name}: {tag} cannot be declared: {obstacles[tag]}." for tag in refused)
+        raise AdoptionError("\n".join(problems), ways_out + _paste(_changed(given, drop=dropped)))
+
+    declared, left_out = set(named), {}
+    if selection is not None:
+        offered = known - named - selection.excluded
+        left_out = {tag: obstacles[tag] for tag in offered & obstacles.keys()}
+        left_out |= dict.fromkeys(offered - DECLARABLE.keys(), "it is new to this tool, so it must be named outright")
+        declared |= offered - left_out.keys()
+        for tag in declared - named:
+            if (required := _requires(tag)) and required not in declared:
+                declared.remove(tag)
+                left_out[tag] = f"its scenarios also carry {required}"
+
+    if lacking := {tag: required for tag in sorted(named) if (required := _requires(tag)) and required not in declared}:
+        problems = (
+            f"{adoption.name}: the scenarios of {a} also carry {b}, which is not declared." for a, b in lacking.items()
+        )
+        raise AdoptionError("\n".join(problems), _paste(_changed(given, add=set(lacking.values()))))
+    return Declaration(
+        frozenset(declared & tags),
+        {tag: left_out[tag] for tag in sorted(left_out) if tag in tags and tag not in inexpressible},
+        dict(inexpressible),
+        tuple(sorted(named - tags)),
+    )
+
+
+def _requires(tag: str) -> str | None:
+    return DECLARABLE[tag].requires if tag in DECLARABLE else None
+
+
+def _obstacle(tag: str, abilities: Set[Need], inexpressible: Mapping[str, str], withheld: Set[str]) -> str | None:
+    if tag in inexpressible:
+        return inexpressible[tag]
+    if tag in withheld:
+        return "a known deviation withholds it (one that names a capability and no scenarios)"
+    if not TAG_PATTERN.fullmatch(tag):
+        return "a report cannot hold a tag that is not made of a-z, 0-9 and hyphens"
+    need = DECLARABLE[tag].need if tag in DECLARABLE else None
+    return f"the backend cannot {need.value}" if need and need not in abilities else None
+
+
+def _refuse_unknown(adoption: Adoption, named: Set[str], known: Set[str]) -> None:
+    given = adoption.capabilities
+    excluded = given.excluded - {"@caching"} if isinstance(given, Selection) else frozenset()
+    deviating = {d.capability for d in adoption.known_deviations if d.capability}
+    unknown = sorted({*named, *excluded, *deviating} - known)
+    if not unknown:
+        return
+    import difflib
+
+    def mended(tags: Set[str]) -> set[str]:
+        return {near for tag in tags for near in difflib.get_close_matches(tag.lower(), sorted(known), n=1)} | (
+            set(tags) & set(known)
+        )
+
+    problems = (f"{adoption.name}: {tag} is not a capability.{suggest(tag, known)}" for tag in unknown)
+    fixed = Selection(mended(excluded), mended(named)) if isinstance(given, Selection) else mended(named)
+    raise AdoptionError("\n".join(problems), _paste(fixed) if {*named, *excluded} - known else None)
+
+
+def _changed(given: object, *, add: Set[str] = frozenset(), drop: Set[str] = frozenset()) -> Set[str]:
+    if isinstance(given, Selection):
+        return Selection(given.excluded - add, given.named - drop)
+    assert isinstance(given, frozenset)
+    return (given | add) - drop
+
+
+def _paste(tags: Set[str]) -> str:
+    return f"Declare this instead:\n    capabilities={as_source(tags)},"

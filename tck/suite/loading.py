@@ -1,0 +1,132 @@
+"""Finds a suite's files and flags, and gives it an honest revision."""
+
+from __future__ import annotations
+
+import functools
+from dataclasses import dataclass
+from pathlib import Path
+
+from tck.files.documents import read_flags
+from tck.model.capabilities import DECLARABLE, RESERVED
+from tck.model.errors import SetupError, suggest
+from tck.model.flags import FlagSet
+from tck.suite.ledger import FEATURES, OFFICIAL, Release, releases, source_hash
+from tck.suite.parsing import FeatureFile, read_feature
+from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
+
+OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
+_ASSETS_IN_SPEC = "specification/assets/provider-tck"
+_FLAG_FILE = "flags/canonical-flags.json"
+
+
+@dataclass(frozen=True)
+class Suite:
+    """`flags` are seeded for every scenario, and each of `extra_flags` for the scenarios that mention it."""
+
+    release: Release
+    files: tuple[FeatureFile, ...]
+    flags: FlagSet
+    extra_flags: FlagSet
+
+    @property
+    def name(self) -> str:
+        return self.release.suite
+
+    @property
+    def revision(self) -> str:
+        return self.release.revisions[0]
+
+    @property
+    def is_ours(self) -> bool:
+        return self.name in OUR_SUITES
+
+    @functools.cached_property
+    def scenarios(self) -> list[Scenario]:
+        return [scenario for file in self.files for scenario in file.scenarios]
+
+    @functools.cached_property
+    def tags(self) -> frozenset[str]:
+        return frozenset(tag for scenario in self.scenarios for tag in scenario.tags)
+
+    def flags_for(self, scenario: Scenario) -> FlagSet:
+        extra = [flag for key, flag in self.extra_flags.items() if scenario.mentions(key)]
+        return self.flags.with_flags(extra) if extra else self.flags
+
+
+@functools.cache
+def canonical_flags() -> FlagSet:
+    return read_flags(FEATURES / "flags/canonical.json")
+
+
+def load_suite(name: str) -> Suite:
+    """`core`, `full`, or a folder in the official layout."""
+    return _our_suite(name) if name in OUR_SUITES else _folder_suite(Path(name))
+
+
+def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
+    if not folder.is_dir():
+        raise SetupError(f"The extensions folder {folder} does not exist.", "The path starts at the adoption's file.")
+    files = _read_folder(folder, EXTENSIONS)
+    if not any(file.scenarios for file in files):
+        raise SetupError(
+            f"The extensions folder {folder} has no scenario.", "Add a .feature file, or drop extensions=."
+        )
+    suite_names = {file.uri.rpartition("/")[2].lower(): file.uri for file in suite.files}
+    for file in files:
+        _, *folders, name = file.uri.lower().split("/")
+        # Other tools tell a suite's scenarios from an adopter's by these names alone.
+        if taken := [part for part in folders if part in ORIGINS and part != EXTENSIONS]:
+            raise SetupError(f"{file.path} would shadow the suite's files in {taken[0]}/.", "Rename that folder.")
+        if name in suite_names:
+            raise SetupError(f"{file.path} would shadow the suite's {suite_names[name]}.", "Rename the file.")
+    return files
+
+
+def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> None:
+    for file in (*suite.files, *extensions):
+        for scenario in file.scenarios:
+            for tag in scenario.tags:
+                if tag in RESERVED:
+                    raise SetupError(f"{file.place(scenario.line)}: {tag} is reserved.", "No scenario may carry it.")
+                if suite.is_ours and not scenario.is_extension and tag not in DECLARABLE:
+                    raise SetupError(f"{file.place(scenario.line)}: {tag} is no capability.{suggest(tag, DECLARABLE)}")
+
+
+@functools.cache
+def _our_suite(name: str) -> Suite:
+    files = tuple(file for origin in OUR_SUITES[name] for file in _read_folder(FEATURES / origin, origin))
+    extra = read_flags(FEATURES / "flags/extended.json") if name == "full" else FlagSet()
+    release = _unnamed_release(name, files, canonical_flags().with_flags(extra.values()))
+    return Suite(release, files, canonical_flags(), extra)
+
+
+def _folder_suite(given: Path) -> Suite:
+    hint = f"Give core, full, or a folder with gherkin/*.feature and {_FLAG_FILE}: the spec's root, or its assets."
+    folder = next((place for place in (given / _ASSETS_IN_SPEC, given) if (place / "gherkin").is_dir()), None)
+    if folder is None:
+        problem = "has no gherkin folder" if given.is_dir() else "is not a suite or a folder"
+        raise SetupError(f"--suite {given} {problem}.{suggest(str(given), OUR_SUITES)}", hint)
+    files = _read_folder(folder / "gherkin", "gherkin")
+    if not any(file.scenarios for file in files):
+        raise SetupError(f"--suite {given} has no scenario in {folder / 'gherkin'}.", hint)
+    flags = read_flags(folder / _FLAG_FILE)
+    release = _unnamed_release("dir", files, flags)
+    if _flag_values(flags) == _flag_values(canonical_flags()):
+        release = next((r for r in releases() if r.suite == OFFICIAL and r.files == release.files), release)
+    return Suite(release, files, flags, FlagSet())
+
+
+def _read_folder(folder: Path, origin: str) -> tuple[FeatureFile, ...]:
+    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.[fF][eE][aA][tT][uU][rR][eE]"))
+    # Hidden files are editors' locks and macOS's "._" twins.
+    visible = (name for name in names if not any(part.startswith(".") for part in name.split("/")))
+    return tuple(read_feature(folder / name, f"{origin}/{name}") for name in visible)
+
+
+def _unnamed_release(suite: str, files: tuple[FeatureFile, ...], flags: FlagSet) -> Release:
+    hashes = {file.uri: source_hash(file.text) for file in files}
+    return Release(suite, None, [f"{suite}-{digest([hashes, _flag_values(flags)], 12)}"], hashes)
+
+
+def _flag_values(flags: FlagSet) -> str:
+    return digest(flags.to_flagd()["flags"], 64)

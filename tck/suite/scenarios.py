@@ -1,0 +1,155 @@
+"""A scenario as a value, made from Gherkin's document and pickle. Runs and reports both use it."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+from fnmatch import fnmatchcase
+from typing import Any
+
+Json = Mapping[str, Any]
+
+EXTENSIONS = "extensions"
+ORIGINS = ("core", "extended", "gherkin", EXTENSIONS)
+
+_ORIGIN = re.compile(r"(?:^|[/:])((?:gherkin|extensions)/.+)")
+_SPEC_LINE = re.compile(r"^[ \t]*Spec:(.*)$", re.MULTILINE)
+_QUALITY_LINE = re.compile(r"^[ \t]*Quality:(.*)", re.MULTILINE | re.DOTALL)
+_REQUIREMENT = re.compile(r"\d+(?:\.\d+)+")
+_UNSAFE_IN_CELL = re.compile(r"[^A-Za-z0-9.-]+")
+_UNSAFE_IN_PATH = re.compile(r"[^A-Za-z0-9._/-]+")
+_MAX_CELL = 40
+
+
+@dataclass(frozen=True)
+class Step:
+    keyword: str
+    text: str
+    line: int
+    table: tuple[tuple[str, ...], ...] | None = None
+    docstring: str | None = None
+
+
+@dataclass(frozen=True)
+class Scenario:
+    """One pickle. `id` names it across runs, and `fingerprint` changes when its steps do."""
+
+    id: str
+    fingerprint: str
+    pickle_id: str
+    uri: str
+    line: int
+    feature: str
+    name: str
+    tags: tuple[str, ...]
+    requirements: tuple[str, ...]
+    quality: str | None
+    steps: tuple[Step, ...]
+
+    @property
+    def origin(self) -> str:
+        return self.uri.partition("/")[0]
+
+    @property
+    def is_extension(self) -> bool:
+        return self.origin == EXTENSIONS
+
+    def is_named_by(self, pattern: str) -> bool:
+        """Whether this is its id, a glob for it, or the id of its outline or file."""
+        return fnmatchcase(self.id, pattern) or self.id.startswith(pattern.rstrip("/") + "/")
+
+    def mentions(self, flag: str) -> bool:
+        quoted = f'"{flag}"'
+        return any(quoted in step.text or any(flag in row for row in step.table or ()) for step in self.steps)
+
+
+def plain_uri(uri: str) -> str:
+    """A uri as we would write it: other languages put a scheme or folders before `gherkin/`."""
+    uri = uri.replace("\\", "/")
+    if uri.partition("/")[0] in ORIGINS:
+        return uri
+    found = _ORIGIN.search(uri)
+    return found[1] if found else uri
+
+
+def scenarios_of(document: Json, pickles: Iterable[Json]) -> list[Scenario]:
+    """The scenarios of one file. Raises KeyError if a pickle refers to something that is not in the document."""
+    feature = document.get("feature") or {}
+    nodes = {node["id"]: node for node in _nodes(feature)}
+    scenarios = [_scenario(pickle, feature, nodes) for pickle in pickles]
+    # Namesakes are told apart by what they hold, never by where they stand. Exact copies keep one id.
+    uses = Counter(scenario.id for scenario in scenarios)
+    return [s if uses[s.id] == 1 else replace(s, id=f"{s.id}@{digest([s.fingerprint, s.tags], 6)}") for s in scenarios]
+
+
+def digest(value: Any, length: int) -> str:
+    return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()[:length]
+
+
+def _nodes(container: Json) -> Iterator[Json]:
+    for child in container.get("children") or ():
+        if child.get("rule"):
+            yield from _nodes(child["rule"])
+        elif node := child.get("scenario") or child.get("background"):
+            yield node
+            yield from node.get("steps") or ()
+            for examples in node.get("examples") or ():
+                yield from examples.get("tableBody") or ()
+
+
+def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json]) -> Scenario:
+    node, *rows = (nodes[node_id] for node_id in pickle["astNodeIds"])
+    uri = plain_uri(pickle["uri"])
+    steps = tuple(_step(step, nodes) for step in pickle.get("steps") or ())
+    description = node.get("description") or ""
+    quality = _QUALITY_LINE.search(_SPEC_LINE.sub("", description))
+    parts = [_path_slug(uri), _name_slug(node.get("name") or "")]
+    parts += [_row_slug([cell.get("value", "") for cell in row["cells"]]) for row in rows]
+    return Scenario(
+        id="/".join(parts),
+        fingerprint=digest([[step.text, step.table, step.docstring] for step in steps], 16),
+        pickle_id=pickle["id"],
+        uri=uri,
+        line=(rows[0] if rows else node)["location"]["line"],
+        feature=feature.get("name") or "",
+        name=pickle.get("name") or "",
+        tags=tuple(sorted({tag["name"] for tag in pickle.get("tags") or ()})),
+        requirements=tuple(number for line in _SPEC_LINE.findall(description) for number in _REQUIREMENT.findall(line)),
+        quality=" ".join(quality[1].split()) if quality else None,
+        steps=steps,
+    )
+
+
+def _step(step: Json, nodes: Mapping[str, Json]) -> Step:
+    node = nodes[step["astNodeIds"][0]]
+    argument = step.get("argument") or {}
+    table, docstring = argument.get("dataTable"), argument.get("docString")
+    return Step(
+        node["keyword"].strip(),
+        step["text"],
+        node["location"]["line"],
+        tuple(tuple(cell.get("value", "") for cell in row["cells"]) for row in table["rows"]) if table else None,
+        docstring.get("content", "") if docstring else None,
+    )
+
+
+def _path_slug(uri: str) -> str:
+    path = uri.removesuffix(".feature")
+    slug = _UNSAFE_IN_PATH.sub("_", path)
+    return slug if slug == path else f"{slug}+{digest(path, 6)}"
+
+
+def _name_slug(name: str) -> str:
+    slug = "-".join(re.findall(r"[a-z0-9]+", name.lower().replace("'", ""))) or "scenario"
+    return slug if name.isascii() else f"{slug}+{digest(name, 6)}"
+
+
+def _row_slug(cells: list[str]) -> str:
+    """The cells, with a digest where their safe spelling loses something."""
+    safe = [_UNSAFE_IN_CELL.sub("_", cell).strip("_")[:_MAX_CELL] for cell in cells]
+    slug = ",".join(safe)
+    return slug if slug and [cell.replace("_", " ") for cell in safe] == cells else f"{slug}+{digest(cells, 6)}"
