@@ -1,0 +1,1 @@
+"""Step definitions, a module for each topic."""

@@ -1,0 +1,75 @@
+"""Building, starting and stopping the provider."""
+
+from tck.model.observations import Call, Evaluation
+from tck.model.values import show
+from tck.session.mismatch import Mismatch
+from tck.session.session import Session
+from tck.session.vocabulary import check, step
+
+
+@step("a stable provider")
+def stable_provider(session: Session) -> None:
+    session.build()
+    if raised := session.register().raised:
+        raise Mismatch("initialise the provider", "it becomes ready", f"its initialisation raised {raised}")
+
+
+@step("a unavailable provider", "an unavailable provider")
+def unavailable_provider(session: Session) -> None:
+    session.build(dead=True)
+    session.register()
+
+
+@step("the provider is shut down")
+def shut_down(session: Session) -> None:
+    session.record(session.subject.shutdown())
+
+
+@step("the provider is initialized again")
+def initialize_again(session: Session) -> None:
+    session.record(session.subject.initialize())
+
+
+@check("the shutdown should have completed within {int}ms", "the shutdown should have completed within 10000ms")
+def shutdown_was_prompt(session: Session, milliseconds: int) -> None:
+    _expect_prompt(session.latest_call("shutdown"), milliseconds)
+
+
+@check("the initialization should have ended within {int}ms", "the initialization should have ended within 10000ms")
+def initialization_was_prompt(session: Session, milliseconds: int) -> None:
+    _expect_prompt(session.latest_call("initialize"), milliseconds)
+
+
+@check("the client should be in {state} state", "the client should be in ready state")
+def client_is_in_state(session: Session, state: str) -> None:
+    status = session.record(Call("status", session.subject.status())).result
+    if status != state:
+        raise Mismatch("the client's provider status", state, status)
+
+
+@check("the provider metadata name should not be empty")
+def provider_has_a_name(session: Session) -> None:
+    call = session.record(session.subject.metadata())
+    if not isinstance(call.result, str) or not call.result.strip():
+        observed = f"it raised {call.raised}" if call.raised else show(call.result)
+        raise Mismatch("the provider's name", "a name that is not blank", observed)
+
+
+@check("no exception should have been thrown")
+def nothing_escaped(session: Session) -> None:
+    # The first initialisation is the SDK's own, and its failure is reported as an event.
+    registration = next((o for o in session.observations if isinstance(o, Call) and o.name == "initialize"), None)
+    for observation in session.observations:
+        if isinstance(observation, Evaluation) and observation.raised:
+            raise Mismatch(str(observation.request), "no exception", observation.answer)
+        if isinstance(observation, Call) and observation.raised and observation is not registration:
+            raise Mismatch(f"call the provider's {observation.name}", "no exception", f"it raised {observation.raised}")
+
+
+def _expect_prompt(call: Call, milliseconds: int) -> None:
+    if call.seconds * 1000 > milliseconds:
+        raise Mismatch(
+            f"call the provider's {call.name}",
+            f"it ends within {milliseconds} ms",
+            f"it took {call.seconds * 1000:.0f} ms",
+        )

@@ -1,0 +1,53 @@
+"""A backend made of plain callables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+
+from tck.backends.base import Backend
+from tck.model.errors import AdoptionError
+from tck.model.flags import FlagSet
+
+
+class InProcess(Backend):
+    """For a provider that needs no server.
+
+    `seed(flags)` runs before each scenario and at each change, also during an outage. `stop()` and `start()` begin and
+    end an outage. With none of them, the factory takes its flags from `endpoint.flags`.
+    """
+
+    def __init__(
+        self,
+        seed: Callable[[FlagSet], object] | None = None,
+        stop: Callable[[], object] | None = None,
+        start: Callable[[], object] | None = None,
+        *,
+        description: str | None = None,
+        missing_flags: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(description=description, missing_flags=missing_flags)
+        for name, given in (("seed", seed), ("stop", stop), ("start", start)):
+            if given is not None and not callable(given):
+                raise AdoptionError(f"InProcess({name}=) takes a function, not a {type(given).__name__}.")
+        if (stop is None) != (start is None):
+            raise AdoptionError("InProcess needs both stop= and start=, or neither.")
+        self._seed, self._stop, self._start = seed, stop, start
+
+    def seed(self, flags: FlagSet) -> None:
+        if self._seed:
+            self._seed(flags)
+
+    def change(self, flags: FlagSet, keys: Sequence[str]) -> None:
+        self.seed(flags)
+
+    def stop(self) -> None:
+        if self._stop:
+            self._stop()
+
+    def start(self) -> None:
+        if self._start:
+            self._start()
+
+    def _implements(self, method: str) -> bool:
+        given = {"seed": self._seed, "change": self._seed, "stop": self._stop, "start": self._start}
+        return given[method] is not None if method in given else super()._implements(method)

@@ -1,0 +1,1 @@
+"""One scenario under way: what steps work with, and how they are defined."""

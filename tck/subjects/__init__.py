@@ -1,0 +1,1 @@
+"""The seam to the provider under test."""

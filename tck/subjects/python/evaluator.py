@@ -1,0 +1,197 @@
+"""Puts requests to a provider, directly or through the client, and records the answers."""
+
+from __future__ import annotations
+
+import contextlib
+import sys
+import threading
+import time
+from collections.abc import Coroutine, Sequence
+from typing import TYPE_CHECKING, Any
+
+from openfeature.evaluation_context import EvaluationContext
+from openfeature.exception import OpenFeatureError
+
+from tck.model.observations import Context, Evaluation, Request
+from tck.model.tracebacks import message_of
+from tck.model.values import same, snapshot
+from tck.subjects.python.escapes import recordable
+
+if TYPE_CHECKING:
+    import asyncio
+
+_THREADS = 8
+_SWITCH_INTERVAL = 1e-5  # Python's own 5 ms would let each call finish before another began.
+
+
+def to_sdk(context: Context | None) -> EvaluationContext | None:
+    return None if context is None else EvaluationContext(context.targeting_key, snapshot(context.attributes))
+
+
+def from_sdk(context: Any) -> Context | None:
+    return None if context is None else Context(context.targeting_key, snapshot(dict(context.attributes or {})))
+
+
+def is_unchanged(given: EvaluationContext | None, original: Context | None) -> bool:
+    if given is None or original is None:
+        return True
+    return given.targeting_key == original.targeting_key and same(
+        snapshot(given.attributes), original.attributes, one_number_type=False
+    )
+
+
+class _Question:
+    """One call's arguments, which are copies, so that what the provider does to them can be seen."""
+
+    def __init__(self, request: Request, base: Context | None) -> None:
+        self.request = request
+        self._original = request.context.over(base) if request.context else base
+        self.context = to_sdk(self._original)
+        self.default = snapshot(request.default)
+
+    def put(self, client: Any, provider: Any) -> Any:
+        request = self.request
+        suffix = "_async" if request.style == "async" else ""
+        if request.via == "client":
+            return getattr(client, f"get_{request.type}_details{suffix}")(request.flag, self.default, self.context)
+        resolve = getattr(provider, f"resolve_{request.type}_details{suffix}")
+        if request.style == "minimal":
+            return resolve(request.flag, self.default, *([self.context] if self.context else []))
+        return resolve(flag_key=request.flag, default_value=self.default, evaluation_context=self.context)
+
+    def answered(self, details: Any) -> Evaluation:
+        if not hasattr(details, "error_code"):
+            return Evaluation(self.request, raised=f"TypeError: it returned a {type(details).__name__}, not details")
+        evaluation = Evaluation(
+            self.request,
+            snapshot(details.value),
+            snapshot(details.variant),
+            snapshot(details.reason),
+            snapshot(details.error_code),
+            snapshot(details.error_message),
+            snapshot(details.flag_metadata) if details.flag_metadata != {} else None,
+            altered=self._altered(),
+        )
+        if self.request.tamper:
+            _tamper_with(details.value)
+        return evaluation
+
+    def failed(self, error: BaseException) -> Evaluation:
+        if self.request.via == "provider" and isinstance(error, OpenFeatureError):
+            # Raising one of these is how a Python provider may report an error.
+            code, message = snapshot(error.error_code), message_of(error) or None
+            return Evaluation(self.request, self.request.default, None, "ERROR", code, message, altered=self._altered())
+        return Evaluation(self.request, raised=recordable(error))
+
+    def _altered(self) -> tuple[str, ...]:
+        altered: tuple[str, ...] = () if is_unchanged(self.context, self._original) else ("context",)
+        if self.request.type == "object" and not same(snapshot(self.default), self.request.default):
+            altered += ("default",)
+        return altered
+
+
+class Evaluator:
+    def __init__(self, client: Any, provider: Any, base: Context | None) -> None:
+        self._client, self._provider, self._base = client, provider, base
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self.progressed_at = time.monotonic()
+
+    def in_turn(self, requests: Sequence[Request]) -> list[Evaluation]:
+        return [
+            self._run(self._ask_in_loop(request)) if request.style in ("async", "in-loop") else self._ask(request)
+            for request in requests
+        ]
+
+    def together(self, requests: Sequence[Request]) -> list[Evaluation]:
+        if any(request.style == "async" for request in requests):
+            return list(self._run(self._gather(requests)))
+        return self._on_threads(requests)
+
+    def close(self) -> None:
+        if self._loop is None or self._loop.is_running():
+            return
+        import asyncio
+
+        if tasks := asyncio.all_tasks(self._loop):
+            for task in tasks:
+                task.cancel()
+            self._loop.run_until_complete(asyncio.wait(tasks, timeout=1))
+        self._loop.close()
+        # The next scenario must not inherit the thread without a loop that `_run` leaves.
+        asyncio.set_event_loop(asyncio.new_event_loop())
+
+    def _ask(self, request: Request) -> Evaluation:
+        self.progressed_at = time.monotonic()
+        question = _Question(request, self._base)
+        try:
+            return question.answered(question.put(self._client, self._provider))
+        except BaseException as error:
+            return question.failed(error)
+
+    async def _ask_in_loop(self, request: Request) -> Evaluation:
+        if request.style != "async":
+            return self._ask(request)
+        self.progressed_at = time.monotonic()
+        question = _Question(request, self._base)
+        try:
+            return question.answered(await question.put(self._client, self._provider))
+        except BaseException as error:
+            return question.failed(error)
+        finally:
+            self.progressed_at = time.monotonic()
+
+    async def _gather(self, requests: Sequence[Request]) -> list[Evaluation]:
+        import asyncio
+
+        return await asyncio.gather(*map(self._ask_in_loop, requests))
+
+    def _run(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        """As `asyncio.run` would, but on one loop for the provider's life, as in an application."""
+        import asyncio
+
+        self._loop = self._loop or asyncio.new_event_loop()
+        asyncio.set_event_loop(self._loop)
+        try:
+            return self._loop.run_until_complete(coroutine)
+        finally:
+            asyncio.set_event_loop(None)
+
+    def _on_threads(self, requests: Sequence[Request]) -> list[Evaluation]:
+        answers: dict[int, Evaluation] = {}
+        faults: list[BaseException] = []
+        everyone_ready = threading.Barrier(_THREADS)
+
+        def work(first: int) -> None:
+            everyone_ready.wait()
+            try:
+                for position in range(first, len(requests), _THREADS):
+                    answers[position] = self._ask(requests[position])
+            except BaseException as fault:
+                faults.append(fault)
+
+        threads = [threading.Thread(target=work, args=(n,), name=f"tck-caller-{n}") for n in range(_THREADS)]
+        usual_interval = sys.getswitchinterval()
+        sys.setswitchinterval(_SWITCH_INTERVAL)
+        try:
+            for thread in threads:
+                thread.start()
+            for thread in threads:
+                while thread.is_alive():
+                    thread.join(0.1)  # In slices, so that the watchdog can end the wait.
+        finally:
+            sys.setswitchinterval(usual_interval)
+        if faults:
+            raise faults[0]
+        return [answers[position] for position in range(len(requests))]
+
+
+def _tamper_with(value: Any, depth: int = 0) -> None:
+    # A structure that refuses to be changed is as safe as a copy.
+    with contextlib.suppress(Exception):
+        for child in list(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()):
+            if depth < 8:
+                _tamper_with(child, depth + 1)
+        if isinstance(value, dict):
+            value["changed-by-the-caller"] = True
+        elif isinstance(value, list):
+            value.append("changed-by-the-caller")

@@ -1,0 +1,68 @@
+"""Calls an adoption's provider factory, and tells its mistakes from the provider's."""
+
+from __future__ import annotations
+
+import inspect
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from tck.model.endpoint import Endpoint
+from tck.model.errors import AdoptionError, SetupError
+from tck.model.tracebacks import users_traceback
+
+Factory = Callable[[Endpoint], Any]
+
+
+def is_provider(candidate: object) -> bool:
+    return hasattr(type(candidate), "resolve_boolean_details") or hasattr(candidate, "resolve_boolean_details")
+
+
+def checked_factory(argument: str, given: Any) -> Factory:
+    """The factory, as a function of the endpoint. One that takes no argument is fine too."""
+    if not callable(given):
+        what = "a provider" if is_provider(given) else f"a {type(given).__name__}"
+        hint = f"Each scenario gets a new provider, so write {argument}=lambda endpoint: YourProvider(…)."
+        raise AdoptionError(f"{argument}= takes a function, and was given {what}.", hint)
+    if inspect.iscoroutinefunction(given):
+        raise AdoptionError(f"{argument}= takes an ordinary function, not an async one.")
+    # A provider's class would take the endpoint for one of its own arguments.
+    is_provider_class = isinstance(given, type) and hasattr(given, "resolve_boolean_details")
+    if _accepts(given) and (is_provider_class or not _accepts(given, None)):
+        return lambda endpoint: given()
+    if not _accepts(given, None):
+        raise AdoptionError(f"{argument}= must take one argument, the endpoint.")
+    return lambda endpoint: given(endpoint)
+
+
+def make_provider(factory: Factory, endpoint: Endpoint) -> Any:
+    """Raises SetupError, unless the exception came from inside the provider's own code."""
+    try:
+        provider = factory(endpoint)
+    except SetupError:
+        raise
+    except Exception as error:
+        if any(_is_providers_method(frame) for frame, _ in traceback.walk_tb(error.__traceback__)):
+            raise
+        raise AdoptionError("The provider factory failed.", detail=users_traceback(error)) from None
+    if isinstance(provider, type) or not is_provider(provider):
+        what = f"the class {provider.__name__}" if isinstance(provider, type) else type(provider).__name__
+        raise AdoptionError(
+            f"The provider factory returned {what}, not a provider.", "Is a `return` or a call missing?"
+        )
+    return provider
+
+
+def _is_providers_method(frame: Any) -> bool:
+    owner = frame.f_locals.get("self", frame.f_locals.get("cls"))
+    return hasattr(owner if isinstance(owner, type) else type(owner), "resolve_boolean_details")
+
+
+def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
+    try:
+        inspect.signature(function).bind(*arguments)
+    except TypeError:
+        return False
+    except ValueError:
+        pass  # It has no signature to ask.
+    return True

@@ -1,0 +1,232 @@
+"""The subject for a provider in this process."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from openfeature import api
+from openfeature.evaluation_context import EvaluationContext
+from openfeature.event import ProviderEventDetails
+from openfeature.exception import ErrorCode, OpenFeatureError
+from openfeature.track import TrackingEventDetails
+from openfeature.version import __version__ as sdk_version
+
+from tck.model.endpoint import Endpoint
+from tck.model.errors import Hang, ProviderFault, SetupError
+from tck.model.observations import Call, Context, Evaluation, Event, Request
+from tck.model.timeouts import Timeouts
+from tck.model.values import same, snapshot
+from tck.model.watchdog import Watchdog
+from tck.subjects.python.distribution import version_holding
+from tck.subjects.python.escapes import recordable
+from tck.subjects.python.evaluator import Evaluator, is_unchanged, to_sdk
+from tck.subjects.python.factory import Factory, make_provider
+from tck.subjects.python.hooks import audit_hooks
+from tck.subjects.python.tap import EventLog, Tap
+from tck.subjects.python.threads import on_behalf_of, still_running
+from tck.subjects.subject import Runtime, Subject, Tracking
+
+T = TypeVar("T")
+
+_domains = (f"provider-tck-{number}" for number in itertools.count())
+
+
+class PythonSubject(Subject):
+    def __init__(
+        self,
+        factory: Factory,
+        unavailable_factory: Factory | None,
+        base_context: Context | None,
+        watchdog: Watchdog,
+        timeouts: Timeouts,
+    ) -> None:
+        self._factory, self._unavailable_factory = factory, unavailable_factory
+        self._base, self._watchdog, self._timeouts = base_context, watchdog, timeouts
+        self._client = api.get_client(next(_domains))
+        self._domain_is_spent = False
+        self._forget()
+
+    def _forget(self) -> None:
+        self._provider: Any = None
+        self._tap: Any = None
+        self._log = EventLog()
+        self._evaluator = Evaluator(self._client, None, self._base)
+        self._needs_shutdown = False
+
+    def runtime(self) -> Runtime:
+        return Runtime("python", "openfeature-sdk", sdk_version)
+
+    @property
+    def has_unavailable_factory(self) -> bool:
+        return self._unavailable_factory is not None
+
+    def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
+        factory = self._unavailable_factory if unavailable and self._unavailable_factory else self._factory
+        self._forget()
+        # One domain serves again and again, since the SDK never forgets one and searches them all.
+        self._client = api.get_client(next(_domains) if self._domain_is_spent else self._client.domain)
+        self._domain_is_spent = False
+        made: list[Any] = []  # Not an attribute yet: an abandoned call may return during a later scenario.
+        call = self._attempt(
+            "build", lambda: made.append(make_provider(factory, endpoint)), "The provider's constructor"
+        )
+        if made:
+            self._provider, self._needs_shutdown = made[0], True
+            self._evaluator = Evaluator(self._client, self._provider, self._base)
+        return call
+
+    def register(self) -> Call:
+        provider, log, domain = self._provider, self._log, self._client.domain
+        taps: list[Any] = []
+
+        def hand_over() -> None:
+            taps.append(tap := Tap(provider, log))
+            api.set_evaluation_context(self._initial_context())
+            try:
+                getattr(api, "set_provider_and_wait", api.set_provider)(tap, domain)  # SDK 0.9 always waits.
+                if tap._tck_failure:
+                    raise tap._tck_failure
+            except Exception as error:
+                if error is tap._tck_failure:
+                    code = error.error_code if isinstance(error, OpenFeatureError) else ErrorCode.GENERAL
+                    log.add("error", "sdk", ProviderEventDetails(error_code=code))
+                raise
+            log.add("ready", "sdk")
+
+        try:
+            return self._attempt("initialize", hand_over, "The provider's initialisation", self._timeouts.ready)
+        except Hang:
+            self._domain_is_spent = True  # The SDK may yet bind it to this provider.
+            raise
+        finally:
+            self._tap = taps[0] if taps else None
+
+    def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
+        # An unbound domain would answer with defaults and no error.
+        if self._client.provider is not self._tap and any(request.via == "client" for request in requests):
+            raise ProviderFault("The client is no longer bound to the provider under test")
+        evaluator = self._evaluator
+        ask = evaluator.together if together else evaluator.in_turn
+        evaluator.progressed_at = time.monotonic()
+        return self._bounded(lambda: ask(requests), "An evaluation", since=lambda: evaluator.progressed_at)
+
+    def events(self, start: int, wait: float = 0) -> list[Event]:
+        return self._log.since(start, wait)
+
+    def status(self) -> str:
+        return self._client.get_provider_status().name.lower().replace("_", "-")
+
+    def initialize(self) -> Call:
+        self._needs_shutdown = True
+        call = self._optional("initialize", self._initial_context())
+        return self._attempt("initialize", call, "The provider's initialisation", self._timeouts.ready)
+
+    def shutdown(self) -> Call:
+        self._needs_shutdown = False
+        return self._attempt("shutdown", self._optional("shutdown"), "The provider's shutdown")
+
+    def metadata(self) -> Call:
+        provider = self._provider
+        return self._attempt("metadata", lambda: provider.get_metadata().name, "The provider's get_metadata")
+
+    def version(self) -> str | None:
+        # An adopter's thin subclass stands for the published class under it, but not for the SDK's base class.
+        classes = [cls for cls in type(self._provider).__mro__ if cls.__module__ != "openfeature.provider"]
+        own = itertools.takewhile(lambda cls: hasattr(cls, "resolve_boolean_details"), classes)
+        return next(filter(None, map(version_holding, own)), None)
+
+    def hooks(self, request: Request) -> Call:
+        client, provider, evaluator = self._client, self._provider, self._evaluator
+
+        def evaluate(request: Request) -> Evaluation:
+            return evaluator.in_turn([replace(request, via="client")])[0]
+
+        return self._attempt("hooks", lambda: audit_hooks(client, provider, request, self._base, evaluate), "A hook")
+
+    def track(self, tracking: Tracking) -> Call:
+        target = self._client if tracking.via == "client" else self._provider
+        original = tracking.context.over(self._base) if tracking.context else self._base
+        context, given = to_sdk(original), tracking.details
+        details = None if given is None else TrackingEventDetails(**snapshot(given))
+
+        def track() -> list[str]:
+            before = details and snapshot(vars(details))
+            minimal = tracking.style == "minimal" and context is None and details is None
+            target.track(tracking.name, *(() if minimal else (context, details)))
+            kept = {
+                "context": is_unchanged(context, original),
+                "details": same(before, details and snapshot(vars(details))),
+            }
+            return [name for name, unchanged in kept.items() if not unchanged]
+
+        return self._attempt("track", track, "The provider's track")
+
+    def leaks(self, wait: float) -> Call:
+        began = time.monotonic()
+        return Call("leaks", still_running(self._log, wait), seconds=time.monotonic() - began)
+
+    def release(self) -> Call | None:
+        provider, evaluator = self._provider, self._evaluator
+        if provider is None:
+            return None
+
+        def let_go() -> None:
+            with contextlib.suppress(Exception):
+                provider.detach()
+            with contextlib.suppress(Exception):
+                evaluator.close()
+
+        try:
+            return self.shutdown() if self._needs_shutdown else None
+        finally:
+            self._forget()
+            self._bounded(let_go, "The provider's detach")
+
+    def live_objects(self) -> tuple[Any, Any]:
+        self._domain_is_spent = True  # Handlers that are added to this client must not hear the next provider.
+        return self._client, self._provider
+
+    def _initial_context(self) -> EvaluationContext:
+        return to_sdk(self._base) or EvaluationContext()
+
+    def _optional(self, method: str, *arguments: Any) -> Callable[[], None]:
+        provider = self._provider
+
+        def call() -> None:
+            if hasattr(provider, method):
+                getattr(provider, method)(*arguments)
+
+        return call
+
+    def _attempt(self, name: str, function: Callable[[], Any], what: str, seconds: float | None = None) -> Call:
+        def recorded() -> Call:
+            began = time.monotonic()
+            try:
+                return Call(name, snapshot(function()), seconds=time.monotonic() - began)
+            except (SetupError, ProviderFault):
+                raise
+            except BaseException as error:
+                code = str(snapshot(error.error_code)) if isinstance(error, OpenFeatureError) else None
+                return Call(name, None, recordable(error), code, time.monotonic() - began)
+
+        return self._bounded(recorded, what, seconds)
+
+    def _bounded(
+        self,
+        function: Callable[[], T],
+        what: str,
+        seconds: float | None = None,
+        since: Callable[[], float] | None = None,
+    ) -> T:
+        owner = self._log  # There is one for each provider.
+
+        def owned() -> T:
+            with on_behalf_of(owner):
+                return function()
+
+        return self._watchdog.call(owned, seconds or self._timeouts.call, what, since=since)

@@ -1,0 +1,88 @@
+"""Records a provider's events where it emits them, because the SDK's handlers run out of order."""
+
+from __future__ import annotations
+
+import functools
+import threading
+import time
+from collections.abc import Callable
+from typing import Any
+
+from tck.model.observations import Event, EventKind
+from tck.model.values import snapshot
+
+_KINDS: dict[Any, EventKind] = {
+    "PROVIDER_READY": "ready",
+    "PROVIDER_STALE": "stale",
+    "PROVIDER_ERROR": "error",
+    "PROVIDER_CONFIGURATION_CHANGED": "change",
+}
+
+
+class EventLog:
+    def __init__(self) -> None:
+        self._events: list[Event] = []
+        self._began = time.monotonic()
+        self.arrival = threading.Condition()
+
+    def add(self, kind: EventKind, source: Any, details: Any = None) -> None:
+        members = ("flags_changed", "message", "error_code", "metadata")
+        changed, message, code, metadata = (snapshot(getattr(details, name, None)) for name in members)
+        with self.arrival:
+            at = time.monotonic() - self._began
+            self._events.append(Event(kind, source, len(self._events), at, changed, message, code, metadata or None))
+            self.arrival.notify_all()
+
+    def since(self, start: int, wait: float) -> list[Event]:
+        with self.arrival:
+            if wait > 0:
+                self.arrival.wait_for(lambda: len(self._events) > start, wait)
+            return self._events[start:]
+
+
+class Tap:
+    """What the SDK is given in the provider's place. It forwards everything but the end of the provider's life."""
+
+    def __init__(self, provider: Any, log: EventLog) -> None:
+        self._tck_provider = provider
+        self._tck_log = log
+        self._tck_hash = hash(
+            provider
+        )  # The SDK keys on the provider, so one that cannot be hashed must fail here too.
+        self._tck_failure: Exception | None = None
+        if hasattr(provider, "initialize"):
+            self.initialize = self._tck_watched(provider.initialize)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._tck_provider, name)
+
+    def __hash__(self) -> int:
+        return self._tck_hash
+
+    def attach(self, on_emit: Callable[..., None]) -> None:
+        def emit(_provider: Any, event: Any, details: Any) -> None:
+            # Together, so that the client's status has changed by the time a step sees the event.
+            with self._tck_log.arrival:
+                on_emit(self, event, details)
+                if kind := _KINDS.get(getattr(event, "value", None)):
+                    self._tck_log.add(kind, "provider", details)
+
+        self._tck_provider.attach(emit)
+
+    def shutdown(self) -> None:
+        """The SDK would do this in the background. The subject does it, with a time limit."""
+
+    def detach(self) -> None:
+        """Likewise."""
+
+    def _tck_watched(self, initialize: Callable[..., Any]) -> Callable[..., Any]:
+        # SDK 0.9 swallows the exception.
+        @functools.wraps(initialize)
+        def watched(*args: Any, **kwargs: Any) -> Any:
+            try:
+                return initialize(*args, **kwargs)
+            except Exception as error:
+                self._tck_failure = error
+                raise
+
+        return watched

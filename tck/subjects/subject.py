@@ -1,0 +1,111 @@
+"""The seam to the provider: all that a step can do to one, wherever it runs."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tck.model.endpoint import Endpoint
+from tck.model.observations import Call, Context, Evaluation, Event, Request, Style, Via
+
+
+@dataclass(frozen=True)
+class Runtime:
+    """Where the provider runs. `inexpressible` maps the capabilities that its SDK cannot ask about to the reason."""
+
+    language: str
+    sdk: str
+    sdk_version: str
+    inexpressible: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Tracking:
+    """A tracking event. `details` has an optional "value" and optional "attributes"."""
+
+    name: str
+    context: Context | None = None
+    details: Mapping[str, Any] | None = None
+    via: Via = "client"
+    style: Style = "sync"
+
+
+class Subject(ABC):
+    """Holds one provider at a time, from `build` to `release`.
+
+    An exception of the provider's is recorded in the result, not raised. A hang or an exit raises ProviderFault, and a
+    broken adoption raises SetupError. The subject puts the adoption's base context under every request's own.
+    """
+
+    @abstractmethod
+    def runtime(self) -> Runtime: ...
+
+    @property
+    @abstractmethod
+    def has_unavailable_factory(self) -> bool: ...
+
+    @abstractmethod
+    def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
+        """Make a new provider. `unavailable` picks the factory for a dead backend, where there is one."""
+
+    @abstractmethod
+    def register(self) -> Call:
+        """Hand the provider to the SDK, and wait until its initialisation ends."""
+
+    @abstractmethod
+    def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
+        """The answers, in order. `together` makes the calls overlap. The time limit is for each, not for the batch."""
+
+    @abstractmethod
+    def events(self, start: int, wait: float = 0) -> list[Event]:
+        """The events from sequence number `start` on. If there is none yet, wait that long for one."""
+
+    @abstractmethod
+    def status(self) -> str:
+        """The client's provider status: not-ready, ready, stale, error or fatal."""
+
+    @abstractmethod
+    def initialize(self) -> Call:
+        """Call the provider directly; the SDK is not told."""
+
+    @abstractmethod
+    def shutdown(self) -> Call:
+        """Call the provider directly; the SDK is not told."""
+
+    @abstractmethod
+    def metadata(self) -> Call:
+        """The result is the provider's name."""
+
+    @abstractmethod
+    def version(self) -> str | None:
+        """That of the package which holds the provider, if it can be told."""
+
+    @abstractmethod
+    def hooks(self, request: Request) -> Call:
+        """Take the provider's hooks through one evaluation, stage by stage.
+
+        The result has an object for each hook: `name`; `implements`, its stages among before, after, error and
+        finally; and `ran`, a list of `stage`, `raised` (null or text), `returned` ("nothing", "context" or a type's
+        name) and `altered` (a list among flag, type, default, context and hints).
+        """
+
+    @abstractmethod
+    def track(self, tracking: Tracking) -> Call:
+        """The result lists the arguments ("context", "details") that the call changed."""
+
+    @abstractmethod
+    def leaks(self, wait: float) -> Call:
+        """Wait that long at most for all that the provider started to end. The result names what is left."""
+
+    @abstractmethod
+    def release(self) -> Call | None:
+        """Shut the provider down, unless a step has, and forget it."""
+
+    def close(self) -> None:  # noqa: B027
+        """The run is over."""
+
+    def live_objects(self) -> tuple[Any, Any] | None:
+        """The SDK's client and the provider, for extension steps. None if they are in another process."""
+        return None
