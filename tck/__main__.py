@@ -1,0 +1,3 @@
+from tck.cli import main
+
+main()

@@ -1,0 +1,73 @@
+"""Progress on stderr: bars on a terminal, and a plain line now and then anywhere else."""
+
+from __future__ import annotations
+
+import sys
+import threading
+import time
+from typing import Any
+
+import click
+
+from tck.cli.output import has_colour
+
+_SECONDS_BETWEEN_LINES = 10
+
+
+class Progress:
+    """Safe to use from several threads."""
+
+    def __init__(self, unit: str) -> None:
+        self._unit = unit
+        self._bars: Any = None
+        self._tasks: dict[str, Any] = {}
+        self._done: dict[str, int] = {}
+        self._totals: dict[str, int] = {}
+        self._printed_at = time.monotonic()
+        self._lock = threading.Lock()
+
+    def __enter__(self) -> Progress:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        if self._bars is not None:
+            self._bars.stop()
+
+    def add(self, name: str, total: int) -> None:
+        with self._lock:
+            self._done[name], self._totals[name] = 0, total
+            if sys.stderr.isatty():
+                self._bars = self._bars or _start_bars()
+                self._tasks[name] = self._bars.add_task(name, total=total)
+
+    def advance(self, name: str, count: int = 1) -> None:
+        with self._lock:
+            self._done[name] += count
+            if self._bars is not None:
+                self._bars.advance(self._tasks[name], count)
+            elif time.monotonic() - self._printed_at > _SECONDS_BETWEEN_LINES:
+                self._printed_at = time.monotonic()
+                click.echo(f"{name}: {self._done[name]:,} of {self._totals[name]:,} {self._unit}", err=True)
+
+    def note(self, line: str) -> None:
+        """For a log. On a terminal the bars say enough."""
+        if not sys.stderr.isatty():
+            click.echo(line, err=True)
+
+
+def _start_bars() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    bars = progress.Progress(
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.MofNCompleteColumn(),
+        progress.TimeElapsedColumn(),
+        console=Console(stderr=True, no_color=not has_colour(sys.stderr)),
+        transient=True,
+        redirect_stdout=False,
+        redirect_stderr=False,
+    )
+    bars.start()
+    return bars

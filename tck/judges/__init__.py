@@ -1,0 +1,1 @@
+"""Functions from values to verdicts: no files, clock, environment or printing."""

@@ -1,0 +1,90 @@
+"""The verdict on one adoption's run."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tck.model.errors import Exit, suggest
+from tck.model.messages import Status
+from tck.model.observations import Evaluation
+from tck.report.report import Outcome, Report, ScenarioResult, tally
+
+_BROKEN = ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL")
+
+
+@dataclass(frozen=True)
+class RunVerdict:
+    """`gaps` break the canonical-set guard. `outdated` are what the deviations say that is no longer true."""
+
+    exit: Exit
+    gaps: tuple[str, ...]
+    outdated: tuple[str, ...]
+
+
+def judge_run(report: Report, planned_ids: Sequence[str], *, expect_deviations: bool) -> RunVerdict:
+    gaps, outdated = _gaps(report, planned_ids), _outdated_deviations(report)
+    counts = tally(report.results)
+    if gaps or outdated or counts[Outcome.FAILED] or (counts[Outcome.KNOWN_DEVIATION] and not expect_deviations):
+        return RunVerdict(Exit.PROBLEM, gaps, outdated)
+    partial = bool(report.facts and report.facts.partial)
+    examined = any(result.outcome.ran and (partial or not result.scenario.is_extension) for result in report.results)
+    return RunVerdict(Exit.HOLDS if examined and not counts[Outcome.NOT_TESTED] else Exit.CANNOT_TELL, (), ())
+
+
+def by_root_cause(failures: Sequence[ScenarioResult]) -> list[list[ScenarioResult]]:
+    groups: dict[object, list[ScenarioResult]] = {}
+    for failure in failures:
+        groups.setdefault(_root_cause(failure), []).append(failure)
+    return list(groups.values())
+
+
+def _root_cause(failure: ScenarioResult) -> object:
+    message = failure.message or ""
+    evaluations = (o for o in reversed(failure.observations) if isinstance(o, Evaluation))
+    evaluation = next((e for e in evaluations if str(e.request) in message), None)
+    if evaluation is None:
+        return _without_numbers(message)
+    if evaluation.raised or evaluation.error_code in _BROKEN:
+        cause = str(evaluation.raised or evaluation.error_message).replace(evaluation.request.flag, "")
+        return evaluation.error_code, _without_numbers(cause)
+    return message
+
+
+def _without_numbers(text: str) -> str:
+    """Ports, addresses and durations differ from one scenario to the next."""
+    return re.sub(r"0x[0-9a-f]+|\d{3,}|(?<=/)\d+", "#", text)
+
+
+def _gaps(report: Report, planned_ids: Sequence[str]) -> tuple[str, ...]:
+    planned, reported = Counter(planned_ids), Counter(result.id for result in report.results)
+    return (
+        *(f"{id} did not run." for id in planned - reported),
+        *(f"{id} ran more often than planned." for id in reported - planned),
+        *(
+            f"{result.id} was skipped, and not by the capability gate."
+            for result in report.results
+            if result.status is Status.SKIPPED and not result.scenario.is_extension and not _was_gated(result)
+        ),
+    )
+
+
+def _was_gated(result: ScenarioResult) -> bool:
+    return bool(result.missing) and result.steps[0].status is Status.SKIPPED
+
+
+def _outdated_deviations(report: Report) -> tuple[str, ...]:
+    problems = []
+    covered = report.facts.deviations if report.facts else ()
+    for position, (deviation, facts) in enumerate(zip(report.envelope.known_deviations or (), covered, strict=False)):
+        for pattern in facts.unmatched:
+            nearest = suggest(pattern, (result.id for result in report.results))
+            problems.append(f'The deviation "{deviation.summary}" names {pattern}, which matches no scenario.{nearest}')
+        problems += [
+            f'The deviation "{deviation.summary}" names {result.id}, which now passes. Take it out.'
+            for result in report.results
+            if result.outcome is Outcome.PASSED and position in result.deviations and not facts.intermittent
+        ]
+    return tuple(problems)

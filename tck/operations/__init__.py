@@ -1,0 +1,1 @@
+"""What each command does: gather the inputs, ask a judge, store the result."""

@@ -1,0 +1,154 @@
+"""`tck run`: check every adoption first, then run each in a worker of its own."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib
+import os
+import tempfile
+import threading
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tck.model.errors import Exit, SetupError
+from tck.operations.adoption_run import AdoptionRun, PlannedRun, run_adoption
+from tck.operations.report_files import ReportFiles, prepare_folder
+from tck.runner import targets as target_loading
+from tck.runner.crew import Crew
+from tck.runner.options import RunOptions
+from tck.runner.supervisor import Worker, WorkerDied
+
+PathLike = str | os.PathLike[str]
+
+
+@dataclass(frozen=True)
+class RunResult:
+    runs: tuple[AdoptionRun, ...]
+    options: RunOptions
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.worst(run.exit for run in self.runs)
+
+
+class Listener:
+    """Hears how a run goes. All but `waiting` are called from other threads."""
+
+    def planned(self, runs: Sequence[PlannedRun]) -> None: ...
+
+    def waiting(self) -> None:
+        """The workers are busy, so this is the time for slow imports."""
+
+    def scenario_finished(self, name: str, id: str, status: str) -> None: ...
+
+    def run_finished(self, run: AdoptionRun) -> None: ...
+
+
+def run(
+    *targets: PathLike | Iterable[PathLike],
+    suite: PathLike = "full",
+    steps: PathLike | Iterable[PathLike] = (),
+    report_dir: PathLike | None = None,
+    expect_deviations: bool = False,
+    jobs: int = 1,
+    partial: bool = False,
+    only: str | Iterable[str] = (),
+    tags: str | None = None,
+    keep_output: bool = False,
+    listener: Listener | None = None,
+) -> RunResult:
+    """Do what `tck run` does, and print nothing. What is refused before the run raises SetupError."""
+    options = RunOptions(os.fspath(suite), _texts(steps), partial, _texts(only), tags)
+    names = list(dict.fromkeys(_texts(*targets)))
+    _refuse_bad_request(names, options, jobs)
+    given_folder = report_dir or os.environ.get("TCK_REPORT_DIR") or None
+    listener = listener or Listener()
+    with contextlib.ExitStack() as cleanups:
+        folder = Path(given_folder or cleanups.enter_context(tempfile.TemporaryDirectory(prefix="tck-")))
+        prepare_folder(folder)
+        crew = cleanups.enter_context(Crew())
+        checkers = crew.threads(os.cpu_count() or 1)
+        checks = [checkers.submit(_check, crew, target, options) for target in names]
+        importlib.import_module("tck.report.envelope")  # pydantic loads while the workers do.
+        checked = [check.result() for check in checks]
+        planned = [run for _, runs in checked for run in runs]
+        # The worker that checked a target has done its importing, and takes its first adoption.
+        warm = {runs[0].name: worker for worker, runs in checked}
+        _refuse_namesakes(planned)
+        files = {run.name: ReportFiles(folder, run.name) for run in planned}
+        listener.planned(planned)
+        turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
+
+        def run_one(planned: PlannedRun, turn: threading.Lock) -> AdoptionRun:
+            def follow(news: Any) -> None:
+                if "finished" in news:
+                    listener.scenario_finished(planned.name, news["finished"], news["status"])
+
+            with turn:
+                finished = run_adoption(
+                    warm.get(planned.name) or crew.hire(planned.target),
+                    planned,
+                    options,
+                    files[planned.name],
+                    follow,
+                    expect_deviations=expect_deviations,
+                    keep_output=keep_output,
+                )
+            if not given_folder:
+                finished = replace(finished, envelope_path=None, stream_path=None)
+            if not crew.dismissed:
+                listener.run_finished(finished)
+            return finished
+
+        runners = crew.threads(jobs)
+        futures = [runners.submit(run_one, run, turns[run.exclusive_key or f"own {run.name}"]) for run in planned]
+        for module in ("tck.report.reading", "tck.judges.run"):
+            importlib.import_module(module)
+        listener.waiting()
+        return RunResult(tuple(future.result() for future in futures), options)
+
+
+def _texts(*given: object) -> list[str]:
+    texts = []
+    for item in given:
+        if isinstance(item, (str, os.PathLike)):
+            texts.append(os.fspath(item))
+        elif isinstance(item, Iterable):
+            texts += _texts(*item)
+        else:
+            hint = 'A worker imports the adoption itself, so name it, as in "conformance.py:variable".'
+            raise SetupError(f"Expected a path or a name, not a {type(item).__name__}.", hint)
+    return texts
+
+
+def _refuse_bad_request(targets: Sequence[str], options: RunOptions, jobs: int) -> None:
+    if target_loading.importing:
+        raise SetupError("It calls tck.run() when it is imported.", 'Put the call under `if __name__ == "__main__":`.')
+    if not targets:
+        raise SetupError("There is no target to run.", "Name a file that holds an Adoption, or try tck.reference.")
+    if (options.only or options.tags is not None) and not options.partial:
+        hint = "Add --partial to debug a few scenarios. A partial run writes no envelope."
+        raise SetupError("A filtered run is no conformance run, so --only and --tags need --partial.", hint)
+    if jobs < 1:
+        raise SetupError("--jobs must be at least 1.")
+
+
+def _check(crew: Crew, target: str, options: RunOptions) -> tuple[Worker, list[PlannedRun]]:
+    worker = crew.hire(target)
+    try:
+        found = worker.call("tck.runner.conformance:check", **asdict(options))
+    except WorkerDied as death:
+        raise SetupError(f"{target} does not import: the worker {death.how}.", detail=death.output or None) from None
+    return worker, [PlannedRun(target_loading.split_target(target)[0], **run) for run in found]
+
+
+def _refuse_namesakes(planned: Sequence[PlannedRun]) -> None:
+    first_with: dict[str, PlannedRun] = {}
+    for run in planned:
+        # Some file systems ignore case.
+        if (first := first_with.setdefault(run.name.lower(), run)) is not run:
+            message = f"Two adoptions have the name {run.name}: {first.target} and {run.target}."
+            raise SetupError(message, "Each report is named after its adoption, so rename one.")

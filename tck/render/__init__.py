@@ -1,0 +1,1 @@
+"""Verdicts and reports as text, Markdown, HTML and the rest. Decides nothing."""

@@ -1,0 +1,66 @@
+"""What a command has to say, apart from how it looks. `terminal` and `markdown` each render one.
+
+Text in these blocks may be a stranger's. The renderers keep it text, so nobody else needs to escape anything.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+Tone = Literal["plain", "good", "bad", "doubt", "quiet"]
+
+# Control characters, lone surrogates, and the marks that reorder or break a line.
+_UNPRINTABLE = re.compile(
+    "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
+)
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+    level: int = 1
+
+
+@dataclass(frozen=True)
+class Line:
+    text: str
+    tone: Tone = "plain"
+
+
+@dataclass(frozen=True)
+class Items:
+    items: Sequence[str]
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """Lines that keep their layout: a failure, a command, something to paste."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Table:
+    """A number is set to the right, and a Line keeps its tone."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | int | Line]]
+
+
+Block = Heading | Line | Items | Verbatim | Table
+Document = Sequence[Block]
+
+
+def printable(text: str) -> str:
+    return _UNPRINTABLE.sub(lambda found: found[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
+def one_line(text: str) -> str:
+    return printable(text).replace("\n", "\\n").replace("\t", " ")
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}" + ("" if number == 1 else "s")

@@ -1,0 +1,112 @@
+"""What `tck run` prints."""
+
+from __future__ import annotations
+
+import shlex
+from collections.abc import Iterator
+from typing import Any
+
+from tck.model.errors import Exit
+from tck.operations.adoption_run import AdoptionRun
+from tck.operations.run import RunResult
+from tck.render import summary
+from tck.render.document import Block, Heading, Items, Line, Tone, Verbatim
+from tck.report.report import Outcome, ScenarioResult, tally
+from tck.runner.options import RunOptions
+
+_TONES: dict[Exit, Tone] = {Exit.HOLDS: "good", Exit.PROBLEM: "bad", Exit.UNUSABLE: "bad", Exit.CANNOT_TELL: "doubt"}
+
+
+def run_document(result: RunResult, *, expect_deviations: bool) -> list[Block]:
+    blocks = [block for run in result.runs for block in _one_run(run, result.options, expect_deviations)]
+    if len(result.runs) > 1:
+        blocks += [Heading("All adoptions"), *(_last_line(run, result.options) for run in result.runs)]
+    return blocks
+
+
+def run_json(result: RunResult) -> dict[str, Any]:
+    return {
+        "version": 1,
+        "exit": int(result.exit_code),
+        "partial": result.options.partial,
+        "runs": [_run_json(run) for run in result.runs],
+    }
+
+
+def _one_run(run: AdoptionRun, options: RunOptions, expect_deviations: bool) -> Iterator[Block]:
+    report, verdict = run.report, run.verdict
+    if report is None or verdict is None:
+        yield Heading(run.name)
+    else:
+        # A deviation's failure is shown in full only where it decides the exit status.
+        shown = (Outcome.FAILED,) if expect_deviations else (Outcome.FAILED, Outcome.KNOWN_DEVIATION)
+        failed = [result for outcome in shown for result in report.results if result.outcome is outcome]
+        yield from summary.identity(report)
+        yield from summary.capability_table(report)
+        yield from summary.skips(report)
+        yield from summary.not_tested(report)
+        yield from summary.deviations(report)
+        yield from summary.failures(failed, lambda id: _repeat_command(run, options, id))
+        for title, problems in (("The run is incomplete", verdict.gaps), ("Deviations out of date", verdict.outdated)):
+            if problems:
+                yield from (Heading(title, 2), Items(problems))
+        yield from summary.setup_notes(report)
+        if failed and not verdict.outdated and all(result.outcome is Outcome.KNOWN_DEVIATION for result in failed):
+            yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.")
+    if run.output:
+        yield from (Heading("Output", 2), Verbatim(run.output))
+    yield _last_line(run, options)
+    if run.envelope_path:
+        yield Line(f"Report: {run.envelope_path}")
+    elif run.stream_path:
+        yield Line(f"No envelope was written. The results so far are in {run.stream_path}")
+
+
+def _last_line(run: AdoptionRun, options: RunOptions) -> Line:
+    if run.report is None:
+        cause = run.error.message.partition("\n")[0] if run.error else ""
+        return Line(f"{run.name}: the run did not finish. {cause}", "bad")
+    text = f"{run.name}: {summary.totals(run.report.results)}."
+    if run.exit is Exit.CANNOT_TELL:
+        untested = tally(run.report.results)[Outcome.NOT_TESTED]
+        text += f" Cannot tell: {'some scenarios were not tested' if untested else 'nothing was examined'}."
+    if run.verdict and (run.verdict.gaps or run.verdict.outdated):
+        text += " The run is incomplete." if run.verdict.gaps else " The deviations are out of date."
+    if options.partial:
+        text += " This was a partial run, and no conformance result."
+    return Line(text, _TONES[run.exit])
+
+
+def _repeat_command(run: AdoptionRun, options: RunOptions, id: str) -> str:
+    suite = [] if options.suite == "full" else ["--suite", options.suite]
+    steps = [word for folder in options.steps for word in ("--steps", folder)]
+    return shlex.join(["tck", "run", run.target, *suite, *steps, "--partial", "--only", id])
+
+
+def _run_json(run: AdoptionRun) -> dict[str, Any]:
+    results = run.report.results if run.report else ()
+    counts = tally(results)
+    return {
+        "name": run.name,
+        "target": run.target,
+        "exit": int(run.exit),
+        "error": run.error and str(run.error),
+        "envelope": run.envelope_path and str(run.envelope_path),
+        "stream": run.stream_path and str(run.stream_path),
+        "declared": list(run.report.envelope.declaration.declared) if run.report else [],
+        "problems": [*run.verdict.gaps, *run.verdict.outdated] if run.verdict else [],
+        "tally": {str(outcome): counts[outcome] for outcome in Outcome},
+        "scenarios": [_scenario_json(result) for result in results],
+    }
+
+
+def _scenario_json(result: ScenarioResult) -> dict[str, Any]:
+    scenario = result.scenario
+    return {
+        "id": scenario.id,
+        "name": scenario.name,
+        "tags": list(scenario.tags),
+        "requirements": list(scenario.requirements),
+        "outcome": str(result.outcome),
+        "message": result.message,
+    }

@@ -1,0 +1,122 @@
+"""The parts of a report's summary. `tck run` and `tck show` are both made of them."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Iterator, Sequence
+
+from tck.judges.run import by_root_cause
+from tck.render.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
+from tck.report.report import Outcome, Report, ScenarioResult, tally
+from tck.suite.gate import skip_reason
+
+TONES: dict[Outcome, Tone] = {
+    Outcome.PASSED: "good",
+    Outcome.FAILED: "bad",
+    Outcome.KNOWN_DEVIATION: "doubt",
+    Outcome.NOT_TESTED: "doubt",
+    Outcome.DECLINED: "quiet",
+    Outcome.INEXPRESSIBLE: "quiet",
+    Outcome.SKIPPED: "quiet",
+}
+
+_MAX_LISTED = 5
+
+
+def identity(report: Report) -> Iterator[Block]:
+    envelope = report.envelope
+    provider, sdk, backend = envelope.provider, envelope.sdk, envelope.backend
+    yield Heading(f"{report.name}: {provider.name} {provider.version or ''}".rstrip())
+    suite = envelope.tck.spec_release or envelope.tck.spec_revision
+    described = backend.description or backend.control_api
+    yield Line(f"{provider.language}, {sdk.name} {sdk.version}; suite {suite}; backend: {described}", "quiet")
+
+
+def capability_table(report: Report) -> Iterator[Block]:
+    shown = [outcome for outcome in Outcome if outcome is Outcome.PASSED or tally(report.results)[outcome]]
+    rows = []
+    for group, results in report.by_capability().items():
+        counts = tally(results)
+        worst = next(outcome for outcome in (*list(Outcome)[1:4], *Outcome) if counts[outcome])
+        rows.append([Line(group, TONES[worst]), *(counts[outcome] or "-" for outcome in shown)])
+    yield Table(["", *shown], rows)
+
+
+def skips(report: Report) -> Iterator[Block]:
+    left_out = report.facts.left_out if report.facts else {}
+    missing = sorted({tag for result in report.results if not result.outcome.ran for tag in result.missing})
+    reasons = [
+        f"{skip_reason((tag,), report.inexpressible, left_out)} "
+        f"({counted(sum(tag in result.missing for result in report.results), 'scenario')})"
+        for tag in missing
+    ]
+    reasons += [f"{r.id} skipped itself" for r in report.results if r.outcome is Outcome.SKIPPED]
+    if reasons:
+        yield Heading("Skipped", 2)
+        yield Items(reasons)
+
+
+def not_tested(report: Report) -> Iterator[Block]:
+    if results := [result for result in report.results if result.outcome is Outcome.NOT_TESTED]:
+        yield Heading("Not tested", 2)
+        yield Items([f"{result.id}: {result.message}" for result in results])
+
+
+def deviations(report: Report) -> Iterator[Block]:
+    items = []
+    for position, deviation in enumerate(report.envelope.known_deviations or ()):
+        notes = [deviation.issue] if deviation.issue else []
+        if failing := sum(position in r.deviations and r.outcome.is_failure for r in report.results):
+            notes.insert(0, f"{counted(failing, 'scenario')} failed")
+        elif deviation.capability and deviation.capability not in report.envelope.declaration.declared:
+            notes.insert(0, f"{deviation.capability} is withheld")
+        if report.facts and position < len(report.facts.deviations) and report.facts.deviations[position].dormant:
+            notes.append(f"dormant in this suite: {', '.join(report.facts.deviations[position].dormant)}")
+        items.append(deviation.summary + (f" ({'; '.join(notes)})" if notes else ""))
+    if items:
+        yield Heading("Known deviations", 2)
+        yield Items(items)
+
+
+def failures(results: Sequence[ScenarioResult], repeat: Callable[[str], str] | None = None) -> Iterator[Block]:
+    """Each root cause once. `repeat` gives the command that runs a scenario again."""
+    if results:
+        yield Heading("Failures", 2)
+    for first, *others in by_root_cause(results):
+        scenario, step = first.scenario, first.decisive_step
+        known = " (known deviation)" if first.outcome is Outcome.KNOWN_DEVIATION else ""
+        yield Line(f"✗ {scenario.name}{known}", TONES[first.outcome])
+        lines = [f"scenario: {scenario.id}"]
+        if step:
+            lines.append(f"step:     {f'{step.step.keyword} {step.step.text}' if step.step else step.hook}")
+        lines.append(first.message or first.status.name)
+        if scenario.requirements:
+            lines.append(f"spec:     {', '.join(scenario.requirements)}")
+        if scenario.quality:
+            lines.append(f"quality:  {scenario.quality}")
+        if repeat:
+            lines.append(f"repeat:   {repeat(scenario.id)}")
+        if others:
+            lines.append(f"The same cause fails {counted(len(others), 'more scenario')}:")
+            lines += [f"  {other.id}" for other in others[:_MAX_LISTED]] + ["  …"] * (len(others) > _MAX_LISTED)
+        yield Verbatim("\n".join(lines))
+
+
+def setup_notes(report: Report) -> Iterator[Block]:
+    facts = report.facts
+    if facts and facts.dormant:
+        yield Line(f"Dormant, because this suite has no scenario for them: {', '.join(facts.dormant)}.", "quiet")
+    if facts and facts.base_context_keys:
+        affected = counted(sum(result.base_context_added for result in report.results), "scenario")
+        keys = ", ".join(facts.base_context_keys)
+        yield Line(f"A base context ({keys}) was added, also to {affected} that meant to ask without one.", "quiet")
+
+
+def totals(results: Iterable[ScenarioResult]) -> str:
+    counts = tally(results)
+    always = (Outcome.PASSED, Outcome.FAILED)
+    parts = (
+        counted(counts[outcome], outcome) if outcome is Outcome.KNOWN_DEVIATION else f"{counts[outcome]} {outcome}"
+        for outcome in Outcome
+        if counts[outcome] or outcome in always
+    )
+    return ", ".join(parts)

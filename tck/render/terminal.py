@@ -1,0 +1,67 @@
+"""A document as text, in colour on a terminal."""
+
+from __future__ import annotations
+
+import io
+import textwrap
+
+from rich.console import Console
+from rich.table import Table as RichTable
+from rich.text import Text
+
+from tck.render.document import Block, Document, Heading, Items, Line, Table, Tone, Verbatim, one_line, printable
+
+_STYLES: dict[Tone, str] = {"plain": "", "good": "green", "bad": "red", "doubt": "yellow", "quiet": "dim"}
+_UNLIMITED = 10_000
+
+
+def to_text(document: Document, *, colour: bool = False, width: int | None = None) -> str:
+    """Only tables are fitted to `width`. Other lines are never broken, so that they can be copied and searched."""
+    console = Console(
+        file=(output := io.StringIO()),
+        width=width or _UNLIMITED,
+        force_terminal=colour,
+        force_jupyter=False,
+        color_system="standard" if colour else None,
+        highlight=False,
+    )
+    previous: Block | None = None
+    for block in document:
+        if previous is not None and _needs_gap(previous, block):
+            output.write("\n")
+        if isinstance(block, Table):
+            console.print(_table(block))
+        elif colour:
+            console.print(_text(block), soft_wrap=True)
+        else:
+            output.write(_text(block).plain + "\n")
+        previous = block
+    return "".join(line.rstrip() + "\n" for line in output.getvalue().removesuffix("\n").split("\n"))
+
+
+def _needs_gap(previous: Block, block: Block) -> bool:
+    if isinstance(previous, Heading):
+        return isinstance(block, Heading)
+    return isinstance(block, (Heading, Table)) or (isinstance(block, Line) and not isinstance(previous, Line))
+
+
+def _text(block: Heading | Line | Items | Verbatim) -> Text:
+    match block:
+        case Heading(text, level):
+            return Text(one_line(text), "bold underline" if level == 1 else "bold")
+        case Line(text, tone):
+            return Text(one_line(text), _STYLES[tone])
+        case Items(items):
+            return Text("\n".join(f"  - {one_line(item)}" for item in items))
+        case Verbatim(text):
+            return Text(textwrap.indent(printable(text), "    "))
+
+
+def _table(table: Table) -> RichTable:
+    rich_table = RichTable(box=None, pad_edge=False, header_style="bold")
+    for position, title in enumerate(table.header):
+        numeric = any(isinstance(row[position], int) for row in table.rows)
+        rich_table.add_column(Text(one_line(title)), justify="right" if numeric else "left", overflow="fold")
+    for row in table.rows:
+        rich_table.add_row(*(_text(cell if isinstance(cell, Line) else Line(str(cell))) for cell in row))
+    return rich_table

@@ -1,0 +1,1 @@
+"""A report as a value: the envelope, and the stream read back."""

@@ -1,0 +1,106 @@
+"""A report as every judge and renderer sees it."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+
+from tck.model.messages import Status
+from tck.model.observations import Observation
+from tck.report.envelope import Envelope
+from tck.report.facts import RunFacts
+from tck.suite.scenarios import Scenario, Step
+
+MANDATORY = "mandatory"
+
+
+class Outcome(StrEnum):
+    """What a scenario's status means, given the declaration, the deviations and the set-up."""
+
+    PASSED = "passed"
+    FAILED = "failed"
+    KNOWN_DEVIATION = "known deviation"
+    NOT_TESTED = "not tested"
+    DECLINED = "declined"
+    INEXPRESSIBLE = "inexpressible"
+    SKIPPED = "skipped"  # For no reason that the declaration gives. Only an extension may be.
+
+    @property
+    def is_failure(self) -> bool:
+        return self in (Outcome.FAILED, Outcome.KNOWN_DEVIATION)
+
+    @property
+    def ran(self) -> bool:
+        return self is Outcome.PASSED or self.is_failure
+
+
+@dataclass(frozen=True, slots=True)
+class StepResult:
+    """The result of a step, or of the hook of that name."""
+
+    step: Step | None
+    hook: str | None
+    status: Status
+    message: str | None
+    seconds: float
+    observations: tuple[Observation, ...]
+
+
+@dataclass(frozen=True, slots=True)
+class ScenarioResult:
+    """`missing` are its undeclared capabilities. `deviations` are positions in the envelope's list."""
+
+    scenario: Scenario
+    status: Status
+    outcome: Outcome
+    steps: tuple[StepResult, ...]
+    missing: tuple[str, ...] = ()
+    deviations: tuple[int, ...] = ()
+    base_context_added: bool = False
+
+    @property
+    def id(self) -> str:
+        return self.scenario.id
+
+    @property
+    def decisive_step(self) -> StepResult | None:
+        """The first that has the scenario's status, unless it passed."""
+        return next((step for step in self.steps if step.status is self.status is not Status.PASSED), None)
+
+    @property
+    def message(self) -> str | None:
+        """Why it failed or was skipped."""
+        return step.message if (step := self.decisive_step) else None
+
+    @property
+    def observations(self) -> tuple[Observation, ...]:
+        return tuple(observation for step in self.steps for observation in step.observations)
+
+
+@dataclass(frozen=True)
+class Report:
+    """`inexpressible` maps the capabilities that the provider's language cannot express to the reason."""
+
+    envelope: Envelope
+    results: tuple[ScenarioResult, ...]
+    facts: RunFacts | None
+    inexpressible: Mapping[str, str]
+
+    @property
+    def name(self) -> str:
+        return self.envelope.provider.configuration or self.envelope.provider.name
+
+    def by_capability(self) -> dict[str, list[ScenarioResult]]:
+        """The mandatory scenarios, those of each capability, then the extensions. One with two tags is under both."""
+        groups: dict[str, list[ScenarioResult]] = {}
+        for result in self.results:
+            scenario = result.scenario
+            for group in (scenario.origin,) if scenario.is_extension else scenario.tags or (MANDATORY,):
+                groups.setdefault(group, []).append(result)
+        return dict(sorted(groups.items(), key=lambda item: (item[0] != MANDATORY, item[0])))
+
+
+def tally(results: Iterable[ScenarioResult]) -> Counter[Outcome]:
+    return Counter(result.outcome for result in results)

@@ -1,0 +1,155 @@
+"""Runs a plan's scenarios in behave's ModelRunner."""
+
+from __future__ import annotations
+
+import traceback
+from collections.abc import Callable
+from typing import Any
+
+from behave.api.pending_step import StepNotImplementedError
+from behave.configuration import Configuration
+from behave.runner import Context, ModelRunner
+
+from tck.model.errors import ProviderFault, SetupError
+from tck.model.messages import Status
+from tck.model.tracebacks import describe, message_of, users_traceback
+from tck.runner.behave.definitions import Binding
+from tck.runner.behave.formatter import MessagesFormatter
+from tck.runner.behave.model import PickledScenario, build_feature
+from tck.runner.cases import PASSED, Case, Result
+from tck.runner.host import Host
+from tck.runner.plan import Plan
+from tck.runner.stream import StreamWriter
+from tck.session.extension import ExtensionContext
+from tck.session.session import ScenarioError, Session
+from tck.suite.declaration import Declaration
+
+
+class _EndOfRun(BaseException):
+    """Carries a set-up error out through behave, which would record any Exception as a failed step."""
+
+    def __init__(self, error: SetupError) -> None:
+        self.error = error
+
+
+def execute(host: Host, plan: Plan, declaration: Declaration, stream: StreamWriter) -> None:
+    try:
+        _Runner(host, plan, declaration, stream).run()
+    except _EndOfRun as end:
+        raise end.error from None
+
+
+class _Context(Context):  # type: ignore[misc]
+    def __setattr__(self, name: str, value: Any) -> None:
+        """behave walks the call stack at each assignment, for a warning that nobody here would see."""
+        if name.startswith("_"):
+            self.__dict__[name] = value
+        else:
+            self._stack[0][name] = value
+            self._record[name] = None
+
+
+class _Match:
+    """What behave runs for a step."""
+
+    def __init__(self, run: Callable[[Any], None]) -> None:
+        self.run = run
+
+
+class _Runner(ModelRunner):  # type: ignore[misc]
+    def __init__(self, host: Host, plan: Plan, declaration: Declaration, stream: StreamWriter) -> None:
+        # Any behave.ini, setup.cfg or ~/.behaverc could filter the run down to nothing.
+        config = Configuration(["--no-capture", "--no-capture-hooks", "--no-summary"], load_config=False)
+        pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
+        super().__init__(config, [build_feature(file, pickle_ids) for file in plan.files], step_registry=self)
+        self._host, self._plan, self._declaration = host, plan, declaration
+        self._formatter = MessagesFormatter(stream, plan.stack.control.confirm, host.progress)
+        self.formatters = [self._formatter]
+
+    def run(self) -> None:
+        self.context = _Context(self)
+        self.run_model()
+
+    def run_case(self, scenario: PickledScenario, run_steps: Callable[[], bool]) -> bool:
+        case = self._case = Case(self._plan, self._declaration, scenario.source)
+        self._formatter.case_started(case)
+        self._formatter.gate_finished(case.admit())
+        cleanup = PASSED
+        if case.session is not None:
+            self.context.tck = ExtensionContext(case.session)
+            self._cleanups: list[Callable[[], None]] = []
+            self.context.add_cleanup = self._add_cleanup
+            run_steps()
+        self._formatter.release_started()
+        if case.session is not None:
+            cleanup = self._run_cleanups()
+        release = case.release()
+        self._formatter.case_finished(cleanup if cleanup.status is Status.FAILED else release)
+        return False
+
+    def find_match(self, step: Any) -> _Match | None:
+        """The step registry's one job."""
+        bindings = self._plan.definitions.bindings(step.name, step.step_type)
+        return _Match(lambda context: self._run_step(step, bindings[0])) if len(bindings) == 1 else None
+
+    def _run_step(self, step: Any, binding: Binding) -> None:
+        session = self._case.session
+        assert session is not None
+        run = self._run_ours if binding.definition.phrase else self._run_users
+        try:
+            step.tck_result = run(step, binding, session)
+        except ProviderFault as fault:
+            step.tck_result = Result(Status.FAILED, str(fault))
+        except ScenarioError as error:
+            file = next(file for file in self._plan.files if file.uri == self._case.scenario.uri)
+            raise _EndOfRun(SetupError(f"{file.place(step.line)}: {error.message}", error.hint)) from None
+        except SetupError as error:
+            raise _EndOfRun(error) from None
+        if step.tck_result:
+            raise AssertionError(step.tck_result.message)
+
+    def _run_ours(self, step: Any, binding: Binding, session: Session) -> None:
+        session.table = step.table and [step.table.headings, *(row.cells for row in step.table.rows)]
+        try:
+            binding.definition.function(session, *(argument.value for argument in binding.arguments))
+        except (ProviderFault, SetupError):
+            raise
+        except Exception:
+            message = f'The step "{step.name}" failed in provider-tck itself. This is no fault of the provider\'s.'
+            raise SetupError(message, "Please report it, with this traceback.", traceback.format_exc()) from None
+
+    def _run_users(self, step: Any, binding: Binding, session: Session) -> Result | None:
+        positional = [argument.value for argument in binding.arguments if argument.name is None]
+        named = {argument.name: argument.value for argument in binding.arguments if argument.name is not None}
+        return self._run_users_code(lambda: binding.definition.function(self.context, *positional, **named), "The step")
+
+    def _add_cleanup(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> None:
+        """In behave's own, a cleanup that fails or hangs goes unrecorded. Ours all end with their scenario."""
+        named.pop("layer", None)
+        self._cleanups.append(lambda: function(*arguments, **named))
+
+    def _run_cleanups(self) -> Result:
+        failures = []
+        for cleanup in reversed(self._cleanups):
+            try:
+                failures.append(self._run_users_code(cleanup, "A cleanup"))
+            except ProviderFault as fault:
+                failures.append(Result(Status.FAILED, str(fault)))
+        failure = next(filter(None, failures), None)
+        return Result(Status.FAILED, f"A cleanup failed: {failure.message}") if failure else PASSED
+
+    def _run_users_code(self, function: Callable[[], object], what: str) -> Result | None:
+        timeouts = self._plan.stack.timeouts
+        try:
+            self._host.watchdog.call(function, max(timeouts.ready, timeouts.event) + timeouts.call, what)
+        except (ProviderFault, SetupError):
+            raise
+        except _EndOfRun as end:
+            raise end.error from None
+        except StepNotImplementedError as error:
+            return Result(Status.PENDING, describe(error))
+        except AssertionError as error:
+            return Result(Status.FAILED, message_of(error) or users_traceback(error, file_names_only=True))
+        except BaseException as error:
+            return Result(Status.FAILED, users_traceback(error, file_names_only=True))
+        return None

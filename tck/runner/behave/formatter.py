@@ -1,0 +1,65 @@
+"""The behave formatter. behave tells it of some steps only, and it gives every planned one a result."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from behave.formatter.base import Formatter
+
+from tck.model.messages import Status
+from tck.runner.cases import PASSED, SKIPPED, Case, Result
+from tck.runner.stream import StreamWriter
+
+
+class MessagesFormatter(Formatter):  # type: ignore[misc]
+    """`confirm` raises if the backend is broken, and is asked before any failure is written."""
+
+    name = "provider-tck"
+
+    def __init__(self, stream: StreamWriter, confirm: Callable[[], None], progress: Callable[[Any], None]) -> None:
+        self._stream, self._confirm, self._progress = stream, confirm, progress
+
+    def case_started(self, case: Case) -> None:
+        self._case, self._worst = case, Status.UNKNOWN
+        self._steps_left, self._written = len(case.scenario.steps), 0
+        self._stream.start_case(case.scenario.pickle_id)
+        self._stream.start_step()
+
+    def gate_finished(self, result: Result) -> None:
+        self._finish_step(result)
+        # Only now: a worker that dies while the backend is reset has not died of the provider.
+        self._progress({"started": self._case.scenario.id})
+
+    def match(self, match: Any) -> None:
+        self._stream.start_step()
+
+    def result(self, step: Any) -> None:
+        self._steps_left -= 1
+        self._finish_step(step.tck_result or (SKIPPED if step.status.name == "skipped" else PASSED))
+
+    def release_started(self) -> None:
+        for _ in range(self._steps_left):
+            self._stream.start_step()
+            self._finish_step(SKIPPED)
+        self._stream.start_step()
+
+    def case_finished(self, release: Result) -> None:
+        self._stream.describe_scenario(self._case.facts())
+        self._finish_step(release)
+        self._stream.finish_case()
+        self._progress({"finished": self._case.scenario.id, "status": self._worst.name})
+
+    def close(self) -> None:
+        """The stream is not behave's to close."""
+
+    def _finish_step(self, result: Result) -> None:
+        session = self._case.session
+        if session is not None:
+            if result.status > Status.SKIPPED:
+                self._confirm()
+            for observation in session.observations[self._written :]:
+                self._stream.observe(observation)
+            self._written = len(session.observations)
+        self._worst = max(self._worst, result.status)
+        self._stream.finish_step(result.status, result.message)

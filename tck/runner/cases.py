@@ -1,0 +1,75 @@
+"""What happens before and after each scenario: the gate, a reset backend, and the provider's release."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import Any
+
+from tck.model.errors import ProviderFault
+from tck.model.messages import Status
+from tck.model.observations import Evaluation
+from tck.runner.plan import Plan
+from tck.session.session import Session
+from tck.suite.declaration import Declaration
+from tck.suite.gate import skip_reason
+from tck.suite.scenarios import Scenario
+
+
+@dataclass(frozen=True)
+class Result:
+    status: Status
+    message: str | None = None
+
+
+PASSED = Result(Status.PASSED)
+SKIPPED = Result(Status.SKIPPED)
+
+
+class Case:
+    """One scenario's turn. It has a session only if it gets through the gate."""
+
+    def __init__(self, plan: Plan, declaration: Declaration, scenario: Scenario) -> None:
+        self.scenario = scenario
+        self.session: Session | None = None
+        self._plan, self._declaration = plan, declaration
+        self._missing = plan.missing(scenario, declaration)
+        self._unserved = {} if self._missing else plan.unserved_flags(scenario)
+
+    def admit(self) -> Result:
+        stack, declaration = self._plan.stack, self._declaration
+        if self._missing:
+            return Result(Status.SKIPPED, skip_reason(self._missing, declaration.inexpressible, declaration.left_out))
+        if self._unserved:
+            # FAILED, so that no other reader takes it for a pass or for the provider's choice.
+            flags = "; ".join(f"{key} ({why})" for key, why in self._unserved.items())
+            return Result(Status.FAILED, f"Not tested, through no fault of the provider's: the backend lacks {flags}")
+        stack.control.seed(self._plan.suite.flags_for(self.scenario))
+        self.session = stack.session()
+        return PASSED
+
+    def release(self) -> Result:
+        if self.session is None:
+            return SKIPPED
+        try:
+            self.session.finish()
+        except ProviderFault as fault:
+            return Result(Status.FAILED, str(fault))
+        return PASSED
+
+    def facts(self) -> dict[str, Any]:
+        facts = {
+            "id": self.scenario.id,
+            "fingerprint": self.scenario.fingerprint,
+            "missingCapabilities": list(self._missing),
+            "missingFlags": list(self._unserved),
+            "baseContextAdded": self._base_context_changed_a_question(),
+        }
+        return {name: fact for name, fact in facts.items() if fact}
+
+    def _base_context_changed_a_question(self) -> bool:
+        """Whether the scenario meant to ask without a context, or without a targeting key, and could not."""
+        base = self._plan.stack.base_context
+        if base is None or self.session is None:
+            return False
+        contexts = [o.request.context for o in self.session.observations if isinstance(o, Evaluation)]
+        return any(c is None or (c.targeting_key is None and base.targeting_key is not None) for c in contexts)

@@ -1,0 +1,73 @@
+"""What a job has at hand inside a worker."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+import os
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from tck.model.adoption import Adoption
+from tck.model.errors import Hang, SetupError
+from tck.model.secrets import Scrubber
+from tck.model.watchdog import Watchdog
+from tck.runner.targets import load_adoptions
+
+_IMPORT_SECONDS = 120
+_FREEZE_MARGIN_SECONDS = 3
+
+
+def timeout_scale() -> float:
+    text = os.environ.get("TCK_TIMEOUT_SCALE", "").strip() or "1"
+    with contextlib.suppress(ValueError):
+        if 0 < (scale := float(text)) < math.inf:
+            return scale
+    raise SetupError(f"TCK_TIMEOUT_SCALE={text} is not a positive number.", "Use 2 to double every time limit.")
+
+
+class Host:
+    def __init__(self, target: str, send: Callable[[dict[str, Any]], None]) -> None:
+        self.target = target
+        self.watchdog = Watchdog()
+        self.scrubber = Scrubber()
+        self.freeze_limit = float(_IMPORT_SECONDS)
+        # For one job to leave something to the next.
+        self.memory: dict[Any, Any] = {}
+        self._send = send
+        self._cleanups: list[Callable[[], object]] = []
+        self._closing = threading.Lock()
+
+    @functools.cached_property
+    def adoptions(self) -> dict[str, Adoption]:
+        """The target's, by variable."""
+        try:
+            seconds = _IMPORT_SECONDS * timeout_scale()
+            adoptions = self.watchdog.call(lambda: load_adoptions(self.target), seconds, f"Importing {self.target}")
+        except Hang as hang:
+            raise SetupError(f"{hang}.", "Start nothing at import: that is for the backend and the factory.") from None
+        self.add_secrets(*(secret for adoption in adoptions.values() for secret in adoption.secrets))
+        return adoptions
+
+    def add_secrets(self, *secrets: str) -> None:
+        if secrets:
+            self.scrubber = Scrubber([*self.scrubber.secrets, *secrets])
+            self._send({"secrets": self.scrubber.secrets})
+
+    def expect_calls_of(self, seconds: float) -> None:
+        self.freeze_limit = min(seconds, 1e6) + _FREEZE_MARGIN_SECONDS
+
+    def progress(self, news: Any) -> None:
+        self._send({"progress": news})
+
+    def on_exit(self, cleanup: Callable[[], object]) -> None:
+        """Run it when the worker ends, even in the middle of a job."""
+        self._cleanups.append(cleanup)
+
+    def close(self) -> None:
+        with self._closing:
+            while self._cleanups:
+                with contextlib.suppress(Exception):
+                    self._cleanups.pop()()

@@ -1,0 +1,140 @@
+"""Everything that can be known, and refused, before a run starts."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tck.model.adoption import KnownDeviation
+from tck.model.capabilities import DECLARABLE, Need
+from tck.model.errors import AdoptionError, SetupError, suggest
+from tck.model.secrets import Scrubber
+from tck.runner.behave.definitions import Definitions
+from tck.runner.host import Host
+from tck.runner.options import RunOptions
+from tck.runner.stack import Stack
+from tck.suite.declaration import Declaration, settle
+from tck.suite.gate import capabilities_of, missing_capabilities
+from tck.suite.loading import Suite, load_extensions, load_suite, refuse_bad_tags
+from tck.suite.parsing import FeatureFile
+from tck.suite.scenarios import ORIGINS, Scenario
+
+_MAX_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Coverage:
+    """The ids that a deviation names, and those of its patterns that match nothing."""
+
+    ids: list[str]
+    dormant: list[str]
+    unmatched: list[str]
+
+
+@dataclass(frozen=True)
+class Plan:
+    """`scenarios` are those that the run must account for: all of `files`, unless it is partial."""
+
+    stack: Stack
+    options: RunOptions
+    suite: Suite
+    files: tuple[FeatureFile, ...]
+    scenarios: list[Scenario]
+    definitions: Definitions
+
+    def declaration(self) -> Declaration:
+        """It can narrow once the backend is open and has said what it can do."""
+        stack = self.stack
+        abilities = stack.control.abilities | ({Need.DEAD} if stack.subject.has_unavailable_factory else set())
+        carried = {tag for file in self.files for s in file.scenarios for tag in capabilities_of(s, self.suite.tags)}
+        return settle(stack.adoption, carried, abilities, stack.inexpressible)
+
+    def missing(self, scenario: Scenario, declaration: Declaration) -> tuple[str, ...]:
+        return missing_capabilities(scenario, declaration.declared, self.suite.tags)
+
+    def unserved_flags(self, scenario: Scenario) -> dict[str, str]:
+        return {key: why for key, why in self.stack.control.backend.missing_flags.items() if scenario.mentions(key)}
+
+    def coverage(self, deviation: KnownDeviation) -> Coverage:
+        scenarios = [scenario for file in self.files for scenario in file.scenarios]
+        absent_suites = set(ORIGINS) - {scenario.origin for scenario in scenarios}
+        matches = {pattern: [s.id for s in scenarios if s.is_named_by(pattern)] for pattern in deviation.scenarios}
+        idle = [pattern for pattern, ids in matches.items() if not ids]
+        dormant = [pattern for pattern in idle if pattern.partition("/")[0] in absent_suites]
+        ids = sorted({id for found in matches.values() for id in found})
+        return Coverage(ids, dormant, [pattern for pattern in idle if pattern not in dormant])
+
+
+def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
+    adoption = stack.adoption
+    if not stack.control.backend._is_managed:
+        hint = "Unmanaged() is for capture, equivalence and parity. Give this adoption another backend."
+        raise AdoptionError(f"{adoption.name}: the suite needs a backend that it can seed.", hint)
+    suite = load_suite(options.suite)
+    step_folders = [Path(folder) for folder in options.steps]
+    extensions: tuple[FeatureFile, ...] = ()
+    if adoption.extensions is not None:
+        extensions = load_extensions(adoption.folder / adoption.extensions, suite)
+        step_folders.append(adoption.folder / adoption.extensions)
+    files = (*suite.files, *extensions)
+    refuse_bad_tags(suite, extensions)
+    _refuse_secrets(extensions, host.scrubber)
+    _refuse_unknown_flags(stack, suite)
+    definitions = Definitions.load(step_folders, host.watchdog)
+    _refuse_unrunnable(files, definitions)
+    plan = Plan(stack, options, suite, files, _select(files, options), definitions)
+    plan.declaration()
+    return plan
+
+
+def _refuse_secrets(extensions: Sequence[FeatureFile], scrubber: Scrubber) -> None:
+    for file in extensions:
+        if scrubber.finds_a_secret(file.text):
+            hint = "The report carries feature files byte for byte. Move the secret into a step definition."
+            raise SetupError(f"{file.path} holds one of the adoption's secrets.", hint)
+
+
+def _refuse_unknown_flags(stack: Stack, suite: Suite) -> None:
+    unknown = stack.control.backend.missing_flags.keys() - suite.flags.keys() - suite.extra_flags.keys()
+    if not unknown:
+        return
+    full = load_suite("full")
+    known = {*suite.flags, *full.flags, *full.extra_flags}
+    for key in sorted(unknown - known):
+        raise AdoptionError(
+            f"{stack.adoption.name}: missing_flags names {key}, which is no flag of the suite.{suggest(key, known)}"
+        )
+
+
+def _refuse_unrunnable(files: Sequence[FeatureFile], definitions: Definitions) -> None:
+    """Gated scenarios too: a step that cannot run must not wait for someone to declare its capability."""
+    problems = {f"{place}: {problem}": None for file in files for place, problem in definitions.problems_in(file)}
+    if problems:
+        lines = list(problems)[:_MAX_LISTED] + [f"… and {len(problems) - _MAX_LISTED} more."] * (
+            len(problems) > _MAX_LISTED
+        )
+        raise SetupError("\n".join(lines), "Each step needs exactly one definition. `tck suite steps` lists ours.")
+
+
+def _select(files: Sequence[FeatureFile], options: RunOptions) -> list[Scenario]:
+    scenarios = [scenario for file in files for scenario in file.scenarios]
+    for pattern in options.only:
+        if not any(scenario.is_named_by(pattern) for scenario in scenarios):
+            nearest = suggest(pattern, (scenario.id for scenario in scenarios))
+            raise SetupError(f"--only {pattern} matches no scenario.{nearest}", "`tck suite list` shows the ids.")
+    has_tags = _tag_filter(options.tags, {tag for scenario in scenarios for tag in scenario.tags})
+    selected = [
+        s for s in scenarios if has_tags(s.tags) and (not options.only or any(map(s.is_named_by, options.only)))
+    ]
+    if not selected:
+        raise SetupError("The filters leave no scenario to run.")
+    return selected
+
+
+def _tag_filter(expression: str | None, carried: set[str]) -> Callable[[Sequence[str]], bool]:
+    if expression is None:
+        return lambda tags: True
+    from tck.suite.tag_expressions import parse_tag_expression
+
+    return parse_tag_expression(expression, carried | DECLARABLE.keys(), "--tags")

@@ -1,0 +1,108 @@
+"""An adoption made ready to use: its provider behind a subject, and its backend behind a control."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import shutil
+import tempfile
+import threading
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+
+from tck.backends.base import Backend
+from tck.backends.control import Control
+from tck.model.adoption import Adoption
+from tck.model.capabilities import INEXPRESSIBLE
+from tck.model.errors import AdoptionError
+from tck.runner.host import Host, timeout_scale
+from tck.session.session import Identity, Session
+from tck.subjects.python.evaluator import from_sdk
+from tck.subjects.python.factory import checked_factory
+from tck.subjects.python.subject import PythonSubject
+from tck.subjects.subject import Subject
+
+
+class Stack:
+    """Building one starts no backend. `opened()` does, and however the worker ends, the backend is closed."""
+
+    def __init__(self, host: Host, adoption: Adoption) -> None:
+        self.adoption = adoption
+        self.scale = timeout_scale()
+        self.timeouts = adoption.timeouts.scaled(self.scale)
+        self.base_context = from_sdk(adoption.context)
+        self.identity = Identity(version=adoption.version)
+        self._host = host
+        self._scratch: Path | None = None
+        self._scratch_numbers = itertools.count()
+        self._closing = threading.Lock()
+        self._is_open = False
+        try:
+            backend = _checked_backend(adoption.backend)
+            self.subject = self._make_subject()
+        except AdoptionError as error:
+            raise AdoptionError(f"{adoption.name}: {error.message}", error.hint, error.detail) from None
+        self.control = Control(backend, host.watchdog, self.timeouts, self.scale, adoption.folder)
+        host.on_exit(lambda: self._close(at_once=True))
+
+    @property
+    def inexpressible(self) -> dict[str, str]:
+        runtime = self.subject.runtime()
+        return {**INEXPRESSIBLE.get(runtime.language, {}), **runtime.inexpressible}
+
+    @contextlib.contextmanager
+    def opened(self) -> Iterator[Stack]:
+        self._is_open = True
+        try:
+            self.control.open()
+            self._host.expect_calls_of(max(self.timeouts.call, self.timeouts.ready))
+            yield self
+        except BaseException:
+            with contextlib.suppress(Exception):  # The first fault is the one to tell.
+                self._close()
+            raise
+        self._close()
+
+    def session(self) -> Session:
+        """For the flags that the control was last given."""
+        return Session(self.subject, self.control, self.timeouts, self.identity, self._make_tmp_path)
+
+    def _make_subject(self) -> Subject:
+        adoption, unavailable = self.adoption, self.adoption.unavailable_provider
+        return PythonSubject(
+            checked_factory("provider", adoption.provider),
+            None if unavailable is None else checked_factory("unavailable_provider", unavailable),
+            self.base_context,
+            self._host.watchdog,
+            self.timeouts,
+        )
+
+    def _make_tmp_path(self) -> Path:
+        self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="tck-"))
+        (folder := self._scratch / str(next(self._scratch_numbers))).mkdir()
+        return folder
+
+    def _close(self, *, at_once: bool = False) -> None:
+        with self._closing, contextlib.ExitStack() as cleanups:
+            if self._scratch:
+                cleanups.callback(shutil.rmtree, self._scratch, ignore_errors=True)
+            if self._is_open:
+                self._is_open = False
+                cleanups.callback(self.control.close, at_once=at_once)
+            self.subject.close()
+
+
+def _checked_backend(backend: object) -> Backend:
+    if isinstance(backend, type) and issubclass(backend, Backend):
+        raise AdoptionError(f"backend= was given the class {backend.__name__}.", f"Write {backend.__name__}().")
+    if not isinstance(backend, Backend):
+        hint = "For a provider that needs no server, write backend=InProcess(), from tck.backends."
+        raise AdoptionError(f"backend= takes a Backend, and was given a {type(backend).__name__}.", hint)
+    missing = backend.missing_flags
+    if not isinstance(missing, Mapping) or not all(
+        isinstance(text, str) and text for pair in missing.items() for text in pair
+    ):
+        raise AdoptionError("missing_flags= maps each flag's key to the reason why the backend cannot serve it.")
+    if backend.control_api not in ("http", "in-process") or not isinstance(backend.description, (str, type(None))):
+        raise AdoptionError('A backend\'s control_api is "http" or "in-process", and its description is text.')
+    return backend

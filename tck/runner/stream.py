@@ -1,0 +1,208 @@
+"""Writes Cucumber Messages as a run goes."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+import json
+import platform
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from tck.files.lines import LineWriter
+from tck.files.text import reason_of
+from tck.model.errors import SetupError
+from tck.model.messages import MESSAGES_VERSION, OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
+from tck.model.observations import Call, Context, Evaluation, Observation
+from tck.model.secrets import Scrubber
+from tck.model.version import VERSION
+from tck.runner.behave.definitions import BEHAVE_STEP_TYPES, Binding, Definitions
+from tck.session.vocabulary import PARAMETER_TYPES
+from tck.suite.parsing import FeatureFile
+
+_HOOKS = {
+    "gate": ("Capability gate and backend reset", "BEFORE_TEST_CASE"),
+    "release": ("Release the provider", "AFTER_TEST_CASE"),
+}
+_MAX_MESSAGE = 8000
+
+
+@dataclass(frozen=True)
+class PlannedCase:
+    """`step_ids` are those of the gate, the pickle's steps and the release, in that order."""
+
+    id: str
+    step_ids: Sequence[str]
+
+
+class StreamWriter:
+    def __init__(self, path: Path, scrubber: Scrubber) -> None:
+        self._path, self._scrubber = path, scrubber
+        self._ids = (f"m{number}" for number in itertools.count())  # Gherkin's own are bare numbers.
+        self._run_id = next(self._ids)
+        self._cases: dict[str, PlannedCase] = {}
+        self._success = True
+        self._attempt = self._step = ""
+        self._step_began = 0
+        self._pending_steps: Iterator[str] = iter(())
+        with self._writing():
+            self._file = path.open("w", encoding="utf-8", newline="\n")
+        self._lines = LineWriter(self._file)
+
+    def close(self) -> None:
+        with self._writing():
+            self._file.close()
+
+    def begin(self, files: Sequence[FeatureFile], pickle_ids: set[str], definitions: Definitions, facts: Any) -> None:
+        self._write("meta", _meta())
+        pickles = []
+        for file in files:
+            chosen = [pickle for pickle in file.pickles if pickle["id"] in pickle_ids]
+            if file.pickles and not chosen:
+                continue
+            self._write("source", {"uri": file.uri, "data": file.text, "mediaType": "text/x.cucumber.gherkin+plain"})
+            self._write("gherkinDocument", file.document)
+            for pickle in chosen:
+                self._write("pickle", pickle)
+            pickles += chosen
+        definition_ids = self._write_glue(definitions)
+        self._write("testRunStarted", {"id": self._run_id, "timestamp": _time(time.time_ns())})
+        self._attach(RUN_MEDIA_TYPE, facts, {"testRunStartedId": self._run_id})
+        for pickle in pickles:
+            self._write_test_case(pickle, definitions, definition_ids)
+
+    def start_case(self, pickle_id: str) -> None:
+        case = self._cases[pickle_id]
+        self._attempt, self._pending_steps = next(self._ids), iter(case.step_ids)
+        started = {"id": self._attempt, "testCaseId": case.id, "attempt": 0, "timestamp": _time(time.time_ns())}
+        self._write("testCaseStarted", started)
+        self._flush()
+
+    def start_step(self) -> None:
+        self._step, self._step_began = next(self._pending_steps), time.time_ns()
+        self._write("testStepStarted", self._in_step() | {"timestamp": _time(self._step_began)})
+
+    def describe_scenario(self, facts: Any) -> None:
+        self._attach(SCENARIO_MEDIA_TYPE, facts, self._in_step())
+
+    def observe(self, observation: Observation) -> None:
+        self._attach(OBSERVATION_MEDIA_TYPE, _scrubbed(observation, self._scrubber).to_json(), self._in_step())
+
+    def finish_step(self, status: Status, message: str | None = None) -> None:
+        now = time.time_ns()
+        result: dict[str, Any] = {"status": status.name, "duration": _time(max(0, now - self._step_began))}
+        if message:
+            result["message"] = self._scrubber.text(message)[:_MAX_MESSAGE]
+        self._success &= status <= Status.SKIPPED
+        self._write("testStepFinished", self._in_step() | {"testStepResult": result, "timestamp": _time(now)})
+
+    def finish_case(self) -> None:
+        finished = {"testCaseStartedId": self._attempt, "willBeRetried": False, "timestamp": _time(time.time_ns())}
+        self._write("testCaseFinished", finished)
+
+    def end(self) -> None:
+        finished = {"testRunStartedId": self._run_id, "success": self._success, "timestamp": _time(time.time_ns())}
+        self._write("testRunFinished", finished)
+
+    def _write_glue(self, definitions: Definitions) -> dict[object, str]:
+        for name, words in PARAMETER_TYPES.items():
+            flags = {"preferForRegularExpressionMatch": False, "useForSnippets": True}
+            self._write(
+                "parameterType", {"id": next(self._ids), "name": name, "regularExpressions": ["|".join(words)], **flags}
+            )
+        ids: dict[object, str] = {definition: next(self._ids) for definition in definitions.all}
+        for definition in definitions.all:
+            source, kind = definition.expression
+            reference = {"uri": definition.uri, "location": {"line": definition.line}}
+            pattern = {"source": self._scrubber.text(source), "type": kind}
+            self._write("stepDefinition", {"id": ids[definition], "pattern": pattern, "sourceReference": reference})
+        for id, (name, kind) in _HOOKS.items():
+            self._write(
+                "hook", {"id": id, "name": name, "type": kind, "sourceReference": {"uri": "tck/runner/cases.py"}}
+            )
+        return ids
+
+    def _write_test_case(self, pickle: Any, definitions: Definitions, definition_ids: dict[object, str]) -> None:
+        steps: list[dict[str, Any]] = [{"id": next(self._ids), "hookId": "gate"}]
+        for step in pickle["steps"]:
+            [binding] = definitions.bindings(step["text"], BEHAVE_STEP_TYPES[step["type"]])
+            steps.append(
+                {
+                    "id": next(self._ids),
+                    "pickleStepId": step["id"],
+                    "stepDefinitionIds": [definition_ids[binding.definition]],
+                    "stepMatchArgumentsLists": [{"stepMatchArguments": _matched_groups(binding)}],
+                }
+            )
+        steps.append({"id": next(self._ids), "hookId": "release"})
+        case = self._cases[pickle["id"]] = PlannedCase(next(self._ids), [step["id"] for step in steps])
+        self._write(
+            "testCase", {"id": case.id, "pickleId": pickle["id"], "testSteps": steps, "testRunStartedId": self._run_id}
+        )
+
+    def _in_step(self) -> dict[str, Any]:
+        return {"testCaseStartedId": self._attempt, "testStepId": self._step}
+
+    def _attach(self, media_type: str, body: Any, place: dict[str, Any]) -> None:
+        text = json.dumps(body, separators=(",", ":"), allow_nan=False)
+        self._write("attachment", {"mediaType": media_type, "contentEncoding": "IDENTITY", "body": text, **place})
+
+    def _write(self, kind: str, message: Any) -> None:
+        try:
+            self._lines.write({kind: message})
+        except OSError as error:
+            raise self._cannot_write(error) from None
+
+    def _flush(self) -> None:
+        with self._writing():
+            self._file.flush()
+
+    @contextlib.contextmanager
+    def _writing(self) -> Iterator[None]:
+        try:
+            yield
+        except OSError as error:
+            raise self._cannot_write(error) from None
+
+    def _cannot_write(self, error: OSError) -> SetupError:
+        return SetupError(f"Cannot write the results in {self._path.parent}: {reason_of(error)}.")
+
+
+def _time(nanoseconds: int) -> dict[str, int]:
+    return {"seconds": nanoseconds // 10**9, "nanos": nanoseconds % 10**9}
+
+
+def _meta() -> dict[str, Any]:
+    return {
+        "protocolVersion": MESSAGES_VERSION,
+        "implementation": {"name": "provider-tck", "version": VERSION},
+        "runtime": {"name": platform.python_implementation(), "version": platform.python_version()},
+        "os": {"name": sys.platform},
+        "cpu": {"name": platform.machine()},
+    }
+
+
+def _matched_groups(binding: Binding) -> list[Any]:
+    found = (argument for argument in binding.arguments if argument.original is not None and argument.start >= 0)
+    return [{"group": {"start": a.start, "value": a.original, "children": []}} for a in found]
+
+
+def _scrubbed(observation: Observation, scrubber: Scrubber) -> Observation:
+    clean = scrubber.value
+    if isinstance(observation, Call):
+        return replace(observation, result=clean(observation.result), raised=clean(observation.raised))
+    if not isinstance(observation, Evaluation):
+        members = ("flags_changed", "message", "error_code", "metadata")
+        return replace(observation, **{name: clean(getattr(observation, name)) for name in members})
+    request, context = observation.request, observation.request.context
+    context = context and Context(clean(context.targeting_key), clean(context.attributes))
+    answer = ("value", "variant", "reason", "error_code", "error_message", "metadata", "raised")
+    return replace(
+        observation,
+        request=replace(request, default=clean(request.default), context=context),
+        **{name: clean(getattr(observation, name)) for name in answer},
+    )

@@ -1,0 +1,152 @@
+"""The parent's side of a worker process. It imports little, so that the worker starts early."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import queue
+import signal
+import subprocess
+import sys
+import tempfile
+import threading
+from collections.abc import Callable
+from typing import Any
+
+from tck.model.errors import SetupError
+from tck.model.secrets import Scrubber
+
+_POLL_SECONDS = 0.25
+_FAREWELL_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
+_TAIL_BYTES = 16 * 1024
+_TAIL_LINES = 25
+
+
+class WorkerDied(Exception):
+    """The process ended in the middle of a job. `how` completes "the worker …"."""
+
+    def __init__(self, how: str, output: str) -> None:
+        super().__init__(how)
+        self.how = how
+        self.output = output
+
+
+class Worker:
+    """A process that imports one target and does jobs on it. It never outlives this one.
+
+    A job is a function, named as "module:function", that takes a `Host` and JSON arguments and returns JSON.
+    """
+
+    def __init__(self, target: str) -> None:
+        self.target = target
+        self.scrubber = Scrubber()
+        self._output = tempfile.TemporaryFile()  # noqa: SIM115
+        self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
+        self._closing = threading.Lock()
+        self._process = subprocess.Popen(
+            # -P keeps a folder of the user's that is called "tck" from standing in for us.
+            [sys.executable, "-P", "-m", "tck.runner.worker"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=self._output,
+            start_new_session=True,  # Ctrl-C is for the parent alone, and all that a provider spawns is in one group.
+        )
+        self._send({"target": target, "path": sys.path})
+        threading.Thread(target=self._listen, name="tck-worker-listener", daemon=True).start()
+
+    def __enter__(self) -> Worker:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def call(self, job: str, on_progress: Callable[[Any], None] | None = None, /, **arguments: Any) -> Any:
+        """The job's result. Raises the SetupError that it raised, or WorkerDied."""
+        self._send({"job": job, "arguments": arguments})
+        while (message := self._receive()) is not None:
+            if "result" in message:
+                return message["result"]
+            if "error" in message:
+                raise SetupError(**message["error"])
+            if "secrets" in message:
+                self.scrubber = Scrubber(message["secrets"])
+            elif on_progress:
+                on_progress(message["progress"])
+        raise WorkerDied(self._cause_of_death(), self.output())
+
+    def output(self, *, whole: bool = False) -> str:
+        """What the provider and the adoption printed, without secrets."""
+        with contextlib.suppress(ValueError):  # It is closed.
+            size = os.fstat(self._output.fileno()).st_size
+            start = 0 if whole else max(0, size - _TAIL_BYTES)
+            self._output.seek(start)
+            lines = self.scrubber.text(self._output.read().decode(errors="replace")).splitlines()
+            # A line that was cut may hold half a secret.
+            return "\n".join(lines if whole else lines[bool(start) :][-_TAIL_LINES:])
+        return ""
+
+    def close(self) -> None:
+        """Let the worker clean up, and then end whatever is left of it. Safe from any thread, and to repeat."""
+        with self._closing:
+            if self._output.closed:
+                return
+            try:
+                self.hang_up()
+                self._wait(_FAREWELL_SECONDS)
+            finally:
+                if hasattr(os, "killpg"):
+                    with contextlib.suppress(ProcessLookupError, PermissionError):
+                        os.killpg(self._process.pid, signal.SIGKILL)
+                self._process.kill()
+                self._process.wait()
+                self._output.close()
+
+    def hang_up(self) -> None:
+        """Tell the worker to end, without waiting for it."""
+        assert self._process.stdin
+        with contextlib.suppress(OSError):
+            self._process.stdin.close()
+
+    def _wait(self, seconds: float) -> None:
+        # Popen.wait(timeout) polls, which would add up to 50 ms to every run.
+        last_resort = threading.Timer(seconds, self._process.kill)
+        last_resort.daemon = True
+        last_resort.start()
+        self._process.wait()
+        last_resort.cancel()
+
+    def _send(self, message: dict[str, Any]) -> None:
+        assert self._process.stdin
+        with contextlib.suppress(OSError, ValueError):  # A dead worker is noticed when it does not answer.
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def _listen(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                # A sitecustomize module may print before the worker takes the pipe for itself.
+                if line.startswith(b'{"') and line.endswith(b"}\n"):
+                    with contextlib.suppress(ValueError):
+                        self._messages.put(json.loads(line))
+        self._messages.put(None)
+
+    def _receive(self) -> dict[str, Any] | None:
+        while True:
+            # A forked child of the provider's can hold the pipe open after the worker has died.
+            had_died = self._process.poll() is not None
+            try:
+                return self._messages.get(timeout=_POLL_SECONDS)
+            except queue.Empty:
+                if had_died:
+                    return None
+
+    def _cause_of_death(self) -> str:
+        self._wait(5)
+        status = self._process.returncode
+        if status < 0:
+            return f"was ended by signal {-status} ({signal.strsignal(-status)})"
+        if "Timeout (" in self.output(whole=True):
+            return "froze: a call held Python's global lock past every time limit"
+        return f"exited with status {status}"

@@ -1,0 +1,102 @@
+"""A worker process: it takes jobs from its parent, and ends when the parent hangs up or dies."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import faulthandler
+import importlib
+import json
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+from typing import IO, Any, NoReturn
+
+from tck.model.errors import SetupError
+from tck.runner.host import Host
+
+_EXIT_HANDLERS_SECONDS = 3
+
+
+def main() -> None:
+    requests, replies = _take_standard_streams()
+    sending = threading.Lock()
+
+    def send(message: dict[str, Any]) -> None:
+        with sending, contextlib.suppress(OSError):
+            replies.write(json.dumps(message).encode() + b"\n")
+            replies.flush()
+
+    greeting = json.loads(requests.readline() or sys.exit())
+    sys.path += [entry for entry in greeting["path"] if entry not in sys.path]
+    host = Host(greeting["target"], send)
+    jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+
+    def listen() -> None:
+        for line in requests:
+            jobs.put(json.loads(line))
+        _leave(host)
+
+    def work() -> None:
+        while True:
+            request = jobs.get()
+            send(_do(host, request["job"], request["arguments"]))
+
+    faulthandler.enable(all_threads=False)
+    for task in (listen, work, lambda: _prove_alive(host)):
+        threading.Thread(target=task, name="tck-worker", daemon=True).start()
+    host.watchdog.serve()
+    while True:  # The main thread was abandoned in a hang that has since ended.
+        with contextlib.suppress(BaseException):
+            time.sleep(3600)
+
+
+def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
+    """Keep the pipes to the parent where a provider's print() or input() cannot reach them."""
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+    return requests, replies
+
+
+def _do(host: Host, job: str, arguments: dict[str, Any]) -> dict[str, Any]:
+    module, _, function = job.partition(":")
+    try:
+        return {"result": getattr(importlib.import_module(module), function)(host, **arguments)}
+    except SetupError as error:
+        parts = {"message": error.message, "hint": error.hint, "detail": error.detail}
+    except BaseException:
+        message = "provider-tck itself failed. This is no fault of the provider's."
+        parts = {"message": message, "hint": "Please report it, with this traceback.", "detail": traceback.format_exc()}
+    return {"error": {name: text and host.scrubber.text(text) for name, text in parts.items()}}
+
+
+def _prove_alive(host: Host) -> None:
+    """Native code that hangs with the GIL held stops every Python thread. Only faulthandler's timer still runs."""
+    while True:
+        faulthandler.dump_traceback_later(host.freeze_limit, exit=True, file=2)
+        time.sleep(0.5)
+
+
+def _leave(host: Host) -> NoReturn:
+    try:
+        host.close()
+        # Coverage and temporary folders rely on these, but one that joins a provider's thread might never return.
+        handlers = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
+        handlers.start()
+        handlers.join(_EXIT_HANDLERS_SECONDS)
+    finally:
+        # If the parent was killed, nobody else will end what the provider spawned.
+        if hasattr(os, "killpg") and os.getpgrp() == os.getpid():
+            os.killpg(0, signal.SIGKILL)
+        os._exit(0)
+
+
+if __name__ == "__main__":
+    main()
