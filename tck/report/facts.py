@@ -23,6 +23,7 @@ class DeviationFacts(_Open):
 
 class RunFacts(_Open):
     suite: str
+    flags_digest: str | None = None
     partial: bool = False
     timeouts: dict[str, float] = {}
     timeout_scale: float = 1

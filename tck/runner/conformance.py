@@ -62,6 +62,7 @@ def _run_facts(host: Host, plan: Plan, declaration: Declaration) -> dict[str, An
     deviations = stack.adoption.known_deviations
     return {
         "suite": plan.suite.name,
+        "flagsDigest": plan.suite.flags_digest,
         "partial": plan.options.partial,
         "timeouts": asdict(stack.timeouts),
         "timeoutScale": stack.scale,

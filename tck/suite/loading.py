@@ -48,6 +48,10 @@ class Suite:
     def tags(self) -> frozenset[str]:
         return frozenset(tag for scenario in self.scenarios for tag in scenario.tags)
 
+    @property
+    def flags_digest(self) -> str:
+        return _flag_values(self.flags.with_flags(self.extra_flags.values()))[:16]
+
     def flags_for(self, scenario: Scenario) -> FlagSet:
         extra = [flag for key, flag in self.extra_flags.items() if scenario.mentions(key)]
         return self.flags.with_flags(extra) if extra else self.flags
