@@ -1,7 +1,26 @@
 """The flag systems that a provider can be tested against."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from tck.backends.base import Backend
 from tck.backends.in_process import InProcess
 from tck.backends.unmanaged import Unmanaged
 
-__all__ = ["Backend", "InProcess", "Unmanaged"]
+if TYPE_CHECKING:
+    from tck.backends.embedded import Embedded
+
+__all__ = ["Backend", "Embedded", "InProcess", "Unmanaged"]
+
+# Loaded on first use, so that an in-process adoption pays nothing for them.
+_NETWORKED = ("Embedded",)
+
+
+def __getattr__(name: str) -> object:
+    if name not in _NETWORKED:
+        raise AttributeError(f"module 'tck.backends' has no attribute {name!r}")
+    return getattr(importlib.import_module(f"tck.backends.{name.lower()}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

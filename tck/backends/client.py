@@ -1,0 +1,106 @@
+"""Calls to a control API. Credentials go into the requests, and into nothing else."""
+
+from __future__ import annotations
+
+import base64
+import contextlib
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
+
+from tck.backends.network import is_loopback
+from tck.model.errors import AdoptionError
+
+_MAX_REPLY_BYTES = 64 * 1024
+_MIN_SECRET_LENGTH = 6  # Scrubbing a header value such as "1" would mangle every message.
+_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
+_HEADER_VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
+
+
+class NoAnswer(Exception):
+    """Its text completes "the control API …"."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    text: str
+
+    def member(self, name: str) -> Any:
+        """None unless the body is a JSON object that has it."""
+        with contextlib.suppress(ValueError, RecursionError):
+            if isinstance(body := json.loads(self.text), dict):
+                return body.get(name)
+        return None
+
+
+class ControlClient:
+    def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
+        try:
+            parts = urlsplit(url.strip())
+            port = parts.port or {"http": 80, "https": 443}[parts.scheme]
+            # A later "@" means that the password holds a bare "/", "?" or "#", and would be taken for the address.
+            if parts.scheme not in ("http", "https") or not parts.hostname or "@" in "".join(parts[2:]):
+                raise ValueError
+        except (AttributeError, KeyError, TypeError, ValueError):
+            hint = "It looks like http://localhost:8080. Percent-encode any @, /, ? or # in its credentials."
+            raise AdoptionError("The control URL is not an http or https URL.", hint) from None
+        self.host = parts.hostname
+        self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
+        # The same for every spelling of one address.
+        self.key = f"{'localhost' if is_loopback(self.host) else self.host}:{port}{parts.path.rstrip('/')}"
+        self._query = parts.query
+        self._headers = _checked_headers(headers or {})
+        user, password = unquote(parts.username or ""), unquote(parts.password or "")
+        if user or password:
+            token = base64.b64encode(f"{user}:{password}".encode()).decode()
+            self._headers.setdefault("authorization", f"Basic {token}")
+        words = [word for value in self._headers.values() for word in (value, value.rpartition(" ")[2])]
+        words += [user, password, parts.password or "", *(value for _, value in parse_qsl(parts.query))]
+        self.secrets = tuple(word for word in words if len(word) >= _MIN_SECRET_LENGTH)
+        # Too short to hunt for in a whole report, and still not to be repeated from a testbed's reply.
+        self.short_secrets = (password or user,)
+        self._client: Any = None
+
+    def call(self, method: str, path: str, seconds: float, body: Any = None, **query: object) -> Reply:
+        import httpx
+
+        url = "?".join(filter(None, [self.url + path, "&".join(filter(None, [self._query, urlencode(query)]))]))
+        content, headers = None, self._headers
+        if body is not None:
+            content, headers = json.dumps(body).encode(), headers | {"content-type": "application/json"}
+        try:
+            with self._connect().stream(method, url, content=content, headers=headers, timeout=seconds) as response:
+                text = next(response.iter_bytes(_MAX_REPLY_BYTES), b"").decode(errors="replace")
+                return Reply(response.status_code, text)
+        except httpx.TimeoutException:
+            raise NoAnswer(f"did not answer {method} {path} within {seconds:.3g} s") from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise NoAnswer(f"did not answer {method} {path} ({str(error).rstrip('.') or 'no reply'})") from None
+
+    def _connect(self) -> Any:
+        import httpx
+
+        if self._client is None:
+            self._client = httpx.Client(
+                trust_env=not is_loopback(self.host),
+                # Plain HTTP has no use for certificates, and loading them takes longer than a run's calls.
+                verify=self.url.startswith("https:"),
+                # A testbed may close an idle connection just as we reuse it, and /change cannot be retried.
+                limits=httpx.Limits(max_keepalive_connections=0),
+            )
+        return self._client
+
+
+def _checked_headers(headers: Mapping[str, str]) -> dict[str, str]:
+    if not isinstance(headers, Mapping) or not all(isinstance(text, str) for pair in headers.items() for text in pair):
+        raise AdoptionError("headers= maps the names of headers to their values, as text.")
+    for name, value in headers.items():
+        if not _HEADER_NAME.fullmatch(name):
+            raise AdoptionError("A name in headers= is not that of an HTTP header.")
+        if not _HEADER_VALUE.fullmatch(value):
+            raise AdoptionError(f"The header {name} must be ASCII on one line, with no space at either end.")
+    return {name.lower(): value for name, value in headers.items()}

@@ -1,0 +1,53 @@
+"""Our own server, in a process of its own."""
+
+from __future__ import annotations
+
+import importlib
+import json
+import sys
+import time
+from collections.abc import Mapping
+
+from tck.backends.child import Child
+from tck.backends.client import ControlClient
+from tck.backends.protocol import CONTROL, PORTS_LINE
+from tck.backends.spawned import Spawned
+
+DESCRIPTION = "provider-tck's embedded server (not flagd or any vendor's server)"
+_POLL_SECONDS = 0.005
+
+
+class Embedded(Spawned):
+    """Serves OFREP on the port "ofrep" and, with the flagd extra, flagd's protocols on "flagd-rpc" and "flagd-sync".
+
+    The report always says that the backend was ours. A `description` is put before that.
+    """
+
+    def __init__(
+        self,
+        *,
+        startup_timeout: float = 60,
+        description: str | None = None,
+        missing_flags: Mapping[str, str] | None = None,
+    ) -> None:
+        description = f"{description}, on {DESCRIPTION}" if description else DESCRIPTION
+        super().__init__(startup_timeout=startup_timeout, description=description, missing_flags=missing_flags)
+
+    def _launch(self, deadline: float) -> None:
+        # -P keeps a folder of the user's that is called "tck" from standing in for us.
+        self._child = child = Child([sys.executable, "-P", "-m", "tck.backends.server"], None, {})
+        importlib.import_module("httpx")  # While the server does its own imports.
+        while not (ports := _announced_ports(child.tail())):
+            if child.wait(_POLL_SECONDS) is not None:
+                raise self._failure("ended before it was ready")
+            if time.monotonic() > deadline:
+                raise self._not_ready("it named no ports")
+        self._client = ControlClient(f"http://{self.host}:{ports.pop(CONTROL)}")
+        self._ports = dict(ports.items())
+
+
+def _announced_ports(log: str) -> dict[str, int]:
+    for line in log.splitlines():
+        if line.startswith(PORTS_LINE) and line.endswith("}"):
+            return dict(json.loads(line.removeprefix(PORTS_LINE)))
+    return {}

@@ -1,0 +1,33 @@
+"""What the server and its clients agree on."""
+
+from __future__ import annotations
+
+import importlib.util
+import json
+from importlib.resources import files
+
+from tck.model.flags import FlagSet
+
+CONTROL = "control"
+OFREP = "ofrep"
+FLAGD_PORTS = ("flagd-rpc", "flagd-sync")
+
+DEFAULT_CONFIGURATION = "default"
+# The flags that were last sent to /additions/flags.
+UPLOADED_CONFIGURATION = "uploaded"
+ADDITIONS = ("flags", "fault", "traffic")
+
+PORTS_LINE = "Listening on "
+
+
+def canonical_flags() -> FlagSet:
+    return FlagSet.from_flagd(json.loads(files("tck.features").joinpath("flags/canonical.json").read_bytes()))
+
+
+def has_flagd_extra() -> bool:
+    try:
+        return all(
+            importlib.util.find_spec(name) for name in ("grpc", "openfeature.schemas.protobuf.flagd.evaluation.v2")
+        )
+    except ImportError:
+        return False

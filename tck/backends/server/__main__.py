@@ -1,0 +1,9 @@
+"""The process behind `Embedded()`. It prints its ports once they are served."""
+
+import json
+
+from tck.backends.protocol import PORTS_LINE, canonical_flags
+from tck.backends.server.catalog import Catalog
+from tck.backends.server.serving import serve
+
+serve(Catalog(canonical_flags()), "127.0.0.1", {}, lambda ports: print(PORTS_LINE + json.dumps(ports), flush=True))

@@ -1,0 +1,147 @@
+"""The control API and our additions to it, as schemas/control-api.openapi.json describes them."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+from collections.abc import Sequence
+from typing import Any, get_args
+
+from aiohttp import web
+
+from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, UPLOADED_CONFIGURATION
+from tck.backends.server.catalog import Catalog
+from tck.backends.server.listener import Listener
+from tck.backends.server.state import State
+from tck.backends.server.web import json_body
+from tck.model.faults import Fault, FaultKind
+from tck.model.flags import CHANGING_FLAG, FlagSet
+
+_MAX_RESTART_SECONDS = 3600
+
+
+class ControlApi:
+    def __init__(self, state: State, listeners: Sequence[Listener]) -> None:
+        self._state = state
+        self._listeners = listeners
+        self._configurations = {DEFAULT_CONFIGURATION: state.catalog}
+        self._switching = asyncio.Lock()
+        self._switches = 0
+
+    def routes(self) -> list[web.RouteDef]:
+        return [
+            web.post("/start", self._start),
+            web.post("/stop", self._stop),
+            web.post("/change", self._change),
+            web.post("/reset", self._reset),
+            web.post("/restart", self._restart),
+            web.get("/healthz", self._health),
+            web.get("/additions", self._additions),
+            web.put("/additions/flags", self._replace_flags),
+            web.put("/additions/fault", self._inject),
+            web.delete("/additions/fault", self._lift),
+            web.get("/additions/traffic", self._traffic),
+        ]
+
+    async def _start(self, request: web.Request) -> web.Response:
+        name = request.query.get("config", DEFAULT_CONFIGURATION)
+        if name not in self._configurations:
+            return _refusal(f"There is no configuration {name[:80]!r}. There is: {', '.join(self._configurations)}.")
+        self._load(name)
+        await self._switch(up=True)
+        return _done()
+
+    async def _stop(self, _: web.Request) -> web.Response:
+        await self._switch(up=False)
+        return _done()
+
+    async def _change(self, _: web.Request) -> web.Response:
+        flags = self._state.catalog.flags
+        if CHANGING_FLAG not in flags or len(flags[CHANGING_FLAG].variants) < 2:
+            return _refusal(f"The flags being served have no {CHANGING_FLAG} with two variants.", 409)
+        self._state.serve(Catalog(flags.with_flags([flags[CHANGING_FLAG].with_next_variant()])))
+        return _done()
+
+    async def _reset(self, _: web.Request) -> web.Response:
+        self._load(DEFAULT_CONFIGURATION)
+        await self._switch(up=True)
+        return _done()
+
+    async def _restart(self, request: web.Request) -> web.Response:
+        seconds = -1.0
+        with contextlib.suppress(ValueError):
+            seconds = float(request.query.get("seconds", 5))
+        if not 0 <= seconds <= _MAX_RESTART_SECONDS:
+            return _refusal(f"seconds must be a number from 0 to {_MAX_RESTART_SECONDS}.")
+        await asyncio.shield(self._timed_outage(seconds))  # It ends even if the caller hangs up.
+        return _done()
+
+    async def _health(self, _: web.Request) -> web.Response:
+        return _refusal(self._state.defect, 500) if self._state.defect else _done()
+
+    async def _additions(self, _: web.Request) -> web.Response:
+        return web.json_response({"version": 1, "additions": ADDITIONS})
+
+    async def _replace_flags(self, request: web.Request) -> web.Response:
+        try:
+            catalog = Catalog(FlagSet.from_flagd(await json_body(request)))
+        except ValueError as error:
+            return _refusal(str(error))
+        self._configurations[UPLOADED_CONFIGURATION] = catalog
+        self._state.serve(catalog)
+        return _done()
+
+    async def _inject(self, request: web.Request) -> web.Response:
+        try:
+            self._state.inject(_fault(await json_body(request)))
+        except ValueError as error:
+            return _refusal(str(error))
+        return _done()
+
+    async def _lift(self, _: web.Request) -> web.Response:
+        self._state.inject(None)
+        return _done()
+
+    async def _traffic(self, _: web.Request) -> web.Response:
+        return web.json_response({"requests": self._state.requests})
+
+    def _load(self, name: str) -> None:
+        self._state.serve(self._configurations[name])
+        if name == DEFAULT_CONFIGURATION:
+            self._state.inject(None)
+
+    async def _timed_outage(self, seconds: float) -> None:
+        await self._switch(up=False)
+        switches = self._switches
+        await asyncio.sleep(seconds)
+        if switches == self._switches:  # A later call has the last word.
+            await self._switch(up=True)
+
+    async def _switch(self, *, up: bool) -> None:
+        async def switch() -> None:
+            async with self._switching:
+                self._switches += 1
+                for listener in self._listeners:
+                    await (listener.open() if up else listener.close())
+
+        await asyncio.shield(switch())  # Never only some of the ports.
+
+
+def _fault(body: Any) -> Fault:
+    kinds = get_args(FaultKind)
+    if not isinstance(body, dict) or body.get("kind") not in kinds or set(body) - {"kind", "status"}:
+        raise ValueError(f'Expected an object whose "kind" is one of {", ".join(kinds)}.')
+    status = body.get("status")
+    if body["kind"] != "status" and "status" in body:
+        raise ValueError('Only a fault of kind "status" takes a "status".')
+    if body["kind"] == "status" and not (isinstance(status, int) and 400 <= status <= 599):
+        raise ValueError('A fault of kind "status" needs a "status" from 400 to 599.')
+    return Fault(body["kind"], status)
+
+
+def _done() -> web.Response:
+    return web.json_response({})
+
+
+def _refusal(message: str, status: int = 400) -> web.Response:
+    return web.json_response({"message": message}, status=status)

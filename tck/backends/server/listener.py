@@ -1,0 +1,111 @@
+"""Ports that can really be closed and reopened."""
+
+from __future__ import annotations
+
+import asyncio
+import os
+import socket
+import weakref
+from collections.abc import Callable
+from typing import cast
+
+from tck.model.errors import SetupError
+
+_BACKLOG = 1024
+
+
+class Listener:
+    """While it is closed its port stays bound, so connections are refused and no other process takes the port."""
+
+    def __init__(self, host: str, port: int, protocol: Callable[[], asyncio.Protocol]) -> None:
+        self._host = host
+        self._protocol = protocol
+        self._socket = _bind(host, port)
+        self.port: int = self._socket.getsockname()[1]
+        self._server: asyncio.Server | None = None
+        self._is_open = False
+        self._connections: weakref.WeakSet[asyncio.Transport] = weakref.WeakSet()
+
+    async def open(self) -> None:
+        if self._is_open:
+            return
+        self._is_open = True
+        loop = asyncio.get_running_loop()
+        try:
+            self._server = await loop.create_server(lambda: _Door(self._admit), sock=self._socket, backlog=_BACKLOG)
+        except OSError as error:
+            raise _cannot_listen(self._host, self.port, error) from None
+
+    async def close(self) -> None:
+        if self._server is None:
+            return
+        self._server.close()
+        self._server, self._is_open = None, False
+        self._socket = _bind(self._host, self.port)
+        for connection in list(self._connections):
+            connection.abort()
+        await asyncio.sleep(0)  # The loop closes an aborted socket on its next turn.
+
+    def _admit(self, connection: asyncio.Transport) -> None:
+        if not self._is_open:  # It was accepted just before the close.
+            connection.abort()
+            return
+        self._connections.add(connection)
+        protocol = self._protocol()
+        connection.set_protocol(protocol)
+        protocol.connection_made(connection)
+
+
+class _Door(asyncio.Protocol):
+    def __init__(self, admit: Callable[[asyncio.Transport], None]) -> None:
+        self._admit = admit
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._admit(cast(asyncio.Transport, transport))
+
+
+def relay_to(port: int) -> asyncio.Protocol:
+    """Passes a connection on to a loopback port. grpcio cannot serve on a socket of ours, or drop its connections."""
+
+    async def relay(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        try:
+            inner_reader, inner_writer = await asyncio.open_connection("127.0.0.1", port)
+            await asyncio.gather(_pump(reader, inner_writer), _pump(inner_reader, writer))
+        except asyncio.CancelledError:
+            pass  # The server is ending, and Python 3.11 would log this as an error.
+        finally:
+            writer.close()
+
+    return asyncio.StreamReaderProtocol(asyncio.StreamReader(), relay)
+
+
+async def _pump(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    try:
+        while data := await reader.read(1 << 16):
+            writer.write(data)
+            await writer.drain()
+    except OSError:
+        pass
+    finally:
+        writer.close()
+
+
+def _bind(host: str, port: int) -> socket.socket:
+    try:
+        family, kind, protocol, _, address = socket.getaddrinfo(host, port, type=socket.SOCK_STREAM)[0]
+        bound = socket.socket(family, kind, protocol)  # asyncio turns Nagle off only if the protocol is named.
+        try:
+            if os.name == "posix":
+                bound.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
+            bound.bind(address)
+        except OSError:
+            bound.close()
+            raise
+    except (OSError, UnicodeError) as error:
+        raise _cannot_listen(host, port, error) from None
+    return bound
+
+
+def _cannot_listen(host: str, port: int, error: Exception) -> SetupError:
+    cause = getattr(error, "strerror", None) or error
+    return SetupError(f"Cannot listen on {host}, port {port}: {cause}.", "Choose another, or port 0 for any free one.")

@@ -1,0 +1,116 @@
+"""The OpenFeature Remote Evaluation Protocol."""
+
+from __future__ import annotations
+
+import json
+from typing import Any
+from urllib.parse import unquote
+
+from aiohttp import web
+
+from tck.backends.server.catalog import UNKNOWN_REASON, Catalog, EvaluationError, digest
+from tck.backends.server.state import State
+from tck.backends.server.web import json_body
+from tck.model.faults import Fault
+from tck.model.flags import TARGETING_KEY
+
+_PATH = "/ofrep/v1/evaluate/flags"
+_OPTIONAL = ("variant", "metadata", "errorDetails")
+_UNKNOWN = {"someFutureField": {"nested": [1, None]}}
+
+Body = dict[str, Any]
+
+
+class Ofrep:
+    def __init__(self, state: State) -> None:
+        self._state = state
+
+    def routes(self) -> list[web.RouteDef]:
+        return [web.route("*", "/{path:(?s:.*)}", self._handle)]
+
+    async def _handle(self, request: web.Request) -> web.Response:
+        fault = await self._state.admit()
+        if fault and fault.status:
+            return _error_page(fault.status)
+        # The raw path, because an escaped slash belongs to the key and a bare one does not.
+        path = request.rel_url.raw_path
+        folder, _, last = path.rpartition("/")
+        if _PATH not in (path, folder):
+            raise web.HTTPNotFound
+        if request.method != "POST":
+            raise web.HTTPMethodNotAllowed(request.method, ["POST"])
+        key = None if path == _PATH else unquote(last)
+        try:
+            context = await _context(request)
+        except EvaluationError as error:
+            return _reply(_altered(_failure(key, error), fault), fault)
+        if key is None:
+            return self._bulk(request, context, fault)
+        return _reply(_altered(_evaluation(self._state.catalog, key, context), fault), fault)
+
+    def _bulk(self, request: web.Request, context: Body, fault: Fault | None) -> web.Response:
+        catalog = self._state.catalog
+        body: Body = {"flags": [_altered(_evaluation(catalog, key, context), fault) for key in catalog.flags]}
+        if catalog.metadata:
+            body["metadata"] = catalog.metadata
+        if "revisions" in request.query:
+            body["revisions"] = catalog.revisions
+        response = _reply(_altered(body, fault), fault)
+        tag = f'"{digest(catalog.text + (response.text or ""))}"'
+        held = {part.strip().removeprefix("W/") for part in request.headers.get("If-None-Match", "").split(",")}
+        if tag in held and not (fault and fault.kind == "broken-body"):
+            response = web.Response(status=304)
+        response.headers["ETag"] = tag
+        return response
+
+
+async def _context(request: web.Request) -> Body:
+    try:
+        body = await json_body(request)
+    except ValueError as error:
+        raise EvaluationError("PARSE_ERROR", str(error)) from None
+    if not isinstance(body, dict | None):
+        raise EvaluationError("PARSE_ERROR", "The body must be an object.")
+    context = (body or {}).get("context")
+    if not isinstance(context, dict | None):
+        raise EvaluationError("INVALID_CONTEXT", "The context must be an object.")
+    if context and not isinstance(context.get(TARGETING_KEY), str | None):
+        raise EvaluationError("INVALID_CONTEXT", "The targeting key must be a string.")
+    return context or {}
+
+
+def _evaluation(catalog: Catalog, key: str, context: Body) -> Body:
+    try:
+        answer = catalog.evaluate(key, context)
+    except EvaluationError as error:
+        return _failure(key, error)
+    served = {} if answer.variant is None else {"value": answer.value, "variant": answer.variant}
+    return {"key": key, "reason": answer.reason, **served, "metadata": answer.metadata}
+
+
+def _failure(key: str | None, error: EvaluationError) -> Body:
+    return ({} if key is None else {"key": key}) | {"errorCode": error.code, "errorDetails": error.details}
+
+
+def _altered(body: Body, fault: Fault | None) -> Body:
+    if fault and fault.kind == "omit-optional":
+        return {name: member for name, member in body.items() if name not in _OPTIONAL}
+    if fault and fault.kind == "unknown-fields":
+        return body | _UNKNOWN | ({"reason": UNKNOWN_REASON} if "value" in body else {})
+    return body
+
+
+def _reply(body: Body, fault: Fault | None) -> web.Response:
+    text = json.dumps(body)
+    if fault and fault.kind == "broken-body":
+        return web.json_response(text=text[: len(text) // 2])
+    return web.json_response(text=text, status={None: 200, "FLAG_NOT_FOUND": 404}.get(body.get("errorCode"), 400))
+
+
+def _error_page(status: int) -> web.Response:
+    return web.Response(
+        status=status,
+        text=f"<html><body><h1>Error {status}</h1></body></html>",
+        content_type="text/html",
+        headers={"Retry-After": "1"} if status == 429 else None,
+    )

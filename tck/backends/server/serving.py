@@ -1,0 +1,51 @@
+"""Puts the server together, and runs it until it is told to end."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import signal
+from collections.abc import Callable, Mapping
+
+from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP, has_flagd_extra
+from tck.backends.server.catalog import Catalog
+from tck.backends.server.control_api import ControlApi
+from tck.backends.server.listener import Listener, relay_to
+from tck.backends.server.ofrep import Ofrep
+from tck.backends.server.state import State
+from tck.backends.server.web import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, protocol_for
+
+OnReady = Callable[[dict[str, int]], None]
+
+
+def serve(catalog: Catalog, host: str, ports: Mapping[str, int], on_ready: OnReady) -> None:
+    """Returns at SIGINT or SIGTERM. A port that is not given is any free one; `on_ready` gets them all by name."""
+    with contextlib.suppress(KeyboardInterrupt):
+        asyncio.run(_serve(State(catalog), host, ports, on_ready))
+
+
+async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: OnReady) -> None:
+    ended = asyncio.Event()
+    with contextlib.suppress(NotImplementedError):  # Windows.
+        for number in (signal.SIGINT, signal.SIGTERM):
+            asyncio.get_running_loop().add_signal_handler(number, ended.set)
+    async with contextlib.AsyncExitStack() as cleanups:
+        protocols: dict[str, Callable[[], asyncio.Protocol]] = {
+            OFREP: await protocol_for(Ofrep(state).routes(), state, MAX_REQUEST_BYTES)
+        }
+        if has_flagd_extra():
+            from tck.backends.server.flagd import Flagd
+
+            flagd = Flagd(state)
+            cleanups.push_async_callback(flagd.stop)
+            inner_ports = await flagd.start()
+            protocols |= {name: functools.partial(relay_to, inner_ports[name]) for name in FLAGD_PORTS}
+        listeners = {name: Listener(host, ports.get(name, 0), protocol) for name, protocol in protocols.items()}
+        control = await protocol_for(ControlApi(state, list(listeners.values())).routes(), state, MAX_FLAG_SET_BYTES)
+        listeners[CONTROL] = Listener(host, ports.get(CONTROL, 0), control)
+        for listener in listeners.values():
+            await listener.open()
+            cleanups.push_async_callback(listener.close)
+        on_ready({name: listener.port for name, listener in listeners.items()})
+        await ended.wait()

@@ -1,0 +1,49 @@
+"""What the protocols share: the flags being served, the fault, and the count of requests."""
+
+from __future__ import annotations
+
+import asyncio
+import traceback
+
+from tck.backends.server.catalog import Catalog
+from tck.model.faults import Fault
+
+
+class State:
+    def __init__(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self.fault: Fault | None = None
+        self.requests = 0
+        # A bug of ours. It fails the health check for good, so that no provider is blamed for it.
+        self.defect: str | None = None
+        self._news = asyncio.Event()
+
+    def serve(self, catalog: Catalog) -> None:
+        self.catalog = catalog
+        self._announce()
+
+    def inject(self, fault: Fault | None) -> None:
+        self.fault = fault
+        self._announce()
+
+    def next_news(self) -> asyncio.Event:
+        """Set at the next change of flags or fault. Take it before looking at them, and no change is missed."""
+        return self._news
+
+    async def admit(self) -> Fault | None:
+        """Count a provider's request, and hold it through a stall. Returns the fault to answer it with."""
+        self.requests += 1
+        return await self.outwait_stall()
+
+    async def outwait_stall(self) -> Fault | None:
+        while self.fault and self.fault.kind == "stall":
+            await self._news.wait()
+        return self.fault
+
+    def record_defect(self, error: Exception) -> None:
+        traceback.print_exception(error)
+        self.defect = f"The server failed on a request: {error!r}"
+
+    def _announce(self) -> None:
+        self._news.set()
+        self._news = asyncio.Event()
