@@ -8,19 +8,24 @@ import shutil
 import tempfile
 import threading
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from tck.backends.base import Backend
 from tck.backends.control import Control
 from tck.model.adoption import Adoption
 from tck.model.capabilities import INEXPRESSIBLE
-from tck.model.errors import AdoptionError
+from tck.model.driver import Driver
+from tck.model.errors import AdoptionError, SetupError
+from tck.model.timeouts import Timeouts
 from tck.runner.host import Host, timeout_scale
 from tck.session.session import Identity, Session
 from tck.subjects.python.evaluator import from_sdk
 from tck.subjects.python.factory import checked_factory
 from tck.subjects.python.subject import PythonSubject
 from tck.subjects.subject import Subject
+
+_WAITING_DRIVER = object()
 
 
 class Stack:
@@ -39,10 +44,13 @@ class Stack:
         self._is_open = False
         try:
             backend = _checked_backend(adoption.backend)
-            self.subject = self._make_subject()
-        except AdoptionError as error:
-            raise AdoptionError(f"{adoption.name}: {error.message}", error.hint, error.detail) from None
-        self.control = Control(backend, host.watchdog, self.timeouts, self.scale, adoption.folder)
+            if isinstance(adoption.provider, Driver) or isinstance(adoption.unavailable_provider, Driver):
+                self.subject, self.control = self._behind_a_driver(backend)
+            else:
+                self.subject, self.control = self._in_process(), self._control(backend, self.timeouts)
+        except SetupError as error:
+            kind = AdoptionError if isinstance(error, AdoptionError) else SetupError
+            raise kind(f"{adoption.name}: {error.message}", error.hint, error.detail) from None
         host.on_exit(lambda: self._close(at_once=True))
 
     @property
@@ -53,6 +61,8 @@ class Stack:
     @contextlib.contextmanager
     def opened(self) -> Iterator[Stack]:
         self._is_open = True
+        if (waiting := self._host.memory.pop(_WAITING_DRIVER, self.subject)) is not self.subject:
+            waiting.close()
         try:
             self.control.open()
             self._host.expect_calls_of(max(self.timeouts.call, self.timeouts.ready))
@@ -67,7 +77,27 @@ class Stack:
         """For the flags that the control was last given."""
         return Session(self.subject, self.control, self.timeouts, self.identity, self._make_tmp_path)
 
-    def _make_subject(self) -> Subject:
+    def _behind_a_driver(self, backend: Backend) -> tuple[Subject, Control]:
+        from tck.runner.drivers import driver_subject, exported_backend
+
+        host = self._host
+        subject = driver_subject(
+            self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.scrubber.text(text)
+        )
+        host.on_exit(subject.close)
+        exported = exported_backend(backend, subject.link)
+        # A worker checks every adoption of its target and runs the first, so only one driver is kept waiting.
+        if host.memory.setdefault(_WAITING_DRIVER, subject) is not subject:
+            subject.close()
+        if exported is None:
+            return subject, self._control(backend, self.timeouts)
+        # The link has limits of its own, and may have to start a fresh driver in the middle of a call.
+        return subject, self._control(exported, replace(self.timeouts, ready=subject.link.control_limit))
+
+    def _control(self, backend: Backend, timeouts: Timeouts) -> Control:
+        return Control(backend, self._host.watchdog, timeouts, self.scale, self.adoption.folder)
+
+    def _in_process(self) -> Subject:
         adoption, unavailable = self.adoption, self.adoption.unavailable_provider
         return PythonSubject(
             checked_factory("provider", adoption.provider),

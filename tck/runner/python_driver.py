@@ -1,0 +1,36 @@
+"""The script that `Driver.python` runs in the provider's interpreter, with "file.py:factory" as its argument.
+
+It loads our package by its path, so that nothing else of our environment comes along. Any Python can read this file.
+"""
+
+import sys
+
+if __name__ == "__main__":
+    if sys.version_info[:2] < (3, 10):  # noqa: UP036
+        sys.exit("Driver.python needs Python 3.10 or later, and this is " + sys.version.split()[0] + ".")
+    if not getattr(sys.flags, "safe_path", False):
+        del sys.path[0]  # This folder, whose modules would hide others of their names.
+
+    import importlib.util
+    import os
+    from pathlib import Path
+
+    # The pipes go where a provider's print() or input() cannot reach them.
+    requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    os.dup2(2, 1)
+    for stream in (sys.stdout, sys.stderr):
+        stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
+
+    spec = importlib.util.spec_from_file_location("tck", Path(__file__).parents[1] / "__init__.py")
+    assert spec and spec.loader
+    sys.modules["tck"] = importlib.util.module_from_spec(spec)
+    spec.loader.exec_module(sys.modules["tck"])
+
+    import faulthandler
+
+    from tck.runner.targets import import_source
+    from tck.subjects.driver.python_server import Server
+
+    faulthandler.enable(all_threads=False)
+    Server(requests, replies, sys.argv.pop(), import_source).serve()

@@ -1,0 +1,1 @@
+"""A provider in another process. docs/driver-protocol.md describes what passes between the two."""

@@ -1,0 +1,162 @@
+"""One driver process: lines go in, lines come out, and no wait is without a limit."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import queue
+import signal
+import subprocess
+import threading
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from tck.model.errors import SetupError
+
+MAX_LINE_BYTES = 64 * 1024 * 1024
+_POLL_SECONDS = 0.25
+_FAREWELL_SECONDS = 5
+_TAIL_BYTES = 16 * 1024
+_TAIL_LINES = 25
+
+
+@dataclass(frozen=True)
+class Launch:
+    """`name` stands for the driver in messages, and `scrub` takes the adoption's secrets out of what it prints."""
+
+    name: str
+    argv: Sequence[str]
+    env: Mapping[str, str]
+    cwd: Path
+    scrub: Callable[[str], str]
+
+
+class DriverLost(Exception):
+    """The process ended, or was ended for its silence. `how` completes "the driver …"."""
+
+    def __init__(self, how: str, stderr: str, *, silent: bool = False) -> None:
+        super().__init__(how)
+        self.how, self.stderr, self.silent = how, stderr, silent
+
+
+class DriverProcess:
+    """It stays in the worker's process group, which is ended whole however the run ends."""
+
+    def __init__(self, launch: Launch) -> None:
+        self._scrub = launch.scrub
+        pipe = subprocess.PIPE
+        try:
+            self._child = subprocess.Popen(
+                launch.argv, stdin=pipe, stdout=pipe, stderr=pipe, env=launch.env, cwd=launch.cwd
+            )
+        except OSError as error:
+            raise SetupError(f"{launch.name} cannot be started: {launch.argv[0]}: {error.strerror}.") from None
+        self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
+        self._incoming: queue.SimpleQueue[bytes] = queue.SimpleQueue()
+        self._tail = b""
+        self._stderr_ended = threading.Event()
+        for task in (self._write, self._read, self._relay_stderr):
+            threading.Thread(target=task, name="tck-driver", daemon=True).start()
+
+    @property
+    def is_running(self) -> bool:
+        return self._child.poll() is None
+
+    def send(self, line: bytes) -> None:
+        """Never blocks, even if the driver has stopped reading."""
+        self._outgoing.put(line)
+
+    def receive(self, seconds: float) -> bytes:
+        """The next line, or DriverLost."""
+        deadline = time.monotonic() + seconds
+        while True:
+            had_ended = not self.is_running  # A child of the provider's can hold the pipe open after that.
+            try:
+                line = self._incoming.get(timeout=max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
+            except queue.Empty:
+                if had_ended:
+                    raise self._loss() from None
+                if time.monotonic() >= deadline:
+                    self.kill()
+                    raise DriverLost("did not answer in time", self.stderr(), silent=True) from None
+            else:
+                if not line:
+                    raise self._loss()
+                return line
+
+    def stderr(self) -> str:
+        """Its last lines."""
+        if not self.is_running:
+            self._stderr_ended.wait(1)
+        tail = self._tail
+        lines = self._scrub(tail.decode(errors="replace")).strip("\n").splitlines()
+        # A line that was cut may hold half a secret.
+        return "\n".join(lines[len(tail) == _TAIL_BYTES :][-_TAIL_LINES:])
+
+    def close(self) -> bool:
+        """End its input, and end it if that does not. Returns whether it left by itself."""
+        self._outgoing.put(None)
+        left = self._ends_within(_FAREWELL_SECONDS)
+        self.kill()
+        self._stderr_ended.wait(_POLL_SECONDS)
+        return left
+
+    def kill(self) -> None:
+        # `go run`, `npx` or a shell script is only the parent of the real driver.
+        for descendant in _descendants(self._child.pid) if self.is_running else ():
+            with contextlib.suppress(OSError):
+                os.kill(descendant, signal.SIGKILL)
+        self._child.kill()
+        self._child.wait()
+        self._outgoing.put(None)
+
+    def _ends_within(self, seconds: float) -> bool:
+        # Popen.wait(timeout) backs off to 50 ms, which every run would pay.
+        deadline = time.monotonic() + seconds
+        while self.is_running and time.monotonic() < deadline:
+            time.sleep(0.002)
+        return not self.is_running
+
+    def _loss(self) -> DriverLost:
+        ended = self._ends_within(2)
+        self.kill()
+        status = self._child.returncode
+        how = f"exited with status {status}"
+        if status < 0:
+            how = f"was ended by signal {-status} ({signal.strsignal(-status)})" if ended else "closed its output"
+        return DriverLost(how, self.stderr())
+
+    def _write(self) -> None:
+        assert self._child.stdin
+        with contextlib.suppress(OSError), self._child.stdin as stdin:  # A dead driver is noticed by `receive`.
+            while (line := self._outgoing.get()) is not None:
+                stdin.write(line)
+                stdin.flush()
+
+    def _read(self) -> None:
+        assert self._child.stdout
+        with self._child.stdout as stdout:
+            while line := stdout.readline(MAX_LINE_BYTES):
+                self._incoming.put(line)
+        self._incoming.put(b"")
+
+    def _relay_stderr(self) -> None:
+        """To our own, where `--show-output` finds it."""
+        assert self._child.stderr
+        with self._child.stderr as stderr:
+            while chunk := os.read(stderr.fileno(), 65536):
+                self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+                with contextlib.suppress(OSError):
+                    os.write(2, chunk)
+        self._stderr_ended.set()
+
+
+def _descendants(pid: int) -> list[int]:
+    """Where there is no /proc, they end with the worker."""
+    children: list[int] = []
+    with contextlib.suppress(OSError):
+        for listing in Path(f"/proc/{pid}/task").glob("*/children"):
+            children += map(int, listing.read_text().split())
+    return [*children, *(descendant for child in children for descendant in _descendants(child))]

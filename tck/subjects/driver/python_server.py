@@ -1,0 +1,113 @@
+"""The Python driver's loop. As in a worker, the provider's calls get the main thread."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import json
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from types import ModuleType
+from typing import IO, TYPE_CHECKING, Any, NoReturn
+
+from tck.model.errors import Hang, ProviderFault, SetupError
+from tck.model.watchdog import Watchdog
+
+if TYPE_CHECKING:
+    from tck.subjects.driver.python_operations import Operations
+
+_PROGRESS_SECONDS = 0.25
+_EXIT_HANDLERS_SECONDS = 3
+_LEAST_SDK = (0, 9)
+
+
+class Server:
+    """`factory` is "source:function", and `load` imports such a source."""
+
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], factory: str, load: Callable[[str], ModuleType]):
+        self._requests, self._replies, self._factory, self._load = requests, replies, factory, load
+        self._pending: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._watchdog = Watchdog()
+        self._operations: Operations | None = None
+        self._sending = threading.Lock()
+        self._evaluating: int | None = None
+
+    def serve(self) -> NoReturn:
+        for task in (self._listen, self._work, self._report_progress):
+            threading.Thread(target=task, name="tck-driver", daemon=True).start()
+        self._watchdog.serve()
+        while True:  # The main thread was abandoned in a hang that has since ended.
+            with contextlib.suppress(BaseException):
+                time.sleep(3600)
+
+    def _listen(self) -> None:
+        try:
+            for line in self._requests:
+                self._pending.put(json.loads(line))
+            # Coverage relies on these, but one that joins a provider's thread might never return.
+            handlers = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
+            handlers.start()
+            handlers.join(_EXIT_HANDLERS_SECONDS)
+        finally:
+            os._exit(0)
+
+    def _work(self) -> None:
+        while True:
+            request = self._pending.get()
+            self._evaluating = request["id"] if request["op"] == "evaluate" else None
+            reply = self._reply_to(request)
+            with self._sending:
+                self._evaluating = None
+                self._send({"id": request["id"], **reply})
+
+    def _report_progress(self) -> None:
+        """The watchdog limits each evaluation, so here it is enough that Python's threads still run."""
+        while True:
+            time.sleep(_PROGRESS_SECONDS)
+            with self._sending:
+                if self._evaluating is not None:
+                    self._send({"id": self._evaluating, "progress": True})
+
+    def _send(self, reply: dict[str, Any]) -> None:
+        with contextlib.suppress(OSError):
+            self._replies.write(json.dumps(reply, separators=(",", ":")).encode() + b"\n")
+            self._replies.flush()
+
+    def _reply_to(self, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            if self._operations:
+                return {"result": self._operations.do(request)}
+            self._operations = self._watchdog.call(lambda: self._start(request), threading.TIMEOUT_MAX, "The import")
+            return {"result": self._operations.greeting()}
+        except Hang:
+            return {"hang": True}
+        except ProviderFault as fault:
+            return {"fault": str(fault)}
+        except SetupError as error:
+            parts = vars(error)
+        except BaseException:
+            message = "provider-tck itself failed, in its Python driver. This is no fault of the provider's."
+            parts = vars(SetupError(message, "Please report it, with this traceback.", traceback.format_exc()))
+        return {"error": {name: parts[name] for name in ("message", "hint", "detail") if parts[name]}}
+
+    def _start(self, hello: dict[str, Any]) -> Operations:
+        _require_sdk()
+        from tck.subjects.driver.python_operations import Operations
+
+        source, _, function = self._factory.rpartition(":")
+        return Operations(self._load(source), source, function, hello, self._watchdog)
+
+
+def _require_sdk() -> None:
+    hint = "Install the provider there, with openfeature-sdk 0.9 or later. It needs nothing of provider-tck's."
+    try:
+        from openfeature.version import __version__ as version
+    except ImportError:
+        raise SetupError(f"{sys.executable} has no openfeature-sdk.", hint) from None
+    if tuple(int(part) for part in version.split(".")[:2]) < _LEAST_SDK:
+        raise SetupError(f"{sys.executable} has openfeature-sdk {version}, which is too old.", hint)

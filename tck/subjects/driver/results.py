@@ -1,0 +1,115 @@
+"""Reads a driver's results. A gap in one must never look like good behaviour, so each raises ValueError instead."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from tck.model.capabilities import DECLARABLE
+from tck.model.observations import Call, Evaluation, Event, Request
+from tck.model.values import show
+from tck.subjects.driver.wire import EXPORTS, PROTOCOL_VERSION
+from tck.subjects.subject import Runtime
+
+# Those that a report's envelope admits.
+LANGUAGES = ("go", "java", "javascript", "dotnet", "python", "php", "ruby", "kotlin", "swift", "rust", "other")
+_STATUSES = ("not-ready", "ready", "stale", "error", "fatal")
+_STAGES = ("before", "after", "error", "finally")
+
+
+@dataclass(frozen=True)
+class Greeting:
+    runtime: Runtime
+    exports: frozenset[str]
+
+
+def greeting(result: Any) -> Greeting:
+    _expect(isinstance(result, dict), "the result", "an object", result)
+    version, language, sdk = (result.get(name) for name in ("version", "language", "sdk"))
+    if type(version) is not int or version != PROTOCOL_VERSION:
+        raise ValueError(f"it speaks version {show(version, 40)}, and this release knows version {PROTOCOL_VERSION}")
+    _expect(language in LANGUAGES, '"language"', f"one of {', '.join(LANGUAGES)}", language)
+    is_named = isinstance(sdk, dict) and _is_text(sdk.get("name")) and _is_text(sdk.get("version"))
+    _expect(is_named, '"sdk"', 'an object with a "name" and a "version"', sdk)
+    limits, exports = result.get("inexpressible", {}), result.get("exports", [])
+    are_reasons = isinstance(limits, dict) and all(tag in DECLARABLE and _is_text(why) for tag, why in limits.items())
+    _expect(are_reasons, '"inexpressible"', "an object that gives a reason for each capability's tag", limits)
+    _expect(_is_list_of(exports, EXPORTS.__contains__), '"exports"', f"a list among {', '.join(EXPORTS)}", exports)
+    return Greeting(Runtime(language, sdk["name"], sdk["version"], limits), frozenset(exports))
+
+
+def nothing(result: Any) -> None:
+    _expect(result is None, "the result", "null", result)
+
+
+def status(result: Any) -> str:
+    _expect(result in _STATUSES, "the result", f"one of {', '.join(_STATUSES)}", result)
+    return str(result)
+
+
+def version(result: Any) -> str | None:
+    _expect(result is None or _is_text(result), "the result", "a version or null", result)
+    return None if result is None else str(result)
+
+
+def answers(requests: Sequence[Request], result: Any) -> list[Evaluation]:
+    _expect(isinstance(result, list), "the result", "a list of answers", result)
+    if len(result) != len(requests):
+        raise ValueError(f"it has {len(result)} answers for {len(requests)} requests")
+    return [_as_observed(evaluation) for evaluation in map(Evaluation.from_answer, requests, result)]
+
+
+def events(start: int, result: Any) -> list[Event]:
+    _expect(isinstance(result, list), "the result", "a list of events", result)
+    found = [_as_observed(Event.from_json(event)) for event in result]
+    for sequence, (event, given) in enumerate(zip(found, result, strict=True), start):
+        _expect(given.get("sequence") == sequence, '"sequence"', str(sequence), given.get("sequence"))
+        _expect(event.source != "replay", '"source"', "provider or sdk", event.source)
+    return found
+
+
+def call(name: str, result: Any) -> Call:
+    is_timed = isinstance(result, dict) and type(result.get("seconds")) in (int, float)
+    _expect(is_timed, "the result", 'an object with "seconds"', result)
+    made: Call = _as_observed(Call.from_json(result | {"name": name}))
+    if name in _LISTS and not made.raised:
+        items, is_item = _LISTS[name]
+        _expect(_is_list_of(made.result, is_item), 'the call\'s "result"', f"a list of {items}", made.result)
+    return made
+
+
+def _as_observed(record: Any) -> Any:
+    """Only a step may call a record incidental, and an exception needs its text."""
+    _expect(getattr(record, "raised", None) != "", '"raised"', "absent or some text", "")
+    return replace(record, incidental=False) if record.incidental else record
+
+
+def _is_hook(hook: Any) -> bool:
+    match hook:
+        case {"name": str(), "implements": stages, "ran": runs}:
+            return _is_list_of(stages, _STAGES.__contains__) and _is_list_of(runs, _is_stage_run)
+    return False
+
+
+def _is_stage_run(run: Any) -> bool:
+    match run:
+        case {"stage": stage, "raised": None | str(), "returned": str(), "altered": altered}:
+            return stage in _STAGES and _is_list_of(altered, _is_text)
+    return False
+
+
+def _is_text(value: Any) -> bool:
+    return isinstance(value, str) and bool(value.strip())
+
+
+def _is_list_of(value: Any, is_item: Callable[[Any], bool]) -> bool:
+    return isinstance(value, list) and all(map(is_item, value))
+
+
+def _expect(holds: bool, member: str, expected: str, found: Any) -> None:
+    if not holds:
+        raise ValueError(f"{member} must be {expected}, and is {show(found, 80)}")
+
+
+_LISTS = {"hooks": ("hooks", _is_hook), "track": ("names", _is_text), "leaks": ("names", _is_text)}

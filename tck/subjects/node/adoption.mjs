@@ -1,0 +1,73 @@
+// Loads the adopter's module and the SDK of its project, and tells the module's mistakes from the provider's.
+
+import { createRequire } from "node:module";
+import { basename, join } from "node:path";
+import { pathToFileURL } from "node:url";
+import { SetupError, usersStack } from "./errors.mjs";
+import { packageHolding } from "./packages.mjs";
+import { typeName } from "./values.mjs";
+
+export const SDK = "@openfeature/server-sdk";
+const EXPORTS = ["seed", "stop", "start", "unavailable"];
+const EXAMPLE = "Write: export default (endpoint) => new YourProvider(…);";
+
+export async function loadAdoption(path) {
+  const sdkPath = findSdk(path);
+  const module = await imported(path, () => import(pathToFileURL(path)));
+  // The API is one global object, whether the module imported the SDK or required it.
+  const sdk = await imported(SDK, () => createRequire(path)(sdkPath));
+  const sdkVersion = packageHolding(sdkPath)?.version ?? "unknown";
+  if (typeof sdk.OpenFeature?.getProvider !== "function") {
+    throw new SetupError(`${SDK} ${sdkVersion} is too old.`, { hint: "The driver needs 1.16 or later." });
+  }
+  // CommonJS arrives whole as the default export.
+  const members = { ...module, ...(module.default?.default || module.default?.seed ? module.default : {}) };
+  const factory = members.default;
+  if (typeof factory !== "function") {
+    const found = factory === undefined ? "has no default export" : "has a default export that is not a function";
+    throw new SetupError(`${basename(path)} ${found}.`, { hint: `Each scenario gets a new provider. ${EXAMPLE}` });
+  }
+  const exported = EXPORTS.map((name) => [name, members[name] ?? factory[name]]);
+  const exports = Object.fromEntries(exported.filter(([, member]) => typeof member === "function"));
+  return { path, sdk, sdkVersion, factory, exports };
+}
+
+// Throws SetupError, unless the exception came from inside a provider's constructor.
+export async function makeProvider(factory, endpoint) {
+  let provider;
+  try {
+    provider = isProvider(factory.prototype) ? new factory() : await factory(endpoint);
+  } catch (error) {
+    if (/^\s+at new \S*Provider\b/m.test(error?.stack)) throw error;
+    throw new SetupError("The provider factory failed.", { detail: usersStack(error) });
+  }
+  if (!isProvider(provider)) {
+    throw new SetupError(`The provider factory returned ${typeName(provider)}, not a provider.`, { hint: EXAMPLE });
+  }
+  return provider;
+}
+
+function isProvider(candidate) {
+  return typeof candidate?.resolveBooleanEvaluation === "function";
+}
+
+function findSdk(path) {
+  for (const from of [path, join(process.cwd(), "driver")]) {
+    try {
+      return createRequire(from).resolve(SDK);
+    } catch {
+      // The next place may have it.
+    }
+  }
+  throw new SetupError(`${SDK} is not installed where ${path} would find it.`, {
+    hint: `Run \`npm install ${SDK}\` in its project.`,
+  });
+}
+
+async function imported(name, load) {
+  try {
+    return await load();
+  } catch (error) {
+    throw new SetupError(`${name} does not import.`, { detail: usersStack(error) });
+  }
+}

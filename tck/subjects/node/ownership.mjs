@@ -1,0 +1,65 @@
+// Tells what a provider started from what the module's backend, an earlier provider or the driver did.
+
+import { AsyncLocalStorage, createHook } from "node:async_hooks";
+import { setTimeout as sleep } from "node:timers/promises";
+
+const NAMES = {
+  Timeout: "timer",
+  TCPWRAP: "TCP connection",
+  TCPSERVERWRAP: "TCP server",
+  PIPEWRAP: "pipe",
+  PIPESERVERWRAP: "pipe server",
+  UDPWRAP: "UDP socket",
+  PROCESSWRAP: "child process",
+  FSEVENTWRAP: "file watcher",
+  STATWATCHER: "file watcher",
+  WORKER: "worker thread",
+};
+const POLL_MS = 5;
+
+const owners = new AsyncLocalStorage();
+
+createHook({
+  init(_id, type, _trigger, resource) {
+    if (type !== "PROMISE" && type in NAMES) owners.getStore()?.adopt(type, resource);
+  },
+}).enable();
+
+export function isFromReleasedProvider() {
+  return owners.getStore()?.isReleased === true;
+}
+
+export class Owner {
+  isReleased = false;
+  #started = [];
+  #pruneAt = 1000;
+
+  // All that starts inside, and all that this starts in turn, is this owner's.
+  run(work) {
+    return owners.run(this, work);
+  }
+
+  adopt(type, resource) {
+    if (this.isReleased) return;
+    if (this.#started.length >= this.#pruneAt) {
+      this.#started = this.#started.filter((entry) => !entry.resource._destroyed);
+      this.#pruneAt = 2 * this.#started.length + 1000;
+    }
+    this.#started.push({ type, resource });
+  }
+
+  release() {
+    this.isReleased = true;
+    this.#started = [];
+  }
+
+  // Only what would keep a process from ending. Node and its libraries keep shared pools and timers, unreferenced.
+  async stillRunning(seconds) {
+    const deadline = performance.now() + seconds * 1000;
+    const running = () => this.#started.filter(({ resource }) => !resource._destroyed && resource.hasRef?.());
+    while (running().length > 0 && performance.now() < deadline) await sleep(POLL_MS);
+    return running()
+      .map(({ type, resource }) => (resource._repeat ? "interval" : NAMES[type]))
+      .sort();
+  }
+}
