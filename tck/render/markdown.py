@@ -7,9 +7,16 @@ from collections.abc import Iterable
 
 from tck.render.document import Block, Document, Heading, Items, Line, Table, Verbatim, one_line, printable
 
-_SYNTAX = re.compile(r"[\\`*\[\]<>|~&$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+=]|(?<=\d)[.)](?= |$)")
-# GitHub makes mentions of these even when they are escaped, but not inside code.
-_MENTION = re.compile(r"(@[A-Za-z0-9][A-Za-z0-9/-]*)")
+_SYNTAX = re.compile(
+    r"[\\`*\[\]<>|~&$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+=]|(?<=\d)[.)](?= |$)"
+    # GitHub finds bare links before it reads escapes, so a link that we did not mark could swallow a backslash.
+    r"|:(?=//)|(?<=www)\.",
+    re.IGNORECASE,
+)
+_LINK = r"\bhttps?://[A-Za-z0-9][\w./:%?=&#+~@,;-]*(?<![.:?,;])"
+# GitHub makes mentions and mail links of these even when they are escaped, but not inside code.
+_MENTION = r"@[\w.@/-]*[\w/-]"
+_MARKED = re.compile(f"({_LINK}|{_MENTION})", re.ASCII)
 
 
 def to_markdown(document: Document) -> str:
@@ -38,6 +45,14 @@ def _row(cells: Iterable[str]) -> str:
 
 
 def _escaped(text: str) -> str:
-    pieces = _MENTION.split(one_line(text).strip())
-    marked = (f"`{piece}`" if n % 2 else _SYNTAX.sub(r"\\\g<0>", piece) for n, piece in enumerate(pieces))
-    return "".join(marked).replace("`" + "`@", "@")  # Two code spans must not touch.
+    pieces = _MARKED.split(one_line(text).strip())
+    return "".join(_marked(piece) if n % 2 else _SYNTAX.sub(_literal, piece) for n, piece in enumerate(pieces))
+
+
+def _marked(piece: str) -> str:
+    return f"`{piece}`" if piece.startswith("@") else f"<{piece}>"
+
+
+def _literal(found: re.Match[str]) -> str:
+    # An escaped backtick would still lengthen the fence of a code span beside it.
+    return "&#96;" if found[0] == "`" else f"\\{found[0]}"

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 
+from tck.judges.matrix import BY_CONCERN, Gap, State
 from tck.judges.run import by_root_cause
 from tck.render.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
 from tck.report.report import Outcome, Report, ScenarioResult, tally
 from tck.suite.gate import skip_reason
 
-TONES: dict[Outcome, Tone] = {
+TONES: dict[State, Tone] = {
     Outcome.PASSED: "good",
     Outcome.FAILED: "bad",
     Outcome.KNOWN_DEVIATION: "doubt",
@@ -17,42 +19,52 @@ TONES: dict[Outcome, Tone] = {
     Outcome.DECLINED: "quiet",
     Outcome.INEXPRESSIBLE: "quiet",
     Outcome.SKIPPED: "quiet",
+    Gap.NOT_EXAMINED: "doubt",
+    Gap.NOT_IN_SUITE: "quiet",
+    Gap.NO_RESULTS: "quiet",
 }
 
 _MAX_LISTED = 5
 
 
-def identity(report: Report) -> Iterator[Block]:
+def identity(report: Report, suite: str | None = None) -> Iterator[Block]:
+    """Without `suite`, the envelope's word is taken for it."""
     envelope = report.envelope
     provider, sdk, backend = envelope.provider, envelope.sdk, envelope.backend
     yield Heading(f"{report.name}: {provider.name} {provider.version or ''}".rstrip())
-    suite = envelope.tck.spec_release or envelope.tck.spec_revision
+    suite = suite or envelope.tck.spec_release or envelope.tck.spec_revision
     described = backend.description or backend.control_api
     yield Line(f"{provider.language}, {sdk.name} {sdk.version}; suite {suite}; backend: {described}", "quiet")
 
 
-def capability_table(report: Report) -> Iterator[Block]:
-    shown = [outcome for outcome in Outcome if outcome is Outcome.PASSED or tally(report.results)[outcome]]
+def capability_table(report: Report, *, believed: bool = True) -> Iterator[Block]:
+    """What is not `believed` gets no colour."""
+    overall = tally(report.results)
+    shown = [outcome for outcome in Outcome if outcome is Outcome.PASSED or overall[outcome]]
     rows = []
     for group, results in report.by_capability().items():
         counts = tally(results)
-        worst = next(outcome for outcome in (*list(Outcome)[1:4], *Outcome) if counts[outcome])
-        rows.append([Line(group, TONES[worst]), *(counts[outcome] or "-" for outcome in shown)])
+        worst = next(outcome for outcome in BY_CONCERN if counts[outcome])
+        rows.append(
+            [Line(group, TONES[worst] if believed else "plain"), *(counts[outcome] or "-" for outcome in shown)]
+        )
     yield Table(["", *shown], rows)
 
 
 def skips(report: Report) -> Iterator[Block]:
-    left_out = report.facts.left_out if report.facts else {}
-    missing = sorted({tag for result in report.results if not result.outcome.ran for tag in result.missing})
-    reasons = [
-        f"{skip_reason((tag,), report.inexpressible, left_out)} "
-        f"({counted(sum(tag in result.missing for result in report.results), 'scenario')})"
-        for tag in missing
-    ]
-    reasons += [f"{r.id} skipped itself" for r in report.results if r.outcome is Outcome.SKIPPED]
-    if reasons:
+    if reasons := skip_reasons(report):
         yield Heading("Skipped", 2)
         yield Items(reasons)
+
+
+def skip_reasons(report: Report) -> list[str]:
+    left_out = report.facts.left_out if report.facts else {}
+    missing = Counter(tag for result in report.results if not result.outcome.ran for tag in result.missing)
+    reasons = [
+        f"{skip_reason((tag,), report.inexpressible, left_out)} ({counted(number, 'scenario')})"
+        for tag, number in sorted(missing.items())
+    ]
+    return reasons + [f"{r.id} skipped itself" for r in report.results if r.outcome is Outcome.SKIPPED]
 
 
 def not_tested(report: Report) -> Iterator[Block]:
@@ -63,18 +75,27 @@ def not_tested(report: Report) -> Iterator[Block]:
 
 def deviations(report: Report) -> Iterator[Block]:
     items = []
-    for position, deviation in enumerate(report.envelope.known_deviations or ()):
-        notes = [deviation.issue] if deviation.issue else []
-        if failing := sum(position in r.deviations and r.outcome.is_failure for r in report.results):
-            notes.insert(0, f"{counted(failing, 'scenario')} failed")
-        elif deviation.capability and deviation.capability not in report.envelope.declaration.declared:
-            notes.insert(0, f"{deviation.capability} is withheld")
-        if report.facts and position < len(report.facts.deviations) and report.facts.deviations[position].dormant:
-            notes.append(f"dormant in this suite: {', '.join(report.facts.deviations[position].dormant)}")
-        items.append(deviation.summary + (f" ({'; '.join(notes)})" if notes else ""))
+    for deviation, effects in zip(report.envelope.known_deviations or (), deviation_effects(report), strict=True):
+        notes = "; ".join(filter(None, [*effects, deviation.issue]))
+        items.append(deviation.summary + (f" ({notes})" if notes else ""))
     if items:
         yield Heading("Known deviations", 2)
         yield Items(items)
+
+
+def deviation_effects(report: Report) -> Iterator[list[str]]:
+    """What each of the envelope's deviations came to in this run."""
+    failing = Counter(position for r in report.results if r.outcome.is_failure for position in r.deviations)
+    for position, deviation in enumerate(report.envelope.known_deviations or ()):
+        effects = []
+        if failing[position]:
+            effects.append(f"{counted(failing[position], 'scenario')} failed")
+        elif deviation.capability:
+            declared = deviation.capability in report.envelope.declaration.declared
+            effects.append(f"concerns {deviation.capability}" if declared else f"{deviation.capability} is withheld")
+        if report.facts and position < len(report.facts.deviations) and report.facts.deviations[position].dormant:
+            effects.append(f"dormant in this suite: {', '.join(report.facts.deviations[position].dormant)}")
+        yield effects
 
 
 def failures(results: Sequence[ScenarioResult], repeat: Callable[[str], str] | None = None) -> Iterator[Block]:
@@ -114,9 +135,8 @@ def setup_notes(report: Report) -> Iterator[Block]:
 def totals(results: Iterable[ScenarioResult]) -> str:
     counts = tally(results)
     always = (Outcome.PASSED, Outcome.FAILED)
-    parts = (
-        counted(counts[outcome], outcome) if outcome is Outcome.KNOWN_DEVIATION else f"{counts[outcome]} {outcome}"
-        for outcome in Outcome
-        if counts[outcome] or outcome in always
-    )
-    return ", ".join(parts)
+    return ", ".join(count_of(outcome, counts[outcome]) for outcome in Outcome if counts[outcome] or outcome in always)
+
+
+def count_of(outcome: Outcome, number: int) -> str:
+    return counted(number, outcome) if outcome is Outcome.KNOWN_DEVIATION else f"{number:,} {outcome}"

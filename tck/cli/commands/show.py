@@ -1,0 +1,67 @@
+from __future__ import annotations
+
+import click
+
+from tck.cli.options import known_suites_option, output_option
+
+# Each format's file suffix, and the function that renders a Showing: as the file's text, or as a document.
+_FORMATS = {
+    "text": (".txt", "tck.render.show:show_document"),
+    "markdown": (".md", "tck.render.show:show_markdown"),
+    "json": (".json", "tck.render.show_json:show_json"),
+    "junit": (".xml", "tck.render.junit:to_junit"),
+    "html": (".html", "tck.render.html:to_html"),
+    "badge": (".svg", "tck.render.badge:to_badge"),
+}
+
+
+@click.command("show")
+@click.argument("reports", metavar="REPORT...", nargs=-1, required=True, type=click.Path())
+@click.option("--format", type=click.Choice(list(_FORMATS)), help="Default: what the suffix of -o suggests, or text.")
+@output_option()
+@known_suites_option()
+@click.option("--results", type=click.Path(), metavar="FILE", help="The stream, if it is not where the envelope says.")
+def command(
+    reports: tuple[str, ...], format: str | None, output: str | None, suites: tuple[str, ...], results: str | None
+) -> None:
+    """Show one report, or a matrix of many.
+
+    A REPORT is an envelope, or a folder of them. Each is verified first, and marked if it fails.
+    This command gives no verdict: it exits 0, or 2 if a file is unusable. To gate on one, use `tck verify`.
+
+    \b
+    Example:
+      tck show reports -o matrix.html
+    """
+    from pkgutil import resolve_name
+
+    from tck.cli.output import print_error, print_result, write_result
+    from tck.cli.progress import Progress
+    from tck.operations.show import show
+    from tck.operations.verify import find_envelopes
+    from tck.render.show import warnings
+
+    envelopes = find_envelopes(reports)
+    with Progress("reports") as progress:
+        progress.add("Verifying", len(envelopes))
+        showing = show(
+            envelopes, suites=suites, results=results, output=output, on_read=lambda: progress.advance("Verifying")
+        )
+
+    format = format or _format_of(output or "")
+    rendered = resolve_name(_FORMATS[format][1])(showing)
+    if isinstance(rendered, str):
+        write_result(rendered, output)
+    else:
+        print_result(format, lambda: rendered, dict, output)
+    for shown in showing.reports:
+        if shown.error:
+            print_error(shown.error)
+    if output or format != "text":
+        for warning in warnings(showing):
+            click.echo(warning, err=True)
+    click.get_current_context().exit(showing.exit_code)
+
+
+def _format_of(file: str) -> str:
+    return next((name for name, (suffix, _) in _FORMATS.items() if file.lower().endswith(suffix)), "text")

@@ -1,0 +1,145 @@
+"""What the page's scripts draw from.
+
+Reports of one suite mostly say the same things. So steps, observations and whole courses of a scenario are stored once,
+in `shared`, and named by position. A result adds only its timings. scenario.js reads these tuples back.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Hashable
+from typing import Any
+
+from tck.judges.matrix import BY_CONCERN, Gap, Group, Row, State
+from tck.model.capabilities import DECLARABLE
+from tck.model.observations import Call, Evaluation, Event, Observation
+from tck.model.values import show
+from tck.operations.show import Showing, Shown
+from tck.render.document import one_line, printable
+from tck.render.standing import cell_phrases, suite_of
+from tck.report.report import MANDATORY, ScenarioResult, StepResult
+from tck.suite.scenarios import EXTENSIONS, Scenario, Step
+
+_STATES: dict[State, int] = {state: number for number, state in enumerate([*BY_CONCERN, *Gap])}
+_MEANINGS = {
+    MANDATORY: "what every provider must do",
+    EXTENSIONS: "the adopter's own scenarios",
+    **{tag: capability.meaning for tag, capability in DECLARABLE.items()},
+}
+_MAX_VALUE = 4000
+
+
+class _Shared(dict[Hashable, int]):
+    """Looking a value up gives its position, and stores it if it is new."""
+
+    def __missing__(self, value: Hashable) -> int:
+        self[value] = position = len(self)
+        return position
+
+
+def slug(word: str) -> str:
+    """The CSS class of a state or a standing."""
+    return re.sub("[^a-z]+", "-", word)
+
+
+def page_data(showing: Showing) -> dict[str, Any]:
+    matrix, shared = showing.matrix, _Shared()
+    positions = {row: position for position, row in enumerate(matrix.rows)}
+    reports = list(map(_report, showing.reports))
+    for position, row in enumerate(matrix.rows):
+        for column, result in row.results.items():
+            reports[column]["results"].append([position, *_result(result, shared)])
+    return {
+        "states": [{"word": str(state), "slug": slug(state)} for state in _STATES],
+        "reports": reports,
+        "scenarios": _printable([_scenario(row) for row in matrix.rows]),
+        "groups": [_group(group, positions, shared) for group in matrix.groups],
+        "shared": _printable(list(shared)),
+    }
+
+
+def _printable(value: Any) -> Any:
+    if isinstance(value, str):
+        return printable(value)
+    if isinstance(value, dict):
+        return {name: _printable(member) for name, member in value.items()}
+    return [_printable(item) for item in value] if isinstance(value, (list, tuple)) else value
+
+
+def _report(shown: Shown) -> dict[str, Any]:
+    envelope = shown.verification.envelope
+    provider = envelope and envelope.provider
+    return {
+        "label": one_line(shown.label),
+        "standing": {"word": str(shown.standing), "slug": slug(shown.standing)},
+        "suite": one_line(suite_of(shown)),
+        "provider": one_line(provider.name) if provider else "",
+        "about": one_line(", ".join(filter(None, [provider.version, provider.language]))) if provider else "",
+        "deviations": [printable(d.summary) for d in (envelope and envelope.known_deviations) or ()],
+        "hasResults": shown.verification.report is not None,
+        "results": [],
+    }
+
+
+def _scenario(row: Row) -> dict[str, Any]:
+    scenario = row.scenario
+    return {
+        "key": row.key,
+        "id": scenario.id,
+        "name": scenario.name,
+        "example": _example(scenario),
+        "tags": scenario.tags,
+        "requirements": scenario.requirements,
+        "quality": scenario.quality,
+        "text": " ".join(step.text for step in scenario.steps),
+    }
+
+
+def _example(scenario: Scenario) -> str:
+    """The rows of an outline share a name. Their ids have the cells, after the file and the name."""
+    cells = "".join(scenario.id.split("/")[scenario.uri.count("/") + 2 :])
+    return cells.replace(",", ", ").replace("+", " +")
+
+
+def _group(group: Group, positions: dict[Row, int], shared: _Shared) -> dict[str, Any]:
+    return {
+        "name": one_line(group.name),
+        "meaning": _MEANINGS.get(group.name, ""),
+        "scenarios": [positions[row] for row in group.rows],
+        "cells": [shared[_STATES[cell.state], *cell_phrases(cell)] for cell in group.cells],
+    }
+
+
+def _result(result: ScenarioResult, shared: _Shared) -> list[float]:
+    """The state, the course, and in milliseconds the duration and the time of each event and call."""
+    steps = tuple(_step_result(step, shared) for step in result.steps)
+    place = shared[f"{result.scenario.uri}:{result.scenario.line}"]
+    course = shared[steps, place, result.deviations, result.base_context_added]
+    seconds = [sum(step.seconds for step in result.steps)]
+    seconds += [o.at if isinstance(o, Event) else o.seconds for o in result.observations if isinstance(o, Event | Call)]
+    return [_STATES[result.outcome], course, *(round(min(max(0, each), 1e9) * 1000, 1) for each in seconds)]
+
+
+def _step_result(result: StepResult, shared: _Shared) -> int:
+    step = result.step or Step("", result.hook or "hook", 0)
+    written = shared[step.keyword, step.text, step.table, step.docstring]
+    observations = tuple(shared[_observation(observation)] for observation in result.observations)
+    return shared[written, result.status.name.lower(), shared[result.message], observations]
+
+
+def _observation(observation: Observation) -> tuple[Hashable, ...]:
+    """Its kind, its main line, further lines with their labels, and an event's place in the order."""
+    extras: list[tuple[str, str]] = []
+    if isinstance(observation, Evaluation):
+        extras.append(("got", observation.answer))
+        if (whole := show(observation.value, _MAX_VALUE)) != show(observation.value):
+            extras.append(("value", whole))
+        if observation.altered:
+            extras.append(("altered", ", ".join(observation.altered)))
+    if not isinstance(observation, Call) and observation.metadata:
+        extras.append(("metadata", show(observation.metadata, _MAX_VALUE)))
+    if isinstance(observation, Evaluation):
+        return "asked", str(observation.request), tuple(extras)
+    if isinstance(observation, Event):
+        return "event", str(observation), tuple(extras), observation.sequence, observation.kind
+    return "call", str(observation), tuple(extras)

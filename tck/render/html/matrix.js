@@ -1,0 +1,168 @@
+
+// Capabilities by report. A capability opens to its scenarios, and a scenario to each report's account of it.
+
+const PHONE = matchMedia("(max-width: 48rem)");
+// With more reports than this, a cell keeps only its mark.
+const maxWordyColumns = () => (PHONE.matches ? 2 : 12);
+// With more than this, the table takes the whole window.
+const MAX_NARROW_COLUMNS = 6;
+// Groups open by themselves only until the table has this many more cells.
+const MAX_CELLS_UNASKED = 4000;
+const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
+
+class MatrixView {
+  constructor() {
+    this.element = document.getElementById("matrix");
+    this.title = document.title;
+    this.table = this.one("table");
+    this.dialog = this.one("dialog");
+    this.one(".tools").addEventListener("input", () => this.draw());
+    this.table.addEventListener("keydown", moveFocus);
+    this.one("[name=close]").addEventListener("click", () => this.dialog.close());
+    this.one("[name=of]").addEventListener("change", ({ target }) => {
+      location.replace(address({ scenario: this.scenario.key, of: reports[target.value].label }));
+    });
+    this.dialog.addEventListener("click", ({ target }) => target === this.dialog && this.dialog.close());
+    this.dialog.addEventListener("close", () => {
+      if (!this.element.hidden && !this.dialog.open) history.replaceState(null, "", "#");
+    });
+    PHONE.addEventListener("change", () => this.draw());
+    addEventListener("resize", () => this.fit());
+    this.draw();
+  }
+
+  one(selector) {
+    return this.element.querySelector(selector);
+  }
+
+  // A table that fits scrolls with the page. A wider one scrolls in its own box, so that its headers stay in sight.
+  fit() {
+    const scrolls = this.table.offsetWidth > this.element.clientWidth;
+    this.one(".sheet").classList.toggle("scrolls", scrolls);
+    this.one(".sideways").hidden = !scrolls;
+  }
+
+  go(scenario, chosen) {
+    this.fit();
+    if (!scenario) {
+      this.dialog.close();
+      return false;
+    }
+    const concern = (report) => states.indexOf(stateOf(scenario, report));
+    const report = chosen ?? reports.reduce((best, other) => (concern(other) < concern(best) ? other : best));
+    const option = (each) => {
+      const text = `${each.label}: ${stateOf(scenario, each).word}${isVerified(each) ? "" : ` [${each.standing.word}]`}`;
+      return make("option", { value: each.column, selected: each === report }, text);
+    };
+    this.scenario = scenario;
+    this.one("#opened-title").replaceChildren(make("span", {}, titleOf(scenario)));
+    this.one("[name=of]").replaceChildren(...reports.map(option));
+    this.one(".opened").replaceChildren(
+      styled(
+        "div",
+        `is-${report.standing.slug}`,
+        styled(
+          "p",
+          "outcome",
+          mark(stateOf(scenario, report)),
+          make("a", { href: address({ report: report.label, scenario: scenario.key }) }, "Open the whole report"),
+        ),
+        drawScenario(scenario, report, { scenario: scenario.key, of: report.label }),
+      ),
+    );
+    if (!this.dialog.open) this.dialog.showModal();
+    return true;
+  }
+
+  pickedReports() {
+    const wishes = this.one("[name=reports]").value.toLowerCase().split(",").map((wish) => wish.trim()).filter(Boolean);
+    const about = (r) => `${r.label} ${r.provider} ${r.about} ${r.suite} ${r.standing.word}`.toLowerCase();
+    return reports.filter((report) => !wishes.length || wishes.some((wish) => about(report).includes(wish)));
+  }
+
+  draw() {
+    const columns = this.pickedReports();
+    const compared = columns.filter((report) => report.hasResults);
+    const differs = (scenario) => compared.some((r) => stateOf(scenario, r) !== stateOf(scenario, compared[0]));
+    const onlyDifferences = this.one("[name=differences]").checked;
+    const query = this.one("[name=search]").value.trim();
+    const matches = searchFor(query);
+    const shown = new Set(scenarios.filter((scenario) => matches(scenario) && (!onlyDifferences || differs(scenario))));
+    let room = MAX_CELLS_UNASKED;
+    const bodies = groups.map((group) => {
+      const members = group.scenarios.filter((scenario) => shown.has(scenario));
+      const open = Boolean(query || onlyDifferences) && (room -= members.length * columns.length) >= 0;
+      return members.length > 0 && this.drawGroup(group, members, columns, open);
+    });
+    const corner = make("th", { scope: "col" }, "Capability");
+    this.table.classList.toggle("dense", columns.length > maxWordyColumns());
+    this.element.classList.toggle("wide", columns.length > MAX_NARROW_COLUMNS);
+    this.table.replaceChildren(make("thead", {}, make("tr", {}, corner, columns.map(drawHead))), ...bodies.filter(Boolean));
+    const some = (number, all, noun) => (number < all ? `${number} of ` : "") + counted(all, noun);
+    this.one("[role=status]").textContent =
+      `${some(shown.size, scenarios.length, "scenario")} in ${some(columns.length, reports.length, "report")}. ` +
+      (shown.size ? "Open a capability to see its scenarios." : "Nothing matches.");
+    this.fit();
+  }
+
+  drawGroup(group, members, columns, open) {
+    const button = make("button", { type: "button" }, make("b", {}, group.name), make("small", {}, group.meaning));
+    const cells = columns.map((report) => {
+      const { state, phrases: [first, ...others] } = cellOf(group, report);
+      const more = others.length > 0 && make("small", {}, others.join(", "));
+      return drawCell(report, state, [first, ...others].join(", "), [mark(state, first), more]);
+    });
+    const head = styled("tr", "capability", make("th", { scope: "row" }, button), cells);
+    const body = make("tbody", {}, head);
+    const setOpen = (value) => {
+      open = value;
+      button.setAttribute("aria-expanded", open);
+      while (head.nextSibling) head.nextSibling.remove();
+      if (open) for (const scenario of members) body.append(drawScenarioRow(scenario, columns));
+    };
+    head.addEventListener("click", () => {
+      setOpen(!open);
+      this.fit();
+    });
+    setOpen(open);
+    return body;
+  }
+}
+
+function drawHead(report) {
+  const link = make("a", { href: address({ report: report.label }) }, report.label);
+  const lines = [make("small", {}, report.about), styled("small", "suite", `suite ${report.suite}`)];
+  const title = `${report.label}: ${report.standing.word}, suite ${report.suite}`;
+  const properties = { scope: "col", className: `is-${report.standing.slug}`, title };
+  return make("th", properties, make("div", {}, link, lines, mark(report.standing)));
+}
+
+function drawCell(report, state, text, content) {
+  const title = `${report.label}: ${text}${isVerified(report) ? "" : ` [${report.standing.word}]`}`;
+  return make("td", { className: `in-${state.slug} is-${report.standing.slug}`, title }, content);
+}
+
+function drawScenarioRow(scenario, columns) {
+  const cells = columns.map((report) => {
+    const state = stateOf(scenario, report);
+    // One stop a row for the Tab key. The arrow keys reach the cells.
+    const link = make("a", { href: address({ scenario: scenario.key, of: report.label }), tabIndex: -1 }, mark(state));
+    return drawCell(report, state, state.word, link);
+  });
+  const link = make("a", { href: address({ scenario: scenario.key }) }, titleOf(scenario));
+  return styled("tr", "question", make("th", { scope: "row" }, link), cells);
+}
+
+function moveFocus(event) {
+  if (!(event.key in ARROWS) || event.altKey || event.ctrlKey || event.metaKey) return;
+  const [down, right] = ARROWS[event.key];
+  const cell = event.target.closest("td, th");
+  const { rows } = event.currentTarget;
+  let [row, column] = [cell.parentElement.rowIndex, cell.cellIndex];
+  for (let next; (next = rows[(row += down)]?.cells[(column += right)]); ) {
+    const control = next.querySelector("a, button");
+    if (!control) continue;
+    event.preventDefault();
+    return control.focus();
+  }
+}

@@ -1,0 +1,98 @@
+"""Reports as JUnit XML: a test suite for each.
+
+A JUnit reader goes green unless it meets a failure or an error, so whatever was not examined is one of those.
+"""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
+
+from tck.operations.show import Showing, Shown, Standing
+from tck.render.document import one_line, printable
+from tck.render.standing import findings, marked_label, suite_of, verdict
+from tck.report.report import Outcome, Report, ScenarioResult
+
+_ELEMENTS = {
+    Outcome.FAILED: "failure",
+    Outcome.KNOWN_DEVIATION: "failure",
+    Outcome.NOT_TESTED: "error",
+    Outcome.DECLINED: "skipped",
+    Outcome.INEXPRESSIBLE: "skipped",
+    Outcome.SKIPPED: "skipped",
+}
+
+
+def to_junit(showing: Showing) -> str:
+    root = Element("testsuites", name="provider-tck")
+    root.extend([_suite(shown) for shown in showing.reports])
+    _count(root)
+    indent(root)
+    return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
+
+
+def _suite(shown: Shown) -> Element:
+    suite = Element("testsuite", name=one_line(marked_label(shown)))
+    properties = SubElement(suite, "properties")
+    for key, value in _properties(shown):
+        SubElement(properties, "property", name=key, value=one_line(value))
+    report = shown.verification.report
+    if shown.standing is not Standing.VERIFIED:
+        element = "failure" if shown.standing is Standing.UNSOUND else "error"
+        _mark(_case(suite, "verification"), element, shown.standing, verdict(shown), "\n".join(findings(shown)))
+    elif report and not any(r.outcome.ran and not r.scenario.is_extension for r in report.results):
+        _mark(_case(suite, "verification"), "error", "nothing examined", "No scenario of the suite ran.")
+    if report:
+        for result in report.results:
+            _scenario(suite, result, report, believed=shown.standing is not Standing.UNSOUND)
+    _count(suite)
+    return suite
+
+
+def _properties(shown: Shown) -> Iterator[tuple[str, str]]:
+    yield from (("verification", shown.standing), ("suite", suite_of(shown)))
+    if envelope := shown.verification.envelope:
+        yield "provider", f"{envelope.provider.name} {envelope.provider.version or ''}".rstrip()
+        yield "language", envelope.provider.language
+        yield "sdk", f"{envelope.sdk.name} {envelope.sdk.version}"
+        yield "declared", " ".join(envelope.declaration.declared)
+    if shown.verification.unexamined:
+        yield "declared, not examined", " ".join(shown.verification.unexamined)
+
+
+def _scenario(suite: Element, result: ScenarioResult, report: Report, *, believed: bool) -> None:
+    case = _case(suite, result.id, sum(step.seconds for step in result.steps))
+    if result.outcome is not Outcome.PASSED:
+        known = report.envelope.known_deviations or ()
+        reason = "; ".join(known[n].summary for n in result.deviations if n < len(known) and result.outcome.is_failure)
+        reason = reason or ", ".join((result.message or result.status.name).splitlines())
+        _mark(case, _ELEMENTS[result.outcome], result.outcome, f"{result.outcome}: {reason}", _account(result))
+    elif not believed:
+        _mark(case, "skipped", Standing.UNSOUND, "It claims to have passed, in a report that failed verification.")
+
+
+def _account(result: ScenarioResult) -> str:
+    """The steps up to the one that decided, and its message."""
+    lines = [result.scenario.name]
+    for step in result.steps:
+        if step.step:
+            lines.append(f"  {step.step.keyword} {step.step.text}")
+        if step is result.decisive_step:
+            break
+    return "\n".join([*lines, result.message or result.status.name])
+
+
+def _case(suite: Element, name: str, seconds: float = 0) -> Element:
+    return SubElement(suite, "testcase", classname=suite.attrib["name"], name=one_line(name), time=f"{seconds:.3f}")
+
+
+def _mark(case: Element, element: str, kind: str, message: str, text: str = "") -> None:
+    SubElement(case, element, type=str(kind), message=one_line(message)).text = printable(text)
+
+
+def _count(parent: Element) -> None:
+    found = Counter(element.tag for element in parent.iter())
+    for attribute, tag in (("tests", "testcase"), ("failures", "failure"), ("errors", "error"), ("skipped", "skipped")):
+        parent.set(attribute, str(found[tag]))
+    parent.set("time", f"{sum(float(case.attrib['time']) for case in parent.iter('testcase')):.3f}")
