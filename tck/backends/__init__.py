@@ -8,12 +8,15 @@ from tck.backends.in_process import InProcess
 from tck.backends.unmanaged import Unmanaged
 
 if TYPE_CHECKING:
+    from tck.backends.command import Command
+    from tck.backends.compose import Compose
     from tck.backends.embedded import Embedded
+    from tck.backends.http import Http
 
-__all__ = ["Backend", "Embedded", "InProcess", "Unmanaged"]
+__all__ = ["Backend", "Command", "Compose", "Embedded", "Http", "InProcess", "Unmanaged"]
 
 # Loaded on first use, so that an in-process adoption pays nothing for them.
-_NETWORKED = ("Embedded",)
+_NETWORKED = ("Command", "Compose", "Embedded", "Http")
 
 
 def __getattr__(name: str) -> object:

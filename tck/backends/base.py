@@ -33,8 +33,6 @@ class Backend:
     _is_managed = True
     # Adoptions whose backends have the same key never run side by side.
     _exclusive_key: str | None = None
-    # Credentials that it was given, which must never be written out.
-    _secrets: tuple[str, ...] = ()
 
     def __init__(self, *, description: str | None = None, missing_flags: Mapping[str, str] | None = None) -> None:
         if description is not None:

@@ -11,11 +11,11 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from tck.backends.network import is_loopback
+from tck.backends.proxies import is_loopback
 from tck.model.errors import AdoptionError
 
 _MAX_REPLY_BYTES = 64 * 1024
-_MIN_SECRET_LENGTH = 6  # Scrubbing a header value such as "1" would mangle every message.
+_MIN_SECRET_LENGTH = 4  # Scrubbing a header value such as "1" would mangle every message.
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 
@@ -48,7 +48,7 @@ class ControlClient:
         except (AttributeError, KeyError, TypeError, ValueError):
             hint = "It looks like http://localhost:8080. Percent-encode any @, /, ? or # in its credentials."
             raise AdoptionError("The control URL is not an http or https URL.", hint) from None
-        self.host = parts.hostname
+        self.host, self.port = parts.hostname, port
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
         # The same for every spelling of one address.
         self.key = f"{'localhost' if is_loopback(self.host) else self.host}:{port}{parts.path.rstrip('/')}"
@@ -59,10 +59,9 @@ class ControlClient:
             token = base64.b64encode(f"{user}:{password}".encode()).decode()
             self._headers.setdefault("authorization", f"Basic {token}")
         words = [word for value in self._headers.values() for word in (value, value.rpartition(" ")[2])]
-        words += [user, password, parts.password or "", *(value for _, value in parse_qsl(parts.query))]
-        self.secrets = tuple(word for word in words if len(word) >= _MIN_SECRET_LENGTH)
-        # Too short to hunt for in a whole report, and still not to be repeated from a testbed's reply.
-        self.short_secrets = (password or user,)
+        words += [user, parts.password or "", *(value for _, value in parse_qsl(parts.query))]
+        # A testbed may repeat any of these in its replies or its log.
+        self.secrets = (password or user, *(word for word in words if len(word) >= _MIN_SECRET_LENGTH))
         self._client: Any = None
 
     def call(self, method: str, path: str, seconds: float, body: Any = None, **query: object) -> Reply:

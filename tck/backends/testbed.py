@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import threading
 import time
@@ -10,7 +11,8 @@ from typing import Any
 
 from tck.backends.base import Backend
 from tck.backends.client import ControlClient, NoAnswer, Reply
-from tck.backends.network import accepts_connections, bypass_proxies
+from tck.backends.ports import accepts_connections
+from tck.backends.proxies import bypass_proxies
 from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, UPLOADED_CONFIGURATION
 from tck.model.capabilities import Need
 from tck.model.endpoint import PortKey
@@ -32,7 +34,7 @@ class Testbed(Backend):
 
     __test__ = False  # For pytest, which goes by the name.
     control_api = "http"
-    _client: ControlClient
+    _client: ControlClient | None = None
 
     def __init__(
         self,
@@ -58,6 +60,16 @@ class Testbed(Backend):
         self._is_stopped = self._has_uploaded = self._has_failed = False
         self._closed = threading.Event()
 
+    @property
+    def _api(self) -> ControlClient:
+        if self._client is None:
+            raise SetupError("The backend is not open.", "Call its open() first.")
+        return self._client
+
+    @property
+    def _is_changed(self) -> bool:
+        return bool(self._seeded.keys_that_differ(self._wanted))
+
     def _launch(self, deadline: float) -> None:
         """Start the testbed, and set `_client`, `host` and `_ports`."""
 
@@ -75,17 +87,17 @@ class Testbed(Backend):
         self._closed.clear()
         self._has_failed = self._has_uploaded = False
         deadline = time.monotonic() + self._limit()
-        bypass_proxies(self.host)
         try:
             self._launch(deadline)
+            bypass_proxies(self.host)
             self._await_health(deadline)
             self._additions = self._discover()
             self._start(self.backend_configuration)
         except BaseException:
-            self._end()
+            with contextlib.suppress(SetupError):  # The first fault is the one to tell.
+                self._end()
             raise
-        seconds = self._limit(_HEALTH_SECONDS)
-        self._listening = [key for key, port in self._ports.items() if accepts_connections(self.host, port, seconds)]
+        self._listening = [key for key in self._ports if self._listens(key)]
 
     def close(self) -> None:
         self._closed.set()
@@ -121,7 +133,7 @@ class Testbed(Backend):
 
     def start(self) -> None:
         self._start(UPLOADED_CONFIGURATION if self._has_uploaded else self.backend_configuration)
-        if not self._has_uploaded and self._seeded.keys_that_differ(self._wanted):
+        if not self._has_uploaded and self._is_changed:
             self._call("POST", "/change")  # /start has undone it.
         if self._fault:
             self._inject(self._fault)
@@ -142,9 +154,8 @@ class Testbed(Backend):
     def _confirm(self) -> None:
         # A testbed may well call itself not ready during an outage or a fault that we asked for.
         excused = _NOT_YET if self._is_stopped or self._fault else ()
-        seconds = self._limit(_HEALTH_SECONDS)
-        self._call("GET", "/healthz", accept=(*READY, *excused), seconds=seconds)
-        if not self._is_stopped and (closed := self._closed_ports()):
+        self._call("GET", "/healthz", accept=(*READY, *excused), seconds=self._limit(_HEALTH_SECONDS))
+        if not self._is_stopped and (closed := [key for key in self._listening if not self._listens(key)]):
             raise self._failure(f"no longer listens on its port {closed[0]!r}, though it was not told to stop")
 
     def _abilities(self, *, opened: bool) -> set[Need]:
@@ -152,10 +163,8 @@ class Testbed(Backend):
         able = {Need.FLAGS: "flags" in additions, Need.FAULTS: {"fault", "traffic"} <= additions}
         return {Need.CHANGE, Need.OUTAGE, Need.DEAD, *(need for need, can in able.items() if can)}
 
-    def _closed_ports(self) -> list[PortKey]:
-        """Of those that were listening at the start."""
-        seconds = self._limit(_HEALTH_SECONDS)
-        return [key for key in self._listening if not accepts_connections(self.host, self._ports[key], seconds)]
+    def _listens(self, key: PortKey) -> bool:
+        return accepts_connections(self.host, self._ports[key], self._limit(_HEALTH_SECONDS))
 
     def _limit(self, most: float = 1e6) -> float:
         return min(self.startup_timeout, most) * self._timeout_scale
@@ -164,7 +173,7 @@ class Testbed(Backend):
         pause, latest = 0.005, "did not answer"
         while (remaining := deadline - time.monotonic()) > 0:
             try:
-                reply = self._client.call("GET", "/healthz", min(max(remaining, 1), self._limit(_HEALTH_SECONDS)))
+                reply = self._api.call("GET", "/healthz", min(max(remaining, 1), self._limit(_HEALTH_SECONDS)))
             except NoAnswer as silence:
                 latest = str(silence)
             else:
@@ -181,7 +190,7 @@ class Testbed(Backend):
     def _discover(self) -> frozenset[str]:
         # A stock testbed may answer anything at all to a path that it does not know.
         try:
-            reply = self._client.call("GET", "/additions", self._limit(_HEALTH_SECONDS))
+            reply = self._api.call("GET", "/additions", self._limit(_HEALTH_SECONDS))
         except NoAnswer:
             return frozenset()
         offered = reply.member("additions")
@@ -214,7 +223,7 @@ class Testbed(Backend):
         **query: object,
     ) -> Reply:
         try:
-            reply = self._client.call(method, path, seconds or self._limit(_CALL_SECONDS), body, **query)
+            reply = self._api.call(method, path, seconds or self._limit(_CALL_SECONDS), body, **query)
         except NoAnswer as silence:
             raise self._failure(str(silence)) from None
         if reply.status not in accept:
@@ -233,10 +242,10 @@ class Testbed(Backend):
     def _failure(self, what: str, hint: str = "This is the backend's fault, not the provider's.") -> SetupError:
         """`what` completes "the backend …". If the backend has died, that is the better thing to say."""
         self._has_failed = True
-        place = f" at {self._client.url}" if hasattr(self, "_client") else ""
+        place = f" at {self._client.url}" if self._client else ""
         message = f"The backend{place} {self._death(patience=0.2) or what}."
         tail = self._scrubbed(self._log_tail())
-        return SetupError(self._scrubbed(message), hint, f"The end of its log:\n{tail}" if tail else None)
+        return SetupError(message, hint, f"The end of its log:\n{tail}" if tail else None)
 
     def _scrubbed(self, text: str) -> str:
-        return Scrubber(self._secrets).text(text)
+        return Scrubber(self._client.secrets if self._client else ()).text(text)

@@ -1,9 +1,12 @@
 """A target that passes all that it declares: `tck run tck.reference`."""
 
+from tck.backends.embedded import Embedded
 from tck.model.adoption import Adoption
 from tck.model.version import VERSION
+from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
 from tck.reference.store import Store
+from tck.runner.host import timeout_scale
 
 _store = Store()
 
@@ -11,5 +14,13 @@ in_process = Adoption(
     name="reference",
     backend=_store.backend(),
     provider=lambda endpoint: ReferenceProvider(_store),
+    version=VERSION,
+)
+
+# This name hides the module's as an attribute. `from tck.reference.networked import …` still reaches the module.
+networked = Adoption(
+    name="reference-networked",
+    backend=Embedded(),
+    provider=lambda endpoint: NetworkedProvider(endpoint.url("ofrep"), timeout=2 * timeout_scale()),
     version=VERSION,
 )

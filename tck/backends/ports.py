@@ -1,4 +1,4 @@
-"""Loopback addresses and local ports."""
+"""Probing, reserving and checking ports."""
 
 from __future__ import annotations
 
@@ -7,33 +7,15 @@ import ipaddress
 import os
 import random
 import socket
+from collections.abc import Mapping
+from typing import Any
 
-from tck.model.errors import SetupError
+from tck.model.endpoint import PortKey
+from tck.model.errors import AdoptionError, SetupError
 
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 # Below the ports that Linux, macOS and Windows hand out by themselves.
 _PORTS_TO_RESERVE = range(20_000, 32_000)
 _RESERVATION_TRIES = 200
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        address = ipaddress.ip_address(host)
-    except ValueError:
-        return host.lower().rstrip(".").rpartition(".")[2] == "localhost"
-    return address.is_loopback or address.is_unspecified
-
-
-def bypass_proxies(host: str) -> None:
-    """Exempt loopback from the proxy variables, for the providers and testbeds that this process starts."""
-    if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy", "grpc_proxy") for name in os.environ):
-        return
-    ours = [*_LOOPBACK_NAMES, *([host] if is_loopback(host) else [])]
-    general = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
-    for name in ("no_proxy", "NO_PROXY", "no_grpc_proxy"):
-        theirs = os.environ.get(name) or general
-        # "*" exempts everything only while it stands alone.
-        os.environ[name] = theirs if theirs == "*" else ",".join(dict.fromkeys(filter(None, theirs.split(",") + ours)))
 
 
 def accepts_connections(host: str, port: int, seconds: float) -> bool:
@@ -56,3 +38,15 @@ def reserve_port(held: contextlib.ExitStack) -> int:
             held.enter_context(attempt.pop_all())
             return port
     raise SetupError(f"No port from {_PORTS_TO_RESERVE.start} to {_PORTS_TO_RESERVE.stop - 1} could be reserved.")
+
+
+def checked_port(port: Any, option: str) -> int:
+    if type(port) is not int or not 0 < port < 65536:
+        raise AdoptionError(f"{option} holds {port!r}, which is not a port number from 1 to 65535.")
+    return port
+
+
+def checked_ports(ports: Any) -> dict[PortKey, int]:
+    if not isinstance(ports, Mapping):
+        raise AdoptionError('ports= maps names to port numbers, as in {"ofrep": 8016}.')
+    return {key: checked_port(port, "ports=") for key, port in ports.items()}

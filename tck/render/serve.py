@@ -1,0 +1,27 @@
+"""What `tck serve` prints."""
+
+from __future__ import annotations
+
+import json
+
+from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP
+from tck.operations.serve import Addresses
+from tck.render.document import counted
+
+
+def addresses_text(addresses: Addresses) -> str:
+    lines = [f"{name:<11} {url}" for name, url in _urls(addresses).items()]
+    if not set(FLAGD_PORTS) <= set(addresses.ports):
+        lines.append("flagd's gRPC services are off: they need provider-tck's flagd extra.")
+    return "\n".join([*lines, f"Serving {counted(addresses.flag_count, 'flag')}. Ctrl-C ends it.", ""])
+
+
+def addresses_json(addresses: Addresses) -> str:
+    """One line, so that a reader knows where it ends while the server runs on."""
+    return json.dumps({"version": 1, "host": addresses.host, "ports": addresses.ports, "urls": _urls(addresses)}) + "\n"
+
+
+def _urls(addresses: Addresses) -> dict[str, str]:
+    host = f"[{addresses.host}]" if ":" in addresses.host else addresses.host
+    names = [name for name in (CONTROL, OFREP, *FLAGD_PORTS) if name in addresses.ports]
+    return {name: f"http://{host}:{addresses.ports[name]}" for name in names}
