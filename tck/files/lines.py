@@ -3,13 +3,18 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO
 
 import ndjson
 
 from tck.files.documents import MAX_DEPTH, is_too_deep, refuse_constant, unique_members
 from tck.model.errors import SetupError
+
+_MAX_MALFORMED = 1000
+_TOO_DEEP = f"nested more deeply than the limit of {MAX_DEPTH} levels"
+# Made once: `json.loads` would make one for each line, which costs as much as reading a short line.
+_DECODER = json.JSONDecoder(object_pairs_hook=unique_members, parse_constant=refuse_constant)
 
 
 class LineWriter:
@@ -18,8 +23,24 @@ class LineWriter:
         self.write = ndjson.writer(file, allow_nan=False, separators=(",", ":")).writerow
 
 
-def read_lines(lines: Iterable[str], name: object) -> Iterator[tuple[int, Any]]:
-    """Each value with its line number. Blank lines are passed over."""
+def parse_line(text: str) -> Any:
+    """One value, by the rules of `read_lines`. Raises ValueError."""
+    try:
+        return _within_depth(_DECODER.decode(text), text)
+    except json.JSONDecodeError as error:
+        raise ValueError(_why_malformed(error)) from None
+    except RecursionError:
+        raise ValueError(_TOO_DEEP) from None
+
+
+def read_lines(
+    lines: Iterable[str], name: object, on_malformed: Callable[[int, str], None] | None = None
+) -> Iterator[tuple[int, Any]]:
+    """Each value with its line number. Blank lines are passed over.
+
+    With `on_malformed`, a line that is not JSON is reported to it and the reading goes on, unless the file is
+    plainly of another kind or was cut short.
+    """
     number, line = 0, ""
 
     def counted() -> Iterator[str]:
@@ -28,16 +49,41 @@ def read_lines(lines: Iterable[str], name: object) -> Iterator[tuple[int, Any]]:
             number += 1
             yield line
 
-    try:
-        for value in ndjson.reader(counted(), object_pairs_hook=unique_members, parse_constant=refuse_constant):
-            if len(line) > 2 * MAX_DEPTH and line.count("{") + line.count("[") > MAX_DEPTH and is_too_deep(value):
-                raise RecursionError
-            yield number, value
-    except json.JSONDecodeError as error:
-        cut_short = error.pos >= len(error.doc) or error.msg.startswith("Unterminated")
-        cause = "the line ends too early" if cut_short else f"{error.msg.lower()} at column {error.colno}"
-        raise SetupError(f"{name}:{number}: this is not one JSON value: {cause}.") from None
-    except ValueError as error:
-        raise SetupError(f"{name}:{number}: {error}.") from None
-    except RecursionError:
-        raise SetupError(f"{name}:{number}: nested more deeply than the limit of {MAX_DEPTH} levels.") from None
+    reader = ndjson.reader(counted(), cls=lambda: _DECODER)
+    has_value, malformed = False, 0
+    cut_short: SetupError | None = None
+    while True:
+        try:
+            for value in reader:
+                has_value, cut_short = True, None
+                yield number, _within_depth(value, line)
+            break
+        except json.JSONDecodeError as error:
+            malformed += 1
+            message = f"{name}:{number}: {_why_malformed(error)}."
+            if on_malformed is None or not has_value or malformed > _MAX_MALFORMED:
+                raise SetupError(message) from None
+            on_malformed(number, _why_malformed(error))
+            is_cut = _ends_early(error) or not (line.endswith("\n") or line.rstrip().endswith("}"))
+            cut_short = SetupError(message, "The file was cut short. Get a whole copy.") if is_cut else None
+        except ValueError as error:
+            raise SetupError(f"{name}:{number}: {error}.") from None
+        except RecursionError:
+            raise SetupError(f"{name}:{number}: {_TOO_DEEP}.") from None
+    if cut_short:
+        raise cut_short
+
+
+def _within_depth(value: Any, text: str) -> Any:
+    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH and is_too_deep(value):
+        raise RecursionError
+    return value
+
+
+def _ends_early(error: json.JSONDecodeError) -> bool:
+    return error.pos >= len(error.doc) or error.msg.startswith("Unterminated")
+
+
+def _why_malformed(error: json.JSONDecodeError) -> str:
+    cause = "the line ends too early" if _ends_early(error) else f"{error.msg.lower()} at column {error.colno}"
+    return f"this is not one JSON value: {cause}"

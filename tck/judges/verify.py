@@ -1,19 +1,34 @@
-"""Is a report sound?"""
+"""Is a report sound: whole, consistent, and borne out by its own evidence?"""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+import itertools
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tck.judges.verify_claims import check_declaration, check_gate, check_required, unexamined
+from tck.judges.verify_sources import check_pickles, label_of, names_release, recognise
+from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.errors import Exit
+from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
-from tck.report.problems import Problem
-from tck.report.report import Report
+from tck.report.problems import Code, Problem, clipped, some_of
+from tck.report.reading import report_of
+from tck.report.report import Outcome, Report
+from tck.report.shapes import EnvelopeFile
+from tck.suite.ledger import Release
+from tck.suite.loading import Suite
+
+_KNOWN_VERSIONS = tuple(map(str, range(21, 36)))
 
 
 @dataclass(frozen=True)
 class Verification:
-    """`suite` labels the suite that the sources were recognised as. `unexamined` are declared, but never ran."""
+    """`suite` labels the suite that the sources were recognised as. `unexamined` are declared, but never ran.
+
+    An unsound report still has a `report` if its stream could be read. Do not trust it.
+    """
 
     name: str
     path: Path
@@ -23,9 +38,77 @@ class Verification:
     notes: tuple[str, ...] = ()
     suite: str | None = None
     unexamined: tuple[str, ...] = ()
+    stream_path: Path | None = None
+    required: tuple[str, ...] = ()
 
     @property
     def exit_code(self) -> Exit:
-        if any(problem.is_proven for problem in self.problems):
+        return self._judged_by(self.problems)
+
+    @property
+    def soundness(self) -> Exit:
+        """The exit code if nothing were required of the provider."""
+        return self._judged_by([problem for problem in self.problems if not problem.is_about_requirement])
+
+    @property
+    def requirements(self) -> Exit | None:
+        """Whether the provider is what was required, if anything was. Only a sound report can show that it is."""
+        if not self.required:
+            return None
+        own = self._judged_by([problem for problem in self.problems if problem.is_about_requirement])
+        return Exit.CANNOT_TELL if own is Exit.HOLDS and self.soundness is not Exit.HOLDS else own
+
+    def file_of(self, problem: Problem) -> Path:
+        return self.path if problem.in_envelope else self.stream_path or self.path
+
+    def _judged_by(self, problems: Sequence[Problem]) -> Exit:
+        if any(problem.is_proven for problem in problems):
             return Exit.PROBLEM
-        return Exit.CANNOT_TELL if self.problems or self.report is None else Exit.HOLDS
+        return Exit.CANNOT_TELL if problems or self.report is None else Exit.HOLDS
+
+
+def judge_stream(
+    so_far: Verification, file: EnvelopeFile, accounts: Accounts, suites: Sequence[Suite], ledger: Sequence[Release]
+) -> Verification:
+    """Completes a verification that has an envelope. The accounts hold the problems that were found on the way."""
+    assert so_far.envelope
+    stream, report = accounts.stream, report_of(so_far.envelope, accounts)
+    release, of_suite = recognise(stream, report.envelope.tck, [*ledger, *(suite.release for suite in suites)], file)
+    stream.problems.extend(
+        itertools.chain(
+            of_suite,
+            check_pickles(accounts, suites, so_far.stream_path),
+            check_declaration(report, accounts.scenarios.values(), file),
+            check_gate(report),
+            check_required(report, so_far.required, file),
+        )
+    )
+    if stream.facts and stream.facts.body.partial:
+        stream.problems.add(Code.PARTIAL_RUN, stream.facts.line, "The stream is that of a partial run.")
+    return replace(
+        so_far,
+        report=report,
+        problems=tuple(stream.problems),
+        notes=tuple(map(clipped, _notes(report, accounts, release))),
+        suite=label_of(release) if release else None,
+        unexamined=unexamined(report),
+    )
+
+
+def _notes(report: Report, accounts: Accounts, release: Release | None) -> Iterator[str]:
+    """What a consumer should know, though it is no fault of the report's."""
+    revision, version = report.envelope.tck.spec_revision, accounts.stream.version
+    if release and not names_release(revision, release):
+        yield f"The sources are {label_of(release)}, but the revision {revision} is unknown: its flags may differ."
+    if version and version.partition(".")[0] not in _KNOWN_VERSIONS:
+        yield f"The stream is in Messages {version}. It was read like those from 21 to 35."
+    if accounts.failed_outside_scenarios:
+        yield "The run failed outside its scenarios."
+    known_limits = INEXPRESSIBLE.get(report.envelope.provider.language, {})
+    excused = {tag for result in report.results for tag in result.missing if tag in report.inexpressible}
+    if own_word := sorted(excused - known_limits.keys()):
+        yield f"Inexpressible by the report's own word only: {some_of(own_word)}."
+    if any(result.outcome is Outcome.NOT_TESTED for result in report.results) and report.facts:
+        yield f"Not everything was tested: the backend is said to lack {some_of(sorted(report.facts.missing_flags))}."
+    if extensions := sum(result.scenario.is_extension for result in report.results):
+        yield f"The adopter wrote {extensions:,} of the scenarios. They are no evidence for a capability."

@@ -1,22 +1,43 @@
-"""Reads a stranger's report, and asks the judge about it."""
+"""Reads strangers' reports, and asks the judge about them."""
 
 from __future__ import annotations
 
-import hashlib
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from tck.files.documents import read_json, validated
 from tck.files.lines import read_lines
-from tck.files.text import read_bytes
-from tck.judges.verify import Verification
+from tck.judges.verify import Verification, judge_stream
+from tck.judges.verify_claims import required_tags
+from tck.judges.verify_sources import names_release
 from tck.model.errors import Exit, SetupError
+from tck.operations.verify_envelopes import envelopes_in, read_envelope
+from tck.operations.verify_results import ResultsFile, locate, opened
+from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
-from tck.report.problems import Code, Problem
-from tck.report.reading import build_report
+from tck.report.problems import Code, Problem, Problems
+from tck.report.shapes import EnvelopeFile
+from tck.report.stream import Stream
+from tck.suite.ledger import releases
+from tck.suite.loading import OUR_SUITES, Suite, load_suite
+
+if TYPE_CHECKING:
+    from tck.operations.verify_schema import MessagesSchema
 
 PathLike = str | os.PathLike[str]
+
+_MAX_IN_REFUSAL = 10
+
+
+@dataclass(frozen=True)
+class Unusable:
+    """A report that could not be read at all."""
+
+    path: Path
+    error: SetupError
+    exit_code = Exit.UNUSABLE
 
 
 def verify(
@@ -27,32 +48,110 @@ def verify(
     results: PathLike | None = None,
     messages_schema: PathLike | None = None,
 ) -> Verification:
-    path = Path(report)
-    envelope = validated(Envelope, read_json(path), path)
-    data = read_bytes(Path(results) if results else path.with_name(Path(envelope.results.location).name))
-    problems = []
-    if envelope.results.digest is None:
-        problems.append(Problem(Code.NO_DIGEST, "The envelope has no digest.", in_envelope=True))
-    elif envelope.results.digest != f"sha256:{hashlib.sha256(data).hexdigest()}":
-        problems.append(Problem(Code.DIGEST_MISMATCH, "The digest is not that of the stream.", in_envelope=True))
-    built = build_report(envelope, read_lines(data.decode().split("\n"), path))
-    return Verification(built.name, path, envelope, built, tuple(problems), suite=envelope.tck.spec_revision)
+    """Check a report as `tck verify` does. `report` is its envelope. Raises SetupError for unusable input."""
+    return _Verifier(suites, require, messages_schema).verify(Path(report), results)
+
+
+def verify_all(
+    paths: Iterable[PathLike],
+    *,
+    suites: Iterable[PathLike] = (),
+    require: Iterable[str] = (),
+    results: PathLike | None = None,
+    messages_schema: PathLike | None = None,
+) -> list[Verification | Unusable]:
+    """One unusable report does not keep the others from being checked."""
+    envelopes = find_envelopes(paths)
+    if results is not None and len(envelopes) > 1:
+        raise SetupError(f"--results names the stream of one report, and there are {len(envelopes)}.")
+    verifier = _Verifier(suites, require, messages_schema)
+    checked: list[Verification | Unusable] = []
+    for path in envelopes:
+        try:
+            checked.append(verifier.verify(path, results))
+        except SetupError as error:
+            checked.append(Unusable(path, error))
+    return checked
 
 
 def open_report(path: PathLike, suites: Iterable[PathLike] = ()) -> Verification:
     """For commands that build on a report. It has a `report`, and it is sound or could not be fully checked."""
     verification = verify(path, suites=suites)
-    if verification.exit_code is Exit.PROBLEM or verification.report is None:
-        detail = "\n".join(f"{problem.code}: {problem.message}" for problem in verification.problems)
-        raise SetupError(f"{path} fails verification.", f"`tck verify {path}` says more.", detail)
-    return verification
+    is_unsound = verification.exit_code is Exit.PROBLEM
+    if not is_unsound and verification.report is not None:
+        return verification
+    problems = sorted(verification.problems, key=lambda problem: not problem.is_proven)
+    lines = [f"{verification.file_of(p)}:{p.line}: {p.code}: {p.message}" for p in problems[:_MAX_IN_REFUSAL]]
+    lines += [f"… and {len(problems) - len(lines):,} more."] * (len(problems) > len(lines))
+    what = "fails verification" if is_unsound else "has no results that can be read"
+    raise SetupError(f"{path} {what}.", f"`tck verify {path}` says more.", "\n".join(lines))
 
 
 def find_envelopes(paths: Iterable[PathLike]) -> list[Path]:
-    """A file stands for itself, and a folder for the envelopes in it."""
-    found = []
-    for path in map(Path, paths):
-        found += (
-            [p for p in sorted(path.glob("*.json")) if "schemaVersion" in read_json(p)] if path.is_dir() else [path]
-        )
-    return found
+    """A file stands for itself, and a folder for the envelopes in it. Each comes once."""
+    found: dict[str, Path] = {}
+    for given in map(Path, paths):
+        for path in envelopes_in(given) if os.path.isdir(given) else [given]:  # noqa: PTH112 (it never raises)
+            found.setdefault(os.path.realpath(path), path)
+    return list(found.values())
+
+
+class _Verifier:
+    def __init__(self, suites: Iterable[PathLike], require: Iterable[str], messages_schema: PathLike | None) -> None:
+        self._required = required_tags([require] if isinstance(require, str) else require)
+        folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
+        self._suites = [load_suite(os.fspath(folder)) for folder in folders]
+        self._schema: MessagesSchema | None = None
+        if messages_schema is not None:
+            from tck.operations import verify_schema
+
+            self._schema = verify_schema.MessagesSchema(Path(messages_schema))
+
+    def verify(self, path: Path, results: PathLike | None) -> Verification:
+        file, problems = read_envelope(path), Problems()
+        problems.extend(file.problems)
+        if (envelope := file.envelope) is None:
+            return Verification(path.stem, path, problems=tuple(problems), required=self._required)
+        so_far = Verification(envelope.name, path, envelope, required=self._required)
+        problems.extend(_beyond_checking(envelope, file))
+        is_readable = envelope.results.format == "cucumber-messages"
+        found = locate(envelope.results.location, path, file) if results is None else Path(results)
+        if isinstance(found, Problem):
+            problems.extend([found])
+        elif is_readable or results is not None or os.path.lexists(found):
+            so_far = replace(so_far, stream_path=found)
+            with opened(found) as stream:
+                if envelope.results.digest:
+                    problems.extend(stream.check_digest(envelope.results.digest, file))
+                if is_readable:
+                    accounts = self._read(stream, found, problems)
+                    return judge_stream(so_far, file, accounts, self._suites_for(envelope), releases())
+        return replace(so_far, problems=tuple(problems))
+
+    def _read(self, stream: ResultsFile, path: Path, problems: Problems) -> Accounts:
+        def on_malformed(line: int, why: str) -> None:
+            problems.add(Code.NOT_ONE_MESSAGE, line, f"{why[:1].upper()}{why[1:]}.")
+
+        messages = read_lines(stream.lines(), path, on_malformed)
+        return Accounts(Stream(self._schema.checking(messages, problems) if self._schema else messages, problems))
+
+    def _suites_for(self, envelope: Envelope) -> Sequence[Suite]:
+        """The installed suites are releases even where the ledger lags. They are slow to load, and seldom needed."""
+        known = (*releases(), *(suite.release for suite in self._suites))
+        suites = list(self._suites)
+        for name in OUR_SUITES:
+            if any(names_release(envelope.tck.spec_revision, release) for release in known):
+                break
+            suites.append(load_suite(name))
+            known = (suites[-1].release,)
+        return suites
+
+
+def _beyond_checking(envelope: Envelope, file: EnvelopeFile) -> Iterable[Problem]:
+    results = envelope.results
+    if results.digest is None:
+        message = "The envelope has no valid digest, so nothing ties it to these results."
+        yield file.problem(Code.NO_DIGEST, ("results",), message, "Ask for a report with results.digest.")
+    if results.format != "cucumber-messages":
+        message = f"The results are {results.format}, which keeps too little of a run to check it."
+        yield file.problem(Code.LOSSY_FORMAT, ("results", "format"), message, "Ask for cucumber-messages.")

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, GetPydanticSchema, StringConstraints
 from pydantic.alias_generators import to_camel
+from pydantic_core import PydanticCustomError
 
 from tck.model.capabilities import RESERVED, TAG_PATTERN
 
@@ -14,7 +16,7 @@ Language = Literal["go", "java", "javascript", "dotnet", "python", "php", "ruby"
 
 def _not_reserved(tag: str) -> str:
     if tag in RESERVED:
-        raise ValueError(f"{tag} is reserved")
+        raise PydanticCustomError("reserved", "{tag} is reserved", {"tag": tag})
     return tag
 
 
@@ -46,7 +48,8 @@ class Tck(Closed):
 
 
 class Backend(Closed):
-    control_api: Literal["http", "in-process"]
+    # A report in another shape may also have "custom" or "unstated".
+    control_api: Annotated[str, GetPydanticSchema(lambda _, schema_of: schema_of(Literal["http", "in-process"]))]
     description: str | None = None
 
 
@@ -85,6 +88,15 @@ class Envelope(Closed):
     # Absent is silence, and empty is a claim.
     known_deviations: tuple[Deviation, ...] | None = None
     provenance: Provenance | None = None
+
+    @property
+    def name(self) -> str:
+        return self.provider.configuration or self.provider.name
+
+    @property
+    def not_applicable(self) -> Mapping[str, str]:
+        """Only the older shape has these."""
+        return {}
 
     def to_json(self) -> dict[str, Any]:
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)

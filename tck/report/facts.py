@@ -2,14 +2,22 @@
 
 from __future__ import annotations
 
-from pydantic import BaseModel, ConfigDict
+import base64
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
+
+from tck.files.lines import parse_line
+from tck.model.messages import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE
+from tck.model.observations import Observation, observation_from_json
+from tck.report.messages import first_error
 
 
 class _Open(BaseModel):
     """A later release may add members."""
 
-    model_config = ConfigDict(frozen=True, extra="ignore", alias_generator=to_camel)
+    model_config = ConfigDict(frozen=True, extra="ignore", alias_generator=to_camel, allow_inf_nan=False)
 
 
 class DeviationFacts(_Open):
@@ -33,3 +41,24 @@ class RunFacts(_Open):
     dormant: tuple[str, ...] = ()
     missing_flags: dict[str, str] = {}
     deviations: tuple[DeviationFacts, ...] = ()
+
+
+class ScenarioFacts(_Open):
+    """The attachment also has the id, the fingerprint and the missing capabilities. We work those out ourselves."""
+
+    missing_flags: tuple[str, ...] = ()
+    base_context_added: bool = False
+
+
+def read_attachment(attachment: Any) -> RunFacts | ScenarioFacts | Observation:
+    """The content of one of our three. Raises ValueError if it is malformed."""
+    text, media_type = attachment.get("body") or "", attachment["mediaType"]
+    if attachment.get("contentEncoding") == "BASE64":
+        text = base64.b64decode(text).decode()
+    data = parse_line(text)
+    if media_type == OBSERVATION_MEDIA_TYPE:
+        return observation_from_json(data)
+    try:
+        return RunFacts.model_validate(data) if media_type == RUN_MEDIA_TYPE else ScenarioFacts.model_validate(data)
+    except ValidationError as error:
+        raise ValueError(first_error(error)) from None

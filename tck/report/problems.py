@@ -2,17 +2,76 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
+
+MAX_PER_CODE = 1000
+_MAX_MESSAGE = 600
+_MAX_NAMED = 5
 
 
 class Code(StrEnum):
+    ENVELOPE_INVALID = "envelope-invalid"
+    LOCATION_ESCAPES = "location-escapes"
     DIGEST_MISMATCH = "digest-mismatch"
+
+    NOT_ONE_MESSAGE = "not-one-message"
+    MESSAGE_INVALID = "message-invalid"
+    SCHEMA_VIOLATION = "schema-violation"
+    DUPLICATE_ID = "duplicate-id"
+    DANGLING_REFERENCE = "dangling-reference"
+    OUT_OF_ORDER = "out-of-order"
+    CASE_MISSING = "case-missing"
+    CASE_REPEATED = "case-repeated"
+    CASE_UNFINISHED = "case-unfinished"
+    CASE_RETRIED = "case-retried"
+    STEPS_DIFFER = "steps-differ"
+    RESULT_MISSING = "result-missing"
+    RESULT_REPEATED = "result-repeated"
+    RUN_UNFINISHED = "run-unfinished"
+    RUN_REPEATED = "run-repeated"
+    SUCCESS_MISMATCH = "success-mismatch"
+    ATTACHMENT_INVALID = "attachment-invalid"
+
+    SOURCE_MISSING = "source-missing"
+    SOURCE_INVALID = "source-invalid"
+    PICKLE_MISSING = "pickle-missing"
+    PICKLE_DIFFERS = "pickle-differs"
+    UNDECLARED_RAN = "undeclared-ran"
+    SKIP_UNEXPLAINED = "skip-unexplained"
+    RESERVED_CAPABILITY = "reserved-capability"
+    INEXPRESSIBLE_DECLARED = "inexpressible-declared"
+    DECLARED_WITHOUT_SCENARIO = "declared-without-scenario"
+    PARTIAL_RUN = "partial-run"
+    SUITE_INCOMPLETE = "suite-incomplete"
+    SUITE_ALTERED = "suite-altered"
+    REVISION_MISMATCH = "revision-mismatch"
+
+    REQUIRED_FAILED = "required-failed"
+    REQUIRED_NOT_RUN = "required-not-run"
+
     NO_DIGEST = "no-digest"
+    DIGEST_CONVERTED = "digest-converted"
+    REMOTE_RESULTS = "remote-results"
+    LOSSY_FORMAT = "lossy-format"
     UNKNOWN_SUITE = "unknown-suite"
+    SOURCES_UNCHECKED = "sources-unchecked"
+    REQUIRED_NOT_TESTED = "required-not-tested"
 
 
-_CANNOT_TELL = frozenset({Code.NO_DIGEST, Code.UNKNOWN_SUITE})
+_CANNOT_TELL = frozenset(
+    {
+        Code.NO_DIGEST,
+        Code.DIGEST_CONVERTED,
+        Code.REMOTE_RESULTS,
+        Code.LOSSY_FORMAT,
+        Code.UNKNOWN_SUITE,
+        Code.SOURCES_UNCHECKED,
+        Code.REQUIRED_NOT_TESTED,
+    }
+)
 
 
 @dataclass(frozen=True)
@@ -29,3 +88,45 @@ class Problem:
     def is_proven(self) -> bool:
         """Otherwise something could not be checked."""
         return self.code not in _CANNOT_TELL
+
+    @property
+    def is_about_requirement(self) -> bool:
+        """It says nothing against the report, only that the provider is not what was asked for."""
+        return self.code in (Code.REQUIRED_FAILED, Code.REQUIRED_NOT_RUN, Code.REQUIRED_NOT_TESTED)
+
+
+class Problems:
+    """Keeps a hostile file from filling the memory with its problems, or a message with lines of its own."""
+
+    def __init__(self) -> None:
+        self._kept: list[Problem] = []
+        self._first_dropped: dict[Code, Problem] = {}
+        self._counts: Counter[Code] = Counter()
+
+    def add(self, code: Code, line: int, message: str) -> None:
+        self.extend([Problem(code, message, line)])
+
+    def extend(self, problems: Iterable[Problem]) -> None:
+        for problem in problems:
+            self._counts[problem.code] += 1
+            if self._counts[problem.code] <= MAX_PER_CODE:
+                self._kept.append(replace(problem, message=clipped(problem.message)))
+            else:
+                self._first_dropped.setdefault(problem.code, problem)
+
+    def __iter__(self) -> Iterator[Problem]:
+        rest = (
+            replace(first, message=f"{self._counts[code] - MAX_PER_CODE:,} more problems of this kind are not listed.")
+            for code, first in self._first_dropped.items()
+        )
+        return iter(sorted([*self._kept, *rest], key=lambda problem: (not problem.in_envelope, problem.line)))
+
+
+def clipped(text: str) -> str:
+    short = text if len(text) <= _MAX_MESSAGE else f"{text[: _MAX_MESSAGE // 2]}…{text[-_MAX_MESSAGE // 2 :]}"
+    return short.replace("\n", "\\n")
+
+
+def some_of(names: Sequence[str]) -> str:
+    more = len(names) - _MAX_NAMED
+    return ", ".join(names[:_MAX_NAMED]) + (f" and {more:,} more" if more > 0 else "")

@@ -1,97 +1,88 @@
-"""Builds a Report from an envelope and the messages of its stream."""
+"""Builds a Report from an envelope and the messages of its stream. Runs and `verify` both come this way."""
 
 from __future__ import annotations
 
-import json
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 from tck.model.capabilities import INEXPRESSIBLE
-from tck.model.messages import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
-from tck.model.observations import Observation, observation_from_json
+from tck.model.messages import Status
+from tck.report.accounting import Accounts, Execution
 from tck.report.envelope import Envelope
 from tck.report.facts import RunFacts
-from tck.report.report import Outcome, Report, ScenarioResult, StepResult
+from tck.report.problems import Code, Problems
+from tck.report.report import Outcome, Report, ScenarioResult, was_gated
+from tck.report.stream import Stream
 from tck.suite.gate import missing_capabilities
-from tck.suite.scenarios import scenarios_of
 
 
 def build_report(envelope: Envelope, messages: Iterable[tuple[int, Any]]) -> Report:
-    by_kind: dict[str, list[Any]] = defaultdict(list)
-    for _, message in messages:
-        for kind, body in message.items():
-            by_kind[kind].append(body)
+    """For a caller that has guards of its own. What the stream does not account for is never a pass."""
+    return report_of(envelope, Accounts(Stream(messages, Problems())))
 
-    pickles = {pickle["id"]: pickle for pickle in by_kind["pickle"]}
-    pickles_by_uri = defaultdict(list)
-    for pickle in pickles.values():
-        pickles_by_uri[pickle["uri"]].append(pickle)
-    scenarios = {s.pickle_id: s for d in by_kind["gherkinDocument"] for s in scenarios_of(d, pickles_by_uri[d["uri"]])}
-    suite_tags = {tag for scenario in scenarios.values() if not scenario.is_extension for tag in scenario.tags}
-    hooks = {hook["id"]: hook.get("name") or "hook" for hook in by_kind["hook"]}
-    cases = {case["id"]: case for case in by_kind["testCase"]}
-    finished = {(step["testCaseStartedId"], step["testStepId"]): step for step in by_kind["testStepFinished"]}
 
-    facts, scenario_facts = None, {}
-    observations: dict[tuple[str, str], list[Observation]] = defaultdict(list)
-    for attachment in by_kind["attachment"]:
-        if attachment["mediaType"] == RUN_MEDIA_TYPE:
-            facts = RunFacts.model_validate_json(attachment["body"])
-        elif attachment["mediaType"] == SCENARIO_MEDIA_TYPE:
-            scenario_facts[attachment["testCaseStartedId"]] = json.loads(attachment["body"])
-        elif attachment["mediaType"] == OBSERVATION_MEDIA_TYPE:
-            place = (attachment["testCaseStartedId"], attachment["testStepId"])
-            observations[place].append(observation_from_json(json.loads(attachment["body"])))
-
-    inexpressible = {**INEXPRESSIBLE.get(envelope.provider.language, {}), **(facts.inexpressible if facts else {})}
-    covered = [frozenset(deviation.ids) for deviation in facts.deviations] if facts else []
+def report_of(envelope: Envelope, accounts: Accounts) -> Report:
+    facts: RunFacts | None = accounts.stream.facts.body if accounts.stream.facts else None
+    declared = frozenset(envelope.declaration.declared)
+    suite_tags = {tag for scenario in accounts.scenarios.values() if not scenario.is_extension for tag in scenario.tags}
+    inexpressible = {
+        **envelope.not_applicable,
+        **(facts.inexpressible if facts else {}),
+        **INEXPRESSIBLE.get(envelope.provider.language, {}),
+    }
+    deviations = _deviations_by_id(envelope, facts)
     results = []
-    for attempt in by_kind["testCaseStarted"]:
-        case = cases[attempt["testCaseId"]]
-        scenario = scenarios[case["pickleId"]]
-        written = dict(zip((step["id"] for step in pickles[case["pickleId"]]["steps"]), scenario.steps, strict=True))
-        steps = []
-        for planned in case["testSteps"]:
-            place = (attempt["id"], planned["id"])
-            result: Any = finished[place]["testStepResult"] if place in finished else {"status": "UNDEFINED"}
-            duration = result.get("duration", {"seconds": 0, "nanos": 0})
-            steps.append(
-                StepResult(
-                    written.get(planned.get("pickleStepId")),
-                    hooks.get(planned.get("hookId")),
-                    Status[result["status"]],
-                    result.get("message"),
-                    duration["seconds"] + duration["nanos"] / 1e9,
-                    tuple(observations.get(place, ())),
-                )
-            )
-        own = scenario_facts.get(attempt["id"], {})
-        status = max(step.status for step in steps)
-        missing = missing_capabilities(scenario, envelope.declaration.declared, suite_tags)
-        deviations = tuple(position for position, ids in enumerate(covered) if scenario.id in ids)
-        outcome = _outcome(status, missing, inexpressible, bool(deviations), bool(own.get("missingFlags")))
-        results.append(
-            ScenarioResult(
-                scenario, status, outcome, tuple(steps), missing, deviations, bool(own.get("baseContextAdded"))
-            )
-        )
+    for execution in accounts.executions:
+        scenario, status, steps = execution.scenario, execution.status, execution.steps
+        missing = missing_capabilities(scenario, declared, suite_tags)
+        if missing and scenario.is_extension and not was_gated(steps):
+            missing = ()  # It got through the gate. The envelope omits a capability that only extensions exercised.
+        positions = deviations.get(scenario.id, ())
+        not_tested = _lacked_flags(execution, facts, accounts.stream.problems)
+        outcome = _outcome(status, missing, inexpressible, bool(positions), not_tested)
+        added = execution.facts is not None and execution.facts.body.base_context_added
+        results.append(ScenarioResult(scenario, status, outcome, steps, missing, positions, added, execution.line))
     return Report(envelope, tuple(results), facts, inexpressible)
 
 
+def _deviations_by_id(envelope: Envelope, facts: RunFacts | None) -> dict[str, tuple[int, ...]]:
+    """A failure is known only if the envelope, which is what people read, has the deviation."""
+    positions = defaultdict(list)
+    for position, deviation in enumerate(facts.deviations[: len(envelope.known_deviations or ())] if facts else ()):
+        for id in set(deviation.ids):
+            positions[id].append(position)
+    return {id: tuple(found) for id, found in positions.items()}
+
+
+def _lacked_flags(execution: Execution, facts: RunFacts | None, problems: Problems) -> bool:
+    """The excuse holds only for a scenario that needs those flags and was stopped at the gate."""
+    if execution.facts is None or not (flags := execution.facts.body.missing_flags):
+        return False
+    scenario, steps = execution.scenario, execution.steps
+    stopped = bool(steps) and steps[0].step is None and steps[0].status is Status.FAILED
+    if not stopped or any(step.status is not Status.SKIPPED or step.observations for step in steps[1:]):
+        objection = "it was not stopped at the gate"
+    elif facts is None or not all(flag in facts.missing_flags for flag in flags):
+        objection = "the run does not say that the backend lacks them"
+    elif not all(map(scenario.mentions, flags)):
+        objection = "it does not use them"
+    else:
+        return True
+    message = f"{scenario.id} is said to be untested for lack of flags, but {objection}."
+    problems.add(Code.ATTACHMENT_INVALID, execution.facts.line, message)
+    return False
+
+
 def _outcome(
-    status: Status,
-    missing: tuple[str, ...],
-    inexpressible: Mapping[str, str],
-    deviates: bool,
-    lacks_flags: bool,
+    status: Status, missing: tuple[str, ...], inexpressible: Mapping[str, str], deviates: bool, not_tested: bool
 ) -> Outcome:
     if status is Status.PASSED:
         return Outcome.PASSED
-    if status is Status.SKIPPED:
+    if status <= Status.SKIPPED:  # Below PASSED is a scenario without steps, which examined nothing.
         if any(tag in inexpressible for tag in missing):
             return Outcome.INEXPRESSIBLE
         return Outcome.DECLINED if missing else Outcome.SKIPPED
-    if lacks_flags:
+    if not_tested:
         return Outcome.NOT_TESTED
     return Outcome.KNOWN_DEVIATION if deviates else Outcome.FAILED

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from enum import StrEnum
 
 from tck.model.messages import Status
@@ -50,7 +50,10 @@ class StepResult:
 
 @dataclass(frozen=True, slots=True)
 class ScenarioResult:
-    """`missing` are its undeclared capabilities. `deviations` are positions in the envelope's list."""
+    """`missing` are its undeclared capabilities. `deviations` are positions in the envelope's list.
+
+    `stream_line` is where the stream has its decisive result, or else its start.
+    """
 
     scenario: Scenario
     status: Status
@@ -59,6 +62,7 @@ class ScenarioResult:
     missing: tuple[str, ...] = ()
     deviations: tuple[int, ...] = ()
     base_context_added: bool = False
+    stream_line: int = field(default=1, compare=False)
 
     @property
     def id(self) -> str:
@@ -90,7 +94,7 @@ class Report:
 
     @property
     def name(self) -> str:
-        return self.envelope.provider.configuration or self.envelope.provider.name
+        return self.envelope.name
 
     def by_capability(self) -> dict[str, list[ScenarioResult]]:
         """The mandatory scenarios, those of each capability, then the extensions. One with two tags is under both."""
@@ -104,3 +108,10 @@ class Report:
 
 def tally(results: Iterable[ScenarioResult]) -> Counter[Outcome]:
     return Counter(result.outcome for result in results)
+
+
+def was_gated(steps: Sequence[StepResult]) -> bool:
+    """Whether a scenario was skipped before any of its steps ran. Some runners still mark a later one undefined."""
+    first = next((step.status for step in steps if step.status is not Status.PASSED), None)
+    ran = (Status.PASSED, Status.PENDING, Status.FAILED)
+    return first is Status.SKIPPED and not any(step.step and step.status in ran for step in steps)

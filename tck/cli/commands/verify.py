@@ -1,0 +1,43 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from tck.cli.options import format_option, known_suites_option
+
+
+@click.command("verify")
+@click.argument("reports", metavar="REPORT...", nargs=-1, required=True)
+@known_suites_option()
+@click.option(
+    "--require",
+    multiple=True,
+    metavar="TAG",
+    help="Also demand that this capability and the mandatory scenarios pass. May be repeated, or be 'mandatory'.",
+)
+@click.option("--results", metavar="FILE", help="The stream, if it is not where the envelope says.")
+@click.option("--messages-schema", metavar="FILE", help="Also validate against Cucumber's messages.schema.json.")
+@format_option("text", "markdown", "json")
+def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
+    """Check that reports are whole and consistent.
+
+    A REPORT is an envelope (<name>.json) from any language's TCK, or a folder of them. A sound report may have failed
+    scenarios: use --require to demand passes. No check can prove that a run really happened.
+
+    \b
+    Example:
+      tck verify reports/ofrep.json --require @object
+    """
+    from tck.cli.output import print_error, print_result
+    from tck.model.errors import Exit
+    from tck.operations.verify import Unusable, verify_all
+    from tck.render.verify import verify_document, verify_json
+
+    checked = verify_all(reports, **options)
+    for one in checked:
+        if isinstance(one, Unusable):
+            print_error(one.error)
+    if format == "json" or len(checked) > 1 or not isinstance(checked[0], Unusable):
+        print_result(format, lambda: verify_document(checked), lambda: verify_json(checked))
+    click.get_current_context().exit(Exit.worst(one.exit_code for one in checked))

@@ -1,0 +1,172 @@
+"""Whether a stream accounts for every pickle, step and hook exactly once."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from tck.model.messages import Status
+from tck.model.values import show
+from tck.report.pickles import scenarios_in
+from tck.report.problems import Code
+from tck.report.report import StepResult
+from tck.report.stream import Attempt, Finished, Message, Stream
+from tck.suite.scenarios import Scenario
+
+
+@dataclass(frozen=True, slots=True)
+class Execution:
+    """A scenario's last attempt. `line` has its decisive result, or else its start."""
+
+    scenario: Scenario
+    status: Status
+    steps: tuple[StepResult, ...]
+    line: int
+    facts: Message | None
+
+
+class Accounts:
+    """`scenarios` has every pickle that could be read, by its id, and `executions` those that started."""
+
+    def __init__(self, stream: Stream) -> None:
+        self.stream = stream
+        self._add = stream.problems.add
+        self.scenarios: Mapping[str, Scenario] = scenarios_in(stream)
+        self.executions = [
+            self._execution(stream.cases[attempt.case_id].body, attempt)
+            for attempt in self._last_attempts(self._planned_cases())
+        ]
+        self._check_run()
+
+    @property
+    def failed_outside_scenarios(self) -> bool:
+        finished, hooks = self.stream.finished, self.stream.run_hook_results.values()
+        thrown = finished is not None and finished.body.get("exception") is not None
+        return thrown or any(result.status > Status.SKIPPED for result in hooks)
+
+    def _planned_cases(self) -> dict[str, Scenario]:
+        """The scenario of each test case."""
+        stream = self.stream
+        planned: dict[str, Scenario] = {}
+        first_lines: dict[str, int] = {}
+        for id, (line, case) in stream.cases.items():
+            pickle_id = case["pickleId"]
+            if pickle_id not in stream.pickles:
+                self._add(Code.DANGLING_REFERENCE, line, f"There is no pickle {show(pickle_id)}.")
+            elif (scenario := self.scenarios.get(pickle_id)) is None:
+                continue
+            elif (first := first_lines.setdefault(pickle_id, line)) != line:
+                self._add(Code.CASE_REPEATED, line, f"{scenario.id} already has a test case on line {first}.")
+            else:
+                planned[id] = scenario
+                self._check_plan(line, case, scenario)
+        for pickle_id, scenario in self.scenarios.items():
+            if pickle_id not in first_lines:
+                self._add(Code.CASE_MISSING, stream.pickles[pickle_id].line, f"{scenario.id} has no test case.")
+        return planned
+
+    def _check_plan(self, line: int, case: Any, scenario: Scenario) -> None:
+        stream, steps = self.stream, case.get("testSteps") or ()
+        if len({step["id"] for step in steps}) < len(steps):
+            self._add(Code.DUPLICATE_ID, line, f"Two test steps of {scenario.id} have the same id.")
+        written = self._pickle_step_ids(scenario)
+        if len(set(written)) < len(written):
+            self._add(Code.DUPLICATE_ID, stream.pickles[scenario.pickle_id].line, "Two steps have the same id.")
+        if [
+            step.get("pickleStepId") for step in steps if step.get("pickleStepId") or not step.get("hookId")
+        ] != written:
+            self._add(Code.STEPS_DIFFER, line, f"The test case of {scenario.id} does not have its pickle's steps.")
+        for step in steps:
+            if (hook_id := step.get("hookId")) and hook_id not in stream.hooks:
+                self._add(Code.DANGLING_REFERENCE, line, f"There is no hook {show(hook_id)}.")
+            for id in step.get("stepDefinitionIds") or ():
+                if id not in stream.step_definitions:
+                    self._add(Code.DANGLING_REFERENCE, line, f"There is no step definition {show(id)}.")
+
+    def _pickle_step_ids(self, scenario: Scenario) -> list[str]:
+        return [step["id"] for step in self.stream.pickles[scenario.pickle_id].body.get("steps") or ()]
+
+    def _last_attempts(self, planned: Mapping[str, Scenario]) -> list[Attempt]:
+        by_case: dict[str, list[Attempt]] = defaultdict(list)
+        for attempt in self.stream.attempts.values():
+            if attempt.case_id in planned:
+                by_case[attempt.case_id].append(attempt)
+            elif attempt.case_id not in self.stream.cases:
+                self._add(Code.DANGLING_REFERENCE, attempt.line, f"There is no test case {show(attempt.case_id)}.")
+        for id, scenario in planned.items():
+            if id in by_case:
+                self._check_attempts(scenario, by_case[id])
+            else:
+                self._add(
+                    Code.CASE_MISSING, self.stream.cases[id].line, f"The test case of {scenario.id} never started."
+                )
+        return [attempts[-1] for attempts in by_case.values()]
+
+    def _check_attempts(self, scenario: Scenario, attempts: list[Attempt]) -> None:
+        *earlier, last = attempts
+        for attempt in attempts:
+            if not attempt.finished:
+                self._add(Code.CASE_UNFINISHED, attempt.line, f"{scenario.id} started and never finished.")
+        if not all(attempt.will_be_retried for attempt in earlier):
+            self._add(Code.CASE_REPEATED, last.line, f"{scenario.id} already started on line {earlier[0].line}.")
+        elif earlier:
+            self._add(Code.CASE_RETRIED, last.line, f"{scenario.id} was retried: it took {len(attempts)} attempts.")
+        elif last.is_retry:
+            self._add(Code.CASE_RETRIED, last.line, f"{scenario.id} was retried, and its first attempt is missing.")
+        if last.will_be_retried:
+            self._add(Code.CASE_UNFINISHED, last.line, f"{scenario.id} was to be retried, and never started again.")
+
+    def _execution(self, case: Any, attempt: Attempt) -> Execution:
+        scenario, planned = self.scenarios[case["pickleId"]], case.get("testSteps") or ()
+        written = dict(zip(self._pickle_step_ids(scenario), scenario.steps, strict=True))
+        steps, status, line = [], Status.UNKNOWN, attempt.line
+        for test_step in planned:
+            step = written.get(test_step.get("pickleStepId"))
+            hook = None if step else self._hook_name(test_step.get("hookId"))
+            result = attempt.results.get(test_step["id"])
+            if result is None or result.status is Status.UNKNOWN:
+                # UNKNOWN ranks below PASSED, so left as it is it would read as a pass, as would no result at all.
+                what = f"step {show(step.text)}" if step else f"hook {show(hook)}"
+                result = Finished(result.line if result else attempt.line, Status.UNDEFINED, "It has no result.", 0.0)
+                self._add(Code.RESULT_MISSING, result.line, f"The {what} of {scenario.id} has no result.")
+            if result.status > status:
+                status, line = result.status, attempt.line if result.status is Status.PASSED else result.line
+            observations = tuple(attempt.observations.get(test_step["id"], ()))
+            steps.append(StepResult(step, hook, result.status, result.message, result.seconds, observations))
+        for id in sorted(attempt.mentioned.keys() - {test_step["id"] for test_step in planned}):
+            self._add(Code.DANGLING_REFERENCE, attempt.mentioned[id], f"{scenario.id} has no test step {show(id)}.")
+        return Execution(scenario, status, tuple(steps), line, attempt.facts)
+
+    def _hook_name(self, id: str) -> str:
+        hook = self.stream.hooks.get(id)
+        return (hook and hook.body.get("name")) or "hook"
+
+    def _check_run(self) -> None:
+        stream, started = self.stream, self.stream.started
+        first_line = next((attempt.line for attempt in stream.attempts.values()), stream.last_line)
+        if started is None:
+            self._add(Code.RUN_UNFINISHED, first_line, "The run never started: there is no testRunStarted.")
+        else:
+            if first_line < started.line:
+                self._add(Code.OUT_OF_ORDER, first_line, "A test case starts before the run does.")
+            for id, line in stream.run_references.items():
+                if id != started.body.get("id"):
+                    self._add(Code.DANGLING_REFERENCE, line, f"No run started as {show(id)}.")
+        for id, (line, hook) in stream.run_hooks.items():
+            if hook["hookId"] not in stream.hooks:
+                self._add(Code.DANGLING_REFERENCE, line, f"There is no hook {show(hook['hookId'])}.")
+            if id not in stream.run_hook_results:
+                self._add(Code.RESULT_MISSING, line, "This hook of the run has no result.")
+        if stream.finished is None:
+            self._add(Code.RUN_UNFINISHED, stream.last_line, "The stream ends without testRunFinished.")
+        else:
+            self._check_success(stream.finished.line, stream.finished.body["success"])
+
+    def _check_success(self, line: int, success: bool) -> None:
+        failed = next((e.scenario.id for e in self.executions if e.status > Status.SKIPPED), None)
+        if success and (failed or self.failed_outside_scenarios):
+            self._add(Code.SUCCESS_MISMATCH, line, f"The run claims success, but {failed or 'it'} did not succeed.")
+        elif not (success or failed or self.failed_outside_scenarios):
+            self._add(Code.SUCCESS_MISMATCH, line, "The run says that it failed, but nothing in it did.")

@@ -1,0 +1,61 @@
+"""A stream's pickles as scenarios, where their references to its Gherkin documents resolve."""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from tck.model.values import show
+from tck.report.problems import Code
+from tck.report.stream import Stream
+from tck.suite.scenarios import Scenario, plain_uri, scenarios_of
+
+
+def scenarios_in(stream: Stream) -> dict[str, Scenario]:
+    """By pickle id."""
+    by_uri = defaultdict(list)
+    for pickle in stream.pickles.values():
+        by_uri[plain_uri(pickle.body["uri"])].append(pickle)
+    scenarios: dict[str, Scenario] = {}
+    for uri, pickles in by_uri.items():
+        if uri not in stream.documents:
+            stream.problems.add(Code.DANGLING_REFERENCE, pickles[0].line, f"There is no gherkinDocument for {uri}.")
+            continue
+        line, document = stream.documents[uri]
+        nodes = list(_nodes(document.get("feature") or {}))
+        if len(kinds := dict(nodes)) < len(nodes):
+            [(id, _)] = Counter(id for id, _ in nodes).most_common(1)
+            stream.problems.add(Code.DUPLICATE_ID, line, f"The document has several nodes with the id {show(id)}.")
+            continue
+        whole = []
+        for line, pickle in pickles:
+            if dangling := _dangling(pickle, kinds):
+                stream.problems.add(Code.DANGLING_REFERENCE, line, f"The document of {uri} has no {dangling}.")
+            else:
+                whole.append(pickle)
+        scenarios |= {scenario.pickle_id: scenario for scenario in scenarios_of(document, whole)}
+    return scenarios
+
+
+def _nodes(node: Any) -> Iterator[tuple[str, str]]:
+    """The id and kind of everything that a pickle can refer to."""
+    for member, kind in (("tags", "tag"), ("steps", "step"), ("tableBody", "row")):
+        for part in node.get(member) or ():
+            yield part["id"], kind
+    for examples in node.get("examples") or ():
+        yield from _nodes(examples)
+    for child in node.get("children") or ():
+        if child.get("rule"):
+            yield from _nodes(child["rule"])
+        elif part := child.get("scenario") or child.get("background"):
+            yield part["id"], "scenario" if child.get("scenario") else "background"
+            yield from _nodes(part)
+
+
+def _dangling(pickle: Any, kinds: Mapping[str, str]) -> str | None:
+    references = list(zip(pickle["astNodeIds"], ("scenario", "row"), strict=False))
+    for step in pickle.get("steps") or ():
+        references += zip(step["astNodeIds"], ("step", "row"), strict=False)
+    references += ((tag["astNodeId"], "tag") for tag in pickle.get("tags") or () if tag.get("astNodeId"))
+    return next((f"{kind} {show(id)}" for id, kind in references if kinds.get(id) != kind), None)
