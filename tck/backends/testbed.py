@@ -12,8 +12,8 @@ from typing import Any
 from tck.backends.base import Backend
 from tck.backends.client import ControlClient, NoAnswer, Reply
 from tck.backends.ports import accepts_connections
-from tck.backends.proxies import bypass_proxies
 from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, UPLOADED_CONFIGURATION
+from tck.backends.proxies import bypass_proxies
 from tck.model.capabilities import Need
 from tck.model.endpoint import PortKey
 from tck.model.errors import AdoptionError, SetupError

@@ -13,7 +13,9 @@ def _port_option(name: str, what: str) -> Callable[[Command], Command]:
 
 
 @click.command("serve")
-@click.option("--flags", type=click.Path(), metavar="FILE", help="Flags in flagd's format. Default: the canonical ones.")
+@click.option(
+    "--flags", type=click.Path(), metavar="FILE", help="Flags in flagd's format. Default: the canonical ones."
+)
 @click.option("--host", default="127.0.0.1", metavar="ADDRESS", help="Where to listen. Default: 127.0.0.1.")
 @_port_option("control", "the control API")
 @_port_option("ofrep", "OFREP")

@@ -18,12 +18,12 @@ _KINDS = {"result", "error", "fault", "hang", "progress"}
 
 
 class BrokenProtocol(SetupError):
-    """`cause` is what was wrong with the driver's line."""
+    """`summary` says what was wrong, without naming the driver."""
 
     def __init__(self, name: str, op: str, cause: str, stderr: str) -> None:
         hint = "Its stdout is for replies alone, and all else belongs on stderr. `tck driver check` tries each request."
         super().__init__(f'{name} broke the protocol in its reply to "{op}": {cause}.', hint, stderr or None)
-        self.cause = cause
+        self.summary = f'In its reply to "{op}", {cause}.'
 
 
 class Conversation:

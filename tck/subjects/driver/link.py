@@ -32,9 +32,9 @@ class Link:
         # Why the provider that is held can no longer be reached.
         self.fault: ProviderFault | None = None
         self._timeouts = timeouts
-        self._hello: dict[str, Any] = {"version": PROTOCOL_VERSION, "timeouts": asdict(timeouts)}
+        self.hello: dict[str, Any] = {"version": PROTOCOL_VERSION, "timeouts": asdict(timeouts)}
         if base_context is not None:
-            self._hello["context"] = base_context.to_json()
+            self.hello["context"] = base_context.to_json()
         self._greeting: results.Greeting | None = None
         self._conversation: Conversation | None = None
         self._backend_state: dict[str, Mapping[str, Any]] = {}
@@ -57,7 +57,7 @@ class Link:
             self.close()
             conversation = self._conversation = Conversation(self.launch)
             try:
-                self._greeting = self._set_up(conversation, "hello", self._hello, results.greeting, self.start_limit)
+                self._greeting = self._set_up(conversation, "hello", self.hello, results.greeting, self.start_limit)
                 for op, arguments in self._backend_state.items():
                     self._set_up(conversation, op, arguments, results.nothing, self._timeouts.ready)
             except SetupError:

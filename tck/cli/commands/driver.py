@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+import click
+
+from tck.cli.options import format_option
+
+
+class _TakesAProgram(click.Command):
+    """click drops "--", and would take the program behind it for more targets."""
+
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        split = args.index("--") if "--" in args else len(args)
+        rest = super().parse_args(ctx, args[:split])
+        ctx.params["argv"] = args[split + 1 :]
+        return rest
+
+
+@click.group("driver")
+def command() -> None:
+    """Work on drivers, which hold providers in other languages.
+
+    \b
+    Example:
+      tck driver check conformance.py
+    """
+
+
+@command.command("check", cls=_TakesAProgram)
+@click.argument("targets", metavar="TARGET... | -- PROGRAM [ARGUMENT]...", nargs=-1)
+@format_option("text", "markdown", "json")
+def check(targets: tuple[str, ...], argv: list[str], format: str) -> None:
+    """Check that a driver keeps the protocol.
+
+    It checks the driver of each adoption in a TARGET, on that adoption's backend. A PROGRAM is checked by itself, and
+    its provider must take its flags from the endpoint. What the provider answers is for `tck run` to judge.
+
+    \b
+    Examples:
+      tck driver check conformance.py
+      tck driver check -- java -jar driver.jar
+    """
+    from tck.cli.output import print_result
+    from tck.operations.driver_check import check_drivers
+    from tck.render.driver_check import driver_check_document, driver_check_json
+
+    result = check_drivers(targets, argv)
+    print_result(format, lambda: driver_check_document(result), lambda: driver_check_json(result))
+    click.get_current_context().exit(result.exit_code)

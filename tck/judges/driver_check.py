@@ -1,0 +1,151 @@
+"""Does a driver keep the protocol? What its provider answers is not judged here."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Literal
+
+from tck.model.errors import Exit
+from tck.model.values import decode, same, show
+
+Outcome = Literal["kept", "broken", "unclear", "inexpressible"]
+_EXITS = {"kept": Exit.HOLDS, "inexpressible": Exit.HOLDS, "broken": Exit.PROBLEM, "unclear": Exit.CANNOT_TELL}
+Finding = tuple[Outcome, str] | None
+
+
+@dataclass(frozen=True)
+class Check:
+    id: str
+    rule: str
+    outcome: Outcome
+    reason: str | None = None
+    stderr: str | None = None
+
+
+@dataclass(frozen=True)
+class DriverVerdict:
+    """The language and the SDK are unknown if the handshake failed."""
+
+    name: str
+    language: str | None
+    sdk: str | None
+    sdk_version: str | None
+    checks: Sequence[Check]
+
+    @property
+    def exit(self) -> Exit:
+        return Exit.worst(_EXITS[check.outcome] for check in self.checks)
+
+
+@dataclass(frozen=True)
+class _Rule:
+    """Without a `judge`, well-formed replies keep it. A language that cannot express `needs` is not held to it."""
+
+    text: str
+    judge: Callable[[Any], Finding] = lambda seen: None
+    needs: str | None = None
+
+
+def judge_driver(name: str, probes: Mapping[str, Any]) -> DriverVerdict:
+    runtime = probes["handshake"].get("seen", {})
+    limits = runtime.get("inexpressible", ())
+    rules = _rules(one_number_type="@numeric-coercion" in limits)
+    checks = [_check(id, rule, probes.get(id), limits) for id, rule in rules.items()]
+    return DriverVerdict(name, runtime.get("language"), runtime.get("sdk"), runtime.get("sdk_version"), checks)
+
+
+def _check(id: str, rule: _Rule, facts: Any, limits: Sequence[str]) -> Check:
+    if facts is None:
+        return Check(id, rule.text, "unclear", "It was not tried, since the handshake failed.")
+    if rule.needs in limits:
+        return Check(id, rule.text, "inexpressible", f"The language cannot express {rule.needs}.")
+    if "trouble" in facts:
+        return Check(id, rule.text, facts["trouble"], facts["text"], facts["stderr"])
+    outcome, reason = rule.judge(facts["seen"]) or ("kept", None)
+    return Check(id, rule.text, outcome, reason)
+
+
+def _rules(*, one_number_type: bool) -> dict[str, _Rule]:
+    echoed = partial(_echoed, one_number_type=one_number_type)
+    return {
+        "handshake": _Rule("It names its protocol version, language and SDK"),
+        "scalars": _Rule("Null, booleans, numbers and text survive the trip", echoed),
+        "whole-floats": _Rule("10.0 stays a float", echoed, "@numeric-coercion"),
+        "large-integers": _Rule("Integers up to 2^53 - 1 stay exact", echoed, "@large-integers"),
+        "datetimes": _Rule("A datetime stays the same instant", echoed),
+        "structures": _Rule("Structures keep their members, null ones too", echoed),
+        "text": _Rule("Any text survives, in a line of a megabyte too", echoed),
+        "unknown-member": _Rule("It ignores a member that it does not know"),
+        "unknown-request": _Rule("It answers an unknown request with an error, and goes on", _refused),
+        "end-of-input": _Rule("It exits when its input ends", _left),
+        "start": _Rule("It registers a provider, and reports the status and the event that follow", _started),
+        "events": _Rule("It keeps events for asking again, and waits for a new one", _kept_events),
+        "types": _Rule("A default of each type comes back as that type", _typed),
+        "batch": _Rule("A batch is answered in order", _in_order),
+        "together": _Rule("Overlapping evaluations are answered in order", _in_order),
+        "manners": _Rule("It evaluates through the client and directly, in each style"),
+        "hooks": _Rule("It reports on the provider's hooks"),
+        "tracking": _Rule("It tracks, with and without details"),
+        "lifecycle": _Rule("It shuts down, looks for leaks and initialises again"),
+        "fresh-start": _Rule("A new provider has none of the last one's events", _started),
+    }
+
+
+def _pairs(seen: Any) -> list[tuple[Any, Any]]:
+    return list(zip(decode(seen["sent"]), decode(seen["back"]), strict=True))
+
+
+def _echoed(seen: Any, *, one_number_type: bool) -> Finding:
+    for sent, back in _pairs(seen):
+        if not same(sent, back, one_number_type=one_number_type):
+            return "broken", f"{show(sent, 80)} came back as {show(back, 80)}."
+    return None
+
+
+def _refused(seen: Any) -> Finding:
+    return None if seen["refused"] else ("broken", "It answered with a result.")
+
+
+def _left(seen: Any) -> Finding:
+    return None if seen["left"] else ("broken", "It went on running, and had to be killed.")
+
+
+def _started(seen: Any) -> Finding:
+    before, status = seen["before"], seen["status"]
+    if before:
+        return "broken", f"It had events before the provider was registered: {show(before)}."
+    if seen["raised"] or status != "ready":
+        return "unclear", f"The provider did not get ready: {seen['raised'] or f'its status is {status}'}."
+    return None if "ready" in seen["kinds"] else ("broken", "The status is ready, and there is no ready event.")
+
+
+def _kept_events(seen: Any) -> Finding:
+    if seen["again"][: len(seen["first"])] != seen["first"]:
+        return "broken", f"The events were {show(seen['first'])}, and then {show(seen['again'])}."
+    if not seen["newer"] and seen["waited"] < seen["wait"] / 2:
+        return "broken", f"With no new event, it answered at once instead of waiting {seen['wait']:g} s."
+    return None
+
+
+def _typed(seen: Any) -> Finding:
+    for sent, back in _pairs(seen):
+        if not same(sent, back):
+            return _no_default(sent, back)
+        if type(sent) is not type(back):
+            return "broken", f"The default {show(sent)} came back as {show(back)}."
+    return None
+
+
+def _in_order(seen: Any) -> Finding:
+    if not (wrong := [(sent, back) for sent, back in _pairs(seen) if sent != back]):
+        return None
+    sent, back = wrong[0]
+    if sorted(map(show, seen["back"])) == sorted(map(show, seen["sent"])):
+        return "broken", f"The answer with {show(back)} stood in the place of the one with {show(sent)}."
+    return _no_default(sent, back)
+
+
+def _no_default(sent: Any, back: Any) -> Finding:
+    return "unclear", f"A missing flag gave {show(back, 80)} for the default {show(sent)}. The provider may be why."

@@ -1,0 +1,35 @@
+"""`tck driver check`: probe each driver in a worker, and judge what was seen."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tck.judges.driver_check import DriverVerdict, judge_driver
+from tck.model.errors import Exit, SetupError
+from tck.runner.supervisor import Worker, WorkerDied
+
+
+@dataclass(frozen=True)
+class DriverCheck:
+    drivers: Sequence[DriverVerdict]
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.worst(driver.exit for driver in self.drivers)
+
+
+def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverCheck:
+    """The drivers of the targets' adoptions, or else the program `argv`."""
+    if bool(targets) == bool(argv):
+        hint = "Write `tck driver check conformance.py`, or `tck driver check -- PROGRAM ARGUMENT...`."
+        raise SetupError("Name either targets or a program to check.", hint)
+    verdicts = []
+    for target in dict.fromkeys(targets or argv[:1]):
+        with Worker(target) as worker:
+            try:
+                examined = worker.call("tck.runner.driver_check:examine", argv=argv)
+            except WorkerDied as death:
+                raise SetupError(f"{target}: the worker {death.how}.", detail=death.output or None) from None
+        verdicts += [judge_driver(driver["name"], driver["probes"]) for driver in examined]
+    return DriverCheck(verdicts)

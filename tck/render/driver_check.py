@@ -1,0 +1,52 @@
+"""What `tck driver check` prints."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from tck.judges.driver_check import DriverVerdict
+from tck.model.errors import Exit
+from tck.operations.driver_check import DriverCheck
+from tck.render.document import Block, Document, Heading, Line, Table, Tone, Verbatim
+
+_TONES: dict[str, Tone] = {"kept": "good", "broken": "bad", "unclear": "doubt", "inexpressible": "quiet"}
+_CONCLUSIONS: dict[Exit, tuple[str, Tone]] = {
+    Exit.HOLDS: ("keeps the protocol", "good"),
+    Exit.PROBLEM: ("breaks the protocol", "bad"),
+    Exit.CANNOT_TELL: ("cannot tell, since its provider may be at fault", "doubt"),
+}
+
+
+def driver_check_document(result: DriverCheck) -> Document:
+    return [block for driver in result.drivers for block in _blocks(driver)]
+
+
+def driver_check_json(result: DriverCheck) -> dict[str, Any]:
+    drivers = [
+        {
+            "name": driver.name,
+            "exit": int(driver.exit),
+            "language": driver.language,
+            "sdk": driver.sdk and {"name": driver.sdk, "version": driver.sdk_version},
+            "checks": [asdict(check) for check in driver.checks],
+        }
+        for driver in result.drivers
+    ]
+    return {"version": 1, "exit": int(result.exit_code), "drivers": drivers}
+
+
+def _blocks(driver: DriverVerdict) -> Iterator[Block]:
+    yield Heading(f"{driver.name}: {driver.language}, {driver.sdk} {driver.sdk_version}" if driver.sdk else driver.name)
+    # Without a handshake nothing else was tried.
+    checks = driver.checks if driver.sdk else driver.checks[:1]
+    yield Table(["check", "outcome", "rule"], [[c.id, Line(c.outcome, _TONES[c.outcome]), c.rule] for c in checks])
+    for check in checks:
+        if check.outcome in ("broken", "unclear"):
+            yield Line(f"{check.id}: {check.rule}", _TONES[check.outcome])
+            yield Verbatim("\n".join(filter(None, (check.reason, check.stderr))))
+    conclusion, tone = _CONCLUSIONS[driver.exit]
+    counts = Counter(check.outcome for check in checks)
+    yield Line(f"{driver.name}: {conclusion} ({', '.join(f'{n} {outcome}' for outcome, n in counts.items())}).", tone)

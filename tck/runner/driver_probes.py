@@ -1,0 +1,149 @@
+"""What `tck driver check` asks a driver. Each probe returns what it saw as JSON, and judges nothing."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from datetime import UTC, datetime, timedelta, timezone
+from typing import Any, get_args
+
+from tck.model.errors import SetupError
+from tck.model.flags import MISSING_FLAG
+from tck.model.observations import Context, Request, Style, Via
+from tck.model.values import FlagType, decode, encode
+from tck.subjects.driver.conversation import BrokenProtocol, Conversation
+from tck.subjects.subject import Subject, Tracking
+
+_MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, UTC)
+_SAMPLES: dict[str, list[Any]] = {
+    "scalars": [None, True, False, 0, 1, -7, 2**31 - 1, 0.1, -2.5, 1e-7, 0.123456789012345, "", "10", "null"],
+    "whole-floats": [10.0, 0.0, 1e300],
+    "large-integers": [2**31, 2**53 - 1, -(2**53) + 1],
+    "datetimes": [_MOMENT, _MOMENT.astimezone(timezone(timedelta(hours=2))), {"visits": [_MOMENT]}],
+    "structures": [{}, [], {"none": None}, [None, 1, [True]], {"a": {"b": []}}, {"$float": "text"}, {"__proto__": 1}],
+    "text": ['"\\\n\r\t\0', "Grüße 旗 🚩", "\u2028\u2029\x85", "x" * 1_000_000],
+}
+_DEFAULTS: dict[FlagType, Any] = {"boolean": True, "string": "", "integer": 7, "float": 7.0, "object": {"a": [1, None]}}
+_CONTEXT = Context("user-1", {"plan": "pro", "seats": 0})
+_BATCH = 50
+_EVENT_WAIT = 0.3
+
+
+def _echo(samples: list[Any]) -> Callable[[Conversation, float], Any]:
+    def probe(conversation: Conversation, seconds: float) -> Any:
+        sent = [encode(sample) for sample in samples]
+        back = [conversation.ask("echo", {"value": value}, decode, seconds, "echo") for value in sent]
+        return {"sent": sent, "back": encode(back)}
+
+    return probe
+
+
+def _unknown_member(conversation: Conversation, seconds: float) -> None:
+    conversation.ask("echo", {"value": 1, "fromALaterRelease": True}, decode, seconds, "echo")
+
+
+def _unknown_request(conversation: Conversation, seconds: float) -> Any:
+    try:
+        conversation.ask("from-a-later-release", {}, lambda result: result, seconds, "An unknown request")
+    except BrokenProtocol:
+        raise
+    except SetupError:
+        conversation.ask("echo", {"value": 1}, decode, seconds, "echo")
+        return {"refused": True}
+    return {"refused": False}
+
+
+def _end_of_input(conversation: Conversation, seconds: float) -> Any:
+    return {"left": conversation.process.close()}
+
+
+def _start(subject: Subject) -> Any:
+    before = _kinds(subject)
+    subject.metadata()
+    raised = subject.register().raised
+    subject.version()
+    return {"before": before, "raised": raised, "status": subject.status(), "kinds": _kinds(subject)}
+
+
+def _events(subject: Subject) -> Any:
+    subject.register()
+    first = _kinds(subject)
+    began = time.monotonic()
+    newer = subject.events(len(first), _EVENT_WAIT)
+    waited = time.monotonic() - began
+    return {"first": first, "again": _kinds(subject), "newer": len(newer), "wait": _EVENT_WAIT, "waited": waited}
+
+
+def _batch(together: bool) -> Callable[[Subject], Any]:
+    requests = [Request(MISSING_FLAG, "string", f"default {number}", _CONTEXT) for number in range(_BATCH)]
+    return lambda subject: _defaults_and_answers(subject, requests, together)
+
+
+def _types(subject: Subject) -> Any:
+    requests = [Request(MISSING_FLAG, type, default, _CONTEXT) for type, default in _DEFAULTS.items()]
+    return _defaults_and_answers(subject, requests, False)
+
+
+def _manners(subject: Subject) -> None:
+    subject.register()
+    vias: tuple[Via, ...] = get_args(Via)
+    for context in (None, _CONTEXT):
+        subject.evaluate(
+            [
+                Request("object-flag", "object", {}, context, via, style, tamper=True)
+                for via in vias
+                for style in get_args(Style)
+            ]
+        )
+
+
+def _hooks(subject: Subject) -> None:
+    subject.register()
+    for flag in ("string-flag", MISSING_FLAG):
+        subject.hooks(Request(flag, "string", "fallback", _CONTEXT))
+
+
+def _tracking(subject: Subject) -> None:
+    subject.register()
+    subject.track(Tracking("checkout", _CONTEXT, {"value": 9.99, "attributes": {"currency": "EUR"}}))
+    subject.track(Tracking("checkout", via="provider", style="minimal"))
+
+
+def _lifecycle(subject: Subject) -> None:
+    subject.register()
+    subject.shutdown()
+    subject.leaks(0)
+    subject.initialize()
+
+
+def _kinds(subject: Subject) -> list[str]:
+    return [event.kind for event in subject.events(0)]
+
+
+def _defaults_and_answers(subject: Subject, requests: list[Request], together: bool) -> Any:
+    """A flag that does not exist gives the default back, whatever the provider. So the answers can be foreseen."""
+    subject.register()
+    answers = subject.evaluate(requests, together=together)
+    return {"sent": [encode(request.default) for request in requests], "back": [encode(a.value) for a in answers]}
+
+
+# These need no provider, so whatever goes wrong in them is the driver's doing.
+ALONE: dict[str, Callable[[Conversation, float], Any]] = {
+    **{name: _echo(samples) for name, samples in _SAMPLES.items()},
+    "unknown-member": _unknown_member,
+    "unknown-request": _unknown_request,
+    "end-of-input": _end_of_input,
+}
+# Each gets a provider that is built, and not yet registered.
+WITH_A_PROVIDER: dict[str, Callable[[Subject], Any]] = {
+    "start": _start,
+    "events": _events,
+    "types": _types,
+    "batch": _batch(together=False),
+    "together": _batch(together=True),
+    "manners": _manners,
+    "hooks": _hooks,
+    "tracking": _tracking,
+    "lifecycle": _lifecycle,
+    "fresh-start": _start,
+}
