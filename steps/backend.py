@@ -1,16 +1,50 @@
-"""What happens to the backend."""
+"""What happens to the backend and its flags."""
 
-from tck.model.flags import CHANGING_FLAG
-from tck.session.session import Session, needed
+from tck.model.capabilities import Need
+from tck.model.flags import CHANGING_FLAG, Flag, Rule
+from tck.session.session import ScenarioError, Session
 from tck.session.vocabulary import step
 
 
 @step("the flag was modified")
 def modify(session: Session) -> None:
     """The backend changes `changing-flag` to its other variant."""
-    flags = session.control.flags
-    changing = needed(flags.get(CHANGING_FLAG), f"the flag {CHANGING_FLAG}")
-    session.control.change(flags.with_flags([changing.with_next_variant()]))
+    session.control.change(session.control.flags.with_flags([session.flag(CHANGING_FLAG).with_next_variant()]))
+
+
+@step("every change is undone")
+def undo_changes(session: Session) -> None:
+    """During an outage, any testbed can do this: it reseeds when it starts."""
+    session.control.change(session.seeded)
+
+
+@step('the flag is switched to its variant "{}"', 'the flag is switched to its variant "hit"')
+def switch_variant(session: Session, variant: str) -> None:
+    if variant not in session.flag().variants:
+        raise ScenarioError(f"The flag {session.flag().key} has no variant {variant}.")
+    _put(session, session.flag().replace(default_variant=variant))
+
+
+@step("the flag is disabled")
+def disable(session: Session) -> None:
+    _put(session, session.flag().replace(enabled=False))
+
+
+@step("the flag is deleted")
+def delete(session: Session) -> None:
+    _require_any_change(session)
+    session.control.change(session.control.flags.without([session.flag().key]))
+
+
+@step('the flag\'s rules are changed to match "{}"', 'the flag\'s rules are changed to match "team"')
+def change_rules(session: Session, value: str) -> None:
+    flag = session.flag()
+    _put(session, flag.replace(rules=[Rule(rule.attribute, value, rule.variant) for rule in flag.rules]))
+
+
+@step('the flag\'s metadata "{}" is changed to "{}"', 'the flag\'s metadata "owner" is changed to "search"')
+def change_metadata(session: Session, key: str, value: str) -> None:
+    _put(session, session.flag().replace(metadata=session.flag().metadata | {key: value}))
 
 
 @step("the connection is lost")
@@ -21,3 +55,13 @@ def lose_connection(session: Session) -> None:
 @step("the connection is restored")
 def restore_connection(session: Session) -> None:
     session.control.start()
+
+
+def _put(session: Session, flag: Flag) -> None:
+    _require_any_change(session)
+    session.control.change(session.control.flags.with_flags([flag]))
+
+
+def _require_any_change(session: Session) -> None:
+    if Need.FLAGS not in session.control.abilities:
+        raise ScenarioError(f"This backend can change no flag but {CHANGING_FLAG}.")

@@ -3,7 +3,7 @@
 from typing import Any
 
 from tck.model.values import same, show
-from tck.session.mismatch import expect
+from tck.session.mismatch import Mismatch, expect, expect_members
 from tck.session.session import Session, needed, parsed
 from tck.session.vocabulary import check
 
@@ -36,25 +36,46 @@ def no_error_message(session: Session) -> None:
     _expect_text(session, "error message", session.evaluation.error_message, "")
 
 
+@check("there should be an error code")
+def has_an_error(session: Session) -> None:
+    expect(session.evaluation, bool(session.evaluation.error_code), "an error code")
+
+
+@check('the error-code should not be "{}"', 'the error-code should not be "PARSE_ERROR"')
+def error_code_is_not(session: Session, code: str) -> None:
+    expect(session.evaluation, session.evaluation.error_code != code, f"no error, or one other than {code}")
+
+
+@check("the error message should be text or absent")
+def error_message_is_text(session: Session) -> None:
+    message = session.evaluation.error_message
+    expect(session.evaluation, message is None or isinstance(message, str), "an error message that is text, or none")
+
+
+@check('the reason should be "{}" unless it is cached', 'the reason should be "STATIC" unless it is cached')
+def reason_is_or_cached(session: Session, reason: str) -> None:
+    expect(session.evaluation, session.evaluation.reason in (reason, "CACHED"), f"reason {reason} or CACHED")
+
+
+@check("the arguments should be untouched")
+def arguments_are_untouched(session: Session) -> None:
+    evaluation = session.evaluation
+    if evaluation.altered:
+        changed = " and ".join(evaluation.altered)
+        raise Mismatch(str(evaluation.request), "its arguments stay as they are", f"the caller's {changed} was changed")
+
+
 @check("the resolved object value should contain")
 def object_contains(session: Session) -> None:
     """Takes a table with the columns key, type and value. Only the listed members are checked."""
-    expect_members(session, session.evaluation.value, "member")
+    wanted = {row["key"]: parsed(row["value"], row["type"]) for row in session.rows("key", "type", "value")}
+    expect_members(session.evaluation, session.evaluation.value, wanted, "members")
 
 
 @check("the resolved details value should have changed")
 def value_has_changed(session: Session) -> None:
     before, now = needed(session.remembered, "a remembered value"), session.evaluation
     expect(now, not same(now.value, before.value), f"a value other than {show(before.value)}")
-
-
-def expect_members(session: Session, structure: Any, noun: str) -> None:
-    """Compare a structure with the step's table, and report all its mismatches together."""
-    members = structure if isinstance(structure, dict) else {}
-    wanted = {row["key"]: parsed(row["value"], row["type"]) for row in session.rows("key", "type", "value")}
-    wrong = [key for key, value in wanted.items() if key not in members or not same(members[key], value)]
-    expected = ", ".join(f"{noun} {show(key)} = {show(wanted[key])}" for key in wrong or wanted)
-    expect(session.evaluation, not wrong, expected, show(structure) if structure else f"no {noun} at all")
 
 
 def _expect_text(session: Session, name: str, observed: Any, expected: str) -> None:

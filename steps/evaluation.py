@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 
-from tck.model.observations import Context, Request
+from tck.model.observations import Request
 from tck.model.values import FlagType
+from tck.session.expectations import request_for
 from tck.session.session import Session, parsed
-from tck.session.vocabulary import step
+from tck.session.vocabulary import MANNERS, step
 
 
 @step(
@@ -16,16 +17,24 @@ def choose_flag(session: Session, type: FlagType, key: str, default: str) -> Non
     session.request = Request(key, type, parsed(default, type))
 
 
-@step(
-    'a context containing a targeting key with value "{}"', 'a context containing a targeting key with value "user-1"'
-)
-def set_targeting_key(session: Session, key: str) -> None:
-    session.context = replace(session.context or Context(), targeting_key=key)
+@step('the flag "{}"', 'the flag "boolean-flag"')
+def choose_seeded_flag(session: Session, key: str) -> None:
+    """It is asked for as its own type, with a default that differs from what it should give."""
+    session.request = request_for(session.flag(key), session.context)
 
 
-@step("the flag was evaluated with details")
-def evaluate(session: Session) -> None:
+@step("the flag was evaluated {manner}", "the flag was evaluated with details")
+def evaluate(session: Session, manner: str) -> None:
+    """Through the client, "with details", "asynchronously" or "inside an event loop". On the provider itself,
+    "directly", "with minimal arguments" or "directly and asynchronously"."""
+    via, style = MANNERS[manner]
+    session.request = replace(session.request, via=via, style=style)
     session.evaluate()
+
+
+@step("the flag was evaluated and the caller changed the returned structure")
+def evaluate_and_tamper(session: Session) -> None:
+    session.evaluate(replace(session.request, via="client", style="sync", tamper=True))
 
 
 @step("the resolved value is remembered")

@@ -20,6 +20,18 @@ def unavailable_provider(session: Session) -> None:
     session.register()
 
 
+@step("a provider that has not been initialized")
+def uninitialized_provider(session: Session) -> None:
+    session.build()
+
+
+@step("a provider that has tried to start")
+def hopeful_provider(session: Session) -> None:
+    """It is built and registered for the backend as it is now. Its initialisation may fail."""
+    session.build()
+    session.register()
+
+
 @step("the provider is shut down")
 def shut_down(session: Session) -> None:
     session.record(session.subject.shutdown())
@@ -27,7 +39,9 @@ def shut_down(session: Session) -> None:
 
 @step("the provider is initialized again")
 def initialize_again(session: Session) -> None:
+    first = len(session.inbox.all())
     session.record(session.subject.initialize())
+    session.initialisation = range(first, len(session.inbox.all()))
 
 
 @check("the shutdown should have completed within {int}ms", "the shutdown should have completed within 10000ms")
@@ -45,6 +59,19 @@ def client_is_in_state(session: Session, state: str) -> None:
     status = session.record(Call("status", session.subject.status())).result
     if status != state:
         raise Mismatch("the client's provider status", state, status)
+
+
+@check("the client should be in {state} state in the end", "the client should be in ready state in the end")
+def client_reaches_state(session: Session, state: str) -> None:
+    session.poll(session.subject.status, lambda status: status == state)
+    client_is_in_state(session, state)
+
+
+@check("nothing that the provider started should be left running")
+def nothing_is_left_running(session: Session) -> None:
+    seconds = session.timeouts.event
+    if left := session.record(session.subject.leaks(seconds)).result:
+        raise Mismatch("what the provider started", f"it all ends within {seconds:g} s", f"still running: {show(left)}")
 
 
 @check("the provider metadata name should not be empty")

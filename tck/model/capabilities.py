@@ -57,8 +57,18 @@ class Capability(str, Enum):
 
     CONTEXT_ATTRIBUTES = "@context-attributes", "passes context attributes on, with their types", None, Need.FLAGS
     FLAG_METADATA = "@flag-metadata", "returns a flag's metadata", None, Need.FLAGS
-    NESTED_VALUES = "@nested-values", "serves lists, nulls and nested structures as plain values", "@object", Need.FLAGS
-    SPECIAL_KEYS = "@special-keys", "serves flags with unusual keys and text", None, Need.FLAGS
+    NESTED_VALUES = (
+        "@nested-values",
+        "serves nested structures, lists and awkward scalars exactly",
+        "@object",
+        Need.FLAGS,
+    )
+    SPECIAL_KEYS = (
+        "@special-keys",
+        "serves flags whose keys hold punctuation, spaces or other scripts",
+        None,
+        Need.FLAGS,
+    )
     ISOLATION = "@isolation", "leaves the caller's context and default alone, and shares no returned object"
     ASYNC = "@async", "answers the asynchronous accessors like the synchronous ones"
     CONCURRENCY = "@concurrency", "answers simultaneous evaluations correctly"

@@ -13,6 +13,7 @@ from tck.backends.control import Control
 from tck.model import values
 from tck.model.endpoint import Endpoint
 from tck.model.errors import ProviderFault, SetupError
+from tck.model.flags import Flag
 from tck.model.observations import Call, Context, Evaluation, Event, Observation, Request
 from tck.model.timeouts import Timeouts
 from tck.session.inbox import Inbox
@@ -53,6 +54,9 @@ class Session:
         self.table: Sequence[Sequence[str]] | None = None
         self.context: Context | None = None
         self.remembered: Evaluation | None = None
+        # The sequence numbers of the events that came while the latest initialisation ran.
+        self.initialisation = range(0)
+        self.events_set_aside = 0
         self._subject, self._identity, self._make_tmp_path = subject, identity, make_tmp_path
         self._inbox: Inbox | None = None
         self._request: Request | None = None
@@ -119,6 +123,8 @@ class Session:
         try:
             call = self.record(self.subject.register())
             self._started = not call.raised
+            events = self.inbox.all()
+            self.initialisation = range(next((e.sequence for e in events if e.source == "sdk"), len(events)))
             return call
         finally:
             self._learn_identity()
@@ -126,13 +132,20 @@ class Session:
     def evaluate(self, request: Request | None = None) -> Evaluation:
         return self.record(self.subject.evaluate([request or self.request])[0])
 
-    def evaluate_until(self, holds: Callable[[Evaluation], bool]) -> Evaluation:
-        """Ask until the answer holds or the event timeout is over. Only the last answer is recorded."""
+    def poll(self, ask: Callable[[], T], holds: Callable[[T], bool]) -> T:
+        """Ask until the answer holds or the event timeout is over, and give the last answer."""
         deadline, pause = time.monotonic() + self.timeouts.event, 0.002
-        while not holds(evaluation := self.subject.evaluate([self.request])[0]) and time.monotonic() < deadline:
+        while not holds(answer := ask()) and time.monotonic() < deadline:
             time.sleep(pause)
             pause = min(pause * 2, 0.05)
-        return self.record(evaluation)
+        return answer
+
+    def flag(self, key: str | None = None) -> Flag:
+        """The chosen flag, or another, as the backend holds it now."""
+        key = self.request.flag if key is None else key
+        if key not in self.control.flags:
+            raise ScenarioError(f"The step needs the flag {key}, which the backend was not given.")
+        return self.control.flags[key]
 
     def finish(self) -> None:
         try:

@@ -9,16 +9,26 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tck.model.observations import EVENT_KINDS
+from tck.model.observations import EVENT_KINDS, Style, Via
 from tck.model.values import FLAG_TYPES
 
 StepFunction = TypeVar("StepFunction", bound=Callable[..., None])
+
+MANNERS: dict[str, tuple[Via, Style]] = {
+    "with details": ("client", "sync"),
+    "directly": ("provider", "sync"),
+    "with minimal arguments": ("provider", "minimal"),
+    "asynchronously": ("client", "async"),
+    "directly and asynchronously": ("provider", "async"),
+    "inside an event loop": ("client", "in-loop"),
+}
 
 # Parameter types beyond Cucumber's own: the words that each matches. A step is given the word in lower case.
 PARAMETER_TYPES = {
     "type": tuple(name.capitalize() for name in FLAG_TYPES),
     "kind": EVENT_KINDS,
     "state": ("ready", "stale", "error", "fatal"),
+    "manner": tuple(MANNERS),
 }
 
 

@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import sys
-import threading
 import time
 from collections.abc import Coroutine, Sequence
 from typing import TYPE_CHECKING, Any
@@ -16,12 +14,10 @@ from tck.model.observations import Context, Evaluation, Request
 from tck.model.tracebacks import message_of
 from tck.model.values import same, snapshot
 from tck.subjects.python.escapes import recordable
+from tck.subjects.python.overlap import on_threads
 
 if TYPE_CHECKING:
     import asyncio
-
-_THREADS = 8
-_SWITCH_INTERVAL = 1e-5  # Python's own 5 ms would let each call finish before another began.
 
 
 def to_sdk(context: Context | None) -> EvaluationContext | None:
@@ -105,7 +101,7 @@ class Evaluator:
     def together(self, requests: Sequence[Request]) -> list[Evaluation]:
         if any(request.style == "async" for request in requests):
             return list(self._run(self._gather(requests)))
-        return self._on_threads(requests)
+        return on_threads(self._ask, requests)
 
     def close(self) -> None:
         if self._loop is None or self._loop.is_running():
@@ -155,34 +151,6 @@ class Evaluator:
             return self._loop.run_until_complete(coroutine)
         finally:
             asyncio.set_event_loop(None)
-
-    def _on_threads(self, requests: Sequence[Request]) -> list[Evaluation]:
-        answers: dict[int, Evaluation] = {}
-        faults: list[BaseException] = []
-        everyone_ready = threading.Barrier(_THREADS)
-
-        def work(first: int) -> None:
-            everyone_ready.wait()
-            try:
-                for position in range(first, len(requests), _THREADS):
-                    answers[position] = self._ask(requests[position])
-            except BaseException as fault:
-                faults.append(fault)
-
-        threads = [threading.Thread(target=work, args=(n,), name=f"tck-caller-{n}") for n in range(_THREADS)]
-        usual_interval = sys.getswitchinterval()
-        sys.setswitchinterval(_SWITCH_INTERVAL)
-        try:
-            for thread in threads:
-                thread.start()
-            for thread in threads:
-                while thread.is_alive():
-                    thread.join(0.1)  # In slices, so that the watchdog can end the wait.
-        finally:
-            sys.setswitchinterval(usual_interval)
-        if faults:
-            raise faults[0]
-        return [answers[position] for position in range(len(requests))]
 
 
 def _tamper_with(value: Any, depth: int = 0) -> None:

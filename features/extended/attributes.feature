@@ -1,0 +1,158 @@
+@context-attributes
+Feature: Context attributes
+  Each flag here has one equality rule, so its value shows whether the attribute arrived intact.
+
+  Background:
+    Given a stable provider
+    And a context containing a targeting key with value "user-1"
+
+  Scenario Outline: An attribute arrives with its type and value
+    Spec: 2.2.1, 2.2.3, 3.1.2
+
+    Given the flag "<key>"
+    And the <type> attribute "<name>" is "<other>"
+    When the flag was evaluated with details
+    Then the resolved details value should be "miss"
+    Given the <type> attribute "<name>" is "<value>"
+    When the flag was evaluated with details
+    Then the resolved details value should be "hit"
+
+    Examples: Ordinary values
+      | key              | type    | name    | value | other |
+      | rule-on-text     | String  | plan    | pro   | free  |
+      | rule-on-true     | Boolean | beta    | true  | false |
+      | rule-on-integer  | Integer | seats   | 42    | 43    |
+      | rule-on-negative | Integer | balance | -5    | 5     |
+      | rule-on-float    | Float   | score   | 0.1   | 0.2   |
+
+    Examples: Values that look like none
+      | key                | type    | name   | value | other |
+      | rule-on-false      | Boolean | beta   | false | true  |
+      | rule-on-zero       | Integer | seats  | 0     | 1     |
+      | rule-on-empty-text | String  | coupon |       | SALE  |
+
+    Examples: Text that is easily mangled
+      | key                 | type   | name        | value               | other  |
+      | rule-on-digits      | String | postcode    | 01234               | 99999  |
+      | rule-on-mixed-case  | String | accountTier | Gold                | Silver |
+      | rule-on-unicode     | String | city        | Zürich 東京         | Zurich |
+      | rule-on-punctuation | String | referrer    | a+b@example.com&c/d | a      |
+
+    @large-integers
+    Examples:
+      | key                  | type    | name    | value            | other            |
+      | rule-on-huge-integer | Integer | account | 9007199254740991 | 9007199254740990 |
+
+  Scenario Outline: Attributes decide a flag of any type
+    Spec: 2.2.1, 2.2.3
+
+    Then these should each be right, asked in turn <how>
+      | key   | attributes       |
+      | <key> | {"plan": "free"} |
+      | <key> | {"plan": "pro"}  |
+      | <key> |                  |
+      | <key> | {"plan": "pro"}  |
+
+    Examples: The rule serves a value that looks like none
+      | key              | how          |
+      | targeted-boolean | with details |
+      | targeted-string  | with details |
+      | targeted-integer | with details |
+      | targeted-float   | with details |
+
+    @object
+    Examples:
+      | key             | how          |
+      | targeted-object | with details |
+
+    @async
+    Examples:
+      | key              | how            |
+      | targeted-boolean | asynchronously |
+      | targeted-string  | asynchronously |
+      | targeted-integer | asynchronously |
+      | targeted-float   | asynchronously |
+
+    @async @object
+    Examples:
+      | key             | how            |
+      | targeted-object | asynchronously |
+
+  Scenario: Attributes count without a targeting key
+    Spec: 2.2.1, 2.2.3
+
+    Given no context
+    Then these should each be right, asked in turn with details
+      | key          | attributes       |
+      | rule-on-text | {"plan": "pro"}  |
+      | rule-on-text | {"plan": "free"} |
+
+  Scenario: Every attribute counts, by its name
+    Spec: 2.2.3
+
+    Then these should each be right, asked in turn with details
+      | key       | attributes                        |
+      | two-rules | {"plan": "free", "region": "us"}  |
+      | two-rules | {"plan": "free", "region": "eu"}  |
+      | two-rules | {"plan": "eu", "region": "free"}  |
+      | two-rules | {"plan": "pro", "region": "us"}   |
+      | two-rules | {"region": "pro", "plan": "us"}   |
+      | two-rules | {"other": {"plan": "pro"}}        |
+      | two-rules | {"plan": "p", "region": "rous"}   |
+
+  Scenario Outline: A lookalike of another type is not remembered in its place
+    Quality: 1, true and "1" collide in a careless cache key. What the lookalike itself gets is the backend's affair.
+
+    Given the flag "<key>"
+    And the <first type> attribute "<name>" is "<first>"
+    And the flag was evaluated with details
+    And the <type> attribute "<name>" is "<value>"
+    When the flag was evaluated with details
+    Then the resolved details value should be "hit"
+
+    Examples:
+      | key             | name  | first type | first | type    | value |
+      | rule-on-true    | beta  | Integer    | 1     | Boolean | true  |
+      | rule-on-zero    | seats | Boolean    | false | Integer | 0     |
+      | rule-on-integer | seats | String     | 42    | Integer | 42    |
+
+  Scenario Outline: An attribute that no rule reads does no harm
+    Spec: 2.2.3, 3.1.2
+    Quality: the spec does not list null, but applications pass it.
+
+    Given the flag "rule-on-text"
+    And the context also holds <bystander>
+    And the String attribute "plan" is "pro"
+    Then the answer should be right 2 times in a row with details
+
+    Examples:
+      | bystander                 |
+      | a null                    |
+      | a datetime                |
+      | a datetime without a zone |
+      | a list                    |
+      | a mixed list              |
+      | empty structures          |
+      | a nested structure        |
+      | a datetime in a structure |
+      | a long text               |
+      | names with punctuation    |
+      | fifty attributes          |
+
+  @disabled-flags
+  Scenario: A rule does not switch a disabled flag on
+    Spec: 2.2.6
+
+    Given the flag "disabled-rule"
+    And the String attribute "plan" is "pro"
+    When the flag was evaluated with details
+    Then the answer should be right
+
+  @standard-reasons
+  Scenario: A match is a match even if its value is false
+    Spec: 2.2.5
+
+    Given the String attribute "plan" is "pro"
+    And the flag "targeted-boolean"
+    When the flag was evaluated with details
+    Then the reason should be "TARGETING_MATCH"

@@ -1,0 +1,46 @@
+@concurrency
+Feature: Overlapping evaluations
+
+  Background:
+    Given a stable provider
+
+  Scenario: Overlapping calls each get their own flag
+    Quality: a server evaluates flags for many requests at once.
+
+    Then these should each be right, asked all at once with details
+      | key               |
+      | boolean-flag      |
+      | boolean-zero-flag |
+      | string-flag       |
+      | wrong-flag        |
+      | integer-flag      |
+      | missing-flag      |
+
+  @targeting
+  Scenario Outline: Overlapping calls each keep their own targeting key
+    Quality: one user must never be served another's variant.
+
+    Then these should each be right, asked all at once <how>
+      | key                | targeting key                        |
+      | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e |
+      | targeting-key-flag | someone-else                         |
+      | targeting-key-flag |                                      |
+
+    Examples:
+      | how          |
+      | with details |
+
+    @async
+    Examples:
+      | how            |
+      | asynchronously |
+
+  @context-attributes
+  Scenario: Overlapping calls each keep their own attributes
+    Quality: one user must never be served another's variant.
+
+    Then these should each be right, asked all at once with details
+      | key       | targeting key | attributes       |
+      | two-rules | user-1        | {"plan": "pro"}  |
+      | two-rules | user-1        | {"region": "eu"} |
+      | two-rules | user-1        | {"plan": "free"} |

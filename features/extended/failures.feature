@@ -1,0 +1,106 @@
+Feature: Failures of every type
+
+  Background:
+    Given a stable provider
+
+  Scenario Outline: A missing flag is not found as any type
+    Spec: 2.2.7, 2.3.3
+
+    Given a <type>-flag with key "missing-flag" and a default value "<default>"
+    When the flag was evaluated directly
+    Then the error-code should be "FLAG_NOT_FOUND"
+    And the error message should be text or absent
+    Given a <type>-flag with key "missing-flag" and a default value "<other default>"
+    When the flag was evaluated with details
+    Then the error-code should be "FLAG_NOT_FOUND"
+    And the resolved details value should be "<other default>"
+
+    Examples:
+      | type    | default  | other default |
+      | Boolean | true     | false         |
+      | String  | fallback |               |
+      | Integer | 7        | 0             |
+      | Float   | 7.5      | 0.0           |
+
+    @object
+    Examples:
+      | type   | default | other default |
+      | Object | {}      | []            |
+
+  Scenario Outline: The provider itself refuses the wrong type
+    Spec: 2.2.2.1, 2.2.7
+
+    Given a <type>-flag with key "<key>" and a default value "<default>"
+    When the flag was evaluated directly
+    Then the error-code should be "TYPE_MISMATCH"
+
+    Examples:
+      | key          | type    | default |
+      | string-flag  | Boolean | false   |
+      | string-flag  | Integer | 7       |
+      | string-flag  | Float   | 7.5     |
+      | boolean-flag | Integer | 7       |
+
+    @string-typing
+    Examples:
+      | key          | type   | default  |
+      | integer-flag | String | fallback |
+
+  Scenario Outline: A value that looks like none still has its type
+    Spec: 2.2.7
+
+    Given a <type>-flag with key "<key>" and a default value "<default>"
+    When the flag was evaluated with details
+    Then the error-code should be "TYPE_MISMATCH"
+
+    Examples:
+      | key               | type    | default |
+      | boolean-zero-flag | Integer | 7       |
+      | boolean-zero-flag | Float   | 7.5     |
+      | integer-zero-flag | Boolean | true    |
+      | string-zero-flag  | Boolean | true    |
+      | string-zero-flag  | Integer | 7       |
+
+    @string-typing
+    Examples:
+      | key               | type   | default  |
+      | boolean-zero-flag | String | fallback |
+      | integer-zero-flag | String | fallback |
+
+  @object
+  Scenario Outline: A scalar is not a structure
+    Spec: 2.2.7
+
+    Given an Object-flag with key "<key>" and a default value "{}"
+    When the flag was evaluated directly
+    Then there should be an error code
+
+    Examples:
+      | key              |
+      | boolean-flag     |
+      | integer-flag     |
+      | string-flag      |
+      | string-zero-flag |
+
+  @numeric-coercion
+  Scenario Outline: Zero and a large integer convert too
+    Quality: zero and the largest integers are where a conversion goes wrong.
+
+    Given a <type>-flag with key "<key>" and a default value "7"
+    When the flag was evaluated with details
+    Then the answer should be right
+
+    Examples:
+      | key                | type  |
+      | integer-zero-flag  | Float |
+      | large-integer-flag | Float |
+
+  Scenario: A failure leaves no trace on the next evaluation
+    Spec: 2.2.6, 2.3.2
+
+    Then these should each be right, asked in turn with details
+      | key          |
+      | missing-flag |
+      | string-flag  |
+      | missing-flag |
+      | boolean-flag |

@@ -1,0 +1,108 @@
+@backend-faults
+Feature: A backend that misbehaves
+
+  Scenario Outline: What is optional or unknown in a reply makes no difference
+    Spec: 2.2.3, 2.2.7
+    Quality: another server of the same protocol, or a newer one, answers like this.
+
+    Given the backend answers with <reply>
+    And a stable provider
+    Then these should each be right, asked in turn with details
+      | key               |
+      | string-flag       |
+      | boolean-zero-flag |
+      | missing-flag      |
+
+    Examples:
+      | reply              |
+      | no variant         |
+      | no metadata        |
+      | no error details   |
+      | no optional fields |
+      | unknown fields     |
+
+  Scenario: A reply without a value means the code default
+    Quality: this is how a server says that it has no opinion, and it is no error.
+
+    Given the backend answers with no value
+    And a stable provider
+    And the flag "string-flag"
+    When the flag was evaluated with details
+    Then the answer should be right or the code default
+
+  Scenario Outline: An error page is the backend's failure, and passes
+    Spec: 2.2.7
+    Quality: PARSE_ERROR would send people looking for a broken flag, when it is the server or the credentials.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the backend answers with status <status>
+    Then the answer should be right or an error, asked directly
+    And the error-code should not be "PARSE_ERROR"
+    When the backend answers properly again
+    Then the answer should be right in the end
+
+    Examples:
+      | status |
+      | 401    |
+      | 404    |
+      | 429    |
+      | 500    |
+
+  Scenario Outline: A reply that is no use ends in an error code, and passes
+    Spec: 2.2.7
+    Quality: an evaluation without a time limit hangs the application's request with it.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the backend answers with <reply>
+    Then the answer should be right or an error, asked directly
+    When the backend answers properly again
+    Then the answer should be right in the end
+
+    Examples:
+      | reply          |
+      | a broken body  |
+      | nothing at all |
+
+  @recovery
+  Scenario Outline: A start against a faulty backend ends, and recovers
+    Spec: 2.4.2.1
+    Quality: an initialisation that never gives up keeps the application from starting.
+
+    Given the backend answers with <reply>
+    And a provider that has tried to start
+    And the flag "string-flag"
+    When the backend answers properly again
+    Then the answer should be right in the end
+
+    Examples:
+      | reply          |
+      | status 500     |
+      | a broken body  |
+      | nothing at all |
+
+  @live-updates
+  Scenario Outline: One bad reply does not end the updates
+    Quality: an exception in a polling thread ends it without a sound.
+
+    Given a stable provider
+    And the flag "changing-flag"
+    And the flag was evaluated with details
+    When the backend answers with <reply>
+    And a quiet moment has passed
+    And the backend answers properly again
+    And the flag was modified
+    Then the answer should be right in the end
+
+    Examples:
+      | reply         |
+      | status 500    |
+      | a broken body |
+
+  Scenario: Retries are paced
+    Quality: every instance retrying without a pause keeps a struggling backend down.
+
+    Given a stable provider
+    When the backend answers with status 503
+    Then the provider should pause between its requests

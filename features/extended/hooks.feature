@@ -1,0 +1,27 @@
+Feature: Provider hooks
+  A provider need not have hooks. If it has, they run on every evaluation in the application.
+
+  Background:
+    Given a stable provider
+
+  Scenario Outline: Hooks keep the rules
+    Spec: 2.3.1, 4.1.3, 4.1.4.1, 4.3.1, 4.3.2.1, 4.4.1, 4.5.3
+
+    Given a <type>-flag with key "<key>" and a default value "<default>"
+    Then the provider's hooks should keep the rules for this flag
+    Given a context containing a targeting key with value "user-1"
+    And the String attribute "plan" is "pro"
+    Then the provider's hooks should keep the rules for this flag
+
+    Examples:
+      | key               | type    | default  |
+      | boolean-zero-flag | Boolean | true     |
+      | string-flag       | String  | fallback |
+      | float-flag        | Float   | 7.5      |
+      | missing-flag      | String  | fallback |
+      | string-flag       | Integer | 7        |
+
+    @object
+    Examples:
+      | key         | type   | default |
+      | object-flag | Object | {}      |

@@ -1,0 +1,52 @@
+@special-keys
+Feature: Unusual flag keys
+  Most of these keys turn into a canonical flag's if they are put into a URL or a path unescaped, or normalised.
+
+  Background:
+    Given a stable provider
+
+  Scenario Outline: A key reaches its own flag
+    Spec: 2.2.1, 2.2.3
+
+    Then these should each be right, asked in turn with details
+      | key         |
+      | string-flag |
+      | <key>       |
+      | string-flag |
+
+    Examples:
+      | key                  |
+      | string-flag/child    |
+      | string-flag?query    |
+      | string-flag#fragment |
+      | string%2Dflag        |
+      | 100%                 |
+      | with space           |
+      | with+plus            |
+      | with&ampersand       |
+      | string-flag.child    |
+      | team:checkout        |
+      | String-Flag          |
+      | string_flag          |
+      | größe-旗             |
+
+  Scenario Outline: A key that is nearly a flag's is not found
+    Spec: 2.2.7
+
+    Given a String-flag with key "<key>" and a default value "fallback"
+    When the flag was evaluated with details
+    Then the error-code should be "FLAG_NOT_FOUND"
+
+    Examples:
+      | key                 |
+      | wrong-flag?x        |
+      | wrong-flag/         |
+      | other/../wrong-flag |
+      | WRONG-FLAG          |
+      | wrong               |
+      | object-flag.title   |
+
+    Examples: Names that every JavaScript object has
+      | key         |
+      | constructor |
+      | __proto__   |

@@ -1,0 +1,92 @@
+@recovery
+Feature: Outages
+
+  Scenario Outline: An outage never passes the default off as the flag's value
+    Spec: 2.2.7
+
+    Given a stable provider
+    And the flag "<key>"
+    When the connection is lost
+    Then the answer should be right or an error, asked with details
+    When the connection is restored
+    Then the answer should be right in the end
+
+    Examples:
+      | key          |
+      | boolean-flag |
+      | string-flag  |
+
+  Scenario: Flags are served again after each of several outages
+    Quality: a reconnect that works once is a common bug.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the connection is lost
+    Then the answer should be right or an error, asked with details
+    When the connection is restored
+    Then the answer should be right in the end
+    When the connection is lost
+    Then the answer should be right or an error, asked with details
+    When the connection is restored
+    Then the answer should be right in the end
+
+  Scenario: A failed start recovers when the backend comes up
+    Quality: an application and its flag service often start in the wrong order.
+
+    Given the connection is lost
+    And a provider that has tried to start
+    And the flag "string-flag"
+    Then the answer should be right or an error, asked with details
+    When the connection is restored
+    Then the answer should be right in the end
+
+  @events
+  Scenario: The status follows when a failed start recovers
+    Spec: 2.8.1
+
+    Given the connection is lost
+    And a provider that has tried to start
+    And the flag "string-flag"
+    When the connection is restored
+    Then the answer should be right in the end
+    And the client should be in ready state in the end
+
+  @live-updates
+  Rule: Nothing that changed is missed
+
+    Background:
+      Given a stable provider
+      And the flag "changing-flag"
+
+    Scenario: A change during a short outage is served after it
+      Quality: what was cached before a reconnect can no longer be trusted.
+
+      Given the flag was modified
+      And the answer should be right in the end
+      When the connection is lost
+      And every change is undone
+      And the connection is restored
+      Then the answer should be right in the end
+
+    @events @stale
+    Scenario: A change during an outage that was noticed is served after it
+      Quality: what was cached before a reconnect can no longer be trusted.
+
+      Given the flag was modified
+      And the answer should be right in the end
+      And a stale event handler
+      When the connection is lost
+      And a stale event was fired
+      And every change is undone
+      And the connection is restored
+      Then the answer should be right in the end
+
+    Scenario: Changes still arrive after an outage
+      Quality: one failed poll or one broken stream must not end the updates for good.
+
+      When the connection is lost
+      And a quiet moment has passed
+      And the connection is restored
+      And the answer should be right in the end
+      And the flag was modified
+      Then the answer should be right in the end

@@ -1,0 +1,122 @@
+Feature: Asking again
+  A provider may cache, so long as nobody can tell from the values.
+
+  Background:
+    Given a stable provider
+
+  Scenario Outline: A flag gives the same value each time
+    Spec: 2.2.3, 2.2.6
+
+    Given the flag "<key>"
+    Then the answer should be right 3 times in a row with details
+
+    Examples:
+      | key               |
+      | boolean-flag      |
+      | string-flag       |
+      | integer-flag      |
+      | float-flag        |
+      | boolean-zero-flag |
+      | integer-zero-flag |
+      | string-zero-flag  |
+
+    @object
+    Examples:
+      | key         |
+      | object-flag |
+
+    @large-integers
+    Examples:
+      | key               |
+      | huge-integer-flag |
+
+  Scenario: One flag never answers for another
+    Spec: 2.2.3
+
+    Given a context containing a targeting key with value "user-1"
+    Then these should each be right, asked in turn with details
+      | key                |
+      | boolean-flag       |
+      | boolean-zero-flag  |
+      | string-flag        |
+      | wrong-flag         |
+      | integer-flag       |
+      | large-integer-flag |
+      | float-flag         |
+      | boolean-flag       |
+      | string-flag        |
+      | integer-flag       |
+
+  Scenario Outline: Asking as one type has no effect on another
+    Spec: 2.2.3, 2.2.7
+
+    Given a <other type>-flag with key "<key>" and a default value "<default>"
+    And the flag was evaluated directly
+    And the resolved value is remembered
+    And the flag "<key>"
+    When the flag was evaluated with details
+    Then the answer should be right
+    Given a <other type>-flag with key "<key>" and a default value "<default>"
+    When the flag was evaluated directly
+    Then the answer should be like the remembered one
+
+    Examples:
+      | key          | other type | default  |
+      | boolean-flag | Integer    | 7        |
+      | string-flag  | Boolean    | false    |
+      | integer-flag | String     | fallback |
+      | float-flag   | Integer    | 7        |
+
+  @numeric-coercion
+  Scenario: A number converts also after it was served as its own type
+    Quality: a cache that forgets the requested type hands an integer to the float accessor.
+
+    Given the flag "integer-flag"
+    And the flag was evaluated with details
+    And a Float-flag with key "integer-flag" and a default value "7.5"
+    When the flag was evaluated with details
+    Then the answer should be right
+
+  @variants
+  Scenario Outline: The variant is named each time
+    Spec: 2.2.4
+
+    Given the flag "<key>"
+    And the flag was evaluated with details
+    When the flag was evaluated with details
+    Then the variant should be "<variant>"
+
+    Examples:
+      | key               | variant  |
+      | string-flag       | greeting |
+      | boolean-zero-flag | zero     |
+
+    @object
+    Examples:
+      | key         | variant  |
+      | object-flag | template |
+
+  @standard-reasons
+  Scenario Outline: The reason stays true or becomes CACHED
+    Spec: 2.2.5
+
+    Given the flag "<key>"
+    And the flag was evaluated with details
+    When the flag was evaluated with details
+    Then the reason should be "<reason>" unless it is cached
+
+    Examples:
+      | key               | reason |
+      | boolean-zero-flag | STATIC |
+      | integer-zero-flag | STATIC |
+      | string-zero-flag  | STATIC |
+
+    @object
+    Examples:
+      | key         | reason |
+      | object-flag | STATIC |
+
+    @disabled-flags
+    Examples:
+      | key                  | reason   |
+      | disabled-string-flag | DISABLED |

@@ -1,0 +1,93 @@
+@clean-shutdown
+Feature: Shutting down
+  A process that cannot exit, or takes a polling interval to, holds up every deployment.
+
+  Scenario: Shutdown is prompt and leaves nothing running
+    Spec: 2.5.1, 2.5.2
+
+    Given a stable provider
+    And the flag "string-flag"
+    And the flag was evaluated with details
+    When the provider is shut down
+    Then no exception should have been thrown
+    And the shutdown should have completed within 2000ms
+    And nothing that the provider started should be left running
+
+  Scenario: Shutting down again does nothing
+    Spec: 2.5.3
+
+    Given a stable provider
+    When the provider is shut down
+    And the provider is shut down
+    And the provider is shut down
+    Then no exception should have been thrown
+    And the shutdown should have completed within 2000ms
+
+  Scenario: A provider that was never initialised can be shut down
+    Spec: 2.5.3
+    Quality: the SDK shuts down a provider that is replaced while it starts.
+
+    Given a provider that has not been initialized
+    When the provider is shut down
+    Then no exception should have been thrown
+    And nothing that the provider started should be left running
+
+  @lifecycle @unavailable
+  Scenario: Shutdown ends the retries of a failed start
+    Spec: 2.5.1, 2.5.2
+
+    Given an unavailable provider
+    When the provider is shut down
+    Then no exception should have been thrown
+    And nothing that the provider started should be left running
+
+  @recovery
+  Scenario: Shutdown does not wait for an outage to end
+    Spec: 2.5.1
+
+    Given a stable provider
+    When the connection is lost
+    And the provider is shut down
+    Then no exception should have been thrown
+    And the shutdown should have completed within 10000ms
+    And nothing that the provider started should be left running
+
+  @lifecycle @reinitialization
+  Scenario: A second life ends as cleanly as the first
+    Spec: 2.5.2
+
+    Given a stable provider
+    When the provider is shut down
+    And the provider is initialized again
+    And the provider is shut down
+    Then nothing that the provider started should be left running
+
+  @tracking
+  Scenario: Tracking leaves nothing running
+    Spec: 2.5.1, 2.7.1
+
+    Given a stable provider
+    And a context containing a targeting key with value "user-1"
+    When an event carrying a value was tracked with details
+    And the provider is shut down
+    Then nothing that the provider started should be left running
+
+  @events @configuration-change
+  Scenario: A provider that is shut down no longer listens
+    Spec: 2.5.2
+
+    Given a stable provider
+    When the provider is shut down
+    And nothing that the provider started should be left running
+    And the events so far are set aside
+    And the flag was modified
+    And a quiet moment has passed
+    Then there should have been no change event
+
+  @backend-faults
+  Scenario: A provider that is shut down no longer polls
+    Spec: 2.5.2
+
+    Given a stable provider
+    When the provider is shut down
+    Then the provider should make no more requests

@@ -1,0 +1,113 @@
+@events
+Feature: Events, again and in order
+
+  @configuration-change
+  Scenario: Every change is announced
+    Spec: 5.1.1
+
+    Given a stable provider
+    And the flag "changing-flag"
+    And a change event handler
+    When the flag was modified
+    Then a change event was fired
+    And the answer should be right in the end
+    Given a change event handler
+    When the flag was modified
+    Then a change event was fired
+    And the flag should be part of the event payload
+
+  @configuration-change @context-attributes
+  Scenario Outline: Any kind of change names its flag
+    Spec: 5.1.1
+
+    Given a stable provider
+    And the flag "rule-on-text"
+    And the flag was evaluated with details
+    And a change event handler
+    When <change>
+    Then a change event was fired
+    And the flag should be part of the event payload
+
+    Examples:
+      | change                                       |
+      | the flag is deleted                          |
+      | the flag's rules are changed to match "team" |
+
+  @stale
+  Scenario: Every outage is announced
+    Spec: 2.8.1
+
+    Given a stable provider
+    And a stale event handler
+    When the connection is lost
+    Then a stale event was fired
+    When the connection is restored
+    Then the client should be in ready state in the end
+    Given a stale event handler
+    When the connection is lost
+    Then a stale event was fired
+    When the connection is restored
+    Then the client should be in ready state in the end
+
+  @orderly-events
+  Rule: An event means that something changed
+
+    Scenario: A healthy start announces nothing before READY
+      Spec: 2.8.1
+      Quality: a handler that reacts to a change would evaluate flags on a provider that is not ready.
+
+      Given a stable provider
+      Then no change event should have come before the provider was ready
+      And there should have been no error event
+      And there should have been no stale event
+
+    Scenario: Nothing is announced while nothing happens
+      Spec: 2.8.1
+      Quality: neither a poll nor a failed evaluation is news. The first load may count as one change.
+
+      Given a stable provider
+      And a String-flag with key "missing-flag" and a default value "fallback"
+      When the flag was evaluated with details
+      And a quiet moment has passed
+      Then there should have been no error event
+      And there should have been no stale event
+      And there should have been at most one change event
+      And no status should have been announced twice in a row
+
+    @configuration-change
+    Scenario: A change is announced as a change and nothing else
+      Spec: 2.8.1, 5.1.1
+
+      Given a stable provider
+      And a change event handler
+      When the flag was modified
+      And a change event was fired
+      Then there should have been no stale event
+      And there should have been no error event
+      And no status should have been announced twice in a row
+      And every event should be complete
+
+    @stale
+    Scenario: An outage is announced once
+      Spec: 2.8.1, 5.1.4, 5.1.5
+
+      Given a stable provider
+      And a stale event handler
+      When the connection is lost
+      And a stale event was fired
+      And a quiet moment has passed
+      Then there should have been at most one stale event
+      When the connection is restored
+      Then the client should be in ready state in the end
+      And no status should have been announced twice in a row
+      And every event should be complete
+
+    @lifecycle @unavailable
+    Scenario: A failed start is announced once, with a message and a code
+      Spec: 2.8.1, 5.1.4, 5.1.5
+
+      Given an unavailable provider
+      When a quiet moment has passed
+      Then every event should be complete
+      And no status should have been announced twice in a row
+      And there should have been no ready event

@@ -1,0 +1,61 @@
+Feature: Starting
+
+  Scenario: The name is known before initialisation
+    Spec: 2.1.1
+
+    Given a provider that has not been initialized
+    Then the provider metadata name should not be empty
+
+  @lifecycle @unavailable
+  Scenario Outline: Without a backend, the default comes with an error code
+    Spec: 2.2.7, 2.4.2.1
+
+    Given an unavailable provider
+    And the flag "<key>"
+    When the flag was evaluated with details
+    Then there should be an error code
+
+    Examples:
+      | key          |
+      | boolean-flag |
+      | string-flag  |
+
+  @lifecycle @reinitialization
+  Scenario: The provider can be restarted more than once
+    Spec: 2.4.1, 2.5.2
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the provider is shut down
+    And the provider is initialized again
+    And the provider is shut down
+    And the provider is initialized again
+    And the flag was evaluated with details
+    Then no exception should have been thrown
+    And the answer should be right
+
+  @events @self-signalling
+  Rule: The provider signals the end of its own initialisation
+
+    Scenario: It emits READY itself
+      Spec: 2.8.1, 2.8.2
+
+      Given a stable provider
+      Then the provider itself should have emitted ready before its initialization ended
+
+    @lifecycle @unavailable
+    Scenario: It emits ERROR itself
+      Spec: 2.8.1, 2.8.3
+
+      Given an unavailable provider
+      Then the provider itself should have emitted error before its initialization ended
+      And there should have been no ready event
+
+    @lifecycle @reinitialization
+    Scenario: It emits READY again when it is restarted
+      Spec: 2.8.2
+
+      Given a stable provider
+      When the provider is shut down
+      And the provider is initialized again
+      Then the provider itself should have emitted ready before its initialization ended

@@ -1,0 +1,59 @@
+@targeting
+Feature: Targeting keys, one after another
+
+  Background:
+    Given a stable provider
+
+  Scenario Outline: Each caller gets their own answer
+    Spec: 2.2.1, 2.2.3
+
+    Then these should each be right, asked in turn <how>
+      | key                | targeting key                        | attributes      |
+      | targeting-key-flag | someone-else                         |                 |
+      | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e |                 |
+      | targeting-key-flag |                                      |                 |
+      | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e | {"plan": "pro"} |
+      | targeting-key-flag | someone-else                         | {"plan": "pro"} |
+      | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e |                 |
+
+    Examples:
+      | how          |
+      | with details |
+      | directly     |
+
+    @async
+    Examples:
+      | how            |
+      | asynchronously |
+
+  Scenario: Only the exact key matches
+    Spec: 2.2.3
+
+    Then these should each be right, asked in turn with details
+      | key                | targeting key                          |
+      | targeting-key-flag | 5C3D8535-F81A-4478-A6D3-AFAA4D51199E   |
+      | targeting-key-flag | 5c3d8535                               |
+      | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e#1 |
+      | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e   |
+
+  Scenario: Any text can be a targeting key
+    Spec: 2.2.3
+
+    Then these should each be right, asked in turn with details
+      | key                | targeting key     |
+      | targeting-key-flag | ann+1@example.com |
+      | targeting-key-flag | team/a b?c&d%e    |
+      | targeting-key-flag | Zoë 山田          |
+      | targeting-key-flag | 0                 |
+
+  @variants
+  Scenario: The variant follows the rule
+    Spec: 2.2.4
+
+    Given the flag "targeting-key-flag"
+    And a context containing a targeting key with value "5c3d8535-f81a-4478-a6d3-afaa4d51199e"
+    When the flag was evaluated with details
+    Then the variant should be "hit"
+    Given a context containing a targeting key with value "someone-else"
+    When the flag was evaluated with details
+    Then the variant should be "miss"

@@ -1,0 +1,68 @@
+@object @nested-values
+Feature: Values that a wire format can mangle
+
+  Background:
+    Given a stable provider
+
+  Scenario Outline: A structure arrives whole, as plain values
+    Spec: 2.2.3
+
+    Given the flag "<key>"
+    Then the answer should be right 2 times in a row with details
+
+    Examples:
+      | key                       |
+      | nested-object             |
+      | object-with-nulls         |
+      | object-with-falsy-members |
+      | object-with-lookalikes    |
+      | object-with-odd-keys      |
+      | empty-object              |
+      | list                      |
+      | empty-list                |
+
+    @large-integers
+    Examples:
+      | key                      |
+      | object-with-huge-integer |
+
+    @disabled-flags
+    Examples:
+      | key             |
+      | disabled-object |
+
+  Scenario Outline: A scalar arrives exactly
+    Spec: 2.2.3
+
+    Given the flag "<key>"
+    Then the answer should be right 2 times in a row with details
+
+    Examples: Numbers
+      | key              |
+      | zero-float       |
+      | negative-integer |
+      | negative-float   |
+      | precise-float    |
+      | tiny-float       |
+
+    Examples: Text that looks like something else
+      | key          |
+      | text-true    |
+      | text-digits  |
+      | text-json    |
+      | text-null    |
+      | text-padded  |
+      | text-unicode |
+
+  @string-typing
+  Scenario Outline: Text is not what it looks like
+    Spec: 2.2.7
+
+    Given a <type>-flag with key "<key>" and a default value "<default>"
+    When the flag was evaluated with details
+    Then the error-code should be "TYPE_MISMATCH"
+
+    Examples:
+      | key         | type    | default |
+      | text-true   | Boolean | false   |
+      | text-digits | Integer | 7       |
