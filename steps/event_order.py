@@ -14,7 +14,7 @@ from tck.steps.flag_metadata import is_flat
 
 @step("a quiet moment has passed")
 def let_time_pass(session: Session) -> None:
-    """Waits for `Timeouts.quiet`. Only for seeing that nothing more happens: prefer a step that waits on a condition."""
+    """Waits for `Timeouts.quiet`. Use it only to see that nothing more happens."""
     time.sleep(session.timeouts.quiet)
 
 

@@ -11,16 +11,19 @@ TYPE_CHECKING = False  # Importing typing would slow every command's start.
 if TYPE_CHECKING:
     from tck.model.adoption import Adoption, KnownDeviation
     from tck.model.capabilities import Capability
+    from tck.model.driver import Driver
     from tck.model.endpoint import Endpoint
     from tck.model.errors import SetupError
     from tck.model.flags import Flag, FlagSet, Rule
     from tck.model.timeouts import Timeouts
     from tck.operations.run import run
+    from tck.operations.verify import verify
 
 # Loaded on first use, so that a worker, a driver and `tck --help` each pay only for what they need.
 _HOMES = {
     "Adoption": "tck.model.adoption",
     "Capability": "tck.model.capabilities",
+    "Driver": "tck.model.driver",
     "Endpoint": "tck.model.endpoint",
     "Flag": "tck.model.flags",
     "FlagSet": "tck.model.flags",
@@ -29,11 +32,13 @@ _HOMES = {
     "SetupError": "tck.model.errors",
     "Timeouts": "tck.model.timeouts",
     "run": "tck.operations.run",
+    "verify": "tck.operations.verify",
 }
 
 __all__ = [
     "Adoption",
     "Capability",
+    "Driver",
     "Endpoint",
     "Flag",
     "FlagSet",
@@ -43,6 +48,7 @@ __all__ = [
     "Timeouts",
     "__version__",
     "run",
+    "verify",
 ]
 
 

@@ -52,9 +52,9 @@ class Hang(ProviderFault):
         self.seconds = seconds
 
 
-def suggest(word: str, known: Iterable[str]) -> str:
+def suggest(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
     """A sentence that offers the nearest known word, with a space before it, or nothing."""
     import difflib
 
-    nearest = difflib.get_close_matches(word.lower(), sorted(known), n=1)
+    nearest = difflib.get_close_matches(word.lower(), sorted(known), n=1, cutoff=closeness)
     return f" Did you mean {nearest[0]}?" if nearest else ""

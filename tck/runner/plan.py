@@ -109,7 +109,9 @@ def _refuse_unknown_flags(stack: Stack, suite: Suite) -> None:
 
 def _refuse_unrunnable(files: Sequence[FeatureFile], definitions: Definitions) -> None:
     """Gated scenarios too: a step that cannot run must not wait for someone to declare its capability."""
-    problems = {f"{place}: {problem}": None for file in files for place, problem in definitions.problems_in(file)}
+    problems = {
+        f"{file.place(line)}: {text}": None for file in files for _, line, text in definitions.problems_in(file)
+    }
     if problems:
         lines = list(problems)[:_MAX_LISTED] + [f"… and {len(problems) - _MAX_LISTED} more."] * (
             len(problems) > _MAX_LISTED

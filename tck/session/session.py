@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
@@ -12,7 +11,7 @@ from typing import Any, TypeVar
 from tck.backends.control import Control
 from tck.model import values
 from tck.model.endpoint import Endpoint
-from tck.model.errors import ProviderFault, SetupError
+from tck.model.errors import Hang, ProviderFault, SetupError
 from tck.model.flags import Flag
 from tck.model.observations import Call, Context, Evaluation, Event, Observation, Request
 from tck.model.timeouts import Timeouts
@@ -154,12 +153,14 @@ class Session:
             self.control.restore()
 
     def _learn_identity(self) -> None:
-        if self._identity.name is None:
-            with contextlib.suppress(ProviderFault):
-                self._identity.name = ""  # Asked once only, if asking hangs.
-                name = self._subject.metadata().result
-                self._identity.name = name if isinstance(name, str) else ""
-                self._identity.version = self._identity.version or self._subject.version()
+        if self._identity.name is not None:
+            return
+        try:
+            name = self._subject.metadata().result
+            self._identity.name = name if isinstance(name, str) else ""
+            self._identity.version = self._identity.version or self._subject.version()
+        except ProviderFault as fault:
+            self._identity.name = "" if isinstance(fault, Hang) else None  # One hang is enough.
 
     def _release(self) -> None:
         if self._inbox is None:

@@ -16,6 +16,7 @@ from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
 
 OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
 _ASSETS_IN_SPEC = "specification/assets/provider-tck"
+_CANONICAL_FLAGS, _EXTENDED_FLAGS = FEATURES / "flags/canonical.json", FEATURES / "flags/extended.json"
 _FLAG_FILE = "flags/canonical-flags.json"
 
 
@@ -27,6 +28,7 @@ class Suite:
     files: tuple[FeatureFile, ...]
     flags: FlagSet
     extra_flags: FlagSet
+    flag_files: tuple[Path, ...]
 
     @property
     def name(self) -> str:
@@ -59,12 +61,16 @@ class Suite:
 
 @functools.cache
 def canonical_flags() -> FlagSet:
-    return read_flags(FEATURES / "flags/canonical.json")
+    return read_flags(_CANONICAL_FLAGS)
 
 
 def load_suite(name: str) -> Suite:
     """`core`, `full`, or a folder in the official layout."""
     return _our_suite(name) if name in OUR_SUITES else _folder_suite(Path(name))
+
+
+def is_suite_folder(folder: Path) -> bool:
+    return _assets_in(folder) is not None
 
 
 def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
@@ -99,14 +105,14 @@ def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> N
 @functools.cache
 def _our_suite(name: str) -> Suite:
     files = tuple(file for origin in OUR_SUITES[name] for file in _read_folder(FEATURES / origin, origin))
-    extra = read_flags(FEATURES / "flags/extended.json") if name == "full" else FlagSet()
+    extra = read_flags(_EXTENDED_FLAGS) if name == "full" else FlagSet()
     release = _unnamed_release(name, files, canonical_flags().with_flags(extra.values()))
-    return Suite(release, files, canonical_flags(), extra)
+    return Suite(release, files, canonical_flags(), extra, (_EXTENDED_FLAGS, _CANONICAL_FLAGS))
 
 
 def _folder_suite(given: Path) -> Suite:
     hint = f"Give core, full, or a folder with gherkin/*.feature and {_FLAG_FILE}: the spec's root, or its assets."
-    folder = next((place for place in (given / _ASSETS_IN_SPEC, given) if (place / "gherkin").is_dir()), None)
+    folder = _assets_in(given)
     if folder is None:
         problem = "has no gherkin folder" if given.is_dir() else "is not a suite or a folder"
         raise SetupError(f"--suite {given} {problem}.{suggest(str(given), OUR_SUITES)}", hint)
@@ -117,7 +123,11 @@ def _folder_suite(given: Path) -> Suite:
     release = _unnamed_release("dir", files, flags)
     if _flag_values(flags) == _flag_values(canonical_flags()):
         release = next((r for r in releases() if r.suite == OFFICIAL and r.files == release.files), release)
-    return Suite(release, files, flags, FlagSet())
+    return Suite(release, files, flags, FlagSet(), (folder / _FLAG_FILE,))
+
+
+def _assets_in(folder: Path) -> Path | None:
+    return next((place for place in (folder / _ASSETS_IN_SPEC, folder) if (place / "gherkin").is_dir()), None)
 
 
 def _read_folder(folder: Path, origin: str) -> tuple[FeatureFile, ...]:

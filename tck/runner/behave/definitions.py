@@ -23,6 +23,7 @@ from tck.model.tracebacks import users_traceback
 from tck.model.watchdog import Watchdog
 from tck.session.vocabulary import PARAMETER_TYPES, Phrase, phrases
 from tck.suite.parsing import FeatureFile
+from tck.suite.scenarios import Step
 
 BEHAVE_STEP_TYPES = {"Context": "given", "Action": "when", "Outcome": "then", "Unknown": "step"}
 
@@ -46,6 +47,11 @@ class Definition:
     def matcher(self) -> Any:
         # Compiling an expression takes a millisecond, and a run needs few of them.
         return self.make_matcher()
+
+    @property
+    def asserts(self) -> bool:
+        """A user's definition may, unless it is only for Given or When."""
+        return self.phrase.asserts if self.phrase else self.step_type in ("then", "step")
 
     @property
     def line(self) -> int:
@@ -102,23 +108,24 @@ class Definitions:
             self._bindings[text, step_type] = [binding for d in candidates if (binding := _bind(d, text))]
         return self._bindings[text, step_type]
 
-    def problems_in(self, file: FeatureFile) -> Iterator[tuple[str, str]]:
-        """The place and nature of whatever keeps a scenario from running as written."""
+    def bindings_in(self, file: FeatureFile) -> Iterator[tuple[Step, list[Binding]]]:
         for scenario, pickle in zip(file.scenarios, file.pickles, strict=True):
-            if not scenario.steps:
-                yield (
-                    file.place(scenario.line),
-                    "this scenario has no steps, so it would pass without examining anything",
-                )
             for step, pickled in zip(scenario.steps, pickle["steps"], strict=True):
-                found = self.bindings(step.text, BEHAVE_STEP_TYPES[pickled["type"]])
-                if not found:
-                    yield file.place(step.line), f"undefined step: {step.text}"
-                elif len(found) > 1:
-                    places = " and ".join(f"{b.definition.uri}:{b.definition.line}" for b in found)
-                    yield file.place(step.line), f"ambiguous step: {step.text} (it matches {places})"
-                elif found[0].error:
-                    yield file.place(step.line), f"unusable argument in step: {step.text} ({found[0].error})"
+                yield step, self.bindings(step.text, BEHAVE_STEP_TYPES[pickled["type"]])
+
+    def problems_in(self, file: FeatureFile) -> Iterator[tuple[str, int, str]]:
+        """The code, line and nature of whatever keeps a scenario from running as written."""
+        for scenario in file.scenarios:
+            if not scenario.steps:
+                yield "no-assertion", scenario.line, "this scenario has no steps, so it would pass unexamined"
+        for step, found in self.bindings_in(file):
+            if not found:
+                yield "undefined-step", step.line, f"undefined step: {step.text}"
+            elif len(found) > 1:
+                places = " and ".join(f"{binding.definition.uri}:{binding.definition.line}" for binding in found)
+                yield "ambiguous-step", step.line, f"ambiguous step: {step.text} (it matches {places})"
+            elif found[0].error:
+                yield "bad-value", step.line, f"unusable argument in step: {step.text} ({found[0].error})"
 
 
 def _bind(definition: Definition, text: str) -> Binding | None:

@@ -19,7 +19,7 @@ from tck.runner.behave.model import PickledScenario, build_feature
 from tck.runner.cases import PASSED, Case, Result
 from tck.runner.host import Host
 from tck.runner.plan import Plan
-from tck.runner.stream import StreamWriter
+from tck.runner.recorder import Recorder
 from tck.session.extension import ExtensionContext
 from tck.session.session import ScenarioError, Session
 from tck.suite.declaration import Declaration
@@ -32,9 +32,9 @@ class _EndOfRun(BaseException):
         self.error = error
 
 
-def execute(host: Host, plan: Plan, declaration: Declaration, stream: StreamWriter) -> None:
+def execute(host: Host, plan: Plan, declaration: Declaration, recorder: Recorder) -> None:
     try:
-        _Runner(host, plan, declaration, stream).run()
+        _Runner(host, plan, declaration, recorder).run()
     except _EndOfRun as end:
         raise end.error from None
 
@@ -57,13 +57,13 @@ class _Match:
 
 
 class _Runner(ModelRunner):  # type: ignore[misc]
-    def __init__(self, host: Host, plan: Plan, declaration: Declaration, stream: StreamWriter) -> None:
+    def __init__(self, host: Host, plan: Plan, declaration: Declaration, recorder: Recorder) -> None:
         # Any behave.ini, setup.cfg or ~/.behaverc could filter the run down to nothing.
         config = Configuration(["--no-capture", "--no-capture-hooks", "--no-summary"], load_config=False)
         pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
         super().__init__(config, [build_feature(file, pickle_ids) for file in plan.files], step_registry=self)
         self._host, self._plan, self._declaration = host, plan, declaration
-        self._formatter = MessagesFormatter(stream, plan.stack.control.confirm, host.progress)
+        self._formatter = MessagesFormatter(recorder, plan.stack.control.confirm, host.progress)
         self.formatters = [self._formatter]
 
     def run(self) -> None:

@@ -9,7 +9,7 @@ from behave.formatter.base import Formatter
 
 from tck.model.messages import Status
 from tck.runner.cases import PASSED, SKIPPED, Case, Result
-from tck.runner.stream import StreamWriter
+from tck.runner.recorder import Recorder
 
 
 class MessagesFormatter(Formatter):  # type: ignore[misc]
@@ -17,14 +17,14 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
 
     name = "provider-tck"
 
-    def __init__(self, stream: StreamWriter, confirm: Callable[[], None], progress: Callable[[Any], None]) -> None:
-        self._stream, self._confirm, self._progress = stream, confirm, progress
+    def __init__(self, recorder: Recorder, confirm: Callable[[], None], progress: Callable[[Any], None]) -> None:
+        self._recorder, self._confirm, self._progress = recorder, confirm, progress
 
     def case_started(self, case: Case) -> None:
         self._case, self._worst = case, Status.UNKNOWN
         self._steps_left, self._written = len(case.scenario.steps), 0
-        self._stream.start_case(case.scenario.pickle_id)
-        self._stream.start_step()
+        self._recorder.start_case(case.scenario.pickle_id)
+        self._recorder.start_step()
 
     def gate_finished(self, result: Result) -> None:
         self._finish_step(result)
@@ -32,7 +32,7 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
         self._progress({"started": self._case.scenario.id})
 
     def match(self, match: Any) -> None:
-        self._stream.start_step()
+        self._recorder.start_step()
 
     def result(self, step: Any) -> None:
         self._steps_left -= 1
@@ -40,14 +40,14 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
 
     def release_started(self) -> None:
         for _ in range(self._steps_left):
-            self._stream.start_step()
+            self._recorder.start_step()
             self._finish_step(SKIPPED)
-        self._stream.start_step()
+        self._recorder.start_step()
 
     def case_finished(self, release: Result) -> None:
-        self._stream.describe_scenario(self._case.facts())
+        self._recorder.describe_scenario(self._case.facts())
         self._finish_step(release)
-        self._stream.finish_case()
+        self._recorder.finish_case()
         self._progress({"finished": self._case.scenario.id, "status": self._worst.name})
 
     def close(self) -> None:
@@ -59,7 +59,7 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
             if result.status > Status.SKIPPED:
                 self._confirm()
             for observation in session.observations[self._written :]:
-                self._stream.observe(observation)
+                self._recorder.observe(observation)
             self._written = len(session.observations)
         self._worst = max(self._worst, result.status)
-        self._stream.finish_step(result.status, result.message)
+        self._recorder.finish_step(result.status, result.message)

@@ -1,0 +1,159 @@
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from tck.cli.options import format_option
+
+_verbose_option = click.option("-v", "--verbose", is_flag=True, help="Name every scenario.")
+
+
+@click.group("suite")
+def command() -> None:
+    """Tools for those who write scenarios.
+
+    Each takes core, full (the default), a folder in the official layout, or a folder of extensions.
+
+    \b
+    Example:
+      tck suite check my-extensions
+    """
+
+
+def _scoped(function: Callable[..., None]) -> Callable[..., None]:
+    @click.argument("given", metavar="[full|core|DIR]", required=False)
+    @click.option("--suite", metavar="full|core|DIR", help="The suite, where the argument names extensions to it.")
+    @click.option("--extensions", type=click.Path(), metavar="DIR", help="An adopter's own scenarios and steps.")
+    @click.option("--steps", multiple=True, type=click.Path(), metavar="DIR", help="More step definitions.")
+    @functools.wraps(function)
+    def with_scope(given: str, suite: str, extensions: str, steps: tuple[str, ...], **options: Any) -> None:
+        from tck.operations.suite import Scope
+
+        function(Scope.of(given, suite, steps, extensions), **options)
+
+    return with_scope
+
+
+@command.command("list")
+@_scoped
+@click.option("--tags", metavar="EXPR", help='Such as "@object and not @events".')
+@format_option("text", "json")
+def list_(scope: Any, tags: str | None, format: str) -> None:
+    """List the scenarios' ids and tags.
+
+    \b
+    Example:
+      tck suite list core --tags @object
+    """
+    from tck.cli.output import print_result
+    from tck.operations.suite import list_scenarios
+    from tck.render.suite import list_document, list_json
+
+    scenarios = list_scenarios(scope, tags)
+    print_result(format, lambda: list_document(scenarios), lambda: list_json(scenarios))
+
+
+@command.command()
+@_scoped
+@format_option("text", "markdown", "json")
+def steps(scope: Any, format: str) -> None:
+    """List the step phrases, with examples.
+
+    \b
+    Example:
+      tck suite steps
+    """
+    from tck.cli.output import print_result
+    from tck.render.suite import steps_document, steps_json
+
+    definitions = scope.definitions().all
+    print_result(format, lambda: steps_document(definitions), lambda: steps_json(definitions))
+
+
+@command.command()
+@_scoped
+@format_option("text", "json")
+def check(scope: Any, format: str) -> None:
+    """Find mistakes in scenarios without running them.
+
+    \b
+    Example:
+      tck suite check core
+    """
+    from tck.cli.output import print_result
+    from tck.operations.suite import check_suite
+    from tck.render.suite import check_document, check_json
+
+    result = check_suite(scope)
+    print_result(format, lambda: check_document(result), lambda: check_json(result))
+    click.get_current_context().exit(result.exit_code)
+
+
+@command.command()
+@_scoped
+@_verbose_option
+@format_option("text", "markdown", "json")
+def coverage(scope: Any, verbose: bool, format: str) -> None:
+    """Show which scenarios cite each requirement, and the gaps.
+
+    \b
+    Example:
+      tck suite coverage full
+    """
+    from tck.cli.output import print_result
+    from tck.judges.coverage import judge_coverage
+    from tck.render.suite import coverage_document, coverage_json
+
+    result = judge_coverage(scope.scenarios())
+    print_result(format, lambda: list(coverage_document(result, verbose=verbose)), lambda: coverage_json(result))
+    click.get_current_context().exit(result.exit_code)
+
+
+@command.command()
+@_scoped
+@click.option("--defects", multiple=True, metavar="FILE", help="More defects: subclasses of ReferenceProvider.")
+@click.option("--own-defects-only", is_flag=True, help="Leave out the defects that come with the tool.")
+@_verbose_option
+@format_option("text", "markdown", "json")
+def mutate(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbose: bool, format: str) -> None:
+    """Prove the scenarios against providers that are wrong on purpose.
+
+    It fails if a defect survives, a scenario catches nothing, or a scenario fails the correct provider.
+
+    \b
+    Example:
+      tck suite mutate my-extensions --defects my_defects.py
+    """
+    from tck.cli.output import print_result
+    from tck.cli.progress import Progress
+    from tck.operations.mutate import mutate
+    from tck.render.suite import mutation_document, mutation_json
+
+    with Progress("providers") as progress:
+        planned, advance = functools.partial(progress.add, "mutate"), functools.partial(progress.advance, "mutate")
+        result = mutate(scope, defects, with_ours=not own_defects_only, planned=planned, advance=advance)
+    print_result(format, lambda: list(mutation_document(result, verbose=verbose)), lambda: mutation_json(result))
+    click.get_current_context().exit(result.exit_code)
+
+
+@command.command()
+@_scoped
+@click.option(
+    "-o", "--out", "--output", default="tck-suite", type=click.Path(), metavar="DIR", help="Default: tck-suite."
+)
+def export(scope: Any, out: str) -> None:
+    """Write the flags, feature files, schemas and control API to a folder.
+
+    \b
+    Example:
+      tck suite export core --out assets
+    """
+    from pathlib import Path
+
+    from tck.cli.output import write_result
+    from tck.operations.suite import export_suite
+
+    write_result("".join(f"{path}\n" for path in export_suite(scope, Path(out))))

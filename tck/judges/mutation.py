@@ -1,0 +1,67 @@
+"""Does each defect get caught, and does each scenario catch one?"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tck.model.errors import Exit
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One scenario on one provider. `asserted` is whether the failure came from a step that asserts."""
+
+    id: str
+    failure: str | None
+    asserted: bool
+
+
+@dataclass(frozen=True)
+class DefectResult:
+    """`caught_by` starts with the scenario that catches the fewest other defects."""
+
+    name: str
+    summary: str
+    caught_by: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Mutation:
+    """`unfair` scenarios fail a correct provider. `idle` ones catch nothing."""
+
+    defects: tuple[DefectResult, ...]
+    catches: Mapping[str, tuple[str, ...]]
+    unfair: Mapping[str, str]
+
+    @property
+    def survivors(self) -> list[DefectResult]:
+        return [defect for defect in self.defects if not defect.caught_by]
+
+    @property
+    def idle(self) -> list[str]:
+        return [id for id, caught in self.catches.items() if not caught and id not in self.unfair]
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.PROBLEM if self.survivors or self.idle or self.unfair else Exit.HOLDS
+
+
+def judge_mutation(
+    scenario_ids: Sequence[str], correct: Sequence[Trial], defects: Mapping[tuple[str, str], Sequence[Trial]]
+) -> Mutation:
+    """A scenario is credited only where an assertion failed: any scenario fails when its provider cannot start."""
+    unfair = {trial.id: trial.failure for trial in correct if trial.failure}
+    failing = {defect: [t for t in trials if t.failure and t.id not in unfair] for defect, trials in defects.items()}
+    catches: dict[str, list[str]] = {id: [] for id in scenario_ids}
+    for (name, _), trials in failing.items():
+        for trial in trials:
+            if trial.asserted:
+                catches[trial.id].append(name)
+    results = tuple(
+        DefectResult(
+            name, summary, tuple(t.id for t in sorted(trials, key=lambda t: (not t.asserted, len(catches[t.id]))))
+        )
+        for (name, summary), trials in failing.items()
+    )
+    return Mutation(results, {id: tuple(names) for id, names in catches.items()}, unfair)

@@ -1,0 +1,59 @@
+"""`tck suite mutate`: run a suite on each defective provider, in as many workers as there are processors."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tck.judges.mutation import Mutation, Trial, judge_mutation
+from tck.model.errors import SetupError
+from tck.operations.suite import Scope
+from tck.runner.crew import Crew
+from tck.runner.supervisor import WorkerDied
+
+
+def mutate(
+    scope: Scope,
+    files: Sequence[str] = (),
+    *,
+    with_ours: bool = True,
+    planned: Callable[[int], None] = lambda total: None,
+    advance: Callable[[], None] = lambda: None,
+) -> Mutation:
+    if not files and not with_ours:
+        raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
+    scenario_ids = [scenario.id for scenario in scope.scenarios()]
+    chosen = {"files": files, "with_ours": with_ours}
+    own = threading.local()
+    with Crew() as crew:
+
+        def ask(job: str, **arguments: Any) -> Any:
+            if not hasattr(own, "worker"):
+                own.worker = crew.hire("tck.reference")
+            try:
+                return own.worker.call(f"tck.reference.trials:{job}", **arguments)
+            except WorkerDied as death:
+                about = f" on the defect {arguments['name']}" if "name" in arguments else ""
+                raise SetupError(f"The worker {death.how}{about}.", detail=death.output or None) from None
+
+        def trials(job: str, **arguments: Any) -> list[Trial]:
+            found = [Trial(**trial) for trial in ask(job, **arguments, **asdict(scope))]
+            advance()
+            return found
+
+        # One more than there are processors: some defects only wait.
+        threads = crew.threads((os.cpu_count() or 1) + 1)
+        defects = threads.submit(ask, "list_defects", **chosen).result()
+        planned(len(defects) + 2)
+        correct = [threads.submit(trials, "try_correct", networked=networked) for networked in (False, True)]
+        tried = {
+            (d["name"], d["summary"]): threads.submit(trials, "try_defect", name=d["name"], **chosen) for d in defects
+        }
+        return judge_mutation(
+            scenario_ids,
+            [trial for future in correct for trial in future.result()],
+            {defect: future.result() for defect, future in tried.items()},
+        )

@@ -1,0 +1,133 @@
+"""`tck suite list`, `check`, `coverage` and `export`: what can be said of a suite without running it."""
+
+from __future__ import annotations
+
+import inspect
+import json
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import tck.schemas
+from tck.files.documents import to_json
+from tck.files.text import read_text, write_whole
+from tck.judges.suite_check import Material, Meaning, Remark, SuiteCheck, judge_suite
+from tck.model import capabilities
+from tck.model.errors import SetupError
+from tck.suite.ledger import LEDGER, releases
+from tck.suite.loading import OUR_SUITES, Suite, is_suite_folder, load_extensions, load_suite
+from tck.suite.parsing import FeatureFile
+from tck.suite.scenarios import Scenario, Step
+
+if TYPE_CHECKING:
+    from tck.runner.behave.definitions import Definition, Definitions
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a `tck suite` command is about: a suite, or the extensions to one."""
+
+    suite: str = "full"
+    steps: Sequence[str] = ()
+    extensions: str | None = None
+
+    @classmethod
+    def of(cls, given: str | None, suite: str | None, steps: Sequence[str], extensions: str | None) -> Scope:
+        """`given` may name either: a folder that is not in the official layout holds extensions."""
+        if given and given not in OUR_SUITES and Path(given).is_dir() and not is_suite_folder(Path(given)):
+            if extensions:
+                raise SetupError(f"{given} has no gherkin folder, so it holds extensions, and so does --extensions.")
+            return cls(suite or "full", steps, given)
+        if given and suite:
+            raise SetupError("The suite is given twice, as an argument and as --suite.")
+        return cls(given or suite or "full", steps, extensions)
+
+    def load(self) -> tuple[Suite, tuple[FeatureFile, ...]]:
+        suite = load_suite(self.suite)
+        return suite, load_extensions(Path(self.extensions), suite) if self.extensions else ()
+
+    def scenarios(self) -> list[Scenario]:
+        suite, extensions = self.load()
+        return [scenario for file in (*suite.files, *extensions) for scenario in file.scenarios]
+
+    def definitions(self) -> Definitions:
+        from tck.runner.behave.definitions import Definitions
+
+        return Definitions.load([Path(folder) for folder in (*self.steps, *filter(None, [self.extensions]))])
+
+
+def list_scenarios(scope: Scope, tags: str | None) -> list[Scenario]:
+    scenarios = scope.scenarios()
+    if tags is None:
+        return scenarios
+    from tck.suite.tag_expressions import parse_tag_expression
+
+    has_tags = parse_tag_expression(
+        tags, {t for s in scenarios for t in s.tags} | capabilities.DECLARABLE.keys(), "--tags"
+    )
+    return [scenario for scenario in scenarios if has_tags(scenario.tags)]
+
+
+def check_suite(scope: Scope) -> SuiteCheck:
+    suite, extensions = scope.load()
+    # The author of extensions to one of our suites has no say in that suite.
+    files = extensions if extensions and suite.is_ours else (*suite.files, *extensions)
+    definitions = scope.definitions()
+    meanings: dict[Step, Meaning] = {}
+    used: set[Definition] = set()
+    remarks = []
+    for file in files:
+        remarks += [Remark(code, str(file.path), line, text) for code, line, text in definitions.problems_in(file)]
+        for step, bindings in definitions.bindings_in(file):
+            used.update(binding.definition for binding in bindings)
+            if len(bindings) == 1 and not bindings[0].error:
+                definition, arguments = bindings[0].definition, [argument.value for argument in bindings[0].arguments]
+                meanings[step] = Meaning(
+                    definition.function.__name__ if definition.phrase else None, arguments, definition.asserts
+                )
+    remarks += _unused(definitions, used, ours_too=suite.name == "full" and not extensions)
+    flag_lines = {
+        key: place for path in suite.flag_files for key, place in _lines_of(path, [*suite.flags, *suite.extra_flags])
+    }
+    capability_lines = dict(_lines_of(Path(capabilities.__file__), list(capabilities.DECLARABLE)))
+    return judge_suite(Material(suite, files, meanings, flag_lines, capability_lines, releases(), str(LEDGER)), remarks)
+
+
+def export_suite(scope: Scope, folder: Path) -> list[Path]:
+    """In the official layout, with the schemas and the control API beside it. Nothing that differs is overwritten."""
+    suite, extensions = scope.load()
+    texts = {
+        "flags/canonical-flags.json": to_json(suite.flags.to_flagd()),
+        **({"flags/extended-flags.json": to_json(suite.extra_flags.to_flagd())} if suite.extra_flags else {}),
+        **{
+            f.uri.replace("core/", "gherkin/", 1) if f.uri.startswith("core/") else f.uri: f.text
+            for f in (*suite.files, *extensions)
+        },
+        **{
+            f"schemas/{path.name}": read_text(path) for path in sorted(Path(tck.schemas.__file__).parent.glob("*.json"))
+        },
+    }
+    files = {folder / name: text for name, text in texts.items()}
+    for path, text in files.items():
+        if path.is_file() and path.read_bytes() != text.encode():
+            raise SetupError(f"{path} is there already, with other content.", "Export to an empty folder.")
+    for path, text in files.items():
+        write_whole(path, text)
+    return list(files)
+
+
+def _unused(definitions: Definitions, used: set[Definition], *, ours_too: bool) -> Iterator[Remark]:
+    for definition in definitions.all:
+        if definition not in used and (ours_too or not definition.phrase):
+            file = inspect.getsourcefile(inspect.unwrap(definition.function)) or definition.uri
+            yield Remark("unused-step", file, definition.line, f"no scenario uses: {definition.pattern}")
+
+
+def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
+    """The first line on which each name stands in quotes."""
+    lines = read_text(path).split("\n")
+    for name in names:
+        spellings = (json.dumps(name), json.dumps(name, ensure_ascii=False))
+        if number := next((n for n, line in enumerate(lines, 1) if any(word in line for word in spellings)), None):
+            yield name, (str(path), number)

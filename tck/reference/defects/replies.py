@@ -1,0 +1,142 @@
+"""Networked providers that cannot take a backend's odd or broken replies."""
+
+from __future__ import annotations
+
+import json
+import threading
+from typing import Any, ClassVar
+
+from openfeature.exception import OpenFeatureError, ParseError
+from openfeature.flag_evaluation import Reason
+
+from tck.model.values import FlagType
+from tck.reference.base import Details, MaybeContext
+from tck.reference.connection import Connection, Reply
+from tck.reference.networked import Body, NetworkedProvider
+
+_FAULTS = "extended/faults"
+_OPTIONAL = (f"{_FAULTS}/what-is-optional-*", f"{_FAULTS}/a-reply-without-*")
+
+
+class _Needing(NetworkedProvider):
+    member: ClassVar[str]
+    only = _OPTIONAL
+
+    def details(self, answer: Body, type: FlagType, default: Any) -> Details:
+        if self.member not in answer:
+            raise KeyError(self.member)
+        return super().details(answer, type, default)
+
+
+class ReplyNeedsAVariant(_Needing):
+    """Raises for a reply without a variant."""
+
+    member = "variant"
+
+
+class ReplyNeedsMetadata(_Needing):
+    """Raises for a reply without metadata."""
+
+    member = "metadata"
+
+
+class ReplyNeedsAValue(_Needing):
+    """Raises for a reply without a value."""
+
+    member = "value"
+
+
+class ErrorNeedsDetails(NetworkedProvider):
+    """Raises KeyError for an error without details."""
+
+    only = _OPTIONAL
+
+    def error(self, status: int, body: Body) -> OpenFeatureError:
+        return super().error(status, body | {"errorDetails": body["errorDetails"]})
+
+
+class UnknownReasonRaises(NetworkedProvider):
+    """Raises for a reason that it does not know."""
+
+    only = _OPTIONAL
+
+    def reason(self, name: str | None) -> Reason:
+        return Reason[name or "UNKNOWN"]
+
+
+class ErrorPageIsAParseError(NetworkedProvider):
+    """Reports an HTML error page as PARSE_ERROR."""
+
+    only = (f"{_FAULTS}/an-error-page-*",)
+
+    def error(self, status: int, body: Body) -> OpenFeatureError:
+        return super().error(status, body) if body else ParseError("the reply is not JSON")
+
+
+class BrokenBodyRaises(NetworkedProvider):
+    """Lets the JSON parser's exception escape."""
+
+    only = (f"{_FAULTS}/*/a_broken_body",)
+
+    def send(self, path: str, body: bytes) -> Reply:
+        json.loads((reply := super().send(path, body)).body)
+        return reply
+
+
+class NoReplyGivesASilentDefault(NetworkedProvider):
+    """Gives the default, with no error, when no reply comes."""
+
+    only = (f"{_FAULTS}/a-reply-that-is-no-use-*/nothing_at_all",)
+
+    def last_known(self, key: str, why: str) -> Body:
+        return {}
+
+
+class NoTimeLimit(NetworkedProvider):
+    """Waits for a reply without end."""
+
+    only = (f"{_FAULTS}/a-reply-that-is-no-use-*/nothing_at_all",)
+
+    def send(self, path: str, body: bytes) -> Reply:
+        return Connection(self.url, 3600).post(path, body)
+
+
+class BadStartIsFinal(NetworkedProvider):
+    """Does not poll if its first request fails."""
+
+    only = (f"{_FAULTS}/a-start-against-*",)
+
+    def start_polling(self) -> None:
+        if self.connected:
+            super().start_polling()
+
+
+class OneBadPollEndsThePoller(NetworkedProvider):
+    """Serves from its last poll, and stops polling after one that fails."""
+
+    only = (f"{_FAULTS}/one-bad-reply-*",)
+
+    def on_outage(self, why: str) -> None:
+        self.stopping.set()
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        return self.details(self.last_known(key, "it was not polled"), type, default)
+
+
+class RetriesWithoutAPause(NetworkedProvider):
+    """Retries a failed poll at once."""
+
+    only = (f"{_FAULTS}/retries-*",)
+
+    def pause(self) -> float:
+        return super().pause() if self.connected else 0
+
+
+class PollsAfterTheShutdown(NetworkedProvider):
+    """Goes on polling for a while after a shutdown."""
+
+    only = ("extended/shutdown/*polls",)
+    poll_interval = 0.01
+
+    def shutdown(self) -> None:
+        threading.Timer(1, super().shutdown).start()

@@ -1,0 +1,177 @@
+"""Values that come out wrong."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import struct
+from collections import UserDict
+from dataclasses import replace
+from typing import Any
+
+from openfeature.exception import (
+    FlagNotFoundError,
+    TypeMismatchError,
+)
+from openfeature.flag_evaluation import FlagResolutionDetails, Reason
+
+from tck.model.flags import Flag
+from tck.model.values import FlagType, type_of
+from tck.reference.base import Details, MaybeContext
+from tck.reference.provider import ReferenceProvider
+
+
+class AlwaysTheDefault(ReferenceProvider):
+    """Gives the code default for every flag, with no error."""
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        return FlagResolutionDetails(default)
+
+
+class FalsyValueIsAbsent(ReferenceProvider):
+    """Takes false, 0, "" and an empty structure for no value."""
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        details = super().resolve(type, key, default, context)
+        return replace(details, value=details.value or default)
+
+
+class FalsyDefaultIsLost(ReferenceProvider):
+    """Replaces a default of 0 or "" with None."""
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        return super().resolve(type, key, default or None, context)
+
+
+class DefaultMeansNotFound(ReferenceProvider):
+    """Concludes that a flag is missing when its value equals the default."""
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        details = super().resolve(type, key, default, context)
+        if details.variant and details.value == default:
+            raise FlagNotFoundError(key)
+        return details
+
+
+class StructureMergedIntoDefault(ReferenceProvider):
+    """Fills a structure up with the default's members."""
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        details = super().resolve(type, key, default, context)
+        both = isinstance(default, dict) and isinstance(details.value, dict)
+        return replace(details, value=default | details.value) if both else details
+
+
+class DisabledIsIgnored(ReferenceProvider):
+    """Serves a disabled flag as if it were enabled."""
+
+    def choose(self, flag: Flag, context: MaybeContext) -> tuple[str | None, Reason]:
+        return super().choose(flag.replace(enabled=True), context)
+
+
+class RuleBeatsDisabled(ReferenceProvider):
+    """Applies a disabled flag's rules."""
+
+    def choose(self, flag: Flag, context: MaybeContext) -> tuple[str | None, Reason]:
+        return super().choose(flag.replace(enabled=True) if flag.rules else flag, context)
+
+
+class _Mangling(ReferenceProvider):
+    """Passes the value, and everything in it, through `mangle`."""
+
+    def mangle(self, value: Any) -> Any:
+        raise NotImplementedError
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        return self._walk(super().convert(value, type))
+
+    def _walk(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            value = {key: self._walk(item) for key, item in value.items()}
+        elif isinstance(value, list):
+            value = [self._walk(item) for item in value]
+        return self.mangle(value)
+
+
+class SinglePrecisionFloats(_Mangling):
+    """Passes floats through 32 bits."""
+
+    def mangle(self, value: Any) -> Any:
+        return struct.unpack("f", struct.pack("f", value))[0] if isinstance(value, float) else value
+
+
+class IntegersOf32Bits(_Mangling):
+    """Wraps integers at 32 bits."""
+
+    def mangle(self, value: Any) -> Any:
+        return (value + 2**31) % 2**32 - 2**31 if type_of(value) == "integer" else value
+
+
+class SignIsLost(_Mangling):
+    """Drops the sign of a number."""
+
+    def mangle(self, value: Any) -> Any:
+        return abs(value) if type_of(value) in ("integer", "float") else value
+
+
+class TextIsParsed(_Mangling):
+    """Reads text as JSON whenever it can."""
+
+    def mangle(self, value: Any) -> Any:
+        with contextlib.suppress(TypeError, ValueError):
+            return json.loads(value)
+        return value
+
+
+class TextIsTrimmed(_Mangling):
+    """Strips white space from text."""
+
+    def mangle(self, value: Any) -> Any:
+        return value.strip() if isinstance(value, str) else value
+
+
+class TextInTheWrongEncoding(_Mangling):
+    """Reads UTF-8 as Latin-1."""
+
+    def mangle(self, value: Any) -> Any:
+        return value.encode().decode("latin-1") if isinstance(value, str) else value
+
+
+class NullsAreDropped(_Mangling):
+    """Leaves null members out of a structure."""
+
+    def mangle(self, value: Any) -> Any:
+        return {key: item for key, item in value.items() if item is not None} if isinstance(value, dict) else value
+
+
+class MemberNamesInLowerCase(_Mangling):
+    """Lowers the case of a structure's member names."""
+
+    def mangle(self, value: Any) -> Any:
+        return {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else value
+
+
+class WireTypeInside(ReferenceProvider):
+    """Converts the outside of a structure, and leaves wire types inside it."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        value = super().convert(value, type)
+        if not isinstance(value, dict):
+            return value
+        return {key: UserDict(item) if isinstance(item, dict) else item for key, item in value.items()}
+
+
+class StructureAsJsonText(ReferenceProvider):
+    """Returns a structure as JSON text."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        return json.dumps(super().convert(value, type)) if type == "object" else super().convert(value, type)
+
+
+class ListsAreRefused(ReferenceProvider):
+    """Takes only a dict for a structure."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        if isinstance(value, list):
+            raise TypeMismatchError("not a dict")
+        return super().convert(value, type)

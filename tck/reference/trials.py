@@ -1,0 +1,128 @@
+"""The worker's jobs for `tck suite mutate`: run a suite on a correct provider, or on one with a defect."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from tck.model.adoption import Adoption
+from tck.model.capabilities import DECLARABLE, TAG_PATTERN, Capability
+from tck.model.errors import SetupError
+from tck.model.messages import Status
+from tck.model.timeouts import Timeouts
+from tck.reference.base import TypedProvider
+from tck.reference.defects import Defect, defects_in, our_defects
+from tck.reference.networked import NetworkedProvider
+from tck.reference.provider import ReferenceProvider
+from tck.reference.store import Store
+from tck.runner.behave.definitions import BEHAVE_STEP_TYPES
+from tck.runner.behave.execution import execute
+from tck.runner.host import Host
+from tck.runner.options import RunOptions
+from tck.runner.plan import Plan, make_plan
+from tck.runner.stack import Stack
+from tck.runner.targets import import_source
+from tck.suite.loading import load_suite
+
+# In memory every effect is immediate, so a wait only delays a failure.
+_IN_MEMORY = Timeouts(event=0.01, ready=2, call=2, quiet=0.001)
+_NETWORKED = Timeouts(event=2, ready=4, call=4)
+
+
+def list_defects(host: Host, files: Sequence[str], with_ours: bool) -> list[dict[str, Any]]:
+    return [{"name": defect.name, "summary": defect.summary} for defect in _defects(host, files, with_ours).values()]
+
+
+def try_correct(host: Host, networked: bool, **suite: Any) -> list[dict[str, Any]]:
+    return _trial(host, NetworkedProvider if networked else ReferenceProvider, (), **suite)
+
+
+def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **suite: Any) -> list[dict[str, Any]]:
+    defect = _defects(host, files, with_ours)[name]
+    return _trial(host, defect.provider, defect.only, **suite)
+
+
+def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
+    """A reference provider, or a subclass of one, on the backend that it needs."""
+    if issubclass(provider, NetworkedProvider):
+        from tck.backends import Embedded
+
+        return Adoption("trial", Embedded(), lambda e: provider(e.url("ofrep"), 1), timeouts=_NETWORKED, **arguments)
+    if not issubclass(provider, ReferenceProvider):
+        raise SetupError(f"{provider.__name__} is not a subclass of tck.reference.ReferenceProvider.")
+    store = Store()
+    return Adoption("trial", store.backend(), lambda _: provider(store), timeouts=_IN_MEMORY, **arguments)
+
+
+def _defects(host: Host, files: Sequence[str], with_ours: bool) -> dict[str, Defect]:
+    if Defect not in host.memory:
+        found = {defect.name: defect for defect in our_defects()} if with_ours else {}
+        for file in files:
+            if not (theirs := defects_in(import_source(file))):
+                raise SetupError(
+                    f"{file} has no defect.", "Define a subclass of tck.reference.ReferenceProvider in it."
+                )
+            found |= {f"{Path(file).stem}:{defect.name}": defect for defect in theirs}
+        host.memory[Defect] = {name: replace(defect, name=name) for name, defect in found.items()}
+    defects: dict[str, Defect] = host.memory[Defect]
+    return defects
+
+
+def _trial(
+    host: Host, provider: type[TypedProvider], only: Sequence[str], suite: str, steps: list[str], extensions: str | None
+) -> list[dict[str, Any]]:
+    new_tags = {tag for tag in load_suite(suite).tags - DECLARABLE.keys() if TAG_PATTERN.fullmatch(tag)}
+    capabilities = Capability.declarable() | (new_tags - {Capability.CACHING})
+    adoption = adoption_of(provider, capabilities=capabilities, extensions=extensions and Path(extensions).resolve())
+    plan = make_plan(host, Stack(host, adoption), RunOptions(suite, steps))
+    chosen = [s for s in plan.scenarios if not only or any(map(s.is_named_by, only))]
+    if issubclass(provider, NetworkedProvider):  # The in-memory providers answer for all the others.
+        chosen = [scenario for scenario in chosen if Capability.BACKEND_FAULTS in scenario.tags]
+    if not chosen:
+        return []
+    plan = replace(plan, scenarios=chosen)
+    recorder = _FirstFailures(plan)
+    with plan.stack.opened():
+        execute(host, plan, plan.declaration(), recorder)
+    return recorder.results
+
+
+class _FirstFailures:
+    """For each scenario that ran: its first failure's message, and whether a step that asserts raised it."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.results: list[dict[str, Any]] = []
+        self._definitions = plan.definitions
+        self._pickles = {
+            p["id"]: (s, p) for file in plan.files for s, p in zip(file.scenarios, file.pickles, strict=True)
+        }
+
+    def start_case(self, pickle_id: str) -> None:
+        scenario, pickle = self._pickles[pickle_id]
+        self._steps = iter([None, *pickle["steps"], None])
+        self._result: dict[str, Any] = {"id": scenario.id, "failure": None, "asserted": False}
+        self._ran = False
+
+    def start_step(self) -> None:
+        self._step = next(self._steps)
+
+    def describe_scenario(self, facts: Any) -> None: ...
+
+    def observe(self, observation: Any) -> None: ...
+
+    def finish_step(self, status: Status, message: str | None = None) -> None:
+        self._ran |= status is not Status.SKIPPED
+        if status > Status.SKIPPED and self._result["failure"] is None:
+            self._result |= {"failure": message or status.name, "asserted": self._asserts(self._step)}
+
+    def finish_case(self) -> None:
+        if self._ran:
+            self.results.append(self._result)
+
+    def _asserts(self, step: Any) -> bool:
+        if step is None:
+            return False
+        [binding] = self._definitions.bindings(step["text"], BEHAVE_STEP_TYPES[step["type"]])
+        return binding.definition.asserts
