@@ -1,0 +1,44 @@
+"""`tck verify` on a stream 100 times the size of the core suite's."""
+
+from __future__ import annotations
+
+import json
+import shutil
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import ROOT, TCK, Figure, process, side_by_side, timed
+
+COPIES = 100
+
+
+def figures() -> Iterator[Figure]:
+    with tempfile.TemporaryDirectory() as scratch:
+        envelope = _large_report(Path(scratch))
+        lines = envelope.with_suffix(".ndjson").read_text(encoding="utf-8").splitlines()
+
+        def load_lines() -> None:
+            for line in lines:
+                json.loads(line)
+
+        command = (TCK, "verify", envelope, "--suite", Path(scratch, "suite"))
+        name = f"tck verify, the whole process, against json.loads on its {len(lines):,} lines"
+        yield side_by_side(name, lambda: process(*command).seconds, lambda: timed(load_lines), 8, rounds=3)
+        size = f"a stream of {envelope.with_suffix('.ndjson').stat().st_size / 2**20:.0f} MB"
+        del lines[:]  # A child's peak starts at its parent's size.
+        yield Figure("tck verify, peak memory in MB", process(*command).megabytes, 300, size)
+
+
+def _large_report(folder: Path) -> Path:
+    """A real run of a suite of many copies. No two files are alike, so each has to be compiled."""
+    suite = folder / "suite"
+    for feature in (ROOT / "features/core").glob("*.feature"):
+        for copy in range(COPIES):
+            path = suite / f"gherkin/{copy}/{feature.name}"
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(f"{feature.read_text(encoding='utf-8')}# Copy {copy}\n", encoding="utf-8")
+    (suite / "flags").mkdir()
+    shutil.copy(ROOT / "features/flags/canonical.json", suite / "flags/canonical-flags.json")
+    process(TCK, "run", "tck.reference", "--suite", suite, "--report-dir", folder)
+    return next(folder.glob("*.json"))
