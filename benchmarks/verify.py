@@ -40,5 +40,5 @@ def _large_report(folder: Path) -> Path:
             path.write_text(f"{feature.read_text(encoding='utf-8')}# Copy {copy}\n", encoding="utf-8")
     (suite / "flags").mkdir()
     shutil.copy(ROOT / "features/flags/canonical.json", suite / "flags/canonical-flags.json")
-    process(TCK, "run", "tck.reference", "--suite", suite, "--report-dir", folder)
+    process(TCK, "run", "tck.reference:in_process", "--suite", suite, "--report-dir", folder)
     return next(folder.glob("*.json"))

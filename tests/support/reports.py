@@ -31,7 +31,7 @@ def _scratch():
 
 
 @functools.cache
-def real_report_path(target="tck.reference", suite="core"):
+def real_report_path(target="tck.reference:in_process", suite="core"):
     """The envelope of a real run, made once in each process. Do not change its files."""
     folder = Path(tempfile.mkdtemp(dir=_scratch()))
     finished = tck("run", target, "--suite", suite, "--report-dir", folder)
@@ -40,7 +40,7 @@ def real_report_path(target="tck.reference", suite="core"):
     return envelopes[0]
 
 
-def real_report(target="tck.reference", suite="core"):
+def real_report(target="tck.reference:in_process", suite="core"):
     """A fresh copy of a real run's report, to edit."""
     return Forgery.of(real_report_path(target, suite))
 
