@@ -1,0 +1,136 @@
+"""Compares what happened in one scenario on the two sides."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from tck.judges.difference.conduct import Act, Place, acts_of, failing_step, outcome_of
+from tck.judges.difference.findings import Entity, Finding, Side, Type, other
+from tck.judges.difference.rule import Rule, evidence
+from tck.report.report import ScenarioResult
+
+Acts = Mapping[Place, Act]
+
+
+@dataclass(frozen=True)
+class Match:
+    """Two runs of the same steps. `entity` stands for the scenario."""
+
+    left: ScenarioResult
+    right: ScenarioResult
+    entity: Entity
+
+    @property
+    def id(self) -> str:
+        return self.left.id
+
+
+def outcome_finding(match: Match, *, by_step: bool = False) -> Finding | None:
+    """`by_step` also tells two failures apart that come at different steps."""
+    left, right = outcome_of(match.left), outcome_of(match.right)
+    if by_step and left == right == "failed":
+        left, right = (f"failed at step {failing_step(result)}" for result in (match.left, match.right))
+    if left == right:
+        return None
+    return Finding(
+        category="scenario",
+        type="different",
+        key=match.id,
+        message=f"{match.id} {left} on the left and {right} on the right.",
+        left={"scenario": left},
+        right={"scenario": right},
+        fields=("scenario",),
+        covers=(match.entity,),
+    )
+
+
+def behaviour_findings(match: Match, rule: Rule) -> tuple[list[Finding], int]:
+    """The findings, and the number of acts compared. What follows a failure is part of that failure."""
+    stop = min((n for n in map(failing_step, (match.left, match.right)) if n is not None), default=None)
+    left, right = (
+        {place: act for place, act in acts_of(result).items() if stop is None or place.step <= stop}
+        for result in (match.left, match.right)
+    )
+    places = sorted({*left, *right})
+    found = {
+        place: finding for place in places if (finding := _finding(match, place, left.get(place), right.get(place), rule))
+    }
+    findings = list(_order_findings(match, left, right))
+    if outcome := outcome_finding(match, by_step=True):
+        # The step that fails checks what was observed last.
+        causes = [place for place, f in found.items() if place.step == places[-1].step and f.type != "unknown"]
+        if causes:
+            found[causes[0]] = _with_outcome(found[causes[0]], outcome)
+        else:
+            findings.append(outcome)
+    return [*findings, *found.values()], len(places)
+
+
+def _finding(match: Match, place: Place, left: Act | None, right: Act | None, rule: Rule) -> Finding | None:
+    subject = f"the {place.what} in step {place.step} of {match.id}"
+    type: Type
+    direction: tuple[Side, ...] = ()
+    names: tuple[str, ...]
+    if left and right:
+        # A replayed event has no details, and whether a handler comes before or after an event is timing.
+        shared = [name for name in left.fields if name in right.fields]
+        names, in_doubt = rule.apply(*({name: act.fields[name] for name in shared} for act in (left, right)))
+        if not names and not in_doubt:
+            return None
+        type = "different" if names else "unknown"
+        message = f"The sides differ in {subject}." if names else f"Something is hidden on both sides in {subject}."
+    else:
+        type, names, direction = "missing", (), ("left" if left else "right",)
+        message = f"The {other(direction[0])} side lacks {subject}."
+    return Finding(
+        category="case",
+        type=type,
+        key=f"{match.id}#{place.step}",
+        identity=(*place, *direction),
+        message=message,
+        left=left and evidence(left.fields, names or _stated(left)),
+        right=right and evidence(right.fields, names or _stated(right)),
+        fields=names,
+        flag=next(act.flag for act in (left, right) if act),
+        covers=(match.entity, ("case", (match.entity, place))),
+    )
+
+
+def _stated(act: Act) -> list[str]:
+    return [name for name, value in act.fields.items() if value or name == "value"]
+
+
+def _with_outcome(cause: Finding, outcome: Finding) -> Finding:
+    left, right = outcome.left or {}, outcome.right or {}
+    return replace(
+        cause,
+        message=f"{cause.message} The scenario {left['scenario']} on the left and {right['scenario']} on the right.",
+        left={**(cause.left or {}), **left},
+        right={**(cause.right or {}), **right},
+        fields=(*cause.fields, *outcome.fields),
+    )
+
+
+def _order_findings(match: Match, left: Acts, right: Acts) -> Iterator[Finding]:
+    """Steps may wait for events in any order. What counts is the order in which they were emitted."""
+    places = [
+        place
+        for place, act in sorted(left.items())
+        if act.turn and place in right and right[place].turn and act.fields["kind"] == right[place].fields["kind"]
+    ]
+    ones, others = (
+        [act.fields["kind"] for act in sorted((acts[place] for place in places), key=lambda act: act.turn or ())]
+        for acts in (left, right)
+    )
+    if ones != others:
+        yield Finding(
+            category="case",
+            type="different",
+            key=f"{match.id}#events",
+            message=f"The events of {match.id} come in another order.",
+            left={"events": ones},
+            right={"events": others},
+            fields=("events",),
+            covers=(match.entity, *(("case", (match.entity, place)) for place in places)),
+        )

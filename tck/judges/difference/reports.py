@@ -1,0 +1,171 @@
+"""The judge of `tck compare`: how two reports differ."""
+
+from __future__ import annotations
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from tck.judges.difference import declarations, scenarios
+from tck.judges.difference.allowing import AllowList, Unused
+from tck.judges.difference.behaviour import Match, behaviour_findings, outcome_finding
+from tck.judges.difference.conduct import acts_of, failing_step, outcome_of
+from tck.judges.difference.findings import Category, Entity, Finding, Verdict, in_order
+from tck.judges.difference.pairing import pair
+from tck.judges.difference.rule import Rule, evidence, has_one_number_type
+from tck.judges.difference.summary import Summary, exit_status, summarise
+from tck.model.allowances import Allowance
+from tck.model.errors import Exit
+from tck.report.envelope import Envelope
+from tck.report.report import Report, ScenarioResult
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """`compared` counts the scenarios that both sides ran. `untested` are those that neither side could test."""
+
+    left: Envelope
+    right: Envelope
+    outcomes_only: bool
+    findings: tuple[Finding, ...]
+    summary: Summary
+    compared: int
+    skipped_by_both: int
+    untested: tuple[str, ...]
+    unused: tuple[Unused, ...]
+    caveats: tuple[str, ...] = ()
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.gravest([self.summary.verdict, Verdict.EQUIVALENT if self.compared else Verdict.UNKNOWN])
+
+    @property
+    def exit_code(self) -> Exit:
+        return exit_status(self.verdict, self.unused)
+
+    @property
+    def suites_differ(self) -> bool:
+        return self.left.tck.spec_revision != self.right.tck.spec_revision
+
+
+def compare_reports(
+    left: Report, right: Report, allowances: Sequence[Allowance] = (), *, outcomes_only: bool = False
+) -> Comparison:
+    inquiry = _Inquiry(left, right, outcomes_only)
+    inquiry.scenarios()
+    inquiry.declarations()
+    allow_list = AllowList(allowances)
+    findings = in_order(map(allow_list.applied_to, _merged(inquiry.findings)))
+    return Comparison(
+        left.envelope,
+        right.envelope,
+        outcomes_only,
+        findings,
+        summarise(findings, inquiry.totals, (match.entity for match in inquiry.untested)),
+        inquiry.compared,
+        inquiry.skipped_by_both,
+        tuple(sorted(match.id for match in inquiry.untested)),
+        allow_list.unused(),
+    )
+
+
+def _merged(findings: Sequence[Finding]) -> list[Finding]:
+    """Exact copies of a scenario give one finding between them."""
+    merged: dict[str, Finding] = {}
+    for finding in findings:
+        first = merged.get(finding.id)
+        merged[finding.id] = replace(first, covers=first.covers + finding.covers) if first else finding
+    return list(merged.values())
+
+
+class _Inquiry:
+    """Gathers the findings, and counts what was looked at."""
+
+    def __init__(self, left: Report, right: Report, outcomes_only: bool) -> None:
+        self.findings: list[Finding] = []
+        self.totals: Counter[Category] = Counter()
+        self.untested: list[Match] = []
+        self.compared = self.skipped_by_both = 0
+        self._left, self._right, self._outcomes_only = left, right, outcomes_only
+        self._rule = Rule(has_one_number_type([*left.inexpressible, *right.inexpressible]))
+        self._gaps = declarations.gaps_between(left, right)
+        self._skips: dict[str, list[Entity]] = defaultdict(list)
+        self._both_observed = all(any(result.observations for result in r.results) for r in (left, right))
+        self._is_one_run = _stamp(left) == _stamp(right)
+
+    def scenarios(self) -> None:
+        pairing = pair(self._left.results, self._right.results, self._conduct)
+        self.findings += scenarios.unpaired_findings(pairing)
+        self.totals["scenario"] = len(self.findings) + len(pairing.alike)
+        matches = (Match(*results, ("scenario", number)) for number, results in enumerate(pairing.alike))
+        ran = [match for match in matches if self._ran_on_both_sides(match)]
+        self.compared = len(ran)
+        observed, unobserved = [], []
+        for match in ran:
+            if not self._outcomes_only and self._is_observed(match):
+                observed.append(match)
+                continue
+            self.findings += filter(None, [outcome_finding(match)])
+            unobserved.append(match)
+        for match in observed:
+            found, count = behaviour_findings(match, self._rule)
+            self.findings += (finding for finding in found if finding.type != "unknown" or not self._is_one_run)
+            self.totals["case"] += count
+        habits = list(scenarios.habit_findings(observed))
+        self.findings += habits
+        self.totals["case"] += len(habits)
+        if unobserved and not self._outcomes_only and not self._is_one_run:
+            self.findings.append(scenarios.unobserved_finding(unobserved))
+
+    def declarations(self) -> None:
+        left, right = self._left, self._right
+        self.totals["capability"] = len({*left.envelope.declaration.declared, *right.envelope.declaration.declared})
+        for tag, side in self._gaps.items():
+            lacking = left if side == "left" else right
+            self.findings.append(declarations.capability_finding(tag, side, lacking, self._skips[tag]))
+        if not self._outcomes_only:
+            found, self.totals["deviation"] = declarations.deviation_findings(left, right)
+            self.findings += found
+        setup = declarations.setup_of(left)
+        self.findings += declarations.setup_findings(setup, declarations.setup_of(right))
+        self.totals["setup"] = len(setup)
+
+    def _ran_on_both_sides(self, match: Match) -> bool:
+        """If it did not, this accounts for it."""
+        is_retagged = match.left.scenario.tags != match.right.scenario.tags
+        if is_retagged:
+            self.findings.append(scenarios.retagged_finding(match))
+        outcomes = {outcome_of(match.left), outcome_of(match.right)}
+        causes = self._gaps.keys() & {*match.left.missing, *match.right.missing}
+        if outcomes == {"skipped"}:
+            self.skipped_by_both += 1
+        elif outcomes == {"not tested"}:
+            self.untested.append(match)
+        elif "not tested" in outcomes:
+            self.findings.append(scenarios.untested_finding(match))
+        elif "skipped" not in outcomes:
+            return True
+        elif not causes and not is_retagged:
+            self.findings += filter(None, [outcome_finding(match)])
+        else:
+            for tag in causes:
+                self._skips[tag].append(match.entity)
+        return False
+
+    def _is_observed(self, match: Match) -> bool:
+        """A scenario that fails at once may have nothing to show, but one that passes has."""
+        is_lopsided = bool(match.left.observations) != bool(match.right.observations)
+        return self._both_observed and not (is_lopsided and outcome_of(match.left) == outcome_of(match.right))
+
+    def _conduct(self, result: ScenarioResult) -> str:
+        if self._outcomes_only or not self._both_observed:
+            return outcome_of(result)
+        acts = [[place, evidence(act.fields, act.fields)] for place, act in sorted(acts_of(result).items())]
+        return json.dumps([outcome_of(result), failing_step(result), acts])
+
+
+def _stamp(report: Report) -> object:
+    """Equal for two copies of one run. What a run leaves unrecorded is the same as itself."""
+    timings = sorted((result.id, [step.seconds for step in result.steps]) for result in report.results)
+    return report.envelope.provider, report.envelope.sdk, timings, any(r.observations for r in report.results)
