@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 from tck.model.observations import Evaluation
@@ -34,9 +35,21 @@ class Answer(NamedTuple):
             evaluation.metadata or None,
         )
 
+    @property
+    def backend_failure(self) -> str | None:
+        """How it failed, if a provider that reaches no backend might answer so."""
+        if self.outcome != ANSWERED:
+            return self.outcome
+        return self.error_code if self.error_code in ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL") else None
+
     def by_field(self) -> dict[str, Any]:
         return dict(zip(FIELDS, self, strict=True))
 
 
 # The members' names in captures, findings and allow lists.
 FIELDS = ("outcome", "value", "errorCode", "reason", "variant", "hasErrorMessage", "metadata")
+
+
+def has_one_number_type(inexpressible: Container[str]) -> bool:
+    """Whether a language with these limits cannot tell 10 from 10.0."""
+    return "@numeric-coercion" in inexpressible

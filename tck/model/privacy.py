@@ -23,10 +23,14 @@ _TELLING_LENGTH = 4
 
 
 class Veil:
-    """Secrets become "[redacted]", a URL becomes its digest, and an echo of the context names the attribute."""
+    """Secrets become "[redacted]", a URL becomes its digest, and an echo of the context names the attribute.
 
-    def __init__(self, scrubber: Scrubber | None = None) -> None:
+    The other side may have no `base` context, so an echo of that is hidden like a secret.
+    """
+
+    def __init__(self, scrubber: Scrubber | None = None, base: Mapping[str, Any] | None = None) -> None:
         self._scrubber = scrubber or Scrubber()
+        self._base = Scrubber(str(held) for _, held in leaves(base or {}) if len(str(held)) >= _TELLING_LENGTH)
 
     def over(self, answer: Answer, context: Mapping[str, Any], own: Container[Any] = ()) -> Answer:
         """`own` are the words and numbers of the flag's definition, which are no echo even if a context has them."""
@@ -35,17 +39,17 @@ class Veil:
             if value is None or isinstance(value, bool):
                 return value
             if isinstance(value, str):
-                return self._text(value, {} if value in own or value in _STANDARD_WORDS else context, exact)
+                return self._text(value, None if value in own or value in _STANDARD_WORDS else context, exact)
             if isinstance(value, list):
                 return [cover(item, exact=exact) for item in value]
             if isinstance(value, dict):
                 return {cover(key): cover(item, exact=exact) for key, item in value.items()}
             if isinstance(value, Opaque):
                 return Opaque(value.type, cover(value.text, exact=exact))
-            if value in own or len(str(value)) < _TELLING_LENGTH:
+            if value in own or (isinstance(value, (int, float)) and abs(value) < 10 ** (_TELLING_LENGTH - 1)):
                 return value
             name = next((name for name, held in leaves(context) if held == value), None)
-            return value if name is None else Opaque(type(value).__name__, f"[context.{name}]")
+            return value if name is None else Opaque(kind_of(value), f"[context.{name}]")
 
         outcome, value, error_code, reason, variant, has_error_message, metadata = answer
         # An address in metadata tells where the answer came from, and hosts may differ.
@@ -54,18 +58,18 @@ class Veil:
             outcome, cover(value), cover(error_code), cover(reason), cover(variant), has_error_message, metadata
         )
 
-    def _text(self, text: str, context: Mapping[str, Any], exact: bool) -> str:
+    def _text(self, text: str, context: Mapping[str, Any] | None, exact: bool) -> str:
         if "://" in text:
             text = _URL.sub(lambda found: self._digest(found[0]) if exact else "[url]", text)
         if self._scrubber.secrets:
             text = self._scrubber.text(text)
-        if not context:
+        if context is None:
             return text
         echoes = [(name, str(held)) for name, held in leaves(context) if str(held) in text]
         for name, echo in sorted(echoes, key=lambda found: (-len(found[1]), found[0])):
             if len(echo) >= _TELLING_LENGTH or (echo and echo == text):
                 text = text.replace(echo, f"[context.{name}]")
-        return text
+        return self._base.text(text) if self._base.secrets else text
 
     def _digest(self, url: str) -> str:
         """A password could be guessed from a digest, so none goes into it."""

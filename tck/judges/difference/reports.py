@@ -11,11 +11,12 @@ from tck.judges.difference import declarations, scenarios
 from tck.judges.difference.allowing import AllowList, Unused
 from tck.judges.difference.behaviour import Match, behaviour_findings, outcome_finding
 from tck.judges.difference.conduct import acts_of, failing_step, outcome_of
-from tck.judges.difference.findings import Category, Entity, Finding, Verdict, in_order
+from tck.judges.difference.findings import Category, Entity, Finding, Side, Verdict, in_order
 from tck.judges.difference.pairing import pair
-from tck.judges.difference.rule import Rule, evidence, has_one_number_type
+from tck.judges.difference.rule import Rule, evidence
 from tck.judges.difference.summary import Summary, exit_status, summarise
 from tck.model.allowances import Allowance
+from tck.model.answers import has_one_number_type
 from tck.model.errors import Exit
 from tck.report.envelope import Envelope
 from tck.report.report import Report, ScenarioResult
@@ -34,7 +35,7 @@ class Comparison:
     skipped_by_both: int
     untested: tuple[str, ...]
     unused: tuple[Unused, ...]
-    caveats: tuple[str, ...] = ()
+    not_fully_checked: tuple[Side, ...] = ()
 
     @property
     def verdict(self) -> Verdict:

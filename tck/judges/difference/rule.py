@@ -16,10 +16,6 @@ Fields = Mapping[str, Any]
 _NOT_RECORDED = ("too long to record", "too large to record", "cannot be printed", "circular or nested too deeply")
 
 
-def has_one_number_type(inexpressible: Iterable[str]) -> bool:
-    return "@numeric-coercion" in inexpressible
-
-
 @dataclass(frozen=True)
 class Rule:
     """10 equals 10.0 only if a side has `one_number_type`."""
@@ -33,13 +29,14 @@ class Rule:
         differing, in_doubt = [], False
         for name, one in left.items():
             another = right[name]
-            if is_hidden(one) or is_hidden(another):
-                may_be_equal = kind_of(one) == kind_of(another)
-                in_doubt |= may_be_equal
-            else:
-                may_be_equal = same(one, another, one_number_type=self.one_number_type)
-                in_doubt |= may_be_equal and _is_incomplete(one)
-            if not may_be_equal:
+            if one is another is None:
+                continue
+            if _is_incomplete(one) or _is_incomplete(another):
+                if kind_of(one) == kind_of(another):
+                    in_doubt = True
+                else:
+                    differing.append(name)
+            elif not same(one, another, one_number_type=self.one_number_type):
                 differing.append(name)
         return tuple(differing), in_doubt
 
@@ -62,4 +59,4 @@ def _is_incomplete(value: Any) -> bool:
         return any(map(_is_incomplete, [*value, *value.values()]))
     if isinstance(value, list):
         return any(map(_is_incomplete, value))
-    return isinstance(value, Opaque) and (value.text in _NOT_RECORDED or REDACTED in value.text)
+    return isinstance(value, Opaque) and (is_hidden(value) or value.text in _NOT_RECORDED or REDACTED in value.text)

@@ -1,0 +1,36 @@
+from __future__ import annotations
+
+import click
+
+from tck.cli.difference_options import fixtures_option, redact_option
+from tck.cli.options import format_option, output_option
+
+
+@click.command("capture")
+@click.argument("target")
+@fixtures_option
+@output_option(required=True, help="Where the capture goes.")
+@redact_option
+@format_option("text", "markdown", "json")
+def command(target: str, fixtures: str, output: str, redact: bool, format: str) -> None:
+    """Record a provider's answers to your own cases.
+
+    The capture can stand in for the provider in `tck equivalence`. Exits 3 if a case could not be asked.
+
+    \b
+    Example:
+      tck capture stacks.py:old --fixtures fixtures -o old.json
+    """
+    from pathlib import Path
+
+    from tck.cli.capture_listener import CaptureListener
+    from tck.cli.output import print_result
+    from tck.operations.capture import capture
+
+    with CaptureListener() as listener:
+        result = capture(target, Path(fixtures), Path(output), redact=redact, listener=listener)
+
+    from tck.render.capture import capture_document, capture_json
+
+    print_result(format, lambda: capture_document(result), lambda: capture_json(result))
+    click.get_current_context().exit(result.exit_code)

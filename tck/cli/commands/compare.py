@@ -1,0 +1,35 @@
+from __future__ import annotations
+
+from typing import Any
+
+import click
+
+from tck.cli.difference_options import allow_option
+from tck.cli.options import format_option, known_suites_option, output_option
+
+
+@click.command("compare")
+@click.argument("left", type=click.Path())
+@click.argument("right", type=click.Path())
+@allow_option
+@click.option("--outcomes-only", is_flag=True, help="Ask only whether the same scenarios pass, fail and are skipped.")
+@known_suites_option()
+@format_option("text", "markdown", "json")
+@output_option()
+def command(left: str, right: str, format: str, output: str | None, **options: Any) -> None:
+    """Show how two reports differ.
+
+    LEFT and RIGHT are envelopes. Exits 1 if a difference is proven and not allowed, else 3 if something could not be
+    compared, else 0.
+
+    \b
+    Example:
+      tck compare reports/flagd-rpc.json reports/flagd-in-process.json
+    """
+    from tck.cli.output import print_result
+    from tck.operations.compare import compare
+    from tck.render.comparison import comparison_document, comparison_json
+
+    comparison = compare(left, right, **options)
+    print_result(format, lambda: comparison_document(comparison), lambda: comparison_json(comparison), output)
+    click.get_current_context().exit(comparison.exit_code)

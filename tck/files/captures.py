@@ -1,0 +1,58 @@
+"""Captures on disk."""
+
+from __future__ import annotations
+
+import json
+from pathlib import Path
+from typing import Any
+
+from tck.files.documents import read_json
+from tck.files.text import MEGABYTE, write_whole
+from tck.model.captures import Capture, CapturedCase, CapturedFixture, StackFacts, known_obstacle
+from tck.model.errors import SetupError
+from tck.model.values import show
+
+_VERSION = 1
+_LIMIT = 512 * MEGABYTE
+
+_compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
+
+
+def write_capture(path: Path, capture: Capture) -> None:
+    """One case to a line: it diffs well, and Python's indenting encoder is several times slower."""
+    fixtures = []
+    for name, fixture in capture.fixtures.items():
+        cases = ",".join(f"\n      {_compact(case.to_json())}" for case in fixture.cases.values())
+        head = f'"fixture": {_compact(name)}, "obstacle": {_compact(fixture.obstacle)}'
+        fixtures.append(f'\n    {{{head}, "cases": [{cases}\n    ]}}')
+    head = f'"version": {_VERSION},\n  "stack": {_compact(capture.stack.to_json())}'
+    write_whole(path, f'{{\n  {head},\n  "fixtures": [{",".join(fixtures)}\n  ]\n}}\n')
+
+
+def read_capture(path: Path) -> Capture:
+    document = read_json(path, _LIMIT)
+    if not isinstance(document, dict) or not {"version", "stack"} <= document.keys():
+        is_report = isinstance(document, dict) and "schemaVersion" in document
+        hint = "It is a report, and `tck compare` compares those." if is_report else "`tck capture` writes one."
+        raise SetupError(f"{path} is not a capture.", hint)
+    if (version := document["version"]) != _VERSION or version is True:
+        message = f"{path}: version {show(version, 20)} of captures is unknown to this release, which reads {_VERSION}."
+        raise SetupError(message, "Upgrade provider-tck, or capture again.")
+    try:
+        return Capture(StackFacts.from_json(document["stack"]), _fixtures(document.get("fixtures")))
+    except ValueError as error:
+        raise SetupError(f"{path} is damaged: {error}.", "Capture again.") from None
+
+
+def _fixtures(listed: Any) -> dict[str, CapturedFixture]:
+    fixtures = {}
+    for entry in listed if isinstance(listed, list) else [None]:
+        match entry:
+            case {"fixture": str(name), "obstacle": obstacle, "cases": list(listed_cases)}:
+                cases = {case.id: case for case in map(CapturedCase.from_json, listed_cases)}
+                if name in fixtures or len(cases) < len(listed_cases):
+                    raise ValueError(f"the fixture {show(name)}, or one of its case ids, appears twice")
+                fixtures[name] = CapturedFixture(cases, None if obstacle is None else known_obstacle(obstacle))
+            case _:
+                raise ValueError('"fixtures" is not a list of fixtures with their cases')
+    return fixtures

@@ -1,0 +1,184 @@
+"""Reads a folder of fixtures."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from itertools import islice
+from pathlib import Path
+from typing import Any, TypeVar
+
+from tck.files.documents import read_flags, read_json
+from tck.files.questions import (
+    FILE_LIMIT,
+    QUESTION_KEYS,
+    REMARKS,
+    Question,
+    context_from,
+    digest_of,
+    listed_question,
+    question_from,
+    read_contexts,
+    read_questions,
+    refuse_unknown_keys,
+)
+from tck.model.errors import SetupError
+from tck.model.fixtures import Case, Fixture
+from tck.model.flags import FlagSet
+from tck.model.observations import Context
+from tck.model.values import show
+
+T = TypeVar("T")
+
+MAX_CASES = 1_000_000
+
+_KEYS = frozenset({"version", "flags", "cases", "cross", "$evaluators", "metadata", "$schema", *REMARKS})
+_CASE_KEYS = frozenset({"id", *QUESTION_KEYS, "context", "expectsDefault", *REMARKS})
+_SHAPE = 'A fixture is a JSON file such as {"cases": [{"id": "a", "flag": "b", "type": "boolean", "default": false}]}.'
+_ZEROS: dict[str, Any] = {"boolean": False, "string": "", "integer": 0, "float": 0.0, "object": {}}
+
+
+def read_fixtures(location: Path) -> list[Fixture]:
+    """One file, or every JSON file at any depth of a folder but those that a fixture names as its flags."""
+    folder = location if location.is_dir() else location.parent
+    documents = {path: read_json(path, FILE_LIMIT) for path in _json_files(location)}
+    flag_files = {
+        (path.parent / document["flags"]).resolve()
+        for path, document in documents.items()
+        if isinstance(document, dict) and isinstance(document.get("flags"), str) and "\0" not in document["flags"]
+    }
+    fixtures: dict[str, Fixture] = {}
+    room = MAX_CASES
+    for path, document in documents.items():
+        if path.resolve() not in flag_files:
+            name = path.relative_to(folder).with_suffix("").as_posix()
+            if name in fixtures:
+                raise SetupError(f"{folder} has two fixtures called {name}.", "Rename one.")
+            fixtures[name] = _Reader(path, document, room).fixture(name)
+            room -= len(fixtures[name].cases)
+    if not fixtures:
+        raise SetupError(f"There are no fixtures in {location}, so nothing can be compared.", _SHAPE)
+    return [fixtures[name] for name in sorted(fixtures)]
+
+
+def _json_files(location: Path) -> Iterator[Path]:
+    def refuse(error: OSError) -> None:
+        raise SetupError(f"Cannot read the fixtures in {error.filename}: {str(error.strerror).lower()}.")
+
+    if location.is_file():
+        yield location
+        return
+    for parent, folders, files in os.walk(location, onerror=refuse, followlinks=True):
+        folders[:] = sorted(name for name in folders if not name.startswith("."))
+        yield from (Path(parent, name) for name in sorted(files) if name.lower().endswith(".json") and name[0] != ".")
+
+
+class _Reader:
+    """`room` is how many cases the limit still allows."""
+
+    def __init__(self, path: Path, document: Any, room: int) -> None:
+        self._path, self._document, self._room = path, document, room
+        self._at("", self._refuse_bad_shape, document)
+        self._flags = self._at("flags: ", self._read_flags, document.get("flags"))
+        self._definitions = {key: digest_of(flag.to_flagd()) for key, flag in (self._flags or {}).items()}
+        self._shared = self._flags and digest_of(self._flags.without(self._flags).to_flagd())
+
+    def fixture(self, name: str) -> Fixture:
+        listed = self._at("cases: ", _list, self._document.get("cases", []))
+        self._make_room(len(listed))
+        cases = [self._at(f"case {number}: ", self._case, data) for number, data in enumerate(listed, 1)]
+        if "cross" in self._document:
+            cases += self._at("cross: ", self._crossed, self._document["cross"])
+        if not cases:
+            raise SetupError(f"{self._path} has no cases, so nothing can be compared.", _SHAPE)
+        cases.sort(key=lambda case: case.id)
+        for case, following in zip(cases, islice(cases, 1, None), strict=False):
+            if case.id == following.id:
+                raise SetupError(f"{self._path}: the case id {show(case.id)} is a duplicate.", "Give each case its own.")
+        return Fixture(name, self._flags, cases)
+
+    def _at(self, place: str, read: Callable[[Any], T], data: Any) -> T:
+        try:
+            return read(data)
+        except ValueError as error:
+            id = data.get("id") if isinstance(data, dict) and place.startswith("case ") else None
+            place = f"{place[:-2]} ({show(id, 60)}): " if isinstance(id, str) else place
+            stop = "" if str(error).endswith((".", "?")) else "."
+            raise SetupError(f"{self._path}: {place}{error}{stop}") from None
+
+    def _refuse_bad_shape(self, document: Any) -> None:
+        refuse_unknown_keys(document, _KEYS)
+        if (version := document.get("version", 1)) != 1 or version is True:
+            raise ValueError(f"version {show(version, 20)} of fixtures is unknown to this release, which reads 1")
+
+    def _read_flags(self, given: Any) -> FlagSet | None:
+        if isinstance(given, str):
+            return read_flags(self._path.parent / given)
+        if not given and isinstance(given, (dict, type(None))):
+            return None
+        # A whole flagd document may be pasted in, or only its flags.
+        inner = given.get("flags") if isinstance(given, dict) else None
+        return FlagSet.from_flagd(given if isinstance(inner, dict) and "variants" not in inner else self._document)
+
+    def _case(self, data: Any) -> Case:
+        refuse_unknown_keys(data, _CASE_KEYS)
+        id, expects_default = data.get("id"), data.get("expectsDefault", False)
+        if type(id) not in (str, int) or not str(id).strip():
+            raise ValueError('it needs an "id", as text')
+        if not isinstance(expects_default, bool):
+            raise ValueError('"expectsDefault" must be true or false')
+        question = question_from(data)
+        context = None if data.get("context") is None else context_from(data["context"])
+        digest = digest_of([question, self._definition(question), context and context.flat()])
+        return Case(str(id), *question, context, digest, expects_default)
+
+    def _crossed(self, cross: Any) -> list[Case]:
+        refuse_unknown_keys(cross, ("flags", "contexts", *REMARKS))
+        if not isinstance(file := cross.get("contexts"), str):
+            raise ValueError('"contexts" must name a CSV or NDJSON file')
+        questions = self._questions(cross.get("flags"))
+        # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
+        contexts: dict[str, tuple[Context, str]] = {}
+        for line, context in read_contexts(self._path.parent / file):
+            if (name := digest_of(context.flat())) not in contexts:
+                contexts[name] = context, f"{file}:{line}"
+                self._make_room(len(questions))
+        if not contexts:
+            raise ValueError(f"{file} has no contexts")
+        digests = [digest_of([question, self._definition(question)]) for question in questions]
+        return [
+            Case(f"{question.flag}@{name}", *question, context, digest, source=source)
+            for question, digest in zip(questions, digests, strict=True)
+            for name, (context, source) in contexts.items()
+        ]
+
+    def _questions(self, given: Any) -> Sequence[Question]:
+        if given is None:
+            questions = [Question(key, flag.type, _ZEROS[flag.type]) for key, flag in (self._flags or {}).items()]
+        elif isinstance(given, str):
+            questions = list(read_questions(self._path.parent / given))
+        else:
+            questions = [self._at(f"cross: flag {n}: ", listed_question, data) for n, data in enumerate(_list(given), 1)]
+        if not questions:
+            raise ValueError('there are no flags to ask for. List them in its "flags"')
+        seen = set()
+        for question in questions:
+            if question.flag in seen:
+                raise ValueError(f"the flag {show(question.flag)} is listed twice, which would make duplicate case ids")
+            seen.add(question.flag)
+        return questions
+
+    def _definition(self, question: Question) -> object:
+        return self._definitions.get(question.flag), self._shared
+
+    def _make_room(self, cases: int) -> None:
+        self._room -= cases
+        if self._room < 0:
+            message = f"{self._path} takes the fixtures past the limit of {MAX_CASES:,} cases."
+            raise SetupError(message, "Sample the contexts, or split the fixtures over several runs.")
+
+
+def _list(given: Any) -> list[Any]:
+    if not isinstance(given, list):
+        raise ValueError("it must be a list")
+    return given

@@ -1,0 +1,196 @@
+"""The judge of `tck equivalence`: whether stacks answer the fixtures alike."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+from tck.judges.difference.allowing import AllowList, Unused
+from tck.judges.difference.findings import Entity, Finding, Verdict, in_order
+from tck.judges.difference.rule import Rule, evidence
+from tck.judges.difference.summary import Summary, exit_status, summarise
+from tck.model.allowances import Allowance
+from tck.model.answers import NO_ANSWER, Answer
+from tck.model.captures import OBSTACLES, Capture, CapturedCase, CapturedFixture, StackFacts
+from tck.model.errors import Exit
+from tck.model.fixtures import Case, Fixture
+
+_WHY_UNANSWERED = OBSTACLES | {
+    "not-captured": "is a saved capture that does not have them, so capture it again",
+    "outdated": "is a saved capture, and the cases or their flags have changed since, so capture it again",
+}
+_WHY_IN_DOUBT = {
+    "hidden": "values are hidden, and a hidden value is never equal to another",
+    "no-answer": "neither stack answered in time",
+}
+
+
+@dataclass(frozen=True)
+class FixtureVerdict:
+    fixture: str
+    cases: int
+    findings: tuple[Finding, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.gravest(finding.verdict for finding in self.findings)
+
+
+@dataclass(frozen=True)
+class Equivalence:
+    stacks: tuple[StackFacts, ...]
+    verdicts: tuple[FixtureVerdict, ...]
+    summary: Summary
+    unused: tuple[Unused, ...]
+
+    @property
+    def verdict(self) -> Verdict:
+        return self.summary.verdict if self.verdicts else Verdict.UNKNOWN
+
+    @property
+    def exit_code(self) -> Exit:
+        return exit_status(self.verdict, self.unused)
+
+
+@dataclass(frozen=True)
+class _Side:
+    """One stack's answers that still fit the fixture, and the cases without one by the reason why."""
+
+    position: int
+    stack: StackFacts
+    answers: dict[str, CapturedCase]
+    unanswered: dict[str, list[Case]]
+
+    @property
+    def identity(self) -> tuple[str, ...]:
+        """The first two are left and right whatever their names, so that an allow list outlives a renaming."""
+        return (self.stack.name,) if self.position > 1 else ()
+
+
+def judge_equivalence(
+    fixtures: Sequence[Fixture], captures: Sequence[Capture], allowances: Sequence[Allowance] = ()
+) -> Equivalence:
+    """Every stack is held against the first that answered."""
+    allow_list = AllowList(allowances)
+    verdicts = []
+    for fixture in fixtures:
+        sides = [_side(position, capture, fixture) for position, capture in enumerate(captures)]
+        findings = [finding for side in sides for finding in _unanswered(fixture, side)]
+        answering = [side for side in sides if side.answers]
+        for right in answering[1:]:
+            findings += _compared(fixture, answering[0], right)
+        verdicts.append(FixtureVerdict(fixture.name, len(fixture.cases), in_order(map(allow_list.applied_to, findings))))
+    every_finding = list(chain.from_iterable(verdict.findings for verdict in verdicts))
+    summary = summarise(every_finding, {"case": sum(verdict.cases for verdict in verdicts)})
+    return Equivalence(tuple(capture.stack for capture in captures), tuple(verdicts), summary, allow_list.unused())
+
+
+def _side(position: int, capture: Capture, fixture: Fixture) -> _Side:
+    held = capture.fixtures.get(fixture.name, CapturedFixture())
+    side = _Side(position, capture.stack, {}, defaultdict(list))
+    for case in fixture.cases:
+        captured = held.cases.get(case.id)
+        if captured is None:
+            side.unanswered[held.obstacle or "not-captured"].append(case)
+        elif captured.digest != case.digest:
+            side.unanswered["outdated"].append(case)
+        elif captured.obstacle:
+            side.unanswered[captured.obstacle].append(case)
+        else:
+            side.answers[case.id] = captured
+    return side
+
+
+def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
+    for why, cases in side.unanswered.items():
+        facts = {"obstacle": why, "flags": sorted({case.flag for case in cases})}
+        yield Finding(
+            category="case",
+            type="unknown",
+            key=f"{fixture.name}/{why}",
+            identity=(side.position == 0, *side.identity),
+            message=f"{_share(cases, fixture)} not compared: {side.stack.name} {_WHY_UNANSWERED[why]}.",
+            left=facts if side.position == 0 else None,
+            right=None if side.position == 0 else facts,
+            stacks=(side.stack.name,),
+            covers=_entities(fixture, cases),
+        )
+
+
+def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
+    rule = Rule(left.stack.one_number_type or right.stack.one_number_type)
+    doubts: dict[str, list[Case]] = defaultdict(list)
+    unresolved: dict[str, list[Case]] = defaultdict(list)
+    resolved = set()
+    for case in fixture.cases:
+        one, another = left.answers.get(case.id), right.answers.get(case.id)
+        if not (one and one.answer and another and another.answer):
+            continue
+        if one.resolved or another.resolved:
+            resolved.add(case.flag)
+        elif not case.expects_default:
+            unresolved[case.flag].append(case)
+        names, in_doubt = rule.apply(one.answer.by_field(), another.answer.by_field())
+        if names:
+            yield _difference(fixture, case, names, (left, right), (one.answer, another.answer))
+        if in_doubt or one.answer.outcome == another.answer.outcome == NO_ANSWER:
+            doubts["hidden" if in_doubt else "no-answer"].append(case)
+    for why, cases in doubts.items():
+        message = f"{_share(cases, fixture)} not fully compared: {_WHY_IN_DOUBT[why]}."
+        yield _doubt(fixture, why, message, cases, (left, right))
+    for flag in unresolved.keys() - resolved:
+        message = (
+            f"Neither stack resolved the flag {flag}, so only code defaults were compared. Check its key and type, "
+            'or mark its cases with "expectsDefault": true.'
+        )
+        yield _doubt(fixture, f"unresolved/{flag}", message, unresolved[flag], (left, right), flag)
+
+
+def _difference(
+    fixture: Fixture, case: Case, names: tuple[str, ...], sides: tuple[_Side, _Side], answers: tuple[Answer, Answer]
+) -> Finding:
+    left, right = (evidence(answer.by_field(), names) for answer in answers)
+    subject = f"{case.flag} for the context at {case.source}" if case.source else f"{case.id} (flag {case.flag})"
+    return Finding(
+        category="case",
+        type="different",
+        key=f"{fixture.name}/{case.id}",
+        identity=(fixture.name, *sides[1].identity),
+        message=f"The answers to {subject} differ.",
+        left=left,
+        right=right,
+        fields=names,
+        flag=case.flag,
+        stacks=tuple(side.stack.name for side in sides),
+        covers=_entities(fixture, [case]),
+    )
+
+
+def _doubt(
+    fixture: Fixture, key: str, message: str, cases: list[Case], sides: tuple[_Side, _Side], flag: str | None = None
+) -> Finding:
+    """The evidence is that of the first of the cases."""
+    answers = (side.answers[cases[0].id].answer or Answer() for side in sides)
+    left, right = (evidence(answer.by_field(), ("outcome", "value", "errorCode")) for answer in answers)
+    return Finding(
+        category="case",
+        type="unknown",
+        key=f"{fixture.name}/{key}",
+        identity=sides[1].identity,
+        message=message,
+        left=left,
+        right=right,
+        flag=flag,
+        stacks=tuple(side.stack.name for side in sides),
+        covers=_entities(fixture, cases),
+    )
+
+
+def _entities(fixture: Fixture, cases: Sequence[Case]) -> tuple[Entity, ...]:
+    return tuple(("case", (fixture.name, case.id)) for case in cases)
+
+
+def _share(cases: Sequence[Case], fixture: Fixture) -> str:
+    return f"{len(cases):,} of {len(fixture.cases):,} cases {'was' if len(cases) == 1 else 'were'}"

@@ -1,0 +1,133 @@
+"""`tck capture`: record a stack's answers to the fixtures, in a worker."""
+
+from __future__ import annotations
+
+import os
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tck.files.captures import write_capture
+from tck.files.fixtures import read_fixtures
+from tck.model.captures import Capture, CapturedCase, CapturedFixture, StackFacts
+from tck.model.errors import Exit, SetupError
+from tck.model.fixtures import Fixture
+from tck.runner.crew import Crew
+from tck.runner.supervisor import Worker, WorkerDied
+from tck.runner.targets import split_target
+
+
+class Listener:
+    """Hears how a capture goes."""
+
+    def started(self, stack: str, cases: int) -> None: ...
+
+    def advanced(self, stack: str, cases: int) -> None: ...
+
+    def complained(self, stack: str, error: SetupError) -> None:
+        """Why something could not be asked. It may hold raw exception text, so it is shown and never stored."""
+
+
+@dataclass(frozen=True)
+class LiveStack:
+    """`worker` has imported the target already, if there is one."""
+
+    name: str
+    source: str
+    variable: str
+    worker: Worker | None
+
+
+@dataclass(frozen=True)
+class CaptureResult:
+    """`path` is None if nothing was answered, for then nothing is written. `unanswered` counts cases by obstacle."""
+
+    stack: StackFacts
+    path: Path | None
+    answered: int
+    resolved: int
+    unanswered: dict[str, int]
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.CANNOT_TELL if self.unanswered else Exit.HOLDS
+
+
+def capture(target: str, fixtures: Path, output: Path, *, redact: bool, listener: Listener) -> CaptureResult:
+    refuse_output(output.parent, fixtures, "-o")
+    if output.resolve() in (fixtures.resolve(), Path(split_target(target)[0]).resolve()):
+        raise SetupError(f"The capture would overwrite {output}, which is an input.", "Choose another -o.")
+    with Crew() as crew:
+        worker = crew.hire(target)  # It starts up while the fixtures are read.
+        wanted = read_fixtures(fixtures)
+        stack, *others = stacks_in(worker)
+        if others:
+            choices = ", ".join(f"{found.source}:{found.variable}" for found in (stack, *others))
+            raise SetupError(f"{target} has several adoptions, and a capture is of one.", f"Name one of {choices}.")
+        captured = capture_stack(crew, stack, fixtures, wanted, listener)
+    cases = [case for fixture in captured.fixtures.values() for case in fixture.cases.values()]
+    unanswered = Counter(case.obstacle for case in cases if case.obstacle)
+    for fixture in wanted:
+        if obstacle := (held := captured.fixtures[fixture.name]).obstacle:
+            unanswered[obstacle] += len(fixture.cases) - len(held.cases)
+    if answered := sum(case.answer is not None for case in cases):
+        write_capture(output, captured.redacted() if redact else captured)
+    resolved = sum(case.resolved for case in cases)
+    return CaptureResult(captured.stack, output if answered else None, answered, resolved, dict(+unanswered))
+
+
+def refuse_output(folder: Path, fixtures: Path, option: str) -> None:
+    """Before any stack is started, since a capture may take long."""
+    if fixtures.is_dir() and folder.resolve().is_relative_to(fixtures.resolve()):
+        message = f"{folder} is inside {fixtures}, where what is written would be read as fixtures next time."
+        raise SetupError(message, f"Choose another {option}.")
+    nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if os.path.lexists(path))
+    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+        cause = "permission is denied" if nearest.is_dir() else f"{nearest} is a file"
+        raise SetupError(f"Cannot write in {folder}: {cause}.", f"Choose another {option}.")
+
+
+def stacks_in(worker: Worker) -> list[LiveStack]:
+    try:
+        names = worker.call("tck.runner.capture:check")
+    except WorkerDied as death:
+        message = f"{worker.target} does not import: the worker {death.how}."
+        raise SetupError(message, detail=death.output or None) from None
+    source = split_target(worker.target)[0]
+    return [LiveStack(name, source, variable, None if n else worker) for n, (variable, name) in enumerate(names.items())]
+
+
+def capture_stack(
+    crew: Crew, stack: LiveStack, location: Path, fixtures: Sequence[Fixture], listener: Listener
+) -> Capture:
+    facts = StackFacts(stack.name)
+    cases: dict[str, dict[str, CapturedCase]] = {fixture.name: {} for fixture in fixtures}
+    obstacles: dict[str, str | None] = {}
+    usual_obstacle = "not-ready"
+
+    def follow(news: Any) -> None:
+        nonlocal facts
+        if "cases" in news:
+            cases[news["fixture"]].update((case.id, case) for case in map(CapturedCase.from_json, news["cases"]))
+            listener.advanced(stack.name, len(news["cases"]))
+        elif "finished" in news:
+            obstacles[news["finished"]] = news["obstacle"]
+        elif "stack" in news:
+            facts = StackFacts.from_json(news["stack"])
+        elif "unreachable" in news:
+            for name in cases:
+                cases[name], obstacles[name] = {}, "not-ready"
+        else:
+            listener.complained(stack.name, SetupError(**news["complaint"]))
+
+    listener.started(stack.name, sum(len(fixture.cases) for fixture in fixtures))
+    with stack.worker or crew.hire(f"{stack.source}:{stack.variable}") as worker:
+        try:
+            worker.call("tck.runner.capture:capture", follow, variable=stack.variable, fixtures=str(location.absolute()))
+        except WorkerDied as death:
+            usual_obstacle = "cut-short"
+            listener.complained(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))
+    held = {name: CapturedFixture(cases[name], obstacles.get(name, usual_obstacle)) for name in cases}
+    return Capture(facts, held).named(stack.name)

@@ -1,0 +1,51 @@
+"""`tck compare`: verify two reports, and ask the judge how they differ."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from tck.files.allow_list import read_allow_list
+from tck.judges.difference.findings import SIDES
+from tck.judges.difference.reports import Comparison, compare_reports
+from tck.judges.verify import Verification
+from tck.model.errors import Exit, SetupError
+from tck.operations.verify import open_report
+from tck.report.report import Report
+
+PathLike = str | os.PathLike[str]
+
+
+def compare(
+    left: PathLike | Verification | Report,
+    right: PathLike | Verification | Report,
+    *,
+    allow: PathLike | None = None,
+    outcomes_only: bool = False,
+    suites: PathLike | Iterable[PathLike] = (),
+) -> Comparison:
+    """Do what `tck compare` does, and print nothing. Unusable input raises SetupError.
+
+    Each side is an envelope's path, or what `tck.verify` returned for one. Then no file is read for it.
+    """
+    allowances = () if allow is None else read_allow_list(Path(allow))
+    folders = [suites] if isinstance(suites, (str, os.PathLike)) else list(suites)
+    (one, one_is_checked), (another, another_is_checked) = (_opened(side, folders) for side in (left, right))
+    comparison = compare_reports(one, another, allowances, outcomes_only=outcomes_only)
+    checked = zip(SIDES, (one_is_checked, another_is_checked), strict=True)
+    return replace(comparison, not_fully_checked=tuple(side for side, is_checked in checked if not is_checked))
+
+
+def _opened(given: object, suites: list[PathLike]) -> tuple[Report, bool]:
+    """The report, and whether it could be fully checked."""
+    if isinstance(given, Report):
+        return given, True
+    if isinstance(given, (str, os.PathLike)):
+        given = open_report(given, suites)
+    if not isinstance(given, Verification):
+        raise SetupError(f"Expected a report's path or what tck.verify() returns, not a {type(given).__name__}.")
+    if given.report is None or given.exit_code not in (Exit.HOLDS, Exit.CANNOT_TELL):
+        raise SetupError(f"The report of {given.name} fails verification, so it cannot be compared.")
+    return given.report, given.exit_code is Exit.HOLDS

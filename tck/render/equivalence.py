@@ -1,0 +1,77 @@
+"""The result of `tck equivalence`."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tck.judges.difference.captures import Equivalence
+from tck.judges.difference.findings import Verdict
+from tck.model.captures import StackFacts
+from tck.render import findings
+from tck.render.document import Block, Document, Heading, Items, Line, Table, counted
+
+_WORDS = {
+    Verdict.DIVERGENT: "divergent",
+    Verdict.UNKNOWN: "unknown",
+    Verdict.ALLOWED: "allowed-difference",
+    Verdict.EQUIVALENT: "equal",
+}
+
+
+def equivalence_json(result: Equivalence) -> dict[str, Any]:
+    return {
+        "version": 1,
+        "exit": result.exit_code,
+        "verdict": _WORDS[result.verdict],
+        "message": _conclusion(result),
+        "stacks": [stack.to_json() for stack in result.stacks],
+        "summary": findings.summary_json(result.summary),
+        "verdicts": [
+            {
+                "fixture": judged.fixture,
+                "verdict": _WORDS[judged.verdict],
+                "cases": judged.cases,
+                "findings": [findings.finding_json(finding) for finding in judged.findings],
+            }
+            for judged in result.verdicts
+        ],
+        "unusedAllowances": findings.unused_json(result.unused),
+    }
+
+
+def equivalence_document(result: Equivalence) -> Document:
+    first, *others = (stack.name for stack in result.stacks)
+    blocks: list[Block] = [Heading(f"{first} against {', '.join(others)}"), Items(list(map(_described, result.stacks)))]
+    for judged in result.verdicts:
+        if judged.findings:
+            blocks += [Heading(judged.fixture, 2), *findings.finding_blocks(judged.findings)]
+    rows: list[list[str | int | Line]] = [
+        [judged.fixture, Line(_WORDS[judged.verdict], findings.TONES[judged.verdict]), judged.cases, len(judged.findings)]
+        for judged in result.verdicts
+    ]
+    return [
+        *blocks,
+        *findings.allow_list_blocks([f for judged in result.verdicts for f in judged.findings], result.unused),
+        Heading("Summary", 2),
+        Table(["Fixture", "Verdict", "Cases", "Findings"], rows),
+        findings.severities_line(result.summary),
+        Line(_conclusion(result), "bad" if result.unused else findings.TONES[result.verdict]),
+    ]
+
+
+def _described(stack: StackFacts) -> str:
+    provider = " ".join(filter(None, [stack.provider, stack.version]))
+    return f"{stack.name}: {provider or 'no name'} ({stack.language}, {stack.sdk})" if stack.sdk else stack.name
+
+
+def _conclusion(result: Equivalence) -> str:
+    counts = result.summary.entities["case"]
+    scope = counted(sum(counts.values()), "case")
+    allowed, unknown = counts[Verdict.ALLOWED], counts[Verdict.UNKNOWN]
+    if result.verdict is Verdict.DIVERGENT:
+        text = f"Divergent in {counts[Verdict.DIVERGENT]:,} of {scope}" + (f", unknown in {unknown:,}." if unknown else ".")
+    elif result.verdict is Verdict.UNKNOWN:
+        text = f"Cannot tell: nothing is proven to diverge, but {unknown:,} of {scope} could not be compared."
+    else:
+        text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")
+    return text + findings.unused_clause(result.unused)
