@@ -94,7 +94,9 @@ class _Reader:
         cases.sort(key=lambda case: case.id)
         for case, following in zip(cases, islice(cases, 1, None), strict=False):
             if case.id == following.id:
-                raise SetupError(f"{self._path}: the case id {show(case.id)} is a duplicate.", "Give each case its own.")
+                raise SetupError(
+                    f"{self._path}: the case id {show(case.id)} is a duplicate.", "Give each case its own."
+                )
         return Fixture(name, self._flags, cases)
 
     def _at(self, place: str, read: Callable[[Any], T], data: Any) -> T:
@@ -158,7 +160,9 @@ class _Reader:
         elif isinstance(given, str):
             questions = list(read_questions(self._path.parent / given))
         else:
-            questions = [self._at(f"cross: flag {n}: ", listed_question, data) for n, data in enumerate(_list(given), 1)]
+            questions = [
+                self._at(f"cross: flag {n}: ", listed_question, data) for n, data in enumerate(_list(given), 1)
+            ]
         if not questions:
             raise ValueError('there are no flags to ask for. List them in its "flags"')
         seen = set()

@@ -96,7 +96,9 @@ def stacks_in(worker: Worker) -> list[LiveStack]:
         message = f"{worker.target} does not import: the worker {death.how}."
         raise SetupError(message, detail=death.output or None) from None
     source = split_target(worker.target)[0]
-    return [LiveStack(name, source, variable, None if n else worker) for n, (variable, name) in enumerate(names.items())]
+    return [
+        LiveStack(name, source, variable, None if n else worker) for n, (variable, name) in enumerate(names.items())
+    ]
 
 
 def capture_stack(
@@ -125,7 +127,9 @@ def capture_stack(
     listener.started(stack.name, sum(len(fixture.cases) for fixture in fixtures))
     with stack.worker or crew.hire(f"{stack.source}:{stack.variable}") as worker:
         try:
-            worker.call("tck.runner.capture:capture", follow, variable=stack.variable, fixtures=str(location.absolute()))
+            worker.call(
+                "tck.runner.capture:capture", follow, variable=stack.variable, fixtures=str(location.absolute())
+            )
         except WorkerDied as death:
             usual_obstacle = "cut-short"
             listener.complained(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))

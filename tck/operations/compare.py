@@ -46,6 +46,6 @@ def _opened(given: object, suites: list[PathLike]) -> tuple[Report, bool]:
         given = open_report(given, suites)
     if not isinstance(given, Verification):
         raise SetupError(f"Expected a report's path or what tck.verify() returns, not a {type(given).__name__}.")
-    if given.report is None or given.exit_code not in (Exit.HOLDS, Exit.CANNOT_TELL):
+    if given.report is None or given.soundness not in (Exit.HOLDS, Exit.CANNOT_TELL):
         raise SetupError(f"The report of {given.name} fails verification, so it cannot be compared.")
-    return given.report, given.exit_code is Exit.HOLDS
+    return given.report, given.soundness is Exit.HOLDS

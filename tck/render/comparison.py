@@ -42,7 +42,9 @@ def comparison_document(comparison: Comparison) -> Document:
         *findings.finding_blocks(comparison.findings),
         *findings.allow_list_blocks(comparison.findings, comparison.unused),
         Heading("Summary", 2),
-        Table(["Category", *Verdict], [[name, *counts.values()] for name, counts in comparison.summary.entities.items()]),
+        Table(
+            ["Category", *Verdict], [[name, *counts.values()] for name, counts in comparison.summary.entities.items()]
+        ),
         findings.severities_line(comparison.summary),
         *(Line(note, "doubt") for note in _notes(comparison)),
     ]
@@ -52,7 +54,7 @@ def comparison_document(comparison: Comparison) -> Document:
 def _side(envelope: Envelope) -> dict[str, Any]:
     provider = envelope.provider
     return {
-        "name": without_urls(provider.configuration or provider.name),
+        "name": without_urls(envelope.name),
         "provider": without_urls(provider.name),
         "version": provider.version and without_urls(provider.version),
         "language": provider.language,

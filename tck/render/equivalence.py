@@ -46,7 +46,12 @@ def equivalence_document(result: Equivalence) -> Document:
         if judged.findings:
             blocks += [Heading(judged.fixture, 2), *findings.finding_blocks(judged.findings)]
     rows: list[list[str | int | Line]] = [
-        [judged.fixture, Line(_WORDS[judged.verdict], findings.TONES[judged.verdict]), judged.cases, len(judged.findings)]
+        [
+            judged.fixture,
+            Line(_WORDS[judged.verdict], findings.TONES[judged.verdict]),
+            judged.cases,
+            len(judged.findings),
+        ]
         for judged in result.verdicts
     ]
     return [
@@ -69,7 +74,9 @@ def _conclusion(result: Equivalence) -> str:
     scope = counted(sum(counts.values()), "case")
     allowed, unknown = counts[Verdict.ALLOWED], counts[Verdict.UNKNOWN]
     if result.verdict is Verdict.DIVERGENT:
-        text = f"Divergent in {counts[Verdict.DIVERGENT]:,} of {scope}" + (f", unknown in {unknown:,}." if unknown else ".")
+        text = f"Divergent in {counts[Verdict.DIVERGENT]:,} of {scope}" + (
+            f", unknown in {unknown:,}." if unknown else "."
+        )
     elif result.verdict is Verdict.UNKNOWN:
         text = f"Cannot tell: nothing is proven to diverge, but {unknown:,} of {scope} could not be compared."
     else:

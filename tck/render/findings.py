@@ -142,4 +142,6 @@ def _details(finding: Finding, names: Sequence[str]) -> Iterator[str]:
 def _evidence(evidence: Evidence) -> str:
     if evidence is None:
         return "(nothing)"
-    return ", ".join(f"{name} {'absent' if held is None else show(decode(held), 400)}" for name, held in evidence.items())
+    return ", ".join(
+        f"{name} {'absent' if held is None else show(decode(held), 400)}" for name, held in evidence.items()
+    )

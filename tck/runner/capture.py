@@ -29,7 +29,7 @@ def check(host: Host) -> dict[str, str]:
 
 
 def capture(host: Host, variable: str, fixtures: str) -> None:
-    """All that it learns goes to the parent as progress. For a fixture that it never finishes, the stack is not ready."""
+    """All that it learns goes to the parent as progress. A fixture that it never finishes is "not ready"."""
     stack, wanted = _stack(host, variable), read_fixtures(Path(fixtures))
     try:
         with stack.opened():
@@ -66,7 +66,9 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Fixture]) -> None:
         if obstacles == ["not-ready"] * _MAX_FAILED_STARTS:
             break
     # A provider with no initialisation is "ready" whatever its backend, and we cannot ask an unmanaged one how it is.
-    if failures == {"PROVIDER_NOT_READY"} or (failures and None not in failures and not stack.control.backend._is_managed):
+    if failures == {"PROVIDER_NOT_READY"} or (
+        failures and None not in failures and not stack.control.backend._is_managed
+    ):
         hint = "Check that the provider can reach its backend, and its credentials."
         _complain(host, SetupError(f"Every evaluation failed, with {' or '.join(sorted(failures))}.", hint))
         host.progress({"unreachable": True})

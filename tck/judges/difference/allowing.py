@@ -67,4 +67,6 @@ class AllowList:
 
     def _naming(self, field: str, flag: str | None) -> list[int]:
         entries = self._by_field.get(field, {}).items()
-        return [n for n, entry in entries if flag is not None and (flag == entry.flags or fnmatchcase(flag, entry.flags))]
+        return [
+            n for n, entry in entries if flag is not None and (flag == entry.flags or fnmatchcase(flag, entry.flags))
+        ]

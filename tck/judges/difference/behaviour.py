@@ -54,7 +54,9 @@ def behaviour_findings(match: Match, rule: Rule) -> tuple[list[Finding], int]:
     )
     places = sorted({*left, *right})
     found = {
-        place: finding for place in places if (finding := _finding(match, place, left.get(place), right.get(place), rule))
+        place: finding
+        for place in places
+        if (finding := _finding(match, place, left.get(place), right.get(place), rule))
     }
     findings = list(_order_findings(match, left, right))
     if outcome := outcome_finding(match, by_step=True):
@@ -89,8 +91,8 @@ def _finding(match: Match, place: Place, left: Act | None, right: Act | None, ru
         key=f"{match.id}#{place.step}",
         identity=(*place, *direction),
         message=message,
-        left=left and evidence(left.fields, names or _stated(left)),
-        right=right and evidence(right.fields, names or _stated(right)),
+        left=evidence(left.fields, names or _stated(left)) if left else None,
+        right=evidence(right.fields, names or _stated(right)) if right else None,
         fields=names,
         flag=next(act.flag for act in (left, right) if act),
         covers=(match.entity, ("case", (match.entity, place))),

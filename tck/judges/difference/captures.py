@@ -81,7 +81,9 @@ def judge_equivalence(
         answering = [side for side in sides if side.answers]
         for right in answering[1:]:
             findings += _compared(fixture, answering[0], right)
-        verdicts.append(FixtureVerdict(fixture.name, len(fixture.cases), in_order(map(allow_list.applied_to, findings))))
+        verdicts.append(
+            FixtureVerdict(fixture.name, len(fixture.cases), in_order(map(allow_list.applied_to, findings)))
+        )
     every_finding = list(chain.from_iterable(verdict.findings for verdict in verdicts))
     summary = summarise(every_finding, {"case": sum(verdict.cases for verdict in verdicts)})
     return Equivalence(tuple(capture.stack for capture in captures), tuple(verdicts), summary, allow_list.unused())

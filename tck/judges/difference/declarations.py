@@ -59,7 +59,9 @@ def _limit_of_scope(tag: str, report: Report) -> str | None:
 def deviation_findings(left: Report, right: Report) -> tuple[list[Finding], int]:
     """The findings, and the number of deviations. Their links are ids, and may differ."""
     ones, others = (
-        Counter((d.capability or _NO_CAPABILITY, without_urls(d.summary)) for d in report.envelope.known_deviations or ())
+        Counter(
+            (d.capability or _NO_CAPABILITY, without_urls(d.summary)) for d in report.envelope.known_deviations or ()
+        )
         for report in (left, right)
     )
     # An absent list is silence, where an empty one is a claim.
@@ -91,7 +93,7 @@ def setup_of(report: Report) -> dict[str, Any]:
     return {
         "language": envelope.provider.language,
         "sdk": without_urls(f"{envelope.sdk.name} {envelope.sdk.version}"),
-        "control-path": envelope.backend and envelope.backend.control_api,
+        "control-path": envelope.backend.control_api,
         "suite-revision": envelope.tck.spec_revision,
         "tck": without_urls(f"{envelope.tck.implementation} {envelope.tck.version}"),
         "base-context-keys": sorted(report.facts.base_context_keys) if report.facts else [],
