@@ -30,6 +30,8 @@ from tck.model.values import FLAG_TYPES, FlagType, parse, show
 DELIMITERS = ",;\t|"
 LINES_SEARCHED_FOR_HEADER = 50
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
+# A spreadsheet's row of sums, or the end of a block that was pasted from Markdown.
+_FOOTER = re.compile(r"(Total|TOTAL|Grand [Tt]otal|Sum|SUM)[sS]?:?(\0[-\d\s.,'%]+)*|```")
 _TYPE_NAMES = {"bool": "boolean", "int": "integer", "number": "float", "str": "string", "text": "string"}
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAVE_AS = 'Save it as "CSV UTF-8".'
@@ -52,7 +54,7 @@ class Row(NamedTuple):
 
 
 class Table:
-    """Its rows can be gone through once. Blank rows and repeats of the header are passed over."""
+    """Its rows can be gone through once. Blank rows, repeats of the header and a closing total are passed over."""
 
     def __init__(self, path: Path, delimiter: str, header: Row, rows: Iterator[Row]) -> None:
         self.path = path
@@ -66,7 +68,7 @@ class Table:
         header = self._header.cells
         width = len(header)
         unnamed = [index for index, name in enumerate(header) if not name]
-        for row in self._rows:
+        for row in _without_footer(self._rows):
             cells = row.cells
             if len(cells) != width or unnamed:
                 cells += [""] * (width - len(cells))
@@ -173,6 +175,16 @@ def _rows(path: Path, lines: Iterable[str], delimiter: str, start: int = 1) -> I
     except csv.Error as error:
         cause = "a quote is opened and never closed" if "end of data" in str(error) else f"this is not CSV: {error}"
         raise SetupError(f"{path}:{line}: {cause}.") from None
+
+
+def _without_footer(rows: Iterator[Row]) -> Iterator[Row]:
+    if (last := next(rows, None)) is None:
+        return
+    for row in rows:
+        yield last
+        last = row
+    if not _FOOTER.fullmatch("\0".join(filter(None, last.cells))):
+        yield last
 
 
 def _find_header(path: Path, top: list[str], delimiters: str, known: Collection[str]) -> tuple[str, int]:

@@ -34,6 +34,8 @@ SAVED = {
     "short row": CLEAN.replace("1200,", "1200"),
     "thousands": CLEAN.replace("1200", '"1,200"'),
     "formula text": CLEAN.replace("01234", '"=""01234"""'),
+    "total": CLEAN + "Total,,1241,\n",
+    "markdown": f"```csv\n{CLEAN}```\n",
     "joined files": CLEAN.replace("u2", "\ufeff" + CLEAN.splitlines()[0] + "\nu2"),
 }
 
