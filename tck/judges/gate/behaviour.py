@@ -1,0 +1,90 @@
+"""A scenario's observations as short lines that are the same on every run.
+
+Baselines store these lines, so a change in their spelling shows as a change in every user's next gate.
+"""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from itertools import groupby
+from typing import Any
+
+from tck.model.observations import Call, Evaluation, Event, Observation
+from tck.model.values import Opaque, encode
+from tck.suite.scenarios import digest
+
+_MAX_LINES = 8
+_MAX_VALUE = 60
+# What the other calls return names threads, classes or exceptions.
+_CALLS_WITH_STEADY_RESULTS = ("status", "track")
+
+
+def behaviour(observations: Iterable[Observation]) -> list[str]:
+    lines = []
+    for line, repeats in groupby(_line(seen) for seen in observations if not seen.incidental):
+        count = sum(1 for _ in repeats)
+        lines.append(line if count == 1 else f"{line} ({count} times)")
+    rest = lines[_MAX_LINES:]
+    return lines if len(rest) < 2 else [*lines[:_MAX_LINES], f"and {len(rest)} more #{digest(rest, 8)}"]
+
+
+def _line(seen: Observation) -> str:
+    if isinstance(seen, Evaluation):
+        return _evaluation(seen)
+    return _event(seen) if isinstance(seen, Event) else _call(seen)
+
+
+def _evaluation(seen: Evaluation) -> str:
+    asked = f"{seen.request.type} {seen.request.flag}"
+    if seen.raised:
+        return f"{asked} raised"
+    return f"{asked} = {_value(seen.value)}" + _details(
+        variant=seen.variant,
+        reason=seen.reason,
+        error=seen.error_code,
+        message="present" if seen.error_message else None,
+        # Its values may be times, hosts and request ids.
+        metadata=_names(seen.metadata),
+        altered=_names(list(seen.altered)),
+    )
+
+
+def _event(seen: Event) -> str:
+    return f"{seen.kind} event" + _details(flags=_names(seen.flags_changed), error=seen.error_code)
+
+
+def _call(seen: Call) -> str:
+    if seen.raised:
+        return f"{seen.name} raised" + _details(error=seen.error_code)
+    return (
+        f"{seen.name} = {_value(seen.result)}" if seen.name in _CALLS_WITH_STEADY_RESULTS else f"{seen.name} returned"
+    )
+
+
+def _details(**details: Any) -> str:
+    return "".join(
+        f", {name} {_short(detail) if isinstance(detail, str) and detail else _value(detail)}"
+        for name, detail in details.items()
+        if detail is not None
+    )
+
+
+def _names(collection: Any) -> str | None:
+    if not isinstance(collection, (dict, list)):
+        return None if collection is None else "malformed"
+    return "+".join(sorted(name if isinstance(name, str) else _value(name) for name in collection)) or None
+
+
+def _value(value: Any) -> str:
+    """True, 1 and 1.0 stay distinct. Single quotes need no escapes in the file."""
+    text = json.dumps(value, sort_keys=True, ensure_ascii=False, separators=(",", ":"), default=_unusual)
+    return _short(text if "'" in text else text.replace('"', "'"))
+
+
+def _unusual(value: Any) -> Any:
+    return {"$opaque": value.type} if isinstance(value, Opaque) else encode(value)
+
+
+def _short(text: str) -> str:
+    return text if len(text) <= _MAX_VALUE else f"{text[: _MAX_VALUE - 10]}…#{digest(text, 8)}"

@@ -1,0 +1,58 @@
+"""How many regressions a release may have, and where."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from typing import Annotated
+
+from pydantic import Field
+
+from tck.judges.gate.cases import Case, Dimension
+from tck.judges.settings import Settings
+from tck.model.capabilities import DECLARABLE
+from tck.model.errors import SetupError, suggest
+from tck.model.values import FLAG_TYPES, show
+from tck.suite.tag_expressions import parse_tag_expression
+
+SWITCH_ON = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'
+_SLICES = 'A slice is "all", "mandatory", a tag expression such as "@object", "feature:…", "spec:…" or "type:…".'
+
+
+class Rule(Settings):
+    slice: str
+    max_regressions: Annotated[int, Field(ge=0)]
+
+
+class Budget(Settings):
+    calibrated: bool = False
+    rule: list[Rule] = Field(default=[])
+
+
+def select(slice: str, cases: Sequence[Case], titles: Mapping[str, str], place: str) -> list[Case]:
+    """The cases in a slice. `titles` maps features to their titles, and `place` is for the error."""
+    text = slice.strip()
+    if text.lower() in ("all", "mandatory"):
+        return _where(cases, "all" if text.lower() == "all" else "mandatory", lambda _: True)
+    kind, colon, name = (part.strip().lower() for part in text.partition(":"))
+    if colon and name and kind == "feature":
+        name = name.removesuffix(".feature")
+        return _where(
+            cases, "feature", lambda path: f"/{name}/" in f"/{path.lower()}/" or titles.get(path, "").lower() == name
+        )
+    if colon and kind == "spec" and re.fullmatch(r"\d+(\.\d+)*", name):
+        return _where(cases, "requirement", lambda number: f"{number}.".startswith(f"{name}."))
+    if colon and kind == "type":
+        if name not in FLAG_TYPES:
+            cause = f"{show(name)} is no type.{suggest(name, FLAG_TYPES)}"
+            raise SetupError(f"{place}: {cause}", f"The types are {', '.join(FLAG_TYPES)}.")
+        return _where(cases, "type", lambda type: type == name)
+    tags = {*DECLARABLE, *(tag for case in cases for entry in case.sides for tag in entry.tags)}
+    if "@" not in text:
+        raise SetupError(f"{place}: {show(slice)} is no slice.{suggest(text, {'all', 'mandatory', *tags})}", _SLICES)
+    holds = parse_tag_expression(text, tags, place)
+    return [case for case in cases if any(holds(entry.tags) for entry in case.sides)]
+
+
+def _where(cases: Sequence[Case], wanted: Dimension, holds: Callable[[str], bool]) -> list[Case]:
+    return [case for case in cases if any(dimension == wanted and holds(name) for dimension, name in case.groups)]

@@ -1,0 +1,129 @@
+"""The verdict on a release."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from tck.judges.gate.baseline import Baseline, Manifest, freeze
+from tck.judges.gate.budget import Budget, Rule, select
+from tck.judges.gate.cases import Case, Change, Group, break_down, match
+from tck.judges.verdict import Verdict
+from tck.model.errors import suggest
+from tck.model.values import show
+from tck.report.report import Report
+
+
+@dataclass(frozen=True)
+class Ruling:
+    """On a `rule` of the budget, with the ids of its `regressions`, or else on what any comparison needs."""
+
+    name: str
+    verdict: Verdict
+    reason: str
+    rule: Rule | None = None
+    regressions: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class GateResult:
+    baseline: Baseline
+    candidate: Baseline
+    rulings: Sequence[Ruling]
+    cases: Sequence[Case]
+    groups: Sequence[Group]
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.worst(ruling.verdict for ruling in self.rulings)
+
+    @property
+    def lacks_budget(self) -> bool:
+        return not any(ruling.rule for ruling in self.rulings)
+
+
+def judge_gate(
+    baseline: Baseline,
+    report: Report,
+    budget: Budget | None,
+    *,
+    doubts: Sequence[str] = (),
+    budget_name: str = "The budget",
+) -> GateResult:
+    """`doubts` are what could not be verified about the report. Raises SetupError for a slice that means nothing."""
+    candidate = freeze(report)
+    cases = match(baseline, candidate)
+    rulings = []
+    if why := _why_off(budget):
+        rulings.append(Ruling("budget", Verdict.UNTESTED, why))
+    elif budget:
+        titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
+        for number, rule in enumerate(budget.rule, 1):
+            rulings.append(_ruling(rule, select(rule.slice, cases, titles, f"{budget_name}: rule #{number}"), cases))
+    obstacles = [
+        *_differences(baseline.manifest, candidate.manifest, cases),
+        *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
+    ]
+    rulings += [Ruling(name, Verdict.INCONCLUSIVE, reason) for name, reason in obstacles]
+    return GateResult(baseline, candidate, rulings, cases, break_down(cases))
+
+
+def _why_off(budget: Budget | None) -> str | None:
+    if budget is None:
+        return "There is no budget, so no rule was checked."
+    if not budget.calibrated:
+        return "The budget does not say calibrated = true, so no rule was checked."
+    return None if budget.rule else "The budget has no rules."
+
+
+def _ruling(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case]) -> Ruling:
+    ran = sum(case.ran for case in cases)
+    if not ran:
+        return Ruling(rule.slice, Verdict.UNTESTED, _why_nothing_ran(rule, cases, all_cases), rule)
+    regressions = tuple(case.id for case in cases if case.counts)
+    in_doubt = sum(case.is_in_doubt for case in cases)
+    reason = f"{len(regressions)} of {ran} regressed, and the budget is {rule.max_regressions}."
+    left_aside = {
+        "passed before and could not be tested now": in_doubt,
+        "not tested": sum(case.now_is("not tested") for case in cases) - in_doubt,
+        "intermittent": sum(case.now_is("intermittent") and not case.counts for case in cases),
+        "with other steps": sum(case.steps_differ for case in cases),
+    }
+    if aside := ", ".join(f"{count} {what}" for what, count in left_aside.items() if count):
+        reason += f" Not compared: {aside}."
+    verdict = Verdict.PASS
+    if len(regressions) + in_doubt > rule.max_regressions:
+        verdict = Verdict.BLOCK if len(regressions) > rule.max_regressions else Verdict.INCONCLUSIVE
+    return Ruling(rule.slice, verdict, reason, rule, regressions)
+
+
+def _why_nothing_ran(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case]) -> str:
+    if cases:
+        outcomes = " or ".join(sorted({entry.outcome for case in cases for entry in case.sides}))
+        return f"Nothing in this slice ran on either side: its scenarios are {outcomes}."
+    paths = {entry.feature for case in all_cases for entry in case.sides}
+    features = {f"feature:{name}" for path in paths for name in (path, path.rpartition("/")[2])}
+    nearest = suggest(rule.slice, features) if rule.slice.startswith("feature:") else ""
+    return f"No scenario is in this slice on either side.{nearest}"
+
+
+def _differences(before: Manifest, after: Manifest, cases: Sequence[Case]) -> Iterator[tuple[str, str]]:
+    """What makes two runs incomparable. Versions and declarations are what a release changes, so they do not."""
+    providers = [f"{show(side.provider.name)} in {side.provider.language}" for side in (before, after)]
+    if (before.provider.name, before.provider.language) != (after.provider.name, after.provider.language):
+        yield "provider", f"The baseline is of {providers[0]}, and the report of {providers[1]}."
+    if before.configuration != after.configuration:
+        yield (
+            "configuration",
+            f"The baseline is of {show(before.configuration)}, and the report of {show(after.configuration)}.",
+        )
+    if before.suite.digest != after.suite.digest:
+        counts = {
+            "added": sum(case.change is Change.ADDED for case in cases),
+            "removed": sum(case.change is Change.REMOVED for case in cases),
+            "with other steps": sum(case.steps_differ for case in cases),
+            "with other tags": sum(case.sides[0].tags != case.sides[-1].tags for case in cases),
+        }
+        parts = [f"{count} {what}" for what, count in counts.items() if count]
+        parts += ["other flags"] * (before.suite.flags != after.suite.flags)
+        yield "suite", f"Its content differs: {', '.join(parts)}. Review the changes, then freeze a new baseline."
