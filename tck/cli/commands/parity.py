@@ -1,0 +1,50 @@
+from __future__ import annotations
+
+import click
+
+from tck.cli.options import format_option, output_option
+
+
+@click.command("parity")
+@click.argument("target")
+@click.option("--plan", required=True, type=click.Path(), metavar="FILE", help="The population and rollouts, in TOML.")
+@click.option("--gold", type=click.Path(), metavar="FILE", help="A snapshot from --save, or a CSV file.")
+@click.option("--save", type=click.Path(dir_okay=False), metavar="FILE", help="Keep this run's answers as gold.")
+@format_option("text", "markdown", "json", "html")
+@output_option()
+def command(target: str, plan: str, gold: str | None, save: str | None, format: str, output: str | None) -> None:
+    """Say whether a rollout splits subjects as the gold one does.
+
+    Vendors hash differently, so shares are compared, within their sampling error. The verdict is PASS (exit 0),
+    BLOCK (1), INCONCLUSIVE (3) or UNTESTED (3). It is no part of a conformance claim.
+
+    \b
+    Example:
+      tck parity old.py --plan plan.toml --save gold.json
+      tck parity new.py --plan plan.toml --gold gold.json
+    """
+    from pathlib import Path
+
+    from tck.cli.output import print_result, write_result
+    from tck.cli.progress import Progress
+    from tck.operations.parity import parity
+    from tck.render.parity.scorecard import parity_document, parity_json
+
+    gold_path, save_path, output_path = (None if name is None else Path(name) for name in (gold, save, output))
+    with Progress("subjects") as progress:
+        result = parity(
+            target,
+            Path(plan),
+            gold_path,
+            save_path,
+            output=output_path,
+            on_start=lambda size: progress.add(target, size),
+            on_progress=lambda count: progress.advance(target, count),
+        )
+    if format == "html":
+        from tck.render.parity.page import parity_page
+
+        write_result(parity_page(result), output)
+    else:
+        print_result(format, lambda: parity_document(result), lambda: parity_json(result), output)
+    click.get_current_context().exit(result.scorecard.verdict.exit)

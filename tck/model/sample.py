@@ -1,0 +1,81 @@
+"""What a population was served for one flag."""
+
+from __future__ import annotations
+
+import base64
+import json
+import zlib
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from tck.model.secrets import Scrubber
+from tck.model.values import encode
+
+MAX_SUBJECTS = 10_000_000
+MAX_VALUES = 250
+# In `Sample.answers`, for a subject that has no value.
+NO_VALUE = 255
+
+
+@dataclass(frozen=True)
+class Sample:
+    """`counts` are the subjects that resolved without error, by the value's label, and `errors` the others, by code.
+
+    `answers` is packed, and has a byte for each subject in the population's order: the value's position in `counts`.
+    Of the subjects that were `asked_again`, the `unstable` ones got another answer.
+    """
+
+    counts: Mapping[str, int]
+    errors: Mapping[str, int] = field(default_factory=dict)
+    answers: str | None = None
+    asked_again: int = 0
+    unstable: int = 0
+
+    @property
+    def resolved(self) -> int:
+        return sum(self.counts.values())
+
+    @property
+    def size(self) -> int:
+        return self.resolved + sum(self.errors.values())
+
+
+def label_of(value: Any) -> str:
+    """A snapshot as JSON text that is the same for equal values: 10 equals 10.0, and True never equals 1."""
+    label = label_of_json(encode(_plain(value)))
+    if (public := Scrubber().value(value)) == value or label == (scrubbed := label_of_json(encode(_plain(public)))):
+        return label
+    import hashlib
+
+    # Two URLs that differ only in what is scrubbed are still two values.
+    text = public if isinstance(public, str) else scrubbed
+    return label_of_json(f"{text} #{hashlib.sha256(label.encode(errors='replace')).hexdigest()[:8]}")
+
+
+def label_of_json(data: Any) -> str:
+    return json.dumps(data, sort_keys=True, ensure_ascii=False)
+
+
+def pack(answers: bytes | bytearray) -> str:
+    return base64.b64encode(zlib.compress(answers)).decode()
+
+
+def unpack(packed: str) -> bytes:
+    """Raises ValueError for anything that `pack` cannot have made of a population."""
+    inflater = zlib.decompressobj()
+    try:
+        answers = inflater.decompress(base64.b64decode(packed, validate=True), MAX_SUBJECTS + 1)
+    except zlib.error as error:
+        raise ValueError(str(error)) from None
+    if not inflater.eof:
+        raise ValueError("the data is cut short, or too long")
+    return answers
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, list):
+        return [_plain(item) for item in value]
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    return int(value) if isinstance(value, float) and value.is_integer() else value

@@ -1,0 +1,131 @@
+"""`tck parity`: read the plan and gold, have a worker evaluate the population once, and score it."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any
+
+from tck.files.documents import read_flags, read_toml, to_json, validated
+from tck.files.gold_tables import read_gold_table
+from tck.files.population import Population, survey
+from tck.files.stored import read_stored, refuse_overwriting
+from tck.files.text import BOM, encoding_of, write_whole
+from tck.judges.parity.gold import Snapshot, snapshot_of
+from tck.judges.parity.judge import judge_parity
+from tck.judges.parity.plan import Plan
+from tck.judges.parity.scorecard import Scorecard, Trial
+from tck.model.errors import SetupError
+from tck.model.flags import FlagSet
+from tck.model.observations import Request
+from tck.model.sample import Sample
+from tck.model.values import show
+from tck.runner.supervisor import Worker, WorkerDied
+from tck.runner.targets import split_target
+
+_HOW_TO_SAVE = "Gold is a snapshot from `tck parity --save`, or a CSV file."
+
+
+@dataclass(frozen=True)
+class ParityResult:
+    """`notes` tell of what was asked for and not done."""
+
+    scorecard: Scorecard
+    saved: Path | None
+    notes: tuple[str, ...]
+
+
+def parity(
+    target: str,
+    plan_path: Path,
+    gold_path: Path | None = None,
+    save: Path | None = None,
+    *,
+    output: Path | None = None,
+    on_start: Callable[[int], None] = lambda size: None,
+    on_progress: Callable[[int], None] = lambda count: None,
+) -> ParityResult:
+    """`output` is where the caller will put the scorecard. It is only checked here, so that nothing is lost."""
+    with Worker(target) as worker:
+        plan = validated(Plan, read_toml(plan_path), plan_path)
+        flags_path, file = (plan_path.parent / name if name else None for name in (plan.flags, plan.population.file))
+        inputs = (Path(split_target(target)[0]), plan_path, gold_path, flags_path, file)
+        refuse_overwriting(save, *inputs)
+        refuse_overwriting(output, save, *inputs)
+        flags = read_flags(flags_path) if flags_path else None
+        population = survey(file) if file else Population(plan.population.size or 0)
+        gold = _read_gold(gold_path, plan, population) if gold_path else {}
+        on_start(population.size)
+        trial, seeded = _try(worker, plan, population, flags, on_progress)
+    notes = [*_gold_notes(gold_path, plan, gold)]
+    if flags is not None and seeded is False:
+        notes.append(f"{flags_path} was not seeded: this backend is read as it is.")
+    if save and trial.evaluated == trial.size and any(sample.resolved for sample in trial.samples.values()):
+        source = f"{trial.name} ({trial.provider})" if trial.provider else trial.name
+        write_whole(save, to_json(snapshot_of(source, population, plan.rollout, trial.samples)))
+    elif save:
+        notes.append(f"{save} was not written: a run that is incomplete, or resolved nothing, cannot be gold.")
+        save = None
+    return ParityResult(judge_parity(plan.rollout, trial, gold), save, tuple(notes))
+
+
+def _read_gold(path: Path, plan: Plan, population: Population) -> dict[str, Sample]:
+    types = {rollout.flag: rollout.type for rollout in plan.rollout}
+    if not _is_json(path):
+        return read_gold_table(path, types, population)
+    snapshot = read_stored(path, Snapshot, "gold", _HOW_TO_SAVE)
+    for flag, gold in snapshot.flags.items():
+        if types.get(flag, gold.type) != gold.type and {types[flag], gold.type} != {"integer", "float"}:
+            raise SetupError(f"{path} has {show(flag)} as {gold.type}, and the plan asks for it as {types[flag]}.")
+    return snapshot.samples(population)
+
+
+def _is_json(path: Path) -> bool:
+    try:
+        if path.suffix.lower() == ".json" or not path.is_file():
+            return path.suffix.lower() == ".json"
+        with path.open("rb") as file:
+            start = file.read(256)
+    except (OSError, ValueError):
+        return False  # The reader will say why.
+    return start.decode(encoding_of(start), "replace").removeprefix(BOM).lstrip().startswith("{")
+
+
+def _gold_notes(path: Path | None, plan: Plan, gold: Mapping[str, Sample]) -> Iterator[str]:
+    for rollout in plan.rollout if path else ():
+        if rollout.flag not in gold:
+            yield f"{path} has nothing for the flag {show(rollout.flag)}."
+
+
+def _try(
+    worker: Worker, plan: Plan, population: Population, flags: FlagSet | None, on_progress: Callable[[int], None]
+) -> tuple[Trial, bool | None]:
+    evaluated = 0
+
+    def follow(count: int) -> None:
+        nonlocal evaluated
+        evaluated += count
+        on_progress(count)
+
+    try:
+        name = worker.call("tck.runner.parity:check")
+    except WorkerDied as death:
+        message = f"{worker.target} does not import: the worker {death.how}."
+        raise SetupError(message, detail=death.output or None) from None
+    try:
+        found: dict[str, Any] = worker.call(
+            "tck.runner.parity:evaluate",
+            follow,
+            population=asdict(population),
+            requests=[Request(r.flag, r.type, r.typed(r.default)).to_json() for r in plan.rollout],
+            flags=None if flags is None else flags.to_flagd(),
+        )
+    except WorkerDied as death:
+        last_words = death.output.strip().rpartition("\n")[2]
+        found = {
+            "failure": f"The worker {death.how}" + (f", after printing {show(last_words)}." if last_words else ".")
+        }
+    seeded = found.pop("seeded", None)
+    samples = {flag: Sample(**sample) for flag, sample in found.pop("samples", {}).items()}
+    return Trial(name, population.size, evaluated, samples, **found), seeded

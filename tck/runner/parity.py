@@ -1,0 +1,151 @@
+"""The jobs that a worker does for `tck parity`."""
+
+from __future__ import annotations
+
+import contextlib
+import itertools
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import asdict
+from typing import Any
+
+from tck.files.population import Population
+from tck.model.capabilities import Need
+from tck.model.errors import ProviderFault, SetupError
+from tck.model.flags import FlagSet
+from tck.model.observations import Context, Evaluation, Request
+from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
+from tck.model.secrets import Scrubber
+from tck.model.values import show
+from tck.runner.host import Host
+from tck.runner.stack import Stack
+from tck.session.session import Session
+from tck.subjects.subject import Subject
+
+_BATCH = 500
+_MAX_ASKED_AGAIN = 10_000
+
+
+def check(host: Host) -> str:
+    """The name of the target's one adoption."""
+    if len(host.adoptions) > 1:
+        hint = f"Pick one, as in {host.target}:{next(iter(host.adoptions))}."
+        raise SetupError(f"{host.target} has several adoptions: {', '.join(host.adoptions)}.", hint)
+    return next(iter(host.adoptions.values())).name
+
+
+def evaluate(
+    host: Host, population: dict[str, Any], requests: list[dict[str, Any]], flags: dict[str, Any] | None
+) -> dict[str, Any]:
+    """The members of a `Trial`. Progress is the number of subjects that were just evaluated."""
+    stack = Stack(host, *host.adoptions.values())
+    tallies = [_Tally(Request.from_json(request), host.scrubber) for request in requests]
+    trial: dict[str, Any] = {}
+    with stack.opened():
+        trial["seeded"] = flags is not None and _seed(stack, FlagSet.from_flagd(flags))
+        session = stack.session()
+        try:
+            if failure := _start(session):
+                trial["failure"] = f"The provider did not start: {failure}."
+            else:
+                _ask_everyone(host, stack.subject, Population(**population), tallies)
+                trial["samples"] = {tally.flag: asdict(tally.sample()) for tally in tallies}
+        except ProviderFault as fault:
+            trial["fault"] = f"{fault}."
+        finally:
+            with contextlib.suppress(ProviderFault):  # How it shuts down is for `tck run` to judge.
+                session.finish()
+        stack.control.confirm()  # A backend that has died is not the provider's fault.
+    trial["provider"] = " ".join(filter(None, (stack.identity.name, stack.identity.version))) or None
+    return trial | {name: host.scrubber.value(trial.get(name)) for name in ("provider", "failure", "fault")}
+
+
+def _seed(stack: Stack, flags: FlagSet) -> bool:
+    control = stack.control
+    can_seed = control.backend._is_managed and Need.FLAGS in control.abilities
+    if can_seed:
+        control.seed(flags)
+    return can_seed
+
+
+def _start(session: Session) -> str | None:
+    """What went wrong, if anything."""
+    try:
+        session.build()
+        return session.register().raised
+    except ProviderFault as fault:
+        return next((str(call) for call in session.observations if getattr(call, "raised", None)), str(fault))
+
+
+def _ask_everyone(host: Host, subject: Subject, population: Population, tallies: Sequence[_Tally]) -> None:
+    stride = -(-population.size // _MAX_ASKED_AGAIN)
+    again: list[tuple[int, Context]] = []
+    done = 0
+    for contexts in _batches(population):
+        for tally in tallies:
+            tally.add(subject.evaluate(tally.requests(contexts)))
+        again += [(position, context) for position, context in enumerate(contexts, done) if position % stride == 0]
+        done += len(contexts)
+        host.progress(len(contexts))
+    # Backwards, or a provider that deals values out in turn would give the same answers again.
+    for batch in _batches(reversed(again)):
+        positions, contexts = zip(*batch, strict=True)
+        for tally in tallies:
+            tally.compare(positions, subject.evaluate(tally.requests(contexts)))
+
+
+def _batches(items: Iterable[Any]) -> Iterator[Sequence[Any]]:
+    remaining = iter(items)
+    return iter(lambda: list(itertools.islice(remaining, _BATCH)), [])
+
+
+class _Tally:
+    """The answers for one flag, at a byte for each subject."""
+
+    def __init__(self, request: Request, scrubber: Scrubber) -> None:
+        self.flag = request.flag
+        self._request, self._scrubber = request, scrubber
+        self._positions: dict[str, int] = {}
+        self._shortcuts: dict[str, int] = {}
+        self._answers = bytearray()
+        self._errors: Counter[str] = Counter()
+        self._asked_again = self._unstable = 0
+
+    def requests(self, contexts: Iterable[Context]) -> list[Request]:
+        flag, type, default = self.flag, self._request.type, self._request.default
+        return [Request(flag, type, default, context) for context in contexts]
+
+    def add(self, evaluations: Iterable[Evaluation]) -> None:
+        for evaluation in evaluations:
+            self._answers.append(answer := self._answer(evaluation))
+            if answer == NO_VALUE:
+                self._errors[self._scrubber.text(str(evaluation.error_code or "GENERAL"))[:60]] += 1
+
+    def compare(self, positions: Iterable[int], evaluations: Iterable[Evaluation]) -> None:
+        for position, evaluation in zip(positions, evaluations, strict=True):
+            self._asked_again += 1
+            self._unstable += self._answer(evaluation) != self._answers[position]
+
+    def sample(self) -> Sample:
+        counts = {label: self._answers.count(position) for label, position in self._positions.items()}
+        return Sample(counts, dict(self._errors), pack(self._answers), self._asked_again, self._unstable)
+
+    def _answer(self, evaluation: Evaluation) -> int:
+        if evaluation.error_code or evaluation.raised or evaluation.reason == "ERROR":
+            return NO_VALUE
+        # A label costs as much as an evaluation, and a repr next to nothing.
+        shortcut = repr(evaluation.value)
+        if (position := self._shortcuts.get(shortcut)) is None:
+            position = self._position(label_of(evaluation.value))
+            if len(self._shortcuts) < 2 * MAX_VALUES:
+                self._shortcuts[shortcut] = position
+        return position
+
+    def _position(self, label: str) -> int:
+        flag = show(self.flag)
+        if self._scrubber.finds_a_secret(label):
+            raise SetupError(f"A value of the flag {flag} holds one of the adoption's secrets, so it cannot be shown.")
+        if self._positions.setdefault(label, len(self._positions)) == MAX_VALUES:
+            hint = "A rollout serves a few values. Leave this flag out of the plan."
+            raise SetupError(f"The flag {flag} has more than the limit of {MAX_VALUES} different values.", hint)
+        return self._positions[label]
