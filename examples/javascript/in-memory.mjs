@@ -1,23 +1,29 @@
 import { InMemoryProvider } from "@openfeature/server-sdk";
 
-let provider;
+let current;
 
-function configuration({ flags }, rules) {
-  const inMemoryFlag = (key, { variants, defaultVariant, state }) => {
-    const choose = (context) => rules[key].find((rule) => context[rule.attribute] === rule.value)?.variant;
-    return {
-      variants,
-      defaultVariant,
-      disabled: state === "DISABLED",
-      contextEvaluator: rules[key].length > 0 ? (context) => choose(context) ?? defaultVariant : undefined,
-    };
+function inMemoryFlag({ variants, defaultVariant, state }, rules) {
+  const choose = (context) => rules.find((rule) => context[rule.attribute] === rule.value)?.variant ?? defaultVariant;
+  return { variants, defaultVariant, disabled: state === "DISABLED", contextEvaluator: rules.length ? choose : undefined };
+}
+
+// The provider takes any new object for a changed flag, so an unchanged flag keeps the one that it has.
+function configuration({ flags }, rules, known) {
+  const entry = ([key, flag]) => {
+    const text = JSON.stringify([key, flag]);
+    if (!known.has(text)) known.set(text, inMemoryFlag(flag, rules[key]));
+    return [key, known.get(text)];
   };
-  return Object.fromEntries(Object.entries(flags).map(([key, flag]) => [key, inMemoryFlag(key, flag)]));
+  return Object.fromEntries(Object.entries(flags).map(entry));
 }
 
 // It runs before each scenario and at each change, which makes @configuration-change testable.
 export function seed(flags, rules) {
-  provider?.putConfiguration(configuration(flags, rules));
+  current?.provider.putConfiguration(configuration(flags, rules, current.known));
 }
 
-export default (endpoint) => (provider = new InMemoryProvider(configuration(endpoint.flags, endpoint.rules)));
+export default function (endpoint) {
+  const known = new Map();
+  current = { known, provider: new InMemoryProvider(configuration(endpoint.flags, endpoint.rules, known)) };
+  return current.provider;
+}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
@@ -31,6 +32,7 @@ class Conversation:
         self.process = DriverProcess(launch)
         self._launch = launch
         self._id = 0
+        self._is_waiting = False
 
     def ask(self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], seconds: float, what: str) -> T:
         """The result as `read` makes it, which raises ValueError for a malformed one.
@@ -41,9 +43,7 @@ class Conversation:
         request = {"id": self._id, "op": op, **arguments}
         self.process.send(json.dumps(request, separators=(",", ":"), allow_nan=False).encode() + b"\n")
         try:
-            while "progress" in (reply := self._parsed(self.process.receive(seconds + _GRACE_SECONDS))):
-                if op != "evaluate":
-                    raise ValueError('only "evaluate" may report progress')
+            reply = self._reply(seconds + _GRACE_SECONDS, len(arguments.get("requests", ())))
             if "result" in reply:
                 return read(reply["result"])
             problem = _problem(reply, what, seconds)
@@ -52,6 +52,25 @@ class Conversation:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
             raise BrokenProtocol(self._launch.name, op, cause, self.process.stderr()) from None
         raise problem
+
+    def close(self) -> None:
+        """A driver in the middle of a request may be hanging, so it gets no time to leave by itself."""
+        if self._is_waiting:
+            self.process.kill()
+        self.process.close()
+
+    def _reply(self, seconds: float, evaluations: int) -> dict[str, Any]:
+        deadline = time.monotonic() + seconds * (evaluations + 1)
+        self._is_waiting = True
+        try:
+            while "progress" in (reply := self._parsed(self.process.receive(seconds))):
+                if not evaluations:
+                    raise ValueError('only "evaluate" may report progress')
+                if time.monotonic() > deadline:
+                    raise ValueError("it reports progress for longer than all the evaluations may take")
+            return reply
+        finally:
+            self._is_waiting = False
 
     def _parsed(self, line: bytes) -> dict[str, Any]:
         if len(line) >= MAX_LINE_BYTES:

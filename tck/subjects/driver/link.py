@@ -69,7 +69,7 @@ class Link:
         """The next request would start a fresh driver."""
         conversation, self._conversation = self._conversation, None
         if conversation:
-            conversation.process.close()
+            conversation.close()
 
     def build(self, arguments: Mapping[str, Any]) -> Call:
         self.forget_provider()
@@ -86,13 +86,14 @@ class Link:
         """A request about the provider that is held."""
         if self.fault:
             raise self.fault
-        if self._conversation is None:
-            raise SetupError(f"{self.launch.name} was closed while it held a provider.")
         try:
-            return self._conversation.ask(op, arguments, read, seconds, what)
+            if conversation := self._conversation:
+                return conversation.ask(op, arguments, read, seconds, what)
         except DriverLost as loss:
-            self.fault = _blame(loss, what, seconds)
-            raise self.fault from None
+            if self._conversation:  # Or else we ended it ourselves, as at Ctrl-C.
+                self.fault = _blame(loss, what, seconds)
+                raise self.fault from None
+        raise SetupError(f"{self.launch.name} was closed while it held a provider.")
 
     def forget_provider(self) -> None:
         self._holds_provider, self.fault = False, None

@@ -73,7 +73,7 @@ def call(name: str, result: Any) -> Call:
     is_timed = isinstance(result, dict) and type(result.get("seconds")) in (int, float)
     _expect(is_timed, "the result", 'an object with "seconds"', result)
     made: Call = _as_observed(Call.from_json(result | {"name": name}))
-    if name in _LISTS and not made.raised:
+    if name in _LISTS and (name == "leaks" or not made.raised):  # No provider has a part in a look for leaks.
         items, is_item = _LISTS[name]
         _expect(_is_list_of(made.result, is_item), 'the call\'s "result"', f"a list of {items}", made.result)
     return made

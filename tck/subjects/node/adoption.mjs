@@ -1,5 +1,6 @@
 // Loads the adopter's module and the SDK of its project, and tells the module's mistakes from the provider's.
 
+import { spawnSync } from "node:child_process";
 import { createRequire } from "node:module";
 import { basename, join } from "node:path";
 import { pathToFileURL } from "node:url";
@@ -68,6 +69,13 @@ async function imported(name, load) {
   try {
     return await load();
   } catch (error) {
-    throw new SetupError(`${name} does not import.`, { detail: usersStack(error) });
+    const detail = (error instanceof SyntaxError && syntaxProblemIn(name)) || usersStack(error);
+    throw new SetupError(`${name} does not import.`, { detail });
   }
+}
+
+// The error from `import()` does not say where.
+function syntaxProblemIn(path) {
+  const { stderr } = spawnSync(process.execPath, ["--check", path], { encoding: "utf8" });
+  return stderr?.match(/^[^]*?^SyntaxError.*/m)?.[0];
 }

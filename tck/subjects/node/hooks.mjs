@@ -23,7 +23,9 @@ export function hookContextFor({ sdk, client, provider, logger }, request, conte
 export async function auditHooks(held, request) {
   const hooks = [...(held.provider.hooks || [])];
   if (hooks.length === 0) return [];
-  const answer = await evaluate(held, { ...request, via: "client" });
+  // Not through the client, where a hook that fails would turn a success into an error, and so escape `after`.
+  const { raised, ...answer } = await evaluate(held, { ...request, via: "provider" });
+  if (raised) Object.assign(answer, { value: request.default, errorCode: "GENERAL", errorMessage: raised });
   const audits = [];
   for (const hook of hooks) audits.push(await audit(held, hook, request, answer));
   return audits;

@@ -1,0 +1,3 @@
+import { OFREPProvider } from "@openfeature/ofrep-provider";
+
+export default (endpoint) => new OFREPProvider({ baseUrl: endpoint.urls.ofrep });

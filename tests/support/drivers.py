@@ -1,0 +1,124 @@
+"""Projects for drivers to run in, and a driver's subject without a worker around it."""
+
+import contextlib
+import shutil
+import sys
+import textwrap
+from pathlib import Path
+
+from tck.backends import InProcess
+from tck.model.adoption import Adoption
+from tck.model.driver import Driver
+from tck.model.endpoint import Endpoint
+from tck.model.secrets import Scrubber
+from tck.model.timeouts import Timeouts
+from tck.runner.drivers import driver_subject
+from tck.suite.loading import load_suite
+
+from support import EXAMPLES, ROOT, require_node, write
+
+JAVASCRIPT = EXAMPLES / "javascript"
+FLAGS = load_suite("core").flags
+IMPORTS = "import sys\nfrom tck import *\nfrom tck.backends import InProcess\n"
+REFERENCE = """
+from tck.reference.provider import ReferenceProvider
+from tck.reference.store import Store
+
+store = Store()
+seed, stop, start = store.seed, store.stop, store.start
+"""
+
+
+def node_project(folder):
+    """The SDK is installed there, and correct.mjs is a provider that does everything right."""
+    require_node(JAVASCRIPT)
+    if not (folder / "node_modules").exists():
+        (folder / "node_modules").symlink_to(JAVASCRIPT / "node_modules")
+        shutil.copy(Path(__file__).with_name("correct.mjs"), folder)
+    return folder
+
+
+def node_module(folder, text, name="provider.mjs"):
+    return Driver.node(write(node_project(folder) / name, text))
+
+
+def node_provider(folder, members="", before="", name="provider.mjs"):
+    """The correct JavaScript provider, with these class members in place of its own."""
+    return node_module(
+        folder,
+        'import { CorrectProvider } from "./correct.mjs";\nexport { seed, stop, start } from "./correct.mjs";\n'
+        f"{textwrap.dedent(before)}\nclass OddProvider extends CorrectProvider {{ {members} }}\n"
+        "export default () => new OddProvider();\n",
+        name,
+    )
+
+
+def python_provider(folder, members="pass", before="", interpreter=sys.executable, **options):
+    """The same for the reference provider."""
+    body = textwrap.indent(textwrap.dedent(members), "    ")
+    text = f"{REFERENCE}\n{textwrap.dedent(before)}\nclass Odd(ReferenceProvider):\n{body}\n"
+    path = write(folder / "odd.py", f"{text}\ndef factory(endpoint):\n    return Odd(store)\n")
+    return Driver.python(interpreter, f"{path}:factory", **options)
+
+
+def tampered(folder, change):
+    """A real driver behind a relay. `change` is Python that may alter `request` and `reply`, or do anything else."""
+    python_provider(folder)
+    real = [sys.executable, str(ROOT / "tck/runner/python_driver.py"), f"{folder / 'odd.py'}:factory"]
+    relay = f"""
+import json, os, subprocess, sys, time
+driver = subprocess.Popen({real!r}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)
+for line in sys.stdin:
+    request = json.loads(line)
+    op = request["op"]
+    print(line, end="", file=driver.stdin, flush=True)
+    while "progress" in (reply := json.loads(driver.stdout.readline())):
+        pass
+{textwrap.indent(textwrap.dedent(change), "    ")}
+    print(json.dumps(reply), flush=True)
+"""
+    return Driver([sys.executable, "-S", write(folder / "relay.py", relay)])
+
+
+def target(folder, **adoptions):
+    """An adoption file. Each value is a Driver, or the arguments that follow the backend, as source."""
+    lines = [
+        f"{name} = Adoption({name!r}, InProcess(), {given if isinstance(given, str) else repr(given)})"
+        for name, given in adoptions.items()
+    ]
+    return write(folder / "conformance.py", IMPORTS + "\n".join(lines) + "\n")
+
+
+def small_suite(folder, scenarios):
+    write(folder / "suite/gherkin/small.feature", "Feature: Small\n" + textwrap.dedent(scenarios))
+    write(folder / "suite/flags/canonical-flags.json", (ROOT / "features/flags/canonical.json").read_text())
+    return folder / "suite"
+
+
+def endpoint(folder, flags=FLAGS, ports=None):
+    return Endpoint(flags, "127.0.0.1", ports or {}, None, lambda: folder)
+
+
+@contextlib.contextmanager
+def subject_for(driver, *, base=None, unavailable=None, secrets=(), scale=1, **timeouts):
+    adoption = Adoption("odd", InProcess(), driver, unavailable_provider=unavailable)
+    subject = driver_subject(adoption, base, Timeouts(**timeouts), scale, Scrubber(secrets).text)
+    try:
+        yield subject
+    finally:
+        subject.close()
+
+
+def begin(subject, folder):
+    """What "a stable provider" does."""
+    if "seed" in subject.link.greeting.exports:
+        subject.link.seed(FLAGS)
+    assert subject.build(endpoint(folder)).raised is None
+    assert subject.register().raised is None
+    return subject
+
+
+@contextlib.contextmanager
+def started(driver, folder, **options):
+    with subject_for(driver, **options) as subject:
+        yield begin(subject, folder)
