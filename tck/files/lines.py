@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import json
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO
 
@@ -12,9 +14,8 @@ from tck.files.documents import MAX_DEPTH, is_too_deep, refuse_constant, unique_
 from tck.model.errors import SetupError
 
 _MAX_MALFORMED = 1000
+_ESCAPED_COLON = re.compile(r"\\u003[aA]")
 _TOO_DEEP = f"nested more deeply than the limit of {MAX_DEPTH} levels"
-# Made once: `json.loads` would make one for each line, which costs as much as reading a short line.
-_DECODER = json.JSONDecoder(object_pairs_hook=unique_members, parse_constant=refuse_constant)
 
 
 class LineWriter:
@@ -23,10 +24,37 @@ class LineWriter:
         self.write = ndjson.writer(file, allow_nan=False, separators=(",", ":")).writerow
 
 
+class _Decoder:
+    """Refuses duplicate keys, NaN and deep nesting. The json module can, but only at half of its speed."""
+
+    def __init__(self) -> None:
+        from pydantic_core import from_json, to_json  # Those who only write lines do not need it.
+
+        self._from_json, self._to_json = from_json, to_json
+        self._careful = json.JSONDecoder(object_pairs_hook=unique_members, parse_constant=refuse_constant)
+
+    def decode(self, text: str) -> Any:
+        try:
+            value = self._from_json(text, allow_inf_nan=False, cache_strings="keys")
+            again = self._to_json(value).decode()
+            # A duplicate key takes its colon with it when it is dropped. Only an escaped colon could make up for it.
+            is_plain = again == text or (again.count(":") == text.count(":") and not _ESCAPED_COLON.search(text))
+        except (ValueError, TypeError):
+            is_plain = False
+        if not is_plain:
+            value = self._careful.decode(text)
+        if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH and is_too_deep(value):
+            raise RecursionError
+        return value
+
+
+_decoder = functools.cache(_Decoder)
+
+
 def parse_line(text: str) -> Any:
     """One value, by the rules of `read_lines`. Raises ValueError."""
     try:
-        return _within_depth(_DECODER.decode(text), text)
+        return _decoder().decode(text)
     except json.JSONDecodeError as error:
         raise ValueError(_why_malformed(error)) from None
     except RecursionError:
@@ -49,14 +77,14 @@ def read_lines(
             number += 1
             yield line
 
-    reader = ndjson.reader(counted(), cls=lambda: _DECODER)
+    reader = ndjson.reader(counted(), cls=_decoder)
     has_value, malformed = False, 0
     cut_short: SetupError | None = None
     while True:
         try:
             for value in reader:
                 has_value, cut_short = True, None
-                yield number, _within_depth(value, line)
+                yield number, value
             break
         except json.JSONDecodeError as error:
             malformed += 1
@@ -72,12 +100,6 @@ def read_lines(
             raise SetupError(f"{name}:{number}: {_TOO_DEEP}.") from None
     if cut_short:
         raise cut_short
-
-
-def _within_depth(value: Any, text: str) -> Any:
-    if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH and is_too_deep(value):
-        raise RecursionError
-    return value
 
 
 def _ends_early(error: json.JSONDecodeError) -> bool:

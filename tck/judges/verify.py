@@ -77,7 +77,7 @@ def judge_stream(
     stream.problems.extend(
         itertools.chain(
             of_suite,
-            check_pickles(accounts, suites, so_far.stream_path),
+            check_pickles(accounts, suites),
             check_declaration(report, accounts.scenarios.values(), file),
             check_gate(report),
             check_required(report, so_far.required, file),

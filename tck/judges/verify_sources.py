@@ -6,13 +6,12 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from tck.model.errors import SetupError
 from tck.report.accounting import Accounts
-from tck.report.compiling import BoundedCompiler, TooLarge
 from tck.report.envelope import Tck
 from tck.report.problems import Code, Problem, some_of
 from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
+from tck.suite.compiling import BoundedCompiler
 from tck.suite.ledger import Release, source_hash
 from tck.suite.loading import Suite
 from tck.suite.scenarios import EXTENSIONS, Scenario, plain_uri
@@ -30,8 +29,8 @@ _ASPECTS = {
 _REVISION = ("tck", "specRevision")
 
 
-def check_pickles(accounts: Accounts, suites: Sequence[Suite], name: object) -> Iterator[Problem]:
-    """The files of `suites` are compiled already."""
+def check_pickles(accounts: Accounts, suites: Sequence[Suite]) -> Iterator[Problem]:
+    """The files of `suites` are compiled already. Raises TooLarge."""
     stream = accounts.stream
     if stream.pickles and not stream.sources:
         hint = "Ask for a report whose stream has its source messages."
@@ -50,8 +49,6 @@ def check_pickles(accounts: Accounts, suites: Sequence[Suite], name: object) -> 
             continue
         try:
             expected = compiled.get((uri, source["data"])) or compiler.scenarios(source["data"], uri)
-        except TooLarge as error:
-            raise SetupError(f"{name}:{line}: {error}.") from None
         except ValueError as error:
             yield Problem(Code.SOURCE_INVALID, f"{uri} is not Gherkin: {error}.", line)
         else:

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -20,6 +22,7 @@ from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, Problems
 from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
+from tck.suite.compiling import TooLarge
 from tck.suite.ledger import releases
 from tck.suite.loading import OUR_SUITES, Suite, load_suite
 
@@ -49,7 +52,8 @@ def verify(
     messages_schema: PathLike | None = None,
 ) -> Verification:
     """Check a report as `tck verify` does. `report` is its envelope. Raises SetupError for unusable input."""
-    return _Verifier(suites, require, messages_schema).verify(Path(report), results)
+    with _collector_paused():
+        return _Verifier(suites, require, messages_schema).verify(Path(report), results)
 
 
 def verify_all(
@@ -64,13 +68,14 @@ def verify_all(
     envelopes = find_envelopes(paths)
     if results is not None and len(envelopes) > 1:
         raise SetupError(f"--results names the stream of one report, and there are {len(envelopes)}.")
-    verifier = _Verifier(suites, require, messages_schema)
     checked: list[Verification | Unusable] = []
-    for path in envelopes:
-        try:
-            checked.append(verifier.verify(path, results))
-        except SetupError as error:
-            checked.append(Unusable(path, error))
+    with _collector_paused():
+        verifier = _Verifier(suites, require, messages_schema)
+        for path in envelopes:
+            try:
+                checked.append(verifier.verify(path, results))
+            except SetupError as error:
+                checked.append(Unusable(path, SetupError(error.message, error.hint)))  # A traceback holds the stream.
     return checked
 
 
@@ -94,6 +99,18 @@ def find_envelopes(paths: Iterable[PathLike]) -> list[Path]:
         for path in envelopes_in(given) if os.path.isdir(given) else [given]:  # noqa: PTH112 (it never raises)
             found.setdefault(os.path.realpath(path), path)
     return list(found.values())
+
+
+@contextlib.contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A large stream becomes millions of objects without a cycle. Searching them for one took a third of the time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 class _Verifier:
@@ -124,16 +141,22 @@ class _Verifier:
                 if envelope.results.digest:
                     problems.extend(stream.check_digest(envelope.results.digest, file))
                 if is_readable:
-                    accounts = self._read(stream, found, problems)
-                    return judge_stream(so_far, file, accounts, self._suites_for(envelope), releases())
+                    return self._judge(so_far, file, stream, problems)
         return replace(so_far, problems=tuple(problems))
 
-    def _read(self, stream: ResultsFile, path: Path, problems: Problems) -> Accounts:
+    def _judge(self, so_far: Verification, file: EnvelopeFile, stream: ResultsFile, problems: Problems) -> Verification:
         def on_malformed(line: int, why: str) -> None:
             problems.add(Code.NOT_ONE_MESSAGE, line, f"{why[:1].upper()}{why[1:]}.")
 
-        messages = read_lines(stream.lines(), path, on_malformed)
-        return Accounts(Stream(self._schema.checking(messages, problems) if self._schema else messages, problems))
+        assert so_far.envelope
+        messages = read_lines(stream.lines(), so_far.stream_path, on_malformed)
+        if self._schema:
+            messages = self._schema.checking(messages, problems)
+        try:
+            accounts = Accounts(Stream(messages, problems))
+            return judge_stream(so_far, file, accounts, self._suites_for(so_far.envelope), releases())
+        except TooLarge as error:
+            raise SetupError(f"{so_far.stream_path}: {error}.") from None
 
     def _suites_for(self, envelope: Envelope) -> Sequence[Suite]:
         """The installed suites are releases even where the ledger lags. They are slow to load, and seldom needed."""

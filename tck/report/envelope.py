@@ -24,7 +24,7 @@ Tag = Annotated[str, StringConstraints(pattern=f"^{TAG_PATTERN.pattern}$"), Afte
 
 
 class Closed(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=to_camel)
+    model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=to_camel, defer_build=True)
 
 
 class Provider(Closed):

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import base64
-from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
@@ -50,10 +49,9 @@ class ScenarioFacts(_Open):
     base_context_added: bool = False
 
 
-def read_attachment(attachment: Any) -> RunFacts | ScenarioFacts | Observation:
+def read_attachment(media_type: str, encoding: str | None, text: str) -> RunFacts | ScenarioFacts | Observation:
     """The content of one of our three. Raises ValueError if it is malformed."""
-    text, media_type = attachment.get("body") or "", attachment["mediaType"]
-    if attachment.get("contentEncoding") == "BASE64":
+    if encoding == "BASE64":
         text = base64.b64decode(text).decode()
     data = parse_line(text)
     if media_type == OBSERVATION_MEDIA_TYPE:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
@@ -70,6 +71,8 @@ class Stream:
         self.finished: Message | None = None
         self.facts: Message | None = None
         self.last_line = 1
+        # Most scenarios open alike, and one about concurrency asks the same question many times.
+        self._read_attachment = functools.lru_cache(maxsize=1024)(read_attachment)
         self._read(messages)
 
     def _read(self, messages: Iterable[tuple[int, Any]]) -> None:
@@ -190,7 +193,8 @@ class Stream:
         if body.get("mediaType") not in _OUR_MEDIA_TYPES or (body.get("testCaseStartedId") and not attempt):
             return
         try:
-            self._keep(line, read_attachment(body), attempt, body.get("testStepId"))
+            content = self._read_attachment(body["mediaType"], body.get("contentEncoding"), body.get("body") or "")
+            self._keep(line, content, attempt, body.get("testStepId"))
         except ValueError as error:
             self.problems.add(
                 Code.ATTACHMENT_INVALID, line, f"The attachment {body['mediaType']} is unusable: {error}."
