@@ -9,11 +9,10 @@ from typing import Any
 
 from gherkin.ast_builder import AstBuilder
 from gherkin.errors import ParserError
-from gherkin.parser import Parser
-from gherkin.pickles.compiler import Compiler
 from gherkin.token_scanner import TokenScanner
 
 from tck.files.text import MEGABYTE, normalised
+from tck.suite.gherkin_fixes import LiteralCompiler, QuickParser
 from tck.suite.scenarios import Scenario, scenarios_of
 
 MAX_SOURCE = 8 * MEGABYTE
@@ -47,21 +46,11 @@ def cost_of(text: str) -> int:
     return len(text) + sum(len(run) ** 2 for line in long_lines for run in _RUN.findall(line))
 
 
-class QuickParser(Parser):
-    def match_token(self, state: int, token: Any, context: Any) -> int:
-        """The stock parser builds its table of states anew for every line."""
-        return getattr(self, f"match_token_at_{state}")(token, context)  # type: ignore[no-any-return]
+class BoundedCompiler(LiteralCompiler):
+    """One for each report. It raises TooLarge where a few lines of placeholders or rows would expand without end."""
 
-
-class BoundedCompiler(Compiler):
-    """One for each report. Raises TooLarge.
-
-    The stock compiler takes an Examples header for a regular expression, and lets a few lines of placeholders or rows
-    expand without end.
-    """
-
-    def __init__(self, ids: Any = None) -> None:
-        super().__init__(ids)
+    def __init__(self) -> None:
+        super().__init__()
         self._characters = self._lines = 0
         self._spend = Budget().spend
 
@@ -83,22 +72,18 @@ class BoundedCompiler(Compiler):
             raise ValueError(str(error)) from None
         return scenarios_of(document, self.compile(document))
 
-    def _compile_scenario_outline(self, uri: str, tags: Any, background: Any, scenario: Any, *others: Any) -> None:  # type: ignore[override]
+    def _compile_scenario_outline(self, uri: str, tags: Any, background: Any, scenario: Any, *others: Any) -> None:
         rows = sum(len(examples["tableBody"]) for examples in scenario["examples"])
         self._spend(rows * cost_of(scenario["description"]))
         super()._compile_scenario_outline(uri, tags, background, scenario, *others)
 
     def _interpolate(self, name: Any, variable_cells: Iterable[Any], value_cells: Sequence[Any]) -> Any:
-        if name is None:
-            return None
-        self._spend(_COST_OF_A_PART + len(name))
-        if "<" not in name:
-            return name
-        for variable, value in zip(variable_cells, value_cells, strict=False):
-            placeholder = f"<{variable['value']}>"
-            self._spend(10 + len(name) // 16 + name.count(placeholder) * len(value["value"]))
-            name = name.replace(placeholder, value["value"])
-        return name
+        self._spend(_COST_OF_A_PART + len(name or ""))
+        return super()._interpolate(name, variable_cells, value_cells)
+
+    def _replace(self, text: str, placeholder: str, value: str) -> str:
+        self._spend(10 + len(text) // 16 + text.count(placeholder) * len(value))
+        return super()._replace(text, placeholder, value)
 
     def _pickle_step(self, step: Any, keyword_type: str) -> Any:
         self._spend(_COST_OF_A_PART + len(step["text"]))
