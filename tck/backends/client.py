@@ -64,7 +64,7 @@ class ControlClient:
         self.secrets = (password or user, *(word for word in words if len(word) >= _MIN_SECRET_LENGTH))
         self._client: Any = None
 
-    def call(self, method: str, path: str, seconds: float, body: Any = None, **query: object) -> Reply:
+    def call(self, method: str, path: str, seconds: float, body: Any = None, /, **query: object) -> Reply:
         import httpx
 
         url = "?".join(filter(None, [self.url + path, "&".join(filter(None, [self._query, urlencode(query)]))]))

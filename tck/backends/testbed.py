@@ -35,6 +35,8 @@ class Testbed(Backend):
     __test__ = False  # For pytest, which goes by the name.
     control_api = "http"
     _client: ControlClient | None = None
+    # `tck backend check` makes the first call itself, to judge the answer.
+    _starts_when_opened = True
 
     def __init__(
         self,
@@ -92,7 +94,8 @@ class Testbed(Backend):
             bypass_proxies(self.host)
             self._await_health(deadline)
             self._additions = self._discover()
-            self._start(self.backend_configuration)
+            if self._starts_when_opened:
+                self._start(self.backend_configuration)
         except BaseException:
             with contextlib.suppress(SetupError):  # The first fault is the one to tell.
                 self._end()

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 from tck.model.errors import Exit, suggest
@@ -13,6 +13,13 @@ from tck.model.observations import Evaluation
 from tck.report.report import Outcome, Report, ScenarioResult, tally
 
 _BROKEN = ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL")
+# Every testbed must serve these. Another flag may be absent on purpose, or lost to the provider's handling of its key.
+CANONICAL_KEYS = (
+    *(f"{kind}-flag" for kind in ("boolean", "string", "integer", "float", "object", "wrong", "changing")),
+    *(f"{kind}-flag" for kind in ("large-integer", "huge-integer", "integral-float", "targeting-key")),
+    *(f"{kind}-zero-flag" for kind in ("boolean", "integer", "string")),
+    *(f"disabled-{kind}-flag" for kind in ("boolean", "string", "integer", "float")),
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +39,19 @@ def judge_run(report: Report, planned_ids: Sequence[str], *, expect_deviations: 
     partial = bool(report.facts and report.facts.partial)
     examined = any(result.outcome.ran and (partial or not result.scenario.is_extension) for result in report.results)
     return RunVerdict(Exit.HOLDS if examined and not counts[Outcome.NOT_TESTED] else Exit.CANNOT_TELL, (), ())
+
+
+def flags_the_testbed_may_lack(report: Report) -> list[str]:
+    """Canonical flags that failed a scenario by not being found, and never resolved, while others did."""
+
+    def evaluations(results: Iterable[ScenarioResult]) -> Iterator[Evaluation]:
+        observations = (observation for result in results for observation in result.observations)
+        return (o for o in observations if isinstance(o, Evaluation) and o.request.flag in CANONICAL_KEYS)
+
+    resolved = {e.request.flag for e in evaluations(report.results) if not e.error_code and not e.raised}
+    failures = (result for result in report.results if result.outcome is Outcome.FAILED)
+    not_found = {e.request.flag for e in evaluations(failures) if e.error_code == "FLAG_NOT_FOUND"}
+    return sorted(not_found - resolved) if resolved else []
 
 
 def by_root_cause(failures: Sequence[ScenarioResult]) -> list[list[ScenarioResult]]:

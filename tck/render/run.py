@@ -6,12 +6,14 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from tck.judges.run import flags_the_testbed_may_lack
 from tck.model.errors import Exit
 from tck.operations.adoption_run import AdoptionRun
 from tck.operations.run import RunResult
 from tck.render import summary
 from tck.render.document import Block, Heading, Items, Line, Tone, Verbatim
-from tck.report.report import Outcome, ScenarioResult, tally
+from tck.render.missing_flags import offer_missing_flags
+from tck.report.report import Outcome, Report, ScenarioResult, tally
 from tck.runner.options import RunOptions
 
 _TONES: dict[Exit, Tone] = {Exit.HOLDS: "good", Exit.PROBLEM: "bad", Exit.UNUSABLE: "bad", Exit.CANNOT_TELL: "doubt"}
@@ -47,6 +49,7 @@ def _one_run(run: AdoptionRun, options: RunOptions, expect_deviations: bool) -> 
         yield from summary.not_tested(report)
         yield from summary.deviations(report)
         yield from summary.failures(failed, lambda id: _repeat_command(run, options, id))
+        yield from _testbed_hint(run.target, report)
         for title, problems in (("The run is incomplete", verdict.gaps), ("Deviations out of date", verdict.outdated)):
             if problems:
                 yield from (Heading(title, 2), Items(problems))
@@ -60,6 +63,14 @@ def _one_run(run: AdoptionRun, options: RunOptions, expect_deviations: bool) -> 
         yield Line(f"Report: {run.envelope_path}")
     elif run.stream_path:
         yield Line(f"No envelope was written. The results so far are in {run.stream_path}")
+
+
+def _testbed_hint(target: str, report: Report) -> Iterator[Block]:
+    if keys := flags_the_testbed_may_lack(report):
+        yield Heading("The testbed may be at fault", 2)
+        yield Line(f"Other flags resolve, and these are not found: {', '.join(keys)}. To look into it:")
+        yield Verbatim(shlex.join(["tck", "backend", "check", target]))
+        yield from offer_missing_flags(keys, report.facts.missing_flags if report.facts else {})
 
 
 def _last_line(run: AdoptionRun, options: RunOptions) -> Line:

@@ -14,7 +14,7 @@ from tck.backends.server.catalog import Catalog
 from tck.backends.server.listener import Listener
 from tck.backends.server.state import State
 from tck.backends.server.web import json_body
-from tck.model.faults import Fault, FaultKind
+from tck.model.faults import Fault, FaultKind, OptionalMember
 from tck.model.flags import CHANGING_FLAG, FlagSet
 
 _MAX_RESTART_SECONDS = 3600
@@ -128,15 +128,17 @@ class ControlApi:
 
 
 def _fault(body: Any) -> Fault:
-    kinds = get_args(FaultKind)
-    if not isinstance(body, dict) or body.get("kind") not in kinds or set(body) - {"kind", "status"}:
+    kinds, members = get_args(FaultKind), get_args(OptionalMember)
+    if not isinstance(body, dict) or body.get("kind") not in kinds:
         raise ValueError(f'Expected an object whose "kind" is one of {", ".join(kinds)}.')
-    status = body.get("status")
-    if body["kind"] != "status" and "status" in body:
-        raise ValueError('Only a fault of kind "status" takes a "status".')
-    if body["kind"] == "status" and not (isinstance(status, int) and 400 <= status <= 599):
+    kind, status = body["kind"], body.get("status")
+    if extra := set(body) - {"kind", {"status": "status", "omit-optional": "member"}.get(kind)}:
+        raise ValueError(f'A fault of kind "{kind}" takes no {min(extra)[:80]!r}.')
+    if kind == "status" and not (isinstance(status, int) and 400 <= status <= 599):
         raise ValueError('A fault of kind "status" needs a "status" from 400 to 599.')
-    return Fault(body["kind"], status)
+    if "member" in body and body["member"] not in members:
+        raise ValueError(f'The "member" is one of {", ".join(members)}.')
+    return Fault(**body)
 
 
 def _done() -> web.Response:

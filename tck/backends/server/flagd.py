@@ -16,7 +16,7 @@ from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as e
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2
 
 from tck.backends.server.catalog import UNKNOWN_REASON, Catalog, EvaluationError
-from tck.backends.server.state import State
+from tck.backends.server.state import State, omitted
 from tck.backends.server.web import MAX_REQUEST_BYTES
 
 _OPTIONS = [
@@ -112,7 +112,7 @@ class Flagd:
         try:
             return reply() + (_UNKNOWN_FIELD if self._is("unknown-fields") else b"")
         except EvaluationError as error:
-            details = "" if self._is("omit-optional") else error.details[:_MAX_DETAILS]
+            details = "" if "errorDetails" in omitted(self._state.fault) else error.details[:_MAX_DETAILS]
             return await abort(_ERRORS.get(error.code, StatusCode.UNKNOWN), details)
         except DecodeError:
             return await abort(StatusCode.INVALID_ARGUMENT, "The request is not a message of this method.")
@@ -135,10 +135,7 @@ class Flagd:
             fields |= {"value": _converted(answer.value, _TYPES[kind]), "variant": answer.variant}
             if self._is("unknown-fields"):
                 fields["reason"] = UNKNOWN_REASON
-        if self._is("omit-optional"):
-            del fields["metadata"]
-            if answer.reason != "DEFAULT":  # DEFAULT with no variant would mean "use the code default".
-                fields.pop("variant", None)
+        fields = _without(fields, omitted(self._state.fault))
         return bytes(getattr(messages, f"Resolve{kind}Response")(**fields).SerializeToString())
 
     def _event(self, messages: ModuleType, told: Catalog | None) -> bytes:
@@ -167,6 +164,14 @@ class Flagd:
 
 def _unimplemented(_: bytes) -> bytes:
     raise NotImplementedError
+
+
+def _without(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
+    """In this protocol it is DEFAULT with no variant that means "use the code default"."""
+    if "value" in names and "value" in fields:
+        return {"reason": "DEFAULT", "metadata": fields["metadata"]}
+    kept = ("variant",) if fields["reason"] == "DEFAULT" else ()
+    return {name: field for name, field in fields.items() if name not in names or name in kept}
 
 
 def _converted(value: Any, wanted: type) -> Any:

@@ -9,13 +9,12 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from tck.backends.server.catalog import UNKNOWN_REASON, Catalog, EvaluationError, digest
-from tck.backends.server.state import State
+from tck.backends.server.state import State, omitted
 from tck.backends.server.web import json_body
 from tck.model.faults import Fault
 from tck.model.flags import TARGETING_KEY
 
 _PATH = "/ofrep/v1/evaluate/flags"
-_OPTIONAL = ("variant", "metadata", "errorDetails")
 _UNKNOWN = {"someFutureField": {"nested": [1, None]}}
 
 Body = dict[str, Any]
@@ -93,11 +92,9 @@ def _failure(key: str | None, error: EvaluationError) -> Body:
 
 
 def _altered(body: Body, fault: Fault | None) -> Body:
-    if fault and fault.kind == "omit-optional":
-        return {name: member for name, member in body.items() if name not in _OPTIONAL}
     if fault and fault.kind == "unknown-fields":
         return body | _UNKNOWN | ({"reason": UNKNOWN_REASON} if "value" in body else {})
-    return body
+    return {name: member for name, member in body.items() if name not in omitted(fault)}
 
 
 def _reply(body: Body, fault: Fault | None) -> web.Response:

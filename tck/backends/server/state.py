@@ -47,3 +47,10 @@ class State:
     def _announce(self) -> None:
         self._news.set()
         self._news = asyncio.Event()
+
+
+def omitted(fault: Fault | None) -> tuple[str, ...]:
+    """The members that this fault leaves out of a reply."""
+    if fault is None or fault.kind != "omit-optional":
+        return ()
+    return (fault.member,) if fault.member else ("variant", "metadata", "errorDetails")

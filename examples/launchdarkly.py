@@ -1,0 +1,69 @@
+"""LaunchDarkly's provider, offline: its flags come from the SDK's TestData, and nothing is sent anywhere."""
+
+from ld_openfeature import LaunchDarklyProvider
+from ldclient import Config
+from ldclient.integrations.test_data import TestData
+from openfeature.evaluation_context import EvaluationContext
+
+from tck import Adoption, Capability, KnownDeviation
+from tck.backends import InProcess
+
+# With TestData and no events the SDK opens no connection. If it ever did, it would stay on this machine.
+NOWHERE = "http://127.0.0.1:9"
+
+
+def add(data, flag):
+    names = list(flag.variants)
+    builder = data.flag(flag.key).variations(*flag.variants.values()).on(flag.enabled)
+    # With no off variation, a flag that is off gives the code default.
+    builder.off_variation(None).fallthrough_variation(names.index(flag.default_variant))
+    for rule in flag.rules:
+        if rule.attribute == "targetingKey":
+            builder.variation_for_user(rule.value, names.index(rule.variant))
+        else:
+            builder.if_match(rule.attribute, rule.value).then_return(names.index(rule.variant))
+    data.update(builder)
+
+
+def provider(endpoint):
+    data = TestData.data_source()
+    for flag in endpoint.flags.values():
+        add(data, flag)
+    return LaunchDarklyProvider(
+        Config(
+            "offline",
+            update_processor_class=data,
+            send_events=False,
+            diagnostic_opt_out=True,
+            base_uri=NOWHERE,
+            events_uri=NOWHERE,
+            stream_uri=NOWHERE,
+        )
+    )
+
+
+launchdarkly = Adoption(
+    name="launchdarkly",
+    backend=InProcess(description="the LaunchDarkly SDK's TestData"),
+    provider=provider,
+    # It refuses to evaluate without a targeting key.
+    context=EvaluationContext("provider-tck"),
+    # Not @variants or @standard-reasons: it names a variant by its position, and has reasons of its own.
+    # Not @events or @lifecycle: TestData bypasses the parts of the SDK that connect and that announce changes.
+    capabilities={
+        Capability.DISABLED_FLAGS,
+        Capability.FULLY_TYPED_VALUES,
+        Capability.LARGE_INTEGERS,
+        Capability.NUMERIC_COERCION,
+        Capability.OBJECT,
+        Capability.STRING_TYPING,
+        Capability.TARGETING,
+    },
+    known_deviations=[
+        KnownDeviation(
+            "0.5 asked for as an integer gives 0",
+            capability="@numeric-coercion",
+            scenarios=["core/numbers/a-fraction-is-not-an-integer"],
+        ),
+    ],
+)

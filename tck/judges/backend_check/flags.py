@@ -1,0 +1,80 @@
+"""Whether each canonical flag is served. Seen through a provider, a wrong answer is not always the testbed's."""
+
+from __future__ import annotations
+
+from collections.abc import Collection, Mapping
+
+from tck.judges.backend_check.findings import Finding, Verdict
+from tck.model.flags import MISSING_FLAG, Flag, FlagSet
+from tck.model.moments import Evidence
+from tck.model.observations import Evaluation
+from tck.model.values import same, show
+
+NOT_FOUND = "FLAG_NOT_FOUND"
+_MAX_INT32 = 2**31 - 1
+
+
+def judge_flags(
+    evidence: Evidence, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
+) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
+    """The findings, and the keys that belong in `missing_flags`."""
+    answers = evidence.answers or ()
+    if not any(_is_served(answer) for answer in answers):
+        return (Finding("flags", "The canonical flags are served", Verdict.UNCLEAR, _why_none(evidence)),), ()
+    findings = []
+    for key in (*canonical, MISSING_FLAG):
+        flag, own = canonical.get(key), [answer for answer in answers if answer.request.flag == key]
+        if key in missing_flags:
+            found = [(Verdict.UNCLEAR, f"It is listed in missing_flags: {missing_flags[key]}")]
+        else:
+            found = [_judge_answer(flag, answer, declared) if flag else _judge_absence(answer) for answer in own]
+        verdict, detail = max(found, key=lambda pair: pair[0].gravity)
+        findings.append(Finding(key, f"{key} {'is served' if flag else 'does not exist'}", verdict, detail or None))
+    not_found = {a.request.flag: None for a in answers if a.error_code == NOT_FOUND and a.request.flag in canonical}
+    return tuple(findings), tuple(key for key in not_found if key not in missing_flags)
+
+
+def _is_served(answer: Evaluation) -> bool:
+    return not answer.error_code and not answer.raised and not same(answer.value, answer.request.default)
+
+
+def _why_none(evidence: Evidence) -> str:
+    if evidence.answers is None:
+        return "Only a provider can tell. Check an adoption in place of the URL."
+    cause = evidence.provider_problem or (str(evidence.answers[0]) if evidence.answers else "it gave no answer")
+    return f"The provider resolved no flag at all, which may be its own fault or its factory's: {cause}"
+
+
+def _judge_answer(flag: Flag, answer: Evaluation, declared: Collection[str]) -> tuple[Verdict, str]:
+    if answer.error_code == NOT_FOUND:
+        return Verdict.BROKEN, "It is not found, while other flags resolve."
+    if answer.error_code or answer.raised:
+        return Verdict.UNCLEAR, f"This may be the provider's fault: {answer}"
+    context = answer.request.context
+    rule = flag.matching_rule(context.flat()) if context else None
+    expected = flag.variants[rule.variant] if rule else flag.value if flag.enabled else answer.request.default
+    if same(answer.value, expected):
+        return Verdict.HOLDS, ""
+    detail = f"Expected {show(expected)}: {answer}"
+    if (needed := _capability(flag, is_targeted=rule is not None)) and needed not in declared:
+        return Verdict.UNCLEAR, f"{detail}. It may be the provider's doing, as {needed} is not declared."
+    return Verdict.BROKEN, detail
+
+
+def _judge_absence(answer: Evaluation) -> tuple[Verdict, str]:
+    if answer.error_code == NOT_FOUND:
+        return Verdict.HOLDS, ""
+    if _is_served(answer):
+        return Verdict.BROKEN, f"It is served: {answer}"
+    return Verdict.UNCLEAR, f"This may be the provider's fault: {answer}"
+
+
+def _capability(flag: Flag, *, is_targeted: bool) -> str | None:
+    """What a provider must be capable of to pass this answer on."""
+    needs = {
+        "@targeting": is_targeted,
+        "@disabled-flags": not flag.enabled,
+        "@object": flag.type == "object",
+        "@large-integers": flag.type == "integer" and flag.value > _MAX_INT32,
+    }
+    return next((tag for tag, is_needed in needs.items() if is_needed), None)

@@ -1,0 +1,58 @@
+"""`tck backend check`: gather evidence about each backend, one after another, and have it judged."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tck.backends.protocol import canonical_flags
+from tck.judges.backend_check import BackendVerdict, judge_backend
+from tck.model.errors import Exit, SetupError
+from tck.model.moments import Evidence
+from tck.runner.crew import Crew
+from tck.runner.supervisor import WorkerDied
+
+_URL_STARTUP_SECONDS = 10  # It is said to be running already.
+
+
+@dataclass(frozen=True)
+class BackendCheck:
+    verdicts: Sequence[BackendVerdict]
+
+    @property
+    def exit(self) -> Exit:
+        return Exit.worst(verdict.exit for verdict in self.verdicts)
+
+
+def check_backend(target: str) -> BackendCheck:
+    return BackendCheck([_check_url(target)] if "://" in target else _check_adoptions(target))
+
+
+def _check_url(url: str) -> BackendVerdict:
+    from tck.backends.http import Http
+    from tck.backends.probing import Probe
+    from tck.runner.host import timeout_scale
+
+    testbed = Http(url, startup_timeout=_URL_STARTUP_SECONDS)
+    testbed._starts_when_opened, testbed._timeout_scale = False, timeout_scale()
+    with contextlib.closing(testbed):
+        testbed.open()
+        evidence = Evidence(Probe(testbed, None).run())
+    return judge_backend(testbed._api.url, evidence, canonical_flags(), (), {})
+
+
+def _check_adoptions(target: str) -> list[BackendVerdict]:
+    with Crew() as crew:
+        worker = crew.hire(target)
+        try:
+            variables = worker.call("tck.runner.backend_check:variables")
+            found = [worker.call("tck.runner.backend_check:gather", variable=variable) for variable in variables]
+        except WorkerDied as death:
+            raise SetupError(f"{target}: the worker {death.how}.", detail=death.output or None) from None
+    return [
+        judge_backend(
+            one["name"], Evidence.from_json(one["evidence"]), canonical_flags(), one["declared"], one["missing_flags"]
+        )
+        for one in found
+    ]
