@@ -9,13 +9,12 @@ from typing import Any
 
 from gherkin.ast_builder import AstBuilder
 from gherkin.errors import ParserError
-from gherkin.parser import Parser
-from gherkin.pickles.compiler import Compiler
 from gherkin.stream.id_generator import IdGenerator
 from gherkin.token_scanner import TokenScanner
 
 from tck.files.text import decode, normalised, read_bytes
 from tck.model.errors import SetupError
+from tck.suite.gherkin_fixes import LiteralCompiler, QuickParser
 from tck.suite.scenarios import Scenario, scenarios_of
 
 
@@ -55,10 +54,10 @@ class _TextScanner(TokenScanner):
 def parse_feature(text: str, uri: str, path: Path | None = None) -> FeatureFile:
     ids = _SharedIds()
     try:
-        document: Any = {**Parser(AstBuilder(ids)).parse(_TextScanner(normalised(text))), "uri": uri}
+        document: Any = {**QuickParser(AstBuilder(ids)).parse(_TextScanner(normalised(text))), "uri": uri}
     except ParserError as error:
         raise SetupError(f"{path or uri} is not valid Gherkin.", detail=str(error)) from None
-    pickles: Any = Compiler(ids).compile(document)
+    pickles: Any = LiteralCompiler(ids).compile(document)
     for step in (step for pickle in pickles for step in pickle["steps"]):
         step["type"] = step.get("type") or "Unknown"  # An outline that opens with "And" gets None, which is invalid.
     return FeatureFile(uri, path, text, document, pickles, scenarios_of(document, pickles))

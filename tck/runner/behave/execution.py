@@ -48,6 +48,11 @@ class _Context(Context):  # type: ignore[misc]
             self._stack[0][name] = value
             self._record[name] = None
 
+    def add_cleanup(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> None:
+        """In behave's own, a cleanup that fails or hangs goes unrecorded. Ours all end with their scenario."""
+        named.pop("layer", None)
+        self._cleanups.append(lambda: function(*arguments, **named))
+
 
 class _Match:
     """What behave runs for a step."""
@@ -77,8 +82,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         cleanup = PASSED
         if case.session is not None:
             self.context.tck = ExtensionContext(case.session)
-            self._cleanups: list[Callable[[], None]] = []
-            self.context.add_cleanup = self._add_cleanup
+            self.context._cleanups = []
             run_steps()
         self._formatter.release_started()
         if case.session is not None:
@@ -123,14 +127,9 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         named = {argument.name: argument.value for argument in binding.arguments if argument.name is not None}
         return self._run_users_code(lambda: binding.definition.function(self.context, *positional, **named), "The step")
 
-    def _add_cleanup(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> None:
-        """In behave's own, a cleanup that fails or hangs goes unrecorded. Ours all end with their scenario."""
-        named.pop("layer", None)
-        self._cleanups.append(lambda: function(*arguments, **named))
-
     def _run_cleanups(self) -> Result:
         failures = []
-        for cleanup in reversed(self._cleanups):
+        for cleanup in reversed(self.context._cleanups):
             try:
                 failures.append(self._run_users_code(cleanup, "A cleanup"))
             except ProviderFault as fault:

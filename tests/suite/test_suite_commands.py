@@ -1,0 +1,156 @@
+import json
+
+import jsonschema
+import pytest
+
+from tck.operations.suite import Scope, check_suite
+from tck.suite.loading import canonical_flags, load_suite
+
+from support import ROOT, tck, write
+from support.adoptions import TWO_FLAGS, suite_folder
+
+MISTAKES = """
+Feature: Mistakes
+  Background:
+    Given a stable provider
+  Scenario: undefined
+    Spec: 2.2.3
+    Then something unheard of
+  Scenario: ambiguous
+    Spec: 2.2.3
+    Then the connection is lost
+  @caching @objct
+  Scenario: tags
+    Spec: 9.9
+    Then the provider metadata name should not be empty
+  Scenario: missing flag
+    Spec: 2.2.3
+    Given the flag "strng-flag"
+    Then the answer should be right
+  Scenario: twin
+    Spec: 2.2.3
+    When the provider is shut down
+  Scenario: twin
+    Given a Boolean-flag with key "boolean-flag" and a default value "true"
+    When the flag was evaluated with details
+    Then the resolved details value should be "true"
+    And the error-code should be ""
+  Scenario Outline: idle tag
+    Spec: 2.2.4
+    When the flag was modified
+    Then the client should be in <state> state
+    Examples:
+      | state |
+      | ready |
+    @variants
+    Examples:
+      | state |
+"""
+STEPS = """
+from behave import then
+then("the connection is {state}")(lambda context, state: None)
+then("nobody says this")(lambda context: None)
+"""
+
+
+def judged(name, *arguments, **options):
+    finished = tck("suite", name, *arguments, "--format", "json", **options)
+    jsonschema.validate(finished.json, json.loads((ROOT / f"schemas/suite-{name}.schema.json").read_text()))
+    assert finished.json.get("exit", 0) == finished.code
+    return finished.json
+
+
+@pytest.mark.parametrize("name", ["core", "full"])
+def test_our_own_suites_have_no_mistakes(name):
+    assert check_suite(Scope(name)).remarks == ()
+
+
+def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
+    write(tmp_path / "steps/own.py", STEPS)
+    result = judged("check", suite_folder(tmp_path, MISTAKES), "--steps", tmp_path / "steps")
+    found = {(r["code"], r["file"].rpartition("/")[2], r["line"], r["severity"]) for r in result["remarks"]}
+    assert {item for item in found if item[0] != "unused-flag"} == {
+        ("undefined-step", "two.feature", 6, "problem"),
+        ("ambiguous-step", "two.feature", 9, "problem"),
+        ("reserved-tag", "two.feature", 11, "problem"),
+        ("unknown-tag", "two.feature", 11, "warning"),
+        ("unknown-requirement", "two.feature", 11, "warning"),
+        ("missing-flag", "two.feature", 16, "problem"),
+        ("duplicate-id", "two.feature", 18, "problem"),
+        ("no-assertion", "two.feature", 18, "problem"),
+        ("duplicate-id", "two.feature", 21, "problem"),
+        ("no-ground", "two.feature", 21, "warning"),
+        ("expects-default", "two.feature", 24, "problem"),
+        ("ungated-need", "two.feature", 28, "warning"),
+        ("mandatory-without-must", "two.feature", 32, "warning"),
+        ("idle-capability", "two.feature", 33, "problem"),
+        ("unused-step", "own.py", 3, "problem"),
+    }
+    [unused] = [r for r in result["remarks"] if r["message"] == "no scenario asks for wrong-flag"]
+    assert (
+        '"wrong-flag"' in (tmp_path / "assets/flags/canonical-flags.json").read_text().split("\n")[unused["line"] - 1]
+    )
+    assert result["exit"] == 1
+
+
+def test_check_notices_a_ledger_that_is_out_of_date(monkeypatch):
+    monkeypatch.setattr("tck.operations.suite.releases", tuple)
+    assert [remark.code for remark in check_suite(Scope("core")).remarks] == ["stale-ledger"]
+
+
+def test_warnings_alone_do_not_fail_a_folder_of_extensions(tmp_path):
+    write(tmp_path / "mine.feature", "@smoke\n" + TWO_FLAGS)
+    result = judged("check", tmp_path)
+    assert (result["exit"], [remark["code"] for remark in result["remarks"]]) == (0, ["no-ground"] * 2)
+
+
+def test_the_full_suite_covers_all_31_requirements_and_the_core_shows_its_gaps():
+    full, core = judged("coverage"), judged("coverage", "core")
+    assert (full["exit"], len(full["requirements"]), full["gaps"]) == (0, 31, [])
+    assert (core["exit"], "2.7.1" in core["gaps"], "2.2.3" in core["gaps"]) == (1, True, False)
+
+
+def test_list_and_steps_show_ids_and_the_vocabulary():
+    listed = judged("list", "core", "--tags", "@large-integers")["scenarios"]
+    assert [scenario["id"] for scenario in listed] == ["core/evaluation/the-largest-safe-integer-is-exact"]
+    definitions = Scope().definitions()
+    for step in judged("steps")["steps"]:
+        [binding] = definitions.bindings(step["example"], "step")
+        assert binding.definition.line == step["line"]
+
+
+def test_an_export_of_the_core_is_a_suite_folder_and_overwrites_nothing(tmp_path):
+    assert tck("suite", "export", "core", "--out", tmp_path).code == 0
+    exported = load_suite(str(tmp_path))
+    assert [s.fingerprint for s in exported.scenarios] == [s.fingerprint for s in load_suite("core").scenarios]
+    assert exported.flags == canonical_flags()
+    assert (tmp_path / "schemas/control-api.openapi.json").is_file()
+    write(tmp_path / "flags/canonical-flags.json", "edited")
+    assert "is there already" in tck("suite", "export", "core", "--out", tmp_path).err
+
+
+def test_mutate_tells_which_scenario_catches_which_and_what_is_useless(tmp_path):
+    defects = """
+    from tck.reference import ReferenceProvider
+    class Shouts(ReferenceProvider):
+        "Serves text in capitals."
+        def convert(self, value, type):
+            return value.upper() if type == "string" else value
+    class Subtle(ReferenceProvider):
+        pass
+    class NeverStarts(ReferenceProvider):
+        def initialize(self, context):
+            raise OSError
+    """
+    suite = suite_folder(
+        tmp_path,
+        unfair="Feature: f\n Scenario: s\n  Given a stable provider\n  Then the client should be in stale state",
+    )
+    result = judged("mutate", suite, "--defects", write(tmp_path / "mine.py", defects), "--own-defects-only")
+    assert result["defects"][0] == {
+        "name": "mine:shouts",
+        "summary": "Serves text in capitals.",
+        "caughtBy": ["gherkin/two/string"],
+    }
+    assert (result["exit"], result["survivors"], result["idle"]) == (1, ["mine:subtle"], ["gherkin/two/boolean"])
+    assert [unfair["id"] for unfair in result["unfair"]] == ["gherkin/unfair/s"]
