@@ -3,16 +3,14 @@
 from __future__ import annotations
 
 import os
-from collections import Counter
-from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from enum import StrEnum
-from pathlib import Path
 
 from tck.judges.matrix import Matrix, line_up
 from tck.judges.verify import Verification
 from tck.model.errors import Exit, SetupError
-from tck.operations.verify import verify
+from tck.operations.verify import PathLike, Unusable, verify_all
 
 
 class Standing(StrEnum):
@@ -54,57 +52,40 @@ class Showing:
 
 
 def show(
-    envelopes: Sequence[Path],
-    *,
-    suites: Sequence[str] = (),
-    results: str | None = None,
-    output: str | None = None,
-    on_read: Callable[[], None] = lambda: None,
+    paths: Iterable[PathLike], *, suites: Iterable[PathLike] = (), results: str | None = None, output: str | None = None
 ) -> Showing:
     """An unreadable file keeps its place among the others. If none can be read, there is nothing to show."""
-    if results and len(envelopes) > 1:
-        raise SetupError(
-            f"--results names one stream, but there are {len(envelopes)} reports.", "Show them one by one."
-        )
-    read = []
-    for path in envelopes:
-        read.append(_read(path, suites, results))
-        on_read()
-    verifications = [verification for verification, _ in read]
-    errors = [error for _, error in read if error]
-    if errors and len(errors) == len(read):
-        messages = dict.fromkeys(error.message for error in errors)
-        raise SetupError("\n".join(messages), errors[0].hint, errors[0].detail)
+    reports = [
+        Shown(one.path.stem, Verification(one.path.stem, one.path), one.error)
+        if isinstance(one, Unusable)
+        else Shown(one.name.strip() or one.path.stem, one)
+        for one in verify_all(paths, suites=suites, results=results)
+    ]
+    errors = [shown.error for shown in reports if shown.error]
+    if errors and len(errors) == len(reports):
+        raise SetupError("\n".join(error.message for error in errors), errors[0].hint, errors[0].detail)
     if output:
-        _refuse_overwriting(output, verifications, results)
-    reports = [Shown(label, *pair) for label, pair in zip(_labels(verifications), read, strict=True)]
-    return Showing(reports, line_up([verification.report for verification in verifications]))
+        _refuse_overwriting(output, reports)
+    labelled = [replace(shown, label=label) for shown, label in zip(reports, _labels(reports), strict=True)]
+    return Showing(labelled, line_up([shown.verification.report for shown in reports]))
 
 
-def _read(path: Path, suites: Sequence[str], results: str | None) -> tuple[Verification, SetupError | None]:
-    try:
-        return verify(path, suites=suites, results=results), None
-    except SetupError as error:
-        return Verification(path.stem, path), error
-
-
-def _refuse_overwriting(output: str, verifications: Iterable[Verification], results: str | None) -> None:
+def _refuse_overwriting(output: str, reports: Iterable[Shown]) -> None:
     target = os.path.realpath(output)
-    for verification in verifications:
-        path, envelope = verification.path, verification.envelope
-        stream = results or (path.parent / envelope.results.location if envelope else path)
-        if target in (os.path.realpath(path), os.path.realpath(str(stream).replace("\0", ""))):
+    for shown in reports:
+        path = shown.verification.path
+        if target in map(os.path.realpath, (path, shown.verification.stream_path or path)):
             raise SetupError(f"-o {output} would overwrite the report {path}.", "Choose another file.")
 
 
-def _labels(verifications: Sequence[Verification]) -> list[str]:
+def _labels(reports: Sequence[Shown]) -> list[str]:
     namesakes: dict[str, list[Verification]] = {}
-    for verification in verifications:
-        namesakes.setdefault(verification.name, []).append(verification)
+    for shown in reports:
+        namesakes.setdefault(shown.label, []).append(shown.verification)
     marks = {name: iter(_distinctions(group)) for name, group in namesakes.items() if len(group) > 1}
-    labels = [f"{v.name} ({next(marks[v.name])})" if v.name in marks else v.name for v in verifications]
+    labels = [f"{s.label} ({next(marks[s.label])})" if s.label in marks else s.label for s in reports]
     # A report may call itself what another was just labelled.
-    if max(Counter(labels).values(), default=1) > 1:
+    if len(set(labels)) < len(labels):
         return [f"{number}. {label}" for number, label in enumerate(labels, 1)]
     return labels
 

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.operations.show import Showing, Shown, Standing
-from tck.render.document import clipped, one_line
+from tck.render.document import one_line, shortened
 from tck.render.standing import suite_of
 from tck.render.summary import count_of
 from tck.report.report import Outcome, tally
@@ -37,7 +37,7 @@ def to_badge(showing: Showing) -> str:
 
 
 def _segments(shown: Shown) -> list[Segment]:
-    label, report = (clipped(one_line(shown.label), _MAX_LABEL), _LABEL), shown.verification.report
+    label, report = (shortened(one_line(shown.label), _MAX_LABEL), _LABEL), shown.verification.report
     if shown.standing in (Standing.UNSOUND, Standing.UNREADABLE):
         return [label, (str(shown.standing), _RED)]
     counts = tally(report.results if report else ())

@@ -13,7 +13,7 @@ _SYNTAX = re.compile(
     r"|:(?=//)|(?<=www)\.",
     re.IGNORECASE,
 )
-_LINK = r"\bhttps?://[A-Za-z0-9][\w./:%?=&#+~@,;-]*(?<![.:?,;])"
+_LINK = r"\bhttps?://[A-Za-z0-9][\w./:%?=&#+~@,-]*(?<![.:?,])"
 # GitHub makes mentions and mail links of these even when they are escaped, but not inside code.
 _MENTION = r"@[\w.@/-]*[\w/-]"
 _MARKED = re.compile(f"({_LINK}|{_MENTION})", re.ASCII)

@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from tck.judges.matrix import Cell, Gap
 from tck.operations.show import Showing, Shown, Standing
 from tck.render import summary
-from tck.render.document import Block, Heading, Items, Line, Table, Tone, clipped, counted, one_line
+from tck.render.document import Block, Heading, Items, Line, Table, Tone, counted, one_line, shortened
 from tck.render.markdown import to_markdown
 from tck.render.standing import MAX_NAME, cell_phrases, findings, marked_label, suite_of, verdict
 from tck.report.report import Outcome
@@ -99,7 +99,7 @@ def _overview(shown: Shown) -> list[str | Line]:
     provider = shown.verification.envelope and shown.verification.envelope.provider
     described = " ".join(filter(None, [provider.name, provider.version, f"({provider.language})"])) if provider else "-"
     standing = Line(shown.standing, _STANDING_TONES[shown.standing])
-    return [clipped(shown.label, MAX_NAME), clipped(described, MAX_NAME), suite_of(shown), standing, _totals(shown)]
+    return [shortened(shown.label, MAX_NAME), shortened(described, MAX_NAME), suite_of(shown), standing, _totals(shown)]
 
 
 def _capabilities(showing: Showing, columns: Sequence[int]) -> Table:
@@ -118,7 +118,7 @@ def _cell(cell: Cell, shown: Shown) -> Line:
 
 
 def _details(shown: Shown) -> Iterator[Block]:
-    if shown.standing is not Standing.VERIFIED:
+    if shown.standing is not Standing.VERIFIED or shown.verification.notes:
         yield from _standing(shown)
     if (report := shown.verification.report) is None:
         return

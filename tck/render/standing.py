@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tck.judges.matrix import BY_CONCERN, TELLING, Cell
 from tck.operations.show import Shown, Standing
-from tck.render.document import clipped
+from tck.render.document import shortened
 from tck.render.summary import count_of
 
 MAX_NAME = 120
@@ -23,7 +23,7 @@ def verdict(shown: Shown) -> str:
 
 
 def marked_label(shown: Shown) -> str:
-    label = clipped(shown.label, MAX_NAME)
+    label = shortened(shown.label, MAX_NAME)
     return label if shown.standing is Standing.VERIFIED else f"{label} [{shown.standing}]"
 
 
@@ -47,7 +47,7 @@ def suite_of(shown: Shown) -> str:
     if verification.suite:
         return verification.suite
     tck = verification.envelope and verification.envelope.tck
-    return f"unknown (claims {clipped(tck.spec_release or tck.spec_revision, MAX_NAME)})" if tck else "unknown"
+    return f"unknown (claims {shortened(tck.spec_release or tck.spec_revision, MAX_NAME)})" if tck else "unknown"
 
 
 def cell_phrases(cell: Cell) -> list[str]:

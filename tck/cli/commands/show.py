@@ -36,18 +36,10 @@ def command(
     from pkgutil import resolve_name
 
     from tck.cli.output import print_error, print_result, write_result
-    from tck.cli.progress import Progress
     from tck.operations.show import show
-    from tck.operations.verify import find_envelopes
     from tck.render.show import warnings
 
-    envelopes = find_envelopes(reports)
-    with Progress("reports") as progress:
-        progress.add("Verifying", len(envelopes))
-        showing = show(
-            envelopes, suites=suites, results=results, output=output, on_read=lambda: progress.advance("Verifying")
-        )
-
+    showing = show(reports, suites=suites, results=results, output=output)
     format = format or _format_of(output or "")
     rendered = resolve_name(_FORMATS[format][1])(showing)
     if isinstance(rendered, str):

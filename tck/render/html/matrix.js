@@ -109,7 +109,7 @@ class MatrixView {
     const button = make("button", { type: "button" }, make("b", {}, group.name), make("small", {}, group.meaning));
     const cells = columns.map((report) => {
       const { state, phrases: [first, ...others] } = cellOf(group, report);
-      const more = others.length > 0 && make("small", {}, others.join(", "));
+      const more = others.map((phrase) => make("small", {}, phrase));
       return drawCell(report, state, [first, ...others].join(", "), [mark(state, first), more]);
     });
     const head = styled("tr", "capability", make("th", { scope: "row" }, button), cells);

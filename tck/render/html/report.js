@@ -94,7 +94,7 @@ class ReportView {
       "summary",
       {},
       styled("span", "name", make("h3", {}, name), meaning && make("small", {}, meaning)),
-      styled("span", "verdict", mark(state, first), others.length > 0 && make("small", {}, others.join(", "))),
+      styled("span", "verdict", mark(state, first), others.map((phrase) => make("small", {}, phrase))),
     );
     const rank = (scenario) => states.indexOf(stateOf(scenario, this.report));
     const sorted = () => members.sort((a, b) => rank(a) - rank(b));

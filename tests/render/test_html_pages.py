@@ -1,0 +1,263 @@
+"""The pages, opened from a file in a real browser. Every test also demands no error and no request."""
+
+import functools
+import itertools
+
+import pytest
+from playwright.sync_api import expect
+
+from tck.render.html import to_html
+
+from support import require
+from support.browser import chromium, chromium_path
+from support.showing import DEVIATING, FAILED, HOSTILE_START, ISSUE, OUTAGE, showing
+
+MANY = ("clean", "flawed", "forged", "unchecked", "java", "remote", "broken")
+PHONE = {"width": 360, "height": 740}
+
+expect.set_options(timeout=30_000)
+
+
+@pytest.fixture(scope="module")
+def browser():
+    require(chromium_path(), "Chromium")
+    with chromium() as browser:
+        yield browser
+
+
+@pytest.fixture(scope="module")
+def file_of(tmp_path_factory):
+    @functools.cache
+    def file_of(kinds):
+        path = tmp_path_factory.mktemp("page") / "page.html"
+        path.write_text(to_html(showing(*kinds)), encoding="utf-8")
+        return path.as_uri()
+
+    return file_of
+
+
+@pytest.fixture
+def visit(browser, file_of):
+    pages, complaints = [], []
+
+    def visit(*kinds, at="", **options):
+        pages.append(page := browser.new_page(**options))
+        page.on("pageerror", complaints.append)
+        page.on("console", lambda message: complaints.append(message.text))
+        page.on("request", lambda request: request.url.startswith(file_of(kinds)) or complaints.append(request.url))
+        page.goto(file_of(kinds) + at)
+        return page
+
+    visit.complaints = complaints
+    yield visit
+    for page in pages:
+        page.close()
+    assert complaints == []
+
+
+def listed(page):
+    return page.locator(".report:visible .scenario > summary")
+
+
+def capability(page, name):
+    return page.locator("tr.capability").filter(has=page.get_by_text(name, exact=True))
+
+
+def test_a_report_shows_its_identity_declaration_and_deviations(visit):
+    page = visit("flawed")
+    expect(page.get_by_role("heading", level=1)).to_have_text("flawed")
+    about = page.get_by_label("About this report")
+    for text in ("openfeature-sdk", "@stale declared, not examined", "It rounds numbers", "is withheld", "core-"):
+        expect(about).to_contain_text(text)
+    expect(about.get_by_role("link")).to_have_attribute("href", ISSUE)
+
+
+def test_failures_are_in_sight_without_a_click(visit):
+    expect(listed(visit("flawed")).first).to_have_text("The provider has a namefailed")
+
+
+def test_outcomes_filter_and_search_finds_failure_messages(visit):
+    page = visit("flawed")
+    page.get_by_role("button", name="not tested").click()
+    page.get_by_role("button", name="known deviation").click()
+    expect(listed(page).locator(".mark")).to_have_text(["known deviation", "not tested"])
+    page.get_by_label("Search scenarios").fill("BLANK name")
+    expect(page.get_by_role("status")).to_contain_text("0 of")
+    page.get_by_role("button", name="1 failed").click()
+    expect(listed(page)).to_have_text(["The provider has a namefailed"])
+
+
+def test_results_can_be_grouped_by_requirement(visit):
+    page = visit("flawed")
+    page.get_by_label("Group by").select_option("requirement")
+    expect(page.locator(".group > summary").first).to_have_text("Requirement 2.1.11 failed")
+    expect(page.locator(".group > summary").last).to_contain_text("Quality")
+
+
+def test_a_link_opens_a_scenario_with_its_steps_observations_and_timeline(visit):
+    page = visit("clean", at=f"#scenario={OUTAGE}")
+    opened = page.locator(".scenario[open]")
+    expect(opened.locator("summary")).to_be_focused()
+    expect(opened.locator("summary")).to_be_in_viewport()
+    expect(opened.locator(".steps")).to_contain_text("When the connection is lost")
+    expect(opened.locator(".steps")).to_contain_text('status returned "stale"')
+    kinds = [text.split()[0] for text in opened.locator(".timeline li > :last-child").all_inner_texts()]
+    assert [kind for kind, _ in itertools.groupby(kinds)] == ["ready", "stale", "ready"]
+
+
+def test_an_id_with_punctuation_works_as_a_link_encoded_or_not(visit):
+    id = next(row.key for row in showing("clean").matrix.rows if "+" in row.key and "," in row.key)
+    page = visit("clean", at=f"#scenario={id}")
+    page.get_by_role("link", name=id).click()
+    assert "%2B" in page.url
+    page.reload()
+    expect(page.locator(".scenario[open] .permalink")).to_have_text(id)
+
+
+def test_a_link_to_nothing_says_so(visit):
+    expect(visit("clean", at="#scenario=%E0gone").get_by_role("alert")).to_contain_text("not here")
+
+
+def test_a_deviation_is_named_beside_its_failure(visit):
+    opened = visit("flawed", at=f"#scenario={DEVIATING}").locator(".scenario[open]")
+    expect(opened).to_contain_text("Known deviation: It finds every flag")
+    expect(opened).to_contain_text('"missing-flag"')
+
+
+def test_the_matrix_tells_every_state_and_standing_in_words(visit):
+    page = visit(*MANY)
+    assert page.locator("thead .mark").all_inner_texts() == [shown.standing for shown in showing(*MANY).reports]
+    expect(page.locator("thead .suite")).to_contain_text(["core-"] * 4 + ["unknown"] * 3)
+    expect(capability(page, "@large-integers").locator("td")).to_have_text(
+        ["1 passed", "1 not tested", "1 passed", "1 passed", "inexpressible", "no results", "no results"]
+    )
+    expect(capability(page, "@stale").locator("td").nth(1)).to_have_text("declared, not examined")
+
+
+def test_no_two_states_differ_by_colour_alone(visit):
+    signs = visit("clean").evaluate(
+        "[...document.querySelectorAll('.legend .mark')].map((mark) => getComputedStyle(mark, '::before').content)"
+    )
+    assert len(set(signs)) == len(signs) == 10
+
+
+def test_what_an_unsound_report_claims_is_not_green(visit):
+    marks = capability(visit(*MANY), "@object").locator(".passed")
+    clean, _, forged, *_ = marks.evaluate_all("(marks) => marks.map((mark) => getComputedStyle(mark).color)")
+    assert clean != forged
+
+
+def test_the_matrix_can_show_only_the_differences_among_picked_reports(visit):
+    page = visit(*MANY)
+    page.get_by_label("Only differences").check()
+    page.get_by_label("Pick reports").fill("clean, unchecked, remote")
+    expect(page.get_by_role("status")).to_contain_text("0 of")
+    page.get_by_label("Pick reports").fill("clean, flawed")
+    rows = page.locator("tr.question").evaluate_all("(rows) => rows.map((row) => row.querySelector('a').hash)")
+    flawed = showing("flawed").reports[0].verification.report
+    assert set(rows) == {f"#scenario={result.id}" for result in flawed.results if result.outcome != "passed"}
+
+
+def test_the_keyboard_drills_down_to_a_reports_account_and_back(visit):
+    page = visit(*MANY)
+    page.get_by_role("searchbox", name="Search scenarios").fill("has a name core/")
+    page.get_by_role("button", name="mandatory").focus()
+    for key in ("Enter", "Enter", "Tab", "ArrowRight", "ArrowRight", "Enter"):
+        page.keyboard.press(key)
+    dialog = page.get_by_role("dialog")
+    expect(dialog).to_contain_text("the name is blank")
+    assert page.url.endswith(f"#scenario={FAILED}&of=flawed")
+    for key in ("Tab", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(dialog.locator(".detail")).to_contain_text("This report: failed verification")
+    page.keyboard.press("Escape")
+    expect(page.locator("td.in-failed a")).to_be_focused()
+
+
+def test_the_matrix_leads_to_each_whole_report_and_back(visit):
+    page = visit(*MANY, at=f"#scenario={FAILED}")
+    page.get_by_role("link", name="Open the whole report").click()
+    expect(page.get_by_role("heading", level=1)).to_have_text("flawed")
+    expect(page.locator(".scenario[open] > summary")).to_be_focused()
+    page.get_by_role("link", name="All reports").click()
+    page.get_by_role("link", name="broken").click()
+    expect(page.locator(".standing:visible")).to_contain_text("broken.json")
+    page.go_back()
+    expect(page.get_by_role("heading", level=1)).to_contain_text("7 reports")
+
+
+def test_scenarios_are_drawn_only_on_demand(visit):
+    page = visit(*MANY)
+    expect(page.locator("tr.question, .scenario, .steps")).to_have_count(0)
+    capability(page, "@large-integers").locator("td").first.click()
+    expect(page.locator("tr.question")).to_have_count(2)
+
+
+def test_another_report_of_the_same_suite_adds_little_to_the_page():
+    two, three = (len(to_html(showing(*kinds))) for kinds in (MANY[:2], MANY[:3]))
+    assert three - two < showing("clean").reports[0].verification.path.with_suffix(".ndjson").stat().st_size / 50
+
+
+@pytest.mark.parametrize(
+    ("kinds", "at"),
+    [
+        (("flawed",), f"#scenario={FAILED}"),
+        (("hostile",), f"#scenario={FAILED}"),
+        (MANY, ""),
+        (MANY, f"#scenario={FAILED}"),
+    ],
+)
+def test_nothing_is_wider_than_a_phone(visit, kinds, at):
+    page = visit(*kinds, at=at, viewport=PHONE)
+    assert page.evaluate("document.documentElement.scrollWidth") <= PHONE["width"]
+
+
+@pytest.mark.parametrize("scheme", ["light", "dark"])
+def test_text_has_enough_contrast(visit, scheme):
+    page = visit(*MANY, at=f"#scenario={FAILED}", color_scheme=scheme)
+    ratios = page.evaluate(r"""() => {
+        const channels = (colour) => colour.match(/[\d.]+/g).map(Number);
+        const linear = (c) => (c <= 0.04045 ? c / 12.92 : ((c + 0.055) / 1.055) ** 2.4);
+        const light = (colour) =>
+            [0.2126, 0.7152, 0.0722].reduce((sum, w, n) => sum + w * linear(channels(colour)[n] / 255), 0.05);
+        const behind = (element) => {
+            const colour = getComputedStyle(element).backgroundColor;
+            return channels(colour)[3] === 0 ? behind(element.parentElement) : colour;
+        };
+        return [...document.querySelectorAll("main :is(a, small, pre, dt, .mark)")].map((element) => {
+            const [a, b] = [light(getComputedStyle(element).color), light(behind(element))];
+            return Math.max(a / b, b / a);
+        });
+    }""")
+    assert min(ratios) >= 4.5
+
+
+@pytest.mark.parametrize("kinds", [("hostile",), ("hostile", "clean")])
+def test_a_strangers_text_stays_text_even_without_the_policy(visit, kinds):
+    page = visit(*kinds, at=f"#scenario={FAILED}", bypass_csp=True)
+    if len(kinds) > 1:
+        page.get_by_role("link", name="Open the whole report").click()
+    expect(page.locator(".scenario[open] .message")).to_contain_text(HOSTILE_START)
+    expect(page.locator("h1:visible")).to_contain_text(HOSTILE_START)
+    assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
+    links = page.locator("a").evaluate_all("(links) => links.map((link) => link.getAttribute('href'))")
+    assert {link for link in links if not link.startswith("#")} == {ISSUE}
+
+
+def test_the_policy_stops_markup_and_requests(visit):
+    page = visit("clean")
+    refused = page.evaluate("""async () => {
+        const violation = new Promise((done) => document.addEventListener("securitypolicyviolation", done));
+        fetch("data:,x").catch(() => {});
+        const { effectiveDirective } = await violation;
+        try { document.body.innerHTML = "<b>"; } catch (error) { return [effectiveDirective, error.name]; }
+    }""")
+    assert refused == ["connect-src", "TypeError"]
+    page.close()
+    visit.complaints.clear()
+
+
+def test_without_scripts_the_standing_and_totals_remain(visit):
+    page = visit("forged", java_script_enabled=False)
+    expect(page.get_by_label("Verification")).to_contain_text("Failed verification")
+    expect(page.locator(".tally")).to_contain_text("0 failed")

@@ -1,0 +1,212 @@
+import json
+import re
+from dataclasses import replace
+from xml.etree import ElementTree
+
+import jsonschema
+import pytest
+from markdown_it import MarkdownIt
+
+from tck.operations.show import show
+from tck.render.badge import to_badge
+from tck.render.html import to_html
+from tck.render.junit import to_junit
+from tck.render.show import show_document, show_markdown
+from tck.render.show_json import show_json
+from tck.render.terminal import to_text
+
+from support import ROOT
+from support.reports import real_report
+from support.showing import DEVIATING, FAILED, HOSTILE_START, KINDS, showing
+
+SVG = "{http://www.w3.org/2000/svg}"
+STANDINGS = ("failed verification", "not fully checked", "unreadable")
+OBEYED = re.compile("[\x00-\x08\x0b-\x1f\u202e\ud800]")
+
+
+def as_text(shown):
+    return to_text(show_document(shown))
+
+
+def badge_words(shown):
+    return [text.text for text in ElementTree.fromstring(to_badge(shown)).iter(f"{SVG}text")]
+
+
+def junit_cases(*kinds):
+    root = ElementTree.fromstring(to_junit(showing(*kinds)))
+    return {case.get("name"): [(mark.tag, mark.get("type")) for mark in case] for case in root.iter("testcase")}
+
+
+RENDERERS = [as_text, show_markdown, show_json, to_junit, to_badge, to_html]
+
+
+@pytest.mark.parametrize("render", RENDERERS)
+@pytest.mark.parametrize(
+    ("kinds", "standing"),
+    [
+        (["clean"], None),
+        (["forged"], "failed verification"),
+        (["unchecked"], "not fully checked"),
+        (["remote"], "not fully checked"),
+        (["clean", "forged"], "failed verification"),
+        (["clean", "unchecked"], "not fully checked"),
+        (["clean", "broken"], "unreadable"),
+    ],
+)
+def test_every_format_marks_a_reports_standing_and_no_other(render, kinds, standing):
+    output = re.sub(r"(?s)<(style|script)\b.*?</\1>", "", render(showing(*kinds))).lower()
+    assert [word for word in STANDINGS if word in output] == [standing] * bool(standing)
+
+
+@pytest.mark.parametrize("render", [as_text, show_markdown, to_junit, to_badge])
+def test_every_format_tells_the_outcomes_apart_and_gives_no_score(render):
+    output = render(showing("flawed", "java"))
+    assert all(word in output for word in ("failed", "known deviation", "not tested", "declined", "inexpressible"))
+    assert "%" not in output
+
+
+@pytest.mark.parametrize("render", [as_text, show_markdown, to_junit, to_badge, to_html])
+@pytest.mark.parametrize("kinds", [("hostile",), KINDS])
+def test_no_character_that_a_terminal_or_layout_would_obey_gets_through(render, kinds):
+    assert not OBEYED.search(render(showing(*kinds)))
+
+
+def test_text_shows_who_was_tested_and_what_went_wrong():
+    text = as_text(showing("flawed"))
+    for expected in (
+        "flawed: provider-tck reference",
+        "Verified. It is consistent and complete. That does not prove that the run happened.",
+        "1 failed, 1 known deviation, 1 not tested",
+        "Declared, not examined: @configuration-change, @large-integers, @stale.",
+        "It rounds numbers (@numeric-coercion is withheld)",
+        f"scenario: {FAILED}",
+        "the name is blank",
+    ):
+        assert expected in text
+
+
+def test_the_text_matrix_has_a_cell_for_every_report_however_many():
+    rows = [line for line in as_text(showing(*KINDS[:-1])).splitlines() if line.startswith("@large-integers")]
+    assert [cell for row in rows for cell in re.split(" {2,}", row)[1:]] == [
+        "1 passed",
+        "1 not tested",
+        "claims 1 passed",
+        "1 passed",
+        "inexpressible",
+        "no results",
+        "no results",
+    ]
+
+
+@pytest.mark.parametrize("kinds", [("forged",), ("forged", "remote")])
+def test_nothing_that_an_unsound_report_claims_is_green_on_a_terminal(kinds):
+    green = "\x1b[32m"
+    assert green in to_text(show_document(showing("clean")), colour=True)
+    assert green not in to_text(show_document(showing(*kinds)), colour=True)
+
+
+@pytest.mark.parametrize("kinds", [("hostile",), KINDS])
+def test_a_strangers_text_is_only_text_in_markdown(kinds):
+    tokens = MarkdownIt("commonmark").enable("table").parse(show_markdown(showing(*kinds)))
+    parts = [part for token in tokens for part in (token, *(token.children or ()))]
+    assert not {part.type for part in parts} & {"html_block", "html_inline", "image"}
+    assert all(part.attrs["href"].startswith("https://") for part in parts if part.type == "link_open")
+    assert HOSTILE_START in "".join(part.content for part in parts if part.type in ("text", "code_inline"))
+
+
+def test_markdown_fits_a_job_summary_and_says_when_it_is_cut(tmp_path):
+    report = real_report()
+    for case in report.cases():
+        report.fail(case.id, f"{case.id} " + "é" * 10_000)
+    markdown = show_markdown(show([report.save(tmp_path)]))
+    assert len(markdown.encode()) < 1024 * 1024
+    assert f"0 passed, {len(report.cases())} failed" in markdown
+    assert "The rest is cut" in markdown.splitlines()[-1]
+
+
+@pytest.mark.parametrize("kinds", [("clean",), KINDS])
+def test_json_follows_its_schema(kinds):
+    schema = json.loads((ROOT / "schemas/show.schema.json").read_text())
+    jsonschema.Draft202012Validator.check_schema(schema)
+    jsonschema.validate(json.loads(show_json(showing(*kinds))), schema)
+
+
+def test_json_has_a_cell_for_each_report():
+    data = json.loads(show_json(showing("clean", "flawed", "java", "broken")))
+    assert [cell for scenario in data["scenarios"] if scenario["id"] == FAILED for cell in scenario["cells"]] == [
+        {"state": "passed", "message": None},
+        {"state": "failed", "message": "the name is blank"},
+        {"state": "not in that suite", "message": None},
+        {"state": "no results", "message": None},
+    ]
+    assert [report["tally"] and report["tally"]["not tested"] for report in data["reports"]] == [0, 1, 0, None]
+
+
+def test_junit_is_green_for_a_clean_report():
+    cases = junit_cases("clean")
+    assert cases == {result.id: [] for result in showing("clean").reports[0].verification.report.results}
+
+
+def test_junit_is_red_for_failures_deviations_and_what_was_not_tested():
+    cases = junit_cases("flawed")
+    assert (cases[FAILED], cases[DEVIATING]) == ([("failure", "failed")], [("failure", "known deviation")])
+    assert [("error", "not tested")] in cases.values()
+    assert [("skipped", "declined")] in cases.values()
+
+
+def test_no_case_of_an_unsound_report_passes_in_junit():
+    cases = junit_cases("forged")
+    assert cases["verification"] == [("failure", "failed verification")]
+    assert all(cases.values())
+
+
+@pytest.mark.parametrize(("kind", "standing"), [("unchecked", "not fully checked"), ("broken", "unreadable")])
+def test_what_could_not_be_checked_is_an_error_in_junit(kind, standing):
+    assert junit_cases("clean", kind)["verification"] == [("error", standing)]
+
+
+def test_junit_is_red_when_nothing_ran():
+    whole = showing("flawed")
+    [shown] = whole.reports
+    report = shown.verification.report
+    declined = replace(report, results=tuple(result for result in report.results if result.outcome == "declined"))
+    idle = replace(whole, reports=[replace(shown, verification=replace(shown.verification, report=declined))])
+    assert ElementTree.fromstring(to_junit(idle)).get("errors") == "1"
+
+
+def test_junit_counts_agree_with_its_cases():
+    root = ElementTree.fromstring(to_junit(showing(*KINDS)))
+    assert len(root) == len(KINDS)
+    for parent in (root, *root):
+        for count, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+            assert int(parent.get(count)) == len(parent.findall(f".//{tag}"))
+
+
+def test_a_strangers_text_is_only_text_in_xml():
+    junit, badge = (ElementTree.fromstring(render(showing("hostile"))) for render in (to_junit, to_badge))
+    assert HOSTILE_START in "".join(junit.itertext())
+    assert {element.tag.removeprefix(SVG) for element in badge.iter()} == {
+        "svg",
+        "title",
+        "clipPath",
+        "g",
+        "rect",
+        "text",
+    }
+    assert badge_words(showing("hostile"))[0].startswith("</script><script>")
+
+
+def test_the_badge_counts_each_outcome():
+    assert badge_words(showing("flawed"))[2:] == ["1 failed", "1 known deviation", "1 not tested", "5 declined"]
+
+
+def test_the_badge_of_an_unsound_report_repeats_none_of_its_claims():
+    assert badge_words(showing("forged")) == ["forged", "failed verification"]
+
+
+def test_only_a_verified_report_has_green_on_its_badge():
+    def colours(kind):
+        return [rect.get("fill") for rect in ElementTree.fromstring(to_badge(showing(kind))).iter(f"{SVG}rect")]
+
+    green = colours("clean")[-1]
+    assert green not in colours("unchecked") + colours("forged")

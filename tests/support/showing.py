@@ -1,0 +1,119 @@
+"""Reports of every kind that `tck show` must tell apart, made once in each process."""
+
+import atexit
+import functools
+import shutil
+import tempfile
+from pathlib import Path
+
+from click.testing import CliRunner
+
+from tck.cli import cli
+from tck.operations.show import show
+
+from support import Finished, write
+from support.reports import foreign_report, real_report
+
+FAILED = "core/metadata/the-provider-has-a-name"
+DEVIATING = "core/errors/a-flag-that-does-not-exist-is-not-found"
+OUTAGE = "core/events/an-outage-makes-the-provider-stale-until-it-ends"
+ISSUE = "https://example.org/issues/7#_a_"
+
+# Markup for every format, and what a terminal or a text layout would obey.
+HOSTILE = (
+    "</script><script>pwn()</script><img src=x onerror=pwn()>\"'&amp; ]]><!-- [a](javascript:pwn()) `|` **b** "
+    "[red]{{7*7}} @all \x1b[2J\x00\u202e\ud800\n# end"
+)
+HOSTILE_START = HOSTILE.partition("\x1b")[0].strip()
+
+_FLAWED = f"""
+    from tck import Adoption, KnownDeviation
+    from tck.backends import InProcess
+    from tck.reference.provider import ReferenceProvider
+    from tck.reference.store import Store
+
+    store = Store()
+    flawed = Adoption(
+        name="flawed",
+        backend=InProcess(store.seed, store.stop, store.start, missing_flags={{"huge-integer-flag": "too large"}}),
+        provider=lambda endpoint: ReferenceProvider(store),
+        known_deviations=[
+            KnownDeviation("It finds every flag", "{ISSUE}", scenarios=["{DEVIATING}"], intermittent=True),
+            KnownDeviation("It rounds numbers", capability="@numeric-coercion"),
+        ],
+    )
+"""
+
+
+@functools.cache
+def _scratch():
+    folder = Path(tempfile.mkdtemp(prefix="tck-showing-"))
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def flawed_report():
+    """Sound, with a failure, a known deviation, an untested scenario, and withheld and unexamined capabilities."""
+    target = write(_scratch() / "flawed.py", _FLAWED)
+    return real_report(str(target)).fail(FAILED, "the name is blank").fail(DEVIATING).withhold("@events")
+
+
+def _forged(folder):
+    path = real_report().save(folder, "forged")
+    stream = path.with_suffix(".ndjson")
+    stream.write_bytes(stream.read_bytes().replace(b'"provider-tck"', b'"provider-TCK"', 1))
+    return path
+
+
+def _hostile(folder):
+    report = flawed_report().fail(FAILED, HOSTILE)
+    envelope = report.envelope
+    text = HOSTILE.replace("\ud800", "")
+    envelope["provider"] |= {"name": text, "configuration": text, "version": text, "repository": "javascript:pwn()"}
+    envelope["sdk"] = {"name": text, "version": text}
+    envelope["backend"]["description"] = envelope["tck"]["implementation"] = text
+    envelope["knownDeviations"][0]["summary"] = text
+    envelope["knownDeviations"][1]["issue"] = "data:text/html,pwn"
+    envelope["provenance"] = {"runUrl": "file:///pwn", "commit": text, "attestation": text}
+    pickle = report.case(FAILED).pickle
+    pickle["name"] = pickle["steps"][0]["text"] = HOSTILE
+    pickle["steps"][0]["argument"] = {"docString": {"content": HOSTILE}}
+    pickle["steps"][1]["argument"] = {"dataTable": {"rows": [{"cells": [{"value": HOSTILE}]}]}}
+    report.case("@object").pickle["tags"][0]["name"] = f"@{HOSTILE}"
+    return report.save(folder / "hostile")
+
+
+def _remote(folder):
+    path = real_report().save(folder, "remote")
+    path.write_text(path.read_text().replace("remote.ndjson", "https://example.org/remote.ndjson"))
+    return path
+
+
+_MAKERS = {
+    "clean": lambda folder: real_report().save(folder, "clean"),
+    "flawed": lambda folder: flawed_report().save(folder, "flawed"),
+    "forged": _forged,
+    "unchecked": lambda folder: real_report().save(folder, "unchecked", digest=False),
+    "java": lambda folder: foreign_report().save(folder, "java"),
+    "remote": _remote,
+    "broken": lambda folder: write(folder / "broken.json", '{"schemaVersion": "1", "provider": {'),
+    "hostile": _hostile,
+}
+KINDS = tuple(_MAKERS)
+
+
+@functools.cache
+def sample(kind):
+    return _MAKERS[kind](_scratch())
+
+
+@functools.cache
+def showing(*kinds):
+    return show([sample(kind) for kind in kinds])
+
+
+def tck_show(*arguments):
+    """The command, in this process."""
+    result = CliRunner().invoke(cli, ["show", *map(str, arguments)], catch_exceptions=False)
+    assert "provider-tck itself" not in result.stderr, result.stderr
+    return Finished(result.exit_code, result.stdout, result.stderr)
