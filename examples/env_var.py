@@ -19,21 +19,38 @@ env_var = Adoption(
     backend=InProcess(seed, description="os.environ"),
     provider=lambda endpoint: EnvVarProvider(),
     # A variable is text: it has no type, variant, state or rule.
-    capabilities={"@object", "@large-integers"},
+    capabilities={
+        "@async",
+        "@clean-shutdown",
+        "@concurrency",
+        "@isolation",
+        "@large-integers",
+        "@live-updates",
+        "@nested-values",
+        "@object",
+        "@special-keys",
+    },
     known_deviations=[
         KnownDeviation(
             '"false" reads as True',
-            scenarios=["core/evaluation/a-flag-resolves-to-its-value/boolean-zero-flag,*"],
+            scenarios=[
+                "*/boolean-zero-flag",
+                "*/boolean-zero-flag,Boolean,*",
+                "extended/repetition/one-flag-never-answers-for-another",
+                "extended/concurrency/overlapping-calls-each-get-their-own-flag",
+            ],
         ),
         KnownDeviation(
             "Any text is accepted as a boolean",
-            scenarios=["core/errors/the-wrong-type-is-a-mismatch/*,Boolean,*"],
+            scenarios=["core/errors/*-flag,Boolean,*", "extended/failures/*-flag,Boolean,*"],
         ),
         KnownDeviation(
             "A wrong type gives PARSE_ERROR, not TYPE_MISMATCH",
             scenarios=[
-                "core/errors/the-wrong-type-is-a-mismatch/*,Integer,*",
-                "core/errors/the-wrong-type-is-a-mismatch/*,Float,*",
+                "core/errors/*-flag,Integer,*",
+                "core/errors/*-flag,Float,*",
+                "extended/failures/*-flag,Integer,*",
+                "extended/failures/*-flag,Float,7.5",
             ],
         ),
     ],

@@ -1,6 +1,10 @@
-"""flagd's provider, reading its flags from a file."""
+"""flagd's provider, reading its flags from a file that it watches."""
 
+import itertools
 import json
+import os
+import tempfile
+from pathlib import Path
 
 from openfeature.contrib.provider.flagd import FlagdProvider
 from openfeature.contrib.provider.flagd.config import ResolverType
@@ -8,32 +12,46 @@ from openfeature.contrib.provider.flagd.config import ResolverType
 from tck import Adoption, Capability, KnownDeviation
 from tck.backends import InProcess
 
+folder = tempfile.TemporaryDirectory()
+flag_file = Path(folder.name, "flags.json")
+revisions = itertools.count(1)
 
-def on_file(path):
-    # The file resolver opens no connection. Its deadline is how often it looks at the file.
-    return FlagdProvider(resolver_type=ResolverType.FILE, offline_flag_source_path=str(path), deadline_ms=20)
 
-
-def provider(endpoint):
-    path = endpoint.tmp_path / "flags.json"
-    path.write_text(json.dumps(endpoint.flags.to_flagd()))
-    return on_file(path)
+def seed(flags):
+    draft = flag_file.with_suffix(".draft")
+    draft.write_text(json.dumps(flags.to_flagd()))
+    # The watcher goes by the modification time, and two writes can fall within one tick of the clock.
+    os.utime(draft, (0, next(revisions)))
+    draft.replace(flag_file)
 
 
 flagd_file = Adoption(
     name="flagd-file",
-    backend=InProcess(description="a flag file"),
-    provider=provider,
-    capabilities=Capability.declarable_except("@lifecycle", "@events"),
+    backend=InProcess(seed, description="a flag file"),
+    # This resolver opens no connection. Its deadline is how often it looks at the file.
+    provider=lambda endpoint: FlagdProvider(
+        resolver_type=ResolverType.FILE, offline_flag_source_path=str(flag_file), deadline_ms=50
+    ),
+    capabilities=Capability.declarable_except("@lifecycle", "@tracking"),
     known_deviations=[
         KnownDeviation(
-            "A boolean asked for as a float gives 1.0",
-            scenarios=["core/errors/the-wrong-type-is-a-mismatch/boolean-flag,Float,7.5"],
+            "A boolean asked for as a float gives 1.0 or 0.0",
+            scenarios=["core/errors/*/boolean-flag,Float,7.5", "extended/failures/*/boolean-zero-flag,Float,7.5"],
         ),
         KnownDeviation(
             "10.0 is refused as an integer",
             capability="@numeric-coercion",
             scenarios=["core/numbers/a-whole-number-converts/integral-float-flag,Integer"],
+        ),
+        KnownDeviation(
+            "A returned structure is the stored one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag"],
+        ),
+        KnownDeviation(
+            "A change event precedes READY",
+            capability="@orderly-events",
+            scenarios=["extended/signals/a-healthy-start-announces-nothing-before-ready"],
         ),
     ],
 )

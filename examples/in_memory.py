@@ -28,12 +28,27 @@ in_memory = Adoption(
     known_deviations=[
         KnownDeviation(
             "True is accepted as an integer",
-            scenarios=["core/errors/the-wrong-type-is-a-mismatch/boolean-flag,Integer,7"],
+            scenarios=[
+                "core/errors/*/boolean-flag,Integer,7",
+                "extended/failures/*/boolean-zero-flag,Integer,7",
+            ],
+        ),
+        KnownDeviation(
+            "A value of the wrong type is returned, and left for the SDK to refuse",
+            scenarios=[
+                "extended/failures/the-provider-itself-refuses-the-wrong-type",
+                "extended/failures/a-scalar-is-not-a-structure",
+            ],
         ),
         KnownDeviation(
             "A flag's DISABLED state is ignored",
             capability="@disabled-flags",
-            scenarios=["core/*/disabled-*-flag,*"],
+            scenarios=["*/disabled-*", "extended/attributes/a-rule-does-not-switch-a-disabled-flag-on"],
+        ),
+        KnownDeviation(
+            "A returned structure is the stored one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag"],
         ),
     ],
 )

@@ -53,7 +53,7 @@ Feature: Changes are served in the end
     Quality: a cache on the class or the module outlives its provider.
 
     Given the flag "changing-flag"
-    And the flag was evaluated with details
+    And the answer should be right in the end
     And the provider is shut down
     When the flag was modified
     And a stable provider

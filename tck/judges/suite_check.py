@@ -81,8 +81,10 @@ def _about_the_whole(material: Material) -> Iterator[Remark]:
     suite = material.suite
     if not any(file in suite.files for file in material.files):
         return
-    for key in (*suite.flags, *suite.extra_flags):
-        if not any(scenario.mentions(key) for scenario in suite.scenarios):
+    keys = (*suite.flags, *suite.extra_flags)
+    asked_for = {key for scenario in suite.scenarios for key in scenario.mentioned(keys)}
+    for key in keys:
+        if key not in asked_for:
             yield Remark("unused-flag", *material.flag_lines[key], f"no scenario asks for {key}", not suite.is_ours)
     if suite.name == "full":
         for tag in sorted(DECLARABLE.keys() - suite.tags):

@@ -54,7 +54,8 @@ class Plan:
         return missing_capabilities(scenario, declaration.declared, self.suite.tags)
 
     def unserved_flags(self, scenario: Scenario) -> dict[str, str]:
-        return {key: why for key, why in self.stack.control.backend.missing_flags.items() if scenario.mentions(key)}
+        reasons = self.stack.control.backend.missing_flags
+        return {key: reasons[key] for key in scenario.mentioned(reasons)} if reasons else {}
 
     def coverage(self, deviation: KnownDeviation) -> Coverage:
         scenarios = [scenario for file in self.files for scenario in file.scenarios]

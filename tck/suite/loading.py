@@ -55,7 +55,7 @@ class Suite:
         return _flag_values(self.flags.with_flags(self.extra_flags.values()))[:16]
 
     def flags_for(self, scenario: Scenario) -> FlagSet:
-        extra = [flag for key, flag in self.extra_flags.items() if scenario.mentions(key)]
+        extra = [self.extra_flags[key] for key in scenario.mentioned(self.extra_flags)]
         return self.flags.with_flags(extra) if extra else self.flags
 
 

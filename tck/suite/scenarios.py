@@ -62,9 +62,11 @@ class Scenario:
         """Whether this is its id, a glob for it, or the id of its outline or file."""
         return fnmatchcase(self.id, pattern) or self.id.startswith(pattern.rstrip("/") + "/")
 
-    def mentions(self, flag: str) -> bool:
-        quoted = f'"{flag}"'
-        return any(quoted in step.text or any(flag in row for row in step.table or ()) for step in self.steps)
+    def mentioned(self, flags: Iterable[str]) -> list[str]:
+        """Those of these keys that stand in quotes in a step, or in a table's cell."""
+        words = {word for step in self.steps for word in step.text.split('"')[1:-1]}
+        words.update(cell for step in self.steps for row in step.table or () for cell in row)
+        return [flag for flag in flags if flag in words]
 
 
 def plain_uri(uri: str) -> str:

@@ -2,14 +2,19 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
-from behave import model
+from behave import model, model_core
+from behave.model_type import Status
 from behave.parser import Parser
 
 from tck.runner.behave.definitions import BEHAVE_STEP_TYPES
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
+
+# behave works this out again for every step, which takes a tenth of a run.
+model_core.make_relpath_if_possible = functools.cache(model_core.make_relpath_if_possible)
 
 
 class PickledScenario(model.Scenario):  # type: ignore[misc]
@@ -23,6 +28,10 @@ class PickledScenario(model.Scenario):  # type: ignore[misc]
         super().__init__(scenario.uri, scenario.line, "Scenario", scenario.name, tags, steps, parent=feature)
         self.feature = feature
         self.source = scenario
+
+    def compute_status(self) -> Any:
+        """The formatter keeps the results. behave's own tally is slow, and nothing reads it."""
+        return Status.skipped if self.should_skip else Status.passed
 
     def run(self, runner: Any) -> bool:
         """behave has no callback for a scenario's end, and its cleanups come after its last hook."""
