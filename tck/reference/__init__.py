@@ -17,7 +17,8 @@ in_process = Adoption(
     version=VERSION,
 )
 
-# This name hides the module's as an attribute. `from tck.reference.networked import …` still reaches the module.
+# The module of this name holds the variable's place, which would put this adoption first. Imports still find it.
+del globals()["networked"]
 networked = Adoption(
     name="reference-networked",
     backend=Embedded(),

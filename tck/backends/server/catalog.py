@@ -71,6 +71,8 @@ class Catalog:
     def _core_for(self, keys: list[str]) -> Any:
         if not keys:
             return None
+        if odd := [key for key in keys if not isinstance(self.flags[key].targeting, dict)]:
+            raise ValueError(f'the "targeting" of flag {odd[0]!r} must be an object')
         try:
             from openfeature.contrib.tools.flagd.core import FlagdCore
         except ImportError:

@@ -1,0 +1,88 @@
+"""python -m benchmarks.soak [--runs N]: do the networked examples give the same outcomes when every core is busy?"""
+
+from __future__ import annotations
+
+import argparse
+import contextlib
+import json
+import os
+import subprocess
+import sys
+import time
+from collections import Counter, defaultdict
+from collections.abc import Iterator
+
+from benchmarks.harness import ROOT, TCK
+
+TARGETS = (
+    "tck.reference:networked",
+    "examples/ofrep.py",
+    "examples/ofrep_fast_feature.py",
+    "examples/flagd_rpc.py",
+    "examples/flagd_in_process.py",
+)
+RUN_SECONDS = 900
+
+# It ends when its input closes, which happens however this process ends.
+_SPIN = """
+import sys, threading
+reader = threading.Thread(target=sys.stdin.read)
+reader.start()
+while reader.is_alive(): pass
+"""
+
+
+@contextlib.contextmanager
+def busy_cores() -> Iterator[None]:
+    with contextlib.ExitStack() as spinners:
+        for _ in range(os.cpu_count() or 2):
+            spinners.enter_context(subprocess.Popen([sys.executable, "-c", _SPIN], stdin=subprocess.PIPE))
+        yield
+
+
+def run_once(target: str, suite: str) -> dict[str, str]:
+    """The outcome of each scenario, and of the run."""
+    command = [TCK, "run", target, "--suite", suite, "--expect-deviations", "--format", "json"]
+    try:
+        with busy_cores():
+            done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", timeout=RUN_SECONDS)
+    except subprocess.TimeoutExpired:
+        return {"exit": f"no end within {RUN_SECONDS} s"}
+    if not done.stdout:
+        return {"exit": f"{done.returncode}: {done.stderr.strip()}"}
+    (run,) = json.loads(done.stdout)["runs"]
+    outcomes = {scenario["id"]: scenario["outcome"] for scenario in run["scenarios"]}
+    return outcomes | {"exit": ": ".join(filter(None, [str(done.returncode), run["error"]]))}
+
+
+def soak(target: str, suite: str, runs: int) -> bool:
+    began = time.monotonic()
+    seen: dict[str, Counter[str]] = defaultdict(Counter)
+    for _ in range(runs):
+        for id, outcome in run_once(target, suite).items():
+            seen[id][outcome] += 1
+    # Runs that all fail alike are no success.
+    odd = {id: counts for id, counts in seen.items() if len(counts) > 1 or (id == "exit" and "0" not in counts)}
+    seconds = (time.monotonic() - began) / runs
+    print(f"{'FAILED' if odd else 'steady'} {target}: {runs} runs of {len(seen) - 1} scenarios, {seconds:.1f} s each")
+    for id, counts in odd.items():
+        print(f"    {id}: {dict(counts)}")
+    sys.stdout.flush()
+    return not odd
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("targets", nargs="*", default=TARGETS, metavar="TARGET", help="each with one adoption")
+    parser.add_argument("--runs", type=int, default=20, metavar="N")
+    parser.add_argument("--suite", default="full")
+    given = parser.parse_args()
+    if given.runs < 2:
+        parser.error("it takes at least 2 runs to compare")
+    os.environ.pop("TCK_REPORT_DIR", None)
+    steady = [soak(target, given.suite, given.runs) for target in given.targets]
+    sys.exit(not all(steady))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,159 @@
+import json
+
+import grpc
+import pytest
+from google.protobuf.json_format import MessageToDict
+from openfeature.schemas.protobuf.flagd.evaluation.v1 import evaluation_pb2 as v1
+from openfeature.schemas.protobuf.flagd.evaluation.v1 import evaluation_pb2_grpc as v1_grpc
+from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as v2
+from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2_grpc as v2_grpc
+from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2, sync_pb2_grpc
+
+from tck import Flag, FlagSet
+from tck.model.faults import Fault
+
+from support import wait_until
+from support.testbeds import CANONICAL, changed
+
+Code = grpc.StatusCode
+
+
+def channel_to(server, name):
+    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
+    return grpc.insecure_channel(f"127.0.0.1:{server.ports()[name]}", options)
+
+
+@pytest.fixture
+def channel(server):
+    with channel_to(server, "flagd-rpc") as opened:
+        yield opened
+
+
+@pytest.fixture
+def rpc(channel):
+    return v2_grpc.ServiceStub(channel)
+
+
+@pytest.fixture
+def sync(server):
+    with channel_to(server, "flagd-sync") as opened:
+        yield sync_pb2_grpc.FlagSyncServiceStub(opened)
+
+
+def resolve(rpc, kind, key, **context):
+    return getattr(rpc, f"Resolve{kind}")(getattr(v2, f"Resolve{kind}Request")(flag_key=key, context=context))
+
+
+def code_of(call):
+    with pytest.raises(grpc.RpcError) as caught:
+        call()
+    return caught.value.code()
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "value"),
+    [("Int", "huge-integer-flag", 2**53 - 1), ("Int", "integral-float-flag", 10), ("Float", "integer-flag", 10.0)],
+)
+def test_numbers_convert_without_loss(rpc, kind, key, value):
+    assert resolve(rpc, kind, key).value == value
+
+
+@pytest.mark.parametrize(
+    ("kind", "key", "code"),
+    [
+        ("Int", "float-flag", Code.INVALID_ARGUMENT),
+        ("Int", "boolean-flag", Code.INVALID_ARGUMENT),
+        ("Int", "vast", Code.INVALID_ARGUMENT),
+        ("Object", "string-flag", Code.INVALID_ARGUMENT),
+        ("String", "missing-flag", Code.NOT_FOUND),
+        ("String", "é\n" * 20_000, Code.NOT_FOUND),
+    ],
+    ids=range(6),
+)
+def test_errors_have_flagds_codes(server, rpc, kind, key, code):
+    server.seed(CANONICAL.with_flags([Flag("vast", value=2**70)]))
+    assert code_of(lambda: resolve(rpc, kind, key)) == code
+    server._confirm()
+
+
+def test_structures_keep_nulls_lists_and_metadata(server, rpc):
+    value = {"list": [1.5, None, {"deep": True}], "none": None}
+    server.seed(FlagSet([Flag("f", value=value, metadata={"owner": "me"})]))
+    reply = MessageToDict(resolve(rpc, "Object", "f", odd=float("nan")))
+    assert (reply["value"], reply["metadata"]) == (value, {"owner": "me"})
+
+
+def test_the_first_version_of_the_evaluation_service_is_served_too(channel):
+    assert v1_grpc.ServiceStub(channel).ResolveString(v1.ResolveStringRequest(flag_key="string-flag")).value == "hi"
+
+
+def test_a_request_that_is_no_message_is_refused_and_the_server_goes_on(server, channel, rpc):
+    call = channel.unary_unary("/flagd.evaluation.v2.Service/ResolveString")
+    assert code_of(lambda: call(b"\x0a\x7f")) == Code.INVALID_ARGUMENT
+    assert code_of(lambda: call(b"\0" * 5_000_000)) == Code.RESOURCE_EXHAUSTED
+    assert resolve(rpc, "String", "string-flag").value == "hi"
+    server._confirm()
+
+
+def test_the_event_stream_names_what_was_added_changed_and_removed(server, rpc):
+    events = rpc.EventStream(v2.EventStreamRequest())
+    assert next(events).type == "provider_ready"
+    server.seed(CANONICAL)  # No change, so no event.
+    server.change(changed().without(["wrong-flag"]).with_flags([Flag("new", value=1)]), [])
+    kinds = {"changing-flag": "update", "wrong-flag": "delete", "new": "write"}
+    flags = {key: {"type": kind} for key, kind in kinds.items()}
+    assert MessageToDict(next(events)) == {"type": "configuration_change", "data": {"flags": flags}}
+
+
+def test_each_sync_message_is_the_whole_set(server, sync):
+    messages = sync.SyncFlags(sync_pb2.SyncFlagsRequest())
+    assert FlagSet.from_flagd(json.loads(next(messages).flag_configuration)) == CANONICAL
+    server.change(changed(), ["changing-flag"])
+    assert FlagSet.from_flagd(json.loads(next(messages).flag_configuration)) == changed()
+    assert code_of(lambda: sync.GetMetadata(sync_pb2.GetMetadataRequest())) == Code.UNIMPLEMENTED
+
+
+@pytest.mark.parametrize(
+    ("begin", "code"),
+    [(lambda s: s.stop(), Code.UNAVAILABLE), (lambda s: s._inject(Fault("status", 401)), Code.UNAUTHENTICATED)],
+)
+def test_an_outage_or_a_status_fault_ends_open_streams_and_calls(server, rpc, begin, code):
+    events = rpc.EventStream(v2.EventStreamRequest())
+    next(events)
+    begin(server)
+    assert code_of(lambda: next(events)) == code_of(lambda: resolve(rpc, "String", "string-flag")) == code
+
+
+def test_a_broken_sync_message_is_followed_by_a_sound_one_when_the_fault_is_lifted(server, sync):
+    messages = sync.SyncFlags(sync_pb2.SyncFlagsRequest())
+    sound = next(messages).flag_configuration
+    server._inject(Fault("broken-body"))
+    with pytest.raises(json.JSONDecodeError):
+        json.loads(next(messages).flag_configuration)
+    server._inject(None)
+    assert next(messages).flag_configuration == sound
+
+
+def test_lifting_a_stall_releases_its_calls(server, rpc):
+    before = server._traffic()
+    server._inject(Fault("stall"))
+    reply = rpc.ResolveString.future(v2.ResolveStringRequest(flag_key="string-flag"))
+    wait_until(lambda: server._traffic() > before)
+    assert not reply.done()
+    server._inject(None)
+    assert reply.result().value == "hi"
+
+
+def test_leaving_out_optional_fields_never_turns_a_value_into_the_code_default(server, rpc):
+    server._inject(Fault("omit-optional"))
+    assert MessageToDict(resolve(rpc, "String", "string-flag")) == {"value": "hi", "reason": "STATIC"}
+    assert resolve(rpc, "String", "targeting-key-flag").variant == "miss"
+    server._inject(Fault("omit-optional", member="value"))
+    assert MessageToDict(resolve(rpc, "String", "string-flag")) == {"reason": "DEFAULT", "metadata": {}}
+
+
+def test_unknown_fields_leave_the_message_readable(server, rpc):
+    server._inject(Fault("unknown-fields"))
+    reply = resolve(rpc, "String", "string-flag")
+    assert (reply.value, reply.reason) == ("hi", "SOME_FUTURE_REASON")
+    assert b"future" in reply.SerializeToString()

@@ -1,0 +1,107 @@
+import json
+
+import jsonschema
+import pytest
+from openfeature.contrib.provider.ofrep import OFREPProvider
+
+from tck.backends import Http
+from tck.backends.probing import Probe
+from tck.judges.backend_check import judge_backend
+from tck.model.moments import Evidence
+
+from support import ROOT, tck, write
+from support.testbeds import CANONICAL, adoption, changing_value, opened
+
+SCHEMA = json.loads((ROOT / "schemas/backend-check.schema.json").read_bytes())
+
+
+def check(target):
+    done = tck("backend", "check", target, "--format", "json")
+    jsonschema.validate(done.json, SCHEMA)
+    assert done.json["exit"] == done.code
+    return done
+
+
+def verdicts(backend, unless="holds"):
+    return {f["id"]: f["verdict"] for f in backend["promises"] + backend["flags"] if f["verdict"] != unless}
+
+
+def broken_promises(backend, port):
+    def read():
+        provider = OFREPProvider(f"http://127.0.0.1:{port}")
+        provider.session.trust_env = False
+        try:
+            return provider.resolve_string_details("changing-flag", "").value
+        except Exception:
+            return None
+
+    backend._starts_when_opened = False
+    with opened(backend):
+        verdict = judge_backend("", Evidence(Probe(backend, read).run()), CANONICAL, (), {})
+    return {finding.id for finding in verdict.promises if finding.verdict == "broken"}
+
+
+def test_both_reference_backends_keep_every_promise_and_serve_every_flag():
+    done = check("tck.reference")
+    in_process, networked = done.json["backends"]
+    assert (done.code, verdicts(in_process), verdicts(networked)) == (0, {}, {})
+    assert [finding["id"] for finding in networked["flags"]] == [*CANONICAL, "missing-flag"]
+    assert (len(in_process["promises"]), len(networked["promises"])) == (0, 13)
+
+
+@pytest.mark.parametrize(
+    ("quirks", "broken"),
+    [
+        ("lacks/reset lacks/healthz", set()),
+        ("ignores/stop any-config", {"stop", "unknown-configuration"}),
+        ("lingers ignores/change", {"stop", "change"}),
+        ("restarts fails/reset", {"change", "reset"}),
+        ("forgets", {"start-reseeds"}),
+        ("ignores/reset", {"reset"}),
+        ("fails/stop ignores/restart", {"stop", "stop-again", "restart"}),
+    ],
+)
+def test_each_broken_promise_is_found_and_no_other(stock, quirks, broken):
+    testbed = stock(*quirks.split())
+    assert broken_promises(Http(testbed.url, {"ofrep": testbed.port}), testbed.port) == broken
+
+
+def test_flags_that_are_missing_or_wrong_are_named_with_a_line_to_paste(tmp_path, stock):
+    testbed = stock("lacks/float-flag", "lacks/wrong-flag", "mistakes/string-flag", "mistakes/huge-integer-flag")
+    backend = f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}}, missing_flags={{'wrong-flag': 'known'}})"
+    done = tck("backend", "check", adoption(tmp_path, backend))
+    broken, unclear = done.out.partition("Broken\n")[2].split("Cannot tell\n")
+    assert done.code == 1
+    assert "float-flag: It is not found" in broken
+    assert 'string-flag: Expected "hi"' in broken
+    assert "@large-integers is not declared" in unclear
+    assert 'missing_flags={"wrong-flag": "known", "float-flag": "the testbed does not serve it"}' in done.out
+
+
+def test_a_provider_that_reads_nothing_proves_nothing_against_the_testbed(tmp_path, stock):
+    testbed = stock()
+    target = adoption(tmp_path, f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}})", 'OFREPProvider("no-url")')
+    done = tck("backend", "check", target, "--format", "json", env={"TCK_TIMEOUT_SCALE": "0.3"})
+    found = verdicts(done.json["backends"][0])
+    assert (done.code, found["flags"], found["change"]) == (3, "cannot tell", "cannot tell")
+
+
+def test_a_url_alone_cannot_tell_unless_an_answer_is_wrong(stock):
+    testbed = stock()
+    done = check(testbed.url.replace("//", "//robot:hunter2@"))
+    assert (done.code, done.json["backends"][0]["name"], changing_value(testbed.port)) == (3, testbed.url, "foo")
+    done = check(stock("fails/start").url)
+    assert (done.code, verdicts(done.json["backends"][0])["start"]) == (1, "broken")
+
+
+def test_an_unmanaged_backend_is_never_touched(tmp_path):
+    target = write(
+        tmp_path / "live.py",
+        """
+        from tck import Adoption
+        from tck.backends import Unmanaged
+        live = Adoption(name="live", backend=Unmanaged(), provider=lambda endpoint: None)
+        """,
+    )
+    done = tck("backend", "check", target)
+    assert (done.code, "never controlled" in done.err) == (2, True)
