@@ -1,0 +1,190 @@
+"""Sound reports, and what `--require` makes of them."""
+
+import json
+
+import pytest
+
+from tck.model.errors import SetupError
+from tck.operations.verify import verify
+from tck.report.report import Outcome, tally
+
+from support import tck, write
+from support.reports import Forgery, foreign_report, foreign_suite, real_report, real_report_path
+from support.verifying import claim_missing_flag, codes, edit_run_facts, stop_at_gate, validator
+
+ADOPTION = """
+    from openfeature.evaluation_context import EvaluationContext
+    from tck import Adoption, Capability, KnownDeviation
+    from tck.reference.provider import ReferenceProvider
+    from tck.reference.store import Store
+
+    store = Store()
+    backend = store.backend()
+    backend.missing_flags = {"huge-integer-flag": "it has 32 bits"}
+    adoption = Adoption(
+        name="odd",
+        backend=backend,
+        provider=lambda endpoint: ReferenceProvider(store),
+        capabilities=Capability.declarable_except("@variants") | {"@tracking"},
+        known_deviations=[KnownDeviation("Ours fails", scenarios=["extensions/mine/it-fails"])],
+        context=EvaluationContext(attributes={"plan": "free", "ratio": 2.0}),
+        extensions="mine",
+    )
+"""
+EXTENSION = """
+    Feature: Mine
+      @tracking @slow
+      Scenario: Under a capability that the suite lacks
+        Given a stable provider
+
+      @variants
+      Scenario: Declined
+        Given a stable provider
+
+      Scenario: It fails
+        Given a stable provider
+        Then the client should be in stale state
+"""
+
+
+@pytest.fixture(scope="module")
+def odd(tmp_path_factory):
+    """A real run with all that the reference's has not."""
+    folder = tmp_path_factory.mktemp("odd")
+    write(folder / "mine/mine.feature", EXTENSION)
+    finished = tck("run", write(folder / "odd.py", ADOPTION), "--suite", "core", "--report-dir", folder)
+    assert (folder / "odd.json").exists(), finished
+    return folder / "odd.json"
+
+
+def test_a_real_report_is_sound_and_meets_what_it_declares():
+    verification = verify(real_report_path(), require=real_report().declared)
+    assert (verification.exit_code, verification.problems, verification.notes) == (0, (), ())
+    assert verification.suite == verification.envelope.tck.spec_revision
+
+
+def test_a_real_report_with_extensions_a_deviation_and_a_missing_flag_is_sound(odd):
+    verification = verify(odd, require="@object")
+    assert (verification.exit_code, verification.unexamined) == (0, ("@large-integers",))
+    assert "@tracking" not in verification.envelope.declaration.declared
+    outcomes = [result.outcome for result in verification.report.by_capability()["extensions"]]
+    assert outcomes == [Outcome.PASSED, Outcome.DECLINED, Outcome.KNOWN_DEVIATION]
+    assert tally(verification.report.results)[Outcome.NOT_TESTED] == 1
+
+
+def test_what_we_write_fits_our_schemas(odd):
+    report = Forgery.of(odd)
+    validator("envelope").validate(report.envelope)
+    validator("envelope-any").validate(report.envelope)
+    bodies = {(a["mediaType"].split(".")[2], a["body"]) for a in report.all("attachment")}
+    assert {kind for kind, _ in bodies} == {"run", "scenario", "observation"}
+    for kind, body in bodies:
+        validator(f"attachment-{kind}").validate(json.loads(body))
+
+
+def test_an_extension_is_no_evidence_for_a_capability(odd, tmp_path):
+    report = Forgery.of(odd)
+    report.declared.append("@tracking")
+    verification = verify(report.save(tmp_path), require=["@tracking"])
+    assert codes(verification) == {"required-not-run"}
+    assert "@tracking" in verification.unexamined
+
+
+def test_an_extension_may_skip_itself_but_not_run_under_a_declined_capability(odd, tmp_path):
+    report = Forgery.of(odd)
+    report.case("extensions/mine/under").skip("not today")
+    assert verify(report.save(tmp_path)).exit_code == 0
+    for result in report.case("extensions/mine/declined").results:
+        result["status"] = "PASSED"
+    assert codes(verify(report.save(tmp_path))) == {"undeclared-ran"}
+
+
+def test_a_report_with_failures_is_sound_until_they_are_required(tmp_path):
+    path = real_report().fail("@large-integers").save(tmp_path)
+    assert [verify(path, require=tags).exit_code for tags in ([], ["mandatory"], ["object"])] == [0, 0, 0]
+    verification = verify(path, require=["@large-integers"])
+    assert (verification.exit_code, verification.soundness, codes(verification)) == (1, 0, {"required-failed"})
+
+
+def test_requiring_any_capability_requires_the_mandatory_scenarios(tmp_path):
+    assert codes(verify(real_report().fail("core/metadata").save(tmp_path), require=["@object"])) == {"required-failed"}
+
+
+@pytest.mark.parametrize(("tag", "why"), [("@variants", "not declared"), ("@tracking", "suite has none")])
+def test_a_required_capability_must_have_run(tag, why, tmp_path):
+    [problem] = verify(real_report().withhold("@variants").save(tmp_path), require=[tag]).problems
+    assert (problem.code, why in problem.message) == ("required-not-run", True)
+
+
+def test_a_capability_whose_scenarios_all_needed_another_is_declared_but_not_examined(tmp_path):
+    path = real_report().withhold("@events").save(tmp_path)
+    verification = verify(path)
+    assert (verification.exit_code, verification.unexamined) == (0, ("@configuration-change", "@stale"))
+    assert codes(verify(path, require=["@stale"])) == {"required-not-run"}
+
+
+@pytest.mark.parametrize(("tag", "words"), [("@objekt", "Did you mean @object"), ("@caching", "reserved")])
+def test_requiring_what_is_no_capability_is_refused(tag, words):
+    with pytest.raises(SetupError, match=words):
+        verify(real_report_path(), require=[tag])
+
+
+def test_a_known_deviation_does_not_meet_a_requirement(tmp_path):
+    report = real_report().fail("@large-integers")
+    edit_run_facts(report, deviations=[{"ids": [report.case("@large-integers").id], "intermittent": True}])
+    assert tally(verify(report.save(tmp_path)).report.results)[Outcome.FAILED] == 1, "the envelope has no deviation"
+    report.envelope["knownDeviations"] = [{"summary": "It rounds"}]
+    verification = verify(report.save(tmp_path), require=["@large-integers"])
+    assert tally(verification.report.results)[Outcome.KNOWN_DEVIATION] == 1
+    assert codes(verification) == {"required-failed"}
+
+
+def test_a_scenario_that_was_not_tested_does_not_meet_a_requirement(tmp_path):
+    report = real_report()
+    stop_at_gate(report, case := report.case("@object"))
+    claim_missing_flag(report, case, "object-flag")
+    verification = verify(report.save(tmp_path), require=["@object"])
+    assert (verification.exit_code, codes(verification)) == (3, {"required-not-tested"})
+
+
+def test_a_limit_that_only_the_report_knows_is_noted_and_meets_no_requirement(tmp_path):
+    report = real_report().withhold("@variants")
+    edit_run_facts(report, inexpressible={"@variants": "Python cannot"})
+    verification = verify(report.save(tmp_path), require=["@variants"])
+    assert codes(verification) == {"required-not-run"}
+    assert verification.notes == ("Inexpressible by the report's own word only: @variants.",)
+
+
+@pytest.mark.parametrize(("language", "version"), [("go", "21.0.1"), ("javascript", "24.0.1"), ("java", "30.1.0")])
+def test_another_languages_report_is_sound_once_its_suite_is_known(language, version, tmp_path):
+    path = foreign_report(language, version).save(tmp_path)
+    [problem] = verify(path).problems
+    assert (problem.code, problem.is_proven, "--suite DIR" in problem.hint) == ("unknown-suite", False, True)
+    verification = verify(path, suites=[foreign_suite()])
+    assert verification.exit_code == 0
+    assert bool(tally(verification.report.results)[Outcome.INEXPRESSIBLE]) == (language != "go")
+
+
+def test_a_suite_folder_does_not_make_a_claim_to_the_official_release_true(tmp_path):
+    report = foreign_report()
+    report.envelope["tck"]["specRevision"] = "10b1a61"
+    assert codes(verify(report.save(tmp_path), suites=foreign_suite())) == {"revision-mismatch"}
+
+
+def test_sources_from_a_windows_checkout_are_the_same_release(tmp_path):
+    report = real_report()
+    for source in report.all("source"):
+        source["data"] = "\ufeff" + source["data"].replace("\n", "\r\n")
+    assert verify(report.save(tmp_path)).exit_code == 0
+
+
+def test_the_installed_suite_is_known_even_if_the_ledger_lags(monkeypatch):
+    monkeypatch.setattr("tck.operations.verify.releases", tuple)
+    assert verify(real_report_path()).exit_code == 0
+
+
+def test_a_stream_without_sources_cannot_be_told(tmp_path):
+    report = real_report()
+    report.remove(*report.all("source"))
+    verification = verify(report.save(tmp_path), require=["mandatory"])
+    assert (verification.exit_code, verification.requirements, codes(verification)) == (3, 3, {"sources-unchecked"})

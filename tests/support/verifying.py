@@ -1,0 +1,46 @@
+"""For the tests of `tck verify`."""
+
+import functools
+import json
+import re
+
+from jsonschema import Draft202012Validator
+
+from tck.model.messages import RUN_MEDIA_TYPE
+
+from support import ROOT
+
+
+@functools.cache
+def validator(name):
+    schema = json.loads((ROOT / f"schemas/{name}.schema.json").read_text(encoding="utf-8"))
+    Draft202012Validator.check_schema(schema)
+    return Draft202012Validator(schema)
+
+
+def codes(verification):
+    return {str(problem.code) for problem in verification.problems}
+
+
+def edit_attachment(attachment, **members):
+    attachment["body"] = json.dumps(json.loads(attachment["body"]) | members)
+
+
+def edit_run_facts(report, **members):
+    edit_attachment(report.first("attachment", mediaType=RUN_MEDIA_TYPE), **members)
+
+
+def claim_missing_flag(report, case, flag):
+    edit_run_facts(report, missingFlags={flag: "it cannot"})
+    edit_attachment(next(a for a in case.all("attachment") if "scenario" in a["mediaType"]), missingFlags=[flag])
+
+
+def stop_at_gate(report, case):
+    case.skip("the backend lacks a flag")
+    case.results[0]["status"] = "FAILED"
+    report.first("testRunFinished")["success"] = False
+
+
+def documented_codes():
+    text = (ROOT / "docs/verifying.md").read_text(encoding="utf-8")
+    return re.findall(r"^\| `([a-z-]+)` \| ([13]) \|", text, re.MULTILINE)
