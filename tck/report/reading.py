@@ -65,7 +65,7 @@ def _lacked_flags(execution: Execution, facts: RunFacts | None, problems: Proble
         objection = "it was not stopped at the gate"
     elif facts is None or not all(flag in facts.missing_flags for flag in flags):
         objection = "the run does not say that the backend lacks them"
-    elif not all(map(scenario.mentions, flags)):
+    elif len(scenario.mentioned(flags)) < len(flags):
         objection = "it does not use them"
     else:
         return True
