@@ -71,8 +71,9 @@ class Child:
         with self._closing:
             if self._log.closed:
                 return
-            with contextlib.suppress(OSError):
-                self._guardian.stdin.close()
+            # Closing alone would not do while a fork of this process holds the pipe.
+            with contextlib.suppress(OSError), self._guardian.stdin as orders:
+                orders.write(b"\n")
             self._listener.join(guardian.CLEANUP_SECONDS + 3 * guardian.GRACE_SECONDS)
             if hasattr(os, "killpg"):  # In case the guardian itself was killed.
                 with contextlib.suppress(ProcessLookupError, PermissionError):

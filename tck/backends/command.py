@@ -65,7 +65,7 @@ class Command(Spawned):
         if not is_fixed and CONTROL not in self._names:
             hint = f"Write {_EXAMPLE}, or give control_url= if the port is fixed."
             raise AdoptionError("Command does not say where the control API is to listen.", hint)
-        checked = self._client_for({CONTROL: 1})
+        checked = self._client_for({CONTROL: 1, **self._fixed_ports})
         self.host = checked.host
         if is_fixed or self._fixed_ports:
             self._exclusive_key = checked.key

@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from tck.backends.child import TAIL_LINES, Child, ending
 from tck.backends.client import ControlClient
-from tck.backends.ports import checked_port
+from tck.backends.ports import checked_port, http_url
 from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed
 from tck.model.errors import AdoptionError, SetupError
@@ -79,8 +79,7 @@ class Compose(Testbed):
         if status:
             raise self._failure(f"did not start: `docker compose up` {ending(status)}", f"Check {file}.")
         self.host, control_port = self._published(self.backend_service, self.control_port)
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        self._client = ControlClient(f"http://{host}:{control_port}")
+        self._client = ControlClient(http_url(self.host, control_port))
         self._ports = {}
         for service, ports in [(self.backend_service, self.backend_ports), *self.additional_ports.items()]:
             for port in ports:

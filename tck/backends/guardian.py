@@ -1,10 +1,10 @@
-"""A script that runs a backend's command, and clears up after it when its standard input closes.
+"""A script that runs a backend's command, and clears up after it when its owner says so or is gone.
 
-That happens however its owner ends, even by SIGKILL. It leads a session of its own, so that it outlasts the worker's
-process group. It imports nothing of ours, to start quickly.
+Standard input closes however the owner ends, even by SIGKILL. The script leads a session of its own, so that it
+outlasts the worker's process group. It imports nothing of ours, to start quickly.
 
-In: one line of JSON with `argv`, `env` and `cleanup` (a second argv, or null). Out: a line with the command's exit
-status when it ends, and one with the clean-up's. What the two print goes to standard error.
+In: a line of JSON with `argv`, `env` and `cleanup` (a second argv, or null), and an empty line to end. Out: a line with
+the command's exit status when it ends, and one with the clean-up's. What the two print goes to standard error.
 """
 
 from __future__ import annotations
@@ -16,18 +16,27 @@ import signal
 import subprocess
 import sys
 import threading
+import time
 
 GRACE_SECONDS = 3
 CLEANUP_SECONDS = 60
-CANNOT_RUN = 127
+_CANNOT_RUN = 127
+_PR_SET_CHILD_SUBREAPER = 36
 
 
 def main() -> None:
     order = json.loads(sys.stdin.buffer.readline() or sys.exit())
     signal.signal(signal.SIGTERM, lambda *_: None)  # Not SIG_IGN, which the command would inherit.
+    if not order["cleanup"]:  # What such a command leaves running is for the clean-up to end.
+        _adopt_orphans()
     command = _Running("command", order["argv"], order["env"])
-    sys.stdin.buffer.read()
-    command.end(GRACE_SECONDS)
+    sys.stdin.buffer.readline()
+    deadline = time.monotonic() + GRACE_SECONDS
+    command.terminate()
+    command.wait(GRACE_SECONDS)
+    while _descendants() and time.monotonic() < deadline:
+        time.sleep(0.01)
+    _signal_descendants(getattr(signal, "SIGKILL", signal.SIGTERM))
     if order["cleanup"]:
         _Running("cleanup", order["cleanup"], order["env"]).wait(CLEANUP_SECONDS)
     if hasattr(os, "killpg"):
@@ -45,12 +54,13 @@ class _Running:
         self._watcher = threading.Thread(target=self._report, daemon=True)
         self._watcher.start()
 
-    def end(self, seconds: float) -> None:
+    def terminate(self) -> None:
+        if _signal_descendants(signal.SIGTERM):
+            return
         if hasattr(os, "killpg"):
             os.killpg(0, signal.SIGTERM)
         elif self._process:
             self._process.terminate()
-        self.wait(seconds)
 
     def wait(self, seconds: float) -> None:
         self._watcher.join(seconds)
@@ -59,9 +69,39 @@ class _Running:
             self._watcher.join(GRACE_SECONDS)
 
     def _report(self) -> None:
-        status = self._process.wait() if self._process else CANNOT_RUN
+        status = self._process.wait() if self._process else _CANNOT_RUN
         with contextlib.suppress(OSError):  # The owner is gone.
             os.write(1, f"{self._name} {status}\n".encode())
+
+
+def _adopt_orphans() -> None:
+    """On Linux a process that detaches itself then stays among our descendants."""
+    if sys.platform == "linux":
+        with contextlib.suppress(ImportError, OSError, AttributeError):
+            import ctypes
+
+            ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
+
+
+def _descendants() -> list[int]:
+    """Those that still run. Without /proc there is only the process group to go by, and this is empty."""
+    children: dict[int, list[int]] = {}
+    for pid in filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
+        with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123
+            state, parent = stat.read().rpartition(b")")[2].split()[:2]
+            if state != b"Z":
+                children.setdefault(int(parent), []).append(int(pid))
+    found = children.pop(os.getpid(), [])
+    for parent_pid in found:
+        found += children.pop(parent_pid, [])
+    return found
+
+
+def _signal_descendants(number: int) -> bool:
+    for pid in (pids := _descendants()):
+        with contextlib.suppress(OSError):
+            os.kill(pid, number)
+    return bool(pids)
 
 
 if __name__ == "__main__":

@@ -17,7 +17,7 @@ _HANDBACK_SECONDS = 10
 class Http(Testbed):
     """`ports` names the ports that providers connect to, on the control URL's host. `headers` go to the control API.
 
-    However a run ends, the testbed is left running its configuration, with no outage or fault.
+    After a run the testbed is left running its configuration, with no outage or fault.
     """
 
     def __init__(

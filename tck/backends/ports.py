@@ -48,3 +48,7 @@ def checked_ports(ports: Any) -> dict[PortKey, int]:
     if not isinstance(ports, Mapping):
         raise AdoptionError('ports= maps names to port numbers, as in {"ofrep": 8016}.')
     return {key: checked_port(port, "ports=") for key, port in ports.items()}
+
+
+def http_url(host: str, port: int) -> str:
+    return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"

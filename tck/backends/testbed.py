@@ -11,9 +11,9 @@ from typing import Any
 
 from tck.backends.base import Backend
 from tck.backends.client import ControlClient, NoAnswer, Reply
-from tck.backends.ports import accepts_connections
 from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, UPLOADED_CONFIGURATION
 from tck.backends.proxies import bypass_proxies
+from tck.backends.vitals import Vitals
 from tck.model.capabilities import Need
 from tck.model.endpoint import PortKey
 from tck.model.errors import AdoptionError, SetupError
@@ -21,8 +21,8 @@ from tck.model.faults import Fault
 from tck.model.flags import CHANGING_FLAG, FlagSet
 from tck.model.secrets import Scrubber
 
-ABSENT = (404, 501)
-READY = (200, 404)
+_ABSENT = (404, 501)
+_READY = (200, 404)
 _NOT_YET = (502, 503, 504)  # A proxy in front of the testbed answers the first and the last.
 _CALL_SECONDS = 30
 _HEALTH_SECONDS = 10
@@ -55,7 +55,7 @@ class Testbed(Backend):
         self.startup_timeout = startup_timeout
         self._ports: dict[PortKey, int] = {}
         self._additions: frozenset[str] = frozenset()
-        self._listening: list[PortKey] = []
+        self._vitals: Vitals | None = None
         self._seeded = self._wanted = FlagSet()
         self._fault: Fault | None = None
         self._has_reset = True
@@ -96,11 +96,11 @@ class Testbed(Backend):
             self._additions = self._discover()
             if self._starts_when_opened:
                 self._start(self.backend_configuration)
+                self._vitals = Vitals(self.host, self._ports, self._limit(_HEALTH_SECONDS))
         except BaseException:
             with contextlib.suppress(SetupError):  # The first fault is the one to tell.
                 self._end()
             raise
-        self._listening = [key for key in self._ports if self._listens(key)]
 
     def close(self) -> None:
         self._closed.set()
@@ -157,17 +157,15 @@ class Testbed(Backend):
     def _confirm(self) -> None:
         # A testbed may well call itself not ready during an outage or a fault that we asked for.
         excused = _NOT_YET if self._is_stopped or self._fault else ()
-        self._call("GET", "/healthz", accept=(*READY, *excused), seconds=self._limit(_HEALTH_SECONDS))
-        if not self._is_stopped and (closed := [key for key in self._listening if not self._listens(key)]):
-            raise self._failure(f"no longer listens on its port {closed[0]!r}, though it was not told to stop")
+        self._call("GET", "/healthz", accept=(*_READY, *excused), seconds=self._limit(_HEALTH_SECONDS))
+        vitals = None if self._is_stopped else self._vitals
+        if vitals and (problem := vitals.problem(replies_are_faulty=self._fault is not None)):
+            raise self._failure(problem)
 
     def _abilities(self, *, opened: bool) -> set[Need]:
         additions = self._additions if opened else frozenset(ADDITIONS)
         able = {Need.FLAGS: "flags" in additions, Need.FAULTS: {"fault", "traffic"} <= additions}
         return {Need.CHANGE, Need.OUTAGE, Need.DEAD, *(need for need, can in able.items() if can)}
-
-    def _listens(self, key: PortKey) -> bool:
-        return accepts_connections(self.host, self._ports[key], self._limit(_HEALTH_SECONDS))
 
     def _limit(self, most: float = 1e6) -> float:
         return min(self.startup_timeout, most) * self._timeout_scale
@@ -180,7 +178,7 @@ class Testbed(Backend):
             except NoAnswer as silence:
                 latest = str(silence)
             else:
-                if reply.status in READY:
+                if reply.status in _READY:
                     return
                 latest = self._answered("GET", "/healthz", reply)
                 if reply.status not in _NOT_YET:
@@ -208,7 +206,7 @@ class Testbed(Backend):
         self._is_stopped = False
 
     def _reset(self) -> bool:
-        self._has_reset = self._has_reset and self._call("POST", "/reset", accept=(200, *ABSENT)).status == 200
+        self._has_reset = self._has_reset and self._call("POST", "/reset", accept=(200, *_ABSENT)).status == 200
         return self._has_reset
 
     def _upload(self, flags: FlagSet) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import json
 
+from tck.backends.ports import http_url
 from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP
 from tck.operations.serve import Addresses
 from tck.render.document import counted
@@ -22,6 +23,5 @@ def addresses_json(addresses: Addresses) -> str:
 
 
 def _urls(addresses: Addresses) -> dict[str, str]:
-    host = f"[{addresses.host}]" if ":" in addresses.host else addresses.host
     names = [name for name in (CONTROL, OFREP, *FLAGD_PORTS) if name in addresses.ports]
-    return {name: f"http://{host}:{addresses.ports[name]}" for name in names}
+    return {name: http_url(addresses.host, addresses.ports[name]) for name in names}

@@ -30,11 +30,18 @@ def test_ports_can_come_by_the_environment_and_a_shells_own_variables_are_left_a
         assert wait_until(lambda: recorded_pids(tmp_path))
 
 
-def test_a_grandchild_that_ignores_sigterm_is_ended_too(tmp_path):
-    script = '(trap "" TERM; "$@") & wait'
+@pytest.mark.parametrize("script", ['(trap "" TERM; "$@") & wait', '(setsid "$@" &); exec sleep 600'])
+def test_a_grandchild_that_ignores_sigterm_or_detaches_itself_is_ended_too(tmp_path, script):
     with opened(Command(["sh", "-c", script, "sh", *stock_command()], env={"PID_FOLDER": tmp_path})):
         (pid,) = wait_until(lambda: recorded_pids(tmp_path))
     wait_until(lambda: not is_running(pid))
+
+
+def test_a_testbed_behind_a_wrapper_gets_time_to_clean_up(tmp_path):
+    script = '(trap "sleep 0.1; touch cleaned" TERM; "$@" & wait) & wait'
+    with opened(Command(["sh", "-c", script, "sh", *stock_command()], cwd=tmp_path)):
+        pass
+    assert (tmp_path / "cleaned").exists()
 
 
 @pytest.mark.parametrize(

@@ -74,6 +74,15 @@ def test_a_port_that_closes_by_itself_is_the_backends_fault(stock):
             backend._confirm()
 
 
+@pytest.mark.parametrize(("quirk", "words"), [("evaluations-fail", "with 500"), ("evaluations-stall", "within 2 s")])
+def test_an_ofrep_server_that_fails_behind_a_healthy_control_api_is_the_backends_fault(stock, quirk, words):
+    with http(testbed := stock(), startup_timeout=2) as backend:
+        backend._confirm()
+        testbed.quirks.add(quirk)
+        with pytest.raises(SetupError, match=f"{words} on its OFREP port"):
+            backend._confirm()
+
+
 @pytest.mark.parametrize(
     ("quirk", "words"),
     [

@@ -46,7 +46,7 @@ elif given.command == "port":
 elif given.command == "logs":
     print(log.read_text())
 elif given.command == "down":
-    os.kill(json.loads(state.read_text())["pid"], signal.SIGKILL) if "dies" not in str(stack) else None
+    os.kill(json.loads(state.read_text())["pid"], signal.SIGKILL)
     state.unlink()
 if given.command == stack.get("fails"):
     sys.exit("the engine has run out of space")

@@ -91,6 +91,10 @@ class StockTestbed:
         if f"dies-on/{key}" in self.quirks:
             print("out of memory", flush=True)
             os._exit(7)
+        if "evaluations-stall" in self.quirks:
+            self.released.wait()
+        if "evaluations-fail" in self.quirks:
+            return 500, {}
         if key not in FLAGS or f"lacks/{key}" in self.quirks:
             return 404, {"key": key, "errorCode": "FLAG_NOT_FOUND", "errorDetails": "not found"}
         variant = FLAGS[key]["defaultVariant"]

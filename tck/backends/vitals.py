@@ -1,0 +1,39 @@
+"""A control API can be well while the server behind it has failed. This watches the providers' side."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+from tck.backends.client import ControlClient, NoAnswer
+from tck.backends.ports import accepts_connections, http_url
+from tck.backends.protocol import OFREP
+from tck.model.endpoint import PortKey
+
+_EVALUATION = "/ofrep/v1/evaluate/flags/boolean-flag"
+
+
+class Vitals:
+    """What works when this is made must go on working. Only on a port named "ofrep" is the protocol known."""
+
+    def __init__(self, host: str, ports: Mapping[PortKey, int], seconds: float) -> None:
+        self._host, self._seconds = host, seconds
+        self._ports = {key: port for key, port in ports.items() if accepts_connections(host, port, seconds)}
+        self._ofrep = ControlClient(http_url(host, ports[OFREP])) if OFREP in self._ports else None
+        if self._ofrep_problem():
+            self._ofrep = None
+
+    def problem(self, *, replies_are_faulty: bool) -> str | None:
+        """It completes "the backend …"."""
+        for key, port in self._ports.items():
+            if not accepts_connections(self._host, port, self._seconds):
+                return f"no longer listens on its port {key!r}, though it was not told to stop"
+        return None if replies_are_faulty else self._ofrep_problem()
+
+    def _ofrep_problem(self) -> str | None:
+        if self._ofrep is None:
+            return None
+        try:
+            status = self._ofrep.call("POST", _EVALUATION, self._seconds, {"context": {}}).status
+        except NoAnswer as silence:
+            return f"{silence} on its OFREP port"
+        return f"answered POST {_EVALUATION} with {status} on its OFREP port" if status >= 500 else None
