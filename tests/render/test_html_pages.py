@@ -72,8 +72,12 @@ def test_a_report_shows_its_identity_declaration_and_deviations(visit):
     expect(about.get_by_role("link")).to_have_attribute("href", ISSUE)
 
 
-def test_failures_are_in_sight_without_a_click(visit):
-    expect(listed(visit("flawed")).first).to_have_text("The provider has a namefailed")
+def test_failures_are_in_sight_without_a_click_and_the_rest_after_one(visit):
+    page = visit("flawed")
+    expect(listed(page).locator(".mark")).to_have_text(["failed", "known deviation"])
+    page.get_by_role("button", name="more").click()
+    expect(listed(page)).to_have_count(len(showing("flawed").matrix.groups[0].rows))
+    expect(listed(page).nth(2)).to_be_focused()
 
 
 def test_outcomes_filter_and_search_finds_failure_messages(visit):
@@ -191,6 +195,12 @@ def test_scenarios_are_drawn_only_on_demand(visit):
     expect(page.locator("tr.question, .scenario, .steps")).to_have_count(0)
     capability(page, "@large-integers").locator("td").first.click()
     expect(page.locator("tr.question")).to_have_count(2)
+
+
+def test_a_wide_matrix_keeps_its_words_for_screen_readers(visit):
+    cells = capability(visit(*MANY, viewport=PHONE), "@large-integers").get_by_role("cell")
+    expect(cells.nth(1)).to_have_text("")
+    expect(cells.nth(1)).to_have_accessible_name("1 not tested")
 
 
 def test_another_report_of_the_same_suite_adds_little_to_the_page():

@@ -27,7 +27,10 @@ function make(tag, properties, ...children) {
 }
 
 const styled = (tag, className, ...children) => make(tag, { className }, children);
-const mark = (state, text = state.word) => styled("span", `mark ${state.slug}`, make("span", {}, text));
+const mark = (state, text = state.word) => styled("span", `mark ${state.slug}`, text);
+// A mark whose words are only for screen readers.
+const sign = (state, ariaLabel = state.word) => make("span", { className: `mark ${state.slug}`, role: "img", ariaLabel });
+const needsAttention = (state) => states.indexOf(state) < states.indexOf(stateNamed("passed"));
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const isVerified = (report) => report.standing.slug === "verified";
 
@@ -47,6 +50,22 @@ function searchFor(query) {
     const all = `${id} ${name} ${tags} ${requirements} ${text} ${more()}`.toLowerCase();
     return words.every((word) => all.includes(word));
   };
+}
+
+// Draws the `first` items, and a button that draws `further` ones each time. `wrap` puts the button in a row.
+function inBatches(items, draw, { first, further, wrap = (button) => button }) {
+  const rest = items.slice(first);
+  const drawn = items.slice(0, first).map(draw);
+  if (!rest.length) return drawn;
+  const text = rest.length > further ? `Show ${further} of ${rest.length} more` : `Show ${rest.length} more`;
+  const button = make("button", { type: "button", className: "more" }, text);
+  const row = wrap(button);
+  button.addEventListener("click", () => {
+    const next = inBatches(rest, draw, { first: further, further, wrap });
+    row.replaceWith(...next);
+    next[0].querySelector("summary, a").focus();
+  });
+  return [...drawn, row];
 }
 
 function whenFirstOpened(details, fill) {

@@ -5,9 +5,9 @@ const PHONE = matchMedia("(max-width: 48rem)");
 // With more reports than this, a cell keeps only its mark.
 const maxWordyColumns = () => (PHONE.matches ? 2 : 12);
 // With more than this, the table takes the whole window.
-const MAX_NARROW_COLUMNS = 6;
-// Groups open by themselves only until the table has this many more cells.
-const MAX_CELLS_UNASKED = 4000;
+const MAX_NARROW_COLUMNS = 5;
+// About the most cells that one action adds to the table.
+const MAX_CELLS = 2000;
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 class MatrixView {
@@ -88,14 +88,16 @@ class MatrixView {
     const query = this.one("[name=search]").value.trim();
     const matches = searchFor(query);
     const shown = new Set(scenarios.filter((scenario) => matches(scenario) && (!onlyDifferences || differs(scenario))));
-    let room = MAX_CELLS_UNASKED;
+    let room = MAX_CELLS;
+    this.dense = columns.length > maxWordyColumns();
     const bodies = groups.map((group) => {
       const members = group.scenarios.filter((scenario) => shown.has(scenario));
-      const open = Boolean(query || onlyDifferences) && (room -= members.length * columns.length) >= 0;
+      const open = Boolean(query || onlyDifferences) && room > 0;
+      room -= members.length * columns.length;
       return members.length > 0 && this.drawGroup(group, members, columns, open);
     });
     const corner = make("th", { scope: "col" }, "Capability");
-    this.table.classList.toggle("dense", columns.length > maxWordyColumns());
+    this.table.classList.toggle("dense", this.dense);
     this.element.classList.toggle("wide", columns.length > MAX_NARROW_COLUMNS);
     this.table.replaceChildren(make("thead", {}, make("tr", {}, corner, columns.map(drawHead))), ...bodies.filter(Boolean));
     const some = (number, all, noun) => (number < all ? `${number} of ` : "") + counted(all, noun);
@@ -108,9 +110,10 @@ class MatrixView {
   drawGroup(group, members, columns, open) {
     const button = make("button", { type: "button" }, make("b", {}, group.name), make("small", {}, group.meaning));
     const cells = columns.map((report) => {
-      const { state, phrases: [first, ...others] } = cellOf(group, report);
-      const more = others.map((phrase) => make("small", {}, phrase));
-      return drawCell(report, state, [first, ...others].join(", "), [mark(state, first), more]);
+      const { state, phrases } = cellOf(group, report);
+      const [lead, ...others] = phrases;
+      const wordy = () => [mark(state, lead), others.map((phrase) => make("small", {}, phrase))];
+      return drawCell(report, state, phrases.join(", "), this.dense ? sign(state, phrases.join(", ")) : wordy());
     });
     const head = styled("tr", "capability", make("th", { scope: "row" }, button), cells);
     const body = make("tbody", {}, head);
@@ -118,7 +121,7 @@ class MatrixView {
       open = value;
       button.setAttribute("aria-expanded", open);
       while (head.nextSibling) head.nextSibling.remove();
-      if (open) for (const scenario of members) body.append(drawScenarioRow(scenario, columns));
+      if (open) body.append(...this.drawScenarios(members, columns));
     };
     head.addEventListener("click", () => {
       setOpen(!open);
@@ -126,6 +129,26 @@ class MatrixView {
     });
     setOpen(open);
     return body;
+  }
+
+  // What went wrong anywhere comes first.
+  drawScenarios(members, columns) {
+    const urgent = new Set(members.filter((each) => columns.some((report) => needsAttention(stateOf(each, report)))));
+    const sorted = [...urgent, ...members.filter((scenario) => !urgent.has(scenario))];
+    const size = Math.ceil(MAX_CELLS / (columns.length || 1));
+    const wrap = (button) => make("tr", {}, make("th", {}, button));
+    return inBatches(sorted, (scenario) => this.drawRow(scenario, columns), { first: size, further: size, wrap });
+  }
+
+  drawRow(scenario, columns) {
+    const cells = columns.map((report) => {
+      const state = stateOf(scenario, report);
+      // One stop a row for the Tab key. The arrow keys reach the cells.
+      const properties = { href: address({ scenario: scenario.key, of: report.label }), tabIndex: -1 };
+      return drawCell(report, state, state.word, make("a", properties, this.dense ? sign(state) : mark(state)));
+    });
+    const link = make("a", { href: address({ scenario: scenario.key }) }, titleOf(scenario));
+    return styled("tr", "question", make("th", { scope: "row" }, link), cells);
   }
 }
 
@@ -140,17 +163,6 @@ function drawHead(report) {
 function drawCell(report, state, text, content) {
   const title = `${report.label}: ${text}${isVerified(report) ? "" : ` [${report.standing.word}]`}`;
   return make("td", { className: `in-${state.slug} is-${report.standing.slug}`, title }, content);
-}
-
-function drawScenarioRow(scenario, columns) {
-  const cells = columns.map((report) => {
-    const state = stateOf(scenario, report);
-    // One stop a row for the Tab key. The arrow keys reach the cells.
-    const link = make("a", { href: address({ scenario: scenario.key, of: report.label }), tabIndex: -1 }, mark(state));
-    return drawCell(report, state, state.word, link);
-  });
-  const link = make("a", { href: address({ scenario: scenario.key }) }, titleOf(scenario));
-  return styled("tr", "question", make("th", { scope: "row" }, link), cells);
 }
 
 function moveFocus(event) {

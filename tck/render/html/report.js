@@ -1,8 +1,8 @@
 
 // The results of one report: groups that open to scenarios, with search and filters.
 
-// Groups open by themselves only until this many scenarios are listed.
-const MAX_LISTED_UNASKED = 300;
+// The most scenarios that one action lists.
+const MAX_LISTED = 300;
 
 class ReportView {
   constructor(report) {
@@ -53,11 +53,16 @@ class ReportView {
     const filtered = shown.size < report.results.size;
     const all = this.grouping.value === "capability" ? this.byCapability() : this.byRequirement();
     const home = all.find((group) => group.scenarios.includes(target));
-    let room = MAX_LISTED_UNASKED;
+    let room = MAX_LISTED;
     const drawn = all.map((group) => {
       const members = group.scenarios.filter((scenario) => shown.has(scenario));
-      const open = (filtered || group.state.slug === "failed") && (room -= members.length) >= 0;
-      return members.length > 0 && this.drawGroup(group, members, open || group === home, group === home && target);
+      if (!members.length) return null;
+      if (group === home) return this.drawGroup(group, members, { open: true, target });
+      // A group that opens for its failures does not bury the next one under its passes.
+      const urgent = members.filter((scenario) => needsAttention(stateOf(scenario, report))).length;
+      const first = !filtered && group.state.slug === "failed" ? urgent : 0;
+      const open = (filtered || first > 0) && (room -= first || members.length) >= 0;
+      return this.drawGroup(group, members, { open, first });
     });
     this.all(".groups")[0].replaceChildren(make("div", {}, drawn));
     const total = counted(report.results.size, "scenario");
@@ -89,16 +94,19 @@ class ReportView {
     });
   }
 
-  drawGroup({ name, meaning, state, phrases: [first, ...others] }, members, open, target) {
+  drawGroup({ name, meaning, state, phrases: [lead, ...others] }, members, { open, first, target }) {
     const summary = make(
       "summary",
       {},
       styled("span", "name", make("h3", {}, name), meaning && make("small", {}, meaning)),
-      styled("span", "verdict", mark(state, first), others.map((phrase) => make("small", {}, phrase))),
+      styled("span", "verdict", mark(state, lead), others.map((phrase) => make("small", {}, phrase))),
     );
     const rank = (scenario) => states.indexOf(stateOf(scenario, this.report));
-    const sorted = () => members.sort((a, b) => rank(a) - rank(b));
-    const list = () => make("div", {}, sorted().map((scenario) => this.drawRow(scenario, scenario === target)));
+    const list = () => {
+      members.sort((a, b) => rank(a) - rank(b));
+      const batches = { first: Math.max(first || MAX_LISTED, members.indexOf(target) + 1), further: MAX_LISTED };
+      return make("div", {}, inBatches(members, (scenario) => this.drawRow(scenario, scenario === target), batches));
+    };
     return whenFirstOpened(make("details", { className: "group", open }, summary), list);
   }
 

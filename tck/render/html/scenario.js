@@ -49,7 +49,7 @@ function drawStep(step, failure) {
   return styled(
     "li",
     `step-${state.slug}`,
-    styled("span", "wordless", mark(state)),
+    sign(state),
     styled(
       "div",
       "",
