@@ -1,4 +1,5 @@
 import json
+import random
 import re
 from dataclasses import replace
 from xml.etree import ElementTree
@@ -7,6 +8,7 @@ import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
+from tck.judges.matrix import line_up
 from tck.operations.show import show
 from tck.render.badge import to_badge
 from tck.render.html import to_html
@@ -17,7 +19,7 @@ from tck.render.terminal import to_text
 
 from support import ROOT
 from support.reports import real_report
-from support.showing import DEVIATING, FAILED, HOSTILE_START, KINDS, showing
+from support.showing import DEVIATING, FAILED, HOSTILE, HOSTILE_START, KINDS, flawed_report, sample, showing
 
 SVG = "{http://www.w3.org/2000/svg}"
 STANDINGS = ("failed verification", "not fully checked", "unreadable")
@@ -210,3 +212,22 @@ def test_only_a_verified_report_has_green_on_its_badge():
 
     green = colours("clean")[-1]
     assert green not in colours("unchecked") + colours("forged")
+
+
+def leaves(value):
+    for key in value if isinstance(value, dict) else range(len(value)):
+        yield value, key
+        if isinstance(value[key], (dict, list)):
+            yield from leaves(value[key])
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_whatever_verify_can_read_every_format_can_show(tmp_path, seed):
+    chance, report = random.Random(seed), flawed_report()
+    for holder, key in chance.sample(list(leaves(report.messages)), 40):
+        if holder is not report.messages:
+            holder[key] = chance.choice([HOSTILE, "", None, -1, 10**18, 1e308, [], {}, "FAILED", "UNKNOWN"])
+    shown = show([report.save(tmp_path), sample("broken"), sample("clean")])
+    for each in (shown, replace(shown, reports=shown.reports[:1], matrix=line_up(shown.matrix.columns[:1]))):
+        assert all(shown.reports[0].standing in render(each).lower() for render in RENDERERS)
+        ElementTree.fromstring(to_junit(each))
