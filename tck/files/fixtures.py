@@ -13,8 +13,6 @@ from tck.files.questions import (
     FILE_LIMIT,
     QUESTION_KEYS,
     REMARKS,
-    Question,
-    context_from,
     digest_of,
     listed_question,
     question_from,
@@ -23,9 +21,8 @@ from tck.files.questions import (
     refuse_unknown_keys,
 )
 from tck.model.errors import SetupError
-from tck.model.fixtures import Case, Fixture
+from tck.model.fixtures import Case, Fixture, Question, check_context
 from tck.model.flags import FlagSet
-from tck.model.observations import Context
 from tck.model.values import show
 
 T = TypeVar("T")
@@ -82,11 +79,18 @@ class _Reader:
         self._flags = self._at("flags: ", self._read_flags, document.get("flags"))
         self._definitions = {key: digest_of(flag.to_flagd()) for key, flag in (self._flags or {}).items()}
         self._shared = self._flags and digest_of(self._flags.without(self._flags).to_flagd())
+        self._known: dict[str, tuple[Question, str]] = {}
 
     def fixture(self, name: str) -> Fixture:
         listed = self._at("cases: ", _list, self._document.get("cases", []))
         self._make_room(len(listed))
-        cases = [self._at(f"case {number}: ", self._case, data) for number, data in enumerate(listed, 1)]
+        cases: list[Case] = []
+        try:
+            cases.extend(map(self._case, listed))
+        except ValueError as error:
+            id = failed.get("id") if isinstance(failed := listed[len(cases)], dict) else None
+            place = f"case {len(cases) + 1}" + (f" ({show(id, 60)})" if isinstance(id, str) else "")
+            raise self._error(f"{place}: ", error) from None
         if "cross" in self._document:
             cases += self._at("cross: ", self._crossed, self._document["cross"])
         if not cases:
@@ -103,10 +107,11 @@ class _Reader:
         try:
             return read(data)
         except ValueError as error:
-            id = data.get("id") if isinstance(data, dict) and place.startswith("case ") else None
-            place = f"{place[:-2]} ({show(id, 60)}): " if isinstance(id, str) else place
-            stop = "" if str(error).endswith((".", "?")) else "."
-            raise SetupError(f"{self._path}: {place}{error}{stop}") from None
+            raise self._error(place, error) from None
+
+    def _error(self, place: str, cause: ValueError) -> SetupError:
+        stop = "" if str(cause).endswith((".", "?")) else "."
+        return SetupError(f"{self._path}: {place}{cause}{stop}")
 
     def _refuse_bad_shape(self, document: Any) -> None:
         refuse_unknown_keys(document, _KEYS)
@@ -129,27 +134,32 @@ class _Reader:
             raise ValueError('it needs an "id", as text')
         if not isinstance(expects_default, bool):
             raise ValueError('"expectsDefault" must be true or false')
-        question = question_from(data)
-        context = None if data.get("context") is None else context_from(data["context"])
-        digest = digest_of([question, self._definition(question), context and context.flat()])
-        return Case(str(id), *question, context, digest, expects_default)
+        spelling = repr((data.get("flag"), data.get("type"), data.get("default")))
+        if spelling not in self._known:
+            question = question_from(data)
+            self._known[spelling] = question, self._digest(question)
+        question, digest = self._known[spelling]
+        if (context := data.get("context")) is not None:
+            check_context(context)
+            digest = digest_of(context, digest)
+        return Case(str(id), question, context, digest, expects_default)
 
     def _crossed(self, cross: Any) -> list[Case]:
-        refuse_unknown_keys(cross, ("flags", "contexts", *REMARKS))
+        refuse_unknown_keys(cross, frozenset({"flags", "contexts", *REMARKS}))
         if not isinstance(file := cross.get("contexts"), str):
             raise ValueError('"contexts" must name a CSV or NDJSON file')
         questions = self._questions(cross.get("flags"))
         # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
-        contexts: dict[str, tuple[Context, str]] = {}
+        contexts: dict[str, tuple[dict[str, Any], str]] = {}
         for line, context in read_contexts(self._path.parent / file):
-            if (name := digest_of(context.flat())) not in contexts:
+            if (name := digest_of(context)) not in contexts:
                 contexts[name] = context, f"{file}:{line}"
                 self._make_room(len(questions))
         if not contexts:
             raise ValueError(f"{file} has no contexts")
-        digests = [digest_of([question, self._definition(question)]) for question in questions]
+        digests = map(self._digest, questions)
         return [
-            Case(f"{question.flag}@{name}", *question, context, digest, source=source)
+            Case(f"{question.flag}@{name}", question, context, digest, False, source)
             for question, digest in zip(questions, digests, strict=True)
             for name, (context, source) in contexts.items()
         ]
@@ -172,8 +182,8 @@ class _Reader:
             seen.add(question.flag)
         return questions
 
-    def _definition(self, question: Question) -> object:
-        return self._definitions.get(question.flag), self._shared
+    def _digest(self, question: Question) -> str:
+        return digest_of([question, self._definitions.get(question.flag), self._shared])
 
     def _make_room(self, cases: int) -> None:
         self._room -= cases

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Collection, Iterator
-from datetime import datetime
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from tck.files.lines import read_lines
 from tck.files.tables import open_table
 from tck.files.text import MEGABYTE, read_text
 from tck.model.errors import SetupError, suggest
-from tck.model.flags import TARGETING_KEY
-from tck.model.observations import Context
-from tck.model.values import FLAG_TYPES, FlagType, encode, show, snapshot, type_of
+from tck.model.fixtures import Question, check_context
+from tck.model.values import FLAG_TYPES, FlagType, show, type_of
 
 FILE_LIMIT = 256 * MEGABYTE
 QUESTION_KEYS = ("flag", "type", "default")
@@ -24,27 +22,21 @@ REMARKS = ("$comment", "description")
 _TABLES = (".csv", ".tsv", ".txt")
 _LINES = (".ndjson", ".jsonl")
 
-_canonical = json.JSONEncoder(sort_keys=True, default=encode, check_circular=False).encode
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
-class Question(NamedTuple):
-    flag: str
-    type: FlagType
-    default: Any
-
-
-def digest_of(value: Any) -> str:
+def digest_of(value: Any, after: str = "") -> str:
     """The order of keys does not count. True, 1 and 1.0 do."""
-    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]
+    return hashlib.sha256((after + _canonical(value)).encode()).hexdigest()[:12]
 
 
-def refuse_unknown_keys(data: Any, known: Collection[str]) -> None:
+def refuse_unknown_keys(data: Any, known: frozenset[str]) -> None:
     """Like all that take one parsed value here, it raises ValueError, and the caller names the place."""
     if not isinstance(data, dict):
         raise ValueError("it must be an object.")
-    for key in data:
-        if key not in known:
-            raise ValueError(f"unknown key {show(key, 60)}.{suggest(key, known)}")
+    if not known.issuperset(data):
+        key = min(data.keys() - known)
+        raise ValueError(f"unknown key {show(key, 60)}.{suggest(key, known)}")
 
 
 def question_from(data: dict[str, Any]) -> Question:
@@ -62,27 +54,12 @@ def question_from(data: dict[str, Any]) -> Question:
         return Question(flag, type, int(default))
     if given != type:
         raise ValueError(f"the default {show(default, 40)} is not of type {type}.")
-    return Question(flag, type, snapshot(default) if type == "object" else default)
+    return Question(flag, type, default)
 
 
 def listed_question(data: Any) -> Question:
-    refuse_unknown_keys(data, (*QUESTION_KEYS, *REMARKS))
+    refuse_unknown_keys(data, frozenset({*QUESTION_KEYS, *REMARKS}))
     return question_from(data)
-
-
-def context_from(data: Any) -> Context:
-    if not isinstance(data, dict):
-        raise ValueError("a context must be an object.")
-    attributes = dict(data)
-    if not isinstance(key := attributes.pop(TARGETING_KEY, None), (str, type(None))):
-        raise ValueError(f"{TARGETING_KEY} must be text. Put it in quotes.")
-    for name, value in attributes.items():
-        if isinstance(value, dict) and value.keys() == {"$datetime"}:
-            try:
-                attributes[name] = datetime.fromisoformat(value["$datetime"])
-            except (TypeError, ValueError):
-                raise ValueError(f"the $datetime of {show(name, 40)} is not like 2030-01-31T12:00:00Z.") from None
-    return Context(key, attributes)
 
 
 def read_questions(path: Path) -> Iterator[Question]:
@@ -104,15 +81,16 @@ def read_questions(path: Path) -> Iterator[Question]:
             raise SetupError(f"{path}:{line}: {error}") from None
 
 
-def read_contexts(path: Path) -> Iterator[tuple[int, Context]]:
+def read_contexts(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each with its line."""
     if _is_table(path):
         with open_table(path) as table:
-            yield from ((row.line, table.context(row)) for row in table)
+            yield from ((row.line, table.context(row).flat()) for row in table)
         return
     for line, data in _values(path):
         try:
-            yield line, context_from(data)
+            check_context(data)
+            yield line, data
         except ValueError as error:
             raise SetupError(f"{path}:{line}: {error}") from None
 

@@ -22,18 +22,15 @@ class Answer(NamedTuple):
     metadata: Any = None
 
     @classmethod
-    def of(cls, evaluation: Evaluation) -> Answer:
-        if evaluation.raised:
+    def given(cls, value: Any, error_code: Any, reason: Any, variant: Any, message: Any, metadata: Any) -> Answer:
+        """SDKs disagree on whether what is absent is null or empty."""
+        return cls(ANSWERED, value, error_code or None, reason, variant, bool(message), metadata or None)
+
+    @classmethod
+    def of(cls, e: Evaluation) -> Answer:
+        if e.raised:
             return cls(RAISED)
-        return cls(
-            ANSWERED,
-            evaluation.value,
-            evaluation.error_code or None,
-            evaluation.reason,
-            evaluation.variant,
-            bool(evaluation.error_message),
-            evaluation.metadata or None,
-        )
+        return cls.given(e.value, e.error_code, e.reason, e.variant, e.error_message, e.metadata)
 
     @property
     def backend_failure(self) -> str | None:

@@ -20,43 +20,37 @@ OBSTACLES = {
     "cut-short": "was cut short by a crash or by repeated hangs",
 }
 
-_CASE_MEMBERS = frozenset({"id", "flag", "digest", "resolved", "obstacle", *FIELDS})
 
-
-class CapturedCase(NamedTuple):
+class Reply(NamedTuple):
     """It has an `answer` or an `obstacle`. An answer is `resolved` if it is the flag's, and not the code default."""
 
-    id: str
-    flag: str
-    digest: str
     answer: Answer | None = None
     resolved: bool = False
     obstacle: str | None = None
 
     def to_json(self) -> dict[str, Any]:
-        data: dict[str, Any] = {"id": self.id, "flag": self.flag, "digest": self.digest}
         if self.answer is None:
-            return data | {"obstacle": self.obstacle}
-        for name, member in zip(FIELDS, self.answer, strict=True):
-            if member is not None:
-                data[name] = encode(member)
-        data["resolved"] = self.resolved
-        return data
+            return {"obstacle": self.obstacle}
+        members = {name: encode(member) for name, member in self.answer.by_field().items() if member is not None}
+        return members | {"resolved": self.resolved}
 
     @classmethod
-    def from_json(cls, data: Any) -> CapturedCase:
+    def from_json(cls, data: dict[str, Any]) -> Reply:
         """Raises ValueError for anything that `to_json` cannot have written."""
-        if not isinstance(data, dict) or not data.keys() <= _CASE_MEMBERS:
-            raise ValueError("a case is not an object with the members of one")
-        get = data.get
-        id, flag, digest, resolved, has_message = map(get, ("id", "flag", "digest", "resolved", "hasErrorMessage"))
-        if not (isinstance(id, str) and isinstance(flag, str) and isinstance(digest, str)):
-            raise ValueError("a case lacks its id, flag or digest")
         if "obstacle" in data:
-            return cls(id, flag, digest, obstacle=known_obstacle(data["obstacle"]))
-        if get("outcome") not in OUTCOMES or not isinstance(resolved, bool) or not isinstance(has_message, bool):
-            raise ValueError(f"the case {show(id, 80)} lacks its outcome, resolved or hasErrorMessage")
-        return cls(id, flag, digest, Answer._make(map(decode, map(get, FIELDS))), resolved)
+            return cls(obstacle=known_obstacle(data["obstacle"]))
+        resolved, has_message = data.get("resolved"), data.get("hasErrorMessage")
+        if data.get("outcome") not in OUTCOMES or not isinstance(resolved, bool) or not isinstance(has_message, bool):
+            raise ValueError("a case lacks its outcome, resolved or hasErrorMessage")
+        return cls(Answer._make(map(decode, map(data.get, FIELDS))), resolved)
+
+
+class CapturedCase(NamedTuple):
+    """Cases with equal replies often share one object."""
+
+    flag: str
+    digest: str
+    reply: Reply
 
 
 def known_obstacle(code: Any) -> str:
@@ -67,7 +61,7 @@ def known_obstacle(code: Any) -> str:
 
 @dataclass(frozen=True)
 class CapturedFixture:
-    """`obstacle` is why any case that is not here is not."""
+    """`cases` are by id. `obstacle` is why any case that is not here is not."""
 
     cases: Mapping[str, CapturedCase] = field(default_factory=dict)
     obstacle: str | None = None
@@ -114,7 +108,7 @@ class Capture:
 
     def redacted(self) -> Capture:
         def hide(case: CapturedCase) -> CapturedCase:
-            return case._replace(answer=case.answer and redacted(case.answer))
+            return case._replace(reply=case.reply._replace(answer=case.reply.answer and redacted(case.reply.answer)))
 
         fixtures = {
             name: replace(fixture, cases={id: hide(case) for id, case in fixture.cases.items()})

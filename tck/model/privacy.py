@@ -90,6 +90,18 @@ def leaves(members: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
                 yield name, item
 
 
+def foreign_words(answer: Answer, own: Container[Any]) -> str:
+    """All of an answer that might be an echo. If no value of a context is in this text, none is in the answer."""
+    words, pending = [], list(answer[1:])
+    while pending:
+        item = pending.pop()
+        if isinstance(item, (dict, list)):
+            pending += [*item, *item.values()] if isinstance(item, dict) else item
+        elif item is not None and not isinstance(item, bool) and item not in own and item not in _STANDARD_WORDS:
+            words.append(item.text if isinstance(item, Opaque) else f"{item}.0" if isinstance(item, int) else str(item))
+    return "\n".join(words)
+
+
 def without_urls(text: str) -> str:
     return _URL.sub("[url]", text)
 

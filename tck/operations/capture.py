@@ -11,7 +11,8 @@ from typing import Any
 
 from tck.files.captures import write_capture
 from tck.files.fixtures import read_fixtures
-from tck.model.captures import Capture, CapturedCase, CapturedFixture, StackFacts
+from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
+from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.model.fixtures import Fixture
 from tck.runner.crew import Crew
@@ -55,6 +56,7 @@ class CaptureResult:
         return Exit.CANNOT_TELL if self.unanswered else Exit.HOLDS
 
 
+@collector_paused()
 def capture(target: str, fixtures: Path, output: Path, *, redact: bool, listener: Listener) -> CaptureResult:
     refuse_output(output.parent, fixtures, "-o")
     if output.resolve() in (fixtures.resolve(), Path(split_target(target)[0]).resolve()):
@@ -66,15 +68,15 @@ def capture(target: str, fixtures: Path, output: Path, *, redact: bool, listener
         if others:
             choices = ", ".join(f"{found.source}:{found.variable}" for found in (stack, *others))
             raise SetupError(f"{target} has several adoptions, and a capture is of one.", f"Name one of {choices}.")
-        captured = capture_stack(crew, stack, fixtures, wanted, listener)
-    cases = [case for fixture in captured.fixtures.values() for case in fixture.cases.values()]
-    unanswered = Counter(case.obstacle for case in cases if case.obstacle)
+        captured = capture_stack(crew, stack, wanted, listener)
+    replies = [case.reply for fixture in captured.fixtures.values() for case in fixture.cases.values()]
+    unanswered = Counter(reply.obstacle for reply in replies if reply.obstacle)
     for fixture in wanted:
         if obstacle := (held := captured.fixtures[fixture.name]).obstacle:
             unanswered[obstacle] += len(fixture.cases) - len(held.cases)
-    if answered := sum(case.answer is not None for case in cases):
+    if answered := sum(reply.answer is not None for reply in replies):
         write_capture(output, captured.redacted() if redact else captured)
-    resolved = sum(case.resolved for case in cases)
+    resolved = sum(reply.resolved for reply in replies)
     return CaptureResult(captured.stack, output if answered else None, answered, resolved, dict(+unanswered))
 
 
@@ -101,19 +103,21 @@ def stacks_in(worker: Worker) -> list[LiveStack]:
     ]
 
 
-def capture_stack(
-    crew: Crew, stack: LiveStack, location: Path, fixtures: Sequence[Fixture], listener: Listener
-) -> Capture:
-    facts = StackFacts(stack.name)
+def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], listener: Listener) -> Capture:
+    facts, by_name = StackFacts(stack.name), {fixture.name: fixture for fixture in fixtures}
     cases: dict[str, dict[str, CapturedCase]] = {fixture.name: {} for fixture in fixtures}
     obstacles: dict[str, str | None] = {}
     usual_obstacle = "not-ready"
 
     def follow(news: Any) -> None:
         nonlocal facts
-        if "cases" in news:
-            cases[news["fixture"]].update((case.id, case) for case in map(CapturedCase.from_json, news["cases"]))
-            listener.advanced(stack.name, len(news["cases"]))
+        if "replies" in news:
+            asked, held = by_name[news["fixture"]].cases, cases[news["fixture"]]
+            replies = list(map(Reply.from_json, news["replies"]))
+            for position, pick in zip(news["positions"], news["picks"], strict=True):
+                case = asked[position]
+                held[case.id] = CapturedCase(case.question.flag, case.digest, replies[pick])
+            listener.advanced(stack.name, len(news["picks"]))
         elif "finished" in news:
             obstacles[news["finished"]] = news["obstacle"]
         elif "stack" in news:
@@ -128,7 +132,10 @@ def capture_stack(
     with stack.worker or crew.hire(f"{stack.source}:{stack.variable}") as worker:
         try:
             worker.call(
-                "tck.runner.capture:capture", follow, variable=stack.variable, fixtures=str(location.absolute())
+                "tck.runner.capture:capture",
+                follow,
+                variable=stack.variable,
+                fixtures=[f.for_worker() for f in fixtures],
             )
         except WorkerDied as death:
             usual_obstacle = "cut-short"

@@ -11,6 +11,7 @@ from tck.files.allow_list import read_allow_list
 from tck.judges.difference.findings import SIDES
 from tck.judges.difference.reports import Comparison, compare_reports
 from tck.judges.verify import Verification
+from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.verify import open_report
 from tck.report.report import Report
@@ -33,7 +34,8 @@ def compare(
     allowances = () if allow is None else read_allow_list(Path(allow))
     folders = [suites] if isinstance(suites, (str, os.PathLike)) else list(suites)
     (one, one_is_checked), (another, another_is_checked) = (_opened(side, folders) for side in (left, right))
-    comparison = compare_reports(one, another, allowances, outcomes_only=outcomes_only)
+    with collector_paused():
+        comparison = compare_reports(one, another, allowances, outcomes_only=outcomes_only)
     checked = zip(SIDES, (one_is_checked, another_is_checked), strict=True)
     return replace(comparison, not_fully_checked=tuple(side for side, is_checked in checked if not is_checked))
 

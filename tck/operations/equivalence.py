@@ -13,6 +13,7 @@ from tck.files.captures import read_capture, write_capture
 from tck.files.fixtures import read_fixtures
 from tck.judges.difference.captures import Equivalence, judge_equivalence
 from tck.model.captures import Capture
+from tck.model.collector import collector_paused
 from tck.model.errors import SetupError
 from tck.operations.capture import Listener, LiveStack, capture_stack, refuse_output, stacks_in
 from tck.runner.crew import Crew
@@ -20,6 +21,7 @@ from tck.runner.crew import Crew
 DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
 
 
+@collector_paused()
 def equivalence(
     stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, listener: Listener
 ) -> Equivalence:
@@ -45,7 +47,7 @@ def equivalence(
             if isinstance(source, Path):
                 captured = saved[source].named(name)
             else:
-                captured = capture_stack(crew, replace(source, name=name), fixtures, wanted, listener)
+                captured = capture_stack(crew, replace(source, name=name), wanted, listener)
             captures.append(captured.redacted() if redact else captured)
             if not _is_same_file(out / f"{name}.json", source):
                 write_capture(out / f"{name}.json", captures[-1])

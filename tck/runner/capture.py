@@ -5,16 +5,17 @@ The cases go to the parent batch by batch, so that a crash loses only what was u
 
 from __future__ import annotations
 
+import gc
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Any
 
-from tck.files.fixtures import read_fixtures
 from tck.model.answers import has_one_number_type
 from tck.model.captures import StackFacts
+from tck.model.collector import collector_paused
 from tck.model.errors import AdoptionError, SetupError
-from tck.model.fixtures import Fixture
-from tck.model.privacy import Veil, without_urls
+from tck.model.fixtures import Question, context_from, tabulated
+from tck.model.flags import FlagSet
+from tck.model.privacy import without_urls
 from tck.runner.host import Host
 from tck.runner.interview import Interview, Obstacle
 from tck.runner.stack import Stack
@@ -28,12 +29,12 @@ def check(host: Host) -> dict[str, str]:
     return {variable: _stack(host, variable).adoption.name for variable in host.adoptions}
 
 
-def capture(host: Host, variable: str, fixtures: str) -> None:
+def capture(host: Host, variable: str, fixtures: Sequence[Any]) -> None:
     """All that it learns goes to the parent as progress. A fixture that it never finishes is "not ready"."""
-    stack, wanted = _stack(host, variable), read_fixtures(Path(fixtures))
+    stack = _stack(host, variable)
     try:
         with stack.opened():
-            _capture_all(host, stack, wanted)
+            _capture_all(host, stack, fixtures)
     except AdoptionError:
         raise
     except SetupError as error:
@@ -47,31 +48,47 @@ def _stack(host: Host, variable: str) -> Stack:
     return stack
 
 
-def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Fixture]) -> None:
-    veil = Veil(host.scrubber, stack.base_context.flat() if stack.base_context else None)
+def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
     failures: set[Any] = set()  # The error codes, and None for any answer that proves a backend.
     obstacles: list[str | None] = []
     for fixture in fixtures:
+        name = fixture["name"]
         try:
-            for cases in Interview(stack, fixture, veil).answers():
+            for positions, batch in _interview(host, stack, fixture).batches():
                 if not failures:
                     host.progress({"stack": _facts(host, stack)})
-                failures.update(case.answer.backend_failure for case in cases if case.answer)
-                host.progress({"fixture": fixture.name, "cases": [case.to_json() for case in cases]})
+                replies, picks = tabulated(batch)
+                failures.update(reply.answer.backend_failure for reply in replies if reply.answer)
+                encoded = [reply.to_json() for reply in replies]
+                host.progress({"fixture": name, "positions": positions, "replies": encoded, "picks": picks})
             obstacles.append(None)
         except Obstacle as obstacle:
-            _complain(host, obstacle.cause, fixture.name)
+            _complain(host, obstacle.cause, name)
             obstacles.append(obstacle.code)
-        host.progress({"finished": fixture.name, "obstacle": obstacles[-1]})
+        host.progress({"finished": name, "obstacle": obstacles[-1]})
         if obstacles == ["not-ready"] * _MAX_FAILED_STARTS:
             break
-    # A provider with no initialisation is "ready" whatever its backend, and we cannot ask an unmanaged one how it is.
-    if failures == {"PROVIDER_NOT_READY"} or (
-        failures and None not in failures and not stack.control.backend._is_managed
-    ):
+    if _reached_nothing(stack, failures):
         hint = "Check that the provider can reach its backend, and its credentials."
         _complain(host, SetupError(f"Every evaluation failed, with {' or '.join(sorted(failures))}.", hint))
         host.progress({"unreachable": True})
+
+
+def _interview(host: Host, stack: Stack, fixture: Any) -> Interview:
+    """`fixture` is what `Fixture.for_worker` gave."""
+    with collector_paused():
+        questions = [Question(*question) for question in fixture["questions"]]
+        contexts = [None if context is None else context_from(context) for context in fixture["contexts"]]
+        picks = zip(fixture["questionPicks"], fixture["contextPicks"], strict=True)
+        asks = [(questions[question], contexts[context]) for question, context in picks]
+        gc.freeze()  # Or each collection during the provider's work would go through them all again.
+    return Interview(host, stack, fixture["flags"] and FlagSet.from_flagd(fixture["flags"]), asks)
+
+
+def _reached_nothing(stack: Stack, failures: set[Any]) -> bool:
+    """A provider with no initialisation is "ready" whatever its backend, and an unmanaged one has no health check."""
+    all_failed = bool(failures) and None not in failures
+    return failures == {"PROVIDER_NOT_READY"} or (all_failed and not stack.control.backend._is_managed)
 
 
 def _complain(host: Host, error: SetupError, fixture: str | None = None) -> None:

@@ -5,19 +5,21 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any
 
-from tck.model.answers import ANSWERED, NO_ANSWER, Answer
+from tck.model.answers import NO_ANSWER, Answer
 from tck.model.capabilities import Need
-from tck.model.captures import CapturedCase
+from tck.model.captures import Reply
 from tck.model.errors import AdoptionError, ProviderFault, SetupError
-from tck.model.fixtures import Case, Fixture
 from tck.model.flags import Flag, FlagSet
-from tck.model.observations import Context, Evaluation, Request
-from tck.model.privacy import Veil, leaves
-from tck.model.values import same
+from tck.model.observations import Context, Request
+from tck.runner.host import Host
+from tck.runner.replies import Ask, Replies
 from tck.runner.stack import Stack
 from tck.session.session import Session
+from tck.subjects.python.bulk import BulkEvaluator
+
+# The positions of some cases in their fixture, and the reply to each.
+Batch = tuple[Sequence[int], list[Reply]]
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 2048
 _SECONDS_FOR_A_BATCH = 0.25
@@ -30,8 +32,6 @@ _PROBE = Flag(
     default_variant="no",
     targeting={"if": [{"<": [1, 2]}, "yes", "no"]},
 )
-_VAGUE_REASONS = (None, "DEFAULT", "ERROR", "UNKNOWN")
-_NO_VARIANT = (None, "", "Passed in default")  # The last is that of the SDKs' no-op provider.
 
 
 class Obstacle(Exception):
@@ -43,32 +43,31 @@ class Obstacle(Exception):
 
 
 class Interview:
-    def __init__(self, stack: Stack, fixture: Fixture, veil: Veil) -> None:
-        self._stack, self._fixture, self._veil = stack, fixture, veil
+    def __init__(self, host: Host, stack: Stack, flags: FlagSet | None, asks: Sequence[Ask]) -> None:
+        self._watchdog, self._stack, self._flags, self._asks = host.watchdog, stack, flags, asks
+        self._replies = Replies(flags, host.scrubber, stack.base_context)
         self._session: Session | None = None
         self._hangs = 0
-        self._own_words = {key: _words_of(flag) for key, flag in (fixture.flags or {}).items()}
 
-    def answers(self) -> Iterator[list[CapturedCase]]:
-        """Batch by batch. Raises Obstacle, and what came before it is sound."""
+    def batches(self) -> Iterator[Batch]:
+        """Raises Obstacle, and what came before it is sound."""
         try:
-            with _blaming("not-ready"):
+            with _blaming("backend-failed"):
                 self._seed()
+            with _blaming("not-ready"):
                 self._start()
                 unserved = self._unserved_flags()
-            cases = self._fixture.cases
-            yield [CapturedCase(c.id, c.flag, c.digest, obstacle=unserved[c.flag]) for c in cases if c.flag in unserved]
+            flags = [question.flag for question, _ in self._asks]
+            left_out = [position for position, flag in enumerate(flags) if flag in unserved]
+            yield left_out, [unserved[flags[position]] for position in left_out]
             with _blaming("backend-failed"):
-                for batch in _batches([case for case in cases if case.flag not in unserved]):
-                    for captured in self._ask(batch):
-                        if any(case.answer and case.answer.backend_failure for case in captured):
-                            self._stack.control.confirm()
-                        yield captured
+                for positions in _batched([position for position, flag in enumerate(flags) if flag not in unserved]):
+                    yield from self._ask(positions)
         finally:
             self._stop()
 
     def _seed(self) -> None:
-        control, flags = self._stack.control, self._fixture.flags
+        control, flags = self._stack.control, self._flags
         if not control.backend._is_managed:
             return
         if flags is None or Need.FLAGS not in control.abilities:
@@ -99,39 +98,46 @@ class Interview:
             if session:
                 session.finish()
 
-    def _unserved_flags(self) -> dict[str, str]:
+    def _unserved_flags(self) -> dict[str, Reply]:
         control = self._stack.control
-        unserved = dict.fromkeys(control.backend.missing_flags, "flag-not-served")
+        unserved = dict.fromkeys(control.backend.missing_flags, Reply(obstacle="flag-not-served"))
         if _PROBE.key in control.flags:
             [probed] = self._stack.subject.evaluate([Request(_PROBE.key, "string", "no", Context(_PROBE.key))])
             if probed.value != "yes":
                 complex_flags = (key for key, flag in control.flags.items() if flag.has_complex_targeting)
-                unserved |= dict.fromkeys(complex_flags, "targeting-not-served")
+                unserved |= dict.fromkeys(complex_flags, Reply(obstacle="targeting-not-served"))
         return unserved
 
-    def _ask(self, batch: Sequence[Case]) -> Iterator[list[CapturedCase]]:
+    def _ask(self, positions: Sequence[int]) -> Iterator[Batch]:
         """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
+        asks = [self._asks[position] for position in positions]
         try:
-            evaluations = self._stack.subject.evaluate([Request(c.flag, c.type, c.default, c.context) for c in batch])
+            answers = self._evaluate(asks)
         except ProviderFault as fault:
-            if len(batch) == 1:
-                yield [CapturedCase(batch[0].id, batch[0].flag, batch[0].digest, Answer(NO_ANSWER))]
+            self._stack.control.confirm()
+            if len(positions) == 1:
+                yield positions, [Reply(Answer(NO_ANSWER))]
                 self._hangs += 1
             if self._hangs == _MAX_HANGS:
                 raise Obstacle("cut-short", SetupError(f"{fault}, in {_MAX_HANGS} cases.")) from None
             with _blaming("cut-short"):
                 self._stop()
                 self._start()
-            for case in batch if len(batch) > 1 else ():
-                yield from self._ask([case])
+            for position in positions if len(positions) > 1 else ():
+                yield from self._ask([position])
         else:
-            yield list(map(self._captured, batch, evaluations))
+            if any(answer.backend_failure for answer in answers):
+                self._stack.control.confirm()
+            yield positions, self._replies.to(asks, answers)
 
-    def _captured(self, case: Case, evaluation: Evaluation) -> CapturedCase:
-        answer = Answer.of(evaluation)
-        context = case.context.flat() if case.context else {}
-        veiled = self._veil.over(answer, context, self._own_words.get(case.flag, ()))
-        return CapturedCase(case.id, case.flag, case.digest, veiled, _is_resolved(answer, case.default))
+    def _evaluate(self, asks: Sequence[Ask]) -> list[Answer]:
+        subject = self._stack.subject
+        if (live := subject.live_objects()) is None:
+            return list(map(Answer.of, subject.evaluate([Request(*question, context) for question, context in asks])))
+        bulk, seconds = BulkEvaluator(live[0]), self._stack.timeouts.call
+        return self._watchdog.call(
+            lambda: bulk.answers(asks), seconds, "An evaluation", since=lambda: bulk.progressed_at
+        )
 
 
 @contextlib.contextmanager
@@ -144,27 +150,15 @@ def _blaming(code: str) -> Iterator[None]:
         raise Obstacle(code, error if isinstance(error, SetupError) else SetupError(str(error))) from None
 
 
-def _batches(cases: Sequence[Case]) -> Iterator[Sequence[Case]]:
+def _batched(positions: Sequence[int]) -> Iterator[Sequence[int]]:
     """Large enough for the watchdog to cost nothing, and small enough for a slow provider to show progress."""
     start, size = 0, _FIRST_BATCH
-    while start < len(cases):
+    while start < len(positions):
         began = time.monotonic()
-        yield cases[start : start + size]
+        yield positions[start : start + size]
         start += size
         is_quick = time.monotonic() - began < _SECONDS_FOR_A_BATCH
         size = min(size * 2, _LARGEST_BATCH) if is_quick else max(size // 2, 1)
-
-
-def _is_resolved(answer: Answer, default: Any) -> bool:
-    """Some providers give the code default for a flag that they do not have, and report no error."""
-    if answer.outcome != ANSWERED or answer.error_code is not None:
-        return False
-    return answer.reason not in _VAGUE_REASONS or answer.variant not in _NO_VARIANT or not same(answer.value, default)
-
-
-def _words_of(flag: Flag) -> frozenset[Any]:
-    variants = flag.variants
-    return frozenset([*variants, *(word for part in (variants, flag.metadata) for _, word in leaves(part))])
 
 
 def _canonical_flags() -> FlagSet:

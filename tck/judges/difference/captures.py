@@ -13,7 +13,7 @@ from tck.judges.difference.rule import Rule, evidence
 from tck.judges.difference.summary import Summary, exit_status, summarise
 from tck.model.allowances import Allowance
 from tck.model.answers import NO_ANSWER, Answer
-from tck.model.captures import OBSTACLES, Capture, CapturedCase, CapturedFixture, StackFacts
+from tck.model.captures import OBSTACLES, Capture, CapturedFixture, Reply, StackFacts
 from tck.model.errors import Exit
 from tck.model.fixtures import Case, Fixture
 
@@ -60,7 +60,7 @@ class _Side:
 
     position: int
     stack: StackFacts
-    answers: dict[str, CapturedCase]
+    answers: dict[str, Reply]
     unanswered: dict[str, list[Case]]
 
     @property
@@ -98,10 +98,10 @@ def _side(position: int, capture: Capture, fixture: Fixture) -> _Side:
             side.unanswered[held.obstacle or "not-captured"].append(case)
         elif captured.digest != case.digest:
             side.unanswered["outdated"].append(case)
-        elif captured.obstacle:
-            side.unanswered[captured.obstacle].append(case)
+        elif captured.reply.obstacle:
+            side.unanswered[captured.reply.obstacle].append(case)
         else:
-            side.answers[case.id] = captured
+            side.answers[case.id] = captured.reply
     return side
 
 

@@ -12,6 +12,7 @@ from tck.judges.difference.allowing import AllowList, Unused
 from tck.judges.difference.behaviour import Match, behaviour_findings, outcome_finding
 from tck.judges.difference.conduct import acts_of, failing_step, outcome_of
 from tck.judges.difference.findings import Category, Entity, Finding, Side, Verdict, in_order
+from tck.judges.difference.naming import discreetly_named
 from tck.judges.difference.pairing import pair
 from tck.judges.difference.rule import Rule, evidence
 from tck.judges.difference.summary import Summary, exit_status, summarise
@@ -96,7 +97,8 @@ class _Inquiry:
         self._is_one_run = _stamp(left) == _stamp(right)
 
     def scenarios(self) -> None:
-        pairing = pair(self._left.results, self._right.results, self._conduct)
+        left, right = (list(map(discreetly_named, report.results)) for report in (self._left, self._right))
+        pairing = pair(left, right, self._conduct)
         self.findings += scenarios.unpaired_findings(pairing)
         self.totals["scenario"] = len(self.findings) + len(pairing.alike)
         matches = (Match(*results, ("scenario", number)) for number, results in enumerate(pairing.alike))
