@@ -1,0 +1,32 @@
+# For GitHub Actions: save it as .github/workflows/flag-equivalence.yml.
+# It expects flags/ to hold stacks.py, fixtures/, allow.toml, and a requirements.txt with provider-tck and the providers.
+name: Flag equivalence
+
+on:
+  pull_request:
+    paths:
+      - "flags/**"
+      - ".github/workflows/flag-equivalence.yml"
+
+permissions:
+  contents: read
+
+jobs:
+  equivalence:
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/setup-python@v5
+        with:
+          python-version: "3.12"
+      - run: pip install -r flags/requirements.txt
+      - run: >-
+          tck equivalence flags/stacks.py:flagd_rpc flags/stacks.py:flagd_in_process
+          --fixtures flags/fixtures --allow flags/allow.toml --out build/equivalence
+      - if: ${{ !cancelled() && hashFiles('build/equivalence/diff.md') != '' }}
+        run: cat build/equivalence/diff.md >> "$GITHUB_STEP_SUMMARY"
+      - if: ${{ failure() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: equivalence
+          path: build/equivalence

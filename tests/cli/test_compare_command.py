@@ -1,0 +1,59 @@
+import pytest
+
+from tck.model.errors import SetupError
+from tck.operations.compare import compare
+from tck.operations.verify import verify
+
+from support import EXAMPLES, tck
+from support.differences import conforming, kinds, pasted
+from support.reports import Forgery, foreign_report, foreign_suite, real_report_path
+
+
+@pytest.fixture(scope="module")
+def rpc():
+    return real_report_path(str(EXAMPLES / "flagd_rpc.py"))
+
+
+@pytest.fixture(scope="module")
+def reference():
+    return real_report_path("tck.reference:in_process")
+
+
+def test_flagds_resolvers_differ_until_the_offered_entries_are_pasted(rpc, tmp_path):
+    in_process = real_report_path(str(EXAMPLES / "flagd_in_process.py"))
+    finished = tck("compare", rpc, in_process, "--format", "json")
+    findings = conforming(finished.json, "compare")["findings"]
+    assert finished.code == 1
+    [as_float] = [f for f in findings if "boolean-flag,Float" in f["id"]]
+    assert (as_float["left"]["errorCode"], as_float["right"]["value"]) == ("TYPE_MISMATCH", {"$float": "1.0"})
+    allow = pasted(tmp_path / "allow.toml", "\n".join(f["allowEntry"] or "" for f in findings))
+    assert compare(rpc, in_process, allow=allow).summary.entities["scenario"]["divergent"] == 0
+
+
+def test_two_runs_of_a_networked_provider_have_no_difference(rpc, tmp_path):
+    tck("run", EXAMPLES / "flagd_rpc.py", "--suite", "core", "--report-dir", tmp_path)
+    finished = tck("compare", rpc, tmp_path / rpc.name)
+    assert finished.code == 0, finished.out
+    assert "no difference in" in finished.out
+    assert "interchangeable" not in finished.out
+
+
+def test_another_tcks_report_is_compared_by_outcome(reference, tmp_path):
+    foreign = foreign_report("go").save(tmp_path)
+    comparison = compare(reference, foreign, suites=[foreign_suite()])
+    assert (comparison.exit_code, kinds(comparison.findings)) == (3, [("case", "unknown")])
+    finished = tck("compare", reference, foreign, "--outcomes-only", "--format", "markdown")
+    assert finished.code == 0
+    assert "right report could not be fully checked" in finished.out
+    assert "suites differ" in finished.out
+
+
+def test_verified_reports_need_no_files_and_unsound_ones_are_refused(reference, tmp_path):
+    path = Forgery.of(reference).save(tmp_path)
+    sound = verify(path)
+    stream = path.with_suffix(".ndjson")
+    stream.write_text(stream.read_text().replace("PASSED", "FAILED", 1))
+    assert compare(sound, verify(reference)).exit_code == 0
+    for unsound in (path, verify(path)):
+        with pytest.raises(SetupError, match="fails verification"):
+            compare(reference, unsound)
