@@ -77,6 +77,10 @@ class Stack:
         """For the flags that the control was last given."""
         return Session(self.subject, self.control, self.timeouts, self.identity, self._make_tmp_path)
 
+    def isolate(self) -> None:
+        """Between scenarios: a driver starts afresh, so that what earlier providers left cannot be laid on the next."""
+        self.subject.close()
+
     def _behind_a_driver(self, backend: Backend) -> tuple[Subject, Control]:
         from tck.runner.drivers import driver_subject, exported_backend
 
