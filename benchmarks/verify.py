@@ -26,7 +26,6 @@ def figures() -> Iterator[Figure]:
         name = f"tck verify, the whole process, against json.loads on its {len(lines):,} lines"
         yield side_by_side(name, lambda: process(*command).seconds, lambda: timed(load_lines), 8, rounds=3)
         size = f"a stream of {envelope.with_suffix('.ndjson').stat().st_size / 2**20:.0f} MB"
-        del lines[:]  # A child's peak starts at its parent's size.
         yield Figure("tck verify, peak memory in MB", process(*command).megabytes, 300, size)
 
 

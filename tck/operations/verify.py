@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-import gc
 import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -14,6 +12,7 @@ from tck.files.lines import read_lines
 from tck.judges.verify import Verification, judge_stream
 from tck.judges.verify_claims import required_tags
 from tck.judges.verify_sources import names_release
+from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.verify_envelopes import envelopes_in, read_envelope
 from tck.operations.verify_results import ResultsFile, locate, opened
@@ -52,7 +51,7 @@ def verify(
     messages_schema: PathLike | None = None,
 ) -> Verification:
     """Check a report as `tck verify` does. `report` is its envelope. Raises SetupError for unusable input."""
-    with _collector_paused():
+    with collector_paused():
         return _Verifier(suites, require, messages_schema).verify(Path(report), results)
 
 
@@ -69,7 +68,7 @@ def verify_all(
     if results is not None and len(envelopes) > 1:
         raise SetupError(f"--results names the stream of one report, and there are {len(envelopes)}.")
     checked: list[Verification | Unusable] = []
-    with _collector_paused():
+    with collector_paused():
         verifier = _Verifier(suites, require, messages_schema)
         for path in envelopes:
             try:
@@ -99,18 +98,6 @@ def find_envelopes(paths: Iterable[PathLike]) -> list[Path]:
         for path in envelopes_in(given) if os.path.isdir(given) else [given]:  # noqa: PTH112 (it never raises)
             found.setdefault(os.path.realpath(path), path)
     return list(found.values())
-
-
-@contextlib.contextmanager
-def _collector_paused() -> Iterator[None]:
-    """A large stream becomes millions of objects without a cycle. Searching them for one took a third of the time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if was_enabled:
-            gc.enable()
 
 
 class _Verifier:

@@ -10,7 +10,7 @@ from typing import Any
 from tck.model.messages import Status
 from tck.model.values import show
 from tck.report.pickles import scenarios_in
-from tck.report.problems import Code
+from tck.report.problems import Code, clipped
 from tck.report.report import StepResult
 from tck.report.stream import Attempt, Finished, Message, Stream
 from tck.suite.scenarios import Scenario
@@ -58,26 +58,26 @@ class Accounts:
             elif (scenario := self.scenarios.get(pickle_id)) is None:
                 continue
             elif (first := first_lines.setdefault(pickle_id, line)) != line:
-                self._add(Code.CASE_REPEATED, line, f"{scenario.id} already has a test case on line {first}.")
+                self._add(Code.CASE_REPEATED, line, f"{_id(scenario)} already has a test case on line {first}.")
             else:
                 planned[id] = scenario
                 self._check_plan(line, case, scenario)
         for pickle_id, scenario in self.scenarios.items():
             if pickle_id not in first_lines:
-                self._add(Code.CASE_MISSING, stream.pickles[pickle_id].line, f"{scenario.id} has no test case.")
+                self._add(Code.CASE_MISSING, stream.pickles[pickle_id].line, f"{_id(scenario)} has no test case.")
         return planned
 
     def _check_plan(self, line: int, case: Any, scenario: Scenario) -> None:
         stream, steps = self.stream, case.get("testSteps") or ()
         if len({step["id"] for step in steps}) < len(steps):
-            self._add(Code.DUPLICATE_ID, line, f"Two test steps of {scenario.id} have the same id.")
+            self._add(Code.DUPLICATE_ID, line, f"Two test steps of {_id(scenario)} have the same id.")
         written = self._pickle_step_ids(scenario)
         if len(set(written)) < len(written):
             self._add(Code.DUPLICATE_ID, stream.pickles[scenario.pickle_id].line, "Two steps have the same id.")
         if [
             step.get("pickleStepId") for step in steps if step.get("pickleStepId") or not step.get("hookId")
         ] != written:
-            self._add(Code.STEPS_DIFFER, line, f"The test case of {scenario.id} does not have its pickle's steps.")
+            self._add(Code.STEPS_DIFFER, line, f"The test case of {_id(scenario)} does not have its pickle's steps.")
         for step in steps:
             if (hook_id := step.get("hookId")) and hook_id not in stream.hooks:
                 self._add(Code.DANGLING_REFERENCE, line, f"There is no hook {show(hook_id)}.")
@@ -100,7 +100,7 @@ class Accounts:
                 self._check_attempts(scenario, by_case[id])
             else:
                 self._add(
-                    Code.CASE_MISSING, self.stream.cases[id].line, f"The test case of {scenario.id} never started."
+                    Code.CASE_MISSING, self.stream.cases[id].line, f"The test case of {_id(scenario)} never started."
                 )
         return [attempts[-1] for attempts in by_case.values()]
 
@@ -108,15 +108,15 @@ class Accounts:
         *earlier, last = attempts
         for attempt in attempts:
             if not attempt.finished:
-                self._add(Code.CASE_UNFINISHED, attempt.line, f"{scenario.id} started and never finished.")
+                self._add(Code.CASE_UNFINISHED, attempt.line, f"{_id(scenario)} started and never finished.")
         if not all(attempt.will_be_retried for attempt in earlier):
-            self._add(Code.CASE_REPEATED, last.line, f"{scenario.id} already started on line {earlier[0].line}.")
+            self._add(Code.CASE_REPEATED, last.line, f"{_id(scenario)} already started on line {earlier[0].line}.")
         elif earlier:
-            self._add(Code.CASE_RETRIED, last.line, f"{scenario.id} was retried: it took {len(attempts)} attempts.")
+            self._add(Code.CASE_RETRIED, last.line, f"{_id(scenario)} was retried: it took {len(attempts)} attempts.")
         elif last.is_retry:
-            self._add(Code.CASE_RETRIED, last.line, f"{scenario.id} was retried, and its first attempt is missing.")
+            self._add(Code.CASE_RETRIED, last.line, f"{_id(scenario)} was retried, and its first attempt is missing.")
         if last.will_be_retried:
-            self._add(Code.CASE_UNFINISHED, last.line, f"{scenario.id} was to be retried, and never started again.")
+            self._add(Code.CASE_UNFINISHED, last.line, f"{_id(scenario)} was to be retried, and never started again.")
 
     def _execution(self, case: Any, attempt: Attempt) -> Execution:
         scenario, planned = self.scenarios[case["pickleId"]], case.get("testSteps") or ()
@@ -128,15 +128,15 @@ class Accounts:
             result = attempt.results.get(test_step["id"])
             if result is None or result.status is Status.UNKNOWN:
                 # UNKNOWN ranks below PASSED, so left as it is it would read as a pass, as would no result at all.
-                what = f"step {show(step.text)}" if step else f"hook {show(hook)}"
+                what = f"{'step' if step else 'hook'} {show(clipped(step.text if step else str(hook)))}"
                 result = Finished(result.line if result else attempt.line, Status.UNDEFINED, "It has no result.", 0.0)
-                self._add(Code.RESULT_MISSING, result.line, f"The {what} of {scenario.id} has no result.")
+                self._add(Code.RESULT_MISSING, result.line, f"The {what} of {_id(scenario)} has no result.")
             if result.status > status:
                 status, line = result.status, attempt.line if result.status is Status.PASSED else result.line
             observations = tuple(attempt.observations.get(test_step["id"], ()))
             steps.append(StepResult(step, hook, result.status, result.message, result.seconds, observations))
         for id in sorted(attempt.mentioned.keys() - {test_step["id"] for test_step in planned}):
-            self._add(Code.DANGLING_REFERENCE, attempt.mentioned[id], f"{scenario.id} has no test step {show(id)}.")
+            self._add(Code.DANGLING_REFERENCE, attempt.mentioned[id], f"{_id(scenario)} has no test step {show(id)}.")
         return Execution(scenario, status, tuple(steps), line, attempt.facts)
 
     def _hook_name(self, id: str) -> str:
@@ -170,3 +170,8 @@ class Accounts:
             self._add(Code.SUCCESS_MISMATCH, line, f"The run claims success, but {failed or 'it'} did not succeed.")
         elif not (success or failed or self.failed_outside_scenarios):
             self._add(Code.SUCCESS_MISMATCH, line, "The run says that it failed, but nothing in it did.")
+
+
+def _id(scenario: Scenario) -> str:
+    """A hostile one may be huge, and have a problem in every step."""
+    return clipped(scenario.id)

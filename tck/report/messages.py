@@ -11,6 +11,7 @@ from typing_extensions import TypedDict  # Before Python 3.12, pydantic accepts 
 # Go writes an empty list as null, so every optional member may be.
 Text = str | None
 NodeIds = Annotated[list[str], Field(min_length=1, max_length=2)]
+Count = Annotated[int, Field(ge=0, lt=2**31, strict=False)]  # 3.0 is an integer in JSON.
 Amount = Annotated[float, Field(gt=-1e15, lt=1e15)]
 
 
@@ -32,7 +33,7 @@ class Identified(_Part):
 
 
 class Location(_Part):
-    line: Annotated[int, Field(ge=0, lt=2**31)]
+    line: Count
 
 
 class Cell(_Part, total=False):
@@ -173,7 +174,7 @@ class TestRunHookFinished(_Part):
 
 class TestCaseStarted(Identified, total=False):
     testCaseId: Required[str]
-    attempt: int | None
+    attempt: Count | None
 
 
 class TestStepStarted(_Part):

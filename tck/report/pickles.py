@@ -38,6 +38,7 @@ def scenarios_in(stream: Stream) -> dict[str, Scenario]:
                 stream.problems.add(Code.DANGLING_REFERENCE, line, f"The document of {uri} has no {dangling}.")
             else:
                 budget.spend(sum(_cost(by_id[id][1]) for id in pickle["astNodeIds"]))
+                budget.spend(sum(len(by_id[s["astNodeIds"][0]][1]["keyword"]) for s in pickle.get("steps") or ()))
                 whole.append(pickle)
         scenarios |= {scenario.pickle_id: scenario for scenario in scenarios_of(document, whole)}
     return scenarios
