@@ -151,7 +151,8 @@ class _Reader:
         questions = self._questions(cross.get("flags"))
         # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
         contexts: dict[str, tuple[dict[str, Any], str]] = {}
-        for line, context in read_contexts(self._path.parent / file):
+        attributes = set(_attributes_in(self._flags and self._flags.to_flagd()))
+        for line, context in read_contexts(self._path.parent / file, attributes):
             if (name := digest_of(context)) not in contexts:
                 contexts[name] = context, f"{file}:{line}"
                 self._make_room(len(questions))
@@ -196,3 +197,13 @@ def _list(given: Any) -> list[Any]:
     if not isinstance(given, list):
         raise ValueError("it must be a list")
     return given
+
+
+def _attributes_in(logic: Any) -> Iterator[str]:
+    """The context attributes that JSONLogic reads, anywhere in this."""
+    match logic:
+        case {"var": str(name) | [str(name), *_]}:
+            yield name.partition(".")[0]
+        case dict() | list():
+            for part in logic.values() if isinstance(logic, dict) else logic:
+                yield from _attributes_in(part)

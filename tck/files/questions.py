@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +13,7 @@ from tck.files.tables import open_table
 from tck.files.text import MEGABYTE, read_text
 from tck.model.errors import SetupError, suggest
 from tck.model.fixtures import Question, check_context
+from tck.model.flags import TARGETING_KEY
 from tck.model.values import FLAG_TYPES, FlagType, show, type_of
 
 FILE_LIMIT = 256 * MEGABYTE
@@ -81,11 +82,16 @@ def read_questions(path: Path) -> Iterator[Question]:
             raise SetupError(f"{path}:{line}: {error}") from None
 
 
-def read_contexts(path: Path) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its line."""
+def read_contexts(path: Path, attributes: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each with its line. A column that is one of the `attributes` in another case takes that spelling."""
     if _is_table(path):
-        with open_table(path) as table:
-            yield from ((row.line, table.context(row).flat()) for row in table)
+        with open_table(path, [TARGETING_KEY, *attributes]) as table:
+            spellings = {name.casefold(): name for name in sorted(attributes)}
+            names = {
+                c.name: spellings.get(c.name.casefold(), c.name) for c in table.columns if c.name not in attributes
+            }
+            for row in table:
+                yield row.line, {names.get(name, name): cell for name, cell in table.context(row).flat().items()}
         return
     for line, data in _values(path):
         try:

@@ -71,6 +71,9 @@ def check_context(data: Any) -> None:
         raise ValueError("a context must be an object.")
     if (key := data.get(TARGETING_KEY)) is not None and not isinstance(key, str):
         raise ValueError(f"{TARGETING_KEY} must be text. Put it in quotes.")
+    for name in data if key is None else ():
+        if name != TARGETING_KEY and name.replace("_", "").lower() == TARGETING_KEY.lower():
+            raise ValueError(f"{name} would be an ordinary attribute. The targeting key is spelled {TARGETING_KEY}.")
     if dict in map(type, data.values()):
         context_from(data)
 

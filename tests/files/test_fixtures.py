@@ -44,6 +44,13 @@ def test_contexts_read_the_same_however_they_are_saved(tmp_path, name, data):
     assert not any("u1" in found.id for found in cases)
 
 
+def test_a_header_takes_the_case_in_which_the_flags_spell_an_attribute(tmp_path):
+    write(tmp_path / "c.csv", "PLAN,Region\nfree,north\n")
+    flags = {"a": flag("x", targeting={"if": [{"in": [{"var": "plan"}, ["free"]]}, "only", None]})}
+    [read] = read_fixtures(fixture(tmp_path, flags=flags, cross={"contexts": "c.csv"}))
+    assert read.cases[0].context == {"plan": "free", "Region": "north"}
+
+
 def test_the_list_of_flags_may_be_a_table(tmp_path):
     write(tmp_path / "flags.csv", "Flag;Type;Default;Owner\na;Boolean;FALSE;x\nb;float;1,5;y\nc;string;;z\n")
     cases = crossed(tmp_path, "c.csv", b"targetingKey\nu\n", "flags.csv")
@@ -92,6 +99,7 @@ def test_a_context_may_hold_a_time():
         ({"cases": [case("a", contxt={})]}, "Did you mean context?"),
         ({"cases": [case("a", context={"targetingKey": 7})]}, "targetingKey must be text"),
         ({"cases": [case("a", context={"t": {"$datetime": "soon"}})]}, "datetime"),
+        ({"cases": [case("a", context={"targeting_key": "u"})]}, "spelled targetingKey"),
         ({"cases": [{"flag": "a"}]}, 'needs an "id"'),
         ({"flags": {"a": {"variants": {}}}, "cases": [case("a")]}, "flag 'a' needs a \"state\""),
         ({"flags": [1], "cases": [case("a")]}, '"flags" object'),

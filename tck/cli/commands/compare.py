@@ -5,7 +5,7 @@ from typing import Any
 import click
 
 from tck.cli.difference_options import allow_option
-from tck.cli.options import format_option, known_suites_option, output_option
+from tck.cli.options import format_option, known_suites_option
 
 
 @click.command("compare")
@@ -15,8 +15,7 @@ from tck.cli.options import format_option, known_suites_option, output_option
 @click.option("--outcomes-only", is_flag=True, help="Ask only whether the same scenarios pass, fail and are skipped.")
 @known_suites_option()
 @format_option("text", "markdown", "json")
-@output_option()
-def command(left: str, right: str, format: str, output: str | None, **options: Any) -> None:
+def command(left: str, right: str, format: str, **options: Any) -> None:
     """Show how two reports differ.
 
     LEFT and RIGHT are envelopes. Exits 1 if a difference is proven and not allowed, else 3 if something could not be
@@ -31,5 +30,5 @@ def command(left: str, right: str, format: str, output: str | None, **options: A
     from tck.render.comparison import comparison_document, comparison_json
 
     comparison = compare(left, right, **options)
-    print_result(format, lambda: comparison_document(comparison), lambda: comparison_json(comparison), output)
+    print_result(format, lambda: comparison_document(comparison), lambda: comparison_json(comparison))
     click.get_current_context().exit(comparison.exit_code)
