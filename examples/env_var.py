@@ -35,7 +35,8 @@ env_var = Adoption(
             '"false" reads as True',
             scenarios=[
                 "*/boolean-zero-flag",
-                "*/boolean-zero-flag,Boolean,*",
+                "core/evaluation/*/boolean-zero-flag,Boolean,*",
+                "extended/calling/*/boolean-zero-flag,Boolean,*",
                 "extended/repetition/one-flag-never-answers-for-another",
                 "extended/concurrency/overlapping-calls-each-get-their-own-flag",
             ],
