@@ -8,10 +8,14 @@ NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard test
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: ledger demo test lint format benchmarks setup
+.PHONY: demo test lint format gate reports mutate ledger installs soak benchmarks setup
 
+# Most of an example's time is spent waiting, so many run side by side.
 demo: setup
-	$(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 4 --report-dir build/reports
+	rm -rf build/reports
+	$(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 8 --report-dir build/reports
+	$(BIN)/tck show build/reports --output build/matrix.html
+	@echo "The reports are in build/reports. Open build/matrix.html to see them side by side."
 
 test: setup
 	$(BIN)/pytest --numprocesses 4 --dist worksteal $(TESTS)
@@ -27,6 +31,21 @@ lint: .venv/.ready
 format: .venv/.ready
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format --quiet
+
+gate: demo
+	$(BIN)/python -m benchmarks.reports gate build/reports
+
+reports: demo
+	$(BIN)/python -m benchmarks.reports write build/reports
+
+mutate: .venv/.ready
+	$(BIN)/tck suite mutate
+
+installs: setup
+	$(BIN)/python tests/installs.py $(ONLY)
+
+soak: setup
+	$(BIN)/python -m benchmarks.soak --runs $(or $(RUNS),20)
 
 ledger: .venv/.ready
 	$(BIN)/python -m tck.suite

@@ -1,6 +1,6 @@
 """provider-tck: an independent conformance suite for OpenFeature providers.
 
-The names below, `tck.backends` and the target `tck.reference` are public. Every other module is private.
+The names below, `tck.backends`, `tck.pytest` and the target `tck.reference` are public. Every other module is private.
 """
 
 import importlib
@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from tck.model.errors import SetupError
     from tck.model.flags import Flag, FlagSet, Rule
     from tck.model.timeouts import Timeouts
+    from tck.operations.compare import compare
     from tck.operations.run import run
     from tck.operations.verify import verify
 
@@ -31,6 +32,7 @@ _HOMES = {
     "Rule": "tck.model.flags",
     "SetupError": "tck.model.errors",
     "Timeouts": "tck.model.timeouts",
+    "compare": "tck.operations.compare",
     "run": "tck.operations.run",
     "verify": "tck.operations.verify",
 }
@@ -47,6 +49,7 @@ __all__ = [
     "SetupError",
     "Timeouts",
     "__version__",
+    "compare",
     "run",
     "verify",
 ]

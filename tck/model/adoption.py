@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
 import os
 import re
@@ -87,6 +88,12 @@ class Adoption:
         self._expect("version", self.version is None or (isinstance(self.version, str) and self.version != ""), "text")
         self._expect("extensions", isinstance(self.extensions, (str, os.PathLike, type(None))), "a folder's path")
         _check_uri("repository", self.repository)
+
+    def _replace(self, **changes: Any) -> Adoption:
+        """`dataclasses.replace` would lose the folder."""
+        changed = copy.copy(self)
+        vars(changed).update(changes)
+        return changed
 
     def _expect(self, argument: str, holds: bool, what: str) -> None:
         if not holds:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import hashlib
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -32,6 +32,8 @@ class PlannedRun:
     name: str
     exclusive_key: str | None
     scenario_ids: Sequence[str]
+    # Each has a summary, and is otherwise as in the run's attachment.
+    deviations: Sequence[Mapping[str, Any]]
 
     @property
     def target(self) -> str:
@@ -59,9 +61,6 @@ def run_adoption(
     options: RunOptions,
     files: ReportFiles,
     on_progress: Callable[[Any], None],
-    *,
-    expect_deviations: bool,
-    keep_output: bool,
 ) -> AdoptionRun:
     under_way: list[str] = []
 
@@ -80,9 +79,9 @@ def run_adoption(
                 }
                 members = worker.call("tck.runner.conformance:run", follow, **arguments)
             finally:
-                blank = replace(blank, output=worker.output(whole=True) if keep_output else "")
+                blank = replace(blank, output=worker.output(whole=True) if options.keep_output else "")
             worker.hang_up()
-            return _conclude(blank, members, planned, files, options.partial, expect_deviations)
+            return _conclude(blank, members, planned, files, options)
     except SetupError as refusal:
         return replace(blank, error=refusal, stream_path=files.keep_as_unfinished())
     except WorkerDied as death:
@@ -97,7 +96,7 @@ def run_adoption(
 
 
 def _conclude(
-    run: AdoptionRun, members: Any, planned: PlannedRun, files: ReportFiles, partial: bool, expect_deviations: bool
+    run: AdoptionRun, members: Any, planned: PlannedRun, files: ReportFiles, options: RunOptions
 ) -> AdoptionRun:
     # These load while the worker runs, not before it starts.
     from tck.files.documents import to_json, validated
@@ -119,11 +118,11 @@ def _conclude(
     envelope = validated(Envelope, members, files.envelope.name)
     with files.draft.open(encoding="utf-8", newline="\n") as lines:
         report = build_report(envelope, read_lines(lines, files.draft))
-    verdict = judge_run(report, planned.scenario_ids, expect_deviations=expect_deviations)
+    verdict = judge_run(report, planned.scenario_ids, expect_deviations=options.expect_deviations)
     run = replace(run, exit=verdict.exit, report=report, verdict=verdict)
     if verdict.gaps:
         return replace(run, stream_path=files.keep_as_unfinished())
-    if partial:
+    if options.partial:
         return replace(run, stream_path=files.keep_as_partial())
     files.publish(to_json(envelope.to_json()))
     return replace(run, envelope_path=files.envelope, stream_path=files.stream)

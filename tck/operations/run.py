@@ -61,11 +61,16 @@ def run(
     listener: Listener | None = None,
 ) -> RunResult:
     """Do what `tck run` does, and print nothing. What is refused before the run raises SetupError."""
-    options = RunOptions(os.fspath(suite), _texts(steps), partial, _texts(only), tags)
-    names = list(dict.fromkeys(_texts(*targets)))
+    options = RunOptions(os.fspath(suite), _texts(steps), partial, _texts(only), tags, expect_deviations, keep_output)
+    folder = report_dir or os.environ.get("TCK_REPORT_DIR") or None
+    return run_targets(_texts(*targets), options, folder, jobs, listener or Listener())
+
+
+def run_targets(
+    targets: Sequence[str], options: RunOptions, given_folder: PathLike | None, jobs: int, listener: Listener
+) -> RunResult:
+    names = list(dict.fromkeys(targets))
     _refuse_bad_request(names, options, jobs)
-    given_folder = report_dir or os.environ.get("TCK_REPORT_DIR") or None
-    listener = listener or Listener()
     with contextlib.ExitStack() as cleanups:
         folder = Path(given_folder or cleanups.enter_context(tempfile.TemporaryDirectory(prefix="tck-")))
         prepare_folder(folder)
@@ -88,15 +93,8 @@ def run(
                     listener.scenario_finished(planned.name, news["finished"], news["status"])
 
             with turn:
-                finished = run_adoption(
-                    warm.get(planned.name) or crew.hire(planned.target),
-                    planned,
-                    options,
-                    files[planned.name],
-                    follow,
-                    expect_deviations=expect_deviations,
-                    keep_output=keep_output,
-                )
+                worker = warm.get(planned.name) or crew.hire(planned.target)
+                finished = run_adoption(worker, planned, options, files[planned.name], follow)
             if not given_folder:
                 finished = replace(finished, envelope_path=None, stream_path=None)
             if not crew.dismissed:
@@ -109,6 +107,14 @@ def run(
             importlib.import_module(module)
         listener.waiting()
         return RunResult(tuple(future.result() for future in futures), options)
+
+
+def plan_targets(targets: Sequence[str], options: RunOptions) -> list[PlannedRun]:
+    """What a run would do, after everything that it would refuse."""
+    with Crew() as crew:
+        planned = [run for target in targets for run in _check(crew, target, options)[1]]
+    _refuse_namesakes(planned)
+    return planned
 
 
 def _texts(*given: object) -> list[str]:
@@ -128,7 +134,7 @@ def _refuse_bad_request(targets: Sequence[str], options: RunOptions, jobs: int) 
     if target_loading.importing:
         raise SetupError("It calls tck.run() when it is imported.", 'Put the call under `if __name__ == "__main__":`.')
     if not targets:
-        raise SetupError("There is no target to run.", "Name a file that holds an Adoption, or try tck.reference.")
+        raise SetupError("There is no target to run.", "Name one, write one with `tck init`, or try tck.reference.")
     if (options.only or options.tags is not None) and not options.partial:
         hint = "Add --partial to debug a few scenarios. A partial run writes no envelope."
         raise SetupError("A filtered run is no conformance run, so --only and --tags need --partial.", hint)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tck.model.adoption import Adoption
-from tck.model.capabilities import DECLARABLE, TAG_PATTERN, Capability
+from tck.model.capabilities import Capability
 from tck.model.errors import SetupError
 from tck.model.messages import Status
 from tck.model.timeouts import Timeouts
@@ -73,8 +73,7 @@ def _defects(host: Host, files: Sequence[str], with_ours: bool) -> dict[str, Def
 def _trial(
     host: Host, provider: type[TypedProvider], only: Sequence[str], suite: str, steps: list[str], extensions: str | None
 ) -> list[dict[str, Any]]:
-    new_tags = {tag for tag in load_suite(suite).tags - DECLARABLE.keys() if TAG_PATTERN.fullmatch(tag)}
-    capabilities = Capability.declarable() | (new_tags - {Capability.CACHING})
+    capabilities = load_suite(suite).every_capability
     adoption = adoption_of(provider, capabilities=capabilities, extensions=extensions and Path(extensions).resolve())
     plan = make_plan(host, Stack(host, adoption), RunOptions(suite, steps))
     chosen = [s for s in plan.scenarios if not only or any(map(s.is_named_by, only))]

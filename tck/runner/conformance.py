@@ -7,7 +7,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from tck.model.adoption import KnownDeviation
 from tck.model.errors import SetupError
+from tck.model.timeouts import Timeouts
 from tck.runner.behave.execution import execute
 from tck.runner.host import Host
 from tck.runner.options import RunOptions
@@ -15,6 +17,10 @@ from tck.runner.plan import Plan, make_plan
 from tck.runner.stack import Stack
 from tck.runner.stream import StreamWriter
 from tck.suite.declaration import Declaration
+from tck.suite.loading import load_suite
+
+# Most of what discovery waits for never comes.
+_DISCOVERY_TIMEOUTS = Timeouts(event=2)
 
 
 def check(host: Host, **options: Any) -> list[dict[str, Any]]:
@@ -26,6 +32,10 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
             "name": plan.stack.adoption.name,
             "exclusive_key": plan.stack.control.backend._exclusive_key,
             "scenario_ids": [scenario.id for scenario in plan.scenarios],
+            "deviations": [
+                _deviation_facts(plan, deviation) | {"summary": host.scrubber.text(deviation.summary)}
+                for deviation in plan.stack.adoption.known_deviations
+            ],
         }
         for variable, plan in plans.items()
     ]
@@ -52,7 +62,12 @@ def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str
 
 def _plan(host: Host, variable: str, options: dict[str, Any]) -> Plan:
     if (Plan, variable) not in host.memory:
-        host.memory[Plan, variable] = make_plan(host, Stack(host, host.adoptions[variable]), RunOptions(**options))
+        asked, adoption = RunOptions(**options), host.adoptions[variable]
+        if asked.discover:
+            timeouts = _DISCOVERY_TIMEOUTS if adoption.timeouts == Timeouts() else adoption.timeouts
+            everything = load_suite(asked.suite).every_capability
+            adoption = adoption._replace(capabilities=everything, known_deviations=(), timeouts=timeouts)
+        host.memory[Plan, variable] = make_plan(host, Stack(host, adoption), asked)
     plan: Plan = host.memory[Plan, variable]
     return plan
 
@@ -71,8 +86,12 @@ def _run_facts(host: Host, plan: Plan, declaration: Declaration) -> dict[str, An
         "leftOut": dict(declaration.left_out),
         "dormant": list(declaration.dormant),
         "missingFlags": {key: clean(why) for key, why in stack.control.backend.missing_flags.items()},
-        "deviations": [asdict(plan.coverage(d)) | {"intermittent": bool(d.intermittent)} for d in deviations],
+        "deviations": [_deviation_facts(plan, deviation) for deviation in deviations],
     }
+
+
+def _deviation_facts(plan: Plan, deviation: KnownDeviation) -> dict[str, Any]:
+    return asdict(plan.coverage(deviation)) | {"intermittent": bool(deviation.intermittent)}
 
 
 def _envelope_members(host: Host, plan: Plan, declaration: Declaration) -> dict[str, Any]:

@@ -13,3 +13,7 @@ class RunOptions:
     partial: bool = False
     only: Sequence[str] = ()
     tags: str | None = None
+    expect_deviations: bool = False
+    keep_output: bool = False
+    # Try every capability, whatever the adoption declares.
+    discover: bool = False

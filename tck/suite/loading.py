@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tck.files.documents import read_flags
-from tck.model.capabilities import DECLARABLE, RESERVED
+from tck.model.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Selection
 from tck.model.errors import SetupError, suggest
 from tck.model.flags import FlagSet
 from tck.suite.ledger import FEATURES, OFFICIAL, Release, releases, source_hash
@@ -49,6 +49,11 @@ class Suite:
     @functools.cached_property
     def tags(self) -> frozenset[str]:
         return frozenset(tag for scenario in self.scenarios for tag in scenario.tags)
+
+    @property
+    def every_capability(self) -> Selection:
+        """With the tags that are new to this tool, which must be named outright."""
+        return Selection(named=filter(TAG_PATTERN.fullmatch, self.tags - DECLARABLE.keys() - RESERVED))
 
     @property
     def flags_digest(self) -> str:

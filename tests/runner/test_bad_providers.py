@@ -151,7 +151,8 @@ def test_values_that_json_cannot_hold_are_recorded(tmp_path):
     loop.append(loop)
     class Provider(ReferenceProvider):
         def resolve(self, *arguments):
-            odd = {"nan": float("nan"), "bytes": b"x", "object": Unprintable(), "loop": loop, "half": "\\ud800", "big": 10**5000}
+            odd = {"nan": float("nan"), "bytes": b"x", "object": Unprintable(), "loop": loop}
+            odd |= {"half": "\\ud800", "big": 10**5000}
             return replace(super().resolve(*arguments), flag_metadata=odd, variant=object())
     """
     run = run_one(adoption(tmp_path, code), suite=suite_folder(tmp_path), report_dir=tmp_path)

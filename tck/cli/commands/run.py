@@ -8,37 +8,50 @@ from tck.cli.options import format_option
 
 
 @click.command("run")
-@click.argument("targets", metavar="TARGET...", nargs=-1, required=True)
-@click.option(
-    "--suite", default="full", metavar="full|core|DIR", help="Which scenarios. DIR is in the official layout."
-)
-@click.option(
-    "--steps", multiple=True, type=click.Path(), metavar="DIR", help="More step definitions, for --suite DIR."
-)
+@click.argument("targets", metavar="[TARGET]...", nargs=-1, type=click.Path())
+@click.option("--suite", metavar="full|core|DIR", help="Default: full. DIR is a folder in the official layout.")
+@click.option("--steps", multiple=True, type=click.Path(), metavar="DIR", help="More step definitions.")
 @click.option("--report-dir", type=click.Path(), metavar="DIR", help="Where reports go. Default: $TCK_REPORT_DIR.")
-@click.option("--expect-deviations", is_flag=True, help="Exit 0 if the failures are exactly the known deviations.")
-@click.option("--jobs", default=1, type=click.IntRange(min=1), metavar="N", help="Adoptions to run side by side.")
+@click.option(
+    "--expect-deviations/--no-expect-deviations", default=None, help="Exit 0 if exactly the known deviations fail."
+)
+@click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Adoptions to run side by side.")
+@click.option("--discover", is_flag=True, help="Try every capability, and print what to declare. Writes no report.")
 @click.option("--partial", is_flag=True, help="Allow filters, and write no envelope.")
 @click.option("--only", multiple=True, metavar="GLOB", help="Scenario ids to run. Needs --partial.")
 @click.option("--tags", metavar="EXPR", help='Such as "@object and not @events". Needs --partial.')
 @click.option("--show-output", "keep_output", is_flag=True, help="Print what the provider printed.")
 @format_option("text", "markdown", "json")
-def command(targets: tuple[str, ...], format: str, **options: Any) -> None:
+def command(format: str, discover: bool, **given: Any) -> None:
     """Run the suite on providers, and write their reports.
 
-    A TARGET is a file or module that holds adoptions. Add :variable to pick one.
+    A TARGET is a file or module that holds adoptions; add :variable to pick one. Defaults come from [tool.tck] in
+    pyproject.toml, and the target is otherwise conformance.py.
 
     \b
     Example:
       tck run conformance.py --report-dir reports
     """
+    from pathlib import Path
+
+    from tck.files.settings import read_settings
+
+    if discover and (given["partial"] or given["only"] or given["tags"]):
+        raise click.UsageError("--discover tries every scenario, so it takes no filter.")
+    options = vars(read_settings(Path.cwd())) | {
+        name: value for name, value in given.items() if value not in (None, ())
+    }
+    click.get_current_context().exit((_discover if discover else _run)(format, options))
+
+
+def _run(format: str, options: dict[str, Any]) -> int:
     from tck.cli.output import print_error, print_result
     from tck.cli.progress import Progress
     from tck.cli.run_listener import ProgressListener
     from tck.operations.run import run
 
     with Progress("scenarios") as progress:
-        result = run(targets, listener=ProgressListener(progress), **options)
+        result = run(options.pop("targets"), listener=ProgressListener(progress), **options)
 
     from tck.render.run import run_document, run_json
 
@@ -48,4 +61,22 @@ def command(targets: tuple[str, ...], format: str, **options: Any) -> None:
     print_result(
         format, lambda: run_document(result, expect_deviations=options["expect_deviations"]), lambda: run_json(result)
     )
-    click.get_current_context().exit(result.exit_code)
+    return result.exit_code
+
+
+def _discover(format: str, options: dict[str, Any]) -> int:
+    from tck.cli.output import print_error, print_result
+    from tck.cli.progress import Progress
+    from tck.cli.run_listener import ProgressListener
+    from tck.model.errors import Exit
+    from tck.operations.discover import discover_targets
+    from tck.render.discovery import discovery_document, discovery_json
+
+    with Progress("scenarios") as progress:
+        chosen = {name: options[name] for name in ("targets", "suite", "steps", "jobs")}
+        found = discover_targets(listener=ProgressListener(progress), **chosen)
+    for one in found:
+        if one.run.error:
+            print_error(one.run.error, one.run.name)
+    print_result(format, lambda: list(discovery_document(found)), lambda: discovery_json(found))
+    return Exit.worst(one.exit_code for one in found)

@@ -1,0 +1,78 @@
+"""`[tool.tck]` in pyproject.toml: the defaults of a run."""
+
+from __future__ import annotations
+
+import os
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from tck.files.text import read_text
+from tck.model.errors import SetupError, suggest
+
+DEFAULT_TARGET = "conformance.py"
+
+_KINDS = {"targets": list, "suite": str, "steps": list, "report-dir": str, "expect-deviations": bool, "jobs": int}
+_DESCRIPTIONS = {list: "a list of strings", str: "a string", bool: "true or false", int: "a whole number above 0"}
+_FILTERS = ("only", "tags", "partial")
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Paths are as seen from the working folder."""
+
+    targets: tuple[str, ...] = ()
+    suite: str = "full"
+    steps: tuple[str, ...] = ()
+    report_dir: str | None = None
+    expect_deviations: bool = False
+    jobs: int = 1
+
+
+def read_settings(start: Path) -> Settings:
+    """From the nearest pyproject.toml in or above `start`. TCK_REPORT_DIR comes before the file's report-dir."""
+    file = next((f for folder in (start, *start.parents) if (f := folder / "pyproject.toml").is_file()), None)
+    table = _table_in(file) if file else {}
+    root = file.parent if file else start
+
+    def path(given: str) -> str:
+        return os.path.relpath(root / given)
+
+    def target(given: str) -> str:
+        return path(given) if ".py" in given or "/" in given else given
+
+    usual = [os.path.relpath(f) for folder in (start, root) if (f := folder / DEFAULT_TARGET).is_file()]
+    suite, report_dir = table.get("suite", "full"), table.get("report-dir")
+    return Settings(
+        tuple(map(target, table.get("targets", ()))) or tuple(usual[:1]),
+        suite if suite in ("full", "core") else path(suite),
+        tuple(map(path, table.get("steps", ()))),
+        os.environ.get("TCK_REPORT_DIR") or (report_dir and path(report_dir)),
+        table.get("expect-deviations", False),
+        table.get("jobs", 1),
+    )
+
+
+def _table_in(file: Path) -> dict[str, Any]:
+    # Most projects have no such table, and what is wrong elsewhere in their file is not our affair.
+    if "tck" not in read_text(file):
+        return {}
+    from tck.files.documents import read_toml
+
+    tool = read_toml(file).get("tool")
+    given = tool.get("tck", {}) if isinstance(tool, dict) else {}
+    if not isinstance(given, dict):
+        raise SetupError(f"{file}: tool.tck must be a table.")
+    return dict(_checked(f"{file}: [tool.tck] {key}", key.replace("_", "-"), value) for key, value in given.items())
+
+
+def _checked(place: str, key: str, value: Any) -> tuple[str, Any]:
+    if key in _FILTERS:
+        raise SetupError(f"{place}: a default cannot filter a run.", "Give --partial and filters on the command line.")
+    if key not in _KINDS:
+        raise SetupError(f"{place} is not a setting.{suggest(key, _KINDS)}", f"There are {', '.join(_KINDS)}.")
+    kind = _KINDS[key]
+    value = [value] if kind is list and isinstance(value, str) else value
+    if type(value) is not kind or (kind is list and set(map(type, value)) - {str}) or (kind is int and value < 1):
+        raise SetupError(f"{place} must be {_DESCRIPTIONS[kind]}.")
+    return key, value

@@ -1,0 +1,100 @@
+"""From a run that tried everything: the declaration and the deviations that the evidence supports."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tck.judges.run import by_root_cause
+from tck.model.capabilities import DECLARABLE, Capability
+from tck.model.errors import Exit
+from tck.model.observations import Event
+from tck.report.report import Outcome, Report, ScenarioResult
+
+# A provider that does nothing at all about these passes their scenarios.
+_ONLY_THE_AUTHOR_KNOWS = {
+    "@lifecycle": "keep it only if initialisation reaches a backend",
+    "@tracking": "keep it only if track() delivers events",
+}
+
+
+@dataclass(frozen=True)
+class DraftDeviation:
+    summary: str
+    scenarios: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Discovery:
+    """`declared` maps each supported capability to a caveat or None, and `rejected` the others to the reason."""
+
+    declared: Mapping[str, str | None]
+    rejected: Mapping[str, str]
+    deviations: Sequence[DraftDeviation]
+    # Where no mandatory evaluation works, nothing can be learnt about the rest.
+    broken: Sequence[ScenarioResult] = ()
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.CANNOT_TELL if self.broken else Exit.HOLDS
+
+
+def discover(report: Report) -> Discovery:
+    ran = [result for result in report.results if result.outcome.ran]
+    own = [result for result in ran if not result.scenario.is_extension]
+    mandatory = [result for result in own if not result.scenario.tags]
+    if len(failed := [result for result in mandatory if result.outcome.is_failure]) > 0.9 * len(mandatory):
+        return Discovery({}, {}, (), failed)
+
+    tags = sorted({tag for result in own for tag in result.scenario.tags})
+    rejected = {tag: reason for tag in tags if (reason := _objection(tag, own))}
+    for tag in tags:
+        if tag in DECLARABLE and (required := DECLARABLE[tag].requires) in rejected:
+            rejected[tag] = f"it builds on {required}"
+    declared = {tag: _ONLY_THE_AUTHOR_KNOWS.get(tag) for tag in tags if tag not in rejected}
+    untried = {**report.inexpressible, **(report.facts.left_out if report.facts else {})}
+    would_run = [result for result in ran if not rejected.keys() & set(result.scenario.tags)]
+    return Discovery(declared, dict(sorted((rejected | untried).items())), _deviations(would_run))
+
+
+def _objection(tag: str, results: Sequence[ScenarioResult]) -> str | None:
+    """A capability is supported if most of the scenarios that need the least beside it pass."""
+    if tag == Capability.EVENTS:
+        emits = any(isinstance(o, Event) and o.source == "provider" for result in results for o in result.observations)
+        return None if emits else "it emitted no event"
+    tag_sets = {frozenset(result.scenario.tags) for result in results if tag in result.scenario.tags}
+    plainest = {tags for tags in tag_sets if not any(other < tags for other in tag_sets)}
+    evidence = [result for result in results if frozenset(result.scenario.tags) in plainest]
+    failures = sum(result.outcome.is_failure for result in evidence)
+    return f"{failures} of its {len(evidence)} plainest scenarios failed" if 2 * failures >= len(evidence) else None
+
+
+def _deviations(would_run: Sequence[ScenarioResult]) -> list[DraftDeviation]:
+    """One for each root cause. What has no cause in common is gathered by outline."""
+    groups: dict[object, list[ScenarioResult]] = {}
+    for group in by_root_cause([result for result in would_run if result.outcome.is_failure]):
+        groups.setdefault(_outline(group[0]), []).extend(group)
+    passing = {_outline(result) for result in would_run if result.outcome is Outcome.PASSED}
+    homes: dict[str, set[object]] = {}
+    for key, group in groups.items():
+        for result in group:
+            homes.setdefault(_outline(result), set()).add(key)
+    whole = {outline for outline, keys in homes.items() if len(keys) == 1 and outline not in passing}
+    return [
+        DraftDeviation(
+            _summary(group[0]), tuple(dict.fromkeys(_outline(r) if _outline(r) in whole else r.id for r in group))
+        )
+        for group in groups.values()
+    ]
+
+
+def _outline(result: ScenarioResult) -> str:
+    """The id without its Examples row."""
+    return "/".join(result.id.split("/")[: result.scenario.uri.count("/") + 2])
+
+
+def _summary(result: ScenarioResult) -> str:
+    observed = re.search(r"^observed: (.*)", result.message or "", re.MULTILINE)
+    detail = observed[1] if observed else (result.message or "it failed").splitlines()[-1]
+    return f"Fails '{result.scenario.name}': {detail if len(detail) <= 90 else detail[:89] + '…'}"

@@ -1,0 +1,94 @@
+"""`tck init`: a working adoption to start from."""
+
+from __future__ import annotations
+
+import json
+import re
+from dataclasses import dataclass
+from importlib import metadata
+from pathlib import Path
+
+import jinja2
+
+from tck.files.text import write_whole
+from tck.model.adoption import Adoption
+from tck.model.errors import SetupError
+
+WORKFLOW = Path(".github/workflows/conformance.yml")
+_UNKNOWN_ACTION = "OWNER/provider-tck@main"
+
+
+@dataclass(frozen=True)
+class _Kind:
+    """`needs` installs the provider that stands in for the user's. `companion` is a second file and its template."""
+
+    needs: str | None = None
+    companion: tuple[str, str] | None = None
+
+
+_OFREP = "pip install openfeature-provider-ofrep"
+_KINDS = {
+    "in-process": _Kind(),
+    "ofrep": _Kind(_OFREP),
+    "flagd": _Kind("pip install openfeature-provider-flagd"),
+    "testbed": _Kind(_OFREP),
+    "compose": _Kind(_OFREP, ("testbed.compose.yaml", "compose.yaml")),
+    "node": _Kind("npm install @openfeature/server-sdk", ("provider.mjs", "provider.mjs")),
+}
+
+
+@dataclass(frozen=True)
+class Started:
+    """`kept` were there already. `unknown_action` is a placeholder in the workflow that the user must replace."""
+
+    target: Path
+    written: list[Path]
+    kept: list[Path]
+    needs: str | None
+    unknown_action: str | None
+
+
+def init(kind: str, target: Path, name: str | None, *, workflow: bool) -> Started:
+    name = name or re.sub(r"[^a-z0-9]+", "-", Path.cwd().name.lower()).strip("-") or "provider"
+    Adoption(name, None, None)  # Refuses a name that a run would.
+    if target.suffix != ".py" or not re.fullmatch(r"[\w./ -]+", target.as_posix()):
+        raise SetupError(f"{target} is no name for an adoption's file.", "Give a plain path that ends in .py.")
+    chosen, action = _KINDS[kind], _action()
+    templates = {target: f"{kind}.py"}
+    if chosen.companion:
+        templates[target.with_name(chosen.companion[0])] = chosen.companion[1]
+    present = [path for path in templates if path.exists() or path.is_symlink()]
+    kept = present if workflow and target in present else []  # Only the workflow is wanted.
+    templates = ({} if kept else templates) | ({WORKFLOW: "workflow.yml"} if workflow else {})
+    for path in templates:
+        if path.exists() or path.is_symlink():
+            raise SetupError(
+                f"{path} is there already, so nothing was written.", "Move it, or choose another --output."
+            )
+
+    loader = jinja2.FileSystemLoader(Path(__file__).with_name("starters"))
+    starters = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
+    starters.globals |= {"kind": kind, "name": name, "file": target.as_posix(), "action": action}
+    starters.globals |= {"companion": chosen.companion and chosen.companion[0], "install": _install_command(kind)}
+    for path, template in templates.items():
+        write_whole(path, starters.get_template(f"{template}.jinja").render())
+    return Started(
+        target, list(templates), kept, chosen.needs, action if workflow and action == _UNKNOWN_ACTION else None
+    )
+
+
+def _install_command(kind: str) -> str:
+    if kind == "node":
+        return "npm install"
+    own = ["pip install ."] if Path("pyproject.toml").exists() or Path("setup.py").exists() else []
+    return " && ".join([*own, *filter(None, [_KINDS[kind].needs])]) or "pip install openfeature-sdk"
+
+
+def _action() -> str:
+    """The repository and commit that this tool was installed from, if that was GitHub."""
+    try:
+        origin = json.loads(metadata.distribution("provider-tck").read_text("direct_url.json") or "")
+        repository = re.search(r"github\.com[/:]([\w.-]+/[\w.-]+?)(\.git)?/?$", origin["url"])
+        return f"{repository[1]}@{origin['vcs_info']['commit_id']}" if repository else _UNKNOWN_ACTION
+    except (ValueError, KeyError, metadata.PackageNotFoundError):
+        return _UNKNOWN_ACTION

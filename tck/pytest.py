@@ -1,0 +1,170 @@
+"""The suite in pytest: `test_conformance = tck.pytest.scenarios("conformance.py")`.
+
+There is no entry point, so a test run that does not import this module pays nothing for it.
+"""
+
+from __future__ import annotations
+
+import inspect
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+from filelock import FileLock
+
+from tck.files.settings import read_settings
+from tck.model.adoption import Adoption
+from tck.model.errors import SetupError
+from tck.operations.adoption_run import PlannedRun
+from tck.operations.run import Listener, plan_targets, run_targets
+from tck.runner import targets as target_loading
+from tck.runner.options import RunOptions
+
+if TYPE_CHECKING:
+    from tck.report.report import ScenarioResult
+
+__all__ = ["scenarios"]
+
+_results_by_run = pytest.StashKey[dict[str, Any]]()
+
+
+class ScenarioFailed(pytest.fail.Exception):  # type: ignore[misc,name-defined]
+    """The one failure that a known deviation excuses. A broken set-up is never an expected failure."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Run:
+    planned: PlannedRun
+    options: RunOptions
+    report_dir: str | None
+
+
+def scenarios(*targets: Adoption | str | os.PathLike[str], suite: str | os.PathLike[str] | None = None) -> Any:
+    """A test function with one item for each scenario of each adoption. Assign it to a name that starts with `test`.
+
+    A target is an Adoption that the calling module holds in a variable, or a path, which starts at that module's
+    folder. Whatever is left out comes from `[tool.tck]`.
+    """
+    __tracebackhide__ = True
+    if target_loading.importing:
+        return None  # A worker is importing the test module for its adoption.
+    caller = inspect.stack(0)[1].frame.f_globals
+    folder = Path(caller["__file__"]).parent
+    try:
+        settings = read_settings(folder)
+        names = [_name_of(target, caller) for target in targets] or settings.targets
+        if not names:
+            raise SetupError("There is no target.", "Name one, or set targets in [tool.tck].")
+        chosen = settings.suite if suite is None else _located(suite, folder)
+        options = RunOptions(chosen, settings.steps, expect_deviations=True)
+        runs = [_Run(planned, options, settings.report_dir) for planned in plan_targets(names, options)]
+        items = [item for run in runs for item in _items(run, with_name=len(runs) > 1)]
+    except SetupError as error:
+        raise pytest.Collector.CollectError(str(error)) from None
+    return pytest.mark.parametrize(("tck_run", "tck_scenario"), items)(_make_test())
+
+
+def _name_of(target: Adoption | str | os.PathLike[str], caller: dict[str, Any]) -> str:
+    if not isinstance(target, Adoption):
+        return _located(target, Path(caller["__file__"]).parent)
+    variable = next((name for name, value in caller.items() if value is target), None)
+    if variable is None:
+        raise SetupError(
+            f"The adoption {target.name} is in no variable.", "Assign it to one: a worker imports it by name."
+        )
+    return f"{os.path.relpath(caller['__file__'])}:{variable}"
+
+
+def _located(given: str | os.PathLike[str], folder: Path) -> str:
+    """Beside the test module if it is there. Otherwise as the command line would take it."""
+    name = os.fspath(given)
+    is_beside = name not in ("full", "core") and (folder / target_loading.split_target(name)[0]).exists()
+    return os.path.relpath(folder / name) if is_beside else name
+
+
+def _items(run: _Run, *, with_name: bool) -> list[Any]:
+    marks: dict[str, Any] = {}
+    for deviation in run.planned.deviations:
+        for pattern in deviation["unmatched"]:
+            raise SetupError(f'The deviation "{deviation["summary"]}" names {pattern}, which matches no scenario.')
+        mark = pytest.mark.xfail(
+            reason=deviation["summary"], strict=not deviation["intermittent"], raises=ScenarioFailed
+        )
+        marks |= {id: mark for id in deviation["ids"] if id not in marks or not deviation["intermittent"]}
+    prefix = f"{run.planned.name}:" * with_name
+    return [pytest.param(run, id, id=prefix + id, marks=marks.get(id, ())) for id in run.planned.scenario_ids]
+
+
+def _make_test() -> Callable[..., None]:
+    def test(tck_run: _Run, tck_scenario: str, request: Any, tmp_path_factory: Any) -> None:
+        results = _results(tck_run, request, tmp_path_factory.getbasetemp())
+        if results["error"]:
+            pytest.fail(f"The run did not finish. {results['error']}", pytrace=False)
+        outcome, message = results["scenarios"][tck_scenario]
+        if outcome in ("failed", "known deviation"):
+            raise ScenarioFailed(message, pytrace=False)
+        if outcome == "not tested":
+            pytest.fail(message, pytrace=False)
+        if outcome != "passed":
+            pytest.skip(message)
+
+    return test
+
+
+def _results(run: _Run, request: Any, scratch: Path) -> Any:
+    """The first item that needs them runs all that were selected. Under xdist the others wait, and read its file."""
+    known = request.config.stash.setdefault(_results_by_run, {})
+    key = f"{request.node.nodeid.partition('[')[0]}-{run.planned.name}"
+    if key not in known:
+        from tck.suite.scenarios import digest
+
+        shared = scratch.parent if hasattr(request.config, "workerinput") else scratch
+        file = shared / f"tck-{digest(key, 16)}.json"
+        # One lock for all, since adoptions may share a testbed.
+        with FileLock(shared / "tck.lock"):
+            if not file.exists():
+                file.write_text(json.dumps(_execute(run, request.session.items)), encoding="utf-8")
+        known[key] = json.loads(file.read_text(encoding="utf-8"))
+        request.config.pluginmanager.register(_Summary(known[key]["note"]))
+    return known[key]
+
+
+def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
+    parameters = (getattr(item, "callspec", None) and item.callspec.params for item in items)
+    selected = [given["tck_scenario"] for given in parameters if given and given.get("tck_run") is run]
+    is_partial = set(selected) != set(run.planned.scenario_ids)
+    options = replace(run.options, partial=True, only=selected) if is_partial else run.options
+    try:
+        [finished] = run_targets([run.planned.target], options, run.report_dir, 1, Listener()).runs
+    except SetupError as error:
+        return {"error": str(error), "note": None}
+    if finished.report is None or finished.verdict is None or finished.verdict.gaps:
+        return {"error": str(finished.error or (finished.verdict and " ".join(finished.verdict.gaps))), "note": None}
+    note = "a partial run, and no conformance result" if is_partial else finished.envelope_path
+    return {
+        "error": None,
+        "note": note and f"{finished.name}: {note}",
+        "scenarios": {result.id: [result.outcome, _explanation(result)] for result in finished.report.results},
+    }
+
+
+def _explanation(result: ScenarioResult) -> str:
+    from tck.render.document import Verbatim, printable
+    from tck.render.summary import failures
+
+    if not result.outcome.is_failure:
+        return result.message or "It skipped itself."
+    return printable("".join(block.text for block in failures([result]) if isinstance(block, Verbatim)))
+
+
+class _Summary:
+    def __init__(self, note: str | None) -> None:
+        self._note = note
+
+    def pytest_terminal_summary(self, terminalreporter: Any) -> None:
+        if self._note:
+            terminalreporter.write_line(f"provider-tck, {self._note}")
