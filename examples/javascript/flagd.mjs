@@ -7,6 +7,8 @@ export default (endpoint) =>
     resolverType,
     host: endpoint.host,
     port: endpoint.ports[resolverType === "rpc" ? "flagd-rpc" : "flagd-sync"],
+    // Initialisation gives up after this. The default of 500 ms is too little on a busy machine.
+    deadlineMs: 1000,
     // By default it waits up to 5 s before it tries again.
     retryBackoffMs: 50,
     retryBackoffMaxMs: 100,
