@@ -1,0 +1,46 @@
+"""What it costs to reach a provider through a driver."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+
+from benchmarks.harness import ROOT, TCK, Figure, process, side_by_side
+
+_REFERENCE = """
+import sys
+from tck import Adoption, Driver
+from tck.backends import InProcess
+from tck.reference.provider import ReferenceProvider
+from tck.reference.store import Store
+
+store = Store()
+seed, stop, start = store.seed, store.stop, store.start
+
+def factory(endpoint):
+    return ReferenceProvider(store)
+
+python = Adoption("python", InProcess(), Driver.python(sys.executable, "drivers.py:factory"))
+node = Adoption("node", InProcess(), Driver.node("correct.mjs"))
+"""
+
+
+def figures() -> Iterator[Figure]:
+    """Whole commands, so the driver's start counts. The JavaScript provider declares all that its language can."""
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        (folder / "drivers.py").write_text(_REFERENCE)
+        (folder / "correct.mjs").write_bytes((ROOT / "tests/support/correct.mjs").read_bytes())
+        (folder / "node_modules").symlink_to(ROOT / "examples/javascript/node_modules")
+        for variable, driver in (("node", "the Node.js driver"), ("python", "Driver.python")):
+            yield side_by_side(
+                f"core suite through {driver} / in process",
+                lambda target=f"{folder}/drivers.py:{variable}": _core_suite(target),
+                lambda: _core_suite("tck.reference:in_process"),
+                limit=2,
+            )
+
+
+def _core_suite(target: str) -> float:
+    return process(TCK, "run", target, "--suite", "core").seconds

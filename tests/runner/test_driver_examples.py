@@ -1,0 +1,34 @@
+"""The published providers that run behind a driver. `make demo` puts the full suite to them."""
+
+import json
+
+import pytest
+
+from support import EXAMPLES, ROOT, require, require_node, tck
+from support.drivers import JAVASCRIPT
+
+JS_SDK = {"name": "@openfeature/server-sdk", "version": "1.23.0"}
+
+
+@pytest.mark.parametrize(
+    ("target", "language", "version", "sdk"),
+    [
+        ("js_in_memory.py", "javascript", "1.23.0", JS_SDK),
+        ("js_ofrep.py", "javascript", "0.1.3", JS_SDK),
+        ("js_flagd.py:js_flagd_rpc", "javascript", "0.16.1", JS_SDK),
+        ("flagsmith_offline.py", "python", "1.0.0", {"name": "openfeature-sdk", "version": "0.9.0"}),
+    ],
+)
+def test_a_published_provider_has_its_known_deviations_and_a_sound_report(tmp_path, target, language, version, sdk):
+    if language == "javascript":
+        require_node(JAVASCRIPT)
+    else:
+        require((ROOT / ".venvs/flagsmith").is_dir(), ".venvs/flagsmith")
+    arguments = ("--suite", "core", "--expect-deviations", "--report-dir", tmp_path)
+    done = tck("run", EXAMPLES / target, *arguments, env={"TCK_TIMEOUT_SCALE": "5"})
+    assert done.code == 0, done.out + done.err
+    [report] = tmp_path.glob("*.json")
+    envelope = json.loads(report.read_text())
+    assert (envelope["provider"]["language"], envelope["provider"]["version"]) == (language, version)
+    assert envelope["sdk"] == sdk
+    assert tck("verify", report).code == 0

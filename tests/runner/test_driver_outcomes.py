@@ -1,0 +1,30 @@
+"""Where a Python provider runs makes no difference to its outcomes.
+
+EVERY_SCENARIO=1 runs the whole suite on each defect, the networked ones too. That takes minutes.
+"""
+
+import os
+
+import pytest
+
+from tck.runner.supervisor import Worker
+
+EVERYTHING = bool(os.environ.get("EVERY_SCENARIO"))
+
+
+@pytest.mark.timeout(3600 if EVERYTHING else 600)
+@pytest.mark.parametrize("networked", [False, True] if EVERYTHING else [False])
+def test_the_reference_and_every_defect_have_the_same_outcomes_through_a_driver(tmp_path, networked):
+    with Worker("tck.reference") as worker:
+        found = worker.call(
+            "support.defect_trials:both_ways", folder=str(tmp_path), networked=networked, everything=EVERYTHING
+        )
+    differences = {
+        name: sorted({id for id, _ in in_process.items() ^ through_driver.items()})
+        for name, (in_process, through_driver) in found.items()
+        if in_process != through_driver
+    }
+    assert differences == {}
+    reference, _ = found.pop("reference")
+    assert reference and not any(reference.values())
+    assert found and [name for name, (in_process, _) in found.items() if not any(in_process.values())] == []

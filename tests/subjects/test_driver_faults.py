@@ -1,0 +1,197 @@
+"""Drivers that are missing, die, hang or talk nonsense, and whose fault that is."""
+
+import sys
+
+import pytest
+
+from tck.model.driver import Driver
+from tck.model.errors import AdoptionError, Hang, ProviderFault, SetupError
+from tck.model.observations import Request
+from tck.subjects.driver import results
+
+from support import is_running, wait_until
+from support.drivers import FLAGS, begin, endpoint, node_module, node_provider, started, subject_for, tampered
+
+STRING = Request("string-flag", "string", "fallback")
+HELLO = {"version": 1, "language": "go", "sdk": {"name": "go-sdk", "version": "1.0"}}
+
+
+def shell(script):
+    return Driver(["sh", "-c", script])
+
+
+def refusal(driver, **options):
+    with pytest.raises(SetupError) as caught, subject_for(driver, **options) as subject:
+        subject.runtime()
+    return caught.value
+
+
+@pytest.mark.parametrize(
+    ("make", "message"),
+    [
+        (lambda: Driver("node driver.mjs"), "takes a list"),
+        (lambda: Driver([]), "takes a list"),
+        (lambda: Driver([""]), "program is empty"),
+        (lambda: Driver(["node", 1]), "must be text or a path, not a int"),
+        (lambda: Driver(["node"], env=["A=1"]), "takes a dict"),
+        (lambda: Driver(["node"], env={"PORT": 80}), "variable PORT must be text"),
+        (lambda: Driver(["node"], env={"A=B": ""}), "cannot name a variable"),
+        (lambda: Driver.node("a\0"), "NUL"),
+        (lambda: Driver.python("python", "provider.py"), "names no function"),
+    ],
+)
+def test_a_driver_that_is_written_wrongly_is_refused_at_once(make, message):
+    with pytest.raises(AdoptionError, match=message):
+        make()
+
+
+@pytest.mark.parametrize(
+    ("driver", "message"),
+    [
+        (Driver(["no-such-driver"]), "no-such-driver is not on PATH"),
+        (Driver(["./no-such-driver"]), "there is no program"),
+        (Driver([__file__]), "Permission denied"),
+        (Driver(["sh"], cwd="nowhere"), "nowhere, which is no folder"),
+        (Driver.node("provider.mjs", env={"PATH": "/nowhere"}), "Install Node.js"),
+        (Driver.node("nowhere.mjs", executable="sh"), "nowhere.mjs is not a file"),
+        (Driver.python(".venvs/nowhere/bin/python", "a.py:f"), "Name an interpreter or a virtual environment"),
+        (Driver.python(sys.executable, "nowhere.py:f"), "nowhere.py is not a file"),
+    ],
+)
+def test_a_missing_driver_is_named(driver, message):
+    assert message in str(refusal(driver))
+
+
+@pytest.mark.parametrize(
+    ("script", "message"),
+    [
+        ("exit 0", 'exited with status 0 before it answered "hello"'),
+        ("kill -SEGV $$", "was ended by signal 11"),
+        ("exec sleep 60", 'did not answer "hello" within 0.3 s'),
+        ("echo Starting up; exec sleep 60", 'this line is not JSON: "Starting up"'),
+        (r"printf '\377\n'", "this line is not JSON"),
+        ("""printf '{"id": 1, "res'""", "this line is not JSON"),
+        ("""echo '{"id": 1, "result": NaN}'""", "this line is not JSON"),
+        ("""echo '{"level": "info"}'""", "this line is not a reply"),
+        ("""echo '{"id": 7, "result": null}'""", '"id" is 7'),
+        ("""echo '{"id": 1, "error": "no"}'""", '"error" is malformed'),
+        ("""while echo '{"id": 1, "progress": true}'; do sleep 1; done""", "may report progress"),
+        ("""echo '{"id": 1, "result": {"version": 2}}'""", "it speaks version 2"),
+    ],
+)
+def test_a_driver_that_does_not_greet_is_a_set_up_error_with_its_stderr(script, message):
+    limits = {"ready": 0.3, "scale": 0.01} if "did not answer" in message else {}
+    error = refusal(shell(f"echo the last words, hunter2 >&2; {script}"), secrets=["hunter2"], **limits)
+    assert message in error.message
+    assert error.detail.startswith("the last words, [redacted]")
+
+
+def test_a_driver_behind_a_script_is_ended_with_it(tmp_path):
+    refusal(shell(f"sleep 60 & echo $! > {tmp_path}/pid; echo garbage; wait"))
+    wait_until(lambda: not is_running(int((tmp_path / "pid").read_text())), 20)
+
+
+@pytest.mark.parametrize(
+    ("read", "result"),
+    [
+        (results.greeting, HELLO | {"language": "cobol"}),
+        (results.greeting, HELLO | {"version": True}),
+        (results.greeting, HELLO | {"sdk": {"name": "go-sdk", "version": " "}}),
+        (results.greeting, HELLO | {"inexpressible": {"@nonsense": "why"}}),
+        (results.greeting, HELLO | {"inexpressible": ["@async"]}),
+        (results.greeting, HELLO | {"exports": ["reset"]}),
+        (results.status, "READY"),
+        (results.version, 1),
+        (results.nothing, {}),
+        (lambda result: results.answers([STRING], result), []),
+        (lambda result: results.answers([STRING], result), [None]),
+        (lambda result: results.answers([STRING], result), [{"raised": ""}]),
+        (lambda result: results.answers([STRING], result), [{"value": {"$float": "ten"}}]),
+        (lambda result: results.events(1, result), [{"kind": "ready", "source": "sdk", "sequence": 0}]),
+        (lambda result: results.events(0, result), [{"kind": "ready", "source": "replay", "sequence": 0}]),
+        (lambda result: results.call("shutdown", result), {}),
+        (lambda result: results.call("leaks", result), {"seconds": 0}),
+        (lambda result: results.call("leaks", result), {"seconds": 0, "raised": "not implemented"}),
+        (lambda result: results.call("track", result), {"seconds": 0, "result": False}),
+        (lambda result: results.call("hooks", result), {"seconds": 0, "result": [{"name": "Hook"}]}),
+    ],
+)
+def test_a_gap_in_a_result_is_never_read_as_good_behaviour(read, result):
+    with pytest.raises(ValueError):
+        read(result)
+
+
+def test_a_driver_that_has_never_built_a_provider_is_not_its_providers_fault(tmp_path):
+    driver = tampered(tmp_path, 'if op == "build": sys.exit("no such request")')
+    with subject_for(driver) as subject, pytest.raises(SetupError, match='1 before it answered "build"') as caught:
+        subject.build(endpoint(tmp_path))
+    assert caught.value.detail == "no such request"
+
+
+def test_garbage_in_a_scenario_is_a_set_up_error_too(tmp_path):
+    driver = tampered(tmp_path, 'if op == "evaluate": print("evaluating")')
+    with started(driver, tmp_path) as subject, pytest.raises(SetupError, match='"evaluate": this line is not JSON'):
+        subject.evaluate([STRING])
+
+
+@pytest.mark.parametrize(
+    ("deed", "message"),
+    [
+        ("process.exit(0)", "the driver exited with status 0"),
+        ("process.kill(process.pid, 'SIGKILL')", "the driver was ended by signal 9"),
+        ("setImmediate(() => { throw new Error('late'); })", "Uncaught Error: late\n    at .*\\(provider.mjs:"),
+        ("Promise.reject(new Error('unhandled'))", "Uncaught Error: unhandled"),
+        ("", "An evaluation did not return within 1 s"),
+        ("for (;;);", "An evaluation did not return within 1 s"),
+    ],
+)
+def test_a_provider_that_takes_its_driver_down_fails_and_the_next_gets_a_fresh_one(tmp_path, deed, message):
+    members = f"resolveBooleanEvaluation() {{ {deed}; return new Promise(() => {{}}); }}"
+    with started(node_provider(tmp_path, members), tmp_path, call=1 if "within" in message else 30) as subject:
+        with pytest.raises(Hang if "within" in message else ProviderFault, match=message):
+            subject.evaluate([Request("boolean-flag", "boolean", False)])
+        assert (subject.events(0), subject.release()) == ([], None)
+        # Nobody seeds here, so the fresh driver has its flags from the link.
+        subject.build(endpoint(tmp_path))
+        subject.register()
+        assert subject.evaluate([STRING])[0].value == "hi"
+
+
+def test_the_limit_is_for_each_evaluation_and_not_for_the_batch(tmp_path):
+    members = "async resolve(...a) { await new Promise((go) => setTimeout(go, 100)); return super.resolve(...a); }"
+    with started(node_provider(tmp_path, members), tmp_path, call=1) as subject:
+        assert {answer.value for answer in subject.evaluate([STRING] * 25)} == {"hi"}
+
+
+def test_a_provider_that_dies_of_an_outage_is_blamed_even_if_no_step_asks_again(tmp_path):
+    with started(node_provider(tmp_path, "onOutage() { process.exit(3); }"), tmp_path) as subject:
+        subject.link.stop()
+        with pytest.raises(ProviderFault, match=r"reaction to the backend's stop .* status 3"):
+            subject.release()
+        subject.build(endpoint(tmp_path))
+        assert "cannot be reached" in subject.register().raised
+        subject.release()
+        subject.link.start()
+        assert begin(subject, tmp_path).status() == "ready"
+
+
+@pytest.mark.parametrize(
+    ("deed", "message"),
+    [("throw new Error('broken')", "The backend's stop failed"), ("process.exit(3)", 'before it answered "stop"')],
+)
+def test_a_fault_in_the_modules_backend_is_never_the_providers(tmp_path, deed, message):
+    module = f'export {{ default, seed, start }} from "./correct.mjs";\nexport function stop() {{ {deed}; }}'
+    with started(node_module(tmp_path, module), tmp_path) as subject, pytest.raises(SetupError, match=message):
+        subject.link.stop()
+
+
+def test_a_second_driver_can_hold_the_unavailable_provider(tmp_path):
+    dead = node_provider(tmp_path, "metadata = { name: 'dead' };", name="dead.mjs")
+    with started(node_provider(tmp_path), tmp_path, unavailable=dead) as subject:
+        subject.build(endpoint(tmp_path, FLAGS), unavailable=True)
+        assert subject.metadata().result == "dead"
+        assert begin(subject, tmp_path).metadata().result == "correct"
+
+
+def test_a_driver_and_a_function_cannot_share_an_adoption():
+    assert "both be a Driver" in refusal(Driver(["sh"]), unavailable=lambda endpoint: None).message

@@ -1,0 +1,135 @@
+"""The Python driver, in environments that have nothing of ours."""
+
+import shutil
+import subprocess
+import sys
+import sysconfig
+from pathlib import Path
+
+import openfeature
+import pytest
+
+from tck.model.driver import Driver
+from tck.model.errors import Hang, ProviderFault, SetupError
+from tck.model.flags import Flag, FlagSet, Rule
+from tck.model.observations import Request
+
+from support import write
+from support.drivers import begin, endpoint, python_provider, started, subject_for
+
+STRING = Request("string-flag", "string", "fallback")
+BOOLEAN = Request("boolean-flag", "boolean", False)
+
+
+def environment(folder, *, with_sdk):
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", folder], check=True)
+    if with_sdk:
+        packages = Path(sysconfig.get_path("purelib", vars={"base": folder}))
+        shutil.copytree(openfeature.__path__[0], packages / "openfeature", ignore=shutil.ignore_patterns("contrib"))
+    return folder
+
+
+def test_an_environment_needs_only_the_sdk_and_gets_none_of_our_packages(tmp_path, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", sysconfig.get_path("purelib"))
+    before = """
+    import importlib.util, os
+    from tck import Adoption, Capability, Driver, Endpoint, Flag
+    from tck.backends import InProcess
+    """
+    members = """
+    def get_metadata(self):
+        found = [name for name in ("click", "behave", "worker", "stack") if importlib.util.find_spec(name)]
+        return type("Metadata", (), {"name": [found, os.environ["FLAVOUR"], os.getcwd()]})
+    """
+    venv = environment(tmp_path / "venv", with_sdk=True)
+    driver = python_provider(tmp_path, members, before, venv, env={"FLAVOUR": "plain"}, cwd=venv)
+    with started(driver, tmp_path) as subject:
+        assert subject.evaluate([STRING])[0].value == "hi"
+        assert subject.metadata().result == [[], "plain", str(venv)]
+
+
+def test_an_environment_without_the_sdk_is_named(tmp_path):
+    driver = python_provider(tmp_path, interpreter=environment(tmp_path / "venv", with_sdk=False) / "bin/python")
+    with subject_for(driver) as subject, pytest.raises(SetupError, match="venv/bin/python has no openfeature-sdk"):
+        subject.runtime()
+
+
+def test_the_factory_gets_a_real_endpoint(tmp_path):
+    factory = """
+    from tck import Endpoint
+    from tck.reference.provider import ReferenceProvider
+
+    def factory(endpoint):
+        assert isinstance(endpoint, Endpoint)
+        flag = endpoint.flags["ten"]
+        seen = flag.type, flag.value, flag.rules, endpoint.port("ofrep"), endpoint.port(8013), endpoint.url(80, "relay")
+        (endpoint.tmp_path / "seen").write_text(repr(seen))
+        return ReferenceProvider(None)
+    """
+    write(tmp_path / "package/__init__.py", "")
+    write(tmp_path / "package/factories.py", factory)
+    rules = (Rule("user.plan", 0, "default"),)
+    with subject_for(Driver.python(sys.executable, "package.factories:factory", cwd=tmp_path)) as subject:
+        ports = {"ofrep": 1, 8013: 2, ("relay", 80): 3}
+        subject.build(endpoint(tmp_path, FlagSet([Flag("ten", value=10.0, rules=rules)]), ports))
+    assert (tmp_path / "seen").read_text() == repr(("float", 10.0, rules, 1, 2, "http://127.0.0.1:3"))
+
+
+def test_no_kind_of_output_or_input_reaches_the_protocol(tmp_path):
+    members = """
+    def resolve(self, *given):
+        print('{"id": 5, "result": []}', flush=True)
+        os.write(1, b"no line end")
+        os.system("echo from a child; cat")
+        assert sys.stdin.read() == ""
+        return super().resolve(*given)
+    """
+    with started(python_provider(tmp_path, members, "import os, sys; print('at import')"), tmp_path) as subject:
+        assert [answer.value for answer in subject.evaluate([STRING] * 2)] == ["hi", "hi"]
+
+
+@pytest.mark.parametrize(
+    ("deed", "fault", "message"),
+    [
+        ("sys.exit(0)", ProviderFault, r"called sys.exit\(0\)"),
+        ("os._exit(0)", ProviderFault, "exited with status 0"),
+        ("ctypes.string_at(0)", ProviderFault, r'(?s)signal 11.*File "odd.py"'),
+        ("time.sleep(60)", Hang, "An evaluation did not return within 1 s"),
+        ("ctypes.PyDLL(None).sleep(60)", Hang, "An evaluation did not return within 1 s"),
+    ],
+)
+def test_a_provider_that_exits_or_hangs_fails_and_the_next_one_works(tmp_path, deed, fault, message):
+    members = f"def resolve_boolean_details(self, *given, **named): {deed}"
+    driver = python_provider(tmp_path, members, "import ctypes, os, sys, time")
+    with started(driver, tmp_path, call=1 if fault is Hang else 30) as subject:
+        with pytest.raises(fault, match=message):
+            subject.evaluate([BOOLEAN])
+        subject.release()
+        assert begin(subject, tmp_path).evaluate([STRING])[0].value == "hi"
+
+
+def test_the_limit_is_for_each_evaluation_and_not_for_the_batch(tmp_path):
+    members = "def resolve(self, *given): return time.sleep(0.1) or super().resolve(*given)"
+    with started(python_provider(tmp_path, members, "import time"), tmp_path, call=1) as subject:
+        assert {answer.value for answer in subject.evaluate([STRING] * 25)} == {"hi"}
+
+
+@pytest.mark.parametrize(
+    ("before", "message"),
+    [
+        ("import no_such_package", r"(?s)odd.py does not import.*no_such_package"),
+        ("def seed(flags): 1 / 0", r"(?s)The backend's seed failed.*ZeroDivisionError"),
+        ("async def seed(flags): pass", "not an async one"),
+        ("def seed(flags): import sys; sys.exit()", "The backend's seed failed"),
+    ],
+)
+def test_a_mistake_in_the_module_is_a_set_up_error(tmp_path, before, message):
+    with subject_for(python_provider(tmp_path, before=before)) as subject, pytest.raises(SetupError, match=message):
+        begin(subject, tmp_path)
+
+
+def test_a_misspelt_factory_is_answered_with_the_nearest_name(tmp_path):
+    python_provider(tmp_path)
+    driver = Driver.python(sys.executable, f"{tmp_path}/odd.py:factroy")
+    with subject_for(driver) as subject, pytest.raises(SetupError, match="Did you mean factory"):
+        subject.runtime()
