@@ -13,7 +13,7 @@ from tck.model.errors import SetupError, suggest
 DEFAULT_TARGET = "conformance.py"
 
 _KINDS = {"targets": list, "suite": str, "steps": list, "report-dir": str, "expect-deviations": bool, "jobs": int}
-_DESCRIPTIONS = {list: "a list of strings", str: "a string", bool: "true or false", int: "a whole number above 0"}
+_DESCRIPTIONS = {list: "a list of strings", str: "a string", bool: "true or false", int: "a whole number"}
 _FILTERS = ("only", "tags", "partial")
 
 
@@ -73,6 +73,7 @@ def _checked(place: str, key: str, value: Any) -> tuple[str, Any]:
         raise SetupError(f"{place} is not a setting.{suggest(key, _KINDS)}", f"There are {', '.join(_KINDS)}.")
     kind = _KINDS[key]
     value = [value] if kind is list and isinstance(value, str) else value
-    if type(value) is not kind or (kind is list and set(map(type, value)) - {str}) or (kind is int and value < 1):
+    items = value if isinstance(value, list) else ()
+    if type(value) is not kind or not all(isinstance(item, str) for item in items):
         raise SetupError(f"{place} must be {_DESCRIPTIONS[kind]}.")
     return key, value

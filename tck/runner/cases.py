@@ -5,6 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from tck.model.capabilities import Capability
 from tck.model.errors import ProviderFault
 from tck.model.messages import Status
 from tck.model.observations import Evaluation
@@ -43,6 +44,8 @@ class Case:
             # FAILED, so that no other reader takes it for a pass or for the provider's choice.
             flags = "; ".join(f"{key} ({why})" for key, why in self._unserved.items())
             return Result(Status.FAILED, f"Not tested, through no fault of the provider's: the backend lacks {flags}")
+        if Capability.CLEAN_SHUTDOWN in self.scenario.tags:  # These look at what is left running.
+            stack.isolate()
         stack.control.seed(self._plan.suite.flags_for(self.scenario))
         self.session = stack.session()
         return PASSED
