@@ -6,21 +6,21 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import ROOT, TCK, Figure, process, timed
 
 sys.path.append(str(ROOT / "tests"))
 
-from support.browser import chromium
-from support.reports import real_report
-
 STREAMS = 10
 
 
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
-        envelopes, page = _reports(Path(scratch), 100), Path(scratch, "matrix.html")
+        with ProcessPoolExecutor(1) as apart:  # A child's peak memory starts at its parent's size.
+            envelopes = apart.submit(_reports, Path(scratch), 100).result()
+        page = Path(scratch, "matrix.html")
         one, *larger = (process(TCK, "show", *envelopes[:count], "-o", page) for count in (1, 10, 100))
         for count, usage in zip((10, 100), larger, strict=True):
             name = f"tck show as HTML, {count} reports against one"
@@ -34,6 +34,8 @@ def figures() -> Iterator[Figure]:
 
 def _reports(folder: Path, count: int) -> list[Path]:
     """Real runs that each fail in ways of their own. Several envelopes share a stream, to spare the disk."""
+    from support.reports import real_report
+
     report = real_report(suite="full")
     ids = [case.id for case in report.cases() if case.step_results[-1]["status"] == "PASSED"]
     streams = []
@@ -50,6 +52,8 @@ def _reports(folder: Path, count: int) -> list[Path]:
 
 
 def _in_browser(file: Path) -> Iterator[Figure]:
+    from support.browser import chromium
+
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
         actions = {

@@ -1,4 +1,7 @@
-"""Makes docs/matrix.png from a folder of reports: python docs/matrix_picture.py build/reports"""
+"""Makes docs/matrix.png from reports:
+
+python docs/matrix_picture.py build/reports/{flagd-in-process,flagd-rpc,in-memory,launchdarkly,ofrep}.json
+"""
 
 import subprocess
 import sys

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import io
 import textwrap
+from collections.abc import Sequence
 
+from rich.cells import cell_len
 from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
@@ -13,6 +15,7 @@ from tck.render.document import Block, Document, Heading, Items, Line, Table, To
 
 _STYLES: dict[Tone, str] = {"plain": "", "good": "green", "bad": "red", "doubt": "yellow", "quiet": "dim"}
 _UNLIMITED = 10_000
+_COLUMN_GAP = 2
 
 
 def to_text(document: Document, *, colour: bool = False, width: int | None = None) -> str:
@@ -30,7 +33,7 @@ def to_text(document: Document, *, colour: bool = False, width: int | None = Non
         if previous is not None and _needs_gap(previous, block):
             output.write("\n")
         if isinstance(block, Table):
-            console.print(_table(block))
+            console.print(_table(block, console.width))
         elif colour:
             console.print(_text(block), soft_wrap=True)
         else:
@@ -57,11 +60,25 @@ def _text(block: Heading | Line | Items | Verbatim) -> Text:
             return Text(textwrap.indent(printable(text), "    "))
 
 
-def _table(table: Table) -> RichTable:
+def _table(table: Table, width: int) -> RichTable:
     rich_table = RichTable(box=None, pad_edge=False, header_style="bold")
-    for position, title in enumerate(table.header):
+    rows = [[_text(cell if isinstance(cell, Line) else Line(str(cell))) for cell in row] for row in table.rows]
+    header = [Text(one_line(title)) for title in table.header]
+    widths = _column_widths([[cell.plain for cell in column] for column in zip(header, *rows, strict=True)], width)
+    for position, title in enumerate(header):
         numeric = any(isinstance(row[position], int) for row in table.rows)
-        rich_table.add_column(Text(one_line(title)), justify="right" if numeric else "left", overflow="fold")
-    for row in table.rows:
-        rich_table.add_row(*(_text(cell if isinstance(cell, Line) else Line(str(cell))) for cell in row))
+        rich_table.add_column(title, justify="right" if numeric else "left", overflow="fold", width=widths[position])
+    for row in rows:
+        rich_table.add_row(*row)
     return rich_table
+
+
+def _column_widths(columns: Sequence[Sequence[str]], width: int) -> Sequence[int | None]:
+    """Widths that break lines only between words, or none if that cannot be done. Rich alone would split a tag."""
+    wanted = [max(map(cell_len, column)) for column in columns]
+    least = [max((cell_len(word) for cell in column for word in cell.split()), default=0) for column in columns]
+    room = width - _COLUMN_GAP * (len(columns) - 1)
+    if sum(wanted) <= room or sum(least) > room:
+        return [None] * len(columns)
+    share = (room - sum(least)) / (sum(wanted) - sum(least))
+    return [low + int((high - low) * share) for low, high in zip(least, wanted, strict=True)]

@@ -15,6 +15,10 @@ function stateOf(scenario, report) {
   return result ? states[result[0]] : stateNamed(report.hasResults ? "not-in-that-suite" : "no-results");
 }
 
+// What ranks below a pass needs attention.
+const rankOf = (scenario, report) => states.indexOf(stateOf(scenario, report));
+const PASSED_RANK = states.indexOf(stateNamed("passed"));
+
 function cellOf(group, report) {
   const [state, ...phrases] = shared[group.cells[report.column]];
   return { state: states[state], phrases };
@@ -30,7 +34,6 @@ const styled = (tag, className, ...children) => make(tag, { className }, childre
 const mark = (state, text = state.word) => styled("span", `mark ${state.slug}`, text);
 // A mark whose words are only for screen readers.
 const sign = (state, ariaLabel = state.word) => make("span", { className: `mark ${state.slug}`, role: "img", ariaLabel });
-const needsAttention = (state) => states.indexOf(state) < states.indexOf(stateNamed("passed"));
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const isVerified = (report) => report.standing.slug === "verified";
 

@@ -48,8 +48,7 @@ class MatrixView {
       this.dialog.close();
       return false;
     }
-    const concern = (report) => states.indexOf(stateOf(scenario, report));
-    const report = chosen ?? reports.reduce((best, other) => (concern(other) < concern(best) ? other : best));
+    const report = chosen ?? reports.reduce((a, b) => (rankOf(scenario, b) < rankOf(scenario, a) ? b : a));
     const option = (each) => {
       const text = `${each.label}: ${stateOf(scenario, each).word}${isVerified(each) ? "" : ` [${each.standing.word}]`}`;
       return make("option", { value: each.column, selected: each === report }, text);
@@ -133,8 +132,9 @@ class MatrixView {
 
   // What went wrong anywhere comes first.
   drawScenarios(members, columns) {
-    const urgent = new Set(members.filter((each) => columns.some((report) => needsAttention(stateOf(each, report)))));
-    const sorted = [...urgent, ...members.filter((scenario) => !urgent.has(scenario))];
+    const worst = (scenario) => Math.min(PASSED_RANK, ...columns.map((report) => rankOf(scenario, report)));
+    const ranks = new Map(members.map((scenario) => [scenario, worst(scenario)]));
+    const sorted = [...members].sort((a, b) => ranks.get(a) - ranks.get(b));
     const size = Math.ceil(MAX_CELLS / (columns.length || 1));
     const wrap = (button) => make("tr", {}, make("th", {}, button));
     return inBatches(sorted, (scenario) => this.drawRow(scenario, columns), { first: size, further: size, wrap });

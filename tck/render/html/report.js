@@ -59,7 +59,7 @@ class ReportView {
       if (!members.length) return null;
       if (group === home) return this.drawGroup(group, members, { open: true, target });
       // A group that opens for its failures does not bury the next one under its passes.
-      const urgent = members.filter((scenario) => needsAttention(stateOf(scenario, report))).length;
+      const urgent = members.filter((scenario) => rankOf(scenario, report) < PASSED_RANK).length;
       const first = !filtered && group.state.slug === "failed" ? urgent : 0;
       const open = (filtered || first > 0) && (room -= first || members.length) >= 0;
       return this.drawGroup(group, members, { open, first });
@@ -101,9 +101,8 @@ class ReportView {
       styled("span", "name", make("h3", {}, name), meaning && make("small", {}, meaning)),
       styled("span", "verdict", mark(state, lead), others.map((phrase) => make("small", {}, phrase))),
     );
-    const rank = (scenario) => states.indexOf(stateOf(scenario, this.report));
     const list = () => {
-      members.sort((a, b) => rank(a) - rank(b));
+      members.sort((a, b) => rankOf(a, this.report) - rankOf(b, this.report));
       const batches = { first: Math.max(first || MAX_LISTED, members.indexOf(target) + 1), further: MAX_LISTED };
       return make("div", {}, inBatches(members, (scenario) => this.drawRow(scenario, scenario === target), batches));
     };

@@ -20,6 +20,7 @@ function route() {
   current = view;
   if (view !== previous) {
     for (const article of document.querySelectorAll("main > article")) article.hidden = article !== view.element;
+    document.body.className = "ready";
     matrix?.dialog.close();
     document.title = view.title;
   }
