@@ -15,6 +15,8 @@ from tck.backends.spawned import Spawned
 
 DESCRIPTION = "provider-tck's embedded server (not flagd or any vendor's server)"
 _POLL_SECONDS = 0.005
+# Tracing that is meant for the provider would flood the log in which the server names its ports.
+_QUIET = {"GRPC_TRACE": "", "GRPC_VERBOSITY": "ERROR"}
 
 
 class Embedded(Spawned):
@@ -35,7 +37,7 @@ class Embedded(Spawned):
 
     def _launch(self, deadline: float) -> None:
         # -P keeps a folder of the user's that is called "tck" from standing in for us.
-        self._child = child = Child([sys.executable, "-P", "-m", "tck.backends.server"], None, {})
+        self._child = child = Child([sys.executable, "-P", "-m", "tck.backends.server"], None, _QUIET)
         importlib.import_module("httpx")  # While the server does its own imports.
         while not (ports := _announced_ports(child.tail())):
             if child.wait(_POLL_SECONDS) is not None:

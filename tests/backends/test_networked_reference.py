@@ -65,8 +65,9 @@ def test_a_bad_reply_is_an_error_and_one_stale_event_and_the_poller_lives_on(ser
 
 def test_a_shutdown_cuts_a_stalled_poll_short_and_leaves_no_thread(server, provider):
     provider.initialize(EvaluationContext())
+    before = server._traffic()
     server._inject(Fault("stall"))
-    wait_until(lambda: provider.polling_connection._http._HTTPConnection__state != "Idle")
+    wait_until(lambda: server._traffic() > before)
     provider.shutdown()
     assert [thread for thread in threading.enumerate() if thread.name == "reference-poller"] == []
     assert kinds(provider, 1) == ["READY"]

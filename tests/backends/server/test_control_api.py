@@ -1,17 +1,20 @@
 import json
 import socket
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
 import pytest
 from openapi_spec_validator import validate
 
+from tck import SetupError
+from tck.backends import Command
 from tck.backends.server.catalog import Catalog
 from tck.backends.server.control_api import ControlApi
 from tck.backends.server.state import State
 
 from support import ROOT, wait_until
-from support.testbeds import CANONICAL, HTTP, ask, changed, changing_value, is_refused
+from support.testbeds import CANONICAL, HTTP, ask, changed, changing_value, is_refused, opened
 
 DOCUMENT = json.loads((ROOT / "schemas/control-api.openapi.json").read_bytes())
 FLAG = {"state": "ENABLED", "variants": {"a": 1}, "defaultVariant": "a"}
@@ -142,3 +145,25 @@ def test_a_bad_call_is_refused_with_a_message_and_changes_nothing(server, call, 
 def test_an_oversized_flag_set_is_refused(call, port):
     assert call("PUT", "/additions/flags", content=b" " * (16 * 1024 * 1024 + 1)).status_code == 413
     assert changing_value(port) == "foo"
+
+
+@pytest.mark.parametrize(("depth", "status"), [(31, 200), (32, 400)])
+def test_a_value_may_be_nested_up_to_the_limit(call, depth, status):
+    flag = FLAG | {"variants": {"a": json.loads("[" * depth + "]" * depth)}}
+    assert call("PUT", "/additions/flags", json={"flags": {"f": flag}}).status_code == status
+
+
+def test_a_bug_in_the_server_fails_its_health_check_so_that_no_provider_is_blamed():
+    code = """
+from tck.backends.server.catalog import Catalog
+from tck.cli import main
+evaluate = Catalog.evaluate
+Catalog.evaluate = lambda self, key, context: 1 / 0 if key == "float-flag" else evaluate(self, key, context)
+main()
+"""
+    argv = [sys.executable, "-c", code, "serve", "--control-port", "{control_port}", "--ofrep-port", "{ofrep_port}"]
+    with opened(Command(argv)) as backend:
+        backend._confirm()
+        assert ask(backend.ports()["ofrep"], "float-flag").status_code == 500
+        with pytest.raises(SetupError, match=r"(?s)GET /healthz with 500.*ZeroDivisionError.*Traceback"):
+            backend._confirm()
