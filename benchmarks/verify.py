@@ -8,6 +8,7 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+import tck
 from benchmarks.harness import ROOT, TCK, Figure, process, side_by_side, timed
 
 COPIES = 100
@@ -15,23 +16,31 @@ COPIES = 100
 
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
-        envelope = _large_report(Path(scratch))
+        suite = Path(scratch, "suite")
+        envelope = _large_report(suite, Path(scratch))
         lines = envelope.with_suffix(".ndjson").read_text(encoding="utf-8").splitlines()
 
         def load_lines() -> None:
             for line in lines:
                 json.loads(line)
 
-        command = (TCK, "verify", envelope, "--suite", Path(scratch, "suite"))
-        name = f"tck verify, the whole process, against json.loads on its {len(lines):,} lines"
-        yield side_by_side(name, lambda: process(*command).seconds, lambda: timed(load_lines), 8, rounds=3)
+        def verify() -> None:
+            assert tck.verify(envelope, suites=[suite]).exit_code == 0
+
+        command = (TCK, "verify", envelope, "--suite", suite)
         size = f"a stream of {envelope.with_suffix('.ndjson').stat().st_size / 2**20:.0f} MB"
         yield Figure("tck verify, peak memory in MB", process(*command).megabytes, 300, size)
+        timings = {
+            "tck verify, the whole process,": lambda: process(*command).seconds,
+            "tck.verify": lambda: timed(verify),
+        }
+        for what, timing in timings.items():
+            name = f"{what} against json.loads on its {len(lines):,} lines"
+            yield side_by_side(name, timing, lambda: timed(load_lines), 8, rounds=5)
 
 
-def _large_report(folder: Path) -> Path:
+def _large_report(suite: Path, folder: Path) -> Path:
     """A real run of a suite of many copies. No two files are alike, so each has to be compiled."""
-    suite = folder / "suite"
     for feature in (ROOT / "features/core").glob("*.feature"):
         for copy in range(COPIES):
             path = suite / f"gherkin/{copy}/{feature.name}"

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tck.judges.verify_claims import check_declaration, check_gate, check_required, unexamined
-from tck.judges.verify_sources import check_pickles, label_of, names_release, recognise
+from tck.judges.verify_sources import KnownSuite, check_pickles, label_of, names_release, recognise
 from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.errors import Exit
 from tck.report.accounting import Accounts
@@ -18,7 +18,6 @@ from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
 from tck.report.shapes import EnvelopeFile
 from tck.suite.ledger import Release
-from tck.suite.loading import Suite
 
 _KNOWN_VERSIONS = tuple(map(str, range(21, 36)))
 
@@ -68,7 +67,11 @@ class Verification:
 
 
 def judge_stream(
-    so_far: Verification, file: EnvelopeFile, accounts: Accounts, suites: Sequence[Suite], ledger: Sequence[Release]
+    so_far: Verification,
+    file: EnvelopeFile,
+    accounts: Accounts,
+    suites: Sequence[KnownSuite],
+    ledger: Sequence[Release],
 ) -> Verification:
     """Completes a verification that has an envelope. The accounts hold the problems that were found on the way."""
     assert so_far.envelope

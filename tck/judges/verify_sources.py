@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 
 from tck.report.accounting import Accounts
 from tck.report.envelope import Tck
@@ -29,8 +30,20 @@ _ASPECTS = {
 _REVISION = ("tck", "specRevision")
 
 
-def check_pickles(accounts: Accounts, suites: Sequence[Suite]) -> Iterator[Problem]:
-    """The files of `suites` are compiled already. Raises TooLarge."""
+@dataclass(frozen=True)
+class KnownSuite:
+    """What is needed of a suite at hand. Its syntax trees are large. `compiled` is by uri and text."""
+
+    release: Release
+    compiled: Mapping[tuple[str, str], Sequence[Scenario]]
+
+    @classmethod
+    def of(cls, suite: Suite) -> KnownSuite:
+        return cls(suite.release, {(file.uri, file.text): file.scenarios for file in suite.files})
+
+
+def check_pickles(accounts: Accounts, suites: Sequence[KnownSuite]) -> Iterator[Problem]:
+    """Raises TooLarge."""
     stream = accounts.stream
     if stream.pickles and not stream.sources:
         hint = "Ask for a report whose stream has its source messages."
@@ -41,7 +54,7 @@ def check_pickles(accounts: Accounts, suites: Sequence[Suite]) -> Iterator[Probl
         pickles[plain_uri(pickle["uri"])].append((line, accounts.scenarios.get(id)))
     for uri in pickles.keys() - stream.sources.keys():
         yield Problem(Code.SOURCE_MISSING, f"The stream has pickles of {uri}, but not its source.", pickles[uri][0][0])
-    compiled = {(file.uri, file.text): file.scenarios for suite in suites for file in suite.files}
+    compiled = {file: scenarios for suite in suites for file, scenarios in suite.compiled.items()}
     compiler = BoundedCompiler()
     for uri, (line, source) in stream.sources.items():
         if uri.endswith(".md"):

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tck.files.lines import read_lines
 from tck.judges.verify import Verification, judge_stream
 from tck.judges.verify_claims import required_tags
-from tck.judges.verify_sources import names_release
+from tck.judges.verify_sources import KnownSuite, names_release
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.verify_envelopes import envelopes_in, read_envelope
@@ -23,7 +23,7 @@ from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.ledger import releases
-from tck.suite.loading import OUR_SUITES, Suite, load_suite
+from tck.suite.loading import OUR_SUITES, load_suite
 
 if TYPE_CHECKING:
     from tck.operations.verify_schema import MessagesSchema
@@ -104,7 +104,7 @@ class _Verifier:
     def __init__(self, suites: Iterable[PathLike], require: Iterable[str], messages_schema: PathLike | None) -> None:
         self._required = required_tags([require] if isinstance(require, str) else require)
         folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
-        self._suites = [load_suite(os.fspath(folder)) for folder in folders]
+        self._suites = [KnownSuite.of(load_suite(os.fspath(folder))) for folder in folders]
         self._schema: MessagesSchema | None = None
         if messages_schema is not None:
             from tck.operations import verify_schema
@@ -145,14 +145,14 @@ class _Verifier:
         except TooLarge as error:
             raise SetupError(f"{so_far.stream_path}: {error}.") from None
 
-    def _suites_for(self, envelope: Envelope) -> Sequence[Suite]:
+    def _suites_for(self, envelope: Envelope) -> Sequence[KnownSuite]:
         """The installed suites are releases even where the ledger lags. They are slow to load, and seldom needed."""
         known = (*releases(), *(suite.release for suite in self._suites))
         suites = list(self._suites)
         for name in OUR_SUITES:
             if any(names_release(envelope.tck.spec_revision, release) for release in known):
                 break
-            suites.append(load_suite(name))
+            suites.append(KnownSuite.of(load_suite(name)))
             known = (suites[-1].release,)
         return suites
 

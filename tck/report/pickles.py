@@ -70,4 +70,7 @@ def _dangling(pickle: Any, nodes: Mapping[str, Node]) -> str | None:
     for step in pickle.get("steps") or ():
         references += zip(step["astNodeIds"], ("step", "row"), strict=False)
     references += ((tag["astNodeId"], "tag") for tag in pickle.get("tags") or () if tag.get("astNodeId"))
-    return next((f"{kind} {show(id)}" for id, kind in references if id not in nodes or nodes[id][0] != kind), None)
+    for id, kind in references:
+        if id not in nodes or nodes[id][0] != kind:
+            return f"{kind} {show(id)}"
+    return None

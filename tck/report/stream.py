@@ -26,7 +26,8 @@ class Message(NamedTuple):
     body: Any
 
 
-class Finished(NamedTuple):
+@dataclass(slots=True)
+class Finished:
     line: int
     status: Status
     message: str | None
