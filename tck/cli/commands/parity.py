@@ -2,7 +2,9 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import format_option, output_option
+from tck.cli.options import output_option
+
+_FORMATS = {".md": "markdown", ".json": "json", ".html": "html"}
 
 
 @click.command("parity")
@@ -10,9 +12,11 @@ from tck.cli.options import format_option, output_option
 @click.option("--plan", required=True, type=click.Path(), metavar="FILE", help="The population and rollouts, in TOML.")
 @click.option("--gold", type=click.Path(), metavar="FILE", help="A snapshot from --save, or a CSV file.")
 @click.option("--save", type=click.Path(dir_okay=False), metavar="FILE", help="Keep this run's answers as gold.")
-@format_option("text", "markdown", "json", "html")
+@click.option(
+    "--format", type=click.Choice(["text", *_FORMATS.values()]), help="Default: what the suffix of -o suggests, or text."
+)
 @output_option()
-def command(target: str, plan: str, gold: str | None, save: str | None, format: str, output: str | None) -> None:
+def command(target: str, plan: str, gold: str | None, save: str | None, format: str | None, output: str | None) -> None:
     """Say whether a rollout splits subjects as the gold one does.
 
     Vendors hash differently, so shares are compared, within their sampling error. The verdict is PASS (exit 0),
@@ -41,6 +45,7 @@ def command(target: str, plan: str, gold: str | None, save: str | None, format: 
             on_start=lambda size: progress.add(target, size),
             on_progress=lambda count: progress.advance(target, count),
         )
+    format = format or _FORMATS.get(Path(output or "").suffix.lower(), "text")
     if format == "html":
         from tck.render.parity.page import parity_page
 

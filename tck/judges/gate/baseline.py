@@ -116,13 +116,13 @@ def freeze(report: Report) -> Baseline:
 def _entry(report: Report, result: ScenarioResult) -> Entry:
     scenario = result.scenario
     outcome = _state(report, result)
-    steady = result.outcome.ran and outcome != "intermittent"
+    is_comparable = result.outcome.ran and outcome != "intermittent"
+    steady = [seen for seen in result.observations if is_comparable and not seen.incidental]
     types = {name.lower() for step in scenario.steps for name in _REQUESTED_TYPE.findall(step.text)}
-    if steady:
-        types |= {seen.request.type for seen in result.observations if isinstance(seen, Evaluation)}
+    types |= {seen.request.type for seen in steady if isinstance(seen, Evaluation)}
     return Entry(
         outcome=outcome,
-        observations=behaviour(result.observations) if steady else [],
+        observations=behaviour(steady),
         feature=scenario.uri.removesuffix(".feature"),
         tags=list(scenario.tags),
         spec=sorted(set(scenario.requirements)),

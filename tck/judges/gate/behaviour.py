@@ -22,7 +22,7 @@ _CALLS_WITH_STEADY_RESULTS = ("status", "track")
 
 def behaviour(observations: Iterable[Observation]) -> list[str]:
     lines = []
-    for line, repeats in groupby(_line(seen) for seen in observations if not seen.incidental):
+    for line, repeats in groupby(map(_line, observations)):
         count = sum(1 for _ in repeats)
         lines.append(line if count == 1 else f"{line} ({count} times)")
     rest = lines[_MAX_LINES:]

@@ -1,0 +1,66 @@
+"""python -m benchmarks.reports write|gate DIR
+
+Keeps reports/ in step with the example adoptions, whose reports are in DIR.
+"""
+
+from __future__ import annotations
+
+import argparse
+import shutil
+import sys
+from pathlib import Path
+
+from benchmarks.harness import ROOT
+from tck.cli.output import print_error, print_result
+from tck.judges.verdict import Verdict
+from tck.model.errors import Exit, SetupError
+from tck.operations.gate import gate, save_baseline
+from tck.operations.verify import find_envelopes
+from tck.render.gate import gate_document
+
+SAMPLES = ("in-memory", "ofrep")
+
+
+def write(reports: dict[str, Path], home: Path) -> Exit:
+    if absent := [name for name in SAMPLES if name not in reports]:
+        raise SetupError(f"There is no report of {absent[0]}, which is a sample.")
+    (home / "samples").mkdir(parents=True, exist_ok=True)
+    for name, report in reports.items():
+        save_baseline(report, home / "baselines" / report.name)
+        for file in (report, report.with_suffix(".ndjson")) if name in SAMPLES else ():
+            shutil.copyfile(file, home / "samples" / file.name)
+        print(f"froze {name}")
+    return Exit.HOLDS
+
+
+def gate_all(reports: dict[str, Path], home: Path) -> Exit:
+    baselines = {path.stem: path for path in (home / "baselines").glob("*.json")}
+    exits = []
+    for name in sorted(reports.keys() | baselines.keys()):
+        if name not in reports or name not in baselines:
+            print(f"{Verdict.UNTESTED} {name}: it has no {'baseline' if name in reports else 'report'}.")
+            exits.append(Verdict.UNTESTED.exit)
+            continue
+        result = gate(reports[name], baselines[name], home / "budget.toml")
+        print(f"{result.verdict} {name}")
+        if result.verdict is not Verdict.PASS:
+            print_result("text", lambda result=result: gate_document(result), dict)
+        exits.append(result.verdict.exit)
+    return Exit.worst(exits)
+
+
+def main(arguments: list[str], home: Path = ROOT / "reports") -> Exit:
+    actions = {"write": write, "gate": gate_all}
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.reports")
+    parser.add_argument("action", choices=actions)
+    parser.add_argument("folder", metavar="DIR", help="where `tck run` put the examples' reports")
+    options = parser.parse_args(arguments)
+    try:
+        return actions[options.action]({path.stem: path for path in find_envelopes([options.folder])}, home)
+    except SetupError as error:
+        print_error(error)
+        return Exit.UNUSABLE
+
+
+if __name__ == "__main__":
+    sys.exit(main(sys.argv[1:]))
