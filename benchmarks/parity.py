@@ -60,7 +60,10 @@ def figures() -> Iterator[Figure]:
                 file.writelines(f"user-{number},free\n" for number in range(size))
             return parity('file = "users.csv"', "--gold", counts)
 
-        for what, run in (("generated, on weights", lambda size: parity(f"size = {size}")), ("CSV, on counts", from_file)):
+        for what, run in (
+            ("generated, on weights", lambda size: parity(f"size = {size}")),
+            ("CSV, on counts", from_file),
+        ):
             large, small = run(1_000_000).megabytes, run(100_000).megabytes
             name = f"parity's memory for a million subjects against 100,000 ({what})"
             yield Figure(name, large / small, 1.5, f"{large:.0f} MB against {small:.0f} MB")

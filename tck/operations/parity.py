@@ -47,16 +47,16 @@ def parity(
     on_progress: Callable[[int], None] = lambda count: None,
 ) -> ParityResult:
     """`output` is where the caller will put the scorecard. It is only checked here, so that nothing is lost."""
+    plan = validated(Plan, read_toml(plan_path), plan_path)
+    flags_path, file = (plan_path.parent / name if name else None for name in (plan.flags, plan.population.file))
+    inputs = (Path(split_target(target)[0]), plan_path, gold_path, flags_path, file)
+    refuse_overwriting(save, *inputs)
+    refuse_overwriting(output, save, *inputs)
+    flags = read_flags(flags_path) if flags_path else None
+    population = survey(file) if file else Population(plan.population.size or 0)
+    gold = _read_gold(gold_path, plan, population) if gold_path else {}
+    on_start(population.size)
     with Worker(target) as worker:
-        plan = validated(Plan, read_toml(plan_path), plan_path)
-        flags_path, file = (plan_path.parent / name if name else None for name in (plan.flags, plan.population.file))
-        inputs = (Path(split_target(target)[0]), plan_path, gold_path, flags_path, file)
-        refuse_overwriting(save, *inputs)
-        refuse_overwriting(output, save, *inputs)
-        flags = read_flags(flags_path) if flags_path else None
-        population = survey(file) if file else Population(plan.population.size or 0)
-        gold = _read_gold(gold_path, plan, population) if gold_path else {}
-        on_start(population.size)
         trial, seeded = _try(worker, plan, population, flags, on_progress)
     notes = [*_gold_notes(gold_path, plan, gold)]
     if flags is not None and seeded is False:
@@ -96,6 +96,8 @@ def _gold_notes(path: Path | None, plan: Plan, gold: Mapping[str, Sample]) -> It
     for rollout in plan.rollout if path else ():
         if rollout.flag not in gold:
             yield f"{path} has nothing for the flag {show(rollout.flag)}."
+    if path and _is_json(path) and any(sample.answers is None for sample in gold.values()):
+        yield f"{path} is of other subjects, or of the same in another order, so only shares were compared."
 
 
 def _try(

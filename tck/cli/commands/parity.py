@@ -13,7 +13,9 @@ _FORMATS = {".md": "markdown", ".json": "json", ".html": "html"}
 @click.option("--gold", type=click.Path(), metavar="FILE", help="A snapshot from --save, or a CSV file.")
 @click.option("--save", type=click.Path(dir_okay=False), metavar="FILE", help="Keep this run's answers as gold.")
 @click.option(
-    "--format", type=click.Choice(["text", *_FORMATS.values()]), help="Default: what the suffix of -o suggests, or text."
+    "--format",
+    type=click.Choice(["text", *_FORMATS.values()]),
+    help="Default: what the suffix of -o suggests, or text.",
 )
 @output_option()
 def command(target: str, plan: str, gold: str | None, save: str | None, format: str | None, output: str | None) -> None:
