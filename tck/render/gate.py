@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
@@ -12,6 +12,7 @@ from tck.judges.gate.baseline import STATES, Baseline, Component, Entry
 from tck.judges.gate.budget import SWITCH_ON
 from tck.judges.gate.cases import Case, Change, Group
 from tck.judges.gate.judge import GateResult, Ruling
+from tck.judges.verdict import Verdict
 from tck.render.document import Block, Document, Heading, Items, Line, Table, Verbatim, counted, one_line
 from tck.render.verdict import verdict_line
 
@@ -28,6 +29,7 @@ _SLICE_PREFIXES = {"feature": "feature:", "requirement": "spec:", "type": "type:
 _HOW_TO_SWITCH_ON: Document = (Line("To switch the gate on, give --budget a file with:"), Verbatim(SWITCH_ON))
 # Beyond this many, a class of change is listed in the JSON only. Whatever counts against the budget is always named.
 _MAX_LISTED = 25
+_MAX_MESSAGE_LINES = 6
 
 
 def baseline_document(baseline: Baseline, path: Path) -> Document:
@@ -49,12 +51,12 @@ def gate_document(result: GateResult) -> Document:
         Line(f"Report: {_subject(result.candidate)}"),
         *_declaration(result),
         Line("Cost: unmeasured, since step durations are no benchmark.", "quiet"),
-        *_cases(result.cases),
+        *_cases(result.cases, result.failures),
         *_breakdown(result.groups),
         Heading("Rules", 2),
         Table(("Rule", "Verdict", "Reason"), [(r.name, verdict_line(r.verdict), r.reason) for r in result.rulings]),
         *(_HOW_TO_SWITCH_ON if result.lacks_budget else ()),
-        verdict_line(result.verdict, next(r.reason for r in result.rulings if r.verdict is result.verdict)),
+        verdict_line(result.verdict, _summary(result)),
     ]
 
 
@@ -85,10 +87,18 @@ def gate_json(result: GateResult) -> dict[str, Any]:
                 "stepsDiffer": case.steps_differ,
                 "before": _side_json(case.before),
                 "after": _side_json(case.after),
+                "failure": result.failures.get(case.id),
             }
             for case in result.cases
         ],
     }
+
+
+def _summary(result: GateResult) -> str:
+    if result.verdict is Verdict.PASS:
+        return "Every rule holds."
+    deciding = next(ruling for ruling in result.rulings if ruling.verdict is result.verdict)
+    return f"{deciding.reason.removesuffix('.')} ({deciding.name})."
 
 
 def _ruling_json(ruling: Ruling) -> dict[str, Any]:
@@ -128,12 +138,12 @@ def _declaration(result: GateResult) -> Iterator[Block]:
             yield Line(f"{label}: {', '.join(sorted(tags))}")
 
 
-def _cases(cases: Sequence[Case]) -> Iterator[Block]:
+def _cases(cases: Sequence[Case], failures: Mapping[str, str]) -> Iterator[Block]:
     for change, title in _TITLES.items():
         if members := [case for case in cases if case.change is change]:
             listed = [case for n, case in enumerate(members) if n < _MAX_LISTED or case.counts]
             yield Heading(f"{title} ({len(members)})", 2)
-            yield Verbatim("\n".join(one_line(line) for case in listed for line in _case_lines(case)))
+            yield Verbatim("\n".join(one_line(line) for case in listed for line in _case_lines(case, failures)))
             if len(listed) < len(members):
                 yield Line(f"And {len(members) - len(listed)} more, which --format json lists.", "quiet")
     for outcome in ("intermittent", "not tested"):
@@ -142,7 +152,7 @@ def _cases(cases: Sequence[Case]) -> Iterator[Block]:
             yield Items(ids)
 
 
-def _case_lines(case: Case) -> Iterator[str]:
+def _case_lines(case: Case, failures: Mapping[str, str]) -> Iterator[str]:
     outcomes = " → ".join(dict.fromkeys(entry.outcome for entry in case.sides))
     yield f"{case.id}: {outcomes}" + (" (its steps differ, so it is not counted)" if case.steps_differ else "")
     if case.before and case.after and case.before.ran and case.after.ran:
@@ -151,6 +161,8 @@ def _case_lines(case: Case) -> Iterator[str]:
             if kind != "equal":
                 yield from (f"  - {line}" for line in before[start:end])
                 yield from (f"  + {line}" for line in after[new_start:new_end])
+    if case.change is Change.REGRESSED:
+        yield from (f"    {line}" for line in failures.get(case.id, "").splitlines()[:_MAX_MESSAGE_LINES])
 
 
 def _breakdown(groups: Sequence[Group]) -> Iterator[Block]:

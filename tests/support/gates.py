@@ -13,6 +13,7 @@ from tck.judges.parity.scorecard import Trial
 from tck.model.sample import Sample
 
 from support import ROOT, Finished
+from support.reports import Forgery, real_report_path
 
 
 def invoke(*arguments):
@@ -26,6 +27,43 @@ def conforming(data, schema):
     schema = json.loads((ROOT / f"schemas/{schema}.schema.json").read_text(encoding="utf-8"))
     jsonschema.validate(data, schema, jsonschema.Draft202012Validator)
     return data
+
+
+def budget(*rules):
+    tables = (f'[[rule]]\nslice = "{slice}"\nmax_regressions = {most}\n' for slice, most in rules)
+    return "calibrated = true\n" + "".join(tables)
+
+
+STRICT = budget(("all", 0))
+
+
+def gate_in(tmp_path):
+    """A function that gates one report against the baseline of another. Each is a path, a Forgery, or None
+    for the reference's."""
+
+    def run(report=None, budget=STRICT, *options, before=None, suites=()):
+        paths = [
+            side.save(tmp_path / name) if isinstance(side, Forgery) else side or real_report_path()
+            for name, side in (("before", before), ("after", report))
+        ]
+        known = [argument for suite in suites for argument in ("--suite", suite)]
+        frozen = invoke("baseline", paths[0], "-o", tmp_path / "baseline.json", *known)
+        assert frozen.code == 0, frozen
+        if budget is not None:
+            (tmp_path / "budget.toml").write_bytes(budget.encode() if isinstance(budget, str) else budget)
+            known += ["--budget", tmp_path / "budget.toml"]
+        options = options or ("--format", "json")
+        return invoke("gate", paths[1], "--baseline", tmp_path / "baseline.json", *known, *options)
+
+    return run
+
+
+def verdicts(finished):
+    return {rule["name"]: rule["verdict"] for rule in conforming(finished.json, "gate")["rules"]}
+
+
+def changes(finished):
+    return {case["id"]: case["change"] for case in finished.json["cases"] if case["change"] != "unchanged"}
 
 
 def served(errors=0, **counts):

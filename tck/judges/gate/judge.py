@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tck.judges.gate.baseline import Baseline, Manifest, freeze
@@ -27,11 +27,14 @@ class Ruling:
 
 @dataclass(frozen=True)
 class GateResult:
+    """`failures` are the report's own words for its failed scenarios, by id."""
+
     baseline: Baseline
     candidate: Baseline
     rulings: Sequence[Ruling]
     cases: Sequence[Case]
     groups: Sequence[Group]
+    failures: Mapping[str, str]
 
     @property
     def verdict(self) -> Verdict:
@@ -65,7 +68,8 @@ def judge_gate(
         *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
     ]
     rulings += [Ruling(name, Verdict.INCONCLUSIVE, reason) for name, reason in obstacles]
-    return GateResult(baseline, candidate, rulings, cases, break_down(cases))
+    failures = {result.id: result.message for result in report.results if result.outcome.is_failure and result.message}
+    return GateResult(baseline, candidate, rulings, cases, break_down(cases), failures)
 
 
 def _why_off(budget: Budget | None) -> str | None:
