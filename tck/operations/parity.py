@@ -67,6 +67,9 @@ def parity(
     elif save:
         notes.append(f"{save} was not written: a run that is incomplete, or resolved nothing, cannot be gold.")
         save = None
+    if gold_path and not gold:
+        # It is the wrong file, and the weights must not pass in its name.
+        gold = {rollout.flag: Sample({}) for rollout in plan.rollout}
     return ParityResult(judge_parity(plan.rollout, trial, gold), save, tuple(notes))
 
 

@@ -147,6 +147,12 @@ def test_gold_by_subject_is_matched_by_key(parity, tmp_path):
     assert checks(finished)["changed"]["reason"].startswith("5 of the 490 subjects")
 
 
+def test_gold_for_none_of_the_flags_is_untested_though_the_weights_hold(parity, tmp_path):
+    write(tmp_path / "gold.csv", "flag,value,count\nother,on,1000\n")
+    finished = parity(PLAN + WEIGHTS, "--gold", "gold.csv")
+    assert finished.code == 3 and 'gold.csv has nothing for the flag "f"' in finished.out
+
+
 def test_files_as_windows_saves_them_give_the_same_scorecard(parity, tmp_path):
     write(tmp_path / "a.csv", "flag,value,count\nf,off,90000\nf,on,10000\n")
     messy = "Gold, May;;\r\n\r\n Count ;FLAG;Value\r\n90.000;f;off\r\n10 000;f;on\r\n7;other;x\r\n"

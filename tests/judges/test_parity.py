@@ -141,7 +141,7 @@ def test_the_size_that_would_do_does(share, size, gold_size):
     [
         (served(off=9000, on=1000), None, None, "no gold for this flag, and no weights"),
         (served(10_000), None, NINETY_TEN, "The flag never resolved (10,000 GENERAL)"),
-        (served(off=9000, on=1000), served(10_000), None, "it never resolved in gold"),
+        (served(off=9000, on=1000), served(10_000), None, "no subject has a value for it in gold"),
     ],
 )
 def test_what_was_not_compared_is_untested(sample, gold, weights, reason):

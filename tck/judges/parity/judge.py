@@ -56,7 +56,7 @@ def _split(rollout: Rollout, sample: Sample, gold: Sample | None) -> Iterator[Ch
         yield from checks
         yield _displaced(rollout, checks, sample.resolved, gold_size)
     else:
-        why = "it never resolved in gold" if gold else "there is no gold for this flag, and no weights"
+        why = "no subject has a value for it in gold" if gold else "there is no gold for this flag, and no weights"
         for label in sorted(shares, key=lambda label: (-shares[label], label)):
             reason = f"{percent(shares[label])}, with nothing to compare: {why}."
             yield Check("share", Verdict.UNTESTED, reason, shares[label], label=label)
