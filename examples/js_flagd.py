@@ -14,6 +14,11 @@ ENDLESS_RETRIES = KnownDeviation(
     "After a failed start it goes on retrying when it is closed",
     scenarios=["extended/shutdown/shutdown-ends-the-retries-of-a-failed-start"],
 )
+RETRIES_AFTER_AN_OUTAGE = KnownDeviation(
+    "If it has noticed an outage, it goes on retrying when it is closed",
+    scenarios=["extended/shutdown/shutdown-does-not-wait-for-an-outage-to-end"],
+    intermittent=True,
+)
 ENDLESS_START = KnownDeviation(
     "Once connected, initialisation waits for the first message as long as the stream lasts",
     scenarios=["extended/faults/a-start-against-a-faulty-backend-ends-and-recovers/nothing_at_all"],
@@ -29,6 +34,7 @@ js_flagd_rpc = Adoption(
     known_deviations=[
         SHARED_STRUCTURE,
         ENDLESS_RETRIES,
+        RETRIES_AFTER_AN_OUTAGE,
         ENDLESS_START,
         KnownDeviation(
             "The cache ignores the requested type",
@@ -58,5 +64,5 @@ js_flagd_in_process = Adoption(
     provider=Driver.node("javascript/flagd.mjs", env={"RESOLVER": "in-process"}),
     timeouts=TIMEOUTS,
     capabilities=CAPABILITIES,
-    known_deviations=[SHARED_STRUCTURE, ENDLESS_RETRIES, ENDLESS_START],
+    known_deviations=[SHARED_STRUCTURE, ENDLESS_RETRIES, RETRIES_AFTER_AN_OUTAGE, ENDLESS_START],
 )

@@ -205,6 +205,13 @@ def test_only_what_the_provider_started_and_left_is_a_leak(tmp_path):
         assert subject.leaks(30).result == []
 
 
+def test_a_retry_loop_is_a_leak_also_between_two_of_its_timers(tmp_path):
+    members = "async onClose() { const again = () => setImmediate(() => setTimeout(again)); again(); }"
+    with started(node_provider(tmp_path, members), tmp_path) as subject:
+        subject.shutdown()
+        assert all("timer" in subject.leaks(0.01).result for _ in range(20))
+
+
 def test_an_error_of_a_released_providers_does_not_fail_the_next(tmp_path):
     members = """
     async onClose() {

@@ -18,8 +18,8 @@ export async function loadAdoption(path) {
   // The API is one global object, whether the module imported the SDK or required it.
   const sdk = await imported(SDK, () => createRequire(path)(sdkPath));
   const sdkVersion = packageHolding(sdkPath)?.version ?? "unknown";
-  if (typeof sdk.OpenFeature?.getProvider !== "function") {
-    throw new SetupError(`${SDK} ${sdkVersion} is too old.`, { hint: "The driver needs 1.16 or later." });
+  if (!sdk.OpenFeature?.getClient?.().providerStatus) {
+    throw new SetupError(`${SDK} ${sdkVersion} is too old.`, { hint: "The driver needs 1.13 or later." });
   }
   // CommonJS arrives whole as the default export.
   const members = { ...module, ...(module.default?.default || module.default?.seed ? module.default : {}) };

@@ -111,7 +111,9 @@ export class Held {
   }
 
   get #isBound() {
-    return this.sdk.OpenFeature.getProvider(DOMAIN) === this.#standIn;
+    const api = this.sdk.OpenFeature;
+    // Older releases have it only under the second name.
+    return (api.getProvider ?? api.getProviderForClient).call(api, DOMAIN) === this.#standIn;
   }
 }
 

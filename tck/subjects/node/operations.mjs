@@ -25,6 +25,7 @@ export function operations({ path, sdk, sdkVersion, factory, exports }, hello) {
       version: PROTOCOL_VERSION,
       language: "javascript",
       sdk: { name: SDK, version: sdkVersion },
+      inexpressible: sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${SDK} ${sdkVersion} cannot track` },
       exports: Object.keys(exports),
     }),
     echo: ({ value }) => encode(decode(value)),

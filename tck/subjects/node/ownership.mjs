@@ -5,6 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 
 const NAMES = {
   Timeout: "timer",
+  Immediate: "timer",
   TCPWRAP: "TCP connection",
   TCPSERVERWRAP: "TCP server",
   PIPEWRAP: "pipe",
@@ -16,6 +17,7 @@ const NAMES = {
   WORKER: "worker thread",
 };
 const POLL_MS = 5;
+const LOOKS = 4;
 
 const owners = new AsyncLocalStorage();
 
@@ -56,10 +58,14 @@ export class Owner {
   // Only what would keep a process from ending. Node and its libraries keep shared pools and timers, unreferenced.
   async stillRunning(seconds) {
     const deadline = performance.now() + seconds * 1000;
-    const running = () => this.#started.filter(({ resource }) => !resource._destroyed && resource.hasRef?.());
-    while (running().length > 0 && performance.now() < deadline) await sleep(POLL_MS);
-    return running()
-      .map(({ type, resource }) => (resource._repeat ? "interval" : NAMES[type]))
-      .sort();
+    // One look could fall between two rounds of a retry loop.
+    for (let emptyLooks = 0; emptyLooks < LOOKS; await sleep(POLL_MS)) {
+      const running = this.#started.filter(({ resource }) => !resource._destroyed && resource.hasRef?.());
+      emptyLooks = running.length > 0 ? 0 : emptyLooks + 1;
+      if (running.length > 0 && performance.now() >= deadline) {
+        return running.map(({ type, resource }) => (resource._repeat ? "interval" : NAMES[type])).sort();
+      }
+    }
+    return [];
   }
 }
