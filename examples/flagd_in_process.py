@@ -3,7 +3,7 @@
 from openfeature.contrib.provider.flagd import FlagdProvider
 from openfeature.contrib.provider.flagd.config import ResolverType
 
-from tck import Adoption, Capability, KnownDeviation
+from tck import Adoption, Capability, KnownDeviation, Timeouts
 from tck.backends import Embedded
 
 
@@ -25,32 +25,48 @@ flagd_in_process = Adoption(
     name="flagd-in-process",
     backend=Embedded(),
     provider=provider,
-    capabilities={
-        Capability.CONFIGURATION_CHANGE,
-        Capability.DISABLED_FLAGS,
-        Capability.EVENTS,
-        Capability.FULLY_TYPED_VALUES,
-        Capability.LARGE_INTEGERS,
-        Capability.LIFECYCLE,
-        Capability.NUMERIC_COERCION,
-        Capability.OBJECT,
-        Capability.REINITIALIZATION,
-        Capability.STALE,
-        Capability.STANDARD_REASONS,
-        Capability.STRING_TYPING,
-        Capability.TARGETING,
-        Capability.UNAVAILABLE,
-        Capability.VARIANTS,
-    },
+    capabilities=Capability.declarable_except("@tracking"),
+    timeouts=Timeouts(event=4),
     known_deviations=[
         KnownDeviation(
-            "A boolean asked for as a float gives 1.0",
-            scenarios=["core/errors/the-wrong-type-is-a-mismatch/boolean-flag,Float,7.5"],
+            "A boolean asked for as a float gives 1.0 or 0.0",
+            scenarios=["core/errors/*/boolean-flag,Float,7.5", "extended/failures/*/boolean-zero-flag,Float,7.5"],
         ),
         KnownDeviation(
             "10.0 is refused as an integer",
             capability="@numeric-coercion",
             scenarios=["core/numbers/a-whole-number-converts/integral-float-flag,Integer"],
+        ),
+        KnownDeviation(
+            "A returned structure is the stored one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-a-returned-structure-*"],
+        ),
+        KnownDeviation(
+            "A change event precedes READY",
+            capability="@orderly-events",
+            scenarios=["extended/signals/a-healthy-start-*"],
+        ),
+        KnownDeviation(
+            "After a second initialisation it serves its old flags and hears no more",
+            capability="@reinitialization",
+            scenarios=["extended/updates/a-restarted-provider-*"],
+        ),
+        KnownDeviation(
+            "Shutdown does not cancel the grace period's timer, whose thread runs on",
+            capability="@clean-shutdown",
+            scenarios=["extended/shutdown/shutdown-ends-the-retries-*"],
+        ),
+        KnownDeviation(
+            "A shutdown in an outage that it has noticed leaves the same timer running",
+            capability="@clean-shutdown",
+            scenarios=["extended/shutdown/shutdown-does-not-wait-for-an-outage-to-end"],
+            intermittent=True,
+        ),
+        KnownDeviation(
+            "It does not emit ERROR itself when its start fails, or READY when it is restarted",
+            capability="@self-signalling",
+            scenarios=["extended/starting/it-emits-error-itself", "extended/starting/it-emits-ready-again-*"],
         ),
     ],
 )

@@ -3,7 +3,7 @@
 from openfeature.contrib.provider.flagd import FlagdProvider
 from openfeature.contrib.provider.flagd.config import ResolverType
 
-from tck import Adoption, Capability, KnownDeviation
+from tck import Adoption, Capability, KnownDeviation, Timeouts
 from tck.backends import Embedded
 
 
@@ -25,28 +25,57 @@ flagd_rpc = Adoption(
     name="flagd-rpc",
     backend=Embedded(),
     provider=provider,
-    capabilities={
-        Capability.CONFIGURATION_CHANGE,
-        Capability.DISABLED_FLAGS,
-        Capability.EVENTS,
-        Capability.FULLY_TYPED_VALUES,
-        Capability.LARGE_INTEGERS,
-        Capability.LIFECYCLE,
-        Capability.NUMERIC_COERCION,
-        Capability.OBJECT,
-        Capability.REINITIALIZATION,
-        Capability.STALE,
-        Capability.STANDARD_REASONS,
-        Capability.STRING_TYPING,
-        Capability.TARGETING,
-        Capability.UNAVAILABLE,
-        Capability.VARIANTS,
-    },
+    capabilities=Capability.declarable_except("@tracking"),
+    timeouts=Timeouts(event=4),
     known_deviations=[
+        KnownDeviation(
+            "The cache ignores the requested type",
+            scenarios=["extended/repetition/asking-as-one-type-*", "extended/repetition/a-number-converts-*"],
+        ),
+        KnownDeviation(
+            "The cache survives an outage, so a change during one is missed",
+            capability="@recovery",
+            scenarios=["extended/recovery/a-change-during-*"],
+        ),
+        KnownDeviation(
+            "The cache survives a broken stream, so a change before the reconnect is missed",
+            capability="@backend-faults",
+            scenarios=["extended/faults/one-bad-reply-*"],
+            intermittent=True,
+        ),
+        KnownDeviation(
+            "Flag metadata is dropped",
+            capability="@flag-metadata",
+            scenarios=["extended/flag-metadata/*-comes-with-*", "extended/updates/new-metadata-is-served"],
+        ),
+        KnownDeviation(
+            "A datetime attribute fails the evaluation",
+            capability="@context-attributes",
+            scenarios=["extended/attributes/*/a_datetime*"],
+        ),
+        KnownDeviation(
+            "A returned structure is the cached one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-*/*object*"],
+        ),
+        KnownDeviation(
+            "A flag's value cannot be a list: flagd's evaluation service has no way to carry one",
+            capability="@nested-values",
+            scenarios=["*/list", "*/empty-list"],
+        ),
         KnownDeviation(
             "A second initialisation leaves the channel closed",
             capability="@reinitialization",
-            scenarios=["core/lifecycle/the-provider-works-again-after-a-shutdown"],
+            scenarios=[
+                "core/lifecycle/the-provider-works-again-after-a-shutdown",
+                "extended/starting/the-provider-can-be-restarted-*",
+                "extended/updates/a-restarted-provider-*",
+            ],
+        ),
+        KnownDeviation(
+            "It does not emit ERROR itself when its start fails, or READY when it is restarted",
+            capability="@self-signalling",
+            scenarios=["extended/starting/it-emits-error-itself", "extended/starting/it-emits-ready-again-*"],
         ),
     ],
 )

@@ -50,20 +50,28 @@ launchdarkly = Adoption(
     context=EvaluationContext("provider-tck"),
     # Not @variants or @standard-reasons: it names a variant by its position, and has reasons of its own.
     # Not @events or @lifecycle: TestData bypasses the parts of the SDK that connect and that announce changes.
-    capabilities={
-        Capability.DISABLED_FLAGS,
-        Capability.FULLY_TYPED_VALUES,
-        Capability.LARGE_INTEGERS,
-        Capability.NUMERIC_COERCION,
-        Capability.OBJECT,
-        Capability.STRING_TYPING,
-        Capability.TARGETING,
-    },
+    # Not @flag-metadata: a LaunchDarkly flag has none.
+    capabilities=Capability.declarable_except(
+        "@variants", "@standard-reasons", "@events", "@lifecycle", "@flag-metadata"
+    ),
     known_deviations=[
+        KnownDeviation(
+            "It evaluates nothing without a targeting key, which the base context supplies here",
+        ),
         KnownDeviation(
             "0.5 asked for as an integer gives 0",
             capability="@numeric-coercion",
             scenarios=["core/numbers/a-fraction-is-not-an-integer"],
+        ),
+        KnownDeviation(
+            "A returned structure is the stored one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-a-returned-structure-*"],
+        ),
+        KnownDeviation(
+            "A second shutdown closes the SDK's client again, which raises on its TestData source",
+            capability="@clean-shutdown",
+            scenarios=["extended/shutdown/shutting-down-again-does-nothing"],
         ),
     ],
 )

@@ -18,25 +18,20 @@ ofrep_fast_feature = Adoption(
     ),
     provider=lambda endpoint: OFREPProvider(endpoint.url("ofrep")),
     # Not @disabled-flags: this server serves a disabled flag's own value, which is no fault of the provider's.
-    capabilities={
-        Capability.FULLY_TYPED_VALUES,
-        Capability.LARGE_INTEGERS,
-        Capability.NUMERIC_COERCION,
-        Capability.OBJECT,
-        Capability.STANDARD_REASONS,
-        Capability.STRING_TYPING,
-        Capability.TARGETING,
-        Capability.VARIANTS,
-    },
+    capabilities=Capability.declarable_except("@disabled-flags", "@events", "@lifecycle", "@tracking"),
     known_deviations=[
         KnownDeviation(
             "True is accepted as an integer",
-            scenarios=["core/errors/the-wrong-type-is-a-mismatch/boolean-flag,Integer,7"],
+            scenarios=["core/errors/*/boolean-flag,Integer,7", "extended/failures/*/boolean*-flag,Integer,7"],
         ),
         KnownDeviation(
             "10.0 is refused as an integer, and 10 as a float",
             capability="@numeric-coercion",
-            scenarios=["core/numbers/a-whole-number-converts/*"],
+            scenarios=[
+                "core/numbers/a-whole-number-converts",
+                "extended/failures/zero-and-a-large-integer-convert-too",
+                "extended/repetition/a-number-converts-*",
+            ],
         ),
     ],
 )

@@ -81,7 +81,8 @@ def answer_is_like_the_remembered(session: Session) -> None:
         if field == "metadata" and isinstance(expected, dict) and isinstance(observed, dict):
             expected, observed = sorted(expected), sorted(observed)  # A provider may add times and ids of its own.
         name = field.replace("_", " ")
-        expect(now, same(expected, observed), f"{name} {show(expected)}, as before", f"{name} {show(observed)}")
+        shown = f"metadata {show(observed)}" if field == "metadata" else None
+        expect(now, same(expected, observed), f"{name} {show(expected)}, as it gave earlier in the scenario", shown)
 
 
 @check("these should each be right, asked in turn {manner}", "these should each be right, asked in turn directly")

@@ -46,6 +46,11 @@ def error_code_is_not(session: Session, code: str) -> None:
     expect(session.evaluation, session.evaluation.error_code != code, f"no error, or one other than {code}")
 
 
+@check('the error-code should be "{}" if there is one', 'the error-code should be "PARSE_ERROR" if there is one')
+def error_code_is_or_absent(session: Session, code: str) -> None:
+    expect(session.evaluation, session.evaluation.error_code in (None, code), f"no error, or error {code}")
+
+
 @check("the error message should be text or absent")
 def error_message_is_text(session: Session) -> None:
     message = session.evaluation.error_message

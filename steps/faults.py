@@ -12,6 +12,7 @@ _FAULTS = {
     "nothing at all": Fault("stall"),
     "a broken body": Fault("broken-body"),
     "unknown fields": Fault("unknown-fields"),
+    "an error code alone": Fault("bare-error"),
     "no optional fields": Fault("omit-optional"),
     "no variant": Fault("omit-optional", member="variant"),
     "no metadata": Fault("omit-optional", member="metadata"),
@@ -25,7 +26,7 @@ _MAX_REQUESTS_A_SECOND = 200
 @step("the backend answers with {}", "the backend answers with status 500")
 def inject(session: Session, what: str) -> None:
     """One of "status N" with an HTML page, "nothing at all", "a broken body", "unknown fields", "no optional fields",
-    "no variant", "no metadata", "no error details" or "no value"."""
+    "no variant", "no metadata", "no error details", "no value" or "an error code alone"."""
     word, _, status = what.partition(" ")
     if word == "status" and status.isdecimal() and 400 <= int(status) <= 599:
         session.control.inject(Fault("status", int(status)))

@@ -30,6 +30,16 @@ Feature: A backend that misbehaves
     When the flag was evaluated with details
     Then the answer should be right or the code default
 
+  Scenario: An error without details keeps its code
+    Spec: 2.2.7
+    Quality: the details are optional, and the code is what an application acts on.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the backend answers with an error code alone
+    Then the answer should be right or an error, asked with details
+    And the error-code should be "PARSE_ERROR" if there is one
+
   Scenario Outline: An error page is the backend's failure, and passes
     Spec: 2.2.7
     Quality: PARSE_ERROR would send people looking for a broken flag, when it is the server or the credentials.

@@ -8,7 +8,6 @@ from pathlib import Path
 from typing import TypeVar
 
 from tck.backends.base import Backend
-from tck.backends.proxies import bypass_proxies
 from tck.model.capabilities import Need
 from tck.model.endpoint import Endpoint, PortKey
 from tck.model.errors import Hang, SetupError
@@ -39,7 +38,6 @@ class Control:
         if backend.control_api == "http":
             self._limit = self._startup_limit = self._startup_limit + _GRACE_SECONDS
         backend._folder, backend._timeout_scale = folder, scale
-        bypass_proxies(backend.host)
 
     @property
     def abilities(self) -> set[Need]:

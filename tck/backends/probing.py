@@ -10,8 +10,9 @@ from dataclasses import replace
 from typing import Any
 
 from tck.backends.client import NoAnswer
-from tck.backends.protocol import UPLOADED_CONFIGURATION, canonical_flags
+from tck.backends.protocol import UPLOADED_CONFIGURATION
 from tck.backends.testbed import Testbed
+from tck.files.shipped import canonical_flags
 from tck.model.flags import CHANGING_FLAG, Flag
 from tck.model.moments import RESTART_SECONDS, UPLOADED_VALUE, Moment
 

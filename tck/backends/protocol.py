@@ -3,10 +3,6 @@
 from __future__ import annotations
 
 import importlib.util
-import json
-from importlib.resources import files
-
-from tck.model.flags import FlagSet
 
 CONTROL = "control"
 OFREP = "ofrep"
@@ -18,10 +14,6 @@ UPLOADED_CONFIGURATION = "uploaded"
 ADDITIONS = ("flags", "fault", "traffic")
 
 PORTS_LINE = "Listening on "
-
-
-def canonical_flags() -> FlagSet:
-    return FlagSet.from_flagd(json.loads(files("tck.features").joinpath("flags/canonical.json").read_bytes()))
 
 
 def has_flagd_extra() -> bool:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Literal
 
-FaultKind = Literal["status", "stall", "broken-body", "omit-optional", "unknown-fields"]
+FaultKind = Literal["status", "stall", "broken-body", "omit-optional", "unknown-fields", "bare-error"]
 OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
 
 

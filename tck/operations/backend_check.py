@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from tck.backends.protocol import canonical_flags
+from tck.files.shipped import canonical_flags
 from tck.judges.backend_check import BackendVerdict, judge_backend
 from tck.model.errors import Exit, SetupError
 from tck.model.moments import Evidence

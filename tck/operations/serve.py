@@ -6,11 +6,12 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-from tck.backends.protocol import FLAGD_PORTS, canonical_flags, has_flagd_extra
+from tck.backends.protocol import FLAGD_PORTS, has_flagd_extra
 from tck.backends.proxies import is_loopback
 from tck.backends.server import serving
 from tck.backends.server.catalog import Catalog
 from tck.files.documents import read_flags
+from tck.files.shipped import canonical_flags
 from tck.model.errors import SetupError
 
 

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from typing import Any
 
 from tck.backends.probing import Probe
-from tck.backends.protocol import canonical_flags
 from tck.backends.testbed import Testbed
+from tck.files.shipped import canonical_flags
 from tck.model.errors import ProviderFault, SetupError
 from tck.model.flags import CHANGING_FLAG, MISSING_FLAG, Flag
 from tck.model.moments import Evidence

@@ -6,6 +6,7 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 
+from tck.files.shipped import canonical_flags
 from tck.model.answers import NO_ANSWER, Answer
 from tck.model.capabilities import Need
 from tck.model.captures import Reply
@@ -71,7 +72,7 @@ class Interview:
         if not control.backend._is_managed:
             return
         if flags is None or Need.FLAGS not in control.abilities:
-            canonical = _canonical_flags()
+            canonical = canonical_flags()
             if flags is not None and any(canonical.get(key) != flag for key, flag in flags.items()):
                 hint = "Use a backend that seeds the flags it is given, or load them yourself and use Unmanaged()."
                 raise Obstacle("cannot-seed", SetupError("The backend serves only the canonical flags.", hint))
@@ -159,9 +160,3 @@ def _batched(positions: Sequence[int]) -> Iterator[Sequence[int]]:
         start += size
         is_quick = time.monotonic() - began < _SECONDS_FOR_A_BATCH
         size = min(size * 2, _LARGEST_BATCH) if is_quick else max(size // 2, 1)
-
-
-def _canonical_flags() -> FlagSet:
-    from tck.suite.loading import load_suite
-
-    return load_suite("core").flags

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from tck.backends.base import Backend
 from tck.backends.control import Control
+from tck.backends.proxies import bypass_proxies
 from tck.model.adoption import Adoption
 from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.driver import Driver
@@ -44,6 +45,7 @@ class Stack:
         self._is_open = False
         try:
             backend = _checked_backend(adoption.backend)
+            bypass_proxies(backend.host)  # Before a driver starts, which inherits the variables.
             if isinstance(adoption.provider, Driver) or isinstance(adoption.unavailable_provider, Driver):
                 self.subject, self.control = self._behind_a_driver(backend)
             else:

@@ -6,13 +6,11 @@ import functools
 import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from pathlib import Path
 
-import tck.features
 from tck.files.documents import read_json, to_json
+from tck.files.shipped import FEATURES
 from tck.files.text import normalised, write_whole
 
-FEATURES = Path(tck.features.__file__).parent
 LEDGER = FEATURES / "ledger.json"
 OFFICIAL = "official"
 

@@ -7,16 +7,17 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from tck.files.documents import read_flags
+from tck.files.shipped import CANONICAL_FLAGS, FEATURES, canonical_flags
 from tck.model.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Selection
 from tck.model.errors import SetupError, suggest
 from tck.model.flags import FlagSet
-from tck.suite.ledger import FEATURES, OFFICIAL, Release, releases, source_hash
+from tck.suite.ledger import OFFICIAL, Release, releases, source_hash
 from tck.suite.parsing import FeatureFile, read_feature
 from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
 
 OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
 _ASSETS_IN_SPEC = "specification/assets/provider-tck"
-_CANONICAL_FLAGS, _EXTENDED_FLAGS = FEATURES / "flags/canonical.json", FEATURES / "flags/extended.json"
+_EXTENDED_FLAGS = FEATURES / "flags/extended.json"
 _FLAG_FILE = "flags/canonical-flags.json"
 
 
@@ -64,11 +65,6 @@ class Suite:
         return self.flags.with_flags(extra) if extra else self.flags
 
 
-@functools.cache
-def canonical_flags() -> FlagSet:
-    return read_flags(_CANONICAL_FLAGS)
-
-
 def load_suite(name: str) -> Suite:
     """`core`, `full`, or a folder in the official layout."""
     return _our_suite(name) if name in OUR_SUITES else _folder_suite(Path(name))
@@ -112,7 +108,7 @@ def _our_suite(name: str) -> Suite:
     files = tuple(file for origin in OUR_SUITES[name] for file in _read_folder(FEATURES / origin, origin))
     extra = read_flags(_EXTENDED_FLAGS) if name == "full" else FlagSet()
     release = _unnamed_release(name, files, canonical_flags().with_flags(extra.values()))
-    return Suite(release, files, canonical_flags(), extra, (_EXTENDED_FLAGS, _CANONICAL_FLAGS))
+    return Suite(release, files, canonical_flags(), extra, (_EXTENDED_FLAGS, CANONICAL_FLAGS))
 
 
 def _folder_suite(given: Path) -> Suite:

@@ -5,9 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tck.files.shipped import canonical_flags
 from tck.suite import loading
 from tck.suite.ledger import releases
-from tck.suite.loading import canonical_flags, load_suite
+from tck.suite.loading import load_suite
 from tck.suite.parsing import parse_feature
 
 from support.adoptions import TWO_FLAGS, suite_folder

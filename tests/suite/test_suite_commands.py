@@ -3,8 +3,9 @@ import json
 import jsonschema
 import pytest
 
+from tck.files.shipped import canonical_flags
 from tck.operations.suite import Scope, check_suite
-from tck.suite.loading import canonical_flags, load_suite
+from tck.suite.loading import load_suite
 
 from support import ROOT, tck, write
 from support.adoptions import TWO_FLAGS, suite_folder

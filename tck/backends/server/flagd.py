@@ -126,6 +126,8 @@ class Flagd:
         return self._state.fault is not None and self._state.fault.kind == kind
 
     def _resolve(self, messages: ModuleType, kind: str, data: bytes) -> bytes:
+        if self._is("bare-error"):
+            raise EvaluationError("PARSE_ERROR", "")
         if self._is("broken-body"):
             return _CUT_SHORT
         request = getattr(messages, f"Resolve{kind}Request").FromString(data)

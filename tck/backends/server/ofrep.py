@@ -45,6 +45,8 @@ class Ofrep:
             return _reply(_altered(_failure(key, error), fault), fault)
         if key is None:
             return self._bulk(request, context, fault)
+        if fault and fault.kind == "bare-error":
+            return _reply({"key": key, "errorCode": "PARSE_ERROR"}, fault)
         return _reply(_altered(_evaluation(self._state.catalog, key, context), fault), fault)
 
     def _bulk(self, request: web.Request, context: Body, fault: Fault | None) -> web.Response:

@@ -15,7 +15,7 @@ from tck.reference.connection import Connection, Reply
 from tck.reference.networked import Body, NetworkedProvider
 
 _FAULTS = "extended/faults"
-_OPTIONAL = (f"{_FAULTS}/what-is-optional-*", f"{_FAULTS}/a-reply-without-*")
+_OPTIONAL = (f"{_FAULTS}/what-is-optional-*", f"{_FAULTS}/*-without-*")
 
 
 class _Needing(NetworkedProvider):
