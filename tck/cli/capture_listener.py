@@ -6,6 +6,7 @@ from tck.cli.output import print_error
 from tck.cli.progress import Progress
 from tck.model.errors import SetupError
 from tck.operations.capture import Listener
+from tck.render.document import counted
 
 
 class CaptureListener(Listener):
@@ -25,7 +26,7 @@ class CaptureListener(Listener):
 
     def started(self, stack: str, cases: int) -> None:
         self._progress.add(stack, cases)
-        self._progress.note(f"{stack}: {cases:,} cases to go")
+        self._progress.note(f"{stack}: {counted(cases, 'case')} to go")
 
     def advanced(self, stack: str, cases: int) -> None:
         self._progress.advance(stack, cases)

@@ -17,7 +17,7 @@ OBSTACLES = {
     "backend-failed": "has a backend that failed",
     "flag-not-served": "has a backend that lists the flag in missing_flags",
     "targeting-not-served": "does not evaluate JSONLogic, and the flag's targeting is more than a list of equalities",
-    "cut-short": "was cut short by a crash or by repeated hangs",
+    "cut-short": "was cut short by a crash or by hangs",
 }
 
 

@@ -24,6 +24,7 @@ Batch = tuple[Sequence[int], list[Reply]]
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 2048
 _SECONDS_FOR_A_BATCH = 0.25
+_SECONDS_BETWEEN_POLLS = 0.05
 _MAX_HANGS = 3
 
 # Only a stack that evaluates JSONLogic says "yes". One that is given `rules` alone sees none, and says "no".
@@ -49,6 +50,7 @@ class Interview:
         self._replies = Replies(flags, host.scrubber, stack.base_context)
         self._session: Session | None = None
         self._hangs = 0
+        self._ready_by = 0.0
 
     def batches(self) -> Iterator[Batch]:
         """Raises Obstacle, and what came before it is sound."""
@@ -86,11 +88,11 @@ class Interview:
         if raised := session.register().raised:
             raise SetupError(f"The provider's initialisation raised {raised}")
         seconds = self._stack.timeouts.ready
-        deadline = time.monotonic() + seconds
+        self._ready_by = time.monotonic() + seconds
         while (status := session.subject.status()) != "ready":
-            if status == "fatal" or time.monotonic() > deadline:
+            if status == "fatal" or time.monotonic() > self._ready_by:
                 raise SetupError(f"The provider is {status}, and was not ready within {seconds:g} s.")
-            time.sleep(0.01)
+            time.sleep(_SECONDS_BETWEEN_POLLS)
 
     def _stop(self) -> None:
         session, self._session = self._session, None
@@ -113,7 +115,7 @@ class Interview:
         """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
         asks = [self._asks[position] for position in positions]
         try:
-            answers = self._evaluate(asks)
+            answers = self._once_ready(asks)
         except ProviderFault as fault:
             self._stack.control.confirm()
             if len(positions) == 1:
@@ -124,12 +126,32 @@ class Interview:
             with _blaming("cut-short"):
                 self._stop()
                 self._start()
-            for position in positions if len(positions) > 1 else ():
-                yield from self._ask([position])
+            if len(positions) > 1:
+                yield from self._one_by_one(positions, fault)
         else:
             if any(answer.backend_failure for answer in answers):
                 self._stack.control.confirm()
             yield positions, self._replies.to(asks, answers)
+
+    def _one_by_one(self, positions: Sequence[int], fault: ProviderFault) -> Iterator[Batch]:
+        hangs = self._hangs
+        for position in positions[:-1]:
+            yield from self._ask([position])
+        last = list(self._ask(positions[-1:]))
+        if self._hangs == hangs:  # The last case is held back, or a provider that hung would pass.
+            raise Obstacle("cut-short", SetupError(f"{fault}. It did not happen again, so no case is to blame."))
+        yield from last
+
+    def _once_ready(self, asks: Sequence[Ask]) -> list[Answer]:
+        """Some providers go on loading after their initialisation has returned, and say so only in their answers."""
+        answers = self._evaluate(asks)
+        while time.monotonic() < self._ready_by and (
+            early := [n for n, answer in enumerate(answers) if answer.error_code == "PROVIDER_NOT_READY"]
+        ):
+            time.sleep(_SECONDS_BETWEEN_POLLS)
+            for n, answer in zip(early, self._evaluate([asks[n] for n in early]), strict=True):
+                answers[n] = answer
+        return answers
 
     def _evaluate(self, asks: Sequence[Ask]) -> list[Answer]:
         subject = self._stack.subject

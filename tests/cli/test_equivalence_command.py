@@ -11,10 +11,10 @@ from support.differences import case, conforming, fixture, flag, pasted
 
 EXAMPLE = EXAMPLES / "equivalence"
 STACKS = """
-    import os, time
+    import itertools, os, time
     from dataclasses import replace
     from openfeature.evaluation_context import EvaluationContext
-    from openfeature.exception import GeneralError
+    from openfeature.exception import GeneralError, ProviderNotReadyError
     from openfeature.flag_evaluation import FlagResolutionDetails
     from tck import Adoption, Flag, FlagSet, SetupError, Timeouts
     from tck.backends import Backend, InProcess, Unmanaged
@@ -49,6 +49,14 @@ STACKS = """
             time.sleep(0.01)
         return details
 
+    def hang_once(details, key, context, calls=itertools.count()):
+        return hang(details, "b", context) if next(calls) == 0 else details
+
+    def load_late(details, key, context, calls=itertools.count()):
+        if next(calls) < 3:
+            raise ProviderNotReadyError("still loading")
+        return details
+
     class Canonical(Backend):
         def ports(self):
             return {"none": 1}
@@ -68,6 +76,8 @@ STACKS = """
     echoing = stack("echoing", echo, secrets=["hunter2"], context=EvaluationContext(attributes={"region": "north-7"}))
     unready = stack("unready", start=fail)
     hanging = stack("hanging", hang, timeouts=Timeouts(call=1))
+    stumbling = stack("stumbling", hang_once, timeouts=Timeouts(call=1))
+    late = stack("late", load_late)
     crashing = stack("crashing", lambda *_: os._exit(7))
     canonical = stack("canonical", backend=Canonical())
     lacking = stack("lacking", backend=InProcess(missing_flags={"b": "no such type"}))
@@ -196,6 +206,7 @@ def test_a_flag_that_neither_side_resolves_is_unknown_unless_that_is_expected(pl
         ("unready", "not-ready"),
         ("cut_off", "not-ready"),
         ("crashing", "cut-short"),
+        ("stumbling", "cut-short"),
         ("canonical", "cannot-seed"),
         ("lacking", "flag-not-served"),
         ("collapsing", "backend-failed"),
@@ -227,6 +238,10 @@ def test_targeting_that_an_adoption_cannot_read_is_unknown(place):
 def test_an_unmanaged_backend_is_read_and_never_seeded(place):
     assert place.equivalence("good.json live").code == 1
     assert place.findings[0]["right"]["value"] == "live"
+
+
+def test_a_provider_that_is_still_loading_is_waited_for(place):
+    assert place.equivalence("good.json late").code == 0
 
 
 def test_a_hang_costs_only_its_own_case(place):
