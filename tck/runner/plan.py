@@ -62,9 +62,15 @@ class Plan:
         absent_suites = set(ORIGINS) - {scenario.origin for scenario in scenarios}
         matches = {pattern: [s.id for s in scenarios if s.is_named_by(pattern)] for pattern in deviation.scenarios}
         idle = [pattern for pattern, ids in matches.items() if not ids]
-        dormant = [pattern for pattern in idle if pattern.partition("/")[0] in absent_suites]
+        dormant = [pattern for pattern in idle if _names_a_suite_among(absent_suites, pattern)]
         ids = sorted({id for found in matches.values() for id in found})
         return Coverage(ids, dormant, [pattern for pattern in idle if pattern not in dormant])
+
+
+def _names_a_suite_among(origins: set[str], pattern: str) -> bool:
+    if (first := pattern.partition("/")[0]) in ORIGINS:
+        return first in origins
+    return any(s.origin in origins and s.is_named_by(pattern) for s in load_suite("full").scenarios)
 
 
 def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:

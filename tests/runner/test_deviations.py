@@ -14,7 +14,7 @@ class Provider(ReferenceProvider):
     [
         ('scenarios=["gherkin/two/string"]', False, 1, None),
         ('scenarios=["gherkin/two/string"]', True, 0, None),
-        ('scenarios=["gherkin/*/s*", "core/errors/*"]', True, 0, None),
+        ('scenarios=["gherkin/*/s*", "core/errors/*", "*/empty-list"]', True, 0, None),
         ("", True, 1, None),
         ('scenarios=["gherkin/two"]', True, 1, "gherkin/two/boolean, which now passes"),
         ('scenarios=["gherkin/two"], intermittent=True', True, 0, None),
