@@ -80,6 +80,7 @@ class _Reader:
         self._definitions = {key: digest_of(flag.to_flagd()) for key, flag in (self._flags or {}).items()}
         self._shared = self._flags and digest_of(self._flags.without(self._flags).to_flagd())
         self._known: dict[str, tuple[Question, str]] = {}
+        self._contexts: dict[str, tuple[dict[str, Any], str]] = {}
 
     def fixture(self, name: str) -> Fixture:
         listed = self._at("cases: ", _list, self._document.get("cases", []))
@@ -140,9 +141,16 @@ class _Reader:
             self._known[spelling] = question, self._digest(question)
         question, digest = self._known[spelling]
         if (context := data.get("context")) is not None:
-            check_context(context)
-            digest = digest_of(context, digest)
+            context, of_context = self._context(context)
+            digest += of_context
         return Case(str(id), question, context, digest, expects_default)
+
+    def _context(self, data: Any) -> tuple[dict[str, Any], str]:
+        """With its digest. Cases repeat their contexts, and equal ones become one object."""
+        if (spelling := repr(data)) not in self._contexts:
+            check_context(data)
+            self._contexts[spelling] = data, digest_of(data)
+        return self._contexts[spelling]
 
     def _crossed(self, cross: Any) -> list[Case]:
         refuse_unknown_keys(cross, frozenset({"flags", "contexts", *REMARKS}))

@@ -26,9 +26,9 @@ _LINES = (".ndjson", ".jsonl")
 _canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 
 
-def digest_of(value: Any, after: str = "") -> str:
+def digest_of(value: Any) -> str:
     """The order of keys does not count. True, 1 and 1.0 do."""
-    return hashlib.sha256((after + _canonical(value)).encode()).hexdigest()[:12]
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]
 
 
 def refuse_unknown_keys(data: Any, known: frozenset[str]) -> None:
