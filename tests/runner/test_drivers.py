@@ -123,6 +123,21 @@ def test_a_provider_that_kills_its_driver_fails_that_scenario_alone(tmp_path):
     assert failure.endswith("giving up, key [redacted]")
 
 
+def test_a_scenario_that_looks_at_what_is_left_running_gets_a_fresh_driver(tmp_path):
+    # The second provider in a process leaks, as if it shared a connection with the first.
+    members = "async onClose() { if (closed++) setInterval(() => {}, 1000); return super.onClose(); }"
+    leak_check = """
+@clean-shutdown
+Scenario: Nothing is left
+  Given a stable provider
+  When the provider is shut down
+  Then nothing that the provider started should be left running
+"""
+    conformance = target(tmp_path, js=node_provider(tmp_path, members, "let closed = 0;"))
+    done = tck("run", conformance, "--suite", small_suite(tmp_path, TWO_SCENARIOS + leak_check))
+    assert (done.code, "3 passed" in done.out) == (0, True)
+
+
 def test_a_driver_that_breaks_the_protocol_leaves_no_report(tmp_path):
     driver = tampered(tmp_path, 'if op == "evaluate": print("out of answers", file=sys.stderr); reply["result"] = []')
     suite = small_suite(tmp_path, TWO_SCENARIOS)
