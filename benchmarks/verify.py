@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import json
-import shutil
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
 import tck
-from benchmarks.harness import ROOT, TCK, Figure, process, side_by_side, timed
+from benchmarks.harness import TCK, Figure, process, side_by_side, timed
+from benchmarks.suites import copies_of_core
 
 COPIES = 100
 
@@ -40,13 +40,6 @@ def figures() -> Iterator[Figure]:
 
 
 def _large_report(suite: Path, folder: Path) -> Path:
-    """A real run of a suite of many copies. No two files are alike, so each has to be compiled."""
-    for feature in (ROOT / "features/core").glob("*.feature"):
-        for copy in range(COPIES):
-            path = suite / f"gherkin/{copy}/{feature.name}"
-            path.parent.mkdir(parents=True, exist_ok=True)
-            path.write_text(f"{feature.read_text(encoding='utf-8')}# Copy {copy}\n", encoding="utf-8")
-    (suite / "flags").mkdir()
-    shutil.copy(ROOT / "features/flags/canonical.json", suite / "flags/canonical-flags.json")
+    suite = copies_of_core(folder / "suite", COPIES)
     process(TCK, "run", "tck.reference:in_process", "--suite", suite, "--report-dir", folder)
     return next(folder.glob("*.json"))

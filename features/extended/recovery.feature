@@ -61,7 +61,8 @@ Feature: Outages
     Scenario: A change during a short outage is served after it
       Quality: what was cached before a reconnect can no longer be trusted.
 
-      Given the flag was modified
+      Given the flag was evaluated with details
+      And the flag was modified
       And the answer should be right in the end
       When the connection is lost
       And every change is undone
@@ -72,7 +73,8 @@ Feature: Outages
     Scenario: A change during an outage that was noticed is served after it
       Quality: what was cached before a reconnect can no longer be trusted.
 
-      Given the flag was modified
+      Given the flag was evaluated with details
+      And the flag was modified
       And the answer should be right in the end
       And a stale event handler
       When the connection is lost

@@ -5,6 +5,7 @@ from __future__ import annotations
 import hashlib
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
@@ -146,6 +147,7 @@ def _path_slug(uri: str) -> str:
 
 
 def _name_slug(name: str) -> str:
+    name = unicodedata.normalize("NFKC", name)  # Editors differ on how they store an accent or a space.
     slug = "-".join(re.findall(r"[a-z0-9]+", name.lower().replace("'", ""))) or "scenario"
     return slug if name.isascii() else f"{slug}+{digest(name, 6)}"
 

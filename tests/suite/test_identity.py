@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tck import SetupError
 from tck.files.shipped import canonical_flags
 from tck.suite import loading
 from tck.suite.ledger import releases
@@ -56,3 +57,16 @@ def test_a_folder_claims_a_releases_commit_only_with_its_files_and_its_flags(tmp
     flags = canonical_flags().to_flagd()
     flags["flags"]["integral-float-flag"]["variants"]["ten"] = 10
     assert load_suite(str(suite_folder(tmp_path, flags=flags))).revision.startswith("dir-")
+
+
+def test_an_unknown_tag_is_refused_on_our_own_scenarios_alone():
+    def suite_with_a_typo(name, uri):
+        return replace(
+            load_suite("core"),
+            release=replace(releases()[0], suite=name),
+            files=(parse_feature("@objct" + TWO_FLAGS, uri),),
+        )
+
+    loading.refuse_bad_tags(suite_with_a_typo("dir", "gherkin/f.feature"))
+    with pytest.raises(SetupError, match="Did you mean @object"):
+        loading.refuse_bad_tags(suite_with_a_typo("core", "core/f.feature"))
