@@ -13,8 +13,8 @@ from tck.backends.client import NoAnswer
 from tck.backends.protocol import UPLOADED_CONFIGURATION
 from tck.backends.testbed import Testbed
 from tck.files.shipped import canonical_flags
+from tck.model.backend_evidence import RESTART_SECONDS, UPLOADED_VALUE, Moment
 from tck.model.flags import CHANGING_FLAG, Flag
-from tck.model.moments import RESTART_SECONDS, UPLOADED_VALUE, Moment
 
 _CONNECT_SECONDS = 5
 _HANG_UP_SECONDS = 0.05

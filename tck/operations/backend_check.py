@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tck.files.shipped import canonical_flags
-from tck.judges.backend_check import BackendVerdict, judge_backend
+from tck.judges.backend_check.judge import BackendVerdict, judge_backend
+from tck.model.backend_evidence import Evidence
 from tck.model.errors import Exit, SetupError
-from tck.model.moments import Evidence
 from tck.runner.crew import Crew
 from tck.runner.supervisor import WorkerDied
 
@@ -46,8 +46,8 @@ def _check_adoptions(target: str) -> list[BackendVerdict]:
     with Crew() as crew:
         worker = crew.hire(target)
         try:
-            variables = worker.call("tck.runner.backend_check:variables")
-            found = [worker.call("tck.runner.backend_check:gather", variable=variable) for variable in variables]
+            variables = worker.call("tck.runner.jobs.backend_check:variables")
+            found = [worker.call("tck.runner.jobs.backend_check:gather", variable=variable) for variable in variables]
         except WorkerDied as death:
             raise SetupError(f"{target}: the worker {death.how}.", detail=death.output or None) from None
     return [

@@ -93,7 +93,7 @@ def refuse_output(folder: Path, fixtures: Path, option: str) -> None:
 
 def stacks_in(worker: Worker) -> list[LiveStack]:
     try:
-        names = worker.call("tck.runner.capture:check")
+        names = worker.call("tck.runner.jobs.capture:check")
     except WorkerDied as death:
         message = f"{worker.target} does not import: the worker {death.how}."
         raise SetupError(message, detail=death.output or None) from None
@@ -132,7 +132,7 @@ def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], lis
     with stack.worker or crew.hire(f"{stack.source}:{stack.variable}") as worker:
         try:
             worker.call(
-                "tck.runner.capture:capture",
+                "tck.runner.jobs.capture:capture",
                 follow,
                 variable=stack.variable,
                 fixtures=[f.for_worker() for f in fixtures],

@@ -10,7 +10,7 @@ from pathlib import Path
 from tck.files.allow_list import read_allow_list
 from tck.judges.difference.findings import SIDES
 from tck.judges.difference.reports import Comparison, compare_reports
-from tck.judges.verify import Verification
+from tck.judges.verify.judge import Verification
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.verify import open_report

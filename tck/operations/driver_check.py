@@ -28,7 +28,7 @@ def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverChe
     for target in dict.fromkeys(targets or argv[:1]):
         with Worker(target) as worker:
             try:
-                examined = worker.call("tck.runner.driver_check:examine", argv=argv)
+                examined = worker.call("tck.runner.jobs.driver_check:examine", argv=argv)
             except WorkerDied as death:
                 raise SetupError(f"{target}: the worker {death.how}.", detail=death.output or None) from None
         verdicts += [judge_driver(driver["name"], driver["probes"]) for driver in examined]

@@ -114,13 +114,13 @@ def _try(
         on_progress(count)
 
     try:
-        name = worker.call("tck.runner.parity:check")
+        name = worker.call("tck.runner.jobs.parity:check")
     except WorkerDied as death:
         message = f"{worker.target} does not import: the worker {death.how}."
         raise SetupError(message, detail=death.output or None) from None
     try:
         found: dict[str, Any] = worker.call(
-            "tck.runner.parity:evaluate",
+            "tck.runner.jobs.parity:evaluate",
             follow,
             population=asdict(population),
             requests=[Request(r.flag, r.type, r.typed(r.default)).to_json() for r in plan.rollout],

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 
 from tck.judges.matrix import Matrix, line_up
-from tck.judges.verify import Verification
+from tck.judges.verify.judge import Verification
 from tck.model.errors import Exit, SetupError
 from tck.operations.verify import PathLike, Unusable, verify_all
 

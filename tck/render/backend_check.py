@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tck.judges.backend_check import BackendVerdict
 from tck.judges.backend_check.findings import Finding, Verdict
+from tck.judges.backend_check.judge import BackendVerdict
 from tck.model.errors import Exit
 from tck.operations.backend_check import BackendCheck
 from tck.render.document import Block, Heading, Items, Line, Table, Tone

@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tck.judges.verify import Verification
+from tck.judges.verify.judge import Verification
 from tck.model.errors import Exit
 from tck.operations.verify import Unusable
 from tck.render.document import Block, Document, Heading, Items, Line, Tone, counted

@@ -6,8 +6,8 @@ from openfeature.contrib.provider.ofrep import OFREPProvider
 
 from tck.backends import Http
 from tck.backends.probing import Probe
-from tck.judges.backend_check import judge_backend
-from tck.model.moments import Evidence
+from tck.judges.backend_check.judge import judge_backend
+from tck.model.backend_evidence import Evidence
 
 from support import ROOT, tck, write
 from support.testbeds import CANONICAL, adoption, changing_value, opened

@@ -7,8 +7,8 @@ import os
 import pytest
 
 from tck.model.errors import SetupError
-from tck.operations import verify_results
 from tck.operations.verify import find_envelopes, open_report, verify
+from tck.operations.verify import results as results_file
 
 from support import official_messages_schema, write
 from support.reports import real_report, sha256
@@ -140,7 +140,7 @@ def test_a_missing_stream_and_a_pipe_are_refused_at_once(path, stream):
         (lambda data: data + b'{"a": NaN}', "NaN is not JSON"),
         (lambda data: data + b'{"a":' + b"[" * 100 + b"]" * 100 + b"}", "limit of 100 levels"),
         (lambda data: data + b"[" * 100_000, "limit of 100 levels"),
-        (lambda data: data + b" " * (verify_results.MAX_LINE + 1), "limit of 16 MB"),
+        (lambda data: data + b" " * (results_file.MAX_LINE + 1), "limit of 16 MB"),
         (lambda data: data + b"x\n" * 2000, "not one JSON value"),
     ],
 )
@@ -152,7 +152,7 @@ def test_an_unreadable_stream_is_refused_with_the_cause(spoil, words, path, stre
 
 
 def test_files_past_the_limits_are_refused_unread(path, stream):
-    os.truncate(stream, verify_results.MAX_STREAM + 1)
+    os.truncate(stream, results_file.MAX_STREAM + 1)
     with pytest.raises(SetupError, match="limit of 256 MB"):
         verify(path)
     os.truncate(path, 5 * 2**20)

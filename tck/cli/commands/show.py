@@ -6,12 +6,12 @@ from tck.cli.options import known_suites_option, output_option
 
 # Each format's file suffix, and the function that renders a Showing: as the file's text, or as a document.
 _FORMATS = {
-    "text": (".txt", "tck.render.show:show_document"),
-    "markdown": (".md", "tck.render.show:show_markdown"),
-    "json": (".json", "tck.render.show_json:show_json"),
-    "junit": (".xml", "tck.render.junit:to_junit"),
-    "html": (".html", "tck.render.html:to_html"),
-    "badge": (".svg", "tck.render.badge:to_badge"),
+    "text": (".txt", "tck.render.show.text:show_document"),
+    "markdown": (".md", "tck.render.show.text:show_markdown"),
+    "json": (".json", "tck.render.show.json:show_json"),
+    "junit": (".xml", "tck.render.show.junit:to_junit"),
+    "html": (".html", "tck.render.show.html:to_html"),
+    "badge": (".svg", "tck.render.show.badge:to_badge"),
 }
 
 
@@ -37,7 +37,7 @@ def command(
 
     from tck.cli.output import print_error, print_result, write_result
     from tck.operations.show import show
-    from tck.render.show import warnings
+    from tck.render.show.text import warnings
 
     showing = show(reports, suites=suites, results=results, output=output)
     format = format or _format_of(output or "")

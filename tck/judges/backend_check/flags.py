@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 
 from tck.judges.backend_check.findings import Finding, Verdict
+from tck.model.backend_evidence import Evidence
 from tck.model.flags import MISSING_FLAG, Flag, FlagSet
-from tck.model.moments import Evidence
 from tck.model.observations import Evaluation
 from tck.model.values import same, show
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Iterator
 
 from tck.judges.backend_check.findings import Finding, Verdict
+from tck.model.backend_evidence import RESTART_SECONDS, UPLOADED_VALUE, Evidence, Moment
 from tck.model.flags import CHANGING_FLAG
-from tck.model.moments import RESTART_SECONDS, UPLOADED_VALUE, Evidence, Moment
 from tck.model.values import show
 
 Objections = Iterator[tuple[Verdict, str]]

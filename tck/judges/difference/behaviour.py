@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 
-from tck.judges.difference.conduct import Act, Place, acts_of, failing_step, outcome_of
+from tck.judges.difference.acts import Act, Place, acts_of, failing_step, outcome_of
 from tck.judges.difference.findings import Entity, Finding, Side, Type, other
 from tck.judges.difference.rule import Rule, evidence
 from tck.report.report import ScenarioResult

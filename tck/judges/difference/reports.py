@@ -8,9 +8,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from tck.judges.difference import declarations, scenarios
+from tck.judges.difference.acts import acts_of, failing_step, outcome_of
 from tck.judges.difference.allowing import AllowList, Unused
 from tck.judges.difference.behaviour import Match, behaviour_findings, outcome_finding
-from tck.judges.difference.conduct import acts_of, failing_step, outcome_of
 from tck.judges.difference.findings import Category, Entity, Finding, Side, Verdict, in_order
 from tck.judges.difference.naming import discreetly_named
 from tck.judges.difference.pairing import pair

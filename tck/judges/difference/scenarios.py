@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tck.judges.difference.acts import outcome_of, unawaited_events
 from tck.judges.difference.behaviour import Match
-from tck.judges.difference.conduct import outcome_of, unawaited_events
 from tck.judges.difference.findings import SIDES, Finding, other
 from tck.judges.difference.leftovers import leftover_findings
 from tck.judges.difference.pairing import Group, Pairing

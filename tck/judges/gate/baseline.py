@@ -9,7 +9,7 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field
 
 from tck.judges.gate.behaviour import behaviour
-from tck.judges.settings import Settings
+from tck.judges.strict import StrictModel
 from tck.model.observations import Evaluation
 from tck.model.values import FLAG_TYPES, FlagType
 from tck.report.report import Report, ScenarioResult
@@ -25,7 +25,7 @@ _UNMEASURED = "Step durations are no benchmark: they include the backend, the su
 _REQUESTED_TYPE = re.compile(rf"\b({'|'.join(FLAG_TYPES)})-flag with key\b", re.IGNORECASE)
 
 
-class Component(Settings):
+class Component(StrictModel):
     name: str
     version: str | None = None
 
@@ -34,14 +34,14 @@ class Provider(Component):
     language: str
 
 
-class SuiteContent(Settings):
+class SuiteContent(StrictModel):
     """`digest` covers ids, steps, tags and flags. `flags` covers the flags alone."""
 
     digest: str
     flags: str
 
 
-class Manifest(Settings):
+class Manifest(StrictModel):
     provider: Provider
     configuration: str | None = None
     sdk: Component
@@ -50,12 +50,12 @@ class Manifest(Settings):
     declared: list[str]
 
 
-class Cost(Settings):
+class Cost(StrictModel):
     status: Literal["unmeasured"]
     reason: str
 
 
-class Entry(Settings):
+class Entry(StrictModel):
     outcome: State
     observations: list[str] = Field(default=[])
     feature: str
@@ -70,7 +70,7 @@ class Entry(Settings):
         return self.outcome in ("passed", "known deviation", "failed")
 
 
-class Baseline(Settings):
+class Baseline(StrictModel):
     version: Literal[1]
     manifest: Manifest
     cost: Cost

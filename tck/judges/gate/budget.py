@@ -9,7 +9,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tck.judges.gate.cases import Case, Dimension
-from tck.judges.settings import Settings
+from tck.judges.strict import StrictModel
 from tck.model.capabilities import DECLARABLE
 from tck.model.errors import SetupError, suggest
 from tck.model.values import FLAG_TYPES, show
@@ -19,12 +19,12 @@ SWITCH_ON = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'
 _SLICES = 'A slice is "all", "mandatory", a tag expression such as "@object", "feature:…", "spec:…" or "type:…".'
 
 
-class Rule(Settings):
+class Rule(StrictModel):
     slice: str
     max_regressions: Annotated[int, Field(ge=0)]
 
 
-class Budget(Settings):
+class Budget(StrictModel):
     calibrated: bool = False
     rule: list[Rule] = Field(default=[])
 

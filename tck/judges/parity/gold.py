@@ -10,19 +10,19 @@ from pydantic import Field, model_validator
 
 from tck.files.population import Population
 from tck.judges.parity.plan import Rollout
-from tck.judges.settings import Settings
+from tck.judges.strict import StrictModel
 from tck.model.sample import MAX_SUBJECTS, MAX_VALUES, NO_VALUE, Sample, label_of_json, unpack
 from tck.model.values import FlagType
 
 Count = Annotated[int, Field(ge=0, le=MAX_SUBJECTS)]
 
 
-class Served(Settings):
+class Served(StrictModel):
     value: Any
     count: Count
 
 
-class GoldFlag(Settings):
+class GoldFlag(StrictModel):
     type: FlagType
     values: Annotated[list[Served], Field(max_length=MAX_VALUES)]
     errors: dict[str, Count]
@@ -45,12 +45,12 @@ class GoldFlag(Settings):
         return Sample(counts, self.errors, self.answers if per_subject else None)
 
 
-class GoldSubjects(Settings):
+class GoldSubjects(StrictModel):
     size: Count
     digest: str
 
 
-class Snapshot(Settings):
+class Snapshot(StrictModel):
     version: Literal[1]
     source: str
     population: GoldSubjects

@@ -9,7 +9,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
-from tck.judges.settings import Settings
+from tck.judges.strict import StrictModel
 from tck.model.sample import MAX_SUBJECTS, MAX_VALUES, label_of
 from tck.model.values import FlagType, parse, show, snapshot, type_of
 
@@ -19,7 +19,7 @@ Name = Annotated[str, Field(min_length=1)]
 Figure = Literal["evaluated", "share", "displaced", "zero-weight", "resolved", "unstable", "changed"]
 
 
-class Subjects(Settings):
+class Subjects(StrictModel):
     size: Annotated[int, Field(ge=1, le=MAX_SUBJECTS)] | None = None
     file: Name | None = None
 
@@ -30,7 +30,7 @@ class Subjects(Settings):
         return self
 
 
-class Tolerance(Settings):
+class Tolerance(StrictModel):
     """With none of the other three, a band is `sigmas` standard deviations of the sampling error."""
 
     sigmas: Annotated[float, Field(ge=1, le=10)] = 4
@@ -47,7 +47,7 @@ class Tolerance(Settings):
         return self
 
 
-class Sentinel(Settings):
+class Sentinel(StrictModel):
     figure: Figure
     value: Any = None
     floor: Amount | None = None
@@ -68,7 +68,7 @@ class Sentinel(Settings):
         return self
 
 
-class Rollout(Settings):
+class Rollout(StrictModel):
     flag: Name
     type: FlagType
     default: Any
@@ -112,7 +112,7 @@ class Rollout(Settings):
         return value
 
 
-class Plan(Settings):
+class Plan(StrictModel):
     flags: Name | None = None
     population: Subjects
     rollout: Annotated[list[Rollout], Field(min_length=1)]

@@ -8,7 +8,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.operations.show import Showing, Shown, Standing
 from tck.render.document import one_line, shortened
-from tck.render.standing import suite_of
+from tck.render.show.standing import suite_of
 from tck.render.summary import count_of
 from tck.report.report import Outcome, tally
 

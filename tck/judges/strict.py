@@ -9,7 +9,7 @@ from pydantic import BaseModel, ConfigDict, model_validator
 from tck.model.errors import suggest
 
 
-class Settings(BaseModel):
+class StrictModel(BaseModel):
     """Nothing is converted, and an unknown key is an error, so that a typo cannot switch a rule off."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)

@@ -7,8 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tck.judges.verify_claims import check_declaration, check_gate, check_required, unexamined
-from tck.judges.verify_sources import KnownSuite, check_pickles, label_of, names_release, recognise
+from tck.judges.verify.claims import check_declaration, check_gate, check_required, unexamined
+from tck.judges.verify.sources import KnownSuite, check_pickles, label_of, names_release, recognise
 from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.errors import Exit
 from tck.report.accounting import Accounts

@@ -15,9 +15,9 @@ from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.driver import Driver
 from tck.model.errors import ProviderFault, SetupError
 from tck.model.timeouts import Timeouts
-from tck.runner.driver_probes import ALONE, WITH_A_PROVIDER
 from tck.runner.drivers import driver_subject
 from tck.runner.host import Host, timeout_scale
+from tck.runner.jobs.driver_probes import ALONE, WITH_A_PROVIDER
 from tck.runner.stack import Stack
 from tck.subjects.driver import results
 from tck.subjects.driver.conversation import BrokenProtocol, Conversation

@@ -16,7 +16,7 @@ from tck.model.observations import Call, Evaluation, Event, Observation
 from tck.model.values import show
 from tck.operations.show import Showing, Shown
 from tck.render.document import one_line, printable
-from tck.render.standing import cell_phrases, suite_of
+from tck.render.show.standing import cell_phrases, suite_of
 from tck.report.report import MANDATORY, ScenarioResult, StepResult
 from tck.suite.scenarios import EXTENSIONS, Scenario, Step
 

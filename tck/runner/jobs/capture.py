@@ -17,7 +17,7 @@ from tck.model.fixtures import Question, context_from, tabulated
 from tck.model.flags import FlagSet
 from tck.model.privacy import without_urls
 from tck.runner.host import Host
-from tck.runner.interview import Interview, Obstacle
+from tck.runner.jobs.interview import Interview, Obstacle
 from tck.runner.stack import Stack
 
 # Each may cost a whole time limit.

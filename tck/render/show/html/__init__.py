@@ -17,9 +17,10 @@ from markupsafe import Markup
 from tck.judges.matrix import Gap, State
 from tck.model.version import VERSION
 from tck.operations.show import Showing, Standing
-from tck.render import standing, summary
+from tck.render import summary
 from tck.render.document import counted, printable
-from tck.render.html.data import page_data, slug
+from tck.render.show import standing
+from tck.render.show.html.data import page_data, slug
 from tck.report.report import Outcome, tally
 
 _STYLES = ("page.css", "states.css", "report.css", "scenario.css", "matrix.css")

@@ -14,7 +14,7 @@ from tck.model.errors import AdoptionError, ProviderFault, SetupError
 from tck.model.flags import Flag, FlagSet
 from tck.model.observations import Context, Request
 from tck.runner.host import Host
-from tck.runner.replies import Ask, Replies
+from tck.runner.jobs.replies import Ask, Replies
 from tck.runner.stack import Stack
 from tck.session.session import Session
 from tck.subjects.python.bulk import BulkEvaluator

@@ -9,13 +9,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from tck.files.lines import read_lines
-from tck.judges.verify import Verification, judge_stream
-from tck.judges.verify_claims import required_tags
-from tck.judges.verify_sources import KnownSuite, names_release
+from tck.judges.verify.claims import required_tags
+from tck.judges.verify.judge import Verification, judge_stream
+from tck.judges.verify.sources import KnownSuite, names_release
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
-from tck.operations.verify_envelopes import envelopes_in, read_envelope
-from tck.operations.verify_results import ResultsFile, locate, opened
+from tck.operations.verify.envelopes import envelopes_in, read_envelope
+from tck.operations.verify.results import ResultsFile, locate, opened
 from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, Problems
@@ -26,7 +26,7 @@ from tck.suite.ledger import releases
 from tck.suite.loading import OUR_SUITES, load_suite
 
 if TYPE_CHECKING:
-    from tck.operations.verify_schema import MessagesSchema
+    from tck.operations.verify.messages_schema import MessagesSchema
 
 PathLike = str | os.PathLike[str]
 
@@ -107,9 +107,9 @@ class _Verifier:
         self._suites = [KnownSuite.of(load_suite(os.fspath(folder))) for folder in folders]
         self._schema: MessagesSchema | None = None
         if messages_schema is not None:
-            from tck.operations import verify_schema
+            from tck.operations.verify import messages_schema as supplied
 
-            self._schema = verify_schema.MessagesSchema(Path(messages_schema))
+            self._schema = supplied.MessagesSchema(Path(messages_schema))
 
     def verify(self, path: Path, results: PathLike | None) -> Verification:
         file, problems = read_envelope(path), Problems()

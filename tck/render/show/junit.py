@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.operations.show import Showing, Shown, Standing
 from tck.render.document import one_line, printable
-from tck.render.standing import findings, marked_label, suite_of, verdict
+from tck.render.show.standing import findings, marked_label, suite_of, verdict
 from tck.report.report import Outcome, Report, ScenarioResult
 
 _ELEMENTS = {

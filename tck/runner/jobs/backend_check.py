@@ -9,9 +9,9 @@ from typing import Any
 from tck.backends.probing import Probe
 from tck.backends.testbed import Testbed
 from tck.files.shipped import canonical_flags
+from tck.model.backend_evidence import Evidence
 from tck.model.errors import ProviderFault, SetupError
 from tck.model.flags import CHANGING_FLAG, MISSING_FLAG, Flag
-from tck.model.moments import Evidence
 from tck.model.observations import Context, Evaluation, Request
 from tck.runner.host import Host
 from tck.runner.stack import Stack

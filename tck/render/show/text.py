@@ -9,7 +9,7 @@ from tck.operations.show import Showing, Shown, Standing
 from tck.render import summary
 from tck.render.document import Block, Heading, Items, Line, Table, Tone, counted, one_line, shortened
 from tck.render.markdown import to_markdown
-from tck.render.standing import MAX_NAME, cell_phrases, findings, marked_label, suite_of, verdict
+from tck.render.show.standing import MAX_NAME, cell_phrases, findings, marked_label, suite_of, verdict
 from tck.report.report import Outcome
 
 _STANDING_TONES: dict[Standing, Tone] = {

@@ -1,0 +1,1 @@
+"""The formats of `tck show`, a module for each."""
