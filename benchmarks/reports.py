@@ -39,13 +39,13 @@ def gate_all(reports: dict[str, Path], home: Path) -> Exit:
     for name in sorted(reports.keys() | baselines.keys()):
         if name not in reports or name not in baselines:
             print(f"{Verdict.UNTESTED} {name}: it has no {'baseline' if name in reports else 'report'}.")
-            exits.append(Verdict.UNTESTED.exit)
+            exits.append(Verdict.UNTESTED.exit_code)
             continue
         result = gate(reports[name], baselines[name], home / "budget.toml")
         print(f"{result.verdict} {name}")
         if result.verdict is not Verdict.PASS:
             print_result("text", lambda result=result: gate_document(result), dict)
-        exits.append(result.verdict.exit)
+        exits.append(result.verdict.exit_code)
     return Exit.worst(exits)
 
 

@@ -9,16 +9,20 @@ from typing import Any
 
 import click
 
-from tck.cli.output import has_colour
+from tck.cli.output import has_colour, print_error
+from tck.model.errors import SetupError
+from tck.operations.progress import Meter
+from tck.render.document import counted
 
 _SECONDS_BETWEEN_LINES = 10
 
 
-class Progress:
-    """Safe to use from several threads."""
+class Progress(Meter):
+    """Safe to use from several threads. If it `announces`, a log also gets a line when a task begins."""
 
-    def __init__(self, unit: str) -> None:
-        self._unit = unit
+    def __init__(self, unit: str, *, announces: bool = False) -> None:
+        self._unit, self._announces = unit, announces
+        self._complaints: list[tuple[str, SetupError]] = []
         self._bars: Any = None
         self._tasks: dict[str, Any] = {}
         self._done: dict[str, int] = {}
@@ -32,6 +36,8 @@ class Progress:
     def __exit__(self, *_: object) -> None:
         if self._bars is not None:
             self._bars.stop()
+        for name, error in self._complaints:
+            print_error(error, name)
 
     def add(self, name: str, total: int) -> None:
         with self._lock:
@@ -39,6 +45,8 @@ class Progress:
             if sys.stderr.isatty():
                 self._bars = self._bars or _start_bars()
                 self._tasks[name] = self._bars.add_task(name, total=total)
+        if self._announces:
+            self.note(f"{name}: {counted(total, self._unit.removesuffix('s'))} to go")
 
     def advance(self, name: str, count: int = 1) -> None:
         with self._lock:
@@ -48,6 +56,10 @@ class Progress:
             elif time.monotonic() - self._printed_at > _SECONDS_BETWEEN_LINES:
                 self._printed_at = time.monotonic()
                 click.echo(f"{name}: {self._done[name]:,} of {self._totals[name]:,} {self._unit}", err=True)
+
+    def complain(self, name: str, error: SetupError) -> None:
+        """It waits until the bars are gone."""
+        self._complaints.append((name, error))
 
     def note(self, line: str) -> None:
         """For a log. On a terminal the bars say enough."""

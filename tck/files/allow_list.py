@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from tck.files.documents import parse_json, read_toml
+from tck.files.stored import refuse_unknown_version
 from tck.model.allowances import ALLOWABLE_FIELDS, Allowance, FieldAllowance, PinnedAllowance
 from tck.model.errors import SetupError, suggest
 from tck.model.values import show
@@ -17,8 +18,8 @@ _SHAPES = "An [[allow]] entry has finding, left, right and rationale, or else fi
 
 def read_allow_list(path: Path) -> tuple[Allowance, ...]:
     document = read_toml(path)
-    if (version := document.pop("version", 1)) != 1 or version is True:
-        raise SetupError(f"{path}: version {version} of the allow list is unknown to this release, which reads 1.")
+    refuse_unknown_version(document, path)
+    document.pop("version", None)
     entries = document.pop("allow", [])
     for key in document:
         raise SetupError(f"{path}: unknown key {key}.{suggest(key, ['allow'])}", _SHAPES)

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from tck.files.documents import read_json
+from tck.files.stored import VERSION, refuse_unknown_version
 from tck.files.text import MEGABYTE, write_whole
 from tck.model.answers import FIELDS
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts, known_obstacle
@@ -14,7 +15,6 @@ from tck.model.errors import SetupError
 from tck.model.fixtures import tabulated
 from tck.model.values import show
 
-_VERSION = 1
 _LIMIT = 512 * MEGABYTE
 _CASE_MEMBERS = frozenset({"id", "flag", "digest", "resolved", "obstacle", *FIELDS})
 
@@ -34,7 +34,7 @@ def write_capture(path: Path, capture: Capture) -> None:
         )
         head = f'"fixture": {_compact(name)}, "obstacle": {_compact(fixture.obstacle)}'
         fixtures.append(f'\n    {{{head}, "cases": [{cases}\n    ]}}')
-    head = f'"version": {_VERSION},\n  "stack": {_compact(capture.stack.to_json())}'
+    head = f'"version": {VERSION},\n  "stack": {_compact(capture.stack.to_json())}'
     write_whole(path, f'{{\n  {head},\n  "fixtures": [{",".join(fixtures)}\n  ]\n}}\n')
 
 
@@ -44,9 +44,7 @@ def read_capture(path: Path) -> Capture:
         is_report = isinstance(document, dict) and "schemaVersion" in document
         hint = "It is a report, and `tck compare` compares those." if is_report else "`tck capture` writes one."
         raise SetupError(f"{path} is not a capture.", hint)
-    if (version := document["version"]) != _VERSION or version is True:
-        message = f"{path}: version {show(version, 20)} of captures is unknown to this release, which reads {_VERSION}."
-        raise SetupError(message, "Upgrade provider-tck, or capture again.")
+    refuse_unknown_version(document, path)
     try:
         return Capture(StackFacts.from_json(document["stack"]), _fixtures(document.get("fixtures")))
     except ValueError as error:

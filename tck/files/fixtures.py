@@ -20,6 +20,7 @@ from tck.files.questions import (
     read_questions,
     refuse_unknown_keys,
 )
+from tck.files.stored import refuse_unknown_version
 from tck.model.errors import SetupError
 from tck.model.fixtures import Case, Fixture, Question, check_context
 from tck.model.flags import FlagSet
@@ -116,8 +117,7 @@ class _Reader:
 
     def _refuse_bad_shape(self, document: Any) -> None:
         refuse_unknown_keys(document, _KEYS)
-        if (version := document.get("version", 1)) != 1 or version is True:
-            raise ValueError(f"version {show(version, 20)} of fixtures is unknown to this release, which reads 1")
+        refuse_unknown_version(document, self._path)
 
     def _read_flags(self, given: Any) -> FlagSet | None:
         if isinstance(given, str):

@@ -1,15 +1,18 @@
-"""Files that one command writes and another reads."""
+"""Files in formats of our own, which all have a version."""
 
 from __future__ import annotations
 
-import os
 import re
+from collections.abc import Mapping
 from pathlib import Path
+from typing import Any
 
 from tck.files.documents import Model, parse_json, validated
 from tck.files.text import MEGABYTE, read_text
 from tck.model.errors import SetupError
 from tck.model.values import show
+
+VERSION = 1
 
 
 def read_stored(path: Path, model: type[Model], what: str, hint: str) -> Model:
@@ -20,14 +23,14 @@ def read_stored(path: Path, model: type[Model], what: str, hint: str) -> Model:
     data = parse_json(text, path)
     if not isinstance(data, dict) or "version" not in data:
         raise SetupError(f"{path} is not {what}.", hint)
-    if data["version"] != 1 or data["version"] is True:
-        message = f"{path} has version {show(data['version'])}, and this provider-tck reads version 1."
-        raise SetupError(message, "Upgrade provider-tck, or make the file again with this one.")
+    refuse_unknown_version(data, path)
     if data.keys().isdisjoint(model.model_fields.keys() - {"version"}):
         raise SetupError(f"{path} is not {what}.", hint)
     return validated(model, data, path)
 
 
-def refuse_overwriting(output: Path | None, *others: Path | None) -> None:
-    if output and os.path.realpath(output) in (os.path.realpath(other) for other in others if other):
-        raise SetupError(f"Writing {output} would overwrite another file of this command.", "Choose another name.")
+def refuse_unknown_version(document: Mapping[str, Any], name: object) -> None:
+    """A file that people write by hand may leave its version out."""
+    if (version := document.get("version", VERSION)) != VERSION or version is True:
+        message = f"{name} has version {show(version, 20)}, and this provider-tck reads version {VERSION}."
+        raise SetupError(message, "Upgrade provider-tck, or make the file again for this one.")

@@ -35,7 +35,7 @@ class DriverVerdict:
     checks: Sequence[Check]
 
     @property
-    def exit(self) -> Exit:
+    def exit_code(self) -> Exit:
         return Exit.worst(_EXITS[check.outcome] for check in self.checks)
 
 

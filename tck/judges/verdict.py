@@ -17,7 +17,7 @@ class Verdict(StrEnum):
     BLOCK = "BLOCK"
 
     @property
-    def exit(self) -> Exit:
+    def exit_code(self) -> Exit:
         return {Verdict.PASS: Exit.HOLDS, Verdict.BLOCK: Exit.PROBLEM}.get(self, Exit.CANNOT_TELL)
 
     @classmethod

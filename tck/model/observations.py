@@ -219,6 +219,11 @@ class Call:
     seconds: float = 0.0
     incidental: bool = False
 
+    @property
+    def has_steady_result(self) -> bool:
+        """Whether two runs can be compared by it. The other calls' results name providers, hooks and threads."""
+        return self.name in ("status", "track")
+
     def to_json(self) -> dict[str, Any]:
         return _present(
             record="call",

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 from tck.files.shipped import canonical_flags
 from tck.judges.backend_check.judge import BackendVerdict, judge_backend
 from tck.model.backend_evidence import Evidence
-from tck.model.errors import Exit, SetupError
-from tck.runner.crew import Crew
-from tck.runner.supervisor import WorkerDied
+from tck.model.errors import Exit
+from tck.runner.crew import must_survive
+from tck.runner.supervisor import Worker
 
 _URL_STARTUP_SECONDS = 10  # It is said to be running already.
 
@@ -21,8 +21,8 @@ class BackendCheck:
     verdicts: Sequence[BackendVerdict]
 
     @property
-    def exit(self) -> Exit:
-        return Exit.worst(verdict.exit for verdict in self.verdicts)
+    def exit_code(self) -> Exit:
+        return Exit.worst(verdict.exit_code for verdict in self.verdicts)
 
 
 def check_backend(target: str) -> BackendCheck:
@@ -43,13 +43,9 @@ def _check_url(url: str) -> BackendVerdict:
 
 
 def _check_adoptions(target: str) -> list[BackendVerdict]:
-    with Crew() as crew:
-        worker = crew.hire(target)
-        try:
-            variables = worker.call("tck.runner.jobs.backend_check:variables")
-            found = [worker.call("tck.runner.jobs.backend_check:gather", variable=variable) for variable in variables]
-        except WorkerDied as death:
-            raise SetupError(f"{target}: the worker {death.how}.", detail=death.output or None) from None
+    with Worker(target) as worker, must_survive(target):
+        variables = worker.call("tck.runner.jobs.backend_check:variables")
+        found = [worker.call("tck.runner.jobs.backend_check:gather", variable=variable) for variable in variables]
     return [
         judge_backend(
             one["name"], Evidence.from_json(one["evidence"]), canonical_flags(), one["declared"], one["missing_flags"]

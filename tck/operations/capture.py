@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,24 +10,15 @@ from typing import Any
 
 from tck.files.captures import write_capture
 from tck.files.fixtures import read_fixtures
+from tck.files.outputs import refuse_overwriting, refuse_unwritable
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.model.fixtures import Fixture
-from tck.runner.crew import Crew
+from tck.operations.progress import Meter
+from tck.runner.crew import Crew, must_survive
 from tck.runner.supervisor import Worker, WorkerDied
 from tck.runner.targets import split_target
-
-
-class Listener:
-    """Hears how a capture goes."""
-
-    def started(self, stack: str, cases: int) -> None: ...
-
-    def advanced(self, stack: str, cases: int) -> None: ...
-
-    def complained(self, stack: str, error: SetupError) -> None:
-        """Why something could not be asked. It may hold raw exception text, so it is shown and never stored."""
 
 
 @dataclass(frozen=True)
@@ -57,10 +47,9 @@ class CaptureResult:
 
 
 @collector_paused()
-def capture(target: str, fixtures: Path, output: Path, *, redact: bool, listener: Listener) -> CaptureResult:
+def capture(target: str, fixtures: Path, output: Path, *, redact: bool, meter: Meter) -> CaptureResult:
     refuse_output(output.parent, fixtures, "-o")
-    if output.resolve() in (fixtures.resolve(), Path(split_target(target)[0]).resolve()):
-        raise SetupError(f"The capture would overwrite {output}, which is an input.", "Choose another -o.")
+    refuse_overwriting(output, fixtures, Path(split_target(target)[0]))
     with Crew() as crew:
         worker = crew.hire(target)  # It starts up while the fixtures are read.
         wanted = read_fixtures(fixtures)
@@ -68,7 +57,7 @@ def capture(target: str, fixtures: Path, output: Path, *, redact: bool, listener
         if others:
             choices = ", ".join(f"{found.source}:{found.variable}" for found in (stack, *others))
             raise SetupError(f"{target} has several adoptions, and a capture is of one.", f"Name one of {choices}.")
-        captured = capture_stack(crew, stack, wanted, listener)
+        captured = capture_stack(crew, stack, wanted, meter)
     replies = [case.reply for fixture in captured.fixtures.values() for case in fixture.cases.values()]
     unanswered = Counter(reply.obstacle for reply in replies if reply.obstacle)
     for fixture in wanted:
@@ -85,25 +74,19 @@ def refuse_output(folder: Path, fixtures: Path, option: str) -> None:
     if fixtures.is_dir() and folder.resolve().is_relative_to(fixtures.resolve()):
         message = f"{folder} is inside {fixtures}, where what is written would be read as fixtures next time."
         raise SetupError(message, f"Choose another {option}.")
-    nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if os.path.lexists(path))
-    if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
-        cause = "permission is denied" if nearest.is_dir() else f"{nearest} is a file"
-        raise SetupError(f"Cannot write in {folder}: {cause}.", f"Choose another {option}.")
+    refuse_unwritable(folder, option)
 
 
 def stacks_in(worker: Worker) -> list[LiveStack]:
-    try:
+    with must_survive(f"{worker.target} does not import"):
         names = worker.call("tck.runner.jobs.capture:check")
-    except WorkerDied as death:
-        message = f"{worker.target} does not import: the worker {death.how}."
-        raise SetupError(message, detail=death.output or None) from None
     source = split_target(worker.target)[0]
     return [
         LiveStack(name, source, variable, None if n else worker) for n, (variable, name) in enumerate(names.items())
     ]
 
 
-def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], listener: Listener) -> Capture:
+def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], meter: Meter) -> Capture:
     facts, by_name = StackFacts(stack.name), {fixture.name: fixture for fixture in fixtures}
     cases: dict[str, dict[str, CapturedCase]] = {fixture.name: {} for fixture in fixtures}
     obstacles: dict[str, str | None] = {}
@@ -117,7 +100,7 @@ def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], lis
             for position, pick in zip(news["positions"], news["picks"], strict=True):
                 case = asked[position]
                 held[case.id] = CapturedCase(case.question.flag, case.digest, replies[pick])
-            listener.advanced(stack.name, len(news["picks"]))
+            meter.advance(stack.name, len(news["picks"]))
         elif "finished" in news:
             obstacles[news["finished"]] = news["obstacle"]
         elif "stack" in news:
@@ -126,9 +109,9 @@ def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], lis
             for name in cases:
                 cases[name], obstacles[name] = {}, "not-ready"
         else:
-            listener.complained(stack.name, SetupError(**news["complaint"]))
+            meter.complain(stack.name, SetupError(**news["complaint"]))
 
-    listener.started(stack.name, sum(len(fixture.cases) for fixture in fixtures))
+    meter.add(stack.name, sum(len(fixture.cases) for fixture in fixtures))
     with stack.worker or crew.hire(f"{stack.source}:{stack.variable}") as worker:
         try:
             worker.call(
@@ -139,6 +122,6 @@ def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], lis
             )
         except WorkerDied as death:
             usual_obstacle = "cut-short"
-            listener.complained(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))
+            meter.complain(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))
     held = {name: CapturedFixture(cases[name], obstacles.get(name, usual_obstacle)) for name in cases}
     return Capture(facts, held).named(stack.name)

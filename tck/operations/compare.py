@@ -13,10 +13,8 @@ from tck.judges.difference.reports import Comparison, compare_reports
 from tck.judges.verify.judge import Verification
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
-from tck.operations.verify import open_report
+from tck.operations.verify import PathLike, open_report
 from tck.report.report import Report
-
-PathLike = str | os.PathLike[str]
 
 
 def compare(

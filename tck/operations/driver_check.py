@@ -7,7 +7,8 @@ from dataclasses import dataclass
 
 from tck.judges.driver_check import DriverVerdict, judge_driver
 from tck.model.errors import Exit, SetupError
-from tck.runner.supervisor import Worker, WorkerDied
+from tck.runner.crew import must_survive
+from tck.runner.supervisor import Worker
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class DriverCheck:
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.worst(driver.exit for driver in self.drivers)
+        return Exit.worst(driver.exit_code for driver in self.drivers)
 
 
 def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverCheck:
@@ -26,10 +27,7 @@ def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverChe
         raise SetupError("Name either targets or a program to check.", hint)
     verdicts = []
     for target in dict.fromkeys(targets or argv[:1]):
-        with Worker(target) as worker:
-            try:
-                examined = worker.call("tck.runner.jobs.driver_check:examine", argv=argv)
-            except WorkerDied as death:
-                raise SetupError(f"{target}: the worker {death.how}.", detail=death.output or None) from None
+        with Worker(target) as worker, must_survive(target):
+            examined = worker.call("tck.runner.jobs.driver_check:examine", argv=argv)
         verdicts += [judge_driver(driver["name"], driver["probes"]) for driver in examined]
     return DriverCheck(verdicts)

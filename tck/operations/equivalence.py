@@ -15,7 +15,8 @@ from tck.judges.difference.captures import Equivalence, judge_equivalence
 from tck.model.captures import Capture
 from tck.model.collector import collector_paused
 from tck.model.errors import SetupError
-from tck.operations.capture import Listener, LiveStack, capture_stack, refuse_output, stacks_in
+from tck.operations.capture import LiveStack, capture_stack, refuse_output, stacks_in
+from tck.operations.progress import Meter
 from tck.runner.crew import Crew
 
 DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
@@ -23,7 +24,7 @@ DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
 
 @collector_paused()
 def equivalence(
-    stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, listener: Listener
+    stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, meter: Meter
 ) -> Equivalence:
     """A stack is a target, or a saved capture's path. They take turns, since two may share a backend."""
     refuse_output(out, fixtures, "--out")
@@ -47,7 +48,7 @@ def equivalence(
             if isinstance(source, Path):
                 captured = saved[source].named(name)
             else:
-                captured = capture_stack(crew, replace(source, name=name), wanted, listener)
+                captured = capture_stack(crew, replace(source, name=name), wanted, meter)
             captures.append(captured.redacted() if redact else captured)
             if not _is_same_file(out / f"{name}.json", source):
                 write_capture(out / f"{name}.json", captures[-1])

@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tck.files.documents import read_toml, validated
-from tck.files.stored import read_stored, refuse_overwriting
+from tck.files.outputs import refuse_overwriting
+from tck.files.stored import read_stored
 from tck.files.text import write_whole
 from tck.judges.gate.baseline import Baseline, freeze
 from tck.judges.gate.budget import Budget

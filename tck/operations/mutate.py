@@ -4,15 +4,17 @@ from __future__ import annotations
 
 import os
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
 from tck.judges.mutation import Mutation, Trial, judge_mutation
 from tck.model.errors import SetupError
+from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.suite import Scope
-from tck.runner.crew import Crew
-from tck.runner.supervisor import WorkerDied
+from tck.runner.crew import Crew, must_survive
+
+_TASK = "mutate"
 
 
 def mutate(
@@ -20,8 +22,7 @@ def mutate(
     files: Sequence[str] = (),
     *,
     with_ours: bool = True,
-    planned: Callable[[int], None] = lambda total: None,
-    advance: Callable[[], None] = lambda: None,
+    meter: Meter = UNWATCHED,
 ) -> Mutation:
     if not files and not with_ours:
         raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
@@ -33,21 +34,18 @@ def mutate(
         def ask(job: str, **arguments: Any) -> Any:
             if not hasattr(own, "worker"):
                 own.worker = crew.hire("tck.reference")
-            try:
+            with must_survive(f"The defect {arguments['name']}" if "name" in arguments else "tck.reference"):
                 return own.worker.call(f"tck.reference.trials:{job}", **arguments)
-            except WorkerDied as death:
-                about = f" on the defect {arguments['name']}" if "name" in arguments else ""
-                raise SetupError(f"The worker {death.how}{about}.", detail=death.output or None) from None
 
         def trials(job: str, **arguments: Any) -> list[Trial]:
             found = [Trial(**trial) for trial in ask(job, **arguments, **asdict(scope))]
-            advance()
+            meter.advance(_TASK)
             return found
 
         # One more than there are processors: some defects only wait.
         threads = crew.threads((os.cpu_count() or 1) + 1)
         defects = threads.submit(ask, "list_defects", **chosen).result()
-        planned(len(defects) + 2)
+        meter.add(_TASK, len(defects) + 2)
         correct = [threads.submit(trials, "try_correct", networked=networked) for networked in (False, True)]
         tried = {
             (d["name"], d["summary"]): threads.submit(trials, "try_defect", name=d["name"], **chosen) for d in defects

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Mapping
+import os
+from collections.abc import Iterator, Mapping
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from tck.files.documents import read_flags, read_toml, to_json, validated
 from tck.files.gold_tables import read_gold_table
+from tck.files.outputs import refuse_overwriting, refuse_unwritable
 from tck.files.population import Population, survey
-from tck.files.stored import read_stored, refuse_overwriting
+from tck.files.stored import read_stored
 from tck.files.text import BOM, encoding_of, write_whole
 from tck.judges.parity.gold import Snapshot, snapshot_of
 from tck.judges.parity.judge import judge_parity
@@ -21,6 +23,8 @@ from tck.model.flags import FlagSet
 from tck.model.observations import Request
 from tck.model.sample import Sample
 from tck.model.values import show
+from tck.operations.progress import UNWATCHED, Meter
+from tck.runner.crew import must_survive
 from tck.runner.supervisor import Worker, WorkerDied
 from tck.runner.targets import split_target
 
@@ -43,8 +47,7 @@ def parity(
     save: Path | None = None,
     *,
     output: Path | None = None,
-    on_start: Callable[[int], None] = lambda size: None,
-    on_progress: Callable[[int], None] = lambda count: None,
+    meter: Meter = UNWATCHED,
 ) -> ParityResult:
     """`output` is where the caller will put the scorecard. It is only checked here, so that nothing is lost."""
     plan = validated(Plan, read_toml(plan_path), plan_path)
@@ -52,12 +55,15 @@ def parity(
     inputs = (Path(split_target(target)[0]), plan_path, gold_path, flags_path, file)
     refuse_overwriting(save, *inputs)
     refuse_overwriting(output, save, *inputs)
+    for option, path in (("--save", save), ("-o", output)):
+        if path and not os.path.lexists(path):  # One that exists may be a device, such as /dev/stdout.
+            refuse_unwritable(path.parent, option)
     flags = read_flags(flags_path) if flags_path else None
     population = survey(file) if file else Population(plan.population.size or 0)
     gold = _read_gold(gold_path, plan, population) if gold_path else {}
-    on_start(population.size)
+    meter.add(target, population.size)
     with Worker(target) as worker:
-        trial, seeded = _try(worker, plan, population, flags, on_progress)
+        trial, seeded = _try(worker, plan, population, flags, meter)
     notes = [*_gold_notes(gold_path, plan, gold)]
     if flags is not None and seeded is False:
         notes.append(f"{flags_path} was not seeded: this backend is read as it is.")
@@ -104,20 +110,17 @@ def _gold_notes(path: Path | None, plan: Plan, gold: Mapping[str, Sample]) -> It
 
 
 def _try(
-    worker: Worker, plan: Plan, population: Population, flags: FlagSet | None, on_progress: Callable[[int], None]
+    worker: Worker, plan: Plan, population: Population, flags: FlagSet | None, meter: Meter
 ) -> tuple[Trial, bool | None]:
     evaluated = 0
 
     def follow(count: int) -> None:
         nonlocal evaluated
         evaluated += count
-        on_progress(count)
+        meter.advance(worker.target, count)
 
-    try:
+    with must_survive(f"{worker.target} does not import"):
         name = worker.call("tck.runner.jobs.parity:check")
-    except WorkerDied as death:
-        message = f"{worker.target} does not import: the worker {death.how}."
-        raise SetupError(message, detail=death.output or None) from None
     try:
         found: dict[str, Any] = worker.call(
             "tck.runner.jobs.parity:evaluate",

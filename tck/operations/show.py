@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from pathlib import Path
 
+from tck.files.outputs import refuse_overwriting
 from tck.judges.matrix import Matrix, line_up
 from tck.judges.verify.judge import Verification
 from tck.model.errors import Exit, SetupError
+from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.verify import PathLike, Unusable, verify_all
 
 
@@ -52,30 +54,28 @@ class Showing:
 
 
 def show(
-    paths: Iterable[PathLike], *, suites: Iterable[PathLike] = (), results: str | None = None, output: str | None = None
+    paths: Iterable[PathLike],
+    *,
+    suites: Iterable[PathLike] = (),
+    results: str | None = None,
+    output: str | None = None,
+    meter: Meter = UNWATCHED,
 ) -> Showing:
     """An unreadable file keeps its place among the others. If none can be read, there is nothing to show."""
     reports = [
         Shown(one.path.stem, Verification(one.path.stem, one.path), one.error)
         if isinstance(one, Unusable)
         else Shown(one.name.strip() or one.path.stem, one)
-        for one in verify_all(paths, suites=suites, results=results)
+        for one in verify_all(paths, suites=suites, results=results, meter=meter)
     ]
     errors = [shown.error for shown in reports if shown.error]
     if errors and len(errors) == len(reports):
         raise SetupError("\n".join(error.message for error in errors), errors[0].hint, errors[0].detail)
     if output:
-        _refuse_overwriting(output, reports)
+        for shown in reports:
+            refuse_overwriting(Path(output), shown.verification.path, shown.verification.stream_path)
     labelled = [replace(shown, label=label) for shown, label in zip(reports, _labels(reports), strict=True)]
     return Showing(labelled, line_up([shown.verification.report for shown in reports]))
-
-
-def _refuse_overwriting(output: str, reports: Iterable[Shown]) -> None:
-    target = os.path.realpath(output)
-    for shown in reports:
-        path = shown.verification.path
-        if target in map(os.path.realpath, (path, shown.verification.stream_path or path)):
-            raise SetupError(f"-o {output} would overwrite the report {path}.", "Choose another file.")
 
 
 def _labels(reports: Sequence[Shown]) -> list[str]:

@@ -8,9 +8,8 @@ from typing import Any
 
 from tck.judges.backend_check.findings import Finding, Verdict
 from tck.judges.backend_check.judge import BackendVerdict
-from tck.model.errors import Exit
 from tck.operations.backend_check import BackendCheck
-from tck.render.document import Block, Heading, Items, Line, Table, Tone
+from tck.render.document import EXIT_TONES, Block, Heading, Items, Line, Table, Tone
 from tck.render.missing_flags import offer_missing_flags
 
 _TONES: dict[Verdict, Tone] = {
@@ -19,7 +18,6 @@ _TONES: dict[Verdict, Tone] = {
     Verdict.UNCLEAR: "doubt",
     Verdict.BROKEN: "bad",
 }
-_OVERALL = {Exit.HOLDS: Verdict.HOLDS, Exit.PROBLEM: Verdict.BROKEN, Exit.CANNOT_TELL: Verdict.UNCLEAR}
 
 
 def backend_check_document(check: BackendCheck) -> list[Block]:
@@ -30,14 +28,14 @@ def backend_check_json(check: BackendCheck) -> dict[str, Any]:
     backends = [
         {
             "name": verdict.name,
-            "exit": int(verdict.exit),
+            "exit": int(verdict.exit_code),
             "promises": [vars(finding) for finding in verdict.promises],
             "flags": [vars(finding) for finding in verdict.flags],
             "notFound": list(verdict.not_found),
         }
         for verdict in check.verdicts
     ]
-    return {"version": 1, "exit": int(check.exit), "backends": backends}
+    return {"version": 1, "exit": int(check.exit_code), "backends": backends}
 
 
 def _one_backend(verdict: BackendVerdict) -> Iterator[Block]:
@@ -61,7 +59,7 @@ def _one_backend(verdict: BackendVerdict) -> Iterator[Block]:
     totals = ", ".join(
         f"{counts[kind]} {'hold' if kind is Verdict.HOLDS else kind}" for kind in Verdict if counts[kind]
     )
-    yield Line(f"{verdict.name}: {totals}.", _TONES[_OVERALL[verdict.exit]])
+    yield Line(f"{verdict.name}: {totals}.", EXIT_TONES[verdict.exit_code])
 
 
 def _table(title: str, findings: Sequence[Finding]) -> Table:

@@ -10,7 +10,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from tck.model.errors import Exit
+
 Tone = Literal["plain", "good", "bad", "doubt", "quiet"]
+EXIT_TONES: dict[Exit, Tone] = {
+    Exit.HOLDS: "good",
+    Exit.PROBLEM: "bad",
+    Exit.UNUSABLE: "bad",
+    Exit.CANNOT_TELL: "doubt",
+}
 
 # Control characters, lone surrogates, and the marks that reorder or break a line.
 _UNPRINTABLE = re.compile(

@@ -10,13 +10,13 @@ from typing import Any
 from tck.judges.driver_check import DriverVerdict
 from tck.model.errors import Exit
 from tck.operations.driver_check import DriverCheck
-from tck.render.document import Block, Document, Heading, Line, Table, Tone, Verbatim
+from tck.render.document import EXIT_TONES, Block, Document, Heading, Line, Table, Tone, Verbatim
 
 _TONES: dict[str, Tone] = {"kept": "good", "broken": "bad", "unclear": "doubt", "inexpressible": "quiet"}
-_CONCLUSIONS: dict[Exit, tuple[str, Tone]] = {
-    Exit.HOLDS: ("keeps the protocol", "good"),
-    Exit.PROBLEM: ("breaks the protocol", "bad"),
-    Exit.CANNOT_TELL: ("cannot tell, since its provider may be at fault", "doubt"),
+_CONCLUSIONS = {
+    Exit.HOLDS: "keeps the protocol",
+    Exit.PROBLEM: "breaks the protocol",
+    Exit.CANNOT_TELL: "cannot tell, since its provider may be at fault",
 }
 
 
@@ -28,7 +28,7 @@ def driver_check_json(result: DriverCheck) -> dict[str, Any]:
     drivers = [
         {
             "name": driver.name,
-            "exit": int(driver.exit),
+            "exit": int(driver.exit_code),
             "language": driver.language,
             "sdk": driver.sdk and {"name": driver.sdk, "version": driver.sdk_version},
             "checks": [asdict(check) for check in driver.checks],
@@ -47,6 +47,5 @@ def _blocks(driver: DriverVerdict) -> Iterator[Block]:
         if check.outcome in ("broken", "unclear"):
             yield Line(f"{check.id}: {check.rule}", _TONES[check.outcome])
             yield Verbatim("\n".join(filter(None, (check.reason, check.stderr))))
-    conclusion, tone = _CONCLUSIONS[driver.exit]
-    counts = Counter(check.outcome for check in checks)
-    yield Line(f"{driver.name}: {conclusion} ({', '.join(f'{n} {outcome}' for outcome, n in counts.items())}).", tone)
+    totals = ", ".join(f"{count} {outcome}" for outcome, count in Counter(check.outcome for check in checks).items())
+    yield Line(f"{driver.name}: {_CONCLUSIONS[driver.exit_code]} ({totals}).", EXIT_TONES[driver.exit_code])

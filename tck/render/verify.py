@@ -9,14 +9,13 @@ from typing import Any
 from tck.judges.verify.judge import Verification
 from tck.model.errors import Exit
 from tck.operations.verify import Unusable
-from tck.render.document import Block, Document, Heading, Items, Line, Tone, counted
+from tck.render.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted
 from tck.render.summary import capability_table, identity, totals
 from tck.report.problems import Problem
 from tck.report.report import Outcome, tally
 
 _VERDICTS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.CANNOT_TELL: "cannot tell", Exit.UNUSABLE: "unusable"}
 _REQUIREMENTS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.CANNOT_TELL: "cannot tell"}
-_TONES: dict[Exit, Tone] = {Exit.HOLDS: "good", Exit.PROBLEM: "bad", Exit.CANNOT_TELL: "doubt", Exit.UNUSABLE: "bad"}
 
 
 def verify_document(checked: Sequence[Verification | Unusable]) -> Document:
@@ -27,7 +26,7 @@ def verify_document(checked: Sequence[Verification | Unusable]) -> Document:
         if unmet := sum(isinstance(one, Verification) and one.requirements is Exit.PROBLEM for one in checked):
             parts.append(f"{unmet} short of the requirements")
         worst = Exit.worst(one.exit_code for one in checked)
-        blocks += [Heading(counted(len(checked), "report")), Line(", ".join(parts), _TONES[worst])]
+        blocks += [Heading(counted(len(checked), "report")), Line(", ".join(parts), EXIT_TONES[worst])]
     return blocks
 
 
@@ -52,9 +51,11 @@ def _report(one: Verification) -> Iterator[Block]:
     if notes := [*(f"{tag} is declared, not examined." for tag in one.unexamined if not is_unsound), *one.notes]:
         yield Heading("Notes", 2)
         yield Items(notes)
-    yield Line(_conclusion(one, sum(problem.is_proven for problem in of_report)), _TONES[one.soundness])
+    yield Line(_conclusion(one, sum(problem.is_proven for problem in of_report)), EXIT_TONES[one.soundness])
     if one.requirements is not None:
-        yield Line(f"Required {', '.join(one.required)}: {_REQUIREMENTS[one.requirements]}.", _TONES[one.requirements])
+        yield Line(
+            f"Required {', '.join(one.required)}: {_REQUIREMENTS[one.requirements]}.", EXIT_TONES[one.requirements]
+        )
 
 
 def _problems(one: Verification, title: str, problems: Sequence[Problem]) -> Iterator[Block]:

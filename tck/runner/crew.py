@@ -4,9 +4,20 @@ from __future__ import annotations
 
 import contextlib
 import threading
+from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
-from tck.runner.supervisor import Worker
+from tck.model.errors import SetupError
+from tck.runner.supervisor import Worker, WorkerDied
+
+
+@contextlib.contextmanager
+def must_survive(what: str) -> Iterator[None]:
+    """For jobs of which nothing can be saved if their worker dies. `what` begins the error."""
+    try:
+        yield
+    except WorkerDied as death:
+        raise SetupError(f"{what}: the worker {death.how}.", detail=death.output or None) from None
 
 
 class Crew:

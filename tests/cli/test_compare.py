@@ -5,8 +5,9 @@ from tck.operations.compare import compare
 from tck.operations.verify import verify
 
 from support import EXAMPLES, tck
-from support.differences import conforming, kinds, pasted
+from support.differences import kinds, pasted
 from support.reports import Forgery, foreign_report, foreign_suite, real_report_path
+from support.schemas import conforming
 
 
 @pytest.fixture(scope="module")

@@ -55,7 +55,7 @@ def test_our_own_drivers_keep_the_protocol(tmp_path):
 
 def test_each_mistake_breaks_its_check(tmp_path):
     verdict = check(tampered(tmp_path, MISTAKES))
-    assert verdict.exit == 1
+    assert verdict.exit_code == 1
     assert {id for id, outcome in outcomes(verdict).items() if outcome != "broken"} == {"handshake", "end-of-input"}
     assert next(found.stderr for found in verdict.checks if found.id == "text") == "token too long"
 

@@ -7,7 +7,9 @@ import shutil
 import pytest
 
 from support import EXAMPLES, ROOT, require, require_node, tck, write
-from support.differences import case, conforming, fixture, flag, pasted
+from support.commands import invoke
+from support.differences import case, fixture, flag, pasted
+from support.schemas import conforming
 
 EXAMPLE = EXAMPLES / "equivalence"
 STACKS = """
@@ -57,6 +59,9 @@ STACKS = """
             raise ProviderNotReadyError("still loading")
         return details
 
+    def says_yes(details, key, context):
+        return replace(details, value="yes")
+
     class Canonical(Backend):
         def ports(self):
             return {"none": 1}
@@ -78,6 +83,8 @@ STACKS = """
     hanging = stack("hanging", hang, timeouts=Timeouts(call=1))
     stumbling = stack("stumbling", hang_once, timeouts=Timeouts(call=1))
     late = stack("late", load_late)
+    targeting = stack("targeting", says_yes)
+    late_targeting = stack("late-targeting", lambda *asked: says_yes(load_late(*asked), *asked[1:]))
     crashing = stack("crashing", lambda *_: os._exit(7))
     canonical = stack("canonical", backend=Canonical())
     lacking = stack("lacking", backend=InProcess(missing_flags={"b": "no such type"}))
@@ -97,11 +104,11 @@ class Workplace:
         fixture(self.fixtures, flags=FLAGS, cases=CASES)
 
     def capture(self, stack, *options):
-        return tck("capture", f"stacks.py:{stack}", "--fixtures", "fixtures", *options, cwd=self.folder)
+        return invoke("capture", f"stacks.py:{stack}", "--fixtures", "fixtures", *options, cwd=self.folder)
 
     def equivalence(self, stacks, *options):
         named = [stack if "." in stack else f"stacks.py:{stack}" for stack in stacks.split()]
-        finished = tck("equivalence", *named, "--fixtures", "fixtures", "--out", "out", *options, cwd=self.folder)
+        finished = invoke("equivalence", *named, "--fixtures", "fixtures", "--out", "out", *options, cwd=self.folder)
         if finished.code != 2:
             self.diff = conforming(json.loads((self.out / "diff.json").read_text()), "equivalence")
             self.verdicts = {entry["fixture"]: entry["verdict"] for entry in self.diff["verdicts"]}
@@ -242,6 +249,12 @@ def test_an_unmanaged_backend_is_read_and_never_seeded(place):
 
 def test_a_provider_that_is_still_loading_is_waited_for(place):
     assert place.equivalence("good.json late").code == 0
+
+
+def test_a_provider_that_is_still_loading_is_not_taken_for_one_without_targeting(place):
+    complex_flag = flag("x", targeting={"if": [{">": [{"var": "account"}, 1]}, "only", None]})
+    fixture(place.fixtures, flags=FLAGS | {"b": complex_flag}, cases=CASES)
+    assert place.equivalence("targeting late_targeting").code == 0
 
 
 def test_a_hang_costs_only_its_own_case(place):

@@ -6,8 +6,10 @@ import sys
 import pytest
 
 from support import ROOT, write
-from support.gates import STRICT, budget, changes, conforming, gate_in, invoke, verdicts
+from support.commands import invoke
+from support.gates import STRICT, budget, changes, gate_in, verdicts
 from support.reports import foreign_report, foreign_suite, real_report, real_report_path
+from support.schemas import conforming
 
 MISSING_FLAG = "core/errors/a-flag-that-does-not-exist-is-not-found"
 

@@ -8,7 +8,8 @@ from tck.files.shipped import canonical_flags
 
 from support import ROOT, require, write
 from support.adoptions import TWO_FLAGS, adoption, run_one, suite_folder
-from support.gates import STRICT, changes, gate_in, invoke, verdicts
+from support.commands import invoke
+from support.gates import STRICT, changes, gate_in, verdicts
 
 WRONG_STRING = """
 class Provider(ReferenceProvider):

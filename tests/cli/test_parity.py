@@ -8,7 +8,8 @@ from tck.files.population import Population
 
 from support import EXAMPLES, require, tck, write
 from support.browser import chromium, chromium_path
-from support.gates import conforming, invoke
+from support.commands import invoke
+from support.schemas import conforming
 
 PARITY = EXAMPLES / "parity"
 ROLLOUT = '[[rollout]]\nflag = "f"\ntype = "string"\ndefault = "off"\n'
@@ -17,7 +18,7 @@ PLAN = f"[population]\nsize = 1000\n{ROLLOUT}"
 FROM_FILE = f'[population]\nfile = "users.csv"\n{ROLLOUT}'
 ADOPTION = """
 import itertools, os, time, zlib
-from openfeature.exception import FlagNotFoundError
+from openfeature.exception import FlagNotFoundError, ProviderNotReadyError
 from openfeature.flag_evaluation import FlagResolutionDetails
 from openfeature.provider.no_op_provider import NoOpProvider
 from tck import Adoption, Timeouts
@@ -190,6 +191,18 @@ def test_a_provider_that_misbehaves_never_passes(parity, tmp_path, provider, cod
 def test_what_cannot_be_scored_is_refused(parity, provider, cause):
     finished = parity(PLAN, **provider)
     assert finished.code == 2 and cause in finished.err and "s3cr3t" not in finished.err
+
+
+def test_a_provider_that_is_still_loading_is_waited_for_and_not_blamed(parity):
+    late = "hashed(context) if next(turns) >= 300 else throw(ProviderNotReadyError())"
+    assert parity(PLAN + WEIGHTS, value=late).out == parity(PLAN + WEIGHTS).out
+
+
+@pytest.mark.parametrize("option", ["--save", "-o"])
+def test_a_file_that_cannot_be_written_is_refused_before_anyone_is_asked(parity, tmp_path, option):
+    finished = parity(PLAN + WEIGHTS, option, "plan.toml/out.json", start='open("started", "w")')
+    assert finished.code == 2 and "plan.toml is a file" in finished.err
+    assert not (tmp_path / "started").exists()
 
 
 def test_a_plan_without_flags_leaves_the_backend_as_it_is(parity):

@@ -1,6 +1,9 @@
+import pytest
+
 from support import tck
+from support.commands import invoke
 from support.reports import foreign_report, real_report, real_report_path
-from support.verifying import validator
+from support.schemas import validator
 
 
 def test_a_sound_report_with_a_failure_exits_0_and_shows_its_tally(tmp_path):
@@ -40,6 +43,14 @@ def test_every_report_in_a_folder_is_checked_and_the_json_fits_its_schema(tmp_pa
     assert verdicts == [("sound", 0), ("cannot tell", 3), ("unsound", 1), ("unusable", 2), ("unsound", 1)]
     assert finished.code == finished.json["exit"] == 2
     assert "d.ndjson" in finished.err
+
+
+@pytest.mark.parametrize("command", ["verify", "show"])
+def test_checking_many_reports_shows_progress_on_stderr(tmp_path, monkeypatch, command):
+    monkeypatch.setattr("tck.cli.progress._SECONDS_BETWEEN_LINES", -1)
+    paths = [real_report().save(tmp_path, name) for name in "ab"]
+    assert invoke(command, *paths).err == "verify: 1 of 2 reports\nverify: 2 of 2 reports\n"
+    assert invoke(command, paths[0]).err == ""
 
 
 def test_unusable_input_exits_2_with_nothing_on_stdout():

@@ -11,7 +11,8 @@ from tck.model.errors import SetupError
 from tck.model.fixtures import context_from
 
 from support import EXAMPLES, write
-from support.differences import case, conforming, fixture, flag
+from support.differences import case, fixture, flag
+from support.schemas import conforming
 
 QUESTIONS = [{"flag": "a", "type": "boolean", "default": False}, {"flag": "b", "type": "float", "default": 1}]
 

@@ -19,7 +19,8 @@ from tck.report.shapes import EnvelopeFile
 
 from support import messages, outcomes_by_cucumber_query
 from support.reports import Forgery, real_report
-from support.verifying import codes, validator
+from support.schemas import validator
+from support.verifying import codes
 
 KIT = sorted(CompatibilityKit().cck_features_folder_location.glob("*/*.ndjson"))
 # What the kit shows on purpose, and no conformance run may do.

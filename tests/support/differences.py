@@ -3,16 +3,8 @@
 import json
 import tomllib
 
-import jsonschema
-
-from support import ROOT, write
-
-
-def conforming(document, schema):
-    loaded = json.loads((ROOT / "schemas" / f"{schema}.schema.json").read_text(encoding="utf-8"))
-    jsonschema.Draft202012Validator.check_schema(loaded)
-    jsonschema.validate(json.loads(json.dumps(document)), loaded)
-    return document
+from support import write
+from support.schemas import conforming
 
 
 def kinds(findings):

@@ -3,30 +3,14 @@
 import json
 from dataclasses import dataclass
 
-import jsonschema
-from click.testing import CliRunner
-
-from tck.cli import cli
 from tck.judges.parity.judge import judge_parity
 from tck.judges.parity.plan import Rollout
 from tck.judges.parity.scorecard import Trial
 from tck.model.sample import Sample
 
-from support import ROOT, Finished
+from support.commands import invoke
 from support.reports import Forgery, real_report_path
-
-
-def invoke(*arguments):
-    """The command, in this process."""
-    done = CliRunner().invoke(cli, list(map(str, arguments)), catch_exceptions=False)
-    assert "provider-tck itself" not in done.stderr, done.stderr
-    return Finished(done.exit_code, done.stdout, done.stderr)
-
-
-def conforming(data, schema):
-    schema = json.loads((ROOT / f"schemas/{schema}.schema.json").read_text(encoding="utf-8"))
-    jsonschema.validate(data, schema, jsonschema.Draft202012Validator)
-    return data
+from support.schemas import conforming
 
 
 def budget(*rules):

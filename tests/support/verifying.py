@@ -1,21 +1,11 @@
 """For the tests of `tck verify`."""
 
-import functools
 import json
 import re
-
-from jsonschema import Draft202012Validator
 
 from tck.model.messages import RUN_MEDIA_TYPE
 
 from support import ROOT
-
-
-@functools.cache
-def validator(name):
-    schema = json.loads((ROOT / f"schemas/{name}.schema.json").read_text(encoding="utf-8"))
-    Draft202012Validator.check_schema(schema)
-    return Draft202012Validator(schema)
 
 
 def codes(verification):

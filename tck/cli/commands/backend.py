@@ -35,4 +35,4 @@ def check(target: str, format: str) -> None:
 
     result = check_backend(target)
     print_result(format, lambda: backend_check_document(result), lambda: backend_check_json(result))
-    click.get_current_context().exit(result.exit)
+    click.get_current_context().exit(result.exit_code)

@@ -2,15 +2,14 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.difference_options import fixtures_option, redact_option
-from tck.cli.options import format_option, output_option
+from tck.cli.options import fixtures_option, format_option, output_option, redact_option
 
 
 @click.command("capture")
 @click.argument("target")
-@fixtures_option
+@fixtures_option()
 @output_option(required=True, help="Where the capture goes.")
-@redact_option
+@redact_option()
 @format_option("text", "markdown", "json")
 def command(target: str, fixtures: str, output: str, redact: bool, format: str) -> None:
     """Record a provider's answers to your own cases.
@@ -23,12 +22,12 @@ def command(target: str, fixtures: str, output: str, redact: bool, format: str) 
     """
     from pathlib import Path
 
-    from tck.cli.capture_listener import CaptureListener
     from tck.cli.output import print_result
+    from tck.cli.progress import Progress
     from tck.operations.capture import capture
 
-    with CaptureListener() as listener:
-        result = capture(target, Path(fixtures), Path(output), redact=redact, listener=listener)
+    with Progress("cases", announces=True) as progress:
+        result = capture(target, Path(fixtures), Path(output), redact=redact, meter=progress)
 
     from tck.render.capture import capture_document, capture_json
 

@@ -4,14 +4,13 @@ from typing import Any
 
 import click
 
-from tck.cli.difference_options import allow_option
-from tck.cli.options import format_option, known_suites_option
+from tck.cli.options import allow_option, format_option, known_suites_option
 
 
 @click.command("compare")
 @click.argument("left", type=click.Path())
 @click.argument("right", type=click.Path())
-@allow_option
+@allow_option()
 @click.option("--outcomes-only", is_flag=True, help="Ask only whether the same scenarios pass, fail and are skipped.")
 @known_suites_option()
 @format_option("text", "markdown", "json")

@@ -2,16 +2,15 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.difference_options import allow_option, fixtures_option, redact_option
-from tck.cli.options import format_option
+from tck.cli.options import allow_option, fixtures_option, format_option, redact_option
 
 
 @click.command("equivalence")
 @click.argument("stacks", metavar="STACK STACK...", nargs=-1, required=True)
-@fixtures_option
+@fixtures_option()
 @click.option("--out", required=True, type=click.Path(), metavar="DIR", help="For the captures, diff.json and diff.md.")
-@allow_option
-@redact_option
+@allow_option()
+@redact_option()
 @format_option("text", "markdown", "json")
 def command(stacks: tuple[str, ...], fixtures: str, out: str, allow: str | None, redact: bool, format: str) -> None:
     """Check that providers answer your own cases alike.
@@ -26,14 +25,14 @@ def command(stacks: tuple[str, ...], fixtures: str, out: str, allow: str | None,
     from functools import cache
     from pathlib import Path
 
-    from tck.cli.capture_listener import CaptureListener
     from tck.cli.output import print_result
+    from tck.cli.progress import Progress
     from tck.operations.equivalence import DIFF_JSON, DIFF_MARKDOWN, equivalence
     from tck.render.equivalence import equivalence_document, equivalence_json
 
     allow_list = None if allow is None else Path(allow)
-    with CaptureListener() as listener:
-        result = equivalence(stacks, Path(fixtures), Path(out), allow=allow_list, redact=redact, listener=listener)
+    with Progress("cases", announces=True) as progress:
+        result = equivalence(stacks, Path(fixtures), Path(out), allow=allow_list, redact=redact, meter=progress)
     document, data = cache(lambda: equivalence_document(result)), cache(lambda: equivalence_json(result))
     print_result("json", document, data, str(Path(out, DIFF_JSON)))
     print_result("markdown", document, data, str(Path(out, DIFF_MARKDOWN)))

@@ -28,4 +28,4 @@ def command(report: str, baseline: str, budget: str | None, suites: tuple[str, .
 
     result = gate(Path(report), Path(baseline), None if budget is None else Path(budget), suites)
     print_result(format, lambda: gate_document(result), lambda: gate_json(result))
-    click.get_current_context().exit(result.verdict.exit)
+    click.get_current_context().exit(result.verdict.exit_code)

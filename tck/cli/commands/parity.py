@@ -2,9 +2,9 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import output_option
+from tck.cli.options import format_of, output_option, suggested_format_option
 
-_FORMATS = {".md": "markdown", ".json": "json", ".html": "html"}
+_SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "html": ".html"}
 
 
 @click.command("parity")
@@ -12,11 +12,7 @@ _FORMATS = {".md": "markdown", ".json": "json", ".html": "html"}
 @click.option("--plan", required=True, type=click.Path(), metavar="FILE", help="The population and rollouts, in TOML.")
 @click.option("--gold", type=click.Path(), metavar="FILE", help="A snapshot from --save, or a CSV file.")
 @click.option("--save", type=click.Path(dir_okay=False), metavar="FILE", help="Keep this run's answers as gold.")
-@click.option(
-    "--format",
-    type=click.Choice(["text", *_FORMATS.values()]),
-    help="Default: what the suffix of -o suggests, or text.",
-)
+@suggested_format_option(_SUFFIXES)
 @output_option()
 def command(target: str, plan: str, gold: str | None, save: str | None, format: str | None, output: str | None) -> None:
     """Say whether a rollout splits subjects as the gold one does.
@@ -38,20 +34,12 @@ def command(target: str, plan: str, gold: str | None, save: str | None, format: 
 
     gold_path, save_path, output_path = (None if name is None else Path(name) for name in (gold, save, output))
     with Progress("subjects") as progress:
-        result = parity(
-            target,
-            Path(plan),
-            gold_path,
-            save_path,
-            output=output_path,
-            on_start=lambda size: progress.add(target, size),
-            on_progress=lambda count: progress.advance(target, count),
-        )
-    format = format or _FORMATS.get(Path(output or "").suffix.lower(), "text")
+        result = parity(target, Path(plan), gold_path, save_path, output=output_path, meter=progress)
+    format = format or format_of(output, _SUFFIXES)
     if format == "html":
         from tck.render.parity.page import parity_page
 
         write_result(parity_page(result), output)
     else:
         print_result(format, lambda: parity_document(result), lambda: parity_json(result), output)
-    click.get_current_context().exit(result.scorecard.verdict.exit)
+    click.get_current_context().exit(result.scorecard.verdict.exit_code)

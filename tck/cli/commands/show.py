@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import known_suites_option, output_option
+from tck.cli.options import format_of, known_suites_option, output_option, results_option, suggested_format_option
 
 # Each format's file suffix, and the function that renders a Showing: as the file's text, or as a document.
 _FORMATS = {
@@ -17,10 +17,10 @@ _FORMATS = {
 
 @click.command("show")
 @click.argument("reports", metavar="REPORT...", nargs=-1, required=True, type=click.Path())
-@click.option("--format", type=click.Choice(list(_FORMATS)), help="Default: what the suffix of -o suggests, or text.")
+@suggested_format_option(_FORMATS)
 @output_option()
 @known_suites_option()
-@click.option("--results", type=click.Path(), metavar="FILE", help="The stream, if it is not where the envelope says.")
+@results_option()
 def command(
     reports: tuple[str, ...], format: str | None, output: str | None, suites: tuple[str, ...], results: str | None
 ) -> None:
@@ -36,11 +36,13 @@ def command(
     from pkgutil import resolve_name
 
     from tck.cli.output import print_error, print_result, write_result
+    from tck.cli.progress import Progress
     from tck.operations.show import show
     from tck.render.show.text import warnings
 
-    showing = show(reports, suites=suites, results=results, output=output)
-    format = format or _format_of(output or "")
+    with Progress("reports") as progress:
+        showing = show(reports, suites=suites, results=results, output=output, meter=progress)
+    format = format or format_of(output, {name: suffix for name, (suffix, _) in _FORMATS.items()})
     rendered = resolve_name(_FORMATS[format][1])(showing)
     if isinstance(rendered, str):
         write_result(rendered, output)
@@ -53,7 +55,3 @@ def command(
         for warning in warnings(showing):
             click.echo(warning, err=True)
     click.get_current_context().exit(showing.exit_code)
-
-
-def _format_of(file: str) -> str:
-    return next((name for name, (suffix, _) in _FORMATS.items() if file.lower().endswith(suffix)), "text")

@@ -133,8 +133,7 @@ def mutate(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbose
     from tck.render.suite import mutation_document, mutation_json
 
     with Progress("providers") as progress:
-        planned, advance = functools.partial(progress.add, "mutate"), functools.partial(progress.advance, "mutate")
-        result = mutate(scope, defects, with_ours=not own_defects_only, planned=planned, advance=advance)
+        result = mutate(scope, defects, with_ours=not own_defects_only, meter=progress)
     print_result(format, lambda: list(mutation_document(result, verbose=verbose)), lambda: mutation_json(result))
     click.get_current_context().exit(result.exit_code)
 

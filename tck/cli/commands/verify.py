@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tck.cli.options import format_option, known_suites_option
+from tck.cli.options import format_option, known_suites_option, results_option
 
 
 @click.command("verify")
@@ -16,7 +16,7 @@ from tck.cli.options import format_option, known_suites_option
     metavar="TAG",
     help="Also demand that this capability and the mandatory scenarios pass. May be repeated, or be 'mandatory'.",
 )
-@click.option("--results", metavar="FILE", help="The stream, if it is not where the envelope says.")
+@results_option()
 @click.option("--messages-schema", metavar="FILE", help="Also validate against Cucumber's messages.schema.json.")
 @format_option("text", "markdown", "json")
 def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
@@ -30,11 +30,13 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
       tck verify reports/ofrep.json --require @object
     """
     from tck.cli.output import print_error, print_result
+    from tck.cli.progress import Progress
     from tck.model.errors import Exit
     from tck.operations.verify import Unusable, verify_all
     from tck.render.verify import verify_document, verify_json
 
-    checked = verify_all(reports, **options)
+    with Progress("reports") as progress:
+        checked = verify_all(reports, **options, meter=progress)
     for one in checked:
         if isinstance(one, Unusable):
             print_error(one.error)

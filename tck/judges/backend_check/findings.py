@@ -1,3 +1,5 @@
+"""What came of checking one claim about a testbed."""
+
 from __future__ import annotations
 
 from dataclasses import dataclass

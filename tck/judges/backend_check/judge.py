@@ -24,15 +24,11 @@ class BackendVerdict:
     missing_flags: Mapping[str, str]
 
     @property
-    def exit(self) -> Exit:
+    def exit_code(self) -> Exit:
         verdicts = {finding.verdict for finding in (*self.promises, *self.flags)}
-        return (
-            Exit.PROBLEM
-            if Verdict.BROKEN in verdicts
-            else Exit.CANNOT_TELL
-            if Verdict.UNCLEAR in verdicts
-            else Exit.HOLDS
-        )
+        if Verdict.BROKEN in verdicts:
+            return Exit.PROBLEM
+        return Exit.CANNOT_TELL if Verdict.UNCLEAR in verdicts else Exit.HOLDS
 
 
 def judge_backend(

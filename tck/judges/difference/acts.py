@@ -13,8 +13,6 @@ from tck.model.observations import Call, Evaluation, Event, Observation
 from tck.model.privacy import Veil
 from tck.report.report import ScenarioResult, StepResult
 
-# The others' results name providers, hooks and threads, and the scenario's outcome says what matters about them.
-_CALLS_WITH_TELLING_RESULTS = ("status", "track")
 _VEIL = Veil()
 
 
@@ -86,7 +84,7 @@ def _act(observation: Observation, starts: int) -> Act:
         answer = _VEIL.over(Answer.of(observation), request.context.flat() if request.context else {})
         return Act(answer.by_field() | {"altered": sorted(observation.altered)}, request.flag)
     if isinstance(observation, Call):
-        result = observation.result if observation.name in _CALLS_WITH_TELLING_RESULTS else None
+        result = observation.result if observation.has_steady_result else None
         outcome = RAISED if observation.raised else "returned"
         return Act({"outcome": outcome, "errorCode": observation.error_code, "result": result})
     if observation.source == "replay":

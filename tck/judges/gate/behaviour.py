@@ -16,8 +16,6 @@ from tck.suite.scenarios import digest
 
 _MAX_LINES = 8
 _MAX_VALUE = 60
-# What the other calls return names threads, classes or exceptions.
-_CALLS_WITH_STEADY_RESULTS = ("status", "track")
 
 
 def behaviour(observations: Iterable[Observation]) -> list[str]:
@@ -57,9 +55,7 @@ def _event(seen: Event) -> str:
 def _call(seen: Call) -> str:
     if seen.raised:
         return f"{seen.name} raised" + _details(error=seen.error_code)
-    return (
-        f"{seen.name} = {_value(seen.result)}" if seen.name in _CALLS_WITH_STEADY_RESULTS else f"{seen.name} returned"
-    )
+    return f"{seen.name} = {_value(seen.result)}" if seen.has_steady_result else f"{seen.name} returned"
 
 
 def _details(**details: Any) -> str:

@@ -14,6 +14,7 @@ from tck.judges.verify.judge import Verification, judge_stream
 from tck.judges.verify.sources import KnownSuite, names_release
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
+from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.verify.envelopes import envelopes_in, read_envelope
 from tck.operations.verify.results import ResultsFile, locate, opened
 from tck.report.accounting import Accounts
@@ -31,6 +32,7 @@ if TYPE_CHECKING:
 PathLike = str | os.PathLike[str]
 
 _MAX_IN_REFUSAL = 10
+_TASK = "verify"
 
 
 @dataclass(frozen=True)
@@ -62,6 +64,7 @@ def verify_all(
     require: Iterable[str] = (),
     results: PathLike | None = None,
     messages_schema: PathLike | None = None,
+    meter: Meter = UNWATCHED,
 ) -> list[Verification | Unusable]:
     """One unusable report does not keep the others from being checked."""
     envelopes = find_envelopes(paths)
@@ -70,11 +73,14 @@ def verify_all(
     checked: list[Verification | Unusable] = []
     with collector_paused():
         verifier = _Verifier(suites, require, messages_schema)
+        meter = meter if len(envelopes) > 1 else UNWATCHED
+        meter.add(_TASK, len(envelopes))
         for path in envelopes:
             try:
                 checked.append(verifier.verify(path, results))
             except SetupError as error:
                 checked.append(Unusable(path, SetupError(error.message, error.hint)))  # A traceback holds the stream.
+            meter.advance(_TASK)
     return checked
 
 

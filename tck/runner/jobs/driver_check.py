@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from tck.backends.in_process import InProcess
+from tck.files.shipped import canonical_flags
 from tck.model.adoption import Adoption
 from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.driver import Driver
@@ -23,7 +24,6 @@ from tck.subjects.driver import results
 from tck.subjects.driver.conversation import BrokenProtocol, Conversation
 from tck.subjects.driver.link import Link
 from tck.subjects.driver.process import DriverLost
-from tck.suite.loading import load_suite
 
 # What came of one probe: `seen`, or a `trouble` that is "broken" or, if the provider may have caused it, "unclear".
 Facts = dict[str, Any]
@@ -73,7 +73,7 @@ def _alone(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, Facts]]:
 
 def _with_a_provider(stack: Stack, probe: Callable[[Any], Any]) -> Facts:
     def build() -> None:
-        stack.control.seed(load_suite("core").flags)
+        stack.control.seed(canonical_flags())
         if raised := stack.subject.build(stack.session().endpoint).raised:
             raise ProviderFault(f"The provider's constructor raised {raised}")
 

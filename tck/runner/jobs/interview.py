@@ -15,8 +15,8 @@ from tck.model.flags import Flag, FlagSet
 from tck.model.observations import Context, Request
 from tck.runner.host import Host
 from tck.runner.jobs.replies import Ask, Replies
+from tck.runner.jobs.respondent import Respondent
 from tck.runner.stack import Stack
-from tck.session.session import Session
 from tck.subjects.python.bulk import BulkEvaluator
 
 # The positions of some cases in their fixture, and the reply to each.
@@ -24,7 +24,6 @@ Batch = tuple[Sequence[int], list[Reply]]
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 2048
 _SECONDS_FOR_A_BATCH = 0.25
-_SECONDS_BETWEEN_POLLS = 0.05
 _MAX_HANGS = 3
 
 # Only a stack that evaluates JSONLogic says "yes". One that is given `rules` alone sees none, and says "no".
@@ -48,9 +47,8 @@ class Interview:
     def __init__(self, host: Host, stack: Stack, flags: FlagSet | None, asks: Sequence[Ask]) -> None:
         self._watchdog, self._stack, self._flags, self._asks = host.watchdog, stack, flags, asks
         self._replies = Replies(flags, host.scrubber, stack.base_context)
-        self._session: Session | None = None
+        self._respondent = Respondent(stack)
         self._hangs = 0
-        self._ready_by = 0.0
 
     def batches(self) -> Iterator[Batch]:
         """Raises Obstacle, and what came before it is sound."""
@@ -58,7 +56,7 @@ class Interview:
             with _blaming("backend-failed"):
                 self._seed()
             with _blaming("not-ready"):
-                self._start()
+                self._respondent.start()
                 unserved = self._unserved_flags()
             flags = [question.flag for question, _ in self._asks]
             left_out = [position for position, flag in enumerate(flags) if flag in unserved]
@@ -67,7 +65,7 @@ class Interview:
                 for positions in _batched([position for position, flag in enumerate(flags) if flag not in unserved]):
                     yield from self._ask(positions)
         finally:
-            self._stop()
+            self._respondent.stop()
 
     def _seed(self) -> None:
         control, flags = self._stack.control, self._flags
@@ -82,30 +80,12 @@ class Interview:
         is_complex = any(flag.has_complex_targeting for flag in flags.values())
         control.seed(flags.with_flags([_PROBE]) if is_complex else flags)
 
-    def _start(self) -> None:
-        session = self._session = self._stack.session()
-        session.build()
-        if raised := session.register().raised:
-            raise SetupError(f"The provider's initialisation raised {raised}")
-        seconds = self._stack.timeouts.ready
-        self._ready_by = time.monotonic() + seconds
-        while (status := session.subject.status()) != "ready":
-            if status == "fatal" or time.monotonic() > self._ready_by:
-                raise SetupError(f"The provider is {status}, and was not ready within {seconds:g} s.")
-            time.sleep(_SECONDS_BETWEEN_POLLS)
-
-    def _stop(self) -> None:
-        session, self._session = self._session, None
-        # How a provider shuts down is a question for `tck run`.
-        with contextlib.suppress(ProviderFault):
-            if session:
-                session.finish()
-
     def _unserved_flags(self) -> dict[str, Reply]:
         control = self._stack.control
         unserved = dict.fromkeys(control.backend.missing_flags, Reply(obstacle="flag-not-served"))
         if _PROBE.key in control.flags:
-            [probed] = self._stack.subject.evaluate([Request(_PROBE.key, "string", "no", Context(_PROBE.key))])
+            probe = Request(_PROBE.key, "string", "no", Context(_PROBE.key))
+            [probed] = self._respondent.once_ready(self._stack.subject.evaluate, [probe])
             if probed.value != "yes":
                 complex_flags = (key for key, flag in control.flags.items() if flag.has_complex_targeting)
                 unserved |= dict.fromkeys(complex_flags, Reply(obstacle="targeting-not-served"))
@@ -115,7 +95,7 @@ class Interview:
         """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
         asks = [self._asks[position] for position in positions]
         try:
-            answers = self._once_ready(asks)
+            answers = self._respondent.once_ready(self._evaluate, asks)
         except ProviderFault as fault:
             self._stack.control.confirm()
             if len(positions) == 1:
@@ -124,8 +104,8 @@ class Interview:
             if self._hangs == _MAX_HANGS:
                 raise Obstacle("cut-short", SetupError(f"{fault}, in {_MAX_HANGS} cases.")) from None
             with _blaming("cut-short"):
-                self._stop()
-                self._start()
+                self._respondent.stop()
+                self._respondent.start()
             if len(positions) > 1:
                 yield from self._one_by_one(positions, fault)
         else:
@@ -141,17 +121,6 @@ class Interview:
         if self._hangs == hangs:  # The last case is held back, or a provider that hung would pass.
             raise Obstacle("cut-short", SetupError(f"{fault}. It did not happen again, so no case is to blame."))
         yield from last
-
-    def _once_ready(self, asks: Sequence[Ask]) -> list[Answer]:
-        """Some providers go on loading after their initialisation has returned, and say so only in their answers."""
-        answers = self._evaluate(asks)
-        while time.monotonic() < self._ready_by and (
-            early := [n for n, answer in enumerate(answers) if answer.error_code == "PROVIDER_NOT_READY"]
-        ):
-            time.sleep(_SECONDS_BETWEEN_POLLS)
-            for n, answer in zip(early, self._evaluate([asks[n] for n in early]), strict=True):
-                answers[n] = answer
-        return answers
 
     def _evaluate(self, asks: Sequence[Ask]) -> list[Answer]:
         subject = self._stack.subject

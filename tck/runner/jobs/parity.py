@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict
+from functools import partial
 from typing import Any
 
 from tck.files.population import Population
@@ -18,9 +18,8 @@ from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
 from tck.model.secrets import Scrubber
 from tck.model.values import show
 from tck.runner.host import Host
+from tck.runner.jobs.respondent import NotReady, Respondent
 from tck.runner.stack import Stack
-from tck.session.session import Session
-from tck.subjects.subject import Subject
 
 _BATCH = 500
 _MAX_ASKED_AGAIN = 10_000
@@ -43,18 +42,18 @@ def evaluate(
     trial: dict[str, Any] = {}
     with stack.opened():
         trial["seeded"] = flags is not None and _seed(stack, FlagSet.from_flagd(flags))
-        session = stack.session()
+        respondent = Respondent(stack)
         try:
-            if failure := _start(session):
-                trial["failure"] = f"The provider did not start: {failure}."
-            else:
-                _ask_everyone(host, stack.subject, Population(**population), tallies)
-                trial["samples"] = {tally.flag: asdict(tally.sample()) for tally in tallies}
+            respondent.start()
+            ask = partial(respondent.once_ready, stack.subject.evaluate)
+            _ask_everyone(host, ask, Population(**population), tallies)
+            trial["samples"] = {tally.flag: asdict(tally.sample()) for tally in tallies}
+        except NotReady as failure:
+            trial["failure"] = f"The provider did not start: {failure.cause}."
         except ProviderFault as fault:
             trial["fault"] = f"{fault}."
         finally:
-            with contextlib.suppress(ProviderFault):  # How it shuts down is for `tck run` to judge.
-                session.finish()
+            respondent.stop()
         stack.control.confirm()  # A backend that has died is not the provider's fault.
     trial["provider"] = " ".join(filter(None, (stack.identity.name, stack.identity.version))) or None
     return trial | {name: host.scrubber.value(trial.get(name)) for name in ("provider", "failure", "fault")}
@@ -68,22 +67,15 @@ def _seed(stack: Stack, flags: FlagSet) -> bool:
     return can_seed
 
 
-def _start(session: Session) -> str | None:
-    """What went wrong, if anything."""
-    try:
-        session.build()
-        return session.register().raised
-    except ProviderFault as fault:
-        return next((str(call) for call in session.observations if getattr(call, "raised", None)), str(fault))
-
-
-def _ask_everyone(host: Host, subject: Subject, population: Population, tallies: Sequence[_Tally]) -> None:
+def _ask_everyone(
+    host: Host, ask: Callable[[Sequence[Request]], list[Evaluation]], population: Population, tallies: Sequence[_Tally]
+) -> None:
     stride = -(-population.size // _MAX_ASKED_AGAIN)
     again: list[tuple[int, Context]] = []
     done = 0
     for contexts in _batches(population):
         for tally in tallies:
-            tally.add(subject.evaluate(tally.requests(contexts)))
+            tally.add(ask(tally.requests(contexts)))
         again += [(position, context) for position, context in enumerate(contexts, done) if position % stride == 0]
         done += len(contexts)
         host.progress(len(contexts))
@@ -91,7 +83,7 @@ def _ask_everyone(host: Host, subject: Subject, population: Population, tallies:
     for batch in _batches(reversed(again)):
         positions, contexts = zip(*batch, strict=True)
         for tally in tallies:
-            tally.compare(positions, subject.evaluate(tally.requests(contexts)))
+            tally.compare(positions, ask(tally.requests(contexts)))
 
 
 def _batches(items: Iterable[Any]) -> Iterator[Sequence[Any]]:

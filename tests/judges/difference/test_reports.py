@@ -19,8 +19,9 @@ from tck.render.document import Verbatim
 from tck.report.envelope import Deviation
 from tck.report.report import Outcome
 
-from support.differences import conforming, kinds, pasted
+from support.differences import kinds, pasted
 from support.reports import real_report_path
+from support.schemas import conforming
 
 HIT = "core/targeting/the-matching-key-is-a-hit"
 MISS = "core/targeting/another-key-is-a-miss"

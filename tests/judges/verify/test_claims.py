@@ -10,7 +10,8 @@ from tck.report.report import Outcome, tally
 
 from support import tck, write
 from support.reports import Forgery, foreign_report, foreign_suite, real_report, real_report_path
-from support.verifying import claim_missing_flag, codes, edit_run_facts, stop_at_gate, validator
+from support.schemas import validator
+from support.verifying import claim_missing_flag, codes, edit_run_facts, stop_at_gate
 
 ADOPTION = """
     from openfeature.evaluation_context import EvaluationContext
