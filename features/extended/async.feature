@@ -79,3 +79,10 @@ Feature: The asynchronous twin
       | key          |
       | boolean-flag |
       | string-flag  |
+
+  Scenario: Synchronous calls go on working after the event loop has ended
+    Quality: scripts and tests mix the two. asyncio.run leaves its thread without a loop.
+
+    Given the flag "string-flag"
+    When the flag was evaluated asynchronously
+    Then the answer should be right 3 times in a row with details

@@ -14,7 +14,7 @@ Feature: Overlapping evaluations
       | string-flag       |
       | wrong-flag        |
       | integer-flag      |
-      | missing-flag      |
+      | float-flag        |
 
   @targeting
   Scenario Outline: Overlapping calls each keep their own targeting key

@@ -14,9 +14,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tck.backends import guardian
-
-_TAIL_BYTES = 16 * 1024
-TAIL_LINES = 25
+from tck.files.logs import read_log
 
 
 class Child:
@@ -25,8 +23,7 @@ class Child:
     def __init__(
         self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str], cleanup: Sequence[str] | None = None
     ) -> None:
-        # Opened for appending, so that reading it never moves the place where the command writes.
-        self._log = tempfile.TemporaryFile("a+b", buffering=0)  # noqa: SIM115
+        self._log = tempfile.TemporaryFile()  # noqa: SIM115
         self._statuses: dict[str, int] = {}
         self._ended = threading.Event()
         self._closing = threading.Lock()
@@ -58,11 +55,7 @@ class Child:
 
     def tail(self) -> str:
         with contextlib.suppress(ValueError):  # It is closed.
-            start = max(0, os.fstat(self._log.fileno()).st_size - _TAIL_BYTES)
-            self._log.seek(start)
-            lines = self._log.read(_TAIL_BYTES).decode(errors="replace").splitlines()
-            # A line that was cut may hold half a secret.
-            return "\n".join(lines[bool(start) :][-TAIL_LINES:])
+            return read_log(self._log)
         return self._last_words
 
     def close(self) -> None:

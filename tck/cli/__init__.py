@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import importlib
 import os
 import signal
@@ -72,4 +73,8 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    cli(prog_name="tck")
+    gc.set_threshold(100_000)  # Reports and verdicts are many small objects, and hardly any are cycles.
+    try:
+        cli(prog_name="tck")
+    finally:
+        gc.freeze()  # Otherwise Python collects every object one by one on its way out, which takes 50 ms.

@@ -14,6 +14,7 @@ from tck.report.report import Outcome, Report, ScenarioResult
 
 # A provider that does nothing at all about these passes their scenarios.
 _ONLY_THE_AUTHOR_KNOWS = {
+    "@clean-shutdown": "only threads are watched, so keep it only if shutdown closes all else too",
     "@lifecycle": "keep it only if initialisation reaches a backend",
     "@tracking": "keep it only if track() delivers events",
 }
@@ -66,8 +67,10 @@ def _objection(tag: str, results: Sequence[ScenarioResult]) -> str | None:
     tag_sets = {frozenset(result.scenario.tags) for result in results if tag in result.scenario.tags}
     plainest = {tags for tags in tag_sets if not any(other < tags for other in tag_sets)}
     evidence = [result for result in results if frozenset(result.scenario.tags) in plainest]
-    failures = sum(result.outcome.is_failure for result in evidence)
-    return f"{failures} of its {len(evidence)} plainest scenarios failed" if 2 * failures >= len(evidence) else None
+    failures = [result for result in evidence if result.outcome.is_failure]
+    if 2 * len(failures) < len(evidence):
+        return None
+    return f"{len(failures)} of its {len(evidence)} plainest scenarios failed, such as {failures[0].id} ({_detail(failures[0])})"
 
 
 def _deviations(would_run: Sequence[ScenarioResult]) -> list[DraftDeviation]:
@@ -95,6 +98,17 @@ def _outline(result: ScenarioResult) -> str:
 
 
 def _summary(result: ScenarioResult) -> str:
-    observed = re.search(r"^observed: (.*)", result.message or "", re.MULTILINE)
-    detail = observed[1] if observed else (result.message or "it failed").splitlines()[-1]
-    return f"Fails '{result.scenario.name}': {detail if len(detail) <= 90 else detail[:89] + '…'}"
+    return f"Fails '{result.scenario.name}': {_detail(result)}"
+
+
+def _detail(result: ScenarioResult) -> str:
+    found = re.search(r"^expected: (.*)\nobserved: (.*)", result.message or "", re.MULTILINE)
+    if found is None:
+        return _brief((result.message or "it failed").splitlines()[-1])
+    return f"expected {_brief(found[1])}; got {_brief(found[2])}"
+
+
+def _brief(text: str) -> str:
+    """Structures are long, and say little."""
+    text = re.sub(r"\{.*\}|\{.*…|\[.{20,}\]", "a structure", text)
+    return text if len(text) <= 90 else f"{text[:89]}…"

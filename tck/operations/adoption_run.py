@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import contextlib
 import hashlib
+import itertools
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -21,6 +22,7 @@ from tck.runner.supervisor import Worker, WorkerDied
 if TYPE_CHECKING:
     from tck.judges.run import RunVerdict
     from tck.report.report import Report
+    from tck.report.stream import Stream
 
 
 @dataclass(frozen=True)
@@ -64,24 +66,23 @@ def run_adoption(
 ) -> AdoptionRun:
     under_way: list[str] = []
 
-    def follow(news: Any) -> None:
-        under_way[:] = [news["started"]] if "started" in news else []
-        on_progress(news)
+    def news() -> Iterator[None]:
+        for item in worker.progress():
+            under_way[:] = [item["started"]] if "started" in item else []
+            on_progress(item)
+            yield
 
     blank = AdoptionRun(planned.name, planned.target, Exit.UNUSABLE)
     try:
         with worker:
             try:
-                arguments = {
-                    "variable": planned.variable,
-                    "stream_path": str(files.draft.absolute()),
-                    **asdict(options),
-                }
-                members = worker.call("tck.runner.conformance:run", follow, **arguments)
+                arguments = {"variable": planned.variable, "stream_path": str(files.draft.absolute())}
+                worker.start("tck.runner.conformance:run", **arguments, **asdict(options))
+                stream, digest = _read_as_it_grows(files.draft, news())
             finally:
                 blank = replace(blank, output=worker.output(whole=True) if options.keep_output else "")
             worker.hang_up()
-            return _conclude(blank, members, planned, files, options)
+            return _conclude(blank, worker.result, stream, digest, planned, files, options)
     except SetupError as refusal:
         return replace(blank, error=refusal, stream_path=files.keep_as_unfinished())
     except WorkerDied as death:
@@ -95,19 +96,42 @@ def run_adoption(
             files.keep_as_unfinished()
 
 
-def _conclude(
-    run: AdoptionRun, members: Any, planned: PlannedRun, files: ReportFiles, options: RunOptions
-) -> AdoptionRun:
-    # These load while the worker runs, not before it starts.
-    from tck.files.documents import to_json, validated
+def _read_as_it_grows(draft: Path, news: Iterator[None]) -> tuple[Stream, str]:
+    """The stream and its digest. It is read, and its reader imported, while the worker runs."""
     from tck.files.lines import read_lines
+    from tck.report.problems import Problems
+    from tck.report.stream import Stream
+
+    digest = hashlib.sha256()
+
+    def lines() -> Iterator[str]:
+        next(news, None)  # The file is there by the first news.
+        with draft.open("rb") as file:
+            rest = b""
+            for _ in itertools.chain(news, [None]):
+                digest.update(data := file.read())
+                *whole, rest = (rest + data).split(b"\n")
+                yield from map(bytes.decode, whole)
+
+    return Stream(read_lines(lines(), draft), Problems()), digest.hexdigest()
+
+
+def _conclude(
+    run: AdoptionRun,
+    members: Any,
+    stream: Stream,
+    digest: str,
+    planned: PlannedRun,
+    files: ReportFiles,
+    options: RunOptions,
+) -> AdoptionRun:
+    from tck.files.documents import to_json, validated
     from tck.judges.run import judge_run
+    from tck.report.accounting import Accounts
     from tck.report.envelope import Envelope
     from tck.report.provenance import provenance
-    from tck.report.reading import build_report
+    from tck.report.reading import report_of
 
-    with files.draft.open("rb") as stream:
-        digest = hashlib.file_digest(stream, "sha256").hexdigest()
     results = {"format": "cucumber-messages", "location": files.stream.name, "formatVersion": MESSAGES_VERSION}
     members["tck"] |= {"implementation": "provider-tck", "version": VERSION}
     members |= {
@@ -116,8 +140,7 @@ def _conclude(
         "provenance": provenance(os.environ, datetime.now(UTC)),
     }
     envelope = validated(Envelope, members, files.envelope.name)
-    with files.draft.open(encoding="utf-8", newline="\n") as lines:
-        report = build_report(envelope, read_lines(lines, files.draft))
+    report = report_of(envelope, Accounts(stream))
     verdict = judge_run(report, planned.scenario_ids, expect_deviations=options.expect_deviations)
     run = replace(run, exit=verdict.exit, report=report, verdict=verdict)
     if verdict.gaps:

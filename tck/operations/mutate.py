@@ -13,6 +13,7 @@ from tck.model.errors import SetupError
 from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.suite import Scope
 from tck.runner.crew import Crew, must_survive
+from tck.suite.loading import load_suite
 
 _TASK = "mutate"
 
@@ -26,7 +27,9 @@ def mutate(
 ) -> Mutation:
     if not files and not with_ours:
         raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
-    scenario_ids = [scenario.id for scenario in scope.scenarios()]
+    scenarios = scope.scenarios()
+    # The scenarios that come with the tool have their defects, and need not catch anyone else's.
+    proven = set() if with_ours else {scenario.fingerprint for scenario in load_suite("full").scenarios}
     chosen = {"files": files, "with_ours": with_ours}
     own = threading.local()
     with Crew() as crew:
@@ -51,7 +54,8 @@ def mutate(
             (d["name"], d["summary"]): threads.submit(trials, "try_defect", name=d["name"], **chosen) for d in defects
         }
         return judge_mutation(
-            scenario_ids,
+            [scenario.id for scenario in scenarios],
             [trial for future in correct for trial in future.result()],
             {defect: future.result() for defect, future in tried.items()},
+            frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
         )

@@ -13,6 +13,7 @@ from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.adoption_run import AdoptionRun, PlannedRun, run_adoption
 from tck.operations.report_files import ReportFiles, prepare_folder
@@ -76,8 +77,12 @@ def run_targets(
         prepare_folder(folder)
         crew = cleanups.enter_context(Crew())
         checkers = crew.threads(os.cpu_count() or 1)
-        checks = [checkers.submit(_check, crew, target, options) for target in names]
-        importlib.import_module("tck.report.envelope")  # pydantic loads while the workers do.
+        # The first starts from here and at once: another thread would have to wait for the imports below.
+        first = _start_check(crew, names[0], options)
+        checks = [checkers.submit(_finish_check, first)]
+        checks += [checkers.submit(_check, crew, target, options) for target in names[1:]]
+        with collector_paused():
+            importlib.import_module("tck.report.reading")  # pydantic loads while the workers do.
         checked = [check.result() for check in checks]
         planned = [run for _, runs in checked for run in runs]
         # The worker that checked a target has done its importing, and takes its first adoption.
@@ -103,8 +108,6 @@ def run_targets(
 
         runners = crew.threads(jobs)
         futures = [runners.submit(run_one, run, turns[run.exclusive_key or f"own {run.name}"]) for run in planned]
-        for module in ("tck.report.reading", "tck.judges.run"):
-            importlib.import_module(module)
         listener.waiting()
         return RunResult(tuple(future.result() for future in futures), options)
 
@@ -143,12 +146,22 @@ def _refuse_bad_request(targets: Sequence[str], options: RunOptions, jobs: int) 
 
 
 def _check(crew: Crew, target: str, options: RunOptions) -> tuple[Worker, list[PlannedRun]]:
+    return _finish_check(_start_check(crew, target, options))
+
+
+def _start_check(crew: Crew, target: str, options: RunOptions) -> Worker:
     worker = crew.hire(target)
+    worker.start("tck.runner.conformance:check", **asdict(options))
+    return worker
+
+
+def _finish_check(worker: Worker) -> tuple[Worker, list[PlannedRun]]:
     try:
-        found = worker.call("tck.runner.conformance:check", **asdict(options))
+        found = worker.finish()
     except WorkerDied as death:
-        raise SetupError(f"{target} does not import: the worker {death.how}.", detail=death.output or None) from None
-    return worker, [PlannedRun(target_loading.split_target(target)[0], **run) for run in found]
+        message = f"{worker.target} does not import: the worker {death.how}."
+        raise SetupError(message, detail=death.output or None) from None
+    return worker, [PlannedRun(target_loading.split_target(worker.target)[0], **run) for run in found]
 
 
 def _refuse_namesakes(planned: Sequence[PlannedRun]) -> None:

@@ -26,6 +26,7 @@ def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:
             continue
         if discovery.rejected:
             yield from (Heading("Left out", 2), Items([f"{tag}: {why}" for tag, why in discovery.rejected.items()]))
+            yield Line('Where that is a bug and not a choice, say so: KnownDeviation("…", capability="@…").')
         yield from summary.not_tested(report)
         yield from (Heading(f"Paste this into {one.run.target}", 2), Verbatim(as_arguments(discovery)))
         if discovery.deviations:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import gc
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
@@ -44,6 +45,7 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
 def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str, Any]:
     """Write the stream, and return the envelope's members that only the worker can know."""
     plan = _plan(host, variable, options)
+    gc.freeze()  # The plan stays to the end, so the collector need not walk it again and again.
     with plan.stack.opened():
         declaration = plan.declaration()
         stream = StreamWriter(Path(stream_path), host.scrubber)
@@ -111,7 +113,7 @@ def _envelope_members(host: Host, plan: Plan, declaration: Declaration) -> dict[
         },
         "sdk": {"name": runtime.sdk, "version": runtime.sdk_version},
         "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.name},
-        "backend": {"controlApi": backend.control_api, "description": clean(backend.description) or None},
+        "backend": {"controlApi": backend.control_api, "description": clean(backend.description or _own_class(backend))},
         "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
         "knownDeviations": [
             {"summary": clean(d.summary), "capability": d.capability, "issue": _clean_uri(host, d.issue)}
@@ -119,6 +121,10 @@ def _envelope_members(host: Host, plan: Plan, declaration: Declaration) -> dict[
         ]
         or None,
     }
+
+
+def _own_class(backend: object) -> str | None:
+    return None if type(backend).__module__.startswith("tck.") else f"the adopter's own {type(backend).__name__}"
 
 
 def _clean_uri(host: Host, uri: str | None) -> str | None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from tck.model.adoption import KnownDeviation
 from tck.model.capabilities import DECLARABLE, Need
+from tck.model.collector import collector_paused
 from tck.model.errors import AdoptionError, SetupError, suggest
 from tck.model.secrets import Scrubber
 from tck.runner.behave.definitions import Definitions
@@ -78,7 +79,8 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
     if not stack.control.backend._is_managed:
         hint = "Unmanaged() is for capture, equivalence and parity. Give this adoption another backend."
         raise AdoptionError(f"{adoption.name}: the suite needs a backend that it can seed.", hint)
-    suite = load_suite(options.suite)
+    with collector_paused():
+        suite = load_suite(options.suite)
     step_folders = [Path(folder) for folder in options.steps]
     extensions: tuple[FeatureFile, ...] = ()
     if adoption.extensions is not None:

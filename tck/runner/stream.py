@@ -29,6 +29,7 @@ _HOOKS = {
     "release": ("Release the provider", "AFTER_TEST_CASE"),
 }
 _MAX_MESSAGE = 8000
+_encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
 @dataclass(frozen=True)
@@ -148,7 +149,7 @@ class StreamWriter:
         return {"testCaseStartedId": self._attempt, "testStepId": self._step}
 
     def _attach(self, media_type: str, body: Any, place: dict[str, Any]) -> None:
-        text = json.dumps(body, separators=(",", ":"), allow_nan=False)
+        text = _encode(body)
         self._write("attachment", {"mediaType": media_type, "contentEncoding": "IDENTITY", "body": text, **place})
 
     def _write(self, kind: str, message: Any) -> None:

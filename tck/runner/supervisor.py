@@ -11,16 +11,15 @@ import subprocess
 import sys
 import tempfile
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
+from tck.files.logs import read_log
 from tck.model.errors import SetupError
 from tck.model.secrets import Scrubber
 
 _POLL_SECONDS = 0.25
 _FAREWELL_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
-_TAIL_BYTES = 16 * 1024
-_TAIL_LINES = 25
 
 
 class WorkerDied(Exception):
@@ -41,6 +40,7 @@ class Worker:
     def __init__(self, target: str) -> None:
         self.target = target
         self.scrubber = Scrubber()
+        self.result: Any = None
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
         self._closing = threading.Lock()
@@ -63,27 +63,36 @@ class Worker:
 
     def call(self, job: str, on_progress: Callable[[Any], None] | None = None, /, **arguments: Any) -> Any:
         """The job's result. Raises the SetupError that it raised, or WorkerDied."""
+        self.start(job, **arguments)
+        return self.finish(on_progress)
+
+    def finish(self, on_progress: Callable[[Any], None] | None = None) -> Any:
+        for news in self.progress():
+            if on_progress:
+                on_progress(news)
+        return self.result
+
+    def start(self, job: str, /, **arguments: Any) -> None:
         self._send({"job": job, "arguments": arguments})
+
+    def progress(self) -> Iterator[Any]:
+        """The news of the job that was started, until its `result` is there."""
         while (message := self._receive()) is not None:
             if "result" in message:
-                return message["result"]
+                self.result = message["result"]
+                return
             if "error" in message:
                 raise SetupError(**message["error"])
             if "secrets" in message:
                 self.scrubber = Scrubber(message["secrets"])
-            elif on_progress:
-                on_progress(message["progress"])
+            else:
+                yield message["progress"]
         raise WorkerDied(self._cause_of_death(), self.output())
 
     def output(self, *, whole: bool = False) -> str:
         """What the provider and the adoption printed, without secrets."""
         with contextlib.suppress(ValueError):  # It is closed.
-            size = os.fstat(self._output.fileno()).st_size
-            start = 0 if whole else max(0, size - _TAIL_BYTES)
-            self._output.seek(start)
-            lines = self.scrubber.text(self._output.read().decode(errors="replace")).splitlines()
-            # A line that was cut may hold half a secret.
-            return "\n".join(lines if whole else lines[bool(start) :][-_TAIL_LINES:])
+            return self.scrubber.text(read_log(self._output, whole=whole))
         return ""
 
     def close(self) -> None:

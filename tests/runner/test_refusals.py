@@ -23,6 +23,7 @@ def refusal(*targets, **options):
         ({"capabilities": '{"@objet"}'}, ["Did you mean @object?", 'capabilities={"@object"},']),
         ({"name": '"../up"'}, ["not a safe file name"]),
         ({"provider": "Provider(store)"}, ["was given a provider", "lambda endpoint"]),
+        ({"provider": "ReferenceProvider"}, ["takes no endpoint", "lambda endpoint: ReferenceProvider(…)"]),
         ({"backend": "InProcess"}, ["Write InProcess()"]),
         ({"backend": "Unmanaged()"}, ["a backend that it can seed"]),
         ({"backend": 'InProcess(missing_flags={"bolean-flag": "no"})'}, ["Did you mean boolean-flag?"]),

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import functools
+import warnings
 from typing import Any
 
 from openfeature.exception import (
@@ -40,6 +41,24 @@ class TaskInsideALoop(ReferenceProvider):
         except RuntimeError:
             return super().resolve(type, key, default, context)
         return future  # type: ignore[no-any-return]
+
+
+class ClosesTheLoopThatItBorrows(ReferenceProvider):
+    """Makes an event loop where the thread has none, closes it, and finds it again on the next call."""
+
+    only = ("extended/async/*",)
+    borrowed = False
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        if self.borrowed:
+            raise RuntimeError("Event loop is closed")
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore", DeprecationWarning)
+            try:
+                asyncio.get_event_loop()
+            except RuntimeError:
+                self.borrowed = True
+        return super().resolve(type, key, default, context)
 
 
 class SharedScratchState(ReferenceProvider):

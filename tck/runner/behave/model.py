@@ -13,7 +13,8 @@ from tck.runner.behave.definitions import BEHAVE_STEP_TYPES
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
 
-# behave works this out again for every step, which takes a tenth of a run.
+# behave works these out again for every step, which takes a sixth of a run.
+Status.has_failed = functools.cache(Status.has_failed)
 model_core.make_relpath_if_possible = functools.cache(model_core.make_relpath_if_possible)
 
 

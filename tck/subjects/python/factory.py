@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import sys
 import traceback
 from collections.abc import Callable
 from typing import Any
@@ -26,9 +27,12 @@ def checked_factory(argument: str, given: Any) -> Factory:
         raise AdoptionError(f"{argument}= takes a function, and was given {what}.", hint)
     if inspect.iscoroutinefunction(given):
         raise AdoptionError(f"{argument}= takes an ordinary function, not an async one.")
-    # A provider's class would take the endpoint for one of its own arguments.
-    is_provider_class = isinstance(given, type) and hasattr(given, "resolve_boolean_details")
-    if _accepts(given) and (is_provider_class or not _accepts(given, None)):
+    if isinstance(given, type) and hasattr(given, "resolve_boolean_details") and not _class_takes_endpoint(given):
+        if not _accepts(given):
+            hint = f"Write {argument}=lambda endpoint: {given.__name__}(…), with the arguments that it needs."
+            raise AdoptionError(f"{argument}= was given the class {given.__name__}, which takes no endpoint.", hint)
+        return lambda endpoint: given()
+    if _accepts(given) and not _accepts(given, None):
         return lambda endpoint: given()
     if not _accepts(given, None):
         raise AdoptionError(f"{argument}= must take one argument, the endpoint.")
@@ -51,6 +55,16 @@ def make_provider(factory: Factory, endpoint: Endpoint) -> Any:
             f"The provider factory returned {what}, not a provider.", "Is a `return` or a call missing?"
         )
     return provider
+
+
+def _class_takes_endpoint(cls: type) -> bool:
+    """A published class would take it for its URL or its key, and then fail through no fault of its own."""
+    first = next(iter(inspect.signature(cls).parameters.values()), None)
+    is_in_a_loose_file = not getattr(sys.modules.get(cls.__module__), "__package__", None)
+    if first is None or first.kind in (first.VAR_POSITIONAL, first.VAR_KEYWORD):
+        return False
+    is_required = first.default is first.empty
+    return "Endpoint" in str(first.annotation) or (is_in_a_loose_file and (first.name == "endpoint" or is_required))
 
 
 def _is_providers_method(frame: Any) -> bool:

@@ -17,7 +17,7 @@ from openfeature.track import TrackingEventDetails
 from openfeature.version import __version__ as sdk_version
 
 from tck.model.endpoint import Endpoint
-from tck.model.errors import Hang, ProviderFault, SetupError
+from tck.model.errors import ProviderFault, SetupError
 from tck.model.observations import Call, Context, Evaluation, Event, Request
 from tck.model.timeouts import Timeouts
 from tck.model.values import same, snapshot
@@ -48,7 +48,6 @@ class PythonSubject(Subject):
         self._factory, self._unavailable_factory = factory, unavailable_factory
         self._base, self._watchdog, self._timeouts = base_context, watchdog, timeouts
         self._client = api.get_client(next(_domains))
-        self._domain_is_spent = False
         self._forget()
 
     def _forget(self) -> None:
@@ -68,9 +67,8 @@ class PythonSubject(Subject):
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
         factory = self._unavailable_factory if unavailable and self._unavailable_factory else self._factory
         self._forget()
-        # One domain serves again and again, since the SDK never forgets one and searches them all.
-        self._client = api.get_client(next(_domains) if self._domain_is_spent else self._client.domain)
-        self._domain_is_spent = False
+        # A new domain, since the SDK may yet bind the old one to a provider whose initialisation hung.
+        self._client = api.get_client(next(_domains))
         made: list[Any] = []  # Not an attribute yet: an abandoned call may return during a later scenario.
         call = self._attempt(
             "build", lambda: made.append(make_provider(factory, endpoint)), "The provider's constructor"
@@ -100,9 +98,6 @@ class PythonSubject(Subject):
 
         try:
             return self._attempt("initialize", hand_over, "The provider's initialisation", self._timeouts.ready)
-        except Hang:
-            self._domain_is_spent = True  # The SDK may yet bind it to this provider.
-            raise
         finally:
             self._tap = taps[0] if taps else None
 
@@ -135,10 +130,7 @@ class PythonSubject(Subject):
         return self._attempt("metadata", lambda: provider.get_metadata().name, "The provider's get_metadata")
 
     def version(self) -> str | None:
-        # An adopter's thin subclass stands for the published class under it, but not for the SDK's base class.
-        classes = [cls for cls in type(self._provider).__mro__ if cls.__module__ != "openfeature.provider"]
-        own = itertools.takewhile(lambda cls: hasattr(cls, "resolve_boolean_details"), classes)
-        return next(filter(None, map(version_holding, own)), None)
+        return version_holding(type(self._provider))
 
     def hooks(self, request: Request) -> Call:
         client, provider, evaluator = self._client, self._provider, self._evaluator
@@ -180,15 +172,23 @@ class PythonSubject(Subject):
                 provider.detach()
             with contextlib.suppress(Exception):
                 evaluator.close()
+            api.clear_providers()
 
+        def shut_down() -> None:
+            try:
+                shutdown()
+            finally:
+                let_go()
+
+        shutdown = self._optional("shutdown")
         try:
-            return self.shutdown() if self._needs_shutdown else None
+            if self._needs_shutdown:
+                return self._attempt("shutdown", shut_down, "The provider's shutdown")
+            return self._bounded(let_go, "The provider's detach")
         finally:
             self._forget()
-            self._bounded(let_go, "The provider's detach")
 
     def live_objects(self) -> tuple[Any, Any]:
-        self._domain_is_spent = True  # Handlers that are added to this client must not hear the next provider.
         return self._client, self._provider
 
     def _initial_context(self) -> EvaluationContext:

@@ -70,7 +70,7 @@ class Tap:
         self._tck_provider.attach(emit)
 
     def shutdown(self) -> None:
-        """The SDK would do this in the background. The subject does it, with a time limit."""
+        """The SDK would swallow what goes wrong. The subject does it, and once only."""
 
     def detach(self) -> None:
         """Likewise."""

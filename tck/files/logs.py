@@ -1,0 +1,23 @@
+"""What a child process has printed into a file that it may still be writing."""
+
+from __future__ import annotations
+
+import os
+from typing import IO
+
+TAIL_LINES = 25
+_TAIL_BYTES = 16 * 1024
+
+
+def read_log(log: IO[bytes], *, whole: bool = False) -> str:
+    """The last lines, or all of it. Raises ValueError if the file is closed."""
+    size = os.fstat(log.fileno()).st_size
+    start = 0 if whole else max(0, size - _TAIL_BYTES)
+    if hasattr(os, "pread"):
+        data = os.pread(log.fileno(), size - start, start)  # The child shares our offset, so a seek would move its pen.
+    else:
+        log.seek(start)
+        data = log.read()
+    lines = data.decode(errors="replace").splitlines()
+    # A line that was cut may hold half a secret.
+    return "\n".join(lines if whole else lines[bool(start) :][-TAIL_LINES:])
