@@ -61,7 +61,7 @@ flagd_rpc = Adoption(
         KnownDeviation(
             "A flag's value cannot be a list: flagd's evaluation service has no way to carry one",
             capability="@nested-values",
-            scenarios=["*/list", "*/empty-list"],
+            scenarios=["*[/,]list", "*/empty-list"],
         ),
         KnownDeviation(
             "A second initialisation leaves the channel closed",

@@ -11,8 +11,8 @@ SHARED_STRUCTURE = KnownDeviation(
     scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag/*"],
 )
 ENDLESS_RETRIES = KnownDeviation(
-    "After a failed start it goes on retrying when it is closed",
-    scenarios=["extended/shutdown/shutdown-ends-the-retries-of-a-failed-start"],
+    "After a failed start or in an outage, it goes on retrying when it is closed",
+    scenarios=["extended/shutdown/shutdown-ends-the-retries-*"],
 )
 RETRIES_AFTER_AN_OUTAGE = KnownDeviation(
     "If it has noticed an outage, it goes on retrying when it is closed",

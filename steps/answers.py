@@ -1,6 +1,7 @@
 """Whether an answer is right, judged by the flags that the backend holds."""
 
 from dataclasses import replace
+from typing import Any
 
 from tck.model.observations import Context, Evaluation, Request
 from tck.model.values import same, show
@@ -115,7 +116,21 @@ def each_is_right_at_once(session: Session, manner: str) -> None:
 
 def _expect_right(session: Session, evaluation: Evaluation, remark: str = "") -> None:
     expected = expected_for(evaluation.request, session.control.flags)
-    expect(evaluation, expected.is_met_by(evaluation), f"{expected}{remark}")
+    if not expected.is_met_by(evaluation):
+        place = _first_difference(expected.value, evaluation.value)
+        expect(evaluation, False, f"{expected}{remark}", place and f"{evaluation.answer}; it differs at {place}")
+
+
+def _first_difference(expected: Any, observed: Any) -> str | None:
+    """The way into two structures, such as .owners[1].roles, since a message cuts long values short."""
+    if type(expected) is not type(observed) or not isinstance(expected, (dict, list)):
+        return None
+    left, right = (side if isinstance(side, dict) else dict(enumerate(side)) for side in (expected, observed))
+    for key in left | right:
+        if key not in left or key not in right or not same(left[key], right[key]):
+            step = f"[{key}]" if isinstance(key, int) else f".{key}"
+            return step + (_first_difference(left.get(key), right.get(key)) or "")
+    return None
 
 
 def _requests_in_table(session: Session, manner: str) -> list[Request]:

@@ -2,7 +2,7 @@
 
 from tck.model.capabilities import Need
 from tck.model.flags import CHANGING_FLAG, Flag, Rule
-from tck.session.session import ScenarioError, Session
+from tck.session.session import ScenarioError, Session, parsed
 from tck.session.vocabulary import step
 
 
@@ -23,6 +23,22 @@ def switch_variant(session: Session, variant: str) -> None:
     if variant not in session.flag().variants:
         raise ScenarioError(f"The flag {session.flag().key} has no variant {variant}.")
     _put(session, session.flag().replace(default_variant=variant))
+
+
+@step('the value that the flag serves is edited to "{}"', 'the value that the flag serves is edited to "edited"')
+def edit_value(session: Session, value: str) -> None:
+    """The variant keeps its name."""
+    flag = session.flag()
+    _put(session, flag.replace(variants=flag.variants | {str(flag.default_variant): parsed(value, flag.type)}))
+
+
+@step(
+    'the flags "{}" and "{}" are modified together',
+    'the flags "rule-on-text" and "changing-flag" are modified together',
+)
+def modify_two(session: Session, *keys: str) -> None:
+    _require_any_change(session)
+    session.control.change(session.control.flags.with_flags(session.flag(key).with_next_variant() for key in keys))
 
 
 @step("the flag is disabled")

@@ -85,4 +85,5 @@ def value_has_changed(session: Session) -> None:
 
 def _expect_text(session: Session, name: str, observed: Any, expected: str) -> None:
     holds = observed == expected or (observed is None and expected == "")
-    expect(session.evaluation, holds, f"{name} {expected}" if expected else f"no {name}")
+    answer = f"no {name}, in {session.evaluation.answer}" if observed is None and name != "error" else None
+    expect(session.evaluation, holds, f"{name} {expected}" if expected else f"no {name}", answer)

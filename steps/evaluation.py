@@ -32,9 +32,10 @@ def evaluate(session: Session, manner: str) -> None:
     session.evaluate()
 
 
-@step("the flag was evaluated and the caller changed the returned structure")
-def evaluate_and_tamper(session: Session) -> None:
-    session.evaluate(replace(session.request, via="client", style="sync", tamper=True))
+@step("the caller changed the structure that it got {manner}", "the caller changed the structure that it got directly")
+def evaluate_and_tamper(session: Session, manner: str) -> None:
+    via, style = MANNERS[manner]
+    session.evaluate(replace(session.request, via=via, style=style, tamper=True))
 
 
 @step("the resolved value is remembered")

@@ -2,7 +2,8 @@
 
 from tck.model.observations import Event, EventKind
 from tck.model.values import show
-from tck.session.mismatch import Mismatch
+from tck.session.expectations import expected_for
+from tck.session.mismatch import Mismatch, expect
 from tck.session.session import Session, needed
 from tck.session.vocabulary import check, step
 
@@ -24,6 +25,39 @@ def await_event(session: Session, kind: EventKind) -> None:
 )
 def await_event_within(session: Session, kind: EventKind, milliseconds: int) -> None:
     _await(session, kind, milliseconds / 1000)
+
+
+@step("a change event handler that evaluates the flag")
+def listen_and_evaluate(session: Session) -> None:
+    session.subject.watch(session.request)
+
+
+@check("that handler should get the right answer")
+def handler_sees_the_change(session: Session) -> None:
+    """It evaluates at the very moment of each change event."""
+    expected = expected_for(session.request, session.control.flags)
+    answers = session.poll(
+        lambda: session.subject.watch(session.request), lambda got: any(map(expected.is_met_by, got))
+    )
+    if not answers:
+        raise Mismatch(None, f"a change event within {session.timeouts.event:g} s", f"none came; {history(session)}")
+    answer = session.record(next(filter(expected.is_met_by, answers), answers[-1]))
+    expect(answer, expected.is_met_by(answer), f"{expected}, in a handler of the event that announced the change")
+
+
+@check('the flag "{}" should be announced as changed', 'the flag "changing-flag" should be announced as changed')
+def some_event_names(session: Session, key: str) -> None:
+    """By any change event that was not set aside. A provider may announce several flags in one event or in many."""
+
+    def naming() -> Event | None:
+        events = session.inbox.all()[session.events_set_aside :]
+        return next((e for e in events if isinstance(e.flags_changed, list) and key in e.flags_changed), None)
+
+    if session.poll(naming, bool) is None:
+        named = [
+            event.flags_changed for event in session.inbox.all()[session.events_set_aside :] if event.kind == "change"
+        ]
+        raise Mismatch("the change events' flags", f"{show(key)} among them", show(named))
 
 
 @check("the flag should be part of the event payload")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from tck.model.observations import Call
 from tck.session.mismatch import Mismatch
 from tck.session.session import Session
 from tck.session.vocabulary import check
@@ -16,6 +17,9 @@ def hooks_keep_the_rules(session: Session) -> None:
     call = session.record(session.subject.hooks(session.request))
     if call.raised:
         raise Mismatch("list the provider's hooks", "a list of hooks", f"it raised {call.raised}")
+    earlier = session.latest(Call, lambda other: other.name == "hooks" and other is not call)
+    if earlier and len(call.result) > len(earlier.result):
+        raise Mismatch("list the provider's hooks again", f"{len(earlier.result)}, as before", str(len(call.result)))
     if offences := [offence for hook in call.result for offence in _offences(hook)]:
         raise Mismatch(f"the hooks for {session.request}", "they keep the spec's rules", "; ".join(offences))
 

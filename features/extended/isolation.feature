@@ -60,20 +60,25 @@ Feature: The caller's objects and the provider's stay apart
     Quality: one caller's edit would otherwise reach every later caller.
 
     Given the flag "<key>"
-    When the flag was evaluated and the caller changed the returned structure
-    And the flag was evaluated and the caller changed the returned structure
-    And the flag was evaluated with details
+    When the caller changed the structure that it got <how>
+    And the caller changed the structure that it got <how>
+    And the flag was evaluated <how>
     Then the answer should be right
 
     Examples:
-      | key         |
-      | object-flag |
+      | how          | key         |
+      | with details | object-flag |
 
     @nested-values
     Examples:
-      | key           |
-      | nested-object |
-      | list          |
+      | how          | key           |
+      | with details | nested-object |
+      | with details | list          |
+
+    @async
+    Examples:
+      | how            | key         |
+      | asynchronously | object-flag |
 
   @tracking
   Scenario: Tracking leaves its arguments as they were

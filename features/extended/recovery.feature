@@ -16,6 +16,18 @@ Feature: Outages
       | boolean-flag |
       | string-flag  |
 
+  @events @stale
+  Scenario: A stale provider does not say that its flags are gone
+    Quality: FLAG_NOT_FOUND tells an application that somebody deleted the flag.
+
+    Given a stable provider
+    And the flag "string-flag"
+    And a stale event handler
+    When the connection is lost
+    And a stale event was fired
+    Then the answer should be right or an error, asked with details
+    And the error-code should not be "FLAG_NOT_FOUND"
+
   Scenario: Flags are served again after each of several outages
     Quality: a reconnect that works once is a common bug.
 

@@ -52,6 +52,17 @@ Feature: Shutting down
     And the shutdown should have completed within 10000ms
     And nothing that the provider started should be left running
 
+  @events @stale
+  Scenario: Shutdown ends the retries of an outage
+    Spec: 2.5.1, 2.5.2
+
+    Given a stable provider
+    And a stale event handler
+    When the connection is lost
+    And a stale event was fired
+    And the provider is shut down
+    Then nothing that the provider started should be left running
+
   @lifecycle @reinitialization
   Scenario: A second life ends as cleanly as the first
     Spec: 2.5.2

@@ -16,6 +16,31 @@ Feature: Events, again and in order
     Then a change event was fired
     And the flag should be part of the event payload
 
+  @configuration-change
+  Scenario: A handler of a change event is served the new value
+    Spec: 5.1.1
+    Quality: a handler that reads the old value has no second event to correct it.
+
+    Given a stable provider
+    And the flag "changing-flag"
+    And the flag was evaluated with details
+    And a change event handler that evaluates the flag
+    When the flag was modified
+    Then that handler should get the right answer
+
+  @configuration-change @context-attributes
+  Scenario: Each change names all of its own flags
+    Spec: 5.1.1
+
+    Given a stable provider
+    And a change event handler
+    And the flag was modified
+    And a change event was fired
+    And the events so far are set aside
+    When the flags "rule-on-text" and "rule-on-true" are modified together
+    Then the flag "rule-on-text" should be announced as changed
+    And the flag "rule-on-true" should be announced as changed
+
   @configuration-change @context-attributes
   Scenario Outline: Any kind of change names its flag
     Spec: 5.1.1
@@ -29,9 +54,10 @@ Feature: Events, again and in order
     And the flag should be part of the event payload
 
     Examples:
-      | change                                       |
-      | the flag is deleted                          |
-      | the flag's rules are changed to match "team" |
+      | change                                            |
+      | the flag is deleted                               |
+      | the flag's rules are changed to match "team"      |
+      | the value that the flag serves is edited to "new" |
 
   @stale
   Scenario: Every outage is announced
@@ -101,6 +127,26 @@ Feature: Events, again and in order
       Then the client should be in ready state in the end
       And no status should have been announced twice in a row
       And every event should be complete
+
+    @stale @configuration-change
+    Scenario: A reconnect does not double the change events
+      Quality: a subscription that is made again, with the old one kept, repeats every event from then on.
+
+      Given a stable provider
+      And the flag "changing-flag"
+      And a stale event handler
+      And the connection is lost
+      And a stale event was fired
+      And the connection is restored
+      And the client should be in ready state in the end
+      And a change event handler that evaluates the flag
+      And the flag was modified
+      And that handler should get the right answer
+      And the events so far are set aside
+      And a change event handler
+      When the flag was modified
+      And a change event was fired
+      Then there should have been at most one change event
 
     @lifecycle @unavailable
     Scenario: A failed start is announced once, with a message and a code

@@ -36,6 +36,27 @@ Feature: Targeting keys, one after another
       | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e#1 |
       | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e   |
 
+  Scenario: A targeting key is not trimmed
+    Spec: 2.2.3
+
+    Given the flag "targeting-key-flag"
+    And a context containing a targeting key with value " 5c3d8535-f81a-4478-a6d3-afaa4d51199e "
+    When the flag was evaluated with details
+    Then the answer should be right
+
+  @context-attributes
+  Scenario: An attribute does not stand in for the targeting key
+    Spec: 2.2.3
+    Quality: many vendors call their own targeting key "key", "id" or "userId", and so do applications' attributes.
+
+    Given the flag "targeting-key-flag"
+    And a context containing a targeting key with value "5c3d8535-f81a-4478-a6d3-afaa4d51199e"
+    And the String attribute "key" is "other"
+    And the String attribute "id" is "other"
+    And the String attribute "userId" is "other"
+    When the flag was evaluated with details
+    Then the answer should be right
+
   Scenario: Any text can be a targeting key
     Spec: 2.2.3
 

@@ -42,6 +42,15 @@ Feature: Tracking
     When an event carrying a value was tracked with details
     Then no exception should have been thrown
 
+  @recovery
+  Scenario: An outage does not make tracking raise
+    Spec: 2.7.1
+
+    Given a context containing a targeting key with value "user-1"
+    When the connection is lost
+    And an event carrying a value was tracked with details
+    Then no exception should have been thrown
+
   @targeting
   Scenario: An event's context does not stick to later evaluations
     Spec: 2.2.3, 2.7.1

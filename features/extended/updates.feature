@@ -92,6 +92,14 @@ Feature: Changes are served in the end
         | targeted-boolean |
         | targeted-integer |
 
+    Scenario: An edited value is served under its variant's old name
+      Spec: 2.2.3
+
+      Given the flag "rule-on-text"
+      And the flag was evaluated with details
+      When the value that the flag serves is edited to "edited"
+      Then the answer should be right in the end
+
     Scenario: A changed rule is applied
       Spec: 2.2.3
 

@@ -66,3 +66,8 @@ Feature: Values that a wire format can mangle
       | key         | type    | default |
       | text-true   | Boolean | false   |
       | text-digits | Integer | 7       |
+
+    @fully-typed-values
+    Examples:
+      | key       | type   | default |
+      | text-json | Object | {}      |

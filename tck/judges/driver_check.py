@@ -88,6 +88,7 @@ def _rules(*, one_number_type: bool) -> dict[str, _Rule]:
         "manners": _Rule("It evaluates through the client and directly, in each style"),
         "hooks": _Rule("It reports on the provider's hooks"),
         "tracking": _Rule("It tracks, with and without details"),
+        "watching": _Rule("It takes a request to evaluate at each change event"),
         "lifecycle": _Rule("It shuts down, looks for leaks and initialises again"),
         "fresh-start": _Rule("A new provider has none of the last one's events", _started),
     }

@@ -28,11 +28,12 @@ class DefectResult:
 
 @dataclass(frozen=True)
 class Mutation:
-    """`unfair` scenarios fail a correct provider. `idle` ones catch nothing."""
+    """`unfair` scenarios fail a correct provider. `idle` ones catch nothing, and are not `exempt`."""
 
     defects: tuple[DefectResult, ...]
     catches: Mapping[str, tuple[str, ...]]
     unfair: Mapping[str, str]
+    exempt: frozenset[str]
 
     @property
     def survivors(self) -> list[DefectResult]:
@@ -40,7 +41,7 @@ class Mutation:
 
     @property
     def idle(self) -> list[str]:
-        return [id for id, caught in self.catches.items() if not caught and id not in self.unfair]
+        return [id for id, caught in self.catches.items() if not caught and id not in self.unfair.keys() | self.exempt]
 
     @property
     def exit_code(self) -> Exit:
@@ -48,7 +49,10 @@ class Mutation:
 
 
 def judge_mutation(
-    scenario_ids: Sequence[str], correct: Sequence[Trial], defects: Mapping[tuple[str, str], Sequence[Trial]]
+    scenario_ids: Sequence[str],
+    correct: Sequence[Trial],
+    defects: Mapping[tuple[str, str], Sequence[Trial]],
+    exempt: frozenset[str],
 ) -> Mutation:
     """A scenario is credited only where an assertion failed: any scenario fails when its provider cannot start."""
     unfair = {trial.id: trial.failure for trial in correct if trial.failure}
@@ -64,4 +68,4 @@ def judge_mutation(
         )
         for (name, summary), trials in failing.items()
     )
-    return Mutation(results, {id: tuple(names) for id, names in catches.items()}, unfair)
+    return Mutation(results, {id: tuple(names) for id, names in catches.items()}, unfair, exempt)

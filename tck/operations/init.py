@@ -70,6 +70,7 @@ def init(kind: str, target: Path, name: str | None, *, workflow: bool) -> Starte
     starters = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
     starters.globals |= {"kind": kind, "name": name, "file": target.as_posix(), "action": action}
     starters.globals |= {"companion": chosen.companion and chosen.companion[0], "install": _install_command(kind)}
+    starters.globals["gated"] = Path("baseline.json").is_file() and Path("budget.toml").is_file()
     for path, template in templates.items():
         write_whole(path, starters.get_template(f"{template}.jinja").render())
     return Started(

@@ -113,7 +113,10 @@ def _envelope_members(host: Host, plan: Plan, declaration: Declaration) -> dict[
         },
         "sdk": {"name": runtime.sdk, "version": runtime.sdk_version},
         "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.name},
-        "backend": {"controlApi": backend.control_api, "description": clean(backend.description or _own_class(backend))},
+        "backend": {
+            "controlApi": backend.control_api,
+            "description": clean(backend.description or _own_class(backend)),
+        },
         "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
         "knownDeviations": [
             {"summary": clean(d.summary), "capability": d.capability, "issue": _clean_uri(host, d.issue)}

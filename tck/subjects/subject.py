@@ -63,6 +63,10 @@ class Subject(ABC):
         """The events from sequence number `start` on. If there is none yet, wait that long for one."""
 
     @abstractmethod
+    def watch(self, request: Request) -> list[Evaluation]:
+        """From now on, evaluate this at each change event, as a handler would. Returns the answers so far."""
+
+    @abstractmethod
     def status(self) -> str:
         """The client's provider status: not-ready, ready, stale, error or fatal."""
 

@@ -208,3 +208,12 @@ class FlagsVanishDuringAnUpdate(ReferenceProvider):
             self.reloading = False
             raise FlagNotFoundError(key)
         return super().find(key)
+
+
+class EditedValueIsMissed(ReferenceProvider):
+    """Tells whether a flag has changed by its variants' names, not their values."""
+
+    def on_flags(self, flags: FlagSet) -> None:
+        held = self.flags or FlagSet()
+        kept = (flag.replace(variants=held[key].variants) for key, flag in flags.items() if key in held)
+        super().on_flags(flags.with_flags(kept))

@@ -174,3 +174,19 @@ class DefaultIsChanged(ReferenceProvider):
         if isinstance(default, dict) and "title" in default:
             default["key"] = key
         return super().resolve(type, key, default, context)
+
+
+class TargetingKeyIsTrimmed(ReferenceProvider):
+    """Strips white space from the targeting key."""
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        given = super().attributes(context)
+        return given | ({TARGETING_KEY: given[TARGETING_KEY].strip()} if TARGETING_KEY in given else {})
+
+
+class AttributeReplacesTheTargetingKey(ReferenceProvider):
+    """Lets an attribute called "key" overwrite the targeting key."""
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        given = super().attributes(context)
+        return given | ({TARGETING_KEY: given["key"]} if "key" in given else {})

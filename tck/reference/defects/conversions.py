@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from typing import Any
 
 from openfeature.exception import (
@@ -36,6 +37,14 @@ class BooleanIsANumber(ReferenceProvider):
     def convert(self, value: Any, type: FlagType) -> Any:
         is_number = isinstance(value, bool) and type in ("integer", "float")
         return super().convert(int(value) if is_number else value, type)
+
+
+class JsonTextIsAStructure(ReferenceProvider):
+    """Serves text that holds JSON as a structure."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        is_json = type == "object" and isinstance(value, str) and value.startswith("{")
+        return json.loads(value) if is_json else super().convert(value, type)
 
 
 class FalsySkipsTheTypeCheck(ReferenceProvider):

@@ -11,7 +11,7 @@ from openfeature.exception import (
     ErrorCode,
 )
 
-from tck.model.flags import Flag
+from tck.model.flags import Flag, FlagSet
 from tck.reference.provider import ReferenceProvider
 
 READY, STALE = ProviderEvent.PROVIDER_READY, ProviderEvent.PROVIDER_STALE
@@ -125,4 +125,32 @@ class SignalsNothingWhileStarting(ReferenceProvider):
 
     def emit(self, event: ProviderEvent, details: ProviderEventDetails) -> None:
         if not self.starting:
+            super().emit(event, details)
+
+
+class ChangeIsAnnouncedBeforeItIsServed(ReferenceProvider):
+    """Emits the change event, and only then takes the new flags."""
+
+    def on_flags(self, flags: FlagSet) -> None:
+        if self.flags and self.connected:
+            self.emit(CHANGE, ProviderEventDetails(flags_changed=self.flags.keys_that_differ(flags)))
+            self.flags = flags
+        super().on_flags(flags)
+
+
+class ChangeNamesOnlyItsFirstFlag(ReferenceProvider):
+    """Names one flag, however many changed."""
+
+    def emit(self, event: ProviderEvent, details: ProviderEventDetails) -> None:
+        super().emit(event, replace(details, flags_changed=details.flags_changed and details.flags_changed[:1]))
+
+
+class ReconnectDoublesTheEvents(ReferenceProvider):
+    """Announces each change once more for every outage that it has had."""
+
+    outages = 0
+
+    def emit(self, event: ProviderEvent, details: ProviderEventDetails) -> None:
+        self.outages += event == STALE
+        for _ in range(1 + self.outages * (event == CHANGE)):
             super().emit(event, details)

@@ -154,3 +154,27 @@ class TrackedContextSticks(ReferenceProvider):
 
     def attributes(self, context: MaybeContext) -> dict[str, Any]:
         return super().attributes(context) or super().attributes(self.tracked)
+
+
+class TrackRaisesInAnOutage(ReferenceProvider):
+    """Sends each event at once, and lets a failure to send it escape."""
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        if not self.store.is_up:
+            raise ConnectionError("connection refused")
+
+
+class HooksPileUp(_Hooked):
+    """Adds its hook to its list each time that it is asked for the list."""
+
+    stage = "after"
+    hooks: tuple[Hook, ...] = ()
+
+    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+        pass
+
+    def get_provider_hooks(self) -> list[Hook]:
+        self.hooks += tuple(super().get_provider_hooks())
+        return list(self.hooks)

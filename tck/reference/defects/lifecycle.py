@@ -13,6 +13,7 @@ from openfeature.exception import (
 )
 from openfeature.flag_evaluation import FlagResolutionDetails
 
+from tck.model.flags import FlagSet
 from tck.model.values import FlagType
 from tck.reference.base import Details, MaybeContext
 from tck.reference.provider import ReferenceProvider
@@ -167,3 +168,11 @@ class ListensAfterTheShutdown(ReferenceProvider):
 
     def shutdown(self) -> None:
         pass
+
+
+class OutageEmptiesTheFlags(ReferenceProvider):
+    """Forgets its flags in an outage, and reports them as not found."""
+
+    def on_outage(self) -> None:
+        self.flags = FlagSet()
+        super().on_outage()

@@ -109,6 +109,11 @@ def _tracking(subject: Subject) -> None:
     subject.track(Tracking("checkout", via="provider", style="minimal"))
 
 
+def _watching(subject: Subject) -> None:
+    subject.register()
+    subject.watch(Request("string-flag", "string", "fallback"))
+
+
 def _lifecycle(subject: Subject) -> None:
     subject.register()
     subject.shutdown()
@@ -144,6 +149,7 @@ WITH_A_PROVIDER: dict[str, Callable[[Subject], Any]] = {
     "manners": _manners,
     "hooks": _hooks,
     "tracking": _tracking,
+    "watching": _watching,
     "lifecycle": _lifecycle,
     "fresh-start": _start,
 }

@@ -60,6 +60,8 @@ class Operations:
                 return [{name: member for name, member in event.items() if name != "record"} for event in events]
             case "register" | "status" | "initialize" | "shutdown" | "metadata" | "version":
                 return getattr(subject, op)()
+            case "watch":
+                return [answer.answer_to_json() for answer in subject.watch(Request.from_json(given["request"]))]
             case "hooks":
                 return subject.hooks(Request.from_json(given["request"]))
             case "track":

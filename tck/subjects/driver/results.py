@@ -60,6 +60,10 @@ def answers(requests: Sequence[Request], result: Any) -> list[Evaluation]:
     return [_as_observed(evaluation) for evaluation in map(Evaluation.from_answer, requests, result)]
 
 
+def watched(request: Request, result: Any) -> list[Evaluation]:
+    return answers([request] * len(result) if isinstance(result, list) else [], result)
+
+
 def events(start: int, result: Any) -> list[Event]:
     _expect(isinstance(result, list), "the result", "a list of events", result)
     found = [_as_observed(Event.from_json(event)) for event in result]

@@ -64,6 +64,10 @@ class DriverSubject(Subject):
         arguments, read = {"start": start, "wait": wait}, partial(results.events, start)
         return self._ask("events", arguments, read, "A wait for events", wait + self._timeouts.call)
 
+    def watch(self, request: Request) -> list[Evaluation]:
+        arguments = {"request": self._on_base(request).to_json()}
+        return self._ask("watch", arguments, partial(results.watched, request), "A look at the handler's answers")
+
     def status(self) -> str:
         return self._ask("status", {}, results.status, "A look at the provider's status")
 

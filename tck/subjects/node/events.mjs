@@ -12,6 +12,7 @@ const KINDS = {
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export class EventLog {
+  onChange = () => {};
   #events = [];
   #began = performance.now();
   #onArrival = () => {};
@@ -41,6 +42,7 @@ export class EventLog {
       metadata: encodePresent(details?.metadata),
     });
     this.#onArrival();
+    if (kind === "change") this.onChange();
   }
 
   async since(start, seconds) {

@@ -16,6 +16,7 @@ export class Held {
   log = new EventLog();
   owner = new Owner();
   #standIn = null;
+  #watched = [];
   #baseContext;
 
   constructor(sdk, baseContext) {
@@ -82,6 +83,11 @@ export class Held {
     const answers = [];
     for (const request of requests) answers.push(await ask(request));
     return answers;
+  }
+
+  watch(request) {
+    this.log.onChange = async () => this.#watched.push(await evaluate(this, request));
+    return [...this.#watched];
   }
 
   // The SDK never calls a resolver before the provider's own `before` hooks, and its MultiProvider relies on that.

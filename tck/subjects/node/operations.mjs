@@ -42,6 +42,7 @@ export function operations({ path, sdk, sdkVersion, factory, exports }, hello) {
     register: () => held.attempt(() => held.register()),
     evaluate: ({ requests, together }, progress) => held.owner.run(() => held.evaluate(requests, together, progress)),
     events: ({ start, wait }) => held.log.since(start, wait),
+    watch: ({ request }) => held.watch(request),
     status: () => held.status,
     initialize: () => held.attempt(() => held.initialize()),
     shutdown: () => held.attempt(() => held.shutdown()),

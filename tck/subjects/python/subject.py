@@ -54,6 +54,7 @@ class PythonSubject(Subject):
         self._provider: Any = None
         self._tap: Any = None
         self._log = EventLog()
+        self._watched: list[Evaluation] = []
         self._evaluator = Evaluator(self._client, None, self._base)
         self._needs_shutdown = False
 
@@ -112,6 +113,11 @@ class PythonSubject(Subject):
 
     def events(self, start: int, wait: float = 0) -> list[Event]:
         return self._log.since(start, wait)
+
+    def watch(self, request: Request) -> list[Evaluation]:
+        answers, evaluator = self._watched, self._evaluator
+        self._log.on_change = lambda: answers.extend(evaluator.in_turn([request]))
+        return list(answers)
 
     def status(self) -> str:
         return self._client.get_provider_status().name.lower().replace("_", "-")

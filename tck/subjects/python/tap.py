@@ -17,6 +17,8 @@ _KINDS: dict[Any, EventKind] = {
     "PROVIDER_ERROR": "error",
     "PROVIDER_CONFIGURATION_CHANGED": "change",
 }
+# A provider may hold a lock while it emits, and then the handler has to wait for it.
+_HEAD_START_SECONDS = 0.05
 
 
 class EventLog:
@@ -24,6 +26,7 @@ class EventLog:
         self._events: list[Event] = []
         self._began = time.monotonic()
         self.arrival = threading.Condition()
+        self.on_change: Callable[[], None] | None = None
 
     def add(self, kind: EventKind, source: Any, details: Any = None) -> None:
         members = ("flags_changed", "message", "error_code", "metadata")
@@ -66,6 +69,11 @@ class Tap:
                 on_emit(self, event, details)
                 if kind := _KINDS.get(getattr(event, "value", None)):
                     self._tck_log.add(kind, "provider", details)
+            if kind == "change" and self._tck_log.on_change:
+                # On another thread, like the SDK's handlers, and so quickly that the provider has not moved on.
+                handler = threading.Thread(target=self._tck_log.on_change, name="tck-handler", daemon=True)
+                handler.start()
+                handler.join(_HEAD_START_SECONDS)
 
         self._tck_provider.attach(emit)
 
