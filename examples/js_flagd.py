@@ -45,6 +45,10 @@ js_flagd_rpc = Adoption(
             scenarios=["extended/updates/a-restarted-provider-catches-up-and-keeps-up"],
         ),
         KnownDeviation(
+            "A backend that cannot be reached gives FLAG_NOT_FOUND",
+            scenarios=["extended/recovery/a-stale-provider-does-not-say-that-its-flags-are-gone"],
+        ),
+        KnownDeviation(
             "An evaluation has no deadline",
             scenarios=["extended/faults/a-reply-that-is-no-use-ends-in-an-error-code-and-passes/nothing_at_all"],
         ),

@@ -70,7 +70,8 @@ def _objection(tag: str, results: Sequence[ScenarioResult]) -> str | None:
     failures = [result for result in evidence if result.outcome.is_failure]
     if 2 * len(failures) < len(evidence):
         return None
-    return f"{len(failures)} of its {len(evidence)} plainest scenarios failed, such as {failures[0].id} ({_detail(failures[0])})"
+    example = f"{failures[0].id} ({_detail(failures[0])})"
+    return f"{len(failures)} of its {len(evidence)} plainest scenarios failed, such as {example}"
 
 
 def _deviations(would_run: Sequence[ScenarioResult]) -> list[DraftDeviation]:
