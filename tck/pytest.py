@@ -20,7 +20,7 @@ from tck.files.settings import read_settings
 from tck.model.adoption import Adoption
 from tck.model.errors import SetupError
 from tck.operations.adoption_run import PlannedRun
-from tck.operations.run import Listener, plan_targets, run_targets
+from tck.operations.run import plan_targets, run_targets
 from tck.runner import targets as target_loading
 from tck.runner.options import RunOptions
 
@@ -139,7 +139,7 @@ def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
     is_partial = set(selected) != set(run.planned.scenario_ids)
     options = replace(run.options, partial=True, only=selected) if is_partial else run.options
     try:
-        [finished] = run_targets([run.planned.target], options, run.report_dir, 1, Listener()).runs
+        [finished] = run_targets([run.planned.target], options, run.report_dir).runs
     except SetupError as error:
         return {"error": str(error), "note": None}
     if finished.report is None or finished.verdict is None or finished.verdict.gaps:

@@ -26,7 +26,7 @@ CANONICAL_KEYS = (
 class RunVerdict:
     """`gaps` break the canonical-set guard. `outdated` are what the deviations say that is no longer true."""
 
-    exit: Exit
+    exit_code: Exit
     gaps: tuple[str, ...]
     outdated: tuple[str, ...]
 

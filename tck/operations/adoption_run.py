@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 from tck.model.errors import Exit, SetupError
 from tck.model.messages import MESSAGES_VERSION
 from tck.model.version import VERSION
+from tck.operations.progress import Meter
 from tck.operations.report_files import ReportFiles
 from tck.runner.options import RunOptions
 from tck.runner.supervisor import Worker, WorkerDied
@@ -48,7 +49,7 @@ class AdoptionRun:
 
     name: str
     target: str
-    exit: Exit
+    exit_code: Exit
     report: Report | None = None
     verdict: RunVerdict | None = None
     error: SetupError | None = None
@@ -62,14 +63,15 @@ def run_adoption(
     planned: PlannedRun,
     options: RunOptions,
     files: ReportFiles,
-    on_progress: Callable[[Any], None],
+    meter: Meter,
 ) -> AdoptionRun:
     under_way: list[str] = []
 
     def news() -> Iterator[None]:
         for item in worker.progress():
             under_way[:] = [item["started"]] if "started" in item else []
-            on_progress(item)
+            if "finished" in item:
+                meter.advance(planned.name)
             yield
 
     blank = AdoptionRun(planned.name, planned.target, Exit.UNUSABLE)
@@ -77,7 +79,7 @@ def run_adoption(
         with worker:
             try:
                 arguments = {"variable": planned.variable, "stream_path": str(files.draft.absolute())}
-                worker.start("tck.runner.conformance:run", **arguments, **asdict(options))
+                worker.start("tck.runner.jobs.conformance:run", **arguments, **asdict(options))
                 stream, digest = _read_as_it_grows(files.draft, news())
             finally:
                 blank = replace(blank, output=worker.output(whole=True) if options.keep_output else "")
@@ -90,7 +92,7 @@ def run_adoption(
         when = f"during {under_way[0]}" if under_way else "outside any scenario"
         error = SetupError(f"The worker {death.how} {when}.", detail=death.output or None)
         status = Exit.PROBLEM if under_way else Exit.UNUSABLE
-        return replace(blank, exit=status, error=error, stream_path=files.keep_as_unfinished())
+        return replace(blank, exit_code=status, error=error, stream_path=files.keep_as_unfinished())
     finally:
         with contextlib.suppress(OSError):
             files.keep_as_unfinished()
@@ -142,7 +144,7 @@ def _conclude(
     envelope = validated(Envelope, members, files.envelope.name)
     report = report_of(envelope, Accounts(stream))
     verdict = judge_run(report, planned.scenario_ids, expect_deviations=options.expect_deviations)
-    run = replace(run, exit=verdict.exit, report=report, verdict=verdict)
+    run = replace(run, exit_code=verdict.exit_code, report=report, verdict=verdict)
     if verdict.gaps:
         return replace(run, stream_path=files.keep_as_unfinished())
     if options.partial:

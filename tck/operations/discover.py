@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from tck.judges.discovery import Discovery, discover
 from tck.model.errors import Exit
 from tck.operations.adoption_run import AdoptionRun
-from tck.operations.run import Listener, run_targets
+from tck.operations.progress import Meter
+from tck.operations.run import run_targets
 from tck.runner.options import RunOptions
 
 
@@ -21,11 +22,11 @@ class Discovered:
 
     @property
     def exit_code(self) -> Exit:
-        return self.discovery.exit_code if self.discovery else self.run.exit
+        return self.discovery.exit_code if self.discovery else self.run.exit_code
 
 
 def discover_targets(
-    targets: Sequence[str], suite: str, steps: Sequence[str], jobs: int, listener: Listener
+    targets: Sequence[str], suite: str, steps: Sequence[str], jobs: int, meter: Meter
 ) -> list[Discovered]:
-    result = run_targets(targets, RunOptions(suite, steps, partial=True, discover=True), None, jobs, listener)
+    result = run_targets(targets, RunOptions(suite, steps, partial=True, discover=True), None, jobs, meter)
     return [Discovered(run, discover(run.report) if run.report else None) for run in result.runs]

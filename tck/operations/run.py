@@ -8,19 +8,19 @@ import os
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
-from typing import Any
 
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.adoption_run import AdoptionRun, PlannedRun, run_adoption
+from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.report_files import ReportFiles, prepare_folder
 from tck.runner import targets as target_loading
-from tck.runner.crew import Crew
+from tck.runner.crew import Crew, must_survive
 from tck.runner.options import RunOptions
-from tck.runner.supervisor import Worker, WorkerDied
+from tck.runner.supervisor import Worker
 
 PathLike = str | os.PathLike[str]
 
@@ -32,20 +32,7 @@ class RunResult:
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.worst(run.exit for run in self.runs)
-
-
-class Listener:
-    """Hears how a run goes. All but `waiting` are called from other threads."""
-
-    def planned(self, runs: Sequence[PlannedRun]) -> None: ...
-
-    def waiting(self) -> None:
-        """The workers are busy, so this is the time for slow imports."""
-
-    def scenario_finished(self, name: str, id: str, status: str) -> None: ...
-
-    def run_finished(self, run: AdoptionRun) -> None: ...
+        return Exit.worst(run.exit_code for run in self.runs)
 
 
 def run(
@@ -58,18 +45,22 @@ def run(
     partial: bool = False,
     only: str | Iterable[str] = (),
     tags: str | None = None,
-    keep_output: bool = False,
-    listener: Listener | None = None,
 ) -> RunResult:
     """Do what `tck run` does, and print nothing. What is refused before the run raises SetupError."""
-    options = RunOptions(os.fspath(suite), _texts(steps), partial, _texts(only), tags, expect_deviations, keep_output)
+    options = RunOptions(os.fspath(suite), _texts(steps), partial, _texts(only), tags, expect_deviations)
     folder = report_dir or os.environ.get("TCK_REPORT_DIR") or None
-    return run_targets(_texts(*targets), options, folder, jobs, listener or Listener())
+    return run_targets(_texts(*targets), options, folder, jobs)
 
 
 def run_targets(
-    targets: Sequence[str], options: RunOptions, given_folder: PathLike | None, jobs: int, listener: Listener
+    targets: Sequence[str],
+    options: RunOptions,
+    given_folder: PathLike | None,
+    jobs: int = 1,
+    meter: Meter = UNWATCHED,
+    meanwhile: Callable[[], object] = lambda: None,
 ) -> RunResult:
+    """`meanwhile` is called once the workers are busy, which is the time for slow imports."""
     names = list(dict.fromkeys(targets))
     _refuse_bad_request(names, options, jobs)
     with contextlib.ExitStack() as cleanups:
@@ -89,26 +80,23 @@ def run_targets(
         warm = {runs[0].name: worker for worker, runs in checked}
         _refuse_namesakes(planned)
         files = {run.name: ReportFiles(folder, run.name) for run in planned}
-        listener.planned(planned)
+        for run in planned:
+            meter.add(run.name, len(run.scenario_ids))
         turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
         def run_one(planned: PlannedRun, turn: threading.Lock) -> AdoptionRun:
-            def follow(news: Any) -> None:
-                if "finished" in news:
-                    listener.scenario_finished(planned.name, news["finished"], news["status"])
-
             with turn:
                 worker = warm.get(planned.name) or crew.hire(planned.target)
-                finished = run_adoption(worker, planned, options, files[planned.name], follow)
+                finished = run_adoption(worker, planned, options, files[planned.name], meter)
             if not given_folder:
                 finished = replace(finished, envelope_path=None, stream_path=None)
-            if not crew.dismissed:
-                listener.run_finished(finished)
+            if finished.error and not crew.dismissed:
+                meter.complain(finished.name, finished.error)
             return finished
 
         runners = crew.threads(jobs)
         futures = [runners.submit(run_one, run, turns[run.exclusive_key or f"own {run.name}"]) for run in planned]
-        listener.waiting()
+        meanwhile()
         return RunResult(tuple(future.result() for future in futures), options)
 
 
@@ -151,16 +139,13 @@ def _check(crew: Crew, target: str, options: RunOptions) -> tuple[Worker, list[P
 
 def _start_check(crew: Crew, target: str, options: RunOptions) -> Worker:
     worker = crew.hire(target)
-    worker.start("tck.runner.conformance:check", **asdict(options))
+    worker.start("tck.runner.jobs.conformance:check", **asdict(options))
     return worker
 
 
 def _finish_check(worker: Worker) -> tuple[Worker, list[PlannedRun]]:
-    try:
+    with must_survive(f"{worker.target} does not import"):
         found = worker.finish()
-    except WorkerDied as death:
-        message = f"{worker.target} does not import: the worker {death.how}."
-        raise SetupError(message, detail=death.output or None) from None
     return worker, [PlannedRun(target_loading.split_target(worker.target)[0], **run) for run in found]
 
 

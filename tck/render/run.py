@@ -11,16 +11,14 @@ from tck.model.errors import Exit
 from tck.operations.adoption_run import AdoptionRun
 from tck.operations.run import RunResult
 from tck.render import summary
-from tck.render.document import Block, Heading, Items, Line, Tone, Verbatim
+from tck.render.document import EXIT_TONES, Block, Heading, Items, Line, Verbatim
 from tck.render.missing_flags import offer_missing_flags
 from tck.report.report import Outcome, Report, ScenarioResult, tally
 from tck.runner.options import RunOptions
 
-_TONES: dict[Exit, Tone] = {Exit.HOLDS: "good", Exit.PROBLEM: "bad", Exit.UNUSABLE: "bad", Exit.CANNOT_TELL: "doubt"}
 
-
-def run_document(result: RunResult, *, expect_deviations: bool) -> list[Block]:
-    blocks = [block for run in result.runs for block in _one_run(run, result.options, expect_deviations)]
+def run_document(result: RunResult) -> list[Block]:
+    blocks = [block for run in result.runs for block in _one_run(run, result.options)]
     if len(result.runs) > 1:
         blocks += [Heading("All adoptions"), *(_last_line(run, result.options) for run in result.runs)]
     return blocks
@@ -35,13 +33,13 @@ def run_json(result: RunResult) -> dict[str, Any]:
     }
 
 
-def _one_run(run: AdoptionRun, options: RunOptions, expect_deviations: bool) -> Iterator[Block]:
+def _one_run(run: AdoptionRun, options: RunOptions) -> Iterator[Block]:
     report, verdict = run.report, run.verdict
     if report is None or verdict is None:
         yield Heading(run.name)
     else:
         # A deviation's failure is shown in full only where it decides the exit status.
-        shown = (Outcome.FAILED,) if expect_deviations else (Outcome.FAILED, Outcome.KNOWN_DEVIATION)
+        shown = (Outcome.FAILED,) if options.expect_deviations else (Outcome.FAILED, Outcome.KNOWN_DEVIATION)
         failed = [result for outcome in shown for result in report.results if result.outcome is outcome]
         yield from summary.identity(report)
         yield from summary.capability_table(report)
@@ -78,14 +76,14 @@ def _last_line(run: AdoptionRun, options: RunOptions) -> Line:
         cause = run.error.message.partition("\n")[0] if run.error else ""
         return Line(f"{run.name}: the run did not finish. {cause}", "bad")
     text = f"{run.name}: {summary.totals(run.report.results)}."
-    if run.exit is Exit.CANNOT_TELL:
+    if run.exit_code is Exit.CANNOT_TELL:
         untested = tally(run.report.results)[Outcome.NOT_TESTED]
         text += f" Cannot tell: {'some scenarios were not tested' if untested else 'nothing was examined'}."
     if run.verdict and (run.verdict.gaps or run.verdict.outdated):
         text += " The run is incomplete." if run.verdict.gaps else " The deviations are out of date."
     if options.partial:
         text += " This was a partial run, and no conformance result."
-    return Line(text, _TONES[run.exit])
+    return Line(text, EXIT_TONES[run.exit_code])
 
 
 def _repeat_command(run: AdoptionRun, options: RunOptions, id: str) -> str:
@@ -100,7 +98,7 @@ def _run_json(run: AdoptionRun) -> dict[str, Any]:
     return {
         "name": run.name,
         "target": run.target,
-        "exit": int(run.exit),
+        "exit": int(run.exit_code),
         "error": run.error and str(run.error),
         "envelope": run.envelope_path and str(run.envelope_path),
         "stream": run.stream_path and str(run.stream_path),

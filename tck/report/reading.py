@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.messages import Status
@@ -13,13 +12,7 @@ from tck.report.envelope import Envelope
 from tck.report.facts import RunFacts
 from tck.report.problems import Code, Problems
 from tck.report.report import Outcome, Report, ScenarioResult, was_gated
-from tck.report.stream import Stream
 from tck.suite.gate import missing_capabilities
-
-
-def build_report(envelope: Envelope, messages: Iterable[tuple[int, Any]]) -> Report:
-    """For a caller that has guards of its own. What the stream does not account for is never a pass."""
-    return report_of(envelope, Accounts(Stream(messages, Problems())))
 
 
 def report_of(envelope: Envelope, accounts: Accounts) -> Report:

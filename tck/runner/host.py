@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import faulthandler
 import functools
 import math
 import os
@@ -33,10 +34,11 @@ class Host:
         self.target = target
         self.watchdog = Watchdog()
         self.scrubber = Scrubber()
-        self.freeze_limit = float(_IMPORT_SECONDS)
         # For one job to leave something to the next.
         self.memory: dict[Any, Any] = {}
         self._send = send
+        self._freeze_limit = float(_IMPORT_SECONDS)
+        self._arming = threading.Lock()
         self._cleanups: list[Callable[[], object]] = []
         self._closing = threading.Lock()
 
@@ -57,7 +59,13 @@ class Host:
             self._send({"secrets": self.scrubber.secrets})
 
     def expect_calls_of(self, seconds: float) -> None:
-        self.freeze_limit = min(seconds, 1e6) + _FREEZE_MARGIN_SECONDS
+        self._freeze_limit = min(seconds, 1e6) + _FREEZE_MARGIN_SECONDS
+        self.prove_alive()
+
+    def prove_alive(self) -> None:
+        """Native code that hangs with the GIL held stops every Python thread. Only faulthandler's timer still runs."""
+        with self._arming:
+            faulthandler.dump_traceback_later(self._freeze_limit, exit=True, file=2)
 
     def progress(self, news: Any) -> None:
         self._send({"progress": news})

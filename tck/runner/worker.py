@@ -83,9 +83,8 @@ def _do(host: Host, job: str, arguments: dict[str, Any]) -> dict[str, Any]:
 
 
 def _prove_alive(host: Host) -> None:
-    """Native code that hangs with the GIL held stops every Python thread. Only faulthandler's timer still runs."""
     while True:
-        faulthandler.dump_traceback_later(host.freeze_limit, exit=True, file=2)
+        host.prove_alive()
         time.sleep(0.5)
 
 

@@ -95,19 +95,19 @@ bare = Adoption("bare", InProcess(), lambda endpoint: Bare(endpoint.flags), capa
 
 def test_the_reference_passes_everything_that_needs_no_network():
     run = run_one("tck.reference:in_process")
-    assert (run.exit, failures(run)) == (0, {})
+    assert (run.exit_code, failures(run)) == (0, {})
     assert {result.missing for result in run.report.results} == {(), ("@backend-faults",)}
 
 
 @pytest.mark.parametrize("code", [CACHING, POLLING, REMOTE, HOOKED], ids=["caching", "polling", "remote", "hooked"])
 def test_a_correct_provider_of_another_design_passes_it_all(tmp_path, code):
     run = run_one(adoption(tmp_path, code))
-    assert (run.exit, failures(run)) == (0, {})
+    assert (run.exit_code, failures(run)) == (0, {})
 
 
 def test_a_provider_with_nothing_optional_passes_the_mandatory_scenarios(tmp_path):
     run = run_one(write(tmp_path / "bare.py", BARE))
-    assert (run.exit, set(outcomes(run).values())) == (0, {"passed", "declined"})
+    assert (run.exit_code, set(outcomes(run).values())) == (0, {"passed", "declined"})
 
 
 def test_a_base_context_lets_a_provider_that_needs_one_pass_and_marks_where_it_mattered(tmp_path):
@@ -122,4 +122,4 @@ def test_a_base_context_lets_a_provider_that_needs_one_pass_and_marks_where_it_m
 def test_the_backends_own_threads_are_not_the_providers_leaks(tmp_path):
     stop = "lambda: (store.stop(), threading.Thread(target=time.sleep, args=(999,), daemon=True).start())"
     target = adoption(tmp_path, backend=f"InProcess(store.seed, {stop}, store.start)")
-    assert run_one(target, partial=True, tags="@clean-shutdown and @recovery").exit == 0
+    assert run_one(target, partial=True, tags="@clean-shutdown and @recovery").exit_code == 0

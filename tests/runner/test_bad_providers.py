@@ -57,7 +57,7 @@ def test_a_hang_or_an_exit_fails_that_scenario_and_the_run_goes_on(tmp_path, met
     run = run_one(misbehaving(tmp_path, method, misdeed), suite=suite_folder(tmp_path))
     assert outcomes(run) == {"gherkin/two/boolean": "failed", "gherkin/two/string": "passed"}
     assert said in failures(run)["gherkin/two/boolean"]
-    assert run.exit == 1
+    assert run.exit_code == 1
 
 
 @pytest.mark.parametrize(
@@ -77,7 +77,7 @@ def test_a_dead_worker_ends_the_run_and_names_the_scenario(tmp_path, misdeed, ho
     run = run_one(
         in_the_second_scenario(tmp_path, misdeed, timeouts=QUICK), suite=suite_folder(tmp_path), report_dir=out
     )
-    assert run.exit == 1
+    assert run.exit_code == 1
     assert how in run.error.message
     assert "during gherkin/two/string" in run.error.message
     assert [(out / name).read_text() for name in ("mine.json", "mine.ndjson")] == ["earlier", "earlier"]
@@ -107,7 +107,7 @@ def test_a_provider_runs_on_the_main_thread_as_in_an_application(tmp_path):
             database.execute("select 1")
             return super().find(key)
     """
-    assert run_one(adoption(tmp_path, code), suite=suite_folder(tmp_path)).exit == 0
+    assert run_one(adoption(tmp_path, code), suite=suite_folder(tmp_path)).exit_code == 0
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
@@ -137,7 +137,7 @@ def test_a_full_disk_is_a_setup_error_and_leaves_whole_lines(tmp_path):
     resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
     """
     run = run_one(adoption(tmp_path, limit), suite="core", report_dir=tmp_path / "out")
-    assert (run.exit, run.report) == (2, None)
+    assert (run.exit_code, run.report) == (2, None)
     assert "Cannot write the results" in run.error.message
     assert os.listdir(tmp_path / "out") == ["mine.unfinished.ndjson"]  # noqa: PTH208
     assert messages(tmp_path / "out/mine.unfinished.ndjson", "testCaseFinished")

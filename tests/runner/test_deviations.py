@@ -25,6 +25,6 @@ class Provider(ReferenceProvider):
 def test_only_exactly_the_expected_failures_exit_0(tmp_path, deviation, expect, exit, said):
     target = adoption(tmp_path, WRONG_STRING, known_deviations=f'[KnownDeviation("Wrong text", {deviation})]')
     run = run_one(target, suite=suite_folder(tmp_path), expect_deviations=expect)
-    assert run.exit == exit
+    assert run.exit_code == exit
     assert [said in problem for problem in run.verdict.outdated] == ([True] if said else [])
     assert [result.status.name for result in run.report.results] == ["PASSED", "FAILED"]

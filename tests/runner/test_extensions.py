@@ -149,5 +149,5 @@ def test_a_suite_scenario_that_skips_itself_breaks_the_guard(tmp_path):
     suite = suite_folder(tmp_path, own="Feature: f\n Scenario: s\n  When I do: context.scenario.skip()")
     write(tmp_path / "steps/mine.py", STEPS)
     run = run_one(adoption(tmp_path), suite=suite, steps=tmp_path / "steps", report_dir=tmp_path / "out")
-    assert (run.exit, run.envelope_path) == (1, None)
+    assert (run.exit_code, run.envelope_path) == (1, None)
     assert run.verdict.gaps == ("gherkin/own/s was skipped, and not by the capability gate.",)

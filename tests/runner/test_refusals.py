@@ -88,7 +88,7 @@ def test_a_partial_run_says_so_and_writes_no_envelope(tmp_path):
 
 
 def test_a_run_that_examined_nothing_cannot_tell(tmp_path):
-    assert run_one(adoption(tmp_path, capabilities="set()"), suite="core", partial=True, tags="@object").exit == 3
+    assert run_one(adoption(tmp_path, capabilities="set()"), suite="core", partial=True, tags="@object").exit_code == 3
 
 
 def test_ambient_behave_configuration_has_no_effect(tmp_path):
@@ -133,7 +133,7 @@ def test_a_suite_that_cannot_be_run_whole_is_refused(tmp_path, feature, said):
 )
 def test_a_broken_backend_or_factory_is_never_the_providers_failure(tmp_path, arguments, said):
     run = run_one(adoption(tmp_path, **arguments), suite=suite_folder(tmp_path), report_dir=tmp_path / "out")
-    assert (run.exit, run.envelope_path) == (2, None)
+    assert (run.exit_code, run.envelope_path) == (2, None)
     assert said in str(run.error)
     assert "FAILED" not in run.stream_path.read_text()
 
@@ -141,7 +141,7 @@ def test_a_broken_backend_or_factory_is_never_the_providers_failure(tmp_path, ar
 def test_a_flag_that_the_backend_lacks_is_not_tested_and_nobodys_fault(tmp_path):
     backend = 'InProcess(store.seed, missing_flags={"string-flag": "text is not stored"})'
     run = run_one(adoption(tmp_path, backend=backend), suite=suite_folder(tmp_path), report_dir=tmp_path)
-    assert (run.exit, outcomes(run)["gherkin/two/string"]) == (3, "not tested")
+    assert (run.exit_code, outcomes(run)["gherkin/two/string"]) == (3, "not tested")
     results = [step["testStepResult"] for step in messages(run.stream_path, "testStepFinished")]
     assert ["text is not stored" in r["message"] for r in results if r["status"] == "FAILED"] == [True]
 

@@ -141,5 +141,5 @@ def test_a_tag_that_we_do_not_know_is_undeclared_until_it_is_named(spec, tmp_pat
 def test_a_scenario_that_is_written_wrongly_is_not_the_providers_failure(tmp_path):
     feature = 'Feature: f\n Scenario: s\n  Given an Integer-flag with key "k" and a default value "ten"'
     run = run_one(adoption(tmp_path), suite=suite_folder(tmp_path, feature))
-    assert run.exit == 2
+    assert run.exit_code == 2
     assert 'two.feature:3: "ten" is not of type integer' in run.error.message

@@ -45,38 +45,36 @@ def command(format: str, discover: bool, **given: Any) -> None:
 
 
 def _run(format: str, options: dict[str, Any]) -> int:
-    from tck.cli.output import print_error, print_result
-    from tck.cli.progress import Progress
-    from tck.cli.run_listener import ProgressListener
-    from tck.operations.run import run
+    import importlib
 
-    with Progress("scenarios") as progress:
-        result = run(options.pop("targets"), listener=ProgressListener(progress), **options)
+    from tck.cli.output import print_result
+    from tck.cli.progress import Progress
+    from tck.operations.run import run_targets
+    from tck.runner.options import RunOptions
+
+    targets, report_dir, jobs = (options.pop(name) for name in ("targets", "report_dir", "jobs"))
+
+    def import_renderers() -> None:
+        for module in ("tck.render.run", "tck.render.terminal"):
+            importlib.import_module(module)
+
+    with Progress("scenarios", announces=True) as progress:
+        result = run_targets(targets, RunOptions(**options), report_dir, jobs, progress, import_renderers)
 
     from tck.render.run import run_document, run_json
 
-    for finished in result.runs:
-        if finished.error:
-            print_error(finished.error, finished.name)
-    print_result(
-        format, lambda: run_document(result, expect_deviations=options["expect_deviations"]), lambda: run_json(result)
-    )
+    print_result(format, lambda: run_document(result), lambda: run_json(result))
     return result.exit_code
 
 
 def _discover(format: str, options: dict[str, Any]) -> int:
-    from tck.cli.output import print_error, print_result
+    from tck.cli.output import print_result
     from tck.cli.progress import Progress
-    from tck.cli.run_listener import ProgressListener
     from tck.model.errors import Exit
     from tck.operations.discover import discover_targets
     from tck.render.discovery import discovery_document, discovery_json
 
-    with Progress("scenarios") as progress:
-        chosen = {name: options[name] for name in ("targets", "suite", "steps", "jobs")}
-        found = discover_targets(listener=ProgressListener(progress), **chosen)
-    for one in found:
-        if one.run.error:
-            print_error(one.run.error, one.run.name)
+    with Progress("scenarios", announces=True) as progress:
+        found = discover_targets(options["targets"], options["suite"], options["steps"], options["jobs"], progress)
     print_result(format, lambda: list(discovery_document(found)), lambda: discovery_json(found))
     return Exit.worst(one.exit_code for one in found)

@@ -21,7 +21,7 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
         self._recorder, self._confirm, self._progress = recorder, confirm, progress
 
     def case_started(self, case: Case) -> None:
-        self._case, self._worst = case, Status.UNKNOWN
+        self._case = case
         self._steps_left, self._written = len(case.scenario.steps), 0
         self._recorder.start_case(case.scenario.pickle_id)
         self._recorder.start_step()
@@ -48,7 +48,7 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
         self._recorder.describe_scenario(self._case.facts())
         self._finish_step(release)
         self._recorder.finish_case()
-        self._progress({"finished": self._case.scenario.id, "status": self._worst.name})
+        self._progress({"finished": self._case.scenario.id})
 
     def close(self) -> None:
         """The stream is not behave's to close."""
@@ -61,5 +61,4 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
             for observation in session.observations[self._written :]:
                 self._recorder.observe(observation)
             self._written = len(session.observations)
-        self._worst = max(self._worst, result.status)
         self._recorder.finish_step(result.status, result.message)
