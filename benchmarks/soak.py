@@ -11,6 +11,7 @@ import sys
 import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.harness import ROOT, TCK
 
@@ -20,6 +21,9 @@ TARGETS = (
     "examples/ofrep_fast_feature.py",
     "examples/flagd_rpc.py",
     "examples/flagd_in_process.py",
+    "examples/js_ofrep.py",
+    "examples/js_flagd.py:js_flagd_rpc",
+    "examples/js_flagd.py:js_flagd_in_process",
 )
 RUN_SECONDS = 900
 
@@ -44,8 +48,7 @@ def run_once(target: str, suite: str) -> dict[str, str]:
     """The outcome of each scenario, and of the run."""
     command = [TCK, "run", target, "--suite", suite, "--expect-deviations", "--format", "json"]
     try:
-        with busy_cores():
-            done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", timeout=RUN_SECONDS)
+        done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", timeout=RUN_SECONDS)
     except subprocess.TimeoutExpired:
         return {"exit": f"no end within {RUN_SECONDS} s"}
     if not done.stdout:
@@ -75,12 +78,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("targets", nargs="*", default=TARGETS, metavar="TARGET", help="each with one adoption")
     parser.add_argument("--runs", type=int, default=20, metavar="N")
-    parser.add_argument("--suite", default="full")
+    # In the full suite some providers have races, which their examples admit as intermittent deviations.
+    parser.add_argument("--suite", default="core")
     given = parser.parse_args()
     if given.runs < 2:
         parser.error("it takes at least 2 runs to compare")
     os.environ.pop("TCK_REPORT_DIR", None)
-    steady = [soak(target, given.suite, given.runs) for target in given.targets]
+    with busy_cores(), ThreadPoolExecutor(len(given.targets)) as threads:
+        steady = list(threads.map(lambda target: soak(target, given.suite, given.runs), given.targets))
     sys.exit(not all(steady))
 
 

@@ -27,7 +27,7 @@ if op == "evaluate":
     if len(result) == 50: result.reverse()
     if len(result) == 5: result[3]["value"] = 7
     if len(result) == 8: result.pop()
-if op == "hooks": reply = {"id": request["id"], "error": {"message": "not implemented"}}
+if op in ("hooks", "watch"): reply = {"id": request["id"], "error": {"message": "not implemented"}}
 if op in ("track", "leaks"): del result["result"]
 """
 
