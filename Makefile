@@ -1,19 +1,20 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXAMPLES := $(wildcard examples/*.py)
+EXAMPLES := $(filter-out $(if $(shell command -v npm),,examples/js_%),$(wildcard examples/*.py))
 # Providers that pin another SDK, and older releases, each have an environment of their own.
 ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
 NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json examples/*/package.json))
+# Most of an example's time is spent waiting, so they all run side by side.
+RUN_EXAMPLES := $(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 16 --report-dir build/reports
 
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint format gate reports mutate ledger installs soak benchmarks setup
 
-# Most of an example's time is spent waiting, so many run side by side.
 demo: setup
 	rm -rf build/reports
-	$(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 8 --report-dir build/reports
+	$(RUN_EXAMPLES)
 	$(BIN)/tck show build/reports --output build/matrix.html
 	@echo "The reports are in build/reports. Open build/matrix.html to see them side by side."
 
@@ -32,7 +33,10 @@ format: .venv/.ready
 	$(BIN)/ruff check --fix-only --quiet
 	$(BIN)/ruff format --quiet
 
-gate: demo
+# Whether a run that is red has got worse is for the gate to say.
+gate: setup
+	rm -rf build/reports && mkdir -p build
+	$(RUN_EXAMPLES) >build/examples.txt || test $$? = 1
 	$(BIN)/python -m benchmarks.reports gate build/reports
 
 reports: demo
@@ -45,7 +49,7 @@ installs: setup
 	$(BIN)/python tests/installs.py $(ONLY)
 
 soak: setup
-	$(BIN)/python -m benchmarks.soak --runs $(or $(RUNS),20)
+	$(BIN)/python -m benchmarks.soak --runs $(or $(RUNS),20) $(ONLY)
 
 ledger: .venv/.ready
 	$(BIN)/python -m tck.suite
