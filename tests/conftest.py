@@ -1,4 +1,5 @@
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -12,3 +13,12 @@ settings.load_profile("seeded")
 for name in list(os.environ):
     if name.startswith(("TCK_", "GITHUB_")) or name in ("PYTHONDONTWRITEBYTECODE", "NO_COLOR", "FORCE_COLOR"):
         del os.environ[name]
+
+# A shell's background job ignores SIGINT, and so would every command that a test interrupts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+
+
+def pytest_configure():
+    from support.reports import runs_folder
+
+    runs_folder()

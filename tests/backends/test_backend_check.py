@@ -1,6 +1,3 @@
-import json
-
-import jsonschema
 import pytest
 from openfeature.contrib.provider.ofrep import OFREPProvider
 
@@ -9,15 +6,14 @@ from tck.backends.probing import Probe
 from tck.judges.backend_check.judge import judge_backend
 from tck.model.backend_evidence import Evidence
 
-from support import ROOT, tck, write
+from support import tck, write
+from support.schemas import conforming
 from support.testbeds import CANONICAL, adoption, changing_value, opened
-
-SCHEMA = json.loads((ROOT / "schemas/backend-check.schema.json").read_bytes())
 
 
 def check(target):
     done = tck("backend", "check", target, "--format", "json")
-    jsonschema.validate(done.json, SCHEMA)
+    conforming(done.json, "backend-check")
     assert done.json["exit"] == done.code
     return done
 

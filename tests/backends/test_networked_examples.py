@@ -4,7 +4,8 @@ import json
 
 import pytest
 
-from support import EXAMPLES, tck
+from support import EXAMPLES
+from support.reports import real_run
 
 STALE = "core/events/an-outage-makes-the-provider-stale-until-it-ends"
 CHANGE = "core/events/a-change-is-announced-and-then-served"
@@ -21,12 +22,11 @@ CHANGE = "core/events/a-change-is-announced-and-then-served"
         ("launchdarkly.py", "core/numbers/a-fraction-is-not-an-integer", []),
     ],
 )
-def test_an_example_fails_only_where_it_says_so(tmp_path, target, defect, passes):
-    options = ("--suite", "core", "--expect-deviations", "--format", "json", "--report-dir", tmp_path)
-    done = tck("run", target, *options, cwd=EXAMPLES)
+def test_an_example_fails_only_where_it_says_so(target, defect, passes):
+    done, envelope = real_run(str(EXAMPLES / target) if target.endswith(".py") else target)
     outcomes = {scenario["id"]: scenario["outcome"] for scenario in done.json["runs"][0]["scenarios"]}
     assert done.code == 0, done.out
     assert outcomes[defect] == "known deviation" if defect else set(outcomes.values()) == {"passed"}
     assert [id for id in passes if outcomes[id] != "passed"] == []
-    backend = json.loads(next(tmp_path.glob("*.json")).read_bytes())["backend"]
+    backend = json.loads(envelope.read_bytes())["backend"]
     assert ("not flagd" in backend["description"]) == (target not in ("ofrep_fast_feature.py", "launchdarkly.py"))

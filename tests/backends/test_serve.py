@@ -4,12 +4,12 @@ import signal
 import socket
 import subprocess
 
-import jsonschema
 import pytest
 
 from tck.backends.ports import reserve_port
 
-from support import ROOT, TCK, tck, write
+from support import TCK, tck, write
+from support.schemas import conforming
 from support.testbeds import HTTP, ask, is_refused
 
 FLAG = {"state": "ENABLED", "variants": {"old": 1, "new": 2}, "defaultVariant": "old"}
@@ -31,7 +31,7 @@ def test_it_serves_a_users_flags_at_the_addresses_that_it_prints(tmp_path):
     flags = write(tmp_path / "flags.json", json.dumps({"flags": {"f": FLAG | {"targeting": RULE, "$comment": "x"}}}))
     with serving("--flags", flags, "--format", "json", how=signal.SIGTERM) as out:
         addresses = json.loads(out.readline())
-        jsonschema.validate(addresses, json.loads((ROOT / "schemas/serve.schema.json").read_bytes()))
+        conforming(addresses, "serve")
         ports = addresses["ports"]
         assert (addresses["host"], len(ports)) == ("127.0.0.1", 4)
         assert HTTP.post(addresses["urls"]["control"] + "/start").status_code == 200

@@ -5,6 +5,7 @@ from tck.operations.compare import compare
 from tck.operations.verify import verify
 
 from support import EXAMPLES, tck
+from support.commands import invoke
 from support.differences import kinds, pasted
 from support.reports import Forgery, foreign_report, foreign_suite, real_report_path
 from support.schemas import conforming
@@ -17,7 +18,7 @@ def rpc():
 
 @pytest.fixture(scope="module")
 def reference():
-    return real_report_path("tck.reference:in_process")
+    return real_report_path()
 
 
 def test_flagds_resolvers_differ_until_the_offered_entries_are_pasted(rpc, tmp_path):
@@ -33,7 +34,7 @@ def test_flagds_resolvers_differ_until_the_offered_entries_are_pasted(rpc, tmp_p
 
 def test_two_runs_of_a_networked_provider_have_no_difference(rpc, tmp_path):
     tck("run", EXAMPLES / "flagd_rpc.py", "--suite", "core", "--report-dir", tmp_path)
-    finished = tck("compare", rpc, tmp_path / rpc.name)
+    finished = invoke("compare", rpc, tmp_path / rpc.name)
     assert finished.code == 0, finished.out
     assert "no difference in" in finished.out
     assert "interchangeable" not in finished.out
@@ -43,7 +44,7 @@ def test_another_tcks_report_is_compared_by_outcome(reference, tmp_path):
     foreign = foreign_report("go").save(tmp_path)
     comparison = compare(reference, foreign, suites=[foreign_suite()])
     assert (comparison.exit_code, kinds(comparison.findings)) == (3, [("case", "unknown")])
-    finished = tck("compare", reference, foreign, "--outcomes-only", "--format", "markdown")
+    finished = invoke("compare", reference, foreign, "--outcomes-only", "--format", "markdown")
     assert finished.code == 0
     assert "right report could not be fully checked" in finished.out
     assert "suites differ" in finished.out

@@ -1,15 +1,12 @@
 """`tck driver check`, on our drivers and on drivers that are wrong on purpose."""
 
-import json
-from importlib.resources import files
-
 import pytest
-from jsonschema import Draft202012Validator
 
 from tck.operations.driver_check import check_drivers
 
 from support import tck
 from support.drivers import node_provider, python_provider, tampered, target
+from support.schemas import conforming
 
 MISTAKES = """
 value, result = request.get("value"), reply.get("result")
@@ -44,8 +41,7 @@ def check(driver):
 def test_our_own_drivers_keep_the_protocol(tmp_path):
     conformance = target(tmp_path, js=node_provider(tmp_path), py=python_provider(tmp_path), other="lambda: None")
     done = tck("driver", "check", conformance, "--format", "json")
-    schema = json.loads(files("tck.schemas").joinpath("driver-check.schema.json").read_text())
-    Draft202012Validator(schema).validate(done.json)
+    conforming(done.json, "driver-check")
     assert (done.code, done.json["exit"]) == (0, 0)
     assert [
         (driver["name"], driver["language"], [c["id"] for c in driver["checks"] if c["outcome"] != "kept"])

@@ -1,6 +1,5 @@
 """`tck init`, `--discover` and `[tool.tck]`."""
 
-import json
 import os
 import pty
 import re
@@ -8,15 +7,15 @@ import subprocess
 import textwrap
 
 import click
-import jsonschema
 import pytest
 
 from tck import SetupError
 from tck.cli import cli
 from tck.files.settings import Settings, read_settings
 
-from support import EXAMPLES, ROOT, TCK, require_node, tck, write
+from support import EXAMPLES, TCK, require_node, tck, write
 from support.adoptions import adoption, suite_folder
+from support.schemas import conforming
 from support.testbeds import stand_in_docker
 
 
@@ -62,7 +61,7 @@ def test_what_discover_prints_can_be_pasted_and_then_the_gate_is_green(tmp_path)
     found = tck(
         "run", "--discover", "--format", "json", cwd=tmp_path, env={"TCK_REPORT_DIR": "out", "TCK_TIMEOUT_SCALE": "0.5"}
     )
-    jsonschema.validate(found.json, json.loads((ROOT / "schemas/discover.schema.json").read_text()))
+    conforming(found.json, "discover")
     [discovery] = found.json["adoptions"]
     assert {"@object", "@variants", "@async"} <= set(discovery["capabilities"])
     left_out = {entry["capability"] for entry in discovery["leftOut"]}

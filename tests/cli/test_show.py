@@ -3,12 +3,13 @@ import json
 import pytest
 
 from support import tck
+from support.commands import invoke
 from support.reports import foreign_suite, real_report
-from support.showing import sample, tck_show
+from support.showing import sample
 
 
 def names(*paths):
-    return [report["name"] for report in tck_show(*paths, "--format", "json").json["reports"]]
+    return [report["name"] for report in invoke("show", *paths, "--format", "json").json["reports"]]
 
 
 def test_it_shows_failures_without_judging_them():
@@ -18,7 +19,7 @@ def test_it_shows_failures_without_judging_them():
 
 
 def test_an_unsound_report_is_shown_with_a_warning(tmp_path):
-    finished = tck_show(sample("forged"), "-o", tmp_path / "badge.svg")
+    finished = invoke("show", sample("forged"), "-o", tmp_path / "badge.svg")
     assert (finished.code, finished.out) == (0, "")
     assert "forged.json is marked as failed verification" in finished.err
 
@@ -28,17 +29,17 @@ def test_an_unsound_report_is_shown_with_a_warning(tmp_path):
     [("a.HTML", "<!doctype"), ("a.md", "## "), ("a.json", "{"), ("a.xml", "<?xml"), ("a.svg", "<svg"), ("a", "clean")],
 )
 def test_the_suffix_of_the_output_picks_the_format(tmp_path, file, start):
-    assert tck_show(sample("clean"), "-o", tmp_path / "new" / file).code == 0
+    assert invoke("show", sample("clean"), "-o", tmp_path / "new" / file).code == 0
     assert (tmp_path / "new" / file).read_text(encoding="utf-8").startswith(start)
 
 
 def test_a_named_format_wins_over_the_suffix(tmp_path):
-    tck_show(sample("clean"), "--format", "json", "-o", tmp_path / "a.html")
+    invoke("show", sample("clean"), "--format", "json", "-o", tmp_path / "a.html")
     assert json.loads((tmp_path / "a.html").read_text(encoding="utf-8"))["version"] == 1
 
 
 def test_an_unreadable_file_keeps_its_place_and_exits_2():
-    finished = tck_show(sample("broken"), sample("clean"), "--format", "json")
+    finished = invoke("show", sample("broken"), sample("clean"), "--format", "json")
     assert finished.code == finished.json["exit"] == 2
     assert [report["verification"] for report in finished.json["reports"]] == ["unreadable", "verified"]
     assert "broken.json" in finished.err
@@ -47,14 +48,14 @@ def test_an_unreadable_file_keeps_its_place_and_exits_2():
 def test_nothing_is_written_if_nothing_is_readable(tmp_path):
     page = tmp_path / "page.html"
     page.write_text("as it was")
-    finished = tck_show(sample("broken"), tmp_path / "absent.json", "-o", page)
+    finished = invoke("show", sample("broken"), tmp_path / "absent.json", "-o", page)
     assert (finished.code, page.read_text()) == (2, "as it was")
     assert "broken.json" in finished.err
     assert "absent.json" in finished.err
 
 
 def test_a_folder_without_reports_is_refused(tmp_path):
-    finished = tck_show(tmp_path)
+    finished = invoke("show", tmp_path)
     assert (finished.code, finished.out) == (2, "")
     assert str(tmp_path) in finished.err
 
@@ -63,14 +64,14 @@ def test_a_folder_without_reports_is_refused(tmp_path):
 def test_the_output_may_not_replace_a_report(tmp_path, suffix):
     target = real_report().save(tmp_path).with_suffix(suffix)
     before = target.read_bytes()
-    finished = tck_show(tmp_path, "-o", target)
+    finished = invoke("show", tmp_path, "-o", target)
     assert (finished.code, target.read_bytes()) == (2, before)
     assert "would overwrite" in finished.err
 
 
 def test_its_own_json_in_the_folder_is_not_taken_for_a_report(tmp_path):
     real_report().save(tmp_path, "one")
-    tck_show(tmp_path, "-o", tmp_path / "shown.json")
+    invoke("show", tmp_path, "-o", tmp_path / "shown.json")
     assert names(tmp_path) == ["one"]
 
 
@@ -86,12 +87,12 @@ def test_namesakes_are_labelled_by_what_tells_them_apart(tmp_path):
 
 def test_a_suite_folder_lets_another_languages_report_be_verified():
     def standing(*options):
-        return tck_show(sample("java"), "--format", "json", *options).json["reports"][0]["verification"]
+        return invoke("show", sample("java"), "--format", "json", *options).json["reports"][0]["verification"]
 
     assert (standing(), standing("--suite", foreign_suite())) == ("not fully checked", "verified")
 
 
 def test_results_names_the_stream_of_one_report():
     stream = sample("remote").with_suffix(".ndjson")
-    assert "Verified." in tck_show(sample("remote"), "--results", stream).out
-    assert tck_show(sample("remote"), sample("clean"), "--results", stream).code == 2
+    assert "Verified." in invoke("show", sample("remote"), "--results", stream).out
+    assert invoke("show", sample("remote"), sample("clean"), "--results", stream).code == 2

@@ -14,7 +14,7 @@ def test_a_sound_report_with_a_failure_exits_0_and_shows_its_tally(tmp_path):
 
 
 def test_an_unmet_requirement_exits_1_without_calling_the_report_unsound(tmp_path):
-    finished = tck("verify", real_report().withhold("@variants").save(tmp_path), "--require", "@variants")
+    finished = invoke("verify", real_report().withhold("@variants").save(tmp_path), "--require", "@variants")
     assert finished.code == 1
     assert "is sound" in finished.out
     assert "Required @variants: not met." in finished.out
@@ -24,7 +24,7 @@ def test_a_problem_has_its_file_line_and_code_and_a_strangers_text_stays_text(tm
     report = real_report()
     report.envelope["provider"]["name"] = "\x1b[2J[bold]\n✓ sound"
     report.first("testCase")["testRunStartedId"] = "\x1b]0;owned\x07"
-    finished = tck("verify", report.save(tmp_path).name, cwd=tmp_path)
+    finished = invoke("verify", report.save(tmp_path).name, cwd=tmp_path)
     assert finished.code == 1
     assert f"report.ndjson:{report.line_of(report.first('testCase'))}: dangling-reference: " in finished.out
     assert "\x1b" not in finished.out
@@ -37,7 +37,7 @@ def test_every_report_in_a_folder_is_checked_and_the_json_fits_its_schema(tmp_pa
     real_report().save(tmp_path, "c").with_suffix(".ndjson").write_text("{}\n")
     real_report().save(tmp_path, "d").with_suffix(".ndjson").unlink()
     real_report().save(tmp_path, "e").write_text('{"schemaVersion": "1", "tck": {}}')
-    finished = tck("verify", tmp_path, "--require", "object", "--format", "json")
+    finished = invoke("verify", tmp_path, "--require", "object", "--format", "json")
     validator("verify").validate(finished.json)
     verdicts = [(report["verdict"], report["exit"]) for report in finished.json["reports"]]
     assert verdicts == [("sound", 0), ("cannot tell", 3), ("unsound", 1), ("unusable", 2), ("unsound", 1)]
@@ -54,6 +54,6 @@ def test_checking_many_reports_shows_progress_on_stderr(tmp_path, monkeypatch, c
 
 
 def test_unusable_input_exits_2_with_nothing_on_stdout():
-    finished = tck("verify", real_report_path().with_suffix(".ndjson"))
+    finished = invoke("verify", real_report_path().with_suffix(".ndjson"))
     assert (finished.code, finished.out) == (2, "")
     assert "Give the envelope" in finished.err

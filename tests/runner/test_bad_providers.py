@@ -117,8 +117,7 @@ def test_an_interrupted_run_leaves_no_envelope_and_no_worker(tmp_path, number):
         tmp_path, "open('pid', 'w').write(str(os.getpid())); time.sleep(999)", backend=backend
     )
     command = [*TCK, "run", target, "--suite", suite_folder(tmp_path), "--report-dir", "out"]
-    restore = lambda: signal.signal(signal.SIGINT, signal.default_int_handler)  # noqa: E731
-    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True, preexec_fn=restore) as parent:
+    with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as parent:
         worker = int(wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text()))
         parent.send_signal(number)
         assert "Traceback" not in parent.stderr.read()

@@ -5,6 +5,7 @@ import json
 import pytest
 
 from support import EXAMPLES, ROOT, require, require_node, tck
+from support.commands import invoke
 from support.drivers import JAVASCRIPT
 
 JS_SDK = {"name": "@openfeature/server-sdk", "version": "1.23.0"}
@@ -31,4 +32,4 @@ def test_a_published_provider_has_its_known_deviations_and_a_sound_report(tmp_pa
     envelope = json.loads(report.read_text())
     assert (envelope["provider"]["language"], envelope["provider"]["version"]) == (language, version)
     assert envelope["sdk"] == sdk
-    assert tck("verify", report).code == 0
+    assert invoke("verify", report).code == 0

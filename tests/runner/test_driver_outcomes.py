@@ -10,14 +10,21 @@ import pytest
 from tck.runner.supervisor import Worker
 
 EVERYTHING = bool(os.environ.get("EVERY_SCENARIO"))
+SHARES = 3  # So that xdist can spread the work.
 
 
 @pytest.mark.timeout(3600 if EVERYTHING else 600)
 @pytest.mark.parametrize("networked", [False, True] if EVERYTHING else [False])
-def test_the_reference_and_every_defect_have_the_same_outcomes_through_a_driver(tmp_path, networked):
+@pytest.mark.parametrize("share", range(SHARES))
+def test_the_reference_and_every_defect_have_the_same_outcomes_through_a_driver(tmp_path, networked, share):
     with Worker("tck.reference") as worker:
         found = worker.call(
-            "support.defect_trials:both_ways", folder=str(tmp_path), networked=networked, everything=EVERYTHING
+            "support.defect_trials:both_ways",
+            folder=str(tmp_path),
+            networked=networked,
+            everything=EVERYTHING,
+            share=share,
+            shares=SHARES,
         )
     differences = {
         name: sorted({id for id, _ in in_process.items() ^ through_driver.items()})
@@ -25,6 +32,7 @@ def test_the_reference_and_every_defect_have_the_same_outcomes_through_a_driver(
         if in_process != through_driver
     }
     assert differences == {}
-    reference, _ = found.pop("reference")
-    assert reference and not any(reference.values())
+    if share == 0:
+        reference, _ = found.pop("reference")
+        assert reference and not any(reference.values())
     assert found and [name for name, (in_process, _) in found.items() if not any(in_process.values())] == []

@@ -5,7 +5,6 @@ import os
 import signal
 import subprocess
 import sys
-from importlib.resources import files
 
 import pytest
 from jsonschema import Draft202012Validator
@@ -14,6 +13,7 @@ from tck.model.driver import Driver
 
 from support import TCK, is_running, messages, require_node, tck, wait_until, write
 from support.drivers import node_module, node_provider, python_provider, small_suite, tampered, target
+from support.schemas import validator
 
 TWO_SCENARIOS = """
 Scenario: A boolean
@@ -80,8 +80,7 @@ def test_a_capability_beyond_the_language_cannot_be_declared(folder, tmp_path):
 
 
 def assert_follows_the_schema(log):
-    schema = json.loads(files("tck.schemas").joinpath("driver-protocol.schema.json").read_text())
-    Draft202012Validator.check_schema(schema)
+    schema = validator("driver-protocol").schema
     requests, replies = (messages(f"{log}.{side}") for side in ("requests", "replies"))
     replies = [reply for reply in replies if "progress" not in reply]
     # One of each shape, since validation is slow.

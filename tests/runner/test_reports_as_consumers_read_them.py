@@ -8,8 +8,9 @@ from collections import Counter
 import jsonschema
 import pytest
 
-from support import ROOT, SEVERITY, messages, official_messages_schema, outcomes_by_cucumber_query, tck
+from support import SEVERITY, messages, official_messages_schema, outcomes_by_cucumber_query, tck
 from support.adoptions import adoption, suite_folder
+from support.schemas import conforming
 
 TAGGED = """
 Feature: Tags at every level
@@ -175,7 +176,7 @@ def test_the_summary_gives_a_command_that_repeats_the_failure(finished, folder, 
     assert "Dormant, because this suite has no scenario for them: @tracking" in finished.out
     command = next(line for line in finished.out.splitlines() if "repeat:" in line).split()[2:]
     again = tck(*command, "--format", "json", "--report-dir", folder / "out")
-    jsonschema.validate(again.json, json.loads((ROOT / "schemas/run.schema.json").read_text()))
+    conforming(again.json, "run")
     assert (again.code, again.json["partial"], len(again.json["runs"][0]["scenarios"])) == (1, True, 1)
     digest = hashlib.sha256((folder / "out/mine.ndjson").read_bytes()).hexdigest()
     assert envelope["results"]["digest"] == f"sha256:{digest}", "a partial run must leave the complete report alone"

@@ -1,14 +1,12 @@
-import json
-
-import jsonschema
 import pytest
 
 from tck.files.shipped import canonical_flags
 from tck.operations.suite import Scope, check_suite
 from tck.suite.loading import load_suite
 
-from support import ROOT, tck, write
+from support import tck, write
 from support.adoptions import TWO_FLAGS, suite_folder
+from support.schemas import conforming
 
 MISTAKES = """
 Feature: Mistakes
@@ -56,7 +54,7 @@ then("nobody says this")(lambda context: None)
 
 def judged(name, *arguments, **options):
     finished = tck("suite", name, *arguments, "--format", "json", **options)
-    jsonschema.validate(finished.json, json.loads((ROOT / f"schemas/suite-{name}.schema.json").read_text()))
+    conforming(finished.json, f"suite-{name}")
     assert finished.json.get("exit", 0) == finished.code
     return finished.json
 

@@ -24,8 +24,8 @@ from support import defect_factory
 AT_A_TIME, CATCHES, SAMPLE = 15, 3, 3
 
 
-def both_ways(host, folder, networked, everything):
-    """For each provider, whether each scenario failed in process and whether it failed through the driver."""
+def both_ways(host, folder, networked, everything, share, shares):
+    """For every `shares`th provider, whether each scenario failed in process and through the driver."""
     os.environ["CHOSEN_PROVIDER"] = str(choice := Path(folder) / "choice")
     correct = NetworkedProvider if networked else ReferenceProvider
     exports = (defect_factory.seed, defect_factory.stop, defect_factory.start)
@@ -39,7 +39,7 @@ def both_ways(host, folder, networked, everything):
     defects = [defect for defect in our_defects() if issubclass(defect.provider, correct)]
     found = {}
     with near.stack.opened(), far.stack.opened():
-        for defect in (Defect("reference", "", correct, ()), *defects):
+        for defect in (Defect("reference", "", correct, ()), *defects)[share::shares]:
             choice.write_text(f"{defect.provider.__module__}:{defect.provider.__name__}")
             chosen = [s for s in scenarios if not defect.only or any(map(s.is_named_by, defect.only))]
             few = [] if everything or defect.provider is correct else _some_that_catch_it(host, near, chosen, defect)
@@ -63,13 +63,17 @@ def _some_that_catch_it(host, plan, scenarios, defect):
     words = [_words(f"{scenario.id} {scenario.tags}") for scenario in scenarios]
     rarity = {word: 1 / (1 + sum(word in own for own in words)) for word in _words(f"{defect.name} {defect.summary}")}
     scores = {s.id: sum(rarity[word] for word in own & rarity.keys()) for s, own in zip(scenarios, words, strict=True)}
-    likeliest = sorted(scenarios, key=lambda scenario: -scores[scenario.id])
+    likeliest = sorted(scenarios, key=lambda scenario: (_waits_long_to_fail(scenario), -scores[scenario.id]))
     for first in range(0, len(likeliest), AT_A_TIME):
         failures = _failures(host, plan, likeliest[first : first + AT_A_TIME])
         if catches := [id for id, failed in failures.items() if failed]:
             chosen = catches[:CATCHES] + list(failures)[: list(failures).index(catches[0])][-SAMPLE:]
             return [scenario for scenario in scenarios if scenario.id in chosen]
     return []
+
+
+def _waits_long_to_fail(scenario):
+    return any("executed within" in step.text for step in scenario.steps)
 
 
 @functools.cache

@@ -10,39 +10,57 @@ import copy
 import functools
 import hashlib
 import json
+import os
 import shutil
 import tempfile
 import uuid
 from dataclasses import dataclass
 from pathlib import Path
 
+from filelock import FileLock
+
 from tck.suite.scenarios import scenarios_of
 
-from support import messages, tck
+from support import Finished, messages, tck
 
+REFERENCE = "tck.reference:in_process"
 _ID_LISTS = ("astNodeIds", "stepDefinitionIds")
 
 
 @functools.cache
-def _scratch():
+def scratch():
+    """A folder of this process's own."""
     folder = Path(tempfile.mkdtemp(prefix="tck-reports-"))
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder
 
 
+def runs_folder():
+    """The process that starts the tests makes it, and xdist's workers inherit its name."""
+    return Path(os.environ.setdefault("REAL_RUNS_FOLDER", str(scratch())))
+
+
 @functools.cache
-def real_report_path(target="tck.reference:in_process", suite="core"):
-    """The envelope of a real run, made once in each process. Do not change its files."""
-    folder = Path(tempfile.mkdtemp(dir=_scratch()))
-    finished = tck("run", target, "--suite", suite, "--report-dir", folder)
-    envelopes = list(folder.glob("*.json"))
-    assert len(envelopes) == 1, finished
-    return envelopes[0]
+def real_run(target=REFERENCE):
+    """The JSON output and the envelope's path of a run of the core suite, made once for all tests. Change neither."""
+    folder = runs_folder() / hashlib.sha256(str(target).encode()).hexdigest()[:12]
+    output = folder.with_suffix(".out")
+    with FileLock(folder.with_suffix(".lock")):
+        if not output.exists():
+            options = ("--suite", "core", "--expect-deviations", "--format", "json", "--report-dir", folder)
+            finished = tck("run", target, *options)
+            assert len(list(folder.glob("*.json"))) == 1, finished
+            output.write_text(json.dumps(vars(finished)))
+    return Finished(**json.loads(output.read_text())), next(folder.glob("*.json"))
 
 
-def real_report(target="tck.reference:in_process", suite="core"):
+def real_report_path(target=REFERENCE):
+    return real_run(target)[1]
+
+
+def real_report(target=REFERENCE):
     """A fresh copy of a real run's report, to edit."""
-    return Forgery.of(real_report_path(target, suite))
+    return Forgery.of(real_report_path(target))
 
 
 @dataclass
@@ -173,7 +191,7 @@ def foreign_suite():
     """The core suite in the official layout. Give it as `--suite` with a `foreign_report`."""
     from tck.suite.ledger import FEATURES
 
-    folder = _scratch() / "suite"
+    folder = scratch() / "suite"
     shutil.copytree(FEATURES / "core", folder / "gherkin")
     (folder / "flags").mkdir()
     shutil.copy(FEATURES / "flags/canonical.json", folder / "flags/canonical-flags.json")

@@ -1,18 +1,11 @@
 """Reports of every kind that `tck show` must tell apart, made once in each process."""
 
-import atexit
 import functools
-import shutil
-import tempfile
-from pathlib import Path
 
-from click.testing import CliRunner
-
-from tck.cli import cli
 from tck.operations.show import show
 
-from support import Finished, write
-from support.reports import foreign_report, real_report
+from support import write
+from support.reports import foreign_report, real_report, scratch
 
 FAILED = "core/metadata/the-provider-has-a-name"
 DEVIATING = "core/errors/a-flag-that-does-not-exist-is-not-found"
@@ -45,16 +38,9 @@ _FLAWED = f"""
 """
 
 
-@functools.cache
-def _scratch():
-    folder = Path(tempfile.mkdtemp(prefix="tck-showing-"))
-    atexit.register(shutil.rmtree, folder, ignore_errors=True)
-    return folder
-
-
 def flawed_report():
     """Sound, with a failure, a known deviation, an untested scenario, and withheld and unexamined capabilities."""
-    target = write(_scratch() / "flawed.py", _FLAWED)
+    target = write(scratch() / "shown" / "flawed.py", _FLAWED)
     return real_report(str(target)).fail(FAILED, "the name is blank").fail(DEVIATING).withhold("@events")
 
 
@@ -104,16 +90,9 @@ KINDS = tuple(_MAKERS)
 
 @functools.cache
 def sample(kind):
-    return _MAKERS[kind](_scratch())
+    return _MAKERS[kind](scratch() / "shown")
 
 
 @functools.cache
 def showing(*kinds):
     return show([sample(kind) for kind in kinds])
-
-
-def tck_show(*arguments):
-    """The command, in this process."""
-    result = CliRunner().invoke(cli, ["show", *map(str, arguments)], catch_exceptions=False)
-    assert "provider-tck itself" not in result.stderr, result.stderr
-    return Finished(result.exit_code, result.stdout, result.stderr)

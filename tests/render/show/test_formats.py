@@ -4,7 +4,6 @@ import re
 from dataclasses import replace
 from xml.etree import ElementTree
 
-import jsonschema
 import pytest
 from markdown_it import MarkdownIt
 
@@ -17,8 +16,8 @@ from tck.render.show.junit import to_junit
 from tck.render.show.text import show_document, show_markdown
 from tck.render.terminal import to_text
 
-from support import ROOT
 from support.reports import real_report
+from support.schemas import conforming
 from support.showing import DEVIATING, FAILED, HOSTILE, HOSTILE_START, KINDS, flawed_report, sample, showing
 
 SVG = "{http://www.w3.org/2000/svg}"
@@ -128,9 +127,7 @@ def test_markdown_fits_a_job_summary_and_says_when_it_is_cut(tmp_path):
 
 @pytest.mark.parametrize("kinds", [("clean",), KINDS])
 def test_json_follows_its_schema(kinds):
-    schema = json.loads((ROOT / "schemas/show.schema.json").read_text())
-    jsonschema.Draft202012Validator.check_schema(schema)
-    jsonschema.validate(json.loads(show_json(showing(*kinds))), schema)
+    conforming(json.loads(show_json(showing(*kinds))), "show")
 
 
 def test_json_has_a_cell_for_each_report():
