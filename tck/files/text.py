@@ -64,6 +64,18 @@ def read_text(path: Path, limit: int = 16 * MEGABYTE) -> str:
     return normalised(decode(read_bytes(path, limit), path))
 
 
+def head_of(path: Path) -> str:
+    """Enough to tell what kind of file it is. It is empty if there is trouble, which the file's reader will name."""
+    try:
+        if not path.is_file():  # A pipe can be read only once.
+            return ""
+        with path.open("rb") as file:
+            data = file.read(4096)
+    except (OSError, ValueError):
+        return ""
+    return data.decode(encoding_of(data), "replace").removeprefix(BOM)
+
+
 def write_whole(path: Path, text: str) -> None:
     """Write UTF-8 with LF line ends. If that fails, what was there stays."""
     data = text.encode("utf-8", "backslashreplace")

@@ -12,7 +12,7 @@ from tck.model.values import decode, same, show
 
 Outcome = Literal["kept", "broken", "unclear", "inexpressible"]
 _EXITS = {"kept": Exit.HOLDS, "inexpressible": Exit.HOLDS, "broken": Exit.PROBLEM, "unclear": Exit.CANNOT_TELL}
-Finding = tuple[Outcome, str] | None
+Objection = tuple[Outcome, str] | None
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class _Rule:
     """Without a `judge`, well-formed replies keep it. A language that cannot express `needs` is not held to it."""
 
     text: str
-    judge: Callable[[Any], Finding] = lambda seen: None
+    judge: Callable[[Any], Objection] = lambda seen: None
     needs: str | None = None
 
 
@@ -98,22 +98,22 @@ def _pairs(seen: Any) -> list[tuple[Any, Any]]:
     return list(zip(decode(seen["sent"]), decode(seen["back"]), strict=True))
 
 
-def _echoed(seen: Any, *, one_number_type: bool) -> Finding:
+def _echoed(seen: Any, *, one_number_type: bool) -> Objection:
     for sent, back in _pairs(seen):
         if not same(sent, back, one_number_type=one_number_type):
             return "broken", f"{show(sent, 80)} came back as {show(back, 80)}."
     return None
 
 
-def _refused(seen: Any) -> Finding:
+def _refused(seen: Any) -> Objection:
     return None if seen["refused"] else ("broken", "It answered with a result.")
 
 
-def _left(seen: Any) -> Finding:
+def _left(seen: Any) -> Objection:
     return None if seen["left"] else ("broken", "It went on running, and had to be killed.")
 
 
-def _started(seen: Any) -> Finding:
+def _started(seen: Any) -> Objection:
     before, status = seen["before"], seen["status"]
     if before:
         return "broken", f"It had events before the provider was registered: {show(before)}."
@@ -122,7 +122,7 @@ def _started(seen: Any) -> Finding:
     return None if "ready" in seen["kinds"] else ("broken", "The status is ready, and there is no ready event.")
 
 
-def _kept_events(seen: Any) -> Finding:
+def _kept_events(seen: Any) -> Objection:
     if seen["again"][: len(seen["first"])] != seen["first"]:
         return "broken", f"The events were {show(seen['first'])}, and then {show(seen['again'])}."
     if not seen["newer"] and seen["waited"] < seen["wait"] / 2:
@@ -130,7 +130,7 @@ def _kept_events(seen: Any) -> Finding:
     return None
 
 
-def _typed(seen: Any) -> Finding:
+def _typed(seen: Any) -> Objection:
     for sent, back in _pairs(seen):
         if not same(sent, back):
             return _no_default(sent, back)
@@ -139,7 +139,7 @@ def _typed(seen: Any) -> Finding:
     return None
 
 
-def _in_order(seen: Any) -> Finding:
+def _in_order(seen: Any) -> Objection:
     if not (wrong := [(sent, back) for sent, back in _pairs(seen) if sent != back]):
         return None
     sent, back = wrong[0]
@@ -148,5 +148,5 @@ def _in_order(seen: Any) -> Finding:
     return _no_default(sent, back)
 
 
-def _no_default(sent: Any, back: Any) -> Finding:
+def _no_default(sent: Any, back: Any) -> Objection:
     return "unclear", f"A missing flag gave {show(back, 80)} for the default {show(sent)}. The provider may be why."

@@ -16,6 +16,9 @@ FLAG_TYPES: tuple[FlagType, ...] = get_args(FlagType)
 
 MAX_DEPTH = 32
 _MAX_SAFE_INTEGER = 2**53 - 1
+# In the place of a value that cannot be held. The Node.js driver writes the same.
+_TOO_LARGE, _TOO_LONG = "too large to record", "too long to record"
+_TOO_DEEP, _UNPRINTABLE = "circular or nested too deeply", "cannot be printed"
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -25,6 +28,11 @@ class Opaque:
 
     type: str
     text: str
+
+    @property
+    def is_recorded(self) -> bool:
+        """If it is not, two different values may look the same."""
+        return self.text not in (_TOO_LARGE, _TOO_LONG, _TOO_DEEP, _UNPRINTABLE)
 
 
 def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
@@ -36,11 +44,11 @@ def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
         return snapshot(value.value)
     if isinstance(value, int):
         # Python refuses to print a longer one.
-        return int(value) if value.bit_length() < 4096 else Opaque("int", "too large to record")
+        return int(value) if value.bit_length() < 4096 else Opaque("int", _TOO_LARGE)
     if isinstance(value, (str, float, datetime)):
         return str.__str__(value) if isinstance(value, str) else float(value) if isinstance(value, float) else value
     if id(value) in _parents or len(_parents) >= MAX_DEPTH:
-        return Opaque(kind.__name__, "circular or nested too deeply")
+        return Opaque(kind.__name__, _TOO_DEEP)
     inside = (*_parents, id(value))
     if isinstance(value, (list, tuple)):
         return [snapshot(item, inside) for item in value]
@@ -49,8 +57,8 @@ def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
     try:
         text = _ADDRESS.sub("", repr(value))
     except Exception:
-        text = "cannot be printed"
-    return Opaque(kind.__name__, text if len(text) <= 1000 else "too long to record")
+        text = _UNPRINTABLE
+    return Opaque(kind.__name__, text if len(text) <= 1000 else _TOO_LONG)
 
 
 def encode(value: Any) -> Any:

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
-from tck.judges.mutation import Mutation, Trial, judge_mutation
+from tck.judges.suite.mutation import Mutation, Trial, judge_mutation
 from tck.model.errors import SetupError
 from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.suite import Scope

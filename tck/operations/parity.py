@@ -13,7 +13,7 @@ from tck.files.gold_tables import read_gold_table
 from tck.files.outputs import refuse_overwriting, refuse_unwritable
 from tck.files.population import Population, survey
 from tck.files.stored import read_stored
-from tck.files.text import BOM, encoding_of, write_whole
+from tck.files.text import head_of, write_whole
 from tck.judges.parity.gold import Snapshot, snapshot_of
 from tck.judges.parity.judge import judge_parity
 from tck.judges.parity.plan import Plan
@@ -91,14 +91,7 @@ def _read_gold(path: Path, plan: Plan, population: Population) -> dict[str, Samp
 
 
 def _is_json(path: Path) -> bool:
-    try:
-        if path.suffix.lower() == ".json" or not path.is_file():
-            return path.suffix.lower() == ".json"
-        with path.open("rb") as file:
-            start = file.read(256)
-    except (OSError, ValueError):
-        return False  # The reader will say why.
-    return start.decode(encoding_of(start), "replace").removeprefix(BOM).lstrip().startswith("{")
+    return path.suffix.lower() == ".json" or head_of(path).lstrip().startswith("{")
 
 
 def _gold_notes(path: Path | None, plan: Plan, gold: Mapping[str, Sample]) -> Iterator[str]:

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 import tck.schemas
 from tck.files.documents import to_json
 from tck.files.text import read_text, write_whole
-from tck.judges.suite_check import Material, Meaning, Remark, SuiteCheck, judge_suite
+from tck.judges.suite.check import Material, Meaning, Remark, SuiteCheck, judge_suite
 from tck.model import capabilities
 from tck.model.errors import SetupError
 from tck.suite.ledger import LEDGER, releases

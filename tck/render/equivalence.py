@@ -7,7 +7,7 @@ from typing import Any
 from tck.judges.difference.captures import Equivalence
 from tck.judges.difference.findings import Verdict
 from tck.model.captures import StackFacts
-from tck.render import findings
+from tck.render import difference
 from tck.render.document import Block, Document, Heading, Items, Line, Table, counted
 
 _WORDS = {
@@ -25,17 +25,17 @@ def equivalence_json(result: Equivalence) -> dict[str, Any]:
         "verdict": _WORDS[result.verdict],
         "message": _conclusion(result),
         "stacks": [stack.to_json() for stack in result.stacks],
-        "summary": findings.summary_json(result.summary),
+        "summary": difference.summary_json(result.summary),
         "verdicts": [
             {
                 "fixture": judged.fixture,
                 "verdict": _WORDS[judged.verdict],
                 "cases": judged.cases,
-                "findings": [findings.finding_json(finding) for finding in judged.findings],
+                "findings": [difference.finding_json(finding) for finding in judged.findings],
             }
             for judged in result.verdicts
         ],
-        "unusedAllowances": findings.unused_json(result.unused),
+        "unusedAllowances": difference.unused_json(result.unused),
     }
 
 
@@ -44,11 +44,11 @@ def equivalence_document(result: Equivalence) -> Document:
     blocks: list[Block] = [Heading(f"{first} against {', '.join(others)}"), Items(list(map(_described, result.stacks)))]
     for judged in result.verdicts:
         if judged.findings:
-            blocks += [Heading(judged.fixture, 2), *findings.finding_blocks(judged.findings)]
+            blocks += [Heading(judged.fixture, 2), *difference.finding_blocks(judged.findings)]
     rows: list[list[str | int | Line]] = [
         [
             judged.fixture,
-            Line(_WORDS[judged.verdict], findings.TONES[judged.verdict]),
+            Line(_WORDS[judged.verdict], difference.TONES[judged.verdict]),
             judged.cases,
             len(judged.findings),
         ]
@@ -56,11 +56,11 @@ def equivalence_document(result: Equivalence) -> Document:
     ]
     return [
         *blocks,
-        *findings.allow_list_blocks([f for judged in result.verdicts for f in judged.findings], result.unused),
+        *difference.allow_list_blocks([f for judged in result.verdicts for f in judged.findings], result.unused),
         Heading("Summary", 2),
         Table(["Fixture", "Verdict", "Cases", "Findings"], rows),
-        findings.severities_line(result.summary),
-        Line(_conclusion(result), "bad" if result.unused else findings.TONES[result.verdict]),
+        difference.severities_line(result.summary),
+        Line(_conclusion(result), "bad" if result.unused else difference.TONES[result.verdict]),
     ]
 
 
@@ -81,4 +81,4 @@ def _conclusion(result: Equivalence) -> str:
         text = f"Cannot tell: nothing is proven to diverge, but {unknown:,} of {scope} could not be compared."
     else:
         text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")
-    return text + findings.unused_clause(result.unused)
+    return text + difference.unused_clause(result.unused)

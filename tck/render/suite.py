@@ -6,9 +6,9 @@ import inspect
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tck.judges.coverage import Coverage
-from tck.judges.mutation import Mutation
-from tck.judges.suite_check import SuiteCheck
+from tck.judges.suite.check import SuiteCheck
+from tck.judges.suite.coverage import Coverage
+from tck.judges.suite.mutation import Mutation
 from tck.model.errors import Exit
 from tck.render.document import Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.requirements import REQUIREMENTS

@@ -1,3 +1,5 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tck.model.errors import SetupError
@@ -10,10 +12,7 @@ from support.differences import kinds, pasted
 from support.reports import Forgery, foreign_report, foreign_suite, real_report_path
 from support.schemas import conforming
 
-
-@pytest.fixture(scope="module")
-def rpc():
-    return real_report_path(str(EXAMPLES / "flagd_rpc.py"))
+RPC = str(EXAMPLES / "flagd_rpc.py")
 
 
 @pytest.fixture(scope="module")
@@ -21,8 +20,9 @@ def reference():
     return real_report_path()
 
 
-def test_flagds_resolvers_differ_until_the_offered_entries_are_pasted(rpc, tmp_path):
-    in_process = real_report_path(str(EXAMPLES / "flagd_in_process.py"))
+def test_flagds_resolvers_differ_until_the_offered_entries_are_pasted(tmp_path):
+    with ThreadPoolExecutor() as threads:  # Most of each run is spent waiting.
+        rpc, in_process = threads.map(real_report_path, (RPC, str(EXAMPLES / "flagd_in_process.py")))
     finished = tck("compare", rpc, in_process, "--format", "json")
     findings = conforming(finished.json, "compare")["findings"]
     assert finished.code == 1
@@ -32,8 +32,10 @@ def test_flagds_resolvers_differ_until_the_offered_entries_are_pasted(rpc, tmp_p
     assert compare(rpc, in_process, allow=allow).summary.entities["scenario"]["divergent"] == 0
 
 
-def test_two_runs_of_a_networked_provider_have_no_difference(rpc, tmp_path):
-    tck("run", EXAMPLES / "flagd_rpc.py", "--suite", "core", "--report-dir", tmp_path)
+def test_two_runs_of_a_networked_provider_have_no_difference(tmp_path):
+    with ThreadPoolExecutor() as threads:
+        threads.submit(tck, "run", RPC, "--suite", "core", "--report-dir", tmp_path)
+        rpc = real_report_path(RPC)
     finished = invoke("compare", rpc, tmp_path / rpc.name)
     assert finished.code == 0, finished.out
     assert "no difference in" in finished.out

@@ -26,7 +26,7 @@ def command(left: str, right: str, format: str, **options: Any) -> None:
     """
     from tck.cli.output import print_result
     from tck.operations.compare import compare
-    from tck.render.comparison import comparison_document, comparison_json
+    from tck.render.compare import comparison_document, comparison_json
 
     comparison = compare(left, right, **options)
     print_result(format, lambda: comparison_document(comparison), lambda: comparison_json(comparison))

@@ -104,7 +104,7 @@ def coverage(scope: Any, verbose: bool, format: str) -> None:
       tck suite coverage full
     """
     from tck.cli.output import print_result
-    from tck.judges.coverage import judge_coverage
+    from tck.judges.suite.coverage import judge_coverage
     from tck.render.suite import coverage_document, coverage_json
 
     result = judge_coverage(scope.scenarios())

@@ -171,4 +171,6 @@ class _Inquiry:
 def _stamp(report: Report) -> object:
     """Equal for two copies of one run. What a run leaves unrecorded is the same as itself."""
     timings = sorted((result.id, [step.seconds for step in result.steps]) for result in report.results)
+    if not any(any(seconds) for _, seconds in timings):
+        return report.envelope  # A tool that writes no durations would make all its runs look like one.
     return report.envelope.provider, report.envelope.sdk, timings, any(r.observations for r in report.results)

@@ -12,9 +12,6 @@ from tck.model.values import Opaque, encode, same
 
 Fields = Mapping[str, Any]
 
-# What `snapshot` leaves of a value that it cannot hold.
-_NOT_RECORDED = ("too long to record", "too large to record", "cannot be printed", "circular or nested too deeply")
-
 
 @dataclass(frozen=True)
 class Rule:
@@ -59,4 +56,4 @@ def _is_incomplete(value: Any) -> bool:
         return any(map(_is_incomplete, [*value, *value.values()]))
     if isinstance(value, list):
         return any(map(_is_incomplete, value))
-    return isinstance(value, Opaque) and (is_hidden(value) or value.text in _NOT_RECORDED or REDACTED in value.text)
+    return isinstance(value, Opaque) and (is_hidden(value) or not value.is_recorded or REDACTED in value.text)

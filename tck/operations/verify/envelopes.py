@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tck.files.documents import parse_json
-from tck.files.text import BOM, MEGABYTE, encoding_of, read_text, reason_of
+from tck.files.text import MEGABYTE, head_of, read_text, reason_of
 from tck.model.errors import SetupError
 from tck.model.values import show
 from tck.report.messages import VALIDATORS
@@ -65,24 +65,13 @@ def _may_be_envelope(path: Path) -> bool:
     try:
         data = parse_json(read_text(path, MAX_ENVELOPE), path)
     except SetupError:
-        return has_stream or '"schemaVersion"' in _head(path)
+        return has_stream or '"schemaVersion"' in head_of(path)
     return _is_envelope(data) or (has_stream and not (isinstance(data, dict) and "version" in data))
 
 
 def _refuse_stream(path: Path) -> None:
-    first = _FIRST_KEY.match(_head(path))
+    first = _FIRST_KEY.match(head_of(path))
     if first and first[1] in VALIDATORS:
         envelope = path.with_suffix(".json")
         which = f": {envelope}" if envelope != path and envelope.is_file() else ", the <name>.json beside it"
         raise SetupError(f"{path} is a report's stream, not its envelope.", f"Give the envelope{which}") from None
-
-
-def _head(path: Path) -> str:
-    try:
-        if not path.is_file():
-            return ""
-        with path.open("rb") as file:
-            data = file.read(4096)
-    except (OSError, ValueError):
-        return ""
-    return data.decode(encoding_of(data), "replace").removeprefix(BOM)

@@ -13,8 +13,9 @@ from tck.judges.difference.reports import compare_reports
 from tck.model.allowances import FieldAllowance
 from tck.model.messages import Status
 from tck.model.observations import Call, Context, Evaluation, Event
+from tck.model.values import snapshot
 from tck.operations.verify import open_report
-from tck.render.comparison import comparison_document, comparison_json
+from tck.render.compare import comparison_document, comparison_json
 from tck.render.document import Verbatim
 from tck.report.envelope import Deviation
 from tck.report.report import Outcome
@@ -31,7 +32,7 @@ OUTAGE = "core/events/an-outage-makes-the-provider-stale-until-it-ends"
 
 @pytest.fixture(scope="module")
 def report():
-    return open_report(real_report_path("tck.reference:in_process")).report
+    return open_report(real_report_path()).report
 
 
 def edited(report, which, edit):
@@ -116,6 +117,7 @@ def test_each_field_that_must_be_equal_is_found(report, changes, field, severity
         ({"a": 1, "b": 2}, {"b": 2, "a": 1}, 0, 0),
         ("https://a.test/?x=1", "https://a.test/?x=2", 1, 1),
         ("key [redacted]", "key [redacted]", 3, 3),
+        (snapshot(b"a" * 2000), snapshot(b"b" * 2000), 3, 3),
     ],
 )
 def test_values_are_compared_with_their_types(report, left, right, in_python, against_javascript):
@@ -123,6 +125,14 @@ def test_values_are_compared_with_their_types(report, left, right, in_python, ag
     assert compare_reports(one, other).exit_code == in_python
     javascript = replace(other, inexpressible={"@numeric-coercion": "one number type"})
     assert compare_reports(one, javascript).exit_code == against_javascript
+
+
+def test_two_runs_without_durations_or_observations_are_not_taken_for_one(report):
+    one = replace(
+        report, results=tuple(steps(r, lambda s: replace(s, seconds=0, observations=())) for r in report.results)
+    )
+    other = saying(one, results=one.envelope.results.model_copy(update={"digest": f"sha256:{'0' * 64}"}))
+    assert (compare_reports(one, one).exit_code, compare_reports(one, other).exit_code) == (0, 3)
 
 
 def test_wording_times_names_and_unawaited_events_may_differ(report):

@@ -8,7 +8,7 @@ from typing import Any
 from tck.judges.difference.findings import Verdict
 from tck.judges.difference.reports import Comparison
 from tck.model.privacy import without_urls
-from tck.render import findings
+from tck.render import difference
 from tck.render.document import Block, Document, Heading, Items, Line, Table, counted
 from tck.report.envelope import Envelope
 
@@ -28,9 +28,9 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
             "testedByNeither": list(comparison.untested),
         },
         "notes": list(_notes(comparison)),
-        "summary": findings.summary_json(comparison.summary),
-        "findings": [findings.finding_json(finding) for finding in comparison.findings],
-        "unusedAllowances": findings.unused_json(comparison.unused),
+        "summary": difference.summary_json(comparison.summary),
+        "findings": [difference.finding_json(finding) for finding in comparison.findings],
+        "unusedAllowances": difference.unused_json(comparison.unused),
     }
 
 
@@ -39,16 +39,19 @@ def comparison_document(comparison: Comparison) -> Document:
     blocks: list[Block] = [
         Heading(f"{left['name']} against {right['name']}"),
         Items([f"left: {_described(left)}", f"right: {_described(right)}"]),
-        *findings.finding_blocks(comparison.findings),
-        *findings.allow_list_blocks(comparison.findings, comparison.unused),
+        *difference.finding_blocks(comparison.findings),
+        *difference.allow_list_blocks(comparison.findings, comparison.unused),
         Heading("Summary", 2),
         Table(
             ["Category", *Verdict], [[name, *counts.values()] for name, counts in comparison.summary.entities.items()]
         ),
-        findings.severities_line(comparison.summary),
+        difference.severities_line(comparison.summary),
         *(Line(note, "doubt") for note in _notes(comparison)),
     ]
-    return [*blocks, Line(_conclusion(comparison), "bad" if comparison.unused else findings.TONES[comparison.verdict])]
+    return [
+        *blocks,
+        Line(_conclusion(comparison), "bad" if comparison.unused else difference.TONES[comparison.verdict]),
+    ]
 
 
 def _side(envelope: Envelope) -> dict[str, Any]:
@@ -87,4 +90,4 @@ def _conclusion(comparison: Comparison) -> str:
         text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")
     text += " Only outcomes were compared." if comparison.outcomes_only else ""
     text += f" Both sides skipped {comparison.skipped_by_both:,} more." if comparison.skipped_by_both else ""
-    return text + findings.unused_clause(comparison.unused)
+    return text + difference.unused_clause(comparison.unused)
