@@ -29,6 +29,8 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
     Example:
       tck verify reports/ofrep.json --require @object
     """
+    import gc
+
     from tck.cli.output import print_error, print_result
     from tck.cli.progress import Progress
     from tck.model.collector import collector_paused
@@ -44,4 +46,5 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
                 print_error(one.error)
         if format == "json" or len(checked) > 1 or not isinstance(checked[0], Unusable):
             print_result(format, lambda: verify_document(checked), lambda: verify_json(checked))
+        gc.freeze()  # Or the collector would go through them all as soon as it resumes.
     click.get_current_context().exit(Exit.worst(one.exit_code for one in checked))
