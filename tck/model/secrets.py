@@ -28,10 +28,14 @@ class Scrubber:
     def finds_a_secret(self, text: str) -> bool:
         return bool(self._pattern and self._pattern.search(text))
 
+    def may_change(self, text: str) -> bool:
+        """False only if nothing in the text needs scrubbing, however it is escaped."""
+        return bool(self._pattern) or _has_url(text)
+
     def text(self, text: str) -> str:
         if self._pattern:
             text = self._pattern.sub(REDACTED, text)
-        if "://" in text or "url: /" in text:
+        if _has_url(text):
             text = _QUERY.sub(rf"\1?{REDACTED}", _CREDENTIALS.sub(f"{REDACTED}@", text))
         return text
 
@@ -43,6 +47,10 @@ class Scrubber:
         if isinstance(value, dict):
             return {self.text(key): self.value(item) for key, item in value.items()}
         return Opaque(value.type, self.text(value.text)) if isinstance(value, Opaque) else value
+
+
+def _has_url(text: str) -> bool:
+    return "://" in text or "url: /" in text
 
 
 def _spellings(secret: str) -> set[str]:

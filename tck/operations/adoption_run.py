@@ -3,10 +3,8 @@
 from __future__ import annotations
 
 import contextlib
-import hashlib
-import itertools
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -15,6 +13,7 @@ from typing import TYPE_CHECKING, Any
 from tck.model.errors import Exit, SetupError
 from tck.model.messages import MESSAGES_VERSION
 from tck.model.version import VERSION
+from tck.operations.following import Follower
 from tck.operations.progress import Meter
 from tck.operations.report_files import ReportFiles
 from tck.runner.options import RunOptions
@@ -24,6 +23,8 @@ if TYPE_CHECKING:
     from tck.judges.run import RunVerdict
     from tck.report.report import Report
     from tck.report.stream import Stream
+
+_SECONDS_BETWEEN_LOOKS = 0.01
 
 
 @dataclass(frozen=True)
@@ -65,57 +66,31 @@ def run_adoption(
     files: ReportFiles,
     meter: Meter,
 ) -> AdoptionRun:
-    under_way: list[str] = []
-
-    def news() -> Iterator[None]:
-        for item in worker.progress():
-            under_way[:] = [item["started"]] if "started" in item else []
-            if "finished" in item:
-                meter.advance(planned.name)
-            yield
-
+    follower = Follower(files.draft, lambda: meter.advance(planned.name))
     blank = AdoptionRun(planned.name, planned.target, Exit.UNUSABLE)
     try:
         with worker:
             try:
+                files.begin()
                 arguments = {"variable": planned.variable, "stream_path": str(files.draft.absolute())}
                 worker.start("tck.runner.jobs.conformance:run", **arguments, **asdict(options))
-                stream, digest = _read_as_it_grows(files.draft, news())
+                stream = follower.read(worker.progress(tick=_SECONDS_BETWEEN_LOOKS))
             finally:
                 blank = replace(blank, output=worker.output(whole=True) if options.keep_output else "")
             worker.hang_up()
-            return _conclude(blank, worker.result, stream, digest, planned, files, options)
+            return _conclude(blank, worker.result, stream, follower.digest, planned, files, options)
     except SetupError as refusal:
         return replace(blank, error=refusal, stream_path=files.keep_as_unfinished())
     except WorkerDied as death:
         # Outside a scenario no provider was running, so none is blamed.
-        when = f"during {under_way[0]}" if under_way else "outside any scenario"
+        in_scenario = follower.provider_is_running
+        when = f"during {planned.scenario_ids[follower.finished]}" if in_scenario else "outside any scenario"
         error = SetupError(f"The worker {death.how} {when}.", detail=death.output or None)
-        status = Exit.PROBLEM if under_way else Exit.UNUSABLE
+        status = Exit.PROBLEM if in_scenario else Exit.UNUSABLE
         return replace(blank, exit_code=status, error=error, stream_path=files.keep_as_unfinished())
     finally:
         with contextlib.suppress(OSError):
             files.keep_as_unfinished()
-
-
-def _read_as_it_grows(draft: Path, news: Iterator[None]) -> tuple[Stream, str]:
-    """The stream and its digest. It is read, and its reader imported, while the worker runs."""
-    from tck.files.lines import read_lines
-    from tck.report.problems import Problems
-    from tck.report.stream import Stream
-
-    digest = hashlib.sha256()
-
-    def lines() -> Iterator[str]:
-        next(news, None)  # The file is there by the first news.
-        with draft.open("rb") as file:
-            rest = b""
-            for _ in itertools.chain(news, [None]):
-                digest.update(data := file.read())
-                *whole, rest = (rest + data).split(b"\n")
-                yield from map(bytes.decode, whole)
-
-    return Stream(read_lines(lines(), draft), Problems()), digest.hexdigest()
 
 
 def _conclude(
@@ -138,7 +113,7 @@ def _conclude(
     members["tck"] |= {"implementation": "provider-tck", "version": VERSION}
     members |= {
         "schemaVersion": "1",
-        "results": results | {"digest": f"sha256:{digest}"},
+        "results": results | {"digest": digest},
         "provenance": provenance(os.environ, datetime.now(UTC)),
     }
     envelope = validated(Envelope, members, files.envelope.name)

@@ -34,6 +34,12 @@ class ReportFiles:
             if path.is_dir():
                 raise SetupError(f"Cannot write {path}: it is a folder.", "Choose another --report-dir.")
 
+    def begin(self) -> None:
+        try:
+            self.draft.touch(exist_ok=False)
+        except OSError as error:
+            raise SetupError(f"Cannot write the results in {self.draft.parent}: {reason_of(error)}.") from None
+
     def publish(self, envelope: str) -> None:
         """Call it off the main thread, where Ctrl-C cannot come between the two renames."""
         envelope_draft = self.draft.with_suffix(".tmp")

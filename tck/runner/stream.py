@@ -72,7 +72,7 @@ class StreamWriter:
             pickles += chosen
         definition_ids = self._write_glue(definitions)
         self._write("testRunStarted", {"id": self._run_id, "timestamp": _time(time.time_ns())})
-        self._attach(RUN_MEDIA_TYPE, facts, {"testRunStartedId": self._run_id})
+        self._attach(RUN_MEDIA_TYPE, _encode(facts), {"testRunStartedId": self._run_id})
         for pickle in pickles:
             self._write_test_case(pickle, definitions, definition_ids)
 
@@ -81,17 +81,19 @@ class StreamWriter:
         self._attempt, self._pending_steps = next(self._ids), iter(case.step_ids)
         started = {"id": self._attempt, "testCaseId": case.id, "attempt": 0, "timestamp": _time(time.time_ns())}
         self._write("testCaseStarted", started)
-        self._flush()
 
     def start_step(self) -> None:
         self._step, self._step_began = next(self._pending_steps), time.time_ns()
         self._write("testStepStarted", self._in_step() | {"timestamp": _time(self._step_began)})
 
     def describe_scenario(self, facts: Any) -> None:
-        self._attach(SCENARIO_MEDIA_TYPE, facts, self._in_step())
+        self._attach(SCENARIO_MEDIA_TYPE, _encode(facts), self._in_step())
 
     def observe(self, observation: Observation) -> None:
-        self._attach(OBSERVATION_MEDIA_TYPE, _scrubbed(observation, self._scrubber).to_json(), self._in_step())
+        body = _encode(observation.to_json())
+        if self._scrubber.may_change(body):
+            body = _encode(_scrubbed(observation, self._scrubber).to_json())
+        self._attach(OBSERVATION_MEDIA_TYPE, body, self._in_step())
 
     def finish_step(self, status: Status, message: str | None = None) -> None:
         now = time.time_ns()
@@ -148,9 +150,8 @@ class StreamWriter:
     def _in_step(self) -> dict[str, Any]:
         return {"testCaseStartedId": self._attempt, "testStepId": self._step}
 
-    def _attach(self, media_type: str, body: Any, place: dict[str, Any]) -> None:
-        text = _encode(body)
-        self._write("attachment", {"mediaType": media_type, "contentEncoding": "IDENTITY", "body": text, **place})
+    def _attach(self, media_type: str, body: str, place: dict[str, Any]) -> None:
+        self._write("attachment", {"mediaType": media_type, "contentEncoding": "IDENTITY", "body": body, **place})
 
     def _write(self, kind: str, message: Any) -> None:
         try:
@@ -158,7 +159,7 @@ class StreamWriter:
         except OSError as error:
             raise self._cannot_write(error) from None
 
-    def _flush(self) -> None:
+    def flush(self) -> None:
         with self._writing():
             self._file.flush()
 

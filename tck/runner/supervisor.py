@@ -68,16 +68,16 @@ class Worker:
 
     def finish(self, on_progress: Callable[[Any], None] | None = None) -> Any:
         for news in self.progress():
-            if on_progress:
+            if on_progress and news is not None:
                 on_progress(news)
         return self.result
 
     def start(self, job: str, /, **arguments: Any) -> None:
         self._send({"job": job, "arguments": arguments})
 
-    def progress(self) -> Iterator[Any]:
-        """The news of the job that was started, until its `result` is there."""
-        while (message := self._receive()) is not None:
+    def progress(self, tick: float = _POLL_SECONDS) -> Iterator[Any]:
+        """The news of the job that was started, until its `result` is there. None comes in each silent `tick`."""
+        while (message := self._receive(tick)) is not None:
             if "result" in message:
                 self.result = message["result"]
                 return
@@ -141,15 +141,13 @@ class Worker:
                         self._messages.put(json.loads(line))
         self._messages.put(None)
 
-    def _receive(self) -> dict[str, Any] | None:
-        while True:
-            # A forked child of the provider's can hold the pipe open after the worker has died.
-            had_died = self._process.poll() is not None
-            try:
-                return self._messages.get(timeout=_POLL_SECONDS)
-            except queue.Empty:
-                if had_died:
-                    return None
+    def _receive(self, seconds: float) -> dict[str, Any] | None:
+        # A forked child of the provider's can hold the pipe open after the worker has died.
+        has_died = self._process.poll() is not None
+        try:
+            return self._messages.get(timeout=max(seconds, _POLL_SECONDS) if has_died else seconds)
+        except queue.Empty:
+            return None if has_died else {"progress": None}
 
     def _cause_of_death(self) -> str:
         self._wait(5)

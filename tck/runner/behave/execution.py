@@ -68,7 +68,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
         super().__init__(config, [build_feature(file, pickle_ids) for file in plan.files], step_registry=self)
         self._host, self._plan, self._declaration = host, plan, declaration
-        self._formatter = MessagesFormatter(recorder, plan.stack.control.confirm, host.progress)
+        self._formatter = MessagesFormatter(recorder, plan.stack.control.confirm)
         self.formatters = [self._formatter]
 
     def run(self) -> None:

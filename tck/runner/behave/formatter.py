@@ -17,8 +17,8 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
 
     name = "provider-tck"
 
-    def __init__(self, recorder: Recorder, confirm: Callable[[], None], progress: Callable[[Any], None]) -> None:
-        self._recorder, self._confirm, self._progress = recorder, confirm, progress
+    def __init__(self, recorder: Recorder, confirm: Callable[[], None]) -> None:
+        self._recorder, self._confirm = recorder, confirm
 
     def case_started(self, case: Case) -> None:
         self._case = case
@@ -28,8 +28,7 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
 
     def gate_finished(self, result: Result) -> None:
         self._finish_step(result)
-        # Only now: a worker that dies while the backend is reset has not died of the provider.
-        self._progress({"started": self._case.scenario.id})
+        self._recorder.flush()  # If the provider kills the worker, this tells where.
 
     def match(self, match: Any) -> None:
         self._recorder.start_step()
@@ -48,7 +47,7 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
         self._recorder.describe_scenario(self._case.facts())
         self._finish_step(release)
         self._recorder.finish_case()
-        self._progress({"finished": self._case.scenario.id})
+        self._recorder.flush()
 
     def close(self) -> None:
         """The stream is not behave's to close."""
