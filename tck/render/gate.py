@@ -64,7 +64,7 @@ def gate_json(result: GateResult) -> dict[str, Any]:
     return {
         "version": 1,
         "verdict": result.verdict,
-        "exitCode": result.verdict.exit_code,
+        "exit": result.verdict.exit_code,
         "baseline": _manifest(result.baseline),
         "report": _manifest(result.candidate),
         "cost": result.candidate.cost.model_dump(),

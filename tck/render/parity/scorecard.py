@@ -32,7 +32,7 @@ def parity_json(result: ParityResult) -> dict[str, Any]:
     return {
         "version": 1,
         "verdict": card.verdict,
-        "exitCode": card.verdict.exit_code,
+        "exit": card.verdict.exit_code,
         "configuration": card.trial.name,
         "provider": card.trial.provider,
         "subjects": card.trial.size,
