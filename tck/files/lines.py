@@ -21,7 +21,7 @@ _TOO_DEEP = f"nested more deeply than the limit of {MAX_DEPTH} levels"
 class LineWriter:
     def __init__(self, file: TextIO) -> None:
         # ASCII only: no reader can then split a line at U+2028, and a lone surrogate cannot break the encoding.
-        self.write = ndjson.writer(file, allow_nan=False, separators=(",", ":")).writerow
+        self.write = ndjson.writer(file, allow_nan=False, separators=(",", ":"), check_circular=False).writerow
 
 
 class _Decoder:

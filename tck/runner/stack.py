@@ -7,7 +7,8 @@ import itertools
 import shutil
 import tempfile
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
@@ -32,7 +33,8 @@ _WAITING_DRIVER = object()
 class Stack:
     """Building one starts no backend. `opened()` does, and however the worker ends, the backend is closed."""
 
-    def __init__(self, host: Host, adoption: Adoption) -> None:
+    def __init__(self, host: Host, adoption: Adoption, meanwhile: Callable[[], object] = lambda: None) -> None:
+        """`meanwhile` is work to do while a driver starts."""
         self.adoption = adoption
         self.scale = timeout_scale()
         self.timeouts = adoption.timeouts.scaled(self.scale)
@@ -47,7 +49,7 @@ class Stack:
             backend = _checked_backend(adoption.backend)
             bypass_proxies(backend.host)  # Before a driver starts, which inherits the variables.
             if isinstance(adoption.provider, Driver) or isinstance(adoption.unavailable_provider, Driver):
-                self.subject, self.control = self._behind_a_driver(backend)
+                self.subject, self.control = self._behind_a_driver(backend, meanwhile)
             else:
                 self.subject, self.control = self._in_process(), self._control(backend, self.timeouts)
         except SetupError as error:
@@ -83,7 +85,7 @@ class Stack:
         """Between scenarios: a driver starts afresh, so that what earlier providers left cannot be laid on the next."""
         self.subject.close()
 
-    def _behind_a_driver(self, backend: Backend) -> tuple[Subject, Control]:
+    def _behind_a_driver(self, backend: Backend, meanwhile: Callable[[], object]) -> tuple[Subject, Control]:
         from tck.runner.drivers import driver_subject, exported_backend
 
         host = self._host
@@ -91,6 +93,10 @@ class Stack:
             self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.scrubber.text(text)
         )
         host.on_exit(subject.close)
+        with ThreadPoolExecutor(1, "tck-driver") as waiting:
+            greeted = waiting.submit(subject.runtime)
+            meanwhile()
+            greeted.result()
         exported = exported_backend(backend, subject.link)
         # A worker checks every adoption of its target and runs the first, so only one driver is kept waiting.
         if host.memory.setdefault(_WAITING_DRIVER, subject) is not subject:

@@ -30,6 +30,11 @@ class PickledScenario(model.Scenario):  # type: ignore[misc]
         self.feature = feature
         self.source = scenario
 
+    @property
+    def effective_tags(self) -> set[str]:
+        """A pickle has its feature's and its rule's already."""
+        return set(self.tags)
+
     def compute_status(self) -> Any:
         """The formatter keeps the results. behave's own tally is slow, and nothing reads it."""
         return Status.skipped if self.should_skip else Status.passed

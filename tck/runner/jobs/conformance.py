@@ -4,21 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import gc
+import importlib
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from tck.model.adoption import KnownDeviation
 from tck.model.errors import SetupError
 from tck.model.timeouts import Timeouts
-from tck.runner.behave.execution import execute
 from tck.runner.host import Host
 from tck.runner.options import RunOptions
-from tck.runner.plan import Plan, make_plan
 from tck.runner.stack import Stack
-from tck.runner.stream import StreamWriter
 from tck.suite.declaration import Declaration
-from tck.suite.loading import load_suite
+
+if TYPE_CHECKING:
+    from tck.runner.plan import Plan
 
 # Most of what discovery waits for never comes.
 _DISCOVERY_TIMEOUTS = Timeouts(event=2)
@@ -44,6 +44,9 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
 
 def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str, Any]:
     """Write the stream, and return the envelope's members that only the worker can know."""
+    from tck.runner.behave.execution import execute
+    from tck.runner.stream import StreamWriter
+
     plan = _plan(host, variable, options)
     gc.freeze()  # The plan stays to the end, so the collector need not walk it again and again.
     with plan.stack.opened():
@@ -63,15 +66,25 @@ def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str
 
 
 def _plan(host: Host, variable: str, options: dict[str, Any]) -> Plan:
-    if (Plan, variable) not in host.memory:
+    if ("plan", variable) not in host.memory:
         asked, adoption = RunOptions(**options), host.adoptions[variable]
         if asked.discover:
+            from tck.suite.loading import load_suite
+
             timeouts = _DISCOVERY_TIMEOUTS if adoption.timeouts == Timeouts() else adoption.timeouts
             everything = load_suite(asked.suite).every_capability
             adoption = adoption._replace(capabilities=everything, known_deviations=(), timeouts=timeouts)
-        host.memory[Plan, variable] = make_plan(host, Stack(host, adoption), asked)
-    plan: Plan = host.memory[Plan, variable]
+        stack = Stack(host, adoption, meanwhile=_import_the_runner)
+        from tck.runner.plan import make_plan
+
+        host.memory["plan", variable] = make_plan(host, stack, asked)
+    plan: Plan = host.memory["plan", variable]
     return plan
+
+
+def _import_the_runner() -> None:
+    """behave and Gherkin take as long to load as a driver does to start."""
+    importlib.import_module("tck.runner.behave.execution")
 
 
 def _run_facts(host: Host, plan: Plan, declaration: Declaration) -> dict[str, Any]:
