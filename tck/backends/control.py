@@ -123,10 +123,14 @@ class Control:
 
     def _call(self, what: str, function: Callable[[], T], seconds: float | None = None) -> T:
         try:
-            return self._watchdog.call(function, seconds or self._limit, f"The backend's {what}")
+            return self._watchdog.call(function, seconds or self._limit, f"The backend's {what}", overrun=_stalled)
         except SetupError:
             raise
-        except Hang as hang:
-            raise SetupError(f"{hang}.") from None
+        except Hang as hang:  # A driver keeps the time for a backend that is in its module.
+            raise _stalled(hang.what, hang.seconds) from None
         except BaseException as error:
             raise SetupError(f"The backend's {what} failed.", detail=users_traceback(error)) from None
+
+
+def _stalled(what: str, seconds: float) -> SetupError:
+    return SetupError(f"{Hang(what, seconds)}.")

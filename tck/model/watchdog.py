@@ -2,19 +2,32 @@
 
 from __future__ import annotations
 
+import contextlib
 import queue
 import threading
 import time
 from collections.abc import Callable
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import Any, NoReturn, TypeVar
 
 from tck.model.errors import Hang
 
 T = TypeVar("T")
 
+_SECONDS_BETWEEN_LOOKS = 0.05
+
 
 class Abandoned(BaseException):
     """Raised inside a call that overran, so that a busy loop stops taking the processor from later calls."""
+
+
+@dataclass
+class _Limit:
+    """`since` gives the monotonic time from which `seconds` count, and `overrun` the error when they are up."""
+
+    seconds: float
+    since: Callable[[], float]
+    overrun: Callable[[], Exception]
 
 
 class _Job:
@@ -23,12 +36,15 @@ class _Job:
         self.result: Any = None
         self.error: BaseException | None = None
         self.thread: int | None = None
+        self.limit: _Limit | None = None
+        self.is_abandoned = False
+        self.deciding = threading.Lock()
         self.done = threading.Lock()
         self.done.acquire()
 
 
 class Watchdog:
-    """Hands each call to one serving thread, and waits for it no longer than it is told to.
+    """Runs calls on one serving thread, while the caller's thread keeps the time.
 
     A process lends its main thread with `serve()`: code that installs signal handlers, or uses what it created at
     import, then works as it would in an application. A thread that hangs is abandoned and another takes its place.
@@ -38,39 +54,53 @@ class Watchdog:
         self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
         self._serving = threading.local()
 
-    def serve(self) -> None:
-        """Run calls on this thread. It returns only if the thread is abandoned."""
-        jobs = self._jobs
-        self._serving.active = True
-        try:
-            while jobs is self._jobs:
-                job = jobs.get()
-                job.thread = threading.get_ident()
-                try:
-                    job.result = job.function()
-                except BaseException as error:
-                    job.error = error
-                job.done.release()
-        except Abandoned:
-            pass
+    def serve(self) -> NoReturn:
+        while True:
+            job = self._serving.job = self._jobs.get()
+            job.thread = threading.get_ident()
+            try:
+                job.result = job.function()
+            except BaseException as error:
+                job.error = error
+            job.done.release()
 
     def call(
-        self, function: Callable[[], T], seconds: float, what: str, *, since: Callable[[], float] | None = None
+        self,
+        function: Callable[[], T],
+        seconds: float,
+        what: str,
+        *,
+        since: Callable[[], float] | None = None,
+        overrun: Callable[[str, float], Exception] = Hang,
     ) -> T:
-        """The function's result or exception, or `Hang`.
+        """The function's result or exception, or what `overrun` makes.
 
         For a batch, `since` gives the monotonic time of its latest progress, and the limit counts from there.
         """
-        if getattr(self._serving, "active", False):
+        job: _Job | None = getattr(self._serving, "job", None)
+        if job is None:
+            return self.supervise(lambda: self.call(function, seconds, what, since=since, overrun=overrun))
+        if job.limit is not None:
             return function()  # Already inside a bounded call.
+        began = time.monotonic()
+        job.limit = _Limit(seconds, since or (lambda: began), lambda: overrun(what, seconds))
+        try:
+            return function()
+        finally:
+            _end_call(job)
+
+    def supervise(self, function: Callable[[], T]) -> T:
+        """Run it on the serving thread, where each `call` in it is then made without a change of threads.
+
+        If one of them overruns, its error is raised here. The function itself never goes on, not even to a `finally`.
+        """
         job = _Job(function)
         self._jobs.put(job)
-        remaining = seconds
-        while not job.done.acquire(timeout=min(remaining, threading.TIMEOUT_MAX)):
-            remaining = since() + seconds - time.monotonic() if since else 0
-            if remaining <= 0:
-                self._abandon(job)
-                raise Hang(what, seconds)
+        while not job.done.acquire(timeout=_SECONDS_BETWEEN_LOOKS):
+            with job.deciding:
+                if (limit := job.limit) and time.monotonic() - limit.since() > limit.seconds:
+                    self._abandon(job)
+                    raise limit.overrun()
         if job.error is not None:
             raise job.error
         result: T = job.result
@@ -79,8 +109,18 @@ class Watchdog:
     def _abandon(self, job: _Job) -> None:
         import ctypes
 
-        self._jobs = queue.SimpleQueue()
-        if job.thread is not None:
-            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(job.thread), ctypes.py_object(Abandoned))
+        job.is_abandoned = True
+        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(job.thread or 0), ctypes.py_object(Abandoned))
         # Threads inherit `daemon`, and a provider's own must behave as they would under the main thread.
         threading.Thread(target=self.serve, name="tck-calls", daemon=False).start()
+
+
+def _end_call(job: _Job) -> None:
+    """An abandoned thread stays here for good: whatever called it has gone on without it."""
+    while True:
+        with contextlib.suppress(Abandoned):
+            with job.deciding:
+                if not job.is_abandoned:
+                    job.limit = None
+                    return
+            time.sleep(3600)

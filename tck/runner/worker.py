@@ -53,9 +53,6 @@ def main() -> None:
     for task in (listen, work, lambda: _prove_alive(host)):
         threading.Thread(target=task, name="tck-worker", daemon=True).start()
     host.watchdog.serve()
-    while True:  # The main thread was abandoned in a hang that has since ended.
-        with contextlib.suppress(BaseException):
-            time.sleep(3600)
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:

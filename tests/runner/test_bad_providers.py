@@ -11,6 +11,7 @@ from support import TCK, is_running, messages, tck, wait_until
 from support.adoptions import adoption, failures, outcomes, run_one, suite_folder
 
 QUICK = "Timeouts(event=1, ready=1, call=1)"
+SWALLOWS_EVERYTHING = "exec('while True:\\n try: time.sleep(0.01)\\n except BaseException: pass')"
 ONCE = """
 class Provider(ReferenceProvider):
     done = False
@@ -43,6 +44,8 @@ def in_the_second_scenario(folder, misdeed, **arguments):
         ("__init__", "threading.Event().wait()", "constructor did not return within 1 s"),
         ("initialize", "time.sleep(999)", "initialisation did not return"),
         ("resolve", "while True: pass", "An evaluation did not return"),
+        ("resolve", SWALLOWS_EVERYTHING, "An evaluation did not return"),
+        ("resolve", "time.sleep(1.3)", "An evaluation did not return"),
         ("shutdown", "threading.Event().wait()", "shutdown did not return"),
         ("__init__", "sys.exit(0)", "sys.exit(0)"),
         ("initialize", "sys.exit(0)", "sys.exit(0)"),
@@ -204,3 +207,11 @@ def test_jobs_run_side_by_side_and_one_death_spares_the_others(tmp_path):
     finished = tck("run", target, "--jobs", 2, "--suite", suite_folder(tmp_path), "--format", "json")
     assert {run["name"]: run["exit"] for run in finished.json["runs"]} == {"other": 1, "mine": 0}
     assert finished.code == 1
+
+
+def test_a_provider_that_hangs_every_time_fails_every_scenario_and_no_more(tmp_path):
+    target = adoption(tmp_path, "Provider.find = lambda *_: time.sleep(999)", timeouts=QUICK)
+    run = run_one(target, suite=suite_folder(tmp_path), report_dir=tmp_path / "out")
+    assert set(failures(run).values()) == {"An evaluation did not return within 1 s"}
+    assert len(failures(run)) == 2
+    assert tck("verify", run.envelope_path, "--suite", tmp_path / "assets").code == 0

@@ -4,19 +4,20 @@ from __future__ import annotations
 
 import traceback
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from behave.api.pending_step import StepNotImplementedError
 from behave.configuration import Configuration
 from behave.runner import Context, ModelRunner
 
-from tck.model.errors import ProviderFault, SetupError
+from tck.model.errors import Hang, ProviderFault, SetupError
 from tck.model.messages import Status
 from tck.model.tracebacks import describe, message_of, users_traceback
 from tck.runner.behave.definitions import Binding
 from tck.runner.behave.formatter import MessagesFormatter
 from tck.runner.behave.model import PickledScenario, build_feature
-from tck.runner.cases import PASSED, Case, Result
+from tck.runner.cases import Case, Result
 from tck.runner.host import Host
 from tck.runner.plan import Plan
 from tck.runner.recorder import Recorder
@@ -33,8 +34,17 @@ class _EndOfRun(BaseException):
 
 
 def execute(host: Host, plan: Plan, declaration: Declaration, recorder: Recorder) -> None:
+    """It all runs on the provider's thread, which saves two changes of thread for each call.
+
+    A hang takes that thread and behave's stack with it. The rest is then run from this one, a call at a time.
+    """
+    runner = _Runner(host, plan, declaration, recorder)
     try:
-        _Runner(host, plan, declaration, recorder).run()
+        try:
+            host.watchdog.supervise(runner.run)
+        except Hang as hang:
+            runner.finish_hung_case(hang)
+            _Runner(host, replace(plan, scenarios=plan.scenarios[runner.cases_begun :]), declaration, recorder).run()
     except _EndOfRun as end:
         raise end.error from None
 
@@ -70,6 +80,9 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         self._host, self._plan, self._declaration = host, plan, declaration
         self._formatter = MessagesFormatter(recorder, plan.stack.control.confirm)
         self.formatters = [self._formatter]
+        self.cases_begun = 0
+        self._cleanups: list[Callable[[], object]] = []
+        self._is_releasing = False
 
     def run(self) -> None:
         self.context = _Context(self)
@@ -77,19 +90,32 @@ class _Runner(ModelRunner):  # type: ignore[misc]
 
     def run_case(self, scenario: PickledScenario, run_steps: Callable[[], bool]) -> bool:
         case = self._case = Case(self._plan, self._declaration, scenario.source)
+        self.cases_begun += 1
+        self._is_releasing = False
         self._formatter.case_started(case)
         self._formatter.gate_finished(case.admit())
-        cleanup = PASSED
         if case.session is not None:
             self.context.tck = ExtensionContext(case.session)
-            self.context._cleanups = []
+            self.context._cleanups = self._cleanups
             run_steps()
-        self._formatter.release_started()
-        if case.session is not None:
-            cleanup = self._run_cleanups()
-        release = case.release()
-        self._formatter.case_finished(cleanup if cleanup.status is Status.FAILED else release)
+        self._release()
         return False
+
+    def finish_hung_case(self, hang: Hang) -> None:
+        failure = Result(Status.FAILED, str(hang))
+        if self._is_releasing:
+            self._release(failure)
+        else:
+            self._formatter.step_finished(failure)
+            self._release()
+
+    def _release(self, failure: Result | None = None) -> None:
+        if not self._is_releasing:
+            self._is_releasing = True
+            self._formatter.release_started()
+        cleanup_failure = self._run_cleanups()
+        release = self._case.release()
+        self._formatter.case_finished(failure or cleanup_failure or release)
 
     def find_match(self, step: Any) -> _Match | None:
         """The step registry's one job."""
@@ -127,15 +153,15 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         named = {argument.name: argument.value for argument in binding.arguments if argument.name is not None}
         return self._run_users_code(lambda: binding.definition.function(self.context, *positional, **named), "The step")
 
-    def _run_cleanups(self) -> Result:
+    def _run_cleanups(self) -> Result | None:
         failures = []
-        for cleanup in reversed(self.context._cleanups):
+        while self._cleanups:
             try:
-                failures.append(self._run_users_code(cleanup, "A cleanup"))
+                failures.append(self._run_users_code(self._cleanups.pop(), "A cleanup"))
             except ProviderFault as fault:
                 failures.append(Result(Status.FAILED, str(fault)))
         failure = next(filter(None, failures), None)
-        return Result(Status.FAILED, f"A cleanup failed: {failure.message}") if failure else PASSED
+        return Result(Status.FAILED, f"A cleanup failed: {failure.message}") if failure else None
 
     def _run_users_code(self, function: Callable[[], object], what: str) -> Result | None:
         timeouts = self._plan.stack.timeouts

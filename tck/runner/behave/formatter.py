@@ -34,8 +34,11 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
         self._recorder.start_step()
 
     def result(self, step: Any) -> None:
+        self.step_finished(step.tck_result or (SKIPPED if step.status.name == "skipped" else PASSED))
+
+    def step_finished(self, result: Result) -> None:
         self._steps_left -= 1
-        self._finish_step(step.tck_result or (SKIPPED if step.status.name == "skipped" else PASSED))
+        self._finish_step(result)
 
     def release_started(self) -> None:
         for _ in range(self._steps_left):

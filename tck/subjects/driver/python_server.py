@@ -41,9 +41,6 @@ class Server:
         for task in (self._listen, self._work, self._report_progress):
             threading.Thread(target=task, name="tck-driver", daemon=True).start()
         self._watchdog.serve()
-        while True:  # The main thread was abandoned in a hang that has since ended.
-            with contextlib.suppress(BaseException):
-                time.sleep(3600)
 
     def _listen(self) -> None:
         try:
