@@ -39,6 +39,7 @@ def figures() -> Iterator[Figure]:
                 lambda target=f"{folder}/drivers.py:{variable}": _core_suite(target),
                 lambda: _core_suite("tck.reference:in_process"),
                 limit=2,
+                rounds=15,
             )
 
 

@@ -71,8 +71,10 @@ def events_are_complete(session: Session) -> None:
     "the provider itself should have emitted ready before its initialization ended",
 )
 def signalled_in_time(session: Session, kind: EventKind) -> None:
+    registration = range(next((event.sequence for event in session.inbox.all() if event.source == "sdk"), 0))
+    window = registration if session.reinitialisation is None else session.reinitialisation
     for event in _providers_own(session):
-        if event.kind == kind and event.sequence in session.initialisation:
+        if event.kind == kind and event.sequence in window:
             session.witness(event)
             return
     raise Mismatch(None, f"its own {kind} event before initialise returns", history(session))

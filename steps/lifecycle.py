@@ -41,7 +41,7 @@ def shut_down(session: Session) -> None:
 def initialize_again(session: Session) -> None:
     first = len(session.inbox.all())
     session.record(session.subject.initialize())
-    session.initialisation = range(first, len(session.inbox.all()))
+    session.reinitialisation = range(first, len(session.inbox.all()))
 
 
 @check("the shutdown should have completed within {int}ms", "the shutdown should have completed within 10000ms")

@@ -53,8 +53,8 @@ class Session:
         self.table: Sequence[Sequence[str]] | None = None
         self.context: Context | None = None
         self.remembered: Evaluation | None = None
-        # The sequence numbers of the events that came while the latest initialisation ran.
-        self.initialisation = range(0)
+        # The sequence numbers of the events that came while a step initialised the provider again.
+        self.reinitialisation: range | None = None
         self.events_set_aside = 0
         self._subject, self._identity, self._make_tmp_path = subject, identity, make_tmp_path
         self._inbox: Inbox | None = None
@@ -122,8 +122,6 @@ class Session:
         try:
             call = self.record(self.subject.register())
             self._started = not call.raised
-            events = self.inbox.all()
-            self.initialisation = range(next((e.sequence for e in events if e.source == "sdk"), len(events)))
             return call
         finally:
             self._learn_identity()

@@ -18,6 +18,7 @@ from tck.model.errors import SetupError
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _POLL_SECONDS = 0.25
 _FAREWELL_SECONDS = 5
+_FITS_ANY_PIPE = 4096
 _TAIL_BYTES = 16 * 1024
 _TAIL_LINES = 25
 
@@ -66,7 +67,13 @@ class DriverProcess:
 
     def send(self, line: bytes) -> None:
         """Never blocks, even if the driver has stopped reading."""
-        self._outgoing.put(line)
+        assert self._child.stdin
+        if len(line) > _FITS_ANY_PIPE:
+            self._outgoing.put(line)
+            return
+        # The pipe is empty, since the last request was answered. This saves waking the writer.
+        with contextlib.suppress(OSError, ValueError):  # A dead driver is noticed by `receive`.
+            os.write(self._child.stdin.fileno(), line)
 
     def receive(self, seconds: float) -> bytes:
         """The next line, or DriverLost."""

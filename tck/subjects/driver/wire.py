@@ -14,11 +14,16 @@ from tck.subjects.subject import Tracking
 PROTOCOL_VERSION = 1
 EXPORTS = ("seed", "stop", "start", "unavailable")
 
+# Most scenarios have the same flags, and send them twice.
+_latest: dict[str, Any] = {}
+
 
 def flags_to_json(flags: FlagSet) -> dict[str, Any]:
     """The flags are plain JSON, so that a driver can hand them to whatever reads flagd's format."""
-    rules = {key: [vars(rule) for rule in flag.rules] for key, flag in flags.items()}
-    return {"flags": flags.to_flagd(), "rules": rules}
+    if _latest.get("flags") is not flags:
+        rules = {key: [vars(rule) for rule in flag.rules] for key, flag in flags.items()}
+        _latest.update(flags=flags, json={"flags": flags.to_flagd(), "rules": rules})
+    return dict(_latest["json"])
 
 
 def flags_from_json(data: dict[str, Any]) -> FlagSet:
