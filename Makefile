@@ -41,6 +41,7 @@ gate: setup
 
 reports: demo
 	$(BIN)/python -m benchmarks.reports write build/reports
+	$(BIN)/tck run examples/in_memory.py examples/ofrep.py --suite core --expect-deviations --report-dir reports/samples
 
 mutate: .venv/.ready
 	$(BIN)/tck suite mutate

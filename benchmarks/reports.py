@@ -6,7 +6,6 @@ Keeps reports/ in step with the example adoptions, whose reports are in DIR.
 from __future__ import annotations
 
 import argparse
-import shutil
 import sys
 from pathlib import Path
 
@@ -18,17 +17,10 @@ from tck.operations.gate import gate, save_baseline
 from tck.operations.verify import find_envelopes
 from tck.render.gate import gate_document
 
-SAMPLES = ("in-memory", "ofrep")
-
 
 def write(reports: dict[str, Path], home: Path) -> Exit:
-    if absent := [name for name in SAMPLES if name not in reports]:
-        raise SetupError(f"There is no report of {absent[0]}, which is a sample.")
-    (home / "samples").mkdir(parents=True, exist_ok=True)
     for name, report in reports.items():
         save_baseline(report, home / "baselines" / report.name)
-        for file in (report, report.with_suffix(".ndjson")) if name in SAMPLES else ():
-            shutil.copyfile(file, home / "samples" / file.name)
         print(f"froze {name}")
     return Exit.HOLDS
 

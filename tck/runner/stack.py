@@ -33,7 +33,7 @@ _WAITING_DRIVER = object()
 class Stack:
     """Building one starts no backend. `opened()` does, and however the worker ends, the backend is closed."""
 
-    def __init__(self, host: Host, adoption: Adoption, meanwhile: Callable[[], object] = lambda: None) -> None:
+    def __init__(self, host: Host, adoption: Adoption, *, meanwhile: Callable[[], object] = lambda: None) -> None:
         """`meanwhile` is work to do while a driver starts."""
         self.adoption = adoption
         self.scale = timeout_scale()

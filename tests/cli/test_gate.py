@@ -197,7 +197,7 @@ def test_the_examples_gate_fails_without_a_baseline_and_on_a_regression(tmp_path
     for name in ("in-memory", "ofrep"):
         real_report().save(tmp_path / "run", name)
     assert script("gate").returncode == 3
-    assert script("write").returncode == 0 and len(list((tmp_path / "samples").iterdir())) == 4
+    assert script("write").returncode == 0
     real_report().fail(MISSING_FLAG).save(tmp_path / "run", "ofrep")
     done = script("gate")
     assert done.returncode == 1 and done.stdout.startswith("PASS in-memory\nBLOCK ofrep\n")
