@@ -14,4 +14,4 @@ def test_the_sample_reports_verify():
 
 def test_a_sample_of_the_core_cannot_pass_a_baseline_of_the_full_suite():
     result = gate(REPORTS / "samples/ofrep.json", REPORTS / "baselines/ofrep.json", REPORTS / "budget.toml")
-    assert result.exit_code == 3
+    assert result.verdict.exit_code == 3
