@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 import statistics
 import subprocess
 import sys
@@ -13,6 +12,15 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 TCK = str(Path(sys.executable).with_name("tck"))
+
+# A child's peak memory starts at its parent's, so the parent has to be a small one.
+_LAUNCHER = """
+import os, sys, time
+quiet = [(os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0)]
+began = time.perf_counter()
+_, status, usage = os.wait4(os.posix_spawnp(sys.argv[1], sys.argv[1:], os.environ, file_actions=quiet), 0)
+print(os.waitstatus_to_exitcode(status), time.perf_counter() - began, usage.ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -33,16 +41,12 @@ class Usage:
 
 def process(*command: object, cwd: Path = ROOT, exits: Sequence[int] = (0,)) -> Usage:
     """A whole process, and the peak memory of the largest among it and its children."""
-    began = time.perf_counter()
-    child = subprocess.Popen(list(map(str, command)), cwd=cwd, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE)
-    assert child.stderr
-    with child.stderr:
-        errors = child.stderr.read()
-    _, status, usage = os.wait4(child.pid, 0)
-    child.returncode = os.waitstatus_to_exitcode(status)
-    if child.returncode not in exits:
-        raise RuntimeError(f"{command} exited with {child.returncode}:\n{errors.decode()}")
-    return Usage(time.perf_counter() - began, usage.ru_maxrss / 1024)
+    launcher = [sys.executable, "-S", "-c", _LAUNCHER, *map(str, command)]
+    done = subprocess.run(launcher, cwd=cwd, capture_output=True, text=True, check=True)
+    status, seconds, kilobytes = map(float, done.stdout.split())
+    if status not in exits:
+        raise RuntimeError(f"{command} exited with {status:g}:\n{done.stderr}")
+    return Usage(seconds, kilobytes / 1024)
 
 
 def timed(function: Callable[[], object]) -> float:

@@ -6,7 +6,6 @@ import json
 import sys
 import tempfile
 from collections.abc import Iterator
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 from benchmarks.harness import ROOT, TCK, Figure, process, timed
@@ -18,8 +17,7 @@ STREAMS = 10
 
 def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as scratch:
-        with ProcessPoolExecutor(1) as apart:  # A child's peak memory starts at its parent's size.
-            envelopes = apart.submit(_reports, Path(scratch), 100).result()
+        envelopes = _reports(Path(scratch), 100)
         page = Path(scratch, "matrix.html")
         one, *larger = (process(TCK, "show", *envelopes[:count], "-o", page) for count in (1, 10, 100))
         for count, usage in zip((10, 100), larger, strict=True):
@@ -34,9 +32,10 @@ def figures() -> Iterator[Figure]:
 
 def _reports(folder: Path, count: int) -> list[Path]:
     """Real runs that each fail in ways of their own. Several envelopes share a stream, to spare the disk."""
-    from support.reports import real_report
+    from support.reports import Forgery
 
-    report = real_report(suite="full")
+    process(TCK, "run", "tck.reference:in_process", "--report-dir", folder / "run")
+    report = Forgery.of(folder / "run/reference.json")
     ids = [case.id for case in report.cases() if case.step_results[-1]["status"] == "PASSED"]
     streams = []
     for number in range(STREAMS):
