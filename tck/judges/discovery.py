@@ -18,6 +18,11 @@ _ONLY_THE_AUTHOR_KNOWS = {
     "@lifecycle": "keep it only if initialisation reaches a backend",
     "@tracking": "keep it only if track() delivers events",
 }
+# Most scenarios of these pass without the capability, so one of them decides.
+_DECISIVE = {
+    "@targeting": "core/targeting/the-matching-key-is-a-hit",
+    "@unavailable": "core/lifecycle/a-dead-backend-is-reported-promptly",
+}
 
 
 @dataclass(frozen=True)
@@ -64,6 +69,9 @@ def _objection(tag: str, results: Sequence[ScenarioResult]) -> str | None:
     if tag == Capability.EVENTS:
         emits = any(isinstance(o, Event) and o.source == "provider" for result in results for o in result.observations)
         return None if emits else "it emitted no event"
+    for result in results:
+        if result.id == _DECISIVE.get(tag) and result.outcome.is_failure:
+            return f"it failed {result.id} ({_detail(result)})"
     tag_sets = {frozenset(result.scenario.tags) for result in results if tag in result.scenario.tags}
     plainest = {tags for tags in tag_sets if not any(other < tags for other in tag_sets)}
     evidence = [result for result in results if frozenset(result.scenario.tags) in plainest]

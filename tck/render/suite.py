@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import inspect
+import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -30,7 +31,7 @@ def list_json(scenarios: Sequence[Scenario]) -> dict[str, Any]:
 def steps_json(definitions: Sequence[Definition]) -> dict[str, Any]:
     steps = [
         {
-            "pattern": d.pattern.replace("a/an ", "a "),
+            "pattern": re.sub(r"a/an(?= [aeiou])", "an", d.pattern).replace("a/an ", "a "),
             "example": d.phrase.example if d.phrase else None,
             "description": " ".join((inspect.getdoc(d.function) or "").split()) or None,
             "asserts": d.asserts,

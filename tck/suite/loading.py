@@ -115,8 +115,8 @@ def _folder_suite(given: Path) -> Suite:
     hint = f"Give core, full, or a folder with gherkin/*.feature and {_FLAG_FILE}: the spec's root, or its assets."
     folder = _assets_in(given)
     if folder is None:
-        problem = "has no gherkin folder" if given.is_dir() else "is not a suite or a folder"
-        raise SetupError(f"--suite {given} {problem}.{suggest(str(given), OUR_SUITES)}", hint)
+        problem = "has no gherkin folder" if given.is_dir() else "is not one of ours, or a folder"
+        raise SetupError(f"The suite {given} {problem}.{suggest(str(given), OUR_SUITES)}", hint)
     files = _read_folder(folder / "gherkin", "gherkin")
     if not any(file.scenarios for file in files):
         raise SetupError(f"--suite {given} has no scenario in {folder / 'gherkin'}.", hint)

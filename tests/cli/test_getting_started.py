@@ -153,3 +153,9 @@ def test_a_terminal_gets_progress_and_colour_unless_no_color_is_set(tmp_path, en
     os.close(ours)
     assert b"2/2" in shown
     assert (b"\x1b[32m" in shown) is is_coloured
+
+
+def test_discover_leaves_out_a_capability_whose_one_real_promise_fails(tmp_path):
+    target = adoption(tmp_path, "Provider.attributes = lambda *_: {}")
+    [discovery] = tck("run", target, "--discover", "--suite", "core", "--format", "json").json["adoptions"]
+    assert ([entry["capability"] for entry in discovery["leftOut"]], discovery["deviations"]) == (["@targeting"], [])
