@@ -84,10 +84,3 @@ class Child:
                 self._statuses[name] = int(status)
                 self._ended.set()
         self._ended.set()
-
-
-def ending(status: int) -> str:
-    """Completes "the process …"."""
-    if status < 0:
-        return f"was ended by signal {-status} ({signal.strsignal(-status)})"
-    return f"exited with status {status}"

@@ -14,12 +14,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from tck.backends.child import Child, ending
+from tck.backends.child import Child
 from tck.backends.client import ControlClient
 from tck.backends.ports import checked_port, http_url
 from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed
-from tck.files.logs import TAIL_LINES
+from tck.files.logs import TAIL_LINES, ending
 from tck.model.errors import AdoptionError, SetupError
 
 _QUERY_SECONDS = 10

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from tck.backends.child import Child, ending
+from tck.backends.child import Child
 from tck.backends.testbed import Testbed
+from tck.files.logs import ending
 
 
 class Spawned(Testbed):

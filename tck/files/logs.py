@@ -1,18 +1,19 @@
-"""What a child process has printed into a file that it may still be writing."""
+"""What a child process has printed, and how it ended."""
 
 from __future__ import annotations
 
 import os
+import signal
 from typing import IO
 
 TAIL_LINES = 25
-_TAIL_BYTES = 16 * 1024
+TAIL_BYTES = 16 * 1024
 
 
 def read_log(log: IO[bytes], *, whole: bool = False) -> str:
     """The last lines, or all of it. Raises ValueError if the file is closed."""
     size = os.fstat(log.fileno()).st_size
-    start = 0 if whole else max(0, size - _TAIL_BYTES)
+    start = 0 if whole else max(0, size - TAIL_BYTES)
     if hasattr(os, "pread"):
         data = os.pread(log.fileno(), size - start, start)  # The child shares our offset, so a seek would move its pen.
     else:
@@ -21,3 +22,10 @@ def read_log(log: IO[bytes], *, whole: bool = False) -> str:
     lines = data.decode(errors="replace").splitlines()
     # A line that was cut may hold half a secret.
     return "\n".join(lines if whole else lines[bool(start) :][-TAIL_LINES:])
+
+
+def ending(status: int) -> str:
+    """Completes "the process …"."""
+    if status < 0:
+        return f"was ended by signal {-status} ({signal.strsignal(-status)})"
+    return f"exited with status {status}"

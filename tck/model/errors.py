@@ -52,9 +52,13 @@ class Hang(ProviderFault):
         self.seconds = seconds
 
 
-def suggest(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
-    """A sentence that offers the nearest known word, with a space before it, or nothing."""
+def nearest(word: str, known: Iterable[str], closeness: float = 0.6) -> str | None:
     import difflib
 
-    nearest = difflib.get_close_matches(word.lower(), sorted(known), n=1, cutoff=closeness)
-    return f" Did you mean {nearest[0]}?" if nearest else ""
+    return next(iter(difflib.get_close_matches(word.lower(), sorted(known), n=1, cutoff=closeness)), None)
+
+
+def suggest(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
+    """A sentence that offers the nearest known word, with a space before it, or nothing."""
+    found = nearest(word, known, closeness)
+    return "" if found is None else f" Did you mean {found}?"

@@ -14,7 +14,7 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
-from tck.files.logs import read_log
+from tck.files.logs import ending, read_log
 from tck.model.errors import SetupError
 from tck.model.secrets import Scrubber
 
@@ -152,8 +152,6 @@ class Worker:
     def _cause_of_death(self) -> str:
         self._wait(5)
         status = self._process.returncode
-        if status < 0:
-            return f"was ended by signal {-status} ({signal.strsignal(-status)})"
-        if "Timeout (" in self.output(whole=True):
+        if status >= 0 and "Timeout (" in self.output(whole=True):
             return "froze: a call held Python's global lock past every time limit"
-        return f"exited with status {status}"
+        return ending(status)

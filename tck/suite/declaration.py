@@ -6,8 +6,8 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from tck.model.adoption import Adoption
-from tck.model.capabilities import DECLARABLE, TAG_PATTERN, Need, Selection, as_source
-from tck.model.errors import AdoptionError, suggest
+from tck.model.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need, Selection, as_source
+from tck.model.errors import AdoptionError, nearest, suggest
 
 _WAYS_OUT = {
     Need.CHANGE: "InProcess(seed=…) or a Backend with change()",
@@ -86,17 +86,14 @@ def _obstacle(tag: str, abilities: Set[Need], inexpressible: Mapping[str, str], 
 
 def _refuse_unknown(adoption: Adoption, named: Set[str], known: Set[str]) -> None:
     given = adoption.capabilities
-    excluded = given.excluded - {"@caching"} if isinstance(given, Selection) else frozenset()
+    excluded = given.excluded - RESERVED if isinstance(given, Selection) else frozenset()
     deviating = {d.capability for d in adoption.known_deviations if d.capability}
     unknown = sorted({*named, *excluded, *deviating} - known)
     if not unknown:
         return
-    import difflib
 
     def mended(tags: Set[str]) -> set[str]:
-        return {near for tag in tags for near in difflib.get_close_matches(tag.lower(), sorted(known), n=1)} | (
-            set(tags) & set(known)
-        )
+        return {near for tag in tags if (near := nearest(tag, known))} | (set(tags) & set(known))
 
     problems = (f"{adoption.name}: {tag} is not a capability.{suggest(tag, known)}" for tag in unknown)
     fixed = Selection(mended(excluded), mended(named)) if isinstance(given, Selection) else mended(named)

@@ -13,14 +13,13 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tck.files.logs import TAIL_BYTES, TAIL_LINES, ending
 from tck.model.errors import SetupError
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _POLL_SECONDS = 0.25
 _FAREWELL_SECONDS = 5
 _FITS_ANY_PIPE = 4096
-_TAIL_BYTES = 16 * 1024
-_TAIL_LINES = 25
 
 
 @dataclass(frozen=True)
@@ -100,7 +99,7 @@ class DriverProcess:
         tail = self._tail
         lines = self._scrub(tail.decode(errors="replace")).strip("\n").splitlines()
         # A line that was cut may hold half a secret.
-        return "\n".join(lines[len(tail) == _TAIL_BYTES :][-_TAIL_LINES:])
+        return "\n".join(lines[len(tail) == TAIL_BYTES :][-TAIL_LINES:])
 
     def close(self) -> bool:
         """End its input, and end it if that does not. Returns whether it left by itself."""
@@ -130,9 +129,7 @@ class DriverProcess:
         ended = self._ends_within(2)
         self.kill()
         status = self._child.returncode
-        how = f"exited with status {status}"
-        if status < 0:
-            how = f"was ended by signal {-status} ({signal.strsignal(-status)})" if ended else "closed its output"
+        how = "closed its output" if status < 0 and not ended else ending(status)
         return DriverLost(how, self.stderr())
 
     def _write(self) -> None:
@@ -154,7 +151,7 @@ class DriverProcess:
         assert self._child.stderr
         with self._child.stderr as stderr:
             while chunk := os.read(stderr.fileno(), 65536):
-                self._tail = (self._tail + chunk)[-_TAIL_BYTES:]
+                self._tail = (self._tail + chunk)[-TAIL_BYTES:]
                 with contextlib.suppress(OSError):
                     os.write(2, chunk)
         self._stderr_ended.set()
