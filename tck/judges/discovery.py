@@ -6,6 +6,7 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tck.judges.evidence import Evidence, evidence_of_run
 from tck.judges.run import by_root_cause
 from tck.model.capabilities import DECLARABLE, Capability
 from tck.model.errors import Exit
@@ -40,10 +41,12 @@ class Discovery:
     deviations: Sequence[DraftDeviation]
     # Where no mandatory evaluation works, nothing can be learnt about the rest.
     broken: Sequence[ScenarioResult] = ()
+    # Of the run that the draft would give, if that is too little to go by.
+    too_little: Evidence | None = None
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.CANNOT_TELL if self.broken else Exit.HOLDS
+        return Exit.CANNOT_TELL if self.broken or self.too_little else Exit.HOLDS
 
 
 def discover(report: Report) -> Discovery:
@@ -61,6 +64,11 @@ def discover(report: Report) -> Discovery:
     declared = {tag: _ONLY_THE_AUTHOR_KNOWS.get(tag) for tag in tags if tag not in rejected}
     untried = {**report.inexpressible, **(report.facts.left_out if report.facts else {})}
     would_run = [result for result in ran if not rejected.keys() & set(result.scenario.tags)]
+    admitted = [
+        r for r in report.results if not r.scenario.is_extension and rejected.keys().isdisjoint(r.scenario.tags)
+    ]
+    if not (evidence := evidence_of_run(admitted)).is_enough:
+        return Discovery({}, {}, (), [result for result in admitted if result.outcome.is_failure], evidence)
     return Discovery(declared, dict(sorted((rejected | untried).items())), _deviations(would_run))
 
 

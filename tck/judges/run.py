@@ -7,12 +7,13 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from tck.judges.evidence import Evidence, evidence_of_run
+from tck.model.answers import GENERAL_ERRORS
 from tck.model.errors import Exit, suggest
 from tck.model.messages import Status
 from tck.model.observations import Evaluation
 from tck.report.report import Outcome, Report, ScenarioResult, tally
 
-_BROKEN = ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL")
 # Every testbed must serve these. Another flag may be absent on purpose, or lost to the provider's handling of its key.
 CANONICAL_KEYS = (
     *(f"{kind}-flag" for kind in ("boolean", "string", "integer", "float", "object", "wrong", "changing")),
@@ -29,16 +30,18 @@ class RunVerdict:
     exit_code: Exit
     gaps: tuple[str, ...]
     outdated: tuple[str, ...]
+    evidence: Evidence
 
 
 def judge_run(report: Report, planned_ids: Sequence[str], *, expect_deviations: bool) -> RunVerdict:
     gaps, outdated = _gaps(report, planned_ids), _outdated_deviations(report)
     counts = tally(report.results)
-    if gaps or outdated or counts[Outcome.FAILED] or (counts[Outcome.KNOWN_DEVIATION] and not expect_deviations):
-        return RunVerdict(Exit.PROBLEM, gaps, outdated)
     partial = bool(report.facts and report.facts.partial)
-    examined = any(result.outcome.ran and (partial or not result.scenario.is_extension) for result in report.results)
-    return RunVerdict(Exit.HOLDS if examined and not counts[Outcome.NOT_TESTED] else Exit.CANNOT_TELL, (), ())
+    evidence = evidence_of_run([result for result in report.results if partial or not result.scenario.is_extension])
+    if gaps or outdated or counts[Outcome.FAILED] or (counts[Outcome.KNOWN_DEVIATION] and not expect_deviations):
+        return RunVerdict(Exit.PROBLEM, gaps, outdated, evidence)
+    holds = evidence.is_enough and not counts[Outcome.NOT_TESTED]
+    return RunVerdict(Exit.HOLDS if holds else Exit.CANNOT_TELL, (), (), evidence)
 
 
 def flags_the_testbed_may_lack(report: Report) -> list[str]:
@@ -67,7 +70,7 @@ def _root_cause(failure: ScenarioResult) -> object:
     evaluation = next((e for e in evaluations if str(e.request) in message), None)
     if evaluation is None:
         return _without_numbers(message)
-    if evaluation.raised or evaluation.error_code in _BROKEN:
+    if evaluation.raised or evaluation.error_code in GENERAL_ERRORS:
         cause = str(evaluation.raised or evaluation.error_message).replace(evaluation.request.flag, "")
         return evaluation.error_code, _without_numbers(cause)
     return message

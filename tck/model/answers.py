@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from tck.model.observations import Evaluation
 
 ANSWERED, RAISED, NO_ANSWER = OUTCOMES = ("answered", "raised", "no-answer")
+# They say nothing about the flag that was asked for.
+GENERAL_ERRORS = ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL")
 
 
 class Answer(NamedTuple):
@@ -37,7 +39,7 @@ class Answer(NamedTuple):
         """How it failed, if a provider that reaches no backend might answer so."""
         if self.outcome != ANSWERED:
             return self.outcome
-        return self.error_code if self.error_code in ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL") else None
+        return self.error_code if self.error_code in GENERAL_ERRORS else None
 
     def by_field(self) -> dict[str, Any]:
         return dict(zip(FIELDS, self, strict=True))

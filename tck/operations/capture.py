@@ -11,6 +11,7 @@ from typing import Any
 from tck.files.captures import write_capture
 from tck.files.fixtures import read_fixtures
 from tck.files.outputs import refuse_overwriting, refuse_unwritable
+from tck.judges.evidence import Evidence, is_answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
@@ -33,17 +34,21 @@ class LiveStack:
 
 @dataclass(frozen=True)
 class CaptureResult:
-    """`path` is None if nothing was answered, for then nothing is written. `unanswered` counts cases by obstacle."""
+    """`path` is None if nothing was written. `unanswered` counts cases by obstacle.
+
+    `answered` counts the cases that were asked, whatever came back, and `evidence` says how many had a real answer.
+    """
 
     stack: StackFacts
     path: Path | None
     answered: int
     resolved: int
     unanswered: dict[str, int]
+    evidence: Evidence
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.CANNOT_TELL if self.unanswered else Exit.HOLDS
+        return Exit.CANNOT_TELL if self.unanswered or not self.evidence.is_enough else Exit.HOLDS
 
 
 @collector_paused()
@@ -63,10 +68,15 @@ def capture(target: str, fixtures: Path, output: Path, *, redact: bool, meter: M
     for fixture in wanted:
         if obstacle := (held := captured.fixtures[fixture.name]).obstacle:
             unanswered[obstacle] += len(fixture.cases) - len(held.cases)
-    if answered := sum(reply.answer is not None for reply in replies):
+    answers = [reply.answer for reply in replies if reply.answer]
+    evidence = Evidence(sum(map(is_answer, answers)), len(answers), "cases")
+    # A run that mostly failed is worth a look, but not the earlier capture.
+    if is_written := evidence.is_enough or (bool(answers) and not output.is_file()):
         write_capture(output, captured.redacted() if redact else captured)
     resolved = sum(reply.resolved for reply in replies)
-    return CaptureResult(captured.stack, output if answered else None, answered, resolved, dict(+unanswered))
+    return CaptureResult(
+        captured.stack, output if is_written else None, len(answers), resolved, dict(+unanswered), evidence
+    )
 
 
 def refuse_output(folder: Path, fixtures: Path, option: str) -> None:

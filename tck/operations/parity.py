@@ -15,7 +15,7 @@ from tck.files.population import Population, survey
 from tck.files.stored import read_stored
 from tck.files.text import head_of, write_whole
 from tck.judges.parity.gold import Snapshot, snapshot_of
-from tck.judges.parity.judge import judge_parity
+from tck.judges.parity.judge import evidence_of, judge_parity
 from tck.judges.parity.plan import Plan
 from tck.judges.parity.scorecard import Scorecard, Trial
 from tck.model.errors import SetupError
@@ -67,16 +67,23 @@ def parity(
     notes = [*_gold_notes(gold_path, plan, gold)]
     if flags is not None and seeded is False:
         notes.append(f"{flags_path} was not seeded: this backend is read as it is.")
-    if save and trial.evaluated == trial.size and any(sample.resolved for sample in trial.samples.values()):
+    if save and (why := _why_not_gold(trial)):
+        notes.append(f"{save} was not written: {why}")
+        save = None
+    elif save:
         source = f"{trial.name} ({trial.provider})" if trial.provider else trial.name
         write_whole(save, to_json(snapshot_of(source, population, plan.rollout, trial.samples)))
-    elif save:
-        notes.append(f"{save} was not written: a run that is incomplete, or resolved nothing, cannot be gold.")
-        save = None
-    if gold_path and not gold:
-        # It is the wrong file, and the weights must not pass in its name.
-        gold = {rollout.flag: Sample({}) for rollout in plan.rollout}
-    return ParityResult(judge_parity(plan.rollout, trial, gold), save, tuple(notes))
+    return ParityResult(judge_parity(plan.rollout, trial, gold, needs_gold=gold_path is not None), save, tuple(notes))
+
+
+def _why_not_gold(trial: Trial) -> str | None:
+    """One flag is enough to refuse it, or what the earlier gold has for that flag would be lost."""
+    if trial.evaluated != trial.size or not trial.samples:
+        return "a run that is incomplete cannot be gold."
+    for flag, sample in trial.samples.items():
+        if not (evidence := evidence_of(sample)).is_enough:
+            return evidence.sentence(f"have a value for {show(flag)}")
+    return None
 
 
 def _read_gold(path: Path, plan: Plan, population: Population) -> dict[str, Sample]:

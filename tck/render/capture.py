@@ -6,10 +6,11 @@ from typing import Any
 
 from tck.model.captures import OBSTACLES
 from tck.operations.capture import CaptureResult
-from tck.render.document import Document, Line, counted
+from tck.render.document import EXIT_TONES, Document, Line, counted
 
 
 def capture_json(result: CaptureResult) -> dict[str, Any]:
+    failed = result.answered - result.evidence.answered
     return {
         "version": 1,
         "exit": result.exit_code,
@@ -17,6 +18,7 @@ def capture_json(result: CaptureResult) -> dict[str, Any]:
         "file": result.path and str(result.path),
         "answered": result.answered,
         "resolved": result.resolved,
+        **({"generalErrors": failed} if failed else {}),
         "unanswered": result.unanswered,
     }
 
@@ -27,8 +29,10 @@ def capture_document(result: CaptureResult) -> Document:
         Line(f"{counted(count, 'case')} not asked: {name} {OBSTACLES[obstacle]}.", "doubt")
         for obstacle, count in result.unanswered.items()
     ]
-    if result.path is None:
+    if not result.answered:
         return [*blocks, Line("Nothing was answered, so nothing was written.", "doubt")]
     if defaults := result.answered - result.resolved:
         blocks.append(Line(f"{counted(defaults, 'case')} gave an error or only the code default.", "doubt"))
-    return [*blocks, Line(f"Captured {counted(result.answered, 'case')} of {name} in {result.path}.", "good")]
+    captured = f"Captured {counted(result.answered, 'case')} of {name} in {result.path}."
+    done = captured if result.path else "The earlier file was left as it is."
+    return [*blocks, Line(f"{done} {result.evidence.sentence('had answers')}", EXIT_TONES[result.exit_code])]

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tck.judges.difference.findings import Verdict
@@ -71,11 +71,22 @@ def _described(side: dict[str, Any]) -> str:
 def _notes(comparison: Comparison) -> Iterator[str]:
     for side in comparison.not_fully_checked:
         yield f"The {side} report could not be fully checked. `tck verify` says why."
+    if comparison.may_lack_scenarios:
+        yield "Both reports may lack the same scenarios. It takes one that `tck verify` accepts."
     if comparison.suites_differ:
         yield "The suites differ. To compare scenario by scenario, run both sides with the same --suite DIR."
     if untested := comparison.untested:
-        listed = ", ".join(untested[:5]) + ", …" * (len(untested) > 5)
-        yield f"Neither side could test {counted(len(untested), 'scenario')}, which is no provider's fault: {listed}"
+        scope = counted(len(untested), "scenario")
+        yield f"Neither side could test {scope}, which is no provider's fault: {_listed(untested)}"
+    if unanswered := comparison.unanswered:
+        yield (
+            f"A general error, a hang or a skip may hide a difference in {counted(len(unanswered), 'scenario')}. "
+            f"If such a failure is expected, declare it as a known deviation: {_listed(unanswered)}"
+        )
+
+
+def _listed(ids: Sequence[str]) -> str:
+    return ", ".join(ids[:5]) + ", …" * (len(ids) > 5)
 
 
 def _conclusion(comparison: Comparison) -> str:
@@ -88,6 +99,7 @@ def _conclusion(comparison: Comparison) -> str:
     else:
         allowed = verdicts.count(Verdict.ALLOWED)
         text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")
+    text += f" {comparison.evidence.sentence()}"
     text += " Only outcomes were compared." if comparison.outcomes_only else ""
     text += f" Both sides skipped {comparison.skipped_by_both:,} more." if comparison.skipped_by_both else ""
     return text + difference.unused_clause(comparison.unused)

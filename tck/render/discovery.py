@@ -20,9 +20,10 @@ def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:
             yield from (Heading(one.run.name), Line("The run did not finish.", "bad"))
             continue
         yield from summary.identity(report)
-        if discovery.broken:
+        if why := _why_no_draft(discovery):
             yield from summary.failures(discovery.broken)
-            yield Line("Cannot tell: nearly every mandatory scenario fails. Mend that first.", "doubt")
+            yield from summary.not_tested(report)
+            yield Line(f"Cannot tell: {why} Mend that first.", "doubt")
             continue
         if discovery.rejected:
             yield from (Heading("Left out", 2), Items([f"{tag}: {why}" for tag, why in discovery.rejected.items()]))
@@ -34,6 +35,12 @@ def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:
         if report.facts:
             seconds = report.facts.timeouts["event"]
             yield Line(f"Events and changes were given {seconds:g} s. If yours take longer, set timeouts=.", "quiet")
+
+
+def _why_no_draft(discovery: Discovery) -> str | None:
+    if discovery.too_little:
+        return discovery.too_little.sentence("had answers")
+    return "nearly every mandatory scenario fails." if discovery.broken else None
 
 
 def as_arguments(discovery: Discovery) -> str:

@@ -77,8 +77,11 @@ def _conclusion(result: Equivalence) -> str:
         text = f"Divergent in {counts[Verdict.DIVERGENT]:,} of {scope}" + (
             f", unknown in {unknown:,}." if unknown else "."
         )
+    elif result.verdict is Verdict.UNKNOWN and not unknown:
+        text = "Cannot tell: nothing is proven to diverge, but too little was compared."
     elif result.verdict is Verdict.UNKNOWN:
         text = f"Cannot tell: nothing is proven to diverge, but {unknown:,} of {scope} could not be compared."
     else:
         text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")
+    text += f" {result.evidence.sentence('were really compared')}"
     return text + difference.unused_clause(result.unused)

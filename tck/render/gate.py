@@ -96,7 +96,7 @@ def gate_json(result: GateResult) -> dict[str, Any]:
 
 def _summary(result: GateResult) -> str:
     if result.verdict is Verdict.PASS:
-        return "Every rule holds."
+        return f"Every rule holds. {counted(result.answered, 'scenario')} of their slices had answers on both sides."
     deciding = next(ruling for ruling in result.rulings if ruling.verdict is result.verdict)
     return f"{deciding.reason.removesuffix('.')} ({deciding.name})."
 

@@ -11,7 +11,7 @@ from tck.judges.suite.check import SuiteCheck
 from tck.judges.suite.coverage import Coverage
 from tck.judges.suite.mutation import Mutation
 from tck.model.errors import Exit
-from tck.render.document import Block, Heading, Items, Line, Table, Verbatim, counted
+from tck.render.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.requirements import REQUIREMENTS
 from tck.suite.scenarios import Scenario
 
@@ -145,8 +145,10 @@ def mutation_document(mutation: Mutation, *, verbose: bool) -> Iterator[Block]:
     yield Line(
         f"{len(caught)} of {counted(len(mutation.defects), 'defect')} caught; "
         f"{useful} of {counted(len(mutation.catches), 'scenario')} catch one.",
-        "good" if mutation.exit_code is Exit.HOLDS else "bad",
+        EXIT_TONES[mutation.exit_code],
     )
+    if mutation.exit_code is Exit.CANNOT_TELL:
+        yield Line(f"Cannot tell: {mutation.evidence.sentence('were caught by an assertion')}", "doubt")
 
 
 def mutation_json(mutation: Mutation) -> dict[str, Any]:

@@ -234,6 +234,16 @@ def test_a_capture_of_nothing_leaves_the_earlier_one(place):
     assert "initialisation raised" in finished.err
 
 
+def test_a_capture_of_mostly_general_errors_cannot_tell_and_replaces_no_file(place):
+    before = (place.folder / "good.json").read_text()
+    fixture(place.fixtures, flags=FLAGS, cases=[*CASES, case("c", "b", context=CONTEXT)])
+    kept = place.capture("echoing", "-o", "good.json")
+    assert (kept.code, (place.folder / "good.json").read_text()) == (3, before)
+    assert "left as it is. 1 of 3 cases had answers" in kept.out
+    new = conforming(place.capture("echoing", "-o", "new.json", "--format", "json").json, "capture-result")
+    assert (new["exit"], new["file"], new["generalErrors"]) == (3, "new.json", 2)
+
+
 def test_targeting_that_an_adoption_cannot_read_is_unknown(place):
     complex_flag = flag("x", targeting={"if": [{">": [{"var": "account"}, 1]}, "only", None]})
     fixture(place.fixtures, flags=FLAGS | {"b": complex_flag}, cases=CASES)

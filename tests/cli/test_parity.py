@@ -193,6 +193,16 @@ def test_what_cannot_be_scored_is_refused(parity, provider, cause):
     assert finished.code == 2 and cause in finished.err and "s3cr3t" not in finished.err
 
 
+@pytest.mark.parametrize("error", ["OSError()", "FlagNotFoundError()"])
+@pytest.mark.parametrize("failing", ['hashed(context) == "off"', 'flag_key == "g"'])
+def test_a_run_that_mostly_failed_for_any_flag_does_not_replace_gold(parity, tmp_path, failing, error):
+    gold = write(tmp_path / "gold.json", "earlier gold")
+    plan = PLAN + ROLLOUT.replace('"f"', '"g"')
+    finished = parity(plan, "--save", gold, value=f"throw({error}) if {failing} else hashed(context)")
+    assert finished.code != 0 and gold.read_text() == "earlier gold"
+    assert "was not written" in finished.out and "of 1,000 subjects have a value for" in finished.out
+
+
 def test_a_provider_that_is_still_loading_is_waited_for_and_not_blamed(parity):
     late = "hashed(context) if next(turns) >= 300 else throw(ProviderNotReadyError())"
     assert parity(PLAN + WEIGHTS, value=late).out == parity(PLAN + WEIGHTS).out

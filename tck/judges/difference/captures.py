@@ -11,6 +11,7 @@ from tck.judges.difference.allowing import AllowList, Unused
 from tck.judges.difference.findings import Entity, Finding, Verdict, in_order
 from tck.judges.difference.rule import Rule, evidence
 from tck.judges.difference.summary import Summary, exit_status, summarise
+from tck.judges.evidence import Evidence, is_answer
 from tck.model.allowances import Allowance
 from tck.model.answers import NO_ANSWER, Answer
 from tck.model.captures import OBSTACLES, Capture, CapturedFixture, Reply, StackFacts
@@ -24,14 +25,18 @@ _WHY_UNANSWERED = OBSTACLES | {
 _WHY_IN_DOUBT = {
     "hidden": "values are hidden, and a hidden value is never equal to another",
     "no-answer": "neither stack answered in time",
+    "general-error": "both stacks gave a general error or raised, which says nothing about the flag",
 }
 
 
 @dataclass(frozen=True)
 class FixtureVerdict:
+    """`answered` counts the cases in which every stack's answer could be compared."""
+
     fixture: str
     cases: int
     findings: tuple[Finding, ...]
+    answered: int
 
     @property
     def verdict(self) -> Verdict:
@@ -47,7 +52,14 @@ class Equivalence:
 
     @property
     def verdict(self) -> Verdict:
-        return self.summary.verdict if self.verdicts else Verdict.UNKNOWN
+        return Verdict.gravest(
+            [self.summary.verdict, Verdict.EQUIVALENT if self.evidence.is_enough else Verdict.UNKNOWN]
+        )
+
+    @property
+    def evidence(self) -> Evidence:
+        """A case that nothing excuses has a finding of its own, so it need not be counted here."""
+        return Evidence(sum(v.answered for v in self.verdicts), sum(v.cases for v in self.verdicts), "cases")
 
     @property
     def exit_code(self) -> Exit:
@@ -81,9 +93,8 @@ def judge_equivalence(
         answering = [side for side in sides if side.answers]
         for right in answering[1:]:
             findings += _compared(fixture, answering[0], right)
-        verdicts.append(
-            FixtureVerdict(fixture.name, len(fixture.cases), in_order(map(allow_list.applied_to, findings)))
-        )
+        judged = in_order(map(allow_list.applied_to, findings))
+        verdicts.append(FixtureVerdict(fixture.name, len(fixture.cases), judged, _answered(fixture, sides, judged)))
     every_finding = list(chain.from_iterable(verdict.findings for verdict in verdicts))
     summary = summarise(every_finding, {"case": sum(verdict.cases for verdict in verdicts)})
     return Equivalence(tuple(capture.stack for capture in captures), tuple(verdicts), summary, allow_list.unused())
@@ -103,6 +114,16 @@ def _side(position: int, capture: Capture, fixture: Fixture) -> _Side:
         else:
             side.answers[case.id] = captured.reply
     return side
+
+
+def _answered(fixture: Fixture, sides: Sequence[_Side], findings: Sequence[Finding]) -> int:
+    failed = [case for side in sides for case in fixture.cases if _failed(side.answers.get(case.id))]
+    unknown = (entity for finding in findings if finding.verdict is Verdict.UNKNOWN for entity in finding.covers)
+    return len(fixture.cases) - len({*_entities(fixture, failed), *unknown})
+
+
+def _failed(reply: Reply | None) -> bool:
+    return bool(reply and reply.answer and not is_answer(reply.answer))
 
 
 def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
@@ -125,6 +146,7 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
     rule = Rule(left.stack.one_number_type or right.stack.one_number_type)
     doubts: dict[str, list[Case]] = defaultdict(list)
     unresolved: dict[str, list[Case]] = defaultdict(list)
+    failed: list[Case] = []
     resolved = set()
     for case in fixture.cases:
         one, another = left.answers.get(case.id), right.answers.get(case.id)
@@ -139,15 +161,26 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
             yield _difference(fixture, case, names, (left, right), (one.answer, another.answer))
         if in_doubt or one.answer.outcome == another.answer.outcome == NO_ANSWER:
             doubts["hidden" if in_doubt else "no-answer"].append(case)
+        elif _failed(one) and _failed(another) and not _is_expected(case, one.answer, another.answer):
+            failed.append(case)
+    never_resolved = unresolved.keys() - resolved
+    # A flag that never resolved has one finding for all its cases.
+    if failed := [case for case in failed if case.expects_default or case.flag not in never_resolved]:
+        doubts["general-error"] = failed
     for why, cases in doubts.items():
         message = f"{_share(cases, fixture)} not fully compared: {_WHY_IN_DOUBT[why]}."
         yield _doubt(fixture, why, message, cases, (left, right))
-    for flag in unresolved.keys() - resolved:
+    for flag in never_resolved:
         message = (
             f"Neither stack resolved the flag {flag}, so only code defaults were compared. Check its key and type, "
             'or mark its cases with "expectsDefault": true.'
         )
         yield _doubt(fixture, f"unresolved/{flag}", message, unresolved[flag], (left, right), flag)
+
+
+def _is_expected(case: Case, *answers: Answer) -> bool:
+    """Some providers have no better code than GENERAL for a flag that is gone."""
+    return case.expects_default and all(answer.backend_failure in ("GENERAL", None) for answer in answers)
 
 
 def _difference(

@@ -11,21 +11,25 @@ from tck.judges.difference import declarations, scenarios
 from tck.judges.difference.acts import acts_of, failing_step, outcome_of
 from tck.judges.difference.allowing import AllowList, Unused
 from tck.judges.difference.behaviour import Match, behaviour_findings, outcome_finding
-from tck.judges.difference.findings import Category, Entity, Finding, Side, Verdict, in_order
+from tck.judges.difference.findings import SIDES, Category, Entity, Finding, Side, Verdict, in_order
 from tck.judges.difference.naming import discreetly_named
 from tck.judges.difference.pairing import pair
 from tck.judges.difference.rule import Rule, evidence
 from tck.judges.difference.summary import Summary, exit_status, summarise
+from tck.judges.evidence import Evidence, failed_unanswered
 from tck.model.allowances import Allowance
 from tck.model.answers import has_one_number_type
 from tck.model.errors import Exit
 from tck.report.envelope import Envelope
-from tck.report.report import Report, ScenarioResult
+from tck.report.report import Outcome, Report, ScenarioResult
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`compared` counts the scenarios that both sides ran. `untested` are those that neither side could test."""
+    """`compared` counts the scenarios that both sides ran. `untested` are those that neither side could test.
+
+    `unanswered` are those that would look alike only because answers are lacking.
+    """
 
     left: Envelope
     right: Envelope
@@ -36,11 +40,19 @@ class Comparison:
     skipped_by_both: int
     untested: tuple[str, ...]
     unused: tuple[Unused, ...]
+    evidence: Evidence
+    unanswered: tuple[str, ...]
     not_fully_checked: tuple[Side, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
-        return Verdict.gravest([self.summary.verdict, Verdict.EQUIVALENT if self.compared else Verdict.UNKNOWN])
+        is_enough = self.evidence.is_enough and not self.may_lack_scenarios
+        return Verdict.gravest([self.summary.verdict, Verdict.EQUIVALENT if is_enough else Verdict.UNKNOWN])
+
+    @property
+    def may_lack_scenarios(self) -> bool:
+        """One checked report shows what the other lacks. Without any, nobody knows what was wanted."""
+        return len(self.not_fully_checked) == len(SIDES)
 
     @property
     def exit_code(self) -> Exit:
@@ -59,16 +71,19 @@ def compare_reports(
     inquiry.declarations()
     allow_list = AllowList(allowances)
     findings = in_order(map(allow_list.applied_to, _merged(inquiry.findings)))
+    unanswered = inquiry.unanswered()
     return Comparison(
         left.envelope,
         right.envelope,
         outcomes_only,
         findings,
-        summarise(findings, inquiry.totals, (match.entity for match in inquiry.untested)),
+        summarise(findings, inquiry.totals, (match.entity for match in (*inquiry.untested, *unanswered))),
         inquiry.compared,
         inquiry.skipped_by_both,
         tuple(sorted(match.id for match in inquiry.untested)),
         allow_list.unused(),
+        Evidence(inquiry.answered, inquiry.totals["scenario"] - inquiry.undeclared, "scenarios", len(unanswered)),
+        tuple(sorted(match.id for match in unanswered)),
     )
 
 
@@ -88,7 +103,9 @@ class _Inquiry:
         self.findings: list[Finding] = []
         self.totals: Counter[Category] = Counter()
         self.untested: list[Match] = []
-        self.compared = self.skipped_by_both = 0
+        self.compared = self.answered = self.skipped_by_both = self.undeclared = 0
+        self._ran: list[Match] = []
+        self._skipped_for_no_reason: list[Match] = []
         self._left, self._right, self._outcomes_only = left, right, outcomes_only
         self._rule = Rule(has_one_number_type([*left.inexpressible, *right.inexpressible]))
         self._gaps = declarations.gaps_between(left, right)
@@ -103,7 +120,8 @@ class _Inquiry:
         self.totals["scenario"] = len(self.findings) + len(pairing.alike)
         matches = (Match(*results, ("scenario", number)) for number, results in enumerate(pairing.alike))
         ran = [match for match in matches if self._ran_on_both_sides(match)]
-        self.compared = len(ran)
+        self._ran, self.compared = ran, len(ran)
+        self.answered = sum(map(_is_answered, ran))
         observed, unobserved = [], []
         for match in ran:
             if not self._outcomes_only and self._is_observed(match):
@@ -134,6 +152,17 @@ class _Inquiry:
         self.findings += declarations.setup_findings(setup, declarations.setup_of(right))
         self.totals["setup"] = len(setup)
 
+    def unanswered(self) -> list[Match]:
+        """A known deviation excuses a failure without an answer. So does a finding, where the other side has one."""
+        differing = {entity for f in self.findings if f.verdict is Verdict.DIVERGENT for entity in f.covers}
+        found = list(self._skipped_for_no_reason)
+        for match in self._ran:
+            failed = [result for result in (match.left, match.right) if failed_unanswered(result)]
+            is_known = all(result.outcome is Outcome.KNOWN_DEVIATION for result in failed)
+            if not is_known and (len(failed) == len(SIDES) or match.entity not in differing):
+                found.append(match)
+        return found
+
     def _ran_on_both_sides(self, match: Match) -> bool:
         """If it did not, this accounts for it."""
         is_retagged = match.left.scenario.tags != match.right.scenario.tags
@@ -143,6 +172,10 @@ class _Inquiry:
         causes = self._gaps.keys() & {*match.left.missing, *match.right.missing}
         if outcomes == {"skipped"}:
             self.skipped_by_both += 1
+            if Outcome.SKIPPED not in (match.left.outcome, match.right.outcome):
+                self.undeclared += 1
+            elif not match.left.scenario.is_extension:  # Only an extension may skip itself.
+                self._skipped_for_no_reason.append(match)
         elif outcomes == {"not tested"}:
             self.untested.append(match)
         elif "not tested" in outcomes:
@@ -166,6 +199,14 @@ class _Inquiry:
             return outcome_of(result)
         acts = [[place, evidence(act.fields, act.fields)] for place, act in sorted(acts_of(result).items())]
         return json.dumps([outcome_of(result), failing_step(result), acts])
+
+
+def _is_answered(match: Match) -> bool:
+    """A failure without observations, as another tool reports it, may be any error at all."""
+    return all(
+        not result.outcome.is_failure or (result.observations and not failed_unanswered(result))
+        for result in (match.left, match.right)
+    )
 
 
 def _stamp(report: Report) -> object:

@@ -10,6 +10,7 @@ from pydantic import Field
 
 from tck.judges.gate.behaviour import behaviour
 from tck.judges.strict import StrictModel
+from tck.model.answers import GENERAL_ERRORS
 from tck.model.observations import Evaluation
 from tck.model.values import FLAG_TYPES, FlagType
 from tck.report.report import Report, ScenarioResult
@@ -23,6 +24,11 @@ STATES: tuple[State, ...] = get_args(State)
 
 _UNMEASURED = "Step durations are no benchmark: they include the backend, the suite and whatever else the machine did."
 _REQUESTED_TYPE = re.compile(rf"\b({'|'.join(FLAG_TYPES)})-flag with key\b", re.IGNORECASE)
+# In the lines that `behaviour` writes.
+_ANSWER = re.compile(r" = |^\w+ event")
+_NO_ANSWER = re.compile(
+    rf" raised(, error \S+)?( \(\d+ times\))?$| = .*, (error ({'|'.join(GENERAL_ERRORS)})\b|reason ERROR(?!, error ))"
+)
 
 
 class Component(StrictModel):
@@ -68,6 +74,13 @@ class Entry(StrictModel):
     def ran(self) -> bool:
         """With a result that can be compared."""
         return self.outcome in ("passed", "known deviation", "failed")
+
+    @property
+    def is_answered(self) -> bool:
+        """It passed, or its observations show that it failed by a wrong answer and not for want of one."""
+        lines = self.observations
+        is_wrong = self.ran and any(map(_ANSWER.search, lines)) and not any(map(_NO_ANSWER.search, lines))
+        return self.outcome == "passed" or is_wrong
 
 
 class Baseline(StrictModel):

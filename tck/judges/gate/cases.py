@@ -43,6 +43,23 @@ class Case:
         return any(entry.ran for entry in self.sides)
 
     @property
+    def is_wanted(self) -> bool:
+        """Unless every side that has it declares that it does not apply."""
+        return any(entry.outcome not in ("declined", "inexpressible") for entry in self.sides)
+
+    @property
+    def is_answered(self) -> bool:
+        """The same question, on both sides."""
+        return (
+            bool(self.before and self.after and self.before.is_answered and self.after.is_answered)
+            and not self.steps_differ
+        )
+
+    @property
+    def could_regress(self) -> bool:
+        return self.before is not None and self.before.outcome == "passed"
+
+    @property
     def steps_differ(self) -> bool:
         return len({entry.fingerprint for entry in self.sides}) > 1
 

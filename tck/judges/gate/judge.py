@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+from tck.judges.evidence import Evidence
 from tck.judges.gate.baseline import Baseline, Manifest, freeze
 from tck.judges.gate.budget import Budget, Rule, select
 from tck.judges.gate.cases import Case, Change, Group, break_down, match
@@ -27,7 +28,10 @@ class Ruling:
 
 @dataclass(frozen=True)
 class GateResult:
-    """`failures` are the report's own words for its failed scenarios, by id."""
+    """`failures` are the report's own words for its failed scenarios, by id.
+
+    `answered` counts the scenarios that are in a rule's slice and had answers on both sides.
+    """
 
     baseline: Baseline
     candidate: Baseline
@@ -35,6 +39,7 @@ class GateResult:
     cases: Sequence[Case]
     groups: Sequence[Group]
     failures: Mapping[str, str]
+    answered: int
 
     @property
     def verdict(self) -> Verdict:
@@ -57,19 +62,22 @@ def judge_gate(
     candidate = freeze(report)
     cases = match(baseline, candidate)
     rulings = []
+    answered: set[str] = set()
     if why := _why_off(budget):
         rulings.append(Ruling("budget", Verdict.UNTESTED, why))
     elif budget:
         titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
         for number, rule in enumerate(budget.rule, 1):
-            rulings.append(_ruling(rule, select(rule.slice, cases, titles, f"{budget_name}: rule #{number}"), cases))
+            selected = select(rule.slice, cases, titles, f"{budget_name}: rule #{number}")
+            rulings.append(_ruling(rule, selected, cases))
+            answered.update(case.id for case in selected if case.is_answered)
     obstacles = [
         *_differences(baseline.manifest, candidate.manifest, cases),
         *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
     ]
     rulings += [Ruling(name, Verdict.INCONCLUSIVE, reason) for name, reason in obstacles]
     failures = {result.id: result.message for result in report.results if result.outcome.is_failure and result.message}
-    return GateResult(baseline, candidate, rulings, cases, break_down(cases), failures)
+    return GateResult(baseline, candidate, rulings, cases, break_down(cases), failures, len(answered))
 
 
 def _why_off(budget: Budget | None) -> str | None:
@@ -81,12 +89,18 @@ def _why_off(budget: Budget | None) -> str | None:
 
 
 def _ruling(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case]) -> Ruling:
-    ran = sum(case.ran for case in cases)
-    if not ran:
+    if not any(case.ran for case in cases):
         return Ruling(rule.slice, Verdict.UNTESTED, _why_nothing_ran(rule, cases, all_cases), rule)
     regressions = tuple(case.id for case in cases if case.counts)
     in_doubt = sum(case.is_in_doubt for case in cases)
-    reason = f"{len(regressions)} of {ran} regressed, and the budget is {rule.max_regressions}."
+    evidence = Evidence(sum(case.is_answered for case in cases), sum(case.is_wanted for case in cases), "scenarios")
+    passes = sum(case.could_regress for case in cases)
+    reason = (
+        f"{len(regressions)} of the baseline's {passes} passes regressed, and the budget is {rule.max_regressions}."
+    )
+    if not passes:
+        reason = "Nothing in this slice passed in the baseline, so nothing could regress."
+    reason += f" {evidence.sentence()}"
     left_aside = {
         "passed before and could not be tested now": in_doubt,
         "not tested": sum(case.now_is("not tested") for case in cases) - in_doubt,
@@ -95,7 +109,7 @@ def _ruling(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case]) -> Rul
     }
     if aside := ", ".join(f"{count} {what}" for what, count in left_aside.items() if count):
         reason += f" Not compared: {aside}."
-    verdict = Verdict.PASS
+    verdict = Verdict.PASS if evidence.is_enough and passes else Verdict.UNTESTED
     if len(regressions) + in_doubt > rule.max_regressions:
         verdict = Verdict.BLOCK if len(regressions) > rule.max_regressions else Verdict.INCONCLUSIVE
     return Ruling(rule.slice, verdict, reason, rule, regressions)

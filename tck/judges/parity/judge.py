@@ -5,7 +5,9 @@ from __future__ import annotations
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 
+from tck.judges.evidence import Evidence, general_errors
 from tck.judges.parity.bands import Band, band_for, displacement_bound, sampling_band, sizes_needed
 from tck.judges.parity.plan import Rollout, Sentinel
 from tck.judges.parity.scorecard import Check, RolloutScore, Scorecard, Trial, percent, short
@@ -15,25 +17,43 @@ from tck.model.sample import NO_VALUE, Sample, label_of, unpack
 _NOBODY, _EVERYBODY = Band(0, 0), Band(1, 1)
 
 
-def judge_parity(rollouts: Sequence[Rollout], trial: Trial, gold: Mapping[str, Sample]) -> Scorecard:
-    """`gold` is by flag. Where it has `answers`, they are in the order of the trial's subjects."""
-    return Scorecard(trial, [_score(rollout, trial, gold.get(rollout.flag)) for rollout in rollouts])
+def judge_parity(
+    rollouts: Sequence[Rollout], trial: Trial, gold: Mapping[str, Sample], *, needs_gold: bool = False
+) -> Scorecard:
+    """`gold` is by flag. Where it has `answers`, they are in the order of the trial's subjects.
+
+    If there is any gold, or it `needs_gold`, no flag passes by its weights alone.
+    """
+    needs_gold = needs_gold or bool(gold)
+    return Scorecard(trial, [_score(rollout, trial, gold.get(rollout.flag), needs_gold) for rollout in rollouts])
 
 
-def _score(rollout: Rollout, trial: Trial, gold: Sample | None) -> RolloutScore:
+def evidence_of(sample: Sample) -> Evidence:
+    """A live system has some general errors, and shares can stand a few."""
+    return Evidence(sample.resolved, sample.size, "subjects", general_errors(sample.errors), sample.size // 10)
+
+
+def _score(rollout: Rollout, trial: Trial, gold: Sample | None, needs_gold: bool) -> RolloutScore:
     checks = [_evaluated(trial)]
     sample = trial.samples.get(rollout.flag)
     if sample and checks[0].verdict is Verdict.PASS:
         if sample.resolved:
             checks += [*_split(rollout, sample, gold), _resolved(rollout, sample, gold), _unstable(sample)]
             checks += _changed(sample, gold)
+            if needs_gold and not gold and rollout.shares:
+                reason = "Gold has nothing for this flag, so no subject was held against it."
+                checks.append(Check("changed", Verdict.UNTESTED, reason))
         else:
             reason = f"The flag never resolved ({_errors(sample)}). Check its key and type, and that it is served."
             checks.append(Check("resolved", Verdict.UNTESTED, reason))
-    checks += [_sentinel(rollout, sentinel, sample, checks) for sentinel in rollout.sentinel]
+    for sentinel in rollout.sentinel:
+        check = _sentinel(rollout, sentinel, sample, checks)
+        doubt = _doubt(check, sample, gold) if sample and check.verdict is Verdict.PASS else None
+        checks.append(replace(check, verdict=Verdict.UNTESTED, reason=f"{check.reason} {doubt}") if doubt else check)
+    resolved = sample.resolved if sample else 0
     if gold:
-        return RolloutScore(rollout.flag, "gold", gold.resolved, checks)
-    return RolloutScore(rollout.flag, "weights" if rollout.shares else None, None, checks)
+        return RolloutScore(rollout.flag, "gold", gold.resolved, checks, resolved)
+    return RolloutScore(rollout.flag, "weights" if rollout.shares else None, None, checks, resolved)
 
 
 def _evaluated(trial: Trial) -> Check:
@@ -118,7 +138,17 @@ def _resolved(rollout: Rollout, sample: Sample, gold: Sample | None) -> Check:
         band = Band(sampling_band(expected, sample.size, gold.size, rollout.band.sigmas).low, 1)
     reason = f"{percent(share)} resolved without error, against {percent(expected)}."
     reason += f" Errors: {_errors(sample)}." if sample.errors else ""
-    return Check("resolved", _verdict(band, share), reason, share, band, expected=expected)
+    verdict = _verdict(band, share)
+    if verdict is Verdict.PASS and (shortage := _shortage(sample, gold)):
+        verdict, reason = Verdict.UNTESTED, f"{reason} {shortage}"
+    return Check("resolved", verdict, reason, share, band, expected=expected)
+
+
+def _shortage(sample: Sample, gold: Sample | None) -> str | None:
+    for side, verb in ((sample, "have a value"), (gold, "have a value in gold")):
+        if side and side.resolved and not (evidence := evidence_of(side)).is_enough:
+            return evidence.sentence(verb)
+    return None
 
 
 def _unstable(sample: Sample) -> Check:
@@ -133,18 +163,42 @@ def _changed(sample: Sample, gold: Sample | None) -> Iterator[Check]:
     """Vendors hash differently, so this has no limit unless a sentinel sets one."""
     if not (gold and gold.answers and sample.answers):
         return
-    # Of two generated populations, the smaller is the start of the larger.
-    pairs = Counter(zip(unpack(gold.answers), unpack(sample.answers), strict=False))
-    before, after = list(gold.counts), list(sample.counts)
-    moves = [(before[old] != after[new], count) for (old, new), count in pairs.items() if NO_VALUE not in (old, new)]
-    common, changed = sum(count for _, count in moves), sum(count for moved, count in moves if moved)
+    common, changed = _overlap(sample, gold)
     if common:
         reason = (
             f"{changed:,} of the {common:,} subjects on both sides would change value ({percent(changed / common)})."
         )
+        reason += f" The other {sample.size - common:,} were not compared." if common < sample.size else ""
         yield Check("changed", None, reason, changed / common)
     else:
         yield Check("changed", None, "No subject has a value on both sides, so only shares were compared.")
+
+
+def _overlap(sample: Sample, gold: Sample) -> tuple[int, int]:
+    """The subjects that have a value on both sides, and those of them whose values differ."""
+    assert gold.answers and sample.answers
+    # Of two generated populations, the smaller is the start of the larger.
+    pairs = Counter(zip(unpack(gold.answers), unpack(sample.answers), strict=False))
+    before, after = list(gold.counts), list(sample.counts)
+    moves = [(before[old] != after[new], count) for (old, new), count in pairs.items() if NO_VALUE not in (old, new)]
+    return sum(count for _, count in moves), sum(count for moved, count in moves if moved)
+
+
+def _doubt(sentinel: Check, sample: Sample, gold: Sample | None) -> str | None:
+    """Why a sentinel that holds rests on too little. It must hold whatever a general error stands for."""
+    if sentinel.figure in ("evaluated", "resolved"):
+        return None
+    assert sentinel.band and sentinel.measured is not None
+    size, failed = sample.resolved, general_errors(sample.errors)
+    if sentinel.figure == "changed" and gold:
+        size, _ = _overlap(sample, gold)
+        if not (evidence := Evidence(size, sample.size, "subjects")).is_enough:
+            return evidence.sentence("have a value on both sides")
+        failed = min(failed + general_errors(gold.errors), sample.size - size)
+    extremes = ((sentinel.measured * size + hidden) / (size + failed) for hidden in (0, failed))
+    if sentinel.figure in ("share", "zero-weight", "changed") and not all(map(sentinel.band.holds, extremes)):
+        return f"The {failed:,} subjects with a general error could take it past that."
+    return _shortage(sample, gold)
 
 
 def _sentinel(rollout: Rollout, sentinel: Sentinel, sample: Sample | None, checks: Sequence[Check]) -> Check:

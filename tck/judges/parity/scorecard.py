@@ -49,12 +49,16 @@ class Check:
 
 @dataclass(frozen=True)
 class RolloutScore:
-    """`against` is what the shares were held against, and `gold_size` its number of subjects."""
+    """`against` is what the shares were held against, and `gold_size` its number of subjects.
+
+    `resolved` counts the trial's subjects that have a value.
+    """
 
     flag: str
     against: Literal["gold", "weights"] | None
     gold_size: int | None
     checks: Sequence[Check]
+    resolved: int
 
     @property
     def verdict(self) -> Verdict:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tck.judges.evidence import Evidence
 from tck.model.errors import Exit
 
 
@@ -44,8 +45,15 @@ class Mutation:
         return [id for id, caught in self.catches.items() if not caught and id not in self.unfair.keys() | self.exempt]
 
     @property
+    def evidence(self) -> Evidence:
+        """A defect that only keeps its provider from starting or answering is caught by any scenario at all."""
+        return Evidence(len({name for names in self.catches.values() for name in names}), len(self.defects), "defects")
+
+    @property
     def exit_code(self) -> Exit:
-        return Exit.PROBLEM if self.survivors or self.idle or self.unfair else Exit.HOLDS
+        if self.survivors or self.idle or self.unfair:
+            return Exit.PROBLEM
+        return Exit.HOLDS if self.evidence.is_enough else Exit.CANNOT_TELL
 
 
 def judge_mutation(

@@ -63,7 +63,11 @@ def reference_of(rollout: RolloutScore) -> str:
 
 def summary_of(card: Scorecard) -> str:
     if card.verdict is Verdict.PASS:
-        return f"Every check of {counted(len(card.rollouts), 'rollout')} holds."
+        fewest = min(rollout.resolved for rollout in card.rollouts)
+        scope = (
+            f"{'at least ' * (fewest < card.trial.size and len(card.rollouts) > 1)}{fewest:,} of {card.trial.size:,}"
+        )
+        return f"Every check of {counted(len(card.rollouts), 'rollout')} holds, on {scope} subjects."
     deciding = (
         f"{rollout.flag} ({', '.join(check.name for check in rollout.checks if check.verdict is card.verdict)})"
         for rollout in card.rollouts

@@ -1,0 +1,78 @@
+"""The one rule for when a verdict has seen enough to hold.
+
+A general error, an escaped exception, a hang or a skip is no answer. A verdict holds only if at least half of what it
+wanted had answers on every side, and no more went unanswered than the user's own files excuse. Too little evidence
+turns "it holds" into "cannot tell", and never takes back a proven problem.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from tck.model.answers import GENERAL_ERRORS, Answer
+from tck.model.observations import Call, Evaluation
+from tck.report.report import Outcome, ScenarioResult
+
+# A call that hangs or kills its driver leaves no observation, so only the failure's message tells of it.
+_NEVER_RETURNED = " did not return"
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """Of the `wanted` things, `answered` had an answer on every side. `what` names them, in the plural.
+
+    Among the others, `unexcused` were asked in vain and nothing says that they would be. Each may hide a problem, so
+    there may be no more of them than are `tolerated`.
+    """
+
+    answered: int
+    wanted: int
+    what: str
+    unexcused: int = 0
+    tolerated: int = 0
+
+    @property
+    def is_enough(self) -> bool:
+        return self._is_half and self.unexcused <= self.tolerated
+
+    @property
+    def _is_half(self) -> bool:
+        return self.answered > 0 and 2 * self.answered >= self.wanted
+
+    def sentence(self, verb: str = "had answers on both sides") -> str:
+        count = f"{self.answered:,} of {self.wanted:,} {self.what} {verb}"
+        if not self._is_half:
+            return f"{count}, and a pass takes at least half." if self.wanted else f"No {self.what} {verb}."
+        if self.unexcused > self.tolerated:
+            most = f"at most {self.tolerated:,}" if self.tolerated else "none"
+            return f"{count}; {self.unexcused:,} had a general error or no answer, and {most} may."
+        return f"{count}."
+
+
+def is_answer(answer: Answer) -> bool:
+    """A specific error, such as FLAG_NOT_FOUND, is one: it says something about the flag."""
+    return not answer.backend_failure and (answer.error_code is not None or answer.reason != "ERROR")
+
+
+def general_errors(counts: Mapping[str, int]) -> int:
+    """`counts` are by error code."""
+    return sum(counts.get(code, 0) for code in GENERAL_ERRORS)
+
+
+def failed_unanswered(result: ScenarioResult) -> bool:
+    """Whether a scenario failed for want of an answer, and not by a wrong one. One that passes may expect an error."""
+    if not result.outcome.is_failure:
+        return False
+    acts = [seen for seen in result.observations if isinstance(seen, (Evaluation, Call))]
+    return (
+        _NEVER_RETURNED in (result.message or "")
+        or bool(acts and acts[-1].raised)
+        or any(isinstance(act, Evaluation) and not is_answer(Answer.of(act)) for act in acts)
+    )
+
+
+def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
+    """Of the scenarios that the declaration admits."""
+    wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
+    return Evidence(sum(r.outcome.ran and not failed_unanswered(r) for r in wanted), len(wanted), "scenarios")
