@@ -208,10 +208,13 @@ def gate(report, before, after, most=0):
 @given(start=sides(ANSWERS), before=gaps(GAPS), after=gaps([*GAPS, "declined"]), most=st.integers(0, 1))
 @example(start=(["passed"] * SIZE, ["wrong"] + ["passed"] * 5), before={}, after={0: "declined"}, most=0)
 @example(start=(["wrong"] * SIZE, ["wrong"] * SIZE), before={}, after={}, most=0)
-def test_gaps_never_open_the_gate_unless_the_baseline_records_a_few(report, start, before, after, most):
+def test_gaps_never_open_the_gate_unless_the_baseline_excuses_a_few(report, start, before, after, most):
     assume(gate(report, *start, most).verdict != "PASS")
     assert gate(report, start[0], put(start[1], after), most).verdict != "PASS"
-    # A baseline may have failures, so a gap in it is accepted while half of the slice is left.
+    errors = {position: gap for position, gap in before.items() if gap in ERRORS[:-1]}
+    for spoilt in spoilings(start, errors, after, ERRORS[:-1]):
+        assert gate(report, *spoilt, most).verdict != "PASS"
+    # A baseline may have skips and known deviations, which are accepted while half of the slice is left.
     if 2 * len(before.keys() | after.keys()) > SIZE:
         assert gate(report, put(start[0], before), put(start[1], after), most).verdict != "PASS"
 
@@ -221,7 +224,9 @@ def test_gaps_never_open_the_gate_unless_the_baseline_records_a_few(report, star
     [
         (["passed", "wrong", "wrong"], None, "PASS", "3 of 3 scenarios had answers"),
         (["passed", "declined", "declined"], None, "PASS", "1 of 1 scenarios had answers"),
-        (["passed", "passed", "raised"], None, "PASS", "2 of 3 scenarios had answers"),
+        (["passed", "passed", "known raised"], None, "PASS", "2 of 3 scenarios had answers"),
+        (["passed", "passed", "raised"], ["passed"] * 3, "PASS", "2 of 3 scenarios had answers"),
+        *((["passed", "passed", error], None, "UNTESTED", "The baseline has no answer in core/") for error in ERRORS),
         *((["passed", gap, gap], None, "UNTESTED", "1 of 3 scenarios had answers") for gap in GAPS),
         (["wrong"] * 3, None, "UNTESTED", "Nothing in this slice passed in the baseline"),
         (["passed", "declined", "declined"], ["passed", "wrong", "wrong"], "UNTESTED", "1 of 3 scenarios"),
@@ -231,6 +236,10 @@ def test_gaps_never_open_the_gate_unless_the_baseline_records_a_few(report, star
 def test_a_rule_counts_the_pairs_with_answers(report, before, after, verdict, reason):
     [rule] = conforming(gate_json(gate(report, before, after or before)), "gate")["rules"]
     assert rule["verdict"] == verdict and reason in rule["reason"]
+
+
+def test_a_budget_may_have_room_for_what_the_baseline_got_no_answer_to(report):
+    assert gate(report, *[["passed", "passed", "GENERAL"]] * 2, most=1).verdict == "PASS"
 
 
 def test_a_budget_does_not_pay_for_a_slice_that_was_not_compared(report):

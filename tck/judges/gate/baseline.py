@@ -78,9 +78,12 @@ class Entry(StrictModel):
     @property
     def is_answered(self) -> bool:
         """It passed, or its observations show that it failed by a wrong answer and not for want of one."""
-        lines = self.observations
-        is_wrong = self.ran and any(map(_ANSWER.search, lines)) and not any(map(_NO_ANSWER.search, lines))
+        is_wrong = self.ran and any(map(_ANSWER.search, self.observations)) and not self.has_general_error
         return self.outcome == "passed" or is_wrong
+
+    @property
+    def has_general_error(self) -> bool:
+        return any(map(_NO_ANSWER.search, self.observations))
 
 
 class Baseline(StrictModel):

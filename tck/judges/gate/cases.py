@@ -85,6 +85,16 @@ class Case:
         """It passed, and now the backend lacks a flag for it. That is nobody's fault, and no pass either."""
         return self._lost_its_pass and self.now_is("not tested")
 
+    def may_hide_regression(self, *, is_unanswered_now: bool) -> bool:
+        """The baseline got no answer where no deviation expects that, so it might have been a pass.
+
+        A baseline has no trace of a hang, which is known only by its happening again.
+        """
+        before = self.before
+        if before is None or before.outcome != "failed" or self.after is None or self.now_is("passed"):
+            return False
+        return before.has_general_error or (is_unanswered_now and not before.is_answered)
+
     def now_is(self, outcome: str) -> bool:
         return self.after is not None and self.after.outcome == outcome
 

@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from tck.judges.evidence import Evidence
+from tck.judges.evidence import Evidence, failed_unanswered
 from tck.judges.gate.baseline import Baseline, Manifest, freeze
 from tck.judges.gate.budget import Budget, Rule, select
 from tck.judges.gate.cases import Case, Change, Group, break_down, match
 from tck.judges.verdict import Verdict
 from tck.model.errors import suggest
 from tck.model.values import show
+from tck.report.problems import some_of
 from tck.report.report import Report
 
 
@@ -67,9 +68,10 @@ def judge_gate(
         rulings.append(Ruling("budget", Verdict.UNTESTED, why))
     elif budget:
         titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
+        unanswered = {result.id for result in report.results if failed_unanswered(result)}
         for number, rule in enumerate(budget.rule, 1):
             selected = select(rule.slice, cases, titles, f"{budget_name}: rule #{number}")
-            rulings.append(_ruling(rule, selected, cases))
+            rulings.append(_ruling(rule, selected, cases, unanswered))
             answered.update(case.id for case in selected if case.is_answered)
     obstacles = [
         *_differences(baseline.manifest, candidate.manifest, cases),
@@ -88,12 +90,15 @@ def _why_off(budget: Budget | None) -> str | None:
     return None if budget.rule else "The budget has no rules."
 
 
-def _ruling(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case]) -> Ruling:
+def _ruling(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case], unanswered: Container[str]) -> Ruling:
     if not any(case.ran for case in cases):
         return Ruling(rule.slice, Verdict.UNTESTED, _why_nothing_ran(rule, cases, all_cases), rule)
     regressions = tuple(case.id for case in cases if case.counts)
     in_doubt = sum(case.is_in_doubt for case in cases)
-    evidence = Evidence(sum(case.is_answered for case in cases), sum(case.is_wanted for case in cases), "scenarios")
+    hiding = [case.id for case in cases if case.may_hide_regression(is_unanswered_now=case.id in unanswered)]
+    answered, wanted = sum(case.is_answered for case in cases), sum(case.is_wanted for case in cases)
+    room = max(0, rule.max_regressions - len(regressions) - in_doubt)
+    evidence = Evidence(answered, wanted, "scenarios", len(hiding), room)
     passes = sum(case.could_regress for case in cases)
     reason = (
         f"{len(regressions)} of the baseline's {passes} passes regressed, and the budget is {rule.max_regressions}."
@@ -101,6 +106,9 @@ def _ruling(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case]) -> Rul
     if not passes:
         reason = "Nothing in this slice passed in the baseline, so nothing could regress."
     reason += f" {evidence.sentence()}"
+    if len(hiding) > room:
+        reason += f" The baseline has no answer in {some_of(hiding)}."
+        reason += " Mend that or declare a known deviation, then freeze a new baseline."
     left_aside = {
         "passed before and could not be tested now": in_doubt,
         "not tested": sum(case.now_is("not tested") for case in cases) - in_doubt,
