@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
+import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tck.files.text import MEGABYTE, read_text
 from tck.model.errors import SetupError
 from tck.model.flags import FlagSet
+from tck.model.spelling import BadMember
 
 if TYPE_CHECKING:
     from pydantic import BaseModel
@@ -71,16 +74,34 @@ def read_toml(path: Path) -> dict[str, Any]:
     import tomllib
 
     try:
-        return tomllib.loads(read_text(path))
+        document = tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:
         raise SetupError(f"{path}: this is not TOML: {error}.") from None
+    if is_too_deep(document):  # Dotted keys nest without the parser's recursing.
+        raise SetupError(f"{path} is nested more deeply than the limit of {MAX_DEPTH} levels.")
+    return document
+
+
+def place_of(error: ValueError, path: Path) -> str:
+    """The JSON file, with the line of the member at fault if that can be found. The parser keeps no positions."""
+    if isinstance(error, BadMember) and path.is_file():
+        with contextlib.suppress(SetupError):
+            text, position = read_text(path, path.stat().st_size), 0
+            for name in error.names:
+                spellings = "|".join(re.escape(json.dumps(name, ensure_ascii=escaped)) for escaped in (True, False))
+                if not (found := re.compile(rf"({spellings})\s*:").search(text, position)):
+                    return str(path)
+                position = found.end(1)
+            line = text.count("\n", 0, position) + 1
+            return f"{path}:{line}"
+    return str(path)
 
 
 def read_flags(path: Path) -> FlagSet:
     try:
         return FlagSet.from_flagd(read_json(path))
     except ValueError as error:
-        raise SetupError(f"{path}: {error}.", "Flag files are in flagd's format.") from None
+        raise SetupError(f"{place_of(error, path)}: {error}.", "Flag files are in flagd's format.") from None
 
 
 def validated(model: type[Model], data: Any, name: object) -> Model:

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
-from tck.files.documents import read_flags, read_json
+from tck.files.documents import place_of, read_flags, read_json
+from tck.files.folders import HOW_TO_HIDE, files_in, is_misnamed
 from tck.files.questions import (
     FILE_LIMIT,
     QUESTION_KEYS,
@@ -24,6 +26,7 @@ from tck.files.stored import refuse_unknown_version
 from tck.model.errors import SetupError
 from tck.model.fixtures import Case, Fixture, Question, check_context
 from tck.model.flags import FlagSet
+from tck.model.spelling import BadMember, meant_by
 from tck.model.values import show
 
 T = TypeVar("T")
@@ -33,42 +36,48 @@ MAX_CASES = 1_000_000
 _KEYS = frozenset({"version", "flags", "cases", "cross", "$evaluators", "metadata", "$schema", *REMARKS})
 _CASE_KEYS = frozenset({"id", *QUESTION_KEYS, "context", "expectsDefault", *REMARKS})
 _SHAPE = 'A fixture is a JSON file such as {"cases": [{"id": "a", "flag": "b", "type": "boolean", "default": false}]}.'
+_OTHER_SUFFIXES = (".jsonc", ".json5", ".hjson", ".json.txt", ".ndjson", ".jsonl", ".csv", ".tsv")
+# As JSON, YAML or TOML would have it.
+_ASKS = re.compile(r"""["'](cases|cross)["']\s*:|^\W{0,4}(cases|cross)\s*[:=\]]""", re.MULTILINE)
 _ZEROS: dict[str, Any] = {"boolean": False, "string": "", "integer": 0, "float": 0.0, "object": {}}
 
 
 def read_fixtures(location: Path) -> list[Fixture]:
-    """One file, or every JSON file at any depth of a folder but those that a fixture names as its flags."""
+    """One file, or every JSON file at any depth of a folder but those that only hold another fixture's flags."""
     folder = location if location.is_dir() else location.parent
-    documents = {path: read_json(path, FILE_LIMIT) for path in _json_files(location)}
-    flag_files = {
-        (path.parent / document["flags"]).resolve()
-        for path, document in documents.items()
-        if isinstance(document, dict) and isinstance(document.get("flags"), str) and "\0" not in document["flags"]
-    }
+    files = [location] if location.is_file() else files_in(location)
+    documents = {p: read_json(p, FILE_LIMIT) for p in files if p == location or p.name.lower().endswith(".json")}
+    named = {file for path, document in documents.items() for file in _files_named(path, document)}
     fixtures: dict[str, Fixture] = {}
     room = MAX_CASES
     for path, document in documents.items():
-        if path.resolve() not in flag_files:
+        if path.resolve() not in named or _asking_member(document):
             name = path.relative_to(folder).with_suffix("").as_posix()
             if name in fixtures:
                 raise SetupError(f"{folder} has two fixtures called {name}.", "Rename one.")
             fixtures[name] = _Reader(path, document, room).fixture(name)
             room -= len(fixtures[name].cases)
+    for path in files:
+        if path not in documents and path.resolve() not in named and is_misnamed(path, _OTHER_SUFFIXES, _ASKS):
+            hint = f'A fixture is JSON in a .json file, and names other files in "flags" or "cross". {HOW_TO_HIDE}'
+            raise SetupError(f"{path} would not be read: it is no .json file, and no fixture names it.", hint)
     if not fixtures:
         raise SetupError(f"There are no fixtures in {location}, so nothing can be compared.", _SHAPE)
     return [fixtures[name] for name in sorted(fixtures)]
 
 
-def _json_files(location: Path) -> Iterator[Path]:
-    def refuse(error: OSError) -> None:
-        raise SetupError(f"Cannot read the fixtures in {error.filename}: {str(error.strerror).lower()}.")
+def _files_named(path: Path, document: Any) -> Iterator[Path]:
+    if isinstance(document, dict):
+        cross = document["cross"] if isinstance(document.get("cross"), dict) else {}
+        for name in (document.get("flags"), cross.get("flags"), cross.get("contexts")):
+            if isinstance(name, str) and "\0" not in name:
+                yield Path(os.path.realpath(path.parent / name))
 
-    if location.is_file():
-        yield location
-        return
-    for parent, folders, files in os.walk(location, onerror=refuse, followlinks=True):
-        folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(files) if name.lower().endswith(".json") and name[0] != ".")
+
+def _asking_member(document: Any) -> str | None:
+    """The member that makes a fixture of a flagd document, even if it is misspelt."""
+    names = document if isinstance(document, dict) else ()
+    return next((name for name in names if meant_by(name, ("cases", "cross"))), None)
 
 
 class _Reader:
@@ -80,6 +89,7 @@ class _Reader:
         self._flags = self._at("flags: ", self._read_flags, document.get("flags"))
         self._definitions = {key: digest_of(flag.to_flagd()) for key, flag in (self._flags or {}).items()}
         self._shared = self._flags and digest_of(self._flags.without(self._flags).to_flagd())
+        self._attributes = set(_attributes_in(self._flags and self._flags.to_flagd()))
         self._known: dict[str, tuple[Question, str]] = {}
         self._contexts: dict[str, tuple[dict[str, Any], str]] = {}
 
@@ -113,20 +123,27 @@ class _Reader:
 
     def _error(self, place: str, cause: ValueError) -> SetupError:
         stop = "" if str(cause).endswith((".", "?")) else "."
-        return SetupError(f"{self._path}: {place}{cause}{stop}")
+        return SetupError(f"{place_of(cause, self._path)}: {place}{cause}{stop}")
 
     def _refuse_bad_shape(self, document: Any) -> None:
         refuse_unknown_keys(document, _KEYS)
         refuse_unknown_version(document, self._path)
 
     def _read_flags(self, given: Any) -> FlagSet | None:
+        # A whole flagd document may be pasted in, or only its flags.
+        inner = given.get("flags") if isinstance(given, dict) else None
+        is_pasted = isinstance(inner, dict) and "variants" not in inner
+        if is_pasted and (name := _asking_member(given)):
+            raise BadMember(f"{show(name)} is inside the flagd document, and belongs beside it", "flags", name)
+        if is_pasted or isinstance(given, str) or not given:
+            for name in ("$evaluators", "metadata"):
+                if self._document.get(name):
+                    raise BadMember(f"{show(name)} would be ignored here. It belongs with the flags' definitions", name)
         if isinstance(given, str):
             return read_flags(self._path.parent / given)
         if not given and isinstance(given, (dict, type(None))):
             return None
-        # A whole flagd document may be pasted in, or only its flags.
-        inner = given.get("flags") if isinstance(given, dict) else None
-        return FlagSet.from_flagd(given if isinstance(inner, dict) and "variants" not in inner else self._document)
+        return FlagSet.from_flagd(given if is_pasted else self._document)
 
     def _case(self, data: Any) -> Case:
         refuse_unknown_keys(data, _CASE_KEYS)
@@ -148,7 +165,7 @@ class _Reader:
     def _context(self, data: Any) -> tuple[dict[str, Any], str]:
         """With its digest. Cases repeat their contexts, and equal ones become one object."""
         if (spelling := repr(data)) not in self._contexts:
-            check_context(data)
+            check_context(data, self._attributes)
             self._contexts[spelling] = data, digest_of(data)
         return self._contexts[spelling]
 
@@ -159,8 +176,7 @@ class _Reader:
         questions = self._questions(cross.get("flags"))
         # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
         contexts: dict[str, tuple[dict[str, Any], str]] = {}
-        attributes = set(_attributes_in(self._flags and self._flags.to_flagd()))
-        for line, context in read_contexts(self._path.parent / file, attributes):
+        for line, context in read_contexts(self._path.parent / file, self._attributes):
             if (name := digest_of(context)) not in contexts:
                 contexts[name] = context, f"{file}:{line}"
                 self._make_room(len(questions))

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from tck.files.population import Population
@@ -11,15 +12,17 @@ from tck.files.tables import Column, Row, Table, open_table
 from tck.model.errors import SetupError
 from tck.model.flags import TARGETING_KEY
 from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
+from tck.model.spelling import folded, meant_by
 from tck.model.values import FlagType, show
 
 _MAX_COUNT = 10**15
+_NUMBERS = re.compile(r"\d+")
 _FORMS = f"Gold has the columns flag,value,count or flag,{TARGETING_KEY},value."
 
 
 def read_gold_table(path: Path, types: Mapping[str, FlagType], population: Population) -> dict[str, Sample]:
-    """The samples of the flags in `types`. Rows for other flags are passed over."""
-    with open_table(path, ("flag", "value", "count", TARGETING_KEY)) as table:
+    """The samples of the flags in `types`. Rows for other flags are passed over, unless they look misspelt."""
+    with open_table(path, ("flag", "value")) as table:
         rows = _labelled(table, types)
         count, key = table.find("count"), table.find(TARGETING_KEY)
         if count and not key:
@@ -34,17 +37,43 @@ def _labelled(table: Table, types: Mapping[str, FlagType]) -> Iterator[tuple[Row
     """Each row with its flag and the label of its value."""
     flags, values = table.require("flag"), table.require("value")
     labels: dict[str, dict[str, str]] = {flag: {} for flag in types}
-    for row in table:
+    subject = table.find(TARGETING_KEY) or values
+    covered: dict[str | None, set[str]] = defaultdict(set)
+    meant: dict[str, str | None] = {}
+    suspects: list[Row] = []
+    # A flag may be called Total, and then it has a value.
+    for row in table.rows(
+        lambda row: bool(row.cells[values.index if row.cells[flags.index] in types else flags.index])
+    ):
         flag, text = row.cells[flags.index], row.cells[values.index]
         if not flag:
             raise table.error(row, "the flag is empty", "Name the flag in every row.")
         if (known := labels.get(flag)) is None:
+            if flag not in meant:
+                meant[flag] = _flag_meant(flag, types)
+            if meant[flag]:
+                suspects.append(row)
             continue
+        covered[flag].add(row.cells[subject.index])
         if text not in known:
             known[text] = label_of(table.value(row, values, types[flag]))
             if len(known) > MAX_VALUES:
                 raise table.error(row, f"the flag has more than the limit of {MAX_VALUES} different values")
         yield row, flag, known[text]
+    # Another flag has values or subjects in common with its namesake. Misspelt rows have those that it lacks.
+    others = {
+        row.cells[flags.index] for row in suspects if row.cells[subject.index] in covered[meant[row.cells[flags.index]]]
+    }
+    for row in suspects:
+        flag = row.cells[flags.index]
+        if flag not in others or folded(flag) == folded(meant[flag] or ""):
+            cause = f"{show(flag)} could be another flag, or the plan's {show(meant[flag])} misspelt"
+            raise table.error(row, cause, "Correct the name, or delete the other flag's rows.")
+
+
+def _flag_meant(flag: str, planned: Iterable[str]) -> str | None:
+    """Flags that differ in a number, such as a version, are different flags."""
+    return meant_by(flag, [name for name in planned if _NUMBERS.findall(name) == _NUMBERS.findall(flag)], 0.85)
 
 
 def _counted(table: Table, rows: Iterator[tuple[Row, str, str]], column: Column) -> dict[str, Sample]:

@@ -12,8 +12,9 @@ from tck.files.lines import read_lines
 from tck.files.tables import open_table
 from tck.files.text import MEGABYTE, read_text
 from tck.model.errors import SetupError, suggest
-from tck.model.fixtures import Question, check_context
+from tck.model.fixtures import Question, check_context, refuse_misspelt_key
 from tck.model.flags import TARGETING_KEY
+from tck.model.spelling import BadMember
 from tck.model.values import FLAG_TYPES, FlagType, show, type_of
 
 FILE_LIMIT = 256 * MEGABYTE
@@ -37,7 +38,7 @@ def refuse_unknown_keys(data: Any, known: frozenset[str]) -> None:
         raise ValueError("it must be an object.")
     if not known.issuperset(data):
         key = min(data.keys() - known)
-        raise ValueError(f"unknown key {show(key, 60)}.{suggest(key, known)}")
+        raise BadMember(f"unknown key {show(key, 60)}.{suggest(key, known)}", key)
 
 
 def question_from(data: dict[str, Any]) -> Question:
@@ -85,7 +86,12 @@ def read_questions(path: Path) -> Iterator[Question]:
 def read_contexts(path: Path, attributes: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each with its line. A column that is one of the `attributes` in another case takes that spelling."""
     if _is_table(path):
-        with open_table(path, [TARGETING_KEY, *attributes]) as table:
+        with open_table(path, likely=attributes) as table:
+            if not table.find(TARGETING_KEY):
+                try:
+                    refuse_misspelt_key([column.name for column in table.columns], attributes)
+                except ValueError as error:
+                    raise SetupError(f"{path}:{table.header.line}: {error}") from None
             spellings = {name.casefold(): name for name in sorted(attributes)}
             names = {
                 c.name: spellings.get(c.name.casefold(), c.name) for c in table.columns if c.name not in attributes
@@ -95,7 +101,7 @@ def read_contexts(path: Path, attributes: Collection[str]) -> Iterator[tuple[int
         return
     for line, data in _values(path):
         try:
-            check_context(data)
+            check_context(data, attributes)
             yield line, data
         except ValueError as error:
             raise SetupError(f"{path}:{line}: {error}") from None

@@ -1,6 +1,6 @@
 """CSV as spreadsheets save it, read a row at a time.
 
-    with open_table(path, known=["flag", "count"]) as table:
+    with open_table(path, required=["flag", "count"]) as table:
         count = table.require("count")
         for row in table:
             table.value(row, count, "integer")
@@ -12,27 +12,29 @@ from __future__ import annotations
 
 import csv
 import io
+import math
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any, NamedTuple, TextIO
+from typing import Any, TextIO
 
+from tck.files.headers import TYPE_NAMES, Row, find_header
 from tck.files.numbers import real_number, whole_number
 from tck.files.text import BOM, MEGABYTE, encoding_of, reason_of
 from tck.model.errors import SetupError, suggest
 from tck.model.flags import TARGETING_KEY
 from tck.model.observations import Context
+from tck.model.spelling import folded
 from tck.model.values import FLAG_TYPES, FlagType, parse, show
 
 DELIMITERS = ",;\t|"
 LINES_SEARCHED_FOR_HEADER = 50
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
-# A spreadsheet's row of sums, or the end of a block that was pasted from Markdown.
-_FOOTER = re.compile(r"(Total|TOTAL|Grand [Tt]otal|Sum|SUM)[sS]?:?(\0[-\d\s.,'%]+)*|```")
-_TYPE_NAMES = {"bool": "boolean", "int": "integer", "number": "float", "str": "string", "text": "string"}
+_TOTAL = re.compile(r"(Total|TOTAL|Grand [Tt]otal|Sum|SUM)[sS]?:?(\0[-\d\s.,'%]+)*")
+_FENCE = re.compile(r"```\w*\s*")  # Around a block that was pasted from Markdown.
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAVE_AS = 'Save it as "CSV UTF-8".'
 
@@ -46,50 +48,97 @@ class Column:
     type: FlagType | None
 
 
-class Row(NamedTuple):
-    """`line` is where the row starts. There is a cell at every column's index."""
-
-    line: int
-    cells: list[str]
-
-
 class Table:
-    """Its rows can be gone through once. Blank rows, repeats of the header and a closing total are passed over."""
+    """Its rows can be gone through once. Blank rows, repeats of the header and a last row of sums are passed over."""
 
-    def __init__(self, path: Path, delimiter: str, header: Row, rows: Iterator[Row]) -> None:
+    def __init__(self, path: Path, delimiter: str, header: Row, rows: Iterator[Row], required: Sequence[str]) -> None:
         self.path = path
+        self.header = header
         self._delimiter = delimiter
-        self._header = header
         self._rows = rows
         self.columns = _columns(path, header)
         self._key = self.find(TARGETING_KEY)
+        self._required = self.find(required[0])
 
     def __iter__(self) -> Iterator[Row]:
-        header = self._header.cells
-        width = len(header)
+        return self.rows()
+
+    def rows(self, is_data: Callable[[Row], bool] = lambda row: False) -> Iterator[Row]:
+        """`is_data` can vouch for a last row that begins with a word such as Total."""
+        last = None
+        for row in self._data_rows():
+            if last:
+                yield last
+            last = row
+        if last and (is_data(last) or not self._is_total(last)):
+            yield last
+
+    def _data_rows(self) -> Iterator[Row]:
+        header = self.header.cells
+        width, names = len(header), set(header)
         unnamed = [index for index, name in enumerate(header) if not name]
-        for row in _without_footer(self._rows):
+        for row in self._rows:
             cells = row.cells
             if len(cells) != width or unnamed:
                 cells += [""] * (width - len(cells))
-                if stray := next(filter(None, [*(cells[index] for index in unnamed), *cells[width:]]), None):
+                stray = next(filter(None, [*(cells[index] for index in unnamed), *cells[width:]]), None)
+                if stray and (not _is_labelled_total(row) or next(self._rows, None)):
                     hint = f"Name every column, and put quotes around a cell that holds {show(self._delimiter)}."
                     raise self.error(row, f"the cell {show(stray, 40)} is in a column that has no name", hint)
-            if cells != header:
+            if cells[0] not in names or set(cells[:width]) != names:
                 yield row
+            elif cells[:width] != header or not (self._required or len(self.columns) > 1):
+                hint = "Join only files with the same header. If this is data, give a column a type, as in plan:string."
+                raise self.error(row, f"this could be a row of data, or a header like line {self.header.line}", hint)
+
+    def _is_total(self, row: Row) -> bool:
+        if not _is_labelled_total(row):
+            return False
+        fits = {column.index for column in self.columns}.issuperset(i for i, cell in enumerate(row.cells) if cell)
+        if not fits or (self._required and not row.cells[self._required.index]) or self._adds_up(row):
+            return True
+        label = show(next(filter(None, row.cells)))
+        cause = f"{label} could be a row of data, or a total, though it has no sum of the rows above"
+        raise self.error(row, cause, "Delete a total. Move a row of data further up.")
+
+    def _adds_up(self, total: Row) -> bool:
+        """Whether it has a column's sum, or the number of rows under a column of text.
+
+        The file is read again for this, so that the many files without a total pay nothing.
+        """
+        stated = {index: number for index, cell in enumerate(total.cells) if (number := self._number(cell))}
+        if not stated or not self.path.is_file():
+            return False
+        sums: dict[int, float] = {}
+        count, start = 0, self.header.line
+        with _open_text(self.path) as file:
+            lines = islice(_lines(file, self.path), start - 1, total.line - 1)
+            for row in _rows(self.path, lines, self._delimiter, start):
+                count += row.cells != self.header.cells
+                for index, cell in enumerate(row.cells):
+                    if index in stated and (number := self._number(cell)) is not None:
+                        sums[index] = sums.get(index, 0) + number
+        is_evidence = count > 1 or not all(total.cells)
+        return is_evidence and any(math.isclose(sums.get(i, count), sum, abs_tol=0.005) for i, sum in stated.items())
+
+    def _number(self, cell: str) -> float | None:
+        for read in (whole_number, real_number):
+            with suppress(ValueError, OverflowError):
+                return float(read(cell.rstrip("% "), self._delimiter))
+        return None
 
     def find(self, name: str) -> Column | None:
         """The column of that name, whatever its case, spaces, hyphens and underscores."""
-        found = [column for column in self.columns if _folded(column.name) == _folded(name)]
+        found = [column for column in self.columns if folded(column.name) == folded(name)]
         if len(found) > 1:
-            raise self.error(self._header, f"both {found[0].name} and {found[1].name} could be the column {name}")
+            raise self.error(self.header, f"both {found[0].name} and {found[1].name} could be the column {name}")
         return found[0] if found else None
 
     def require(self, name: str) -> Column:
         if column := self.find(name):
             return column
         names = ", ".join(show(column.name, 40) for column in self.columns[:20])
-        raise self.error(self._header, f"there is no column {name}", f"The header has {names}.")
+        raise self.error(self.header, f"there is no column {name}", f"The header has {names}.")
 
     def value(self, row: Row, column: Column, type: FlagType | None = None) -> Any:
         """The cell as a value of that type, or else of the header's type, or else as text."""
@@ -116,17 +165,24 @@ class Table:
 
 
 @contextmanager
-def open_table(path: Path, known: Collection[str] = (TARGETING_KEY,)) -> Iterator[Table]:
-    """`known` names columns that the header is likely to have, which tells it from the title rows above it."""
+def open_table(path: Path, required: Sequence[str] = (TARGETING_KEY,), likely: Collection[str] = ()) -> Iterator[Table]:
+    """The first row with the `required` names is the header. In a file without one, `likely` names can cast doubt."""
     with _open_text(path) as file:
         lines = _lines(file, path)
         top = list(islice(lines, LINES_SEARCHED_FOR_HEADER))
         delimiters = DELIMITERS
         if top and (declared := _SEP_LINE.fullmatch(top[0])) and declared[1] not in '"\r\n ':
             delimiters, top[0] = declared[1], "\n"
-        delimiter, start = _find_header(path, top, delimiters, known)
+        splits: dict[str, list[Row]] = {delimiter: [] for delimiter in delimiters}
+        for delimiter, split in splits.items():
+            with suppress(SetupError):  # The wrong delimiter, or the end of `top`, can break the quoting.
+                split.extend(_rows(path, top, delimiter))
+        if not any(splits.values()):
+            next(_rows(path, top, delimiters[0]), None)
+            raise SetupError(f"{path} is empty.")
+        delimiter, start = find_header(path, top, splits, required, likely)
         rows = _rows(path, chain(top[start - 1 :], lines), delimiter, start)
-        yield Table(path, delimiter, next(rows), rows)
+        yield Table(path, delimiter, next(rows), rows, required)
 
 
 def _open_text(path: Path) -> TextIO:
@@ -169,7 +225,7 @@ def _rows(path: Path, lines: Iterable[str], delimiter: str, start: int = 1) -> I
         for raw in reader:
             # ="01234" is how an export keeps a spreadsheet from dropping the zero.
             cells = [cell[2:-1] if cell[:2] == '="' and cell[-1] == '"' else cell.strip() for cell in raw]
-            if any(cells):
+            if any(cells) and not (len(cells) == 1 and _FENCE.fullmatch(cells[0])):
                 yield Row(line, cells)
             line = start + reader.line_num
     except csv.Error as error:
@@ -177,42 +233,8 @@ def _rows(path: Path, lines: Iterable[str], delimiter: str, start: int = 1) -> I
         raise SetupError(f"{path}:{line}: {cause}.") from None
 
 
-def _without_footer(rows: Iterator[Row]) -> Iterator[Row]:
-    if (last := next(rows, None)) is None:
-        return
-    for row in rows:
-        yield last
-        last = row
-    if not _FOOTER.fullmatch("\0".join(filter(None, last.cells))):
-        yield last
-
-
-def _find_header(path: Path, top: list[str], delimiters: str, known: Collection[str]) -> tuple[str, int]:
-    """The delimiter and the line of the first row with the most known names, or else of the first that is no title."""
-    wanted = {_folded(name) for name in known}
-    candidates = []
-    for delimiter in delimiters:
-        rows: list[Row] = []
-        with suppress(SetupError):  # The wrong delimiter, or the end of `top`, can break the quoting.
-            rows.extend(_rows(path, top, delimiter))
-        is_split = 2 * sum(len(row.cells) > 1 for row in rows) >= len(rows)
-        for row in rows:
-            cells = sum(map(bool, row.cells))
-            names = len(wanted & {_folded(cell.partition(":")[0]) for cell in row.cells})
-            is_wide = is_split and cells > 1 and _spans(row, rows)
-            candidates.append(((names, is_wide, -row.line, cells), delimiter, row.line))
-    if not candidates:
-        next(_rows(path, top, delimiters[0]), None)
-        raise SetupError(f"{path} is empty.")
-    return max(candidates, key=lambda candidate: candidate[0])[1:]
-
-
-def _spans(header: Row, rows: list[Row]) -> bool:
-    """Whether most rows below have nothing in the columns that this row leaves unnamed."""
-    named = {index for index, cell in enumerate(header.cells) if cell}
-    below = [row for row in rows if row.line > header.line]
-    fitting = sum(all(index in named for index, cell in enumerate(row.cells) if cell) for row in below)
-    return 2 * fitting >= len(below)
+def _is_labelled_total(row: Row) -> bool:
+    return bool(_TOTAL.fullmatch("\0".join(filter(None, row.cells))))
 
 
 def _columns(path: Path, header: Row) -> tuple[Column, ...]:
@@ -221,7 +243,7 @@ def _columns(path: Path, header: Row) -> tuple[Column, ...]:
         if not cell:
             continue
         name, colon, suffix = (part.strip() for part in cell.rpartition(":"))
-        type: Any = _TYPE_NAMES.get(suffix.lower(), suffix.lower())
+        type: Any = TYPE_NAMES.get(suffix.lower(), suffix.lower())
         if colon and not (name and type in FLAG_TYPES):
             raise SetupError(
                 f"{path}:{header.line}: {show(cell)} is not a name and a type.{suggest(suffix, FLAG_TYPES)}",
@@ -231,7 +253,3 @@ def _columns(path: Path, header: Row) -> tuple[Column, ...]:
         if columns.setdefault(column.name.casefold(), column) is not column:
             raise SetupError(f"{path}:{header.line}: the column {show(column.name)} appears twice.")
     return tuple(columns.values())
-
-
-def _folded(name: str) -> str:
-    return re.sub(r"[\s_-]", "", name).casefold()

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+import functools
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
 from tck.model.flags import TARGETING_KEY, FlagSet
 from tck.model.observations import Context
+from tck.model.spelling import BadMember, folded, meant_by
 from tck.model.values import FlagType, show
 
 
@@ -65,17 +67,34 @@ def tabulated(items: Sequence[Any]) -> tuple[list[Any], list[int]]:
     return list(distinct.values()), [places[id(item)] for item in items]
 
 
-def check_context(data: Any) -> None:
-    """Raises ValueError unless `context_from` can take it."""
+def check_context(data: Any, attributes: Collection[str] = ()) -> None:
+    """Raises ValueError unless `context_from` can take it. `attributes` are those that the flags' rules read."""
     if not isinstance(data, dict):
         raise ValueError("a context must be an object.")
     if (key := data.get(TARGETING_KEY)) is not None and not isinstance(key, str):
         raise ValueError(f"{TARGETING_KEY} must be text. Put it in quotes.")
-    for name in data if key is None else ():
-        if name != TARGETING_KEY and name.replace("_", "").lower() == TARGETING_KEY.lower():
-            raise ValueError(f"{name} would be an ordinary attribute. The targeting key is spelled {TARGETING_KEY}.")
+    if key is None:
+        refuse_misspelt_key(data, attributes)
     if dict in map(type, data.values()):
+        for name, value in data.items():
+            for member in value if isinstance(value, dict) else ():
+                if member[:1] == "$" and value.keys() != {"$datetime"} and meant_by(member, ["$datetime"]):
+                    raise BadMember(f'a time is written {{"$datetime": "…"}}, and {show(name, 40)} is not.', member)
         context_from(data)
+
+
+def refuse_misspelt_key(names: Iterable[str], attributes: Collection[str]) -> None:
+    """For a context that has no targeting key. A name that the flags' rules read is meant as it is."""
+    for name in names:
+        if _resembles_key(name) and name not in attributes:
+            raise BadMember(
+                f"{name} would be an ordinary attribute. The targeting key is spelled {TARGETING_KEY}.", name
+            )
+
+
+@functools.lru_cache(maxsize=1024)
+def _resembles_key(name: str) -> bool:
+    return name != TARGETING_KEY and folded(name) != "targeting" and bool(meant_by(name, [TARGETING_KEY], 0.85))
 
 
 def context_from(data: dict[str, Any]) -> Context:

@@ -7,11 +7,15 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tck.model.spelling import BadMember, folded, meant_by
 from tck.model.values import FlagType, same, snapshot, type_of
 
 TARGETING_KEY = "targetingKey"
 CHANGING_FLAG = "changing-flag"
 MISSING_FLAG = "missing-flag"
+
+_FILE_MEMBERS = ("flags", "$evaluators", "metadata")
+_FLAG_MEMBERS = ("state", "variants", "defaultVariant", "targeting", "metadata")
 
 
 @dataclass(frozen=True)
@@ -157,10 +161,44 @@ class FlagSet(Mapping[str, Flag]):
     @classmethod
     def from_flagd(cls, document: Any) -> FlagSet:
         """Raises ValueError, naming the flag, if the document is not in flagd's format."""
+        if isinstance(document, dict):
+            _refuse_near_misses(document, _FILE_MEMBERS)
         if not isinstance(document, dict) or not isinstance(document.get("flags"), dict):
             raise ValueError('expected an object with a "flags" object in it')
-        shared = {name: document[name] for name in ("$evaluators", "metadata") if name in document}
-        return cls((_from_flagd(key, flag) for key, flag in _uncommented(document["flags"]).items()), shared)
+        for name, member in document.items():
+            is_flag = isinstance(member, dict) and member.keys() >= {"state", "variants"}
+            if name not in _FILE_MEMBERS and (is_flag or name in _FLAG_MEMBERS):
+                raise BadMember(f'{name!r} stands outside "flags", where it would be ignored', name)
+        flags = []
+        for key, flag in _uncommented(document["flags"]).items():
+            try:
+                flags.append(_from_flagd(key, flag))
+            except ValueError as error:
+                raise BadMember(str(error), "flags", key, *getattr(error, "names", ())) from None
+        return cls(flags, {name: document[name] for name in ("$evaluators", "metadata") if name in document})
+
+
+def _refuse_near_misses(members: dict[str, Any], known: tuple[str, ...], owner: str = "") -> None:
+    """flagd lets a file carry members of its own, so only those are refused that look like one that matters."""
+    for name in members:
+        if name in known or not isinstance(name, str):
+            continue
+        # Such as "default", or "targetingRules" with a rule in it.
+        word, is_structure = folded(name), isinstance(members[name], (dict, list))
+        stems = (
+            other
+            for other in known
+            if other not in members
+            and (
+                (len(word) > 3 and folded(other).startswith(word)) or (is_structure and word.startswith(folded(other)))
+            )
+        )
+        meant = meant_by(name, known) or next(stems, None)
+        # Short words have many neighbours: "stage" may stand beside "state".
+        if meant in ("state", "flags") and meant in members and word != meant and not is_structure:
+            continue
+        if meant:
+            raise BadMember(f'{name!r}{owner} would be ignored: the member is spelled "{meant}"', name)
 
 
 def _uncommented(members: dict[str, Any]) -> dict[str, Any]:
@@ -169,6 +207,13 @@ def _uncommented(members: dict[str, Any]) -> dict[str, Any]:
 
 
 def _from_flagd(key: str, flag: Any) -> Flag:
+    if isinstance(flag, dict):
+        _refuse_near_misses(flag, _FLAG_MEMBERS, f" of flag {key!r}")
+        for name, member in flag.items():
+            if name == "$evaluators" or (
+                isinstance(member, dict) and name not in _FLAG_MEMBERS and "variants" in member
+            ):
+                raise BadMember(f"{name!r} stands inside flag {key!r}, where it would be ignored", name)
     if not isinstance(flag, dict) or not isinstance(flag.get("variants"), dict):
         raise ValueError(f'flag {key!r} needs a "variants" object')
     if flag.get("state") not in ("ENABLED", "DISABLED"):

@@ -16,7 +16,16 @@ from tck.judges.suite.check import Material, Meaning, Remark, SuiteCheck, judge_
 from tck.model import capabilities
 from tck.model.errors import SetupError
 from tck.suite.ledger import LEDGER, releases
-from tck.suite.loading import OUR_SUITES, Suite, is_suite_folder, load_extensions, load_suite
+from tck.suite.loading import (
+    OUR_SUITES,
+    Suite,
+    is_suite_folder,
+    load_extensions,
+    load_suite,
+    misnamed_files,
+    refuse_what_would_not_run,
+)
+from tck.suite.mistakes import mistakes_in
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
 
@@ -43,12 +52,17 @@ class Scope:
             raise SetupError("The suite is given twice, as an argument and as --suite.")
         return cls(given or suite or "full", steps, extensions)
 
+    @property
+    def extensions_folder(self) -> Path | None:
+        return Path(self.extensions) if self.extensions else None
+
     def load(self) -> tuple[Suite, tuple[FeatureFile, ...]]:
         suite = load_suite(self.suite)
-        return suite, load_extensions(Path(self.extensions), suite) if self.extensions else ()
+        return suite, load_extensions(self.extensions_folder, suite) if self.extensions_folder else ()
 
     def scenarios(self) -> list[Scenario]:
         suite, extensions = self.load()
+        refuse_what_would_not_run(suite, extensions, self.extensions_folder)
         return [scenario for file in (*suite.files, *extensions) for scenario in file.scenarios]
 
     def definitions(self) -> Definitions:
@@ -76,9 +90,11 @@ def check_suite(scope: Scope) -> SuiteCheck:
     definitions = scope.definitions()
     meanings: dict[Step, Meaning] = {}
     used: set[Definition] = set()
-    remarks = []
+    misnamed = misnamed_files(suite.folder, scope.extensions_folder)
+    remarks = [Remark(code, str(path), line, text) for path, (code, line, text) in misnamed]
     for file in files:
-        remarks += [Remark(code, str(file.path), line, text) for code, line, text in definitions.problems_in(file)]
+        problems = (*mistakes_in(file, definitions.is_defined), *definitions.problems_in(file))
+        remarks += [Remark(code, str(file.path), line, text) for code, line, text in problems]
         for step, bindings in definitions.bindings_in(file):
             used.update(binding.definition for binding in bindings)
             if len(bindings) == 1 and not bindings[0].error:

@@ -17,11 +17,9 @@ from tck.runner.options import RunOptions
 from tck.runner.stack import Stack
 from tck.suite.declaration import Declaration, settle
 from tck.suite.gate import capabilities_of, missing_capabilities
-from tck.suite.loading import Suite, load_extensions, load_suite, refuse_bad_tags
+from tck.suite.loading import Suite, abridged, load_extensions, load_suite, refuse_bad_tags, refuse_what_would_not_run
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import ORIGINS, Scenario
-
-_MAX_LISTED = 10
 
 
 @dataclass(frozen=True)
@@ -83,14 +81,16 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
         suite = load_suite(options.suite)
     step_folders = [Path(folder) for folder in options.steps]
     extensions: tuple[FeatureFile, ...] = ()
-    if adoption.extensions is not None:
-        extensions = load_extensions(adoption.folder / adoption.extensions, suite)
-        step_folders.append(adoption.folder / adoption.extensions)
+    folder = None if adoption.extensions is None else adoption.folder / adoption.extensions
+    if folder:
+        extensions = load_extensions(folder, suite)
+        step_folders.append(folder)
     files = (*suite.files, *extensions)
     refuse_bad_tags(suite, extensions)
     _refuse_secrets(extensions, host.scrubber)
     _refuse_unknown_flags(stack, suite)
     definitions = Definitions.load(step_folders, host.watchdog)
+    refuse_what_would_not_run(suite, extensions, folder, definitions.is_defined)
     _refuse_unrunnable(files, definitions)
     plan = Plan(stack, options, suite, files, _select(files, options), definitions)
     plan.declaration()
@@ -122,9 +122,7 @@ def _refuse_unrunnable(files: Sequence[FeatureFile], definitions: Definitions) -
         f"{file.place(line)}: {text}": None for file in files for _, line, text in definitions.problems_in(file)
     }
     if problems:
-        lines = list(problems)[:_MAX_LISTED] + [f"… and {len(problems) - _MAX_LISTED} more."] * (
-            len(problems) > _MAX_LISTED
-        )
+        lines = abridged(list(problems))
         raise SetupError("\n".join(lines), "Each step needs exactly one definition. `tck suite steps` lists ours.")
 
 

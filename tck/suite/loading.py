@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import functools
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from tck.files.documents import read_flags
+from tck.files.folders import HOW_TO_HIDE, files_in, is_misnamed
 from tck.files.shipped import CANONICAL_FLAGS, FEATURES, canonical_flags
 from tck.model.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Selection
 from tck.model.errors import SetupError, suggest
 from tck.model.flags import FlagSet
 from tck.suite.ledger import OFFICIAL, Release, releases, source_hash
+from tck.suite.mistakes import Mistake, mistakes_in
 from tck.suite.parsing import FeatureFile, read_feature
 from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
 
@@ -19,17 +23,24 @@ OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
 _ASSETS_IN_SPEC = "specification/assets/provider-tck"
 _EXTENDED_FLAGS = FEATURES / "flags/extended.json"
 _FLAG_FILE = "flags/canonical-flags.json"
+_MAX_LISTED = 10
+_OTHER_SUFFIXES = (".features", ".feature.txt", ".feature.md", ".gherkin")
+_GHERKIN = re.compile(r"^\ufeff?[ \t]*(Feature:|Scenario( Outline)?:|# *language *:)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
 class Suite:
-    """`flags` are seeded for every scenario, and each of `extra_flags` for the scenarios that mention it."""
+    """`flags` are seeded for every scenario, and each of `extra_flags` for the scenarios that mention it.
+
+    `folder` holds the feature files of a suite that is not ours.
+    """
 
     release: Release
     files: tuple[FeatureFile, ...]
     flags: FlagSet
     extra_flags: FlagSet
     flag_files: tuple[Path, ...]
+    folder: Path | None = None
 
     @property
     def name(self) -> str:
@@ -79,9 +90,9 @@ def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
         raise SetupError(f"The extensions folder {folder} does not exist.", "The path starts at the adoption's file.")
     files = _read_folder(folder, EXTENSIONS)
     if not any(file.scenarios for file in files):
-        raise SetupError(
-            f"The extensions folder {folder} has no scenario.", "Add a .feature file, or drop extensions=."
-        )
+        causes = "\n".join(_what_would_not_run(files, [folder])) or None
+        hint = "Add a .feature file, or drop extensions=."
+        raise SetupError(f"The extensions folder {folder} has no scenario.", hint, causes)
     suite_names = {file.uri.rpartition("/")[2].lower(): file.uri for file in suite.files}
     for file in files:
         _, *folders, name = file.uri.lower().split("/")
@@ -91,6 +102,38 @@ def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
         if name in suite_names:
             raise SetupError(f"{file.path} would shadow the suite's {suite_names[name]}.", "Rename the file.")
     return files
+
+
+def misnamed_files(*folders: Path | None) -> Iterator[tuple[Path, Mistake]]:
+    """Those that look like Gherkin, and are not read for their suffix."""
+    message = f"this file would not be read, since its name does not end in .feature. {HOW_TO_HIDE}"
+    for path in (path for folder in folders if folder for path in files_in(folder)):
+        if not _is_feature(path) and is_misnamed(path, _OTHER_SUFFIXES, _GHERKIN):
+            yield path, Mistake("unread-file", 1, message)
+
+
+def refuse_what_would_not_run(
+    suite: Suite,
+    extensions: Sequence[FeatureFile],
+    extensions_folder: Path | None,
+    is_defined: Callable[[str], bool] | None = None,
+) -> None:
+    """Loading does not refuse it: `tck suite check` reports it, and `tck verify` takes a suite as others ran it."""
+    files = extensions if suite.is_ours else (*suite.files, *extensions)
+    if causes := _what_would_not_run(files, [suite.folder, extensions_folder], is_defined):
+        raise SetupError("\n".join(causes))
+
+
+def _what_would_not_run(
+    files: Sequence[FeatureFile], folders: Sequence[Path | None], is_defined: Callable[[str], bool] | None = None
+) -> list[str]:
+    causes = [f"{path}: {mistake.message}" for path, mistake in misnamed_files(*folders)]
+    causes += [f"{file.place(line)}: {text}" for file in files for _, line, text in mistakes_in(file, is_defined)]
+    return abridged(causes)
+
+
+def abridged(lines: Sequence[str]) -> list[str]:
+    return [*lines[:_MAX_LISTED], *[f"… and {len(lines) - _MAX_LISTED} more."] * (len(lines) > _MAX_LISTED)]
 
 
 def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> None:
@@ -119,12 +162,13 @@ def _folder_suite(given: Path) -> Suite:
         raise SetupError(f"The suite {given} {problem}.{suggest(str(given), OUR_SUITES)}", hint)
     files = _read_folder(folder / "gherkin", "gherkin")
     if not any(file.scenarios for file in files):
-        raise SetupError(f"--suite {given} has no scenario in {folder / 'gherkin'}.", hint)
+        causes = "\n".join(_what_would_not_run(files, [folder / "gherkin"])) or None
+        raise SetupError(f"--suite {given} has no scenario in {folder / 'gherkin'}.", hint, causes)
     flags = read_flags(folder / _FLAG_FILE)
     release = _unnamed_release("dir", files, flags)
     if _flag_values(flags) == _flag_values(canonical_flags()):
         release = next((r for r in releases() if r.suite == OFFICIAL and r.files == release.files), release)
-    return Suite(release, files, flags, FlagSet(), (folder / _FLAG_FILE,))
+    return Suite(release, files, flags, FlagSet(), (folder / _FLAG_FILE,), folder / "gherkin")
 
 
 def _assets_in(folder: Path) -> Path | None:
@@ -132,10 +176,12 @@ def _assets_in(folder: Path) -> Path | None:
 
 
 def _read_folder(folder: Path, origin: str) -> tuple[FeatureFile, ...]:
-    names = sorted(path.relative_to(folder).as_posix() for path in folder.rglob("*.[fF][eE][aA][tT][uU][rR][eE]"))
-    # Hidden files are editors' locks and macOS's "._" twins.
-    visible = (name for name in names if not any(part.startswith(".") for part in name.split("/")))
-    return tuple(read_feature(folder / name, f"{origin}/{name}") for name in visible)
+    names = sorted(path.relative_to(folder).as_posix() for path in files_in(folder) if _is_feature(path))
+    return tuple(read_feature(folder / name, f"{origin}/{name}") for name in names)
+
+
+def _is_feature(path: Path) -> bool:
+    return path.suffix.lower() == ".feature"
 
 
 def _unnamed_release(suite: str, files: tuple[FeatureFile, ...], flags: FlagSet) -> Release:

@@ -83,6 +83,7 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
         ("ungated-need", "two.feature", 28, "warning"),
         ("mandatory-without-must", "two.feature", 32, "warning"),
         ("idle-capability", "two.feature", 33, "problem"),
+        ("no-rows", "two.feature", 34, "problem"),
         ("unused-step", "own.py", 3, "problem"),
     }
     [unused] = [r for r in result["remarks"] if r["message"] == "no scenario asks for wrong-flag"]

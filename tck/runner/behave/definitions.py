@@ -18,6 +18,7 @@ from behave.cucumber_expression import StepMatcher4CucumberExpressions
 from cucumber_expressions.parameter_type import ParameterType
 from cucumber_expressions.parameter_type_registry import ParameterTypeRegistry
 
+from tck.files.folders import files_in
 from tck.model.errors import Hang, SetupError
 from tck.model.tracebacks import users_traceback
 from tck.model.watchdog import Watchdog
@@ -108,16 +109,17 @@ class Definitions:
             self._bindings[text, step_type] = [binding for d in candidates if (binding := _bind(d, text))]
         return self._bindings[text, step_type]
 
+    def is_defined(self, text: str) -> bool:
+        """Whether it reads as a step. A definition that takes any text at all, as `{anything}` does, says nothing."""
+        return any(not _bind(binding.definition, "any prose") for binding in self.bindings(text, "step"))
+
     def bindings_in(self, file: FeatureFile) -> Iterator[tuple[Step, list[Binding]]]:
         for scenario, pickle in zip(file.scenarios, file.pickles, strict=True):
             for step, pickled in zip(scenario.steps, pickle["steps"], strict=True):
                 yield step, self.bindings(step.text, BEHAVE_STEP_TYPES[pickled["type"]])
 
     def problems_in(self, file: FeatureFile) -> Iterator[tuple[str, int, str]]:
-        """The code, line and nature of whatever keeps a scenario from running as written."""
-        for scenario in file.scenarios:
-            if not scenario.steps:
-                yield "no-assertion", scenario.line, "this scenario has no steps, so it would pass unexamined"
+        """The code, line and nature of whatever keeps a step from running as written."""
         for step, found in self.bindings_in(file):
             if not found:
                 yield "undefined-step", step.line, f"undefined step: {step.text}"
@@ -172,8 +174,8 @@ def _definitions_in(folder: Path) -> list[Definition]:
         key = (step_type, pattern, file, matcher.location.line)
         found.setdefault(key, Definition(pattern, function, step_type, uri, lambda: matcher))
 
-    for path in sorted(folder.rglob("*.py")):
-        if any(part.startswith(".") for part in path.relative_to(folder).parts):
+    for path in files_in(folder):
+        if path.suffix != ".py":
             continue
         if path.name == "environment.py":
             raise SetupError(f"{path} would not be run.", "Use a Background and context.add_cleanup in its place.")

@@ -1,0 +1,219 @@
+"""Whatever a user put in a file is read, or refused with its place."""
+
+import json
+
+import pytest
+
+from tck.files.allow_list import read_allow_list
+from tck.files.documents import read_flags
+from tck.files.fixtures import read_fixtures
+from tck.files.gold_tables import read_gold_table
+from tck.files.population import Population, survey
+from tck.files.questions import read_contexts
+from tck.model.errors import SetupError
+from tck.model.flags import FlagSet
+
+from support import write
+from support.differences import case, fixture, flag
+
+
+def contexts(tmp_path, text, name="c.csv"):
+    (path := tmp_path / name).write_text(text)
+    return [context for _, context in read_contexts(path, {"beta", "plan", "targetKey"})]
+
+
+def refusal(read, *arguments):
+    with pytest.raises(SetupError) as raised:
+        read(*arguments)
+    return raised.value.message
+
+
+@pytest.mark.parametrize(
+    ("text", "column", "cells"),
+    [
+        ("userId,cohort\nu1,alpha\nu2,alpha\nu3,beta\nu4,ga\n", "cohort", ["alpha", "alpha", "beta", "ga"]),
+        ("userId,cohort\nu1,beta\nu2,plan\n", "cohort", ["beta", "plan"]),
+        ("userId,beta\nu1,beta\nu2,no\n", "beta", ["beta", "no"]),
+        ("userId,tier1\nu1,3\nu2,4\n", "tier1", ["3", "4"]),
+        ("userId,cohort\n\nu1,alpha\n\nu2,ga\n", "cohort", ["alpha", "ga"]),
+        ("userId,cohort\n\nu1,alpha\nu2,ga\n", "cohort", ["alpha", "ga"]),
+        ("name, cohort\nann,alpha\nbob,ga\n", "cohort", ["alpha", "ga"]),
+        ("name,tags\nann,a;b;c\nbob,d;e;f\n", "tags", ["a;b;c", "d;e;f"]),
+        ("Plans, by country\nplan,country\npro,DE\nfree,FR\n", "plan", ["pro", "free"]),
+        ("Rates, by country\nname;country;rate\npro;DE;1,5\nfree;FR;2,5\n", "rate", ["1,5", "2,5"]),
+        ("Plans\n\nplan\nfree\npro\n", "plan", ["free", "pro"]),
+        ("cohort:string\nalpha\nbeta\nga\n", "cohort", ["alpha", "beta", "ga"]),
+        ("```csv\nplan\nfree\n```\n", "plan", ["free"]),
+        ("Users\ntargetingKey\nann\nbob\n", "targetingKey", ["ann", "bob"]),
+        ("Users of May\ntargetingKey\nu1\n", "targetingKey", ["u1"]),
+        ("Targeting key\ntargetingKey,plan\nu1,pro\n", "plan", ["pro"]),
+        ("Users, as of May\ntargetingKey,plan\nu1,pro\n", "plan", ["pro"]),
+        ("Exported,today\n\ntargetingKey,plan\nu1,pro\n", "plan", ["pro"]),
+        ("targetingKey,seats\nu1,5\nTotal,9\nu2,1\n", "targetingKey", ["u1", "Total", "u2"]),
+        ('targetingKey,seats\nu1,"1,200"\nu2,0.5\nTotal,"1,200.5"\n', "targetingKey", ["u1", "u2"]),
+        ("targetingKey,plan\nu1,pro\nu2,pro\nTotal,2\n", "targetingKey", ["u1", "u2"]),
+        ("targetingKey\nu1\nu2\nTotal,2\n", "targetingKey", ["u1", "u2"]),
+        ("plan,targetingKey\npro,u1\nTotal,\n", "targetingKey", ["u1"]),
+        ("targetKey,marketingKey\na,b\n", "targetKey", ["a"]),
+    ],
+)
+def test_every_row_of_data_is_read(tmp_path, text, column, cells):
+    assert [context[column] for context in contexts(tmp_path, text)] == cells
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("u1,alpha\nu2,beta\n", ':1: "u1,alpha" could be the header, or a row of data in a file without a header'),
+        ("ann@a.example,x\nbob@b.example,y\n", ":1: .* could be the header, or a row of data"),
+        ("ann,pro\nbob,pro\n", ":1: .* could be the header, or a row of data"),
+        ("userId,cohort\nu1,alpha,x\nu2,ga,y\n", ":2: .* the header, or a row of data under the header on line 1"),
+        ("name,plan\nann,pro,x\nbob,free,y\n", ":1: .* a title, or a header that names too few columns for line 2"),
+        ("name,cohort\nann,beta\nbob,ga\n", ":1: .* the header, or a title above the header on line 2"),
+        ("Plans\nplan\nfree\n", ":1: .* the header, or a title above the header on line 2"),
+        ("Users, May\nid,cohort\nu1,a\nu2,b\n", ":1: .* the header, or a title above the header on line 2"),
+        ("ann,free\ntargetingKey,plan\nzoe,pro\n", ":1: .* a title, or a row of data above the header on line 2"),
+        ("u0,\n\ntargetingKey,plan\nu1,pro\n", ":1: .* a title, or a row of data above the header on line 3"),
+        ("ann\ntargetingKey\nzoe\n", ":1: .* a title, or a row of data"),
+        ("1001\ntargetingKey\nzoe\n", ":1: .* a title, or a row of data"),
+        ("id,reads\nu1,x\nu2,targetingKey\nu3,y\n", ":1: .* a title, or a row of data above the header on line 3"),
+        ("targetingKey\nu1\nTotal\n", ':3: "Total" could be a row of data, or a total'),
+        ("targetingKey,seats\nu1,5\nu2,6\nSum,7\n", ':4: "Sum" could be a row of data, or a total'),
+        ("targetingKey,seats\nu1,5\nSum,5\n", ':3: "Sum" could be a row of data, or a total'),
+        ("beta\nbeta\nno\n", ":2: this could be a row of data, or a header like line 1"),
+        ("targetingKey,plan\nu1,pro\nplan,targetingKey\nfree,u2\n", ":3: this could be a row of data, or a header"),
+        ("Users\ntargettingKey,plan\nu1,pro\n", ":2: targettingKey would be an ordinary attribute"),
+    ],
+)
+def test_a_doubtful_row_is_refused_with_both_readings(tmp_path, text, said):
+    with pytest.raises(SetupError, match=f"c.csv{said}"):
+        contexts(tmp_path, text)
+
+
+@pytest.mark.parametrize("name", ["targettingKey", "targeting key", "targeting-key", "TargetingKey", "targetingKye"])
+def test_a_near_miss_of_the_targeting_key_is_refused(tmp_path, name):
+    lines = f'{{"targetingKey": "a"}}\n{{"{name}": "b"}}\n'
+    assert f"c.ndjson:2: {name} would be" in refusal(contexts, tmp_path, lines, "c.ndjson")
+    write(tmp_path / "f/a.json", json.dumps({"cases": [case("a", context={name: "u"})]}, indent=1))
+    assert f'a.json:9: case 1 ("a"): {name} would be' in refusal(read_fixtures, tmp_path / "f")
+
+
+def test_a_near_miss_of_a_time_is_refused(tmp_path):
+    assert "a time is written" in refusal(contexts, tmp_path, '{"t": {"$dateTime": "2030-01-31"}}', "c.ndjson")
+
+
+def test_a_population_loses_no_subject(tmp_path):
+    assert "p.csv:1:" in refusal(survey, write(tmp_path / "p.csv", "u1\ntargetingKey\nu2\n"))
+    assert "p.csv:3:" in refusal(survey, write(tmp_path / "p.csv", "targetingKey\nu2\nSum\n"))
+
+
+def gold(tmp_path, rows, header="flag,value,count"):
+    path = write(tmp_path / "gold.csv", f"{header}\n{rows}")
+    samples = read_gold_table(path, {"checkout-v2": "string", "Total": "integer"}, Population(1))
+    return {key: sorted(sample.counts.values()) for key, sample in samples.items()}
+
+
+@pytest.mark.parametrize(
+    ("rows", "counts"),
+    [
+        ("Total,1,90\nTotal,2,10\n", {"Total": [10, 90]}),
+        ("Total,1,90\nTotal,2,10\nTotal,,100\n", {"Total": [10, 90]}),
+        ("checkout-v2,a,90\nSum,,7\n", {"checkout-v2": [90]}),
+        ("checkout-v2,a,90\ncheckout-v1,b,10\n", {"checkout-v2": [90]}),
+        ("checkout-v2,a,90\ncheckout-v2b,a,5\ncheckout-v2b,b,5\n", {"checkout-v2": [90]}),
+    ],
+)
+def test_gold_has_the_rows_of_the_plans_flags_and_no_others(tmp_path, rows, counts):
+    assert gold(tmp_path, rows) == counts
+
+
+@pytest.mark.parametrize("name", ["chekout-v2", "Checkout-v2", "checkout_v2"])
+def test_gold_for_a_near_miss_of_a_plans_flag_is_refused(tmp_path, name):
+    said = f'gold.csv:3: "{name}" could be another flag, or the plan\'s "checkout-v2" misspelt'
+    assert said in refusal(gold, tmp_path, f"checkout-v2,a,90\n{name},b,10\n")
+    assert said in refusal(gold, tmp_path, f"checkout-v2,a,u1\n{name},a,u2\n", "flag,value,targetingKey")
+
+
+def test_a_fixture_that_another_takes_its_flags_from_is_still_a_fixture(tmp_path):
+    fixture(tmp_path, "checkout", flags={"a": flag("x")}, cases=[case("a")])
+    fixture(tmp_path, "search", flags="checkout.json", cases=[case("b", "a")])
+    assert [(f.name, f.cases[0].id) for f in read_fixtures(tmp_path)] == [("checkout", "a"), ("search", "b")]
+    fixture(tmp_path, "checkout", flags={"a": flag("x")}, Cases=[case("a")])
+    assert 'checkout.json:1: unknown key "Cases"' in refusal(read_fixtures, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("members", "said"),
+    [
+        ({"flags": "b.json"}, 'b.json: expected an object with a "flags" object'),
+        ({"flags": {"flags": {"a": flag(1)}, "cases": [case("x")]}}, '"cases" is inside the flagd document'),
+        ({"flags": {"cases": [case("x")], "flags": {"a": flag(1)}}}, 'b.json:1: flags: "cases" is inside'),
+        ({"flags": {"flags": {"a": flag(1)}, "b": flag(1)}}, "'b' stands outside"),
+        ({"flags": "a.json", "$evaluators": {"e": {}}}, '"$evaluators" would be ignored'),
+    ],
+)
+def test_what_a_fixture_would_lose_is_refused(tmp_path, members, said):
+    fixture(tmp_path, "a", flags={"a": flag(1)}, cases=[case("a")])
+    assert said in refusal(read_fixtures, fixture(tmp_path, "b", cases=[case("a")], **members))
+
+
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        *((f"b.{suffix}", "{}") for suffix in ("jsonc", "JSON5", "json.txt", "ndjson", "csv")),
+        ("b.yaml", "flags: {}\ncases:\n- id: a"),
+        ("b.yml", "cross:\n  contexts: c"),
+        ("b.toml", "[[cases]]"),
+        ("deep/b", '{"cases": []}'),
+        ("b.json.bak", '{"cases": []}'),
+    ],
+)
+def test_a_fixture_under_another_suffix_is_refused(tmp_path, name, text):
+    write(tmp_path / name, text)
+    assert f"{name} would not be read" in refusal(read_fixtures, fixture(tmp_path, cases=[case("a")]))
+
+
+def test_other_files_beside_the_fixtures_do_no_harm(tmp_path):
+    for name in ("README.md", "fixture.json~", "make.py", ".draft.yaml"):
+        write(tmp_path / name, '{"cases": []}')
+    write(tmp_path / "allow.toml", "[[allow]]")
+    write(tmp_path / "compose.yml", "services: {}")
+    (tmp_path / "loop").symlink_to(tmp_path)
+    assert [found.name for found in read_fixtures(fixture(tmp_path, cases=[case("a")]))] == ["fixture"]
+    (tmp_path / "more").symlink_to(tmp_path / "gone")
+    assert "more is a link that leads nowhere" in refusal(read_fixtures, tmp_path)
+
+
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        *((name, "targeting") for name in ("targetting", "Targeting", "TARGETING", "target", "targetingRules")),
+        *((name, "defaultVariant") for name in ("default_variant", "defaultVarient", "default")),
+        *((name, "metadata") for name in ("metaData", "meta", "metdata")),
+        ("State", "state"),
+        ("varaints", "variants"),
+    ],
+)
+def test_a_near_miss_of_a_flags_member_is_refused_with_its_line(tmp_path, name, meant):
+    flags = {"a": flag(1), "b": {name: {}, "state": "ENABLED", "variants": {"on": 1}}}
+    path = write(tmp_path / "flags.json", json.dumps({"flags": flags}, indent=1))
+    said = f"flags.json:11: '{name}' of flag 'b' would be ignored: the member is spelled \"{meant}\""
+    assert said in refusal(read_flags, path)
+
+
+@pytest.mark.parametrize("name", ["evaluators", "$evaluator", "$Evaluators", "Metadata", "Flags", "flag", "targeting"])
+def test_a_near_miss_of_a_flag_files_member_is_refused(name):
+    with pytest.raises(ValueError, match="would be ignored"):
+        FlagSet.from_flagd({"flags": {}, name: {}})
+
+
+def test_a_flag_file_may_carry_members_of_its_own():
+    own = {"$schema": "s", "$comment": "c", "description": "d", "tags": [], "status": "x", "version": 1, "name": "n"}
+    own |= {"flagSetId": "f", "flagType": "integer", "source": "s", "key": "a", "defaultValue": 1, "owner": {}}
+    own |= {"stage": "beta", "stale": False, "flagSet": "f"}
+    assert FlagSet.from_flagd({"flags": {"a": flag(1, **own)}, **own})["a"].value == 1
+
+
+def test_toml_that_nests_by_dotted_keys_is_refused_at_the_limit(tmp_path):
+    path = write(tmp_path / "allow.toml", "[[allow]]\nrationale" + ".a" * 1200 + " = 1")
+    assert "limit of 100 levels" in refusal(read_allow_list, path)
