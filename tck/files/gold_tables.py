@@ -7,8 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from tck.files.headers import Row
 from tck.files.population import Population
-from tck.files.tables import Column, Row, Table, open_table
+from tck.files.tables import Column, Table, open_table
 from tck.model.errors import SetupError
 from tck.model.flags import TARGETING_KEY
 from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack

@@ -29,7 +29,7 @@ class Mistake(NamedTuple):
 
 def mistakes_in(file: FeatureFile, is_defined: Callable[[str], bool] | None = None) -> list[Mistake]:
     """`is_defined` tells whether some text is a step's, which is the surest sign that a line is no prose."""
-    found = []
+    found: list[Mistake] = []
     if feature := file.document.get("feature"):
         keywords = _Keywords(feature["language"], is_defined or (lambda text: False))
         lines = normalised(file.text).split("\n")
