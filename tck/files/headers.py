@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Collection, Mapping, Sequence
+from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -89,17 +90,17 @@ class _Top:
             if len(_filled(title)) > 1 and self._has_names(title):
                 readings = f"a title, or a header that names too few columns for line {header.line}"
                 raise self._doubt(title, readings, "Delete the title, or name every column.")
-        following, *rest = self.below(header) or [header]
-        if not rest or self._is_like_data(following, following):
-            return header
-        is_marked = self._is_marked_as_title(header, following)
-        if is_marked and self._has_names(following):
-            return following
-        is_odd_one_out = self._is_like_data(rest[0], rest[0])
-        if self._has_names(following) or (is_marked and is_odd_one_out):
-            raise self._doubt(
-                header, f"the header, or a title above the header on line {following.line}", _MARK_A_HEADER
-            )
+        below = self.below(header)
+        # Up to the first row that is plainly data, any row but the last could be the header under titles.
+        unlike = list(takewhile(lambda row: not self._is_like_data(row, row), below[:-1]))
+        rival = next(filter(self._has_names, unlike), None)
+        if unlike and self._is_marked_as_title(header, unlike[0]):
+            if rival is unlike[0]:
+                return unlike[0]
+            if len(unlike) == 1 and len(below) > 2:
+                rival = unlike[0]
+        if rival:
+            raise self._doubt(header, f"the header, or a title above the header on line {rival.line}", _MARK_A_HEADER)
         return header
 
     def refuse_data_above(self, header: Row) -> None:

@@ -70,6 +70,7 @@ def test_every_row_of_data_is_read(tmp_path, text, column, cells):
         ("userId,cohort\nu1,alpha,x\nu2,ga,y\n", ":2: .* the header, or a row of data under the header on line 1"),
         ("name,plan\nann,pro,x\nbob,free,y\n", ":1: .* a title, or a header that names too few columns for line 2"),
         ("name,cohort\nann,beta\nbob,ga\n", ":1: .* the header, or a title above the header on line 2"),
+        ("Made,today\nBy,sales\nid,plan\nu1,pro\n", ":1: .* the header, or a title above the header on line 3"),
         ("Plans\nplan\nfree\n", ":1: .* the header, or a title above the header on line 2"),
         ("Users, May\nid,cohort\nu1,a\nu2,b\n", ":1: .* the header, or a title above the header on line 2"),
         ("ann,free\ntargetingKey,plan\nzoe,pro\n", ":1: .* a title, or a row of data above the header on line 2"),
