@@ -21,6 +21,7 @@ from tck.model.adoption import Adoption
 from tck.model.errors import SetupError
 from tck.operations.adoption_run import PlannedRun
 from tck.operations.run import plan_targets, run_targets
+from tck.render.document import Verbatim, inert, printable
 from tck.runner import targets as target_loading
 from tck.runner.options import RunOptions
 
@@ -64,7 +65,7 @@ def scenarios(*targets: Adoption | str | os.PathLike[str], suite: str | os.PathL
         runs = [_Run(planned, options, settings.report_dir) for planned in plan_targets(names, options)]
         items = [item for run in runs for item in _items(run, with_name=len(runs) > 1)]
     except SetupError as error:
-        raise pytest.Collector.CollectError(str(error)) from None
+        raise pytest.Collector.CollectError(_shown(str(error))) from None
     return pytest.mark.parametrize(("tck_run", "tck_scenario"), items)(_make_test())
 
 
@@ -92,7 +93,7 @@ def _items(run: _Run, *, with_name: bool) -> list[Any]:
         for pattern in deviation["unmatched"]:
             raise SetupError(f'The deviation "{deviation["summary"]}" names {pattern}, which matches no scenario.')
         mark = pytest.mark.xfail(
-            reason=deviation["summary"], strict=not deviation["intermittent"], raises=ScenarioFailed
+            reason=_shown(deviation["summary"]), strict=not deviation["intermittent"], raises=ScenarioFailed
         )
         marks |= {id: mark for id in deviation["ids"] if id not in marks or not deviation["intermittent"]}
     prefix = f"{run.planned.name}:" * with_name
@@ -103,7 +104,7 @@ def _make_test() -> Callable[..., None]:
     def test(tck_run: _Run, tck_scenario: str, request: Any, tmp_path_factory: Any) -> None:
         results = _results(tck_run, request, tmp_path_factory.getbasetemp())
         if results["error"]:
-            pytest.fail(f"The run did not finish. {results['error']}", pytrace=False)
+            pytest.fail(_shown(f"The run did not finish. {results['error']}"), pytrace=False)
         outcome, message = results["scenarios"][tck_scenario]
         if outcome in ("failed", "known deviation"):
             raise ScenarioFailed(message, pytrace=False)
@@ -148,17 +149,21 @@ def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
     return {
         "error": None,
         "note": note and f"{finished.name}: {note}",
-        "scenarios": {result.id: [result.outcome, _explanation(result)] for result in finished.report.results},
+        "scenarios": {result.id: [result.outcome, _shown(_explanation(result))] for result in finished.report.results},
     }
 
 
 def _explanation(result: ScenarioResult) -> str:
-    from tck.render.document import Verbatim, printable
     from tck.render.summary import failures
 
     if not result.outcome.is_failure:
         return result.message or "It skipped itself."
-    return printable("".join(block.text for block in failures([result]) if isinstance(block, Verbatim)))
+    return "".join(block.text for block in failures([result]) if isinstance(block, Verbatim))
+
+
+def _shown(text: str) -> str:
+    """For pytest to print, which breaks long lines."""
+    return inert(printable(text), rewrapped=True)
 
 
 class _Summary:
@@ -167,4 +172,4 @@ class _Summary:
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._note:
-            terminalreporter.write_line(f"provider-tck, {self._note}")
+            terminalreporter.write_line(_shown(f"provider-tck, {self._note}"))

@@ -15,7 +15,7 @@ worse_of() { for code in 2 1 3 0; do case " $* " in *" $code "*) echo "$code" &&
 shopt -s nullglob
 reports=("$REPORT_DIR"/*.json)
 if [ ${#reports[@]} -gt 0 ]; then
-  echo "$REPORT_DIR holds reports already, and one of them could be taken for this run's. Choose another report-dir." >&2
+  echo "The report-dir holds reports already, and one of them could be taken for this run's. Choose another." >&2
   finish 2
 fi
 

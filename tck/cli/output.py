@@ -1,8 +1,9 @@
-"""Results go to stdout or a file. Errors go to stderr."""
+"""Results go to stdout or a file, and all else to stderr. Nothing that is printed can start a workflow command."""
 
 from __future__ import annotations
 
 import os
+import re
 import sys
 import textwrap
 from collections.abc import Callable
@@ -12,7 +13,9 @@ from typing import Any, TextIO
 import click
 
 from tck.model.errors import SetupError
-from tck.render.document import Document, printable
+from tck.render.document import Document, inert, printable
+
+_UNESCAPED = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>)", re.DOTALL)
 
 
 def has_colour(stream: TextIO) -> bool:
@@ -37,12 +40,21 @@ def print_result(
         on_terminal = output is None and sys.stdout.isatty()
         width = os.get_terminal_size(sys.stdout.fileno()).columns if on_terminal else None
         text = to_text(document(), colour=on_terminal and has_colour(sys.stdout), width=width)
-    write_result(text, output)
+    _write(text, output, _inert_json if format == "json" else inert)
 
 
 def write_result(text: str, output: str | None = None) -> None:
+    """A result that is already rendered: a JSON object, HTML, XML or plain lines."""
+    _write(text, output, {"{": _inert_json, "<": _inert_markup}.get(text[:1], inert))
+
+
+def print_note(text: str) -> None:
+    click.echo(inert(printable(text)), err=True)
+
+
+def _write(text: str, output: str | None, escaped: Callable[[str], str]) -> None:
     if output is None:
-        sys.stdout.write(text)
+        sys.stdout.write(escaped(text))
         sys.stdout.flush()
     else:
         from tck.files.text import write_whole
@@ -54,6 +66,18 @@ def print_error(error: SetupError, subject: str | None = None) -> None:
     label = click.style("Error:", fg="red", bold=True)
     message = printable(f"{subject}: {error.message}" if subject else error.message)
     parts = [f"{label} {message}", error.detail and textwrap.indent(printable(error.detail.rstrip()), "    ")]
-    click.echo(
-        "\n".join(filter(None, [*parts, error.hint and printable(error.hint)])), err=True, color=has_colour(sys.stderr)
+    text = "\n".join(filter(None, [*parts, error.hint and printable(error.hint)]))
+    click.echo(inert(text), err=True, color=has_colour(sys.stderr))
+
+
+def _inert_json(text: str) -> str:
+    """The same value. No line of JSON starts inside a string."""
+    return text.replace("##[", "##\\u005b")
+
+
+def _inert_markup(text: str) -> str:
+    """The same page. Our scripts hold a stranger's text only as JSON."""
+    return "".join(
+        _inert_json(piece) if number % 2 else piece.replace("##[", "##&#91;").replace("::", "&#58;:")
+        for number, piece in enumerate(_UNESCAPED.split(text))
     )

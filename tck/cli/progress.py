@@ -7,12 +7,10 @@ import threading
 import time
 from typing import Any
 
-import click
-
-from tck.cli.output import has_colour, print_error
+from tck.cli.output import has_colour, print_error, print_note
 from tck.model.errors import SetupError
 from tck.operations.progress import Meter
-from tck.render.document import counted
+from tck.render.document import counted, inert, one_line
 
 _SECONDS_BETWEEN_LINES = 10
 
@@ -44,7 +42,7 @@ class Progress(Meter):
             self._done[name], self._totals[name] = 0, total
             if sys.stderr.isatty():
                 self._bars = self._bars or _start_bars()
-                self._tasks[name] = self._bars.add_task(name, total=total)
+                self._tasks[name] = self._bars.add_task(inert(one_line(name)), total=total)
         if self._announces:
             self.note(f"{name}: {counted(total, self._unit.removesuffix('s'))} to go")
 
@@ -55,7 +53,7 @@ class Progress(Meter):
                 self._bars.advance(self._tasks[name], count)
             elif time.monotonic() - self._printed_at > _SECONDS_BETWEEN_LINES:
                 self._printed_at = time.monotonic()
-                click.echo(f"{name}: {self._done[name]:,} of {self._totals[name]:,} {self._unit}", err=True)
+                print_note(f"{name}: {self._done[name]:,} of {self._totals[name]:,} {self._unit}")
 
     def complain(self, name: str, error: SetupError) -> None:
         """It waits until the bars are gone."""
@@ -64,7 +62,7 @@ class Progress(Meter):
     def note(self, line: str) -> None:
         """For a log. On a terminal the bars say enough."""
         if not sys.stderr.isatty():
-            click.echo(line, err=True)
+            print_note(line)
 
 
 def _start_bars() -> Any:

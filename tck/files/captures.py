@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import json
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
 from tck.files.documents import read_json
 from tck.files.stored import VERSION, refuse_unknown_version
 from tck.files.text import MEGABYTE, write_whole
-from tck.model.answers import FIELDS
+from tck.model.answers import FIELDS, Answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts, known_obstacle
 from tck.model.errors import SetupError
 from tck.model.fixtures import tabulated
+from tck.model.recording import bounded
 from tck.model.values import show
 
 _LIMIT = 512 * MEGABYTE
+_LONGEST_VALUES = (None, 100_000, 5000, 200)
 _CASE_MEMBERS = frozenset({"id", "flag", "digest", "resolved", "obstacle", *FIELDS})
 
 _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -23,19 +26,46 @@ _text = json.encoder.encode_basestring
 
 
 def write_capture(path: Path, capture: Capture) -> None:
+    """If it would be too large to read back, its longest values are left out."""
+    for longest in _LONGEST_VALUES:
+        if (text := _within_limit(_pieces(capture, longest))) is not None:
+            write_whole(path, text)
+            return
+    hint = "Split the fixtures over several captures."
+    raise SetupError(f"{path} would be larger than the limit of {_LIMIT // MEGABYTE} MB.", hint)
+
+
+def _within_limit(pieces: Iterable[str]) -> str | None:
+    kept, size = [], 0
+    for piece in pieces:
+        size += len(piece) if piece.isascii() else len(piece.encode(errors="backslashreplace"))
+        if size > _LIMIT:
+            return None
+        kept.append(piece)
+    return "".join(kept)
+
+
+def _pieces(capture: Capture, longest: int | None) -> Iterator[str]:
     """One case to a line: it diffs well, and Python's indenting encoder is several times slower."""
-    fixtures = []
-    for name, fixture in capture.fixtures.items():
-        replies, picks = tabulated([case.reply for case in fixture.cases.values()])
-        endings = [_compact(reply.to_json()).removeprefix("{") for reply in replies]
-        cases = ",".join(
-            f'\n      {{"id": {_text(id)}, "flag": {_text(flag)}, "digest": {_text(digest)}, {endings[pick]}'
-            for (id, (flag, digest, _)), pick in zip(fixture.cases.items(), picks, strict=True)
-        )
+    yield f'{{\n  "version": {VERSION},\n  "stack": {_compact(capture.stack.to_json())},\n  "fixtures": ['
+    for number, (name, fixture) in enumerate(capture.fixtures.items()):
         head = f'"fixture": {_compact(name)}, "obstacle": {_compact(fixture.obstacle)}'
-        fixtures.append(f'\n    {{{head}, "cases": [{cases}\n    ]}}')
-    head = f'"version": {VERSION},\n  "stack": {_compact(capture.stack.to_json())}'
-    write_whole(path, f'{{\n  {head},\n  "fixtures": [{",".join(fixtures)}\n  ]\n}}\n')
+        yield f'{"," if number else ""}\n    {{{head}, "cases": ['
+        replies, picks = tabulated([case.reply for case in fixture.cases.values()])
+        endings = [_compact(_bounded(reply, longest).to_json()).removeprefix("{") for reply in replies]
+        comma = ""
+        for (id, (flag, digest, _)), pick in zip(fixture.cases.items(), picks, strict=True):
+            case = f'"id": {_text(id)}, "flag": {_text(flag)}, "digest": {_text(digest)}'
+            yield f"{comma}\n      {{{case}, {endings[pick]}"
+            comma = ","
+        yield "\n    ]}"
+    yield "\n  ]\n}\n"
+
+
+def _bounded(reply: Reply, longest: int | None) -> Reply:
+    if longest is None or reply.answer is None:
+        return reply
+    return reply._replace(answer=Answer._make(bounded(member, longest) for member in reply.answer))
 
 
 def read_capture(path: Path) -> Capture:

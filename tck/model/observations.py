@@ -14,6 +14,8 @@ Style = Literal["sync", "async", "in-loop", "minimal"]
 EventKind = Literal["ready", "stale", "error", "change"]
 EVENT_KINDS: tuple[EventKind, ...] = get_args(EventKind)
 
+UNRECORDED = "unrecorded"
+
 _MANNERS = {
     "provider": "directly",
     "async": "asynchronously",
@@ -210,7 +212,10 @@ class Event:
 
 @dataclass(frozen=True)
 class Call:
-    """Any other call: build, initialize, shutdown, metadata, status, hooks, track or leaks."""
+    """Any other call: build, initialize, shutdown, metadata, status, hooks, track or leaks.
+
+    One that is named "unrecorded" stands for the observations of a step that a report had no room for.
+    """
 
     name: str
     result: Any = None
@@ -222,7 +227,7 @@ class Call:
     @property
     def has_steady_result(self) -> bool:
         """Whether two runs can be compared by it. The other calls' results name providers, hooks and threads."""
-        return self.name in ("status", "track")
+        return self.name in ("status", "track", UNRECORDED)
 
     def to_json(self) -> dict[str, Any]:
         return _present(

@@ -4,102 +4,135 @@ from __future__ import annotations
 
 import hashlib
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Iterable, Iterator, Mapping
 from typing import Any
 
 from tck.model.answers import Answer
-from tck.model.secrets import REDACTED, Scrubber
-from tck.model.values import Opaque, type_of
-
-HIDDEN = "hidden"
+from tck.model.flags import Flag
+from tck.model.opaque import HIDDEN, Opaque
+from tck.model.secrets import (
+    REDACTED,
+    STANDARD_WORDS,
+    TELLING_LENGTH,
+    Redactor,
+    is_small_number,
+    leaves,
+    members_apart,
+)
+from tck.model.values import type_of
 
 _URL = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"<>]+")
 _CREDENTIALS = re.compile(r"(?<=://)[^/]+@")
-_STANDARD_WORDS = frozenset(
-    ("STATIC", "DEFAULT", "TARGETING_MATCH", "SPLIT", "CACHED", "DISABLED", "UNKNOWN", "STALE", "ERROR")
-)
-# Anything shorter turns up inside other text, and as a flag's own number, by chance.
-_TELLING_LENGTH = 4
+_LIKE_A_LABEL = re.compile(r"\[(?:context\.|url )")
+_KINDS_OF_UNRECORDED = {"str": "string", "int": "number", "list": "object", "dict": "object"}
 
 
-class Veil:
-    """Secrets become "[redacted]", a URL becomes its digest, and an echo of the context names the attribute.
+def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, own: Container[Any] = ()) -> Answer:
+    """The answer redacted, with a digest for each URL and a label for each echo of the context.
 
-    The other side may have no `base` context, so an echo of that is hidden like a secret.
+    `own` are the words and numbers of the flag's definition, which are no echo even if a context has them.
     """
+    labels = list(_labels(context))
+    # Longest first, or the rest of a value that holds another would be left.
+    echoes = [(str(held), label) for _, label, held in sorted(labels, key=lambda one: (-len(str(one[2])), one[0]))]
+    private = [*redactor.secrets, *(text for _, text in redactor.base)]
 
-    def __init__(self, scrubber: Scrubber | None = None, base: Mapping[str, Any] | None = None) -> None:
-        self._scrubber = scrubber or Scrubber()
-        self._base = Scrubber(str(held) for _, held in leaves(base or {}) if len(str(held)) >= _TELLING_LENGTH)
-
-    def over(self, answer: Answer, context: Mapping[str, Any], own: Container[Any] = ()) -> Answer:
-        """`own` are the words and numbers of the flag's definition, which are no echo even if a context has them."""
-
-        def cover(value: Any, *, exact: bool = True) -> Any:
-            if value is None or isinstance(value, bool):
-                return value
-            if isinstance(value, str):
-                return self._text(value, None if value in own or value in _STANDARD_WORDS else context, exact)
-            if isinstance(value, list):
-                return [cover(item, exact=exact) for item in value]
-            if isinstance(value, dict):
-                return {cover(key): cover(item, exact=exact) for key, item in value.items()}
-            if isinstance(value, Opaque):
-                return Opaque(value.type, cover(value.text, exact=exact))
-            if value in own or (isinstance(value, (int, float)) and abs(value) < 10 ** (_TELLING_LENGTH - 1)):
-                return value
-            name = next((name for name, held in leaves(context) if held == value), None)
-            return value if name is None else Opaque(kind_of(value), f"[context.{name}]")
-
-        outcome, value, error_code, reason, variant, has_error_message, metadata = answer
-        # An address in metadata tells where the answer came from, and hosts may differ.
-        metadata = cover(metadata, exact=False)
-        return Answer(
-            outcome, cover(value), cover(error_code), cover(reason), cover(variant), has_error_message, metadata
-        )
-
-    def _text(self, text: str, context: Mapping[str, Any] | None, exact: bool) -> str:
+    def cover_text(text: str) -> str:
+        is_own = text in own or text in STANDARD_WORDS
+        if "[" in text:
+            text = _LIKE_A_LABEL.sub(REDACTED, text)
+        if redactor.finds_a_secret(text):
+            text = redactor.value(text, own)
         if "://" in text:
-            text = _URL.sub(lambda found: self._digest(found[0]) if exact else "[url]", text)
-        if self._scrubber.secrets:
-            text = self._scrubber.text(text)
-        if context is None:
+            text = _URL.sub(lambda found: _digest(found[0]), text)
+        if is_own:
             return text
-        echoes = [(name, str(held)) for name, held in leaves(context) if str(held) in text]
-        for name, echo in sorted(echoes, key=lambda found: (-len(found[1]), found[0])):
-            if len(echo) >= _TELLING_LENGTH or (echo and echo == text):
-                text = text.replace(echo, f"[context.{name}]")
-        return self._base.text(text) if self._base.secrets else text
+        for echo, label in [found for found in echoes if found[0] in text]:
+            if any(echo in whole and echo != whole and whole in text for whole in private):
+                text = redactor.text(text)
+            if len(echo) >= TELLING_LENGTH or (echo and echo == text):
+                text = REDACTED.join(piece.replace(echo, label) for piece in text.split(REDACTED))
+        return redactor.text(text)
 
-    def _digest(self, url: str) -> str:
-        """A password could be guessed from a digest, so none goes into it."""
-        if self._scrubber.finds_a_secret(url) or _CREDENTIALS.search(url) or REDACTED in url:
-            return f"[url {REDACTED}]"
-        return f"[url {hashlib.sha256(url.encode(errors='backslashreplace')).hexdigest()[:12]}]"
+    def cover(value: Any) -> Any:
+        if value is None or isinstance(value, bool):
+            return value
+        if isinstance(value, str):
+            return cover_text(value)
+        if isinstance(value, list):
+            return [cover(item) for item in value]
+        if isinstance(value, dict):
+            return members_apart((cover_text(key), cover(item)) for key, item in value.items())
+        if isinstance(value, Opaque):
+            return value if is_hidden(value) or not value.is_recorded else Opaque(value.type, cover_text(value.text))
+        if value in own or is_small_number(value):
+            return value
+        for _, label, held in labels:
+            if held == value:
+                return Opaque(kind_of(value), label if type(held) is type(value) else f"{label} as {type_of(value)}")
+        return redactor.value(value)
+
+    outcome, value, error_code, reason, variant, has_error_message, metadata = answer
+    return Answer(
+        outcome, cover(value), cover(error_code), cover(reason), cover(variant), has_error_message, cover(metadata)
+    )
 
 
-def leaves(members: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each text, number and time at any depth, with the name of the member that holds it."""
-    for name, member in members.items():
-        pending = [member]
-        while pending:
-            item = pending.pop()
-            if isinstance(item, (dict, list)):
-                pending += item.values() if isinstance(item, dict) else item
-            elif item is not None and not isinstance(item, bool):
-                yield name, item
+def vague_labels(context: Mapping[str, Any]) -> set[str]:
+    """The labels that name an attribute with several values, and not which of them. Older captures have these."""
+    return {f"[context.{name}]" for name, member in context.items() if len(_distinct(member)) > 1}
+
+
+def _labels(context: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
+    """Each value, after its attribute's name and its label."""
+    for name, member in context.items():
+        values = _distinct(member)
+        for number, held in enumerate(values, 1):
+            # What was redacted in a report's context may have been anything.
+            if not (isinstance(held, str) and REDACTED in held):
+                yield name, f"[context.{name}]" if len(values) == 1 else f"[context.{name}#{number}]", held
+
+
+def _distinct(member: Any) -> list[Any]:
+    return list(dict.fromkeys(reversed([held for _, held in leaves({"": member})])))
+
+
+def _digest(url: str) -> str:
+    """A password could be guessed from a digest, so none goes into it."""
+    if _CREDENTIALS.search(url) or REDACTED in url:
+        return f"[url {REDACTED}]"
+    return f"[url {hashlib.sha256(url.encode(errors='backslashreplace')).hexdigest()[:12]}]"
+
+
+def words_of(flags: Iterable[Flag]) -> frozenset[Any]:
+    """The variants' names, and every text and number in their values and the metadata."""
+    return frozenset(word for flag in flags for word in (*flag.variants, *_words([flag.variants, flag.metadata])))
+
+
+def words_in(value: Any) -> frozenset[Any]:
+    """Every text, number and member's name in a snapshot."""
+    return frozenset(_words(value, with_names=True))
+
+
+def _words(value: Any, *, with_names: bool = False) -> Iterator[Any]:
+    pending = [value]
+    while pending:
+        item = pending.pop()
+        if isinstance(item, Mapping):
+            pending += [*item, *item.values()] if with_names else item.values()
+        elif isinstance(item, list):
+            pending += item
+        elif item is not None and not isinstance(item, bool):
+            yield item
 
 
 def foreign_words(answer: Answer, own: Container[Any]) -> str:
     """All of an answer that might be an echo. If no value of a context is in this text, none is in the answer."""
-    words, pending = [], list(answer[1:])
-    while pending:
-        item = pending.pop()
-        if isinstance(item, (dict, list)):
-            pending += [*item, *item.values()] if isinstance(item, dict) else item
-        elif item is not None and not isinstance(item, bool) and item not in own and item not in _STANDARD_WORDS:
-            words.append(item.text if isinstance(item, Opaque) else f"{item}.0" if isinstance(item, int) else str(item))
-    return "\n".join(words)
+    return "\n".join(
+        item.text if isinstance(item, Opaque) else f"{item}.0" if isinstance(item, int) else str(item)
+        for item in _words(list(answer[1:]), with_names=True)
+        if item not in own and item not in STANDARD_WORDS
+    )
 
 
 def without_urls(text: str) -> str:
@@ -124,5 +157,7 @@ def kind_of(value: Any) -> str:
     """What is left of a value when it is hidden."""
     if is_hidden(value):
         return str(value.text)
+    if isinstance(value, Opaque) and not value.is_recorded:
+        return _KINDS_OF_UNRECORDED.get(value.type, "other")
     kind = type_of(value) or ("nothing" if value is None else "other")
     return "number" if kind in ("integer", "float") else kind

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tck.model.secrets import Scrubber
+from tck.model.secrets import Redactor
 from tck.model.values import encode
 
 MAX_SUBJECTS = 10_000_000
@@ -44,12 +44,12 @@ class Sample:
 def label_of(value: Any) -> str:
     """A snapshot as JSON text that is the same for equal values: 10 equals 10.0, and True never equals 1."""
     label = label_of_json(encode(_plain(value)))
-    if (public := Scrubber().value(value)) == value or label == (scrubbed := label_of_json(encode(_plain(public)))):
+    if (public := Redactor().value(value)) == value or label == (redacted := label_of_json(encode(_plain(public)))):
         return label
     import hashlib
 
-    # Two URLs that differ only in what is scrubbed are still two values.
-    text = public if isinstance(public, str) else scrubbed
+    # Two URLs that differ only in what is redacted are still two values.
+    text = public if isinstance(public, str) else redacted
     return label_of_json(f"{text} #{hashlib.sha256(label.encode(errors='replace')).hexdigest()[:8]}")
 
 

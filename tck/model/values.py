@@ -5,34 +5,21 @@ from __future__ import annotations
 import json
 import math
 import re
-from dataclasses import dataclass
 from datetime import datetime
 from enum import Enum
 from types import MappingProxyType
 from typing import Any, Literal, get_args
+
+from tck.model.opaque import TOO_DEEP, TOO_LARGE, TOO_LONG, UNPRINTABLE
+from tck.model.opaque import Opaque as Opaque
+from tck.model.secrets import shortened
 
 FlagType = Literal["boolean", "string", "integer", "float", "object"]
 FLAG_TYPES: tuple[FlagType, ...] = get_args(FlagType)
 
 MAX_DEPTH = 32
 _MAX_SAFE_INTEGER = 2**53 - 1
-# In the place of a value that cannot be held. The Node.js driver writes the same.
-_TOO_LARGE, _TOO_LONG = "too large to record", "too long to record"
-_TOO_DEEP, _UNPRINTABLE = "circular or nested too deeply", "cannot be printed"
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
-
-
-@dataclass(frozen=True)
-class Opaque:
-    """Stands for a value that is not plain data, such as bytes or a wire type."""
-
-    type: str
-    text: str
-
-    @property
-    def is_recorded(self) -> bool:
-        """If it is not, two different values may look the same."""
-        return self.text not in (_TOO_LARGE, _TOO_LONG, _TOO_DEEP, _UNPRINTABLE)
 
 
 def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
@@ -44,11 +31,11 @@ def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
         return snapshot(value.value)
     if isinstance(value, int):
         # Python refuses to print a longer one.
-        return int(value) if value.bit_length() < 4096 else Opaque("int", _TOO_LARGE)
+        return int(value) if value.bit_length() < 4096 else Opaque("int", TOO_LARGE)
     if isinstance(value, (str, float, datetime)):
         return str.__str__(value) if isinstance(value, str) else float(value) if isinstance(value, float) else value
     if id(value) in _parents or len(_parents) >= MAX_DEPTH:
-        return Opaque(kind.__name__, _TOO_DEEP)
+        return Opaque(kind.__name__, TOO_DEEP)
     inside = (*_parents, id(value))
     if isinstance(value, (list, tuple)):
         return [snapshot(item, inside) for item in value]
@@ -57,8 +44,8 @@ def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
     try:
         text = _ADDRESS.sub("", repr(value))
     except Exception:
-        text = _UNPRINTABLE
-    return Opaque(kind.__name__, text if len(text) <= 1000 else _TOO_LONG)
+        text = UNPRINTABLE
+    return Opaque(kind.__name__, text if len(text) <= 1000 else TOO_LONG)
 
 
 def encode(value: Any) -> Any:
@@ -127,7 +114,7 @@ def show(value: Any, limit: int = 200) -> str:
     text = json.dumps(value, ensure_ascii=False, default=_show_unusual)
     if isinstance(value, (Opaque, datetime)):
         text = _show_unusual(value)
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+    return shortened(text, limit)
 
 
 def _show_unusual(value: Opaque | datetime) -> str:

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tck.model.errors import Exit
+from tck.model.secrets import shortened as shortened
 
 Tone = Literal["plain", "good", "bad", "doubt", "quiet"]
 EXIT_TONES: dict[Exit, Tone] = {
@@ -24,6 +25,8 @@ EXIT_TONES: dict[Exit, Tone] = {
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
+# The runner trims white space, and may pass over what has no width.
+_COMMAND_START = re.compile(r"((?:\A|(?<=[\r\n]))(?:[^\S\r\n]|[\xad\u200b-\u200f\u2060\ufeff])*:)(?=:)")
 
 
 @dataclass(frozen=True)
@@ -70,8 +73,10 @@ def one_line(text: str) -> str:
     return printable(text).replace("\n", "\\n").replace("\t", " ")
 
 
-def shortened(text: str, limit: int) -> str:
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
+def inert(text: str, *, rewrapped: bool = False) -> str:
+    """Text in which GitHub's runner finds no workflow command. If it will be `rewrapped`, any word may start a line."""
+    text = re.sub(":(?=:)", r":\\", text) if rewrapped else _COMMAND_START.sub(r"\1\\", text)
+    return text.replace("##[", "##\\[")
 
 
 def counted(number: int, noun: str) -> str:

@@ -13,9 +13,10 @@ from typing import Any
 
 from tck.model.adoption import Adoption
 from tck.model.errors import Hang, SetupError
-from tck.model.secrets import Scrubber
+from tck.model.secrets import REDACTOR, leaves
 from tck.model.watchdog import Watchdog
 from tck.runner.targets import load_adoptions
+from tck.subjects.python.evaluator import from_sdk
 
 _IMPORT_SECONDS = 120
 _FREEZE_MARGIN_SECONDS = 3
@@ -30,13 +31,14 @@ def timeout_scale() -> float:
 
 
 class Host:
-    def __init__(self, target: str, send: Callable[[dict[str, Any]], None]) -> None:
+    def __init__(self, target: str, send: Callable[[dict[str, Any]], None], dump_to: int) -> None:
+        """`dump_to` is the file descriptor that gets the threads' stacks if the process freezes."""
         self.target = target
         self.watchdog = Watchdog()
-        self.scrubber = Scrubber()
+        self.redactor = self.scrubber = REDACTOR
         # For one job to leave something to the next.
         self.memory: dict[Any, Any] = {}
-        self._send = send
+        self._send, self._dump_to = send, dump_to
         self._freeze_limit = float(_IMPORT_SECONDS)
         self._arming = threading.Lock()
         self._cleanups: list[Callable[[], object]] = []
@@ -50,13 +52,12 @@ class Host:
             adoptions = self.watchdog.call(lambda: load_adoptions(self.target), seconds, f"Importing {self.target}")
         except Hang as hang:
             raise SetupError(f"{hang}.", "Start nothing at import: that is for the backend and the factory.") from None
-        self.add_secrets(*(secret for adoption in adoptions.values() for secret in adoption.secrets))
+        for adoption in adoptions.values():
+            base = from_sdk(adoption.context)
+            self.redactor.learn(adoption.secrets, leaves(base.flat()) if base else ())
+        # The parent reads what this process prints.
+        self._send({"private": {"secrets": self.redactor.secrets, "base": self.redactor.base}})
         return adoptions
-
-    def add_secrets(self, *secrets: str) -> None:
-        if secrets:
-            self.scrubber = Scrubber([*self.scrubber.secrets, *secrets])
-            self._send({"secrets": self.scrubber.secrets})
 
     def expect_calls_of(self, seconds: float) -> None:
         self._freeze_limit = min(seconds, 1e6) + _FREEZE_MARGIN_SECONDS
@@ -65,7 +66,7 @@ class Host:
     def prove_alive(self) -> None:
         """Native code that hangs with the GIL held stops every Python thread. Only faulthandler's timer still runs."""
         with self._arming:
-            faulthandler.dump_traceback_later(self._freeze_limit, exit=True, file=2)
+            faulthandler.dump_traceback_later(self._freeze_limit, exit=True, file=self._dump_to)
 
     def progress(self, news: Any) -> None:
         self._send({"progress": news})

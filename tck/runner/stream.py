@@ -9,16 +9,19 @@ import platform
 import sys
 import time
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from tck.files.lines import LineWriter
-from tck.files.text import reason_of
+from tck.files.text import MEGABYTE, reason_of
 from tck.model.errors import SetupError
 from tck.model.messages import MESSAGES_VERSION, OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
-from tck.model.observations import Call, Context, Evaluation, Observation
-from tck.model.secrets import Scrubber
+from tck.model.observations import UNRECORDED, Call, Event, Observation
+from tck.model.opaque import TOO_LONG, Opaque
+from tck.model.recording import bounded_observation, redacted_observation
+from tck.model.secrets import Redactor, shortened
+from tck.model.values import MAX_DEPTH
 from tck.model.version import VERSION
 from tck.runner.behave.definitions import BEHAVE_STEP_TYPES, Binding, Definitions
 from tck.session.vocabulary import PARAMETER_TYPES
@@ -29,6 +32,12 @@ _HOOKS = {
     "release": ("Release the provider", "AFTER_TEST_CASE"),
 }
 _MAX_MESSAGE = 8000
+_MAX_MEMBER = MEGABYTE
+_MAX_EVENTS_IN_A_STEP = 1000
+# `tck verify` takes 256 MB. As a provider's records and messages pass each of these, less is kept of what follows.
+_ROOM_FOR_LONG_TEXT, _ROOM_FOR_EVENTS, _ROOM_FOR_OBSERVATIONS = 32 * MEGABYTE, 64 * MEGABYTE, 160 * MEGABYTE
+_SHORT_TEXT = 500
+_ATTACHMENT_OVERHEAD = 200
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
 
 
@@ -41,8 +50,14 @@ class PlannedCase:
 
 
 class StreamWriter:
-    def __init__(self, path: Path, scrubber: Scrubber) -> None:
-        self._path, self._scrubber = path, scrubber
+    """All that a provider said is redacted and bounded here. `own` are the words of the suite's flags."""
+
+    def __init__(self, path: Path, redactor: Redactor, own: frozenset[Any]) -> None:
+        self._path, self._redactor, self._own = path, redactor, own
+        # For text that is ours or the adopter's, which holds a word of the base context only by chance.
+        self._secrets_only = Redactor(redactor.secrets)
+        self._spent = self._events_in_step = 0
+        self._is_in_gate = self._has_left_out = False
         self._ids = (f"m{number}" for number in itertools.count())  # Gherkin's own are bare numbers.
         self._run_id = next(self._ids)
         self._cases: dict[str, PlannedCase] = {}
@@ -81,6 +96,7 @@ class StreamWriter:
         self._attempt, self._pending_steps = next(self._ids), iter(case.step_ids)
         started = {"id": self._attempt, "testCaseId": case.id, "attempt": 0, "timestamp": _time(time.time_ns())}
         self._write("testCaseStarted", started)
+        self._is_in_gate = True
 
     def start_step(self) -> None:
         self._step, self._step_began = next(self._pending_steps), time.time_ns()
@@ -90,16 +106,34 @@ class StreamWriter:
         self._attach(SCENARIO_MEDIA_TYPE, _encode(facts), self._in_step())
 
     def observe(self, observation: Observation) -> None:
+        is_event = isinstance(observation, Event)
+        self._events_in_step += is_event
+        is_flood = is_event and (self._events_in_step > _MAX_EVENTS_IN_A_STEP or self._spent > _ROOM_FOR_EVENTS)
+        if is_flood or self._spent > _ROOM_FOR_OBSERVATIONS:
+            self._has_left_out |= not observation.incidental
+            return
         body = _encode(observation.to_json())
-        if self._scrubber.may_change(body):
-            body = _encode(_scrubbed(observation, self._scrubber).to_json())
+        if self._redactor.may_change(body):
+            observation = redacted_observation(observation, self._redactor, self._own)
+            body = _encode(observation.to_json())
+        limit = self._limit(_MAX_MEMBER)
+        if len(body) > limit or body.count("{") + body.count("[") > MAX_DEPTH:
+            body = _encode(bounded_observation(observation, limit).to_json())
+        self._spent += len(body) + body.count('"') + body.count("\\") + _ATTACHMENT_OVERHEAD
         self._attach(OBSERVATION_MEDIA_TYPE, body, self._in_step())
 
     def finish_step(self, status: Status, message: str | None = None) -> None:
+        if self._has_left_out:
+            rest = Call(UNRECORDED, Opaque("list", TOO_LONG))
+            self._attach(OBSERVATION_MEDIA_TYPE, _encode(rest.to_json()), self._in_step())
         now = time.time_ns()
         result: dict[str, Any] = {"status": status.name, "duration": _time(max(0, now - self._step_began))}
         if message:
-            result["message"] = self._scrubber.text(message)[:_MAX_MESSAGE]
+            is_ours = self._is_in_gate
+            message = self._secrets_only.text(message) if is_ours else shortened(message, self._limit(_MAX_MESSAGE))
+            result["message"] = message
+            self._spent += len(_encode(message))
+        self._events_in_step, self._is_in_gate, self._has_left_out = 0, False, False
         self._success &= status <= Status.SKIPPED
         self._write("testStepFinished", self._in_step() | {"testStepResult": result, "timestamp": _time(now)})
 
@@ -111,6 +145,9 @@ class StreamWriter:
         finished = {"testRunStartedId": self._run_id, "success": self._success, "timestamp": _time(time.time_ns())}
         self._write("testRunFinished", finished)
 
+    def _limit(self, usual: int) -> int:
+        return usual if self._spent <= _ROOM_FOR_LONG_TEXT else _SHORT_TEXT
+
     def _write_glue(self, definitions: Definitions) -> dict[object, str]:
         for name, words in PARAMETER_TYPES.items():
             flags = {"preferForRegularExpressionMatch": False, "useForSnippets": True}
@@ -121,7 +158,7 @@ class StreamWriter:
         for definition in definitions.all:
             source, kind = definition.expression
             reference = {"uri": definition.uri, "location": {"line": definition.line}}
-            pattern = {"source": self._scrubber.text(source), "type": kind}
+            pattern = {"source": self._secrets_only.text(source), "type": kind}
             self._write("stepDefinition", {"id": ids[definition], "pattern": pattern, "sourceReference": reference})
         for id, (name, kind) in _HOOKS.items():
             self._write(
@@ -191,20 +228,3 @@ def _meta() -> dict[str, Any]:
 def _matched_groups(binding: Binding) -> list[Any]:
     found = (argument for argument in binding.arguments if argument.original is not None and argument.start >= 0)
     return [{"group": {"start": a.start, "value": a.original, "children": []}} for a in found]
-
-
-def _scrubbed(observation: Observation, scrubber: Scrubber) -> Observation:
-    clean = scrubber.value
-    if isinstance(observation, Call):
-        return replace(observation, result=clean(observation.result), raised=clean(observation.raised))
-    if not isinstance(observation, Evaluation):
-        members = ("flags_changed", "message", "error_code", "metadata")
-        return replace(observation, **{name: clean(getattr(observation, name)) for name in members})
-    request, context = observation.request, observation.request.context
-    context = context and Context(clean(context.targeting_key), clean(context.attributes))
-    answer = ("value", "variant", "reason", "error_code", "error_message", "metadata", "raised")
-    return replace(
-        observation,
-        request=replace(request, default=clean(request.default), context=context),
-        **{name: clean(getattr(observation, name)) for name in answer},
-    )

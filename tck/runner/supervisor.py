@@ -16,7 +16,7 @@ from typing import Any
 
 from tck.files.logs import ending, read_log
 from tck.model.errors import SetupError
-from tck.model.secrets import Scrubber
+from tck.model.secrets import Redactor
 
 _POLL_SECONDS = 0.25
 _FAREWELL_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
@@ -39,7 +39,8 @@ class Worker:
 
     def __init__(self, target: str) -> None:
         self.target = target
-        self.scrubber = Scrubber()
+        self._redactor = Redactor()
+        self._freeze_dump = b""
         self.result: Any = None
         self._output = tempfile.TemporaryFile()  # noqa: SIM115
         self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
@@ -83,16 +84,18 @@ class Worker:
                 return
             if "error" in message:
                 raise SetupError(**message["error"])
-            if "secrets" in message:
-                self.scrubber = Scrubber(message["secrets"])
+            if "private" in message:
+                self._redactor.learn(**message["private"])
             else:
                 yield message["progress"]
-        raise WorkerDied(self._cause_of_death(), self.output())
+        how = self._cause_of_death()
+        dump = self._redactor.text(self._freeze_dump.decode(errors="replace"))
+        raise WorkerDied(how, f"{self.output()}\n{dump}".strip("\n"))
 
     def output(self, *, whole: bool = False) -> str:
-        """What the provider and the adoption printed, without secrets."""
+        """What the provider and the adoption printed, redacted."""
         with contextlib.suppress(ValueError):  # It is closed.
-            return self.scrubber.text(read_log(self._output, whole=whole))
+            return self._redactor.text(read_log(self._output, whole=whole))
         return ""
 
     def close(self) -> None:
@@ -133,12 +136,16 @@ class Worker:
 
     def _listen(self) -> None:
         assert self._process.stdout
+        has_begun = False
         with self._process.stdout as lines:
             for line in lines:
                 # A sitecustomize module may print before the worker takes the pipe for itself.
                 if line.startswith(b'{"') and line.endswith(b"}\n"):
                     with contextlib.suppress(ValueError):
                         self._messages.put(json.loads(line))
+                        has_begun = True
+                elif has_begun and (self._freeze_dump or line.startswith(b"Timeout (")):
+                    self._freeze_dump += line
         self._messages.put(None)
 
     def _receive(self, seconds: float) -> dict[str, Any] | None:
@@ -151,7 +158,6 @@ class Worker:
 
     def _cause_of_death(self) -> str:
         self._wait(5)
-        status = self._process.returncode
-        if status >= 0 and "Timeout (" in self.output(whole=True):
+        if self._freeze_dump:
             return "froze: a call held Python's global lock past every time limit"
-        return ending(status)
+        return ending(self._process.returncode)

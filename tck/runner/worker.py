@@ -35,7 +35,8 @@ def main() -> None:
 
     greeting = json.loads(requests.readline() or sys.exit())
     sys.path += [entry for entry in greeting["path"] if entry not in sys.path]
-    host = Host(greeting["target"], send)
+    host = Host(greeting["target"], send, replies.fileno())
+    send({"progress": None})  # From here on, all else in the pipe is faulthandler's.
     jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -77,7 +78,7 @@ def _do(host: Host, job: str, arguments: dict[str, Any]) -> dict[str, Any]:
     except BaseException:
         message = "provider-tck itself failed. This is no fault of the provider's."
         parts = {"message": message, "hint": "Please report it, with this traceback.", "detail": traceback.format_exc()}
-    return {"error": {name: text and host.scrubber.text(text) for name, text in parts.items()}}
+    return {"error": {name: text and host.redactor.text(text) for name, text in parts.items()}}
 
 
 def _prove_alive(host: Host) -> None:

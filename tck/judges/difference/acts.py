@@ -10,10 +10,11 @@ from typing import Any, NamedTuple
 from tck.model.answers import RAISED, Answer
 from tck.model.messages import Status
 from tck.model.observations import Call, Evaluation, Event, Observation
-from tck.model.privacy import Veil
+from tck.model.privacy import comparable
+from tck.model.secrets import Redactor
 from tck.report.report import ScenarioResult, StepResult
 
-_VEIL = Veil()
+_URLS_ONLY = Redactor()
 
 
 class Place(NamedTuple):
@@ -81,7 +82,7 @@ def _name_of(observation: Observation) -> tuple[str, str]:
 def _act(observation: Observation, starts: int) -> Act:
     if isinstance(observation, Evaluation):
         request = observation.request
-        answer = _VEIL.over(Answer.of(observation), request.context.flat() if request.context else {})
+        answer = comparable(Answer.of(observation), request.context.flat() if request.context else {}, _URLS_ONLY)
         return Act(answer.by_field() | {"altered": sorted(observation.altered)}, request.flag)
     if isinstance(observation, Call):
         result = observation.result if observation.has_steady_result else None

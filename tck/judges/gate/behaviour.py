@@ -79,7 +79,11 @@ def _value(value: Any) -> str:
 
 
 def _unusual(value: Any) -> Any:
-    return {"$opaque": value.type} if isinstance(value, Opaque) else encode(value)
+    if not isinstance(value, Opaque):
+        return encode(value)
+    # What was too long to record has a digest, which is as steady as the value.
+    _, mark, value_digest = value.text.partition(" #")
+    return {"$opaque": value.type if value.is_recorded else f"{value.type}{mark}{value_digest}"}
 
 
 def _short(text: str) -> str:

@@ -4,15 +4,18 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from tck.backends.probing import Probe
 from tck.backends.testbed import Testbed
 from tck.files.shipped import canonical_flags
-from tck.model.backend_evidence import Evidence
+from tck.model.backend_evidence import UPLOADED_VALUE, Evidence
 from tck.model.errors import ProviderFault, SetupError
 from tck.model.flags import CHANGING_FLAG, MISSING_FLAG, Flag
 from tck.model.observations import Context, Evaluation, Request
+from tck.model.privacy import words_in, words_of
+from tck.model.recording import redacted_observation
 from tck.runner.host import Host
 from tck.runner.stack import Stack
 
@@ -40,13 +43,19 @@ def gather(host: Host, variable: str) -> dict[str, Any]:
             stack.control.seed(canonical_flags())
             moments = {}
         answers = asker.ask(_canonical_requests())
-    found = {
+    clean, flags = host.redactor.value, canonical_flags().values()
+    own = words_of(flags) | words_in([UPLOADED_VALUE, *(flag.variants for flag in flags)])
+    evidence = Evidence(
+        {name: replace(m, outcome=clean(m.outcome), value=clean(m.value, own)) for name, m in moments.items()},
+        [redacted_observation(answer, host.redactor, own) for answer in answers],
+        clean(asker.problem),
+    )
+    return {
         "name": adoption.name,
-        "evidence": Evidence(moments, answers, asker.problem).to_json(),
+        "evidence": evidence.to_json(),
         "declared": sorted(map(str, adoption.capabilities)),
-        "missing_flags": dict(backend.missing_flags),
+        "missing_flags": {key: clean(why) for key, why in backend.missing_flags.items()},
     }
-    return dict(host.scrubber.value(found))
 
 
 class _Asker:

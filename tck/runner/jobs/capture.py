@@ -16,6 +16,8 @@ from tck.model.errors import AdoptionError, SetupError
 from tck.model.fixtures import Question, context_from, tabulated
 from tck.model.flags import FlagSet
 from tck.model.privacy import without_urls
+from tck.model.recording import bounded_name
+from tck.model.secrets import Redactor
 from tck.runner.host import Host
 from tck.runner.jobs.interview import Interview, Obstacle
 from tck.runner.stack import Stack
@@ -95,12 +97,12 @@ def _complain(host: Host, error: SetupError, fixture: str | None = None) -> None
     """For the terminal only: it may hold raw exception text, which no capture does."""
     parts = {"message": f"{fixture}: {error.message}" if fixture else error.message}
     parts |= {"hint": error.hint or "", "detail": error.detail or ""}
-    host.progress({"complaint": {name: host.scrubber.text(text) or None for name, text in parts.items()}})
+    host.progress({"complaint": {name: host.redactor.text(text) or None for name, text in parts.items()}})
 
 
 def _facts(host: Host, stack: Stack) -> dict[str, Any]:
     def clean(text: str | None) -> str | None:
-        return without_urls(host.scrubber.text(text)) if text else None
+        return bounded_name(without_urls(Redactor(host.redactor.secrets).text(text))) if text else None
 
     runtime, identity = stack.subject.runtime(), stack.identity
     return StackFacts(
@@ -108,6 +110,6 @@ def _facts(host: Host, stack: Stack) -> dict[str, Any]:
         clean(identity.name),
         clean(identity.version),
         runtime.language,
-        f"{runtime.sdk} {runtime.sdk_version}",
+        bounded_name(f"{runtime.sdk} {runtime.sdk_version}"),
         has_one_number_type(stack.inexpressible),
     ).to_json()

@@ -5,12 +5,17 @@ from __future__ import annotations
 import contextlib
 import gc
 import importlib
+import re
 from dataclasses import asdict
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from tck.model.adoption import KnownDeviation
 from tck.model.errors import SetupError
+from tck.model.privacy import words_in, words_of
+from tck.model.recording import bounded_name
+from tck.model.secrets import REDACTED, Redactor
 from tck.model.timeouts import Timeouts
 from tck.runner.host import Host
 from tck.runner.options import RunOptions
@@ -22,6 +27,10 @@ if TYPE_CHECKING:
 
 # Most of what discovery waits for never comes.
 _DISCOVERY_TIMEOUTS = Timeouts(event=2)
+_CREDENTIALS = re.compile(
+    r"://[^\s/]+@|[?&]([\w.-]*(token|secret|password|signature|credential|api[_-]?key)|key|pwd|sig|auth)=",
+    re.IGNORECASE,
+)
 
 
 def check(host: Host, **options: Any) -> list[dict[str, Any]]:
@@ -34,7 +43,7 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
             "exclusive_key": plan.stack.control.backend._exclusive_key,
             "scenario_ids": [scenario.id for scenario in plan.scenarios],
             "deviations": [
-                _deviation_facts(plan, deviation) | {"summary": host.scrubber.text(deviation.summary)}
+                _deviation_facts(plan, deviation) | {"summary": _authors_text(host, deviation.summary)}
                 for deviation in plan.stack.adoption.known_deviations
             ],
         }
@@ -51,7 +60,7 @@ def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str
     gc.freeze()  # The plan stays to the end, so the collector need not walk it again and again.
     with plan.stack.opened():
         declaration = plan.declaration()
-        stream = StreamWriter(Path(stream_path), host.scrubber)
+        stream = StreamWriter(Path(stream_path), host.redactor, _own_words(plan))
         try:
             pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
             stream.begin(plan.files, pickle_ids, plan.definitions, _run_facts(host, plan, declaration))
@@ -88,7 +97,7 @@ def _import_the_runner() -> None:
 
 
 def _run_facts(host: Host, plan: Plan, declaration: Declaration) -> dict[str, Any]:
-    stack, clean = plan.stack, host.scrubber.value
+    stack, clean = plan.stack, partial(_public_text, host)
     deviations = stack.adoption.known_deviations
     return {
         "suite": plan.suite.name,
@@ -96,8 +105,8 @@ def _run_facts(host: Host, plan: Plan, declaration: Declaration) -> dict[str, An
         "partial": plan.options.partial,
         "timeouts": asdict(stack.timeouts),
         "timeoutScale": stack.scale,
-        "baseContextKeys": clean(sorted(stack.base_context.flat())) if stack.base_context else [],
-        "inexpressible": dict(declaration.inexpressible),
+        "baseContextKeys": list(map(clean, sorted(stack.base_context.flat()))) if stack.base_context else [],
+        "inexpressible": {tag: bounded_name(clean(why)) for tag, why in declaration.inexpressible.items()},
         "leftOut": dict(declaration.left_out),
         "dormant": list(declaration.dormant),
         "missingFlags": {key: clean(why) for key, why in stack.control.backend.missing_flags.items()},
@@ -110,7 +119,7 @@ def _deviation_facts(plan: Plan, deviation: KnownDeviation) -> dict[str, Any]:
 
 
 def _envelope_members(host: Host, plan: Plan, declaration: Declaration) -> dict[str, Any]:
-    stack, clean = plan.stack, host.scrubber.value
+    stack, clean = plan.stack, partial(_public_text, host)
     adoption, runtime, backend = stack.adoption, stack.subject.runtime(), stack.control.backend
     # An adopter's own scenario is no evidence for a capability.
     examined = {
@@ -118,21 +127,21 @@ def _envelope_members(host: Host, plan: Plan, declaration: Declaration) -> dict[
     }
     return {
         "provider": {
-            "name": clean((stack.identity.name or "").strip()) or "(no name)",
+            "name": bounded_name(clean((stack.identity.name or "").strip())) or "(no name)",
             "language": runtime.language,
-            "version": clean(stack.identity.version),
+            "version": stack.identity.version and bounded_name(clean(stack.identity.version)),
             "configuration": adoption.name,
             "repository": _clean_uri(host, adoption.repository),
         },
-        "sdk": {"name": runtime.sdk, "version": runtime.sdk_version},
+        "sdk": {"name": bounded_name(runtime.sdk), "version": bounded_name(runtime.sdk_version)},
         "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.name},
         "backend": {
             "controlApi": backend.control_api,
-            "description": clean(backend.description or _own_class(backend)),
+            "description": clean(backend.description) if backend.description else _own_class(backend),
         },
         "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
         "knownDeviations": [
-            {"summary": clean(d.summary), "capability": d.capability, "issue": _clean_uri(host, d.issue)}
+            {"summary": _authors_text(host, d.summary), "capability": d.capability, "issue": _clean_uri(host, d.issue)}
             for d in adoption.known_deviations
         ]
         or None,
@@ -143,6 +152,22 @@ def _own_class(backend: object) -> str | None:
     return None if type(backend).__module__.startswith("tck.") else f"the adopter's own {type(backend).__name__}"
 
 
+def _own_words(plan: Plan) -> frozenset[Any]:
+    flags = [*plan.suite.flags.values(), *plan.suite.extra_flags.values()]
+    return words_of(flags) | words_in([[flag.key, flag.variants, flag.metadata] for flag in flags])
+
+
+def _public_text(host: Host, text: str) -> str:
+    """A name or a description. It holds a word of the base context only by chance, and baselines go by the name."""
+    return Redactor(host.redactor.secrets).text(text)
+
+
+def _authors_text(host: Host, text: str) -> str:
+    """It was written to be published, so a link keeps its query string unless that holds a secret or credentials."""
+    is_private = host.redactor.finds_a_secret(text) or _CREDENTIALS.search(text)
+    return _public_text(host, text) if is_private else text
+
+
 def _clean_uri(host: Host, uri: str | None) -> str | None:
-    """Scrubbed, and still a URI."""
-    return uri and host.scrubber.text(uri).replace("[redacted]@", "").replace("[redacted]", "redacted")
+    """Redacted, and still a URI."""
+    return uri and _authors_text(host, uri).replace(f"{REDACTED}@", "").replace(REDACTED, "redacted")

@@ -15,6 +15,7 @@ from tck.model.adoption import Adoption
 from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.driver import Driver
 from tck.model.errors import ProviderFault, SetupError
+from tck.model.privacy import words_in
 from tck.model.timeouts import Timeouts
 from tck.runner.drivers import driver_subject
 from tck.runner.host import Host, timeout_scale
@@ -45,12 +46,21 @@ def examine(host: Host, argv: Sequence[str]) -> list[dict[str, Any]]:
 def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
     scale = timeout_scale()
     timeouts = adoption.timeouts.scaled(scale)
-    link = driver_subject(adoption, None, timeouts, scale, host.scrubber.text).link
+    link = driver_subject(adoption, None, timeouts, scale, host.redactor.text).link
     probes = dict(_alone(link, timeouts))
     if "trouble" not in probes["handshake"]:
         with Stack(host, adoption).opened() as stack:
             probes |= {name: _with_a_provider(stack, probe) for name, probe in WITH_A_PROVIDER.items()}
-    return {"name": adoption.name, "probes": host.scrubber.value(probes)}
+    return {"name": adoption.name, "probes": {name: _redacted(host, facts) for name, facts in probes.items()}}
+
+
+def _redacted(host: Host, facts: Facts) -> Facts:
+    """Only what the driver or the provider said. The rest is ours, and the verdict rests on its being whole."""
+    clean, seen = host.redactor.value, facts.get("seen")
+    if not isinstance(seen, dict):
+        return facts | {name: clean(facts[name]) for name in ("text", "stderr") if name in facts}
+    own = words_in(seen.get("sent"))
+    return {"seen": seen | {name: clean(seen[name], own) for name in ("raised", "back") if name in seen}}
 
 
 def _alone(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, Facts]]:

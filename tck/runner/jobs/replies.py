@@ -8,10 +8,10 @@ from typing import Any
 from tck.model.answers import ANSWERED, Answer
 from tck.model.captures import Reply
 from tck.model.fixtures import Question
-from tck.model.flags import Flag, FlagSet
+from tck.model.flags import FlagSet
 from tck.model.observations import Context
-from tck.model.privacy import Veil, foreign_words, leaves
-from tck.model.secrets import Scrubber
+from tck.model.privacy import comparable, foreign_words, words_of
+from tck.model.secrets import Redactor, leaves
 from tck.model.values import same
 
 Ask = tuple[Question, Context | None]
@@ -21,9 +21,10 @@ _NO_VARIANT = (None, "", "Passed in default")  # The last is that of the SDKs' n
 
 
 class Replies:
-    def __init__(self, flags: FlagSet | None, scrubber: Scrubber, base: Context | None) -> None:
-        self._veil = Veil(scrubber, base.flat() if base else None)
-        self._own_words = {key: _words_of(flag) for key, flag in (flags or {}).items()}
+    def __init__(self, flags: FlagSet | None, redactor: Redactor, base: Context | None) -> None:
+        # The other side may have no base context, so an echo of that is hidden like a secret.
+        self._redactor = Redactor(redactor.secrets, leaves(base.flat()) if base else ())
+        self._own_words = {key: words_of([flag]) for key, flag in (flags or {}).items()}
 
     def to(self, asks: Sequence[Ask], answers: Sequence[Answer]) -> list[Reply]:
         """Few answers echo their context, so one that comes again and again is worked out once."""
@@ -40,8 +41,8 @@ class Replies:
         return replies
 
     def _reply(self, question: Question, answer: Answer, context: dict[str, Any]) -> Reply:
-        veiled = self._veil.over(answer, context, self._own_words.get(question.flag, ()))
-        return Reply(veiled, _is_resolved(answer, question.default))
+        covered = comparable(answer, context, self._redactor, self._own_words.get(question.flag, ()))
+        return Reply(covered, _is_resolved(answer, question.default))
 
 
 def _is_resolved(answer: Answer, default: Any) -> bool:
@@ -49,8 +50,3 @@ def _is_resolved(answer: Answer, default: Any) -> bool:
     if answer.outcome != ANSWERED or answer.error_code is not None:
         return False
     return answer.reason not in _VAGUE_REASONS or answer.variant not in _NO_VARIANT or not same(answer.value, default)
-
-
-def _words_of(flag: Flag) -> frozenset[Any]:
-    variants = flag.variants
-    return frozenset([*variants, *(word for part in (variants, flag.metadata) for _, word in leaves(part))])

@@ -24,8 +24,10 @@ export function encode(value, parents = []) {
     return { $datetime: value.toISOString() };
   }
   if (!Array.isArray(value) && !isPlainObject(value)) {
-    const text = inspect(value, { breakLength: Infinity });
-    return opaque(value, text.length <= MAX_OPAQUE_TEXT ? text : "too long to record");
+    const text = inspect(value, { breakLength: Infinity, depth: MAX_DEPTH, maxArrayLength: MAX_OPAQUE_TEXT });
+    // What Node cuts short could end in half a secret, or look like another value.
+    const isWhole = text.length <= MAX_OPAQUE_TEXT && !/\.\.\. \d+ more /.test(text);
+    return opaque(value, isWhole ? text : "too long to record");
   }
   if (parents.includes(value) || parents.length >= MAX_DEPTH) return opaque(value, "circular or nested too deeply");
   const inside = [...parents, value];
