@@ -81,6 +81,11 @@ class Redactor:
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
+    def shortened(self, text: str, limit: int) -> str:
+        """The one way to cut text short. It redacts first, for half a secret could not be found afterwards."""
+        text = self.text(text)
+        return text if len(text) <= limit else f"{text[: limit - 1]}…"
+
     def value(self, value: Any, own: Container[Any] = ()) -> Any:
         """A snapshot, redacted. `own` are words and numbers that it would hold anyway, such as those of the flags."""
         if isinstance(value, str):
@@ -108,12 +113,6 @@ class Redactor:
             yield from _occurrences(needle, text)
         for pattern in [*self._patterns, _CREDENTIALS, _QUERY] if _has_url(text) else self._patterns:
             yield from (found.span(1) for found in pattern.finditer(text) if found[1])
-
-
-def shortened(text: str, limit: int) -> str:
-    """The one way to cut text short. It redacts first, for half a secret could not be found afterwards."""
-    text = REDACTOR.text(text)
-    return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
 def leaves(members: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -187,4 +186,5 @@ def _escapings(text: str) -> set[str]:
 
 # This process's. A worker teaches it the secrets and base contexts of its target.
 REDACTOR = Redactor()
+shortened = REDACTOR.shortened
 Scrubber = Redactor

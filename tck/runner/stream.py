@@ -20,7 +20,7 @@ from tck.model.messages import MESSAGES_VERSION, OBSERVATION_MEDIA_TYPE, RUN_MED
 from tck.model.observations import UNRECORDED, Call, Event, Observation
 from tck.model.opaque import TOO_LONG, Opaque
 from tck.model.recording import bounded_observation, redacted_observation
-from tck.model.secrets import Redactor, shortened
+from tck.model.secrets import Redactor
 from tck.model.values import MAX_DEPTH
 from tck.model.version import VERSION
 from tck.runner.behave.definitions import BEHAVE_STEP_TYPES, Binding, Definitions
@@ -33,7 +33,6 @@ _HOOKS = {
 }
 _MAX_MESSAGE = 8000
 _MAX_MEMBER = MEGABYTE
-_MAX_EVENTS_IN_A_STEP = 1000
 # `tck verify` takes 256 MB. As a provider's records and messages pass each of these, less is kept of what follows.
 _ROOM_FOR_LONG_TEXT, _ROOM_FOR_EVENTS, _ROOM_FOR_OBSERVATIONS = 32 * MEGABYTE, 64 * MEGABYTE, 160 * MEGABYTE
 _SHORT_TEXT = 500
@@ -56,7 +55,7 @@ class StreamWriter:
         self._path, self._redactor, self._own = path, redactor, own
         # For text that is ours or the adopter's, which holds a word of the base context only by chance.
         self._secrets_only = Redactor(redactor.secrets)
-        self._spent = self._events_in_step = 0
+        self._spent = 0
         self._is_in_gate = self._has_left_out = False
         self._ids = (f"m{number}" for number in itertools.count())  # Gherkin's own are bare numbers.
         self._run_id = next(self._ids)
@@ -106,10 +105,7 @@ class StreamWriter:
         self._attach(SCENARIO_MEDIA_TYPE, _encode(facts), self._in_step())
 
     def observe(self, observation: Observation) -> None:
-        is_event = isinstance(observation, Event)
-        self._events_in_step += is_event
-        is_flood = is_event and (self._events_in_step > _MAX_EVENTS_IN_A_STEP or self._spent > _ROOM_FOR_EVENTS)
-        if is_flood or self._spent > _ROOM_FOR_OBSERVATIONS:
+        if self._spent > (_ROOM_FOR_EVENTS if isinstance(observation, Event) else _ROOM_FOR_OBSERVATIONS):
             self._has_left_out |= not observation.incidental
             return
         body = _encode(observation.to_json())
@@ -129,11 +125,10 @@ class StreamWriter:
         now = time.time_ns()
         result: dict[str, Any] = {"status": status.name, "duration": _time(max(0, now - self._step_began))}
         if message:
-            is_ours = self._is_in_gate
-            message = self._secrets_only.text(message) if is_ours else shortened(message, self._limit(_MAX_MESSAGE))
-            result["message"] = message
+            redactor = self._secrets_only if self._is_in_gate else self._redactor
+            result["message"] = message = redactor.shortened(message, self._limit(_MAX_MESSAGE))
             self._spent += len(_encode(message))
-        self._events_in_step, self._is_in_gate, self._has_left_out = 0, False, False
+        self._is_in_gate = self._has_left_out = False
         self._success &= status <= Status.SKIPPED
         self._write("testStepFinished", self._in_step() | {"testStepResult": result, "timestamp": _time(now)})
 

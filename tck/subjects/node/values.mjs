@@ -24,7 +24,7 @@ export function encode(value, parents = []) {
     return { $datetime: value.toISOString() };
   }
   if (!Array.isArray(value) && !isPlainObject(value)) {
-    const text = inspect(value, { breakLength: Infinity, depth: MAX_DEPTH, maxArrayLength: MAX_OPAQUE_TEXT });
+    const text = inspect(value, { breakLength: Infinity });
     // What Node cuts short could end in half a secret, or look like another value.
     const isWhole = text.length <= MAX_OPAQUE_TEXT && !/\.\.\. \d+ more /.test(text);
     return opaque(value, isWhole ? text : "too long to record");
