@@ -21,6 +21,7 @@ from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed
 from tck.files.logs import TAIL_LINES, ending
 from tck.model.errors import AdoptionError, SetupError
+from tck.model.secrets import shortened
 
 _QUERY_SECONDS = 10
 _DOWN = ["down", "--volumes", "--remove-orphans", "--timeout", "3"]
@@ -107,7 +108,7 @@ class Compose(Testbed):
     def _published(self, service: str, port: int) -> tuple[str, int]:
         answer = self._ask("port", service, str(port))
         if answer.returncode or not (found := _ADDRESS.search(answer.stdout)):
-            said = f" ({answer.stderr.strip()[:300]})" if answer.stderr.strip() else ""
+            said = f" ({shortened(answer.stderr.strip(), 300)})" if answer.stderr.strip() else ""
             hint = f'The service must be running, and list the port without a host port: ports: ["{port}"]'
             raise self._failure(f"does not publish port {port} of service {service}{said}", hint)
         return _engine_host() if found[1] in ("", "0.0.0.0", "::") else found[1], int(found[2])

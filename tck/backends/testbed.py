@@ -19,7 +19,7 @@ from tck.model.endpoint import PortKey
 from tck.model.errors import AdoptionError, SetupError
 from tck.model.faults import Fault
 from tck.model.flags import CHANGING_FLAG, FlagSet
-from tck.model.secrets import Scrubber
+from tck.model.secrets import Redactor, shortened
 
 _ABSENT = (404, 501)
 _READY = (200, 404)
@@ -233,7 +233,7 @@ class Testbed(Backend):
 
     def _answered(self, method: str, path: str, reply: Reply) -> str:
         said = self._scrubbed(str(reply.member("message") or reply.text))
-        said = "".join(filter(str.isprintable, " ".join(said.split())))[:300].rstrip(".")
+        said = shortened("".join(filter(str.isprintable, " ".join(said.split()))), 300).rstrip(".")
         return f"answered {method} {path} with {reply.status}" + (f": {said}" if said else "")
 
     def _not_ready(self, why: str) -> SetupError:
@@ -249,4 +249,4 @@ class Testbed(Backend):
         return SetupError(message, hint, f"The end of its log:\n{tail}" if tail else None)
 
     def _scrubbed(self, text: str) -> str:
-        return Scrubber(self._client.secrets if self._client else ()).text(text)
+        return Redactor(self._client.secrets if self._client else ()).text(text)

@@ -187,4 +187,3 @@ def _escapings(text: str) -> set[str]:
 # This process's. A worker teaches it the secrets and base contexts of its target.
 REDACTOR = Redactor()
 shortened = REDACTOR.shortened
-Scrubber = Redactor

@@ -128,6 +128,7 @@ def _try(
             population=asdict(population),
             requests=[Request(r.flag, r.type, r.typed(r.default)).to_json() for r in plan.rollout],
             flags=None if flags is None else flags.to_flagd(),
+            planned=[label for r in plan.rollout for label in r.shares or ()],
         )
     except WorkerDied as death:
         last_words = death.output.strip().rpartition("\n")[2]

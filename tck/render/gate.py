@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from tck.judges.gate.baseline import STATES, Baseline, Component, Entry
+from tck.judges.gate.behaviour import is_partly_hidden
 from tck.judges.gate.budget import SWITCH_ON
 from tck.judges.gate.cases import Case, Change, Group
 from tck.judges.gate.judge import GateResult, Ruling
@@ -150,6 +151,10 @@ def _cases(cases: Sequence[Case], failures: Mapping[str, str]) -> Iterator[Block
         if ids := [case.id for case in cases if case.now_is(outcome) and case.change is Change.UNCHANGED]:
             yield Heading(f"Still {outcome}, so not compared ({len(ids)})", 2)
             yield Items(ids)
+    unchanged = (case for case in cases if case.change is Change.UNCHANGED)
+    if ids := [case.id for case in unchanged if is_partly_hidden(case.sides[0].observations)]:
+        yield Heading(f"Partly redacted, so a change may not show ({len(ids)})", 2)
+        yield Items(ids)
 
 
 def _case_lines(case: Case, failures: Mapping[str, str]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 
 from tck.model.adoption import URI_PATTERN
-from tck.model.secrets import Scrubber
+from tck.model.secrets import Redactor
 
 # The run's URL as a template, and the variable that holds the commit.
 _SYSTEMS = (
@@ -29,7 +29,7 @@ def provenance(environment: Mapping[str, str], now: datetime) -> dict[str, str |
             if commit != "GITHUB_SHA" or commit not in variables:
                 continue
             url = None
-        is_public = url is not None and URI_PATTERN.fullmatch(url) and Scrubber().text(url) == url
+        is_public = url is not None and URI_PATTERN.fullmatch(url) and Redactor().text(url) == url
         return {
             "runUrl": url if is_public else None,
             "commit": variables.get(commit),

@@ -35,7 +35,7 @@ class Host:
         """`dump_to` is the file descriptor that gets the threads' stacks if the process freezes."""
         self.target = target
         self.watchdog = Watchdog()
-        self.redactor = self.scrubber = REDACTOR
+        self.redactor = REDACTOR
         # For one job to leave something to the next.
         self.memory: dict[Any, Any] = {}
         self._send, self._dump_to = send, dump_to

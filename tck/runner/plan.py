@@ -10,7 +10,7 @@ from tck.model.adoption import KnownDeviation
 from tck.model.capabilities import DECLARABLE, Need
 from tck.model.collector import collector_paused
 from tck.model.errors import AdoptionError, SetupError, suggest
-from tck.model.secrets import Scrubber
+from tck.model.secrets import Redactor
 from tck.runner.behave.definitions import Definitions
 from tck.runner.host import Host
 from tck.runner.options import RunOptions
@@ -87,7 +87,7 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
         step_folders.append(folder)
     files = (*suite.files, *extensions)
     refuse_bad_tags(suite, extensions)
-    _refuse_secrets(extensions, host.scrubber)
+    _refuse_secrets(extensions, host.redactor)
     _refuse_unknown_flags(stack, suite)
     definitions = Definitions.load(step_folders, host.watchdog)
     refuse_what_would_not_run(suite, extensions, folder, definitions.is_defined)
@@ -97,9 +97,9 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
     return plan
 
 
-def _refuse_secrets(extensions: Sequence[FeatureFile], scrubber: Scrubber) -> None:
+def _refuse_secrets(extensions: Sequence[FeatureFile], redactor: Redactor) -> None:
     for file in extensions:
-        if scrubber.finds_a_secret(file.text):
+        if redactor.finds_a_secret(file.text):
             hint = "The report carries feature files byte for byte. Move the secret into a step definition."
             raise SetupError(f"{file.path} holds one of the adoption's secrets.", hint)
 

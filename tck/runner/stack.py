@@ -90,7 +90,7 @@ class Stack:
 
         host = self._host
         subject = driver_subject(
-            self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.scrubber.text(text)
+            self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.redactor.text(text)
         )
         host.on_exit(subject.close)
         with ThreadPoolExecutor(1, "tck-driver") as waiting:

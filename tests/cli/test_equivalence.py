@@ -283,6 +283,15 @@ def test_contexts_secrets_urls_and_exceptions_are_never_written(place):
     assert place.findings[1]["right"]["metadata"]["who"] == "[context.targetingKey]"
 
 
+def test_older_captures_that_name_only_a_list_are_not_equal(place):
+    fixture(place.fixtures, flags=FLAGS, cases=[case("b", context={"groups": ["beta", "staff"]})])
+    place.capture("good", "-o", "old.json")
+    saved = place.folder / "old.json"
+    assert place.equivalence("old.json old.json").code == 0
+    saved.write_text(saved.read_text().replace('"bee"', '"[context.groups]"'))
+    assert place.equivalence("old.json old.json").code == 3
+
+
 def test_hidden_values_are_unknown_and_other_fields_still_differ(place):
     finished = place.equivalence("good.json twin", "--redact")
     assert (finished.code, place.verdicts) == (3, {"fixture": "unknown"})

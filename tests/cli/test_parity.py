@@ -21,6 +21,7 @@ import itertools, os, time, zlib
 from openfeature.exception import FlagNotFoundError, ProviderNotReadyError
 from openfeature.flag_evaluation import FlagResolutionDetails
 from openfeature.provider.no_op_provider import NoOpProvider
+from openfeature.evaluation_context import EvaluationContext
 from tck import Adoption, Timeouts
 from tck.backends import InProcess, Unmanaged
 
@@ -185,6 +186,10 @@ def test_a_provider_that_misbehaves_never_passes(parity, tmp_path, provider, cod
     [
         ({"value": "context.targeting_key"}, "more than the limit of 250 different values"),
         ({"value": '"key=s3cr3t"', "more": 'secrets=["s3cr3t"]'}, "holds one of the adoption's secrets"),
+        (
+            {"value": '"for s3cr3t"', "more": 'context=EvaluationContext(None, {"team": "s3cr3t"})'},
+            "echoes the base context",
+        ),
         ({"more": '); other = Adoption(name="b", provider=print, backend=Unmanaged()'}, "acme.py:adoption"),
     ],
 )

@@ -173,7 +173,7 @@ def test_what_is_printed_has_no_command_and_means_the_same_as_the_file(ordering,
     invoke(*show, "-o", folder / format)
     stored = (folder / format).read_text()
     assert COMMAND.search(stored)
-    assert not COMMAND.search(re.sub("(?s)<style.*?</style>", "", printed))
+    assert not COMMAND.search(printed)
     assert value(printed) == value(stored)
 
 

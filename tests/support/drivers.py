@@ -10,7 +10,7 @@ from tck.backends import InProcess
 from tck.model.adoption import Adoption
 from tck.model.driver import Driver
 from tck.model.endpoint import Endpoint
-from tck.model.secrets import Scrubber
+from tck.model.secrets import Redactor
 from tck.model.timeouts import Timeouts
 from tck.runner.drivers import driver_subject
 from tck.suite.loading import load_suite
@@ -102,7 +102,7 @@ def endpoint(folder, flags=FLAGS, ports=None):
 @contextlib.contextmanager
 def subject_for(driver, *, base=None, unavailable=None, secrets=(), scale=1, **timeouts):
     adoption = Adoption("odd", InProcess(), driver, unavailable_provider=unavailable)
-    subject = driver_subject(adoption, base, Timeouts(**timeouts), scale, Scrubber(secrets).text)
+    subject = driver_subject(adoption, base, Timeouts(**timeouts), scale, Redactor(secrets).text)
     try:
         yield subject
     finally:

@@ -35,7 +35,7 @@ def command(
     """
     from pkgutil import resolve_name
 
-    from tck.cli.output import print_error, print_result, write_result
+    from tck.cli.output import print_error, print_note, print_result, write_result
     from tck.cli.progress import Progress
     from tck.operations.show import show
     from tck.render.show.text import warnings
@@ -53,5 +53,5 @@ def command(
             print_error(shown.error)
     if output or format != "text":
         for warning in warnings(showing):
-            click.echo(warning, err=True)
+            print_note(warning)
     click.get_current_context().exit(showing.exit_code)

@@ -59,6 +59,12 @@ def behaviour_findings(match: Match, rule: Rule) -> tuple[list[Finding], int]:
         if (finding := _finding(match, place, left.get(place), right.get(place), rule))
     }
     findings = list(_order_findings(match, left, right))
+    # A difference may be allowed, and what is hidden beside it is then still unknown.
+    findings += [
+        replace(finding, id="", type="unknown", fields=(), message=f"{finding.message} Something in it is hidden.")
+        for place, finding in found.items()
+        if finding.type == "different" and _applied(rule, left[place], right[place])[1]
+    ]
     if outcome := outcome_finding(match, by_step=True):
         # The step that fails checks what was observed last.
         causes = [place for place, f in found.items() if place.step == places[-1].step and f.type != "unknown"]
@@ -75,9 +81,7 @@ def _finding(match: Match, place: Place, left: Act | None, right: Act | None, ru
     direction: tuple[Side, ...] = ()
     names: tuple[str, ...]
     if left and right:
-        # A replayed event has no details, and whether a handler comes before or after an event is timing.
-        shared = [name for name in left.fields if name in right.fields]
-        names, in_doubt = rule.apply(*({name: act.fields[name] for name in shared} for act in (left, right)))
+        names, in_doubt = _applied(rule, left, right)
         if not names and not in_doubt:
             return None
         type = "different" if names else "unknown"
@@ -97,6 +101,13 @@ def _finding(match: Match, place: Place, left: Act | None, right: Act | None, ru
         flag=next(act.flag for act in (left, right) if act),
         covers=(match.entity, ("case", (match.entity, place))),
     )
+
+
+def _applied(rule: Rule, left: Act, right: Act) -> tuple[tuple[str, ...], bool]:
+    # A replayed event has no details, and whether a handler comes before or after an event is timing.
+    shared = [name for name in left.fields if name in right.fields]
+    one, another = ({name: act.fields[name] for name in shared} for act in (left, right))
+    return rule.apply(one, another)
 
 
 def _stated(act: Act) -> list[str]:

@@ -156,7 +156,7 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
             resolved.add(case.flag)
         elif not case.expects_default:
             unresolved[case.flag].append(case)
-        names, in_doubt = rule.apply(one.answer.by_field(), another.answer.by_field())
+        names, in_doubt = rule.apply(one.answer.by_field(), another.answer.by_field(), case.context)
         if names:
             yield _difference(fixture, case, names, (left, right), (one.answer, another.answer))
         if in_doubt or one.answer.outcome == another.answer.outcome == NO_ANSWER:

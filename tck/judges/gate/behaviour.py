@@ -11,6 +11,8 @@ from itertools import groupby
 from typing import Any
 
 from tck.model.observations import Call, Evaluation, Event, Observation
+from tck.model.opaque import HIDDEN
+from tck.model.secrets import REDACTED
 from tck.model.values import Opaque, encode
 from tck.suite.scenarios import digest
 
@@ -25,6 +27,10 @@ def behaviour(observations: Iterable[Observation]) -> list[str]:
         lines.append(line if count == 1 else f"{line} ({count} times)")
     rest = lines[_MAX_LINES:]
     return lines if len(rest) < 2 else [*lines[:_MAX_LINES], f"and {len(rest)} more #{digest(rest, 8)}"]
+
+
+def is_partly_hidden(lines: Iterable[str]) -> bool:
+    return any(REDACTED in line or _value(Opaque(HIDDEN, "")) in line for line in lines)
 
 
 def _line(seen: Observation) -> str:

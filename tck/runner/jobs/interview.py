@@ -46,7 +46,7 @@ class Obstacle(Exception):
 class Interview:
     def __init__(self, host: Host, stack: Stack, flags: FlagSet | None, asks: Sequence[Ask]) -> None:
         self._watchdog, self._stack, self._flags, self._asks = host.watchdog, stack, flags, asks
-        self._replies = Replies(flags, host.scrubber, stack.base_context)
+        self._replies = Replies(flags, host.redactor, stack.base_context)
         self._respondent = Respondent(stack)
         self._hangs = 0
 

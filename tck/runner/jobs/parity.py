@@ -15,7 +15,7 @@ from tck.model.errors import ProviderFault, SetupError
 from tck.model.flags import FlagSet
 from tck.model.observations import Context, Evaluation, Request
 from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
-from tck.model.secrets import Scrubber
+from tck.model.secrets import Redactor, shortened
 from tck.model.values import show
 from tck.runner.host import Host
 from tck.runner.jobs.respondent import NotReady, Respondent
@@ -34,11 +34,17 @@ def check(host: Host) -> str:
 
 
 def evaluate(
-    host: Host, population: dict[str, Any], requests: list[dict[str, Any]], flags: dict[str, Any] | None
+    host: Host,
+    population: dict[str, Any],
+    requests: list[dict[str, Any]],
+    flags: dict[str, Any] | None,
+    planned: list[str],
 ) -> dict[str, Any]:
     """The members of a `Trial`. Progress is the number of subjects that were just evaluated."""
     stack = Stack(host, *host.adoptions.values())
-    tallies = [_Tally(Request.from_json(request), host.scrubber) for request in requests]
+    seeded = () if flags is None else FlagSet.from_flagd(flags).values()
+    own = {*planned, *(label_of(value) for flag in seeded for value in flag.variants.values())}
+    tallies = [_Tally(Request.from_json(request), host.redactor, own) for request in requests]
     trial: dict[str, Any] = {}
     with stack.opened():
         trial["seeded"] = flags is not None and _seed(stack, FlagSet.from_flagd(flags))
@@ -56,7 +62,7 @@ def evaluate(
             respondent.stop()
         stack.control.confirm()  # A backend that has died is not the provider's fault.
     trial["provider"] = " ".join(filter(None, (stack.identity.name, stack.identity.version))) or None
-    return trial | {name: host.scrubber.value(trial.get(name)) for name in ("provider", "failure", "fault")}
+    return trial | {name: host.redactor.value(trial.get(name)) for name in ("provider", "failure", "fault")}
 
 
 def _seed(stack: Stack, flags: FlagSet) -> bool:
@@ -94,9 +100,10 @@ def _batches(items: Iterable[Any]) -> Iterator[Sequence[Any]]:
 class _Tally:
     """The answers for one flag, at a byte for each subject."""
 
-    def __init__(self, request: Request, scrubber: Scrubber) -> None:
+    def __init__(self, request: Request, redactor: Redactor, own: set[str]) -> None:
+        """`own` are the labels that the plan or the flags name, which are no echo of the base context."""
         self.flag = request.flag
-        self._request, self._scrubber = request, scrubber
+        self._request, self._redactor, self._own = request, redactor, own
         self._positions: dict[str, int] = {}
         self._shortcuts: dict[str, int] = {}
         self._answers = bytearray()
@@ -111,7 +118,7 @@ class _Tally:
         for evaluation in evaluations:
             self._answers.append(answer := self._answer(evaluation))
             if answer == NO_VALUE:
-                self._errors[self._scrubber.text(str(evaluation.error_code or "GENERAL"))[:60]] += 1
+                self._errors[shortened(self._redactor.value(str(evaluation.error_code or "GENERAL")), 60)] += 1
 
     def compare(self, positions: Iterable[int], evaluations: Iterable[Evaluation]) -> None:
         for position, evaluation in zip(positions, evaluations, strict=True):
@@ -135,8 +142,11 @@ class _Tally:
 
     def _position(self, label: str) -> int:
         flag = show(self.flag)
-        if self._scrubber.finds_a_secret(label):
+        if self._redactor.finds_a_secret(label):
             raise SetupError(f"A value of the flag {flag} holds one of the adoption's secrets, so it cannot be shown.")
+        if label not in self._own and self._redactor.text(label) != Redactor().text(label):
+            hint = "If it is one of the flag's own values, name it in the plan's weights."
+            raise SetupError(f"A value of the flag {flag} echoes the base context, so it cannot be shown.", hint)
         if self._positions.setdefault(label, len(self._positions)) == MAX_VALUES:
             hint = "A rollout serves a few values. Leave this flag out of the plan."
             raise SetupError(f"The flag {flag} has more than the limit of {MAX_VALUES} different values.", hint)

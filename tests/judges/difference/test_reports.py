@@ -288,6 +288,15 @@ def test_contexts_urls_and_exceptions_stay_out_of_findings(report):
     assert not [secret for secret in ("example.com", "host.test", "hunter2") if secret in text]
 
 
+def test_an_allowed_difference_does_not_settle_what_is_hidden_beside_it(report):
+    left = changed(report, HIT, value="[redacted]", variant="a")
+    right = changed(left, HIT, variant="b")
+    assert compare_reports(left, right).exit_code == 1
+    assert (
+        compare_reports(left, right, [FieldAllowance(field="variant", flags="*", rationale="Renamed")]).exit_code == 3
+    )
+
+
 def test_an_offered_entry_allows_its_finding_until_a_value_changes(report, tmp_path):
     odd = "it's \"\\ \u2028 é\n"
     other = withheld(changed(report, HIT, value={odd: [None, 1.0]}), "@variants")
