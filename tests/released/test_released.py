@@ -1,0 +1,88 @@
+"""What commit 6debaa7 promised: its whole surface is still there, and the files that it wrote open whole."""
+
+import gzip
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from support import ROOT
+from support.commands import invoke
+
+HERE = Path(__file__).parent
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    monkeypatch.chdir(shutil.copytree(HERE / "project", tmp_path / "project"))
+    Path("reports/tested.ndjson").write_bytes(gzip.decompress(Path("reports/tested.ndjson.gz").read_bytes()))
+
+
+def holds_all_of(new, old):
+    """Whether JSON has all that an older output had. It may have gained members."""
+    if isinstance(old, dict):
+        return all(name in new and holds_all_of(new[name], member) for name, member in old.items())
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(holds_all_of, new, old))
+    return new == old
+
+
+def test_every_released_name_signature_option_member_and_id_is_still_there():
+    today = subprocess.run([sys.executable, "-P", HERE / "surface.py"], capture_output=True, text=True)
+    assert today.returncode == 0, today.stderr
+    assert sorted(set((HERE / "surface.txt").read_text().splitlines()) - set(today.stdout.splitlines())) == []
+
+
+def test_a_report_verifies_and_shows_all_that_it_did(project):
+    assert invoke("verify", "reports").code == 0
+    assert holds_all_of(invoke("show", "reports", "--format", "json").json, json.loads(Path("shown.json").read_text()))
+
+
+def test_a_report_freezes_to_the_baseline_that_it_did(project):
+    assert invoke("baseline", "reports/tested.json", "-o", "again.json").code == 0
+    assert Path("again.json").read_text() == Path("baseline.json").read_text()
+
+
+def test_a_baseline_and_a_budget_gate_a_run_of_today(project):
+    invoke("run", "adoptions.py:tested", "--suite", "core", "--report-dir", "today")
+    done = invoke(
+        "gate", "today/tested.json", "--baseline", "baseline.json", "--budget", "budget.toml", "--format", "json"
+    )
+    assert (done.code, [rule["maxRegressions"] for rule in done.json["rules"]]) == (0, [0, 1])
+    assert {group["changes"]["unchanged"] for group in done.json["breakdown"] if group["slice"] == "all"} == {63}
+
+
+@pytest.mark.parametrize(("name", "options"), [("capture.json", ()), ("redacted-capture.json", ("--redact",))])
+def test_a_fixture_gives_the_capture_that_it_did(project, name, options):
+    assert (
+        invoke("capture", "adoptions.py:tested", "--fixtures", "fixture.json", "-o", "again.json", *options).code == 0
+    )
+    assert json.loads(Path("again.json").read_text())["fixtures"] == json.loads(Path(name).read_text())["fixtures"]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status"),
+    [
+        (("adoptions.py:tested", "capture.json"), 0),
+        (("adoptions.py:sound", "capture.json"), 1),
+        (("adoptions.py:sound", "capture.json", "--allow", "allow.toml"), 0),
+        (("adoptions.py:tested", "redacted-capture.json"), 3),
+    ],
+)
+def test_a_capture_and_an_allow_list_decide_as_they_did(project, arguments, status):
+    assert invoke("equivalence", *arguments, "--fixtures", "fixture.json", "--out", "out").code == status
+
+
+def test_gold_and_a_plan_are_compared_subject_by_subject(project):
+    done = invoke("parity", "adoptions.py:tested", "--plan", "plan.toml", "--gold", "gold.json", "--save", "again.json")
+    assert (done.code, "0 of the 60 subjects" in done.out) == (0, True)
+    assert json.loads(Path("again.json").read_text()) == json.loads(Path("gold.json").read_text())
+
+
+def test_the_sample_reports_verify_and_cannot_pass_a_baseline_of_the_full_suite():
+    assert invoke("verify", "reports/samples", cwd=ROOT).code == 0
+    options = ("--baseline", "baselines/ofrep.json", "--budget", "budget.toml")
+    assert invoke("gate", "samples/ofrep.json", *options, cwd=ROOT / "reports").code == 3

@@ -1,0 +1,14 @@
+#!/usr/bin/env bash
+# How surface.txt and the stored files in project/ were made, with commit 6debaa7 installed. They stand for what users
+# have stored, so they are never written again: a new version of a format gets new files beside them.
+set -eu
+cd "$(dirname "$0")"
+python surface.py >surface.txt
+cd project
+tck run adoptions.py:tested --suite core --expect-deviations --report-dir reports || test $? = 3
+tck baseline reports/tested.json -o baseline.json
+tck capture adoptions.py:tested --fixtures fixture.json -o capture.json
+tck capture adoptions.py:tested --fixtures fixture.json -o redacted-capture.json --redact
+tck parity adoptions.py:tested --plan plan.toml --save gold.json || test $? = 3
+tck show reports --format json >shown.json
+gzip -9nf reports/tested.ndjson
