@@ -19,6 +19,7 @@ from filelock import FileLock
 from tck.files.settings import read_settings
 from tck.model.adoption import Adoption
 from tck.model.errors import SetupError
+from tck.model.sources import split_target
 from tck.operations.adoption_run import PlannedRun
 from tck.operations.run import plan_targets, run_targets
 from tck.render.document import Verbatim, inert, printable
@@ -83,7 +84,7 @@ def _name_of(target: Adoption | str | os.PathLike[str], caller: dict[str, Any]) 
 def _located(given: str | os.PathLike[str], folder: Path) -> str:
     """Beside the test module if it is there. Otherwise as the command line would take it."""
     name = os.fspath(given)
-    is_beside = name not in ("full", "core") and (folder / target_loading.split_target(name)[0]).exists()
+    is_beside = name not in ("full", "core") and (folder / split_target(name)[0]).exists()
     return os.path.relpath(folder / name) if is_beside else name
 
 

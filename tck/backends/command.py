@@ -12,7 +12,8 @@ from tck.backends.child import Child
 from tck.backends.client import ControlClient
 from tck.backends.ports import accepts_connections, checked_ports, reserve_port
 from tck.backends.protocol import CONTROL, DEFAULT_CONFIGURATION
-from tck.backends.spawned import Spawned
+from tck.backends.spawned import ProcessTestbed
+from tck.backends.testbed import TestbedBackend
 from tck.model.endpoint import PortKey
 from tck.model.errors import AdoptionError, SetupError
 
@@ -22,7 +23,7 @@ _EXAMPLE = 'Command(["./testbed", "--control", "{control_port}", "--ofrep", "{of
 Word = str | os.PathLike[str]
 
 
-class Command(Spawned):
+class Command(TestbedBackend):
     """Each `{NAME_port}` in `argv` or `env` becomes a free port, which providers find as `endpoint.port("NAME")`.
 
     The control API must listen on `{control_port}`. A testbed whose ports are fixed takes `control_url` and `ports`.
@@ -42,12 +43,28 @@ class Command(Spawned):
         description: str | None = None,
         missing_flags: Mapping[str, str] | None = None,
     ) -> None:
+        control_url = control_url or f"http://{self.host}:{{control_port}}"
         super().__init__(
+            testbed := _CommandTestbed(argv, control_url, ports, headers, env, cwd),
             backend_configuration=backend_configuration,
             startup_timeout=startup_timeout,
             description=description,
             missing_flags=missing_flags,
         )
+        self.host = testbed.host
+
+
+class _CommandTestbed(ProcessTestbed):
+    def __init__(
+        self,
+        argv: Sequence[Word],
+        control_url: str,
+        ports: Mapping[PortKey, int] | None,
+        headers: Mapping[str, str] | None,
+        env: Mapping[str, Word] | None,
+        cwd: Word | None,
+    ) -> None:
+        super().__init__()
         if not isinstance(argv, (list, tuple)) or not argv:
             raise AdoptionError("Command takes a list of the program and its arguments.", f"Write {_EXAMPLE}.")
         if not isinstance(env, Mapping | None):
@@ -56,7 +73,7 @@ class Command(Spawned):
         self._env = {_text(name, "env="): _text(value, "env=") for name, value in (env or {}).items()}
         self._cwd = Path(_text(cwd or ".", "cwd="))
         self._fixed_ports = checked_ports({} if ports is None else ports)
-        self._control_url = control_url or f"http://{self.host}:{{control_port}}"
+        self._control_url = control_url
         self._headers = headers
         self._reservations = contextlib.ExitStack()
         words = [*self._argv, *self._env.values()]
@@ -68,10 +85,10 @@ class Command(Spawned):
         checked = self._client_for({CONTROL: 1, **self._fixed_ports})
         self.host = checked.host
         if is_fixed or self._fixed_ports:
-            self._exclusive_key = checked.key
+            self.exclusive_key = checked.key
 
     def _launch(self, deadline: float) -> None:
-        if not (folder := self._folder / self._cwd).is_dir():
+        if not (folder := self.folder / self._cwd).is_dir():
             raise SetupError(f"There is no folder {folder} for the backend's command to run in.", "Check cwd=.")
         chosen = {name: reserve_port(self._reservations) for name in self._names if name not in self._fixed_ports}
         ports: dict[PortKey, int] = {**self._fixed_ports, **dict(chosen.items())}
@@ -80,8 +97,8 @@ class Command(Spawned):
             hint = "End it, use {control_port} for a free port, or use Http(…) to test against what is running."
             raise SetupError(f"Something already listens at {self._client.url}.", hint)
         env = {name: _filled(value, ports) for name, value in self._env.items()}
-        self._child = Child([_filled(word, ports) for word in self._argv], folder, env)
-        self._ports = {name: port for name, port in ports.items() if name != CONTROL}
+        self.child = Child([_filled(word, ports) for word in self._argv], folder, env)
+        self.ports = {name: port for name, port in ports.items() if name != CONTROL}
 
     def _end(self) -> None:
         with self._reservations:

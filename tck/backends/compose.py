@@ -18,7 +18,7 @@ from tck.backends.child import Child
 from tck.backends.client import ControlClient
 from tck.backends.ports import checked_port, http_url
 from tck.backends.protocol import DEFAULT_CONFIGURATION
-from tck.backends.testbed import Testbed
+from tck.backends.testbed import Testbed, TestbedBackend
 from tck.files.logs import TAIL_LINES, ending
 from tck.model.errors import AdoptionError, SetupError
 from tck.model.secrets import shortened
@@ -28,7 +28,7 @@ _DOWN = ["down", "--volumes", "--remove-orphans", "--timeout", "3"]
 _ADDRESS = re.compile(r"^\[?([\w.:]*?)\]?:([1-9]\d*)\s*$", re.MULTILINE)
 
 
-class Compose(Testbed):
+class Compose(TestbedBackend):
     """The stack starts once, under a project name of its own, and is never restarted: outages go through its API.
 
     Ports are the numbers inside the containers. `additional_ports` maps other services to theirs.
@@ -48,6 +48,7 @@ class Compose(Testbed):
         missing_flags: Mapping[str, str] | None = None,
     ) -> None:
         super().__init__(
+            _ComposeTestbed(),
             backend_configuration=backend_configuration,
             startup_timeout=startup_timeout,
             description=description,
@@ -64,11 +65,19 @@ class Compose(Testbed):
         self.additional_ports = {
             _service(name): _port_list(ports, "additional_ports=") for name, ports in (additional_ports or {}).items()
         }
+
+
+class _ComposeTestbed(Testbed):
+    backend: Compose
+
+    def __init__(self) -> None:
+        super().__init__()
         self._compose: list[str] = []
         self._up: Child | None = None
 
     def _launch(self, deadline: float) -> None:
-        file = (self._folder / self.compose_file).absolute()
+        stack = self.backend
+        file = (self.folder / stack.compose_file).absolute()
         if not file.is_file():
             raise SetupError(f"There is no Compose file {file}.", "A relative path starts at the adoption's file.")
         if not (docker := shutil.which("docker")):
@@ -77,17 +86,17 @@ class Compose(Testbed):
         self._up = up = Child([*self._compose, "up", "-d"], file.parent, {}, cleanup=[*self._compose, *_DOWN])
         status = up.wait(deadline - time.monotonic())
         if status is None:
-            raise self._not_ready("`docker compose up` had not ended")
+            raise self.not_ready("`docker compose up` had not ended")
         if status:
-            raise self._failure(f"did not start: `docker compose up` {ending(status)}", f"Check {file}.")
-        self.host, control_port = self._published(self.backend_service, self.control_port)
-        self._client = ControlClient(http_url(self.host, control_port))
-        self._ports = {}
-        for service, ports in [(self.backend_service, self.backend_ports), *self.additional_ports.items()]:
+            raise self.failure(f"did not start: `docker compose up` {ending(status)}", f"Check {file}.")
+        stack.host, control_port = self._published(stack.backend_service, stack.control_port)
+        self._client = ControlClient(http_url(stack.host, control_port))
+        self.ports = {}
+        for service, ports in [(stack.backend_service, stack.backend_ports), *stack.additional_ports.items()]:
             for port in ports:
-                self._ports[service, port] = self._published(service, port)[1]
-                if service == self.backend_service:
-                    self._ports[port] = self._ports[service, port]
+                self.ports[service, port] = self._published(service, port)[1]
+                if service == stack.backend_service:
+                    self.ports[port] = self.ports[service, port]
 
     def _end(self) -> None:
         if (up := self._up) is None:
@@ -110,11 +119,11 @@ class Compose(Testbed):
         if answer.returncode or not (found := _ADDRESS.search(answer.stdout)):
             said = f" ({shortened(answer.stderr.strip(), 300)})" if answer.stderr.strip() else ""
             hint = f'The service must be running, and list the port without a host port: ports: ["{port}"]'
-            raise self._failure(f"does not publish port {port} of service {service}{said}", hint)
+            raise self.failure(f"does not publish port {port} of service {service}{said}", hint)
         return _engine_host() if found[1] in ("", "0.0.0.0", "::") else found[1], int(found[2])
 
     def _ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        argv, seconds = [*self._compose, *arguments], _QUERY_SECONDS * self._timeout_scale
+        argv, seconds = [*self._compose, *arguments], _QUERY_SECONDS * self.timeout_scale
         try:
             return subprocess.run(
                 argv, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds

@@ -3,11 +3,17 @@
 from __future__ import annotations
 
 import contextlib
+import socket
+import time
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 from tck.backends.base import Backend
+from tck.backends.in_process import implements
+from tck.backends.testbed import Testbed, testbed_of
+from tck.backends.unmanaged import Unmanaged
+from tck.backends.vitals import HEALTH_SECONDS, Vitals
 from tck.model.capabilities import Need
 from tck.model.endpoint import Endpoint, PortKey
 from tck.model.errors import Hang, SetupError
@@ -26,22 +32,39 @@ _GRACE_SECONDS = 15
 class Control:
     def __init__(self, backend: Backend, watchdog: Watchdog, timeouts: Timeouts, scale: float, folder: Path) -> None:
         self.backend = backend
+        self.testbed = testbed_of(backend)
+        self.is_managed = not isinstance(backend, Unmanaged)
         self.flags = FlagSet()
         self.stopped = False
         self._watchdog = watchdog
         self._opened = False
         self._faulty = False
         self._ports: Mapping[PortKey, int] = {}
+        self._vitals: Vitals | None = None
+        self._health_limit = HEALTH_SECONDS * scale
         self._held = contextlib.ExitStack()
         self._startup_limit = backend.startup_timeout * scale
         self._limit = timeouts.ready
         if backend.control_api == "http":
             self._limit = self._startup_limit = self._startup_limit + _GRACE_SECONDS
-        backend._folder, backend._timeout_scale = folder, scale
+        if self.testbed:
+            self.testbed.folder, self.testbed.timeout_scale = folder, scale
 
     @property
     def abilities(self) -> set[Need]:
-        return self.backend._abilities(opened=self._opened)
+        """What can be exercised. Before `open` it is the most that might be."""
+        if self.testbed:
+            return self.testbed.abilities(opened=self._opened)
+        networked = implements(self.backend, "ports")
+        outage = implements(self.backend, "stop") and implements(self.backend, "start")
+        able = {
+            Need.CHANGE: implements(self.backend, "change"),
+            Need.OUTAGE: outage,
+            Need.DEAD: outage or networked,
+            # With nothing to connect to, the factory takes its flags from the endpoint.
+            Need.FLAGS: implements(self.backend, "seed") or not networked,
+        }
+        return {need for need, can in able.items() if can and self.is_managed}
 
     @property
     def is_networked(self) -> bool:
@@ -52,6 +75,10 @@ class Control:
         self._opened = True
         ports = self.backend.ports  # A subclass may well make it an attribute.
         self._ports = self._call("ports", lambda: dict(ports() if callable(ports) else ports))
+        if self.testbed:
+            self._vitals = self.testbed.vitals
+        elif self._ports and self.is_managed:
+            self._vitals = Vitals(self.backend.host, self._ports, self._health_limit, is_testbed=False)
 
     def close(self, *, at_once: bool = False) -> None:
         """`at_once` does not wait for the call under way, which may be a provider's that hangs."""
@@ -81,16 +108,33 @@ class Control:
         self.stopped = False
 
     def inject(self, fault: Fault | None) -> None:
-        self._require(Need.FAULTS)
+        testbed = self._faultable_testbed()
         self._faulty = fault is not None
-        self._call("inject", lambda: self.backend._inject(fault))
+        self._call("inject", lambda: testbed.inject(fault))
 
     def traffic(self) -> int:
-        self._require(Need.FAULTS)
-        return self._call("traffic", self.backend._traffic)
+        return self._call("traffic", self._faultable_testbed().traffic)
 
     def confirm(self) -> None:
-        self._call("health check", self.backend._confirm)
+        """Raises SetupError if the backend is not in working order."""
+        self.was_serving(time.monotonic())
+
+    def was_serving(self, since: float) -> bool | None:
+        """Whether the backend has served without a break from that monotonic time on, or None if nobody can know.
+
+        Ask before blaming a provider. Raises SetupError if the backend is not in working order even now.
+        """
+        if self.testbed is None:
+            if self._vitals and not self.stopped and (problem := self._vitals.problem(replies_are_faulty=False)):
+                raise SetupError(f"The backend {problem}.", "This is the backend's fault, not the provider's.")
+            return True if self.is_managed and not self.is_networked else None
+        steady_seconds = self._call("health check", self.testbed.confirm)
+        return None if steady_seconds is None else steady_seconds >= time.monotonic() - since
+
+    def await_replies(self) -> None:
+        """Give a backend that may be standing still the time to go on, before a provider is asked again."""
+        if self._vitals:
+            self._vitals.await_replies()
 
     def restore(self) -> None:
         """End whatever outage or fault a scenario left."""
@@ -107,12 +151,15 @@ class Control:
         return Endpoint(self.flags, self.backend.host, self._ports, self.backend, make_tmp_path)
 
     def _closed_port(self) -> int:
-        import socket
-
         # Bound and not listening: it refuses connections, and nobody else can take it.
         held = self._held.enter_context(socket.socket())
         held.bind(("127.0.0.1", 0))
         return int(held.getsockname()[1])
+
+    def _faultable_testbed(self) -> Testbed:
+        self._require(Need.FAULTS)
+        assert self.testbed
+        return self.testbed
 
     def _require(self, need: Need) -> None:
         if need not in self.abilities:

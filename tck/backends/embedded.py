@@ -11,7 +11,8 @@ from collections.abc import Mapping
 from tck.backends.child import Child
 from tck.backends.client import ControlClient
 from tck.backends.protocol import CONTROL, PORTS_LINE
-from tck.backends.spawned import Spawned
+from tck.backends.spawned import ProcessTestbed
+from tck.backends.testbed import TestbedBackend
 
 DESCRIPTION = "provider-tck's embedded server (not flagd or any vendor's server)"
 _POLL_SECONDS = 0.005
@@ -19,7 +20,7 @@ _POLL_SECONDS = 0.005
 _QUIET = {"GRPC_TRACE": "", "GRPC_VERBOSITY": "ERROR"}
 
 
-class Embedded(Spawned):
+class Embedded(TestbedBackend):
     """Serves OFREP on the port "ofrep" and, with the flagd extra, flagd's protocols on "flagd-rpc" and "flagd-sync".
 
     The report always says that the backend was ours. A `description` is put before that.
@@ -33,19 +34,23 @@ class Embedded(Spawned):
         missing_flags: Mapping[str, str] | None = None,
     ) -> None:
         description = f"{description}, on {DESCRIPTION}" if description else DESCRIPTION
-        super().__init__(startup_timeout=startup_timeout, description=description, missing_flags=missing_flags)
+        super().__init__(
+            _EmbeddedTestbed(), startup_timeout=startup_timeout, description=description, missing_flags=missing_flags
+        )
 
+
+class _EmbeddedTestbed(ProcessTestbed):
     def _launch(self, deadline: float) -> None:
         # -P keeps a folder of the user's that is called "tck" from standing in for us.
-        self._child = child = Child([sys.executable, "-P", "-m", "tck.backends.server"], None, _QUIET)
+        self.child = child = Child([sys.executable, "-P", "-m", "tck.backends.server"], None, _QUIET)
         importlib.import_module("httpx")  # While the server does its own imports.
         while not (ports := _announced_ports(child.tail())):
             if child.wait(_POLL_SECONDS) is not None:
-                raise self._failure("ended before it was ready")
+                raise self.failure("ended before it was ready")
             if time.monotonic() > deadline:
-                raise self._not_ready("it named no ports")
-        self._client = ControlClient(f"http://{self.host}:{ports.pop(CONTROL)}")
-        self._ports = dict(ports.items())
+                raise self.not_ready("it named no ports")
+        self._client = ControlClient(f"http://{self.backend.host}:{ports.pop(CONTROL)}")
+        self.ports = dict(ports.items())
 
 
 def _announced_ports(log: str) -> dict[str, int]:

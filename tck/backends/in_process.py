@@ -31,23 +31,27 @@ class InProcess(Backend):
                 raise AdoptionError(f"InProcess({name}=) takes a function, not a {type(given).__name__}.")
         if (stop is None) != (start is None):
             raise AdoptionError("InProcess needs both stop= and start=, or neither.")
-        self._seed, self._stop, self._start = seed, stop, start
+        functions = {"seed": seed, "change": seed, "stop": stop, "start": start}
+        self._tck_functions: dict[str, Callable[..., object] | None] = functions
 
     def seed(self, flags: FlagSet) -> None:
-        if self._seed:
-            self._seed(flags)
+        if function := self._tck_functions["seed"]:
+            function(flags)
 
     def change(self, flags: FlagSet, keys: Sequence[str]) -> None:
         self.seed(flags)
 
     def stop(self) -> None:
-        if self._stop:
-            self._stop()
+        if function := self._tck_functions["stop"]:
+            function()
 
     def start(self) -> None:
-        if self._start:
-            self._start()
+        if function := self._tck_functions["start"]:
+            function()
 
-    def _implements(self, method: str) -> bool:
-        given = {"seed": self._seed, "change": self._seed, "stop": self._stop, "start": self._start}
-        return given[method] is not None if method in given else super()._implements(method)
+
+def implements(backend: Backend, method: str) -> bool:
+    """Whether the backend has a method of its own by that name. For InProcess, whether it was given the function."""
+    if isinstance(backend, InProcess) and method in backend._tck_functions:
+        return backend._tck_functions[method] is not None
+    return method in vars(backend) or getattr(type(backend), method) is not getattr(Backend, method)

@@ -31,7 +31,7 @@ class Probe:
 
     def run(self) -> dict[str, Moment]:
         """The testbed is open. It is left running its configuration."""
-        configuration = self._testbed.backend_configuration
+        configuration = self._testbed.backend.backend_configuration
         self._call("health", "GET", "/healthz")
         self._call("unknown configuration", "POST", "/start", config="no-such-configuration")
         self._look("first start", "POST", "/start", config=configuration)
@@ -47,12 +47,12 @@ class Probe:
         if self._look("restart", "POST", "/restart", seconds=RESTART_SECONDS).status == 200:
             self._catch_up("restart")
         self._call("start before additions", "POST", "/start", config=configuration)
-        self._additions()
+        self.additions()
         self._call("last start", "POST", "/start", config=configuration)
         return self._moments
 
-    def _additions(self) -> None:
-        offered = self._testbed._additions
+    def additions(self) -> None:
+        offered = self._testbed.additions
         if "traffic" in offered:
             self._call("traffic before", "GET", "/additions/traffic")
             if self._read:
@@ -70,13 +70,13 @@ class Probe:
     def _call(self, name: str, method: str, path: str, body: Any = None, **query: object) -> Moment:
         testbed, began = self._testbed, time.monotonic()
         try:
-            reply = testbed._api.call(method, path, testbed._limit(), body, **query)
+            reply = testbed.api.call(method, path, testbed.limit(), body, **query)
         except NoAnswer as silence:
-            raise testbed._failure(str(silence)) from None
+            raise testbed.failure(str(silence)) from None
         requests = reply.member("requests")
         self._moments[name] = Moment(
             reply.status,
-            testbed._answered(method, path, reply),
+            testbed.answered(method, path, reply),
             has_message=isinstance(reply.member("message"), str),
             seconds=time.monotonic() - began,
             requests=requests if type(requests) is int else None,
@@ -93,7 +93,7 @@ class Probe:
 
     def _catch_up(self, name: str) -> None:
         """Note, as "<name> later", the state once the testbed serves, or once it has had its time."""
-        deadline = time.monotonic() + _CATCH_UP_SECONDS * self._testbed._timeout_scale
+        deadline = time.monotonic() + _CATCH_UP_SECONDS * self._testbed.timeout_scale
         moment = self._moments[name]
         while (moment.closed or (self._read and moment.value is None)) and time.monotonic() < deadline:
             moment = self._state(moment)
@@ -112,14 +112,14 @@ class Probe:
         connections = {}
         for name, port in _port_names(self._testbed).items():
             with contextlib.suppress(OSError):
-                address = (self._testbed.host, port)
+                address = (self._testbed.backend.host, port)
                 connections[name] = sockets.enter_context(socket.create_connection(address, _CONNECT_SECONDS))
         return connections
 
 
 def _port_names(testbed: Testbed) -> dict[str, int]:
     """Each port once, though Compose has two keys for some."""
-    keys = {port: key if isinstance(key, tuple) else (key,) for key, port in testbed.ports().items()}
+    keys = {port: key if isinstance(key, tuple) else (key,) for key, port in testbed.backend.ports().items()}
     return {":".join(map(str, key)): port for port, key in keys.items()}
 
 

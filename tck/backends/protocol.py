@@ -13,6 +13,8 @@ DEFAULT_CONFIGURATION = "default"
 UPLOADED_CONFIGURATION = "uploaded"
 ADDITIONS = ("flags", "fault", "traffic")
 
+# An optional member of the reply to /healthz: for how long the server has not stood still.
+STEADY_SECONDS = "steadySeconds"
 PORTS_LINE = "Listening on "
 
 

@@ -3,13 +3,7 @@
 from __future__ import annotations
 
 from tck.backends.base import Backend
-from tck.model.capabilities import Need
 
 
 class Unmanaged(Backend):
     """It is never seeded or changed. For capture, equivalence and parity, and never for a conformance run."""
-
-    _is_managed = False
-
-    def _abilities(self, *, opened: bool) -> set[Need]:
-        return set()

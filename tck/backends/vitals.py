@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import socket
 from collections.abc import Mapping
 
 from tck.backends.client import ControlClient, NoAnswer
@@ -9,16 +10,18 @@ from tck.backends.ports import accepts_connections, http_url
 from tck.backends.protocol import OFREP
 from tck.model.endpoint import PortKey
 
+HEALTH_SECONDS = 10
 _EVALUATION = "/ofrep/v1/evaluate/flags/boolean-flag"
 
 
 class Vitals:
-    """What works when this is made must go on working. Only on a port named "ofrep" is the protocol known."""
+    """What works when this is made must go on working. Only on a testbed's port "ofrep" is the protocol known."""
 
-    def __init__(self, host: str, ports: Mapping[PortKey, int], seconds: float) -> None:
+    def __init__(self, host: str, ports: Mapping[PortKey, int], seconds: float, *, is_testbed: bool = True) -> None:
         self._host, self._seconds = host, seconds
         self._ports = {key: port for key, port in ports.items() if accepts_connections(host, port, seconds)}
-        self._ofrep = ControlClient(http_url(host, ports[OFREP])) if OFREP in self._ports else None
+        self._ofrep = ControlClient(http_url(host, ports[OFREP])) if is_testbed and OFREP in self._ports else None
+        self._silent: set[int] = set()
         if self._ofrep_problem():
             self._ofrep = None
 
@@ -28,6 +31,21 @@ class Vitals:
             if not accepts_connections(self._host, port, self._seconds):
                 return f"no longer listens on its port {key!r}, though it was not told to stop"
         return None if replies_are_faulty else self._ofrep_problem()
+
+    def await_replies(self) -> None:
+        """Wait until each port has answered a request in any way, or hung up. A paused server does neither."""
+        request = (
+            f"POST {_EVALUATION} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{{}}"
+        )
+        for port in set(self._ports.values()) - self._silent:
+            try:
+                with socket.create_connection((self._host, port), self._seconds) as connection:
+                    connection.sendall(request.encode())
+                    connection.recv(1)
+            except TimeoutError:
+                self._silent.add(port)  # Its protocol may have nothing to say to this.
+            except OSError:
+                pass
 
     def _ofrep_problem(self) -> str | None:
         if self._ofrep is None:

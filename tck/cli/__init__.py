@@ -32,10 +32,12 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from tck.cli.output import print_error
+        from tck.files.text import remembering_inputs
         from tck.model.errors import Exit, SetupError
 
         try:
-            return super().invoke(ctx)
+            with remembering_inputs():
+                return super().invoke(ctx)
         except SetupError as error:
             print_error(error)
             ctx.exit(Exit.UNUSABLE)

@@ -57,7 +57,7 @@ def _write(text: str, output: str | None, escaped: Callable[[str], str]) -> None
         sys.stdout.write(escaped(text))
         sys.stdout.flush()
     else:
-        from tck.files.text import write_whole
+        from tck.files.outputs import write_whole
 
         write_whole(Path(output), text)
 

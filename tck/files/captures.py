@@ -8,8 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from tck.files.documents import read_json
+from tck.files.outputs import write_whole
 from tck.files.stored import VERSION, refuse_unknown_version
-from tck.files.text import MEGABYTE, write_whole
+from tck.files.text import MEGABYTE
 from tck.model.answers import FIELDS, Answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts, known_obstacle
 from tck.model.errors import SetupError

@@ -1,23 +1,147 @@
-"""Where a command may write. It asks before its work, which may take long."""
+"""Writing a command's files without destroying anything. A command asks before its work, which may take long."""
 
 from __future__ import annotations
 
+import contextlib
+import json
 import os
+import re
+import shutil
+import sys
+import tomllib
+from collections.abc import Set
+from enum import StrEnum
 from pathlib import Path
 
+from tck.files.text import MEGABYTE, head_of, read_text, reason_of, was_read
 from tck.model.errors import SetupError
 
 
-def refuse_overwriting(output: Path | None, *others: Path | None) -> None:
-    for other in filter(None, others):
-        if output and os.path.realpath(output) == os.path.realpath(other):
-            message = f"Writing {output} would overwrite {other}, which is another file of this command."
-            raise SetupError(message, "Choose another name.")
+class Kind(StrEnum):
+    """What a file holds. Each completes "it is …"."""
+
+    ENVELOPE = "a report"
+    STREAM = "a report's stream"
+    BASELINE = "a baseline"
+    CAPTURE = "a capture"
+    GOLD = "a gold snapshot"
+    FIXTURE = "a fixture"
+    FLAGS = "a flag file"
+    SETTINGS = "a plan, a budget, an allow list or other settings"
+    TABLE = "a table of data"
+    SOURCE = "source code"
+    OTHER_JSON = "a JSON file of another kind"
 
 
-def refuse_unwritable(folder: Path, option: str) -> None:
+# A file is of the first kind whose members it has, all of one set.
+_MEMBERS = (
+    (Kind.ENVELOPE, {"schemaVersion"}),
+    (Kind.STREAM, {"meta", "protocolVersion"}),
+    (Kind.STREAM, {"source", "mediaType"}),
+    (Kind.BASELINE, {"manifest", "cost"}),
+    (Kind.CAPTURE, {"stack", "fixtures"}),
+    (Kind.GOLD, {"source", "population"}),
+    (Kind.FIXTURE, {"cases"}),
+    (Kind.FIXTURE, {"cross"}),
+    (Kind.FLAGS, {"flags"}),
+)
+_SUFFIXES = {
+    ".toml": Kind.SETTINGS,
+    **dict.fromkeys((".csv", ".tsv", ".ndjson", ".jsonl"), Kind.TABLE),
+    **dict.fromkeys((".py", ".js", ".mjs", ".cjs", ".ts", ".feature"), Kind.SOURCE),
+}
+
+
+def check_output(path: Path | None, option: str, kind: Kind | None = None, *, is_our_name: bool = False) -> None:
+    """Refuse a file that cannot be written, that this command has read, or that is of another kind.
+
+    `kind` is None for a result that no command reads back. If the name is ours and not the user's choice, any other
+    JSON file that has it by chance is spared too.
+    """
+    if path is None:
+        return
+    hint = f"Choose another {option}."
+    if os.path.isdir(path):  # noqa: PTH112 (it never raises)
+        raise SetupError(f"Cannot write {path}: it is a folder.", hint)
+    if not os.path.exists(path):  # noqa: PTH110
+        check_folder(Path(os.path.realpath(path)).parent, option)
+    elif was_read(path):
+        raise SetupError(f"Writing {path} would overwrite a file that this command reads.", hint)
+    elif (found := kind_of(path)) not in (None, kind) and (is_our_name or found is not Kind.OTHER_JSON):
+        raise SetupError(f"Writing {path} would overwrite {found}.", f"{hint[:-1]}, or delete that file first.")
+
+
+def check_folder(folder: Path, option: str) -> None:
     """The folder need not exist yet."""
-    nearest = next(path for path in (folder.resolve(), *folder.resolve().parents) if os.path.lexists(path))
+    real = Path(os.path.realpath(folder))
+    nearest = next(path for path in (real, *real.parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
         cause = "permission is denied" if nearest.is_dir() else f"{nearest} is a file"
         raise SetupError(f"Cannot write in {folder}: {cause}.", f"Choose another {option}.")
+
+
+def kind_of(path: Path) -> Kind | None:
+    """None for an empty file, a pipe or a device, one of our results, and whatever else is nobody's data."""
+    if not (head := head_of(path).strip()):
+        return None
+    members, is_json = _members_of(path, head)
+    if "exit" in members:
+        return None
+    if by_members := next((kind for kind, telling in _MEMBERS if telling <= members), None):
+        return by_members
+    if members & {"rollout", "rule", "calibrated", "allow"}:
+        return Kind.SETTINGS
+    by_suffix = _SUFFIXES.get(Path(os.path.realpath(path)).suffix.lower())
+    return by_suffix or (Kind.OTHER_JSON if is_json and members else None)
+
+
+def _members_of(path: Path, head: str) -> tuple[Set[str], bool]:
+    """The names at the top of a JSON or TOML file, and whether it is JSON."""
+    is_json = head.startswith(("{", "<<<<<<<"))
+    with contextlib.suppress(SetupError, ValueError, RecursionError):
+        return (json.loads if is_json else tomllib.loads)(read_text(path, 4 * MEGABYTE, is_input=False)).keys(), is_json
+    # It is large, damaged, or has a value on each line. Its start tells enough.
+    return set(re.findall(r'"(\w+)"\s*:', head) if is_json else ()), False
+
+
+def write_whole(path: Path, text: str) -> None:
+    """Write UTF-8 with LF line ends, through any link. If that fails, the file that was there stays."""
+    data = text.encode("utf-8", "backslashreplace")
+    try:
+        if (descriptor := _open_descriptor(path)) is not None:
+            sys.stdout.flush()
+            with open(descriptor, "wb", closefd=False) as file:
+                file.write(data)
+        elif path.exists() and not path.is_file():
+            path.write_bytes(data)
+        else:
+            _replace(Path(os.path.realpath(path)), data)
+    except (OSError, ValueError) as error:
+        raise SetupError(f"Cannot write {path}: {reason_of(error)}.") from None
+
+
+def _open_descriptor(path: Path) -> int | None:
+    """Behind /dev/stdout or /dev/fd/3 there may be a file that a shell has opened, and goes on writing to."""
+    is_numbered = path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd")
+    for descriptor in [int(path.name)] if is_numbered else [1, 2]:
+        with contextlib.suppress(OSError):
+            if os.path.samestat(os.fstat(descriptor), path.stat()):
+                return descriptor
+    return None
+
+
+def _replace(path: Path, data: bytes) -> None:
+    if path.is_symlink():
+        path.stat()  # Only a loop of links is left unresolved, and this names it.
+    path.parent.mkdir(parents=True, exist_ok=True)
+    draft = path.with_name(f".tck-{os.urandom(4).hex()}.tmp")
+    try:
+        with draft.open("xb") as file:
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(path, draft)  # A file that was private stays so.
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -9,6 +9,7 @@ from typing import Any
 
 from tck.files.text import read_text
 from tck.model.errors import SetupError, suggest
+from tck.model.sources import names_a_file, split_target
 
 DEFAULT_TARGET = "conformance.py"
 
@@ -39,7 +40,7 @@ def read_settings(start: Path) -> Settings:
         return os.path.relpath(root / given)
 
     def target(given: str) -> str:
-        return path(given) if ".py" in given or "/" in given else given
+        return path(given) if names_a_file(split_target(given)[0]) else given
 
     usual = [os.path.relpath(f) for folder in (start, root) if (f := folder / DEFAULT_TARGET).is_file()]
     suite, report_dir = table.get("suite", "full"), table.get("report-dir")
@@ -55,12 +56,18 @@ def read_settings(start: Path) -> Settings:
 
 def _table_in(file: Path) -> dict[str, Any]:
     # Most projects have no such table, and what is wrong elsewhere in their file is not our affair.
-    if "tck" not in read_text(file):
+    if "tck" not in read_text(file).lower():
         return {}
     from tck.files.documents import read_toml
 
-    tool = read_toml(file).get("tool")
-    given = tool.get("tck", {}) if isinstance(tool, dict) else {}
+    document = read_toml(file)
+    tool = document["tool"] if isinstance(document.get("tool"), dict) else {}
+    tools = document["tools"] if isinstance(document.get("tools"), dict) else {}
+    for prefix, table in (("", document), ("tool.", tool), ("tools.", tools)):
+        for name in table:
+            if name.lower().replace("_", "-") in ("tck", "provider-tck") and prefix + name != "tool.tck":
+                raise SetupError(f"{file}: [{prefix}{name}] would not be read.", "The table is called [tool.tck].")
+    given = tool.get("tck", {})
     if not isinstance(given, dict):
         raise SetupError(f"{file}: tool.tck must be a table.")
     return dict(_checked(f"{file}: [tool.tck] {key}", key.replace("_", "-"), value) for key, value in given.items())

@@ -23,7 +23,7 @@ from typing import Any, TextIO
 
 from tck.files.headers import TYPE_NAMES, Row, find_header
 from tck.files.numbers import real_number, whole_number
-from tck.files.text import BOM, MEGABYTE, encoding_of, reason_of
+from tck.files.text import BOM, MEGABYTE, encoding_of, note_input, reason_of
 from tck.model.errors import SetupError, suggest
 from tck.model.flags import TARGETING_KEY
 from tck.model.observations import Context
@@ -189,6 +189,7 @@ def _open_text(path: Path) -> TextIO:
     try:
         file = path.open("rb")
         start = file.peek(4)
+        note_input(path)
     except (OSError, ValueError) as error:
         raise SetupError(f"Cannot read {path}: {reason_of(error)}.") from None
     if start.startswith(_WORKBOOKS):

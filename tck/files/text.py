@@ -6,6 +6,8 @@ import codecs
 import contextlib
 import os
 import stat
+from collections.abc import Iterator
+from contextvars import ContextVar
 from pathlib import Path
 
 from tck.model.errors import SetupError
@@ -13,10 +15,34 @@ from tck.model.errors import SetupError
 MEGABYTE = 1024 * 1024
 BOM = "\ufeff"
 
+_inputs: ContextVar[set[str] | None] = ContextVar("inputs", default=None)
 
-def read_bytes(path: Path, limit: int = 16 * MEGABYTE) -> bytes:
+
+@contextlib.contextmanager
+def remembering_inputs() -> Iterator[None]:
+    """For the length of one command, so that it writes over nothing that it has read."""
+    token = _inputs.set(set())
+    try:
+        yield
+    finally:
+        _inputs.reset(token)
+
+
+def note_input(path: Path) -> None:
+    if (inputs := _inputs.get()) is not None:
+        inputs.add(os.path.realpath(path))
+
+
+def was_read(path: Path) -> bool:
+    return path.is_file() and os.path.realpath(path) in (_inputs.get() or ())
+
+
+def read_bytes(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True) -> bytes:
+    """A file that is looked at only to see what kind it is, is no input."""
     try:
         status = path.stat()
+        if is_input:
+            note_input(path)
         if stat.S_ISDIR(status.st_mode):
             raise SetupError(f"{path} is a folder, not a file.")
         if status.st_size <= limit:
@@ -60,8 +86,8 @@ def normalised(text: str) -> str:
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path, limit: int = 16 * MEGABYTE) -> str:
-    return normalised(decode(read_bytes(path, limit), path))
+def read_text(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True) -> str:
+    return normalised(decode(read_bytes(path, limit, is_input=is_input), path))
 
 
 def head_of(path: Path) -> str:
@@ -74,27 +100,6 @@ def head_of(path: Path) -> str:
     except (OSError, ValueError):
         return ""
     return data.decode(encoding_of(data), "replace").removeprefix(BOM)
-
-
-def write_whole(path: Path, text: str) -> None:
-    """Write UTF-8 with LF line ends. If that fails, what was there stays."""
-    data = text.encode("utf-8", "backslashreplace")
-    draft = path.parent / f".{path.name}.{os.getpid()}.tmp"
-    try:
-        if path.exists() and not path.is_file() and not path.is_dir():
-            path.write_bytes(data)  # Such as /dev/stdout, which must not be replaced.
-            return
-        path.parent.mkdir(parents=True, exist_ok=True)
-        with draft.open("wb") as file:
-            file.write(data)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise SetupError(f"Cannot write {path}: {reason_of(error)}.") from None
-    finally:
-        with contextlib.suppress(OSError):
-            draft.unlink()
 
 
 def reason_of(error: Exception) -> str:

@@ -77,40 +77,41 @@ class Adoption:
                 f"The name {self.name!r} is not a safe file name, and the report is named after it.",
                 'Use up to 100 letters, digits, ".", "_" and "-", with a letter or digit at each end.',
             )
-        object.__setattr__(self, "capabilities", self._checked_capabilities())
+        object.__setattr__(self, "capabilities", _checked_capabilities(self))
         object.__setattr__(self, "secrets", _strings("secrets", self.secrets))
         deviations = self.known_deviations
         deviations = (deviations,) if isinstance(deviations, (KnownDeviation, str)) else tuple(deviations or ())
         object.__setattr__(self, "known_deviations", deviations)
-        self._expect("known_deviations", all(isinstance(d, KnownDeviation) for d in deviations), "KnownDeviations")
-        self._expect("timeouts", isinstance(self.timeouts, Timeouts), "Timeouts(event=, ready=, call=)")
-        self._expect("context", self.context is None or hasattr(self.context, "attributes"), "an EvaluationContext")
-        self._expect("version", self.version is None or (isinstance(self.version, str) and self.version != ""), "text")
-        self._expect("extensions", isinstance(self.extensions, (str, os.PathLike, type(None))), "a folder's path")
+        _expect(self, "known_deviations", all(isinstance(d, KnownDeviation) for d in deviations), "KnownDeviations")
+        _expect(self, "timeouts", isinstance(self.timeouts, Timeouts), "Timeouts(event=, ready=, call=)")
+        _expect(self, "context", self.context is None or hasattr(self.context, "attributes"), "an EvaluationContext")
+        _expect(self, "version", self.version is None or (isinstance(self.version, str) and self.version != ""), "text")
+        _expect(self, "extensions", isinstance(self.extensions, (str, os.PathLike, type(None))), "a folder's path")
         _check_uri("repository", self.repository)
 
-    def _replace(self, **changes: Any) -> Adoption:
-        """`dataclasses.replace` would lose the folder."""
-        changed = copy.copy(self)
-        vars(changed).update(changes)
-        return changed
 
-    def _expect(self, argument: str, holds: bool, what: str) -> None:
-        if not holds:
-            raise AdoptionError(f"{self.name}: {argument}= takes {what}.")
+def with_changes(adoption: Adoption, **changes: Any) -> Adoption:
+    """`dataclasses.replace` would lose the folder."""
+    changed = copy.copy(adoption)
+    vars(changed).update(changes)
+    return changed
 
-    def _checked_capabilities(self) -> Selection | frozenset[str]:
-        given = self.capabilities
-        tags = given if isinstance(given, Selection) else frozenset(map(str, _strings("capabilities", given)))
-        if reserved := RESERVED & (tags.named if isinstance(tags, Selection) else tags):
-            allowed = (
-                Selection(tags.excluded, tags.named - reserved) if isinstance(tags, Selection) else tags - reserved
-            )
-            raise AdoptionError(
-                f"{self.name}: {min(reserved)} is reserved. No scenario examines it, so it cannot be declared.",
-                f"Declare this instead:\n    capabilities={as_source(allowed)},",
-            )
-        return tags
+
+def _expect(adoption: Adoption, argument: str, holds: bool, what: str) -> None:
+    if not holds:
+        raise AdoptionError(f"{adoption.name}: {argument}= takes {what}.")
+
+
+def _checked_capabilities(adoption: Adoption) -> Selection | frozenset[str]:
+    given = adoption.capabilities
+    tags = given if isinstance(given, Selection) else frozenset(map(str, _strings("capabilities", given)))
+    if reserved := RESERVED & (tags.named if isinstance(tags, Selection) else tags):
+        allowed = Selection(tags.excluded, tags.named - reserved) if isinstance(tags, Selection) else tags - reserved
+        raise AdoptionError(
+            f"{adoption.name}: {min(reserved)} is reserved. No scenario examines it, so it cannot be declared.",
+            f"Declare this instead:\n    capabilities={as_source(allowed)},",
+        )
+    return tags
 
 
 def _strings(argument: str, given: Any) -> tuple[str, ...]:

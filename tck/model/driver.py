@@ -18,9 +18,9 @@ class Driver:
     `cwd`. Nothing starts until a command needs the driver.
     """
 
-    # With one of our own drivers, `argv` is the runtime alone, and `_source` the user's module.
-    _kind: Literal["own", "node", "python"] = "own"
-    _source = ""
+    # With one of our own drivers, `argv` is the runtime alone, and `_tck_source` the user's module.
+    _tck_kind: Literal["own", "node", "python"] = "own"
+    _tck_source = ""
 
     def __init__(
         self, argv: Sequence[PathLike], *, env: Mapping[str, PathLike] | None = None, cwd: PathLike | None = None
@@ -45,7 +45,7 @@ class Driver:
     ) -> Driver:
         """For @openfeature/server-sdk. The module's default export takes the endpoint and returns the provider."""
         driver = cls([executable], env=env, cwd=cwd)
-        driver._kind, driver._source = "node", _text("module", module)
+        driver._tck_kind, driver._tck_source = "node", _text("module", module)
         return driver
 
     @classmethod
@@ -59,18 +59,18 @@ class Driver:
     ) -> Driver:
         """For another interpreter or virtual environment. `factory` is "file.py:function" or "module:function"."""
         driver = cls([interpreter], env=env, cwd=cwd)
-        driver._kind, driver._source = "python", _text("factory", factory)
-        source, _, function = driver._source.rpartition(":")
+        driver._tck_kind, driver._tck_source = "python", _text("factory", factory)
+        source, _, function = driver._tck_source.rpartition(":")
         if not source or not function.isidentifier():
             hint = 'Name the function too, as in "provider.py:factory".'
-            raise AdoptionError(f"Driver.python was given {driver._source!r}, which names no function.", hint)
+            raise AdoptionError(f"Driver.python was given {driver._tck_source!r}, which names no function.", hint)
         return driver
 
     def __repr__(self) -> str:
-        if self._kind == "own":
+        if self._tck_kind == "own":
             return f"Driver({list(self.argv)!r})"
-        arguments = (self._source,) if self._kind == "node" else (self.argv[0], self._source)
-        return f"Driver.{self._kind}({', '.join(map(repr, arguments))})"
+        arguments = (self._tck_source,) if self._tck_kind == "node" else (self.argv[0], self._tck_source)
+        return f"Driver.{self._tck_kind}({', '.join(map(repr, arguments))})"
 
 
 def _text(what: str, given: Any, *, blank: bool = False) -> str:

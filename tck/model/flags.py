@@ -55,30 +55,30 @@ class Flag:
             variants = {default_variant: value}
         elif default_variant is None and value is not None:
             default_variant = next((name for name, held in variants.items() if same(held, value)), "")
-        self._variants: dict[str, Any] = snapshot(dict(variants))
-        self._metadata: dict[str, Any] = snapshot(dict(metadata or {}))
+        self.__variants: dict[str, Any] = snapshot(dict(variants))
+        self.__metadata: dict[str, Any] = snapshot(dict(metadata or {}))
         self.key = key
-        self.type = type or _type_of_variants(key, self._variants)
+        self.type = type or _type_of_variants(key, self.__variants)
         self.default_variant = default_variant
         self.enabled = enabled
         self.rules = tuple(rules)
         self.targeting = targeting
         for name in (default_variant, *(rule.variant for rule in self.rules)):
-            if name is not None and name not in self._variants:
+            if name is not None and name not in self.__variants:
                 raise ValueError(f"flag {key!r} has no variant {name!r}")
 
     @property
     def value(self) -> Any:
         """What is served when no rule matches. None if the flag has no default variant."""
-        return None if self.default_variant is None else snapshot(self._variants[self.default_variant])
+        return None if self.default_variant is None else snapshot(self.__variants[self.default_variant])
 
     @property
     def variants(self) -> dict[str, Any]:
-        return dict(snapshot(self._variants))
+        return dict(snapshot(self.__variants))
 
     @property
     def metadata(self) -> dict[str, Any]:
-        return dict(self._metadata)
+        return dict(self.__metadata)
 
     @property
     def has_complex_targeting(self) -> bool:
@@ -94,7 +94,7 @@ class Flag:
         return Flag(**{name: getattr(self, name) for name in kept} | outdated | changes)
 
     def with_next_variant(self) -> Flag:
-        names = list(self._variants)
+        names = list(self.__variants)
         position = names.index(self.default_variant) if self.default_variant is not None else -1
         return self.replace(default_variant=names[(position + 1) % len(names)])
 
@@ -108,7 +108,7 @@ class Flag:
             flag["targeting"] = copy.deepcopy(self.targeting)
         elif self.rules:
             flag["targeting"] = _to_json_logic(self.rules)
-        if self._metadata:
+        if self.__metadata:
             flag["metadata"] = self.metadata
         return flag
 
@@ -130,33 +130,33 @@ class FlagSet(Mapping[str, Flag]):
     """Flags by key. `shared` holds the other members of a flagd file, such as `$evaluators`."""
 
     def __init__(self, flags: Iterable[Flag] | Mapping[str, Flag] = (), shared: Mapping[str, Any] | None = None):
-        self._flags = {flag.key: flag for flag in (flags.values() if isinstance(flags, Mapping) else flags)}
-        self._shared = dict(shared or {})
+        self.__flags = {flag.key: flag for flag in (flags.values() if isinstance(flags, Mapping) else flags)}
+        self.__shared = dict(shared or {})
 
     def __getitem__(self, key: str) -> Flag:
-        return self._flags[key]
+        return self.__flags[key]
 
     def __iter__(self) -> Iterator[str]:
-        return iter(self._flags)
+        return iter(self.__flags)
 
     def __len__(self) -> int:
-        return len(self._flags)
+        return len(self.__flags)
 
     def __repr__(self) -> str:
-        return f"FlagSet({list(self._flags)})"
+        return f"FlagSet({list(self.__flags)})"
 
     def with_flags(self, flags: Iterable[Flag]) -> FlagSet:
-        return FlagSet([*self._flags.values(), *flags], self._shared)
+        return FlagSet([*self.__flags.values(), *flags], self.__shared)
 
     def without(self, keys: Iterable[str]) -> FlagSet:
         dropped = set(keys)
-        return FlagSet((flag for key, flag in self._flags.items() if key not in dropped), self._shared)
+        return FlagSet((flag for key, flag in self.__flags.items() if key not in dropped), self.__shared)
 
     def keys_that_differ(self, other: FlagSet) -> list[str]:
-        return [key for key in {**self._flags, **other._flags} if self.get(key) != other.get(key)]
+        return [key for key in {**self.__flags, **other.__flags} if self.get(key) != other.get(key)]
 
     def to_flagd(self) -> dict[str, Any]:
-        return {**copy.deepcopy(self._shared), "flags": {key: flag.to_flagd() for key, flag in self._flags.items()}}
+        return {**copy.deepcopy(self.__shared), "flags": {key: flag.to_flagd() for key, flag in self.__flags.items()}}
 
     @classmethod
     def from_flagd(cls, document: Any) -> FlagSet:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
@@ -25,6 +24,7 @@ if TYPE_CHECKING:
     from tck.report.stream import Stream
 
 _SECONDS_BETWEEN_LOOKS = 0.01
+_MAX_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
@@ -71,33 +71,29 @@ def run_adoption(
     try:
         with worker:
             try:
-                files.begin()
                 arguments = {"variable": planned.variable, "stream_path": str(files.draft.absolute())}
                 worker.start("tck.runner.jobs.conformance:run", **arguments, **asdict(options))
                 stream = follower.read(worker.progress(tick=_SECONDS_BETWEEN_LOOKS))
             finally:
                 blank = replace(blank, output=worker.output(whole=True) if options.keep_output else "")
             worker.hang_up()
-            return _conclude(blank, worker.result, stream, follower.digest, planned, files, options)
+            return _conclude(blank, worker.result, stream, follower, planned, files, options)
     except SetupError as refusal:
-        return replace(blank, error=refusal, stream_path=files.keep_as_unfinished())
+        return replace(blank, error=refusal, stream_path=files.keep_unpublished())
     except WorkerDied as death:
         # Outside a scenario no provider was running, so none is blamed.
         in_scenario = follower.provider_is_running
         when = f"during {planned.scenario_ids[follower.finished]}" if in_scenario else "outside any scenario"
         error = SetupError(f"The worker {death.how} {when}.", detail=death.output or None)
         status = Exit.PROBLEM if in_scenario else Exit.UNUSABLE
-        return replace(blank, exit_code=status, error=error, stream_path=files.keep_as_unfinished())
-    finally:
-        with contextlib.suppress(OSError):
-            files.keep_as_unfinished()
+        return replace(blank, exit_code=status, error=error, stream_path=files.keep_unpublished())
 
 
 def _conclude(
     run: AdoptionRun,
     members: Any,
     stream: Stream,
-    digest: str,
+    follower: Follower,
     planned: PlannedRun,
     files: ReportFiles,
     options: RunOptions,
@@ -113,16 +109,25 @@ def _conclude(
     members["tck"] |= {"implementation": "provider-tck", "version": VERSION}
     members |= {
         "schemaVersion": "1",
-        "results": results | {"digest": digest},
+        "results": results | {"digest": follower.digest},
         "provenance": provenance(os.environ, datetime.now(UTC)),
     }
     envelope = validated(Envelope, members, files.envelope.name)
     report = report_of(envelope, Accounts(stream))
+    _refuse_damage(stream, files.draft, follower)
     verdict = judge_run(report, planned.scenario_ids, expect_deviations=options.expect_deviations)
     run = replace(run, exit_code=verdict.exit_code, report=report, verdict=verdict)
-    if verdict.gaps:
-        return replace(run, stream_path=files.keep_as_unfinished())
-    if options.partial:
-        return replace(run, stream_path=files.keep_as_partial())
+    if verdict.gaps or options.partial:
+        return replace(run, stream_path=files.keep_unpublished())
     files.publish(to_json(envelope.to_json()))
     return replace(run, envelope_path=files.envelope, stream_path=files.stream)
+
+
+def _refuse_damage(stream: Stream, draft: Path, follower: Follower) -> None:
+    """What `tck verify` would reject is not published, and nothing in it is laid on the provider."""
+    problems = [f"line {problem.line}: {problem.code}: {problem.message}" for problem in stream.problems]
+    if not draft.is_file() or draft.stat().st_size != follower.size:
+        problems.append("The file is not as long as what was read from it.")
+    if problems:
+        hint = "A process that the provider forked may have written to it. If there is none, please report this."
+        raise SetupError("The run's own stream is damaged.", hint, "\n".join(problems[:_MAX_PROBLEMS]))

@@ -34,12 +34,13 @@ def _check_url(url: str) -> BackendVerdict:
     from tck.backends.probing import Probe
     from tck.runner.host import timeout_scale
 
-    testbed = Http(url, startup_timeout=_URL_STARTUP_SECONDS)
-    testbed._starts_when_opened, testbed._timeout_scale = False, timeout_scale()
-    with contextlib.closing(testbed):
-        testbed.open()
+    backend = Http(url, startup_timeout=_URL_STARTUP_SECONDS)
+    testbed = backend._tck_testbed
+    testbed.starts_when_opened, testbed.timeout_scale = False, timeout_scale()
+    with contextlib.closing(backend):
+        backend.open()
         evidence = Evidence(Probe(testbed, None).run())
-    return judge_backend(testbed._api.url, evidence, canonical_flags(), (), {})
+    return judge_backend(testbed.api.url, evidence, canonical_flags(), (), {})
 
 
 def _check_adoptions(target: str) -> list[BackendVerdict]:

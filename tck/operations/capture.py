@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,16 +11,16 @@ from typing import Any
 
 from tck.files.captures import write_capture
 from tck.files.fixtures import read_fixtures
-from tck.files.outputs import refuse_overwriting, refuse_unwritable
+from tck.files.outputs import Kind, check_output
 from tck.judges.evidence import Evidence, is_answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.model.fixtures import Fixture
+from tck.model.sources import split_target
 from tck.operations.progress import Meter
 from tck.runner.crew import Crew, must_survive
 from tck.runner.supervisor import Worker, WorkerDied
-from tck.runner.targets import split_target
 
 
 @dataclass(frozen=True)
@@ -53,11 +54,11 @@ class CaptureResult:
 
 @collector_paused()
 def capture(target: str, fixtures: Path, output: Path, *, redact: bool, meter: Meter) -> CaptureResult:
-    refuse_output(output.parent, fixtures, "-o")
-    refuse_overwriting(output, fixtures, Path(split_target(target)[0]))
+    refuse_inside_fixtures(Path(os.path.realpath(output)).parent, fixtures, "-o")
     with Crew() as crew:
         worker = crew.hire(target)  # It starts up while the fixtures are read.
         wanted = read_fixtures(fixtures)
+        check_output(output, "-o", Kind.CAPTURE)
         stack, *others = stacks_in(worker)
         if others:
             choices = ", ".join(f"{found.source}:{found.variable}" for found in (stack, *others))
@@ -79,12 +80,10 @@ def capture(target: str, fixtures: Path, output: Path, *, redact: bool, meter: M
     )
 
 
-def refuse_output(folder: Path, fixtures: Path, option: str) -> None:
-    """Before any stack is started, since a capture may take long."""
+def refuse_inside_fixtures(folder: Path, fixtures: Path, option: str) -> None:
     if fixtures.is_dir() and folder.resolve().is_relative_to(fixtures.resolve()):
         message = f"{folder} is inside {fixtures}, where what is written would be read as fixtures next time."
         raise SetupError(message, f"Choose another {option}.")
-    refuse_unwritable(folder, option)
 
 
 def stacks_in(worker: Worker) -> list[LiveStack]:

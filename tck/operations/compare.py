@@ -14,6 +14,7 @@ from tck.judges.verify.judge import Verification
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.verify import PathLike, open_report
+from tck.report.problems import Code
 from tck.report.report import Report
 
 
@@ -31,21 +32,24 @@ def compare(
     """
     allowances = () if allow is None else read_allow_list(Path(allow))
     folders = [suites] if isinstance(suites, (str, os.PathLike)) else list(suites)
-    (one, one_is_checked), (another, another_is_checked) = (_opened(side, folders) for side in (left, right))
+    opened = dict(zip(SIDES, (_opened(side, folders) for side in (left, right)), strict=True))
     with collector_paused():
-        comparison = compare_reports(one, another, allowances, outcomes_only=outcomes_only)
-    checked = zip(SIDES, (one_is_checked, another_is_checked), strict=True)
-    return replace(comparison, not_fully_checked=tuple(side for side, is_checked in checked if not is_checked))
+        comparison = compare_reports(opened["left"][0], opened["right"][0], allowances, outcomes_only=outcomes_only)
+    return replace(
+        comparison,
+        not_fully_checked=tuple(side for side, (_, doubts) in opened.items() if doubts),
+        superseded=tuple(side for side, (_, doubts) in opened.items() if Code.NEWER_RUN_UNFINISHED in doubts),
+    )
 
 
-def _opened(given: object, suites: list[PathLike]) -> tuple[Report, bool]:
-    """The report, and whether it could be fully checked."""
+def _opened(given: object, suites: list[PathLike]) -> tuple[Report, set[Code]]:
+    """The report, and what could not be checked about it."""
     if isinstance(given, Report):
-        return given, True
+        return given, set()
     if isinstance(given, (str, os.PathLike)):
         given = open_report(given, suites)
     if not isinstance(given, Verification):
         raise SetupError(f"Expected a report's path or what tck.verify() returns, not a {type(given).__name__}.")
     if given.report is None or given.soundness not in (Exit.HOLDS, Exit.CANNOT_TELL):
         raise SetupError(f"The report of {given.name} fails verification, so it cannot be compared.")
-    return given.report, given.soundness is Exit.HOLDS
+    return given.report, {problem.code for problem in given.problems if not problem.is_about_requirement}

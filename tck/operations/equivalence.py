@@ -11,11 +11,12 @@ from pathlib import Path
 from tck.files.allow_list import read_allow_list
 from tck.files.captures import read_capture, write_capture
 from tck.files.fixtures import read_fixtures
+from tck.files.outputs import Kind, check_output, write_whole
 from tck.judges.difference.captures import Equivalence, judge_equivalence
 from tck.model.captures import Capture
 from tck.model.collector import collector_paused
 from tck.model.errors import SetupError
-from tck.operations.capture import LiveStack, capture_stack, refuse_output, stacks_in
+from tck.operations.capture import LiveStack, capture_stack, refuse_inside_fixtures, stacks_in
 from tck.operations.progress import Meter
 from tck.runner.crew import Crew
 
@@ -27,7 +28,7 @@ def equivalence(
     stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, meter: Meter
 ) -> Equivalence:
     """A stack is a target, or a saved capture's path. They take turns, since two may share a backend."""
-    refuse_output(out, fixtures, "--out")
+    refuse_inside_fixtures(out, fixtures, "--out")
     allowances = () if allow is None else read_allow_list(allow)
     with Crew() as crew:
         workers = {n: crew.hire(stack) for n, stack in enumerate(stacks) if not stack.lower().endswith(".json")}
@@ -39,10 +40,15 @@ def equivalence(
             raise SetupError("It takes two stacks to compare.", "Name another target or a saved capture.")
         saved = {source: read_capture(source) for source in sources if isinstance(source, Path)}
         names = list(_names(sources, saved, out, fixtures))
+        for source, name in zip(sources, names, strict=True):
+            if not _is_same_file(out / f"{name}.json", source):
+                check_output(out / f"{name}.json", "--out", Kind.CAPTURE, is_our_name=True)
+        for name in (DIFF_JSON, DIFF_MARKDOWN):
+            check_output(out / name, "--out", is_our_name=True)
         # However this run ends, an earlier run's verdict must not pass for its own.
         for stale in (out / DIFF_JSON, out / DIFF_MARKDOWN):
             if stale.is_file():
-                stale.unlink()
+                write_whole(stale, "") if stale.is_symlink() else stale.unlink()
         captures = []
         for source, name in zip(sources, names, strict=True):
             if isinstance(source, Path):

@@ -19,6 +19,7 @@ class Follower:
         self._draft, self._on_scenario = draft, on_scenario
         self._hash = hashlib.sha256()
         self.finished = 0
+        self.size = 0  # Of the whole lines that were read.
         # From the end of a scenario's gate to the end of the scenario.
         self.provider_is_running = False
 
@@ -52,7 +53,8 @@ class Follower:
                 nonlocal rest
                 self._hash.update(data := file.read())
                 *whole, rest = (rest + data).split(b"\n")
-                return map(bytes.decode, whole)
+                self.size += sum(map(len, whole)) + len(whole)
+                return (line.decode(errors="replace") for line in whole)
 
             try:
                 for _ in itertools.chain(ticks, [None]):

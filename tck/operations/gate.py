@@ -6,9 +6,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tck.files.documents import read_toml, validated
-from tck.files.outputs import refuse_overwriting
+from tck.files.outputs import Kind, check_output, write_whole
 from tck.files.stored import read_stored
-from tck.files.text import write_whole
 from tck.judges.gate.baseline import Baseline, freeze
 from tck.judges.gate.budget import Budget
 from tck.judges.gate.judge import GateResult, judge_gate
@@ -29,7 +28,7 @@ def save_baseline(report_path: Path, output: Path, suites: Iterable[str] = ()) -
         )
     if not any(result.outcome.ran for result in report.results):
         raise SetupError(f"No scenario ran in {report_path}, so no later release could regress from it.")
-    refuse_overwriting(output, report_path, report_path.parent / report.envelope.results.location)
+    check_output(output, "-o", Kind.BASELINE)
     baseline = freeze(report)
     write_whole(output, baseline.to_text())
     return baseline

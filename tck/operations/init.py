@@ -10,7 +10,7 @@ from pathlib import Path
 
 import jinja2
 
-from tck.files.text import write_whole
+from tck.files.outputs import write_whole
 from tck.model.adoption import Adoption
 from tck.model.errors import SetupError
 

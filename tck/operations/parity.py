@@ -10,10 +10,10 @@ from typing import Any
 
 from tck.files.documents import read_flags, read_toml, to_json, validated
 from tck.files.gold_tables import read_gold_table
-from tck.files.outputs import refuse_overwriting, refuse_unwritable
+from tck.files.outputs import Kind, check_output, write_whole
 from tck.files.population import Population, survey
 from tck.files.stored import read_stored
-from tck.files.text import head_of, write_whole
+from tck.files.text import head_of
 from tck.judges.parity.gold import Snapshot, snapshot_of
 from tck.judges.parity.judge import evidence_of, judge_parity
 from tck.judges.parity.plan import Plan
@@ -26,7 +26,6 @@ from tck.model.values import show
 from tck.operations.progress import UNWATCHED, Meter
 from tck.runner.crew import must_survive
 from tck.runner.supervisor import Worker, WorkerDied
-from tck.runner.targets import split_target
 
 _HOW_TO_SAVE = "Gold is a snapshot from `tck parity --save`, or a CSV file."
 
@@ -52,15 +51,13 @@ def parity(
     """`output` is where the caller will put the scorecard. It is only checked here, so that nothing is lost."""
     plan = validated(Plan, read_toml(plan_path), plan_path)
     flags_path, file = (plan_path.parent / name if name else None for name in (plan.flags, plan.population.file))
-    inputs = (Path(split_target(target)[0]), plan_path, gold_path, flags_path, file)
-    refuse_overwriting(save, *inputs)
-    refuse_overwriting(output, save, *inputs)
-    for option, path in (("--save", save), ("-o", output)):
-        if path and not os.path.lexists(path):  # One that exists may be a device, such as /dev/stdout.
-            refuse_unwritable(path.parent, option)
     flags = read_flags(flags_path) if flags_path else None
     population = survey(file) if file else Population(plan.population.size or 0)
     gold = _read_gold(gold_path, plan, population) if gold_path else {}
+    check_output(save, "--save", Kind.GOLD)
+    check_output(output, "-o")
+    if save and output and os.path.realpath(save) == os.path.realpath(output):
+        raise SetupError(f"-o would overwrite {save}, which --save names too.", "Choose another -o.")
     meter.add(target, population.size)
     with Worker(target) as worker:
         trial, seeded = _try(worker, plan, population, flags, meter)

@@ -4,11 +4,18 @@ from __future__ import annotations
 
 import contextlib
 import os
+import sys
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 
+from tck.files.outputs import Kind, check_output
 from tck.files.text import reason_of
 from tck.model.errors import SetupError
+from tck.report.unfinished import ANY_ADOPTION, newer_unfinished, start_line
+
+if sys.platform != "win32":
+    import fcntl
 
 
 def prepare_folder(folder: Path) -> None:
@@ -22,17 +29,27 @@ def prepare_folder(folder: Path) -> None:
         raise SetupError(f"Cannot write reports in {folder}: {cause}.", "Choose another --report-dir.") from None
 
 
+def mark_refused_run(folder: Path) -> None:
+    """The run ended before its adoptions were known. The reports that are here must not pass for its results."""
+    if any(_reports_in(folder)):
+        with contextlib.suppress(OSError):
+            _marker_of_refusal(folder).write_text(start_line(), encoding="utf-8")
+
+
 class ReportFiles:
-    def __init__(self, folder: Path, name: str) -> None:
+    """From `begin` until `publish`, the folder shows that a run has not finished. A partial run is not such a run."""
+
+    def __init__(self, folder: Path, name: str, *, partial: bool) -> None:
         self.envelope = folder / f"{name}.json"
         self.stream = folder / f"{name}.ndjson"
+        stem = f"{name}.{'partial' if partial else 'unfinished'}"
         # Its own name, so that two runs into one folder never write one file.
-        self.draft = folder / f"{name}.unfinished-{os.urandom(4).hex()}.ndjson"
-        self._unfinished = folder / f"{name}.unfinished.ndjson"
-        self._partial = folder / f"{name}.partial.ndjson"
-        for path in (self.envelope, self.stream):
-            if path.is_dir():
-                raise SetupError(f"Cannot write {path}: it is a folder.", "Choose another --report-dir.")
+        self.draft = folder / f"{stem}-{os.urandom(4).hex()}.ndjson"
+        self._unpublished = folder / f"{stem}.ndjson"
+        if not partial:
+            check_output(self.envelope, "--report-dir", Kind.ENVELOPE, is_our_name=True)
+        if not partial and not (self.envelope.exists() and self.stream.is_file()):  # Else it is that report's.
+            check_output(self.stream, "--report-dir", Kind.STREAM, is_our_name=True)
 
     def begin(self) -> None:
         try:
@@ -41,29 +58,62 @@ class ReportFiles:
             raise SetupError(f"Cannot write the results in {self.draft.parent}: {reason_of(error)}.") from None
 
     def publish(self, envelope: str) -> None:
-        """Call it off the main thread, where Ctrl-C cannot come between the two renames."""
-        envelope_draft = self.draft.with_suffix(".tmp")
+        """Call it off the main thread, where Ctrl-C cannot come between the renames."""
+        folder, envelope_draft = self.envelope.parent, self.draft.with_suffix(".tmp")
         try:
             envelope_draft.write_bytes(envelope.encode("utf-8", "backslashreplace"))
             for path in (self.draft, envelope_draft):
                 with path.open("r+b") as file:
                     os.fsync(file.fileno())
-            self.draft.replace(self.stream)
-            envelope_draft.replace(self.envelope)
-            self._unfinished.unlink(missing_ok=True)
+            with _locked(folder):
+                self._swap_in(envelope_draft)
+                self._unpublished.unlink(missing_ok=True)
+                marker = _marker_of_refusal(folder)
+                if marker.exists() and all(newer_unfinished(*report) != marker for report in _reports_in(folder)):
+                    marker.unlink()
         except OSError as error:
             raise SetupError(f"Cannot write {self.envelope}: {reason_of(error)}.") from None
         finally:
             envelope_draft.unlink(missing_ok=True)
 
-    def keep_as_partial(self) -> Path:
-        return self.draft.replace(self._partial)
+    def _swap_in(self, envelope_draft: Path) -> None:
+        """The old envelope goes first and the new one comes last, so none is ever beside another run's stream."""
+        aside = {path: self.draft.with_suffix(f".old{path.suffix}.tmp") for path in (self.envelope, self.stream)}
+        renames = [(path, name) for path, name in aside.items() if os.path.lexists(path)]
+        with contextlib.ExitStack() as undo:
+            for source, target in (*renames, (self.draft, self.stream), (envelope_draft, self.envelope)):
+                source.replace(target)
+                undo.callback(target.replace, source)
+            undo.pop_all()
+        for name in aside.values():
+            name.unlink(missing_ok=True)
 
-    def keep_as_unfinished(self) -> Path | None:
-        """Whole lines only, so that what did finish can be read."""
+    def keep_unpublished(self) -> Path | None:
+        """Whole lines only, so that what did finish can be read. None if there is no draft."""
         with contextlib.suppress(OSError):
             if length := self.draft.read_bytes().rfind(b"\n") + 1:
                 os.truncate(self.draft, length)
-                return self.draft.replace(self._unfinished)
-            self.draft.unlink()
+            else:
+                self.draft.write_text(start_line(), encoding="utf-8")
+            return self.draft.replace(self._unpublished)
         return None
+
+
+def _marker_of_refusal(folder: Path) -> Path:
+    return folder / f"{ANY_ADOPTION}.unfinished.ndjson"
+
+
+def _reports_in(folder: Path) -> Iterator[tuple[Path, Path]]:
+    pairs = ((envelope, envelope.with_suffix(".ndjson")) for envelope in folder.glob("*.json"))
+    return (pair for pair in pairs if pair[1].is_file())
+
+
+@contextlib.contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    """Against another run that publishes here. A lock on the folder itself leaves no file behind."""
+    with contextlib.ExitStack() as held:
+        if sys.platform != "win32":
+            with contextlib.suppress(OSError):  # Some network file systems have no locks.
+                held.callback(os.close, descriptor := os.open(folder, os.O_RDONLY))
+                fcntl.flock(descriptor, fcntl.LOCK_EX)
+        yield

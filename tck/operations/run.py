@@ -14,9 +14,10 @@ from pathlib import Path
 
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
+from tck.model.sources import split_target
 from tck.operations.adoption_run import AdoptionRun, PlannedRun, run_adoption
 from tck.operations.progress import UNWATCHED, Meter
-from tck.operations.report_files import ReportFiles, prepare_folder
+from tck.operations.report_files import ReportFiles, mark_refused_run, prepare_folder
 from tck.runner import targets as target_loading
 from tck.runner.crew import Crew, must_survive
 from tck.runner.options import RunOptions
@@ -66,6 +67,16 @@ def run_targets(
     with contextlib.ExitStack() as cleanups:
         folder = Path(given_folder or cleanups.enter_context(tempfile.TemporaryDirectory(prefix="tck-")))
         prepare_folder(folder)
+        files: dict[str, ReportFiles] = {}
+
+        @cleanups.callback
+        def leave_traces() -> None:
+            """However the run ends, what it did not publish shows in the folder."""
+            for own in files.values():
+                own.keep_unpublished()
+            if not files and not options.partial:
+                mark_refused_run(folder)
+
         crew = cleanups.enter_context(Crew())
         checkers = crew.threads(os.cpu_count() or 1)
         # The first starts from here and at once: another thread would have to wait for the imports below.
@@ -79,8 +90,9 @@ def run_targets(
         # The worker that checked a target has done its importing, and takes its first adoption.
         warm = {runs[0].name: worker for worker, runs in checked}
         _refuse_namesakes(planned)
-        files = {run.name: ReportFiles(folder, run.name) for run in planned}
+        files |= {run.name: ReportFiles(folder, run.name, partial=options.partial) for run in planned}
         for run in planned:
+            files[run.name].begin()
             meter.add(run.name, len(run.scenario_ids))
         turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
@@ -146,7 +158,7 @@ def _start_check(crew: Crew, target: str, options: RunOptions) -> Worker:
 def _finish_check(worker: Worker) -> tuple[Worker, list[PlannedRun]]:
     with must_survive(f"{worker.target} does not import"):
         found = worker.finish()
-    return worker, [PlannedRun(target_loading.split_target(worker.target)[0], **run) for run in found]
+    return worker, [PlannedRun(split_target(worker.target)[0], **run) for run in found]
 
 
 def _refuse_namesakes(planned: Sequence[PlannedRun]) -> None:

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
-from tck.files.outputs import refuse_overwriting
+from tck.files.outputs import check_output
 from tck.judges.matrix import Matrix, line_up
 from tck.judges.verify.judge import Verification
 from tck.model.errors import Exit, SetupError
@@ -71,9 +71,7 @@ def show(
     errors = [shown.error for shown in reports if shown.error]
     if errors and len(errors) == len(reports):
         raise SetupError("\n".join(error.message for error in errors), errors[0].hint, errors[0].detail)
-    if output:
-        for shown in reports:
-            refuse_overwriting(Path(output), shown.verification.path, shown.verification.stream_path)
+    check_output(Path(output) if output else None, "-o")
     labelled = [replace(shown, label=label) for shown, label in zip(reports, _labels(reports), strict=True)]
     return Showing(labelled, line_up([shown.verification.report for shown in reports]))
 

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING
 
 import tck.schemas
 from tck.files.documents import to_json
-from tck.files.text import read_text, write_whole
+from tck.files.outputs import write_whole
+from tck.files.text import read_text
 from tck.judges.suite.check import Material, Meaning, Remark, SuiteCheck, judge_suite
 from tck.model import capabilities
 from tck.model.errors import SetupError

@@ -104,6 +104,13 @@ class _FirstFailures:
         self._result: dict[str, Any] = {"id": scenario.id, "failure": None, "asserted": False}
         self._ran = False
 
+    def hold(self) -> None:
+        self._held = list(self._steps), dict(self._result)
+        self.discard_held()
+
+    def discard_held(self) -> None:
+        self._steps, self._result = iter(self._held[0]), dict(self._held[1])
+
     def start_step(self) -> None:
         self._step = next(self._steps)
 

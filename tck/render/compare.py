@@ -71,6 +71,8 @@ def _described(side: dict[str, Any]) -> str:
 def _notes(comparison: Comparison) -> Iterator[str]:
     for side in comparison.not_fully_checked:
         yield f"The {side} report could not be fully checked. `tck verify` says why."
+    for side in comparison.superseded:
+        yield f"The {side} report is not the latest result: a newer run did not finish."
     if comparison.may_lack_scenarios:
         yield "Both reports may lack the same scenarios. It takes one that `tck verify` accepts."
     if comparison.suites_differ:

@@ -51,6 +51,8 @@ def _one_run(run: AdoptionRun, options: RunOptions) -> Iterator[Block]:
         for title, problems in (("The run is incomplete", verdict.gaps), ("Deviations out of date", verdict.outdated)):
             if problems:
                 yield from (Heading(title, 2), Items(problems))
+        if repeated := [f"{r.id}: {r.repeated_because}" for r in report.results if r.repeated_because]:
+            yield from (Heading("Run again, after a failure that may have been the backend's", 2), Items(repeated))
         yield from summary.setup_notes(report)
         if failed and not verdict.outdated and all(result.outcome is Outcome.KNOWN_DEVIATION for result in failed):
             yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.")
@@ -78,7 +80,8 @@ def _last_line(run: AdoptionRun, options: RunOptions) -> Line:
     text = f"{run.name}: {summary.totals(run.report.results)}."
     if run.exit_code is Exit.CANNOT_TELL:
         untested = tally(run.report.results)[Outcome.NOT_TESTED]
-        text += f" Cannot tell: {'some scenarios were not tested' if untested else 'nothing was examined'}."
+        counted = run.verdict.evidence.sentence("had answers") if run.verdict else ""
+        text += f" Cannot tell: {'some scenarios were not tested.' if untested else counted}"
     if run.verdict and (run.verdict.gaps or run.verdict.outdated):
         text += " The run is incomplete." if run.verdict.gaps else " The deviations are out of date."
     if options.partial:

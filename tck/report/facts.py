@@ -47,6 +47,7 @@ class ScenarioFacts(_Open):
 
     missing_flags: tuple[str, ...] = ()
     base_context_added: bool = False
+    repeated_because: str | None = None
 
 
 def read_attachment(media_type: str, encoding: str | None, text: str) -> RunFacts | ScenarioFacts | Observation:

@@ -59,6 +59,7 @@ class Code(StrEnum):
     UNKNOWN_SUITE = "unknown-suite"
     SOURCES_UNCHECKED = "sources-unchecked"
     REQUIRED_NOT_TESTED = "required-not-tested"
+    NEWER_RUN_UNFINISHED = "newer-run-unfinished"
 
 
 _CANNOT_TELL = frozenset(
@@ -70,6 +71,7 @@ _CANNOT_TELL = frozenset(
         Code.UNKNOWN_SUITE,
         Code.SOURCES_UNCHECKED,
         Code.REQUIRED_NOT_TESTED,
+        Code.NEWER_RUN_UNFINISHED,
     }
 )
 

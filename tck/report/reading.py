@@ -9,10 +9,12 @@ from tck.model.capabilities import INEXPRESSIBLE
 from tck.model.messages import Status
 from tck.report.accounting import Accounts, Execution
 from tck.report.envelope import Envelope
-from tck.report.facts import RunFacts
+from tck.report.facts import RunFacts, ScenarioFacts
 from tck.report.problems import Code, Problems
 from tck.report.report import Outcome, Report, ScenarioResult, was_gated
 from tck.suite.gate import missing_capabilities
+
+_NO_FACTS = ScenarioFacts()
 
 
 def report_of(envelope: Envelope, accounts: Accounts) -> Report:
@@ -34,8 +36,20 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
         positions = deviations.get(scenario.id, ())
         not_tested = _lacked_flags(execution, facts, accounts.stream.problems)
         outcome = _outcome(status, missing, inexpressible, bool(positions), not_tested)
-        added = execution.facts is not None and execution.facts.body.base_context_added
-        results.append(ScenarioResult(scenario, status, outcome, steps, missing, positions, added, execution.line))
+        own = execution.facts.body if execution.facts else _NO_FACTS
+        results.append(
+            ScenarioResult(
+                scenario,
+                status,
+                outcome,
+                steps,
+                missing,
+                positions,
+                own.base_context_added,
+                execution.line,
+                own.repeated_because,
+            )
+        )
     return Report(envelope, tuple(results), facts, inexpressible)
 
 

@@ -63,6 +63,8 @@ class ScenarioResult:
     deviations: tuple[int, ...] = ()
     base_context_added: bool = False
     stream_line: int = field(default=1, compare=False)
+    # Why an attempt that failed was not held against the provider.
+    repeated_because: str | None = field(default=None, compare=False)
 
     @property
     def id(self) -> str:

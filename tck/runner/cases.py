@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
+from tck.model.answers import Answer
 from tck.model.capabilities import Capability
-from tck.model.errors import ProviderFault
+from tck.model.errors import ProviderFault, SetupError
 from tck.model.messages import Status
-from tck.model.observations import Evaluation
+from tck.model.observations import Call, Evaluation
 from tck.runner.plan import Plan
 from tck.session.session import Session
 from tck.suite.declaration import Declaration
 from tck.suite.gate import skip_reason
 from tck.suite.scenarios import Scenario
+
+_MAX_ATTEMPTS = 3
+_LONG_WAIT_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -27,9 +32,15 @@ SKIPPED = Result(Status.SKIPPED)
 
 
 class Case:
-    """One scenario's turn. It has a session only if it gets through the gate."""
+    """One attempt at a scenario. It has a session only if it gets through the gate.
 
-    def __init__(self, plan: Plan, declaration: Declaration, scenario: Scenario) -> None:
+    `doubt` is set if it failed while the backend may not have been serving. Then another attempt takes its place.
+    """
+
+    def __init__(self, plan: Plan, declaration: Declaration, scenario: Scenario, earlier: Case | None = None) -> None:
+        self.doubt: str | None = None
+        self._earlier_doubts: list[str | None] = [*earlier._earlier_doubts, earlier.doubt] if earlier else []
+        self._began = time.monotonic()
         self.scenario = scenario
         self.session: Session | None = None
         self._plan, self._declaration = plan, declaration
@@ -48,7 +59,29 @@ class Case:
             stack.isolate()
         stack.control.seed(self._plan.suite.flags_for(self.scenario))
         self.session = stack.session()
+        self._began = time.monotonic()
         return PASSED
+
+    def check_backend(self) -> None:
+        """At a failure, before it goes on record. Raises SetupError if the backend is broken."""
+        was_serving = self._plan.stack.control.was_serving(self._began)
+        if was_serving is False:
+            self.doubt = "the backend stood still"
+            if len(self._earlier_doubts) + 1 == _MAX_ATTEMPTS:
+                message = f"The backend stood still in each of {_MAX_ATTEMPTS} attempts at {self.scenario.id}."
+                raise SetupError(message, "This is not the provider's fault. Is the machine overloaded?")
+        elif was_serving is None and not self._earlier_doubts and self._waited_or_lost_touch():
+            self.doubt = "the backend may not have been serving"
+
+    def _waited_or_lost_touch(self) -> bool:
+        """Whether a timeout or a connection error may be behind the failure."""
+        timeouts = self._plan.stack.timeouts
+        if time.monotonic() - self._began >= min(_LONG_WAIT_SECONDS, timeouts.call, timeouts.event, timeouts.ready):
+            return True
+        return any(
+            Answer.of(seen).backend_failure if isinstance(seen, Evaluation) else isinstance(seen, Call) and seen.raised
+            for seen in (self.session.observations if self.session else ())
+        )
 
     def release(self) -> Result:
         if self.session is None:
@@ -65,6 +98,7 @@ class Case:
             "fingerprint": self.scenario.fingerprint,
             "missingCapabilities": list(self._missing),
             "missingFlags": list(self._unserved),
+            "repeatedBecause": self._earlier_doubts and self._earlier_doubts[-1],
             "baseContextAdded": self._base_context_changed_a_question(),
         }
         return {name: fact for name, fact in facts.items() if fact}

@@ -8,11 +8,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tck.backends.base import Backend
-from tck.backends.in_process import InProcess
+from tck.backends.in_process import InProcess, implements
 from tck.model.adoption import Adoption
 from tck.model.driver import Driver
 from tck.model.errors import AdoptionError
 from tck.model.observations import Context
+from tck.model.sources import names_a_file
 from tck.model.timeouts import Timeouts
 from tck.subjects.driver.link import Link
 from tck.subjects.driver.process import Launch
@@ -47,7 +48,7 @@ def exported_backend(backend: Backend, link: Link) -> Backend | None:
     """What takes the place of a bare `InProcess()`, if the driver's module exports any of its functions."""
     names = ("seed", "stop", "start")
     exports = link.greeting.exports.intersection(names)
-    if type(backend) is not InProcess or any(map(backend._implements, names)) or not exports:
+    if type(backend) is not InProcess or any(implements(backend, name) for name in names) or not exports:
         return None
     if ("stop" in exports) != ("start" in exports):
         raise AdoptionError(f"{link.launch.name} must export both stop and start, or neither.")
@@ -59,17 +60,16 @@ def _launch(driver: Driver, folder: Path, scrub: Callable[[str], str]) -> Launch
     cwd = folder / (driver.cwd or "")
     if not cwd.is_dir():
         raise AdoptionError(f"The driver's cwd= is {cwd}, which is no folder.")
-    dropped = _OUR_PYTHONS if driver._kind == "python" else ()
+    dropped = _OUR_PYTHONS if driver._tck_kind == "python" else ()
     env = {name: text for name, text in os.environ.items() if name not in dropped} | driver.env
     argv = [_program(driver, folder, env.get("PATH")), *driver.argv[1:]]
-    if driver._kind == "node":
-        argv += [str(_NODE_DRIVER), _file(folder, driver._source)]
-    elif driver._kind == "python":
-        source, _, function = driver._source.rpartition(":")
-        is_module = not source.endswith(".py") and all(part.isidentifier() for part in source.split("."))
-        argv += [str(_PYTHON_DRIVER), f"{source if is_module else _file(folder, source)}:{function}"]
+    if driver._tck_kind == "node":
+        argv += [str(_NODE_DRIVER), _file(folder, driver._tck_source)]
+    elif driver._tck_kind == "python":
+        source, _, function = driver._tck_source.rpartition(":")
+        argv += [str(_PYTHON_DRIVER), f"{_file(folder, source) if names_a_file(source) else source}:{function}"]
     # Further arguments may hold credentials.
-    name = f"The driver for {driver._source}" if driver._source else f"The driver {driver.argv[0]}"
+    name = f"The driver for {driver._tck_source}" if driver._tck_source else f"The driver {driver.argv[0]}"
     return Launch(name, argv, env, cwd, scrub)
 
 
@@ -77,14 +77,14 @@ def _program(driver: Driver, folder: Path, search_path: str | None) -> str:
     """Links are not followed: a virtual environment's interpreter is one."""
     given = driver.argv[0]
     path = folder / os.path.expanduser(given)  # noqa: PTH111 (pathlib's raises for an unknown user)
-    if driver._kind == "python" and (path / "pyvenv.cfg").is_file():
+    if driver._tck_kind == "python" and (path / "pyvenv.cfg").is_file():
         return str(path / ("Scripts/python.exe" if os.name == "nt" else "bin/python"))
     is_bare = Path(given).name == given
     if is_bare and (found := shutil.which(given, path=search_path)):
         return str(Path(found).absolute())
     if not path.is_file():
         problem = f"{given} is not on PATH" if is_bare else f"there is no program {path}"
-        raise AdoptionError(f"The driver cannot be started: {problem}.", _WAYS_OUT[driver._kind])
+        raise AdoptionError(f"The driver cannot be started: {problem}.", _WAYS_OUT[driver._tck_kind])
     return str(path)
 
 

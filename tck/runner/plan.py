@@ -74,7 +74,7 @@ def _names_a_suite_among(origins: set[str], pattern: str) -> bool:
 
 def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
     adoption = stack.adoption
-    if not stack.control.backend._is_managed:
+    if not stack.control.is_managed:
         hint = "Unmanaged() is for capture, equivalence and parity. Give this adoption another backend."
         raise AdoptionError(f"{adoption.name}: the suite needs a backend that it can seed.", hint)
     with collector_paused():

@@ -13,6 +13,12 @@ class Recorder(Protocol):
 
     def start_case(self, pickle_id: str) -> None: ...
 
+    def hold(self) -> None:
+        """Keep back what follows, until the case is finished."""
+
+    def discard_held(self) -> None:
+        """Go back to where `hold` was called."""
+
     def start_step(self) -> None: ...
 
     def describe_scenario(self, facts: Any) -> None: ...

@@ -61,6 +61,7 @@ class StreamWriter:
         self._run_id = next(self._ids)
         self._cases: dict[str, PlannedCase] = {}
         self._success = True
+        self._held: list[tuple[str, Any]] | None = None
         self._attempt = self._step = ""
         self._step_began = 0
         self._pending_steps: Iterator[str] = iter(())
@@ -96,6 +97,14 @@ class StreamWriter:
         started = {"id": self._attempt, "testCaseId": case.id, "attempt": 0, "timestamp": _time(time.time_ns())}
         self._write("testCaseStarted", started)
         self._is_in_gate = True
+
+    def hold(self) -> None:
+        self._at_hold = list(self._pending_steps), self._success
+        self.discard_held()
+
+    def discard_held(self) -> None:
+        self._held = []
+        self._pending_steps, self._success = iter(self._at_hold[0]), self._at_hold[1]
 
     def start_step(self) -> None:
         self._step, self._step_began = next(self._pending_steps), time.time_ns()
@@ -133,6 +142,9 @@ class StreamWriter:
         self._write("testStepFinished", self._in_step() | {"testStepResult": result, "timestamp": _time(now)})
 
     def finish_case(self) -> None:
+        held, self._held = self._held, None
+        for kind, message in held or ():
+            self._write(kind, message)
         finished = {"testCaseStartedId": self._attempt, "willBeRetried": False, "timestamp": _time(time.time_ns())}
         self._write("testCaseFinished", finished)
 
@@ -186,6 +198,9 @@ class StreamWriter:
         self._write("attachment", {"mediaType": media_type, "contentEncoding": "IDENTITY", "body": body, **place})
 
     def _write(self, kind: str, message: Any) -> None:
+        if self._held is not None:
+            self._held.append((kind, message))
+            return
         try:
             self._lines.write({kind: message})
         except OSError as error:

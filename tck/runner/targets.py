@@ -11,15 +11,11 @@ from types import ModuleType
 
 from tck.model.adoption import Adoption
 from tck.model.errors import SetupError, suggest
+from tck.model.sources import names_a_file, split_target
 from tck.model.tracebacks import users_traceback
 
 # Set while a target is being imported, when a call of tck.run() would start workers without end.
 importing: list[str] = []
-
-
-def split_target(target: str) -> tuple[str, str | None]:
-    source, _, variable = target.rpartition(":")
-    return (source, variable) if source and variable.isidentifier() else (target, None)
 
 
 def load_adoptions(target: str) -> dict[str, Adoption]:
@@ -40,7 +36,7 @@ def load_adoptions(target: str) -> dict[str, Adoption]:
 def import_source(source: str) -> ModuleType:
     """A user's file or module. What its code raises comes as a SetupError."""
     path = Path(source)
-    is_file = path.suffix == ".py" or not all(part.isidentifier() for part in source.split("."))
+    is_file = names_a_file(source)
     if is_file and not path.is_file():
         raise SetupError(f"{source} is a folder." if path.is_dir() else f"There is no file {source}.", _HINT)
     importing.append(source)

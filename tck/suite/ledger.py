@@ -8,8 +8,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
 from tck.files.documents import read_json, to_json
+from tck.files.outputs import write_whole
 from tck.files.shipped import FEATURES
-from tck.files.text import normalised, write_whole
+from tck.files.text import normalised
 
 LEDGER = FEATURES / "ledger.json"
 OFFICIAL = "official"

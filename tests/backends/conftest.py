@@ -15,7 +15,7 @@ def running_server():
 @pytest.fixture
 def server(running_server):
     """One embedded server for all, with the canonical flags and no outage or fault."""
-    running_server._inject(None)
+    running_server._tck_testbed.inject(None)
     running_server.seed(CANONICAL)
     running_server.start()
     return running_server

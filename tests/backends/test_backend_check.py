@@ -31,9 +31,9 @@ def broken_promises(backend, port):
         except Exception:
             return None
 
-    backend._starts_when_opened = False
+    backend._tck_testbed.starts_when_opened = False
     with opened(backend):
-        verdict = judge_backend("", Evidence(Probe(backend, read).run()), CANONICAL, (), {})
+        verdict = judge_backend("", Evidence(Probe(backend._tck_testbed, read).run()), CANONICAL, (), {})
     return {finding.id for finding in verdict.promises if finding.verdict == "broken"}
 
 

@@ -63,7 +63,7 @@ def test_a_fixed_port_that_is_taken_is_not_mistaken_for_the_testbed(stock):
     backend = Command(["true"], control_url=(testbed := stock()).url)
     with pytest.raises(SetupError, match="already listens"):
         backend.open()
-    assert backend._exclusive_key
+    assert backend._tck_testbed.exclusive_key
     assert testbed.calls == []
 
 

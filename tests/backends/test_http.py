@@ -21,7 +21,7 @@ def http(testbed, **options):
 
 def test_a_stock_testbed_can_change_and_stop_and_no_more(stock):
     with http(stock()) as backend:
-        assert backend._abilities(opened=True) == {Need.CHANGE, Need.OUTAGE, Need.DEAD}
+        assert backend._tck_testbed.abilities(opened=True) == {Need.CHANGE, Need.OUTAGE, Need.DEAD}
         with pytest.raises(SetupError, match="can change only changing-flag"):
             backend.change(CANONICAL.without(["wrong-flag"]), ["wrong-flag"])
 
@@ -39,7 +39,7 @@ def test_the_lack_of_reset_is_remembered_and_that_of_healthz_counts_as_ready(sto
     with http(testbed := stock("lacks/reset", "lacks/healthz", "fails/additions")) as backend:
         backend.seed(CANONICAL)
         backend.seed(CANONICAL)
-        backend._confirm()
+        backend._tck_testbed.confirm()
     assert testbed.calls[3:] == ["/reset", START, START, "/healthz"]
 
 
@@ -53,16 +53,16 @@ def test_after_an_outage_a_stock_testbed_serves_the_latest_change(stock, before,
         if during:
             backend.change(changed(flags), ["changing-flag"])
         assert is_refused(testbed.port)
-        backend._confirm()
+        backend._tck_testbed.confirm()
         backend.start()
         assert changing_value(testbed.port) == value
 
 
 def test_a_testbed_is_handed_back_running_its_own_flags(server):
     port = server.ports()["ofrep"]
-    with opened(Http(server._api.url, {"ofrep": port})) as backend:
+    with opened(Http(server._tck_testbed.api.url, {"ofrep": port})) as backend:
         backend.seed(CANONICAL.without(["string-flag"]))
-        backend._inject(Fault("status", 500))
+        backend._tck_testbed.inject(Fault("status", 500))
         backend.stop()
     assert ask(port, "string-flag").json()["value"] == "hi"
 
@@ -71,16 +71,16 @@ def test_a_port_that_closes_by_itself_is_the_backends_fault(stock):
     with http(testbed := stock("lacks/healthz")) as backend:
         testbed.stop()
         with pytest.raises(SetupError, match="no longer listens on its port 'ofrep'"):
-            backend._confirm()
+            backend._tck_testbed.confirm()
 
 
 @pytest.mark.parametrize(("quirk", "words"), [("evaluations-fail", "with 500"), ("evaluations-stall", "within 2 s")])
 def test_an_ofrep_server_that_fails_behind_a_healthy_control_api_is_the_backends_fault(stock, quirk, words):
     with http(testbed := stock(), startup_timeout=2) as backend:
-        backend._confirm()
+        backend._tck_testbed.confirm()
         testbed.quirks.add(quirk)
         with pytest.raises(SetupError, match=f"{words} on its OFREP port"):
-            backend._confirm()
+            backend._tck_testbed.confirm()
 
 
 @pytest.mark.parametrize(
@@ -144,8 +144,11 @@ def test_a_bad_option_is_named(options, words):
 
 def test_every_spelling_of_a_control_url_is_one_testbed():
     same = ["http://localhost:80/", "http://a:b@127.0.0.1", "HTTP://LOCALHOST?x=1"]
-    assert len({Http(url)._exclusive_key for url in same}) == 1
-    assert len({Http(url)._exclusive_key for url in (same[0], "http://localhost:81", "http://localhost/b")}) == 3
+    assert len({Http(url)._tck_testbed.exclusive_key for url in same}) == 1
+    assert (
+        len({Http(url)._tck_testbed.exclusive_key for url in (same[0], "http://localhost:81", "http://localhost/b")})
+        == 3
+    )
 
 
 @pytest.mark.parametrize(

@@ -53,21 +53,21 @@ def test_a_new_rule_in_an_outage_is_announced_after_it(server, provider):
 @pytest.mark.parametrize("fault", [Fault("status", 404), Fault("status", 500), Fault("broken-body")])
 def test_a_bad_reply_is_an_error_and_one_stale_event_and_the_poller_lives_on(server, provider, fault):
     provider.initialize(EvaluationContext())
-    server._inject(fault)
-    before = server._traffic()
-    wait_until(lambda: server._traffic() > before + 2)
+    server._tck_testbed.inject(fault)
+    before = server._tck_testbed.traffic()
+    wait_until(lambda: server._tck_testbed.traffic() > before + 2)
     with pytest.raises(OpenFeatureError) as caught:
         provider.resolve_string_details("string-flag", "")
     assert caught.value.error_code in (ErrorCode.GENERAL, ErrorCode.PARSE_ERROR)
-    server._inject(None)
+    server._tck_testbed.inject(None)
     assert kinds(provider, 3) == ["READY", "STALE", "READY"]
 
 
 def test_a_shutdown_cuts_a_stalled_poll_short_and_leaves_no_thread(server, provider):
     provider.initialize(EvaluationContext())
-    before = server._traffic()
-    server._inject(Fault("stall"))
-    wait_until(lambda: server._traffic() > before)
+    before = server._tck_testbed.traffic()
+    server._tck_testbed.inject(Fault("stall"))
+    wait_until(lambda: server._tck_testbed.traffic() > before)
     provider.shutdown()
     assert [thread for thread in threading.enumerate() if thread.name == "reference-poller"] == []
     assert kinds(provider, 1) == ["READY"]

@@ -15,8 +15,8 @@ from support.testbeds import CANONICAL, adoption, descendants, recorded_pids, st
 CORE = ("--suite", "core", "--expect-deviations")
 COMPOSE = 'Compose("compose.json", [8016])'
 KILL_THE_SERVER = """(
-    __import__("os").killpg(endpoint.backend._child._guardian.pid, 15),
-    endpoint.backend._child.wait(60),
+    __import__("os").killpg(endpoint.backend._tck_testbed.child._guardian.pid, 15),
+    endpoint.backend._tck_testbed.child.wait(60),
     OFREPProvider(endpoint.url("ofrep")),
 )[-1]""".replace("\n", "")
 

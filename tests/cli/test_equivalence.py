@@ -66,9 +66,12 @@ STACKS = """
         def ports(self):
             return {"none": 1}
 
-    class Collapsing(InProcess):
-        def _confirm(self):
-            raise SetupError("The server is gone.")
+    class Collapsing(Backend):
+        def ports(self):
+            self.server = __import__("socket").create_server(("127.0.0.1", 0))
+            return {"http": self.server.getsockname()[1]}
+        def seed(self, flags):
+            self.server.close()
 
     class Live(Unmanaged):
         def seed(self, flags):

@@ -301,6 +301,7 @@ def test_an_edited_snapshot_is_refused(real, tmp_path, old, new, cause):
     assert finished.code == 2 and cause in finished.err
 
 
-@pytest.mark.parametrize("options", [("--gold", "g", "--save", "./g"), ("-o", "plan.toml"), ("--save", "g", "-o", "g")])
-def test_no_file_of_the_command_is_overwritten_by_another(parity, options):
+@pytest.mark.parametrize("options", [("--gold", "g", "--save", "./g"), ("-o", "plan.toml"), ("--save", "h", "-o", "h")])
+def test_no_file_of_the_command_is_overwritten_by_another(parity, tmp_path, options):
+    write(tmp_path / "g", "flag,value,count\nf,on,1000\n")
     assert "would overwrite" in parity(PLAN, *options).err

@@ -9,7 +9,7 @@ from typing import Any, get_args
 
 from aiohttp import web
 
-from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, UPLOADED_CONFIGURATION
+from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION
 from tck.backends.server.catalog import Catalog
 from tck.backends.server.listener import Listener
 from tck.backends.server.state import State
@@ -77,7 +77,9 @@ class ControlApi:
         return _done()
 
     async def _health(self, _: web.Request) -> web.Response:
-        return _refusal(self._state.defect, 500) if self._state.defect else _done()
+        if self._state.defect:
+            return _refusal(self._state.defect, 500)
+        return web.json_response({STEADY_SECONDS: self._state.steady_seconds()})
 
     async def _additions(self, _: web.Request) -> web.Response:
         return web.json_response({"version": 1, "additions": ADDITIONS})

@@ -47,5 +47,7 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
         for listener in listeners.values():
             await listener.open()
             cleanups.push_async_callback(listener.close)
+        cleanups.callback(asyncio.create_task(state.watch_for_standstills()).cancel)
+        await asyncio.sleep(0)  # Its first tick puts the start-up behind it.
         on_ready({name: listener.port for name, listener in listeners.items()})
         await ended.wait()

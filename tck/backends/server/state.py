@@ -3,10 +3,15 @@
 from __future__ import annotations
 
 import asyncio
+import time
 import traceback
 
 from tck.backends.server.catalog import Catalog
 from tck.model.faults import Fault
+
+_TICK_SECONDS = 0.05
+# Half of the shortest time limit that providers commonly have.
+_STANDSTILL_SECONDS = 0.25
 
 
 class State:
@@ -17,6 +22,20 @@ class State:
         # A bug of ours. It fails the health check for good, so that no provider is blamed for it.
         self.defect: str | None = None
         self._news = asyncio.Event()
+        self._ticked_at = self._steady_since = time.monotonic()
+
+    def steady_seconds(self) -> float:
+        """For how long the server has run without standing still, as it does when it is paused or starved."""
+        now = time.monotonic()
+        if now - self._ticked_at > _STANDSTILL_SECONDS:
+            self._steady_since = now
+        self._ticked_at = now
+        return now - self._steady_since
+
+    async def watch_for_standstills(self) -> None:
+        while True:
+            self.steady_seconds()
+            await asyncio.sleep(_TICK_SECONDS)
 
     def serve(self, catalog: Catalog) -> None:
         self.catalog = catalog

@@ -43,10 +43,12 @@ class Comparison:
     evidence: Evidence
     unanswered: tuple[str, ...]
     not_fully_checked: tuple[Side, ...] = ()
+    # Those beside which there is a newer run that did not finish.
+    superseded: tuple[Side, ...] = ()
 
     @property
     def verdict(self) -> Verdict:
-        is_enough = self.evidence.is_enough and not self.may_lack_scenarios
+        is_enough = self.evidence.is_enough and not self.may_lack_scenarios and not self.superseded
         return Verdict.gravest([self.summary.verdict, Verdict.EQUIVALENT if is_enough else Verdict.UNKNOWN])
 
     @property

@@ -15,13 +15,14 @@ from tck.judges.verify.sources import KnownSuite, names_release
 from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.progress import UNWATCHED, Meter
-from tck.operations.verify.envelopes import envelopes_in, read_envelope
+from tck.operations.verify.envelopes import envelopes_in, read_envelope, runs_without_a_report
 from tck.operations.verify.results import ResultsFile, locate, opened
 from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, Problems
 from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
+from tck.report.unfinished import newer_unfinished
 from tck.suite.compiling import TooLarge
 from tck.suite.ledger import releases
 from tck.suite.loading import OUR_SUITES, load_suite
@@ -67,6 +68,7 @@ def verify_all(
     meter: Meter = UNWATCHED,
 ) -> list[Verification | Unusable]:
     """One unusable report does not keep the others from being checked."""
+    paths = list(paths)
     envelopes = find_envelopes(paths)
     if results is not None and len(envelopes) > 1:
         raise SetupError(f"--results names the stream of one report, and there are {len(envelopes)}.")
@@ -81,6 +83,11 @@ def verify_all(
             except SetupError as error:
                 checked.append(Unusable(path, SetupError(error.message, error.hint)))  # A traceback holds the stream.
             meter.advance(_TASK)
+    for folder in filter(os.path.isdir, dict.fromkeys(paths)):
+        for name, stream in runs_without_a_report(Path(folder)).items():
+            checked.append(
+                Verification(name, stream, problems=(_unfinished_problem(stream),), required=verifier.required)
+            )
     return checked
 
 
@@ -108,7 +115,7 @@ def find_envelopes(paths: Iterable[PathLike]) -> list[Path]:
 
 class _Verifier:
     def __init__(self, suites: Iterable[PathLike], require: Iterable[str], messages_schema: PathLike | None) -> None:
-        self._required = required_tags([require] if isinstance(require, str) else require)
+        self.required = required_tags([require] if isinstance(require, str) else require)
         folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
         self._suites = [KnownSuite.of(load_suite(os.fspath(folder))) for folder in folders]
         self._schema: MessagesSchema | None = None
@@ -121,8 +128,8 @@ class _Verifier:
         file, problems = read_envelope(path), Problems()
         problems.extend(file.problems)
         if (envelope := file.envelope) is None:
-            return Verification(path.stem, path, problems=tuple(problems), required=self._required)
-        so_far = Verification(envelope.name, path, envelope, required=self._required)
+            return Verification(path.stem, path, problems=tuple(problems), required=self.required)
+        so_far = Verification(envelope.name, path, envelope, required=self.required)
         problems.extend(_beyond_checking(envelope, file))
         is_readable = envelope.results.format == "cucumber-messages"
         found = locate(envelope.results.location, path, file) if results is None else Path(results)
@@ -130,6 +137,8 @@ class _Verifier:
             problems.extend([found])
         elif is_readable or results is not None or os.path.lexists(found):
             so_far = replace(so_far, stream_path=found)
+            if unfinished := newer_unfinished(path, found):
+                problems.extend([_unfinished_problem(unfinished)])
             with opened(found) as stream:
                 if envelope.results.digest:
                     problems.extend(stream.check_digest(envelope.results.digest, file))
@@ -161,6 +170,12 @@ class _Verifier:
             suites.append(KnownSuite.of(load_suite(name)))
             known = (suites[-1].release,)
         return suites
+
+
+def _unfinished_problem(stream: Path) -> Problem:
+    message = f"The latest run did not finish, or is still going, so its result is not here. It left {stream.name}."
+    hint = "Run it again. To stand by what is here, delete that file."
+    return Problem(Code.NEWER_RUN_UNFINISHED, message, hint=hint, in_envelope=True)
 
 
 def _beyond_checking(envelope: Envelope, file: EnvelopeFile) -> Iterable[Problem]:

@@ -14,6 +14,7 @@ from tck.model.errors import SetupError
 from tck.model.values import show
 from tck.report.messages import VALIDATORS
 from tck.report.shapes import EnvelopeFile
+from tck.report.unfinished import ANY_ADOPTION, unfinished_streams
 
 MAX_ENVELOPE = 4 * MEGABYTE
 _MEMBERS = frozenset({"schemaVersion", "provider", "sdk", "tck", "declaration", "results"})
@@ -42,14 +43,31 @@ def envelopes_in(folder: Path) -> list[Path]:
     raise SetupError(f"There is no report in {folder}.", "A report is a <name>.json beside its <name>.ndjson.")
 
 
+def runs_without_a_report(folder: Path) -> dict[str, Path]:
+    """The streams of unfinished runs whose adoptions have no envelope at all, by name."""
+    return {
+        str((parent / name).relative_to(folder)): stream
+        for parent, _ in _folders(folder)
+        for name, stream in unfinished_streams(parent)
+        if name != ANY_ADOPTION and not os.path.lexists(parent / f"{name}.json")
+    }
+
+
 def _json_files(folder: Path) -> Iterator[Path]:
+    for parent, names in _folders(folder):
+        paths = (parent / name for name in sorted(names) if name[0] != "." and name.lower().endswith(".json"))
+        yield from (path for path in paths if path.is_file())
+
+
+def _folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
+    """Each with the names of its files."""
+
     def refuse(error: OSError) -> None:
         raise SetupError(f"Cannot read {error.filename}: {reason_of(error)}.")
 
-    for parent, folders, names in os.walk(folder, onerror=refuse):
+    for parent, folders, names in os.walk(top, onerror=refuse):
         folders[:] = sorted(name for name in folders if name[0] != "." and name != "node_modules")
-        paths = (Path(parent, name) for name in sorted(names) if name[0] != "." and name.lower().endswith(".json"))
-        yield from (path for path in paths if path.is_file())
+        yield Path(parent), names
 
 
 def _is_envelope(data: Any) -> bool:
@@ -63,7 +81,7 @@ def _may_be_envelope(path: Path) -> bool:
     """A broken envelope must be refused, not passed over."""
     has_stream = os.path.lexists(path.with_suffix(".ndjson"))
     try:
-        data = parse_json(read_text(path, MAX_ENVELOPE), path)
+        data = parse_json(read_text(path, MAX_ENVELOPE, is_input=False), path)
     except SetupError:
         return has_stream or '"schemaVersion"' in head_of(path)
     return _is_envelope(data) or (has_stream and not (isinstance(data, dict) and "version" in data))

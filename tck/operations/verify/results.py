@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
-from tck.files.text import BOM, MEGABYTE, encoding_of, reason_of
+from tck.files.text import BOM, MEGABYTE, encoding_of, note_input, reason_of
 from tck.model.errors import SetupError
 from tck.model.values import show
 from tck.report.problems import Code, Problem
@@ -56,6 +56,7 @@ def opened(path: Path) -> Iterator[ResultsFile]:
             raise SetupError(f"The results {path} are not a regular file.", WAY_OUT)
         if status.st_size > MAX_STREAM:
             raise SetupError(f"{path} is larger than the limit of {MAX_STREAM // MEGABYTE} MB.")
+        note_input(path)
         with path.open("rb") as file:
             yield ResultsFile(path, file)
     except OSError as error:

@@ -33,20 +33,30 @@ class _EndOfRun(BaseException):
         self.error = error
 
 
+class _RunAgain(BaseException):
+    """Leaves behave, which cannot take a scenario back, when an attempt's failure may be the backend's."""
+
+
 def execute(host: Host, plan: Plan, declaration: Declaration, recorder: Recorder) -> None:
     """It all runs on the provider's thread, which saves two changes of thread for each call.
 
     A hang takes that thread and behave's stack with it. The rest is then run from this one, a call at a time.
     """
-    runner = _Runner(host, plan, declaration, recorder)
-    try:
+    remaining, doubted, has_hung = plan.scenarios, None, False
+    while remaining:
+        runner = _Runner(host, replace(plan, scenarios=remaining), declaration, recorder, doubted)
         try:
-            host.watchdog.supervise(runner.run)
-        except Hang as hang:
-            runner.finish_hung_case(hang)
-            _Runner(host, replace(plan, scenarios=plan.scenarios[runner.cases_begun :]), declaration, recorder).run()
-    except _EndOfRun as end:
-        raise end.error from None
+            try:
+                runner.run() if has_hung else host.watchdog.supervise(runner.run)
+            except Hang as hang:
+                has_hung = True
+                runner.finish_hung_case(hang)
+            remaining, doubted = remaining[runner.cases_begun :], None
+        except _RunAgain:
+            remaining, doubted = remaining[runner.cases_begun - 1 :], runner.case
+            plan.stack.control.await_replies()
+        except _EndOfRun as end:
+            raise end.error from None
 
 
 class _Context(Context):  # type: ignore[misc]
@@ -61,7 +71,7 @@ class _Context(Context):  # type: ignore[misc]
     def add_cleanup(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> None:
         """In behave's own, a cleanup that fails or hangs goes unrecorded. Ours all end with their scenario."""
         named.pop("layer", None)
-        self._cleanups.append(lambda: function(*arguments, **named))
+        self._runner.cleanups.append(lambda: function(*arguments, **named))
 
 
 class _Match:
@@ -72,16 +82,20 @@ class _Match:
 
 
 class _Runner(ModelRunner):  # type: ignore[misc]
-    def __init__(self, host: Host, plan: Plan, declaration: Declaration, recorder: Recorder) -> None:
+    def __init__(
+        self, host: Host, plan: Plan, declaration: Declaration, recorder: Recorder, doubted: Case | None
+    ) -> None:
+        """`doubted` is an earlier attempt at the plan's first scenario."""
         # Any behave.ini, setup.cfg or ~/.behaverc could filter the run down to nothing.
         config = Configuration(["--no-capture", "--no-capture-hooks", "--no-summary"], load_config=False)
         pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
         super().__init__(config, [build_feature(file, pickle_ids) for file in plan.files], step_registry=self)
         self._host, self._plan, self._declaration = host, plan, declaration
-        self._formatter = MessagesFormatter(recorder, plan.stack.control.confirm)
+        self._formatter = MessagesFormatter(recorder)
+        self._doubted = doubted
         self.formatters = [self._formatter]
         self.cases_begun = 0
-        self._cleanups: list[Callable[[], object]] = []
+        self.cleanups: list[Callable[[], object]] = []
         self._is_releasing = False
 
     def run(self) -> None:
@@ -89,14 +103,18 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         self.run_model()
 
     def run_case(self, scenario: PickledScenario, run_steps: Callable[[], bool]) -> bool:
-        case = self._case = Case(self._plan, self._declaration, scenario.source)
+        earlier, self._doubted = self._doubted, None
+        case = self.case = Case(self._plan, self._declaration, scenario.source, earlier)
         self.cases_begun += 1
         self._is_releasing = False
-        self._formatter.case_started(case)
-        self._formatter.gate_finished(case.admit())
+        if earlier:
+            self._formatter.attempt_started(case)
+            case.admit()
+        else:
+            self._formatter.case_started(case)
+            self._formatter.gate_finished(case.admit())
         if case.session is not None:
             self.context.tck = ExtensionContext(case.session)
-            self.context._cleanups = self._cleanups
             run_steps()
         self._release()
         return False
@@ -114,8 +132,10 @@ class _Runner(ModelRunner):  # type: ignore[misc]
             self._is_releasing = True
             self._formatter.release_started()
         cleanup_failure = self._run_cleanups()
-        release = self._case.release()
+        release = self.case.release()
         self._formatter.case_finished(failure or cleanup_failure or release)
+        if self.case.doubt:
+            raise _RunAgain
 
     def find_match(self, step: Any) -> _Match | None:
         """The step registry's one job."""
@@ -123,7 +143,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         return _Match(lambda context: self._run_step(step, bindings[0])) if len(bindings) == 1 else None
 
     def _run_step(self, step: Any, binding: Binding) -> None:
-        session = self._case.session
+        session = self.case.session
         assert session is not None
         run = self._run_ours if binding.definition.phrase else self._run_users
         try:
@@ -131,7 +151,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         except ProviderFault as fault:
             step.tck_result = Result(Status.FAILED, str(fault))
         except ScenarioError as error:
-            file = next(file for file in self._plan.files if file.uri == self._case.scenario.uri)
+            file = next(file for file in self._plan.files if file.uri == self.case.scenario.uri)
             raise _EndOfRun(SetupError(f"{file.place(step.line)}: {error.message}", error.hint)) from None
         except SetupError as error:
             raise _EndOfRun(error) from None
@@ -155,9 +175,9 @@ class _Runner(ModelRunner):  # type: ignore[misc]
 
     def _run_cleanups(self) -> Result | None:
         failures = []
-        while self._cleanups:
+        while self.cleanups:
             try:
-                failures.append(self._run_users_code(self._cleanups.pop(), "A cleanup"))
+                failures.append(self._run_users_code(self.cleanups.pop(), "A cleanup"))
             except ProviderFault as fault:
                 failures.append(Result(Status.FAILED, str(fault)))
         failure = next(filter(None, failures), None)

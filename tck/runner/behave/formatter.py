@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 from behave.formatter.base import Formatter
@@ -13,22 +12,24 @@ from tck.runner.recorder import Recorder
 
 
 class MessagesFormatter(Formatter):  # type: ignore[misc]
-    """`confirm` raises if the backend is broken, and is asked before any failure is written."""
-
     name = "provider-tck"
 
-    def __init__(self, recorder: Recorder, confirm: Callable[[], None]) -> None:
-        self._recorder, self._confirm = recorder, confirm
+    def __init__(self, recorder: Recorder) -> None:
+        self._recorder = recorder
 
-    def case_started(self, case: Case) -> None:
+    def attempt_started(self, case: Case) -> None:
         self._case = case
         self._steps_left, self._written = len(case.scenario.steps), 0
+
+    def case_started(self, case: Case) -> None:
+        self.attempt_started(case)
         self._recorder.start_case(case.scenario.pickle_id)
         self._recorder.start_step()
 
     def gate_finished(self, result: Result) -> None:
         self._finish_step(result)
         self._recorder.flush()  # If the provider kills the worker, this tells where.
+        self._recorder.hold()
 
     def match(self, match: Any) -> None:
         self._recorder.start_step()
@@ -49,8 +50,11 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
     def case_finished(self, release: Result) -> None:
         self._recorder.describe_scenario(self._case.facts())
         self._finish_step(release)
-        self._recorder.finish_case()
-        self._recorder.flush()
+        if self._case.doubt:
+            self._recorder.discard_held()
+        else:
+            self._recorder.finish_case()
+            self._recorder.flush()
 
     def close(self) -> None:
         """The stream is not behave's to close."""
@@ -59,7 +63,7 @@ class MessagesFormatter(Formatter):  # type: ignore[misc]
         session = self._case.session
         if session is not None:
             if result.status > Status.SKIPPED:
-                self._confirm()
+                self._case.check_backend()
             for observation in session.observations[self._written :]:
                 self._recorder.observe(observation)
             self._written = len(session.observations)

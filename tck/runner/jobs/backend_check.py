@@ -8,7 +8,6 @@ from dataclasses import replace
 from typing import Any
 
 from tck.backends.probing import Probe
-from tck.backends.testbed import Testbed
 from tck.files.shipped import canonical_flags
 from tck.model.backend_evidence import UPLOADED_VALUE, Evidence
 from tck.model.errors import ProviderFault, SetupError
@@ -29,16 +28,16 @@ def variables(host: Host) -> list[str]:
 
 def gather(host: Host, variable: str) -> dict[str, Any]:
     stack = Stack(host, adoption := host.adoptions[variable])
-    backend = stack.control.backend
-    if not backend._is_managed:
+    backend, testbed = stack.control.backend, stack.control.testbed
+    if not stack.control.is_managed:
         raise SetupError(f"{adoption.name}: an Unmanaged backend is never controlled, so it cannot be checked.")
     asker = _Asker(stack)
-    if isinstance(backend, Testbed):
-        backend._starts_when_opened = False
+    if testbed:
+        testbed.starts_when_opened = False
     with stack.opened():
-        if isinstance(backend, Testbed):
+        if testbed:
             stack.control.flags = canonical_flags()
-            moments = Probe(backend, asker.changing_value).run()
+            moments = Probe(testbed, asker.changing_value).run()
         else:
             stack.control.seed(canonical_flags())
             moments = {}

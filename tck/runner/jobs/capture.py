@@ -90,7 +90,7 @@ def _interview(host: Host, stack: Stack, fixture: Any) -> Interview:
 def _reached_nothing(stack: Stack, failures: set[Any]) -> bool:
     """A provider with no initialisation is "ready" whatever its backend, and an unmanaged one has no health check."""
     all_failed = bool(failures) and None not in failures
-    return failures == {"PROVIDER_NOT_READY"} or (all_failed and not stack.control.backend._is_managed)
+    return failures == {"PROVIDER_NOT_READY"} or (all_failed and not stack.control.is_managed)
 
 
 def _complain(host: Host, error: SetupError, fixture: str | None = None) -> None:

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tck.model.adoption import KnownDeviation
+from tck.model.adoption import KnownDeviation, with_changes
 from tck.model.errors import SetupError
 from tck.model.privacy import words_in, words_of
 from tck.model.recording import bounded_name
@@ -40,7 +40,7 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
         {
             "variable": variable,
             "name": plan.stack.adoption.name,
-            "exclusive_key": plan.stack.control.backend._exclusive_key,
+            "exclusive_key": testbed.exclusive_key if (testbed := plan.stack.control.testbed) else None,
             "scenario_ids": [scenario.id for scenario in plan.scenarios],
             "deviations": [
                 _deviation_facts(plan, deviation) | {"summary": _authors_text(host, deviation.summary)}
@@ -82,7 +82,7 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> Plan:
 
             timeouts = _DISCOVERY_TIMEOUTS if adoption.timeouts == Timeouts() else adoption.timeouts
             everything = load_suite(asked.suite).every_capability
-            adoption = adoption._replace(capabilities=everything, known_deviations=(), timeouts=timeouts)
+            adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
         stack = Stack(host, adoption, meanwhile=_import_the_runner)
         from tck.runner.plan import make_plan
 

@@ -69,7 +69,7 @@ class Interview:
 
     def _seed(self) -> None:
         control, flags = self._stack.control, self._flags
-        if not control.backend._is_managed:
+        if not control.is_managed:
             return
         if flags is None or Need.FLAGS not in control.abilities:
             canonical = canonical_flags()
@@ -85,7 +85,7 @@ class Interview:
         unserved = dict.fromkeys(control.backend.missing_flags, Reply(obstacle="flag-not-served"))
         if _PROBE.key in control.flags:
             probe = Request(_PROBE.key, "string", "no", Context(_PROBE.key))
-            [probed] = self._respondent.once_ready(self._stack.subject.evaluate, [probe])
+            [probed] = self._respondent.ask(self._stack.subject.evaluate, [probe])
             if probed.value != "yes":
                 complex_flags = (key for key, flag in control.flags.items() if flag.has_complex_targeting)
                 unserved |= dict.fromkeys(complex_flags, Reply(obstacle="targeting-not-served"))
@@ -95,7 +95,7 @@ class Interview:
         """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
         asks = [self._asks[position] for position in positions]
         try:
-            answers = self._respondent.once_ready(self._evaluate, asks)
+            answers = self._respondent.ask(self._evaluate, asks)
         except ProviderFault as fault:
             self._stack.control.confirm()
             if len(positions) == 1:
@@ -109,8 +109,6 @@ class Interview:
             if len(positions) > 1:
                 yield from self._one_by_one(positions, fault)
         else:
-            if any(answer.backend_failure for answer in answers):
-                self._stack.control.confirm()
             yield positions, self._replies.to(asks, answers)
 
     def _one_by_one(self, positions: Sequence[int], fault: ProviderFault) -> Iterator[Batch]:

@@ -51,7 +51,7 @@ def evaluate(
         respondent = Respondent(stack)
         try:
             respondent.start()
-            ask = partial(respondent.once_ready, stack.subject.evaluate)
+            ask = partial(respondent.ask, stack.subject.evaluate)
             _ask_everyone(host, ask, Population(**population), tallies)
             trial["samples"] = {tally.flag: asdict(tally.sample()) for tally in tallies}
         except NotReady as failure:
@@ -67,7 +67,7 @@ def evaluate(
 
 def _seed(stack: Stack, flags: FlagSet) -> bool:
     control = stack.control
-    can_seed = control.backend._is_managed and Need.FLAGS in control.abilities
+    can_seed = control.is_managed and Need.FLAGS in control.abilities
     if can_seed:
         control.seed(flags)
     return can_seed

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from tck.model.answers import Answer
-from tck.model.errors import ProviderFault
+from tck.model.errors import Hang, ProviderFault
 from tck.model.observations import Evaluation
 from tck.runner.stack import Stack
 from tck.session.session import Session
@@ -17,6 +17,8 @@ Asked = TypeVar("Asked")
 Answered = TypeVar("Answered", Answer, Evaluation)
 
 _SECONDS_BETWEEN_POLLS = 0.05
+# How long a backend whose health we cannot see is given to come back, unless a call's limit is shorter.
+_PATIENCE_SECONDS = 5
 
 
 class NotReady(ProviderFault):
@@ -33,10 +35,12 @@ class Respondent:
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
         self._session: Session | None = None
-        self._ready_by = 0.0
+        self._started_at = self._ready_by = 0.0
+        self._patience = min(_PATIENCE_SECONDS * stack.scale, stack.timeouts.call)
 
     def start(self) -> None:
         """For the flags that the control was last given. Raises NotReady."""
+        self._started_at = time.monotonic()
         session = self._session = self._stack.session()
         try:
             session.build()
@@ -59,15 +63,58 @@ class Respondent:
             if session:
                 session.finish()
 
-    def once_ready(
+    def ask(self, evaluate: Callable[[Sequence[Asked]], list[Answered]], asks: Sequence[Asked]) -> list[Answered]:
+        """A hang or a general error stands only if the backend was serving, or if it comes again when asked again."""
+        try:
+            answers = self._once_ready(evaluate, asks)
+        except Hang:
+            if self._backend_was_serving():
+                raise
+            self.stop()
+            self.start()
+            answers = self._once_ready(evaluate, asks)
+        if any(map(_has_failed, answers)) and not self._backend_was_serving():
+            _ask_again(evaluate, asks, answers, _has_failed, time.monotonic() + self._patience)
+            if any(map(_has_failed, answers)):
+                self._patience = 0  # Waiting did not help, and would slow every later batch.
+        return answers
+
+    def _backend_was_serving(self) -> bool:
+        # From the start, since a provider may keep away from its backend for a while after a break.
+        if not (was_serving := self._stack.control.was_serving(self._started_at)):
+            self._stack.control.await_replies()
+        return bool(was_serving)
+
+    def _once_ready(
         self, evaluate: Callable[[Sequence[Asked]], list[Answered]], asks: Sequence[Asked]
     ) -> list[Answered]:
         """Some providers go on loading after their initialisation has returned, and say so only in their answers."""
         answers = evaluate(asks)
-        while time.monotonic() < self._ready_by and (
-            early := [n for n, answer in enumerate(answers) if answer.error_code == "PROVIDER_NOT_READY"]
-        ):
-            time.sleep(_SECONDS_BETWEEN_POLLS)
-            for n, answer in zip(early, evaluate([asks[n] for n in early]), strict=True):
-                answers[n] = answer
+        if time.monotonic() < self._ready_by:
+            _ask_again(evaluate, asks, answers, lambda a: a.error_code == "PROVIDER_NOT_READY", self._ready_by)
         return answers
+
+
+def _has_failed(answer: Answer | Evaluation) -> bool:
+    if isinstance(answer, Evaluation):
+        return bool((answer.error_code or answer.raised) and Answer.of(answer).backend_failure)
+    return bool(answer.backend_failure)
+
+
+def _ask_again(
+    evaluate: Callable[[Sequence[Asked]], list[Answered]],
+    asks: Sequence[Asked],
+    answers: list[Answered],
+    is_wanting: Callable[[Answered], bool],
+    deadline: float,
+) -> None:
+    """Replace the answers that are wanting: once at least, and until there is none or the deadline has passed."""
+    pause = _SECONDS_BETWEEN_POLLS
+    while positions := [n for n, answer in enumerate(answers) if is_wanting(answer)]:
+        time.sleep(max(0, min(pause, deadline - time.monotonic())))
+        is_last = time.monotonic() >= deadline
+        for n, answer in zip(positions, evaluate([asks[n] for n in positions]), strict=True):
+            answers[n] = answer
+        if is_last:
+            return
+        pause = min(2 * pause, 1)  # A live system may be limiting our rate.

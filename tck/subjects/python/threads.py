@@ -7,10 +7,12 @@ import functools
 import re
 import threading
 import time
+import weakref
 from collections.abc import Iterator
 from typing import Any
 
-_OWNER = "_tck_owner"
+# By the thread's id(): it is the provider's object, which may not be hashable and gets no attribute of ours.
+_owners: dict[int, object] = {}
 _NOT_THE_PROVIDERS = ("openfeature-event-handler", "asyncio_", "tck-")
 
 
@@ -21,7 +23,9 @@ def _follow_thread_starts() -> None:
 
     @functools.wraps(start)
     def start_with_owner(thread: threading.Thread) -> None:
-        setattr(thread, _OWNER, getattr(threading.current_thread(), _OWNER, None))
+        if (owner := _owners.get(id(threading.current_thread()))) is not None:
+            _owners[id(thread)] = owner
+            weakref.finalize(thread, _owners.pop, id(thread), None).atexit = False
         start(thread)
 
     setattr(threading.Thread, "start", start_with_owner)  # noqa: B010
@@ -31,13 +35,12 @@ def _follow_thread_starts() -> None:
 def on_behalf_of(owner: object) -> Iterator[None]:
     """Threads that start inside, and all that they start in turn, belong to `owner`."""
     _follow_thread_starts()
-    current = threading.current_thread()
-    before = getattr(current, _OWNER, None)
-    setattr(current, _OWNER, owner)
+    current = id(threading.current_thread())
+    before, _owners[current] = _owners.get(current), owner
     try:
         yield
     finally:
-        setattr(current, _OWNER, before)
+        _owners[current] = before
 
 
 def still_running(owner: object, wait: float) -> list[Any]:
@@ -53,7 +56,5 @@ def _threads_of(owner: object) -> list[threading.Thread]:
     return [
         thread
         for thread in threading.enumerate()
-        if getattr(thread, _OWNER, None) is owner
-        and thread.is_alive()
-        and not thread.name.startswith(_NOT_THE_PROVIDERS)
+        if _owners.get(id(thread)) is owner and thread.is_alive() and not thread.name.startswith(_NOT_THE_PROVIDERS)
     ]

@@ -25,7 +25,7 @@ def call(server):
     """Every reply is checked against the OpenAPI document."""
 
     def call(method, path, **options):
-        reply = HTTP.request(method, server._api.url + path, **options)
+        reply = HTTP.request(method, server._tck_testbed.api.url + path, **options)
         described = DOCUMENT["paths"][path.partition("?")[0]][method.lower()]["responses"][str(reply.status_code)]
         if "content" in described:
             schema = described["content"]["application/json"]["schema"]
@@ -139,7 +139,7 @@ def test_a_bad_call_is_refused_with_a_message_and_changes_nothing(server, call, 
     reply = call(method, path, **{"content" if isinstance(body, str) else "json": body})
     assert (reply.status_code, changing_value(port)) == (400, "foo")
     assert words in reply.json()["message"]
-    server._confirm()
+    server._tck_testbed.confirm()
 
 
 def test_an_oversized_flag_set_is_refused(call, port):
@@ -163,7 +163,7 @@ main()
 """
     argv = [sys.executable, "-c", code, "serve", "--control-port", "{control_port}", "--ofrep-port", "{ofrep_port}"]
     with opened(Command(argv)) as backend:
-        backend._confirm()
+        backend._tck_testbed.confirm()
         assert ask(backend.ports()["ofrep"], "float-flag").status_code == 500
         with pytest.raises(SetupError, match=r"(?s)GET /healthz with 500.*ZeroDivisionError.*Traceback"):
-            backend._confirm()
+            backend._tck_testbed.confirm()

@@ -73,7 +73,7 @@ def test_numbers_convert_without_loss(rpc, kind, key, value):
 def test_errors_have_flagds_codes(server, rpc, kind, key, code):
     server.seed(CANONICAL.with_flags([Flag("vast", value=2**70)]))
     assert code_of(lambda: resolve(rpc, kind, key)) == code
-    server._confirm()
+    server._tck_testbed.confirm()
 
 
 def test_structures_keep_nulls_lists_and_metadata(server, rpc):
@@ -92,7 +92,7 @@ def test_a_request_that_is_no_message_is_refused_and_the_server_goes_on(server, 
     assert code_of(lambda: call(b"\x0a\x7f")) == Code.INVALID_ARGUMENT
     assert code_of(lambda: call(b"\0" * 5_000_000)) == Code.RESOURCE_EXHAUSTED
     assert resolve(rpc, "String", "string-flag").value == "hi"
-    server._confirm()
+    server._tck_testbed.confirm()
 
 
 def test_the_event_stream_names_what_was_added_changed_and_removed(server, rpc):
@@ -115,7 +115,10 @@ def test_each_sync_message_is_the_whole_set(server, sync):
 
 @pytest.mark.parametrize(
     ("begin", "code"),
-    [(lambda s: s.stop(), Code.UNAVAILABLE), (lambda s: s._inject(Fault("status", 401)), Code.UNAUTHENTICATED)],
+    [
+        (lambda s: s.stop(), Code.UNAVAILABLE),
+        (lambda s: s._tck_testbed.inject(Fault("status", 401)), Code.UNAUTHENTICATED),
+    ],
 )
 def test_an_outage_or_a_status_fault_ends_open_streams_and_calls(server, rpc, begin, code):
     events = rpc.EventStream(v2.EventStreamRequest())
@@ -127,33 +130,33 @@ def test_an_outage_or_a_status_fault_ends_open_streams_and_calls(server, rpc, be
 def test_a_broken_sync_message_is_followed_by_a_sound_one_when_the_fault_is_lifted(server, sync):
     messages = sync.SyncFlags(sync_pb2.SyncFlagsRequest())
     sound = next(messages).flag_configuration
-    server._inject(Fault("broken-body"))
+    server._tck_testbed.inject(Fault("broken-body"))
     with pytest.raises(json.JSONDecodeError):
         json.loads(next(messages).flag_configuration)
-    server._inject(None)
+    server._tck_testbed.inject(None)
     assert next(messages).flag_configuration == sound
 
 
 def test_lifting_a_stall_releases_its_calls(server, rpc):
-    before = server._traffic()
-    server._inject(Fault("stall"))
+    before = server._tck_testbed.traffic()
+    server._tck_testbed.inject(Fault("stall"))
     reply = rpc.ResolveString.future(v2.ResolveStringRequest(flag_key="string-flag"))
-    wait_until(lambda: server._traffic() > before)
+    wait_until(lambda: server._tck_testbed.traffic() > before)
     assert not reply.done()
-    server._inject(None)
+    server._tck_testbed.inject(None)
     assert reply.result().value == "hi"
 
 
 def test_leaving_out_optional_fields_never_turns_a_value_into_the_code_default(server, rpc):
-    server._inject(Fault("omit-optional"))
+    server._tck_testbed.inject(Fault("omit-optional"))
     assert MessageToDict(resolve(rpc, "String", "string-flag")) == {"value": "hi", "reason": "STATIC"}
     assert resolve(rpc, "String", "targeting-key-flag").variant == "miss"
-    server._inject(Fault("omit-optional", member="value"))
+    server._tck_testbed.inject(Fault("omit-optional", member="value"))
     assert MessageToDict(resolve(rpc, "String", "string-flag")) == {"reason": "DEFAULT", "metadata": {}}
 
 
 def test_unknown_fields_leave_the_message_readable(server, rpc):
-    server._inject(Fault("unknown-fields"))
+    server._tck_testbed.inject(Fault("unknown-fields"))
     reply = resolve(rpc, "String", "string-flag")
     assert (reply.value, reply.reason) == ("hi", "SOME_FUTURE_REASON")
     assert b"future" in reply.SerializeToString()

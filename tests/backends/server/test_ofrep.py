@@ -116,7 +116,7 @@ def test_a_bad_body_is_refused_and_the_server_goes_on(server, port, key, content
     reply = ask(port, key, content=content)
     assert (reply.status_code, code and reply.json()["errorCode"]) == (status, code)
     assert ask(port, "string-flag").status_code == 200
-    server._confirm()
+    server._tck_testbed.confirm()
 
 
 @pytest.mark.parametrize(
@@ -136,31 +136,31 @@ def test_a_malformed_request_is_refused_and_the_server_goes_on(server, port, req
         connection.sendall(request_bytes)
         assert connection.recv(100).split()[1].startswith(b"4")
     assert ask(port, "string-flag").status_code == 200
-    server._confirm()
+    server._tck_testbed.confirm()
 
 
 def test_a_status_fault_answers_with_a_page_and_is_counted(server, port):
-    before = server._traffic()
-    server._inject(Fault("status", 429))
+    before = server._tck_testbed.traffic()
+    server._tck_testbed.inject(Fault("status", 429))
     reply = ask(port, "string-flag")
     assert (reply.status_code, reply.headers["Retry-After"], reply.text[:6]) == (429, "1", "<html>")
-    assert server._traffic() == before + 1
+    assert server._tck_testbed.traffic() == before + 1
 
 
 def test_lifting_a_stall_releases_its_calls(server, port):
-    before = server._traffic()
-    server._inject(Fault("stall"))
+    before = server._tck_testbed.traffic()
+    server._tck_testbed.inject(Fault("stall"))
     with ThreadPoolExecutor() as pool:
         reply = pool.submit(ask, port, "string-flag")
-        wait_until(lambda: server._traffic() > before)
-        server._confirm()
+        wait_until(lambda: server._tck_testbed.traffic() > before)
+        server._tck_testbed.confirm()
         assert not reply.done()
-        server._inject(None)
+        server._tck_testbed.inject(None)
         assert reply.result().json()["value"] == "hi"
 
 
 def test_a_broken_body_is_not_json_even_for_a_client_that_holds_the_tag(server, port):
-    server._inject(Fault("broken-body"))
+    server._tck_testbed.inject(Fault("broken-body"))
     reply = ask(port, None, headers={"If-None-Match": ask(port, None).headers["ETag"]})
     assert reply.status_code == 200
     with pytest.raises(json.JSONDecodeError):
@@ -177,12 +177,12 @@ def test_a_broken_body_is_not_json_even_for_a_client_that_holds_the_tag(server, 
     ],
 )
 def test_optional_members_can_be_left_out(server, port, member, served, missing):
-    server._inject(Fault("omit-optional", member=member))
+    server._tck_testbed.inject(Fault("omit-optional", member=member))
     assert [" ".join(sorted(ask(port, key).json())) for key in ("string-flag", "missing-flag")] == [served, missing]
 
 
 def test_unknown_members_come_with_an_unknown_reason_and_the_right_value(server, port):
-    server._inject(Fault("unknown-fields"))
+    server._tck_testbed.inject(Fault("unknown-fields"))
     body = ask(port, "string-flag").json()
     assert (body["value"], body["reason"]) == ("hi", "SOME_FUTURE_REASON")
     assert "someFutureField" in body

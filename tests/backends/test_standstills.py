@@ -1,0 +1,110 @@
+"""A backend that stands still for a moment is not held against the provider, and a healthy one is no excuse."""
+
+import json
+
+import pytest
+
+from support import tck, write
+
+# `pause` stops the servers that this worker started, and lets them go on a moment later.
+PRELUDE = """
+import os, signal, subprocess, sys, threading, time
+from pathlib import Path
+from openfeature.contrib.provider.ofrep import OFREPProvider
+from openfeature.exception import GeneralError
+from support.testbeds import descendants, stock_command
+from tck import Adoption, Timeouts
+from tck.backends import Backend, Command, Embedded, Unmanaged
+
+def pause():
+    for pid in descendants(os.getpid()):
+        os.kill(pid, signal.SIGSTOP)
+        threading.Timer(1.5, os.kill, (pid, signal.SIGCONT)).start()
+
+def fail():
+    raise GeneralError("a slip of the provider's own")
+
+class Own(Backend):
+    def __init__(self):
+        self.server = Embedded()
+        self.open, self.close, self.ports = self.server.open, self.server.close, self.server.ports
+
+class Live(Own, Unmanaged): pass
+
+asked = []
+class Provider(OFREPProvider):
+    def resolve_string_details(self, flag_key, default_value, evaluation_context=None):
+        asked.append(flag_key)
+        if flag_key == "string-flag" and WHEN(asked.count(flag_key)):
+            TROUBLE()
+        return super().resolve_string_details(flag_key, default_value, evaluation_context)
+"""
+ONLY = ("--suite", "core", "--partial", "--only", "core/evaluation/a-flag-*/string-flag*", "--report-dir", "out")
+PLAN = """
+[population]
+size = 600
+[[rollout]]
+flag = "string-flag"
+type = "string"
+default = "none"
+weights = { hi = 1 }
+"""
+
+
+@pytest.fixture
+def target(tmp_path, monkeypatch, request):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath / "tests"))
+
+    def make(backend, trouble="pause", when="n == 1", gives_up=0.5, call=15):
+        provider = f"lambda e: Provider(e.url('ofrep'), timeout={gives_up})"
+        adoption = f"Adoption('acme', {backend}, {provider}, capabilities=(), timeouts=Timeouts(call={call}))"
+        return write(tmp_path / "a.py", f"{PRELUDE}\nTROUBLE, WHEN = {trouble}, lambda n: {when}\nacme = {adoption}\n")
+
+    return make
+
+
+@pytest.mark.parametrize("backend", ["Embedded()", "Command(stock_command())", "Own()"])
+@pytest.mark.parametrize("limits", [{}, {"gives_up": 5, "call": 1}], ids=["the provider's limit", "ours"])
+def test_a_scenario_that_a_standstill_failed_is_run_again_and_named(target, backend, limits):
+    done = tck("run", target(backend, **limits), *ONLY)
+    assert done.code == 0, done.out + done.err
+    assert "Run again" in done.out
+
+
+def test_a_provider_that_slips_once_beside_a_server_that_was_serving_is_blamed(target):
+    assert tck("run", target("Embedded()", "fail"), *ONLY).code == 1
+
+
+@pytest.mark.parametrize("backend", ["Command(stock_command())", "Own()"])
+def test_an_error_that_comes_again_is_the_providers(target, backend):
+    assert tck("run", target(backend, "fail", when="True"), *ONLY).code == 1
+
+
+def test_a_server_that_stands_still_in_every_attempt_ends_the_run(target):
+    done = tck("run", target("Embedded()", when="True"), *ONLY)
+    assert (done.code, "stood still in each of 3 attempts" in done.err) == (2, True)
+
+
+def test_a_backend_of_the_users_own_that_dies_ends_the_run(target):
+    done = tck("run", target("(own := Own())", "lambda: own.close()"), *ONLY)
+    assert (done.code, "no longer listens" in done.err) == (2, True)
+
+
+@pytest.mark.parametrize("backend", ["Embedded()", "Live()"])
+@pytest.mark.parametrize("limits", [{}, {"gives_up": 5, "call": 1}], ids=["the provider's limit", "ours"])
+def test_parity_asks_again_after_a_standstill(target, tmp_path, backend, limits):
+    done = tck("parity", target(backend, when="n == 100", **limits), "--plan", write(tmp_path / "plan.toml", PLAN))
+    assert done.code == 0, done.out + done.err
+
+
+def test_parity_blocks_on_a_slip_beside_a_server_that_was_serving(target, tmp_path):
+    plan = write(tmp_path / "plan.toml", PLAN)
+    assert tck("parity", target("Embedded()", "fail", when="n == 100"), "--plan", plan).code == 1
+
+
+def test_a_capture_holds_the_answer_and_not_the_standstill(target, tmp_path):
+    case = {"id": "c", "flag": "string-flag", "type": "string", "default": "none"}
+    fixture = write(tmp_path / "fixture.json", json.dumps({"cases": [case]}))
+    assert tck("capture", target("Live()"), "--fixtures", fixture, "-o", "capture.json").code == 0
+    assert json.loads((tmp_path / "capture.json").read_text())["fixtures"][0]["cases"][0]["value"] == "hi"
