@@ -14,7 +14,6 @@ from tck.files.fixtures import read_fixtures
 from tck.files.outputs import Kind, check_output
 from tck.judges.evidence import Evidence, is_answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
-from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.model.fixtures import Fixture
 from tck.model.sources import split_target
@@ -52,7 +51,6 @@ class CaptureResult:
         return Exit.CANNOT_TELL if self.unanswered or not self.evidence.is_enough else Exit.HOLDS
 
 
-@collector_paused()
 def capture(target: str, fixtures: Path, output: Path, *, redact: bool, meter: Meter) -> CaptureResult:
     refuse_inside_fixtures(Path(os.path.realpath(output)).parent, fixtures, "-o")
     with Crew() as crew:

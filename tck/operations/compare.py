@@ -11,7 +11,6 @@ from tck.files.allow_list import read_allow_list
 from tck.judges.difference.findings import SIDES
 from tck.judges.difference.reports import Comparison, compare_reports
 from tck.judges.verify.judge import Verification
-from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.verify import PathLike, open_report
 from tck.report.problems import Code
@@ -33,8 +32,7 @@ def compare(
     allowances = () if allow is None else read_allow_list(Path(allow))
     folders = [suites] if isinstance(suites, (str, os.PathLike)) else list(suites)
     opened = dict(zip(SIDES, (_opened(side, folders) for side in (left, right)), strict=True))
-    with collector_paused():
-        comparison = compare_reports(opened["left"][0], opened["right"][0], allowances, outcomes_only=outcomes_only)
+    comparison = compare_reports(opened["left"][0], opened["right"][0], allowances, outcomes_only=outcomes_only)
     return replace(
         comparison,
         not_fully_checked=tuple(side for side, (_, doubts) in opened.items() if doubts),

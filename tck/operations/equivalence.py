@@ -14,7 +14,6 @@ from tck.files.fixtures import read_fixtures
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.judges.difference.captures import Equivalence, judge_equivalence
 from tck.model.captures import Capture
-from tck.model.collector import collector_paused
 from tck.model.errors import SetupError
 from tck.operations.capture import LiveStack, capture_stack, refuse_inside_fixtures, stacks_in
 from tck.operations.progress import Meter
@@ -23,7 +22,6 @@ from tck.runner.crew import Crew
 DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
 
 
-@collector_paused()
 def equivalence(
     stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, meter: Meter
 ) -> Equivalence:

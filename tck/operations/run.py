@@ -12,7 +12,6 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
-from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.model.sources import split_target
 from tck.operations.adoption_run import AdoptionRun, PlannedRun, run_adoption
@@ -83,8 +82,7 @@ def run_targets(
         first = _start_check(crew, names[0], options)
         checks = [checkers.submit(_finish_check, first)]
         checks += [checkers.submit(_check, crew, target, options) for target in names[1:]]
-        with collector_paused():
-            importlib.import_module("tck.report.reading")  # pydantic loads while the workers do.
+        importlib.import_module("tck.report.reading")  # pydantic loads while the workers do.
         checked = [check.result() for check in checks]
         planned = [run for _, runs in checked for run in runs]
         # The worker that checked a target has done its importing, and takes its first adoption.

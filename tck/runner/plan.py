@@ -8,7 +8,6 @@ from pathlib import Path
 
 from tck.model.adoption import KnownDeviation
 from tck.model.capabilities import DECLARABLE, Need
-from tck.model.collector import collector_paused
 from tck.model.errors import AdoptionError, SetupError, suggest
 from tck.model.secrets import Redactor
 from tck.runner.behave.definitions import Definitions
@@ -77,8 +76,7 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
     if not stack.control.is_managed:
         hint = "Unmanaged() is for capture, equivalence and parity. Give this adoption another backend."
         raise AdoptionError(f"{adoption.name}: the suite needs a backend that it can seed.", hint)
-    with collector_paused():
-        suite = load_suite(options.suite)
+    suite = load_suite(options.suite)
     step_folders = [Path(folder) for folder in options.steps]
     extensions: tuple[FeatureFile, ...] = ()
     folder = None if adoption.extensions is None else adoption.folder / adoption.extensions

@@ -17,7 +17,6 @@ import time
 import traceback
 from typing import IO, Any, NoReturn
 
-from tck.model.collector import collector_paused
 from tck.model.errors import SetupError
 from tck.runner.host import Host
 
@@ -69,9 +68,7 @@ def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
 def _do(host: Host, job: str, arguments: dict[str, Any]) -> dict[str, Any]:
     module, _, function = job.partition(":")
     try:
-        with collector_paused():
-            do_job = getattr(importlib.import_module(module), function)
-            gc.freeze()  # What is imported stays, so the collector need not walk it again and again.
+        do_job = getattr(importlib.import_module(module), function)
         return {"result": do_job(host, **arguments)}
     except SetupError as error:
         parts = {"message": error.message, "hint": error.hint, "detail": error.detail}

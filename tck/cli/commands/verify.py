@@ -29,22 +29,18 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
     Example:
       tck verify reports/ofrep.json --require @object
     """
-    import gc
 
     from tck.cli.output import print_error, print_result
     from tck.cli.progress import Progress
-    from tck.model.collector import collector_paused
     from tck.model.errors import Exit
     from tck.operations.verify import Unusable, verify_all
     from tck.render.verify import verify_document, verify_json
 
-    with collector_paused():  # Also while rich is imported, or each collection would go through every report.
-        with Progress("reports") as progress:
-            checked = verify_all(reports, **options, meter=progress)
-        for one in checked:
-            if isinstance(one, Unusable):
-                print_error(one.error)
-        if format == "json" or len(checked) > 1 or not isinstance(checked[0], Unusable):
-            print_result(format, lambda: verify_document(checked), lambda: verify_json(checked))
-        gc.freeze()  # Or the collector would go through them all as soon as it resumes.
+    with Progress("reports") as progress:
+        checked = verify_all(reports, **options, meter=progress)
+    for one in checked:
+        if isinstance(one, Unusable):
+            print_error(one.error)
+    if format == "json" or len(checked) > 1 or not isinstance(checked[0], Unusable):
+        print_result(format, lambda: verify_document(checked), lambda: verify_json(checked))
     click.get_current_context().exit(Exit.worst(one.exit_code for one in checked))

@@ -12,7 +12,6 @@ from tck.files.lines import read_lines
 from tck.judges.verify.claims import required_tags
 from tck.judges.verify.judge import Verification, judge_stream
 from tck.judges.verify.sources import KnownSuite, names_release
-from tck.model.collector import collector_paused
 from tck.model.errors import Exit, SetupError
 from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.verify.envelopes import envelopes_in, read_envelope, runs_without_a_report
@@ -54,8 +53,7 @@ def verify(
     messages_schema: PathLike | None = None,
 ) -> Verification:
     """Check a report as `tck verify` does. `report` is its envelope. Raises SetupError for unusable input."""
-    with collector_paused():
-        return _Verifier(suites, require, messages_schema).verify(Path(report), results)
+    return _Verifier(suites, require, messages_schema).verify(Path(report), results)
 
 
 def verify_all(
@@ -73,16 +71,15 @@ def verify_all(
     if results is not None and len(envelopes) > 1:
         raise SetupError(f"--results names the stream of one report, and there are {len(envelopes)}.")
     checked: list[Verification | Unusable] = []
-    with collector_paused():
-        verifier = _Verifier(suites, require, messages_schema)
-        meter = meter if len(envelopes) > 1 else UNWATCHED
-        meter.add(_TASK, len(envelopes))
-        for path in envelopes:
-            try:
-                checked.append(verifier.verify(path, results))
-            except SetupError as error:
-                checked.append(Unusable(path, SetupError(error.message, error.hint)))  # A traceback holds the stream.
-            meter.advance(_TASK)
+    verifier = _Verifier(suites, require, messages_schema)
+    meter = meter if len(envelopes) > 1 else UNWATCHED
+    meter.add(_TASK, len(envelopes))
+    for path in envelopes:
+        try:
+            checked.append(verifier.verify(path, results))
+        except SetupError as error:
+            checked.append(Unusable(path, SetupError(error.message, error.hint)))  # A traceback holds the stream.
+        meter.advance(_TASK)
     for folder in filter(os.path.isdir, dict.fromkeys(paths)):
         for name, stream in runs_without_a_report(Path(folder)).items():
             checked.append(

@@ -5,13 +5,11 @@ The cases go to the parent batch by batch, so that a crash loses only what was u
 
 from __future__ import annotations
 
-import gc
 from collections.abc import Sequence
 from typing import Any
 
 from tck.model.answers import has_one_number_type
 from tck.model.captures import StackFacts
-from tck.model.collector import collector_paused
 from tck.model.errors import AdoptionError, SetupError
 from tck.model.fixtures import Question, context_from, tabulated
 from tck.model.flags import FlagSet
@@ -78,12 +76,10 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
 
 def _interview(host: Host, stack: Stack, fixture: Any) -> Interview:
     """`fixture` is what `Fixture.for_worker` gave."""
-    with collector_paused():
-        questions = [Question(*question) for question in fixture["questions"]]
-        contexts = [None if context is None else context_from(context) for context in fixture["contexts"]]
-        picks = zip(fixture["questionPicks"], fixture["contextPicks"], strict=True)
-        asks = [(questions[question], contexts[context]) for question, context in picks]
-        gc.freeze()  # Or each collection during the provider's work would go through them all again.
+    questions = [Question(*question) for question in fixture["questions"]]
+    contexts = [None if context is None else context_from(context) for context in fixture["contexts"]]
+    picks = zip(fixture["questionPicks"], fixture["contextPicks"], strict=True)
+    asks = [(questions[question], contexts[context]) for question, context in picks]
     return Interview(host, stack, fixture["flags"] and FlagSet.from_flagd(fixture["flags"]), asks)
 
 

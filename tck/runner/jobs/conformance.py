@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import gc
 import importlib
 import re
 from dataclasses import asdict
@@ -57,7 +56,6 @@ def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str
     from tck.runner.stream import StreamWriter
 
     plan = _plan(host, variable, options)
-    gc.freeze()  # The plan stays to the end, so the collector need not walk it again and again.
     with plan.stack.opened():
         declaration = plan.declaration()
         stream = StreamWriter(Path(stream_path), host.redactor, _own_words(plan))
