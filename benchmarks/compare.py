@@ -10,8 +10,8 @@ from pathlib import Path
 
 import tck
 from benchmarks.harness import ROOT, Figure, side_by_side, timed
+from tck.core.answers import Answer
 from tck.judges.difference.captures import judge_equivalence
-from tck.model.answers import Answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
 from tck.model.fixtures import Case, Fixture, Question
 from tck.operations.compare import compare

@@ -3,8 +3,8 @@
 from dataclasses import replace
 from typing import Any
 
-from tck.model.observations import Context, Evaluation, Request
-from tck.model.values import same, show
+from tck.core.observations import Context, Evaluation, Request
+from tck.core.values import same, show
 from tck.session.expectations import expected_for, request_for
 from tck.session.mismatch import Mismatch, expect
 from tck.session.session import Session, needed, parsed

@@ -1,7 +1,7 @@
 """What happens to the backend and its flags."""
 
-from tck.model.capabilities import Need
-from tck.model.flags import CHANGING_FLAG, Flag, Rule
+from tck.core.capabilities import Need
+from tck.core.flags import CHANGING_FLAG, Flag, Rule
 from tck.session.session import ScenarioError, Session, parsed
 from tck.session.vocabulary import step
 

@@ -4,9 +4,9 @@ from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from tck.model.errors import suggest
-from tck.model.observations import Context
-from tck.model.values import FlagType
+from tck.core.errors import suggest
+from tck.core.observations import Context
+from tck.core.values import FlagType
 from tck.session.session import ScenarioError, Session, parsed
 from tck.session.vocabulary import step
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tck.model.values import same, show
+from tck.core.values import same, show
 from tck.session.mismatch import Mismatch, expect, expect_members
 from tck.session.session import Session, needed, parsed
 from tck.session.vocabulary import check

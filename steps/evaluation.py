@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from tck.model.observations import Request
-from tck.model.values import FlagType
+from tck.core.observations import Request
+from tck.core.values import FlagType
 from tck.session.expectations import request_for
 from tck.session.session import Session, parsed
 from tck.session.vocabulary import MANNERS, step

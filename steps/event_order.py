@@ -3,8 +3,8 @@
 import itertools
 import time
 
-from tck.model.observations import Event, EventKind
-from tck.model.values import show
+from tck.core.observations import Event, EventKind
+from tck.core.values import show
 from tck.session.mismatch import Mismatch
 from tck.session.session import Session
 from tck.session.vocabulary import check, step

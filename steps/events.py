@@ -1,7 +1,7 @@
 """Waiting for events."""
 
-from tck.model.observations import Event, EventKind
-from tck.model.values import show
+from tck.core.observations import Event, EventKind
+from tck.core.values import show
 from tck.session.expectations import expected_for
 from tck.session.mismatch import Mismatch, expect
 from tck.session.session import Session, needed

@@ -2,7 +2,7 @@
 
 import time
 
-from tck.model.errors import suggest
+from tck.core.errors import suggest
 from tck.model.faults import Fault
 from tck.session.mismatch import Mismatch
 from tck.session.session import ScenarioError, Session

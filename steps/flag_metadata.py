@@ -1,6 +1,6 @@
 """A flag's metadata."""
 
-from tck.model.values import same, show
+from tck.core.values import same, show
 from tck.session.mismatch import expect, expect_members
 from tck.session.session import Session
 from tck.session.vocabulary import check

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
-from tck.model.observations import Call
+from tck.core.observations import Call
 from tck.session.mismatch import Mismatch
 from tck.session.session import Session
 from tck.session.vocabulary import check

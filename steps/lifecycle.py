@@ -1,7 +1,7 @@
 """Building, starting and stopping the provider."""
 
-from tck.model.observations import Call, Evaluation
-from tck.model.values import show
+from tck.core.observations import Call, Evaluation
+from tck.core.values import show
 from tck.session.mismatch import Mismatch
 from tck.session.session import Session
 from tck.session.vocabulary import check, step

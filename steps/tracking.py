@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from tck.model.errors import suggest
+from tck.core.errors import suggest
 from tck.session.mismatch import Mismatch
 from tck.session.session import ScenarioError, Session
 from tck.session.vocabulary import MANNERS, check, step

@@ -5,33 +5,32 @@ The names below, `tck.backends`, `tck.pytest` and the target `tck.reference` are
 
 import importlib
 
-from tck.model.version import VERSION as __version__
+from tck.core.version import VERSION as __version__
 
 TYPE_CHECKING = False  # Importing typing would slow every command's start.
 if TYPE_CHECKING:
-    from tck.model.adoption import Adoption, KnownDeviation
-    from tck.model.capabilities import Capability
-    from tck.model.driver import Driver
-    from tck.model.endpoint import Endpoint
-    from tck.model.errors import SetupError
-    from tck.model.flags import Flag, FlagSet, Rule
-    from tck.model.timeouts import Timeouts
+    from tck.core.adoption import Adoption, KnownDeviation, Timeouts
+    from tck.core.capabilities import Capability
+    from tck.core.driver import Driver
+    from tck.core.endpoint import Endpoint
+    from tck.core.errors import SetupError
+    from tck.core.flags import Flag, FlagSet, Rule
     from tck.operations.compare import compare
     from tck.operations.run import run
     from tck.operations.verify import verify
 
 # Loaded on first use, so that a worker, a driver and `tck --help` each pay only for what they need.
 _HOMES = {
-    "Adoption": "tck.model.adoption",
-    "Capability": "tck.model.capabilities",
-    "Driver": "tck.model.driver",
-    "Endpoint": "tck.model.endpoint",
-    "Flag": "tck.model.flags",
-    "FlagSet": "tck.model.flags",
-    "KnownDeviation": "tck.model.adoption",
-    "Rule": "tck.model.flags",
-    "SetupError": "tck.model.errors",
-    "Timeouts": "tck.model.timeouts",
+    "Adoption": "tck.core.adoption",
+    "Capability": "tck.core.capabilities",
+    "Driver": "tck.core.driver",
+    "Endpoint": "tck.core.endpoint",
+    "Flag": "tck.core.flags",
+    "FlagSet": "tck.core.flags",
+    "KnownDeviation": "tck.core.adoption",
+    "Rule": "tck.core.flags",
+    "SetupError": "tck.core.errors",
+    "Timeouts": "tck.core.adoption",
     "compare": "tck.operations.compare",
     "run": "tck.operations.run",
     "verify": "tck.operations.verify",

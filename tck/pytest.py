@@ -16,14 +16,14 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from filelock import FileLock
 
+from tck.core import targets as target_loading
+from tck.core.adoption import Adoption
+from tck.core.errors import SetupError
+from tck.core.targets import split_target
 from tck.files.settings import read_settings
-from tck.model.adoption import Adoption
-from tck.model.errors import SetupError
-from tck.model.sources import split_target
 from tck.operations.adoption_run import PlannedRun
 from tck.operations.run import plan_targets, run_targets
 from tck.render.document import Verbatim, inert, printable
-from tck.runner import targets as target_loading
 from tck.runner.options import RunOptions
 
 if TYPE_CHECKING:

@@ -10,7 +10,7 @@ import pytest
 from markdown_it import MarkdownIt
 
 from tck.cli import cli
-from tck.model.capabilities import DECLARABLE
+from tck.core.capabilities import DECLARABLE
 
 from support import EXAMPLES, ROOT, require_node, write
 

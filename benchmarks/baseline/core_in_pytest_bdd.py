@@ -12,7 +12,7 @@ from openfeature.evaluation_context import EvaluationContext
 from openfeature.event import ProviderEvent
 from pytest_bdd import parsers, scenarios, step
 
-from tck.model.flags import FlagSet
+from tck.core.flags import FlagSet
 from tck.reference.provider import ReferenceProvider
 from tck.reference.store import Store
 

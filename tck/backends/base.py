@@ -6,8 +6,8 @@ from collections.abc import Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal
 
-from tck.model.endpoint import PortKey
-from tck.model.flags import FlagSet
+from tck.core.endpoint import PortKey
+from tck.core.flags import FlagSet
 
 
 class Backend:

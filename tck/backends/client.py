@@ -12,7 +12,7 @@ from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
 from tck.backends.proxies import is_loopback
-from tck.model.errors import AdoptionError
+from tck.core.errors import AdoptionError
 
 _MAX_REPLY_BYTES = 64 * 1024
 _MIN_SECRET_LENGTH = 4  # Scrubbing a header value such as "1" would mangle every message.

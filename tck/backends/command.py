@@ -14,8 +14,8 @@ from tck.backends.ports import accepts_connections, checked_ports, reserve_port
 from tck.backends.protocol import CONTROL, DEFAULT_CONFIGURATION
 from tck.backends.spawned import ProcessTestbed
 from tck.backends.testbed import TestbedBackend
-from tck.model.endpoint import PortKey
-from tck.model.errors import AdoptionError, SetupError
+from tck.core.endpoint import PortKey
+from tck.core.errors import AdoptionError, SetupError
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([\w-]+)_port\}")  # ${name_port} is a shell's.
 _EXAMPLE = 'Command(["./testbed", "--control", "{control_port}", "--ofrep", "{ofrep_port}"])'

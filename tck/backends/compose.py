@@ -19,9 +19,9 @@ from tck.backends.client import ControlClient
 from tck.backends.ports import checked_port, http_url
 from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed, TestbedBackend
+from tck.core.errors import AdoptionError, SetupError
+from tck.core.redaction import shortened
 from tck.files.logs import TAIL_LINES, ending
-from tck.model.errors import AdoptionError, SetupError
-from tck.model.secrets import shortened
 
 _QUERY_SECONDS = 10
 _DOWN = ["down", "--volumes", "--remove-orphans", "--timeout", "3"]

@@ -14,13 +14,12 @@ from tck.backends.in_process import implements
 from tck.backends.testbed import Testbed, testbed_of
 from tck.backends.unmanaged import Unmanaged
 from tck.backends.vitals import HEALTH_SECONDS, Vitals
-from tck.model.capabilities import Need
-from tck.model.endpoint import Endpoint, PortKey
-from tck.model.errors import Hang, SetupError
+from tck.core.adoption import Timeouts
+from tck.core.capabilities import Need
+from tck.core.endpoint import Endpoint, PortKey
+from tck.core.errors import Hang, SetupError, users_traceback
+from tck.core.flags import FlagSet
 from tck.model.faults import Fault
-from tck.model.flags import FlagSet
-from tck.model.timeouts import Timeouts
-from tck.model.tracebacks import users_traceback
 from tck.model.watchdog import Watchdog
 
 T = TypeVar("T")

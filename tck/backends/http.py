@@ -9,7 +9,7 @@ from tck.backends.client import ControlClient, NoAnswer
 from tck.backends.ports import checked_ports
 from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed, TestbedBackend
-from tck.model.endpoint import PortKey
+from tck.core.endpoint import PortKey
 
 _HANDBACK_SECONDS = 10
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 
 from tck.backends.base import Backend
-from tck.model.errors import AdoptionError
-from tck.model.flags import FlagSet
+from tck.core.errors import AdoptionError
+from tck.core.flags import FlagSet
 
 
 class InProcess(Backend):

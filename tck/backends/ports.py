@@ -8,8 +8,8 @@ import socket
 from collections.abc import Mapping
 from typing import Any
 
-from tck.model.endpoint import PortKey
-from tck.model.errors import AdoptionError, SetupError
+from tck.core.endpoint import PortKey
+from tck.core.errors import AdoptionError, SetupError
 
 # Below the ports that Linux, macOS and Windows hand out by themselves.
 _PORTS_TO_RESERVE = range(20_000, 32_000)

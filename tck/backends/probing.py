@@ -12,9 +12,9 @@ from typing import Any
 from tck.backends.client import NoAnswer
 from tck.backends.protocol import UPLOADED_CONFIGURATION
 from tck.backends.testbed import Testbed
+from tck.core.flags import CHANGING_FLAG, Flag
 from tck.files.shipped import canonical_flags
 from tck.model.backend_evidence import RESTART_SECONDS, UPLOADED_VALUE, Moment
-from tck.model.flags import CHANGING_FLAG, Flag
 
 _CONNECT_SECONDS = 5
 _HANG_UP_SECONDS = 0.05

@@ -15,12 +15,12 @@ from tck.backends.client import ControlClient, NoAnswer, Reply
 from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION
 from tck.backends.proxies import bypass_proxies
 from tck.backends.vitals import HEALTH_SECONDS, Vitals
-from tck.model.capabilities import Need
-from tck.model.endpoint import PortKey
-from tck.model.errors import AdoptionError, SetupError
+from tck.core.capabilities import Need
+from tck.core.endpoint import PortKey
+from tck.core.errors import AdoptionError, SetupError
+from tck.core.flags import CHANGING_FLAG, FlagSet
+from tck.core.redaction import Redactor, shortened
 from tck.model.faults import Fault
-from tck.model.flags import CHANGING_FLAG, FlagSet
-from tck.model.secrets import Redactor, shortened
 
 _ABSENT = (404, 501)
 _READY = (200, 404)

@@ -12,7 +12,7 @@ from typing import Any
 import click
 
 from tck.cli import commands
-from tck.model.version import VERSION
+from tck.core.version import VERSION
 
 _INTERRUPTED = 130
 
@@ -32,8 +32,8 @@ class _Commands(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         from tck.cli.output import print_error
+        from tck.core.errors import Exit, SetupError
         from tck.files.text import remembering_inputs
-        from tck.model.errors import Exit, SetupError
 
         try:
             with remembering_inputs():

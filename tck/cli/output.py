@@ -12,7 +12,7 @@ from typing import Any, TextIO
 
 import click
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 from tck.render.document import Document, inert, printable
 
 _UNESCAPED = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>)", re.DOTALL)

@@ -8,7 +8,7 @@ import time
 from typing import Any
 
 from tck.cli.output import has_colour, print_error, print_note
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 from tck.operations.progress import Meter
 from tck.render.document import counted, inert, one_line
 

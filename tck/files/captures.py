@@ -7,16 +7,16 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any
 
+from tck.core.answers import FIELDS, Answer
+from tck.core.errors import SetupError
+from tck.core.privacy import bounded
+from tck.core.values import show
 from tck.files.documents import read_json
 from tck.files.outputs import write_whole
 from tck.files.stored import VERSION, refuse_unknown_version
 from tck.files.text import MEGABYTE
-from tck.model.answers import FIELDS, Answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts, known_obstacle
-from tck.model.errors import SetupError
 from tck.model.fixtures import tabulated
-from tck.model.recording import bounded
-from tck.model.values import show
 
 _LIMIT = 512 * MEGABYTE
 _LONGEST_VALUES = (None, 100_000, 5000, 200)

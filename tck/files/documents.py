@@ -8,10 +8,9 @@ import re
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar
 
+from tck.core.errors import BadMember, SetupError
+from tck.core.flags import FlagSet
 from tck.files.text import MEGABYTE, read_text
-from tck.model.errors import SetupError
-from tck.model.flags import FlagSet
-from tck.model.spelling import BadMember
 
 if TYPE_CHECKING:
     from pydantic import BaseModel

@@ -9,6 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tck.core.errors import BadMember, SetupError, meant_by
+from tck.core.flags import FlagSet
+from tck.core.values import show
 from tck.files.documents import place_of, read_flags, read_json
 from tck.files.folders import HOW_TO_HIDE, files_in, is_misnamed
 from tck.files.questions import (
@@ -23,11 +26,7 @@ from tck.files.questions import (
     refuse_unknown_keys,
 )
 from tck.files.stored import refuse_unknown_version
-from tck.model.errors import SetupError
 from tck.model.fixtures import Case, Fixture, Question, check_context
-from tck.model.flags import FlagSet
-from tck.model.spelling import BadMember, meant_by
-from tck.model.values import show
 
 T = TypeVar("T")
 

@@ -6,8 +6,8 @@ import re
 from collections.abc import Collection
 from pathlib import Path
 
+from tck.core.errors import SetupError
 from tck.files.text import MEGABYTE, encoding_of, reason_of
-from tck.model.errors import SetupError
 
 HOW_TO_HIDE = "If it is not meant to be read, move it or start its name with a dot."
 

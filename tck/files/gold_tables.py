@@ -7,14 +7,13 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
+from tck.core.errors import SetupError, folded, meant_by
+from tck.core.flags import TARGETING_KEY
+from tck.core.values import FlagType, show
 from tck.files.headers import Row
 from tck.files.population import Population
 from tck.files.tables import Column, Table, open_table
-from tck.model.errors import SetupError
-from tck.model.flags import TARGETING_KEY
 from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
-from tck.model.spelling import folded, meant_by
-from tck.model.values import FlagType, show
 
 _MAX_COUNT = 10**15
 _NUMBERS = re.compile(r"\d+")

@@ -12,9 +12,8 @@ from itertools import takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from tck.model.errors import SetupError
-from tck.model.spelling import folded
-from tck.model.values import FLAG_TYPES, show
+from tck.core.errors import SetupError, folded
+from tck.core.values import FLAG_TYPES, show
 
 TYPE_NAMES = {"bool": "boolean", "int": "integer", "number": "float", "str": "string", "text": "string"}
 

@@ -10,8 +10,8 @@ from typing import Any, TextIO
 
 import ndjson
 
+from tck.core.errors import SetupError
 from tck.files.documents import MAX_DEPTH, is_too_deep, refuse_constant, unique_members
-from tck.model.errors import SetupError
 
 _MAX_MALFORMED = 1000
 _ESCAPED_COLON = re.compile(r"\\u003[aA]")

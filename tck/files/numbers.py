@@ -6,7 +6,7 @@ import math
 import re
 from decimal import Decimal
 
-from tck.model.values import show
+from tck.core.values import show
 
 _MAX_LENGTH = 100
 _SPACES = str.maketrans(dict.fromkeys("\u00a0\u202f\u2009\u2019'", " ") | {"\u2212": "-"})

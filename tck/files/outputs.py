@@ -13,8 +13,8 @@ from collections.abc import Set
 from enum import StrEnum
 from pathlib import Path
 
+from tck.core.errors import SetupError
 from tck.files.text import MEGABYTE, head_of, read_text, reason_of, was_read
-from tck.model.errors import SetupError
 
 
 class Kind(StrEnum):

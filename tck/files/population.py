@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from tck.core.errors import SetupError
+from tck.core.flags import TARGETING_KEY
+from tck.core.observations import Context
 from tck.files.tables import open_table
-from tck.model.errors import SetupError
-from tck.model.flags import TARGETING_KEY
-from tck.model.observations import Context
 from tck.model.sample import MAX_SUBJECTS
 
 # Stored gold relies on the keys being the same for ever. Other keys would need another name.

@@ -8,14 +8,13 @@ from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Any
 
+from tck.core.errors import BadMember, SetupError, suggest
+from tck.core.flags import TARGETING_KEY
+from tck.core.values import FLAG_TYPES, FlagType, show, type_of
 from tck.files.lines import read_lines
 from tck.files.tables import open_table
 from tck.files.text import MEGABYTE, read_text
-from tck.model.errors import SetupError, suggest
 from tck.model.fixtures import Question, check_context, refuse_misspelt_key
-from tck.model.flags import TARGETING_KEY
-from tck.model.spelling import BadMember
-from tck.model.values import FLAG_TYPES, FlagType, show, type_of
 
 FILE_LIMIT = 256 * MEGABYTE
 QUESTION_KEYS = ("flag", "type", "default")

@@ -7,9 +7,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tck.core.errors import SetupError, suggest
+from tck.core.targets import names_a_file, split_target
 from tck.files.text import read_text
-from tck.model.errors import SetupError, suggest
-from tck.model.sources import names_a_file, split_target
 
 DEFAULT_TARGET = "conformance.py"
 

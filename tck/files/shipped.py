@@ -6,8 +6,8 @@ import functools
 from pathlib import Path
 
 import tck.features
+from tck.core.flags import FlagSet
 from tck.files.documents import read_flags
-from tck.model.flags import FlagSet
 
 FEATURES = Path(tck.features.__file__).parent
 CANONICAL_FLAGS = FEATURES / "flags/canonical.json"

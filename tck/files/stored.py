@@ -7,10 +7,10 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from tck.core.errors import SetupError
+from tck.core.values import show
 from tck.files.documents import Model, parse_json, validated
 from tck.files.text import MEGABYTE, read_text
-from tck.model.errors import SetupError
-from tck.model.values import show
 
 VERSION = 1
 

@@ -21,14 +21,13 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any, TextIO
 
+from tck.core.errors import SetupError, folded, suggest
+from tck.core.flags import TARGETING_KEY
+from tck.core.observations import Context
+from tck.core.values import FLAG_TYPES, FlagType, parse, show
 from tck.files.headers import TYPE_NAMES, Row, find_header
 from tck.files.numbers import real_number, whole_number
 from tck.files.text import BOM, MEGABYTE, encoding_of, note_input, reason_of
-from tck.model.errors import SetupError, suggest
-from tck.model.flags import TARGETING_KEY
-from tck.model.observations import Context
-from tck.model.spelling import folded
-from tck.model.values import FLAG_TYPES, FlagType, parse, show
 
 DELIMITERS = ",;\t|"
 LINES_SEARCHED_FOR_HEADER = 50

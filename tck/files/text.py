@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from contextvars import ContextVar
 from pathlib import Path
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 
 MEGABYTE = 1024 * 1024
 BOM = "\ufeff"

@@ -6,12 +6,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tck.judges.evidence import Evidence, evidence_of_run
+from tck.core.capabilities import DECLARABLE, Capability
+from tck.core.errors import Exit
+from tck.core.evidence import Evidence
+from tck.core.observations import Event
 from tck.judges.run import by_root_cause
-from tck.model.capabilities import DECLARABLE, Capability
-from tck.model.errors import Exit
-from tck.model.observations import Event
-from tck.report.report import Outcome, Report, ScenarioResult
+from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
 
 # A provider that does nothing at all about these passes their scenarios.
 _ONLY_THE_AUTHOR_KNOWS = {

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal
 
-from tck.model.errors import Exit
-from tck.model.values import decode, same, show
+from tck.core.errors import Exit
+from tck.core.values import decode, same, show
 
 Outcome = Literal["kept", "broken", "unclear", "inexpressible"]
 _EXITS = {"kept": Exit.HOLDS, "inexpressible": Exit.HOLDS, "broken": Exit.PROBLEM, "unclear": Exit.CANNOT_TELL}

@@ -7,12 +7,12 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from tck.judges.evidence import Evidence, evidence_of_run
-from tck.model.answers import GENERAL_ERRORS
-from tck.model.errors import Exit, suggest
+from tck.core.answers import GENERAL_ERRORS
+from tck.core.errors import Exit, suggest
+from tck.core.evidence import Evidence
+from tck.core.observations import Evaluation
 from tck.model.messages import Status
-from tck.model.observations import Evaluation
-from tck.report.report import Outcome, Report, ScenarioResult, tally
+from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run, tally
 
 # Every testbed must serve these. Another flag may be absent on purpose, or lost to the provider's handling of its key.
 CANONICAL_KEYS = (

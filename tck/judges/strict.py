@@ -6,7 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, model_validator
 
-from tck.model.errors import suggest
+from tck.core.errors import suggest
 
 
 class StrictModel(BaseModel):

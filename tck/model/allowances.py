@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from tck.model.answers import FIELDS
+from tck.core.answers import FIELDS
 
 # That one side raises or never answers is not a matter of one field.
 ALLOWABLE_FIELDS = tuple(field for field in FIELDS if field != "outcome")

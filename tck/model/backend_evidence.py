@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tck.model.observations import Evaluation
+from tck.core.observations import Evaluation
 
 RESTART_SECONDS = 1
 # What changing-flag holds in the set that is sent to the flags addition.

@@ -6,9 +6,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
-from tck.model.answers import FIELDS, OUTCOMES, Answer
-from tck.model.privacy import redacted
-from tck.model.values import decode, encode, show
+from tck.core.answers import FIELDS, OUTCOMES, Answer
+from tck.core.privacy import redacted
+from tck.core.values import decode, encode, show
 
 # Why a case was not put to a provider. Each completes "the stack …", and none is the provider's fault.
 OBSTACLES = {

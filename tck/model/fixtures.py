@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from tck.model.flags import TARGETING_KEY, FlagSet
-from tck.model.observations import Context
-from tck.model.spelling import BadMember, folded, meant_by
-from tck.model.values import FlagType, show
+from tck.core.errors import BadMember, folded, meant_by
+from tck.core.flags import TARGETING_KEY, FlagSet
+from tck.core.observations import Context
+from tck.core.values import FlagType, show
 
 
 class Question(NamedTuple):

@@ -9,8 +9,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tck.model.secrets import Redactor
-from tck.model.values import encode
+from tck.core.redaction import Redactor
+from tck.core.values import encode
 
 MAX_SUBJECTS = 10_000_000
 MAX_VALUES = 250

@@ -10,7 +10,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
-from tck.model.errors import Hang
+from tck.core.errors import Hang
 
 T = TypeVar("T")
 

@@ -9,9 +9,9 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tck.model.errors import Exit, SetupError
+from tck.core.errors import Exit, SetupError
+from tck.core.version import VERSION
 from tck.model.messages import MESSAGES_VERSION
-from tck.model.version import VERSION
 from tck.operations.following import Follower
 from tck.operations.progress import Meter
 from tck.operations.report_files import ReportFiles

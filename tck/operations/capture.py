@@ -9,14 +9,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tck.core.errors import Exit, SetupError
+from tck.core.evidence import Evidence, is_answer
+from tck.core.targets import split_target
 from tck.files.captures import write_capture
 from tck.files.fixtures import read_fixtures
 from tck.files.outputs import Kind, check_output
-from tck.judges.evidence import Evidence, is_answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
-from tck.model.errors import Exit, SetupError
 from tck.model.fixtures import Fixture
-from tck.model.sources import split_target
 from tck.operations.progress import Meter
 from tck.runner.crew import Crew, must_survive
 from tck.runner.supervisor import Worker, WorkerDied

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tck.core.errors import Exit
 from tck.judges.discovery import Discovery, discover
-from tck.model.errors import Exit
 from tck.operations.adoption_run import AdoptionRun
 from tck.operations.progress import Meter
 from tck.operations.run import run_targets

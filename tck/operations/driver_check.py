@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tck.core.errors import Exit, SetupError
 from tck.judges.driver_check import DriverVerdict, judge_driver
-from tck.model.errors import Exit, SetupError
 from tck.runner.crew import must_survive
 from tck.runner.supervisor import Worker
 

@@ -8,13 +8,13 @@ from dataclasses import replace
 from itertools import count
 from pathlib import Path
 
+from tck.core.errors import SetupError
 from tck.files.allow_list import read_allow_list
 from tck.files.captures import read_capture, write_capture
 from tck.files.fixtures import read_fixtures
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.judges.difference.captures import Equivalence, judge_equivalence
 from tck.model.captures import Capture
-from tck.model.errors import SetupError
 from tck.operations.capture import LiveStack, capture_stack, refuse_inside_fixtures, stacks_in
 from tck.operations.progress import Meter
 from tck.runner.crew import Crew

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
+from tck.core.errors import SetupError
 from tck.files.documents import read_toml, validated
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.files.stored import read_stored
 from tck.judges.gate.baseline import Baseline, freeze
 from tck.judges.gate.budget import Budget
 from tck.judges.gate.judge import GateResult, judge_gate
-from tck.model.errors import SetupError
 from tck.operations.verify import open_report
 from tck.report.report import Report
 

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import jinja2
 
+from tck.core.adoption import Adoption
+from tck.core.errors import SetupError
 from tck.files.outputs import write_whole
-from tck.model.adoption import Adoption
-from tck.model.errors import SetupError
 
 WORKFLOW = Path(".github/workflows/conformance.yml")
 _UNKNOWN_ACTION = "OWNER/provider-tck@main"

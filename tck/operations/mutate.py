@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Any
 
+from tck.core.errors import SetupError
 from tck.judges.suite.mutation import Mutation, Trial, judge_mutation
-from tck.model.errors import SetupError
 from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.suite import Scope
 from tck.runner.crew import Crew, must_survive

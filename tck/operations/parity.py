@@ -8,6 +8,10 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from tck.core.errors import SetupError
+from tck.core.flags import FlagSet
+from tck.core.observations import Request
+from tck.core.values import show
 from tck.files.documents import read_flags, read_toml, to_json, validated
 from tck.files.gold_tables import read_gold_table
 from tck.files.outputs import Kind, check_output, write_whole
@@ -18,11 +22,7 @@ from tck.judges.parity.gold import Snapshot, snapshot_of
 from tck.judges.parity.judge import evidence_of, judge_parity
 from tck.judges.parity.plan import Plan
 from tck.judges.parity.scorecard import Scorecard, Trial
-from tck.model.errors import SetupError
-from tck.model.flags import FlagSet
-from tck.model.observations import Request
 from tck.model.sample import Sample
-from tck.model.values import show
 from tck.operations.progress import UNWATCHED, Meter
 from tck.runner.crew import must_survive
 from tck.runner.supervisor import Worker, WorkerDied

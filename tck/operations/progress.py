@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 
 
 class Meter:

@@ -9,9 +9,9 @@ import tempfile
 from collections.abc import Iterator
 from pathlib import Path
 
+from tck.core.errors import SetupError
 from tck.files.outputs import Kind, check_output
 from tck.files.text import reason_of
-from tck.model.errors import SetupError
 from tck.report.unfinished import ANY_ADOPTION, newer_unfinished, start_line
 
 if sys.platform != "win32":

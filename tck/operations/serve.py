@@ -10,9 +10,9 @@ from tck.backends.protocol import FLAGD_PORTS, has_flagd_extra
 from tck.backends.proxies import is_loopback
 from tck.backends.server import serving
 from tck.backends.server.catalog import Catalog
+from tck.core.errors import SetupError
 from tck.files.documents import read_flags
 from tck.files.shipped import canonical_flags
-from tck.model.errors import SetupError
 
 
 @dataclass(frozen=True)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, replace
 from enum import StrEnum
 from pathlib import Path
 
+from tck.core.errors import Exit, SetupError
 from tck.files.outputs import check_output
 from tck.judges.matrix import Matrix, line_up
 from tck.judges.verify.judge import Verification
-from tck.model.errors import Exit, SetupError
 from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.verify import PathLike, Unusable, verify_all
 

@@ -10,12 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import tck.schemas
+from tck.core import capabilities
+from tck.core.errors import SetupError
 from tck.files.documents import to_json
 from tck.files.outputs import write_whole
 from tck.files.text import read_text
 from tck.judges.suite.check import Material, Meaning, Remark, SuiteCheck, judge_suite
-from tck.model import capabilities
-from tck.model.errors import SetupError
 from tck.suite.ledger import LEDGER, releases
 from tck.suite.loading import (
     OUR_SUITES,

@@ -1,8 +1,8 @@
 """A target that passes all that it declares: `tck run tck.reference`."""
 
 from tck.backends.embedded import Embedded
-from tck.model.adoption import Adoption
-from tck.model.version import VERSION
+from tck.core.adoption import Adoption
+from tck.core.version import VERSION
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
 from tck.reference.store import Store

@@ -10,8 +10,8 @@ from openfeature.exception import TypeMismatchError
 from openfeature.flag_evaluation import FlagResolutionDetails
 from openfeature.provider import AbstractProvider
 
-from tck.model.flags import TARGETING_KEY
-from tck.model.values import FlagType, type_of
+from tck.core.flags import TARGETING_KEY
+from tck.core.values import FlagType, type_of
 
 Details = FlagResolutionDetails[Any]
 MaybeContext = EvaluationContext | None

@@ -24,7 +24,7 @@ from openfeature.exception import (
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 from openfeature.provider import Metadata
 
-from tck.model.values import FlagType
+from tck.core.values import FlagType
 from tck.reference.base import Details, MaybeContext, TypedProvider
 from tck.reference.connection import Connection, Reply, Unreachable
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Protocol
 
 from tck.backends.in_process import InProcess
-from tck.model.flags import FlagSet
+from tck.core.flags import FlagSet
 
 
 class Subscriber(Protocol):

@@ -7,11 +7,11 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tck.model.adoption import Adoption
-from tck.model.capabilities import Capability
-from tck.model.errors import SetupError
+from tck.core.adoption import Adoption, Timeouts
+from tck.core.capabilities import Capability
+from tck.core.errors import SetupError
+from tck.core.targets import import_source
 from tck.model.messages import Status
-from tck.model.timeouts import Timeouts
 from tck.reference.base import TypedProvider
 from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
@@ -23,7 +23,6 @@ from tck.runner.host import Host
 from tck.runner.options import RunOptions
 from tck.runner.plan import Plan, make_plan
 from tck.runner.stack import Stack
-from tck.runner.targets import import_source
 from tck.suite.loading import load_suite
 
 # In memory every effect is immediate, so a wait only delays a failure.

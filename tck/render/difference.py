@@ -9,11 +9,11 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tck.core.values import decode, show
 from tck.judges.difference.allowing import Unused
 from tck.judges.difference.findings import Evidence, Finding, Verdict
 from tck.judges.difference.summary import Summary
 from tck.model.allowances import ALLOWABLE_FIELDS
-from tck.model.values import decode, show
 from tck.render.document import Block, Heading, Items, Line, Tone, Verbatim
 
 TONES: dict[Verdict, Tone] = {

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tck.core.errors import Exit
 from tck.judges.discovery import Discovery
-from tck.model.errors import Exit
 from tck.operations.discover import Discovered
 from tck.render import summary
 from tck.render.document import Block, Heading, Items, Line, Verbatim

@@ -10,8 +10,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from tck.model.errors import Exit
-from tck.model.secrets import shortened as shortened
+from tck.core.errors import Exit
+from tck.core.redaction import shortened as shortened
 
 Tone = Literal["plain", "good", "bad", "doubt", "quiet"]
 EXIT_TONES: dict[Exit, Tone] = {

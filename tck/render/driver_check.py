@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from dataclasses import asdict
 from typing import Any
 
+from tck.core.errors import Exit
 from tck.judges.driver_check import DriverVerdict
-from tck.model.errors import Exit
 from tck.operations.driver_check import DriverCheck
 from tck.render.document import EXIT_TONES, Block, Document, Heading, Line, Table, Tone, Verbatim
 

@@ -8,12 +8,12 @@ from difflib import SequenceMatcher
 from pathlib import Path
 from typing import Any
 
+from tck.core.evidence import Verdict
 from tck.judges.gate.baseline import STATES, Baseline, Component, Entry
 from tck.judges.gate.behaviour import is_partly_hidden
 from tck.judges.gate.budget import SWITCH_ON
 from tck.judges.gate.cases import Case, Change, Group
 from tck.judges.gate.judge import GateResult, Ruling
-from tck.judges.verdict import Verdict
 from tck.render.document import Block, Document, Heading, Items, Line, Table, Verbatim, counted, one_line
 from tck.render.verdict import verdict_line
 

@@ -6,8 +6,8 @@ import shlex
 from collections.abc import Iterator
 from typing import Any
 
+from tck.core.errors import Exit
 from tck.judges.run import flags_the_testbed_may_lack
-from tck.model.errors import Exit
 from tck.operations.adoption_run import AdoptionRun
 from tck.operations.run import RunResult
 from tck.render import summary

@@ -7,10 +7,10 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tck.core.errors import Exit
 from tck.judges.suite.check import SuiteCheck
 from tck.judges.suite.coverage import Coverage
 from tck.judges.suite.mutation import Mutation
-from tck.model.errors import Exit
 from tck.render.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.requirements import REQUIREMENTS
 from tck.suite.scenarios import Scenario

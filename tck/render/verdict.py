@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from tck.judges.verdict import Verdict
+from tck.core.evidence import Verdict
 from tck.render.document import EXIT_TONES, Line
 
 

@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tck.core.errors import Exit
 from tck.judges.verify.judge import Verification
-from tck.model.errors import Exit
 from tck.operations.verify import Unusable
 from tck.render.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted
 from tck.render.summary import capability_table, identity, totals

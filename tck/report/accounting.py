@@ -7,8 +7,8 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from tck.core.values import show
 from tck.model.messages import Status
-from tck.model.values import show
 from tck.report.pickles import scenarios_in
 from tck.report.problems import Code, clipped
 from tck.report.report import StepResult

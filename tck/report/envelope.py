@@ -9,7 +9,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, GetPydanticSchema, S
 from pydantic.alias_generators import to_camel
 from pydantic_core import PydanticCustomError
 
-from tck.model.capabilities import RESERVED, TAG_PATTERN
+from tck.core.capabilities import RESERVED, TAG_PATTERN
 
 Language = Literal["go", "java", "javascript", "dotnet", "python", "php", "ruby", "kotlin", "swift", "rust", "other"]
 

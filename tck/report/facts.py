@@ -7,9 +7,9 @@ import base64
 from pydantic import BaseModel, ConfigDict, ValidationError
 from pydantic.alias_generators import to_camel
 
+from tck.core.observations import Observation, observation_from_json
 from tck.files.lines import parse_line
 from tck.model.messages import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE
-from tck.model.observations import Observation, observation_from_json
 from tck.report.messages import first_error
 
 

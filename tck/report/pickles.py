@@ -6,7 +6,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from tck.model.values import show
+from tck.core.values import show
 from tck.report.problems import Code
 from tck.report.stream import Stream
 from tck.suite.compiling import Budget, cost_of

@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping
 from datetime import UTC, datetime
 
-from tck.model.adoption import URI_PATTERN
-from tck.model.secrets import Redactor
+from tck.core.adoption import URI_PATTERN
+from tck.core.redaction import Redactor
 
 # The run's URL as a template, and the variable that holds the commit.
 _SYSTEMS = (

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping
 
-from tck.model.capabilities import INEXPRESSIBLE
+from tck.core.capabilities import INEXPRESSIBLE
 from tck.model.messages import Status
 from tck.report.accounting import Accounts, Execution
 from tck.report.envelope import Envelope

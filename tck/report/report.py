@@ -7,13 +7,17 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
+from tck.core.answers import Answer
+from tck.core.evidence import Evidence, is_answer
+from tck.core.observations import Call, Evaluation, Observation
 from tck.model.messages import Status
-from tck.model.observations import Observation
 from tck.report.envelope import Envelope
 from tck.report.facts import RunFacts
 from tck.suite.scenarios import Scenario, Step
 
 MANDATORY = "mandatory"
+# A call that hangs or kills its driver leaves no observation, so only the failure's message tells of it.
+_NEVER_RETURNED = " did not return"
 
 
 class Outcome(StrEnum):
@@ -117,3 +121,21 @@ def was_gated(steps: Sequence[StepResult]) -> bool:
     first = next((step.status for step in steps if step.status is not Status.PASSED), None)
     ran = (Status.PASSED, Status.PENDING, Status.FAILED)
     return first is Status.SKIPPED and not any(step.step and step.status in ran for step in steps)
+
+
+def failed_unanswered(result: ScenarioResult) -> bool:
+    """Whether a scenario failed for want of an answer, and not by a wrong one. One that passes may expect an error."""
+    if not result.outcome.is_failure:
+        return False
+    acts = [seen for seen in result.observations if isinstance(seen, (Evaluation, Call))]
+    return (
+        _NEVER_RETURNED in (result.message or "")
+        or bool(acts and acts[-1].raised)
+        or any(isinstance(act, Evaluation) and not is_answer(Answer.of(act)) for act in acts)
+    )
+
+
+def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
+    """Of the scenarios that the declaration admits."""
+    wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
+    return Evidence(sum(r.outcome.ran and not failed_unanswered(r) for r in wanted), len(wanted), "scenarios")

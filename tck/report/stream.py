@@ -9,9 +9,9 @@ from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
+from tck.core.observations import Observation
+from tck.core.values import show
 from tck.model.messages import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
-from tck.model.observations import Observation
-from tck.model.values import show
 from tck.report.facts import RunFacts, ScenarioFacts, read_attachment
 from tck.report.messages import VALIDATORS, first_error
 from tck.report.problems import Code, Problems

@@ -6,11 +6,11 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from tck.model.answers import Answer
-from tck.model.capabilities import Capability
-from tck.model.errors import ProviderFault, SetupError
+from tck.core.answers import Answer
+from tck.core.capabilities import Capability
+from tck.core.errors import ProviderFault, SetupError
+from tck.core.observations import Call, Evaluation
 from tck.model.messages import Status
-from tck.model.observations import Call, Evaluation
 from tck.runner.plan import Plan
 from tck.session.session import Session
 from tck.suite.declaration import Declaration

@@ -7,7 +7,7 @@ import threading
 from collections.abc import Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 from tck.runner.supervisor import Worker, WorkerDied
 
 

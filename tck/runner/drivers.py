@@ -9,12 +9,11 @@ from pathlib import Path
 
 from tck.backends.base import Backend
 from tck.backends.in_process import InProcess, implements
-from tck.model.adoption import Adoption
-from tck.model.driver import Driver
-from tck.model.errors import AdoptionError
-from tck.model.observations import Context
-from tck.model.sources import names_a_file
-from tck.model.timeouts import Timeouts
+from tck.core.adoption import Adoption, Timeouts
+from tck.core.driver import Driver
+from tck.core.errors import AdoptionError
+from tck.core.observations import Context
+from tck.core.targets import names_a_file
 from tck.subjects.driver.link import Link
 from tck.subjects.driver.process import Launch
 from tck.subjects.driver.subject import DriverSubject

@@ -11,11 +11,11 @@ import threading
 from collections.abc import Callable
 from typing import Any
 
-from tck.model.adoption import Adoption
-from tck.model.errors import Hang, SetupError
-from tck.model.secrets import REDACTOR, leaves
+from tck.core.adoption import Adoption
+from tck.core.errors import Hang, SetupError
+from tck.core.redaction import REDACTOR, leaves
+from tck.core.targets import load_adoptions
 from tck.model.watchdog import Watchdog
-from tck.runner.targets import load_adoptions
 from tck.subjects.python.evaluator import from_sdk
 
 _IMPORT_SECONDS = 120

@@ -6,10 +6,10 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from tck.model.adoption import KnownDeviation
-from tck.model.capabilities import DECLARABLE, Need
-from tck.model.errors import AdoptionError, SetupError, suggest
-from tck.model.secrets import Redactor
+from tck.core.adoption import KnownDeviation
+from tck.core.capabilities import DECLARABLE, Need
+from tck.core.errors import AdoptionError, SetupError, suggest
+from tck.core.redaction import Redactor
 from tck.runner.behave.definitions import Definitions
 from tck.runner.host import Host
 from tck.runner.options import RunOptions

@@ -29,7 +29,7 @@ if __name__ == "__main__":
 
     import faulthandler
 
-    from tck.runner.targets import import_source
+    from tck.core.targets import import_source
     from tck.subjects.driver.python_server import Server
 
     faulthandler.enable(all_threads=False)

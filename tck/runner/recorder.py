@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Protocol
 
+from tck.core.observations import Observation
 from tck.model.messages import Status
-from tck.model.observations import Observation
 
 
 class Recorder(Protocol):

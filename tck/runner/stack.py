@@ -15,11 +15,10 @@ from pathlib import Path
 from tck.backends.base import Backend
 from tck.backends.control import Control
 from tck.backends.proxies import bypass_proxies
-from tck.model.adoption import Adoption
-from tck.model.capabilities import INEXPRESSIBLE
-from tck.model.driver import Driver
-from tck.model.errors import AdoptionError, SetupError
-from tck.model.timeouts import Timeouts
+from tck.core.adoption import Adoption, Timeouts
+from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.driver import Driver
+from tck.core.errors import AdoptionError, SetupError
 from tck.runner.host import Host, timeout_scale
 from tck.session.session import Identity, Session
 from tck.subjects.python.evaluator import from_sdk

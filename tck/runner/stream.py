@@ -13,16 +13,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from tck.core.errors import SetupError
+from tck.core.observations import UNRECORDED, Call, Event, Observation
+from tck.core.opaque import TOO_LONG, Opaque
+from tck.core.privacy import bounded_observation, redacted_observation
+from tck.core.redaction import Redactor
+from tck.core.values import MAX_DEPTH
+from tck.core.version import VERSION
 from tck.files.lines import LineWriter
 from tck.files.text import MEGABYTE, reason_of
-from tck.model.errors import SetupError
 from tck.model.messages import MESSAGES_VERSION, OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
-from tck.model.observations import UNRECORDED, Call, Event, Observation
-from tck.model.opaque import TOO_LONG, Opaque
-from tck.model.recording import bounded_observation, redacted_observation
-from tck.model.secrets import Redactor
-from tck.model.values import MAX_DEPTH
-from tck.model.version import VERSION
 from tck.runner.behave.definitions import BEHAVE_STEP_TYPES, Binding, Definitions
 from tck.session.vocabulary import PARAMETER_TYPES
 from tck.suite.parsing import FeatureFile

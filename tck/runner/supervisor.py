@@ -14,9 +14,9 @@ import threading
 from collections.abc import Callable, Iterator
 from typing import Any
 
+from tck.core.errors import SetupError
+from tck.core.redaction import Redactor
 from tck.files.logs import ending, read_log
-from tck.model.errors import SetupError
-from tck.model.secrets import Redactor
 
 _POLL_SECONDS = 0.25
 _FAREWELL_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.

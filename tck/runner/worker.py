@@ -17,7 +17,7 @@ import time
 import traceback
 from typing import IO, Any, NoReturn
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 from tck.runner.host import Host
 
 _EXIT_HANDLERS_SECONDS = 3

@@ -5,9 +5,9 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
-from tck.model.flags import Flag, FlagSet
-from tck.model.observations import Context, Evaluation, Request
-from tck.model.values import same, show
+from tck.core.flags import Flag, FlagSet
+from tck.core.observations import Context, Evaluation, Request
+from tck.core.values import same, show
 
 _DEFAULTS: dict[str, Any] = {"string": "fallback", "integer": 7, "float": 7.5, "object": {"fallback": [True]}}
 

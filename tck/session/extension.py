@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from tck.model.endpoint import Endpoint
-from tck.model.observations import Observation
+from tck.core.endpoint import Endpoint
+from tck.core.observations import Observation
 from tck.session.session import ScenarioError, Session
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from dataclasses import replace
 
-from tck.model.observations import Event, EventKind
+from tck.core.observations import Event, EventKind
 from tck.subjects.subject import Subject
 
 _REPLAYED: dict[str, EventKind] = {"ready": "ready", "stale": "stale", "error": "error", "fatal": "error"}

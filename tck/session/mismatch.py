@@ -4,9 +4,9 @@ from __future__ import annotations
 
 from typing import Any
 
-from tck.model.errors import ProviderFault
-from tck.model.observations import Evaluation
-from tck.model.values import same, show
+from tck.core.errors import ProviderFault
+from tck.core.observations import Evaluation
+from tck.core.values import same, show
 
 
 class Mismatch(ProviderFault):

@@ -9,12 +9,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from tck.backends.control import Control
-from tck.model import values
-from tck.model.endpoint import Endpoint
-from tck.model.errors import Hang, ProviderFault, SetupError
-from tck.model.flags import Flag
-from tck.model.observations import Call, Context, Evaluation, Event, Observation, Request
-from tck.model.timeouts import Timeouts
+from tck.core import values
+from tck.core.adoption import Timeouts
+from tck.core.endpoint import Endpoint
+from tck.core.errors import Hang, ProviderFault, SetupError
+from tck.core.flags import Flag
+from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
 from tck.session.inbox import Inbox
 from tck.session.mismatch import Mismatch
 from tck.subjects.subject import Subject

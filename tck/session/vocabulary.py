@@ -9,8 +9,8 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
-from tck.model.observations import EVENT_KINDS, Style, Via
-from tck.model.values import FLAG_TYPES
+from tck.core.observations import EVENT_KINDS, Style, Via
+from tck.core.values import FLAG_TYPES
 
 StepFunction = TypeVar("StepFunction", bound=Callable[..., None])
 

@@ -7,8 +7,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tck.model.endpoint import Endpoint
-from tck.model.observations import Call, Context, Evaluation, Event, Request, Style, Via
+from tck.core.endpoint import Endpoint
+from tck.core.observations import Call, Context, Evaluation, Event, Request, Style, Via
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from __future__ import annotations
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
-from tck.model.adoption import Adoption
-from tck.model.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need, Selection, as_source
-from tck.model.errors import AdoptionError, nearest, suggest
+from tck.core.adoption import Adoption
+from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need, Selection, as_source
+from tck.core.errors import AdoptionError, nearest, suggest
 
 _WAYS_OUT = {
     Need.CHANGE: "InProcess(seed=…) or a Backend with change()",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Container, Mapping
 
-from tck.model.capabilities import DECLARABLE
+from tck.core.capabilities import DECLARABLE
 from tck.suite.scenarios import Scenario
 
 

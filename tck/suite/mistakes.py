@@ -8,10 +8,9 @@ from typing import NamedTuple
 
 from gherkin.dialect import DIALECTS
 
+from tck.core.errors import folded, meant_by, suggest
+from tck.core.values import show
 from tck.files.text import normalised
-from tck.model.errors import suggest
-from tck.model.spelling import folded, meant_by
-from tck.model.values import show
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Json
 

@@ -12,8 +12,8 @@ from gherkin.errors import ParserError
 from gherkin.stream.id_generator import IdGenerator
 from gherkin.token_scanner import TokenScanner
 
+from tck.core.errors import SetupError
 from tck.files.text import decode, normalised, read_bytes
-from tck.model.errors import SetupError
 from tck.suite.gherkin_fixes import LiteralCompiler, QuickParser
 from tck.suite.scenarios import Scenario, scenarios_of
 

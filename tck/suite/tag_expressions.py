@@ -10,7 +10,7 @@ from typing import Any
 import cucumber_tag_expressions
 from cucumber_tag_expressions.model import And, Not, Or
 
-from tck.model.errors import SetupError, suggest
+from tck.core.errors import SetupError, suggest
 
 
 def parse_tag_expression(text: str, known: Set[str], place: str) -> Callable[[Iterable[str]], bool]:

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 from tck.operations.compare import compare
 from tck.operations.verify import verify
 

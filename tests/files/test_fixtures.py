@@ -3,11 +3,11 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tck.core.errors import SetupError
 from tck.files import fixtures
 from tck.files.allow_list import read_allow_list
 from tck.files.captures import read_capture
 from tck.files.fixtures import read_fixtures
-from tck.model.errors import SetupError
 from tck.model.fixtures import context_from
 
 from support import EXAMPLES, write

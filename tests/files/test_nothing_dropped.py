@@ -4,14 +4,14 @@ import json
 
 import pytest
 
+from tck.core.errors import SetupError
+from tck.core.flags import FlagSet
 from tck.files.allow_list import read_allow_list
 from tck.files.documents import read_flags
 from tck.files.fixtures import read_fixtures
 from tck.files.gold_tables import read_gold_table
 from tck.files.population import Population, survey
 from tck.files.questions import read_contexts
-from tck.model.errors import SetupError
-from tck.model.flags import FlagSet
 
 from support import write
 from support.differences import case, fixture, flag

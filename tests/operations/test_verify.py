@@ -6,7 +6,7 @@ import os
 
 import pytest
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 from tck.operations.verify import find_envelopes, open_report, verify
 from tck.operations.verify import results as results_file
 

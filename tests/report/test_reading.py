@@ -9,8 +9,8 @@ from cucumber_compatibility_kit import CompatibilityKit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tck.core.errors import SetupError
 from tck.files.documents import to_json
-from tck.model.errors import SetupError
 from tck.model.messages import Status
 from tck.operations.verify import verify
 from tck.render.terminal import to_text

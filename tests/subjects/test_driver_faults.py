@@ -4,9 +4,9 @@ import sys
 
 import pytest
 
-from tck.model.driver import Driver
-from tck.model.errors import AdoptionError, Hang, ProviderFault, SetupError
-from tck.model.observations import Request
+from tck.core.driver import Driver
+from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError
+from tck.core.observations import Request
 from tck.subjects.driver import results
 
 from support import is_running, wait_until

@@ -8,10 +8,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tck.model.driver import Driver
-from tck.model.errors import ProviderFault, SetupError
-from tck.model.observations import Context, Request
-from tck.model.values import Opaque, same
+from tck.core.driver import Driver
+from tck.core.errors import ProviderFault, SetupError
+from tck.core.observations import Context, Request
+from tck.core.values import Opaque, same
 from tck.subjects.subject import Tracking
 
 from support import require_node, write

@@ -9,10 +9,10 @@ from pathlib import Path
 import openfeature
 import pytest
 
-from tck.model.driver import Driver
-from tck.model.errors import Hang, ProviderFault, SetupError
-from tck.model.flags import Flag, FlagSet, Rule
-from tck.model.observations import Request
+from tck.core.driver import Driver
+from tck.core.errors import Hang, ProviderFault, SetupError
+from tck.core.flags import Flag, FlagSet, Rule
+from tck.core.observations import Request
 
 from support import write
 from support.drivers import begin, endpoint, python_provider, started, subject_for

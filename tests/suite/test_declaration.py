@@ -2,7 +2,7 @@ import pydantic
 import pytest
 
 from tck import Adoption, Capability, KnownDeviation, SetupError
-from tck.model.capabilities import DECLARABLE, Need
+from tck.core.capabilities import DECLARABLE, Need
 from tck.report.envelope import Declaration, Deviation
 from tck.suite.declaration import settle
 

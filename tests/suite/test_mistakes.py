@@ -3,7 +3,7 @@
 import pytest
 from cucumber_compatibility_kit import CompatibilityKit
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 from tck.operations.suite import Scope, check_suite, list_scenarios
 from tck.suite.loading import load_suite
 from tck.suite.mistakes import mistakes_in

@@ -7,11 +7,10 @@ import textwrap
 from pathlib import Path
 
 from tck.backends import InProcess
-from tck.model.adoption import Adoption
-from tck.model.driver import Driver
-from tck.model.endpoint import Endpoint
-from tck.model.secrets import Redactor
-from tck.model.timeouts import Timeouts
+from tck.core.adoption import Adoption, Timeouts
+from tck.core.driver import Driver
+from tck.core.endpoint import Endpoint
+from tck.core.redaction import Redactor
 from tck.runner.drivers import driver_subject
 from tck.suite.loading import load_suite
 

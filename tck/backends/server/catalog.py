@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tck.model.flags import TARGETING_KEY, Flag, FlagSet
+from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 
 UNKNOWN_REASON = "SOME_FUTURE_REASON"
 

@@ -14,8 +14,8 @@ from tck.backends.server.catalog import Catalog
 from tck.backends.server.listener import Listener
 from tck.backends.server.state import State
 from tck.backends.server.web import json_body
+from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.model.faults import Fault, FaultKind, OptionalMember
-from tck.model.flags import CHANGING_FLAG, FlagSet
 
 _MAX_RESTART_SECONDS = 3600
 

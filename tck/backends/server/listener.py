@@ -9,7 +9,7 @@ import weakref
 from collections.abc import Callable
 from typing import cast
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 
 _BACKLOG = 1024
 

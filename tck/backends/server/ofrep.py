@@ -11,8 +11,8 @@ from aiohttp import web
 from tck.backends.server.catalog import UNKNOWN_REASON, Catalog, EvaluationError, digest
 from tck.backends.server.state import State, omitted
 from tck.backends.server.web import json_body
+from tck.core.flags import TARGETING_KEY
 from tck.model.faults import Fault
-from tck.model.flags import TARGETING_KEY
 
 _PATH = "/ofrep/v1/evaluate/flags"
 _UNKNOWN = {"someFutureField": {"nested": [1, None]}}

@@ -10,9 +10,9 @@ from aiohttp.http import HttpProcessingError
 from aiohttp.typedefs import Handler
 
 from tck.backends.server.state import State
+from tck.core.errors import SetupError
 from tck.files.documents import parse_json
 from tck.files.text import MEGABYTE
-from tck.model.errors import SetupError
 
 MAX_REQUEST_BYTES = 4 * MEGABYTE
 MAX_FLAG_SET_BYTES = 16 * MEGABYTE

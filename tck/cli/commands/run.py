@@ -70,7 +70,7 @@ def _run(format: str, options: dict[str, Any]) -> int:
 def _discover(format: str, options: dict[str, Any]) -> int:
     from tck.cli.output import print_result
     from tck.cli.progress import Progress
-    from tck.model.errors import Exit
+    from tck.core.errors import Exit
     from tck.operations.discover import discover_targets
     from tck.render.discovery import discovery_document, discovery_json
 

@@ -32,7 +32,7 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
 
     from tck.cli.output import print_error, print_result
     from tck.cli.progress import Progress
-    from tck.model.errors import Exit
+    from tck.core.errors import Exit
     from tck.operations.verify import Unusable, verify_all
     from tck.render.verify import verify_document, verify_json
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Collection, Mapping
 
+from tck.core.flags import MISSING_FLAG, Flag, FlagSet
+from tck.core.observations import Evaluation
+from tck.core.values import same, show
 from tck.judges.backend_check.findings import Finding, Verdict
 from tck.model.backend_evidence import Evidence
-from tck.model.flags import MISSING_FLAG, Flag, FlagSet
-from tck.model.observations import Evaluation
-from tck.model.values import same, show
 
 NOT_FOUND = "FLAG_NOT_FOUND"
 _MAX_INT32 = 2**31 - 1

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
+from tck.core.errors import Exit
+from tck.core.flags import FlagSet
 from tck.judges.backend_check.findings import Finding, Verdict
 from tck.judges.backend_check.flags import judge_flags
 from tck.judges.backend_check.promises import judge_promises
 from tck.model.backend_evidence import Evidence
-from tck.model.errors import Exit
-from tck.model.flags import FlagSet
 
 
 @dataclass(frozen=True)

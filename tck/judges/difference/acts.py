@@ -7,11 +7,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tck.model.answers import RAISED, Answer
+from tck.core.answers import RAISED, Answer
+from tck.core.observations import Call, Evaluation, Event, Observation
+from tck.core.privacy import comparable
+from tck.core.redaction import Redactor
 from tck.model.messages import Status
-from tck.model.observations import Call, Evaluation, Event, Observation
-from tck.model.privacy import comparable
-from tck.model.secrets import Redactor
 from tck.report.report import ScenarioResult, StepResult
 
 _URLS_ONLY = Redactor()

@@ -7,9 +7,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 
+from tck.core.values import same
 from tck.judges.difference.findings import Finding, Verdict
 from tck.model.allowances import Allowance, FieldAllowance, PinnedAllowance
-from tck.model.values import same
 
 
 @dataclass(frozen=True)

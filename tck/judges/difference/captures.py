@@ -7,15 +7,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from tck.core.answers import NO_ANSWER, Answer
+from tck.core.errors import Exit
+from tck.core.evidence import Evidence, is_answer
 from tck.judges.difference.allowing import AllowList, Unused
 from tck.judges.difference.findings import Entity, Finding, Verdict, in_order
 from tck.judges.difference.rule import Rule, evidence
 from tck.judges.difference.summary import Summary, exit_status, summarise
-from tck.judges.evidence import Evidence, is_answer
 from tck.model.allowances import Allowance
-from tck.model.answers import NO_ANSWER, Answer
 from tck.model.captures import OBSTACLES, Capture, CapturedFixture, Reply, StackFacts
-from tck.model.errors import Exit
 from tck.model.fixtures import Case, Fixture
 
 _WHY_UNANSWERED = OBSTACLES | {

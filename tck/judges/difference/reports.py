@@ -7,6 +7,9 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from tck.core.answers import has_one_number_type
+from tck.core.errors import Exit
+from tck.core.evidence import Evidence
 from tck.judges.difference import declarations, scenarios
 from tck.judges.difference.acts import acts_of, failing_step, outcome_of
 from tck.judges.difference.allowing import AllowList, Unused
@@ -16,12 +19,9 @@ from tck.judges.difference.naming import discreetly_named
 from tck.judges.difference.pairing import pair
 from tck.judges.difference.rule import Rule, evidence
 from tck.judges.difference.summary import Summary, exit_status, summarise
-from tck.judges.evidence import Evidence, failed_unanswered
 from tck.model.allowances import Allowance
-from tck.model.answers import has_one_number_type
-from tck.model.errors import Exit
 from tck.report.envelope import Envelope
-from tck.report.report import Outcome, Report, ScenarioResult
+from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from tck.model.privacy import is_hidden, kind_of, vague_labels
-from tck.model.secrets import REDACTED
-from tck.model.values import Opaque, encode, same
+from tck.core.privacy import is_hidden, kind_of, vague_labels
+from tck.core.redaction import REDACTED
+from tck.core.values import Opaque, encode, same
 
 Fields = Mapping[str, Any]
 _Disagreement = Literal["difference", "doubt"]

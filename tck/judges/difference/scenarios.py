@@ -6,12 +6,12 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tck.core.observations import EVENT_KINDS
 from tck.judges.difference.acts import outcome_of, unawaited_events
 from tck.judges.difference.behaviour import Match
 from tck.judges.difference.findings import SIDES, Finding, other
 from tck.judges.difference.leftovers import leftover_findings
 from tck.judges.difference.pairing import Group, Pairing
-from tck.model.observations import EVENT_KINDS
 from tck.report.report import MANDATORY, ScenarioResult
 
 # An event that timing alone decides would fall on one side this often in about one comparison of a million.

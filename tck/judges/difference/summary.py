@@ -6,9 +6,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
+from tck.core.errors import Exit
 from tck.judges.difference.allowing import Unused
 from tck.judges.difference.findings import CATEGORIES, SEVERITIES, Category, Entity, Finding, Severity, Verdict
-from tck.model.errors import Exit
 
 
 @dataclass(frozen=True)

@@ -8,11 +8,11 @@ from typing import Annotated, Literal, get_args
 
 from pydantic import Field
 
+from tck.core.answers import GENERAL_ERRORS
+from tck.core.observations import Evaluation
+from tck.core.values import FLAG_TYPES, FlagType
 from tck.judges.gate.behaviour import behaviour
 from tck.judges.strict import StrictModel
-from tck.model.answers import GENERAL_ERRORS
-from tck.model.observations import Evaluation
-from tck.model.values import FLAG_TYPES, FlagType
 from tck.report.report import Report, ScenarioResult
 from tck.suite.scenarios import digest
 

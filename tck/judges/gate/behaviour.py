@@ -10,10 +10,10 @@ from collections.abc import Iterable
 from itertools import groupby
 from typing import Any
 
-from tck.model.observations import Call, Evaluation, Event, Observation
-from tck.model.opaque import HIDDEN
-from tck.model.secrets import REDACTED
-from tck.model.values import Opaque, encode
+from tck.core.observations import Call, Evaluation, Event, Observation
+from tck.core.opaque import HIDDEN
+from tck.core.redaction import REDACTED
+from tck.core.values import Opaque, encode
 from tck.suite.scenarios import digest
 
 _MAX_LINES = 8

@@ -5,15 +5,14 @@ from __future__ import annotations
 from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from tck.judges.evidence import Evidence, failed_unanswered
+from tck.core.errors import suggest
+from tck.core.evidence import Evidence, Verdict
+from tck.core.values import show
 from tck.judges.gate.baseline import Baseline, Manifest, freeze
 from tck.judges.gate.budget import Budget, Rule, select
 from tck.judges.gate.cases import Case, Change, Group, break_down, match
-from tck.judges.verdict import Verdict
-from tck.model.errors import suggest
-from tck.model.values import show
 from tck.report.problems import some_of
-from tck.report.report import Report
+from tck.report.report import Report, failed_unanswered
 
 
 @dataclass(frozen=True)

@@ -7,11 +7,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
-from tck.judges.evidence import Evidence, general_errors
+from tck.core.evidence import Evidence, Verdict, general_errors
 from tck.judges.parity.bands import Band, band_for, displacement_bound, sampling_band, sizes_needed
 from tck.judges.parity.plan import Rollout, Sentinel
 from tck.judges.parity.scorecard import Check, RolloutScore, Scorecard, Trial, percent, short
-from tck.judges.verdict import Verdict
 from tck.model.sample import NO_VALUE, Sample, label_of, unpack
 
 _NOBODY, _EVERYBODY = Band(0, 0), Band(1, 1)

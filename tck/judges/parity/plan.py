@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from tck.core.values import FlagType, parse, show, snapshot, type_of
 from tck.judges.strict import StrictModel
 from tck.model.sample import MAX_SUBJECTS, MAX_VALUES, label_of
-from tck.model.values import FlagType, parse, show, snapshot, type_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, le=1e15)]

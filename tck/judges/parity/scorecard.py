@@ -6,9 +6,9 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+from tck.core.evidence import Verdict
 from tck.judges.parity.bands import Band
 from tck.judges.parity.plan import Figure
-from tck.judges.verdict import Verdict
 from tck.model.sample import Sample
 
 _MAX_LABEL = 60

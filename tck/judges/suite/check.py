@@ -7,10 +7,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tck.model import values
-from tck.model.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need
-from tck.model.errors import Exit, suggest
-from tck.model.flags import MISSING_FLAG, FlagSet
+from tck.core import values
+from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need
+from tck.core.errors import Exit, suggest
+from tck.core.flags import MISSING_FLAG, FlagSet
 from tck.suite.ledger import Release
 from tck.suite.loading import Suite
 from tck.suite.parsing import FeatureFile

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tck.model.errors import Exit
+from tck.core.errors import Exit
 from tck.suite.requirements import REQUIREMENTS
 from tck.suite.scenarios import Scenario
 

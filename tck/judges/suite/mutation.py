@@ -5,8 +5,8 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-from tck.judges.evidence import Evidence
-from tck.model.errors import Exit
+from tck.core.errors import Exit
+from tck.core.evidence import Evidence
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from tck.model.capabilities import DECLARABLE, RESERVED
-from tck.model.errors import SetupError, suggest
+from tck.core.capabilities import DECLARABLE, RESERVED
+from tck.core.errors import SetupError, suggest
 from tck.report.problems import Code, Problem
 from tck.report.report import MANDATORY, Outcome, Report, was_gated
 from tck.report.shapes import EnvelopeFile

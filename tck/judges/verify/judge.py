@@ -7,10 +7,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.errors import Exit
 from tck.judges.verify.claims import check_declaration, check_gate, check_required, unexamined
 from tck.judges.verify.sources import KnownSuite, check_pickles, label_of, names_release, recognise
-from tck.model.capabilities import INEXPRESSIBLE
-from tck.model.errors import Exit
 from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, clipped, some_of

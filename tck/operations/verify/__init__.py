@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from tck.core.errors import Exit, SetupError
 from tck.files.lines import read_lines
 from tck.judges.verify.claims import required_tags
 from tck.judges.verify.judge import Verification, judge_stream
 from tck.judges.verify.sources import KnownSuite, names_release
-from tck.model.errors import Exit, SetupError
 from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.verify.envelopes import envelopes_in, read_envelope, runs_without_a_report
 from tck.operations.verify.results import ResultsFile, locate, opened

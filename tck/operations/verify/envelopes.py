@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
+from tck.core.errors import SetupError
+from tck.core.values import show
 from tck.files.documents import parse_json
 from tck.files.text import MEGABYTE, head_of, read_text, reason_of
-from tck.model.errors import SetupError
-from tck.model.values import show
 from tck.report.messages import VALIDATORS
 from tck.report.shapes import EnvelopeFile
 from tck.report.unfinished import ANY_ADOPTION, unfinished_streams

@@ -13,8 +13,8 @@ from referencing import Registry
 from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012, specification_with
 
+from tck.core.errors import SetupError
 from tck.files.documents import read_json
-from tck.model.errors import SetupError
 from tck.report.problems import Code, Problems, clipped
 
 _HINT = "Give messages.schema.json from the npm package @cucumber/messages."

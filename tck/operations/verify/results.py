@@ -12,9 +12,9 @@ from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
 from urllib.parse import unquote
 
+from tck.core.errors import SetupError
+from tck.core.values import show
 from tck.files.text import BOM, MEGABYTE, encoding_of, note_input, reason_of
-from tck.model.errors import SetupError
-from tck.model.values import show
 from tck.report.problems import Code, Problem
 from tck.report.shapes import EnvelopeFile
 

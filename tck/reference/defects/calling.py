@@ -12,7 +12,7 @@ from openfeature.exception import (
 )
 from openfeature.flag_evaluation import FlagResolutionDetails
 
-from tck.model.values import FLAG_TYPES, FlagType
+from tck.core.values import FLAG_TYPES, FlagType
 from tck.reference.base import Details, MaybeContext
 from tck.reference.provider import ReferenceProvider
 from tck.reference.store import Store

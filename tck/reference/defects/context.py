@@ -10,8 +10,8 @@ from openfeature.exception import (
     TargetingKeyMissingError,
 )
 
-from tck.model.flags import TARGETING_KEY
-from tck.model.values import FlagType
+from tck.core.flags import TARGETING_KEY
+from tck.core.values import FlagType
 from tck.reference.base import Details, MaybeContext
 from tck.reference.provider import ReferenceProvider
 

@@ -10,7 +10,7 @@ from openfeature.exception import (
     TypeMismatchError,
 )
 
-from tck.model.values import FlagType, type_of
+from tck.core.values import FlagType, type_of
 from tck.reference.provider import ReferenceProvider
 
 

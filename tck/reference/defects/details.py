@@ -14,8 +14,8 @@ from openfeature.exception import (
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 from openfeature.provider import Metadata
 
-from tck.model.flags import Flag, FlagSet
-from tck.model.values import FlagType
+from tck.core.flags import Flag, FlagSet
+from tck.core.values import FlagType
 from tck.reference.base import Details, MaybeContext
 from tck.reference.provider import ReferenceProvider
 

@@ -11,7 +11,7 @@ from openfeature.exception import (
     ErrorCode,
 )
 
-from tck.model.flags import Flag, FlagSet
+from tck.core.flags import Flag, FlagSet
 from tck.reference.provider import ReferenceProvider
 
 READY, STALE = ProviderEvent.PROVIDER_READY, ProviderEvent.PROVIDER_STALE

@@ -5,7 +5,7 @@ from __future__ import annotations
 import posixpath
 from urllib.parse import unquote, urlsplit
 
-from tck.model.flags import Flag
+from tck.core.flags import Flag
 from tck.reference.provider import ReferenceProvider
 
 

@@ -13,8 +13,8 @@ from openfeature.exception import (
 )
 from openfeature.flag_evaluation import FlagResolutionDetails
 
-from tck.model.flags import FlagSet
-from tck.model.values import FlagType
+from tck.core.flags import FlagSet
+from tck.core.values import FlagType
 from tck.reference.base import Details, MaybeContext
 from tck.reference.provider import ReferenceProvider
 from tck.reference.store import Store

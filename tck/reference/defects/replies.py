@@ -9,7 +9,7 @@ from typing import Any, ClassVar
 from openfeature.exception import OpenFeatureError, ParseError
 from openfeature.flag_evaluation import Reason
 
-from tck.model.values import FlagType
+from tck.core.values import FlagType
 from tck.reference.base import Details, MaybeContext
 from tck.reference.connection import Connection, Reply
 from tck.reference.networked import Body, NetworkedProvider

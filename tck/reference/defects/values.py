@@ -15,8 +15,8 @@ from openfeature.exception import (
 )
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 
-from tck.model.flags import Flag
-from tck.model.values import FlagType, type_of
+from tck.core.flags import Flag
+from tck.core.values import FlagType, type_of
 from tck.reference.base import Details, MaybeContext
 from tck.reference.provider import ReferenceProvider
 

@@ -6,8 +6,8 @@ import json
 from collections.abc import Iterator
 from typing import Any
 
+from tck.core.evidence import Verdict
 from tck.judges.parity.scorecard import Check, RolloutScore, Scorecard
-from tck.judges.verdict import Verdict
 from tck.operations.parity import ParityResult
 from tck.render.document import Block, Document, Heading, Line, Table, counted
 from tck.render.verdict import verdict_line

@@ -18,9 +18,8 @@ from behave.cucumber_expression import StepMatcher4CucumberExpressions
 from cucumber_expressions.parameter_type import ParameterType
 from cucumber_expressions.parameter_type_registry import ParameterTypeRegistry
 
+from tck.core.errors import Hang, SetupError, users_traceback
 from tck.files.folders import files_in
-from tck.model.errors import Hang, SetupError
-from tck.model.tracebacks import users_traceback
 from tck.model.watchdog import Watchdog
 from tck.session.vocabulary import PARAMETER_TYPES, Phrase, phrases
 from tck.suite.parsing import FeatureFile

@@ -11,9 +11,8 @@ from behave.api.pending_step import StepNotImplementedError
 from behave.configuration import Configuration
 from behave.runner import Context, ModelRunner
 
-from tck.model.errors import Hang, ProviderFault, SetupError
+from tck.core.errors import Hang, ProviderFault, SetupError, describe, message_of, users_traceback
 from tck.model.messages import Status
-from tck.model.tracebacks import describe, message_of, users_traceback
 from tck.runner.behave.definitions import Binding
 from tck.runner.behave.formatter import MessagesFormatter
 from tck.runner.behave.model import PickledScenario, build_feature

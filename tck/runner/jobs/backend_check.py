@@ -8,13 +8,12 @@ from dataclasses import replace
 from typing import Any
 
 from tck.backends.probing import Probe
+from tck.core.errors import ProviderFault, SetupError
+from tck.core.flags import CHANGING_FLAG, MISSING_FLAG, Flag
+from tck.core.observations import Context, Evaluation, Request
+from tck.core.privacy import redacted_observation, words_in, words_of
 from tck.files.shipped import canonical_flags
 from tck.model.backend_evidence import UPLOADED_VALUE, Evidence
-from tck.model.errors import ProviderFault, SetupError
-from tck.model.flags import CHANGING_FLAG, MISSING_FLAG, Flag
-from tck.model.observations import Context, Evaluation, Request
-from tck.model.privacy import words_in, words_of
-from tck.model.recording import redacted_observation
 from tck.runner.host import Host
 from tck.runner.stack import Stack
 

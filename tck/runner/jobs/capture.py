@@ -8,14 +8,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tck.model.answers import has_one_number_type
+from tck.core.answers import has_one_number_type
+from tck.core.errors import AdoptionError, SetupError
+from tck.core.flags import FlagSet
+from tck.core.privacy import bounded_name, without_urls
+from tck.core.redaction import Redactor
 from tck.model.captures import StackFacts
-from tck.model.errors import AdoptionError, SetupError
 from tck.model.fixtures import Question, context_from, tabulated
-from tck.model.flags import FlagSet
-from tck.model.privacy import without_urls
-from tck.model.recording import bounded_name
-from tck.model.secrets import Redactor
 from tck.runner.host import Host
 from tck.runner.jobs.interview import Interview, Obstacle
 from tck.runner.stack import Stack

@@ -10,12 +10,10 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from tck.model.adoption import KnownDeviation, with_changes
-from tck.model.errors import SetupError
-from tck.model.privacy import words_in, words_of
-from tck.model.recording import bounded_name
-from tck.model.secrets import REDACTED, Redactor
-from tck.model.timeouts import Timeouts
+from tck.core.adoption import KnownDeviation, Timeouts, with_changes
+from tck.core.errors import SetupError
+from tck.core.privacy import bounded_name, words_in, words_of
+from tck.core.redaction import REDACTED, Redactor
 from tck.runner.host import Host
 from tck.runner.options import RunOptions
 from tck.runner.stack import Stack

@@ -10,13 +10,12 @@ from pathlib import Path
 from typing import Any
 
 from tck.backends.in_process import InProcess
+from tck.core.adoption import Adoption, Timeouts
+from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.driver import Driver
+from tck.core.errors import ProviderFault, SetupError
+from tck.core.privacy import words_in
 from tck.files.shipped import canonical_flags
-from tck.model.adoption import Adoption
-from tck.model.capabilities import INEXPRESSIBLE
-from tck.model.driver import Driver
-from tck.model.errors import ProviderFault, SetupError
-from tck.model.privacy import words_in
-from tck.model.timeouts import Timeouts
 from tck.runner.drivers import driver_subject
 from tck.runner.host import Host, timeout_scale
 from tck.runner.jobs.driver_probes import ALONE, WITH_A_PROVIDER

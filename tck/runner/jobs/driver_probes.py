@@ -7,10 +7,10 @@ from collections.abc import Callable
 from datetime import UTC, datetime, timedelta, timezone
 from typing import Any, get_args
 
-from tck.model.errors import SetupError
-from tck.model.flags import MISSING_FLAG
-from tck.model.observations import Context, Request, Style, Via
-from tck.model.values import FlagType, decode, encode
+from tck.core.errors import SetupError
+from tck.core.flags import MISSING_FLAG
+from tck.core.observations import Context, Request, Style, Via
+from tck.core.values import FlagType, decode, encode
 from tck.subjects.driver.conversation import BrokenProtocol, Conversation
 from tck.subjects.subject import Subject, Tracking
 

@@ -6,13 +6,13 @@ import contextlib
 import time
 from collections.abc import Iterator, Sequence
 
+from tck.core.answers import NO_ANSWER, Answer
+from tck.core.capabilities import Need
+from tck.core.errors import AdoptionError, ProviderFault, SetupError
+from tck.core.flags import Flag, FlagSet
+from tck.core.observations import Context, Request
 from tck.files.shipped import canonical_flags
-from tck.model.answers import NO_ANSWER, Answer
-from tck.model.capabilities import Need
 from tck.model.captures import Reply
-from tck.model.errors import AdoptionError, ProviderFault, SetupError
-from tck.model.flags import Flag, FlagSet
-from tck.model.observations import Context, Request
 from tck.runner.host import Host
 from tck.runner.jobs.replies import Ask, Replies
 from tck.runner.jobs.respondent import Respondent

@@ -9,14 +9,14 @@ from dataclasses import asdict
 from functools import partial
 from typing import Any
 
+from tck.core.capabilities import Need
+from tck.core.errors import ProviderFault, SetupError
+from tck.core.flags import FlagSet
+from tck.core.observations import Context, Evaluation, Request
+from tck.core.redaction import Redactor, shortened
+from tck.core.values import show
 from tck.files.population import Population
-from tck.model.capabilities import Need
-from tck.model.errors import ProviderFault, SetupError
-from tck.model.flags import FlagSet
-from tck.model.observations import Context, Evaluation, Request
 from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
-from tck.model.secrets import Redactor, shortened
-from tck.model.values import show
 from tck.runner.host import Host
 from tck.runner.jobs.respondent import NotReady, Respondent
 from tck.runner.stack import Stack

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tck.model.answers import ANSWERED, Answer
+from tck.core.answers import ANSWERED, Answer
+from tck.core.flags import FlagSet
+from tck.core.observations import Context
+from tck.core.privacy import comparable, foreign_words, words_of
+from tck.core.redaction import Redactor, leaves
+from tck.core.values import same
 from tck.model.captures import Reply
 from tck.model.fixtures import Question
-from tck.model.flags import FlagSet
-from tck.model.observations import Context
-from tck.model.privacy import comparable, foreign_words, words_of
-from tck.model.secrets import Redactor, leaves
-from tck.model.values import same
 
 Ask = tuple[Question, Context | None]
 

@@ -7,9 +7,9 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from tck.model.answers import Answer
-from tck.model.errors import Hang, ProviderFault
-from tck.model.observations import Evaluation
+from tck.core.answers import Answer
+from tck.core.errors import Hang, ProviderFault
+from tck.core.observations import Evaluation
 from tck.runner.stack import Stack
 from tck.session.session import Session
 

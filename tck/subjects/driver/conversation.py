@@ -7,8 +7,8 @@ import time
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from tck.model.errors import Hang, ProviderFault, SetupError
-from tck.model.values import show
+from tck.core.errors import Hang, ProviderFault, SetupError
+from tck.core.values import show
 from tck.subjects.driver.process import MAX_LINE_BYTES, DriverProcess, Launch
 
 T = TypeVar("T")

@@ -7,10 +7,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from typing import Any, TypeVar
 
-from tck.model.errors import Hang, ProviderFault, SetupError
-from tck.model.flags import FlagSet
-from tck.model.observations import Call, Context
-from tck.model.timeouts import Timeouts
+from tck.core.adoption import Timeouts
+from tck.core.errors import Hang, ProviderFault, SetupError
+from tck.core.flags import FlagSet
+from tck.core.observations import Call, Context
 from tck.subjects.driver import results
 from tck.subjects.driver.conversation import Conversation
 from tck.subjects.driver.process import DriverLost, Launch

@@ -13,8 +13,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tck.core.errors import SetupError
 from tck.files.logs import TAIL_BYTES, TAIL_LINES, ending
-from tck.model.errors import SetupError
 
 MAX_LINE_BYTES = 64 * 1024 * 1024
 _POLL_SECONDS = 0.25

@@ -7,11 +7,10 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import Any
 
-from tck.model.errors import AdoptionError, Hang, SetupError, suggest
-from tck.model.observations import Call, Request
-from tck.model.timeouts import Timeouts
-from tck.model.tracebacks import users_traceback
-from tck.model.values import decode, encode
+from tck.core.adoption import Timeouts
+from tck.core.errors import AdoptionError, Hang, SetupError, suggest, users_traceback
+from tck.core.observations import Call, Request
+from tck.core.values import decode, encode
 from tck.model.watchdog import Watchdog
 from tck.subjects.driver import wire
 from tck.subjects.python.factory import checked_factory

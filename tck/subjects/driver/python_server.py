@@ -15,7 +15,7 @@ from collections.abc import Callable
 from types import ModuleType
 from typing import IO, TYPE_CHECKING, Any, NoReturn
 
-from tck.model.errors import Hang, ProviderFault, SetupError
+from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.model.watchdog import Watchdog
 
 if TYPE_CHECKING:

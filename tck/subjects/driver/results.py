@@ -6,9 +6,9 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
-from tck.model.capabilities import DECLARABLE
-from tck.model.observations import Call, Evaluation, Event, Request
-from tck.model.values import show
+from tck.core.capabilities import DECLARABLE
+from tck.core.observations import Call, Evaluation, Event, Request
+from tck.core.values import show
 from tck.subjects.driver.wire import EXPORTS, PROTOCOL_VERSION
 from tck.subjects.subject import Runtime
 

@@ -7,10 +7,10 @@ from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
 
-from tck.model.endpoint import Endpoint
-from tck.model.errors import ProviderFault
-from tck.model.observations import Call, Context, Evaluation, Event, Request
-from tck.model.timeouts import Timeouts
+from tck.core.adoption import Timeouts
+from tck.core.endpoint import Endpoint
+from tck.core.errors import ProviderFault
+from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.subjects.driver import results
 from tck.subjects.driver.link import Link
 from tck.subjects.driver.wire import endpoint_to_json, tracking_to_json

@@ -5,10 +5,10 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from tck.model.endpoint import Endpoint, PortKey
-from tck.model.flags import FlagSet, Rule
-from tck.model.observations import Context
-from tck.model.values import decode, encode
+from tck.core.endpoint import Endpoint, PortKey
+from tck.core.flags import FlagSet, Rule
+from tck.core.observations import Context
+from tck.core.values import decode, encode
 from tck.subjects.subject import Tracking
 
 PROTOCOL_VERSION = 1

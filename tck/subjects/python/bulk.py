@@ -11,10 +11,10 @@ from typing import Any
 
 from openfeature.evaluation_context import EvaluationContext
 
-from tck.model.answers import RAISED, Answer
+from tck.core.answers import RAISED, Answer
+from tck.core.observations import Context
+from tck.core.values import FLAG_TYPES, snapshot
 from tck.model.fixtures import Question
-from tck.model.observations import Context
-from tck.model.values import FLAG_TYPES, snapshot
 from tck.subjects.python.escapes import recordable
 
 _SCALARS = frozenset({bool, int, float, str})

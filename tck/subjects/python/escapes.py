@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from tck.model.errors import ProviderFault
-from tck.model.tracebacks import describe
+from tck.core.errors import ProviderFault, describe
 from tck.model.watchdog import Abandoned
 
 

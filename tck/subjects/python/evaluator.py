@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING, Any
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import OpenFeatureError
 
-from tck.model.observations import Context, Evaluation, Request
-from tck.model.tracebacks import message_of
-from tck.model.values import same, snapshot
+from tck.core.errors import message_of
+from tck.core.observations import Context, Evaluation, Request
+from tck.core.values import same, snapshot
 from tck.subjects.python.escapes import recordable
 from tck.subjects.python.overlap import on_threads
 

@@ -8,9 +8,8 @@ import traceback
 from collections.abc import Callable
 from typing import Any
 
-from tck.model.endpoint import Endpoint
-from tck.model.errors import AdoptionError, SetupError
-from tck.model.tracebacks import users_traceback
+from tck.core.endpoint import Endpoint
+from tck.core.errors import AdoptionError, SetupError, users_traceback
 
 Factory = Callable[[Endpoint], Any]
 

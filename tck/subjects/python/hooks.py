@@ -10,8 +10,8 @@ from openfeature.exception import ErrorCode, GeneralError
 from openfeature.flag_evaluation import FlagEvaluationDetails, FlagType, Reason
 from openfeature.hook import Hook, HookContext
 
-from tck.model.observations import Context, Evaluation, Request
-from tck.model.values import same, snapshot
+from tck.core.observations import Context, Evaluation, Request
+from tck.core.values import same, snapshot
 from tck.subjects.python.escapes import recordable
 from tck.subjects.python.evaluator import from_sdk, to_sdk
 

@@ -16,11 +16,11 @@ from openfeature.exception import ErrorCode, OpenFeatureError
 from openfeature.track import TrackingEventDetails
 from openfeature.version import __version__ as sdk_version
 
-from tck.model.endpoint import Endpoint
-from tck.model.errors import ProviderFault, SetupError
-from tck.model.observations import Call, Context, Evaluation, Event, Request
-from tck.model.timeouts import Timeouts
-from tck.model.values import same, snapshot
+from tck.core.adoption import Timeouts
+from tck.core.endpoint import Endpoint
+from tck.core.errors import ProviderFault, SetupError
+from tck.core.observations import Call, Context, Evaluation, Event, Request
+from tck.core.values import same, snapshot
 from tck.model.watchdog import Watchdog
 from tck.subjects.python.distribution import version_holding
 from tck.subjects.python.escapes import recordable

@@ -8,8 +8,8 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from tck.model.observations import Event, EventKind
-from tck.model.values import snapshot
+from tck.core.observations import Event, EventKind
+from tck.core.values import snapshot
 
 _KINDS: dict[Any, EventKind] = {
     "PROVIDER_READY": "ready",

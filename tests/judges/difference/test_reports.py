@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tck.core.observations import Call, Context, Evaluation, Event
+from tck.core.values import snapshot
 from tck.files.allow_list import read_allow_list
 from tck.judges.difference.reports import compare_reports
 from tck.model.allowances import FieldAllowance
 from tck.model.messages import Status
-from tck.model.observations import Call, Context, Evaluation, Event
-from tck.model.values import snapshot
 from tck.operations.verify import open_report
 from tck.render.compare import comparison_document, comparison_json
 from tck.render.document import Verbatim

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from tck.model.errors import SetupError
+from tck.core.errors import SetupError
 from tck.operations.verify import verify
 from tck.report.report import Outcome, tally
 

@@ -14,8 +14,8 @@ from importlib.resources import files
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
+from tck.core.version import VERSION
 from tck.judges.matrix import Gap, State
-from tck.model.version import VERSION
 from tck.operations.show import Showing, Standing
 from tck.render import summary
 from tck.render.document import counted, printable

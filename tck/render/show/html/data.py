@@ -10,10 +10,10 @@ import re
 from collections.abc import Hashable
 from typing import Any
 
+from tck.core.capabilities import DECLARABLE
+from tck.core.observations import Call, Evaluation, Event, Observation
+from tck.core.values import show
 from tck.judges.matrix import BY_CONCERN, Gap, Group, Row, State
-from tck.model.capabilities import DECLARABLE
-from tck.model.observations import Call, Evaluation, Event, Observation
-from tck.model.values import show
 from tck.operations.show import Showing, Shown
 from tck.render.document import one_line, printable
 from tck.render.show.standing import cell_phrases, suite_of

@@ -7,6 +7,8 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
+from tck.core.answers import Answer
+from tck.core.observations import Evaluation
 from tck.judges.difference.captures import judge_equivalence
 from tck.judges.difference.reports import compare_reports
 from tck.judges.discovery import discover
@@ -19,11 +21,9 @@ from tck.judges.run import judge_run
 from tck.judges.suite import mutation
 from tck.judges.verify.claims import check_gate, check_required
 from tck.model.allowances import FieldAllowance, PinnedAllowance
-from tck.model.answers import Answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
 from tck.model.fixtures import Case, Fixture, Question
 from tck.model.messages import Status
-from tck.model.observations import Evaluation
 from tck.model.sample import NO_VALUE, Sample, pack
 from tck.operations.verify import open_report
 from tck.render.compare import comparison_json

@@ -9,7 +9,7 @@ from datetime import datetime
 from typing import Any
 from urllib.parse import quote, quote_plus
 
-from tck.model.opaque import HIDDEN, Opaque
+from tck.core.opaque import HIDDEN, Opaque
 
 REDACTED = "[redacted]"
 # Anything shorter turns up inside other text, and as a flag's own number, by chance.

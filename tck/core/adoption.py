@@ -4,17 +4,40 @@ from __future__ import annotations
 
 import copy
 import inspect
+import math
 import os
 import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import KW_ONLY, dataclass, field
+from dataclasses import KW_ONLY, asdict, dataclass, field
 from pathlib import Path
 from typing import Any
 
-from tck.model.capabilities import RESERVED, Capability, Selection, as_source
-from tck.model.endpoint import Endpoint
-from tck.model.errors import AdoptionError
-from tck.model.timeouts import Timeouts
+from tck.core.capabilities import RESERVED, Capability, Selection, as_source
+from tck.core.endpoint import Endpoint
+from tck.core.errors import AdoptionError
+
+
+@dataclass(frozen=True)
+class Timeouts:
+    """Seconds. `TCK_TIMEOUT_SCALE` multiplies them all.
+
+    `event` bounds the wait for an event or a new value, `ready` the initialisation, and `call` every other call into
+    the provider. `quiet` is how long a scenario watches to see that nothing more happens.
+    """
+
+    event: float = 12.0
+    ready: float = 30.0
+    call: float = 15.0
+    quiet: float = 0.2
+
+    def __post_init__(self) -> None:
+        for name, seconds in asdict(self).items():
+            if isinstance(seconds, bool) or not isinstance(seconds, (int, float)) or not 0 < seconds < math.inf:
+                raise AdoptionError(f"Timeouts({name}={seconds!r}) is not a positive number of seconds.")
+
+    def scaled(self, factor: float) -> Timeouts:
+        return Timeouts(**{name: seconds * factor for name, seconds in asdict(self).items()})
+
 
 _SAFE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?")
 # Windows keeps the device names, and a run keeps the endings for streams that have no envelope.

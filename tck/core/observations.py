@@ -5,8 +5,8 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
 
-from tck.model.flags import TARGETING_KEY
-from tck.model.values import FLAG_TYPES, FlagType, decode, encode, show
+from tck.core.flags import TARGETING_KEY
+from tck.core.values import FLAG_TYPES, FlagType, decode, encode, show
 
 Via = Literal["client", "provider"]
 # "in-loop" is a synchronous call made while an event loop runs. "minimal" passes no more than the spec requires.

@@ -6,8 +6,8 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from tck.model.errors import AdoptionError
-from tck.model.flags import FlagSet
+from tck.core.errors import AdoptionError
+from tck.core.flags import FlagSet
 
 # A port's name or its number inside the testbed, with its service where a stack has several.
 PortKey = str | int | tuple[str, str | int]

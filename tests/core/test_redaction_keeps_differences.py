@@ -4,16 +4,15 @@ import itertools
 
 import pytest
 
+from tck.core.answers import Answer
+from tck.core.observations import Evaluation, Request
+from tck.core.privacy import bounded, comparable
+from tck.core.redaction import Redactor, leaves
+from tck.core.values import Opaque
 from tck.files import captures
 from tck.judges.difference.rule import Rule
 from tck.judges.gate.behaviour import behaviour
-from tck.model.answers import Answer
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
-from tck.model.observations import Evaluation, Request
-from tck.model.privacy import comparable
-from tck.model.recording import bounded
-from tck.model.secrets import Redactor, leaves
-from tck.model.values import Opaque
 
 CONTEXT = {
     "plan": "gold",

@@ -9,10 +9,19 @@ import sys
 from pathlib import Path
 from types import ModuleType
 
-from tck.model.adoption import Adoption
-from tck.model.errors import SetupError, suggest
-from tck.model.sources import names_a_file, split_target
-from tck.model.tracebacks import users_traceback
+from tck.core.adoption import Adoption
+from tck.core.errors import SetupError, suggest, users_traceback
+
+
+def split_target(target: str) -> tuple[str, str | None]:
+    source, _, variable = target.rpartition(":")
+    return (source, variable) if source and variable.isidentifier() else (target, None)
+
+
+def names_a_file(source: str) -> bool:
+    """Otherwise it is a module's dotted name."""
+    return source.endswith(".py") or not all(part.isidentifier() for part in source.split("."))
+
 
 # Set while a target is being imported, when a call of tck.run() would start workers without end.
 importing: list[str] = []

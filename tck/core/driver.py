@@ -6,7 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import Any, Literal
 
-from tck.model.errors import AdoptionError
+from tck.core.errors import AdoptionError
 
 PathLike = str | os.PathLike[str]
 

@@ -7,8 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from tck.model.spelling import BadMember, folded, meant_by
-from tck.model.values import FlagType, same, snapshot, type_of
+from tck.core.errors import BadMember, folded, meant_by
+from tck.core.values import FlagType, same, snapshot, type_of
 
 TARGETING_KEY = "targetingKey"
 CHANGING_FLAG = "changing-flag"

@@ -7,15 +7,12 @@ turns "it holds" into "cannot tell", and never takes back a proven problem.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from enum import Enum
 
-from tck.model.answers import GENERAL_ERRORS, Answer
-from tck.model.observations import Call, Evaluation
-from tck.report.report import Outcome, ScenarioResult
-
-# A call that hangs or kills its driver leaves no observation, so only the failure's message tells of it.
-_NEVER_RETURNED = " did not return"
+from tck.core.answers import GENERAL_ERRORS, Answer
+from tck.core.errors import Exit
 
 
 @dataclass(frozen=True)
@@ -60,19 +57,21 @@ def general_errors(counts: Mapping[str, int]) -> int:
     return sum(counts.get(code, 0) for code in GENERAL_ERRORS)
 
 
-def failed_unanswered(result: ScenarioResult) -> bool:
-    """Whether a scenario failed for want of an answer, and not by a wrong one. One that passes may expect an error."""
-    if not result.outcome.is_failure:
-        return False
-    acts = [seen for seen in result.observations if isinstance(seen, (Evaluation, Call))]
-    return (
-        _NEVER_RETURNED in (result.message or "")
-        or bool(acts and acts[-1].raised)
-        or any(isinstance(act, Evaluation) and not is_answer(Answer.of(act)) for act in acts)
-    )
+class Verdict(str, Enum):
+    """From best to worst."""
 
+    PASS = "PASS"
+    UNTESTED = "UNTESTED"
+    INCONCLUSIVE = "INCONCLUSIVE"
+    BLOCK = "BLOCK"
 
-def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
-    """Of the scenarios that the declaration admits."""
-    wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
-    return Evidence(sum(r.outcome.ran and not failed_unanswered(r) for r in wanted), len(wanted), "scenarios")
+    @property
+    def exit_code(self) -> Exit:
+        return {Verdict.PASS: Exit.HOLDS, Verdict.BLOCK: Exit.PROBLEM}.get(self, Exit.CANNOT_TELL)
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    @classmethod
+    def worst(cls, verdicts: Iterable[Verdict]) -> Verdict:
+        return max(verdicts, key=list(cls).index, default=cls.UNTESTED)

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Container
 from typing import Any, NamedTuple
 
-from tck.model.observations import Evaluation
+from tck.core.observations import Evaluation
 
 ANSWERED, RAISED, NO_ANSWER = OUTCOMES = ("answered", "raised", "no-answer")
 # They say nothing about the flag that was asked for.

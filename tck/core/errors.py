@@ -1,0 +1,120 @@
+"""What can go wrong and whose fault it is, the exit status that follows, and the parts of an error's message."""
+
+from __future__ import annotations
+
+import difflib
+import re
+import traceback
+from collections.abc import Iterable
+from enum import IntEnum
+from pathlib import Path
+
+
+class Exit(IntEnum):
+    HOLDS = 0
+    PROBLEM = 1
+    UNUSABLE = 2
+    CANNOT_TELL = 3
+
+    @classmethod
+    def worst(cls, statuses: Iterable[Exit]) -> Exit:
+        order = (cls.HOLDS, cls.CANNOT_TELL, cls.PROBLEM, cls.UNUSABLE)
+        return max(statuses, key=order.index, default=cls.CANNOT_TELL)
+
+
+class SetupError(Exception):
+    """The input or the set-up is unusable. It is never the provider's fault.
+
+    `message` names the file or option and the cause, `hint` the way out, and `detail` holds a log tail or the
+    traceback of the user's own code.
+    """
+
+    def __init__(self, message: str, hint: str | None = None, detail: str | None = None) -> None:
+        super().__init__(message)
+        self.message = message
+        self.hint = hint
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return "\n".join(part for part in (self.message, self.detail, self.hint) if part)
+
+
+class AdoptionError(SetupError, ValueError):
+    """An adoption says something that cannot be honoured."""
+
+
+class ProviderFault(AssertionError):
+    """The provider did something wrong. It fails the scenario, and the run goes on."""
+
+
+class Hang(ProviderFault):
+    """A call did not return in time."""
+
+    def __init__(self, what: str, seconds: float) -> None:
+        super().__init__(f"{what} did not return within {seconds:g} s")
+        self.what = what
+        self.seconds = seconds
+
+
+def nearest(word: str, known: Iterable[str], closeness: float = 0.6) -> str | None:
+    import difflib
+
+    return next(iter(difflib.get_close_matches(word.lower(), sorted(known), n=1, cutoff=closeness)), None)
+
+
+def suggest(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
+    """A sentence that offers the nearest known word, with a space before it, or nothing."""
+    found = nearest(word, known, closeness)
+    return "" if found is None else f" Did you mean {found}?"
+
+
+_SEPARATORS = re.compile(r"[\s_-]")
+
+
+class BadMember(ValueError):
+    """A fault in parsed JSON. `names` lead from the outside to the member, so that a reader can find its line."""
+
+    def __init__(self, message: str, *names: str) -> None:
+        super().__init__(message)
+        self.names = names
+
+
+def folded(name: str) -> str:
+    """Without case, spaces, hyphens and underscores."""
+    return _SEPARATORS.sub("", name).casefold()
+
+
+def meant_by(word: str, known: Iterable[str], closeness: float = 0.8) -> str | None:
+    """The known word that this one is, or nearly is: in another case, with letters swapped, or with a few wrong."""
+    word = folded(word)
+    spellings = {folded(name): name for name in known}
+    close = difflib.get_close_matches(word, spellings, n=1, cutoff=closeness)
+    swapped = (name for name in spellings if name[:1] == word[:1] and sorted(name) == sorted(word))
+    return next((spellings[name] for name in (*close, *swapped)), None)
+
+
+_OUR_PACKAGES = ("tck.", "behave.", "importlib.", "_frozen_importlib", "runpy")
+
+
+def message_of(error: BaseException) -> str:
+    try:
+        # The SDK's errors keep their text in an attribute, and may print as nothing.
+        return str(getattr(error, "error_message", None) or error)
+    except Exception:
+        return "(its message cannot be printed)"
+
+
+def describe(error: BaseException) -> str:
+    message = message_of(error)
+    return f"{type(error).__name__}: {message}" if message else type(error).__name__
+
+
+def users_traceback(error: BaseException, *, file_names_only: bool = False) -> str:
+    """The traceback without our own frames. Text that may be published names files, not folders."""
+    walked = traceback.walk_tb(error.__traceback__)
+    theirs = [(f, line) for f, line in walked if not str(f.f_globals.get("__name__")).startswith(_OUR_PACKAGES)]
+    frames = traceback.StackSummary.extract(iter(theirs))
+    if file_names_only:
+        frames = traceback.StackSummary.from_list([(Path(f.filename).name, f.lineno or 0, f.name, "") for f in frames])
+    last = "".join(traceback.format_exception_only(error)) if isinstance(error, SyntaxError) else describe(error)
+    return ("".join(frames.format()) + last).rstrip()
