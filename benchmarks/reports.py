@@ -10,11 +10,11 @@ import sys
 from pathlib import Path
 
 from benchmarks.harness import ROOT
-from tck.cli.output import print_error, print_result
 from tck.core.errors import Exit, SetupError
 from tck.core.evidence import Verdict
 from tck.operations.gate import gate, save_baseline
 from tck.operations.verify import find_envelopes
+from tck.output.printing import print_error, print_result
 from tck.render.gate import gate_document
 
 

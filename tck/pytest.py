@@ -23,7 +23,7 @@ from tck.core.targets import split_target
 from tck.files.settings import read_settings
 from tck.operations.adoption_run import PlannedRun
 from tck.operations.run import plan_targets, run_targets
-from tck.render.document import Verbatim, inert, printable
+from tck.output.document import Verbatim, inert, printable
 from tck.runner.options import RunOptions
 
 if TYPE_CHECKING:

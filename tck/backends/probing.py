@@ -13,7 +13,7 @@ from tck.backends.client import NoAnswer
 from tck.backends.protocol import UPLOADED_CONFIGURATION
 from tck.backends.testbed import Testbed
 from tck.core.flags import CHANGING_FLAG, Flag
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 from tck.model.backend_evidence import RESTART_SECONDS, UPLOADED_VALUE, Moment
 
 _CONNECT_SECONDS = 5

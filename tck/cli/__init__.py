@@ -31,9 +31,9 @@ class _Commands(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        from tck.cli.output import print_error
         from tck.core.errors import Exit, SetupError
         from tck.files.text import remembering_inputs
+        from tck.output.printing import print_error
 
         try:
             with remembering_inputs():

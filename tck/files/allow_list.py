@@ -8,7 +8,7 @@ from typing import Any
 from tck.core.errors import SetupError, suggest
 from tck.core.values import show
 from tck.files.documents import parse_json, read_toml
-from tck.files.stored import refuse_unknown_version
+from tck.files.models import refuse_unknown_version
 from tck.model.allowances import ALLOWABLE_FIELDS, Allowance, FieldAllowance, PinnedAllowance
 
 _PINNED = ("finding", "left", "right", "rationale")

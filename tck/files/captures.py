@@ -12,8 +12,8 @@ from tck.core.errors import SetupError
 from tck.core.privacy import bounded
 from tck.core.values import show
 from tck.files.documents import read_json
+from tck.files.models import VERSION, refuse_unknown_version
 from tck.files.outputs import write_whole
-from tck.files.stored import VERSION, refuse_unknown_version
 from tck.files.text import MEGABYTE
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts, known_obstacle
 from tck.model.fixtures import tabulated

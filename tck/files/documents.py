@@ -1,21 +1,18 @@
-"""JSON and TOML files, read strictly."""
+"""JSON, TOML and flag files, read strictly."""
 
 from __future__ import annotations
 
 import contextlib
+import functools
 import json
 import re
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any
 
+import tck.features
 from tck.core.errors import BadMember, SetupError
 from tck.core.flags import FlagSet
 from tck.files.text import MEGABYTE, read_text
-
-if TYPE_CHECKING:
-    from pydantic import BaseModel
-
-Model = TypeVar("Model", bound="BaseModel")
 
 MAX_DEPTH = 100
 
@@ -103,27 +100,15 @@ def read_flags(path: Path) -> FlagSet:
         raise SetupError(f"{place_of(error, path)}: {error}.", "Flag files are in flagd's format.") from None
 
 
-def validated(model: type[Model], data: Any, name: object) -> Model:
-    """The data as a pydantic model, or an error that lists where it departs from it."""
-    from pydantic import ValidationError
-
-    try:
-        return model.model_validate(data)
-    except ValidationError as error:
-        problems = [f"{name}: {_explain(problem)}" for problem in error.errors()[:20]]
-        raise SetupError("\n".join(problems)) from None
-
-
-def _explain(problem: Any) -> str:
-    place = "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(". ")
-    if problem["type"] == "extra_forbidden":
-        return f"unknown key {place}."
-    if problem["type"] == "missing":
-        return f"{place} is missing."
-    cause = problem["msg"].removeprefix("Value error, ")
-    return f"{place or 'the document'}: {cause[:1].lower()}{cause[1:]}."
-
-
 def to_json(value: Any) -> str:
     """How every JSON file and every `--format json` looks."""
     return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
+
+
+FEATURES = Path(tck.features.__file__).parent
+CANONICAL_FLAGS = FEATURES / "flags/canonical.json"
+
+
+@functools.cache
+def canonical_flags() -> FlagSet:
+    return read_flags(CANONICAL_FLAGS)

@@ -13,7 +13,7 @@ from tck.core.errors import BadMember, SetupError, meant_by
 from tck.core.flags import FlagSet
 from tck.core.values import show
 from tck.files.documents import place_of, read_flags, read_json
-from tck.files.folders import HOW_TO_HIDE, files_in, is_misnamed
+from tck.files.models import refuse_unknown_version
 from tck.files.questions import (
     FILE_LIMIT,
     QUESTION_KEYS,
@@ -25,7 +25,7 @@ from tck.files.questions import (
     read_questions,
     refuse_unknown_keys,
 )
-from tck.files.stored import refuse_unknown_version
+from tck.files.text import HOW_TO_HIDE, files_in, is_misnamed
 from tck.model.fixtures import Case, Fixture, Question, check_context
 
 T = TypeVar("T")

@@ -1,12 +1,13 @@
-"""Text files as people really save them."""
+"""Users' text files and folders, as people really save them."""
 
 from __future__ import annotations
 
 import codecs
 import contextlib
 import os
+import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextvars import ContextVar
 from pathlib import Path
 
@@ -105,3 +106,48 @@ def head_of(path: Path) -> str:
 def reason_of(error: Exception) -> str:
     reason = getattr(error, "strerror", None) or str(error)
     return reason[:1].lower() + reason[1:]
+
+
+HOW_TO_HIDE = "If it is not meant to be read, move it or start its name with a dot."
+
+_PROSE_AND_CODE = (".md", ".markdown", ".rst", ".adoc", ".html", ".log", ".py", ".pyc", ".js", ".mjs", ".ts", ".sh")
+_BACKUP = re.compile(r"(~|\.(bak|orig|old|tmp))$", re.IGNORECASE)
+
+
+def files_in(folder: Path) -> list[Path]:
+    """At any depth and behind links. Hidden ones are left out: they are editors' locks and macOS's "._" twins."""
+    files = []
+    pending = [(folder, frozenset[Path]())]
+    try:
+        while pending:
+            parent, above = pending.pop()
+            above |= {real := parent.resolve(), *real.parents}
+            for path in parent.iterdir():
+                if path.name.startswith("."):
+                    continue
+                if path.is_symlink() and not path.exists():
+                    raise SetupError(f"{path} is a link that leads nowhere.", HOW_TO_HIDE)
+                if not path.is_dir():
+                    files.append(path)
+                elif path.resolve() not in above:
+                    pending.append((path, above))
+    except OSError as error:
+        raise SetupError(f"Cannot read {error.filename}: {reason_of(error)}.") from None
+    return sorted(files)
+
+
+def is_misnamed(path: Path, suffixes: Collection[str], content: re.Pattern[str]) -> bool:
+    """Whether a file that is not read has one of these suffixes, or this content. Backups and docs do not count."""
+    original = _BACKUP.sub("", path.name)
+    if not path.is_file() or (original != path.name and path.with_name(original).exists()):
+        return False
+    if path.name.lower().endswith(tuple(suffixes)):
+        return True
+    if path.suffix.lower() in _PROSE_AND_CODE or path.stem.lower() == "readme":
+        return False
+    try:
+        with path.open("rb") as file:
+            data = file.read(MEGABYTE)
+    except OSError as error:
+        raise SetupError(f"Cannot read {path}: {reason_of(error)}.") from None
+    return bool(content.search(data.decode(encoding_of(data), "replace")))

@@ -13,8 +13,8 @@ from tck.core.errors import Exit, SetupError
 from tck.core.version import VERSION
 from tck.model.messages import MESSAGES_VERSION
 from tck.operations.following import Follower
-from tck.operations.progress import Meter
 from tck.operations.report_files import ReportFiles
+from tck.output.progress import Meter
 from tck.runner.options import RunOptions
 from tck.runner.supervisor import Worker, WorkerDied
 
@@ -98,7 +98,8 @@ def _conclude(
     files: ReportFiles,
     options: RunOptions,
 ) -> AdoptionRun:
-    from tck.files.documents import to_json, validated
+    from tck.files.documents import to_json
+    from tck.files.models import validated
     from tck.judges.run import judge_run
     from tck.report.accounting import Accounts
     from tck.report.envelope import Envelope

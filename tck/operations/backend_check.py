@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tck.core.errors import Exit
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 from tck.judges.backend_check.judge import BackendVerdict, judge_backend
 from tck.model.backend_evidence import Evidence
 from tck.runner.crew import must_survive

@@ -17,7 +17,7 @@ from tck.files.fixtures import read_fixtures
 from tck.files.outputs import Kind, check_output
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
 from tck.model.fixtures import Fixture
-from tck.operations.progress import Meter
+from tck.output.progress import Meter
 from tck.runner.crew import Crew, must_survive
 from tck.runner.supervisor import Worker, WorkerDied
 

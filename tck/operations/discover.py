@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from tck.core.errors import Exit
 from tck.judges.discovery import Discovery, discover
 from tck.operations.adoption_run import AdoptionRun
-from tck.operations.progress import Meter
 from tck.operations.run import run_targets
+from tck.output.progress import Meter
 from tck.runner.options import RunOptions
 
 

@@ -6,9 +6,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tck.core.errors import SetupError
-from tck.files.documents import read_toml, validated
+from tck.files.documents import read_toml
+from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
-from tck.files.stored import read_stored
 from tck.judges.gate.baseline import Baseline, freeze
 from tck.judges.gate.budget import Budget
 from tck.judges.gate.judge import GateResult, judge_gate

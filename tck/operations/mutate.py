@@ -10,8 +10,8 @@ from typing import Any
 
 from tck.core.errors import SetupError
 from tck.judges.suite.mutation import Mutation, Trial, judge_mutation
-from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.suite import Scope
+from tck.output.progress import UNWATCHED, Meter
 from tck.runner.crew import Crew, must_survive
 from tck.suite.loading import load_suite
 

@@ -12,18 +12,18 @@ from tck.core.errors import SetupError
 from tck.core.flags import FlagSet
 from tck.core.observations import Request
 from tck.core.values import show
-from tck.files.documents import read_flags, read_toml, to_json, validated
+from tck.files.documents import read_flags, read_toml, to_json
 from tck.files.gold_tables import read_gold_table
+from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.files.population import Population, survey
-from tck.files.stored import read_stored
 from tck.files.text import head_of
 from tck.judges.parity.gold import Snapshot, snapshot_of
 from tck.judges.parity.judge import evidence_of, judge_parity
 from tck.judges.parity.plan import Plan
 from tck.judges.parity.scorecard import Scorecard, Trial
 from tck.model.sample import Sample
-from tck.operations.progress import UNWATCHED, Meter
+from tck.output.progress import UNWATCHED, Meter
 from tck.runner.crew import must_survive
 from tck.runner.supervisor import Worker, WorkerDied
 

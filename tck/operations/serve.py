@@ -11,8 +11,7 @@ from tck.backends.proxies import is_loopback
 from tck.backends.server import serving
 from tck.backends.server.catalog import Catalog
 from tck.core.errors import SetupError
-from tck.files.documents import read_flags
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags, read_flags
 
 
 @dataclass(frozen=True)

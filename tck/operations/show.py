@@ -11,8 +11,8 @@ from tck.core.errors import Exit, SetupError
 from tck.files.outputs import check_output
 from tck.judges.matrix import Matrix, line_up
 from tck.judges.verify.judge import Verification
-from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.verify import PathLike, Unusable, verify_all
+from tck.output.progress import UNWATCHED, Meter
 
 
 class Standing(StrEnum):

@@ -9,7 +9,7 @@ from typing import Any
 from tck.judges.backend_check.findings import Finding, Verdict
 from tck.judges.backend_check.judge import BackendVerdict
 from tck.operations.backend_check import BackendCheck
-from tck.render.document import EXIT_TONES, Block, Heading, Items, Line, Table, Tone
+from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Tone
 from tck.render.missing_flags import offer_missing_flags
 
 _TONES: dict[Verdict, Tone] = {

@@ -6,7 +6,7 @@ from typing import Any
 
 from tck.model.captures import OBSTACLES
 from tck.operations.capture import CaptureResult
-from tck.render.document import EXIT_TONES, Document, Line, counted
+from tck.output.document import EXIT_TONES, Document, Line, counted
 
 
 def capture_json(result: CaptureResult) -> dict[str, Any]:

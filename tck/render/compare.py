@@ -8,8 +8,8 @@ from typing import Any
 from tck.core.privacy import without_urls
 from tck.judges.difference.findings import Verdict
 from tck.judges.difference.reports import Comparison
+from tck.output.document import Block, Document, Heading, Items, Line, Table, counted
 from tck.render import difference
-from tck.render.document import Block, Document, Heading, Items, Line, Table, counted
 from tck.report.envelope import Envelope
 
 

@@ -14,7 +14,7 @@ from tck.judges.difference.allowing import Unused
 from tck.judges.difference.findings import Evidence, Finding, Verdict
 from tck.judges.difference.summary import Summary
 from tck.model.allowances import ALLOWABLE_FIELDS
-from tck.render.document import Block, Heading, Items, Line, Tone, Verbatim
+from tck.output.document import Block, Heading, Items, Line, Tone, Verbatim
 
 TONES: dict[Verdict, Tone] = {
     Verdict.DIVERGENT: "bad",

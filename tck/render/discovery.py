@@ -9,8 +9,8 @@ from typing import Any
 from tck.core.errors import Exit
 from tck.judges.discovery import Discovery
 from tck.operations.discover import Discovered
+from tck.output.document import Block, Heading, Items, Line, Verbatim
 from tck.render import summary
-from tck.render.document import Block, Heading, Items, Line, Verbatim
 
 
 def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:

@@ -10,7 +10,7 @@ from typing import Any
 from tck.core.errors import Exit
 from tck.judges.driver_check import DriverVerdict
 from tck.operations.driver_check import DriverCheck
-from tck.render.document import EXIT_TONES, Block, Document, Heading, Line, Table, Tone, Verbatim
+from tck.output.document import EXIT_TONES, Block, Document, Heading, Line, Table, Tone, Verbatim
 
 _TONES: dict[str, Tone] = {"kept": "good", "broken": "bad", "unclear": "doubt", "inexpressible": "quiet"}
 _CONCLUSIONS = {

@@ -7,8 +7,8 @@ from typing import Any
 from tck.judges.difference.captures import Equivalence
 from tck.judges.difference.findings import Verdict
 from tck.model.captures import StackFacts
+from tck.output.document import Block, Document, Heading, Items, Line, Table, counted
 from tck.render import difference
-from tck.render.document import Block, Document, Heading, Items, Line, Table, counted
 
 _WORDS = {
     Verdict.DIVERGENT: "divergent",

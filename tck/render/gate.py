@@ -14,8 +14,7 @@ from tck.judges.gate.behaviour import is_partly_hidden
 from tck.judges.gate.budget import SWITCH_ON
 from tck.judges.gate.cases import Case, Change, Group
 from tck.judges.gate.judge import GateResult, Ruling
-from tck.render.document import Block, Document, Heading, Items, Line, Table, Verbatim, counted, one_line
-from tck.render.verdict import verdict_line
+from tck.output.document import Block, Document, Heading, Items, Line, Table, Verbatim, counted, one_line, verdict_line
 
 _TITLES = {
     Change.REGRESSED: "Regressed",

@@ -5,7 +5,7 @@ from __future__ import annotations
 import shlex
 
 from tck.operations.init import WORKFLOW, Started
-from tck.render.document import Block, Line, Verbatim
+from tck.output.document import Block, Line, Verbatim
 
 
 def init_document(started: Started) -> list[Block]:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 from collections.abc import Iterable, Iterator, Mapping
 
-from tck.render.document import Block, Line, Verbatim
+from tck.output.document import Block, Line, Verbatim
 
 
 def offer_missing_flags(keys: Iterable[str], listed: Mapping[str, str]) -> Iterator[Block]:

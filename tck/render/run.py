@@ -10,8 +10,8 @@ from tck.core.errors import Exit
 from tck.judges.run import flags_the_testbed_may_lack
 from tck.operations.adoption_run import AdoptionRun
 from tck.operations.run import RunResult
+from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Verbatim
 from tck.render import summary
-from tck.render.document import EXIT_TONES, Block, Heading, Items, Line, Verbatim
 from tck.render.missing_flags import offer_missing_flags
 from tck.report.report import Outcome, Report, ScenarioResult, tally
 from tck.runner.options import RunOptions

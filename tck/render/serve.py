@@ -7,7 +7,7 @@ import json
 from tck.backends.ports import http_url
 from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP
 from tck.operations.serve import Addresses
-from tck.render.document import counted
+from tck.output.document import counted
 
 
 def addresses_text(addresses: Addresses) -> str:

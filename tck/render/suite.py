@@ -11,7 +11,7 @@ from tck.core.errors import Exit
 from tck.judges.suite.check import SuiteCheck
 from tck.judges.suite.coverage import Coverage
 from tck.judges.suite.mutation import Mutation
-from tck.render.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
+from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.requirements import REQUIREMENTS
 from tck.suite.scenarios import Scenario
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from tck.judges.matrix import BY_CONCERN, Gap, State
 from tck.judges.run import by_root_cause
-from tck.render.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
+from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
 from tck.report.report import Outcome, Report, ScenarioResult, tally
 from tck.suite.gate import skip_reason
 

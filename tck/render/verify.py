@@ -9,7 +9,7 @@ from typing import Any
 from tck.core.errors import Exit
 from tck.judges.verify.judge import Verification
 from tck.operations.verify import Unusable
-from tck.render.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted
+from tck.output.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted
 from tck.render.summary import capability_table, identity, totals
 from tck.report.problems import Problem
 from tck.report.report import Outcome, tally

@@ -7,9 +7,8 @@ import hashlib
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 
-from tck.files.documents import read_json, to_json
+from tck.files.documents import FEATURES, read_json, to_json
 from tck.files.outputs import write_whole
-from tck.files.shipped import FEATURES
 from tck.files.text import normalised
 
 LEDGER = FEATURES / "ledger.json"

@@ -11,9 +11,8 @@ from pathlib import Path
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Selection
 from tck.core.errors import SetupError, suggest
 from tck.core.flags import FlagSet
-from tck.files.documents import read_flags
-from tck.files.folders import HOW_TO_HIDE, files_in, is_misnamed
-from tck.files.shipped import CANONICAL_FLAGS, FEATURES, canonical_flags
+from tck.files.documents import CANONICAL_FLAGS, FEATURES, canonical_flags, read_flags
+from tck.files.text import HOW_TO_HIDE, files_in, is_misnamed
 from tck.suite.ledger import OFFICIAL, Release, releases, source_hash
 from tck.suite.mistakes import Mistake, mistakes_in
 from tck.suite.parsing import FeatureFile, read_feature

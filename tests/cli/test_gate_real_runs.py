@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 
 from support import ROOT, require, write
 from support.adoptions import TWO_FLAGS, adoption, run_one, suite_folder

@@ -47,7 +47,7 @@ def test_every_report_in_a_folder_is_checked_and_the_json_fits_its_schema(tmp_pa
 
 @pytest.mark.parametrize("command", ["verify", "show"])
 def test_checking_many_reports_shows_progress_on_stderr(tmp_path, monkeypatch, command):
-    monkeypatch.setattr("tck.cli.progress._SECONDS_BETWEEN_LINES", -1)
+    monkeypatch.setattr("tck.output.progress._SECONDS_BETWEEN_LINES", -1)
     paths = [real_report().save(tmp_path, name) for name in "ab"]
     assert invoke(command, *paths).err == "verify: 1 of 2 reports\nverify: 2 of 2 reports\n"
     assert invoke(command, paths[0]).err == ""

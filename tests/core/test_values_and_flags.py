@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 
 from tck import Flag, FlagSet, Rule
 from tck.core.values import decode, encode, same, snapshot
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 from tck.suite.loading import load_suite
 
 scalars = st.none() | st.booleans() | st.integers() | st.floats() | st.text() | st.datetimes()

@@ -4,8 +4,7 @@ import pytest
 
 from tck.core.errors import SetupError
 from tck.core.observations import Context
-from tck.files.numbers import real_number, whole_number
-from tck.files.tables import open_table
+from tck.files.tables import open_table, real_number, whole_number
 
 CLEAN = "targetingKey,Zip,age:integer,city\nu1,01234,41,Köln\nu2,,1200,\n"
 CONTEXTS = [Context("u1", {"Zip": "01234", "age": 41, "city": "Köln"}), Context("u2", {"age": 1200})]

@@ -13,7 +13,7 @@ from tck.core.errors import SetupError
 from tck.files.documents import to_json
 from tck.model.messages import Status
 from tck.operations.verify import verify
-from tck.render.terminal import to_text
+from tck.output.terminal import to_text
 from tck.render.verify import verify_document, verify_json
 from tck.report.shapes import EnvelopeFile
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 
 from support.adoptions import adoption, failures, outcomes, run_one, suite_folder
 

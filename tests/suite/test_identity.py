@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from tck import SetupError
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 from tck.suite import loading
 from tck.suite.ledger import releases
 from tck.suite.loading import load_suite

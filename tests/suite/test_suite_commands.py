@@ -1,6 +1,6 @@
 import pytest
 
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 from tck.operations.suite import Scope, check_suite
 from tck.suite.loading import load_suite
 

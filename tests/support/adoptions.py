@@ -4,7 +4,7 @@ import json
 import textwrap
 
 import tck
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 
 from support import write
 

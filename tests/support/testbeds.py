@@ -9,7 +9,7 @@ from pathlib import Path
 
 import httpx
 
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 
 from support import write
 

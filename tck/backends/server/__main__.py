@@ -5,6 +5,6 @@ import json
 from tck.backends.protocol import PORTS_LINE
 from tck.backends.server.catalog import Catalog
 from tck.backends.server.serving import serve
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 
 serve(Catalog(canonical_flags()), "127.0.0.1", {}, lambda ports: print(PORTS_LINE + json.dumps(ports), flush=True))

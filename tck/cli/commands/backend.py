@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import format_option
+from tck.output.options import format_option
 
 
 @click.group("backend")
@@ -29,8 +29,8 @@ def check(target: str, format: str) -> None:
     Example:
       tck backend check tck.reference:networked
     """
-    from tck.cli.output import print_result
     from tck.operations.backend_check import check_backend
+    from tck.output.printing import print_result
     from tck.render.backend_check import backend_check_document, backend_check_json
 
     result = check_backend(target)

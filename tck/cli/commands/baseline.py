@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import format_option, known_suites_option, output_option
+from tck.output.options import format_option, known_suites_option, output_option
 
 
 @click.command("baseline")
@@ -22,8 +22,8 @@ def command(report: str, output: str, suites: tuple[str, ...], format: str) -> N
     """
     from pathlib import Path
 
-    from tck.cli.output import print_result
     from tck.operations.gate import save_baseline
+    from tck.output.printing import print_result
     from tck.render.gate import baseline_document, baseline_json
 
     path = Path(output)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import fixtures_option, format_option, output_option, redact_option
+from tck.output.options import fixtures_option, format_option, output_option, redact_option
 
 
 @click.command("capture")
@@ -22,9 +22,9 @@ def command(target: str, fixtures: str, output: str, redact: bool, format: str) 
     """
     from pathlib import Path
 
-    from tck.cli.output import print_result
-    from tck.cli.progress import Progress
     from tck.operations.capture import capture
+    from tck.output.printing import print_result
+    from tck.output.progress import Progress
 
     with Progress("cases", announces=True) as progress:
         result = capture(target, Path(fixtures), Path(output), redact=redact, meter=progress)

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tck.cli.options import allow_option, format_option, known_suites_option
+from tck.output.options import allow_option, format_option, known_suites_option
 
 
 @click.command("compare")
@@ -24,8 +24,8 @@ def command(left: str, right: str, format: str, **options: Any) -> None:
     Example:
       tck compare reports/flagd-rpc.json reports/flagd-in-process.json
     """
-    from tck.cli.output import print_result
     from tck.operations.compare import compare
+    from tck.output.printing import print_result
     from tck.render.compare import comparison_document, comparison_json
 
     comparison = compare(left, right, **options)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import format_option
+from tck.output.options import format_option
 
 
 class _TakesAProgram(click.Command):
@@ -39,8 +39,8 @@ def check(targets: tuple[str, ...], argv: list[str], format: str) -> None:
       tck driver check conformance.py
       tck driver check -- java -jar driver.jar
     """
-    from tck.cli.output import print_result
     from tck.operations.driver_check import check_drivers
+    from tck.output.printing import print_result
     from tck.render.driver_check import driver_check_document, driver_check_json
 
     result = check_drivers(targets, argv)

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import allow_option, fixtures_option, format_option, redact_option
+from tck.output.options import allow_option, fixtures_option, format_option, redact_option
 
 
 @click.command("equivalence")
@@ -25,9 +25,9 @@ def command(stacks: tuple[str, ...], fixtures: str, out: str, allow: str | None,
     from functools import cache
     from pathlib import Path
 
-    from tck.cli.output import print_result
-    from tck.cli.progress import Progress
     from tck.operations.equivalence import DIFF_JSON, DIFF_MARKDOWN, equivalence
+    from tck.output.printing import print_result
+    from tck.output.progress import Progress
     from tck.render.equivalence import equivalence_document, equivalence_json
 
     allow_list = None if allow is None else Path(allow)

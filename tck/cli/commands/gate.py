@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import format_option, known_suites_option
+from tck.output.options import format_option, known_suites_option
 
 
 @click.command("gate")
@@ -22,8 +22,8 @@ def command(report: str, baseline: str, budget: str | None, suites: tuple[str, .
     """
     from pathlib import Path
 
-    from tck.cli.output import print_result
     from tck.operations.gate import gate
+    from tck.output.printing import print_result
     from tck.render.gate import gate_document, gate_json
 
     result = gate(Path(report), Path(baseline), None if budget is None else Path(budget), suites)

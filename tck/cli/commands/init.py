@@ -32,8 +32,8 @@ def command(kind: str | None, name: str | None, output: str, workflow: bool) -> 
     import sys
     from pathlib import Path
 
-    from tck.cli.output import print_result
     from tck.operations.init import init
+    from tck.output.printing import print_result
     from tck.render.init import init_document
 
     if kind is None and sys.stdin.isatty() and sys.stdout.isatty() and not Path(output).exists():

@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import format_of, output_option, suggested_format_option
+from tck.output.options import format_of, output_option, suggested_format_option
 
 _SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "html": ".html"}
 
@@ -27,9 +27,9 @@ def command(target: str, plan: str, gold: str | None, save: str | None, format: 
     """
     from pathlib import Path
 
-    from tck.cli.output import print_result, write_result
-    from tck.cli.progress import Progress
     from tck.operations.parity import parity
+    from tck.output.printing import print_result, write_result
+    from tck.output.progress import Progress
     from tck.render.parity.scorecard import parity_document, parity_json
 
     gold_path, save_path, output_path = (None if name is None else Path(name) for name in (gold, save, output))

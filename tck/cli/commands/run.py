@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tck.cli.options import format_option
+from tck.output.options import format_option
 
 
 @click.command("run")
@@ -47,15 +47,15 @@ def command(format: str, discover: bool, **given: Any) -> None:
 def _run(format: str, options: dict[str, Any]) -> int:
     import importlib
 
-    from tck.cli.output import print_result
-    from tck.cli.progress import Progress
     from tck.operations.run import run_targets
+    from tck.output.printing import print_result
+    from tck.output.progress import Progress
     from tck.runner.options import RunOptions
 
     targets, report_dir, jobs = (options.pop(name) for name in ("targets", "report_dir", "jobs"))
 
     def import_renderers() -> None:
-        for module in ("tck.render.run", "tck.render.terminal"):
+        for module in ("tck.render.run", "tck.output.terminal"):
             importlib.import_module(module)
 
     with Progress("scenarios", announces=True) as progress:
@@ -68,10 +68,10 @@ def _run(format: str, options: dict[str, Any]) -> int:
 
 
 def _discover(format: str, options: dict[str, Any]) -> int:
-    from tck.cli.output import print_result
-    from tck.cli.progress import Progress
     from tck.core.errors import Exit
     from tck.operations.discover import discover_targets
+    from tck.output.printing import print_result
+    from tck.output.progress import Progress
     from tck.render.discovery import discovery_document, discovery_json
 
     with Progress("scenarios", announces=True) as progress:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import click
 
-from tck.cli.options import Command, format_option
+from tck.output.options import Command, format_option
 
 
 def _port_option(name: str, what: str) -> Callable[[Command], Command]:
@@ -32,8 +32,8 @@ def command(flags: str | None, host: str, format: str, **options: int) -> None:
     Example:
       tck serve --control-port 8080 --ofrep-port 8016
     """
-    from tck.cli.output import write_result
     from tck.operations.serve import Addresses, serve
+    from tck.output.printing import write_result
     from tck.render.serve import addresses_json, addresses_text
 
     def announce(addresses: Addresses) -> None:

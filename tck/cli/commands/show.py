@@ -2,7 +2,7 @@ from __future__ import annotations
 
 import click
 
-from tck.cli.options import format_of, known_suites_option, output_option, results_option, suggested_format_option
+from tck.output.options import format_of, known_suites_option, output_option, results_option, suggested_format_option
 
 # Each format's file suffix, and the function that renders a Showing: as the file's text, or as a document.
 _FORMATS = {
@@ -35,9 +35,9 @@ def command(
     """
     from pkgutil import resolve_name
 
-    from tck.cli.output import print_error, print_note, print_result, write_result
-    from tck.cli.progress import Progress
     from tck.operations.show import show
+    from tck.output.printing import print_error, print_note, print_result, write_result
+    from tck.output.progress import Progress
     from tck.render.show.text import warnings
 
     with Progress("reports") as progress:

@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from tck.cli.options import format_option
+from tck.output.options import format_option
 
 _verbose_option = click.option("-v", "--verbose", is_flag=True, help="Name every scenario.")
 
@@ -48,8 +48,8 @@ def list_(scope: Any, tags: str | None, format: str) -> None:
     Example:
       tck suite list core --tags @object
     """
-    from tck.cli.output import print_result
     from tck.operations.suite import list_scenarios
+    from tck.output.printing import print_result
     from tck.render.suite import list_document, list_json
 
     scenarios = list_scenarios(scope, tags)
@@ -66,7 +66,7 @@ def steps(scope: Any, format: str) -> None:
     Example:
       tck suite steps
     """
-    from tck.cli.output import print_result
+    from tck.output.printing import print_result
     from tck.render.suite import steps_document, steps_json
 
     definitions = scope.definitions().all
@@ -83,8 +83,8 @@ def check(scope: Any, format: str) -> None:
     Example:
       tck suite check core
     """
-    from tck.cli.output import print_result
     from tck.operations.suite import check_suite
+    from tck.output.printing import print_result
     from tck.render.suite import check_document, check_json
 
     result = check_suite(scope)
@@ -103,8 +103,8 @@ def coverage(scope: Any, verbose: bool, format: str) -> None:
     Example:
       tck suite coverage full
     """
-    from tck.cli.output import print_result
     from tck.judges.suite.coverage import judge_coverage
+    from tck.output.printing import print_result
     from tck.render.suite import coverage_document, coverage_json
 
     result = judge_coverage(scope.scenarios())
@@ -127,9 +127,9 @@ def mutate(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbose
     Example:
       tck suite mutate my-extensions --defects my_defects.py
     """
-    from tck.cli.output import print_result
-    from tck.cli.progress import Progress
     from tck.operations.mutate import mutate
+    from tck.output.printing import print_result
+    from tck.output.progress import Progress
     from tck.render.suite import mutation_document, mutation_json
 
     with Progress("providers") as progress:
@@ -152,7 +152,7 @@ def export(scope: Any, out: str) -> None:
     """
     from pathlib import Path
 
-    from tck.cli.output import write_result
     from tck.operations.suite import export_suite
+    from tck.output.printing import write_result
 
     write_result("".join(f"{path}\n" for path in export_suite(scope, Path(out))))

@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from tck.cli.options import format_option, known_suites_option, results_option
+from tck.output.options import format_option, known_suites_option, results_option
 
 
 @click.command("verify")
@@ -30,10 +30,10 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
       tck verify reports/ofrep.json --require @object
     """
 
-    from tck.cli.output import print_error, print_result
-    from tck.cli.progress import Progress
     from tck.core.errors import Exit
     from tck.operations.verify import Unusable, verify_all
+    from tck.output.printing import print_error, print_result
+    from tck.output.progress import Progress
     from tck.render.verify import verify_document, verify_json
 
     with Progress("reports") as progress:

@@ -11,8 +11,8 @@ from pydantic import Field
 from tck.core.answers import GENERAL_ERRORS
 from tck.core.observations import Evaluation
 from tck.core.values import FLAG_TYPES, FlagType
+from tck.files.models import StrictModel
 from tck.judges.gate.behaviour import behaviour
-from tck.judges.strict import StrictModel
 from tck.report.report import Report, ScenarioResult
 from tck.suite.scenarios import digest
 

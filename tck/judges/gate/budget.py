@@ -11,8 +11,8 @@ from pydantic import Field
 from tck.core.capabilities import DECLARABLE
 from tck.core.errors import SetupError, suggest
 from tck.core.values import FLAG_TYPES, show
+from tck.files.models import StrictModel
 from tck.judges.gate.cases import Case, Dimension
-from tck.judges.strict import StrictModel
 from tck.suite.tag_expressions import parse_tag_expression
 
 SWITCH_ON = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'

@@ -9,9 +9,9 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from tck.core.values import FlagType
+from tck.files.models import StrictModel
 from tck.files.population import Population
 from tck.judges.parity.plan import Rollout
-from tck.judges.strict import StrictModel
 from tck.model.sample import MAX_SUBJECTS, MAX_VALUES, NO_VALUE, Sample, label_of_json, unpack
 
 Count = Annotated[int, Field(ge=0, le=MAX_SUBJECTS)]

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, model_validator
 
 from tck.core.values import FlagType, parse, show, snapshot, type_of
-from tck.judges.strict import StrictModel
+from tck.files.models import StrictModel
 from tck.model.sample import MAX_SUBJECTS, MAX_VALUES, label_of
 
 Share = Annotated[float, Field(ge=0, le=1)]

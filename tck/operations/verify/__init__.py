@@ -13,9 +13,9 @@ from tck.files.lines import read_lines
 from tck.judges.verify.claims import required_tags
 from tck.judges.verify.judge import Verification, judge_stream
 from tck.judges.verify.sources import KnownSuite, names_release
-from tck.operations.progress import UNWATCHED, Meter
 from tck.operations.verify.envelopes import envelopes_in, read_envelope, runs_without_a_report
 from tck.operations.verify.results import ResultsFile, locate, opened
+from tck.output.progress import UNWATCHED, Meter
 from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, Problems

@@ -10,7 +10,7 @@ import jinja2
 
 from tck.judges.parity.scorecard import Check, percent, short
 from tck.operations.parity import ParityResult
-from tck.render.document import printable
+from tck.output.document import printable
 from tck.render.parity.scorecard import DISCLAIMER, reference_of, subject_of, summary_of
 
 _MIN_SPAN = 0.002

@@ -9,8 +9,7 @@ from typing import Any
 from tck.core.evidence import Verdict
 from tck.judges.parity.scorecard import Check, RolloutScore, Scorecard
 from tck.operations.parity import ParityResult
-from tck.render.document import Block, Document, Heading, Line, Table, counted
-from tck.render.verdict import verdict_line
+from tck.output.document import Block, Document, Heading, Line, Table, counted, verdict_line
 
 DISCLAIMER = "Parity is no part of a conformance claim."
 

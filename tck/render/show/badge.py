@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.operations.show import Showing, Shown, Standing
-from tck.render.document import one_line, shortened
+from tck.output.document import one_line, shortened
 from tck.render.show.standing import suite_of
 from tck.render.summary import count_of
 from tck.report.report import Outcome, tally

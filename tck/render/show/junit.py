@@ -10,7 +10,7 @@ from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.operations.show import Showing, Shown, Standing
-from tck.render.document import one_line, printable
+from tck.output.document import one_line, printable
 from tck.render.show.standing import findings, marked_label, suite_of, verdict
 from tck.report.report import Outcome, Report, ScenarioResult
 

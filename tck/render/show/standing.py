@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from tck.judges.matrix import BY_CONCERN, TELLING, Cell
 from tck.operations.show import Shown, Standing
-from tck.render.document import shortened
+from tck.output.document import shortened
 from tck.render.summary import count_of
 
 MAX_NAME = 120

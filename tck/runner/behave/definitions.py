@@ -19,7 +19,7 @@ from cucumber_expressions.parameter_type import ParameterType
 from cucumber_expressions.parameter_type_registry import ParameterTypeRegistry
 
 from tck.core.errors import Hang, SetupError, users_traceback
-from tck.files.folders import files_in
+from tck.files.text import files_in
 from tck.model.watchdog import Watchdog
 from tck.session.vocabulary import PARAMETER_TYPES, Phrase, phrases
 from tck.suite.parsing import FeatureFile

@@ -12,7 +12,7 @@ from tck.core.errors import ProviderFault, SetupError
 from tck.core.flags import CHANGING_FLAG, MISSING_FLAG, Flag
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.privacy import redacted_observation, words_in, words_of
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 from tck.model.backend_evidence import UPLOADED_VALUE, Evidence
 from tck.runner.host import Host
 from tck.runner.stack import Stack

@@ -15,7 +15,7 @@ from tck.core.capabilities import INEXPRESSIBLE
 from tck.core.driver import Driver
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.privacy import words_in
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 from tck.runner.drivers import driver_subject
 from tck.runner.host import Host, timeout_scale
 from tck.runner.jobs.driver_probes import ALONE, WITH_A_PROVIDER

@@ -11,7 +11,7 @@ from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet
 from tck.core.observations import Context, Request
-from tck.files.shipped import canonical_flags
+from tck.files.documents import canonical_flags
 from tck.model.captures import Reply
 from tck.runner.host import Host
 from tck.runner.jobs.replies import Ask, Replies

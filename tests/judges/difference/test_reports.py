@@ -15,8 +15,8 @@ from tck.judges.difference.reports import compare_reports
 from tck.model.allowances import FieldAllowance
 from tck.model.messages import Status
 from tck.operations.verify import open_report
+from tck.output.document import Verbatim
 from tck.render.compare import comparison_document, comparison_json
-from tck.render.document import Verbatim
 from tck.report.envelope import Deviation
 from tck.report.report import Outcome
 

@@ -17,8 +17,8 @@ from markupsafe import Markup
 from tck.core.version import VERSION
 from tck.judges.matrix import Gap, State
 from tck.operations.show import Showing, Standing
+from tck.output.document import counted, printable
 from tck.render import summary
-from tck.render.document import counted, printable
 from tck.render.show import standing
 from tck.render.show.html.data import page_data, slug
 from tck.report.report import Outcome, tally

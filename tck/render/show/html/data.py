@@ -15,7 +15,7 @@ from tck.core.observations import Call, Evaluation, Event, Observation
 from tck.core.values import show
 from tck.judges.matrix import BY_CONCERN, Gap, Group, Row, State
 from tck.operations.show import Showing, Shown
-from tck.render.document import one_line, printable
+from tck.output.document import one_line, printable
 from tck.render.show.standing import cell_phrases, suite_of
 from tck.report.report import MANDATORY, ScenarioResult, StepResult
 from tck.suite.scenarios import EXTENSIONS, Scenario, Step

@@ -1,7 +1,7 @@
 import pytest
 
-from tck.render.document import Table
-from tck.render.terminal import to_text
+from tck.output.document import Table
+from tck.output.terminal import to_text
 
 TABLE = Table(["", "one", "two"], [["@configuration-change", "2 failed, 1 known deviation", "19 passed, 3 declined"]])
 

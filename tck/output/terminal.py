@@ -11,7 +11,7 @@ from rich.console import Console
 from rich.table import Table as RichTable
 from rich.text import Text
 
-from tck.render.document import Block, Document, Heading, Items, Line, Table, Tone, Verbatim, one_line, printable
+from tck.output.document import Block, Document, Heading, Items, Line, Table, Tone, Verbatim, one_line, printable
 
 _STYLES: dict[Tone, str] = {"plain": "", "good": "green", "bad": "red", "doubt": "yellow", "quiet": "dim"}
 _UNLIMITED = 10_000

@@ -5,8 +5,8 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from tck.render.document import Heading, Items, Line, Table, Verbatim, one_line, printable
-from tck.render.markdown import to_markdown
+from tck.output.document import Heading, Items, Line, Table, Verbatim, one_line, printable
+from tck.output.markdown import to_markdown
 
 from support.showing import HOSTILE
 

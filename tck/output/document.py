@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from typing import Literal
 
 from tck.core.errors import Exit
+from tck.core.evidence import Verdict
 from tck.core.redaction import shortened as shortened
 
 Tone = Literal["plain", "good", "bad", "doubt", "quiet"]
@@ -81,3 +82,7 @@ def inert(text: str, *, rewrapped: bool = False) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def verdict_line(verdict: Verdict, text: str = "") -> Line:
+    return Line(f"{verdict}: {text}" if text else verdict.value, EXIT_TONES[verdict.exit_code])

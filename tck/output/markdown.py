@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterable
 
-from tck.render.document import Block, Document, Heading, Items, Line, Table, Verbatim, one_line, printable
+from tck.output.document import Block, Document, Heading, Items, Line, Table, Verbatim, one_line, printable
 
 _SYNTAX = re.compile(
     r"[\\`*\[\]<>|~&$#!]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|^[-+=]|(?<=\d)[.)](?= |$)"

@@ -7,10 +7,24 @@ import threading
 import time
 from typing import Any
 
-from tck.cli.output import has_colour, print_error, print_note
 from tck.core.errors import SetupError
-from tck.operations.progress import Meter
-from tck.render.document import counted, inert, one_line
+from tck.output.document import counted, inert, one_line
+from tck.output.printing import has_colour, print_error, print_note
+
+
+class Meter:
+    """Counts the work on each named task. This one shows nothing, and the command line's does."""
+
+    def add(self, name: str, total: int) -> None: ...
+
+    def advance(self, name: str, count: int = 1) -> None: ...
+
+    def complain(self, name: str, error: SetupError) -> None:
+        """Why some of the work could not be done. It may hold raw exception text, so it is shown and never stored."""
+
+
+UNWATCHED = Meter()
+
 
 _SECONDS_BETWEEN_LINES = 10
 

@@ -13,7 +13,7 @@ from typing import Any, TextIO
 import click
 
 from tck.core.errors import SetupError
-from tck.render.document import Document, inert, printable
+from tck.output.document import Document, inert, printable
 
 _UNESCAPED = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>)", re.DOTALL)
 
@@ -31,11 +31,11 @@ def print_result(
 
         text = to_json(data())
     elif format == "markdown":
-        from tck.render.markdown import to_markdown
+        from tck.output.markdown import to_markdown
 
         text = to_markdown(document())
     else:
-        from tck.render.terminal import to_text
+        from tck.output.terminal import to_text
 
         on_terminal = output is None and sys.stdout.isatty()
         width = os.get_terminal_size(sys.stdout.fileno()).columns if on_terminal else None
