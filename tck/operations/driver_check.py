@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from tck.core.errors import Exit, SetupError
-from tck.judges.driver_check import DriverVerdict, judge_driver
+from tck.providers.driver.check.judge import DriverVerdict, judge_driver
 from tck.runner.crew import must_survive
 from tck.runner.supervisor import Worker
 
@@ -28,6 +28,6 @@ def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverChe
     verdicts = []
     for target in dict.fromkeys(targets or argv[:1]):
         with Worker(target) as worker, must_survive(target):
-            examined = worker.call("tck.runner.jobs.driver_check:examine", argv=argv)
+            examined = worker.call("tck.providers.driver.check.jobs:examine", argv=argv)
         verdicts += [judge_driver(driver["name"], driver["probes"]) for driver in examined]
     return DriverCheck(verdicts)

@@ -19,12 +19,12 @@ from tck.core.adoption import Adoption, Timeouts
 from tck.core.capabilities import INEXPRESSIBLE
 from tck.core.driver import Driver
 from tck.core.errors import AdoptionError, SetupError
+from tck.providers.harness import Subject
+from tck.providers.python.evaluator import from_sdk
+from tck.providers.python.factory import checked_factory
+from tck.providers.python.harness import PythonSubject
 from tck.runner.host import Host, timeout_scale
 from tck.session.session import Identity, Session
-from tck.subjects.python.evaluator import from_sdk
-from tck.subjects.python.factory import checked_factory
-from tck.subjects.python.subject import PythonSubject
-from tck.subjects.subject import Subject
 
 _WAITING_DRIVER = object()
 
@@ -85,7 +85,7 @@ class Stack:
         self.subject.close()
 
     def _behind_a_driver(self, backend: Backend, meanwhile: Callable[[], object]) -> tuple[Subject, Control]:
-        from tck.runner.drivers import driver_subject, exported_backend
+        from tck.providers.driver.launching import driver_subject, exported_backend
 
         host = self._host
         subject = driver_subject(

@@ -6,7 +6,7 @@ import time
 from dataclasses import replace
 
 from tck.core.observations import Event, EventKind
-from tck.subjects.subject import Subject
+from tck.providers.harness import Subject
 
 _REPLAYED: dict[str, EventKind] = {"ready": "ready", "stale": "stale", "error": "error", "fatal": "error"}
 

@@ -15,9 +15,9 @@ from tck.core.endpoint import Endpoint
 from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.flags import Flag
 from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
+from tck.providers.harness import Subject
 from tck.session.inbox import Inbox
 from tck.session.mismatch import Mismatch
-from tck.subjects.subject import Subject
 
 T = TypeVar("T")
 Record = TypeVar("Record", bound=Observation)

@@ -11,7 +11,7 @@ from tck.core.adoption import Adoption, Timeouts
 from tck.core.driver import Driver
 from tck.core.endpoint import Endpoint
 from tck.core.redaction import Redactor
-from tck.runner.drivers import driver_subject
+from tck.providers.driver.launching import driver_subject
 from tck.suite.loading import load_suite
 
 from support import EXAMPLES, ROOT, require_node, write
@@ -63,7 +63,7 @@ def python_provider(folder, members="pass", before="", interpreter=sys.executabl
 def tampered(folder, change):
     """A real driver behind a relay. `change` is Python that may alter `request` and `reply`, or do anything else."""
     python_provider(folder)
-    real = [sys.executable, str(ROOT / "tck/runner/python_driver.py"), f"{folder / 'odd.py'}:factory"]
+    real = [sys.executable, str(ROOT / "tck/providers/python/main.py"), f"{folder / 'odd.py'}:factory"]
     relay = f"""
 import json, os, subprocess, sys, time
 driver = subprocess.Popen({real!r}, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True)

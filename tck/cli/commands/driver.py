@@ -41,7 +41,7 @@ def check(targets: tuple[str, ...], argv: list[str], format: str) -> None:
     """
     from tck.operations.driver_check import check_drivers
     from tck.output.printing import print_result
-    from tck.render.driver_check import driver_check_document, driver_check_json
+    from tck.providers.driver.check.render import driver_check_document, driver_check_json
 
     result = check_drivers(targets, argv)
     print_result(format, lambda: driver_check_document(result), lambda: driver_check_json(result))

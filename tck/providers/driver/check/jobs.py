@@ -1,18 +1,33 @@
-"""What `tck driver check` asks a driver. Each probe returns what it saw as JSON, and judges nothing."""
+"""What a worker asks a driver for `tck driver check`. Each probe returns what it saw as JSON, and judges nothing."""
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict
 from datetime import UTC, datetime, timedelta, timezone
+from functools import partial
+from pathlib import Path
 from typing import Any, get_args
 
-from tck.core.errors import SetupError
+from tck.backends.in_process import InProcess
+from tck.core.adoption import Adoption, Timeouts
+from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.driver import Driver
+from tck.core.errors import ProviderFault, SetupError
 from tck.core.flags import MISSING_FLAG
 from tck.core.observations import Context, Request, Style, Via
+from tck.core.privacy import words_in
 from tck.core.values import FlagType, decode, encode
-from tck.subjects.driver.conversation import BrokenProtocol, Conversation
-from tck.subjects.subject import Subject, Tracking
+from tck.files.documents import canonical_flags
+from tck.providers.driver import protocol as results
+from tck.providers.driver.harness import Link
+from tck.providers.driver.launching import driver_subject
+from tck.providers.driver.process import BrokenProtocol, Conversation, DriverLost
+from tck.providers.harness import Subject, Tracking
+from tck.runner.host import Host, timeout_scale
+from tck.runner.stack import Stack
 
 _MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, UTC)
 _SAMPLES: dict[str, list[Any]] = {
@@ -57,7 +72,7 @@ def _end_of_input(conversation: Conversation, seconds: float) -> Any:
     return {"left": conversation.process.close()}
 
 
-def _start(subject: Subject) -> Any:
+def _registration(subject: Subject) -> Any:
     before = _kinds(subject)
     subject.metadata()
     raised = subject.register().raised
@@ -141,7 +156,7 @@ ALONE: dict[str, Callable[[Conversation, float], Any]] = {
 }
 # Each gets a provider that is built, and not yet registered.
 WITH_A_PROVIDER: dict[str, Callable[[Subject], Any]] = {
-    "start": _start,
+    "start": _registration,
     "events": _events,
     "types": _types,
     "batch": _batch(together=False),
@@ -151,5 +166,94 @@ WITH_A_PROVIDER: dict[str, Callable[[Subject], Any]] = {
     "tracking": _tracking,
     "watching": _watching,
     "lifecycle": _lifecycle,
-    "fresh-start": _start,
+    "fresh-start": _registration,
 }
+
+
+# What came of one probe: `seen`, or a `trouble` that is "broken" or, if the provider may have caused it, "unclear".
+Facts = dict[str, Any]
+
+
+def examine(host: Host, argv: Sequence[str]) -> list[dict[str, Any]]:
+    """Each driver of the target, or the program `argv` with a bare InProcess()."""
+    if argv:
+        adoption = Adoption("driver", InProcess(), Driver(argv))
+        object.__setattr__(adoption, "folder", Path.cwd())
+        return [_examine(host, adoption)]
+    adoptions = [adoption for adoption in host.adoptions.values() if isinstance(adoption.provider, Driver)]
+    if not adoptions:
+        hint = "To check a program by itself, write `tck driver check -- PROGRAM ARGUMENT...`."
+        raise SetupError(f"{host.target} has no adoption whose provider is a Driver.", hint)
+    return [_examine(host, adoption) for adoption in adoptions]
+
+
+def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
+    scale = timeout_scale()
+    timeouts = adoption.timeouts.scaled(scale)
+    link = driver_subject(adoption, None, timeouts, scale, host.redactor.text).link
+    probes = dict(_alone(link, timeouts))
+    if "trouble" not in probes["handshake"]:
+        with Stack(host, adoption).opened() as stack:
+            probes |= {name: _with_a_provider(stack, probe) for name, probe in WITH_A_PROVIDER.items()}
+    return {"name": adoption.name, "probes": {name: _redacted(host, facts) for name, facts in probes.items()}}
+
+
+def _redacted(host: Host, facts: Facts) -> Facts:
+    """Only what the driver or the provider said. The rest is ours, and the verdict rests on its being whole."""
+    clean, seen = host.redactor.value, facts.get("seen")
+    if not isinstance(seen, dict):
+        return facts | {name: clean(facts[name]) for name in ("text", "stderr") if name in facts}
+    own = words_in(seen.get("sent"))
+    return {"seen": seen | {name: clean(seen[name], own) for name in ("raised", "back") if name in seen}}
+
+
+def _alone(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, Facts]]:
+    conversation = Conversation(link.launch)
+
+    def greet() -> Any:
+        runtime = conversation.ask("hello", link.hello, results.greeting, link.start_limit, "hello").runtime
+        return asdict(runtime) | {"inexpressible": [*INEXPRESSIBLE.get(runtime.language, {}), *runtime.inexpressible]}
+
+    try:
+        yield "handshake", (handshake := _attempt(greet, may_be_refused=True))
+        for name, probe in () if "trouble" in handshake else ALONE.items():
+            if not conversation.process.is_running:
+                conversation = Conversation(link.launch)
+                _attempt(greet, may_be_refused=True)
+            yield name, _attempt(partial(probe, conversation, timeouts.call))
+    finally:
+        conversation.process.kill()
+
+
+def _with_a_provider(stack: Stack, probe: Callable[[Any], Any]) -> Facts:
+    def build() -> None:
+        stack.control.seed(canonical_flags())
+        if raised := stack.subject.build(stack.session().endpoint).raised:
+            raise ProviderFault(f"The provider's constructor raised {raised}")
+
+    def probe_and_release() -> Any:
+        seen = probe(stack.subject)
+        stack.subject.release()
+        return seen
+
+    built = _attempt(build, may_be_refused=True)
+    facts = built if "trouble" in built else _attempt(probe_and_release)
+    with contextlib.suppress(ProviderFault, SetupError):  # After trouble, which is on record.
+        stack.subject.release()
+    return facts
+
+
+def _attempt(probe: Callable[[], Any], *, may_be_refused: bool = False) -> Facts:
+    """Where a driver may answer with an error, that error is about the set-up, and ends the check."""
+    try:
+        return {"seen": probe()}
+    except BrokenProtocol as breach:
+        return {"trouble": "broken", "text": breach.summary, "stderr": breach.detail}
+    except DriverLost as loss:
+        return {"trouble": "broken", "text": f"The driver {loss.how}.", "stderr": loss.stderr or None}
+    except ProviderFault as fault:
+        return {"trouble": "unclear", "text": str(fault), "stderr": None}
+    except SetupError as error:
+        if may_be_refused:
+            raise
+        return {"trouble": "broken", "text": f"It answered with an error: {error.message}", "stderr": error.detail}

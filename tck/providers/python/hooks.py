@@ -12,8 +12,7 @@ from openfeature.hook import Hook, HookContext
 
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, snapshot
-from tck.subjects.python.escapes import recordable
-from tck.subjects.python.evaluator import from_sdk, to_sdk
+from tck.providers.python.evaluator import from_sdk, recordable, to_sdk
 
 _METHODS = {"before": "before", "after": "after", "error": "error", "finally": "finally_after"}
 

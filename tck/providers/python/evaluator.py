@@ -3,21 +3,93 @@
 from __future__ import annotations
 
 import contextlib
+import sys
+import threading
 import time
-from collections.abc import Coroutine, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Coroutine, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import OpenFeatureError
 
-from tck.core.errors import message_of
+from tck.core.errors import ProviderFault, describe, message_of
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, snapshot
-from tck.subjects.python.escapes import recordable
-from tck.subjects.python.overlap import on_threads
+from tck.model.watchdog import Abandoned
 
 if TYPE_CHECKING:
     import asyncio
+
+
+def recordable(error: BaseException) -> str:
+    """The exception as text. One that would end the application fails the scenario instead."""
+    # The SDK's `finally` clause trips over such an exception, and raises its own on top.
+    for cause in (error, error.__context__ if isinstance(error, UnboundLocalError) else None):
+        if isinstance(cause, Abandoned):
+            raise cause
+        if isinstance(cause, SystemExit):
+            raise ProviderFault(f"The provider called sys.exit({cause.code!r})")
+        if isinstance(cause, KeyboardInterrupt):
+            raise ProviderFault("The provider raised KeyboardInterrupt")
+    return describe(error)
+
+
+Question = TypeVar("Question")
+Answer = TypeVar("Answer")
+
+_THREADS = 8
+# Left alone, Python lets a thread run for 5 ms, in which it would finish call after call undisturbed.
+_SWITCH_INTERVAL = 1e-5
+_FORCED_SWITCHES = 60
+_NOT_THE_PROVIDERS = ("tck.subjects", "tck.model", "openfeature.", "threading", "enum", "typing")
+
+
+def on_threads(ask: Callable[[Question], Answer], questions: Sequence[Question]) -> list[Answer]:
+    answers: dict[int, Answer] = {}
+    faults: list[BaseException] = []
+    everyone_ready = threading.Barrier(_THREADS)
+
+    def work(first: int) -> None:
+        everyone_ready.wait()
+        sys.settrace(_switch_at_each_line())
+        try:
+            for position in range(first, len(questions), _THREADS):
+                answers[position] = ask(questions[position])
+        except BaseException as fault:
+            faults.append(fault)
+
+    threads = [threading.Thread(target=work, args=(n,), name=f"tck-caller-{n}") for n in range(_THREADS)]
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(0.1)  # In slices, so that the watchdog can end the wait.
+    finally:
+        sys.setswitchinterval(usual_interval)
+    if faults:
+        raise faults[0]
+    return [answers[position] for position in range(len(questions))]
+
+
+def _switch_at_each_line() -> Callable[..., Any]:
+    """A tracer that gives way to the other threads between the provider's first lines, so that a race shows."""
+    left = _FORCED_SWITCHES
+
+    def trace(frame: Any, event: str, _: Any) -> Callable[..., Any] | None:
+        nonlocal left
+        if event == "call":
+            module = str(frame.f_globals.get("__name__"))
+            return None if module.startswith(_NOT_THE_PROVIDERS) and ".provider." not in module else trace
+        time.sleep(1e-6)
+        left -= 1
+        if left <= 0:
+            sys.settrace(None)
+        return trace
+
+    return trace
 
 
 def to_sdk(context: Context | None) -> EvaluationContext | None:

@@ -12,7 +12,7 @@ from tck.core.driver import Driver
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Context, Request
 from tck.core.values import Opaque, same
-from tck.subjects.subject import Tracking
+from tck.providers.harness import Tracking
 
 from support import require_node, write
 from support.drivers import FLAGS, begin, endpoint, node_module, node_provider, started, subject_for

@@ -22,14 +22,12 @@ from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.values import same, snapshot
 from tck.model.watchdog import Watchdog
-from tck.subjects.python.distribution import version_holding
-from tck.subjects.python.escapes import recordable
-from tck.subjects.python.evaluator import Evaluator, is_unchanged, to_sdk
-from tck.subjects.python.factory import Factory, make_provider
-from tck.subjects.python.hooks import audit_hooks
-from tck.subjects.python.tap import EventLog, Tap
-from tck.subjects.python.threads import on_behalf_of, still_running
-from tck.subjects.subject import Runtime, Subject, Tracking
+from tck.providers.harness import Runtime, Subject, Tracking
+from tck.providers.python.evaluator import Evaluator, is_unchanged, recordable, to_sdk
+from tck.providers.python.events import EventLog, Tap
+from tck.providers.python.factory import Factory, make_provider, version_holding
+from tck.providers.python.hooks import audit_hooks
+from tck.providers.python.threads import on_behalf_of, still_running
 
 T = TypeVar("T")
 

@@ -22,7 +22,7 @@ if __name__ == "__main__":
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace", line_buffering=True)  # type: ignore[union-attr]
 
-    spec = importlib.util.spec_from_file_location("tck", Path(__file__).parents[1] / "__init__.py")
+    spec = importlib.util.spec_from_file_location("tck", Path(__file__).parents[2] / "__init__.py")
     assert spec and spec.loader
     sys.modules["tck"] = importlib.util.module_from_spec(spec)
     spec.loader.exec_module(sys.modules["tck"])
@@ -30,7 +30,7 @@ if __name__ == "__main__":
     import faulthandler
 
     from tck.core.targets import import_source
-    from tck.subjects.driver.python_server import Server
+    from tck.providers.python.driver import Server
 
     faulthandler.enable(all_threads=False)
     Server(requests, replies, sys.argv.pop(), import_source).serve()

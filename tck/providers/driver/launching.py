@@ -14,12 +14,11 @@ from tck.core.driver import Driver
 from tck.core.errors import AdoptionError
 from tck.core.observations import Context
 from tck.core.targets import names_a_file
-from tck.subjects.driver.link import Link
-from tck.subjects.driver.process import Launch
-from tck.subjects.driver.subject import DriverSubject
+from tck.providers.driver.harness import DriverSubject, Link
+from tck.providers.driver.process import Launch
 
-_NODE_DRIVER = Path(__file__).parents[1] / "subjects" / "node" / "main.mjs"
-_PYTHON_DRIVER = Path(__file__).with_name("python_driver.py")
+_NODE_DRIVER = Path(__file__).parents[1] / "node" / "main.mjs"
+_PYTHON_DRIVER = Path(__file__).parents[1] / "python" / "main.py"
 # They are meant for our interpreter, and would bring its packages into the other.
 _OUR_PYTHONS = ("PYTHONPATH", "PYTHONHOME")
 _WAYS_OUT = {

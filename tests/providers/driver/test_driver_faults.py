@@ -7,7 +7,7 @@ import pytest
 from tck.core.driver import Driver
 from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError
 from tck.core.observations import Request
-from tck.subjects.driver import results
+from tck.providers.driver import protocol as results
 
 from support import is_running, wait_until
 from support.drivers import FLAGS, begin, endpoint, node_module, node_provider, started, subject_for, tampered

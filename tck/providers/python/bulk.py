@@ -15,7 +15,7 @@ from tck.core.answers import RAISED, Answer
 from tck.core.observations import Context
 from tck.core.values import FLAG_TYPES, snapshot
 from tck.model.fixtures import Question
-from tck.subjects.python.escapes import recordable
+from tck.providers.python.evaluator import recordable
 
 _SCALARS = frozenset({bool, int, float, str})
 _STRUCTURES = frozenset({dict, list})

@@ -1,0 +1,1 @@
+"""`tck driver check`: does a driver keep the protocol?"""

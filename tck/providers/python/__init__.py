@@ -1,0 +1,1 @@
+"""A Python provider, in this process or in its own interpreter. Standard library and SDK only."""

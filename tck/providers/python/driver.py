@@ -1,0 +1,184 @@
+"""The driver behind `Driver.python`. As in a worker, the provider's calls get the main thread."""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import inspect
+import json
+import os
+import queue
+import sys
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from types import ModuleType
+from typing import IO, Any, NoReturn
+
+from tck.core.adoption import Timeouts
+from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError, suggest, users_traceback
+from tck.core.observations import Call, Request
+from tck.core.values import decode, encode
+from tck.model.watchdog import Watchdog
+from tck.providers.driver import protocol as wire
+from tck.providers.python.factory import checked_factory
+from tck.providers.python.harness import PythonSubject
+
+Message = dict[str, Any]
+
+
+class Operations:
+    def __init__(self, module: ModuleType, source: str, function: str, hello: Message, watchdog: Watchdog) -> None:
+        functions = {name: member for name, member in vars(module).items() if callable(member)}
+        if not hasattr(module, function):
+            raise AdoptionError(f"{source} has no function {function}.{suggest(function, functions)}")
+        self._exports = {name: functions[name] for name in wire.EXPORTS if name in functions}
+        self._watchdog, self._timeouts = watchdog, Timeouts(**hello["timeouts"])
+        unavailable = self._exports.get("unavailable")
+        self._subject = PythonSubject(
+            checked_factory("provider", getattr(module, function)),
+            None if unavailable is None else checked_factory("unavailable", unavailable),
+            wire.context_in(hello),
+            watchdog,
+            self._timeouts,
+        )
+
+    def greeting(self) -> Message:
+        runtime = self._subject.runtime()
+        sdk = {"name": runtime.sdk, "version": runtime.sdk_version}
+        return {"version": wire.PROTOCOL_VERSION, "language": runtime.language, "sdk": sdk, "exports": [*self._exports]}
+
+    def do(self, request: Message) -> Any:
+        result = self._do(request["op"], request)
+        if isinstance(result, Call):
+            return {name: member for name, member in result.to_json().items() if name not in ("record", "name")}
+        return result
+
+    def _do(self, op: str, given: Message) -> Any:
+        subject = self._subject
+        match op:
+            case "build":
+                return subject.build(wire.endpoint_from_json(given["endpoint"]), unavailable=given["unavailable"])
+            case "evaluate":
+                answers = subject.evaluate([*map(Request.from_json, given["requests"])], together=given["together"])
+                return [answer.answer_to_json() for answer in answers]
+            case "events":
+                events = [event.to_json() for event in subject.events(given["start"], given["wait"])]
+                return [{name: member for name, member in event.items() if name != "record"} for event in events]
+            case "register" | "status" | "initialize" | "shutdown" | "metadata" | "version":
+                return getattr(subject, op)()
+            case "watch":
+                return [answer.answer_to_json() for answer in subject.watch(Request.from_json(given["request"]))]
+            case "hooks":
+                return subject.hooks(Request.from_json(given["request"]))
+            case "track":
+                return subject.track(wire.tracking_from_json(given))
+            case "leaks":
+                return subject.leaks(given["wait"])
+            case "release":
+                subject.release()
+                return None
+            case "echo":
+                return encode(decode(given["value"]))
+            case "seed" | "stop" | "start" if op in self._exports:
+                return self._control(op, self._exports[op], *([wire.flags_from_json(given)] if op == "seed" else []))
+        raise SetupError(f"The driver has no request {op!r}.")
+
+    def _control(self, op: str, export: Callable[..., object], *arguments: object) -> None:
+        if inspect.iscoroutinefunction(export):
+            raise AdoptionError(f"The backend's {op} must be an ordinary function, not an async one.")
+        try:
+            self._watchdog.call(lambda: export(*arguments), self._timeouts.ready, f"The backend's {op}")
+        except (SetupError, Hang):
+            raise
+        except BaseException as error:
+            raise SetupError(f"The backend's {op} failed.", detail=users_traceback(error)) from None
+
+
+_PROGRESS_SECONDS = 0.25
+_EXIT_HANDLERS_SECONDS = 3
+_LEAST_SDK = (0, 9)
+
+
+class Server:
+    """`factory` is "source:function", and `load` imports such a source."""
+
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], factory: str, load: Callable[[str], ModuleType]):
+        self._requests, self._replies, self._factory, self._load = requests, replies, factory, load
+        self._pending: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
+        self._watchdog = Watchdog()
+        self._operations: Operations | None = None
+        self._sending = threading.Lock()
+        self._evaluating: int | None = None
+
+    def serve(self) -> NoReturn:
+        for task in (self._listen, self._work, self._report_progress):
+            threading.Thread(target=task, name="tck-driver", daemon=True).start()
+        self._watchdog.serve()
+
+    def _listen(self) -> None:
+        try:
+            for line in self._requests:
+                self._pending.put(json.loads(line))
+            # Coverage relies on these, but one that joins a provider's thread might never return.
+            handlers = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
+            handlers.start()
+            handlers.join(_EXIT_HANDLERS_SECONDS)
+        finally:
+            os._exit(0)
+
+    def _work(self) -> None:
+        while True:
+            request = self._pending.get()
+            self._evaluating = request["id"] if request["op"] == "evaluate" else None
+            reply = self._reply_to(request)
+            with self._sending:
+                self._evaluating = None
+                self._send({"id": request["id"], **reply})
+
+    def _report_progress(self) -> None:
+        """The watchdog limits each evaluation, so here it is enough that Python's threads still run."""
+        while True:
+            time.sleep(_PROGRESS_SECONDS)
+            with self._sending:
+                if self._evaluating is not None:
+                    self._send({"id": self._evaluating, "progress": True})
+
+    def _send(self, reply: dict[str, Any]) -> None:
+        with contextlib.suppress(OSError):
+            self._replies.write(json.dumps(reply, separators=(",", ":")).encode() + b"\n")
+            self._replies.flush()
+
+    def _reply_to(self, request: dict[str, Any]) -> dict[str, Any]:
+        try:
+            if self._operations:
+                return {"result": self._operations.do(request)}
+            self._operations = self._watchdog.call(lambda: self._start(request), threading.TIMEOUT_MAX, "The import")
+            return {"result": self._operations.greeting()}
+        except Hang:
+            return {"hang": True}
+        except ProviderFault as fault:
+            return {"fault": str(fault)}
+        except SetupError as error:
+            parts = vars(error)
+        except BaseException:
+            message = "provider-tck itself failed, in its Python driver. This is no fault of the provider's."
+            parts = vars(SetupError(message, "Please report it, with this traceback.", traceback.format_exc()))
+        return {"error": {name: parts[name] for name in ("message", "hint", "detail") if parts[name]}}
+
+    def _start(self, hello: dict[str, Any]) -> Operations:
+        _require_sdk()
+
+        source, _, function = self._factory.rpartition(":")
+        return Operations(self._load(source), source, function, hello, self._watchdog)
+
+
+def _require_sdk() -> None:
+    hint = "Install the provider there, with openfeature-sdk 0.9 or later. It needs nothing of provider-tck's."
+    try:
+        from openfeature.version import __version__ as version
+    except ImportError:
+        raise SetupError(f"{sys.executable} has no openfeature-sdk.", hint) from None
+    if tuple(int(part) for part in version.split(".")[:2]) < _LEAST_SDK:
+        raise SetupError(f"{sys.executable} has openfeature-sdk {version}, which is too old.", hint)

@@ -1,1 +1,0 @@
-"""The seam to the provider under test."""
