@@ -2,8 +2,8 @@
 
 import time
 
+from tck.backends.protocol import Fault
 from tck.core.errors import suggest
-from tck.model.faults import Fault
 from tck.session.mismatch import Mismatch
 from tck.session.session import ScenarioError, Session
 from tck.session.vocabulary import check, step

@@ -3,9 +3,7 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from tck.backends.base import Backend
-from tck.backends.in_process import InProcess
-from tck.backends.unmanaged import Unmanaged
+from tck.backends.backend import Backend, InProcess, Unmanaged
 
 if TYPE_CHECKING:
     from tck.backends.command import Command

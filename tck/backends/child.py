@@ -14,7 +14,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tck.backends import guardian
-from tck.files.logs import read_log
+from tck.backends.testbed import Testbed
+from tck.files.logs import ending, read_log
 
 
 class Child:
@@ -84,3 +85,18 @@ class Child:
                 self._statuses[name] = int(status)
                 self._ended.set()
         self._ended.set()
+
+
+class ProcessTestbed(Testbed):
+    child: Child | None = None
+
+    def _end(self) -> None:
+        if self.child:
+            self.child.close()
+
+    def _death(self, patience: float = 0) -> str | None:
+        status = self.child.wait(patience) if self.child else None
+        return None if status is None else ending(status)
+
+    def _log_tail(self) -> str:
+        return self.child.tail() if self.child else ""

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from tck.backends.proxies import is_loopback
+from tck.backends.network import is_loopback
 from tck.core.errors import AdoptionError
 
 _MAX_REPLY_BYTES = 64 * 1024

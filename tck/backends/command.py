@@ -8,11 +8,10 @@ import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tck.backends.child import Child
+from tck.backends.child import Child, ProcessTestbed
 from tck.backends.client import ControlClient
-from tck.backends.ports import accepts_connections, checked_ports, reserve_port
+from tck.backends.network import accepts_connections, checked_ports, reserve_port
 from tck.backends.protocol import CONTROL, DEFAULT_CONFIGURATION
-from tck.backends.spawned import ProcessTestbed
 from tck.backends.testbed import TestbedBackend
 from tck.core.endpoint import PortKey
 from tck.core.errors import AdoptionError, SetupError

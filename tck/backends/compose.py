@@ -16,7 +16,7 @@ from urllib.parse import urlsplit
 
 from tck.backends.child import Child
 from tck.backends.client import ControlClient
-from tck.backends.ports import checked_port, http_url
+from tck.backends.network import checked_port, http_url
 from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.errors import AdoptionError, SetupError

@@ -9,17 +9,15 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import TypeVar
 
-from tck.backends.base import Backend
-from tck.backends.in_process import implements
+from tck.backends.backend import Backend, Unmanaged, implements
+from tck.backends.health import HEALTH_SECONDS, Vitals
+from tck.backends.protocol import Fault
 from tck.backends.testbed import Testbed, testbed_of
-from tck.backends.unmanaged import Unmanaged
-from tck.backends.vitals import HEALTH_SECONDS, Vitals
 from tck.core.adoption import Timeouts
 from tck.core.capabilities import Need
 from tck.core.endpoint import Endpoint, PortKey
 from tck.core.errors import Hang, SetupError, users_traceback
 from tck.core.flags import FlagSet
-from tck.model.faults import Fault
 from tck.model.watchdog import Watchdog
 
 T = TypeVar("T")

@@ -8,10 +8,9 @@ import sys
 import time
 from collections.abc import Mapping
 
-from tck.backends.child import Child
+from tck.backends.child import Child, ProcessTestbed
 from tck.backends.client import ControlClient
 from tck.backends.protocol import CONTROL, PORTS_LINE
-from tck.backends.spawned import ProcessTestbed
 from tck.backends.testbed import TestbedBackend
 
 DESCRIPTION = "provider-tck's embedded server (not flagd or any vendor's server)"

@@ -6,7 +6,7 @@ import contextlib
 from collections.abc import Mapping
 
 from tck.backends.client import ControlClient, NoAnswer
-from tck.backends.ports import checked_ports
+from tck.backends.network import checked_ports
 from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.endpoint import PortKey

@@ -1,8 +1,10 @@
-"""What the server and its clients agree on."""
+"""What the control API's server and its clients agree on, and the faults that a backend can be told to have."""
 
 from __future__ import annotations
 
 import importlib.util
+from dataclasses import dataclass
+from typing import Literal
 
 CONTROL = "control"
 OFREP = "ofrep"
@@ -25,3 +27,20 @@ def has_flagd_extra() -> bool:
         )
     except ImportError:
         return False
+
+
+FaultKind = Literal["status", "stall", "broken-body", "omit-optional", "unknown-fields", "bare-error"]
+OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
+
+
+@dataclass(frozen=True)
+class Fault:
+    """It applies to every reply to a provider until it is lifted.
+
+    `status` is the HTTP status of kind "status". With a `member`, "omit-optional" leaves out that one alone. The value
+    is left out only when it is the member named, and that tells the provider to use the code default.
+    """
+
+    kind: FaultKind
+    status: int | None = None
+    member: OptionalMember | None = None

@@ -10,17 +10,16 @@ from collections.abc import Container, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from tck.backends.base import Backend
+from tck.backends.backend import Backend
 from tck.backends.client import ControlClient, NoAnswer, Reply
-from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION
-from tck.backends.proxies import bypass_proxies
-from tck.backends.vitals import HEALTH_SECONDS, Vitals
+from tck.backends.health import HEALTH_SECONDS, Vitals
+from tck.backends.network import bypass_proxies
+from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION, Fault
 from tck.core.capabilities import Need
 from tck.core.endpoint import PortKey
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.redaction import Redactor, shortened
-from tck.model.faults import Fault
 
 _ABSENT = (404, 501)
 _READY = (200, 404)

@@ -6,10 +6,10 @@ import contextlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from tck.backends.check.findings import Evidence
+from tck.backends.check.judge import BackendVerdict, judge_backend
 from tck.core.errors import Exit
 from tck.files.documents import canonical_flags
-from tck.judges.backend_check.judge import BackendVerdict, judge_backend
-from tck.model.backend_evidence import Evidence
 from tck.runner.crew import must_survive
 from tck.runner.supervisor import Worker
 
@@ -30,8 +30,8 @@ def check_backend(target: str) -> BackendCheck:
 
 
 def _check_url(url: str) -> BackendVerdict:
+    from tck.backends.check.jobs import Probe
     from tck.backends.http import Http
-    from tck.backends.probing import Probe
     from tck.runner.host import timeout_scale
 
     backend = Http(url, startup_timeout=_URL_STARTUP_SECONDS)
@@ -45,8 +45,8 @@ def _check_url(url: str) -> BackendVerdict:
 
 def _check_adoptions(target: str) -> list[BackendVerdict]:
     with Worker(target) as worker, must_survive(target):
-        variables = worker.call("tck.runner.jobs.backend_check:variables")
-        found = [worker.call("tck.runner.jobs.backend_check:gather", variable=variable) for variable in variables]
+        variables = worker.call("tck.backends.check.jobs:variables")
+        found = [worker.call("tck.backends.check.jobs:gather", variable=variable) for variable in variables]
     return [
         judge_backend(
             one["name"], Evidence.from_json(one["evidence"]), canonical_flags(), one["declared"], one["missing_flags"]

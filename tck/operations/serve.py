@@ -6,10 +6,10 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
+from tck.backends.network import is_loopback
 from tck.backends.protocol import FLAGD_PORTS, has_flagd_extra
-from tck.backends.proxies import is_loopback
 from tck.backends.server import serving
-from tck.backends.server.catalog import Catalog
+from tck.backends.server.state import Catalog
 from tck.core.errors import SetupError
 from tck.files.documents import canonical_flags, read_flags
 

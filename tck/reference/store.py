@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Protocol
 
-from tck.backends.in_process import InProcess
+from tck.backends.backend import InProcess
 from tck.core.flags import FlagSet
 
 

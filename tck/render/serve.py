@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 
-from tck.backends.ports import http_url
+from tck.backends.network import http_url
 from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP
 from tck.operations.serve import Addresses
 from tck.output.document import counted

@@ -12,9 +12,9 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 
-from tck.backends.base import Backend
+from tck.backends.backend import Backend
 from tck.backends.control import Control
-from tck.backends.proxies import bypass_proxies
+from tck.backends.network import bypass_proxies
 from tck.core.adoption import Adoption, Timeouts
 from tck.core.capabilities import INEXPRESSIBLE
 from tck.core.driver import Driver

@@ -6,9 +6,9 @@ import pytest
 
 from tck import SetupError
 from tck.backends import Http
-from tck.backends.proxies import bypass_proxies
+from tck.backends.network import bypass_proxies
+from tck.backends.protocol import Fault
 from tck.core.capabilities import Need
-from tck.model.faults import Fault
 
 from support.testbeds import CANONICAL, ask, changed, changing_value, is_refused, opened
 

@@ -8,7 +8,7 @@ from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import ErrorCode, GeneralError, OpenFeatureError
 
 from tck import Flag, FlagSet, Rule
-from tck.model.faults import Fault
+from tck.backends.protocol import Fault
 from tck.reference.networked import NetworkedProvider
 
 from support import wait_until

@@ -9,13 +9,18 @@ from typing import Any, get_args
 
 from aiohttp import web
 
-from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION
-from tck.backends.server.catalog import Catalog
-from tck.backends.server.listener import Listener
-from tck.backends.server.state import State
-from tck.backends.server.web import json_body
+from tck.backends.protocol import (
+    ADDITIONS,
+    DEFAULT_CONFIGURATION,
+    STEADY_SECONDS,
+    UPLOADED_CONFIGURATION,
+    Fault,
+    FaultKind,
+    OptionalMember,
+)
+from tck.backends.server.listening import Listener, json_body
+from tck.backends.server.state import Catalog, State
 from tck.core.flags import CHANGING_FLAG, FlagSet
-from tck.model.faults import Fault, FaultKind, OptionalMember
 
 _MAX_RESTART_SECONDS = 3600
 

@@ -15,9 +15,8 @@ from openfeature.schemas.protobuf.flagd.evaluation.v1 import evaluation_pb2 as e
 from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as evaluation_v2
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2
 
-from tck.backends.server.catalog import UNKNOWN_REASON, Catalog, EvaluationError
-from tck.backends.server.state import State, omitted
-from tck.backends.server.web import MAX_REQUEST_BYTES
+from tck.backends.server.listening import MAX_REQUEST_BYTES
+from tck.backends.server.state import UNKNOWN_REASON, Catalog, EvaluationError, State, omitted
 
 _OPTIONS = [
     ("grpc.http2.max_ping_strikes", 0),  # Providers ping far more often than grpcio tolerates.

@@ -8,11 +8,10 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
-from tck.backends.server.catalog import UNKNOWN_REASON, Catalog, EvaluationError, digest
-from tck.backends.server.state import State, omitted
-from tck.backends.server.web import json_body
+from tck.backends.protocol import Fault
+from tck.backends.server.listening import json_body
+from tck.backends.server.state import UNKNOWN_REASON, Catalog, EvaluationError, State, digest, omitted
 from tck.core.flags import TARGETING_KEY
-from tck.model.faults import Fault
 
 _PATH = "/ofrep/v1/evaluate/flags"
 _UNKNOWN = {"someFutureField": {"nested": [1, None]}}

@@ -9,12 +9,10 @@ import signal
 from collections.abc import Callable, Mapping
 
 from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP, has_flagd_extra
-from tck.backends.server.catalog import Catalog
 from tck.backends.server.control_api import ControlApi
-from tck.backends.server.listener import Listener, relay_to
+from tck.backends.server.listening import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, Listener, protocol_for, relay_to
 from tck.backends.server.ofrep import Ofrep
-from tck.backends.server.state import State
-from tck.backends.server.web import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, protocol_for
+from tck.backends.server.state import Catalog, State
 
 OnReady = Callable[[dict[str, int]], None]
 

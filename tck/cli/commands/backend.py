@@ -29,9 +29,9 @@ def check(target: str, format: str) -> None:
     Example:
       tck backend check tck.reference:networked
     """
+    from tck.backends.check.render import backend_check_document, backend_check_json
     from tck.operations.backend_check import check_backend
     from tck.output.printing import print_result
-    from tck.render.backend_check import backend_check_document, backend_check_json
 
     result = check_backend(target)
     print_result(format, lambda: backend_check_document(result), lambda: backend_check_json(result))

@@ -7,8 +7,7 @@ import shutil
 from collections.abc import Callable
 from pathlib import Path
 
-from tck.backends.base import Backend
-from tck.backends.in_process import InProcess, implements
+from tck.backends.backend import Backend, InProcess, implements
 from tck.core.adoption import Adoption, Timeouts
 from tck.core.driver import Driver
 from tck.core.errors import AdoptionError

@@ -9,9 +9,8 @@ from openapi_spec_validator import validate
 
 from tck import SetupError
 from tck.backends import Command
-from tck.backends.server.catalog import Catalog
 from tck.backends.server.control_api import ControlApi
-from tck.backends.server.state import State
+from tck.backends.server.state import Catalog, State
 
 from support import ROOT, wait_until
 from support.testbeds import CANONICAL, HTTP, ask, changed, changing_value, is_refused, opened
@@ -155,7 +154,7 @@ def test_a_value_may_be_nested_up_to_the_limit(call, depth, status):
 
 def test_a_bug_in_the_server_fails_its_health_check_so_that_no_provider_is_blamed():
     code = """
-from tck.backends.server.catalog import Catalog
+from tck.backends.server.state import Catalog
 from tck.cli import main
 evaluate = Catalog.evaluate
 Catalog.evaluate = lambda self, key, context: 1 / 0 if key == "float-flag" else evaluate(self, key, context)

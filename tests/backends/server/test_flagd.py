@@ -10,7 +10,7 @@ from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2_grpc
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2, sync_pb2_grpc
 
 from tck import Flag, FlagSet
-from tck.model.faults import Fault
+from tck.backends.protocol import Fault
 
 from support import wait_until
 from support.testbeds import CANONICAL, changed

@@ -8,7 +8,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 from tck import Flag, FlagSet, Rule
-from tck.model.faults import Fault
+from tck.backends.protocol import Fault
 
 from support import wait_until
 from support.testbeds import CANONICAL, HTTP, ask, changed

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any, get_args
 
-from tck.backends.in_process import InProcess
+from tck.backends.backend import InProcess
 from tck.core.adoption import Adoption, Timeouts
 from tck.core.capabilities import INEXPRESSIBLE
 from tck.core.driver import Driver

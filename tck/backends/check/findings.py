@@ -1,9 +1,10 @@
-"""What `tck backend check` saw of a testbed, call by call."""
+"""What was seen of a testbed, call by call, and what came of checking one claim about it."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from enum import StrEnum
 from typing import Any
 
 from tck.core.observations import Evaluation
@@ -53,3 +54,24 @@ class Evidence:
             None if data["answers"] is None else [Evaluation.from_json(answer) for answer in data["answers"]],
             data["provider_problem"],
         )
+
+
+class Verdict(StrEnum):
+    """From the least to the most grave."""
+
+    HOLDS = "holds"
+    ABSENT = "absent"  # An optional call that the testbed does not have.
+    UNCLEAR = "cannot tell"
+    BROKEN = "broken"
+
+    @property
+    def gravity(self) -> int:
+        return list(Verdict).index(self)
+
+
+@dataclass(frozen=True)
+class Finding:
+    id: str
+    claim: str
+    verdict: Verdict = Verdict.HOLDS
+    detail: str | None = None

@@ -2,9 +2,9 @@ import pytest
 from openfeature.contrib.provider.ofrep import OFREPProvider
 
 from tck.backends import Http
-from tck.backends.probing import Probe
-from tck.judges.backend_check.judge import judge_backend
-from tck.model.backend_evidence import Evidence
+from tck.backends.check.findings import Evidence
+from tck.backends.check.jobs import Probe
+from tck.backends.check.judge import judge_backend
 
 from support import tck, write
 from support.schemas import conforming

@@ -4,10 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
+from tck.backends.check.findings import RESTART_SECONDS, UPLOADED_VALUE, Evidence, Finding, Moment, Verdict
 from tck.core.flags import CHANGING_FLAG
 from tck.core.values import show
-from tck.judges.backend_check.findings import Finding, Verdict
-from tck.model.backend_evidence import RESTART_SECONDS, UPLOADED_VALUE, Evidence, Moment
 
 Objections = Iterator[tuple[Verdict, str]]
 

@@ -1,8 +1,10 @@
-"""Probing, reserving and checking ports."""
+"""Ports and addresses: probing, reserving and checking them, and keeping proxies away from loopback."""
 
 from __future__ import annotations
 
 import contextlib
+import ipaddress
+import os
 import random
 import socket
 from collections.abc import Mapping
@@ -52,3 +54,26 @@ def checked_ports(ports: Any) -> dict[PortKey, int]:
 
 def http_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
+
+
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        address = ipaddress.ip_address(host)
+    except ValueError:
+        return host.lower().rstrip(".").rpartition(".")[2] == "localhost"
+    return address.is_loopback or address.is_unspecified
+
+
+def bypass_proxies(host: str) -> None:
+    """Exempt loopback from the proxy variables, for the providers and testbeds that this process starts."""
+    if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy", "grpc_proxy") for name in os.environ):
+        return
+    ours = [*_LOOPBACK_NAMES, *([host] if is_loopback(host) else [])]
+    general = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    for name in ("no_proxy", "NO_PROXY", "no_grpc_proxy"):
+        theirs = os.environ.get(name) or general
+        # "*" exempts everything only while it stands alone.
+        os.environ[name] = theirs if theirs == "*" else ",".join(dict.fromkeys(filter(None, theirs.split(",") + ours)))

@@ -1,14 +1,16 @@
-"""Whether each canonical flag is served. Seen through a provider, a wrong answer is not always the testbed's."""
+"""Judges a testbed. Its flags are seen through a provider, so a wrong answer is not always the testbed's."""
 
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping
+from dataclasses import dataclass
 
+from tck.backends.check.findings import Evidence, Finding, Verdict
+from tck.backends.check.promises import judge_promises
+from tck.core.errors import Exit
 from tck.core.flags import MISSING_FLAG, Flag, FlagSet
 from tck.core.observations import Evaluation
 from tck.core.values import same, show
-from tck.judges.backend_check.findings import Finding, Verdict
-from tck.model.backend_evidence import Evidence
 
 NOT_FOUND = "FLAG_NOT_FOUND"
 _MAX_INT32 = 2**31 - 1
@@ -78,3 +80,28 @@ def _capability(flag: Flag, *, is_targeted: bool) -> str | None:
         "@large-integers": flag.type == "integer" and flag.value > _MAX_INT32,
     }
     return next((tag for tag, is_needed in needs.items() if is_needed), None)
+
+
+@dataclass(frozen=True)
+class BackendVerdict:
+    """`promises` is empty for a backend that has no control API."""
+
+    name: str
+    promises: tuple[Finding, ...]
+    flags: tuple[Finding, ...]
+    not_found: tuple[str, ...]
+    missing_flags: Mapping[str, str]
+
+    @property
+    def exit_code(self) -> Exit:
+        verdicts = {finding.verdict for finding in (*self.promises, *self.flags)}
+        if Verdict.BROKEN in verdicts:
+            return Exit.PROBLEM
+        return Exit.CANNOT_TELL if Verdict.UNCLEAR in verdicts else Exit.HOLDS
+
+
+def judge_backend(
+    name: str, evidence: Evidence, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
+) -> BackendVerdict:
+    flags, not_found = judge_flags(evidence, canonical, declared, missing_flags)
+    return BackendVerdict(name, judge_promises(evidence), flags, not_found, missing_flags)

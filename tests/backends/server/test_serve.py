@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from tck.backends.ports import reserve_port
+from tck.backends.network import reserve_port
 
 from support import TCK, tck, write
 from support.schemas import conforming

@@ -6,7 +6,7 @@ import socket
 from collections.abc import Mapping
 
 from tck.backends.client import ControlClient, NoAnswer
-from tck.backends.ports import accepts_connections, http_url
+from tck.backends.network import accepts_connections, http_url
 from tck.backends.protocol import OFREP
 from tck.core.endpoint import PortKey
 

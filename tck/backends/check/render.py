@@ -6,8 +6,8 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tck.judges.backend_check.findings import Finding, Verdict
-from tck.judges.backend_check.judge import BackendVerdict
+from tck.backends.check.findings import Finding, Verdict
+from tck.backends.check.judge import BackendVerdict
 from tck.operations.backend_check import BackendCheck
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Tone
 from tck.render.missing_flags import offer_missing_flags

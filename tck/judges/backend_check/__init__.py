@@ -1,1 +1,0 @@
-"""Does a testbed keep its promises? `promises` judges its control API, and `flags` what it serves."""
