@@ -2,8 +2,8 @@
 
 from tck.core.capabilities import Need
 from tck.core.flags import CHANGING_FLAG, Flag, Rule
-from tck.session.session import ScenarioError, Session, parsed
 from tck.session.vocabulary import step
+from tck.worker.session import ScenarioError, Session, parsed
 
 
 @step("the flag was modified")

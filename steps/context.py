@@ -7,8 +7,8 @@ from typing import Any
 from tck.core.errors import suggest
 from tck.core.observations import Context
 from tck.core.values import FlagType
-from tck.session.session import ScenarioError, Session, parsed
 from tck.session.vocabulary import step
+from tck.worker.session import ScenarioError, Session, parsed
 
 _MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, timezone(timedelta(hours=2)))
 _BYSTANDERS: dict[str, dict[str, Any]] = {

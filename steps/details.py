@@ -3,9 +3,8 @@
 from typing import Any
 
 from tck.core.values import same, show
-from tck.session.mismatch import Mismatch, expect, expect_members
-from tck.session.session import Session, needed, parsed
 from tck.session.vocabulary import check
+from tck.worker.session import Mismatch, Session, expect, expect_members, needed, parsed
 
 
 @check('the resolved details value should be "{}"', 'the resolved details value should be "true"')

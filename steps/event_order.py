@@ -5,11 +5,10 @@ import time
 
 from tck.core.observations import Event, EventKind
 from tck.core.values import show
-from tck.session.mismatch import Mismatch
-from tck.session.session import Session
 from tck.session.vocabulary import check, step
 from tck.steps.events import history
 from tck.steps.flag_metadata import is_flat
+from tck.worker.session import Mismatch, Session
 
 
 @step("a quiet moment has passed")

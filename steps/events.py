@@ -3,9 +3,8 @@
 from tck.core.observations import Event, EventKind
 from tck.core.values import show
 from tck.session.expectations import expected_for
-from tck.session.mismatch import Mismatch, expect
-from tck.session.session import Session, needed
 from tck.session.vocabulary import check, step
+from tck.worker.session import Mismatch, Session, expect, needed
 
 
 @step("a {kind} event handler", "a change event handler")

@@ -4,9 +4,8 @@ import time
 
 from tck.backends.protocol import Fault
 from tck.core.errors import suggest
-from tck.session.mismatch import Mismatch
-from tck.session.session import ScenarioError, Session
 from tck.session.vocabulary import check, step
+from tck.worker.session import Mismatch, ScenarioError, Session
 
 _FAULTS = {
     "nothing at all": Fault("stall"),

@@ -1,9 +1,8 @@
 """A flag's metadata."""
 
 from tck.core.values import same, show
-from tck.session.mismatch import expect, expect_members
-from tck.session.session import Session
 from tck.session.vocabulary import check
+from tck.worker.session import Session, expect, expect_members
 
 
 @check("the flag metadata should be flat")

@@ -4,9 +4,8 @@ from collections.abc import Iterator
 from typing import Any
 
 from tck.core.observations import Call
-from tck.session.mismatch import Mismatch
-from tck.session.session import Session
 from tck.session.vocabulary import check
+from tck.worker.session import Mismatch, Session
 
 _RULE_THAT_PROTECTS = {"context": "4.1.4.1", "hints": "4.5.3"}
 

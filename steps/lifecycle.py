@@ -2,9 +2,8 @@
 
 from tck.core.observations import Call, Evaluation
 from tck.core.values import show
-from tck.session.mismatch import Mismatch
-from tck.session.session import Session
 from tck.session.vocabulary import check, step
+from tck.worker.session import Mismatch, Session
 
 
 @step("a stable provider")

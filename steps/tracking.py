@@ -4,9 +4,8 @@ from typing import Any
 
 from tck.core.errors import suggest
 from tck.providers.harness import Tracking
-from tck.session.mismatch import Mismatch
-from tck.session.session import ScenarioError, Session
 from tck.session.vocabulary import MANNERS, check, step
+from tck.worker.session import Mismatch, ScenarioError, Session
 
 _DETAILS: dict[str, dict[str, Any] | None] = {
     "nothing": None,

@@ -18,7 +18,7 @@ from tck.core.capabilities import Need
 from tck.core.endpoint import Endpoint, PortKey
 from tck.core.errors import Hang, SetupError, users_traceback
 from tck.core.flags import FlagSet
-from tck.model.watchdog import Watchdog
+from tck.worker.watchdog import Watchdog
 
 T = TypeVar("T")
 

@@ -16,7 +16,7 @@ from tck.operations.following import Follower
 from tck.operations.report_files import ReportFiles
 from tck.output.progress import Meter
 from tck.runner.options import RunOptions
-from tck.runner.supervisor import Worker, WorkerDied
+from tck.worker.pool import Worker, WorkerDied
 
 if TYPE_CHECKING:
     from tck.judges.run import RunVerdict

@@ -10,8 +10,7 @@ from tck.backends.check.findings import Evidence
 from tck.backends.check.judge import BackendVerdict, judge_backend
 from tck.core.errors import Exit
 from tck.files.documents import canonical_flags
-from tck.runner.crew import must_survive
-from tck.runner.supervisor import Worker
+from tck.worker.pool import Worker, must_survive
 
 _URL_STARTUP_SECONDS = 10  # It is said to be running already.
 
@@ -32,7 +31,7 @@ def check_backend(target: str) -> BackendCheck:
 def _check_url(url: str) -> BackendVerdict:
     from tck.backends.check.jobs import Probe
     from tck.backends.http import Http
-    from tck.runner.host import timeout_scale
+    from tck.worker.host import timeout_scale
 
     backend = Http(url, startup_timeout=_URL_STARTUP_SECONDS)
     testbed = backend._tck_testbed

@@ -18,8 +18,7 @@ from tck.files.outputs import Kind, check_output
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
 from tck.model.fixtures import Fixture
 from tck.output.progress import Meter
-from tck.runner.crew import Crew, must_survive
-from tck.runner.supervisor import Worker, WorkerDied
+from tck.worker.pool import Crew, Worker, WorkerDied, must_survive
 
 
 @dataclass(frozen=True)

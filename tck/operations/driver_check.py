@@ -7,8 +7,7 @@ from dataclasses import dataclass
 
 from tck.core.errors import Exit, SetupError
 from tck.providers.driver.check.judge import DriverVerdict, judge_driver
-from tck.runner.crew import must_survive
-from tck.runner.supervisor import Worker
+from tck.worker.pool import Worker, must_survive
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from tck.judges.difference.captures import Equivalence, judge_equivalence
 from tck.model.captures import Capture
 from tck.operations.capture import LiveStack, capture_stack, refuse_inside_fixtures, stacks_in
 from tck.output.progress import Meter
-from tck.runner.crew import Crew
+from tck.worker.pool import Crew
 
 DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
 

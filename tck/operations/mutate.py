@@ -12,8 +12,8 @@ from tck.core.errors import SetupError
 from tck.judges.suite.mutation import Mutation, Trial, judge_mutation
 from tck.operations.suite import Scope
 from tck.output.progress import UNWATCHED, Meter
-from tck.runner.crew import Crew, must_survive
 from tck.suite.loading import load_suite
+from tck.worker.pool import Crew, must_survive
 
 _TASK = "mutate"
 

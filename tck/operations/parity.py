@@ -24,8 +24,7 @@ from tck.judges.parity.plan import Plan
 from tck.judges.parity.scorecard import Scorecard, Trial
 from tck.model.sample import Sample
 from tck.output.progress import UNWATCHED, Meter
-from tck.runner.crew import must_survive
-from tck.runner.supervisor import Worker, WorkerDied
+from tck.worker.pool import Worker, WorkerDied, must_survive
 
 _HOW_TO_SAVE = "Gold is a snapshot from `tck parity --save`, or a CSV file."
 

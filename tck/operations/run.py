@@ -18,9 +18,8 @@ from tck.core.targets import split_target
 from tck.operations.adoption_run import AdoptionRun, PlannedRun, run_adoption
 from tck.operations.report_files import ReportFiles, mark_refused_run, prepare_folder
 from tck.output.progress import UNWATCHED, Meter
-from tck.runner.crew import Crew, must_survive
 from tck.runner.options import RunOptions
-from tck.runner.supervisor import Worker
+from tck.worker.pool import Crew, Worker, must_survive
 
 PathLike = str | os.PathLike[str]
 

@@ -6,7 +6,7 @@ from tck.core.version import VERSION
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
 from tck.reference.store import Store
-from tck.runner.host import timeout_scale
+from tck.worker.host import timeout_scale
 
 _store = Store()
 

@@ -19,11 +19,11 @@ from tck.reference.provider import ReferenceProvider
 from tck.reference.store import Store
 from tck.runner.behave.definitions import BEHAVE_STEP_TYPES
 from tck.runner.behave.execution import execute
-from tck.runner.host import Host
 from tck.runner.options import RunOptions
 from tck.runner.plan import Plan, make_plan
-from tck.runner.stack import Stack
 from tck.suite.loading import load_suite
+from tck.worker.host import Host
+from tck.worker.stack import Stack
 
 # In memory every effect is immediate, so a wait only delays a failure.
 _IN_MEMORY = Timeouts(event=0.01, ready=2, call=2, quiet=0.001)

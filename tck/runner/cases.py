@@ -12,10 +12,10 @@ from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Evaluation
 from tck.model.messages import Status
 from tck.runner.plan import Plan
-from tck.session.session import Session
 from tck.suite.declaration import Declaration
 from tck.suite.gate import skip_reason
 from tck.suite.scenarios import Scenario
+from tck.worker.session import Session
 
 _MAX_ATTEMPTS = 3
 _LONG_WAIT_SECONDS = 1

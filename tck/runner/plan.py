@@ -11,14 +11,14 @@ from tck.core.capabilities import DECLARABLE, Need
 from tck.core.errors import AdoptionError, SetupError, suggest
 from tck.core.redaction import Redactor
 from tck.runner.behave.definitions import Definitions
-from tck.runner.host import Host
 from tck.runner.options import RunOptions
-from tck.runner.stack import Stack
 from tck.suite.declaration import Declaration, settle
 from tck.suite.gate import capabilities_of, missing_capabilities
 from tck.suite.loading import Suite, abridged, load_extensions, load_suite, refuse_bad_tags, refuse_what_would_not_run
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import ORIGINS, Scenario
+from tck.worker.host import Host
+from tck.worker.stack import Stack
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Any
 
 from tck.core.endpoint import Endpoint
 from tck.core.observations import Observation
-from tck.session.session import ScenarioError, Session
+from tck.worker.session import ScenarioError, Session
 
 
 class ExtensionContext:

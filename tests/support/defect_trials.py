@@ -17,7 +17,7 @@ from tck.reference.trials import _FirstFailures, adoption_of
 from tck.runner.behave.execution import execute
 from tck.runner.options import RunOptions
 from tck.runner.plan import make_plan
-from tck.runner.stack import Stack
+from tck.worker.stack import Stack
 
 from support import defect_factory
 

@@ -18,8 +18,8 @@ from tck.core.flags import CHANGING_FLAG, MISSING_FLAG, Flag
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.privacy import redacted_observation, words_in, words_of
 from tck.files.documents import canonical_flags
-from tck.runner.host import Host
-from tck.runner.stack import Stack
+from tck.worker.host import Host
+from tck.worker.stack import Stack
 
 _CONNECT_SECONDS = 5
 _HANG_UP_SECONDS = 0.05

@@ -20,10 +20,10 @@ from tck.core.adoption import Timeouts
 from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError, suggest, users_traceback
 from tck.core.observations import Call, Request
 from tck.core.values import decode, encode
-from tck.model.watchdog import Watchdog
 from tck.providers.driver import protocol as wire
 from tck.providers.python.factory import checked_factory
 from tck.providers.python.harness import PythonSubject
+from tck.worker.watchdog import Watchdog
 
 Message = dict[str, Any]
 

@@ -15,7 +15,7 @@ from openfeature.exception import OpenFeatureError
 from tck.core.errors import ProviderFault, describe, message_of
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, snapshot
-from tck.model.watchdog import Abandoned
+from tck.worker.watchdog import Abandoned
 
 if TYPE_CHECKING:
     import asyncio

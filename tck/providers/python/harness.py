@@ -21,13 +21,13 @@ from tck.core.endpoint import Endpoint
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.values import same, snapshot
-from tck.model.watchdog import Watchdog
 from tck.providers.harness import Runtime, Subject, Tracking
 from tck.providers.python.evaluator import Evaluator, is_unchanged, recordable, to_sdk
 from tck.providers.python.events import EventLog, Tap
 from tck.providers.python.factory import Factory, make_provider, version_holding
 from tck.providers.python.hooks import audit_hooks
 from tck.providers.python.threads import on_behalf_of, still_running
+from tck.worker.watchdog import Watchdog
 
 T = TypeVar("T")
 

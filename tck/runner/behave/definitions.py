@@ -20,10 +20,10 @@ from cucumber_expressions.parameter_type_registry import ParameterTypeRegistry
 
 from tck.core.errors import Hang, SetupError, users_traceback
 from tck.files.text import files_in
-from tck.model.watchdog import Watchdog
 from tck.session.vocabulary import PARAMETER_TYPES, Phrase, phrases
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Step
+from tck.worker.watchdog import Watchdog
 
 BEHAVE_STEP_TYPES = {"Context": "given", "Action": "when", "Outcome": "then", "Unknown": "step"}
 

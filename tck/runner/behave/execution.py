@@ -17,12 +17,12 @@ from tck.runner.behave.definitions import Binding
 from tck.runner.behave.formatter import MessagesFormatter
 from tck.runner.behave.model import PickledScenario, build_feature
 from tck.runner.cases import Case, Result
-from tck.runner.host import Host
 from tck.runner.plan import Plan
 from tck.runner.recorder import Recorder
 from tck.session.extension import ExtensionContext
-from tck.session.session import ScenarioError, Session
 from tck.suite.declaration import Declaration
+from tck.worker.host import Host
+from tck.worker.session import ScenarioError, Session
 
 
 class _EndOfRun(BaseException):

@@ -15,9 +15,9 @@ from tck.core.privacy import bounded_name, without_urls
 from tck.core.redaction import Redactor
 from tck.model.captures import StackFacts
 from tck.model.fixtures import Question, context_from, tabulated
-from tck.runner.host import Host
 from tck.runner.jobs.interview import Interview, Obstacle
-from tck.runner.stack import Stack
+from tck.worker.host import Host
+from tck.worker.stack import Stack
 
 # Each may cost a whole time limit.
 _MAX_FAILED_STARTS = 2

@@ -14,10 +14,10 @@ from tck.core.adoption import KnownDeviation, Timeouts, with_changes
 from tck.core.errors import SetupError
 from tck.core.privacy import bounded_name, words_in, words_of
 from tck.core.redaction import REDACTED, Redactor
-from tck.runner.host import Host
 from tck.runner.options import RunOptions
-from tck.runner.stack import Stack
 from tck.suite.declaration import Declaration
+from tck.worker.host import Host
+from tck.worker.stack import Stack
 
 if TYPE_CHECKING:
     from tck.runner.plan import Plan

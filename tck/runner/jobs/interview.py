@@ -14,10 +14,10 @@ from tck.core.observations import Context, Request
 from tck.files.documents import canonical_flags
 from tck.model.captures import Reply
 from tck.providers.python.bulk import BulkEvaluator
-from tck.runner.host import Host
 from tck.runner.jobs.replies import Ask, Replies
-from tck.runner.jobs.respondent import Respondent
-from tck.runner.stack import Stack
+from tck.worker.asking import Respondent
+from tck.worker.host import Host
+from tck.worker.stack import Stack
 
 # The positions of some cases in their fixture, and the reply to each.
 Batch = tuple[Sequence[int], list[Reply]]

@@ -17,9 +17,9 @@ from tck.core.redaction import Redactor, shortened
 from tck.core.values import show
 from tck.files.population import Population
 from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
-from tck.runner.host import Host
-from tck.runner.jobs.respondent import NotReady, Respondent
-from tck.runner.stack import Stack
+from tck.worker.asking import NotReady, Respondent
+from tck.worker.host import Host
+from tck.worker.stack import Stack
 
 _BATCH = 500
 _MAX_ASKED_AGAIN = 10_000

@@ -7,7 +7,7 @@ import os
 
 import pytest
 
-from tck.runner.supervisor import Worker
+from tck.worker.pool import Worker
 
 EVERYTHING = bool(os.environ.get("EVERY_SCENARIO"))
 SHARES = 3  # So that xdist can spread the work.

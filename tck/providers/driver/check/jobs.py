@@ -26,8 +26,8 @@ from tck.providers.driver.harness import Link
 from tck.providers.driver.launching import driver_subject
 from tck.providers.driver.process import BrokenProtocol, Conversation, DriverLost
 from tck.providers.harness import Subject, Tracking
-from tck.runner.host import Host, timeout_scale
-from tck.runner.stack import Stack
+from tck.worker.host import Host, timeout_scale
+from tck.worker.stack import Stack
 
 _MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, UTC)
 _SAMPLES: dict[str, list[Any]] = {

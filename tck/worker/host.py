@@ -15,8 +15,8 @@ from tck.core.adoption import Adoption
 from tck.core.errors import Hang, SetupError
 from tck.core.redaction import REDACTOR, leaves
 from tck.core.targets import load_adoptions
-from tck.model.watchdog import Watchdog
 from tck.providers.python.evaluator import from_sdk
+from tck.worker.watchdog import Watchdog
 
 _IMPORT_SECONDS = 120
 _FREEZE_MARGIN_SECONDS = 3

@@ -23,8 +23,8 @@ from tck.providers.harness import Subject
 from tck.providers.python.evaluator import from_sdk
 from tck.providers.python.factory import checked_factory
 from tck.providers.python.harness import PythonSubject
-from tck.runner.host import Host, timeout_scale
-from tck.session.session import Identity, Session
+from tck.worker.host import Host, timeout_scale
+from tck.worker.session import Identity, Session
 
 _WAITING_DRIVER = object()
 

@@ -1,4 +1,4 @@
-"""The parent's side of a worker process. It imports little, so that the worker starts early."""
+"""The parent's side of worker processes. It imports little, so that a worker starts early."""
 
 from __future__ import annotations
 
@@ -12,6 +12,7 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from typing import Any
 
 from tck.core.errors import SetupError
@@ -47,7 +48,7 @@ class Worker:
         self._closing = threading.Lock()
         self._process = subprocess.Popen(
             # -P keeps a folder of the user's that is called "tck" from standing in for us.
-            [sys.executable, "-P", "-m", "tck.runner.worker"],
+            [sys.executable, "-P", "-m", "tck.worker.main"],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,
@@ -161,3 +162,44 @@ class Worker:
         if self._freeze_dump:
             return "froze: a call held Python's global lock past every time limit"
         return ending(self._process.returncode)
+
+
+@contextlib.contextmanager
+def must_survive(what: str) -> Iterator[None]:
+    """For jobs of which nothing can be saved if their worker dies. `what` begins the error."""
+    try:
+        yield
+    except WorkerDied as death:
+        raise SetupError(f"{what}: the worker {death.how}.", detail=death.output or None) from None
+
+
+class Crew:
+    def __init__(self) -> None:
+        self.dismissed = False
+        self._workers: list[Worker] = []
+        self._pools: list[ThreadPoolExecutor] = []
+        self._hiring = threading.Lock()
+
+    def __enter__(self) -> Crew:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        with self._hiring:
+            self.dismissed = True
+        with contextlib.ExitStack() as ending:
+            for pool in self._pools:
+                ending.callback(pool.shutdown, cancel_futures=True)
+            for worker in self._workers:
+                worker.hang_up()
+                ending.callback(worker.close)
+
+    def hire(self, target: str) -> Worker:
+        with self._hiring:
+            if self.dismissed:
+                raise CancelledError
+            self._workers.append(Worker(target))
+            return self._workers[-1]
+
+    def threads(self, count: int) -> ThreadPoolExecutor:
+        self._pools.append(ThreadPoolExecutor(count, "tck-crew"))
+        return self._pools[-1]

@@ -10,8 +10,8 @@ from typing import TypeVar
 from tck.core.answers import Answer
 from tck.core.errors import Hang, ProviderFault
 from tck.core.observations import Evaluation
-from tck.runner.stack import Stack
-from tck.session.session import Session
+from tck.worker.session import Session
+from tck.worker.stack import Stack
 
 Asked = TypeVar("Asked")
 Answered = TypeVar("Answered", Answer, Evaluation)

@@ -14,10 +14,83 @@ from tck.core.adoption import Timeouts
 from tck.core.endpoint import Endpoint
 from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.flags import Flag
-from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
+from tck.core.observations import Call, Context, Evaluation, Event, EventKind, Observation, Request
+from tck.core.values import same, show
 from tck.providers.harness import Subject
-from tck.session.inbox import Inbox
-from tck.session.mismatch import Mismatch
+
+
+class Mismatch(ProviderFault):
+    def __init__(self, asked: str | None, expected: str, observed: str) -> None:
+        lines = (("asked:   ", asked), ("expected:", expected), ("observed:", observed))
+        super().__init__("\n".join(f"{label} {text}" for label, text in lines if text))
+
+    @staticmethod
+    def together(mismatches: list[Mismatch]) -> ProviderFault:
+        return ProviderFault("\n".join(map(str, mismatches)))
+
+
+def expect(evaluation: Evaluation, holds: bool, expected: str, observed: str | None = None) -> None:
+    """Fail unless `holds`. Nothing holds of an evaluation from which an exception escaped."""
+    if evaluation.raised or not holds:
+        answer = observed if observed and not evaluation.raised and not evaluation.error_code else evaluation.answer
+        raise Mismatch(str(evaluation.request), expected, answer)
+
+
+def expect_members(evaluation: Evaluation, structure: Any, wanted: dict[str, Any], name: str) -> None:
+    """Other members may be there too. All that are wrong are reported together."""
+    members = structure if isinstance(structure, dict) else {}
+    wrong = {key: value for key, value in wanted.items() if key not in members or not same(members[key], value)}
+    observed = f"{name} {show(structure)}" if structure else f"no {name} at all"
+    expect(evaluation, not wrong, f"{name} {show(wrong or wanted)}", observed)
+
+
+_REPLAYED: dict[str, EventKind] = {"ready": "ready", "stale": "stale", "error": "error", "fatal": "error"}
+
+
+class Inbox:
+    def __init__(self, subject: Subject) -> None:
+        self._subject = subject
+        self._events: list[Event] = []
+        self._consumed: set[int] = set()
+        self._listening_from: dict[EventKind, int] = {}
+        self._replays: dict[EventKind, Event] = {}
+
+    def all(self, wait: float = 0) -> list[Event]:
+        """Every event so far, after waiting that long at most for a new one."""
+        self._events += self._subject.events(len(self._events), wait)
+        return self._events
+
+    def listen(self, kind: EventKind) -> None:
+        """Like adding a handler: earlier events are missed, but the current state is replayed."""
+        events = self.all()
+        self._listening_from[kind] = len(events)
+        if _REPLAYED.get(self._subject.status()) == kind:
+            self._replays[kind] = Event(kind, "replay", len(events), events[-1].at if events else 0)
+
+    def take(self, kind: EventKind, seconds: float) -> Event | None:
+        """Wait for the oldest unconsumed event of that kind, and consume it. Other kinds stay."""
+        if kind in self._replays:
+            return self._replays.pop(kind)
+        deadline, wait = time.monotonic() + seconds, 0.0
+        position = self._listening_from.get(kind, 0)
+        while wait >= 0:
+            for event in self.all(wait)[position:]:
+                position += 1
+                if event.kind == kind and event.sequence not in self._consumed:
+                    self._consumed.add(event.sequence)
+                    return event
+            wait = deadline - time.monotonic()
+        return None
+
+    def consume(self, event: Event) -> bool:
+        """Whether it was still unconsumed."""
+        fresh = event.sequence not in self._consumed
+        self._consumed.add(event.sequence)
+        return fresh
+
+    def leftovers(self) -> list[Event]:
+        return [replace(event, incidental=True) for event in self.all() if self.consume(event)]
+
 
 T = TypeVar("T")
 Record = TypeVar("Record", bound=Observation)

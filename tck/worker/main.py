@@ -18,7 +18,7 @@ import traceback
 from typing import IO, Any, NoReturn
 
 from tck.core.errors import SetupError
-from tck.runner.host import Host
+from tck.worker.host import Host
 
 _EXIT_HANDLERS_SECONDS = 3
 
