@@ -13,7 +13,7 @@ import sys
 from tck import Adoption, Driver
 from tck.backends import InProcess
 from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
+from tck.reference.provider import Store
 
 store = Store()
 seed, stop, start = store.seed, store.stop, store.start

@@ -6,7 +6,7 @@ from typing import Any
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, show
 from tck.session.expectations import expected_for, request_for
-from tck.session.vocabulary import MANNERS, check
+from tck.suite.definitions import MANNERS, check
 from tck.worker.session import Mismatch, Session, expect, needed, parsed
 
 _ROUNDS_AT_ONCE = 16

@@ -2,7 +2,7 @@
 
 from tck.core.capabilities import Need
 from tck.core.flags import CHANGING_FLAG, Flag, Rule
-from tck.session.vocabulary import step
+from tck.suite.definitions import step
 from tck.worker.session import ScenarioError, Session, parsed
 
 

@@ -7,7 +7,7 @@ from typing import Any
 from tck.core.errors import suggest
 from tck.core.observations import Context
 from tck.core.values import FlagType
-from tck.session.vocabulary import step
+from tck.suite.definitions import step
 from tck.worker.session import ScenarioError, Session, parsed
 
 _MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, timezone(timedelta(hours=2)))

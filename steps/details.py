@@ -3,7 +3,7 @@
 from typing import Any
 
 from tck.core.values import same, show
-from tck.session.vocabulary import check
+from tck.suite.definitions import check
 from tck.worker.session import Mismatch, Session, expect, expect_members, needed, parsed
 
 

@@ -5,7 +5,7 @@ from dataclasses import replace
 from tck.core.observations import Request
 from tck.core.values import FlagType
 from tck.session.expectations import request_for
-from tck.session.vocabulary import MANNERS, step
+from tck.suite.definitions import MANNERS, step
 from tck.worker.session import Session, parsed
 
 

@@ -5,9 +5,9 @@ import time
 
 from tck.core.observations import Event, EventKind
 from tck.core.values import show
-from tck.session.vocabulary import check, step
 from tck.steps.events import history
 from tck.steps.flag_metadata import is_flat
+from tck.suite.definitions import check, step
 from tck.worker.session import Mismatch, Session
 
 

@@ -3,7 +3,7 @@
 from tck.core.observations import Event, EventKind
 from tck.core.values import show
 from tck.session.expectations import expected_for
-from tck.session.vocabulary import check, step
+from tck.suite.definitions import check, step
 from tck.worker.session import Mismatch, Session, expect, needed
 
 

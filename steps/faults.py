@@ -4,7 +4,7 @@ import time
 
 from tck.backends.protocol import Fault
 from tck.core.errors import suggest
-from tck.session.vocabulary import check, step
+from tck.suite.definitions import check, step
 from tck.worker.session import Mismatch, ScenarioError, Session
 
 _FAULTS = {

@@ -1,7 +1,7 @@
 """A flag's metadata."""
 
 from tck.core.values import same, show
-from tck.session.vocabulary import check
+from tck.suite.definitions import check
 from tck.worker.session import Session, expect, expect_members
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from tck.core.observations import Call
-from tck.session.vocabulary import check
+from tck.suite.definitions import check
 from tck.worker.session import Mismatch, Session
 
 _RULE_THAT_PROTECTS = {"context": "4.1.4.1", "hints": "4.5.3"}

@@ -2,7 +2,7 @@
 
 from tck.core.observations import Call, Evaluation
 from tck.core.values import show
-from tck.session.vocabulary import check, step
+from tck.suite.definitions import check, step
 from tck.worker.session import Mismatch, Session
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from tck.core.errors import suggest
 from tck.providers.harness import Tracking
-from tck.session.vocabulary import MANNERS, check, step
+from tck.suite.definitions import MANNERS, check, step
 from tck.worker.session import Mismatch, ScenarioError, Session
 
 _DETAILS: dict[str, dict[str, Any] | None] = {

@@ -155,7 +155,7 @@ def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
 
 
 def _explanation(result: ScenarioResult) -> str:
-    from tck.render.summary import failures
+    from tck.report.summary import failures
 
     if not result.outcome.is_failure:
         return result.message or "It skipped itself."

@@ -13,8 +13,7 @@ from openfeature.event import ProviderEvent
 from pytest_bdd import parsers, scenarios, step
 
 from tck.core.flags import FlagSet
-from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
+from tck.reference.provider import ReferenceProvider, Store
 
 FLAGS = FlagSet.from_flagd(json.loads(Path("flags/canonical-flags.json").read_text()))
 PARSE = {"Boolean": "true".__eq__, "String": str, "Integer": int, "Float": float, "Object": json.loads}

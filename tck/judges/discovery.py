@@ -10,8 +10,7 @@ from tck.core.capabilities import DECLARABLE, Capability
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
 from tck.core.observations import Event
-from tck.judges.run import by_root_cause
-from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
+from tck.report.report import Outcome, Report, ScenarioResult, by_root_cause, evidence_of_run
 
 # A provider that does nothing at all about these passes their scenarios.
 _ONLY_THE_AUTHOR_KNOWS = {

@@ -2,16 +2,14 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
-from tck.core.answers import GENERAL_ERRORS
 from tck.core.errors import Exit, suggest
 from tck.core.evidence import Evidence
 from tck.core.observations import Evaluation
-from tck.model.messages import Status
+from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run, tally
 
 # Every testbed must serve these. Another flag may be absent on purpose, or lost to the provider's handling of its key.
@@ -55,30 +53,6 @@ def flags_the_testbed_may_lack(report: Report) -> list[str]:
     failures = (result for result in report.results if result.outcome is Outcome.FAILED)
     not_found = {e.request.flag for e in evaluations(failures) if e.error_code == "FLAG_NOT_FOUND"}
     return sorted(not_found - resolved) if resolved else []
-
-
-def by_root_cause(failures: Sequence[ScenarioResult]) -> list[list[ScenarioResult]]:
-    groups: dict[object, list[ScenarioResult]] = {}
-    for failure in failures:
-        groups.setdefault(_root_cause(failure), []).append(failure)
-    return list(groups.values())
-
-
-def _root_cause(failure: ScenarioResult) -> object:
-    message = failure.message or ""
-    evaluations = (o for o in reversed(failure.observations) if isinstance(o, Evaluation))
-    evaluation = next((e for e in evaluations if str(e.request) in message), None)
-    if evaluation is None:
-        return _without_numbers(message)
-    if evaluation.raised or evaluation.error_code in GENERAL_ERRORS:
-        cause = str(evaluation.raised or evaluation.error_message).replace(evaluation.request.flag, "")
-        return evaluation.error_code, _without_numbers(cause)
-    return message
-
-
-def _without_numbers(text: str) -> str:
-    """Ports, addresses and durations differ from one scenario to the next."""
-    return re.sub(r"0x[0-9a-f]+|\d{3,}|(?<=/)\d+", "#", text)
 
 
 def _gaps(report: Report, planned_ids: Sequence[str]) -> tuple[str, ...]:

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 from tck.core.errors import Exit, SetupError
 from tck.core.version import VERSION
-from tck.model.messages import MESSAGES_VERSION
 from tck.operations.following import Follower
-from tck.operations.report_files import ReportFiles
 from tck.output.progress import Meter
+from tck.report.folder import ReportFiles
+from tck.report.protocol import MESSAGES_VERSION
 from tck.runner.options import RunOptions
 from tck.worker.pool import Worker, WorkerDied
 
@@ -102,8 +102,7 @@ def _conclude(
     from tck.files.models import validated
     from tck.judges.run import judge_run
     from tck.report.accounting import Accounts
-    from tck.report.envelope import Envelope
-    from tck.report.provenance import provenance
+    from tck.report.envelope import Envelope, provenance
     from tck.report.reading import report_of
 
     results = {"format": "cucumber-messages", "location": files.stream.name, "formatVersion": MESSAGES_VERSION}

@@ -16,8 +16,8 @@ from tck.core import targets as target_loading
 from tck.core.errors import Exit, SetupError
 from tck.core.targets import split_target
 from tck.operations.adoption_run import AdoptionRun, PlannedRun, run_adoption
-from tck.operations.report_files import ReportFiles, mark_refused_run, prepare_folder
 from tck.output.progress import UNWATCHED, Meter
+from tck.report.folder import ReportFiles, mark_refused_run, prepare_folder
 from tck.runner.options import RunOptions
 from tck.worker.pool import Crew, Worker, must_survive
 

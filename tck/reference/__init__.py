@@ -4,8 +4,7 @@ from tck.backends.embedded import Embedded
 from tck.core.adoption import Adoption
 from tck.core.version import VERSION
 from tck.reference.networked import NetworkedProvider
-from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
+from tck.reference.provider import ReferenceProvider, Store
 from tck.worker.host import timeout_scale
 
 _store = Store()

@@ -4,12 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import copy
+import http.client
 import json
+import socket
 import threading
 from collections.abc import Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote
+from urllib.parse import quote, urlsplit
 
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.event import ProviderEventDetails
@@ -25,8 +28,48 @@ from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 from openfeature.provider import Metadata
 
 from tck.core.values import FlagType
-from tck.reference.base import Details, MaybeContext, TypedProvider
-from tck.reference.connection import Connection, Reply, Unreachable
+from tck.reference.provider import Details, MaybeContext, TypedProvider
+
+
+class Unreachable(Exception):
+    """No reply came."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    status: int
+    headers: http.client.HTTPMessage
+    body: bytes
+
+
+class Connection:
+    """For one thread at a time, except `interrupt`. It reconnects when it needs to."""
+
+    def __init__(self, url: str, timeout: float) -> None:
+        self._http = http.client.HTTPConnection(urlsplit(url).netloc, timeout=timeout)
+        self._interrupted = False
+
+    def post(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> Reply:
+        try:
+            self._http.request("POST", path, body, {"Content-Type": "application/json", **(headers or {})})
+            if self._interrupted:  # Before there was a socket to shut.
+                raise ConnectionAbortedError
+            response = self._http.getresponse()
+            return Reply(response.status, response.headers, response.read())
+        except (OSError, http.client.HTTPException) as error:
+            self.close()
+            cause = "did not answer in time" if isinstance(error, TimeoutError) else "cannot be reached"
+            raise Unreachable(f"the flag server {cause}") from None
+
+    def interrupt(self) -> None:
+        self._interrupted = True
+        if connected := self._http.sock:
+            with contextlib.suppress(OSError):
+                connected.shutdown(socket.SHUT_RDWR)
+
+    def close(self) -> None:
+        self._http.close()
+
 
 PATH = "/ofrep/v1/evaluate/flags"
 _LAST_POLL_SECONDS = 0.25

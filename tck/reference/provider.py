@@ -2,18 +2,109 @@
 
 from __future__ import annotations
 
-from typing import Any
+from abc import abstractmethod
+from typing import Any, Protocol
 
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.event import ProviderEventDetails
-from openfeature.exception import ErrorCode, FlagNotFoundError, GeneralError, ProviderNotReadyError
+from openfeature.exception import ErrorCode, FlagNotFoundError, GeneralError, ProviderNotReadyError, TypeMismatchError
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
-from openfeature.provider import Metadata
+from openfeature.provider import AbstractProvider, Metadata
 
-from tck.core.flags import Flag, FlagSet
-from tck.core.values import FlagType
-from tck.reference.base import Details, MaybeContext, TypedProvider
-from tck.reference.store import Store
+from tck.backends.backend import InProcess
+from tck.core.flags import TARGETING_KEY, Flag, FlagSet
+from tck.core.values import FlagType, type_of
+
+Details = FlagResolutionDetails[Any]
+MaybeContext = EvaluationContext | None
+
+
+class TypedProvider(AbstractProvider):
+    @abstractmethod
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details: ...
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        """The context as rules see it."""
+        if context is None:
+            return {}
+        return dict(context.attributes) | (
+            {} if context.targeting_key is None else {TARGETING_KEY: context.targeting_key}
+        )
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        """Integers and floats convert only without loss, and nothing else converts at all."""
+        held = type_of(value)
+        if held == type:
+            return value
+        if (held, type) == ("float", "integer") and value.is_integer():
+            return int(value)
+        if (held, type) == ("integer", "float") and float(value) == value:
+            return float(value)
+        raise TypeMismatchError(f"the flag's type is {held}, not {type}")
+
+    def resolve_boolean_details(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return self.resolve("boolean", flag_key, default_value, evaluation_context)
+
+    def resolve_string_details(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return self.resolve("string", flag_key, default_value, evaluation_context)
+
+    def resolve_integer_details(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return self.resolve("integer", flag_key, default_value, evaluation_context)
+
+    def resolve_float_details(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return self.resolve("float", flag_key, default_value, evaluation_context)
+
+    def resolve_object_details(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return self.resolve("object", flag_key, default_value, evaluation_context)
+
+
+class Subscriber(Protocol):
+    def on_flags(self, flags: FlagSet) -> None:
+        """The service can be reached, and these are its flags."""
+
+    def on_outage(self) -> None: ...
+
+
+class Store:
+    def __init__(self) -> None:
+        self.flags = FlagSet()
+        self.is_up = True
+        self._subscribers: list[Subscriber] = []
+
+    def backend(self) -> InProcess:
+        return InProcess(self.seed, self.stop, self.start, description="a flag store in memory")
+
+    def subscribe(self, subscriber: Subscriber) -> None:
+        self._subscribers.append(subscriber)
+
+    def unsubscribe(self, subscriber: Subscriber) -> None:
+        self._subscribers = [other for other in self._subscribers if other is not subscriber]
+
+    def seed(self, flags: FlagSet) -> None:
+        self.flags = flags
+        if self.is_up:
+            self.start()
+
+    def stop(self) -> None:
+        self.is_up = False
+        for subscriber in self._subscribers:
+            subscriber.on_outage()
+
+    def start(self) -> None:
+        self.is_up = True
+        for subscriber in self._subscribers:
+            subscriber.on_flags(self.flags)
+
 
 UNREACHABLE = "the flag store cannot be reached"
 

@@ -10,7 +10,7 @@ from tck.core.errors import Exit
 from tck.judges.discovery import Discovery
 from tck.operations.discover import Discovered
 from tck.output.document import Block, Heading, Items, Line, Verbatim
-from tck.render import summary
+from tck.report import summary
 
 
 def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:

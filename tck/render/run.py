@@ -11,9 +11,9 @@ from tck.judges.run import flags_the_testbed_may_lack
 from tck.operations.adoption_run import AdoptionRun
 from tck.operations.run import RunResult
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Verbatim
-from tck.render import summary
-from tck.render.missing_flags import offer_missing_flags
+from tck.report import summary
 from tck.report.report import Outcome, Report, ScenarioResult, tally
+from tck.report.summary import offer_missing_flags
 from tck.runner.options import RunOptions
 
 

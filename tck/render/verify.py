@@ -10,9 +10,9 @@ from tck.core.errors import Exit
 from tck.judges.verify.judge import Verification
 from tck.operations.verify import Unusable
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted
-from tck.render.summary import capability_table, identity, totals
 from tck.report.problems import Problem
 from tck.report.report import Outcome, tally
+from tck.report.summary import capability_table, identity, totals
 
 _VERDICTS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.CANNOT_TELL: "cannot tell", Exit.UNUSABLE: "unusable"}
 _REQUIREMENTS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.CANNOT_TELL: "cannot tell"}

@@ -6,13 +6,13 @@ from collections import defaultdict
 from collections.abc import Mapping
 
 from tck.core.capabilities import INEXPRESSIBLE
-from tck.model.messages import Status
 from tck.report.accounting import Accounts, Execution
+from tck.report.attachments import RunFacts, ScenarioFacts
 from tck.report.envelope import Envelope
-from tck.report.facts import RunFacts, ScenarioFacts
 from tck.report.problems import Code, Problems
+from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, was_gated
-from tck.suite.gate import missing_capabilities
+from tck.suite.scenarios import missing_capabilities
 
 _NO_FACTS = ScenarioFacts()
 

@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from tck.core.answers import Answer
+from tck.core.answers import GENERAL_ERRORS, Answer
 from tck.core.evidence import Evidence, is_answer
 from tck.core.observations import Call, Evaluation, Observation
-from tck.model.messages import Status
+from tck.report.attachments import RunFacts
 from tck.report.envelope import Envelope
-from tck.report.facts import RunFacts
+from tck.report.protocol import Status
 from tck.suite.scenarios import Scenario, Step
 
 MANDATORY = "mandatory"
@@ -139,3 +140,27 @@ def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
     """Of the scenarios that the declaration admits."""
     wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
     return Evidence(sum(r.outcome.ran and not failed_unanswered(r) for r in wanted), len(wanted), "scenarios")
+
+
+def by_root_cause(failures: Sequence[ScenarioResult]) -> list[list[ScenarioResult]]:
+    groups: dict[object, list[ScenarioResult]] = {}
+    for failure in failures:
+        groups.setdefault(_root_cause(failure), []).append(failure)
+    return list(groups.values())
+
+
+def _root_cause(failure: ScenarioResult) -> object:
+    message = failure.message or ""
+    evaluations = (o for o in reversed(failure.observations) if isinstance(o, Evaluation))
+    evaluation = next((e for e in evaluations if str(e.request) in message), None)
+    if evaluation is None:
+        return _without_numbers(message)
+    if evaluation.raised or evaluation.error_code in GENERAL_ERRORS:
+        cause = str(evaluation.raised or evaluation.error_message).replace(evaluation.request.flag, "")
+        return evaluation.error_code, _without_numbers(cause)
+    return message
+
+
+def _without_numbers(text: str) -> str:
+    """Ports, addresses and durations differ from one scenario to the next."""
+    return re.sub(r"0x[0-9a-f]+|\d{3,}|(?<=/)\d+", "#", text)

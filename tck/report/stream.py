@@ -11,10 +11,10 @@ from pydantic import ValidationError
 
 from tck.core.observations import Observation
 from tck.core.values import show
-from tck.model.messages import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
-from tck.report.facts import RunFacts, ScenarioFacts, read_attachment
+from tck.report.attachments import RunFacts, ScenarioFacts, read_attachment
 from tck.report.messages import VALIDATORS, first_error
 from tck.report.problems import Code, Problems
+from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
 from tck.suite.scenarios import plain_uri
 
 _OUR_MEDIA_TYPES = frozenset({RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, OBSERVATION_MEDIA_TYPE})

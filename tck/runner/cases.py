@@ -10,11 +10,10 @@ from tck.core.answers import Answer
 from tck.core.capabilities import Capability
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Evaluation
-from tck.model.messages import Status
+from tck.report.protocol import Status
 from tck.runner.plan import Plan
 from tck.suite.declaration import Declaration
-from tck.suite.gate import skip_reason
-from tck.suite.scenarios import Scenario
+from tck.suite.scenarios import Scenario, skip_reason
 from tck.worker.session import Session
 
 _MAX_ATTEMPTS = 3

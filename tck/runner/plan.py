@@ -10,13 +10,12 @@ from tck.core.adoption import KnownDeviation
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.errors import AdoptionError, SetupError, suggest
 from tck.core.redaction import Redactor
-from tck.runner.behave.definitions import Definitions
 from tck.runner.options import RunOptions
 from tck.suite.declaration import Declaration, settle
-from tck.suite.gate import capabilities_of, missing_capabilities
+from tck.suite.definitions import Definitions
 from tck.suite.loading import Suite, abridged, load_extensions, load_suite, refuse_bad_tags, refuse_what_would_not_run
 from tck.suite.parsing import FeatureFile
-from tck.suite.scenarios import ORIGINS, Scenario
+from tck.suite.scenarios import ORIGINS, Scenario, capabilities_of, missing_capabilities
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
@@ -142,6 +141,6 @@ def _select(files: Sequence[FeatureFile], options: RunOptions) -> list[Scenario]
 def _tag_filter(expression: str | None, carried: set[str]) -> Callable[[Sequence[str]], bool]:
     if expression is None:
         return lambda tags: True
-    from tck.suite.tag_expressions import parse_tag_expression
+    from tck.suite.scenarios import parse_tag_expression
 
     return parse_tag_expression(expression, carried | DECLARABLE.keys(), "--tags")

@@ -1,6 +1,5 @@
 """`make ledger`: record the current core and full suites."""
 
-from tck.suite.ledger import record
-from tck.suite.loading import OUR_SUITES, load_suite
+from tck.suite.loading import OUR_SUITES, load_suite, record
 
 record(*(load_suite(name).release for name in OUR_SUITES))

@@ -12,7 +12,7 @@ from gherkin.errors import ParserError
 from gherkin.token_scanner import TokenScanner
 
 from tck.files.text import MEGABYTE, normalised
-from tck.suite.gherkin_fixes import LiteralCompiler, QuickParser
+from tck.suite.parsing import LiteralCompiler, QuickParser
 from tck.suite.scenarios import Scenario, scenarios_of
 
 MAX_SOURCE = 8 * MEGABYTE

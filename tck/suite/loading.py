@@ -1,22 +1,53 @@
-"""Finds a suite's files and flags, and gives it an honest revision."""
+"""Finds a suite's files and flags, and gives it an honest revision from the ledger of known releases."""
 
 from __future__ import annotations
 
 import functools
+import hashlib
 import re
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Selection
 from tck.core.errors import SetupError, suggest
 from tck.core.flags import FlagSet
-from tck.files.documents import CANONICAL_FLAGS, FEATURES, canonical_flags, read_flags
-from tck.files.text import HOW_TO_HIDE, files_in, is_misnamed
-from tck.suite.ledger import OFFICIAL, Release, releases, source_hash
+from tck.files.documents import CANONICAL_FLAGS, FEATURES, canonical_flags, read_flags, read_json, to_json
+from tck.files.outputs import write_whole
+from tck.files.text import HOW_TO_HIDE, files_in, is_misnamed, normalised
 from tck.suite.mistakes import Mistake, mistakes_in
 from tck.suite.parsing import FeatureFile, read_feature
 from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
+
+LEDGER = FEATURES / "ledger.json"
+OFFICIAL = "official"
+
+
+@dataclass(frozen=True)
+class Release:
+    """`revisions` are the values of `specRevision` that name it, and `files` maps uris to `source_hash`."""
+
+    suite: str
+    name: str | None
+    revisions: list[str]
+    files: Mapping[str, str]
+
+
+def source_hash(text: str) -> str:
+    return hashlib.sha256(normalised(text).encode("utf-8", "surrogatepass")).hexdigest()
+
+
+@functools.cache
+def releases() -> tuple[Release, ...]:
+    return tuple(Release(**release) for release in read_json(LEDGER)["releases"])
+
+
+def record(*new: Release) -> None:
+    """Add those that are not there yet. Entries are never removed: old reports must still verify."""
+    kept = [*releases(), *(release for release in new if release not in releases())]
+    write_whole(LEDGER, to_json({"version": 1, "releases": [asdict(release) for release in kept]}))
+    releases.cache_clear()
+
 
 OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
 _ASSETS_IN_SPEC = "specification/assets/provider-tck"

@@ -1,16 +1,23 @@
-"""A scenario as a value, made from Gherkin's document and pickle. Runs and reports both use it."""
+"""A scenario as a value, made from Gherkin's document and pickle; the capability gate; tag expressions."""
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
+
+import cucumber_tag_expressions
+from cucumber_tag_expressions.model import And, Not, Or
+
+from tck.core.capabilities import DECLARABLE
+from tck.core.errors import SetupError, suggest
 
 Json = Mapping[str, Any]
 
@@ -157,3 +164,54 @@ def _row_slug(cells: list[str]) -> str:
     safe = [_UNSAFE_IN_CELL.sub("_", cell).strip("_")[:_MAX_CELL] for cell in cells]
     slug = ",".join(safe)
     return slug if slug and [cell.replace("_", " ") for cell in safe] == cells else f"{slug}+{digest(cells, 6)}"
+
+
+def capabilities_of(scenario: Scenario, suite_tags: Container[str] = ()) -> tuple[str, ...]:
+    """A suite's tags are all capabilities. An extension's other tags gate nothing."""
+    if not scenario.is_extension:
+        return scenario.tags
+    return tuple(tag for tag in scenario.tags if tag in DECLARABLE or tag in suite_tags)
+
+
+def missing_capabilities(
+    scenario: Scenario, declared: Container[str], suite_tags: Container[str] = ()
+) -> tuple[str, ...]:
+    return tuple(tag for tag in capabilities_of(scenario, suite_tags) if tag not in declared)
+
+
+def skip_reason(missing: tuple[str, ...], inexpressible: Mapping[str, str], left_out: Mapping[str, str]) -> str:
+    """Names every missing tag, and says so where the limit is not the provider's."""
+
+    def why(tag: str) -> str:
+        if tag in inexpressible:
+            return f"{tag} is beyond the language, which is no choice of the provider's: {inexpressible[tag]}"
+        return f"{tag} is not declared" + (f": {left_out[tag]}" if tag in left_out else "")
+
+    return "; ".join(map(why, missing))
+
+
+def parse_tag_expression(text: str, known: Set[str], place: str) -> Callable[[Iterable[str]], bool]:
+    """The library compares literally, so a misspelt tag would quietly match nothing."""
+    try:
+        expression = cucumber_tag_expressions.parse(text)
+    except (cucumber_tag_expressions.TagExpressionError, RecursionError) as error:
+        raise SetupError(f"{place}: {text!r} is not a tag expression.", detail=str(error)) from None
+    for word in re.findall(r"[^\s()]+", text):
+        if word not in ("and", "or", "not") and word not in known:
+            raise SetupError(f"{place}: {word} is not a known tag.{suggest(word, known)}")
+    holds = functools.cache(functools.partial(_holds, expression))
+    return lambda tags: holds(frozenset(tags))
+
+
+def _holds(expression: Any, tags: frozenset[str]) -> bool:
+    """The library's own `evaluate` recurses once for each term, so a long expression would overflow the stack."""
+    nodes = [expression]
+    for node in nodes:
+        nodes.extend(node.terms if isinstance(node, (And, Or)) else [node.term] if isinstance(node, Not) else [])
+    truth: dict[int, bool] = {}
+    for node in reversed(nodes):
+        if isinstance(node, (And, Or)):
+            truth[id(node)] = (all if isinstance(node, And) else any)(truth[id(term)] for term in node.terms)
+        else:
+            truth[id(node)] = not truth[id(node.term)] if isinstance(node, Not) else bool(node.evaluate(tags))
+    return truth[id(expression)]

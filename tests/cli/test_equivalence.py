@@ -21,7 +21,7 @@ STACKS = """
     from tck import Adoption, Flag, FlagSet, SetupError, Timeouts
     from tck.backends import Backend, InProcess, Unmanaged
     from tck.reference.provider import ReferenceProvider
-    from tck.reference.store import Store
+    from tck.reference.provider import Store
 
     def stack(name, edit=lambda details, key, context: details, backend=None, start=None, **options):
         class Edited(ReferenceProvider):

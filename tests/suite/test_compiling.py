@@ -4,8 +4,8 @@ from gherkin.parser import Parser
 from gherkin.pickles.compiler import Compiler
 
 from tck.suite.compiling import BoundedCompiler
-from tck.suite.gherkin_fixes import LiteralCompiler, QuickParser
-from tck.suite.ledger import FEATURES
+from tck.suite.loading import FEATURES
+from tck.suite.parsing import LiteralCompiler, QuickParser
 
 
 def compiled(text, parser, compiler):

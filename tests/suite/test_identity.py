@@ -8,8 +8,7 @@ from hypothesis import strategies as st
 from tck import SetupError
 from tck.files.documents import canonical_flags
 from tck.suite import loading
-from tck.suite.ledger import releases
-from tck.suite.loading import load_suite
+from tck.suite.loading import load_suite, releases
 from tck.suite.parsing import parse_feature
 
 from support.adoptions import TWO_FLAGS, suite_folder

@@ -1,8 +1,8 @@
 import pytest
 
 from tck.files.documents import canonical_flags
-from tck.operations.suite import Scope, check_suite
 from tck.suite.loading import load_suite
+from tck.suite.maintenance import Scope, check_suite
 
 from support import tck, write
 from support.adoptions import TWO_FLAGS, suite_folder
@@ -94,7 +94,7 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
 
 
 def test_check_notices_a_ledger_that_is_out_of_date(monkeypatch):
-    monkeypatch.setattr("tck.operations.suite.releases", tuple)
+    monkeypatch.setattr("tck.suite.maintenance.releases", tuple)
     assert [remark.code for remark in check_suite(Scope("core")).remarks] == ["stale-ledger"]
 
 

@@ -15,7 +15,7 @@ from openfeature.evaluation_context import EvaluationContext
 from tck import Adoption, Capability, KnownDeviation, Timeouts
 from tck.backends import Backend, InProcess, Unmanaged
 from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
+from tck.reference.provider import Store
 
 store = Store()
 class Provider(ReferenceProvider): pass

@@ -5,8 +5,7 @@ import os
 import pkgutil
 from pathlib import Path
 
-from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
+from tck.reference.provider import ReferenceProvider, Store
 
 
 @functools.cache

@@ -13,10 +13,10 @@ from tck.backends import Embedded, InProcess
 from tck.reference.defects import Defect, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
-from tck.reference.trials import _FirstFailures, adoption_of
 from tck.runner.behave.execution import execute
 from tck.runner.options import RunOptions
 from tck.runner.plan import make_plan
+from tck.suite.jobs import _FirstFailures, adoption_of
 from tck.worker.stack import Stack
 
 from support import defect_factory

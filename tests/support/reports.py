@@ -189,7 +189,7 @@ def sha256(data):
 @functools.cache
 def foreign_suite():
     """The core suite in the official layout. Give it as `--suite` with a `foreign_report`."""
-    from tck.suite.ledger import FEATURES
+    from tck.suite.loading import FEATURES
 
     folder = scratch() / "suite"
     shutil.copytree(FEATURES / "core", folder / "gherkin")

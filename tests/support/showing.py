@@ -23,7 +23,7 @@ _FLAWED = f"""
     from tck import Adoption, KnownDeviation
     from tck.backends import InProcess
     from tck.reference.provider import ReferenceProvider
-    from tck.reference.store import Store
+    from tck.reference.provider import Store
 
     store = Store()
     flawed = Adoption(

@@ -3,7 +3,7 @@
 import json
 import re
 
-from tck.model.messages import RUN_MEDIA_TYPE
+from tck.report.protocol import RUN_MEDIA_TYPE
 
 from support import ROOT
 

@@ -10,7 +10,7 @@ from tck.backends.check.findings import Finding, Verdict
 from tck.backends.check.judge import BackendVerdict
 from tck.operations.backend_check import BackendCheck
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Tone
-from tck.render.missing_flags import offer_missing_flags
+from tck.report.summary import offer_missing_flags
 
 _TONES: dict[Verdict, Tone] = {
     Verdict.HOLDS: "good",

@@ -30,7 +30,7 @@ def _scoped(function: Callable[..., None]) -> Callable[..., None]:
     @click.option("--steps", multiple=True, type=click.Path(), metavar="DIR", help="More step definitions.")
     @functools.wraps(function)
     def with_scope(given: str, suite: str, extensions: str, steps: tuple[str, ...], **options: Any) -> None:
-        from tck.operations.suite import Scope
+        from tck.suite.maintenance import Scope
 
         function(Scope.of(given, suite, steps, extensions), **options)
 
@@ -48,9 +48,9 @@ def list_(scope: Any, tags: str | None, format: str) -> None:
     Example:
       tck suite list core --tags @object
     """
-    from tck.operations.suite import list_scenarios
     from tck.output.printing import print_result
-    from tck.render.suite import list_document, list_json
+    from tck.suite.maintenance import list_scenarios
+    from tck.suite.render import list_document, list_json
 
     scenarios = list_scenarios(scope, tags)
     print_result(format, lambda: list_document(scenarios), lambda: list_json(scenarios))
@@ -67,7 +67,7 @@ def steps(scope: Any, format: str) -> None:
       tck suite steps
     """
     from tck.output.printing import print_result
-    from tck.render.suite import steps_document, steps_json
+    from tck.suite.render import steps_document, steps_json
 
     definitions = scope.definitions().all
     print_result(format, lambda: steps_document(definitions), lambda: steps_json(definitions))
@@ -83,9 +83,9 @@ def check(scope: Any, format: str) -> None:
     Example:
       tck suite check core
     """
-    from tck.operations.suite import check_suite
     from tck.output.printing import print_result
-    from tck.render.suite import check_document, check_json
+    from tck.suite.maintenance import check_suite
+    from tck.suite.render import check_document, check_json
 
     result = check_suite(scope)
     print_result(format, lambda: check_document(result), lambda: check_json(result))
@@ -103,9 +103,9 @@ def coverage(scope: Any, verbose: bool, format: str) -> None:
     Example:
       tck suite coverage full
     """
-    from tck.judges.suite.coverage import judge_coverage
     from tck.output.printing import print_result
-    from tck.render.suite import coverage_document, coverage_json
+    from tck.suite.coverage import judge_coverage
+    from tck.suite.render import coverage_document, coverage_json
 
     result = judge_coverage(scope.scenarios())
     print_result(format, lambda: list(coverage_document(result, verbose=verbose)), lambda: coverage_json(result))
@@ -127,10 +127,10 @@ def mutate(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbose
     Example:
       tck suite mutate my-extensions --defects my_defects.py
     """
-    from tck.operations.mutate import mutate
     from tck.output.printing import print_result
     from tck.output.progress import Progress
-    from tck.render.suite import mutation_document, mutation_json
+    from tck.suite.maintenance import mutate
+    from tck.suite.render import mutation_document, mutation_json
 
     with Progress("providers") as progress:
         result = mutate(scope, defects, with_ours=not own_defects_only, meter=progress)
@@ -152,7 +152,7 @@ def export(scope: Any, out: str) -> None:
     """
     from pathlib import Path
 
-    from tck.operations.suite import export_suite
     from tck.output.printing import write_result
+    from tck.suite.maintenance import export_suite
 
     write_result("".join(f"{path}\n" for path in export_suite(scope, Path(out))))

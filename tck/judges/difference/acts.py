@@ -11,7 +11,7 @@ from tck.core.answers import RAISED, Answer
 from tck.core.observations import Call, Evaluation, Event, Observation
 from tck.core.privacy import comparable
 from tck.core.redaction import Redactor
-from tck.model.messages import Status
+from tck.report.protocol import Status
 from tck.report.report import ScenarioResult, StepResult
 
 _URLS_ONLY = Redactor()

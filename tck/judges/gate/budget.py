@@ -13,7 +13,7 @@ from tck.core.errors import SetupError, suggest
 from tck.core.values import FLAG_TYPES, show
 from tck.files.models import StrictModel
 from tck.judges.gate.cases import Case, Dimension
-from tck.suite.tag_expressions import parse_tag_expression
+from tck.suite.scenarios import parse_tag_expression
 
 SWITCH_ON = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'
 _SLICES = 'A slice is "all", "mandatory", a tag expression such as "@object", "feature:…", "spec:…" or "type:…".'

@@ -9,8 +9,7 @@ from tck.core.errors import SetupError, suggest
 from tck.report.problems import Code, Problem
 from tck.report.report import MANDATORY, Outcome, Report, was_gated
 from tck.report.shapes import EnvelopeFile
-from tck.suite.gate import missing_capabilities
-from tck.suite.scenarios import Scenario
+from tck.suite.scenarios import Scenario, missing_capabilities
 
 _DECLARED = ("declaration", "declared")
 

@@ -17,7 +17,7 @@ from tck.report.problems import Code, Problem, clipped, some_of
 from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
 from tck.report.shapes import EnvelopeFile
-from tck.suite.ledger import Release
+from tck.suite.loading import Release
 
 _KNOWN_VERSIONS = tuple(map(str, range(21, 36)))
 

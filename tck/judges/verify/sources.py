@@ -13,8 +13,7 @@ from tck.report.problems import Code, Problem, some_of
 from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
 from tck.suite.compiling import BoundedCompiler
-from tck.suite.ledger import Release, source_hash
-from tck.suite.loading import Suite
+from tck.suite.loading import Release, Suite, source_hash
 from tck.suite.scenarios import EXTENSIONS, Scenario, plain_uri
 
 _COMMIT = re.compile("[0-9a-f]{7,64}")

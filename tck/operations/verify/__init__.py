@@ -18,13 +18,12 @@ from tck.operations.verify.results import ResultsFile, locate, opened
 from tck.output.progress import UNWATCHED, Meter
 from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
+from tck.report.folder import newer_unfinished
 from tck.report.problems import Code, Problem, Problems
 from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
-from tck.report.unfinished import newer_unfinished
 from tck.suite.compiling import TooLarge
-from tck.suite.ledger import releases
-from tck.suite.loading import OUR_SUITES, load_suite
+from tck.suite.loading import OUR_SUITES, load_suite, releases
 
 if TYPE_CHECKING:
     from tck.operations.verify.messages_schema import MessagesSchema

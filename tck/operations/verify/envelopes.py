@@ -12,9 +12,9 @@ from tck.core.errors import SetupError
 from tck.core.values import show
 from tck.files.documents import parse_json
 from tck.files.text import MEGABYTE, head_of, read_text, reason_of
+from tck.report.folder import ANY_ADOPTION, unfinished_streams
 from tck.report.messages import VALIDATORS
 from tck.report.shapes import EnvelopeFile
-from tck.report.unfinished import ANY_ADOPTION, unfinished_streams
 
 MAX_ENVELOPE = 4 * MEGABYTE
 _MEMBERS = frozenset({"schemaVersion", "provider", "sdk", "tck", "declaration", "results"})

@@ -13,7 +13,7 @@ import re
 from dataclasses import dataclass
 from types import ModuleType
 
-from tck.reference.base import TypedProvider
+from tck.reference.provider import TypedProvider
 
 
 @dataclass(frozen=True)

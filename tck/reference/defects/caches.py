@@ -15,9 +15,7 @@ from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 
 from tck.core.flags import Flag, FlagSet
 from tck.core.values import FlagType
-from tck.reference.base import Details, MaybeContext
-from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
+from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Store
 
 
 class _Caching(ReferenceProvider):

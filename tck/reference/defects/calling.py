@@ -1,21 +1,21 @@
-"""Calling conventions that are not kept."""
+"""Calling conventions, hooks and tracking that break the rules."""
 
 from __future__ import annotations
 
 import asyncio
 import functools
+import json
 import warnings
-from typing import Any
+from typing import Any, ClassVar
 
 from openfeature.exception import (
     OpenFeatureError,
 )
 from openfeature.flag_evaluation import FlagResolutionDetails
+from openfeature.hook import Hook
 
 from tck.core.values import FLAG_TYPES, FlagType
-from tck.reference.base import Details, MaybeContext
-from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
+from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Store
 
 
 class ParametersAreRenamed(ReferenceProvider):
@@ -116,3 +116,172 @@ class TasksShareScratchState(_WithAsyncTwin):
         self.context = context
         await asyncio.sleep(0)
         return self.resolve(type, key, default, self.context)
+
+
+class _Hooked(ReferenceProvider):
+    """Has one hook, whose stage named `stage` does `act`."""
+
+    stage: ClassVar[str]
+
+    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
+        raise NotImplementedError
+
+    def get_provider_hooks(self) -> list[Hook]:
+        hook = Hook()
+        setattr(hook, self.stage, self.act)
+        return [hook]
+
+
+class HooksAreNotAList(ReferenceProvider):
+    """Returns its hooks as an iterator, which can be read once."""
+
+    def get_provider_hooks(self) -> Any:
+        return iter(())
+
+
+class HookHasNoStage(ReferenceProvider):
+    """Has a hook that implements nothing."""
+
+    def get_provider_hooks(self) -> list[Hook]:
+        return [Hook()]
+
+
+class FinallyHookRaises(_Hooked):
+    """Has a finally stage with the signature of an older SDK."""
+
+    stage = "finally_after"
+
+    def act(self, hook_context: Any, hints: Any) -> None:  # type: ignore[override]
+        pass
+
+
+class ErrorHookRaises(_Hooked):
+    """Has an error stage that raises."""
+
+    stage = "error"
+
+    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
+        return outcome["exception"].message
+
+
+class BeforeHookReturnsADict(_Hooked):
+    """Has a before stage that returns attributes, not a context."""
+
+    stage = "before"
+    only = ("extended/hooks/*",)
+
+    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
+        return {"region": "eu"}
+
+
+class AfterHookChangesTheContext(_Hooked):
+    """Has an after stage that writes into the context."""
+
+    stage = "after"
+
+    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+        hook_context.evaluation_context.attributes["evaluated"] = True
+
+
+class HookChangesTheHints(_Hooked):
+    """Keeps its start time in the hints."""
+
+    stage = "before"
+
+    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+        hints["began"] = 1
+
+
+class HookChangesTheDefault(_Hooked):
+    """Has a finally stage that writes into the default."""
+
+    stage = "finally_after"
+
+    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+        if isinstance(hook_context.default_value, dict):
+            hook_context.default_value["seen"] = True
+
+
+class TrackNeedsDetails(ReferenceProvider):
+    """Raises when a tracking event has no details."""
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        self.tracked = tracking_event_details.value
+
+
+class TrackNeedsAValue(ReferenceProvider):
+    """Raises when a tracking event's value is absent or 0."""
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        if tracking_event_details and not tracking_event_details.value:
+            raise ValueError("a value is required")
+
+
+class TrackNeedsATargetingKey(ReferenceProvider):
+    """Raises when a tracking event has no context or no targeting key."""
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        self.tracked = evaluation_context.targeting_key.strip()
+
+
+class TrackSendsRawDetails(ReferenceProvider):
+    """Writes the details object itself as JSON, which raises."""
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        json.dumps(tracking_event_details)
+
+
+class TrackChangesTheDetails(ReferenceProvider):
+    """Writes the value into the caller's attributes."""
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        if tracking_event_details:
+            tracking_event_details.add("value", tracking_event_details.value)
+
+
+class TrackedContextSticks(ReferenceProvider):
+    """Uses the last tracked context for evaluations that have none."""
+
+    tracked: MaybeContext = None
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        self.tracked = evaluation_context
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        return super().attributes(context) or super().attributes(self.tracked)
+
+
+class TrackRaisesInAnOutage(ReferenceProvider):
+    """Sends each event at once, and lets a failure to send it escape."""
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        if not self.store.is_up:
+            raise ConnectionError("connection refused")
+
+
+class HooksPileUp(_Hooked):
+    """Adds its hook to its list each time that it is asked for the list."""
+
+    stage = "after"
+    hooks: tuple[Hook, ...] = ()
+
+    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+        pass
+
+    def get_provider_hooks(self) -> list[Hook]:
+        self.hooks += tuple(super().get_provider_hooks())
+        return list(self.hooks)

@@ -12,8 +12,7 @@ from openfeature.exception import (
 
 from tck.core.flags import TARGETING_KEY
 from tck.core.values import FlagType
-from tck.reference.base import Details, MaybeContext
-from tck.reference.provider import ReferenceProvider
+from tck.reference.provider import Details, MaybeContext, ReferenceProvider
 
 
 class TargetingKeyIsDropped(ReferenceProvider):

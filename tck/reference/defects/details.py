@@ -16,8 +16,7 @@ from openfeature.provider import Metadata
 
 from tck.core.flags import Flag, FlagSet
 from tck.core.values import FlagType
-from tck.reference.base import Details, MaybeContext
-from tck.reference.provider import ReferenceProvider
+from tck.reference.provider import Details, MaybeContext, ReferenceProvider
 
 
 class MissingFlagIsSilent(ReferenceProvider):

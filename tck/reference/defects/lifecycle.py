@@ -15,9 +15,7 @@ from openfeature.flag_evaluation import FlagResolutionDetails
 
 from tck.core.flags import FlagSet
 from tck.core.values import FlagType
-from tck.reference.base import Details, MaybeContext
-from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
+from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Store
 
 
 class ReadyBeforeItsFlagsCome(ReferenceProvider):

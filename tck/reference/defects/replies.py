@@ -10,9 +10,8 @@ from openfeature.exception import OpenFeatureError, ParseError
 from openfeature.flag_evaluation import Reason
 
 from tck.core.values import FlagType
-from tck.reference.base import Details, MaybeContext
-from tck.reference.connection import Connection, Reply
-from tck.reference.networked import Body, NetworkedProvider
+from tck.reference.networked import Body, Connection, NetworkedProvider, Reply
+from tck.reference.provider import Details, MaybeContext
 
 _FAULTS = "extended/faults"
 _OPTIONAL = (f"{_FAULTS}/what-is-optional-*", f"{_FAULTS}/*-without-*")

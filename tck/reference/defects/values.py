@@ -1,24 +1,26 @@
-"""Values that come out wrong."""
+"""Values that come out wrong: mangled, of a confused type, or another flag's."""
 
 from __future__ import annotations
 
 import contextlib
 import json
+import posixpath
 import struct
 from collections import UserDict
 from dataclasses import replace
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 from openfeature.exception import (
     FlagNotFoundError,
+    ParseError,
     TypeMismatchError,
 )
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 
 from tck.core.flags import Flag
 from tck.core.values import FlagType, type_of
-from tck.reference.base import Details, MaybeContext
-from tck.reference.provider import ReferenceProvider
+from tck.reference.provider import Details, MaybeContext, ReferenceProvider
 
 
 class AlwaysTheDefault(ReferenceProvider):
@@ -175,3 +177,119 @@ class ListsAreRefused(ReferenceProvider):
         if isinstance(value, list):
             raise TypeMismatchError("not a dict")
         return super().convert(value, type)
+
+
+class TypesAreLeftToTheSdk(ReferenceProvider):
+    """Returns the value whatever type was asked for."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        return value
+
+
+class TypesAreForced(ReferenceProvider):
+    """Casts the value to whatever type was asked for."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        try:
+            return {"boolean": bool, "string": str, "integer": int, "float": float}[type](value)
+        except (KeyError, TypeError, ValueError):
+            return super().convert(value, type)
+
+
+class BooleanIsANumber(ReferenceProvider):
+    """Serves true as 1."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        is_number = isinstance(value, bool) and type in ("integer", "float")
+        return super().convert(int(value) if is_number else value, type)
+
+
+class JsonTextIsAStructure(ReferenceProvider):
+    """Serves text that holds JSON as a structure."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        is_json = type == "object" and isinstance(value, str) and value.startswith("{")
+        return json.loads(value) if is_json else super().convert(value, type)
+
+
+class FalsySkipsTheTypeCheck(ReferenceProvider):
+    """Checks the type only of a value that is truthy."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        zero = {"boolean": False, "string": "", "integer": 0, "float": 0.0, "object": value}[type]
+        return super().convert(value, type) if value else zero
+
+
+class FractionIsDropped(ReferenceProvider):
+    """Serves 0.5 as the integer 0."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        return int(value) if isinstance(value, float) and type == "integer" else super().convert(value, type)
+
+
+class NumbersNeverConvert(ReferenceProvider):
+    """Refuses 10.0 as an integer, and 10 as a float."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        if type_of(value) != type:
+            raise TypeMismatchError(type)
+        return value
+
+
+class MismatchIsAParseError(ReferenceProvider):
+    """Reports a wrong type as PARSE_ERROR."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        try:
+            return super().convert(value, type)
+        except TypeMismatchError as error:
+            raise ParseError(error.error_message) from None
+
+
+class KeyIsNotEscaped(ReferenceProvider):
+    """Puts the key into a URL as it is."""
+
+    def find(self, key: str) -> Flag:
+        return super().find(unquote(posixpath.normpath(urlsplit(f"/{key}").path))[1:])
+
+
+class KeyIsDecodedAsAForm(ReferenceProvider):
+    """Reads a plus sign in the key as a space."""
+
+    def find(self, key: str) -> Flag:
+        return super().find(key.replace("+", " "))
+
+
+class KeyInLowerCase(ReferenceProvider):
+    """Lowers the case of the key."""
+
+    def find(self, key: str) -> Flag:
+        return super().find(key.lower())
+
+
+class KeyIsMadeAnIdentifier(ReferenceProvider):
+    """Turns all punctuation in the key into hyphens."""
+
+    def find(self, key: str) -> Flag:
+        return super().find("".join(c if c.isascii() and c.isalnum() else "-" for c in key))
+
+
+class KeyIsAPath(ReferenceProvider):
+    """Reads a dot in the key as a way into a flag."""
+
+    def find(self, key: str) -> Flag:
+        return super().find(key.partition(".")[0])
+
+
+class KeyIsAPrefix(ReferenceProvider):
+    """Takes the first flag whose key starts with the one asked for."""
+
+    def find(self, key: str) -> Flag:
+        return super().find(next((known for known in self.flags or () if known.startswith(key)), key))
+
+
+class InheritedNamesAreFlags(ReferenceProvider):
+    """Finds what every object has, as a JavaScript lookup would."""
+
+    def find(self, key: str) -> Flag:
+        return Flag(key, value={}) if key in ("constructor", "__proto__") else super().find(key)

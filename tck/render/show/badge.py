@@ -9,8 +9,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tck.operations.show import Showing, Shown, Standing
 from tck.output.document import one_line, shortened
 from tck.render.show.standing import suite_of
-from tck.render.summary import count_of
 from tck.report.report import Outcome, tally
+from tck.report.summary import count_of
 
 Segment = tuple[str, str]  # Its text and its colour.
 

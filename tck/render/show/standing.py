@@ -5,7 +5,7 @@ from __future__ import annotations
 from tck.judges.matrix import BY_CONCERN, TELLING, Cell
 from tck.operations.show import Shown, Standing
 from tck.output.document import shortened
-from tck.render.summary import count_of
+from tck.report.summary import count_of
 
 MAX_NAME = 120
 _MAX_FINDINGS = 20

@@ -8,8 +8,8 @@ from tck.judges.matrix import Cell, Gap
 from tck.operations.show import Showing, Shown, Standing
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, counted, one_line, shortened
 from tck.output.markdown import to_markdown
-from tck.render import summary
 from tck.render.show.standing import MAX_NAME, cell_phrases, findings, marked_label, suite_of, verdict
+from tck.report import summary
 from tck.report.report import Outcome
 
 _STANDING_TONES: dict[Standing, Tone] = {

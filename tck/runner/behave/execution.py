@@ -12,15 +12,15 @@ from behave.configuration import Configuration
 from behave.runner import Context, ModelRunner
 
 from tck.core.errors import Hang, ProviderFault, SetupError, describe, message_of, users_traceback
-from tck.model.messages import Status
-from tck.runner.behave.definitions import Binding
+from tck.report.protocol import Status
+from tck.report.writer import Recorder
 from tck.runner.behave.formatter import MessagesFormatter
 from tck.runner.behave.model import PickledScenario, build_feature
 from tck.runner.cases import Case, Result
 from tck.runner.plan import Plan
-from tck.runner.recorder import Recorder
 from tck.session.extension import ExtensionContext
 from tck.suite.declaration import Declaration
+from tck.suite.definitions import Binding
 from tck.worker.host import Host
 from tck.worker.session import ScenarioError, Session
 

@@ -9,7 +9,7 @@ from behave import model, model_core
 from behave.model_type import Status
 from behave.parser import Parser
 
-from tck.runner.behave.definitions import BEHAVE_STEP_TYPES
+from tck.suite.definitions import BEHAVE_STEP_TYPES
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
 

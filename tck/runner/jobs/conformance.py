@@ -50,8 +50,8 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
 
 def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str, Any]:
     """Write the stream, and return the envelope's members that only the worker can know."""
+    from tck.report.writer import StreamWriter
     from tck.runner.behave.execution import execute
-    from tck.runner.stream import StreamWriter
 
     plan = _plan(host, variable, options)
     with plan.stack.opened():

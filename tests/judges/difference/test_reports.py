@@ -13,11 +13,11 @@ from tck.core.values import snapshot
 from tck.files.allow_list import read_allow_list
 from tck.judges.difference.reports import compare_reports
 from tck.model.allowances import FieldAllowance
-from tck.model.messages import Status
 from tck.operations.verify import open_report
 from tck.output.document import Verbatim
 from tck.render.compare import comparison_document, comparison_json
 from tck.report.envelope import Deviation
+from tck.report.protocol import Status
 from tck.report.report import Outcome
 
 from support.differences import kinds, pasted

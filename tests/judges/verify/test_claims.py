@@ -17,7 +17,7 @@ ADOPTION = """
     from openfeature.evaluation_context import EvaluationContext
     from tck import Adoption, Capability, KnownDeviation
     from tck.reference.provider import ReferenceProvider
-    from tck.reference.store import Store
+    from tck.reference.provider import Store
 
     store = Store()
     backend = store.backend()

@@ -154,7 +154,7 @@ def test_a_module_that_can_stop_must_be_able_to_start(tmp_path):
 
 
 def test_the_exports_are_not_the_backend_if_the_adoption_has_its_own(tmp_path):
-    before = "def seed(flags): raise SystemExit\nfrom tck.reference.store import Store"
+    before = "def seed(flags): raise SystemExit\nfrom tck.reference.provider import Store"
     members = "def __init__(self, store): super().__init__(store); store.seed(load_suite('core').flags)"
     driver = python_provider(tmp_path, members, f"{before}\nfrom tck.suite.loading import load_suite")
     conformance = target(tmp_path, own=driver)

@@ -18,9 +18,9 @@ from tck.core.version import VERSION
 from tck.judges.matrix import Gap, State
 from tck.operations.show import Showing, Standing
 from tck.output.document import counted, printable
-from tck.render import summary
 from tck.render.show import standing
 from tck.render.show.html.data import page_data, slug
+from tck.report import summary
 from tck.report.report import Outcome, tally
 
 _STYLES = ("page.css", "states.css", "report.css", "scenario.css", "matrix.css")

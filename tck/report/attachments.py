@@ -9,8 +9,8 @@ from pydantic.alias_generators import to_camel
 
 from tck.core.observations import Observation, observation_from_json
 from tck.files.lines import parse_line
-from tck.model.messages import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE
 from tck.report.messages import first_error
+from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE
 
 
 class _Open(BaseModel):

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from tck.judges.matrix import BY_CONCERN, Gap, State
-from tck.judges.run import by_root_cause
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
-from tck.report.report import Outcome, Report, ScenarioResult, tally
-from tck.suite.gate import skip_reason
+from tck.report.report import Outcome, Report, ScenarioResult, by_root_cause, tally
+from tck.suite.scenarios import skip_reason
 
 TONES: dict[State, Tone] = {
     Outcome.PASSED: "good",
@@ -140,3 +140,9 @@ def totals(results: Iterable[ScenarioResult]) -> str:
 
 def count_of(outcome: Outcome, number: int) -> str:
     return counted(number, outcome) if outcome is Outcome.KNOWN_DEVIATION else f"{number:,} {outcome}"
+
+
+def offer_missing_flags(keys: Iterable[str], listed: Mapping[str, str]) -> Iterator[Block]:
+    reasons = {**listed, **dict.fromkeys(keys, "the testbed does not serve it")}
+    yield Line("If the testbed cannot serve them, give its backend this, and their scenarios count as not tested:")
+    yield Verbatim(f"missing_flags={json.dumps(reasons, ensure_ascii=False)}")

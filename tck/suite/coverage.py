@@ -1,9 +1,13 @@
-"""The requirements of the OpenFeature specification that bind a server-side provider and can be observed."""
+"""The OpenFeature requirements that bind a server-side provider and can be observed, and which scenarios cite them."""
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Literal
+
+from tck.core.errors import Exit
+from tck.suite.scenarios import Scenario
 
 
 @dataclass(frozen=True)
@@ -48,3 +52,25 @@ REQUIREMENTS = {
 
 # It binds the SDK, but it says what a provider can be given.
 ALSO_CITED = frozenset({"3.1.2"})
+
+
+@dataclass(frozen=True)
+class Coverage:
+    by_requirement: Mapping[str, Sequence[Scenario]]
+    uncited: Sequence[Scenario]
+
+    @property
+    def gaps(self) -> list[str]:
+        return [number for number, scenarios in self.by_requirement.items() if not scenarios]
+
+    @property
+    def exit_code(self) -> Exit:
+        """Scenarios that cite nothing may well cover a gap."""
+        return Exit.HOLDS if not self.gaps else Exit.CANNOT_TELL if self.uncited else Exit.PROBLEM
+
+
+def judge_coverage(scenarios: Sequence[Scenario]) -> Coverage:
+    return Coverage(
+        {number: [scenario for scenario in scenarios if number in scenario.requirements] for number in REQUIREMENTS},
+        [scenario for scenario in scenarios if not scenario.requirements and not scenario.quality],
+    )

@@ -1,13 +1,15 @@
-"""`tck suite list`, `check`, `coverage` and `export`: what can be said of a suite without running it."""
+"""What the `tck suite` commands do: list, check, mutate and export a suite."""
 
 from __future__ import annotations
 
 import inspect
 import json
+import os
+import threading
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import tck.schemas
 from tck.core import capabilities
@@ -15,9 +17,10 @@ from tck.core.errors import SetupError
 from tck.files.documents import to_json
 from tck.files.outputs import write_whole
 from tck.files.text import read_text
-from tck.judges.suite.check import Material, Meaning, Remark, SuiteCheck, judge_suite
-from tck.suite.ledger import LEDGER, releases
+from tck.output.progress import UNWATCHED, Meter
+from tck.suite.check import Material, Meaning, Remark, SuiteCheck, judge_suite
 from tck.suite.loading import (
+    LEDGER,
     OUR_SUITES,
     Suite,
     is_suite_folder,
@@ -25,13 +28,16 @@ from tck.suite.loading import (
     load_suite,
     misnamed_files,
     refuse_what_would_not_run,
+    releases,
 )
 from tck.suite.mistakes import mistakes_in
+from tck.suite.mutation import Mutation, Trial, judge_mutation
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
+from tck.worker.pool import Crew, must_survive
 
 if TYPE_CHECKING:
-    from tck.runner.behave.definitions import Definition, Definitions
+    from tck.suite.definitions import Definition, Definitions
 
 
 @dataclass(frozen=True)
@@ -67,7 +73,7 @@ class Scope:
         return [scenario for file in (*suite.files, *extensions) for scenario in file.scenarios]
 
     def definitions(self) -> Definitions:
-        from tck.runner.behave.definitions import Definitions
+        from tck.suite.definitions import Definitions
 
         return Definitions.load([Path(folder) for folder in (*self.steps, *filter(None, [self.extensions]))])
 
@@ -76,7 +82,7 @@ def list_scenarios(scope: Scope, tags: str | None) -> list[Scenario]:
     scenarios = scope.scenarios()
     if tags is None:
         return scenarios
-    from tck.suite.tag_expressions import parse_tag_expression
+    from tck.suite.scenarios import parse_tag_expression
 
     has_tags = parse_tag_expression(
         tags, {t for s in scenarios for t in s.tags} | capabilities.DECLARABLE.keys(), "--tags"
@@ -148,3 +154,49 @@ def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str
         spellings = (json.dumps(name), json.dumps(name, ensure_ascii=False))
         if number := next((n for n, line in enumerate(lines, 1) if any(word in line for word in spellings)), None):
             yield name, (str(path), number)
+
+
+_TASK = "mutate"
+
+
+def mutate(
+    scope: Scope,
+    files: Sequence[str] = (),
+    *,
+    with_ours: bool = True,
+    meter: Meter = UNWATCHED,
+) -> Mutation:
+    if not files and not with_ours:
+        raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
+    scenarios = scope.scenarios()
+    # The scenarios that come with the tool have their defects, and need not catch anyone else's.
+    proven = set() if with_ours else {scenario.fingerprint for scenario in load_suite("full").scenarios}
+    chosen = {"files": files, "with_ours": with_ours}
+    own = threading.local()
+    with Crew() as crew:
+
+        def ask(job: str, **arguments: Any) -> Any:
+            if not hasattr(own, "worker"):
+                own.worker = crew.hire("tck.reference")
+            with must_survive(f"The defect {arguments['name']}" if "name" in arguments else "tck.reference"):
+                return own.worker.call(f"tck.suite.jobs:{job}", **arguments)
+
+        def trials(job: str, **arguments: Any) -> list[Trial]:
+            found = [Trial(**trial) for trial in ask(job, **arguments, **asdict(scope))]
+            meter.advance(_TASK)
+            return found
+
+        # One more than there are processors: some defects only wait.
+        threads = crew.threads((os.cpu_count() or 1) + 1)
+        defects = threads.submit(ask, "list_defects", **chosen).result()
+        meter.add(_TASK, len(defects) + 2)
+        correct = [threads.submit(trials, "try_correct", networked=networked) for networked in (False, True)]
+        tried = {
+            (d["name"], d["summary"]): threads.submit(trials, "try_defect", name=d["name"], **chosen) for d in defects
+        }
+        return judge_mutation(
+            [scenario.id for scenario in scenarios],
+            [trial for future in correct for trial in future.result()],
+            {defect: future.result() for defect, future in tried.items()},
+            frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
+        )

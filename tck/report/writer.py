@@ -11,7 +11,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Protocol
 
 from tck.core.errors import SetupError
 from tck.core.observations import UNRECORDED, Call, Event, Observation
@@ -22,10 +22,34 @@ from tck.core.values import MAX_DEPTH
 from tck.core.version import VERSION
 from tck.files.lines import LineWriter
 from tck.files.text import MEGABYTE, reason_of
-from tck.model.messages import MESSAGES_VERSION, OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
-from tck.runner.behave.definitions import BEHAVE_STEP_TYPES, Binding, Definitions
-from tck.session.vocabulary import PARAMETER_TYPES
+from tck.report.protocol import MESSAGES_VERSION, OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
+from tck.suite.definitions import BEHAVE_STEP_TYPES, PARAMETER_TYPES, Binding, Definitions
 from tck.suite.parsing import FeatureFile
+
+
+class Recorder(Protocol):
+    """A case's steps are the gate, the scenario's own steps and the release, in that order."""
+
+    def start_case(self, pickle_id: str) -> None: ...
+
+    def hold(self) -> None:
+        """Keep back what follows, until the case is finished."""
+
+    def discard_held(self) -> None:
+        """Go back to where `hold` was called."""
+
+    def start_step(self) -> None: ...
+
+    def describe_scenario(self, facts: Any) -> None: ...
+
+    def observe(self, observation: Observation) -> None: ...
+
+    def finish_step(self, status: Status, message: str | None = None) -> None: ...
+
+    def finish_case(self) -> None: ...
+
+    def flush(self) -> None: ...
+
 
 _HOOKS = {
     "gate": ("Capability gate and backend reset", "BEFORE_TEST_CASE"),

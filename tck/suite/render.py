@@ -8,15 +8,14 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tck.core.errors import Exit
-from tck.judges.suite.check import SuiteCheck
-from tck.judges.suite.coverage import Coverage
-from tck.judges.suite.mutation import Mutation
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
-from tck.suite.requirements import REQUIREMENTS
+from tck.suite.check import SuiteCheck
+from tck.suite.coverage import REQUIREMENTS, Coverage
+from tck.suite.mutation import Mutation
 from tck.suite.scenarios import Scenario
 
 if TYPE_CHECKING:
-    from tck.runner.behave.definitions import Definition
+    from tck.suite.definitions import Definition
 
 
 def list_document(scenarios: Sequence[Scenario]) -> list[Block]:

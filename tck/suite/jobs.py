@@ -11,16 +11,14 @@ from tck.core.adoption import Adoption, Timeouts
 from tck.core.capabilities import Capability
 from tck.core.errors import SetupError
 from tck.core.targets import import_source
-from tck.model.messages import Status
-from tck.reference.base import TypedProvider
 from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
-from tck.reference.provider import ReferenceProvider
-from tck.reference.store import Store
-from tck.runner.behave.definitions import BEHAVE_STEP_TYPES
+from tck.reference.provider import ReferenceProvider, Store, TypedProvider
+from tck.report.protocol import Status
 from tck.runner.behave.execution import execute
 from tck.runner.options import RunOptions
 from tck.runner.plan import Plan, make_plan
+from tck.suite.definitions import BEHAVE_STEP_TYPES
 from tck.suite.loading import load_suite
 from tck.worker.host import Host
 from tck.worker.stack import Stack

@@ -11,10 +11,9 @@ from tck.core import values
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need
 from tck.core.errors import Exit, suggest
 from tck.core.flags import MISSING_FLAG, FlagSet
-from tck.suite.ledger import Release
-from tck.suite.loading import Suite
+from tck.suite.coverage import ALSO_CITED, REQUIREMENTS
+from tck.suite.loading import Release, Suite
 from tck.suite.parsing import FeatureFile
-from tck.suite.requirements import ALSO_CITED, REQUIREMENTS
 from tck.suite.scenarios import Scenario, Step
 
 

@@ -1,1 +1,0 @@
-"""Is a suite any good? Its mistakes, the requirements that it cites, and the defects that it catches."""
