@@ -3,9 +3,9 @@
 from dataclasses import replace
 from typing import Any
 
+from tck.conformance.scenario import expected_for, request_for
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, show
-from tck.session.expectations import expected_for, request_for
 from tck.suite.definitions import MANNERS, check
 from tck.worker.session import Mismatch, Session, expect, needed, parsed
 

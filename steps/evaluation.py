@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
+from tck.conformance.scenario import request_for
 from tck.core.observations import Request
 from tck.core.values import FlagType
-from tck.session.expectations import request_for
 from tck.suite.definitions import MANNERS, step
 from tck.worker.session import Session, parsed
 

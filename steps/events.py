@@ -1,8 +1,8 @@
 """Waiting for events."""
 
+from tck.conformance.scenario import expected_for
 from tck.core.observations import Event, EventKind
 from tck.core.values import show
-from tck.session.expectations import expected_for
 from tck.suite.definitions import check, step
 from tck.worker.session import Mismatch, Session, expect, needed
 

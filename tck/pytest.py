@@ -16,15 +16,14 @@ from typing import TYPE_CHECKING, Any
 import pytest
 from filelock import FileLock
 
+from tck.conformance.options import RunOptions, read_settings
+from tck.conformance.publishing import PlannedRun
+from tck.conformance.running import plan_targets, run_targets
 from tck.core import targets as target_loading
 from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
 from tck.core.targets import split_target
-from tck.files.settings import read_settings
-from tck.operations.adoption_run import PlannedRun
-from tck.operations.run import plan_targets, run_targets
 from tck.output.document import Verbatim, inert, printable
-from tck.runner.options import RunOptions
 
 if TYPE_CHECKING:
     from tck.report.report import ScenarioResult

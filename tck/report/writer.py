@@ -193,7 +193,7 @@ class StreamWriter:
             self._write("stepDefinition", {"id": ids[definition], "pattern": pattern, "sourceReference": reference})
         for id, (name, kind) in _HOOKS.items():
             self._write(
-                "hook", {"id": id, "name": name, "type": kind, "sourceReference": {"uri": "tck/runner/cases.py"}}
+                "hook", {"id": id, "name": name, "type": kind, "sourceReference": {"uri": "tck/conformance/cases.py"}}
             )
         return ids
 

@@ -7,6 +7,9 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tck.conformance.options import RunOptions
+from tck.conformance.plan import Plan, make_plan
+from tck.conformance.runner import execute
 from tck.core.adoption import Adoption, Timeouts
 from tck.core.capabilities import Capability
 from tck.core.errors import SetupError
@@ -15,9 +18,6 @@ from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store, TypedProvider
 from tck.report.protocol import Status
-from tck.runner.behave.execution import execute
-from tck.runner.options import RunOptions
-from tck.runner.plan import Plan, make_plan
 from tck.suite.definitions import BEHAVE_STEP_TYPES
 from tck.suite.loading import load_suite
 from tck.worker.host import Host

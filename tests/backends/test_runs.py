@@ -7,7 +7,7 @@ import subprocess
 
 import pytest
 
-from tck.judges.run import CANONICAL_KEYS
+from tck.conformance.judge import CANONICAL_KEYS
 
 from support import TCK, is_running, messages, tck, wait_until
 from support.testbeds import CANONICAL, adoption, descendants, recorded_pids, stand_in_docker, stock_command

@@ -11,7 +11,7 @@ import pytest
 
 from tck import SetupError
 from tck.cli import cli
-from tck.files.settings import Settings, read_settings
+from tck.conformance.options import Settings, read_settings
 
 from support import EXAMPLES, TCK, require_node, tck, write
 from support.adoptions import adoption, suite_folder

@@ -7,17 +7,17 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
+from tck.conformance.discovery import discover
+from tck.conformance.judge import judge_run
 from tck.core.answers import Answer
 from tck.core.observations import Evaluation
 from tck.judges.difference.captures import judge_equivalence
 from tck.judges.difference.reports import compare_reports
-from tck.judges.discovery import discover
 from tck.judges.gate.baseline import freeze
 from tck.judges.gate.budget import Budget
 from tck.judges.gate.judge import judge_gate
 from tck.judges.parity.judge import judge_parity
 from tck.judges.parity.scorecard import Trial
-from tck.judges.run import judge_run
 from tck.judges.verify.claims import check_gate, check_required
 from tck.model.allowances import FieldAllowance, PinnedAllowance
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts

@@ -10,12 +10,12 @@ from pathlib import Path
 
 from tck import Driver
 from tck.backends import Embedded, InProcess
+from tck.conformance.options import RunOptions
+from tck.conformance.plan import make_plan
+from tck.conformance.runner import execute
 from tck.reference.defects import Defect, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
-from tck.runner.behave.execution import execute
-from tck.runner.options import RunOptions
-from tck.runner.plan import make_plan
 from tck.suite.jobs import _FirstFailures, adoption_of
 from tck.worker.stack import Stack
 

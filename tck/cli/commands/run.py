@@ -34,7 +34,7 @@ def command(format: str, discover: bool, **given: Any) -> None:
     """
     from pathlib import Path
 
-    from tck.files.settings import read_settings
+    from tck.conformance.options import read_settings
 
     if discover and (given["partial"] or given["only"] or given["tags"]):
         raise click.UsageError("--discover tries every scenario, so it takes no filter.")
@@ -47,32 +47,32 @@ def command(format: str, discover: bool, **given: Any) -> None:
 def _run(format: str, options: dict[str, Any]) -> int:
     import importlib
 
-    from tck.operations.run import run_targets
+    from tck.conformance.options import RunOptions
+    from tck.conformance.running import run_targets
     from tck.output.printing import print_result
     from tck.output.progress import Progress
-    from tck.runner.options import RunOptions
 
     targets, report_dir, jobs = (options.pop(name) for name in ("targets", "report_dir", "jobs"))
 
     def import_renderers() -> None:
-        for module in ("tck.render.run", "tck.output.terminal"):
+        for module in ("tck.conformance.render", "tck.output.terminal"):
             importlib.import_module(module)
 
     with Progress("scenarios", announces=True) as progress:
         result = run_targets(targets, RunOptions(**options), report_dir, jobs, progress, import_renderers)
 
-    from tck.render.run import run_document, run_json
+    from tck.conformance.render import run_document, run_json
 
     print_result(format, lambda: run_document(result), lambda: run_json(result))
     return result.exit_code
 
 
 def _discover(format: str, options: dict[str, Any]) -> int:
+    from tck.conformance.render import discovery_document, discovery_json
+    from tck.conformance.running import discover_targets
     from tck.core.errors import Exit
-    from tck.operations.discover import discover_targets
     from tck.output.printing import print_result
     from tck.output.progress import Progress
-    from tck.render.discovery import discovery_document, discovery_json
 
     with Progress("scenarios", announces=True) as progress:
         found = discover_targets(options["targets"], options["suite"], options["steps"], options["jobs"], progress)

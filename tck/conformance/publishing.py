@@ -1,27 +1,81 @@
-"""One adoption's run, from its worker's first scenario to the files that it leaves."""
+"""One adoption's run in the parent: it reads the stream as the worker writes it, judges it, and publishes it."""
 
 from __future__ import annotations
 
+import hashlib
+import itertools
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tck.conformance.options import RunOptions
 from tck.core.errors import Exit, SetupError
 from tck.core.version import VERSION
-from tck.operations.following import Follower
 from tck.output.progress import Meter
 from tck.report.folder import ReportFiles
 from tck.report.protocol import MESSAGES_VERSION
-from tck.runner.options import RunOptions
 from tck.worker.pool import Worker, WorkerDied
 
 if TYPE_CHECKING:
-    from tck.judges.run import RunVerdict
+    from tck.conformance.judge import RunVerdict
     from tck.report.report import Report
     from tck.report.stream import Stream
+
+
+class Follower:
+    """The stream is all that a worker says during a run, so progress and a death's place are read from it too."""
+
+    def __init__(self, draft: Path, on_scenario: Callable[[], None]) -> None:
+        self._draft, self._on_scenario = draft, on_scenario
+        self._hash = hashlib.sha256()
+        self.finished = 0
+        self.size = 0  # Of the whole lines that were read.
+        # From the end of a scenario's gate to the end of the scenario.
+        self.provider_is_running = False
+
+    @property
+    def digest(self) -> str:
+        return f"sha256:{self._hash.hexdigest()}"
+
+    def read(self, ticks: Iterator[object]) -> Stream:
+        """Look at the file at each tick, and once more when they end. What they raise comes after that last look."""
+        from tck.files.lines import read_lines
+        from tck.report.problems import Problems
+        from tck.report.stream import Stream
+
+        return Stream(self._counted(read_lines(self._lines(ticks), self._draft)), Problems())
+
+    def _counted(self, messages: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
+        for number, message in messages:
+            if "testStepFinished" in message:
+                self.provider_is_running = True
+            elif "testCaseFinished" in message:
+                self.provider_is_running = False
+                self.finished += 1
+                self._on_scenario()
+            yield number, message
+
+    def _lines(self, ticks: Iterator[object]) -> Iterator[str]:
+        rest = b""
+        with self._draft.open("rb") as file:
+
+            def fresh() -> Iterator[str]:
+                nonlocal rest
+                self._hash.update(data := file.read())
+                *whole, rest = (rest + data).split(b"\n")
+                self.size += sum(map(len, whole)) + len(whole)
+                return (line.decode(errors="replace") for line in whole)
+
+            try:
+                for _ in itertools.chain(ticks, [None]):
+                    yield from fresh()
+            except Exception:
+                yield from fresh()
+                raise
+
 
 _SECONDS_BETWEEN_LOOKS = 0.01
 _MAX_PROBLEMS = 10
@@ -72,7 +126,7 @@ def run_adoption(
         with worker:
             try:
                 arguments = {"variable": planned.variable, "stream_path": str(files.draft.absolute())}
-                worker.start("tck.runner.jobs.conformance:run", **arguments, **asdict(options))
+                worker.start("tck.conformance.jobs:run", **arguments, **asdict(options))
                 stream = follower.read(worker.progress(tick=_SECONDS_BETWEEN_LOOKS))
             finally:
                 blank = replace(blank, output=worker.output(whole=True) if options.keep_output else "")
@@ -98,9 +152,9 @@ def _conclude(
     files: ReportFiles,
     options: RunOptions,
 ) -> AdoptionRun:
+    from tck.conformance.judge import judge_run
     from tck.files.documents import to_json
     from tck.files.models import validated
-    from tck.judges.run import judge_run
     from tck.report.accounting import Accounts
     from tck.report.envelope import Envelope, provenance
     from tck.report.reading import report_of

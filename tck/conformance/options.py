@@ -1,8 +1,9 @@
-"""`[tool.tck]` in pyproject.toml: the defaults of a run."""
+"""What a run is asked to do, and its defaults from `[tool.tck]` in pyproject.toml."""
 
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -10,6 +11,20 @@ from typing import Any
 from tck.core.errors import SetupError, suggest
 from tck.core.targets import names_a_file, split_target
 from tck.files.text import read_text
+
+
+@dataclass(frozen=True)
+class RunOptions:
+    suite: str = "full"
+    steps: Sequence[str] = ()
+    partial: bool = False
+    only: Sequence[str] = ()
+    tags: str | None = None
+    expect_deviations: bool = False
+    keep_output: bool = False
+    # Try every capability, whatever the adoption declares.
+    discover: bool = False
+
 
 DEFAULT_TARGET = "conformance.py"
 

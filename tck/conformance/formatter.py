@@ -6,9 +6,9 @@ from typing import Any
 
 from behave.formatter.base import Formatter
 
+from tck.conformance.cases import PASSED, SKIPPED, Case, Result
 from tck.report.protocol import Status
 from tck.report.writer import Recorder
-from tck.runner.cases import PASSED, SKIPPED, Case, Result
 
 
 class MessagesFormatter(Formatter):  # type: ignore[misc]

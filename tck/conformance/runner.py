@@ -7,22 +7,78 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
+from behave import model
 from behave.api.pending_step import StepNotImplementedError
 from behave.configuration import Configuration
+from behave.parser import Parser
 from behave.runner import Context, ModelRunner
 
+from tck.conformance.cases import Case, Result
+from tck.conformance.formatter import MessagesFormatter
+from tck.conformance.plan import Plan
+from tck.conformance.scenario import ExtensionContext
 from tck.core.errors import Hang, ProviderFault, SetupError, describe, message_of, users_traceback
 from tck.report.protocol import Status
 from tck.report.writer import Recorder
-from tck.runner.behave.formatter import MessagesFormatter
-from tck.runner.behave.model import PickledScenario, build_feature
-from tck.runner.cases import Case, Result
-from tck.runner.plan import Plan
-from tck.session.extension import ExtensionContext
 from tck.suite.declaration import Declaration
-from tck.suite.definitions import Binding
+from tck.suite.definitions import BEHAVE_STEP_TYPES, Binding
+from tck.suite.parsing import FeatureFile
+from tck.suite.scenarios import Scenario, Step
 from tck.worker.host import Host
 from tck.worker.session import ScenarioError, Session
+
+
+class PickledScenario(model.Scenario):  # type: ignore[misc]
+    def __init__(self, scenario: Scenario, pickle: dict[str, Any], feature: Any) -> None:
+        steps = [
+            _step(scenario.uri, step, BEHAVE_STEP_TYPES[pickled["type"]])
+            for step, pickled in zip(scenario.steps, pickle["steps"], strict=True)
+        ]
+        # Without @wip, under which behave lets pending steps pass.
+        tags = [model.Tag(tag[1:], scenario.line) for tag in scenario.tags if tag != "@wip"]
+        super().__init__(scenario.uri, scenario.line, "Scenario", scenario.name, tags, steps, parent=feature)
+        self.feature = feature
+        self.source = scenario
+
+    @property
+    def effective_tags(self) -> set[str]:
+        """A pickle has its feature's and its rule's already."""
+        return set(self.tags)
+
+    def run(self, runner: Any) -> bool:
+        """behave has no callback for a scenario's end, and its cleanups come after its last hook."""
+        return bool(runner.run_case(self, lambda: model.Scenario.run(self, runner)))
+
+
+def build_feature(file: FeatureFile, pickle_ids: set[str]) -> Any:
+    node = file.document.get("feature", {})
+    feature = model.Feature(file.uri, 1, "Feature", node.get("name", ""), language=node.get("language"))
+    feature.parser = Parser(language="en")  # For context.execute_steps.
+    # Made one at a time, so that a long suite is never in memory as behave's objects all at once.
+    feature.run_items = _Scenarios(file, pickle_ids, feature)
+    return feature
+
+
+class _Scenarios:
+    def __init__(self, file: FeatureFile, pickle_ids: set[str], feature: Any) -> None:
+        self._chosen = [
+            pair for pair in zip(file.scenarios, file.pickles, strict=True) if pair[0].pickle_id in pickle_ids
+        ]
+        self._feature = feature
+
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+    def __iter__(self) -> Any:
+        return (PickledScenario(scenario, pickle, self._feature) for scenario, pickle in self._chosen)
+
+
+def _step(uri: str, step: Step, step_type: str) -> Any:
+    table = model.Table(list(step.table[0]), [list(row) for row in step.table[1:]], step.line) if step.table else None
+    text = None if step.docstring is None else model.Text(step.docstring, line=step.line)
+    built = model.Step(uri, step.line, step.keyword, step_type, step.text, text, table)
+    built.tck_result = None
+    return built
 
 
 class _EndOfRun(BaseException):

@@ -12,13 +12,14 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 
+from tck.conformance.discovery import Discovery, discover
+from tck.conformance.options import RunOptions
+from tck.conformance.publishing import AdoptionRun, PlannedRun, run_adoption
 from tck.core import targets as target_loading
 from tck.core.errors import Exit, SetupError
 from tck.core.targets import split_target
-from tck.operations.adoption_run import AdoptionRun, PlannedRun, run_adoption
 from tck.output.progress import UNWATCHED, Meter
 from tck.report.folder import ReportFiles, mark_refused_run, prepare_folder
-from tck.runner.options import RunOptions
 from tck.worker.pool import Crew, Worker, must_survive
 
 PathLike = str | os.PathLike[str]
@@ -148,7 +149,7 @@ def _check(crew: Crew, target: str, options: RunOptions) -> tuple[Worker, list[P
 
 def _start_check(crew: Crew, target: str, options: RunOptions) -> Worker:
     worker = crew.hire(target)
-    worker.start("tck.runner.jobs.conformance:check", **asdict(options))
+    worker.start("tck.conformance.jobs:check", **asdict(options))
     return worker
 
 
@@ -165,3 +166,22 @@ def _refuse_namesakes(planned: Sequence[PlannedRun]) -> None:
         if (first := first_with.setdefault(run.name.lower(), run)) is not run:
             message = f"Two adoptions have the name {run.name}: {first.target} and {run.target}."
             raise SetupError(message, "Each report is named after its adoption, so rename one.")
+
+
+@dataclass(frozen=True)
+class Discovered:
+    """There is no `discovery` if the run did not finish."""
+
+    run: AdoptionRun
+    discovery: Discovery | None
+
+    @property
+    def exit_code(self) -> Exit:
+        return self.discovery.exit_code if self.discovery else self.run.exit_code
+
+
+def discover_targets(
+    targets: Sequence[str], suite: str, steps: Sequence[str], jobs: int, meter: Meter
+) -> list[Discovered]:
+    result = run_targets(targets, RunOptions(suite, steps, partial=True, discover=True), None, jobs, meter)
+    return [Discovered(run, discover(run.report) if run.report else None) for run in result.runs]

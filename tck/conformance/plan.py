@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tck.conformance.options import RunOptions
 from tck.core.adoption import KnownDeviation
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.errors import AdoptionError, SetupError, suggest
 from tck.core.redaction import Redactor
-from tck.runner.options import RunOptions
 from tck.suite.declaration import Declaration, settle
 from tck.suite.definitions import Definitions
 from tck.suite.loading import Suite, abridged, load_extensions, load_suite, refuse_bad_tags, refuse_what_would_not_run

@@ -6,12 +6,12 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
+from tck.conformance.plan import Plan
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Evaluation
 from tck.report.protocol import Status
-from tck.runner.plan import Plan
 from tck.suite.declaration import Declaration
 from tck.suite.scenarios import Scenario, skip_reason
 from tck.worker.session import Session

@@ -5,9 +5,11 @@ from __future__ import annotations
 from dataclasses import dataclass
 from typing import Any
 
+from tck.core.endpoint import Endpoint
 from tck.core.flags import Flag, FlagSet
-from tck.core.observations import Context, Evaluation, Request
+from tck.core.observations import Context, Evaluation, Observation, Request
 from tck.core.values import same, show
+from tck.worker.session import ScenarioError, Session
 
 _DEFAULTS: dict[str, Any] = {"string": "fallback", "integer": 7, "float": 7.5, "object": {"fallback": [True]}}
 
@@ -45,3 +47,35 @@ def request_for(flag: Flag, context: Context | None) -> Request:
 def _served(flag: Flag, context: Context | None) -> Any:
     rule = flag.matching_rule(context.flat()) if context else None
     return flag.variants[rule.variant] if rule else flag.value
+
+
+class ExtensionContext:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+
+    @property
+    def client(self) -> Any:
+        """The SDK's client, bound to the provider under test."""
+        return self._live_objects()[0]
+
+    @property
+    def provider(self) -> Any:
+        return self._live_objects()[1]
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return self._session.endpoint
+
+    @property
+    def last(self) -> Observation | None:
+        """The latest evaluation, event or call that one of the suite's steps observed."""
+        return self._session.observations[-1] if self._session.observations else None
+
+    def _live_objects(self) -> tuple[Any, Any]:
+        objects = self._session.subject.live_objects()
+        if objects is None:
+            raise ScenarioError(
+                "The client and the provider are in the driver's process, out of a step's reach.",
+                "Use the suite's own steps, and read context.tck.last.",
+            )
+        return objects

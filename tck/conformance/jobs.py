@@ -10,17 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from tck.conformance.options import RunOptions
 from tck.core.adoption import KnownDeviation, Timeouts, with_changes
 from tck.core.errors import SetupError
 from tck.core.privacy import bounded_name, words_in, words_of
 from tck.core.redaction import REDACTED, Redactor
-from tck.runner.options import RunOptions
 from tck.suite.declaration import Declaration
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
 if TYPE_CHECKING:
-    from tck.runner.plan import Plan
+    from tck.conformance.plan import Plan
 
 # Most of what discovery waits for never comes.
 _DISCOVERY_TIMEOUTS = Timeouts(event=2)
@@ -50,8 +50,8 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
 
 def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str, Any]:
     """Write the stream, and return the envelope's members that only the worker can know."""
+    from tck.conformance.runner import execute
     from tck.report.writer import StreamWriter
-    from tck.runner.behave.execution import execute
 
     plan = _plan(host, variable, options)
     with plan.stack.opened():
@@ -80,7 +80,7 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> Plan:
             everything = load_suite(asked.suite).every_capability
             adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
         stack = Stack(host, adoption, meanwhile=_import_the_runner)
-        from tck.runner.plan import make_plan
+        from tck.conformance.plan import make_plan
 
         host.memory["plan", variable] = make_plan(host, stack, asked)
     plan: Plan = host.memory["plan", variable]
@@ -89,7 +89,7 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> Plan:
 
 def _import_the_runner() -> None:
     """behave and Gherkin take as long to load as a driver does to start."""
-    importlib.import_module("tck.runner.behave.execution")
+    importlib.import_module("tck.conformance.runner")
 
 
 def _run_facts(host: Host, plan: Plan, declaration: Declaration) -> dict[str, Any]:

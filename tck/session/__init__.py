@@ -1,1 +1,0 @@
-"""One scenario under way: what steps work with, and how they are defined."""
