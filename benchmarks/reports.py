@@ -13,9 +13,9 @@ from benchmarks.harness import ROOT
 from tck.core.errors import Exit, SetupError
 from tck.core.evidence import Verdict
 from tck.operations.gate import gate, save_baseline
-from tck.operations.verify import find_envelopes
 from tck.output.printing import print_error, print_result
 from tck.render.gate import gate_document
+from tck.verification.verifying import find_envelopes
 
 
 def write(reports: dict[str, Path], home: Path) -> Exit:

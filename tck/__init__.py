@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from tck.core.errors import SetupError
     from tck.core.flags import Flag, FlagSet, Rule
     from tck.operations.compare import compare
-    from tck.operations.verify import verify
+    from tck.verification.verifying import verify
 
 # Loaded on first use, so that a worker, a driver and `tck --help` each pay only for what they need.
 _HOMES = {
@@ -33,7 +33,7 @@ _HOMES = {
     "Timeouts": "tck.core.adoption",
     "compare": "tck.operations.compare",
     "run": "tck.conformance.running",
-    "verify": "tck.operations.verify",
+    "verify": "tck.verification.verifying",
 }
 
 __all__ = [

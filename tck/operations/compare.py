@@ -11,10 +11,10 @@ from tck.core.errors import Exit, SetupError
 from tck.files.allow_list import read_allow_list
 from tck.judges.difference.findings import SIDES
 from tck.judges.difference.reports import Comparison, compare_reports
-from tck.judges.verify.judge import Verification
-from tck.operations.verify import PathLike, open_report
 from tck.report.problems import Code
 from tck.report.report import Report
+from tck.verification.judge import Verification
+from tck.verification.verifying import PathLike, open_report
 
 
 def compare(

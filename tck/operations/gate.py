@@ -12,8 +12,8 @@ from tck.files.outputs import Kind, check_output, write_whole
 from tck.judges.gate.baseline import Baseline, freeze
 from tck.judges.gate.budget import Budget
 from tck.judges.gate.judge import GateResult, judge_gate
-from tck.operations.verify import open_report
 from tck.report.report import Report
+from tck.verification.verifying import open_report
 
 _HOW_TO_FREEZE = "Make one with `tck baseline REPORT -o FILE`."
 

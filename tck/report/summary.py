@@ -6,9 +6,9 @@ import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
-from tck.judges.matrix import BY_CONCERN, Gap, State
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
 from tck.report.report import Outcome, Report, ScenarioResult, by_root_cause, tally
+from tck.show.matrix import BY_CONCERN, Gap, State
 from tck.suite.scenarios import skip_reason
 
 TONES: dict[State, Tone] = {

@@ -4,7 +4,7 @@ import pytest
 
 from tck.core.errors import SetupError
 from tck.operations.compare import compare
-from tck.operations.verify import verify
+from tck.verification.verifying import verify
 
 from support import EXAMPLES, tck
 from support.commands import invoke

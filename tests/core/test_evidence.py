@@ -18,18 +18,18 @@ from tck.judges.gate.budget import Budget
 from tck.judges.gate.judge import judge_gate
 from tck.judges.parity.judge import judge_parity
 from tck.judges.parity.scorecard import Trial
-from tck.judges.verify.claims import check_gate, check_required
 from tck.model.allowances import FieldAllowance, PinnedAllowance
 from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
 from tck.model.fixtures import Case, Fixture, Question
 from tck.model.sample import NO_VALUE, Sample, pack
-from tck.operations.verify import open_report
 from tck.render.compare import comparison_json
 from tck.render.equivalence import equivalence_json
 from tck.render.gate import gate_json
 from tck.report.protocol import Status
 from tck.report.report import Outcome
 from tck.suite import mutation
+from tck.verification.claims import check_gate, check_required
+from tck.verification.verifying import open_report
 
 from support.gates import rollout, score, served
 from support.reports import real_report_path

@@ -11,11 +11,11 @@ from hypothesis import strategies as st
 
 from tck.core.errors import SetupError
 from tck.files.documents import to_json
-from tck.operations.verify import verify
 from tck.output.terminal import to_text
-from tck.render.verify import verify_document, verify_json
 from tck.report.protocol import Status
 from tck.report.shapes import EnvelopeFile
+from tck.verification.render import verify_document, verify_json
+from tck.verification.verifying import verify
 
 from support import messages, outcomes_by_cucumber_query
 from support.reports import Forgery, real_report

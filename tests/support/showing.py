@@ -2,7 +2,7 @@
 
 import functools
 
-from tck.operations.show import show
+from tck.show.reports import show
 
 from support import write
 from support.reports import foreign_report, real_report, scratch

@@ -6,12 +6,12 @@ from tck.output.options import format_of, known_suites_option, output_option, re
 
 # Each format's file suffix, and the function that renders a Showing: as the file's text, or as a document.
 _FORMATS = {
-    "text": (".txt", "tck.render.show.text:show_document"),
-    "markdown": (".md", "tck.render.show.text:show_markdown"),
-    "json": (".json", "tck.render.show.json:show_json"),
-    "junit": (".xml", "tck.render.show.junit:to_junit"),
-    "html": (".html", "tck.render.show.html:to_html"),
-    "badge": (".svg", "tck.render.show.badge:to_badge"),
+    "text": (".txt", "tck.show.text:show_document"),
+    "markdown": (".md", "tck.show.text:show_markdown"),
+    "json": (".json", "tck.show.json:show_json"),
+    "junit": (".xml", "tck.show.junit:to_junit"),
+    "html": (".html", "tck.show.html:to_html"),
+    "badge": (".svg", "tck.show.badge:to_badge"),
 }
 
 
@@ -35,10 +35,10 @@ def command(
     """
     from pkgutil import resolve_name
 
-    from tck.operations.show import show
     from tck.output.printing import print_error, print_note, print_result, write_result
     from tck.output.progress import Progress
-    from tck.render.show.text import warnings
+    from tck.show.reports import show
+    from tck.show.text import warnings
 
     with Progress("reports") as progress:
         showing = show(reports, suites=suites, results=results, output=output, meter=progress)

@@ -31,10 +31,10 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
     """
 
     from tck.core.errors import Exit
-    from tck.operations.verify import Unusable, verify_all
     from tck.output.printing import print_error, print_result
     from tck.output.progress import Progress
-    from tck.render.verify import verify_document, verify_json
+    from tck.verification.render import verify_document, verify_json
+    from tck.verification.verifying import Unusable, verify_all
 
     with Progress("reports") as progress:
         checked = verify_all(reports, **options, meter=progress)

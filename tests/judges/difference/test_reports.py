@@ -13,12 +13,12 @@ from tck.core.values import snapshot
 from tck.files.allow_list import read_allow_list
 from tck.judges.difference.reports import compare_reports
 from tck.model.allowances import FieldAllowance
-from tck.operations.verify import open_report
 from tck.output.document import Verbatim
 from tck.render.compare import comparison_document, comparison_json
 from tck.report.envelope import Deviation
 from tck.report.protocol import Status
 from tck.report.report import Outcome
+from tck.verification.verifying import open_report
 
 from support.differences import kinds, pasted
 from support.reports import real_report_path

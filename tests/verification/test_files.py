@@ -7,8 +7,8 @@ import os
 import pytest
 
 from tck.core.errors import SetupError
-from tck.operations.verify import find_envelopes, open_report, verify
-from tck.operations.verify import results as results_file
+from tck.verification import files as results_file
+from tck.verification.verifying import find_envelopes, open_report, verify
 
 from support import official_messages_schema, write
 from support.reports import real_report, sha256

@@ -5,8 +5,8 @@ import json
 import pytest
 
 from tck.core.errors import SetupError
-from tck.operations.verify import verify
 from tck.report.report import Outcome, tally
+from tck.verification.verifying import verify
 
 from support import tck, write
 from support.reports import Forgery, foreign_report, foreign_suite, real_report, real_report_path
@@ -180,7 +180,7 @@ def test_sources_from_a_windows_checkout_are_the_same_release(tmp_path):
 
 
 def test_the_installed_suite_is_known_even_if_the_ledger_lags(monkeypatch):
-    monkeypatch.setattr("tck.operations.verify.releases", tuple)
+    monkeypatch.setattr("tck.verification.verifying.releases", tuple)
     assert verify(real_report_path()).exit_code == 0
 
 

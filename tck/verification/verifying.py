@@ -10,11 +10,6 @@ from typing import TYPE_CHECKING
 
 from tck.core.errors import Exit, SetupError
 from tck.files.lines import read_lines
-from tck.judges.verify.claims import required_tags
-from tck.judges.verify.judge import Verification, judge_stream
-from tck.judges.verify.sources import KnownSuite, names_release
-from tck.operations.verify.envelopes import envelopes_in, read_envelope, runs_without_a_report
-from tck.operations.verify.results import ResultsFile, locate, opened
 from tck.output.progress import UNWATCHED, Meter
 from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
@@ -24,9 +19,13 @@ from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.loading import OUR_SUITES, load_suite, releases
+from tck.verification.claims import required_tags
+from tck.verification.files import ResultsFile, envelopes_in, locate, opened, read_envelope, runs_without_a_report
+from tck.verification.judge import Verification, judge_stream
+from tck.verification.sources import KnownSuite, names_release
 
 if TYPE_CHECKING:
-    from tck.operations.verify.messages_schema import MessagesSchema
+    from tck.verification.messages_schema import MessagesSchema
 
 PathLike = str | os.PathLike[str]
 
@@ -116,7 +115,7 @@ class _Verifier:
         self._suites = [KnownSuite.of(load_suite(os.fspath(folder))) for folder in folders]
         self._schema: MessagesSchema | None = None
         if messages_schema is not None:
-            from tck.operations.verify import messages_schema as supplied
+            from tck.verification import messages_schema as supplied
 
             self._schema = supplied.MessagesSchema(Path(messages_schema))
 

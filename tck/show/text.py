@@ -4,13 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 
-from tck.judges.matrix import Cell, Gap
-from tck.operations.show import Showing, Shown, Standing
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, counted, one_line, shortened
 from tck.output.markdown import to_markdown
-from tck.render.show.standing import MAX_NAME, cell_phrases, findings, marked_label, suite_of, verdict
 from tck.report import summary
 from tck.report.report import Outcome
+from tck.show.matrix import Cell, Gap
+from tck.show.reports import MAX_NAME, Showing, Shown, Standing, cell_phrases, findings, marked_label, suite_of, verdict
 
 _STANDING_TONES: dict[Standing, Tone] = {
     Standing.VERIFIED: "plain",

@@ -7,12 +7,12 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tck.core.errors import Exit
-from tck.judges.verify.judge import Verification
-from tck.operations.verify import Unusable
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted
 from tck.report.problems import Problem
 from tck.report.report import Outcome, tally
 from tck.report.summary import capability_table, identity, totals
+from tck.verification.judge import Verification
+from tck.verification.verifying import Unusable
 
 _VERDICTS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.CANNOT_TELL: "cannot tell", Exit.UNUSABLE: "unusable"}
 _REQUIREMENTS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.CANNOT_TELL: "cannot tell"}

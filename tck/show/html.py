@@ -1,23 +1,34 @@
-"""What the page's scripts draw from.
+"""Reports as one HTML file that needs nothing else.
 
 Reports of one suite mostly say the same things. So steps, observations and whole courses of a scenario are stored once,
 in `shared`, and named by position. A result adds only its timings. scenario.js reads these tuples back.
+
+The templates lay out what each report says about itself. Scenarios travel as data, and the scripts draw them on demand.
 """
 
 from __future__ import annotations
 
+import base64
+import hashlib
+import json
 import re
 from collections.abc import Hashable
+from importlib.resources import files
 from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from tck.core.capabilities import DECLARABLE
 from tck.core.observations import Call, Evaluation, Event, Observation
 from tck.core.values import show
-from tck.judges.matrix import BY_CONCERN, Gap, Group, Row, State
-from tck.operations.show import Showing, Shown
-from tck.output.document import one_line, printable
-from tck.render.show.standing import cell_phrases, suite_of
-from tck.report.report import MANDATORY, ScenarioResult, StepResult
+from tck.core.version import VERSION
+from tck.output.document import counted, one_line, printable
+from tck.report import summary
+from tck.report.report import MANDATORY, Outcome, ScenarioResult, StepResult, tally
+from tck.show import reports as standing
+from tck.show.matrix import BY_CONCERN, Gap, Group, Row, State
+from tck.show.reports import Showing, Shown, Standing, cell_phrases, suite_of
 from tck.suite.scenarios import EXTENSIONS, Scenario, Step
 
 _STATES: dict[State, int] = {state: number for number, state in enumerate([*BY_CONCERN, *Gap])}
@@ -143,3 +154,61 @@ def _observation(observation: Observation) -> tuple[Hashable, ...]:
     if isinstance(observation, Event):
         return "event", str(observation), tuple(extras), observation.sequence, observation.kind
     return "call", str(observation), tuple(extras)
+
+
+_STYLES = ("page.css", "states.css", "report.css", "scenario.css", "matrix.css")
+_SCRIPTS = ("common.js", "scenario.js", "report.js", "matrix.js", "routes.js")
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
+
+_LEGEND: dict[State, str] = {
+    Outcome.PASSED: "The provider did what the scenario asks.",
+    Outcome.FAILED: "It did not, and no known deviation names the scenario.",
+    Outcome.KNOWN_DEVIATION: "It did not, and its authors say so.",
+    Outcome.NOT_TESTED: "The backend lacked a flag. Nobody is to blame, and nothing is known.",
+    Outcome.DECLINED: "The scenario needs a capability that is not declared.",
+    Outcome.INEXPRESSIBLE: "The language's SDK cannot put the question.",
+    Outcome.SKIPPED: "It skipped itself, which only an extension may do.",
+    Gap.NOT_EXAMINED: "Each of the capability's scenarios also needs one that is not declared.",
+    Gap.NOT_IN_SUITE: "The report's suite does not ask this question.",
+    Gap.NO_RESULTS: "The report's results could not be read.",
+}
+
+
+def to_html(showing: Showing) -> str:
+    style, script = _joined(_STYLES), _joined(_SCRIPTS)
+    data = json.dumps(page_data(showing), separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    page = _environment().get_template("page.jinja")
+    return page.render(
+        showing=showing,
+        style=Markup(style),
+        script=Markup(script),
+        data=Markup(data.replace("<", "\\u003c")),  # Without it, text could end the element that holds it.
+        policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; base-uri 'none'; "
+        "form-action 'none'; require-trusted-types-for 'script'",
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("tck.show", "page"),
+        autoescape=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"slug": slug, "counted": counted, "tally": tally}
+    environment.tests["web_address"] = lambda text: bool(_WEB_ADDRESS.fullmatch(text)) and text.isprintable()
+    environment.globals.update(
+        Outcome=Outcome, Standing=Standing, legend=_LEGEND, standing=standing, summary=summary, version=VERSION
+    )
+    return environment
+
+
+def _joined(names: tuple[str, ...]) -> str:
+    return "".join(files("tck.show").joinpath("page").joinpath(name).read_text(encoding="utf-8") for name in names)
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

@@ -9,10 +9,9 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tck.operations.show import Showing, Shown, Standing
 from tck.output.document import one_line, printable
-from tck.render.show.standing import findings, marked_label, suite_of, verdict
 from tck.report.report import Outcome, Report, ScenarioResult
+from tck.show.reports import Showing, Shown, Standing, findings, marked_label, suite_of, verdict
 
 _ELEMENTS = {
     Outcome.FAILED: "failure",

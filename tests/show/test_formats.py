@@ -7,14 +7,14 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from tck.judges.matrix import line_up
-from tck.operations.show import show
 from tck.output.terminal import to_text
-from tck.render.show.badge import to_badge
-from tck.render.show.html import to_html
-from tck.render.show.json import show_json
-from tck.render.show.junit import to_junit
-from tck.render.show.text import show_document, show_markdown
+from tck.show.badge import to_badge
+from tck.show.html import to_html
+from tck.show.json import show_json
+from tck.show.junit import to_junit
+from tck.show.matrix import line_up
+from tck.show.reports import show
+from tck.show.text import show_document, show_markdown
 
 from support.reports import real_report
 from support.schemas import conforming

@@ -4,9 +4,9 @@ import copy
 
 import pytest
 
-from tck.operations.verify import verify
 from tck.report.problems import Code, Problem
 from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE
+from tck.verification.verifying import verify
 
 from support.reports import real_report
 from support.verifying import claim_missing_flag, codes, documented_codes, edit_run_facts, stop_at_gate

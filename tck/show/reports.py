@@ -1,4 +1,4 @@
-"""Verifies reports and lines them up, so that none is ever shown without its standing."""
+"""Verifies the reports to show, and has the words that every format uses for how far each can be believed."""
 
 from __future__ import annotations
 
@@ -9,10 +9,12 @@ from pathlib import Path
 
 from tck.core.errors import Exit, SetupError
 from tck.files.outputs import check_output
-from tck.judges.matrix import Matrix, line_up
-from tck.judges.verify.judge import Verification
-from tck.operations.verify import PathLike, Unusable, verify_all
+from tck.output.document import shortened
 from tck.output.progress import UNWATCHED, Meter
+from tck.report.summary import count_of
+from tck.show.matrix import BY_CONCERN, TELLING, Cell, Matrix, line_up
+from tck.verification.judge import Verification
+from tck.verification.verifying import PathLike, Unusable, verify_all
 
 
 class Standing(StrEnum):
@@ -100,3 +102,53 @@ def _traits(verification: Verification) -> list[str]:
     envelope, path = verification.envelope, verification.path
     own = [envelope.provider.language, envelope.provider.version or ""] if envelope else ["", ""]
     return [*own, f"SDK {envelope.sdk.version}" if envelope else "", path.parent.name, path.name]
+
+
+MAX_NAME = 120
+_MAX_FINDINGS = 20
+
+MEANINGS = {
+    Standing.VERIFIED: "It is consistent and complete. That does not prove that the run happened.",
+    Standing.UNCHECKED: "Nothing is proven wrong, but it may be incomplete or altered.",
+    Standing.UNSOUND: "What it says is only a claim. Do not rely on it.",
+    Standing.UNREADABLE: "Nothing is known about its results.",
+}
+
+
+def verdict(shown: Shown) -> str:
+    return f"{shown.standing.capitalize()}. {MEANINGS[shown.standing]}"
+
+
+def marked_label(shown: Shown) -> str:
+    label = shortened(shown.label, MAX_NAME)
+    return label if shown.standing is Standing.VERIFIED else f"{label} [{shown.standing}]"
+
+
+def findings(shown: Shown) -> list[str]:
+    """Why it is not verified, with the proven problems first."""
+    if shown.error:
+        return [" ".join(filter(None, [shown.error.message, shown.error.hint]))]
+    problems = sorted(shown.verification.problems, key=lambda problem: not problem.is_proven)
+    lines = [
+        f"{p.code} ({'envelope' if p.in_envelope else 'stream'}, line {p.line}): {p.message} {p.hint or ''}".rstrip()
+        for p in problems[:_MAX_FINDINGS]
+    ]
+    if (more := len(problems) - len(lines)) > 0:
+        lines.append(f"And {more:,} more, which tck verify lists.")
+    return lines
+
+
+def suite_of(shown: Shown) -> str:
+    """The suite that the sources were recognised as. The envelope's own word is only a claim."""
+    verification = shown.verification
+    if verification.suite:
+        return verification.suite
+    tck = verification.envelope and verification.envelope.tck
+    return f"unknown (claims {shortened(tck.spec_release or tck.spec_revision, MAX_NAME)})" if tck else "unknown"
+
+
+def cell_phrases(cell: Cell) -> list[str]:
+    """The phrase that counts most comes first."""
+    if cell.state not in TELLING:
+        return [str(cell.state), *["withheld for a known deviation"] * cell.withheld]
+    return [count_of(outcome, cell.counts[outcome]) for outcome in BY_CONCERN if cell.counts[outcome]]

@@ -9,8 +9,6 @@ from pathlib import Path
 
 from tck.core.capabilities import INEXPRESSIBLE
 from tck.core.errors import Exit
-from tck.judges.verify.claims import check_declaration, check_gate, check_required, unexamined
-from tck.judges.verify.sources import KnownSuite, check_pickles, label_of, names_release, recognise
 from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, clipped, some_of
@@ -18,6 +16,8 @@ from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
 from tck.report.shapes import EnvelopeFile
 from tck.suite.loading import Release
+from tck.verification.claims import check_declaration, check_gate, check_required, unexamined
+from tck.verification.sources import KnownSuite, check_pickles, label_of, names_release, recognise
 
 _KNOWN_VERSIONS = tuple(map(str, range(21, 36)))
 

@@ -6,11 +6,10 @@ import unicodedata
 from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
-from tck.operations.show import Showing, Shown, Standing
 from tck.output.document import one_line, shortened
-from tck.render.show.standing import suite_of
 from tck.report.report import Outcome, tally
 from tck.report.summary import count_of
+from tck.show.reports import Showing, Shown, Standing, suite_of
 
 Segment = tuple[str, str]  # Its text and its colour.
 

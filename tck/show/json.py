@@ -6,9 +6,9 @@ from collections import Counter
 from typing import Any
 
 from tck.files.documents import to_json
-from tck.judges.matrix import Group, Matrix, Row
-from tck.operations.show import Showing, Shown
 from tck.report.report import Outcome, tally
+from tck.show.matrix import Group, Matrix, Row
+from tck.show.reports import Showing, Shown
 
 
 def show_json(showing: Showing) -> str:

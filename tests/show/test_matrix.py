@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from tck.judges.matrix import Gap, line_up
 from tck.report.report import Outcome
+from tck.show.matrix import Gap, line_up
 
 from support.showing import DEVIATING, FAILED, showing
 

@@ -6,7 +6,7 @@ import itertools
 import pytest
 from playwright.sync_api import expect
 
-from tck.render.show.html import to_html
+from tck.show.html import to_html
 
 from support import require
 from support.browser import chromium, chromium_path

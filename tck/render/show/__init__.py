@@ -1,1 +1,0 @@
-"""The formats of `tck show`, a module for each."""
