@@ -10,11 +10,10 @@ from pathlib import Path
 
 import tck
 from benchmarks.harness import ROOT, Figure, side_by_side, timed
+from tck.comparison.comparing import compare
 from tck.core.answers import Answer
-from tck.judges.difference.captures import judge_equivalence
-from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
-from tck.model.fixtures import Case, Fixture, Question
-from tck.operations.compare import compare
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Question, Reply, StackFacts
+from tck.equivalence.judge import judge_equivalence
 from tck.report.report import Report
 
 CASES = 1000

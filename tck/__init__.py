@@ -9,6 +9,7 @@ from tck.core.version import VERSION as __version__
 
 TYPE_CHECKING = False  # Importing typing would slow every command's start.
 if TYPE_CHECKING:
+    from tck.comparison.comparing import compare
     from tck.conformance.running import run
     from tck.core.adoption import Adoption, KnownDeviation, Timeouts
     from tck.core.capabilities import Capability
@@ -16,7 +17,6 @@ if TYPE_CHECKING:
     from tck.core.endpoint import Endpoint
     from tck.core.errors import SetupError
     from tck.core.flags import Flag, FlagSet, Rule
-    from tck.operations.compare import compare
     from tck.verification.verifying import verify
 
 # Loaded on first use, so that a worker, a driver and `tck --help` each pay only for what they need.
@@ -31,7 +31,7 @@ _HOMES = {
     "Rule": "tck.core.flags",
     "SetupError": "tck.core.errors",
     "Timeouts": "tck.core.adoption",
-    "compare": "tck.operations.compare",
+    "compare": "tck.comparison.comparing",
     "run": "tck.conformance.running",
     "verify": "tck.verification.verifying",
 }

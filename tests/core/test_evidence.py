@@ -7,23 +7,22 @@ import pytest
 from hypothesis import assume, example, given, settings
 from hypothesis import strategies as st
 
+from tck.comparison.allowances import FieldAllowance, PinnedAllowance
+from tck.comparison.judge import compare_reports
+from tck.comparison.render import comparison_json
 from tck.conformance.discovery import discover
 from tck.conformance.judge import judge_run
 from tck.core.answers import Answer
 from tck.core.observations import Evaluation
-from tck.judges.difference.captures import judge_equivalence
-from tck.judges.difference.reports import compare_reports
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Question, Reply, StackFacts
+from tck.equivalence.judge import judge_equivalence
+from tck.equivalence.render import equivalence_json
 from tck.judges.gate.baseline import freeze
 from tck.judges.gate.budget import Budget
 from tck.judges.gate.judge import judge_gate
 from tck.judges.parity.judge import judge_parity
 from tck.judges.parity.scorecard import Trial
-from tck.model.allowances import FieldAllowance, PinnedAllowance
-from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
-from tck.model.fixtures import Case, Fixture, Question
 from tck.model.sample import NO_VALUE, Sample, pack
-from tck.render.compare import comparison_json
-from tck.render.equivalence import equivalence_json
 from tck.render.gate import gate_json
 from tck.report.protocol import Status
 from tck.report.report import Outcome

@@ -4,14 +4,13 @@ import json
 
 import pytest
 
+from tck.comparison.allow_list import read_allow_list
 from tck.core.errors import SetupError
 from tck.core.flags import FlagSet
-from tck.files.allow_list import read_allow_list
+from tck.equivalence.fixtures import read_contexts, read_fixtures
 from tck.files.documents import read_flags
-from tck.files.fixtures import read_fixtures
 from tck.files.gold_tables import read_gold_table
 from tck.files.population import Population, survey
-from tck.files.questions import read_contexts
 
 from support import write
 from support.differences import case, fixture, flag

@@ -22,14 +22,14 @@ def command(target: str, fixtures: str, output: str, redact: bool, format: str) 
     """
     from pathlib import Path
 
-    from tck.operations.capture import capture
+    from tck.equivalence.capturing import capture
     from tck.output.printing import print_result
     from tck.output.progress import Progress
 
     with Progress("cases", announces=True) as progress:
         result = capture(target, Path(fixtures), Path(output), redact=redact, meter=progress)
 
-    from tck.render.capture import capture_document, capture_json
+    from tck.equivalence.render import capture_document, capture_json
 
     print_result(format, lambda: capture_document(result), lambda: capture_json(result))
     click.get_current_context().exit(result.exit_code)

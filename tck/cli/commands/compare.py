@@ -24,9 +24,9 @@ def command(left: str, right: str, format: str, **options: Any) -> None:
     Example:
       tck compare reports/flagd-rpc.json reports/flagd-in-process.json
     """
-    from tck.operations.compare import compare
+    from tck.comparison.comparing import compare
+    from tck.comparison.render import comparison_document, comparison_json
     from tck.output.printing import print_result
-    from tck.render.compare import comparison_document, comparison_json
 
     comparison = compare(left, right, **options)
     print_result(format, lambda: comparison_document(comparison), lambda: comparison_json(comparison))

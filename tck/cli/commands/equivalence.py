@@ -25,10 +25,10 @@ def command(stacks: tuple[str, ...], fixtures: str, out: str, allow: str | None,
     from functools import cache
     from pathlib import Path
 
-    from tck.operations.equivalence import DIFF_JSON, DIFF_MARKDOWN, equivalence
+    from tck.equivalence.capturing import DIFF_JSON, DIFF_MARKDOWN, equivalence
+    from tck.equivalence.render import equivalence_document, equivalence_json
     from tck.output.printing import print_result
     from tck.output.progress import Progress
-    from tck.render.equivalence import equivalence_document, equivalence_json
 
     allow_list = None if allow is None else Path(allow)
     with Progress("cases", announces=True) as progress:

@@ -14,7 +14,7 @@ from openfeature.evaluation_context import EvaluationContext
 from tck.core.answers import RAISED, Answer
 from tck.core.observations import Context
 from tck.core.values import FLAG_TYPES, snapshot
-from tck.model.fixtures import Question
+from tck.equivalence.cases import Question
 from tck.providers.python.evaluator import recordable
 
 _SCALARS = frozenset({bool, int, float, str})

@@ -7,10 +7,10 @@ from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
+from tck.comparison.allow_list import read_allow_list
+from tck.comparison.findings import SIDES
+from tck.comparison.judge import Comparison, compare_reports
 from tck.core.errors import Exit, SetupError
-from tck.files.allow_list import read_allow_list
-from tck.judges.difference.findings import SIDES
-from tck.judges.difference.reports import Comparison, compare_reports
 from tck.report.problems import Code
 from tck.report.report import Report
 from tck.verification.judge import Verification

@@ -8,13 +8,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tck.comparison.allow_list import read_allow_list
+from tck.comparison.allowances import FieldAllowance
+from tck.comparison.judge import compare_reports
+from tck.comparison.render import comparison_document, comparison_json
 from tck.core.observations import Call, Context, Evaluation, Event
 from tck.core.values import snapshot
-from tck.files.allow_list import read_allow_list
-from tck.judges.difference.reports import compare_reports
-from tck.model.allowances import FieldAllowance
 from tck.output.document import Verbatim
-from tck.render.compare import comparison_document, comparison_json
 from tck.report.envelope import Deviation
 from tck.report.protocol import Status
 from tck.report.report import Outcome

@@ -11,8 +11,7 @@ from tck.core.observations import Context
 from tck.core.privacy import comparable, foreign_words, words_of
 from tck.core.redaction import Redactor, leaves
 from tck.core.values import same
-from tck.model.captures import Reply
-from tck.model.fixtures import Question
+from tck.equivalence.cases import Question, Reply
 
 Ask = tuple[Question, Context | None]
 

@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
+from tck.comparison.comparing import compare
 from tck.core.errors import SetupError
-from tck.operations.compare import compare
 from tck.verification.verifying import verify
 
 from support import EXAMPLES, tck

@@ -7,19 +7,16 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
+from tck.comparison import declarations
+from tck.comparison import pairing as scenarios
+from tck.comparison.allowances import Allowance, AllowList, Summary, Unused, exit_status, summarise
+from tck.comparison.behaviour import Match, acts_of, behaviour_findings, failing_step, outcome_finding, outcome_of
+from tck.comparison.differences import Comparer, evidence
+from tck.comparison.findings import SIDES, Category, Entity, Finding, Side, Verdict, in_order
+from tck.comparison.pairing import discreetly_named, pair
 from tck.core.answers import has_one_number_type
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
-from tck.judges.difference import declarations, scenarios
-from tck.judges.difference.acts import acts_of, failing_step, outcome_of
-from tck.judges.difference.allowing import AllowList, Unused
-from tck.judges.difference.behaviour import Match, behaviour_findings, outcome_finding
-from tck.judges.difference.findings import SIDES, Category, Entity, Finding, Side, Verdict, in_order
-from tck.judges.difference.naming import discreetly_named
-from tck.judges.difference.pairing import pair
-from tck.judges.difference.rule import Rule, evidence
-from tck.judges.difference.summary import Summary, exit_status, summarise
-from tck.model.allowances import Allowance
 from tck.report.envelope import Envelope
 from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered
 
@@ -109,7 +106,7 @@ class _Inquiry:
         self._ran: list[Match] = []
         self._skipped_for_no_reason: list[Match] = []
         self._left, self._right, self._outcomes_only = left, right, outcomes_only
-        self._rule = Rule(has_one_number_type([*left.inexpressible, *right.inexpressible]))
+        self._rule = Comparer(has_one_number_type([*left.inexpressible, *right.inexpressible]))
         self._gaps = declarations.gaps_between(left, right)
         self._skips: dict[str, list[Entity]] = defaultdict(list)
         self._both_observed = all(any(result.observations for result in r.results) for r in (left, right))

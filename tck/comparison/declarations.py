@@ -6,11 +6,10 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from tck.comparison.findings import SIDES, Entity, Finding, Side, leftover_findings, other
+from tck.comparison.pairing import grouped
 from tck.core.capabilities import DECLARABLE
 from tck.core.privacy import without_urls
-from tck.judges.difference.findings import SIDES, Entity, Finding, Side, other
-from tck.judges.difference.leftovers import leftover_findings
-from tck.judges.difference.pairing import grouped
 from tck.report.report import Report
 
 _NO_CAPABILITY = "general"

@@ -3,12 +3,12 @@ from datetime import UTC, datetime
 
 import pytest
 
+from tck.comparison.allow_list import read_allow_list
 from tck.core.errors import SetupError
-from tck.files import fixtures
-from tck.files.allow_list import read_allow_list
-from tck.files.captures import read_capture
-from tck.files.fixtures import read_fixtures
-from tck.model.fixtures import context_from
+from tck.equivalence import fixtures
+from tck.equivalence.captures import read_capture
+from tck.equivalence.cases import context_from
+from tck.equivalence.fixtures import read_fixtures
 
 from support import EXAMPLES, write
 from support.differences import case, fixture, flag

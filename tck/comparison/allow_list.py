@@ -5,11 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
+from tck.comparison.allowances import ALLOWABLE_FIELDS, Allowance, FieldAllowance, PinnedAllowance
 from tck.core.errors import SetupError, suggest
 from tck.core.values import show
 from tck.files.documents import parse_json, read_toml
 from tck.files.models import refuse_unknown_version
-from tck.model.allowances import ALLOWABLE_FIELDS, Allowance, FieldAllowance, PinnedAllowance
 
 _PINNED = ("finding", "left", "right", "rationale")
 _BY_FIELD = ("field", "flags", "rationale")

@@ -7,16 +7,13 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
+from tck.comparison.allowances import Allowance, AllowList, Summary, Unused, exit_status, summarise
+from tck.comparison.differences import Comparer, evidence
+from tck.comparison.findings import Entity, Finding, Verdict, in_order
 from tck.core.answers import NO_ANSWER, Answer
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence, is_answer
-from tck.judges.difference.allowing import AllowList, Unused
-from tck.judges.difference.findings import Entity, Finding, Verdict, in_order
-from tck.judges.difference.rule import Rule, evidence
-from tck.judges.difference.summary import Summary, exit_status, summarise
-from tck.model.allowances import Allowance
-from tck.model.captures import OBSTACLES, Capture, CapturedFixture, Reply, StackFacts
-from tck.model.fixtures import Case, Fixture
+from tck.equivalence.cases import OBSTACLES, Capture, CapturedFixture, Case, Fixture, Reply, StackFacts
 
 _WHY_UNANSWERED = OBSTACLES | {
     "not-captured": "is a saved capture that does not have them, so capture it again",
@@ -143,7 +140,7 @@ def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
 
 
 def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
-    rule = Rule(left.stack.one_number_type or right.stack.one_number_type)
+    rule = Comparer(left.stack.one_number_type or right.stack.one_number_type)
     doubts: dict[str, list[Case]] = defaultdict(list)
     unresolved: dict[str, list[Case]] = defaultdict(list)
     failed: list[Case] = []

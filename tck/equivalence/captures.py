@@ -11,12 +11,11 @@ from tck.core.answers import FIELDS, Answer
 from tck.core.errors import SetupError
 from tck.core.privacy import bounded
 from tck.core.values import show
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Reply, StackFacts, known_obstacle, tabulated
 from tck.files.documents import read_json
 from tck.files.models import VERSION, refuse_unknown_version
 from tck.files.outputs import write_whole
 from tck.files.text import MEGABYTE
-from tck.model.captures import Capture, CapturedCase, CapturedFixture, Reply, StackFacts, known_obstacle
-from tck.model.fixtures import tabulated
 
 _LIMIT = 512 * MEGABYTE
 _LONGEST_VALUES = (None, 100_000, 5000, 200)

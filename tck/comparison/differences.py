@@ -15,7 +15,7 @@ _Disagreement = Literal["difference", "doubt"]
 
 
 @dataclass(frozen=True)
-class Rule:
+class Comparer:
     """10 equals 10.0 only if a side has `one_number_type`."""
 
     one_number_type: bool

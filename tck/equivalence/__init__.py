@@ -1,0 +1,1 @@
+"""`tck capture` and `tck equivalence`: do providers answer your own cases alike?"""
