@@ -14,7 +14,7 @@ from tck.core.errors import Exit, SetupError
 from tck.core.evidence import Verdict
 from tck.operations.gate import gate, save_baseline
 from tck.output.printing import print_error, print_result
-from tck.render.gate import gate_document
+from tck.release_gate.render import gate_document
 from tck.verification.verifying import find_envelopes
 
 

@@ -9,9 +9,9 @@ from tck.core.errors import SetupError
 from tck.files.documents import read_toml
 from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
-from tck.judges.gate.baseline import Baseline, freeze
-from tck.judges.gate.budget import Budget
-from tck.judges.gate.judge import GateResult, judge_gate
+from tck.release_gate.baseline import Baseline, freeze
+from tck.release_gate.budget import Budget
+from tck.release_gate.judge import GateResult, judge_gate
 from tck.report.report import Report
 from tck.verification.verifying import open_report
 

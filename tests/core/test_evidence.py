@@ -17,13 +17,13 @@ from tck.core.observations import Evaluation
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Question, Reply, StackFacts
 from tck.equivalence.judge import judge_equivalence
 from tck.equivalence.render import equivalence_json
-from tck.judges.gate.baseline import freeze
-from tck.judges.gate.budget import Budget
-from tck.judges.gate.judge import judge_gate
-from tck.judges.parity.judge import judge_parity
-from tck.judges.parity.scorecard import Trial
-from tck.model.sample import NO_VALUE, Sample, pack
-from tck.render.gate import gate_json
+from tck.parity.judge import judge_parity
+from tck.parity.sample import NO_VALUE, Sample, pack
+from tck.parity.scorecard import Trial
+from tck.release_gate.baseline import freeze
+from tck.release_gate.budget import Budget
+from tck.release_gate.judge import judge_gate
+from tck.release_gate.render import gate_json
 from tck.report.protocol import Status
 from tck.report.report import Outcome
 from tck.suite import mutation

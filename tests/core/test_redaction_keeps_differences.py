@@ -12,7 +12,7 @@ from tck.core.redaction import Redactor, leaves
 from tck.core.values import Opaque
 from tck.equivalence import captures
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
-from tck.judges.gate.behaviour import behaviour
+from tck.release_gate.baseline import behaviour
 
 CONTEXT = {
     "plan": "gold",

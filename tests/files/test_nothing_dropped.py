@@ -9,8 +9,8 @@ from tck.core.errors import SetupError
 from tck.core.flags import FlagSet
 from tck.equivalence.fixtures import read_contexts, read_fixtures
 from tck.files.documents import read_flags
-from tck.files.gold_tables import read_gold_table
-from tck.files.population import Population, survey
+from tck.parity.gold import read_gold_table
+from tck.parity.population import Population, survey
 
 from support import write
 from support.differences import case, fixture, flag

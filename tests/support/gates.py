@@ -3,10 +3,10 @@
 import json
 from dataclasses import dataclass
 
-from tck.judges.parity.judge import judge_parity
-from tck.judges.parity.plan import Rollout
-from tck.judges.parity.scorecard import Trial
-from tck.model.sample import Sample
+from tck.parity.judge import judge_parity
+from tck.parity.plan import Rollout
+from tck.parity.sample import Sample
+from tck.parity.scorecard import Trial
 
 from support.commands import invoke
 from support.reports import Forgery, real_report_path

@@ -24,7 +24,7 @@ def command(report: str, output: str, suites: tuple[str, ...], format: str) -> N
 
     from tck.operations.gate import save_baseline
     from tck.output.printing import print_result
-    from tck.render.gate import baseline_document, baseline_json
+    from tck.release_gate.render import baseline_document, baseline_json
 
     path = Path(output)
     baseline = save_baseline(Path(report), path, suites)

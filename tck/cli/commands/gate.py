@@ -24,7 +24,7 @@ def command(report: str, baseline: str, budget: str | None, suites: tuple[str, .
 
     from tck.operations.gate import gate
     from tck.output.printing import print_result
-    from tck.render.gate import gate_document, gate_json
+    from tck.release_gate.render import gate_document, gate_json
 
     result = gate(Path(report), Path(baseline), None if budget is None else Path(budget), suites)
     print_result(format, lambda: gate_document(result), lambda: gate_json(result))

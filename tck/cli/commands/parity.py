@@ -27,17 +27,17 @@ def command(target: str, plan: str, gold: str | None, save: str | None, format: 
     """
     from pathlib import Path
 
-    from tck.operations.parity import parity
     from tck.output.printing import print_result, write_result
     from tck.output.progress import Progress
-    from tck.render.parity.scorecard import parity_document, parity_json
+    from tck.parity.render import parity_document, parity_json
+    from tck.parity.scoring import parity
 
     gold_path, save_path, output_path = (None if name is None else Path(name) for name in (gold, save, output))
     with Progress("subjects") as progress:
         result = parity(target, Path(plan), gold_path, save_path, output=output_path, meter=progress)
     format = format or format_of(output, _SUFFIXES)
     if format == "html":
-        from tck.render.parity.page import parity_page
+        from tck.parity.render import parity_page
 
         write_result(parity_page(result), output)
     else:

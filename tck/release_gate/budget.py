@@ -12,21 +12,21 @@ from tck.core.capabilities import DECLARABLE
 from tck.core.errors import SetupError, suggest
 from tck.core.values import FLAG_TYPES, show
 from tck.files.models import StrictModel
-from tck.judges.gate.cases import Case, Dimension
+from tck.release_gate.changes import Case, Dimension
 from tck.suite.scenarios import parse_tag_expression
 
 SWITCH_ON = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'
 _SLICES = 'A slice is "all", "mandatory", a tag expression such as "@object", "feature:…", "spec:…" or "type:…".'
 
 
-class Rule(StrictModel):
+class BudgetRule(StrictModel):
     slice: str
     max_regressions: Annotated[int, Field(ge=0)]
 
 
 class Budget(StrictModel):
     calibrated: bool = False
-    rule: list[Rule] = Field(default=[])
+    rule: list[BudgetRule] = Field(default=[])
 
 
 def select(slice: str, cases: Sequence[Case], titles: Mapping[str, str], place: str) -> list[Case]:

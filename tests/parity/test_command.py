@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from tck.files.population import Population
+from tck.parity.population import Population
 
 from support import EXAMPLES, require, tck, write
 from support.browser import chromium, chromium_path

@@ -9,10 +9,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tck.judges.parity.bands import sampling_band, sizes_needed
-from tck.judges.parity.judge import judge_parity
-from tck.judges.parity.scorecard import Trial, percent
-from tck.model.sample import NO_VALUE, label_of, pack
+from tck.parity.judge import judge_parity
+from tck.parity.sample import NO_VALUE, label_of, pack
+from tck.parity.scorecard import Trial, percent, sampling_band, sizes_needed
 
 from support.gates import rollout, score, served
 

@@ -15,8 +15,8 @@ from tck.core.flags import FlagSet
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.redaction import Redactor, shortened
 from tck.core.values import show
-from tck.files.population import Population
-from tck.model.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
+from tck.parity.population import Population
+from tck.parity.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
 from tck.worker.asking import NotReady, Respondent
 from tck.worker.host import Host
 from tck.worker.stack import Stack

@@ -1,6 +1,6 @@
 from tck.core.observations import Call, Evaluation, Event, Request
 from tck.core.values import Opaque
-from tck.judges.gate.behaviour import behaviour
+from tck.release_gate.baseline import behaviour
 
 REQUEST = Request("f", "object", {})
 

@@ -9,7 +9,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal, get_args
 
-from tck.judges.gate.baseline import Baseline, Entry
+from tck.release_gate.baseline import Baseline, Entry
 from tck.report.report import MANDATORY
 from tck.suite.scenarios import EXTENSIONS
 

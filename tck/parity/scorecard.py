@@ -1,4 +1,4 @@
-"""How far a share may be from the expected one by chance alone.
+"""What goes into the judge and what comes out, and how far a share may be from the expected one by chance.
 
 Throughout, `size` is the candidate's sample, and `gold_size` is gold's: infinite for weights, which have no error.
 """
@@ -6,10 +6,13 @@ Throughout, `size` is the candidate's sample, and `gold_size` is gold's: infinit
 from __future__ import annotations
 
 import math
-from collections.abc import Iterable
-from typing import NamedTuple
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
 
-from tck.judges.parity.plan import Tolerance
+from tck.core.evidence import Verdict
+from tck.parity.plan import Figure, Tolerance
+from tck.parity.sample import Sample
 
 _ROUNDING = 1e-12
 
@@ -69,3 +72,80 @@ def sizes_needed(expected: float, size: int, gold_size: float, sigmas: float) ->
 
 def _within_reason(low: float, high: float) -> Band:
     return Band(max(0.0, low), min(1.0, high))
+
+
+_MAX_LABEL = 60
+
+
+@dataclass(frozen=True)
+class Trial:
+    """A provider's answers, by flag. There are none after a `fault` of the provider's or any other `failure`."""
+
+    name: str
+    size: int
+    evaluated: int
+    samples: Mapping[str, Sample]
+    provider: str | None = None
+    fault: str | None = None
+    failure: str | None = None
+
+
+@dataclass(frozen=True)
+class Check:
+    """`measured` had to be within `band`. `label` is the value that a share is of. No verdict is for information."""
+
+    figure: Figure
+    verdict: Verdict | None
+    reason: str
+    measured: float | None = None
+    band: Band | None = None
+    label: str | None = None
+    expected: float | None = None
+    is_sentinel: bool = False
+    size_needed: int | None = None
+
+    @property
+    def name(self) -> str:
+        name = self.figure if self.label is None else f"share of {short(self.label)}"
+        return f"sentinel on {name}" if self.is_sentinel else name
+
+
+@dataclass(frozen=True)
+class RolloutScore:
+    """`against` is what the shares were held against, and `gold_size` its number of subjects.
+
+    `resolved` counts the trial's subjects that have a value.
+    """
+
+    flag: str
+    against: Literal["gold", "weights"] | None
+    gold_size: int | None
+    checks: Sequence[Check]
+    resolved: int
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.worst(check.verdict for check in self.checks if check.verdict)
+
+
+@dataclass(frozen=True)
+class Scorecard:
+    trial: Trial
+    rollouts: Sequence[RolloutScore]
+
+    @property
+    def verdict(self) -> Verdict:
+        return Verdict.worst(rollout.verdict for rollout in self.rollouts)
+
+
+def percent(share: float) -> str:
+    """One subject in ten million is never rounded to nobody or everybody."""
+    for digits in range(2, 7):
+        text = f"{share * 100:.{digits}f}"
+        if share in (0, 1) or 0 < float(text) < 100:
+            break
+    return f"{text.removesuffix('.00')}%"
+
+
+def short(label: str) -> str:
+    return label if len(label) <= _MAX_LABEL else f"{label[: _MAX_LABEL // 2]}…{label[-_MAX_LABEL // 2 :]}"

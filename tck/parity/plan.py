@@ -11,7 +11,7 @@ from pydantic import Field, model_validator
 
 from tck.core.values import FlagType, parse, show, snapshot, type_of
 from tck.files.models import StrictModel
-from tck.model.sample import MAX_SUBJECTS, MAX_VALUES, label_of
+from tck.parity.sample import MAX_SUBJECTS, MAX_VALUES, label_of
 
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, le=1e15)]

@@ -8,9 +8,9 @@ from dataclasses import dataclass
 from tck.core.errors import suggest
 from tck.core.evidence import Evidence, Verdict
 from tck.core.values import show
-from tck.judges.gate.baseline import Baseline, Manifest, freeze
-from tck.judges.gate.budget import Budget, Rule, select
-from tck.judges.gate.cases import Case, Change, Group, break_down, match
+from tck.release_gate.baseline import Baseline, Manifest, freeze
+from tck.release_gate.budget import Budget, BudgetRule, select
+from tck.release_gate.changes import Case, Change, Group, break_down, match
 from tck.report.problems import some_of
 from tck.report.report import Report, failed_unanswered
 
@@ -22,7 +22,7 @@ class Ruling:
     name: str
     verdict: Verdict
     reason: str
-    rule: Rule | None = None
+    rule: BudgetRule | None = None
     regressions: tuple[str, ...] = ()
 
 
@@ -89,7 +89,7 @@ def _why_off(budget: Budget | None) -> str | None:
     return None if budget.rule else "The budget has no rules."
 
 
-def _ruling(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case], unanswered: Container[str]) -> Ruling:
+def _ruling(rule: BudgetRule, cases: Sequence[Case], all_cases: Sequence[Case], unanswered: Container[str]) -> Ruling:
     if not any(case.ran for case in cases):
         return Ruling(rule.slice, Verdict.UNTESTED, _why_nothing_ran(rule, cases, all_cases), rule)
     regressions = tuple(case.id for case in cases if case.counts)
@@ -122,7 +122,7 @@ def _ruling(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case], unansw
     return Ruling(rule.slice, verdict, reason, rule, regressions)
 
 
-def _why_nothing_ran(rule: Rule, cases: Sequence[Case], all_cases: Sequence[Case]) -> str:
+def _why_nothing_ran(rule: BudgetRule, cases: Sequence[Case], all_cases: Sequence[Case]) -> str:
     if cases:
         outcomes = " or ".join(sorted({entry.outcome for case in cases for entry in case.sides}))
         return f"Nothing in this slice ran on either side: its scenarios are {outcomes}."

@@ -8,10 +8,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tck.core.evidence import Evidence, Verdict, general_errors
-from tck.judges.parity.bands import Band, band_for, displacement_bound, sampling_band, sizes_needed
-from tck.judges.parity.plan import Rollout, Sentinel
-from tck.judges.parity.scorecard import Check, RolloutScore, Scorecard, Trial, percent, short
-from tck.model.sample import NO_VALUE, Sample, label_of, unpack
+from tck.parity.plan import Rollout, Sentinel
+from tck.parity.sample import NO_VALUE, Sample, label_of, unpack
+from tck.parity.scorecard import (
+    Band,
+    Check,
+    RolloutScore,
+    Scorecard,
+    Trial,
+    band_for,
+    displacement_bound,
+    percent,
+    sampling_band,
+    short,
+    sizes_needed,
+)
 
 _NOBODY, _EVERYBODY = Band(0, 0), Band(1, 1)
 

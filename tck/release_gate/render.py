@@ -9,12 +9,11 @@ from pathlib import Path
 from typing import Any
 
 from tck.core.evidence import Verdict
-from tck.judges.gate.baseline import STATES, Baseline, Component, Entry
-from tck.judges.gate.behaviour import is_partly_hidden
-from tck.judges.gate.budget import SWITCH_ON
-from tck.judges.gate.cases import Case, Change, Group
-from tck.judges.gate.judge import GateResult, Ruling
 from tck.output.document import Block, Document, Heading, Items, Line, Table, Verbatim, counted, one_line, verdict_line
+from tck.release_gate.baseline import STATES, Baseline, Component, Entry, is_partly_hidden
+from tck.release_gate.budget import SWITCH_ON
+from tck.release_gate.changes import Case, Change, Group
+from tck.release_gate.judge import GateResult, Ruling
 
 _TITLES = {
     Change.REGRESSED: "Regressed",

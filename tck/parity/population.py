@@ -13,7 +13,7 @@ from tck.core.errors import SetupError
 from tck.core.flags import TARGETING_KEY
 from tck.core.observations import Context
 from tck.files.tables import open_table
-from tck.model.sample import MAX_SUBJECTS
+from tck.parity.sample import MAX_SUBJECTS
 
 # Stored gold relies on the keys being the same for ever. Other keys would need another name.
 GENERATED = "generated-1"

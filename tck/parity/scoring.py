@@ -13,17 +13,16 @@ from tck.core.flags import FlagSet
 from tck.core.observations import Request
 from tck.core.values import show
 from tck.files.documents import read_flags, read_toml, to_json
-from tck.files.gold_tables import read_gold_table
 from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
-from tck.files.population import Population, survey
 from tck.files.text import head_of
-from tck.judges.parity.gold import Snapshot, snapshot_of
-from tck.judges.parity.judge import evidence_of, judge_parity
-from tck.judges.parity.plan import Plan
-from tck.judges.parity.scorecard import Scorecard, Trial
-from tck.model.sample import Sample
 from tck.output.progress import UNWATCHED, Meter
+from tck.parity.gold import Snapshot, read_gold_table, snapshot_of
+from tck.parity.judge import evidence_of, judge_parity
+from tck.parity.plan import Plan
+from tck.parity.population import Population, survey
+from tck.parity.sample import Sample
+from tck.parity.scorecard import Scorecard, Trial
 from tck.worker.pool import Worker, WorkerDied, must_survive
 
 _HOW_TO_SAVE = "Gold is a snapshot from `tck parity --save`, or a CSV file."
@@ -116,10 +115,10 @@ def _try(
         meter.advance(worker.target, count)
 
     with must_survive(f"{worker.target} does not import"):
-        name = worker.call("tck.runner.jobs.parity:check")
+        name = worker.call("tck.parity.jobs:check")
     try:
         found: dict[str, Any] = worker.call(
-            "tck.runner.jobs.parity:evaluate",
+            "tck.parity.jobs:evaluate",
             follow,
             population=asdict(population),
             requests=[Request(r.flag, r.type, r.typed(r.default)).to_json() for r in plan.rollout],

@@ -1,1 +1,0 @@
-"""Functions from values to verdicts: no files, clock, environment or printing."""
