@@ -12,8 +12,8 @@ from pathlib import Path
 from benchmarks.harness import ROOT
 from tck.core.errors import Exit, SetupError
 from tck.core.evidence import Verdict
-from tck.operations.gate import gate, save_baseline
 from tck.output.printing import print_error, print_result
+from tck.release_gate.command import gate, save_baseline
 from tck.release_gate.render import gate_document
 from tck.verification.verifying import find_envelopes
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
 from tck.backends.check.findings import Evidence, Finding, Verdict
@@ -105,3 +105,12 @@ def judge_backend(
 ) -> BackendVerdict:
     flags, not_found = judge_flags(evidence, canonical, declared, missing_flags)
     return BackendVerdict(name, judge_promises(evidence), flags, not_found, missing_flags)
+
+
+@dataclass(frozen=True)
+class BackendCheck:
+    verdicts: Sequence[BackendVerdict]
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.worst(verdict.exit_code for verdict in self.verdicts)

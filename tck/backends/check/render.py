@@ -7,8 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tck.backends.check.findings import Finding, Verdict
-from tck.backends.check.judge import BackendVerdict
-from tck.operations.backend_check import BackendCheck
+from tck.backends.check.judge import BackendCheck, BackendVerdict
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Tone
 from tck.report.summary import offer_missing_flags
 

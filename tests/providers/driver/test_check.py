@@ -2,7 +2,7 @@
 
 import pytest
 
-from tck.operations.driver_check import check_drivers
+from tck.providers.driver.check.command import check_drivers
 
 from support import tck
 from support.drivers import node_provider, python_provider, tampered, target

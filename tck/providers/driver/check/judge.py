@@ -150,3 +150,12 @@ def _in_order(seen: Any) -> Objection:
 
 def _no_default(sent: Any, back: Any) -> Objection:
     return "unclear", f"A missing flag gave {show(back, 80)} for the default {show(sent)}. The provider may be why."
+
+
+@dataclass(frozen=True)
+class DriverCheck:
+    drivers: Sequence[DriverVerdict]
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.worst(driver.exit_code for driver in self.drivers)

@@ -8,9 +8,8 @@ from dataclasses import asdict
 from typing import Any
 
 from tck.core.errors import Exit
-from tck.operations.driver_check import DriverCheck
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Line, Table, Tone, Verbatim
-from tck.providers.driver.check.judge import DriverVerdict
+from tck.providers.driver.check.judge import DriverCheck, DriverVerdict
 
 _TONES: dict[str, Tone] = {"kept": "good", "broken": "bad", "unclear": "doubt", "inexpressible": "quiet"}
 _CONCLUSIONS = {

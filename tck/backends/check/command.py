@@ -1,27 +1,18 @@
-"""`tck backend check`: gather evidence about each backend, one after another, and have it judged."""
+"""`tck backend check`: gathers evidence about each backend, one after another, and has it judged."""
 
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
-from dataclasses import dataclass
+
+import click
 
 from tck.backends.check.findings import Evidence
-from tck.backends.check.judge import BackendVerdict, judge_backend
-from tck.core.errors import Exit
+from tck.backends.check.judge import BackendCheck, BackendVerdict, judge_backend
 from tck.files.documents import canonical_flags
+from tck.output.options import format_option
 from tck.worker.pool import Worker, must_survive
 
 _URL_STARTUP_SECONDS = 10  # It is said to be running already.
-
-
-@dataclass(frozen=True)
-class BackendCheck:
-    verdicts: Sequence[BackendVerdict]
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.worst(verdict.exit_code for verdict in self.verdicts)
 
 
 def check_backend(target: str) -> BackendCheck:
@@ -52,3 +43,35 @@ def _check_adoptions(target: str) -> list[BackendVerdict]:
         )
         for one in found
     ]
+
+
+@click.group("backend")
+def command() -> None:
+    """Look into a testbed.
+
+    \b
+    Example:
+      tck backend check conformance.py
+    """
+
+
+@command.command("check")
+@click.argument("target", metavar="TARGET|URL")
+@format_option("text", "markdown", "json")
+def check(target: str, format: str) -> None:
+    """Check that a testbed keeps its promises and serves the canonical flags.
+
+    A TARGET is a file or module that holds adoptions; their providers show what is being served. With only the URL of a
+    control API its answers are checked and their effects are not, so the best result is 3, "cannot tell". The check
+    stops, starts and reseeds the testbed.
+
+    \b
+    Example:
+      tck backend check tck.reference:networked
+    """
+    from tck.backends.check.render import backend_check_document, backend_check_json
+    from tck.output.printing import print_result
+
+    result = check_backend(target)
+    print_result(format, lambda: backend_check_document(result), lambda: backend_check_json(result))
+    click.get_current_context().exit(result.exit_code)

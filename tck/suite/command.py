@@ -1,3 +1,5 @@
+"""The `tck suite` commands, for those who write scenarios."""
+
 from __future__ import annotations
 
 import functools

@@ -1,34 +1,54 @@
-"""The command line. It parses, calls one operation, prints and exits; it decides nothing."""
+"""The table of commands, and what all of them share: errors, Ctrl-C and the exit status."""
 
 from __future__ import annotations
 
 import gc
 import importlib
-import os
 import signal
 import sys
 from typing import Any
 
 import click
 
-from tck.cli import commands
 from tck.core.version import VERSION
 
+# Where each command is, and its line in `tck --help`. Only the one that is run is imported.
+COMMANDS = {
+    "backend": ("backends.check.command:command", "Look into a testbed."),
+    "baseline": (
+        "release_gate.command:baseline_command",
+        "Freeze a report, for `tck gate` to hold later releases against.",
+    ),
+    "capture": ("equivalence.command:capture_command", "Record a provider's answers to your own cases."),
+    "compare": ("comparison.command:command", "Show how two reports differ."),
+    "driver": ("providers.driver.check.command:command", "Work on drivers, which hold providers in other languages."),
+    "equivalence": ("equivalence.command:equivalence_command", "Check that providers answer your own cases alike."),
+    "gate": ("release_gate.command:gate_command", "Say whether a release regressed from a baseline."),
+    "init": ("scaffold.command:command", "Write a working adoption to start from."),
+    "parity": ("parity.command:command", "Say whether a rollout splits subjects as the gold one does."),
+    "run": ("conformance.command:command", "Run the suite on providers, and write their reports."),
+    "serve": ("backends.server.command:command", "Run the embedded server until it is interrupted."),
+    "show": ("show.command:command", "Show one report, or a matrix of many."),
+    "suite": ("suite.command:command", "Tools for those who write scenarios."),
+    "verify": ("verification.command:command", "Check that reports are whole and consistent."),
+}
 _INTERRUPTED = 130
 
 
 class _Commands(click.Group):
-    """Each module in `commands/` has a `command`, and imports what it needs only when it is run."""
-
     def list_commands(self, ctx: click.Context) -> list[str]:
-        files = os.listdir(commands.__path__[0])  # noqa: PTH208 (pathlib would slow --help down)
-        return sorted(name.removesuffix(".py") for name in files if name.endswith(".py") and name[0] != "_")
+        return list(COMMANDS)
 
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
+        if cmd_name not in COMMANDS:
             return None
-        command: click.Command = importlib.import_module(f"{commands.__name__}.{cmd_name}").command
+        module, _, name = COMMANDS[cmd_name][0].partition(":")
+        command: click.Command = getattr(importlib.import_module(f"tck.{module}"), name)
         return command
+
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        with formatter.section("Commands"):
+            formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
         from tck.core.errors import Exit, SetupError

@@ -1,3 +1,5 @@
+"""`tck show`."""
+
 from __future__ import annotations
 
 import click

@@ -5,10 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable
 from pathlib import Path
 
+import click
+
 from tck.core.errors import SetupError
 from tck.files.documents import read_toml
 from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
+from tck.output.options import format_option, known_suites_option, output_option
 from tck.release_gate.baseline import Baseline, freeze
 from tck.release_gate.budget import Budget
 from tck.release_gate.judge import GateResult, judge_gate
@@ -52,3 +55,53 @@ def _open(path: Path, suites: Iterable[str]) -> tuple[Report, list[str]]:
     if not report.results or (report.facts and report.facts.partial):
         raise SetupError(f"{path} is not the report of a complete run.", "Run the suite again, without --partial.")
     return report, [problem.message for problem in verification.problems]
+
+
+@click.command("baseline")
+@click.argument("report", type=click.Path())
+@output_option(required=True, help="Where the baseline goes.")
+@known_suites_option()
+@format_option("text", "markdown", "json")
+def baseline_command(report: str, output: str, suites: tuple[str, ...], format: str) -> None:
+    """Freeze a report, for `tck gate` to hold later releases against.
+
+    The report must be verified and complete, and may have failures. The baseline is the same on every run, and is
+    meant to be committed.
+
+    \b
+    Example:
+      tck baseline reports/acme.json -o baselines/acme.json
+    """
+    from pathlib import Path
+
+    from tck.output.printing import print_result
+    from tck.release_gate.render import baseline_document, baseline_json
+
+    path = Path(output)
+    baseline = save_baseline(Path(report), path, suites)
+    print_result(format, lambda: baseline_document(baseline, path), lambda: baseline_json(baseline, path))
+
+
+@click.command("gate")
+@click.argument("report", type=click.Path())
+@click.option("--baseline", required=True, type=click.Path(), metavar="FILE", help="From `tck baseline`.")
+@click.option("--budget", type=click.Path(), metavar="FILE", help="The regressions allowed, in TOML.")
+@known_suites_option()
+@format_option("text", "markdown", "json")
+def gate_command(report: str, baseline: str, budget: str | None, suites: tuple[str, ...], format: str) -> None:
+    """Say whether a release regressed from a baseline.
+
+    The verdict is PASS (exit 0), BLOCK (1), INCONCLUSIVE (3) or UNTESTED (3). Without a budget it is never PASS.
+
+    \b
+    Example:
+      tck gate reports/acme.json --baseline baselines/acme.json --budget budget.toml
+    """
+    from pathlib import Path
+
+    from tck.output.printing import print_result
+    from tck.release_gate.render import gate_document, gate_json
+
+    result = gate(Path(report), Path(baseline), None if budget is None else Path(budget), suites)
+    print_result(format, lambda: gate_document(result), lambda: gate_json(result))
+    click.get_current_context().exit(result.verdict.exit_code)

@@ -1,8 +1,28 @@
+"""`tck driver check`: probes each driver in a worker, and has what was seen judged."""
+
 from __future__ import annotations
+
+from collections.abc import Sequence
 
 import click
 
+from tck.core.errors import SetupError
 from tck.output.options import format_option
+from tck.providers.driver.check.judge import DriverCheck, judge_driver
+from tck.worker.pool import Worker, must_survive
+
+
+def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverCheck:
+    """The drivers of the targets' adoptions, or else the program `argv`."""
+    if bool(targets) == bool(argv):
+        hint = "Write `tck driver check conformance.py`, or `tck driver check -- PROGRAM ARGUMENT...`."
+        raise SetupError("Name either targets or a program to check.", hint)
+    verdicts = []
+    for target in dict.fromkeys(targets or argv[:1]):
+        with Worker(target) as worker, must_survive(target):
+            examined = worker.call("tck.providers.driver.check.jobs:examine", argv=argv)
+        verdicts += [judge_driver(driver["name"], driver["probes"]) for driver in examined]
+    return DriverCheck(verdicts)
 
 
 class _TakesAProgram(click.Command):
@@ -39,7 +59,6 @@ def check(targets: tuple[str, ...], argv: list[str], format: str) -> None:
       tck driver check conformance.py
       tck driver check -- java -jar driver.jar
     """
-    from tck.operations.driver_check import check_drivers
     from tck.output.printing import print_result
     from tck.providers.driver.check.render import driver_check_document, driver_check_json
 

@@ -1,3 +1,5 @@
+"""`tck parity`."""
+
 from __future__ import annotations
 
 import click

@@ -1,18 +1,21 @@
-"""`tck init`: a working adoption to start from."""
+"""`tck init`: writes one of the templates in starters/."""
 
 from __future__ import annotations
 
 import json
 import re
+import shlex
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
 
+import click
 import jinja2
 
 from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
 from tck.files.outputs import write_whole
+from tck.output.document import Block, Line, Verbatim
 
 WORKFLOW = Path(".github/workflows/conformance.yml")
 _UNKNOWN_ACTION = "OWNER/provider-tck@main"
@@ -93,3 +96,59 @@ def _action() -> str:
         return f"{repository[1]}@{origin['vcs_info']['commit_id']}" if repository else _UNKNOWN_ACTION
     except (ValueError, KeyError, metadata.PackageNotFoundError):
         return _UNKNOWN_ACTION
+
+
+def init_document(started: Started) -> list[Block]:
+    blocks: list[Block] = [Line(f"Kept {path}") for path in started.kept]
+    blocks += [Line(f"Wrote {path}", "good") for path in started.written]
+    if started.unknown_action:
+        blocks.append(
+            Line(f"In {WORKFLOW}, replace {started.unknown_action} with where you get provider-tck.", "doubt")
+        )
+    if started.kept:
+        return blocks
+    run = shlex.join(["tck", "run", str(started.target)])
+    commands = [*filter(None, [started.needs]), f"{run} --discover", f"{run} --expect-deviations --report-dir reports"]
+    return [
+        *blocks,
+        Line("It runs as it is, on a published provider. Put yours in its place, and paste what --discover prints:"),
+        Verbatim("\n".join(commands)),
+    ]
+
+
+_KIND_CHOICE = click.Choice(["in-process", "ofrep", "flagd", "testbed", "compose", "node"])
+
+
+@click.command("init")
+@click.argument("kind", type=_KIND_CHOICE, required=False)
+@click.option("--name", help="The adoption's, and its report's. Default: the folder's.")
+@click.option(
+    "-o", "--output", default="conformance.py", type=click.Path(), metavar="FILE", help="Default: conformance.py."
+)
+@click.option("--workflow", is_flag=True, help="Write a GitHub Actions workflow too.")
+def command(kind: str | None, name: str | None, output: str, workflow: bool) -> None:
+    """Write a working adoption to start from.
+
+    It never overwrites a file. The kinds of provider are:
+
+    \b
+      in-process  needs no server (the default)
+      ofrep       speaks OFREP, to the embedded server
+      flagd       speaks flagd's gRPC, to the embedded server
+      testbed     needs a server of your own
+      compose     needs a Docker Compose stack
+      node        is written for Node.js
+
+    \b
+    Example:
+      tck init ofrep --workflow
+    """
+    import sys
+    from pathlib import Path
+
+    from tck.output.printing import print_result
+
+    if kind is None and sys.stdin.isatty() and sys.stdout.isatty() and not Path(output).exists():
+        kind = click.prompt("Kind of provider", type=_KIND_CHOICE, default="in-process", err=True)
+    started = init(kind or "in-process", Path(output), name, workflow=workflow)
+    print_result("text", lambda: init_document(started), dict)

@@ -1,3 +1,5 @@
+"""`tck compare`."""
+
 from __future__ import annotations
 
 from typing import Any

@@ -1,1 +1,0 @@
-"""What each command does: gather the inputs, ask a judge, store the result."""

@@ -1,1 +1,0 @@
-"""Verdicts and reports as text, Markdown, HTML and the rest. Decides nothing."""

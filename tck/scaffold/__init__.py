@@ -1,0 +1,1 @@
+"""`tck init`: a working adoption to start from."""
