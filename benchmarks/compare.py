@@ -11,8 +11,8 @@ from pathlib import Path
 import tck
 from benchmarks.harness import ROOT, Figure, side_by_side, timed
 from tck.comparison.comparing import compare
-from tck.core.answers import Answer
-from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Question, Reply, StackFacts
+from tck.core.answers import Answer, Question
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Reply, StackFacts
 from tck.equivalence.judge import judge_equivalence
 from tck.report.report import Report
 

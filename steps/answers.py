@@ -3,76 +3,88 @@
 from dataclasses import replace
 from typing import Any
 
-from tck.conformance.scenario import expected_for, request_for
+from behave import then, use_step_matcher
+
+from tck.conformance.scenario import (
+    ScenarioState,
+    StepContext,
+    expect,
+    expected_for,
+    parsed,
+    request_for,
+    rows,
+)
+from tck.core.errors import Mismatch
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, show
-from tck.suite.definitions import MANNERS, check
-from tck.worker.session import Mismatch, Session, expect, needed, parsed
+from tck.suite.definitions import MANNERS
+from tck.worker.session import needed
+
+use_step_matcher("cucumber")
+
 
 _ROUNDS_AT_ONCE = 16
 
 
-@check("the answer should be right")
-def answer_is_right(session: Session) -> None:
+@then("the answer should be right")
+def answer_is_right(context: StepContext) -> None:
     """The value that the flag's state and rules give for the context, exactly, and with no error."""
-    _expect_right(session, session.evaluation)
+    _expect_right(context.tck, context.tck.evaluation)
 
 
-@check(
-    "the answer should be right {int} times in a row {manner}", "the answer should be right 3 times in a row directly"
-)
-def answer_stays_right(session: Session, times: int, manner: str) -> None:
+@then("the answer should be right {int} times in a/an row {manner}")
+def answer_stays_right(context: StepContext, times: int, manner: str) -> None:
+    state = context.tck
     via, style = MANNERS[manner]
-    for number, evaluation in enumerate(
-        session.subject.evaluate([replace(session.request, via=via, style=style)] * times)
-    ):
-        _expect_right(session, session.record(evaluation), f" (call {number + 1} of {times})")
+    for number, evaluation in enumerate(state.harness.evaluate([replace(state.request, via=via, style=style)] * times)):
+        _expect_right(state, state.record(evaluation), f" (call {number + 1} of {times})")
 
 
-@check("the answer should be right in the end")
-def answer_becomes_right(session: Session) -> None:
+@then("the answer should be right in the end")
+def answer_becomes_right(context: StepContext) -> None:
     """Asks again and again, in the manner of the last evaluation, until the event timeout is over."""
-    expected = expected_for(session.request, session.control.flags)
-    evaluation = session.poll(lambda: session.subject.evaluate([session.request])[0], expected.is_met_by)
-    _expect_right(session, session.record(evaluation), f", within {session.timeouts.event:g} s")
+    state = context.tck
+    expected = expected_for(state.request, state.control.flags)
+    evaluation = state.poll(lambda: state.harness.evaluate([state.request])[0], expected.is_met_by)
+    _expect_right(state, state.record(evaluation), f", within {state.timeouts.event:g} s")
 
 
-@check("the answer should go from the last one straight to the right one")
-def answer_changes_cleanly(session: Session) -> None:
+@then("the answer should go from the last one straight to the right one")
+def answer_changes_cleanly(context: StepContext) -> None:
     """While a change is on its way, the old answer may be given, and nothing else."""
-    old = session.evaluation
+    state = context.tck
+    old = state.evaluation
 
     def has_moved(evaluation: Evaluation) -> bool:
         return not same([evaluation.value, evaluation.error_code], [old.value, old.error_code])
 
-    evaluation = session.poll(lambda: session.subject.evaluate([session.request])[0], has_moved)
-    _expect_right(session, session.record(evaluation), f", within {session.timeouts.event:g} s of the change")
+    evaluation = state.poll(lambda: state.harness.evaluate([state.request])[0], has_moved)
+    _expect_right(state, state.record(evaluation), f", within {state.timeouts.event:g} s of the change")
 
 
-@check(
-    "the answer should be right or an error, asked {manner}", "the answer should be right or an error, asked directly"
-)
-def answer_is_right_or_an_error(session: Session, manner: str) -> None:
+@then("the answer should be right or a/an error, asked {manner}")
+def answer_is_right_or_an_error(context: StepContext, manner: str) -> None:
     """For a backend in trouble: a provider may serve what it last knew, but never the default as if it were real."""
+    state = context.tck
     via, style = MANNERS[manner]
-    [evaluation] = session.subject.evaluate([replace(session.request, via=via, style=style)])
-    session.record(replace(evaluation, incidental=True))  # Which of the two it is depends on timing.
-    expected = expected_for(evaluation.request, session.control.flags)
+    [evaluation] = state.harness.evaluate([replace(state.request, via=via, style=style)])
+    state.record(replace(evaluation, incidental=True))  # Which of the two it is depends on timing.
+    expected = expected_for(evaluation.request, state.control.flags)
     expect(evaluation, bool(evaluation.error_code) or expected.is_met_by(evaluation), f"an error code, or {expected}")
 
 
-@check("the answer should be right or the code default")
-def answer_is_right_or_the_default(session: Session) -> None:
-    evaluation = session.evaluation
-    expected = expected_for(evaluation.request, session.control.flags)
+@then("the answer should be right or the code default")
+def answer_is_right_or_the_default(context: StepContext) -> None:
+    evaluation = context.tck.evaluation
+    expected = expected_for(evaluation.request, context.tck.control.flags)
     fell_back = replace(expected, value=evaluation.request.default).is_met_by(evaluation)
     expect(evaluation, fell_back or expected.is_met_by(evaluation), f"the code default or {expected}")
 
 
-@check("the answer should be like the remembered one")
-def answer_is_like_the_remembered(session: Session) -> None:
+@then("the answer should be like the remembered one")
+def answer_is_like_the_remembered(context: StepContext) -> None:
     """In value, variant, error code, metadata and reason. Either reason may be CACHED."""
-    before, now = needed(session.remembered, "a remembered value"), session.evaluation
+    before, now = needed(context.tck.remembered, "a remembered value"), context.tck.evaluation
     fields = ["value", "variant", "error_code", "metadata"] + ["reason"] * ("CACHED" not in (before.reason, now.reason))
     if before.error_code:
         fields = ["error_code"]
@@ -85,36 +97,36 @@ def answer_is_like_the_remembered(session: Session) -> None:
         expect(now, same(expected, observed), f"{name} {show(expected)}, as it gave earlier in the scenario", shown)
 
 
-@check("these should each be right, asked in turn {manner}", "these should each be right, asked in turn directly")
-def each_is_right(session: Session, manner: str) -> None:
+@then("these should each be right, asked in turn {manner}")
+def each_is_right(context: StepContext, manner: str) -> None:
     """Takes a table with the column key, and optionally targeting key and attributes (JSON)."""
-    evaluations = [session.record(e) for e in session.subject.evaluate(_requests_in_table(session, manner))]
+    state = context.tck
+    evaluations = [state.record(e) for e in state.harness.evaluate(_requests_in_table(context, manner))]
     mismatches = []
     for number, evaluation in enumerate(evaluations, 1):
         try:
-            _expect_right(session, evaluation, f" (row {number})")
+            _expect_right(state, evaluation, f" (row {number})")
         except Mismatch as mismatch:
             mismatches.append(mismatch)
     if mismatches:
         raise Mismatch.together(mismatches)
 
 
-@check(
-    "these should each be right, asked all at once {manner}", "these should each be right, asked all at once directly"
-)
-def each_is_right_at_once(session: Session, manner: str) -> None:
+@then("these should each be right, asked all at once {manner}")
+def each_is_right_at_once(context: StepContext, manner: str) -> None:
     """The same table. Each row is asked many times, on several threads or as several tasks."""
-    rows = _requests_in_table(session, manner)
+    state = context.tck
+    asks = _requests_in_table(context, manner)
     # Each round starts one row later, so that no thread keeps to one question.
-    requests = [rows[(row + turn) % len(rows)] for turn in range(_ROUNDS_AT_ONCE) for row in range(len(rows))]
-    for evaluation in session.subject.evaluate(requests, together=True):
-        if not expected_for(evaluation.request, session.control.flags).is_met_by(evaluation):
-            session.record(replace(evaluation, incidental=True))
-            _expect_right(session, evaluation, f" (among {len(requests)} overlapping calls)")
+    requests = [asks[(row + turn) % len(asks)] for turn in range(_ROUNDS_AT_ONCE) for row in range(len(asks))]
+    for evaluation in state.harness.evaluate(requests, together=True):
+        if not expected_for(evaluation.request, state.control.flags).is_met_by(evaluation):
+            state.record(replace(evaluation, incidental=True))
+            _expect_right(state, evaluation, f" (among {len(requests)} overlapping calls)")
 
 
-def _expect_right(session: Session, evaluation: Evaluation, remark: str = "") -> None:
-    expected = expected_for(evaluation.request, session.control.flags)
+def _expect_right(state: ScenarioState, evaluation: Evaluation, remark: str = "") -> None:
+    expected = expected_for(evaluation.request, state.control.flags)
     if not expected.is_met_by(evaluation):
         place = _first_difference(expected.value, evaluation.value)
         expect(evaluation, False, f"{expected}{remark}", place and f"{evaluation.answer}; it differs at {place}")
@@ -132,13 +144,14 @@ def _first_difference(expected: Any, observed: Any) -> str | None:
     return None
 
 
-def _requests_in_table(session: Session, manner: str) -> list[Request]:
+def _requests_in_table(context: StepContext, manner: str) -> list[Request]:
+    state = context.tck
     via, style = MANNERS[manner]
     requests = []
-    for row in session.rows("key"):
+    for row in rows(context, "key"):
         key, attributes = row.get("targeting key") or None, parsed(row.get("attributes") or "{}", "object")
-        context = Context(key, attributes).over(session.context) if key or attributes else session.context
-        flag = session.control.flags.get(row["key"])
-        request = request_for(flag, context) if flag else Request(row["key"], "string", "fallback", context)
+        asked_with = Context(key, attributes).over(state.context) if key or attributes else state.context
+        flag = state.control.flags.get(row["key"])
+        request = request_for(flag, asked_with) if flag else Request(row["key"], "string", "fallback", asked_with)
         requests.append(replace(request, via=via, style=style))
     return requests

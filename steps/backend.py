@@ -1,83 +1,89 @@
 """What happens to the backend and its flags."""
 
+from behave import step, use_step_matcher
+
+from tck.conformance.scenario import ScenarioState, StepContext, parsed
 from tck.core.capabilities import Need
+from tck.core.errors import ScenarioError
 from tck.core.flags import CHANGING_FLAG, Flag, Rule
-from tck.suite.definitions import step
-from tck.worker.session import ScenarioError, Session, parsed
+
+use_step_matcher("cucumber")
 
 
 @step("the flag was modified")
-def modify(session: Session) -> None:
+def modify(context: StepContext) -> None:
     """The backend changes `changing-flag` to its other variant."""
-    session.control.change(session.control.flags.with_flags([session.flag(CHANGING_FLAG).with_next_variant()]))
+    state = context.tck
+    state.control.change(state.control.flags.with_flags([state.flag(CHANGING_FLAG).with_next_variant()]))
 
 
 @step("every change is undone")
-def undo_changes(session: Session) -> None:
+def undo_changes(context: StepContext) -> None:
     """During an outage, any testbed can do this: it reseeds when it starts."""
-    session.control.change(session.seeded)
+    context.tck.control.change(context.tck.seeded)
 
 
-@step('the flag is switched to its variant "{}"', 'the flag is switched to its variant "hit"')
-def switch_variant(session: Session, variant: str) -> None:
-    if variant not in session.flag().variants:
-        raise ScenarioError(f"The flag {session.flag().key} has no variant {variant}.")
-    _put(session, session.flag().replace(default_variant=variant))
+@step('the flag is switched to its variant "{}"')
+def switch_variant(context: StepContext, variant: str) -> None:
+    state = context.tck
+    if variant not in state.flag().variants:
+        raise ScenarioError(f"The flag {state.flag().key} has no variant {variant}.")
+    _put(state, state.flag().replace(default_variant=variant))
 
 
-@step('the value that the flag serves is edited to "{}"', 'the value that the flag serves is edited to "edited"')
-def edit_value(session: Session, value: str) -> None:
+@step('the value that the flag serves is edited to "{}"')
+def edit_value(context: StepContext, value: str) -> None:
     """The variant keeps its name."""
-    flag = session.flag()
-    _put(session, flag.replace(variants=flag.variants | {str(flag.default_variant): parsed(value, flag.type)}))
+    flag = context.tck.flag()
+    _put(context.tck, flag.replace(variants=flag.variants | {str(flag.default_variant): parsed(value, flag.type)}))
 
 
-@step(
-    'the flags "{}" and "{}" are modified together',
-    'the flags "rule-on-text" and "changing-flag" are modified together',
-)
-def modify_two(session: Session, *keys: str) -> None:
-    _require_any_change(session)
-    session.control.change(session.control.flags.with_flags(session.flag(key).with_next_variant() for key in keys))
+@step('the flags "{}" and "{}" are modified together')
+def modify_two(context: StepContext, *keys: str) -> None:
+    state = context.tck
+    _require_any_change(state)
+    state.control.change(state.control.flags.with_flags(state.flag(key).with_next_variant() for key in keys))
 
 
 @step("the flag is disabled")
-def disable(session: Session) -> None:
-    _put(session, session.flag().replace(enabled=False))
+def disable(context: StepContext) -> None:
+    _put(context.tck, context.tck.flag().replace(enabled=False))
 
 
 @step("the flag is deleted")
-def delete(session: Session) -> None:
-    _require_any_change(session)
-    session.control.change(session.control.flags.without([session.flag().key]))
+def delete(context: StepContext) -> None:
+    state = context.tck
+    _require_any_change(state)
+    state.control.change(state.control.flags.without([state.flag().key]))
 
 
-@step('the flag\'s rules are changed to match "{}"', 'the flag\'s rules are changed to match "team"')
-def change_rules(session: Session, value: str) -> None:
-    flag = session.flag()
-    _put(session, flag.replace(rules=[Rule(rule.attribute, value, rule.variant) for rule in flag.rules]))
+@step('the flag\'s rules are changed to match "{}"')
+def change_rules(context: StepContext, value: str) -> None:
+    flag = context.tck.flag()
+    _put(context.tck, flag.replace(rules=[Rule(rule.attribute, value, rule.variant) for rule in flag.rules]))
 
 
-@step('the flag\'s metadata "{}" is changed to "{}"', 'the flag\'s metadata "owner" is changed to "search"')
-def change_metadata(session: Session, key: str, value: str) -> None:
-    _put(session, session.flag().replace(metadata=session.flag().metadata | {key: value}))
+@step('the flag\'s metadata "{}" is changed to "{}"')
+def change_metadata(context: StepContext, key: str, value: str) -> None:
+    state = context.tck
+    _put(state, state.flag().replace(metadata=state.flag().metadata | {key: value}))
 
 
 @step("the connection is lost")
-def lose_connection(session: Session) -> None:
-    session.control.stop()
+def lose_connection(context: StepContext) -> None:
+    context.tck.control.stop()
 
 
 @step("the connection is restored")
-def restore_connection(session: Session) -> None:
-    session.control.start()
+def restore_connection(context: StepContext) -> None:
+    context.tck.control.start()
 
 
-def _put(session: Session, flag: Flag) -> None:
-    _require_any_change(session)
-    session.control.change(session.control.flags.with_flags([flag]))
+def _put(state: ScenarioState, flag: Flag) -> None:
+    _require_any_change(state)
+    state.control.change(state.control.flags.with_flags([flag]))
 
 
-def _require_any_change(session: Session) -> None:
-    if Need.FLAGS not in session.control.abilities:
+def _require_any_change(state: ScenarioState) -> None:
+    if Need.FLAGS not in state.control.abilities:
         raise ScenarioError(f"This backend can change no flag but {CHANGING_FLAG}.")

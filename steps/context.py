@@ -4,11 +4,15 @@ from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 from typing import Any
 
-from tck.core.errors import suggest
+from behave import step, use_step_matcher
+
+from tck.conformance.scenario import ScenarioState, StepContext, parsed
+from tck.core.errors import ScenarioError, suggest
 from tck.core.observations import Context
 from tck.core.values import FlagType
-from tck.suite.definitions import step
-from tck.worker.session import ScenarioError, Session, parsed
+
+use_step_matcher("cucumber")
+
 
 _MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, timezone(timedelta(hours=2)))
 _BYSTANDERS: dict[str, dict[str, Any]] = {
@@ -26,33 +30,33 @@ _BYSTANDERS: dict[str, dict[str, Any]] = {
 }
 
 
-@step('a context containing a targeting key with value "{}"', 'a context containing a targeting key with value "u1"')
-def set_targeting_key(session: Session, key: str) -> None:
-    session.context = replace(session.context or Context(), targeting_key=key)
+@step('a/an context containing a/an targeting key with value "{}"')
+def set_targeting_key(context: StepContext, key: str) -> None:
+    context.tck.context = replace(context.tck.context or Context(), targeting_key=key)
 
 
-@step('the {type} attribute "{}" is "{}"', 'the String attribute "plan" is "pro"')
-def set_attribute(session: Session, type: FlagType, name: str, value: str) -> None:
-    _add(session, {name: parsed(value, type)})
+@step('the {type} attribute "{}" is "{}"')
+def set_attribute(context: StepContext, type: FlagType, name: str, value: str) -> None:
+    _add(context.tck, {name: parsed(value, type)})
 
 
-@step("the context also holds {}", "the context also holds a datetime")
-def add_bystanders(session: Session, what: str) -> None:
+@step("the context also holds {}")
+def add_bystanders(context: StepContext, what: str) -> None:
     """Attributes that no rule looks at, such as "a null", "a list", "a nested structure" or "fifty attributes"."""
     if what not in _BYSTANDERS:
         raise ScenarioError(f"There is no sample of {what!r}.{suggest(what, _BYSTANDERS)}", ", ".join(_BYSTANDERS))
-    _add(session, _BYSTANDERS[what])
+    _add(context.tck, _BYSTANDERS[what])
 
 
-@step("an empty context")
-def empty_context(session: Session) -> None:
-    session.context = Context()
+@step("a/an empty context")
+def empty_context(context: StepContext) -> None:
+    context.tck.context = Context()
 
 
 @step("no context")
-def no_context(session: Session) -> None:
-    session.context = None
+def no_context(context: StepContext) -> None:
+    context.tck.context = None
 
 
-def _add(session: Session, attributes: dict[str, Any]) -> None:
-    session.context = Context(None, attributes).over(session.context)
+def _add(state: ScenarioState, attributes: dict[str, Any]) -> None:
+    state.context = Context(None, attributes).over(state.context)

@@ -2,87 +2,94 @@
 
 from typing import Any
 
+from behave import then, use_step_matcher
+
+from tck.conformance.scenario import ScenarioState, StepContext, expect, expect_members, parsed, rows
+from tck.core.errors import Mismatch
 from tck.core.values import same, show
-from tck.suite.definitions import check
-from tck.worker.session import Mismatch, Session, expect, expect_members, needed, parsed
+from tck.worker.session import needed
+
+use_step_matcher("cucumber")
 
 
-@check('the resolved details value should be "{}"', 'the resolved details value should be "true"')
-def value_is(session: Session, text: str) -> None:
-    evaluation = session.evaluation
+@then('the resolved details value should be "{}"')
+def value_is(context: StepContext, text: str) -> None:
+    evaluation = context.tck.evaluation
     expected = parsed(text, evaluation.request.type)
     remark = " (the code default)" if same(expected, evaluation.request.default) else ""
     expect(evaluation, same(evaluation.value, expected), f"value {show(expected)}{remark}")
 
 
-@check('the variant should be "{}"', 'the variant should be "on"')
-def variant_is(session: Session, variant: str) -> None:
-    _expect_text(session, "variant", session.evaluation.variant, variant)
+@then('the variant should be "{}"')
+def variant_is(context: StepContext, variant: str) -> None:
+    _expect_text(context.tck, "variant", context.tck.evaluation.variant, variant)
 
 
-@check('the reason should be "{}"', 'the reason should be "STATIC"')
-def reason_is(session: Session, reason: str) -> None:
-    _expect_text(session, "reason", session.evaluation.reason, reason)
+@then('the reason should be "{}"')
+def reason_is(context: StepContext, reason: str) -> None:
+    _expect_text(context.tck, "reason", context.tck.evaluation.reason, reason)
 
 
-@check('the error-code should be "{}"', 'the error-code should be "FLAG_NOT_FOUND"')
-def error_code_is(session: Session, code: str) -> None:
-    _expect_text(session, "error", session.evaluation.error_code, code)
+@then('the error-code should be "{}"')
+def error_code_is(context: StepContext, code: str) -> None:
+    _expect_text(context.tck, "error", context.tck.evaluation.error_code, code)
 
 
-@check("the error message should be empty")
-def no_error_message(session: Session) -> None:
-    _expect_text(session, "error message", session.evaluation.error_message, "")
+@then("the error message should be empty")
+def no_error_message(context: StepContext) -> None:
+    _expect_text(context.tck, "error message", context.tck.evaluation.error_message, "")
 
 
-@check("there should be an error code")
-def has_an_error(session: Session) -> None:
-    expect(session.evaluation, bool(session.evaluation.error_code), "an error code")
+@then("there should be a/an error code")
+def has_an_error(context: StepContext) -> None:
+    expect(context.tck.evaluation, bool(context.tck.evaluation.error_code), "an error code")
 
 
-@check('the error-code should not be "{}"', 'the error-code should not be "PARSE_ERROR"')
-def error_code_is_not(session: Session, code: str) -> None:
-    expect(session.evaluation, session.evaluation.error_code != code, f"no error, or one other than {code}")
+@then('the error-code should not be "{}"')
+def error_code_is_not(context: StepContext, code: str) -> None:
+    expect(context.tck.evaluation, context.tck.evaluation.error_code != code, f"no error, or one other than {code}")
 
 
-@check('the error-code should be "{}" if there is one', 'the error-code should be "PARSE_ERROR" if there is one')
-def error_code_is_or_absent(session: Session, code: str) -> None:
-    expect(session.evaluation, session.evaluation.error_code in (None, code), f"no error, or error {code}")
+@then('the error-code should be "{}" if there is one')
+def error_code_is_or_absent(context: StepContext, code: str) -> None:
+    expect(context.tck.evaluation, context.tck.evaluation.error_code in (None, code), f"no error, or error {code}")
 
 
-@check("the error message should be text or absent")
-def error_message_is_text(session: Session) -> None:
-    message = session.evaluation.error_message
-    expect(session.evaluation, message is None or isinstance(message, str), "an error message that is text, or none")
+@then("the error message should be text or absent")
+def error_message_is_text(context: StepContext) -> None:
+    message = context.tck.evaluation.error_message
+    expect(
+        context.tck.evaluation, message is None or isinstance(message, str), "an error message that is text, or none"
+    )
 
 
-@check('the reason should be "{}" unless it is cached', 'the reason should be "STATIC" unless it is cached')
-def reason_is_or_cached(session: Session, reason: str) -> None:
-    expect(session.evaluation, session.evaluation.reason in (reason, "CACHED"), f"reason {reason} or CACHED")
+@then('the reason should be "{}" unless it is cached')
+def reason_is_or_cached(context: StepContext, reason: str) -> None:
+    expect(context.tck.evaluation, context.tck.evaluation.reason in (reason, "CACHED"), f"reason {reason} or CACHED")
 
 
-@check("the arguments should be untouched")
-def arguments_are_untouched(session: Session) -> None:
-    evaluation = session.evaluation
+@then("the arguments should be untouched")
+def arguments_are_untouched(context: StepContext) -> None:
+    evaluation = context.tck.evaluation
     if evaluation.altered:
         changed = " and ".join(evaluation.altered)
         raise Mismatch(str(evaluation.request), "its arguments stay as they are", f"the caller's {changed} was changed")
 
 
-@check("the resolved object value should contain")
-def object_contains(session: Session) -> None:
+@then("the resolved object value should contain")
+def object_contains(context: StepContext) -> None:
     """Takes a table with the columns key, type and value. Only the listed members are checked."""
-    wanted = {row["key"]: parsed(row["value"], row["type"]) for row in session.rows("key", "type", "value")}
-    expect_members(session.evaluation, session.evaluation.value, wanted, "members")
+    wanted = {row["key"]: parsed(row["value"], row["type"]) for row in rows(context, "key", "type", "value")}
+    expect_members(context.tck.evaluation, context.tck.evaluation.value, wanted, "members")
 
 
-@check("the resolved details value should have changed")
-def value_has_changed(session: Session) -> None:
-    before, now = needed(session.remembered, "a remembered value"), session.evaluation
+@then("the resolved details value should have changed")
+def value_has_changed(context: StepContext) -> None:
+    before, now = needed(context.tck.remembered, "a remembered value"), context.tck.evaluation
     expect(now, not same(now.value, before.value), f"a value other than {show(before.value)}")
 
 
-def _expect_text(session: Session, name: str, observed: Any, expected: str) -> None:
+def _expect_text(state: ScenarioState, name: str, observed: Any, expected: str) -> None:
     holds = observed == expected or (observed is None and expected == "")
-    answer = f"no {name}, in {session.evaluation.answer}" if observed is None and name != "error" else None
-    expect(session.evaluation, holds, f"{name} {expected}" if expected else f"no {name}", answer)
+    answer = f"no {name}, in {state.evaluation.answer}" if observed is None and name != "error" else None
+    expect(state.evaluation, holds, f"{name} {expected}" if expected else f"no {name}", answer)

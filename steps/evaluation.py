@@ -2,42 +2,44 @@
 
 from dataclasses import replace
 
-from tck.conformance.scenario import request_for
+from behave import step, use_step_matcher
+
+from tck.conformance.scenario import StepContext, parsed, request_for
 from tck.core.observations import Request
 from tck.core.values import FlagType
-from tck.suite.definitions import MANNERS, step
-from tck.worker.session import Session, parsed
+from tck.suite.definitions import MANNERS
+
+use_step_matcher("cucumber")
 
 
-@step(
-    'a {type}-flag with key "{}" and a default value "{}"',
-    'a Boolean-flag with key "boolean-flag" and a default value "false"',
-)
-def choose_flag(session: Session, type: FlagType, key: str, default: str) -> None:
-    session.request = Request(key, type, parsed(default, type))
+@step('a/an {type}-flag with key "{}" and a/an default value "{}"')
+def choose_flag(context: StepContext, type: FlagType, key: str, default: str) -> None:
+    context.tck.request = Request(key, type, parsed(default, type))
 
 
-@step('the flag "{}"', 'the flag "boolean-flag"')
-def choose_seeded_flag(session: Session, key: str) -> None:
+@step('the flag "{}"')
+def choose_seeded_flag(context: StepContext, key: str) -> None:
     """It is asked for as its own type, with a default that differs from what it should give."""
-    session.request = request_for(session.flag(key), session.context)
+    state = context.tck
+    state.request = request_for(state.flag(key), state.context)
 
 
-@step("the flag was evaluated {manner}", "the flag was evaluated with details")
-def evaluate(session: Session, manner: str) -> None:
+@step("the flag was evaluated {manner}")
+def evaluate(context: StepContext, manner: str) -> None:
     """Through the client, "with details", "asynchronously" or "inside an event loop". On the provider itself,
     "directly", "with minimal arguments" or "directly and asynchronously"."""
+    state = context.tck
     via, style = MANNERS[manner]
-    session.request = replace(session.request, via=via, style=style)
-    session.evaluate()
+    state.request = replace(state.request, via=via, style=style)
+    state.evaluate()
 
 
-@step("the caller changed the structure that it got {manner}", "the caller changed the structure that it got directly")
-def evaluate_and_tamper(session: Session, manner: str) -> None:
+@step("the caller changed the structure that it got {manner}")
+def evaluate_and_tamper(context: StepContext, manner: str) -> None:
     via, style = MANNERS[manner]
-    session.evaluate(replace(session.request, via=via, style=style, tamper=True))
+    context.tck.evaluate(replace(context.tck.request, via=via, style=style, tamper=True))
 
 
 @step("the resolved value is remembered")
-def remember(session: Session) -> None:
-    session.remembered = session.evaluation
+def remember(context: StepContext) -> None:
+    context.tck.remembered = context.tck.evaluation

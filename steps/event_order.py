@@ -3,56 +3,58 @@
 import itertools
 import time
 
+from behave import step, then, use_step_matcher
+
+from tck.conformance.scenario import ScenarioState, StepContext, history, is_flat
+from tck.core.errors import Mismatch
 from tck.core.observations import Event, EventKind
 from tck.core.values import show
-from tck.steps.events import history
-from tck.steps.flag_metadata import is_flat
-from tck.suite.definitions import check, step
-from tck.worker.session import Mismatch, Session
+
+use_step_matcher("cucumber")
 
 
-@step("a quiet moment has passed")
-def let_time_pass(session: Session) -> None:
+@step("a/an quiet moment has passed")
+def let_time_pass(context: StepContext) -> None:
     """Waits for `Timeouts.quiet`. Use it only to see that nothing more happens."""
-    time.sleep(session.timeouts.quiet)
+    time.sleep(context.tck.timeouts.quiet)
 
 
 @step("the events so far are set aside")
-def set_events_aside(session: Session) -> None:
+def set_events_aside(context: StepContext) -> None:
     """Later steps about events that should not come look only at those from here on."""
-    session.events_set_aside = len(session.inbox.all())
+    context.tck.events_set_aside = len(context.tck.inbox.all())
 
 
-@check("there should have been no {kind} event", "there should have been no stale event")
-def no_such_event(session: Session, kind: EventKind) -> None:
-    if any(event.kind == kind for event in _providers_own(session)):
-        raise Mismatch(None, f"no {kind} event", history(session))
+@then("there should have been no {kind} event")
+def no_such_event(context: StepContext, kind: EventKind) -> None:
+    if any(event.kind == kind for event in _providers_own(context.tck)):
+        raise Mismatch(None, f"no {kind} event", history(context.tck))
 
 
-@check("there should have been at most one {kind} event", "there should have been at most one change event")
-def at_most_one_event(session: Session, kind: EventKind) -> None:
-    if sum(event.kind == kind for event in _providers_own(session)) > 1:
-        raise Mismatch(None, f"no more than one {kind} event", history(session))
+@then("there should have been at most one {kind} event")
+def at_most_one_event(context: StepContext, kind: EventKind) -> None:
+    if sum(event.kind == kind for event in _providers_own(context.tck)) > 1:
+        raise Mismatch(None, f"no more than one {kind} event", history(context.tck))
 
 
-@check("no change event should have come before the provider was ready")
-def ready_comes_first(session: Session) -> None:
-    first = next((event for event in session.inbox.all() if event.kind in ("ready", "change")), None)
+@then("no change event should have come before the provider was ready")
+def ready_comes_first(context: StepContext) -> None:
+    first = next((event for event in context.tck.inbox.all() if event.kind in ("ready", "change")), None)
     if first and first.kind == "change":
-        raise Mismatch(None, "a ready event before any change event", history(session))
+        raise Mismatch(None, "a ready event before any change event", history(context.tck))
 
 
-@check("no status should have been announced twice in a row")
-def no_repeated_status(session: Session) -> None:
-    statuses = [event.kind for event in _providers_own(session) if event.kind != "change"]
+@then("no status should have been announced twice in a/an row")
+def no_repeated_status(context: StepContext) -> None:
+    statuses = [event.kind for event in _providers_own(context.tck) if event.kind != "change"]
     if repeated := next((one for one, following in itertools.pairwise(statuses) if one == following), None):
-        raise Mismatch(None, f"one {repeated} event for one change of status", history(session))
+        raise Mismatch(None, f"one {repeated} event for one change of status", history(context.tck))
 
 
-@check("every event should be complete")
-def events_are_complete(session: Session) -> None:
+@then("every event should be complete")
+def events_are_complete(context: StepContext) -> None:
     """An error has a message and a code, changed flags are a list of keys, and metadata is flat."""
-    for event in _providers_own(session):
+    for event in _providers_own(context.tck):
         changed = event.flags_changed
         if event.kind == "error" and not (
             isinstance(event.message, str) and event.message.strip() and event.error_code
@@ -65,19 +67,17 @@ def events_are_complete(session: Session) -> None:
             raise Mismatch(f"the {event.kind} event's metadata", "booleans, strings and numbers", show(event.metadata))
 
 
-@check(
-    "the provider itself should have emitted {kind} before its initialization ended",
-    "the provider itself should have emitted ready before its initialization ended",
-)
-def signalled_in_time(session: Session, kind: EventKind) -> None:
-    registration = range(next((event.sequence for event in session.inbox.all() if event.source == "sdk"), 0))
-    window = registration if session.reinitialisation is None else session.reinitialisation
-    for event in _providers_own(session):
+@then("the provider itself should have emitted {kind} before its initialization ended")
+def signalled_in_time(context: StepContext, kind: EventKind) -> None:
+    state = context.tck
+    registration = range(next((event.sequence for event in state.inbox.all() if event.source == "sdk"), 0))
+    window = registration if state.reinitialisation is None else state.reinitialisation
+    for event in _providers_own(state):
         if event.kind == kind and event.sequence in window:
-            session.witness(event)
+            state.witness(event)
             return
-    raise Mismatch(None, f"its own {kind} event before initialise returns", history(session))
+    raise Mismatch(None, f"its own {kind} event before initialise returns", history(state))
 
 
-def _providers_own(session: Session) -> list[Event]:
-    return [event for event in session.inbox.all()[session.events_set_aside :] if event.source == "provider"]
+def _providers_own(state: ScenarioState) -> list[Event]:
+    return [event for event in state.inbox.all()[state.events_set_aside :] if event.source == "provider"]

@@ -2,10 +2,15 @@
 
 from typing import Any
 
-from tck.core.errors import suggest
+from behave import step, then, use_step_matcher
+
+from tck.conformance.scenario import StepContext
+from tck.core.errors import Mismatch, ScenarioError, suggest
 from tck.providers.harness import Tracking
-from tck.suite.definitions import MANNERS, check, step
-from tck.worker.session import Mismatch, ScenarioError, Session
+from tck.suite.definitions import MANNERS
+
+use_step_matcher("cucumber")
+
 
 _DETAILS: dict[str, dict[str, Any] | None] = {
     "nothing": None,
@@ -17,16 +22,17 @@ _DETAILS: dict[str, dict[str, Any] | None] = {
 }
 
 
-@step("an event carrying {} was tracked {manner}", "an event carrying a value was tracked directly")
-def track(session: Session, what: str, manner: str) -> None:
+@step("a/an event carrying {} was tracked {manner}")
+def track(context: StepContext, what: str, manner: str) -> None:
     """It carries "nothing", "empty details", "a value", "a zero", "attributes" or "a value and a structure"."""
+    state = context.tck
     if what not in _DETAILS:
         raise ScenarioError(f"There is no sample of {what!r}.{suggest(what, _DETAILS)}")
     via, style = MANNERS[manner]
-    session.record(session.subject.track(Tracking("checkout", session.context, _DETAILS[what], via, style)))
+    state.record(state.harness.track(Tracking("checkout", state.context, _DETAILS[what], via, style)))
 
 
-@check("the tracking arguments should be untouched")
-def tracking_arguments_are_untouched(session: Session) -> None:
-    if altered := session.latest_call("track").result:
+@then("the tracking arguments should be untouched")
+def tracking_arguments_are_untouched(context: StepContext) -> None:
+    if altered := context.tck.latest_call("track").result:
         raise Mismatch("track an event", "its arguments stay as they are", f"it changed the {' and '.join(altered)}")

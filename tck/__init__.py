@@ -10,6 +10,7 @@ from tck.core.version import VERSION as __version__
 TYPE_CHECKING = False  # Importing typing would slow every command's start.
 if TYPE_CHECKING:
     from tck.comparison.comparing import compare
+    from tck.conformance.formatter import Formatter
     from tck.conformance.running import run
     from tck.core.adoption import Adoption, KnownDeviation, Timeouts
     from tck.core.capabilities import Capability
@@ -27,6 +28,7 @@ _HOMES = {
     "Endpoint": "tck.core.endpoint",
     "Flag": "tck.core.flags",
     "FlagSet": "tck.core.flags",
+    "Formatter": "tck.conformance.formatter",
     "KnownDeviation": "tck.core.adoption",
     "Rule": "tck.core.flags",
     "SetupError": "tck.core.errors",
@@ -43,6 +45,7 @@ __all__ = [
     "Endpoint",
     "Flag",
     "FlagSet",
+    "Formatter",
     "KnownDeviation",
     "Rule",
     "SetupError",

@@ -6,6 +6,7 @@ import gc
 import importlib
 import signal
 import sys
+import traceback
 from typing import Any
 
 import click
@@ -51,9 +52,10 @@ class _Commands(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
-        from tck.core.errors import Exit, SetupError
-        from tck.files.text import remembering_inputs
-        from tck.output.printing import print_error
+        # Not at the top, which would slow `tck --help` down.
+        from tck.core.errors import Exit, SetupError  # noqa: PLC0415
+        from tck.files.text import remembering_inputs  # noqa: PLC0415
+        from tck.output.printing import print_error  # noqa: PLC0415
 
         try:
             with remembering_inputs():
@@ -68,8 +70,6 @@ class _Commands(click.Group):
             raise
         except Exception:
             # Python's own status for this is 1, which here means a proven problem.
-            import traceback
-
             print_error(SetupError("provider-tck itself failed.", "Please report it.", traceback.format_exc()))
             ctx.exit(Exit.UNUSABLE)
 

@@ -11,22 +11,21 @@ import os
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pytest
 from filelock import FileLock
 
 from tck.conformance.options import RunOptions, read_settings
-from tck.conformance.publishing import PlannedRun
-from tck.conformance.running import plan_targets, run_targets
-from tck.core import targets as target_loading
+from tck.conformance.running import finish_run
+from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
-from tck.core.targets import split_target
+from tck.core.targets import being_imported, split_target
 from tck.output.document import Verbatim, inert, printable
-
-if TYPE_CHECKING:
-    from tck.report.report import ScenarioResult
+from tck.report.report import ScenarioResult
+from tck.report.summary import failures
+from tck.suite.scenarios import digest
 
 __all__ = ["scenarios"]
 
@@ -51,7 +50,7 @@ def scenarios(*targets: Adoption | str | os.PathLike[str], suite: str | os.PathL
     folder. Whatever is left out comes from `[tool.tck]`.
     """
     __tracebackhide__ = True
-    if target_loading.importing:
+    if being_imported:
         return None  # A worker is importing the test module for its adoption.
     caller = inspect.stack(0)[1].frame.f_globals
     folder = Path(caller["__file__"]).parent
@@ -62,7 +61,8 @@ def scenarios(*targets: Adoption | str | os.PathLike[str], suite: str | os.PathL
             raise SetupError("There is no target.", "Name one, or set targets in [tool.tck].")
         chosen = settings.suite if suite is None else _located(suite, folder)
         options = RunOptions(chosen, settings.steps, expect_deviations=True)
-        runs = [_Run(planned, options, settings.report_dir) for planned in plan_targets(names, options)]
+        with StartedRun(names, options) as started:
+            runs = [_Run(planned, options, settings.report_dir) for planned in started.planned()]
         items = [item for run in runs for item in _items(run, with_name=len(runs) > 1)]
     except SetupError as error:
         raise pytest.Collector.CollectError(_shown(str(error))) from None
@@ -121,8 +121,6 @@ def _results(run: _Run, request: Any, scratch: Path) -> Any:
     known = request.config.stash.setdefault(_results_by_run, {})
     key = f"{request.node.nodeid.partition('[')[0]}-{run.planned.name}"
     if key not in known:
-        from tck.suite.scenarios import digest
-
         shared = scratch.parent if hasattr(request.config, "workerinput") else scratch
         file = shared / f"tck-{digest(key, 16)}.json"
         # One lock for all, since adoptions may share a testbed.
@@ -140,7 +138,8 @@ def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
     is_partial = set(selected) != set(run.planned.scenario_ids)
     options = replace(run.options, partial=True, only=selected) if is_partial else run.options
     try:
-        [finished] = run_targets([run.planned.target], options, run.report_dir).runs
+        with StartedRun([run.planned.target], options) as started:
+            [finished] = finish_run(started, run.report_dir).runs
     except SetupError as error:
         return {"error": str(error), "note": None}
     if finished.report is None or finished.verdict is None or finished.verdict.gaps:
@@ -154,8 +153,6 @@ def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
 
 
 def _explanation(result: ScenarioResult) -> str:
-    from tck.report.summary import failures
-
     if not result.outcome.is_failure:
         return result.message or "It skipped itself."
     return "".join(block.text for block in failures([result]) if isinstance(block, Verbatim))

@@ -65,14 +65,16 @@ class ControlClient:
         self._client: Any = None
 
     def call(self, method: str, path: str, seconds: float, body: Any = None, /, **query: object) -> Reply:
-        import httpx
+        import httpx  # noqa: PLC0415 (slow to load, and only testbeds need it)
 
         url = "?".join(filter(None, [self.url + path, "&".join(filter(None, [self._query, urlencode(query)]))]))
         content, headers = None, self._headers
         if body is not None:
             content, headers = json.dumps(body).encode(), headers | {"content-type": "application/json"}
         try:
-            with self._connect().stream(method, url, content=content, headers=headers, timeout=seconds) as response:
+            with self._connect(httpx).stream(
+                method, url, content=content, headers=headers, timeout=seconds
+            ) as response:
                 text = next(response.iter_bytes(_MAX_REPLY_BYTES), b"").decode(errors="replace")
                 return Reply(response.status_code, text)
         except httpx.TimeoutException:
@@ -80,9 +82,7 @@ class ControlClient:
         except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
             raise NoAnswer(f"did not answer {method} {path} ({str(error).rstrip('.') or 'no reply'})") from None
 
-    def _connect(self) -> Any:
-        import httpx
-
+    def _connect(self, httpx: Any) -> Any:
         if self._client is None:
             self._client = httpx.Client(
                 trust_env=not is_loopback(self.host),

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tck.backends.backend import Backend, Unmanaged, implements
-from tck.backends.health import HEALTH_SECONDS, Vitals
+from tck.backends.health import HEALTH_SECONDS, HealthCheck
 from tck.backends.protocol import Fault
 from tck.backends.testbed import Testbed, testbed_of
 from tck.core.adoption import Timeouts
@@ -37,7 +37,7 @@ class Control:
         self._opened = False
         self._faulty = False
         self._ports: Mapping[PortKey, int] = {}
-        self._vitals: Vitals | None = None
+        self._health_check: HealthCheck | None = None
         self._health_limit = HEALTH_SECONDS * scale
         self._held = contextlib.ExitStack()
         self._startup_limit = backend.startup_timeout * scale
@@ -73,9 +73,9 @@ class Control:
         ports = self.backend.ports  # A subclass may well make it an attribute.
         self._ports = self._call("ports", lambda: dict(ports() if callable(ports) else ports))
         if self.testbed:
-            self._vitals = self.testbed.vitals
+            self._health_check = self.testbed.health_check
         elif self._ports and self.is_managed:
-            self._vitals = Vitals(self.backend.host, self._ports, self._health_limit, is_testbed=False)
+            self._health_check = HealthCheck(self.backend.host, self._ports, self._health_limit, is_testbed=False)
 
     def close(self, *, at_once: bool = False) -> None:
         """`at_once` does not wait for the call under way, which may be a provider's that hangs."""
@@ -122,7 +122,11 @@ class Control:
         Ask before blaming a provider. Raises SetupError if the backend is not in working order even now.
         """
         if self.testbed is None:
-            if self._vitals and not self.stopped and (problem := self._vitals.problem(replies_are_faulty=False)):
+            if (
+                self._health_check
+                and not self.stopped
+                and (problem := self._health_check.problem(replies_are_faulty=False))
+            ):
                 raise SetupError(f"The backend {problem}.", "This is the backend's fault, not the provider's.")
             return True if self.is_managed and not self.is_networked else None
         steady_seconds = self._call("health check", self.testbed.confirm)
@@ -130,8 +134,8 @@ class Control:
 
     def await_replies(self) -> None:
         """Give a backend that may be standing still the time to go on, before a provider is asked again."""
-        if self._vitals:
-            self._vitals.await_replies()
+        if self._health_check:
+            self._health_check.await_replies()
 
     def restore(self) -> None:
         """End whatever outage or fault a scenario left."""

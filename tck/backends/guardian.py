@@ -78,7 +78,7 @@ def _adopt_orphans() -> None:
     """On Linux a process that detaches itself then stays among our descendants."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError, OSError, AttributeError):
-            import ctypes
+            import ctypes  # noqa: PLC0415 (not in every build of Python)
 
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 

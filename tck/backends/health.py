@@ -14,7 +14,7 @@ HEALTH_SECONDS = 10
 _EVALUATION = "/ofrep/v1/evaluate/flags/boolean-flag"
 
 
-class Vitals:
+class HealthCheck:
     """What works when this is made must go on working. Only on a testbed's port "ofrep" is the protocol known."""
 
     def __init__(self, host: str, ports: Mapping[PortKey, int], seconds: float, *, is_testbed: bool = True) -> None:

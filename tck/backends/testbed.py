@@ -12,7 +12,7 @@ from typing import Any
 
 from tck.backends.backend import Backend
 from tck.backends.client import ControlClient, NoAnswer, Reply
-from tck.backends.health import HEALTH_SECONDS, Vitals
+from tck.backends.health import HEALTH_SECONDS, HealthCheck
 from tck.backends.network import bypass_proxies
 from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION, Fault
 from tck.core.capabilities import Need
@@ -95,7 +95,7 @@ class Testbed:
         self._client: ControlClient | None = None
         self.ports: dict[PortKey, int] = {}
         self.additions: frozenset[str] = frozenset()
-        self.vitals: Vitals | None = None
+        self.health_check: HealthCheck | None = None
         self._seeded = self._wanted = FlagSet()
         self._fault: Fault | None = None
         self._has_reset = True
@@ -137,7 +137,7 @@ class Testbed:
             self.additions = self._discover()
             if self.starts_when_opened:
                 self._start(self.backend.backend_configuration)
-                self.vitals = Vitals(self.backend.host, self.ports, self.limit(HEALTH_SECONDS))
+                self.health_check = HealthCheck(self.backend.host, self.ports, self.limit(HEALTH_SECONDS))
         except BaseException:
             with contextlib.suppress(SetupError):  # The first fault is the one to tell.
                 self._end()
@@ -202,8 +202,8 @@ class Testbed:
         # A testbed may well call itself not ready during an outage or a fault that we asked for.
         excused = _NOT_YET if self._is_stopped or self._fault else ()
         health = self._call("GET", "/healthz", accept=(*_READY, *excused), seconds=self.limit(HEALTH_SECONDS))
-        vitals = None if self._is_stopped else self.vitals
-        if vitals and (problem := vitals.problem(replies_are_faulty=self._fault is not None)):
+        health_check = None if self._is_stopped else self.health_check
+        if health_check and (problem := health_check.problem(replies_are_faulty=self._fault is not None)):
             raise self.failure(problem)
         steady = health.member(STEADY_SECONDS)
         return steady if type(steady) in (int, float) else None

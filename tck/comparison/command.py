@@ -6,7 +6,10 @@ from typing import Any
 
 import click
 
+from tck.comparison.comparing import compare
+from tck.comparison.render import comparison_document, comparison_json
 from tck.output.options import allow_option, format_option, known_suites_option
+from tck.output.printing import print_result
 
 
 @click.command("compare")
@@ -26,10 +29,6 @@ def command(left: str, right: str, format: str, **options: Any) -> None:
     Example:
       tck compare reports/flagd-rpc.json reports/flagd-in-process.json
     """
-    from tck.comparison.comparing import compare
-    from tck.comparison.render import comparison_document, comparison_json
-    from tck.output.printing import print_result
-
     comparison = compare(left, right, **options)
     print_result(format, lambda: comparison_document(comparison), lambda: comparison_json(comparison))
     click.get_current_context().exit(comparison.exit_code)

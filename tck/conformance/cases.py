@@ -7,14 +7,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from tck.conformance.plan import Plan
+from tck.conformance.scenario import ScenarioState
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Evaluation
 from tck.report.protocol import Status
+from tck.report.writer import StepRecord
 from tck.suite.declaration import Declaration
 from tck.suite.scenarios import Scenario, skip_reason
-from tck.worker.session import Session
 
 _MAX_ATTEMPTS = 3
 _LONG_WAIT_SECONDS = 1
@@ -41,13 +42,35 @@ class Case:
         self._earlier_doubts: list[str | None] = [*earlier._earlier_doubts, earlier.doubt] if earlier else []
         self._began = time.monotonic()
         self.scenario = scenario
-        self.session: Session | None = None
-        self._plan, self._declaration = plan, declaration
+        self.session: ScenarioState | None = None
+        # Those of the gate, of each step and of the release, as far as it has come.
+        self.records: list[StepRecord] = []
+        self._step_began, self._recorded = time.time_ns(), 0
+        self.plan, self.declaration = plan, declaration
         self._missing = plan.missing(scenario, declaration)
         self._unserved = {} if self._missing else plan.unserved_flags(scenario)
 
     def admit(self) -> Result:
-        stack, declaration = self._plan.stack, self._declaration
+        """Put the scenario through the gate, and reset the backend for it."""
+        self.finish_step(result := self._admitted())
+        return result
+
+    def start_step(self) -> None:
+        self._step_began = time.time_ns()
+
+    def finish_step(self, result: Result) -> None:
+        observations = self.session.observations[self._recorded :] if self.session else []
+        self._recorded += len(observations)
+        self.records.append(StepRecord(result.status, result.message, self._step_began, time.time_ns(), observations))
+        self.start_step()
+
+    def skip_remaining_steps(self) -> None:
+        """behave gives no result for the steps after one that fails."""
+        while len(self.records) <= len(self.scenario.steps):
+            self.finish_step(SKIPPED)
+
+    def _admitted(self) -> Result:
+        stack, declaration = self.plan.stack, self.declaration
         if self._missing:
             return Result(Status.SKIPPED, skip_reason(self._missing, declaration.inexpressible, declaration.left_out))
         if self._unserved:
@@ -56,14 +79,14 @@ class Case:
             return Result(Status.FAILED, f"Not tested, through no fault of the provider's: the backend lacks {flags}")
         if Capability.CLEAN_SHUTDOWN in self.scenario.tags:  # These look at what is left running.
             stack.isolate()
-        stack.control.seed(self._plan.suite.flags_for(self.scenario))
-        self.session = stack.session()
+        stack.control.seed(self.plan.suite.flags_for(self.scenario))
+        self.session = stack.session(ScenarioState)
         self._began = time.monotonic()
         return PASSED
 
     def check_backend(self) -> None:
         """At a failure, before it goes on record. Raises SetupError if the backend is broken."""
-        was_serving = self._plan.stack.control.was_serving(self._began)
+        was_serving = self.plan.stack.control.was_serving(self._began)
         if was_serving is False:
             self.doubt = "the backend stood still"
             if len(self._earlier_doubts) + 1 == _MAX_ATTEMPTS:
@@ -74,7 +97,7 @@ class Case:
 
     def _waited_or_lost_touch(self) -> bool:
         """Whether a timeout or a connection error may be behind the failure."""
-        timeouts = self._plan.stack.timeouts
+        timeouts = self.plan.stack.timeouts
         if time.monotonic() - self._began >= min(_LONG_WAIT_SECONDS, timeouts.call, timeouts.event, timeouts.ready):
             return True
         return any(
@@ -104,7 +127,7 @@ class Case:
 
     def _base_context_changed_a_question(self) -> bool:
         """Whether the scenario meant to ask without a context, or without a targeting key, and could not."""
-        base = self._plan.stack.base_context
+        base = self.plan.stack.base_context
         if base is None or self.session is None:
             return False
         contexts = [o.request.context for o in self.session.observations if isinstance(o, Evaluation)]

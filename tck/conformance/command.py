@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any
 
 import click
 
+from tck.conformance.options import RunOptions, read_settings
+from tck.conformance.starting import StartedRun
+from tck.core.errors import Exit, SetupError
 from tck.output.options import format_option
+from tck.output.printing import print_result
+from tck.output.progress import ProgressDisplay
 
 
 @click.command("run")
@@ -34,49 +40,30 @@ def command(format: str, discover: bool, **given: Any) -> None:
     Example:
       tck run conformance.py --report-dir reports
     """
-    from pathlib import Path
-
-    from tck.conformance.options import read_settings
-
     if discover and (given["partial"] or given["only"] or given["tags"]):
         raise click.UsageError("--discover tries every scenario, so it takes no filter.")
     options = vars(read_settings(Path.cwd())) | {
         name: value for name, value in given.items() if value not in (None, ())
     }
-    click.get_current_context().exit((_discover if discover else _run)(format, options))
-
-
-def _run(format: str, options: dict[str, Any]) -> int:
-    import importlib
-
-    from tck.conformance.options import RunOptions
-    from tck.conformance.running import run_targets
-    from tck.output.printing import print_result
-    from tck.output.progress import Progress
-
     targets, report_dir, jobs = (options.pop(name) for name in ("targets", "report_dir", "jobs"))
+    if jobs < 1:
+        raise SetupError("--jobs must be at least 1.")
+    if discover:
+        options, report_dir = (
+            {"suite": options["suite"], "steps": options["steps"], "partial": True, "discover": True},
+            None,
+        )
 
-    def import_renderers() -> None:
-        for module in ("tck.conformance.render", "tck.output.terminal"):
-            importlib.import_module(module)
+    with (
+        ProgressDisplay("scenarios", announces=True) as progress,
+        StartedRun(targets, RunOptions(**options)) as started,
+    ):
+        from tck.conformance import render, running  # noqa: PLC0415 (pydantic loads while the workers do)
 
-    with Progress("scenarios", announces=True) as progress:
-        result = run_targets(targets, RunOptions(**options), report_dir, jobs, progress, import_renderers)
-
-    from tck.conformance.render import run_document, run_json
-
-    print_result(format, lambda: run_document(result), lambda: run_json(result))
-    return result.exit_code
-
-
-def _discover(format: str, options: dict[str, Any]) -> int:
-    from tck.conformance.render import discovery_document, discovery_json
-    from tck.conformance.running import discover_targets
-    from tck.core.errors import Exit
-    from tck.output.printing import print_result
-    from tck.output.progress import Progress
-
-    with Progress("scenarios", announces=True) as progress:
-        found = discover_targets(options["targets"], options["suite"], options["steps"], options["jobs"], progress)
-    print_result(format, lambda: list(discovery_document(found)), lambda: discovery_json(found))
-    return Exit.worst(one.exit_code for one in found)
+        result = running.finish_run(started, report_dir, jobs, progress)
+    if discover:
+        found = running.discoveries(result)
+        print_result(format, lambda: list(render.discovery_document(found)), lambda: render.discovery_json(found))
+        click.get_current_context().exit(Exit.worst(one.exit_code for one in found))
+    print_result(format, lambda: render.run_document(result), lambda: render.run_json(result))
+    click.get_current_context().exit(result.exit_code)

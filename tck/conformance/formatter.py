@@ -1,70 +1,116 @@
-"""The behave formatter. behave tells it of some steps only, and it gives every planned one a result."""
+"""The behave formatter that writes Cucumber Messages, for `tck run` and for `behave -f tck:Formatter`."""
 
 from __future__ import annotations
 
-from typing import Any
+import sys
+from dataclasses import asdict, replace
+from typing import Any, TextIO
 
-from behave.formatter.base import Formatter
+from behave.formatter import base
+from behave.model_type import Status as BehaveStatus
 
 from tck.conformance.cases import PASSED, SKIPPED, Case, Result
+from tck.conformance.plan import Plan
+from tck.core.errors import describe, message_of
+from tck.core.privacy import bounded_name, words_in, words_of
+from tck.core.redaction import REDACTOR, Redactor
 from tck.report.protocol import Status
-from tck.report.writer import Recorder
+from tck.report.writer import Recorder, StreamWriter
+from tck.suite.declaration import Declaration
 
 
-class MessagesFormatter(Formatter):  # type: ignore[misc]
+class Formatter(base.Formatter):  # type: ignore[misc]
+    """Gives each step of a scenario its result. Whoever starts a scenario gives it a `tck_case`.
+
+    `tck run` gives a recorder, and has each case written as it ends. Under plain behave, filters decide which scenarios
+    run, and a stream names them first, so all is written at the close.
+    """
+
     name = "provider-tck"
+    description = "Cucumber Messages, with provider-tck's observations as attachments"
 
-    def __init__(self, recorder: Recorder) -> None:
+    def __init__(self, stream_opener: Any, config: Any, recorder: Recorder | None = None) -> None:
+        super().__init__(stream_opener, config)
         self._recorder = recorder
+        self._scenario: Any = None
+        self._unwritten: list[Any] = []
 
-    def attempt_started(self, case: Case) -> None:
-        self._case = case
-        self._steps_left, self._written = len(case.scenario.steps), 0
-
-    def case_started(self, case: Case) -> None:
-        self.attempt_started(case)
-        self._recorder.start_case(case.scenario.pickle_id)
-        self._recorder.start_step()
-
-    def gate_finished(self, result: Result) -> None:
-        self._finish_step(result)
-        self._recorder.flush()  # If the provider kills the worker, this tells where.
-        self._recorder.hold()
+    def scenario(self, scenario: Any) -> None:
+        self._scenario = scenario
+        if self._recorder is None:
+            self._unwritten.append(scenario)
 
     def match(self, match: Any) -> None:
-        self._recorder.start_step()
+        if case := getattr(self._scenario, "tck_case", None):
+            case.start_step()
 
     def result(self, step: Any) -> None:
-        self.step_finished(step.tck_result or (SKIPPED if step.status.name == "skipped" else PASSED))
+        if case := getattr(self._scenario, "tck_case", None):
+            case.finish_step(getattr(step, "tck_result", None) or _result_of(step))
 
-    def step_finished(self, result: Result) -> None:
-        self._steps_left -= 1
-        self._finish_step(result)
+    def write_gate(self, case: Case) -> None:
+        assert self._recorder
+        self._recorder.start_case(case.scenario.pickle_id, case.records[0])
 
-    def release_started(self) -> None:
-        for _ in range(self._steps_left):
-            self._recorder.start_step()
-            self._finish_step(SKIPPED)
-        self._recorder.start_step()
-
-    def case_finished(self, release: Result) -> None:
-        self._recorder.describe_scenario(self._case.facts())
-        self._finish_step(release)
-        if self._case.doubt:
-            self._recorder.discard_held()
-        else:
-            self._recorder.finish_case()
-            self._recorder.flush()
+    def write_rest(self, case: Case) -> None:
+        assert self._recorder
+        self._recorder.finish_case(case.records[1:-1], case.records[-1], case.facts())
 
     def close(self) -> None:
-        """The stream is not behave's to close."""
+        if self._recorder is not None:
+            return
+        if cases := [scenario.tck_case for scenario in self._unwritten if hasattr(scenario, "tck_case")]:
+            plan = replace(cases[0].plan, scenarios=[case.scenario for case in cases])
+            self._recorder = stream = begin_stream(self.open(), plan, cases[0].declaration, cases[0].records[0].began)
+            for case in cases:
+                self.write_gate(case)
+                self.write_rest(case)
+            stream.end()
+        else:
+            print("No scenario went through provider-tck's hooks, so there are no messages.", file=sys.stderr)
+        self.close_stream()
 
-    def _finish_step(self, result: Result) -> None:
-        session = self._case.session
-        if session is not None:
-            if result.status > Status.SKIPPED:
-                self._case.check_backend()
-            for observation in session.observations[self._written :]:
-                self._recorder.observe(observation)
-            self._written = len(session.observations)
-        self._recorder.finish_step(result.status, result.message)
+
+def _result_of(step: Any) -> Result:
+    if step.status in (BehaveStatus.passed, BehaveStatus.skipped):
+        return PASSED if step.status is BehaveStatus.passed else SKIPPED
+    if step.status in (BehaveStatus.pending, BehaveStatus.pending_warn):
+        return Result(Status.PENDING, step.error_message)
+    explain = message_of if isinstance(step.exception, AssertionError) else describe
+    return Result(Status.FAILED, (step.exception and explain(step.exception)) or step.error_message)
+
+
+def begin_stream(file: TextIO, plan: Plan, declaration: Declaration, began: int) -> StreamWriter:
+    """Write all that comes before the first scenario. `began` is in nanoseconds."""
+    stream = StreamWriter(file, REDACTOR, _own_words(plan))
+    pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
+    stream.begin(plan.files, pickle_ids, plan.definitions, _run_facts(plan, declaration), began)
+    return stream
+
+
+def _run_facts(plan: Plan, declaration: Declaration) -> dict[str, Any]:
+    stack, clean = plan.stack, public_text
+    deviations = stack.adoption.known_deviations
+    return {
+        "suite": plan.suite.name,
+        "flagsDigest": plan.suite.flags_digest,
+        "partial": plan.options.partial,
+        "timeouts": asdict(stack.timeouts),
+        "timeoutScale": stack.scale,
+        "baseContextKeys": list(map(clean, sorted(stack.base_context.flat()))) if stack.base_context else [],
+        "inexpressible": {tag: bounded_name(clean(why)) for tag, why in declaration.inexpressible.items()},
+        "leftOut": dict(declaration.left_out),
+        "dormant": list(declaration.dormant),
+        "missingFlags": {key: clean(why) for key, why in stack.control.backend.missing_flags.items()},
+        "deviations": [plan.deviation_facts(deviation) for deviation in deviations],
+    }
+
+
+def _own_words(plan: Plan) -> frozenset[Any]:
+    flags = [*plan.suite.flags.values(), *plan.suite.extra_flags.values()]
+    return words_of(flags) | words_in([[flag.key, flag.variants, flag.metadata] for flag in flags])
+
+
+def public_text(text: str) -> str:
+    """A name or a description. It holds a word of the base context only by chance, and baselines go by the name."""
+    return Redactor(REDACTOR.secrets).text(text)

@@ -10,6 +10,7 @@ from typing import Any
 
 from tck.core.errors import SetupError, suggest
 from tck.core.targets import names_a_file, split_target
+from tck.files.documents import read_toml
 from tck.files.text import read_text
 
 
@@ -73,8 +74,6 @@ def _table_in(file: Path) -> dict[str, Any]:
     # Most projects have no such table, and what is wrong elsewhere in their file is not our affair.
     if "tck" not in read_text(file).lower():
         return {}
-    from tck.files.documents import read_toml
-
     document = read_toml(file)
     tool = document["tool"] if isinstance(document.get("tool"), dict) else {}
     tools = document["tools"] if isinstance(document.get("tools"), dict) else {}

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from tck.conformance.options import RunOptions
 from tck.core.adoption import KnownDeviation
@@ -15,18 +16,9 @@ from tck.suite.declaration import Declaration, settle
 from tck.suite.definitions import Definitions
 from tck.suite.loading import Suite, abridged, load_extensions, load_suite, refuse_bad_tags, refuse_what_would_not_run
 from tck.suite.parsing import FeatureFile
-from tck.suite.scenarios import ORIGINS, Scenario, capabilities_of, missing_capabilities
+from tck.suite.scenarios import ORIGINS, Scenario, capabilities_of, missing_capabilities, parse_tag_expression
 from tck.worker.host import Host
 from tck.worker.stack import Stack
-
-
-@dataclass(frozen=True)
-class Coverage:
-    """The ids that a deviation names, and those of its patterns that match nothing."""
-
-    ids: list[str]
-    dormant: list[str]
-    unmatched: list[str]
 
 
 @dataclass(frozen=True)
@@ -43,7 +35,7 @@ class Plan:
     def declaration(self) -> Declaration:
         """It can narrow once the backend is open and has said what it can do."""
         stack = self.stack
-        abilities = stack.control.abilities | ({Need.DEAD} if stack.subject.has_unavailable_factory else set())
+        abilities = stack.control.abilities | ({Need.DEAD} if stack.harness.has_unavailable_factory else set())
         carried = {tag for file in self.files for s in file.scenarios for tag in capabilities_of(s, self.suite.tags)}
         return settle(stack.adoption, carried, abilities, stack.inexpressible)
 
@@ -54,14 +46,16 @@ class Plan:
         reasons = self.stack.control.backend.missing_flags
         return {key: reasons[key] for key in scenario.mentioned(reasons)} if reasons else {}
 
-    def coverage(self, deviation: KnownDeviation) -> Coverage:
+    def deviation_facts(self, deviation: KnownDeviation) -> dict[str, Any]:
+        """The ids that a deviation names, and those of its patterns that match nothing."""
         scenarios = [scenario for file in self.files for scenario in file.scenarios]
         absent_suites = set(ORIGINS) - {scenario.origin for scenario in scenarios}
         matches = {pattern: [s.id for s in scenarios if s.is_named_by(pattern)] for pattern in deviation.scenarios}
         idle = [pattern for pattern, ids in matches.items() if not ids]
         dormant = [pattern for pattern in idle if _names_a_suite_among(absent_suites, pattern)]
         ids = sorted({id for found in matches.values() for id in found})
-        return Coverage(ids, dormant, [pattern for pattern in idle if pattern not in dormant])
+        unmatched = [pattern for pattern in idle if pattern not in dormant]
+        return {"ids": ids, "dormant": dormant, "unmatched": unmatched, "intermittent": bool(deviation.intermittent)}
 
 
 def _names_a_suite_among(origins: set[str], pattern: str) -> bool:
@@ -141,6 +135,4 @@ def _select(files: Sequence[FeatureFile], options: RunOptions) -> list[Scenario]
 def _tag_filter(expression: str | None, carried: set[str]) -> Callable[[Sequence[str]], bool]:
     if expression is None:
         return lambda tags: True
-    from tck.suite.scenarios import parse_tag_expression
-
     return parse_tag_expression(expression, carried | DECLARABLE.keys(), "--tags")

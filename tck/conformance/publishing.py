@@ -5,24 +5,30 @@ from __future__ import annotations
 import hashlib
 import itertools
 import os
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
+from tck.conformance.judge import RunVerdict, judge_run
 from tck.conformance.options import RunOptions
+from tck.conformance.starting import JOBS, PlannedRun
 from tck.core.errors import Exit, SetupError
 from tck.core.version import VERSION
-from tck.output.progress import Meter
+from tck.files.documents import to_json
+from tck.files.lines import read_lines
+from tck.files.models import validated
+from tck.output.progress import Progress
+from tck.report.accounting import Accounts
+from tck.report.envelope import Envelope, provenance
 from tck.report.folder import ReportFiles
+from tck.report.problems import Problems
 from tck.report.protocol import MESSAGES_VERSION
+from tck.report.reading import report_of
+from tck.report.report import Report
+from tck.report.stream import Stream
 from tck.worker.pool import Worker, WorkerDied
-
-if TYPE_CHECKING:
-    from tck.conformance.judge import RunVerdict
-    from tck.report.report import Report
-    from tck.report.stream import Stream
 
 
 class Follower:
@@ -42,10 +48,6 @@ class Follower:
 
     def read(self, ticks: Iterator[object]) -> Stream:
         """Look at the file at each tick, and once more when they end. What they raise comes after that last look."""
-        from tck.files.lines import read_lines
-        from tck.report.problems import Problems
-        from tck.report.stream import Stream
-
         return Stream(self._counted(read_lines(self._lines(ticks), self._draft)), Problems())
 
     def _counted(self, messages: Iterator[tuple[int, Any]]) -> Iterator[tuple[int, Any]]:
@@ -82,23 +84,6 @@ _MAX_PROBLEMS = 10
 
 
 @dataclass(frozen=True)
-class PlannedRun:
-    """`source` is the target without its variable."""
-
-    source: str
-    variable: str
-    name: str
-    exclusive_key: str | None
-    scenario_ids: Sequence[str]
-    # Each has a summary, and is otherwise as in the run's attachment.
-    deviations: Sequence[Mapping[str, Any]]
-
-    @property
-    def target(self) -> str:
-        return f"{self.source}:{self.variable}"
-
-
-@dataclass(frozen=True)
 class AdoptionRun:
     """A finished run has a `report` and a `verdict`. One that ended early has an `error`, and never an envelope."""
 
@@ -118,15 +103,15 @@ def run_adoption(
     planned: PlannedRun,
     options: RunOptions,
     files: ReportFiles,
-    meter: Meter,
+    progress: Progress,
 ) -> AdoptionRun:
-    follower = Follower(files.draft, lambda: meter.advance(planned.name))
+    follower = Follower(files.draft, lambda: progress.advance(planned.name))
     blank = AdoptionRun(planned.name, planned.target, Exit.UNUSABLE)
     try:
         with worker:
             try:
                 arguments = {"variable": planned.variable, "stream_path": str(files.draft.absolute())}
-                worker.start("tck.conformance.jobs:run", **arguments, **asdict(options))
+                worker.start(f"{JOBS}:run", **arguments, **asdict(options))
                 stream = follower.read(worker.progress(tick=_SECONDS_BETWEEN_LOOKS))
             finally:
                 blank = replace(blank, output=worker.output(whole=True) if options.keep_output else "")
@@ -152,13 +137,6 @@ def _conclude(
     files: ReportFiles,
     options: RunOptions,
 ) -> AdoptionRun:
-    from tck.conformance.judge import judge_run
-    from tck.files.documents import to_json
-    from tck.files.models import validated
-    from tck.report.accounting import Accounts
-    from tck.report.envelope import Envelope, provenance
-    from tck.report.reading import report_of
-
     results = {"format": "cucumber-messages", "location": files.stream.name, "formatVersion": MESSAGES_VERSION}
     members["tck"] |= {"implementation": "provider-tck", "version": VERSION}
     members |= {

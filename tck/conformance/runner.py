@@ -10,14 +10,15 @@ from typing import Any
 from behave import model
 from behave.api.pending_step import StepNotImplementedError
 from behave.configuration import Configuration
+from behave.formatter.base import StreamOpener
+from behave.matchers import Match
 from behave.parser import Parser
 from behave.runner import Context, ModelRunner
 
 from tck.conformance.cases import Case, Result
-from tck.conformance.formatter import MessagesFormatter
+from tck.conformance.formatter import Formatter
 from tck.conformance.plan import Plan
-from tck.conformance.scenario import ExtensionContext
-from tck.core.errors import Hang, ProviderFault, SetupError, describe, message_of, users_traceback
+from tck.core.errors import Hang, ProviderFault, ScenarioError, SetupError, describe, message_of, users_traceback
 from tck.report.protocol import Status
 from tck.report.writer import Recorder
 from tck.suite.declaration import Declaration
@@ -25,7 +26,6 @@ from tck.suite.definitions import BEHAVE_STEP_TYPES, Binding
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
 from tck.worker.host import Host
-from tck.worker.session import ScenarioError, Session
 
 
 class PickledScenario(model.Scenario):  # type: ignore[misc]
@@ -76,9 +76,7 @@ class _Scenarios:
 def _step(uri: str, step: Step, step_type: str) -> Any:
     table = model.Table(list(step.table[0]), [list(row) for row in step.table[1:]], step.line) if step.table else None
     text = None if step.docstring is None else model.Text(step.docstring, line=step.line)
-    built = model.Step(uri, step.line, step.keyword, step_type, step.text, text, table)
-    built.tck_result = None
-    return built
+    return model.Step(uri, step.line, step.keyword, step_type, step.text, text, table)
 
 
 class _EndOfRun(BaseException):
@@ -115,18 +113,14 @@ def execute(host: Host, plan: Plan, declaration: Declaration, recorder: Recorder
 
 
 class _Context(Context):  # type: ignore[misc]
-    def __setattr__(self, name: str, value: Any) -> None:
-        """behave walks the call stack at each assignment, for a warning that nobody here would see."""
-        if name.startswith("_"):
-            self.__dict__[name] = value
-        else:
-            self._stack[0][name] = value
-            self._record[name] = None
+    def __init__(self, runner: _Runner) -> None:
+        super().__init__(runner)
+        self._tck_cleanups = runner.cleanups
 
     def add_cleanup(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> None:
         """In behave's own, a cleanup that fails or hangs goes unrecorded. Ours all end with their scenario."""
         named.pop("layer", None)
-        self._runner.cleanups.append(lambda: function(*arguments, **named))
+        self._tck_cleanups.append(lambda: function(*arguments, **named))
 
 
 class _Match:
@@ -146,7 +140,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
         super().__init__(config, [build_feature(file, pickle_ids) for file in plan.files], step_registry=self)
         self._host, self._plan, self._declaration = host, plan, declaration
-        self._formatter = MessagesFormatter(recorder)
+        self._formatter = Formatter(StreamOpener(), config, recorder)
         self._doubted = doubted
         self.formatters = [self._formatter]
         self.cases_begun = 0
@@ -159,17 +153,14 @@ class _Runner(ModelRunner):  # type: ignore[misc]
 
     def run_case(self, scenario: PickledScenario, run_steps: Callable[[], bool]) -> bool:
         earlier, self._doubted = self._doubted, None
-        case = self.case = Case(self._plan, self._declaration, scenario.source, earlier)
+        case = self.case = scenario.tck_case = Case(self._plan, self._declaration, scenario.source, earlier)
         self.cases_begun += 1
         self._is_releasing = False
-        if earlier:
-            self._formatter.attempt_started(case)
-            case.admit()
-        else:
-            self._formatter.case_started(case)
-            self._formatter.gate_finished(case.admit())
+        case.admit()
+        if earlier is None:
+            self._formatter.write_gate(case)
         if case.session is not None:
-            self.context.tck = ExtensionContext(case.session)
+            self.context.tck = case.session
             run_steps()
         self._release()
         return False
@@ -179,18 +170,22 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         if self._is_releasing:
             self._release(failure)
         else:
-            self._formatter.step_finished(failure)
+            self.case.check_backend()
+            self.case.finish_step(failure)
             self._release()
 
     def _release(self, failure: Result | None = None) -> None:
-        if not self._is_releasing:
-            self._is_releasing = True
-            self._formatter.release_started()
+        case, self._is_releasing = self.case, True
+        case.skip_remaining_steps()
         cleanup_failure = self._run_cleanups()
-        release = self.case.release()
-        self._formatter.case_finished(failure or cleanup_failure or release)
-        if self.case.doubt:
+        release = case.release()
+        result = failure or cleanup_failure or release
+        if result.status > Status.SKIPPED:
+            case.check_backend()
+        case.finish_step(result)
+        if case.doubt:
             raise _RunAgain
+        self._formatter.write_rest(case)
 
     def find_match(self, step: Any) -> _Match | None:
         """The step registry's one job."""
@@ -198,13 +193,10 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         return _Match(lambda context: self._run_step(step, bindings[0])) if len(bindings) == 1 else None
 
     def _run_step(self, step: Any, binding: Binding) -> None:
-        session = self.case.session
-        assert session is not None
-        run = self._run_ours if binding.definition.phrase else self._run_users
         try:
-            step.tck_result = run(step, binding, session)
-        except ProviderFault as fault:
-            step.tck_result = Result(Status.FAILED, str(fault))
+            step.tck_result = self._result_of(step, binding)
+            if step.tck_result:
+                self.case.check_backend()
         except ScenarioError as error:
             file = next(file for file in self._plan.files if file.uri == self.case.scenario.uri)
             raise _EndOfRun(SetupError(f"{file.place(step.line)}: {error.message}", error.hint)) from None
@@ -213,20 +205,21 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         if step.tck_result:
             raise AssertionError(step.tck_result.message)
 
-    def _run_ours(self, step: Any, binding: Binding, session: Session) -> None:
-        session.table = step.table and [step.table.headings, *(row.cells for row in step.table.rows)]
+    def _result_of(self, step: Any, binding: Binding) -> Result | None:
+        """None if it passed. In a step of ours, any exception but a failed assertion is our own bug."""
+        match = Match(binding.definition.function, binding.arguments)
         try:
-            binding.definition.function(session, *(argument.value for argument in binding.arguments))
-        except (ProviderFault, SetupError):
+            if not binding.definition.is_ours:
+                return self._run_users_code(lambda: match.run(self.context), "The step")
+            match.run(self.context)
+        except AssertionError as error:
+            return _failure(error)
+        except SetupError:
             raise
         except Exception:
             message = f'The step "{step.name}" failed in provider-tck itself. This is no fault of the provider\'s.'
             raise SetupError(message, "Please report it, with this traceback.", traceback.format_exc()) from None
-
-    def _run_users(self, step: Any, binding: Binding, session: Session) -> Result | None:
-        positional = [argument.value for argument in binding.arguments if argument.name is None]
-        named = {argument.name: argument.value for argument in binding.arguments if argument.name is not None}
-        return self._run_users_code(lambda: binding.definition.function(self.context, *positional, **named), "The step")
+        return None
 
     def _run_cleanups(self) -> Result | None:
         failures = []
@@ -249,7 +242,11 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         except StepNotImplementedError as error:
             return Result(Status.PENDING, describe(error))
         except AssertionError as error:
-            return Result(Status.FAILED, message_of(error) or users_traceback(error, file_names_only=True))
+            return _failure(error)
         except BaseException as error:
             return Result(Status.FAILED, users_traceback(error, file_names_only=True))
         return None
+
+
+def _failure(error: AssertionError) -> Result:
+    return Result(Status.FAILED, message_of(error) or users_traceback(error, file_names_only=True))

@@ -1,15 +1,20 @@
-"""What a correct provider answers, worked out from the flags that the backend was given."""
+"""What a step works with: the scenario's state, and what a correct provider would answer."""
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, Protocol, TypeVar
 
-from tck.core.endpoint import Endpoint
+from tck.core import values
+from tck.core.errors import Mismatch, ScenarioError
 from tck.core.flags import Flag, FlagSet
-from tck.core.observations import Context, Evaluation, Observation, Request
+from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
 from tck.core.values import same, show
-from tck.worker.session import ScenarioError, Session
+from tck.worker.session import Record, Session, needed
+
+T = TypeVar("T")
 
 _DEFAULTS: dict[str, Any] = {"string": "fallback", "integer": 7, "float": 7.5, "object": {"fallback": [True]}}
 
@@ -49,9 +54,45 @@ def _served(flag: Flag, context: Context | None) -> Any:
     return flag.variants[rule.variant] if rule else flag.value
 
 
-class ExtensionContext:
-    def __init__(self, session: Session) -> None:
-        self._session = session
+def expect(evaluation: Evaluation, holds: bool, expected: str, observed: str | None = None) -> None:
+    """Fail unless `holds`. Nothing holds of an evaluation from which an exception escaped."""
+    if evaluation.raised or not holds:
+        answer = observed if observed and not evaluation.raised and not evaluation.error_code else evaluation.answer
+        raise Mismatch(str(evaluation.request), expected, answer)
+
+
+def expect_members(evaluation: Evaluation, structure: Any, wanted: dict[str, Any], name: str) -> None:
+    """Other members may be there too. All that are wrong are reported together."""
+    members = structure if isinstance(structure, dict) else {}
+    wrong = {key: value for key, value in wanted.items() if key not in members or not same(members[key], value)}
+    observed = f"{name} {show(structure)}" if structure else f"no {name} at all"
+    expect(evaluation, not wrong, f"{name} {show(wrong or wanted)}", observed)
+
+
+def parsed(text: str, type: str) -> Any:
+    flag_type = next((known for known in values.FLAG_TYPES if known == type.lower()), None)
+    if flag_type is None:
+        raise ScenarioError(f"{type!r} is not Boolean, String, Integer, Float or Object.")
+    try:
+        return values.parse(text, flag_type)
+    except ValueError as error:
+        raise ScenarioError(f"{error}.") from None
+
+
+class ScenarioState(Session):
+    """`context.tck` in a step. `client`, `provider`, `endpoint` and `last` are public, and the rest may change."""
+
+    # The context that steps have built, and the evaluation that one has remembered.
+    context: Context | None = None
+    remembered: Evaluation | None = None
+    # The sequence numbers of the events that came while a step initialised the provider again.
+    reinitialisation: range | None = None
+    events_set_aside = 0
+    _request: Request | None = None
+
+    def __init__(self, *parts: Any) -> None:
+        super().__init__(*parts)
+        self.seeded = self.control.flags
 
     @property
     def client(self) -> Any:
@@ -63,19 +104,83 @@ class ExtensionContext:
         return self._live_objects()[1]
 
     @property
-    def endpoint(self) -> Endpoint:
-        return self._session.endpoint
-
-    @property
     def last(self) -> Observation | None:
         """The latest evaluation, event or call that one of the suite's steps observed."""
-        return self._session.observations[-1] if self._session.observations else None
+        return self.observations[-1] if self.observations else None
+
+    @property
+    def request(self) -> Request:
+        """The chosen flag, with the context as it is now."""
+        return replace(needed(self._request, "a flag"), context=self.context)
+
+    @request.setter
+    def request(self, request: Request) -> None:
+        self._request = request
+
+    @property
+    def evaluation(self) -> Evaluation:
+        return needed(self.latest(Evaluation), "an evaluation")
+
+    def latest(self, record: type[Record], where: Callable[[Record], bool] = lambda _: True) -> Record | None:
+        return next((o for o in reversed(self.observations) if isinstance(o, record) and where(o)), None)
+
+    def latest_call(self, name: str) -> Call:
+        return needed(self.latest(Call, lambda call: call.name == name), f"a call of {name}")
+
+    def witness(self, event: Event) -> Event:
+        """Put an event on record as one that the scenario's verdict rests on."""
+        return self.record(event) if self.inbox.consume(event) else event
+
+    def evaluate(self, request: Request | None = None) -> Evaluation:
+        return self.record(self.harness.evaluate([request or self.request])[0])
+
+    def poll(self, ask: Callable[[], T], holds: Callable[[T], bool]) -> T:
+        """Ask until the answer holds or the event timeout is over, and give the last answer."""
+        deadline, pause = time.monotonic() + self.timeouts.event, 0.002
+        while not holds(answer := ask()) and time.monotonic() < deadline:
+            time.sleep(pause)
+            pause = min(pause * 2, 0.05)
+        return answer
+
+    def flag(self, key: str | None = None) -> Flag:
+        """The chosen flag, or another, as the backend holds it now."""
+        key = self.request.flag if key is None else key
+        if key not in self.control.flags:
+            raise ScenarioError(f"The step needs the flag {key}, which the backend was not given.")
+        return self.control.flags[key]
 
     def _live_objects(self) -> tuple[Any, Any]:
-        objects = self._session.subject.live_objects()
+        objects = self.harness.live_objects()
         if objects is None:
             raise ScenarioError(
                 "The client and the provider are in the driver's process, out of a step's reach.",
                 "Use the suite's own steps, and read context.tck.last.",
             )
         return objects
+
+
+class StepContext(Protocol):
+    """behave's context, as the suite's steps use it."""
+
+    tck: ScenarioState
+    table: Any
+
+
+def rows(context: StepContext, *header: str) -> list[dict[str, str]]:
+    """The step's table, which must have at least these columns."""
+    table = context.table
+    if table is None or not table.rows or not set(header) <= set(table.headings):
+        raise ScenarioError(f"The step needs a table with the columns {', '.join(header)}, and a row.")
+    return [dict(zip(table.headings, row.cells, strict=True)) for row in table.rows]
+
+
+def is_flat(metadata: object) -> bool:
+    if not isinstance(metadata, dict):
+        return metadata is None
+    return all(isinstance(value, (bool, str, int, float)) for value in metadata.values())
+
+
+def history(state: ScenarioState) -> str:
+    """The scenario's events so far, for a failure's message."""
+    events = [event.kind + (" (from the SDK)" if event.source == "sdk" else "") for event in state.inbox.all()]
+    return f"the events were: {', '.join(events[:12])}{', …' * (len(events) > 12)}" if events else "no event at all"

@@ -6,10 +6,19 @@ from collections.abc import Container
 from typing import Any, NamedTuple
 
 from tck.core.observations import Evaluation
+from tck.core.values import FlagType
 
 ANSWERED, RAISED, NO_ANSWER = OUTCOMES = ("answered", "raised", "no-answer")
 # They say nothing about the flag that was asked for.
 GENERAL_ERRORS = ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL")
+
+
+class Question(NamedTuple):
+    """A flag to ask for, without a context."""
+
+    flag: str
+    type: FlagType
+    default: Any
 
 
 class Answer(NamedTuple):

@@ -43,8 +43,24 @@ class AdoptionError(SetupError, ValueError):
     """An adoption says something that cannot be honoured."""
 
 
+class ScenarioError(SetupError):
+    """The scenario itself is written wrongly."""
+
+
 class ProviderFault(AssertionError):
     """The provider did something wrong. It fails the scenario, and the run goes on."""
+
+
+class Mismatch(ProviderFault):
+    """A failure in the shape that all have: what was asked, what was expected, and what was observed."""
+
+    def __init__(self, asked: str | None, expected: str, observed: str) -> None:
+        lines = (("asked:   ", asked), ("expected:", expected), ("observed:", observed))
+        super().__init__("\n".join(f"{label} {text}" for label, text in lines if text))
+
+    @staticmethod
+    def together(mismatches: list[Mismatch]) -> ProviderFault:
+        return ProviderFault("\n".join(map(str, mismatches)))
 
 
 class Hang(ProviderFault):
@@ -57,8 +73,6 @@ class Hang(ProviderFault):
 
 
 def nearest(word: str, known: Iterable[str], closeness: float = 0.6) -> str | None:
-    import difflib
-
     return next(iter(difflib.get_close_matches(word.lower(), sorted(known), n=1, cutoff=closeness)), None)
 
 

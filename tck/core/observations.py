@@ -51,7 +51,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Request:
-    """One question. With `tamper`, the subject changes the returned structure in place once it is recorded."""
+    """One question. With `tamper`, the harness changes the returned structure in place once it is recorded."""
 
     flag: str
     type: FlagType

@@ -24,7 +24,7 @@ def names_a_file(source: str) -> bool:
 
 
 # Set while a target is being imported, when a call of tck.run() would start workers without end.
-importing: list[str] = []
+being_imported: list[str] = []
 
 
 def load_adoptions(target: str) -> dict[str, Adoption]:
@@ -48,7 +48,7 @@ def import_source(source: str) -> ModuleType:
     is_file = names_a_file(source)
     if is_file and not path.is_file():
         raise SetupError(f"{source} is a folder." if path.is_dir() else f"There is no file {source}.", _HINT)
-    importing.append(source)
+    being_imported.append(source)
     try:
         return _import_file(path.resolve()) if is_file else _import_module(source)
     except SetupError as error:
@@ -58,7 +58,7 @@ def import_source(source: str) -> ModuleType:
             raise SetupError(f"There is no file or module {source}.", _HINT) from None
         raise SetupError(f"{source} does not import.", detail=users_traceback(error)) from None
     finally:
-        importing.pop()
+        being_imported.pop()
 
 
 _HINT = "A target is a Python file or module that holds an Adoption, such as conformance.py or tck.reference."

@@ -15,13 +15,14 @@ from tck.comparison.allow_list import read_allow_list
 from tck.core.errors import Exit, SetupError
 from tck.core.evidence import Evidence, is_answer
 from tck.core.targets import split_target
+from tck.equivalence import jobs
 from tck.equivalence.captures import read_capture, write_capture
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Fixture, Reply, StackFacts
 from tck.equivalence.fixtures import read_fixtures
 from tck.equivalence.judge import Equivalence, judge_equivalence
 from tck.files.outputs import Kind, check_output, write_whole
-from tck.output.progress import Meter
-from tck.worker.pool import Crew, Worker, WorkerDied, must_survive
+from tck.output.progress import Progress
+from tck.worker.pool import Worker, WorkerDied, WorkerPool, must_survive
 
 
 @dataclass(frozen=True)
@@ -53,17 +54,17 @@ class CaptureResult:
         return Exit.CANNOT_TELL if self.unanswered or not self.evidence.is_enough else Exit.HOLDS
 
 
-def capture(target: str, fixtures: Path, output: Path, *, redact: bool, meter: Meter) -> CaptureResult:
+def capture(target: str, fixtures: Path, output: Path, *, redact: bool, progress: Progress) -> CaptureResult:
     refuse_inside_fixtures(Path(os.path.realpath(output)).parent, fixtures, "-o")
-    with Crew() as crew:
-        worker = crew.hire(target)  # It starts up while the fixtures are read.
+    with WorkerPool() as pool:
+        worker = pool.spawn(target)  # It starts up while the fixtures are read.
         wanted = read_fixtures(fixtures)
         check_output(output, "-o", Kind.CAPTURE)
         stack, *others = stacks_in(worker)
         if others:
             choices = ", ".join(f"{found.source}:{found.variable}" for found in (stack, *others))
             raise SetupError(f"{target} has several adoptions, and a capture is of one.", f"Name one of {choices}.")
-        captured = capture_stack(crew, stack, wanted, meter)
+        captured = capture_stack(pool, stack, wanted, progress)
     replies = [case.reply for fixture in captured.fixtures.values() for case in fixture.cases.values()]
     unanswered = Counter(reply.obstacle for reply in replies if reply.obstacle)
     for fixture in wanted:
@@ -88,14 +89,14 @@ def refuse_inside_fixtures(folder: Path, fixtures: Path, option: str) -> None:
 
 def stacks_in(worker: Worker) -> list[LiveStack]:
     with must_survive(f"{worker.target} does not import"):
-        names = worker.call("tck.equivalence.jobs:check")
+        names = worker.call(jobs.check)
     source = split_target(worker.target)[0]
     return [
         LiveStack(name, source, variable, None if n else worker) for n, (variable, name) in enumerate(names.items())
     ]
 
 
-def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], meter: Meter) -> Capture:
+def capture_stack(pool: WorkerPool, stack: LiveStack, fixtures: Sequence[Fixture], progress: Progress) -> Capture:
     facts, by_name = StackFacts(stack.name), {fixture.name: fixture for fixture in fixtures}
     cases: dict[str, dict[str, CapturedCase]] = {fixture.name: {} for fixture in fixtures}
     obstacles: dict[str, str | None] = {}
@@ -109,7 +110,7 @@ def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], met
             for position, pick in zip(news["positions"], news["picks"], strict=True):
                 case = asked[position]
                 held[case.id] = CapturedCase(case.question.flag, case.digest, replies[pick])
-            meter.advance(stack.name, len(news["picks"]))
+            progress.advance(stack.name, len(news["picks"]))
         elif "finished" in news:
             obstacles[news["finished"]] = news["obstacle"]
         elif "stack" in news:
@@ -118,20 +119,20 @@ def capture_stack(crew: Crew, stack: LiveStack, fixtures: Sequence[Fixture], met
             for name in cases:
                 cases[name], obstacles[name] = {}, "not-ready"
         else:
-            meter.complain(stack.name, SetupError(**news["complaint"]))
+            progress.warn(stack.name, SetupError(**news["warning"]))
 
-    meter.add(stack.name, sum(len(fixture.cases) for fixture in fixtures))
-    with stack.worker or crew.hire(f"{stack.source}:{stack.variable}") as worker:
+    progress.add(stack.name, sum(len(fixture.cases) for fixture in fixtures))
+    with stack.worker or pool.spawn(f"{stack.source}:{stack.variable}") as worker:
         try:
             worker.call(
-                "tck.equivalence.jobs:capture",
+                jobs.capture,
                 follow,
                 variable=stack.variable,
                 fixtures=[f.for_worker() for f in fixtures],
             )
         except WorkerDied as death:
             usual_obstacle = "cut-short"
-            meter.complain(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))
+            progress.warn(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))
     held = {name: CapturedFixture(cases[name], obstacles.get(name, usual_obstacle)) for name in cases}
     return Capture(facts, held).named(stack.name)
 
@@ -140,13 +141,13 @@ DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
 
 
 def equivalence(
-    stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, meter: Meter
+    stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, progress: Progress
 ) -> Equivalence:
     """A stack is a target, or a saved capture's path. They take turns, since two may share a backend."""
     refuse_inside_fixtures(out, fixtures, "--out")
     allowances = () if allow is None else read_allow_list(allow)
-    with Crew() as crew:
-        workers = {n: crew.hire(stack) for n, stack in enumerate(stacks) if not stack.lower().endswith(".json")}
+    with WorkerPool() as pool:
+        workers = {n: pool.spawn(stack) for n, stack in enumerate(stacks) if not stack.lower().endswith(".json")}
         wanted = read_fixtures(fixtures)
         sources: list[LiveStack | Path] = []
         for position, stack in enumerate(stacks):
@@ -169,7 +170,7 @@ def equivalence(
             if isinstance(source, Path):
                 captured = saved[source].named(name)
             else:
-                captured = capture_stack(crew, replace(source, name=name), wanted, meter)
+                captured = capture_stack(pool, replace(source, name=name), wanted, progress)
             captures.append(captured.redacted() if redact else captured)
             if not _is_same_file(out / f"{name}.json", source):
                 write_capture(out / f"{name}.json", captures[-1])

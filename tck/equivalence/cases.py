@@ -8,18 +8,12 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from tck.core.answers import FIELDS, OUTCOMES, Answer
+from tck.core.answers import FIELDS, OUTCOMES, Answer, Question
 from tck.core.errors import BadMember, folded, meant_by
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.observations import Context
 from tck.core.privacy import redacted
-from tck.core.values import FlagType, decode, encode, show
-
-
-class Question(NamedTuple):
-    flag: str
-    type: FlagType
-    default: Any
+from tck.core.values import decode, encode, show
 
 
 class Case(NamedTuple):

@@ -2,9 +2,16 @@
 
 from __future__ import annotations
 
+from functools import cache
+from pathlib import Path
+
 import click
 
+from tck.equivalence.capturing import DIFF_JSON, DIFF_MARKDOWN, capture, equivalence
+from tck.equivalence.render import capture_document, capture_json, equivalence_document, equivalence_json
 from tck.output.options import allow_option, fixtures_option, format_option, output_option, redact_option
+from tck.output.printing import print_result
+from tck.output.progress import ProgressDisplay
 
 
 @click.command("capture")
@@ -22,16 +29,8 @@ def capture_command(target: str, fixtures: str, output: str, redact: bool, forma
     Example:
       tck capture stacks.py:old --fixtures fixtures -o old.json
     """
-    from pathlib import Path
-
-    from tck.equivalence.capturing import capture
-    from tck.output.printing import print_result
-    from tck.output.progress import Progress
-
-    with Progress("cases", announces=True) as progress:
-        result = capture(target, Path(fixtures), Path(output), redact=redact, meter=progress)
-
-    from tck.equivalence.render import capture_document, capture_json
+    with ProgressDisplay("cases", announces=True) as progress:
+        result = capture(target, Path(fixtures), Path(output), redact=redact, progress=progress)
 
     print_result(format, lambda: capture_document(result), lambda: capture_json(result))
     click.get_current_context().exit(result.exit_code)
@@ -56,17 +55,9 @@ def equivalence_command(
     Example:
       tck equivalence stacks.py:old stacks.py:new --fixtures fixtures --out diff
     """
-    from functools import cache
-    from pathlib import Path
-
-    from tck.equivalence.capturing import DIFF_JSON, DIFF_MARKDOWN, equivalence
-    from tck.equivalence.render import equivalence_document, equivalence_json
-    from tck.output.printing import print_result
-    from tck.output.progress import Progress
-
     allow_list = None if allow is None else Path(allow)
-    with Progress("cases", announces=True) as progress:
-        result = equivalence(stacks, Path(fixtures), Path(out), allow=allow_list, redact=redact, meter=progress)
+    with ProgressDisplay("cases", announces=True) as progress:
+        result = equivalence(stacks, Path(fixtures), Path(out), allow=allow_list, redact=redact, progress=progress)
     document, data = cache(lambda: equivalence_document(result)), cache(lambda: equivalence_json(result))
     print_result("json", document, data, str(Path(out, DIFF_JSON)))
     print_result("markdown", document, data, str(Path(out, DIFF_MARKDOWN)))

@@ -11,10 +11,11 @@ from itertools import islice
 from pathlib import Path
 from typing import Any, TypeVar
 
+from tck.core.answers import Question
 from tck.core.errors import BadMember, SetupError, meant_by, suggest
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.values import FLAG_TYPES, FlagType, show, type_of
-from tck.equivalence.cases import Case, Fixture, Question, check_context, refuse_misspelt_key
+from tck.equivalence.cases import Case, Fixture, check_context, refuse_misspelt_key
 from tck.files.documents import place_of, read_flags, read_json
 from tck.files.lines import read_lines
 from tck.files.models import refuse_unknown_version

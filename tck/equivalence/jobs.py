@@ -10,18 +10,18 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from tck.core.answers import NO_ANSWER, Answer, has_one_number_type
+from tck.core.answers import NO_ANSWER, Answer, Question, has_one_number_type
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet
 from tck.core.observations import Context, Request
 from tck.core.privacy import bounded_name, without_urls
 from tck.core.redaction import Redactor
-from tck.equivalence.cases import Question, Reply, StackFacts, context_from, tabulated
+from tck.equivalence.cases import Reply, StackFacts, context_from, tabulated
 from tck.equivalence.replies import Ask, Replies
 from tck.files.documents import canonical_flags
 from tck.providers.python.bulk import BulkEvaluator
-from tck.worker.asking import Respondent
+from tck.worker.evaluator import Evaluator
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
@@ -41,7 +41,7 @@ _PROBE = Flag(
 )
 
 
-class Obstacle(Exception):
+class ObstacleError(Exception):
     """The rest of the fixture cannot be asked. `code` is one of OBSTACLES."""
 
     def __init__(self, code: str, cause: SetupError) -> None:
@@ -49,20 +49,20 @@ class Obstacle(Exception):
         self.code, self.cause = code, cause
 
 
-class Interview:
+class FixtureProbe:
     def __init__(self, host: Host, stack: Stack, flags: FlagSet | None, asks: Sequence[Ask]) -> None:
         self._watchdog, self._stack, self._flags, self._asks = host.watchdog, stack, flags, asks
         self._replies = Replies(flags, host.redactor, stack.base_context)
-        self._respondent = Respondent(stack)
+        self._evaluator = Evaluator(stack)
         self._hangs = 0
 
     def batches(self) -> Iterator[Batch]:
-        """Raises Obstacle, and what came before it is sound."""
+        """Raises ObstacleError, and what came before it is sound."""
         try:
             with _blaming("backend-failed"):
                 self._seed()
             with _blaming("not-ready"):
-                self._respondent.start()
+                self._evaluator.start()
                 unserved = self._unserved_flags()
             flags = [question.flag for question, _ in self._asks]
             left_out = [position for position, flag in enumerate(flags) if flag in unserved]
@@ -71,7 +71,7 @@ class Interview:
                 for positions in _batched([position for position, flag in enumerate(flags) if flag not in unserved]):
                     yield from self._ask(positions)
         finally:
-            self._respondent.stop()
+            self._evaluator.stop()
 
     def _seed(self) -> None:
         control, flags = self._stack.control, self._flags
@@ -81,7 +81,7 @@ class Interview:
             canonical = canonical_flags()
             if flags is not None and any(canonical.get(key) != flag for key, flag in flags.items()):
                 hint = "Use a backend that seeds the flags it is given, or load them yourself and use Unmanaged()."
-                raise Obstacle("cannot-seed", SetupError("The backend serves only the canonical flags.", hint))
+                raise ObstacleError("cannot-seed", SetupError("The backend serves only the canonical flags.", hint))
             flags = canonical
         is_complex = any(flag.has_complex_targeting for flag in flags.values())
         control.seed(flags.with_flags([_PROBE]) if is_complex else flags)
@@ -91,7 +91,7 @@ class Interview:
         unserved = dict.fromkeys(control.backend.missing_flags, Reply(obstacle="flag-not-served"))
         if _PROBE.key in control.flags:
             probe = Request(_PROBE.key, "string", "no", Context(_PROBE.key))
-            [probed] = self._respondent.ask(self._stack.subject.evaluate, [probe])
+            [probed] = self._evaluator.ask(self._stack.harness.evaluate, [probe])
             if probed.value != "yes":
                 complex_flags = (key for key, flag in control.flags.items() if flag.has_complex_targeting)
                 unserved |= dict.fromkeys(complex_flags, Reply(obstacle="targeting-not-served"))
@@ -101,17 +101,17 @@ class Interview:
         """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
         asks = [self._asks[position] for position in positions]
         try:
-            answers = self._respondent.ask(self._evaluate, asks)
+            answers = self._evaluator.ask(self._evaluate, asks)
         except ProviderFault as fault:
             self._stack.control.confirm()
             if len(positions) == 1:
                 yield positions, [Reply(Answer(NO_ANSWER))]
                 self._hangs += 1
             if self._hangs == _MAX_HANGS:
-                raise Obstacle("cut-short", SetupError(f"{fault}, in {_MAX_HANGS} cases.")) from None
+                raise ObstacleError("cut-short", SetupError(f"{fault}, in {_MAX_HANGS} cases.")) from None
             with _blaming("cut-short"):
-                self._respondent.stop()
-                self._respondent.start()
+                self._evaluator.stop()
+                self._evaluator.start()
             if len(positions) > 1:
                 yield from self._one_by_one(positions, fault)
         else:
@@ -123,13 +123,13 @@ class Interview:
             yield from self._ask([position])
         last = list(self._ask(positions[-1:]))
         if self._hangs == hangs:  # The last case is held back, or a provider that hung would pass.
-            raise Obstacle("cut-short", SetupError(f"{fault}. It did not happen again, so no case is to blame."))
+            raise ObstacleError("cut-short", SetupError(f"{fault}. It did not happen again, so no case is to blame."))
         yield from last
 
     def _evaluate(self, asks: Sequence[Ask]) -> list[Answer]:
-        subject = self._stack.subject
-        if (live := subject.live_objects()) is None:
-            return list(map(Answer.of, subject.evaluate([Request(*question, context) for question, context in asks])))
+        harness = self._stack.harness
+        if (live := harness.live_objects()) is None:
+            return list(map(Answer.of, harness.evaluate([Request(*question, context) for question, context in asks])))
         bulk, seconds = BulkEvaluator(live[0]), self._stack.timeouts.call
         return self._watchdog.call(
             lambda: bulk.answers(asks), seconds, "An evaluation", since=lambda: bulk.progressed_at
@@ -143,7 +143,7 @@ def _blaming(code: str) -> Iterator[None]:
     except AdoptionError:
         raise
     except (SetupError, ProviderFault) as error:
-        raise Obstacle(code, error if isinstance(error, SetupError) else SetupError(str(error))) from None
+        raise ObstacleError(code, error if isinstance(error, SetupError) else SetupError(str(error))) from None
 
 
 def _batched(positions: Sequence[int]) -> Iterator[Sequence[int]]:
@@ -175,7 +175,7 @@ def capture(host: Host, variable: str, fixtures: Sequence[Any]) -> None:
     except AdoptionError:
         raise
     except SetupError as error:
-        _complain(host, error)
+        _warn(host, error)
 
 
 def _stack(host: Host, variable: str) -> Stack:
@@ -191,7 +191,7 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
     for fixture in fixtures:
         name = fixture["name"]
         try:
-            for positions, batch in _interview(host, stack, fixture).batches():
+            for positions, batch in _probe_for(host, stack, fixture).batches():
                 if not failures:
                     host.progress({"stack": _facts(host, stack)})
                 replies, picks = tabulated(batch)
@@ -199,25 +199,25 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
                 encoded = [reply.to_json() for reply in replies]
                 host.progress({"fixture": name, "positions": positions, "replies": encoded, "picks": picks})
             obstacles.append(None)
-        except Obstacle as obstacle:
-            _complain(host, obstacle.cause, name)
+        except ObstacleError as obstacle:
+            _warn(host, obstacle.cause, name)
             obstacles.append(obstacle.code)
         host.progress({"finished": name, "obstacle": obstacles[-1]})
         if obstacles == ["not-ready"] * _MAX_FAILED_STARTS:
             break
     if _reached_nothing(stack, failures):
         hint = "Check that the provider can reach its backend, and its credentials."
-        _complain(host, SetupError(f"Every evaluation failed, with {' or '.join(sorted(failures))}.", hint))
+        _warn(host, SetupError(f"Every evaluation failed, with {' or '.join(sorted(failures))}.", hint))
         host.progress({"unreachable": True})
 
 
-def _interview(host: Host, stack: Stack, fixture: Any) -> Interview:
+def _probe_for(host: Host, stack: Stack, fixture: Any) -> FixtureProbe:
     """`fixture` is what `Fixture.for_worker` gave."""
     questions = [Question(*question) for question in fixture["questions"]]
     contexts = [None if context is None else context_from(context) for context in fixture["contexts"]]
     picks = zip(fixture["questionPicks"], fixture["contextPicks"], strict=True)
     asks = [(questions[question], contexts[context]) for question, context in picks]
-    return Interview(host, stack, fixture["flags"] and FlagSet.from_flagd(fixture["flags"]), asks)
+    return FixtureProbe(host, stack, fixture["flags"] and FlagSet.from_flagd(fixture["flags"]), asks)
 
 
 def _reached_nothing(stack: Stack, failures: set[Any]) -> bool:
@@ -226,18 +226,18 @@ def _reached_nothing(stack: Stack, failures: set[Any]) -> bool:
     return failures == {"PROVIDER_NOT_READY"} or (all_failed and not stack.control.is_managed)
 
 
-def _complain(host: Host, error: SetupError, fixture: str | None = None) -> None:
+def _warn(host: Host, error: SetupError, fixture: str | None = None) -> None:
     """For the terminal only: it may hold raw exception text, which no capture does."""
     parts = {"message": f"{fixture}: {error.message}" if fixture else error.message}
     parts |= {"hint": error.hint or "", "detail": error.detail or ""}
-    host.progress({"complaint": {name: host.redactor.text(text) or None for name, text in parts.items()}})
+    host.progress({"warning": {name: host.redactor.text(text) or None for name, text in parts.items()}})
 
 
 def _facts(host: Host, stack: Stack) -> dict[str, Any]:
     def clean(text: str | None) -> str | None:
         return bounded_name(without_urls(Redactor(host.redactor.secrets).text(text))) if text else None
 
-    runtime, identity = stack.subject.runtime(), stack.identity
+    runtime, identity = stack.harness.runtime(), stack.identity
     return StackFacts(
         stack.adoption.name,
         clean(identity.name),

@@ -5,13 +5,13 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from tck.core.answers import ANSWERED, Answer
+from tck.core.answers import ANSWERED, Answer, Question
 from tck.core.flags import FlagSet
 from tck.core.observations import Context
 from tck.core.privacy import comparable, foreign_words, words_of
 from tck.core.redaction import Redactor, leaves
 from tck.core.values import same
-from tck.equivalence.cases import Question, Reply
+from tck.equivalence.cases import Reply
 
 Ask = tuple[Question, Context | None]
 

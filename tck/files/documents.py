@@ -6,6 +6,7 @@ import contextlib
 import functools
 import json
 import re
+import tomllib
 from pathlib import Path
 from typing import Any
 
@@ -67,8 +68,6 @@ def read_json(path: Path, limit: int = 16 * MEGABYTE) -> Any:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
-    import tomllib
-
     try:
         document = tomllib.loads(read_text(path))
     except (ValueError, RecursionError) as error:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import json
-import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TextIO
 
@@ -14,7 +13,6 @@ from tck.core.errors import SetupError
 from tck.files.documents import MAX_DEPTH, is_too_deep, refuse_constant, unique_members
 
 _MAX_MALFORMED = 1000
-_ESCAPED_COLON = re.compile(r"\\u003[aA]")
 _TOO_DEEP = f"nested more deeply than the limit of {MAX_DEPTH} levels"
 
 
@@ -24,31 +22,21 @@ class LineWriter:
         self.write = ndjson.writer(file, allow_nan=False, separators=(",", ":"), check_circular=False).writerow
 
 
-class _Decoder:
-    """Refuses duplicate keys, NaN and deep nesting. The json module can, but only at half of its speed."""
+class _StrictDecoder(json.JSONDecoder):
+    """Refuses duplicate keys, NaN and deep nesting."""
 
     def __init__(self) -> None:
-        from pydantic_core import from_json, to_json  # Those who only write lines do not need it.
+        super().__init__(object_pairs_hook=unique_members, parse_constant=refuse_constant)
 
-        self._from_json, self._to_json = from_json, to_json
-        self._careful = json.JSONDecoder(object_pairs_hook=unique_members, parse_constant=refuse_constant)
-
-    def decode(self, text: str) -> Any:
-        try:
-            value = self._from_json(text, allow_inf_nan=False, cache_strings="keys")
-            again = self._to_json(value).decode()
-            # A duplicate key takes its colon with it when it is dropped. Only an escaped colon could make up for it.
-            is_plain = again == text or (again.count(":") == text.count(":") and not _ESCAPED_COLON.search(text))
-        except (ValueError, TypeError):
-            is_plain = False
-        if not is_plain:
-            value = self._careful.decode(text)
-        if len(text) > 2 * MAX_DEPTH and text.count("{") + text.count("[") > MAX_DEPTH and is_too_deep(value):
+    def decode(self, s: str, *_: Any) -> Any:
+        value = super().decode(s)
+        if len(s) > 2 * MAX_DEPTH and s.count("{") + s.count("[") > MAX_DEPTH and is_too_deep(value):
             raise RecursionError
         return value
 
 
-_decoder = functools.cache(_Decoder)
+# ndjson asks for a new decoder at every line.
+_decoder = functools.cache(_StrictDecoder)
 
 
 def parse_line(text: str) -> Any:

@@ -13,7 +13,10 @@ from typing import Any, TextIO
 import click
 
 from tck.core.errors import SetupError
+from tck.files.documents import to_json
+from tck.files.outputs import write_whole
 from tck.output.document import Document, inert, printable
+from tck.output.markdown import to_markdown
 
 _UNESCAPED = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>)", re.DOTALL)
 
@@ -27,15 +30,11 @@ def print_result(
 ) -> None:
     """Print as "text", "markdown" or "json". Only the form that is asked for is built."""
     if format == "json":
-        from tck.files.documents import to_json
-
         text = to_json(data())
     elif format == "markdown":
-        from tck.output.markdown import to_markdown
-
         text = to_markdown(document())
     else:
-        from tck.output.terminal import to_text
+        from tck.output.terminal import to_text  # noqa: PLC0415 (rich is slow to load)
 
         on_terminal = output is None and sys.stdout.isatty()
         width = os.get_terminal_size(sys.stdout.fileno()).columns if on_terminal else None
@@ -57,8 +56,6 @@ def _write(text: str, output: str | None, escaped: Callable[[str], str]) -> None
         sys.stdout.write(escaped(text))
         sys.stdout.flush()
     else:
-        from tck.files.outputs import write_whole
-
         write_whole(Path(output), text)
 
 

@@ -12,29 +12,29 @@ from tck.output.document import counted, inert, one_line
 from tck.output.printing import has_colour, print_error, print_note
 
 
-class Meter:
+class Progress:
     """Counts the work on each named task. This one shows nothing, and the command line's does."""
 
     def add(self, name: str, total: int) -> None: ...
 
     def advance(self, name: str, count: int = 1) -> None: ...
 
-    def complain(self, name: str, error: SetupError) -> None:
+    def warn(self, name: str, error: SetupError) -> None:
         """Why some of the work could not be done. It may hold raw exception text, so it is shown and never stored."""
 
 
-UNWATCHED = Meter()
+NO_PROGRESS = Progress()
 
 
 _SECONDS_BETWEEN_LINES = 10
 
 
-class Progress(Meter):
+class ProgressDisplay(Progress):
     """Safe to use from several threads. If it `announces`, a log also gets a line when a task begins."""
 
     def __init__(self, unit: str, *, announces: bool = False) -> None:
         self._unit, self._announces = unit, announces
-        self._complaints: list[tuple[str, SetupError]] = []
+        self._warnings: list[tuple[str, SetupError]] = []
         self._bars: Any = None
         self._tasks: dict[str, Any] = {}
         self._done: dict[str, int] = {}
@@ -42,13 +42,13 @@ class Progress(Meter):
         self._printed_at = time.monotonic()
         self._lock = threading.Lock()
 
-    def __enter__(self) -> Progress:
+    def __enter__(self) -> ProgressDisplay:
         return self
 
     def __exit__(self, *_: object) -> None:
         if self._bars is not None:
             self._bars.stop()
-        for name, error in self._complaints:
+        for name, error in self._warnings:
             print_error(error, name)
 
     def add(self, name: str, total: int) -> None:
@@ -69,9 +69,9 @@ class Progress(Meter):
                 self._printed_at = time.monotonic()
                 print_note(f"{name}: {self._done[name]:,} of {self._totals[name]:,} {self._unit}")
 
-    def complain(self, name: str, error: SetupError) -> None:
+    def warn(self, name: str, error: SetupError) -> None:
         """It waits until the bars are gone."""
-        self._complaints.append((name, error))
+        self._warnings.append((name, error))
 
     def note(self, line: str) -> None:
         """For a log. On a terminal the bars say enough."""
@@ -80,8 +80,8 @@ class Progress(Meter):
 
 
 def _start_bars() -> Any:
-    from rich import progress
-    from rich.console import Console
+    from rich import progress  # noqa: PLC0415 (slow to load, and only a terminal needs it)
+    from rich.console import Console  # noqa: PLC0415
 
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),

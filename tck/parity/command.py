@@ -2,9 +2,15 @@
 
 from __future__ import annotations
 
+from pathlib import Path
+
 import click
 
 from tck.output.options import format_of, output_option, suggested_format_option
+from tck.output.printing import print_result, write_result
+from tck.output.progress import ProgressDisplay
+from tck.parity.render import parity_document, parity_json, parity_page
+from tck.parity.scoring import parity
 
 _SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "html": ".html"}
 
@@ -27,20 +33,11 @@ def command(target: str, plan: str, gold: str | None, save: str | None, format: 
       tck parity old.py --plan plan.toml --save gold.json
       tck parity new.py --plan plan.toml --gold gold.json
     """
-    from pathlib import Path
-
-    from tck.output.printing import print_result, write_result
-    from tck.output.progress import Progress
-    from tck.parity.render import parity_document, parity_json
-    from tck.parity.scoring import parity
-
     gold_path, save_path, output_path = (None if name is None else Path(name) for name in (gold, save, output))
-    with Progress("subjects") as progress:
-        result = parity(target, Path(plan), gold_path, save_path, output=output_path, meter=progress)
+    with ProgressDisplay("subjects") as progress:
+        result = parity(target, Path(plan), gold_path, save_path, output=output_path, progress=progress)
     format = format or format_of(output, _SUFFIXES)
     if format == "html":
-        from tck.parity.render import parity_page
-
         write_result(parity_page(result), output)
     else:
         print_result(format, lambda: parity_document(result), lambda: parity_json(result), output)

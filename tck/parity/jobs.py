@@ -17,7 +17,7 @@ from tck.core.redaction import Redactor, shortened
 from tck.core.values import show
 from tck.parity.population import Population
 from tck.parity.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
-from tck.worker.asking import NotReady, Respondent
+from tck.worker.evaluator import Evaluator, NotReady
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
@@ -27,10 +27,7 @@ _MAX_ASKED_AGAIN = 10_000
 
 def check(host: Host) -> str:
     """The name of the target's one adoption."""
-    if len(host.adoptions) > 1:
-        hint = f"Pick one, as in {host.target}:{next(iter(host.adoptions))}."
-        raise SetupError(f"{host.target} has several adoptions: {', '.join(host.adoptions)}.", hint)
-    return next(iter(host.adoptions.values())).name
+    return host.only_adoption().name
 
 
 def evaluate(
@@ -48,10 +45,10 @@ def evaluate(
     trial: dict[str, Any] = {}
     with stack.opened():
         trial["seeded"] = flags is not None and _seed(stack, FlagSet.from_flagd(flags))
-        respondent = Respondent(stack)
+        evaluator = Evaluator(stack)
         try:
-            respondent.start()
-            ask = partial(respondent.ask, stack.subject.evaluate)
+            evaluator.start()
+            ask = partial(evaluator.ask, stack.harness.evaluate)
             _ask_everyone(host, ask, Population(**population), tallies)
             trial["samples"] = {tally.flag: asdict(tally.sample()) for tally in tallies}
         except NotReady as failure:
@@ -59,7 +56,7 @@ def evaluate(
         except ProviderFault as fault:
             trial["fault"] = f"{fault}."
         finally:
-            respondent.stop()
+            evaluator.stop()
         stack.control.confirm()  # A backend that has died is not the provider's fault.
     trial["provider"] = " ".join(filter(None, (stack.identity.name, stack.identity.version))) or None
     return trial | {name: host.redactor.value(trial.get(name)) for name in ("provider", "failure", "fault")}

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import base64
+import hashlib
 import json
 import zlib
 from collections.abc import Mapping
@@ -46,8 +47,6 @@ def label_of(value: Any) -> str:
     label = label_of_json(encode(_plain(value)))
     if (public := Redactor().value(value)) == value or label == (redacted := label_of_json(encode(_plain(public)))):
         return label
-    import hashlib
-
     # Two URLs that differ only in what is redacted are still two values.
     text = public if isinstance(public, str) else redacted
     return label_of_json(f"{text} #{hashlib.sha256(label.encode(errors='replace')).hexdigest()[:8]}")

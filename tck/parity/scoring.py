@@ -16,7 +16,8 @@ from tck.files.documents import read_flags, read_toml, to_json
 from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.files.text import head_of
-from tck.output.progress import UNWATCHED, Meter
+from tck.output.progress import NO_PROGRESS, Progress
+from tck.parity import jobs
 from tck.parity.gold import Snapshot, read_gold_table, snapshot_of
 from tck.parity.judge import evidence_of, judge_parity
 from tck.parity.plan import Plan
@@ -44,7 +45,7 @@ def parity(
     save: Path | None = None,
     *,
     output: Path | None = None,
-    meter: Meter = UNWATCHED,
+    progress: Progress = NO_PROGRESS,
 ) -> ParityResult:
     """`output` is where the caller will put the scorecard. It is only checked here, so that nothing is lost."""
     plan = validated(Plan, read_toml(plan_path), plan_path)
@@ -56,9 +57,9 @@ def parity(
     check_output(output, "-o")
     if save and output and os.path.realpath(save) == os.path.realpath(output):
         raise SetupError(f"-o would overwrite {save}, which --save names too.", "Choose another -o.")
-    meter.add(target, population.size)
+    progress.add(target, population.size)
     with Worker(target) as worker:
-        trial, seeded = _try(worker, plan, population, flags, meter)
+        trial, seeded = _try(worker, plan, population, flags, progress)
     notes = [*_gold_notes(gold_path, plan, gold)]
     if flags is not None and seeded is False:
         notes.append(f"{flags_path} was not seeded: this backend is read as it is.")
@@ -105,20 +106,20 @@ def _gold_notes(path: Path | None, plan: Plan, gold: Mapping[str, Sample]) -> It
 
 
 def _try(
-    worker: Worker, plan: Plan, population: Population, flags: FlagSet | None, meter: Meter
+    worker: Worker, plan: Plan, population: Population, flags: FlagSet | None, progress: Progress
 ) -> tuple[Trial, bool | None]:
     evaluated = 0
 
     def follow(count: int) -> None:
         nonlocal evaluated
         evaluated += count
-        meter.advance(worker.target, count)
+        progress.advance(worker.target, count)
 
     with must_survive(f"{worker.target} does not import"):
-        name = worker.call("tck.parity.jobs:check")
+        name = worker.call(jobs.check)
     try:
         found: dict[str, Any] = worker.call(
-            "tck.parity.jobs:evaluate",
+            jobs.evaluate,
             follow,
             population=asdict(population),
             requests=[Request(r.flag, r.type, r.typed(r.default)).to_json() for r in plan.rollout],

@@ -32,11 +32,11 @@ class Tracking:
     style: Style = "sync"
 
 
-class Subject(ABC):
+class Harness(ABC):
     """Holds one provider at a time, from `build` to `release`.
 
     An exception of the provider's is recorded in the result, not raised. A hang or an exit raises ProviderFault, and a
-    broken adoption raises SetupError. The subject puts the adoption's base context under every request's own.
+    broken adoption raises SetupError. The harness puts the adoption's base context under every request's own.
     """
 
     @abstractmethod

@@ -12,9 +12,11 @@ from tck.files.documents import read_toml
 from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.output.options import format_option, known_suites_option, output_option
+from tck.output.printing import print_result
 from tck.release_gate.baseline import Baseline, freeze
 from tck.release_gate.budget import Budget
 from tck.release_gate.judge import GateResult, judge_gate
+from tck.release_gate.render import baseline_document, baseline_json, gate_document, gate_json
 from tck.report.report import Report
 from tck.verification.verifying import open_report
 
@@ -72,11 +74,6 @@ def baseline_command(report: str, output: str, suites: tuple[str, ...], format: 
     Example:
       tck baseline reports/acme.json -o baselines/acme.json
     """
-    from pathlib import Path
-
-    from tck.output.printing import print_result
-    from tck.release_gate.render import baseline_document, baseline_json
-
     path = Path(output)
     baseline = save_baseline(Path(report), path, suites)
     print_result(format, lambda: baseline_document(baseline, path), lambda: baseline_json(baseline, path))
@@ -97,11 +94,6 @@ def gate_command(report: str, baseline: str, budget: str | None, suites: tuple[s
     Example:
       tck gate reports/acme.json --baseline baselines/acme.json --budget budget.toml
     """
-    from pathlib import Path
-
-    from tck.output.printing import print_result
-    from tck.release_gate.render import gate_document, gate_json
-
     result = gate(Path(report), Path(baseline), None if budget is None else Path(budget), suites)
     print_result(format, lambda: gate_document(result), lambda: gate_json(result))
     click.get_current_context().exit(result.verdict.exit_code)

@@ -41,6 +41,21 @@ class Outcome(StrEnum):
         return self is Outcome.PASSED or self.is_failure
 
 
+class Gap(StrEnum):
+    """Why there is no outcome to show."""
+
+    NOT_EXAMINED = "declared, not examined"
+    NOT_IN_SUITE = "not in that suite"
+    NO_RESULTS = "no results"
+
+
+State = Outcome | Gap
+
+# One of these stands for a whole capability if any of its scenarios has it. The first counts most.
+TELLING = (Outcome.FAILED, Outcome.KNOWN_DEVIATION, Outcome.NOT_TESTED, Outcome.PASSED)
+BY_CONCERN = (*TELLING, *(outcome for outcome in Outcome if outcome not in TELLING))
+
+
 @dataclass(frozen=True, slots=True)
 class StepResult:
     """The result of a step, or of the hook of that name."""

@@ -7,8 +7,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
-from tck.report.report import Outcome, Report, ScenarioResult, by_root_cause, tally
-from tck.show.matrix import BY_CONCERN, Gap, State
+from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, by_root_cause, tally
 from tck.suite.scenarios import skip_reason
 
 TONES: dict[State, Tone] = {

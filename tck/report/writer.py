@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import contextlib
 import itertools
 import json
 import platform
@@ -11,7 +10,7 @@ import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Protocol
+from typing import Any, Protocol, TextIO
 
 from tck.core.errors import SetupError
 from tck.core.observations import UNRECORDED, Call, Event, Observation
@@ -25,31 +24,6 @@ from tck.files.text import MEGABYTE, reason_of
 from tck.report.protocol import MESSAGES_VERSION, OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
 from tck.suite.definitions import BEHAVE_STEP_TYPES, PARAMETER_TYPES, Binding, Definitions
 from tck.suite.parsing import FeatureFile
-
-
-class Recorder(Protocol):
-    """A case's steps are the gate, the scenario's own steps and the release, in that order."""
-
-    def start_case(self, pickle_id: str) -> None: ...
-
-    def hold(self) -> None:
-        """Keep back what follows, until the case is finished."""
-
-    def discard_held(self) -> None:
-        """Go back to where `hold` was called."""
-
-    def start_step(self) -> None: ...
-
-    def describe_scenario(self, facts: Any) -> None: ...
-
-    def observe(self, observation: Observation) -> None: ...
-
-    def finish_step(self, status: Status, message: str | None = None) -> None: ...
-
-    def finish_case(self) -> None: ...
-
-    def flush(self) -> None: ...
-
 
 _HOOKS = {
     "gate": ("Capability gate and backend reset", "BEFORE_TEST_CASE"),
@@ -65,7 +39,26 @@ _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circula
 
 
 @dataclass(frozen=True)
-class PlannedCase:
+class StepRecord:
+    """What happened in a step or hook, between two times in nanoseconds."""
+
+    status: Status
+    message: str | None
+    began: int
+    ended: int
+    observations: Sequence[Observation]
+
+
+class Recorder(Protocol):
+    """Where a run's results go. The gate's comes at once, so that it is known where a worker died."""
+
+    def start_case(self, pickle_id: str, gate: StepRecord) -> None: ...
+
+    def finish_case(self, steps: Sequence[StepRecord], release: StepRecord, facts: Any) -> None: ...
+
+
+@dataclass(frozen=True)
+class _TestCase:
     """`step_ids` are those of the gate, the pickle's steps and the release, in that order."""
 
     id: str
@@ -75,29 +68,21 @@ class PlannedCase:
 class StreamWriter:
     """All that a provider said is redacted and bounded here. `own` are the words of the suite's flags."""
 
-    def __init__(self, path: Path, redactor: Redactor, own: frozenset[Any]) -> None:
-        self._path, self._redactor, self._own = path, redactor, own
+    def __init__(self, file: TextIO, redactor: Redactor, own: frozenset[Any]) -> None:
+        self._file, self._lines, self._redactor, self._own = file, LineWriter(file), redactor, own
         # For text that is ours or the adopter's, which holds a word of the base context only by chance.
         self._secrets_only = Redactor(redactor.secrets)
         self._spent = 0
-        self._is_in_gate = self._has_left_out = False
         self._ids = (f"m{number}" for number in itertools.count())  # Gherkin's own are bare numbers.
         self._run_id = next(self._ids)
-        self._cases: dict[str, PlannedCase] = {}
+        self._cases: dict[str, _TestCase] = {}
         self._success = True
-        self._held: list[tuple[str, Any]] | None = None
-        self._attempt = self._step = ""
-        self._step_began = 0
+        self._attempt = ""
         self._pending_steps: Iterator[str] = iter(())
-        with self._writing():
-            self._file = path.open("w", encoding="utf-8", newline="\n")
-        self._lines = LineWriter(self._file)
 
-    def close(self) -> None:
-        with self._writing():
-            self._file.close()
-
-    def begin(self, files: Sequence[FeatureFile], pickle_ids: set[str], definitions: Definitions, facts: Any) -> None:
+    def begin(
+        self, files: Sequence[FeatureFile], pickle_ids: set[str], definitions: Definitions, facts: Any, began: int
+    ) -> None:
         self._write("meta", _meta())
         pickles = []
         for file in files:
@@ -110,37 +95,53 @@ class StreamWriter:
                 self._write("pickle", pickle)
             pickles += chosen
         definition_ids = self._write_glue(definitions)
-        self._write("testRunStarted", {"id": self._run_id, "timestamp": _time(time.time_ns())})
+        self._write("testRunStarted", {"id": self._run_id, "timestamp": _time(began)})
         self._attach(RUN_MEDIA_TYPE, _encode(facts), {"testRunStartedId": self._run_id})
         for pickle in pickles:
             self._write_test_case(pickle, definitions, definition_ids)
 
-    def start_case(self, pickle_id: str) -> None:
+    def start_case(self, pickle_id: str, gate: StepRecord) -> None:
         case = self._cases[pickle_id]
         self._attempt, self._pending_steps = next(self._ids), iter(case.step_ids)
-        started = {"id": self._attempt, "testCaseId": case.id, "attempt": 0, "timestamp": _time(time.time_ns())}
+        started = {"id": self._attempt, "testCaseId": case.id, "attempt": 0, "timestamp": _time(gate.began)}
         self._write("testCaseStarted", started)
-        self._is_in_gate = True
+        self._write_step(gate, self._secrets_only)
+        self._flush()
 
-    def hold(self) -> None:
-        self._at_hold = list(self._pending_steps), self._success
-        self.discard_held()
+    def finish_case(self, steps: Sequence[StepRecord], release: StepRecord, facts: Any) -> None:
+        for step in steps:
+            self._write_step(step, self._redactor)
+        self._write_step(release, self._redactor, facts)
+        finished = {"testCaseStartedId": self._attempt, "willBeRetried": False, "timestamp": _time(release.ended)}
+        self._write("testCaseFinished", finished)
+        self._flush()
 
-    def discard_held(self) -> None:
-        self._held = []
-        self._pending_steps, self._success = iter(self._at_hold[0]), self._at_hold[1]
+    def end(self) -> None:
+        finished = {"testRunStartedId": self._run_id, "success": self._success, "timestamp": _time(time.time_ns())}
+        self._write("testRunFinished", finished)
+        self._flush()
 
-    def start_step(self) -> None:
-        self._step, self._step_began = next(self._pending_steps), time.time_ns()
-        self._write("testStepStarted", self._in_step() | {"timestamp": _time(self._step_began)})
+    def _write_step(self, step: StepRecord, redactor: Redactor, facts: Any = None) -> None:
+        place = {"testCaseStartedId": self._attempt, "testStepId": next(self._pending_steps)}
+        self._write("testStepStarted", place | {"timestamp": _time(step.began)})
+        if facts is not None:
+            self._attach(SCENARIO_MEDIA_TYPE, _encode(facts), place)
+        has_left_out = False
+        for observation in step.observations:
+            if self._spent <= (_ROOM_FOR_EVENTS if isinstance(observation, Event) else _ROOM_FOR_OBSERVATIONS):
+                self._attach(OBSERVATION_MEDIA_TYPE, self._encoded(observation), place)
+            else:
+                has_left_out |= not observation.incidental
+        if has_left_out:
+            self._attach(OBSERVATION_MEDIA_TYPE, _encode(Call(UNRECORDED, Opaque("list", TOO_LONG)).to_json()), place)
+        result: dict[str, Any] = {"status": step.status.name, "duration": _time(max(0, step.ended - step.began))}
+        if step.message:
+            result["message"] = redactor.shortened(step.message, self._limit(_MAX_MESSAGE))
+            self._spent += len(_encode(result["message"]))
+        self._success &= step.status <= Status.SKIPPED
+        self._write("testStepFinished", place | {"testStepResult": result, "timestamp": _time(step.ended)})
 
-    def describe_scenario(self, facts: Any) -> None:
-        self._attach(SCENARIO_MEDIA_TYPE, _encode(facts), self._in_step())
-
-    def observe(self, observation: Observation) -> None:
-        if self._spent > (_ROOM_FOR_EVENTS if isinstance(observation, Event) else _ROOM_FOR_OBSERVATIONS):
-            self._has_left_out |= not observation.incidental
-            return
+    def _encoded(self, observation: Observation) -> str:
         body = _encode(observation.to_json())
         if self._redactor.may_change(body):
             observation = redacted_observation(observation, self._redactor, self._own)
@@ -149,32 +150,7 @@ class StreamWriter:
         if len(body) > limit or body.count("{") + body.count("[") > MAX_DEPTH:
             body = _encode(bounded_observation(observation, limit).to_json())
         self._spent += len(body) + body.count('"') + body.count("\\") + _ATTACHMENT_OVERHEAD
-        self._attach(OBSERVATION_MEDIA_TYPE, body, self._in_step())
-
-    def finish_step(self, status: Status, message: str | None = None) -> None:
-        if self._has_left_out:
-            rest = Call(UNRECORDED, Opaque("list", TOO_LONG))
-            self._attach(OBSERVATION_MEDIA_TYPE, _encode(rest.to_json()), self._in_step())
-        now = time.time_ns()
-        result: dict[str, Any] = {"status": status.name, "duration": _time(max(0, now - self._step_began))}
-        if message:
-            redactor = self._secrets_only if self._is_in_gate else self._redactor
-            result["message"] = message = redactor.shortened(message, self._limit(_MAX_MESSAGE))
-            self._spent += len(_encode(message))
-        self._is_in_gate = self._has_left_out = False
-        self._success &= status <= Status.SKIPPED
-        self._write("testStepFinished", self._in_step() | {"testStepResult": result, "timestamp": _time(now)})
-
-    def finish_case(self) -> None:
-        held, self._held = self._held, None
-        for kind, message in held or ():
-            self._write(kind, message)
-        finished = {"testCaseStartedId": self._attempt, "willBeRetried": False, "timestamp": _time(time.time_ns())}
-        self._write("testCaseFinished", finished)
-
-    def end(self) -> None:
-        finished = {"testRunStartedId": self._run_id, "success": self._success, "timestamp": _time(time.time_ns())}
-        self._write("testRunFinished", finished)
+        return body
 
     def _limit(self, usual: int) -> int:
         return usual if self._spent <= _ROOM_FOR_LONG_TEXT else _SHORT_TEXT
@@ -210,39 +186,29 @@ class StreamWriter:
                 }
             )
         steps.append({"id": next(self._ids), "hookId": "release"})
-        case = self._cases[pickle["id"]] = PlannedCase(next(self._ids), [step["id"] for step in steps])
+        case = self._cases[pickle["id"]] = _TestCase(next(self._ids), [step["id"] for step in steps])
         self._write(
             "testCase", {"id": case.id, "pickleId": pickle["id"], "testSteps": steps, "testRunStartedId": self._run_id}
         )
-
-    def _in_step(self) -> dict[str, Any]:
-        return {"testCaseStartedId": self._attempt, "testStepId": self._step}
 
     def _attach(self, media_type: str, body: str, place: dict[str, Any]) -> None:
         self._write("attachment", {"mediaType": media_type, "contentEncoding": "IDENTITY", "body": body, **place})
 
     def _write(self, kind: str, message: Any) -> None:
-        if self._held is not None:
-            self._held.append((kind, message))
-            return
         try:
             self._lines.write({kind: message})
         except OSError as error:
-            raise self._cannot_write(error) from None
+            raise cannot_write(self._file.name, error) from None
 
-    def flush(self) -> None:
-        with self._writing():
-            self._file.flush()
-
-    @contextlib.contextmanager
-    def _writing(self) -> Iterator[None]:
+    def _flush(self) -> None:
         try:
-            yield
+            self._file.flush()
         except OSError as error:
-            raise self._cannot_write(error) from None
+            raise cannot_write(self._file.name, error) from None
 
-    def _cannot_write(self, error: OSError) -> SetupError:
-        return SetupError(f"Cannot write the results in {self._path.parent}: {reason_of(error)}.")
+
+def cannot_write(stream: str, error: OSError) -> SetupError:
+    return SetupError(f"Cannot write the results in {Path(stream).parent}: {reason_of(error)}.")
 
 
 def _time(nanoseconds: int) -> dict[str, int]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import json
 import re
 import shlex
+import sys
 from dataclasses import dataclass
 from importlib import metadata
 from pathlib import Path
@@ -16,6 +17,7 @@ from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
 from tck.files.outputs import write_whole
 from tck.output.document import Block, Line, Verbatim
+from tck.output.printing import print_result
 
 WORKFLOW = Path(".github/workflows/conformance.yml")
 _UNKNOWN_ACTION = "OWNER/provider-tck@main"
@@ -143,11 +145,6 @@ def command(kind: str | None, name: str | None, output: str, workflow: bool) -> 
     Example:
       tck init ofrep --workflow
     """
-    import sys
-    from pathlib import Path
-
-    from tck.output.printing import print_result
-
     if kind is None and sys.stdin.isatty() and sys.stdout.isatty() and not Path(output).exists():
         kind = click.prompt("Kind of provider", type=_KIND_CHOICE, default="in-process", err=True)
     started = init(kind or "in-process", Path(output), name, workflow=workflow)

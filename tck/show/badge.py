@@ -9,7 +9,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tck.output.document import one_line, shortened
 from tck.report.report import Outcome, tally
 from tck.report.summary import count_of
-from tck.show.reports import Showing, Shown, Standing, suite_of
+from tck.show.reports import ReportStatus, Shown, ShownReports, suite_of
 
 Segment = tuple[str, str]  # Its text and its colour.
 
@@ -19,7 +19,7 @@ _HEIGHT, _GAP, _PADDING = 20, 4, 7
 _MAX_LABEL = 40
 
 
-def to_badge(showing: Showing) -> str:
+def to_badge(showing: ShownReports) -> str:
     badges = [_segments(shown) for shown in showing.reports]
     title = "; ".join(
         f"{label}, suite {one_line(suite_of(shown))}: {', '.join(text for text, _ in rest)}"
@@ -37,11 +37,11 @@ def to_badge(showing: Showing) -> str:
 
 def _segments(shown: Shown) -> list[Segment]:
     label, report = (shortened(one_line(shown.label), _MAX_LABEL), _LABEL), shown.verification.report
-    if shown.standing in (Standing.UNSOUND, Standing.UNREADABLE):
+    if shown.standing in (ReportStatus.UNSOUND, ReportStatus.UNREADABLE):
         return [label, (str(shown.standing), _RED)]
     counts = tally(report.results if report else ())
     segments = [(count_of(o, counts[o]), _COLOURS.get(o, _GREY)) for o in Outcome if counts[o]]
-    if shown.standing is Standing.UNCHECKED:
+    if shown.standing is ReportStatus.UNCHECKED:
         segments = [(text, _GREY if colour == _GREEN else colour) for text, colour in segments]
         return [label, (str(shown.standing), _VIOLET), *segments]
     return [label, *(segments or [("no scenarios", _GREY)])]

@@ -2,11 +2,17 @@
 
 from __future__ import annotations
 
+from pkgutil import resolve_name
+
 import click
 
 from tck.output.options import format_of, known_suites_option, output_option, results_option, suggested_format_option
+from tck.output.printing import print_error, print_note, print_result, write_result
+from tck.output.progress import ProgressDisplay
+from tck.show.reports import show
+from tck.show.text import warnings
 
-# Each format's file suffix, and the function that renders a Showing: as the file's text, or as a document.
+# Each format's file suffix, and the function that renders a ShownReports: as the file's text, or as a document.
 _FORMATS = {
     "text": (".txt", "tck.show.text:show_document"),
     "markdown": (".md", "tck.show.text:show_markdown"),
@@ -35,15 +41,8 @@ def command(
     Example:
       tck show reports -o matrix.html
     """
-    from pkgutil import resolve_name
-
-    from tck.output.printing import print_error, print_note, print_result, write_result
-    from tck.output.progress import Progress
-    from tck.show.reports import show
-    from tck.show.text import warnings
-
-    with Progress("reports") as progress:
-        showing = show(reports, suites=suites, results=results, output=output, meter=progress)
+    with ProgressDisplay("reports") as progress:
+        showing = show(reports, suites=suites, results=results, output=output, progress=progress)
     format = format or format_of(output, {name: suffix for name, (suffix, _) in _FORMATS.items()})
     rendered = resolve_name(_FORMATS[format][1])(showing)
     if isinstance(rendered, str):

@@ -25,10 +25,10 @@ from tck.core.values import show
 from tck.core.version import VERSION
 from tck.output.document import counted, one_line, printable
 from tck.report import summary
-from tck.report.report import MANDATORY, Outcome, ScenarioResult, StepResult, tally
+from tck.report.report import BY_CONCERN, MANDATORY, Gap, Outcome, ScenarioResult, State, StepResult, tally
 from tck.show import reports as standing
-from tck.show.matrix import BY_CONCERN, Gap, Group, Row, State
-from tck.show.reports import Showing, Shown, Standing, cell_phrases, suite_of
+from tck.show.matrix import Group, Row
+from tck.show.reports import ReportStatus, Shown, ShownReports, cell_phrases, suite_of
 from tck.suite.scenarios import EXTENSIONS, Scenario, Step
 
 _STATES: dict[State, int] = {state: number for number, state in enumerate([*BY_CONCERN, *Gap])}
@@ -53,7 +53,7 @@ def slug(word: str) -> str:
     return re.sub("[^a-z]+", "-", word)
 
 
-def page_data(showing: Showing) -> dict[str, Any]:
+def page_data(showing: ShownReports) -> dict[str, Any]:
     matrix, shared = showing.matrix, _Shared()
     positions = {row: position for position, row in enumerate(matrix.rows)}
     reports = list(map(_report, showing.reports))
@@ -174,7 +174,7 @@ _LEGEND: dict[State, str] = {
 }
 
 
-def to_html(showing: Showing) -> str:
+def to_html(showing: ShownReports) -> str:
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     data = json.dumps(page_data(showing), separators=(",", ":"), ensure_ascii=False, allow_nan=False)
     page = _environment().get_template("page.jinja")
@@ -201,7 +201,7 @@ def _environment() -> Environment:
     environment.filters |= {"slug": slug, "counted": counted, "tally": tally}
     environment.tests["web_address"] = lambda text: bool(_WEB_ADDRESS.fullmatch(text)) and text.isprintable()
     environment.globals.update(
-        Outcome=Outcome, Standing=Standing, legend=_LEGEND, standing=standing, summary=summary, version=VERSION
+        Outcome=Outcome, ReportStatus=ReportStatus, legend=_LEGEND, standing=standing, summary=summary, version=VERSION
     )
     return environment
 

@@ -8,10 +8,10 @@ from typing import Any
 from tck.files.documents import to_json
 from tck.report.report import Outcome, tally
 from tck.show.matrix import Group, Matrix, Row
-from tck.show.reports import Showing, Shown
+from tck.show.reports import Shown, ShownReports
 
 
-def show_json(showing: Showing) -> str:
+def show_json(showing: ShownReports) -> str:
     """Each list called `cells` has an item for each report, in order."""
     matrix = showing.matrix
     return to_json(

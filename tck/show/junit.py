@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, printable
 from tck.report.report import Outcome, Report, ScenarioResult
-from tck.show.reports import Showing, Shown, Standing, findings, marked_label, suite_of, verdict
+from tck.show.reports import ReportStatus, Shown, ShownReports, findings, marked_label, suite_of, verdict
 
 _ELEMENTS = {
     Outcome.FAILED: "failure",
@@ -23,7 +23,7 @@ _ELEMENTS = {
 }
 
 
-def to_junit(showing: Showing) -> str:
+def to_junit(showing: ShownReports) -> str:
     root = Element("testsuites", name="provider-tck")
     root.extend([_suite(shown) for shown in showing.reports])
     _count(root)
@@ -37,14 +37,14 @@ def _suite(shown: Shown) -> Element:
     for key, value in _properties(shown):
         SubElement(properties, "property", name=key, value=one_line(value))
     report = shown.verification.report
-    if shown.standing is not Standing.VERIFIED:
-        element = "failure" if shown.standing is Standing.UNSOUND else "error"
+    if shown.standing is not ReportStatus.VERIFIED:
+        element = "failure" if shown.standing is ReportStatus.UNSOUND else "error"
         _mark(_case(suite, "verification"), element, shown.standing, verdict(shown), "\n".join(findings(shown)))
     elif report and not any(r.outcome.ran and not r.scenario.is_extension for r in report.results):
         _mark(_case(suite, "verification"), "error", "nothing examined", "No scenario of the suite ran.")
     if report:
         for result in report.results:
-            _scenario(suite, result, report, believed=shown.standing is not Standing.UNSOUND)
+            _scenario(suite, result, report, believed=shown.standing is not ReportStatus.UNSOUND)
     _count(suite)
     return suite
 
@@ -68,7 +68,7 @@ def _scenario(suite: Element, result: ScenarioResult, report: Report, *, believe
         reason = reason or ", ".join((result.message or result.status.name).splitlines())
         _mark(case, _ELEMENTS[result.outcome], result.outcome, f"{result.outcome}: {reason}", _account(result))
     elif not believed:
-        _mark(case, "skipped", Standing.UNSOUND, "It claims to have passed, in a report that failed verification.")
+        _mark(case, "skipped", ReportStatus.UNSOUND, "It claims to have passed, in a report that failed verification.")
 
 
 def _account(result: ScenarioResult) -> str:

@@ -5,25 +5,9 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from enum import StrEnum
 
-from tck.report.report import MANDATORY, Outcome, Report, ScenarioResult, tally
+from tck.report.report import MANDATORY, TELLING, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.scenarios import Scenario
-
-
-class Gap(StrEnum):
-    """Why there is no outcome to show."""
-
-    NOT_EXAMINED = "declared, not examined"
-    NOT_IN_SUITE = "not in that suite"
-    NO_RESULTS = "no results"
-
-
-State = Outcome | Gap
-
-# One of these stands for a whole capability if any of its scenarios has it. The first counts most.
-TELLING = (Outcome.FAILED, Outcome.KNOWN_DEVIATION, Outcome.NOT_TESTED, Outcome.PASSED)
-BY_CONCERN = (*TELLING, *(outcome for outcome in Outcome if outcome not in TELLING))
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,14 +10,15 @@ from pathlib import Path
 from tck.core.errors import Exit, SetupError
 from tck.files.outputs import check_output
 from tck.output.document import shortened
-from tck.output.progress import UNWATCHED, Meter
+from tck.output.progress import NO_PROGRESS, Progress
+from tck.report.report import BY_CONCERN, TELLING
 from tck.report.summary import count_of
-from tck.show.matrix import BY_CONCERN, TELLING, Cell, Matrix, line_up
+from tck.show.matrix import Cell, Matrix, line_up
 from tck.verification.judge import Verification
 from tck.verification.verifying import PathLike, Unusable, verify_all
 
 
-class Standing(StrEnum):
+class ReportStatus(StrEnum):
     """How far a report can be believed."""
 
     VERIFIED = "verified"
@@ -26,7 +27,11 @@ class Standing(StrEnum):
     UNREADABLE = "unreadable"
 
 
-_STANDINGS = {Exit.HOLDS: Standing.VERIFIED, Exit.CANNOT_TELL: Standing.UNCHECKED, Exit.PROBLEM: Standing.UNSOUND}
+_STANDINGS = {
+    Exit.HOLDS: ReportStatus.VERIFIED,
+    Exit.CANNOT_TELL: ReportStatus.UNCHECKED,
+    Exit.PROBLEM: ReportStatus.UNSOUND,
+}
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,12 @@ class Shown:
     error: SetupError | None = None
 
     @property
-    def standing(self) -> Standing:
-        return Standing.UNREADABLE if self.error else _STANDINGS[self.verification.exit_code]
+    def standing(self) -> ReportStatus:
+        return ReportStatus.UNREADABLE if self.error else _STANDINGS[self.verification.exit_code]
 
 
 @dataclass(frozen=True)
-class Showing:
+class ShownReports:
     """The reports are the matrix's columns, in order."""
 
     reports: Sequence[Shown]
@@ -61,21 +66,21 @@ def show(
     suites: Iterable[PathLike] = (),
     results: str | None = None,
     output: str | None = None,
-    meter: Meter = UNWATCHED,
-) -> Showing:
+    progress: Progress = NO_PROGRESS,
+) -> ShownReports:
     """An unreadable file keeps its place among the others. If none can be read, there is nothing to show."""
     reports = [
         Shown(one.path.stem, Verification(one.path.stem, one.path), one.error)
         if isinstance(one, Unusable)
         else Shown(one.name.strip() or one.path.stem, one)
-        for one in verify_all(paths, suites=suites, results=results, meter=meter)
+        for one in verify_all(paths, suites=suites, results=results, progress=progress)
     ]
     errors = [shown.error for shown in reports if shown.error]
     if errors and len(errors) == len(reports):
         raise SetupError("\n".join(error.message for error in errors), errors[0].hint, errors[0].detail)
     check_output(Path(output) if output else None, "-o")
     labelled = [replace(shown, label=label) for shown, label in zip(reports, _labels(reports), strict=True)]
-    return Showing(labelled, line_up([shown.verification.report for shown in reports]))
+    return ShownReports(labelled, line_up([shown.verification.report for shown in reports]))
 
 
 def _labels(reports: Sequence[Shown]) -> list[str]:
@@ -108,10 +113,10 @@ MAX_NAME = 120
 _MAX_FINDINGS = 20
 
 MEANINGS = {
-    Standing.VERIFIED: "It is consistent and complete. That does not prove that the run happened.",
-    Standing.UNCHECKED: "Nothing is proven wrong, but it may be incomplete or altered.",
-    Standing.UNSOUND: "What it says is only a claim. Do not rely on it.",
-    Standing.UNREADABLE: "Nothing is known about its results.",
+    ReportStatus.VERIFIED: "It is consistent and complete. That does not prove that the run happened.",
+    ReportStatus.UNCHECKED: "Nothing is proven wrong, but it may be incomplete or altered.",
+    ReportStatus.UNSOUND: "What it says is only a claim. Do not rely on it.",
+    ReportStatus.UNREADABLE: "Nothing is known about its results.",
 }
 
 
@@ -121,7 +126,7 @@ def verdict(shown: Shown) -> str:
 
 def marked_label(shown: Shown) -> str:
     label = shortened(shown.label, MAX_NAME)
-    return label if shown.standing is Standing.VERIFIED else f"{label} [{shown.standing}]"
+    return label if shown.standing is ReportStatus.VERIFIED else f"{label} [{shown.standing}]"
 
 
 def findings(shown: Shown) -> list[str]:

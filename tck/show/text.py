@@ -7,15 +7,25 @@ from collections.abc import Iterator, Sequence
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, counted, one_line, shortened
 from tck.output.markdown import to_markdown
 from tck.report import summary
-from tck.report.report import Outcome
-from tck.show.matrix import Cell, Gap
-from tck.show.reports import MAX_NAME, Showing, Shown, Standing, cell_phrases, findings, marked_label, suite_of, verdict
+from tck.report.report import Gap, Outcome
+from tck.show.matrix import Cell
+from tck.show.reports import (
+    MAX_NAME,
+    ReportStatus,
+    Shown,
+    ShownReports,
+    cell_phrases,
+    findings,
+    marked_label,
+    suite_of,
+    verdict,
+)
 
-_STANDING_TONES: dict[Standing, Tone] = {
-    Standing.VERIFIED: "plain",
-    Standing.UNCHECKED: "doubt",
-    Standing.UNSOUND: "bad",
-    Standing.UNREADABLE: "bad",
+_STANDING_TONES: dict[ReportStatus, Tone] = {
+    ReportStatus.VERIFIED: "plain",
+    ReportStatus.UNCHECKED: "doubt",
+    ReportStatus.UNSOUND: "bad",
+    ReportStatus.UNREADABLE: "bad",
 }
 _REPORTS_PER_TABLE = 4
 _MAX_LISTED = 10
@@ -23,11 +33,11 @@ _MAX_LISTED = 10
 _MAX_MARKDOWN_BYTES = 900_000
 
 
-def show_document(showing: Showing) -> list[Block]:
+def show_document(showing: ShownReports) -> list[Block]:
     return list(_one(showing.reports[0]) if len(showing.reports) == 1 else _many(showing))
 
 
-def show_markdown(showing: Showing) -> str:
+def show_markdown(showing: ShownReports) -> str:
     """Standings and totals come first in the document, so it is the detail that is cut."""
     parts, size = [], 0
     for block in show_document(showing):
@@ -40,12 +50,12 @@ def show_markdown(showing: Showing) -> str:
     return "\n".join(parts)
 
 
-def warnings(showing: Showing) -> list[str]:
+def warnings(showing: ShownReports) -> list[str]:
     """For whoever writes a file and does not look at it."""
     return [
         one_line(f"Warning: {shown.verification.path} is marked as {shown.standing}. `tck verify` says why.")
         for shown in showing.reports
-        if shown.standing in (Standing.UNSOUND, Standing.UNCHECKED)
+        if shown.standing in (ReportStatus.UNSOUND, ReportStatus.UNCHECKED)
     ]
 
 
@@ -57,7 +67,7 @@ def _one(shown: Shown) -> Iterator[Block]:
         yield Line(f"No results could be read. Suite: {suite_of(shown)}.")
         return
     yield Line(_totals(shown))
-    yield from summary.capability_table(report, believed=shown.standing is not Standing.UNSOUND)
+    yield from summary.capability_table(report, believed=shown.standing is not ReportStatus.UNSOUND)
     if verification.unexamined:
         yield Line(f"Declared, not examined: {', '.join(verification.unexamined)}.", "doubt")
     yield from summary.setup_notes(report)
@@ -66,7 +76,7 @@ def _one(shown: Shown) -> Iterator[Block]:
     yield from summary.deviations(report)
     failed = (Outcome.FAILED, Outcome.KNOWN_DEVIATION)
     yield from summary.failures([r for outcome in failed for r in report.results if r.outcome is outcome])
-    if shown.standing is not Standing.VERIFIED:  # On a terminal, the first lines have scrolled away by now.
+    if shown.standing is not ReportStatus.VERIFIED:  # On a terminal, the first lines have scrolled away by now.
         yield Line(f"{shown.label}: {verdict(shown)}", _STANDING_TONES[shown.standing])
 
 
@@ -79,10 +89,10 @@ def _standing(shown: Shown) -> Iterator[Block]:
 def _totals(shown: Shown) -> str:
     if (report := shown.verification.report) is None:
         return str(Gap.NO_RESULTS)
-    return ("claims " if shown.standing is Standing.UNSOUND else "") + summary.totals(report.results)
+    return ("claims " if shown.standing is ReportStatus.UNSOUND else "") + summary.totals(report.results)
 
 
-def _many(showing: Showing) -> Iterator[Block]:
+def _many(showing: ShownReports) -> Iterator[Block]:
     yield Heading(counted(len(showing.reports), "report"))
     yield Table(["report", "provider", "suite", "verification", "scenarios"], list(map(_overview, showing.reports)))
     yield Heading("Capabilities", 2)
@@ -101,7 +111,7 @@ def _overview(shown: Shown) -> list[str | Line]:
     return [shortened(shown.label, MAX_NAME), shortened(described, MAX_NAME), suite_of(shown), standing, _totals(shown)]
 
 
-def _capabilities(showing: Showing, columns: Sequence[int]) -> Table:
+def _capabilities(showing: ShownReports, columns: Sequence[int]) -> Table:
     reports = showing.reports
     return Table(
         ["", *(marked_label(reports[column]) for column in columns)],
@@ -111,13 +121,13 @@ def _capabilities(showing: Showing, columns: Sequence[int]) -> Table:
 
 def _cell(cell: Cell, shown: Shown) -> Line:
     text = ", ".join(cell_phrases(cell))
-    if shown.standing is Standing.UNSOUND and cell.counts:
+    if shown.standing is ReportStatus.UNSOUND and cell.counts:
         return Line(f"claims {text}")
     return Line(text, summary.TONES[cell.state])
 
 
 def _details(shown: Shown) -> Iterator[Block]:
-    if shown.standing is not Standing.VERIFIED or shown.verification.notes:
+    if shown.standing is not ReportStatus.VERIFIED or shown.verification.notes:
         yield from _standing(shown)
     if (report := shown.verification.report) is None:
         return

@@ -4,11 +4,28 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 import click
 
 from tck.output.options import format_option
+from tck.output.printing import print_result, write_result
+from tck.output.progress import ProgressDisplay
+from tck.suite.coverage import judge_coverage
+from tck.suite.maintenance import Scope, check_suite, examples_of, export_suite, list_scenarios, mutate
+from tck.suite.render import (
+    check_document,
+    check_json,
+    coverage_document,
+    coverage_json,
+    list_document,
+    list_json,
+    mutation_document,
+    mutation_json,
+    steps_document,
+    steps_json,
+)
 
 _verbose_option = click.option("-v", "--verbose", is_flag=True, help="Name every scenario.")
 
@@ -32,8 +49,6 @@ def _scoped(function: Callable[..., None]) -> Callable[..., None]:
     @click.option("--steps", multiple=True, type=click.Path(), metavar="DIR", help="More step definitions.")
     @functools.wraps(function)
     def with_scope(given: str, suite: str, extensions: str, steps: tuple[str, ...], **options: Any) -> None:
-        from tck.suite.maintenance import Scope
-
         function(Scope.of(given, suite, steps, extensions), **options)
 
     return with_scope
@@ -50,10 +65,6 @@ def list_(scope: Any, tags: str | None, format: str) -> None:
     Example:
       tck suite list core --tags @object
     """
-    from tck.output.printing import print_result
-    from tck.suite.maintenance import list_scenarios
-    from tck.suite.render import list_document, list_json
-
     scenarios = list_scenarios(scope, tags)
     print_result(format, lambda: list_document(scenarios), lambda: list_json(scenarios))
 
@@ -68,11 +79,11 @@ def steps(scope: Any, format: str) -> None:
     Example:
       tck suite steps
     """
-    from tck.output.printing import print_result
-    from tck.suite.render import steps_document, steps_json
-
-    definitions = scope.definitions().all
-    print_result(format, lambda: steps_document(definitions), lambda: steps_json(definitions))
+    definitions = scope.definitions()
+    examples = examples_of(definitions)
+    print_result(
+        format, lambda: steps_document(definitions.all, examples), lambda: steps_json(definitions.all, examples)
+    )
 
 
 @command.command()
@@ -85,10 +96,6 @@ def check(scope: Any, format: str) -> None:
     Example:
       tck suite check core
     """
-    from tck.output.printing import print_result
-    from tck.suite.maintenance import check_suite
-    from tck.suite.render import check_document, check_json
-
     result = check_suite(scope)
     print_result(format, lambda: check_document(result), lambda: check_json(result))
     click.get_current_context().exit(result.exit_code)
@@ -105,22 +112,18 @@ def coverage(scope: Any, verbose: bool, format: str) -> None:
     Example:
       tck suite coverage full
     """
-    from tck.output.printing import print_result
-    from tck.suite.coverage import judge_coverage
-    from tck.suite.render import coverage_document, coverage_json
-
     result = judge_coverage(scope.scenarios())
     print_result(format, lambda: list(coverage_document(result, verbose=verbose)), lambda: coverage_json(result))
     click.get_current_context().exit(result.exit_code)
 
 
-@command.command()
+@command.command("mutate")
 @_scoped
 @click.option("--defects", multiple=True, metavar="FILE", help="More defects: subclasses of ReferenceProvider.")
 @click.option("--own-defects-only", is_flag=True, help="Leave out the defects that come with the tool.")
 @_verbose_option
 @format_option("text", "markdown", "json")
-def mutate(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbose: bool, format: str) -> None:
+def mutate_(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbose: bool, format: str) -> None:
     """Prove the scenarios against providers that are wrong on purpose.
 
     It fails if a defect survives, a scenario catches nothing, or a scenario fails the correct provider.
@@ -129,13 +132,8 @@ def mutate(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbose
     Example:
       tck suite mutate my-extensions --defects my_defects.py
     """
-    from tck.output.printing import print_result
-    from tck.output.progress import Progress
-    from tck.suite.maintenance import mutate
-    from tck.suite.render import mutation_document, mutation_json
-
-    with Progress("providers") as progress:
-        result = mutate(scope, defects, with_ours=not own_defects_only, meter=progress)
+    with ProgressDisplay("providers") as progress:
+        result = mutate(scope, defects, with_ours=not own_defects_only, progress=progress)
     print_result(format, lambda: list(mutation_document(result, verbose=verbose)), lambda: mutation_json(result))
     click.get_current_context().exit(result.exit_code)
 
@@ -152,9 +150,4 @@ def export(scope: Any, out: str) -> None:
     Example:
       tck suite export core --out assets
     """
-    from pathlib import Path
-
-    from tck.output.printing import write_result
-    from tck.suite.maintenance import export_suite
-
     write_result("".join(f"{path}\n" for path in export_suite(scope, Path(out))))

@@ -9,10 +9,11 @@ from typing import Any
 
 from gherkin.ast_builder import AstBuilder
 from gherkin.errors import ParserError
+from gherkin.parser import Parser
 from gherkin.token_scanner import TokenScanner
 
 from tck.files.text import MEGABYTE, normalised
-from tck.suite.parsing import LiteralCompiler, QuickParser
+from tck.suite.parsing import LiteralCompiler
 from tck.suite.scenarios import Scenario, scenarios_of
 
 MAX_SOURCE = 8 * MEGABYTE
@@ -64,7 +65,7 @@ class BoundedCompiler(LiteralCompiler):
         self._spend(cost_of(text) + _COST_OF_A_PART * (text.count("|") + text.count("@")))
         scanner = TokenScanner("")  # Given the text, older releases would open a file of that name.
         scanner.io = io.StringIO(text)
-        parser = QuickParser(AstBuilder(self.id_generator))
+        parser = Parser(AstBuilder(self.id_generator))
         parser.stop_at_first_error = True
         try:
             document: Any = {**parser.parse(scanner), "uri": uri}

@@ -1,8 +1,10 @@
-"""A private step registry: our phrases and the user's definitions, each step with all that match it."""
+"""Step definitions: the suite's and the user's, all written with behave's decorators, and which match a step.
+
+Importing this gives behave the matcher "cucumber", for Cucumber Expressions with the suite's parameter types.
+"""
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import importlib
 import inspect
@@ -13,13 +15,16 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
-from behave import matchers, step_registry
+from behave import use_step_matcher
 from behave.cucumber_expression import StepMatcher4CucumberExpressions
+from behave.matchers import Matcher, ParseMatcher, register_step_matcher_class
+from behave.runner import the_step_registry as registry  # behave's main() replaces the one in step_registry.
 from cucumber_expressions.parameter_type import ParameterType
 from cucumber_expressions.parameter_type_registry import ParameterTypeRegistry
 
+import tck.steps
 from tck.core.errors import Hang, SetupError, users_traceback
 from tck.core.observations import EVENT_KINDS, Style, Via
 from tck.core.values import FLAG_TYPES
@@ -27,8 +32,6 @@ from tck.files.text import files_in
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Step
 from tck.worker.watchdog import Watchdog
-
-StepFunction = TypeVar("StepFunction", bound=Callable[..., None])
 
 MANNERS: dict[str, tuple[Via, Style]] = {
     "with details": ("client", "sync"),
@@ -46,83 +49,83 @@ PARAMETER_TYPES = {
     "state": ("ready", "stale", "error", "fatal"),
     "manner": tuple(MANNERS),
 }
-
-
-@dataclass(frozen=True)
-class Phrase:
-    """`function` takes the session and the pattern's arguments. A phrase that `asserts` can fail a provider."""
-
-    pattern: str
-    example: str
-    function: Callable[..., Any]
-    asserts: bool
-
-
-_phrases: list[Phrase] = []
-
-
-def step(pattern: str, example: str | None = None, *, asserts: bool = False) -> Callable[[StepFunction], StepFunction]:
-    """Define a phrase by a Cucumber Expression. It matches under any keyword, and "a" matches "an" too."""
-
-    def define(function: StepFunction) -> StepFunction:
-        expression = " ".join("a/an" if word in ("a", "an") else word for word in pattern.split(" "))
-        _phrases.append(Phrase(expression, example or pattern, function, asserts))
-        return function
-
-    return define
-
-
-def check(pattern: str, example: str | None = None) -> Callable[[StepFunction], StepFunction]:
-    """Define a phrase that asserts."""
-    return step(pattern, example, asserts=True)
-
-
-@functools.cache
-def phrases() -> tuple[Phrase, ...]:
-    """Those of every module in `steps/`."""
-    package = importlib.import_module("tck.steps")
-    for module in pkgutil.iter_modules(package.__path__):
-        importlib.import_module(f"{package.__name__}.{module.name}")
-    return tuple(_phrases)
-
-
 BEHAVE_STEP_TYPES = {"Context": "given", "Action": "when", "Outcome": "then", "Unknown": "step"}
-
+_CUCUMBERS_OWN_TYPES = {"string", "int", "float", "word", "double", "long", "bigdecimal", "biginteger"}
 _IMPORT_SECONDS = 120
-_CUCUMBER_PARAMETERS = {"string", "int", "float", "word", "double", "long", "bigdecimal", "biginteger"}
 
 
-@dataclass(eq=False)
-class Definition:
-    """`phrase` is set for the suite's own. `needle` is text that any step which it matches must hold."""
+class _CucumberMatcher(Matcher):  # type: ignore[misc]
+    """Compiling an expression takes a millisecond and a run needs few, so each waits for a step that may match."""
 
-    pattern: str
-    function: Callable[..., Any]
-    step_type: str
-    uri: str
-    make_matcher: Callable[[], Any]
-    phrase: Phrase | None = None
-    needle: str = ""
+    NAME = "cucumber"
+
+    def __init__(self, function: Callable[..., Any], pattern: str, step_type: str | None = None) -> None:
+        super().__init__(function, pattern, step_type)
+        self._longest_literal = max(re.split(r"\{[^}]*\}|\S*/\S*|\([^)]*\)|\\.", pattern), key=len)
 
     @functools.cached_property
-    def matcher(self) -> Any:
-        # Compiling an expression takes a millisecond, and a run needs few of them.
-        return self.make_matcher()
+    def _compiled(self) -> Any:
+        return StepMatcher4CucumberExpressions(self.func, self.pattern, parameter_types=_parameter_types())
+
+    def compile(self) -> None: ...
+
+    def check_match(self, step_text: str) -> Any:
+        return self._compiled.check_match(step_text) if self._longest_literal in step_text else None
+
+    def matches(self, step_text: str) -> bool:
+        """behave asks this to refuse patterns that overlap. We refuse a step that two of them match."""
+        return False
+
+
+class _DefaultMatcher(ParseMatcher):  # type: ignore[misc]
+    """behave's usual patterns, unless one is plainly a Cucumber Expression, as with an {int} that is no parameter."""
+
+    def __new__(cls, function: Callable[..., Any], pattern: str, step_type: str | None = None) -> Any:
+        fields = set(re.findall(r"\{([^}]+)\}", pattern))
+        if fields <= _CUCUMBERS_OWN_TYPES and not fields <= inspect.signature(function).parameters.keys():
+            return StepMatcher4CucumberExpressions(function, pattern, step_type)
+        return super().__new__(cls)
+
+    matches = _CucumberMatcher.matches
+
+
+register_step_matcher_class(_CucumberMatcher.NAME, _CucumberMatcher)
+register_step_matcher_class(ParseMatcher.NAME, _DefaultMatcher, override=True)
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """One of behave's matchers. Ours match under any keyword, since the official feature files need that."""
+
+    matcher: Any
+    uri: str
+    is_ours: bool
 
     @property
-    def asserts(self) -> bool:
-        """A user's definition may, unless it is only for Given or When."""
-        return self.phrase.asserts if self.phrase else self.step_type in ("then", "step")
+    def pattern(self) -> str:
+        return str(self.matcher.pattern)
+
+    @property
+    def function(self) -> Any:
+        return self.matcher.func
 
     @property
     def line(self) -> int:
-        code = getattr(inspect.unwrap(self.function), "__code__", None)
-        return int(code.co_firstlineno) if code else 1
+        return int(self.matcher.location.line)
+
+    @property
+    def step_type(self) -> str:
+        return "step" if self.is_ours else str(self.matcher.step_type)
+
+    @property
+    def asserts(self) -> bool:
+        """Ours say so with @then. A user's may, unless it is only for Given or When."""
+        return self.matcher.step_type in (("then",) if self.is_ours else ("then", "step"))
 
     @property
     def expression(self) -> tuple[str, str]:
         """The pattern and its type, as Cucumber Messages name them."""
-        if self.phrase or isinstance(self.matcher, StepMatcher4CucumberExpressions):
+        if isinstance(self.matcher, (_CucumberMatcher, StepMatcher4CucumberExpressions)):
             return self.pattern, "CUCUMBER_EXPRESSION"
         return str(self.matcher.regex_pattern), "REGULAR_EXPRESSION"
 
@@ -161,11 +164,7 @@ class Definitions:
     def bindings(self, text: str, step_type: str) -> list[Binding]:
         """All of them: behave would take the first of several and say nothing."""
         if (text, step_type) not in self._bindings:
-            candidates = (
-                d
-                for d in self.all
-                if d.needle in text and (step_type == d.step_type or "step" in (step_type, d.step_type))
-            )
+            candidates = (d for d in self.all if step_type == "step" or d.step_type in (step_type, "step"))
             self._bindings[text, step_type] = [binding for d in candidates if (binding := _bind(d, text))]
         return self._bindings[text, step_type]
 
@@ -199,72 +198,50 @@ def _bind(definition: Definition, text: str) -> Binding | None:
 
 
 @functools.cache
-def _our_definitions() -> Definitions:
+def _parameter_types() -> Any:
     types = ParameterTypeRegistry()
     for name, words in PARAMETER_TYPES.items():
         types.define_parameter_type(ParameterType(name, "|".join(words), str, str.lower))
+    return types
 
-    def define(phrase: Phrase) -> Definition:
-        literal_runs = re.split(r"\{[^}]*\}|\S*/\S*|\([^)]*\)|\\.", phrase.pattern)
-        return Definition(
-            phrase.pattern,
-            phrase.function,
-            "step",
-            f"steps/{phrase.function.__module__.rpartition('.')[2]}.py",
-            lambda: StepMatcher4CucumberExpressions(phrase.function, phrase.pattern, parameter_types=types),
-            phrase,
-            max(literal_runs, key=len),
-        )
 
-    return Definitions([define(phrase) for phrase in phrases()])
+@functools.cache
+def _our_definitions() -> Definitions:
+    names = [module.name for module in pkgutil.iter_modules(tck.steps.__path__)]
+    matchers = _defined_by(lambda: [importlib.import_module(f"tck.steps.{name}") for name in names])
+    return Definitions([Definition(m, f"steps/{Path(m.location.filename).name}", is_ours=True) for m in matchers])
 
 
 def _definitions_in(folder: Path) -> list[Definition]:
     if not folder.is_dir():
         raise SetupError(f"--steps {folder} is not a folder.")
     folder = folder.resolve()
-    found: dict[tuple[object, ...], Definition] = {}
 
-    def collect(step_type: str, pattern: str, function: Callable[..., Any]) -> None:
-        matcher = _users_matcher(function, pattern, step_type)
-        matcher.compile()
-        file = Path(matcher.location.filename).resolve()
-        uri = f"{folder.name}/{file.relative_to(folder).as_posix()}" if file.is_relative_to(folder) else file.name
-        # A module that another one imports is run twice.
-        key = (step_type, pattern, file, matcher.location.line)
-        found.setdefault(key, Definition(pattern, function, step_type, uri, lambda: matcher))
-
-    for path in files_in(folder):
-        if path.suffix != ".py":
-            continue
-        if path.name == "environment.py":
-            raise SetupError(f"{path} would not be run.", "Use a Background and context.add_cleanup in its place.")
-        sys.path += [entry for entry in (str(folder), str(path.parent)) if entry not in sys.path]
-        try:
-            with _collecting(collect):
+    def run_modules() -> None:
+        for path in (path for path in files_in(folder) if path.suffix == ".py"):
+            if path.name == "environment.py":
+                raise SetupError(f"{path} would not be run.", "Use a Background and context.add_cleanup in its place.")
+            sys.path += [entry for entry in (str(folder), str(path.parent)) if entry not in sys.path]
+            use_step_matcher(ParseMatcher.NAME)
+            try:
                 runpy.run_path(str(path), run_name=f"tck_steps_{path.stem}")
-        except BaseException as error:
-            raise SetupError(f"{path} does not import.", detail=users_traceback(error)) from None
-    return list(found.values())
+            except BaseException as error:
+                raise SetupError(f"{path} does not import.", detail=users_traceback(error)) from None
+
+    def uri_of(matcher: Any) -> str:
+        file = Path(matcher.location.filename).resolve()
+        return f"{folder.name}/{file.relative_to(folder).as_posix()}" if file.is_relative_to(folder) else file.name
+
+    return [Definition(matcher, uri_of(matcher), is_ours=False) for matcher in _defined_by(run_modules)]
 
 
-@contextlib.contextmanager
-def _collecting(collect: Callable[..., None]) -> Iterator[None]:
-    """`from behave import given` is bound to the global registry, which would leak steps between suites."""
-    matchers.use_step_matcher("parse")
-    step_registry.registry.add_step_definition = collect
+def _defined_by(load: Callable[[], object]) -> list[Any]:
+    """The matchers that it adds. behave's registry is left as it was, or steps would leak between suites."""
+    before, registry.RAISE_ERROR_ON_BAD_STEP_DEFINITION = registry.steps, True
+    registry.clear()
     try:
-        yield
+        load()
+        matchers = [matcher for of_one_type in registry.steps.values() for matcher in of_one_type]
     finally:
-        del step_registry.registry.add_step_definition
-
-
-def _users_matcher(function: Callable[..., Any], pattern: str, step_type: str) -> Any:
-    """behave's current matcher, unless the pattern is plainly a Cucumber Expression."""
-    fields = set(re.findall(r"\{([^}]+)\}", pattern))
-    is_cucumber = (
-        fields and fields <= _CUCUMBER_PARAMETERS and not fields <= inspect.signature(function).parameters.keys()
-    )
-    if is_cucumber and matchers.get_step_matcher_factory().current_matcher.NAME == "parse":
-        return StepMatcher4CucumberExpressions(function, pattern, step_type)
-    return matchers.make_step_matcher(function, pattern, step_type)
+        registry.steps = before
+    return sorted(matchers, key=lambda matcher: (matcher.location.filename, matcher.location.line))

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from tck.backends import Embedded
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import Plan, make_plan
 from tck.conformance.runner import execute
@@ -18,6 +19,7 @@ from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store, TypedProvider
 from tck.report.protocol import Status
+from tck.report.writer import StepRecord
 from tck.suite.definitions import BEHAVE_STEP_TYPES
 from tck.suite.loading import load_suite
 from tck.worker.host import Host
@@ -44,8 +46,6 @@ def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **s
 def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
     """A reference provider, or a subclass of one, on the backend that it needs."""
     if issubclass(provider, NetworkedProvider):
-        from tck.backends import Embedded
-
         return Adoption("trial", Embedded(), lambda e: provider(e.url("ofrep"), 1), timeouts=_NETWORKED, **arguments)
     if not issubclass(provider, ReferenceProvider):
         raise SetupError(f"{provider.__name__} is not a subclass of tck.reference.ReferenceProvider.")
@@ -95,36 +95,17 @@ class _FirstFailures:
             p["id"]: (s, p) for file in plan.files for s, p in zip(file.scenarios, file.pickles, strict=True)
         }
 
-    def start_case(self, pickle_id: str) -> None:
-        scenario, pickle = self._pickles[pickle_id]
-        self._steps = iter([None, *pickle["steps"], None])
-        self._result: dict[str, Any] = {"id": scenario.id, "failure": None, "asserted": False}
-        self._ran = False
+    def start_case(self, pickle_id: str, gate: StepRecord) -> None:
+        self._pickle_id, self._gate = pickle_id, gate
 
-    def hold(self) -> None:
-        self._held = list(self._steps), dict(self._result)
-        self.discard_held()
-
-    def discard_held(self) -> None:
-        self._steps, self._result = iter(self._held[0]), dict(self._held[1])
-
-    def start_step(self) -> None:
-        self._step = next(self._steps)
-
-    def describe_scenario(self, facts: Any) -> None: ...
-
-    def flush(self) -> None: ...
-
-    def observe(self, observation: Any) -> None: ...
-
-    def finish_step(self, status: Status, message: str | None = None) -> None:
-        self._ran |= status is not Status.SKIPPED
-        if status > Status.SKIPPED and self._result["failure"] is None:
-            self._result |= {"failure": message or status.name, "asserted": self._asserts(self._step)}
-
-    def finish_case(self) -> None:
-        if self._ran:
-            self.results.append(self._result)
+    def finish_case(self, steps: Sequence[StepRecord], release: StepRecord, facts: Any) -> None:
+        if self._gate.status is not Status.PASSED:
+            return
+        scenario, pickle = self._pickles[self._pickle_id]
+        records = zip([*pickle["steps"], None], [*steps, release], strict=True)
+        step, failed = next((pair for pair in records if pair[1].status > Status.SKIPPED), (None, None))
+        failure = failed and (failed.message or failed.status.name)
+        self.results.append({"id": scenario.id, "failure": failure, "asserted": self._asserts(step)})
 
     def _asserts(self, step: Any) -> bool:
         if step is None:

@@ -9,7 +9,7 @@ import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import tck.schemas
 from tck.core import capabilities
@@ -17,8 +17,10 @@ from tck.core.errors import SetupError
 from tck.files.documents import to_json
 from tck.files.outputs import write_whole
 from tck.files.text import read_text
-from tck.output.progress import UNWATCHED, Meter
+from tck.output.progress import NO_PROGRESS, Progress
+from tck.suite import jobs
 from tck.suite.check import Material, Meaning, Remark, SuiteCheck, judge_suite
+from tck.suite.definitions import Definition, Definitions
 from tck.suite.loading import (
     LEDGER,
     OUR_SUITES,
@@ -33,11 +35,8 @@ from tck.suite.loading import (
 from tck.suite.mistakes import mistakes_in
 from tck.suite.mutation import Mutation, Trial, judge_mutation
 from tck.suite.parsing import FeatureFile
-from tck.suite.scenarios import Scenario, Step
-from tck.worker.pool import Crew, must_survive
-
-if TYPE_CHECKING:
-    from tck.suite.definitions import Definition, Definitions
+from tck.suite.scenarios import Scenario, Step, parse_tag_expression
+from tck.worker.pool import Job, WorkerPool, must_survive
 
 
 @dataclass(frozen=True)
@@ -73,8 +72,6 @@ class Scope:
         return [scenario for file in (*suite.files, *extensions) for scenario in file.scenarios]
 
     def definitions(self) -> Definitions:
-        from tck.suite.definitions import Definitions
-
         return Definitions.load([Path(folder) for folder in (*self.steps, *filter(None, [self.extensions]))])
 
 
@@ -82,12 +79,19 @@ def list_scenarios(scope: Scope, tags: str | None) -> list[Scenario]:
     scenarios = scope.scenarios()
     if tags is None:
         return scenarios
-    from tck.suite.scenarios import parse_tag_expression
-
     has_tags = parse_tag_expression(
         tags, {t for s in scenarios for t in s.tags} | capabilities.DECLARABLE.keys(), "--tags"
     )
     return [scenario for scenario in scenarios if has_tags(scenario.tags)]
+
+
+def examples_of(definitions: Definitions) -> dict[Definition, str]:
+    """For each of our definitions, the first step of the full suite that uses it."""
+    examples: dict[Definition, str] = {}
+    for file in load_suite("full").files:
+        for step, bindings in definitions.bindings_in(file):
+            examples = {b.definition: step.text for b in bindings if b.definition.is_ours} | examples
+    return examples
 
 
 def check_suite(scope: Scope) -> SuiteCheck:
@@ -107,7 +111,7 @@ def check_suite(scope: Scope) -> SuiteCheck:
             if len(bindings) == 1 and not bindings[0].error:
                 definition, arguments = bindings[0].definition, [argument.value for argument in bindings[0].arguments]
                 meanings[step] = Meaning(
-                    definition.function.__name__ if definition.phrase else None, arguments, definition.asserts
+                    definition.function.__name__ if definition.is_ours else None, arguments, definition.asserts
                 )
     remarks += _unused(definitions, used, ours_too=suite.name == "full" and not extensions)
     flag_lines = {
@@ -142,7 +146,7 @@ def export_suite(scope: Scope, folder: Path) -> list[Path]:
 
 def _unused(definitions: Definitions, used: set[Definition], *, ours_too: bool) -> Iterator[Remark]:
     for definition in definitions.all:
-        if definition not in used and (ours_too or not definition.phrase):
+        if definition not in used and (ours_too or not definition.is_ours):
             file = inspect.getsourcefile(inspect.unwrap(definition.function)) or definition.uri
             yield Remark("unused-step", file, definition.line, f"no scenario uses: {definition.pattern}")
 
@@ -164,7 +168,7 @@ def mutate(
     files: Sequence[str] = (),
     *,
     with_ours: bool = True,
-    meter: Meter = UNWATCHED,
+    progress: Progress = NO_PROGRESS,
 ) -> Mutation:
     if not files and not with_ours:
         raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
@@ -173,26 +177,27 @@ def mutate(
     proven = set() if with_ours else {scenario.fingerprint for scenario in load_suite("full").scenarios}
     chosen = {"files": files, "with_ours": with_ours}
     own = threading.local()
-    with Crew() as crew:
+    with WorkerPool() as pool:
 
-        def ask(job: str, **arguments: Any) -> Any:
+        def ask(job: Job, **arguments: Any) -> Any:
             if not hasattr(own, "worker"):
-                own.worker = crew.hire("tck.reference")
+                own.worker = pool.spawn("tck.reference")
             with must_survive(f"The defect {arguments['name']}" if "name" in arguments else "tck.reference"):
-                return own.worker.call(f"tck.suite.jobs:{job}", **arguments)
+                return own.worker.call(job, **arguments)
 
-        def trials(job: str, **arguments: Any) -> list[Trial]:
+        def trials(job: Job, **arguments: Any) -> list[Trial]:
             found = [Trial(**trial) for trial in ask(job, **arguments, **asdict(scope))]
-            meter.advance(_TASK)
+            progress.advance(_TASK)
             return found
 
         # One more than there are processors: some defects only wait.
-        threads = crew.threads((os.cpu_count() or 1) + 1)
-        defects = threads.submit(ask, "list_defects", **chosen).result()
-        meter.add(_TASK, len(defects) + 2)
-        correct = [threads.submit(trials, "try_correct", networked=networked) for networked in (False, True)]
+        threads = pool.threads((os.cpu_count() or 1) + 1)
+        defects = threads.submit(ask, jobs.list_defects, **chosen).result()
+        progress.add(_TASK, len(defects) + 2)
+        correct = [threads.submit(trials, jobs.try_correct, networked=networked) for networked in (False, True)]
         tried = {
-            (d["name"], d["summary"]): threads.submit(trials, "try_defect", name=d["name"], **chosen) for d in defects
+            (d["name"], d["summary"]): threads.submit(trials, jobs.try_defect, name=d["name"], **chosen)
+            for d in defects
         }
         return judge_mutation(
             [scenario.id for scenario in scenarios],

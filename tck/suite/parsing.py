@@ -20,42 +20,6 @@ from tck.files.text import decode, normalised, read_bytes
 from tck.suite.scenarios import Scenario, scenarios_of
 
 
-class QuickParser(Parser):
-    """The grammar is untouched. Most of the stock parser's time goes into finding out what a line is not."""
-
-    def match_token(self, state: int, token: Any, context: Any) -> int:
-        next_state: int = getattr(self, f"match_token_at_{state}")(token, context)
-        return next_state
-
-    def match_EOF(self, context: Any, token: Any) -> bool:
-        return not token.line and super().match_EOF(context, token)
-
-    def match_TagLine(self, context: Any, token: Any) -> bool:
-        return "@" in _text(token) and super().match_TagLine(context, token)
-
-    def match_TableRow(self, context: Any, token: Any) -> bool:
-        return "|" in _text(token) and super().match_TableRow(context, token)
-
-    def match_Comment(self, context: Any, token: Any) -> bool:
-        return "#" in _text(token) and super().match_Comment(context, token)
-
-    def match_DocStringSeparator(self, context: Any, token: Any) -> bool:
-        return _text(token).startswith(('"""', "```")) and super().match_DocStringSeparator(context, token)
-
-    def match_ExamplesLine(self, context: Any, token: Any) -> bool:
-        return ":" in _text(token) and super().match_ExamplesLine(context, token)
-
-    def match_ScenarioLine(self, context: Any, token: Any) -> bool:
-        return ":" in _text(token) and super().match_ScenarioLine(context, token)
-
-    def match_RuleLine(self, context: Any, token: Any) -> bool:
-        return ":" in _text(token) and super().match_RuleLine(context, token)
-
-
-def _text(token: Any) -> str:
-    return token.line.get_line_text() if token.line else ""
-
-
 class LiteralCompiler(Compiler):
     """The stock compiler takes an Examples header for a regular expression, so `| size (kB) |` is never filled in."""
 
@@ -105,7 +69,7 @@ class _TextScanner(TokenScanner):
 def parse_feature(text: str, uri: str, path: Path | None = None) -> FeatureFile:
     ids = _SharedIds()
     try:
-        document: Any = {**QuickParser(AstBuilder(ids)).parse(_TextScanner(normalised(text))), "uri": uri}
+        document: Any = {**Parser(AstBuilder(ids)).parse(_TextScanner(normalised(text))), "uri": uri}
     except ParserError as error:
         raise SetupError(f"{path or uri} is not valid Gherkin.", detail=str(error)) from None
     pickles: Any = LiteralCompiler(ids).compile(document)

@@ -4,18 +4,16 @@ from __future__ import annotations
 
 import inspect
 import re
-from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
 
 from tck.core.errors import Exit
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import REQUIREMENTS, Coverage
+from tck.suite.definitions import Definition
 from tck.suite.mutation import Mutation
 from tck.suite.scenarios import Scenario
-
-if TYPE_CHECKING:
-    from tck.suite.definitions import Definition
 
 
 def list_document(scenarios: Sequence[Scenario]) -> list[Block]:
@@ -27,11 +25,11 @@ def list_json(scenarios: Sequence[Scenario]) -> dict[str, Any]:
     return {"version": 1, "scenarios": [{name: getattr(s, name) for name in members} for s in scenarios]}
 
 
-def steps_json(definitions: Sequence[Definition]) -> dict[str, Any]:
+def steps_json(definitions: Sequence[Definition], examples: Mapping[Definition, str]) -> dict[str, Any]:
     steps = [
         {
             "pattern": re.sub(r"a/an(?= [aeiou])", "an", d.pattern).replace("a/an ", "a "),
-            "example": d.phrase.example if d.phrase else None,
+            "example": examples.get(d),
             "description": " ".join((inspect.getdoc(d.function) or "").split()) or None,
             "asserts": d.asserts,
             "uri": d.uri,
@@ -42,9 +40,9 @@ def steps_json(definitions: Sequence[Definition]) -> dict[str, Any]:
     return {"version": 1, "steps": steps}
 
 
-def steps_document(definitions: Sequence[Definition]) -> list[Block]:
+def steps_document(definitions: Sequence[Definition], examples: Mapping[Definition, str]) -> list[Block]:
     by_file: dict[str, list[str]] = {}
-    for step in steps_json(definitions)["steps"]:
+    for step in steps_json(definitions, examples)["steps"]:
         lines = by_file.setdefault(step["uri"], [])
         lines.append(step["pattern"])
         lines += [f"    as in: {step['example']}"] * ("{" in step["pattern"] and step["example"] is not None)

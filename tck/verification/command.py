@@ -6,7 +6,12 @@ from typing import Any
 
 import click
 
+from tck.core.errors import Exit
 from tck.output.options import format_option, known_suites_option, results_option
+from tck.output.printing import print_error, print_result
+from tck.output.progress import ProgressDisplay
+from tck.verification.render import verify_document, verify_json
+from tck.verification.verifying import Unusable, verify_all
 
 
 @click.command("verify")
@@ -32,14 +37,8 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
       tck verify reports/ofrep.json --require @object
     """
 
-    from tck.core.errors import Exit
-    from tck.output.printing import print_error, print_result
-    from tck.output.progress import Progress
-    from tck.verification.render import verify_document, verify_json
-    from tck.verification.verifying import Unusable, verify_all
-
-    with Progress("reports") as progress:
-        checked = verify_all(reports, **options, meter=progress)
+    with ProgressDisplay("reports") as progress:
+        checked = verify_all(reports, **options, progress=progress)
     for one in checked:
         if isinstance(one, Unusable):
             print_error(one.error)

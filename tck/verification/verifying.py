@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING
 
 from tck.core.errors import Exit, SetupError
 from tck.files.lines import read_lines
-from tck.output.progress import UNWATCHED, Meter
+from tck.output.progress import NO_PROGRESS, Progress
 from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
 from tck.report.folder import newer_unfinished
@@ -61,7 +61,7 @@ def verify_all(
     require: Iterable[str] = (),
     results: PathLike | None = None,
     messages_schema: PathLike | None = None,
-    meter: Meter = UNWATCHED,
+    progress: Progress = NO_PROGRESS,
 ) -> list[Verification | Unusable]:
     """One unusable report does not keep the others from being checked."""
     paths = list(paths)
@@ -70,14 +70,14 @@ def verify_all(
         raise SetupError(f"--results names the stream of one report, and there are {len(envelopes)}.")
     checked: list[Verification | Unusable] = []
     verifier = _Verifier(suites, require, messages_schema)
-    meter = meter if len(envelopes) > 1 else UNWATCHED
-    meter.add(_TASK, len(envelopes))
+    progress = progress if len(envelopes) > 1 else NO_PROGRESS
+    progress.add(_TASK, len(envelopes))
     for path in envelopes:
         try:
             checked.append(verifier.verify(path, results))
         except SetupError as error:
             checked.append(Unusable(path, SetupError(error.message, error.hint)))  # A traceback holds the stream.
-        meter.advance(_TASK)
+        progress.advance(_TASK)
     for folder in filter(os.path.isdir, dict.fromkeys(paths)):
         for name, stream in runs_without_a_report(Path(folder)).items():
             checked.append(
@@ -115,7 +115,7 @@ class _Verifier:
         self._suites = [KnownSuite.of(load_suite(os.fspath(folder))) for folder in folders]
         self._schema: MessagesSchema | None = None
         if messages_schema is not None:
-            from tck.verification import messages_schema as supplied
+            from tck.verification import messages_schema as supplied  # noqa: PLC0415 (jsonschema is slow to load)
 
             self._schema = supplied.MessagesSchema(Path(messages_schema))
 

@@ -31,8 +31,10 @@ def timeout_scale() -> float:
 
 
 class Host:
-    def __init__(self, target: str, send: Callable[[dict[str, Any]], None], dump_to: int) -> None:
-        """`dump_to` is the file descriptor that gets the threads' stacks if the process freezes."""
+    def __init__(
+        self, target: str, send: Callable[[dict[str, Any]], None] = lambda _: None, dump_to: int | None = None
+    ) -> None:
+        """`send` reaches the parent. With `dump_to`, a frozen process ends, and its stacks go to that descriptor."""
         self.target = target
         self.watchdog = Watchdog()
         self.redactor = REDACTOR
@@ -59,6 +61,12 @@ class Host:
         self._send({"private": {"secrets": self.redactor.secrets, "base": self.redactor.base}})
         return adoptions
 
+    def only_adoption(self) -> Adoption:
+        if len(self.adoptions) > 1:
+            hint = f"Pick one, as in {self.target}:{next(iter(self.adoptions))}."
+            raise SetupError(f"{self.target} has several adoptions: {', '.join(self.adoptions)}.", hint)
+        return next(iter(self.adoptions.values()))
+
     def expect_calls_of(self, seconds: float) -> None:
         self._freeze_limit = min(seconds, 1e6) + _FREEZE_MARGIN_SECONDS
         self.prove_alive()
@@ -66,7 +74,8 @@ class Host:
     def prove_alive(self) -> None:
         """Native code that hangs with the GIL held stops every Python thread. Only faulthandler's timer still runs."""
         with self._arming:
-            faulthandler.dump_traceback_later(self._freeze_limit, exit=True, file=self._dump_to)
+            if self._dump_to is not None:
+                faulthandler.dump_traceback_later(self._freeze_limit, exit=True, file=self._dump_to)
 
     def progress(self, news: Any) -> None:
         self._send({"progress": news})

@@ -13,7 +13,7 @@ import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Any
+from typing import Any, Self
 
 from tck.core.errors import SetupError
 from tck.core.redaction import Redactor
@@ -21,6 +21,8 @@ from tck.files.logs import ending, read_log
 
 _POLL_SECONDS = 0.25
 _FAREWELL_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
+
+Job = Callable[..., Any]
 
 
 class WorkerDied(Exception):
@@ -35,7 +37,7 @@ class WorkerDied(Exception):
 class Worker:
     """A process that imports one target and does jobs on it. It never outlives this one.
 
-    A job is a function, named as "module:function", that takes a `Host` and JSON arguments and returns JSON.
+    A job is a function at the top of a module, which takes a `Host` and JSON arguments and returns JSON.
     """
 
     def __init__(self, target: str) -> None:
@@ -63,7 +65,7 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def call(self, job: str, on_progress: Callable[[Any], None] | None = None, /, **arguments: Any) -> Any:
+    def call(self, job: Job, on_progress: Callable[[Any], None] | None = None, /, **arguments: Any) -> Any:
         """The job's result. Raises the SetupError that it raised, or WorkerDied."""
         self.start(job, **arguments)
         return self.finish(on_progress)
@@ -74,8 +76,9 @@ class Worker:
                 on_progress(news)
         return self.result
 
-    def start(self, job: str, /, **arguments: Any) -> None:
-        self._send({"job": job, "arguments": arguments})
+    def start(self, job: Job | str, /, **arguments: Any) -> None:
+        """Text names a job as "module:function", for a parent that should not import it."""
+        self._send({"job": job if isinstance(job, str) else f"{job.__module__}:{job.__name__}", "arguments": arguments})
 
     def progress(self, tick: float = _POLL_SECONDS) -> Iterator[Any]:
         """The news of the job that was started, until its `result` is there. None comes in each silent `tick`."""
@@ -173,19 +176,19 @@ def must_survive(what: str) -> Iterator[None]:
         raise SetupError(f"{what}: the worker {death.how}.", detail=death.output or None) from None
 
 
-class Crew:
+class WorkerPool:
     def __init__(self) -> None:
-        self.dismissed = False
+        self.is_closed = False
         self._workers: list[Worker] = []
         self._pools: list[ThreadPoolExecutor] = []
-        self._hiring = threading.Lock()
+        self._spawning = threading.Lock()
 
-    def __enter__(self) -> Crew:
+    def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        with self._hiring:
-            self.dismissed = True
+        with self._spawning:
+            self.is_closed = True
         with contextlib.ExitStack() as ending:
             for pool in self._pools:
                 ending.callback(pool.shutdown, cancel_futures=True)
@@ -193,13 +196,13 @@ class Crew:
                 worker.hang_up()
                 ending.callback(worker.close)
 
-    def hire(self, target: str) -> Worker:
-        with self._hiring:
-            if self.dismissed:
+    def spawn(self, target: str) -> Worker:
+        with self._spawning:
+            if self.is_closed:
                 raise CancelledError
             self._workers.append(Worker(target))
             return self._workers[-1]
 
     def threads(self, count: int) -> ThreadPoolExecutor:
-        self._pools.append(ThreadPoolExecutor(count, "tck-crew"))
+        self._pools.append(ThreadPoolExecutor(count, "tck-pool"))
         return self._pools[-1]

@@ -1,4 +1,4 @@
-"""An adoption made ready to use: its provider behind a subject, and its backend behind a control."""
+"""An adoption made ready to use: its provider behind a harness, and its backend behind a control."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ from collections.abc import Callable, Iterator, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
+from typing import TypeVar
 
 from tck.backends.backend import Backend
 from tck.backends.control import Control
@@ -19,21 +20,24 @@ from tck.core.adoption import Adoption, Timeouts
 from tck.core.capabilities import INEXPRESSIBLE
 from tck.core.driver import Driver
 from tck.core.errors import AdoptionError, SetupError
-from tck.providers.harness import Subject
+from tck.providers.driver.launching import driver_harness, exported_backend
+from tck.providers.harness import Harness
 from tck.providers.python.evaluator import from_sdk
 from tck.providers.python.factory import checked_factory
-from tck.providers.python.harness import PythonSubject
+from tck.providers.python.harness import PythonHarness
 from tck.worker.host import Host, timeout_scale
 from tck.worker.session import Identity, Session
 
+AnySession = TypeVar("AnySession", bound=Session)
 _WAITING_DRIVER = object()
 
 
 class Stack:
     """Building one starts no backend. `opened()` does, and however the worker ends, the backend is closed."""
 
-    def __init__(self, host: Host, adoption: Adoption, *, meanwhile: Callable[[], object] = lambda: None) -> None:
-        """`meanwhile` is work to do while a driver starts."""
+    def __init__(
+        self, host: Host, adoption: Adoption, *, while_driver_starts: Callable[[], object] = lambda: None
+    ) -> None:
         self.adoption = adoption
         self.scale = timeout_scale()
         self.timeouts = adoption.timeouts.scaled(self.scale)
@@ -48,9 +52,9 @@ class Stack:
             backend = _checked_backend(adoption.backend)
             bypass_proxies(backend.host)  # Before a driver starts, which inherits the variables.
             if isinstance(adoption.provider, Driver) or isinstance(adoption.unavailable_provider, Driver):
-                self.subject, self.control = self._behind_a_driver(backend, meanwhile)
+                self.harness, self.control = self._behind_a_driver(backend, while_driver_starts)
             else:
-                self.subject, self.control = self._in_process(), self._control(backend, self.timeouts)
+                self.harness, self.control = self._in_process(), self._control(backend, self.timeouts)
         except SetupError as error:
             kind = AdoptionError if isinstance(error, AdoptionError) else SetupError
             raise kind(f"{adoption.name}: {error.message}", error.hint, error.detail) from None
@@ -58,13 +62,13 @@ class Stack:
 
     @property
     def inexpressible(self) -> dict[str, str]:
-        runtime = self.subject.runtime()
+        runtime = self.harness.runtime()
         return {**INEXPRESSIBLE.get(runtime.language, {}), **runtime.inexpressible}
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Stack]:
         self._is_open = True
-        if (waiting := self._host.memory.pop(_WAITING_DRIVER, self.subject)) is not self.subject:
+        if (waiting := self._host.memory.pop(_WAITING_DRIVER, self.harness)) is not self.harness:
             waiting.close()
         try:
             self.control.open()
@@ -76,41 +80,39 @@ class Stack:
             raise
         self._close()
 
-    def session(self) -> Session:
+    def session(self, kind: type[AnySession]) -> AnySession:
         """For the flags that the control was last given."""
-        return Session(self.subject, self.control, self.timeouts, self.identity, self._make_tmp_path)
+        return kind(self.harness, self.control, self.timeouts, self.identity, self._make_tmp_path)
 
     def isolate(self) -> None:
         """Between scenarios: a driver starts afresh, so that what earlier providers left cannot be laid on the next."""
-        self.subject.close()
+        self.harness.close()
 
-    def _behind_a_driver(self, backend: Backend, meanwhile: Callable[[], object]) -> tuple[Subject, Control]:
-        from tck.providers.driver.launching import driver_subject, exported_backend
-
+    def _behind_a_driver(self, backend: Backend, while_driver_starts: Callable[[], object]) -> tuple[Harness, Control]:
         host = self._host
-        subject = driver_subject(
+        harness = driver_harness(
             self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.redactor.text(text)
         )
-        host.on_exit(subject.close)
+        host.on_exit(harness.close)
         with ThreadPoolExecutor(1, "tck-driver") as waiting:
-            greeted = waiting.submit(subject.runtime)
-            meanwhile()
+            greeted = waiting.submit(harness.runtime)
+            while_driver_starts()
             greeted.result()
-        exported = exported_backend(backend, subject.link)
+        exported = exported_backend(backend, harness.link)
         # A worker checks every adoption of its target and runs the first, so only one driver is kept waiting.
-        if host.memory.setdefault(_WAITING_DRIVER, subject) is not subject:
-            subject.close()
+        if host.memory.setdefault(_WAITING_DRIVER, harness) is not harness:
+            harness.close()
         if exported is None:
-            return subject, self._control(backend, self.timeouts)
+            return harness, self._control(backend, self.timeouts)
         # The link has limits of its own, and may have to start a fresh driver in the middle of a call.
-        return subject, self._control(exported, replace(self.timeouts, ready=subject.link.control_limit))
+        return harness, self._control(exported, replace(self.timeouts, ready=harness.link.control_limit))
 
     def _control(self, backend: Backend, timeouts: Timeouts) -> Control:
         return Control(backend, self._host.watchdog, timeouts, self.scale, self.adoption.folder)
 
-    def _in_process(self) -> Subject:
+    def _in_process(self) -> Harness:
         adoption, unavailable = self.adoption, self.adoption.unavailable_provider
-        return PythonSubject(
+        return PythonHarness(
             checked_factory("provider", adoption.provider),
             None if unavailable is None else checked_factory("unavailable_provider", unavailable),
             self.base_context,
@@ -130,7 +132,7 @@ class Stack:
             if self._is_open:
                 self._is_open = False
                 cleanups.callback(self.control.close, at_once=at_once)
-            self.subject.close()
+            self.harness.close()
 
 
 def _checked_backend(backend: object) -> Backend:

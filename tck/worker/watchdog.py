@@ -53,8 +53,10 @@ class Watchdog:
     def __init__(self) -> None:
         self._jobs: queue.SimpleQueue[_Job] = queue.SimpleQueue()
         self._serving = threading.local()
+        self._is_daemon = False
 
     def serve(self) -> NoReturn:
+        self._is_daemon = threading.current_thread().daemon
         while True:
             job = self._serving.job = self._jobs.get()
             job.thread = threading.get_ident()
@@ -107,12 +109,12 @@ class Watchdog:
         return result
 
     def _abandon(self, job: _Job) -> None:
-        import ctypes
+        import ctypes  # noqa: PLC0415 (not in every build of Python)
 
         job.is_abandoned = True
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(job.thread or 0), ctypes.py_object(Abandoned))
-        # Threads inherit `daemon`, and a provider's own must behave as they would under the main thread.
-        threading.Thread(target=self.serve, name="tck-calls", daemon=False).start()
+        # Threads inherit `daemon`, and a provider's own must behave as they did under the first.
+        threading.Thread(target=self.serve, name="tck-calls", daemon=self._is_daemon).start()
 
 
 def _end_call(job: _Job) -> None:

@@ -12,9 +12,9 @@ from tck.comparison.judge import compare_reports
 from tck.comparison.render import comparison_json
 from tck.conformance.discovery import discover
 from tck.conformance.judge import judge_run
-from tck.core.answers import Answer
+from tck.core.answers import Answer, Question
 from tck.core.observations import Evaluation
-from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Question, Reply, StackFacts
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Reply, StackFacts
 from tck.equivalence.judge import judge_equivalence
 from tck.equivalence.render import equivalence_json
 from tck.parity.judge import judge_parity

@@ -38,21 +38,21 @@ def file_of(tmp_path_factory):
 
 @pytest.fixture
 def visit(browser, file_of):
-    pages, complaints = [], []
+    pages, warnings = [], []
 
     def visit(*kinds, at="", **options):
         pages.append(page := browser.new_page(**options))
-        page.on("pageerror", complaints.append)
-        page.on("console", lambda message: complaints.append(message.text))
-        page.on("request", lambda request: request.url.startswith(file_of(kinds)) or complaints.append(request.url))
+        page.on("pageerror", warnings.append)
+        page.on("console", lambda message: warnings.append(message.text))
+        page.on("request", lambda request: request.url.startswith(file_of(kinds)) or warnings.append(request.url))
         page.goto(file_of(kinds) + at)
         return page
 
-    visit.complaints = complaints
+    visit.warnings = warnings
     yield visit
     for page in pages:
         page.close()
-    assert complaints == []
+    assert warnings == []
 
 
 def listed(page):
@@ -264,7 +264,7 @@ def test_the_policy_stops_markup_and_requests(visit):
     }""")
     assert refused == ["connect-src", "TypeError"]
     page.close()
-    visit.complaints.clear()
+    visit.warnings.clear()
 
 
 def test_without_scripts_the_standing_and_totals_remain(visit):

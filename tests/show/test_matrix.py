@@ -1,7 +1,7 @@
 from dataclasses import replace
 
-from tck.report.report import Outcome
-from tck.show.matrix import Gap, line_up
+from tck.report.report import Gap, Outcome
+from tck.show.matrix import line_up
 
 from support.showing import DEVIATING, FAILED, showing
 

@@ -5,19 +5,19 @@ from gherkin.pickles.compiler import Compiler
 
 from tck.suite.compiling import BoundedCompiler
 from tck.suite.loading import FEATURES
-from tck.suite.parsing import LiteralCompiler, QuickParser
+from tck.suite.parsing import LiteralCompiler
 
 
-def compiled(text, parser, compiler):
-    document = {**parser(AstBuilder()).parse(text), "uri": "a.feature"}
+def compiled(text, compiler):
+    document = {**Parser(AstBuilder()).parse(text), "uri": "a.feature"}
     return document, compiler().compile(document)
 
 
-def test_our_parser_and_compiler_agree_with_the_stock_ones():
+def test_our_compiler_agrees_with_the_stock_one():
     paths = [*CompatibilityKit().cck_features_folder_location.glob("*/*.feature"), *FEATURES.glob("core/*.feature")]
     assert len(paths) > 40
     for text in (path.read_text(encoding="utf-8") for path in paths):
-        assert compiled(text, QuickParser, LiteralCompiler) == compiled(text, Parser, Compiler)
+        assert compiled(text, LiteralCompiler) == compiled(text, Compiler)
 
 
 def test_a_header_is_filled_in_whatever_it_holds():

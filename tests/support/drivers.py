@@ -1,4 +1,4 @@
-"""Projects for drivers to run in, and a driver's subject without a worker around it."""
+"""Projects for drivers to run in, and a driver's harness without a worker around it."""
 
 import contextlib
 import shutil
@@ -11,7 +11,7 @@ from tck.core.adoption import Adoption, Timeouts
 from tck.core.driver import Driver
 from tck.core.endpoint import Endpoint
 from tck.core.redaction import Redactor
-from tck.providers.driver.launching import driver_subject
+from tck.providers.driver.launching import driver_harness
 from tck.suite.loading import load_suite
 
 from support import EXAMPLES, ROOT, require_node, write
@@ -99,25 +99,25 @@ def endpoint(folder, flags=FLAGS, ports=None):
 
 
 @contextlib.contextmanager
-def subject_for(driver, *, base=None, unavailable=None, secrets=(), scale=1, **timeouts):
+def harness_for(driver, *, base=None, unavailable=None, secrets=(), scale=1, **timeouts):
     adoption = Adoption("odd", InProcess(), driver, unavailable_provider=unavailable)
-    subject = driver_subject(adoption, base, Timeouts(**timeouts), scale, Redactor(secrets).text)
+    harness = driver_harness(adoption, base, Timeouts(**timeouts), scale, Redactor(secrets).text)
     try:
-        yield subject
+        yield harness
     finally:
-        subject.close()
+        harness.close()
 
 
-def begin(subject, folder):
+def begin(harness, folder):
     """What "a stable provider" does."""
-    if "seed" in subject.link.greeting.exports:
-        subject.link.seed(FLAGS)
-    assert subject.build(endpoint(folder)).raised is None
-    assert subject.register().raised is None
-    return subject
+    if "seed" in harness.link.handshake.exports:
+        harness.link.seed(FLAGS)
+    assert harness.build(endpoint(folder)).raised is None
+    assert harness.register().raised is None
+    return harness
 
 
 @contextlib.contextmanager
 def started(driver, folder, **options):
-    with subject_for(driver, **options) as subject:
-        yield begin(subject, folder)
+    with harness_for(driver, **options) as harness:
+        yield begin(harness, folder)

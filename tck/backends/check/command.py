@@ -6,10 +6,16 @@ import contextlib
 
 import click
 
+from tck.backends.check import jobs
 from tck.backends.check.findings import Evidence
+from tck.backends.check.jobs import Probe
 from tck.backends.check.judge import BackendCheck, BackendVerdict, judge_backend
+from tck.backends.check.render import backend_check_document, backend_check_json
+from tck.backends.http import Http
 from tck.files.documents import canonical_flags
 from tck.output.options import format_option
+from tck.output.printing import print_result
+from tck.worker.host import timeout_scale
 from tck.worker.pool import Worker, must_survive
 
 _URL_STARTUP_SECONDS = 10  # It is said to be running already.
@@ -20,10 +26,6 @@ def check_backend(target: str) -> BackendCheck:
 
 
 def _check_url(url: str) -> BackendVerdict:
-    from tck.backends.check.jobs import Probe
-    from tck.backends.http import Http
-    from tck.worker.host import timeout_scale
-
     backend = Http(url, startup_timeout=_URL_STARTUP_SECONDS)
     testbed = backend._tck_testbed
     testbed.starts_when_opened, testbed.timeout_scale = False, timeout_scale()
@@ -35,8 +37,8 @@ def _check_url(url: str) -> BackendVerdict:
 
 def _check_adoptions(target: str) -> list[BackendVerdict]:
     with Worker(target) as worker, must_survive(target):
-        variables = worker.call("tck.backends.check.jobs:variables")
-        found = [worker.call("tck.backends.check.jobs:gather", variable=variable) for variable in variables]
+        variables = worker.call(jobs.variables)
+        found = [worker.call(jobs.gather, variable=variable) for variable in variables]
     return [
         judge_backend(
             one["name"], Evidence.from_json(one["evidence"]), canonical_flags(), one["declared"], one["missing_flags"]
@@ -69,9 +71,6 @@ def check(target: str, format: str) -> None:
     Example:
       tck backend check tck.reference:networked
     """
-    from tck.backends.check.render import backend_check_document, backend_check_json
-    from tck.output.printing import print_result
-
     result = check_backend(target)
     print_result(format, lambda: backend_check_document(result), lambda: backend_check_json(result))
     click.get_current_context().exit(result.exit_code)

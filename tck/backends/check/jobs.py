@@ -19,6 +19,7 @@ from tck.core.observations import Context, Evaluation, Request
 from tck.core.privacy import redacted_observation, words_in, words_of
 from tck.files.documents import canonical_flags
 from tck.worker.host import Host
+from tck.worker.session import Session
 from tck.worker.stack import Stack
 
 _CONNECT_SECONDS = 5
@@ -196,12 +197,12 @@ class _Asker:
         return str(served[0]) if served else None
 
     def ask(self, requests: Sequence[Request]) -> list[Evaluation]:
-        session = self._stack.session()
+        session = self._stack.session(Session)
         try:
             session.build()
             raised = session.register().raised
             self.problem = raised and f"its initialisation raised {raised}"
-            return session.subject.evaluate(requests)
+            return session.harness.evaluate(requests)
         except ProviderFault as fault:
             self.problem = " ".join(str(fault).split())
             return []

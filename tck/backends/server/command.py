@@ -17,6 +17,7 @@ from tck.core.errors import SetupError
 from tck.files.documents import canonical_flags, read_flags
 from tck.output.document import counted
 from tck.output.options import Command, format_option
+from tck.output.printing import write_result
 
 
 @dataclass(frozen=True)
@@ -84,7 +85,6 @@ def command(flags: str | None, host: str, format: str, **options: int) -> None:
     Example:
       tck serve --control-port 8080 --ofrep-port 8016
     """
-    from tck.output.printing import write_result
 
     def announce(addresses: Addresses) -> None:
         if addresses.is_exposed:

@@ -33,7 +33,7 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
             OFREP: await protocol_for(Ofrep(state).routes(), state, MAX_REQUEST_BYTES)
         }
         if has_flagd_extra():
-            from tck.backends.server.flagd import Flagd
+            from tck.backends.server.flagd import Flagd  # noqa: PLC0415 (only with the flagd extra)
 
             flagd = Flagd(state)
             cleanups.push_async_callback(flagd.stop)

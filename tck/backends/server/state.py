@@ -12,6 +12,9 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from openfeature.evaluation_context import EvaluationContext
+from openfeature.exception import ParseError
+
 from tck.backends.protocol import Fault
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 
@@ -78,7 +81,7 @@ class Catalog:
         if odd := [key for key in keys if not isinstance(self.flags[key].targeting, dict)]:
             raise ValueError(f'the "targeting" of flag {odd[0]!r} must be an object')
         try:
-            from openfeature.contrib.tools.flagd.core import FlagdCore
+            from openfeature.contrib.tools.flagd.core import FlagdCore  # noqa: PLC0415 (only with the flagd extra)
         except ImportError:
             raise ValueError(
                 f"the rule of flag {keys[0]!r} is more than a list of equalities, and needs openfeature-flagd-core, "
@@ -92,9 +95,6 @@ class Catalog:
         return core
 
     def _ask_core(self, flag: Flag, context: Mapping[str, Any]) -> tuple[str | None, str]:
-        from openfeature.evaluation_context import EvaluationContext
-        from openfeature.exception import ParseError
-
         resolve = getattr(self._core, f"resolve_{flag.type}_value")
         try:
             details = resolve(flag.key, None, EvaluationContext(context.get(TARGETING_KEY), dict(context)))

@@ -16,7 +16,7 @@ from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.providers.driver import protocol as results
 from tck.providers.driver.process import Conversation, DriverLost, Launch
 from tck.providers.driver.protocol import PROTOCOL_VERSION, endpoint_to_json, flags_to_json, tracking_to_json
-from tck.providers.harness import Runtime, Subject, Tracking
+from tck.providers.harness import Harness, Runtime, Tracking
 
 T = TypeVar("T")
 
@@ -37,17 +37,17 @@ class Link:
         self.hello: dict[str, Any] = {"version": PROTOCOL_VERSION, "timeouts": asdict(timeouts)}
         if base_context is not None:
             self.hello["context"] = base_context.to_json()
-        self._greeting: results.Greeting | None = None
+        self._handshake: results.Handshake | None = None
         self._conversation: Conversation | None = None
         self._backend_state: dict[str, Mapping[str, Any]] = {}
         self._holds_provider = self._ever_built = False
 
     @property
-    def greeting(self) -> results.Greeting:
-        if self._greeting is None:
+    def handshake(self) -> results.Handshake:
+        if self._handshake is None:
             self.connect()
-        assert self._greeting
-        return self._greeting
+        assert self._handshake
+        return self._handshake
 
     @property
     def control_limit(self) -> float:
@@ -59,7 +59,7 @@ class Link:
             self.close()
             conversation = self._conversation = Conversation(self.launch)
             try:
-                self._greeting = self._set_up(conversation, "hello", self.hello, results.greeting, self.start_limit)
+                self._handshake = self._set_up(conversation, "hello", self.hello, results.handshake, self.start_limit)
                 for op, arguments in self._backend_state.items():
                     self._set_up(conversation, op, arguments, results.nothing, self._timeouts.ready)
             except SetupError:
@@ -157,7 +157,7 @@ Contextual = TypeVar("Contextual", Request, Tracking)
 _BATCH = 1000
 
 
-class DriverSubject(Subject):
+class DriverHarness(Harness):
     """`dead_link` is a second driver, for an adoption whose `unavailable_provider` is one."""
 
     def __init__(self, link: Link, dead_link: Link | None, base_context: Context | None, timeouts: Timeouts) -> None:
@@ -166,16 +166,16 @@ class DriverSubject(Subject):
         self._is_built = self._needs_shutdown = self._loss_is_told = False
 
     def runtime(self) -> Runtime:
-        return self.link.greeting.runtime
+        return self.link.handshake.runtime
 
     @property
     def has_unavailable_factory(self) -> bool:
-        return self._dead_link is not None or "unavailable" in self.link.greeting.exports
+        return self._dead_link is not None or "unavailable" in self.link.handshake.exports
 
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
         self._is_built = self._needs_shutdown = self._loss_is_told = False
         holder = self._holder = self._dead_link if unavailable and self._dead_link else self.link
-        unavailable = unavailable and "unavailable" in holder.greeting.exports
+        unavailable = unavailable and "unavailable" in holder.handshake.exports
         call = holder.build({"endpoint": endpoint_to_json(endpoint), "unavailable": unavailable})
         self._is_built = self._needs_shutdown = not call.raised
         return call

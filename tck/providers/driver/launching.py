@@ -1,4 +1,4 @@
-"""Turns an adoption's Driver into a command, a subject and, where its module has one, a backend."""
+"""Turns an adoption's Driver into a command, a harness and, where its module has one, a backend."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from tck.core.driver import Driver
 from tck.core.errors import AdoptionError
 from tck.core.observations import Context
 from tck.core.targets import names_a_file
-from tck.providers.driver.harness import DriverSubject, Link
+from tck.providers.driver.harness import DriverHarness, Link
 from tck.providers.driver.process import Launch
 
 _NODE_DRIVER = Path(__file__).parents[1] / "node" / "main.mjs"
@@ -27,9 +27,9 @@ _WAYS_OUT = {
 }
 
 
-def driver_subject(
+def driver_harness(
     adoption: Adoption, base: Context | None, timeouts: Timeouts, scale: float, scrub: Callable[[str], str]
-) -> DriverSubject:
+) -> DriverHarness:
     provider, unavailable = adoption.provider, adoption.unavailable_provider
     if not isinstance(provider, Driver) or not isinstance(unavailable, (Driver, type(None))):
         hint = "A driver's module can also export a factory that is named `unavailable`."
@@ -38,13 +38,13 @@ def driver_subject(
     def link(driver: Driver) -> Link:
         return Link(_launch(driver, adoption.folder, scrub), base, timeouts, scale)
 
-    return DriverSubject(link(provider), link(unavailable) if unavailable else None, base, timeouts)
+    return DriverHarness(link(provider), link(unavailable) if unavailable else None, base, timeouts)
 
 
 def exported_backend(backend: Backend, link: Link) -> Backend | None:
     """What takes the place of a bare `InProcess()`, if the driver's module exports any of its functions."""
     names = ("seed", "stop", "start")
-    exports = link.greeting.exports.intersection(names)
+    exports = link.handshake.exports.intersection(names)
     if type(backend) is not InProcess or any(implements(backend, name) for name in names) or not exports:
         return None
     if ("stop" in exports) != ("start" in exports):

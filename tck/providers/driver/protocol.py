@@ -87,12 +87,12 @@ _STAGES = ("before", "after", "error", "finally")
 
 
 @dataclass(frozen=True)
-class Greeting:
+class Handshake:
     runtime: Runtime
     exports: frozenset[str]
 
 
-def greeting(result: Any) -> Greeting:
+def handshake(result: Any) -> Handshake:
     _expect(isinstance(result, dict), "the result", "an object", result)
     version, language, sdk = (result.get(name) for name in ("version", "language", "sdk"))
     if type(version) is not int or version != PROTOCOL_VERSION:
@@ -104,7 +104,7 @@ def greeting(result: Any) -> Greeting:
     are_reasons = isinstance(limits, dict) and all(tag in DECLARABLE and _is_text(why) for tag, why in limits.items())
     _expect(are_reasons, '"inexpressible"', "an object that gives a reason for each capability's tag", limits)
     _expect(_is_list_of(exports, EXPORTS.__contains__), '"exports"', f"a list among {', '.join(EXPORTS)}", exports)
-    return Greeting(Runtime(language, sdk["name"], sdk["version"], limits), frozenset(exports))
+    return Handshake(Runtime(language, sdk["name"], sdk["version"], limits), frozenset(exports))
 
 
 def nothing(result: Any) -> None:

@@ -1,6 +1,6 @@
 """Puts very many questions to the SDK's client.
 
-`Evaluator` also watches what a call does to its arguments and records all of it, which costs more than the call.
+`PythonEvaluator` also watches what a call does to its arguments and records all of it, which costs more than the call.
 """
 
 from __future__ import annotations
@@ -11,10 +11,9 @@ from typing import Any
 
 from openfeature.evaluation_context import EvaluationContext
 
-from tck.core.answers import RAISED, Answer
+from tck.core.answers import RAISED, Answer, Question
 from tck.core.observations import Context
 from tck.core.values import FLAG_TYPES, snapshot
-from tck.equivalence.cases import Question
 from tck.providers.python.evaluator import recordable
 
 _SCALARS = frozenset({bool, int, float, str})

@@ -8,7 +8,6 @@ import inspect
 import json
 import os
 import queue
-import sys
 import threading
 import time
 import traceback
@@ -22,7 +21,7 @@ from tck.core.observations import Call, Request
 from tck.core.values import decode, encode
 from tck.providers.driver import protocol as wire
 from tck.providers.python.factory import checked_factory
-from tck.providers.python.harness import PythonSubject
+from tck.providers.python.harness import PythonHarness
 from tck.worker.watchdog import Watchdog
 
 Message = dict[str, Any]
@@ -36,7 +35,7 @@ class Operations:
         self._exports = {name: functions[name] for name in wire.EXPORTS if name in functions}
         self._watchdog, self._timeouts = watchdog, Timeouts(**hello["timeouts"])
         unavailable = self._exports.get("unavailable")
-        self._subject = PythonSubject(
+        self._harness = PythonHarness(
             checked_factory("provider", getattr(module, function)),
             None if unavailable is None else checked_factory("unavailable", unavailable),
             wire.context_in(hello),
@@ -45,7 +44,7 @@ class Operations:
         )
 
     def greeting(self) -> Message:
-        runtime = self._subject.runtime()
+        runtime = self._harness.runtime()
         sdk = {"name": runtime.sdk, "version": runtime.sdk_version}
         return {"version": wire.PROTOCOL_VERSION, "language": runtime.language, "sdk": sdk, "exports": [*self._exports]}
 
@@ -56,28 +55,28 @@ class Operations:
         return result
 
     def _do(self, op: str, given: Message) -> Any:
-        subject = self._subject
+        harness = self._harness
         match op:
             case "build":
-                return subject.build(wire.endpoint_from_json(given["endpoint"]), unavailable=given["unavailable"])
+                return harness.build(wire.endpoint_from_json(given["endpoint"]), unavailable=given["unavailable"])
             case "evaluate":
-                answers = subject.evaluate([*map(Request.from_json, given["requests"])], together=given["together"])
+                answers = harness.evaluate([*map(Request.from_json, given["requests"])], together=given["together"])
                 return [answer.answer_to_json() for answer in answers]
             case "events":
-                events = [event.to_json() for event in subject.events(given["start"], given["wait"])]
+                events = [event.to_json() for event in harness.events(given["start"], given["wait"])]
                 return [{name: member for name, member in event.items() if name != "record"} for event in events]
             case "register" | "status" | "initialize" | "shutdown" | "metadata" | "version":
-                return getattr(subject, op)()
+                return getattr(harness, op)()
             case "watch":
-                return [answer.answer_to_json() for answer in subject.watch(Request.from_json(given["request"]))]
+                return [answer.answer_to_json() for answer in harness.watch(Request.from_json(given["request"]))]
             case "hooks":
-                return subject.hooks(Request.from_json(given["request"]))
+                return harness.hooks(Request.from_json(given["request"]))
             case "track":
-                return subject.track(wire.tracking_from_json(given))
+                return harness.track(wire.tracking_from_json(given))
             case "leaks":
-                return subject.leaks(given["wait"])
+                return harness.leaks(given["wait"])
             case "release":
-                subject.release()
+                harness.release()
                 return None
             case "echo":
                 return encode(decode(given["value"]))
@@ -98,7 +97,6 @@ class Operations:
 
 _PROGRESS_SECONDS = 0.25
 _EXIT_HANDLERS_SECONDS = 3
-_LEAST_SDK = (0, 9)
 
 
 class Server:
@@ -168,17 +166,6 @@ class Server:
         return {"error": {name: parts[name] for name in ("message", "hint", "detail") if parts[name]}}
 
     def _start(self, hello: dict[str, Any]) -> Operations:
-        _require_sdk()
 
         source, _, function = self._factory.rpartition(":")
         return Operations(self._load(source), source, function, hello, self._watchdog)
-
-
-def _require_sdk() -> None:
-    hint = "Install the provider there, with openfeature-sdk 0.9 or later. It needs nothing of provider-tck's."
-    try:
-        from openfeature.version import __version__ as version
-    except ImportError:
-        raise SetupError(f"{sys.executable} has no openfeature-sdk.", hint) from None
-    if tuple(int(part) for part in version.split(".")[:2]) < _LEAST_SDK:
-        raise SetupError(f"{sys.executable} has openfeature-sdk {version}, which is too old.", hint)

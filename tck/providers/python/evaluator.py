@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import OpenFeatureError
@@ -16,9 +17,6 @@ from tck.core.errors import ProviderFault, describe, message_of
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, snapshot
 from tck.worker.watchdog import Abandoned
-
-if TYPE_CHECKING:
-    import asyncio
 
 
 def recordable(error: BaseException) -> str:
@@ -158,7 +156,7 @@ class _Question:
         return altered
 
 
-class Evaluator:
+class PythonEvaluator:
     def __init__(self, client: Any, provider: Any, base: Context | None) -> None:
         self._client, self._provider, self._base = client, provider, base
         self._loop: asyncio.AbstractEventLoop | None = None
@@ -178,8 +176,6 @@ class Evaluator:
     def close(self) -> None:
         if self._loop is None or self._loop.is_running():
             return
-        import asyncio
-
         if tasks := asyncio.all_tasks(self._loop):
             for task in tasks:
                 task.cancel()
@@ -209,14 +205,10 @@ class Evaluator:
             self.progressed_at = time.monotonic()
 
     async def _gather(self, requests: Sequence[Request]) -> list[Evaluation]:
-        import asyncio
-
         return await asyncio.gather(*map(self._ask_in_loop, requests))
 
     def _run(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
         """As `asyncio.run` would, but on one loop for the provider's life, as in an application."""
-        import asyncio
-
         self._loop = self._loop or asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)
         try:

@@ -78,7 +78,7 @@ class Tap:
         self._tck_provider.attach(emit)
 
     def shutdown(self) -> None:
-        """The SDK would swallow what goes wrong. The subject does it, and once only."""
+        """The SDK would swallow what goes wrong. The harness does it, and once only."""
 
     def detach(self) -> None:
         """Likewise."""

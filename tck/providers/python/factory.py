@@ -1,4 +1,4 @@
-"""Makes a provider with the adoption's factory, tells the factory's mistakes from the provider's, and finds its version."""
+"""Makes a provider with the adoption's factory, tells their mistakes apart, and finds the provider's version."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import json
 import sys
 import traceback
 from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -89,8 +90,6 @@ def version_holding(cls: type) -> str | None:
     module = sys.modules.get(cls.__module__)
     if not (name := getattr(module, "__file__", None)):
         return None
-    from importlib import metadata
-
     file = Path(name).resolve()
     roots = [root for root in (Path(entry).resolve() for entry in sys.path) if file.is_relative_to(root)]
     for root in roots:

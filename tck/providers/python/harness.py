@@ -1,4 +1,4 @@
-"""The subject for a provider in this process."""
+"""The harness for a provider in this process."""
 
 from __future__ import annotations
 
@@ -21,8 +21,8 @@ from tck.core.endpoint import Endpoint
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.values import same, snapshot
-from tck.providers.harness import Runtime, Subject, Tracking
-from tck.providers.python.evaluator import Evaluator, is_unchanged, recordable, to_sdk
+from tck.providers.harness import Harness, Runtime, Tracking
+from tck.providers.python.evaluator import PythonEvaluator, is_unchanged, recordable, to_sdk
 from tck.providers.python.events import EventLog, Tap
 from tck.providers.python.factory import Factory, make_provider, version_holding
 from tck.providers.python.hooks import audit_hooks
@@ -34,7 +34,7 @@ T = TypeVar("T")
 _domains = (f"provider-tck-{number}" for number in itertools.count())
 
 
-class PythonSubject(Subject):
+class PythonHarness(Harness):
     def __init__(
         self,
         factory: Factory,
@@ -53,7 +53,7 @@ class PythonSubject(Subject):
         self._tap: Any = None
         self._log = EventLog()
         self._watched: list[Evaluation] = []
-        self._evaluator = Evaluator(self._client, None, self._base)
+        self._evaluator = PythonEvaluator(self._client, None, self._base)
         self._needs_shutdown = False
 
     def runtime(self) -> Runtime:
@@ -74,7 +74,7 @@ class PythonSubject(Subject):
         )
         if made:
             self._provider, self._needs_shutdown = made[0], True
-            self._evaluator = Evaluator(self._client, self._provider, self._base)
+            self._evaluator = PythonEvaluator(self._client, self._provider, self._base)
         return call
 
     def register(self) -> Call:

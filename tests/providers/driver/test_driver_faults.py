@@ -10,7 +10,7 @@ from tck.core.observations import Request
 from tck.providers.driver import protocol as results
 
 from support import is_running, wait_until
-from support.drivers import FLAGS, begin, endpoint, node_module, node_provider, started, subject_for, tampered
+from support.drivers import FLAGS, begin, endpoint, harness_for, node_module, node_provider, started, tampered
 
 STRING = Request("string-flag", "string", "fallback")
 HELLO = {"version": 1, "language": "go", "sdk": {"name": "go-sdk", "version": "1.0"}}
@@ -21,8 +21,8 @@ def shell(script):
 
 
 def refusal(driver, **options):
-    with pytest.raises(SetupError) as caught, subject_for(driver, **options) as subject:
-        subject.runtime()
+    with pytest.raises(SetupError) as caught, harness_for(driver, **options) as harness:
+        harness.runtime()
     return caught.value
 
 
@@ -94,12 +94,12 @@ def test_a_driver_behind_a_script_is_ended_with_it(tmp_path):
 @pytest.mark.parametrize(
     ("read", "result"),
     [
-        (results.greeting, HELLO | {"language": "cobol"}),
-        (results.greeting, HELLO | {"version": True}),
-        (results.greeting, HELLO | {"sdk": {"name": "go-sdk", "version": " "}}),
-        (results.greeting, HELLO | {"inexpressible": {"@nonsense": "why"}}),
-        (results.greeting, HELLO | {"inexpressible": ["@async"]}),
-        (results.greeting, HELLO | {"exports": ["reset"]}),
+        (results.handshake, HELLO | {"language": "cobol"}),
+        (results.handshake, HELLO | {"version": True}),
+        (results.handshake, HELLO | {"sdk": {"name": "go-sdk", "version": " "}}),
+        (results.handshake, HELLO | {"inexpressible": {"@nonsense": "why"}}),
+        (results.handshake, HELLO | {"inexpressible": ["@async"]}),
+        (results.handshake, HELLO | {"exports": ["reset"]}),
         (results.status, "READY"),
         (results.version, 1),
         (results.nothing, {}),
@@ -123,15 +123,15 @@ def test_a_gap_in_a_result_is_never_read_as_good_behaviour(read, result):
 
 def test_a_driver_that_has_never_built_a_provider_is_not_its_providers_fault(tmp_path):
     driver = tampered(tmp_path, 'if op == "build": sys.exit("no such request")')
-    with subject_for(driver) as subject, pytest.raises(SetupError, match='1 before it answered "build"') as caught:
-        subject.build(endpoint(tmp_path))
+    with harness_for(driver) as harness, pytest.raises(SetupError, match='1 before it answered "build"') as caught:
+        harness.build(endpoint(tmp_path))
     assert caught.value.detail == "no such request"
 
 
 def test_garbage_in_a_scenario_is_a_set_up_error_too(tmp_path):
     driver = tampered(tmp_path, 'if op == "evaluate": print("evaluating")')
-    with started(driver, tmp_path) as subject, pytest.raises(SetupError, match='"evaluate": this line is not JSON'):
-        subject.evaluate([STRING])
+    with started(driver, tmp_path) as harness, pytest.raises(SetupError, match='"evaluate": this line is not JSON'):
+        harness.evaluate([STRING])
 
 
 @pytest.mark.parametrize(
@@ -147,32 +147,32 @@ def test_garbage_in_a_scenario_is_a_set_up_error_too(tmp_path):
 )
 def test_a_provider_that_takes_its_driver_down_fails_and_the_next_gets_a_fresh_one(tmp_path, deed, message):
     members = f"resolveBooleanEvaluation() {{ {deed}; return new Promise(() => {{}}); }}"
-    with started(node_provider(tmp_path, members), tmp_path, call=1 if "within" in message else 30) as subject:
+    with started(node_provider(tmp_path, members), tmp_path, call=1 if "within" in message else 30) as harness:
         with pytest.raises(Hang if "within" in message else ProviderFault, match=message):
-            subject.evaluate([Request("boolean-flag", "boolean", False)])
-        assert (subject.events(0), subject.release()) == ([], None)
+            harness.evaluate([Request("boolean-flag", "boolean", False)])
+        assert (harness.events(0), harness.release()) == ([], None)
         # Nobody seeds here, so the fresh driver has its flags from the link.
-        subject.build(endpoint(tmp_path))
-        subject.register()
-        assert subject.evaluate([STRING])[0].value == "hi"
+        harness.build(endpoint(tmp_path))
+        harness.register()
+        assert harness.evaluate([STRING])[0].value == "hi"
 
 
 def test_the_limit_is_for_each_evaluation_and_not_for_the_batch(tmp_path):
     members = "async resolve(...a) { await new Promise((go) => setTimeout(go, 100)); return super.resolve(...a); }"
-    with started(node_provider(tmp_path, members), tmp_path, call=1) as subject:
-        assert {answer.value for answer in subject.evaluate([STRING] * 25)} == {"hi"}
+    with started(node_provider(tmp_path, members), tmp_path, call=1) as harness:
+        assert {answer.value for answer in harness.evaluate([STRING] * 25)} == {"hi"}
 
 
 def test_a_provider_that_dies_of_an_outage_is_blamed_even_if_no_step_asks_again(tmp_path):
-    with started(node_provider(tmp_path, "onOutage() { process.exit(3); }"), tmp_path) as subject:
-        subject.link.stop()
+    with started(node_provider(tmp_path, "onOutage() { process.exit(3); }"), tmp_path) as harness:
+        harness.link.stop()
         with pytest.raises(ProviderFault, match=r"reaction to the backend's stop .* status 3"):
-            subject.release()
-        subject.build(endpoint(tmp_path))
-        assert "cannot be reached" in subject.register().raised
-        subject.release()
-        subject.link.start()
-        assert begin(subject, tmp_path).status() == "ready"
+            harness.release()
+        harness.build(endpoint(tmp_path))
+        assert "cannot be reached" in harness.register().raised
+        harness.release()
+        harness.link.start()
+        assert begin(harness, tmp_path).status() == "ready"
 
 
 @pytest.mark.parametrize(
@@ -181,16 +181,16 @@ def test_a_provider_that_dies_of_an_outage_is_blamed_even_if_no_step_asks_again(
 )
 def test_a_fault_in_the_modules_backend_is_never_the_providers(tmp_path, deed, message):
     module = f'export {{ default, seed, start }} from "./correct.mjs";\nexport function stop() {{ {deed}; }}'
-    with started(node_module(tmp_path, module), tmp_path) as subject, pytest.raises(SetupError, match=message):
-        subject.link.stop()
+    with started(node_module(tmp_path, module), tmp_path) as harness, pytest.raises(SetupError, match=message):
+        harness.link.stop()
 
 
 def test_a_second_driver_can_hold_the_unavailable_provider(tmp_path):
     dead = node_provider(tmp_path, "metadata = { name: 'dead' };", name="dead.mjs")
-    with started(node_provider(tmp_path), tmp_path, unavailable=dead) as subject:
-        subject.build(endpoint(tmp_path, FLAGS), unavailable=True)
-        assert subject.metadata().result == "dead"
-        assert begin(subject, tmp_path).metadata().result == "correct"
+    with started(node_provider(tmp_path), tmp_path, unavailable=dead) as harness:
+        harness.build(endpoint(tmp_path, FLAGS), unavailable=True)
+        assert harness.metadata().result == "dead"
+        assert begin(harness, tmp_path).metadata().result == "correct"
 
 
 def test_a_driver_and_a_function_cannot_share_an_adoption():

@@ -15,7 +15,7 @@ from tck.core.values import Opaque, same
 from tck.providers.harness import Tracking
 
 from support import require_node, write
-from support.drivers import FLAGS, begin, endpoint, node_module, node_provider, started, subject_for
+from support.drivers import FLAGS, begin, endpoint, harness_for, node_module, node_provider, started
 
 # Its flag's key is an expression, so that one driver can show many kinds of answer.
 EVALUATES_ITS_KEY = """
@@ -32,17 +32,17 @@ def folder(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def subject(folder):
-    with subject_for(node_provider(folder, EVALUATES_ITS_KEY)) as subject:
-        yield subject
+def harness(folder):
+    with harness_for(node_provider(folder, EVALUATES_ITS_KEY)) as harness:
+        yield harness
 
 
 @pytest.fixture(scope="module")
-def ask(subject, folder):
-    begin(subject, folder)
+def ask(harness, folder):
+    begin(harness, folder)
 
     def ask(code, type="object", default=None, context=None, via="provider", **more):
-        return subject.evaluate([Request(code, type, {} if default is None else default, context, via, **more)])[0]
+        return harness.evaluate([Request(code, type, {} if default is None else default, context, via, **more)])[0]
 
     return ask
 
@@ -117,25 +117,25 @@ def test_tampering_comes_after_the_record_and_spares_what_is_frozen(ask):
 
 
 @pytest.mark.parametrize(("together", "most"), [(False, 1), (True, 5)])
-def test_calls_overlap_only_when_asked_to(ask, subject, together, most):
+def test_calls_overlap_only_when_asked_to(ask, harness, together, most):
     code = (
         "(async () => { const n = (this.open = (this.open ?? 0) + 1); await 0; this.open--; return { value: n }; })()"
     )
-    answers = subject.evaluate([Request(code, "integer", 0)] * 5, together=together)
+    answers = harness.evaluate([Request(code, "integer", 0)] * 5, together=together)
     assert max(answer.value for answer in answers) == most
 
 
-def test_a_large_batch_is_answered_in_order(ask, subject):
+def test_a_large_batch_is_answered_in_order(ask, harness):
     requests = [Request("{ value: fallback }", "integer", number) for number in range(2500)]
-    assert [answer.value for answer in subject.evaluate(requests)] == list(range(2500))
+    assert [answer.value for answer in harness.evaluate(requests)] == list(range(2500))
 
 
-def test_tracking_gives_the_sdks_shape_and_reports_what_happened(ask, subject):
+def test_tracking_gives_the_sdks_shape_and_reports_what_happened(ask, harness):
     details = {"value": 0, "attributes": {"gift": False}}
-    assert subject.track(Tracking("this.got = [context, details]", Context("u"), details)).result == []
+    assert harness.track(Tracking("this.got = [context, details]", Context("u"), details)).result == []
     assert ask("{ value: this.got }").value == [{"targetingKey": "u"}, {"value": 0, "gift": False}]
-    assert subject.track(Tracking("delete details.gift", None, details, "provider")).result == ["details"]
-    assert subject.track(Tracking("Promise.reject(new Error('lost'))", via="provider")).raised == "Error: lost"
+    assert harness.track(Tracking("delete details.gift", None, details, "provider")).result == ["details"]
+    assert harness.track(Tracking("Promise.reject(new Error('lost'))", via="provider")).raised == "Error: lost"
 
 
 def test_hooks_are_taken_through_their_stages(tmp_path):
@@ -144,9 +144,9 @@ def test_hooks_are_taken_through_their_stages(tmp_path):
         { error() { throw new Error("oops"); }, finally(c) { c.context.list.pop(); } },
         {},
     ];"""
-    with started(node_provider(tmp_path, hooks), tmp_path) as subject:
-        sloppy, _, empty = subject.hooks(STRING).result
-        _, late, _ = subject.hooks(Request("missing-flag", "string", "", Context("u", {"list": [1, 2]}))).result
+    with started(node_provider(tmp_path, hooks), tmp_path) as harness:
+        sloppy, _, empty = harness.hooks(STRING).result
+        _, late, _ = harness.hooks(Request("missing-flag", "string", "", Context("u", {"list": [1, 2]}))).result
     assert (sloppy["name"], sloppy["implements"], empty["implements"]) == ("Sloppy", ["before", "after"], [])
     assert [(run["returned"], run["altered"]) for run in sloppy["ran"][:2]] == [("number", []), ("nothing", ["hints"])]
     assert [(run["stage"], run["raised"], run["altered"]) for run in late["ran"][1:]] == [
@@ -156,18 +156,18 @@ def test_hooks_are_taken_through_their_stages(tmp_path):
 
 
 def test_the_providers_events_are_told_from_the_sdks(tmp_path):
-    with started(node_provider(tmp_path), tmp_path) as subject:
-        subject.link.stop()
-        assert subject.status() == "stale"
-        assert [(event.kind, event.source) for event in subject.events(0)] == [
+    with started(node_provider(tmp_path), tmp_path) as harness:
+        harness.link.stop()
+        assert harness.status() == "stale"
+        assert [(event.kind, event.source) for event in harness.events(0)] == [
             ("ready", "provider"),
             ("ready", "sdk"),
             ("stale", "provider"),
         ]
-        subject.release()
-        subject.build(endpoint(tmp_path))
-        assert subject.register().error_code == "GENERAL"
-        assert [(event.kind, event.source) for event in subject.events(0)] == [("error", "provider"), ("error", "sdk")]
+        harness.release()
+        harness.build(endpoint(tmp_path))
+        assert harness.register().error_code == "GENERAL"
+        assert [(event.kind, event.source) for event in harness.events(0)] == [("error", "provider"), ("error", "sdk")]
 
 
 def test_only_what_the_provider_started_and_left_is_a_leak(tmp_path):
@@ -197,19 +197,19 @@ def test_only_what_the_provider_started_and_left_is_a_leak(tmp_path):
     }
     export default () => new Provider();
     """
-    with started(node_module(tmp_path, module), tmp_path) as subject:
-        subject.shutdown()
-        assert {"TCP server", "child process", "interval"} <= set(subject.leaks(0.1).result)
-        subject.release()
-        begin(subject, tmp_path).shutdown()
-        assert subject.leaks(30).result == []
+    with started(node_module(tmp_path, module), tmp_path) as harness:
+        harness.shutdown()
+        assert {"TCP server", "child process", "interval"} <= set(harness.leaks(0.1).result)
+        harness.release()
+        begin(harness, tmp_path).shutdown()
+        assert harness.leaks(30).result == []
 
 
 def test_a_retry_loop_is_a_leak_also_between_two_of_its_timers(tmp_path):
     members = "async onClose() { const again = () => setImmediate(() => setTimeout(again)); again(); }"
-    with started(node_provider(tmp_path, members), tmp_path) as subject:
-        subject.shutdown()
-        assert all("timer" in subject.leaks(0.01).result for _ in range(20))
+    with started(node_provider(tmp_path, members), tmp_path) as harness:
+        harness.shutdown()
+        assert all("timer" in harness.leaks(0.01).result for _ in range(20))
 
 
 def test_an_error_of_a_released_providers_does_not_fail_the_next(tmp_path):
@@ -223,19 +223,19 @@ def test_an_error_of_a_released_providers_does_not_fail_the_next(tmp_path):
       return super.resolve(...given);
     }
     """
-    with started(node_provider(tmp_path, members), tmp_path) as subject:
-        subject.release()
-        assert begin(subject, tmp_path).evaluate([STRING])[0].value == "hi"
+    with started(node_provider(tmp_path, members), tmp_path) as harness:
+        harness.release()
+        assert begin(harness, tmp_path).evaluate([STRING])[0].value == "hi"
 
 
 def test_a_provider_that_the_sdk_refuses_is_not_answered_for_by_the_last_one(tmp_path):
     members = 'runsOn = built++ ? "client" : "server";'
-    with started(node_provider(tmp_path, members, "let built = 0;"), tmp_path) as subject:
-        subject.build(endpoint(tmp_path))
-        assert "intended for use on the client" in subject.register().raised
-        assert (subject.status(), subject.events(0)) == ("not-ready", [])
+    with started(node_provider(tmp_path, members, "let built = 0;"), tmp_path) as harness:
+        harness.build(endpoint(tmp_path))
+        assert "intended for use on the client" in harness.register().raised
+        assert (harness.status(), harness.events(0)) == ("not-ready", [])
         with pytest.raises(ProviderFault, match="not bound"):
-            subject.evaluate([STRING])
+            harness.evaluate([STRING])
 
 
 def test_one_instance_can_serve_every_scenario_and_is_closed_once_in_each(tmp_path):
@@ -247,10 +247,10 @@ def test_one_instance_can_serve_every_scenario_and_is_closed_once_in_each(tmp_pa
     })();
     export default async () => only;
     """
-    with started(node_module(tmp_path, module), tmp_path) as subject:
-        subject.release()
-        assert begin(subject, tmp_path).evaluate([STRING])[0].value == "hi"
-        assert subject.metadata().result == "correct!"
+    with started(node_module(tmp_path, module), tmp_path) as harness:
+        harness.release()
+        assert begin(harness, tmp_path).evaluate([STRING])[0].value == "hi"
+        assert harness.metadata().result == "correct!"
 
 
 def test_the_sdks_multi_provider_can_be_asked_directly_and_has_the_sdks_version(tmp_path):
@@ -261,9 +261,9 @@ def test_the_sdks_multi_provider_can_be_asked_directly_and_has_the_sdks_version(
     class Mine extends MultiProvider {}
     export default () => new Mine([{ provider: make() }]);
     """
-    with started(node_module(tmp_path, module), tmp_path) as subject:
-        assert subject.evaluate([Request("string-flag", "string", "", via="provider")])[0].value == "hi"
-        assert subject.version() == subject.runtime().sdk_version == "1.23.0"
+    with started(node_module(tmp_path, module), tmp_path) as harness:
+        assert harness.evaluate([Request("string-flag", "string", "", via="provider")])[0].value == "hi"
+        assert harness.version() == harness.runtime().sdk_version == "1.23.0"
 
 
 def test_the_factory_gets_the_endpoint_and_the_provider_the_base_context(tmp_path):
@@ -276,11 +276,11 @@ def test_the_factory_gets_the_endpoint_and_the_provider_the_base_context(tmp_pat
     module.exports.unavailable = module.exports;
     """
     base = Context("base", {"tenant": "a", "plan": "free"})
-    with subject_for(node_module(tmp_path, module, "provider.cjs"), base=base) as subject:
-        assert subject.has_unavailable_factory
-        subject.build(endpoint(tmp_path, ports={"ofrep": 1, 8013: 2, ("relay", 80): 3}))
-        subject.register()
-        [answer] = subject.evaluate([Request("any", "object", {}, Context(None, {"plan": "pro"}), "provider")])
+    with harness_for(node_module(tmp_path, module, "provider.cjs"), base=base) as harness:
+        assert harness.has_unavailable_factory
+        harness.build(endpoint(tmp_path, ports={"ofrep": 1, 8013: 2, ("relay", 80): 3}))
+        harness.register()
+        [answer] = harness.evaluate([Request("any", "object", {}, Context(None, {"plan": "pro"}), "provider")])
     told = answer.value["endpoint"]
     assert same(told["flags"], FLAGS.to_flagd())
     assert (told["rules"]["string-flag"], told["rules"]["targeting-key-flag"][0]["variant"]) == ([], "hit")
@@ -309,8 +309,8 @@ def test_no_kind_of_output_or_input_reaches_the_protocol(tmp_path, capfd):
     chatter();
     """
     members = "async resolve(...given) { chatter(); return super.resolve(...given); }"
-    with started(node_provider(tmp_path, members, noise), tmp_path) as subject:
-        assert [answer.value for answer in subject.evaluate([STRING] * 2)] == ["hi", "hi"]
+    with started(node_provider(tmp_path, members, noise), tmp_path) as harness:
+        assert [answer.value for answer in harness.evaluate([STRING] * 2)] == ["hi", "hi"]
     assert capfd.readouterr().err.count("no line endas a fast logger doesfrom a child") == 3
 
 
@@ -326,24 +326,24 @@ def test_no_kind_of_output_or_input_reaches_the_protocol(tmp_path, capfd):
     ],
 )
 def test_a_mistake_in_the_module_is_a_set_up_error(tmp_path, module, message, detail):
-    with subject_for(node_module(tmp_path, module)) as subject, pytest.raises(SetupError, match=message) as caught:
-        subject.build(endpoint(tmp_path))
+    with harness_for(node_module(tmp_path, module)) as harness, pytest.raises(SetupError, match=message) as caught:
+        harness.build(endpoint(tmp_path))
     assert detail in (caught.value.detail or "")
     assert "subjects/node" not in str(caught.value)
 
 
 def test_an_exception_in_the_constructor_is_the_providers(tmp_path):
-    with subject_for(node_provider(tmp_path, "constructor() { super(); throw new Error('no key'); }")) as subject:
-        assert subject.build(endpoint(tmp_path)).raised == "Error: no key"
+    with harness_for(node_provider(tmp_path, "constructor() { super(); throw new Error('no key'); }")) as harness:
+        assert harness.build(endpoint(tmp_path)).raised == "Error: no key"
 
 
 def test_the_sdk_is_the_one_in_the_modules_project(tmp_path):
     require_node()
     driver = Driver.node(write(tmp_path / "provider.mjs", "export default () => {};"), env={"NODE_PATH": ""})
-    with subject_for(driver) as subject, pytest.raises(SetupError, match="npm install @openfeature/server-sdk"):
-        subject.runtime()
+    with harness_for(driver) as harness, pytest.raises(SetupError, match="npm install @openfeature/server-sdk"):
+        harness.runtime()
     sdk = tmp_path / "node_modules/@openfeature/server-sdk"
     write(sdk / "package.json", json.dumps({"name": "@openfeature/server-sdk", "version": "1.7.0"}))
     write(sdk / "index.js", "exports.OpenFeature = {};")
-    with subject_for(driver) as subject, pytest.raises(SetupError, match=r"1\.7\.0 is too old"):
-        subject.runtime()
+    with harness_for(driver) as harness, pytest.raises(SetupError, match=r"1\.7\.0 is too old"):
+        harness.runtime()

@@ -15,7 +15,7 @@ from tck.core.flags import Flag, FlagSet, Rule
 from tck.core.observations import Request
 
 from support import write
-from support.drivers import begin, endpoint, python_provider, started, subject_for
+from support.drivers import begin, endpoint, harness_for, python_provider, started
 
 STRING = Request("string-flag", "string", "fallback")
 BOOLEAN = Request("boolean-flag", "boolean", False)
@@ -43,15 +43,15 @@ def test_an_environment_needs_only_the_sdk_and_gets_none_of_our_packages(tmp_pat
     """
     venv = environment(tmp_path / "venv", with_sdk=True)
     driver = python_provider(tmp_path, members, before, venv, env={"FLAVOUR": "plain"}, cwd=venv)
-    with started(driver, tmp_path) as subject:
-        assert subject.evaluate([STRING])[0].value == "hi"
-        assert subject.metadata().result == [[], "plain", str(venv)]
+    with started(driver, tmp_path) as harness:
+        assert harness.evaluate([STRING])[0].value == "hi"
+        assert harness.metadata().result == [[], "plain", str(venv)]
 
 
 def test_an_environment_without_the_sdk_is_named(tmp_path):
     driver = python_provider(tmp_path, interpreter=environment(tmp_path / "venv", with_sdk=False) / "bin/python")
-    with subject_for(driver) as subject, pytest.raises(SetupError, match="venv/bin/python has no openfeature-sdk"):
-        subject.runtime()
+    with harness_for(driver) as harness, pytest.raises(SetupError, match="venv/bin/python has no openfeature-sdk"):
+        harness.runtime()
 
 
 def test_the_factory_gets_a_real_endpoint(tmp_path):
@@ -69,9 +69,9 @@ def test_the_factory_gets_a_real_endpoint(tmp_path):
     write(tmp_path / "package/__init__.py", "")
     write(tmp_path / "package/factories.py", factory)
     rules = (Rule("user.plan", 0, "default"),)
-    with subject_for(Driver.python(sys.executable, "package.factories:factory", cwd=tmp_path)) as subject:
+    with harness_for(Driver.python(sys.executable, "package.factories:factory", cwd=tmp_path)) as harness:
         ports = {"ofrep": 1, 8013: 2, ("relay", 80): 3}
-        subject.build(endpoint(tmp_path, FlagSet([Flag("ten", value=10.0, rules=rules)]), ports))
+        harness.build(endpoint(tmp_path, FlagSet([Flag("ten", value=10.0, rules=rules)]), ports))
     assert (tmp_path / "seen").read_text() == repr(("float", 10.0, rules, 1, 2, "http://127.0.0.1:3"))
 
 
@@ -84,8 +84,8 @@ def test_no_kind_of_output_or_input_reaches_the_protocol(tmp_path):
         assert sys.stdin.read() == ""
         return super().resolve(*given)
     """
-    with started(python_provider(tmp_path, members, "import os, sys; print('at import')"), tmp_path) as subject:
-        assert [answer.value for answer in subject.evaluate([STRING] * 2)] == ["hi", "hi"]
+    with started(python_provider(tmp_path, members, "import os, sys; print('at import')"), tmp_path) as harness:
+        assert [answer.value for answer in harness.evaluate([STRING] * 2)] == ["hi", "hi"]
 
 
 @pytest.mark.parametrize(
@@ -101,17 +101,17 @@ def test_no_kind_of_output_or_input_reaches_the_protocol(tmp_path):
 def test_a_provider_that_exits_or_hangs_fails_and_the_next_one_works(tmp_path, deed, fault, message):
     members = f"def resolve_boolean_details(self, *given, **named): {deed}"
     driver = python_provider(tmp_path, members, "import ctypes, os, sys, time")
-    with started(driver, tmp_path, call=1 if fault is Hang else 30) as subject:
+    with started(driver, tmp_path, call=1 if fault is Hang else 30) as harness:
         with pytest.raises(fault, match=message):
-            subject.evaluate([BOOLEAN])
-        subject.release()
-        assert begin(subject, tmp_path).evaluate([STRING])[0].value == "hi"
+            harness.evaluate([BOOLEAN])
+        harness.release()
+        assert begin(harness, tmp_path).evaluate([STRING])[0].value == "hi"
 
 
 def test_the_limit_is_for_each_evaluation_and_not_for_the_batch(tmp_path):
     members = "def resolve(self, *given): return time.sleep(0.1) or super().resolve(*given)"
-    with started(python_provider(tmp_path, members, "import time"), tmp_path, call=1) as subject:
-        assert {answer.value for answer in subject.evaluate([STRING] * 25)} == {"hi"}
+    with started(python_provider(tmp_path, members, "import time"), tmp_path, call=1) as harness:
+        assert {answer.value for answer in harness.evaluate([STRING] * 25)} == {"hi"}
 
 
 @pytest.mark.parametrize(
@@ -124,12 +124,12 @@ def test_the_limit_is_for_each_evaluation_and_not_for_the_batch(tmp_path):
     ],
 )
 def test_a_mistake_in_the_module_is_a_set_up_error(tmp_path, before, message):
-    with subject_for(python_provider(tmp_path, before=before)) as subject, pytest.raises(SetupError, match=message):
-        begin(subject, tmp_path)
+    with harness_for(python_provider(tmp_path, before=before)) as harness, pytest.raises(SetupError, match=message):
+        begin(harness, tmp_path)
 
 
 def test_a_misspelt_factory_is_answered_with_the_nearest_name(tmp_path):
     python_provider(tmp_path)
     driver = Driver.python(sys.executable, f"{tmp_path}/odd.py:factroy")
-    with subject_for(driver) as subject, pytest.raises(SetupError, match="Did you mean factory"):
-        subject.runtime()
+    with harness_for(driver) as harness, pytest.raises(SetupError, match="Did you mean factory"):
+        harness.runtime()

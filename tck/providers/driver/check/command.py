@@ -8,7 +8,10 @@ import click
 
 from tck.core.errors import SetupError
 from tck.output.options import format_option
+from tck.output.printing import print_result
+from tck.providers.driver.check import jobs
 from tck.providers.driver.check.judge import DriverCheck, judge_driver
+from tck.providers.driver.check.render import driver_check_document, driver_check_json
 from tck.worker.pool import Worker, must_survive
 
 
@@ -20,7 +23,7 @@ def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverChe
     verdicts = []
     for target in dict.fromkeys(targets or argv[:1]):
         with Worker(target) as worker, must_survive(target):
-            examined = worker.call("tck.providers.driver.check.jobs:examine", argv=argv)
+            examined = worker.call(jobs.examine, argv=argv)
         verdicts += [judge_driver(driver["name"], driver["probes"]) for driver in examined]
     return DriverCheck(verdicts)
 
@@ -59,9 +62,6 @@ def check(targets: tuple[str, ...], argv: list[str], format: str) -> None:
       tck driver check conformance.py
       tck driver check -- java -jar driver.jar
     """
-    from tck.output.printing import print_result
-    from tck.providers.driver.check.render import driver_check_document, driver_check_json
-
     result = check_drivers(targets, argv)
     print_result(format, lambda: driver_check_document(result), lambda: driver_check_json(result))
     click.get_current_context().exit(result.exit_code)

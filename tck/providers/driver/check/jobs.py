@@ -23,10 +23,11 @@ from tck.core.values import FlagType, decode, encode
 from tck.files.documents import canonical_flags
 from tck.providers.driver import protocol as results
 from tck.providers.driver.harness import Link
-from tck.providers.driver.launching import driver_subject
+from tck.providers.driver.launching import driver_harness
 from tck.providers.driver.process import BrokenProtocol, Conversation, DriverLost
-from tck.providers.harness import Subject, Tracking
+from tck.providers.harness import Harness, Tracking
 from tck.worker.host import Host, timeout_scale
+from tck.worker.session import Session
 from tck.worker.stack import Stack
 
 _MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, UTC)
@@ -72,38 +73,38 @@ def _end_of_input(conversation: Conversation, seconds: float) -> Any:
     return {"left": conversation.process.close()}
 
 
-def _registration(subject: Subject) -> Any:
-    before = _kinds(subject)
-    subject.metadata()
-    raised = subject.register().raised
-    subject.version()
-    return {"before": before, "raised": raised, "status": subject.status(), "kinds": _kinds(subject)}
+def _registration(harness: Harness) -> Any:
+    before = _kinds(harness)
+    harness.metadata()
+    raised = harness.register().raised
+    harness.version()
+    return {"before": before, "raised": raised, "status": harness.status(), "kinds": _kinds(harness)}
 
 
-def _events(subject: Subject) -> Any:
-    subject.register()
-    first = _kinds(subject)
+def _events(harness: Harness) -> Any:
+    harness.register()
+    first = _kinds(harness)
     began = time.monotonic()
-    newer = subject.events(len(first), _EVENT_WAIT)
+    newer = harness.events(len(first), _EVENT_WAIT)
     waited = time.monotonic() - began
-    return {"first": first, "again": _kinds(subject), "newer": len(newer), "wait": _EVENT_WAIT, "waited": waited}
+    return {"first": first, "again": _kinds(harness), "newer": len(newer), "wait": _EVENT_WAIT, "waited": waited}
 
 
-def _batch(together: bool) -> Callable[[Subject], Any]:
+def _batch(together: bool) -> Callable[[Harness], Any]:
     requests = [Request(MISSING_FLAG, "string", f"default {number}", _CONTEXT) for number in range(_BATCH)]
-    return lambda subject: _defaults_and_answers(subject, requests, together)
+    return lambda harness: _defaults_and_answers(harness, requests, together)
 
 
-def _types(subject: Subject) -> Any:
+def _types(harness: Harness) -> Any:
     requests = [Request(MISSING_FLAG, type, default, _CONTEXT) for type, default in _DEFAULTS.items()]
-    return _defaults_and_answers(subject, requests, False)
+    return _defaults_and_answers(harness, requests, False)
 
 
-def _manners(subject: Subject) -> None:
-    subject.register()
+def _manners(harness: Harness) -> None:
+    harness.register()
     vias: tuple[Via, ...] = get_args(Via)
     for context in (None, _CONTEXT):
-        subject.evaluate(
+        harness.evaluate(
             [
                 Request("object-flag", "object", {}, context, via, style, tamper=True)
                 for via in vias
@@ -112,38 +113,38 @@ def _manners(subject: Subject) -> None:
         )
 
 
-def _hooks(subject: Subject) -> None:
-    subject.register()
+def _hooks(harness: Harness) -> None:
+    harness.register()
     for flag in ("string-flag", MISSING_FLAG):
-        subject.hooks(Request(flag, "string", "fallback", _CONTEXT))
+        harness.hooks(Request(flag, "string", "fallback", _CONTEXT))
 
 
-def _tracking(subject: Subject) -> None:
-    subject.register()
-    subject.track(Tracking("checkout", _CONTEXT, {"value": 9.99, "attributes": {"currency": "EUR"}}))
-    subject.track(Tracking("checkout", via="provider", style="minimal"))
+def _tracking(harness: Harness) -> None:
+    harness.register()
+    harness.track(Tracking("checkout", _CONTEXT, {"value": 9.99, "attributes": {"currency": "EUR"}}))
+    harness.track(Tracking("checkout", via="provider", style="minimal"))
 
 
-def _watching(subject: Subject) -> None:
-    subject.register()
-    subject.watch(Request("string-flag", "string", "fallback"))
+def _watching(harness: Harness) -> None:
+    harness.register()
+    harness.watch(Request("string-flag", "string", "fallback"))
 
 
-def _lifecycle(subject: Subject) -> None:
-    subject.register()
-    subject.shutdown()
-    subject.leaks(0)
-    subject.initialize()
+def _lifecycle(harness: Harness) -> None:
+    harness.register()
+    harness.shutdown()
+    harness.leaks(0)
+    harness.initialize()
 
 
-def _kinds(subject: Subject) -> list[str]:
-    return [event.kind for event in subject.events(0)]
+def _kinds(harness: Harness) -> list[str]:
+    return [event.kind for event in harness.events(0)]
 
 
-def _defaults_and_answers(subject: Subject, requests: list[Request], together: bool) -> Any:
+def _defaults_and_answers(harness: Harness, requests: list[Request], together: bool) -> Any:
     """A flag that does not exist gives the default back, whatever the provider. So the answers can be foreseen."""
-    subject.register()
-    answers = subject.evaluate(requests, together=together)
+    harness.register()
+    answers = harness.evaluate(requests, together=together)
     return {"sent": [encode(request.default) for request in requests], "back": [encode(a.value) for a in answers]}
 
 
@@ -155,7 +156,7 @@ ALONE: dict[str, Callable[[Conversation, float], Any]] = {
     "end-of-input": _end_of_input,
 }
 # Each gets a provider that is built, and not yet registered.
-WITH_A_PROVIDER: dict[str, Callable[[Subject], Any]] = {
+WITH_A_PROVIDER: dict[str, Callable[[Harness], Any]] = {
     "start": _registration,
     "events": _events,
     "types": _types,
@@ -190,7 +191,7 @@ def examine(host: Host, argv: Sequence[str]) -> list[dict[str, Any]]:
 def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
     scale = timeout_scale()
     timeouts = adoption.timeouts.scaled(scale)
-    link = driver_subject(adoption, None, timeouts, scale, host.redactor.text).link
+    link = driver_harness(adoption, None, timeouts, scale, host.redactor.text).link
     probes = dict(_alone(link, timeouts))
     if "trouble" not in probes["handshake"]:
         with Stack(host, adoption).opened() as stack:
@@ -211,7 +212,7 @@ def _alone(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, Facts]]:
     conversation = Conversation(link.launch)
 
     def greet() -> Any:
-        runtime = conversation.ask("hello", link.hello, results.greeting, link.start_limit, "hello").runtime
+        runtime = conversation.ask("hello", link.hello, results.handshake, link.start_limit, "hello").runtime
         return asdict(runtime) | {"inexpressible": [*INEXPRESSIBLE.get(runtime.language, {}), *runtime.inexpressible]}
 
     try:
@@ -228,18 +229,18 @@ def _alone(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, Facts]]:
 def _with_a_provider(stack: Stack, probe: Callable[[Any], Any]) -> Facts:
     def build() -> None:
         stack.control.seed(canonical_flags())
-        if raised := stack.subject.build(stack.session().endpoint).raised:
+        if raised := stack.harness.build(stack.session(Session).endpoint).raised:
             raise ProviderFault(f"The provider's constructor raised {raised}")
 
     def probe_and_release() -> Any:
-        seen = probe(stack.subject)
-        stack.subject.release()
+        seen = probe(stack.harness)
+        stack.harness.release()
         return seen
 
     built = _attempt(build, may_be_refused=True)
     facts = built if "trouble" in built else _attempt(probe_and_release)
     with contextlib.suppress(ProviderFault, SetupError):  # After trouble, which is on record.
-        stack.subject.release()
+        stack.harness.release()
     return facts
 
 

@@ -29,7 +29,7 @@ class NotReady(ProviderFault):
         self.cause = cause or message.removesuffix(".")
 
 
-class Respondent:
+class Evaluator:
     """It can be started again after a stop, and is then a new provider."""
 
     def __init__(self, stack: Stack) -> None:
@@ -41,7 +41,7 @@ class Respondent:
     def start(self) -> None:
         """For the flags that the control was last given. Raises NotReady."""
         self._started_at = time.monotonic()
-        session = self._session = self._stack.session()
+        session = self._session = self._stack.session(Session)
         try:
             session.build()
             raised = session.register().raised
@@ -52,7 +52,7 @@ class Respondent:
             raise NotReady(f"The provider's initialisation raised {raised}", raised)
         seconds = self._stack.timeouts.ready
         self._ready_by = time.monotonic() + seconds
-        while (status := session.subject.status()) != "ready":
+        while (status := session.harness.status()) != "ready":
             if status == "fatal" or time.monotonic() > self._ready_by:
                 raise NotReady(f"The provider is {status}, and was not ready within {seconds:g} s.")
             time.sleep(_SECONDS_BETWEEN_POLLS)

@@ -1,0 +1,91 @@
+"""The hooks of environment.py, with which plain `behave` runs the suite on `-D target=FILE`.
+
+They set up and gate as `tck run` does, but in behave's own process, and they try nothing twice.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import threading
+from pathlib import Path
+from typing import Any
+
+from behave.runner import the_step_registry as registry
+
+from tck.conformance.cases import Case, Result
+from tck.conformance.options import RunOptions
+from tck.conformance.plan import Plan, make_plan
+from tck.core.errors import SetupError
+from tck.files.text import normalised, read_text
+from tck.report.protocol import Status
+from tck.suite.scenarios import Scenario
+from tck.worker.host import Host
+from tck.worker.stack import Stack
+
+DEFAULT_TARGET = "tck.reference:in_process"
+
+
+def before_all(context: Any) -> None:
+    context.add_cleanup((cleanups := contextlib.ExitStack()).close)
+    host = cleanups.enter_context(contextlib.closing(Host(context.config.userdata.get("target", DEFAULT_TARGET))))
+    threading.Thread(target=host.watchdog.serve, name="tck-calls", daemon=True).start()
+    plan = make_plan(host, Stack(host, host.only_adoption()), RunOptions(partial=True))
+    cleanups.enter_context(plan.stack.opened())
+    context.tck_plan, context.tck_declaration = plan, plan.declaration()
+    # As in `tck run`: with the adoption's own steps, and with ours under any keyword.
+    registry.clear()
+    for definition in plan.definitions.all:
+        registry.steps[definition.step_type].append(definition.matcher)
+
+
+def before_scenario(context: Any, scenario: Any) -> None:
+    case = scenario.tck_case = Case(context.tck_plan, context.tck_declaration, _ours(context.tck_plan, scenario))
+    try:
+        gate = case.admit()
+    except SetupError as error:
+        case.finish_step(Result(Status.FAILED, str(error)))
+        context.abort(reason=error.message)
+        raise
+    if gate.status is Status.FAILED:
+        raise SetupError(str(gate.message))
+    if gate.status is Status.SKIPPED:
+        scenario.skip(gate.message)
+    context.tck = case.session
+
+
+def after_step(context: Any, step: Any) -> None:
+    """A set-up error ends the run, as it would fail every later scenario through no fault of the provider's."""
+    if isinstance(step.exception, SetupError):
+        context.abort(reason=step.exception.message)
+    elif step.status.has_failed():
+        case = context.scenario.tck_case
+        try:
+            case.check_backend()
+        except SetupError as error:
+            context.abort(reason=error.message)
+            raise
+        if case.doubt:
+            print(f"This failure may not be the provider's: {case.doubt}. `tck run` would try again.")
+
+
+def after_scenario(context: Any, scenario: Any) -> None:
+    if (case := getattr(scenario, "tck_case", None)) is None:
+        return
+    case.skip_remaining_steps()
+    try:
+        release = case.release()
+    except SetupError as error:
+        release = Result(Status.FAILED, str(error))
+        context.abort(reason=error.message)
+    case.finish_step(release)
+    assert release.status is not Status.FAILED, release.message
+
+
+def _ours(plan: Plan, scenario: Any) -> Scenario:
+    """The plan's scenario for one that behave's own parser made."""
+    text = read_text(Path(scenario.filename))
+    for file in plan.files:
+        if normalised(file.text) == text and (found := [s for s in file.scenarios if s.line == scenario.line]):
+            return found[0]
+    hint = "Install the checkout with `pip install --editable .`, or name the folder in the adoption's extensions=."
+    raise SetupError(f"{scenario.location} is in neither the installed suite nor the adoption's extensions.", hint)

@@ -1,0 +1,91 @@
+"""The start of `tck run`: a worker imports and plans each target, so that every refusal comes before any scenario.
+
+It imports little, so that the workers are under way while the parent loads the rest.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from tck.conformance.options import RunOptions
+from tck.core.errors import SetupError
+from tck.core.targets import being_imported, split_target
+from tck.worker.pool import Worker, WorkerPool, must_survive
+
+# By name, because importing the module would load behave and the SDK in the parent too.
+JOBS = "tck.conformance.jobs"
+
+
+@dataclass(frozen=True)
+class PlannedRun:
+    """`source` is the target without its variable."""
+
+    source: str
+    variable: str
+    name: str
+    exclusive_key: str | None
+    scenario_ids: Sequence[str]
+    # Each has a summary, and is otherwise as in the run's attachment.
+    deviations: Sequence[Mapping[str, Any]]
+
+    @property
+    def target(self) -> str:
+        return f"{self.source}:{self.variable}"
+
+
+class StartedRun(WorkerPool):
+    """The workers of one run, which begin to plan at once."""
+
+    def __init__(self, targets: Sequence[str], options: RunOptions) -> None:
+        super().__init__()
+        _refuse_bad_request(targets, options)
+        self.options = options
+        self._idle: dict[str, Worker] = {}
+        first, *others = dict.fromkeys(targets)
+        threads = self.threads(os.cpu_count() or 1)
+        # The first starts from this thread: another would have to wait for the parent's imports.
+        self._plans = [threads.submit(self._finish_planning, self._start_planning(first))]
+        self._plans += [threads.submit(lambda t: self._finish_planning(self._start_planning(t)), t) for t in others]
+
+    def planned(self) -> list[PlannedRun]:
+        """Raises SetupError for whatever a worker refused."""
+        planned = [run for future in self._plans for run in future.result()]
+        _refuse_namesakes(planned)
+        return planned
+
+    def worker_for(self, run: PlannedRun) -> Worker:
+        """The worker that planned a target has done its importing, and takes its first adoption."""
+        return self._idle.pop(run.name, None) or self.spawn(run.target)
+
+    def _start_planning(self, target: str) -> Worker:
+        worker = self.spawn(target)
+        worker.start(f"{JOBS}:check", **asdict(self.options))
+        return worker
+
+    def _finish_planning(self, worker: Worker) -> list[PlannedRun]:
+        with must_survive(f"{worker.target} does not import"):
+            runs = [PlannedRun(split_target(worker.target)[0], **run) for run in worker.finish()]
+        self._idle[runs[0].name] = worker
+        return runs
+
+
+def _refuse_bad_request(targets: Sequence[str], options: RunOptions) -> None:
+    if being_imported:
+        raise SetupError("It calls tck.run() when it is imported.", 'Put the call under `if __name__ == "__main__":`.')
+    if not targets:
+        raise SetupError("There is no target to run.", "Name one, write one with `tck init`, or try tck.reference.")
+    if (options.only or options.tags is not None) and not options.partial:
+        hint = "Add --partial to debug a few scenarios. A partial run writes no envelope."
+        raise SetupError("A filtered run is no conformance run, so --only and --tags need --partial.", hint)
+
+
+def _refuse_namesakes(planned: Sequence[PlannedRun]) -> None:
+    first_with: dict[str, PlannedRun] = {}
+    for run in planned:
+        # Some file systems ignore case.
+        if (first := first_with.setdefault(run.name.lower(), run)) is not run:
+            message = f"Two adoptions have the name {run.name}: {first.target} and {run.target}."
+            raise SetupError(message, "Each report is named after its adoption, so rename one.")
