@@ -10,7 +10,7 @@ RUN_EXAMPLES := $(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --j
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format gate reports mutate ledger installs soak benchmarks setup
+.PHONY: demo test lint format gate reports mutate schemas ledger installs soak benchmarks setup
 
 demo: setup
 	rm -rf build/reports
@@ -51,6 +51,9 @@ installs: setup
 
 soak: setup
 	$(BIN)/python -m benchmarks.soak --runs $(or $(RUNS),20) $(ONLY)
+
+schemas: .venv/.ready
+	$(BIN)/python -m tck.schemas
 
 ledger: .venv/.ready
 	$(BIN)/python -m tck.suite

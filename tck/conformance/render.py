@@ -5,7 +5,6 @@ from __future__ import annotations
 import json
 import shlex
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 from tck.conformance.discovery import Discovery
 from tck.conformance.judge import flags_the_testbed_may_lack
@@ -13,10 +12,68 @@ from tck.conformance.options import RunOptions
 from tck.conformance.publishing import AdoptionRun
 from tck.conformance.running import Discovered, RunResult
 from tck.core.errors import Exit
+from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Verbatim
 from tck.report import summary
-from tck.report.report import Outcome, Report, ScenarioResult, tally
+from tck.report.report import Outcome, Report, tally
 from tck.report.summary import offer_missing_flags
+
+
+class ScenarioJson(JsonModel):
+    id: str
+    name: str
+    tags: list[str]
+    requirements: list[str]
+    outcome: Outcome
+    message: str | None
+
+
+class RunJson(JsonModel):
+    name: str
+    target: str
+    exit: Exit
+    error: str | None
+    envelope: str | None
+    stream: str | None
+    declared: list[str]
+    problems: list[str]
+    tally: summary.Tally
+    scenarios: list[ScenarioJson]
+
+
+class RunOutput(JsonOutput):
+    """`tck run --format json`."""
+
+    exit: Exit
+    partial: bool
+    runs: list[RunJson]
+
+
+class LeftOut(JsonModel):
+    capability: str
+    reason: str
+
+
+class DeviationJson(JsonModel):
+    summary: str
+    scenarios: list[str]
+
+
+class DiscoveredJson(JsonModel):
+    name: str
+    exit: Exit
+    error: str | None
+    capabilities: list[str]
+    left_out: list[LeftOut]
+    deviations: list[DeviationJson]
+    source: str | None
+
+
+class DiscoverOutput(JsonOutput):
+    """`tck run --discover --format json`."""
+
+    exit: Exit
+    adoptions: list[DiscoveredJson]
 
 
 def run_document(result: RunResult) -> list[Block]:
@@ -26,13 +83,8 @@ def run_document(result: RunResult) -> list[Block]:
     return blocks
 
 
-def run_json(result: RunResult) -> dict[str, Any]:
-    return {
-        "version": 1,
-        "exit": int(result.exit_code),
-        "partial": result.options.partial,
-        "runs": [_run_json(run) for run in result.runs],
-    }
+def run_json(result: RunResult) -> RunOutput:
+    return RunOutput(exit=result.exit_code, partial=result.options.partial, runs=list(map(_run_json, result.runs)))
 
 
 def _one_run(run: AdoptionRun, options: RunOptions) -> Iterator[Block]:
@@ -97,33 +149,30 @@ def _repeat_command(run: AdoptionRun, options: RunOptions, id: str) -> str:
     return shlex.join(["tck", "run", run.target, *suite, *steps, "--partial", "--only", id])
 
 
-def _run_json(run: AdoptionRun) -> dict[str, Any]:
+def _run_json(run: AdoptionRun) -> RunJson:
     results = run.report.results if run.report else ()
-    counts = tally(results)
-    return {
-        "name": run.name,
-        "target": run.target,
-        "exit": int(run.exit_code),
-        "error": run.error and str(run.error),
-        "envelope": run.envelope_path and str(run.envelope_path),
-        "stream": run.stream_path and str(run.stream_path),
-        "declared": list(run.report.envelope.declaration.declared) if run.report else [],
-        "problems": [*run.verdict.gaps, *run.verdict.outdated] if run.verdict else [],
-        "tally": {str(outcome): counts[outcome] for outcome in Outcome},
-        "scenarios": [_scenario_json(result) for result in results],
-    }
-
-
-def _scenario_json(result: ScenarioResult) -> dict[str, Any]:
-    scenario = result.scenario
-    return {
-        "id": scenario.id,
-        "name": scenario.name,
-        "tags": list(scenario.tags),
-        "requirements": list(scenario.requirements),
-        "outcome": str(result.outcome),
-        "message": result.message,
-    }
+    return RunJson(
+        name=run.name,
+        target=run.target,
+        exit=run.exit_code,
+        error=str(run.error) if run.error else None,
+        envelope=str(run.envelope_path) if run.envelope_path else None,
+        stream=str(run.stream_path) if run.stream_path else None,
+        declared=list(run.report.envelope.declaration.declared) if run.report else [],
+        problems=[*run.verdict.gaps, *run.verdict.outdated] if run.verdict else [],
+        tally=summary.Tally.of(results),
+        scenarios=[
+            ScenarioJson(
+                id=result.id,
+                name=result.scenario.name,
+                tags=list(result.scenario.tags),
+                requirements=list(result.scenario.requirements),
+                outcome=result.outcome,
+                message=result.message,
+            )
+            for result in results
+        ],
+    )
 
 
 def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:
@@ -172,19 +221,18 @@ def as_arguments(discovery: Discovery) -> str:
     return "\n".join(lines)
 
 
-def discovery_json(found: Sequence[Discovered]) -> dict[str, Any]:
-    exit = int(Exit.worst(one.exit_code for one in found))
-    return {"version": 1, "exit": exit, "adoptions": [_adoption_json(one) for one in found]}
+def discovery_json(found: Sequence[Discovered]) -> DiscoverOutput:
+    return DiscoverOutput(exit=Exit.worst(one.exit_code for one in found), adoptions=list(map(_adoption_json, found)))
 
 
-def _adoption_json(one: Discovered) -> dict[str, Any]:
+def _adoption_json(one: Discovered) -> DiscoveredJson:
     discovery = one.discovery or Discovery({}, {}, ())
-    return {
-        "name": one.run.name,
-        "exit": int(one.exit_code),
-        "error": one.run.error and str(one.run.error),
-        "capabilities": list(discovery.declared),
-        "leftOut": [{"capability": tag, "reason": why} for tag, why in discovery.rejected.items()],
-        "deviations": [{"summary": d.summary, "scenarios": list(d.scenarios)} for d in discovery.deviations],
-        "source": as_arguments(discovery) if one.exit_code is Exit.HOLDS else None,
-    }
+    return DiscoveredJson(
+        name=one.run.name,
+        exit=one.exit_code,
+        error=str(one.run.error) if one.run.error else None,
+        capabilities=list(discovery.declared),
+        left_out=[LeftOut(capability=tag, reason=why) for tag, why in discovery.rejected.items()],
+        deviations=[DeviationJson(summary=d.summary, scenarios=list(d.scenarios)) for d in discovery.deviations],
+        source=as_arguments(discovery) if one.exit_code is Exit.HOLDS else None,
+    )

@@ -5,14 +5,33 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
+from pydantic.alias_generators import to_camel
 
 from tck.core.errors import SetupError, suggest
 from tck.core.values import show
 from tck.files.documents import parse_json
 from tck.files.text import MEGABYTE, read_text
+
+
+class JsonModel(BaseModel):
+    """A closed JSON object that we write. Its fields are its members, in camel case. Unset ones are left out."""
+
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", alias_generator=to_camel, populate_by_name=True, defer_build=True
+    )
+
+
+class JsonOutput(JsonModel):
+    """What a command prints with `--format json`. Its docstring is the title of its schema."""
+
+    version: Literal[1] = 1
+
+    def to_json(self) -> dict[str, Any]:
+        # Not in pydantic's JSON mode, which refuses a provider's text if it has a lone surrogate.
+        return {"version": self.version} | self.model_dump(by_alias=True, exclude_unset=True)
 
 
 class StrictModel(BaseModel):

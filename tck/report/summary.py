@@ -5,7 +5,11 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import Self
 
+from pydantic import ConfigDict
+
+from tck.files.models import JsonModel
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
 from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, by_root_cause, tally
 from tck.suite.scenarios import skip_reason
@@ -24,6 +28,25 @@ TONES: dict[State, Tone] = {
 }
 
 _MAX_LISTED = 5
+
+
+class Tally(JsonModel):
+    """How many scenarios had each outcome."""
+
+    model_config = ConfigDict(alias_generator=lambda name: name.replace("_", " "))
+
+    passed: int
+    failed: int
+    known_deviation: int
+    not_tested: int
+    declined: int
+    inexpressible: int
+    skipped: int
+
+    @classmethod
+    def of(cls, results: Iterable[ScenarioResult]) -> Self:
+        counts = tally(results)
+        return cls.model_validate({outcome.value: counts[outcome] for outcome in Outcome})
 
 
 def identity(report: Report, suite: str | None = None) -> Iterator[Block]:
