@@ -23,6 +23,7 @@ from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
 from tck.core.targets import being_imported, split_target
 from tck.output.document import Verbatim, inert, printable
+from tck.report.folder import mark_refused_run
 from tck.report.report import ScenarioResult
 from tck.report.summary import failures
 from tck.suite.scenarios import digest
@@ -54,6 +55,7 @@ def scenarios(*targets: Adoption | str | os.PathLike[str], suite: str | os.PathL
         return None  # A worker is importing the test module for its adoption.
     caller = inspect.stack(0)[1].frame.f_globals
     folder = Path(caller["__file__"]).parent
+    settings = None
     try:
         settings = read_settings(folder)
         names = [_name_of(target, caller) for target in targets] or settings.targets
@@ -65,6 +67,8 @@ def scenarios(*targets: Adoption | str | os.PathLike[str], suite: str | os.PathL
             runs = [_Run(planned, options, settings.report_dir) for planned in started.planned()]
         items = [item for run in runs for item in _items(run, with_name=len(runs) > 1)]
     except SetupError as error:
+        if settings and settings.report_dir:
+            mark_refused_run(Path(settings.report_dir))
         raise pytest.Collector.CollectError(_shown(str(error))) from None
     return pytest.mark.parametrize(("tck_run", "tck_scenario"), items)(_make_test())
 

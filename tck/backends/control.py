@@ -24,6 +24,8 @@ T = TypeVar("T")
 
 # A networked backend has limits of its own, with better messages. Ours is the last resort.
 _GRACE_SECONDS = 15
+# How long a backend whose health we cannot see is given to come back, until that has been in vain so many times.
+_PATIENCE_SECONDS, _MAX_VAIN_WAITS = 5, 2
 
 
 class Control:
@@ -38,7 +40,8 @@ class Control:
         self._faulty = False
         self._ports: Mapping[PortKey, int] = {}
         self._health_check: HealthCheck | None = None
-        self._health_limit = HEALTH_SECONDS * scale
+        self._scale = scale
+        self.vain_waits = 0
         self._held = contextlib.ExitStack()
         self._startup_limit = backend.startup_timeout * scale
         self._limit = timeouts.ready
@@ -67,6 +70,11 @@ class Control:
     def is_networked(self) -> bool:
         return bool(self._ports)
 
+    @property
+    def patience(self) -> float:
+        """For how many seconds to go on asking again. Whoever waits that long for nothing counts it in `vain_waits`."""
+        return _PATIENCE_SECONDS * self._scale if self.vain_waits < _MAX_VAIN_WAITS else 0
+
     def open(self) -> None:
         self._call("open", self.backend.open, self._startup_limit)
         self._opened = True
@@ -75,7 +83,9 @@ class Control:
         if self.testbed:
             self._health_check = self.testbed.health_check
         elif self._ports and self.is_managed:
-            self._health_check = HealthCheck(self.backend.host, self._ports, self._health_limit, is_testbed=False)
+            self._health_check = HealthCheck(
+                self.backend.host, self._ports, HEALTH_SECONDS * self._scale, is_testbed=False
+            )
 
     def close(self, *, at_once: bool = False) -> None:
         """`at_once` does not wait for the call under way, which may be a provider's that hangs."""

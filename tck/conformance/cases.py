@@ -39,7 +39,10 @@ class Case:
 
     def __init__(self, plan: Plan, declaration: Declaration, scenario: Scenario, earlier: Case | None = None) -> None:
         self.doubt: str | None = None
-        self._earlier_doubts: list[str | None] = [*earlier._earlier_doubts, earlier.doubt] if earlier else []
+        self._attempt: int = earlier._attempt + 1 if earlier else 1
+        self._repeated_because = earlier.doubt if earlier else None
+        # When a backend whose health we cannot see has had its time to come back, counted from the first failure.
+        self._backend_due: float | None = earlier._backend_due if earlier else None
         self._began = time.monotonic()
         self.scenario = scenario
         self.session: ScenarioState | None = None
@@ -89,14 +92,23 @@ class Case:
         was_serving = self.plan.stack.control.was_serving(self._began)
         if was_serving is False:
             self.doubt = "the backend stood still"
-            if len(self._earlier_doubts) + 1 == _MAX_ATTEMPTS:
+            if self._attempt == _MAX_ATTEMPTS:
                 message = f"The backend stood still in each of {_MAX_ATTEMPTS} attempts at {self.scenario.id}."
                 raise SetupError(message, "This is not the provider's fault. Is the machine overloaded?")
-        elif was_serving is None and not self._earlier_doubts and self._waited_or_lost_touch():
-            self.doubt = "the backend may not have been serving"
+        elif was_serving is None and self._met_timeout_or_general_error():
+            self._backend_due = self._backend_due or time.monotonic() + self.plan.stack.control.patience
+            if self._attempt == 1 or (self._attempt < _MAX_ATTEMPTS and time.monotonic() < self._backend_due):
+                self.doubt = "the backend may not have been serving"
+            elif self._attempt == _MAX_ATTEMPTS:
+                self.plan.stack.control.vain_waits += 1
 
-    def _waited_or_lost_touch(self) -> bool:
-        """Whether a timeout or a connection error may be behind the failure."""
+    def await_backend(self) -> None:
+        """Before the next attempt. The second comes as soon as the ports answer, and the last when time is up."""
+        self.plan.stack.control.await_replies()
+        if self._attempt > 1 and self._backend_due:
+            time.sleep(max(0, self._backend_due - time.monotonic()))
+
+    def _met_timeout_or_general_error(self) -> bool:
         timeouts = self.plan.stack.timeouts
         if time.monotonic() - self._began >= min(_LONG_WAIT_SECONDS, timeouts.call, timeouts.event, timeouts.ready):
             return True
@@ -120,7 +132,7 @@ class Case:
             "fingerprint": self.scenario.fingerprint,
             "missingCapabilities": list(self._missing),
             "missingFlags": list(self._unserved),
-            "repeatedBecause": self._earlier_doubts and self._earlier_doubts[-1],
+            "repeatedBecause": self._repeated_because,
             "baseContextAdded": self._base_context_changed_a_question(),
         }
         return {name: fact for name, fact in facts.items() if fact}

@@ -9,7 +9,7 @@ import click
 
 from tck.conformance.options import RunOptions, read_settings
 from tck.conformance.starting import StartedRun
-from tck.core.errors import Exit, SetupError
+from tck.core.errors import Exit
 from tck.output.options import format_option
 from tck.output.printing import print_result
 from tck.output.progress import ProgressDisplay
@@ -46,8 +46,6 @@ def command(format: str, discover: bool, **given: Any) -> None:
         name: value for name, value in given.items() if value not in (None, ())
     }
     targets, report_dir, jobs = (options.pop(name) for name in ("targets", "report_dir", "jobs"))
-    if jobs < 1:
-        raise SetupError("--jobs must be at least 1.")
     if discover:
         options, report_dir = (
             {"suite": options["suite"], "steps": options["steps"], "partial": True, "discover": True},

@@ -13,6 +13,12 @@ from tck.core.targets import names_a_file, split_target
 from tck.files.documents import read_toml
 from tck.files.text import read_text
 
+DEFAULT_TARGET = "conformance.py"
+
+_KINDS = {"targets": list, "suite": str, "steps": list, "report-dir": str, "expect-deviations": bool, "jobs": int}
+_DESCRIPTIONS = {list: "a list of strings", str: "a string", bool: "true or false", int: "a whole number"}
+_FILTERS = ("only", "tags", "partial")
+
 
 @dataclass(frozen=True)
 class RunOptions:
@@ -25,13 +31,6 @@ class RunOptions:
     keep_output: bool = False
     # Try every capability, whatever the adoption declares.
     discover: bool = False
-
-
-DEFAULT_TARGET = "conformance.py"
-
-_KINDS = {"targets": list, "suite": str, "steps": list, "report-dir": str, "expect-deviations": bool, "jobs": int}
-_DESCRIPTIONS = {list: "a list of strings", str: "a string", bool: "true or false", int: "a whole number"}
-_FILTERS = ("only", "tags", "partial")
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ def read_settings(start: Path) -> Settings:
         return os.path.relpath(root / given)
 
     def target(given: str) -> str:
-        return path(given) if names_a_file(split_target(given)[0]) else given
+        return path(given) if names_a_file(split_target(given)[0], root) else given
 
     usual = [os.path.relpath(f) for folder in (start, root) if (f := folder / DEFAULT_TARGET).is_file()]
     suite, report_dir = table.get("suite", "full"), table.get("report-dir")

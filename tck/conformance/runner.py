@@ -28,57 +28,6 @@ from tck.suite.scenarios import Scenario, Step
 from tck.worker.host import Host
 
 
-class PickledScenario(model.Scenario):  # type: ignore[misc]
-    def __init__(self, scenario: Scenario, pickle: dict[str, Any], feature: Any) -> None:
-        steps = [
-            _step(scenario.uri, step, BEHAVE_STEP_TYPES[pickled["type"]])
-            for step, pickled in zip(scenario.steps, pickle["steps"], strict=True)
-        ]
-        # Without @wip, under which behave lets pending steps pass.
-        tags = [model.Tag(tag[1:], scenario.line) for tag in scenario.tags if tag != "@wip"]
-        super().__init__(scenario.uri, scenario.line, "Scenario", scenario.name, tags, steps, parent=feature)
-        self.feature = feature
-        self.source = scenario
-
-    @property
-    def effective_tags(self) -> set[str]:
-        """A pickle has its feature's and its rule's already."""
-        return set(self.tags)
-
-    def run(self, runner: Any) -> bool:
-        """behave has no callback for a scenario's end, and its cleanups come after its last hook."""
-        return bool(runner.run_case(self, lambda: model.Scenario.run(self, runner)))
-
-
-def build_feature(file: FeatureFile, pickle_ids: set[str]) -> Any:
-    node = file.document.get("feature", {})
-    feature = model.Feature(file.uri, 1, "Feature", node.get("name", ""), language=node.get("language"))
-    feature.parser = Parser(language="en")  # For context.execute_steps.
-    # Made one at a time, so that a long suite is never in memory as behave's objects all at once.
-    feature.run_items = _Scenarios(file, pickle_ids, feature)
-    return feature
-
-
-class _Scenarios:
-    def __init__(self, file: FeatureFile, pickle_ids: set[str], feature: Any) -> None:
-        self._chosen = [
-            pair for pair in zip(file.scenarios, file.pickles, strict=True) if pair[0].pickle_id in pickle_ids
-        ]
-        self._feature = feature
-
-    def __len__(self) -> int:
-        return len(self._chosen)
-
-    def __iter__(self) -> Any:
-        return (PickledScenario(scenario, pickle, self._feature) for scenario, pickle in self._chosen)
-
-
-def _step(uri: str, step: Step, step_type: str) -> Any:
-    table = model.Table(list(step.table[0]), [list(row) for row in step.table[1:]], step.line) if step.table else None
-    text = None if step.docstring is None else model.Text(step.docstring, line=step.line)
-    return model.Step(uri, step.line, step.keyword, step_type, step.text, text, table)
-
-
 class _EndOfRun(BaseException):
     """Carries a set-up error out through behave, which would record any Exception as a failed step."""
 
@@ -107,7 +56,7 @@ def execute(host: Host, plan: Plan, declaration: Declaration, recorder: Recorder
             remaining, doubted = remaining[runner.cases_begun :], None
         except _RunAgain:
             remaining, doubted = remaining[runner.cases_begun - 1 :], runner.case
-            plan.stack.control.await_replies()
+            runner.case.await_backend()
         except _EndOfRun as end:
             raise end.error from None
 
@@ -250,3 +199,56 @@ class _Runner(ModelRunner):  # type: ignore[misc]
 
 def _failure(error: AssertionError) -> Result:
     return Result(Status.FAILED, message_of(error) or users_traceback(error, file_names_only=True))
+
+
+class PickledScenario(model.Scenario):  # type: ignore[misc]
+    """behave's scenario, built from Gherkin's pickle, because behave's own parser silently disagrees with Gherkin's."""
+
+    def __init__(self, scenario: Scenario, pickle: dict[str, Any], feature: Any) -> None:
+        steps = [
+            _step(scenario.uri, step, BEHAVE_STEP_TYPES[pickled["type"]])
+            for step, pickled in zip(scenario.steps, pickle["steps"], strict=True)
+        ]
+        # Without @wip, under which behave lets pending steps pass.
+        tags = [model.Tag(tag[1:], scenario.line) for tag in scenario.tags if tag != "@wip"]
+        super().__init__(scenario.uri, scenario.line, "Scenario", scenario.name, tags, steps, parent=feature)
+        self.feature = feature
+        self.source = scenario
+
+    @property
+    def effective_tags(self) -> set[str]:
+        """A pickle has its feature's and its rule's already."""
+        return set(self.tags)
+
+    def run(self, runner: Any) -> bool:
+        """behave has no callback for a scenario's end, and its cleanups come after its last hook."""
+        return bool(runner.run_case(self, lambda: model.Scenario.run(self, runner)))
+
+
+def build_feature(file: FeatureFile, pickle_ids: set[str]) -> Any:
+    node = file.document.get("feature", {})
+    feature = model.Feature(file.uri, 1, "Feature", node.get("name", ""), language=node.get("language"))
+    feature.parser = Parser(language="en")  # For context.execute_steps.
+    # Made one at a time, so that a long suite is never in memory as behave's objects all at once.
+    feature.run_items = _Scenarios(file, pickle_ids, feature)
+    return feature
+
+
+class _Scenarios:
+    def __init__(self, file: FeatureFile, pickle_ids: set[str], feature: Any) -> None:
+        self._chosen = [
+            pair for pair in zip(file.scenarios, file.pickles, strict=True) if pair[0].pickle_id in pickle_ids
+        ]
+        self._feature = feature
+
+    def __len__(self) -> int:
+        return len(self._chosen)
+
+    def __iter__(self) -> Any:
+        return (PickledScenario(scenario, pickle, self._feature) for scenario, pickle in self._chosen)
+
+
+def _step(uri: str, step: Step, step_type: str) -> Any:
+    table = model.Table(list(step.table[0]), [list(row) for row in step.table[1:]], step.line) if step.table else None
+    text = None if step.docstring is None else model.Text(step.docstring, line=step.line)
+    return model.Step(uri, step.line, step.keyword, step_type, step.text, text, table)

@@ -46,8 +46,6 @@ def run(
     """Do what `tck run` does, and print nothing. What is refused before the run raises SetupError."""
     options = RunOptions(os.fspath(suite), _texts(steps), partial, _texts(only), tags, expect_deviations)
     folder = report_dir or os.environ.get("TCK_REPORT_DIR") or None
-    if jobs < 1:
-        raise SetupError("--jobs must be at least 1.")
     with StartedRun(_texts(*targets), options) as started:
         return finish_run(started, folder, jobs)
 
@@ -71,6 +69,8 @@ def finish_run(
                 mark_refused_run(folder)
 
         cleanups.push(started)
+        if jobs < 1:
+            raise SetupError("--jobs must be at least 1.")
         planned = started.planned()
         files |= {run.name: ReportFiles(folder, run.name, partial=options.partial) for run in planned}
         for run in planned:

@@ -41,17 +41,18 @@ class StartedRun(WorkerPool):
 
     def __init__(self, targets: Sequence[str], options: RunOptions) -> None:
         super().__init__()
-        _refuse_bad_request(targets, options)
         self.options = options
+        self._refusal = _refusal_of(targets, options)
         self._idle: dict[str, Worker] = {}
-        first, *others = dict.fromkeys(targets)
-        threads = self.threads(os.cpu_count() or 1)
+        threads, names = self.threads(os.cpu_count() or 1), [] if self._refusal else list(dict.fromkeys(targets))
         # The first starts from this thread: another would have to wait for the parent's imports.
-        self._plans = [threads.submit(self._finish_planning, self._start_planning(first))]
-        self._plans += [threads.submit(lambda t: self._finish_planning(self._start_planning(t)), t) for t in others]
+        self._plans = [threads.submit(self._finish_planning, self._start_planning(name)) for name in names[:1]]
+        self._plans += [threads.submit(lambda n: self._finish_planning(self._start_planning(n)), n) for n in names[1:]]
 
     def planned(self) -> list[PlannedRun]:
-        """Raises SetupError for whatever a worker refused."""
+        """Raises SetupError for a request that makes no sense, and for whatever a worker refused."""
+        if self._refusal:
+            raise self._refusal
         planned = [run for future in self._plans for run in future.result()]
         _refuse_namesakes(planned)
         return planned
@@ -72,14 +73,15 @@ class StartedRun(WorkerPool):
         return runs
 
 
-def _refuse_bad_request(targets: Sequence[str], options: RunOptions) -> None:
+def _refusal_of(targets: Sequence[str], options: RunOptions) -> SetupError | None:
     if being_imported:
-        raise SetupError("It calls tck.run() when it is imported.", 'Put the call under `if __name__ == "__main__":`.')
+        return SetupError("It calls tck.run() when it is imported.", 'Put the call under `if __name__ == "__main__":`.')
     if not targets:
-        raise SetupError("There is no target to run.", "Name one, write one with `tck init`, or try tck.reference.")
+        return SetupError("There is no target to run.", "Name one, write one with `tck init`, or try tck.reference.")
     if (options.only or options.tags is not None) and not options.partial:
         hint = "Add --partial to debug a few scenarios. A partial run writes no envelope."
-        raise SetupError("A filtered run is no conformance run, so --only and --tags need --partial.", hint)
+        return SetupError("A filtered run is no conformance run, so --only and --tags need --partial.", hint)
+    return None
 
 
 def _refuse_namesakes(planned: Sequence[PlannedRun]) -> None:

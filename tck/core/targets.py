@@ -18,9 +18,14 @@ def split_target(target: str) -> tuple[str, str | None]:
     return (source, variable) if source and variable.isidentifier() else (target, None)
 
 
-def names_a_file(source: str) -> bool:
-    """Otherwise it is a module's dotted name."""
-    return source.endswith(".py") or not all(part.isidentifier() for part in source.split("."))
+def names_a_file(source: str, folder: Path = Path()) -> bool:
+    """Otherwise it is a module's dotted name. "acme.py" is one only if there is no such file, and acme is a package."""
+    if not all(part.isidentifier() for part in source.split(".")):
+        return True
+    if not source.endswith(".py"):
+        return False
+    package = importlib.machinery.PathFinder.find_spec(source.partition(".")[0], [str(folder.absolute()), *sys.path])
+    return (folder / source).exists() or not (package and package.submodule_search_locations)
 
 
 # Set while a target is being imported, when a call of tck.run() would start workers without end.

@@ -38,6 +38,7 @@ _MEMBERS = (
     (Kind.ENVELOPE, {"schemaVersion"}),
     (Kind.STREAM, {"meta", "protocolVersion"}),
     (Kind.STREAM, {"source", "mediaType"}),
+    (Kind.STREAM, {"testRunStarted"}),
     (Kind.BASELINE, {"manifest", "cost"}),
     (Kind.CAPTURE, {"stack", "fixtures"}),
     (Kind.GOLD, {"source", "population"}),
@@ -46,7 +47,7 @@ _MEMBERS = (
     (Kind.FLAGS, {"flags"}),
 )
 _SUFFIXES = {
-    ".toml": Kind.SETTINGS,
+    **dict.fromkeys((".toml", ".yaml", ".yml", ".ini", ".cfg"), Kind.SETTINGS),
     **dict.fromkeys((".csv", ".tsv", ".ndjson", ".jsonl"), Kind.TABLE),
     **dict.fromkeys((".py", ".js", ".mjs", ".cjs", ".ts", ".feature"), Kind.SOURCE),
 }
@@ -55,8 +56,7 @@ _SUFFIXES = {
 def check_output(path: Path | None, option: str, kind: Kind | None = None, *, is_our_name: bool = False) -> None:
     """Refuse a file that cannot be written, that this command has read, or that is of another kind.
 
-    `kind` is None for a result that no command reads back. If the name is ours and not the user's choice, any other
-    JSON file that has it by chance is spared too.
+    `kind` is None for a result that no command reads back.
     """
     if path is None:
         return
@@ -67,7 +67,7 @@ def check_output(path: Path | None, option: str, kind: Kind | None = None, *, is
         check_folder(Path(os.path.realpath(path)).parent, option)
     elif was_read(path):
         raise SetupError(f"Writing {path} would overwrite a file that this command reads.", hint)
-    elif (found := kind_of(path)) not in (None, kind) and (is_our_name or found is not Kind.OTHER_JSON):
+    elif (found := kind_of(path)) not in (None, kind):
         raise SetupError(f"Writing {path} would overwrite {found}.", f"{hint[:-1]}, or delete that file first.")
 
 

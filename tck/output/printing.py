@@ -59,9 +59,9 @@ def _write(text: str, output: str | None, escaped: Callable[[str], str]) -> None
         write_whole(Path(output), text)
 
 
-def print_error(error: SetupError, subject: str | None = None) -> None:
+def print_error(error: SetupError, about: str | None = None) -> None:
     label = click.style("Error:", fg="red", bold=True)
-    message = printable(f"{subject}: {error.message}" if subject else error.message)
+    message = printable(f"{about}: {error.message}" if about else error.message)
     parts = [f"{label} {message}", error.detail and textwrap.indent(printable(error.detail.rstrip()), "    ")]
     text = "\n".join(filter(None, [*parts, error.hint and printable(error.hint)]))
     click.echo(inert(text), err=True, color=has_colour(sys.stderr))

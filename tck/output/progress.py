@@ -11,6 +11,8 @@ from tck.core.errors import SetupError
 from tck.output.document import counted, inert, one_line
 from tck.output.printing import has_colour, print_error, print_note
 
+_SECONDS_BETWEEN_LINES = 10
+
 
 class Progress:
     """Counts the work on each named task. This one shows nothing, and the command line's does."""
@@ -24,9 +26,6 @@ class Progress:
 
 
 NO_PROGRESS = Progress()
-
-
-_SECONDS_BETWEEN_LINES = 10
 
 
 class ProgressDisplay(Progress):

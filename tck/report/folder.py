@@ -89,10 +89,11 @@ class ReportFiles:
         # Its own name, so that two runs into one folder never write one file.
         self.draft = folder / f"{stem}-{os.urandom(4).hex()}.ndjson"
         self._unpublished = folder / f"{stem}.ndjson"
+        check_output(self._unpublished, "--report-dir", Kind.STREAM)
         if not partial:
-            check_output(self.envelope, "--report-dir", Kind.ENVELOPE, is_our_name=True)
+            check_output(self.envelope, "--report-dir", Kind.ENVELOPE)
         if not partial and not (self.envelope.exists() and self.stream.is_file()):  # Else it is that report's.
-            check_output(self.stream, "--report-dir", Kind.STREAM, is_our_name=True)
+            check_output(self.stream, "--report-dir", Kind.STREAM)
 
     def begin(self) -> None:
         try:

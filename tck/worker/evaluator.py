@@ -17,8 +17,6 @@ Asked = TypeVar("Asked")
 Answered = TypeVar("Answered", Answer, Evaluation)
 
 _SECONDS_BETWEEN_POLLS = 0.05
-# How long a backend whose health we cannot see is given to come back, unless a call's limit is shorter.
-_PATIENCE_SECONDS = 5
 
 
 class NotReady(ProviderFault):
@@ -36,7 +34,6 @@ class Evaluator:
         self._stack = stack
         self._session: Session | None = None
         self._started_at = self._ready_by = 0.0
-        self._patience = min(_PATIENCE_SECONDS * stack.scale, stack.timeouts.call)
 
     def start(self) -> None:
         """For the flags that the control was last given. Raises NotReady."""
@@ -73,10 +70,11 @@ class Evaluator:
             self.stop()
             self.start()
             answers = self._once_ready(evaluate, asks)
-        if any(map(_has_failed, answers)) and not self._backend_was_serving():
-            _ask_again(evaluate, asks, answers, _has_failed, time.monotonic() + self._patience)
-            if any(map(_has_failed, answers)):
-                self._patience = 0  # Waiting did not help, and would slow every later batch.
+        if any(map(_may_be_the_backends, answers)) and not self._backend_was_serving():
+            control = self._stack.control
+            _ask_again(evaluate, asks, answers, _may_be_the_backends, time.monotonic() + control.patience)
+            if any(map(_may_be_the_backends, answers)):
+                control.vain_waits += 1
         return answers
 
     def _backend_was_serving(self) -> bool:
@@ -95,7 +93,10 @@ class Evaluator:
         return answers
 
 
-def _has_failed(answer: Answer | Evaluation) -> bool:
+def _may_be_the_backends(answer: Answer | Evaluation) -> bool:
+    """A general error, an exception, or what a provider still holds from before it lost touch."""
+    if answer.reason == "STALE":
+        return True
     if isinstance(answer, Evaluation):
         return bool((answer.error_code or answer.raised) and Answer.of(answer).backend_failure)
     return bool(answer.backend_failure)
@@ -105,12 +106,12 @@ def _ask_again(
     evaluate: Callable[[Sequence[Asked]], list[Answered]],
     asks: Sequence[Asked],
     answers: list[Answered],
-    is_wanting: Callable[[Answered], bool],
+    needs_asking: Callable[[Answered], bool],
     deadline: float,
 ) -> None:
-    """Replace the answers that are wanting: once at least, and until there is none or the deadline has passed."""
+    """Replace the answers that need asking again: once at least, and until there is none or the deadline has passed."""
     pause = _SECONDS_BETWEEN_POLLS
-    while positions := [n for n, answer in enumerate(answers) if is_wanting(answer)]:
+    while positions := [n for n, answer in enumerate(answers) if needs_asking(answer)]:
         time.sleep(max(0, min(pause, deadline - time.monotonic())))
         is_last = time.monotonic() >= deadline
         for n, answer in zip(positions, evaluate([asks[n] for n in positions]), strict=True):

@@ -77,8 +77,8 @@ class Host:
             if self._dump_to is not None:
                 faulthandler.dump_traceback_later(self._freeze_limit, exit=True, file=self._dump_to)
 
-    def progress(self, news: Any) -> None:
-        self._send({"progress": news})
+    def progress(self, update: Any) -> None:
+        self._send({"progress": update})
 
     def on_exit(self, cleanup: Callable[[], object]) -> None:
         """Run it when the worker ends, even in the middle of a job."""

@@ -1,4 +1,4 @@
-"""A worker process: it takes jobs from its parent, and ends when the parent hangs up or dies."""
+"""A worker process: it takes jobs from its parent, and ends when the parent closes the pipe or dies."""
 
 from __future__ import annotations
 
@@ -32,16 +32,16 @@ def main() -> None:
             replies.write(json.dumps(message).encode() + b"\n")
             replies.flush()
 
-    greeting = json.loads(requests.readline() or sys.exit())
-    sys.path += [entry for entry in greeting["path"] if entry not in sys.path]
-    host = Host(greeting["target"], send, replies.fileno())
+    setup = json.loads(requests.readline() or sys.exit())
+    sys.path += [entry for entry in setup["path"] if entry not in sys.path]
+    host = Host(setup["target"], send, replies.fileno())
     send({"progress": None})  # From here on, all else in the pipe is faulthandler's.
     jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
 
     def listen() -> None:
         for line in requests:
             jobs.put(json.loads(line))
-        _leave(host)
+        _exit(host)
 
     def work() -> None:
         while True:
@@ -84,7 +84,7 @@ def _prove_alive(host: Host) -> None:
         time.sleep(0.5)
 
 
-def _leave(host: Host) -> NoReturn:
+def _exit(host: Host) -> NoReturn:
     try:
         host.close()
         # Coverage and temporary folders rely on these, but one that joins a provider's thread might never return.

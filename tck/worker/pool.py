@@ -20,13 +20,13 @@ from tck.core.redaction import Redactor
 from tck.files.logs import ending, read_log
 
 _POLL_SECONDS = 0.25
-_FAREWELL_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
+_EXIT_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
 
 Job = Callable[..., Any]
 
 
 class WorkerDied(Exception):
-    """The process ended in the middle of a job. `how` completes "the worker …"."""
+    """The process ended in the middle of a job. `how` is a phrase such as "exited with status 7"."""
 
     def __init__(self, how: str, output: str) -> None:
         super().__init__(how)
@@ -71,9 +71,9 @@ class Worker:
         return self.finish(on_progress)
 
     def finish(self, on_progress: Callable[[Any], None] | None = None) -> Any:
-        for news in self.progress():
-            if on_progress and news is not None:
-                on_progress(news)
+        for update in self.progress():
+            if on_progress and update is not None:
+                on_progress(update)
         return self.result
 
     def start(self, job: Job | str, /, **arguments: Any) -> None:
@@ -81,7 +81,7 @@ class Worker:
         self._send({"job": job if isinstance(job, str) else f"{job.__module__}:{job.__name__}", "arguments": arguments})
 
     def progress(self, tick: float = _POLL_SECONDS) -> Iterator[Any]:
-        """The news of the job that was started, until its `result` is there. None comes in each silent `tick`."""
+        """The started job's progress messages, until its `result` is there. None comes in each silent `tick`."""
         while (message := self._receive(tick)) is not None:
             if "result" in message:
                 self.result = message["result"]
@@ -108,8 +108,8 @@ class Worker:
             if self._output.closed:
                 return
             try:
-                self.hang_up()
-                self._wait(_FAREWELL_SECONDS)
+                self.request_exit()
+                self._wait(_EXIT_SECONDS)
             finally:
                 if hasattr(os, "killpg"):
                     with contextlib.suppress(ProcessLookupError, PermissionError):
@@ -118,8 +118,8 @@ class Worker:
                 self._process.wait()
                 self._output.close()
 
-    def hang_up(self) -> None:
-        """Tell the worker to end, without waiting for it."""
+    def request_exit(self) -> None:
+        """It does not wait."""
         assert self._process.stdin
         with contextlib.suppress(OSError):
             self._process.stdin.close()
@@ -177,6 +177,8 @@ def must_survive(what: str) -> Iterator[None]:
 
 
 class WorkerPool:
+    """Workers, and the threads that wait on them. They all end together, however the command ends."""
+
     def __init__(self) -> None:
         self.is_closed = False
         self._workers: list[Worker] = []
@@ -193,7 +195,7 @@ class WorkerPool:
             for pool in self._pools:
                 ending.callback(pool.shutdown, cancel_futures=True)
             for worker in self._workers:
-                worker.hang_up()
+                worker.request_exit()
                 ending.callback(worker.close)
 
     def spawn(self, target: str) -> Worker:

@@ -1,6 +1,7 @@
 """A backend that stands still for a moment is not held against the provider, and a healthy one is no excuse."""
 
 import json
+import textwrap
 
 import pytest
 
@@ -31,7 +32,7 @@ class Own(Backend):
 
 class Live(Own, Unmanaged): pass
 
-asked = []
+asked, since = [], {}
 class Provider(OFREPProvider):
     def resolve_string_details(self, flag_key, default_value, evaluation_context=None):
         asked.append(flag_key)
@@ -108,3 +109,30 @@ def test_a_capture_holds_the_answer_and_not_the_standstill(target, tmp_path):
     fixture = write(tmp_path / "fixture.json", json.dumps({"cases": [case]}))
     assert tck("capture", target("Live()"), "--fixtures", fixture, "-o", "capture.json").code == 0
     assert json.loads((tmp_path / "capture.json").read_text())["fixtures"][0]["cases"][0]["value"] == "hi"
+
+
+def test_a_server_whose_handlers_stall_behind_ports_that_answer_is_waited_for(target):
+    stall = "lambda: time.time() < since.setdefault('first', time.time()) + 2 and fail()"
+    done = tck("run", target("Own()", stall, when="True"), *ONLY)
+    assert (done.code, "Run again" in done.out) == (0, True)
+
+
+def test_what_a_provider_still_held_during_a_standstill_is_asked_again(tmp_path, target):
+    code = """
+    from dataclasses import replace
+    from tck.reference import ReferenceProvider, Store
+    class Stale(ReferenceProvider):
+        def resolve(self, *arguments):
+            asked.append(arguments)
+            if len(asked) == 1:
+                pause()
+                time.sleep(2)
+                return replace(super().resolve(*arguments), reason="STALE")
+            return super().resolve(*arguments)
+    store = Store()
+    acme = Adoption("acme", Embedded(), lambda endpoint: store.seed(endpoint.flags) or Stale(store))
+    """
+    write(tmp_path / "a.py", PRELUDE + textwrap.dedent(code))
+    case = {"id": "c", "flag": "string-flag", "type": "string", "default": "none"}
+    fixture = write(tmp_path / "fixture.json", json.dumps({"cases": [case]}))
+    assert tck("equivalence", "a.py", "tck.reference:in_process", "--fixtures", fixture, "--out", "out").code == 0

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -145,9 +146,27 @@ def test_runs_that_publish_at_once_leave_one_whole_report():
     assert codes() == (0, [])
 
 
-def test_a_module_whose_name_holds_py_is_no_path():
-    write(Path("acme/python/conformance.py"), "from tck.reference import in_process")
-    write(Path("pyproject.toml"), '[tool.tck]\ntargets = ["acme.python.conformance"]\nsuite = "assets"\n')
+def test_a_run_that_is_refused_for_its_options_casts_doubt():
+    assert invoke(*RUN, "--only", "gherkin/*").code == 2
+    assert codes() == (3, ["newer-run-unfinished"])
+
+
+def test_an_adoption_that_does_not_import_under_pytest_casts_doubt():
+    write(Path("test_it.py"), 'import tck.pytest\ntest_it = tck.pytest.scenarios("conformance.py", suite="assets")')
+    env = os.environ | {"TROUBLE": "import", "TCK_REPORT_DIR": "reports"}
+    assert subprocess.run([sys.executable, "-m", "pytest", "test_it.py"], env=env, capture_output=True).returncode == 2
+    assert codes() == (3, ["newer-run-unfinished"])
+
+
+def test_a_partial_run_spares_another_file_that_has_its_streams_name():
+    contexts = write(Path("reports/mine.partial.ndjson"), '{"targetingKey": "a"}\n')
+    assert (invoke(*RUN, "--partial").code, contexts.read_text()) == (2, '{"targetingKey": "a"}\n')
+
+
+@pytest.mark.parametrize("module", ["acme.python.conformance", "acme.py"])
+def test_a_module_whose_name_holds_py_is_no_path(module):
+    write(Path(module.replace(".", "/") + ".py"), "from tck.reference import in_process")
+    write(Path("pyproject.toml"), f'[tool.tck]\ntargets = ["{module}"]\nsuite = "assets"\n')
     Path("docs").mkdir()
     env = os.environ | {"PYTHONPATH": str(Path.cwd())}
     assert subprocess.run([*TCK, "run"], cwd="docs", env=env, capture_output=True).returncode == 0

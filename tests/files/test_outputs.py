@@ -32,7 +32,7 @@ WRITERS = {
 }
 STORED = [
     *("reports/reference.json", "reports/reference.ndjson", "baseline.json", "capture.json", "gold.json"),
-    *("flags.json", "fixture.json", "plan.toml", "provider.py", "other.csv"),
+    *("flags.json", "fixture.json", "plan.toml", "provider.py", "other.csv", "compose.yaml", "package.json"),
 ]
 
 
@@ -44,6 +44,8 @@ def original(tmp_path_factory):
     for name in ("users.txt", "other.csv"):
         write(folder / name, "targetingKey\n" + "".join(f"u{number}\n" for number in range(50)))
     write(folder / "plan.toml", PLAN)
+    write(folder / "compose.yaml", "services: {}\n")
+    write(folder / "package.json", '{"name": "mine"}')
     write(folder / "provider.py", "print()\n")
     assert invoke("run", TARGET, "--suite", "core", "--report-dir", "reports", cwd=folder).code == 0
     for name, command in WRITERS.items():

@@ -123,8 +123,9 @@ def test_an_interrupted_run_leaves_no_envelope_and_no_worker(tmp_path, number):
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as parent:
         worker = int(wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text()))
         parent.send_signal(number)
-        assert "Traceback" not in parent.stderr.read()
-    assert parent.returncode in (130, -signal.SIGINT, -signal.SIGKILL)
+        printed = parent.stderr.read()
+    assert ("Traceback" in printed, "Interrupted" in printed) == (False, number != signal.SIGKILL)
+    assert parent.returncode == (-signal.SIGKILL if number == signal.SIGKILL else 130)
     wait_until(lambda: not is_running(worker))
     assert (tmp_path / "closed").exists()
     [left] = (tmp_path / "out").iterdir()
