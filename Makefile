@@ -10,7 +10,7 @@ RUN_EXAMPLES := $(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --j
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint format gate reports mutate schemas ledger installs soak benchmarks setup
+.PHONY: demo test check quick-tests coverage lint format gate reports mutate schemas ledger installs soak benchmarks setup
 
 demo: setup
 	rm -rf build/reports
@@ -20,6 +20,18 @@ demo: setup
 
 test: setup
 	$(BIN)/pytest --numprocesses 4 --dist worksteal $(TESTS)
+
+check: .venv/.ready
+	$(MAKE) --jobs 2 --output-sync lint quick-tests
+
+quick-tests: .venv/.ready
+	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal $(QUICK_TESTS)
+
+coverage: setup
+	rm -rf build/coverage && mkdir -p build/coverage
+	$(BIN)/coverage run -m pytest --numprocesses 4 --dist worksteal $(TESTS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 # Neither mypy nor import-linter follows package-dir, so they are shown the tree as it is installed.
 lint: .venv/.ready
