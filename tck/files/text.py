@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import codecs
 import contextlib
+import json
 import os
 import re
 import stat
@@ -58,22 +58,12 @@ def read_bytes(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True)
 
 
 def encoding_of(data: bytes) -> str:
-    """UTF-8, unless the first bytes are those of a Windows redirect. The codec leaves a BOM in the text."""
-    for mark, encoding in (
-        (codecs.BOM_UTF32_LE, "utf-32-le"),
-        (codecs.BOM_UTF32_BE, "utf-32-be"),
-        (codecs.BOM_UTF16_LE, "utf-16-le"),
-        (codecs.BOM_UTF16_BE, "utf-16-be"),
-    ):
-        if data.startswith(mark):
-            return encoding
-    if len(data) >= 4 and (data[0] == data[2] == 0) != (data[1] == data[3] == 0):
-        return "utf-16-be" if data[0] == 0 else "utf-16-le"
-    return "utf-8"
+    """UTF-8, 16 or 32. A UTF-8 BOM is left in the text, since reports carry feature files as they were saved."""
+    return json.detect_encoding(data).removesuffix("-sig")
 
 
 def decode(data: bytes, name: object) -> str:
-    """The text exactly as it is, BOM and line ends included."""
+    """The text as it was saved, with its line ends. `normalised` makes it uniform."""
     encoding = encoding_of(data)
     try:
         return data.decode(encoding)
