@@ -29,55 +29,14 @@ from tck.core.values import FLAG_TYPES, FlagType, parse, show
 from tck.files.headers import TYPE_NAMES, Row, find_header
 from tck.files.text import BOM, MEGABYTE, encoding_of, note_input, reason_of
 
-_MAX_LENGTH = 100
+_LONGEST_NUMBER = 100
 _SPACES = str.maketrans(dict.fromkeys("\u00a0\u202f\u2009\u2019'", " ") | {"\u2212": "-"})
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 # Groups of three, or of two before the last three as in India; then decimals after the other mark.
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ .,])((\d{3}\1)*|(\d{2}\1)+)\d{3}((?!\1)[.,]\d+)?", re.ASCII)
 
-
-def whole_number(text: str, delimiter: str) -> int:
-    """Raises ValueError. `delimiter` is the file's, which tells something of its locale."""
-    decimal, grouped = _readings(text)
-    if decimal is not None and grouped is not None and "." in text and delimiter == ",":
-        raise _ambiguous(text, decimal, grouped)
-    number = decimal if grouped is None else grouped
-    if number is None or number != number.to_integral_value():
-        raise ValueError(f"{show(text)} is not a whole number")
-    if "e" in text.lower() and int(number.as_tuple().exponent) > 0:
-        raise ValueError(f"{show(text)} may have been rounded by a spreadsheet: write all its digits")
-    return int(number)
-
-
-def real_number(text: str, delimiter: str) -> float:
-    """Raises ValueError. `delimiter` is the file's, which tells something of its locale."""
-    decimal, grouped = _readings(text)
-    if decimal is not None and grouped is not None and ("," in text or delimiter == ";"):
-        raise _ambiguous(text, decimal, grouped)
-    number = grouped if decimal is None else decimal
-    if number is None or not math.isfinite(number):
-        raise ValueError(f"{show(text)} is not a number")
-    return float(number)
-
-
-def _readings(text: str) -> tuple[Decimal | None, Decimal | None]:
-    """The number if its one mark is a decimal mark, and the number if its first mark groups thousands."""
-    if len(text) > _MAX_LENGTH:
-        return None, None
-    text = text.translate(_SPACES)
-    groups = _GROUPED.fullmatch(text)
-    return (
-        Decimal(text.replace(",", ".")) if _PLAIN.fullmatch(text) else None,
-        Decimal(text.replace(groups[1], "").replace(",", ".")) if groups else None,
-    )
-
-
-def _ambiguous(text: str, decimal: Decimal, grouped: Decimal) -> ValueError:
-    return ValueError(f"{show(text)} could be {grouped} or {decimal.normalize():f}: write {grouped} or {decimal}0")
-
-
-DELIMITERS = ",;\t|"
-LINES_SEARCHED_FOR_HEADER = 50
+_DELIMITERS = ",;\t|"
+_LINES_SEARCHED_FOR_HEADER = 50
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _TOTAL = re.compile(r"(Total|TOTAL|Grand [Tt]otal|Sum|SUM)[sS]?:?(\0[-\d\s.,'%]+)*")
 _FENCE = re.compile(r"```\w*\s*")  # Around a block that was pasted from Markdown.
@@ -95,7 +54,7 @@ class Column:
 
 
 class Table:
-    """Its rows can be gone through once. Blank rows, repeats of the header and a last row of sums are passed over."""
+    """Its rows can be gone through once. Blank rows, repeats of the header and a last "Total" are passed over."""
 
     def __init__(self, path: Path, delimiter: str, header: Row, rows: Iterator[Row], required: Sequence[str]) -> None:
         self.path = path
@@ -138,34 +97,42 @@ class Table:
                 raise self.error(row, f"this could be a row of data, or a header like line {self.header.line}", hint)
 
     def _is_total(self, row: Row) -> bool:
+        """Whether a last row is a total. One that has no sum, and is filled in like the rows above, is refused."""
         if not _is_labelled_total(row):
             return False
         fits = {column.index for column in self.columns}.issuperset(i for i, cell in enumerate(row.cells) if cell)
-        if not fits or (self._required and not row.cells[self._required.index]) or self._adds_up(row):
+        if not fits or (self._required and not row.cells[self._required.index]) or not self._could_be_data(row):
             return True
         label = show(next(filter(None, row.cells)))
         cause = f"{label} could be a row of data, or a total, though it has no sum of the rows above"
         raise self.error(row, cause, "Delete a total. Move a row of data further up.")
 
-    def _adds_up(self, total: Row) -> bool:
-        """Whether it has a column's sum, or the number of rows under a column of text.
+    def _could_be_data(self, total: Row) -> bool:
+        """Whether each cell is empty, text or a number as one above it is, and none is a sum or the number of rows.
 
         The file is read again for this, so that the many files without a total pay nothing.
         """
+        if not self.path.is_file():  # A pipe cannot be.
+            return True
         stated = {index: number for index, cell in enumerate(total.cells) if (number := self._number(cell))}
-        if not stated or not self.path.is_file():
-            return False
+        unlike = {(index, bool(cell), self._number(cell) is None) for index, cell in enumerate(total.cells)}
         sums: dict[int, float] = {}
         count, start = 0, self.header.line
         with _open_text(self.path) as file:
             lines = islice(_lines(file, self.path), start - 1, total.line - 1)
             for row in _rows(self.path, lines, self._delimiter, start):
-                count += row.cells != self.header.cells
-                for index, cell in enumerate(row.cells):
-                    if index in stated and (number := self._number(cell)) is not None:
-                        sums[index] = sums.get(index, 0) + number
-        is_evidence = count > 1 or not all(total.cells)
-        return is_evidence and any(math.isclose(sums.get(i, count), sum, abs_tol=0.005) for i, sum in stated.items())
+                if row.cells == self.header.cells:
+                    continue
+                count += 1
+                for index, cell in enumerate(row.cells + [""] * (len(total.cells) - len(row.cells))):
+                    if unlike or index in stated:
+                        number = self._number(cell)
+                        unlike.discard((index, bool(cell), number is None))
+                        if number is not None:
+                            sums[index] = sums.get(index, 0) + number
+        adds_up = any(math.isclose(sums.get(i, count), number, abs_tol=0.005) for i, number in stated.items())
+        # The sum of a single row proves little: two subjects may well have the same number.
+        return not unlike and not (adds_up and (count > 1 or not all(total.cells)))
 
     def _number(self, cell: str) -> float | None:
         for read in (whole_number, real_number):
@@ -212,11 +179,11 @@ class Table:
 
 @contextmanager
 def open_table(path: Path, required: Sequence[str] = (TARGETING_KEY,), likely: Collection[str] = ()) -> Iterator[Table]:
-    """The first row with the `required` names is the header. In a file without one, `likely` names can cast doubt."""
+    """The first row with the `required` names is the header. In a file without one, `likely` names help to find it."""
     with _open_text(path) as file:
         lines = _lines(file, path)
-        top = list(islice(lines, LINES_SEARCHED_FOR_HEADER))
-        delimiters = DELIMITERS
+        top = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
+        delimiters = _DELIMITERS
         if top and (declared := _SEP_LINE.fullmatch(top[0])) and declared[1] not in '"\r\n ':
             delimiters, top[0] = declared[1], "\n"
         splits: dict[str, list[Row]] = {delimiter: [] for delimiter in delimiters}
@@ -300,3 +267,43 @@ def _columns(path: Path, header: Row) -> tuple[Column, ...]:
         if columns.setdefault(column.name.casefold(), column) is not column:
             raise SetupError(f"{path}:{header.line}: the column {show(column.name)} appears twice.")
     return tuple(columns.values())
+
+
+def whole_number(text: str, delimiter: str) -> int:
+    """Raises ValueError. `delimiter` is the file's, which tells something of its locale."""
+    decimal, grouped = _readings(text)
+    if decimal is not None and grouped is not None and "." in text and delimiter == ",":
+        raise _ambiguous(text, decimal, grouped)
+    number = decimal if grouped is None else grouped
+    if number is None or number != number.to_integral_value():
+        raise ValueError(f"{show(text)} is not a whole number")
+    if "e" in text.lower() and int(number.as_tuple().exponent) > 0:
+        raise ValueError(f"{show(text)} may have been rounded by a spreadsheet: write all its digits")
+    return int(number)
+
+
+def real_number(text: str, delimiter: str) -> float:
+    """Raises ValueError. `delimiter` is the file's, which tells something of its locale."""
+    decimal, grouped = _readings(text)
+    if decimal is not None and grouped is not None and ("," in text or delimiter == ";"):
+        raise _ambiguous(text, decimal, grouped)
+    number = grouped if decimal is None else decimal
+    if number is None or not math.isfinite(number):
+        raise ValueError(f"{show(text)} is not a number")
+    return float(number)
+
+
+def _readings(text: str) -> tuple[Decimal | None, Decimal | None]:
+    """The number if its one mark is a decimal mark, and the number if its first mark groups thousands."""
+    if len(text) > _LONGEST_NUMBER:
+        return None, None
+    text = text.translate(_SPACES)
+    groups = _GROUPED.fullmatch(text)
+    return (
+        Decimal(text.replace(",", ".")) if _PLAIN.fullmatch(text) else None,
+        Decimal(text.replace(groups[1], "").replace(",", ".")) if groups else None,
+    )
+
+
+def _ambiguous(text: str, decimal: Decimal, grouped: Decimal) -> ValueError:
+    return ValueError(f"{show(text)} could be {grouped} or {decimal.normalize():f}: write {grouped} or {decimal}0")

@@ -44,7 +44,7 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, how):
     assert contexts(tmp_path, SAVED[how]) == CONTEXTS
 
 
-@pytest.mark.parametrize("title", ["", "Plans\n", "Plans;;\n", "Plans, by country\n", "Exported;today\n"])
+@pytest.mark.parametrize("title", ["", "Plans\n", "Plans;;\n", "Plans, by country\n", "Exported;1.3.2026\n"])
 def test_a_header_without_a_known_name_is_found_under_a_title(tmp_path, title):
     found = contexts(tmp_path, f"{title}plan;country;seats\npro;DE;1\nfree;FR;2\n")
     assert [context.attributes["country"] for context in found] == ["DE", "FR"]
