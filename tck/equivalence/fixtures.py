@@ -137,8 +137,12 @@ _KEYS = frozenset({"version", "flags", "cases", "cross", "$evaluators", "metadat
 _CASE_KEYS = frozenset({"id", *QUESTION_KEYS, "context", "expectsDefault", *REMARKS})
 _SHAPE = 'A fixture is a JSON file such as {"cases": [{"id": "a", "flag": "b", "type": "boolean", "default": false}]}.'
 _OTHER_SUFFIXES = (".jsonc", ".json5", ".hjson", ".json.txt", ".ndjson", ".jsonl", ".csv", ".tsv")
-# As JSON, YAML or TOML would have it.
-_ASKS = re.compile(r"""["'](cases|cross)["']\s*:|^\W{0,4}(cases|cross)\s*[:=\]]""", re.MULTILINE)
+_FIXTURE_CONTENT = re.compile(
+    r"""\A\ufeff?\s*(//.*\n\s*)*\{(?s:.*)["'](cases|cross)["']\s*:\s*[\[{]"""  # JSON
+    r"|^\ufeff?(cases|cross)\s*(:\s*(\#.*\n\s*)*(-\s+)?([\[{]|\w+:)|=\s*[\[{])"  # YAML, or TOML on one line
+    r"|^\ufeff?\[\[?(cases|cross)\]\]?\s*$",  # TOML
+    re.MULTILINE,
+)
 _ZEROS: dict[str, Any] = {"boolean": False, "string": "", "integer": 0, "float": 0.0, "object": {}}
 
 
@@ -158,7 +162,7 @@ def read_fixtures(location: Path) -> list[Fixture]:
             fixtures[name] = _Reader(path, document, room).fixture(name)
             room -= len(fixtures[name].cases)
     for path in files:
-        if path not in documents and path.resolve() not in named and is_misnamed(path, _OTHER_SUFFIXES, _ASKS):
+        if path not in documents and path.resolve() not in named and is_misnamed(path, _OTHER_SUFFIXES, _FIXTURE_CONTENT):
             hint = f'A fixture is JSON in a .json file, and names other files in "flags" or "cross". {HOW_TO_HIDE}'
             raise SetupError(f"{path} would not be read: it is no .json file, and no fixture names it.", hint)
     if not fixtures:

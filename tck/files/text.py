@@ -15,6 +15,10 @@ from tck.core.errors import SetupError
 
 MEGABYTE = 1024 * 1024
 BOM = "\ufeff"
+HOW_TO_HIDE = "If it is not meant to be read, move it or start its name with a dot."
+
+_PROSE_AND_CODE = (".md", ".markdown", ".rst", ".adoc", ".html", ".log", ".py", ".pyc", ".js", ".mjs", ".ts", ".sh")
+_BACKUPS = ("~", ".bak", ".orig", ".old", ".tmp")
 
 _inputs: ContextVar[set[str] | None] = ContextVar("inputs", default=None)
 
@@ -98,12 +102,6 @@ def reason_of(error: Exception) -> str:
     return reason[:1].lower() + reason[1:]
 
 
-HOW_TO_HIDE = "If it is not meant to be read, move it or start its name with a dot."
-
-_PROSE_AND_CODE = (".md", ".markdown", ".rst", ".adoc", ".html", ".log", ".py", ".pyc", ".js", ".mjs", ".ts", ".sh")
-_BACKUP = re.compile(r"(~|\.(bak|orig|old|tmp))$", re.IGNORECASE)
-
-
 def files_in(folder: Path) -> list[Path]:
     """At any depth and behind links. Hidden ones are left out: they are editors' locks and macOS's "._" twins."""
     files = []
@@ -128,8 +126,7 @@ def files_in(folder: Path) -> list[Path]:
 
 def is_misnamed(path: Path, suffixes: Collection[str], content: re.Pattern[str]) -> bool:
     """Whether a file that is not read has one of these suffixes, or this content. Backups and docs do not count."""
-    original = _BACKUP.sub("", path.name)
-    if not path.is_file() or (original != path.name and path.with_name(original).exists()):
+    if not path.is_file() or path.name.lower().endswith(_BACKUPS):
         return False
     if path.name.lower().endswith(tuple(suffixes)):
         return True

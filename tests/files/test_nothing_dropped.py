@@ -187,7 +187,8 @@ def test_what_a_fixture_would_lose_is_refused(tmp_path, members, said):
         ("b.yml", "cross:\n  contexts: c"),
         ("b.toml", "[[cases]]"),
         ("deep/b", '{"cases": []}'),
-        ("b.json.bak", '{"cases": []}'),
+        ("b.txt", '// For checkout\n{\n  "flags": {},\n  "cross": {"contexts": "c"}}'),
+        ("b.yaml", "cases:\r\n  # The first\r\n  - id: a"),
     ],
 )
 def test_a_fixture_under_another_suffix_is_refused(tmp_path, name, text):
@@ -196,8 +197,9 @@ def test_a_fixture_under_another_suffix_is_refused(tmp_path, name, text):
 
 
 def test_other_files_beside_the_fixtures_do_no_harm(tmp_path):
-    for name in ("README.md", "fixture.json~", "make.py", ".draft.yaml"):
+    for name in ("README.md", "fixture.json~", "gone.json.bak", "make.py", ".draft.yaml"):
         write(tmp_path / name, '{"cases": []}')
+    write(tmp_path / "notes.txt", 'See "cases": in a.json, as in {"cases": []}.\ncases: ask Ann\ncases:\n- more\n')
     write(tmp_path / "allow.toml", "[[allow]]")
     write(tmp_path / "compose.yml", "services: {}")
     (tmp_path / "loop").symlink_to(tmp_path)
