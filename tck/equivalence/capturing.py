@@ -147,7 +147,7 @@ def equivalence(
     refuse_inside_fixtures(out, fixtures, "--out")
     allowances = () if allow is None else read_allow_list(allow)
     with WorkerPool() as pool:
-        workers = {n: pool.spawn(stack) for n, stack in enumerate(stacks) if not stack.lower().endswith(".json")}
+        workers = {n: pool.spawn(stack) for n, stack in enumerate(stacks) if not _names_a_capture(stack)}
         wanted = read_fixtures(fixtures)
         sources: list[LiveStack | Path] = []
         for position, stack in enumerate(stacks):
@@ -175,6 +175,12 @@ def equivalence(
             if not _is_same_file(out / f"{name}.json", source):
                 write_capture(out / f"{name}.json", captures[-1])
     return judge_equivalence(wanted, captures, allowances)
+
+
+def _names_a_capture(stack: str) -> bool:
+    """`acme.json` is a module, unless there is such a file."""
+    could_be_module = all(part.isidentifier() for part in stack.split("."))
+    return stack.lower().endswith(".json") and (os.path.lexists(stack) or not could_be_module)
 
 
 def _names(sources: Sequence[LiveStack | Path], saved: dict[Path, Capture], out: Path, fixtures: Path) -> Iterator[str]:

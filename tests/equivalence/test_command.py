@@ -171,6 +171,12 @@ def test_a_saved_capture_stands_in_for_the_stack_of_the_same_name(place):
     assert conforming(json.loads((place.out / "good.json").read_text()), "capture") == json.loads(before)
 
 
+def test_a_module_called_json_is_no_capture(place):
+    write(place.folder / "acme/__init__.py", "")
+    write(place.folder / "acme/json.py", "from stacks import twin")
+    assert (place.equivalence("good.json acme.json").code, place.diff["stacks"][1]["name"]) == (0, "twin")
+
+
 def test_a_capture_in_the_output_folder_is_never_overwritten(place):
     place.out.mkdir()
     before = (place.folder / "good.json").rename(place.out / "wrong.json").read_text()
@@ -307,6 +313,8 @@ def test_hidden_values_are_unknown_and_other_fields_still_differ(place):
     ("stacks", "options", "cause"),
     [
         ("good.json", [], "two stacks"),
+        ("good.json gone.json", [], "no file or module gone.json"),
+        ("good.json saved/gone.json", [], "Cannot read saved/gone.json"),
         ("good.json gone.py", [], "no file gone.py"),
         ("good.json good.json", ["--out", "fixtures/out"], "inside fixtures"),
         ("good.json good.json", ["--out", "stacks.py"], "is a file"),
