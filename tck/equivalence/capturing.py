@@ -13,7 +13,7 @@ from typing import Any
 
 from tck.comparison.allow_list import read_allow_list
 from tck.core.errors import Exit, SetupError
-from tck.core.evidence import Evidence, is_answer
+from tck.core.evidence import Evidence
 from tck.core.targets import split_target
 from tck.equivalence import jobs
 from tck.equivalence.captures import read_capture, write_capture
@@ -65,20 +65,22 @@ def capture(target: str, fixtures: Path, output: Path, *, redact: bool, progress
             choices = ", ".join(f"{found.source}:{found.variable}" for found in (stack, *others))
             raise SetupError(f"{target} has several adoptions, and a capture is of one.", f"Name one of {choices}.")
         captured = capture_stack(pool, stack, wanted, progress)
-    replies = [case.reply for fixture in captured.fixtures.values() for case in fixture.cases.values()]
+    replies, evidence = captured.replies, captured.evidence
     unanswered = Counter(reply.obstacle for reply in replies if reply.obstacle)
     for fixture in wanted:
         if obstacle := (held := captured.fixtures[fixture.name]).obstacle:
             unanswered[obstacle] += len(fixture.cases) - len(held.cases)
-    answers = [reply.answer for reply in replies if reply.answer]
-    evidence = Evidence(sum(map(is_answer, answers)), len(answers), "cases")
-    # A run that mostly failed is worth a look, but not the earlier capture.
-    if is_written := evidence.is_enough or (bool(answers) and not output.is_file()):
+    if is_written := evidence.wanted > 0 and _may_write(output, evidence):
         write_capture(output, captured.redacted() if redact else captured)
     resolved = sum(reply.resolved for reply in replies)
     return CaptureResult(
-        captured.stack, output if is_written else None, len(answers), resolved, dict(+unanswered), evidence
+        captured.stack, output if is_written else None, evidence.wanted, resolved, dict(+unanswered), evidence
     )
+
+
+def _may_write(path: Path, evidence: Evidence) -> bool:
+    """A run that mostly failed is worth a look, but not the loss of an earlier capture."""
+    return evidence.is_enough or not path.is_file()
 
 
 def refuse_inside_fixtures(folder: Path, fixtures: Path, option: str) -> None:
@@ -172,8 +174,12 @@ def equivalence(
             else:
                 captured = capture_stack(pool, replace(source, name=name), wanted, progress)
             captures.append(captured.redacted() if redact else captured)
-            if not _is_same_file(out / f"{name}.json", source):
-                write_capture(out / f"{name}.json", captures[-1])
+            if _is_same_file(path := out / f"{name}.json", source):
+                continue
+            if _may_write(path, captured.evidence):
+                write_capture(path, captures[-1])
+            else:
+                progress.warn(name, SetupError(f"Too few cases had answers, so the earlier {path} was left as it is."))
     return judge_equivalence(wanted, captures, allowances)
 
 

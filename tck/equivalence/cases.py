@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from tck.core.answers import FIELDS, OUTCOMES, Answer, Question
 from tck.core.errors import BadMember, folded, meant_by
+from tck.core.evidence import Evidence, is_answer
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.observations import Context
 from tck.core.privacy import redacted
@@ -198,6 +199,16 @@ class StackFacts:
 class Capture:
     stack: StackFacts
     fixtures: Mapping[str, CapturedFixture]
+
+    @property
+    def replies(self) -> list[Reply]:
+        return [case.reply for fixture in self.fixtures.values() for case in fixture.cases.values()]
+
+    @property
+    def evidence(self) -> Evidence:
+        """Of the cases that were asked, how many had a real answer."""
+        answers = [reply.answer for reply in self.replies if reply.answer]
+        return Evidence(sum(map(is_answer, answers)), len(answers), "cases")
 
     def named(self, name: str) -> Capture:
         return replace(self, stack=replace(self.stack, name=name))

@@ -253,6 +253,15 @@ def test_a_capture_of_mostly_general_errors_cannot_tell_and_replaces_no_file(pla
     assert (new["exit"], new["file"], new["generalErrors"]) == (3, "new.json", 2)
 
 
+@pytest.mark.parametrize(("stack", "code"), [("unready", 3), ("echoing", 1)])
+def test_a_comparison_that_mostly_failed_replaces_no_capture(place, stack, code):
+    earlier = write(place.out / f"{stack}.json", before := (place.folder / "good.json").read_text())
+    fixture(place.fixtures, flags=FLAGS, cases=[*CASES, case("c", "b", context=CONTEXT)])
+    finished = place.equivalence(f"good.json {stack}")
+    assert (finished.code, earlier.read_text()) == (code, before)
+    assert f"the earlier out/{stack}.json was left as it is" in finished.err
+
+
 def test_targeting_that_an_adoption_cannot_read_is_unknown(place):
     complex_flag = flag("x", targeting={"if": [{">": [{"var": "account"}, 1]}, "only", None]})
     fixture(place.fixtures, flags=FLAGS | {"b": complex_flag}, cases=CASES)
