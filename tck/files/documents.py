@@ -16,10 +16,12 @@ from tck.core.flags import FlagSet
 from tck.files.text import MEGABYTE, read_text
 
 MAX_DEPTH = 100
+FEATURES = Path(tck.features.__file__).parent
+CANONICAL_FLAGS = FEATURES / "flags/canonical.json"
 
 
 def unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
-    """Readers disagree on which of two equal keys wins, so neither does."""
+    """Refuses a key that appears twice in an object, since readers disagree on which one wins."""
     members = dict(pairs)
     if len(members) != len(pairs):
         seen: set[str] = set()
@@ -102,10 +104,6 @@ def read_flags(path: Path) -> FlagSet:
 def to_json(value: Any) -> str:
     """How every JSON file and every `--format json` looks."""
     return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
-
-
-FEATURES = Path(tck.features.__file__).parent
-CANONICAL_FLAGS = FEATURES / "flags/canonical.json"
 
 
 @functools.cache

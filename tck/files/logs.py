@@ -15,7 +15,7 @@ def read_log(log: IO[bytes], *, whole: bool = False) -> str:
     size = os.fstat(log.fileno()).st_size
     start = 0 if whole else max(0, size - TAIL_BYTES)
     if hasattr(os, "pread"):
-        data = os.pread(log.fileno(), size - start, start)  # The child shares our offset, so a seek would move its pen.
+        data = os.pread(log.fileno(), size - start, start)  # The child shares our offset, so a seek would move it too.
     else:
         log.seek(start)
         data = log.read()
@@ -25,7 +25,7 @@ def read_log(log: IO[bytes], *, whole: bool = False) -> str:
 
 
 def ending(status: int) -> str:
-    """Completes "the process …"."""
+    """How a process ended, as in "exited with status 1"."""
     if status < 0:
         return f"was ended by signal {-status} ({signal.strsignal(-status)})"
     return f"exited with status {status}"

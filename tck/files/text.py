@@ -25,7 +25,7 @@ _inputs: ContextVar[set[str] | None] = ContextVar("inputs", default=None)
 
 @contextlib.contextmanager
 def remembering_inputs() -> Iterator[None]:
-    """For the length of one command, so that it writes over nothing that it has read."""
+    """Notes which files a command reads, so that it writes over none of them."""
     token = _inputs.set(set())
     try:
         yield
@@ -43,7 +43,7 @@ def was_read(path: Path) -> bool:
 
 
 def read_bytes(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True) -> bytes:
-    """A file that is looked at only to see what kind it is, is no input."""
+    """Without `is_input`, the command may still write over the file."""
     try:
         status = path.stat()
         if is_input:
@@ -86,7 +86,7 @@ def read_text(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True) 
 
 
 def head_of(path: Path) -> str:
-    """Enough to tell what kind of file it is. It is empty if there is trouble, which the file's reader will name."""
+    """A file's start, to tell its kind by. It is empty if there is trouble, which the file's reader will name."""
     try:
         if not path.is_file():  # A pipe can be read only once.
             return ""
@@ -103,7 +103,7 @@ def reason_of(error: Exception) -> str:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """At any depth and behind links. Hidden ones are left out: they are editors' locks and macOS's "._" twins."""
+    """All files at any depth and behind links, but hidden ones, such as editors' locks and macOS's "._" twins."""
     files = []
     pending = [(folder, frozenset[Path]())]
     try:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import os
 import re
 import shlex
 import sys
@@ -19,7 +20,7 @@ from tck.files.outputs import write_whole
 from tck.output.document import Block, Line, Verbatim
 from tck.output.printing import print_result
 
-WORKFLOW = Path(".github/workflows/conformance.yml")
+_WORKFLOW = Path(".github/workflows/conformance.yml")
 _UNKNOWN_ACTION = "OWNER/provider-tck@main"
 
 
@@ -40,11 +41,12 @@ _KINDS = {
     "compose": _Kind(_OFREP, ("testbed.compose.yaml", "compose.yaml")),
     "node": _Kind("npm install @openfeature/server-sdk", ("provider.mjs", "provider.mjs")),
 }
+_KIND_CHOICE = click.Choice(list(_KINDS))
 
 
 @dataclass(frozen=True)
-class Started:
-    """`kept` were there already. `unknown_action` is a placeholder in the workflow that the user must replace."""
+class _Starter:
+    """What `tck init` did. `kept` were there already. `unknown_action` is a placeholder for the user to replace."""
 
     target: Path
     written: list[Path]
@@ -53,7 +55,37 @@ class Started:
     unknown_action: str | None
 
 
-def init(kind: str, target: Path, name: str | None, *, workflow: bool) -> Started:
+@click.command("init")
+@click.argument("kind", type=_KIND_CHOICE, required=False)
+@click.option("--name", help="The adoption's, and its report's. Default: the folder's.")
+@click.option(
+    "-o", "--output", default="conformance.py", type=click.Path(), metavar="FILE", help="Default: conformance.py."
+)
+@click.option("--workflow", is_flag=True, help="Write a GitHub Actions workflow too.")
+def command(kind: str | None, name: str | None, output: str, workflow: bool) -> None:
+    """Write a working adoption to start from.
+
+    It never overwrites a file. The kinds of provider are:
+
+    \b
+      in-process  needs no server (the default)
+      ofrep       speaks OFREP, to the embedded server
+      flagd       speaks flagd's gRPC, to the embedded server
+      testbed     needs a server of your own
+      compose     needs a Docker Compose project
+      node        is written for Node.js
+
+    \b
+    Example:
+      tck init ofrep --workflow
+    """
+    if kind is None and sys.stdin.isatty() and sys.stdout.isatty() and not Path(output).exists():
+        kind = click.prompt("Kind of provider", type=_KIND_CHOICE, default="in-process", err=True)
+    starter = _write_starter(kind or "in-process", Path(output), name, workflow=workflow)
+    print_result("text", lambda: _document(starter), dict)
+
+
+def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool) -> _Starter:
     name = name or re.sub(r"[^a-z0-9]+", "-", Path.cwd().name.lower()).strip("-") or "provider"
     Adoption(name, None, None)  # Refuses a name that a run would.
     if target.suffix != ".py" or not re.fullmatch(r"[\w./ -]+", target.as_posix()):
@@ -62,14 +94,11 @@ def init(kind: str, target: Path, name: str | None, *, workflow: bool) -> Starte
     templates = {target: f"{kind}.py"}
     if chosen.companion:
         templates[target.with_name(chosen.companion[0])] = chosen.companion[1]
-    present = [path for path in templates if path.exists() or path.is_symlink()]
+    present = [path for path in templates if os.path.lexists(path)]
     kept = present if workflow and target in present else []  # Only the workflow is wanted.
-    templates = ({} if kept else templates) | ({WORKFLOW: "workflow.yml"} if workflow else {})
-    for path in templates:
-        if path.exists() or path.is_symlink():
-            raise SetupError(
-                f"{path} is there already, so nothing was written.", "Move it, or choose another --output."
-            )
+    templates = ({} if kept else templates) | ({_WORKFLOW: "workflow.yml"} if workflow else {})
+    if taken := next(filter(os.path.lexists, templates), None):
+        raise SetupError(f"{taken} is there already, so nothing was written.", "Move it, or choose another --output.")
 
     loader = jinja2.FileSystemLoader(Path(__file__).with_name("starters"))
     starters = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
@@ -78,7 +107,7 @@ def init(kind: str, target: Path, name: str | None, *, workflow: bool) -> Starte
     starters.globals["gated"] = Path("baseline.json").is_file() and Path("budget.toml").is_file()
     for path, template in templates.items():
         write_whole(path, starters.get_template(f"{template}.jinja").render())
-    return Started(
+    return _Starter(
         target, list(templates), kept, chosen.needs, action if workflow and action == _UNKNOWN_ACTION else None
     )
 
@@ -100,52 +129,19 @@ def _action() -> str:
         return _UNKNOWN_ACTION
 
 
-def init_document(started: Started) -> list[Block]:
-    blocks: list[Block] = [Line(f"Kept {path}") for path in started.kept]
-    blocks += [Line(f"Wrote {path}", "good") for path in started.written]
-    if started.unknown_action:
+def _document(starter: _Starter) -> list[Block]:
+    blocks: list[Block] = [Line(f"Kept {path}") for path in starter.kept]
+    blocks += [Line(f"Wrote {path}", "good") for path in starter.written]
+    if starter.unknown_action:
         blocks.append(
-            Line(f"In {WORKFLOW}, replace {started.unknown_action} with where you get provider-tck.", "doubt")
+            Line(f"In {_WORKFLOW}, replace {starter.unknown_action} with where you get provider-tck.", "doubt")
         )
-    if started.kept:
+    if starter.kept:
         return blocks
-    run = shlex.join(["tck", "run", str(started.target)])
-    commands = [*filter(None, [started.needs]), f"{run} --discover", f"{run} --expect-deviations --report-dir reports"]
+    run = shlex.join(["tck", "run", str(starter.target)])
+    commands = [*filter(None, [starter.needs]), f"{run} --discover", f"{run} --expect-deviations --report-dir reports"]
     return [
         *blocks,
         Line("It runs as it is, on a published provider. Put yours in its place, and paste what --discover prints:"),
         Verbatim("\n".join(commands)),
     ]
-
-
-_KIND_CHOICE = click.Choice(["in-process", "ofrep", "flagd", "testbed", "compose", "node"])
-
-
-@click.command("init")
-@click.argument("kind", type=_KIND_CHOICE, required=False)
-@click.option("--name", help="The adoption's, and its report's. Default: the folder's.")
-@click.option(
-    "-o", "--output", default="conformance.py", type=click.Path(), metavar="FILE", help="Default: conformance.py."
-)
-@click.option("--workflow", is_flag=True, help="Write a GitHub Actions workflow too.")
-def command(kind: str | None, name: str | None, output: str, workflow: bool) -> None:
-    """Write a working adoption to start from.
-
-    It never overwrites a file. The kinds of provider are:
-
-    \b
-      in-process  needs no server (the default)
-      ofrep       speaks OFREP, to the embedded server
-      flagd       speaks flagd's gRPC, to the embedded server
-      testbed     needs a server of your own
-      compose     needs a Docker Compose stack
-      node        is written for Node.js
-
-    \b
-    Example:
-      tck init ofrep --workflow
-    """
-    if kind is None and sys.stdin.isatty() and sys.stdout.isatty() and not Path(output).exists():
-        kind = click.prompt("Kind of provider", type=_KIND_CHOICE, default="in-process", err=True)
-    started = init(kind or "in-process", Path(output), name, workflow=workflow)
-    print_result("text", lambda: init_document(started), dict)
