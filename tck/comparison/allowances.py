@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
 from typing import Any
 
-from tck.comparison.findings import CATEGORIES, SEVERITIES, Category, Entity, Finding, Severity, Verdict
+from tck.comparison.findings import CATEGORIES, SEVERITIES, Category, DiffVerdict, Entity, Finding, Severity
 from tck.core.answers import FIELDS
 from tck.core.errors import Exit
 from tck.core.values import same
@@ -46,7 +46,7 @@ Allowance = PinnedAllowance | FieldAllowance
 
 
 @dataclass(frozen=True)
-class Unused:
+class UnusedEntry:
     """An entry that allowed nothing. `number` counts the file's entries from 1."""
 
     number: int
@@ -55,12 +55,12 @@ class Unused:
 
 
 class AllowList:
-    """It remembers which entries were of use."""
+    """Allows findings one by one, and remembers which of its entries were used."""
 
     def __init__(self, entries: Sequence[Allowance]) -> None:
         self._entries = dict(enumerate(entries, 1))
         self._used: set[int] = set()
-        self._misses: dict[int, str] = {}
+        self._why_unused: dict[int, str] = {}
         self._pinned: dict[str, dict[int, PinnedAllowance]] = defaultdict(dict)
         self._by_field: dict[str, dict[int, FieldAllowance]] = defaultdict(dict)
         for number, entry in self._entries.items():
@@ -71,34 +71,34 @@ class AllowList:
 
     def applied_to(self, finding: Finding) -> Finding:
         """The finding with its rationales, if all that differs in it is listed."""
-        pinned = self._pinning(finding)
-        if finding.verdict is not Verdict.DIVERGENT:
+        pinned = self._pinned_matches(finding)
+        if finding.verdict is not DiffVerdict.DIVERGENT:
             return finding
-        by_field = [self._naming(field, finding.flag) for field in finding.fields]
+        by_field = [self._field_matches(field, finding.flag) for field in finding.fields]
         self._used.update(pinned, *by_field)
         numbers = pinned or ([number for found in by_field for number in found] if all(by_field) else [])
         rationales = tuple(sorted({self._entries[number].rationale for number in numbers}))
         return replace(finding, rationales=rationales) if rationales else finding
 
-    def unused(self) -> tuple[Unused, ...]:
+    def unused(self) -> tuple[UnusedEntry, ...]:
         return tuple(
-            Unused(number, entry, self._misses.get(number, "no such difference was found"))
+            UnusedEntry(number, entry, self._why_unused.get(number, "no such difference was found"))
             for number, entry in self._entries.items()
             if number not in self._used
         )
 
-    def _pinning(self, finding: Finding) -> list[int]:
+    def _pinned_matches(self, finding: Finding) -> list[int]:
         numbers = []
         for number, entry in self._pinned.get(finding.id, {}).items():
-            if finding.verdict is not Verdict.DIVERGENT:
-                self._misses[number] = "only a proven difference can be allowed"
+            if finding.verdict is not DiffVerdict.DIVERGENT:
+                self._why_unused[number] = "only a proven difference can be allowed"
             elif same([entry.left, entry.right], [finding.left, finding.right], one_number_type=False):
                 numbers.append(number)
             else:
-                self._misses[number] = "the values are no longer those that it pins"
+                self._why_unused[number] = "the values are no longer those that it pins"
         return numbers
 
-    def _naming(self, field: str, flag: str | None) -> list[int]:
+    def _field_matches(self, field: str, flag: str | None) -> list[int]:
         entries = self._by_field.get(field, {}).items()
         return [
             n for n, entry in entries if flag is not None and (flag == entry.flags or fnmatchcase(flag, entry.flags))
@@ -107,34 +107,36 @@ class AllowList:
 
 @dataclass(frozen=True)
 class Summary:
+    """The findings counted by severity, and all that was compared by category and verdict."""
+
     findings: Mapping[Severity, int]
-    entities: Mapping[Category, Mapping[Verdict, int]]
+    entities: Mapping[Category, Mapping[DiffVerdict, int]]
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> DiffVerdict:
         found = (verdict for counts in self.entities.values() for verdict, count in counts.items() if count)
-        return Verdict.gravest(verdict for verdict in found if verdict is not Verdict.INFORMATION)
+        return DiffVerdict.gravest(verdict for verdict in found if verdict is not DiffVerdict.INFORMATION)
 
 
 def summarise(findings: Sequence[Finding], totals: Mapping[Category, int], doubts: Iterable[Entity] = ()) -> Summary:
     """`totals` count every entity. Those that no finding covers are equivalent, unless they are among the `doubts`."""
-    verdicts: dict[Entity, set[Verdict]] = defaultdict(set, {entity: {Verdict.UNKNOWN} for entity in doubts})
+    verdicts: dict[Entity, set[DiffVerdict]] = defaultdict(set, {entity: {DiffVerdict.UNKNOWN} for entity in doubts})
     for finding in findings:
         verdict = finding.verdict
         for entity in finding.covers:
             verdicts[entity].add(verdict)
-    counts = Counter((category, Verdict.gravest(found)) for (category, _), found in verdicts.items())
+    counts = Counter((category, DiffVerdict.gravest(found)) for (category, _), found in verdicts.items())
     covered = Counter(category for category, _ in verdicts)
-    counts.update({(category, Verdict.EQUIVALENT): total - covered[category] for category, total in totals.items()})
+    counts.update({(category, DiffVerdict.EQUIVALENT): total - covered[category] for category, total in totals.items()})
     severities = Counter(finding.severity for finding in findings)
     return Summary(
         {severity: severities[severity] for severity in SEVERITIES},
-        {category: {verdict: counts[category, verdict] for verdict in Verdict} for category in CATEGORIES},
+        {category: {verdict: counts[category, verdict] for verdict in DiffVerdict} for category in CATEGORIES},
     )
 
 
-def exit_status(verdict: Verdict, unused: Sequence[Unused]) -> Exit:
+def exit_status(verdict: DiffVerdict, unused: Sequence[UnusedEntry]) -> Exit:
     """While something is unknown, an entry may be unused only because its difference could not be seen."""
-    if verdict is Verdict.UNKNOWN:
+    if verdict is DiffVerdict.UNKNOWN:
         return Exit.CANNOT_TELL
-    return Exit.PROBLEM if verdict is Verdict.DIVERGENT or unused else Exit.HOLDS
+    return Exit.PROBLEM if verdict is DiffVerdict.DIVERGENT or unused else Exit.HOLDS

@@ -3,112 +3,47 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from tck.comparison.differences import Comparer, evidence
-from tck.comparison.findings import Entity, Finding, Side, Type, other
+from tck.comparison.findings import SIDES, Comparer, Entity, Finding, FindingType, Side, evidence, other
 from tck.core.answers import RAISED, Answer
-from tck.core.observations import Call, Evaluation, Event, Observation
+from tck.core.observations import EVENT_KINDS, Call, Evaluation, Event, Observation
 from tck.core.privacy import comparable
 from tck.core.redaction import Redactor
 from tck.report.protocol import Status
 from tck.report.report import ScenarioResult, StepResult
 
 _URLS_ONLY = Redactor()
+# An event that timing alone decides would fall on one side this often in about one comparison of a million.
+_MANY_SCENARIOS = 20
 
 
-class Place(NamedTuple):
-    """Where an act is in its scenario. `step` counts from 1; hooks are step 0, or one past the last."""
+class Position(NamedTuple):
+    """Where an observation is in its scenario. `step` counts from 1; hooks are step 0, or one past the last."""
 
     step: int
     what: str
-    manner: str
+    how: str
     occurrence: int
 
 
 @dataclass(frozen=True)
-class Act:
-    """An evaluation, event or call. An event that was really emitted has a `turn`, by which events are ordered."""
+class Observed:
+    """What is compared of an evaluation, event or call. An event that the provider emitted has an `order`."""
 
     fields: dict[str, Any]
     flag: str | None = None
-    turn: tuple[int, int] | None = None
+    order: tuple[int, int] | None = None
 
 
-def outcome_of(result: ScenarioResult) -> str:
-    """A known deviation is a failure like any other, and every skip is a skip."""
-    if result.status in (Status.PASSED, Status.SKIPPED):
-        return result.status.name.lower()
-    return "failed" if result.status is Status.FAILED and result.outcome.ran else "not tested"
-
-
-def failing_step(result: ScenarioResult) -> int | None:
-    return next((number for number, step in _numbered(result) if step.status is Status.FAILED), None)
-
-
-def acts_of(result: ScenarioResult) -> dict[Place, Act]:
-    acts: dict[Place, Act] = {}
-    seen: Counter[tuple[int, str, str]] = Counter()
-    starts = 0  # A new provider numbers its events anew.
-    for number, step in _numbered(result):
-        for observation in step.observations:
-            starts += isinstance(observation, Call) and observation.name == "initialize"
-            if not observation.incidental:
-                spot = (number, *_name_of(observation))
-                seen[spot] += 1
-                acts[Place(*spot, seen[spot])] = _act(observation, starts)
-    return acts
-
-
-def unawaited_events(result: ScenarioResult) -> set[str]:
-    """The kinds of event that the provider emitted and no step waited for."""
-    return {o.kind for o in result.observations if isinstance(o, Event) and o.incidental and o.source == "provider"}
-
-
-def _numbered(result: ScenarioResult) -> Iterator[tuple[int, StepResult]]:
-    number = 0
-    for step in result.steps:
-        number += step.step is not None
-        yield number + (step.step is None and number > 0), step
-
-
-def _name_of(observation: Observation) -> tuple[str, str]:
-    if isinstance(observation, Evaluation):
-        request = observation.request
-        return f"evaluation of {request.flag}", f"{request.type} {request.via} {request.style}"
-    return (f"call of {observation.name}" if isinstance(observation, Call) else "event"), ""
-
-
-def _act(observation: Observation, starts: int) -> Act:
-    if isinstance(observation, Evaluation):
-        request = observation.request
-        answer = comparable(Answer.of(observation), request.context.flat() if request.context else {}, _URLS_ONLY)
-        return Act(answer.by_field() | {"altered": sorted(observation.altered)}, request.flag)
-    if isinstance(observation, Call):
-        result = observation.result if observation.has_steady_result else None
-        outcome = RAISED if observation.raised else "returned"
-        return Act({"outcome": outcome, "errorCode": observation.error_code, "result": result})
-    if observation.source == "replay":
-        return Act({"kind": observation.kind})
-    changed = observation.flags_changed or None
-    fields = {
-        "kind": observation.kind,
-        # Providers gather these keys in sets and maps, so their order is that of object keys.
-        "flagsChanged": sorted(changed, key=str) if isinstance(changed, list) else changed,
-        "errorCode": observation.error_code or None,
-        "hasErrorMessage": observation.kind == "error" and bool(observation.message),
-    }
-    return Act(fields, turn=(starts, observation.sequence))
-
-
-Acts = Mapping[Place, Act]
+Timeline = Mapping[Position, Observed]
 
 
 @dataclass(frozen=True)
-class Match:
-    """Two runs of the same steps. `entity` stands for the scenario."""
+class ScenarioPair:
+    """The two sides' results for the same steps. `entity` stands for the scenario."""
 
     left: ScenarioResult
     right: ScenarioResult
@@ -119,92 +54,157 @@ class Match:
         return self.left.id
 
 
-def outcome_finding(match: Match, *, by_step: bool = False) -> Finding | None:
+def outcome_of(result: ScenarioResult) -> str:
+    """One of passed, failed, skipped and "not tested". A known deviation is a failure like any other."""
+    if result.status in (Status.PASSED, Status.SKIPPED):
+        return result.status.name.lower()
+    return "failed" if result.status is Status.FAILED and result.outcome.ran else "not tested"
+
+
+def failing_step(result: ScenarioResult) -> int | None:
+    return next((number for number, step in _numbered_steps(result) if step.status is Status.FAILED), None)
+
+
+def timeline_of(result: ScenarioResult) -> Timeline:
+    """What the scenario's steps observed on purpose."""
+    timeline: dict[Position, Observed] = {}
+    seen: Counter[tuple[int, str, str]] = Counter()
+    starts = 0  # A new provider numbers its events anew.
+    for number, step in _numbered_steps(result):
+        for observation in step.observations:
+            starts += isinstance(observation, Call) and observation.name == "initialize"
+            if not observation.incidental:
+                key = (number, *_description(observation))
+                seen[key] += 1
+                timeline[Position(*key, seen[key])] = _observed(observation, starts)
+    return timeline
+
+
+def _numbered_steps(result: ScenarioResult) -> Iterator[tuple[int, StepResult]]:
+    number = 0
+    for step in result.steps:
+        number += step.step is not None
+        yield number + (step.step is None and number > 0), step
+
+
+def _description(observation: Observation) -> tuple[str, str]:
+    if isinstance(observation, Evaluation):
+        request = observation.request
+        return f"evaluation of {request.flag}", f"{request.type} {request.via} {request.style}"
+    return (f"call of {observation.name}" if isinstance(observation, Call) else "event"), ""
+
+
+def _observed(observation: Observation, starts: int) -> Observed:
+    if isinstance(observation, Evaluation):
+        request = observation.request
+        answer = comparable(Answer.of(observation), request.context.flat() if request.context else {}, _URLS_ONLY)
+        return Observed(answer.by_field() | {"altered": sorted(observation.altered)}, request.flag)
+    if isinstance(observation, Call):
+        result = observation.result if observation.has_steady_result else None
+        outcome = RAISED if observation.raised else "returned"
+        return Observed({"outcome": outcome, "errorCode": observation.error_code, "result": result})
+    if observation.source == "replay":
+        return Observed({"kind": observation.kind})
+    changed = observation.flags_changed or None
+    fields = {
+        "kind": observation.kind,
+        # Providers gather these keys in sets and maps, so their order is that of object keys.
+        "flagsChanged": sorted(changed, key=str) if isinstance(changed, list) else changed,
+        "errorCode": observation.error_code or None,
+        "hasErrorMessage": observation.kind == "error" and bool(observation.message),
+    }
+    return Observed(fields, order=(starts, observation.sequence))
+
+
+def outcome_finding(pair: ScenarioPair, *, by_step: bool = False) -> Finding | None:
     """`by_step` also tells two failures apart that come at different steps."""
-    left, right = outcome_of(match.left), outcome_of(match.right)
+    left, right = outcome_of(pair.left), outcome_of(pair.right)
     if by_step and left == right == "failed":
-        left, right = (f"failed at step {failing_step(result)}" for result in (match.left, match.right))
+        left, right = (f"failed at step {failing_step(result)}" for result in (pair.left, pair.right))
     if left == right:
         return None
     return Finding(
         category="scenario",
         type="different",
-        key=match.id,
-        message=f"{match.id} {left} on the left and {right} on the right.",
+        key=pair.id,
+        message=f"{pair.id} {left} on the left and {right} on the right.",
         left={"scenario": left},
         right={"scenario": right},
         fields=("scenario",),
-        covers=(match.entity,),
+        covers=(pair.entity,),
     )
 
 
-def behaviour_findings(match: Match, rule: Comparer) -> tuple[list[Finding], int]:
-    """The findings, and the number of acts compared. What follows a failure is part of that failure."""
-    stop = min((n for n in map(failing_step, (match.left, match.right)) if n is not None), default=None)
-    left, right = (
-        {place: act for place, act in acts_of(result).items() if stop is None or place.step <= stop}
-        for result in (match.left, match.right)
-    )
-    places = sorted({*left, *right})
+def behaviour_findings(pair: ScenarioPair, comparer: Comparer) -> tuple[list[Finding], int]:
+    """The findings, and the number of observations compared. What follows a failure is part of that failure."""
+    stop = min((n for n in map(failing_step, (pair.left, pair.right)) if n is not None), default=None)
+    left, right = (_up_to(stop, timeline_of(result)) for result in (pair.left, pair.right))
+    positions = sorted({*left, *right})
     found = {
-        place: finding
-        for place in places
-        if (finding := _finding(match, place, left.get(place), right.get(place), rule))
+        position: finding
+        for position in positions
+        if (finding := _finding(pair, position, left.get(position), right.get(position), comparer))
     }
-    findings = list(_order_findings(match, left, right))
+    findings = list(_order_findings(pair, left, right))
     # A difference may be allowed, and what is hidden beside it is then still unknown.
     findings += [
         replace(finding, id="", type="unknown", fields=(), message=f"{finding.message} Something in it is hidden.")
-        for place, finding in found.items()
-        if finding.type == "different" and _applied(rule, left[place], right[place])[1]
+        for position, finding in found.items()
+        if finding.type == "different" and _compared(comparer, left[position], right[position])[1]
     ]
-    if outcome := outcome_finding(match, by_step=True):
+    if outcome := outcome_finding(pair, by_step=True):
         # The step that fails checks what was observed last.
-        causes = [place for place, f in found.items() if place.step == places[-1].step and f.type != "unknown"]
+        causes = [at for at, f in found.items() if at.step == positions[-1].step and f.type != "unknown"]
         if causes:
             found[causes[0]] = _with_outcome(found[causes[0]], outcome)
         else:
             findings.append(outcome)
-    return [*findings, *found.values()], len(places)
+    return [*findings, *found.values()], len(positions)
 
 
-def _finding(match: Match, place: Place, left: Act | None, right: Act | None, rule: Comparer) -> Finding | None:
-    subject = f"the {place.what} in step {place.step} of {match.id}"
-    type: Type
+def _up_to(step: int | None, timeline: Timeline) -> Timeline:
+    return {position: observed for position, observed in timeline.items() if step is None or position.step <= step}
+
+
+def _finding(
+    pair: ScenarioPair, position: Position, left: Observed | None, right: Observed | None, comparer: Comparer
+) -> Finding | None:
+    what = f"the {position.what} in step {position.step} of {pair.id}"
+    type: FindingType
     direction: tuple[Side, ...] = ()
     names: tuple[str, ...]
     if left and right:
-        names, in_doubt = _applied(rule, left, right)
+        names, in_doubt = _compared(comparer, left, right)
         if not names and not in_doubt:
             return None
         type = "different" if names else "unknown"
-        message = f"The sides differ in {subject}." if names else f"Something is hidden on both sides in {subject}."
+        message = f"The sides differ in {what}." if names else f"Something is hidden on both sides in {what}."
     else:
         type, names, direction = "missing", (), ("left" if left else "right",)
-        message = f"The {other(direction[0])} side lacks {subject}."
+        message = f"The {other(direction[0])} side lacks {what}."
     return Finding(
         category="case",
         type=type,
-        key=f"{match.id}#{place.step}",
-        identity=(*place, *direction),
+        key=f"{pair.id}#{position.step}",
+        identity=(*position, *direction),
         message=message,
-        left=evidence(left.fields, names or _stated(left)) if left else None,
-        right=evidence(right.fields, names or _stated(right)) if right else None,
+        left=evidence(left.fields, names or _fields_set(left)) if left else None,
+        right=evidence(right.fields, names or _fields_set(right)) if right else None,
         fields=names,
-        flag=next(act.flag for act in (left, right) if act),
-        covers=(match.entity, ("case", (match.entity, place))),
+        flag=next(observed.flag for observed in (left, right) if observed),
+        covers=(pair.entity, ("case", (pair.entity, position))),
     )
 
 
-def _applied(rule: Comparer, left: Act, right: Act) -> tuple[tuple[str, ...], bool]:
+def _compared(comparer: Comparer, left: Observed, right: Observed) -> tuple[tuple[str, ...], bool]:
     # A replayed event has no details, and whether a handler comes before or after an event is timing.
     shared = [name for name in left.fields if name in right.fields]
-    one, another = ({name: act.fields[name] for name in shared} for act in (left, right))
-    return rule.apply(one, another)
+    one, another = ({name: observed.fields[name] for name in shared} for observed in (left, right))
+    return comparer.compare(one, another)
 
 
-def _stated(act: Act) -> list[str]:
-    return [name for name, value in act.fields.items() if value or name == "value"]
+def _fields_set(observed: Observed) -> list[str]:
+    return [name for name, value in observed.fields.items() if value or name == "value"]
 
 
 def _with_outcome(cause: Finding, outcome: Finding) -> Finding:
@@ -218,25 +218,48 @@ def _with_outcome(cause: Finding, outcome: Finding) -> Finding:
     )
 
 
-def _order_findings(match: Match, left: Acts, right: Acts) -> Iterator[Finding]:
+def _order_findings(pair: ScenarioPair, left: Timeline, right: Timeline) -> Iterator[Finding]:
     """Steps may wait for events in any order. What counts is the order in which they were emitted."""
-    places = [
-        place
-        for place, act in sorted(left.items())
-        if act.turn and place in right and right[place].turn and act.fields["kind"] == right[place].fields["kind"]
-    ]
-    ones, others = (
-        [act.fields["kind"] for act in sorted((acts[place] for place in places), key=lambda act: act.turn or ())]
-        for acts in (left, right)
-    )
+    emitted = [at for at in sorted(left.keys() & right.keys()) if left[at].order and right[at].order]
+    positions = [at for at in emitted if left[at].fields["kind"] == right[at].fields["kind"]]
+    ones, others = (_kinds_in_order([timeline[at] for at in positions]) for timeline in (left, right))
     if ones != others:
         yield Finding(
             category="case",
             type="different",
-            key=f"{match.id}#events",
-            message=f"The events of {match.id} come in another order.",
+            key=f"{pair.id}#events",
+            message=f"The events of {pair.id} come in another order.",
             left={"events": ones},
             right={"events": others},
             fields=("events",),
-            covers=(match.entity, *(("case", (match.entity, place)) for place in places)),
+            covers=(pair.entity, *(("case", (pair.entity, position)) for position in positions)),
         )
+
+
+def _kinds_in_order(events: Sequence[Observed]) -> list[str]:
+    return [event.fields["kind"] for event in sorted(events, key=lambda event: event.order or ())]
+
+
+def unawaited_event_findings(pairs: Sequence[ScenarioPair]) -> Iterator[Finding]:
+    """One event that no step waited for proves nothing. Many on one side and none on the other are no accident."""
+    ones = Counter(kind for pair in pairs for kind in _unawaited_events(pair.left))
+    others = Counter(kind for pair in pairs for kind in _unawaited_events(pair.right))
+    for kind in EVENT_KINDS:
+        for side, emitted, on_the_other in zip(SIDES, (ones, others), (others, ones), strict=True):
+            if emitted[kind] >= _MANY_SCENARIOS and not on_the_other[kind]:
+                yield Finding(
+                    category="case",
+                    type="missing",
+                    key=f"{kind}-events",
+                    identity=(side,),
+                    message=f"The {side} side emits {kind} events that no step waits for, in scenario after scenario. "
+                    f"The {other(side)} side never does.",
+                    left={"emitted": side == "left"},
+                    right={"emitted": side == "right"},
+                    covers=(("case", kind),),
+                )
+
+
+def _unawaited_events(result: ScenarioResult) -> set[str]:
+    """The kinds of event that the provider emitted and no step waited for."""
+    return {o.kind for o in result.observations if isinstance(o, Event) and o.incidental and o.source == "provider"}

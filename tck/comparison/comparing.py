@@ -1,4 +1,4 @@
-"""`tck compare`: verify two reports, and ask the judge how they differ."""
+"""`tck.compare`: verifies two reports, and has them judged."""
 
 from __future__ import annotations
 

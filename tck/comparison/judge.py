@@ -4,27 +4,58 @@ from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import Any
 
-from tck.comparison import declarations
-from tck.comparison import pairing as scenarios
-from tck.comparison.allowances import Allowance, AllowList, Summary, Unused, exit_status, summarise
-from tck.comparison.behaviour import Match, acts_of, behaviour_findings, failing_step, outcome_finding, outcome_of
-from tck.comparison.differences import Comparer, evidence
-from tck.comparison.findings import SIDES, Category, Entity, Finding, Side, Verdict, in_order
-from tck.comparison.pairing import discreetly_named, pair
+from tck.comparison.allowances import Allowance, AllowList, Summary, UnusedEntry, exit_status, summarise
+from tck.comparison.behaviour import (
+    ScenarioPair,
+    behaviour_findings,
+    failing_step,
+    outcome_finding,
+    outcome_of,
+    timeline_of,
+    unawaited_event_findings,
+)
+from tck.comparison.findings import (
+    SIDES,
+    Category,
+    Comparer,
+    DiffVerdict,
+    Entity,
+    Finding,
+    Side,
+    evidence,
+    in_order,
+    leftover_findings,
+    other,
+)
+from tck.comparison.pairing import (
+    grouped,
+    pair_scenarios,
+    retagged_finding,
+    unobserved_finding,
+    unpaired_findings,
+    untested_finding,
+    without_context_in_id,
+)
 from tck.core.answers import has_one_number_type
+from tck.core.capabilities import DECLARABLE
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
+from tck.core.privacy import without_urls
 from tck.report.envelope import Envelope
 from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered
+
+_NO_CAPABILITY = "general"
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """`compared` counts the scenarios that both sides ran. `untested` are those that neither side could test.
+    """How two reports differ.
 
+    `compared` counts the scenarios that both sides ran. `untested` are those that neither side could test, and
     `unanswered` are those that would look alike only because answers are lacking.
     """
 
@@ -36,7 +67,7 @@ class Comparison:
     compared: int
     skipped_by_both: int
     untested: tuple[str, ...]
-    unused: tuple[Unused, ...]
+    unused: tuple[UnusedEntry, ...]
     evidence: Evidence
     unanswered: tuple[str, ...]
     not_fully_checked: tuple[Side, ...] = ()
@@ -44,9 +75,9 @@ class Comparison:
     superseded: tuple[Side, ...] = ()
 
     @property
-    def verdict(self) -> Verdict:
+    def verdict(self) -> DiffVerdict:
         is_enough = self.evidence.is_enough and not self.may_lack_scenarios and not self.superseded
-        return Verdict.gravest([self.summary.verdict, Verdict.EQUIVALENT if is_enough else Verdict.UNKNOWN])
+        return DiffVerdict.gravest([self.summary.verdict, DiffVerdict.EQUIVALENT if is_enough else DiffVerdict.UNKNOWN])
 
     @property
     def may_lack_scenarios(self) -> bool:
@@ -65,24 +96,25 @@ class Comparison:
 def compare_reports(
     left: Report, right: Report, allowances: Sequence[Allowance] = (), *, outcomes_only: bool = False
 ) -> Comparison:
-    inquiry = _Inquiry(left, right, outcomes_only)
-    inquiry.scenarios()
-    inquiry.declarations()
+    reports = _ReportComparer(left, right, outcomes_only)
+    reports.compare_scenarios()
+    reports.compare_declarations()
     allow_list = AllowList(allowances)
-    findings = in_order(map(allow_list.applied_to, _merged(inquiry.findings)))
-    unanswered = inquiry.unanswered()
+    findings = in_order(map(allow_list.applied_to, _merged(reports.findings)))
+    unanswered = reports.unanswered()
+    answered, wanted = sum(map(_is_answered, reports.ran)), reports.totals["scenario"] - reports.undeclared
     return Comparison(
         left.envelope,
         right.envelope,
         outcomes_only,
         findings,
-        summarise(findings, inquiry.totals, (match.entity for match in (*inquiry.untested, *unanswered))),
-        inquiry.compared,
-        inquiry.skipped_by_both,
-        tuple(sorted(match.id for match in inquiry.untested)),
+        summarise(findings, reports.totals, (pair.entity for pair in (*reports.untested, *unanswered))),
+        len(reports.ran),
+        reports.skipped_by_both,
+        tuple(sorted(pair.id for pair in reports.untested)),
         allow_list.unused(),
-        Evidence(inquiry.answered, inquiry.totals["scenario"] - inquiry.undeclared, "scenarios", len(unanswered)),
-        tuple(sorted(match.id for match in unanswered)),
+        Evidence(answered, wanted, "scenarios", len(unanswered)),
+        tuple(sorted(pair.id for pair in unanswered)),
     )
 
 
@@ -95,122 +127,212 @@ def _merged(findings: Sequence[Finding]) -> list[Finding]:
     return list(merged.values())
 
 
-class _Inquiry:
+class _ReportComparer:
     """Gathers the findings, and counts what was looked at."""
 
     def __init__(self, left: Report, right: Report, outcomes_only: bool) -> None:
         self.findings: list[Finding] = []
         self.totals: Counter[Category] = Counter()
-        self.untested: list[Match] = []
-        self.compared = self.answered = self.skipped_by_both = self.undeclared = 0
-        self._ran: list[Match] = []
-        self._skipped_for_no_reason: list[Match] = []
+        self.untested: list[ScenarioPair] = []
+        self.skipped_by_both = self.undeclared = 0
+        self.ran: list[ScenarioPair] = []
+        self._skipped_for_no_reason: list[ScenarioPair] = []
         self._left, self._right, self._outcomes_only = left, right, outcomes_only
-        self._rule = Comparer(has_one_number_type([*left.inexpressible, *right.inexpressible]))
-        self._gaps = declarations.gaps_between(left, right)
+        self._comparer = Comparer(has_one_number_type([*left.inexpressible, *right.inexpressible]))
+        self._gaps = _gaps_between(left, right)
         self._skips: dict[str, list[Entity]] = defaultdict(list)
         self._both_observed = all(any(result.observations for result in r.results) for r in (left, right))
-        self._is_one_run = _stamp(left) == _stamp(right)
+        self._is_one_run = _identity_of_run(left) == _identity_of_run(right)
 
-    def scenarios(self) -> None:
-        left, right = (list(map(discreetly_named, report.results)) for report in (self._left, self._right))
-        pairing = pair(left, right, self._conduct)
-        self.findings += scenarios.unpaired_findings(pairing)
+    def compare_scenarios(self) -> None:
+        left, right = (list(map(without_context_in_id, report.results)) for report in (self._left, self._right))
+        pairing = pair_scenarios(left, right, self._what_happened)
+        self.findings += unpaired_findings(pairing)
         self.totals["scenario"] = len(self.findings) + len(pairing.alike)
-        matches = (Match(*results, ("scenario", number)) for number, results in enumerate(pairing.alike))
-        ran = [match for match in matches if self._ran_on_both_sides(match)]
-        self._ran, self.compared = ran, len(ran)
-        self.answered = sum(map(_is_answered, ran))
+        pairs = (ScenarioPair(*results, ("scenario", number)) for number, results in enumerate(pairing.alike))
+        self.ran = [pair for pair in pairs if self._ran_on_both_sides(pair)]
         observed, unobserved = [], []
-        for match in ran:
-            if not self._outcomes_only and self._is_observed(match):
-                observed.append(match)
+        for pair in self.ran:
+            if not self._outcomes_only and self._is_observed(pair):
+                observed.append(pair)
                 continue
-            self.findings += filter(None, [outcome_finding(match)])
-            unobserved.append(match)
-        for match in observed:
-            found, count = behaviour_findings(match, self._rule)
+            self.findings += filter(None, [outcome_finding(pair)])
+            unobserved.append(pair)
+        for pair in observed:
+            found, count = behaviour_findings(pair, self._comparer)
             self.findings += (finding for finding in found if finding.type != "unknown" or not self._is_one_run)
             self.totals["case"] += count
-        habits = list(scenarios.habit_findings(observed))
-        self.findings += habits
-        self.totals["case"] += len(habits)
+        unawaited = list(unawaited_event_findings(observed))
+        self.findings += unawaited
+        self.totals["case"] += len(unawaited)
         if unobserved and not self._outcomes_only and not self._is_one_run:
-            self.findings.append(scenarios.unobserved_finding(unobserved))
+            self.findings.append(unobserved_finding(unobserved))
 
-    def declarations(self) -> None:
+    def compare_declarations(self) -> None:
         left, right = self._left, self._right
         self.totals["capability"] = len({*left.envelope.declaration.declared, *right.envelope.declaration.declared})
         for tag, side in self._gaps.items():
             lacking = left if side == "left" else right
-            self.findings.append(declarations.capability_finding(tag, side, lacking, self._skips[tag]))
+            self.findings.append(_capability_finding(tag, side, lacking, self._skips[tag]))
         if not self._outcomes_only:
-            found, self.totals["deviation"] = declarations.deviation_findings(left, right)
+            found, self.totals["deviation"] = _deviation_findings(left, right)
             self.findings += found
-        setup = declarations.setup_of(left)
-        self.findings += declarations.setup_findings(setup, declarations.setup_of(right))
+        setup = _setup_of(left)
+        self.findings += _setup_findings(setup, _setup_of(right))
         self.totals["setup"] = len(setup)
 
-    def unanswered(self) -> list[Match]:
-        """A known deviation excuses a failure without an answer. So does a finding, where the other side has one."""
-        differing = {entity for f in self.findings if f.verdict is Verdict.DIVERGENT for entity in f.covers}
+    def unanswered(self) -> list[ScenarioPair]:
+        """The pairs that lack an answer, unless a known deviation or a difference from the other side excuses it."""
+        differing = {entity for f in self.findings if f.verdict is DiffVerdict.DIVERGENT for entity in f.covers}
         found = list(self._skipped_for_no_reason)
-        for match in self._ran:
-            failed = [result for result in (match.left, match.right) if failed_unanswered(result)]
+        for pair in self.ran:
+            failed = [result for result in (pair.left, pair.right) if failed_unanswered(result)]
             is_known = all(result.outcome is Outcome.KNOWN_DEVIATION for result in failed)
-            if not is_known and (len(failed) == len(SIDES) or match.entity not in differing):
-                found.append(match)
+            if not is_known and (len(failed) == len(SIDES) or pair.entity not in differing):
+                found.append(pair)
         return found
 
-    def _ran_on_both_sides(self, match: Match) -> bool:
-        """If it did not, this accounts for it."""
-        is_retagged = match.left.scenario.tags != match.right.scenario.tags
+    def _ran_on_both_sides(self, pair: ScenarioPair) -> bool:
+        """If it did not, the pair is counted or reported here."""
+        is_retagged = pair.left.scenario.tags != pair.right.scenario.tags
         if is_retagged:
-            self.findings.append(scenarios.retagged_finding(match))
-        outcomes = {outcome_of(match.left), outcome_of(match.right)}
-        causes = self._gaps.keys() & {*match.left.missing, *match.right.missing}
+            self.findings.append(retagged_finding(pair))
+        outcomes = {outcome_of(pair.left), outcome_of(pair.right)}
+        causes = self._gaps.keys() & {*pair.left.missing, *pair.right.missing}
         if outcomes == {"skipped"}:
             self.skipped_by_both += 1
-            if Outcome.SKIPPED not in (match.left.outcome, match.right.outcome):
+            if Outcome.SKIPPED not in (pair.left.outcome, pair.right.outcome):
                 self.undeclared += 1
-            elif not match.left.scenario.is_extension:  # Only an extension may skip itself.
-                self._skipped_for_no_reason.append(match)
+            elif not pair.left.scenario.is_extension:  # Only an extension may skip itself.
+                self._skipped_for_no_reason.append(pair)
         elif outcomes == {"not tested"}:
-            self.untested.append(match)
+            self.untested.append(pair)
         elif "not tested" in outcomes:
-            self.findings.append(scenarios.untested_finding(match))
+            self.findings.append(untested_finding(pair))
         elif "skipped" not in outcomes:
             return True
         elif not causes and not is_retagged:
-            self.findings += filter(None, [outcome_finding(match)])
+            self.findings += filter(None, [outcome_finding(pair)])
         else:
             for tag in causes:
-                self._skips[tag].append(match.entity)
+                self._skips[tag].append(pair.entity)
         return False
 
-    def _is_observed(self, match: Match) -> bool:
+    def _is_observed(self, pair: ScenarioPair) -> bool:
         """A scenario that fails at once may have nothing to show, but one that passes has."""
-        is_lopsided = bool(match.left.observations) != bool(match.right.observations)
-        return self._both_observed and not (is_lopsided and outcome_of(match.left) == outcome_of(match.right))
+        is_lopsided = bool(pair.left.observations) != bool(pair.right.observations)
+        return self._both_observed and not (is_lopsided and outcome_of(pair.left) == outcome_of(pair.right))
 
-    def _conduct(self, result: ScenarioResult) -> str:
+    def _what_happened(self, result: ScenarioResult) -> str:
+        """Equal for two results in which the same happened."""
         if self._outcomes_only or not self._both_observed:
             return outcome_of(result)
-        acts = [[place, evidence(act.fields, act.fields)] for place, act in sorted(acts_of(result).items())]
-        return json.dumps([outcome_of(result), failing_step(result), acts])
+        timeline = [[at, evidence(seen.fields, seen.fields)] for at, seen in sorted(timeline_of(result).items())]
+        return json.dumps([outcome_of(result), failing_step(result), timeline])
 
 
-def _is_answered(match: Match) -> bool:
+def _is_answered(pair: ScenarioPair) -> bool:
     """A failure without observations, as another tool reports it, may be any error at all."""
     return all(
         not result.outcome.is_failure or (result.observations and not failed_unanswered(result))
-        for result in (match.left, match.right)
+        for result in (pair.left, pair.right)
     )
 
 
-def _stamp(report: Report) -> object:
+def _identity_of_run(report: Report) -> object:
     """Equal for two copies of one run. What a run leaves unrecorded is the same as itself."""
     timings = sorted((result.id, [step.seconds for step in result.steps]) for result in report.results)
     if not any(any(seconds) for _, seconds in timings):
         return report.envelope  # A tool that writes no durations would make all its runs look like one.
     return report.envelope.provider, report.envelope.sdk, timings, any(r.observations for r in report.results)
+
+
+def _gaps_between(left: Report, right: Report) -> dict[str, Side]:
+    """The capabilities that only one side declares, with the side that does not."""
+    ones, others = (set(report.envelope.declaration.declared) for report in (left, right))
+    return {tag: "right" if tag in ones else "left" for tag in sorted(ones ^ others)}
+
+
+def _capability_finding(tag: str, side: Side, report: Report, skips: Sequence[Entity]) -> Finding:
+    """`report` is that of the `side` which lacks the capability."""
+    limit = _limit_of_scope(tag, report)
+    skipped = f" It skips {len(skips)} of the scenarios that the {other(side)} side ran." if skips else ""
+    return Finding(
+        category="capability",
+        type="scope-gap" if limit else "capability-gap",
+        key=tag,
+        identity=(side,),
+        message=f"The {side} side cannot be asked about {tag}, which is not the provider's gap: {limit}.{skipped}"
+        if limit
+        else f"Only the {other(side)} side declares {tag}, and the {side} side does not.{skipped}",
+        left={"declared": side != "left"},
+        right={"declared": side != "right"},
+        covers=(("capability", tag), *skips),
+    )
+
+
+def _limit_of_scope(tag: str, report: Report) -> str | None:
+    """Why the capability was out of the run's reach, if it was. One that builds on another shares its fate."""
+    capability = DECLARABLE.get(tag)
+    if tag in report.inexpressible:
+        return without_urls(report.inexpressible[tag]).rstrip(".")
+    if not any(tag in result.scenario.tags for result in report.results):
+        return "its suite has no scenario for it"
+    if capability is None:
+        return None
+    left_out = report.facts.left_out.get(tag) if report.facts else None
+    if capability.need and left_out and capability.need.value in left_out:
+        return left_out
+    required = capability.requires
+    return _limit_of_scope(required, report) if required and required in report.inexpressible else None
+
+
+def _deviation_findings(left: Report, right: Report) -> tuple[list[Finding], int]:
+    """The findings, and the number of deviations. Their links are ids, and may differ."""
+    ones, others = (
+        Counter(
+            (d.capability or _NO_CAPABILITY, without_urls(d.summary)) for d in report.envelope.known_deviations or ()
+        )
+        for report in (left, right)
+    )
+    # An absent list is silence, where an empty one is a claim.
+    silent = next((s for s, r in zip(SIDES, (left, right), strict=True) if r.envelope.known_deviations is None), None)
+    findings: list[Finding] = []
+    groups = grouped((ones - others).elements(), (others - ones).elements(), lambda deviation: deviation[0])
+    for capability, sides in groups.items():
+        summaries = ([summary for _, summary in side] for side in sides)
+        found = leftover_findings("deviation", capability, *summaries)
+        findings += (_as_unknown(finding, silent) for finding in found) if silent else found
+    return findings, (ones & others).total() + len(findings)
+
+
+def _as_unknown(finding: Finding, silent: Side) -> Finding:
+    """The finding about a deviation, where the `silent` side has no list of deviations."""
+    message = f"The {other(silent)} side knows of a deviation, and the {silent} side says nothing about deviations."
+    return replace(finding, id="", type="unknown", message=message)
+
+
+def _setup_of(report: Report) -> dict[str, Any]:
+    envelope = report.envelope
+    return {
+        "language": envelope.provider.language,
+        "sdk": without_urls(f"{envelope.sdk.name} {envelope.sdk.version}"),
+        "control-path": envelope.backend.control_api,
+        "suite-revision": envelope.tck.spec_revision,
+        "tck": without_urls(f"{envelope.tck.implementation} {envelope.tck.version}"),
+        "base-context-keys": sorted(report.facts.base_context_keys) if report.facts else [],
+    }
+
+
+def _setup_findings(left: Mapping[str, Any], right: Mapping[str, Any]) -> Iterator[Finding]:
+    for name in left:
+        if left[name] != right[name]:
+            yield Finding(
+                category="setup",
+                type="different",
+                key=name,
+                message=f"The set-ups differ in {name}. That is information, and no difference between providers.",
+                left={name: left[name]},
+                right={name: right[name]},
+                covers=(("setup", name),),
+            )

@@ -7,22 +7,26 @@ import json
 import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Any, Literal, Self
 
-from tck.comparison.allowances import ALLOWABLE_FIELDS, Summary, Unused
-from tck.comparison.findings import Evidence, Finding, Verdict
+from pydantic import Field, NonNegativeInt, WithJsonSchema
+from pydantic.json_schema import SkipJsonSchema
+
+from tck.comparison.allowances import ALLOWABLE_FIELDS, Summary, UnusedEntry
+from tck.comparison.findings import SIDES, Category, DiffVerdict, Finding, FindingType, Severity, Side, SideEvidence
 from tck.comparison.judge import Comparison
+from tck.core.errors import Exit
 from tck.core.privacy import without_urls
 from tck.core.values import decode, show
+from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import Block, Document, Heading, Items, Line, Table, Tone, Verbatim, counted
-from tck.report.envelope import Envelope
 
-TONES: dict[Verdict, Tone] = {
-    Verdict.DIVERGENT: "bad",
-    Verdict.UNKNOWN: "doubt",
-    Verdict.ALLOWED: "good",
-    Verdict.INFORMATION: "quiet",
-    Verdict.EQUIVALENT: "good",
+TONES: dict[DiffVerdict, Tone] = {
+    DiffVerdict.DIVERGENT: "bad",
+    DiffVerdict.UNKNOWN: "doubt",
+    DiffVerdict.ALLOWED: "good",
+    DiffVerdict.INFORMATION: "quiet",
+    DiffVerdict.EQUIVALENT: "good",
 }
 
 _MAX_SHOWN = 50
@@ -33,41 +37,153 @@ _OFFERED_BY_FIELD = frozenset(ALLOWABLE_FIELDS) - {"value", "errorCode"}
 _NEEDS_ESCAPES = re.compile("['\x00-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]")
 
 
-def finding_json(finding: Finding) -> dict[str, Any]:
-    return {
-        "id": finding.id,
-        "category": finding.category,
-        "type": finding.type,
-        "severity": finding.severity,
-        "confidence": "deterministic",
-        "verdict": finding.verdict,
-        "message": finding.message,
-        "flag": finding.flag,
-        "fields": list(finding.fields),
-        **({"stacks": list(finding.stacks)} if finding.stacks else {}),
-        "left": finding.left,
-        "right": finding.right,
-        "rationales": list(finding.rationales),
-        "allowEntry": _pinned_entry(finding) if finding.verdict is Verdict.DIVERGENT else None,
-    }
+ComparisonExit = Annotated[Exit, WithJsonSchema({"enum": [Exit.HOLDS, Exit.PROBLEM, Exit.CANNOT_TELL]})]
+_EvidenceJson = Annotated[
+    dict[str, Any] | None,
+    Field(description="One side's fields, or null where the thing does not exist. Values are encoded as in reports."),
+]
 
 
-def summary_json(summary: Summary) -> dict[str, Any]:
-    return {"findings": summary.findings, "entities": summary.entities}
+def _verdict_but(never: DiffVerdict) -> WithJsonSchema:
+    return WithJsonSchema({"enum": [verdict for verdict in DiffVerdict if verdict is not never]})
 
 
-def unused_json(unused: Sequence[Unused]) -> list[dict[str, Any]]:
-    return [{"number": entry.number, "entry": str(entry.entry), "why": entry.why} for entry in unused]
+class FindingJson(JsonModel):
+    id: str = Field(pattern="^[a-z]+:[a-z-]+:[^: ]+:[0-9a-f]+$")
+    category: Category
+    type: Literal[FindingType, "conflict"] = Field(description="conflict is reserved, and never emitted.")
+    severity: Severity
+    confidence: Literal["deterministic"]
+    verdict: Annotated[DiffVerdict, _verdict_but(DiffVerdict.EQUIVALENT)]
+    message: str
+    flag: str | None
+    fields: list[str] = Field(description="Those that differ.")
+    stacks: SkipJsonSchema[Sequence[str]] = ()  # Only `tck equivalence` has them, in this place.
+    left: _EvidenceJson
+    right: _EvidenceJson
+    rationales: list[str] = Field(description="Of the entries that allow it.")
+    allow_entry: str | None = Field(description="TOML to paste, if it is divergent.")
+
+    @classmethod
+    def of(cls, finding: Finding) -> Self:
+        names = cls.model_fields.keys() - {"confidence", "allow_entry", *([] if finding.stacks else ["stacks"])}
+        entry = _pinned_entry(finding) if finding.verdict is DiffVerdict.DIVERGENT else None
+        return cls(confidence="deterministic", allow_entry=entry, **{name: getattr(finding, name) for name in names})
 
 
-def finding_blocks(findings: Sequence[Finding], names: Sequence[str] = ("left", "right")) -> Iterator[Block]:
+class SeverityCounts(JsonModel):
+    medium: NonNegativeInt
+    low: NonNegativeInt
+    info: NonNegativeInt
+
+
+class VerdictCounts(JsonModel):
+    divergent: NonNegativeInt
+    unknown: NonNegativeInt
+    allowed: NonNegativeInt
+    information: NonNegativeInt
+    equivalent: NonNegativeInt
+
+
+class CategoryCounts(JsonModel):
+    capability: VerdictCounts
+    scenario: VerdictCounts
+    case: VerdictCounts
+    deviation: VerdictCounts
+    setup: VerdictCounts
+
+
+class SummaryJson(JsonModel, from_attributes=True):
+    findings: SeverityCounts
+    entities: CategoryCounts
+
+
+class UnusedEntryJson(JsonModel):
+    number: int = Field(ge=1)
+    entry: str
+    why: str
+
+    @classmethod
+    def of(cls, unused: UnusedEntry) -> Self:
+        return cls(number=unused.number, entry=str(unused.entry), why=unused.why)
+
+
+class SideJson(JsonModel):
+    name: str
+    provider: str
+    version: str | None
+    language: str
+    fully_checked: bool
+
+
+class ScenarioCounts(JsonModel):
+    compared: NonNegativeInt = Field(description="Those that both sides ran.")
+    skipped_by_both: NonNegativeInt
+    tested_by_neither: list[str]
+
+
+class CompareOutput(JsonOutput):
+    """`tck compare --format json`."""
+
+    exit: ComparisonExit
+    verdict: Annotated[DiffVerdict, _verdict_but(DiffVerdict.INFORMATION)]
+    message: str
+    left: SideJson
+    right: SideJson
+    outcomes_only: bool
+    scenarios: ScenarioCounts
+    notes: list[str]
+    summary: SummaryJson
+    findings: list[FindingJson]
+    unused_allowances: list[UnusedEntryJson]
+
+
+def comparison_json(comparison: Comparison) -> dict[str, Any]:
+    return CompareOutput(
+        exit=comparison.exit_code,
+        verdict=comparison.verdict,
+        message=_conclusion(comparison),
+        left=_side(comparison, "left"),
+        right=_side(comparison, "right"),
+        outcomes_only=comparison.outcomes_only,
+        scenarios=ScenarioCounts(
+            compared=comparison.compared,
+            skipped_by_both=comparison.skipped_by_both,
+            tested_by_neither=list(comparison.untested),
+        ),
+        notes=list(_notes(comparison)),
+        summary=SummaryJson.model_validate(comparison.summary),
+        findings=list(map(FindingJson.of, comparison.findings)),
+        unused_allowances=list(map(UnusedEntryJson.of, comparison.unused)),
+    ).to_json()
+
+
+def comparison_document(comparison: Comparison) -> Document:
+    left, right = _side(comparison, "left"), _side(comparison, "right")
+    return [
+        Heading(f"{left.name} against {right.name}"),
+        Items([f"left: {_described(left)}", f"right: {_described(right)}"]),
+        *finding_blocks(comparison.findings),
+        *allow_list_blocks(comparison.findings, comparison.unused),
+        Heading("Summary", 2),
+        Table(
+            ["Category", *DiffVerdict],
+            [[name, *counts.values()] for name, counts in comparison.summary.entities.items()],
+        ),
+        severities_line(comparison.summary),
+        *(Line(note, "doubt") for note in _notes(comparison)),
+        Line(_conclusion(comparison), "bad" if comparison.unused else TONES[comparison.verdict]),
+    ]
+
+
+def finding_blocks(findings: Sequence[Finding]) -> Iterator[Block]:
     """The gravest first, and only so many of each kind."""
-    for verdict in Verdict:
+    for verdict in DiffVerdict:
         found = [finding for finding in findings if finding.verdict is verdict]
-        limit = _MAX_SHOWN_ALLOWED if verdict is Verdict.ALLOWED else _MAX_SHOWN
+        limit = _MAX_SHOWN_ALLOWED if verdict is DiffVerdict.ALLOWED else _MAX_SHOWN
         for finding in found[:limit]:
             yield Line(f"{verdict} ({finding.severity}): {finding.message}", TONES[verdict])
-            yield Verbatim("\n".join(_details(finding, names)))
+            yield Verbatim("\n".join(_details(finding)))
         if len(found) > limit:
             yield Line(f"… and {len(found) - limit:,} more that are {verdict}. The JSON has them all.", "quiet")
 
@@ -76,18 +192,18 @@ def severities_line(summary: Summary) -> Line:
     return Line(f"Findings: {', '.join(f'{count:,} {severity}' for severity, count in summary.findings.items())}.")
 
 
-def allow_list_blocks(findings: Sequence[Finding], unused: Sequence[Unused]) -> Iterator[Block]:
+def allow_list_blocks(findings: Sequence[Finding], unused: Sequence[UnusedEntry]) -> Iterator[Block]:
     if unused:
         yield Heading("Unused entries of the allow list", 2)
         yield Items([f"Entry {entry.number}, {entry.entry}: {entry.why}." for entry in unused])
-    divergent = [finding for finding in findings if finding.verdict is Verdict.DIVERGENT]
+    divergent = [finding for finding in findings if finding.verdict is DiffVerdict.DIVERGENT]
     if divergent:
         yield Heading("To accept a difference", 2)
         yield Line("Paste its entry into the file that you give as --allow, and write a rationale.")
         yield Verbatim("\n".join(_offers(divergent)).rstrip())
 
 
-def unused_clause(unused: Sequence[Unused]) -> str:
+def unused_clause(unused: Sequence[UnusedEntry]) -> str:
     return f" The allow list has {len(unused)} unused {'entry' if len(unused) == 1 else 'entries'}." if unused else ""
 
 
@@ -130,9 +246,9 @@ def _quoted(text: str) -> str:
     return _readable(json.dumps(text, ensure_ascii=False))
 
 
-def _details(finding: Finding, names: Sequence[str]) -> Iterator[str]:
+def _details(finding: Finding) -> Iterator[str]:
     yield finding.id
-    labels = finding.stacks or names
+    labels = finding.stacks or SIDES
     sides = (finding.left or finding.right,) if len(labels) == 1 else (finding.left, finding.right)
     width = max(map(len, labels)) + 1
     for label, side in zip(labels, sides, strict=True):
@@ -140,7 +256,7 @@ def _details(finding: Finding, names: Sequence[str]) -> Iterator[str]:
     yield from (f"allowed because: {rationale}" for rationale in finding.rationales)
 
 
-def _evidence(evidence: Evidence) -> str:
+def _evidence(evidence: SideEvidence) -> str:
     if evidence is None:
         return "(nothing)"
     return ", ".join(
@@ -148,59 +264,20 @@ def _evidence(evidence: Evidence) -> str:
     )
 
 
-def comparison_json(comparison: Comparison) -> dict[str, Any]:
-    return {
-        "version": 1,
-        "exit": comparison.exit_code,
-        "verdict": comparison.verdict,
-        "message": _conclusion(comparison),
-        "left": _side(comparison.left) | {"fullyChecked": "left" not in comparison.not_fully_checked},
-        "right": _side(comparison.right) | {"fullyChecked": "right" not in comparison.not_fully_checked},
-        "outcomesOnly": comparison.outcomes_only,
-        "scenarios": {
-            "compared": comparison.compared,
-            "skippedByBoth": comparison.skipped_by_both,
-            "testedByNeither": list(comparison.untested),
-        },
-        "notes": list(_notes(comparison)),
-        "summary": summary_json(comparison.summary),
-        "findings": [finding_json(finding) for finding in comparison.findings],
-        "unusedAllowances": unused_json(comparison.unused),
-    }
-
-
-def comparison_document(comparison: Comparison) -> Document:
-    left, right = _side(comparison.left), _side(comparison.right)
-    blocks: list[Block] = [
-        Heading(f"{left['name']} against {right['name']}"),
-        Items([f"left: {_described(left)}", f"right: {_described(right)}"]),
-        *finding_blocks(comparison.findings),
-        *allow_list_blocks(comparison.findings, comparison.unused),
-        Heading("Summary", 2),
-        Table(
-            ["Category", *Verdict], [[name, *counts.values()] for name, counts in comparison.summary.entities.items()]
-        ),
-        severities_line(comparison.summary),
-        *(Line(note, "doubt") for note in _notes(comparison)),
-    ]
-    return [
-        *blocks,
-        Line(_conclusion(comparison), "bad" if comparison.unused else TONES[comparison.verdict]),
-    ]
-
-
-def _side(envelope: Envelope) -> dict[str, Any]:
+def _side(comparison: Comparison, side: Side) -> SideJson:
+    envelope = comparison.left if side == "left" else comparison.right
     provider = envelope.provider
-    return {
-        "name": without_urls(envelope.name),
-        "provider": without_urls(provider.name),
-        "version": provider.version and without_urls(provider.version),
-        "language": provider.language,
-    }
+    return SideJson(
+        name=without_urls(envelope.name),
+        provider=without_urls(provider.name),
+        version=provider.version and without_urls(provider.version),
+        language=provider.language,
+        fully_checked=side not in comparison.not_fully_checked,
+    )
 
 
-def _described(side: dict[str, Any]) -> str:
-    return f"{side['provider']} {side['version'] or ''}".rstrip() + f" ({side['language']})"
+def _described(side: SideJson) -> str:
+    return f"{side.provider} {side.version or ''}".rstrip() + f" ({side.language})"
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:
@@ -229,12 +306,14 @@ def _listed(ids: Sequence[str]) -> str:
 def _conclusion(comparison: Comparison) -> str:
     verdicts = [finding.verdict for finding in comparison.findings]
     scope = counted(comparison.compared, "scenario")
-    if comparison.verdict is Verdict.DIVERGENT:
-        text = f"Divergent: {counted(verdicts.count(Verdict.DIVERGENT), 'proven difference')}; both sides ran {scope}."
-    elif comparison.verdict is Verdict.UNKNOWN:
+    if comparison.verdict is DiffVerdict.DIVERGENT:
+        text = (
+            f"Divergent: {counted(verdicts.count(DiffVerdict.DIVERGENT), 'proven difference')}; both sides ran {scope}."
+        )
+    elif comparison.verdict is DiffVerdict.UNKNOWN:
         text = f"Cannot tell: nothing is proven to diverge, but not all could be compared; both sides ran {scope}."
     else:
-        allowed = verdicts.count(Verdict.ALLOWED)
+        allowed = verdicts.count(DiffVerdict.ALLOWED)
         text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")
     text += f" {comparison.evidence.sentence()}"
     text += " Only outcomes were compared." if comparison.outcomes_only else ""

@@ -1,28 +1,123 @@
-"""Captures on disk."""
+"""The file of a capture: its model, its writer and its reader."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
+from dataclasses import asdict
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired
 
-from tck.core.answers import FIELDS, Answer
+from pydantic import ConfigDict, Discriminator, FailFast, Field, Tag, with_config
+from typing_extensions import TypedDict
+
+from tck.core.answers import OUTCOMES, Answer
 from tck.core.errors import SetupError
 from tck.core.privacy import bounded
 from tck.core.values import show
-from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Reply, StackFacts, known_obstacle, tabulated
+from tck.equivalence.cases import OBSTACLES, Capture, CapturedCase, CapturedFixture, Reply, StackFacts, deduplicated
 from tck.files.documents import read_json
-from tck.files.models import VERSION, refuse_unknown_version
+from tck.files.models import VERSION, JsonModel, refuse_unknown_version, validated
 from tck.files.outputs import write_whole
 from tck.files.text import MEGABYTE
 
 _LIMIT = 512 * MEGABYTE
 _LONGEST_VALUES = (None, 100_000, 5000, 200)
-_CASE_MEMBERS = frozenset({"id", "flag", "digest", "resolved", "obstacle", *FIELDS})
 
 _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
 _text = json.encoder.encode_basestring
+
+if TYPE_CHECKING:
+    _Obstacle = str
+    _Outcome = str
+else:
+    _Obstacle, _Outcome = Literal[*OBSTACLES], Literal[*OUTCOMES]
+
+
+class _Stored(JsonModel, strict=True, extra="ignore", json_schema_extra={"additionalProperties": False}):
+    """We write no other members, but a note that somebody added does not spoil a capture."""
+
+
+class StackJson(_Stored):
+    name: str
+    provider: str | None
+    version: str | None
+    language: str | None
+    sdk: str | None
+    one_number_type: bool
+
+    @classmethod
+    def of(cls, stack: StackFacts) -> StackJson:
+        return cls(**asdict(stack))
+
+
+# A capture may have a million cases, so they stay dicts.
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class _CaseJson(TypedDict):
+    id: str
+    flag: str
+    digest: Annotated[str, Field(description="Of the question, the context and the flag's definition.")]
+
+
+class AnsweredCase(_CaseJson):
+    outcome: _Outcome
+    value: NotRequired[Annotated[Any, Field(description="Encoded as in reports, like the four that follow.")]]
+    errorCode: NotRequired[Any]
+    reason: NotRequired[Any]
+    variant: NotRequired[Any]
+    metadata: NotRequired[Any]
+    hasErrorMessage: bool
+    resolved: Annotated[bool, Field(description="Whether the answer is the flag's, and not the code default.")]
+
+
+class UnansweredCase(_CaseJson):
+    obstacle: _Obstacle
+
+
+_AnyCase = Annotated[
+    Annotated[AnsweredCase, Tag("answered")] | Annotated[UnansweredCase, Tag("unanswered")],
+    Discriminator(lambda case: "unanswered" if isinstance(case, dict) and "obstacle" in case else "answered"),
+]
+
+
+class FixtureJson(_Stored):
+    fixture: str
+    obstacle: _Obstacle | None = Field(description="Why any case that is not here is not.")
+    cases: Annotated[list[_AnyCase], FailFast()]
+
+
+class CaptureFile(_Stored):
+    """A capture: one stack's answers to the fixtures."""
+
+    version: Literal[1]
+    stack: StackJson
+    fixtures: list[FixtureJson]
+
+
+def read_capture(path: Path) -> Capture:
+    document = read_json(path, _LIMIT)
+    if not isinstance(document, dict) or not {"version", "stack"} <= document.keys():
+        is_report = isinstance(document, dict) and "schemaVersion" in document
+        hint = "It is a report, and `tck compare` compares those." if is_report else "`tck capture` writes one."
+        raise SetupError(f"{path} is not a capture.", hint)
+    refuse_unknown_version(document, path)
+    try:
+        file = validated(CaptureFile, document, f"{path} is damaged")
+        return Capture(StackFacts(**dict(file.stack)), _fixtures(file))
+    except SetupError as error:
+        raise SetupError(error.message, "Capture again.") from None
+    except ValueError as error:
+        raise SetupError(f"{path} is damaged: {error}.", "Capture again.") from None
+
+
+def _fixtures(file: CaptureFile) -> dict[str, CapturedFixture]:
+    fixtures = {}
+    for entry in file.fixtures:
+        cases = {case["id"]: CapturedCase(case["flag"], case["digest"], Reply.from_json(case)) for case in entry.cases}
+        if entry.fixture in fixtures or len(cases) < len(entry.cases):
+            raise ValueError(f"the fixture {show(entry.fixture)}, or one of its case ids, appears twice")
+        fixtures[entry.fixture] = CapturedFixture(cases, entry.obstacle)
+    return fixtures
 
 
 def write_capture(path: Path, capture: Capture) -> None:
@@ -46,17 +141,18 @@ def _within_limit(pieces: Iterable[str]) -> str | None:
 
 
 def _pieces(capture: Capture, longest: int | None) -> Iterator[str]:
-    """One case to a line: it diffs well, and Python's indenting encoder is several times slower."""
-    yield f'{{\n  "version": {VERSION},\n  "stack": {_compact(capture.stack.to_json())},\n  "fixtures": ['
+    """A `CaptureFile` with one case to a line, which diffs well. A reply that cases share is encoded once."""
+    stack = StackJson.of(capture.stack).model_dump(by_alias=True)
+    yield f'{{\n  "version": {VERSION},\n  "stack": {_compact(stack)},\n  "fixtures": ['
     for number, (name, fixture) in enumerate(capture.fixtures.items()):
         head = f'"fixture": {_compact(name)}, "obstacle": {_compact(fixture.obstacle)}'
         yield f'{"," if number else ""}\n    {{{head}, "cases": ['
-        replies, picks = tabulated([case.reply for case in fixture.cases.values()])
+        replies, indexes = deduplicated([case.reply for case in fixture.cases.values()])
         endings = [_compact(_bounded(reply, longest).to_json()).removeprefix("{") for reply in replies]
         comma = ""
-        for (id, (flag, digest, _)), pick in zip(fixture.cases.items(), picks, strict=True):
+        for (id, (flag, digest, _)), index in zip(fixture.cases.items(), indexes, strict=True):
             case = f'"id": {_text(id)}, "flag": {_text(flag)}, "digest": {_text(digest)}'
-            yield f"{comma}\n      {{{case}, {endings[pick]}"
+            yield f"{comma}\n      {{{case}, {endings[index]}"
             comma = ","
         yield "\n    ]}"
     yield "\n  ]\n}\n"
@@ -66,37 +162,3 @@ def _bounded(reply: Reply, longest: int | None) -> Reply:
     if longest is None or reply.answer is None:
         return reply
     return reply._replace(answer=Answer._make(bounded(member, longest) for member in reply.answer))
-
-
-def read_capture(path: Path) -> Capture:
-    document = read_json(path, _LIMIT)
-    if not isinstance(document, dict) or not {"version", "stack"} <= document.keys():
-        is_report = isinstance(document, dict) and "schemaVersion" in document
-        hint = "It is a report, and `tck compare` compares those." if is_report else "`tck capture` writes one."
-        raise SetupError(f"{path} is not a capture.", hint)
-    refuse_unknown_version(document, path)
-    try:
-        return Capture(StackFacts.from_json(document["stack"]), _fixtures(document.get("fixtures")))
-    except ValueError as error:
-        raise SetupError(f"{path} is damaged: {error}.", "Capture again.") from None
-
-
-def _fixtures(listed: Any) -> dict[str, CapturedFixture]:
-    fixtures = {}
-    for entry in listed if isinstance(listed, list) else [None]:
-        match entry:
-            case {"fixture": str(name), "obstacle": obstacle, "cases": list(listed_cases)}:
-                cases = dict(map(_case, listed_cases))
-                if name in fixtures or len(cases) < len(listed_cases):
-                    raise ValueError(f"the fixture {show(name)}, or one of its case ids, appears twice")
-                fixtures[name] = CapturedFixture(cases, None if obstacle is None else known_obstacle(obstacle))
-            case _:
-                raise ValueError('"fixtures" is not a list of fixtures with their cases')
-    return fixtures
-
-
-def _case(data: Any) -> tuple[str, CapturedCase]:
-    match data:
-        case {"id": str(id), "flag": str(flag), "digest": str(digest)} if data.keys() <= _CASE_MEMBERS:
-            return id, CapturedCase(flag, digest, Reply.from_json(data))
-    raise ValueError("a case lacks its id, flag or digest, or has an unknown member")

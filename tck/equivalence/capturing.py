@@ -24,10 +24,12 @@ from tck.files.outputs import Kind, check_output, write_whole
 from tck.output.progress import Progress
 from tck.worker.pool import Worker, WorkerDied, WorkerPool, must_survive
 
+DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
+
 
 @dataclass(frozen=True)
-class LiveStack:
-    """`worker` has imported the target already, if there is one."""
+class _LiveStack:
+    """An adoption that is yet to be captured. `worker`, if it has one, has imported its target already."""
 
     name: str
     source: str
@@ -37,14 +39,13 @@ class LiveStack:
 
 @dataclass(frozen=True)
 class CaptureResult:
-    """`path` is None if nothing was written. `unanswered` counts cases by obstacle.
+    """What `tck capture` did. `path` is None if nothing was written.
 
-    `answered` counts the cases that were asked, whatever came back, and `evidence` says how many had a real answer.
+    `evidence` is about the cases that were asked, and `unanswered` counts the others by obstacle.
     """
 
     stack: StackFacts
     path: Path | None
-    answered: int
     resolved: int
     unanswered: dict[str, int]
     evidence: Evidence
@@ -55,124 +56,53 @@ class CaptureResult:
 
 
 def capture(target: str, fixtures: Path, output: Path, *, redact: bool, progress: Progress) -> CaptureResult:
-    refuse_inside_fixtures(Path(os.path.realpath(output)).parent, fixtures, "-o")
+    _refuse_inside_fixtures(Path(os.path.realpath(output)).parent, fixtures, "-o")
     with WorkerPool() as pool:
         worker = pool.spawn(target)  # It starts up while the fixtures are read.
         wanted = read_fixtures(fixtures)
         check_output(output, "-o", Kind.CAPTURE)
-        stack, *others = stacks_in(worker)
+        stack, *others = _stacks_in(worker)
         if others:
             choices = ", ".join(f"{found.source}:{found.variable}" for found in (stack, *others))
             raise SetupError(f"{target} has several adoptions, and a capture is of one.", f"Name one of {choices}.")
-        captured = capture_stack(pool, stack, wanted, progress)
+        captured = _capture_stack(pool, stack, wanted, progress)
     replies, evidence = captured.replies, captured.evidence
     unanswered = Counter(reply.obstacle for reply in replies if reply.obstacle)
     for fixture in wanted:
-        if obstacle := (held := captured.fixtures[fixture.name]).obstacle:
-            unanswered[obstacle] += len(fixture.cases) - len(held.cases)
+        if obstacle := (kept := captured.fixtures[fixture.name]).obstacle:
+            unanswered[obstacle] += len(fixture.cases) - len(kept.cases)
     if is_written := evidence.wanted > 0 and _may_write(output, evidence):
         write_capture(output, captured.redacted() if redact else captured)
     resolved = sum(reply.resolved for reply in replies)
-    return CaptureResult(
-        captured.stack, output if is_written else None, evidence.wanted, resolved, dict(+unanswered), evidence
-    )
-
-
-def _may_write(path: Path, evidence: Evidence) -> bool:
-    """A run that mostly failed is worth a look, but not the loss of an earlier capture."""
-    return evidence.is_enough or not path.is_file()
-
-
-def refuse_inside_fixtures(folder: Path, fixtures: Path, option: str) -> None:
-    if fixtures.is_dir() and folder.resolve().is_relative_to(fixtures.resolve()):
-        message = f"{folder} is inside {fixtures}, where what is written would be read as fixtures next time."
-        raise SetupError(message, f"Choose another {option}.")
-
-
-def stacks_in(worker: Worker) -> list[LiveStack]:
-    with must_survive(f"{worker.target} does not import"):
-        names = worker.call(jobs.check)
-    source = split_target(worker.target)[0]
-    return [
-        LiveStack(name, source, variable, None if n else worker) for n, (variable, name) in enumerate(names.items())
-    ]
-
-
-def capture_stack(pool: WorkerPool, stack: LiveStack, fixtures: Sequence[Fixture], progress: Progress) -> Capture:
-    facts, by_name = StackFacts(stack.name), {fixture.name: fixture for fixture in fixtures}
-    cases: dict[str, dict[str, CapturedCase]] = {fixture.name: {} for fixture in fixtures}
-    obstacles: dict[str, str | None] = {}
-    usual_obstacle = "not-ready"
-
-    def follow(news: Any) -> None:
-        nonlocal facts
-        if "replies" in news:
-            asked, held = by_name[news["fixture"]].cases, cases[news["fixture"]]
-            replies = list(map(Reply.from_json, news["replies"]))
-            for position, pick in zip(news["positions"], news["picks"], strict=True):
-                case = asked[position]
-                held[case.id] = CapturedCase(case.question.flag, case.digest, replies[pick])
-            progress.advance(stack.name, len(news["picks"]))
-        elif "finished" in news:
-            obstacles[news["finished"]] = news["obstacle"]
-        elif "stack" in news:
-            facts = StackFacts.from_json(news["stack"])
-        elif "unreachable" in news:
-            for name in cases:
-                cases[name], obstacles[name] = {}, "not-ready"
-        else:
-            progress.warn(stack.name, SetupError(**news["warning"]))
-
-    progress.add(stack.name, sum(len(fixture.cases) for fixture in fixtures))
-    with stack.worker or pool.spawn(f"{stack.source}:{stack.variable}") as worker:
-        try:
-            worker.call(
-                jobs.capture,
-                follow,
-                variable=stack.variable,
-                fixtures=[f.for_worker() for f in fixtures],
-            )
-        except WorkerDied as death:
-            usual_obstacle = "cut-short"
-            progress.warn(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))
-    held = {name: CapturedFixture(cases[name], obstacles.get(name, usual_obstacle)) for name in cases}
-    return Capture(facts, held).named(stack.name)
-
-
-DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
+    return CaptureResult(captured.stack, output if is_written else None, resolved, dict(+unanswered), evidence)
 
 
 def equivalence(
     stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, progress: Progress
 ) -> Equivalence:
     """A stack is a target, or a saved capture's path. They take turns, since two may share a backend."""
-    refuse_inside_fixtures(out, fixtures, "--out")
+    _refuse_inside_fixtures(out, fixtures, "--out")
     allowances = () if allow is None else read_allow_list(allow)
     with WorkerPool() as pool:
         workers = {n: pool.spawn(stack) for n, stack in enumerate(stacks) if not _names_a_capture(stack)}
         wanted = read_fixtures(fixtures)
-        sources: list[LiveStack | Path] = []
+        sources: list[_LiveStack | Path] = []
         for position, stack in enumerate(stacks):
-            sources += stacks_in(workers[position]) if position in workers else [Path(stack)]
+            sources += _stacks_in(workers[position]) if position in workers else [Path(stack)]
         if len(sources) < 2:
             raise SetupError("It takes two stacks to compare.", "Name another target or a saved capture.")
         saved = {source: read_capture(source) for source in sources if isinstance(source, Path)}
-        names = list(_names(sources, saved, out, fixtures))
+        names = list(_file_names(sources, saved, out, fixtures))
         for source, name in zip(sources, names, strict=True):
             if not _is_same_file(out / f"{name}.json", source):
                 check_output(out / f"{name}.json", "--out", Kind.CAPTURE, is_our_name=True)
-        for name in (DIFF_JSON, DIFF_MARKDOWN):
-            check_output(out / name, "--out", is_our_name=True)
-        # However this run ends, an earlier run's verdict must not pass for its own.
-        for stale in (out / DIFF_JSON, out / DIFF_MARKDOWN):
-            if stale.is_file():
-                write_whole(stale, "") if stale.is_symlink() else stale.unlink()
+        _clear_verdict([out / DIFF_JSON, out / DIFF_MARKDOWN])
         captures = []
         for source, name in zip(sources, names, strict=True):
             if isinstance(source, Path):
                 captured = saved[source].named(name)
             else:
-                captured = capture_stack(pool, replace(source, name=name), wanted, progress)
+                captured = _capture_stack(pool, replace(source, name=name), wanted, progress)
             captures.append(captured.redacted() if redact else captured)
             if _is_same_file(path := out / f"{name}.json", source):
                 continue
@@ -183,16 +113,82 @@ def equivalence(
     return judge_equivalence(wanted, captures, allowances)
 
 
+def _may_write(path: Path, evidence: Evidence) -> bool:
+    """A run that mostly failed is worth a look, but not the loss of an earlier capture."""
+    return evidence.is_enough or not path.is_file()
+
+
+def _refuse_inside_fixtures(folder: Path, fixtures: Path, option: str) -> None:
+    if fixtures.is_dir() and folder.resolve().is_relative_to(fixtures.resolve()):
+        message = f"{folder} is inside {fixtures}, where what is written would be read as fixtures next time."
+        raise SetupError(message, f"Choose another {option}.")
+
+
+def _stacks_in(worker: Worker) -> list[_LiveStack]:
+    with must_survive(f"{worker.target} does not import"):
+        names = worker.call(jobs.adoption_names)
+    source = split_target(worker.target)[0]
+    return [
+        _LiveStack(name, source, variable, None if n else worker) for n, (variable, name) in enumerate(names.items())
+    ]
+
+
+def _capture_stack(pool: WorkerPool, stack: _LiveStack, fixtures: Sequence[Fixture], progress: Progress) -> Capture:
+    facts, by_name = StackFacts(stack.name), {fixture.name: fixture for fixture in fixtures}
+    cases: dict[str, dict[str, CapturedCase]] = {fixture.name: {} for fixture in fixtures}
+    obstacles: dict[str, str | None] = {}
+    unfinished = "not-ready"  # The obstacle of a fixture that the worker does not finish.
+
+    def receive(update: Any) -> None:
+        nonlocal facts
+        if "replies" in update:
+            asked, kept = by_name[update["fixture"]].cases, cases[update["fixture"]]
+            replies = list(map(Reply.from_json, update["replies"]))
+            for position, index in zip(update["positions"], update["indexes"], strict=True):
+                case = asked[position]
+                kept[case.id] = CapturedCase(case.question.flag, case.digest, replies[index])
+            progress.advance(stack.name, len(update["indexes"]))
+        elif "finished" in update:
+            obstacles[update["finished"]] = update["obstacle"]
+        elif "stack" in update:
+            facts = StackFacts(**update["stack"])
+        elif "unreachable" in update:
+            for name in cases:
+                cases[name], obstacles[name] = {}, "not-ready"
+        else:
+            progress.warn(stack.name, SetupError(**update["warning"]))
+
+    progress.add(stack.name, sum(len(fixture.cases) for fixture in fixtures))
+    with stack.worker or pool.spawn(f"{stack.source}:{stack.variable}") as worker:
+        try:
+            worker.call(jobs.capture, receive, variable=stack.variable, fixtures=[f.for_worker() for f in fixtures])
+        except WorkerDied as death:
+            unfinished = "cut-short"
+            progress.warn(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))
+    kept = {name: CapturedFixture(cases[name], obstacles.get(name, unfinished)) for name in cases}
+    return Capture(facts, kept).named(stack.name)
+
+
+def _clear_verdict(paths: Sequence[Path]) -> None:
+    """However this run ends, an earlier run's verdict must not pass for its own."""
+    for path in paths:
+        check_output(path, "--out", is_our_name=True)
+    for path in filter(Path.is_file, paths):
+        write_whole(path, "") if path.is_symlink() else path.unlink()
+
+
 def _names_a_capture(stack: str) -> bool:
     """`acme.json` is a module, unless there is such a file."""
     could_be_module = all(part.isidentifier() for part in stack.split("."))
     return stack.lower().endswith(".json") and (os.path.lexists(stack) or not could_be_module)
 
 
-def _names(sources: Sequence[LiveStack | Path], saved: dict[Path, Capture], out: Path, fixtures: Path) -> Iterator[str]:
+def _file_names(
+    sources: Sequence[_LiveStack | Path], saved: dict[Path, Capture], out: Path, fixtures: Path
+) -> Iterator[str]:
     """A name for each stack's file. Two releases of a provider often share one, and no input is ever overwritten."""
     taken = {Path(DIFF_JSON).stem}
-    live = {source.name.lower() for source in sources if isinstance(source, LiveStack)}
+    live = {source.name.lower() for source in sources if isinstance(source, _LiveStack)}
     for source in sources:
         if isinstance(source, Path):
             recorded = saved[source].stack.name

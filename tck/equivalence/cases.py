@@ -2,24 +2,33 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from tck.core.answers import FIELDS, OUTCOMES, Answer, Question
-from tck.core.errors import BadMember, folded, meant_by
+from tck.core.answers import FIELDS, Answer, Question
 from tck.core.evidence import Evidence, is_answer
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.observations import Context
 from tck.core.privacy import redacted
 from tck.core.values import decode, encode, show
 
+# Why a case was not put to a provider. None is the provider's fault. The text follows a stack's name.
+OBSTACLES = {
+    "not-ready": "never got ready",
+    "cannot-seed": "has a backend that cannot be seeded with the fixture's flags",
+    "backend-failed": "has a backend that failed",
+    "flag-not-served": "has a backend that lists the flag in missing_flags",
+    "targeting-not-served": "does not evaluate JSONLogic, and the flag's targeting is more than a list of equalities",
+    "cut-short": "was cut short by a crash or by hangs",
+}
+
 
 class Case(NamedTuple):
-    """`context` is JSON, as `context_from` takes it. `source` is its line, if it is from a file of contexts.
+    """One flag to ask for, with one context.
 
+    `context` is JSON, as `context_from` takes it. `source` is its line, if it is from a file of contexts.
     `digest` changes when the question, the context or the flag's definition does, and the id does not.
     """
 
@@ -37,7 +46,7 @@ class Case(NamedTuple):
 
 @dataclass(frozen=True)
 class Fixture:
-    """Its cases are in the order of their ids, so that a provider's cache sees the same order whatever the file's."""
+    """Flags to seed, and cases. These are sorted by id, so that the file's order cannot affect a provider's cache."""
 
     name: str
     flags: FlagSet | None
@@ -45,53 +54,23 @@ class Fixture:
 
     def for_worker(self) -> dict[str, Any]:
         """Cases share questions and contexts, so each of those travels once."""
-        questions, question_picks = tabulated([case.question for case in self.cases])
-        contexts, context_picks = tabulated([case.context for case in self.cases])
+        questions, question_indexes = deduplicated([case.question for case in self.cases])
+        contexts, context_indexes = deduplicated([case.context for case in self.cases])
         return {
             "name": self.name,
             "flags": None if self.flags is None else self.flags.to_flagd(),
             "questions": questions,
-            "questionPicks": question_picks,
+            "questionIndexes": question_indexes,
             "contexts": contexts,
-            "contextPicks": context_picks,
+            "contextIndexes": context_indexes,
         }
 
 
-def tabulated(items: Sequence[Any]) -> tuple[list[Any], list[int]]:
+def deduplicated(items: Sequence[Any]) -> tuple[list[Any], list[int]]:
     """The distinct objects, and where each item is among them. By identity, for True equals 1."""
     distinct = {id(item): item for item in items}
     places = {key: place for place, key in enumerate(distinct)}
     return list(distinct.values()), [places[id(item)] for item in items]
-
-
-def check_context(data: Any, attributes: Collection[str] = ()) -> None:
-    """Raises ValueError unless `context_from` can take it. `attributes` are those that the flags' rules read."""
-    if not isinstance(data, dict):
-        raise ValueError("a context must be an object.")
-    if (key := data.get(TARGETING_KEY)) is not None and not isinstance(key, str):
-        raise ValueError(f"{TARGETING_KEY} must be text. Put it in quotes.")
-    if key is None:
-        refuse_misspelt_key(data, attributes)
-    if dict in map(type, data.values()):
-        for name, value in data.items():
-            for member in value if isinstance(value, dict) else ():
-                if member[:1] == "$" and value.keys() != {"$datetime"} and meant_by(member, ["$datetime"]):
-                    raise BadMember(f'a time is written {{"$datetime": "…"}}, and {show(name, 40)} is not.', member)
-        context_from(data)
-
-
-def refuse_misspelt_key(names: Iterable[str], attributes: Collection[str]) -> None:
-    """For a context that has no targeting key. A name that the flags' rules read is meant as it is."""
-    for name in names:
-        if _resembles_key(name) and name not in attributes:
-            raise BadMember(
-                f"{name} would be an ordinary attribute. The targeting key is spelled {TARGETING_KEY}.", name
-            )
-
-
-@functools.lru_cache(maxsize=1024)
-def _resembles_key(name: str) -> bool:
-    return name != TARGETING_KEY and folded(name) != "targeting" and bool(meant_by(name, [TARGETING_KEY], 0.85))
 
 
 def context_from(data: dict[str, Any]) -> Context:
@@ -107,19 +86,8 @@ def context_from(data: dict[str, Any]) -> Context:
     return Context(key, attributes)
 
 
-# Why a case was not put to a provider. Each completes "the stack …", and none is the provider's fault.
-OBSTACLES = {
-    "not-ready": "never got ready",
-    "cannot-seed": "has a backend that cannot be seeded with the fixture's flags",
-    "backend-failed": "has a backend that failed",
-    "flag-not-served": "has a backend that lists the flag in missing_flags",
-    "targeting-not-served": "does not evaluate JSONLogic, and the flag's targeting is more than a list of equalities",
-    "cut-short": "was cut short by a crash or by hangs",
-}
-
-
 class Reply(NamedTuple):
-    """It has an `answer` or an `obstacle`. An answer is `resolved` if it is the flag's, and not the code default."""
+    """A case's `answer`, or the `obstacle` to asking. It is `resolved` if it is the flag's, and no code default."""
 
     answer: Answer | None = None
     resolved: bool = False
@@ -132,28 +100,19 @@ class Reply(NamedTuple):
         return members | {"resolved": self.resolved}
 
     @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Reply:
-        """Raises ValueError for anything that `to_json` cannot have written."""
+    def from_json(cls, data: Mapping[str, Any]) -> Reply:
+        """Raises ValueError for a value that `encode` cannot have written."""
         if "obstacle" in data:
-            return cls(obstacle=known_obstacle(data["obstacle"]))
-        resolved, has_message = data.get("resolved"), data.get("hasErrorMessage")
-        if data.get("outcome") not in OUTCOMES or not isinstance(resolved, bool) or not isinstance(has_message, bool):
-            raise ValueError("a case lacks its outcome, resolved or hasErrorMessage")
-        return cls(Answer._make(map(decode, map(data.get, FIELDS))), resolved)
+            return cls(obstacle=data["obstacle"])
+        return cls(Answer._make(map(decode, map(data.get, FIELDS))), data["resolved"])
 
 
 class CapturedCase(NamedTuple):
-    """Cases with equal replies often share one object."""
+    """A reply, with the flag and the digest of its case. Cases with equal replies often share one object."""
 
     flag: str
     digest: str
     reply: Reply
-
-
-def known_obstacle(code: Any) -> str:
-    if not isinstance(code, str) or code not in OBSTACLES:
-        raise ValueError(f"{show(code, 40)} is not an obstacle")
-    return code
 
 
 @dataclass(frozen=True)
@@ -166,7 +125,7 @@ class CapturedFixture:
 
 @dataclass(frozen=True)
 class StackFacts:
-    """What a stack that never started could not tell is None."""
+    """What a stack says about itself. If it never started, only its name is known."""
 
     name: str
     provider: str | None = None
@@ -175,28 +134,11 @@ class StackFacts:
     sdk: str | None = None
     one_number_type: bool = False
 
-    def to_json(self) -> dict[str, Any]:
-        members = {name: getattr(self, name) for name in ("name", "provider", "version", "language", "sdk")}
-        return members | {"oneNumberType": self.one_number_type}
-
-    @classmethod
-    def from_json(cls, data: Any) -> StackFacts:
-        """Raises ValueError for anything that `to_json` cannot have written."""
-        match data:
-            case {
-                "name": str(name),
-                "provider": str() | None as provider,
-                "version": str() | None as version,
-                "language": str() | None as language,
-                "sdk": str() | None as sdk,
-                "oneNumberType": bool(one_number_type),
-            }:
-                return cls(name, provider, version, language, sdk, one_number_type)
-        raise ValueError('"stack" does not describe a stack')
-
 
 @dataclass(frozen=True)
 class Capture:
+    """One stack's replies, by the fixture's name."""
+
     stack: StackFacts
     fixtures: Mapping[str, CapturedFixture]
 

@@ -1,140 +1,51 @@
-"""Reads fixtures, and the files of flags and contexts that they name."""
+"""Fixtures: their model, and the reader of them and of the files of flags and contexts that they name.
+
+What takes one parsed value raises ValueError, and its caller adds the file and the place.
+"""
 
 from __future__ import annotations
 
+import functools
 import hashlib
 import json
 import os
 import re
-from collections.abc import Callable, Collection, Iterator, Sequence
-from itertools import islice
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from itertools import pairwise
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Annotated, Any, Literal, NotRequired, TypeVar
+
+from pydantic import (
+    BeforeValidator,
+    ConfigDict,
+    FailFast,
+    Field,
+    SkipValidation,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+    with_config,
+)
+from pydantic.json_schema import SkipJsonSchema
+from typing_extensions import TypedDict
 
 from tck.core.answers import Question
-from tck.core.errors import BadMember, SetupError, meant_by, suggest
+from tck.core.errors import BadMember, SetupError, folded, meant_by, suggest
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.values import FLAG_TYPES, FlagType, show, type_of
-from tck.equivalence.cases import Case, Fixture, check_context, refuse_misspelt_key
+from tck.equivalence.cases import Case, Fixture, context_from
 from tck.files.documents import place_of, read_flags, read_json
 from tck.files.lines import read_lines
 from tck.files.models import refuse_unknown_version
 from tck.files.tables import open_table
 from tck.files.text import HOW_TO_HIDE, MEGABYTE, files_in, is_misnamed, read_text
 
-FILE_LIMIT = 256 * MEGABYTE
-QUESTION_KEYS = ("flag", "type", "default")
-REMARKS = ("$comment", "description")
-
+MAX_CASES = 1_000_000
+_FILE_LIMIT = 256 * MEGABYTE
+_QUESTION_KEYS = ("flag", "type", "default")
 _TABLES = (".csv", ".tsv", ".txt")
 _LINES = (".ndjson", ".jsonl")
-
-_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
-
-
-def digest_of(value: Any) -> str:
-    """The order of keys does not count. True, 1 and 1.0 do."""
-    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]
-
-
-def refuse_unknown_keys(data: Any, known: frozenset[str]) -> None:
-    """Like all that take one parsed value here, it raises ValueError, and the caller names the place."""
-    if not isinstance(data, dict):
-        raise ValueError("it must be an object.")
-    if not known.issuperset(data):
-        key = min(data.keys() - known)
-        raise BadMember(f"unknown key {show(key, 60)}.{suggest(key, known)}", key)
-
-
-def question_from(data: dict[str, Any]) -> Question:
-    for key in QUESTION_KEYS:
-        if key not in data:
-            raise ValueError(f'"{key}" is missing.')
-    flag, type, default = data["flag"], _flag_type(data["type"]), data["default"]
-    if not isinstance(flag, str) or not flag:
-        raise ValueError('"flag" must be the key of a flag, as text.')
-    given = type_of(default)
-    # JSON has one kind of number, and tools write 10.0 as 10 and the other way round.
-    if (given, type) == ("integer", "float") and abs(default) <= 2**53:
-        return Question(flag, type, float(default))
-    if (given, type) == ("float", "integer") and default.is_integer():
-        return Question(flag, type, int(default))
-    if given != type:
-        raise ValueError(f"the default {show(default, 40)} is not of type {type}.")
-    return Question(flag, type, default)
-
-
-def listed_question(data: Any) -> Question:
-    refuse_unknown_keys(data, frozenset({*QUESTION_KEYS, *REMARKS}))
-    return question_from(data)
-
-
-def read_questions(path: Path) -> Iterator[Question]:
-    if _is_table(path):
-        with open_table(path, QUESTION_KEYS) as table:
-            flag, type, default = map(table.require, QUESTION_KEYS)
-            for row in table:
-                try:
-                    kind = _flag_type(row.cells[type.index])
-                    given = {"flag": row.cells[flag.index], "type": kind, "default": table.value(row, default, kind)}
-                    yield question_from(given)
-                except ValueError as error:
-                    raise SetupError(f"{path}:{row.line}: {error}") from None
-        return
-    for line, data in _values(path):
-        try:
-            yield listed_question(data)
-        except ValueError as error:
-            raise SetupError(f"{path}:{line}: {error}") from None
-
-
-def read_contexts(path: Path, attributes: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its line. A column that is one of the `attributes` in another case takes that spelling."""
-    if _is_table(path):
-        with open_table(path, likely=attributes) as table:
-            if not table.find(TARGETING_KEY):
-                try:
-                    refuse_misspelt_key([column.name for column in table.columns], attributes)
-                except ValueError as error:
-                    raise SetupError(f"{path}:{table.header.line}: {error}") from None
-            spellings = {name.casefold(): name for name in sorted(attributes)}
-            names = {
-                c.name: spellings.get(c.name.casefold(), c.name) for c in table.columns if c.name not in attributes
-            }
-            for row in table:
-                yield row.line, {names.get(name, name): cell for name, cell in table.context(row).flat().items()}
-        return
-    for line, data in _values(path):
-        try:
-            check_context(data, attributes)
-            yield line, data
-        except ValueError as error:
-            raise SetupError(f"{path}:{line}: {error}") from None
-
-
-def _flag_type(name: Any) -> FlagType:
-    for type in FLAG_TYPES:
-        if isinstance(name, str) and name.lower() == type:
-            return type
-    raise ValueError(f"the type {show(name, 40)} is none of {', '.join(FLAG_TYPES)}.")
-
-
-def _is_table(path: Path) -> bool:
-    if path.suffix.lower() not in (*_TABLES, *_LINES):
-        raise SetupError(f"{path} is neither CSV nor NDJSON.", "Save it as one, and end its name in .csv or .ndjson.")
-    return path.suffix.lower() in _TABLES
-
-
-def _values(path: Path) -> Iterator[tuple[int, Any]]:
-    return read_lines(read_text(path, FILE_LIMIT).split("\n"), path)
-
-
-T = TypeVar("T")
-
-MAX_CASES = 1_000_000
-
-_KEYS = frozenset({"version", "flags", "cases", "cross", "$evaluators", "metadata", "$schema", *REMARKS})
-_CASE_KEYS = frozenset({"id", *QUESTION_KEYS, "context", "expectsDefault", *REMARKS})
 _SHAPE = 'A fixture is a JSON file such as {"cases": [{"id": "a", "flag": "b", "type": "boolean", "default": false}]}.'
 _OTHER_SUFFIXES = (".jsonc", ".json5", ".hjson", ".json.txt", ".ndjson", ".jsonl", ".csv", ".tsv")
 _FIXTURE_CONTENT = re.compile(
@@ -144,25 +55,102 @@ _FIXTURE_CONTENT = re.compile(
     re.MULTILINE,
 )
 _ZEROS: dict[str, Any] = {"boolean": False, "string": "", "integer": 0, "float": 0.0, "object": {}}
+_NEEDS = {
+    "cases": '"cases" must be a list.',
+    "id": 'it needs an "id", as text.',
+    "flag": '"flag" must be the key of a flag, as text.',
+    "expectsDefault": '"expectsDefault" must be true or false.',
+    "flags": '"flags" must be a list, or name a CSV or NDJSON file.',
+    "contexts": '"contexts" must name a CSV or NDJSON file.',
+}
+_CONTEXT_SCHEMA = {"type": ["object", "null"], "properties": {TARGETING_KEY: {"type": ["string", "null"]}}}
+
+_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
+T = TypeVar("T")
+
+
+def _flag_type(name: Any) -> FlagType:
+    for type in FLAG_TYPES:
+        if isinstance(name, str) and name.lower() == type:
+            return type
+    raise ValueError(f"the type {show(name, 40)} is none of {', '.join(FLAG_TYPES)}.")
+
+
+# A fixture may list a million cases, so all of it stays dicts.
+@with_config(ConfigDict(strict=True, extra="forbid"))
+class _Commented(TypedDict, total=False):
+    comment: Annotated[Any, Field(alias="$comment")]
+    description: Any
+
+
+class QuestionJson(_Commented):
+    flag: Annotated[str, Field(min_length=1)]
+    type: Annotated[FlagType, BeforeValidator(_flag_type)]
+    default: Any
+
+
+class CaseJson(QuestionJson):
+    id: str | int
+    # Cases repeat their contexts, so `_check_context` is called once for each that is new.
+    context: NotRequired[Annotated[Any, WithJsonSchema(_CONTEXT_SCHEMA)]]
+    expectsDefault: NotRequired[Annotated[bool, Field(description="The flag is meant not to resolve.")]]
+
+
+class CrossJson(_Commented):
+    flags: NotRequired[
+        Annotated[
+            list[QuestionJson] | str | SkipJsonSchema[None],
+            Field(description="A list, or the path of one in CSV or NDJSON. Default: all of the fixture's flags."),
+        ]
+    ]
+    contexts: Annotated[str, Field(description="The path of a CSV or NDJSON file.")]
+
+
+@with_config(
+    ConfigDict(
+        strict=True, extra="forbid", json_schema_extra={"anyOf": [{"required": ["cases"]}, {"required": ["cross"]}]}
+    )
+)
+class FixtureFile(_Commented, total=False):
+    """A fixture for `tck capture` and `tck equivalence`."""
+
+    version: Literal[1]
+    # `FlagSet` reads these three.
+    flags: Annotated[
+        SkipValidation[dict[str, Any] | str | None],
+        Field(description="Flags in flagd's format, or the path of a flagd file."),
+    ]
+    evaluators: Annotated[SkipValidation[dict[str, Any]], Field(alias="$evaluators")]
+    metadata: SkipValidation[dict[str, Any]]
+    cases: Annotated[list[CaseJson], FailFast()]
+    cross: CrossJson
+    schema: Annotated[SkipValidation[str], Field(alias="$schema")]
+
+
+_FIXTURE, _QUESTION = TypeAdapter(FixtureFile), TypeAdapter(QuestionJson)
 
 
 def read_fixtures(location: Path) -> list[Fixture]:
     """One file, or every JSON file at any depth of a folder but those that only hold another fixture's flags."""
     folder = location if location.is_dir() else location.parent
     files = [location] if location.is_file() else files_in(location)
-    documents = {p: read_json(p, FILE_LIMIT) for p in files if p == location or p.name.lower().endswith(".json")}
+    documents = {p: read_json(p, _FILE_LIMIT) for p in files if p == location or p.name.lower().endswith(".json")}
     named = {file for path, document in documents.items() for file in _files_named(path, document)}
     fixtures: dict[str, Fixture] = {}
     room = MAX_CASES
     for path, document in documents.items():
-        if path.resolve() not in named or _asking_member(document):
+        if path.resolve() not in named or _cases_member(document):
             name = path.relative_to(folder).with_suffix("").as_posix()
             if name in fixtures:
                 raise SetupError(f"{folder} has two fixtures called {name}.", "Rename one.")
             fixtures[name] = _Reader(path, document, room).fixture(name)
             room -= len(fixtures[name].cases)
     for path in files:
-        if path not in documents and path.resolve() not in named and is_misnamed(path, _OTHER_SUFFIXES, _FIXTURE_CONTENT):
+        if (
+            path not in documents
+            and path.resolve() not in named
+            and is_misnamed(path, _OTHER_SUFFIXES, _FIXTURE_CONTENT)
+        ):
             hint = f'A fixture is JSON in a .json file, and names other files in "flags" or "cross". {HOW_TO_HIDE}'
             raise SetupError(f"{path} would not be read: it is no .json file, and no fixture names it.", hint)
     if not fixtures:
@@ -174,54 +162,56 @@ def _files_named(path: Path, document: Any) -> Iterator[Path]:
     if isinstance(document, dict):
         cross = document["cross"] if isinstance(document.get("cross"), dict) else {}
         for name in (document.get("flags"), cross.get("flags"), cross.get("contexts")):
-            if isinstance(name, str) and "\0" not in name:
-                yield Path(os.path.realpath(path.parent / name))
+            if isinstance(name, str):
+                with suppress(ValueError):  # It cannot be a path, and its reader will say so.
+                    yield Path(os.path.realpath(path.parent / name))
 
 
-def _asking_member(document: Any) -> str | None:
+def _cases_member(document: Any) -> str | None:
     """The member that makes a fixture of a flagd document, even if it is misspelt."""
     names = document if isinstance(document, dict) else ()
     return next((name for name in names if meant_by(name, ("cases", "cross"))), None)
 
 
 class _Reader:
-    """`room` is how many cases the limit still allows."""
+    """Makes the cases of one fixture. `room` is how many the limit still allows."""
 
     def __init__(self, path: Path, document: Any, room: int) -> None:
         self._path, self._document, self._room = path, document, room
-        self._at("", self._refuse_bad_shape, document)
-        self._flags = self._at("flags: ", self._read_flags, document.get("flags"))
-        self._definitions = {key: digest_of(flag.to_flagd()) for key, flag in (self._flags or {}).items()}
-        self._shared = self._flags and digest_of(self._flags.without(self._flags).to_flagd())
+        if isinstance(document, dict):
+            refuse_unknown_version(document, path)
+        with self._at(""):
+            self._file = _validated(_FIXTURE, document)
+        with self._at("flags: "):
+            self._flags = self._read_flags(self._file.get("flags"))
+        self._flag_digests = {key: _digest_of(flag.to_flagd()) for key, flag in (self._flags or {}).items()}
+        self._shared_digest = self._flags and _digest_of(self._flags.without(self._flags).to_flagd())
         self._attributes = set(_attributes_in(self._flags and self._flags.to_flagd()))
-        self._known: dict[str, tuple[Question, str]] = {}
-        self._contexts: dict[str, tuple[dict[str, Any], str]] = {}
+        self._questions_seen: dict[str, tuple[Question, str]] = {}
+        self._contexts_seen: dict[str, tuple[dict[str, Any], str]] = {}
 
     def fixture(self, name: str) -> Fixture:
-        listed = self._at("cases: ", _list, self._document.get("cases", []))
+        listed = self._file.get("cases", [])
         self._make_room(len(listed))
         cases: list[Case] = []
         try:
             cases.extend(map(self._case, listed))
         except ValueError as error:
-            id = failed.get("id") if isinstance(failed := listed[len(cases)], dict) else None
-            place = f"case {len(cases) + 1}" + (f" ({show(id, 60)})" if isinstance(id, str) else "")
-            raise self._error(f"{place}: ", error) from None
-        if "cross" in self._document:
-            cases += self._at("cross: ", self._crossed, self._document["cross"])
+            raise self._error(_place_of_case(listed, len(cases)), error) from None
+        if "cross" in self._file:
+            with self._at("cross: "):
+                cases += self._crossed(self._file["cross"])
         if not cases:
             raise SetupError(f"{self._path} has no cases, so nothing can be compared.", _SHAPE)
         cases.sort(key=lambda case: case.id)
-        for case, following in zip(cases, islice(cases, 1, None), strict=False):
-            if case.id == following.id:
-                raise SetupError(
-                    f"{self._path}: the case id {show(case.id)} is a duplicate.", "Give each case its own."
-                )
+        if twin := next((one.id for one, another in pairwise(cases) if one.id == another.id), None):
+            raise SetupError(f"{self._path}: the case id {show(twin)} is a duplicate.", "Give each case its own.")
         return Fixture(name, self._flags, cases)
 
-    def _at(self, place: str, read: Callable[[Any], T], data: Any) -> T:
+    @contextmanager
+    def _at(self, place: str) -> Iterator[None]:
         try:
-            return read(data)
+            yield
         except ValueError as error:
             raise self._error(place, error) from None
 
@@ -229,15 +219,11 @@ class _Reader:
         stop = "" if str(cause).endswith((".", "?")) else "."
         return SetupError(f"{place_of(cause, self._path)}: {place}{cause}{stop}")
 
-    def _refuse_bad_shape(self, document: Any) -> None:
-        refuse_unknown_keys(document, _KEYS)
-        refuse_unknown_version(document, self._path)
-
     def _read_flags(self, given: Any) -> FlagSet | None:
         # A whole flagd document may be pasted in, or only its flags.
         inner = given.get("flags") if isinstance(given, dict) else None
         is_pasted = isinstance(inner, dict) and "variants" not in inner
-        if is_pasted and (name := _asking_member(given)):
+        if is_pasted and (name := _cases_member(given)):
             raise BadMember(f"{show(name)} is inside the flagd document, and belongs beside it", "flags", name)
         if is_pasted or isinstance(given, str) or not given:
             for name in ("$evaluators", "metadata"):
@@ -249,39 +235,31 @@ class _Reader:
             return None
         return FlagSet.from_flagd(given if is_pasted else self._document)
 
-    def _case(self, data: Any) -> Case:
-        refuse_unknown_keys(data, _CASE_KEYS)
-        id, expects_default = data.get("id"), data.get("expectsDefault", False)
-        if type(id) not in (str, int) or not str(id).strip():
-            raise ValueError('it needs an "id", as text')
-        if not isinstance(expects_default, bool):
-            raise ValueError('"expectsDefault" must be true or false')
-        spelling = repr((data.get("flag"), data.get("type"), data.get("default")))
-        if spelling not in self._known:
-            question = question_from(data)
-            self._known[spelling] = question, self._digest(question)
-        question, digest = self._known[spelling]
+    def _case(self, data: CaseJson) -> Case:
+        if not (id := str(data["id"])).strip():
+            raise ValueError(_NEEDS["id"])
+        if (spelling := repr((data["flag"], data["type"], data["default"]))) not in self._questions_seen:
+            question = _question(data)
+            self._questions_seen[spelling] = question, self._digest(question)
+        question, digest = self._questions_seen[spelling]
         if (context := data.get("context")) is not None:
             context, of_context = self._context(context)
             digest += of_context
-        return Case(str(id), question, context, digest, expects_default)
+        return Case(id, question, context, digest, data.get("expectsDefault", False))
 
     def _context(self, data: Any) -> tuple[dict[str, Any], str]:
         """With its digest. Cases repeat their contexts, and equal ones become one object."""
-        if (spelling := repr(data)) not in self._contexts:
-            check_context(data, self._attributes)
-            self._contexts[spelling] = data, digest_of(data)
-        return self._contexts[spelling]
+        if (spelling := repr(data)) not in self._contexts_seen:
+            _check_context(data, self._attributes)
+            self._contexts_seen[spelling] = data, _digest_of(data)
+        return self._contexts_seen[spelling]
 
-    def _crossed(self, cross: Any) -> list[Case]:
-        refuse_unknown_keys(cross, frozenset({"flags", "contexts", *REMARKS}))
-        if not isinstance(file := cross.get("contexts"), str):
-            raise ValueError('"contexts" must name a CSV or NDJSON file')
-        questions = self._questions(cross.get("flags"))
+    def _crossed(self, cross: CrossJson) -> list[Case]:
+        file, questions = cross["contexts"], self._questions(cross.get("flags"))
         # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
         contexts: dict[str, tuple[dict[str, Any], str]] = {}
         for line, context in read_contexts(self._path.parent / file, self._attributes):
-            if (name := digest_of(context)) not in contexts:
+            if (name := _digest_of(context)) not in contexts:
                 contexts[name] = context, f"{file}:{line}"
                 self._make_room(len(questions))
         if not contexts:
@@ -293,15 +271,16 @@ class _Reader:
             for name, (context, source) in contexts.items()
         ]
 
-    def _questions(self, given: Any) -> Sequence[Question]:
+    def _questions(self, given: list[QuestionJson] | str | None) -> Sequence[Question]:
         if given is None:
             questions = [Question(key, flag.type, _ZEROS[flag.type]) for key, flag in (self._flags or {}).items()]
         elif isinstance(given, str):
-            questions = list(read_questions(self._path.parent / given))
+            questions = list(_read_questions(self._path.parent / given))
         else:
-            questions = [
-                self._at(f"cross: flag {n}: ", listed_question, data) for n, data in enumerate(_list(given), 1)
-            ]
+            questions = []
+            for number, data in enumerate(given, 1):
+                with self._at(f"cross: flag {number}: "):
+                    questions.append(_question(data))
         if not questions:
             raise ValueError('there are no flags to ask for. List them in its "flags"')
         seen = set()
@@ -312,7 +291,7 @@ class _Reader:
         return questions
 
     def _digest(self, question: Question) -> str:
-        return digest_of([question, self._definitions.get(question.flag), self._shared])
+        return _digest_of([question, self._flag_digests.get(question.flag), self._shared_digest])
 
     def _make_room(self, cases: int) -> None:
         self._room -= cases
@@ -321,10 +300,132 @@ class _Reader:
             raise SetupError(message, "Sample the contexts, or split the fixtures over several runs.")
 
 
-def _list(given: Any) -> list[Any]:
-    if not isinstance(given, list):
-        raise ValueError("it must be a list")
-    return given
+def _validated(model: TypeAdapter[T], data: Any) -> T:
+    try:
+        return model.validate_python(data)
+    except ValidationError as error:
+        # A misspelt key also makes the right one missing, and says more.
+        problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
+    shape: Any
+    match problem["loc"]:
+        case ("cases", int(index), *rest):
+            place, shape = _place_of_case(data["cases"], index), CaseJson
+        case ("cross", "flags", _, int(index), *rest):
+            place, shape = f"cross: flag {index + 1}: ", QuestionJson
+        case ("cross", *rest):
+            place, shape = "cross: ", CrossJson
+        case [*rest]:
+            place, shape = "", FixtureFile if model is _FIXTURE else QuestionJson
+    if not rest:
+        raise ValueError(f"{place}it must be an object.")
+    key = str(rest[0])
+    if problem["type"] == "extra_forbidden":
+        known = TypeAdapter(shape).json_schema()["properties"]
+        raise BadMember(f"{place}unknown key {show(key, 60)}.{suggest(key, known)}", key)
+    if problem["type"] == "missing":
+        raise ValueError(f'{place}"{key}" is missing.')
+    raise ValueError(place + _NEEDS.get(key, problem["msg"].removeprefix("Value error, ")))
+
+
+def _place_of_case(cases: Sequence[Any], index: int) -> str:
+    id = cases[index].get("id") if isinstance(cases[index], dict) else None
+    return f"case {index + 1} ({show(id, 60)}): " if isinstance(id, str) else f"case {index + 1}: "
+
+
+def _question(data: QuestionJson) -> Question:
+    flag, type, default = data["flag"], data["type"], data["default"]
+    given = type_of(default)
+    # JSON has one kind of number, and tools write 10.0 as 10 and the other way round.
+    if (given, type) == ("integer", "float") and abs(default) <= 2**53:
+        return Question(flag, type, float(default))
+    if (given, type) == ("float", "integer") and default.is_integer():
+        return Question(flag, type, int(default))
+    if given != type:
+        raise ValueError(f"the default {show(default, 40)} is not of type {type}.")
+    return Question(flag, type, default)
+
+
+def _read_questions(path: Path) -> Iterator[Question]:
+    if _is_table(path):
+        with open_table(path, _QUESTION_KEYS) as table:
+            flag, type, default = map(table.require, _QUESTION_KEYS)
+            for row in table:
+                with _on_line(path, row.line):
+                    kind = _flag_type(row.cells[type.index])
+                    given = {"flag": row.cells[flag.index], "type": kind, "default": table.value(row, default, kind)}
+                    yield _question(_validated(_QUESTION, given))
+    else:
+        for line, data in _values(path):
+            with _on_line(path, line):
+                yield _question(_validated(_QUESTION, data))
+
+
+def read_contexts(path: Path, attributes: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each with its line. A column that is one of the `attributes` in another case takes that spelling."""
+    if _is_table(path):
+        with open_table(path, likely=attributes) as table:
+            if not table.find(TARGETING_KEY):
+                with _on_line(path, table.header.line):
+                    _refuse_misspelt_key([column.name for column in table.columns], attributes)
+            spellings = {name.casefold(): name for name in sorted(attributes)}
+            names = {
+                c.name: spellings.get(c.name.casefold(), c.name) for c in table.columns if c.name not in attributes
+            }
+            for row in table:
+                yield row.line, {names.get(name, name): cell for name, cell in table.context(row).flat().items()}
+    else:
+        for line, data in _values(path):
+            with _on_line(path, line):
+                _check_context(data, attributes)
+            yield line, data
+
+
+@contextmanager
+def _on_line(path: Path, line: int) -> Iterator[None]:
+    try:
+        yield
+    except ValueError as error:
+        raise SetupError(f"{path}:{line}: {error}") from None
+
+
+def _is_table(path: Path) -> bool:
+    if path.suffix.lower() not in (*_TABLES, *_LINES):
+        raise SetupError(f"{path} is neither CSV nor NDJSON.", "Save it as one, and end its name in .csv or .ndjson.")
+    return path.suffix.lower() in _TABLES
+
+
+def _values(path: Path) -> Iterator[tuple[int, Any]]:
+    return read_lines(read_text(path, _FILE_LIMIT).split("\n"), path)
+
+
+def _check_context(data: Any, attributes: Collection[str] = ()) -> None:
+    """Raises ValueError unless `context_from` can take it. `attributes` are those that the flags' rules read."""
+    if not isinstance(data, dict):
+        raise ValueError("a context must be an object.")
+    if (key := data.get(TARGETING_KEY)) is not None and not isinstance(key, str):
+        raise ValueError(f"{TARGETING_KEY} must be text. Put it in quotes.")
+    if key is None:
+        _refuse_misspelt_key(data, attributes)
+    if dict in map(type, data.values()):
+        for name, value in data.items():
+            for member in value if isinstance(value, dict) else ():
+                if member[:1] == "$" and value.keys() != {"$datetime"} and meant_by(member, ["$datetime"]):
+                    raise BadMember(f'a time is written {{"$datetime": "…"}}, and {show(name, 40)} is not.', member)
+        context_from(data)
+
+
+def _refuse_misspelt_key(names: Iterable[str], attributes: Collection[str]) -> None:
+    """For a context that has no targeting key. A name that the flags' rules read is meant as it is."""
+    for name in names:
+        if _resembles_key(name) and name not in attributes:
+            raise BadMember(
+                f"{name} would be an ordinary attribute. The targeting key is spelled {TARGETING_KEY}.", name
+            )
+
+
+@functools.lru_cache(maxsize=1024)
+def _resembles_key(name: str) -> bool:
+    return name != TARGETING_KEY and folded(name) != "targeting" and bool(meant_by(name, [TARGETING_KEY], 0.85))
 
 
 def _attributes_in(logic: Any) -> Iterator[str]:
@@ -335,3 +436,8 @@ def _attributes_in(logic: Any) -> Iterator[str]:
         case dict() | list():
             for part in logic.values() if isinstance(logic, dict) else logic:
                 yield from _attributes_in(part)
+
+
+def _digest_of(value: Any) -> str:
+    """The order of keys does not count. True, 1 and 1.0 do."""
+    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]

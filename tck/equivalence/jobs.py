@@ -8,29 +8,34 @@ from __future__ import annotations
 import contextlib
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import asdict
 from typing import Any
 
-from tck.core.answers import NO_ANSWER, Answer, Question, has_one_number_type
+from tck.core.answers import ANSWERED, NO_ANSWER, Answer, Question, has_one_number_type
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet
 from tck.core.observations import Context, Request
-from tck.core.privacy import bounded_name, without_urls
-from tck.core.redaction import Redactor
-from tck.equivalence.cases import Reply, StackFacts, context_from, tabulated
-from tck.equivalence.replies import Ask, Replies
+from tck.core.privacy import bounded_name, comparable, foreign_words, without_urls, words_of
+from tck.core.redaction import Redactor, leaves
+from tck.core.values import same
+from tck.equivalence.cases import Reply, StackFacts, context_from, deduplicated
 from tck.files.documents import canonical_flags
 from tck.providers.python.bulk import BulkEvaluator
 from tck.worker.evaluator import Evaluator
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
+Query = tuple[Question, Context | None]
 # The positions of some cases in their fixture, and the reply to each.
 Batch = tuple[Sequence[int], list[Reply]]
 
 _FIRST_BATCH, _LARGEST_BATCH = 16, 2048
 _SECONDS_FOR_A_BATCH = 0.25
 _MAX_HANGS = 3
+_MAX_FAILED_STARTS = 2  # Each may cost a whole time limit.
+_VAGUE_REASONS = (None, "DEFAULT", "ERROR", "UNKNOWN")
+_NO_VARIANT = (None, "", "Passed in default")  # The last is that of the SDKs' no-op provider.
 
 # Only a stack that evaluates JSONLogic says "yes". One that is given `rules` alone sees none, and says "no".
 _PROBE = Flag(
@@ -41,133 +46,13 @@ _PROBE = Flag(
 )
 
 
-class ObstacleError(Exception):
-    """The rest of the fixture cannot be asked. `code` is one of OBSTACLES."""
-
-    def __init__(self, code: str, cause: SetupError) -> None:
-        super().__init__(code)
-        self.code, self.cause = code, cause
-
-
-class FixtureProbe:
-    def __init__(self, host: Host, stack: Stack, flags: FlagSet | None, asks: Sequence[Ask]) -> None:
-        self._watchdog, self._stack, self._flags, self._asks = host.watchdog, stack, flags, asks
-        self._replies = Replies(flags, host.redactor, stack.base_context)
-        self._evaluator = Evaluator(stack)
-        self._hangs = 0
-
-    def batches(self) -> Iterator[Batch]:
-        """Raises ObstacleError, and what came before it is sound."""
-        try:
-            with _blaming("backend-failed"):
-                self._seed()
-            with _blaming("not-ready"):
-                self._evaluator.start()
-                unserved = self._unserved_flags()
-            flags = [question.flag for question, _ in self._asks]
-            left_out = [position for position, flag in enumerate(flags) if flag in unserved]
-            yield left_out, [unserved[flags[position]] for position in left_out]
-            with _blaming("backend-failed"):
-                for positions in _batched([position for position, flag in enumerate(flags) if flag not in unserved]):
-                    yield from self._ask(positions)
-        finally:
-            self._evaluator.stop()
-
-    def _seed(self) -> None:
-        control, flags = self._stack.control, self._flags
-        if not control.is_managed:
-            return
-        if flags is None or Need.FLAGS not in control.abilities:
-            canonical = canonical_flags()
-            if flags is not None and any(canonical.get(key) != flag for key, flag in flags.items()):
-                hint = "Use a backend that seeds the flags it is given, or load them yourself and use Unmanaged()."
-                raise ObstacleError("cannot-seed", SetupError("The backend serves only the canonical flags.", hint))
-            flags = canonical
-        is_complex = any(flag.has_complex_targeting for flag in flags.values())
-        control.seed(flags.with_flags([_PROBE]) if is_complex else flags)
-
-    def _unserved_flags(self) -> dict[str, Reply]:
-        control = self._stack.control
-        unserved = dict.fromkeys(control.backend.missing_flags, Reply(obstacle="flag-not-served"))
-        if _PROBE.key in control.flags:
-            probe = Request(_PROBE.key, "string", "no", Context(_PROBE.key))
-            [probed] = self._evaluator.ask(self._stack.harness.evaluate, [probe])
-            if probed.value != "yes":
-                complex_flags = (key for key, flag in control.flags.items() if flag.has_complex_targeting)
-                unserved |= dict.fromkeys(complex_flags, Reply(obstacle="targeting-not-served"))
-        return unserved
-
-    def _ask(self, positions: Sequence[int]) -> Iterator[Batch]:
-        """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
-        asks = [self._asks[position] for position in positions]
-        try:
-            answers = self._evaluator.ask(self._evaluate, asks)
-        except ProviderFault as fault:
-            self._stack.control.confirm()
-            if len(positions) == 1:
-                yield positions, [Reply(Answer(NO_ANSWER))]
-                self._hangs += 1
-            if self._hangs == _MAX_HANGS:
-                raise ObstacleError("cut-short", SetupError(f"{fault}, in {_MAX_HANGS} cases.")) from None
-            with _blaming("cut-short"):
-                self._evaluator.stop()
-                self._evaluator.start()
-            if len(positions) > 1:
-                yield from self._one_by_one(positions, fault)
-        else:
-            yield positions, self._replies.to(asks, answers)
-
-    def _one_by_one(self, positions: Sequence[int], fault: ProviderFault) -> Iterator[Batch]:
-        hangs = self._hangs
-        for position in positions[:-1]:
-            yield from self._ask([position])
-        last = list(self._ask(positions[-1:]))
-        if self._hangs == hangs:  # The last case is held back, or a provider that hung would pass.
-            raise ObstacleError("cut-short", SetupError(f"{fault}. It did not happen again, so no case is to blame."))
-        yield from last
-
-    def _evaluate(self, asks: Sequence[Ask]) -> list[Answer]:
-        harness = self._stack.harness
-        if (live := harness.live_objects()) is None:
-            return list(map(Answer.of, harness.evaluate([Request(*question, context) for question, context in asks])))
-        bulk, seconds = BulkEvaluator(live[0]), self._stack.timeouts.call
-        return self._watchdog.call(
-            lambda: bulk.answers(asks), seconds, "An evaluation", since=lambda: bulk.progressed_at
-        )
-
-
-@contextlib.contextmanager
-def _blaming(code: str) -> Iterator[None]:
-    try:
-        yield
-    except AdoptionError:
-        raise
-    except (SetupError, ProviderFault) as error:
-        raise ObstacleError(code, error if isinstance(error, SetupError) else SetupError(str(error))) from None
-
-
-def _batched(positions: Sequence[int]) -> Iterator[Sequence[int]]:
-    """Large enough for the watchdog to cost nothing, and small enough for a slow provider to show progress."""
-    start, size = 0, _FIRST_BATCH
-    while start < len(positions):
-        began = time.monotonic()
-        yield positions[start : start + size]
-        start += size
-        is_quick = time.monotonic() - began < _SECONDS_FOR_A_BATCH
-        size = min(size * 2, _LARGEST_BATCH) if is_quick else max(size // 2, 1)
-
-
-# Each may cost a whole time limit.
-_MAX_FAILED_STARTS = 2
-
-
-def check(host: Host) -> dict[str, str]:
+def adoption_names(host: Host) -> dict[str, str]:
     """The names of the target's adoptions, by variable. One that cannot be honoured is refused."""
     return {variable: _stack(host, variable).adoption.name for variable in host.adoptions}
 
 
 def capture(host: Host, variable: str, fixtures: Sequence[Any]) -> None:
-    """All that it learns goes to the parent as progress. A fixture that it never finishes is "not ready"."""
+    """Sends the stack's facts and its replies to the parent, as progress."""
     stack = _stack(host, variable)
     try:
         with stack.opened():
@@ -191,15 +76,15 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
     for fixture in fixtures:
         name = fixture["name"]
         try:
-            for positions, batch in _probe_for(host, stack, fixture).batches():
+            for positions, batch in _run_of(host, stack, fixture).batches():
                 if not failures:
                     host.progress({"stack": _facts(host, stack)})
-                replies, picks = tabulated(batch)
+                replies, indexes = deduplicated(batch)
                 failures.update(reply.answer.backend_failure for reply in replies if reply.answer)
                 encoded = [reply.to_json() for reply in replies]
-                host.progress({"fixture": name, "positions": positions, "replies": encoded, "picks": picks})
+                host.progress({"fixture": name, "positions": positions, "replies": encoded, "indexes": indexes})
             obstacles.append(None)
-        except ObstacleError as obstacle:
+        except _ObstacleError as obstacle:
             _warn(host, obstacle.cause, name)
             obstacles.append(obstacle.code)
         host.progress({"finished": name, "obstacle": obstacles[-1]})
@@ -211,13 +96,13 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
         host.progress({"unreachable": True})
 
 
-def _probe_for(host: Host, stack: Stack, fixture: Any) -> FixtureProbe:
+def _run_of(host: Host, stack: Stack, fixture: Any) -> _FixtureRun:
     """`fixture` is what `Fixture.for_worker` gave."""
     questions = [Question(*question) for question in fixture["questions"]]
     contexts = [None if context is None else context_from(context) for context in fixture["contexts"]]
-    picks = zip(fixture["questionPicks"], fixture["contextPicks"], strict=True)
-    asks = [(questions[question], contexts[context]) for question, context in picks]
-    return FixtureProbe(host, stack, fixture["flags"] and FlagSet.from_flagd(fixture["flags"]), asks)
+    indexes = zip(fixture["questionIndexes"], fixture["contextIndexes"], strict=True)
+    queries = [(questions[question], contexts[context]) for question, context in indexes]
+    return _FixtureRun(host, stack, fixture["flags"] and FlagSet.from_flagd(fixture["flags"]), queries)
 
 
 def _reached_nothing(stack: Stack, failures: set[Any]) -> bool:
@@ -238,11 +123,167 @@ def _facts(host: Host, stack: Stack) -> dict[str, Any]:
         return bounded_name(without_urls(Redactor(host.redactor.secrets).text(text))) if text else None
 
     runtime, identity = stack.harness.runtime(), stack.identity
-    return StackFacts(
+    facts = StackFacts(
         stack.adoption.name,
         clean(identity.name),
         clean(identity.version),
         runtime.language,
         bounded_name(f"{runtime.sdk} {runtime.sdk_version}"),
         has_one_number_type(stack.inexpressible),
-    ).to_json()
+    )
+    return asdict(facts)
+
+
+class _ObstacleError(Exception):
+    """The rest of the fixture cannot be asked. `code` is one of OBSTACLES."""
+
+    def __init__(self, code: str, cause: SetupError) -> None:
+        super().__init__(code)
+        self.code, self.cause = code, cause
+
+
+class _FixtureRun:
+    """Seeds one fixture's flags, and asks a new provider its cases."""
+
+    def __init__(self, host: Host, stack: Stack, flags: FlagSet | None, queries: Sequence[Query]) -> None:
+        self._watchdog, self._stack, self._flags, self._queries = host.watchdog, stack, flags, queries
+        self._replies = _ReplyBuilder(flags, host.redactor, stack.base_context)
+        self._evaluator = Evaluator(stack)
+        self._hangs = 0
+
+    def batches(self) -> Iterator[Batch]:
+        """Raises _ObstacleError if it cannot go on. The batches before that are sound."""
+        try:
+            with _as_obstacle("backend-failed"):
+                self._seed()
+            with _as_obstacle("not-ready"):
+                self._evaluator.start()
+                unserved = self._unserved_flags()
+            flags = [question.flag for question, _ in self._queries]
+            left_out = [position for position, flag in enumerate(flags) if flag in unserved]
+            yield left_out, [unserved[flags[position]] for position in left_out]
+            with _as_obstacle("backend-failed"):
+                for positions in _batched([position for position, flag in enumerate(flags) if flag not in unserved]):
+                    yield from self._ask(positions)
+        finally:
+            self._evaluator.stop()
+
+    def _seed(self) -> None:
+        control, flags = self._stack.control, self._flags
+        if not control.is_managed:
+            return
+        if flags is None or Need.FLAGS not in control.abilities:
+            canonical = canonical_flags()
+            if flags is not None and any(canonical.get(key) != flag for key, flag in flags.items()):
+                hint = "Use a backend that seeds the flags it is given, or load them yourself and use Unmanaged()."
+                raise _ObstacleError("cannot-seed", SetupError("The backend serves only the canonical flags.", hint))
+            flags = canonical
+        is_complex = any(flag.has_complex_targeting for flag in flags.values())
+        control.seed(flags.with_flags([_PROBE]) if is_complex else flags)
+
+    def _unserved_flags(self) -> dict[str, Reply]:
+        control = self._stack.control
+        unserved = dict.fromkeys(control.backend.missing_flags, Reply(obstacle="flag-not-served"))
+        if _PROBE.key in control.flags:
+            probe = Request(_PROBE.key, "string", "no", Context(_PROBE.key))
+            [probed] = self._evaluator.ask(self._stack.harness.evaluate, [probe])
+            if probed.value != "yes":
+                complex_flags = (key for key, flag in control.flags.items() if flag.has_complex_targeting)
+                unserved |= dict.fromkeys(complex_flags, Reply(obstacle="targeting-not-served"))
+        return unserved
+
+    def _ask(self, positions: Sequence[int]) -> Iterator[Batch]:
+        """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
+        queries = [self._queries[position] for position in positions]
+        try:
+            answers = self._evaluator.ask(self._evaluate, queries)
+        except ProviderFault as fault:
+            self._stack.control.confirm()
+            if len(positions) == 1:
+                yield positions, [Reply(Answer(NO_ANSWER))]
+                self._hangs += 1
+            if self._hangs == _MAX_HANGS:
+                raise _ObstacleError("cut-short", SetupError(f"{fault}, in {_MAX_HANGS} cases.")) from None
+            with _as_obstacle("cut-short"):
+                self._evaluator.stop()
+                self._evaluator.start()
+            if len(positions) > 1:
+                yield from self._one_by_one(positions, fault)
+        else:
+            yield positions, self._replies.build(queries, answers)
+
+    def _one_by_one(self, positions: Sequence[int], fault: ProviderFault) -> Iterator[Batch]:
+        hangs = self._hangs
+        for position in positions[:-1]:
+            yield from self._ask([position])
+        last = list(self._ask(positions[-1:]))
+        if self._hangs == hangs:  # The last case is held back, or a provider that hung would pass.
+            raise _ObstacleError("cut-short", SetupError(f"{fault}. It did not happen again, so no case is to blame."))
+        yield from last
+
+    def _evaluate(self, queries: Sequence[Query]) -> list[Answer]:
+        harness = self._stack.harness
+        if (live := harness.live_objects()) is None:
+            return list(
+                map(Answer.of, harness.evaluate([Request(*question, context) for question, context in queries]))
+            )
+        bulk, seconds = BulkEvaluator(live[0]), self._stack.timeouts.call
+        return self._watchdog.call(
+            lambda: bulk.answers(queries), seconds, "An evaluation", since=lambda: bulk.progressed_at
+        )
+
+
+@contextlib.contextmanager
+def _as_obstacle(code: str) -> Iterator[None]:
+    """Turns a failure of the stack into that obstacle. A mistake in the adoption still ends the command."""
+    try:
+        yield
+    except AdoptionError:
+        raise
+    except (SetupError, ProviderFault) as error:
+        raise _ObstacleError(code, error if isinstance(error, SetupError) else SetupError(str(error))) from None
+
+
+def _batched(positions: Sequence[int]) -> Iterator[Sequence[int]]:
+    """Large enough for the watchdog to cost nothing, and small enough for a slow provider to show progress."""
+    start, size = 0, _FIRST_BATCH
+    while start < len(positions):
+        began = time.monotonic()
+        yield positions[start : start + size]
+        start += size
+        is_quick = time.monotonic() - began < _SECONDS_FOR_A_BATCH
+        size = min(size * 2, _LARGEST_BATCH) if is_quick else max(size // 2, 1)
+
+
+class _ReplyBuilder:
+    """Makes answers fit to be stored: without secrets, addresses and echoes of the context."""
+
+    def __init__(self, flags: FlagSet | None, redactor: Redactor, base: Context | None) -> None:
+        # The other side may have no base context, so an echo of that is hidden like a secret.
+        self._redactor = Redactor(redactor.secrets, leaves(base.flat()) if base else ())
+        self._own_words = {key: words_of([flag]) for key, flag in (flags or {}).items()}
+
+    def build(self, queries: Sequence[Query], answers: Sequence[Answer]) -> list[Reply]:
+        """Few answers echo their context, so one that comes again and again is worked out once."""
+        known: dict[tuple[int, int], tuple[Reply, str]] = {}
+        replies = []
+        for (question, context), answer in zip(queries, answers, strict=True):
+            if (key := (id(question), id(answer))) not in known:
+                words = foreign_words(answer, self._own_words.get(question.flag, ()))
+                known[key] = self._reply(question, answer, {}), words
+            reply, words = known[key]
+            if words and context and any(str(held) in words for _, held in leaves(context.flat())):
+                reply = self._reply(question, answer, context.flat())
+            replies.append(reply)
+        return replies
+
+    def _reply(self, question: Question, answer: Answer, context: dict[str, Any]) -> Reply:
+        storable = comparable(answer, context, self._redactor, self._own_words.get(question.flag, ()))
+        return Reply(storable, _is_resolved(answer, question.default))
+
+
+def _is_resolved(answer: Answer, default: Any) -> bool:
+    """Some providers give the code default for a flag that they do not have, and report no error."""
+    if answer.outcome != ANSWERED or answer.error_code is not None:
+        return False
+    return answer.reason not in _VAGUE_REASONS or answer.variant not in _NO_VARIANT or not same(answer.value, default)

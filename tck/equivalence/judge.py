@@ -7,9 +7,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from tck.comparison.allowances import Allowance, AllowList, Summary, Unused, exit_status, summarise
-from tck.comparison.differences import Comparer, evidence
-from tck.comparison.findings import Entity, Finding, Verdict, in_order
+from tck.comparison.allowances import Allowance, AllowList, Summary, UnusedEntry, exit_status, summarise
+from tck.comparison.findings import Comparer, DiffVerdict, Entity, Finding, evidence, in_order
 from tck.core.answers import NO_ANSWER, Answer
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence, is_answer
@@ -28,7 +27,7 @@ _WHY_IN_DOUBT = {
 
 @dataclass(frozen=True)
 class FixtureVerdict:
-    """`answered` counts the cases in which every stack's answer could be compared."""
+    """One fixture's findings. `answered` counts the cases in which every stack's answer could be compared."""
 
     fixture: str
     cases: int
@@ -36,26 +35,28 @@ class FixtureVerdict:
     answered: int
 
     @property
-    def verdict(self) -> Verdict:
-        return Verdict.gravest(finding.verdict for finding in self.findings)
+    def verdict(self) -> DiffVerdict:
+        return DiffVerdict.gravest(finding.verdict for finding in self.findings)
 
 
 @dataclass(frozen=True)
 class Equivalence:
+    """How the stacks differ, fixture by fixture."""
+
     stacks: tuple[StackFacts, ...]
     verdicts: tuple[FixtureVerdict, ...]
     summary: Summary
-    unused: tuple[Unused, ...]
+    unused: tuple[UnusedEntry, ...]
 
     @property
-    def verdict(self) -> Verdict:
-        return Verdict.gravest(
-            [self.summary.verdict, Verdict.EQUIVALENT if self.evidence.is_enough else Verdict.UNKNOWN]
+    def verdict(self) -> DiffVerdict:
+        return DiffVerdict.gravest(
+            [self.summary.verdict, DiffVerdict.EQUIVALENT if self.evidence.is_enough else DiffVerdict.UNKNOWN]
         )
 
     @property
     def evidence(self) -> Evidence:
-        """A case that nothing excuses has a finding of its own, so it need not be counted here."""
+        """It counts no case as unexcused, since each of those has a finding."""
         return Evidence(sum(v.answered for v in self.verdicts), sum(v.cases for v in self.verdicts), "cases")
 
     @property
@@ -85,19 +86,21 @@ def judge_equivalence(
     allow_list = AllowList(allowances)
     verdicts = []
     for fixture in fixtures:
-        sides = [_side(position, capture, fixture) for position, capture in enumerate(captures)]
+        sides = [_side_of(position, capture, fixture) for position, capture in enumerate(captures)]
         findings = [finding for side in sides for finding in _unanswered(fixture, side)]
         answering = [side for side in sides if side.answers]
         for right in answering[1:]:
             findings += _compared(fixture, answering[0], right)
         judged = in_order(map(allow_list.applied_to, findings))
-        verdicts.append(FixtureVerdict(fixture.name, len(fixture.cases), judged, _answered(fixture, sides, judged)))
+        verdicts.append(
+            FixtureVerdict(fixture.name, len(fixture.cases), judged, _count_answered(fixture, sides, judged))
+        )
     every_finding = list(chain.from_iterable(verdict.findings for verdict in verdicts))
     summary = summarise(every_finding, {"case": sum(verdict.cases for verdict in verdicts)})
     return Equivalence(tuple(capture.stack for capture in captures), tuple(verdicts), summary, allow_list.unused())
 
 
-def _side(position: int, capture: Capture, fixture: Fixture) -> _Side:
+def _side_of(position: int, capture: Capture, fixture: Fixture) -> _Side:
     held = capture.fixtures.get(fixture.name, CapturedFixture())
     side = _Side(position, capture.stack, {}, defaultdict(list))
     for case in fixture.cases:
@@ -113,9 +116,9 @@ def _side(position: int, capture: Capture, fixture: Fixture) -> _Side:
     return side
 
 
-def _answered(fixture: Fixture, sides: Sequence[_Side], findings: Sequence[Finding]) -> int:
+def _count_answered(fixture: Fixture, sides: Sequence[_Side], findings: Sequence[Finding]) -> int:
     failed = [case for side in sides for case in fixture.cases if _failed(side.answers.get(case.id))]
-    unknown = (entity for finding in findings if finding.verdict is Verdict.UNKNOWN for entity in finding.covers)
+    unknown = (entity for finding in findings if finding.verdict is DiffVerdict.UNKNOWN for entity in finding.covers)
     return len(fixture.cases) - len({*_entities(fixture, failed), *unknown})
 
 
@@ -131,7 +134,7 @@ def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
             type="unknown",
             key=f"{fixture.name}/{why}",
             identity=(side.position == 0, *side.identity),
-            message=f"{_share(cases, fixture)} not compared: {side.stack.name} {_WHY_UNANSWERED[why]}.",
+            message=f"{_some_cases_were(cases, fixture)} not compared: {side.stack.name} {_WHY_UNANSWERED[why]}.",
             left=facts if side.position == 0 else None,
             right=None if side.position == 0 else facts,
             stacks=(side.stack.name,),
@@ -140,7 +143,7 @@ def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
 
 
 def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
-    rule = Comparer(left.stack.one_number_type or right.stack.one_number_type)
+    comparer = Comparer(left.stack.one_number_type or right.stack.one_number_type)
     doubts: dict[str, list[Case]] = defaultdict(list)
     unresolved: dict[str, list[Case]] = defaultdict(list)
     failed: list[Case] = []
@@ -153,7 +156,7 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
             resolved.add(case.flag)
         elif not case.expects_default:
             unresolved[case.flag].append(case)
-        names, in_doubt = rule.apply(one.answer.by_field(), another.answer.by_field(), case.context)
+        names, in_doubt = comparer.compare(one.answer.by_field(), another.answer.by_field(), case.context)
         if names:
             yield _difference(fixture, case, names, (left, right), (one.answer, another.answer))
         if in_doubt or one.answer.outcome == another.answer.outcome == NO_ANSWER:
@@ -165,7 +168,7 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
     if failed := [case for case in failed if case.expects_default or case.flag not in never_resolved]:
         doubts["general-error"] = failed
     for why, cases in doubts.items():
-        message = f"{_share(cases, fixture)} not fully compared: {_WHY_IN_DOUBT[why]}."
+        message = f"{_some_cases_were(cases, fixture)} not fully compared: {_WHY_IN_DOUBT[why]}."
         yield _doubt(fixture, why, message, cases, (left, right))
     for flag in never_resolved:
         message = (
@@ -184,13 +187,13 @@ def _difference(
     fixture: Fixture, case: Case, names: tuple[str, ...], sides: tuple[_Side, _Side], answers: tuple[Answer, Answer]
 ) -> Finding:
     left, right = (evidence(answer.by_field(), names) for answer in answers)
-    subject = f"{case.flag} for the context at {case.source}" if case.source else f"{case.id} (flag {case.flag})"
+    what = f"{case.flag} for the context at {case.source}" if case.source else f"{case.id} (flag {case.flag})"
     return Finding(
         category="case",
         type="different",
         key=f"{fixture.name}/{case.id}",
         identity=(fixture.name, *sides[1].identity),
-        message=f"The answers to {subject} differ.",
+        message=f"The answers to {what} differ.",
         left=left,
         right=right,
         fields=names,
@@ -224,5 +227,5 @@ def _entities(fixture: Fixture, cases: Sequence[Case]) -> tuple[Entity, ...]:
     return tuple(("case", (fixture.name, case.id)) for case in cases)
 
 
-def _share(cases: Sequence[Case], fixture: Fixture) -> str:
+def _some_cases_were(cases: Sequence[Case], fixture: Fixture) -> str:
     return f"{len(cases):,} of {len(fixture.cases):,} cases {'was' if len(cases) == 1 else 'were'}"

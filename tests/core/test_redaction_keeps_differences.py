@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tck.comparison.differences import Comparer
+from tck.comparison.findings import Comparer
 from tck.core.answers import Answer
 from tck.core.observations import Evaluation, Request
 from tck.core.privacy import bounded, comparable
@@ -35,7 +35,7 @@ def stored(value, field="value"):
 
 
 def verdict(left, right, one_number_type=False):
-    differing, in_doubt = Comparer(one_number_type).apply(left, right, CONTEXT)
+    differing, in_doubt = Comparer(one_number_type).compare(left, right, CONTEXT)
     return "different" if differing else "unknown" if in_doubt else "equal"
 
 
@@ -88,7 +88,7 @@ def test_an_echoed_number_is_the_same_as_a_float_where_there_is_one_number_type(
 
 def test_a_difference_beside_what_is_hidden_is_found_and_the_doubt_stays():
     left, right = (stored({"key": "hunter2", "n": number}) for number in (1, 2))
-    assert Comparer(False).apply(left, right) == (("value",), True)
+    assert Comparer(False).compare(left, right) == (("value",), True)
 
 
 def test_secrets_that_overlap_or_hide_a_url_leave_nothing():

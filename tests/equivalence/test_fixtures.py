@@ -58,6 +58,16 @@ def test_the_list_of_flags_may_be_a_table(tmp_path):
     assert [found.question for found in cases] == [("a", "boolean", False), ("b", "float", 1.5), ("c", "string", "")]
 
 
+def test_the_list_of_flags_may_be_ndjson(tmp_path):
+    lines = '{"flag": "a", "type": "Integer", "default": 2.0, "$comment": "why"}\n'
+    write(tmp_path / "flags.ndjson", lines)
+    [asked] = crossed(tmp_path, "c.csv", b"targetingKey\nu\n", "flags.ndjson")
+    assert repr(tuple(asked.question)) == "('a', 'integer', 2)"
+    write(tmp_path / "flags.ndjson", lines + '{"flag": "b", "type": "string", "defualt": ""}')
+    with pytest.raises(SetupError, match=r"flags.ndjson:2: unknown key .* Did you mean default"):
+        read_fixtures(tmp_path)
+
+
 def test_flags_may_be_bare_a_whole_document_or_a_file(tmp_path):
     flags = {"a": flag(2)}
     write(tmp_path / "contexts.csv", "targetingKey\nu\n")
@@ -101,7 +111,20 @@ def test_a_context_may_hold_a_time():
         ({"cases": [case("a", context={"targetingKey": 7})]}, "targetingKey must be text"),
         ({"cases": [case("a", context={"t": {"$datetime": "soon"}})]}, "datetime"),
         ({"cases": [case("a", context={"targeting_key": "u"})]}, "spelled targetingKey"),
-        ({"cases": [{"flag": "a"}]}, 'needs an "id"'),
+        ({"cases": [{"flag": "a", "type": "string", "default": ""}]}, 'case 1: "id" is missing'),
+        ({"cases": [case(True, "a")]}, 'case 1: it needs an "id", as text'),
+        ({"cases": [case(" ", "a")]}, 'it needs an "id", as text'),
+        ({"cases": [case("a", 7)]}, '"flag" must be the key of a flag'),
+        ({"cases": [case("a", expectsDefault="yes")]}, '"expectsDefault" must be true or false'),
+        ({"cases": [case("a", context=[])]}, "a context must be an object"),
+        ({"cases": [case("a", comment="x")]}, r'unknown key "comment". Did you mean \$comment'),
+        ({"cross": {"flags": QUESTIONS, "contexts": "\ud800.csv"}}, "Cannot read"),
+        ({"cross": {"flags": QUESTIONS, "contexts": "\0.csv"}}, "Cannot read"),
+        ({"cross": []}, "cross: it must be an object"),
+        ({"cross": {"contexts": 1}}, 'cross: "contexts" must name a CSV or NDJSON file'),
+        ({"cross": {"flags": 1, "contexts": "c.csv"}}, 'cross: "flags" must be a list'),
+        ({"cross": {"flags": [{"flg": "a"}], "contexts": "c.csv"}}, "cross: flag 1: unknown key .* Did you mean flag"),
+        ({"cross": {"flags": [QUESTIONS[0] | {"default": 1}], "contexts": "c.csv"}}, "flag 1: the default 1 is not"),
         ({"flags": {"a": {"variants": {}}}, "cases": [case("a")]}, "flag 'a' needs a \"state\""),
         ({"flags": [1], "cases": [case("a")]}, '"flags" object'),
         ({"cross": {"flags": QUESTIONS * 2, "contexts": "c.csv"}}, "listed twice"),
@@ -166,11 +189,16 @@ def holding(*cases):
         (holding() | {"stack": 1}, "damaged"),
         (holding() | {"fixtures": {}}, "damaged"),
         (holding(CAPTURED, CAPTURED), "appears twice"),
-        (holding(CAPTURED | {"outcome": []}), "lacks its outcome"),
+        (holding(CAPTURED | {"outcome": []}), "cases #1.answered.outcome: input should be"),
         (holding(CAPTURED | {"value": {"$float": 1}}), "damaged"),
-        (holding(CAPTURED | {"valeu": 1}), "unknown member"),
+        (holding(CAPTURED | {"valeu": 1}), "unknown key .*valeu"),
     ],
 )
 def test_a_bad_capture_is_refused_with_its_cause(tmp_path, document, cause):
     with pytest.raises(SetupError, match=cause):
         read_capture(write(tmp_path / "capture.json", json.dumps(document)))
+
+
+def test_a_capture_with_a_note_added_still_opens(tmp_path):
+    path = write(tmp_path / "capture.json", json.dumps(holding(CAPTURED) | {"$comment": "before the upgrade"}))
+    assert list(read_capture(path).fixtures["f"].cases) == ["a"]
