@@ -69,11 +69,8 @@ class _Top:
         header = vouched or next((row for row in above_data if self._names_every_column(row)), first)
         for title in self._above(header):
             # A header that names too few columns may show one of these signs of a title, so it takes two.
-            signs = (
-                title not in rows,
-                self._is_marked_as_title(title, header),
-                bool(vouched) or self._stands_out(header),
-            )
+            is_narrow = 2 * len(_filled(title)) <= len(_filled(header))
+            signs = is_narrow, self._is_marked_as_title(title, header), bool(vouched) or self._stands_out(header)
             if sum(signs) < 2:
                 raise self._doubt(title, f"the header, or a title above the header on line {header.line}")
         rival = next((row for row in above_data if row.line > header.line), None)

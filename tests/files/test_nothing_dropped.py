@@ -38,6 +38,7 @@ def refusal(read, *arguments):
         ("userId,cohort\n\nu1,alpha\nu2,ga\n", "cohort", ["alpha", "ga"]),
         ("name, cohort\nann, alpha\nbob, ga\n", "cohort", ["alpha", "ga"]),
         ("Customers\n\nname,tier\nann,a\nbob,b\n", "name", ["ann", "bob"]),
+        ("Who,,What,\nname,city,tier,seats\nann,x,a,1\nbob,y,b,2\n", "name", ["ann", "bob"]),
         ("Customers\nname,seats\nann,1\nbob,2\n", "name", ["ann", "bob"]),
         ("Customers, March\nname,city,seats\nann,x,1\nbob,y,2\n", "name", ["ann", "bob"]),
         ("Exported,2026-03-01\nplan,country\npro,de\nfree,fr\n", "plan", ["pro", "free"]),
