@@ -48,6 +48,7 @@ _TABLES = (".csv", ".tsv", ".txt")
 _LINES = (".ndjson", ".jsonl")
 _SHAPE = 'A fixture is a JSON file such as {"cases": [{"id": "a", "flag": "b", "type": "boolean", "default": false}]}.'
 _OTHER_SUFFIXES = (".jsonc", ".json5", ".hjson", ".json.txt", ".ndjson", ".jsonl", ".csv", ".tsv")
+# A member "cases" or "cross" with a list or an object in it. Prose that only mentions one does not match.
 _FIXTURE_CONTENT = re.compile(
     r"""\A\ufeff?\s*(//.*\n\s*)*\{(?s:.*)["'](cases|cross)["']\s*:\s*[\[{]"""  # JSON
     r"|^\ufeff?(cases|cross)\s*(:\s*(\#.*\n\s*)*(-\s+)?([\[{]|\w+:)|=\s*[\[{])"  # YAML, or TOML on one line
@@ -70,9 +71,8 @@ T = TypeVar("T")
 
 
 def _flag_type(name: Any) -> FlagType:
-    for type in FLAG_TYPES:
-        if isinstance(name, str) and name.lower() == type:
-            return type
+    if isinstance(name, str) and (type := name.lower()) in FLAG_TYPES:
+        return type
     raise ValueError(f"the type {show(name, 40)} is none of {', '.join(FLAG_TYPES)}.")
 
 
@@ -145,12 +145,8 @@ def read_fixtures(location: Path) -> list[Fixture]:
                 raise SetupError(f"{folder} has two fixtures called {name}.", "Rename one.")
             fixtures[name] = _Reader(path, document, room).fixture(name)
             room -= len(fixtures[name].cases)
-    for path in files:
-        if (
-            path not in documents
-            and path.resolve() not in named
-            and is_misnamed(path, _OTHER_SUFFIXES, _FIXTURE_CONTENT)
-        ):
+    for path in (path for path in files if path not in documents and path.resolve() not in named):
+        if is_misnamed(path, _OTHER_SUFFIXES, _FIXTURE_CONTENT):
             hint = f'A fixture is JSON in a .json file, and names other files in "flags" or "cross". {HOW_TO_HIDE}'
             raise SetupError(f"{path} would not be read: it is no .json file, and no fixture names it.", hint)
     if not fixtures:
@@ -301,6 +297,7 @@ class _Reader:
 
 
 def _validated(model: TypeAdapter[T], data: Any) -> T:
+    """Raises ValueError for the first problem, in a fixture's own words."""
     try:
         return model.validate_python(data)
     except ValidationError as error:

@@ -58,6 +58,9 @@ def test_verified_reports_need_no_files_and_unsound_ones_are_refused(reference, 
     stream = path.with_suffix(".ndjson")
     stream.write_text(stream.read_text().replace("PASSED", "FAILED", 1))
     assert compare(sound, verify(reference)).exit_code == 0
+    with pytest.raises(SetupError, match="not a dict"):
+        compare(sound, {})
+    assert compare(sound.report, sound).exit_code == 0
     for unsound in (path, verify(path)):
         with pytest.raises(SetupError, match="fails verification"):
             compare(reference, unsound)

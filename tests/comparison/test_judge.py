@@ -9,12 +9,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tck.comparison.allow_list import read_allow_list
-from tck.comparison.allowances import FieldAllowance
+from tck.comparison.allowances import FieldAllowance, PinnedAllowance
 from tck.comparison.judge import compare_reports
 from tck.comparison.render import comparison_document, comparison_json
 from tck.core.observations import Call, Context, Evaluation, Event
 from tck.core.values import snapshot
 from tck.output.document import Verbatim
+from tck.output.markdown import to_markdown
 from tck.report.envelope import Deviation
 from tck.report.protocol import Status
 from tck.report.report import Outcome
@@ -117,6 +118,9 @@ def test_each_field_that_must_be_equal_is_found(report, changes, field, severity
         ({"a": 1, "b": 2}, {"b": 2, "a": 1}, 0, 0),
         ("https://a.test/?x=1", "https://a.test/?x=2", 1, 1),
         ("key [redacted]", "key [redacted]", 3, 3),
+        (["[redacted]", 1], ["[redacted]", 1], 3, 3),
+        (["[redacted]", 1], ["[redacted]", 2], 1, 1),
+        (["[redacted]"], ["[redacted]", 1], 1, 1),
         (snapshot(b"a" * 2000), snapshot(b"b" * 2000), 3, 3),
     ],
 )
@@ -147,7 +151,8 @@ def test_wording_times_names_and_unawaited_events_may_differ(report):
                 yield replace(o, error_message=o.error_message and "other")
 
     other = observing(observing(report, "", noise), OUTAGE, lambda seen: [*seen, Event("error", incidental=True)])
-    assert compare_reports(report, other).findings == ()
+    comparison = compare_reports(report, other)
+    assert (comparison.findings, comparison.exit_code) == ((), 0)
 
 
 def test_events_in_another_order_are_a_difference(report):
@@ -228,6 +233,7 @@ def test_nothing_compared_is_no_pass(report):
         (lambda r: [rewritten(r, "a  stable provider")], ["unknown"]),
         (lambda r: [rewritten(r, "other words", id="core/other/title")], ["unknown"]),
         (lambda r: [rewritten(r, tags=("@object",))], ["scope-gap"]),
+        (lambda r: [rewritten(r, id="core/other/title", tags=("@object",))], ["scope-gap"]),
         (lambda r: [rewritten(r, "other words", id="core/other/title", tags=())], ["missing", "missing"]),
         (lambda r: [], ["missing"]),
         (lambda r: [r, rewritten(r, id="core/a/copy")], ["missing"]),
@@ -323,6 +329,33 @@ def test_a_field_entry_allows_only_its_field_and_flags(report):
     assert exit_code("other-*", variant="v") == 1
 
 
+def test_what_is_unknown_cannot_be_allowed(report):
+    other = edited(report, HIT, lambda r: [rewritten(r, "other words")])
+    [finding] = compare_reports(report, other).findings
+    pinned = compare_reports(report, other, [PinnedAllowance(finding.id, finding.left, finding.right, "why")])
+    assert (pinned.exit_code, [unused.why for unused in pinned.unused]) == (
+        3,
+        ["only a proven difference can be allowed"],
+    )
+
+
+def test_one_entry_is_offered_for_a_field_that_differs_again_and_again(report, tmp_path):
+    comparison = compare_reports(report, other := changed(report, "core/targeting", variant="v"))
+    offers = [block for block in comparison_document(comparison) if isinstance(block, Verbatim)][-1]
+    entries = read_allow_list(pasted(tmp_path / "allow.toml", offers.text))
+    assert entries[0] == FieldAllowance("variant", "targeting-key-flag", "looked at it")
+    assert len(entries) < len(comparison.findings)
+    assert compare_reports(report, other, entries).exit_code == 0
+
+
+def test_long_lists_are_cut_short_for_people_and_say_so(report):
+    comparison = compare_reports(deviating(report, *map(str, range(60))), deviating(report))
+    text = to_markdown(comparison_document(comparison))
+    assert "and 10 more that are divergent" in text
+    assert "The JSON has an allowEntry for every other finding" in text
+    assert (len(comparison.findings), comparison.findings[0].left["count"]) == (60, 60)
+
+
 EDITS = [
     lambda report, id: changed(report, id, value={"b": 1, "a": 2}),
     lambda report, id: changed(report, id, metadata={"a": 1}),
@@ -371,6 +404,7 @@ def test_swapping_mirrors_shuffling_changes_nothing_and_inputs_stay(report, ones
         repr((f.category, f.type, f.severity, f.right, f.left)) for f in back.findings
     )
     assert there.summary == back.summary
+    assert sum(there.summary.findings.values()) == len(there.findings)
     assert all(count >= 0 for counts in there.summary.entities.values() for count in counts.values())
     again = compare_reports(shuffled(left, seed), shuffled(right, seed + 1))
     assert json.dumps(comparison_json(again)) == json.dumps(comparison_json(there))

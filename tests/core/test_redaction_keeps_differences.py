@@ -6,6 +6,7 @@ import pytest
 
 from tck.comparison.findings import Comparer
 from tck.core.answers import Answer
+from tck.core.errors import SetupError
 from tck.core.observations import Evaluation, Request
 from tck.core.privacy import bounded, comparable
 from tck.core.redaction import Redactor, leaves
@@ -111,3 +112,6 @@ def test_a_capture_leaves_out_long_values_rather_than_be_too_large_to_read(tmp_p
     read = captures.read_capture(tmp_path / "c.json").fixtures["x"].cases
     assert not read["a"].reply.answer.value.is_recorded
     assert read["b"] == cases["b"]
+    monkeypatch.setattr(captures, "_LIMIT", 100)
+    with pytest.raises(SetupError, match="larger than the limit"):
+        captures.write_capture(tmp_path / "c.json", Capture(StackFacts("s"), {"x": CapturedFixture(cases)}))

@@ -181,6 +181,7 @@ def test_a_capture_in_the_output_folder_is_never_overwritten(place):
     place.out.mkdir()
     before = (place.folder / "good.json").rename(place.out / "wrong.json").read_text()
     assert place.equivalence("wrong out/wrong.json", "--redact").code == 3
+    assert (place.out / "wrong-2.json").is_file()
     assert (place.out / "wrong.json").read_text() == before
 
 
@@ -288,6 +289,24 @@ def test_a_provider_that_is_still_loading_is_not_taken_for_one_without_targeting
 def test_a_hang_costs_only_its_own_case(place):
     assert place.equivalence("good.json hanging").code == 1
     assert [(f["flag"], f["right"]) for f in place.findings] == [("b", {"outcome": "no-answer"})]
+
+
+def test_three_hangs_end_a_fixture(place):
+    fixture(place.fixtures, flags=FLAGS, cases=[case(f"b{n}", "b") for n in range(4)])
+    result = place.capture("hanging", "-o", "c.json", "--format", "json").json
+    assert (result["exit"], result["answered"], result["unanswered"]) == (3, 3, {"cut-short": 1})
+
+
+def test_a_stack_that_twice_fails_to_start_is_not_tried_again(place):
+    for name in ("second", "third"):
+        fixture(place.fixtures, name, flags=FLAGS, cases=CASES)
+    finished = place.capture("unready", "-o", "c.json", "--format", "json")
+    assert (finished.json["unanswered"], finished.err.count("initialisation raised")) == ({"not-ready": 6}, 2)
+
+
+def test_a_capture_is_of_one_adoption(place):
+    finished = invoke("capture", "stacks.py", "--fixtures", "fixtures", "-o", "c.json", cwd=place.folder)
+    assert (finished.code, "Name one of stacks.py:good, stacks.py:twin" in finished.err) == (2, True)
 
 
 def test_contexts_secrets_urls_and_exceptions_are_never_written(place):

@@ -24,7 +24,9 @@ def crossed(folder, name, data, flags=QUESTIONS):
 
 
 def test_the_examples_fit_the_schema():
-    for path in (EXAMPLES / "equivalence/fixtures").glob("*.json"):
+    paths = list((EXAMPLES / "equivalence/fixtures").glob("*.json"))
+    assert paths
+    for path in paths:
         conforming(json.loads(path.read_text()), "fixture")
 
 
@@ -100,7 +102,7 @@ def test_a_context_may_hold_a_time():
     [
         ({"cases": []}, "has no cases"),
         ({"cases": {}}, "must be a list"),
-        ({"case": []}, "Did you mean cases?"),
+        ({"case": []}, "Did you mean cases"),
         ({"version": 2, "cases": [case("a")]}, "version 2"),
         ({"cases": [case("a"), case("b"), case("a")]}, 'case id "a" is a duplicate'),
         ({"cases": [case("a"), 7]}, "case 2: it must be an object"),
@@ -109,7 +111,7 @@ def test_a_context_may_hold_a_time():
         ({"cases": [case("a", default=None)]}, "not of type string"),
         ({"cases": [case("a", contxt={})]}, "Did you mean context?"),
         ({"cases": [case("a", context={"targetingKey": 7})]}, "targetingKey must be text"),
-        ({"cases": [case("a", context={"t": {"$datetime": "soon"}})]}, "datetime"),
+        ({"cases": [case("a", context={"t": {"$datetime": "soon"}})]}, "is not like 2030"),
         ({"cases": [case("a", context={"targeting_key": "u"})]}, "spelled targetingKey"),
         ({"cases": [{"flag": "a", "type": "string", "default": ""}]}, 'case 1: "id" is missing'),
         ({"cases": [case(True, "a")]}, 'case 1: it needs an "id", as text'),
@@ -186,8 +188,8 @@ def holding(*cases):
         ({"schemaVersion": "1"}, "It is a report"),
         ([], "not a capture"),
         (holding() | {"version": 2}, "version 2"),
-        (holding() | {"stack": 1}, "damaged"),
-        (holding() | {"fixtures": {}}, "damaged"),
+        (holding() | {"stack": 1}, "damaged: stack: "),
+        (holding() | {"fixtures": {}}, "damaged: fixtures: "),
         (holding(CAPTURED, CAPTURED), "appears twice"),
         (holding(CAPTURED | {"outcome": []}), "cases #1.answered.outcome: input should be"),
         (holding(CAPTURED | {"value": {"$float": 1}}), "damaged"),

@@ -61,6 +61,7 @@ def test_rows_know_the_line_on_which_they_start(tmp_path):
     [
         ("", "is empty"),
         (CLEAN.encode("cp1252"), ":2: this is not UTF-8 text"),
+        ("targetingKey\nu\0\n", ":2: this is not text"),
         (b"PK\x03\x04....", "is a workbook"),
         ("targetingKey\na,b\n", ':2: the cell "b" is in a column that has no name'),
         ('targetingKey\na\n"b\nc\n', ":3: a quote is opened and never closed"),

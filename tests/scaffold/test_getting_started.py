@@ -49,6 +49,11 @@ def test_init_never_overwrites_and_then_writes_nothing_at_all(tmp_path):
     assert [path.name for path in tmp_path.iterdir()] == ["provider.mjs"]
 
 
+def test_init_refuses_a_file_that_python_could_not_import(tmp_path):
+    finished = tck("init", "-o", "conformance.txt", cwd=tmp_path)
+    assert (finished.code, "is no name for an adoption" in finished.err, list(tmp_path.iterdir())) == (2, True, [])
+
+
 def test_a_workflow_can_be_added_to_an_adoption_that_is_there(tmp_path):
     write(tmp_path / "conformance.py", "mine")
     assert "Kept conformance.py" in tck("init", "--workflow", cwd=tmp_path).out
@@ -131,6 +136,7 @@ def test_a_setting_that_is_wrong_is_named(tmp_path, line, said):
 
 
 def test_every_command_has_an_example_in_its_help():
+    assert {"init", "mutate"} <= {command.name for command in commands()}
     assert [command.name for command in commands() if not re.search(r"Examples?:\n +tck ", command.help)] == []
 
 
