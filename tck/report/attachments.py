@@ -1,63 +1,257 @@
-"""Our attachments on the run and on each scenario. Reports from other tools have none."""
+"""Readers of our three attachments: on the run, on each scenario, and for each observation. Other tools write none.
+
+The worker writes them without pydantic, for speed. A schema describes what this release writes, so it is closed, while
+its reader passes over the members that a later release may add.
+"""
 
 from __future__ import annotations
 
 import base64
+from typing import Annotated, Any, Literal, NotRequired
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    NonNegativeFloat,
+    PlainValidator,
+    TypeAdapter,
+    ValidationError,
+    WithJsonSchema,
+    with_config,
+)
 from pydantic.alias_generators import to_camel
+from typing_extensions import TypeAliasType, TypedDict  # Before Python 3.12, pydantic accepts no other.
 
-from tck.core.observations import Observation, observation_from_json
+from tck.core.observations import Call, Context, Evaluation, Event, EventKind, Observation, Request, Style, Via
+from tck.core.values import FlagType, decode
 from tck.files.lines import parse_line
 from tck.report.messages import first_error
-from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE
+from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE
+
+# A member that is left out when there is none, and never null.
+OptionalText = Annotated[str | None, WithJsonSchema({"type": "string"})]
 
 
-class _Open(BaseModel):
-    """A later release may add members."""
+def _tolerant(*always_written: str) -> ConfigDict:
+    """For a reader that needs less than is written. Without names, every member is always written."""
 
-    model_config = ConfigDict(frozen=True, extra="ignore", alias_generator=to_camel, allow_inf_nan=False)
+    def close(schema: dict[str, Any]) -> None:
+        schema.update(additionalProperties=False, required=list(always_written or schema["properties"]))
+
+    return ConfigDict(frozen=True, alias_generator=to_camel, allow_inf_nan=False, json_schema_extra=close)
 
 
-class DeviationFacts(_Open):
-    """What the envelope's deviation at the same position covers, and its patterns that match nothing."""
+class DeviationFacts(BaseModel):
+    model_config = _tolerant()
 
-    ids: tuple[str, ...] = ()
-    dormant: tuple[str, ...] = ()
-    unmatched: tuple[str, ...] = ()
+    ids: tuple[str, ...] = Field((), description="The scenarios that it covers.")
+    dormant: tuple[str, ...] = Field((), description="Patterns for a suite that did not run.")
+    unmatched: tuple[str, ...] = Field((), description="Other patterns that match nothing.")
     intermittent: bool = False
 
 
-class RunFacts(_Open):
-    suite: str
-    flags_digest: str | None = None
-    partial: bool = False
-    timeouts: dict[str, float] = {}
-    timeout_scale: float = 1
-    base_context_keys: tuple[str, ...] = ()
-    inexpressible: dict[str, str] = {}
-    left_out: dict[str, str] = {}
-    dormant: tuple[str, ...] = ()
-    missing_flags: dict[str, str] = {}
-    deviations: tuple[DeviationFacts, ...] = ()
+@with_config(_tolerant())
+class TimeoutFacts(TypedDict, total=False):
+    event: NonNegativeFloat
+    ready: NonNegativeFloat
+    call: NonNegativeFloat
+    quiet: NonNegativeFloat
 
 
-class ScenarioFacts(_Open):
-    """The attachment also has the id, the fingerprint and the missing capabilities. We work those out ourselves."""
+class RunFacts(BaseModel):
+    """Run attachment.
 
-    missing_flags: tuple[str, ...] = ()
-    base_context_added: bool = False
-    repeated_because: str | None = None
+    The body of application/vnd.provider-tck.run.v1+json. A stream has one.
+    """
+
+    model_config = _tolerant()
+
+    suite: str = Field(description="core, full, official or dir.")
+    flags_digest: OptionalText = Field(None, description="Of the suite's flag values.")
+    partial: bool = Field(False, description="Whether filters were allowed. Such a run has no envelope.")
+    timeouts: TimeoutFacts = Field({}, description="In seconds, as they were applied.")
+    timeout_scale: NonNegativeFloat = 1
+    base_context_keys: tuple[str, ...] = Field((), description="The keys of the adoption's base context.")
+    inexpressible: dict[str, str] = Field(
+        {}, description="Capabilities that the language cannot express, with the reason."
+    )
+    left_out: dict[str, str] = Field({}, description="Capabilities that a selection could not take, with the reason.")
+    dormant: tuple[str, ...] = Field((), description="Capabilities that were named, and that the suite does not have.")
+    missing_flags: dict[str, str] = Field({}, description="Flags that the backend cannot serve, with the reason.")
+    deviations: tuple[DeviationFacts, ...] = Field(
+        (), description="One for each of the envelope's knownDeviations, in their order."
+    )
+
+
+class ScenarioFacts(BaseModel):
+    """Scenario attachment.
+
+    The body of application/vnd.provider-tck.scenario.v1+json. A scenario has one. Empty and false members are left out.
+    """
+
+    model_config = _tolerant("id", "fingerprint")
+
+    # These three are for other readers. We work them out from the pickle and the declaration, and take nobody's word.
+    id: str = ""
+    fingerprint: str = Field(default="", pattern="^[0-9a-f]{16}$", description="Of the steps and their arguments.")
+    missing_capabilities: tuple[str, ...] = Field(default=(), description="Why the capability gate skipped it.")
+
+    missing_flags: tuple[str, ...] = Field(default=(), description="Why it was not tested.")
+    repeated_because: OptionalText = Field(
+        default=None,
+        description="An earlier attempt failed for a reason that may be the backend's. "
+        "These results are the last attempt's.",
+    )
+    base_context_added: bool = Field(
+        default=False, description="It meant to ask without a context or targeting key, and could not."
+    )
+
+
+class _Members(TypedDict):
+    """The arguments of a dataclass of `tck.core.observations`. A stream has many, and these are quicker than models."""
+
+    __pydantic_config__ = ConfigDict(  # type: ignore[misc]
+        strict=True, alias_generator=to_camel, json_schema_extra={"additionalProperties": False}
+    )
+
+
+def _built_as(dataclass: type) -> AfterValidator:
+    def build(members: dict[str, Any]) -> Any:
+        members.pop("record", None)
+        return dataclass(**members)
+
+    return AfterValidator(build)
+
+
+class OpaqueJson(_Members):
+    type: str
+    text: str
+
+
+class WrappedInteger(_Members):
+    value: Annotated[str, Field(alias="$integer", pattern="^-?[0-9]+$")]
+
+
+class WrappedFloat(_Members):
+    value: Annotated[str, Field(alias="$float")]
+
+
+class WrappedDatetime(_Members):
+    value: Annotated[str, Field(alias="$datetime")]
+
+
+class WrappedObject(_Members):
+    value: Annotated[dict[str, ValueJson], Field(alias="$object")]
+
+
+class WrappedOpaque(_Members):
+    value: Annotated[OpaqueJson, Field(alias="$opaque")]
+
+
+_NO_WRAPPER: dict[str, Any] = {"not": {"minProperties": 1, "maxProperties": 1, "propertyNames": {"pattern": r"^\$"}}}
+ValueJson = TypeAliasType(
+    "ValueJson",
+    Annotated[
+        "bool | float | str | list[ValueJson] | Annotated[dict[str, ValueJson], Field(json_schema_extra=_NO_WRAPPER)]"
+        " | WrappedInteger | WrappedFloat | WrappedDatetime | WrappedObject | WrappedOpaque | None",
+        Field(description="JSON. An object with one member whose name starts with $ is one of these wrappers."),
+    ],
+)
+# Drivers send values in the same form, so the standard-library `decode` reads it. The types above only describe it.
+_Value = Annotated[Any, PlainValidator(decode, json_schema_input_type=ValueJson)]
+_Incidental = Annotated[bool, Field(description="It depends on timing, so comparisons leave it out.")]
+
+
+def _plausible(seconds: float) -> float:
+    if seconds >= 1e9:
+        raise ValueError("this is not a number of seconds")
+    return seconds
+
+
+_Seconds = Annotated[NonNegativeFloat, AfterValidator(_plausible)]
+
+
+class ContextJson(_Members):
+    attributes: dict[str, _Value]
+    targeting_key: NotRequired[str]
+
+
+class RequestJson(_Members):
+    flag: str
+    type: FlagType
+    via: Via
+    style: Style
+    default: NotRequired[Annotated[_Value, Field(default=None)]]
+    context: NotRequired[Annotated[ContextJson, _built_as(Context)]]
+    tamper: NotRequired[
+        Annotated[bool, Field(description="The returned structure was changed in place after it was recorded.")]
+    ]
+
+
+class EvaluationJson(_Members):
+    record: Literal["evaluation"]
+    request: Annotated[RequestJson, _built_as(Request)]
+    value: NotRequired[_Value]
+    variant: NotRequired[_Value]
+    reason: NotRequired[_Value]
+    error_code: NotRequired[_Value]
+    error_message: NotRequired[_Value]
+    metadata: NotRequired[_Value]
+    raised: NotRequired[Annotated[str, Field(description="An exception that escaped.")]]
+    altered: NotRequired[
+        Annotated[tuple[str, ...], Field(strict=False, description="The arguments that the call changed.")]
+    ]
+    incidental: NotRequired[_Incidental]
+
+
+class EventJson(_Members):
+    record: Literal["event"]
+    kind: EventKind
+    source: Literal["provider", "sdk", "replay"]
+    sequence: Annotated[int, Field(description="Orders a scenario's events.")]
+    at: Annotated[_Seconds, Field(description="Seconds since the provider was built.")]
+    flags_changed: NotRequired[_Value]
+    message: NotRequired[_Value]
+    error_code: NotRequired[_Value]
+    metadata: NotRequired[_Value]
+    incidental: NotRequired[_Incidental]
+
+
+class CallJson(_Members):
+    record: Literal["call"]
+    name: Annotated[str, Field(description="Such as initialize or shutdown.")]
+    seconds: _Seconds
+    result: NotRequired[_Value]
+    raised: NotRequired[str]
+    error_code: NotRequired[str]
+    incidental: NotRequired[_Incidental]
+
+
+ObservationAttachment = Annotated[
+    Annotated[EvaluationJson, _built_as(Evaluation)]
+    | Annotated[EventJson, _built_as(Event)]
+    | Annotated[CallJson, _built_as(Call)],
+    Field(
+        discriminator="record",
+        description="Observation attachment.\n\n"
+        "The body of application/vnd.provider-tck.observation.v1+json. A member that would be null is left out.",
+    ),
+]
+_READERS: dict[str, TypeAdapter[RunFacts | ScenarioFacts | Observation]] = {
+    RUN_MEDIA_TYPE: TypeAdapter(RunFacts),
+    SCENARIO_MEDIA_TYPE: TypeAdapter(ScenarioFacts),
+    OBSERVATION_MEDIA_TYPE: TypeAdapter(ObservationAttachment),
+}
+OUR_MEDIA_TYPES = frozenset(_READERS)
 
 
 def read_attachment(media_type: str, encoding: str | None, text: str) -> RunFacts | ScenarioFacts | Observation:
     """The content of one of our three. Raises ValueError if it is malformed."""
     if encoding == "BASE64":
         text = base64.b64decode(text).decode()
-    data = parse_line(text)
-    if media_type == OBSERVATION_MEDIA_TYPE:
-        return observation_from_json(data)
     try:
-        return RunFacts.model_validate(data) if media_type == RUN_MEDIA_TYPE else ScenarioFacts.model_validate(data)
+        return _READERS[media_type].validate_python(parse_line(text))
     except ValidationError as error:
         raise ValueError(first_error(error)) from None

@@ -1,4 +1,7 @@
-"""The envelope: who was tested, what they claim, and where the evidence is. Every object in it is closed."""
+"""The envelope: who was tested, what they claim, and where the evidence is.
+
+Other TCKs share the format, so schemas/envelope.schema.json is written by hand and not from these models.
+"""
 
 from __future__ import annotations
 
@@ -6,31 +9,37 @@ from collections.abc import Mapping
 from datetime import UTC, datetime
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, GetPydanticSchema, StringConstraints
-from pydantic.alias_generators import to_camel
-from pydantic_core import PydanticCustomError
+from pydantic import AfterValidator, GetPydanticSchema, StringConstraints
 
 from tck.core.adoption import URI_PATTERN
 from tck.core.capabilities import RESERVED, TAG_PATTERN
 from tck.core.redaction import Redactor
+from tck.files.models import JsonModel
 
 Language = Literal["go", "java", "javascript", "dotnet", "python", "php", "ruby", "kotlin", "swift", "rust", "other"]
+
+# Each has the run's URL as a template, and the variable that holds the commit.
+_CI_SYSTEMS = (
+    ("{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}", "GITHUB_SHA"),
+    ("{CI_JOB_URL}", "CI_COMMIT_SHA"),
+    ("{CI_PIPELINE_URL}", "CI_COMMIT_SHA"),
+    ("{CIRCLE_BUILD_URL}", "CIRCLE_SHA1"),
+    ("{BUILDKITE_BUILD_URL}", "BUILDKITE_COMMIT"),
+    ("{TRAVIS_BUILD_WEB_URL}", "TRAVIS_COMMIT"),
+    ("{BUILD_URL}", "GIT_COMMIT"),
+)
 
 
 def _not_reserved(tag: str) -> str:
     if tag in RESERVED:
-        raise PydanticCustomError("reserved", "{tag} is reserved", {"tag": tag})
+        raise ValueError(f"{tag} is reserved")
     return tag
 
 
 Tag = Annotated[str, StringConstraints(pattern=f"^{TAG_PATTERN.pattern}$"), AfterValidator(_not_reserved)]
 
 
-class Closed(BaseModel):
-    model_config = ConfigDict(frozen=True, extra="forbid", alias_generator=to_camel, defer_build=True)
-
-
-class Provider(Closed):
+class ProviderInfo(JsonModel):
     name: str
     language: Language
     version: str | None = None
@@ -38,54 +47,54 @@ class Provider(Closed):
     repository: str | None = None
 
 
-class Sdk(Closed):
+class Sdk(JsonModel):
     name: str
     version: str
 
 
-class Tck(Closed):
+class Tck(JsonModel):
     implementation: str
     version: str
     spec_revision: Annotated[str, StringConstraints(min_length=7)]
     spec_release: str | None = None
 
 
-class Backend(Closed):
+class BackendInfo(JsonModel):
     # A report in another shape may also have "custom" or "unstated".
     control_api: Annotated[str, GetPydanticSchema(lambda _, schema_of: schema_of(Literal["http", "in-process"]))]
     description: str | None = None
 
 
-class Declaration(Closed):
+class Declaration(JsonModel):
     declared: tuple[Tag, ...]
 
 
-class Results(Closed):
+class Results(JsonModel):
     format: Literal["cucumber-messages", "cucumber-json", "junit-xml"]
     location: str
     format_version: str | None = None
     digest: Annotated[str, StringConstraints(pattern="^sha256:[0-9a-f]{64}$")] | None = None
 
 
-class Deviation(Closed):
+class Deviation(JsonModel):
     summary: str
     capability: Tag | None = None
     issue: str | None = None
 
 
-class Provenance(Closed):
+class Provenance(JsonModel):
     run_url: str | None = None
     commit: str | None = None
     timestamp: str | None = None
     attestation: str | None = None
 
 
-class Envelope(Closed):
+class Envelope(JsonModel):
     schema_version: Literal["1"]
-    provider: Provider
+    provider: ProviderInfo
     sdk: Sdk
     tck: Tck
-    backend: Backend
+    backend: BackendInfo
     declaration: Declaration
     results: Results
     # Absent is silence, and empty is a claim.
@@ -105,21 +114,10 @@ class Envelope(Closed):
         return self.model_dump(mode="json", by_alias=True, exclude_none=True)
 
 
-# The run's URL as a template, and the variable that holds the commit.
-_SYSTEMS = (
-    ("{GITHUB_SERVER_URL}/{GITHUB_REPOSITORY}/actions/runs/{GITHUB_RUN_ID}", "GITHUB_SHA"),
-    ("{CI_JOB_URL}", "CI_COMMIT_SHA"),
-    ("{CI_PIPELINE_URL}", "CI_COMMIT_SHA"),
-    ("{CIRCLE_BUILD_URL}", "CIRCLE_SHA1"),
-    ("{BUILDKITE_BUILD_URL}", "BUILDKITE_COMMIT"),
-    ("{TRAVIS_BUILD_WEB_URL}", "TRAVIS_COMMIT"),
-    ("{BUILD_URL}", "GIT_COMMIT"),
-)
-
-
 def provenance(environment: Mapping[str, str], now: datetime) -> dict[str, str | None] | None:
+    """The envelope's member of that name, if the run is in a CI system that we know."""
     variables = {name: value for name, value in environment.items() if value}
-    for template, commit in _SYSTEMS:
+    for template, commit in _CI_SYSTEMS:
         try:
             url: str | None = template.format_map(variables)
         except KeyError:

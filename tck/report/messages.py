@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Annotated, Any, Literal, Required
 
 from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
@@ -36,15 +36,15 @@ class Location(_Part):
     line: Count
 
 
-class Cell(_Part, total=False):
+class TableCell(_Part, total=False):
     value: str
 
 
-class Row(_Part):
-    cells: list[Cell]
+class TableRow(_Part):
+    cells: list[TableCell]
 
 
-class ExampleRow(Row, Identified):
+class ExampleRow(TableRow, Identified):
     location: Location
 
 
@@ -72,16 +72,16 @@ class RuleChild(_Part, total=False):
     scenario: WrittenScenario | None
 
 
-class Rule(_Part, total=False):
+class WrittenRule(_Part, total=False):
     tags: list[Identified] | None
     children: list[RuleChild] | None
 
 
 class FeatureChild(RuleChild, total=False):
-    rule: Rule | None
+    rule: WrittenRule | None
 
 
-class Feature(_Part, total=False):
+class WrittenFeature(_Part, total=False):
     name: Text
     tags: list[Identified] | None
     children: list[FeatureChild] | None
@@ -89,11 +89,11 @@ class Feature(_Part, total=False):
 
 class GherkinDocument(_Part, total=False):
     uri: Required[str]
-    feature: Feature | None
+    feature: WrittenFeature | None
 
 
 class DataTable(_Part):
-    rows: list[Row]
+    rows: list[TableRow]
 
 
 class DocString(_Part, total=False):
@@ -230,20 +230,23 @@ VALIDATORS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def explain(error: Any, root: str = "") -> str:
-    """One of pydantic's errors as a clause, with its place as a JSON path."""
-    steps = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in error["loc"] if part != "[key]")
-    place = (root + "".join(steps)).lstrip(".") or "it"
+def first_error(refusal: ValidationError, root: str = "") -> str:
+    """Pydantic's first error as a clause that starts with its place."""
+    error = refusal.errors(include_url=False, include_input=False)[0]
+    place = json_path((root, *error["loc"]))
     if error["type"] == "missing":
         return f"{place} is missing"
-    if error["type"] == "extra_forbidden":
-        return f"{place} is not a member that the format allows"
-    if error["type"] in ("model_type", "dict_type", "tuple_type", "list_type"):
-        return f"{place} should be {'an object' if error['type'] in ('model_type', 'dict_type') else 'a list'}"
+    if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
+        return f"{place} should be an object"
+    if error["type"] in ("tuple_type", "list_type"):
+        return f"{place} should be a list"
+    if error["type"] in ("union_tag_not_found", "union_tag_invalid"):
+        return f"its {error['ctx']['discriminator']} is missing or unknown"
     cause = error["msg"].removeprefix("Value error, ")
-    subject, _, rest = cause.partition(" ")
-    return f"{place} {rest}" if subject in ("Input", "String", "List") else f"{place}: {cause}"
+    first_word, _, rest = cause.partition(" ")
+    return f"{place} {rest}" if first_word in ("Input", "String", "List") else f"{place}: {cause}"
 
 
-def first_error(error: ValidationError, root: str = "") -> str:
-    return explain(error.errors(include_url=False, include_input=False)[0], root)
+def json_path(parts: Iterable[str | int]) -> str:
+    steps = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts if part != "[key]")
+    return "".join(steps).lstrip(".") or "it"

@@ -11,13 +11,12 @@ from pydantic import ValidationError
 
 from tck.core.observations import Observation
 from tck.core.values import show
-from tck.report.attachments import RunFacts, ScenarioFacts, read_attachment
+from tck.report.attachments import OUR_MEDIA_TYPES, RunFacts, ScenarioFacts, read_attachment
 from tck.report.messages import VALIDATORS, first_error
 from tck.report.problems import Code, Problems
-from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
+from tck.report.protocol import Status
 from tck.suite.scenarios import plain_uri
 
-_OUR_MEDIA_TYPES = frozenset({RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, OBSERVATION_MEDIA_TYPE})
 _STATUSES = dict(Status.__members__)
 
 
@@ -191,7 +190,7 @@ class Stream:
 
     def _attachment(self, line: int, body: Any) -> None:
         attempt = self._attempt_of(line, body)
-        if body.get("mediaType") not in _OUR_MEDIA_TYPES or (body.get("testCaseStartedId") and not attempt):
+        if body.get("mediaType") not in OUR_MEDIA_TYPES or (body.get("testCaseStartedId") and not attempt):
             return
         try:
             content = self._read_attachment(body["mediaType"], body.get("contentEncoding"), body.get("body") or "")

@@ -8,8 +8,8 @@ from tck.core.capabilities import DECLARABLE, RESERVED
 from tck.core.errors import SetupError, suggest
 from tck.report.problems import Code, Problem
 from tck.report.report import MANDATORY, Outcome, Report, was_gated
-from tck.report.shapes import EnvelopeFile
 from tck.suite.scenarios import Scenario, missing_capabilities
+from tck.verification.envelope_file import EnvelopeFile
 
 _DECLARED = ("declaration", "declared")
 

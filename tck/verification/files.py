@@ -1,35 +1,53 @@
-"""A stranger's files: which of them are envelopes, where the results may be, their digest and their lines."""
+"""The files that `tck verify` reads, none of which it trusts: envelopes, their results, and a schema of Messages."""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
 import io
+import json
 import os
 import re
 import stat
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path, PureWindowsPath
 from typing import Any
 from urllib.parse import unquote
 
+from jsonschema import Draft202012Validator, SchemaError
+from jsonschema.exceptions import best_match
+from jsonschema.validators import validator_for
+from referencing import Registry
+from referencing.exceptions import Unresolvable
+from referencing.jsonschema import DRAFT202012, specification_with
+
 from tck.core.errors import SetupError
 from tck.core.values import show
-from tck.files.documents import parse_json
-from tck.files.text import BOM, MEGABYTE, encoding_of, head_of, note_input, read_text, reason_of
+from tck.files.documents import parse_json, read_json
+from tck.files.text import MEGABYTE, head_of, note_input, read_text, reason_of
 from tck.report.folder import ANY_ADOPTION, unfinished_streams
 from tck.report.messages import VALIDATORS
-from tck.report.problems import Code, Problem
-from tck.report.shapes import EnvelopeFile
+from tck.report.problems import Code, Problem, Problems, clipped
+from tck.verification.envelope_file import EnvelopeFile
 
-MAX_ENVELOPE = 4 * MEGABYTE
+_MAX_ENVELOPE = 4 * MEGABYTE
+_MAX_ENVELOPE_VALUES = 50_000  # jsonschema takes a second or two for these, and a real envelope has about fifty.
+MAX_STREAM = 256 * MEGABYTE
+MAX_LINE = 16 * MEGABYTE
+_MAX_LINES = 2_000_000
+
 _MEMBERS = frozenset({"schemaVersion", "provider", "sdk", "tck", "declaration", "results"})
 _FIRST_KEY = re.compile(r'\s*\{\s*"(\w+)"')
+_REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:", re.IGNORECASE)
+_UNDECODED = re.compile("[\udc80-\udcff]")
+_CONVERSIONS = {"utf-8": "line ends or blank lines", "utf-8-sig": "byte order mark or line ends"}
+_RESULTS_HINT = "If you have the file, say where it is with --results FILE."
+_SCHEMA_HINT = "Give messages.schema.json from the npm package @cucumber/messages."
 
 
 def read_envelope(path: Path) -> EnvelopeFile:
     try:
-        text = read_text(path, MAX_ENVELOPE)
+        text = read_text(path, _MAX_ENVELOPE)
         data = parse_json(text, path)
         if not _is_envelope(data):
             raise SetupError(f"{path} is not a report's envelope.", "Give the <name>.json that a run wrote.")
@@ -39,6 +57,8 @@ def read_envelope(path: Path) -> EnvelopeFile:
     if (version := data.get("schemaVersion", "1")) != "1":
         message = f'{path} has the schemaVersion {show(version, 40)}, and only "1" can be read.'
         raise SetupError(message, "If the format has moved on, try a newer provider-tck.")
+    if _count_values(data) > _MAX_ENVELOPE_VALUES:
+        raise SetupError(f"{path} has more than the limit of {_MAX_ENVELOPE_VALUES:,} values.")
     return EnvelopeFile(data, text)
 
 
@@ -83,11 +103,16 @@ def _is_envelope(data: Any) -> bool:
     return len(_MEMBERS & data.keys()) >= 2
 
 
+def _count_values(data: Any) -> int:
+    members = data.values() if isinstance(data, dict) else data if isinstance(data, list) else ()
+    return 1 + sum(map(_count_values, members))
+
+
 def _may_be_envelope(path: Path) -> bool:
     """A broken envelope must be refused, not passed over."""
     has_stream = os.path.lexists(path.with_suffix(".ndjson"))
     try:
-        data = parse_json(read_text(path, MAX_ENVELOPE, is_input=False), path)
+        data = parse_json(read_text(path, _MAX_ENVELOPE, is_input=False), path)
     except SetupError:
         return has_stream or '"schemaVersion"' in head_of(path)
     return _is_envelope(data) or (has_stream and not (isinstance(data, dict) and "version" in data))
@@ -101,16 +126,8 @@ def _refuse_stream(path: Path) -> None:
         raise SetupError(f"{path} is a report's stream, not its envelope.", f"Give the envelope{which}") from None
 
 
-MAX_STREAM = 256 * MEGABYTE
-MAX_LINE = 16 * MEGABYTE
-MAX_LINES = 2_000_000
-WAY_OUT = "If you have the file, say where it is with --results FILE."
-
-_REMOTE = re.compile(r"(?!file:)[a-z][a-z0-9+.-]+:", re.IGNORECASE)
-_UNDECODED = re.compile("[\udc80-\udcff]")
-
-
-def locate(location: str, envelope_path: Path, file: EnvelopeFile) -> Path | Problem:
+def locate_results(location: str, envelope_path: Path, file: EnvelopeFile) -> Path | Problem:
+    """The file that `results.location` names, or why it may not be read."""
     place, folder = ("results", "location"), envelope_path.parent
     if _REMOTE.match(location):
         message = f"The results are at {show(location)}, and nothing is ever fetched."
@@ -125,31 +142,33 @@ def locate(location: str, envelope_path: Path, file: EnvelopeFile) -> Path | Pro
             return file.problem(Code.ENVELOPE_INVALID, place, f"results.location {show(location)} is no file's name.")
         if escapes:
             message = f"results.location {show(location)} leads out of the envelope's folder, so it was not read."
-            return file.problem(Code.LOCATION_ESCAPES, place, message, WAY_OUT)
+            return file.problem(Code.LOCATION_ESCAPES, place, message, _RESULTS_HINT)
         if os.path.lexists(folder / spelling):
             return folder / spelling
     return folder / spellings[0]
 
 
 @contextlib.contextmanager
-def opened(path: Path) -> Iterator[ResultsFile]:
+def open_results(path: Path) -> Iterator[ResultsFile]:
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):  # Opening a pipe could wait for ever.
-            raise SetupError(f"The results {path} are not a regular file.", WAY_OUT)
+            raise SetupError(f"The results {path} are not a regular file.", _RESULTS_HINT)
         if status.st_size > MAX_STREAM:
             raise SetupError(f"{path} is larger than the limit of {MAX_STREAM // MEGABYTE} MB.")
         note_input(path)
         with path.open("rb") as file:
             yield ResultsFile(path, file)
     except OSError as error:
-        raise SetupError(f"Cannot read the results {path}: {reason_of(error)}.", WAY_OUT) from None
+        raise SetupError(f"Cannot read the results {path}: {reason_of(error)}.", _RESULTS_HINT) from None
 
 
 class ResultsFile:
+    """An open stream, in whichever encoding it was saved."""
+
     def __init__(self, path: Path, file: io.BufferedReader) -> None:
         self._path, self._file = path, file
-        self._encoding = encoding_of(file.read(4))
+        self._encoding = json.detect_encoding(file.read(4))  # Its codecs consume a BOM.
 
     def lines(self) -> Iterator[str]:
         """Without a BOM, and with LF line ends."""
@@ -159,13 +178,11 @@ class ResultsFile:
         try:
             while line := text.readline(MAX_LINE + 1):
                 number += 1
-                if len(line) > MAX_LINE or number > MAX_LINES:
-                    limit = f"{MAX_LINES:,} lines" if number > MAX_LINES else f"{MAX_LINE // MEGABYTE} MB to a line"
+                if len(line) > MAX_LINE or number > _MAX_LINES:
+                    limit = f"{_MAX_LINES:,} lines" if number > _MAX_LINES else f"{MAX_LINE // MEGABYTE} MB to a line"
                     raise SetupError(f"{self._path}:{number}: this is beyond the limit of {limit}.")
-                if not line.isascii():
-                    if _UNDECODED.search(line):
-                        raise self._not_text(number)
-                    line = line.removeprefix(BOM) if number == 1 else line
+                if not line.isascii() and _UNDECODED.search(line):
+                    raise self._not_text(number)
                 is_blank = is_blank and not line.strip()
                 yield line
         except UnicodeDecodeError:
@@ -182,9 +199,7 @@ class ResultsFile:
         if (actual := hashlib.file_digest(self._file, "sha256").hexdigest()) == claimed:
             return
         if claimed in self._digests_before_conversion():
-            how = "line ends or blank lines" if self._encoding == "utf-8" else "encoding or line ends"
-            self._file.seek(0)
-            how = "byte order mark or line ends" if self._file.read(3) == BOM.encode() else how
+            how = _CONVERSIONS.get(self._encoding, "encoding or line ends")
             message = f"Conversion alone broke the digest: the stream's {how} changed (LF, CRLF), and no message did."
             hint = "Get the file as it was written. For Git, put `*.ndjson -text` in .gitattributes."
             yield file.problem(Code.DIGEST_CONVERTED, place, message, hint)
@@ -204,4 +219,39 @@ class ResultsFile:
         return set()
 
     def _not_text(self, line: int) -> SetupError:
-        return SetupError(f"{self._path}:{line}: this is not {self._encoding.upper()} text.")
+        return SetupError(f"{self._path}:{line}: this is not {self._encoding.removesuffix('-sig').upper()} text.")
+
+
+class MessagesSchema:
+    """The JSON Schema of `--messages-schema`, which each message must then fit."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        schema = read_json(path)
+        if not isinstance(schema, dict) or not isinstance(dialect := schema.get("$schema", ""), str):
+            raise SetupError(f"{path} is not a JSON Schema.", _SCHEMA_HINT)
+        validator = validator_for(schema, default=Draft202012Validator)
+        try:
+            validator.check_schema(schema)
+        except SchemaError as error:
+            raise SetupError(f"{path} is not a JSON Schema: {clipped(error.message)}.", _SCHEMA_HINT) from None
+        resource = specification_with(dialect, default=DRAFT202012).create_resource(schema)
+        # A registry of our own fetches nothing. Crawled once, it is not searched again at each reference.
+        self._validator = validator(schema, registry=Registry().with_resource(resource.id() or "", resource).crawl())
+        if self._error_in({"testStepFinished": None}) is None:
+            raise SetupError(f"{path} is not a schema of Cucumber Messages: it would accept anything.", _SCHEMA_HINT)
+
+    def checking(self, messages: Iterable[tuple[int, Any]], problems: Problems) -> Iterator[tuple[int, Any]]:
+        for line, message in messages:
+            if error := self._error_in(message):
+                problems.add(Code.SCHEMA_VIOLATION, line, f"{error}.")
+            yield line, message
+
+    def _error_in(self, message: Any) -> str | None:
+        try:
+            error = best_match(self._validator.iter_errors(message))
+        except Unresolvable as error:
+            raise SetupError(f"{self._path} refers to {error.ref}, which is not in it.", _SCHEMA_HINT) from None
+        except RecursionError:
+            raise SetupError(f"{self._path} refers to itself without end.", _SCHEMA_HINT) from None
+        return None if error is None else f"{error.json_path}: {error.message}"

@@ -14,9 +14,9 @@ from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, clipped, some_of
 from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
-from tck.report.shapes import EnvelopeFile
 from tck.suite.loading import Release
 from tck.verification.claims import check_declaration, check_gate, check_required, unexamined
+from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.sources import KnownSuite, check_pickles, label_of, names_release, recognise
 
 _KNOWN_VERSIONS = tuple(map(str, range(21, 36)))
@@ -67,15 +67,15 @@ class Verification:
 
 
 def judge_stream(
-    so_far: Verification,
+    begun: Verification,
     file: EnvelopeFile,
     accounts: Accounts,
     suites: Sequence[KnownSuite],
     ledger: Sequence[Release],
 ) -> Verification:
     """Completes a verification that has an envelope. The accounts hold the problems that were found on the way."""
-    assert so_far.envelope
-    stream, report = accounts.stream, report_of(so_far.envelope, accounts)
+    assert begun.envelope
+    stream, report = accounts.stream, report_of(begun.envelope, accounts)
     release, of_suite = recognise(stream, report.envelope.tck, [*ledger, *(suite.release for suite in suites)], file)
     stream.problems.extend(
         itertools.chain(
@@ -83,13 +83,13 @@ def judge_stream(
             check_pickles(accounts, suites),
             check_declaration(report, accounts.scenarios.values(), file),
             check_gate(report),
-            check_required(report, so_far.required, file),
+            check_required(report, begun.required, file),
         )
     )
     if stream.facts and stream.facts.body.partial:
         stream.problems.add(Code.PARTIAL_RUN, stream.facts.line, "The stream is that of a partial run.")
     return replace(
-        so_far,
+        begun,
         report=report,
         problems=tuple(stream.problems),
         notes=tuple(map(clipped, _notes(report, accounts, release))),

@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from tck.report.accounting import Accounts
 from tck.report.envelope import Tck
 from tck.report.problems import Code, Problem, some_of
-from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
 from tck.suite.compiling import BoundedCompiler
 from tck.suite.loading import Release, Suite, source_hash
 from tck.suite.scenarios import EXTENSIONS, Scenario, plain_uri
+from tck.verification.envelope_file import EnvelopeFile
 
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 _ASPECTS = {

@@ -1,4 +1,4 @@
-"""Reads strangers' reports, and asks the judge about them."""
+"""`tck.verify`, and how every command opens a report: read its files, then have them judged."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from tck.core.errors import Exit, SetupError
 from tck.files.lines import read_lines
@@ -15,17 +14,22 @@ from tck.report.accounting import Accounts
 from tck.report.envelope import Envelope
 from tck.report.folder import newer_unfinished
 from tck.report.problems import Code, Problem, Problems
-from tck.report.shapes import EnvelopeFile
 from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.loading import OUR_SUITES, load_suite, releases
 from tck.verification.claims import required_tags
-from tck.verification.files import ResultsFile, envelopes_in, locate, opened, read_envelope, runs_without_a_report
+from tck.verification.envelope_file import EnvelopeFile
+from tck.verification.files import (
+    MessagesSchema,
+    ResultsFile,
+    envelopes_in,
+    locate_results,
+    open_results,
+    read_envelope,
+    runs_without_a_report,
+)
 from tck.verification.judge import Verification, judge_stream
 from tck.verification.sources import KnownSuite, names_release
-
-if TYPE_CHECKING:
-    from tck.verification.messages_schema import MessagesSchema
 
 PathLike = str | os.PathLike[str]
 
@@ -109,51 +113,49 @@ def find_envelopes(paths: Iterable[PathLike]) -> list[Path]:
 
 
 class _Verifier:
+    """Holds what the options name, so that it is loaded once for any number of reports."""
+
     def __init__(self, suites: Iterable[PathLike], require: Iterable[str], messages_schema: PathLike | None) -> None:
         self.required = required_tags([require] if isinstance(require, str) else require)
         folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
         self._suites = [KnownSuite.of(load_suite(os.fspath(folder))) for folder in folders]
-        self._schema: MessagesSchema | None = None
-        if messages_schema is not None:
-            from tck.verification import messages_schema as supplied  # noqa: PLC0415 (jsonschema is slow to load)
-
-            self._schema = supplied.MessagesSchema(Path(messages_schema))
+        self._schema = None if messages_schema is None else MessagesSchema(Path(messages_schema))
 
     def verify(self, path: Path, results: PathLike | None) -> Verification:
         file, problems = read_envelope(path), Problems()
         problems.extend(file.problems)
         if (envelope := file.envelope) is None:
             return Verification(path.stem, path, problems=tuple(problems), required=self.required)
-        so_far = Verification(envelope.name, path, envelope, required=self.required)
-        problems.extend(_beyond_checking(envelope, file))
+        begun = Verification(envelope.name, path, envelope, required=self.required)
+        problems.extend(_cannot_be_checked(envelope, file))
         is_readable = envelope.results.format == "cucumber-messages"
-        found = locate(envelope.results.location, path, file) if results is None else Path(results)
+        found = locate_results(envelope.results.location, path, file) if results is None else Path(results)
         if isinstance(found, Problem):
             problems.extend([found])
         elif is_readable or results is not None or os.path.lexists(found):
-            so_far = replace(so_far, stream_path=found)
+            begun = replace(begun, stream_path=found)
             if unfinished := newer_unfinished(path, found):
                 problems.extend([_unfinished_problem(unfinished)])
-            with opened(found) as stream:
+            with open_results(found) as stream:
                 if envelope.results.digest:
                     problems.extend(stream.check_digest(envelope.results.digest, file))
                 if is_readable:
-                    return self._judge(so_far, file, stream, problems)
-        return replace(so_far, problems=tuple(problems))
+                    return self._judge(begun, file, stream, problems)
+        return replace(begun, problems=tuple(problems))
 
-    def _judge(self, so_far: Verification, file: EnvelopeFile, stream: ResultsFile, problems: Problems) -> Verification:
+    def _judge(self, begun: Verification, file: EnvelopeFile, stream: ResultsFile, problems: Problems) -> Verification:
         def on_malformed(line: int, why: str) -> None:
             problems.add(Code.NOT_ONE_MESSAGE, line, f"{why[:1].upper()}{why[1:]}.")
 
-        assert so_far.envelope
-        messages = read_lines(stream.lines(), so_far.stream_path, on_malformed)
+        assert begun.envelope
+        messages = read_lines(stream.lines(), begun.stream_path, on_malformed)
         if self._schema:
             messages = self._schema.checking(messages, problems)
         try:
             accounts = Accounts(Stream(messages, problems))
-            return judge_stream(so_far, file, accounts, self._suites_for(so_far.envelope), releases())
+            return judge_stream(begun, file, accounts, self._suites_for(begun.envelope), releases())
         except TooLarge as error:
-            raise SetupError(f"{so_far.stream_path}: {error}.") from None
+            raise SetupError(f"{begun.stream_path}: {error}.") from None
 
     def _suites_for(self, envelope: Envelope) -> Sequence[KnownSuite]:
         """The installed suites are releases even where the ledger lags. They are slow to load, and seldom needed."""
@@ -173,7 +175,7 @@ def _unfinished_problem(stream: Path) -> Problem:
     return Problem(Code.NEWER_RUN_UNFINISHED, message, hint=hint, in_envelope=True)
 
 
-def _beyond_checking(envelope: Envelope, file: EnvelopeFile) -> Iterable[Problem]:
+def _cannot_be_checked(envelope: Envelope, file: EnvelopeFile) -> Iterable[Problem]:
     results = envelope.results
     if results.digest is None:
         message = "The envelope has no valid digest, so nothing ties it to these results."

@@ -1,6 +1,7 @@
 """The reader against Cucumber's own streams, and against anything at all."""
 
 import copy
+import functools
 import json
 import random
 
@@ -13,7 +14,7 @@ from tck.core.errors import SetupError
 from tck.files.documents import to_json
 from tck.output.terminal import to_text
 from tck.report.protocol import Status
-from tck.report.shapes import EnvelopeFile
+from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.render import verify_document, verify_json
 from tck.verification.verifying import verify
 
@@ -167,8 +168,33 @@ def test_the_reader_and_the_published_schema_accept_the_same_envelopes(small, se
         (older, newer)[shape](envelope)
     if chance.random() < 0.9:
         mutate(envelope, chance)
-    problems = EnvelopeFile(envelope, json.dumps(envelope)).problems
-    assert (not problems) == validator("envelope-any").is_valid(envelope), problems
+    file = EnvelopeFile(envelope, json.dumps(envelope))
+    assert (not file.problems) == validator("envelope-any").is_valid(envelope), file.problems
+    assert file.problems or file.envelope
+
+
+@pytest.mark.parametrize(
+    ("place", "value", "message"),
+    [
+        (("\ud800",), 1, "\ud800 is not a member that the format allows."),
+        (("tck", "spec_release"), "1", "tck.spec_release is not a member that the format allows."),
+        (("sdk",), {"name": "n"}, "sdk.version is missing."),
+        (("provenance",), [], "provenance should be an object."),
+        (("provider", "version"), None, "provider.version should be a valid string, not null."),
+        (("backend", "controlApi"), "ftp", "backend.controlApi should be 'http' or 'in-process'."),
+        (("tck", "specRevision"), "abc", "tck.specRevision should have at least 7 characters."),
+        (
+            ("declaration", "notApplicable"),
+            {"@caching": ""},
+            "declaration.notApplicable.@caching: @caching is reserved.",
+        ),
+        (("declaration", "declared"), ["@stale\n"], "declaration.declared[0] should match pattern '^@[a-z0-9-]+$'."),
+    ],
+)
+def test_a_fault_of_an_envelope_is_told_in_plain_words(small, place, value, message):
+    envelope = json.JSONDecoder().raw_decode(small, 1)[0]
+    functools.reduce(dict.get, place[:-1], envelope)[place[-1]] = value
+    assert [problem.message for problem in EnvelopeFile(envelope, json.dumps(envelope)).problems] == [message]
 
 
 def test_the_older_shape_is_read_with_stand_ins(tmp_path):

@@ -1,6 +1,5 @@
 """Reports as strangers' files: where they point, how they were saved, and how large they are."""
 
-import gc
 import json
 import os
 
@@ -133,7 +132,8 @@ def test_a_missing_stream_and_a_pipe_are_refused_at_once(path, stream):
         (lambda data: data[: data.rindex(b"true") + 2], "cut short"),
         (lambda data: b"\n", "is empty"),
         (lambda data: b"<html>\n" + data, ":1: this is not one JSON value"),
-        (lambda data: data + b"\xff\n", "not UTF-8"),
+        (lambda data: data + b"\xff\n", "not UTF-8 text"),
+        (lambda data: data.decode().encode("utf-8-sig") + b"\xff\n", "not UTF-8 text"),
         (lambda data: data.decode().encode("utf-16")[:-1], "not UTF-16"),
         (lambda data: data.replace(b'"status":', b'"status":"FAILED","status":', 1), "'status' appears twice"),
         (lambda data: data + b'{"a": 1, "\\u0061": "\\u003a"}', "'a' appears twice"),
@@ -148,7 +148,6 @@ def test_an_unreadable_stream_is_refused_with_the_cause(spoil, words, path, stre
     rewrite(path, spoil(stream.read_bytes()))
     with pytest.raises(SetupError, match=words):
         verify(path)
-    assert gc.isenabled()
 
 
 def test_files_past_the_limits_are_refused_unread(path, stream):
@@ -209,6 +208,7 @@ def test_an_examples_header_is_not_run_as_a_pattern(tmp_path):
         ('{"schemaVersion": "1", "provider": {', "ends too early"),
         ('{"schemaVersion": "1", "schemaVersion": "1"}', "appears twice"),
         ("[" * 5000, "limit of 100 levels"),
+        pytest.param(json.dumps({"schemaVersion": "1", "sdk": [0] * 50_000}), "limit of 50,000 values", id="values"),
         ('{"version": 1, "results": [], "provider": {}}', "not a report's envelope"),
     ],
 )

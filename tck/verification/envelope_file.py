@@ -1,0 +1,172 @@
+"""A stranger's envelope: its faults against envelope-any.schema.json, their lines, and what can still be read of it."""
+
+from __future__ import annotations
+
+import functools
+import json
+import re
+from collections.abc import Container, Iterator, Mapping
+from importlib.resources import files
+from typing import Any, Literal
+
+import jsonschema
+from pydantic import Field, ValidationError
+
+from tck.report.envelope import BackendInfo, Declaration, Deviation, Envelope, Tag
+from tck.report.messages import first_error, json_path
+from tck.report.problems import Code, Problem
+
+Place = tuple[str | int, ...]  # The keys and indexes that lead to a member.
+
+_TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{},\n]|[^][{},:\s"]+')
+_TYPES = {"object": "an object", "array": "a list", "string": "a valid string"}
+_INVALID = "(invalid)"
+# With these in place of faulty members, the stream can still be checked.
+_STAND_INS: dict[str, Any] = {
+    "schemaVersion": "1",
+    "provider": {"name": _INVALID, "language": "other"},
+    "sdk": {"name": _INVALID, "version": _INVALID},
+    "tck": {"implementation": _INVALID, "version": _INVALID, "specRevision": _INVALID},
+}
+
+
+class _OlderDeclaration(Declaration):
+    not_applicable: dict[Tag, str] | None = None
+
+
+class _OlderDeviation(Deviation):
+    summary: str = "(no summary)"
+
+
+class _OlderEnvelope(Envelope):
+    """It admits every envelope of our own shape, too."""
+
+    backend: BackendInfo = BackendInfo.model_construct(control_api="unstated")
+    declaration: _OlderDeclaration
+    known_deviations: tuple[_OlderDeviation, ...] | None = None
+
+    @property
+    def not_applicable(self) -> Mapping[str, str]:
+        return self.declaration.not_applicable or {}
+
+
+class _NewerBackend(BackendInfo):
+    control_api: Literal["http", "in-process", "custom"] = Field(alias="backendType")
+
+
+class _NewerEnvelope(Envelope):
+    backend: _NewerBackend
+
+
+class EnvelopeFile:
+    """`data` is `text` as JSON. `envelope` is None if it does not even say what is declared and where the stream is."""
+
+    def __init__(self, data: dict[str, Any], text: str) -> None:
+        self._text = text
+        faults: dict[Place, tuple[Code, str]] = {}
+        for error in _validator("newer" if _is_newer(data) else "older").iter_errors(data):
+            code = Code.RESERVED_CAPABILITY if _is_reserved(error) else Code.ENVELOPE_INVALID
+            for place, clause in _explained(error):
+                faults.setdefault(place, (code, clause))
+        try:
+            self.envelope: Envelope | None = _read(data, faults)
+        except ValidationError as refusal:
+            self.envelope = None
+            if not faults:  # jsonschema lets a lone surrogate pass, and a line end after what a pattern matches.
+                faults[refusal.errors()[0]["loc"]] = Code.ENVELOPE_INVALID, first_error(refusal)
+        self.problems = [self.problem(code, place, f"{clause}.") for place, (code, clause) in faults.items()]
+
+    def problem(self, code: Code, place: Place, message: str, hint: str | None = None) -> Problem:
+        """On the line of that member, or of the nearest one around it."""
+        while place and place not in self._lines:
+            place = place[:-1]
+        return Problem(code, message, self._lines.get(place, 1), hint, in_envelope=True)
+
+    @functools.cached_property
+    def _lines(self) -> dict[Place, int]:
+        """The json module keeps no positions. The text is known to be JSON, so its tokens are enough."""
+        lines: dict[Place, int] = {}
+        place: list[str | int] = []
+        line, expects_key = 1, False
+        for found in _TOKEN.finditer(self._text):
+            token = found[0]
+            if token == "\n":
+                line += 1
+            elif token in ("}", "]"):
+                place.pop()
+            elif token == ",":
+                expects_key = isinstance(place[-1], str)
+                if isinstance(place[-1], int):
+                    place[-1] += 1
+            else:
+                if expects_key:
+                    place[-1] = json.loads(token)
+                if len(place) <= 3:
+                    lines.setdefault(tuple(place), line)
+                expects_key = token == "{"
+                if token in ("{", "["):
+                    place.append("" if expects_key else 0)
+        return lines
+
+
+def _is_newer(data: dict[str, Any]) -> bool:
+    return isinstance(data.get("backend"), dict) and "backendType" in data["backend"]
+
+
+@functools.cache
+def _validator(shape: str) -> jsonschema.Draft202012Validator:
+    """For one shape, since an error against both would only say that the envelope fits neither."""
+    schema = json.loads(files("tck.schemas").joinpath("envelope-any.schema.json").read_bytes())
+    return jsonschema.Draft202012Validator({"$ref": f"#/$defs/{shape}", "$defs": schema["$defs"]})
+
+
+def _is_reserved(error: jsonschema.ValidationError) -> bool:
+    return error.validator == "not"  # The schema rules out nothing else in this way.
+
+
+def _explained(error: Any) -> Iterator[tuple[Place, str]]:
+    """Each member at fault, with a clause. jsonschema's own messages quote whole values, and name no place."""
+    place, keyword, wanted = tuple(error.absolute_path), error.validator, error.validator_value
+    if keyword == "required":
+        members = dict.fromkeys((name for name in wanted if name not in error.instance), " is missing")
+    elif keyword == "additionalProperties":
+        unknown = (name for name in error.instance if name not in error.schema["properties"])
+        members = dict.fromkeys(unknown, " is not a member that the format allows")
+    elif "propertyNames" in error.absolute_schema_path:
+        members = {error.instance: _demand(error)}
+    else:
+        yield place, json_path(place) + _demand(error)
+        return
+    yield from (((*place, name), json_path((*place, name)) + clause) for name, clause in members.items())
+
+
+def _demand(error: Any) -> str:
+    wanted = error.validator_value
+    if _is_reserved(error):
+        return f": {error.instance} is reserved"
+    if error.validator == "type":
+        return f" should be {_TYPES[wanted]}" + ", not null" * (error.instance is None)
+    if error.validator == "pattern":
+        return f" should match pattern '{wanted}'"
+    if error.validator == "minLength":
+        return f" should have at least {wanted} characters"
+    *others, last = map(repr, wanted if error.validator == "enum" else [wanted])
+    return f" should be {', '.join(others)} or {last}" if others else f" should be {last}"
+
+
+def _read(data: dict[str, Any], faults: Mapping[Place, object]) -> Envelope:
+    mended = _mended(data, faults)
+    if any(place[0] == "backend" for place in faults):
+        mended.pop("backend", None)
+    return (_NewerEnvelope if _is_newer(mended) else _OlderEnvelope).model_validate(mended)
+
+
+def _mended(value: Any, faults: Container[Place], place: Place = ()) -> Any:
+    """A copy without the faulty members, and with stand-ins for those that the models need."""
+    if isinstance(value, list):
+        return [_mended(item, faults, (*place, n)) for n, item in enumerate(value) if (*place, n) not in faults]
+    if not isinstance(value, dict):
+        return value
+    kept = {key: _mended(item, faults, (*place, key)) for key, item in value.items() if (*place, key) not in faults}
+    stand_ins = _STAND_INS if not place else _STAND_INS.get(str(place[0]), {}) if len(place) == 1 else {}
+    return stand_ins | kept
