@@ -1,1 +1,1 @@
-"""A report as a value: the envelope, and the stream read back."""
+"""A report is an envelope and a stream of Cucumber Messages. This folder writes both, and reads them into a Report."""

@@ -11,15 +11,15 @@ from tck.core.values import show
 from tck.report.problems import Code, clipped
 from tck.report.protocol import Status
 from tck.report.report import StepResult
-from tck.report.stream import Attempt, Finished, Message, Stream
+from tck.report.stream import Attempt, Message, RecordedResult, Stream
 from tck.suite.compiling import Budget, cost_of
 from tck.suite.scenarios import Scenario, plain_uri, scenarios_of
 
-Node = tuple[str, Any]  # Its kind, and itself.
+_Node = tuple[str, Any]  # A node of a Gherkin document, after its kind.
 
 
-def scenarios_in(stream: Stream) -> dict[str, Scenario]:
-    """By pickle id. Raises TooLarge."""
+def _scenarios_in(stream: Stream) -> dict[str, Scenario]:
+    """The scenario of each pickle, by the pickle's id. Raises TooLarge."""
     budget = Budget()
     by_uri = defaultdict(list)
     for pickle in stream.pickles.values():
@@ -47,7 +47,7 @@ def scenarios_in(stream: Stream) -> dict[str, Scenario]:
     return scenarios
 
 
-def _nodes(node: Any) -> Iterator[tuple[str, Node]]:
+def _nodes(node: Any) -> Iterator[tuple[str, _Node]]:
     """Everything that a pickle can refer to, with its id."""
     for member, kind in (("tags", "tag"), ("steps", "step"), ("tableBody", "row")):
         for part in node.get(member) or ():
@@ -63,12 +63,13 @@ def _nodes(node: Any) -> Iterator[tuple[str, Node]]:
 
 
 def _cost(node: Any) -> int:
-    """Of making a scenario from it, which any number of pickles may ask for."""
+    """The work of making a scenario from this node. Any number of pickles may refer to one."""
     cells = sum(10 + len(cell.get("value", "")) for cell in node.get("cells", ()))
     return cells + len(node.get("name") or "") + cost_of(node.get("description") or "")
 
 
-def _dangling(pickle: Any, nodes: Mapping[str, Node]) -> str | None:
+def _dangling(pickle: Any, nodes: Mapping[str, _Node]) -> str | None:
+    """The first node that the pickle refers to and the document lacks."""
     references = list(zip(pickle["astNodeIds"], ("scenario", "row"), strict=False))
     for step in pickle.get("steps") or ():
         references += zip(step["astNodeIds"], ("step", "row"), strict=False)
@@ -91,12 +92,15 @@ class Execution:
 
 
 class Accounts:
-    """`scenarios` has every pickle that could be read, by its id, and `executions` those that started."""
+    """A stream's pickles matched with their results. What does not match is added to the stream's problems.
+
+    `scenarios` has every pickle that could be read, by its id, and `executions` those that started.
+    """
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self._add = stream.problems.add
-        self.scenarios: Mapping[str, Scenario] = scenarios_in(stream)
+        self.scenarios: Mapping[str, Scenario] = _scenarios_in(stream)
         self.executions = [
             self._execution(stream.cases[attempt.case_id].body, attempt)
             for attempt in self._last_attempts(self._planned_cases())
@@ -192,7 +196,9 @@ class Accounts:
             if result is None or result.status is Status.UNKNOWN:
                 # UNKNOWN ranks below PASSED, so left as it is it would read as a pass, as would no result at all.
                 what = f"{'step' if step else 'hook'} {show(clipped(step.text if step else str(hook)))}"
-                result = Finished(result.line if result else attempt.line, Status.UNDEFINED, "It has no result.", 0.0)
+                result = RecordedResult(
+                    result.line if result else attempt.line, Status.UNDEFINED, "It has no result.", 0.0
+                )
                 self._add(Code.RESULT_MISSING, result.line, f"The {what} of {_id(scenario)} has no result.")
             if result.status > status:
                 status, line = result.status, attempt.line if result.status is Status.PASSED else result.line
@@ -236,5 +242,5 @@ class Accounts:
 
 
 def _id(scenario: Scenario) -> str:
-    """A hostile one may be huge, and have a problem in every step."""
+    """Clipped, since a hostile id may be huge, and its scenario have a problem in every step."""
     return clipped(scenario.id)

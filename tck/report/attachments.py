@@ -71,7 +71,7 @@ class RunFacts(BaseModel):
     suite: str = Field(description="core, full, official or dir.")
     flags_digest: OptionalText = Field(None, description="Of the suite's flag values.")
     partial: bool = Field(False, description="Whether filters were allowed. Such a run has no envelope.")
-    timeouts: TimeoutFacts = Field({}, description="In seconds, as they were applied.")
+    timeouts: TimeoutFacts = Field(TimeoutFacts(), description="In seconds, as they were applied.")
     timeout_scale: NonNegativeFloat = 1
     base_context_keys: tuple[str, ...] = Field((), description="The keys of the adoption's base context.")
     inexpressible: dict[str, str] = Field(
@@ -239,7 +239,7 @@ ObservationAttachment = Annotated[
         "The body of application/vnd.provider-tck.observation.v1+json. A member that would be null is left out.",
     ),
 ]
-_READERS: dict[str, TypeAdapter[RunFacts | ScenarioFacts | Observation]] = {
+_READERS: dict[str, TypeAdapter[Any]] = {
     RUN_MEDIA_TYPE: TypeAdapter(RunFacts),
     SCENARIO_MEDIA_TYPE: TypeAdapter(ScenarioFacts),
     OBSERVATION_MEDIA_TYPE: TypeAdapter(ObservationAttachment),
@@ -252,6 +252,7 @@ def read_attachment(media_type: str, encoding: str | None, text: str) -> RunFact
     if encoding == "BASE64":
         text = base64.b64decode(text).decode()
     try:
-        return _READERS[media_type].validate_python(parse_line(text))
+        content: RunFacts | ScenarioFacts | Observation = _READERS[media_type].validate_python(parse_line(text))
     except ValidationError as error:
         raise ValueError(first_error(error)) from None
+    return content

@@ -7,7 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
 
-MAX_PER_CODE = 1000
+_MAX_PER_CODE = 1000
 _MAX_MESSAGE = 600
 _MAX_NAMED = 5
 
@@ -88,7 +88,7 @@ class Problem:
 
     @property
     def is_proven(self) -> bool:
-        """Otherwise something could not be checked."""
+        """False if it says only that something could not be checked."""
         return self.code not in _CANNOT_TELL
 
     @property
@@ -98,7 +98,7 @@ class Problem:
 
 
 class Problems:
-    """Keeps a hostile file from filling the memory with its problems, or a message with lines of its own."""
+    """A report's problems, in the order of their lines. A hostile file may have any number, so only some are kept."""
 
     def __init__(self) -> None:
         self._kept: list[Problem] = []
@@ -111,20 +111,21 @@ class Problems:
     def extend(self, problems: Iterable[Problem]) -> None:
         for problem in problems:
             self._counts[problem.code] += 1
-            if self._counts[problem.code] <= MAX_PER_CODE:
+            if self._counts[problem.code] <= _MAX_PER_CODE:
                 self._kept.append(replace(problem, message=clipped(problem.message)))
             else:
                 self._first_dropped.setdefault(problem.code, problem)
 
     def __iter__(self) -> Iterator[Problem]:
         rest = (
-            replace(first, message=f"{self._counts[code] - MAX_PER_CODE:,} more problems of this kind are not listed.")
+            replace(first, message=f"{self._counts[code] - _MAX_PER_CODE:,} more problems of this kind are not listed.")
             for code, first in self._first_dropped.items()
         )
         return iter(sorted([*self._kept, *rest], key=lambda problem: (not problem.in_envelope, problem.line)))
 
 
 def clipped(text: str) -> str:
+    """On one line, and without its middle if it is long."""
     short = text if len(text) <= _MAX_MESSAGE else f"{text[: _MAX_MESSAGE // 2]}…{text[-_MAX_MESSAGE // 2 :]}"
     return short.replace("\n", "\\n")
 

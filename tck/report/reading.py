@@ -32,7 +32,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
         scenario, status, steps = execution.scenario, execution.status, execution.steps
         missing = missing_capabilities(scenario, declared, suite_tags)
         if missing and scenario.is_extension and not was_gated(steps):
-            missing = ()  # It got through the gate. The envelope omits a capability that only extensions exercised.
+            missing = ()  # It ran. The envelope omits a capability that only extensions exercised.
         positions = deviations.get(scenario.id, ())
         not_tested = _lacked_flags(execution, facts, accounts.stream.problems)
         outcome = _outcome(status, missing, inexpressible, bool(positions), not_tested)
@@ -63,7 +63,7 @@ def _deviations_by_id(envelope: Envelope, facts: RunFacts | None) -> dict[str, t
 
 
 def _lacked_flags(execution: Execution, facts: RunFacts | None, problems: Problems) -> bool:
-    """The excuse holds only for a scenario that needs those flags and was stopped at the gate."""
+    """Whether the scenario went untested for lack of flags. It must use them, and have stopped before its steps."""
     if execution.facts is None or not (flags := execution.facts.body.missing_flags):
         return False
     scenario, steps = execution.scenario, execution.steps

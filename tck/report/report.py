@@ -51,9 +51,9 @@ class Gap(StrEnum):
 
 State = Outcome | Gap
 
-# One of these stands for a whole capability if any of its scenarios has it. The first counts most.
-TELLING = (Outcome.FAILED, Outcome.KNOWN_DEVIATION, Outcome.NOT_TESTED, Outcome.PASSED)
-BY_CONCERN = (*TELLING, *(outcome for outcome in Outcome if outcome not in TELLING))
+# A capability is shown with the first of these that any of its scenarios has.
+DECISIVE = (Outcome.FAILED, Outcome.KNOWN_DEVIATION, Outcome.NOT_TESTED, Outcome.PASSED)
+BY_CONCERN = (*DECISIVE, *(outcome for outcome in Outcome if outcome not in DECISIVE))
 
 
 @dataclass(frozen=True, slots=True)
@@ -70,8 +70,9 @@ class StepResult:
 
 @dataclass(frozen=True, slots=True)
 class ScenarioResult:
-    """`missing` are its undeclared capabilities. `deviations` are positions in the envelope's list.
+    """What became of a scenario.
 
+    `missing` are its undeclared capabilities, and `deviations` are positions in the envelope's list.
     `stream_line` is where the stream has its decisive result, or else its start.
     """
 
@@ -92,7 +93,7 @@ class ScenarioResult:
 
     @property
     def decisive_step(self) -> StepResult | None:
-        """The first that has the scenario's status, unless it passed."""
+        """The first step or hook that has the scenario's status. None if the scenario passed."""
         return next((step for step in self.steps if step.status is self.status is not Status.PASSED), None)
 
     @property
@@ -107,7 +108,7 @@ class ScenarioResult:
 
 @dataclass(frozen=True)
 class Report:
-    """`inexpressible` maps the capabilities that the provider's language cannot express to the reason."""
+    """An envelope with its results. `inexpressible` has the capabilities that the language rules out, and why."""
 
     envelope: Envelope
     results: tuple[ScenarioResult, ...]
@@ -143,16 +144,16 @@ def failed_unanswered(result: ScenarioResult) -> bool:
     """Whether a scenario failed for want of an answer, and not by a wrong one. One that passes may expect an error."""
     if not result.outcome.is_failure:
         return False
-    acts = [seen for seen in result.observations if isinstance(seen, (Evaluation, Call))]
+    calls = [seen for seen in result.observations if isinstance(seen, (Evaluation, Call))]
     return (
         _NEVER_RETURNED in (result.message or "")
-        or bool(acts and acts[-1].raised)
-        or any(isinstance(act, Evaluation) and not is_answer(Answer.of(act)) for act in acts)
+        or bool(calls and calls[-1].raised)
+        or any(isinstance(call, Evaluation) and not is_answer(Answer.of(call)) for call in calls)
     )
 
 
 def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
-    """Of the scenarios that the declaration admits."""
+    """How many of the scenarios that the declaration admits got answers from the provider."""
     wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
     return Evidence(sum(r.outcome.ran and not failed_unanswered(r) for r in wanted), len(wanted), "scenarios")
 

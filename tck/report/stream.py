@@ -21,12 +21,16 @@ _STATUSES = dict(Status.__members__)
 
 
 class Message(NamedTuple):
+    """What a message holds, with its line in the stream."""
+
     line: int
     body: Any
 
 
 @dataclass(slots=True)
-class Finished:
+class RecordedResult:
+    """Of a step or a hook."""
+
     line: int
     status: Status
     message: str | None
@@ -42,16 +46,16 @@ class Attempt:
     is_retry: bool
     finished: bool = False
     mentioned: dict[str, int] = field(default_factory=dict)
-    results: dict[str, Finished] = field(default_factory=dict)
+    results: dict[str, RecordedResult] = field(default_factory=dict)
     observations: dict[str, list[Observation]] = field(default_factory=dict)
     facts: Message | None = None
     will_be_retried: bool = False
 
 
 class Stream:
-    """Sources and documents are kept by their plain uri, and the rest by id.
+    """A stream's messages: sources and documents by their plain uri, and the rest by id.
 
-    Definitions may come in any order, so references to them wait for `accounting`.
+    Definitions may come in any order, so `Accounts` checks the references to them afterwards.
     """
 
     def __init__(self, messages: Iterable[tuple[int, Any]], problems: Problems) -> None:
@@ -65,7 +69,7 @@ class Stream:
         self.cases: dict[str, Message] = {}
         self.attempts: dict[str, Attempt] = {}
         self.run_hooks: dict[str, Message] = {}
-        self.run_hook_results: dict[str, Finished] = {}
+        self.run_hook_results: dict[str, RecordedResult] = {}
         self.run_references: dict[str, int] = {}
         self.started: Message | None = None
         self.finished: Message | None = None
@@ -169,7 +173,7 @@ class Stream:
                 self.problems.add(Code.OUT_OF_ORDER, line, "A step finishes after its test case did.")
             self._record(attempt.results, body["testStepId"], line, body["testStepResult"])
 
-    def _record(self, results: dict[str, Finished], id: str, line: int, result: Any) -> None:
+    def _record(self, results: dict[str, RecordedResult], id: str, line: int, result: Any) -> None:
         status = _STATUSES[result["status"]]
         if earlier := results.get(id):
             self.problems.add(Code.RESULT_REPEATED, line, f"This step already has a result on line {earlier.line}.")
@@ -178,7 +182,7 @@ class Stream:
         duration = result.get("duration") or {}
         seconds = duration.get("seconds", 0.0) + duration.get("nanos", 0.0) / 1e9
         message = result.get("message") or (result.get("exception") or {}).get("message")
-        results[id] = Finished(line, status, message, max(seconds, 0.0))
+        results[id] = RecordedResult(line, status, message, max(seconds, 0.0))
 
     def _case_finished(self, line: int, body: Any) -> None:
         if attempt := self._attempt_of(line, body):

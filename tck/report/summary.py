@@ -5,9 +5,10 @@ from __future__ import annotations
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Self
+from typing import Annotated, Self
 
-from pydantic import ConfigDict
+from pydantic import ConfigDict, GetPydanticSchema
+from pydantic_core import core_schema
 
 from tck.files.models import JsonModel
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
@@ -30,6 +31,19 @@ TONES: dict[State, Tone] = {
 _MAX_LISTED = 5
 
 
+def a_count_for_each(words: Iterable[str]) -> GetPydanticSchema:
+    """Makes a `dict[str, int]` in a model a closed object with these members."""
+    members = {str(word): core_schema.typed_dict_field(core_schema.int_schema(ge=0)) for word in words}
+    return GetPydanticSchema(lambda *_: core_schema.typed_dict_schema(members, extra_behavior="forbid"))
+
+
+OutcomeCounts = Annotated[dict[str, int], a_count_for_each(Outcome)]
+
+
+def outcome_counts(counts: Counter[Outcome]) -> OutcomeCounts:
+    return {outcome.value: counts[outcome] for outcome in Outcome}
+
+
 class Tally(JsonModel):
     """How many scenarios had each outcome."""
 
@@ -45,8 +59,7 @@ class Tally(JsonModel):
 
     @classmethod
     def of(cls, results: Iterable[ScenarioResult]) -> Self:
-        counts = tally(results)
-        return cls.model_validate({outcome.value: counts[outcome] for outcome in Outcome})
+        return cls.model_validate(outcome_counts(tally(results)))
 
 
 def identity(report: Report, suite: str | None = None) -> Iterator[Block]:
@@ -60,7 +73,7 @@ def identity(report: Report, suite: str | None = None) -> Iterator[Block]:
 
 
 def capability_table(report: Report, *, believed: bool = True) -> Iterator[Block]:
-    """What is not `believed` gets no colour."""
+    """The outcomes of each capability. Those of a report that is not `believed` get no colour."""
     overall = tally(report.results)
     shown = [outcome for outcome in Outcome if outcome is Outcome.PASSED or overall[outcome]]
     rows = []

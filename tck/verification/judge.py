@@ -15,9 +15,18 @@ from tck.report.problems import Code, Problem, clipped, some_of
 from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
 from tck.suite.loading import Release
-from tck.verification.claims import check_declaration, check_gate, check_required, unexamined
+from tck.verification.claims import (
+    KnownSuite,
+    check_declaration,
+    check_gate,
+    check_pickles,
+    check_required,
+    label_of,
+    names_release,
+    recognise_suite,
+    unexamined,
+)
 from tck.verification.envelope_file import EnvelopeFile
-from tck.verification.sources import KnownSuite, check_pickles, label_of, names_release, recognise
 
 _KNOWN_VERSIONS = tuple(map(str, range(21, 36)))
 
@@ -76,7 +85,9 @@ def judge_stream(
     """Completes a verification that has an envelope. The accounts hold the problems that were found on the way."""
     assert begun.envelope
     stream, report = accounts.stream, report_of(begun.envelope, accounts)
-    release, of_suite = recognise(stream, report.envelope.tck, [*ledger, *(suite.release for suite in suites)], file)
+    release, of_suite = recognise_suite(
+        stream, report.envelope.tck, [*ledger, *(suite.release for suite in suites)], file
+    )
     stream.problems.extend(
         itertools.chain(
             of_suite,

@@ -4,39 +4,81 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from typing import Any
+from typing import Annotated, Literal
+
+from pydantic import Field, WithJsonSchema
 
 from tck.core.errors import Exit
+from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted
-from tck.report.problems import Problem
-from tck.report.report import Outcome, tally
-from tck.report.summary import capability_table, identity, totals
+from tck.report.problems import Code, Problem
+from tck.report.report import tally
+from tck.report.summary import OutcomeCounts, capability_table, identity, outcome_counts, totals
 from tck.verification.judge import Verification
 from tck.verification.verifying import Unusable
 
-_VERDICTS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.CANNOT_TELL: "cannot tell", Exit.UNUSABLE: "unusable"}
-_REQUIREMENTS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.CANNOT_TELL: "cannot tell"}
+_Soundness = Literal["sound", "unsound", "cannot tell"]
+_Fulfilment = Literal["met", "not met", "cannot tell"]
+
+_VERDICTS: dict[Exit, _Soundness] = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.CANNOT_TELL: "cannot tell"}
+_REQUIREMENTS: dict[Exit, _Fulfilment] = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.CANNOT_TELL: "cannot tell"}
+
+
+class ProblemJson(JsonModel):
+    code: Code
+    proven: bool = Field(description="False if something could not be checked.")
+    file: str = Field(description="The envelope or the stream.")
+    line: int = Field(ge=1)
+    message: str
+    hint: str | None
+
+
+class CheckedJson(JsonModel):
+    path: str
+    verdict: _Soundness = Field(description="Of the report itself, whatever was required.")
+    exit: Annotated[Exit, WithJsonSchema({"enum": [0, 1, 3]})]
+    name: str
+    suite: str | None = Field(description="The release that the sources were recognised as.")
+    tally: OutcomeCounts | None = Field(description="Null if the results were not read.")
+    unexamined: list[str] = Field(description="Declared, but none of the suite's scenarios for it ran.")
+    required: list[str]
+    requirements: _Fulfilment | None = Field(description="Null without --require.")
+    problems: list[ProblemJson]
+    notes: list[str]
+
+
+class ErrorJson(JsonModel):
+    message: str
+    hint: str | None
+
+
+class UnusableJson(JsonModel):
+    path: str
+    verdict: Literal["unusable"]
+    exit: Literal[Exit.UNUSABLE]
+    error: ErrorJson
+
+
+class VerifyOutput(JsonOutput):
+    """`tck verify --format json`.
+
+    One entry for each report, in the order given.
+    """
+
+    exit: Exit
+    reports: list[CheckedJson | UnusableJson]
 
 
 def verify_document(checked: Sequence[Verification | Unusable]) -> Document:
     blocks = [block for one in checked if isinstance(one, Verification) for block in _report(one)]
     if len(checked) > 1:
-        counts = Counter(map(_verdict, checked))
-        parts = [f"{counts[verdict]} {verdict}" for verdict in _VERDICTS.values() if counts[verdict]]
+        counts = Counter(_VERDICTS[one.soundness] if isinstance(one, Verification) else "unusable" for one in checked)
+        parts = [f"{counts[verdict]} {verdict}" for verdict in (*_VERDICTS.values(), "unusable") if counts[verdict]]
         if unmet := sum(isinstance(one, Verification) and one.requirements is Exit.PROBLEM for one in checked):
             parts.append(f"{unmet} short of the requirements")
         worst = Exit.worst(one.exit_code for one in checked)
         blocks += [Heading(counted(len(checked), "report")), Line(", ".join(parts), EXIT_TONES[worst])]
     return blocks
-
-
-def verify_json(checked: Sequence[Verification | Unusable]) -> dict[str, Any]:
-    exit_code = Exit.worst(one.exit_code for one in checked)
-    return {"version": 1, "exit": int(exit_code), "reports": list(map(_report_json, checked))}
-
-
-def _verdict(one: Verification | Unusable) -> str:
-    return _VERDICTS[one.soundness if isinstance(one, Verification) else Exit.UNUSABLE]
 
 
 def _report(one: Verification) -> Iterator[Block]:
@@ -73,28 +115,29 @@ def _conclusion(one: Verification, proven: int) -> str:
     return f"? Cannot tell whether {one.path} is sound: {results}."
 
 
-def _report_json(one: Verification | Unusable) -> dict[str, Any]:
-    members = {"path": str(one.path), "verdict": _verdict(one), "exit": int(one.exit_code)}
+def verify_json(checked: Sequence[Verification | Unusable]) -> VerifyOutput:
+    return VerifyOutput(exit=Exit.worst(one.exit_code for one in checked), reports=list(map(_report_json, checked)))
+
+
+def _report_json(one: Verification | Unusable) -> CheckedJson | UnusableJson:
     if isinstance(one, Unusable):
-        return members | {"error": {"message": one.error.message, "hint": one.error.hint}}
-    counts = tally(one.report.results) if one.report else None
-    return members | {
-        "name": one.name,
-        "suite": one.suite,
-        "tally": None if counts is None else {outcome.value: counts[outcome] for outcome in Outcome},
-        "unexamined": list(one.unexamined),
-        "required": list(one.required),
-        "requirements": None if one.requirements is None else _REQUIREMENTS[one.requirements],
-        "problems": [
-            {
-                "code": problem.code.value,
-                "proven": problem.is_proven,
-                "file": str(one.file_of(problem)),
-                "line": problem.line,
-                "message": problem.message,
-                "hint": problem.hint,
-            }
-            for problem in one.problems
+        error = ErrorJson(message=one.error.message, hint=one.error.hint)
+        return UnusableJson(path=str(one.path), verdict="unusable", exit=Exit.UNUSABLE, error=error)
+    return CheckedJson(
+        path=str(one.path),
+        verdict=_VERDICTS[one.soundness],
+        exit=one.exit_code,
+        name=one.name,
+        suite=one.suite,
+        tally=outcome_counts(tally(one.report.results)) if one.report else None,
+        unexamined=list(one.unexamined),
+        required=list(one.required),
+        requirements=None if one.requirements is None else _REQUIREMENTS[one.requirements],
+        problems=[
+            ProblemJson(
+                code=p.code, proven=p.is_proven, file=str(one.file_of(p)), line=p.line, message=p.message, hint=p.hint
+            )
+            for p in one.problems
         ],
-        "notes": list(one.notes),
-    }
+        notes=list(one.notes),
+    )

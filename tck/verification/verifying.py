@@ -17,7 +17,7 @@ from tck.report.problems import Code, Problem, Problems
 from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.loading import OUR_SUITES, load_suite, releases
-from tck.verification.claims import required_tags
+from tck.verification.claims import KnownSuite, names_release, required_tags
 from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.files import (
     MessagesSchema,
@@ -29,7 +29,6 @@ from tck.verification.files import (
     runs_without_a_report,
 )
 from tck.verification.judge import Verification, judge_stream
-from tck.verification.sources import KnownSuite, names_release
 
 PathLike = str | os.PathLike[str]
 

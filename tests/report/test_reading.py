@@ -20,7 +20,7 @@ from tck.verification.verifying import verify
 
 from support import messages, outcomes_by_cucumber_query
 from support.reports import Forgery, real_report
-from support.schemas import validator
+from support.schemas import conforming, validator
 from support.verifying import codes
 
 KIT = sorted(CompatibilityKit().cck_features_folder_location.glob("*/*.ndjson"))
@@ -115,7 +115,7 @@ def verify_and_print(path):
         return
     assert verification.exit_code != 0
     assert "\x1b" not in to_text(verify_document([verification]))
-    to_json(verify_json([verification]))
+    to_json(conforming(verify_json([verification]).to_json(), "verify"))
     for result in verification.report.results if verification.report else ():
         assert all(map(str, result.observations))
 
