@@ -7,14 +7,15 @@ from __future__ import annotations
 
 import argparse
 import sys
+from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import ROOT
 from tck.core.errors import Exit, SetupError
 from tck.core.evidence import Verdict
 from tck.output.printing import print_error, print_result
-from tck.release_gate.command import gate, save_baseline
-from tck.release_gate.render import gate_document
+from tck.release_gate.command import gate_release, save_baseline
+from tck.release_gate.render import gate_document, gate_json
 from tck.verification.verifying import find_envelopes
 
 
@@ -33,10 +34,10 @@ def gate_all(reports: dict[str, Path], home: Path) -> Exit:
             print(f"{Verdict.UNTESTED} {name}: it has no {'baseline' if name in reports else 'report'}.")
             exits.append(Verdict.UNTESTED.exit_code)
             continue
-        result = gate(reports[name], baselines[name], home / "budget.toml")
+        result = gate_release(reports[name], baselines[name], home / "budget.toml")
         print(f"{result.verdict} {name}")
         if result.verdict is not Verdict.PASS:
-            print_result("text", lambda result=result: gate_document(result), dict)
+            print_result("text", partial(gate_document, result), partial(gate_json, result))
         exits.append(result.verdict.exit_code)
     return Exit.worst(exits)
 

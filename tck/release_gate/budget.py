@@ -12,10 +12,10 @@ from tck.core.capabilities import DECLARABLE
 from tck.core.errors import SetupError, suggest
 from tck.core.values import FLAG_TYPES, show
 from tck.files.models import StrictModel
-from tck.release_gate.changes import Case, Dimension
+from tck.release_gate.changes import Dimension, ScenarioPair
 from tck.suite.scenarios import parse_tag_expression
 
-SWITCH_ON = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'
+STRICTEST_BUDGET = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'
 _SLICES = 'A slice is "all", "mandatory", a tag expression such as "@object", "feature:…", "spec:…" or "type:…".'
 
 
@@ -29,30 +29,30 @@ class Budget(StrictModel):
     rule: list[BudgetRule] = Field(default=[])
 
 
-def select(slice: str, cases: Sequence[Case], titles: Mapping[str, str], place: str) -> list[Case]:
-    """The cases in a slice. `titles` maps features to their titles, and `place` is for the error."""
+def select(slice: str, pairs: Sequence[ScenarioPair], titles: Mapping[str, str], place: str) -> list[ScenarioPair]:
+    """The scenarios in a slice. `titles` maps features to their titles, and `place` is for the error."""
     text = slice.strip()
     if text.lower() in ("all", "mandatory"):
-        return _where(cases, "all" if text.lower() == "all" else "mandatory", lambda _: True)
+        return _where(pairs, "all" if text.lower() == "all" else "mandatory", lambda _: True)
     kind, colon, name = (part.strip().lower() for part in text.partition(":"))
     if colon and name and kind == "feature":
         name = name.removesuffix(".feature")
         return _where(
-            cases, "feature", lambda path: f"/{name}/" in f"/{path.lower()}/" or titles.get(path, "").lower() == name
+            pairs, "feature", lambda path: f"/{name}/" in f"/{path.lower()}/" or titles.get(path, "").lower() == name
         )
     if colon and kind == "spec" and re.fullmatch(r"\d+(\.\d+)*", name):
-        return _where(cases, "requirement", lambda number: f"{number}.".startswith(f"{name}."))
+        return _where(pairs, "requirement", lambda number: f"{number}.".startswith(f"{name}."))
     if colon and kind == "type":
         if name not in FLAG_TYPES:
             cause = f"{show(name)} is no type.{suggest(name, FLAG_TYPES)}"
             raise SetupError(f"{place}: {cause}", f"The types are {', '.join(FLAG_TYPES)}.")
-        return _where(cases, "type", lambda type: type == name)
-    tags = {*DECLARABLE, *(tag for case in cases for entry in case.sides for tag in entry.tags)}
+        return _where(pairs, "type", lambda type: type == name)
+    tags = {*DECLARABLE, *(tag for pair in pairs for side in pair.sides for tag in side.tags)}
     if "@" not in text:
         raise SetupError(f"{place}: {show(slice)} is no slice.{suggest(text, {'all', 'mandatory', *tags})}", _SLICES)
     holds = parse_tag_expression(text, tags, place)
-    return [case for case in cases if any(holds(entry.tags) for entry in case.sides)]
+    return [pair for pair in pairs if any(holds(side.tags) for side in pair.sides)]
 
 
-def _where(cases: Sequence[Case], wanted: Dimension, holds: Callable[[str], bool]) -> list[Case]:
-    return [case for case in cases if any(dimension == wanted and holds(name) for dimension, name in case.groups)]
+def _where(pairs: Sequence[ScenarioPair], wanted: Dimension, holds: Callable[[str], bool]) -> list[ScenarioPair]:
+    return [pair for pair in pairs if any(dimension == wanted and holds(name) for dimension, name in pair.slices)]

@@ -1,4 +1,4 @@
-"""Each scenario before and after, matched by id."""
+"""How each scenario, and each slice of the suite, changed from the baseline to the report."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal, get_args
 
-from tck.release_gate.baseline import Baseline, Entry
+from tck.release_gate.baseline import Baseline, FrozenScenario
 from tck.report.report import MANDATORY
 from tck.suite.scenarios import EXTENSIONS
 
@@ -29,27 +29,29 @@ class Change(StrEnum):
 
 
 @dataclass(frozen=True)
-class Case:
+class ScenarioPair:
+    """A scenario in the baseline and in the report. One of them may lack it."""
+
     id: str
-    before: Entry | None
-    after: Entry | None
+    before: FrozenScenario | None
+    after: FrozenScenario | None
 
     @property
-    def sides(self) -> list[Entry]:
-        return [entry for entry in (self.before, self.after) if entry]
+    def sides(self) -> list[FrozenScenario]:
+        return [side for side in (self.before, self.after) if side]
 
     @property
     def ran(self) -> bool:
-        return any(entry.ran for entry in self.sides)
+        return any(side.ran for side in self.sides)
 
     @property
     def is_wanted(self) -> bool:
-        """Unless every side that has it declares that it does not apply."""
-        return any(entry.outcome not in ("declined", "inexpressible") for entry in self.sides)
+        """False if every side that has it declares that it does not apply."""
+        return any(side.outcome not in ("declined", "inexpressible") for side in self.sides)
 
     @property
     def is_answered(self) -> bool:
-        """The same question, on both sides."""
+        """Whether both sides have the same steps, and got answers to them."""
         return (
             bool(self.before and self.after and self.before.is_answered and self.after.is_answered)
             and not self.steps_differ
@@ -61,7 +63,7 @@ class Case:
 
     @property
     def steps_differ(self) -> bool:
-        return len({entry.fingerprint for entry in self.sides}) > 1
+        return len({side.fingerprint for side in self.sides}) > 1
 
     @cached_property
     def change(self) -> Change:
@@ -76,8 +78,8 @@ class Case:
         return Change.UNCHANGED if same and not self.steps_differ else Change.CHANGED
 
     @property
-    def counts(self) -> bool:
-        """Against the budget. A withheld capability does, or withdrawing one would hide a regression."""
+    def counts_against_budget(self) -> bool:
+        """A pass that is now skipped counts too, or withdrawing a capability would hide a regression."""
         return self._lost_its_pass and not self.is_in_doubt
 
     @property
@@ -105,21 +107,21 @@ class Case:
         return self.before.outcome == "passed" != self.after.outcome
 
     @cached_property
-    def groups(self) -> set[tuple[Dimension, str]]:
-        """Those that it is in on either side, so that retagging cannot take it out of a rule."""
-        groups: set[tuple[Dimension, str]] = {("all", "all")}
-        for entry in self.sides:
-            groups.add(("feature", entry.feature))
-            groups.update(("requirement", number) for number in entry.spec)
-            groups.update(("type", type) for type in entry.types)
-            if entry.feature.partition("/")[0] != EXTENSIONS:
-                groups.update([("capability", tag) for tag in entry.tags] or [("mandatory", MANDATORY)])
-        return groups
+    def slices(self) -> set[tuple[Dimension, str]]:
+        """The slices that it is in on either side, so that retagging cannot take it out of a rule."""
+        slices: set[tuple[Dimension, str]] = {("all", "all")}
+        for side in self.sides:
+            slices.add(("feature", side.feature))
+            slices.update(("requirement", number) for number in side.spec)
+            slices.update(("type", type) for type in side.types)
+            if side.feature.partition("/")[0] != EXTENSIONS:
+                slices.update([("capability", tag) for tag in side.tags] or [("mandatory", MANDATORY)])
+        return slices
 
 
 @dataclass(frozen=True)
-class Group:
-    """`regressions` are the cases that count against a budget."""
+class SliceSummary:
+    """How the scenarios of one slice changed. `regressions` are those that count against a budget."""
 
     dimension: Dimension
     name: str
@@ -127,28 +129,30 @@ class Group:
     regressions: int
 
 
-def match(baseline: Baseline, candidate: Baseline) -> list[Case]:
+def pair_up(baseline: Baseline, candidate: Baseline) -> list[ScenarioPair]:
     before, after = baseline.scenarios, candidate.scenarios
-    return [Case(id, before.get(id), after.get(id)) for id in sorted(before.keys() | after.keys())]
+    return [ScenarioPair(id, before.get(id), after.get(id)) for id in sorted(before.keys() | after.keys())]
 
 
-def break_down(cases: Iterable[Case]) -> list[Group]:
-    members: dict[tuple[Dimension, str], list[Case]] = defaultdict(list)
-    for case in cases:
-        for group in case.groups:
-            members[group].append(case)
-    return [_group(*group, members[group]) for group in sorted(members, key=_order)]
+def summarise_slices(pairs: Iterable[ScenarioPair]) -> list[SliceSummary]:
+    members: dict[tuple[Dimension, str], list[ScenarioPair]] = defaultdict(list)
+    for pair in pairs:
+        for key in pair.slices:
+            members[key].append(pair)
+    return [_summary(*key, members[key]) for key in sorted(members, key=_order)]
 
 
-def _group(dimension: Dimension, name: str, cases: Sequence[Case]) -> Group:
-    return Group(dimension, name, Counter(case.change for case in cases), sum(case.counts for case in cases))
+def _summary(dimension: Dimension, name: str, pairs: Sequence[ScenarioPair]) -> SliceSummary:
+    return SliceSummary(
+        dimension, name, Counter(pair.change for pair in pairs), sum(pair.counts_against_budget for pair in pairs)
+    )
 
 
-def _order(group: tuple[Dimension, str]) -> tuple[int, list[str]]:
-    dimension, name = group
+def _order(key: tuple[Dimension, str]) -> tuple[int, list[str]]:
+    dimension, name = key
     parts = [part.zfill(4) for part in name.split(".")] if dimension == "requirement" else [name]
     return DIMENSIONS.index(dimension), parts
 
 
-def _is_available(entry: Entry) -> bool:
-    return entry.ran or entry.outcome == "intermittent"
+def _is_available(side: FrozenScenario) -> bool:
+    return side.ran or side.outcome == "intermittent"

@@ -24,7 +24,7 @@ _HOW_TO_FREEZE = "Make one with `tck baseline REPORT -o FILE`."
 
 
 def save_baseline(report_path: Path, output: Path, suites: Iterable[str] = ()) -> Baseline:
-    report, doubts = _open(report_path, suites)
+    report, doubts = _open_complete(report_path, suites)
     if doubts:
         raise SetupError(
             f"{report_path} could not be fully verified, and a baseline needs a verified, complete report.",
@@ -39,17 +39,19 @@ def save_baseline(report_path: Path, output: Path, suites: Iterable[str] = ()) -
     return baseline
 
 
-def gate(report_path: Path, baseline_path: Path, budget_path: Path | None, suites: Iterable[str] = ()) -> GateResult:
+def gate_release(
+    report_path: Path, baseline_path: Path, budget_path: Path | None, suites: Iterable[str] = ()
+) -> GateResult:
     budget = validated(Budget, read_toml(budget_path), budget_path) if budget_path else None
     baseline = read_stored(baseline_path, Baseline, "a baseline", _HOW_TO_FREEZE)
     if not baseline.is_intact:
         message = f"{baseline_path} was edited or badly merged: its scenarios are not those of its suite digest."
         raise SetupError(message, _HOW_TO_FREEZE)
-    report, doubts = _open(report_path, suites)
+    report, doubts = _open_complete(report_path, suites)
     return judge_gate(baseline, report, budget, doubts=doubts, budget_name=str(budget_path))
 
 
-def _open(path: Path, suites: Iterable[str]) -> tuple[Report, list[str]]:
+def _open_complete(path: Path, suites: Iterable[str]) -> tuple[Report, list[str]]:
     """A sound report, and what could not be checked about it."""
     verification = open_report(path, suites)
     report = verification.report
@@ -94,6 +96,6 @@ def gate_command(report: str, baseline: str, budget: str | None, suites: tuple[s
     Example:
       tck gate reports/acme.json --baseline baselines/acme.json --budget budget.toml
     """
-    result = gate(Path(report), Path(baseline), None if budget is None else Path(budget), suites)
+    result = gate_release(Path(report), Path(baseline), None if budget is None else Path(budget), suites)
     print_result(format, lambda: gate_document(result), lambda: gate_json(result))
     click.get_current_context().exit(result.verdict.exit_code)

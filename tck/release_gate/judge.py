@@ -10,14 +10,14 @@ from tck.core.evidence import Evidence, Verdict
 from tck.core.values import show
 from tck.release_gate.baseline import Baseline, Manifest, freeze
 from tck.release_gate.budget import Budget, BudgetRule, select
-from tck.release_gate.changes import Case, Change, Group, break_down, match
+from tck.release_gate.changes import Change, ScenarioPair, SliceSummary, pair_up, summarise_slices
 from tck.report.problems import some_of
 from tck.report.report import Report, failed_unanswered
 
 
 @dataclass(frozen=True)
-class Ruling:
-    """On a `rule` of the budget, with the ids of its `regressions`, or else on what any comparison needs."""
+class RuleResult:
+    """The verdict on a `rule` of the budget, with the ids of its `regressions`, or on why no rule can apply."""
 
     name: str
     verdict: Verdict
@@ -28,26 +28,27 @@ class Ruling:
 
 @dataclass(frozen=True)
 class GateResult:
-    """`failures` are the report's own words for its failed scenarios, by id.
+    """The release gate's findings. `candidate` is the report, frozen like the baseline.
 
+    `failures` are the messages of the report's failed scenarios, by id.
     `answered` counts the scenarios that are in a rule's slice and had answers on both sides.
     """
 
     baseline: Baseline
     candidate: Baseline
-    rulings: Sequence[Ruling]
-    cases: Sequence[Case]
-    groups: Sequence[Group]
+    rules: Sequence[RuleResult]
+    pairs: Sequence[ScenarioPair]
+    slices: Sequence[SliceSummary]
     failures: Mapping[str, str]
     answered: int
 
     @property
     def verdict(self) -> Verdict:
-        return Verdict.worst(ruling.verdict for ruling in self.rulings)
+        return Verdict.worst(result.verdict for result in self.rules)
 
     @property
     def lacks_budget(self) -> bool:
-        return not any(ruling.rule for ruling in self.rulings)
+        return not any(result.rule for result in self.rules)
 
 
 def judge_gate(
@@ -60,28 +61,28 @@ def judge_gate(
 ) -> GateResult:
     """`doubts` are what could not be verified about the report. Raises SetupError for a slice that means nothing."""
     candidate = freeze(report)
-    cases = match(baseline, candidate)
-    rulings = []
+    pairs = pair_up(baseline, candidate)
+    rules = []
     answered: set[str] = set()
-    if why := _why_off(budget):
-        rulings.append(Ruling("budget", Verdict.UNTESTED, why))
+    if why := _why_no_rules(budget):
+        rules.append(RuleResult("budget", Verdict.UNTESTED, why))
     elif budget:
         titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
         unanswered = {result.id for result in report.results if failed_unanswered(result)}
         for number, rule in enumerate(budget.rule, 1):
-            selected = select(rule.slice, cases, titles, f"{budget_name}: rule #{number}")
-            rulings.append(_ruling(rule, selected, cases, unanswered))
-            answered.update(case.id for case in selected if case.is_answered)
-    obstacles = [
-        *_differences(baseline.manifest, candidate.manifest, cases),
+            selected = select(rule.slice, pairs, titles, f"{budget_name}: rule #{number}")
+            rules.append(_judge_rule(rule, selected, pairs, unanswered))
+            answered.update(pair.id for pair in selected if pair.is_answered)
+    incomparable = [
+        *_differences(baseline.manifest, candidate.manifest, pairs),
         *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
     ]
-    rulings += [Ruling(name, Verdict.INCONCLUSIVE, reason) for name, reason in obstacles]
+    rules += [RuleResult(name, Verdict.INCONCLUSIVE, reason) for name, reason in incomparable]
     failures = {result.id: result.message for result in report.results if result.outcome.is_failure and result.message}
-    return GateResult(baseline, candidate, rulings, cases, break_down(cases), failures, len(answered))
+    return GateResult(baseline, candidate, rules, pairs, summarise_slices(pairs), failures, len(answered))
 
 
-def _why_off(budget: Budget | None) -> str | None:
+def _why_no_rules(budget: Budget | None) -> str | None:
     if budget is None:
         return "There is no budget, so no rule was checked."
     if not budget.calibrated:
@@ -89,16 +90,18 @@ def _why_off(budget: Budget | None) -> str | None:
     return None if budget.rule else "The budget has no rules."
 
 
-def _ruling(rule: BudgetRule, cases: Sequence[Case], all_cases: Sequence[Case], unanswered: Container[str]) -> Ruling:
-    if not any(case.ran for case in cases):
-        return Ruling(rule.slice, Verdict.UNTESTED, _why_nothing_ran(rule, cases, all_cases), rule)
-    regressions = tuple(case.id for case in cases if case.counts)
-    in_doubt = sum(case.is_in_doubt for case in cases)
-    hiding = [case.id for case in cases if case.may_hide_regression(is_unanswered_now=case.id in unanswered)]
-    answered, wanted = sum(case.is_answered for case in cases), sum(case.is_wanted for case in cases)
+def _judge_rule(
+    rule: BudgetRule, pairs: Sequence[ScenarioPair], all_pairs: Sequence[ScenarioPair], unanswered: Container[str]
+) -> RuleResult:
+    if not any(pair.ran for pair in pairs):
+        return RuleResult(rule.slice, Verdict.UNTESTED, _why_nothing_ran(rule, pairs, all_pairs), rule)
+    regressions = tuple(pair.id for pair in pairs if pair.counts_against_budget)
+    in_doubt = sum(pair.is_in_doubt for pair in pairs)
+    hiding = [pair.id for pair in pairs if pair.may_hide_regression(is_unanswered_now=pair.id in unanswered)]
+    answered, wanted = sum(pair.is_answered for pair in pairs), sum(pair.is_wanted for pair in pairs)
     room = max(0, rule.max_regressions - len(regressions) - in_doubt)
     evidence = Evidence(answered, wanted, "scenarios", len(hiding), room)
-    passes = sum(case.could_regress for case in cases)
+    passes = sum(pair.could_regress for pair in pairs)
     reason = (
         f"{len(regressions)} of the baseline's {passes} passes regressed, and the budget is {rule.max_regressions}."
     )
@@ -110,29 +113,29 @@ def _ruling(rule: BudgetRule, cases: Sequence[Case], all_cases: Sequence[Case], 
         reason += " Mend that or declare a known deviation, then freeze a new baseline."
     left_aside = {
         "passed before and could not be tested now": in_doubt,
-        "not tested": sum(case.now_is("not tested") for case in cases) - in_doubt,
-        "intermittent": sum(case.now_is("intermittent") and not case.counts for case in cases),
-        "with other steps": sum(case.steps_differ for case in cases),
+        "not tested": sum(pair.now_is("not tested") for pair in pairs) - in_doubt,
+        "intermittent": sum(pair.now_is("intermittent") and not pair.counts_against_budget for pair in pairs),
+        "with other steps": sum(pair.steps_differ for pair in pairs),
     }
     if aside := ", ".join(f"{count} {what}" for what, count in left_aside.items() if count):
         reason += f" Not compared: {aside}."
     verdict = Verdict.PASS if evidence.is_enough and passes else Verdict.UNTESTED
     if len(regressions) + in_doubt > rule.max_regressions:
         verdict = Verdict.BLOCK if len(regressions) > rule.max_regressions else Verdict.INCONCLUSIVE
-    return Ruling(rule.slice, verdict, reason, rule, regressions)
+    return RuleResult(rule.slice, verdict, reason, rule, regressions)
 
 
-def _why_nothing_ran(rule: BudgetRule, cases: Sequence[Case], all_cases: Sequence[Case]) -> str:
-    if cases:
-        outcomes = " or ".join(sorted({entry.outcome for case in cases for entry in case.sides}))
+def _why_nothing_ran(rule: BudgetRule, pairs: Sequence[ScenarioPair], all_pairs: Sequence[ScenarioPair]) -> str:
+    if pairs:
+        outcomes = " or ".join(sorted({side.outcome for pair in pairs for side in pair.sides}))
         return f"Nothing in this slice ran on either side: its scenarios are {outcomes}."
-    paths = {entry.feature for case in all_cases for entry in case.sides}
+    paths = {side.feature for pair in all_pairs for side in pair.sides}
     features = {f"feature:{name}" for path in paths for name in (path, path.rpartition("/")[2])}
     nearest = suggest(rule.slice, features) if rule.slice.startswith("feature:") else ""
     return f"No scenario is in this slice on either side.{nearest}"
 
 
-def _differences(before: Manifest, after: Manifest, cases: Sequence[Case]) -> Iterator[tuple[str, str]]:
+def _differences(before: Manifest, after: Manifest, pairs: Sequence[ScenarioPair]) -> Iterator[tuple[str, str]]:
     """What makes two runs incomparable. Versions and declarations are what a release changes, so they do not."""
     providers = [f"{show(side.provider.name)} in {side.provider.language}" for side in (before, after)]
     if (before.provider.name, before.provider.language) != (after.provider.name, after.provider.language):
@@ -144,10 +147,10 @@ def _differences(before: Manifest, after: Manifest, cases: Sequence[Case]) -> It
         )
     if before.suite.digest != after.suite.digest:
         counts = {
-            "added": sum(case.change is Change.ADDED for case in cases),
-            "removed": sum(case.change is Change.REMOVED for case in cases),
-            "with other steps": sum(case.steps_differ for case in cases),
-            "with other tags": sum(case.sides[0].tags != case.sides[-1].tags for case in cases),
+            "added": sum(pair.change is Change.ADDED for pair in pairs),
+            "removed": sum(pair.change is Change.REMOVED for pair in pairs),
+            "with other steps": sum(pair.steps_differ for pair in pairs),
+            "with other tags": sum(pair.sides[0].tags != pair.sides[-1].tags for pair in pairs),
         }
         parts = [f"{count} {what}" for what, count in counts.items() if count]
         parts += ["other flags"] * (before.suite.flags != after.suite.flags)
