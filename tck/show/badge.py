@@ -9,9 +9,10 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from tck.output.document import one_line, shortened
 from tck.report.report import Outcome, tally
 from tck.report.summary import count_of
-from tck.show.reports import ReportStatus, Shown, ShownReports, suite_of
+from tck.show.matrix import ReportStatus, ShownReport, ShownReports
+from tck.show.render import suite_of
 
-Segment = tuple[str, str]  # Its text and its colour.
+_Segment = tuple[str, str]  # Its text and its colour.
 
 _LABEL, _GREY, _GREEN, _RED, _AMBER, _VIOLET = "#3b414b", "#666e7a", "#1a7f45", "#c1272d", "#946200", "#6b4fbb"
 _COLOURS = {Outcome.PASSED: _GREEN, Outcome.FAILED: _RED, Outcome.KNOWN_DEVIATION: _AMBER, Outcome.NOT_TESTED: _VIOLET}
@@ -19,11 +20,11 @@ _HEIGHT, _GAP, _PADDING = 20, 4, 7
 _MAX_LABEL = 40
 
 
-def to_badge(showing: ShownReports) -> str:
-    badges = [_segments(shown) for shown in showing.reports]
+def to_badge(all_shown: ShownReports) -> str:
+    badges = [_segments(shown) for shown in all_shown.reports]
     title = "; ".join(
         f"{label}, suite {one_line(suite_of(shown))}: {', '.join(text for text, _ in rest)}"
-        for shown, ((label, _), *rest) in zip(showing.reports, badges, strict=True)
+        for shown, ((label, _), *rest) in zip(all_shown.reports, badges, strict=True)
     )
     width, height = max(map(_width, badges)), len(badges) * (_HEIGHT + _GAP) - _GAP
     root = _add(None, "svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height, role="img")
@@ -35,19 +36,19 @@ def to_badge(showing: ShownReports) -> str:
     return tostring(root, encoding="unicode") + "\n"
 
 
-def _segments(shown: Shown) -> list[Segment]:
+def _segments(shown: ShownReport) -> list[_Segment]:
     label, report = (shortened(one_line(shown.label), _MAX_LABEL), _LABEL), shown.verification.report
-    if shown.standing in (ReportStatus.UNSOUND, ReportStatus.UNREADABLE):
-        return [label, (str(shown.standing), _RED)]
+    if shown.status in (ReportStatus.UNSOUND, ReportStatus.UNREADABLE):
+        return [label, (str(shown.status), _RED)]
     counts = tally(report.results if report else ())
     segments = [(count_of(o, counts[o]), _COLOURS.get(o, _GREY)) for o in Outcome if counts[o]]
-    if shown.standing is ReportStatus.UNCHECKED:
+    if shown.status is ReportStatus.UNCHECKED:
         segments = [(text, _GREY if colour == _GREEN else colour) for text, colour in segments]
-        return [label, (str(shown.standing), _VIOLET), *segments]
+        return [label, (str(shown.status), _VIOLET), *segments]
     return [label, *(segments or [("no scenarios", _GREY)])]
 
 
-def _draw(root: Element, number: int, segments: Sequence[Segment]) -> None:
+def _draw(root: Element, number: int, segments: Sequence[_Segment]) -> None:
     clip = _add(root, "clipPath", id=f"badge{number}")
     _add(clip, "rect", width=_width(segments), height=_HEIGHT, rx=3)
     badge = _add(
@@ -69,7 +70,7 @@ def _draw(root: Element, number: int, segments: Sequence[Segment]) -> None:
         left += width
 
 
-def _width(segments: Sequence[Segment]) -> int:
+def _width(segments: Sequence[_Segment]) -> int:
     return sum(round(sum(map(_advance, text))) + 2 * _PADDING for text, _ in segments)
 
 

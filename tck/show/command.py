@@ -2,30 +2,31 @@
 
 from __future__ import annotations
 
-from pkgutil import resolve_name
+from collections.abc import Iterable
+from pathlib import Path
 
 import click
 
+from tck.core.errors import SetupError
+from tck.files.outputs import check_output
 from tck.output.options import format_of, known_suites_option, output_option, results_option, suggested_format_option
 from tck.output.printing import print_error, print_note, print_result, write_result
-from tck.output.progress import ProgressDisplay
-from tck.show.reports import show
-from tck.show.text import warnings
+from tck.output.progress import NO_PROGRESS, Progress, ProgressDisplay
+from tck.show.badge import to_badge
+from tck.show.html import to_html
+from tck.show.junit import to_junit
+from tck.show.matrix import ShownReport, ShownReports, side_by_side
+from tck.show.render import show_document, show_json, show_markdown, warnings
+from tck.verification.judge import Verification
+from tck.verification.verifying import PathLike, Unusable, verify_all
 
-# Each format's file suffix, and the function that renders a ShownReports: as the file's text, or as a document.
-_FORMATS = {
-    "text": (".txt", "tck.show.text:show_document"),
-    "markdown": (".md", "tck.show.text:show_markdown"),
-    "json": (".json", "tck.show.json:show_json"),
-    "junit": (".xml", "tck.show.junit:to_junit"),
-    "html": (".html", "tck.show.html:to_html"),
-    "badge": (".svg", "tck.show.badge:to_badge"),
-}
+_SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "junit": ".xml", "html": ".html", "badge": ".svg"}
+_RENDERERS = {"markdown": show_markdown, "junit": to_junit, "html": to_html, "badge": to_badge}
 
 
 @click.command("show")
 @click.argument("reports", metavar="REPORT...", nargs=-1, required=True, type=click.Path())
-@suggested_format_option(_FORMATS)
+@suggested_format_option(_SUFFIXES)
 @output_option()
 @known_suites_option()
 @results_option()
@@ -42,17 +43,36 @@ def command(
       tck show reports -o matrix.html
     """
     with ProgressDisplay("reports") as progress:
-        showing = show(reports, suites=suites, results=results, output=output, progress=progress)
-    format = format or format_of(output, {name: suffix for name, (suffix, _) in _FORMATS.items()})
-    rendered = resolve_name(_FORMATS[format][1])(showing)
-    if isinstance(rendered, str):
-        write_result(rendered, output)
+        all_shown = read_reports(reports, suites, results, progress)
+    check_output(Path(output) if output else None, "-o")
+    format = format or format_of(output, _SUFFIXES)
+    if format in _RENDERERS:
+        write_result(_RENDERERS[format](all_shown), output)
     else:
-        print_result(format, lambda: rendered, dict, output)
-    for shown in showing.reports:
+        print_result(format, lambda: show_document(all_shown), lambda: show_json(all_shown), output)
+    for shown in all_shown.reports:
         if shown.error:
             print_error(shown.error)
     if output or format != "text":
-        for warning in warnings(showing):
+        for warning in warnings(all_shown):
             print_note(warning)
-    click.get_current_context().exit(showing.exit_code)
+    click.get_current_context().exit(all_shown.exit_code)
+
+
+def read_reports(
+    paths: Iterable[PathLike],
+    suites: Iterable[PathLike] = (),
+    results: str | None = None,
+    progress: Progress = NO_PROGRESS,
+) -> ShownReports:
+    """An unreadable file keeps its place among the others. If none can be read, there is nothing to show."""
+    reports = [
+        ShownReport(one.path.stem, Verification(one.path.stem, one.path), one.error)
+        if isinstance(one, Unusable)
+        else ShownReport(one.name.strip() or one.path.stem, one)
+        for one in verify_all(paths, suites=suites, results=results, progress=progress)
+    ]
+    errors = [shown.error for shown in reports if shown.error]
+    if errors and len(errors) == len(reports):
+        raise SetupError("\n".join(error.message for error in errors), errors[0].hint, errors[0].detail)
+    return side_by_side(reports)

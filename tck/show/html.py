@@ -1,9 +1,9 @@
 """Reports as one HTML file that needs nothing else.
 
-Reports of one suite mostly say the same things. So steps, observations and whole courses of a scenario are stored once,
-in `shared`, and named by position. A result adds only its timings. scenario.js reads these tuples back.
-
 The templates lay out what each report says about itself. Scenarios travel as data, and the scripts draw them on demand.
+
+Reports of one suite mostly say the same things. So each step, observation and course (all of a scenario's step results)
+is stored once, in `shared`, and named by position. A result adds only its timings. scenario.js reads these back.
 """
 
 from __future__ import annotations
@@ -26,18 +26,80 @@ from tck.core.version import VERSION
 from tck.output.document import counted, one_line, printable
 from tck.report import summary
 from tck.report.report import BY_CONCERN, MANDATORY, Gap, Outcome, ScenarioResult, State, StepResult, tally
-from tck.show import reports as standing
-from tck.show.matrix import Group, Row
-from tck.show.reports import ReportStatus, Shown, ShownReports, cell_phrases, suite_of
+from tck.show.matrix import CapabilityRow, ReportStatus, ScenarioRow, ShownReport, ShownReports
+from tck.show.render import MEANINGS, cell_phrases, reasons_for_status, suite_of
 from tck.suite.scenarios import EXTENSIONS, Scenario, Step
 
 _STATES: dict[State, int] = {state: number for number, state in enumerate([*BY_CONCERN, *Gap])}
-_MEANINGS = {
+_CAPABILITY_MEANINGS = {
     MANDATORY: "what every provider must do",
     EXTENSIONS: "the adopter's own scenarios",
     **{tag: capability.meaning for tag, capability in DECLARABLE.items()},
 }
 _MAX_VALUE = 4000
+_STYLES = ("page.css", "states.css", "report.css", "scenario.css", "matrix.css")
+_SCRIPTS = ("common.js", "scenario.js", "report.js", "matrix.js", "routes.js")
+_WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
+
+_LEGEND: dict[State, str] = {
+    Outcome.PASSED: "The provider did what the scenario asks.",
+    Outcome.FAILED: "It did not, and no known deviation names the scenario.",
+    Outcome.KNOWN_DEVIATION: "It did not, and its authors say so.",
+    Outcome.NOT_TESTED: "The backend lacked a flag. Nobody is to blame, and nothing is known.",
+    Outcome.DECLINED: "The scenario needs a capability that is not declared.",
+    Outcome.INEXPRESSIBLE: "The language's SDK cannot put the question.",
+    Outcome.SKIPPED: "It skipped itself, which only an extension may do.",
+    Gap.NOT_EXAMINED: "Each of the capability's scenarios also needs one that is not declared.",
+    Gap.NOT_IN_SUITE: "The report's suite does not ask this question.",
+    Gap.NO_RESULTS: "The report's results could not be read.",
+}
+
+
+def to_html(all_shown: ShownReports) -> str:
+    style, script = _joined(_STYLES), _joined(_SCRIPTS)
+    data = json.dumps(_page_data(all_shown), separators=(",", ":"), ensure_ascii=False, allow_nan=False)
+    page = _environment().get_template("page.jinja")
+    return page.render(
+        all_shown=all_shown,
+        style=Markup(style),
+        script=Markup(script),
+        data=Markup(data.replace("<", "\\u003c")),  # Without it, text could end the element that holds it.
+        policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; base-uri 'none'; "
+        "form-action 'none'; require-trusted-types-for 'script'",
+    )
+
+
+def _environment() -> Environment:
+    environment = Environment(
+        loader=PackageLoader("tck.show", "page"),
+        autoescape=True,
+        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    environment.filters |= {"slug": _slug, "counted": counted, "tally": tally}
+    environment.tests["web_address"] = lambda text: bool(_WEB_ADDRESS.fullmatch(text)) and text.isprintable()
+    environment.globals.update(
+        Outcome=Outcome,
+        ReportStatus=ReportStatus,
+        legend=_LEGEND,
+        suite_of=suite_of,
+        reasons_for_status=reasons_for_status,
+        MEANINGS=MEANINGS,
+        summary=summary,
+        version=VERSION,
+    )
+    return environment
+
+
+def _joined(names: tuple[str, ...]) -> str:
+    return "".join(files("tck.show").joinpath("page").joinpath(name).read_text(encoding="utf-8") for name in names)
+
+
+def _hash(text: str) -> str:
+    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"
 
 
 class _Shared(dict[Hashable, int]):
@@ -48,20 +110,20 @@ class _Shared(dict[Hashable, int]):
         return position
 
 
-def slug(word: str) -> str:
-    """The CSS class of a state or a standing."""
+def _slug(word: str) -> str:
+    """The CSS class of a state or a status."""
     return re.sub("[^a-z]+", "-", word)
 
 
-def page_data(showing: ShownReports) -> dict[str, Any]:
-    matrix, shared = showing.matrix, _Shared()
+def _page_data(all_shown: ShownReports) -> dict[str, Any]:
+    matrix, shared = all_shown.matrix, _Shared()
     positions = {row: position for position, row in enumerate(matrix.rows)}
-    reports = list(map(_report, showing.reports))
+    reports = list(map(_report, all_shown.reports))
     for position, row in enumerate(matrix.rows):
         for column, result in row.results.items():
             reports[column]["results"].append([position, *_result(result, shared)])
     return {
-        "states": [{"word": str(state), "slug": slug(state)} for state in _STATES],
+        "states": [{"word": str(state), "slug": _slug(state)} for state in _STATES],
         "reports": reports,
         "scenarios": _printable([_scenario(row) for row in matrix.rows]),
         "groups": [_group(group, positions, shared) for group in matrix.groups],
@@ -77,12 +139,12 @@ def _printable(value: Any) -> Any:
     return [_printable(item) for item in value] if isinstance(value, (list, tuple)) else value
 
 
-def _report(shown: Shown) -> dict[str, Any]:
+def _report(shown: ShownReport) -> dict[str, Any]:
     envelope = shown.verification.envelope
     provider = envelope and envelope.provider
     return {
         "label": one_line(shown.label),
-        "standing": {"word": str(shown.standing), "slug": slug(shown.standing)},
+        "status": {"word": str(shown.status), "slug": _slug(shown.status)},
         "suite": one_line(suite_of(shown)),
         "provider": one_line(provider.name) if provider else "",
         "about": one_line(", ".join(filter(None, [provider.version, provider.language]))) if provider else "",
@@ -92,7 +154,7 @@ def _report(shown: Shown) -> dict[str, Any]:
     }
 
 
-def _scenario(row: Row) -> dict[str, Any]:
+def _scenario(row: ScenarioRow) -> dict[str, Any]:
     scenario = row.scenario
     return {
         "key": row.key,
@@ -112,10 +174,10 @@ def _example(scenario: Scenario) -> str:
     return cells.replace(",", ", ").replace("+", " +")
 
 
-def _group(group: Group, positions: dict[Row, int], shared: _Shared) -> dict[str, Any]:
+def _group(group: CapabilityRow, positions: dict[ScenarioRow, int], shared: _Shared) -> dict[str, Any]:
     return {
         "name": one_line(group.name),
-        "meaning": _MEANINGS.get(group.name, ""),
+        "meaning": _CAPABILITY_MEANINGS.get(group.name, ""),
         "scenarios": [positions[row] for row in group.rows],
         "cells": [shared[_STATES[cell.state], *cell_phrases(cell)] for cell in group.cells],
     }
@@ -154,61 +216,3 @@ def _observation(observation: Observation) -> tuple[Hashable, ...]:
     if isinstance(observation, Event):
         return "event", str(observation), tuple(extras), observation.sequence, observation.kind
     return "call", str(observation), tuple(extras)
-
-
-_STYLES = ("page.css", "states.css", "report.css", "scenario.css", "matrix.css")
-_SCRIPTS = ("common.js", "scenario.js", "report.js", "matrix.js", "routes.js")
-_WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
-
-_LEGEND: dict[State, str] = {
-    Outcome.PASSED: "The provider did what the scenario asks.",
-    Outcome.FAILED: "It did not, and no known deviation names the scenario.",
-    Outcome.KNOWN_DEVIATION: "It did not, and its authors say so.",
-    Outcome.NOT_TESTED: "The backend lacked a flag. Nobody is to blame, and nothing is known.",
-    Outcome.DECLINED: "The scenario needs a capability that is not declared.",
-    Outcome.INEXPRESSIBLE: "The language's SDK cannot put the question.",
-    Outcome.SKIPPED: "It skipped itself, which only an extension may do.",
-    Gap.NOT_EXAMINED: "Each of the capability's scenarios also needs one that is not declared.",
-    Gap.NOT_IN_SUITE: "The report's suite does not ask this question.",
-    Gap.NO_RESULTS: "The report's results could not be read.",
-}
-
-
-def to_html(showing: ShownReports) -> str:
-    style, script = _joined(_STYLES), _joined(_SCRIPTS)
-    data = json.dumps(page_data(showing), separators=(",", ":"), ensure_ascii=False, allow_nan=False)
-    page = _environment().get_template("page.jinja")
-    return page.render(
-        showing=showing,
-        style=Markup(style),
-        script=Markup(script),
-        data=Markup(data.replace("<", "\\u003c")),  # Without it, text could end the element that holds it.
-        policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; base-uri 'none'; "
-        "form-action 'none'; require-trusted-types-for 'script'",
-    )
-
-
-def _environment() -> Environment:
-    environment = Environment(
-        loader=PackageLoader("tck.show", "page"),
-        autoescape=True,
-        finalize=lambda value: value if isinstance(value, Markup) else printable(str(value)),
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    environment.filters |= {"slug": slug, "counted": counted, "tally": tally}
-    environment.tests["web_address"] = lambda text: bool(_WEB_ADDRESS.fullmatch(text)) and text.isprintable()
-    environment.globals.update(
-        Outcome=Outcome, ReportStatus=ReportStatus, legend=_LEGEND, standing=standing, summary=summary, version=VERSION
-    )
-    return environment
-
-
-def _joined(names: tuple[str, ...]) -> str:
-    return "".join(files("tck.show").joinpath("page").joinpath(name).read_text(encoding="utf-8") for name in names)
-
-
-def _hash(text: str) -> str:
-    return f"'sha256-{base64.b64encode(hashlib.sha256(text.encode()).digest()).decode()}'"

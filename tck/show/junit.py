@@ -11,7 +11,8 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, printable
 from tck.report.report import Outcome, Report, ScenarioResult
-from tck.show.reports import ReportStatus, Shown, ShownReports, findings, marked_label, suite_of, verdict
+from tck.show.matrix import ReportStatus, ShownReport, ShownReports
+from tck.show.render import marked_label, reasons_for_status, status_sentence, suite_of
 
 _ELEMENTS = {
     Outcome.FAILED: "failure",
@@ -23,34 +24,40 @@ _ELEMENTS = {
 }
 
 
-def to_junit(showing: ShownReports) -> str:
+def to_junit(all_shown: ShownReports) -> str:
     root = Element("testsuites", name="provider-tck")
-    root.extend([_suite(shown) for shown in showing.reports])
+    root.extend([_suite(shown) for shown in all_shown.reports])
     _count(root)
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 
 
-def _suite(shown: Shown) -> Element:
+def _suite(shown: ShownReport) -> Element:
     suite = Element("testsuite", name=one_line(marked_label(shown)))
     properties = SubElement(suite, "properties")
     for key, value in _properties(shown):
         SubElement(properties, "property", name=key, value=one_line(value))
     report = shown.verification.report
-    if shown.standing is not ReportStatus.VERIFIED:
-        element = "failure" if shown.standing is ReportStatus.UNSOUND else "error"
-        _mark(_case(suite, "verification"), element, shown.standing, verdict(shown), "\n".join(findings(shown)))
+    if shown.status is not ReportStatus.VERIFIED:
+        element = "failure" if shown.status is ReportStatus.UNSOUND else "error"
+        _mark(
+            _case(suite, "verification"),
+            element,
+            shown.status,
+            status_sentence(shown),
+            "\n".join(reasons_for_status(shown)),
+        )
     elif report and not any(r.outcome.ran and not r.scenario.is_extension for r in report.results):
         _mark(_case(suite, "verification"), "error", "nothing examined", "No scenario of the suite ran.")
     if report:
         for result in report.results:
-            _scenario(suite, result, report, believed=shown.standing is not ReportStatus.UNSOUND)
+            _scenario(suite, result, report, believed=shown.status is not ReportStatus.UNSOUND)
     _count(suite)
     return suite
 
 
-def _properties(shown: Shown) -> Iterator[tuple[str, str]]:
-    yield from (("verification", shown.standing), ("suite", suite_of(shown)))
+def _properties(shown: ShownReport) -> Iterator[tuple[str, str]]:
+    yield from (("verification", shown.status), ("suite", suite_of(shown)))
     if envelope := shown.verification.envelope:
         yield "provider", f"{envelope.provider.name} {envelope.provider.version or ''}".rstrip()
         yield "language", envelope.provider.language
@@ -66,12 +73,14 @@ def _scenario(suite: Element, result: ScenarioResult, report: Report, *, believe
         known = report.envelope.known_deviations or ()
         reason = "; ".join(known[n].summary for n in result.deviations if n < len(known) and result.outcome.is_failure)
         reason = reason or ", ".join((result.message or result.status.name).splitlines())
-        _mark(case, _ELEMENTS[result.outcome], result.outcome, f"{result.outcome}: {reason}", _account(result))
+        _mark(
+            case, _ELEMENTS[result.outcome], result.outcome, f"{result.outcome}: {reason}", _steps_and_message(result)
+        )
     elif not believed:
         _mark(case, "skipped", ReportStatus.UNSOUND, "It claims to have passed, in a report that failed verification.")
 
 
-def _account(result: ScenarioResult) -> str:
+def _steps_and_message(result: ScenarioResult) -> str:
     """The steps up to the one that decided, and its message."""
     lines = [result.scenario.name]
     for step in result.steps:

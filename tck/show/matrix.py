@@ -1,18 +1,53 @@
-"""Lines reports up, scenario by scenario and capability by capability. It gives no score."""
+"""Reports side by side: how far each can be believed, its label, and its results by scenario and by capability."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Literal
 
-from tck.report.report import MANDATORY, TELLING, Gap, Outcome, Report, ScenarioResult, State, tally
+from tck.core.errors import Exit, SetupError
+from tck.report.report import DECISIVE, MANDATORY, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.scenarios import Scenario
+from tck.verification.judge import Verification
+
+ScenarioState = Outcome | Literal[Gap.NOT_IN_SUITE, Gap.NO_RESULTS]
+
+
+class ReportStatus(StrEnum):
+    """How far a report can be believed."""
+
+    VERIFIED = "verified"
+    UNCHECKED = "not fully checked"
+    UNSOUND = "failed verification"
+    UNREADABLE = "unreadable"
+
+
+_STATUSES = {
+    Exit.HOLDS: ReportStatus.VERIFIED,
+    Exit.CANNOT_TELL: ReportStatus.UNCHECKED,
+    Exit.PROBLEM: ReportStatus.UNSOUND,
+}
+
+
+@dataclass(frozen=True)
+class ShownReport:
+    """`label` is the report's name, with what tells it from its namesakes. `error` is why it was unreadable."""
+
+    label: str
+    verification: Verification
+    error: SetupError | None = None
+
+    @property
+    def status(self) -> ReportStatus:
+        return ReportStatus.UNREADABLE if self.error else _STATUSES[self.verification.exit_code]
 
 
 @dataclass(frozen=True, eq=False)
-class Row:
-    """One question, and the results of the reports that asked it, by column.
+class ScenarioRow:
+    """A scenario, and the results of the reports that have it, by column.
 
     `key` is the scenario's id, with a number after it if another row has that id.
     """
@@ -23,7 +58,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Cell:
+class CapabilityCell:
     """One report on one capability. It is `withheld` if a known deviation is the reason for not declaring it."""
 
     state: State
@@ -32,12 +67,12 @@ class Cell:
 
 
 @dataclass(frozen=True)
-class Group:
+class CapabilityRow:
     """A capability, the mandatory scenarios or the extensions. There is a cell for each column."""
 
     name: str
-    rows: Sequence[Row]
-    cells: Sequence[Cell]
+    rows: Sequence[ScenarioRow]
+    cells: Sequence[CapabilityCell]
 
 
 @dataclass(frozen=True)
@@ -45,14 +80,59 @@ class Matrix:
     """A column without a report is one whose results could not be read."""
 
     columns: Sequence[Report | None]
-    rows: Sequence[Row]
-    groups: Sequence[Group]
+    rows: Sequence[ScenarioRow]
+    groups: Sequence[CapabilityRow]
 
-    def states(self, row: Row) -> list[State]:
+    def states(self, row: ScenarioRow) -> list[ScenarioState]:
         return [
             row.results[column].outcome if column in row.results else Gap.NOT_IN_SUITE if report else Gap.NO_RESULTS
             for column, report in enumerate(self.columns)
         ]
+
+
+@dataclass(frozen=True)
+class ShownReports:
+    """The reports are the matrix's columns, in order."""
+
+    reports: Sequence[ShownReport]
+    matrix: Matrix
+
+    @property
+    def exit_code(self) -> Exit:
+        """Showing is no verdict: a report that failed verification was shown, with its mark."""
+        return Exit.UNUSABLE if any(shown.error for shown in self.reports) else Exit.HOLDS
+
+
+def side_by_side(reports: Sequence[ShownReport]) -> ShownReports:
+    """With labels that are unique."""
+    labelled = [replace(shown, label=label) for shown, label in zip(reports, _labels(reports), strict=True)]
+    return ShownReports(labelled, line_up([shown.verification.report for shown in reports]))
+
+
+def _labels(reports: Sequence[ShownReport]) -> list[str]:
+    namesakes: dict[str, list[Verification]] = {}
+    for shown in reports:
+        namesakes.setdefault(shown.label, []).append(shown.verification)
+    marks = {name: iter(_distinguishing_marks(group)) for name, group in namesakes.items() if len(group) > 1}
+    labels = [f"{s.label} ({next(marks[s.label])})" if s.label in marks else s.label for s in reports]
+    # A report may call itself what another was just labelled.
+    if len(set(labels)) < len(labels):
+        return [f"{number}. {label}" for number, label in enumerate(labels, 1)]
+    return labels
+
+
+def _distinguishing_marks(namesakes: Sequence[Verification]) -> Sequence[str]:
+    """The first trait in which they all differ."""
+    for values in zip(*map(_traits, namesakes), strict=True):
+        if all(values) and len(set(values)) == len(values):
+            return values
+    return [str(number) for number, _ in enumerate(namesakes, 1)]
+
+
+def _traits(verification: Verification) -> list[str]:
+    envelope, path = verification.envelope, verification.path
+    own = [envelope.provider.language, envelope.provider.version or ""] if envelope else ["", ""]
+    return [*own, f"SDK {envelope.sdk.version}" if envelope else "", path.parent.name, path.name]
 
 
 def line_up(columns: Sequence[Report | None]) -> Matrix:
@@ -65,12 +145,12 @@ def line_up(columns: Sequence[Report | None]) -> Matrix:
         its_rows = {row_of[column, id(result)]: None for column, results in enumerate(members) for result in results}
         cells = [_cell(name, report, results) for report, results in zip(columns, members, strict=True)]
         # What most reports were asked comes first.
-        groups.append(Group(name, sorted(its_rows, key=lambda row: -len(row.results)), cells))
+        groups.append(CapabilityRow(name, sorted(its_rows, key=lambda row: -len(row.results)), cells))
     return Matrix(columns, rows, groups)
 
 
-def _rows(columns: Sequence[Report | None]) -> list[Row]:
-    """Two releases of a suite may ask different questions under one id. Those never share a row."""
+def _rows(columns: Sequence[Report | None]) -> list[ScenarioRow]:
+    """Two releases of a suite may have different steps or tags under one id. Those never share a row."""
     questions: dict[object, dict[int, ScenarioResult]] = {}
     for column, report in enumerate(columns):
         copies: Counter[object] = Counter()
@@ -83,7 +163,9 @@ def _rows(columns: Sequence[Report | None]) -> list[Row]:
     for results in questions.values():
         scenario = next(iter(results.values())).scenario
         uses[scenario.id] += 1
-        rows.append(Row(scenario.id + (f"~{uses[scenario.id]}" if uses[scenario.id] > 1 else ""), scenario, results))
+        rows.append(
+            ScenarioRow(scenario.id + (f"~{uses[scenario.id]}" if uses[scenario.id] > 1 else ""), scenario, results)
+        )
     return rows
 
 
@@ -91,17 +173,17 @@ def _group_order(name: str) -> tuple[bool, bool, str]:
     return name != MANDATORY, not name.startswith("@"), name
 
 
-def _cell(name: str, report: Report | None, results: Sequence[ScenarioResult]) -> Cell:
+def _cell(name: str, report: Report | None, results: Sequence[ScenarioResult]) -> CapabilityCell:
     counts = tally(results)
     if report is None or not results:
-        return Cell(Gap.NOT_IN_SUITE if report else Gap.NO_RESULTS, counts)
-    if telling := next((outcome for outcome in TELLING if counts[outcome]), None):
-        return Cell(telling, counts)
+        return CapabilityCell(Gap.NOT_IN_SUITE if report else Gap.NO_RESULTS, counts)
+    if decisive := next((outcome for outcome in DECISIVE if counts[outcome]), None):
+        return CapabilityCell(decisive, counts)
     if name in report.envelope.declaration.declared:
-        return Cell(Gap.NOT_EXAMINED, counts)
+        return CapabilityCell(Gap.NOT_EXAMINED, counts)
     if not name.startswith("@"):
-        return Cell(next(outcome for outcome in Outcome if counts[outcome]), counts)
+        return CapabilityCell(next(outcome for outcome in Outcome if counts[outcome]), counts)
     if name in report.inexpressible:
-        return Cell(Outcome.INEXPRESSIBLE, counts)
+        return CapabilityCell(Outcome.INEXPRESSIBLE, counts)
     withheld = any(deviation.capability == name for deviation in report.envelope.known_deviations or ())
-    return Cell(Outcome.DECLINED, counts, withheld)
+    return CapabilityCell(Outcome.DECLINED, counts, withheld)

@@ -1,46 +1,151 @@
-"""`tck show` as text and Markdown."""
+"""`tck show` as text, Markdown and JSON, and the wording that all of its formats share."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from typing import Annotated, Any, Literal
 
+from pydantic import Field, WithJsonSchema
+
+from tck.core.errors import Exit
+from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, counted, one_line, shortened
 from tck.output.markdown import to_markdown
 from tck.report import summary
-from tck.report.report import Gap, Outcome
-from tck.show.matrix import Cell
-from tck.show.reports import (
-    MAX_NAME,
+from tck.report.report import BY_CONCERN, DECISIVE, Gap, Outcome, State, tally
+from tck.report.summary import OutcomeCounts, count_of, outcome_counts
+from tck.show.matrix import (
+    CapabilityCell,
+    CapabilityRow,
+    Matrix,
     ReportStatus,
-    Shown,
+    ScenarioRow,
+    ScenarioState,
+    ShownReport,
     ShownReports,
-    cell_phrases,
-    findings,
-    marked_label,
-    suite_of,
-    verdict,
 )
 
-_STANDING_TONES: dict[ReportStatus, Tone] = {
+MEANINGS = {
+    ReportStatus.VERIFIED: "It is consistent and complete. That does not prove that the run happened.",
+    ReportStatus.UNCHECKED: "Nothing is proven wrong, but it may be incomplete or altered.",
+    ReportStatus.UNSOUND: "What it says is only a claim. Do not rely on it.",
+    ReportStatus.UNREADABLE: "Nothing is known about its results.",
+}
+_STATUS_TONES: dict[ReportStatus, Tone] = {
     ReportStatus.VERIFIED: "plain",
     ReportStatus.UNCHECKED: "doubt",
     ReportStatus.UNSOUND: "bad",
     ReportStatus.UNREADABLE: "bad",
 }
 _REPORTS_PER_TABLE = 4
+_MAX_NAME = 120
+_MAX_PROBLEMS = 20
 _MAX_LISTED = 10
 # GitHub drops a job summary of more than 1 MiB. This leaves room for what else a step writes there.
 _MAX_MARKDOWN_BYTES = 900_000
 
 
-def show_document(showing: ShownReports) -> list[Block]:
-    return list(_one(showing.reports[0]) if len(showing.reports) == 1 else _many(showing))
+class ProblemJson(JsonModel):
+    code: str
+    message: str
+    file: Literal["envelope", "stream"] = Field(validation_alias="in", serialization_alias="in")
+    line: int
 
 
-def show_markdown(showing: ShownReports) -> str:
-    """Standings and totals come first in the document, so it is the detail that is cut."""
+class ReportJson(JsonModel):
+    name: str = Field(description="Unique in this document.")
+    path: str
+    verification: ReportStatus = Field(description="What a report that failed verification says is only a claim.")
+    error: str | None = Field(description="Why it was unreadable.")
+    problems: list[ProblemJson]
+    suite: str | None = Field(description="The suite that its sources were recognised as.")
+    envelope: dict[str, Any] | None = Field(description="The report's own envelope, which has its own schema.")
+    tally: OutcomeCounts | None = Field(description="Null if no results could be read.")
+
+
+class CapabilityCellJson(JsonModel):
+    state: State
+    withheld: bool = Field(description="A known deviation is the reason for not declaring it.")
+    tally: OutcomeCounts
+
+
+class CapabilityJson(JsonModel):
+    name: str = Field(description="A tag, `mandatory` or `extensions`.")
+    cells: list[CapabilityCellJson] = Field(description="One for each report, in the order of `reports`.")
+
+
+class ScenarioCellJson(JsonModel):
+    state: ScenarioState
+    message: str | None = Field(description="Why it failed or was skipped.")
+
+
+class ScenarioJson(JsonModel):
+    id: str = Field(description="It appears twice if two suites ask different questions under it.")
+    fingerprint: str
+    name: str
+    tags: list[str]
+    requirements: list[str]
+    cells: list[ScenarioCellJson] = Field(description="One for each report, in the order of `reports`.")
+
+
+class ShowOutput(JsonOutput):
+    """`tck show --format json`."""
+
+    exit: Annotated[Exit, WithJsonSchema({"enum": [0, 2]})] = Field(
+        description="2 if a file was unreadable. It is no verdict on the reports."
+    )
+    reports: list[ReportJson] = Field(min_length=1)
+    capabilities: list[CapabilityJson]
+    scenarios: list[ScenarioJson]
+
+
+def status_sentence(shown: ShownReport) -> str:
+    return f"{shown.status.capitalize()}. {MEANINGS[shown.status]}"
+
+
+def marked_label(shown: ShownReport) -> str:
+    label = shortened(shown.label, _MAX_NAME)
+    return label if shown.status is ReportStatus.VERIFIED else f"{label} [{shown.status}]"
+
+
+def reasons_for_status(shown: ShownReport) -> list[str]:
+    """Why it is not verified, with the proven problems first."""
+    if shown.error:
+        return [" ".join(filter(None, [shown.error.message, shown.error.hint]))]
+    problems = sorted(shown.verification.problems, key=lambda problem: not problem.is_proven)
+    lines = [
+        f"{p.code} ({'envelope' if p.in_envelope else 'stream'}, line {p.line}): {p.message} {p.hint or ''}".rstrip()
+        for p in problems[:_MAX_PROBLEMS]
+    ]
+    if (more := len(problems) - len(lines)) > 0:
+        lines.append(f"And {more:,} more, which tck verify lists.")
+    return lines
+
+
+def suite_of(shown: ShownReport) -> str:
+    """The suite that the sources were recognised as. The envelope's own word is only a claim."""
+    verification = shown.verification
+    if verification.suite:
+        return verification.suite
+    tck = verification.envelope and verification.envelope.tck
+    return f"unknown (claims {shortened(tck.spec_release or tck.spec_revision, _MAX_NAME)})" if tck else "unknown"
+
+
+def cell_phrases(cell: CapabilityCell) -> list[str]:
+    """The phrase that counts most comes first."""
+    if cell.state not in DECISIVE:
+        return [str(cell.state), *["withheld for a known deviation"] * cell.withheld]
+    return [count_of(outcome, cell.counts[outcome]) for outcome in BY_CONCERN if cell.counts[outcome]]
+
+
+def show_document(all_shown: ShownReports) -> list[Block]:
+    return list(_one(all_shown.reports[0]) if len(all_shown.reports) == 1 else _many(all_shown))
+
+
+def show_markdown(all_shown: ShownReports) -> str:
+    """Statuses and totals come first in the document, so it is the detail that is cut."""
     parts, size = [], 0
-    for block in show_document(showing):
+    for block in show_document(all_shown):
         part = to_markdown([block])
         if (size := size + len(part.encode()) + 1) > _MAX_MARKDOWN_BYTES:
             cut = "The rest is cut, to fit a CI job summary. The text and HTML formats have all of it."
@@ -50,24 +155,24 @@ def show_markdown(showing: ShownReports) -> str:
     return "\n".join(parts)
 
 
-def warnings(showing: ShownReports) -> list[str]:
+def warnings(all_shown: ShownReports) -> list[str]:
     """For whoever writes a file and does not look at it."""
     return [
-        one_line(f"Warning: {shown.verification.path} is marked as {shown.standing}. `tck verify` says why.")
-        for shown in showing.reports
-        if shown.standing in (ReportStatus.UNSOUND, ReportStatus.UNCHECKED)
+        one_line(f"Warning: {shown.verification.path} is marked as {shown.status}. `tck verify` says why.")
+        for shown in all_shown.reports
+        if shown.status in (ReportStatus.UNSOUND, ReportStatus.UNCHECKED)
     ]
 
 
-def _one(shown: Shown) -> Iterator[Block]:
+def _one(shown: ShownReport) -> Iterator[Block]:
     verification, report = shown.verification, shown.verification.report
     yield from summary.identity(report, suite_of(shown)) if report else [Heading(shown.label)]
-    yield from _standing(shown)
+    yield from _status(shown)
     if report is None:
         yield Line(f"No results could be read. Suite: {suite_of(shown)}.")
         return
     yield Line(_totals(shown))
-    yield from summary.capability_table(report, believed=shown.standing is not ReportStatus.UNSOUND)
+    yield from summary.capability_table(report, believed=shown.status is not ReportStatus.UNSOUND)
     if verification.unexamined:
         yield Line(f"Declared, not examined: {', '.join(verification.unexamined)}.", "doubt")
     yield from summary.setup_notes(report)
@@ -76,59 +181,59 @@ def _one(shown: Shown) -> Iterator[Block]:
     yield from summary.deviations(report)
     failed = (Outcome.FAILED, Outcome.KNOWN_DEVIATION)
     yield from summary.failures([r for outcome in failed for r in report.results if r.outcome is outcome])
-    if shown.standing is not ReportStatus.VERIFIED:  # On a terminal, the first lines have scrolled away by now.
-        yield Line(f"{shown.label}: {verdict(shown)}", _STANDING_TONES[shown.standing])
+    if shown.status is not ReportStatus.VERIFIED:  # On a terminal, the first lines have scrolled away by now.
+        yield Line(f"{shown.label}: {status_sentence(shown)}", _STATUS_TONES[shown.status])
 
 
-def _standing(shown: Shown) -> Iterator[Block]:
-    yield Line(verdict(shown), _STANDING_TONES[shown.standing])
-    if lines := [*findings(shown), *shown.verification.notes]:
+def _status(shown: ShownReport) -> Iterator[Block]:
+    yield Line(status_sentence(shown), _STATUS_TONES[shown.status])
+    if lines := [*reasons_for_status(shown), *shown.verification.notes]:
         yield Items(lines)
 
 
-def _totals(shown: Shown) -> str:
+def _totals(shown: ShownReport) -> str:
     if (report := shown.verification.report) is None:
         return str(Gap.NO_RESULTS)
-    return ("claims " if shown.standing is ReportStatus.UNSOUND else "") + summary.totals(report.results)
+    return ("claims " if shown.status is ReportStatus.UNSOUND else "") + summary.totals(report.results)
 
 
-def _many(showing: ShownReports) -> Iterator[Block]:
-    yield Heading(counted(len(showing.reports), "report"))
-    yield Table(["report", "provider", "suite", "verification", "scenarios"], list(map(_overview, showing.reports)))
+def _many(all_shown: ShownReports) -> Iterator[Block]:
+    yield Heading(counted(len(all_shown.reports), "report"))
+    yield Table(["report", "provider", "suite", "verification", "scenarios"], list(map(_overview, all_shown.reports)))
     yield Heading("Capabilities", 2)
-    columns = range(len(showing.reports))
+    columns = range(len(all_shown.reports))
     for first in columns[::_REPORTS_PER_TABLE]:
-        yield _capabilities(showing, columns[first : first + _REPORTS_PER_TABLE])
-    for shown in showing.reports:
+        yield _capabilities(all_shown, columns[first : first + _REPORTS_PER_TABLE])
+    for shown in all_shown.reports:
         if details := list(_details(shown)):
             yield from (Heading(marked_label(shown), 2), *details)
 
 
-def _overview(shown: Shown) -> list[str | Line]:
+def _overview(shown: ShownReport) -> list[str | Line]:
     provider = shown.verification.envelope and shown.verification.envelope.provider
     described = " ".join(filter(None, [provider.name, provider.version, f"({provider.language})"])) if provider else "-"
-    standing = Line(shown.standing, _STANDING_TONES[shown.standing])
-    return [shortened(shown.label, MAX_NAME), shortened(described, MAX_NAME), suite_of(shown), standing, _totals(shown)]
+    status = Line(shown.status, _STATUS_TONES[shown.status])
+    return [shortened(shown.label, _MAX_NAME), shortened(described, _MAX_NAME), suite_of(shown), status, _totals(shown)]
 
 
-def _capabilities(showing: ShownReports, columns: Sequence[int]) -> Table:
-    reports = showing.reports
+def _capabilities(all_shown: ShownReports, columns: Sequence[int]) -> Table:
+    reports = all_shown.reports
     return Table(
         ["", *(marked_label(reports[column]) for column in columns)],
-        [[group.name, *(_cell(group.cells[n], reports[n]) for n in columns)] for group in showing.matrix.groups],
+        [[group.name, *(_cell(group.cells[n], reports[n]) for n in columns)] for group in all_shown.matrix.groups],
     )
 
 
-def _cell(cell: Cell, shown: Shown) -> Line:
+def _cell(cell: CapabilityCell, shown: ShownReport) -> Line:
     text = ", ".join(cell_phrases(cell))
-    if shown.standing is ReportStatus.UNSOUND and cell.counts:
+    if shown.status is ReportStatus.UNSOUND and cell.counts:
         return Line(f"claims {text}")
     return Line(text, summary.TONES[cell.state])
 
 
-def _details(shown: Shown) -> Iterator[Block]:
-    if shown.standing is not ReportStatus.VERIFIED or shown.verification.notes:
-        yield from _standing(shown)
+def _details(shown: ShownReport) -> Iterator[Block]:
+    if shown.status is not ReportStatus.VERIFIED or shown.verification.notes:
+        yield from _status(shown)
     if (report := shown.verification.report) is None:
         return
     failed = [f"failed: {result.id}" for result in report.results if result.outcome is Outcome.FAILED]
@@ -137,3 +242,54 @@ def _details(shown: Shown) -> Iterator[Block]:
     deviations = [f"known deviation: {deviation.summary}" for deviation in report.envelope.known_deviations or ()]
     if failed or deviations:
         yield Items([*failed, *deviations])
+
+
+def show_json(all_shown: ShownReports) -> ShowOutput:
+    matrix = all_shown.matrix
+    return ShowOutput(
+        exit=all_shown.exit_code,
+        reports=list(map(_report_json, all_shown.reports)),
+        capabilities=list(map(_capability_json, matrix.groups)),
+        scenarios=[_scenario_json(row, matrix) for row in matrix.rows],
+    )
+
+
+def _report_json(shown: ShownReport) -> ReportJson:
+    verification = shown.verification
+    return ReportJson(
+        name=shown.label,
+        path=str(verification.path),
+        verification=shown.status,
+        error=str(shown.error) if shown.error else None,
+        problems=[
+            ProblemJson(
+                code=p.code.value, message=p.message, file="envelope" if p.in_envelope else "stream", line=p.line
+            )
+            for p in verification.problems
+        ],
+        suite=verification.suite,
+        envelope=verification.envelope.to_json() if verification.envelope else None,
+        tally=outcome_counts(tally(verification.report.results)) if verification.report else None,
+    )
+
+
+def _capability_json(group: CapabilityRow) -> CapabilityJson:
+    cells = [
+        CapabilityCellJson(state=c.state, withheld=c.withheld, tally=outcome_counts(c.counts)) for c in group.cells
+    ]
+    return CapabilityJson(name=group.name, cells=cells)
+
+
+def _scenario_json(row: ScenarioRow, matrix: Matrix) -> ScenarioJson:
+    scenario = row.scenario
+    return ScenarioJson(
+        id=scenario.id,
+        fingerprint=scenario.fingerprint,
+        name=scenario.name,
+        tags=list(scenario.tags),
+        requirements=list(scenario.requirements),
+        cells=[
+            ScenarioCellJson(state=state, message=row.results[column].message if column in row.results else None)
+            for column, state in enumerate(matrix.states(row))
+        ],
+    )

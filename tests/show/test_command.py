@@ -86,10 +86,10 @@ def test_namesakes_are_labelled_by_what_tells_them_apart(tmp_path):
 
 
 def test_a_suite_folder_lets_another_languages_report_be_verified():
-    def standing(*options):
+    def status(*options):
         return invoke("show", sample("java"), "--format", "json", *options).json["reports"][0]["verification"]
 
-    assert (standing(), standing("--suite", foreign_suite())) == ("not fully checked", "verified")
+    assert (status(), status("--suite", foreign_suite())) == ("not fully checked", "verified")
 
 
 def test_results_names_the_stream_of_one_report():

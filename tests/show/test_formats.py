@@ -7,26 +7,30 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
+from tck.files.documents import to_json
 from tck.output.terminal import to_text
 from tck.show.badge import to_badge
+from tck.show.command import read_reports
 from tck.show.html import to_html
-from tck.show.json import show_json
 from tck.show.junit import to_junit
 from tck.show.matrix import line_up
-from tck.show.reports import show
-from tck.show.text import show_document, show_markdown
+from tck.show.render import show_document, show_json, show_markdown
 
 from support.reports import real_report
 from support.schemas import conforming
 from support.showing import DEVIATING, FAILED, HOSTILE, HOSTILE_START, KINDS, flawed_report, sample, showing
 
 SVG = "{http://www.w3.org/2000/svg}"
-STANDINGS = ("failed verification", "not fully checked", "unreadable")
+STATUSES = ("failed verification", "not fully checked", "unreadable")
 OBEYED = re.compile("[\x00-\x08\x0b-\x1f\u202e\ud800]")
 
 
 def as_text(shown):
     return to_text(show_document(shown))
+
+
+def as_json(shown):
+    return to_json(show_json(shown).to_json())
 
 
 def badge_words(shown):
@@ -38,12 +42,12 @@ def junit_cases(*kinds):
     return {case.get("name"): [(mark.tag, mark.get("type")) for mark in case] for case in root.iter("testcase")}
 
 
-RENDERERS = [as_text, show_markdown, show_json, to_junit, to_badge, to_html]
+RENDERERS = [as_text, show_markdown, as_json, to_junit, to_badge, to_html]
 
 
 @pytest.mark.parametrize("render", RENDERERS)
 @pytest.mark.parametrize(
-    ("kinds", "standing"),
+    ("kinds", "status"),
     [
         (["clean"], None),
         (["forged"], "failed verification"),
@@ -54,9 +58,9 @@ RENDERERS = [as_text, show_markdown, show_json, to_junit, to_badge, to_html]
         (["clean", "broken"], "unreadable"),
     ],
 )
-def test_every_format_marks_a_reports_standing_and_no_other(render, kinds, standing):
+def test_every_format_marks_a_reports_status_and_no_other(render, kinds, status):
     output = re.sub(r"(?s)<(style|script)\b.*?</\1>", "", render(showing(*kinds))).lower()
-    assert [word for word in STANDINGS if word in output] == [standing] * bool(standing)
+    assert [word for word in STATUSES if word in output] == [status] * bool(status)
 
 
 @pytest.mark.parametrize("render", [as_text, show_markdown, to_junit, to_badge])
@@ -119,7 +123,7 @@ def test_markdown_fits_a_job_summary_and_says_when_it_is_cut(tmp_path):
     report = real_report()
     for case in report.cases():
         report.fail(case.id, f"{case.id} " + "é" * 10_000)
-    markdown = show_markdown(show([report.save(tmp_path)]))
+    markdown = show_markdown(read_reports([report.save(tmp_path)]))
     assert len(markdown.encode()) < 1024 * 1024
     assert f"0 passed, {len(report.cases())} failed" in markdown
     assert "The rest is cut" in markdown.splitlines()[-1]
@@ -127,11 +131,11 @@ def test_markdown_fits_a_job_summary_and_says_when_it_is_cut(tmp_path):
 
 @pytest.mark.parametrize("kinds", [("clean",), KINDS])
 def test_json_follows_its_schema(kinds):
-    conforming(json.loads(show_json(showing(*kinds))), "show")
+    conforming(json.loads(as_json(showing(*kinds))), "show")
 
 
 def test_json_has_a_cell_for_each_report():
-    data = json.loads(show_json(showing("clean", "flawed", "java", "broken")))
+    data = json.loads(as_json(showing("clean", "flawed", "java", "broken")))
     assert [cell for scenario in data["scenarios"] if scenario["id"] == FAILED for cell in scenario["cells"]] == [
         {"state": "passed", "message": None},
         {"state": "failed", "message": "the name is blank"},
@@ -159,9 +163,9 @@ def test_no_case_of_an_unsound_report_passes_in_junit():
     assert all(cases.values())
 
 
-@pytest.mark.parametrize(("kind", "standing"), [("unchecked", "not fully checked"), ("broken", "unreadable")])
-def test_what_could_not_be_checked_is_an_error_in_junit(kind, standing):
-    assert junit_cases("clean", kind)["verification"] == [("error", standing)]
+@pytest.mark.parametrize(("kind", "status"), [("unchecked", "not fully checked"), ("broken", "unreadable")])
+def test_what_could_not_be_checked_is_an_error_in_junit(kind, status):
+    assert junit_cases("clean", kind)["verification"] == [("error", status)]
 
 
 def test_junit_is_red_when_nothing_ran():
@@ -224,7 +228,7 @@ def test_whatever_verify_can_read_every_format_can_show(tmp_path, seed):
     for holder, key in chance.sample(list(leaves(report.messages)), 40):
         if holder is not report.messages:
             holder[key] = chance.choice([HOSTILE, "", None, -1, 10**18, 1e308, [], {}, "FAILED", "UNKNOWN"])
-    shown = show([report.save(tmp_path), sample("broken"), sample("clean")])
+    shown = read_reports([report.save(tmp_path), sample("broken"), sample("clean")])
     for each in (shown, replace(shown, reports=shown.reports[:1], matrix=line_up(shown.matrix.columns[:1]))):
-        assert all(shown.reports[0].standing in render(each).lower() for render in RENDERERS)
+        assert all(shown.reports[0].status in render(each).lower() for render in RENDERERS)
         ElementTree.fromstring(to_junit(each))

@@ -128,9 +128,9 @@ def test_a_deviation_is_named_beside_its_failure(visit):
     expect(opened).to_contain_text('"missing-flag"')
 
 
-def test_the_matrix_tells_every_state_and_standing_in_words(visit):
+def test_the_matrix_tells_every_state_and_status_in_words(visit):
     page = visit(*MANY)
-    assert page.locator("thead .mark").all_inner_texts() == [shown.standing for shown in showing(*MANY).reports]
+    assert page.locator("thead .mark").all_inner_texts() == [shown.status for shown in showing(*MANY).reports]
     expect(page.locator("thead .suite")).to_contain_text(["core-"] * 4 + ["unknown"] * 3)
     expect(capability(page, "@large-integers").locator("td")).to_have_text(
         ["1 passed", "1 not tested", "1 passed", "1 passed", "inexpressible", "no results", "no results"]
@@ -185,7 +185,7 @@ def test_the_matrix_leads_to_each_whole_report_and_back(visit):
     expect(page.locator(".scenario[open] > summary")).to_be_focused()
     page.get_by_role("link", name="All reports").click()
     page.get_by_role("link", name="broken").click()
-    expect(page.locator(".standing:visible")).to_contain_text("broken.json")
+    expect(page.locator(".status:visible")).to_contain_text("broken.json")
     page.go_back()
     expect(page.get_by_role("heading", level=1)).to_contain_text("7 reports")
 
@@ -267,7 +267,7 @@ def test_the_policy_stops_markup_and_requests(visit):
     visit.warnings.clear()
 
 
-def test_without_scripts_the_standing_and_totals_remain(visit):
+def test_without_scripts_the_status_and_totals_remain(visit):
     page = visit("forged", java_script_enabled=False)
     expect(page.get_by_label("Verification")).to_contain_text("Failed verification")
     expect(page.locator(".tally")).to_contain_text("0 failed")

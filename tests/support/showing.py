@@ -2,7 +2,7 @@
 
 import functools
 
-from tck.show.reports import show
+from tck.show.command import read_reports
 
 from support import write
 from support.reports import foreign_report, real_report, scratch
@@ -95,4 +95,4 @@ def sample(kind):
 
 @functools.cache
 def showing(*kinds):
-    return show([sample(kind) for kind in kinds])
+    return read_reports([sample(kind) for kind in kinds])

@@ -35,7 +35,7 @@ const mark = (state, text = state.word) => styled("span", `mark ${state.slug}`, 
 // A mark whose words are only for screen readers.
 const sign = (state, ariaLabel = state.word) => make("span", { className: `mark ${state.slug}`, role: "img", ariaLabel });
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const isVerified = (report) => report.standing.slug === "verified";
+const isVerified = (report) => report.status.slug === "verified";
 
 function address(place) {
   const encoded = (text) => encodeURIComponent(text).replaceAll("%2F", "/").replaceAll("%2C", ",");

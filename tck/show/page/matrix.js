@@ -50,7 +50,7 @@ class MatrixView {
     }
     const report = chosen ?? reports.reduce((a, b) => (rankOf(scenario, b) < rankOf(scenario, a) ? b : a));
     const option = (each) => {
-      const text = `${each.label}: ${stateOf(scenario, each).word}${isVerified(each) ? "" : ` [${each.standing.word}]`}`;
+      const text = `${each.label}: ${stateOf(scenario, each).word}${isVerified(each) ? "" : ` [${each.status.word}]`}`;
       return make("option", { value: each.column, selected: each === report }, text);
     };
     this.scenario = scenario;
@@ -59,7 +59,7 @@ class MatrixView {
     this.one(".opened").replaceChildren(
       styled(
         "div",
-        `is-${report.standing.slug}`,
+        `is-${report.status.slug}`,
         styled(
           "p",
           "outcome",
@@ -75,7 +75,7 @@ class MatrixView {
 
   pickedReports() {
     const wishes = this.one("[name=reports]").value.toLowerCase().split(",").map((wish) => wish.trim()).filter(Boolean);
-    const about = (r) => `${r.label} ${r.provider} ${r.about} ${r.suite} ${r.standing.word}`.toLowerCase();
+    const about = (r) => `${r.label} ${r.provider} ${r.about} ${r.suite} ${r.status.word}`.toLowerCase();
     return reports.filter((report) => !wishes.length || wishes.some((wish) => about(report).includes(wish)));
   }
 
@@ -155,14 +155,14 @@ class MatrixView {
 function drawHead(report) {
   const link = make("a", { href: address({ report: report.label }) }, report.label);
   const lines = [make("small", {}, report.about), styled("small", "suite", `suite ${report.suite}`)];
-  const title = `${report.label}: ${report.standing.word}, suite ${report.suite}`;
-  const properties = { scope: "col", className: `is-${report.standing.slug}`, title };
-  return make("th", properties, make("div", {}, link, lines, mark(report.standing)));
+  const title = `${report.label}: ${report.status.word}, suite ${report.suite}`;
+  const properties = { scope: "col", className: `is-${report.status.slug}`, title };
+  return make("th", properties, make("div", {}, link, lines, mark(report.status)));
 }
 
 function drawCell(report, state, text, content) {
-  const title = `${report.label}: ${text}${isVerified(report) ? "" : ` [${report.standing.word}]`}`;
-  return make("td", { className: `in-${state.slug} is-${report.standing.slug}`, title }, content);
+  const title = `${report.label}: ${text}${isVerified(report) ? "" : ` [${report.status.word}]`}`;
+  return make("td", { className: `in-${state.slug} is-${report.status.slug}`, title }, content);
 }
 
 function moveFocus(event) {

@@ -8,7 +8,7 @@ class ReportView {
   constructor(report) {
     this.report = report;
     this.element = document.getElementById(`report-${report.column}`);
-    this.title = `${report.label}: conformance report (${report.standing.word})`;
+    this.title = `${report.label}: conformance report (${report.status.word})`;
     // On a phone the cards come first, and must not push the results out of sight.
     if (matchMedia("(max-width: 60rem)").matches) for (const card of this.all(".card")) card.open = false;
     if (!report.hasResults) return;

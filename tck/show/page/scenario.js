@@ -20,7 +20,7 @@ function courseOf(scenario, report) {
 
 function drawScenario(scenario, report, place) {
   const state = stateOf(scenario, report);
-  const warning = !isVerified(report) && make("p", {}, "This report: ", mark(report.standing));
+  const warning = !isVerified(report) && make("p", {}, "This report: ", mark(report.status));
   if (!report.results.has(scenario)) return styled("div", "detail", warning, make("p", {}, mark(state)));
   const course = courseOf(scenario, report);
   // A step that lacked its flag is FAILED in the stream, but it is nobody's failure.
