@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
+
+import click
 
 from tck.core.errors import SetupError
 from tck.core.flags import FlagSet
@@ -16,38 +18,56 @@ from tck.files.documents import read_flags, read_toml, to_json
 from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.files.text import head_of
-from tck.output.progress import NO_PROGRESS, Progress
+from tck.output.options import format_of, output_option, suggested_format_option
+from tck.output.printing import print_result, write_result
+from tck.output.progress import Progress, ProgressDisplay
 from tck.parity import jobs
 from tck.parity.gold import Snapshot, read_gold_table, snapshot_of
 from tck.parity.judge import evidence_of, judge_parity
 from tck.parity.plan import Plan
 from tck.parity.population import Population, survey
+from tck.parity.render import parity_document, parity_json, parity_page
 from tck.parity.sample import Sample
-from tck.parity.scorecard import Scorecard, Trial
+from tck.parity.scorecard import ParityResult, Trial
 from tck.worker.pool import Worker, WorkerDied, must_survive
 
+_SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "html": ".html"}
 _HOW_TO_SAVE = "Gold is a snapshot from `tck parity --save`, or a CSV file."
 
 
-@dataclass(frozen=True)
-class ParityResult:
-    """`notes` tell of what was asked for and not done."""
+@click.command("parity")
+@click.argument("target")
+@click.option("--plan", required=True, type=click.Path(), metavar="FILE", help="The population and rollouts, in TOML.")
+@click.option("--gold", type=click.Path(), metavar="FILE", help="A snapshot from --save, or a CSV file.")
+@click.option("--save", type=click.Path(dir_okay=False), metavar="FILE", help="Keep this run's answers as gold.")
+@suggested_format_option(_SUFFIXES)
+@output_option()
+def command(target: str, plan: str, gold: str | None, save: str | None, format: str | None, output: str | None) -> None:
+    """Say whether a rollout splits subjects as the gold one does.
 
-    scorecard: Scorecard
-    saved: Path | None
-    notes: tuple[str, ...]
+    Vendors hash differently, so shares are compared, within their sampling error. The verdict is PASS (exit 0),
+    BLOCK (1), INCONCLUSIVE (3) or UNTESTED (3). It is no part of a conformance claim.
+
+    \b
+    Example:
+      tck parity old.py --plan plan.toml --save gold.json
+      tck parity new.py --plan plan.toml --gold gold.json
+    """
+    gold_path, save_path, output_path = (None if name is None else Path(name) for name in (gold, save, output))
+    with ProgressDisplay("subjects") as progress:
+        result = _run(target, Path(plan), gold_path, save_path, output_path, progress)
+    format = format or format_of(output, _SUFFIXES)
+    if format == "html":
+        write_result(parity_page(result), output)
+    else:
+        print_result(format, lambda: parity_document(result), lambda: parity_json(result), output)
+    click.get_current_context().exit(result.scorecard.verdict.exit_code)
 
 
-def parity(
-    target: str,
-    plan_path: Path,
-    gold_path: Path | None = None,
-    save: Path | None = None,
-    *,
-    output: Path | None = None,
-    progress: Progress = NO_PROGRESS,
+def _run(
+    target: str, plan_path: Path, gold_path: Path | None, save: Path | None, output: Path | None, progress: Progress
 ) -> ParityResult:
-    """`output` is where the caller will put the scorecard. It is only checked here, so that nothing is lost."""
+    """`output` is only checked here, before the long work, so that the scorecard will not be lost."""
     plan = validated(Plan, read_toml(plan_path), plan_path)
     flags_path, file = (plan_path.parent / name if name else None for name in (plan.flags, plan.population.file))
     flags = read_flags(flags_path) if flags_path else None
@@ -59,7 +79,7 @@ def parity(
         raise SetupError(f"-o would overwrite {save}, which --save names too.", "Choose another -o.")
     progress.add(target, population.size)
     with Worker(target) as worker:
-        trial, seeded = _try(worker, plan, population, flags, progress)
+        trial, seeded = _evaluate(worker, plan, population, flags, progress)
     notes = [*_gold_notes(gold_path, plan, gold)]
     if flags is not None and seeded is False:
         notes.append(f"{flags_path} was not seeded: this backend is read as it is.")
@@ -68,7 +88,7 @@ def parity(
         save = None
     elif save:
         source = f"{trial.name} ({trial.provider})" if trial.provider else trial.name
-        write_whole(save, to_json(snapshot_of(source, population, plan.rollout, trial.samples)))
+        write_whole(save, to_json(snapshot_of(source, population, plan.rollout, trial.samples).model_dump()))
     return ParityResult(judge_parity(plan.rollout, trial, gold, needs_gold=gold_path is not None), save, tuple(notes))
 
 
@@ -105,9 +125,10 @@ def _gold_notes(path: Path | None, plan: Plan, gold: Mapping[str, Sample]) -> It
         yield f"{path} is of other subjects, or of the same in another order, so only shares were compared."
 
 
-def _try(
+def _evaluate(
     worker: Worker, plan: Plan, population: Population, flags: FlagSet | None, progress: Progress
 ) -> tuple[Trial, bool | None]:
+    """The answers, and whether the backend was seeded with the flags. That is unknown if the worker died."""
     evaluated = 0
 
     def follow(count: int) -> None:
@@ -116,7 +137,7 @@ def _try(
         progress.advance(worker.target, count)
 
     with must_survive(f"{worker.target} does not import"):
-        name = worker.call(jobs.check)
+        name = worker.call(jobs.adoption_name)
     try:
         found: dict[str, Any] = worker.call(
             jobs.evaluate,
@@ -127,10 +148,8 @@ def _try(
             planned=[label for r in plan.rollout for label in r.shares or ()],
         )
     except WorkerDied as death:
-        last_words = death.output.strip().rpartition("\n")[2]
-        found = {
-            "failure": f"The worker {death.how}" + (f", after printing {show(last_words)}." if last_words else ".")
-        }
+        last_line = death.output.strip().rpartition("\n")[2]
+        found = {"failure": f"The worker {death.how}" + (f", after printing {show(last_line)}." if last_line else ".")}
     seeded = found.pop("seeded", None)
     samples = {flag: Sample(**sample) for flag, sample in found.pop("samples", {}).items()}
     return Trial(name, population.size, evaluated, samples, **found), seeded

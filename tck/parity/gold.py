@@ -9,7 +9,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, NonNegativeInt, model_validator
 
 from tck.core.errors import SetupError, folded, meant_by
 from tck.core.flags import TARGETING_KEY
@@ -19,21 +19,25 @@ from tck.files.models import StrictModel
 from tck.files.tables import Column, Table, open_table
 from tck.parity.plan import Rollout
 from tck.parity.population import Population
-from tck.parity.sample import MAX_SUBJECTS, MAX_VALUES, NO_VALUE, Sample, label_of, label_of_json, pack, unpack
+from tck.parity.sample import MAX_VALUES, NO_VALUE, Sample, label_of, label_of_json, pack, unpack
 
-Count = Annotated[int, Field(ge=0, le=MAX_SUBJECTS)]
+_MAX_COUNT = 10**15
+_NUMBERS = re.compile(r"\d+")
+_FORMS = f"Gold has the columns flag,value,count or flag,{TARGETING_KEY},value."
 
 
-class Served(StrictModel):
+class ValueCount(StrictModel):
     value: Any
-    count: Count
+    count: NonNegativeInt
 
 
 class GoldFlag(StrictModel):
     type: FlagType
-    values: Annotated[list[Served], Field(max_length=MAX_VALUES)]
-    errors: dict[str, Count]
-    answers: str
+    values: Annotated[list[ValueCount], Field(max_length=MAX_VALUES)]
+    errors: dict[str, NonNegativeInt] = Field(description="Subjects by error code.")
+    answers: str = Field(
+        description="Base64 of zlib of a byte for each subject: the position in values, or 255 for an error."
+    )
 
     @model_validator(mode="after")
     def _counts_are_those_of_the_answers(self) -> Self:
@@ -52,15 +56,17 @@ class GoldFlag(StrictModel):
         return Sample(counts, self.errors, self.answers if per_subject else None)
 
 
-class GoldSubjects(StrictModel):
-    size: Count
-    digest: str
+class GoldPopulation(StrictModel):
+    size: NonNegativeInt
+    digest: str = Field(description="generated-1, or a digest of a file's targeting keys in their order.")
 
 
 class Snapshot(StrictModel):
+    """The file that `tck parity --save` writes."""
+
     version: Literal[1]
-    source: str
-    population: GoldSubjects
+    source: str = Field(description="The adoption and its provider.")
+    population: GoldPopulation
     flags: dict[str, GoldFlag]
 
     def samples(self, population: Population) -> dict[str, Sample]:
@@ -70,23 +76,16 @@ class Snapshot(StrictModel):
 
 def snapshot_of(
     source: str, population: Population, rollouts: Sequence[Rollout], samples: Mapping[str, Sample]
-) -> dict[str, Any]:
-    flags = {}
-    for rollout in rollouts:
-        sample = samples[rollout.flag]
-        flags[rollout.flag] = {
-            "type": rollout.type,
-            "values": [{"value": json.loads(label), "count": count} for label, count in sample.counts.items()],
-            "errors": dict(sorted(sample.errors.items())),
-            "answers": sample.answers,
-        }
-    subjects = {"size": population.size, "digest": population.digest}
-    return {"version": 1, "source": source, "population": subjects, "flags": flags}
+) -> Snapshot:
+    flags = {rollout.flag: _gold_flag(rollout.type, samples[rollout.flag]) for rollout in rollouts}
+    subjects = GoldPopulation(size=population.size, digest=population.digest)
+    return Snapshot(version=1, source=source, population=subjects, flags=flags)
 
 
-_MAX_COUNT = 10**15
-_NUMBERS = re.compile(r"\d+")
-_FORMS = f"Gold has the columns flag,value,count or flag,{TARGETING_KEY},value."
+def _gold_flag(type: FlagType, sample: Sample) -> GoldFlag:
+    assert sample.answers is not None
+    values = [ValueCount(value=json.loads(label), count=count) for label, count in sample.counts.items()]
+    return GoldFlag(type=type, values=values, errors=dict(sorted(sample.errors.items())), answers=sample.answers)
 
 
 def read_gold_table(path: Path, types: Mapping[str, FlagType], population: Population) -> dict[str, Sample]:
@@ -106,7 +105,7 @@ def _labelled(table: Table, types: Mapping[str, FlagType]) -> Iterator[tuple[Row
     """Each row with its flag and the label of its value."""
     flags, values = table.require("flag"), table.require("value")
     labels: dict[str, dict[str, str]] = {flag: {} for flag in types}
-    subject = table.find(TARGETING_KEY) or values
+    identifying = table.find(TARGETING_KEY) or values
     covered: dict[str | None, set[str]] = defaultdict(set)
     meant: dict[str, str | None] = {}
     suspects: list[Row] = []
@@ -123,7 +122,7 @@ def _labelled(table: Table, types: Mapping[str, FlagType]) -> Iterator[tuple[Row
             if meant[flag]:
                 suspects.append(row)
             continue
-        covered[flag].add(row.cells[subject.index])
+        covered[flag].add(row.cells[identifying.index])
         if text not in known:
             known[text] = label_of(table.value(row, values, types[flag]))
             if len(known) > MAX_VALUES:
@@ -131,7 +130,9 @@ def _labelled(table: Table, types: Mapping[str, FlagType]) -> Iterator[tuple[Row
         yield row, flag, known[text]
     # Another flag has values or subjects in common with its namesake. Misspelt rows have those that it lacks.
     others = {
-        row.cells[flags.index] for row in suspects if row.cells[subject.index] in covered[meant[row.cells[flags.index]]]
+        row.cells[flags.index]
+        for row in suspects
+        if row.cells[identifying.index] in covered[meant[row.cells[flags.index]]]
     }
     for row in suspects:
         flag = row.cells[flags.index]

@@ -25,7 +25,7 @@ _BATCH = 500
 _MAX_ASKED_AGAIN = 10_000
 
 
-def check(host: Host) -> str:
+def adoption_name(host: Host) -> str:
     """The name of the target's one adoption."""
     return host.only_adoption().name
 
@@ -41,7 +41,7 @@ def evaluate(
     stack = Stack(host, *host.adoptions.values())
     seeded = () if flags is None else FlagSet.from_flagd(flags).values()
     own = {*planned, *(label_of(value) for flag in seeded for value in flag.variants.values())}
-    tallies = [_Tally(Request.from_json(request), host.redactor, own) for request in requests]
+    by_flag = [_Answers(Request.from_json(request), host.redactor, own) for request in requests]
     trial: dict[str, Any] = {}
     with stack.opened():
         trial["seeded"] = flags is not None and _seed(stack, FlagSet.from_flagd(flags))
@@ -49,8 +49,8 @@ def evaluate(
         try:
             evaluator.start()
             ask = partial(evaluator.ask, stack.harness.evaluate)
-            _ask_everyone(host, ask, Population(**population), tallies)
-            trial["samples"] = {tally.flag: asdict(tally.sample()) for tally in tallies}
+            _ask_everyone(host, ask, Population(**population), by_flag)
+            trial["samples"] = {answers.flag: asdict(answers.sample()) for answers in by_flag}
         except NotReady as failure:
             trial["failure"] = f"The provider did not start: {failure.cause}."
         except ProviderFault as fault:
@@ -71,22 +71,25 @@ def _seed(stack: Stack, flags: FlagSet) -> bool:
 
 
 def _ask_everyone(
-    host: Host, ask: Callable[[Sequence[Request]], list[Evaluation]], population: Population, tallies: Sequence[_Tally]
+    host: Host,
+    ask: Callable[[Sequence[Request]], list[Evaluation]],
+    population: Population,
+    by_flag: Sequence[_Answers],
 ) -> None:
     stride = -(-population.size // _MAX_ASKED_AGAIN)
     again: list[tuple[int, Context]] = []
     done = 0
     for contexts in _batches(population):
-        for tally in tallies:
-            tally.add(ask(tally.requests(contexts)))
+        for answers in by_flag:
+            answers.add(ask(answers.requests(contexts)))
         again += [(position, context) for position, context in enumerate(contexts, done) if position % stride == 0]
         done += len(contexts)
         host.progress(len(contexts))
     # Backwards, or a provider that deals values out in turn would give the same answers again.
     for batch in _batches(reversed(again)):
         positions, contexts = zip(*batch, strict=True)
-        for tally in tallies:
-            tally.compare(positions, ask(tally.requests(contexts)))
+        for answers in by_flag:
+            answers.compare(positions, ask(answers.requests(contexts)))
 
 
 def _batches(items: Iterable[Any]) -> Iterator[Sequence[Any]]:
@@ -94,15 +97,15 @@ def _batches(items: Iterable[Any]) -> Iterator[Sequence[Any]]:
     return iter(lambda: list(itertools.islice(remaining, _BATCH)), [])
 
 
-class _Tally:
+class _Answers:
     """The answers for one flag, at a byte for each subject."""
 
     def __init__(self, request: Request, redactor: Redactor, own: set[str]) -> None:
-        """`own` are the labels that the plan or the flags name, which are no echo of the base context."""
+        """`own` are the labels of the values that the plan or the flags name. Those cannot leak the base context."""
         self.flag = request.flag
         self._request, self._redactor, self._own = request, redactor, own
         self._positions: dict[str, int] = {}
-        self._shortcuts: dict[str, int] = {}
+        self._by_repr: dict[str, int] = {}
         self._answers = bytearray()
         self._errors: Counter[str] = Counter()
         self._asked_again = self._unstable = 0
@@ -130,11 +133,11 @@ class _Tally:
         if evaluation.error_code or evaluation.raised or evaluation.reason == "ERROR":
             return NO_VALUE
         # A label costs as much as an evaluation, and a repr next to nothing.
-        shortcut = repr(evaluation.value)
-        if (position := self._shortcuts.get(shortcut)) is None:
+        text = repr(evaluation.value)
+        if (position := self._by_repr.get(text)) is None:
             position = self._position(label_of(evaluation.value))
-            if len(self._shortcuts) < 2 * MAX_VALUES:
-                self._shortcuts[shortcut] = position
+            if len(self._by_repr) < 2 * MAX_VALUES:
+                self._by_repr[text] = position
         return position
 
     def _position(self, label: str) -> int:

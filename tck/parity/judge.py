@@ -1,4 +1,4 @@
-"""The scorer. The same samples always get the same scorecard."""
+"""Scores a provider's samples against gold or the plan's weights. The same samples always get the same scorecard."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tck.parity.plan import Rollout, Sentinel
 from tck.parity.sample import NO_VALUE, Sample, label_of, unpack
 from tck.parity.scorecard import (
     Band,
-    Check,
+    FigureCheck,
     RolloutScore,
     Scorecard,
     Trial,
@@ -48,17 +48,19 @@ def _score(rollout: Rollout, trial: Trial, gold: Sample | None, needs_gold: bool
     sample = trial.samples.get(rollout.flag)
     if sample and checks[0].verdict is Verdict.PASS:
         if sample.resolved:
-            checks += [*_split(rollout, sample, gold), _resolved(rollout, sample, gold), _unstable(sample)]
+            checks += [*_share_checks(rollout, sample, gold), _resolved(rollout, sample, gold), _unstable(sample)]
             checks += _changed(sample, gold)
             if needs_gold and not gold and rollout.shares:
                 reason = "Gold has nothing for this flag, so no subject was held against it."
-                checks.append(Check("changed", Verdict.UNTESTED, reason))
+                checks.append(FigureCheck("changed", Verdict.UNTESTED, reason))
         else:
-            reason = f"The flag never resolved ({_errors(sample)}). Check its key and type, and that it is served."
-            checks.append(Check("resolved", Verdict.UNTESTED, reason))
+            reason = (
+                f"The flag never resolved ({_errors(sample)}). FigureCheck its key and type, and that it is served."
+            )
+            checks.append(FigureCheck("resolved", Verdict.UNTESTED, reason))
     for sentinel in rollout.sentinel:
         check = _sentinel(rollout, sentinel, sample, checks)
-        doubt = _doubt(check, sample, gold) if sample and check.verdict is Verdict.PASS else None
+        doubt = _why_unproven(check, sample, gold) if sample and check.verdict is Verdict.PASS else None
         checks.append(replace(check, verdict=Verdict.UNTESTED, reason=f"{check.reason} {doubt}") if doubt else check)
     resolved = sample.resolved if sample else 0
     if gold:
@@ -66,17 +68,17 @@ def _score(rollout: Rollout, trial: Trial, gold: Sample | None, needs_gold: bool
     return RolloutScore(rollout.flag, "weights" if rollout.shares else None, None, checks, resolved)
 
 
-def _evaluated(trial: Trial) -> Check:
+def _evaluated(trial: Trial) -> FigureCheck:
     reason = f"{trial.evaluated:,} of {trial.size:,} subjects were evaluated."
     if trial.fault or trial.failure:
         verdict = Verdict.BLOCK if trial.fault else Verdict.INCONCLUSIVE
         reason += f" {trial.fault or trial.failure} Nothing else was checked."
     else:
         verdict = Verdict.PASS if trial.evaluated == trial.size else Verdict.INCONCLUSIVE
-    return Check("evaluated", verdict, reason, trial.evaluated, Band(trial.size, trial.size))
+    return FigureCheck("evaluated", verdict, reason, trial.evaluated, Band(trial.size, trial.size))
 
 
-def _split(rollout: Rollout, sample: Sample, gold: Sample | None) -> Iterator[Check]:
+def _share_checks(rollout: Rollout, sample: Sample, gold: Sample | None) -> Iterator[FigureCheck]:
     shares = _shares(sample)
     expected = _shares(gold) if gold else rollout.shares
     if expected:
@@ -89,7 +91,7 @@ def _split(rollout: Rollout, sample: Sample, gold: Sample | None) -> Iterator[Ch
         why = "no subject has a value for it in gold" if gold else "there is no gold for this flag, and no weights"
         for label in sorted(shares, key=lambda label: (-shares[label], label)):
             reason = f"{percent(shares[label])}, with nothing to compare: {why}."
-            yield Check("share", Verdict.UNTESTED, reason, shares[label], label=label)
+            yield FigureCheck("share", Verdict.UNTESTED, reason, shares[label], label=label)
     if rollout.shares:
         yield _zero_weight(rollout.shares, sample)
 
@@ -99,7 +101,7 @@ def _shares(sample: Sample) -> dict[str, float]:
     return {label: count / resolved for label, count in sample.counts.items() if count}
 
 
-def _share(rollout: Rollout, label: str, sample: Sample, expected: float, gold_size: float) -> Check:
+def _share(rollout: Rollout, label: str, sample: Sample, expected: float, gold_size: float) -> FigureCheck:
     size = sample.resolved
     share = sample.counts.get(label, 0) / size
     band = band_for(expected, size, gold_size, rollout.band)
@@ -108,13 +110,13 @@ def _share(rollout: Rollout, label: str, sample: Sample, expected: float, gold_s
         enough, gold_too = needed
         reason += f", in a sample too small to tell this rollout from none. {enough} subjects would do"
         reason += f", with at least as many in gold, which has {gold_size:,}." if gold_too else "."
-        return Check("share", Verdict.UNTESTED, reason, share, band, label, expected, size_needed=enough)
+        return FigureCheck("share", Verdict.UNTESTED, reason, share, band, label, expected, size_needed=enough)
     side = "inside" if band.holds(share) else "outside"
     reason += f", {side} the band from {percent(band.low)} to {percent(band.high)}."
-    return Check("share", _verdict(band, share), reason, share, band, label, expected)
+    return FigureCheck("share", _verdict(band, share), reason, share, band, label, expected)
 
 
-def _displaced(rollout: Rollout, checks: Sequence[Check], size: int, gold_size: float) -> Check:
+def _displaced(rollout: Rollout, checks: Sequence[FigureCheck], size: int, gold_size: float) -> FigureCheck:
     values = [(check.measured or 0, check.expected or 0, check.band or _NOBODY) for check in checks]
     displaced = math.fsum(abs(share - expected) for share, expected, _ in values) / 2
     too_small = max(check.size_needed or 0 for check in checks)
@@ -129,19 +131,19 @@ def _displaced(rollout: Rollout, checks: Sequence[Check], size: int, gold_size: 
     reason = f"{percent(displaced)} of the subjects would have to move to match, and at most {percent(limit)} may."
     if too_small and (band.holds(displaced) or rollout.max_displaced is not None):
         reason += " The sample is too small for that to say much."
-        return Check("displaced", Verdict.UNTESTED, reason, displaced, band, size_needed=too_small)
-    return Check("displaced", _verdict(band, displaced), reason, displaced, band)
+        return FigureCheck("displaced", Verdict.UNTESTED, reason, displaced, band, size_needed=too_small)
+    return FigureCheck("displaced", _verdict(band, displaced), reason, displaced, band)
 
 
-def _zero_weight(weights: Mapping[str, float], sample: Sample) -> Check:
+def _zero_weight(weights: Mapping[str, float], sample: Sample) -> FigureCheck:
     strays = {label: count for label, count in sorted(sample.counts.items()) if count and not weights.get(label)}
     served = ", ".join(f"{short(label)} to {count:,}" for label, count in strays.items())
     reason = f"A value without weight was served: {served}." if strays else "No value without weight was served."
     verdict = Verdict.BLOCK if strays else Verdict.PASS
-    return Check("zero-weight", verdict, reason, sum(strays.values()) / sample.resolved, _NOBODY)
+    return FigureCheck("zero-weight", verdict, reason, sum(strays.values()) / sample.resolved, _NOBODY)
 
 
-def _resolved(rollout: Rollout, sample: Sample, gold: Sample | None) -> Check:
+def _resolved(rollout: Rollout, sample: Sample, gold: Sample | None) -> FigureCheck:
     share, expected, band = sample.resolved / sample.size, 1.0, _EVERYBODY
     if gold and gold.size > gold.resolved:
         expected = gold.resolved / gold.size
@@ -149,27 +151,27 @@ def _resolved(rollout: Rollout, sample: Sample, gold: Sample | None) -> Check:
     reason = f"{percent(share)} resolved without error, against {percent(expected)}."
     reason += f" Errors: {_errors(sample)}." if sample.errors else ""
     verdict = _verdict(band, share)
-    if verdict is Verdict.PASS and (shortage := _shortage(sample, gold)):
+    if verdict is Verdict.PASS and (shortage := _too_few_values(sample, gold)):
         verdict, reason = Verdict.UNTESTED, f"{reason} {shortage}"
-    return Check("resolved", verdict, reason, share, band, expected=expected)
+    return FigureCheck("resolved", verdict, reason, share, band, expected=expected)
 
 
-def _shortage(sample: Sample, gold: Sample | None) -> str | None:
+def _too_few_values(sample: Sample, gold: Sample | None) -> str | None:
     for side, verb in ((sample, "have a value"), (gold, "have a value in gold")):
         if side and side.resolved and not (evidence := evidence_of(side)).is_enough:
             return evidence.sentence(verb)
     return None
 
 
-def _unstable(sample: Sample) -> Check:
+def _unstable(sample: Sample) -> FigureCheck:
     if not sample.asked_again:
-        return Check("unstable", Verdict.UNTESTED, "No subject was asked twice.")
+        return FigureCheck("unstable", Verdict.UNTESTED, "No subject was asked twice.")
     share = sample.unstable / sample.asked_again
     reason = f"{sample.unstable:,} of {sample.asked_again:,} subjects got another answer when asked again."
-    return Check("unstable", _verdict(_NOBODY, share), reason, share, _NOBODY)
+    return FigureCheck("unstable", _verdict(_NOBODY, share), reason, share, _NOBODY)
 
 
-def _changed(sample: Sample, gold: Sample | None) -> Iterator[Check]:
+def _changed(sample: Sample, gold: Sample | None) -> Iterator[FigureCheck]:
     """Vendors hash differently, so this has no limit unless a sentinel sets one."""
     if not (gold and gold.answers and sample.answers):
         return
@@ -179,9 +181,9 @@ def _changed(sample: Sample, gold: Sample | None) -> Iterator[Check]:
             f"{changed:,} of the {common:,} subjects on both sides would change value ({percent(changed / common)})."
         )
         reason += f" The other {sample.size - common:,} were not compared." if common < sample.size else ""
-        yield Check("changed", None, reason, changed / common)
+        yield FigureCheck("changed", None, reason, changed / common)
     else:
-        yield Check("changed", None, "No subject has a value on both sides, so only shares were compared.")
+        yield FigureCheck("changed", None, "No subject has a value on both sides, so only shares were compared.")
 
 
 def _overlap(sample: Sample, gold: Sample) -> tuple[int, int]:
@@ -194,7 +196,7 @@ def _overlap(sample: Sample, gold: Sample) -> tuple[int, int]:
     return sum(count for _, count in moves), sum(count for moved, count in moves if moved)
 
 
-def _doubt(sentinel: Check, sample: Sample, gold: Sample | None) -> str | None:
+def _why_unproven(sentinel: FigureCheck, sample: Sample, gold: Sample | None) -> str | None:
     """Why a sentinel that holds rests on too little. It must hold whatever a general error stands for."""
     if sentinel.figure in ("evaluated", "resolved"):
         return None
@@ -208,10 +210,12 @@ def _doubt(sentinel: Check, sample: Sample, gold: Sample | None) -> str | None:
     extremes = ((sentinel.measured * size + hidden) / (size + failed) for hidden in (0, failed))
     if sentinel.figure in ("share", "zero-weight", "changed") and not all(map(sentinel.band.holds, extremes)):
         return f"The {failed:,} subjects with a general error could take it past that."
-    return _shortage(sample, gold)
+    return _too_few_values(sample, gold)
 
 
-def _sentinel(rollout: Rollout, sentinel: Sentinel, sample: Sample | None, checks: Sequence[Check]) -> Check:
+def _sentinel(
+    rollout: Rollout, sentinel: Sentinel, sample: Sample | None, checks: Sequence[FigureCheck]
+) -> FigureCheck:
     label = None if sentinel.value is None else label_of(rollout.typed(sentinel.value))
     measured = next((c.measured for c in checks if (c.figure, c.label) == (sentinel.figure, label)), None)
     is_count = sentinel.figure == "evaluated"
@@ -226,11 +230,11 @@ def _sentinel(rollout: Rollout, sentinel: Sentinel, sample: Sample | None, check
             "The value is in neither the weights, gold nor the answers" if label and sample and sample.resolved else why
         )
         reason = f"{why}. It must be {wanted}.{note}"
-        return Check(sentinel.figure, Verdict.UNTESTED, reason, label=label, is_sentinel=True)
+        return FigureCheck(sentinel.figure, Verdict.UNTESTED, reason, label=label, is_sentinel=True)
     most = max(measured, sentinel.floor or 0) if is_count else 1
     band = Band(sentinel.floor or 0, most if sentinel.ceiling is None else sentinel.ceiling)
     reason = f"It is {spelled(measured)}, and must be {wanted}.{note}"
-    return Check(sentinel.figure, _verdict(band, measured), reason, measured, band, label, is_sentinel=True)
+    return FigureCheck(sentinel.figure, _verdict(band, measured), reason, measured, band, label, is_sentinel=True)
 
 
 def _verdict(band: Band, measured: float) -> Verdict:

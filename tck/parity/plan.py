@@ -19,7 +19,7 @@ Name = Annotated[str, Field(min_length=1)]
 Figure = Literal["evaluated", "share", "displaced", "zero-weight", "resolved", "unstable", "changed"]
 
 
-class Subjects(StrictModel):
+class PopulationSource(StrictModel):
     size: Annotated[int, Field(ge=1, le=MAX_SUBJECTS)] | None = None
     file: Name | None = None
 
@@ -114,7 +114,7 @@ class Rollout(StrictModel):
 
 class Plan(StrictModel):
     flags: Name | None = None
-    population: Subjects
+    population: PopulationSource
     rollout: Annotated[list[Rollout], Field(min_length=1)]
 
     @model_validator(mode="before")

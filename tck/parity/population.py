@@ -16,15 +16,18 @@ from tck.files.tables import open_table
 from tck.parity.sample import MAX_SUBJECTS
 
 # Stored gold relies on the keys being the same for ever. Other keys would need another name.
-GENERATED = "generated-1"
+_GENERATED = "generated-1"
 
 
 @dataclass(frozen=True)
 class Population:
-    """`digest` tells its keys and their order from any other's. A generated one is the start of every larger one."""
+    """The subjects, as contexts. `digest` identifies their keys and their order.
+
+    Generated populations share one digest, since each is the start of every larger one.
+    """
 
     size: int
-    digest: str = GENERATED
+    digest: str = _GENERATED
     file: str | None = None
 
     def __iter__(self) -> Iterator[Context]:
@@ -34,7 +37,7 @@ class Population:
 
 
 def survey(path: Path) -> Population:
-    """Read the file through, so that a fault in it is found before anything starts."""
+    """The population in a CSV file. It is read through, so that a fault in it is found before anything starts."""
     if path.exists() and not path.is_file() and not path.is_dir():
         raise SetupError(f"{path} is read more than once, so it must be a file.")
     digest, size = hashlib.sha256(), 0

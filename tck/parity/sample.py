@@ -43,9 +43,11 @@ class Sample:
 
 
 def label_of(value: Any) -> str:
-    """A snapshot as JSON text that is the same for equal values: 10 equals 10.0, and True never equals 1."""
-    label = label_of_json(encode(_plain(value)))
-    if (public := Redactor().value(value)) == value or label == (redacted := label_of_json(encode(_plain(public)))):
+    """A value as JSON text that is the same for equal values: 10 equals 10.0, and True never equals 1."""
+    label = label_of_json(encode(_whole_floats_as_integers(value)))
+    if (public := Redactor().value(value)) == value or label == (
+        redacted := label_of_json(encode(_whole_floats_as_integers(public)))
+    ):
         return label
     # Two URLs that differ only in what is redacted are still two values.
     text = public if isinstance(public, str) else redacted
@@ -72,9 +74,9 @@ def unpack(packed: str) -> bytes:
     return answers
 
 
-def _plain(value: Any) -> Any:
+def _whole_floats_as_integers(value: Any) -> Any:
     if isinstance(value, list):
-        return [_plain(item) for item in value]
+        return [_whole_floats_as_integers(item) for item in value]
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items()}
+        return {key: _whole_floats_as_integers(item) for key, item in value.items()}
     return int(value) if isinstance(value, float) and value.is_integer() else value
