@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import json
 import re
-from collections.abc import Container, Iterator, Mapping
+from collections.abc import Container, Mapping
 from importlib.resources import files
 from typing import Any, Literal
 
@@ -59,7 +59,10 @@ class _NewerEnvelope(Envelope):
 
 
 class EnvelopeFile:
-    """`data` is `text` as JSON. `envelope` is None if it does not even say what is declared and where the stream is."""
+    """An envelope as it was given, with its `problems`. `data` is `text` as JSON.
+
+    `envelope` is what could be read: None if the file does not even say what is declared and where the stream is.
+    """
 
     def __init__(self, data: dict[str, Any], text: str) -> None:
         self._text = text
@@ -124,24 +127,25 @@ def _is_reserved(error: jsonschema.ValidationError) -> bool:
     return error.validator == "not"  # The schema rules out nothing else in this way.
 
 
-def _explained(error: Any) -> Iterator[tuple[Place, str]]:
+def _explained(error: Any) -> list[tuple[Place, str]]:
     """Each member at fault, with a clause. jsonschema's own messages quote whole values, and name no place."""
-    place, keyword, wanted = tuple(error.absolute_path), error.validator, error.validator_value
-    if keyword == "required":
-        members = dict.fromkeys((name for name in wanted if name not in error.instance), " is missing")
-    elif keyword == "additionalProperties":
-        unknown = (name for name in error.instance if name not in error.schema["properties"])
-        members = dict.fromkeys(unknown, " is not a member that the format allows")
-    elif "propertyNames" in error.absolute_schema_path:
-        members = {error.instance: _demand(error)}
+    place = tuple(error.absolute_path)
+    if error.validator == "required":
+        places = [(*place, name) for name in error.validator_value if name not in error.instance]
+    elif error.validator == "additionalProperties":
+        places = [(*place, name) for name in error.instance if name not in error.schema["properties"]]
     else:
-        yield place, json_path(place) + _demand(error)
-        return
-    yield from (((*place, name), json_path((*place, name)) + clause) for name, clause in members.items())
+        places = [(*place, error.instance) if "propertyNames" in error.absolute_schema_path else place]
+    return [(place, json_path(place) + _what_is_wrong(error)) for place in places]
 
 
-def _demand(error: Any) -> str:
+def _what_is_wrong(error: Any) -> str:
+    """The words that follow the member's name."""
     wanted = error.validator_value
+    if error.validator == "required":
+        return " is missing"
+    if error.validator == "additionalProperties":
+        return " is not a member that the format allows"
     if _is_reserved(error):
         return f": {error.instance} is reserved"
     if error.validator == "type":
