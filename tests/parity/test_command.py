@@ -256,6 +256,7 @@ BAD_PLANS = [
     (PLAN.replace('"string"', '"boolean"').replace('"off"', "false") + WEIGHTS, '"off" is not of type boolean'),
     (PLAN.replace('"string"', '"float"').replace('"off"', "0") + 'weights = { 1 = 1, "1.0" = 1 }', "the same value"),
     (SENTINEL + 'figure = "resolved"', "give a floor or a ceiling"),
+    (SENTINEL + 'figure = "resolved"\nfloor = 0.9\nceiling = 0.1', "the floor is above the ceiling"),
     (SENTINEL + 'figure = "changed"\nceiling = 20', "write 0.05 for 5%"),
     (SENTINEL + 'figure = "share"\nfloor = 0.1', "needs a value"),
 ]
@@ -270,6 +271,9 @@ BAD_FILES = [
     ("gold", "flag,value,count\nf,on,1\nf,on,2\n", "gold:3"),
     ("gold", "flag,value,count\nf,on,1\n,off,2\n", "the flag is empty"),
     ("gold", "flag,targetingKey,value\nf,a,on\nf,a,off\n", "another value"),
+    ("gold", "flag,targetingKey,value\nf,,on\n", "gold:2: the targetingKey is empty"),
+    ("gold", "flag,value,count\nf,on,1\nF,off,2\n", """"F" could be another flag, or the plan's "f" misspelt"""),
+    ("gold", "flag,value,count\n" + "".join(f"f,{n},1\n" for n in range(251)), "limit of 250 different values"),
     ("gold", '{"version": 2}', "reads version 1"),
     ("gold", '{"flags": {}}', "is not gold"),
 ]

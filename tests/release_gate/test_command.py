@@ -131,7 +131,7 @@ def test_a_budget_as_windows_saves_it_reads_the_same(gate):
 
 
 @pytest.mark.parametrize(("member", "rule"), [("name", "provider"), ("configuration", "configuration")])
-def test_another_subject_is_inconclusive_and_a_regression_still_blocks(gate, member, rule):
+def test_another_provider_is_inconclusive_and_a_regression_still_blocks(gate, member, rule):
     report = real_report()
     report.envelope["provider"][member] = "other"
     assert verdicts(gate(report)) == {"all": "PASS", rule: "INCONCLUSIVE"}
@@ -154,6 +154,27 @@ def test_another_tools_report_is_gated_once_it_can_be_verified(gate, tmp_path):
     assert verdicts(invoke("gate", path, *files, "--format", "json")) == {"all": "PASS", "report": "INCONCLUSIVE"}
     refused = invoke("baseline", path, "-o", tmp_path / "none.json")
     assert refused.code == 2 and "verified, complete" in refused.err and not (tmp_path / "none.json").exists()
+
+
+def test_the_text_names_what_was_withdrawn_and_all_that_counts_against_the_budget(gate):
+    withheld = real_report().withhold("@variants")
+    assert "No longer declared: @variants" in gate(withheld, STRICT, "--format", "text").out
+    red = real_report().fail("core/")
+    ids = [case.id for case in red.cases()]
+    regressed, improved = (
+        gate(red, STRICT, "--format", "text").out,
+        gate(None, STRICT, "--format", "text", before=red).out,
+    )
+    assert [id for id in ids if f"{id}:" in regressed] == ids
+    assert f"And {len(ids) - 25} more, which --format json lists." in improved
+
+
+def test_a_scenario_whose_answer_is_redacted_is_named_as_one_that_may_hide_a_change(gate):
+    report = real_report()
+    for attachment in report.case(MISSING_FLAG).all("attachment"):
+        attachment["body"] = attachment["body"].replace('"ERROR"', '"[redacted]"')
+    out = gate(report, STRICT, "--format", "text", before=report).out
+    assert re.search(rf"Partly redacted, so a change may not show \(1\)\s+- {MISSING_FLAG}", out)
 
 
 def test_an_unsound_report_is_refused_and_the_baseline_stays(gate, tmp_path):

@@ -111,7 +111,7 @@ def verify_and_print(path):
     try:
         verification = verify(path, require=["@stale"])
     except SetupError as error:
-        assert path.stem in error.message or path.parent.name in error.message
+        assert str(path.parent) in error.message
         return
     assert verification.exit_code != 0
     assert "\x1b" not in to_text(verify_document([verification]))

@@ -19,6 +19,7 @@ from tck.show.render import show_document, show_json, show_markdown
 from support.reports import real_report
 from support.schemas import conforming
 from support.showing import DEVIATING, FAILED, HOSTILE, HOSTILE_START, KINDS, flawed_report, sample, showing
+from support.verifying import edit_attachment
 
 SVG = "{http://www.w3.org/2000/svg}"
 STATUSES = ("failed verification", "not fully checked", "unreadable")
@@ -112,7 +113,9 @@ def test_nothing_that_an_unsound_report_claims_is_green_on_a_terminal(kinds):
 
 @pytest.mark.parametrize("kinds", [("hostile",), KINDS])
 def test_a_strangers_text_is_only_text_in_markdown(kinds):
-    tokens = MarkdownIt("commonmark").enable("table").parse(show_markdown(showing(*kinds)))
+    parser = MarkdownIt("commonmark").enable("table")
+    parser.validateLink = lambda address: True  # Or the parser itself would keep a javascript: link out.
+    tokens = parser.parse(show_markdown(showing(*kinds)))
     parts = [part for token in tokens for part in (token, *(token.children or ()))]
     assert not {part.type for part in parts} & {"html_block", "html_inline", "image"}
     assert all(part.attrs["href"].startswith("https://") for part in parts if part.type == "link_open")
@@ -160,7 +163,7 @@ def test_junit_is_red_for_failures_deviations_and_what_was_not_tested():
 def test_no_case_of_an_unsound_report_passes_in_junit():
     cases = junit_cases("forged")
     assert cases["verification"] == [("failure", "failed verification")]
-    assert all(cases.values())
+    assert len(cases) > 1 and all(cases.values())
 
 
 @pytest.mark.parametrize(("kind", "status"), [("unchecked", "not fully checked"), ("broken", "unreadable")])
@@ -232,3 +235,18 @@ def test_whatever_verify_can_read_every_format_can_show(tmp_path, seed):
     for each in (shown, replace(shown, reports=shown.reports[:1], matrix=line_up(shown.matrix.columns[:1]))):
         assert all(shown.reports[0].status in render(each).lower() for render in RENDERERS)
         ElementTree.fromstring(to_junit(each))
+
+
+def test_the_matrix_lists_ten_failures_of_a_report_and_counts_the_rest(tmp_path):
+    red = real_report().fail("core/")
+    text = as_text(read_reports([sample("clean"), red.save(tmp_path)]))
+    assert text.count("failed: core/") == 10
+    assert f"failed: {len(red.cases()) - 10} more" in text
+
+
+def test_the_page_has_a_long_value_whole_with_its_metadata_and_what_the_call_altered(tmp_path):
+    attachments = (report := real_report()).case(DEVIATING).all("attachment")
+    evaluation = next(attachment for attachment in attachments if '"evaluation"' in attachment["body"])
+    edit_attachment(evaluation, value="x" * 999, altered=["context"], metadata={"host": "h"})
+    page = to_html(read_reports([report.save(tmp_path)]))
+    assert "x" * 999 in page and '["altered","context"],["metadata",' in page

@@ -1,9 +1,13 @@
+import subprocess
+import sys
+
 import pytest
 
 from support import tck
 from support.commands import invoke
 from support.reports import foreign_report, real_report, real_report_path
 from support.schemas import validator
+from support.verifying import edit_attachment
 
 
 def test_a_sound_report_with_a_failure_exits_0_and_shows_its_tally(tmp_path):
@@ -57,3 +61,26 @@ def test_unusable_input_exits_2_with_nothing_on_stdout():
     finished = invoke("verify", real_report_path().with_suffix(".ndjson"))
     assert (finished.code, finished.out) == (2, "")
     assert "Give the envelope" in finished.err
+
+
+def test_several_reports_end_with_a_count_of_their_verdicts(tmp_path):
+    real_report().withhold("@variants").save(tmp_path, "a")
+    real_report().save(tmp_path, "b", digest=False)
+    real_report().save(tmp_path, "c").with_suffix(".ndjson").unlink()
+    out = invoke("verify", tmp_path, "--require", "@variants").out
+    assert f"Cannot tell whether {tmp_path / 'b.json'} is sound" in out
+    assert out.endswith("1 sound, 1 cannot tell, 1 unusable, 1 short of the requirements\n")
+
+
+def test_a_scenario_that_was_run_again_is_noted(tmp_path):
+    case = (report := real_report()).case("core/metadata")
+    edit_attachment(next(a for a in case.all("attachment") if "scenario" in a["mediaType"]), repeatedBecause="a stall")
+    finished = invoke("verify", report.save(tmp_path))
+    assert finished.code == 0 and f"may have been the backend's: {case.id}." in finished.out
+
+
+def test_a_run_does_not_wait_for_jsonschema_to_load(tmp_path):
+    run = ["run", "tck.reference:in_process", "--suite", "core", "--report-dir", tmp_path]
+    command = [sys.executable, "-X", "importtime", "-m", "tck", *run]
+    imports = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    assert "tck.report.envelope" in imports and "jsonschema" not in imports

@@ -116,6 +116,11 @@ def test_the_location_may_lead_into_a_subfolder(location, path, stream):
     assert verify(path).exit_code == 0
 
 
+def test_a_location_that_no_file_can_have_is_a_fault_of_the_envelope(path):
+    edit_results(path, location="a\0b")
+    assert codes(verify(path)) == {"envelope-invalid"}
+
+
 def test_a_missing_stream_and_a_pipe_are_refused_at_once(path, stream):
     stream.unlink()
     with pytest.raises(SetupError, match="no such file"):
@@ -259,6 +264,7 @@ def test_the_official_schema_finds_what_the_tolerant_reader_passes_over(tmp_path
         ('{"type": 7}', "not a JSON Schema"),
         ("{}", "anything"),
         ('{"$ref": "a.json"}', "a.json"),
+        ('{"$ref": "#"}', "without end"),
     ],
 )
 def test_a_schema_that_checks_nothing_is_refused(schema, words, path, tmp_path):

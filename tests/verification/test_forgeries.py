@@ -5,7 +5,7 @@ import copy
 import pytest
 
 from tck.report.problems import Code, Problem
-from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE
+from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE
 from tck.verification.verifying import verify
 
 from support.reports import real_report
@@ -411,6 +411,68 @@ def not_tested_for_lack_of_a_flag_that_it_does_not_use(report):
 def an_observation_that_is_none(report):
     (attachment := report.first("attachment", mediaType=OBSERVATION_MEDIA_TYPE))["body"] = '{"record": "call"}'
     return attachment
+
+
+@forgery("attachment-invalid")
+def not_tested_for_lack_of_a_flag_that_the_run_does_not_lack(report):
+    stop_at_gate(report, case := report.case("@large-integers"))
+    claim_missing_flag(report, case, "huge-integer-flag")
+    edit_run_facts(report, missingFlags={})
+
+
+def said_twice(report, kind, **members):
+    return insert_after(report, body := report.first(kind, **members), kind, dict(body))
+
+
+@forgery("attachment-invalid")
+def two_accounts_of_the_run(report):
+    return said_twice(report, "attachment", mediaType=RUN_MEDIA_TYPE)
+
+
+@forgery("attachment-invalid")
+def two_accounts_of_a_scenario(report):
+    return said_twice(report, "attachment", mediaType=SCENARIO_MEDIA_TYPE)
+
+
+@forgery("run-repeated")
+def a_run_that_starts_twice(report):
+    return said_twice(report, "testRunStarted")
+
+
+@forgery("case-repeated")
+def a_test_case_that_finishes_twice(report):
+    return said_twice(report, "testCaseFinished")
+
+
+@forgery("duplicate-id")
+def two_nodes_of_a_document_with_one_id(report):
+    document = report.first("gherkinDocument", uri=f"{MANDATORY}.feature")
+    document["feature"]["children"].append(document["feature"]["children"][-1])
+    return document
+
+
+@forgery("duplicate-id", "dangling-reference")
+def two_test_steps_with_one_id(report):
+    test_case = report.case(MANDATORY).test_case
+    test_case["testSteps"][-1]["id"] = test_case["testSteps"][0]["id"]
+    return test_case
+
+
+@forgery("result-missing", "dangling-reference")
+def an_unknown_hook_of_the_run_that_never_finishes(report):
+    return insert_after(report, report.first("testRunStarted"), "testRunHookStarted", {"id": "h", "hookId": "none"})
+
+
+@forgery("dangling-reference")
+def a_hook_of_the_run_that_never_started(report):
+    finished = {"testRunHookStartedId": "h", "result": {"status": "PASSED"}}
+    return insert_after(report, report.first("testRunStarted"), "testRunHookFinished", finished)
+
+
+@forgery("pickle-differs", "case-missing")
+def one_pickle_too_many(report):
+    pickle = report.case(MANDATORY).pickle
+    return insert_after(report, pickle, "pickle", pickle | {"id": "again"})
 
 
 @pytest.mark.parametrize(("forge", "expected"), FORGERIES)
