@@ -35,7 +35,7 @@ MODELS = {
     "parity-gold": "tck.parity.gold:Snapshot",
     "run": "tck.conformance.render:RunOutput",
     "serve": "tck.backends.server.command:ServeOutput",
-    "show": "tck.show.json:ShowOutput",
+    "show": "tck.show.render:ShowOutput",
     "suite-check": "tck.suite.render:CheckOutput",
     "suite-coverage": "tck.suite.render:CoverageOutput",
     "suite-list": "tck.suite.render:ListOutput",

@@ -95,7 +95,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    gc.set_threshold(100_000)  # Reports and verdicts are many small objects, and hardly any are cycles.
+    gc.set_threshold(1_000_000)  # Reports and verdicts are many small objects, and hardly any are cycles.
     try:
         cli(prog_name="tck")
     finally:

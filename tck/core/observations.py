@@ -260,12 +260,6 @@ class Call:
 Observation = Evaluation | Event | Call
 
 
-def observation_from_json(data: Any) -> Observation:
-    """Like every `from_json` here, it raises ValueError for anything malformed."""
-    records: dict[str, type[Observation]] = {"evaluation": Evaluation, "event": Event, "call": Call}
-    return records[_one_of(data, "record", tuple(records))].from_json(data)
-
-
 def _word(value: Any) -> str:
     return value if isinstance(value, str) and 0 < len(value) <= 300 and value.isprintable() else show(value, 300)
 

@@ -233,7 +233,7 @@ def test_gaps_never_open_the_gate_unless_the_baseline_excuses_a_few(report, star
     ],
 )
 def test_a_rule_counts_the_pairs_with_answers(report, before, after, verdict, reason):
-    [rule] = conforming(gate_json(gate(report, before, after or before)), "gate")["rules"]
+    [rule] = conforming(gate_json(gate(report, before, after or before)).to_json(), "gate")["rules"]
     assert rule["verdict"] == verdict and reason in rule["reason"]
 
 
