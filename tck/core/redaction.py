@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-import json
+import functools
+import html
 import re
+import sys
+from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Mapping
 from datetime import datetime
 from typing import Any
-from urllib.parse import quote, quote_plus
 
 from tck.core.opaque import HIDDEN, Opaque
 
@@ -25,11 +27,25 @@ STANDARD_WORDS = frozenset(
 
 # A shorter word of the base context, such as "user", is no echo inside another, such as "userId".
 _WORD_LENGTH = 8
-_WORD_START = r"(?:(?<![A-Za-z])|(?<=%[0-9A-Fa-f]{2})|(?<=\\[nrt]))"
 _CREDENTIALS = re.compile(r"://([^\s/\"<>]+)@")
 _QUERY = re.compile(r"(?:://|\burl: /)[^\s?\"'<>]*(?:\?([^\s\"'<>]+))?")
 
+# One character in UTF-8, or else one byte, with each byte written as in a URL.
+_BYTES = r"%[cd][\da-f]%[89ab][\da-f]|%e[\da-f](?:%[89ab][\da-f]){2}|%f[0-4](?:%[89ab][\da-f]){3}|%[\da-f]{2}"
+_CODE_POINT = r"\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|\\(?-i:U)00(?:0[\da-f]|10)[\da-f]{4}|\\u[\da-f]{4}"
+# One escaped character, by the sign that it starts with: in a URL, in HTML or XML, and in JSON or a string literal.
+_ESCAPES = {
+    "%": re.compile(_BYTES, re.I | re.A),
+    "&": re.compile(r"&(?:[a-z][a-z\d]{1,31}|#\d{1,7}|#x[\da-f]{1,6});", re.I | re.A),
+    "\\": re.compile("|".join([_CODE_POINT, _BYTES.replace("%", r"\\x"), r"\\(?-i:[abfnrtv\W_])"]), re.I | re.A),
+}
+_CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+# Enough for five layers of escaping, of any kinds in any order.
+_MAX_DECODINGS = 64
+
 Span = tuple[int, int]
+# The steps that lead to a decoded text, the last one first: what was decoded, and by which of the patterns.
+Layers = tuple[tuple[str, re.Pattern[str]], ...]
 
 
 class Redactor:
@@ -61,10 +77,11 @@ class Redactor:
             if len(text) < TELLING_LENGTH
         ]
         if words:
-            self._patterns.append(re.compile(rf"{_WORD_START}({'|'.join(words)})(?![A-Za-z])"))
+            self._patterns.append(re.compile(rf"(?<![A-Za-z])({'|'.join(words)})(?![A-Za-z])"))
 
     def finds_a_secret(self, text: str) -> bool:
-        return any(spelling in text for spelling in self._whole_secrets)
+        secrets = self._whole_secrets
+        return bool(secrets) and any(secret in decoded for decoded, _ in _decodings(text) for secret in secrets)
 
     def may_change(self, text: str) -> bool:
         """False only if nothing in the text needs redacting, however it is escaped."""
@@ -109,10 +126,14 @@ class Redactor:
         return any(len(secret) >= TELLING_LENGTH and secret in text for secret in self.secrets)
 
     def _spans(self, text: str) -> Iterator[Span]:
-        for needle in self._needles:
-            yield from _occurrences(needle, text)
-        for pattern in [*self._patterns, _CREDENTIALS, _QUERY] if _has_url(text) else self._patterns:
-            yield from (found.span(1) for found in pattern.finditer(text) if found[1])
+        for decoded, layers in _decodings(text) if self.secrets or self.base else ():
+            spans = [span for needle in self._needles for span in _occurrences(needle, decoded)]
+            spans += _matches(self._patterns, decoded)
+            for source, escape in layers if spans else ():
+                spans = _spans_in_source(spans, source, escape)
+            yield from spans
+        if _has_url(text):
+            yield from _matches([_CREDENTIALS, _QUERY], text)
 
 
 def leaves(members: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
@@ -150,6 +171,10 @@ def _occurrences(needle: str, text: str) -> Iterator[Span]:
         start = text.find(needle, start + 1)
 
 
+def _matches(patterns: Iterable[re.Pattern[str]], text: str) -> list[Span]:
+    return [found.span(1) for pattern in patterns for found in pattern.finditer(text) if found[1]]
+
+
 def _written_forms(held: Any) -> list[str]:
     if isinstance(held, datetime):
         naive = held.replace(tzinfo=None)
@@ -166,22 +191,52 @@ def _parts(secret: str) -> set[str]:
 
 
 def _spellings(secret: str) -> set[str]:
-    """A secret as it looks in a URL, in JSON and in a repr, and in one of the last two inside another."""
-    in_urls = {quote(secret, safe, errors="replace") for safe in ("", "/", "!*'()")} | {
-        quote_plus(secret, errors="replace")
-    }
-    return in_urls | {twice for once in _escapings(secret) for twice in _escapings(once)}
+    """What decoding may leave of a secret: a form has "+" for a space, and a secret's own "%41" is decoded too."""
+    decoded = {text for text, _ in _decodings(secret) if len(text) >= TELLING_LENGTH}
+    texts = {secret, secret.encode(errors="replace").decode(), *decoded}
+    return texts | {text.replace(" ", "+") for text in texts}
 
 
-def _escapings(text: str) -> set[str]:
-    return {
-        text,
-        json.dumps(text)[1:-1],
-        json.dumps(text, ensure_ascii=False)[1:-1],
-        repr(text)[1:-1],
-        repr(f'"{text}')[2:-1],  # Beside a double quote, a single one is escaped.
-        repr(text.encode(errors="replace"))[2:-1],
-    }
+def _decodings(text: str) -> Iterator[tuple[str, Layers]]:
+    """The text, and what it becomes as layers of escaping are taken off.
+
+    Encoders differ on which characters they escape and how, so a secret's escaped forms are too many to list.
+    """
+    found: list[tuple[str, Layers]] = [(text, ())]
+    for source, layers in found:
+        yield source, layers
+        for mark, escape in _ESCAPES.items():
+            if mark in source and len(found) < _MAX_DECODINGS:
+                decoded = escape.sub(lambda match: _unescaped(match[0]), source)
+                if all(decoded != known for known, _ in found):
+                    found.append((decoded, ((source, escape), *layers)))
+
+
+@functools.lru_cache(1024)
+def _unescaped(escape: str) -> str:
+    if escape.startswith("&#"):  # html.unescape would drop control characters, or take them for Windows-1252.
+        return chr(min(int(escape[3:-1], 16) if escape[2] in "xX" else int(escape[2:-1]), sys.maxunicode))
+    if escape[0] == "&":
+        return html.unescape(escape)
+    if len(escape) == 2:
+        return _CONTROLS.get(escape[1], escape[1])
+    data = bytes.fromhex(re.sub(r"%|\\.", "", escape))
+    if escape[1] in "uU":
+        return data.decode("utf-32-be" if escape.count("\\") == 1 and len(data) == 4 else "utf-16-be", "surrogatepass")
+    return chr(data[0]) if len(data) == 1 else data.decode(errors="replace")
+
+
+def _spans_in_source(spans: list[Span], source: str, escape: re.Pattern[str]) -> list[Span]:
+    """Where these spans of a decoded text stood before it was decoded."""
+    ends, shifts = [0], [0]
+    for match in escape.finditer(source):
+        shifts.append(shifts[-1] + len(match[0]) - len(_unescaped(match[0])))
+        ends.append(match.end() - shifts[-1])
+
+    def moved(position: int) -> int:
+        return position + shifts[bisect_right(ends, position) - 1]
+
+    return [(moved(start), moved(end)) for start, end in spans]
 
 
 # This process's. A worker teaches it the secrets and base contexts of its target.
