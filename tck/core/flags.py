@@ -201,6 +201,17 @@ def _refuse_near_misses(members: dict[str, Any], known: tuple[str, ...], owner: 
             raise BadMember(f'{name!r}{owner} would be ignored: the member is spelled "{meant}"', name)
 
 
+def _holds_json_logic(member: Any) -> bool:
+    """Whether there is plainly a rule in it: an "if" or a "fractional", or any operator on a "var"."""
+    pending = [member]
+    for item in pending:
+        match list(_uncommented(item).items()) if isinstance(item, dict) else None:
+            case [("if" | "fractional", [_, *_])] | [(_, [{"var": _}, *_] | [_, {"var": _}, *_])]:
+                return True
+        pending += item.values() if isinstance(item, dict) else item if isinstance(item, list) else ()
+    return False
+
+
 def _uncommented(members: dict[str, Any]) -> dict[str, Any]:
     # flagd's Python core rejects "$comment" members, which the official flag file has.
     return {name: member for name, member in members.items() if name != "$comment"}
@@ -214,6 +225,8 @@ def _from_flagd(key: str, flag: Any) -> Flag:
                 isinstance(member, dict) and name not in _FLAG_MEMBERS and "variants" in member
             ):
                 raise BadMember(f"{name!r} stands inside flag {key!r}, where it would be ignored", name)
+            if name not in (*_FLAG_MEMBERS, "$comment") and not flag.get("targeting") and _holds_json_logic(member):
+                raise BadMember(f'{name!r} of flag {key!r} would be ignored: a rule belongs in "targeting"', name)
     if not isinstance(flag, dict) or not isinstance(flag.get("variants"), dict):
         raise ValueError(f'flag {key!r} needs a "variants" object')
     if flag.get("state") not in ("ENABLED", "DISABLED"):

@@ -80,3 +80,30 @@ def test_a_malformed_flag_is_named_with_its_fault(flag, said):
     with pytest.raises(ValueError, match="'mine'") as raised:
         FlagSet.from_flagd({"flags": {"mine": flag}})
     assert said in str(raised.value)
+
+
+RULE = {"if": [{"==": [{"var": "plan"}, "pro"]}, "b", None]}
+PLAIN = {"state": "ENABLED", "variants": {"a": 1, "b": 2}, "defaultVariant": "a"}
+
+
+@pytest.mark.parametrize("name", ["targets", "rules", "when"])
+@pytest.mark.parametrize(
+    "rule",
+    [RULE, [RULE], {"pro": RULE}, RULE | {"$comment": "c"}, {"fractional": [["b", 1]]}, {"in": ["x", {"var": "y"}]}],
+)
+def test_a_rule_under_another_name_is_refused(name, rule):
+    with pytest.raises(ValueError, match=f"'{name}' of flag 'f' would be ignored: a rule belongs in"):
+        FlagSet.from_flagd({"flags": {"f": PLAIN | {"targeting": {}, name: rule}}})
+
+
+@pytest.mark.parametrize(
+    "own",
+    [
+        {"owners": {"in": ["eu", "us"]}},
+        {"schema": {"if": {"type": "string"}}},
+        {"rules": ["ask Ann first"]},
+        {"targeting": RULE, "lastYear": RULE},
+    ],
+)
+def test_a_member_that_is_no_lost_rule_is_let_be(own):
+    assert FlagSet.from_flagd({"flags": {"f": PLAIN | own}})["f"].value == 1
