@@ -68,7 +68,8 @@ class Scope:
 
     def scenarios(self) -> list[Scenario]:
         suite, extensions = self.load()
-        refuse_what_would_not_run(suite, extensions, self.extensions_folder)
+        # Our definitions alone tell a lost step from prose here, so that listing runs none of the user's code.
+        refuse_what_would_not_run(suite, extensions, self.extensions_folder, Definitions.load([]).is_defined)
         return [scenario for file in (*suite.files, *extensions) for scenario in file.scenarios]
 
     def definitions(self) -> Definitions:

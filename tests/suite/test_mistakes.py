@@ -98,6 +98,20 @@ def test_prose_is_no_mistake(tmp_path, prose):
     assert problems(tmp_path, f"Feature: f\n{prose}\n\nScenario: s\n{prose}\n\n{STEPS}") == []
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Test: s\n* a stable provider\n* the provider metadata name should not be empty\nScenario: t",
+        'Scenario: s\nGiving a context containing a targeting key with value "x"',
+        'Scenario: s\na context containing a targeting key with value "x"',
+    ],
+)
+def test_listing_refuses_a_lost_step_that_only_its_phrase_gives_away(tmp_path, text):
+    assert problems(tmp_path, f"Feature: f\n{text}\n{STEPS}") == [("mistyped-keyword", 3)]
+    with pytest.raises(SetupError, match=r"mine\.feature:3: .* is only description"):
+        list_scenarios(Scope("core", extensions=str(tmp_path)), None)
+
+
 def test_prose_above_the_scenarios_may_begin_like_a_step(tmp_path):
     prose = "When a provider fails it says so\nAnd it recovers.\nGiven that, we ask little.\n* a point\nExamples: a, b"
     assert problems(tmp_path, f"Feature: f\n{prose}\n{GOOD}") == []
