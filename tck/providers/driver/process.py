@@ -21,8 +21,8 @@ from typing import Any, TypeVar
 from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.values import show
 from tck.files.logs import TAIL_BYTES, TAIL_LINES, ending
+from tck.providers.driver.protocol import MAX_LINE_BYTES
 
-MAX_LINE_BYTES = 64 * 1024 * 1024
 _POLL_SECONDS = 0.25
 _FAREWELL_SECONDS = 5
 _FITS_ANY_PIPE = 4096

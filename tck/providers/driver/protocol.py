@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import json
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,14 +12,43 @@ from tck.core.capabilities import DECLARABLE
 from tck.core.endpoint import Endpoint, PortKey
 from tck.core.flags import FlagSet, Rule
 from tck.core.observations import Call, Context, Evaluation, Event, Request
+from tck.core.opaque import TOO_LONG, Opaque
 from tck.core.values import decode, encode, show
 from tck.providers.harness import Runtime, Tracking
 
 PROTOCOL_VERSION = 1
+MAX_LINE_BYTES = 64 * 1024 * 1024
 EXPORTS = ("seed", "stop", "start", "unavailable")
+
+# The members of an answer or an event that may hold any value.
+_VALUE_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "metadata", "flagsChanged", "message")
 
 # Most scenarios have the same flags, and send them twice.
 _latest: dict[str, Any] = {}
+
+
+def reply_line(reply: dict[str, Any]) -> bytes:
+    """The reply as a line within the protocol's limit, however much the provider has said."""
+    if len(line := _compact(reply)) >= MAX_LINE_BYTES - 1:
+        line = _compact(_shrunk(reply, MAX_LINE_BYTES // 2))
+    return line.encode() + b"\n"
+
+
+def _compact(data: Any) -> str:
+    return json.dumps(data, separators=(",", ":"))
+
+
+def _shrunk(data: Any, room: int, name: str = "") -> Any:
+    """What has no room is left out whole, for text that is cut short could end in half a secret."""
+    if len(_compact(data)) <= max(room, 1000):
+        return data
+    if name in _VALUE_MEMBERS:
+        return encode(Opaque(type(data).__name__, TOO_LONG))
+    if isinstance(data, list):
+        return [_shrunk(item, room // len(data)) for item in data]
+    if isinstance(data, dict):
+        return {key: _shrunk(member, room // len(data), key) for key, member in data.items()}
+    return f"({TOO_LONG})"
 
 
 def flags_to_json(flags: FlagSet) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import { closeSync, fstatSync, openSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { devNull } from "node:os";
+import { replyLine } from "./values.mjs";
 
 export function takeStandardStreams() {
   const requests = moved(0, "r", devNull);
@@ -15,7 +16,7 @@ export function takeStandardStreams() {
   void [process.stdout, process.stderr];
   return {
     input: requests === 0 ? process.stdin : new Socket({ fd: requests, readable: true, writable: false }),
-    send: (message) => writeWhole(replies, Buffer.from(`${JSON.stringify(message)}\n`)),
+    send: (message) => writeWhole(replies, replyLine(message)),
   };
 }
 

@@ -4,6 +4,26 @@ import { inspect, types } from "node:util";
 
 const MAX_DEPTH = 32;
 const MAX_OPAQUE_TEXT = 1000;
+const MAX_LINE_BYTES = 64 * 1024 * 1024;
+const TOO_LONG = "too long to record";
+// The members of an answer or an event that may hold any value.
+const VALUE_MEMBERS = ["value", "variant", "reason", "errorCode", "errorMessage", "metadata", "flagsChanged", "message"];
+
+// The reply as a line within the protocol's limit, however much the provider has said.
+export function replyLine(reply) {
+  const line = Buffer.from(`${JSON.stringify(reply)}\n`);
+  return line.length < MAX_LINE_BYTES ? line : Buffer.from(`${JSON.stringify(shrunk(reply, MAX_LINE_BYTES / 2))}\n`);
+}
+
+// What has no room is left out whole, for text that is cut short could end in half a secret.
+function shrunk(data, room, name) {
+  if (Buffer.byteLength(JSON.stringify(data) ?? "") <= Math.max(room, 1000)) return data;
+  if (VALUE_MEMBERS.includes(name)) return opaque(data, TOO_LONG);
+  if (typeof data === "string") return `(${TOO_LONG})`;
+  if (Array.isArray(data)) return data.map((item) => shrunk(item, room / data.length));
+  const members = Object.entries(data);
+  return Object.fromEntries(members.map(([key, member]) => [key, shrunk(member, room / members.length, key)]));
+}
 
 export function decode(data) {
   if (data === null || typeof data !== "object") return data;
@@ -27,7 +47,7 @@ export function encode(value, parents = []) {
     const text = inspect(value, { breakLength: Infinity });
     // What Node cuts short could end in half a secret, or look like another value.
     const isWhole = text.length <= MAX_OPAQUE_TEXT && !/\.\.\. \d+ more /.test(text);
-    return opaque(value, isWhole ? text : "too long to record");
+    return opaque(value, isWhole ? text : TOO_LONG);
   }
   if (parents.includes(value) || parents.length >= MAX_DEPTH) return opaque(value, "circular or nested too deeply");
   const inside = [...parents, value];

@@ -145,7 +145,7 @@ class Server:
 
     def _send(self, reply: dict[str, Any]) -> None:
         with contextlib.suppress(OSError):
-            self._replies.write(json.dumps(reply, separators=(",", ":")).encode() + b"\n")
+            self._replies.write(wire.reply_line(reply))
             self._replies.flush()
 
     def _reply_to(self, request: dict[str, Any]) -> dict[str, Any]:

@@ -10,7 +10,17 @@ from tck.core.observations import Request
 from tck.providers.driver import protocol as results
 
 from support import is_running, wait_until
-from support.drivers import FLAGS, begin, endpoint, harness_for, node_module, node_provider, started, tampered
+from support.drivers import (
+    FLAGS,
+    begin,
+    endpoint,
+    harness_for,
+    node_module,
+    node_provider,
+    python_provider,
+    started,
+    tampered,
+)
 
 STRING = Request("string-flag", "string", "fallback")
 HELLO = {"version": 1, "language": "go", "sdk": {"name": "go-sdk", "version": "1.0"}}
@@ -195,3 +205,30 @@ def test_a_second_driver_can_hold_the_unavailable_provider(tmp_path):
 
 def test_a_driver_and_a_function_cannot_share_an_adoption():
     assert "both be a Driver" in refusal(Driver(["sh"]), unavailable=lambda endpoint: None).message
+
+
+HUGE_IN_NODE = """async resolveStringEvaluation(key) {
+    if (key === "raises") throw new Error("x".repeat(35e6));
+    return { value: key === "huge" ? "x".repeat(35e6) : key, variant: "v" };
+}"""
+HUGE_IN_PYTHON = """
+def resolve(self, type, key, default, context):
+    if key == "raises":
+        raise OSError("x" * 35_000_000)
+    return FlagResolutionDetails("x" * 35_000_000 if key == "huge" else key, variant="v")
+"""
+
+
+@pytest.mark.parametrize("language", ["node", "python"])
+def test_what_a_provider_says_beyond_the_limit_of_a_line_is_left_out_and_breaks_no_protocol(tmp_path, language):
+    if language == "node":
+        driver = node_provider(tmp_path, HUGE_IN_NODE)
+    else:
+        driver = python_provider(
+            tmp_path, HUGE_IN_PYTHON, "from openfeature.flag_evaluation import FlagResolutionDetails"
+        )
+    with started(driver, tmp_path, call=60) as harness:
+        requests = [Request(key, "string", "", via="provider") for key in ("raises", "huge", "small")]
+        raises, huge, small = harness.evaluate(requests)
+    assert raises.raised == "(too long to record)"
+    assert (huge.value.text, huge.variant, small.value) == ("too long to record", "v", "small")
