@@ -1,36 +1,32 @@
-"""Compiles a stranger's feature files, within limits."""
+"""Compiles the feature files in a report, which may be a stranger's, within limits."""
 
 from __future__ import annotations
 
-import io
 import re
-from collections.abc import Iterable, Sequence
-from typing import Any
 
-from gherkin.ast_builder import AstBuilder
 from gherkin.errors import ParserError
-from gherkin.parser import Parser
-from gherkin.token_scanner import TokenScanner
+from gherkin.stream.id_generator import IdGenerator
 
 from tck.files.text import MEGABYTE, normalised
-from tck.suite.parsing import LiteralCompiler
-from tck.suite.scenarios import Scenario, scenarios_of
+from tck.suite.parsing import compile_pickles, parse_document
+from tck.suite.scenarios import Json, Scenario, scenarios_of
 
 MAX_SOURCE = 8 * MEGABYTE
 MAX_SOURCE_LINES = 250_000
 MAX_EXPANSION = 64 * MEGABYTE
 
+# What a step, a cell or a tag costs beside its text.
 _COST_OF_A_PART = 100
-_SHORT = 200
+_SHORT_LINE = 200
 _RUN = re.compile(r"\s+|\d+")
 
 
 class TooLarge(Exception):
-    pass
+    """A report's sources pass one of the limits."""
 
 
 class Budget:
-    """For the work that a report's text may cause, in characters."""
+    """How much more work a report's text may cause, in characters."""
 
     def __init__(self) -> None:
         self._left = MAX_EXPANSION
@@ -43,15 +39,15 @@ class Budget:
 
 def cost_of(text: str) -> int:
     """The patterns that trim a cell and find a requirement take the square of a run of blanks or digits."""
-    long_lines = (line for line in text.split("\n") if len(line) > _SHORT) if len(text) > _SHORT else ()
+    long_lines = (line for line in text.split("\n") if len(line) > _SHORT_LINE) if len(text) > _SHORT_LINE else ()
     return len(text) + sum(len(run) ** 2 for line in long_lines for run in _RUN.findall(line))
 
 
-class BoundedCompiler(LiteralCompiler):
+class BoundedCompiler:
     """One for each report. It raises TooLarge where a few lines of placeholders or rows would expand without end."""
 
     def __init__(self) -> None:
-        super().__init__()
+        self._ids = IdGenerator()
         self._characters = self._lines = 0
         self._spend = Budget().spend
 
@@ -63,34 +59,40 @@ class BoundedCompiler(LiteralCompiler):
         if self._characters > MAX_SOURCE or self._lines > MAX_SOURCE_LINES:
             raise TooLarge(f"its sources pass the limit of {MAX_SOURCE // MEGABYTE} MB or {MAX_SOURCE_LINES:,} lines")
         self._spend(cost_of(text) + _COST_OF_A_PART * (text.count("|") + text.count("@")))
-        scanner = TokenScanner("")  # Given the text, older releases would open a file of that name.
-        scanner.io = io.StringIO(text)
-        parser = Parser(AstBuilder(self.id_generator))
-        parser.stop_at_first_error = True
         try:
-            document: Any = {**parser.parse(scanner), "uri": uri}
+            document = parse_document(text, uri, self._ids, stop_at_first_error=True)
         except ParserError as error:
             raise ValueError(str(error)) from None
-        return scenarios_of(document, self.compile(document))
+        if "feature" in document:
+            self._spend_on_pickles(document["feature"], 0)
+        return scenarios_of(document, compile_pickles(document, self._ids, self._replace))
 
-    def _compile_scenario_outline(self, uri: str, tags: Any, background: Any, scenario: Any, *others: Any) -> None:
-        rows = sum(len(examples["tableBody"]) for examples in scenario["examples"])
-        self._spend(rows * cost_of(scenario["description"]))
-        super()._compile_scenario_outline(uri, tags, background, scenario, *others)
-
-    def _interpolate(self, name: Any, variable_cells: Iterable[Any], value_cells: Sequence[Any]) -> Any:
-        self._spend(_COST_OF_A_PART + len(name or ""))
-        return super()._interpolate(name, variable_cells, value_cells)
+    def _spend_on_pickles(self, node: Json, inherited: int) -> None:
+        """Before they are made. Each repeats the tags and backgrounds above it, whose cost is `inherited`."""
+        inherited += _cost_of_parts(node)
+        for child in node["children"]:
+            if "background" in child:
+                inherited += _cost_of_parts(child["background"])
+            elif "rule" in child:
+                self._spend(inherited)
+                self._spend_on_pickles(child["rule"], inherited)
+            else:
+                scenario = child["scenario"]
+                each = inherited + _cost_of_parts(scenario)
+                row = each + _COST_OF_A_PART + len(scenario["name"]) + cost_of(scenario["description"])
+                rows = sum(len(table["tableBody"]) * (row + _cost_of_parts(table)) for table in scenario["examples"])
+                self._spend(rows or each)
 
     def _replace(self, text: str, placeholder: str, value: str) -> str:
         self._spend(10 + len(text) // 16 + text.count(placeholder) * len(value))
-        return super()._replace(text, placeholder, value)
+        return text.replace(placeholder, value)
 
-    def _pickle_step(self, step: Any, keyword_type: str) -> Any:
-        self._spend(_COST_OF_A_PART + len(step["text"]))
-        return super()._pickle_step(step, keyword_type)
 
-    def _pickle_tags(self, tags: Iterable[Any]) -> Any:
-        pickle_tags = super()._pickle_tags(tags)
-        self._spend(_COST_OF_A_PART * len(pickle_tags))
-        return pickle_tags
+def _cost_of_parts(node: Json) -> int:
+    """Of one copy of its own tags and steps."""
+    texts = ["" for _ in node.get("tags", ())]
+    for step in node.get("steps", ()):
+        texts.append(step["text"])
+        texts += [cell["value"] for row in step.get("dataTable", {}).get("rows", ()) for cell in row["cells"]]
+        texts += [text for key, text in step.get("docString", {}).items() if key in ("content", "mediaType")]
+    return sum(_COST_OF_A_PART + len(text) for text in texts)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -13,24 +13,12 @@ from gherkin.errors import ParserError
 from gherkin.parser import Parser
 from gherkin.pickles.compiler import Compiler
 from gherkin.stream.id_generator import IdGenerator
-from gherkin.token_scanner import TokenScanner
 
 from tck.core.errors import SetupError
 from tck.files.text import decode, normalised, read_bytes
-from tck.suite.scenarios import Scenario, scenarios_of
+from tck.suite.scenarios import Json, Scenario, scenarios_of
 
-
-class LiteralCompiler(Compiler):
-    """The stock compiler takes an Examples header for a regular expression, so `| size (kB) |` is never filled in."""
-
-    def _interpolate(self, name: Any, variable_cells: Iterable[Any], value_cells: Sequence[Any]) -> Any:
-        if name and "<" in name:
-            for variable, value in zip(variable_cells, value_cells, strict=False):
-                name = self._replace(name, f"<{variable['value']}>", value["value"])
-        return name
-
-    def _replace(self, text: str, placeholder: str, value: str) -> str:
-        return text.replace(placeholder, value)
+Replace = Callable[[str, str, str], str]
 
 
 @dataclass(frozen=True)
@@ -57,26 +45,61 @@ class _SharedIds(IdGenerator):
         return str(next(self._numbers))
 
 
-class _TextScanner(TokenScanner):
-    """The stock scanner opens its argument as a file if there is one of that name."""
-
-    def __init__(self, text: str) -> None:
-        super().__init__("")
-        self.io.write(text)
-        self.io.seek(0)
+def read_feature(path: Path, uri: str) -> FeatureFile:
+    return parse_feature(decode(read_bytes(path), path), uri, path)
 
 
 def parse_feature(text: str, uri: str, path: Path | None = None) -> FeatureFile:
     ids = _SharedIds()
     try:
-        document: Any = {**Parser(AstBuilder(ids)).parse(_TextScanner(normalised(text))), "uri": uri}
+        document = parse_document(normalised(text), uri, ids)
     except ParserError as error:
         raise SetupError(f"{path or uri} is not valid Gherkin.", detail=str(error)) from None
-    pickles: Any = LiteralCompiler(ids).compile(document)
+    pickles = compile_pickles(document, ids)
     for step in (step for pickle in pickles for step in pickle["steps"]):
         step["type"] = step.get("type") or "Unknown"  # An outline that opens with "And" gets None, which is invalid.
     return FeatureFile(uri, path, text, document, pickles, scenarios_of(document, pickles))
 
 
-def read_feature(path: Path, uri: str) -> FeatureFile:
-    return parse_feature(decode(read_bytes(path), path), uri, path)
+def parse_document(text: str, uri: str, ids: IdGenerator, *, stop_at_first_error: bool = False) -> dict[str, Any]:
+    """Raises Gherkin's ParserError."""
+    parser = Parser(AstBuilder(ids))
+    parser.stop_at_first_error = stop_at_first_error
+    # Older releases open their argument if it names a file, which text that ends a line does not.
+    return {**parser.parse(text if text.endswith("\n") else f"{text}\n"), "uri": uri}
+
+
+def compile_pickles(document: Json, ids: IdGenerator, replace: Replace = str.replace) -> list[dict[str, Any]]:
+    """The document's scenarios, with one for each row of an outline's examples.
+
+    Gherkin's compiler takes a column's name for a regular expression, and so never fills in `<size (kB)>`. It is given
+    no columns, and the placeholders are filled in here.
+    """
+    rows: dict[str, list[tuple[Json, Json]]] = {}
+
+    def without_columns(node: Json) -> Any:
+        if "tableHeader" in node:
+            header = node["tableHeader"]["cells"]
+            rows.update({row["id"]: list(zip(header, row["cells"], strict=True)) for row in node["tableBody"]})
+            return {**node, "tableHeader": {"cells": []}}
+        inner = {key: without_columns(node[key]) for key in ("feature", "rule", "scenario") if key in node}
+        lists = {key: list(map(without_columns, node[key])) for key in ("children", "examples") if key in node}
+        return {**node, **inner, **lists}
+
+    pickles: Any = Compiler(ids).compile(without_columns(document))
+    for pickle in pickles:
+        if cells := rows.get(pickle["astNodeIds"][-1]):
+            for holder, key in _texts_of_an_outline(pickle):
+                for column, cell in cells if "<" in holder.get(key, "") else ():
+                    holder[key] = replace(holder[key], f"<{column['value']}>", cell["value"])
+    return list(pickles)
+
+
+def _texts_of_an_outline(pickle: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
+    """Each member that may hold placeholders. A background's steps, which refer to no row, have none."""
+    yield pickle, "name"
+    for step in (step for step in pickle["steps"] if len(step["astNodeIds"]) > 1):
+        argument = step.get("argument", {})
+        yield step, "text"
+        yield from ((argument.get("docString", {}), key) for key in ("content", "mediaType"))
+        yield from ((cell, "value") for row in argument.get("dataTable", {}).get("rows", ()) for cell in row["cells"])
