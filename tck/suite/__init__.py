@@ -1,1 +1,1 @@
-"""Scenarios as data: loading, identity, the capability gate and the ledger of releases."""
+"""Scenarios as data: loading, ids, the capability gate and the ledger of releases; and the `tck suite` commands."""

@@ -12,20 +12,9 @@ import click
 from tck.output.options import format_option
 from tck.output.printing import print_result, write_result
 from tck.output.progress import ProgressDisplay
+from tck.suite import render
 from tck.suite.coverage import judge_coverage
 from tck.suite.maintenance import Scope, check_suite, examples_of, export_suite, list_scenarios, mutate
-from tck.suite.render import (
-    check_document,
-    check_json,
-    coverage_document,
-    coverage_json,
-    list_document,
-    list_json,
-    mutation_document,
-    mutation_json,
-    steps_document,
-    steps_json,
-)
 
 _verbose_option = click.option("-v", "--verbose", is_flag=True, help="Name every scenario.")
 
@@ -43,6 +32,8 @@ def command() -> None:
 
 
 def _scoped(function: Callable[..., None]) -> Callable[..., None]:
+    """Adds the argument and options that all these commands share, and passes them on as one Scope."""
+
     @click.argument("given", metavar="[full|core|DIR]", required=False)
     @click.option("--suite", metavar="full|core|DIR", help="The suite, where the argument names extensions to it.")
     @click.option("--extensions", type=click.Path(), metavar="DIR", help="An adopter's own scenarios and steps.")
@@ -58,7 +49,7 @@ def _scoped(function: Callable[..., None]) -> Callable[..., None]:
 @_scoped
 @click.option("--tags", metavar="EXPR", help='Such as "@object and not @events".')
 @format_option("text", "json")
-def list_(scope: Any, tags: str | None, format: str) -> None:
+def list_(scope: Scope, tags: str | None, format: str) -> None:
     """List the scenarios' ids and tags.
 
     \b
@@ -66,13 +57,13 @@ def list_(scope: Any, tags: str | None, format: str) -> None:
       tck suite list core --tags @object
     """
     scenarios = list_scenarios(scope, tags)
-    print_result(format, lambda: list_document(scenarios), lambda: list_json(scenarios))
+    print_result(format, lambda: render.list_document(scenarios), lambda: render.list_json(scenarios))
 
 
 @command.command()
 @_scoped
 @format_option("text", "markdown", "json")
-def steps(scope: Any, format: str) -> None:
+def steps(scope: Scope, format: str) -> None:
     """List the step phrases, with examples.
 
     \b
@@ -80,16 +71,14 @@ def steps(scope: Any, format: str) -> None:
       tck suite steps
     """
     definitions = scope.definitions()
-    examples = examples_of(definitions)
-    print_result(
-        format, lambda: steps_document(definitions.all, examples), lambda: steps_json(definitions.all, examples)
-    )
+    found = render.steps_json(definitions.all, examples_of(definitions))
+    print_result(format, lambda: render.steps_document(found), lambda: found)
 
 
 @command.command()
 @_scoped
 @format_option("text", "json")
-def check(scope: Any, format: str) -> None:
+def check(scope: Scope, format: str) -> None:
     """Find mistakes in scenarios without running them.
 
     \b
@@ -97,7 +86,7 @@ def check(scope: Any, format: str) -> None:
       tck suite check core
     """
     result = check_suite(scope)
-    print_result(format, lambda: check_document(result), lambda: check_json(result))
+    print_result(format, lambda: list(render.check_document(result)), lambda: render.check_json(result))
     click.get_current_context().exit(result.exit_code)
 
 
@@ -105,7 +94,7 @@ def check(scope: Any, format: str) -> None:
 @_scoped
 @_verbose_option
 @format_option("text", "markdown", "json")
-def coverage(scope: Any, verbose: bool, format: str) -> None:
+def coverage(scope: Scope, verbose: bool, format: str) -> None:
     """Show which scenarios cite each requirement, and the gaps.
 
     \b
@@ -113,7 +102,9 @@ def coverage(scope: Any, verbose: bool, format: str) -> None:
       tck suite coverage full
     """
     result = judge_coverage(scope.scenarios())
-    print_result(format, lambda: list(coverage_document(result, verbose=verbose)), lambda: coverage_json(result))
+    print_result(
+        format, lambda: list(render.coverage_document(result, verbose=verbose)), lambda: render.coverage_json(result)
+    )
     click.get_current_context().exit(result.exit_code)
 
 
@@ -123,7 +114,7 @@ def coverage(scope: Any, verbose: bool, format: str) -> None:
 @click.option("--own-defects-only", is_flag=True, help="Leave out the defects that come with the tool.")
 @_verbose_option
 @format_option("text", "markdown", "json")
-def mutate_(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbose: bool, format: str) -> None:
+def mutate_(scope: Scope, defects: tuple[str, ...], own_defects_only: bool, verbose: bool, format: str) -> None:
     """Prove the scenarios against providers that are wrong on purpose.
 
     It fails if a defect survives, a scenario catches nothing, or a scenario fails the correct provider.
@@ -134,7 +125,9 @@ def mutate_(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbos
     """
     with ProgressDisplay("providers") as progress:
         result = mutate(scope, defects, with_ours=not own_defects_only, progress=progress)
-    print_result(format, lambda: list(mutation_document(result, verbose=verbose)), lambda: mutation_json(result))
+    print_result(
+        format, lambda: list(render.mutation_document(result, verbose=verbose)), lambda: render.mutation_json(result)
+    )
     click.get_current_context().exit(result.exit_code)
 
 
@@ -143,7 +136,7 @@ def mutate_(scope: Any, defects: tuple[str, ...], own_defects_only: bool, verbos
 @click.option(
     "-o", "--out", "--output", default="tck-suite", type=click.Path(), metavar="DIR", help="Default: tck-suite."
 )
-def export(scope: Any, out: str) -> None:
+def export(scope: Scope, out: str) -> None:
     """Write the flags, feature files, schemas and control API to a folder.
 
     \b

@@ -9,10 +9,12 @@ from typing import Literal
 from tck.core.errors import Exit
 from tck.suite.scenarios import Scenario
 
+Level = Literal["MUST", "SHOULD", "MAY"]
+
 
 @dataclass(frozen=True)
 class Requirement:
-    level: Literal["MUST", "SHOULD", "MAY"]
+    level: Level
     summary: str
 
 
@@ -56,6 +58,8 @@ ALSO_CITED = frozenset({"3.1.2"})
 
 @dataclass(frozen=True)
 class Coverage:
+    """The scenarios that cite each requirement, and those with neither a `Spec:` nor a `Quality:` line."""
+
     by_requirement: Mapping[str, Sequence[Scenario]]
     uncited: Sequence[Scenario]
 

@@ -9,7 +9,7 @@ from tck.core.adoption import Adoption
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need, Selection, as_source
 from tck.core.errors import AdoptionError, nearest, suggest
 
-_WAYS_OUT = {
+_BACKENDS_THAT_CAN = {
     Need.CHANGE: "InProcess(seed=…) or a Backend with change()",
     Need.OUTAGE: "InProcess(stop=…, start=…) or a Backend with both",
     Need.DEAD: "unavailable_provider=, or a backend that has ports or can stop",
@@ -20,7 +20,11 @@ _WAYS_OUT = {
 
 @dataclass(frozen=True)
 class Declaration:
-    """`left_out` says why a selection did not take a tag. `dormant` tags were named, but the suite has none."""
+    """The capabilities in force for a run.
+
+    `left_out` says why `Capability.declarable()` did not include a tag. `dormant` tags were named, but no scenario of
+    the run carries them.
+    """
 
     declared: frozenset[str]
     left_out: Mapping[str, str]
@@ -37,18 +41,20 @@ def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressib
     _refuse_unknown(adoption, named, known)
 
     withheld = {d.capability for d in adoption.known_deviations if d.capability and not d.scenarios}
-    obstacles = {tag: reason for tag in known if (reason := _obstacle(tag, abilities, inexpressible, withheld))}
-    if refused := sorted(named & obstacles.keys()):
+    undeclarable = {
+        tag: reason for tag in known if (reason := _why_not_declarable(tag, abilities, inexpressible, withheld))
+    }
+    if refused := sorted(named & undeclarable.keys()):
         dropped = {*refused, *(tag for tag in named if _requires(tag) in refused)}
         needs = {DECLARABLE[tag].need for tag in refused if tag in DECLARABLE} - abilities
-        ways_out = "".join(f"To {need.value}, it takes {_WAYS_OUT[need]}.\n" for need in Need if need in needs)
-        problems = (f"{adoption.name}: {tag} cannot be declared: {obstacles[tag]}." for tag in refused)
-        raise AdoptionError("\n".join(problems), ways_out + _paste(_changed(given, drop=dropped)))
+        advice = "".join(f"To {need.value}, it takes {_BACKENDS_THAT_CAN[need]}.\n" for need in Need if need in needs)
+        problems = (f"{adoption.name}: {tag} cannot be declared: {undeclarable[tag]}." for tag in refused)
+        raise AdoptionError("\n".join(problems), advice + _declare_instead(_changed(given, drop=dropped)))
 
     declared, left_out = set(named), {}
     if selection is not None:
         offered = known - named - selection.excluded
-        left_out = {tag: obstacles[tag] for tag in offered & obstacles.keys()}
+        left_out = {tag: undeclarable[tag] for tag in offered & undeclarable.keys()}
         left_out |= dict.fromkeys(offered - DECLARABLE.keys(), "it is new to this tool, so it must be named outright")
         declared |= offered - left_out.keys()
         for tag in declared - named:
@@ -60,7 +66,7 @@ def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressib
         problems = (
             f"{adoption.name}: the scenarios of {a} also carry {b}, which is not declared." for a, b in lacking.items()
         )
-        raise AdoptionError("\n".join(problems), _paste(_changed(given, add=set(lacking.values()))))
+        raise AdoptionError("\n".join(problems), _declare_instead(_changed(given, add=set(lacking.values()))))
     return Declaration(
         frozenset(declared & tags),
         {tag: left_out[tag] for tag in sorted(left_out) if tag in tags and tag not in inexpressible},
@@ -73,7 +79,9 @@ def _requires(tag: str) -> str | None:
     return DECLARABLE[tag].requires if tag in DECLARABLE else None
 
 
-def _obstacle(tag: str, abilities: Set[Need], inexpressible: Mapping[str, str], withheld: Set[str]) -> str | None:
+def _why_not_declarable(
+    tag: str, abilities: Set[Need], inexpressible: Mapping[str, str], withheld: Set[str]
+) -> str | None:
     if tag in inexpressible:
         return inexpressible[tag]
     if tag in withheld:
@@ -92,12 +100,12 @@ def _refuse_unknown(adoption: Adoption, named: Set[str], known: Set[str]) -> Non
     if not unknown:
         return
 
-    def mended(tags: Set[str]) -> set[str]:
+    def corrected(tags: Set[str]) -> set[str]:
         return {near for tag in tags if (near := nearest(tag, known))} | (set(tags) & set(known))
 
     problems = (f"{adoption.name}: {tag} is not a capability.{suggest(tag, known)}" for tag in unknown)
-    fixed = Selection(mended(excluded), mended(named)) if isinstance(given, Selection) else mended(named)
-    raise AdoptionError("\n".join(problems), _paste(fixed) if {*named, *excluded} - known else None)
+    fixed = Selection(corrected(excluded), corrected(named)) if isinstance(given, Selection) else corrected(named)
+    raise AdoptionError("\n".join(problems), _declare_instead(fixed) if {*named, *excluded} - known else None)
 
 
 def _changed(given: object, *, add: Set[str] = frozenset(), drop: Set[str] = frozenset()) -> Set[str]:
@@ -107,5 +115,5 @@ def _changed(given: object, *, add: Set[str] = frozenset(), drop: Set[str] = fro
     return (given | add) - drop
 
 
-def _paste(tags: Set[str]) -> str:
+def _declare_instead(tags: Set[str]) -> str:
     return f"Declare this instead:\n    capabilities={as_source(tags)},"

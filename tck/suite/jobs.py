@@ -35,12 +35,12 @@ def list_defects(host: Host, files: Sequence[str], with_ours: bool) -> list[dict
 
 
 def try_correct(host: Host, networked: bool, **suite: Any) -> list[dict[str, Any]]:
-    return _trial(host, NetworkedProvider if networked else ReferenceProvider, (), **suite)
+    return _run_suite(host, NetworkedProvider if networked else ReferenceProvider, (), **suite)
 
 
 def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **suite: Any) -> list[dict[str, Any]]:
     defect = _defects(host, files, with_ours)[name]
-    return _trial(host, defect.provider, defect.only, **suite)
+    return _run_suite(host, defect.provider, defect.only, **suite)
 
 
 def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
@@ -67,7 +67,7 @@ def _defects(host: Host, files: Sequence[str], with_ours: bool) -> dict[str, Def
     return defects
 
 
-def _trial(
+def _run_suite(
     host: Host, provider: type[TypedProvider], only: Sequence[str], suite: str, steps: list[str], extensions: str | None
 ) -> list[dict[str, Any]]:
     capabilities = load_suite(suite).every_capability

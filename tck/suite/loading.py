@@ -22,10 +22,18 @@ from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
 LEDGER = FEATURES / "ledger.json"
 OFFICIAL = "official"
 
+OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
+_ASSETS_IN_SPEC = "specification/assets/provider-tck"
+_EXTENDED_FLAGS = FEATURES / "flags/extended.json"
+_FLAG_FILE = "flags/canonical-flags.json"
+_MAX_LISTED = 10
+_OTHER_SUFFIXES = (".features", ".feature.txt", ".feature.md", ".gherkin")
+_GHERKIN = re.compile(r"^\ufeff?[ \t]*(Feature:|Scenario( Outline)?:|# *language *:)", re.MULTILINE)
+
 
 @dataclass(frozen=True)
 class Release:
-    """`revisions` are the values of `specRevision` that name it, and `files` maps uris to `source_hash`."""
+    """One version of a suite. `revisions` are its values of `specRevision`; `files` maps uris to `source_hash`."""
 
     suite: str
     name: str | None
@@ -43,19 +51,10 @@ def releases() -> tuple[Release, ...]:
 
 
 def record(*new: Release) -> None:
-    """Add those that are not there yet. Entries are never removed: old reports must still verify."""
+    """Add releases to the ledger, unless it has them. None is ever removed: old reports must still verify."""
     kept = [*releases(), *(release for release in new if release not in releases())]
     write_whole(LEDGER, to_json({"version": 1, "releases": [asdict(release) for release in kept]}))
     releases.cache_clear()
-
-
-OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
-_ASSETS_IN_SPEC = "specification/assets/provider-tck"
-_EXTENDED_FLAGS = FEATURES / "flags/extended.json"
-_FLAG_FILE = "flags/canonical-flags.json"
-_MAX_LISTED = 10
-_OTHER_SUFFIXES = (".features", ".feature.txt", ".feature.md", ".gherkin")
-_GHERKIN = re.compile(r"^\ufeff?[ \t]*(Feature:|Scenario( Outline)?:|# *language *:)", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -94,12 +93,12 @@ class Suite:
 
     @property
     def every_capability(self) -> Selection:
-        """With the tags that are new to this tool, which must be named outright."""
+        """All that can be declared, including this suite's tags that are new to the tool."""
         return Selection(named=filter(TAG_PATTERN.fullmatch, self.tags - DECLARABLE.keys() - RESERVED))
 
     @property
     def flags_digest(self) -> str:
-        return _flag_values(self.flags.with_flags(self.extra_flags.values()))[:16]
+        return _digest_of_flags(self.flags.with_flags(self.extra_flags.values()))[:16]
 
     def flags_for(self, scenario: Scenario) -> FlagSet:
         extra = [self.extra_flags[key] for key in scenario.mentioned(self.extra_flags)]
@@ -135,7 +134,7 @@ def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
 
 
 def misnamed_files(*folders: Path | None) -> Iterator[tuple[Path, Mistake]]:
-    """Those that look like Gherkin, and are not read for their suffix."""
+    """Files that look like Gherkin, but would not be read because of their suffix."""
     message = f"this file would not be read, since its name does not end in .feature. {HOW_TO_HIDE}"
     for path in (path for folder in folders if folder for path in files_in(folder)):
         if not _is_feature(path) and is_misnamed(path, _OTHER_SUFFIXES, _GHERKIN):
@@ -148,7 +147,10 @@ def refuse_what_would_not_run(
     extensions_folder: Path | None,
     is_defined: Callable[[str], bool] | None = None,
 ) -> None:
-    """Loading does not refuse it: `tck suite check` reports it, and `tck verify` takes a suite as others ran it."""
+    """Raises SetupError for lines and files that Gherkin would pass over.
+
+    Loading accepts them, since `tck suite check` reports them, and `tck verify` takes a suite as others ran it.
+    """
     files = extensions if suite.is_ours else (*suite.files, *extensions)
     if causes := _what_would_not_run(files, [suite.folder, extensions_folder], is_defined):
         raise SetupError("\n".join(causes))
@@ -163,7 +165,9 @@ def _what_would_not_run(
 
 
 def abridged(lines: Sequence[str]) -> list[str]:
-    return [*lines[:_MAX_LISTED], *[f"… and {len(lines) - _MAX_LISTED} more."] * (len(lines) > _MAX_LISTED)]
+    """The first lines, and a count of the rest."""
+    more = len(lines) - _MAX_LISTED
+    return [*lines[:_MAX_LISTED], f"… and {more} more."] if more > 0 else list(lines)
 
 
 def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> None:
@@ -180,7 +184,7 @@ def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> N
 def _our_suite(name: str) -> Suite:
     files = tuple(file for origin in OUR_SUITES[name] for file in _read_folder(FEATURES / origin, origin))
     extra = read_flags(_EXTENDED_FLAGS) if name == "full" else FlagSet()
-    release = _unnamed_release(name, files, canonical_flags().with_flags(extra.values()))
+    release = _release_by_digest(name, files, canonical_flags().with_flags(extra.values()))
     return Suite(release, files, canonical_flags(), extra, (_EXTENDED_FLAGS, CANONICAL_FLAGS))
 
 
@@ -195,8 +199,8 @@ def _folder_suite(given: Path) -> Suite:
         causes = "\n".join(_what_would_not_run(files, [folder / "gherkin"])) or None
         raise SetupError(f"--suite {given} has no scenario in {folder / 'gherkin'}.", hint, causes)
     flags = read_flags(folder / _FLAG_FILE)
-    release = _unnamed_release("dir", files, flags)
-    if _flag_values(flags) == _flag_values(canonical_flags()):
+    release = _release_by_digest("dir", files, flags)
+    if _digest_of_flags(flags) == _digest_of_flags(canonical_flags()):
         release = next((r for r in releases() if r.suite == OFFICIAL and r.files == release.files), release)
     return Suite(release, files, flags, FlagSet(), (folder / _FLAG_FILE,), folder / "gherkin")
 
@@ -214,10 +218,10 @@ def _is_feature(path: Path) -> bool:
     return path.suffix.lower() == ".feature"
 
 
-def _unnamed_release(suite: str, files: tuple[FeatureFile, ...], flags: FlagSet) -> Release:
+def _release_by_digest(suite: str, files: tuple[FeatureFile, ...], flags: FlagSet) -> Release:
     hashes = {file.uri: source_hash(file.text) for file in files}
-    return Release(suite, None, [f"{suite}-{digest([hashes, _flag_values(flags)], 12)}"], hashes)
+    return Release(suite, None, [f"{suite}-{digest([hashes, _digest_of_flags(flags)], 12)}"], hashes)
 
 
-def _flag_values(flags: FlagSet) -> str:
+def _digest_of_flags(flags: FlagSet) -> str:
     return digest(flags.to_flagd()["flags"], 64)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import inspect
 import json
 import os
+import re
 import threading
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -17,9 +18,9 @@ from tck.core.errors import SetupError
 from tck.files.documents import to_json
 from tck.files.outputs import write_whole
 from tck.files.text import read_text
-from tck.output.progress import NO_PROGRESS, Progress
+from tck.output.progress import Progress
 from tck.suite import jobs
-from tck.suite.check import Material, Meaning, Remark, SuiteCheck, judge_suite
+from tck.suite.check import CheckInput, Diagnostic, StepCall, SuiteCheck, judge_suite
 from tck.suite.definitions import Definition, Definitions
 from tck.suite.loading import (
     LEDGER,
@@ -37,6 +38,8 @@ from tck.suite.mutation import Mutation, Trial, judge_mutation
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step, parse_tag_expression
 from tck.worker.pool import Job, WorkerPool, must_survive
+
+_PROGRESS_TASK = "mutate"
 
 
 @dataclass(frozen=True)
@@ -80,9 +83,8 @@ def list_scenarios(scope: Scope, tags: str | None) -> list[Scenario]:
     scenarios = scope.scenarios()
     if tags is None:
         return scenarios
-    has_tags = parse_tag_expression(
-        tags, {t for s in scenarios for t in s.tags} | capabilities.DECLARABLE.keys(), "--tags"
-    )
+    known = {tag for scenario in scenarios for tag in scenario.tags} | capabilities.DECLARABLE.keys()
+    has_tags = parse_tag_expression(tags, known, "--tags")
     return [scenario for scenario in scenarios if has_tags(scenario.tags)]
 
 
@@ -100,42 +102,36 @@ def check_suite(scope: Scope) -> SuiteCheck:
     # The author of extensions to one of our suites has no say in that suite.
     files = extensions if extensions and suite.is_ours else (*suite.files, *extensions)
     definitions = scope.definitions()
-    meanings: dict[Step, Meaning] = {}
+    calls: dict[Step, StepCall] = {}
     used: set[Definition] = set()
     misnamed = misnamed_files(suite.folder, scope.extensions_folder)
-    remarks = [Remark(code, str(path), line, text) for path, (code, line, text) in misnamed]
+    diagnostics = [Diagnostic(code, str(path), line, text) for path, (code, line, text) in misnamed]
     for file in files:
         problems = (*mistakes_in(file, definitions.is_defined), *definitions.problems_in(file))
-        remarks += [Remark(code, str(file.path), line, text) for code, line, text in problems]
+        diagnostics += [Diagnostic(code, str(file.path), line, text) for code, line, text in problems]
         for step, bindings in definitions.bindings_in(file):
             used.update(binding.definition for binding in bindings)
             if len(bindings) == 1 and not bindings[0].error:
                 definition, arguments = bindings[0].definition, [argument.value for argument in bindings[0].arguments]
-                meanings[step] = Meaning(
-                    definition.function.__name__ if definition.is_ours else None, arguments, definition.asserts
-                )
-    remarks += _unused(definitions, used, ours_too=suite.name == "full" and not extensions)
-    flag_lines = {
-        key: place for path in suite.flag_files for key, place in _lines_of(path, [*suite.flags, *suite.extra_flags])
-    }
+                function = definition.function.__name__ if definition.is_ours else None
+                calls[step] = StepCall(function, arguments, definition.asserts)
+    diagnostics += _unused(definitions, used, ours_too=suite.name == "full" and not extensions)
+    keys = [*suite.flags, *suite.extra_flags]
+    flag_lines = {key: place for path in suite.flag_files for key, place in _lines_of(path, keys)}
     capability_lines = dict(_lines_of(Path(capabilities.__file__), list(capabilities.DECLARABLE)))
-    return judge_suite(Material(suite, files, meanings, flag_lines, capability_lines, releases(), str(LEDGER)), remarks)
+    given = CheckInput(suite, files, calls, flag_lines, capability_lines, releases(), str(LEDGER))
+    return judge_suite(given, diagnostics)
 
 
 def export_suite(scope: Scope, folder: Path) -> list[Path]:
     """In the official layout, with the schemas and the control API beside it. Nothing that differs is overwritten."""
     suite, extensions = scope.load()
-    texts = {
-        "flags/canonical-flags.json": to_json(suite.flags.to_flagd()),
-        **({"flags/extended-flags.json": to_json(suite.extra_flags.to_flagd())} if suite.extra_flags else {}),
-        **{
-            f.uri.replace("core/", "gherkin/", 1) if f.uri.startswith("core/") else f.uri: f.text
-            for f in (*suite.files, *extensions)
-        },
-        **{
-            f"schemas/{path.name}": read_text(path) for path in sorted(Path(tck.schemas.__file__).parent.glob("*.json"))
-        },
-    }
+    texts = {"flags/canonical-flags.json": to_json(suite.flags.to_flagd())}
+    if suite.extra_flags:
+        texts["flags/extended-flags.json"] = to_json(suite.extra_flags.to_flagd())
+    texts |= {re.sub("^core/", "gherkin/", file.uri): file.text for file in (*suite.files, *extensions)}
+    for schema in sorted(Path(tck.schemas.__file__).parent.glob("*.json")):
+        texts[f"schemas/{schema.name}"] = read_text(schema)
     files = {folder / name: text for name, text in texts.items()}
     for path, text in files.items():
         if path.is_file() and path.read_bytes() != text.encode():
@@ -145,11 +141,11 @@ def export_suite(scope: Scope, folder: Path) -> list[Path]:
     return list(files)
 
 
-def _unused(definitions: Definitions, used: set[Definition], *, ours_too: bool) -> Iterator[Remark]:
+def _unused(definitions: Definitions, used: set[Definition], *, ours_too: bool) -> Iterator[Diagnostic]:
     for definition in definitions.all:
         if definition not in used and (ours_too or not definition.is_ours):
             file = inspect.getsourcefile(inspect.unwrap(definition.function)) or definition.uri
-            yield Remark("unused-step", file, definition.line, f"no scenario uses: {definition.pattern}")
+            yield Diagnostic("unused-step", file, definition.line, f"no scenario uses: {definition.pattern}")
 
 
 def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
@@ -161,40 +157,32 @@ def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str
             yield name, (str(path), number)
 
 
-_TASK = "mutate"
-
-
-def mutate(
-    scope: Scope,
-    files: Sequence[str] = (),
-    *,
-    with_ours: bool = True,
-    progress: Progress = NO_PROGRESS,
-) -> Mutation:
+def mutate(scope: Scope, files: Sequence[str], *, with_ours: bool, progress: Progress) -> Mutation:
+    """Run the scenarios on the correct providers, and on each defect: those in `files`, and ours too if asked."""
     if not files and not with_ours:
         raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
     scenarios = scope.scenarios()
     # The scenarios that come with the tool have their defects, and need not catch anyone else's.
     proven = set() if with_ours else {scenario.fingerprint for scenario in load_suite("full").scenarios}
     chosen = {"files": files, "with_ours": with_ours}
-    own = threading.local()
+    this_thread = threading.local()
     with WorkerPool() as pool:
 
         def ask(job: Job, **arguments: Any) -> Any:
-            if not hasattr(own, "worker"):
-                own.worker = pool.spawn("tck.reference")
+            if not hasattr(this_thread, "worker"):
+                this_thread.worker = pool.spawn("tck.reference")
             with must_survive(f"The defect {arguments['name']}" if "name" in arguments else "tck.reference"):
-                return own.worker.call(job, **arguments)
+                return this_thread.worker.call(job, **arguments)
 
         def trials(job: Job, **arguments: Any) -> list[Trial]:
             found = [Trial(**trial) for trial in ask(job, **arguments, **asdict(scope))]
-            progress.advance(_TASK)
+            progress.advance(_PROGRESS_TASK)
             return found
 
         # One more than there are processors: some defects only wait.
         threads = pool.threads((os.cpu_count() or 1) + 1)
         defects = threads.submit(ask, jobs.list_defects, **chosen).result()
-        progress.add(_TASK, len(defects) + 2)
+        progress.add(_PROGRESS_TASK, len(defects) + 2)
         correct = [threads.submit(trials, jobs.try_correct, networked=networked) for networked in (False, True)]
         tried = {
             (d["name"], d["summary"]): threads.submit(trials, jobs.try_defect, name=d["name"], **chosen)

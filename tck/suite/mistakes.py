@@ -48,7 +48,7 @@ def _nodes(kind: str, node: Json) -> Iterator[tuple[str, Json]]:
 
 
 class _Line(NamedTuple):
-    """`continues` is whether the line above leaves a sentence open."""
+    """A line of a description. `continues` is whether the line above leaves a sentence open."""
 
     number: int
     text: str
@@ -56,7 +56,7 @@ class _Line(NamedTuple):
 
 
 def _description(node: Json, lines: Sequence[str]) -> list[_Line]:
-    """The parser keeps neither the numbers of these lines nor the comments between them."""
+    """The lines of a node's description, numbered. The parser keeps neither numbers nor the comments between."""
     found: list[_Line] = []
     number, above = node["location"]["line"], ""
     for text in map(str.strip, node["description"].split("\n")):
@@ -69,7 +69,7 @@ def _description(node: Json, lines: Sequence[str]) -> list[_Line]:
 
 
 class _Keywords:
-    """Those of a file's language, and the English ones, which slip into files in other languages."""
+    """Recognises mistyped keywords: those of a file's language, and English ones, which slip into any file."""
 
     def __init__(self, language: str, is_defined: Callable[[str], bool]) -> None:
         def words(*kinds: str) -> list[str]:
@@ -87,7 +87,7 @@ class _Keywords:
         self._steps = sorted(words("given", "when", "then", "and", "but"), key=len, reverse=True)
 
     def mistakes_in_description(self, kind: str, node: Json, lines: Sequence[_Line]) -> Iterator[Mistake]:
-        """Only the first: the lines after it are mostly its consequence."""
+        """The first line that was meant as a heading or a step. Later ones mostly follow from that mistake."""
         takes_steps = kind in ("scenario", "background")
         for index, line in enumerate(lines):
             rest = lines[index + 1 :]
@@ -171,7 +171,7 @@ def _mistakes_in_scenario(scenario: Json, is_outline: bool) -> Iterator[Mistake]
 
 
 def _placeholders(step: Json, columns: Sequence[str]) -> Iterator[str]:
-    """Those that have no column. Markup is told from them by its closing tag, or by standing within longer data."""
+    """Placeholders that have no column. Markup differs by its closing tag, or by standing within longer data."""
     cells = [cell["value"] for row in step.get("dataTable", {}).get("rows", ()) for cell in row["cells"]]
     for text in (step["text"], *cells, step.get("docString", {}).get("content", "")):
         for name in _PLACEHOLDER.findall(text):

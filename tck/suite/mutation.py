@@ -1,4 +1,4 @@
-"""Does each defect get caught, and does each scenario catch one?"""
+"""Judges `tck suite mutate`: each defect must be caught, and each scenario must catch one."""
 
 from __future__ import annotations
 

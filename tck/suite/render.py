@@ -5,89 +5,163 @@ from __future__ import annotations
 import inspect
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Literal
 
 from tck.core.errors import Exit
+from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.check import SuiteCheck
-from tck.suite.coverage import REQUIREMENTS, Coverage
+from tck.suite.coverage import REQUIREMENTS, Coverage, Level
 from tck.suite.definitions import Definition
 from tck.suite.mutation import Mutation
 from tck.suite.scenarios import Scenario
+
+
+class ListedScenario(JsonModel):
+    id: str
+    fingerprint: str
+    uri: str
+    line: int
+    name: str
+    tags: list[str]
+    requirements: list[str]
+    quality: str | None
+
+
+class ListOutput(JsonOutput):
+    """`tck suite list --format json`."""
+
+    scenarios: list[ListedScenario]
+
+
+class StepDefinitionJson(JsonModel):
+    pattern: str
+    example: str | None
+    description: str | None
+    asserts: bool
+    uri: str
+    line: int
+
+
+class StepsOutput(JsonOutput):
+    """`tck suite steps --format json`."""
+
+    steps: list[StepDefinitionJson]
+
+
+class DiagnosticJson(JsonModel):
+    code: str
+    severity: Literal["problem", "warning"]
+    file: str
+    line: int
+    message: str
+
+
+class CheckOutput(JsonOutput):
+    """`tck suite check --format json`."""
+
+    exit: Exit
+    scenarios: int
+    remarks: list[DiagnosticJson]
+
+
+class RequirementJson(JsonModel):
+    number: str
+    level: Level
+    summary: str
+    scenarios: list[str]
+
+
+class CoverageOutput(JsonOutput):
+    """`tck suite coverage --format json`."""
+
+    exit: Exit
+    requirements: list[RequirementJson]
+    gaps: list[str]
+    uncited: list[str]
+
+
+class DefectJson(JsonModel):
+    name: str
+    summary: str
+    caught_by: list[str]
+
+
+class UnfairScenario(JsonModel):
+    id: str
+    failure: str
+
+
+class MutateOutput(JsonOutput):
+    """`tck suite mutate --format json`."""
+
+    exit: Exit
+    defects: list[DefectJson]
+    survivors: list[str]
+    idle: list[str]
+    unfair: list[UnfairScenario]
 
 
 def list_document(scenarios: Sequence[Scenario]) -> list[Block]:
     return [Line(" ".join([scenario.id, *scenario.tags])) for scenario in scenarios]
 
 
-def list_json(scenarios: Sequence[Scenario]) -> dict[str, Any]:
-    members = ("id", "fingerprint", "uri", "line", "name", "tags", "requirements", "quality")
-    return {"version": 1, "scenarios": [{name: getattr(s, name) for name in members} for s in scenarios]}
+def list_json(scenarios: Sequence[Scenario]) -> ListOutput:
+    return ListOutput(scenarios=[ListedScenario.model_validate(one, from_attributes=True) for one in scenarios])
 
 
-def steps_json(definitions: Sequence[Definition], examples: Mapping[Definition, str]) -> dict[str, Any]:
-    steps = [
-        {
-            "pattern": re.sub(r"a/an(?= [aeiou])", "an", d.pattern).replace("a/an ", "a "),
-            "example": examples.get(d),
-            "description": " ".join((inspect.getdoc(d.function) or "").split()) or None,
-            "asserts": d.asserts,
-            "uri": d.uri,
-            "line": d.line,
-        }
-        for d in definitions
-    ]
-    return {"version": 1, "steps": steps}
-
-
-def steps_document(definitions: Sequence[Definition], examples: Mapping[Definition, str]) -> list[Block]:
+def steps_document(output: StepsOutput) -> list[Block]:
     by_file: dict[str, list[str]] = {}
-    for step in steps_json(definitions, examples)["steps"]:
-        lines = by_file.setdefault(step["uri"], [])
-        lines.append(step["pattern"])
-        lines += [f"    as in: {step['example']}"] * ("{" in step["pattern"] and step["example"] is not None)
-        lines += [f"    {step['description']}"] * (step["description"] is not None)
+    for step in output.steps:
+        lines = by_file.setdefault(step.uri, [])
+        lines.append(step.pattern)
+        if "{" in step.pattern and step.example is not None:
+            lines.append(f"    as in: {step.example}")
+        if step.description:
+            lines.append(f"    {step.description}")
     return [block for uri, lines in by_file.items() for block in (Heading(uri, 2), Verbatim("\n".join(lines)))]
 
 
-def check_document(check: SuiteCheck) -> list[Block]:
-    warnings = sum(remark.is_warning for remark in check.remarks)
-    lines = [
-        Line(
-            f"{r.file}:{r.line}: {'warning: ' * r.is_warning}{r.code}: {r.message}", "doubt" if r.is_warning else "bad"
+def steps_json(definitions: Sequence[Definition], examples: Mapping[Definition, str]) -> StepsOutput:
+    steps = [
+        StepDefinitionJson(
+            pattern=re.sub(r"a/an(?= [aeiou])", "an", definition.pattern).replace("a/an ", "a "),
+            example=examples.get(definition),
+            description=" ".join((inspect.getdoc(definition.function) or "").split()) or None,
+            asserts=definition.asserts,
+            uri=definition.uri,
+            line=definition.line,
         )
-        for r in check.remarks
+        for definition in definitions
     ]
-    problems = counted(len(check.remarks) - warnings, "problem")
+    return StepsOutput(steps=steps)
+
+
+def check_document(check: SuiteCheck) -> Iterator[Block]:
+    for found in check.diagnostics:
+        text = f"{found.file}:{found.line}: {'warning: ' * found.is_warning}{found.code}: {found.message}"
+        yield Line(text, "doubt" if found.is_warning else "bad")
+    warnings = sum(found.is_warning for found in check.diagnostics)
+    problems = counted(len(check.diagnostics) - warnings, "problem")
     total = f"{counted(check.scenarios, 'scenario')}: {problems}, {counted(warnings, 'warning')}."
-    return [*lines, Line(total, "good" if check.exit_code is Exit.HOLDS else "bad")]
+    yield Line(total, EXIT_TONES[check.exit_code])
 
 
-def check_json(check: SuiteCheck) -> dict[str, Any]:
+def check_json(check: SuiteCheck) -> CheckOutput:
     remarks = [
-        {
-            "code": r.code,
-            "severity": "warning" if r.is_warning else "problem",
-            "file": r.file,
-            "line": r.line,
-            "message": r.message,
-        }
-        for r in check.remarks
+        DiagnosticJson(
+            code=d.code, severity="warning" if d.is_warning else "problem", file=d.file, line=d.line, message=d.message
+        )
+        for d in check.diagnostics
     ]
-    return {"version": 1, "exit": int(check.exit_code), "scenarios": check.scenarios, "remarks": remarks}
+    return CheckOutput(exit=check.exit_code, scenarios=check.scenarios, remarks=remarks)
 
 
 def coverage_document(coverage: Coverage, *, verbose: bool) -> Iterator[Block]:
-    rows: list[list[str | int | Line]] = [
-        [
-            n,
-            REQUIREMENTS[n].level,
-            REQUIREMENTS[n].summary,
-            sum(not s.tags for s in found),
-            len(found) or Line("gap", "bad"),
-        ]
-        for n, found in coverage.by_requirement.items()
-    ]
+    rows: list[list[str | int | Line]] = []
+    for number, found in coverage.by_requirement.items():
+        requirement, mandatory = REQUIREMENTS[number], sum(not scenario.tags for scenario in found)
+        rows.append([number, requirement.level, requirement.summary, mandatory, len(found) or Line("gap", "bad")])
     yield Table(["requirement", "level", "the provider…", "mandatory", "scenarios"], rows)
     for number, scenarios in coverage.by_requirement.items():
         if verbose and scenarios:
@@ -95,29 +169,17 @@ def coverage_document(coverage: Coverage, *, verbose: bool) -> Iterator[Block]:
     covered = f"{len(REQUIREMENTS) - len(coverage.gaps)} of {len(REQUIREMENTS)} observable requirements are cited."
     yield Line(f"{covered} Gaps: {', '.join(coverage.gaps)}.", "bad") if coverage.gaps else Line(covered, "good")
     if coverage.uncited:
-        yield Line(
-            f"Without a Spec: or Quality: line, {counted(len(coverage.uncited), 'scenario')} cannot count.", "doubt"
-        )
+        uncited = counted(len(coverage.uncited), "scenario")
+        yield Line(f"Without a Spec: or Quality: line, {uncited} cannot count.", "doubt")
 
 
-def coverage_json(coverage: Coverage) -> dict[str, Any]:
+def coverage_json(coverage: Coverage) -> CoverageOutput:
     requirements = [
-        {
-            "number": n,
-            "level": REQUIREMENTS[n].level,
-            "summary": REQUIREMENTS[n].summary,
-            "scenarios": [s.id for s in found],
-        }
-        for n, found in coverage.by_requirement.items()
+        RequirementJson(number=number, **vars(REQUIREMENTS[number]), scenarios=[scenario.id for scenario in found])
+        for number, found in coverage.by_requirement.items()
     ]
     uncited = [scenario.id for scenario in coverage.uncited]
-    return {
-        "version": 1,
-        "exit": int(coverage.exit_code),
-        "requirements": requirements,
-        "gaps": coverage.gaps,
-        "uncited": uncited,
-    }
+    return CoverageOutput(exit=coverage.exit_code, requirements=requirements, gaps=coverage.gaps, uncited=uncited)
 
 
 def mutation_document(mutation: Mutation, *, verbose: bool) -> Iterator[Block]:
@@ -126,10 +188,8 @@ def mutation_document(mutation: Mutation, *, verbose: bool) -> Iterator[Block]:
         for defect in caught:
             yield from (Heading(f"{defect.name}: {defect.summary}", 2), Items(defect.caught_by))
     elif caught:
-        yield Table(
-            ["defect", "scenarios", "caught most narrowly by"],
-            [[d.name, len(d.caught_by), d.caught_by[0]] for d in caught],
-        )
+        rows: list[list[str | int]] = [[defect.name, len(defect.caught_by), defect.caught_by[0]] for defect in caught]
+        yield Table(["defect", "scenarios", "caught most narrowly by"], rows)
     if mutation.unfair:
         yield Heading("Scenarios that fail a correct provider", 2)
         for id, failure in mutation.unfair.items():
@@ -148,12 +208,11 @@ def mutation_document(mutation: Mutation, *, verbose: bool) -> Iterator[Block]:
         yield Line(f"Cannot tell: {mutation.evidence.sentence('were caught by an assertion')}", "doubt")
 
 
-def mutation_json(mutation: Mutation) -> dict[str, Any]:
-    return {
-        "version": 1,
-        "exit": int(mutation.exit_code),
-        "defects": [{"name": d.name, "summary": d.summary, "caughtBy": d.caught_by} for d in mutation.defects],
-        "survivors": [defect.name for defect in mutation.survivors],
-        "idle": mutation.idle,
-        "unfair": [{"id": id, "failure": failure} for id, failure in mutation.unfair.items()],
-    }
+def mutation_json(mutation: Mutation) -> MutateOutput:
+    return MutateOutput(
+        exit=mutation.exit_code,
+        defects=[DefectJson(**vars(defect)) for defect in mutation.defects],
+        survivors=[defect.name for defect in mutation.survivors],
+        idle=mutation.idle,
+        unfair=[UnfairScenario(id=id, failure=failure) for id, failure in mutation.unfair.items()],
+    )

@@ -167,7 +167,7 @@ def _row_slug(cells: list[str]) -> str:
 
 
 def capabilities_of(scenario: Scenario, suite_tags: Container[str] = ()) -> tuple[str, ...]:
-    """A suite's tags are all capabilities. An extension's other tags gate nothing."""
+    """The tags that gate it: all of a suite's scenario, and of an extension's only the known capabilities."""
     if not scenario.is_extension:
         return scenario.tags
     return tuple(tag for tag in scenario.tags if tag in DECLARABLE or tag in suite_tags)
@@ -191,7 +191,7 @@ def skip_reason(missing: tuple[str, ...], inexpressible: Mapping[str, str], left
 
 
 def parse_tag_expression(text: str, known: Set[str], place: str) -> Callable[[Iterable[str]], bool]:
-    """The library compares literally, so a misspelt tag would quietly match nothing."""
+    """A test of a scenario's tags. An unknown tag is refused, for a misspelt one would quietly match nothing."""
     try:
         expression = cucumber_tag_expressions.parse(text)
     except (cucumber_tag_expressions.TagExpressionError, RecursionError) as error:

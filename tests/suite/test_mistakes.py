@@ -22,7 +22,9 @@ FRENCH_STEPS = "Soit a stable provider\nAlors the provider metadata name should 
 def problems(folder, text):
     write(folder / "good.feature", f"Feature: g\n{GOOD}")
     write(folder / "mine.feature", text)
-    return [(r.code, r.line) for r in check_suite(Scope("core", extensions=str(folder))).remarks if not r.is_warning]
+    return [
+        (r.code, r.line) for r in check_suite(Scope("core", extensions=str(folder))).diagnostics if not r.is_warning
+    ]
 
 
 @pytest.mark.parametrize(

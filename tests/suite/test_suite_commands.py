@@ -61,7 +61,7 @@ def judged(name, *arguments, **options):
 
 @pytest.mark.parametrize("name", ["core", "full"])
 def test_our_own_suites_have_no_mistakes(name):
-    assert check_suite(Scope(name)).remarks == ()
+    assert check_suite(Scope(name)).diagnostics == ()
 
 
 def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
@@ -95,7 +95,7 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
 
 def test_check_notices_a_ledger_that_is_out_of_date(monkeypatch):
     monkeypatch.setattr("tck.suite.maintenance.releases", tuple)
-    assert [remark.code for remark in check_suite(Scope("core")).remarks] == ["stale-ledger"]
+    assert [found.code for found in check_suite(Scope("core")).diagnostics] == ["stale-ledger"]
 
 
 def test_warnings_alone_do_not_fail_a_folder_of_extensions(tmp_path):

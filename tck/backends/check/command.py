@@ -1,4 +1,4 @@
-"""`tck backend check`: gathers evidence about each backend, one after another, and has it judged."""
+"""`tck backend check`: examines each backend, one after another, and has what was seen judged."""
 
 from __future__ import annotations
 
@@ -7,9 +7,9 @@ import contextlib
 import click
 
 from tck.backends.check import jobs
-from tck.backends.check.findings import Evidence
-from tck.backends.check.jobs import Probe
+from tck.backends.check.jobs import ControlProbe
 from tck.backends.check.judge import BackendCheck, BackendVerdict, judge_backend
+from tck.backends.check.promises import BackendRecord
 from tck.backends.check.render import backend_check_document, backend_check_json
 from tck.backends.http import Http
 from tck.files.documents import canonical_flags
@@ -31,17 +31,21 @@ def _check_url(url: str) -> BackendVerdict:
     testbed.starts_when_opened, testbed.timeout_scale = False, timeout_scale()
     with contextlib.closing(backend):
         backend.open()
-        evidence = Evidence(Probe(testbed, None).run())
-    return judge_backend(testbed.api.url, evidence, canonical_flags(), (), {})
+        record = BackendRecord(ControlProbe(testbed, None).run())
+    return judge_backend(testbed.api.url, record, canonical_flags(), (), {})
 
 
 def _check_adoptions(target: str) -> list[BackendVerdict]:
     with Worker(target) as worker, must_survive(target):
-        variables = worker.call(jobs.variables)
-        found = [worker.call(jobs.gather, variable=variable) for variable in variables]
+        variables = worker.call(jobs.list_adoptions)
+        found = [worker.call(jobs.examine, variable=variable) for variable in variables]
     return [
         judge_backend(
-            one["name"], Evidence.from_json(one["evidence"]), canonical_flags(), one["declared"], one["missing_flags"]
+            one["name"],
+            BackendRecord.from_json(one["record"]),
+            canonical_flags(),
+            one["declared"],
+            one["missing_flags"],
         )
         for one in found
     ]

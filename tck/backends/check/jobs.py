@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any
 
-from tck.backends.check.findings import RESTART_SECONDS, UPLOADED_VALUE, Evidence, Moment
+from tck.backends.check.promises import RESTART_SECONDS, UPLOADED_VALUE, BackendRecord, ControlCall
 from tck.backends.client import NoAnswer
 from tck.backends.protocol import UPLOADED_CONFIGURATION
 from tck.backends.testbed import Testbed
@@ -23,41 +23,46 @@ from tck.worker.session import Session
 from tck.worker.stack import Stack
 
 _CONNECT_SECONDS = 5
-_HANG_UP_SECONDS = 0.05
-_CATCH_UP_SECONDS = 5
+_DISCONNECT_SECONDS = 0.05
+_SERVING_SECONDS = 5
 
 # What a new provider reads for changing-flag, or None if it cannot.
 Read = Callable[[], str | None]
 
+# No canonical flag has one of these values. A boolean's default is the opposite of its value.
+_DEFAULTS = {"string": "code default", "integer": -7, "float": -7.5, "object": {"code": "default"}}
 
-class Probe:
+
+class ControlProbe:
+    """Makes each control call in turn, and records the reply and its effect on ports and flags."""
+
     def __init__(self, testbed: Testbed, read: Read | None) -> None:
         self._testbed, self._read = testbed, read
-        self._moments: dict[str, Moment] = {}
+        self._calls: dict[str, ControlCall] = {}
 
-    def run(self) -> dict[str, Moment]:
+    def run(self) -> dict[str, ControlCall]:
         """The testbed is open. It is left running its configuration."""
         configuration = self._testbed.backend.backend_configuration
         self._call("health", "GET", "/healthz")
         self._call("unknown configuration", "POST", "/start", config="no-such-configuration")
-        self._look("first start", "POST", "/start", config=configuration)
-        self._catch_up("first start")
-        self._look("change", "POST", "/change")
-        self._look("start after change", "POST", "/start", config=configuration)
-        self._look("change before reset", "POST", "/change")
-        self._look("reset", "POST", "/reset")
-        self._look("stop", "POST", "/stop")
+        self._call_and_inspect("first start", "POST", "/start", config=configuration)
+        self._wait_until_serving("first start")
+        self._call_and_inspect("change", "POST", "/change")
+        self._call_and_inspect("start after change", "POST", "/start", config=configuration)
+        self._call_and_inspect("change before reset", "POST", "/change")
+        self._call_and_inspect("reset", "POST", "/reset")
+        self._call_and_inspect("stop", "POST", "/stop")
         self._call("second stop", "POST", "/stop")
-        self._look("start after stop", "POST", "/start", config=configuration)
-        self._look("change before restart", "POST", "/change")
-        if self._look("restart", "POST", "/restart", seconds=RESTART_SECONDS).status == 200:
-            self._catch_up("restart")
+        self._call_and_inspect("start after stop", "POST", "/start", config=configuration)
+        self._call_and_inspect("change before restart", "POST", "/change")
+        if self._call_and_inspect("restart", "POST", "/restart", seconds=RESTART_SECONDS).status == 200:
+            self._wait_until_serving("restart")
         self._call("start before additions", "POST", "/start", config=configuration)
-        self.additions()
+        self._try_additions()
         self._call("last start", "POST", "/start", config=configuration)
-        return self._moments
+        return self._calls
 
-    def additions(self) -> None:
+    def _try_additions(self) -> None:
         offered = self._testbed.additions
         if "traffic" in offered:
             self._call("traffic before", "GET", "/additions/traffic")
@@ -65,54 +70,54 @@ class Probe:
                 self._read()
             self._call("traffic after", "GET", "/additions/traffic")
         if "fault" in offered:
-            self._look("fault", "PUT", "/additions/fault", {"kind": "status", "status": 500})
-            self._look("fault lifted", "DELETE", "/additions/fault")
+            self._call_and_inspect("fault", "PUT", "/additions/fault", {"kind": "status", "status": 500})
+            self._call_and_inspect("fault lifted", "DELETE", "/additions/fault")
         if "flags" in offered:
             flags = canonical_flags().with_flags([Flag(CHANGING_FLAG, value=UPLOADED_VALUE)])
-            self._look("upload", "PUT", "/additions/flags", flags.to_flagd())
+            self._call_and_inspect("upload", "PUT", "/additions/flags", flags.to_flagd())
             self._call("stop after upload", "POST", "/stop")
-            self._look("start after upload", "POST", "/start", config=UPLOADED_CONFIGURATION)
+            self._call_and_inspect("start after upload", "POST", "/start", config=UPLOADED_CONFIGURATION)
 
-    def _call(self, name: str, method: str, path: str, body: Any = None, **query: object) -> Moment:
+    def _call(self, name: str, method: str, path: str, body: Any = None, **query: object) -> ControlCall:
         testbed, began = self._testbed, time.monotonic()
         try:
             reply = testbed.api.call(method, path, testbed.limit(), body, **query)
         except NoAnswer as silence:
             raise testbed.failure(str(silence)) from None
         requests = reply.member("requests")
-        self._moments[name] = Moment(
+        self._calls[name] = ControlCall(
             reply.status,
             testbed.answered(method, path, reply),
             has_message=isinstance(reply.member("message"), str),
             seconds=time.monotonic() - began,
             requests=requests if type(requests) is int else None,
         )
-        return self._moments[name]
+        return self._calls[name]
 
-    def _look(self, name: str, method: str, path: str, body: Any = None, **query: object) -> Moment:
+    def _call_and_inspect(self, name: str, method: str, path: str, body: Any = None, **query: object) -> ControlCall:
         with contextlib.ExitStack() as sockets:
             earlier = self._connect(sockets)
-            _wait_for_hang_ups(earlier)  # Time to accept them: one that is only queued dies with the listener.
-            moment = self._call(name, method, path, body, **query)
-            self._moments[name] = replace(self._state(moment), dropped=_wait_for_hang_ups(earlier))
-        return self._moments[name]
+            _wait_for_disconnects(earlier)  # Time to accept them: one that is only queued dies with the listener.
+            call = self._call(name, method, path, body, **query)
+            self._calls[name] = replace(self._inspect(call), dropped=_wait_for_disconnects(earlier))
+        return self._calls[name]
 
-    def _catch_up(self, name: str) -> None:
+    def _wait_until_serving(self, name: str) -> None:
         """Note, as "<name> later", the state once the testbed serves, or once it has had its time."""
-        deadline = time.monotonic() + _CATCH_UP_SECONDS * self._testbed.timeout_scale
-        moment = self._moments[name]
-        while (moment.closed or (self._read and moment.value is None)) and time.monotonic() < deadline:
-            moment = self._state(moment)
-            time.sleep(_HANG_UP_SECONDS)
-        self._moments[f"{name} later"] = moment
+        deadline = time.monotonic() + _SERVING_SECONDS * self._testbed.timeout_scale
+        call = self._calls[name]
+        while (call.closed or (self._read and call.value is None)) and time.monotonic() < deadline:
+            call = self._inspect(call)
+            time.sleep(_DISCONNECT_SECONDS)
+        self._calls[f"{name} later"] = call
 
-    def _state(self, moment: Moment) -> Moment:
+    def _inspect(self, call: ControlCall) -> ControlCall:
         with contextlib.ExitStack() as sockets:
             connections = self._connect(sockets)
             value = self._read() if self._read else None
             # Docker's port proxy accepts a connection even when nothing listens behind it, and then hangs up.
-            alive = connections.keys() - set(_wait_for_hang_ups(connections))
-        return replace(moment, value=value, closed=[name for name in _port_names(self._testbed) if name not in alive])
+            alive = connections.keys() - set(_wait_for_disconnects(connections))
+        return replace(call, value=value, closed=[name for name in _port_names(self._testbed) if name not in alive])
 
     def _connect(self, sockets: contextlib.ExitStack) -> dict[str, socket.socket]:
         connections = {}
@@ -129,13 +134,13 @@ def _port_names(testbed: Testbed) -> dict[str, int]:
     return {":".join(map(str, key)): port for port, key in keys.items()}
 
 
-def _wait_for_hang_ups(connections: dict[str, socket.socket]) -> list[str]:
-    deadline, ended = time.monotonic() + _HANG_UP_SECONDS, []
+def _wait_for_disconnects(connections: dict[str, socket.socket]) -> list[str]:
+    deadline, ended = time.monotonic() + _DISCONNECT_SECONDS, []
     for name, connection in connections.items():
         try:
             connection.settimeout(max(deadline - time.monotonic(), 0.001))
             while connection.recv(1 << 16):  # An HTTP/2 server speaks first.
-                if time.monotonic() > deadline + _HANG_UP_SECONDS:
+                if time.monotonic() > deadline + _DISCONNECT_SECONDS:
                     raise TimeoutError
         except TimeoutError:
             continue
@@ -145,47 +150,43 @@ def _wait_for_hang_ups(connections: dict[str, socket.socket]) -> list[str]:
     return ended
 
 
-# No canonical flag has one of these values. A boolean's default is the opposite of its value.
-_DEFAULTS = {"string": "code default", "integer": -7, "float": -7.5, "object": {"code": "default"}}
-
-
-def variables(host: Host) -> list[str]:
+def list_adoptions(host: Host) -> list[str]:
     return list(host.adoptions)
 
 
-def gather(host: Host, variable: str) -> dict[str, Any]:
+def examine(host: Host, variable: str) -> dict[str, Any]:
     stack = Stack(host, adoption := host.adoptions[variable])
     backend, testbed = stack.control.backend, stack.control.testbed
     if not stack.control.is_managed:
         raise SetupError(f"{adoption.name}: an Unmanaged backend is never controlled, so it cannot be checked.")
-    asker = _Asker(stack)
+    reader = _FlagReader(stack)
     if testbed:
         testbed.starts_when_opened = False
     with stack.opened():
         if testbed:
             stack.control.flags = canonical_flags()
-            moments = Probe(testbed, asker.changing_value).run()
+            calls = ControlProbe(testbed, reader.changing_value).run()
         else:
             stack.control.seed(canonical_flags())
-            moments = {}
-        answers = asker.ask(_canonical_requests())
+            calls = {}
+        answers = reader.ask(_canonical_requests())
     clean, flags = host.redactor.value, canonical_flags().values()
     own = words_of(flags) | words_in([UPLOADED_VALUE, *(flag.variants for flag in flags)])
-    evidence = Evidence(
-        {name: replace(m, outcome=clean(m.outcome), value=clean(m.value, own)) for name, m in moments.items()},
+    record = BackendRecord(
+        {name: replace(m, outcome=clean(m.outcome), value=clean(m.value, own)) for name, m in calls.items()},
         [redacted_observation(answer, host.redactor, own) for answer in answers],
-        clean(asker.problem),
+        clean(reader.problem),
     )
     return {
         "name": adoption.name,
-        "evidence": evidence.to_json(),
+        "record": record.to_json(),
         "declared": sorted(map(str, adoption.capabilities)),
         "missing_flags": {key: clean(why) for key, why in backend.missing_flags.items()},
     }
 
 
-class _Asker:
-    """Each question goes to a new provider, so that no cache answers in the backend's place."""
+class _FlagReader:
+    """Reads flags through a new provider each time, so that no cache answers in the backend's place."""
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack

@@ -5,70 +5,71 @@ from __future__ import annotations
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 
-from tck.backends.check.findings import Evidence, Finding, Verdict
-from tck.backends.check.promises import judge_promises
+from tck.backends.check.promises import BackendRecord, Claim, ClaimStatus, judge_promises
 from tck.core.errors import Exit
 from tck.core.flags import MISSING_FLAG, Flag, FlagSet
 from tck.core.observations import Evaluation
 from tck.core.values import same, show
 
-NOT_FOUND = "FLAG_NOT_FOUND"
+_NOT_FOUND = "FLAG_NOT_FOUND"
 _MAX_INT32 = 2**31 - 1
 
 
-def judge_flags(
-    evidence: Evidence, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
-) -> tuple[tuple[Finding, ...], tuple[str, ...]]:
-    """The findings, and the keys that belong in `missing_flags`."""
-    answers = evidence.answers or ()
+def _judge_flags(
+    record: BackendRecord, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
+) -> tuple[tuple[Claim, ...], tuple[str, ...]]:
+    """The claims, and the keys that belong in `missing_flags`."""
+    answers = record.answers or ()
     if not any(_is_served(answer) for answer in answers):
-        return (Finding("flags", "The canonical flags are served", Verdict.UNCLEAR, _why_none(evidence)),), ()
-    findings = []
+        return (
+            Claim("flags", "The canonical flags are served", ClaimStatus.UNCLEAR, _why_nothing_is_served(record)),
+        ), ()
+    claims = []
     for key in (*canonical, MISSING_FLAG):
         flag, own = canonical.get(key), [answer for answer in answers if answer.request.flag == key]
         if key in missing_flags:
-            found = [(Verdict.UNCLEAR, f"It is listed in missing_flags: {missing_flags[key]}")]
+            found = [(ClaimStatus.UNCLEAR, f"It is listed in missing_flags: {missing_flags[key]}")]
         else:
             found = [_judge_answer(flag, answer, declared) if flag else _judge_absence(answer) for answer in own]
-        verdict, detail = max(found, key=lambda pair: pair[0].gravity)
-        findings.append(Finding(key, f"{key} {'is served' if flag else 'does not exist'}", verdict, detail or None))
-    not_found = {a.request.flag: None for a in answers if a.error_code == NOT_FOUND and a.request.flag in canonical}
-    return tuple(findings), tuple(key for key in not_found if key not in missing_flags)
+        status, detail = max(found, key=lambda pair: pair[0].severity)
+        claims.append(Claim(key, f"{key} {'is served' if flag else 'does not exist'}", status, detail or None))
+    not_found = {a.request.flag: None for a in answers if a.error_code == _NOT_FOUND and a.request.flag in canonical}
+    return tuple(claims), tuple(key for key in not_found if key not in missing_flags)
 
 
 def _is_served(answer: Evaluation) -> bool:
     return not answer.error_code and not answer.raised and not same(answer.value, answer.request.default)
 
 
-def _why_none(evidence: Evidence) -> str:
-    if evidence.answers is None:
+def _why_nothing_is_served(record: BackendRecord) -> str:
+    if record.answers is None:
         return "Only a provider can tell. Check an adoption in place of the URL."
-    cause = evidence.provider_problem or (str(evidence.answers[0]) if evidence.answers else "it gave no answer")
+    cause = record.provider_problem or (str(record.answers[0]) if record.answers else "it gave no answer")
     return f"The provider resolved no flag at all, which may be its own fault or its factory's: {cause}"
 
 
-def _judge_answer(flag: Flag, answer: Evaluation, declared: Collection[str]) -> tuple[Verdict, str]:
-    if answer.error_code == NOT_FOUND:
-        return Verdict.BROKEN, "It is not found, while other flags resolve."
+def _judge_answer(flag: Flag, answer: Evaluation, declared: Collection[str]) -> tuple[ClaimStatus, str]:
+    if answer.error_code == _NOT_FOUND:
+        return ClaimStatus.BROKEN, "It is not found, while other flags resolve."
     if answer.error_code or answer.raised:
-        return Verdict.UNCLEAR, f"This may be the provider's fault: {answer}"
+        return ClaimStatus.UNCLEAR, f"This may be the provider's fault: {answer}"
     context = answer.request.context
     rule = flag.matching_rule(context.flat()) if context else None
     expected = flag.variants[rule.variant] if rule else flag.value if flag.enabled else answer.request.default
     if same(answer.value, expected):
-        return Verdict.HOLDS, ""
+        return ClaimStatus.HOLDS, ""
     detail = f"Expected {show(expected)}: {answer}"
     if (needed := _capability(flag, is_targeted=rule is not None)) and needed not in declared:
-        return Verdict.UNCLEAR, f"{detail}. It may be the provider's doing, as {needed} is not declared."
-    return Verdict.BROKEN, detail
+        return ClaimStatus.UNCLEAR, f"{detail}. It may be the provider's doing, as {needed} is not declared."
+    return ClaimStatus.BROKEN, detail
 
 
-def _judge_absence(answer: Evaluation) -> tuple[Verdict, str]:
-    if answer.error_code == NOT_FOUND:
-        return Verdict.HOLDS, ""
+def _judge_absence(answer: Evaluation) -> tuple[ClaimStatus, str]:
+    if answer.error_code == _NOT_FOUND:
+        return ClaimStatus.HOLDS, ""
     if _is_served(answer):
-        return Verdict.BROKEN, f"It is served: {answer}"
-    return Verdict.UNCLEAR, f"This may be the provider's fault: {answer}"
+        return ClaimStatus.BROKEN, f"It is served: {answer}"
+    return ClaimStatus.UNCLEAR, f"This may be the provider's fault: {answer}"
 
 
 def _capability(flag: Flag, *, is_targeted: bool) -> str | None:
@@ -87,24 +88,24 @@ class BackendVerdict:
     """`promises` is empty for a backend that has no control API."""
 
     name: str
-    promises: tuple[Finding, ...]
-    flags: tuple[Finding, ...]
+    promises: tuple[Claim, ...]
+    flags: tuple[Claim, ...]
     not_found: tuple[str, ...]
     missing_flags: Mapping[str, str]
 
     @property
     def exit_code(self) -> Exit:
-        verdicts = {finding.verdict for finding in (*self.promises, *self.flags)}
-        if Verdict.BROKEN in verdicts:
+        statuses = {claim.status for claim in (*self.promises, *self.flags)}
+        if ClaimStatus.BROKEN in statuses:
             return Exit.PROBLEM
-        return Exit.CANNOT_TELL if Verdict.UNCLEAR in verdicts else Exit.HOLDS
+        return Exit.CANNOT_TELL if ClaimStatus.UNCLEAR in statuses else Exit.HOLDS
 
 
 def judge_backend(
-    name: str, evidence: Evidence, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
+    name: str, record: BackendRecord, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
 ) -> BackendVerdict:
-    flags, not_found = judge_flags(evidence, canonical, declared, missing_flags)
-    return BackendVerdict(name, judge_promises(evidence), flags, not_found, missing_flags)
+    flags, not_found = _judge_flags(record, canonical, declared, missing_flags)
+    return BackendVerdict(name, judge_promises(record), flags, not_found, missing_flags)
 
 
 @dataclass(frozen=True)

@@ -2,9 +2,9 @@ import pytest
 from openfeature.contrib.provider.ofrep import OFREPProvider
 
 from tck.backends import Http
-from tck.backends.check.findings import Evidence
-from tck.backends.check.jobs import Probe
+from tck.backends.check.jobs import ControlProbe
 from tck.backends.check.judge import judge_backend
+from tck.backends.check.promises import BackendRecord
 
 from support import tck, write
 from support.schemas import conforming
@@ -33,15 +33,15 @@ def broken_promises(backend, port):
 
     backend._tck_testbed.starts_when_opened = False
     with opened(backend):
-        verdict = judge_backend("", Evidence(Probe(backend._tck_testbed, read).run()), CANONICAL, (), {})
-    return {finding.id for finding in verdict.promises if finding.verdict == "broken"}
+        verdict = judge_backend("", BackendRecord(ControlProbe(backend._tck_testbed, read).run()), CANONICAL, (), {})
+    return {claim.id for claim in verdict.promises if claim.status == "broken"}
 
 
 def test_both_reference_backends_keep_every_promise_and_serve_every_flag():
     done = check("tck.reference")
     in_process, networked = done.json["backends"]
     assert (done.code, verdicts(in_process), verdicts(networked)) == (0, {}, {})
-    assert [finding["id"] for finding in networked["flags"]] == [*CANONICAL, "missing-flag"]
+    assert [claim["id"] for claim in networked["flags"]] == [*CANONICAL, "missing-flag"]
     assert (len(in_process["promises"]), len(networked["promises"])) == (0, 13)
 
 

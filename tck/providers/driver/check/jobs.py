@@ -30,12 +30,12 @@ from tck.worker.host import Host, timeout_scale
 from tck.worker.session import Session
 from tck.worker.stack import Stack
 
-_MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, UTC)
+_TIME = datetime(2024, 2, 29, 12, 30, 15, 250000, UTC)
 _SAMPLES: dict[str, list[Any]] = {
     "scalars": [None, True, False, 0, 1, -7, 2**31 - 1, 0.1, -2.5, 1e-7, 0.123456789012345, "", "10", "null"],
     "whole-floats": [10.0, 0.0, 1e300],
     "large-integers": [2**31, 2**53 - 1, -(2**53) + 1],
-    "datetimes": [_MOMENT, _MOMENT.astimezone(timezone(timedelta(hours=2))), {"visits": [_MOMENT]}],
+    "datetimes": [_TIME, _TIME.astimezone(timezone(timedelta(hours=2))), {"visits": [_TIME]}],
     "structures": [{}, [], {"none": None}, [None, 1, [True]], {"a": {"b": []}}, {"$float": "text"}, {"__proto__": 1}],
     "text": ['"\\\n\r\t\0', "Grüße 旗 🚩", "\u2028\u2029\x85", "x" * 1_000_000],
 }
@@ -43,6 +43,95 @@ _DEFAULTS: dict[FlagType, Any] = {"boolean": True, "string": "", "integer": 7, "
 _CONTEXT = Context("user-1", {"plan": "pro", "seats": 0})
 _BATCH = 50
 _EVENT_WAIT = 0.3
+
+
+# What came of one probe: `seen`, or a `problem` that is "broken", or "unclear" if the provider may be why.
+ProbeResult = dict[str, Any]
+
+
+def examine(host: Host, argv: Sequence[str]) -> list[dict[str, Any]]:
+    """Each driver of the target, or the program `argv` with a bare InProcess()."""
+    if argv:
+        adoption = Adoption("driver", InProcess(), Driver(argv))
+        object.__setattr__(adoption, "folder", Path.cwd())
+        return [_examine(host, adoption)]
+    adoptions = [adoption for adoption in host.adoptions.values() if isinstance(adoption.provider, Driver)]
+    if not adoptions:
+        hint = "To check a program by itself, write `tck driver check -- PROGRAM ARGUMENT...`."
+        raise SetupError(f"{host.target} has no adoption whose provider is a Driver.", hint)
+    return [_examine(host, adoption) for adoption in adoptions]
+
+
+def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
+    scale = timeout_scale()
+    timeouts = adoption.timeouts.scaled(scale)
+    link = driver_harness(adoption, None, timeouts, scale, host.redactor.text).link
+    probes = dict(_without_a_provider(link, timeouts))
+    if "problem" not in probes["handshake"]:
+        with Stack(host, adoption).opened() as stack:
+            probes |= {name: _with_a_provider(stack, probe) for name, probe in _WITH_A_PROVIDER.items()}
+    return {"name": adoption.name, "probes": {name: _redacted(host, result) for name, result in probes.items()}}
+
+
+def _redacted(host: Host, result: ProbeResult) -> ProbeResult:
+    """Only what the driver or the provider said. The rest is ours, and the verdict rests on its being whole."""
+    clean, seen = host.redactor.value, result.get("seen")
+    if not isinstance(seen, dict):
+        return result | {name: clean(result[name]) for name in ("text", "stderr") if name in result}
+    own = words_in(seen.get("sent"))
+    return {"seen": seen | {name: clean(seen[name], own) for name in ("raised", "back") if name in seen}}
+
+
+def _without_a_provider(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, ProbeResult]]:
+    conversation = Conversation(link.launch)
+
+    def shake_hands() -> Any:
+        runtime = conversation.ask("hello", link.hello, results.handshake, link.start_limit, "hello").runtime
+        return asdict(runtime) | {"inexpressible": [*INEXPRESSIBLE.get(runtime.language, {}), *runtime.inexpressible]}
+
+    try:
+        yield "handshake", (handshake := _attempt(shake_hands, may_be_refused=True))
+        for name, probe in () if "problem" in handshake else _WITHOUT_A_PROVIDER.items():
+            if not conversation.process.is_running:
+                conversation = Conversation(link.launch)
+                _attempt(shake_hands, may_be_refused=True)
+            yield name, _attempt(partial(probe, conversation, timeouts.call))
+    finally:
+        conversation.process.kill()
+
+
+def _with_a_provider(stack: Stack, probe: Callable[[Any], Any]) -> ProbeResult:
+    def build() -> None:
+        stack.control.seed(canonical_flags())
+        if raised := stack.harness.build(stack.session(Session).endpoint).raised:
+            raise ProviderFault(f"The provider's constructor raised {raised}")
+
+    def probe_and_release() -> Any:
+        seen = probe(stack.harness)
+        stack.harness.release()
+        return seen
+
+    built = _attempt(build, may_be_refused=True)
+    result = built if "problem" in built else _attempt(probe_and_release)
+    with contextlib.suppress(ProviderFault, SetupError):  # Only after a problem that is on record.
+        stack.harness.release()
+    return result
+
+
+def _attempt(probe: Callable[[], Any], *, may_be_refused: bool = False) -> ProbeResult:
+    """Where a driver may answer with an error, that error is about the set-up, and ends the check."""
+    try:
+        return {"seen": probe()}
+    except BrokenProtocol as breach:
+        return {"problem": "broken", "text": breach.summary, "stderr": breach.detail}
+    except DriverLost as loss:
+        return {"problem": "broken", "text": f"The driver {loss.how}.", "stderr": loss.stderr or None}
+    except ProviderFault as fault:
+        return {"problem": "unclear", "text": str(fault), "stderr": None}
+    except SetupError as error:
+        if may_be_refused:
+            raise
+        return {"problem": "broken", "text": f"It answered with an error: {error.message}", "stderr": error.detail}
 
 
 def _echo(samples: list[Any]) -> Callable[[Conversation, float], Any]:
@@ -100,7 +189,7 @@ def _types(harness: Harness) -> Any:
     return _defaults_and_answers(harness, requests, False)
 
 
-def _manners(harness: Harness) -> None:
+def _call_styles(harness: Harness) -> None:
     harness.register()
     vias: tuple[Via, ...] = get_args(Via)
     for context in (None, _CONTEXT):
@@ -149,112 +238,23 @@ def _defaults_and_answers(harness: Harness, requests: list[Request], together: b
 
 
 # These need no provider, so whatever goes wrong in them is the driver's doing.
-ALONE: dict[str, Callable[[Conversation, float], Any]] = {
+_WITHOUT_A_PROVIDER: dict[str, Callable[[Conversation, float], Any]] = {
     **{name: _echo(samples) for name, samples in _SAMPLES.items()},
     "unknown-member": _unknown_member,
     "unknown-request": _unknown_request,
     "end-of-input": _end_of_input,
 }
 # Each gets a provider that is built, and not yet registered.
-WITH_A_PROVIDER: dict[str, Callable[[Harness], Any]] = {
+_WITH_A_PROVIDER: dict[str, Callable[[Harness], Any]] = {
     "start": _registration,
     "events": _events,
     "types": _types,
     "batch": _batch(together=False),
     "together": _batch(together=True),
-    "manners": _manners,
+    "manners": _call_styles,
     "hooks": _hooks,
     "tracking": _tracking,
     "watching": _watching,
     "lifecycle": _lifecycle,
     "fresh-start": _registration,
 }
-
-
-# What came of one probe: `seen`, or a `trouble` that is "broken" or, if the provider may have caused it, "unclear".
-Facts = dict[str, Any]
-
-
-def examine(host: Host, argv: Sequence[str]) -> list[dict[str, Any]]:
-    """Each driver of the target, or the program `argv` with a bare InProcess()."""
-    if argv:
-        adoption = Adoption("driver", InProcess(), Driver(argv))
-        object.__setattr__(adoption, "folder", Path.cwd())
-        return [_examine(host, adoption)]
-    adoptions = [adoption for adoption in host.adoptions.values() if isinstance(adoption.provider, Driver)]
-    if not adoptions:
-        hint = "To check a program by itself, write `tck driver check -- PROGRAM ARGUMENT...`."
-        raise SetupError(f"{host.target} has no adoption whose provider is a Driver.", hint)
-    return [_examine(host, adoption) for adoption in adoptions]
-
-
-def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
-    scale = timeout_scale()
-    timeouts = adoption.timeouts.scaled(scale)
-    link = driver_harness(adoption, None, timeouts, scale, host.redactor.text).link
-    probes = dict(_alone(link, timeouts))
-    if "trouble" not in probes["handshake"]:
-        with Stack(host, adoption).opened() as stack:
-            probes |= {name: _with_a_provider(stack, probe) for name, probe in WITH_A_PROVIDER.items()}
-    return {"name": adoption.name, "probes": {name: _redacted(host, facts) for name, facts in probes.items()}}
-
-
-def _redacted(host: Host, facts: Facts) -> Facts:
-    """Only what the driver or the provider said. The rest is ours, and the verdict rests on its being whole."""
-    clean, seen = host.redactor.value, facts.get("seen")
-    if not isinstance(seen, dict):
-        return facts | {name: clean(facts[name]) for name in ("text", "stderr") if name in facts}
-    own = words_in(seen.get("sent"))
-    return {"seen": seen | {name: clean(seen[name], own) for name in ("raised", "back") if name in seen}}
-
-
-def _alone(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, Facts]]:
-    conversation = Conversation(link.launch)
-
-    def greet() -> Any:
-        runtime = conversation.ask("hello", link.hello, results.handshake, link.start_limit, "hello").runtime
-        return asdict(runtime) | {"inexpressible": [*INEXPRESSIBLE.get(runtime.language, {}), *runtime.inexpressible]}
-
-    try:
-        yield "handshake", (handshake := _attempt(greet, may_be_refused=True))
-        for name, probe in () if "trouble" in handshake else ALONE.items():
-            if not conversation.process.is_running:
-                conversation = Conversation(link.launch)
-                _attempt(greet, may_be_refused=True)
-            yield name, _attempt(partial(probe, conversation, timeouts.call))
-    finally:
-        conversation.process.kill()
-
-
-def _with_a_provider(stack: Stack, probe: Callable[[Any], Any]) -> Facts:
-    def build() -> None:
-        stack.control.seed(canonical_flags())
-        if raised := stack.harness.build(stack.session(Session).endpoint).raised:
-            raise ProviderFault(f"The provider's constructor raised {raised}")
-
-    def probe_and_release() -> Any:
-        seen = probe(stack.harness)
-        stack.harness.release()
-        return seen
-
-    built = _attempt(build, may_be_refused=True)
-    facts = built if "trouble" in built else _attempt(probe_and_release)
-    with contextlib.suppress(ProviderFault, SetupError):  # After trouble, which is on record.
-        stack.harness.release()
-    return facts
-
-
-def _attempt(probe: Callable[[], Any], *, may_be_refused: bool = False) -> Facts:
-    """Where a driver may answer with an error, that error is about the set-up, and ends the check."""
-    try:
-        return {"seen": probe()}
-    except BrokenProtocol as breach:
-        return {"trouble": "broken", "text": breach.summary, "stderr": breach.detail}
-    except DriverLost as loss:
-        return {"trouble": "broken", "text": f"The driver {loss.how}.", "stderr": loss.stderr or None}
-    except ProviderFault as fault:
-        return {"trouble": "unclear", "text": str(fault), "stderr": None}
-    except SetupError as error:
-        if may_be_refused:
-            raise
-        return {"trouble": "broken", "text": f"It answered with an error: {error.message}", "stderr": error.detail}

@@ -12,11 +12,13 @@ from tck.core.values import decode, same, show
 
 Outcome = Literal["kept", "broken", "unclear", "inexpressible"]
 _EXITS = {"kept": Exit.HOLDS, "inexpressible": Exit.HOLDS, "broken": Exit.PROBLEM, "unclear": Exit.CANNOT_TELL}
-Objection = tuple[Outcome, str] | None
+_Breach = tuple[Outcome, str] | None
 
 
 @dataclass(frozen=True)
-class Check:
+class RuleResult:
+    """Whether the driver keeps one rule of the protocol."""
+
     id: str
     rule: str
     outcome: Outcome
@@ -32,7 +34,7 @@ class DriverVerdict:
     language: str | None
     sdk: str | None
     sdk_version: str | None
-    checks: Sequence[Check]
+    checks: Sequence[RuleResult]
 
     @property
     def exit_code(self) -> Exit:
@@ -40,11 +42,23 @@ class DriverVerdict:
 
 
 @dataclass(frozen=True)
-class _Rule:
-    """Without a `judge`, well-formed replies keep it. A language that cannot express `needs` is not held to it."""
+class DriverCheck:
+    drivers: Sequence[DriverVerdict]
+
+    @property
+    def exit_code(self) -> Exit:
+        return Exit.worst(driver.exit_code for driver in self.drivers)
+
+
+@dataclass(frozen=True)
+class _ProtocolRule:
+    """A rule of the protocol. Without a `judge`, any well-formed replies keep it.
+
+    It does not apply to a language that cannot express the capability `needs`.
+    """
 
     text: str
-    judge: Callable[[Any], Objection] = lambda seen: None
+    judge: Callable[[Any], _Breach] = lambda seen: None
     needs: str | None = None
 
 
@@ -56,41 +70,41 @@ def judge_driver(name: str, probes: Mapping[str, Any]) -> DriverVerdict:
     return DriverVerdict(name, runtime.get("language"), runtime.get("sdk"), runtime.get("sdk_version"), checks)
 
 
-def _check(id: str, rule: _Rule, facts: Any, limits: Sequence[str]) -> Check:
-    if facts is None:
-        return Check(id, rule.text, "unclear", "It was not tried, since the handshake failed.")
+def _check(id: str, rule: _ProtocolRule, result: Any, limits: Sequence[str]) -> RuleResult:
+    if result is None:
+        return RuleResult(id, rule.text, "unclear", "It was not tried, since the handshake failed.")
     if rule.needs in limits:
-        return Check(id, rule.text, "inexpressible", f"The language cannot express {rule.needs}.")
-    if "trouble" in facts:
-        return Check(id, rule.text, facts["trouble"], facts["text"], facts["stderr"])
-    outcome, reason = rule.judge(facts["seen"]) or ("kept", None)
-    return Check(id, rule.text, outcome, reason)
+        return RuleResult(id, rule.text, "inexpressible", f"The language cannot express {rule.needs}.")
+    if "problem" in result:
+        return RuleResult(id, rule.text, result["problem"], result["text"], result["stderr"])
+    outcome, reason = rule.judge(result["seen"]) or ("kept", None)
+    return RuleResult(id, rule.text, outcome, reason)
 
 
-def _rules(*, one_number_type: bool) -> dict[str, _Rule]:
+def _rules(*, one_number_type: bool) -> dict[str, _ProtocolRule]:
     echoed = partial(_echoed, one_number_type=one_number_type)
     return {
-        "handshake": _Rule("It names its protocol version, language and SDK"),
-        "scalars": _Rule("Null, booleans, numbers and text survive the trip", echoed),
-        "whole-floats": _Rule("10.0 stays a float", echoed, "@numeric-coercion"),
-        "large-integers": _Rule("Integers up to 2^53 - 1 stay exact", echoed, "@large-integers"),
-        "datetimes": _Rule("A datetime stays the same instant", echoed),
-        "structures": _Rule("Structures keep their members, null ones too", echoed),
-        "text": _Rule("Any text survives, in a line of a megabyte too", echoed),
-        "unknown-member": _Rule("It ignores a member that it does not know"),
-        "unknown-request": _Rule("It answers an unknown request with an error, and goes on", _refused),
-        "end-of-input": _Rule("It exits when its input ends", _left),
-        "start": _Rule("It registers a provider, and reports the status and the event that follow", _started),
-        "events": _Rule("It keeps events for asking again, and waits for a new one", _kept_events),
-        "types": _Rule("A default of each type comes back as that type", _typed),
-        "batch": _Rule("A batch is answered in order", _in_order),
-        "together": _Rule("Overlapping evaluations are answered in order", _in_order),
-        "manners": _Rule("It evaluates through the client and directly, in each style"),
-        "hooks": _Rule("It reports on the provider's hooks"),
-        "tracking": _Rule("It tracks, with and without details"),
-        "watching": _Rule("It takes a request to evaluate at each change event"),
-        "lifecycle": _Rule("It shuts down, looks for leaks and initialises again"),
-        "fresh-start": _Rule("A new provider has none of the last one's events", _started),
+        "handshake": _ProtocolRule("It names its protocol version, language and SDK"),
+        "scalars": _ProtocolRule("Null, booleans, numbers and text survive the trip", echoed),
+        "whole-floats": _ProtocolRule("10.0 stays a float", echoed, "@numeric-coercion"),
+        "large-integers": _ProtocolRule("Integers up to 2^53 - 1 stay exact", echoed, "@large-integers"),
+        "datetimes": _ProtocolRule("A datetime stays the same instant", echoed),
+        "structures": _ProtocolRule("Structures keep their members, null ones too", echoed),
+        "text": _ProtocolRule("Any text survives, in a line of a megabyte too", echoed),
+        "unknown-member": _ProtocolRule("It ignores a member that it does not know"),
+        "unknown-request": _ProtocolRule("It answers an unknown request with an error, and goes on", _refused),
+        "end-of-input": _ProtocolRule("It exits when its input ends", _exited),
+        "start": _ProtocolRule("It registers a provider, and reports the status and the event that follow", _started),
+        "events": _ProtocolRule("It keeps events for asking again, and waits for a new one", _kept_events),
+        "types": _ProtocolRule("A default of each type comes back as that type", _typed),
+        "batch": _ProtocolRule("A batch is answered in order", _in_order),
+        "together": _ProtocolRule("Overlapping evaluations are answered in order", _in_order),
+        "manners": _ProtocolRule("It evaluates through the client and directly, in each style"),
+        "hooks": _ProtocolRule("It reports on the provider's hooks"),
+        "tracking": _ProtocolRule("It tracks, with and without details"),
+        "watching": _ProtocolRule("It takes a request to evaluate at each change event"),
+        "lifecycle": _ProtocolRule("It shuts down, looks for leaks and initialises again"),
+        "fresh-start": _ProtocolRule("A new provider has none of the last one's events", _started),
     }
 
 
@@ -98,22 +112,22 @@ def _pairs(seen: Any) -> list[tuple[Any, Any]]:
     return list(zip(decode(seen["sent"]), decode(seen["back"]), strict=True))
 
 
-def _echoed(seen: Any, *, one_number_type: bool) -> Objection:
+def _echoed(seen: Any, *, one_number_type: bool) -> _Breach:
     for sent, back in _pairs(seen):
         if not same(sent, back, one_number_type=one_number_type):
             return "broken", f"{show(sent, 80)} came back as {show(back, 80)}."
     return None
 
 
-def _refused(seen: Any) -> Objection:
+def _refused(seen: Any) -> _Breach:
     return None if seen["refused"] else ("broken", "It answered with a result.")
 
 
-def _left(seen: Any) -> Objection:
+def _exited(seen: Any) -> _Breach:
     return None if seen["left"] else ("broken", "It went on running, and had to be killed.")
 
 
-def _started(seen: Any) -> Objection:
+def _started(seen: Any) -> _Breach:
     before, status = seen["before"], seen["status"]
     if before:
         return "broken", f"It had events before the provider was registered: {show(before)}."
@@ -122,7 +136,7 @@ def _started(seen: Any) -> Objection:
     return None if "ready" in seen["kinds"] else ("broken", "The status is ready, and there is no ready event.")
 
 
-def _kept_events(seen: Any) -> Objection:
+def _kept_events(seen: Any) -> _Breach:
     if seen["again"][: len(seen["first"])] != seen["first"]:
         return "broken", f"The events were {show(seen['first'])}, and then {show(seen['again'])}."
     if not seen["newer"] and seen["waited"] < seen["wait"] / 2:
@@ -130,7 +144,7 @@ def _kept_events(seen: Any) -> Objection:
     return None
 
 
-def _typed(seen: Any) -> Objection:
+def _typed(seen: Any) -> _Breach:
     for sent, back in _pairs(seen):
         if not same(sent, back):
             return _no_default(sent, back)
@@ -139,7 +153,7 @@ def _typed(seen: Any) -> Objection:
     return None
 
 
-def _in_order(seen: Any) -> Objection:
+def _in_order(seen: Any) -> _Breach:
     if not (wrong := [(sent, back) for sent, back in _pairs(seen) if sent != back]):
         return None
     sent, back = wrong[0]
@@ -148,14 +162,5 @@ def _in_order(seen: Any) -> Objection:
     return _no_default(sent, back)
 
 
-def _no_default(sent: Any, back: Any) -> Objection:
+def _no_default(sent: Any, back: Any) -> _Breach:
     return "unclear", f"A missing flag gave {show(back, 80)} for the default {show(sent)}. The provider may be why."
-
-
-@dataclass(frozen=True)
-class DriverCheck:
-    drivers: Sequence[DriverVerdict]
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.worst(driver.exit_code for driver in self.drivers)

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import asdict
-from typing import Any
+from typing import Annotated
+
+from pydantic import Field, WithJsonSchema
 
 from tck.core.errors import Exit
+from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Line, Table, Tone, Verbatim
-from tck.providers.driver.check.judge import DriverCheck, DriverVerdict
+from tck.providers.driver.check.judge import DriverCheck, DriverVerdict, Outcome
 
 _TONES: dict[str, Tone] = {"kept": "good", "broken": "bad", "unclear": "doubt", "inexpressible": "quiet"}
 _CONCLUSIONS = {
@@ -17,24 +19,55 @@ _CONCLUSIONS = {
     Exit.PROBLEM: "breaks the protocol",
     Exit.CANNOT_TELL: "cannot tell, since its provider may be at fault",
 }
+_Exit = Annotated[Exit, WithJsonSchema({"enum": [0, 1, 3]})]
+
+
+class SdkJson(JsonModel):
+    name: str
+    version: str
+
+
+class RuleJson(JsonModel):
+    id: str
+    rule: str
+    outcome: Outcome = Field(
+        description='"unclear" means that the check was not tried, or that the provider may be at fault.'
+    )
+    reason: str | None
+    stderr: str | None = Field(description="The last lines that the driver printed.")
+
+
+class DriverJson(JsonModel):
+    name: str = Field(description="The adoption's name.")
+    exit: _Exit
+    language: str | None = Field(description="Null if the handshake failed, like the SDK.")
+    sdk: SdkJson | None
+    checks: list[RuleJson]
+
+
+class DriverCheckOutput(JsonOutput):
+    """`tck driver check --format json`."""
+
+    exit: _Exit
+    drivers: list[DriverJson]
 
 
 def driver_check_document(result: DriverCheck) -> Document:
     return [block for driver in result.drivers for block in _blocks(driver)]
 
 
-def driver_check_json(result: DriverCheck) -> dict[str, Any]:
+def driver_check_json(result: DriverCheck) -> DriverCheckOutput:
     drivers = [
-        {
-            "name": driver.name,
-            "exit": int(driver.exit_code),
-            "language": driver.language,
-            "sdk": driver.sdk and {"name": driver.sdk, "version": driver.sdk_version},
-            "checks": [asdict(check) for check in driver.checks],
-        }
+        DriverJson(
+            name=driver.name,
+            exit=driver.exit_code,
+            language=driver.language,
+            sdk=SdkJson(name=driver.sdk, version=driver.sdk_version) if driver.sdk and driver.sdk_version else None,
+            checks=[RuleJson(**vars(check)) for check in driver.checks],
+        )
         for driver in result.drivers
     ]
-    return {"version": 1, "exit": int(result.exit_code), "drivers": drivers}
+    return DriverCheckOutput(exit=result.exit_code, drivers=drivers)
 
 
 def _blocks(driver: DriverVerdict) -> Iterator[Block]:
