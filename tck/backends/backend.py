@@ -107,4 +107,4 @@ def implements(backend: Backend, method: str) -> bool:
 
 
 class Unmanaged(Backend):
-    """It is never seeded or changed. For capture, equivalence and parity, and never for a conformance run."""
+    """A live system, never seeded or changed. For capture, equivalence and parity, but not for a conformance run."""

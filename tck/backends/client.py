@@ -15,17 +15,17 @@ from tck.backends.network import is_loopback
 from tck.core.errors import AdoptionError
 
 _MAX_REPLY_BYTES = 64 * 1024
-_MIN_SECRET_LENGTH = 4  # Scrubbing a header value such as "1" would mangle every message.
+_MIN_SECRET_LENGTH = 4  # Redacting a header value such as "1" would mangle every message.
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 
 
 class NoAnswer(Exception):
-    """Its text completes "the control API …"."""
+    """No reply came. The text is a phrase such as "did not answer GET /healthz within 5 s"."""
 
 
 @dataclass(frozen=True)
-class Reply:
+class ControlReply:
     status: int
     text: str
 
@@ -38,6 +38,8 @@ class Reply:
 
 
 class ControlClient:
+    """`url` is free of credentials, and so fit for messages. `secrets` are what must be redacted from replies."""
+
     def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
         try:
             parts = urlsplit(url.strip())
@@ -64,7 +66,7 @@ class ControlClient:
         self.secrets = (password or user, *(word for word in words if len(word) >= _MIN_SECRET_LENGTH))
         self._client: Any = None
 
-    def call(self, method: str, path: str, seconds: float, body: Any = None, /, **query: object) -> Reply:
+    def call(self, method: str, path: str, seconds: float, body: Any = None, /, **query: object) -> ControlReply:
         import httpx  # noqa: PLC0415 (slow to load, and only testbeds need it)
 
         url = "?".join(filter(None, [self.url + path, "&".join(filter(None, [self._query, urlencode(query)]))]))
@@ -72,26 +74,20 @@ class ControlClient:
         if body is not None:
             content, headers = json.dumps(body).encode(), headers | {"content-type": "application/json"}
         try:
-            with self._connect(httpx).stream(
-                method, url, content=content, headers=headers, timeout=seconds
-            ) as response:
-                text = next(response.iter_bytes(_MAX_REPLY_BYTES), b"").decode(errors="replace")
-                return Reply(response.status_code, text)
-        except httpx.TimeoutException:
-            raise NoAnswer(f"did not answer {method} {path} within {seconds:.3g} s") from None
-        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
-            raise NoAnswer(f"did not answer {method} {path} ({str(error).rstrip('.') or 'no reply'})") from None
-
-    def _connect(self, httpx: Any) -> Any:
-        if self._client is None:
-            self._client = httpx.Client(
+            self._client = self._client or httpx.Client(
                 trust_env=not is_loopback(self.host),
                 # Plain HTTP has no use for certificates, and loading them takes longer than a run's calls.
                 verify=self.url.startswith("https:"),
                 # A testbed may close an idle connection just as we reuse it, and /change cannot be retried.
                 limits=httpx.Limits(max_keepalive_connections=0),
             )
-        return self._client
+            with self._client.stream(method, url, content=content, headers=headers, timeout=seconds) as response:
+                text = next(response.iter_bytes(_MAX_REPLY_BYTES), b"").decode(errors="replace")
+                return ControlReply(response.status_code, text)
+        except httpx.TimeoutException:
+            raise NoAnswer(f"did not answer {method} {path} within {seconds:.3g} s") from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise NoAnswer(f"did not answer {method} {path} ({str(error).rstrip('.') or 'no reply'})") from None
 
 
 def _checked_headers(headers: Mapping[str, str]) -> dict[str, str]:

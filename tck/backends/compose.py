@@ -1,4 +1,4 @@
-"""A testbed that is a Compose stack, driven through the `docker compose` command."""
+"""A testbed that is a Compose project, driven through the `docker compose` command."""
 
 from __future__ import annotations
 
@@ -14,9 +14,9 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
-from tck.backends.child import Child
 from tck.backends.client import ControlClient
 from tck.backends.network import checked_port, http_url
+from tck.backends.process import ChildProcess
 from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.errors import AdoptionError, SetupError
@@ -29,7 +29,7 @@ _ADDRESS = re.compile(r"^\[?([\w.:]*?)\]?:([1-9]\d*)\s*$", re.MULTILINE)
 
 
 class Compose(TestbedBackend):
-    """The stack starts once, under a project name of its own, and is never restarted: outages go through its API.
+    """The project starts once, under a name of its own, and is never restarted: outages go through its API.
 
     Ports are the numbers inside the containers. `additional_ports` maps other services to theirs.
     """
@@ -73,29 +73,29 @@ class _ComposeTestbed(Testbed):
     def __init__(self) -> None:
         super().__init__()
         self._compose: list[str] = []
-        self._up: Child | None = None
+        self._up: ChildProcess | None = None
 
     def _launch(self, deadline: float) -> None:
-        stack = self.backend
-        file = (self.folder / stack.compose_file).absolute()
+        backend = self.backend
+        file = (self.folder / backend.compose_file).absolute()
         if not file.is_file():
             raise SetupError(f"There is no Compose file {file}.", "A relative path starts at the adoption's file.")
         if not (docker := shutil.which("docker")):
             raise SetupError("Compose needs the docker command, and it is not on PATH.", "Embedded() needs no Docker.")
         self._compose = [docker, "compose", "-f", str(file), "-p", f"tck-{uuid.uuid4().hex[:12]}"]
-        self._up = up = Child([*self._compose, "up", "-d"], file.parent, {}, cleanup=[*self._compose, *_DOWN])
+        self._up = up = ChildProcess([*self._compose, "up", "-d"], file.parent, {}, cleanup=[*self._compose, *_DOWN])
         status = up.wait(deadline - time.monotonic())
         if status is None:
             raise self.not_ready("`docker compose up` had not ended")
         if status:
             raise self.failure(f"did not start: `docker compose up` {ending(status)}", f"Check {file}.")
-        stack.host, control_port = self._published(stack.backend_service, stack.control_port)
-        self._client = ControlClient(http_url(stack.host, control_port))
+        backend.host, control_port = self._published(backend.backend_service, backend.control_port)
+        self._client = ControlClient(http_url(backend.host, control_port))
         self.ports = {}
-        for service, ports in [(stack.backend_service, stack.backend_ports), *stack.additional_ports.items()]:
+        for service, ports in [(backend.backend_service, backend.backend_ports), *backend.additional_ports.items()]:
             for port in ports:
                 self.ports[service, port] = self._published(service, port)[1]
-                if service == stack.backend_service:
+                if service == backend.backend_service:
                     self.ports[port] = self.ports[service, port]
 
     def _end(self) -> None:
@@ -110,19 +110,19 @@ class _ComposeTestbed(Testbed):
     def _log_tail(self) -> str:
         if (up := self._up) is None:
             return ""
-        logs = self._ask("logs", "--no-color", "--tail", str(TAIL_LINES))
+        logs = self._run_compose("logs", "--no-color", "--tail", str(TAIL_LINES))
         lines = [*up.tail().splitlines(), *(logs.stdout.splitlines() if logs.returncode == 0 else ())]
         return "\n".join(lines[-2 * TAIL_LINES :])
 
     def _published(self, service: str, port: int) -> tuple[str, int]:
-        answer = self._ask("port", service, str(port))
+        answer = self._run_compose("port", service, str(port))
         if answer.returncode or not (found := _ADDRESS.search(answer.stdout)):
             said = f" ({shortened(answer.stderr.strip(), 300)})" if answer.stderr.strip() else ""
             hint = f'The service must be running, and list the port without a host port: ports: ["{port}"]'
             raise self.failure(f"does not publish port {port} of service {service}{said}", hint)
         return _engine_host() if found[1] in ("", "0.0.0.0", "::") else found[1], int(found[2])
 
-    def _ask(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+    def _run_compose(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         argv, seconds = [*self._compose, *arguments], _QUERY_SECONDS * self.timeout_scale
         try:
             return subprocess.run(

@@ -25,11 +25,11 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def main() -> None:
-    order = json.loads(sys.stdin.buffer.readline() or sys.exit())
+    instructions = json.loads(sys.stdin.buffer.readline() or sys.exit())
     signal.signal(signal.SIGTERM, lambda *_: None)  # Not SIG_IGN, which the command would inherit.
-    if not order["cleanup"]:  # What such a command leaves running is for the clean-up to end.
+    if not instructions["cleanup"]:  # What such a command leaves running is for the clean-up to end.
         _adopt_orphans()
-    command = _Running("command", order["argv"], order["env"])
+    command = _Running("command", instructions["argv"], instructions["env"])
     sys.stdin.buffer.readline()
     deadline = time.monotonic() + GRACE_SECONDS
     command.terminate()
@@ -37,8 +37,8 @@ def main() -> None:
     while _descendants() and time.monotonic() < deadline:
         time.sleep(0.01)
     _signal_descendants(getattr(signal, "SIGKILL", signal.SIGTERM))
-    if order["cleanup"]:
-        _Running("cleanup", order["cleanup"], order["env"]).wait(CLEANUP_SECONDS)
+    if instructions["cleanup"]:
+        _Running("cleanup", instructions["cleanup"], instructions["env"]).wait(CLEANUP_SECONDS)
     if hasattr(os, "killpg"):
         os.killpg(0, signal.SIGKILL)
 

@@ -17,6 +17,8 @@ from tck.core.errors import AdoptionError, SetupError
 _PORTS_TO_RESERVE = range(20_000, 32_000)
 _RESERVATION_TRIES = 200
 
+_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
+
 
 def accepts_connections(host: str, port: int, seconds: float) -> bool:
     try:
@@ -54,9 +56,6 @@ def checked_ports(ports: Any) -> dict[PortKey, int]:
 
 def http_url(host: str, port: int) -> str:
     return f"http://[{host}]:{port}" if ":" in host else f"http://{host}:{port}"
-
-
-_LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
 
 def is_loopback(host: str) -> bool:

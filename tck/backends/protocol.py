@@ -35,7 +35,7 @@ OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
 
 @dataclass(frozen=True)
 class Fault:
-    """It applies to every reply to a provider until it is lifted.
+    """A way for the backend to misbehave in every reply to a provider, until it is lifted.
 
     `status` is the HTTP status of kind "status". With a `member`, "omit-optional" leaves out that one alone. The value
     is left out only when it is the member named, and that tells the provider to use the code default.

@@ -1,4 +1,4 @@
-"""What every backend behind the HTTP control API shares."""
+"""Backends behind the HTTP control API: what they all share, and Http, for one that is already running."""
 
 from __future__ import annotations
 
@@ -11,9 +11,9 @@ from pathlib import Path
 from typing import Any
 
 from tck.backends.backend import Backend
-from tck.backends.client import ControlClient, NoAnswer, Reply
+from tck.backends.client import ControlClient, ControlReply, NoAnswer
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
-from tck.backends.network import bypass_proxies
+from tck.backends.network import bypass_proxies, checked_ports
 from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION, Fault
 from tck.core.capabilities import Need
 from tck.core.endpoint import PortKey
@@ -27,9 +27,11 @@ _NOT_YET = (502, 503, 504)  # A proxy in front of the testbed answers the first 
 _CALL_SECONDS = 30
 _MAX_PAUSE_SECONDS = 0.1
 
+_RESTORE_SECONDS = 10
+
 
 class TestbedBackend(Backend):
-    """The base of Embedded, Http, Command and Compose. All else is in its Testbed, out of a subclass's way."""
+    """The base of Embedded, Http, Command and Compose. Its state is in a Testbed, leaving names free for subclasses."""
 
     __test__ = False  # For pytest, which goes by the name.
     control_api = "http"
@@ -72,6 +74,34 @@ class TestbedBackend(Backend):
 
     def start(self) -> None:
         self._tck_testbed.start()
+
+
+class Http(TestbedBackend):
+    """`ports` names the ports that providers connect to, on the control URL's host. `headers` go to the control API.
+
+    After a run the testbed is left running its configuration, with no outage or fault.
+    """
+
+    def __init__(
+        self,
+        control_url: str,
+        ports: Mapping[PortKey, int] | None = None,
+        headers: Mapping[str, str] | None = None,
+        *,
+        backend_configuration: str = DEFAULT_CONFIGURATION,
+        startup_timeout: float = 60,
+        description: str | None = None,
+        missing_flags: Mapping[str, str] | None = None,
+    ) -> None:
+        client = ControlClient(control_url, headers)
+        super().__init__(
+            _RunningTestbed(client, checked_ports({} if ports is None else ports)),
+            backend_configuration=backend_configuration,
+            startup_timeout=startup_timeout,
+            description=description,
+            missing_flags=missing_flags,
+        )
+        self.host = client.host
 
 
 def testbed_of(backend: Backend) -> Testbed | None:
@@ -118,8 +148,8 @@ class Testbed:
     def _end(self) -> None:
         """Undo `_launch`, however far it came. It may be called from another thread, and more than once."""
 
-    def _death(self, patience: float = 0) -> str | None:
-        """How the testbed ended, if it is known to have. It completes "the backend …"."""
+    def _how_it_ended(self, wait: float = 0) -> str | None:
+        """How the testbed ended, such as "exited with status 1". None if it has not within `wait` seconds."""
         return None
 
     def _log_tail(self) -> str:
@@ -134,7 +164,7 @@ class Testbed:
             self._launch(deadline)
             bypass_proxies(self.backend.host)
             self._await_health(deadline)
-            self.additions = self._discover()
+            self.additions = self._discover_additions()
             if self.starts_when_opened:
                 self._start(self.backend.backend_configuration)
                 self.health_check = HealthCheck(self.backend.host, self.ports, self.limit(HEALTH_SECONDS))
@@ -209,12 +239,13 @@ class Testbed:
         return steady if type(steady) in (int, float) else None
 
     def abilities(self, *, opened: bool) -> set[Need]:
-        """Before `open` it is the most that there might be."""
+        """What can be exercised. Before `open` the additions are unknown, and are all assumed."""
         additions = self.additions if opened else frozenset(ADDITIONS)
         able = {Need.FLAGS: "flags" in additions, Need.FAULTS: {"fault", "traffic"} <= additions}
         return {Need.CHANGE, Need.OUTAGE, Need.DEAD, *(need for need, can in able.items() if can)}
 
     def limit(self, most: float = 1e6) -> float:
+        """A time limit: the startup timeout, or `most` seconds if that is less, and scaled."""
         return min(self.backend.startup_timeout, most) * self.timeout_scale
 
     def _await_health(self, deadline: float) -> None:
@@ -222,20 +253,20 @@ class Testbed:
         while (remaining := deadline - time.monotonic()) > 0:
             try:
                 reply = self.api.call("GET", "/healthz", min(max(remaining, 1), self.limit(HEALTH_SECONDS)))
-            except NoAnswer as silence:
-                latest = str(silence)
+            except NoAnswer as error:
+                latest = str(error)
             else:
                 if reply.status in _READY:
                     return
                 latest = self.answered("GET", "/healthz", reply)
                 if reply.status not in _NOT_YET:
                     raise self.failure(latest)
-            if self._death() or self._closed.wait(pause):
+            if self._how_it_ended() or self._closed.wait(pause):
                 raise self.failure("was closed before it was ready")
             pause = min(pause * 1.5, _MAX_PAUSE_SECONDS)
         raise self.not_ready(f"it {latest}")
 
-    def _discover(self) -> frozenset[str]:
+    def _discover_additions(self) -> frozenset[str]:
         # A stock testbed may answer anything at all to a path that it does not know.
         try:
             reply = self.api.call("GET", "/additions", self.limit(HEALTH_SECONDS))
@@ -269,17 +300,18 @@ class Testbed:
         accept: Container[int] = (200,),
         seconds: float | None = None,
         **query: object,
-    ) -> Reply:
+    ) -> ControlReply:
         try:
             reply = self.api.call(method, path, seconds or self.limit(_CALL_SECONDS), body, **query)
-        except NoAnswer as silence:
-            raise self.failure(str(silence)) from None
+        except NoAnswer as error:
+            raise self.failure(str(error)) from None
         if reply.status not in accept:
             raise self.failure(self.answered(method, path, reply))
         return reply
 
-    def answered(self, method: str, path: str, reply: Reply) -> str:
-        said = self._scrubbed(str(reply.member("message") or reply.text))
+    def answered(self, method: str, path: str, reply: ControlReply) -> str:
+        """A reply in words, as in "answered POST /start with 500: no such file"."""
+        said = self._redacted(str(reply.member("message") or reply.text))
         said = shortened("".join(filter(str.isprintable, " ".join(said.split()))), 300).rstrip(".")
         return f"answered {method} {path} with {reply.status}" + (f": {said}" if said else "")
 
@@ -288,12 +320,27 @@ class Testbed:
         return self.failure(f"was not ready within {self.limit():g} s: {why}", hint)
 
     def failure(self, what: str, hint: str = "This is the backend's fault, not the provider's.") -> SetupError:
-        """`what` completes "the backend …". If the backend has died, that is the better thing to say."""
+        """The error "The backend <what>.", with its log. If the backend has died, the error says that instead."""
         self._has_failed = True
         place = f" at {self._client.url}" if self._client else ""
-        message = f"The backend{place} {self._death(patience=0.2) or what}."
-        tail = self._scrubbed(self._log_tail())
+        message = f"The backend{place} {self._how_it_ended(wait=0.2) or what}."
+        tail = self._redacted(self._log_tail())
         return SetupError(message, hint, f"The end of its log:\n{tail}" if tail else None)
 
-    def _scrubbed(self, text: str) -> str:
+    def _redacted(self, text: str) -> str:
         return Redactor(self._client.secrets if self._client else ()).text(text)
+
+
+class _RunningTestbed(Testbed):
+    def __init__(self, client: ControlClient, ports: dict[PortKey, int]) -> None:
+        super().__init__()
+        self._client, self.ports, self.exclusive_key = client, ports, client.key
+
+    def _end(self) -> None:
+        if self._has_failed or not (self._is_stopped or self._fault or self._has_uploaded or self._is_changed):
+            return
+        with contextlib.suppress(NoAnswer):  # The results are in, whatever the testbed does now.
+            if self._fault:
+                self.api.call("DELETE", "/additions/fault", self.limit(_RESTORE_SECONDS))
+            self.api.call("POST", "/start", self.limit(_RESTORE_SECONDS), config=self.backend.backend_configuration)
+        self._fault, self._wanted, self._is_stopped, self._has_uploaded = None, self._seeded, False, False

@@ -11,7 +11,7 @@ from tck.backends.check.jobs import ControlProbe
 from tck.backends.check.judge import BackendCheck, BackendVerdict, judge_backend
 from tck.backends.check.promises import BackendRecord
 from tck.backends.check.render import backend_check_document, backend_check_json
-from tck.backends.http import Http
+from tck.backends.testbed import Http
 from tck.files.documents import canonical_flags
 from tck.output.options import format_option
 from tck.output.printing import print_result

@@ -82,8 +82,8 @@ class ControlProbe:
         testbed, began = self._testbed, time.monotonic()
         try:
             reply = testbed.api.call(method, path, testbed.limit(), body, **query)
-        except NoAnswer as silence:
-            raise testbed.failure(str(silence)) from None
+        except NoAnswer as error:
+            raise testbed.failure(str(error)) from None
         requests = reply.member("requests")
         self._calls[name] = ControlCall(
             reply.status,

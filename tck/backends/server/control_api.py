@@ -82,8 +82,8 @@ class ControlApi:
         return _done()
 
     async def _health(self, _: web.Request) -> web.Response:
-        if self._state.defect:
-            return _refusal(self._state.defect, 500)
+        if self._state.bug:
+            return _refusal(self._state.bug, 500)
         return web.json_response({STEADY_SECONDS: self._state.steady_seconds()})
 
     async def _additions(self, _: web.Request) -> web.Response:

@@ -91,16 +91,16 @@ class Flagd:
         """`message` is given the catalog that the client last heard of."""
 
         async def handle(_: bytes, context: Context) -> AsyncIterator[bytes]:
-            state, told, spoiled = self._state, None, False
+            state, sent, was_broken = self._state, None, False
             await state.admit()
             while True:
-                fault = await state.outwait_stall()
-                news, catalog = state.next_news(), state.catalog
-                broken = self._is("broken-body")
-                if told is None or told.text != catalog.text or broken != spoiled or (fault and fault.status):
-                    yield await self._answer(functools.partial(message, told), context)
-                    told, spoiled = told if broken else catalog, broken
-                await news.wait()
+                fault = await state.wait_out_stall()
+                changed, catalog = state.next_change(), state.catalog
+                broken = self._has_fault("broken-body")
+                if sent is None or sent.text != catalog.text or broken != was_broken or (fault and fault.status):
+                    yield await self._answer(functools.partial(message, sent), context)
+                    sent, was_broken = sent if broken else catalog, broken
+                await changed.wait()
 
         return grpc.unary_stream_rpc_method_handler(handle)
 
@@ -109,7 +109,7 @@ class Flagd:
         if (fault := self._state.fault) and fault.status:
             return await abort(_STATUSES.get(fault.status, StatusCode.INTERNAL), f"Error {fault.status}")
         try:
-            return reply() + (_UNKNOWN_FIELD if self._is("unknown-fields") else b"")
+            return reply() + (_UNKNOWN_FIELD if self._has_fault("unknown-fields") else b"")
         except EvaluationError as error:
             details = "" if "errorDetails" in omitted(self._state.fault) else error.details[:_MAX_DETAILS]
             return await abort(_ERRORS.get(error.code, StatusCode.UNKNOWN), details)
@@ -118,33 +118,33 @@ class Flagd:
         except NotImplementedError:
             return await abort(StatusCode.UNIMPLEMENTED, "This server has no sync metadata.")
         except Exception as error:
-            self._state.record_defect(error)
+            self._state.record_bug(error)
             return await abort(StatusCode.INTERNAL, "The server failed.")
 
-    def _is(self, kind: str) -> bool:
+    def _has_fault(self, kind: str) -> bool:
         return self._state.fault is not None and self._state.fault.kind == kind
 
     def _resolve(self, messages: ModuleType, kind: str, data: bytes) -> bytes:
-        if self._is("bare-error"):
+        if self._has_fault("bare-error"):
             raise EvaluationError("PARSE_ERROR", "")
-        if self._is("broken-body"):
+        if self._has_fault("broken-body"):
             return _CUT_SHORT
         request = getattr(messages, f"Resolve{kind}Request").FromString(data)
         answer = self._state.catalog.evaluate(request.flag_key, _plain(request.context))
         fields: dict[str, Any] = {"reason": answer.reason, "metadata": answer.metadata}
         if answer.variant is not None:
             fields |= {"value": _converted(answer.value, _TYPES[kind]), "variant": answer.variant}
-            if self._is("unknown-fields"):
+            if self._has_fault("unknown-fields"):
                 fields["reason"] = UNKNOWN_REASON
         fields = _without(fields, omitted(self._state.fault))
         return bytes(getattr(messages, f"Resolve{kind}Response")(**fields).SerializeToString())
 
-    def _event(self, messages: ModuleType, told: Catalog | None) -> bytes:
-        if self._is("broken-body"):
+    def _event(self, messages: ModuleType, sent: Catalog | None) -> bytes:
+        if self._has_fault("broken-body"):
             return _CUT_SHORT
-        if told is None:
+        if sent is None:
             return bytes(messages.EventStreamResponse(type="provider_ready").SerializeToString())
-        before, now = told.revisions, self._state.catalog.revisions
+        before, now = sent.revisions, self._state.catalog.revisions
         changes = {
             key: {"type": "delete" if key not in now else "update" if key in before else "write"}
             for key in before | now
@@ -156,9 +156,9 @@ class Flagd:
     def _flag_set(self, response: Any) -> bytes:
         catalog = self._state.catalog
         text = catalog.text
-        if self._is("broken-body"):
+        if self._has_fault("broken-body"):
             text = text[: len(text) // 2]
-        elif self._is("unknown-fields"):
+        elif self._has_fault("unknown-fields"):
             text = json.dumps(catalog.document | {"someFutureField": True})
         return bytes(response(flag_configuration=text).SerializeToString())
 

@@ -21,9 +21,13 @@ from tck.files.text import MEGABYTE
 
 _BACKLOG = 1024
 
+MAX_REQUEST_BYTES = 4 * MEGABYTE
+MAX_FLAG_SET_BYTES = 16 * MEGABYTE
+_MAX_LINE_BYTES = 64 * 1024
+
 
 class Listener:
-    """While it is closed its port stays bound, so connections are refused and no other process takes the port."""
+    """A port that can have an outage. While closed it stays bound: it refuses connections, and nobody can take it."""
 
     def __init__(self, host: str, port: int, protocol: Callable[[], asyncio.Protocol]) -> None:
         self._host = host
@@ -40,7 +44,9 @@ class Listener:
         self._is_open = True
         loop = asyncio.get_running_loop()
         try:
-            self._server = await loop.create_server(lambda: _Door(self._admit), sock=self._socket, backlog=_BACKLOG)
+            self._server = await loop.create_server(
+                lambda: _Accepting(self._admit), sock=self._socket, backlog=_BACKLOG
+            )
         except OSError as error:
             raise _cannot_listen(self._host, self.port, error) from None
 
@@ -64,7 +70,7 @@ class Listener:
         protocol.connection_made(connection)
 
 
-class _Door(asyncio.Protocol):
+class _Accepting(asyncio.Protocol):
     def __init__(self, admit: Callable[[asyncio.Transport], None]) -> None:
         self._admit = admit
 
@@ -119,25 +125,20 @@ def _cannot_listen(host: str, port: int, error: Exception) -> SetupError:
     return SetupError(f"Cannot listen on {host}, port {port}: {cause}.", "Choose another, or port 0 for any free one.")
 
 
-MAX_REQUEST_BYTES = 4 * MEGABYTE
-MAX_FLAG_SET_BYTES = 16 * MEGABYTE
-_MAX_LINE_BYTES = 64 * 1024
-
-
-async def protocol_for(routes: list[web.RouteDef], state: State, max_bytes: int) -> web.Server:
+async def http_protocol(routes: list[web.RouteDef], state: State, max_bytes: int) -> web.Server:
     @web.middleware
-    async def notice_defects(request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def record_bugs(request: web.Request, handler: Handler) -> web.StreamResponse:
         try:
             return await handler(request)
         except web.HTTPException:
             raise
         except Exception as error:
-            state.record_defect(error)
+            state.record_bug(error)
             raise web.HTTPInternalServerError from None
 
     # aiohttp logs a traceback for each request that it refuses, which would bury anything that matters.
     silent = logging.Logger("refusals", logging.CRITICAL)
-    application = web.Application(middlewares=[notice_defects], client_max_size=max_bytes)
+    application = web.Application(middlewares=[record_bugs], client_max_size=max_bytes)
     application.add_routes(routes)
     runner = web.AppRunner(
         application, access_log=None, logger=silent, handler_cancellation=True, max_line_size=_MAX_LINE_BYTES

@@ -1,18 +1,20 @@
-"""Puts the server together, and runs it until it is told to end."""
+"""Puts the server together, and runs it until it is told to end. As a script, it is the process of `Embedded()`."""
 
 from __future__ import annotations
 
 import asyncio
 import contextlib
 import functools
+import json
 import signal
 from collections.abc import Callable, Mapping
 
-from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP, has_flagd_extra
+from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP, PORTS_LINE, has_flagd_extra
 from tck.backends.server.control_api import ControlApi
-from tck.backends.server.listening import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, Listener, protocol_for, relay_to
+from tck.backends.server.listening import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, Listener, http_protocol, relay_to
 from tck.backends.server.ofrep import Ofrep
 from tck.backends.server.state import Catalog, State
+from tck.files.documents import canonical_flags
 
 OnReady = Callable[[dict[str, int]], None]
 
@@ -30,7 +32,7 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
             asyncio.get_running_loop().add_signal_handler(number, ended.set)
     async with contextlib.AsyncExitStack() as cleanups:
         protocols: dict[str, Callable[[], asyncio.Protocol]] = {
-            OFREP: await protocol_for(Ofrep(state).routes(), state, MAX_REQUEST_BYTES)
+            OFREP: await http_protocol(Ofrep(state).routes(), state, MAX_REQUEST_BYTES)
         }
         if has_flagd_extra():
             from tck.backends.server.flagd import Flagd  # noqa: PLC0415 (only with the flagd extra)
@@ -40,7 +42,7 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
             inner_ports = await flagd.start()
             protocols |= {name: functools.partial(relay_to, inner_ports[name]) for name in FLAGD_PORTS}
         listeners = {name: Listener(host, ports.get(name, 0), protocol) for name, protocol in protocols.items()}
-        control = await protocol_for(ControlApi(state, list(listeners.values())).routes(), state, MAX_FLAG_SET_BYTES)
+        control = await http_protocol(ControlApi(state, list(listeners.values())).routes(), state, MAX_FLAG_SET_BYTES)
         listeners[CONTROL] = Listener(host, ports.get(CONTROL, 0), control)
         for listener in listeners.values():
             await listener.open()
@@ -49,3 +51,11 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
         await asyncio.sleep(0)  # Its first tick puts the start-up behind it.
         on_ready({name: listener.port for name, listener in listeners.items()})
         await ended.wait()
+
+
+def _print_ports(ports: dict[str, int]) -> None:
+    print(PORTS_LINE + json.dumps(ports), flush=True)
+
+
+if __name__ == "__main__":
+    serve(Catalog(canonical_flags()), "127.0.0.1", {}, _print_ports)

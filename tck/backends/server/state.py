@@ -20,6 +20,10 @@ from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 
 UNKNOWN_REASON = "SOME_FUTURE_REASON"
 
+_TICK_SECONDS = 0.05
+# Half of the shortest time limit that providers commonly have.
+_STANDSTILL_SECONDS = 0.25
+
 
 class EvaluationError(Exception):
     def __init__(self, code: str, details: str) -> None:
@@ -29,8 +33,8 @@ class EvaluationError(Exception):
 
 
 @dataclass(frozen=True)
-class Answer:
-    """With no variant there is no value, and the provider is to use the code default."""
+class Resolution:
+    """What a flag resolves to. With no variant there is no value, and the provider is to use the code default."""
 
     reason: str
     metadata: dict[str, Any]
@@ -39,6 +43,8 @@ class Answer:
 
 
 class Catalog:
+    """One set of flags, ready to be served and evaluated."""
+
     def __init__(self, flags: FlagSet) -> None:
         """Raises ValueError for flags that cannot be served."""
         self.flags = flags
@@ -50,7 +56,7 @@ class Catalog:
         self.metadata = self.document.get("metadata", {})
         if not isinstance(self.metadata, dict):
             raise ValueError('the flag set\'s "metadata" must be an object')
-        self._core = self._core_for([key for key, flag in flags.items() if flag.has_complex_targeting])
+        self._core = self._flagd_core_for([key for key, flag in flags.items() if flag.has_complex_targeting])
 
     @functools.cached_property
     def revisions(self) -> dict[str, str]:
@@ -59,23 +65,23 @@ class Catalog:
         flags = self.document["flags"]
         return {key: digest(shared + json.dumps(flag, sort_keys=True)) for key, flag in flags.items()}
 
-    def evaluate(self, key: str, context: Mapping[str, Any]) -> Answer:
+    def evaluate(self, key: str, context: Mapping[str, Any]) -> Resolution:
         if (flag := self.flags.get(key)) is None:
             raise EvaluationError("FLAG_NOT_FOUND", f"There is no flag {key!r}.")
         variant, reason = self._choose(flag, context)
         value = None if variant is None else flag.variants[variant]
-        return Answer(reason, self.metadata | flag.metadata, variant, value)
+        return Resolution(reason, self.metadata | flag.metadata, variant, value)
 
     def _choose(self, flag: Flag, context: Mapping[str, Any]) -> tuple[str | None, str]:
         if not flag.enabled:
             return None, "DISABLED"
         if flag.has_complex_targeting:
-            return self._ask_core(flag, context)
+            return self._choose_by_flagd_core(flag, context)
         if rule := flag.matching_rule(context):
             return rule.variant, "TARGETING_MATCH"
         return flag.default_variant, "DEFAULT" if flag.rules or flag.default_variant is None else "STATIC"
 
-    def _core_for(self, keys: list[str]) -> Any:
+    def _flagd_core_for(self, keys: list[str]) -> Any:
         if not keys:
             return None
         if odd := [key for key in keys if not isinstance(self.flags[key].targeting, dict)]:
@@ -94,7 +100,7 @@ class Catalog:
             raise ValueError(f"openfeature-flagd-core refuses these flags: {error}") from None
         return core
 
-    def _ask_core(self, flag: Flag, context: Mapping[str, Any]) -> tuple[str | None, str]:
+    def _choose_by_flagd_core(self, flag: Flag, context: Mapping[str, Any]) -> tuple[str | None, str]:
         resolve = getattr(self._core, f"resolve_{flag.type}_value")
         try:
             details = resolve(flag.key, None, EvaluationContext(context.get(TARGETING_KEY), dict(context)))
@@ -108,19 +114,16 @@ def digest(text: str) -> str:
     return hashlib.sha256(text.encode()).hexdigest()[:16]
 
 
-_TICK_SECONDS = 0.05
-# Half of the shortest time limit that providers commonly have.
-_STANDSTILL_SECONDS = 0.25
-
-
 class State:
+    """All that changes while the server runs."""
+
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.fault: Fault | None = None
         self.requests = 0
         # A bug of ours. It fails the health check for good, so that no provider is blamed for it.
-        self.defect: str | None = None
-        self._news = asyncio.Event()
+        self.bug: str | None = None
+        self._changed = asyncio.Event()
         self._ticked_at = self._steady_since = time.monotonic()
 
     def steady_seconds(self) -> float:
@@ -138,33 +141,33 @@ class State:
 
     def serve(self, catalog: Catalog) -> None:
         self.catalog = catalog
-        self._announce()
+        self._notify()
 
     def inject(self, fault: Fault | None) -> None:
         self.fault = fault
-        self._announce()
+        self._notify()
 
-    def next_news(self) -> asyncio.Event:
+    def next_change(self) -> asyncio.Event:
         """Set at the next change of flags or fault. Take it before looking at them, and no change is missed."""
-        return self._news
+        return self._changed
 
     async def admit(self) -> Fault | None:
         """Count a provider's request, and hold it through a stall. Returns the fault to answer it with."""
         self.requests += 1
-        return await self.outwait_stall()
+        return await self.wait_out_stall()
 
-    async def outwait_stall(self) -> Fault | None:
+    async def wait_out_stall(self) -> Fault | None:
         while self.fault and self.fault.kind == "stall":
-            await self._news.wait()
+            await self._changed.wait()
         return self.fault
 
-    def record_defect(self, error: Exception) -> None:
+    def record_bug(self, error: Exception) -> None:
         traceback.print_exception(error)
-        self.defect = f"The server failed on a request: {error!r}"
+        self.bug = f"The server failed on a request: {error!r}"
 
-    def _announce(self) -> None:
-        self._news.set()
-        self._news = asyncio.Event()
+    def _notify(self) -> None:
+        self._changed.set()
+        self._changed = asyncio.Event()
 
 
 def omitted(fault: Fault | None) -> tuple[str, ...]:
