@@ -13,9 +13,8 @@ from tck.core.endpoint import Endpoint
 from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.flags import FlagSet
 from tck.core.observations import Call, Context, Evaluation, Event, Request
-from tck.providers.driver import protocol as results
+from tck.providers.driver import protocol
 from tck.providers.driver.process import Conversation, DriverLost, Launch
-from tck.providers.driver.protocol import PROTOCOL_VERSION, endpoint_to_json, flags_to_json, tracking_to_json
 from tck.providers.harness import Harness, Runtime, Tracking
 
 T = TypeVar("T")
@@ -24,9 +23,13 @@ T = TypeVar("T")
 _LEAST_START_SECONDS = 10
 _FOLDERS = re.compile(r"""(?<![^\s"'(\[])(?:file://)?/(?:[^\s/"'()]+/)+""")
 
+Contextual = TypeVar("Contextual", Request, Tracking)
+
+_BATCH = 1000
+
 
 class Link:
-    """It starts a driver when one is needed, and brings a fresh one's backend to the state of the last."""
+    """The connection to a driver, across restarts. A fresh driver's backend is brought to the state of the last."""
 
     def __init__(self, launch: Launch, base_context: Context | None, timeouts: Timeouts, scale: float) -> None:
         self.launch = launch
@@ -34,16 +37,16 @@ class Link:
         # Why the provider that is held can no longer be reached.
         self.fault: ProviderFault | None = None
         self._timeouts = timeouts
-        self.hello: dict[str, Any] = {"version": PROTOCOL_VERSION, "timeouts": asdict(timeouts)}
+        self.hello: dict[str, Any] = {"version": protocol.PROTOCOL_VERSION, "timeouts": asdict(timeouts)}
         if base_context is not None:
             self.hello["context"] = base_context.to_json()
-        self._handshake: results.Handshake | None = None
+        self._handshake: protocol.Handshake | None = None
         self._conversation: Conversation | None = None
         self._backend_state: dict[str, Mapping[str, Any]] = {}
         self._holds_provider = self._ever_built = False
 
     @property
-    def handshake(self) -> results.Handshake:
+    def handshake(self) -> protocol.Handshake:
         if self._handshake is None:
             self.connect()
         assert self._handshake
@@ -59,9 +62,11 @@ class Link:
             self.close()
             conversation = self._conversation = Conversation(self.launch)
             try:
-                self._handshake = self._set_up(conversation, "hello", self.hello, results.handshake, self.start_limit)
+                self._handshake = self._ask_without_provider(
+                    conversation, "hello", self.hello, protocol.read_handshake, self.start_limit
+                )
                 for op, arguments in self._backend_state.items():
-                    self._set_up(conversation, op, arguments, results.nothing, self._timeouts.ready)
+                    self._ask_without_provider(conversation, op, arguments, protocol.read_nothing, self._timeouts.ready)
             except SetupError:
                 self.close()
                 raise
@@ -77,10 +82,16 @@ class Link:
         self.forget_provider()
         conversation, seconds, what = self.connect(), self._timeouts.call, "The provider's constructor"
         try:
-            call = conversation.ask("build", arguments, lambda result: results.call("build", result), seconds, what)
+            call = conversation.ask(
+                "build", arguments, lambda result: protocol.read_call("build", result), seconds, what
+            )
         except DriverLost as loss:
             # Until it has built one provider, nothing shows that the driver itself works.
-            raise _blame(loss, what, seconds) if self._ever_built else self._unusable(loss, "build", seconds) from None
+            raise (
+                _as_provider_fault(loss, what, seconds)
+                if self._ever_built
+                else self._as_setup_error(loss, "build", seconds)
+            ) from None
         self._holds_provider, self._ever_built = not call.raised, True
         return call
 
@@ -93,7 +104,7 @@ class Link:
                 return conversation.ask(op, arguments, read, seconds, what)
         except DriverLost as loss:
             if self._conversation:  # Or else we ended it ourselves, as at Ctrl-C.
-                self.fault = _blame(loss, what, seconds)
+                self.fault = _as_provider_fault(loss, what, seconds)
                 raise self.fault from None
         raise SetupError(f"{self.launch.name} was closed while it held a provider.")
 
@@ -101,7 +112,7 @@ class Link:
         self._holds_provider, self.fault = False, None
 
     def seed(self, flags: FlagSet) -> None:
-        arguments = flags_to_json(flags)
+        arguments = protocol.flags_to_json(flags)
         self._control("seed", arguments)
         self._backend_state["seed"] = arguments
 
@@ -114,37 +125,37 @@ class Link:
         self._backend_state.pop("stop", None)
 
     def _control(self, op: str, arguments: Mapping[str, Any]) -> None:
-        """A provider can end the driver at any time. It is blamed only if the same request works without it."""
+        """A request to the backend. If the driver is lost, the provider is blamed only if a fresh one can answer."""
         seconds, what = self._timeouts.ready, f"The backend's {op}"
         if self._conversation and self._ever_built:
             try:
-                return self._conversation.ask(op, arguments, results.nothing, seconds, what)
+                return self._conversation.ask(op, arguments, protocol.read_nothing, seconds, what)
             except DriverLost as loss:
                 if self._holds_provider and not self.fault:
-                    self.fault = _blame(loss, f"The provider's reaction to the backend's {op}", seconds)
+                    self.fault = _as_provider_fault(loss, f"The provider's reaction to the backend's {op}", seconds)
             except ProviderFault as fault:
                 raise SetupError(f"{fault}.") from None
-        return self._set_up(self.connect(), op, arguments, results.nothing, seconds)
+        return self._ask_without_provider(self.connect(), op, arguments, protocol.read_nothing, seconds)
 
-    def _set_up(
+    def _ask_without_provider(
         self, conversation: Conversation, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], limit: float
     ) -> T:
         """A request in which no provider has a part."""
         try:
             return conversation.ask(op, arguments, read, limit, f'"{op}" in {self.launch.name}')
         except DriverLost as loss:
-            raise self._unusable(loss, op, limit) from None
+            raise self._as_setup_error(loss, op, limit) from None
         except ProviderFault as fault:
             raise SetupError(f"{fault}.") from None
 
-    def _unusable(self, loss: DriverLost, op: str, seconds: float) -> SetupError:
+    def _as_setup_error(self, loss: DriverLost, op: str, seconds: float) -> SetupError:
         if loss.silent:
             hint = "Each reply is one line on stdout, flushed at once. If it is only slow, raise TCK_TIMEOUT_SCALE."
             return SetupError(f'{self.launch.name} did not answer "{op}" within {seconds:g} s.', hint, loss.stderr)
         return SetupError(f'{self.launch.name} {loss.how} before it answered "{op}".', detail=loss.stderr)
 
 
-def _blame(loss: DriverLost, what: str, seconds: float) -> ProviderFault:
+def _as_provider_fault(loss: DriverLost, what: str, seconds: float) -> ProviderFault:
     fault = Hang(what, seconds) if loss.silent else ProviderFault(f"{what} did not return: the driver {loss.how}")
     if loss.stderr:
         # A report may be published, so it names files and not folders.
@@ -152,36 +163,33 @@ def _blame(loss: DriverLost, what: str, seconds: float) -> ProviderFault:
     return fault
 
 
-Contextual = TypeVar("Contextual", Request, Tracking)
-
-_BATCH = 1000
-
-
 class DriverHarness(Harness):
-    """`dead_link` is a second driver, for an adoption whose `unavailable_provider` is one."""
+    """Holds a provider behind a driver. `unavailable_link` leads to the driver of `unavailable_provider`, if any."""
 
-    def __init__(self, link: Link, dead_link: Link | None, base_context: Context | None, timeouts: Timeouts) -> None:
-        self.link = self._holder = link
-        self._dead_link, self._base, self._timeouts = dead_link, base_context, timeouts
-        self._is_built = self._needs_shutdown = self._loss_is_told = False
+    def __init__(
+        self, link: Link, unavailable_link: Link | None, base_context: Context | None, timeouts: Timeouts
+    ) -> None:
+        self.link = self._current = link
+        self._unavailable_link, self._base, self._timeouts = unavailable_link, base_context, timeouts
+        self._is_built = self._needs_shutdown = self._loss_is_reported = False
 
     def runtime(self) -> Runtime:
         return self.link.handshake.runtime
 
     @property
     def has_unavailable_factory(self) -> bool:
-        return self._dead_link is not None or "unavailable" in self.link.handshake.exports
+        return self._unavailable_link is not None or "unavailable" in self.link.handshake.exports
 
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
-        self._is_built = self._needs_shutdown = self._loss_is_told = False
-        holder = self._holder = self._dead_link if unavailable and self._dead_link else self.link
-        unavailable = unavailable and "unavailable" in holder.handshake.exports
-        call = holder.build({"endpoint": endpoint_to_json(endpoint), "unavailable": unavailable})
+        self._is_built = self._needs_shutdown = self._loss_is_reported = False
+        current = self._current = self._unavailable_link if unavailable and self._unavailable_link else self.link
+        unavailable = unavailable and "unavailable" in current.handshake.exports
+        call = current.build({"endpoint": protocol.endpoint_to_json(endpoint), "unavailable": unavailable})
         self._is_built = self._needs_shutdown = not call.raised
         return call
 
     def register(self) -> Call:
-        read = partial(results.call, "initialize")
+        read = partial(protocol.read_call, "initialize")
         return self._ask("register", {}, read, "The provider's initialisation", self._timeouts.ready)
 
     def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
@@ -189,22 +197,25 @@ class DriverHarness(Harness):
         evaluations: list[Evaluation] = []
         for first in range(0, len(requests), size):
             batch = requests[first : first + size]
-            arguments = {"requests": [self._on_base(request).to_json() for request in batch], "together": together}
-            evaluations += self._ask("evaluate", arguments, partial(results.answers, batch), "An evaluation")
+            arguments = {
+                "requests": [self._with_base_context(request).to_json() for request in batch],
+                "together": together,
+            }
+            evaluations += self._ask("evaluate", arguments, partial(protocol.read_answers, batch), "An evaluation")
         return evaluations
 
     def events(self, start: int, wait: float = 0) -> list[Event]:
-        if self._loss_is_told and not wait:
+        if self._loss_is_reported and not wait:
             return []  # The scenario has failed already, and is only gathering what was left.
-        arguments, read = {"start": start, "wait": wait}, partial(results.events, start)
+        arguments, read = {"start": start, "wait": wait}, partial(protocol.read_events, start)
         return self._ask("events", arguments, read, "A wait for events", wait + self._timeouts.call)
 
     def watch(self, request: Request) -> list[Evaluation]:
-        arguments = {"request": self._on_base(request).to_json()}
-        return self._ask("watch", arguments, partial(results.watched, request), "A look at the handler's answers")
+        arguments = {"request": self._with_base_context(request).to_json()}
+        return self._ask("watch", arguments, partial(protocol.read_watched, request), "A look at the handler's answers")
 
     def status(self) -> str:
-        return self._ask("status", {}, results.status, "A look at the provider's status")
+        return self._ask("status", {}, protocol.read_status, "A look at the provider's status")
 
     def initialize(self) -> Call:
         self._needs_shutdown = True
@@ -214,19 +225,19 @@ class DriverHarness(Harness):
         self._needs_shutdown = False
         return self._call("shutdown", {}, "The provider's shutdown")
 
-    # These two are also asked outside any step, where a fault is passed over. So they do not count as telling it.
+    # These two are also asked outside any step, where a fault is ignored. So a loss here is not yet reported.
     def metadata(self) -> Call:
-        read = partial(results.call, "metadata")
-        return self._holder.ask("metadata", {}, read, self._timeouts.call, "The provider's metadata")
+        read = partial(protocol.read_call, "metadata")
+        return self._current.ask("metadata", {}, read, self._timeouts.call, "The provider's metadata")
 
     def version(self) -> str | None:
-        return self._holder.ask("version", {}, results.version, self.link.start_limit, "A look for the version")
+        return self._current.ask("version", {}, protocol.read_version, self.link.start_limit, "A look for the version")
 
     def hooks(self, request: Request) -> Call:
-        return self._call("hooks", {"request": self._on_base(request).to_json()}, "A hook")
+        return self._call("hooks", {"request": self._with_base_context(request).to_json()}, "A hook")
 
     def track(self, tracking: Tracking) -> Call:
-        return self._call("track", tracking_to_json(self._on_base(tracking)), "The provider's track")
+        return self._call("track", protocol.tracking_to_json(self._with_base_context(tracking)), "The provider's track")
 
     def leaks(self, wait: float) -> Call:
         return self._call("leaks", {"wait": wait}, "A look for what is still running", wait + self._timeouts.call)
@@ -235,35 +246,35 @@ class DriverHarness(Harness):
         if not self._is_built:
             return None
         try:
-            return self.shutdown() if self._needs_shutdown and not self._loss_is_told else None
+            return self.shutdown() if self._needs_shutdown and not self._loss_is_reported else None
         finally:
-            self._let_go()
+            self._release_in_driver()
 
     def close(self) -> None:
-        for link in filter(None, (self.link, self._dead_link)):
+        for link in filter(None, (self.link, self._unavailable_link)):
             link.close()
 
-    def _let_go(self) -> None:
+    def _release_in_driver(self) -> None:
         try:
-            if not self._loss_is_told:
-                self._ask("release", {}, results.nothing, "The provider's release")
+            if not self._loss_is_reported:
+                self._ask("release", {}, protocol.read_nothing, "The provider's release")
         finally:
             self._is_built = False
-            self._holder.forget_provider()
+            self._current.forget_provider()
 
-    def _on_base(self, asked: Contextual) -> Contextual:
+    def _with_base_context(self, asked: Contextual) -> Contextual:
         if self._base is None:
             return asked
         return replace(asked, context=asked.context.over(self._base) if asked.context else self._base)
 
     def _call(self, op: str, arguments: Mapping[str, Any], what: str, seconds: float | None = None) -> Call:
-        return self._ask(op, arguments, partial(results.call, op), what, seconds)
+        return self._ask(op, arguments, partial(protocol.read_call, op), what, seconds)
 
     def _ask(
         self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], what: str, seconds: float | None = None
     ) -> T:
         try:
-            return self._holder.ask(op, arguments, read, seconds or self._timeouts.call, what)
+            return self._current.ask(op, arguments, read, seconds or self._timeouts.call, what)
         except ProviderFault:
-            self._loss_is_told = self._holder.fault is not None
+            self._loss_is_reported = self._current.fault is not None
             raise

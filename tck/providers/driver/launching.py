@@ -19,8 +19,8 @@ from tck.providers.driver.process import Launch
 _NODE_DRIVER = Path(__file__).parents[1] / "node" / "main.mjs"
 _PYTHON_DRIVER = Path(__file__).parents[1] / "python" / "main.py"
 # They are meant for our interpreter, and would bring its packages into the other.
-_OUR_PYTHONS = ("PYTHONPATH", "PYTHONHOME")
-_WAYS_OUT = {
+_PYTHON_VARIABLES = ("PYTHONPATH", "PYTHONHOME")
+_HINTS = {
     "node": "Install Node.js 18 or later, or name it with Driver.node(…, executable=).",
     "python": "Name an interpreter or a virtual environment. A relative path starts at the adoption's file.",
     "own": "A relative path starts at the adoption's file, and a bare name is looked up on PATH.",
@@ -28,7 +28,7 @@ _WAYS_OUT = {
 
 
 def driver_harness(
-    adoption: Adoption, base: Context | None, timeouts: Timeouts, scale: float, scrub: Callable[[str], str]
+    adoption: Adoption, base: Context | None, timeouts: Timeouts, scale: float, redact: Callable[[str], str]
 ) -> DriverHarness:
     provider, unavailable = adoption.provider, adoption.unavailable_provider
     if not isinstance(provider, Driver) or not isinstance(unavailable, (Driver, type(None))):
@@ -36,7 +36,7 @@ def driver_harness(
         raise AdoptionError("provider= and unavailable_provider= must both be a Driver, or neither.", hint)
 
     def link(driver: Driver) -> Link:
-        return Link(_launch(driver, adoption.folder, scrub), base, timeouts, scale)
+        return Link(_launch(driver, adoption.folder, redact), base, timeouts, scale)
 
     return DriverHarness(link(provider), link(unavailable) if unavailable else None, base, timeouts)
 
@@ -53,11 +53,11 @@ def exported_backend(backend: Backend, link: Link) -> Backend | None:
     return InProcess(**functions, description=backend.description, missing_flags=backend.missing_flags)
 
 
-def _launch(driver: Driver, folder: Path, scrub: Callable[[str], str]) -> Launch:
+def _launch(driver: Driver, folder: Path, redact: Callable[[str], str]) -> Launch:
     cwd = folder / (driver.cwd or "")
     if not cwd.is_dir():
         raise AdoptionError(f"The driver's cwd= is {cwd}, which is no folder.")
-    dropped = _OUR_PYTHONS if driver._tck_kind == "python" else ()
+    dropped = _PYTHON_VARIABLES if driver._tck_kind == "python" else ()
     env = {name: text for name, text in os.environ.items() if name not in dropped} | driver.env
     argv = [_program(driver, folder, env.get("PATH")), *driver.argv[1:]]
     if driver._tck_kind == "node":
@@ -67,7 +67,7 @@ def _launch(driver: Driver, folder: Path, scrub: Callable[[str], str]) -> Launch
         argv += [str(_PYTHON_DRIVER), f"{_file(folder, source) if names_a_file(source) else source}:{function}"]
     # Further arguments may hold credentials.
     name = f"The driver for {driver._tck_source}" if driver._tck_source else f"The driver {driver.argv[0]}"
-    return Launch(name, argv, env, cwd, scrub)
+    return Launch(name, argv, env, cwd, redact)
 
 
 def _program(driver: Driver, folder: Path, search_path: str | None) -> str:
@@ -81,7 +81,7 @@ def _program(driver: Driver, folder: Path, search_path: str | None) -> str:
         return str(Path(found).absolute())
     if not path.is_file():
         problem = f"{given} is not on PATH" if is_bare else f"there is no program {path}"
-        raise AdoptionError(f"The driver cannot be started: {problem}.", _WAYS_OUT[driver._tck_kind])
+        raise AdoptionError(f"The driver cannot be started: {problem}.", _HINTS[driver._tck_kind])
     return str(path)
 
 

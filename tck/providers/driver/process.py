@@ -24,23 +24,29 @@ from tck.files.logs import TAIL_BYTES, TAIL_LINES, ending
 from tck.providers.driver.protocol import MAX_LINE_BYTES
 
 _POLL_SECONDS = 0.25
-_FAREWELL_SECONDS = 5
+_EXIT_SECONDS = 5
 _FITS_ANY_PIPE = 4096
+
+T = TypeVar("T")
+
+# The trip is not the provider's time, and a driver that keeps time itself gets to say so first.
+_GRACE_SECONDS = 1.0
+_KINDS = {"result", "error", "fault", "hang", "progress"}
 
 
 @dataclass(frozen=True)
 class Launch:
-    """`name` stands for the driver in messages, and `scrub` takes the adoption's secrets out of what it prints."""
+    """How to start a driver. `name` stands for it in messages, and `redact` takes secrets out of what it prints."""
 
     name: str
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
-    scrub: Callable[[str], str]
+    redact: Callable[[str], str]
 
 
 class DriverLost(Exception):
-    """The process ended, or was ended for its silence. `how` completes "the driver …"."""
+    """The driver ended, or was killed for not answering (`silent`). `how` is a phrase like "closed its output"."""
 
     def __init__(self, how: str, stderr: str, *, silent: bool = False) -> None:
         super().__init__(how)
@@ -48,10 +54,10 @@ class DriverLost(Exception):
 
 
 class DriverProcess:
-    """It stays in the worker's process group, which is ended whole however the run ends."""
+    """A running driver and its pipes. It stays in the worker's process group, which is killed however a run ends."""
 
     def __init__(self, launch: Launch) -> None:
-        self._scrub = launch.scrub
+        self._redact = launch.redact
         pipe = subprocess.PIPE
         try:
             self._child = subprocess.Popen(
@@ -99,18 +105,18 @@ class DriverProcess:
                 return line
 
     def stderr(self) -> str:
-        """Its last lines."""
+        """The last lines that it printed, redacted."""
         if not self.is_running:
             self._stderr_ended.wait(1)
         tail = self._tail
-        lines = self._scrub(tail.decode(errors="replace")).strip("\n").splitlines()
+        lines = self._redact(tail.decode(errors="replace")).strip("\n").splitlines()
         # A line that was cut may hold half a secret.
         return "\n".join(lines[len(tail) == TAIL_BYTES :][-TAIL_LINES:])
 
     def close(self) -> bool:
-        """End its input, and end it if that does not. Returns whether it left by itself."""
+        """Close its input, and kill it if it goes on running. Returns whether it exited by itself."""
         self._outgoing.put(None)
-        left = self._ends_within(_FAREWELL_SECONDS)
+        left = self._ends_within(_EXIT_SECONDS)
         self.kill()
         self._stderr_ended.wait(_POLL_SECONDS)
         return left
@@ -153,7 +159,7 @@ class DriverProcess:
         self._incoming.put(b"")
 
     def _relay_stderr(self) -> None:
-        """To our own, where `--show-output` finds it."""
+        """Copy it to our own stderr, where `--show-output` finds it."""
         assert self._child.stderr
         with self._child.stderr as stderr:
             while chunk := os.read(stderr.fileno(), 65536):
@@ -164,7 +170,7 @@ class DriverProcess:
 
 
 def _descendants(pid: int) -> list[int]:
-    """Where there is no /proc, they end with the worker."""
+    """Empty where there is no /proc. They then end with the worker's process group."""
     children: list[int] = []
     with contextlib.suppress(OSError):
         for listing in Path(f"/proc/{pid}/task").glob("*/children"):
@@ -172,15 +178,8 @@ def _descendants(pid: int) -> list[int]:
     return [*children, *(descendant for child in children for descendant in _descendants(child))]
 
 
-T = TypeVar("T")
-
-# The trip is not the provider's time, and a driver that keeps time itself gets to say so first.
-_GRACE_SECONDS = 1.0
-_KINDS = {"result", "error", "fault", "hang", "progress"}
-
-
 class BrokenProtocol(SetupError):
-    """`summary` says what was wrong, without naming the driver."""
+    """A reply that the protocol does not allow. `summary` says what was wrong, without naming the driver."""
 
     def __init__(self, name: str, op: str, cause: str, stderr: str) -> None:
         hint = "Its stdout is for replies alone, and all else belongs on stderr. `tck driver check` tries each request."
@@ -189,6 +188,8 @@ class BrokenProtocol(SetupError):
 
 
 class Conversation:
+    """Requests and replies with one driver process."""
+
     def __init__(self, launch: Launch) -> None:
         self.process = DriverProcess(launch)
         self._launch = launch
@@ -247,7 +248,7 @@ class Conversation:
         return reply
 
     def _excerpt(self, line: bytes) -> str:
-        return show(self._launch.scrub(line.decode(errors="replace").rstrip("\r\n")))
+        return show(self._launch.redact(line.decode(errors="replace").rstrip("\r\n")))
 
 
 def _problem(reply: dict[str, Any], what: str, seconds: float) -> Exception:

@@ -26,6 +26,11 @@ _VALUE_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "me
 # Most scenarios have the same flags, and send them twice.
 _latest: dict[str, Any] = {}
 
+# The languages that a report's envelope admits.
+_LANGUAGES = ("go", "java", "javascript", "dotnet", "python", "php", "ruby", "kotlin", "swift", "rust", "other")
+_STATUSES = ("not-ready", "ready", "stale", "error", "fatal")
+_STAGES = ("before", "after", "error", "finally")
+
 
 def reply_line(reply: dict[str, Any]) -> bytes:
     """The reply as a line within the protocol's limit, however much the provider has said."""
@@ -110,24 +115,18 @@ def _port_key(name: str) -> PortKey:
     return (service, key) if service else key
 
 
-# Those that a report's envelope admits.
-LANGUAGES = ("go", "java", "javascript", "dotnet", "python", "php", "ruby", "kotlin", "swift", "rust", "other")
-_STATUSES = ("not-ready", "ready", "stale", "error", "fatal")
-_STAGES = ("before", "after", "error", "finally")
-
-
 @dataclass(frozen=True)
 class Handshake:
     runtime: Runtime
     exports: frozenset[str]
 
 
-def handshake(result: Any) -> Handshake:
+def read_handshake(result: Any) -> Handshake:
     _expect(isinstance(result, dict), "the result", "an object", result)
     version, language, sdk = (result.get(name) for name in ("version", "language", "sdk"))
     if type(version) is not int or version != PROTOCOL_VERSION:
         raise ValueError(f"it speaks version {show(version, 40)}, and this release knows version {PROTOCOL_VERSION}")
-    _expect(language in LANGUAGES, '"language"', f"one of {', '.join(LANGUAGES)}", language)
+    _expect(language in _LANGUAGES, '"language"', f"one of {', '.join(_LANGUAGES)}", language)
     is_named = isinstance(sdk, dict) and _is_text(sdk.get("name")) and _is_text(sdk.get("version"))
     _expect(is_named, '"sdk"', 'an object with a "name" and a "version"', sdk)
     limits, exports = result.get("inexpressible", {}), result.get("exports", [])
@@ -137,32 +136,32 @@ def handshake(result: Any) -> Handshake:
     return Handshake(Runtime(language, sdk["name"], sdk["version"], limits), frozenset(exports))
 
 
-def nothing(result: Any) -> None:
+def read_nothing(result: Any) -> None:
     _expect(result is None, "the result", "null", result)
 
 
-def status(result: Any) -> str:
+def read_status(result: Any) -> str:
     _expect(result in _STATUSES, "the result", f"one of {', '.join(_STATUSES)}", result)
     return str(result)
 
 
-def version(result: Any) -> str | None:
+def read_version(result: Any) -> str | None:
     _expect(result is None or _is_text(result), "the result", "a version or null", result)
     return None if result is None else str(result)
 
 
-def answers(requests: Sequence[Request], result: Any) -> list[Evaluation]:
+def read_answers(requests: Sequence[Request], result: Any) -> list[Evaluation]:
     _expect(isinstance(result, list), "the result", "a list of answers", result)
     if len(result) != len(requests):
         raise ValueError(f"it has {len(result)} answers for {len(requests)} requests")
     return [_as_observed(evaluation) for evaluation in map(Evaluation.from_answer, requests, result)]
 
 
-def watched(request: Request, result: Any) -> list[Evaluation]:
-    return answers([request] * len(result) if isinstance(result, list) else [], result)
+def read_watched(request: Request, result: Any) -> list[Evaluation]:
+    return read_answers([request] * len(result) if isinstance(result, list) else [], result)
 
 
-def events(start: int, result: Any) -> list[Event]:
+def read_events(start: int, result: Any) -> list[Event]:
     _expect(isinstance(result, list), "the result", "a list of events", result)
     found = [_as_observed(Event.from_json(event)) for event in result]
     for sequence, (event, given) in enumerate(zip(found, result, strict=True), start):
@@ -171,7 +170,7 @@ def events(start: int, result: Any) -> list[Event]:
     return found
 
 
-def call(name: str, result: Any) -> Call:
+def read_call(name: str, result: Any) -> Call:
     is_timed = isinstance(result, dict) and type(result.get("seconds")) in (int, float)
     _expect(is_timed, "the result", 'an object with "seconds"', result)
     made: Call = _as_observed(Call.from_json(result | {"name": name}))
@@ -214,4 +213,5 @@ def _expect(holds: bool, member: str, expected: str, found: Any) -> None:
         raise ValueError(f"{member} must be {expected}, and is {show(found, 80)}")
 
 
+# The calls whose result is a list: what it lists, and the test of an item.
 _LISTS = {"hooks": ("hooks", _is_hook), "track": ("names", _is_text), "leaks": ("names", _is_text)}

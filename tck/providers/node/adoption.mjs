@@ -1,11 +1,11 @@
-// Loads the adopter's module and the SDK of its project, and tells the module's mistakes from the provider's.
+// Loads the adopter's module and its project's SDK, makes providers, and finds the versions of their packages.
 
 import { spawnSync } from "node:child_process";
+import { readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
-import { basename, join } from "node:path";
-import { pathToFileURL } from "node:url";
+import { basename, dirname, join } from "node:path";
+import { fileURLToPath, pathToFileURL } from "node:url";
 import { SetupError, usersStack } from "./errors.mjs";
-import { packageHolding } from "./packages.mjs";
 import { typeName } from "./values.mjs";
 
 export const SDK = "@openfeature/server-sdk";
@@ -78,4 +78,61 @@ async function imported(name, load) {
 function syntaxProblemIn(path) {
   const { stderr } = spawnSync(process.execPath, ["--check", path], { encoding: "utf8" });
   return stderr?.match(/^[^]*?^SyntaxError.*/m)?.[0];
+}
+
+function packageHolding(file) {
+  for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder)) {
+    if (basename(folder) === "node_modules") break;
+    try {
+      const manifest = JSON.parse(readFileSync(join(folder, "package.json"), "utf8").replace(/^\uFEFF/, ""));
+      // A build folder may have one that only sets "type".
+      if (manifest.name) return manifest;
+    } catch {
+      // It is further up.
+    }
+  }
+  return undefined;
+}
+
+// A class in the adopter's module is a thin subclass of the published one, or has no version.
+export async function versionOf(provider, adoptionPath) {
+  try {
+    const classes = [];
+    for (let link = Object.getPrototypeOf(provider); link?.constructor; link = Object.getPrototypeOf(link)) {
+      classes.push(link.constructor);
+    }
+    const file = (await filesOf(classes)).find((found) => found && found !== realpathSync(adoptionPath));
+    const version = file && packageHolding(file)?.version;
+    return typeof version === "string" && version.trim() ? version : null;
+  } catch {
+    return null; // Node can be built without the inspector.
+  }
+}
+
+// Only the inspector knows where a function was written. This session is inside the process, and opens no port.
+async function filesOf(functions) {
+  const { Session } = await import("node:inspector");
+  const session = new Session();
+  const post = (method, parameters) => {
+    let answer;
+    session.post(method, parameters, (_, result) => (answer = result));
+    return answer;
+  };
+  const urls = new Map();
+  session.connect();
+  try {
+    session.on("Debugger.scriptParsed", ({ params }) => urls.set(params.scriptId, params.url));
+    post("Debugger.enable");
+    return functions.map((candidate) => {
+      globalThis.tckInspected = candidate;
+      const { objectId } = post("Runtime.evaluate", { expression: "tckInspected" }).result;
+      const { internalProperties } = post("Runtime.getProperties", { objectId, ownProperties: true });
+      const location = internalProperties.find(({ name }) => name === "[[FunctionLocation]]");
+      const url = urls.get(location?.value.value.scriptId);
+      return url?.startsWith("file:") ? fileURLToPath(url) : undefined;
+    });
+  } finally {
+    delete globalThis.tckInspected;
+    session.disconnect();
+  }
 }

@@ -1,21 +1,22 @@
-// Puts one request to a provider, directly or through the client, and records the answer.
+// Puts requests to a provider, directly or through the client, runs its hooks, and records what comes of it.
 
 import { describe, errorCodeOf } from "./errors.mjs";
 import { decode, encodeFloat, encodePresent, fingerprint, isPlainObject, toContext, typeName } from "./values.mjs";
 
 // Integer and Float are one question here. Whether 0.5 may answer the first is for @numeric-coercion to ask.
-export const ACCESSORS = { boolean: "Boolean", string: "String", integer: "Number", float: "Number", object: "Object" };
+const ACCESSORS = { boolean: "Boolean", string: "String", integer: "Number", float: "Number", object: "Object" };
 const TAMPERING = "changed-by-the-caller";
+const STAGES = ["before", "after", "error", "finally"];
 
 // Every style is the same call: the SDK has one way to ask, and always passes all four arguments.
-export async function evaluate(held, request) {
+export async function evaluate(harness, request) {
   const fallback = decode(request.default);
   const context = toContext(request.context);
-  if (request.via === "provider") await held.prepareDirectCall(request, context);
+  if (request.via === "provider") await harness.prepareDirectCall(request, context);
   const watched = Object.entries({ context, default: fallback }).filter(([, value]) => typeof value === "object");
   const before = watched.map(([, value]) => fingerprint(value));
   try {
-    const details = await put(held, request, fallback, context);
+    const details = await put(harness, request, fallback, context);
     if (typeof details !== "object" || details === null) {
       return { raised: `TypeError: it returned ${typeName(details)}, not details` };
     }
@@ -66,4 +67,62 @@ function tamperWith(value, depth = 0) {
   } catch {
     // A structure that refuses to be changed is as safe as a copy.
   }
+}
+
+// Frozen where the SDK freezes, so that a hook can do here just what it could do in an application.
+export function hookContextFor({ sdk, client, provider, logger }, request, context) {
+  return Object.freeze({
+    flagKey: request.flag,
+    defaultValue: decode(request.default),
+    flagValueType: ACCESSORS[request.type].toLowerCase(),
+    clientMetadata: client.metadata,
+    providerMetadata: provider.metadata,
+    context,
+    logger,
+    hookData: sdk.MapHookData ? new sdk.MapHookData() : new Map(),
+  });
+}
+
+// The stages are called by hand, because the client swallows what they do wrong.
+export async function runHooks(harness, request) {
+  const hooks = [...(harness.provider.hooks || [])];
+  if (hooks.length === 0) return [];
+  // Not through the client, where a hook that fails would turn a success into an error, and so escape `after`.
+  const { raised, ...answer } = await evaluate(harness, { ...request, via: "provider" });
+  if (raised) Object.assign(answer, { value: request.default, errorCode: "GENERAL", errorMessage: raised });
+  const results = [];
+  for (const hook of hooks) results.push(await runHook(harness, hook, request, answer));
+  return results;
+}
+
+async function runHook(harness, hook, request, answer) {
+  const hookContext = hookContextFor(harness, request, toContext(request.context));
+  const hints = Object.freeze({ origin: "provider-tck", nested: { depth: 1 } });
+  const { metadata = {}, ...members } = decode({ ...answer, flagKey: request.flag });
+  const details = { ...members, flagMetadata: Object.freeze(metadata) };
+  const error = Object.assign(new harness.sdk.GeneralError(details.errorMessage), { code: details.errorCode });
+  const watched = { default: hookContext.defaultValue, context: hookContext.context, hints };
+
+  async function run(stage, ...outcome) {
+    const before = Object.values(watched).map(fingerprint);
+    let raised = null;
+    let result;
+    try {
+      result = await hook?.[stage]?.(hookContext, ...outcome, hints);
+    } catch (thrown) {
+      raised = describe(thrown);
+    }
+    const altered = Object.keys(watched).filter((name, n) => fingerprint(watched[name]) !== before[n]);
+    return { stage, raised, returned: nameOfResult(result), altered };
+  }
+
+  const ran = [await run("before")];
+  Object.freeze(hookContext.context);
+  ran.push(await (details.errorCode ? run("error", error) : run("after", details)), await run("finally", details));
+  return { name: String(typeName(hook)), implements: STAGES.filter((stage) => typeof hook?.[stage] === "function"), ran };
+}
+
+function nameOfResult(result) {
+  if (result === undefined || result === null) return "nothing";
+  return isPlainObject(result) ? "context" : String(typeName(result));
 }

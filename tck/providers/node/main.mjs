@@ -1,16 +1,21 @@
 // The driver for @openfeature/server-sdk. Its argument is the adopter's module.
 
+import { closeSync, fstatSync, openSync, writeSync } from "node:fs";
+import { Socket } from "node:net";
+import { devNull } from "node:os";
 import { createInterface } from "node:readline";
-import { loadAdoption } from "./adoption.mjs";
-import { ProviderFault, SetupError } from "./errors.mjs";
-import { operations } from "./operations.mjs";
+import { loadAdoption, SDK, versionOf } from "./adoption.mjs";
+import { ProviderFault, SetupError, usersStack } from "./errors.mjs";
+import { runHooks } from "./evaluation.mjs";
+import { Harness } from "./harness.mjs";
 import { isFromReleasedProvider } from "./ownership.mjs";
-import { takeStandardStreams } from "./streams.mjs";
+import { decode, encode, encodePresent, replyLine } from "./values.mjs";
 
 // Taken now, in case a provider or a fake clock replaces them.
 const exit = process.exit.bind(process);
 const now = performance.now.bind(performance);
 const PROGRESS_MS = 250;
+const PROTOCOL_VERSION = 1;
 
 const { input, send } = takeStandardStreams();
 const modulePath = process.argv.pop();
@@ -57,3 +62,94 @@ createInterface({ input, crlfDelay: Infinity })
     send({ id: request.id, ...(await replyTo(request)) });
   })
   .on("close", () => exit(0));
+
+// What the driver does for each request of the protocol.
+function operations({ path, sdk, sdkVersion, factory, exports }, hello) {
+  let harness = null;
+
+  async function control(name, ...given) {
+    try {
+      await exports[name](...given);
+    } catch (error) {
+      throw new SetupError(`The backend's ${name} failed.`, { detail: usersStack(error) });
+    }
+  }
+
+  return {
+    hello: () => ({
+      version: PROTOCOL_VERSION,
+      language: "javascript",
+      sdk: { name: SDK, version: sdkVersion },
+      inexpressible: sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${SDK} ${sdkVersion} cannot track` },
+      exports: Object.keys(exports),
+    }),
+    echo: ({ value }) => encode(decode(value)),
+
+    seed: ({ flags, rules }) => control("seed", flags, rules),
+    stop: () => control("stop"),
+    start: () => control("start"),
+
+    build({ endpoint, unavailable }) {
+      harness?.release();
+      harness = new Harness(sdk, hello.context);
+      return harness.attempt(() => harness.build(unavailable ? exports.unavailable : factory, endpoint));
+    },
+    register: () => harness.attempt(() => harness.register()),
+    evaluate: ({ requests, together }, progress) => harness.owner.run(() => harness.evaluate(requests, together, progress)),
+    events: ({ start, wait }) => harness.log.since(start, wait),
+    watch: ({ request }) => harness.watch(request),
+    status: () => harness.status,
+    initialize: () => harness.attempt(() => harness.initialize()),
+    shutdown: () => harness.attempt(() => harness.shutdown()),
+    metadata: () => harness.attempt(() => encodePresent(harness.provider.metadata.name)),
+    version: () => versionOf(harness.provider, path),
+    hooks: ({ request }) => harness.attempt(() => runHooks(harness, request)),
+    track: (tracking) => harness.attempt(() => harness.track(tracking)),
+    async leaks({ wait }) {
+      const began = performance.now();
+      return { result: await harness.owner.stillRunning(wait), seconds: (performance.now() - began) / 1000 };
+    },
+    release: () => harness.release(),
+  };
+}
+
+// Keeps the protocol's pipes where a provider's own reading and writing cannot reach them.
+function takeStandardStreams() {
+  const requests = moved(0, "r", devNull);
+  const replies = moved(1, "a", "/dev/fd/2");
+  if (replies === 1) {
+    // What is written to the descriptor itself still gets through, and is reported as a broken protocol.
+    process.stdout.write = process.stderr.write.bind(process.stderr);
+  }
+  // Node opens these on first use, and they would count as the work of a provider that logs.
+  void [process.stdout, process.stderr];
+  return {
+    input: requests === 0 ? process.stdin : new Socket({ fd: requests, readable: true, writable: false }),
+    send: (message) => writeWhole(replies, replyLine(message)),
+  };
+}
+
+// Node has no dup2, but a file that is opened gets the lowest free number. Returns where the pipe now is.
+function moved(descriptor, mode, replacement) {
+  let copy;
+  try {
+    if (!fstatSync(descriptor).isFIFO()) return descriptor;
+    closeSync(openSync(replacement, mode));
+    copy = openSync(`/dev/fd/${descriptor}`, mode);
+  } catch {
+    return descriptor;
+  }
+  closeSync(descriptor);
+  openSync(replacement, mode);
+  return copy;
+}
+
+function writeWhole(descriptor, bytes) {
+  for (let written = 0; written < bytes.length; ) {
+    try {
+      written += writeSync(descriptor, bytes, written);
+    } catch (error) {
+      if (error.code !== "EAGAIN") throw error;
+    }
+  }
+}

@@ -1,4 +1,4 @@
-"""Puts very many questions to the SDK's client.
+"""Evaluates very many flags quickly, through the SDK's client.
 
 `PythonEvaluator` also watches what a call does to its arguments and records all of it, which costs more than the call.
 """
@@ -14,14 +14,14 @@ from openfeature.evaluation_context import EvaluationContext
 from tck.core.answers import RAISED, Answer, Question
 from tck.core.observations import Context
 from tck.core.values import FLAG_TYPES, snapshot
-from tck.providers.python.evaluator import recordable
+from tck.providers.python.evaluator import describe_or_raise
 
 _SCALARS = frozenset({bool, int, float, str})
 _STRUCTURES = frozenset({dict, list})
 
 
 class BulkEvaluator:
-    """The adoption's base context is the SDK's global one by now, so the client merges it in."""
+    """Needs a registered provider. The base context is then the SDK's global one, and the client merges it in."""
 
     def __init__(self, client: Any) -> None:
         self._accessors = {type: getattr(client, f"get_{type}_details") for type in FLAG_TYPES}
@@ -38,7 +38,7 @@ class BulkEvaluator:
                 details = self._accessors[type](flag, snapshot(default) if type == "object" else default, given)
                 answers.append(_answer(details, known))
             except BaseException as error:
-                recordable(error)  # It raises for an exit, and when the watchdog gives up.
+                describe_or_raise(error)  # It raises for an exit, and when the watchdog gives up.
                 answers.append(Answer(RAISED))
         return answers
 

@@ -18,35 +18,46 @@ from typing import IO, Any, NoReturn
 from tck.core.adoption import Timeouts
 from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError, suggest, users_traceback
 from tck.core.observations import Call, Request
+from tck.core.targets import import_source
 from tck.core.values import decode, encode
-from tck.providers.driver import protocol as wire
+from tck.providers.driver import protocol
 from tck.providers.python.factory import checked_factory
 from tck.providers.python.harness import PythonHarness
 from tck.worker.watchdog import Watchdog
 
 Message = dict[str, Any]
 
+_PROGRESS_SECONDS = 0.25
+_EXIT_HANDLERS_SECONDS = 3
 
-class Operations:
+
+class _Operations:
+    """What the driver does for each request of the protocol."""
+
     def __init__(self, module: ModuleType, source: str, function: str, hello: Message, watchdog: Watchdog) -> None:
         functions = {name: member for name, member in vars(module).items() if callable(member)}
         if not hasattr(module, function):
             raise AdoptionError(f"{source} has no function {function}.{suggest(function, functions)}")
-        self._exports = {name: functions[name] for name in wire.EXPORTS if name in functions}
+        self._exports = {name: functions[name] for name in protocol.EXPORTS if name in functions}
         self._watchdog, self._timeouts = watchdog, Timeouts(**hello["timeouts"])
         unavailable = self._exports.get("unavailable")
         self._harness = PythonHarness(
             checked_factory("provider", getattr(module, function)),
             None if unavailable is None else checked_factory("unavailable", unavailable),
-            wire.context_in(hello),
+            protocol.context_in(hello),
             watchdog,
             self._timeouts,
         )
 
-    def greeting(self) -> Message:
+    def handshake(self) -> Message:
         runtime = self._harness.runtime()
         sdk = {"name": runtime.sdk, "version": runtime.sdk_version}
-        return {"version": wire.PROTOCOL_VERSION, "language": runtime.language, "sdk": sdk, "exports": [*self._exports]}
+        return {
+            "version": protocol.PROTOCOL_VERSION,
+            "language": runtime.language,
+            "sdk": sdk,
+            "exports": [*self._exports],
+        }
 
     def do(self, request: Message) -> Any:
         result = self._do(request["op"], request)
@@ -58,7 +69,7 @@ class Operations:
         harness = self._harness
         match op:
             case "build":
-                return harness.build(wire.endpoint_from_json(given["endpoint"]), unavailable=given["unavailable"])
+                return harness.build(protocol.endpoint_from_json(given["endpoint"]), unavailable=given["unavailable"])
             case "evaluate":
                 answers = harness.evaluate([*map(Request.from_json, given["requests"])], together=given["together"])
                 return [answer.answer_to_json() for answer in answers]
@@ -72,7 +83,7 @@ class Operations:
             case "hooks":
                 return harness.hooks(Request.from_json(given["request"]))
             case "track":
-                return harness.track(wire.tracking_from_json(given))
+                return harness.track(protocol.tracking_from_json(given))
             case "leaks":
                 return harness.leaks(given["wait"])
             case "release":
@@ -81,7 +92,9 @@ class Operations:
             case "echo":
                 return encode(decode(given["value"]))
             case "seed" | "stop" | "start" if op in self._exports:
-                return self._control(op, self._exports[op], *([wire.flags_from_json(given)] if op == "seed" else []))
+                return self._control(
+                    op, self._exports[op], *([protocol.flags_from_json(given)] if op == "seed" else [])
+                )
         raise SetupError(f"The driver has no request {op!r}.")
 
     def _control(self, op: str, export: Callable[..., object], *arguments: object) -> None:
@@ -95,18 +108,14 @@ class Operations:
             raise SetupError(f"The backend's {op} failed.", detail=users_traceback(error)) from None
 
 
-_PROGRESS_SECONDS = 0.25
-_EXIT_HANDLERS_SECONDS = 3
+class DriverLoop:
+    """Reads requests and writes replies. `factory` is "source:function"."""
 
-
-class Server:
-    """`factory` is "source:function", and `load` imports such a source."""
-
-    def __init__(self, requests: IO[bytes], replies: IO[bytes], factory: str, load: Callable[[str], ModuleType]):
-        self._requests, self._replies, self._factory, self._load = requests, replies, factory, load
+    def __init__(self, requests: IO[bytes], replies: IO[bytes], factory: str):
+        self._requests, self._replies, self._factory = requests, replies, factory
         self._pending: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
         self._watchdog = Watchdog()
-        self._operations: Operations | None = None
+        self._operations: _Operations | None = None
         self._sending = threading.Lock()
         self._evaluating: int | None = None
 
@@ -145,7 +154,7 @@ class Server:
 
     def _send(self, reply: dict[str, Any]) -> None:
         with contextlib.suppress(OSError):
-            self._replies.write(wire.reply_line(reply))
+            self._replies.write(protocol.reply_line(reply))
             self._replies.flush()
 
     def _reply_to(self, request: dict[str, Any]) -> dict[str, Any]:
@@ -153,7 +162,7 @@ class Server:
             if self._operations:
                 return {"result": self._operations.do(request)}
             self._operations = self._watchdog.call(lambda: self._start(request), threading.TIMEOUT_MAX, "The import")
-            return {"result": self._operations.greeting()}
+            return {"result": self._operations.handshake()}
         except Hang:
             return {"hang": True}
         except ProviderFault as fault:
@@ -165,7 +174,6 @@ class Server:
             parts = vars(SetupError(message, "Please report it, with this traceback.", traceback.format_exc()))
         return {"error": {name: parts[name] for name in ("message", "hint", "detail") if parts[name]}}
 
-    def _start(self, hello: dict[str, Any]) -> Operations:
-
+    def _start(self, hello: dict[str, Any]) -> _Operations:
         source, _, function = self._factory.rpartition(":")
-        return Operations(self._load(source), source, function, hello, self._watchdog)
+        return _Operations(import_source(source), source, function, hello, self._watchdog)

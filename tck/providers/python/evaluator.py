@@ -1,4 +1,4 @@
-"""Puts requests to a provider, directly or through the client, and records the answers."""
+"""Puts requests to a provider, directly or through the client, runs its hooks, and records what comes of it."""
 
 from __future__ import annotations
 
@@ -8,18 +8,28 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Coroutine, Sequence
-from typing import Any, TypeVar
+from typing import Any
 
 from openfeature.evaluation_context import EvaluationContext
-from openfeature.exception import OpenFeatureError
+from openfeature.exception import ErrorCode, GeneralError, OpenFeatureError
+from openfeature.flag_evaluation import FlagEvaluationDetails, FlagType, Reason
+from openfeature.hook import Hook, HookContext
 
 from tck.core.errors import ProviderFault, describe, message_of
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, snapshot
 from tck.worker.watchdog import Abandoned
 
+_THREADS = 8
+# Left alone, Python lets a thread run for 5 ms, in which it would finish call after call undisturbed.
+_SWITCH_INTERVAL = 1e-5
+_FORCED_SWITCHES = 60
+_NOT_THE_PROVIDERS = ("tck.subjects", "tck.model", "openfeature.", "threading", "enum", "typing")
 
-def recordable(error: BaseException) -> str:
+_HOOK_METHODS = {"before": "before", "after": "after", "error": "error", "finally": "finally_after"}
+
+
+def describe_or_raise(error: BaseException) -> str:
     """The exception as text. One that would end the application fails the scenario instead."""
     # The SDK's `finally` clause trips over such an exception, and raises its own on top.
     for cause in (error, error.__context__ if isinstance(error, UnboundLocalError) else None):
@@ -30,64 +40,6 @@ def recordable(error: BaseException) -> str:
         if isinstance(cause, KeyboardInterrupt):
             raise ProviderFault("The provider raised KeyboardInterrupt")
     return describe(error)
-
-
-Question = TypeVar("Question")
-Answer = TypeVar("Answer")
-
-_THREADS = 8
-# Left alone, Python lets a thread run for 5 ms, in which it would finish call after call undisturbed.
-_SWITCH_INTERVAL = 1e-5
-_FORCED_SWITCHES = 60
-_NOT_THE_PROVIDERS = ("tck.subjects", "tck.model", "openfeature.", "threading", "enum", "typing")
-
-
-def on_threads(ask: Callable[[Question], Answer], questions: Sequence[Question]) -> list[Answer]:
-    answers: dict[int, Answer] = {}
-    faults: list[BaseException] = []
-    everyone_ready = threading.Barrier(_THREADS)
-
-    def work(first: int) -> None:
-        everyone_ready.wait()
-        sys.settrace(_switch_at_each_line())
-        try:
-            for position in range(first, len(questions), _THREADS):
-                answers[position] = ask(questions[position])
-        except BaseException as fault:
-            faults.append(fault)
-
-    threads = [threading.Thread(target=work, args=(n,), name=f"tck-caller-{n}") for n in range(_THREADS)]
-    usual_interval = sys.getswitchinterval()
-    sys.setswitchinterval(_SWITCH_INTERVAL)
-    try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(0.1)  # In slices, so that the watchdog can end the wait.
-    finally:
-        sys.setswitchinterval(usual_interval)
-    if faults:
-        raise faults[0]
-    return [answers[position] for position in range(len(questions))]
-
-
-def _switch_at_each_line() -> Callable[..., Any]:
-    """A tracer that gives way to the other threads between the provider's first lines, so that a race shows."""
-    left = _FORCED_SWITCHES
-
-    def trace(frame: Any, event: str, _: Any) -> Callable[..., Any] | None:
-        nonlocal left
-        if event == "call":
-            module = str(frame.f_globals.get("__name__"))
-            return None if module.startswith(_NOT_THE_PROVIDERS) and ".provider." not in module else trace
-        time.sleep(1e-6)
-        left -= 1
-        if left <= 0:
-            sys.settrace(None)
-        return trace
-
-    return trace
 
 
 def to_sdk(context: Context | None) -> EvaluationContext | None:
@@ -106,7 +58,70 @@ def is_unchanged(given: EvaluationContext | None, original: Context | None) -> b
     )
 
 
-class _Question:
+class PythonEvaluator:
+    """Evaluates flags on one provider. `progressed_at` is when the latest evaluation began, for the watchdog."""
+
+    def __init__(self, client: Any, provider: Any, base: Context | None) -> None:
+        self._client, self._provider, self._base = client, provider, base
+        self._loop: asyncio.AbstractEventLoop | None = None
+        self.progressed_at = time.monotonic()
+
+    def in_turn(self, requests: Sequence[Request]) -> list[Evaluation]:
+        return [
+            self._run(self._ask_in_loop(request)) if request.style in ("async", "in-loop") else self._ask(request)
+            for request in requests
+        ]
+
+    def together(self, requests: Sequence[Request]) -> list[Evaluation]:
+        if any(request.style == "async" for request in requests):
+            return list(self._run(self._gather(requests)))
+        return _on_threads(self._ask, requests)
+
+    def close(self) -> None:
+        if self._loop is None or self._loop.is_running():
+            return
+        if tasks := asyncio.all_tasks(self._loop):
+            for task in tasks:
+                task.cancel()
+            self._loop.run_until_complete(asyncio.wait(tasks, timeout=1))
+        self._loop.close()
+        # The next scenario must not inherit the thread without a loop that `_run` leaves.
+        asyncio.set_event_loop(asyncio.new_event_loop())
+
+    def _ask(self, request: Request) -> Evaluation:
+        self.progressed_at = time.monotonic()
+        arguments = _Arguments(request, self._base)
+        try:
+            return arguments.answered(arguments.pass_to(self._client, self._provider))
+        except BaseException as error:
+            return arguments.failed(error)
+
+    async def _ask_in_loop(self, request: Request) -> Evaluation:
+        if request.style != "async":
+            return self._ask(request)
+        self.progressed_at = time.monotonic()
+        arguments = _Arguments(request, self._base)
+        try:
+            return arguments.answered(await arguments.pass_to(self._client, self._provider))
+        except BaseException as error:
+            return arguments.failed(error)
+        finally:
+            self.progressed_at = time.monotonic()
+
+    async def _gather(self, requests: Sequence[Request]) -> list[Evaluation]:
+        return await asyncio.gather(*map(self._ask_in_loop, requests))
+
+    def _run(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
+        """As `asyncio.run` would, but on one loop for the provider's life, as in an application."""
+        self._loop = self._loop or asyncio.new_event_loop()
+        asyncio.set_event_loop(self._loop)
+        try:
+            return self._loop.run_until_complete(coroutine)
+        finally:
+            asyncio.set_event_loop(None)
+
+
+class _Arguments:
     """One call's arguments, which are copies, so that what the provider does to them can be seen."""
 
     def __init__(self, request: Request, base: Context | None) -> None:
@@ -115,7 +130,7 @@ class _Question:
         self.context = to_sdk(self._original)
         self.default = snapshot(request.default)
 
-    def put(self, client: Any, provider: Any) -> Any:
+    def pass_to(self, client: Any, provider: Any) -> Any:
         request = self.request
         suffix = "_async" if request.style == "async" else ""
         if request.via == "client":
@@ -147,7 +162,7 @@ class _Question:
             # Raising one of these is how a Python provider may report an error.
             code, message = snapshot(error.error_code), message_of(error) or None
             return Evaluation(self.request, self.request.default, None, "ERROR", code, message, altered=self._altered())
-        return Evaluation(self.request, raised=recordable(error))
+        return Evaluation(self.request, raised=describe_or_raise(error))
 
     def _altered(self) -> tuple[str, ...]:
         altered: tuple[str, ...] = () if is_unchanged(self.context, self._original) else ("context",)
@@ -156,65 +171,52 @@ class _Question:
         return altered
 
 
-class PythonEvaluator:
-    def __init__(self, client: Any, provider: Any, base: Context | None) -> None:
-        self._client, self._provider, self._base = client, provider, base
-        self._loop: asyncio.AbstractEventLoop | None = None
-        self.progressed_at = time.monotonic()
+def _on_threads(ask: Callable[[Request], Evaluation], requests: Sequence[Request]) -> list[Evaluation]:
+    answers: dict[int, Evaluation] = {}
+    faults: list[BaseException] = []
+    everyone_ready = threading.Barrier(_THREADS)
 
-    def in_turn(self, requests: Sequence[Request]) -> list[Evaluation]:
-        return [
-            self._run(self._ask_in_loop(request)) if request.style in ("async", "in-loop") else self._ask(request)
-            for request in requests
-        ]
-
-    def together(self, requests: Sequence[Request]) -> list[Evaluation]:
-        if any(request.style == "async" for request in requests):
-            return list(self._run(self._gather(requests)))
-        return on_threads(self._ask, requests)
-
-    def close(self) -> None:
-        if self._loop is None or self._loop.is_running():
-            return
-        if tasks := asyncio.all_tasks(self._loop):
-            for task in tasks:
-                task.cancel()
-            self._loop.run_until_complete(asyncio.wait(tasks, timeout=1))
-        self._loop.close()
-        # The next scenario must not inherit the thread without a loop that `_run` leaves.
-        asyncio.set_event_loop(asyncio.new_event_loop())
-
-    def _ask(self, request: Request) -> Evaluation:
-        self.progressed_at = time.monotonic()
-        question = _Question(request, self._base)
+    def work(first: int) -> None:
+        everyone_ready.wait()
+        sys.settrace(_switch_at_each_line())
         try:
-            return question.answered(question.put(self._client, self._provider))
-        except BaseException as error:
-            return question.failed(error)
+            for position in range(first, len(requests), _THREADS):
+                answers[position] = ask(requests[position])
+        except BaseException as fault:
+            faults.append(fault)
 
-    async def _ask_in_loop(self, request: Request) -> Evaluation:
-        if request.style != "async":
-            return self._ask(request)
-        self.progressed_at = time.monotonic()
-        question = _Question(request, self._base)
-        try:
-            return question.answered(await question.put(self._client, self._provider))
-        except BaseException as error:
-            return question.failed(error)
-        finally:
-            self.progressed_at = time.monotonic()
+    threads = [threading.Thread(target=work, args=(n,), name=f"tck-caller-{n}") for n in range(_THREADS)]
+    usual_interval = sys.getswitchinterval()
+    sys.setswitchinterval(_SWITCH_INTERVAL)
+    try:
+        for thread in threads:
+            thread.start()
+        for thread in threads:
+            while thread.is_alive():
+                thread.join(0.1)  # In slices, so that the watchdog can end the wait.
+    finally:
+        sys.setswitchinterval(usual_interval)
+    if faults:
+        raise faults[0]
+    return [answers[position] for position in range(len(requests))]
 
-    async def _gather(self, requests: Sequence[Request]) -> list[Evaluation]:
-        return await asyncio.gather(*map(self._ask_in_loop, requests))
 
-    def _run(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
-        """As `asyncio.run` would, but on one loop for the provider's life, as in an application."""
-        self._loop = self._loop or asyncio.new_event_loop()
-        asyncio.set_event_loop(self._loop)
-        try:
-            return self._loop.run_until_complete(coroutine)
-        finally:
-            asyncio.set_event_loop(None)
+def _switch_at_each_line() -> Callable[..., Any]:
+    """A tracer that gives way to the other threads between the provider's first lines, so that a race shows."""
+    left = _FORCED_SWITCHES
+
+    def trace(frame: Any, event: str, _: Any) -> Callable[..., Any] | None:
+        nonlocal left
+        if event == "call":
+            module = str(frame.f_globals.get("__name__"))
+            return None if module.startswith(_NOT_THE_PROVIDERS) and ".provider." not in module else trace
+        time.sleep(1e-6)
+        left -= 1
+        if left <= 0:
+            sys.settrace(None)
+        return trace
+
+    return trace
 
 
 def _tamper_with(value: Any, depth: int = 0) -> None:
@@ -227,3 +229,81 @@ def _tamper_with(value: Any, depth: int = 0) -> None:
             value["changed-by-the-caller"] = True
         elif isinstance(value, list):
             value.append("changed-by-the-caller")
+
+
+def run_hooks(
+    client: Any, provider: Any, request: Request, base: Context | None, evaluate: Callable[[Request], Evaluation]
+) -> list[dict[str, Any]]:
+    """The result of `Harness.hooks`. The stages are called by hand, because the client swallows what they do wrong."""
+    hooks = provider.get_provider_hooks()
+    if not isinstance(hooks, (list, tuple)):
+        raise TypeError(f"get_provider_hooks returned {type(hooks).__name__}, not a list")
+    if not hooks:
+        return []
+    evaluation = evaluate(request)
+    context = (request.context or Context()).over(base)
+    return [_run_hook(hook, client, provider, evaluation, context) for hook in hooks]
+
+
+def _run_hook(hook: Any, client: Any, provider: Any, evaluation: Evaluation, context: Context) -> dict[str, Any]:
+    request = evaluation.request
+    flag_type = FlagType[request.type.upper()]
+    hook_context = HookContext(
+        flag_key=request.flag,
+        flag_type=flag_type,
+        default_value=snapshot(request.default),
+        evaluation_context=to_sdk(context) or EvaluationContext(),
+        client_metadata=client.get_metadata(),
+        provider_metadata=provider.get_metadata(),
+        hook_data={},
+    )
+    hints = {"origin": "provider-tck", "nested": {"depth": 1}}
+    details = _details(evaluation)
+    outcome: dict[str, dict[str, Any]] = {"after": {"details": details}}
+    if evaluation.error_code:
+        outcome = {"error": {"exception": details.get_exception() or GeneralError()}}
+
+    def state() -> dict[str, Any]:
+        seen = from_sdk(hook_context.evaluation_context)
+        parts = {"flag": hook_context.flag_key, "type": hook_context.flag_type, "default": hook_context.default_value}
+        return dict(snapshot(parts | {"context": seen and seen.flat(), "hints": hints}))
+
+    def run(stage: str, arguments: dict[str, Any]) -> dict[str, Any]:
+        before, raised, result = state(), None, None
+        try:
+            result = getattr(hook, _HOOK_METHODS[stage])(hook_context=hook_context, hints=hints, **arguments)
+        except BaseException as error:
+            raised = describe_or_raise(error)
+        returned = "context" if isinstance(result, EvaluationContext) else type(result).__name__
+        altered = [name for name, value in state().items() if not same(value, before[name], one_number_type=False)]
+        return {
+            "stage": stage,
+            "raised": raised,
+            "returned": "nothing" if result is None else returned,
+            "altered": altered,
+        }
+
+    stages = {"before": {}, **outcome, "finally": {"details": details}}
+    applies = hook.supports_flag_value_type(flag_type)
+    return {
+        "name": type(hook).__name__,
+        "implements": [stage for stage, method in _HOOK_METHODS.items() if _overrides(hook, method)],
+        "ran": [run(stage, arguments) for stage, arguments in stages.items()] if applies else [],
+    }
+
+
+def _overrides(hook: Any, method: str) -> bool:
+    own = getattr(hook, method, None)
+    return callable(own) and getattr(own, "__func__", None) is not getattr(Hook, method)
+
+
+def _details(evaluation: Evaluation) -> FlagEvaluationDetails[Any]:
+    return FlagEvaluationDetails(
+        flag_key=evaluation.request.flag,
+        value=snapshot(evaluation.value),
+        variant=evaluation.variant,
+        flag_metadata=snapshot(evaluation.metadata) or {},
+        reason=Reason.__members__.get(str(evaluation.reason), evaluation.reason),
+        error_code=ErrorCode.__members__.get(str(evaluation.error_code)),
+        error_message=evaluation.error_message,
+    )

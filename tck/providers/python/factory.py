@@ -61,7 +61,7 @@ def make_provider(factory: Factory, endpoint: Endpoint) -> Any:
 
 
 def _class_takes_endpoint(cls: type) -> bool:
-    """A published class would take it for its URL or its key, and then fail through no fault of its own."""
+    """Whether its first parameter is meant for the endpoint. A published class would take that for a URL or a key."""
     first = next(iter(inspect.signature(cls).parameters.values()), None)
     is_in_a_loose_file = not getattr(sys.modules.get(cls.__module__), "__package__", None)
     if first is None or first.kind in (first.VAR_POSITIONAL, first.VAR_KEYWORD):
@@ -85,8 +85,11 @@ def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
     return True
 
 
-def version_holding(cls: type) -> str | None:
-    """By its file, since many providers share the `openfeature` package. None for a class in a loose script."""
+def distribution_version(cls: type) -> str | None:
+    """The version of the distribution that holds the class's file, or None for a class in a loose script.
+
+    The package's name would not do, since many providers share `openfeature`.
+    """
     module = sys.modules.get(cls.__module__)
     if not (name := getattr(module, "__file__", None)):
         return None

@@ -22,11 +22,9 @@ from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.values import same, snapshot
 from tck.providers.harness import Harness, Runtime, Tracking
-from tck.providers.python.evaluator import PythonEvaluator, is_unchanged, recordable, to_sdk
-from tck.providers.python.events import EventLog, Tap
-from tck.providers.python.factory import Factory, make_provider, version_holding
-from tck.providers.python.hooks import audit_hooks
-from tck.providers.python.threads import on_behalf_of, still_running
+from tck.providers.python.evaluator import PythonEvaluator, describe_or_raise, is_unchanged, run_hooks, to_sdk
+from tck.providers.python.factory import Factory, distribution_version, make_provider
+from tck.providers.python.monitoring import EventLog, ProviderProxy, still_running, threads_owned_by
 from tck.worker.watchdog import Watchdog
 
 T = TypeVar("T")
@@ -46,11 +44,11 @@ class PythonHarness(Harness):
         self._factory, self._unavailable_factory = factory, unavailable_factory
         self._base, self._watchdog, self._timeouts = base_context, watchdog, timeouts
         self._client = api.get_client(next(_domains))
-        self._forget()
+        self._reset()
 
-    def _forget(self) -> None:
+    def _reset(self) -> None:
         self._provider: Any = None
-        self._tap: Any = None
+        self._proxy: Any = None
         self._log = EventLog()
         self._watched: list[Evaluation] = []
         self._evaluator = PythonEvaluator(self._client, None, self._base)
@@ -65,11 +63,11 @@ class PythonHarness(Harness):
 
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
         factory = self._unavailable_factory if unavailable and self._unavailable_factory else self._factory
-        self._forget()
+        self._reset()
         # A new domain, since the SDK may yet bind the old one to a provider whose initialisation hung.
         self._client = api.get_client(next(_domains))
         made: list[Any] = []  # Not an attribute yet: an abandoned call may return during a later scenario.
-        call = self._attempt(
+        call = self._record(
             "build", lambda: made.append(make_provider(factory, endpoint)), "The provider's constructor"
         )
         if made:
@@ -79,35 +77,35 @@ class PythonHarness(Harness):
 
     def register(self) -> Call:
         provider, log, domain = self._provider, self._log, self._client.domain
-        taps: list[Any] = []
+        proxies: list[Any] = []
 
         def hand_over() -> None:
-            taps.append(tap := Tap(provider, log))
+            proxies.append(proxy := ProviderProxy(provider, log))
             api.set_evaluation_context(self._initial_context())
             try:
-                getattr(api, "set_provider_and_wait", api.set_provider)(tap, domain)  # SDK 0.9 always waits.
-                if tap._tck_failure:
-                    raise tap._tck_failure
+                getattr(api, "set_provider_and_wait", api.set_provider)(proxy, domain)  # SDK 0.9 always waits.
+                if proxy._tck_failure:
+                    raise proxy._tck_failure
             except Exception as error:
-                if error is tap._tck_failure:
+                if error is proxy._tck_failure:
                     code = error.error_code if isinstance(error, OpenFeatureError) else ErrorCode.GENERAL
                     log.add("error", "sdk", ProviderEventDetails(error_code=code))
                 raise
             log.add("ready", "sdk")
 
         try:
-            return self._attempt("initialize", hand_over, "The provider's initialisation", self._timeouts.ready)
+            return self._record("initialize", hand_over, "The provider's initialisation", self._timeouts.ready)
         finally:
-            self._tap = taps[0] if taps else None
+            self._proxy = proxies[0] if proxies else None
 
     def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
         # An unbound domain would answer with defaults and no error.
-        if self._client.provider is not self._tap and any(request.via == "client" for request in requests):
+        if self._client.provider is not self._proxy and any(request.via == "client" for request in requests):
             raise ProviderFault("The client is no longer bound to the provider under test")
         evaluator = self._evaluator
         ask = evaluator.together if together else evaluator.in_turn
         evaluator.progressed_at = time.monotonic()
-        return self._bounded(lambda: ask(requests), "An evaluation", since=lambda: evaluator.progressed_at)
+        return self._within_time_limit(lambda: ask(requests), "An evaluation", since=lambda: evaluator.progressed_at)
 
     def events(self, start: int, wait: float = 0) -> list[Event]:
         return self._log.since(start, wait)
@@ -123,18 +121,18 @@ class PythonHarness(Harness):
     def initialize(self) -> Call:
         self._needs_shutdown = True
         call = self._optional("initialize", self._initial_context())
-        return self._attempt("initialize", call, "The provider's initialisation", self._timeouts.ready)
+        return self._record("initialize", call, "The provider's initialisation", self._timeouts.ready)
 
     def shutdown(self) -> Call:
         self._needs_shutdown = False
-        return self._attempt("shutdown", self._optional("shutdown"), "The provider's shutdown")
+        return self._record("shutdown", self._optional("shutdown"), "The provider's shutdown")
 
     def metadata(self) -> Call:
         provider = self._provider
-        return self._attempt("metadata", lambda: provider.get_metadata().name, "The provider's get_metadata")
+        return self._record("metadata", lambda: provider.get_metadata().name, "The provider's get_metadata")
 
     def version(self) -> str | None:
-        return version_holding(type(self._provider))
+        return distribution_version(type(self._provider))
 
     def hooks(self, request: Request) -> Call:
         client, provider, evaluator = self._client, self._provider, self._evaluator
@@ -142,7 +140,7 @@ class PythonHarness(Harness):
         def evaluate(request: Request) -> Evaluation:
             return evaluator.in_turn([replace(request, via="client")])[0]
 
-        return self._attempt("hooks", lambda: audit_hooks(client, provider, request, self._base, evaluate), "A hook")
+        return self._record("hooks", lambda: run_hooks(client, provider, request, self._base, evaluate), "A hook")
 
     def track(self, tracking: Tracking) -> Call:
         target = self._client if tracking.via == "client" else self._provider
@@ -160,7 +158,7 @@ class PythonHarness(Harness):
             }
             return [name for name, unchanged in kept.items() if not unchanged]
 
-        return self._attempt("track", track, "The provider's track")
+        return self._record("track", track, "The provider's track")
 
     def leaks(self, wait: float) -> Call:
         began = time.monotonic()
@@ -171,7 +169,7 @@ class PythonHarness(Harness):
         if provider is None:
             return None
 
-        def let_go() -> None:
+        def detach() -> None:
             with contextlib.suppress(Exception):
                 provider.detach()
             with contextlib.suppress(Exception):
@@ -182,15 +180,15 @@ class PythonHarness(Harness):
             try:
                 shutdown()
             finally:
-                let_go()
+                detach()
 
         shutdown = self._optional("shutdown")
         try:
             if self._needs_shutdown:
-                return self._attempt("shutdown", shut_down, "The provider's shutdown")
-            return self._bounded(let_go, "The provider's detach")
+                return self._record("shutdown", shut_down, "The provider's shutdown")
+            return self._within_time_limit(detach, "The provider's detach")
         finally:
-            self._forget()
+            self._reset()
 
     def live_objects(self) -> tuple[Any, Any]:
         return self._client, self._provider
@@ -207,7 +205,7 @@ class PythonHarness(Harness):
 
         return call
 
-    def _attempt(self, name: str, function: Callable[[], Any], what: str, seconds: float | None = None) -> Call:
+    def _record(self, name: str, function: Callable[[], Any], what: str, seconds: float | None = None) -> Call:
         def recorded() -> Call:
             began = time.monotonic()
             try:
@@ -216,11 +214,11 @@ class PythonHarness(Harness):
                 raise
             except BaseException as error:
                 code = str(snapshot(error.error_code)) if isinstance(error, OpenFeatureError) else None
-                return Call(name, None, recordable(error), code, time.monotonic() - began)
+                return Call(name, None, describe_or_raise(error), code, time.monotonic() - began)
 
-        return self._bounded(recorded, what, seconds)
+        return self._within_time_limit(recorded, what, seconds)
 
-    def _bounded(
+    def _within_time_limit(
         self,
         function: Callable[[], T],
         what: str,
@@ -230,7 +228,7 @@ class PythonHarness(Harness):
         owner = self._log  # There is one for each provider.
 
         def owned() -> T:
-            with on_behalf_of(owner):
+            with threads_owned_by(owner):
                 return function()
 
         return self._watchdog.call(owned, seconds or self._timeouts.call, what, since=since)

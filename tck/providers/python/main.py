@@ -37,8 +37,7 @@ if __name__ == "__main__":
 
     import faulthandler
 
-    from tck.core.targets import import_source
-    from tck.providers.python.driver import Server
+    from tck.providers.python.driver import DriverLoop
 
     faulthandler.enable(all_threads=False)
-    Server(requests, replies, sys.argv.pop(), import_source).serve()
+    DriverLoop(requests, replies, sys.argv.pop()).serve()

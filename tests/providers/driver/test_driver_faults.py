@@ -7,7 +7,7 @@ import pytest
 from tck.core.driver import Driver
 from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError
 from tck.core.observations import Request
-from tck.providers.driver import protocol as results
+from tck.providers.driver import protocol
 
 from support import is_running, wait_until
 from support.drivers import (
@@ -104,26 +104,26 @@ def test_a_driver_behind_a_script_is_ended_with_it(tmp_path):
 @pytest.mark.parametrize(
     ("read", "result"),
     [
-        (results.handshake, HELLO | {"language": "cobol"}),
-        (results.handshake, HELLO | {"version": True}),
-        (results.handshake, HELLO | {"sdk": {"name": "go-sdk", "version": " "}}),
-        (results.handshake, HELLO | {"inexpressible": {"@nonsense": "why"}}),
-        (results.handshake, HELLO | {"inexpressible": ["@async"]}),
-        (results.handshake, HELLO | {"exports": ["reset"]}),
-        (results.status, "READY"),
-        (results.version, 1),
-        (results.nothing, {}),
-        (lambda result: results.answers([STRING], result), []),
-        (lambda result: results.answers([STRING], result), [None]),
-        (lambda result: results.answers([STRING], result), [{"raised": ""}]),
-        (lambda result: results.answers([STRING], result), [{"value": {"$float": "ten"}}]),
-        (lambda result: results.events(1, result), [{"kind": "ready", "source": "sdk", "sequence": 0}]),
-        (lambda result: results.events(0, result), [{"kind": "ready", "source": "replay", "sequence": 0}]),
-        (lambda result: results.call("shutdown", result), {}),
-        (lambda result: results.call("leaks", result), {"seconds": 0}),
-        (lambda result: results.call("leaks", result), {"seconds": 0, "raised": "not implemented"}),
-        (lambda result: results.call("track", result), {"seconds": 0, "result": False}),
-        (lambda result: results.call("hooks", result), {"seconds": 0, "result": [{"name": "Hook"}]}),
+        (protocol.read_handshake, HELLO | {"language": "cobol"}),
+        (protocol.read_handshake, HELLO | {"version": True}),
+        (protocol.read_handshake, HELLO | {"sdk": {"name": "go-sdk", "version": " "}}),
+        (protocol.read_handshake, HELLO | {"inexpressible": {"@nonsense": "why"}}),
+        (protocol.read_handshake, HELLO | {"inexpressible": ["@async"]}),
+        (protocol.read_handshake, HELLO | {"exports": ["reset"]}),
+        (protocol.read_status, "READY"),
+        (protocol.read_version, 1),
+        (protocol.read_nothing, {}),
+        (lambda result: protocol.read_answers([STRING], result), []),
+        (lambda result: protocol.read_answers([STRING], result), [None]),
+        (lambda result: protocol.read_answers([STRING], result), [{"raised": ""}]),
+        (lambda result: protocol.read_answers([STRING], result), [{"value": {"$float": "ten"}}]),
+        (lambda result: protocol.read_events(1, result), [{"kind": "ready", "source": "sdk", "sequence": 0}]),
+        (lambda result: protocol.read_events(0, result), [{"kind": "ready", "source": "replay", "sequence": 0}]),
+        (lambda result: protocol.read_call("shutdown", result), {}),
+        (lambda result: protocol.read_call("leaks", result), {"seconds": 0}),
+        (lambda result: protocol.read_call("leaks", result), {"seconds": 0, "raised": "not implemented"}),
+        (lambda result: protocol.read_call("track", result), {"seconds": 0, "result": False}),
+        (lambda result: protocol.read_call("hooks", result), {"seconds": 0, "result": [{"name": "Hook"}]}),
     ],
 )
 def test_a_gap_in_a_result_is_never_read_as_good_behaviour(read, result):

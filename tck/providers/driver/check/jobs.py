@@ -21,7 +21,7 @@ from tck.core.observations import Context, Request, Style, Via
 from tck.core.privacy import words_in
 from tck.core.values import FlagType, decode, encode
 from tck.files.documents import canonical_flags
-from tck.providers.driver import protocol as results
+from tck.providers.driver import protocol
 from tck.providers.driver.harness import Link
 from tck.providers.driver.launching import driver_harness
 from tck.providers.driver.process import BrokenProtocol, Conversation, DriverLost
@@ -86,7 +86,7 @@ def _without_a_provider(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, P
     conversation = Conversation(link.launch)
 
     def shake_hands() -> Any:
-        runtime = conversation.ask("hello", link.hello, results.handshake, link.start_limit, "hello").runtime
+        runtime = conversation.ask("hello", link.hello, protocol.read_handshake, link.start_limit, "hello").runtime
         return asdict(runtime) | {"inexpressible": [*INEXPRESSIBLE.get(runtime.language, {}), *runtime.inexpressible]}
 
     try:

@@ -1,21 +1,27 @@
-// One provider, from its building to its release.
+// Holds one provider, from its building to its release, and records its events.
 
 import { makeProvider } from "./adoption.mjs";
 import { describe, errorCodeOf, ProviderFault, SetupError } from "./errors.mjs";
-import { evaluate } from "./evaluation.mjs";
-import { EventLog } from "./events.mjs";
-import { hookContextFor } from "./hooks.mjs";
+import { evaluate, hookContextFor } from "./evaluation.mjs";
 import { Owner } from "./ownership.mjs";
-import { decode, fingerprint, toContext } from "./values.mjs";
+import { decode, encodePresent, fingerprint, toContext } from "./values.mjs";
 
 const DOMAIN = "provider-tck";
 const now = performance.now.bind(performance);
+const { setTimeout, clearTimeout } = globalThis;
+const KINDS = {
+  PROVIDER_READY: "ready",
+  PROVIDER_STALE: "stale",
+  PROVIDER_ERROR: "error",
+  PROVIDER_CONFIGURATION_CHANGED: "change",
+};
+const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
-export class Held {
+export class Harness {
   provider = null;
   log = new EventLog();
   owner = new Owner();
-  #standIn = null;
+  #proxy = null;
   #watched = [];
   #baseContext;
 
@@ -45,10 +51,10 @@ export class Held {
   async register() {
     const api = this.sdk.OpenFeature;
     this.log.listenTo(this.provider.events);
-    this.#standIn = standInFor(this.provider);
+    this.#proxy = proxyFor(this.provider);
     api.setContext(toContext(this.#baseContext));
     try {
-      await api.setProviderAndWait(DOMAIN, this.#standIn);
+      await api.setProviderAndWait(DOMAIN, this.#proxy);
     } catch (error) {
       const details = { message: error?.message, errorCode: errorCodeOf(error) ?? "GENERAL" };
       if (this.#isBound) this.log.add("error", "sdk", details);
@@ -119,15 +125,63 @@ export class Held {
   get #isBound() {
     const api = this.sdk.OpenFeature;
     // Older releases have it only under the second name.
-    return (api.getProvider ?? api.getProviderForClient).call(api, DOMAIN) === this.#standIn;
+    return (api.getProvider ?? api.getProviderForClient).call(api, DOMAIN) === this.#proxy;
   }
 }
 
 // The SDK would close a provider in the background when the next one replaces it. The suite does that itself.
-function standInFor(provider) {
+function proxyFor(provider) {
   const get = (_, name) => {
     const member = name === "onClose" ? undefined : provider[name];
     return typeof member === "function" ? member.bind(provider) : member;
   };
   return new Proxy({}, { get, has: (_, name) => name in provider });
+}
+
+// A provider's events, recorded where it emits them, and the SDK's word on how initialisation ended.
+class EventLog {
+  onChange = () => {};
+  #events = [];
+  #began = performance.now();
+  #onArrival = () => {};
+  #removals = [];
+
+  listenTo(emitter) {
+    for (const [name, kind] of Object.entries(KINDS)) {
+      const handler = (details) => this.add(kind, "provider", details);
+      emitter?.addHandler(name, handler);
+      this.#removals.push(() => emitter?.removeHandler?.(name, handler));
+    }
+  }
+
+  stopListening() {
+    for (const remove of this.#removals.splice(0)) remove();
+  }
+
+  add(kind, source, details) {
+    this.#events.push({
+      kind,
+      source,
+      sequence: this.#events.length,
+      at: (performance.now() - this.#began) / 1000,
+      flagsChanged: encodePresent(details?.flagsChanged),
+      message: encodePresent(details?.message),
+      errorCode: encodePresent(details?.errorCode),
+      metadata: encodePresent(details?.metadata),
+    });
+    this.#onArrival();
+    if (kind === "change") this.onChange();
+  }
+
+  async since(start, seconds) {
+    if (this.#events.length <= start && seconds > 0) {
+      let timer;
+      await new Promise((resolve) => {
+        this.#onArrival = resolve;
+        timer = setTimeout(resolve, Math.min(seconds * 1000, LONGEST_TIMER_MS));
+      });
+      clearTimeout(timer);
+    }
+    return this.#events.slice(start);
+  }
 }

@@ -1,11 +1,14 @@
-"""Records a provider's events where it emits them, because the SDK's handlers run out of order."""
+"""What a provider does of its own accord: the events that it emits, and the threads that it starts."""
 
 from __future__ import annotations
 
+import contextlib
 import functools
+import re
 import threading
 import time
-from collections.abc import Callable
+import weakref
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tck.core.observations import Event, EventKind
@@ -20,8 +23,15 @@ _KINDS: dict[Any, EventKind] = {
 # A provider may hold a lock while it emits, and then the handler has to wait for it.
 _HEAD_START_SECONDS = 0.05
 
+# By the thread's id(): it is the provider's object, which may not be hashable and gets no attribute of ours.
+_owners: dict[int, object] = {}
+# The names of the SDK's threads, asyncio's and ours.
+_NOT_THE_PROVIDERS = ("openfeature-event-handler", "asyncio_", "tck-")
+
 
 class EventLog:
+    """A provider's events, recorded where it emits them, because the SDK's handlers run out of order."""
+
     def __init__(self) -> None:
         self._events: list[Event] = []
         self._began = time.monotonic()
@@ -43,15 +53,14 @@ class EventLog:
             return self._events[start:]
 
 
-class Tap:
-    """What the SDK is given in the provider's place. It forwards everything but the end of the provider's life."""
+class ProviderProxy:
+    """What the SDK is given in the provider's place. It logs events, and forwards all but shutdown and detach."""
 
     def __init__(self, provider: Any, log: EventLog) -> None:
         self._tck_provider = provider
         self._tck_log = log
-        self._tck_hash = hash(
-            provider
-        )  # The SDK keys on the provider, so one that cannot be hashed must fail here too.
+        # The SDK keys on the provider, so one that cannot be hashed must fail here too.
+        self._tck_hash = hash(provider)
         self._tck_failure: Exception | None = None
         if hasattr(provider, "initialize"):
             self.initialize = self._tck_watched(provider.initialize)
@@ -78,10 +87,10 @@ class Tap:
         self._tck_provider.attach(emit)
 
     def shutdown(self) -> None:
-        """The SDK would swallow what goes wrong. The harness does it, and once only."""
+        """Does nothing, for the SDK would swallow an error. The harness shuts the provider down itself, and once."""
 
     def detach(self) -> None:
-        """Likewise."""
+        """Does nothing: the harness detaches the provider after its shutdown."""
 
     def _tck_watched(self, initialize: Callable[..., Any]) -> Callable[..., Any]:
         # SDK 0.9 swallows the exception.
@@ -94,3 +103,47 @@ class Tap:
                 raise
 
         return watched
+
+
+@functools.cache
+def _follow_thread_starts() -> None:
+    """Python keeps no record of which thread started which."""
+    start = threading.Thread.start
+
+    @functools.wraps(start)
+    def start_with_owner(thread: threading.Thread) -> None:
+        if (owner := _owners.get(id(threading.current_thread()))) is not None:
+            _owners[id(thread)] = owner
+            weakref.finalize(thread, _owners.pop, id(thread), None).atexit = False
+        start(thread)
+
+    setattr(threading.Thread, "start", start_with_owner)  # noqa: B010
+
+
+@contextlib.contextmanager
+def threads_owned_by(owner: object) -> Iterator[None]:
+    """Threads that start inside, and all that they start in turn, belong to `owner`."""
+    _follow_thread_starts()
+    current = id(threading.current_thread())
+    before, _owners[current] = _owners.get(current), owner
+    try:
+        yield
+    finally:
+        _owners[current] = before
+
+
+def still_running(owner: object, wait: float) -> list[Any]:
+    """The names of the owner's threads that have not ended within `wait` seconds."""
+    deadline = time.monotonic() + wait
+    while (threads := _threads_of(owner)) and (remaining := deadline - time.monotonic()) > 0:
+        threads[0].join(remaining)
+    # The numbers in default names differ from run to run.
+    return sorted(f"thread {re.sub(r'[-_][0-9]+', '', thread.name)}" for thread in threads)
+
+
+def _threads_of(owner: object) -> list[threading.Thread]:
+    return [
+        thread
+        for thread in threading.enumerate()
+        if _owners.get(id(thread)) is owner and thread.is_alive() and not thread.name.startswith(_NOT_THE_PROVIDERS)
+    ]
