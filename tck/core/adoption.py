@@ -1,4 +1,4 @@
-"""What a provider author writes to take the suite up."""
+"""An adoption: what a provider's author writes to run the suite on it."""
 
 from __future__ import annotations
 
@@ -16,10 +16,15 @@ from tck.core.capabilities import RESERVED, Capability, Selection, as_source
 from tck.core.endpoint import Endpoint
 from tck.core.errors import AdoptionError
 
+_SAFE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?")
+# Windows keeps the device names, and a run keeps the endings for streams that have no envelope.
+_TAKEN_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.(partial|unfinished.*)", re.IGNORECASE)
+URI_PATTERN = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=%-]+")
+
 
 @dataclass(frozen=True)
 class Timeouts:
-    """Seconds. `TCK_TIMEOUT_SCALE` multiplies them all.
+    """Time limits in seconds. `TCK_TIMEOUT_SCALE` multiplies them all.
 
     `event` bounds the wait for an event or a new value, `ready` the initialisation, and `call` every other call into
     the provider. `quiet` is how long a scenario watches to see that nothing more happens.
@@ -37,12 +42,6 @@ class Timeouts:
 
     def scaled(self, factor: float) -> Timeouts:
         return Timeouts(**{name: seconds * factor for name, seconds in asdict(self).items()})
-
-
-_SAFE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?")
-# Windows keeps the device names, and a run keeps the endings for streams that have no envelope.
-_TAKEN_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.(partial|unfinished.*)", re.IGNORECASE)
-URI_PATTERN = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=%-]+")
 
 
 @dataclass(frozen=True)
@@ -114,7 +113,7 @@ class Adoption:
 
 
 def with_changes(adoption: Adoption, **changes: Any) -> Adoption:
-    """`dataclasses.replace` would lose the folder."""
+    """A changed copy. Unlike `dataclasses.replace`, it keeps the folder."""
     changed = copy.copy(adoption)
     vars(changed).update(changes)
     return changed

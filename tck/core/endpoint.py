@@ -9,7 +9,7 @@ from typing import Any
 from tck.core.errors import AdoptionError
 from tck.core.flags import FlagSet
 
-# A port's name or its number inside the testbed, with its service where a stack has several.
+# A port's name or its number inside the testbed, with its service where a Compose project has several.
 PortKey = str | int | tuple[str, str | int]
 
 

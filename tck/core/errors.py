@@ -9,8 +9,14 @@ from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import Path
 
+_SEPARATORS = re.compile(r"[\s_-]")
+
+_OUR_PACKAGES = ("tck.", "behave.", "importlib.", "_frozen_importlib", "runpy")
+
 
 class Exit(IntEnum):
+    """The exit status of every command."""
+
     HOLDS = 0
     PROBLEM = 1
     UNUSABLE = 2
@@ -52,7 +58,7 @@ class ProviderFault(AssertionError):
 
 
 class Mismatch(ProviderFault):
-    """A failure in the shape that all have: what was asked, what was expected, and what was observed."""
+    """A failed assertion, as what was asked, what was expected, and what was observed."""
 
     def __init__(self, asked: str | None, expected: str, observed: str) -> None:
         lines = (("asked:   ", asked), ("expected:", expected), ("observed:", observed))
@@ -82,9 +88,6 @@ def suggest(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
     return "" if found is None else f" Did you mean {found}?"
 
 
-_SEPARATORS = re.compile(r"[\s_-]")
-
-
 class BadMember(ValueError):
     """A fault in parsed JSON. `names` lead from the outside to the member, so that a reader can find its line."""
 
@@ -94,7 +97,7 @@ class BadMember(ValueError):
 
 
 def folded(name: str) -> str:
-    """Without case, spaces, hyphens and underscores."""
+    """The name without case, spaces, hyphens and underscores, for loose comparison."""
     return _SEPARATORS.sub("", name).casefold()
 
 
@@ -105,9 +108,6 @@ def meant_by(word: str, known: Iterable[str], closeness: float = 0.8) -> str | N
     close = difflib.get_close_matches(word, spellings, n=1, cutoff=closeness)
     swapped = (name for name in spellings if name[:1] == word[:1] and sorted(name) == sorted(word))
     return next((spellings[name] for name in (*close, *swapped)), None)
-
-
-_OUR_PACKAGES = ("tck.", "behave.", "importlib.", "_frozen_importlib", "runpy")
 
 
 def message_of(error: BaseException) -> str:

@@ -23,6 +23,8 @@ _MANNERS = {
     "minimal": "with minimal arguments",
 }
 
+_ANSWER_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "metadata")
+
 
 @dataclass(frozen=True)
 class Context:
@@ -34,6 +36,7 @@ class Context:
         return dict(self.attributes) | ({} if self.targeting_key is None else {TARGETING_KEY: self.targeting_key})
 
     def over(self, base: Context | None) -> Context:
+        """This context merged into `base`. Where they differ, this one wins."""
         if base is None:
             return self
         key = base.targeting_key if self.targeting_key is None else self.targeting_key
@@ -51,7 +54,7 @@ class Context:
 
 @dataclass(frozen=True)
 class Request:
-    """One question. With `tamper`, the harness changes the returned structure in place once it is recorded."""
+    """A flag to evaluate. With `tamper`, the harness changes the returned structure in place once it is recorded."""
 
     flag: str
     type: FlagType
@@ -152,9 +155,6 @@ class Evaluation:
 
     def __str__(self) -> str:
         return f"{self.request} → {self.answer}"
-
-
-_ANSWER_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "metadata")
 
 
 @dataclass(frozen=True)

@@ -15,14 +15,14 @@ from tck.core.flags import Flag
 from tck.core.observations import Call, Context, Evaluation, Observation
 from tck.core.opaque import HIDDEN, TOO_LONG, Opaque
 from tck.core.redaction import (
+    MIN_LENGTH,
     REDACTED,
     STANDARD_WORDS,
-    TELLING_LENGTH,
     Redactor,
     is_small_number,
     leaves,
-    members_apart,
     shortened,
+    with_unique_names,
 )
 from tck.core.values import encode, snapshot, type_of
 
@@ -31,9 +31,13 @@ _CREDENTIALS = re.compile(r"(?<=://)[^/]+@")
 _LIKE_A_LABEL = re.compile(r"\[(?:context\.|url )")
 _KINDS_OF_UNRECORDED = {"str": "string", "int": "number", "list": "object", "dict": "object"}
 
+Record = TypeVar("Record", bound=Observation)
+
+_MAX_TEXT = 8000
+
 
 def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, own: Container[Any] = ()) -> Answer:
-    """The answer redacted, with a digest for each URL and a label for each echo of the context.
+    """The answer redacted, with a digest for each URL, and a label for each echo: a value repeated from the context.
 
     `own` are the words and numbers of the flag's definition, which are no echo even if a context has them.
     """
@@ -42,34 +46,34 @@ def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, o
     echoes = [(str(held), label) for _, label, held in sorted(labels, key=lambda one: (-len(str(one[2])), one[0]))]
     private = [*redactor.secrets, *(text for _, text in redactor.base)]
 
-    def cover_text(text: str) -> str:
+    def redact_text(text: str) -> str:
         is_own = text in own or text in STANDARD_WORDS
         if "[" in text:
             text = _LIKE_A_LABEL.sub(REDACTED, text)
         if redactor.finds_a_secret(text):
             text = redactor.value(text, own)
         if "://" in text:
-            text = _URL.sub(lambda found: _digest(found[0]), text)
+            text = _URL.sub(lambda found: _url_label(found[0]), text)
         if is_own:
             return text
         for echo, label in [found for found in echoes if found[0] in text]:
             if any(echo in whole and echo != whole and whole in text for whole in private):
                 text = redactor.text(text)
-            if len(echo) >= TELLING_LENGTH or (echo and echo == text):
+            if len(echo) >= MIN_LENGTH or (echo and echo == text):
                 text = REDACTED.join(piece.replace(echo, label) for piece in text.split(REDACTED))
         return redactor.text(text)
 
-    def cover(value: Any) -> Any:
+    def redact(value: Any) -> Any:
         if value is None or isinstance(value, bool):
             return value
         if isinstance(value, str):
-            return cover_text(value)
+            return redact_text(value)
         if isinstance(value, list):
-            return [cover(item) for item in value]
+            return [redact(item) for item in value]
         if isinstance(value, dict):
-            return members_apart((cover_text(key), cover(item)) for key, item in value.items())
+            return with_unique_names((redact_text(key), redact(item)) for key, item in value.items())
         if isinstance(value, Opaque):
-            return value if is_hidden(value) or not value.is_recorded else Opaque(value.type, cover_text(value.text))
+            return value if is_hidden(value) or not value.is_recorded else Opaque(value.type, redact_text(value.text))
         if value in own or is_small_number(value):
             return value
         for _, label, held in labels:
@@ -79,7 +83,7 @@ def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, o
 
     outcome, value, error_code, reason, variant, has_error_message, metadata = answer
     return Answer(
-        outcome, cover(value), cover(error_code), cover(reason), cover(variant), has_error_message, cover(metadata)
+        outcome, redact(value), redact(error_code), redact(reason), redact(variant), has_error_message, redact(metadata)
     )
 
 
@@ -89,7 +93,7 @@ def vague_labels(context: Mapping[str, Any]) -> set[str]:
 
 
 def _labels(context: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
-    """Each value, after its attribute's name and its label."""
+    """The attribute's name, the label and the value, for each value at any depth of the context."""
     for name, member in context.items():
         values = _distinct(member)
         for number, held in enumerate(values, 1):
@@ -102,8 +106,8 @@ def _distinct(member: Any) -> list[Any]:
     return list(dict.fromkeys(reversed([held for _, held in leaves({"": member})])))
 
 
-def _digest(url: str) -> str:
-    """A password could be guessed from a digest, so none goes into it."""
+def _url_label(url: str) -> str:
+    """What stands for a URL. One with a password gets no digest, from which the password could be guessed."""
     if _CREDENTIALS.search(url) or REDACTED in url:
         return f"[url {REDACTED}]"
     return f"[url {hashlib.sha256(url.encode(errors='backslashreplace')).hexdigest()[:12]}]"
@@ -145,7 +149,7 @@ def without_urls(text: str) -> str:
 
 
 def redacted(answer: Answer) -> Answer:
-    """Only the value's type is left. Some vendors name a variant after its value, and then that goes too."""
+    """The answer with only the kind of its value. A variant that is named after the value is hidden too."""
     value, variant = answer.value, answer.variant
     if value is None or is_hidden(value):
         return answer
@@ -159,7 +163,7 @@ def is_hidden(value: Any) -> bool:
 
 
 def kind_of(value: Any) -> str:
-    """What is left of a value when it is hidden."""
+    """What is left of a value when it is hidden, such as "string" or "number"."""
     if is_hidden(value):
         return str(value.text)
     if isinstance(value, Opaque) and not value.is_recorded:
@@ -168,23 +172,18 @@ def kind_of(value: Any) -> str:
     return "number" if kind in ("integer", "float") else kind
 
 
-Record = TypeVar("Record", bound=Observation)
-
-_MAX_TEXT = 8000
-
-
 def redacted_observation(seen: Record, redactor: Redactor, own: frozenset[Any]) -> Record:
-    """`own` are the flags' words. The request's are the scenario's own too, and so no echo of a base context."""
+    """The observation redacted. `own` are the flags' words, which stay, as do the words of the request itself."""
     if isinstance(seen, Evaluation):
         request = seen.request
         own |= words_in([request.flag, request.default, request.context and request.context.flat()])
     clean = partial(redactor.value, own=own)
-    return cast(Record, _changed(seen, clean, clean))
+    return cast(Record, _map_members(seen, clean, clean))
 
 
 def bounded_observation(seen: Observation, limit: int) -> Observation:
-    """No member is left that is longer than `limit`, or nested deeply."""
-    seen = _changed(
+    """The observation with a stand-in for each member that is longer than `limit`, or nested too deeply."""
+    seen = _map_members(
         seen, lambda value: bounded(snapshot(value), limit), lambda text: bounded_name(text, min(limit, _MAX_TEXT))
     )
     return replace(seen, altered=_known_arguments(seen.altered)) if isinstance(seen, Evaluation) else seen
@@ -210,8 +209,8 @@ def _known_arguments(altered: tuple[str, ...]) -> tuple[str, ...]:
     return tuple(name for name in ("context", "default") if name in altered)
 
 
-def _changed(seen: Observation, value: Callable[[Any], Any], text: Callable[[str], str]) -> Observation:
-    """Every member that a provider or a step of the user's may have filled, and none that gives the record its form."""
+def _map_members(seen: Observation, value: Callable[[Any], Any], text: Callable[[str], str]) -> Observation:
+    """The observation with `value` or `text` applied to each member that a provider or a user's step may fill."""
     if isinstance(seen, Call):
         raised, code = (member and text(member) for member in (seen.raised, seen.error_code))
         return replace(seen, result=value(seen.result), raised=raised, error_code=code)

@@ -15,7 +15,7 @@ from tck.core.opaque import HIDDEN, Opaque
 
 REDACTED = "[redacted]"
 # Anything shorter turns up inside other text, and as a flag's own number, by chance.
-TELLING_LENGTH = 4
+MIN_LENGTH = 4
 # The spec's reasons, error codes and statuses.
 STANDARD_WORDS = frozenset(
     (
@@ -64,17 +64,17 @@ class Redactor:
         self.secrets = tuple(dict.fromkeys([*self.secrets, *filter(None, secrets)]))
         written = ((name, text) for name, held in base for text in _written_forms(held) if text)
         self.base = tuple(dict.fromkeys([*self.base, *written]))
-        telling = [text for _, text in self.base if len(text) >= TELLING_LENGTH]
+        long_enough = [text for _, text in self.base if len(text) >= MIN_LENGTH]
         self._whole_secrets = {spelling for secret in self.secrets for spelling in _spellings(secret)}
-        self._wholes = {*self.secrets, *telling}
-        words = [text for text in telling if len(text) < _WORD_LENGTH and text.isalpha() and text.isascii()]
-        anywhere = {*self.secrets, *(text for text in telling if text not in words)}
+        self._whole_values = {*self.secrets, *long_enough}
+        words = [text for text in long_enough if len(text) < _WORD_LENGTH and text.isalpha() and text.isascii()]
+        anywhere = {*self.secrets, *(text for text in long_enough if text not in words)}
         self._needles = {spelling for text in anywhere for part in _parts(text) for spelling in _spellings(part)}
         # A short value is told from chance by the name before it, as in {'plan': 'on'} or plan=on.
         self._patterns = [
             re.compile(rf"(?<![^\W_]){re.escape(name)}[\\'\"]*\s?[:=]\s?[\\'\"\[]*({re.escape(text)})(?![^\W_])", re.I)
             for name, text in self.base
-            if len(text) < TELLING_LENGTH
+            if len(text) < MIN_LENGTH
         ]
         if words:
             self._patterns.append(re.compile(rf"(?<![A-Za-z])({'|'.join(words)})(?![A-Za-z])"))
@@ -88,7 +88,7 @@ class Redactor:
         return bool(self.secrets or self.base) or _has_url(text)
 
     def text(self, text: str) -> str:
-        """All is looked for in the text as it came, so that no replacement keeps another from being found."""
+        """The text redacted. Everything is searched for first, so that no replacement hides another match."""
         if not self.may_change(text) or not (spans := list(self._spans(text))):
             return text
         pieces, done = [], 0
@@ -107,23 +107,23 @@ class Redactor:
         """A snapshot, redacted. `own` are words and numbers that it would hold anyway, such as those of the flags."""
         if isinstance(value, str):
             is_own = value in STANDARD_WORDS or value in own
-            is_public = is_own and not _has_url(value) and not self._holds_a_telling_secret(value)
+            is_public = is_own and not _has_url(value) and not self._holds_a_long_secret(value)
             return value if is_public else self.text(value)
         if isinstance(value, list):
             return [self.value(item, own) for item in value]
         if isinstance(value, dict):
-            return members_apart((self.value(key, own), self.value(item, own)) for key, item in value.items())
+            return with_unique_names((self.value(key, own), self.value(item, own)) for key, item in value.items())
         if isinstance(value, Opaque):
             is_ours = value.type == HIDDEN or not value.is_recorded
             return value if is_ours else Opaque(value.type, self.text(value.text))
-        if self._wholes and isinstance(value, (int, float, datetime)) and value not in own:
+        if self._whole_values and isinstance(value, (int, float, datetime)) and value not in own:
             forms = [] if isinstance(value, bool) or is_small_number(value) else _written_forms(value)
-            if not self._wholes.isdisjoint(forms):
+            if not self._whole_values.isdisjoint(forms):
                 return Opaque(HIDDEN, "other" if isinstance(value, datetime) else "number")
         return value
 
-    def _holds_a_telling_secret(self, text: str) -> bool:
-        return any(len(secret) >= TELLING_LENGTH and secret in text for secret in self.secrets)
+    def _holds_a_long_secret(self, text: str) -> bool:
+        return any(len(secret) >= MIN_LENGTH and secret in text for secret in self.secrets)
 
     def _spans(self, text: str) -> Iterator[Span]:
         for decoded, layers in _decodings(text) if self.secrets or self.base else ():
@@ -148,16 +148,16 @@ def leaves(members: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
                 yield name, item
 
 
-def members_apart(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """Names that were redacted to the same text are numbered, so that no member is lost."""
-    apart: dict[str, Any] = {}
+def with_unique_names(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """The members as a dict. Names that were redacted to the same text are numbered, so that none is lost."""
+    unique: dict[str, Any] = {}
     for name, member in members:
-        apart[f"{name} #{len(apart) + 1}" if name in apart else name] = member
-    return apart
+        unique[f"{name} #{len(unique) + 1}" if name in unique else name] = member
+    return unique
 
 
 def is_small_number(value: Any) -> bool:
-    return isinstance(value, (int, float)) and abs(value) < 10 ** (TELLING_LENGTH - 1)
+    return isinstance(value, (int, float)) and abs(value) < 10 ** (MIN_LENGTH - 1)
 
 
 def _has_url(text: str) -> bool:
@@ -187,12 +187,12 @@ def _written_forms(held: Any) -> list[str]:
 def _parts(secret: str) -> set[str]:
     """Logs are cut, indented and prefixed line by line, so each line of a secret is one too."""
     parts = {" ".join(secret.split()), *map(str.strip, secret.splitlines())}
-    return {secret, *(part for part in parts if len(part) >= TELLING_LENGTH)}
+    return {secret, *(part for part in parts if len(part) >= MIN_LENGTH)}
 
 
 def _spellings(secret: str) -> set[str]:
     """What decoding may leave of a secret: a form has "+" for a space, and a secret's own "%41" is decoded too."""
-    decoded = {text for text, _ in _decodings(secret) if len(text) >= TELLING_LENGTH}
+    decoded = {text for text, _ in _decodings(secret) if len(text) >= MIN_LENGTH}
     texts = {secret, secret.encode(errors="replace").decode(), *decoded}
     return texts | {text.replace(" ", "+") for text in texts}
 
@@ -239,6 +239,6 @@ def _spans_in_source(spans: list[Span], source: str, escape: re.Pattern[str]) ->
     return [(moved(start), moved(end)) for start, end in spans]
 
 
-# This process's. A worker teaches it the secrets and base contexts of its target.
+# The one for this process. A worker teaches it the secrets and base contexts of its target.
 REDACTOR = Redactor()
 shortened = REDACTOR.shortened

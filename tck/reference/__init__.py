@@ -1,6 +1,6 @@
 """A target that passes all that it declares: `tck run tck.reference`."""
 
-from tck.backends.embedded import Embedded
+from tck.backends.process import Embedded
 from tck.core.adoption import Adoption
 from tck.core.version import VERSION
 from tck.reference.networked import NetworkedProvider
@@ -16,7 +16,7 @@ in_process = Adoption(
     version=VERSION,
 )
 
-# The module of this name holds the variable's place, which would put this adoption first. Imports still find it.
+# Adoptions run in the order of their variables, and importing the module `networked` has already made this one.
 del globals()["networked"]
 networked = Adoption(
     name="reference-networked",

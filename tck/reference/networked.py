@@ -30,32 +30,38 @@ from openfeature.provider import Metadata
 from tck.core.values import FlagType
 from tck.reference.provider import Details, MaybeContext, TypedProvider
 
+_PATH = "/ofrep/v1/evaluate/flags"
+_LAST_POLL_SECONDS = 0.25
+_MAX_PAUSE_SECONDS = 60
+
+Body = dict[str, Any]
+
 
 class Unreachable(Exception):
     """No reply came."""
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     status: int
     headers: http.client.HTTPMessage
     body: bytes
 
 
 class Connection:
-    """For one thread at a time, except `interrupt`. It reconnects when it needs to."""
+    """An HTTP connection that reconnects when it needs to. Only `interrupt` may come from another thread."""
 
     def __init__(self, url: str, timeout: float) -> None:
         self._http = http.client.HTTPConnection(urlsplit(url).netloc, timeout=timeout)
         self._interrupted = False
 
-    def post(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> Reply:
+    def post(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> HttpReply:
         try:
             self._http.request("POST", path, body, {"Content-Type": "application/json", **(headers or {})})
             if self._interrupted:  # Before there was a socket to shut.
                 raise ConnectionAbortedError
             response = self._http.getresponse()
-            return Reply(response.status, response.headers, response.read())
+            return HttpReply(response.status, response.headers, response.read())
         except (OSError, http.client.HTTPException) as error:
             self.close()
             cause = "did not answer in time" if isinstance(error, TimeoutError) else "cannot be reached"
@@ -69,13 +75,6 @@ class Connection:
 
     def close(self) -> None:
         self._http.close()
-
-
-PATH = "/ofrep/v1/evaluate/flags"
-_LAST_POLL_SECONDS = 0.25
-_MAX_PAUSE_SECONDS = 60
-
-Body = dict[str, Any]
 
 
 class NetworkedProvider(TypedProvider):
@@ -145,7 +144,7 @@ class NetworkedProvider(TypedProvider):
 
     def poll(self) -> None:
         # The revisions show a change that an evaluation without a context would not, such as a new rule.
-        reply = self.polling_connection.post(f"{PATH}?revisions", b"{}", {"If-None-Match": self.etag})
+        reply = self.polling_connection.post(f"{_PATH}?revisions", b"{}", {"If-None-Match": self.etag})
         if (asked_for := reply.headers.get("Retry-After", "")).isdecimal():
             self.retry_after = min(float(asked_for), _MAX_PAUSE_SECONDS)
         snapshot = self.snapshot if reply.status == 304 else self.parse(reply)
@@ -186,7 +185,7 @@ class NetworkedProvider(TypedProvider):
         return self.details(answer, type, default)
 
     def path(self, key: str) -> str:
-        return f"{PATH}/{quote(key, safe='', errors='replace')}"
+        return f"{_PATH}/{quote(key, safe='', errors='replace')}"
 
     def encode(self, context: MaybeContext) -> bytes:
         try:
@@ -200,12 +199,12 @@ class NetworkedProvider(TypedProvider):
             return attribute.isoformat()
         return dict(attribute) if isinstance(attribute, Mapping) else list(attribute)
 
-    def send(self, path: str, body: bytes) -> Reply:
+    def send(self, path: str, body: bytes) -> HttpReply:
         # A connection for each call shares nothing between threads, and none is left from before an outage.
         with contextlib.closing(Connection(self.url, self.timeout)) as connection:
             return connection.post(path, body)
 
-    def parse(self, reply: Reply) -> Body:
+    def parse(self, reply: HttpReply) -> Body:
         body = None
         with contextlib.suppress(ValueError):
             body = json.loads(reply.body)

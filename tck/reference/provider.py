@@ -18,8 +18,12 @@ from tck.core.values import FlagType, type_of
 Details = FlagResolutionDetails[Any]
 MaybeContext = EvaluationContext | None
 
+UNREACHABLE = "the flag store cannot be reached"
+
 
 class TypedProvider(AbstractProvider):
+    """Leads the SDK's five resolvers to one method, `resolve`."""
+
     @abstractmethod
     def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details: ...
 
@@ -76,6 +80,8 @@ class Subscriber(Protocol):
 
 
 class Store:
+    """A flag service in memory, which pushes its flags and its outages to providers."""
+
     def __init__(self) -> None:
         self.flags = FlagSet()
         self.is_up = True
@@ -104,9 +110,6 @@ class Store:
         self.is_up = True
         for subscriber in self._subscribers:
             subscriber.on_flags(self.flags)
-
-
-UNREACHABLE = "the flag store cannot be reached"
 
 
 class ReferenceProvider(TypedProvider):

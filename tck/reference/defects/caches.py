@@ -1,4 +1,4 @@
-"""Caches that can be told from the values."""
+"""Caches and updates that lead to wrong or outdated answers."""
 
 from __future__ import annotations
 
@@ -8,9 +8,7 @@ from dataclasses import replace
 from typing import Any, ClassVar
 
 from openfeature.evaluation_context import EvaluationContext
-from openfeature.exception import (
-    FlagNotFoundError,
-)
+from openfeature.exception import FlagNotFoundError
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 
 from tck.core.flags import Flag, FlagSet
@@ -19,7 +17,7 @@ from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Sto
 
 
 class _Caching(ReferenceProvider):
-    """Correct as it stands."""
+    """A correct cache, for each defect to spoil in one way."""
 
     def __init__(self, store: Store) -> None:
         super().__init__(store)

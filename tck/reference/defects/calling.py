@@ -8,9 +8,7 @@ import json
 import warnings
 from typing import Any, ClassVar
 
-from openfeature.exception import (
-    OpenFeatureError,
-)
+from openfeature.exception import OpenFeatureError
 from openfeature.flag_evaluation import FlagResolutionDetails
 from openfeature.hook import Hook
 
@@ -70,11 +68,11 @@ class SharedScratchState(ReferenceProvider):
         return super().resolve(*self.request)
 
 
-class _WithAsyncTwin(ReferenceProvider):
+class _WithAsyncResolvers(ReferenceProvider):
     async def resolve_async(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
         raise NotImplementedError
 
-    async def _twin(
+    async def _resolve_details_async(
         self, type: FlagType, flag_key: str, default_value: Any, evaluation_context: MaybeContext
     ) -> Details:
         return await self.resolve_async(type, flag_key, default_value, evaluation_context)
@@ -82,24 +80,24 @@ class _WithAsyncTwin(ReferenceProvider):
     def __init__(self, store: Store) -> None:
         super().__init__(store)
         for type in FLAG_TYPES:
-            setattr(self, f"resolve_{type}_details_async", functools.partial(self._twin, type))
+            setattr(self, f"resolve_{type}_details_async", functools.partial(self._resolve_details_async, type))
 
 
-class AsyncDropsTheContext(_WithAsyncTwin):
+class AsyncDropsTheContext(_WithAsyncResolvers):
     """Does not pass the context on in its asynchronous resolvers."""
 
     async def resolve_async(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
         return self.resolve(type, key, default, None)
 
 
-class AsyncIsBare(_WithAsyncTwin):
+class AsyncIsBare(_WithAsyncResolvers):
     """Returns the value alone from its asynchronous resolvers."""
 
     async def resolve_async(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
         return FlagResolutionDetails(self.resolve(type, key, default, context).value)
 
 
-class AsyncSwallowsErrors(_WithAsyncTwin):
+class AsyncSwallowsErrors(_WithAsyncResolvers):
     """Gives the default, with no error code, from its asynchronous resolvers."""
 
     async def resolve_async(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
@@ -109,7 +107,7 @@ class AsyncSwallowsErrors(_WithAsyncTwin):
             return FlagResolutionDetails(default)
 
 
-class TasksShareScratchState(_WithAsyncTwin):
+class TasksShareScratchState(_WithAsyncResolvers):
     """Keeps the current context on the instance across an await."""
 
     async def resolve_async(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
@@ -119,16 +117,16 @@ class TasksShareScratchState(_WithAsyncTwin):
 
 
 class _Hooked(ReferenceProvider):
-    """Has one hook, whose stage named `stage` does `act`."""
+    """Has one hook, whose one `stage` calls `run_stage`."""
 
     stage: ClassVar[str]
 
-    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
+    def run_stage(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
         raise NotImplementedError
 
     def get_provider_hooks(self) -> list[Hook]:
         hook = Hook()
-        setattr(hook, self.stage, self.act)
+        setattr(hook, self.stage, self.run_stage)
         return [hook]
 
 
@@ -151,7 +149,7 @@ class FinallyHookRaises(_Hooked):
 
     stage = "finally_after"
 
-    def act(self, hook_context: Any, hints: Any) -> None:  # type: ignore[override]
+    def run_stage(self, hook_context: Any, hints: Any) -> None:  # type: ignore[override]
         pass
 
 
@@ -160,7 +158,7 @@ class ErrorHookRaises(_Hooked):
 
     stage = "error"
 
-    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
+    def run_stage(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
         return outcome["exception"].message
 
 
@@ -170,7 +168,7 @@ class BeforeHookReturnsADict(_Hooked):
     stage = "before"
     only = ("extended/hooks/*",)
 
-    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
+    def run_stage(self, hook_context: Any, hints: Any, **outcome: Any) -> Any:
         return {"region": "eu"}
 
 
@@ -179,7 +177,7 @@ class AfterHookChangesTheContext(_Hooked):
 
     stage = "after"
 
-    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+    def run_stage(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
         hook_context.evaluation_context.attributes["evaluated"] = True
 
 
@@ -188,7 +186,7 @@ class HookChangesTheHints(_Hooked):
 
     stage = "before"
 
-    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+    def run_stage(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
         hints["began"] = 1
 
 
@@ -197,78 +195,76 @@ class HookChangesTheDefault(_Hooked):
 
     stage = "finally_after"
 
-    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+    def run_stage(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
         if isinstance(hook_context.default_value, dict):
             hook_context.default_value["seen"] = True
 
 
-class TrackNeedsDetails(ReferenceProvider):
+class _Tracking(ReferenceProvider):
+    """Passes each tracking event to `send`."""
+
+    def send(self, context: Any, details: Any) -> None:
+        raise NotImplementedError
+
+    def track(
+        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
+    ) -> None:
+        self.send(evaluation_context, tracking_event_details)
+
+
+class TrackNeedsDetails(_Tracking):
     """Raises when a tracking event has no details."""
 
-    def track(
-        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
-    ) -> None:
-        self.tracked = tracking_event_details.value
+    def send(self, context: Any, details: Any) -> None:
+        self.tracked = details.value
 
 
-class TrackNeedsAValue(ReferenceProvider):
+class TrackNeedsAValue(_Tracking):
     """Raises when a tracking event's value is absent or 0."""
 
-    def track(
-        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
-    ) -> None:
-        if tracking_event_details and not tracking_event_details.value:
+    def send(self, context: Any, details: Any) -> None:
+        if details and not details.value:
             raise ValueError("a value is required")
 
 
-class TrackNeedsATargetingKey(ReferenceProvider):
+class TrackNeedsATargetingKey(_Tracking):
     """Raises when a tracking event has no context or no targeting key."""
 
-    def track(
-        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
-    ) -> None:
-        self.tracked = evaluation_context.targeting_key.strip()
+    def send(self, context: Any, details: Any) -> None:
+        self.tracked = context.targeting_key.strip()
 
 
-class TrackSendsRawDetails(ReferenceProvider):
+class TrackSendsRawDetails(_Tracking):
     """Writes the details object itself as JSON, which raises."""
 
-    def track(
-        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
-    ) -> None:
-        json.dumps(tracking_event_details)
+    def send(self, context: Any, details: Any) -> None:
+        json.dumps(details)
 
 
-class TrackChangesTheDetails(ReferenceProvider):
+class TrackChangesTheDetails(_Tracking):
     """Writes the value into the caller's attributes."""
 
-    def track(
-        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
-    ) -> None:
-        if tracking_event_details:
-            tracking_event_details.add("value", tracking_event_details.value)
+    def send(self, context: Any, details: Any) -> None:
+        if details:
+            details.add("value", details.value)
 
 
-class TrackedContextSticks(ReferenceProvider):
+class TrackedContextSticks(_Tracking):
     """Uses the last tracked context for evaluations that have none."""
 
     tracked: MaybeContext = None
 
-    def track(
-        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
-    ) -> None:
-        self.tracked = evaluation_context
+    def send(self, context: Any, details: Any) -> None:
+        self.tracked = context
 
     def attributes(self, context: MaybeContext) -> dict[str, Any]:
         return super().attributes(context) or super().attributes(self.tracked)
 
 
-class TrackRaisesInAnOutage(ReferenceProvider):
+class TrackRaisesInAnOutage(_Tracking):
     """Sends each event at once, and lets a failure to send it escape."""
 
-    def track(
-        self, tracking_event_name: str, evaluation_context: Any = None, tracking_event_details: Any = None
-    ) -> None:
+    def send(self, context: Any, details: Any) -> None:
         if not self.store.is_up:
             raise ConnectionError("connection refused")
 
@@ -279,7 +275,7 @@ class HooksPileUp(_Hooked):
     stage = "after"
     hooks: tuple[Hook, ...] = ()
 
-    def act(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
+    def run_stage(self, hook_context: Any, hints: Any, **outcome: Any) -> None:
         pass
 
     def get_provider_hooks(self) -> list[Hook]:

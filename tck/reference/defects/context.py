@@ -6,9 +6,7 @@ import json
 from datetime import datetime
 from typing import Any
 
-from openfeature.exception import (
-    TargetingKeyMissingError,
-)
+from openfeature.exception import TargetingKeyMissingError
 
 from tck.core.flags import TARGETING_KEY
 from tck.core.values import FlagType

@@ -5,12 +5,7 @@ from __future__ import annotations
 from dataclasses import replace
 from typing import Any
 
-from openfeature.exception import (
-    FlagNotFoundError,
-    GeneralError,
-    OpenFeatureError,
-    TypeMismatchError,
-)
+from openfeature.exception import FlagNotFoundError, GeneralError, OpenFeatureError, TypeMismatchError
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 from openfeature.provider import Metadata
 

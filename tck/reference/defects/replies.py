@@ -10,7 +10,7 @@ from openfeature.exception import OpenFeatureError, ParseError
 from openfeature.flag_evaluation import Reason
 
 from tck.core.values import FlagType
-from tck.reference.networked import Body, Connection, NetworkedProvider, Reply
+from tck.reference.networked import Body, Connection, HttpReply, NetworkedProvider
 from tck.reference.provider import Details, MaybeContext
 
 _FAULTS = "extended/faults"
@@ -77,7 +77,7 @@ class BrokenBodyRaises(NetworkedProvider):
 
     only = (f"{_FAULTS}/*/a_broken_body",)
 
-    def send(self, path: str, body: bytes) -> Reply:
+    def send(self, path: str, body: bytes) -> HttpReply:
         json.loads((reply := super().send(path, body)).body)
         return reply
 
@@ -96,7 +96,7 @@ class NoTimeLimit(NetworkedProvider):
 
     only = (f"{_FAULTS}/a-reply-that-is-no-use-*/nothing_at_all",)
 
-    def send(self, path: str, body: bytes) -> Reply:
+    def send(self, path: str, body: bytes) -> HttpReply:
         return Connection(self.url, 3600).post(path, body)
 
 

@@ -11,11 +11,7 @@ from dataclasses import replace
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from openfeature.exception import (
-    FlagNotFoundError,
-    ParseError,
-    TypeMismatchError,
-)
+from openfeature.exception import FlagNotFoundError, ParseError, TypeMismatchError
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 
 from tck.core.flags import Flag
