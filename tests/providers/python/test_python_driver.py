@@ -12,7 +12,7 @@ import pytest
 from tck.core.driver import Driver
 from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet, Rule
-from tck.core.observations import Request
+from tck.core.observations import Context, Request
 
 from support import write
 from support.drivers import begin, endpoint, harness_for, python_provider, started
@@ -133,3 +133,15 @@ def test_a_misspelt_factory_is_answered_with_the_nearest_name(tmp_path):
     driver = Driver.python(sys.executable, f"{tmp_path}/odd.py:factroy")
     with harness_for(driver) as harness, pytest.raises(SetupError, match="Did you mean factory"):
         harness.runtime()
+
+
+def test_the_forced_thread_switches_are_spent_in_the_provider_and_not_in_our_own_code(tmp_path):
+    members = """
+    def resolve(self, type, key, default, context):
+        return FlagResolutionDetails("switching" if sys.gettrace() else "undisturbed")
+    """
+    before = "import sys\nfrom openfeature.flag_evaluation import FlagResolutionDetails"
+    context = Context("user", {f"attribute {n}": n for n in range(30)})
+    with started(python_provider(tmp_path, members, before), tmp_path) as harness:
+        answers = harness.evaluate([Request("flag", "string", "", context)] * 8, together=True)
+    assert [answer.value for answer in answers] == ["switching"] * 8
