@@ -27,7 +27,7 @@ def test_the_names_and_defaults_are_those_of_the_other_languages():
     assert (backend.backend_configuration, backend.startup_timeout) == ("default", 60)
 
 
-def test_stacks_run_side_by_side_start_once_and_come_down(compose, tmp_path):
+def test_projects_run_side_by_side_start_once_and_come_down(compose, tmp_path):
     with opened(compose(additional_ports={"proxy": [9211]})) as one, opened(compose()) as other:
         one.seed(CANONICAL)
         one.stop()

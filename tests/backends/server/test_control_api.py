@@ -47,7 +47,14 @@ def test_the_document_is_valid_and_describes_exactly_the_routes():
 
 def test_one_call_lists_the_additions(call):
     assert call("GET", "/additions").json() == {"version": 1, "additions": ["flags", "fault", "traffic"]}
-    assert call("GET", "/additions/traffic").json()["requests"] >= 0
+
+
+def test_traffic_counts_providers_requests_and_no_control_call(call, port):
+    before = call("GET", "/additions/traffic").json()["requests"]
+    for _ in range(3):
+        ask(port, "string-flag")
+    call("GET", "/healthz")
+    assert call("GET", "/additions/traffic").json() == {"requests": before + 3}
 
 
 def test_a_stop_closes_listeners_and_connections_and_a_start_reopens_the_same_ports(server, call):

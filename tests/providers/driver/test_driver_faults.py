@@ -1,6 +1,7 @@
 """Drivers that are missing, die, hang or talk nonsense, and whose fault that is."""
 
 import sys
+from functools import partial
 
 import pytest
 
@@ -102,32 +103,32 @@ def test_a_driver_behind_a_script_is_ended_with_it(tmp_path):
 
 
 @pytest.mark.parametrize(
-    ("read", "result"),
+    ("read", "result", "said"),
     [
-        (protocol.read_handshake, HELLO | {"language": "cobol"}),
-        (protocol.read_handshake, HELLO | {"version": True}),
-        (protocol.read_handshake, HELLO | {"sdk": {"name": "go-sdk", "version": " "}}),
-        (protocol.read_handshake, HELLO | {"inexpressible": {"@nonsense": "why"}}),
-        (protocol.read_handshake, HELLO | {"inexpressible": ["@async"]}),
-        (protocol.read_handshake, HELLO | {"exports": ["reset"]}),
-        (protocol.read_status, "READY"),
-        (protocol.read_version, 1),
-        (protocol.read_nothing, {}),
-        (lambda result: protocol.read_answers([STRING], result), []),
-        (lambda result: protocol.read_answers([STRING], result), [None]),
-        (lambda result: protocol.read_answers([STRING], result), [{"raised": ""}]),
-        (lambda result: protocol.read_answers([STRING], result), [{"value": {"$float": "ten"}}]),
-        (lambda result: protocol.read_events(1, result), [{"kind": "ready", "source": "sdk", "sequence": 0}]),
-        (lambda result: protocol.read_events(0, result), [{"kind": "ready", "source": "replay", "sequence": 0}]),
-        (lambda result: protocol.read_call("shutdown", result), {}),
-        (lambda result: protocol.read_call("leaks", result), {"seconds": 0}),
-        (lambda result: protocol.read_call("leaks", result), {"seconds": 0, "raised": "not implemented"}),
-        (lambda result: protocol.read_call("track", result), {"seconds": 0, "result": False}),
-        (lambda result: protocol.read_call("hooks", result), {"seconds": 0, "result": [{"name": "Hook"}]}),
+        (protocol.read_handshake, HELLO | {"language": "cobol"}, '"language"'),
+        (protocol.read_handshake, HELLO | {"version": True}, "version true"),
+        (protocol.read_handshake, HELLO | {"sdk": {"name": "go-sdk", "version": " "}}, '"sdk"'),
+        (protocol.read_handshake, HELLO | {"inexpressible": {"@nonsense": "why"}}, '"inexpressible"'),
+        (protocol.read_handshake, HELLO | {"inexpressible": ["@async"]}, '"inexpressible"'),
+        (protocol.read_handshake, HELLO | {"exports": ["reset"]}, '"exports"'),
+        (protocol.read_status, "READY", "one of not-ready"),
+        (protocol.read_version, 1, "a version or null"),
+        (protocol.read_nothing, {}, "must be null"),
+        (partial(protocol.read_answers, [STRING]), [], "0 answers for 1"),
+        (partial(protocol.read_answers, [STRING]), [None], "expected an object"),
+        (partial(protocol.read_answers, [STRING]), [{"raised": ""}], '"raised"'),
+        (partial(protocol.read_answers, [STRING]), [{"value": {"$float": "ten"}}], "ten"),
+        (partial(protocol.read_events, 1), [{"kind": "ready", "source": "sdk", "sequence": 0}], '"sequence"'),
+        (partial(protocol.read_events, 0), [{"kind": "ready", "source": "replay", "sequence": 0}], '"source"'),
+        (partial(protocol.read_call, "shutdown"), {}, '"seconds"'),
+        (partial(protocol.read_call, "leaks"), {"seconds": 0}, "list of names"),
+        (partial(protocol.read_call, "leaks"), {"seconds": 0, "raised": "not implemented"}, "list of names"),
+        (partial(protocol.read_call, "track"), {"seconds": 0, "result": False}, "list of names"),
+        (partial(protocol.read_call, "hooks"), {"seconds": 0, "result": [{"name": "Hook"}]}, "list of hooks"),
     ],
 )
-def test_a_gap_in_a_result_is_never_read_as_good_behaviour(read, result):
-    with pytest.raises(ValueError):
+def test_a_gap_in_a_result_is_never_read_as_good_behaviour(read, result, said):
+    with pytest.raises(ValueError, match=said):
         read(result)
 
 

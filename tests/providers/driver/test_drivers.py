@@ -67,7 +67,10 @@ def test_a_correct_javascript_provider_passes_all_that_its_language_and_backend_
 
 def test_the_skips_say_that_the_limit_is_the_languages_and_readers_understand_them(folder):
     skips = {result["message"] for result in results(folder / "js.ndjson") if "message" in result}
-    assert all("JavaScript" in skip for skip in skips if "@numeric-coercion" in skip or "@async" in skip)
+    reasons = {reason for skip in skips for reason in skip.split("; ")}
+    for tag in ("@numeric-coercion", "@async"):
+        [reason] = [reason for reason in reasons if reason.startswith(tag)]
+        assert reason.startswith(f"{tag} is beyond the language") and "JavaScript" in reason
     for command in ("verify", "show"):
         done = tck(command, folder / "js.json")
         assert (done.code, "inexpressible" in done.out) == (0, True)

@@ -319,17 +319,17 @@ def test_no_kind_of_output_or_input_reaches_the_protocol(tmp_path, capfd):
     [
         ("export default (", "does not import", "provider.mjs:1"),
         ('import "no-such-package";', "does not import", "no-such-package"),
-        ("export const provider = 1;", "has no default export", ""),
-        ("export default {};", "is not a function", ""),
-        ("export default () => {};", "returned undefined, not a provider", ""),
+        ("export const provider = 1;", "has no default export", None),
+        ("export default {};", "is not a function", None),
+        ("export default () => {};", "returned undefined, not a provider", None),
         ("export default (endpoint) => endpoint.a.b;", "The provider factory failed", "provider.mjs:1"),
     ],
 )
 def test_a_mistake_in_the_module_is_a_set_up_error(tmp_path, module, message, detail):
     with harness_for(node_module(tmp_path, module)) as harness, pytest.raises(SetupError, match=message) as caught:
         harness.build(endpoint(tmp_path))
-    assert detail in (caught.value.detail or "")
-    assert "subjects/node" not in str(caught.value)
+    assert detail in caught.value.detail if detail else caught.value.detail is None
+    assert "tck/providers/node" not in str(caught.value)
 
 
 def test_an_exception_in_the_constructor_is_the_providers(tmp_path):
