@@ -12,8 +12,7 @@ _REFERENCE = """
 import sys
 from tck import Adoption, Driver
 from tck.backends import InProcess
-from tck.reference.provider import ReferenceProvider
-from tck.reference.provider import Store
+from tck.reference.provider import ReferenceProvider, Store
 
 store = Store()
 seed, stop, start = store.seed, store.stop, store.start

@@ -1,11 +1,15 @@
+import re
+
 import pytest
 
 from tck.files.documents import canonical_flags
+from tck.suite import loading
 from tck.suite.loading import load_suite
 from tck.suite.maintenance import Scope, check_suite
 
 from support import tck, write
 from support.adoptions import TWO_FLAGS, suite_folder
+from support.commands import invoke
 from support.schemas import conforming
 
 MISTAKES = """
@@ -49,6 +53,18 @@ STEPS = """
 from behave import then
 then("the connection is {state}")(lambda context, state: None)
 then("nobody says this")(lambda context: None)
+"""
+DEFECTS = """
+from tck.reference import ReferenceProvider
+class Shouts(ReferenceProvider):
+    "Serves text in capitals."
+    def convert(self, value, type):
+        return value.upper() if type == "string" else value
+class Subtle(ReferenceProvider):
+    pass
+class NeverStarts(ReferenceProvider):
+    def initialize(self, context):
+        raise OSError
 """
 
 
@@ -130,23 +146,11 @@ def test_an_export_of_the_core_is_a_suite_folder_and_overwrites_nothing(tmp_path
 
 
 def test_mutate_tells_which_scenario_catches_which_and_what_is_useless(tmp_path):
-    defects = """
-    from tck.reference import ReferenceProvider
-    class Shouts(ReferenceProvider):
-        "Serves text in capitals."
-        def convert(self, value, type):
-            return value.upper() if type == "string" else value
-    class Subtle(ReferenceProvider):
-        pass
-    class NeverStarts(ReferenceProvider):
-        def initialize(self, context):
-            raise OSError
-    """
     suite = suite_folder(
         tmp_path,
         unfair="Feature: f\n Scenario: s\n  Given a stable provider\n  Then the client should be in stale state",
     )
-    result = judged("mutate", suite, "--defects", write(tmp_path / "mine.py", defects), "--own-defects-only")
+    result = judged("mutate", suite, "--defects", write(tmp_path / "mine.py", DEFECTS), "--own-defects-only")
     assert result["defects"][0] == {
         "name": "mine:shouts",
         "summary": "Serves text in capitals.",
@@ -154,3 +158,81 @@ def test_mutate_tells_which_scenario_catches_which_and_what_is_useless(tmp_path)
     }
     assert (result["exit"], result["survivors"], result["idle"]) == (1, ["mine:subtle"], ["gherkin/two/boolean"])
     assert [unfair["id"] for unfair in result["unfair"]] == ["gherkin/unfair/s"]
+
+
+def test_mutate_as_text_names_what_is_caught_what_survives_and_what_is_idle_or_unfair(tmp_path):
+    unfair = "Feature: f\n Scenario: s\n  Given a stable provider\n  Then the client should be in stale state"
+    defects = write(tmp_path / "mine.py", DEFECTS)
+    done = tck("suite", "mutate", suite_folder(tmp_path, unfair=unfair), "--defects", defects, "--own-defects-only")
+    assert done.code == 1
+    assert re.search(
+        r"(?s)mine:shouts +1 +gherkin/two/string.*fail a correct provider.*gherkin/unfair/s.*that survive.*mine:subtle"
+        r".*catch nothing.*gherkin/two/boolean.*2 of 3 defects caught; 1 of 3 scenarios catch one",
+        done.out,
+    )
+
+
+def test_the_other_commands_as_text(tmp_path):
+    write(tmp_path / "mine.feature", "@object\n" + TWO_FLAGS)
+    assert invoke("suite", "list", tmp_path).out.splitlines()[-1] == "extensions/mine/string @object"
+    assert "as in: the client should be in ready state" in invoke("suite", "steps").out
+    checked = invoke("suite", "check", tmp_path).out.splitlines()
+    assert re.search(r"mine.feature:\d+: warning: no-ground: its description has no", checked[0])
+    assert checked[-1] == "2 scenarios: 0 problems, 2 warnings."
+    covered = invoke("suite", "coverage", tmp_path, "--suite", "core", "--verbose")
+    assert covered.code == 3
+    assert re.search(r"(?s)2\.7\.1 +MAY[^\n]*gap.*core/metadata/.*Gaps: .*2 scenarios cannot count", covered.out)
+
+
+@pytest.mark.parametrize(
+    ("scenario", "code", "is_warning"),
+    [
+        ("@stale\nScenario: s\nSpec: 2.2.3\nThen the client should be in ready state", "missing-tag", True),
+        (
+            'Scenario: s\nSpec: 2.2.3\nGiven a Boolean-flag with key "boolean-flag" and a default value "maybe"\n'
+            'Then the resolved details value should be "true"',
+            "bad-value",
+            False,
+        ),
+    ],
+)
+def test_check_finds_this_in_a_suite(tmp_path, scenario, code, is_warning):
+    found = check_suite(Scope(str(suite_folder(tmp_path, f"Feature: f\n{scenario}")))).diagnostics
+    assert [(one.code, one.is_warning) for one in found if one.code != "unused-flag"] == [(code, is_warning)]
+
+
+def test_check_warns_of_an_extensions_misspelt_tag_and_of_a_flag_that_no_capability_promises(tmp_path):
+    steps = 'Given the flag "nested-object"\nThen the answer should be right'
+    write(tmp_path / "mine.feature", f"Feature: f\n@objekt\nScenario: s\nSpec: 2.2.3\n{steps}\n")
+    write(tmp_path / "other.feature", f"Feature: f\nScenario: s\nSpec: 2.2.3\n{steps}\n")
+    found = check_suite(Scope(extensions=str(tmp_path))).diagnostics
+    assert [(one.code, one.is_warning) for one in found] == [("unknown-tag", True), ("ungated-need", True)]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "said"),
+    [
+        (("list", "core", "--suite", "full"), "given twice"),
+        (("list", ".", "--extensions", "."), "and so does --extensions"),
+        (("list", "cor"), "Did you mean core?"),
+        (("list", "."), "has no scenario"),
+        (("list", "--tags", "@object and"), "is not a tag expression"),
+        (("list", "--tags", "@objct"), "Did you mean @object?"),
+        (("mutate", "--own-defects-only"), "leaves nothing to try"),
+    ],
+)
+def test_unusable_arguments_are_refused_with_their_cause(tmp_path, monkeypatch, arguments, said):
+    monkeypatch.chdir(tmp_path)
+    done = invoke("suite", *arguments)
+    assert (done.code, said in done.err) == (2, True)
+
+
+def test_the_ledger_gains_a_release_once_and_loses_none(tmp_path, monkeypatch):
+    known, new = loading.releases(), load_suite(str(suite_folder(tmp_path))).release
+    monkeypatch.setattr(loading, "LEDGER", write(tmp_path / "ledger.json", loading.LEDGER.read_text()))
+    try:
+        for _ in range(2):
+            loading.record(new, known[0])
+        assert loading.releases() == (*known, new)
+    finally:
+        loading.releases.cache_clear()

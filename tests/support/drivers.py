@@ -20,8 +20,7 @@ JAVASCRIPT = EXAMPLES / "javascript"
 FLAGS = load_suite("core").flags
 IMPORTS = "import sys\nfrom tck import *\nfrom tck.backends import InProcess\n"
 REFERENCE = """
-from tck.reference.provider import ReferenceProvider
-from tck.reference.provider import Store
+from tck.reference.provider import ReferenceProvider, Store
 
 store = Store()
 seed, stop, start = store.seed, store.stop, store.start

@@ -1,10 +1,12 @@
+from dataclasses import replace
+
 import pytest
 from openfeature.contrib.provider.ofrep import OFREPProvider
 
-from tck.backends import Http
+from tck.backends import Embedded, Http
 from tck.backends.check.jobs import ControlProbe
 from tck.backends.check.judge import judge_backend
-from tck.backends.check.promises import BackendRecord
+from tck.backends.check.promises import BackendRecord, judge_promises
 
 from support import tck, write
 from support.schemas import conforming
@@ -22,7 +24,7 @@ def verdicts(backend, unless="holds"):
     return {f["id"]: f["verdict"] for f in backend["promises"] + backend["flags"] if f["verdict"] != unless}
 
 
-def broken_promises(backend, port):
+def reader(port):
     def read():
         provider = OFREPProvider(f"http://127.0.0.1:{port}")
         provider.session.trust_env = False
@@ -31,9 +33,15 @@ def broken_promises(backend, port):
         except Exception:
             return None
 
+    return read
+
+
+def broken_promises(backend, port):
     backend._tck_testbed.starts_when_opened = False
     with opened(backend):
-        verdict = judge_backend("", BackendRecord(ControlProbe(backend._tck_testbed, read).run()), CANONICAL, (), {})
+        verdict = judge_backend(
+            "", BackendRecord(ControlProbe(backend._tck_testbed, reader(port)).run()), CANONICAL, (), {}
+        )
     return {claim.id for claim in verdict.promises if claim.status == "broken"}
 
 
@@ -101,3 +109,30 @@ def test_an_unmanaged_backend_is_never_touched(tmp_path):
     )
     done = tck("backend", "check", target)
     assert (done.code, "never controlled" in done.err) == (2, True)
+
+
+@pytest.fixture(scope="module")
+def sound_calls():
+    """What a probe sees of a testbed that has the additions and keeps every promise."""
+    backend = Embedded()
+    backend._tck_testbed.starts_when_opened = False
+    with opened(backend):
+        return ControlProbe(backend._tck_testbed, reader(backend.ports()["ofrep"])).run()
+
+
+@pytest.mark.parametrize(
+    ("call", "seen", "broken", "said"),
+    [
+        ("first start later", {"closed": ["flagd-rpc"]}, "start", "Port flagd-rpc takes no connections"),
+        ("start after stop", {"closed": ["ofrep"]}, "start-after-stop", "port ofrep took no connections"),
+        ("start after upload", {"value": "foo"}, "additions-flags", 'read "foo". Expected "uploaded"'),
+        ("fault", {"value": "foo"}, "additions-fault", "should have been a 500"),
+        ("fault lifted", {"value": None}, "additions-fault", "When the fault was lifted"),
+        ("traffic after", {"requests": None}, "additions-traffic", "no whole number"),
+        ("traffic after", {"requests": 0}, "additions-traffic", "the count went from"),
+    ],
+)
+def test_one_wrong_observation_breaks_its_own_promise(sound_calls, call, seen, broken, said):
+    claims = judge_promises(BackendRecord(sound_calls | {call: replace(sound_calls[call], **seen)}))
+    [claim] = [claim for claim in claims if claim.status != "holds"]
+    assert (claim.id, claim.status, said in claim.detail) == (broken, "broken", True)
