@@ -29,7 +29,7 @@ _ADDRESS = re.compile(r"^\[?([\w.:]*?)\]?:([1-9]\d*)\s*$", re.MULTILINE)
 
 
 class Compose(TestbedBackend):
-    """The project starts once, under a name of its own, and is never restarted: outages go through its API.
+    """A testbed in a Compose file. It starts once, as a project of its own, and outages go through its control API.
 
     Ports are the numbers inside the containers. `additional_ports` maps other services to theirs.
     """

@@ -27,18 +27,18 @@ from tck.files.logs import ending, read_log
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([\w-]+)_port\}")  # ${name_port} is a shell's.
 _EXAMPLE = 'Command(["./testbed", "--control", "{control_port}", "--ofrep", "{ofrep_port}"])'
-
-Word = str | os.PathLike[str]
-
 _EMBEDDED = "provider-tck's embedded server (not flagd or any vendor's server)"
 _POLL_SECONDS = 0.005
 # Tracing that is meant for the provider would flood the log in which the server names its ports.
 _QUIET = {"GRPC_TRACE": "", "GRPC_VERBOSITY": "ERROR"}
 
+Word = str | os.PathLike[str]
+
 
 class Command(TestbedBackend):
-    """Each `{NAME_port}` in `argv` or `env` becomes a free port, which providers find as `endpoint.port("NAME")`.
+    """A testbed that the run starts with `argv`, and ends.
 
+    Each `{NAME_port}` in `argv` or `env` becomes a free port, which providers find as `endpoint.port("NAME")`.
     The control API must listen on `{control_port}`. A testbed whose ports are fixed takes `control_url` and `ports`.
     """
 

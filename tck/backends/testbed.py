@@ -26,7 +26,6 @@ _READY = (200, 404)
 _NOT_YET = (502, 503, 504)  # A proxy in front of the testbed answers the first and the last.
 _CALL_SECONDS = 30
 _MAX_PAUSE_SECONDS = 0.1
-
 _RESTORE_SECONDS = 10
 
 
@@ -77,9 +76,9 @@ class TestbedBackend(Backend):
 
 
 class Http(TestbedBackend):
-    """`ports` names the ports that providers connect to, on the control URL's host. `headers` go to the control API.
+    """A testbed that is already running. It is left serving its configuration, with no outage or fault.
 
-    After a run the testbed is left running its configuration, with no outage or fault.
+    `ports` names the ports that providers connect to, on the control URL's host. `headers` go to the control API.
     """
 
     def __init__(

@@ -10,7 +10,6 @@ from enum import IntEnum
 from pathlib import Path
 
 _SEPARATORS = re.compile(r"[\s_-]")
-
 _OUR_PACKAGES = ("tck.", "behave.", "importlib.", "_frozen_importlib", "runpy")
 
 

@@ -78,7 +78,7 @@ class Connection:
 
 
 class NetworkedProvider(TypedProvider):
-    """It asks the embedded server for each evaluation, and polls it to learn of changes and outages."""
+    """A correct provider. It asks the embedded server for each evaluation, and polls it for changes and outages."""
 
     poll_interval = 0.05
 

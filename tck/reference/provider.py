@@ -18,7 +18,7 @@ from tck.core.values import FlagType, type_of
 Details = FlagResolutionDetails[Any]
 MaybeContext = EvaluationContext | None
 
-UNREACHABLE = "the flag store cannot be reached"
+_UNREACHABLE = "the flag store cannot be reached"
 
 
 class TypedProvider(AbstractProvider):
@@ -113,7 +113,7 @@ class Store:
 
 
 class ReferenceProvider(TypedProvider):
-    """It keeps a copy of the store's flags, and serves that copy through an outage."""
+    """A correct provider. It keeps a copy of the store's flags, and serves that copy through an outage."""
 
     def __init__(self, store: Store) -> None:
         super().__init__()
@@ -132,8 +132,8 @@ class ReferenceProvider(TypedProvider):
             self.fail_to_start()
 
     def fail_to_start(self) -> None:
-        self.emit_provider_error(ProviderEventDetails(message=UNREACHABLE, error_code=ErrorCode.GENERAL))
-        raise GeneralError(UNREACHABLE)
+        self.emit_provider_error(ProviderEventDetails(message=_UNREACHABLE, error_code=ErrorCode.GENERAL))
+        raise GeneralError(_UNREACHABLE)
 
     def shutdown(self) -> None:
         self.store.unsubscribe(self)
@@ -150,7 +150,7 @@ class ReferenceProvider(TypedProvider):
     def on_outage(self) -> None:
         if self.connected:
             self.connected = False
-            self.emit_provider_stale(ProviderEventDetails(message=UNREACHABLE))
+            self.emit_provider_stale(ProviderEventDetails(message=_UNREACHABLE))
 
     def find(self, key: str) -> Flag:
         if (flags := self.flags) is None:

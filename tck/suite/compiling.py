@@ -11,9 +11,9 @@ from tck.files.text import MEGABYTE, normalised
 from tck.suite.parsing import compile_pickles, parse_document
 from tck.suite.scenarios import Json, Scenario, scenarios_of
 
-MAX_SOURCE = 8 * MEGABYTE
-MAX_SOURCE_LINES = 250_000
-MAX_EXPANSION = 64 * MEGABYTE
+_MAX_SOURCE = 8 * MEGABYTE
+_MAX_LINES = 250_000
+_MAX_EXPANSION = 64 * MEGABYTE
 
 # What a step, a cell or a tag costs beside its text.
 _COST_OF_A_PART = 100
@@ -29,12 +29,12 @@ class Budget:
     """How much more work a report's text may cause, in characters."""
 
     def __init__(self) -> None:
-        self._left = MAX_EXPANSION
+        self._left = _MAX_EXPANSION
 
     def spend(self, characters: int) -> None:
         self._left -= characters
         if self._left < 0:
-            raise TooLarge(f"its scenarios expand to more than the limit of {MAX_EXPANSION // MEGABYTE} MB")
+            raise TooLarge(f"its scenarios expand to more than the limit of {_MAX_EXPANSION // MEGABYTE} MB")
 
 
 def cost_of(text: str) -> int:
@@ -56,8 +56,8 @@ class BoundedCompiler:
         text = normalised(text)
         self._characters += len(text)
         self._lines += text.count("\n")
-        if self._characters > MAX_SOURCE or self._lines > MAX_SOURCE_LINES:
-            raise TooLarge(f"its sources pass the limit of {MAX_SOURCE // MEGABYTE} MB or {MAX_SOURCE_LINES:,} lines")
+        if self._characters > _MAX_SOURCE or self._lines > _MAX_LINES:
+            raise TooLarge(f"its sources pass the limit of {_MAX_SOURCE // MEGABYTE} MB or {_MAX_LINES:,} lines")
         self._spend(cost_of(text) + _COST_OF_A_PART * (text.count("|") + text.count("@")))
         try:
             document = parse_document(text, uri, self._ids, stop_at_first_error=True)

@@ -20,7 +20,7 @@ from tck.suite.parsing import FeatureFile, read_feature
 from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
 
 LEDGER = FEATURES / "ledger.json"
-OFFICIAL = "official"
+_OFFICIAL = "official"
 
 OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
 _ASSETS_IN_SPEC = "specification/assets/provider-tck"
@@ -201,7 +201,7 @@ def _folder_suite(given: Path) -> Suite:
     flags = read_flags(folder / _FLAG_FILE)
     release = _release_by_digest("dir", files, flags)
     if _digest_of_flags(flags) == _digest_of_flags(canonical_flags()):
-        release = next((r for r in releases() if r.suite == OFFICIAL and r.files == release.files), release)
+        release = next((r for r in releases() if r.suite == _OFFICIAL and r.files == release.files), release)
     return Suite(release, files, flags, FlagSet(), (folder / _FLAG_FILE,), folder / "gherkin")
 
 

@@ -18,14 +18,12 @@ from tck.providers.driver.process import Conversation, DriverLost, Launch
 from tck.providers.harness import Harness, Runtime, Tracking
 
 T = TypeVar("T")
+Contextual = TypeVar("Contextual", Request, Tracking)
 
 # An adopter who shortens `ready` means the provider, not the start of a runtime.
 _LEAST_START_SECONDS = 10
 _FOLDERS = re.compile(r"""(?<![^\s"'(\[])(?:file://)?/(?:[^\s/"'()]+/)+""")
-
-Contextual = TypeVar("Contextual", Request, Tracking)
-
-_BATCH = 1000
+_BATCH_SIZE = 1000
 
 
 class Link:
@@ -193,7 +191,7 @@ class DriverHarness(Harness):
         return self._ask("register", {}, read, "The provider's initialisation", self._timeouts.ready)
 
     def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
-        size = max(len(requests), 1) if together else _BATCH
+        size = max(len(requests), 1) if together else _BATCH_SIZE
         evaluations: list[Evaluation] = []
         for first in range(0, len(requests), size):
             batch = requests[first : first + size]

@@ -24,6 +24,7 @@ _THREADS = 8
 # Left alone, Python lets a thread run for 5 ms, in which it would finish call after call undisturbed.
 _SWITCH_INTERVAL = 1e-5
 _FORCED_SWITCHES = 60
+# Modules whose lines must not use up the forced switches.
 _NOT_THE_PROVIDERS = ("tck.core.", "tck.providers.", "openfeature.", "threading", "enum", "typing")
 
 _HOOK_METHODS = {"before": "before", "after": "after", "error": "error", "finally": "finally_after"}

@@ -18,14 +18,14 @@ from tck.core.errors import AdoptionError, SetupError, users_traceback
 Factory = Callable[[Endpoint], Any]
 
 
-def is_provider(candidate: object) -> bool:
+def _is_provider(candidate: object) -> bool:
     return hasattr(type(candidate), "resolve_boolean_details") or hasattr(candidate, "resolve_boolean_details")
 
 
 def checked_factory(argument: str, given: Any) -> Factory:
     """The factory, as a function of the endpoint. One that takes no argument is fine too."""
     if not callable(given):
-        what = "a provider" if is_provider(given) else f"a {type(given).__name__}"
+        what = "a provider" if _is_provider(given) else f"a {type(given).__name__}"
         hint = f"Each scenario gets a new provider, so write {argument}=lambda endpoint: YourProvider(…)."
         raise AdoptionError(f"{argument}= takes a function, and was given {what}.", hint)
     if inspect.iscoroutinefunction(given):
@@ -52,7 +52,7 @@ def make_provider(factory: Factory, endpoint: Endpoint) -> Any:
         if any(_is_providers_method(frame) for frame, _ in traceback.walk_tb(error.__traceback__)):
             raise
         raise AdoptionError("The provider factory failed.", detail=users_traceback(error)) from None
-    if isinstance(provider, type) or not is_provider(provider):
+    if isinstance(provider, type) or not _is_provider(provider):
         what = f"the class {provider.__name__}" if isinstance(provider, type) else type(provider).__name__
         raise AdoptionError(
             f"The provider factory returned {what}, not a provider.", "Is a `return` or a call missing?"
