@@ -14,8 +14,6 @@ _OUR_PACKAGES = ("tck.", "behave.", "importlib.", "_frozen_importlib", "runpy")
 
 
 class Exit(IntEnum):
-    """The exit status of every command."""
-
     HOLDS = 0
     PROBLEM = 1
     UNUSABLE = 2
