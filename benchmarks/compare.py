@@ -10,7 +10,7 @@ from pathlib import Path
 
 import tck
 from benchmarks.harness import ROOT, Figure, side_by_side, timed
-from tck.comparison.comparing import compare
+from tck.comparison.command import compare
 from tck.core.answers import Answer, Question
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Reply, StackFacts
 from tck.equivalence.judge import judge_equivalence

@@ -9,13 +9,11 @@ from tck.core.version import VERSION as __version__
 
 TYPE_CHECKING = False  # Importing typing would slow every command's start.
 if TYPE_CHECKING:
-    from tck.comparison.comparing import compare
+    from tck.comparison.command import compare
     from tck.conformance.formatter import Formatter
     from tck.conformance.running import run
-    from tck.core.adoption import Adoption, KnownDeviation, Timeouts
+    from tck.core.adoption import Adoption, Driver, Endpoint, KnownDeviation, Timeouts
     from tck.core.capabilities import Capability
-    from tck.core.driver import Driver
-    from tck.core.endpoint import Endpoint
     from tck.core.errors import SetupError
     from tck.core.flags import Flag, FlagSet, Rule
     from tck.verification.verifying import verify
@@ -24,8 +22,8 @@ if TYPE_CHECKING:
 _HOMES = {
     "Adoption": "tck.core.adoption",
     "Capability": "tck.core.capabilities",
-    "Driver": "tck.core.driver",
-    "Endpoint": "tck.core.endpoint",
+    "Driver": "tck.core.adoption",
+    "Endpoint": "tck.core.adoption",
     "Flag": "tck.core.flags",
     "FlagSet": "tck.core.flags",
     "Formatter": "tck.conformance.formatter",
@@ -33,7 +31,7 @@ _HOMES = {
     "Rule": "tck.core.flags",
     "SetupError": "tck.core.errors",
     "Timeouts": "tck.core.adoption",
-    "compare": "tck.comparison.comparing",
+    "compare": "tck.comparison.command",
     "run": "tck.conformance.running",
     "verify": "tck.verification.verifying",
 }

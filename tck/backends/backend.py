@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from types import MappingProxyType
 from typing import Literal
 
-from tck.core.endpoint import PortKey
+from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError
 from tck.core.flags import FlagSet
 

@@ -13,9 +13,8 @@ from tck.backends.backend import Backend, Unmanaged, implements
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
 from tck.backends.protocol import Fault
 from tck.backends.testbed import Testbed, testbed_of
-from tck.core.adoption import Timeouts
+from tck.core.adoption import Endpoint, PortKey, Timeouts
 from tck.core.capabilities import Need
-from tck.core.endpoint import Endpoint, PortKey
 from tck.core.errors import Hang, SetupError, users_traceback
 from tck.core.flags import FlagSet
 from tck.worker.watchdog import Watchdog

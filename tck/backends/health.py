@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from tck.backends.client import ControlClient, NoAnswer
 from tck.backends.network import accepts_connections, http_url
 from tck.backends.protocol import OFREP
-from tck.core.endpoint import PortKey
+from tck.core.adoption import PortKey
 
 HEALTH_SECONDS = 10
 _EVALUATION = "/ofrep/v1/evaluate/flags/boolean-flag"

@@ -10,7 +10,7 @@ import socket
 from collections.abc import Mapping
 from typing import Any
 
-from tck.core.endpoint import PortKey
+from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError, SetupError
 
 # Below the ports that Linux, macOS and Windows hand out by themselves.

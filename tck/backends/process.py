@@ -21,7 +21,7 @@ from tck.backends.client import ControlClient
 from tck.backends.network import accepts_connections, checked_ports, reserve_port
 from tck.backends.protocol import CONTROL, DEFAULT_CONFIGURATION, PORTS_LINE
 from tck.backends.testbed import Testbed, TestbedBackend
-from tck.core.endpoint import PortKey
+from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError, SetupError
 from tck.files.logs import ending, read_log
 

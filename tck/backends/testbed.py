@@ -15,8 +15,8 @@ from tck.backends.client import ControlClient, ControlReply, NoAnswer
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
 from tck.backends.network import bypass_proxies, checked_ports
 from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION, Fault
+from tck.core.adoption import PortKey
 from tck.core.capabilities import Need
-from tck.core.endpoint import PortKey
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.redaction import Redactor, shortened

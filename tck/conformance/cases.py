@@ -6,7 +6,7 @@ import time
 from dataclasses import dataclass
 from typing import Any
 
-from tck.conformance.plan import Plan
+from tck.conformance.plan import RunPlan
 from tck.conformance.scenario import ScenarioState
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability
@@ -31,13 +31,15 @@ PASSED = Result(Status.PASSED)
 SKIPPED = Result(Status.SKIPPED)
 
 
-class Case:
+class TestCase:
     """One attempt at a scenario. It has a session only if it gets through the gate.
 
     `doubt` is set if it failed while the backend may not have been serving. Then another attempt takes its place.
     """
 
-    def __init__(self, plan: Plan, declaration: Declaration, scenario: Scenario, earlier: Case | None = None) -> None:
+    def __init__(
+        self, plan: RunPlan, declaration: Declaration, scenario: Scenario, earlier: TestCase | None = None
+    ) -> None:
         self.doubt: str | None = None
         self._attempt: int = earlier._attempt + 1 if earlier else 1
         self._repeated_because = earlier.doubt if earlier else None

@@ -9,8 +9,8 @@ from typing import Any, TextIO
 from behave.formatter import base
 from behave.model_type import Status as BehaveStatus
 
-from tck.conformance.cases import PASSED, SKIPPED, Case, Result
-from tck.conformance.plan import Plan
+from tck.conformance.cases import PASSED, SKIPPED, Result, TestCase
+from tck.conformance.plan import RunPlan
 from tck.core.errors import describe, message_of
 from tck.core.privacy import bounded_name, words_in, words_of
 from tck.core.redaction import REDACTOR, Redactor
@@ -48,11 +48,11 @@ class Formatter(base.Formatter):  # type: ignore[misc]
         if case := getattr(self._scenario, "tck_case", None):
             case.finish_step(getattr(step, "tck_result", None) or _result_of(step))
 
-    def write_gate(self, case: Case) -> None:
+    def write_gate(self, case: TestCase) -> None:
         assert self._recorder
         self._recorder.start_case(case.scenario.pickle_id, case.records[0])
 
-    def write_rest(self, case: Case) -> None:
+    def write_rest(self, case: TestCase) -> None:
         assert self._recorder
         self._recorder.finish_case(case.records[1:-1], case.records[-1], case.facts())
 
@@ -80,7 +80,7 @@ def _result_of(step: Any) -> Result:
     return Result(Status.FAILED, (step.exception and explain(step.exception)) or step.error_message)
 
 
-def begin_stream(file: TextIO, plan: Plan, declaration: Declaration, began: int) -> StreamWriter:
+def begin_stream(file: TextIO, plan: RunPlan, declaration: Declaration, began: int) -> StreamWriter:
     """Write all that comes before the first scenario. `began` is in nanoseconds."""
     stream = StreamWriter(file, REDACTOR, _own_words(plan))
     pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
@@ -88,7 +88,7 @@ def begin_stream(file: TextIO, plan: Plan, declaration: Declaration, began: int)
     return stream
 
 
-def _run_facts(plan: Plan, declaration: Declaration) -> dict[str, Any]:
+def _run_facts(plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
     stack, clean = plan.stack, public_text
     deviations = stack.adoption.known_deviations
     return {
@@ -106,7 +106,7 @@ def _run_facts(plan: Plan, declaration: Declaration) -> dict[str, Any]:
     }
 
 
-def _own_words(plan: Plan) -> frozenset[Any]:
+def _own_words(plan: RunPlan) -> frozenset[Any]:
     flags = [*plan.suite.flags.values(), *plan.suite.extra_flags.values()]
     return words_of(flags) | words_in([[flag.key, flag.variants, flag.metadata] for flag in flags])
 

@@ -12,9 +12,9 @@ from typing import Any
 
 from behave.runner import the_step_registry as registry
 
-from tck.conformance.cases import Case, Result
+from tck.conformance.cases import Result, TestCase
 from tck.conformance.options import RunOptions
-from tck.conformance.plan import Plan, make_plan
+from tck.conformance.plan import RunPlan, make_plan
 from tck.core.errors import SetupError
 from tck.files.text import normalised, read_text
 from tck.report.protocol import Status
@@ -39,7 +39,7 @@ def before_all(context: Any) -> None:
 
 
 def before_scenario(context: Any, scenario: Any) -> None:
-    case = scenario.tck_case = Case(context.tck_plan, context.tck_declaration, _ours(context.tck_plan, scenario))
+    case = scenario.tck_case = TestCase(context.tck_plan, context.tck_declaration, _ours(context.tck_plan, scenario))
     try:
         gate = case.admit()
     except SetupError as error:
@@ -81,7 +81,7 @@ def after_scenario(context: Any, scenario: Any) -> None:
     assert release.status is not Status.FAILED, release.message
 
 
-def _ours(plan: Plan, scenario: Any) -> Scenario:
+def _ours(plan: RunPlan, scenario: Any) -> Scenario:
     """The plan's scenario for one that behave's own parser made."""
     text = read_text(Path(scenario.filename))
     for file in plan.files:

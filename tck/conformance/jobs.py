@@ -11,7 +11,7 @@ from typing import Any, TextIO
 
 from tck.conformance.formatter import begin_stream, public_text
 from tck.conformance.options import RunOptions
-from tck.conformance.plan import Plan, make_plan
+from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.runner import execute
 from tck.core.adoption import Timeouts, with_changes
 from tck.core.privacy import bounded_name
@@ -69,7 +69,7 @@ def _opened(path: str) -> Iterator[TextIO]:
         raise cannot_write(path, error) from None
 
 
-def _plan(host: Host, variable: str, options: dict[str, Any]) -> Plan:
+def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
     if ("plan", variable) not in host.memory:
         asked, adoption = RunOptions(**options), host.adoptions[variable]
         if asked.discover:
@@ -78,11 +78,11 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> Plan:
             adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
         stack = Stack(host, adoption, while_driver_starts=lambda: load_suite(asked.suite))
         host.memory["plan", variable] = make_plan(host, stack, asked)
-    plan: Plan = host.memory["plan", variable]
+    plan: RunPlan = host.memory["plan", variable]
     return plan
 
 
-def _envelope_members(host: Host, plan: Plan, declaration: Declaration) -> dict[str, Any]:
+def _envelope_members(host: Host, plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
     stack, clean = plan.stack, public_text
     adoption, runtime, backend = stack.adoption, stack.harness.runtime(), stack.control.backend
     # An adopter's own scenario is no evidence for a capability.

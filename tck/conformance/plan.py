@@ -22,7 +22,7 @@ from tck.worker.stack import Stack
 
 
 @dataclass(frozen=True)
-class Plan:
+class RunPlan:
     """`scenarios` are those that the run must account for: all of `files`, unless it is partial."""
 
     stack: Stack
@@ -64,7 +64,7 @@ def _names_a_suite_among(origins: set[str], pattern: str) -> bool:
     return any(s.origin in origins and s.is_named_by(pattern) for s in load_suite("full").scenarios)
 
 
-def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
+def make_plan(host: Host, stack: Stack, options: RunOptions) -> RunPlan:
     adoption = stack.adoption
     if not stack.control.is_managed:
         hint = "Unmanaged() is for capture, equivalence and parity. Give this adoption another backend."
@@ -83,7 +83,7 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> Plan:
     definitions = Definitions.load(step_folders, host.watchdog)
     refuse_what_would_not_run(suite, extensions, folder, definitions.is_defined)
     _refuse_unrunnable(files, definitions)
-    plan = Plan(stack, options, suite, files, _select(files, options), definitions)
+    plan = RunPlan(stack, options, suite, files, _select(files, options), definitions)
     plan.declaration()
     return plan
 

@@ -9,8 +9,7 @@ from collections.abc import Iterator, Sequence
 from tck.conformance.discovery import Discovery
 from tck.conformance.judge import flags_the_testbed_may_lack
 from tck.conformance.options import RunOptions
-from tck.conformance.publishing import AdoptionRun
-from tck.conformance.running import Discovered, RunResult
+from tck.conformance.running import AdoptionRun, Discovered, RunResult
 from tck.core.errors import Exit
 from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Verbatim

@@ -15,9 +15,9 @@ from behave.matchers import Match
 from behave.parser import Parser
 from behave.runner import Context, ModelRunner
 
-from tck.conformance.cases import Case, Result
+from tck.conformance.cases import Result, TestCase
 from tck.conformance.formatter import Formatter
-from tck.conformance.plan import Plan
+from tck.conformance.plan import RunPlan
 from tck.core.errors import Hang, ProviderFault, ScenarioError, SetupError, describe, message_of, users_traceback
 from tck.report.protocol import Status
 from tck.report.writer import Recorder
@@ -39,7 +39,7 @@ class _RunAgain(BaseException):
     """Leaves behave, which cannot take a scenario back, when an attempt's failure may be the backend's."""
 
 
-def execute(host: Host, plan: Plan, declaration: Declaration, recorder: Recorder) -> None:
+def execute(host: Host, plan: RunPlan, declaration: Declaration, recorder: Recorder) -> None:
     """It all runs on the provider's thread, which saves two changes of thread for each call.
 
     A hang takes that thread and behave's stack with it. The rest is then run from this one, a call at a time.
@@ -81,7 +81,7 @@ class _Match:
 
 class _Runner(ModelRunner):  # type: ignore[misc]
     def __init__(
-        self, host: Host, plan: Plan, declaration: Declaration, recorder: Recorder, doubted: Case | None
+        self, host: Host, plan: RunPlan, declaration: Declaration, recorder: Recorder, doubted: TestCase | None
     ) -> None:
         """`doubted` is an earlier attempt at the plan's first scenario."""
         # Any behave.ini, setup.cfg or ~/.behaverc could filter the run down to nothing.
@@ -102,7 +102,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
 
     def run_case(self, scenario: PickledScenario, run_steps: Callable[[], bool]) -> bool:
         earlier, self._doubted = self._doubted, None
-        case = self.case = scenario.tck_case = Case(self._plan, self._declaration, scenario.source, earlier)
+        case = self.case = scenario.tck_case = TestCase(self._plan, self._declaration, scenario.source, earlier)
         self.cases_begun += 1
         self._is_releasing = False
         case.admit()

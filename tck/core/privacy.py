@@ -13,11 +13,13 @@ from typing import Any, TypeVar, cast
 from tck.core.answers import Answer
 from tck.core.flags import Flag
 from tck.core.observations import Call, Context, Evaluation, Observation
-from tck.core.opaque import HIDDEN, TOO_LONG, Opaque
 from tck.core.redaction import (
+    HIDDEN,
     MIN_LENGTH,
     REDACTED,
     STANDARD_WORDS,
+    TOO_LONG,
+    Opaque,
     Redactor,
     is_small_number,
     leaves,

@@ -8,11 +8,15 @@ import re
 import sys
 from bisect import bisect_right
 from collections.abc import Container, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
 
-from tck.core.opaque import HIDDEN, Opaque
-
+# The type of a value that was redacted whole. Its text is the kind of value that it was.
+HIDDEN = "hidden"
+# The texts of a value that cannot be held. The Node.js driver writes the same.
+TOO_LARGE, TOO_LONG = "too large to record", "too long to record"
+TOO_DEEP, UNPRINTABLE = "circular or nested too deeply", "cannot be printed"
 REDACTED = "[redacted]"
 # Anything shorter turns up inside other text, and as a flag's own number, by chance.
 MIN_LENGTH = 4
@@ -24,12 +28,10 @@ STANDARD_WORDS = frozenset(
         *("TARGETING_KEY_MISSING", "INVALID_CONTEXT", "GENERAL", "not-ready", "ready", "stale", "error", "fatal"),
     )
 )
-
 # A shorter word of the base context, such as "user", is no echo inside another, such as "userId".
 _WORD_LENGTH = 8
 _CREDENTIALS = re.compile(r"://([^\s/\"<>]+)@")
 _QUERY = re.compile(r"(?:://|\burl: /)[^\s?\"'<>]*(?:\?([^\s\"'<>]+))?")
-
 # One character in UTF-8, or else one byte, with each byte written as in a URL.
 _BYTES = r"%[cd][\da-f]%[89ab][\da-f]|%e[\da-f](?:%[89ab][\da-f]){2}|%f[0-4](?:%[89ab][\da-f]){3}|%[\da-f]{2}"
 _CODE_POINT = r"\\ud[89ab][\da-f]{2}\\ud[c-f][\da-f]{2}|\\(?-i:U)00(?:0[\da-f]|10)[\da-f]{4}|\\u[\da-f]{4}"
@@ -42,10 +44,22 @@ _ESCAPES = {
 _CONTROLS = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 # Enough for five layers of escaping, of any kinds in any order.
 _MAX_DECODINGS = 64
-
 Span = tuple[int, int]
 # The steps that lead to a decoded text, the last one first: what was decoded, and by which of the patterns.
 Layers = tuple[tuple[str, re.Pattern[str]], ...]
+
+
+@dataclass(frozen=True)
+class Opaque:
+    """Stands for a value that is not plain data, such as bytes or a wire type."""
+
+    type: str
+    text: str
+
+    @property
+    def is_recorded(self) -> bool:
+        """If it is not, two different values may look the same."""
+        return not self.text.startswith((TOO_LARGE, TOO_LONG, TOO_DEEP, UNPRINTABLE))
 
 
 class Redactor:

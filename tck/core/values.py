@@ -10,9 +10,8 @@ from enum import Enum
 from types import MappingProxyType
 from typing import Any, Literal, get_args
 
-from tck.core.opaque import TOO_DEEP, TOO_LARGE, TOO_LONG, UNPRINTABLE
-from tck.core.opaque import Opaque as Opaque
-from tck.core.redaction import shortened
+from tck.core.redaction import TOO_DEEP, TOO_LARGE, TOO_LONG, UNPRINTABLE, shortened
+from tck.core.redaction import Opaque as Opaque
 
 FlagType = Literal["boolean", "string", "integer", "float", "object"]
 FLAG_TYPES: tuple[FlagType, ...] = get_args(FlagType)

@@ -95,7 +95,7 @@ def equivalence(
         names = list(_file_names(sources, saved, out, fixtures))
         for source, name in zip(sources, names, strict=True):
             if not _is_same_file(out / f"{name}.json", source):
-                check_output(out / f"{name}.json", "--out", Kind.CAPTURE, is_our_name=True)
+                check_output(out / f"{name}.json", "--out", Kind.CAPTURE)
         _clear_verdict([out / DIFF_JSON, out / DIFF_MARKDOWN])
         captures = []
         for source, name in zip(sources, names, strict=True):
@@ -172,7 +172,7 @@ def _capture_stack(pool: WorkerPool, stack: _LiveStack, fixtures: Sequence[Fixtu
 def _clear_verdict(paths: Sequence[Path]) -> None:
     """However this run ends, an earlier run's verdict must not pass for its own."""
     for path in paths:
-        check_output(path, "--out", is_our_name=True)
+        check_output(path, "--out")
     for path in filter(Path.is_file, paths):
         write_whole(path, "") if path.is_symlink() else path.unlink()
 

@@ -21,7 +21,7 @@ from tck.core.redaction import Redactor, leaves
 from tck.core.values import same
 from tck.equivalence.cases import Reply, StackFacts, context_from, deduplicated
 from tck.files.documents import canonical_flags
-from tck.providers.python.bulk import BulkEvaluator
+from tck.providers.python.evaluator import BulkEvaluator
 from tck.worker.evaluator import Evaluator
 from tck.worker.host import Host
 from tck.worker.stack import Stack

@@ -53,7 +53,7 @@ _SUFFIXES = {
 }
 
 
-def check_output(path: Path | None, option: str, kind: Kind | None = None, *, is_our_name: bool = False) -> None:
+def check_output(path: Path | None, option: str, kind: Kind | None = None) -> None:
     """Refuse a file that cannot be written, that this command has read, or that is of another kind.
 
     `kind` is None for a result that no command reads back.

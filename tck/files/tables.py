@@ -53,7 +53,7 @@ class Column:
     type: FlagType | None
 
 
-class Table:
+class CsvTable:
     """Its rows can be gone through once. Blank rows, repeats of the header and a last "Total" are passed over."""
 
     def __init__(self, path: Path, delimiter: str, header: Row, rows: Iterator[Row], required: Sequence[str]) -> None:
@@ -178,7 +178,9 @@ class Table:
 
 
 @contextmanager
-def open_table(path: Path, required: Sequence[str] = (TARGETING_KEY,), likely: Collection[str] = ()) -> Iterator[Table]:
+def open_table(
+    path: Path, required: Sequence[str] = (TARGETING_KEY,), likely: Collection[str] = ()
+) -> Iterator[CsvTable]:
     """The first row with the `required` names is the header. In a file without one, `likely` names help to find it."""
     with _open_text(path) as file:
         lines = _lines(file, path)
@@ -195,7 +197,7 @@ def open_table(path: Path, required: Sequence[str] = (TARGETING_KEY,), likely: C
             raise SetupError(f"{path} is empty.")
         delimiter, start = find_header(path, top, splits, required, likely)
         rows = _rows(path, chain(top[start - 1 :], lines), delimiter, start)
-        yield Table(path, delimiter, next(rows), rows, required)
+        yield CsvTable(path, delimiter, next(rows), rows, required)
 
 
 def _open_text(path: Path) -> TextIO:

@@ -30,7 +30,7 @@ def print_result(
 ) -> None:
     """Print as "text", "markdown" or "json". Only the form that is asked for is built."""
     if format == "json":
-        text = to_json(value if isinstance(value := data(), dict) else value.to_json())
+        text = to_json(data().to_json())
     elif format == "markdown":
         text = to_markdown(document())
     else:

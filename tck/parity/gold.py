@@ -16,7 +16,7 @@ from tck.core.flags import TARGETING_KEY
 from tck.core.values import FlagType, show
 from tck.files.headers import Row
 from tck.files.models import StrictModel
-from tck.files.tables import Column, Table, open_table
+from tck.files.tables import Column, CsvTable, open_table
 from tck.parity.plan import Rollout
 from tck.parity.population import Population
 from tck.parity.sample import MAX_VALUES, NO_VALUE, Sample, label_of, label_of_json, pack, unpack
@@ -101,7 +101,7 @@ def read_gold_table(path: Path, types: Mapping[str, FlagType], population: Popul
         raise SetupError(f"{path} needs either a column count or a column {TARGETING_KEY}, and has {names}.", _FORMS)
 
 
-def _labelled(table: Table, types: Mapping[str, FlagType]) -> Iterator[tuple[Row, str, str]]:
+def _labelled(table: CsvTable, types: Mapping[str, FlagType]) -> Iterator[tuple[Row, str, str]]:
     """Each row with its flag and the label of its value."""
     flags, values = table.require("flag"), table.require("value")
     labels: dict[str, dict[str, str]] = {flag: {} for flag in types}
@@ -146,7 +146,7 @@ def _flag_meant(flag: str, planned: Iterable[str]) -> str | None:
     return meant_by(flag, [name for name in planned if _NUMBERS.findall(name) == _NUMBERS.findall(flag)], 0.85)
 
 
-def _counted(table: Table, rows: Iterator[tuple[Row, str, str]], column: Column) -> dict[str, Sample]:
+def _counted(table: CsvTable, rows: Iterator[tuple[Row, str, str]], column: Column) -> dict[str, Sample]:
     counts: dict[str, dict[str, int]] = defaultdict(dict)
     for row, flag, label in rows:
         if label in counts[flag]:
@@ -158,7 +158,7 @@ def _counted(table: Table, rows: Iterator[tuple[Row, str, str]], column: Column)
 
 
 def _per_subject(
-    table: Table, rows: Iterator[tuple[Row, str, str]], column: Column, population: Population
+    table: CsvTable, rows: Iterator[tuple[Row, str, str]], column: Column, population: Population
 ) -> dict[str, Sample]:
     served: dict[str, dict[str | None, str]] = defaultdict(dict)
     for row, flag, label in rows:

@@ -7,7 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from tck.core.endpoint import Endpoint
+from tck.core.adoption import Endpoint
 from tck.core.observations import Call, Context, Evaluation, Event, Request, Style, Via
 
 

@@ -12,8 +12,7 @@ from pydantic import Field
 
 from tck.core.answers import GENERAL_ERRORS
 from tck.core.observations import Call, Evaluation, Event, Observation
-from tck.core.opaque import HIDDEN
-from tck.core.redaction import REDACTED
+from tck.core.redaction import HIDDEN, REDACTED
 from tck.core.values import FLAG_TYPES, FlagType, Opaque, encode
 from tck.files.models import StrictModel
 from tck.report.attachments import OptionalText

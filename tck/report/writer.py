@@ -14,9 +14,8 @@ from typing import Any, Protocol, TextIO
 
 from tck.core.errors import SetupError
 from tck.core.observations import UNRECORDED, Call, Event, Observation
-from tck.core.opaque import TOO_LONG, Opaque
 from tck.core.privacy import bounded_observation, redacted_observation
-from tck.core.redaction import Redactor
+from tck.core.redaction import TOO_LONG, Opaque, Redactor
 from tck.core.values import MAX_DEPTH
 from tck.core.version import VERSION
 from tck.files.lines import LineWriter

@@ -3,18 +3,204 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
+import inspect
+import json
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import click
 
+import tck.schemas
+from tck.core import capabilities
+from tck.core.errors import SetupError
+from tck.files.documents import to_json
+from tck.files.outputs import write_whole
+from tck.files.text import read_text
 from tck.output.options import format_option
 from tck.output.printing import print_result, write_result
-from tck.output.progress import ProgressDisplay
-from tck.suite import render
+from tck.output.progress import Progress, ProgressDisplay
+from tck.suite import jobs, render
+from tck.suite.check import CheckInput, Diagnostic, StepCall, SuiteCheck, judge_suite
 from tck.suite.coverage import judge_coverage
-from tck.suite.maintenance import Scope, check_suite, examples_of, export_suite, list_scenarios, mutate
+from tck.suite.definitions import Definition, Definitions
+from tck.suite.loading import (
+    LEDGER,
+    OUR_SUITES,
+    Suite,
+    is_suite_folder,
+    load_extensions,
+    load_suite,
+    misnamed_files,
+    refuse_what_would_not_run,
+    releases,
+)
+from tck.suite.mistakes import mistakes_in
+from tck.suite.mutation import Mutation, ScenarioTrial, judge_mutation
+from tck.suite.parsing import FeatureFile
+from tck.suite.scenarios import Scenario, Step, parse_tag_expression
+from tck.worker.pool import Job, WorkerPool, must_survive
+
+_PROGRESS_TASK = "mutate"
+
+
+@dataclass(frozen=True)
+class Scope:
+    """What a `tck suite` command is about: a suite, or the extensions to one."""
+
+    suite: str = "full"
+    steps: Sequence[str] = ()
+    extensions: str | None = None
+
+    @classmethod
+    def of(cls, given: str | None, suite: str | None, steps: Sequence[str], extensions: str | None) -> Scope:
+        """`given` may name either: a folder that is not in the official layout holds extensions."""
+        if given and given not in OUR_SUITES and Path(given).is_dir() and not is_suite_folder(Path(given)):
+            if extensions:
+                raise SetupError(f"{given} has no gherkin folder, so it holds extensions, and so does --extensions.")
+            return cls(suite or "full", steps, given)
+        if given and suite:
+            raise SetupError("The suite is given twice, as an argument and as --suite.")
+        return cls(given or suite or "full", steps, extensions)
+
+    @property
+    def extensions_folder(self) -> Path | None:
+        return Path(self.extensions) if self.extensions else None
+
+    def load(self) -> tuple[Suite, tuple[FeatureFile, ...]]:
+        suite = load_suite(self.suite)
+        return suite, load_extensions(self.extensions_folder, suite) if self.extensions_folder else ()
+
+    def scenarios(self) -> list[Scenario]:
+        suite, extensions = self.load()
+        # Our definitions alone tell a lost step from prose here, so that listing runs none of the user's code.
+        refuse_what_would_not_run(suite, extensions, self.extensions_folder, Definitions.load([]).is_defined)
+        return [scenario for file in (*suite.files, *extensions) for scenario in file.scenarios]
+
+    def definitions(self) -> Definitions:
+        return Definitions.load([Path(folder) for folder in (*self.steps, *filter(None, [self.extensions]))])
+
+
+def list_scenarios(scope: Scope, tags: str | None) -> list[Scenario]:
+    scenarios = scope.scenarios()
+    if tags is None:
+        return scenarios
+    known = {tag for scenario in scenarios for tag in scenario.tags} | capabilities.DECLARABLE.keys()
+    has_tags = parse_tag_expression(tags, known, "--tags")
+    return [scenario for scenario in scenarios if has_tags(scenario.tags)]
+
+
+def examples_of(definitions: Definitions) -> dict[Definition, str]:
+    """For each of our definitions, the first step of the full suite that uses it."""
+    examples: dict[Definition, str] = {}
+    for file in load_suite("full").files:
+        for step, bindings in definitions.bindings_in(file):
+            examples = {b.definition: step.text for b in bindings if b.definition.is_ours} | examples
+    return examples
+
+
+def check_suite(scope: Scope) -> SuiteCheck:
+    suite, extensions = scope.load()
+    # The author of extensions to one of our suites has no say in that suite.
+    files = extensions if extensions and suite.is_ours else (*suite.files, *extensions)
+    definitions = scope.definitions()
+    calls: dict[Step, StepCall] = {}
+    used: set[Definition] = set()
+    misnamed = misnamed_files(suite.folder, scope.extensions_folder)
+    diagnostics = [Diagnostic(code, str(path), line, text) for path, (code, line, text) in misnamed]
+    for file in files:
+        problems = (*mistakes_in(file, definitions.is_defined), *definitions.problems_in(file))
+        diagnostics += [Diagnostic(code, str(file.path), line, text) for code, line, text in problems]
+        for step, bindings in definitions.bindings_in(file):
+            used.update(binding.definition for binding in bindings)
+            if len(bindings) == 1 and not bindings[0].error:
+                definition, arguments = bindings[0].definition, [argument.value for argument in bindings[0].arguments]
+                function = definition.function.__name__ if definition.is_ours else None
+                calls[step] = StepCall(function, arguments, definition.asserts)
+    diagnostics += _unused(definitions, used, ours_too=suite.name == "full" and not extensions)
+    keys = [*suite.flags, *suite.extra_flags]
+    flag_lines = {key: place for path in suite.flag_files for key, place in _lines_of(path, keys)}
+    capability_lines = dict(_lines_of(Path(capabilities.__file__), list(capabilities.DECLARABLE)))
+    given = CheckInput(suite, files, calls, flag_lines, capability_lines, releases(), str(LEDGER))
+    return judge_suite(given, diagnostics)
+
+
+def export_suite(scope: Scope, folder: Path) -> list[Path]:
+    """In the official layout, with the schemas and the control API beside it. Nothing that differs is overwritten."""
+    suite, extensions = scope.load()
+    texts = {"flags/canonical-flags.json": to_json(suite.flags.to_flagd())}
+    if suite.extra_flags:
+        texts["flags/extended-flags.json"] = to_json(suite.extra_flags.to_flagd())
+    texts |= {re.sub("^core/", "gherkin/", file.uri): file.text for file in (*suite.files, *extensions)}
+    for schema in sorted(Path(tck.schemas.__file__).parent.glob("*.json")):
+        texts[f"schemas/{schema.name}"] = read_text(schema)
+    files = {folder / name: text for name, text in texts.items()}
+    for path, text in files.items():
+        if path.is_file() and path.read_bytes() != text.encode():
+            raise SetupError(f"{path} is there already, with other content.", "Export to an empty folder.")
+    for path, text in files.items():
+        write_whole(path, text)
+    return list(files)
+
+
+def _unused(definitions: Definitions, used: set[Definition], *, ours_too: bool) -> Iterator[Diagnostic]:
+    for definition in definitions.all:
+        if definition not in used and (ours_too or not definition.is_ours):
+            file = inspect.getsourcefile(inspect.unwrap(definition.function)) or definition.uri
+            yield Diagnostic("unused-step", file, definition.line, f"no scenario uses: {definition.pattern}")
+
+
+def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
+    """The first line on which each name stands in quotes."""
+    lines = read_text(path).split("\n")
+    for name in names:
+        spellings = (json.dumps(name), json.dumps(name, ensure_ascii=False))
+        if number := next((n for n, line in enumerate(lines, 1) if any(word in line for word in spellings)), None):
+            yield name, (str(path), number)
+
+
+def mutate(scope: Scope, files: Sequence[str], *, with_ours: bool, progress: Progress) -> Mutation:
+    """Run the scenarios on the correct providers, and on each defect: those in `files`, and ours too if asked."""
+    if not files and not with_ours:
+        raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
+    scenarios = scope.scenarios()
+    # The scenarios that come with the tool have their defects, and need not catch anyone else's.
+    proven = set() if with_ours else {scenario.fingerprint for scenario in load_suite("full").scenarios}
+    chosen = {"files": files, "with_ours": with_ours}
+    this_thread = threading.local()
+    with WorkerPool() as pool:
+
+        def ask(job: Job, **arguments: Any) -> Any:
+            if not hasattr(this_thread, "worker"):
+                this_thread.worker = pool.spawn("tck.reference")
+            with must_survive(f"The defect {arguments['name']}" if "name" in arguments else "tck.reference"):
+                return this_thread.worker.call(job, **arguments)
+
+        def trials(job: Job, **arguments: Any) -> list[ScenarioTrial]:
+            found = [ScenarioTrial(**trial) for trial in ask(job, **arguments, **asdict(scope))]
+            progress.advance(_PROGRESS_TASK)
+            return found
+
+        # One more than there are processors: some defects only wait.
+        threads = pool.threads((os.cpu_count() or 1) + 1)
+        defects = threads.submit(ask, jobs.list_defects, **chosen).result()
+        progress.add(_PROGRESS_TASK, len(defects) + 2)
+        correct = [threads.submit(trials, jobs.try_correct, networked=networked) for networked in (False, True)]
+        tried = {
+            (d["name"], d["summary"]): threads.submit(trials, jobs.try_defect, name=d["name"], **chosen)
+            for d in defects
+        }
+        return judge_mutation(
+            [scenario.id for scenario in scenarios],
+            [trial for future in correct for trial in future.result()],
+            {defect: future.result() for defect, future in tried.items()},
+            frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
+        )
+
 
 _verbose_option = click.option("-v", "--verbose", is_flag=True, help="Name every scenario.")
 

@@ -25,7 +25,7 @@ class TooLarge(Exception):
     """A report's sources pass one of the limits."""
 
 
-class Budget:
+class ExpansionBudget:
     """How much more work a report's text may cause, in characters."""
 
     def __init__(self) -> None:
@@ -49,7 +49,7 @@ class BoundedCompiler:
     def __init__(self) -> None:
         self._ids = IdGenerator()
         self._characters = self._lines = 0
-        self._spend = Budget().spend
+        self._spend = ExpansionBudget().spend
 
     def scenarios(self, text: str, uri: str) -> list[Scenario]:
         """Raises ValueError if the text is not Gherkin."""

@@ -9,7 +9,7 @@ from typing import Any
 
 from tck.backends import Embedded
 from tck.conformance.options import RunOptions
-from tck.conformance.plan import Plan, make_plan
+from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.runner import execute
 from tck.core.adoption import Adoption, Timeouts
 from tck.core.capabilities import Capability
@@ -88,7 +88,7 @@ def _run_suite(
 class _FirstFailures:
     """For each scenario that ran: its first failure's message, and whether a step that asserts raised it."""
 
-    def __init__(self, plan: Plan) -> None:
+    def __init__(self, plan: RunPlan) -> None:
         self.results: list[dict[str, Any]] = []
         self._definitions = plan.definitions
         self._pickles = {

@@ -10,7 +10,7 @@ from tck.core.evidence import Evidence
 
 
 @dataclass(frozen=True)
-class Trial:
+class ScenarioTrial:
     """One scenario on one provider. `asserted` is whether the failure came from a step that asserts."""
 
     id: str
@@ -58,8 +58,8 @@ class Mutation:
 
 def judge_mutation(
     scenario_ids: Sequence[str],
-    correct: Sequence[Trial],
-    defects: Mapping[tuple[str, str], Sequence[Trial]],
+    correct: Sequence[ScenarioTrial],
+    defects: Mapping[tuple[str, str], Sequence[ScenarioTrial]],
     exempt: frozenset[str],
 ) -> Mutation:
     """A scenario is credited only where an assertion failed: any scenario fails when its provider cannot start."""

@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tck.backends.control import Control
-from tck.core.adoption import Timeouts
-from tck.core.endpoint import Endpoint
+from tck.core.adoption import Endpoint, Timeouts
 from tck.core.errors import Hang, Mismatch, ProviderFault, ScenarioError
 from tck.core.observations import Call, Event, EventKind, Observation
 from tck.providers.harness import Harness

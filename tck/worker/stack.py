@@ -16,11 +16,10 @@ from typing import TypeVar
 from tck.backends.backend import Backend
 from tck.backends.control import Control
 from tck.backends.network import bypass_proxies
-from tck.core.adoption import Adoption, Timeouts
+from tck.core.adoption import Adoption, Driver, Timeouts
 from tck.core.capabilities import INEXPRESSIBLE
-from tck.core.driver import Driver
 from tck.core.errors import AdoptionError, SetupError
-from tck.providers.driver.launching import driver_harness, exported_backend
+from tck.providers.driver.harness import driver_harness, exported_backend
 from tck.providers.harness import Harness
 from tck.providers.python.evaluator import from_sdk
 from tck.providers.python.factory import checked_factory

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tck.comparison.comparing import compare
+from tck.comparison.command import compare
 from tck.core.errors import SetupError
 from tck.verification.verifying import verify
 

@@ -8,7 +8,7 @@ from datetime import UTC, datetime
 import pytest
 
 from tck.core.observations import UNRECORDED, Call, Context, Evaluation, Event, Request
-from tck.core.opaque import Opaque
+from tck.core.redaction import Opaque
 from tck.report.attachments import read_attachment
 from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE
 from tck.verification.verifying import verify

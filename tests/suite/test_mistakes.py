@@ -4,8 +4,8 @@ import pytest
 from cucumber_compatibility_kit import CompatibilityKit
 
 from tck.core.errors import SetupError
+from tck.suite.command import Scope, check_suite, list_scenarios
 from tck.suite.loading import load_suite
-from tck.suite.maintenance import Scope, check_suite, list_scenarios
 from tck.suite.mistakes import mistakes_in
 from tck.suite.parsing import read_feature
 

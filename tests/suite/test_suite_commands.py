@@ -4,8 +4,8 @@ import pytest
 
 from tck.files.documents import canonical_flags
 from tck.suite import loading
+from tck.suite.command import Scope, check_suite
 from tck.suite.loading import load_suite
-from tck.suite.maintenance import Scope, check_suite
 
 from support import tck, write
 from support.adoptions import TWO_FLAGS, suite_folder
@@ -110,7 +110,7 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
 
 
 def test_check_notices_a_ledger_that_is_out_of_date(monkeypatch):
-    monkeypatch.setattr("tck.suite.maintenance.releases", tuple)
+    monkeypatch.setattr("tck.suite.command.releases", tuple)
     assert [found.code for found in check_suite(Scope("core")).diagnostics] == ["stale-ledger"]
 
 

@@ -7,11 +7,9 @@ import textwrap
 from pathlib import Path
 
 from tck.backends import InProcess
-from tck.core.adoption import Adoption, Timeouts
-from tck.core.driver import Driver
-from tck.core.endpoint import Endpoint
+from tck.core.adoption import Adoption, Driver, Endpoint, Timeouts
 from tck.core.redaction import Redactor
-from tck.providers.driver.launching import driver_harness
+from tck.providers.driver.harness import driver_harness
 from tck.suite.loading import load_suite
 
 from support import EXAMPLES, ROOT, require_node, write

@@ -8,11 +8,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from tck.core.adoption import Endpoint, PortKey
 from tck.core.capabilities import DECLARABLE
-from tck.core.endpoint import Endpoint, PortKey
 from tck.core.flags import FlagSet, Rule
 from tck.core.observations import Call, Context, Evaluation, Event, Request
-from tck.core.opaque import TOO_LONG, Opaque
+from tck.core.redaction import TOO_LONG, Opaque
 from tck.core.values import decode, encode, show
 from tck.providers.harness import Runtime, Tracking
 

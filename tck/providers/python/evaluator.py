@@ -1,4 +1,7 @@
-"""Puts requests to a provider, directly or through the client, runs its hooks, and records what comes of it."""
+"""Puts requests to a provider, directly or through the client, runs its hooks, and records what comes of it.
+
+`PythonEvaluator` also watches what a call does to its arguments and records all of it, which costs more than the call.
+"""
 
 from __future__ import annotations
 
@@ -7,7 +10,7 @@ import contextlib
 import sys
 import threading
 import time
-from collections.abc import Callable, Coroutine, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
 from openfeature.evaluation_context import EvaluationContext
@@ -15,9 +18,10 @@ from openfeature.exception import ErrorCode, GeneralError, OpenFeatureError
 from openfeature.flag_evaluation import FlagEvaluationDetails, FlagType, Reason
 from openfeature.hook import Hook, HookContext
 
+from tck.core.answers import RAISED, Answer, Question
 from tck.core.errors import ProviderFault, describe, message_of
 from tck.core.observations import Context, Evaluation, Request
-from tck.core.values import same, snapshot
+from tck.core.values import FLAG_TYPES, same, snapshot
 from tck.worker.watchdog import Abandoned
 
 _THREADS = 8
@@ -26,8 +30,9 @@ _SWITCH_INTERVAL = 1e-5
 _FORCED_SWITCHES = 60
 # Modules whose lines must not use up the forced switches.
 _NOT_THE_PROVIDERS = ("tck.core.", "tck.providers.", "openfeature.", "threading", "enum", "typing")
-
 _HOOK_METHODS = {"before": "before", "after": "after", "error": "error", "finally": "finally_after"}
+_SCALARS = frozenset({bool, int, float, str})
+_STRUCTURES = frozenset({dict, list})
 
 
 def describe_or_raise(error: BaseException) -> str:
@@ -308,3 +313,44 @@ def _details(evaluation: Evaluation) -> FlagEvaluationDetails[Any]:
         error_code=ErrorCode.__members__.get(str(evaluation.error_code)),
         error_message=evaluation.error_message,
     )
+
+
+class BulkEvaluator:
+    """Needs a registered provider. The base context is then the SDK's global one, and the client merges it in."""
+
+    def __init__(self, client: Any) -> None:
+        self._accessors = {type: getattr(client, f"get_{type}_details") for type in FLAG_TYPES}
+        self.progressed_at = time.monotonic()
+
+    def answers(self, asks: Iterable[tuple[Question, Context | None]]) -> list[Answer]:
+        """Equal simple answers are one object."""
+        known: dict[Any, Answer] = {}
+        answers = []
+        for (flag, type, default), context in asks:
+            self.progressed_at = time.monotonic()
+            given = None if context is None else EvaluationContext(context.targeting_key, _copy(context.attributes))
+            try:
+                details = self._accessors[type](flag, snapshot(default) if type == "object" else default, given)
+                answers.append(_answer(details, known))
+            except BaseException as error:
+                describe_or_raise(error)  # It raises for an exit, and when the watchdog gives up.
+                answers.append(Answer(RAISED))
+        return answers
+
+
+def _copy(attributes: dict[str, Any]) -> Any:
+    """Many cases share a context, and a provider may change the one that it is given."""
+    return dict(attributes) if _STRUCTURES.isdisjoint(map(type, attributes.values())) else snapshot(attributes)
+
+
+def _answer(details: Any, known: dict[Any, Answer]) -> Answer:
+    value, metadata = details.value, details.flag_metadata
+    members = (value, details.error_code, details.reason, details.variant, bool(details.error_message))
+    if not metadata and type(value) in _SCALARS:
+        try:
+            return known[type(value), members]
+        except KeyError:
+            return known.setdefault((type(value), members), Answer.given(*snapshot((*members, None))))
+        except TypeError:
+            pass  # A variant or reason that cannot be hashed.
+    return Answer.given(*map(snapshot, (*members, metadata)))

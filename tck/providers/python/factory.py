@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
-from tck.core.endpoint import Endpoint
+from tck.core.adoption import Endpoint
 from tck.core.errors import AdoptionError, SetupError, users_traceback
 
 Factory = Callable[[Endpoint], Any]

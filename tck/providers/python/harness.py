@@ -16,8 +16,7 @@ from openfeature.exception import ErrorCode, OpenFeatureError
 from openfeature.track import TrackingEventDetails
 from openfeature.version import __version__ as sdk_version
 
-from tck.core.adoption import Timeouts
-from tck.core.endpoint import Endpoint
+from tck.core.adoption import Endpoint, Timeouts
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.values import same, snapshot

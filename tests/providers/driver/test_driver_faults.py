@@ -5,7 +5,7 @@ from functools import partial
 
 import pytest
 
-from tck.core.driver import Driver
+from tck.core.adoption import Driver
 from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError
 from tck.core.observations import Request
 from tck.providers.driver import protocol

@@ -9,7 +9,7 @@ import sys
 import pytest
 from jsonschema import Draft202012Validator
 
-from tck.core.driver import Driver
+from tck.core.adoption import Driver
 
 from support import TCK, is_running, messages, require_node, tck, wait_until, write
 from support.drivers import node_module, node_provider, python_provider, small_suite, tampered, target

@@ -8,7 +8,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from tck.core.driver import Driver
+from tck.core.adoption import Driver
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Context, Request
 from tck.core.values import Opaque, same

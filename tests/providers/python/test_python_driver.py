@@ -9,7 +9,7 @@ from pathlib import Path
 import openfeature
 import pytest
 
-from tck.core.driver import Driver
+from tck.core.adoption import Driver
 from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet, Rule
 from tck.core.observations import Context, Request

@@ -12,9 +12,8 @@ from pathlib import Path
 from typing import Any, get_args
 
 from tck.backends.backend import InProcess
-from tck.core.adoption import Adoption, Timeouts
+from tck.core.adoption import Adoption, Driver, Timeouts
 from tck.core.capabilities import INEXPRESSIBLE
-from tck.core.driver import Driver
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.flags import MISSING_FLAG
 from tck.core.observations import Context, Request, Style, Via
@@ -22,8 +21,7 @@ from tck.core.privacy import words_in
 from tck.core.values import FlagType, decode, encode
 from tck.files.documents import canonical_flags
 from tck.providers.driver import protocol
-from tck.providers.driver.harness import Link
-from tck.providers.driver.launching import driver_harness
+from tck.providers.driver.harness import Link, driver_harness
 from tck.providers.driver.process import BrokenProtocol, Conversation, DriverLost
 from tck.providers.harness import Harness, Tracking
 from tck.worker.host import Host, timeout_scale
