@@ -46,7 +46,7 @@ from tck.core.errors import Exit
 from tck.core.evidence import Evidence
 from tck.core.privacy import without_urls
 from tck.report.envelope import Envelope
-from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered
+from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered, is_answered
 
 _NO_CAPABILITY = "general"
 
@@ -234,7 +234,7 @@ class _ReportComparer:
 def _is_answered(pair: ScenarioPair) -> bool:
     """A failure without observations, as another tool reports it, may be any error at all."""
     return all(
-        not result.outcome.is_failure or (result.observations and not failed_unanswered(result))
+        not result.outcome.is_failure or (result.observations and is_answered(result))
         for result in (pair.left, pair.right)
     )
 

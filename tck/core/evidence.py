@@ -2,7 +2,8 @@
 
 A general error, an escaped exception, a hang or a skip is no answer. A verdict holds only if at least half of what it
 wanted had answers on every side, and no more went unanswered than the user's own files excuse. Too little evidence
-turns "it holds" into "cannot tell", and never takes back a proven problem.
+turns "it holds" into "cannot tell", and never takes back a proven problem. A specific error, such as FLAG_NOT_FOUND,
+counts towards the half only where it was expected.
 """
 
 from __future__ import annotations
@@ -50,6 +51,11 @@ class Evidence:
 def is_answer(answer: Answer) -> bool:
     """A specific error, such as FLAG_NOT_FOUND, is one: it says something about the flag."""
     return not answer.backend_failure and (answer.error_code is not None or answer.reason != "ERROR")
+
+
+def is_evidence(answer: Answer, *, expects_error: bool = False) -> bool:
+    """Whether it counts towards the half."""
+    return is_answer(answer) and (expects_error or answer.error_code is None)
 
 
 def general_errors(counts: Mapping[str, int]) -> int:

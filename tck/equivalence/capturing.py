@@ -66,7 +66,7 @@ def capture(target: str, fixtures: Path, output: Path, *, redact: bool, progress
             choices = ", ".join(f"{found.source}:{found.variable}" for found in (stack, *others))
             raise SetupError(f"{target} has several adoptions, and a capture is of one.", f"Name one of {choices}.")
         captured = _capture_stack(pool, stack, wanted, progress)
-    replies, evidence = captured.replies, captured.evidence
+    replies, evidence = captured.replies, captured.evidence(wanted)
     unanswered = Counter(reply.obstacle for reply in replies if reply.obstacle)
     for fixture in wanted:
         if obstacle := (kept := captured.fixtures[fixture.name]).obstacle:
@@ -106,7 +106,7 @@ def equivalence(
             captures.append(captured.redacted() if redact else captured)
             if _is_same_file(path := out / f"{name}.json", source):
                 continue
-            if _may_write(path, captured.evidence):
+            if _may_write(path, captured.evidence(wanted)):
                 write_capture(path, captures[-1])
             else:
                 progress.warn(name, SetupError(f"Too few cases had answers, so the earlier {path} was left as it is."))

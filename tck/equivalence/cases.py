@@ -8,7 +8,7 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 from tck.core.answers import FIELDS, Answer, Question
-from tck.core.evidence import Evidence, is_answer
+from tck.core.evidence import Evidence, is_evidence
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.observations import Context
 from tck.core.privacy import redacted
@@ -42,6 +42,9 @@ class Case(NamedTuple):
     @property
     def flag(self) -> str:
         return self.question.flag
+
+    def is_answered_by(self, reply: Reply | None) -> bool:
+        return bool(reply and reply.answer and is_evidence(reply.answer, expects_error=self.expects_default))
 
 
 @dataclass(frozen=True)
@@ -146,11 +149,16 @@ class Capture:
     def replies(self) -> list[Reply]:
         return [case.reply for fixture in self.fixtures.values() for case in fixture.cases.values()]
 
-    @property
-    def evidence(self) -> Evidence:
-        """Of the cases that were asked, how many had a real answer."""
-        answers = [reply.answer for reply in self.replies if reply.answer]
-        return Evidence(sum(map(is_answer, answers)), len(answers), "cases")
+    def evidence(self, fixtures: Sequence[Fixture]) -> Evidence:
+        """Of these fixtures' cases, those that were put to the provider."""
+        answered = [
+            case.is_answered_by(captured.reply)
+            for fixture in fixtures
+            if (kept := self.fixtures.get(fixture.name))
+            for case in fixture.cases
+            if (captured := kept.cases.get(case.id)) and captured.reply.answer
+        ]
+        return Evidence(sum(answered), len(answered), "cases")
 
     def named(self, name: str) -> Capture:
         return replace(self, stack=replace(self.stack, name=name))

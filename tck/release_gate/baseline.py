@@ -31,6 +31,7 @@ _UNMEASURED = "Step durations are no benchmark: they include the backend, the su
 _REQUESTED_TYPE = re.compile(rf"\b({'|'.join(FLAG_TYPES)})-flag with key\b", re.IGNORECASE)
 # In the lines that `behaviour` writes.
 _ANSWER = re.compile(r" = |^\w+ event")
+_ERROR = re.compile(r" = .*, error ")
 _NO_ANSWER = re.compile(
     rf" raised(, error \S+)?( \(\d+ times\))?$| = .*, (error ({'|'.join(GENERAL_ERRORS)})\b|reason ERROR(?!, error ))"
 )
@@ -80,9 +81,13 @@ class FrozenScenario(StrictModel):
 
     @property
     def is_answered(self) -> bool:
-        """It passed, or its observations show that it failed by a wrong answer and not for want of one."""
-        is_wrong = self.ran and any(map(_ANSWER.search, self.observations)) and not self.has_general_error
-        return self.outcome == "passed" or is_wrong
+        """It passed, or its observations show that it failed by a wrong answer that was no error."""
+        return self.outcome == "passed" or (self.has_reply and not any(map(_ERROR.search, self.observations)))
+
+    @property
+    def has_reply(self) -> bool:
+        """Its observations show a value or a specific error, where a hang would leave nothing."""
+        return self.ran and any(map(_ANSWER.search, self.observations)) and not self.has_general_error
 
     @property
     def has_general_error(self) -> bool:

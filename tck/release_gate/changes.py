@@ -95,7 +95,7 @@ class ScenarioPair:
         before = self.before
         if before is None or before.outcome != "failed" or self.after is None or self.now_is("passed"):
             return False
-        return before.has_general_error or (is_unanswered_now and not before.is_answered)
+        return before.has_general_error or (is_unanswered_now and not before.has_reply)
 
     def now_is(self, outcome: str) -> bool:
         return self.after is not None and self.after.outcome == outcome

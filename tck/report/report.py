@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from tck.core.answers import GENERAL_ERRORS, Answer
-from tck.core.evidence import Evidence, is_answer
+from tck.core.evidence import Evidence, is_answer, is_evidence
 from tck.core.observations import Call, Evaluation, Observation
 from tck.report.attachments import RunFacts
 from tck.report.envelope import Envelope
@@ -152,10 +152,16 @@ def failed_unanswered(result: ScenarioResult) -> bool:
     )
 
 
+def is_answered(result: ScenarioResult) -> bool:
+    """It passed, or it failed by a wrong answer that was no error."""
+    has_errors = any(isinstance(seen, Evaluation) and not is_evidence(Answer.of(seen)) for seen in result.observations)
+    return result.outcome is Outcome.PASSED or (result.outcome.ran and not has_errors and not failed_unanswered(result))
+
+
 def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
     """How many of the scenarios that the declaration admits got answers from the provider."""
     wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
-    return Evidence(sum(r.outcome.ran and not failed_unanswered(r) for r in wanted), len(wanted), "scenarios")
+    return Evidence(sum(map(is_answered, wanted)), len(wanted), "scenarios")
 
 
 def by_root_cause(failures: Sequence[ScenarioResult]) -> list[list[ScenarioResult]]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
@@ -54,7 +55,14 @@ def verify(
     messages_schema: PathLike | None = None,
 ) -> Verification:
     """Check a report as `tck verify` does. `report` is its envelope. Raises SetupError for unusable input."""
-    return _Verifier(suites, require, messages_schema).verify(Path(report), results)
+    # An entry point, like cli.main. Collecting while a large report is built up takes a third of the time.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return _Verifier(suites, require, messages_schema).verify(Path(report), results)
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def verify_all(
