@@ -5,43 +5,59 @@ from __future__ import annotations
 import inspect
 import sys
 from pathlib import Path
-from pkgutil import resolve_name
 from typing import Any
 
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
+from tck.backends.check.render import BackendCheckOutput
+from tck.backends.server.command import ServeOutput
+from tck.comparison.allow_list import AllowListFile
+from tck.comparison.render import CompareOutput
+from tck.conformance.render import DiscoverOutput, RunOutput
+from tck.equivalence.captures import CaptureFile
+from tck.equivalence.fixtures import FixtureFile
+from tck.equivalence.render import CaptureOutput, EquivalenceOutput
 from tck.files.documents import to_json
 from tck.files.models import JsonOutput
 from tck.files.outputs import write_whole
+from tck.parity.gold import Snapshot
+from tck.parity.render import ParityOutput
+from tck.providers.driver.check.render import DriverCheckOutput
+from tck.release_gate.baseline import Baseline
+from tck.release_gate.render import BaselineOutput, GateOutput
+from tck.report.attachments import ObservationAttachment, RunFacts, ScenarioFacts
+from tck.show.render import ShowOutput
+from tck.suite.render import CheckOutput, CoverageOutput, ListOutput, MutateOutput, StepsOutput
+from tck.verification.render import VerifyOutput
 
-MODELS = {
-    "allow-list": "tck.comparison.allow_list:AllowListFile",
-    "attachment-observation": "tck.report.attachments:ObservationAttachment",
-    "attachment-run": "tck.report.attachments:RunFacts",
-    "attachment-scenario": "tck.report.attachments:ScenarioFacts",
-    "backend-check": "tck.backends.check.render:BackendCheckOutput",
-    "baseline": "tck.release_gate.baseline:Baseline",
-    "baseline-summary": "tck.release_gate.render:BaselineOutput",
-    "capture": "tck.equivalence.captures:CaptureFile",
-    "capture-result": "tck.equivalence.render:CaptureOutput",
-    "compare": "tck.comparison.render:CompareOutput",
-    "discover": "tck.conformance.render:DiscoverOutput",
-    "driver-check": "tck.providers.driver.check.render:DriverCheckOutput",
-    "equivalence": "tck.equivalence.render:EquivalenceOutput",
-    "fixture": "tck.equivalence.fixtures:FixtureFile",
-    "gate": "tck.release_gate.render:GateOutput",
-    "parity": "tck.parity.render:ParityOutput",
-    "parity-gold": "tck.parity.gold:Snapshot",
-    "run": "tck.conformance.render:RunOutput",
-    "serve": "tck.backends.server.command:ServeOutput",
-    "show": "tck.show.render:ShowOutput",
-    "suite-check": "tck.suite.render:CheckOutput",
-    "suite-coverage": "tck.suite.render:CoverageOutput",
-    "suite-list": "tck.suite.render:ListOutput",
-    "suite-mutate": "tck.suite.render:MutateOutput",
-    "suite-steps": "tck.suite.render:StepsOutput",
-    "verify": "tck.verification.render:VerifyOutput",
+MODELS: dict[str, Any] = {
+    "allow-list": AllowListFile,
+    "attachment-observation": ObservationAttachment,
+    "attachment-run": RunFacts,
+    "attachment-scenario": ScenarioFacts,
+    "backend-check": BackendCheckOutput,
+    "baseline": Baseline,
+    "baseline-summary": BaselineOutput,
+    "capture": CaptureFile,
+    "capture-result": CaptureOutput,
+    "compare": CompareOutput,
+    "discover": DiscoverOutput,
+    "driver-check": DriverCheckOutput,
+    "equivalence": EquivalenceOutput,
+    "fixture": FixtureFile,
+    "gate": GateOutput,
+    "parity": ParityOutput,
+    "parity-gold": Snapshot,
+    "run": RunOutput,
+    "serve": ServeOutput,
+    "show": ShowOutput,
+    "suite-check": CheckOutput,
+    "suite-coverage": CoverageOutput,
+    "suite-list": ListOutput,
+    "suite-mutate": MutateOutput,
+    "suite-steps": StepsOutput,
+    "verify": VerifyOutput,
 }
 
 
@@ -70,4 +86,4 @@ def schema_of(model: Any) -> dict[str, Any]:
 
 if __name__ == "__main__":
     for name in sys.argv[1:] or MODELS:
-        write_whole(Path(__file__).with_name(f"{name}.schema.json"), to_json(schema_of(resolve_name(MODELS[name]))))
+        write_whole(Path(__file__).with_name(f"{name}.schema.json"), to_json(schema_of(MODELS[name])))

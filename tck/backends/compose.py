@@ -8,7 +8,6 @@ import shlex
 import shutil
 import subprocess
 import time
-import uuid
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any
@@ -82,7 +81,7 @@ class _ComposeTestbed(Testbed):
             raise SetupError(f"There is no Compose file {file}.", "A relative path starts at the adoption's file.")
         if not (docker := shutil.which("docker")):
             raise SetupError("Compose needs the docker command, and it is not on PATH.", "Embedded() needs no Docker.")
-        self._compose = [docker, "compose", "-f", str(file), "-p", f"tck-{uuid.uuid4().hex[:12]}"]
+        self._compose = [docker, "compose", "-f", str(file), "-p", f"tck-{os.urandom(6).hex()}"]
         self._up = up = ChildProcess([*self._compose, "up", "-d"], file.parent, {}, cleanup=[*self._compose, *_DOWN])
         status = up.wait(deadline - time.monotonic())
         if status is None:

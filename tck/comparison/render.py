@@ -138,7 +138,7 @@ class CompareOutput(JsonOutput):
     unused_allowances: list[UnusedEntryJson]
 
 
-def comparison_json(comparison: Comparison) -> dict[str, Any]:
+def comparison_json(comparison: Comparison) -> CompareOutput:
     return CompareOutput(
         exit=comparison.exit_code,
         verdict=comparison.verdict,
@@ -155,7 +155,7 @@ def comparison_json(comparison: Comparison) -> dict[str, Any]:
         summary=SummaryJson.model_validate(comparison.summary),
         findings=list(map(FindingJson.of, comparison.findings)),
         unused_allowances=list(map(UnusedEntryJson.of, comparison.unused)),
-    ).to_json()
+    )
 
 
 def comparison_document(comparison: Comparison) -> Document:

@@ -11,7 +11,7 @@ from behave import model
 from behave.api.pending_step import StepNotImplementedError
 from behave.configuration import Configuration
 from behave.formatter.base import StreamOpener
-from behave.matchers import Match
+from behave.model_type import Status as BehaveStatus
 from behave.parser import Parser
 from behave.runner import Context, ModelRunner
 
@@ -65,6 +65,11 @@ class _Context(Context):  # type: ignore[misc]
     def __init__(self, runner: _Runner) -> None:
         super().__init__(runner)
         self._tck_cleanups = runner.cleanups
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        """behave walks the call stack at each assignment, and it assigns these two before every step."""
+        if name not in ("text", "table") or value is not getattr(self, name, False):
+            super().__setattr__(name, value)
 
     def add_cleanup(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> None:
         """In behave's own, a cleanup that fails or hangs goes unrecorded. Ours all end with their scenario."""
@@ -156,11 +161,10 @@ class _Runner(ModelRunner):  # type: ignore[misc]
 
     def _result_of(self, step: Any, binding: Binding) -> Result | None:
         """None if it passed. In a step of ours, any exception but a failed assertion is our own bug."""
-        match = Match(binding.definition.function, binding.arguments)
         try:
             if not binding.definition.is_ours:
-                return self._run_users_code(lambda: match.run(self.context), "The step")
-            match.run(self.context)
+                return self._run_users_code(lambda: binding.call(self.context), "The step")
+            binding.call(self.context)
         except AssertionError as error:
             return _failure(error)
         except SetupError:
@@ -219,6 +223,10 @@ class PickledScenario(model.Scenario):  # type: ignore[misc]
     def effective_tags(self) -> set[str]:
         """A pickle has its feature's and its rule's already."""
         return set(self.tags)
+
+    def compute_status(self) -> Any:
+        """The case keeps the results. behave's own tally is slow, and nothing reads it."""
+        return BehaveStatus.skipped if self.should_skip else BehaveStatus.passed
 
     def run(self, runner: Any) -> bool:
         """behave has no callback for a scenario's end, and its cleanups come after its last hook."""

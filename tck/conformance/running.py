@@ -83,9 +83,14 @@ def run(
 
 
 def finish_run(
-    started: StartedRun, given_folder: PathLike | None, jobs: int = 1, progress: Progress = NO_PROGRESS
+    started: StartedRun,
+    given_folder: PathLike | None,
+    jobs: int = 1,
+    progress: Progress = NO_PROGRESS,
+    *,
+    while_running: Callable[[], object] = lambda: None,
 ) -> RunResult:
-    """Run every adoption that was planned, `jobs` at a time. It ends the workers."""
+    """Run every adoption that was planned, `jobs` at a time, and end the workers. `while_running` is for slow imports."""
     options = started.options
     with contextlib.ExitStack() as cleanups:
         folder = Path(given_folder or cleanups.enter_context(tempfile.TemporaryDirectory(prefix="tck-")))
@@ -121,6 +126,7 @@ def finish_run(
 
         runners = started.threads(jobs)
         futures = [runners.submit(run_one, run, turns[run.exclusive_key or f"own {run.name}"]) for run in planned]
+        while_running()
         return RunResult(tuple(future.result() for future in futures), options)
 
 

@@ -51,10 +51,10 @@ class CaptureOutput(JsonOutput):
     )
     answered: NonNegativeInt
     resolved: NonNegativeInt
-    general_errors: int = Field(
+    errors: int = Field(
         default=0,
         ge=1,
-        description="Those of the answered cases that gave a general error, raised or hung. Absent if there are none.",
+        description="Answered cases that gave an unexpected error, raised or hung. Absent if there are none.",
     )
     unanswered: Annotated[dict[str, int], WithJsonSchema(_COUNTS_BY_OBSTACLE)]
 
@@ -84,7 +84,7 @@ class EquivalenceOutput(JsonOutput):
 
 def capture_json(result: CaptureResult) -> CaptureOutput:
     failed = result.evidence.wanted - result.evidence.answered
-    optional: dict[str, Any] = {"general_errors": failed} if failed else {}
+    optional: dict[str, Any] = {"errors": failed} if failed else {}
     return CaptureOutput(
         exit=result.exit_code,
         stack=StackJson.of(result.stack),
@@ -111,7 +111,7 @@ def capture_document(result: CaptureResult) -> Document:
     return [*blocks, Line(f"{done} {result.evidence.sentence('had answers')}", EXIT_TONES[result.exit_code])]
 
 
-def equivalence_json(result: Equivalence) -> dict[str, Any]:
+def equivalence_json(result: Equivalence) -> EquivalenceOutput:
     return EquivalenceOutput(
         exit=result.exit_code,
         verdict=_WORDS[result.verdict],
@@ -128,7 +128,7 @@ def equivalence_json(result: Equivalence) -> dict[str, Any]:
             for judged in result.verdicts
         ],
         unused_allowances=list(map(UnusedEntryJson.of, result.unused)),
-    ).to_json()
+    )
 
 
 def equivalence_document(result: Equivalence) -> Document:

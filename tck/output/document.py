@@ -8,11 +8,13 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from tck.core.errors import Exit
-from tck.core.evidence import Verdict
 from tck.core.redaction import shortened as shortened
+
+if TYPE_CHECKING:
+    from tck.core.evidence import Verdict
 
 Tone = Literal["plain", "good", "bad", "doubt", "quiet"]
 EXIT_TONES: dict[Exit, Tone] = {

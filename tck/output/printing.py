@@ -8,7 +8,7 @@ import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TextIO
+from typing import TYPE_CHECKING, TextIO
 
 import click
 
@@ -18,6 +18,9 @@ from tck.files.outputs import write_whole
 from tck.output.document import Document, inert, printable
 from tck.output.markdown import to_markdown
 
+if TYPE_CHECKING:
+    from tck.files.models import JsonOutput
+
 _UNESCAPED = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>)", re.DOTALL)
 
 
@@ -26,7 +29,7 @@ def has_colour(stream: TextIO) -> bool:
 
 
 def print_result(
-    format: str, document: Callable[[], Document], data: Callable[[], Any], output: str | None = None
+    format: str, document: Callable[[], Document], data: Callable[[], JsonOutput], output: str | None = None
 ) -> None:
     """Print as "text", "markdown" or "json". Only the form that is asked for is built."""
     if format == "json":
@@ -34,12 +37,25 @@ def print_result(
     elif format == "markdown":
         text = to_markdown(document())
     else:
-        from tck.output.terminal import to_text  # noqa: PLC0415 (rich is slow to load)
-
-        on_terminal = output is None and sys.stdout.isatty()
-        width = os.get_terminal_size(sys.stdout.fileno()).columns if on_terminal else None
-        text = to_text(document(), colour=on_terminal and has_colour(sys.stdout), width=width)
+        text = _as_text(document(), output)
     _write(text, output, _inert_json if format == "json" else inert)
+
+
+def print_text(document: Document) -> None:
+    _write(_as_text(document, None), None, inert)
+
+
+def load_terminal() -> Callable[..., str]:
+    """What renders a document as text. A command that has time to spare may load it early."""
+    from tck.output.terminal import to_text  # noqa: PLC0415 (rich is slow to load)
+
+    return to_text
+
+
+def _as_text(document: Document, output: str | None) -> str:
+    on_terminal = output is None and sys.stdout.isatty()
+    width = os.get_terminal_size(sys.stdout.fileno()).columns if on_terminal else None
+    return load_terminal()(document, colour=on_terminal and has_colour(sys.stdout), width=width)
 
 
 def write_result(text: str, output: str | None = None) -> None:

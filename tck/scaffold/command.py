@@ -18,7 +18,7 @@ from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
 from tck.files.outputs import write_whole
 from tck.output.document import Block, Line, Verbatim
-from tck.output.printing import print_result
+from tck.output.printing import print_text
 
 _WORKFLOW = Path(".github/workflows/conformance.yml")
 _UNKNOWN_ACTION = "OWNER/provider-tck@main"
@@ -82,7 +82,7 @@ def command(kind: str | None, name: str | None, output: str, workflow: bool) -> 
     if kind is None and sys.stdin.isatty() and sys.stdout.isatty() and not Path(output).exists():
         kind = click.prompt("Kind of provider", type=_KIND_CHOICE, default="in-process", err=True)
     starter = _write_starter(kind or "in-process", Path(output), name, workflow=workflow)
-    print_result("text", lambda: _document(starter), dict)
+    print_text(_document(starter))
 
 
 def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool) -> _Starter:

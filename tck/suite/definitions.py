@@ -138,6 +138,11 @@ class Binding:
     arguments: Sequence[Any]
     error: Exception | None = None
 
+    def call(self, context: Any) -> None:
+        positional = [argument.value for argument in self.arguments if argument.name is None]
+        named = {argument.name: argument.value for argument in self.arguments if argument.name is not None}
+        self.definition.function(context, *positional, **named)
+
 
 class Definitions:
     def __init__(self, definitions: Sequence[Definition]) -> None:

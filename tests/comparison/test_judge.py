@@ -259,7 +259,7 @@ def test_deviations_that_may_be_rewordings_or_unsaid_are_unknown(report):
 
 def test_set_up_is_information(report):
     other = saying(report, tck=report.envelope.tck.model_copy(update={"spec_revision": "another"}))
-    result = comparison_json(compare_reports(report, other))
+    result = comparison_json(compare_reports(report, other)).to_json()
     assert [(f["category"], f["severity"]) for f in result["findings"]] == [("setup", "info")]
     assert result["exit"] == 0
     assert "--suite DIR" in result["notes"][0]
@@ -289,7 +289,7 @@ def test_contexts_urls_and_exceptions_stay_out_of_findings(report):
         changed(edited(observing(report, HIT, echo), HIT, own), MISS, raised="Oops: hunter2"), "see http://host.test"
     )
     comparison = compare_reports(left, right)
-    text = json.dumps(comparison_json(comparison))
+    text = json.dumps(comparison_json(comparison).to_json())
     assert len(comparison.findings) == 3
     assert not [secret for secret in ("example.com", "host.test", "hunter2") if secret in text]
 
@@ -407,13 +407,13 @@ def test_swapping_mirrors_shuffling_changes_nothing_and_inputs_stay(report, ones
     assert sum(there.summary.findings.values()) == len(there.findings)
     assert all(count >= 0 for counts in there.summary.entities.values() for count in counts.values())
     again = compare_reports(shuffled(left, seed), shuffled(right, seed + 1))
-    assert json.dumps(comparison_json(again)) == json.dumps(comparison_json(there))
+    assert json.dumps(comparison_json(again).to_json()) == json.dumps(comparison_json(there).to_json())
     assert repr((left, right)) == before
 
 
 def test_findings_are_sorted_and_the_summary_has_its_zeros(report):
     other = deviating(withheld(changed(changed(report, MISS, metadata={"a": 1}), NO_CONTEXT, value="x"), "@stale"), "a")
-    result = conforming(comparison_json(compare_reports(report, other)), "compare")
+    result = conforming(comparison_json(compare_reports(report, other)).to_json(), "compare")
     order = [(f["category"], f["severity"]) for f in result["findings"]]
     assert order == [("capability", "medium"), ("case", "medium"), ("case", "low"), ("deviation", "info")]
     assert result["summary"]["findings"] == {"medium": 2, "low": 1, "info": 1}

@@ -93,7 +93,7 @@ def test_gaps_never_make_stacks_equivalent(start, left, right):
 
 @pytest.mark.parametrize("gap", NO_REPLIES)
 def test_one_case_without_an_answer_on_both_sides_is_unknown_and_counted(gap):
-    result = conforming(equivalence_json(equivalence(*[["on"] * 9 + [gap]] * 2)), "equivalence")
+    result = conforming(equivalence_json(equivalence(*[["on"] * 9 + [gap]] * 2)).to_json(), "equivalence")
     assert (result["exit"], result["verdicts"][0]["verdict"]) == (3, "unknown")
     assert "9 of 10 cases were really compared." in result["message"]
     assert equivalence(["on", gap], ["off", gap]).exit_code == 1
@@ -179,7 +179,7 @@ def test_gaps_never_make_reports_alike(report, start, left, right, outcomes_only
 )
 def test_a_comparison_counts_the_scenarios_with_answers(report, kinds, status, count, outcomes_only):
     comparison = compare_reports(report(kinds), report(kinds), outcomes_only=outcomes_only)
-    result = conforming(comparison_json(comparison), "compare")
+    result = conforming(comparison_json(comparison).to_json(), "compare")
     assert result["exit"] == status
     assert f"{count} scenarios had answers on both sides" in result["message"]
 

@@ -251,7 +251,7 @@ def test_a_capture_of_mostly_general_errors_cannot_tell_and_replaces_no_file(pla
     assert (kept.code, (place.folder / "good.json").read_text()) == (3, before)
     assert "left as it is. 1 of 3 cases had answers" in kept.out
     new = conforming(place.capture("echoing", "-o", "new.json", "--format", "json").json, "capture-result")
-    assert (new["exit"], new["file"], new["generalErrors"]) == (3, "new.json", 2)
+    assert (new["exit"], new["file"], new["errors"]) == (3, "new.json", 2)
 
 
 @pytest.mark.parametrize(("stack", "code"), [("unready", 3), ("echoing", 1)])

@@ -7,7 +7,6 @@ import json
 import sys
 import traceback
 from collections.abc import Callable
-from importlib import metadata
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
@@ -90,6 +89,8 @@ def distribution_version(cls: type) -> str | None:
 
     The package's name would not do, since many providers share `openfeature`.
     """
+    from importlib import metadata  # noqa: PLC0415 (slow to load, and an adoption may give its version)
+
     module = sys.modules.get(cls.__module__)
     if not (name := getattr(module, "__file__", None)):
         return None
