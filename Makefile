@@ -6,6 +6,11 @@ ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcar
 NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json examples/*/package.json))
 # Most of an example's time is spent waiting, so they all run side by side.
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 16 --report-dir build/reports
+# Those that take little time, and still touch every feature.
+QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_documents.py output suite released test_cli.py \
+	test_schemas.py conformance/test_deviations.py conformance/test_extensions.py verification/test_claims.py \
+	comparison/test_judge.py equivalence/test_fixtures.py parity/test_judge.py release_gate/test_real_runs.py \
+	show/test_matrix.py report/test_attachments.py backends/server/test_ofrep.py providers/python/test_factory.py)
 
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE

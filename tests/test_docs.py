@@ -14,7 +14,7 @@ from tck.core.capabilities import DECLARABLE
 
 from support import EXAMPLES, ROOT, require_node, write
 
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
 NAMED = re.compile(r"(?:#|//) ([\w/.-]+\.\w+)\n")
 
 

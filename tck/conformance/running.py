@@ -90,7 +90,7 @@ def finish_run(
     *,
     while_running: Callable[[], object] = lambda: None,
 ) -> RunResult:
-    """Run every adoption that was planned, `jobs` at a time, and end the workers. `while_running` is for slow imports."""
+    """Run every planned adoption, `jobs` at a time, and end the workers. `while_running` is for slow imports."""
     options = started.options
     with contextlib.ExitStack() as cleanups:
         folder = Path(given_folder or cleanups.enter_context(tempfile.TemporaryDirectory(prefix="tck-")))

@@ -99,8 +99,10 @@ def test_one_case_without_an_answer_on_both_sides_is_unknown_and_counted(gap):
     assert equivalence(["on", gap], ["off", gap]).exit_code == 1
 
 
-def test_a_specific_error_is_an_answer():
-    assert equivalence(*[["on", "mismatch", "mismatch"]] * 2).exit_code == 0
+def test_a_specific_error_is_no_gap_and_counts_towards_the_half_where_it_is_expected():
+    assert equivalence(*[["on", "mismatch"]] * 2).exit_code == 0
+    assert equivalence(*[["on", "mismatch", "mismatch"]] * 2).exit_code == 3
+    assert equivalence(*[["on", "mismatch", "mismatch"]] * 2, expected={1, 2}).exit_code == 0
 
 
 def test_expects_default_excuses_general_while_half_of_the_cases_have_answers():
@@ -117,7 +119,7 @@ def test_an_allow_list_excuses_one_sides_errors_while_half_of_the_cases_have_ans
 
 
 FAILURES = {
-    "wrong": {"value": "wrong"},
+    "wrong": {"value": "wrong", "error_code": None, "reason": "STATIC"},
     **{code: {"error_code": code, "reason": "ERROR"} for code in CODES},
     "raised": {"raised": "OSError: down"},
 }
@@ -268,7 +270,7 @@ def test_discovery_drafts_nothing_from_a_run_that_mostly_gave_no_answer(report, 
 
 def test_defects_that_no_assertion_caught_prove_nothing():
     def status(*asserted):
-        defects = {(f"d{n}", ""): [mutation.Trial("s", "failed", one)] for n, one in enumerate(asserted)}
+        defects = {(f"d{n}", ""): [mutation.ScenarioTrial("s", "failed", one)] for n, one in enumerate(asserted)}
         return mutation.judge_mutation(["s"], [], defects, frozenset("s")).exit_code
 
     assert (status(True, False), status(True, False, False), status()) == (0, 3, 3)
