@@ -114,7 +114,8 @@ def each_is_right(context: StepContext, manner: str) -> None:
 
 @then("these should each be right, asked all at once {manner}")
 def each_is_right_at_once(context: StepContext, manner: str) -> None:
-    """The same table. Each row is asked many times, on several threads or as several tasks."""
+    """The columns are key and, optionally, targeting key and attributes. Each row is asked many times, on several
+    threads or as several tasks."""
     state = context.tck
     asks = _requests_in_table(context, manner)
     # Each round starts one row later, so that no thread keeps to one question.

@@ -19,7 +19,7 @@ def modify(context: StepContext) -> None:
 
 @step("every change is undone")
 def undo_changes(context: StepContext) -> None:
-    """During an outage, any testbed can do this: it reseeds when it starts."""
+    """The scenario's first flags are served again. Any testbed can do this during an outage."""
     context.tck.control.change(context.tck.seeded)
 
 
@@ -41,7 +41,7 @@ def edit_value(context: StepContext, value: str) -> None:
 @step('the flags "{}" and "{}" are modified together')
 def modify_two(context: StepContext, *keys: str) -> None:
     state = context.tck
-    _require_any_change(state)
+    _require_editable_flags(state)
     state.control.change(state.control.flags.with_flags(state.flag(key).with_next_variant() for key in keys))
 
 
@@ -53,7 +53,7 @@ def disable(context: StepContext) -> None:
 @step("the flag is deleted")
 def delete(context: StepContext) -> None:
     state = context.tck
-    _require_any_change(state)
+    _require_editable_flags(state)
     state.control.change(state.control.flags.without([state.flag().key]))
 
 
@@ -80,10 +80,10 @@ def restore_connection(context: StepContext) -> None:
 
 
 def _put(state: ScenarioState, flag: Flag) -> None:
-    _require_any_change(state)
+    _require_editable_flags(state)
     state.control.change(state.control.flags.with_flags([flag]))
 
 
-def _require_any_change(state: ScenarioState) -> None:
+def _require_editable_flags(state: ScenarioState) -> None:
     if Need.FLAGS not in state.control.abilities:
         raise ScenarioError(f"This backend can change no flag but {CHANGING_FLAG}.")

@@ -17,7 +17,7 @@ import pytest
 from filelock import FileLock
 
 from tck.conformance.options import RunOptions, read_settings
-from tck.conformance.running import finish_run
+from tck.conformance.running import run_adoptions
 from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
@@ -143,7 +143,7 @@ def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
     options = replace(run.options, partial=True, only=selected) if is_partial else run.options
     try:
         with StartedRun([run.planned.target], options) as started:
-            [finished] = finish_run(started, run.report_dir).runs
+            [finished] = run_adoptions(started, run.report_dir).runs
     except SetupError as error:
         return {"error": str(error), "note": None}
     if finished.report is None or finished.verdict is None or finished.verdict.gaps:

@@ -58,7 +58,7 @@ def command(format: str, discover: bool, **given: Any) -> None:
     ):
         from tck.conformance import render, running  # noqa: PLC0415 (pydantic loads while the workers do)
 
-        result = running.finish_run(started, report_dir, jobs, progress, while_running=load_terminal)
+        result = running.run_adoptions(started, report_dir, jobs, progress, while_running=load_terminal)
     if discover:
         found = running.discoveries(result)
         print_result(format, lambda: list(render.discovery_document(found)), lambda: render.discovery_json(found))

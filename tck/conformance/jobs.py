@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any, TextIO
 
+from tck.conformance.behave_runner import execute
 from tck.conformance.formatter import begin_stream, public_text
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
-from tck.conformance.runner import execute
 from tck.core.adoption import Timeouts, with_changes
 from tck.core.privacy import bounded_name
 from tck.core.redaction import REDACTED

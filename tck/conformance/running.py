@@ -79,10 +79,10 @@ def run(
     options = RunOptions(os.fspath(suite), _texts(steps), partial, _texts(only), tags, expect_deviations)
     folder = report_dir or os.environ.get("TCK_REPORT_DIR") or None
     with StartedRun(_texts(*targets), options) as started:
-        return finish_run(started, folder, jobs)
+        return run_adoptions(started, folder, jobs)
 
 
-def finish_run(
+def run_adoptions(
     started: StartedRun,
     given_folder: PathLike | None,
     jobs: int = 1,
@@ -113,10 +113,10 @@ def finish_run(
         for run in planned:
             files[run.name].begin()
             progress.add(run.name, len(run.scenario_ids))
-        turns: dict[str, threading.Lock] = defaultdict(threading.Lock)
+        testbed_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
-        def run_one(planned: PlannedRun, turn: threading.Lock) -> AdoptionRun:
-            with turn:
+        def run_one(planned: PlannedRun, lock: threading.Lock) -> AdoptionRun:
+            with lock:
                 finished = _run_adoption(started.worker_for(planned), planned, options, files[planned.name], progress)
             if not given_folder:
                 finished = replace(finished, envelope_path=None, stream_path=None)
@@ -125,7 +125,9 @@ def finish_run(
             return finished
 
         runners = started.threads(jobs)
-        futures = [runners.submit(run_one, run, turns[run.exclusive_key or f"own {run.name}"]) for run in planned]
+        futures = [
+            runners.submit(run_one, run, testbed_locks[run.exclusive_key or f"own {run.name}"]) for run in planned
+        ]
         while_running()
         return RunResult(tuple(future.result() for future in futures), options)
 
@@ -191,7 +193,7 @@ def _run_adoption(
 
 def _judge_and_publish(
     run: AdoptionRun,
-    members: Any,
+    envelope_members: Any,
     stream: Stream,
     live: _LiveStream,
     planned: PlannedRun,
@@ -199,13 +201,13 @@ def _judge_and_publish(
     options: RunOptions,
 ) -> AdoptionRun:
     results = {"format": "cucumber-messages", "location": files.stream.name, "formatVersion": MESSAGES_VERSION}
-    members["tck"] |= {"implementation": "provider-tck", "version": VERSION}
-    members |= {
+    envelope_members["tck"] |= {"implementation": "provider-tck", "version": VERSION}
+    envelope_members |= {
         "schemaVersion": "1",
         "results": results | {"digest": live.digest},
         "provenance": provenance(os.environ, datetime.now(UTC)),
     }
-    envelope = validated(Envelope, members, files.envelope.name)
+    envelope = validated(Envelope, envelope_members, files.envelope.name)
     report = report_of(envelope, Accounts(stream))
     _refuse_damage(stream, files.draft, live)
     verdict = judge_run(report, planned.scenario_ids, expect_deviations=options.expect_deviations)
@@ -234,7 +236,7 @@ class _LiveStream:
         self._hash = hashlib.sha256()
         self.finished = 0
         self.size = 0  # Of the whole lines that were read.
-        # From the end of a scenario's gate to the end of the scenario.
+        # From the end of a scenario's capability gate to the end of the scenario.
         self.provider_is_running = False
 
     @property

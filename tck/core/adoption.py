@@ -1,4 +1,4 @@
-"""What a provider's author writes to take the suite up, and the endpoint that their factory is given."""
+"""A provider's test configuration, and the endpoint that its factory is given."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from tck.core.flags import FlagSet
 PortKey = str | int | tuple[str, str | int]
 PathLike = str | os.PathLike[str]
 _SAFE_NAME = re.compile(r"[A-Za-z0-9]([A-Za-z0-9._-]{0,98}[A-Za-z0-9])?")
-# Windows keeps the device names, and a run keeps the endings for streams that have no envelope.
+# Reserved: Windows's device names, and the endings of partial and unfinished results.
 _TAKEN_NAME = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?|.*\.(partial|unfinished.*)", re.IGNORECASE)
 URI_PATTERN = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[A-Za-z0-9._~:/?#\[\]@!$&'()*+,;=%-]+")
 
@@ -71,7 +71,7 @@ class Driver:
     """
 
     # With one of our own drivers, `argv` is the runtime alone, and `_tck_source` the user's module.
-    _tck_kind: Literal["own", "node", "python"] = "own"
+    _tck_kind: Literal["custom", "node", "python"] = "custom"
     _tck_source = ""
 
     def __init__(
@@ -119,7 +119,7 @@ class Driver:
         return driver
 
     def __repr__(self) -> str:
-        if self._tck_kind == "own":
+        if self._tck_kind == "custom":
             return f"Driver({list(self.argv)!r})"
         arguments = (self._tck_source,) if self._tck_kind == "node" else (self.argv[0], self._tck_source)
         return f"Driver.{self._tck_kind}({', '.join(map(repr, arguments))})"
@@ -194,7 +194,11 @@ class KnownDeviation:
 
 @dataclass(frozen=True, eq=False)
 class Adoption:
-    """One configuration of a provider, and what it claims. Relative paths start at the file that creates it."""
+    """One configuration of a provider, and what it claims. Relative paths start at the file that creates it.
+
+    `unavailable_provider` is the factory for a dead backend, `context` a base context for each evaluation,
+    `extensions` a folder of the adopter's own scenarios, and `secrets` are strings that are never written out.
+    """
 
     name: str
     backend: Any

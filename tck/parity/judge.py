@@ -8,21 +8,10 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 from tck.core.evidence import Evidence, Verdict, general_errors
+from tck.parity.bands import Band, band_for, displacement_bound, sampling_band, sizes_needed
 from tck.parity.plan import Rollout, Sentinel
 from tck.parity.sample import NO_VALUE, Sample, label_of, unpack
-from tck.parity.scorecard import (
-    Band,
-    FigureCheck,
-    RolloutScore,
-    Scorecard,
-    Trial,
-    band_for,
-    displacement_bound,
-    percent,
-    sampling_band,
-    short,
-    sizes_needed,
-)
+from tck.parity.scorecard import FigureCheck, RolloutScore, Scorecard, Trial, percent, short
 
 _NOBODY, _EVERYBODY = Band(0, 0), Band(1, 1)
 

@@ -8,9 +8,9 @@ from pathlib import Path
 from typing import Any
 
 from tck.backends import Embedded
+from tck.conformance.behave_runner import execute
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
-from tck.conformance.runner import execute
 from tck.core.adoption import Adoption, Timeouts
 from tck.core.capabilities import Capability
 from tck.core.errors import SetupError

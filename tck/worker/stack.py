@@ -80,11 +80,11 @@ class Stack:
         self._close()
 
     def session(self, kind: type[AnySession]) -> AnySession:
-        """For the flags that the control was last given."""
+        """A session for a new provider, on the flags that were last seeded."""
         return kind(self.harness, self.control, self.timeouts, self.identity, self._make_tmp_path)
 
     def isolate(self) -> None:
-        """Between scenarios: a driver starts afresh, so that what earlier providers left cannot be laid on the next."""
+        """Restart the driver, if there is one, so that what earlier providers left is not laid on the next."""
         self.harness.close()
 
     def _behind_a_driver(self, backend: Backend, while_driver_starts: Callable[[], object]) -> tuple[Harness, Control]:
@@ -98,12 +98,12 @@ class Stack:
             while_driver_starts()
             greeted.result()
         exported = exported_backend(backend, harness.link)
-        # A worker checks every adoption of its target and runs the first, so only one driver is kept waiting.
+        # Only the first adoption's driver stays alive. The others were started just to check them.
         if host.memory.setdefault(_WAITING_DRIVER, harness) is not harness:
             harness.close()
         if exported is None:
             return harness, self._control(backend, self.timeouts)
-        # The link has limits of its own, and may have to start a fresh driver in the middle of a call.
+        # The driver's connection has time limits of its own, and may restart the driver in the middle of a call.
         return harness, self._control(exported, replace(self.timeouts, ready=harness.link.control_limit))
 
     def _control(self, backend: Backend, timeouts: Timeouts) -> Control:

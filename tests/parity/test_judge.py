@@ -9,9 +9,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from tck.parity.bands import sampling_band, sizes_needed
 from tck.parity.judge import judge_parity
 from tck.parity.sample import NO_VALUE, label_of, pack
-from tck.parity.scorecard import Trial, percent, sampling_band, sizes_needed
+from tck.parity.scorecard import Trial, percent
 
 from support.gates import rollout, score, served
 

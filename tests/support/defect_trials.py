@@ -10,9 +10,9 @@ from pathlib import Path
 
 from tck import Driver
 from tck.backends import Embedded, InProcess
+from tck.conformance.behave_runner import execute
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import make_plan
-from tck.conformance.runner import execute
 from tck.reference.defects import Defect, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider

@@ -34,7 +34,7 @@ _PYTHON_VARIABLES = ("PYTHONPATH", "PYTHONHOME")
 _HINTS = {
     "node": "Install Node.js 18 or later, or name it with Driver.node(…, executable=).",
     "python": "Name an interpreter or a virtual environment. A relative path starts at the adoption's file.",
-    "own": "A relative path starts at the adoption's file, and a bare name is looked up on PATH.",
+    "custom": "A relative path starts at the adoption's file, and a bare name is looked up on PATH.",
 }
 
 

@@ -40,22 +40,23 @@ class _RunAgain(BaseException):
 
 
 def execute(host: Host, plan: RunPlan, declaration: Declaration, recorder: Recorder) -> None:
-    """It all runs on the provider's thread, which saves two changes of thread for each call.
+    """Run the plan's scenarios, and try again those whose failure may be the backend's.
 
-    A hang takes that thread and behave's stack with it. The rest is then run from this one, a call at a time.
+    It all runs on the provider's thread, which saves two changes of thread for each call. A hang takes that
+    thread and behave's stack with it, and the rest is then run from this one, a call at a time.
     """
-    remaining, doubted, has_hung = plan.scenarios, None, False
+    remaining, to_repeat, has_hung = plan.scenarios, None, False
     while remaining:
-        runner = _Runner(host, replace(plan, scenarios=remaining), declaration, recorder, doubted)
+        runner = _Runner(host, replace(plan, scenarios=remaining), declaration, recorder, to_repeat)
         try:
             try:
                 runner.run() if has_hung else host.watchdog.supervise(runner.run)
             except Hang as hang:
                 has_hung = True
                 runner.finish_hung_case(hang)
-            remaining, doubted = remaining[runner.cases_begun :], None
+            remaining, to_repeat = remaining[runner.cases_begun :], None
         except _RunAgain:
-            remaining, doubted = remaining[runner.cases_begun - 1 :], runner.case
+            remaining, to_repeat = remaining[runner.cases_begun - 1 :], runner.case
             runner.case.await_backend()
         except _EndOfRun as end:
             raise end.error from None
@@ -86,16 +87,16 @@ class _Match:
 
 class _Runner(ModelRunner):  # type: ignore[misc]
     def __init__(
-        self, host: Host, plan: RunPlan, declaration: Declaration, recorder: Recorder, doubted: TestCase | None
+        self, host: Host, plan: RunPlan, declaration: Declaration, recorder: Recorder, to_repeat: TestCase | None
     ) -> None:
-        """`doubted` is an earlier attempt at the plan's first scenario."""
+        """`to_repeat` is an earlier attempt at the plan's first scenario."""
         # Any behave.ini, setup.cfg or ~/.behaverc could filter the run down to nothing.
         config = Configuration(["--no-capture", "--no-capture-hooks", "--no-summary"], load_config=False)
         pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
         super().__init__(config, [build_feature(file, pickle_ids) for file in plan.files], step_registry=self)
         self._host, self._plan, self._declaration = host, plan, declaration
         self._formatter = Formatter(StreamOpener(), config, recorder)
-        self._doubted = doubted
+        self._to_repeat = to_repeat
         self.formatters = [self._formatter]
         self.cases_begun = 0
         self.cleanups: list[Callable[[], object]] = []
@@ -105,8 +106,8 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         self.context = _Context(self)
         self.run_model()
 
-    def run_case(self, scenario: PickledScenario, run_steps: Callable[[], bool]) -> bool:
-        earlier, self._doubted = self._doubted, None
+    def run_case(self, scenario: CompiledScenario, run_steps: Callable[[], bool]) -> bool:
+        earlier, self._to_repeat = self._to_repeat, None
         case = self.case = scenario.tck_case = TestCase(self._plan, self._declaration, scenario.source, earlier)
         self.cases_begun += 1
         self._is_releasing = False
@@ -116,19 +117,19 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         if case.session is not None:
             self.context.tck = case.session
             run_steps()
-        self._release()
+        self._finish_case()
         return False
 
     def finish_hung_case(self, hang: Hang) -> None:
         failure = Result(Status.FAILED, str(hang))
         if self._is_releasing:
-            self._release(failure)
+            self._finish_case(failure)
         else:
             self.case.check_backend()
             self.case.finish_step(failure)
-            self._release()
+            self._finish_case()
 
-    def _release(self, failure: Result | None = None) -> None:
+    def _finish_case(self, failure: Result | None = None) -> None:
         case, self._is_releasing = self.case, True
         case.skip_remaining_steps()
         cleanup_failure = self._run_cleanups()
@@ -142,7 +143,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         self._formatter.write_rest(case)
 
     def find_match(self, step: Any) -> _Match | None:
-        """The step registry's one job."""
+        """behave calls this to find a step's definition."""
         bindings = self._plan.definitions.bindings(step.name, step.step_type)
         return _Match(lambda context: self._run_step(step, bindings[0])) if len(bindings) == 1 else None
 
@@ -160,7 +161,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
             raise AssertionError(step.tck_result.message)
 
     def _result_of(self, step: Any, binding: Binding) -> Result | None:
-        """None if it passed. In a step of ours, any exception but a failed assertion is our own bug."""
+        """None if it passed. In a step of ours, an exception that blames neither provider nor set-up is our bug."""
         try:
             if not binding.definition.is_ours:
                 return self._run_users_code(lambda: binding.call(self.context), "The step")
@@ -205,7 +206,7 @@ def _failure(error: AssertionError) -> Result:
     return Result(Status.FAILED, message_of(error) or users_traceback(error, file_names_only=True))
 
 
-class PickledScenario(model.Scenario):  # type: ignore[misc]
+class CompiledScenario(model.Scenario):  # type: ignore[misc]
     """behave's scenario, built from Gherkin's pickle, because behave's own parser silently disagrees with Gherkin's."""
 
     def __init__(self, scenario: Scenario, pickle: dict[str, Any], feature: Any) -> None:
@@ -253,7 +254,7 @@ class _Scenarios:
         return len(self._chosen)
 
     def __iter__(self) -> Any:
-        return (PickledScenario(scenario, pickle, self._feature) for scenario, pickle in self._chosen)
+        return (CompiledScenario(scenario, pickle, self._feature) for scenario, pickle in self._chosen)
 
 
 def _step(uri: str, step: Step, step_type: str) -> Any:
