@@ -48,7 +48,7 @@ def main() -> None:
             request = jobs.get()
             send(_do(host, request["job"], request["arguments"]))
 
-    gc.set_threshold(100_000)  # A run makes many small objects, and few cycles.
+    gc.set_threshold(1_000_000)  # A run makes many small objects, and few cycles.
     faulthandler.enable(all_threads=False)
     for task in (listen, work, lambda: _prove_alive(host)):
         threading.Thread(target=task, name="tck-worker", daemon=True).start()
