@@ -25,11 +25,12 @@ from tck.files.documents import to_json
 from tck.files.lines import read_lines
 from tck.files.models import validated
 from tck.output.progress import NO_PROGRESS, Progress
+from tck.report.accounts import Accounts
 from tck.report.envelope import Envelope, provenance
 from tck.report.folder import ReportFiles, mark_refused_run, prepare_folder
 from tck.report.problems import Problems
 from tck.report.protocol import MESSAGES_VERSION
-from tck.report.reading import Accounts, report_of
+from tck.report.reading import report_of
 from tck.report.report import Report
 from tck.report.stream import Stream
 from tck.worker.pool import Worker, WorkerDied

@@ -9,9 +9,9 @@ from dataclasses import dataclass
 
 from tck.core.capabilities import DECLARABLE, RESERVED
 from tck.core.errors import SetupError, suggest
+from tck.report.accounts import Accounts
 from tck.report.envelope import Tck
 from tck.report.problems import Code, Problem, some_of
-from tck.report.reading import Accounts
 from tck.report.report import MANDATORY, Outcome, Report, was_gated
 from tck.report.stream import Stream
 from tck.suite.compiling import BoundedCompiler

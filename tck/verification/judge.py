@@ -9,9 +9,10 @@ from pathlib import Path
 
 from tck.core.capabilities import INEXPRESSIBLE
 from tck.core.errors import Exit
+from tck.report.accounts import Accounts
 from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, clipped, some_of
-from tck.report.reading import Accounts, report_of
+from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
 from tck.suite.loading import Release
 from tck.verification.claims import (

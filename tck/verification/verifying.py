@@ -11,10 +11,10 @@ from pathlib import Path
 from tck.core.errors import Exit, SetupError
 from tck.files.lines import read_lines
 from tck.output.progress import NO_PROGRESS, Progress
+from tck.report.accounts import Accounts
 from tck.report.envelope import Envelope
 from tck.report.folder import newer_unfinished
 from tck.report.problems import Code, Problem, Problems
-from tck.report.reading import Accounts
 from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.loading import OUR_SUITES, load_suite, releases

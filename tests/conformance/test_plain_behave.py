@@ -8,8 +8,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from tck.files.lines import read_lines
+from tck.report.accounts import Accounts
 from tck.report.problems import Problems
-from tck.report.reading import Accounts
 from tck.report.stream import Stream
 
 from support import ROOT, messages, official_messages_schema, outcomes_by_cucumber_query, write
