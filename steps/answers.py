@@ -5,16 +5,8 @@ from typing import Any
 
 from behave import then, use_step_matcher
 
-from tck.conformance.scenario import (
-    ScenarioState,
-    StepContext,
-    expect,
-    expected_for,
-    parsed,
-    request_for,
-    rows,
-)
-from tck.core.errors import Mismatch
+from tck.conformance.scenario import ScenarioState, StepContext, WrongAnswers, expect, parsed, rows
+from tck.core.diagnosis import AMONG_OVERLAPPING_CALLS, expected_for, is_left_to_the_client, request_for
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, show
 from tck.suite.definitions import MANNERS
@@ -24,11 +16,14 @@ use_step_matcher("cucumber")
 
 
 _ROUNDS_AT_ONCE = 16
+# All else that can be wrong with an answer is found by `diagnose`.
+_MESSAGE_ON_SUCCESS = "a success comes with an error message"
 
 
 @then("the answer should be right")
 def answer_is_right(context: StepContext) -> None:
-    """The value that the flag's state and rules give for the context, exactly, and with no error."""
+    """The value that the flag's state and rules give for the context, exactly, and with no error. A missing flag may
+    have any error code, and a list may be refused."""
     _expect_right(context.tck, context.tck.evaluation)
 
 
@@ -70,7 +65,8 @@ def answer_is_right_or_an_error(context: StepContext, manner: str) -> None:
     [evaluation] = state.harness.evaluate([replace(state.request, via=via, style=style)])
     state.record(replace(evaluation, incidental=True))  # Which of the two it is depends on timing.
     expected = expected_for(evaluation.request, state.control.flags)
-    expect(evaluation, bool(evaluation.error_code) or expected.is_met_by(evaluation), f"an error code, or {expected}")
+    holds = bool(evaluation.error_code) or expected.is_met_by(evaluation)
+    expect(evaluation, holds, f"an error code, or {expected}", _MESSAGE_ON_SUCCESS)
 
 
 @then("the answer should be right or the code default")
@@ -78,13 +74,46 @@ def answer_is_right_or_the_default(context: StepContext) -> None:
     evaluation = context.tck.evaluation
     expected = expected_for(evaluation.request, context.tck.control.flags)
     fell_back = replace(expected, value=evaluation.request.default).is_met_by(evaluation)
-    expect(evaluation, fell_back or expected.is_met_by(evaluation), f"the code default or {expected}")
+    holds = fell_back or expected.is_met_by(evaluation)
+    expect(evaluation, holds, f"the code default or {expected}", _MESSAGE_ON_SUCCESS)
+
+
+@then("the answer should be a/an mismatch, or left to the client")
+def answer_is_a_mismatch(context: StepContext) -> None:
+    """TYPE_MISMATCH, or the flag's own value unconverted. If a client lets that through, the SDK is at fault."""
+    evaluation = context.tck.evaluation
+    holds = evaluation.error_code == "TYPE_MISMATCH" or is_left_to_the_client(evaluation, context.tck.control.flags)
+    expect(evaluation, holds, "error TYPE_MISMATCH", f"it gives {evaluation.error_code} where TYPE_MISMATCH is due")
+
+
+@then("some later change to the flag should be served")
+def updates_go_on(context: StepContext) -> None:
+    """The first change may come before the provider has connected again. Whether it catches up is another question."""
+    state = context.tck
+
+    def switch() -> None:
+        state.change_flags(state.control.flags.with_flags([state.flag().with_next_variant()]))
+
+    switch()
+    expected = expected_for(state.request, state.control.flags)
+
+    def ask() -> Evaluation:
+        return state.harness.evaluate([state.request])[0]
+
+    if not expected.is_met_by(state.poll(ask, expected.is_met_by, state.timeouts.event / 4)):
+        for _ in state.flag().variants:  # All the way round, to the value that it has not served.
+            switch()
+    answer_becomes_right(context)
 
 
 @then("the answer should be like the remembered one")
 def answer_is_like_the_remembered(context: StepContext) -> None:
-    """In value, variant, error code, metadata and reason. Either reason may be CACHED."""
+    """In value, variant, error code, metadata and reason. Either reason may be CACHED. A wrong type that is left to
+    the client is like any error."""
     before, now = needed(context.tck.remembered, "a remembered value"), context.tck.evaluation
+    left = [is_left_to_the_client(answer, context.tck.control.flags) for answer in (before, now)]
+    if any(left) and all(is_left or answer.error_code for is_left, answer in zip(left, (before, now), strict=True)):
+        return
     fields = ["value", "variant", "error_code", "metadata"] + ["reason"] * ("CACHED" not in (before.reason, now.reason))
     if before.error_code:
         fields = ["error_code"]
@@ -94,7 +123,8 @@ def answer_is_like_the_remembered(context: StepContext) -> None:
             expected, observed = sorted(expected), sorted(observed)  # A provider may add times and ids of its own.
         name = field.replace("_", " ")
         shown = f"metadata {show(observed)}" if field == "metadata" else None
-        expect(now, same(expected, observed), f"{name} {show(expected)}, as it gave earlier in the scenario", shown)
+        wanted = f"{name} {show(expected)}, as it gave earlier in the scenario"
+        expect(now, same(expected, observed), wanted, f"the {name} differs from one call to the next", shown)
 
 
 @then("these should each be right, asked in turn {manner}")
@@ -102,14 +132,14 @@ def each_is_right(context: StepContext, manner: str) -> None:
     """Takes a table with the column key, and optionally targeting key and attributes (JSON)."""
     state = context.tck
     evaluations = [state.record(e) for e in state.harness.evaluate(_requests_in_table(context, manner))]
-    mismatches = []
+    mismatches: list[Any] = []
     for number, evaluation in enumerate(evaluations, 1):
         try:
             _expect_right(state, evaluation, f" (row {number})")
-        except Mismatch as mismatch:
-            mismatches.append(mismatch)
+        except WrongAnswers as wrong:
+            mismatches += wrong.mismatches
     if mismatches:
-        raise Mismatch.together(mismatches)
+        raise WrongAnswers(mismatches)
 
 
 @then("these should each be right, asked all at once {manner}")
@@ -118,6 +148,7 @@ def each_is_right_at_once(context: StepContext, manner: str) -> None:
     threads or as several tasks."""
     state = context.tck
     asks = _requests_in_table(context, manner)
+    state.circumstances.append(AMONG_OVERLAPPING_CALLS)
     # Each round starts one row later, so that no thread keeps to one question.
     requests = [asks[(row + turn) % len(asks)] for turn in range(_ROUNDS_AT_ONCE) for row in range(len(asks))]
     for evaluation in state.harness.evaluate(requests, together=True):
@@ -130,7 +161,8 @@ def _expect_right(state: ScenarioState, evaluation: Evaluation, remark: str = ""
     expected = expected_for(evaluation.request, state.control.flags)
     if not expected.is_met_by(evaluation):
         place = _first_difference(expected.value, evaluation.value)
-        expect(evaluation, False, f"{expected}{remark}", place and f"{evaluation.answer}; it differs at {place}")
+        observed = place and f"{evaluation.answer}; it differs at {place}"
+        expect(evaluation, False, f"{expected}{remark}", _MESSAGE_ON_SUCCESS, observed)
 
 
 def _first_difference(expected: Any, observed: Any) -> str | None:

@@ -14,13 +14,13 @@ use_step_matcher("cucumber")
 def modify(context: StepContext) -> None:
     """The backend changes `changing-flag` to its other variant."""
     state = context.tck
-    state.control.change(state.control.flags.with_flags([state.flag(CHANGING_FLAG).with_next_variant()]))
+    state.change_flags(state.control.flags.with_flags([state.flag(CHANGING_FLAG).with_next_variant()]))
 
 
 @step("every change is undone")
 def undo_changes(context: StepContext) -> None:
     """The scenario's first flags are served again. Any testbed can do this during an outage."""
-    context.tck.control.change(context.tck.seeded)
+    context.tck.change_flags(context.tck.seeded)
 
 
 @step('the flag is switched to its variant "{}"')
@@ -42,7 +42,7 @@ def edit_value(context: StepContext, value: str) -> None:
 def modify_two(context: StepContext, *keys: str) -> None:
     state = context.tck
     _require_editable_flags(state)
-    state.control.change(state.control.flags.with_flags(state.flag(key).with_next_variant() for key in keys))
+    state.change_flags(state.control.flags.with_flags(state.flag(key).with_next_variant() for key in keys))
 
 
 @step("the flag is disabled")
@@ -54,7 +54,7 @@ def disable(context: StepContext) -> None:
 def delete(context: StepContext) -> None:
     state = context.tck
     _require_editable_flags(state)
-    state.control.change(state.control.flags.without([state.flag().key]))
+    state.change_flags(state.control.flags.without([state.flag().key]))
 
 
 @step('the flag\'s rules are changed to match "{}"')
@@ -71,6 +71,7 @@ def change_metadata(context: StepContext, key: str, value: str) -> None:
 
 @step("the connection is lost")
 def lose_connection(context: StepContext) -> None:
+    context.tck.circumstances.append("with an outage")
     context.tck.control.stop()
 
 
@@ -81,7 +82,7 @@ def restore_connection(context: StepContext) -> None:
 
 def _put(state: ScenarioState, flag: Flag) -> None:
     _require_editable_flags(state)
-    state.control.change(state.control.flags.with_flags([flag]))
+    state.change_flags(state.control.flags.with_flags([flag]))
 
 
 def _require_editable_flags(state: ScenarioState) -> None:

@@ -11,13 +11,21 @@ from tck.worker.session import needed
 
 use_step_matcher("cucumber")
 
+# For a value that the flags allow, and the scenario does not. Any other is for `diagnose` to describe.
+_VALUE = "the value is not the one that the scenario expects"
+_SYMPTOMS = {
+    "variant": "the variant is wrong or missing",
+    "reason": "the reason is wrong or missing",
+    "error message": "a success comes with an error message",
+}
+
 
 @then('the resolved details value should be "{}"')
 def value_is(context: StepContext, text: str) -> None:
     evaluation = context.tck.evaluation
     expected = parsed(text, evaluation.request.type)
     remark = " (the code default)" if same(expected, evaluation.request.default) else ""
-    expect(evaluation, same(evaluation.value, expected), f"value {show(expected)}{remark}")
+    expect(evaluation, same(evaluation.value, expected), f"value {show(expected)}{remark}", _VALUE)
 
 
 @then('the variant should be "{}"')
@@ -42,30 +50,33 @@ def no_error_message(context: StepContext) -> None:
 
 @then("there should be a/an error code")
 def has_an_error(context: StepContext) -> None:
-    expect(context.tck.evaluation, bool(context.tck.evaluation.error_code), "an error code")
+    expect(context.tck.evaluation, bool(context.tck.evaluation.error_code), "an error code", "it gives no error")
 
 
 @then('the error-code should not be "{}"')
 def error_code_is_not(context: StepContext, code: str) -> None:
-    expect(context.tck.evaluation, context.tck.evaluation.error_code != code, f"no error, or one other than {code}")
+    evaluation = context.tck.evaluation
+    symptom = f"it gives {code} for a failure of another kind"
+    expect(evaluation, evaluation.error_code != code, f"no error, or one other than {code}", symptom)
 
 
 @then('the error-code should be "{}" if there is one')
 def error_code_is_or_absent(context: StepContext, code: str) -> None:
-    expect(context.tck.evaluation, context.tck.evaluation.error_code in (None, code), f"no error, or error {code}")
+    evaluation = context.tck.evaluation
+    symptom = f"it gives {evaluation.error_code} where {code} is due"
+    expect(evaluation, evaluation.error_code in (None, code), f"no error, or error {code}", symptom)
 
 
 @then("the error message should be text or absent")
 def error_message_is_text(context: StepContext) -> None:
-    message = context.tck.evaluation.error_message
-    expect(
-        context.tck.evaluation, message is None or isinstance(message, str), "an error message that is text, or none"
-    )
+    holds = isinstance(context.tck.evaluation.error_message, (str, type(None)))
+    expect(context.tck.evaluation, holds, "an error message that is text, or none", "the error message is no text")
 
 
 @then('the reason should be "{}" unless it is cached')
 def reason_is_or_cached(context: StepContext, reason: str) -> None:
-    expect(context.tck.evaluation, context.tck.evaluation.reason in (reason, "CACHED"), f"reason {reason} or CACHED")
+    evaluation = context.tck.evaluation
+    expect(evaluation, evaluation.reason in (reason, "CACHED"), f"reason {reason} or CACHED", _SYMPTOMS["reason"])
 
 
 @then("the arguments should be untouched")
@@ -73,23 +84,25 @@ def arguments_are_untouched(context: StepContext) -> None:
     evaluation = context.tck.evaluation
     if evaluation.altered:
         changed = " and ".join(evaluation.altered)
-        raise Mismatch(str(evaluation.request), "its arguments stay as they are", f"the caller's {changed} was changed")
+        observed, symptom = f"the caller's {changed} was changed", f"it changes the caller's {changed}"
+        raise Mismatch(str(evaluation.request), "its arguments stay as they are", observed, symptom)
 
 
 @then("the resolved object value should contain")
 def object_contains(context: StepContext) -> None:
     """Takes a table with the columns key, type and value. Only the listed members are checked."""
     wanted = {row["key"]: parsed(row["value"], row["type"]) for row in rows(context, "key", "type", "value")}
-    expect_members(context.tck.evaluation, context.tck.evaluation.value, wanted, "members")
+    expect_members(context.tck.evaluation, context.tck.evaluation.value, wanted, "structure")
 
 
 @then("the resolved details value should have changed")
 def value_has_changed(context: StepContext) -> None:
     before, now = needed(context.tck.remembered, "a remembered value"), context.tck.evaluation
-    expect(now, not same(now.value, before.value), f"a value other than {show(before.value)}")
+    expect(now, not same(now.value, before.value), f"a value other than {show(before.value)}", _VALUE)
 
 
 def _expect_text(state: ScenarioState, name: str, observed: Any, expected: str) -> None:
     holds = observed == expected or (observed is None and expected == "")
     answer = f"no {name}, in {state.evaluation.answer}" if observed is None and name != "error" else None
-    expect(state.evaluation, holds, f"{name} {expected}" if expected else f"no {name}", answer)
+    symptom = _SYMPTOMS.get(name, f"it gives {observed or 'no error'} where {expected or 'no error'} is due")
+    expect(state.evaluation, holds, f"{name} {expected}" if expected else f"no {name}", symptom, answer)

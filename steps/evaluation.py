@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from behave import step, use_step_matcher
 
-from tck.conformance.scenario import StepContext, parsed, request_for
+from tck.conformance.scenario import StepContext, parsed
+from tck.core.diagnosis import request_for
 from tck.core.observations import Request
 from tck.core.values import FlagType
 from tck.suite.definitions import MANNERS

@@ -12,6 +12,9 @@ from tck.core.values import show
 
 use_step_matcher("cucumber")
 
+_REPEATS = "an event is repeated with nothing new to say"
+_INCOMPLETE = "an event's details are missing or malformed"
+
 
 @step("a/an quiet moment has passed")
 def let_time_pass(context: StepContext) -> None:
@@ -28,27 +31,28 @@ def set_events_aside(context: StepContext) -> None:
 @then("there should have been no {kind} event")
 def no_such_event(context: StepContext, kind: EventKind) -> None:
     if any(event.kind == kind for event in _providers_own(context.tck)):
-        raise Mismatch(None, f"no {kind} event", history(context.tck))
+        raise Mismatch(None, f"no {kind} event", history(context.tck), f"it emits {kind} events that are not due")
 
 
 @then("there should have been at most one {kind} event")
 def at_most_one_event(context: StepContext, kind: EventKind) -> None:
     if sum(event.kind == kind for event in _providers_own(context.tck)) > 1:
-        raise Mismatch(None, f"no more than one {kind} event", history(context.tck))
+        raise Mismatch(None, f"no more than one {kind} event", history(context.tck), _REPEATS)
 
 
 @then("no change event should have come before the provider was ready")
 def ready_comes_first(context: StepContext) -> None:
     first = next((event for event in context.tck.inbox.all() if event.kind in ("ready", "change")), None)
     if first and first.kind == "change":
-        raise Mismatch(None, "a ready event before any change event", history(context.tck))
+        symptom = "a change event comes before READY"
+        raise Mismatch(None, "a ready event before any change event", history(context.tck), symptom)
 
 
 @then("no status should have been announced twice in a/an row")
 def no_repeated_status(context: StepContext) -> None:
     statuses = [event.kind for event in _providers_own(context.tck) if event.kind != "change"]
     if repeated := next((one for one, following in itertools.pairwise(statuses) if one == following), None):
-        raise Mismatch(None, f"one {repeated} event for one change of status", history(context.tck))
+        raise Mismatch(None, f"one {repeated} event for one change of status", history(context.tck), _REPEATS)
 
 
 @then("every event should be complete")
@@ -60,11 +64,12 @@ def events_are_complete(context: StepContext) -> None:
             isinstance(event.message, str) and event.message.strip() and event.error_code
         ):
             observed = f"message {show(event.message)}, error code {show(event.error_code)}"
-            raise Mismatch("the error event", "a message and an error code", observed)
+            raise Mismatch("the error event", "a message and an error code", observed, _INCOMPLETE)
         if changed is not None and not (isinstance(changed, list) and all(isinstance(key, str) for key in changed)):
-            raise Mismatch(f"the {event.kind} event's flags", "a list of keys", show(changed))
+            raise Mismatch(f"the {event.kind} event's flags", "a list of keys", show(changed), _INCOMPLETE)
         if not is_flat(event.metadata):
-            raise Mismatch(f"the {event.kind} event's metadata", "booleans, strings and numbers", show(event.metadata))
+            asked = f"the {event.kind} event's metadata"
+            raise Mismatch(asked, "booleans, strings and numbers", show(event.metadata), _INCOMPLETE)
 
 
 @then("the provider itself should have emitted {kind} before its initialization ended")
@@ -76,7 +81,8 @@ def signalled_in_time(context: StepContext, kind: EventKind) -> None:
         if event.kind == kind and event.sequence in window:
             state.witness(event)
             return
-    raise Mismatch(None, f"its own {kind} event before initialise returns", history(state))
+    symptom = "it leaves it to the SDK to signal how its initialisation ended"
+    raise Mismatch(None, f"its own {kind} event before initialise returns", history(state), symptom)
 
 
 def _providers_own(state: ScenarioState) -> list[Event]:

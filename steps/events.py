@@ -2,13 +2,16 @@
 
 from behave import step, then, use_step_matcher
 
-from tck.conformance.scenario import ScenarioState, StepContext, expect, expected_for, history
+from tck.conformance.scenario import ScenarioState, StepContext, expect, history
+from tck.core.diagnosis import expected_for
 from tck.core.errors import Mismatch
 from tck.core.observations import Event, EventKind
 from tck.core.values import show
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
+
+_UNNAMED = "a change event does not name the flag that changed"
 
 
 @step("a/an {kind} event handler")
@@ -39,9 +42,10 @@ def handler_sees_the_change(context: StepContext) -> None:
     expected = expected_for(state.request, state.control.flags)
     answers = state.poll(lambda: state.harness.watch(state.request), lambda got: any(map(expected.is_met_by, got)))
     if not answers:
-        raise Mismatch(None, f"a change event within {state.timeouts.event:g} s", f"none came; {history(state)}")
+        raise _none_came(state, "change", state.timeouts.event)
     answer = state.record(next(filter(expected.is_met_by, answers), answers[-1]))
-    expect(answer, expected.is_met_by(answer), f"{expected}, in a handler of the event that announced the change")
+    wanted = f"{expected}, in a handler of the event that announced the change"
+    expect(answer, expected.is_met_by(answer), wanted, "a success comes with an error message")
 
 
 @then('the flag "{}" should be announced as changed')
@@ -56,7 +60,7 @@ def some_event_names(context: StepContext, key: str) -> None:
 
     if state.poll(naming, bool) is None:
         named = [event.flags_changed for event in state.inbox.all()[state.events_set_aside :] if event.kind == "change"]
-        raise Mismatch("the change events' flags", f"{show(key)} among them", show(named))
+        raise Mismatch("the change events' flags", f"{show(key)} among them", show(named), _UNNAMED)
 
 
 @then("the flag should be part of the event payload")
@@ -64,11 +68,16 @@ def event_names_the_flag(context: StepContext) -> None:
     state = context.tck
     changed = needed(state.latest(Event, lambda event: event.kind == "change"), "a change event").flags_changed
     if not isinstance(changed, list) or state.request.flag not in changed:
-        raise Mismatch("the change event's flags", f"a list with {show(state.request.flag)}", show(changed))
+        raise Mismatch("the change event's flags", f"a list with {show(state.request.flag)}", show(changed), _UNNAMED)
 
 
 def _await(state: ScenarioState, kind: EventKind, seconds: float) -> None:
     event = state.inbox.take(kind, seconds)
     if event is None:
-        raise Mismatch(None, f"a new {kind} event within {seconds:g} s", f"none came; {history(state)}")
+        raise _none_came(state, kind, seconds)
     state.record(event)
+
+
+def _none_came(state: ScenarioState, kind: EventKind, seconds: float) -> Mismatch:
+    expected = f"a new {kind} event within {seconds:g} s"
+    return Mismatch(None, expected, f"none came; {history(state)}", f"no {kind} event comes")

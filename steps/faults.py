@@ -7,6 +7,7 @@ from behave import step, then, use_step_matcher
 from tck.backends.protocol import Fault
 from tck.conformance.scenario import ScenarioState, StepContext
 from tck.core.errors import Mismatch, ScenarioError, suggest
+from tck.core.harm import Harm
 
 use_step_matcher("cucumber")
 
@@ -32,16 +33,21 @@ def inject(context: StepContext, what: str) -> None:
     "no variant", "no metadata", "no error details", "no value" or "an error code alone"."""
     word, _, status = what.partition(" ")
     if word == "status" and status.isdecimal() and 400 <= int(status) <= 599:
-        context.tck.control.inject(Fault("status", int(status)))
+        fault = Fault("status", int(status))
     elif what in _FAULTS:
-        context.tck.control.inject(_FAULTS[what])
+        fault = _FAULTS[what]
     else:
         raise ScenarioError(f"There is no fault {what!r}.{suggest(what, _FAULTS)}")
+    state = context.tck
+    state.control.inject(fault)
+    state.has_broken_backend = fault.kind not in ("omit-optional", "unknown-fields") or fault.member == "value"
+    state.circumstances.append(f"when the backend answers with {what}")
 
 
 @step("the backend answers properly again")
 def lift(context: StepContext) -> None:
     context.tck.control.inject(None)
+    context.tck.has_broken_backend = False
 
 
 @then("the provider should pause between its requests")
@@ -49,14 +55,16 @@ def requests_are_paced(context: StepContext) -> None:
     requests, seconds = _traffic_in_a_quiet_moment(context.tck)
     if requests > max(10, _MAX_REQUESTS_A_SECOND * seconds):
         expected = f"at most {_MAX_REQUESTS_A_SECOND} requests a second"
-        raise Mismatch("how often the provider retries", expected, f"{requests / seconds:.0f} a second")
+        observed = f"{requests / seconds:.0f} a second"
+        raise Mismatch("how often the provider retries", expected, observed, "it retries with no pause", Harm.RESOURCE)
 
 
 @then("the provider should make no more requests")
 def requests_have_ended(context: StepContext) -> None:
     requests, seconds = _traffic_in_a_quiet_moment(context.tck)
     if requests > 1:  # One may have been on its way.
-        raise Mismatch("the provider's requests", "none", f"{requests} more in {seconds:.1f} s")
+        observed = f"{requests} more in {seconds:.1f} s"
+        raise Mismatch("the provider's requests", "none", observed, "its requests go on after shutdown", Harm.RESOURCE)
 
 
 def _traffic_in_a_quiet_moment(state: ScenarioState) -> tuple[int, float]:

@@ -12,7 +12,13 @@ use_step_matcher("cucumber")
 def metadata_is_flat(context: StepContext) -> None:
     metadata = context.tck.evaluation.metadata
     expected = "flag metadata whose values are booleans, strings or numbers"
-    expect(context.tck.evaluation, is_flat(metadata), expected, f"flag metadata {show(metadata)}")
+    expect(
+        context.tck.evaluation,
+        is_flat(metadata),
+        expected,
+        "the flag metadata is not flat",
+        f"flag metadata {show(metadata)}",
+    )
 
 
 @then("the flag metadata should be the flag's")
@@ -38,4 +44,5 @@ def metadata_becomes_the_flags(context: StepContext) -> None:
 def metadata_lacks(context: StepContext, key: str) -> None:
     metadata = context.tck.evaluation.metadata
     holds = not isinstance(metadata, dict) or key not in metadata
-    expect(context.tck.evaluation, holds, f"no {show(key)}, which is another flag's", f"flag metadata {show(metadata)}")
+    expected, observed = f"no {show(key)}, which is another flag's", f"flag metadata {show(metadata)}"
+    expect(context.tck.evaluation, holds, expected, "another flag's metadata is given", observed)

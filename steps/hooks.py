@@ -1,43 +1,77 @@
 """The provider's own hooks."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 from behave import then, use_step_matcher
 
-from tck.conformance.scenario import StepContext
+from tck.conformance.scenario import ScenarioState, StepContext
 from tck.core.errors import Mismatch
+from tck.core.harm import Harm
 from tck.core.observations import Call
 
 use_step_matcher("cucumber")
 
 
-_RULE_THAT_PROTECTS = {"context": "4.1.4.1", "hints": "4.5.3"}
+class _Offence(NamedTuple):
+    """`requirement` is the MUST that it breaks, if one binds a provider."""
+
+    text: str
+    requirement: str | None = None
+    harm: Harm = Harm.SIGNAL
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.requirement})" if self.requirement else self.text
+
+
+@then("the provider's hooks should meet the spec for this flag")
+def hooks_meet_the_spec(context: StepContext) -> None:
+    """Each has a stage, returns what it may, and leaves the key, type, default and hints alone."""
+    _refuse(context.tck, [offence for offence in _offences(_run_hooks(context.tck)) if offence.requirement])
 
 
 @then("the provider's hooks should keep the rules for this flag")
 def hooks_keep_the_rules(context: StepContext) -> None:
-    """Each stage is called by hand, since the client swallows a hook's errors. Having no hooks is fine."""
+    """They meet the spec, do not raise or pile up, and change the context only before. Having no hooks is fine."""
     state = context.tck
-    call = state.record(state.harness.hooks(state.request))
-    if call.raised:
-        raise Mismatch("list the provider's hooks", "a list of hooks", f"it raised {call.raised}")
+    call = _run_hooks(state)
     earlier = state.latest(Call, lambda other: other.name == "hooks" and other is not call)
     if earlier and len(call.result) > len(earlier.result):
-        raise Mismatch("list the provider's hooks again", f"{len(earlier.result)}, as before", str(len(call.result)))
-    if offences := [offence for hook in call.result for offence in _offences(hook)]:
-        raise Mismatch(f"the hooks for {state.request}", "they keep the spec's rules", "; ".join(offences))
+        expected, observed = f"{len(earlier.result)}, as before", str(len(call.result))
+        raise Mismatch("list the provider's hooks again", expected, observed, "its hooks pile up", Harm.RESOURCE)
+    _refuse(state, list(_offences(call)))
 
 
-def _offences(hook: dict[str, Any]) -> Iterator[str]:
-    if not hook["implements"]:
-        yield f"{hook['name']} implements no stage (4.3.1)"
-    for run in hook["ran"]:
-        where = f"{hook['name']}'s {run['stage']} stage"
-        if run.get("raised"):
-            yield f"{where} raised {run['raised']}"
-        if run["stage"] == "before" and run["returned"] not in ("nothing", "context"):
-            yield f"{where} returned a {run['returned']}, not a context (4.3.2.1)"
-        for part in run["altered"]:
-            if (part, run["stage"]) != ("context", "before"):
-                yield f"{where} changed the {part} ({_RULE_THAT_PROTECTS.get(part, '4.1.3')})"
+def _run_hooks(state: ScenarioState) -> Call:
+    """Each stage is called by hand, since the client swallows a hook's errors."""
+    call = state.record(state.harness.hooks(state.request))
+    if call.raised:
+        symptom = f"its hooks cannot be listed: {call.raised}"
+        raise Mismatch("list the provider's hooks", "a list of hooks", f"it raised {call.raised}", symptom, Harm.CRASH)
+    return call
+
+
+def _refuse(state: ScenarioState, offences: list[_Offence]) -> None:
+    if offences:
+        worst, observed = min(offences, key=lambda offence: offence.harm.rank), "; ".join(map(str, offences))
+        raise Mismatch(f"the hooks for {state.request}", "they keep the rules", observed, worst.text, worst.harm)
+
+
+def _offences(call: Call) -> Iterator[_Offence]:
+    for hook in call.result:
+        if not hook["implements"]:
+            yield _Offence(f"{hook['name']} implements no stage", "4.3.1")
+        for run in hook["ran"]:
+            yield from _offences_of_a_stage(f"{hook['name']}'s {run['stage']} stage", run)
+
+
+def _offences_of_a_stage(where: str, run: dict[str, Any]) -> Iterator[_Offence]:
+    if run.get("raised"):
+        # The client gives the default if one of these two raises, and only logs the others.
+        harm = Harm.FALLBACK if run["stage"] in ("before", "after") else Harm.SIGNAL
+        yield _Offence(f"{where} raised {run['raised']}", None, harm)
+    if run["stage"] == "before" and run["returned"] not in ("nothing", "context"):
+        yield _Offence(f"{where} returned a {run['returned']}, not a context", "4.3.2.1")
+    for part in run["altered"]:
+        if (part, run["stage"]) != ("context", "before"):
+            yield _Offence(f"{where} changed the {part}", {"context": None, "hints": "4.5.3"}.get(part, "4.1.3"))

@@ -2,8 +2,10 @@
 
 from behave import step, then, use_step_matcher
 
-from tck.conformance.scenario import StepContext
-from tck.core.errors import Mismatch
+from tck.conformance.scenario import StepContext, expect
+from tck.core.diagnosis import AFTER_A_RESTART
+from tck.core.errors import Mismatch, call_raised
+from tck.core.harm import Harm
 from tck.core.observations import Call, Evaluation
 from tck.core.values import show
 
@@ -12,15 +14,18 @@ use_step_matcher("cucumber")
 
 @step("a/an stable provider")
 def stable_provider(context: StepContext) -> None:
-    context.tck.build()
-    if raised := context.tck.register().raised:
-        raise Mismatch("initialise the provider", "it becomes ready", f"its initialisation raised {raised}")
+    context.tck.start_provider()
 
 
 @step("a/an unavailable provider")
 def unavailable_provider(context: StepContext) -> None:
-    context.tck.build(dead=True)
-    context.tck.register()
+    """It is built and registered for a dead backend, once it is known to start with one that works."""
+    state = context.tck
+    state.prove_that_it_can_start()
+    state.has_broken_backend = True
+    state.circumstances.append("with a dead backend")
+    state.build(dead=True)
+    state.register()
 
 
 @step("a/an provider that has not been initialized")
@@ -43,6 +48,7 @@ def shut_down(context: StepContext) -> None:
 @step("the provider is initialized again")
 def initialize_again(context: StepContext) -> None:
     state = context.tck
+    state.circumstances.append(AFTER_A_RESTART)
     first = len(state.inbox.all())
     state.record(state.harness.initialize())
     state.reinitialisation = range(first, len(state.inbox.all()))
@@ -62,7 +68,7 @@ def initialization_was_prompt(context: StepContext, milliseconds: int) -> None:
 def client_is_in_state(context: StepContext, state: str) -> None:
     status = context.tck.record(Call("status", context.tck.harness.status())).result
     if status != state:
-        raise Mismatch("the client's provider status", state, status)
+        raise Mismatch("the client's provider status", state, status, f"the status is {status} where {state} is due")
 
 
 @then("the client should be in {state} state in the end")
@@ -76,7 +82,8 @@ def nothing_is_left_running(context: StepContext) -> None:
     state = context.tck
     seconds = state.timeouts.event
     if left := state.record(state.harness.leaks(seconds)).result:
-        raise Mismatch("what the provider started", f"it all ends within {seconds:g} s", f"still running: {show(left)}")
+        expected, observed = f"it all ends within {seconds:g} s", f"still running: {show(left)}"
+        raise Mismatch("what the provider started", expected, observed, "shutdown leaves work running", Harm.RESOURCE)
 
 
 @then("the provider metadata name should not be empty")
@@ -84,7 +91,7 @@ def provider_has_a_name(context: StepContext) -> None:
     call = context.tck.record(context.tck.harness.metadata())
     if not isinstance(call.result, str) or not call.result.strip():
         observed = f"it raised {call.raised}" if call.raised else show(call.result)
-        raise Mismatch("the provider's name", "a name that is not blank", observed)
+        raise Mismatch("the provider's name", "a name that is not blank", observed, "it has no name")
 
 
 @then("no exception should have been thrown")
@@ -92,10 +99,11 @@ def nothing_escaped(context: StepContext) -> None:
     # The first initialisation is the SDK's own, and its failure is reported as an event.
     registration = next((o for o in context.tck.observations if isinstance(o, Call) and o.name == "initialize"), None)
     for observation in context.tck.observations:
-        if isinstance(observation, Evaluation) and observation.raised:
-            raise Mismatch(str(observation.request), "no exception", observation.answer)
+        if isinstance(observation, Evaluation):
+            expect(observation, not observation.raised, "no exception", "an exception escapes")
         if isinstance(observation, Call) and observation.raised and observation is not registration:
-            raise Mismatch(f"call the provider's {observation.name}", "no exception", f"it raised {observation.raised}")
+            name = "initialisation" if observation.name == "initialize" else observation.name
+            raise call_raised(f"call the provider's {observation.name}", "no exception", name, observation.raised)
 
 
 def _expect_prompt(call: Call, milliseconds: int) -> None:
@@ -104,4 +112,6 @@ def _expect_prompt(call: Call, milliseconds: int) -> None:
             f"call the provider's {call.name}",
             f"it ends within {milliseconds} ms",
             f"it took {call.seconds * 1000:.0f} ms",
+            f"its {call.name} is slow",
+            Harm.RESOURCE,
         )

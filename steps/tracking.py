@@ -35,4 +35,5 @@ def track(context: StepContext, what: str, manner: str) -> None:
 @then("the tracking arguments should be untouched")
 def tracking_arguments_are_untouched(context: StepContext) -> None:
     if altered := context.tck.latest_call("track").result:
-        raise Mismatch("track an event", "its arguments stay as they are", f"it changed the {' and '.join(altered)}")
+        observed = f"it changed the {' and '.join(altered)}"
+        raise Mismatch("track an event", "its arguments stay as they are", observed, "tracking changes its arguments")

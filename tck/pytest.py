@@ -16,16 +16,19 @@ from typing import Any
 import pytest
 from filelock import FileLock
 
+from tck.conformance.judge import may_pass
 from tck.conformance.options import RunOptions, read_settings
 from tck.conformance.running import run_adoptions
 from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
 from tck.core.targets import being_imported, split_target
-from tck.output.document import Verbatim, inert, printable
+from tck.output.document import inert, printable
+from tck.report.attachments import DeviationFacts
+from tck.report.causes import assess
 from tck.report.folder import mark_refused_run
-from tck.report.report import ScenarioResult
-from tck.report.summary import failures
+from tck.report.report import Report, ScenarioResult
+from tck.report.summary import explanation, headline
 from tck.suite.scenarios import digest
 
 __all__ = ["scenarios"]
@@ -96,10 +99,10 @@ def _items(run: _Run, *, with_name: bool) -> list[Any]:
     for deviation in run.planned.deviations:
         for pattern in deviation["unmatched"]:
             raise SetupError(f'The deviation "{deviation["summary"]}" names {pattern}, which matches no scenario.')
-        mark = pytest.mark.xfail(
-            reason=_shown(deviation["summary"]), strict=not deviation["intermittent"], raises=ScenarioFailed
-        )
-        marks |= {id: mark for id in deviation["ids"] if id not in marks or not deviation["intermittent"]}
+        facts = DeviationFacts.model_validate(deviation)
+        for id in facts.ids:
+            if (strict := not may_pass(id, facts)) or id not in marks:
+                marks[id] = pytest.mark.xfail(reason=_shown(deviation["summary"]), strict=strict, raises=ScenarioFailed)
     prefix = f"{run.planned.name}:" * with_name
     return [pytest.param(run, id, id=prefix + id, marks=marks.get(id, ())) for id in run.planned.scenario_ids]
 
@@ -110,9 +113,9 @@ def _make_test() -> Callable[..., None]:
         if results["error"]:
             pytest.fail(_shown(f"The run did not finish. {results['error']}"), pytrace=False)
         outcome, message = results["scenarios"][tck_scenario]
-        if outcome in ("failed", "known deviation"):
+        if outcome == "known deviation":
             raise ScenarioFailed(message, pytrace=False)
-        if outcome == "not tested":
+        if outcome in ("failed", "not tested"):
             pytest.fail(message, pytrace=False)
         if outcome != "passed":
             pytest.skip(message)
@@ -148,18 +151,20 @@ def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
         return {"error": str(error), "note": None}
     if finished.report is None or finished.verdict is None or finished.verdict.gaps:
         return {"error": str(finished.error or (finished.verdict and " ".join(finished.verdict.gaps))), "note": None}
-    note = "a partial run, and no conformance result" if is_partial else finished.envelope_path
+    report = finished.report
+    where = "This was a partial run, and no conformance result." if is_partial else finished.envelope_path
+    lines = [f"{finished.name}: {headline(assess(report.results)).text}", *finished.verdict.notes, where]
     return {
         "error": None,
-        "note": note and f"{finished.name}: {note}",
-        "scenarios": {result.id: [result.outcome, _shown(_explanation(result))] for result in finished.report.results},
+        "note": "\n".join(str(line) for line in lines if line),
+        "scenarios": {result.id: [result.outcome, _shown(_explanation(report, result))] for result in report.results},
     }
 
 
-def _explanation(result: ScenarioResult) -> str:
+def _explanation(report: Report, result: ScenarioResult) -> str:
     if not result.outcome.is_failure:
         return result.message or "It skipped itself."
-    return "".join(block.text for block in failures([result]) if isinstance(block, Verbatim))
+    return explanation(report, result)
 
 
 def _shown(text: str) -> str:

@@ -6,6 +6,7 @@ Feature: Errors
 
   Scenario: A flag that does not exist is not found
     Spec: 2.2.7
+    Quality: the spec asks only for some error code. This one tells an application that the key is wrong.
 
     Given a String-flag with key "missing-flag" and a default value "fallback"
     When the flag was evaluated with details
@@ -15,6 +16,7 @@ Feature: Errors
 
   Scenario Outline: The wrong type is a mismatch
     Spec: 2.2.7
+    Quality: the spec asks only for some error code, and leaves the check of the type to the client (1.3.4).
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated with details

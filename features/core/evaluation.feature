@@ -75,7 +75,7 @@ Feature: Resolving flags
 
   @disabled-flags
   Scenario Outline: A disabled flag gives the code default
-    Spec: 2.2.6
+    Quality: the spec has no disabled flags. Switching one off must be safe, and no error.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated with details

@@ -7,6 +7,7 @@ Feature: Events
   @configuration-change
   Scenario: A change is announced and then served
     Spec: 5.1.1
+    Quality: the spec only gives the means. An application that listens needs the event, and the flag's key in it.
 
     Given a String-flag with key "changing-flag" and a default value "fallback"
     And a change event handler
@@ -22,6 +23,7 @@ Feature: Events
   @stale
   Scenario: An outage makes the provider stale until it ends
     Spec: 2.8.1, 5.1.1
+    Quality: the spec also allows ERROR. STALE tells an application that flags are still served.
 
     Given a stale event handler
     When the connection is lost

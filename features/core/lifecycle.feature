@@ -2,7 +2,7 @@
 Feature: Starting and stopping
 
   Scenario: The provider is ready after initialisation
-    Spec: 2.4.1
+    Spec: 2.4.1, 2.8.2
 
     Given a stable provider
     And a ready event handler
@@ -40,7 +40,8 @@ Feature: Starting and stopping
       Given an unavailable provider
 
     Scenario: A dead backend is reported promptly
-      Spec: 2.4.2.1
+      Spec: 2.4.2.1, 2.8.3
+      Quality: the spec sets no time limit. An application's start waits for this.
 
       Given an error event handler
       Then the initialization should have ended within 10000ms
@@ -48,6 +49,7 @@ Feature: Starting and stopping
 
     Scenario: Code defaults are served without a backend
       Spec: 2.4.2.1
+      Quality: an application must keep running on its defaults.
 
       Given a String-flag with key "string-flag" and a default value "fallback"
       When the flag was evaluated with details
@@ -55,7 +57,8 @@ Feature: Starting and stopping
       And no exception should have been thrown
 
     Scenario: Shutdown ends promptly without a backend
-      Spec: 2.4.2.1, 2.5.1
+      Spec: 2.5.1
+      Quality: the spec sets no time limit. A deployment waits for this.
 
       When the provider is shut down
       Then the shutdown should have completed within 10000ms

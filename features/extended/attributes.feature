@@ -89,6 +89,7 @@ Feature: Context attributes
 
   Scenario: Every attribute counts, by its name
     Spec: 2.2.3
+    Quality: the spec lets a provider refuse a structure among the attributes, but applications pass them.
 
     Then these should each be right, asked in turn with details
       | key       | attributes                        |
@@ -141,7 +142,7 @@ Feature: Context attributes
 
   @disabled-flags
   Scenario: A rule does not switch a disabled flag on
-    Spec: 2.2.6
+    Quality: the spec has no disabled flags. Switching one off must be safe, and no error.
 
     Given the flag "disabled-rule"
     And the String attribute "plan" is "pro"

@@ -100,7 +100,7 @@ Feature: Calling conventions
 
   @disabled-flags
   Scenario Outline: A disabled flag gives whichever default it was asked with
-    Spec: 2.2.6
+    Quality: the spec has no disabled flags. Switching one off must be safe, and no error.
 
     Given the flag "<key>"
     When the flag was evaluated directly

@@ -3,8 +3,33 @@ Feature: Failures of every type
   Background:
     Given a stable provider
 
+  Scenario Outline: A missing flag is an error as any type
+    Spec: 2.2.7
+
+    Given a <type>-flag with key "missing-flag" and a default value "<default>"
+    When the flag was evaluated with details
+    Then there should be an error code
+    And the resolved details value should be "<default>"
+    Given the flag "string-flag"
+    When the flag was evaluated with details
+    Then the answer should be right
+
+    Examples:
+      | type    | default  |
+      | Boolean | true     |
+      | String  | fallback |
+      | Integer | 0        |
+      | Float   | 7.5      |
+
+    @object
+    Examples:
+      | type   | default |
+      | Object | {}      |
+
+  @standard-errors
   Scenario Outline: A missing flag is not found as any type
     Spec: 2.2.7, 2.3.3
+    Quality: the spec asks only for some error code. This one tells an application that the key is wrong.
 
     Given a <type>-flag with key "missing-flag" and a default value "<default>"
     When the flag was evaluated directly
@@ -27,12 +52,13 @@ Feature: Failures of every type
       | type   | default | other default |
       | Object | {}      | []            |
 
+  @type-checks
   Scenario Outline: The provider itself refuses the wrong type
-    Spec: 2.2.2.1, 2.2.7
+    Quality: the spec leaves this to the client (1.3.4), but a provider that wraps another has no client in between.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated directly
-    Then the error-code should be "TYPE_MISMATCH"
+    Then there should be an error code
 
     Examples:
       | key          | type    | default |
@@ -46,12 +72,14 @@ Feature: Failures of every type
       | key          | type   | default  |
       | integer-flag | String | fallback |
 
+  @standard-errors
   Scenario Outline: A value that looks like none still has its type
     Spec: 2.2.7
+    Quality: the spec asks only for some error code. This one tells an application that it used the wrong accessor.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated with details
-    Then the error-code should be "TYPE_MISMATCH"
+    Then the answer should be a mismatch, or left to the client
 
     Examples:
       | key               | type    | default |
@@ -67,9 +95,9 @@ Feature: Failures of every type
       | boolean-zero-flag | String | fallback |
       | integer-zero-flag | String | fallback |
 
-  @object
+  @object @type-checks
   Scenario Outline: A scalar is not a structure
-    Spec: 2.2.7
+    Quality: the spec leaves this to the client (1.3.4), but a provider that wraps another has no client in between.
 
     Given an Object-flag with key "<key>" and a default value "{}"
     When the flag was evaluated directly

@@ -102,8 +102,7 @@ Feature: A backend that misbehaves
     When the backend answers with <reply>
     And a quiet moment has passed
     And the backend answers properly again
-    And the flag was modified
-    Then the answer should be right in the end
+    Then some later change to the flag should be served
 
     Examples:
       | reply         |

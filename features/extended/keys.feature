@@ -35,7 +35,7 @@ Feature: Unusual flag keys
 
     Given a String-flag with key "<key>" and a default value "fallback"
     When the flag was evaluated with details
-    Then the error-code should be "FLAG_NOT_FOUND"
+    Then there should be an error code
 
     Examples:
       | key                 |

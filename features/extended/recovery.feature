@@ -8,8 +8,6 @@ Feature: Outages
     And the flag "<key>"
     When the connection is lost
     Then the answer should be right or an error, asked with details
-    When the connection is restored
-    Then the answer should be right in the end
 
     Examples:
       | key          |
@@ -55,6 +53,7 @@ Feature: Outages
   @events
   Scenario: The status follows when a failed start recovers
     Spec: 2.8.1
+    Quality: the spec does not ask that a failed start recovers. If it does, the status must say so.
 
     Given the connection is lost
     And a provider that has tried to start

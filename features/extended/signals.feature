@@ -1,5 +1,6 @@
 @events
 Feature: Events, again and in order
+  Quality: the spec does not say which events must come or how often, but applications act on each one.
 
   @configuration-change
   Scenario: Every change is announced

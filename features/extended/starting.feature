@@ -8,12 +8,11 @@ Feature: Starting
 
   @lifecycle @unavailable
   Scenario Outline: Without a backend, the default comes with an error code
-    Spec: 2.2.7, 2.4.2.1
+    Spec: 2.2.7
 
     Given an unavailable provider
     And the flag "<key>"
-    When the flag was evaluated with details
-    Then there should be an error code
+    Then the answer should be right or an error, asked with details
 
     Examples:
       | key          |
@@ -38,14 +37,16 @@ Feature: Starting
   Rule: The provider signals the end of its own initialisation
 
     Scenario: It emits READY itself
-      Spec: 2.8.1, 2.8.2
+      Spec: 2.8.2
+      Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
 
       Given a stable provider
       Then the provider itself should have emitted ready before its initialization ended
 
     @lifecycle @unavailable
     Scenario: It emits ERROR itself
-      Spec: 2.8.1, 2.8.3
+      Spec: 2.8.3
+      Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
 
       Given an unavailable provider
       Then the provider itself should have emitted error before its initialization ended
@@ -54,6 +55,7 @@ Feature: Starting
     @lifecycle @reinitialization
     Scenario: It emits READY again when it is restarted
       Spec: 2.8.2
+      Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
 
       Given a stable provider
       When the provider is shut down

@@ -7,6 +7,7 @@ Feature: Tracking
 
   Scenario Outline: Details are optional, and so is each part of them
     Spec: 2.7.1
+    Quality: the spec makes tracking optional, and the client lets its exceptions reach the application.
 
     Given a context containing a targeting key with value "user-1"
     When an event carrying <details> was tracked with details
@@ -23,6 +24,7 @@ Feature: Tracking
 
   Scenario Outline: The context is optional
     Spec: 2.7.1
+    Quality: the spec makes tracking optional, and the client lets its exceptions reach the application.
 
     When an event carrying <details> was tracked <how>
     Then no exception should have been thrown
@@ -36,6 +38,7 @@ Feature: Tracking
   @context-attributes
   Scenario: Any attribute can go with an event
     Spec: 2.7.1, 3.1.2
+    Quality: the spec makes tracking optional, and the client lets its exceptions reach the application.
 
     Given a context containing a targeting key with value "user-1"
     And the context also holds a datetime in a structure
@@ -45,6 +48,7 @@ Feature: Tracking
   @recovery
   Scenario: An outage does not make tracking raise
     Spec: 2.7.1
+    Quality: the spec makes tracking optional, and the client lets its exceptions reach the application.
 
     Given a context containing a targeting key with value "user-1"
     When the connection is lost

@@ -1,6 +1,7 @@
 @live-updates
 Feature: Changes are served in the end
   With or without an event, and however the provider caches or polls.
+  Quality: the spec does not say when a change must be served, but flags are there to be changed.
 
   Background:
     Given a stable provider
@@ -120,7 +121,7 @@ Feature: Changes are served in the end
 
     @disabled-flags
     Scenario: A flag can be switched off and on
-      Spec: 2.2.3, 2.2.6
+      Spec: 2.2.3
 
       Given the flag "rule-on-text"
       And the flag was evaluated with details

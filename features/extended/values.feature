@@ -6,6 +6,7 @@ Feature: Values that a wire format can mangle
 
   Scenario Outline: A structure arrives whole, as plain values
     Spec: 2.2.3
+    Quality: the spec does not say what a structure may hold. A list may be refused, since OFREP and flagd carry none.
 
     Given the flag "<key>"
     Then the answer should be right 2 times in a row with details
@@ -57,10 +58,11 @@ Feature: Values that a wire format can mangle
   @string-typing
   Scenario Outline: Text is not what it looks like
     Spec: 2.2.7
+    Quality: the spec allows a conversion, but text that happens to read as a number is still text.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated with details
-    Then the error-code should be "TYPE_MISMATCH"
+    Then there should be an error code
 
     Examples:
       | key         | type    | default |

@@ -121,7 +121,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         return False
 
     def finish_hung_case(self, hang: Hang) -> None:
-        failure = Result(Status.FAILED, str(hang))
+        failure = self.case.failure(hang, str(hang))
         if self._is_releasing:
             self._finish_case(failure)
         else:
@@ -167,7 +167,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
                 return self._run_users_code(lambda: binding.call(self.context), "The step")
             binding.call(self.context)
         except AssertionError as error:
-            return _failure(error)
+            return self._failure(error)
         except SetupError:
             raise
         except Exception:
@@ -181,7 +181,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
             try:
                 failures.append(self._run_users_code(self.cleanups.pop(), "A cleanup"))
             except ProviderFault as fault:
-                failures.append(Result(Status.FAILED, str(fault)))
+                failures.append(self._failure(fault))
         failure = next(filter(None, failures), None)
         return Result(Status.FAILED, f"A cleanup failed: {failure.message}") if failure else None
 
@@ -196,14 +196,13 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         except StepNotImplementedError as error:
             return Result(Status.PENDING, describe(error))
         except AssertionError as error:
-            return _failure(error)
+            return self._failure(error)
         except BaseException as error:
-            return Result(Status.FAILED, users_traceback(error, file_names_only=True))
+            return self.case.failure(error, users_traceback(error, file_names_only=True))
         return None
 
-
-def _failure(error: AssertionError) -> Result:
-    return Result(Status.FAILED, message_of(error) or users_traceback(error, file_names_only=True))
+    def _failure(self, error: AssertionError) -> Result:
+        return self.case.failure(error, message_of(error) or users_traceback(error, file_names_only=True))
 
 
 class CompiledScenario(model.Scenario):  # type: ignore[misc]

@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import time
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
 from tck.conformance.plan import RunPlan
-from tck.conformance.scenario import ScenarioState
+from tck.conformance.scenario import ScenarioState, WrongAnswers
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability
 from tck.core.errors import ProviderFault, SetupError
-from tck.core.observations import Call, Evaluation
+from tck.core.harm import Diagnosis, Harm
+from tck.core.observations import Call, Context, Evaluation
 from tck.report.protocol import Status
 from tck.report.writer import StepRecord
 from tck.suite.declaration import Declaration
@@ -48,6 +49,7 @@ class TestCase:
         self._began = time.monotonic()
         self.scenario = scenario
         self.session: ScenarioState | None = None
+        self.diagnosis: Diagnosis | None = None
         # Those of the gate, of each step and of the release, as far as it has come.
         self.records: list[StepRecord] = []
         self._step_began, self._recorded = time.time_ns(), 0
@@ -89,6 +91,32 @@ class TestCase:
         self._began = time.monotonic()
         return PASSED
 
+    def failure(self, error: BaseException, message: str) -> Result:
+        """The result of a step or hook that raised. Raises SetupError if the provider was within its rights."""
+        found = Diagnosis(Harm.UNKNOWN, (message.rpartition("\n")[2],))
+        if isinstance(error, ProviderFault) and self.session:
+            self._refuse_missing_context(error)
+            found = self.session.diagnose(error)
+        if self.diagnosis is None or found.harm.rank < self.diagnosis.harm.rank:
+            self.diagnosis = found
+        return Result(Status.FAILED, message)
+
+    def _refuse_missing_context(self, fault: ProviderFault) -> None:
+        stack = self.plan.stack
+        if not isinstance(fault, WrongAnswers) or (stack.base_context and stack.base_context.targeting_key):
+            return
+        lacked_a_key = any(
+            answer.error_code == "TARGETING_KEY_MISSING" and (answer.request.context or Context()).targeting_key is None
+            for answer, _ in fault.mismatches
+        )
+        named = (pattern for deviation in stack.adoption.known_deviations for pattern in deviation.scenarios)
+        if lacked_a_key and not any(map(self.scenario.is_named_by, named)):
+            raise SetupError(
+                f"{stack.adoption.name}: the provider needs a targeting key, as it may, and the adoption gives none.",
+                'Add context=EvaluationContext("provider-tck") to the Adoption, '
+                "with `from openfeature.evaluation_context import EvaluationContext`.",
+            )
+
     def check_backend(self) -> None:
         """At a failure, before it goes on record. Raises SetupError if the backend is broken."""
         was_serving = self.plan.stack.control.was_serving(self._began)
@@ -125,18 +153,21 @@ class TestCase:
         try:
             self.session.finish()
         except ProviderFault as fault:
-            return Result(Status.FAILED, str(fault))
+            return self.failure(fault, str(fault))
         return PASSED
 
     def facts(self) -> dict[str, Any]:
         facts = {
             "id": self.scenario.id,
             "fingerprint": self.scenario.fingerprint,
+            "level": self.scenario.level,
             "missingCapabilities": list(self._missing),
             "missingFlags": list(self._unserved),
             "repeatedBecause": self._repeated_because,
             "baseContextAdded": self._base_context_changed_a_question(),
         }
+        if self.diagnosis:
+            facts |= asdict(self.diagnosis)
         return {name: fact for name, fact in facts.items() if fact}
 
     def _base_context_changed_a_question(self) -> bool:

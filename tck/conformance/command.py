@@ -29,8 +29,9 @@ from tck.output.progress import ProgressDisplay
 @click.option("--only", multiple=True, metavar="GLOB", help="Scenario ids to run. Needs --partial.")
 @click.option("--tags", metavar="EXPR", help='Such as "@object and not @events". Needs --partial.')
 @click.option("--show-output", "keep_output", is_flag=True, help="Print what the provider printed.")
+@click.option("-v", "--verbose", is_flag=True, help="Print every failure, capability and skip.")
 @format_option("text", "markdown", "json")
-def command(format: str, discover: bool, **given: Any) -> None:
+def command(format: str, discover: bool, verbose: bool, **given: Any) -> None:
     """Run the suite on providers, and write their reports.
 
     A TARGET is a file or module that holds adoptions; add :variable to pick one. Defaults come from [tool.tck] in
@@ -63,5 +64,6 @@ def command(format: str, discover: bool, **given: Any) -> None:
         found = running.discoveries(result)
         print_result(format, lambda: list(render.discovery_document(found)), lambda: render.discovery_json(found))
         click.get_current_context().exit(Exit.worst(one.exit_code for one in found))
-    print_result(format, lambda: render.run_document(result), lambda: render.run_json(result))
+    verbose |= format == "markdown"  # A job summary has no second run to ask for more.
+    print_result(format, lambda: render.run_document(result, verbose=verbose), lambda: render.run_json(result))
     click.get_current_context().exit(result.exit_code)

@@ -10,7 +10,8 @@ from tck.core.capabilities import DECLARABLE, Capability
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
 from tck.core.observations import Event
-from tck.report.report import Outcome, Report, ScenarioResult, by_root_cause, evidence_of_run
+from tck.report.causes import causes_of
+from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
 
 # A provider that does nothing at all about these passes their scenarios.
 _ONLY_THE_AUTHOR_KNOWS = {
@@ -92,8 +93,8 @@ def _objection(tag: str, results: Sequence[ScenarioResult]) -> str | None:
 def _deviations(would_run: Sequence[ScenarioResult]) -> list[DraftDeviation]:
     """One for each root cause. What has no cause in common is gathered by outline."""
     groups: dict[object, list[ScenarioResult]] = {}
-    for group in by_root_cause([result for result in would_run if result.outcome.is_failure]):
-        groups.setdefault(_outline(group[0]), []).extend(group)
+    for cause in causes_of(would_run):
+        groups[cause.text] = list(cause.failures)
     passing = {_outline(result) for result in would_run if result.outcome is Outcome.PASSED}
     homes: dict[str, set[object]] = {}
     for key, group in groups.items():

@@ -60,6 +60,7 @@ def after_step(context: Any, step: Any) -> None:
     elif step.status.has_failed():
         case = context.scenario.tck_case
         try:
+            case.failure(step.exception, str(step.exception))
             case.check_backend()
         except SetupError as error:
             context.abort(reason=error.message)

@@ -9,8 +9,10 @@ from dataclasses import dataclass
 from tck.core.errors import Exit, suggest
 from tck.core.evidence import Evidence
 from tck.core.observations import Evaluation
+from tck.report.attachments import DeviationFacts
 from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run, tally
+from tck.suite.scenarios import is_named_by
 
 # Every testbed must serve these. Another flag may be absent on purpose, or lost to the provider's handling of its key.
 CANONICAL_KEYS = (
@@ -19,27 +21,49 @@ CANONICAL_KEYS = (
     *(f"{kind}-zero-flag" for kind in ("boolean", "integer", "string")),
     *(f"disabled-{kind}-flag" for kind in ("boolean", "string", "integer", "float")),
 )
+# An older suite asked more of these than the spec does, so a deviation that was written for it may be our mistake.
+_RELAXED = (
+    "extended/failures/a-failure-leaves-no-trace-on-the-next-evaluation",
+    "extended/failures/a-value-that-looks-like-none-still-has-its-type",
+    "extended/failures/the-provider-itself-refuses-the-wrong-type",
+    "extended/faults/one-bad-reply-does-not-end-the-updates",
+    "extended/faults/what-is-optional-or-unknown-in-a-reply-makes-no-difference",
+    "extended/isolation/changing-a-returned-structure-does-not-change-the-flag/*,list",
+    "extended/keys/a-key-that-is-nearly-a-flags-is-not-found",
+    "extended/recovery/an-outage-never-passes-the-default-off-as-the-flags-value",
+    "extended/repetition/asking-as-one-type-has-no-effect-on-another",
+    "extended/shutdown/shutting-down-again-does-nothing",
+    "extended/starting/without-a-backend-the-default-comes-with-an-error-code",
+    "extended/updates/a-deleted-flag-goes-and-a-new-one-comes",
+    "extended/values/a-structure-arrives-whole-as-plain-values/*list",
+    "extended/values/text-is-not-what-it-looks-like",
+)
+_ONCE_MANDATORY = frozenset({"@hooks", "@standard-errors", "@type-checks"})
 
 
 @dataclass(frozen=True)
 class RunVerdict:
-    """`gaps` break the canonical-set guard. `outdated` are what the deviations say that is no longer true."""
+    """`gaps` break the canonical-set guard. `outdated` are what the deviations say that is no longer true.
+
+    `notes` are about deviations that are no longer needed through no doing of their author's. They decide nothing.
+    """
 
     exit_code: Exit
     gaps: tuple[str, ...]
     outdated: tuple[str, ...]
     evidence: Evidence
+    notes: tuple[str, ...] = ()
 
 
 def judge_run(report: Report, planned_ids: Sequence[str], *, expect_deviations: bool) -> RunVerdict:
-    gaps, outdated = _gaps(report, planned_ids), _outdated_deviations(report)
+    gaps, (outdated, notes) = _gaps(report, planned_ids), _outdated_deviations(report)
     counts = tally(report.results)
     partial = bool(report.facts and report.facts.partial)
     evidence = evidence_of_run([result for result in report.results if partial or not result.scenario.is_extension])
     if gaps or outdated or counts[Outcome.FAILED] or (counts[Outcome.KNOWN_DEVIATION] and not expect_deviations):
-        return RunVerdict(Exit.PROBLEM, gaps, outdated, evidence)
+        return RunVerdict(Exit.PROBLEM, gaps, outdated, evidence, notes)
     holds = evidence.is_enough and not counts[Outcome.NOT_TESTED]
-    return RunVerdict(Exit.HOLDS if holds else Exit.CANNOT_TELL, (), (), evidence)
+    return RunVerdict(Exit.HOLDS if holds else Exit.CANNOT_TELL, (), (), evidence, notes)
 
 
 def flags_the_testbed_may_lack(report: Report) -> list[str]:
@@ -72,16 +96,30 @@ def _was_gated(result: ScenarioResult) -> bool:
     return bool(result.missing) and result.steps[0].status is Status.SKIPPED
 
 
-def _outdated_deviations(report: Report) -> tuple[str, ...]:
-    problems = []
+def may_pass(id: str, deviation: DeviationFacts) -> bool:
+    """Whether a scenario that the deviation names may pass. One with a `harm` was written for today's suite."""
+    return deviation.intermittent or (not deviation.harm and any(is_named_by(id, pattern) for pattern in _RELAXED))
+
+
+def _outdated_deviations(report: Report) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Those that fail the run, and those that only get a note."""
+    problems, notes = [], []
     covered = report.facts.deviations if report.facts else ()
     for position, (deviation, facts) in enumerate(zip(report.envelope.known_deviations or (), covered, strict=False)):
+        names = f'The deviation "{deviation.summary}" names'
         for pattern in facts.unmatched:
             nearest = suggest(pattern, (result.id for result in report.results))
-            problems.append(f'The deviation "{deviation.summary}" names {pattern}, which matches no scenario.{nearest}')
-        problems += [
-            f'The deviation "{deviation.summary}" names {result.id}, which now passes. Take it out.'
-            for result in report.results
-            if result.outcome is Outcome.PASSED and position in result.deviations and not facts.intermittent
-        ]
-    return tuple(problems)
+            problems.append(f"{names} {pattern}, which matches no scenario.{nearest}")
+        named = [result for result in report.results if position in result.deviations]
+        passing = [result.id for result in named if result.outcome is Outcome.PASSED and not facts.intermittent]
+        problems += [f"{names} {id}, which now passes. Take it out." for id in passing if not may_pass(id, facts)]
+        if relaxed := [id for id in passing if may_pass(id, facts)]:
+            notes.append(f"{names} what now passes, where the suite used to ask too much: {_first_of(relaxed)}.")
+        if moved := [result for result in named if not _ONCE_MANDATORY.isdisjoint(result.missing)]:
+            tags = " or ".join(sorted(_ONCE_MANDATORY & {tag for result in moved for tag in result.missing}))
+            notes.append(f"{names} what is now skipped without {tags}: {_first_of([result.id for result in moved])}.")
+    return tuple(problems), tuple(notes)
+
+
+def _first_of(ids: Sequence[str]) -> str:
+    return ids[0] + f" and {len(ids) - 1} more" * (len(ids) > 1)

@@ -55,7 +55,8 @@ class RunPlan:
         dormant = [pattern for pattern in idle if _names_a_suite_among(absent_suites, pattern)]
         ids = sorted({id for found in matches.values() for id in found})
         unmatched = [pattern for pattern in idle if pattern not in dormant]
-        return {"ids": ids, "dormant": dormant, "unmatched": unmatched, "intermittent": bool(deviation.intermittent)}
+        facts = {"ids": ids, "dormant": dormant, "unmatched": unmatched, "intermittent": bool(deviation.intermittent)}
+        return facts | ({"harm": str(deviation.harm)} if deviation.harm else {})
 
 
 def _names_a_suite_among(origins: set[str], pattern: str) -> bool:

@@ -2,23 +2,30 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import shlex
 from collections.abc import Iterator, Sequence
 
+from pydantic import Field
+
 from tck.conformance.discovery import Discovery
-from tck.conformance.judge import flags_the_testbed_may_lack
+from tck.conformance.judge import RunVerdict, flags_the_testbed_may_lack
 from tck.conformance.options import RunOptions
 from tck.conformance.running import AdoptionRun, Discovered, RunResult
 from tck.core.errors import Exit
+from tck.core.harm import Harm
 from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Verbatim
 from tck.report import summary
+from tck.report.causes import Cause, assess, causes_of
 from tck.report.report import Outcome, Report, tally
 from tck.report.summary import offer_missing_flags
 
+_MAX_LISTED, _MAX_CAUSES, _MAX_FAILURE_LINES = 3, 12, 14
 
-class ScenarioJson(JsonModel):
+
+class ScenarioJson(summary.Graded):
     id: str
     name: str
     tags: list[str]
@@ -38,6 +45,8 @@ class RunJson(JsonModel):
     problems: list[str]
     tally: summary.Tally
     scenarios: list[ScenarioJson]
+    assessment: summary.AssessmentJson | None = None
+    notes: list[str] = Field([], description="On deviations that are no longer needed. They decide nothing.")
 
 
 class RunOutput(JsonOutput):
@@ -75,47 +84,88 @@ class DiscoverOutput(JsonOutput):
     adoptions: list[DiscoveredJson]
 
 
-def run_document(result: RunResult) -> list[Block]:
-    blocks = [block for run in result.runs for block in _one_run(run, result.options)]
-    if len(result.runs) > 1:
-        blocks += [Heading("All adoptions"), *(_last_line(run, result.options) for run in result.runs)]
-    return blocks
+def run_document(result: RunResult, *, verbose: bool) -> list[Block]:
+    """One screen for an adoption, unless it is `verbose`. Of several, those that hold get only a line."""
+    if len(result.runs) == 1:
+        return list(_one_run(result.runs[0], result.options, verbose=verbose))
+    told = (run for run in result.runs if verbose or run.output or run.exit_code is not Exit.HOLDS or _notes(run))
+    return [
+        *(block for run in told for block in _one_run(run, result.options, verbose=verbose)),
+        Heading("All adoptions"),
+        *(_last_line(run, result.options, with_assessment=True) for run in result.runs),
+    ]
 
 
 def run_json(result: RunResult) -> RunOutput:
     return RunOutput(exit=result.exit_code, partial=result.options.partial, runs=list(map(_run_json, result.runs)))
 
 
-def _one_run(run: AdoptionRun, options: RunOptions) -> Iterator[Block]:
+def _notes(run: AdoptionRun) -> Sequence[str]:
+    return run.verdict.notes if run.verdict else ()
+
+
+def _one_run(run: AdoptionRun, options: RunOptions, *, verbose: bool) -> Iterator[Block]:
     report, verdict = run.report, run.verdict
-    if report is None or verdict is None:
-        yield Heading(run.name)
-    else:
-        # A deviation's failure is shown in full only where it decides the exit status.
-        shown = (Outcome.FAILED,) if options.expect_deviations else (Outcome.FAILED, Outcome.KNOWN_DEVIATION)
-        failed = [result for outcome in shown for result in report.results if result.outcome is outcome]
-        yield from summary.identity(report)
-        yield from summary.capability_table(report)
-        yield from summary.skips(report)
-        yield from summary.not_tested(report)
-        yield from summary.deviations(report)
-        yield from summary.failures(failed, lambda id: _repeat_command(run, options, id))
-        yield from _testbed_hint(run.target, report)
-        for title, problems in (("The run is incomplete", verdict.gaps), ("Deviations out of date", verdict.outdated)):
-            if problems:
-                yield from (Heading(title, 2), Items(problems))
-        if repeated := [f"{r.id}: {r.repeated_because}" for r in report.results if r.repeated_because]:
-            yield from (Heading("Run again, after a failure that may have been the backend's", 2), Items(repeated))
-        yield from summary.setup_notes(report)
-        if failed and not verdict.outdated and all(result.outcome is Outcome.KNOWN_DEVIATION for result in failed):
-            yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.")
+    yield from summary.identity(report) if report else [Heading(run.name)]
     if run.output:
         yield from (Heading("Output", 2), Verbatim(run.output))
+    if report and verdict:
+        assessment = assess(report.results)
+        repeat = functools.partial(_repeat_command, run, options)
+        if verbose:
+            yield from summary.capability_table(report)
+            yield from summary.skips(report)
+            yield from summary.deviations(report)
+        yield from _lists(report, verdict, None if verbose else _MAX_LISTED)
+        yield from _testbed_hint(run.target, report)
+        yield from summary.setup_notes(report)
+        if verbose:
+            yield from summary.causes_in_full(report, assessment.causes, repeat)
+        else:
+            yield from _causes_in_brief(report, assessment.causes, repeat, options)
+        yield summary.headline(assessment)
     yield _last_line(run, options)
     if run.envelope_path:
         yield Line(f"Report: {run.envelope_path}")
     elif run.stream_path:
         yield Line(f"No envelope was written. The results so far are in {run.stream_path}")
+
+
+def _lists(report: Report, verdict: RunVerdict, limit: int | None) -> Iterator[Block]:
+    lists = {
+        "Not tested": [f"{r.id}: {r.message}" for r in report.results if r.outcome is Outcome.NOT_TESTED],
+        "The run is incomplete": verdict.gaps,
+        "Deviations out of date": verdict.outdated,
+        "Deviations that can be shortened": verdict.notes,
+        "Run again, after a failure that may have been the backend's": [
+            f"{result.id}: {result.repeated_because}" for result in report.results if result.repeated_because
+        ],
+    }
+    for title, lines in lists.items():
+        if lines:
+            more = len(lines) - len(lines[:limit])
+            yield from (
+                Heading(title, 2),
+                Items([*lines[:limit], *[f"… and {more:,} more, which -v lists."] * (more > 0)]),
+            )
+
+
+def _causes_in_brief(
+    report: Report, causes: Sequence[Cause], repeat: summary.Repeat, options: RunOptions
+) -> Iterator[Block]:
+    """The worst failure that decides the exit status in full, and a line for each cause."""
+    unexcused = [failure for cause in causes for failure in cause.unexcused]
+    deciding = unexcused or [cause.failures[0] for cause in causes if not options.expect_deviations]
+    if worst := min(deciding, key=lambda failure: (failure.harm or Harm.UNKNOWN).rank, default=None):
+        lines = summary.explanation(report, worst, repeat).split("\n")
+        if len(lines) > _MAX_FAILURE_LINES:
+            lines[_MAX_FAILURE_LINES - 5 : -4] = ["…"]
+        yield from (Heading(f"The worst failure: {worst.scenario.name}", 2), Verbatim("\n".join(lines)))
+    if causes:
+        yield from (Heading("Causes, worst first", 2), *summary.cause_list(causes, _MAX_CAUSES))
+    if deciding and not unexcused:
+        yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.", "quiet")
+    yield Line("-v shows every failed scenario, the capabilities and what was skipped.", "quiet")
 
 
 def _testbed_hint(target: str, report: Report) -> Iterator[Block]:
@@ -126,11 +176,12 @@ def _testbed_hint(target: str, report: Report) -> Iterator[Block]:
         yield from offer_missing_flags(keys, report.facts.missing_flags if report.facts else {})
 
 
-def _last_line(run: AdoptionRun, options: RunOptions) -> Line:
+def _last_line(run: AdoptionRun, options: RunOptions, *, with_assessment: bool = False) -> Line:
     if run.report is None:
         cause = run.error.message.partition("\n")[0] if run.error else ""
         return Line(f"{run.name}: the run did not finish. {cause}", "bad")
-    text = f"{run.name}: {summary.totals(run.report.results)}."
+    lead = f"{summary.in_brief(assess(run.report.results))}; " if with_assessment else ""
+    text = f"{run.name}: {lead}{summary.totals(run.report.results)}."
     if run.exit_code is Exit.CANNOT_TELL:
         untested = tally(run.report.results)[Outcome.NOT_TESTED]
         counted = run.verdict.evidence.sentence("had answers") if run.verdict else ""
@@ -150,6 +201,7 @@ def _repeat_command(run: AdoptionRun, options: RunOptions, id: str) -> str:
 
 def _run_json(run: AdoptionRun) -> RunJson:
     results = run.report.results if run.report else ()
+    assessment = assess(results)
     return RunJson(
         name=run.name,
         target=run.target,
@@ -160,6 +212,8 @@ def _run_json(run: AdoptionRun) -> RunJson:
         declared=list(run.report.envelope.declaration.declared) if run.report else [],
         problems=[*run.verdict.gaps, *run.verdict.outdated] if run.verdict else [],
         tally=summary.Tally.of(results),
+        assessment=summary.AssessmentJson.of(assessment) if run.report else None,
+        notes=list(_notes(run)),
         scenarios=[
             ScenarioJson(
                 id=result.id,
@@ -168,8 +222,9 @@ def _run_json(run: AdoptionRun) -> RunJson:
                 requirements=list(result.scenario.requirements),
                 outcome=result.outcome,
                 message=result.message,
+                **grade,
             )
-            for result in results
+            for result, grade in summary.grades(results, assessment)
         ],
     )
 
@@ -182,7 +237,7 @@ def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:
             continue
         yield from summary.identity(report)
         if why := _why_no_draft(discovery):
-            yield from summary.failures(discovery.broken)
+            yield from summary.causes_in_full(report, causes_of(discovery.broken))
             yield from summary.not_tested(report)
             yield Line(f"Cannot tell: {why} Mend that first.", "doubt")
             continue

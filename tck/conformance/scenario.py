@@ -1,64 +1,37 @@
-"""What a step works with: the scenario's state, and what a correct provider would answer."""
+"""What a step works with: the scenario's state, and the ways to fail it."""
 
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from tck.core import values
-from tck.core.errors import Mismatch, ScenarioError
+from tck.core.diagnosis import Situation, diagnose
+from tck.core.errors import Mismatch, ProviderFault, ScenarioError, call_raised
 from tck.core.flags import Flag, FlagSet
+from tck.core.harm import Diagnosis
 from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
 from tck.core.values import same, show
 from tck.worker.session import Record, Session, needed
 
 T = TypeVar("T")
 
-_DEFAULTS: dict[str, Any] = {"string": "fallback", "integer": 7, "float": 7.5, "object": {"fallback": [True]}}
+
+class WrongAnswers(ProviderFault):
+    """Evaluations that a step does not accept. Their harm is worked out from the flags."""
+
+    def __init__(self, mismatches: Sequence[tuple[Evaluation, Mismatch]]) -> None:
+        super().__init__("\n".join(str(mismatch) for _, mismatch in mismatches))
+        self.mismatches = mismatches
 
 
-@dataclass(frozen=True)
-class Expected:
-    value: Any
-    error_code: str | None = None
-    is_default: bool = False
-
-    def is_met_by(self, evaluation: Evaluation) -> bool:
-        if evaluation.raised or (evaluation.error_code or None) != self.error_code:
-            return False
-        return bool(self.error_code) or (same(evaluation.value, self.value) and not evaluation.error_message)
-
-    def __str__(self) -> str:
-        if self.error_code:
-            return f"error {self.error_code}"
-        return f"{show(self.value)}{' (the code default)' * self.is_default}, with no error"
-
-
-def expected_for(request: Request, flags: FlagSet) -> Expected:
-    if (flag := flags.get(request.flag)) is None:
-        return Expected(request.default, "FLAG_NOT_FOUND")
-    value = _served(flag, request.context) if flag.enabled else None
-    return Expected(request.default, is_default=True) if value is None else Expected(value)
-
-
-def request_for(flag: Flag, context: Context | None) -> Request:
-    """With a default that cannot be taken for the flag's value."""
-    default = not _served(flag, context) if flag.type == "boolean" else _DEFAULTS[flag.type]
-    return Request(flag.key, flag.type, default, context)
-
-
-def _served(flag: Flag, context: Context | None) -> Any:
-    rule = flag.matching_rule(context.flat()) if context else None
-    return flag.variants[rule.variant] if rule else flag.value
-
-
-def expect(evaluation: Evaluation, holds: bool, expected: str, observed: str | None = None) -> None:
+def expect(evaluation: Evaluation, holds: bool, expected: str, symptom: str, observed: str | None = None) -> None:
     """Fail unless `holds`. Nothing holds of an evaluation from which an exception escaped."""
     if evaluation.raised or not holds:
         answer = observed if observed and not evaluation.raised and not evaluation.error_code else evaluation.answer
-        raise Mismatch(str(evaluation.request), expected, answer)
+        raise WrongAnswers([(evaluation, Mismatch(str(evaluation.request), expected, answer, symptom))])
 
 
 def expect_members(evaluation: Evaluation, structure: Any, wanted: dict[str, Any], name: str) -> None:
@@ -66,7 +39,7 @@ def expect_members(evaluation: Evaluation, structure: Any, wanted: dict[str, Any
     members = structure if isinstance(structure, dict) else {}
     wrong = {key: value for key, value in wanted.items() if key not in members or not same(members[key], value)}
     observed = f"{name} {show(structure)}" if structure else f"no {name} at all"
-    expect(evaluation, not wrong, f"{name} {show(wrong or wanted)}", observed)
+    expect(evaluation, not wrong, f"{name} {show(wrong or wanted)}", f"the {name} is wrong or missing", observed)
 
 
 def parsed(text: str, type: str) -> Any:
@@ -88,11 +61,15 @@ class ScenarioState(Session):
     # The sequence numbers of the events that came while a step initialised the provider again.
     reinitialisation: range | None = None
     events_set_aside = 0
+    # Whether the backend is dead, or answers with no values. An outage shows in `control.stopped`.
+    has_broken_backend = False
     _request: Request | None = None
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
         self.seeded = self.control.flags
+        self.circumstances: list[str] = []
+        self._earlier_flags: list[FlagSet] = []
 
     @property
     def client(self) -> Any:
@@ -134,9 +111,9 @@ class ScenarioState(Session):
     def evaluate(self, request: Request | None = None) -> Evaluation:
         return self.record(self.harness.evaluate([request or self.request])[0])
 
-    def poll(self, ask: Callable[[], T], holds: Callable[[T], bool]) -> T:
+    def poll(self, ask: Callable[[], T], holds: Callable[[T], bool], seconds: float | None = None) -> T:
         """Ask until the answer holds or the event timeout is over, and give the last answer."""
-        deadline, pause = time.monotonic() + self.timeouts.event, 0.002
+        deadline, pause = time.monotonic() + (seconds or self.timeouts.event), 0.002
         while not holds(answer := ask()) and time.monotonic() < deadline:
             time.sleep(pause)
             pause = min(pause * 2, 0.05)
@@ -148,6 +125,35 @@ class ScenarioState(Session):
         if key not in self.control.flags:
             raise ScenarioError(f"The step needs the flag {key}, which the backend was not given.")
         return self.control.flags[key]
+
+    def change_flags(self, flags: FlagSet) -> None:
+        self._earlier_flags.append(self.control.flags)
+        self.control.change(flags)
+
+    def start_provider(self) -> None:
+        """Build and register one for a backend that works."""
+        self.build()
+        if raised := self.register().raised:
+            raise call_raised("initialise the provider", "it becomes ready", "initialisation", raised)
+        self._identity.can_start = True
+
+    def prove_that_it_can_start(self) -> None:
+        """A failed start shows nothing about a provider that never starts. This trial is recorded only if it fails."""
+        if not self._identity.can_start:
+            recorded = len(self.observations)
+            self.start_provider()
+            self._release()
+            del self.observations[recorded:]
+
+    def diagnose(self, fault: ProviderFault) -> Diagnosis:
+        found = Diagnosis(fault.harm, (fault.symptom,))
+        if isinstance(fault, WrongAnswers):
+            answers = [seen for seen in self.observations if isinstance(seen, Evaluation)]
+            in_trouble = self.has_broken_backend or self.control.stopped
+            situation = Situation(self.control.flags, self._earlier_flags, answers, in_trouble)
+            each = (diagnose(evaluation, situation, mismatch.symptom) for evaluation, mismatch in fault.mismatches)
+            found = min(each, key=lambda diagnosis: diagnosis.harm.rank)
+        return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
 
     def _live_objects(self) -> tuple[Any, Any]:
         objects = self.harness.live_objects()

@@ -13,8 +13,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from tck.core.capabilities import RESERVED, Capability, Selection, as_source
-from tck.core.errors import AdoptionError
+from tck.core.errors import AdoptionError, suggest
 from tck.core.flags import FlagSet
+from tck.core.harm import HARM_MEANINGS
 
 # A port's name or its number inside the testbed, with its service where a Compose project has several.
 PortKey = str | int | tuple[str, str | int]
@@ -167,7 +168,8 @@ class KnownDeviation:
     """A defect that the author knows of.
 
     `scenarios` are ids or globs; each one that runs is expected to fail, unless it is `intermittent`. With a
-    `capability` and no scenarios, the capability is withheld because of a bug and not by choice.
+    `capability` and no scenarios, the capability is withheld because of a bug and not by choice. With `harm`, a
+    failure that does worse is not excused.
     """
 
     summary: str
@@ -175,6 +177,7 @@ class KnownDeviation:
     capability: str | None = None
     scenarios: Sequence[str] = ()
     intermittent: bool = False
+    harm: str | None = None
 
     def __post_init__(self) -> None:
         if not isinstance(self.summary, str) or not self.summary.strip():
@@ -183,6 +186,9 @@ class KnownDeviation:
             )
         _check_uri("issue", self.issue)
         object.__setattr__(self, "scenarios", _strings("scenarios", self.scenarios))
+        if self.harm is not None and self.harm not in (harms := list(map(str, HARM_MEANINGS))):
+            message = f"The deviation {self.summary!r} has harm={self.harm!r}.{suggest(str(self.harm), harms)}"
+            raise AdoptionError(message, f"The harms are, worst first: {', '.join(harms)}.")
         if self.capability is not None:
             object.__setattr__(self, "capability", str(self.capability))
         if self.capability in RESERVED:

@@ -79,6 +79,9 @@ class Capability(str, Enum):
     SELF_SIGNALLING = "@self-signalling", "emits READY or ERROR itself before initialise returns", "@events"
     BACKEND_FAULTS = "@backend-faults", "survives odd, broken and absent replies", None, Need.FAULTS
     TRACKING = "@tracking", "accepts tracking events"
+    STANDARD_ERRORS = "@standard-errors", "gives FLAG_NOT_FOUND and TYPE_MISMATCH for every type and value"
+    TYPE_CHECKS = "@type-checks", "refuses a wrong type itself, and does not leave that to the client"
+    HOOKS = "@hooks", "has hooks that keep the rules and do not raise"
 
     def __str__(self) -> str:
         return str(self.value)

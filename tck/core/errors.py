@@ -9,6 +9,8 @@ from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import Path
 
+from tck.core.harm import Harm
+
 _SEPARATORS = re.compile(r"[\s_-]")
 _OUR_PACKAGES = ("tck.", "behave.", "importlib.", "_frozen_importlib", "runpy")
 
@@ -53,17 +55,29 @@ class ScenarioError(SetupError):
 class ProviderFault(AssertionError):
     """The provider did something wrong. It fails the scenario, and the run goes on."""
 
+    harm = Harm.CRASH
+
+    @property
+    def symptom(self) -> str:
+        """What is wrong, in words that other failures with the same cause would share."""
+        return str(self).partition("\n")[0]
+
 
 class Mismatch(ProviderFault):
     """A failed assertion, as what was asked, what was expected, and what was observed."""
 
-    def __init__(self, asked: str | None, expected: str, observed: str) -> None:
+    def __init__(self, asked: str | None, expected: str, observed: str, symptom: str, harm: Harm = Harm.SIGNAL) -> None:
         lines = (("asked:   ", asked), ("expected:", expected), ("observed:", observed))
         super().__init__("\n".join(f"{label} {text}" for label, text in lines if text))
+        self._symptom, self.harm = symptom, harm
 
-    @staticmethod
-    def together(mismatches: list[Mismatch]) -> ProviderFault:
-        return ProviderFault("\n".join(map(str, mismatches)))
+    @property
+    def symptom(self) -> str:
+        return self._symptom
+
+
+def call_raised(asked: str, expected: str, call: str, raised: str) -> Mismatch:
+    return Mismatch(asked, expected, f"its {call} raised {raised}", f"its {call} raises {raised}", Harm.CRASH)
 
 
 class Hang(ProviderFault):

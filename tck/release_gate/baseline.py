@@ -6,17 +6,18 @@ import json
 import re
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any, Literal, get_args
+from typing import Any, Literal, cast, get_args
 
 from pydantic import Field
 
 from tck.core.answers import GENERAL_ERRORS
+from tck.core.harm import Harm
 from tck.core.observations import Call, Evaluation, Event, Observation
 from tck.core.redaction import HIDDEN, REDACTED
 from tck.core.values import FLAG_TYPES, FlagType, Opaque, encode
 from tck.files.models import StrictModel
 from tck.report.attachments import OptionalText
-from tck.report.report import Report, ScenarioResult
+from tck.report.report import Outcome, Report, ScenarioResult
 from tck.suite.scenarios import digest
 
 # A scenario that an intermittent deviation covers is "intermittent" whether it passed this time or not.
@@ -24,6 +25,7 @@ FrozenOutcome = Literal[
     "passed", "intermittent", "known deviation", "failed", "not tested", "declined", "inexpressible", "skipped"
 ]
 FROZEN_OUTCOMES: tuple[FrozenOutcome, ...] = get_args(FrozenOutcome)
+FrozenHarm = Literal["wrong-value", "crash", "fallback", "resource", "signal"]
 
 _MAX_LINES = 8
 _MAX_VALUE = 60
@@ -67,6 +69,9 @@ class Cost(StrictModel):
 
 class FrozenScenario(StrictModel):
     outcome: FrozenOutcome
+    harm: FrozenHarm | None = Field(
+        default=None, description="Of a failure, or the most that an intermittent one may do."
+    )
     observations: list[str] = Field(default=[])
     feature: str
     tags: list[str] = Field(default=[])
@@ -88,6 +93,10 @@ class FrozenScenario(StrictModel):
     def has_reply(self) -> bool:
         """Its observations show a value or a specific error, where a hang would leave nothing."""
         return self.ran and any(map(_ANSWER.search, self.observations)) and not self.has_general_error
+
+    @property
+    def ends_with_an_error(self) -> bool:
+        return bool(self.observations and _ERROR.search(self.observations[-1]))
 
     @property
     def has_general_error(self) -> bool:
@@ -139,13 +148,14 @@ def freeze(report: Report) -> Baseline:
 
 def _frozen(report: Report, result: ScenarioResult) -> FrozenScenario:
     scenario = result.scenario
-    outcome = _frozen_outcome(report, result)
+    outcome, harm = _frozen_outcome(report, result)
     is_comparable = result.outcome.ran and outcome != "intermittent"
     steady = [seen for seen in result.observations if is_comparable and not seen.incidental]
     types = {name.lower() for step in scenario.steps for name in _REQUESTED_TYPE.findall(step.text)}
     types |= {seen.request.type for seen in steady if isinstance(seen, Evaluation)}
     return FrozenScenario(
         outcome=outcome,
+        harm=None if harm in (None, Harm.UNKNOWN) else cast(FrozenHarm, str(harm)),
         observations=behaviour(steady),
         feature=scenario.uri.removesuffix(".feature"),
         tags=list(scenario.tags),
@@ -155,11 +165,12 @@ def _frozen(report: Report, result: ScenarioResult) -> FrozenScenario:
     )
 
 
-def _frozen_outcome(report: Report, result: ScenarioResult) -> FrozenOutcome:
-    deviations = report.facts.deviations if report.facts else ()
-    if result.outcome.ran and any(deviations[position].intermittent for position in result.deviations):
-        return "intermittent"
-    return result.outcome.value
+def _frozen_outcome(report: Report, result: ScenarioResult) -> tuple[FrozenOutcome, Harm | None]:
+    deviations = [report.facts.deviations[position] for position in result.deviations] if report.facts else []
+    limits = [deviation.harm for deviation in deviations if deviation.intermittent]
+    if limits and result.outcome in (Outcome.PASSED, Outcome.KNOWN_DEVIATION):
+        return "intermittent", Harm.worst(filter(None, limits)) if all(limits) else None
+    return result.outcome.value, result.harm
 
 
 def _worst_last(item: tuple[str, FrozenScenario]) -> tuple[str, int, list[str]]:

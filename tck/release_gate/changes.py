@@ -9,6 +9,7 @@ from enum import StrEnum
 from functools import cached_property
 from typing import Literal, get_args
 
+from tck.core.harm import Harm
 from tck.release_gate.baseline import Baseline, FrozenScenario
 from tck.report.report import MANDATORY
 from tck.suite.scenarios import EXTENSIONS
@@ -74,18 +75,36 @@ class ScenarioPair:
             return Change.NEWLY_UNAVAILABLE if _is_available(before) else Change.NEWLY_EVALUABLE
         if (before.outcome == "passed") != (after.outcome == "passed"):
             return Change.REGRESSED if before.outcome == "passed" else Change.IMPROVED
+        if self.got_worse:
+            return Change.REGRESSED
+        if before.harm and after.harm and before.harm != after.harm and before.ran and after.ran:
+            return Change.CHANGED
         same = (before.outcome, before.observations, before.tags) == (after.outcome, after.observations, after.tags)
         return Change.UNCHANGED if same and not self.steps_differ else Change.CHANGED
 
     @property
     def counts_against_budget(self) -> bool:
         """A pass that is now skipped counts too, or withdrawing a capability would hide a regression."""
-        return self._lost_its_pass and not self.is_in_doubt
+        return bool(self.got_worse) or (self._lost_its_pass and not self.is_in_doubt)
 
     @property
     def is_in_doubt(self) -> bool:
         """It passed, and now the backend lacks a flag for it. That is nobody's fault, and no pass either."""
         return self._lost_its_pass and self.now_is("not tested")
+
+    @property
+    def got_worse(self) -> bool | None:
+        """Whether it failed on both sides, and does more harm now. None if a baseline without harms cannot show that."""
+        before, after = self.before, self.after
+        if not (before and after and after.harm and after.ran) or self.steps_differ:
+            return False
+        if before.harm:
+            return not Harm(after.harm).is_within(Harm(before.harm))
+        if not before.ran or before.outcome == "passed" or before.observations == after.observations:
+            return False
+        if after.harm == Harm.WRONG_VALUE and before.ends_with_an_error and not after.ends_with_an_error:
+            return True
+        return False if after.harm == Harm.SIGNAL else None
 
     def may_hide_regression(self, *, is_unanswered_now: bool) -> bool:
         """The baseline got no answer where no deviation expects that, so it might have been a pass.

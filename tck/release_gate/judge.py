@@ -96,24 +96,25 @@ def _judge_rule(
     if not any(pair.ran for pair in pairs):
         return RuleResult(rule.slice, Verdict.UNTESTED, _why_nothing_ran(rule, pairs, all_pairs), rule)
     regressions = tuple(pair.id for pair in pairs if pair.counts_against_budget)
-    in_doubt = sum(pair.is_in_doubt for pair in pairs)
+    untested, may_be_worse = sum(pair.is_in_doubt for pair in pairs), sum(pair.got_worse is None for pair in pairs)
+    in_doubt, worse = untested + may_be_worse, sum(bool(pair.got_worse) for pair in pairs)
     hiding = [pair.id for pair in pairs if pair.may_hide_regression(is_unanswered_now=pair.id in unanswered)]
     answered, wanted = sum(pair.is_answered for pair in pairs), sum(pair.is_wanted for pair in pairs)
     room = max(0, rule.max_regressions - len(regressions) - in_doubt)
     evidence = Evidence(answered, wanted, "scenarios", len(hiding), room)
     passes = sum(pair.could_regress for pair in pairs)
-    reason = (
-        f"{len(regressions)} of the baseline's {passes} passes regressed, and the budget is {rule.max_regressions}."
-    )
-    if not passes:
+    reason = f"{len(regressions) - worse} of the baseline's {passes} passes regressed, "
+    reason += f"{worse} of its failures got worse, " * bool(worse) + f"and the budget is {rule.max_regressions}."
+    if not passes and not worse:
         reason = "Nothing in this slice passed in the baseline, so nothing could regress."
     reason += f" {evidence.sentence()}"
     if len(hiding) > room:
         reason += f" The baseline has no answer in {some_of(hiding)}."
         reason += " Mend that or declare a known deviation, then freeze a new baseline."
     left_aside = {
-        "passed before and could not be tested now": in_doubt,
-        "not tested": sum(pair.now_is("not tested") for pair in pairs) - in_doubt,
+        "passed before and could not be tested now": untested,
+        "failing in another way, where the baseline has no harm": may_be_worse,
+        "not tested": sum(pair.now_is("not tested") for pair in pairs) - untested,
         "intermittent": sum(pair.now_is("intermittent") and not pair.counts_against_budget for pair in pairs),
         "with other steps": sum(pair.steps_differ for pair in pairs),
     }

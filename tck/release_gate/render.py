@@ -19,6 +19,7 @@ from tck.release_gate.baseline import (
     Baseline,
     Component,
     Cost,
+    FrozenHarm,
     FrozenOutcome,
     Manifest,
     is_partly_hidden,
@@ -26,7 +27,8 @@ from tck.release_gate.baseline import (
 from tck.release_gate.budget import STRICTEST_BUDGET
 from tck.release_gate.changes import Change, Dimension, ScenarioPair, SliceSummary
 from tck.release_gate.judge import GateResult, RuleResult
-from tck.report.summary import a_count_for_each
+from tck.report.report import Outcome
+from tck.report.summary import a_count_for_each, word_for
 
 _TITLES = {
     Change.REGRESSED: "Regressed",
@@ -74,6 +76,7 @@ class SliceJson(JsonModel):
 class SideJson(JsonModel):
     outcome: FrozenOutcome
     observations: list[str]
+    harm: FrozenHarm | None = None
 
 
 class PairJson(JsonModel):
@@ -101,7 +104,8 @@ class GateOutput(JsonOutput):
 
 
 def baseline_document(baseline: Baseline, path: Path) -> Document:
-    outcomes = ", ".join(f"{count} {outcome}" for outcome, count in _outcomes(baseline).items() if count)
+    words = {"known deviation": word_for(Outcome.KNOWN_DEVIATION)}
+    outcomes = ", ".join(f"{count} {words.get(name, name)}" for name, count in _outcomes(baseline).items() if count)
     return [
         Line(f"Froze {_provider_and_sdk(baseline)} in {path}.", "good"),
         Line(f"{counted(len(baseline.scenarios), 'scenario')}: {outcomes}."),
@@ -161,7 +165,7 @@ def _slice_json(summary: SliceSummary) -> SliceJson:
 
 def _pair_json(pair: ScenarioPair, failure: str | None) -> PairJson:
     before, after = (
-        SideJson(outcome=side.outcome, observations=side.observations) if side else None
+        SideJson(outcome=side.outcome, observations=side.observations, harm=side.harm) if side else None
         for side in (pair.before, pair.after)
     )
     return PairJson(
@@ -220,7 +224,7 @@ def _changes(pairs: Sequence[ScenarioPair], failures: Mapping[str, str]) -> Iter
 
 
 def _pair_lines(pair: ScenarioPair, failures: Mapping[str, str]) -> Iterator[str]:
-    outcomes = " → ".join(dict.fromkeys(side.outcome for side in pair.sides))
+    outcomes = " → ".join(dict.fromkeys(f"{s.outcome} ({s.harm})" if s.harm else s.outcome for s in pair.sides))
     yield f"{pair.id}: {outcomes}" + (" (its steps differ, so it is not counted)" if pair.steps_differ else "")
     if pair.before and pair.after and pair.before.ran and pair.after.ran:
         before, after = pair.before.observations, pair.after.observations

@@ -24,11 +24,13 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 from typing_extensions import TypeAliasType, TypedDict  # Before Python 3.12, pydantic accepts no other.
 
+from tck.core.harm import Harm
 from tck.core.observations import Call, Context, Evaluation, Event, EventKind, Observation, Request, Style, Via
 from tck.core.values import FlagType, decode
 from tck.files.lines import parse_line
 from tck.report.messages import first_error
 from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE
+from tck.suite.requirements import Level
 
 # A member that is left out when there is none, and never null.
 OptionalText = Annotated[str | None, WithJsonSchema({"type": "string"})]
@@ -44,12 +46,13 @@ def _tolerant(*always_written: str) -> ConfigDict:
 
 
 class DeviationFacts(BaseModel):
-    model_config = _tolerant()
+    model_config = _tolerant("ids", "dormant", "unmatched", "intermittent")
 
     ids: tuple[str, ...] = Field((), description="The scenarios that it covers.")
     dormant: tuple[str, ...] = Field((), description="Patterns for a suite that did not run.")
     unmatched: tuple[str, ...] = Field((), description="Other patterns that match nothing.")
     intermittent: bool = False
+    harm: Harm | None = Field(None, description="The worst that it excuses. Without it, it excuses any failure.")
 
 
 @with_config(_tolerant())
@@ -93,11 +96,16 @@ class ScenarioFacts(BaseModel):
 
     model_config = _tolerant("id", "fingerprint")
 
-    # These three are for other readers. We work them out from the pickle and the declaration, and take nobody's word.
+    # These four are for other readers. We work them out from the pickle and the declaration, and take nobody's word.
     id: str = ""
     fingerprint: str = Field(default="", pattern="^[0-9a-f]{16}$", description="Of the steps and their arguments.")
+    level: Level | None = None
     missing_capabilities: tuple[str, ...] = Field(default=(), description="Why the capability gate skipped it.")
 
+    harm: Harm = Field(default=Harm.UNKNOWN, description="What its failure does to an application.")
+    symptoms: tuple[str, ...] = Field(default=(), description="The readings of its failure, likeliest first.")
+    details: tuple[str, ...] = Field(default=(), description="They add to the first symptom.")
+    circumstances: tuple[str, ...] = Field(default=(), description="What was out of the ordinary when it failed.")
     missing_flags: tuple[str, ...] = Field(default=(), description="Why it was not tested.")
     repeated_because: OptionalText = Field(
         default=None,

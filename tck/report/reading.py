@@ -4,11 +4,14 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping
+from dataclasses import replace
 
 from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.harm import Diagnosis
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
 from tck.report.envelope import Envelope
+from tck.report.older import inferred_diagnosis, inferred_level
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, was_gated
@@ -35,22 +38,30 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
             missing = ()  # It ran. The envelope omits a capability that only extensions exercised.
         positions = deviations.get(scenario.id, ())
         not_tested = _lacked_flags(execution, facts, accounts.stream.problems)
-        outcome = _outcome(status, missing, inexpressible, bool(positions), not_tested)
         own = execution.facts.body if execution.facts else _NO_FACTS
-        results.append(
-            ScenarioResult(
-                scenario,
-                status,
-                outcome,
-                steps,
-                missing,
-                positions,
-                own.base_context_added,
-                execution.line,
-                own.repeated_because,
-            )
+        result = ScenarioResult(
+            scenario,
+            status,
+            _outcome(status, missing, inexpressible, not_tested),
+            steps,
+            missing,
+            positions,
+            own.base_context_added,
+            execution.line,
+            own.repeated_because,
+            scenario.level if own.level else inferred_level(scenario),
         )
+        results.append(_diagnosed(result, own, facts) if result.outcome is Outcome.FAILED else result)
     return Report(envelope, tuple(results), facts, inexpressible)
+
+
+def _diagnosed(failure: ScenarioResult, own: ScenarioFacts, facts: RunFacts | None) -> ScenarioResult:
+    """A deviation excuses a failure only up to the harm that it names."""
+    recorded = Diagnosis(own.harm, own.symptoms, own.details, own.circumstances)
+    diagnosis = recorded if own.symptoms else inferred_diagnosis(failure)
+    limits = [facts.deviations[position].harm for position in failure.deviations] if facts else []
+    is_known = any(limit is None or diagnosis.harm.is_within(limit) for limit in limits)
+    return replace(failure, diagnosis=diagnosis, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)
 
 
 def _deviations_by_id(envelope: Envelope, facts: RunFacts | None) -> dict[str, tuple[int, ...]]:
@@ -81,15 +92,11 @@ def _lacked_flags(execution: Execution, facts: RunFacts | None, problems: Proble
     return False
 
 
-def _outcome(
-    status: Status, missing: tuple[str, ...], inexpressible: Mapping[str, str], deviates: bool, not_tested: bool
-) -> Outcome:
+def _outcome(status: Status, missing: tuple[str, ...], inexpressible: Mapping[str, str], not_tested: bool) -> Outcome:
     if status is Status.PASSED:
         return Outcome.PASSED
     if status <= Status.SKIPPED:  # Below PASSED is a scenario without steps, which examined nothing.
         if any(tag in inexpressible for tag in missing):
             return Outcome.INEXPRESSIBLE
         return Outcome.DECLINED if missing else Outcome.SKIPPED
-    if not_tested:
-        return Outcome.NOT_TESTED
-    return Outcome.KNOWN_DEVIATION if deviates else Outcome.FAILED
+    return Outcome.NOT_TESTED if not_tested else Outcome.FAILED

@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from tck.core.answers import GENERAL_ERRORS, Answer
+from tck.core.answers import Answer
 from tck.core.evidence import Evidence, is_answer, is_evidence
+from tck.core.harm import Diagnosis, Harm
 from tck.core.observations import Call, Evaluation, Observation
 from tck.report.attachments import RunFacts
 from tck.report.envelope import Envelope
 from tck.report.protocol import Status
+from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step
 
 MANDATORY = "mandatory"
 # A call that hangs or kills its driver leaves no observation, so only the failure's message tells of it.
-_NEVER_RETURNED = " did not return"
+NEVER_RETURNED = " did not return"
 
 
 class Outcome(StrEnum):
@@ -86,10 +87,17 @@ class ScenarioResult:
     stream_line: int = field(default=1, compare=False)
     # Why an attempt that failed was not held against the provider.
     repeated_because: str | None = field(default=None, compare=False)
+    level: Level = Level.UNKNOWN
+    diagnosis: Diagnosis | None = field(default=None, compare=False)
 
     @property
     def id(self) -> str:
         return self.scenario.id
+
+    @property
+    def harm(self) -> Harm | None:
+        """None unless it failed."""
+        return self.diagnosis.harm if self.diagnosis else None
 
     @property
     def decisive_step(self) -> StepResult | None:
@@ -146,7 +154,7 @@ def failed_unanswered(result: ScenarioResult) -> bool:
         return False
     calls = [seen for seen in result.observations if isinstance(seen, (Evaluation, Call))]
     return (
-        _NEVER_RETURNED in (result.message or "")
+        NEVER_RETURNED in (result.message or "")
         or bool(calls and calls[-1].raised)
         or any(isinstance(call, Evaluation) and not is_answer(Answer.of(call)) for call in calls)
     )
@@ -162,27 +170,3 @@ def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
     """How many of the scenarios that the declaration admits got answers from the provider."""
     wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
     return Evidence(sum(map(is_answered, wanted)), len(wanted), "scenarios")
-
-
-def by_root_cause(failures: Sequence[ScenarioResult]) -> list[list[ScenarioResult]]:
-    groups: dict[object, list[ScenarioResult]] = {}
-    for failure in failures:
-        groups.setdefault(_root_cause(failure), []).append(failure)
-    return list(groups.values())
-
-
-def _root_cause(failure: ScenarioResult) -> object:
-    message = failure.message or ""
-    evaluations = (o for o in reversed(failure.observations) if isinstance(o, Evaluation))
-    evaluation = next((e for e in evaluations if str(e.request) in message), None)
-    if evaluation is None:
-        return _without_numbers(message)
-    if evaluation.raised or evaluation.error_code in GENERAL_ERRORS:
-        cause = str(evaluation.raised or evaluation.error_message).replace(evaluation.request.flag, "")
-        return evaluation.error_code, _without_numbers(cause)
-    return message
-
-
-def _without_numbers(text: str) -> str:
-    """Ports, addresses and durations differ from one scenario to the next."""
-    return re.sub(r"0x[0-9a-f]+|\d{3,}|(?<=/)\d+", "#", text)

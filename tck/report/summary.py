@@ -3,16 +3,19 @@
 from __future__ import annotations
 
 import json
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
-from pydantic import ConfigDict, GetPydanticSchema
+from pydantic import ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema
 
+from tck.core.harm import HARM_MEANINGS, Harm
 from tck.files.models import JsonModel
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
-from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, by_root_cause, tally
+from tck.report.causes import Assessment, Cause
+from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, tally
+from tck.suite.requirements import Level
 from tck.suite.scenarios import skip_reason
 
 TONES: dict[State, Tone] = {
@@ -28,7 +31,8 @@ TONES: dict[State, Tone] = {
     Gap.NO_RESULTS: "quiet",
 }
 
-_MAX_LISTED = 5
+# Gives the command that runs a scenario again.
+Repeat = Callable[[str], str]
 
 
 def a_count_for_each(words: Iterable[str]) -> GetPydanticSchema:
@@ -42,6 +46,35 @@ OutcomeCounts = Annotated[dict[str, int], a_count_for_each(Outcome)]
 
 def outcome_counts(counts: Counter[Outcome]) -> OutcomeCounts:
     return {outcome.value: counts[outcome] for outcome in Outcome}
+
+
+class Graded(JsonModel):
+    """A scenario's level and, if it failed, its harm and its cause."""
+
+    level: Level = Level.UNKNOWN
+    harm: Harm = Field(Harm.UNKNOWN, description="Only if it failed.")
+    cause: str = Field("", description="Only if it failed. It is the same for all failures of one group.")
+
+
+class AssessmentJson(JsonModel):
+    meets_every_must: bool | None = Field(description="Of those that were asked. Null if that cannot be told.")
+    causes: int
+    worst_harm: Harm | None
+
+    @classmethod
+    def of(cls, assessment: Assessment) -> Self:
+        worst = assessment.causes[0].harm if assessment.causes else None
+        return cls(meets_every_must=assessment.meets_every_must, causes=len(assessment.causes), worst_harm=worst)
+
+
+def grades(
+    results: Sequence[ScenarioResult], assessment: Assessment
+) -> Iterator[tuple[ScenarioResult, dict[str, Any]]]:
+    """Each result with its members of `Graded`."""
+    causes = {id(failure): cause.text for cause in assessment.causes for failure in cause.failures}
+    for result in results:
+        failure = {"harm": result.harm, "cause": causes[id(result)]} if result.harm else {}
+        yield result, {"level": result.level, **failure}
 
 
 class Tally(JsonModel):
@@ -83,7 +116,7 @@ def capability_table(report: Report, *, believed: bool = True) -> Iterator[Block
         rows.append(
             [Line(group, TONES[worst] if believed else "plain"), *(counts[outcome] or "-" for outcome in shown)]
         )
-    yield Table(["", *shown], rows)
+    yield Table(["", *map(word_for, shown)], rows)
 
 
 def skips(report: Report) -> Iterator[Block]:
@@ -120,11 +153,16 @@ def deviations(report: Report) -> Iterator[Block]:
 
 def deviation_effects(report: Report) -> Iterator[list[str]]:
     """What each of the envelope's deviations came to in this run."""
-    failing = Counter(position for r in report.results if r.outcome.is_failure for position in r.deviations)
+    failing: dict[int, list[Harm]] = defaultdict(list)
+    for result in report.results:
+        for position in result.deviations if result.harm else ():
+            failing[position].append(result.harm or Harm.UNKNOWN)
     for position, deviation in enumerate(report.envelope.known_deviations or ()):
         effects = []
         if failing[position]:
-            effects.append(f"{counted(failing[position], 'scenario')} failed")
+            effects.append(
+                f"{counted(len(failing[position]), 'scenario')} failed, harm {Harm.worst(failing[position])}"
+            )
         elif deviation.capability:
             declared = deviation.capability in report.envelope.declaration.declared
             effects.append(f"concerns {deviation.capability}" if declared else f"{deviation.capability} is withheld")
@@ -133,28 +171,84 @@ def deviation_effects(report: Report) -> Iterator[list[str]]:
         yield effects
 
 
-def failures(results: Sequence[ScenarioResult], repeat: Callable[[str], str] | None = None) -> Iterator[Block]:
-    """Each root cause once. `repeat` gives the command that runs a scenario again."""
-    if results:
-        yield Heading("Failures", 2)
-    for first, *others in by_root_cause(results):
-        scenario, step = first.scenario, first.decisive_step
-        known = " (known deviation)" if first.outcome is Outcome.KNOWN_DEVIATION else ""
-        yield Line(f"✗ {scenario.name}{known}", TONES[first.outcome])
-        lines = [f"scenario: {scenario.id}"]
-        if step:
-            lines.append(f"step:     {f'{step.step.keyword} {step.step.text}' if step.step else step.hook}")
-        lines.append(first.message or first.status.name)
-        if scenario.requirements:
-            lines.append(f"spec:     {', '.join(scenario.requirements)}")
-        if scenario.quality:
-            lines.append(f"quality:  {scenario.quality}")
-        if repeat:
-            lines.append(f"repeat:   {repeat(scenario.id)}")
-        if others:
-            lines.append(f"The same cause fails {counted(len(others), 'more scenario')}:")
-            lines += [f"  {other.id}" for other in others[:_MAX_LISTED]] + ["  …"] * (len(others) > _MAX_LISTED)
-        yield Verbatim("\n".join(lines))
+def must_phrase(assessment: Assessment) -> tuple[str, Tone]:
+    """Whether it meets every MUST, in a few words."""
+    if assessment.meets_every_must is None:
+        return "MUSTs unknown", "doubt"
+    return ("meets every MUST asked", "good") if assessment.meets_every_must else ("breaks a MUST", "bad")
+
+
+def causes_phrase(assessment: Assessment) -> str:
+    if not (causes := assessment.causes):
+        return "no failure"
+    worst = "harm unknown" if causes[0].harm is Harm.UNKNOWN else f"worst {causes[0].harm}"
+    return f"{counted(len(causes), 'cause')}, {worst}"
+
+
+def in_brief(assessment: Assessment) -> str:
+    return must_phrase(assessment)[0] + (f"; {causes_phrase(assessment)}" if assessment.causes else "")
+
+
+def headline(assessment: Assessment) -> Line:
+    musts, (_, tone) = assessment.musts, must_phrase(assessment)
+    asked = counted(musts[Outcome.PASSED] + assessment.broken, "scenario")
+    if assessment.broken:
+        text = f"It breaks a MUST, in {assessment.broken:,} of {asked}."
+    elif assessment.meets_every_must:
+        text = f"It meets every MUST that was asked, in {asked}."
+    elif untested := musts[Outcome.NOT_TESTED]:
+        text = f"Cannot tell whether it meets every MUST: {counted(untested, 'scenario')} could not be tested."
+    elif assessment.unknown:
+        text = f"Cannot tell whether it meets every MUST: {assessment.unknown:,} that did not pass have no known level."
+    else:
+        text = "No scenario that ran is known to be a MUST."
+    if assessment.causes:
+        text, tone = f"{text} Its failures have {causes_phrase(assessment)}.", "doubt" if tone == "good" else tone
+    return Line(text, tone)
+
+
+def cause_list(causes: Sequence[Cause], limit: int | None = None) -> Iterator[Block]:
+    for cause in causes[:limit]:
+        yield Line(_cause_line(cause), "bad" if cause.unexcused else "doubt")
+    if rest := causes[len(causes[:limit]) :]:
+        new = sum(bool(cause.unexcused) for cause in rest)
+        yield Line(f"… and {len(rest):,} more, {new:,} of them not known. The worst is {rest[0].harm}.", "quiet")
+
+
+def _cause_line(cause: Cause) -> str:
+    known = len(cause.failures) - len(cause.unexcused)
+    remark = "" if not known else f" ({known:,} known)" if cause.unexcused else " (known)"
+    mark = "✗" if cause.unexcused else "!"
+    return f"{mark} {cause.text}: {cause.harm}, {cause.level}, {counted(len(cause.failures), 'scenario')}{remark}"
+
+
+def causes_in_full(report: Report, causes: Sequence[Cause], repeat: Repeat | None = None) -> Iterator[Block]:
+    """Each with its worst failure, and the ids of all the others."""
+    if causes:
+        yield Heading("Causes, worst first", 2)
+    for cause in causes:
+        shown = (cause.unexcused or cause.failures)[0]
+        others = [f"  {f.id} ({f.harm}, {f.level})" for f in cause.failures if f is not shown]
+        yield Line(_cause_line(cause), "bad" if cause.unexcused else "doubt")
+        yield Verbatim("\n".join([explanation(report, shown, repeat), *["also:"] * bool(others), *others]))
+
+
+def explanation(report: Report, failure: ScenarioResult, repeat: Repeat | None = None) -> str:
+    scenario, step = failure.scenario, failure.decisive_step
+    lines = [f"scenario: {scenario.id}"]
+    if step:
+        lines.append(f"step:     {f'{step.step.keyword} {step.step.text}' if step.step else step.hook}")
+    lines.append(failure.message or failure.status.name)
+    meaning = HARM_MEANINGS.get(failure.harm or Harm.UNKNOWN)
+    lines.append(f"harm:     {failure.harm}" + (f": the application {meaning}" if meaning else ""))
+    if failure.outcome is Outcome.FAILED and failure.deviations and report.facts:
+        limit = Harm.worst(report.facts.deviations[position].harm or Harm.UNKNOWN for position in failure.deviations)
+        lines.append(f"          Its known deviation excuses no more than {limit}.")
+    cited = f", spec {', '.join(scenario.requirements)}" if scenario.requirements else ""
+    lines.append(f"level:    {failure.level}{cited}" + (f": {scenario.quality}" if scenario.quality else ""))
+    if repeat:
+        lines.append(f"repeat:   {repeat(scenario.id)}")
+    return "\n".join(lines)
 
 
 def setup_notes(report: Report) -> Iterator[Block]:
@@ -168,13 +262,23 @@ def setup_notes(report: Report) -> Iterator[Block]:
 
 
 def totals(results: Iterable[ScenarioResult]) -> str:
-    counts = tally(results)
-    always = (Outcome.PASSED, Outcome.FAILED)
-    return ", ".join(count_of(outcome, counts[outcome]) for outcome in Outcome if counts[outcome] or outcome in always)
+    return ", ".join(counts_in_words(tally(results)))
+
+
+def counts_in_words(counts: Counter[Outcome]) -> list[str]:
+    """A known deviation is counted among the failures."""
+    known = counts[Outcome.KNOWN_DEVIATION]
+    failed = f"{counts[Outcome.FAILED] + known:,} failed" + (f" ({known:,} known)" if known else "")
+    others = (outcome for outcome in Outcome if counts[outcome] and not outcome.ran)
+    return [f"{counts[Outcome.PASSED]:,} passed", failed, *(count_of(outcome, counts[outcome]) for outcome in others)]
 
 
 def count_of(outcome: Outcome, number: int) -> str:
-    return counted(number, outcome) if outcome is Outcome.KNOWN_DEVIATION else f"{number:,} {outcome}"
+    return f"{number:,} {word_for(outcome)}"
+
+
+def word_for(state: State) -> str:
+    return "failed as known" if state is Outcome.KNOWN_DEVIATION else str(state)
 
 
 def offer_missing_flags(keys: Iterable[str], listed: Mapping[str, str]) -> Iterator[Block]:

@@ -124,6 +124,8 @@ class StreamWriter:
         place = {"testCaseStartedId": self._attempt, "testStepId": next(self._pending_steps)}
         self._write("testStepStarted", place | {"timestamp": _time(step.began)})
         if facts is not None:
+            if "symptoms" in facts:  # They may quote the provider.
+                facts = facts | {"symptoms": [redactor.shortened(text, _SHORT_TEXT) for text in facts["symptoms"]]}
             self._attach(SCENARIO_MEDIA_TYPE, _encode(facts), place)
         has_left_out = False
         for observation in step.observations:

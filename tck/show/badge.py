@@ -1,4 +1,4 @@
-"""A report as an SVG badge of counts, never a score. Several reports give one badge below the other."""
+"""A report as an SVG badge: its MUSTs, causes and counts, never a score. Several give one below the other."""
 
 from __future__ import annotations
 
@@ -7,15 +7,14 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, shortened
-from tck.report.report import Outcome, tally
-from tck.report.summary import count_of
+from tck.report.summary import totals
 from tck.show.matrix import ReportStatus, ShownReport, ShownReports
-from tck.show.render import suite_of
+from tck.show.render import lead, suite_of
 
 _Segment = tuple[str, str]  # Its text and its colour.
 
 _LABEL, _GREY, _GREEN, _RED, _AMBER, _VIOLET = "#3b414b", "#666e7a", "#1a7f45", "#c1272d", "#946200", "#6b4fbb"
-_COLOURS = {Outcome.PASSED: _GREEN, Outcome.FAILED: _RED, Outcome.KNOWN_DEVIATION: _AMBER, Outcome.NOT_TESTED: _VIOLET}
+_COLOURS = {"good": _GREEN, "bad": _RED, "doubt": _AMBER}
 _HEIGHT, _GAP, _PADDING = 20, 4, 7
 _MAX_LABEL = 40
 
@@ -40,12 +39,15 @@ def _segments(shown: ShownReport) -> list[_Segment]:
     label, report = (shortened(one_line(shown.label), _MAX_LABEL), _LABEL), shown.verification.report
     if shown.status in (ReportStatus.UNSOUND, ReportStatus.UNREADABLE):
         return [label, (str(shown.status), _RED)]
-    counts = tally(report.results if report else ())
-    segments = [(count_of(o, counts[o]), _COLOURS.get(o, _GREY)) for o in Outcome if counts[o]]
+    if report is None or not report.results:
+        segments = [("no scenarios", _GREY)]
+    else:
+        musts, causes = lead(shown)
+        segments = [(line.text, _COLOURS.get(line.tone, _GREY)) for line in (musts, causes)]
+        segments.append((totals(report.results), _GREY))
     if shown.status is ReportStatus.UNCHECKED:
-        segments = [(text, _GREY if colour == _GREEN else colour) for text, colour in segments]
         return [label, (str(shown.status), _VIOLET), *segments]
-    return [label, *(segments or [("no scenarios", _GREY)])]
+    return [label, *segments]
 
 
 def _draw(root: Element, number: int, segments: Sequence[_Segment]) -> None:

@@ -15,11 +15,13 @@ import re
 from collections.abc import Hashable
 from importlib.resources import files
 from typing import Any
+from urllib.parse import quote, urlencode
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tck.core.capabilities import DECLARABLE
+from tck.core.harm import HARM_MEANINGS
 from tck.core.observations import Call, Evaluation, Event, Observation
 from tck.core.values import show
 from tck.core.version import VERSION
@@ -27,7 +29,7 @@ from tck.output.document import counted, one_line, printable
 from tck.report import summary
 from tck.report.report import BY_CONCERN, MANDATORY, Gap, Outcome, ScenarioResult, State, StepResult, tally
 from tck.show.matrix import CapabilityRow, ReportStatus, ScenarioRow, ShownReport, ShownReports
-from tck.show.render import MEANINGS, cell_phrases, reasons_for_status, suite_of
+from tck.show.render import MEANINGS, cell_phrases, headline, lead, reasons_for_status, suite_of
 from tck.suite.scenarios import EXTENSIONS, Scenario, Step
 
 _STATES: dict[State, int] = {state: number for number, state in enumerate([*BY_CONCERN, *Gap])}
@@ -43,7 +45,7 @@ _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 
 _LEGEND: dict[State, str] = {
     Outcome.PASSED: "The provider did what the scenario asks.",
-    Outcome.FAILED: "It did not, and no known deviation names the scenario.",
+    Outcome.FAILED: "It did not, and no known deviation excuses that.",
     Outcome.KNOWN_DEVIATION: "It did not, and its authors say so.",
     Outcome.NOT_TESTED: "The backend lacked a flag. Nobody is to blame, and nothing is known.",
     Outcome.DECLINED: "The scenario needs a capability that is not declared.",
@@ -85,6 +87,9 @@ def _environment() -> Environment:
         Outcome=Outcome,
         ReportStatus=ReportStatus,
         legend=_LEGEND,
+        HARM_MEANINGS=HARM_MEANINGS,
+        headline=headline,
+        scenario_link=_scenario_link,
         suite_of=suite_of,
         reasons_for_status=reasons_for_status,
         MEANINGS=MEANINGS,
@@ -115,13 +120,21 @@ def _slug(word: str) -> str:
     return re.sub("[^a-z]+", "-", word)
 
 
+def _scenario_link(id: str, label: str | None) -> str:
+    place = {"report": one_line(label)} if label else {}
+    return "#" + urlencode(place | {"scenario": printable(id)}, safe="/,", quote_via=quote)
+
+
 def _page_data(all_shown: ShownReports) -> dict[str, Any]:
     matrix, shared = all_shown.matrix, _Shared()
     positions = {row: position for position, row in enumerate(matrix.rows)}
     reports = list(map(_report, all_shown.reports))
+    causes = {
+        id(f): cause.text for shown in all_shown.reports for cause in shown.assessment.causes for f in cause.failures
+    }
     for position, row in enumerate(matrix.rows):
         for column, result in row.results.items():
-            reports[column]["results"].append([position, *_result(result, shared)])
+            reports[column]["results"].append([position, *_result(result, causes.get(id(result)), shared)])
     return {
         "states": [{"word": str(state), "slug": _slug(state)} for state in _STATES],
         "reports": reports,
@@ -149,6 +162,7 @@ def _report(shown: ShownReport) -> dict[str, Any]:
         "provider": one_line(provider.name) if provider else "",
         "about": one_line(", ".join(filter(None, [provider.version, provider.language]))) if provider else "",
         "deviations": [printable(d.summary) for d in (envelope and envelope.known_deviations) or ()],
+        "lead": [{"text": line.text, "tone": line.tone} for line in lead(shown)],
         "hasResults": shown.verification.report is not None,
         "results": [],
     }
@@ -183,11 +197,11 @@ def _group(group: CapabilityRow, positions: dict[ScenarioRow, int], shared: _Sha
     }
 
 
-def _result(result: ScenarioResult, shared: _Shared) -> list[float]:
+def _result(result: ScenarioResult, cause: str | None, shared: _Shared) -> list[float]:
     """The state, the course, and in milliseconds the duration and the time of each event and call."""
     steps = tuple(_step_result(step, shared) for step in result.steps)
     place = shared[f"{result.scenario.uri}:{result.scenario.line}"]
-    course = shared[steps, place, result.deviations, result.base_context_added]
+    course = shared[steps, place, result.deviations, result.base_context_added, result.level, result.harm, cause]
     seconds = [sum(step.seconds for step in result.steps)]
     seconds += [o.at if isinstance(o, Event) else o.seconds for o in result.observations if isinstance(o, Event | Call)]
     return [_STATES[result.outcome], course, *(round(min(max(0, each), 1e9) * 1000, 1) for each in seconds)]

@@ -6,13 +6,14 @@ A JUnit reader goes green unless it meets a failure or an error, so whatever was
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, printable
 from tck.report.report import Outcome, Report, ScenarioResult
+from tck.report.summary import grades
 from tck.show.matrix import ReportStatus, ShownReport, ShownReports
-from tck.show.render import marked_label, reasons_for_status, status_sentence, suite_of
+from tck.show.render import headline, marked_label, reasons_for_status, status_sentence, suite_of
 
 _ELEMENTS = {
     Outcome.FAILED: "failure",
@@ -34,9 +35,7 @@ def to_junit(all_shown: ShownReports) -> str:
 
 def _suite(shown: ShownReport) -> Element:
     suite = Element("testsuite", name=one_line(marked_label(shown)))
-    properties = SubElement(suite, "properties")
-    for key, value in _properties(shown):
-        SubElement(properties, "property", name=key, value=one_line(value))
+    _add_properties(suite, _properties(shown))
     report = shown.verification.report
     if shown.status is not ReportStatus.VERIFIED:
         element = "failure" if shown.status is ReportStatus.UNSOUND else "error"
@@ -50,10 +49,18 @@ def _suite(shown: ShownReport) -> Element:
     elif report and not any(r.outcome.ran and not r.scenario.is_extension for r in report.results):
         _mark(_case(suite, "verification"), "error", "nothing examined", "No scenario of the suite ran.")
     if report:
-        for result in report.results:
-            _scenario(suite, result, report, believed=shown.status is not ReportStatus.UNSOUND)
+        for result, grade in grades(report.results, shown.assessment):
+            case = _case(suite, result.id, sum(step.seconds for step in result.steps))
+            _add_properties(case, grade.items())
+            _scenario(case, result, report, believed=shown.status is not ReportStatus.UNSOUND)
     _count(suite)
     return suite
+
+
+def _add_properties(parent: Element, pairs: Iterable[tuple[str, object]]) -> None:
+    properties = SubElement(parent, "properties")
+    for key, value in pairs:
+        SubElement(properties, "property", name=key, value=one_line(str(value)))
 
 
 def _properties(shown: ShownReport) -> Iterator[tuple[str, str]]:
@@ -63,15 +70,16 @@ def _properties(shown: ShownReport) -> Iterator[tuple[str, str]]:
         yield "language", envelope.provider.language
         yield "sdk", f"{envelope.sdk.name} {envelope.sdk.version}"
         yield "declared", " ".join(envelope.declaration.declared)
+    if shown.verification.report:
+        yield "assessment", headline(shown).text
     if shown.verification.unexamined:
         yield "declared, not examined", " ".join(shown.verification.unexamined)
 
 
-def _scenario(suite: Element, result: ScenarioResult, report: Report, *, believed: bool) -> None:
-    case = _case(suite, result.id, sum(step.seconds for step in result.steps))
+def _scenario(case: Element, result: ScenarioResult, report: Report, *, believed: bool) -> None:
     if result.outcome is not Outcome.PASSED:
         known = report.envelope.known_deviations or ()
-        reason = "; ".join(known[n].summary for n in result.deviations if n < len(known) and result.outcome.is_failure)
+        reason = "; ".join(known[n].summary for n in result.deviations if result.outcome is Outcome.KNOWN_DEVIATION)
         reason = reason or ", ".join((result.message or result.status.name).splitlines())
         _mark(
             case, _ELEMENTS[result.outcome], result.outcome, f"{result.outcome}: {reason}", _steps_and_message(result)
@@ -88,7 +96,8 @@ def _steps_and_message(result: ScenarioResult) -> str:
             lines.append(f"  {step.step.keyword} {step.step.text}")
         if step is result.decisive_step:
             break
-    return "\n".join([*lines, result.message or result.status.name])
+    lines.append(result.message or result.status.name)
+    return "\n".join(lines + [f"harm: {result.harm}, level: {result.level}"] * bool(result.harm))
 
 
 def _case(suite: Element, name: str, seconds: float = 0) -> Element:

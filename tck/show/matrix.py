@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from enum import StrEnum
+from functools import cached_property
 from typing import Literal
 
 from tck.core.errors import Exit, SetupError
+from tck.report.causes import Assessment, assess
 from tck.report.report import DECISIVE, MANDATORY, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.scenarios import Scenario
 from tck.verification.judge import Verification
@@ -43,6 +45,10 @@ class ShownReport:
     @property
     def status(self) -> ReportStatus:
         return ReportStatus.UNREADABLE if self.error else _STATUSES[self.verification.exit_code]
+
+    @cached_property
+    def assessment(self) -> Assessment:
+        return assess(self.verification.report.results if self.verification.report else ())
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,6 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import Field, WithJsonSchema
 
 from tck.core.errors import Exit
+from tck.core.harm import Harm
 from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, counted, one_line, shortened
 from tck.output.markdown import to_markdown
@@ -52,6 +53,11 @@ class ProblemJson(JsonModel):
     line: int
 
 
+class ResultJson(summary.Graded):
+    id: str
+    outcome: Outcome
+
+
 class ReportJson(JsonModel):
     name: str = Field(description="Unique in this document.")
     path: str
@@ -61,6 +67,8 @@ class ReportJson(JsonModel):
     suite: str | None = Field(description="The suite that its sources were recognised as.")
     envelope: dict[str, Any] | None = Field(description="The report's own envelope, which has its own schema.")
     tally: OutcomeCounts | None = Field(description="Null if no results could be read.")
+    assessment: summary.AssessmentJson | None = None
+    scenarios: list[ResultJson] = Field([])
 
 
 class CapabilityCellJson(JsonModel):
@@ -131,6 +139,24 @@ def suite_of(shown: ShownReport) -> str:
     return f"unknown (claims {shortened(tck.spec_release or tck.spec_revision, _MAX_NAME)})" if tck else "unknown"
 
 
+def headline(shown: ShownReport) -> Line:
+    line = summary.headline(shown.assessment)
+    if shown.status is ReportStatus.VERIFIED:
+        return line
+    return Line(f"It claims: {line.text}", "bad" if line.tone == "bad" else "plain")
+
+
+def lead(shown: ShownReport) -> tuple[Line, Line]:
+    """The headline in two short parts: the MUSTs, and the causes. Only a verified report is ever green."""
+    if shown.verification.report is None:
+        return Line(Gap.NO_RESULTS, "quiet"), Line("-", "quiet")
+    (musts, tone), causes = summary.must_phrase(shown.assessment), shown.assessment.causes
+    tones: list[Tone] = [tone, "good" if not causes else "doubt" if causes[0].harm is Harm.SIGNAL else "bad"]
+    if shown.status is not ReportStatus.VERIFIED:
+        musts, tones = f"claims: {musts}", ["plain" if each == "good" else each for each in tones]
+    return Line(musts, tones[0]), Line(summary.causes_phrase(shown.assessment), tones[1])
+
+
 def cell_phrases(cell: CapabilityCell) -> list[str]:
     """The phrase that counts most comes first."""
     if cell.state not in DECISIVE:
@@ -171,7 +197,7 @@ def _one(shown: ShownReport) -> Iterator[Block]:
     if report is None:
         yield Line(f"No results could be read. Suite: {suite_of(shown)}.")
         return
-    yield Line(_totals(shown))
+    yield from (headline(shown), Line(_totals(shown)))
     yield from summary.capability_table(report, believed=shown.status is not ReportStatus.UNSOUND)
     if verification.unexamined:
         yield Line(f"Declared, not examined: {', '.join(verification.unexamined)}.", "doubt")
@@ -179,8 +205,7 @@ def _one(shown: ShownReport) -> Iterator[Block]:
     yield from summary.skips(report)
     yield from summary.not_tested(report)
     yield from summary.deviations(report)
-    failed = (Outcome.FAILED, Outcome.KNOWN_DEVIATION)
-    yield from summary.failures([r for outcome in failed for r in report.results if r.outcome is outcome])
+    yield from summary.causes_in_full(report, shown.assessment.causes)
     if shown.status is not ReportStatus.VERIFIED:  # On a terminal, the first lines have scrolled away by now.
         yield Line(f"{shown.label}: {status_sentence(shown)}", _STATUS_TONES[shown.status])
 
@@ -199,6 +224,8 @@ def _totals(shown: ShownReport) -> str:
 
 def _many(all_shown: ShownReports) -> Iterator[Block]:
     yield Heading(counted(len(all_shown.reports), "report"))
+    leads = [[shortened(shown.label, _MAX_NAME), *lead(shown)] for shown in all_shown.reports]
+    yield Table(["report", "MUSTs", "failures"], leads)
     yield Table(["report", "provider", "suite", "verification", "scenarios"], list(map(_overview, all_shown.reports)))
     yield Heading("Capabilities", 2)
     columns = range(len(all_shown.reports))
@@ -236,12 +263,9 @@ def _details(shown: ShownReport) -> Iterator[Block]:
         yield from _status(shown)
     if (report := shown.verification.report) is None:
         return
-    failed = [f"failed: {result.id}" for result in report.results if result.outcome is Outcome.FAILED]
-    if (more := len(failed) - _MAX_LISTED) > 0:
-        failed[_MAX_LISTED:] = [f"failed: {more:,} more, which this report shows by itself"]
-    deviations = [f"known deviation: {deviation.summary}" for deviation in report.envelope.known_deviations or ()]
-    if failed or deviations:
-        yield Items([*failed, *deviations])
+    yield from summary.cause_list(shown.assessment.causes, _MAX_LISTED)
+    if deviations := report.envelope.known_deviations:
+        yield Items([f"known deviation: {deviation.summary}" for deviation in deviations])
 
 
 def show_json(all_shown: ShownReports) -> ShowOutput:
@@ -256,6 +280,7 @@ def show_json(all_shown: ShownReports) -> ShowOutput:
 
 def _report_json(shown: ShownReport) -> ReportJson:
     verification = shown.verification
+    graded = summary.grades(verification.report.results if verification.report else (), shown.assessment)
     return ReportJson(
         name=shown.label,
         path=str(verification.path),
@@ -270,6 +295,8 @@ def _report_json(shown: ShownReport) -> ReportJson:
         suite=verification.suite,
         envelope=verification.envelope.to_json() if verification.envelope else None,
         tally=outcome_counts(tally(verification.report.results)) if verification.report else None,
+        assessment=summary.AssessmentJson.of(shown.assessment) if verification.report else None,
+        scenarios=[ResultJson(id=result.id, outcome=result.outcome, **grade) for result, grade in graded],
     )
 
 

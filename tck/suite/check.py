@@ -11,9 +11,9 @@ from tck.core import values
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need
 from tck.core.errors import Exit, suggest
 from tck.core.flags import MISSING_FLAG, FlagSet
-from tck.suite.coverage import ALSO_CITED, REQUIREMENTS
 from tck.suite.loading import Release, Suite
 from tck.suite.parsing import FeatureFile
+from tck.suite.requirements import ALSO_CITED, REQUIREMENTS, Level
 from tck.suite.scenarios import Scenario, Step
 
 # A diagnostic without its file: the code, the line, the message, and whether it is only a warning.
@@ -141,8 +141,10 @@ def _check_grounds(scenario: Scenario, suite: Suite) -> Iterator[_Found]:
         if number not in REQUIREMENTS and number not in ALSO_CITED:
             message = f"{number} is no observable requirement of a provider"
             yield "unknown-requirement", scenario.line, message, is_theirs
-    levels = {REQUIREMENTS[number].level for number in scenario.requirements if number in REQUIREMENTS}
-    if not scenario.tags and not scenario.is_extension and "MUST" not in levels:
+    keywords = {REQUIREMENTS[number].level for number in scenario.requirements if number in REQUIREMENTS}
+    # The core follows OpenFeature's own suite, which asks a little more of every provider than a MUST says.
+    is_grounded = scenario.level is Level.MUST if scenario.origin == "extended" else "MUST" in keywords
+    if not scenario.tags and not scenario.is_extension and not is_grounded:
         yield "mandatory-without-must", scenario.line, "only a MUST can be mandatory; add a capability", is_theirs
 
 
@@ -153,7 +155,7 @@ def _check_steps(scenario: Scenario, given: CheckInput) -> Iterator[_Found]:
     if not any(call.asserts for _, call in steps):
         yield "no-assertion", scenario.line, "no step asserts anything", False
     flags = given.suite.flags_for(scenario)
-    expects_not_found = any("FLAG_NOT_FOUND" in call.arguments for _, call in steps)
+    expects_not_found = any("FLAG_NOT_FOUND" in call.arguments or call.function == "has_an_error" for _, call in steps)
     for step, call in steps:
         for key in _flags_asked_for(step, call):
             if key not in flags and key != MISSING_FLAG and not expects_not_found:

@@ -42,6 +42,7 @@ from tck.suite.loading import (
 from tck.suite.mistakes import mistakes_in
 from tck.suite.mutation import Mutation, ScenarioTrial, judge_mutation
 from tck.suite.parsing import FeatureFile
+from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step, parse_tag_expression
 from tck.worker.pool import Job, WorkerPool, must_survive
 
@@ -163,21 +164,39 @@ def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str
             yield name, (str(path), number)
 
 
-def mutate(scope: Scope, files: Sequence[str], *, with_ours: bool, progress: Progress) -> Mutation:
-    """Run the scenarios on the correct providers, and on each defect: those in `files`, and ours too if asked."""
+def new_scenarios(scope: Scope) -> list[Scenario]:
+    """Those that do not come with the tool. Of our own suites, those in a file that the ledger does not have yet."""
+    suite, extensions = scope.load()
+    if suite.is_ours:
+        recorded = {pair for release in releases() for pair in release.files.items()}
+        changed = [file for file in suite.files if (file.uri, suite.release.files[file.uri]) not in recorded]
+        return [scenario for file in (*changed, *extensions) for scenario in file.scenarios]
+    ours = {scenario.fingerprint for scenario in load_suite("full").scenarios}
+    return [scenario for scenario in scope.scenarios() if scenario.fingerprint not in ours]
+
+
+def mutate(
+    scope: Scope, files: Sequence[str], targets: Sequence[str], *, with_ours: bool, progress: Progress
+) -> Mutation:
+    """Run the scenarios on the correct providers, and on each defect: those in `files`, and ours too if asked.
+
+    The new scenarios also run on the adoptions of `targets`.
+    """
     if not files and not with_ours:
         raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
     scenarios = scope.scenarios()
     # The scenarios that come with the tool have their defects, and need not catch anyone else's.
     proven = set() if with_ours else {scenario.fingerprint for scenario in load_suite("full").scenarios}
     chosen = {"files": files, "with_ours": with_ours}
+    musts = [s.id for s in scenarios if s.level is Level.MUST and s.fingerprint not in proven]
+    new = [scenario.id for scenario in new_scenarios(scope)] if targets else []
     this_thread = threading.local()
     with WorkerPool() as pool:
 
         def ask(job: Job, **arguments: Any) -> Any:
             if not hasattr(this_thread, "worker"):
                 this_thread.worker = pool.spawn("tck.reference")
-            with must_survive(f"The defect {arguments['name']}" if "name" in arguments else "tck.reference"):
+            with must_survive(f"The provider {arguments['name']}" if "name" in arguments else "tck.reference"):
                 return this_thread.worker.call(job, **arguments)
 
         def trials(job: Job, **arguments: Any) -> list[ScenarioTrial]:
@@ -185,20 +204,32 @@ def mutate(scope: Scope, files: Sequence[str], *, with_ours: bool, progress: Pro
             progress.advance(_PROGRESS_TASK)
             return found
 
+        def trials_of_published(target: str) -> dict[str, list[ScenarioTrial]]:
+            with pool.spawn(target) as worker, must_survive(target):
+                found = worker.call(jobs.try_published, ids=new, **asdict(scope))
+            return {name: [ScenarioTrial(**trial) for trial in own] for name, own in found.items()}
+
         # One more than there are processors: some defects only wait.
         threads = pool.threads((os.cpu_count() or 1) + 1)
         defects = threads.submit(ask, jobs.list_defects, **chosen).result()
-        progress.add(_PROGRESS_TASK, len(defects) + 2)
-        correct = [threads.submit(trials, jobs.try_correct, networked=networked) for networked in (False, True)]
+        freedoms = threads.submit(ask, jobs.list_freedoms).result() if musts else []
+        progress.add(_PROGRESS_TASK, len(defects) + len(freedoms) + 2)
+        published = [threads.submit(trials_of_published, target) for target in targets if new]
+        correct = {
+            "reference": threads.submit(trials, jobs.try_correct, networked=False),
+            "reference-networked": threads.submit(trials, jobs.try_correct, networked=True),
+            **{name: threads.submit(trials, jobs.try_freedom, name=name, ids=musts) for name in freedoms},
+        }
         tried = {
             (d["name"], d["summary"]): threads.submit(trials, jobs.try_defect, name=d["name"], **chosen)
             for d in defects
         }
         return judge_mutation(
             [scenario.id for scenario in scenarios],
-            [trial for future in correct for trial in future.result()],
+            {name: future.result() for name, future in correct.items()},
             {defect: future.result() for defect, future in tried.items()},
             frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
+            {name: own for future in published for name, own in future.result().items()},
         )
 
 
@@ -298,19 +329,30 @@ def coverage(scope: Scope, verbose: bool, format: str) -> None:
 @_scoped
 @click.option("--defects", multiple=True, metavar="FILE", help="More defects: subclasses of ReferenceProvider.")
 @click.option("--own-defects-only", is_flag=True, help="Leave out the defects that come with the tool.")
+@click.option("--published", multiple=True, metavar="TARGET", help="Show which adoptions a new scenario turns red.")
 @_verbose_option
 @format_option("text", "markdown", "json")
-def mutate_(scope: Scope, defects: tuple[str, ...], own_defects_only: bool, verbose: bool, format: str) -> None:
-    """Prove the scenarios against providers that are wrong on purpose.
+def mutate_(
+    scope: Scope,
+    defects: tuple[str, ...],
+    own_defects_only: bool,
+    published: tuple[str, ...],
+    verbose: bool,
+    format: str,
+) -> None:
+    """Prove the scenarios against providers that are wrong, or right in unusual ways, on purpose.
 
-    It fails if a defect survives, a scenario catches nothing, or a scenario fails the correct provider.
+    It fails if a defect survives, a scenario catches nothing or fails the reference provider, or a `must` scenario
+    fails a provider that only uses a freedom of the spec.
 
     \b
     Example:
       tck suite mutate my-extensions --defects my_defects.py
     """
     with ProgressDisplay("providers") as progress:
-        result = mutate(scope, defects, with_ours=not own_defects_only, progress=progress)
+        result = mutate(scope, defects, published, with_ours=not own_defects_only, progress=progress)
+        if published and not result.published:
+            progress.warn(_PROGRESS_TASK, SetupError("No scenario is new, so no published provider was tried."))
     print_result(
         format, lambda: list(render.mutation_document(result, verbose=verbose)), lambda: render.mutation_json(result)
     )

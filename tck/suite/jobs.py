@@ -1,8 +1,8 @@
-"""The worker's jobs for `tck suite mutate`: run a suite on a correct provider, or on one with a defect."""
+"""The worker's jobs for `tck suite mutate`: run a suite on a correct provider, a defective or a published one."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,10 +11,12 @@ from tck.backends import Embedded
 from tck.conformance.behave_runner import execute
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
-from tck.core.adoption import Adoption, Timeouts
+from tck.core.adoption import Adoption, Timeouts, with_changes
 from tck.core.capabilities import Capability
 from tck.core.errors import SetupError
+from tck.core.redaction import REDACTOR
 from tck.core.targets import import_source
+from tck.reference import freedoms
 from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store, TypedProvider
@@ -22,6 +24,7 @@ from tck.report.protocol import Status
 from tck.report.writer import StepRecord
 from tck.suite.definitions import BEHAVE_STEP_TYPES
 from tck.suite.loading import load_suite
+from tck.suite.scenarios import Scenario
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
@@ -35,16 +38,51 @@ def list_defects(host: Host, files: Sequence[str], with_ours: bool) -> list[dict
 
 
 def try_correct(host: Host, networked: bool, **suite: Any) -> list[dict[str, Any]]:
-    return _run_suite(host, NetworkedProvider if networked else ReferenceProvider, (), **suite)
+    if networked:
+        return _run_suite(host, NetworkedProvider, _needs_a_network, **suite)
+    return _run_suite(host, ReferenceProvider, lambda _: True, **suite)
+
+
+def list_freedoms(host: Host) -> list[str]:
+    return [freedom.name for freedom in defects_in(freedoms)]
+
+
+def try_freedom(host: Host, name: str, ids: Sequence[str], **suite: Any) -> list[dict[str, Any]]:
+    provider = next(freedom.provider for freedom in defects_in(freedoms) if freedom.name == name)
+    return _run_suite(host, provider, lambda scenario: scenario.id in ids, **suite)
+
+
+def try_published(
+    host: Host, ids: Sequence[str], suite: str, steps: list[str], extensions: str | None
+) -> dict[str, list[dict[str, Any]]]:
+    """For each adoption of the target, those of these scenarios that it declares and has no deviation for."""
+    found = {}
+    for adoption in host.adoptions.values():
+        tried = with_changes(adoption, extensions=extensions and Path(extensions).resolve())
+        plan = make_plan(host, Stack(host, tried), RunOptions(suite, steps))
+        known = {id for deviation in adoption.known_deviations for id in plan.deviation_facts(deviation)["ids"]}
+        found[adoption.name] = _trials(host, plan, [s for s in plan.scenarios if s.id in ids and s.id not in known])
+    return found
 
 
 def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **suite: Any) -> list[dict[str, Any]]:
     defect = _defects(host, files, with_ours)[name]
-    return _run_suite(host, defect.provider, defect.only, **suite)
+
+    def is_chosen(scenario: Scenario) -> bool:
+        is_named = not defect.only or any(map(scenario.is_named_by, defect.only))
+        return is_named and (_needs_a_network(scenario) or not issubclass(defect.provider, NetworkedProvider))
+
+    return _run_suite(host, defect.provider, is_chosen, **suite)
+
+
+def _needs_a_network(scenario: Scenario) -> bool:
+    """The in-memory providers answer for all the others."""
+    return Capability.BACKEND_FAULTS in scenario.tags
 
 
 def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
     """A reference provider, or a subclass of one, on the backend that it needs."""
+    arguments.setdefault("context", getattr(provider, "base_context", None))
     if issubclass(provider, NetworkedProvider):
         return Adoption("trial", Embedded(), lambda e: provider(e.url("ofrep"), 1), timeouts=_NETWORKED, **arguments)
     if not issubclass(provider, ReferenceProvider):
@@ -68,14 +106,20 @@ def _defects(host: Host, files: Sequence[str], with_ours: bool) -> dict[str, Def
 
 
 def _run_suite(
-    host: Host, provider: type[TypedProvider], only: Sequence[str], suite: str, steps: list[str], extensions: str | None
+    host: Host,
+    provider: type[TypedProvider],
+    is_chosen: Callable[[Scenario], bool],
+    suite: str,
+    steps: list[str],
+    extensions: str | None,
 ) -> list[dict[str, Any]]:
     capabilities = load_suite(suite).every_capability
     adoption = adoption_of(provider, capabilities=capabilities, extensions=extensions and Path(extensions).resolve())
     plan = make_plan(host, Stack(host, adoption), RunOptions(suite, steps))
-    chosen = [s for s in plan.scenarios if not only or any(map(s.is_named_by, only))]
-    if issubclass(provider, NetworkedProvider):  # The in-memory providers answer for all the others.
-        chosen = [scenario for scenario in chosen if Capability.BACKEND_FAULTS in scenario.tags]
+    return _trials(host, plan, list(filter(is_chosen, plan.scenarios)))
+
+
+def _trials(host: Host, plan: RunPlan, chosen: list[Scenario]) -> list[dict[str, Any]]:
     if not chosen:
         return []
     plan = replace(plan, scenarios=chosen)
@@ -105,7 +149,8 @@ class _FirstFailures:
         records = zip([*pickle["steps"], None], [*steps, release], strict=True)
         step, failed = next((pair for pair in records if pair[1].status > Status.SKIPPED), (None, None))
         failure = failed and (failed.message or failed.status.name)
-        self.results.append({"id": scenario.id, "failure": failure, "asserted": self._asserts(step)})
+        trial = {"id": scenario.id, "failure": failure and REDACTOR.text(failure), "asserted": self._asserts(step)}
+        self.results.append(trial | {"harm": facts.get("harm")})
 
     def _asserts(self, step: Any) -> bool:
         if step is None:

@@ -1,9 +1,10 @@
-"""Judges `tck suite mutate`: each defect must be caught, and each scenario must catch one."""
+"""Judges `tck suite mutate`: each defect must be caught, and each scenario must catch one and be fair."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
@@ -16,6 +17,7 @@ class ScenarioTrial:
     id: str
     failure: str | None
     asserted: bool
+    harm: str | None = None
 
 
 @dataclass(frozen=True)
@@ -29,12 +31,20 @@ class DefectResult:
 
 @dataclass(frozen=True)
 class Mutation:
-    """`unfair` scenarios fail a correct provider. `idle` ones catch nothing, and are not `exempt`."""
+    """`unfair` scenarios fail a correct provider. `idle` ones catch nothing, and are not `exempt`.
+
+    `correct` and `published` are the trials of each provider, by its name. The published ones decide nothing.
+    """
 
     defects: tuple[DefectResult, ...]
     catches: Mapping[str, tuple[str, ...]]
-    unfair: Mapping[str, str]
+    correct: Mapping[str, Sequence[ScenarioTrial]]
     exempt: frozenset[str]
+    published: Mapping[str, Sequence[ScenarioTrial]]
+
+    @cached_property
+    def unfair(self) -> dict[str, tuple[str, str]]:
+        return _first_failures(self.correct)
 
     @property
     def survivors(self) -> list[DefectResult]:
@@ -58,12 +68,13 @@ class Mutation:
 
 def judge_mutation(
     scenario_ids: Sequence[str],
-    correct: Sequence[ScenarioTrial],
+    correct: Mapping[str, Sequence[ScenarioTrial]],
     defects: Mapping[tuple[str, str], Sequence[ScenarioTrial]],
     exempt: frozenset[str],
+    published: Mapping[str, Sequence[ScenarioTrial]],
 ) -> Mutation:
     """A scenario is credited only where an assertion failed: any scenario fails when its provider cannot start."""
-    unfair = {trial.id: trial.failure for trial in correct if trial.failure}
+    unfair = _first_failures(correct)
     failing = {defect: [t for t in trials if t.failure and t.id not in unfair] for defect, trials in defects.items()}
     catches: dict[str, list[str]] = {id: [] for id in scenario_ids}
     for (name, _), trials in failing.items():
@@ -76,4 +87,12 @@ def judge_mutation(
         )
         for (name, summary), trials in failing.items()
     )
-    return Mutation(results, {id: tuple(names) for id, names in catches.items()}, unfair, exempt)
+    return Mutation(results, {id: tuple(names) for id, names in catches.items()}, correct, exempt, published)
+
+
+def _first_failures(trials: Mapping[str, Sequence[ScenarioTrial]]) -> dict[str, tuple[str, str]]:
+    """For each scenario that fails, the first provider that it fails, and how."""
+    found: dict[str, tuple[str, str]] = {}
+    for provider, own in trials.items():
+        found |= {trial.id: (provider, trial.failure) for trial in own if trial.failure and trial.id not in found}
+    return found

@@ -7,13 +7,16 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Literal
 
+from pydantic import Field
+
 from tck.core.errors import Exit
 from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.check import SuiteCheck
-from tck.suite.coverage import REQUIREMENTS, Coverage, Level
+from tck.suite.coverage import Coverage
 from tck.suite.definitions import Definition
 from tck.suite.mutation import Mutation
+from tck.suite.requirements import REQUIREMENTS, Keyword, Level
 from tck.suite.scenarios import Scenario
 
 
@@ -26,6 +29,7 @@ class ListedScenario(JsonModel):
     tags: list[str]
     requirements: list[str]
     quality: str | None
+    level: Level = Level.UNKNOWN
 
 
 class ListOutput(JsonOutput):
@@ -67,7 +71,7 @@ class CheckOutput(JsonOutput):
 
 class RequirementJson(JsonModel):
     number: str
-    level: Level
+    level: Keyword
     summary: str
     scenarios: list[str]
 
@@ -90,6 +94,14 @@ class DefectJson(JsonModel):
 class UnfairScenario(JsonModel):
     id: str
     failure: str
+    provider: str = Field("reference", description="The first correct provider that it fails.")
+
+
+class PublishedFailure(JsonModel):
+    adoption: str
+    id: str
+    harm: str | None
+    failure: str
 
 
 class MutateOutput(JsonOutput):
@@ -100,10 +112,12 @@ class MutateOutput(JsonOutput):
     survivors: list[str]
     idle: list[str]
     unfair: list[UnfairScenario]
+    correct: list[str] = Field([], description="The providers that are right on purpose, and were tried.")
+    turns_red: list[PublishedFailure] = Field([], description="New scenarios that fail a provider of --published.")
 
 
 def list_document(scenarios: Sequence[Scenario]) -> list[Block]:
-    return [Line(" ".join([scenario.id, *scenario.tags])) for scenario in scenarios]
+    return [Line(" ".join([scenario.id, scenario.level, *scenario.tags])) for scenario in scenarios]
 
 
 def list_json(scenarios: Sequence[Scenario]) -> ListOutput:
@@ -192,8 +206,15 @@ def mutation_document(mutation: Mutation, *, verbose: bool) -> Iterator[Block]:
         yield Table(["defect", "scenarios", "caught most narrowly by"], rows)
     if mutation.unfair:
         yield Heading("Scenarios that fail a correct provider", 2)
-        for id, failure in mutation.unfair.items():
-            yield from (Line(id, "bad"), Verbatim(failure))
+        for id, (provider, failure) in mutation.unfair.items():
+            yield from (Line(f"{id} fails {provider}", "bad"), Verbatim(failure))
+    if mutation.published:
+        yield Heading("The new scenarios on published providers", 2)
+    for name, trials in mutation.published.items():
+        if red := [f"{trial.id} ({trial.harm})" for trial in trials if trial.failure]:
+            yield from (Line(f"{name} would turn red:", "bad"), Items(red))
+        else:
+            yield Line(f"{name} passes the {len(trials):,} that it declares." if trials else f"{name} is asked none.")
     if mutation.survivors:
         yield from (Heading("Defects that survive", 2), Items([f"{d.name}: {d.summary}" for d in mutation.survivors]))
     if mutation.idle:
@@ -201,7 +222,8 @@ def mutation_document(mutation: Mutation, *, verbose: bool) -> Iterator[Block]:
     useful = sum(map(bool, mutation.catches.values()))
     yield Line(
         f"{len(caught)} of {counted(len(mutation.defects), 'defect')} caught; "
-        f"{useful} of {counted(len(mutation.catches), 'scenario')} catch one.",
+        f"{useful} of {counted(len(mutation.catches), 'scenario')} catch one; "
+        f"{len(mutation.unfair)} fail any of {counted(len(mutation.correct), 'correct provider')}.",
         EXIT_TONES[mutation.exit_code],
     )
     if mutation.exit_code is Exit.CANNOT_TELL:
@@ -214,5 +236,12 @@ def mutation_json(mutation: Mutation) -> MutateOutput:
         defects=[DefectJson(**vars(defect)) for defect in mutation.defects],
         survivors=[defect.name for defect in mutation.survivors],
         idle=mutation.idle,
-        unfair=[UnfairScenario(id=id, failure=failure) for id, failure in mutation.unfair.items()],
+        unfair=[UnfairScenario(id=id, provider=name, failure=how) for id, (name, how) in mutation.unfair.items()],
+        correct=list(mutation.correct),
+        turns_red=[
+            PublishedFailure(adoption=name, id=trial.id, harm=trial.harm, failure=trial.failure)
+            for name, trials in mutation.published.items()
+            for trial in trials
+            if trial.failure
+        ],
     )

@@ -18,6 +18,7 @@ from cucumber_tag_expressions.model import And, Not, Or
 
 from tck.core.capabilities import DECLARABLE
 from tck.core.errors import SetupError, suggest
+from tck.suite.requirements import Level, level_of
 
 Json = Mapping[str, Any]
 
@@ -59,6 +60,10 @@ class Scenario:
     steps: tuple[Step, ...]
 
     @property
+    def level(self) -> Level:
+        return level_of(self.requirements, self.quality)
+
+    @property
     def origin(self) -> str:
         return self.uri.partition("/")[0]
 
@@ -67,14 +72,18 @@ class Scenario:
         return self.origin == EXTENSIONS
 
     def is_named_by(self, pattern: str) -> bool:
-        """Whether this is its id, a glob for it, or the id of its outline or file."""
-        return fnmatchcase(self.id, pattern) or self.id.startswith(pattern.rstrip("/") + "/")
+        return is_named_by(self.id, pattern)
 
     def mentioned(self, flags: Iterable[str]) -> list[str]:
         """Those of these keys that stand in quotes in a step, or in a table's cell."""
         words = {word for step in self.steps for word in step.text.split('"')[1:-1]}
         words.update(cell for step in self.steps for row in step.table or () for cell in row)
         return [flag for flag in flags if flag in words]
+
+
+def is_named_by(id: str, pattern: str) -> bool:
+    """Whether the pattern is the scenario's id, a glob for it, or the id of its outline or file."""
+    return fnmatchcase(id, pattern) or id.startswith(pattern.rstrip("/") + "/")
 
 
 def plain_uri(uri: str) -> str:
@@ -90,7 +99,8 @@ def scenarios_of(document: Json, pickles: Iterable[Json]) -> list[Scenario]:
     """The scenarios of one file. Raises KeyError if a pickle refers to something that is not in the document."""
     feature = document.get("feature") or {}
     nodes = {node["id"]: node for node in _nodes(feature)}
-    scenarios = [_scenario(pickle, feature, nodes) for pickle in pickles]
+    shared_quality = _quality_in(feature.get("description") or "")
+    scenarios = [_scenario(pickle, feature, nodes, shared_quality) for pickle in pickles]
     # Namesakes are told apart by what they hold, never by where they stand. Exact copies keep one id.
     uses = Counter(scenario.id for scenario in scenarios)
     return [s if uses[s.id] == 1 else replace(s, id=f"{s.id}@{digest([s.fingerprint, s.tags], 6)}") for s in scenarios]
@@ -111,12 +121,16 @@ def _nodes(container: Json) -> Iterator[Json]:
                 yield from examples.get("tableBody") or ()
 
 
-def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json]) -> Scenario:
+def _quality_in(description: str) -> str | None:
+    found = _QUALITY_LINE.search(_SPEC_LINE.sub("", description))
+    return " ".join(found[1].split()) if found else None
+
+
+def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json], shared_quality: str | None) -> Scenario:
     node, *rows = (nodes[node_id] for node_id in pickle["astNodeIds"])
     uri = plain_uri(pickle["uri"])
     steps = tuple(_step(step, nodes) for step in pickle.get("steps") or ())
     description = node.get("description") or ""
-    quality = _QUALITY_LINE.search(_SPEC_LINE.sub("", description))
     parts = [_path_slug(uri), _name_slug(node.get("name") or "")]
     parts += [_row_slug([cell.get("value", "") for cell in row["cells"]]) for row in rows]
     return Scenario(
@@ -129,7 +143,7 @@ def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json]) -> Scenari
         name=pickle.get("name") or "",
         tags=tuple(sorted({tag["name"] for tag in pickle.get("tags") or ()})),
         requirements=tuple(number for line in _SPEC_LINE.findall(description) for number in _REQUIREMENT.findall(line)),
-        quality=" ".join(quality[1].split()) if quality else None,
+        quality=_quality_in(description) or shared_quality,
         steps=steps,
     )
 

@@ -10,7 +10,7 @@ from typing import TypeVar
 
 from tck.backends.control import Control
 from tck.core.adoption import Endpoint, Timeouts
-from tck.core.errors import Hang, Mismatch, ProviderFault, ScenarioError
+from tck.core.errors import Hang, ProviderFault, ScenarioError, call_raised
 from tck.core.observations import Call, Event, EventKind, Observation
 from tck.providers.harness import Harness
 
@@ -70,10 +70,12 @@ _MAX_LEFTOVER_EVENTS = 50
 
 @dataclass
 class Identity:
-    """What the provider says of itself, learnt from the first instance that will tell."""
+    """What is known of the provider, learnt from the first instance that will tell."""
 
     name: str | None = None
     version: str | None = None
+    # Whether its initialisation has ever succeeded with a backend that works.
+    can_start: bool = False
 
 
 class Session:
@@ -117,7 +119,7 @@ class Session:
         call = self._harness.build(self.endpoint, unavailable=dead)
         if call.raised:
             self.record(call)
-            raise Mismatch("build the provider", "a provider", f"its constructor raised {call.raised}")
+            raise call_raised("build the provider", "a provider", "constructor", call.raised)
         self._inbox = Inbox(self._harness)
 
     def register(self) -> Call:
@@ -155,7 +157,7 @@ class Session:
         # How a provider that never started shuts down is a question of its own.
         if call and call.raised and started:
             self.record(call)
-            raise Mismatch("shut the provider down after the scenario", "no exception", f"it raised {call.raised}")
+            raise call_raised("shut the provider down after the scenario", "no exception", "shutdown", call.raised)
 
 
 def needed(value: T | None, what: str) -> T:

@@ -13,123 +13,95 @@ from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 
 from tck.core.flags import Flag, FlagSet
 from tck.core.values import FlagType
+from tck.reference.freedoms import Caches
 from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Store
 
 
-class _Caching(ReferenceProvider):
-    """A correct cache, for each defect to spoil in one way."""
-
-    def __init__(self, store: Store) -> None:
-        super().__init__(store)
-        self.cache: dict[Hashable, Details] = {}
-
-    def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
-        return type, key, repr(default), repr(self.attributes(context))
-
-    def hit(self, details: Details) -> Details:
-        return replace(copy.deepcopy(details), reason=Reason.CACHED)
-
-    def invalidate(self, flags: FlagSet) -> None:
-        self.cache.clear()
-
-    def on_flags(self, flags: FlagSet) -> None:
-        self.invalidate(flags)
-        super().on_flags(flags)
-
-    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
-        cache_key = self.cache_key(type, key, default, context)
-        if cache_key in self.cache:
-            return self.hit(self.cache[cache_key])
-        details = super().resolve(type, key, default, context)
-        self.cache[cache_key] = copy.deepcopy(details)
-        return details
-
-
-class CacheIgnoresTheFlag(_Caching):
+class CacheIgnoresTheFlag(Caches):
     """Leaves the flag's key out of its cache key."""
 
     def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
         return super().cache_key(type, "", default, context)
 
 
-class CacheIgnoresTheType(_Caching):
+class CacheIgnoresTheType(Caches):
     """Leaves the requested type out of its cache key."""
 
     def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
         return super().cache_key("object", key, None if self.find(key).enabled else default, context)
 
 
-class CacheIgnoresTheDefault(_Caching):
+class CacheIgnoresTheDefault(Caches):
     """Remembers the default that a disabled flag was first asked with."""
 
     def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
         return super().cache_key(type, key, None, context)
 
 
-class CacheIgnoresTheContext(_Caching):
+class CacheIgnoresTheContext(Caches):
     """Leaves the context out of its cache key."""
 
     def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
         return super().cache_key(type, key, default, None)
 
 
-class CacheIgnoresAttributes(_Caching):
+class CacheIgnoresAttributes(Caches):
     """Keys its cache on the targeting key alone."""
 
     def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
         return super().cache_key(type, key, default, context and EvaluationContext(context.targeting_key))
 
 
-class CacheIgnoresAttributeNames(_Caching):
+class CacheIgnoresAttributeNames(Caches):
     """Keys its cache on the attributes' values alone."""
 
     def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
         return type, key, repr(default), repr(sorted(map(repr, self.attributes(context).values())))
 
 
-class CacheKeyIsATuple(_Caching):
+class CacheKeyIsATuple(Caches):
     """Keys its cache on the attributes themselves: a list cannot be hashed, and True is 1."""
 
     def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
         return type, key, repr(default), tuple(self.attributes(context).items())
 
 
-class CacheKeyIsText(_Caching):
+class CacheKeyIsText(Caches):
     """Keys its cache on the attributes as text, so that 42 is "42"."""
 
     def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
         return type, key, repr(default), "&".join(f"{name}={value}" for name, value in self.attributes(context).items())
 
 
-class CacheHitIsBare(_Caching):
+class CacheHitIsBare(Caches):
     """Keeps only the value, so that a hit has no variant or metadata."""
 
     def hit(self, details: Details) -> Details:
         return FlagResolutionDetails(copy.deepcopy(details.value), reason=Reason.UNKNOWN)
 
 
-class CacheHitIsShared(_Caching):
+class CacheHitIsShared(Caches):
     """Hands out the cached structure itself."""
 
     def hit(self, details: Details) -> Details:
         return details
 
 
-class CacheHitIsAShallowCopy(_Caching):
+class CacheHitIsAShallowCopy(Caches):
     """Copies only the outside of a cached structure."""
 
     def hit(self, details: Details) -> Details:
         return replace(details, value=copy.copy(details.value))
 
 
-class CacheIsNeverCleared(_Caching):
+class CacheIsNeverCleared(Caches):
     """Keeps its cache through every change."""
 
     def invalidate(self, flags: FlagSet) -> None:
         pass
 
 
-class CacheSurvivesAReconnect(_Caching):
+class CacheSurvivesAReconnect(Caches):
     """Clears its cache for a change that it hears of, but not after an outage."""
 
     def invalidate(self, flags: FlagSet) -> None:
@@ -137,7 +109,7 @@ class CacheSurvivesAReconnect(_Caching):
             self.cache.clear()
 
 
-class CacheIsClearedOnlyForANewValue(_Caching):
+class CacheIsClearedOnlyForANewValue(Caches):
     """Misses a change of a flag's rules, state or metadata."""
 
     def invalidate(self, flags: FlagSet) -> None:
@@ -147,7 +119,7 @@ class CacheIsClearedOnlyForANewValue(_Caching):
             self.cache.clear()
 
 
-class CacheOutlivesTheProvider(_Caching):
+class CacheOutlivesTheProvider(Caches):
     """Shares its cache between instances, and clears it only for a change that it hears of."""
 
     shared: ClassVar[dict[Hashable, Details]] = {}

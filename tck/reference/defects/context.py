@@ -6,8 +6,6 @@ import json
 from datetime import datetime
 from typing import Any
 
-from openfeature.exception import TargetingKeyMissingError
-
 from tck.core.flags import TARGETING_KEY
 from tck.core.values import FlagType
 from tck.reference.provider import Details, MaybeContext, ReferenceProvider
@@ -18,15 +16,6 @@ class TargetingKeyIsDropped(ReferenceProvider):
 
     def attributes(self, context: MaybeContext) -> dict[str, Any]:
         return dict(context.attributes) if context else {}
-
-
-class TargetingKeyIsRequired(ReferenceProvider):
-    """Fails without a targeting key, also for a flag that has no rules."""
-
-    def attributes(self, context: MaybeContext) -> dict[str, Any]:
-        if not context or not context.targeting_key:
-            raise TargetingKeyMissingError("no targeting key")
-        return super().attributes(context)
 
 
 class TargetingKeyInLowerCase(ReferenceProvider):

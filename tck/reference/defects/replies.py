@@ -7,7 +7,6 @@ import threading
 from typing import Any, ClassVar
 
 from openfeature.exception import OpenFeatureError, ParseError
-from openfeature.flag_evaluation import Reason
 
 from tck.core.values import FlagType
 from tck.reference.networked import Body, Connection, HttpReply, NetworkedProvider
@@ -54,13 +53,24 @@ class ErrorNeedsDetails(NetworkedProvider):
         return super().error(status, body | {"errorDetails": body["errorDetails"]})
 
 
-class UnknownReasonRaises(NetworkedProvider):
-    """Raises for a reason that it does not know."""
+class ErrorIsKnownByItsDetails(NetworkedProvider):
+    """Takes an error without details for a reply without a value."""
 
     only = _OPTIONAL
 
-    def reason(self, name: str | None) -> Reason:
-        return Reason[name or "UNKNOWN"]
+    def parse(self, reply: HttpReply) -> Body:
+        return {} if reply.status == 404 and b"errorDetails" not in reply.body else super().parse(reply)
+
+
+class UnknownFieldRaises(NetworkedProvider):
+    """Raises for a member of the reply that it does not know."""
+
+    only = _OPTIONAL
+
+    def details(self, answer: Body, type: FlagType, default: Any) -> Details:
+        if unknown := answer.keys() - {"key", "value", "reason", "variant", "metadata"}:
+            raise TypeError(f"unexpected keyword argument {min(unknown)}")
+        return super().details(answer, type, default)
 
 
 class ErrorPageIsAParseError(NetworkedProvider):

@@ -166,20 +166,11 @@ class StructureAsJsonText(ReferenceProvider):
         return json.dumps(super().convert(value, type)) if type == "object" else super().convert(value, type)
 
 
-class ListsAreRefused(ReferenceProvider):
-    """Takes only a dict for a structure."""
+class ScalarIsWrapped(ReferenceProvider):
+    """Serves any value as a structure with one member."""
 
     def convert(self, value: Any, type: FlagType) -> Any:
-        if isinstance(value, list):
-            raise TypeMismatchError("not a dict")
-        return super().convert(value, type)
-
-
-class TypesAreLeftToTheSdk(ReferenceProvider):
-    """Returns the value whatever type was asked for."""
-
-    def convert(self, value: Any, type: FlagType) -> Any:
-        return value
+        return {"value": value} if type == "object" != type_of(value) else super().convert(value, type)
 
 
 class TypesAreForced(ReferenceProvider):
@@ -288,4 +279,4 @@ class InheritedNamesAreFlags(ReferenceProvider):
     """Finds what every object has, as a JavaScript lookup would."""
 
     def find(self, key: str) -> Flag:
-        return Flag(key, value={}) if key in ("constructor", "__proto__") else super().find(key)
+        return Flag(key, value="[object Object]") if key in ("constructor", "__proto__") else super().find(key)

@@ -98,7 +98,8 @@ class MatrixView {
     const corner = make("th", { scope: "col" }, "Capability");
     this.table.classList.toggle("dense", this.dense);
     this.element.classList.toggle("wide", columns.length > MAX_NARROW_COLUMNS);
-    this.table.replaceChildren(make("thead", {}, make("tr", {}, corner, columns.map(drawHead))), ...bodies.filter(Boolean));
+    const head = make("thead", {}, make("tr", {}, corner, columns.map(drawHead)));
+    this.table.replaceChildren(head, drawLeads(columns, this.dense), ...bodies.filter(Boolean));
     const some = (number, all, noun) => (number < all ? `${number} of ` : "") + counted(all, noun);
     this.one("[role=status]").textContent =
       `${some(shown.size, scenarios.length, "scenario")} in ${some(columns.length, reports.length, "report")}. ` +
@@ -158,6 +159,16 @@ function drawHead(report) {
   const title = `${report.label}: ${report.status.word}, suite ${report.suite}`;
   const properties = { scope: "col", className: `is-${report.status.slug}`, title };
   return make("th", properties, make("div", {}, link, lines, mark(report.status)));
+}
+
+// What each report comes to, above its capabilities.
+function drawLeads(columns, dense) {
+  const cell = (report, { text, tone }) => {
+    const link = make("a", { href: address({ report: report.label }), className: `tone-${tone}` }, text);
+    return make("td", { className: `is-${report.status.slug}`, title: `${report.label}: ${text}` }, dense ? make("div", {}, link) : link);
+  };
+  const row = (name, n) => make("tr", {}, make("th", { scope: "row" }, make("b", {}, name)), columns.map((r) => cell(r, r.lead[n])));
+  return styled("tbody", "leads", ["MUSTs", "Failures"].map(row));
 }
 
 function drawCell(report, state, text, content) {

@@ -88,7 +88,7 @@ class ReportView {
     return [...members.keys()].sort(order).map((name) => {
       const found = members.get(name).map((scenario) => stateOf(scenario, this.report));
       const present = states.filter((state) => found.includes(state));
-      const phrase = (state, n) => (state.slug === "known-deviation" ? counted(n, state.word) : `${n} ${state.word}`);
+      const phrase = (state, n) => `${n} ${state.slug === "known-deviation" ? "failed as known" : state.word}`;
       const phrases = present.map((state) => phrase(state, found.filter((each) => each === state).length));
       return { name, scenarios: members.get(name), state: present[0], phrases };
     });

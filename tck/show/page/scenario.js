@@ -1,11 +1,11 @@
 
-// One report's account of one scenario. data.py writes the tuples that are read here.
+// One report's account of one scenario. html.py writes the tuples that are read here.
 
 const isCalm = (step) => step.status === "passed" || step.status === "skipped";
 
 function courseOf(scenario, report) {
   const [, course, duration, ...times] = report.results.get(scenario);
-  const [steps, place, deviations, baseContextAdded] = shared[course];
+  const [steps, place, deviations, baseContextAdded, level, harm, cause] = shared[course];
   const observation = (position) => {
     const [kind, text, extras, sequence, eventKind] = shared[position];
     return { kind, text, extras, sequence, eventKind, time: kind === "asked" ? null : times.shift() };
@@ -15,7 +15,7 @@ function courseOf(scenario, report) {
     const [keyword, text, table, docstring] = shared[written];
     return { keyword, text, table, docstring, status, message: shared[message], seen: observations.map(observation) };
   };
-  return { steps: steps.map(step), place: shared[place], deviations, baseContextAdded, duration };
+  return { steps: steps.map(step), place: shared[place], deviations, baseContextAdded, level, harm, cause, duration };
 }
 
 function drawScenario(scenario, report, place) {
@@ -83,6 +83,9 @@ function drawTimeline(events) {
 function drawFacts(scenario, course, place) {
   const facts = [
     ["Link", make("a", { href: address(place), className: "permalink" }, scenario.id)],
+    ["Cause", course.cause],
+    ["Harm", course.harm],
+    ["Level", course.level],
     ["Needs", scenario.tags.join(" ")],
     ["Spec", scenario.requirements.join(", ")],
     ["Quality", scenario.quality],

@@ -1,0 +1,187 @@
+"""What a correct provider would answer, and what is wrong with another answer."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from tck.core.answers import GENERAL_ERRORS
+from tck.core.flags import Flag, FlagSet
+from tck.core.harm import Diagnosis, Harm
+from tck.core.observations import Context, Evaluation, Request
+from tck.core.redaction import leaves
+from tck.core.values import same, show, type_of
+
+AFTER_A_RESTART = "after a shutdown and a new initialisation"
+AMONG_OVERLAPPING_CALLS = "among overlapping calls"
+ASKED_ASYNCHRONOUSLY = "when asked asynchronously"
+
+_DEFAULTS: dict[str, Any] = {"string": "fallback", "integer": 7, "float": 7.5, "object": {"fallback": [True]}}
+_NUMBERS = {"integer", "float"}
+_UNUSUAL_IN_A_KEY = re.compile(r"[^a-z0-9-]")
+_SILENT_DEFAULT = "the code default is given with no error"
+
+
+@dataclass(frozen=True)
+class Expected:
+    """An error is met by any code, since the spec asks for no particular one."""
+
+    value: Any
+    is_error: bool = False
+    is_default: bool = False
+
+    def is_met_by(self, evaluation: Evaluation) -> bool:
+        if evaluation.raised:
+            return False
+        if evaluation.error_code:
+            # Neither OFREP nor flagd's evaluation service can carry a list, and the spec does not ask for one.
+            return self.is_error or (isinstance(self.value, list) and not self.is_default)
+        return not self.is_error and same(evaluation.value, self.value) and not evaluation.error_message
+
+    def __str__(self) -> str:
+        if self.is_error:
+            return "an error code"
+        return f"{show(self.value)}{' (the code default)' * self.is_default}, with no error"
+
+
+def expected_for(request: Request, flags: FlagSet) -> Expected:
+    if (flag := flags.get(request.flag)) is None:
+        return Expected(request.default, is_error=True)
+    value = _served(flag, request.context) if flag.enabled else None
+    if value is None:
+        return Expected(request.default, is_default=True)
+    return Expected(value) if _fits(value, request) else Expected(request.default, is_error=True)
+
+
+def request_for(flag: Flag, context: Context | None) -> Request:
+    """With a default that cannot be taken for the flag's value."""
+    default = not _served(flag, context) if flag.type == "boolean" else _DEFAULTS[flag.type]
+    return Request(flag.key, flag.type, default, context)
+
+
+def is_left_to_the_client(evaluation: Evaluation, flags: FlagSet) -> bool:
+    """Whether it is the flag's own value, of another type than was asked for. The client is to refuse that (1.3.4)."""
+    request, flag = evaluation.request, flags.get(evaluation.request.flag)
+    if flag is None or evaluation.error_code or evaluation.raised:
+        return False
+    return same(evaluation.value, _served(flag, request.context)) and not _fits(evaluation.value, request)
+
+
+def _served(flag: Flag, context: Context | None) -> Any:
+    rule = flag.matching_rule(context.flat()) if context else None
+    return flag.variants[rule.variant] if rule else flag.value
+
+
+def _fits(value: Any, request: Request) -> bool:
+    """Whether the value is of the requested type, or a number that converts to it without loss."""
+    if {type_of(value), request.type} == _NUMBERS:
+        return request.type == "float" or bool(value.is_integer())
+    return type_of(value) == request.type
+
+
+@dataclass(frozen=True)
+class Situation:
+    """What an answer is judged by. With a backend that `is_in_trouble`, an error is as good as the value."""
+
+    flags: FlagSet
+    earlier_flags: Sequence[FlagSet] = ()
+    earlier_answers: Sequence[Evaluation] = ()
+    is_in_trouble: bool = False
+
+
+def diagnose(evaluation: Evaluation, situation: Situation, complaint: str) -> Diagnosis:
+    """The harm is the answer's, whatever the step looked at. Its `complaint` counts only if the value is right."""
+    request = evaluation.request
+    due = expected_for(request, situation.flags)
+    if evaluation.raised or evaluation.error_code:
+        found = _of_an_error(evaluation, due, situation, complaint)
+    elif due.is_error or not same(evaluation.value, due.value):
+        found = _of_a_wrong_value(evaluation, due, situation)
+    else:
+        found = Diagnosis(Harm.SIGNAL, (complaint,))
+    if not due.is_met_by(evaluation):
+        if any(expected_for(request, flags).is_met_by(evaluation) for flags in situation.earlier_flags):
+            stale = "the old answer is still given after the flag has changed"
+            found = Diagnosis(found.harm, (*found.symptoms, stale) if evaluation.error_code else (stale,))
+        elif unusual := _UNUSUAL_IN_A_KEY.search(request.flag):
+            symptoms = ("keys with unusual characters reach another flag, or none", *found.symptoms)
+            found = Diagnosis(found.harm, symptoms, (_name_of(unusual[0]),))
+    return replace(found, circumstances=tuple(_circumstances(request, situation.flags)))
+
+
+def _of_an_error(evaluation: Evaluation, due: Expected, situation: Situation, complaint: str) -> Diagnosis:
+    request, code = evaluation.request, evaluation.error_code
+    if evaluation.raised and request.via == "client":
+        return Diagnosis(Harm.CRASH, (f"the client raises {evaluation.raised}",))
+    # What the provider raises, the client turns into the code default and GENERAL.
+    value_was_due = not (due.is_error or due.is_default or situation.is_in_trouble)
+    harm = Harm.FALLBACK if value_was_due else Harm.SIGNAL
+    if evaluation.raised or code in GENERAL_ERRORS:
+        message = evaluation.raised.split(": ", 1)[-1] if evaluation.raised else str(evaluation.error_message or "")
+        symptom = f"it fails with {code or 'GENERAL'}: {message}".removesuffix(": ")
+        if evaluation.raised and situation.is_in_trouble:
+            return Diagnosis(harm, (symptom, "a failure of the backend is raised with no error code"))
+        return Diagnosis(harm, (symptom, complaint) if code and due.is_error else (symptom,))
+    if due.is_error or situation.is_in_trouble:
+        return Diagnosis(harm, (complaint,))
+    symptom = f"it gives {code} for a flag that it could serve"
+    if code == "TYPE_MISMATCH" and {type_of(due.value), request.type} == _NUMBERS:
+        pair = f"{type_of(due.value)} as {request.type}"
+        return Diagnosis(harm, ("a whole number is refused as the other type of number", symptom), (pair,))
+    return Diagnosis(harm, (symptom,))
+
+
+def _of_a_wrong_value(evaluation: Evaluation, due: Expected, situation: Situation) -> Diagnosis:
+    request, value = evaluation.request, evaluation.value
+    flag = situation.flags.get(request.flag)
+    silent = (_SILENT_DEFAULT,) * same(value, request.default)
+    harm = Harm.WRONG_VALUE
+    if request.via == "provider" and not _fits(value, request):  # The client would have refused it.
+        harm = Harm.SIGNAL if due.is_error or due.is_default else Harm.FALLBACK
+    if flag is None:
+        return Diagnosis(harm, ("a flag that does not exist gives no error", *silent))
+    if due.is_error:
+        pair = f"{flag.type} as {request.type}"
+        return Diagnosis(harm, ("a flag is served as a type that it does not have", *silent), (pair,))
+    if any(earlier.request.tamper for earlier in situation.earlier_answers):
+        return Diagnosis(harm, ("a caller's change to a returned structure reaches later callers",))
+    is_a_variant = any(same(value, variant) for variant in flag.variants.values())
+    if not flag.enabled:
+        return Diagnosis(harm, ("a disabled flag is served" if is_a_variant else "the code default is not kept",))
+    # A wrong boolean is also the default, the other variant and some other flag's value.
+    is_boolean = isinstance(value, bool) and isinstance(due.value, bool)
+    readings = {
+        f"{show(due.value)} is served as {show(value)}": is_boolean,
+        _SILENT_DEFAULT: bool(silent),
+        "the value is the one for another context": bool(flag.rules) and is_a_variant,
+        "another flag's value is served": any(
+            same(value, other.value) for other in situation.flags.values() if other is not flag and not other.rules
+        ),
+    }
+    symptoms = tuple(reading for reading, fits in readings.items() if fits)
+    return Diagnosis(harm, symptoms or (f"{flag.type} values come out changed",))
+
+
+def _name_of(character: str) -> str:
+    if character.isalpha():
+        return "capitals" if character.isascii() else "other scripts"
+    return "space" if character == " " else character
+
+
+def _circumstances(request: Request, flags: FlagSet) -> Iterator[str]:
+    context, flag = request.context, flags.get(request.flag)
+    attributes = context.attributes if context else {}
+    possible = {
+        "for a disabled flag": flag is not None and not flag.enabled,
+        "with a datetime attribute": any(isinstance(leaf, datetime) for _, leaf in leaves(attributes)),
+        "with a null attribute": any(value is None for value in attributes.values()),
+        "with a structure as an attribute": any(isinstance(value, (dict, list)) for value in attributes.values()),
+        "without a targeting key": context is not None and context.targeting_key is None,
+        "when called directly with no context": request.via == "provider" and context is None,
+        ASKED_ASYNCHRONOUSLY: request.style == "async",
+        "inside an event loop": request.style == "in-loop",
+    }
+    return (circumstance for circumstance, holds in possible.items() if holds)

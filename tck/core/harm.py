@@ -1,0 +1,55 @@
+"""What a failure does to an application, and what was seen of its cause."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+
+
+class Harm(str, Enum):
+    """Worst first."""
+
+    WRONG_VALUE = "wrong-value"
+    CRASH = "crash"
+    FALLBACK = "fallback"
+    RESOURCE = "resource"
+    SIGNAL = "signal"
+    UNKNOWN = "unknown"
+
+    def __str__(self) -> str:
+        return str(self.value)
+
+    @property
+    def rank(self) -> int:
+        return list(Harm).index(self)
+
+    @classmethod
+    def worst(cls, harms: Iterable[Harm]) -> Harm:
+        return min(harms, key=lambda harm: harm.rank, default=cls.UNKNOWN)
+
+    def is_within(self, limit: Harm) -> bool:
+        """Whether it is known to be no worse than the limit."""
+        return limit is Harm.WRONG_VALUE or (self is not Harm.UNKNOWN and self.rank >= limit.rank)
+
+
+HARM_MEANINGS = {
+    Harm.WRONG_VALUE: "is given a value that is not the right one, and no error",
+    Harm.CRASH: "gets an exception, hangs, or dies",
+    Harm.FALLBACK: "gets its code default and an error, where a value was due",
+    Harm.RESOURCE: "is left with threads, sockets, a storm of requests or a long wait",
+    Harm.SIGNAL: "gets the right value with a wrong or missing code, reason, variant, metadata, status or event",
+}
+
+
+@dataclass(frozen=True)
+class Diagnosis:
+    """`symptoms` are the readings that the evidence allows, likeliest first, and `details` add to the first.
+
+    `circumstances` are whatever was out of the ordinary at the time.
+    """
+
+    harm: Harm
+    symptoms: tuple[str, ...]
+    details: tuple[str, ...] = ()
+    circumstances: tuple[str, ...] = ()

@@ -1,0 +1,342 @@
+"""Providers that are right on purpose, each using one freedom that the spec gives. No `must` scenario may fail them.
+
+They are written like the defects. One that needs a base context has it in `base_context`. The reference provider itself
+raises its errors, emits READY itself, and goes STALE in an outage.
+"""
+
+from __future__ import annotations
+
+import copy
+import time
+from collections import UserDict
+from collections.abc import Hashable, Mapping
+from dataclasses import replace
+from datetime import datetime
+from typing import Any
+
+from openfeature.evaluation_context import EvaluationContext
+from openfeature.event import ProviderEvent, ProviderEventDetails
+from openfeature.exception import (
+    ErrorCode,
+    FlagNotFoundError,
+    GeneralError,
+    InvalidContextError,
+    OpenFeatureError,
+    ProviderFatalError,
+    TargetingKeyMissingError,
+    TypeMismatchError,
+)
+from openfeature.flag_evaluation import FlagResolutionDetails, Reason
+from openfeature.hook import Hook
+
+from tck.core.flags import TARGETING_KEY, Flag, FlagSet
+from tck.core.values import FlagType, type_of
+from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Store
+
+
+class _Reporting(ReferenceProvider):
+    def report(self, error: OpenFeatureError, default: Any) -> Details:
+        raise NotImplementedError
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        try:
+            return super().resolve(type, key, default, context)
+        except OpenFeatureError as error:
+            return self.report(error, default)
+
+
+class ReturnsItsErrors(_Reporting):
+    """Returns an error in the details, and raises nothing (2.2.7)."""
+
+    def report(self, error: OpenFeatureError, default: Any) -> Details:
+        return FlagResolutionDetails(default, error.error_code, error.error_message, Reason.ERROR)
+
+
+class ErrorsHaveOnlyACode(_Reporting):
+    """Gives neither a message nor a reason with an error (2.3.3)."""
+
+    def report(self, error: OpenFeatureError, default: Any) -> Details:
+        return FlagResolutionDetails(default, error.error_code)
+
+
+class EveryErrorIsGeneral(_Reporting):
+    """Has one error code for every failure (2.2.7)."""
+
+    def report(self, error: OpenFeatureError, default: Any) -> Details:
+        raise GeneralError(error.error_message)
+
+
+class _Amending(ReferenceProvider):
+    def amend(self, details: Details, flag: Flag) -> Details:
+        raise NotImplementedError
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        return self.amend(super().resolve(type, key, default, context), self.find(key))
+
+
+class EmptyMessageOnSuccess(_Amending):
+    """Sets the error message to an empty text when nothing went wrong (2.3.2)."""
+
+    def amend(self, details: Details, flag: Flag) -> Details:
+        return replace(details, error_message="")
+
+
+class ReasonsOfItsOwn(_Amending):
+    """Gives reasons that the spec does not list (2.2.5)."""
+
+    def amend(self, details: Details, flag: Flag) -> Details:
+        return replace(details, reason="RULE_MATCH" if details.reason == Reason.TARGETING_MATCH else "FALLTHROUGH")
+
+
+class NoReason(_Amending):
+    """Gives no reason (2.2.5)."""
+
+    def amend(self, details: Details, flag: Flag) -> Details:
+        return replace(details, reason=None)
+
+
+class NoVariant(_Amending):
+    """Names no variant (2.2.4)."""
+
+    def amend(self, details: Details, flag: Flag) -> Details:
+        return replace(details, variant=None)
+
+
+class VariantByPosition(_Amending):
+    """Names a variant by its position (2.2.4)."""
+
+    def amend(self, details: Details, flag: Flag) -> Details:
+        return replace(details, variant=details.variant and str(list(flag.variants).index(details.variant)))
+
+
+class NoFlagMetadata(_Amending):
+    """Gives no flag metadata (2.2.9)."""
+
+    def amend(self, details: Details, flag: Flag) -> Details:
+        return replace(details, flag_metadata={})
+
+
+class MetadataOfItsOwn(_Amending):
+    """Adds the time of each evaluation to the flag metadata (2.2.10)."""
+
+    def amend(self, details: Details, flag: Flag) -> Details:
+        return replace(details, flag_metadata={**details.flag_metadata, "evaluatedAt": time.time_ns()})
+
+
+class LeavesTypeChecksToTheClient(ReferenceProvider):
+    """Returns the flag's value, whatever type was asked for (1.3.4)."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        return value
+
+
+class AnyScalarIsText(ReferenceProvider):
+    """Serves a boolean or a number as text, as it would with a backend that has no types."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        return str(value).lower() if type == "string" != type_of(value) else super().convert(value, type)
+
+
+class KeepsNumberTypesApart(ReferenceProvider):
+    """Converts nothing between integer and float (1.3.3.1)."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        if type_of(value) != type:
+            raise TypeMismatchError(type)
+        return value
+
+
+class RefusesLists(ReferenceProvider):
+    """Takes only a mapping for a structure, as OFREP does."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        if isinstance(value, list):
+            raise TypeMismatchError("a list is no structure")
+        return super().convert(value, type)
+
+
+class MappingsOfItsOwn(ReferenceProvider):
+    """Has a mapping type of its own inside a structure, as the SDK's types allow."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        value = super().convert(value, type)
+        if not isinstance(value, dict):
+            return value
+        return {key: UserDict(item) if isinstance(item, dict) else item for key, item in value.items()}
+
+
+class DisabledIsNotFound(ReferenceProvider):
+    """Does not know of a flag that is disabled."""
+
+    def find(self, key: str) -> Flag:
+        if not (flag := super().find(key)).enabled:
+            raise FlagNotFoundError(key)
+        return flag
+
+
+class DisabledServesAVariant(ReferenceProvider):
+    """Serves a flag's last variant while it is disabled, as an "off" value."""
+
+    def choose(self, flag: Flag, context: MaybeContext) -> tuple[str | None, Reason]:
+        return super().choose(flag, context) if flag.enabled else (list(flag.variants)[-1], Reason.DISABLED)
+
+
+class NeedsATargetingKey(ReferenceProvider):
+    """Evaluates nothing without a targeting key (3.1.1)."""
+
+    base_context = EvaluationContext("provider-tck")
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        if TARGETING_KEY not in self.attributes(context):
+            raise TargetingKeyMissingError("it takes a targeting key")
+        return super().resolve(type, key, default, context)
+
+
+class NeedsAKeyForRules(ReferenceProvider):
+    """Needs a targeting key only for a flag that has rules (3.1.1)."""
+
+    base_context = EvaluationContext("provider-tck")
+
+    def choose(self, flag: Flag, context: MaybeContext) -> tuple[str | None, Reason]:
+        if flag.rules and TARGETING_KEY not in self.attributes(context):
+            raise TargetingKeyMissingError("rules take a targeting key")
+        return super().choose(flag, context)
+
+
+class TakesOnlyScalarAttributes(ReferenceProvider):
+    """Gives INVALID_CONTEXT for an attribute that its backend could not take."""
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        given = super().attributes(context)
+        if any(value is None or isinstance(value, (Mapping, list, datetime)) for value in given.values()):
+            raise InvalidContextError("an attribute is no boolean, text or number")
+        return given
+
+
+class Caches(ReferenceProvider):
+    """Caches its answers until the flags change, and gives CACHED as the reason."""
+
+    def __init__(self, store: Store) -> None:
+        super().__init__(store)
+        self.cache: dict[Hashable, Details] = {}
+
+    def cache_key(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Hashable:
+        return type, key, repr(default), repr(self.attributes(context))
+
+    def hit(self, details: Details) -> Details:
+        return replace(copy.deepcopy(details), reason=Reason.CACHED)
+
+    def invalidate(self, flags: FlagSet) -> None:
+        self.cache.clear()
+
+    def on_flags(self, flags: FlagSet) -> None:
+        self.invalidate(flags)
+        super().on_flags(flags)
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        cache_key = self.cache_key(type, key, default, context)
+        if cache_key in self.cache:
+            return self.hit(self.cache[cache_key])
+        details = super().resolve(type, key, default, context)
+        self.cache[cache_key] = copy.deepcopy(details)
+        return details
+
+
+class PollsSlowly(ReferenceProvider):
+    """Looks for new flags once a minute, and announces nothing."""
+
+    polled_at = 0.0
+
+    def initialize(self, evaluation_context: EvaluationContext) -> None:
+        if not self.store.is_up:
+            self.fail_to_start()
+        self.flags, self.polled_at = self.store.flags, time.monotonic()
+
+    def find(self, key: str) -> Flag:
+        if self.flags and self.store.is_up and time.monotonic() - self.polled_at > 60:
+            self.flags, self.polled_at = self.store.flags, time.monotonic()
+        return super().find(key)
+
+
+class HasNoLifecycle(ReferenceProvider):
+    """Starts nothing, asks its backend at each evaluation, and fails in an outage (2.4.1, 2.5.1)."""
+
+    def initialize(self, evaluation_context: EvaluationContext) -> None:
+        pass
+
+    def find(self, key: str) -> Flag:
+        if not self.store.is_up:
+            raise GeneralError("the flag store cannot be reached")
+        self.flags = self.store.flags
+        return super().find(key)
+
+
+class StartsFromAStoredCopy(ReferenceProvider):
+    """Serves a copy of the flags that it kept, if its backend is dead at the start."""
+
+    def fail_to_start(self) -> None:
+        self.flags = self.store.flags
+
+
+class FailedStartIsFatal(ReferenceProvider):
+    """Gives up for good if its first connection fails (1.7.5)."""
+
+    def fail_to_start(self) -> None:
+        self.store.unsubscribe(self)
+        raise ProviderFatalError("the flag store cannot be reached")
+
+
+class LeavesReadyToTheSdk(ReferenceProvider):
+    """Emits nothing while it starts, since the SDK signals how that ended."""
+
+    def initialize(self, evaluation_context: EvaluationContext) -> None:
+        self.store.subscribe(self)
+        if not self.store.is_up:
+            raise GeneralError("the flag store cannot be reached")
+        self.flags, self.connected = self.store.flags, True
+
+
+class ErrorRatherThanStale(ReferenceProvider):
+    """Goes into ERROR as soon as it loses its backend (2.8.1)."""
+
+    def emit_provider_stale(self, details: ProviderEventDetails) -> None:
+        self.emit_provider_error(replace(details, error_code=ErrorCode.GENERAL))
+
+
+class StaysReadyInAnOutage(ReferenceProvider):
+    """Serves what it last knew, and keeps its status."""
+
+    def on_outage(self) -> None:
+        pass
+
+
+class ChangeEventsAreBare(ReferenceProvider):
+    """Announces a change without naming its flags (5.1.1)."""
+
+    def emit(self, event: ProviderEvent, details: ProviderEventDetails) -> None:
+        super().emit(event, replace(details, flags_changed=None))
+
+
+class _AddingHook(Hook):
+    def before(self, hook_context: Any, hints: Any) -> EvaluationContext:
+        hook_context.hook_data["began"] = time.monotonic()
+        return EvaluationContext(attributes={"sdkName": "freedoms"})
+
+
+class _RaisingHook(Hook):
+    def finally_after(self, hook_context: Any, details: Any, hints: Any) -> None:
+        raise ConnectionError("the metrics cannot be sent")
+
+
+class HookAddsToTheContext(ReferenceProvider):
+    """Has a before stage that keeps hook data and returns a context (4.3.2.1)."""
+
+    def get_provider_hooks(self) -> list[Hook]:
+        return [_AddingHook()]
+
+
+class HookRaises(ReferenceProvider):
+    """Has a finally stage that raises, which the client must bear (4.4.3)."""
+
+    def get_provider_hooks(self) -> list[Hook]:
+        return [_RaisingHook()]

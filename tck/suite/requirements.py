@@ -1,0 +1,73 @@
+"""The OpenFeature requirements that bind a server-side provider and can be observed, and a scenario's level."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Literal
+
+Keyword = Literal["MUST", "SHOULD", "MAY"]
+
+
+@dataclass(frozen=True)
+class Requirement:
+    level: Keyword
+    summary: str
+
+
+REQUIREMENTS = {
+    "2.1.1": Requirement("MUST", "has a name"),
+    "2.2.1": Requirement("MUST", "resolvers take a key, a default and an optional context"),
+    "2.2.2.1": Requirement("MUST", "has a resolver for each type"),
+    "2.2.3": Requirement("MUST", "gives the flag's value"),
+    "2.2.4": Requirement("SHOULD", "names the variant"),
+    "2.2.5": Requirement("SHOULD", "gives a reason"),
+    "2.2.6": Requirement("MUST", "has no error code on success"),
+    "2.2.7": Requirement("MUST", "has an error code on failure"),
+    "2.2.9": Requirement("SHOULD", "gives flag metadata"),
+    "2.2.10": Requirement("MUST", "keeps flag metadata flat and primitive"),
+    "2.3.1": Requirement("MUST", "can list its hooks"),
+    "2.3.2": Requirement("MUST", "has no error message on success"),
+    "2.3.3": Requirement("MAY", "has a message on failure"),
+    "2.4.1": Requirement("MAY", "has an initialiser"),
+    "2.4.2.1": Requirement("SHOULD", "fails a start that cannot get ready"),
+    "2.5.1": Requirement("MAY", "has a shutdown"),
+    "2.5.2": Requirement("SHOULD", "is uninitialised again after shutdown"),
+    "2.5.3": Requirement("SHOULD", "can be shut down twice"),
+    "2.7.1": Requirement("MAY", "tracks, with context and details optional"),
+    "2.8.1": Requirement("MUST", "emits an event for each change of status"),
+    "2.8.2": Requirement("MUST", "emits READY itself before initialise returns"),
+    "2.8.3": Requirement("MUST", "emits ERROR itself before a failed initialise ends"),
+    "4.1.3": Requirement("MUST", "its hooks leave key, type and default alone"),
+    "4.3.1": Requirement("MUST", "each of its hooks has a stage"),
+    "4.3.2.1": Requirement("MUST", "a before stage returns a context or nothing"),
+    "4.5.3": Requirement("MUST", "its hooks leave the hints alone"),
+    "5.1.1": Requirement("MUST", "emits events with details"),
+    "5.1.4": Requirement("SHOULD", "an ERROR event has a message"),
+    "5.1.5": Requirement("SHOULD", "an ERROR event has a code"),
+}
+
+# They bind the SDK. A scenario may cite one, and gets no level from it.
+ALSO_CITED = frozenset({"1.3.4", "3.1.2", "4.1.4.1", "4.4.1"})
+
+
+class Level(StrEnum):
+    """How firmly a scenario's demand is grounded, firmest first."""
+
+    MUST = "must"
+    SHOULD = "should"
+    QUALITY = "quality"
+    UNKNOWN = "unknown"
+
+    @classmethod
+    def firmest(cls, levels: Iterable[Level]) -> Level:
+        return min(levels, key=list(cls).index, default=cls.UNKNOWN)
+
+
+def level_of(cited: Iterable[str], quality: str | None) -> Level:
+    """A `Quality:` line says that the scenario asks more than it cites. Otherwise the weakest requirement decides."""
+    keywords = {REQUIREMENTS[number].level for number in cited if number in REQUIREMENTS}
+    if quality or keywords == {"MAY"}:
+        return Level.QUALITY
+    return Level.SHOULD if "SHOULD" in keywords else Level.MUST if keywords else Level.UNKNOWN
