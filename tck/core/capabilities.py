@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Container, Iterable, Iterator, Set
 from enum import Enum
 from typing import Any
 
@@ -101,13 +101,26 @@ RESERVED = frozenset({str(Capability.CACHING)})
 DECLARABLE = {str(capability): capability for capability in Capability if capability not in RESERVED}
 
 # What a language's SDK cannot ask. A driver's handshake may add to it.
-INEXPRESSIBLE: dict[str, dict[str, str]] = {
+_INEXPRESSIBLE: dict[str, dict[str, str]] = {
     "javascript": {
         "@numeric-coercion": "JavaScript has one number type",
         "@async": "the JavaScript SDK has no synchronous accessors to compare the asynchronous ones with",
     },
-    "java": {"@large-integers": "the Java SDK's integer accessor has 32 bits"},
+    "java": {"@large-integers": "before 1.22, the Java SDK's integer accessor has 32 bits"},
 }
+# The release of the SDK that ended such a limit.
+_EXPRESSIBLE_SINCE = {("java", "@large-integers"): (1, 22)}
+
+
+def inexpressible_in(language: str, sdk_version: str, declared: Container[str] = ()) -> dict[str, str]:
+    """What that SDK cannot ask, and why. A version that cannot be read does not disprove what is `declared`."""
+    release = re.match(r"v?(\d{1,9})\.(\d{1,9})", sdk_version)
+
+    def has_ended(tag: str) -> bool:
+        since = _EXPRESSIBLE_SINCE.get((language, tag))
+        return since is not None and (tuple(map(int, release.groups())) >= since if release else tag in declared)
+
+    return {tag: why for tag, why in _INEXPRESSIBLE.get(language, {}).items() if not has_ended(tag)}
 
 
 class Selection(Set[str]):

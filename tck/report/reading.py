@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.capabilities import inexpressible_in
 from tck.core.harm import Diagnosis
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
@@ -27,7 +27,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
     inexpressible = {
         **envelope.not_applicable,
         **(facts.inexpressible if facts else {}),
-        **INEXPRESSIBLE.get(envelope.provider.language, {}),
+        **inexpressible_in(envelope.provider.language, envelope.sdk.version, declared),
     }
     deviations = _deviations_by_id(envelope, facts)
     results = []

@@ -17,7 +17,7 @@ from tck.backends.backend import Backend
 from tck.backends.control import Control
 from tck.backends.network import bypass_proxies
 from tck.core.adoption import Adoption, Driver, Timeouts
-from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.capabilities import inexpressible_in
 from tck.core.errors import AdoptionError, SetupError
 from tck.providers.driver.harness import driver_harness, exported_backend
 from tck.providers.harness import Harness
@@ -62,7 +62,7 @@ class Stack:
     @property
     def inexpressible(self) -> dict[str, str]:
         runtime = self.harness.runtime()
-        return {**INEXPRESSIBLE.get(runtime.language, {}), **runtime.inexpressible}
+        return {**inexpressible_in(runtime.language, runtime.sdk_version), **runtime.inexpressible}
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Stack]:

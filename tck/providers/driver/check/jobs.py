@@ -13,7 +13,7 @@ from typing import Any, get_args
 
 from tck.backends.backend import InProcess
 from tck.core.adoption import Adoption, Driver, Timeouts
-from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.capabilities import inexpressible_in
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.flags import MISSING_FLAG
 from tck.core.observations import Context, Request, Style, Via
@@ -85,7 +85,8 @@ def _without_a_provider(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, P
 
     def shake_hands() -> Any:
         runtime = conversation.ask("hello", link.hello, protocol.read_handshake, link.start_limit, "hello").runtime
-        return asdict(runtime) | {"inexpressible": [*INEXPRESSIBLE.get(runtime.language, {}), *runtime.inexpressible]}
+        known = inexpressible_in(runtime.language, runtime.sdk_version)
+        return asdict(runtime) | {"inexpressible": [*known, *runtime.inexpressible]}
 
     try:
         yield "handshake", (handshake := _attempt(shake_hands, may_be_refused=True))
