@@ -80,6 +80,12 @@ def _dangling(pickle: Any, nodes: Mapping[str, _Node]) -> str | None:
     return None
 
 
+def _is_one_result(case: Any) -> bool:
+    """Whether a test case has a single test step, which stands for no step, hook or definition in particular."""
+    steps = case.get("testSteps") or []
+    return len(steps) == 1 and not any(map(steps[0].get, ("pickleStepId", "hookId", "stepDefinitionIds")))
+
+
 @dataclass(frozen=True, slots=True)
 class Execution:
     """A scenario's last attempt. `line` has its decisive result, or else its start."""
@@ -95,11 +101,16 @@ class Accounts:
     """A stream's pickles matched with their results. What does not match is added to the stream's problems.
 
     `scenarios` has every pickle that could be read, by its id, and `executions` those that started.
+
+    A stream `is_coarse` if it has one result for each whole scenario, as the official JavaScript tool writes. That must
+    hold throughout, and never for one of ours: else a scenario could shed the step that failed or never ran.
     """
 
     def __init__(self, stream: Stream) -> None:
         self.stream = stream
         self._add = stream.problems.add
+        cases = [case.body for case in stream.cases.values()]
+        self.is_coarse = bool(cases) and not stream.is_ours and all(map(_is_one_result, cases))
         self.scenarios: Mapping[str, Scenario] = _scenarios_in(stream)
         self.executions = [
             self._execution(stream.cases[attempt.case_id].body, attempt)
@@ -141,10 +152,12 @@ class Accounts:
         written = self._pickle_step_ids(scenario)
         if len(set(written)) < len(written):
             self._add(Code.DUPLICATE_ID, stream.pickles[scenario.pickle_id].line, "Two steps have the same id.")
-        if [
-            step.get("pickleStepId") for step in steps if step.get("pickleStepId") or not step.get("hookId")
-        ] != written:
-            self._add(Code.STEPS_DIFFER, line, f"The test case of {_id(scenario)} does not have its pickle's steps.")
+        planned = [step.get("pickleStepId") for step in steps if step.get("pickleStepId") or not step.get("hookId")]
+        if planned != written and not self.is_coarse:
+            message = f"The test case of {_id(scenario)} does not have its pickle's steps."
+            if _is_one_result(case):
+                message += " One result may stand for them only in another tool's stream, and only if all do so."
+            self._add(Code.STEPS_DIFFER, line, message)
         for step in steps:
             if (hook_id := step.get("hookId")) and hook_id not in stream.hooks:
                 self._add(Code.DANGLING_REFERENCE, line, f"There is no hook {show(hook_id)}.")
@@ -191,11 +204,11 @@ class Accounts:
         steps, status, line = [], Status.UNKNOWN, attempt.line
         for test_step in planned:
             step = written.get(test_step.get("pickleStepId"))
-            hook = None if step else self._hook_name(test_step.get("hookId"))
+            hook = None if step or self.is_coarse else self._hook_name(test_step.get("hookId"))
             result = attempt.results.get(test_step["id"])
             if result is None or result.status is Status.UNKNOWN:
                 # UNKNOWN ranks below PASSED, so left as it is it would read as a pass, as would no result at all.
-                what = f"{'step' if step else 'hook'} {show(clipped(step.text if step else str(hook)))}"
+                what = f"step {show(clipped(step.text))}" if step else f"hook {show(clipped(hook))}" if hook else "test"
                 result = RecordedResult(
                     result.line if result else attempt.line, Status.UNDEFINED, "It has no result.", 0.0
                 )

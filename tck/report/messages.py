@@ -19,8 +19,13 @@ class _Part(TypedDict, total=False):
     __pydantic_config__ = ConfigDict(strict=True)  # type: ignore[misc]
 
 
+class Product(_Part, total=False):
+    name: Text
+
+
 class Meta(_Part, total=False):
     protocolVersion: Text
+    implementation: Product | None
 
 
 class Source(_Part):

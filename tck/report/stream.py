@@ -17,6 +17,8 @@ from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
 from tck.suite.scenarios import plain_uri
 
+OUR_TOOL = "provider-tck"
+
 _STATUSES = dict(Status.__members__)
 
 
@@ -56,11 +58,13 @@ class Stream:
     """A stream's messages: sources and documents by their plain uri, and the rest by id.
 
     Definitions may come in any order, so `Accounts` checks the references to them afterwards.
+    It `is_ours` if it says that we wrote it, or has any of our attachments.
     """
 
     def __init__(self, messages: Iterable[tuple[int, Any]], problems: Problems) -> None:
         self.problems = problems
         self.version: str | None = None
+        self.is_ours = False
         self.sources: dict[str, Message] = {}
         self.documents: dict[str, Message] = {}
         self.pickles: dict[str, Message] = {}
@@ -133,6 +137,7 @@ class Stream:
 
     def _meta(self, line: int, body: Any) -> None:
         self.version = body.get("protocolVersion")
+        self.is_ours |= (body.get("implementation") or {}).get("name") == OUR_TOOL
 
     def _run_started(self, line: int, body: Any) -> None:
         if self.started:
@@ -196,6 +201,7 @@ class Stream:
         attempt = self._attempt_of(line, body)
         if body.get("mediaType") not in OUR_MEDIA_TYPES or (body.get("testCaseStartedId") and not attempt):
             return
+        self.is_ours = True
         try:
             content = self._read_attachment(body["mediaType"], body.get("contentEncoding"), body.get("body") or "")
             self._keep(line, content, attempt, body.get("testStepId"))

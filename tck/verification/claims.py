@@ -13,7 +13,7 @@ from tck.report.accounts import Accounts
 from tck.report.envelope import Tck
 from tck.report.problems import Code, Problem, some_of
 from tck.report.report import MANDATORY, Outcome, Report, was_gated
-from tck.report.stream import Stream
+from tck.report.stream import OUR_TOOL, Stream
 from tck.suite.compiling import BoundedCompiler
 from tck.suite.loading import Release, Suite, source_hash
 from tck.suite.scenarios import EXTENSIONS, Scenario, missing_capabilities, plain_uri
@@ -44,6 +44,12 @@ class KnownSuite:
     @classmethod
     def of(cls, suite: Suite) -> KnownSuite:
         return cls(suite.release, {(file.uri, file.text): file.scenarios for file in suite.files})
+
+
+def check_tool(accounts: Accounts, claim: Tck, file: EnvelopeFile) -> Iterator[Problem]:
+    if accounts.is_coarse and claim.implementation == OUR_TOOL:
+        message = f"The stream has no results of steps, but {OUR_TOOL}, which the envelope names, always writes them."
+        yield file.problem(Code.STEPS_DIFFER, ("tck", "implementation"), message)
 
 
 def check_pickles(accounts: Accounts, suites: Sequence[KnownSuite]) -> Iterator[Problem]:

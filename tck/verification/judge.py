@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from tck.core.capabilities import INEXPRESSIBLE
+from tck.core.capabilities import inexpressible_in
 from tck.core.errors import Exit
+from tck.core.values import show
 from tck.report.accounts import Accounts
 from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, clipped, some_of
@@ -21,6 +22,7 @@ from tck.verification.claims import (
     check_gate,
     check_pickles,
     check_required,
+    check_tool,
     label_of,
     names_release,
     recognise_suite,
@@ -91,6 +93,7 @@ def judge_stream(
     stream.problems.extend(
         itertools.chain(
             of_suite,
+            check_tool(accounts, report.envelope.tck, file),
             check_pickles(accounts, suites),
             check_declaration(report, accounts.scenarios.values(), file),
             check_gate(report),
@@ -118,7 +121,15 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
         yield f"The stream is in Messages {version}. It was read like those from 21 to 35."
     if accounts.failed_outside_scenarios:
         yield "The run failed outside its scenarios."
-    known_limits = INEXPRESSIBLE.get(report.envelope.provider.language, {})
+    if accounts.is_coarse:
+        yield (
+            "The stream has one result for each scenario, and none for its steps. So it could not be checked that "
+            "every step ran, or that a skip came before the first."
+        )
+    language, sdk_version = report.envelope.provider.language, report.envelope.sdk.version
+    known_limits = inexpressible_in(language, sdk_version)
+    if in_doubt := sorted(known_limits.keys() - inexpressible_in(language, sdk_version, declared=known_limits).keys()):
+        yield f"The SDK's version {show(sdk_version, 40)} does not say whether it can express {some_of(in_doubt)}."
     excused = {tag for result in report.results for tag in result.missing if tag in report.inexpressible}
     if own_word := sorted(excused - known_limits.keys()):
         yield f"Inexpressible by the report's own word only: {some_of(own_word)}."

@@ -1,4 +1,4 @@
-"""Reports for tests: real ones, forgeries of them, and one as another language's TCK would write it.
+"""Reports for tests: real ones, forgeries of them, and one in the official JavaScript tool's shape.
 
 report = real_report().copy()
 report.fail("core/metadata")
@@ -18,13 +18,21 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from filelock import FileLock
+from gherkin.stream.gherkin_events import GherkinEvents
 
+from tck.suite.loading import load_suite
 from tck.suite.scenarios import scenarios_of
 
 from support import Finished, messages, tck
+from support.commands import invoke
 
 REFERENCE = "tck.reference:in_process"
-_ID_LISTS = ("astNodeIds", "stepDefinitionIds")
+_GHERKIN = "text/x.cucumber.gherkin+plain"
+_SDKS = {
+    "go": ("github.com/open-feature/go-sdk", "v1.20.0"),
+    "java": ("dev.openfeature:sdk", "1.22.0"),
+    "javascript": ("@openfeature/server-sdk", "1.23.0"),
+}
 
 
 @functools.cache
@@ -188,47 +196,56 @@ def sha256(data):
 
 @functools.cache
 def foreign_suite():
-    """The core suite in the official layout. Give it as `--suite` with a `foreign_report`."""
-    from tck.suite.loading import FEATURES
-
+    """The core suite in the official layout. Another tool's report is sound given this as `--suite`."""
     folder = scratch() / "suite"
-    shutil.copytree(FEATURES / "core", folder / "gherkin")
-    (folder / "flags").mkdir()
-    shutil.copy(FEATURES / "flags/canonical.json", folder / "flags/canonical-flags.json")
+    assert invoke("suite", "export", "core", "--out", folder).code == 0
     return folder
 
 
-def foreign_report(language="java", version="24.0.1"):
-    """A real run retold with UUID ids, classpath: uris and none of our attachments.
-
-    It is sound given `foreign_suite()`, and "cannot tell" without.
-    """
-    report = real_report()
-    report.remove(*report.all("attachment"))
-    for tag in {"java": ["@large-integers"], "javascript": ["@numeric-coercion"]}.get(language, ()):
-        report.withhold(tag)
-    report.messages = [_foreign(message) for message in report.messages]
-    report.first("meta").update(protocolVersion=version, implementation={"name": "cucumber-jvm", "version": "7.18.0"})
-    # Messages 21 to 24 have none of these members.
-    for kind, member in (("testRunStarted", "id"), ("hook", "type")):
-        for body in report.all(kind):
-            del body[member]
-    report.envelope |= {
+def foreign_envelope(language, sdk_version=None, *withheld):
+    """As another language's tool would write it. It declares all else that the core suite has and the language can."""
+    sdk, version = _SDKS[language]
+    tags = {tag for scenario in load_suite("core").scenarios for tag in scenario.tags}
+    if language == "javascript":
+        tags.remove("@numeric-coercion")
+    return {
+        "schemaVersion": "1",
         "provider": {"name": "Acme", "language": language, "version": "2.0.0", "configuration": f"acme-{language}"},
-        "sdk": {"name": "dev.openfeature:sdk", "version": "1.18.0"},
+        "sdk": {"name": sdk, "version": sdk_version or version},
         "tck": {"implementation": f"{language}-tck", "version": "0.1.0", "specRevision": "0123456789abcdef"},
+        "backend": {"backendType" if language == "java" else "controlApi": "http"},
+        "declaration": {"declared": sorted(tags.difference(withheld))},
+        "results": {"format": "cucumber-messages"},
     }
-    report.envelope["results"]["formatVersion"] = version
+
+
+def coarse_report(envelope=None, failing=None):
+    """In the shape of the official JavaScript tool, which no Cucumber runner writes: one result for a whole scenario.
+
+    Those with `failing` in a step fail. It needs no toolchain. support.runners has the reports of real runners.
+    """
+    envelope = envelope or foreign_envelope("javascript")
+    moment = {"timestamp": {"seconds": 1, "nanos": 0}}
+    about = {part: {"name": "by hand"} for part in ("implementation", "runtime", "os", "cpu")}
+    report = Forgery(envelope, [{"meta": {"protocolVersion": "24.1.0", **about}}])
+    features = GherkinEvents(GherkinEvents.Options(print_source=True, print_ast=True, print_pickles=True))
+    for path in sorted((foreign_suite() / "gherkin").iterdir()):
+        source = {"uri": f"gherkin/{path.name}", "data": path.read_text(encoding="utf-8"), "mediaType": _GHERKIN}
+        report.messages += features.enum({"source": source})
+    report.messages.append({"testRunStarted": moment})
+    for pickle in report.all("pickle"):
+        case, step, started = (str(uuid.uuid4()) for _ in range(3))
+        result = {"status": "PASSED", "duration": {"seconds": 0, "nanos": 1_000_000}}
+        if missing := [tag["name"] for tag in pickle["tags"] if tag["name"] not in report.declared]:
+            result |= {"status": "SKIPPED", "message": f"{missing[0]} is not declared"}
+        elif failing and any(failing in written["text"] for written in pickle["steps"]):
+            result |= {"status": "FAILED", "message": "it went wrong on purpose"}
+        within = {"testCaseStartedId": started, **moment}
+        report.messages += [
+            {"testCase": {"id": case, "pickleId": pickle["id"], "testSteps": [{"id": step}]}},
+            {"testCaseStarted": {"id": started, "testCaseId": case, "attempt": 0, **moment}},
+            {"testStepFinished": {"testStepId": step, "testStepResult": result, **within}},
+            {"testCaseFinished": {"willBeRetried": False, **within}},
+        ]
+    report.messages.append({"testRunFinished": {"success": not failing, **moment}})
     return report
-
-
-def _foreign(value, name=""):
-    if isinstance(value, dict):
-        return {key: _foreign(member, key) for key, member in value.items() if key != "testRunStartedId"}
-    if isinstance(value, list):
-        return [_foreign(item, name) for item in value]
-    if name == "id" or name.endswith("Id") or name in _ID_LISTS:
-        return str(uuid.uuid5(uuid.NAMESPACE_OID, value))
-    if name == "uri" and value.startswith("core/"):
-        return f"classpath:gherkin/{value.removeprefix('core/')}"
-    return value

@@ -9,7 +9,7 @@ from tck.report.report import Outcome, tally
 from tck.verification.verifying import verify
 
 from support import tck, write
-from support.reports import Forgery, foreign_report, foreign_suite, real_report, real_report_path
+from support.reports import Forgery, coarse_report, foreign_suite, real_report, real_report_path
 from support.schemas import validator
 from support.verifying import claim_missing_flag, codes, edit_run_facts, stop_at_gate
 
@@ -156,18 +156,35 @@ def test_a_limit_that_only_the_report_knows_is_noted_and_meets_no_requirement(tm
     assert verification.notes == ("Inexpressible by the report's own word only: @variants.",)
 
 
-@pytest.mark.parametrize(("language", "version"), [("go", "21.0.1"), ("javascript", "24.0.1"), ("java", "30.1.0")])
-def test_another_languages_report_is_sound_once_its_suite_is_known(language, version, tmp_path):
-    path = foreign_report(language, version).save(tmp_path)
-    [problem] = verify(path).problems
-    assert (problem.code, problem.is_proven, "--suite DIR" in problem.hint) == ("unknown-suite", False, True)
-    verification = verify(path, suites=[foreign_suite()])
-    assert verification.exit_code == 0
-    assert bool(tally(verification.report.results)[Outcome.INEXPRESSIBLE]) == (language != "go")
+@pytest.mark.parametrize(
+    ("sdk", "if_declared", "if_not", "is_in_doubt"),
+    [
+        ("1.22.0", set(), Outcome.DECLINED, False),
+        ("1.22.0-SNAPSHOT", set(), Outcome.DECLINED, False),
+        ("1.100.0", set(), Outcome.DECLINED, False),
+        ("2.0.0", set(), Outcome.DECLINED, False),
+        ("1.21.9", {"inexpressible-declared"}, Outcome.INEXPRESSIBLE, False),
+        ("1.3.0", {"inexpressible-declared"}, Outcome.INEXPRESSIBLE, False),
+        ("unknown", set(), Outcome.INEXPRESSIBLE, True),
+    ],
+)
+def test_java_can_ask_for_a_large_integer_since_its_sdk_1_22(sdk, if_declared, if_not, is_in_doubt, tmp_path):
+    def verified(report, **options):
+        report.envelope["provider"]["language"], report.envelope["sdk"]["version"] = "java", sdk
+        verification = verify(report.save(tmp_path), **options)
+        assert ["whether it can express @large-integers" in note for note in verification.notes] == [True] * is_in_doubt
+        return verification
+
+    assert codes(verified(real_report())) == if_declared
+    withheld = verified(real_report().withhold("@large-integers"), require=["@large-integers"])
+    assert (withheld.soundness, codes(withheld)) == (0, {"required-not-run"})
+    assert [result.outcome for result in withheld.report.by_capability()["@large-integers"]] == [if_not]
+    (skipping := real_report()).case("@large-integers").skip("it has 32 bits")
+    assert codes(verified(skipping)) == (if_declared or {"skip-unexplained"})
 
 
 def test_a_suite_folder_does_not_make_a_claim_to_the_official_release_true(tmp_path):
-    report = foreign_report()
+    report = coarse_report()
     report.envelope["tck"]["specRevision"] = "10b1a61"
     assert codes(verify(report.save(tmp_path), suites=foreign_suite())) == {"revision-mismatch"}
 

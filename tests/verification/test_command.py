@@ -5,7 +5,7 @@ import pytest
 
 from support import tck
 from support.commands import invoke
-from support.reports import foreign_report, real_report, real_report_path
+from support.reports import coarse_report, real_report, real_report_path
 from support.schemas import validator
 from support.verifying import edit_attachment
 
@@ -37,7 +37,7 @@ def test_a_problem_has_its_file_line_and_code_and_a_strangers_text_stays_text(tm
 
 def test_every_report_in_a_folder_is_checked_and_the_json_fits_its_schema(tmp_path):
     real_report().save(tmp_path, "a")
-    foreign_report().save(tmp_path, "b")
+    coarse_report().save(tmp_path, "b")
     real_report().save(tmp_path, "c").with_suffix(".ndjson").write_text("{}\n")
     real_report().save(tmp_path, "d").with_suffix(".ndjson").unlink()
     real_report().save(tmp_path, "e").write_text('{"schemaVersion": "1", "tck": {}}')

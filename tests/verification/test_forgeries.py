@@ -71,7 +71,7 @@ def a_capability_that_the_suite_lacks(report):
 
 @forgery("inexpressible-declared")
 def a_capability_beyond_the_language(report):
-    report.envelope["provider"]["language"] = "java"
+    report.envelope["provider"]["language"] = "javascript"
 
 
 @forgery("skip-unexplained")
