@@ -59,7 +59,7 @@ BY_CONCERN = (*DECISIVE, *(outcome for outcome in Outcome if outcome not in DECI
 
 @dataclass(frozen=True, slots=True)
 class StepResult:
-    """The result of a step, or of the hook of that name."""
+    """The result of a step, or of the hook of that name. With neither, it is that of the whole scenario."""
 
     step: Step | None
     hook: str | None
@@ -98,6 +98,11 @@ class ScenarioResult:
     def harm(self) -> Harm | None:
         """None unless it failed."""
         return self.diagnosis.harm if self.diagnosis else None
+
+    @property
+    def is_coarse(self) -> bool:
+        """Its report has one result for all of it, and none for its steps."""
+        return any(step.step is None and step.hook is None for step in self.steps)
 
     @property
     def decisive_step(self) -> StepResult | None:

@@ -236,7 +236,7 @@ def causes_in_full(report: Report, causes: Sequence[Cause], repeat: Repeat | Non
 def explanation(report: Report, failure: ScenarioResult, repeat: Repeat | None = None) -> str:
     scenario, step = failure.scenario, failure.decisive_step
     lines = [f"scenario: {scenario.id}"]
-    if step:
+    if step and not failure.is_coarse:
         lines.append(f"step:     {f'{step.step.keyword} {step.step.text}' if step.step else step.hook}")
     lines.append(failure.message or failure.status.name)
     meaning = HARM_MEANINGS.get(failure.harm or Harm.UNKNOWN)

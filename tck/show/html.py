@@ -27,6 +27,7 @@ from tck.core.values import show
 from tck.core.version import VERSION
 from tck.output.document import counted, one_line, printable
 from tck.report import summary
+from tck.report.protocol import Status
 from tck.report.report import BY_CONCERN, MANDATORY, Gap, Outcome, ScenarioResult, State, StepResult, tally
 from tck.show.matrix import CapabilityRow, ReportStatus, ScenarioRow, ShownReport, ShownReports
 from tck.show.render import MEANINGS, cell_phrases, headline, lead, reasons_for_status, suite_of
@@ -199,7 +200,8 @@ def _group(group: CapabilityRow, positions: dict[ScenarioRow, int], shared: _Sha
 
 def _result(result: ScenarioResult, cause: str | None, shared: _Shared) -> list[float]:
     """The state, the course, and in milliseconds the duration and the time of each event and call."""
-    steps = tuple(_step_result(step, shared) for step in result.steps)
+    unreported = [StepResult(s, None, Status.UNKNOWN, None, 0, ()) for s in result.scenario.steps if result.is_coarse]
+    steps = tuple(_step_result(step, shared) for step in (*unreported, *result.steps))
     place = shared[f"{result.scenario.uri}:{result.scenario.line}"]
     course = shared[steps, place, result.deviations, result.base_context_added, result.level, result.harm, cause]
     seconds = [sum(step.seconds for step in result.steps)]
@@ -208,7 +210,7 @@ def _result(result: ScenarioResult, cause: str | None, shared: _Shared) -> list[
 
 
 def _step_result(result: StepResult, shared: _Shared) -> int:
-    step = result.step or Step("", result.hook or "hook", 0)
+    step = result.step or (Step("", result.hook, 0) if result.hook else Step("Scenario", "as a whole", 0))
     written = shared[step.keyword, step.text, step.table, step.docstring]
     observations = tuple(shared[_observation(observation)] for observation in result.observations)
     return shared[written, result.status.name.lower(), shared[result.message], observations]

@@ -91,6 +91,8 @@ def _scenario(case: Element, result: ScenarioResult, report: Report, *, believed
 def _steps_and_message(result: ScenarioResult) -> str:
     """The steps up to the one that decided, and its message."""
     lines = [result.scenario.name]
+    if result.is_coarse:
+        lines += [f"  {step.keyword} {step.text}" for step in result.scenario.steps]
     for step in result.steps:
         if step.step:
             lines.append(f"  {step.step.keyword} {step.step.text}")

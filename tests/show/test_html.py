@@ -72,6 +72,13 @@ def test_a_report_shows_its_identity_declaration_and_deviations(visit):
     expect(about.get_by_role("link")).to_have_attribute("href", ISSUE)
 
 
+def test_a_scenario_that_was_reported_as_a_whole_lists_its_steps_and_marks_none(visit):
+    page = visit("java", at=f"#scenario={FAILED.replace('core/', 'gherkin/')}")
+    steps = page.locator(".steps:visible > li")
+    expect(steps).to_contain_text(["a stable provider", "name should not be empty", "Scenario as a whole"])
+    assert [step.get_attribute("class") for step in steps.all()] == ["step-unreported"] * 2 + ["step-passed"]
+
+
 def test_failures_are_in_sight_without_a_click_and_the_rest_after_one(visit):
     page = visit("flawed")
     expect(listed(page).locator(".mark")).to_have_text(["failed", "known deviation"])

@@ -43,13 +43,15 @@ const isEvent = ({ kind }) => kind === "event";
 const duration = (ms) => (ms < 1000 ? `${ms || "<0.1"} ms` : `${(ms / 1000).toFixed(2)} s`);
 
 function drawStep(step, failure) {
-  const state = isCalm(step) ? stateNamed(step.status) : failure;
-  const unusual = !isCalm(step) && step.status !== "failed";
+  // A report that has one result for the whole scenario says nothing of a step.
+  const isUnreported = step.status === "unknown";
+  const state = isUnreported ? { slug: "unreported" } : isCalm(step) ? stateNamed(step.status) : failure;
+  const unusual = !isCalm(step) && !isUnreported && step.status !== "failed";
   const row = (cells) => make("tr", {}, cells.map((cell) => make("td", {}, cell)));
   return styled(
     "li",
     `step-${state.slug}`,
-    sign(state),
+    isUnreported ? make("span", {}, "·") : sign(state),
     styled(
       "div",
       "",
