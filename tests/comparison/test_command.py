@@ -9,7 +9,7 @@ from tck.verification.verifying import verify
 from support import EXAMPLES, tck
 from support.commands import invoke
 from support.differences import kinds, pasted
-from support.reports import Forgery, foreign_report, foreign_suite, real_report_path
+from support.reports import Forgery, coarse_report, foreign_envelope, foreign_suite, real_report_path
 from support.schemas import conforming
 
 RPC = str(EXAMPLES / "flagd_rpc.py")
@@ -43,7 +43,7 @@ def test_two_runs_of_a_networked_provider_have_no_difference(tmp_path):
 
 
 def test_another_tcks_report_is_compared_by_outcome(reference, tmp_path):
-    foreign = foreign_report("go").save(tmp_path)
+    foreign = coarse_report(foreign_envelope("go")).save(tmp_path)
     comparison = compare(reference, foreign, suites=[foreign_suite()])
     assert (comparison.exit_code, kinds(comparison.findings)) == (3, [("case", "unknown")])
     finished = invoke("compare", reference, foreign, "--outcomes-only", "--format", "markdown")

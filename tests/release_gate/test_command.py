@@ -8,7 +8,7 @@ import pytest
 from support import ROOT, write
 from support.commands import invoke
 from support.gates import STRICT, budget, changes, gate_in, verdicts
-from support.reports import foreign_report, foreign_suite, real_report, real_report_path
+from support.reports import coarse_report, foreign_suite, real_report, real_report_path
 from support.schemas import conforming
 
 MISSING_FLAG = "core/errors/a-flag-that-does-not-exist-is-not-found"
@@ -145,7 +145,7 @@ def test_versions_are_expected_to_differ(gate):
 
 
 def test_another_tools_report_is_gated_once_it_can_be_verified(gate, tmp_path):
-    report = foreign_report()
+    report = coarse_report()
     assert gate(report, before=report, suites=[foreign_suite()]).code == 0
     path, files = (
         report.save(tmp_path),

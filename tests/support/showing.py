@@ -5,7 +5,7 @@ import functools
 from tck.show.command import read_reports
 
 from support import write
-from support.reports import foreign_report, real_report, scratch
+from support.reports import coarse_report, foreign_envelope, real_report, scratch
 
 FAILED = "core/metadata/the-provider-has-a-name"
 DEVIATING = "core/errors/a-flag-that-does-not-exist-is-not-found"
@@ -80,7 +80,7 @@ _MAKERS = {
     "flawed": lambda folder: flawed_report().save(folder, "flawed"),
     "forged": _forged,
     "unchecked": lambda folder: real_report().save(folder, "unchecked", digest=False),
-    "java": lambda folder: foreign_report().save(folder, "java"),
+    "java": lambda folder: coarse_report(foreign_envelope("java", "1.18.0", "@large-integers")).save(folder, "java"),
     "remote": _remote,
     "broken": lambda folder: write(folder / "broken.json", '{"schemaVersion": "1", "provider": {'),
     "hostile": _hostile,
