@@ -6,6 +6,7 @@ ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcar
 NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json examples/*/package.json))
 # Most of an example's time is spent waiting, so they all run side by side.
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 16 --report-dir build/reports
+RUNNERS := tests/verification/runners
 # Those that take little time, and still touch every feature.
 QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_documents.py output suite released test_cli.py \
 	test_schemas.py conformance/test_deviations.py conformance/test_extensions.py verification/test_claims.py \
@@ -15,7 +16,7 @@ QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_document
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check quick-tests coverage lint format gate reports mutate schemas ledger installs soak benchmarks setup
+.PHONY: demo test check quick-tests coverage lint lint-runners format gate reports mutate schemas ledger installs soak benchmarks setup
 
 demo: setup
 	rm -rf build/reports
@@ -45,6 +46,12 @@ lint: .venv/.ready
 	rm -rf build/lint && mkdir -p build/lint && cp -R tck build/lint/ && cp -R features schemas steps build/lint/tck/
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tck
 	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
+
+# The programs that make other tools' streams for the tests. Each is checked where its toolchain is installed.
+lint-runners: tests/node_modules/.ready
+	! command -v npm >/dev/null || tests/node_modules/.bin/prettier --print-width 120 --check $(RUNNERS)/javascript
+	! command -v go >/dev/null || (cd $(RUNNERS)/go && go vet . && ! gofmt -l . | grep .)
+	! command -v mvn >/dev/null || mvn --batch-mode --quiet --file $(RUNNERS)/java fmt:check
 
 format: .venv/.ready
 	$(BIN)/ruff check --fix-only --quiet
