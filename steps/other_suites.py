@@ -1,0 +1,52 @@
+"""Phrases of OpenFeature's other suites, for adopters' extensions. No scenario of ours uses them."""
+
+from typing import Any
+
+from behave import step, then, use_step_matcher
+
+from tck.conformance.scenario import ScenarioState, StepContext, expect, expect_members, parsed, rows
+from tck.core.observations import Context, Request
+from tck.core.values import FlagType, show
+
+use_step_matcher("cucumber")
+
+
+# `tck suite check` knows a step that chooses a flag by this name.
+@step('a/an {type}-flag with key "{}" and a/an fallback value "{}"')
+def choose_flag(context: StepContext, type: FlagType, key: str, default: str) -> None:
+    context.tck.request = Request(key, type, parsed(default, type))
+
+
+@step('a/an context containing a/an key "{}", with type "{type}" and with value "{}"')
+def add_attribute(context: StepContext, name: str, type: FlagType, value: str) -> None:
+    _add(context.tck, name, parsed(value, type))
+
+
+@step('a/an context containing a/an key "{}" with null value')
+def add_null_attribute(context: StepContext, name: str) -> None:
+    _add(context.tck, name, None)
+
+
+@step('a/an context containing a/an nested property with outer key "{}" and inner key "{}", with value "{}"')
+def add_nested_attribute(context: StepContext, outer: str, inner: str, value: str) -> None:
+    """The value is text. A structure that is already under the outer key keeps its other members."""
+    present = (context.tck.context or Context()).attributes.get(outer)
+    _add(context.tck, outer, (present if isinstance(present, dict) else {}) | {inner: value})
+
+
+@then("the resolved metadata should contain")
+def metadata_contains(context: StepContext) -> None:
+    """Takes a table with the columns key, metadata_type and value. Only the listed members are checked."""
+    table = rows(context, "key", "metadata_type", "value")
+    wanted = {row["key"]: parsed(row["value"], row["metadata_type"]) for row in table}
+    expect_members(context.tck.evaluation, context.tck.evaluation.metadata, wanted, "flag metadata")
+
+
+@then("the resolved metadata is empty")
+def metadata_is_empty(context: StepContext) -> None:
+    metadata = context.tck.evaluation.metadata
+    expect(context.tck.evaluation, metadata in (None, {}), "no flag metadata", f"flag metadata {show(metadata)}")
+
+
+def _add(state: ScenarioState, name: str, value: Any) -> None:
+    state.context = Context(None, {name: value}).over(state.context)
