@@ -150,7 +150,7 @@ def export_suite(scope: Scope, folder: Path) -> list[Path]:
 
 def _unused(definitions: Definitions, used: set[Definition], *, ours_too: bool) -> Iterator[Diagnostic]:
     for definition in definitions.all:
-        if definition not in used and (ours_too or not definition.is_ours):
+        if definition not in used and not definition.is_spare and (ours_too or not definition.is_ours):
             file = inspect.getsourcefile(inspect.unwrap(definition.function)) or definition.uri
             yield Diagnostic("unused-step", file, definition.line, f"no scenario uses: {definition.pattern}")
 

@@ -114,6 +114,11 @@ class Definition:
         return int(self.matcher.location.line)
 
     @property
+    def is_spare(self) -> bool:
+        """It is only there for extensions, and gives way to an adopter's own definition of the phrase."""
+        return self.is_ours and self.uri == "steps/other_suites.py"
+
+    @property
     def step_type(self) -> str:
         return "step" if self.is_ours else str(self.matcher.step_type)
 
@@ -170,7 +175,8 @@ class Definitions:
         """All of them: behave would take the first of several and say nothing."""
         if (text, step_type) not in self._bindings:
             candidates = (d for d in self.all if step_type == "step" or d.step_type in (step_type, "step"))
-            self._bindings[text, step_type] = [binding for d in candidates if (binding := _bind(d, text))]
+            found = [binding for d in candidates if (binding := _bind(d, text))]
+            self._bindings[text, step_type] = [b for b in found if not b.definition.is_spare] or found
         return self._bindings[text, step_type]
 
     def is_defined(self, text: str) -> bool:
