@@ -42,6 +42,18 @@ def test_every_adoption_that_init_writes_runs_as_it_is(tmp_path, kind):
     assert (tmp_path / "reports/mine.json").is_file()
 
 
+def test_the_compose_starter_pins_its_image_and_blames_nobody_for_the_flags_that_it_lacks(tmp_path):
+    tck("init", "compose", cwd=tmp_path)
+    assert "flagd-testbed:v3.9.0}" in (tmp_path / "testbed.compose.yaml").read_text()
+    env = {"PATH": stand_in_docker(tmp_path)}
+    (tmp_path / "compose.json").replace(tmp_path / "testbed.compose.yaml")
+    lacking = ("large-integer-flag", "huge-integer-flag", "integral-float-flag")
+    scenarios = (f'Scenario: {key}\nGiven a stable provider\nAnd the flag "{key}"\n' for key in lacking)
+    suite = suite_folder(tmp_path, lacking="Feature: f\n" + "".join(scenarios))
+    finished = tck("run", "--suite", suite, cwd=tmp_path, env=env)
+    assert (finished.code, "2 passed, 0 failed, 3 not tested" in finished.out) == (3, True), finished.out
+
+
 def test_init_never_overwrites_and_then_writes_nothing_at_all(tmp_path):
     write(tmp_path / "provider.mjs", "mine")
     finished = tck("init", "node", "--workflow", cwd=tmp_path)
