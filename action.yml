@@ -48,7 +48,7 @@ runs:
       run: bash "$GITHUB_ACTION_PATH/.github/action/run.sh"
     - name: Upload the reports
       if: ${{ !cancelled() }}
-      uses: actions/upload-artifact@v4
+      uses: actions/upload-artifact@v7
       with:
         name: ${{ inputs.artifact-name }}
         path: ${{ inputs.report-dir }}

@@ -15,7 +15,7 @@ jobs:
   equivalence:
     runs-on: ubuntu-latest
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
@@ -26,7 +26,7 @@ jobs:
       - if: ${{ !cancelled() && hashFiles('build/equivalence/diff.md') != '' }}
         run: cat build/equivalence/diff.md >> "$GITHUB_STEP_SUMMARY"
       - if: ${{ failure() }}
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v7
         with:
           name: equivalence
           path: build/equivalence

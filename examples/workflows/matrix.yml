@@ -14,7 +14,7 @@ jobs:
       matrix:
         adoption: [rpc, in_process, file]
     steps:
-      - uses: actions/checkout@v4
+      - uses: actions/checkout@v6
       - uses: actions/setup-python@v5
         with:
           python-version: "3.13"
@@ -35,7 +35,7 @@ jobs:
         with:
           python-version: "3.13"
       - run: pip install git+https://github.com/OWNER/provider-tck@main
-      - uses: actions/download-artifact@v4
+      - uses: actions/download-artifact@v8
         with:
           pattern: report-*
           path: reports
@@ -43,7 +43,7 @@ jobs:
       - run: |
           tck show reports --format markdown >> "$GITHUB_STEP_SUMMARY"
           tck show reports --output matrix.html
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v7
         with:
           name: matrix
           path: matrix.html
