@@ -12,10 +12,19 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 LOWEST = [re.sub(r">=([\d.]+).*", r"==\1", dependency) for dependency in DEPENDENCIES]
+# It holds gherkin-official at 29, our floor.
+PYTEST_BDD = "pytest-bdd==8.1.*"
+ONE_SESSION = {
+    "test_ours.py": "import tck.pytest\nfrom tck.reference import in_process\n"
+    "test_ours = tck.pytest.scenarios(in_process, suite='core')\n",
+    "test_theirs.py": "from pytest_bdd import given, scenarios\n"
+    "scenarios('theirs.feature')\n@given('a step')\ndef step(): pass\n",
+    "theirs.feature": "Feature: Theirs\n  Scenario: One\n    Given a step\n",
+}
 
 # What is installed, on which Python, and beside what.
 INSTALLS = {
-    "wheel": ("wheel", "3.11", ["openfeature-sdk==0.11.*"]),
+    "wheel": ("wheel", "3.11", ["openfeature-sdk==0.11.*", PYTEST_BDD]),
     "sdist": ("sdist", "3.13", ["openfeature-sdk==0.10.*", "openfeature-provider-flagd"]),
     "git": ("git", "3.13", ["openfeature-sdk==0.9.*"]),
     "lowest": ("wheel", "3.11", LOWEST),
@@ -72,6 +81,13 @@ def check(name, folder):
     run(tck, "baseline", "reports/reference.json", "-o", "baseline.json", cwd=folder)
     run(tck, "gate", "reports/reference.json", "--baseline", "baseline.json", cwd=folder, exits=(3,))
     run(tck, "suite", "check", cwd=folder)
+    listing = ("suite", "list", "--format", "json")
+    if run(tck, *listing, cwd=folder) != run(sys.executable, "-m", "tck", *listing, cwd=folder):
+        sys.exit(f"{name}: its scenarios are not those of the checkout.")
+    if PYTEST_BDD in beside:
+        for file, text in ONE_SESSION.items():
+            (folder / file).write_text(text)
+        run(folder / "venv/bin/pytest", "test_theirs.py::test_one", "test_ours.py::test_ours", cwd=folder)
     print(f"{name}: the {form} works on Python {version}", flush=True)
 
 

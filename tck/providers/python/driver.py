@@ -56,6 +56,7 @@ class _Operations:
             "version": protocol.PROTOCOL_VERSION,
             "language": runtime.language,
             "sdk": sdk,
+            "inexpressible": dict(runtime.inexpressible),
             "exports": [*self._exports],
         }
 

@@ -14,7 +14,7 @@ from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
 from openfeature.evaluation_context import EvaluationContext
-from openfeature.exception import ErrorCode, GeneralError, OpenFeatureError
+from openfeature.exception import ErrorCode, OpenFeatureError
 from openfeature.flag_evaluation import FlagEvaluationDetails, FlagType, Reason
 from openfeature.hook import Hook, HookContext
 
@@ -261,13 +261,13 @@ def _run_hook(hook: Any, client: Any, provider: Any, evaluation: Evaluation, con
         evaluation_context=to_sdk(context) or EvaluationContext(),
         client_metadata=client.get_metadata(),
         provider_metadata=provider.get_metadata(),
-        hook_data={},
     )
     hints = {"origin": "provider-tck", "nested": {"depth": 1}}
     details = _details(evaluation)
     outcome: dict[str, dict[str, Any]] = {"after": {"details": details}}
     if evaluation.error_code:
-        outcome = {"error": {"exception": details.get_exception() or GeneralError()}}
+        error = ErrorCode.to_exception(details.error_code or ErrorCode.GENERAL, details.error_message or "")
+        outcome = {"error": {"exception": error}}
 
     def state() -> dict[str, Any]:
         seen = from_sdk(hook_context.evaluation_context)

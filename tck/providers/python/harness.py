@@ -13,7 +13,6 @@ from openfeature import api
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.event import ProviderEventDetails
 from openfeature.exception import ErrorCode, OpenFeatureError
-from openfeature.track import TrackingEventDetails
 from openfeature.version import __version__ as sdk_version
 
 from tck.core.adoption import Endpoint, Timeouts
@@ -25,6 +24,13 @@ from tck.providers.python.evaluator import PythonEvaluator, describe_or_raise, i
 from tck.providers.python.factory import Factory, distribution_version, make_provider
 from tck.providers.python.monitoring import EventLog, ProviderProxy, still_running, threads_owned_by
 from tck.worker.watchdog import Watchdog
+
+try:
+    from openfeature.track import TrackingEventDetails
+except ImportError:
+    _INEXPRESSIBLE = {"@tracking": f"openfeature-sdk {sdk_version} cannot track"}
+else:
+    _INEXPRESSIBLE = {}
 
 T = TypeVar("T")
 
@@ -54,7 +60,7 @@ class PythonHarness(Harness):
         self._needs_shutdown = False
 
     def runtime(self) -> Runtime:
-        return Runtime("python", "openfeature-sdk", sdk_version)
+        return Runtime("python", "openfeature-sdk", sdk_version, _INEXPRESSIBLE)
 
     @property
     def has_unavailable_factory(self) -> bool:
@@ -82,7 +88,7 @@ class PythonHarness(Harness):
             proxies.append(proxy := ProviderProxy(provider, log))
             api.set_evaluation_context(self._initial_context())
             try:
-                getattr(api, "set_provider_and_wait", api.set_provider)(proxy, domain)  # SDK 0.9 always waits.
+                getattr(api, "set_provider_and_wait", api.set_provider)(proxy, domain)  # Before 0.10, it waits.
                 if proxy._tck_failure:
                     raise proxy._tck_failure
             except Exception as error:
@@ -142,6 +148,8 @@ class PythonHarness(Harness):
         return self._record("hooks", lambda: run_hooks(client, provider, request, self._base, evaluate), "A hook")
 
     def track(self, tracking: Tracking) -> Call:
+        if reason := _INEXPRESSIBLE.get("@tracking"):
+            raise SetupError(f"A step tracks an event, and {reason}.", "Tag its scenario @tracking.")
         target = self._client if tracking.via == "client" else self._provider
         original = tracking.context.over(self._base) if tracking.context else self._base
         context, given = to_sdk(original), tracking.details

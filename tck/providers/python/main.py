@@ -11,12 +11,12 @@ if __name__ == "__main__":
     if not getattr(sys.flags, "safe_path", False):
         del sys.path[0]  # This folder, whose modules would hide others of their names.
 
-    hint = "Install the provider there, with openfeature-sdk 0.9 or later. It needs nothing of provider-tck's."
+    hint = "Install the provider there, with openfeature-sdk 0.8 or later. It needs nothing of provider-tck's."
     try:
         from openfeature.version import __version__ as sdk
     except ImportError:
         sys.exit(sys.executable + " has no openfeature-sdk.\n" + hint)
-    if tuple(int(part) for part in sdk.split(".")[:2]) < (0, 9):
+    if tuple(int(part) for part in sdk.split(".")[:2]) < (0, 8):
         sys.exit(sys.executable + " has openfeature-sdk " + sdk + ", which is too old.\n" + hint)
 
     import importlib.util

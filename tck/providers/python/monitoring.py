@@ -93,7 +93,7 @@ class ProviderProxy:
         """Does nothing: the harness detaches the provider after its shutdown."""
 
     def _tck_watched(self, initialize: Callable[..., Any]) -> Callable[..., Any]:
-        # SDK 0.9 swallows the exception.
+        # Before 0.10, the SDK swallows the exception.
         @functools.wraps(initialize)
         def watched(*args: Any, **kwargs: Any) -> Any:
             try:

@@ -1,5 +1,6 @@
 """The Python driver, in environments that have nothing of ours."""
 
+import json
 import shutil
 import subprocess
 import sys
@@ -14,8 +15,8 @@ from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet, Rule
 from tck.core.observations import Context, Request
 
-from support import write
-from support.drivers import begin, endpoint, harness_for, python_provider, started
+from support import ROOT, require, tck, write
+from support.drivers import begin, endpoint, harness_for, python_provider, started, target
 
 STRING = Request("string-flag", "string", "fallback")
 BOOLEAN = Request("boolean-flag", "boolean", False)
@@ -52,6 +53,37 @@ def test_an_environment_without_the_sdk_is_named(tmp_path):
     driver = python_provider(tmp_path, interpreter=environment(tmp_path / "venv", with_sdk=False) / "bin/python")
     with harness_for(driver) as harness, pytest.raises(SetupError, match="venv/bin/python has no openfeature-sdk"):
         harness.runtime()
+
+
+@pytest.mark.parametrize("sdk", ["0.8.0", "0.8.4"])
+def test_on_sdk_0_8_a_correct_provider_passes_all_but_tracking_which_is_inexpressible(tmp_path, sdk):
+    require((venv := ROOT / f".venvs/sdk-{sdk}").is_dir(), f".venvs/sdk-{sdk}")
+    before = """
+    from openfeature.exception import OpenFeatureError
+    from openfeature.flag_evaluation import FlagResolutionDetails
+    from openfeature.hook import Hook
+
+    class Listening(Hook):
+        def error(self, hook_context, exception, hints):
+            assert isinstance(exception, OpenFeatureError)
+    """
+    members = """
+    def get_provider_hooks(self):
+        return [Listening()]
+
+    def resolve(self, type, key, default, context):
+        try:
+            return super().resolve(type, key, default, context)
+        except OpenFeatureError as error:
+            return FlagResolutionDetails(default, error.error_code, error.error_message, "ERROR")
+    """
+    adoptions = target(tmp_path, old=python_provider(tmp_path, members, before, venv))
+    done = tck("run", adoptions, "--report-dir", tmp_path, env={"TCK_TIMEOUT_SCALE": "5"})
+    assert done.code == 0, done.out + done.err
+    assert f"no choice of the provider's: openfeature-sdk {sdk} cannot track" in done.out
+    envelope = json.loads((tmp_path / "old.json").read_text())
+    assert envelope["sdk"]["version"] == sdk
+    assert {"@async", "@tracking"} & {*envelope["declaration"]["declared"]} == {"@async"}
 
 
 def test_the_factory_gets_a_real_endpoint(tmp_path):
