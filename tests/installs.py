@@ -12,7 +12,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 DEPENDENCIES = tomllib.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
 LOWEST = [re.sub(r">=([\d.]+).*", r"==\1", dependency) for dependency in DEPENDENCIES]
-# It holds gherkin-official at 29, our floor.
+# It holds gherkin-official at 29, our floor. It does not itself work with pytest 9.2.
 PYTEST_BDD = "pytest-bdd==8.1.*"
 ONE_SESSION = {
     "test_ours.py": "import tck.pytest\nfrom tck.reference import in_process\n"
@@ -24,7 +24,7 @@ ONE_SESSION = {
 
 # What is installed, on which Python, and beside what.
 INSTALLS = {
-    "wheel": ("wheel", "3.11", ["openfeature-sdk==0.11.*", PYTEST_BDD]),
+    "wheel": ("wheel", "3.11", ["openfeature-sdk==0.11.*", PYTEST_BDD, "pytest==8.*"]),
     "sdist": ("sdist", "3.13", ["openfeature-sdk==0.10.*", "openfeature-provider-flagd"]),
     "git": ("git", "3.13", ["openfeature-sdk==0.9.*"]),
     "lowest": ("wheel", "3.11", LOWEST),
