@@ -43,7 +43,7 @@ class Backend:
         return {}
 
     def seed(self, flags: FlagSet) -> None:
-        """Serve exactly these flags. Called before each scenario."""
+        """Serve exactly these flags, and remove every other. Called before each scenario."""
 
     def change(self, flags: FlagSet, keys: Sequence[str]) -> None:
         """Serve these flags from now on, with no restart; `keys` are those that differ. May come in an outage."""
@@ -61,8 +61,9 @@ class Backend:
 class InProcess(Backend):
     """For a provider that needs no server.
 
-    `seed(flags)` runs before each scenario and at each change, also during an outage. `stop()` and `start()` begin and
-    end an outage. With none of them, the factory takes its flags from `endpoint.flags`.
+    `seed(flags)` must replace all flags, removing those that it is not given. It runs before each scenario and at each
+    change, also during an outage. `stop()` and `start()` begin and end an outage. With none of them, the factory takes
+    its flags from `endpoint.flags`.
     """
 
     def __init__(

@@ -8,6 +8,7 @@ from typing import Literal
 
 CONTROL = "control"
 OFREP = "ofrep"
+HTTP = "http"
 FLAGD_PORTS = ("flagd-rpc", "flagd-sync")
 
 DEFAULT_CONFIGURATION = "default"
@@ -30,6 +31,8 @@ def has_flagd_extra() -> bool:
 
 
 FaultKind = Literal["status", "stall", "broken-body", "omit-optional", "unknown-fields", "bare-error"]
+# Those that take no knowledge of what a reply means.
+HTTP_FAULTS: tuple[FaultKind, ...] = ("status", "stall", "broken-body")
 OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
 
 

@@ -26,7 +26,10 @@ _MAX_RESTART_SECONDS = 3600
 
 
 class ControlApi:
-    def __init__(self, state: State, listeners: Sequence[Listener]) -> None:
+    def __init__(
+        self, state: State, listeners: Sequence[Listener], fault_kinds: Sequence[FaultKind] = get_args(FaultKind)
+    ) -> None:
+        self._fault_kinds = fault_kinds
         self._state = state
         self._listeners = listeners
         self._configurations = {DEFAULT_CONFIGURATION: state.catalog}
@@ -100,7 +103,7 @@ class ControlApi:
 
     async def _inject(self, request: web.Request) -> web.Response:
         try:
-            self._state.inject(_fault(await json_body(request)))
+            self._state.inject(_fault(await json_body(request), self._fault_kinds))
         except ValueError as error:
             return _refusal(str(error))
         return _done()
@@ -134,8 +137,8 @@ class ControlApi:
         await asyncio.shield(switch())  # Never only some of the ports.
 
 
-def _fault(body: Any) -> Fault:
-    kinds, members = get_args(FaultKind), get_args(OptionalMember)
+def _fault(body: Any, kinds: Sequence[FaultKind]) -> Fault:
+    members = get_args(OptionalMember)
     if not isinstance(body, dict) or body.get("kind") not in kinds:
         raise ValueError(f'Expected an object whose "kind" is one of {", ".join(kinds)}.')
     kind, status = body["kind"], body.get("status")
