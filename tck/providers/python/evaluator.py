@@ -48,6 +48,14 @@ def describe_or_raise(error: BaseException) -> str:
     return describe(error)
 
 
+def restore_event_loop() -> None:
+    """Give this thread the event loop that a program's main thread starts with, if an earlier scenario took it away."""
+    with contextlib.suppress(RuntimeError, DeprecationWarning):
+        if not asyncio.get_event_loop().is_closed():
+            return
+    asyncio.set_event_loop(asyncio.new_event_loop() if sys.version_info < (3, 14) else None)
+
+
 def to_sdk(context: Context | None) -> EvaluationContext | None:
     return None if context is None else EvaluationContext(context.targeting_key, snapshot(context.attributes))
 
@@ -91,8 +99,7 @@ class PythonEvaluator:
                 task.cancel()
             self._loop.run_until_complete(asyncio.wait(tasks, timeout=1))
         self._loop.close()
-        # The next scenario must not inherit the thread without a loop that `_run` leaves.
-        asyncio.set_event_loop(asyncio.new_event_loop())
+        restore_event_loop()
 
     def _ask(self, request: Request) -> Evaluation:
         self.progressed_at = time.monotonic()

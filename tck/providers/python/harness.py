@@ -20,7 +20,14 @@ from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.values import same, snapshot
 from tck.providers.harness import Harness, Runtime, Tracking
-from tck.providers.python.evaluator import PythonEvaluator, describe_or_raise, is_unchanged, run_hooks, to_sdk
+from tck.providers.python.evaluator import (
+    PythonEvaluator,
+    describe_or_raise,
+    is_unchanged,
+    restore_event_loop,
+    run_hooks,
+    to_sdk,
+)
 from tck.providers.python.factory import Factory, distribution_version, make_provider
 from tck.providers.python.monitoring import EventLog, ProviderProxy, still_running, threads_owned_by
 from tck.worker.watchdog import Watchdog
@@ -72,9 +79,12 @@ class PythonHarness(Harness):
         # A new domain, since the SDK may yet bind the old one to a provider whose initialisation hung.
         self._client = api.get_client(next(_domains))
         made: list[Any] = []  # Not an attribute yet: an abandoned call may return during a later scenario.
-        call = self._record(
-            "build", lambda: made.append(make_provider(factory, endpoint)), "The provider's constructor"
-        )
+
+        def make() -> None:
+            restore_event_loop()
+            made.append(make_provider(factory, endpoint))
+
+        call = self._record("build", make, "The provider's constructor")
         if made:
             self._provider, self._needs_shutdown = made[0], True
             self._evaluator = PythonEvaluator(self._client, self._provider, self._base)

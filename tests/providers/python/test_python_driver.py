@@ -140,6 +140,20 @@ def test_a_provider_that_exits_or_hangs_fails_and_the_next_one_works(tmp_path, d
         assert begin(harness, tmp_path).evaluate([STRING])[0].value == "hi"
 
 
+@pytest.mark.skipif(sys.version_info >= (3, 14), reason="a thread starts with no event loop")
+@pytest.mark.parametrize("deed", ["asyncio.get_event_loop().close()", "asyncio.run(asyncio.sleep(0))"])
+def test_a_provider_is_not_left_without_an_event_loop_by_the_one_before(tmp_path, deed):
+    members = f"""
+    def initialize(self, context):
+        asyncio.get_event_loop().run_until_complete(asyncio.sleep(0))
+        super().initialize(context)
+        {deed}
+    """
+    with started(python_provider(tmp_path, members, "import asyncio"), tmp_path) as harness:
+        harness.release()
+        assert begin(harness, tmp_path).evaluate([STRING])[0].value == "hi"
+
+
 def test_the_limit_is_for_each_evaluation_and_not_for_the_batch(tmp_path):
     members = "def resolve(self, *given): return time.sleep(0.1) or super().resolve(*given)"
     with started(python_provider(tmp_path, members, "import time"), tmp_path, call=1) as harness:
