@@ -142,7 +142,8 @@ class _StubTestbed(Testbed):
     def _launch(self, deadline: float) -> None:
         from tck.backends.server.stub import StubServer  # noqa: PLC0415 (a provider's own Python has no aiohttp)
 
-        self.server = StubServer(self._render)
+        missing = self.backend.missing_flags  # `tck backend check` serves the canonical flags whole.
+        self.server = StubServer(lambda flags, request: self._render(flags.without(missing), request))
         ports = self.server.start(self.backend.host)
         self._client = ControlClient(f"http://{self.backend.host}:{ports.pop(CONTROL)}")
         self.ports = dict(ports.items())
