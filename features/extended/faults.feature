@@ -1,6 +1,7 @@
 @backend-faults
 Feature: A backend that misbehaves
 
+  @reply-fields
   Scenario Outline: What is optional or unknown in a reply makes no difference
     Spec: 2.2.3, 2.2.7
     Quality: another server of the same protocol, or a newer one, answers like this.
@@ -21,6 +22,7 @@ Feature: A backend that misbehaves
       | no optional fields |
       | unknown fields     |
 
+  @reply-fields
   Scenario: A reply without a value means the code default
     Quality: this is how a server says that it has no opinion, and it is no error.
 
@@ -30,6 +32,7 @@ Feature: A backend that misbehaves
     When the flag was evaluated with details
     Then the answer should be right or the code default
 
+  @reply-fields
   Scenario: An error without details keeps its code
     Spec: 2.2.7
     Quality: the details are optional, and the code is what an application acts on.

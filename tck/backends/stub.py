@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 from tck.backends.client import ControlClient
 from tck.backends.protocol import CONTROL
 from tck.backends.testbed import Testbed, TestbedBackend
+from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.flags import FlagSet
 
@@ -165,6 +166,9 @@ class _StubTestbed(Testbed):
     def close(self) -> None:
         super().close()
         self._raise_if_render_failed()
+
+    def abilities(self, *, opened: bool) -> set[Need]:
+        return super().abilities(opened=opened) - {Need.FIELDS}
 
     def failure(self, what: str, hint: str = "This is the stub's fault, not the provider's.") -> SetupError:
         return (self.server.render_error if self.server else None) or super().failure(what, hint)

@@ -240,7 +240,8 @@ class Testbed:
     def abilities(self, *, opened: bool) -> set[Need]:
         """What can be exercised. Before `open` the additions are unknown, and are all assumed."""
         additions = self.additions if opened else frozenset(ADDITIONS)
-        able = {Need.FLAGS: "flags" in additions, Need.FAULTS: {"fault", "traffic"} <= additions}
+        has_faults = {"fault", "traffic"} <= additions
+        able = {Need.FLAGS: "flags" in additions, Need.FAULTS: has_faults, Need.FIELDS: has_faults}
         return {Need.CHANGE, Need.OUTAGE, Need.DEAD, *(need for need, can in able.items() if can)}
 
     def limit(self, most: float = 1e6) -> float:

@@ -18,6 +18,7 @@ class Need(Enum):
     DEAD = "be unavailable from the start"
     FLAGS = "serve more than the canonical flags"
     FAULTS = "inject faults"
+    FIELDS = "add and omit the fields of a reply"
 
 
 class Capability(str, Enum):
@@ -78,6 +79,12 @@ class Capability(str, Enum):
     ORDERLY_EVENTS = "@orderly-events", "emits complete events, in order and without repeats", "@events"
     SELF_SIGNALLING = "@self-signalling", "emits READY or ERROR itself before initialise returns", "@events"
     BACKEND_FAULTS = "@backend-faults", "survives odd, broken and absent replies", None, Need.FAULTS
+    REPLY_FIELDS = (
+        "@reply-fields",
+        "takes replies that lack optional fields or have unknown ones",
+        "@backend-faults",
+        Need.FIELDS,
+    )
     TRACKING = "@tracking", "accepts tracking events"
     STANDARD_ERRORS = "@standard-errors", "gives FLAG_NOT_FOUND and TYPE_MISMATCH for every type and value"
     TYPE_CHECKS = "@type-checks", "refuses a wrong type itself, and does not leave that to the client"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from tck.core.adoption import Adoption
-from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need, Selection, as_source
+from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Capability, Need, Selection, as_source
 from tck.core.errors import AdoptionError, nearest, suggest
 
 _BACKENDS_THAT_CAN = {
@@ -15,6 +15,7 @@ _BACKENDS_THAT_CAN = {
     Need.DEAD: "unavailable_provider=, or a backend that has ports or can stop",
     Need.FLAGS: "a backend that seeds the flags it is given",
     Need.FAULTS: "Embedded(), or a testbed with the optional fault calls",
+    Need.FIELDS: "Embedded(), or a testbed with the optional fault calls",
 }
 
 
@@ -61,6 +62,12 @@ def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressib
             if (required := _requires(tag)) and required not in declared:
                 declared.remove(tag)
                 left_out[tag] = f"its scenarios also carry {required}"
+    elif Capability.BACKEND_FAULTS in named:
+        # Naming it has always asked for these scenarios too.
+        if (implied := str(Capability.REPLY_FIELDS)) in undeclarable:
+            left_out[implied] = undeclarable[implied]
+        else:
+            declared.add(implied)
 
     if lacking := {tag: required for tag in sorted(named) if (required := _requires(tag)) and required not in declared}:
         problems = (

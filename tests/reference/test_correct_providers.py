@@ -96,7 +96,7 @@ bare = Adoption("bare", InProcess(), lambda endpoint: Bare(endpoint.flags), capa
 def test_the_reference_passes_everything_that_needs_no_network():
     run = run_one("tck.reference:in_process")
     assert (run.exit_code, failures(run)) == (0, {})
-    assert {result.missing for result in run.report.results} == {(), ("@backend-faults",)}
+    assert {tag for result in run.report.results for tag in result.missing} == {"@backend-faults", "@reply-fields"}
 
 
 @pytest.mark.parametrize("code", [CACHING, POLLING, REMOTE, HOOKED], ids=["caching", "polling", "remote", "hooked"])

@@ -63,6 +63,13 @@ def test_a_refusal_comes_with_a_line_that_would_be_accepted(naming, arguments, s
     settled(eval(line), **arguments)
 
 
+def test_naming_backend_faults_asks_about_reply_fields_too_where_the_backend_can():
+    assert settled({"@backend-faults"}).declared == {"@backend-faults", "@reply-fields"}
+    stubbed = settled({"@backend-faults"}, abilities={Need.FAULTS})
+    assert stubbed.declared == {"@backend-faults"}
+    assert stubbed.left_out == {"@reply-fields": "the backend cannot add and omit the fields of a reply"}
+
+
 def test_a_tag_that_the_suite_merely_lacks_is_dormant():
     result = settled({"@object", "@tracking"}, tags={"@object"})
     assert (result.declared, result.dormant) == ({"@object"}, ("@tracking",))

@@ -61,7 +61,8 @@ def test_a_correct_javascript_provider_passes_all_that_its_language_and_backend_
     assert envelope["provider"] == {"name": "correct", "language": "javascript", "configuration": "js"}
     assert envelope["sdk"] == {"name": "@openfeature/server-sdk", "version": "1.23.0"}
     carried = {tag["name"] for pickle in messages(folder / "js.ndjson", "pickle") for tag in pickle["tags"]}
-    assert carried - set(envelope["declaration"]["declared"]) == {"@numeric-coercion", "@async", "@backend-faults"}
+    undeclared = carried - set(envelope["declaration"]["declared"])
+    assert undeclared == {"@numeric-coercion", "@async", "@backend-faults", "@reply-fields"}
     assert {result["status"] for result in results(folder / "js.ndjson")} == {"PASSED", "SKIPPED"}
 
 

@@ -84,6 +84,8 @@ def test_on_sdk_0_8_a_correct_provider_passes_all_but_tracking_which_is_inexpres
     envelope = json.loads((tmp_path / "old.json").read_text())
     assert envelope["sdk"]["version"] == sdk
     assert {"@async", "@tracking"} & {*envelope["declaration"]["declared"]} == {"@async"}
+    checked = tck("driver", "check", adoptions, env={"TCK_TIMEOUT_SCALE": "5"})
+    assert (checked.code, "1 inexpressible" in checked.out) == (0, True), checked.out
 
 
 def test_the_factory_gets_a_real_endpoint(tmp_path):

@@ -101,7 +101,7 @@ def _rules(*, one_number_type: bool) -> dict[str, _ProtocolRule]:
         "together": _ProtocolRule("Overlapping evaluations are answered in order", _in_order),
         "manners": _ProtocolRule("It evaluates through the client and directly, in each style"),
         "hooks": _ProtocolRule("It reports on the provider's hooks"),
-        "tracking": _ProtocolRule("It tracks, with and without details"),
+        "tracking": _ProtocolRule("It tracks, with and without details", needs="@tracking"),
         "watching": _ProtocolRule("It takes a request to evaluate at each change event"),
         "lifecycle": _ProtocolRule("It shuts down, looks for leaks and initialises again"),
         "fresh-start": _ProtocolRule("A new provider has none of the last one's events", _started),
