@@ -94,7 +94,7 @@ class ScenarioPair:
 
     @property
     def got_worse(self) -> bool | None:
-        """Whether it failed on both sides, and does more harm now. None if a baseline without harms cannot show that."""
+        """Whether it failed on both sides, and does more harm now. None if an older baseline cannot show that."""
         before, after = self.before, self.after
         if not (before and after and after.harm and after.ran) or self.steps_differ:
             return False
@@ -102,9 +102,9 @@ class ScenarioPair:
             return not Harm(after.harm).is_within(Harm(before.harm))
         if not before.ran or before.outcome == "passed" or before.observations == after.observations:
             return False
-        if after.harm == Harm.WRONG_VALUE and before.ends_with_an_error and not after.ends_with_an_error:
+        if after.harm == "wrong-value" and before.ends_with_an_error and not after.ends_with_an_error:
             return True
-        return False if after.harm == Harm.SIGNAL else None
+        return False if after.harm == "signal" else None
 
     def may_hide_regression(self, *, is_unanswered_now: bool) -> bool:
         """The baseline got no answer where no deviation expects that, so it might have been a pass.

@@ -224,7 +224,7 @@ def _totals(shown: ShownReport) -> str:
 
 def _many(all_shown: ShownReports) -> Iterator[Block]:
     yield Heading(counted(len(all_shown.reports), "report"))
-    leads = [[shortened(shown.label, _MAX_NAME), *lead(shown)] for shown in all_shown.reports]
+    leads: list[list[str | Line]] = [[shortened(shown.label, _MAX_NAME), *lead(shown)] for shown in all_shown.reports]
     yield Table(["report", "MUSTs", "failures"], leads)
     yield Table(["report", "provider", "suite", "verification", "scenarios"], list(map(_overview, all_shown.reports)))
     yield Heading("Capabilities", 2)
