@@ -1,28 +1,23 @@
-"""flagd's evaluation and sync services. Handlers take and give bytes, so that a fault can spoil them."""
+"""flagd's evaluation and sync services, apart from how they travel: by gRPC or by Connect."""
 
 from __future__ import annotations
 
 import functools
 import json
-from collections.abc import AsyncIterator, Awaitable, Callable
+import sys
+from collections.abc import AsyncIterator, Callable, Iterator
+from dataclasses import dataclass
 from types import ModuleType
 from typing import Any
 
-import grpc
-from google.protobuf.message import DecodeError
+from google.protobuf.json_format import MessageToDict
 from grpc import StatusCode
 from openfeature.schemas.protobuf.flagd.evaluation.v1 import evaluation_pb2 as evaluation_v1
 from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as evaluation_v2
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2
 
-from tck.backends.server.listening import MAX_REQUEST_BYTES
-from tck.backends.server.state import UNKNOWN_REASON, Catalog, EvaluationError, State, omitted
+from tck.backends.server.state import UNKNOWN_REASON, Catalog, EvaluationError, Resolution, State, omitted
 
-_OPTIONS = [
-    ("grpc.http2.max_ping_strikes", 0),  # Providers ping far more often than grpcio tolerates.
-    ("grpc.so_reuseport", 0),
-    ("grpc.max_receive_message_length", MAX_REQUEST_BYTES),
-]
 _ERRORS = {
     "FLAG_NOT_FOUND": StatusCode.NOT_FOUND,
     "TYPE_MISMATCH": StatusCode.INVALID_ARGUMENT,
@@ -39,58 +34,86 @@ _STATUSES = {
     504: StatusCode.UNAVAILABLE,
 }
 _TYPES = {"Boolean": bool, "String": str, "Int": int, "Float": float, "Object": dict}
+_ANY_VALUES: dict[str, tuple[str, type]] = {
+    "boolean": ("bool_value", bool),
+    "string": ("string_value", str),
+    "integer": ("double_value", float),
+    "float": ("double_value", float),
+    "object": ("object_value", dict),
+}
 _CUT_SHORT = b"\x0a\x7fcut"  # Field 1, with fewer bytes than it promises.
 _UNKNOWN_FIELD = b"\xc2\x3e\x06future"  # Field 1000.
 _MAX_DETAILS = 500  # They travel in a header.
 
-Context = Any  # grpc.aio.ServicerContext, which is generic only in its stubs.
+
+class RpcError(Exception):
+    def __init__(self, code: StatusCode, details: str) -> None:
+        super().__init__(details)
+        self.code = code
+        self.details = details
 
 
-class Flagd:
+@dataclass(frozen=True)
+class Reply:
+    """A message, in either encoding and as a fault has spoiled it. With no message it is cut short."""
+
+    message: Any
+    has_unknown_field: bool = False
+
+    def to_binary(self) -> bytes:
+        if self.message is None:
+            return _CUT_SHORT
+        return bytes(self.message.SerializeToString()) + (_UNKNOWN_FIELD if self.has_unknown_field else b"")
+
+    def to_json(self) -> bytes:
+        if self.message is None:
+            return b'{"cut'
+        unknown = {"someFutureField": True} if self.has_unknown_field else {}
+        return json.dumps(MessageToDict(self.message) | unknown).encode()
+
+
+@dataclass(frozen=True)
+class Method:
+    """`call` takes a `request` message. It gives a Reply to await, or a stream of them, and raises RpcError."""
+
+    service: str
+    name: str
+    request: Any
+    call: Callable[[Any], Any]
+    is_stream: bool
+
+    @property
+    def path(self) -> str:
+        return f"/{self.service}/{self.name}"
+
+
+class FlagdServices:
     def __init__(self, state: State) -> None:
         self._state = state
-        self._servers: list[grpc.aio.Server] = []
 
-    async def start(self) -> dict[str, int]:
-        """The loopback port of each service, for a listener to relay to."""
-        evaluation = [self._evaluation_service(messages) for messages in (evaluation_v1, evaluation_v2)]
-        return {"flagd-rpc": await self._serve(evaluation), "flagd-sync": await self._serve([self._sync_service()])}
+    def evaluation(self) -> Iterator[Method]:
+        for messages in (evaluation_v1, evaluation_v2):
+            for kind in _TYPES:
+                yield self._unary(messages, f"Resolve{kind}", functools.partial(self._resolve, messages, kind))
+            yield self._stream(messages, "EventStream", functools.partial(self._event, messages))
+        yield self._unary(evaluation_v1, "ResolveAll", self._resolve_all)
 
-    async def stop(self) -> None:
-        for server in self._servers:
-            await server.stop(None)
+    def sync(self) -> Iterator[Method]:
+        yield self._stream(sync_pb2, "SyncFlags", lambda _: self._flag_set(sync_pb2.SyncFlagsResponse))
+        yield self._unary(sync_pb2, "FetchAllFlags", lambda _: self._flag_set(sync_pb2.FetchAllFlagsResponse))
+        yield self._unary(sync_pb2, "GetMetadata", _unimplemented)
 
-    async def _serve(self, services: list[grpc.GenericRpcHandler]) -> int:
-        server = grpc.aio.server(handlers=services, options=_OPTIONS)
-        port = server.add_insecure_port("127.0.0.1:0")
-        await server.start()
-        self._servers.append(server)
-        return port
-
-    def _evaluation_service(self, messages: ModuleType) -> grpc.GenericRpcHandler:
-        methods = {f"Resolve{kind}": self._unary(functools.partial(self._resolve, messages, kind)) for kind in _TYPES}
-        methods["EventStream"] = self._stream(functools.partial(self._event, messages))
-        return grpc.method_handlers_generic_handler(f"{messages.DESCRIPTOR.package}.Service", methods)
-
-    def _sync_service(self) -> grpc.GenericRpcHandler:
-        methods = {
-            "SyncFlags": self._stream(lambda _: self._flag_set(sync_pb2.SyncFlagsResponse)),
-            "FetchAllFlags": self._unary(lambda _: self._flag_set(sync_pb2.FetchAllFlagsResponse)),
-            "GetMetadata": self._unary(_unimplemented),
-        }
-        return grpc.method_handlers_generic_handler("flagd.sync.v1.FlagSyncService", methods)
-
-    def _unary(self, reply: Callable[[bytes], bytes]) -> Any:
-        async def handle(request: bytes, context: Context) -> bytes:
+    def _unary(self, messages: ModuleType, name: str, message: Callable[[Any], Any]) -> Method:
+        async def call(request: Any) -> Reply:
             await self._state.admit()
-            return await self._answer(lambda: reply(request), context)
+            return self._answer(lambda: message(request))
 
-        return grpc.unary_unary_rpc_method_handler(handle)
+        return _method(messages, name, call, is_stream=False)
 
-    def _stream(self, message: Callable[[Catalog | None], bytes]) -> Any:
+    def _stream(self, messages: ModuleType, name: str, message: Callable[[Catalog | None], Any]) -> Method:
         """`message` is given the catalog that the client last heard of."""
 
-        async def handle(_: bytes, context: Context) -> AsyncIterator[bytes]:
+        async def call(_: Any) -> AsyncIterator[Reply]:
             state, sent, was_broken = self._state, None, False
             await state.admit()
             while True:
@@ -98,72 +121,94 @@ class Flagd:
                 changed, catalog = state.next_change(), state.catalog
                 broken = self._has_fault("broken-body")
                 if sent is None or sent.text != catalog.text or broken != was_broken or (fault and fault.status):
-                    yield await self._answer(functools.partial(message, sent), context)
+                    yield self._answer(functools.partial(message, sent))
                     sent, was_broken = sent if broken else catalog, broken
                 await changed.wait()
 
-        return grpc.unary_stream_rpc_method_handler(handle)
+        return _method(messages, name, call, is_stream=True)
 
-    async def _answer(self, reply: Callable[[], bytes], context: Context) -> bytes:
-        abort: Callable[[StatusCode, str], Awaitable[bytes]] = context.abort
+    def _answer(self, message: Callable[[], Any]) -> Reply:
         if (fault := self._state.fault) and fault.status:
-            return await abort(_STATUSES.get(fault.status, StatusCode.INTERNAL), f"Error {fault.status}")
+            raise RpcError(_STATUSES.get(fault.status, StatusCode.INTERNAL), f"Error {fault.status}")
         try:
-            return reply() + (_UNKNOWN_FIELD if self._has_fault("unknown-fields") else b"")
+            return Reply(message(), self._has_fault("unknown-fields"))
         except EvaluationError as error:
             details = "" if "errorDetails" in omitted(self._state.fault) else error.details[:_MAX_DETAILS]
-            return await abort(_ERRORS.get(error.code, StatusCode.UNKNOWN), details)
-        except DecodeError:
-            return await abort(StatusCode.INVALID_ARGUMENT, "The request is not a message of this method.")
+            raise RpcError(_ERRORS.get(error.code, StatusCode.UNKNOWN), details) from None
         except NotImplementedError:
-            return await abort(StatusCode.UNIMPLEMENTED, "This server has no sync metadata.")
+            raise RpcError(StatusCode.UNIMPLEMENTED, "This server has no sync metadata.") from None
         except Exception as error:
             self._state.record_bug(error)
-            return await abort(StatusCode.INTERNAL, "The server failed.")
+            raise RpcError(StatusCode.INTERNAL, "The server failed.") from None
 
     def _has_fault(self, kind: str) -> bool:
         return self._state.fault is not None and self._state.fault.kind == kind
 
-    def _resolve(self, messages: ModuleType, kind: str, data: bytes) -> bytes:
+    def _resolve(self, messages: ModuleType, kind: str, request: Any) -> Any:
         if self._has_fault("bare-error"):
             raise EvaluationError("PARSE_ERROR", "")
         if self._has_fault("broken-body"):
-            return _CUT_SHORT
-        request = getattr(messages, f"Resolve{kind}Request").FromString(data)
+            return None
         answer = self._state.catalog.evaluate(request.flag_key, _plain(request.context))
+        if messages is evaluation_v1 and answer.variant is None and answer.reason == "DEFAULT":
+            # The first version cannot leave a value out, so its clients would take false, 0 or "" for the answer.
+            raise EvaluationError("FLAG_NOT_FOUND", f"The flag {request.flag_key!r} has no default variant.")
+        return getattr(messages, f"Resolve{kind}Response")(**self._fields(answer, _TYPES[kind]))
+
+    def _resolve_all(self, request: Any) -> Any:
+        """The message has no place for an error, a list or a flag with no default, so those are left out."""
+        if self._has_fault("broken-body"):
+            return None
+        catalog, context, flags = self._state.catalog, _plain(request.context), {}
+        for key, flag in catalog.flags.items():
+            if flag.default_variant is None or isinstance(flag.value, list):
+                continue
+            member, wanted = _ANY_VALUES[flag.type]
+            try:
+                fields = self._fields(catalog.evaluate(key, context), wanted)
+            except EvaluationError:
+                continue
+            renamed = {member if name == "value" else name: it for name, it in fields.items()}
+            flags[key] = evaluation_v1.AnyFlag(**renamed)
+        return evaluation_v1.ResolveAllResponse(flags=flags, metadata=catalog.metadata)
+
+    def _fields(self, answer: Resolution, wanted: type) -> dict[str, Any]:
         fields: dict[str, Any] = {"reason": answer.reason, "metadata": answer.metadata}
         if answer.variant is not None:
-            fields |= {"value": _converted(answer.value, _TYPES[kind]), "variant": answer.variant}
+            fields |= {"value": _converted(answer.value, wanted), "variant": answer.variant}
             if self._has_fault("unknown-fields"):
                 fields["reason"] = UNKNOWN_REASON
-        fields = _without(fields, omitted(self._state.fault))
-        return bytes(getattr(messages, f"Resolve{kind}Response")(**fields).SerializeToString())
+        return _without(fields, omitted(self._state.fault))
 
-    def _event(self, messages: ModuleType, sent: Catalog | None) -> bytes:
+    def _event(self, messages: ModuleType, sent: Catalog | None) -> Any:
         if self._has_fault("broken-body"):
-            return _CUT_SHORT
+            return None
         if sent is None:
-            return bytes(messages.EventStreamResponse(type="provider_ready").SerializeToString())
+            return messages.EventStreamResponse(type="provider_ready")
         before, now = sent.revisions, self._state.catalog.revisions
         changes = {
             key: {"type": "delete" if key not in now else "update" if key in before else "write"}
             for key in before | now
             if before.get(key) != now.get(key)
         }
-        event = messages.EventStreamResponse(type="configuration_change", data={"flags": changes})
-        return bytes(event.SerializeToString())
+        return messages.EventStreamResponse(type="configuration_change", data={"flags": changes})
 
-    def _flag_set(self, response: Any) -> bytes:
+    def _flag_set(self, response: Any) -> Any:
         catalog = self._state.catalog
         text = catalog.text
         if self._has_fault("broken-body"):
             text = text[: len(text) // 2]
         elif self._has_fault("unknown-fields"):
             text = json.dumps(catalog.document | {"someFutureField": True})
-        return bytes(response(flag_configuration=text).SerializeToString())
+        return response(flag_configuration=text)
 
 
-def _unimplemented(_: bytes) -> bytes:
+def _method(messages: ModuleType, name: str, call: Callable[[Any], Any], *, is_stream: bool) -> Method:
+    [service] = messages.DESCRIPTOR.services_by_name.values()
+    return Method(service.full_name, name, getattr(messages, f"{name}Request"), call, is_stream)
+
+
+def _unimplemented(_: Any) -> None:
     raise NotImplementedError
 
 
@@ -178,7 +223,7 @@ def _without(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 def _converted(value: Any, wanted: type) -> Any:
     """Numbers convert only without loss, and nothing else converts at all."""
     held = type(value)
-    if {held, wanted} <= {int, float} and (wanted is held is float or abs(value) < 2**63):
+    if {held, wanted} <= {int, float} and abs(value) <= (2**63 - 1 if wanted is int else sys.float_info.max):
         if wanted(value) == value:
             return wanted(value)
     elif held is wanted and held is not int:

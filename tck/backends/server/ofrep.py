@@ -3,17 +3,20 @@
 from __future__ import annotations
 
 import json
+import re
 from typing import Any
 from urllib.parse import unquote
 
 from aiohttp import web
 
 from tck.backends.protocol import Fault
+from tck.backends.server.cors import for_any_origin
 from tck.backends.server.listening import json_body
 from tck.backends.server.state import UNKNOWN_REASON, Catalog, EvaluationError, State, digest, omitted
 from tck.core.flags import TARGETING_KEY
 
 _PATH = "/ofrep/v1/evaluate/flags"
+_BARE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _UNKNOWN = {"someFutureField": {"nested": [1, None]}}
 
 Body = dict[str, Any]
@@ -24,7 +27,7 @@ class Ofrep:
         self._state = state
 
     def routes(self) -> list[web.RouteDef]:
-        return [web.route("*", "/{path:(?s:.*)}", self._handle)]
+        return [web.route("*", "/{path:(?s:.*)}", for_any_origin(self._handle))]
 
     async def _handle(self, request: web.Request) -> web.Response:
         fault = await self._state.admit()
@@ -32,6 +35,8 @@ class Ofrep:
             return _error_page(fault.status)
         # The raw path, because an escaped slash belongs to the key and a bare one does not.
         path = request.rel_url.raw_path
+        if _BARE_PERCENT.search(path):  # Real servers refuse it, so a provider that does not escape must not pass here.
+            raise web.HTTPBadRequest
         folder, _, last = path.rpartition("/")
         if _PATH not in (path, folder):
             raise web.HTTPNotFound
@@ -68,9 +73,9 @@ async def _context(request: web.Request) -> Body:
     try:
         body = await json_body(request)
     except ValueError as error:
-        raise EvaluationError("PARSE_ERROR", str(error)) from None
+        raise EvaluationError("INVALID_CONTEXT", str(error)) from None
     if not isinstance(body, dict | None):
-        raise EvaluationError("PARSE_ERROR", "The body must be an object.")
+        raise EvaluationError("INVALID_CONTEXT", "The body must be an object.")
     context = (body or {}).get("context")
     if not isinstance(context, dict | None):
         raise EvaluationError("INVALID_CONTEXT", "The context must be an object.")
@@ -83,7 +88,8 @@ def _evaluation(catalog: Catalog, key: str, context: Body) -> Body:
     try:
         answer = catalog.evaluate(key, context)
     except EvaluationError as error:
-        return _failure(key, error)
+        flag = catalog.flags.get(key)
+        return _failure(key, error) | ({"metadata": catalog.metadata | flag.metadata} if flag else {})
     served = {} if answer.variant is None else {"value": answer.value, "variant": answer.variant}
     return {"key": key, "reason": answer.reason, **served, "metadata": answer.metadata}
 

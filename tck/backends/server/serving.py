@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
 import json
 import signal
 from collections.abc import Callable, Mapping
 
-from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP, PORTS_LINE, has_flagd_extra
+from tck.backends.protocol import CONTROL, OFREP, PORTS_LINE, has_flagd_extra
 from tck.backends.server.control_api import ControlApi
-from tck.backends.server.listening import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, Listener, http_protocol, relay_to
+from tck.backends.server.listening import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, Listener, http_protocol
 from tck.backends.server.ofrep import Ofrep
 from tck.backends.server.state import Catalog, State
 from tck.files.documents import canonical_flags
@@ -35,12 +34,9 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
             OFREP: await http_protocol(Ofrep(state).routes(), state, MAX_REQUEST_BYTES)
         }
         if has_flagd_extra():
-            from tck.backends.server.flagd import Flagd  # noqa: PLC0415 (only with the flagd extra)
+            from tck.backends.server.flagd_ports import flagd_protocols  # noqa: PLC0415 (only with the flagd extra)
 
-            flagd = Flagd(state)
-            cleanups.push_async_callback(flagd.stop)
-            inner_ports = await flagd.start()
-            protocols |= {name: functools.partial(relay_to, inner_ports[name]) for name in FLAGD_PORTS}
+            protocols |= await flagd_protocols(state, cleanups)
         listeners = {name: Listener(host, ports.get(name, 0), protocol) for name, protocol in protocols.items()}
         control = await http_protocol(ControlApi(state, list(listeners.values())).routes(), state, MAX_FLAG_SET_BYTES)
         listeners[CONTROL] = Listener(host, ports.get(CONTROL, 0), control)

@@ -61,6 +61,13 @@ def test_an_escaped_key_reaches_its_own_flag(server, port, key):
     assert ask(port, quote(key, safe="")).json()["value"] == key
 
 
+def test_a_percent_sign_that_escapes_nothing_is_refused(server, port):
+    server.seed(FlagSet([Flag("100%", value=True)]))
+    with socket.create_connection(("127.0.0.1", port)) as connection:
+        connection.sendall(b"POST /ofrep/v1/evaluate/flags/100% HTTP/1.1\r\nHost: x\r\n\r\n")
+        assert connection.recv(100).split()[1] == b"400"
+
+
 def test_a_bare_slash_is_not_part_of_a_key(server, port):
     server.seed(FlagSet([Flag("a/b", value=True), Flag("b", value=True)]))
     assert ask(port, "a/b").status_code == 404
@@ -100,11 +107,11 @@ def test_a_bulk_evaluation_is_not_modified_until_the_flags_or_the_answers_differ
 @pytest.mark.parametrize(
     ("content", "status", "code"),
     [
-        (b"{", 400, "PARSE_ERROR"),
-        (b"[]", 400, "PARSE_ERROR"),
-        (b"\xff\xfe", 400, "PARSE_ERROR"),
-        (b'{"context": {"n": NaN}}', 400, "PARSE_ERROR"),
-        (b"[" * 100_000, 400, "PARSE_ERROR"),
+        (b"{", 400, "INVALID_CONTEXT"),
+        (b"[]", 400, "INVALID_CONTEXT"),
+        (b"\xff\xfe", 400, "INVALID_CONTEXT"),
+        (b'{"context": {"n": NaN}}', 400, "INVALID_CONTEXT"),
+        (b"[" * 100_000, 400, "INVALID_CONTEXT"),
         (b'{"context": 5}', 400, "INVALID_CONTEXT"),
         (b'{"context": {"targetingKey": 5}}', 400, "INVALID_CONTEXT"),
         (b" " * (4 * 1024 * 1024 + 1), 413, None),
