@@ -3,7 +3,10 @@ BIN := .venv/bin
 EXAMPLES := $(filter-out $(if $(shell command -v npm),,examples/js_%),$(wildcard examples/*.py))
 # Providers that pin another SDK, and older releases, each have an environment of their own.
 ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
-NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json examples/*/package.json))
+NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json tests/servers/package.json examples/*/package.json))
+SERVERS := build/servers/flagd-core build/servers/relay
+# `make test FLAGD=PATH` tests with that flagd. It listens on every interface, so the tests get a network with only loopback.
+LOOPBACK_ONLY := $(if $(FLAGD),$(if $(shell command -v unshare),unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -))
 # Most of an example's time is spent waiting, so they all run side by side.
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 16 --report-dir build/reports
 RUNNERS := tests/verification/runners
@@ -16,7 +19,7 @@ QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_document
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check quick-tests coverage lint lint-runners format gate reports mutate schemas ledger installs soak benchmarks setup
+.PHONY: demo test check quick-tests coverage lint lint-runners format gate reports mutate schemas ledger installs soak benchmarks setup servers
 
 demo: setup
 	rm -rf build/reports
@@ -24,8 +27,8 @@ demo: setup
 	$(BIN)/tck show build/reports --output build/matrix.html
 	@echo "The reports are in build/reports. Open build/matrix.html to see them side by side."
 
-test: setup
-	$(BIN)/pytest --numprocesses 4 --dist worksteal $(TESTS)
+test: setup build/servers/flagd-core
+	$(LOOPBACK_ONLY) $(BIN)/pytest --numprocesses 4 --dist worksteal $(TESTS)
 
 check: .venv/.ready
 	$(MAKE) --jobs 2 --output-sync lint quick-tests
@@ -33,9 +36,9 @@ check: .venv/.ready
 quick-tests: .venv/.ready
 	$(BIN)/pytest --quiet --numprocesses 2 --dist worksteal $(QUICK_TESTS)
 
-coverage: setup
+coverage: setup build/servers/flagd-core
 	rm -rf build/coverage && mkdir -p build/coverage
-	$(BIN)/coverage run -m pytest --numprocesses 4 --dist worksteal $(TESTS)
+	$(LOOPBACK_ONLY) $(BIN)/coverage run -m pytest --numprocesses 4 --dist worksteal $(TESTS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
@@ -43,6 +46,7 @@ coverage: setup
 lint: .venv/.ready
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	@if command -v gofmt >/dev/null; then ! gofmt -l tests/servers/flagd-core | grep .; fi
 	rm -rf build/lint && mkdir -p build/lint && cp -R tck build/lint/ && cp -R features schemas steps build/lint/tck/
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tck
 	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
@@ -87,6 +91,9 @@ benchmarks: setup
 
 setup: .venv/.ready $(ENVIRONMENTS) $(NODE_PROJECTS)
 
+# The relay takes ten minutes of a core to compile, so the tests use it only once this has built it.
+servers: $(SERVERS)
+
 .venv/.ready: pyproject.toml examples/requirements.txt tests/requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[flagd]' -r examples/requirements.txt -r tests/requirements.txt
@@ -101,3 +108,11 @@ setup: .venv/.ready $(ENVIRONMENTS) $(NODE_PROJECTS)
 	@if command -v npm >/dev/null; then \
 		(cd $* && npm install --no-audit --no-fund --no-package-lock --ignore-scripts --loglevel=error) && touch $@; \
 	else echo "npm is not installed, so what needs Node.js will be skipped."; fi
+
+build/servers/flagd-core: $(wildcard tests/servers/flagd-core/*)
+build/servers/flagd-core: BUILD := go vet . && go build -o $(CURDIR)/build/servers/flagd-core .
+build/servers/relay: $(wildcard tests/servers/relay/*)
+build/servers/relay: BUILD := go build -o $(CURDIR)/build/servers/relay tool
+$(SERVERS):
+	@if command -v go >/dev/null; then echo "Building $@"; cd tests/servers/$(@F) && $(BUILD) && touch $(CURDIR)/$@; \
+	else echo "Go is not installed, so what needs $@ will be skipped."; fi

@@ -13,14 +13,10 @@ from tck import Flag, FlagSet
 from tck.backends.protocol import Fault
 
 from support import wait_until
+from support.questions import channel_to
 from support.testbeds import CANONICAL, changed
 
 Code = grpc.StatusCode
-
-
-def channel_to(server, name):
-    options = [("grpc.enable_http_proxy", 0), ("grpc.use_local_subchannel_pool", 1)]
-    return grpc.insecure_channel(f"127.0.0.1:{server.ports()[name]}", options)
 
 
 @pytest.fixture
@@ -85,6 +81,23 @@ def test_structures_keep_nulls_lists_and_metadata(server, rpc):
 
 def test_the_first_version_of_the_evaluation_service_is_served_too(channel):
     assert v1_grpc.ServiceStub(channel).ResolveString(v1.ResolveStringRequest(flag_key="string-flag")).value == "hi"
+
+
+def test_all_flags_resolve_at_once_but_for_those_that_the_message_cannot_carry(server, channel):
+    none = Flag("none", variants={"on": True})
+    flags = [
+        Flag("n", value=1),
+        Flag("off", value=1, enabled=False),
+        Flag("list", value=[]),
+        Flag("vast", value=10**400),
+    ]
+    server.seed(FlagSet([*flags, none]))
+    stub = v1_grpc.ServiceStub(channel)
+    assert MessageToDict(stub.ResolveAll(v1.ResolveAllRequest()))["flags"] == {
+        "n": {"reason": "STATIC", "variant": "default", "doubleValue": 1, "metadata": {}},
+        "off": {"reason": "DISABLED", "metadata": {}},
+    }
+    assert code_of(lambda: stub.ResolveBoolean(v1.ResolveBooleanRequest(flag_key="none"))) == Code.NOT_FOUND
 
 
 def test_a_request_that_is_no_message_is_refused_and_the_server_goes_on(server, channel, rpc):

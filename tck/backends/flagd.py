@@ -1,0 +1,195 @@
+"""A real flagd, as a child process that watches a flag file."""
+
+from __future__ import annotations
+
+import contextlib
+import json
+import os
+import shutil
+import sys
+import tempfile
+import threading
+import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from tck.backends.backend import Backend
+from tck.backends.network import reserve_port
+from tck.backends.process import ChildProcess
+from tck.backends.protocol import FLAGD_PORTS, OFREP, has_flagd_extra
+from tck.core.adoption import PortKey
+from tck.core.errors import AdoptionError, SetupError
+from tck.core.flags import FlagSet
+from tck.files.logs import ending
+
+_INSTALL = (
+    "Install a release of flagd (see flagd.dev), and put it on PATH or name it: Flagd('/path/to/flagd'). "
+    "Embedded() serves the same protocols with nothing to install."
+)
+_MANAGEMENT = "management"
+_PORT_OPTIONS = dict(zip((*FLAGD_PORTS, OFREP), ("--port", "--sync-port", "--ofrep-port"), strict=True))
+_REMOVE_FOLDER = [sys.executable, "-I", "-S", "-c", "import shutil, sys; shutil.rmtree(sys.argv[1], True)"]
+_VERSION_SECONDS = 20
+# Less than the run's own limit on a call, so that the error can say what flagd did not serve.
+_SERVING_SECONDS = 20
+_MAX_PAUSE_SECONDS = 0.05
+
+
+class Flagd(Backend):
+    """flagd itself, on PATH or at a path, with the ports of Embedded. It needs provider-tck's flagd extra.
+
+    flagd listens on every interface. The report gives its version, and a `description` is put before that.
+    """
+
+    def __init__(
+        self,
+        executable: str | os.PathLike[str] = "flagd",
+        *,
+        description: str | None = None,
+        missing_flags: Mapping[str, str] | None = None,
+    ) -> None:
+        super().__init__(description=description, missing_flags=missing_flags)
+        if not isinstance(executable, (str, os.PathLike)):
+            raise AdoptionError(f"Flagd takes a program's name or path, not a {type(executable).__name__}.")
+        self._tck_server = _Server(os.fspath(executable))
+        self._tck_own_description = self.description
+
+    def open(self) -> None:
+        version, own = self._tck_server.open(), self._tck_own_description
+        self.description = f"{own}, on {version}" if own else version
+
+    def close(self) -> None:
+        self._tck_server.close()
+
+    def ports(self) -> Mapping[PortKey, int]:
+        return {name: port for name, port in self._tck_server.ports.items() if name != _MANAGEMENT}
+
+    def seed(self, flags: FlagSet) -> None:
+        self._tck_server.serve(flags)
+        self._tck_server.start()
+
+    def change(self, flags: FlagSet, keys: Sequence[str]) -> None:
+        self._tck_server.serve(flags)
+
+    def stop(self) -> None:
+        self._tck_server.stop()
+
+    def start(self) -> None:
+        self._tck_server.start()
+
+
+class _Server:
+    """One flagd after another on the same ports. Each has a folder of its own, which goes when it does."""
+
+    def __init__(self, executable: str) -> None:
+        self.ports: dict[str, int] = {}
+        self._executable = executable
+        self._flags = FlagSet()
+        self._text = _file_text(self._flags)
+        self._file = Path()
+        self._child: ChildProcess | None = None
+        self._reservations = contextlib.ExitStack()
+        self._launching = threading.Lock()  # `close` may come from another thread.
+
+    def open(self) -> str:
+        """Returns what the program says that it is."""
+        if not (program := shutil.which(self._executable)):
+            raise SetupError(f"There is no program {self._executable!r} to run as flagd.", _INSTALL)
+        if not has_flagd_extra():
+            raise SetupError("Flagd() needs flagd's packages.", "Install provider-tck with its flagd extra.")
+        self._executable = str(Path(program).absolute())
+        version = _version(self._executable)
+        try:
+            self.ports = {name: reserve_port(self._reservations) for name in (*_PORT_OPTIONS, _MANAGEMENT)}
+            self.start()
+        except BaseException:
+            self.close()
+            raise
+        return version
+
+    def close(self) -> None:
+        with self._launching, self._reservations:
+            self.ports = {}
+            self.stop()
+
+    def serve(self, flags: FlagSet) -> None:
+        if flags is self._flags or (text := _file_text(flags)) == self._text:
+            return
+        self._flags, self._text = flags, text
+        if child := self._child:
+            self._write()
+            self._await_flags(child)
+
+    def start(self) -> None:
+        with self._launching:
+            if not self.ports:
+                raise SetupError("The backend is not open.", "Call its open() first.")
+            if child := self._child:
+                _require_running(child)
+                return
+            folder = Path(tempfile.mkdtemp(prefix="tck-flagd-"))
+            self._file = folder / "flags.json"
+            self._write()
+            argv = [self._executable, "start", "--uri", f"file:{self._file}"]
+            for name, option in (_PORT_OPTIONS | {_MANAGEMENT: "--management-port"}).items():
+                argv += [option, str(self.ports[name])]
+            self._child = child = ChildProcess(argv, None, _environment(), [*_REMOVE_FOLDER, str(folder)])
+        self._await_flags(child)
+
+    def stop(self) -> None:
+        if child := self._child:
+            child.close()
+        self._child = None
+
+    def _write(self) -> None:
+        # Written in place, the file would be empty for a moment, and flagd would announce that every flag has gone.
+        draft = self._file.with_suffix(".draft")
+        draft.write_text(self._text, encoding="utf-8")
+        draft.replace(self._file)
+
+    def _await_flags(self, child: ChildProcess) -> None:
+        from tck.backends.flagd_probe import unserved  # noqa: PLC0415 (only with the flagd extra)
+
+        deadline, pause = time.monotonic() + _scaled(_SERVING_SECONDS), 0.002
+        while problem := unserved(self._flags, self.ports):
+            _require_running(child, pause)
+            if time.monotonic() > deadline:
+                raise _failure(child, f"did not come to serve the flags: {problem}")
+            pause = min(pause * 1.5, _MAX_PAUSE_SECONDS)
+
+
+def _scaled(seconds: float) -> float:
+    from tck.worker.host import timeout_scale  # noqa: PLC0415 (it loads the SDK, which importing a backend should not)
+
+    return seconds * timeout_scale()
+
+
+def _file_text(flags: FlagSet) -> str:
+    return json.dumps(flags.to_flagd(), allow_nan=False)
+
+
+def _environment() -> dict[str, str]:
+    """Variables that are meant for a provider would also give flagd other sources, or somewhere to send telemetry."""
+    blanked = {name: "" for name in os.environ if name.startswith(("FLAGD_", "OTEL_"))}
+    return blanked | {"OTEL_TRACES_EXPORTER": "none"}
+
+
+def _version(program: str) -> str:
+    with contextlib.closing(ChildProcess([program, "version"], None, _environment())) as child:
+        status = child.wait(_scaled(_VERSION_SECONDS))
+        said = child.tail().strip()
+    if status != 0 or "flagd" not in said:
+        how = "did not end" if status is None else ending(status) if status else "did not name flagd"
+        raise SetupError(f"`{program} version` {how}.", _INSTALL, said or None)
+    return next(line.strip() for line in reversed(said.splitlines()) if "flagd" in line)
+
+
+def _require_running(child: ChildProcess, wait: float = 0) -> None:
+    if (status := child.wait(wait)) is not None:
+        raise _failure(child, ending(status))
+
+
+def _failure(child: ChildProcess, what: str) -> SetupError:
+    tail = child.tail()
+    hint = "This is the backend's fault, not the provider's."
+    return SetupError(f"flagd {what}.", hint, f"The end of its log:\n{tail}" if tail else None)

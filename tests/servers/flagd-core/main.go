@@ -1,0 +1,82 @@
+// A stand-in for flagd, with the part of its command line that tck.backends.Flagd uses. It is not flagd.
+//
+// flagd's published core library watches the file, holds and evaluates the flags, works out what changed and words
+// the OFREP replies. The routing and the gRPC messages around it are ours. It listens on loopback only.
+package main
+
+import (
+	"context"
+	"flag"
+	"fmt"
+	"log"
+	"net/http"
+	"os"
+	"runtime/debug"
+	"strings"
+
+	"github.com/open-feature/flagd/core/pkg/evaluator"
+	"github.com/open-feature/flagd/core/pkg/logger"
+	"github.com/open-feature/flagd/core/pkg/store"
+	"github.com/open-feature/flagd/core/pkg/sync"
+	"github.com/open-feature/flagd/core/pkg/sync/file"
+)
+
+type server struct {
+	flags *store.Store
+	core  *evaluator.JSON
+}
+
+func main() {
+	if len(os.Args) < 2 || os.Args[1] != "start" {
+		fmt.Println("a stand-in for flagd, on flagd's core library", coreVersion())
+		return
+	}
+	options := flag.NewFlagSet("start", flag.ExitOnError)
+	uri := options.String("uri", "", "file:PATH")
+	rpcPort := options.Int("port", 0, "for evaluation")
+	syncPort := options.Int("sync-port", 0, "for sync")
+	ofrepPort := options.Int("ofrep-port", 0, "for OFREP")
+	options.Int("management-port", 0, "ignored")
+	check(options.Parse(os.Args[2:]))
+
+	path, quiet := strings.TrimPrefix(*uri, "file:"), logger.NewLogger(nil, false)
+	flags, err := store.NewStore(quiet, []string{path})
+	check(err)
+	s := server{flags, evaluator.NewJSON(quiet, flags)}
+	go listen(*rpcPort, s.evaluationRoutes())
+	go listen(*syncPort, s.syncRoutes())
+	go listen(*ofrepPort, s.ofrepRoutes())
+
+	source, updates := file.NewFileSync(path, file.FSNOTIFY, quiet), make(chan sync.DataSync)
+	check(source.Init(context.Background()))
+	go func() { check(source.Sync(context.Background(), updates)) }()
+	for update := range updates {
+		if err := s.core.SetState(update); err != nil {
+			log.Print(err)
+		}
+	}
+}
+
+func listen(port int, routes http.Handler) {
+	protocols := new(http.Protocols)
+	protocols.SetHTTP1(true)
+	protocols.SetUnencryptedHTTP2(true)
+	listener := http.Server{Addr: fmt.Sprint("127.0.0.1:", port), Handler: routes, Protocols: protocols}
+	check(listener.ListenAndServe())
+}
+
+func coreVersion() string {
+	build, _ := debug.ReadBuildInfo()
+	for _, module := range build.Deps {
+		if module.Path == "github.com/open-feature/flagd/core" {
+			return module.Version
+		}
+	}
+	return ""
+}
+
+func check(err error) {
+	if err != nil {
+		log.Fatal(err)
+	}
+}
