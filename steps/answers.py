@@ -40,7 +40,7 @@ def answer_becomes_right(context: StepContext) -> None:
     """Asks again and again, in the manner of the last evaluation, until the event timeout is over."""
     state = context.tck
     expected = expected_for(state.request, state.control.flags)
-    evaluation = state.poll(lambda: state.harness.evaluate([state.request])[0], expected.is_met_by)
+    evaluation = state.poll("answer", lambda: state.harness.evaluate([state.request])[0], expected.is_met_by)
     _expect_right(state, state.record(evaluation), f", within {state.timeouts.event:g} s")
 
 
@@ -53,7 +53,7 @@ def answer_changes_cleanly(context: StepContext) -> None:
     def has_moved(evaluation: Evaluation) -> bool:
         return not same([evaluation.value, evaluation.error_code], [old.value, old.error_code])
 
-    evaluation = state.poll(lambda: state.harness.evaluate([state.request])[0], has_moved)
+    evaluation = state.poll("answer", lambda: state.harness.evaluate([state.request])[0], has_moved)
     _expect_right(state, state.record(evaluation), f", within {state.timeouts.event:g} s of the change")
 
 
@@ -100,7 +100,7 @@ def updates_go_on(context: StepContext) -> None:
     def ask() -> Evaluation:
         return state.harness.evaluate([state.request])[0]
 
-    if not expected.is_met_by(state.poll(ask, expected.is_met_by, state.timeouts.event / 4)):
+    if not expected.is_met_by(state.poll("answer", ask, expected.is_met_by, share=0.25)):
         for _ in state.flag().variants:  # All the way round, to the value that it has not served.
             switch()
     answer_becomes_right(context)

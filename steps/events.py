@@ -40,7 +40,9 @@ def handler_sees_the_change(context: StepContext) -> None:
     """It evaluates at the very moment of each change event."""
     state = context.tck
     expected = expected_for(state.request, state.control.flags)
-    answers = state.poll(lambda: state.harness.watch(state.request), lambda got: any(map(expected.is_met_by, got)))
+    answers = state.poll(
+        "change", lambda: state.harness.watch(state.request), lambda got: any(map(expected.is_met_by, got))
+    )
     if not answers:
         raise _none_came(state, "change", state.timeouts.event)
     answer = state.record(next(filter(expected.is_met_by, answers), answers[-1]))
@@ -58,7 +60,7 @@ def some_event_names(context: StepContext, key: str) -> None:
         events = state.inbox.all()[state.events_set_aside :]
         return next((e for e in events if isinstance(e.flags_changed, list) and key in e.flags_changed), None)
 
-    if state.poll(naming, bool) is None:
+    if state.poll("change", naming, bool) is None:
         named = [event.flags_changed for event in state.inbox.all()[state.events_set_aside :] if event.kind == "change"]
         raise Mismatch("the change events' flags", f"{show(key)} among them", show(named), _UNNAMED)
 
@@ -72,7 +74,8 @@ def event_names_the_flag(context: StepContext) -> None:
 
 
 def _await(state: ScenarioState, kind: EventKind, seconds: float) -> None:
-    event = state.inbox.take(kind, seconds)
+    event = state.inbox.take(kind, state.patience.seconds(kind, seconds))
+    state.patience.note(kind, came=event is not None)
     if event is None:
         raise _none_came(state, kind, seconds)
     state.record(event)

@@ -1,12 +1,12 @@
 """The provider's own hooks."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
 from behave import then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext
-from tck.core.errors import Mismatch
+from tck.core.errors import Mismatch, call_raised
 from tck.core.harm import Harm
 from tck.core.observations import Call
 
@@ -19,6 +19,7 @@ class _Offence(NamedTuple):
     text: str
     requirement: str | None = None
     harm: Harm = Harm.SIGNAL
+    frames: Sequence[str] = ()
 
     def __str__(self) -> str:
         return f"{self.text} ({self.requirement})" if self.requirement else self.text
@@ -34,8 +35,8 @@ def hooks_meet_the_spec(context: StepContext) -> None:
 def hooks_keep_the_rules(context: StepContext) -> None:
     """They meet the spec, do not raise or pile up, and change the context only before. Having no hooks is fine."""
     state = context.tck
+    earlier = state.latest(Call, lambda other: other.name == "hooks")
     call = _run_hooks(state)
-    earlier = state.latest(Call, lambda other: other.name == "hooks" and other is not call)
     if earlier and len(call.result) > len(earlier.result):
         expected, observed = f"{len(earlier.result)}, as before", str(len(call.result))
         raise Mismatch("list the provider's hooks again", expected, observed, "its hooks pile up", Harm.RESOURCE)
@@ -46,15 +47,16 @@ def _run_hooks(state: ScenarioState) -> Call:
     """Each stage is called by hand, since the client swallows a hook's errors."""
     call = state.record(state.harness.hooks(state.request))
     if call.raised:
-        symptom = f"its hooks cannot be listed: {call.raised}"
-        raise Mismatch("list the provider's hooks", "a list of hooks", f"it raised {call.raised}", symptom, Harm.CRASH)
+        raise call_raised("list the provider's hooks", "a list of hooks", call)
     return call
 
 
 def _refuse(state: ScenarioState, offences: list[_Offence]) -> None:
     if offences:
         worst, observed = min(offences, key=lambda offence: offence.harm.rank), "; ".join(map(str, offences))
-        raise Mismatch(f"the hooks for {state.request}", "they keep the rules", observed, worst.text, worst.harm)
+        raise Mismatch(
+            f"the hooks for {state.request}", "they keep the rules", observed, worst.text, worst.harm, worst.frames
+        )
 
 
 def _offences(call: Call) -> Iterator[_Offence]:
@@ -69,7 +71,7 @@ def _offences_of_a_stage(where: str, run: dict[str, Any]) -> Iterator[_Offence]:
     if run.get("raised"):
         # The client gives the default if one of these two raises, and only logs the others.
         harm = Harm.FALLBACK if run["stage"] in ("before", "after") else Harm.SIGNAL
-        yield _Offence(f"{where} raised {run['raised']}", None, harm)
+        yield _Offence(f"{where} raised {run['raised']}", None, harm, run.get("frames") or ())
     if run["stage"] == "before" and run["returned"] not in ("nothing", "context"):
         yield _Offence(f"{where} returned a {run['returned']}, not a context", "4.3.2.1")
     for part in run["altered"]:

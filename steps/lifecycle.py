@@ -73,7 +73,7 @@ def client_is_in_state(context: StepContext, state: str) -> None:
 
 @then("the client should be in {state} state in the end")
 def client_reaches_state(context: StepContext, wanted: str) -> None:
-    context.tck.poll(context.tck.harness.status, lambda status: status == wanted)
+    context.tck.poll("status", context.tck.harness.status, lambda status: status == wanted)
     client_is_in_state(context, wanted)
 
 
@@ -81,7 +81,9 @@ def client_reaches_state(context: StepContext, wanted: str) -> None:
 def nothing_is_left_running(context: StepContext) -> None:
     state = context.tck
     seconds = state.timeouts.event
-    if left := state.record(state.harness.leaks(seconds)).result:
+    left = state.record(state.harness.leaks(state.patience.seconds("end of its work", seconds))).result
+    state.patience.note("end of its work", came=not left)
+    if left:
         expected, observed = f"it all ends within {seconds:g} s", f"still running: {show(left)}"
         raise Mismatch("what the provider started", expected, observed, "shutdown leaves work running", Harm.RESOURCE)
 
@@ -91,7 +93,9 @@ def provider_has_a_name(context: StepContext) -> None:
     call = context.tck.record(context.tck.harness.metadata())
     if not isinstance(call.result, str) or not call.result.strip():
         observed = f"it raised {call.raised}" if call.raised else show(call.result)
-        raise Mismatch("the provider's name", "a name that is not blank", observed, "it has no name")
+        raise Mismatch(
+            "the provider's name", "a name that is not blank", observed, "it has no name", frames=call.frames
+        )
 
 
 @then("no exception should have been thrown")
@@ -102,8 +106,7 @@ def nothing_escaped(context: StepContext) -> None:
         if isinstance(observation, Evaluation):
             expect(observation, not observation.raised, "no exception", "an exception escapes")
         if isinstance(observation, Call) and observation.raised and observation is not registration:
-            name = "initialisation" if observation.name == "initialize" else observation.name
-            raise call_raised(f"call the provider's {observation.name}", "no exception", name, observation.raised)
+            raise call_raised(f"call the provider's {observation.name}", "no exception", observation)
 
 
 def _expect_prompt(call: Call, milliseconds: int) -> None:

@@ -5,6 +5,7 @@ There is no entry point, so a test run that does not import this module pays not
 
 from __future__ import annotations
 
+import functools
 import inspect
 import json
 import os
@@ -17,7 +18,8 @@ import pytest
 from filelock import FileLock
 
 from tck.conformance.judge import may_pass
-from tck.conformance.options import RunOptions, read_settings
+from tck.conformance.options import RunOptions, Settings, read_settings
+from tck.conformance.render import repeat_command
 from tck.conformance.running import run_adoptions
 from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.adoption import Adoption
@@ -37,17 +39,19 @@ _results_by_run = pytest.StashKey[dict[str, Any]]()
 
 
 class ScenarioFailed(pytest.fail.Exception):  # type: ignore[misc,name-defined]
-    """The one failure that a known deviation excuses. A broken set-up is never an expected failure."""
+    """What a known deviation excuses: a failure, or a flag that the backend lacks."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Run:
     planned: PlannedRun
     options: RunOptions
-    report_dir: str | None
+    settings: Settings
 
 
-def scenarios(*targets: Adoption | str | os.PathLike[str], suite: str | os.PathLike[str] | None = None) -> Any:
+def scenarios(
+    *targets: Adoption | str | os.PathLike[str], suite: str | os.PathLike[str] | None = None, workers: int | None = None
+) -> Any:
     """A test function with one item for each scenario of each adoption. Assign it to a name that starts with `test`.
 
     A target is an Adoption that the calling module holds in a variable, or a path, which starts at that module's
@@ -65,9 +69,11 @@ def scenarios(*targets: Adoption | str | os.PathLike[str], suite: str | os.PathL
         if not names:
             raise SetupError("There is no target.", "Name one, or set targets in [tool.tck].")
         chosen = settings.suite if suite is None else _located(suite, folder)
-        options = RunOptions(chosen, settings.steps, expect_deviations=True)
+        options = RunOptions(
+            chosen, settings.steps, expect_deviations=True, keep_output=True, workers=workers or settings.workers
+        )
         with StartedRun(names, options) as started:
-            runs = [_Run(planned, options, settings.report_dir) for planned in started.planned()]
+            runs = [_Run(planned, options, settings) for planned in started.planned()]
         items = [item for run in runs for item in _items(run, with_name=len(runs) > 1)]
     except SetupError as error:
         if settings and settings.report_dir:
@@ -112,10 +118,11 @@ def _make_test() -> Callable[..., None]:
         results = _results(tck_run, request, tmp_path_factory.getbasetemp())
         if results["error"]:
             pytest.fail(_shown(f"The run did not finish. {results['error']}"), pytrace=False)
-        outcome, message = results["scenarios"][tck_scenario]
-        if outcome == "known deviation":
+        outcome, message, output = results["scenarios"][tck_scenario]
+        print(_shown(output), end="")  # For pytest to capture, and to show as it shows any test's.
+        if outcome in ("known deviation", "not tested"):
             raise ScenarioFailed(message, pytrace=False)
-        if outcome in ("failed", "not tested"):
+        if outcome == "failed":
             pytest.fail(message, pytrace=False)
         if outcome != "passed":
             pytest.skip(message)
@@ -133,20 +140,22 @@ def _results(run: _Run, request: Any, scratch: Path) -> Any:
         # One lock for all, since adoptions may share a testbed.
         with FileLock(shared / "tck.lock"):
             if not file.exists():
-                file.write_text(json.dumps(_execute(run, request.session.items)), encoding="utf-8")
+                file.write_text(json.dumps(_execute(run, request.session.items, request.config)), encoding="utf-8")
         known[key] = json.loads(file.read_text(encoding="utf-8"))
         request.config.pluginmanager.register(_Summary(known[key]["note"]))
     return known[key]
 
 
-def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
+def _execute(run: _Run, items: list[Any], config: Any) -> dict[str, Any]:
     parameters = (getattr(item, "callspec", None) and item.callspec.params for item in items)
     selected = [given["tck_scenario"] for given in parameters if given and given.get("tck_run") is run]
     is_partial = set(selected) != set(run.planned.scenario_ids)
     options = replace(run.options, partial=True, only=selected) if is_partial else run.options
+    if config.getoption("capture") == "no":
+        options = replace(options, prompts=True, pdb=bool(config.getoption("usepdb", False)))
     try:
         with StartedRun([run.planned.target], options) as started:
-            [finished] = run_adoptions(started, run.report_dir).runs
+            [finished] = run_adoptions(started, run.settings.report_dir).runs
     except SetupError as error:
         return {"error": str(error), "note": None}
     if finished.report is None or finished.verdict is None or finished.verdict.gaps:
@@ -157,14 +166,17 @@ def _execute(run: _Run, items: list[Any]) -> dict[str, Any]:
     return {
         "error": None,
         "note": "\n".join(str(line) for line in lines if line),
-        "scenarios": {result.id: [result.outcome, _shown(_explanation(report, result))] for result in report.results},
+        "scenarios": {
+            result.id: [result.outcome, _shown(_explanation(run, report, result)), finished.outputs.get(result.id, "")]
+            for result in report.results
+        },
     }
 
 
-def _explanation(report: Report, result: ScenarioResult) -> str:
+def _explanation(run: _Run, report: Report, result: ScenarioResult) -> str:
     if not result.outcome.is_failure:
         return result.message or "It skipped itself."
-    return explanation(report, result)
+    return explanation(report, result, functools.partial(repeat_command, run.planned.target, run.options, run.settings))
 
 
 def _shown(text: str) -> str:

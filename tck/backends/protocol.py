@@ -30,7 +30,7 @@ def has_flagd_extra() -> bool:
         return False
 
 
-FaultKind = Literal["status", "stall", "broken-body", "omit-optional", "unknown-fields", "bare-error"]
+FaultKind = Literal["status", "stall", "broken-body", "omit-optional", "unknown-fields", "bare-error", "listed-reasons"]
 # Those that take no knowledge of what a reply means.
 HTTP_FAULTS: tuple[FaultKind, ...] = ("status", "stall", "broken-body")
 OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]

@@ -127,7 +127,9 @@ class Testbed:
         self.health_check: HealthCheck | None = None
         self._seeded = self._wanted = FlagSet()
         self._fault: Fault | None = None
-        self._has_reset = True
+        self.has_reset = True
+        # Without the flags addition: whether /start and /reset undo a /change, and whether one is in force.
+        self.undoes_changes, self.serves_the_change = True, False
         self._is_stopped = self._has_uploaded = self._has_failed = False
         self._closed = threading.Event()
 
@@ -182,8 +184,10 @@ class Testbed:
             self._upload(flags)
             if self._is_stopped:
                 self.start()
-        elif self._is_stopped or not self._reset():
+            return
+        if self._is_stopped or not self._reset():
             self._start(self.backend.backend_configuration)
+        self._serve_wanted_variant()
 
     def change(self, flags: FlagSet, keys: Sequence[str]) -> None:
         self._wanted = flags
@@ -194,8 +198,8 @@ class Testbed:
                 f"A step changes {others[0]}, and this testbed can change only {CHANGING_FLAG}.",
                 "Use a testbed that has the control API's flags addition, such as Embedded().",
             )
-        elif keys and not self._is_stopped:
-            self._call("POST", "/change")
+        elif not self._is_stopped:
+            self._serve_wanted_variant()
 
     def stop(self) -> None:
         self._is_stopped = True
@@ -203,8 +207,8 @@ class Testbed:
 
     def start(self) -> None:
         self._start(UPLOADED_CONFIGURATION if self._has_uploaded else self.backend.backend_configuration)
-        if not self._has_uploaded and self._is_changed:
-            self._call("POST", "/change")  # /start has undone it.
+        if not self._has_uploaded:
+            self._serve_wanted_variant()
         if self._fault:
             self.inject(self._fault)
 
@@ -282,10 +286,17 @@ class Testbed:
     def _start(self, configuration: str) -> None:
         self._call("POST", "/start", seconds=self.limit(), config=configuration)
         self._is_stopped = False
+        self.serves_the_change &= not self.undoes_changes
 
     def _reset(self) -> bool:
-        self._has_reset = self._has_reset and self._call("POST", "/reset", accept=(200, *_ABSENT)).status == 200
-        return self._has_reset
+        self.has_reset = self.has_reset and self._call("POST", "/reset", accept=(200, *_ABSENT)).status == 200
+        self.serves_the_change &= not (self.has_reset and self.undoes_changes)
+        return self.has_reset
+
+    def _serve_wanted_variant(self) -> None:
+        if self.serves_the_change != self._is_changed:
+            self._call("POST", "/change")
+            self.serves_the_change = self._is_changed
 
     def _upload(self, flags: FlagSet) -> None:
         self._has_uploaded = True
@@ -343,4 +354,6 @@ class _RunningTestbed(Testbed):
             if self._fault:
                 self.api.call("DELETE", "/additions/fault", self.limit(_RESTORE_SECONDS))
             self.api.call("POST", "/start", self.limit(_RESTORE_SECONDS), config=self.backend.backend_configuration)
+            if self.serves_the_change and not self.undoes_changes:
+                self.api.call("POST", "/change", self.limit(_RESTORE_SECONDS))
         self._fault, self._wanted, self._is_stopped, self._has_uploaded = None, self._seeded, False, False

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import traceback
 from collections.abc import Callable
 from dataclasses import replace
@@ -19,12 +20,14 @@ from tck.conformance.cases import Result, TestCase
 from tck.conformance.formatter import Formatter
 from tck.conformance.plan import RunPlan
 from tck.core.errors import Hang, ProviderFault, ScenarioError, SetupError, describe, message_of, users_traceback
+from tck.files.logs import printed_since, printed_so_far
 from tck.report.protocol import Status
 from tck.report.writer import Recorder
 from tck.suite.declaration import Declaration
 from tck.suite.definitions import BEHAVE_STEP_TYPES, Binding
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
+from tck.worker.debugger import DEBUGGER
 from tck.worker.host import Host
 
 
@@ -45,9 +48,10 @@ def execute(host: Host, plan: RunPlan, declaration: Declaration, recorder: Recor
     It all runs on the provider's thread, which saves two changes of thread for each call. A hang takes that
     thread and behave's stack with it, and the rest is then run from this one, a call at a time.
     """
-    remaining, to_repeat, has_hung = plan.scenarios, None, False
+    remaining, to_repeat, has_hung, has_failed = plan.scenarios, None, False, False
     while remaining:
         runner = _Runner(host, replace(plan, scenarios=remaining), declaration, recorder, to_repeat)
+        runner.has_failed = has_failed
         try:
             try:
                 runner.run() if has_hung else host.watchdog.supervise(runner.run)
@@ -60,6 +64,7 @@ def execute(host: Host, plan: RunPlan, declaration: Declaration, recorder: Recor
             runner.case.await_backend()
         except _EndOfRun as end:
             raise end.error from None
+        has_failed = runner.has_failed
 
 
 class _Context(Context):  # type: ignore[misc]
@@ -78,6 +83,12 @@ class _Context(Context):  # type: ignore[misc]
         self._tck_cleanups.append(lambda: function(*arguments, **named))
 
 
+@functools.cache
+def _configuration() -> Any:
+    # Any behave.ini, setup.cfg or ~/.behaverc could filter the run down to nothing.
+    return Configuration(["--no-capture", "--no-capture-hooks", "--no-summary"], load_config=False)
+
+
 class _Match:
     """What behave runs for a step."""
 
@@ -90,15 +101,16 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         self, host: Host, plan: RunPlan, declaration: Declaration, recorder: Recorder, to_repeat: TestCase | None
     ) -> None:
         """`to_repeat` is an earlier attempt at the plan's first scenario."""
-        # Any behave.ini, setup.cfg or ~/.behaverc could filter the run down to nothing.
-        config = Configuration(["--no-capture", "--no-capture-hooks", "--no-summary"], load_config=False)
+        config, uris = _configuration(), {scenario.uri for scenario in plan.scenarios}
         pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
-        super().__init__(config, [build_feature(file, pickle_ids) for file in plan.files], step_registry=self)
+        super().__init__(
+            config, [build_feature(file, pickle_ids) for file in plan.files if file.uri in uris], step_registry=self
+        )
         self._host, self._plan, self._declaration = host, plan, declaration
         self._formatter = Formatter(StreamOpener(), config, recorder)
         self._to_repeat = to_repeat
         self.formatters = [self._formatter]
-        self.cases_begun = 0
+        self.cases_begun, self.has_failed, self._printed = 0, False, 0
         self.cleanups: list[Callable[[], object]] = []
         self._is_releasing = False
 
@@ -111,7 +123,8 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         case = self.case = scenario.tck_case = TestCase(self._plan, self._declaration, scenario.source, earlier)
         self.cases_begun += 1
         self._is_releasing = False
-        case.admit()
+        self._printed = printed_so_far() if self._plan.options.keep_output else 0
+        case.admit(is_cancelled=self.has_failed and self._plan.options.exit_first)
         if earlier is None:
             self._formatter.write_gate(case)
         if case.session is not None:
@@ -133,13 +146,19 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         case, self._is_releasing = self.case, True
         case.skip_remaining_steps()
         cleanup_failure = self._run_cleanups()
-        release = case.release()
+        try:
+            release = case.release()
+        except SetupError as error:
+            raise _EndOfRun(error) from None
         result = failure or cleanup_failure or release
         if result.status > Status.SKIPPED:
             case.check_backend()
         case.finish_step(result)
         if case.doubt:
             raise _RunAgain
+        self.has_failed |= case.fails_the_run
+        if self._plan.options.keep_output:
+            self._plan.outputs[case.scenario.id] = self._host.redactor.text(printed_since(self._printed))
         self._formatter.write_rest(case)
 
     def find_match(self, step: Any) -> _Match | None:
@@ -149,9 +168,13 @@ class _Runner(ModelRunner):  # type: ignore[misc]
 
     def _run_step(self, step: Any, binding: Binding) -> None:
         try:
+            self._error: BaseException | None = None
             step.tck_result = self._result_of(step, binding)
+            DEBUGGER.raise_refusal()
             if step.tck_result:
                 self.case.check_backend()
+                self.case.debug(self._error)
+                DEBUGGER.raise_refusal()
         except ScenarioError as error:
             file = next(file for file in self._plan.files if file.uri == self.case.scenario.uri)
             raise _EndOfRun(SetupError(f"{file.place(step.line)}: {error.message}", error.hint)) from None
@@ -202,6 +225,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         return None
 
     def _failure(self, error: AssertionError) -> Result:
+        self._error = error
         return self.case.failure(error, message_of(error) or users_traceback(error, file_names_only=True))
 
 

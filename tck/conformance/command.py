@@ -24,10 +24,16 @@ from tck.output.progress import ProgressDisplay
     "--expect-deviations/--no-expect-deviations", default=None, help="Exit 0 if exactly the known deviations fail."
 )
 @click.option("--jobs", type=click.IntRange(min=1), metavar="N", help="Adoptions to run side by side.")
+@click.option(
+    "--workers", type=click.IntRange(min=1), metavar="N", help="Processes that share one adoption's scenarios."
+)
 @click.option("--discover", is_flag=True, help="Try every capability, and print what to declare. Writes no report.")
 @click.option("--partial", is_flag=True, help="Allow filters, and write no envelope.")
 @click.option("--only", multiple=True, metavar="GLOB", help="Scenario ids to run. Needs --partial.")
 @click.option("--tags", metavar="EXPR", help='Such as "@object and not @events". Needs --partial.')
+@click.option("--last-failed", is_flag=True, help="Only what failed last time. A partial run.")
+@click.option("-x", "--exit-first", is_flag=True, help="Stop at the first failure. A partial run.")
+@click.option("--pdb", is_flag=True, help="Open the debugger at each failure. A partial run.")
 @click.option("--show-output", "keep_output", is_flag=True, help="Print what the provider printed.")
 @click.option("-v", "--verbose", is_flag=True, help="Print every failure, capability and skip.")
 @format_option("text", "markdown", "json")
@@ -41,21 +47,28 @@ def command(format: str, discover: bool, verbose: bool, **given: Any) -> None:
     Example:
       tck run conformance.py --report-dir reports
     """
+    given["partial"] |= given["last_failed"] or given["exit_first"] or given["pdb"]
     if discover and (given["partial"] or given["only"] or given["tags"]):
         raise click.UsageError("--discover tries every scenario, so it takes no filter.")
-    options = vars(read_settings(Path.cwd())) | {
-        name: value for name, value in given.items() if value not in (None, ())
-    }
+    defaults = read_settings(Path.cwd())
+    options = vars(defaults) | {name: value for name, value in given.items() if value not in (None, ())}
     targets, report_dir, jobs = (options.pop(name) for name in ("targets", "report_dir", "jobs"))
     if discover:
         options, report_dir = (
-            {"suite": options["suite"], "steps": options["steps"], "partial": True, "discover": True},
+            {
+                "suite": options["suite"],
+                "steps": options["steps"],
+                "workers": options["workers"],
+                "partial": True,
+                "discover": True,
+            },
             None,
         )
 
+    asked = RunOptions(**options)
     with (
-        ProgressDisplay("scenarios", announces=True) as progress,
-        StartedRun(targets, RunOptions(**options)) as started,
+        ProgressDisplay("scenarios", announces=True, bars=not asked.has_debugger) as progress,
+        StartedRun(targets, asked) as started,
     ):
         from tck.conformance import render, running  # noqa: PLC0415 (pydantic loads while the workers do)
 
@@ -65,5 +78,7 @@ def command(format: str, discover: bool, verbose: bool, **given: Any) -> None:
         print_result(format, lambda: list(render.discovery_document(found)), lambda: render.discovery_json(found))
         click.get_current_context().exit(Exit.worst(one.exit_code for one in found))
     verbose |= format == "markdown"  # A job summary has no second run to ask for more.
-    print_result(format, lambda: render.run_document(result, verbose=verbose), lambda: render.run_json(result))
+    print_result(
+        format, lambda: render.run_document(result, defaults, verbose=verbose), lambda: render.run_json(result)
+    )
     click.get_current_context().exit(result.exit_code)

@@ -3,32 +3,47 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tck.core.capabilities import DECLARABLE, Capability
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
-from tck.core.observations import Event
-from tck.report.causes import causes_of
-from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
+from tck.core.harm import Harm
+from tck.core.observations import Call, Event
+from tck.core.redaction import shortened
+from tck.report.causes import Cause, causes_of
+from tck.report.report import Report, ScenarioResult, evidence_of_run
 
-# A provider that does nothing at all about these passes their scenarios.
-_ONLY_THE_AUTHOR_KNOWS = {
+# A provider that has no such member passes their scenarios by doing nothing.
+_MEMBERS = {"@async": "async", "@clean-shutdown": "shutdown", "@lifecycle": "initialize", "@tracking": "track"}
+_CAVEATS = {
     "@clean-shutdown": "only threads are watched, so keep it only if shutdown closes all else too",
     "@lifecycle": "keep it only if initialisation reaches a backend",
     "@tracking": "keep it only if track() delivers events",
 }
-# Most scenarios of these pass without the capability, so one of them decides.
-_DECISIVE = {
+# The capability is implemented if any of these scenarios passes, whatever becomes of the others.
+_PROOFS = {
+    "@configuration-change": "core/events/a-change-is-announced-*",
+    "@context-attributes": "extended/attributes/an-attribute-arrives-*",
+    "@flag-metadata": "extended/flag-metadata/*-comes-with-*",
+    "@live-updates": "extended/updates/one-change-after-another-*",
+    "@object": "core/evaluation/a-structure-resolves-*",
     "@targeting": "core/targeting/the-matching-key-is-a-hit",
     "@unavailable": "core/lifecycle/a-dead-backend-is-reported-promptly",
 }
+# These take nothing to implement, so a failure is a defect.
+_OWED_BY_ALL = frozenset({"@backend-faults", "@concurrency", "@isolation", "@special-keys"})
+_SAID = re.compile(r"^(asked|expected|observed): +(.*)", re.MULTILINE)
+_SAID_OF_AN_ERROR = re.compile(r"^observed: (raised |.*error GENERAL)", re.MULTILINE)
+_MAX_EVIDENCE = 100
 
 
 @dataclass(frozen=True)
 class DraftDeviation:
     summary: str
+    harm: Harm
     scenarios: tuple[str, ...]
 
 
@@ -49,7 +64,8 @@ class Discovery:
         return Exit.CANNOT_TELL if self.broken or self.too_little else Exit.HOLDS
 
 
-def discover(report: Report) -> Discovery:
+def discover(report: Report, implements: Sequence[str] | None) -> Discovery:
+    """`implements` are the provider's optional members, if its driver names them."""
     ran = [result for result in report.results if result.outcome.ran]
     own = [result for result in ran if not result.scenario.is_extension]
     mandatory = [result for result in own if not result.scenario.tags]
@@ -57,11 +73,15 @@ def discover(report: Report) -> Discovery:
         return Discovery({}, {}, (), failed)
 
     tags = sorted({tag for result in own for tag in result.scenario.tags})
-    rejected = {tag: reason for tag in tags if (reason := _objection(tag, own))}
+    rejected = {tag: reason for tag in tags if (reason := _objection(tag, own, implements))}
     for tag in tags:
         if tag in DECLARABLE and (required := DECLARABLE[tag].requires) in rejected:
             rejected[tag] = f"it builds on {required}"
-    declared = {tag: _ONLY_THE_AUTHOR_KNOWS.get(tag) for tag in tags if tag not in rejected}
+    for cause in causes_of(own):  # A crash stays on record, whichever capabilities that takes.
+        if _is_crash(cause.failures[0]) and all(rejected.keys() & set(f.scenario.tags) for f in cause.failures):
+            plainest = min(cause.failures, key=lambda failure: len(rejected.keys() & set(failure.scenario.tags)))
+            rejected = {tag: why for tag, why in rejected.items() if tag not in plainest.scenario.tags}
+    declared = {tag: _CAVEATS.get(tag) for tag in tags if tag not in rejected}
     untried = {**report.inexpressible, **(report.facts.left_out if report.facts else {})}
     would_run = [result for result in ran if not rejected.keys() & set(result.scenario.tags)]
     admitted = [
@@ -72,41 +92,53 @@ def discover(report: Report) -> Discovery:
     return Discovery(declared, dict(sorted((rejected | untried).items())), _deviations(would_run))
 
 
-def _objection(tag: str, results: Sequence[ScenarioResult]) -> str | None:
-    """A capability is supported if most of the scenarios that need the least beside it pass."""
+def _objection(tag: str, results: Sequence[ScenarioResult], implements: Sequence[str] | None) -> str | None:
+    """Why the provider does not seem to implement the capability. What it implements and gets wrong is no objection."""
+    observations = (seen for result in results for seen in result.observations)
     if tag == Capability.EVENTS:
-        emits = any(isinstance(o, Event) and o.source == "provider" for result in results for o in result.observations)
-        return None if emits else "it emitted no event"
-    for result in results:
-        if result.id == _DECISIVE.get(tag) and result.outcome.is_failure:
-            return f"it failed {result.id} ({_detail(result)})"
+        return (
+            None if any(isinstance(o, Event) and o.source == "provider" for o in observations) else "it emits no event"
+        )
+    if tag == Capability.HOOKS:
+        has_hooks = any(isinstance(o, Call) and o.name == "hooks" and (o.result or o.raised) for o in observations)
+        return None if has_hooks else "it has no hooks"
+    if tag in _MEMBERS and implements is not None:
+        missing = "asynchronous resolvers" if tag == Capability.ASYNC else _MEMBERS[tag]
+        return None if _MEMBERS[tag] in implements else f"it has no {missing} of its own"
+    if tag in _OWED_BY_ALL:
+        return None
+    proofs = [result for result in results if tag in _PROOFS and result.scenario.is_named_by(_PROOFS[tag])]
+    evidence = proofs or _plainest(tag, results)
+    failures = [result for result in evidence if result.outcome.is_failure]
+    is_supported = len(failures) < len(evidence) if proofs else 2 * len(failures) < len(evidence)
+    if is_supported or 2 * sum(map(_is_crash, failures)) > len(failures):
+        return None
+    return f"{len(failures)} of the {len(evidence)} scenarios that show it failed, as in: {_evidence_of(failures[0])}"
+
+
+def _plainest(tag: str, results: Sequence[ScenarioResult]) -> list[ScenarioResult]:
+    """The capability's scenarios that need the least beside it."""
     tag_sets = {frozenset(result.scenario.tags) for result in results if tag in result.scenario.tags}
     plainest = {tags for tags in tag_sets if not any(other < tags for other in tag_sets)}
-    evidence = [result for result in results if frozenset(result.scenario.tags) in plainest]
-    failures = [result for result in evidence if result.outcome.is_failure]
-    if 2 * len(failures) < len(evidence):
-        return None
-    example = f"{failures[0].id} ({_detail(failures[0])})"
-    return f"{len(failures)} of its {len(evidence)} plainest scenarios failed, such as {example}"
+    return [result for result in results if frozenset(result.scenario.tags) in plainest]
+
+
+def _is_crash(failure: ScenarioResult) -> bool:
+    """An exception or a hang, also one that the client turned into GENERAL."""
+    return failure.harm is Harm.CRASH or _SAID_OF_AN_ERROR.search(failure.message or "") is not None
 
 
 def _deviations(would_run: Sequence[ScenarioResult]) -> list[DraftDeviation]:
-    """One for each root cause. What has no cause in common is gathered by outline."""
-    groups: dict[object, list[ScenarioResult]] = {}
-    for cause in causes_of(would_run):
-        groups[cause.text] = list(cause.failures)
-    passing = {_outline(result) for result in would_run if result.outcome is Outcome.PASSED}
-    homes: dict[str, set[object]] = {}
-    for key, group in groups.items():
-        for result in group:
-            homes.setdefault(_outline(result), set()).add(key)
-    whole = {outline for outline, keys in homes.items() if len(keys) == 1 and outline not in passing}
-    return [
-        DraftDeviation(
-            _summary(group[0]), tuple(dict.fromkeys(_outline(r) if _outline(r) in whole else r.id for r in group))
-        )
-        for group in groups.values()
-    ]
+    """One for each cause. An outline stands for its rows where all of them that ran have that cause."""
+    rows = Counter(map(_outline, would_run))
+
+    def draft(cause: Cause) -> DraftDeviation:
+        failed = Counter(map(_outline, cause.failures))
+        ids = (_outline(f) if failed[_outline(f)] == rows[_outline(f)] else f.id for f in cause.failures)
+        summary = f"{cause.text[0].upper()}{cause.text[1:].removesuffix('.')}. As in: {_evidence_of(cause.failures[0])}"
+        return DraftDeviation(summary, cause.harm, tuple(sorted(set(ids))))
+
+    return list(map(draft, causes_of(would_run)))
 
 
 def _outline(result: ScenarioResult) -> str:
@@ -114,18 +146,10 @@ def _outline(result: ScenarioResult) -> str:
     return "/".join(result.id.split("/")[: result.scenario.uri.count("/") + 2])
 
 
-def _summary(result: ScenarioResult) -> str:
-    return f"Fails '{result.scenario.name}': {_detail(result)}"
-
-
-def _detail(result: ScenarioResult) -> str:
-    found = re.search(r"^expected: (.*)\nobserved: (.*)", result.message or "", re.MULTILINE)
-    if found is None:
-        return _brief((result.message or "it failed").splitlines()[-1])
-    return f"expected {_brief(found[1])}; got {_brief(found[2])}"
-
-
-def _brief(text: str) -> str:
-    """Structures are long, and say little."""
-    text = re.sub(r"\{.*\}|\{.*…|\[.{20,}\]", "a structure", text)
-    return text if len(text) <= 90 else f"{text[:89]}…"
+def _evidence_of(failure: ScenarioResult) -> str:
+    said = dict(reversed(_SAID.findall(failure.message or "")))
+    if "observed" not in said:
+        return failure.scenario.name
+    observed, differs, place = said["observed"].partition("; it differs at")
+    asked = shortened(said.get("asked") or f"expected {said['expected']}", _MAX_EVIDENCE)
+    return f"{asked} → {shortened(observed, _MAX_EVIDENCE)}{differs}{place}"

@@ -12,6 +12,7 @@ from behave.model_type import Status as BehaveStatus
 from tck.conformance.cases import PASSED, SKIPPED, Result, TestCase
 from tck.conformance.plan import RunPlan
 from tck.core.errors import describe, message_of
+from tck.core.flags import CHANGING_FLAG
 from tck.core.privacy import bounded_name, words_in, words_of
 from tck.core.redaction import REDACTOR, Redactor
 from tck.report.protocol import Status
@@ -90,7 +91,9 @@ def begin_stream(file: TextIO, plan: RunPlan, declaration: Declaration, began: i
 
 def _run_facts(plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
     stack, clean = plan.stack, public_text
-    deviations = stack.adoption.known_deviations
+    deviations, missing_flags = stack.adoption.known_deviations, dict(stack.control.backend.missing_flags)
+    if plan.broken_promise:
+        missing_flags[CHANGING_FLAG] = plan.broken_promise.reason
     return {
         "suite": plan.suite.name,
         "flagsDigest": plan.suite.flags_digest,
@@ -101,7 +104,7 @@ def _run_facts(plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
         "inexpressible": {tag: bounded_name(clean(why)) for tag, why in declaration.inexpressible.items()},
         "leftOut": dict(declaration.left_out),
         "dormant": list(declaration.dormant),
-        "missingFlags": {key: clean(why) for key, why in stack.control.backend.missing_flags.items()},
+        "missingFlags": {key: clean(why) for key, why in missing_flags.items()},
         "deviations": [plan.deviation_facts(deviation) for deviation in deviations],
     }
 

@@ -31,6 +31,7 @@ def before_all(context: Any) -> None:
     threading.Thread(target=host.watchdog.serve, name="tck-calls", daemon=True).start()
     plan = make_plan(host, Stack(host, host.only_adoption()), RunOptions(partial=True))
     cleanups.enter_context(plan.stack.opened())
+    plan = plan.with_backend_checked()
     context.tck_plan, context.tck_declaration = plan, plan.declaration()
     # As in `tck run`: with the adoption's own steps, and with ours under any keyword.
     registry.clear()

@@ -3,27 +3,37 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TextIO
 
+from tck.backends import Embedded, Flagd, HttpStub
 from tck.conformance.behave_runner import execute
 from tck.conformance.formatter import begin_stream, public_text
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
-from tck.core.adoption import Timeouts, with_changes
+from tck.conformance.trials import Trial, TrialRecorder
+from tck.core.adoption import Adoption, Timeouts, with_changes
+from tck.core.capabilities import DECLARABLE, Need
+from tck.core.errors import SetupError
+from tck.core.harm import Harm
 from tck.core.privacy import bounded_name
 from tck.core.redaction import REDACTED
 from tck.report.writer import cannot_write
 from tck.suite.declaration import Declaration
 from tck.suite.loading import load_suite
+from tck.suite.scenarios import Scenario
+from tck.worker.debugger import DEBUGGER
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
 # Most of what discovery waits for never comes.
 _DISCOVERY_TIMEOUTS = Timeouts(event=2)
+_WAITING = frozenset({"@clean-shutdown", "@lifecycle", "@orderly-events", "@reinitialization"})
 _CREDENTIALS = re.compile(
     r"://[^\s/]+@|[?&]([\w.-]*(token|secret|password|signature|credential|api[_-]?key)|key|pwd|sig|auth)=",
     re.IGNORECASE,
@@ -32,12 +42,15 @@ _CREDENTIALS = re.compile(
 
 def check(host: Host, **options: Any) -> list[dict[str, Any]]:
     """Plan every adoption of the target, so that a refusal comes before any of them starts."""
+    DEBUGGER.install(host.terminal)  # A module may have a breakpoint too.
     plans = {variable: _plan(host, variable, options) for variable in host.adoptions}
+    DEBUGGER.raise_refusal()
     return [
         {
             "variable": variable,
             "name": plan.stack.adoption.name,
             "exclusive_key": testbed.exclusive_key if (testbed := plan.stack.control.testbed) else None,
+            "can_be_copied": _can_be_copied(plan.stack.adoption),
             "scenario_ids": [scenario.id for scenario in plan.scenarios],
             "deviations": [
                 plan.deviation_facts(deviation) | {"summary": _authors_text(host, deviation.summary)}
@@ -45,19 +58,83 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
             ],
         }
         for variable, plan in plans.items()
+        if plan.scenarios
     ]
 
 
-def run(host: Host, variable: str, stream_path: str, **options: Any) -> dict[str, Any]:
-    """Write the stream, and return the envelope's members that only the worker can know."""
-    plan = _plan(host, variable, options)
-    with plan.stack.opened():
-        declaration = plan.declaration()
-        with _opened(stream_path) as file:
-            stream = begin_stream(file, plan, declaration, time.time_ns())
-            execute(host, plan, declaration, stream)
+def _can_be_copied(adoption: Adoption) -> bool:
+    """A subclass, like any backend of the adopter's, may touch something that its copies would share."""
+    return type(adoption.backend) in (Embedded, Flagd, HttpStub) if adoption.parallel is None else adoption.parallel
+
+
+def open_backend(host: Host, variable: str, **options: Any) -> list[dict[str, Any]]:
+    """Returns the scenarios that any worker may run, each with its position in the plan."""
+    plan, declaration = _open(host, variable, options)
+    return [
+        {"position": position, "waits": _waits_in(scenario), "is_known": bool(plan.deviations_naming(scenario))}
+        for position, scenario in enumerate(plan.scenarios)
+        if not (scenario.is_extension or plan.missing(scenario, declaration) or plan.unserved_flags(scenario))
+    ]
+
+
+def _waits_in(scenario: Scenario) -> int:
+    """A rough count, from its capabilities."""
+    needs = [DECLARABLE[tag].need for tag in scenario.tags if tag in DECLARABLE]
+    return sum(need not in (None, Need.FLAGS, Need.FIELDS) for need in needs) + len(
+        _WAITING.intersection(scenario.tags)
+    )
+
+
+def try_scenario(host: Host, variable: str, position: int, **options: Any) -> dict[str, Any]:
+    DEBUGGER.install(None)  # Two prompts cannot share a terminal, so a breakpoint sends the run back to one worker.
+    plan, declaration = _open(host, variable, options)
+    scenario, recorder = plan.scenarios[position], TrialRecorder()
+    began, used = time.monotonic(), time.process_time()
+    execute(host, replace(plan, scenarios=[scenario]), declaration, recorder)
+    seconds = time.monotonic() - began
+    waited = max(0, seconds - (time.process_time() - used))
+    trial = recorder.trial(position, seconds, waited, plan.outputs.pop(scenario.id, ""))
+    return vars(replace(trial, is_excused=trial.harm is not None and plan.excuses(scenario, Harm(trial.harm))))
+
+
+def run(
+    host: Host, variable: str, stream_path: str, trials: Sequence[Any], began: int, is_cut_short: bool, **options: Any
+) -> dict[str, Any]:
+    """Write the stream, and return what only the worker can know.
+
+    Scenarios that have no trial yet are run here, unless the run `is_cut_short`.
+    """
+    DEBUGGER.install(host.terminal)
+    plan, declaration = _open(host, variable, options)
+    done = {trial["position"]: Trial(**trial) for trial in trials}
+    with host.memory.pop(("open", variable))[2], _opened(stream_path) as file:
+        stream = begin_stream(file, plan, declaration, began)
+        for is_done, group in itertools.groupby(enumerate(plan.scenarios), key=lambda pair: pair[0] in done):
+            if is_done:
+                for position, scenario in group:
+                    done[position].replay(stream, scenario.pickle_id)
+                    plan.outputs[scenario.id] = done[position].output
+            elif not is_cut_short:
+                execute(host, replace(plan, scenarios=[scenario for _, scenario in group]), declaration, stream)
+        if not is_cut_short:
             stream.end()
-        return _envelope_members(host, plan, declaration)
+        return {
+            "envelope": _envelope_members(host, plan, declaration),
+            "outputs": {id: text for id, text in plan.outputs.items() if text},
+            "implements": plan.stack.identity.implements,
+            "was_debugged": DEBUGGER.was_used,
+        }
+
+
+def _open(host: Host, variable: str, options: dict[str, Any]) -> tuple[RunPlan, Declaration]:
+    """The backend stays open for the worker's later jobs."""
+    if ("open", variable) not in host.memory:
+        plan = _plan(host, variable, options)
+        with contextlib.ExitStack() as opened:
+            opened.enter_context(plan.stack.opened())
+            host.memory["open", variable] = plan.with_backend_checked(), plan.declaration(), opened.pop_all()
+    plan, declaration, _ = host.memory["open", variable]
+    return plan, declaration
 
 
 @contextlib.contextmanager
@@ -77,6 +154,8 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
             everything = load_suite(asked.suite).every_capability
             adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
         stack = Stack(host, adoption, while_driver_starts=lambda: load_suite(asked.suite))
+        if asked.pdb and not stack.harness.can_debug:
+            raise SetupError(f"{adoption.name}: --pdb is for providers in Python.", "A failure shows its frames.")
         host.memory["plan", variable] = make_plan(host, stack, asked)
     plan: RunPlan = host.memory["plan", variable]
     return plan

@@ -55,14 +55,21 @@ class RunVerdict:
     notes: tuple[str, ...] = ()
 
 
-def judge_run(report: Report, planned_ids: Sequence[str], *, expect_deviations: bool) -> RunVerdict:
-    gaps, (outdated, notes) = _gaps(report, planned_ids), _outdated_deviations(report)
-    counts = tally(report.results)
+def judge_run(
+    report: Report, planned_ids: Sequence[str], *, expect_deviations: bool, exit_first: bool = False
+) -> RunVerdict:
+    counts, (outdated, notes) = tally(report.results), _outdated_deviations(report)
+    has_failed = bool(counts[Outcome.FAILED] or (counts[Outcome.KNOWN_DEVIATION] and not expect_deviations))
+    gaps = () if exit_first and has_failed else _gaps(report, planned_ids)
     partial = bool(report.facts and report.facts.partial)
     evidence = evidence_of_run([result for result in report.results if partial or not result.scenario.is_extension])
-    if gaps or outdated or counts[Outcome.FAILED] or (counts[Outcome.KNOWN_DEVIATION] and not expect_deviations):
+    if gaps or outdated or has_failed:
         return RunVerdict(Exit.PROBLEM, gaps, outdated, evidence, notes)
-    holds = evidence.is_enough and not counts[Outcome.NOT_TESTED]
+    # A deviation can put a backend's lasting limit on record.
+    untested = (
+        r for r in report.results if r.outcome is Outcome.NOT_TESTED and not (expect_deviations and r.deviations)
+    )
+    holds = evidence.is_enough and not any(untested)
     return RunVerdict(Exit.HOLDS if holds else Exit.CANNOT_TELL, (), (), evidence, notes)
 
 

@@ -15,7 +15,15 @@ from tck.files.text import read_text
 
 DEFAULT_TARGET = "conformance.py"
 
-_KINDS = {"targets": list, "suite": str, "steps": list, "report-dir": str, "expect-deviations": bool, "jobs": int}
+_KINDS = {
+    "targets": list,
+    "suite": str,
+    "steps": list,
+    "report-dir": str,
+    "expect-deviations": bool,
+    "jobs": int,
+    "workers": int,
+}
 _DESCRIPTIONS = {list: "a list of strings", str: "a string", bool: "true or false", int: "a whole number"}
 _FILTERS = ("only", "tags", "partial")
 
@@ -31,6 +39,17 @@ class RunOptions:
     keep_output: bool = False
     # Try every capability, whatever the adoption declares.
     discover: bool = False
+    last_failed: bool = False
+    exit_first: bool = False
+    pdb: bool = False
+    # Whether a breakpoint gives a prompt, as it always does in a partial run.
+    prompts: bool = False
+    # None leaves it to the run.
+    workers: int | None = None
+
+    @property
+    def has_debugger(self) -> bool:
+        return self.prompts or (self.partial and not self.discover)
 
 
 @dataclass(frozen=True)
@@ -43,6 +62,7 @@ class Settings:
     report_dir: str | None = None
     expect_deviations: bool = False
     jobs: int = 1
+    workers: int | None = None
 
 
 def read_settings(start: Path) -> Settings:
@@ -66,6 +86,7 @@ def read_settings(start: Path) -> Settings:
         os.environ.get("TCK_REPORT_DIR") or (report_dir and path(report_dir)),
         table.get("expect-deviations", False),
         table.get("jobs", 1),
+        table.get("workers"),
     )
 
 

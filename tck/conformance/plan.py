@@ -3,14 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any
 
+from tck.conformance import last_failed
 from tck.conformance.options import RunOptions
+from tck.conformance.patience import Impatience, Patience
+from tck.conformance.promises import BrokenPromise, check_changes
 from tck.core.adoption import KnownDeviation
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.errors import AdoptionError, SetupError, suggest
+from tck.core.flags import CHANGING_FLAG
+from tck.core.harm import Harm
 from tck.core.redaction import Redactor
 from tck.suite.declaration import Declaration, settle
 from tck.suite.definitions import Definitions
@@ -31,6 +36,18 @@ class RunPlan:
     files: tuple[FeatureFile, ...]
     scenarios: list[Scenario]
     definitions: Definitions
+    patience: Patience
+    broken_promise: BrokenPromise | None = None
+    # What was printed during each scenario, by its id, if the options ask for it.
+    outputs: dict[str, str] = field(default_factory=dict)
+
+    def with_backend_checked(self) -> RunPlan:
+        """Once the backend is open."""
+        declaration = self.declaration()
+        admitted = (scenario for scenario in self.scenarios if not self.missing(scenario, declaration))
+        if not any(scenario.mentioned([CHANGING_FLAG]) for scenario in admitted):
+            return self
+        return replace(self, broken_promise=check_changes(self.stack, self.suite.flags))
 
     def declaration(self) -> Declaration:
         """It can narrow once the backend is open and has said what it can do."""
@@ -44,7 +61,16 @@ class RunPlan:
 
     def unserved_flags(self, scenario: Scenario) -> dict[str, str]:
         reasons = self.stack.control.backend.missing_flags
-        return {key: reasons[key] for key in scenario.mentioned(reasons)} if reasons else {}
+        unserved = {key: reasons[key] for key in scenario.mentioned(reasons)} if reasons else {}
+        if self.broken_promise and self.broken_promise.spoils(scenario):
+            unserved[CHANGING_FLAG] = self.broken_promise.reason
+        return unserved
+
+    def deviations_naming(self, scenario: Scenario) -> list[KnownDeviation]:
+        return [d for d in self.stack.adoption.known_deviations if any(map(scenario.is_named_by, d.scenarios))]
+
+    def excuses(self, scenario: Scenario, harm: Harm) -> bool:
+        return any(not d.harm or harm.is_within(Harm(d.harm)) for d in self.deviations_naming(scenario))
 
     def deviation_facts(self, deviation: KnownDeviation) -> dict[str, Any]:
         """The ids that a deviation names, and those of its patterns that match nothing."""
@@ -84,7 +110,12 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> RunPlan:
     definitions = Definitions.load(step_folders, host.watchdog)
     refuse_what_would_not_run(suite, extensions, folder, definitions.is_defined)
     _refuse_unrunnable(files, definitions)
-    plan = RunPlan(stack, options, suite, files, _select(files, options), definitions)
+    scenarios = _select(files, options)
+    if options.last_failed:
+        failed = last_failed.read(host.target, adoption.name)
+        scenarios = [scenario for scenario in scenarios if scenario.id in failed]
+    patience = Impatience(stack.timeouts.event) if options.discover else Patience()
+    plan = RunPlan(stack, options, suite, files, scenarios, definitions, patience)
     plan.declaration()
     return plan
 

@@ -11,8 +11,9 @@ from pydantic import Field
 
 from tck.conformance.discovery import Discovery
 from tck.conformance.judge import RunVerdict, flags_the_testbed_may_lack
-from tck.conformance.options import RunOptions
-from tck.conformance.running import AdoptionRun, Discovered, RunResult
+from tck.conformance.options import RunOptions, Settings
+from tck.conformance.publishing import AdoptionRun
+from tck.conformance.running import Discovered, RunResult
 from tck.core.errors import Exit
 from tck.core.harm import Harm
 from tck.files.models import JsonModel, JsonOutput
@@ -65,6 +66,7 @@ class LeftOut(JsonModel):
 class DeviationJson(JsonModel):
     summary: str
     scenarios: list[str]
+    harm: Harm = Harm.UNKNOWN
 
 
 class DiscoveredJson(JsonModel):
@@ -84,13 +86,13 @@ class DiscoverOutput(JsonOutput):
     adoptions: list[DiscoveredJson]
 
 
-def run_document(result: RunResult, *, verbose: bool) -> list[Block]:
+def run_document(result: RunResult, defaults: Settings, *, verbose: bool) -> list[Block]:
     """One screen for an adoption, unless it is `verbose`. Of several, those that hold get only a line."""
     if len(result.runs) == 1:
-        return list(_one_run(result.runs[0], result.options, verbose=verbose))
+        return list(_one_run(result.runs[0], result.options, defaults, verbose=verbose))
     told = (run for run in result.runs if verbose or run.output or run.exit_code is not Exit.HOLDS or _notes(run))
     return [
-        *(block for run in told for block in _one_run(run, result.options, verbose=verbose)),
+        *(block for run in told for block in _one_run(run, result.options, defaults, verbose=verbose)),
         Heading("All adoptions"),
         *(_last_line(run, result.options, with_assessment=True) for run in result.runs),
     ]
@@ -104,14 +106,14 @@ def _notes(run: AdoptionRun) -> Sequence[str]:
     return run.verdict.notes if run.verdict else ()
 
 
-def _one_run(run: AdoptionRun, options: RunOptions, *, verbose: bool) -> Iterator[Block]:
+def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbose: bool) -> Iterator[Block]:
     report, verdict = run.report, run.verdict
     yield from summary.identity(report) if report else [Heading(run.name)]
     if run.output:
         yield from (Heading("Output", 2), Verbatim(run.output))
     if report and verdict:
         assessment = assess(report.results)
-        repeat = functools.partial(_repeat_command, run, options)
+        repeat = functools.partial(repeat_command, run.target, options, defaults)
         if verbose:
             yield from summary.capability_table(report)
             yield from summary.skips(report)
@@ -119,6 +121,12 @@ def _one_run(run: AdoptionRun, options: RunOptions, *, verbose: bool) -> Iterato
         yield from _lists(report, verdict, None if verbose else _MAX_LISTED)
         yield from _testbed_hint(run.target, report)
         yield from summary.setup_notes(report)
+        if run.unshared_because:
+            yield Line(f"One worker ran every scenario: {run.unshared_because}.", "quiet")
+        if any(result.outcome is Outcome.NOT_TESTED and not result.deviations for result in report.results):
+            yield Line(
+                "If the backend can never serve that, a KnownDeviation that names them puts it on record.", "quiet"
+            )
         if verbose:
             yield from summary.causes_in_full(report, assessment.causes, repeat)
         else:
@@ -193,10 +201,12 @@ def _last_line(run: AdoptionRun, options: RunOptions, *, with_assessment: bool =
     return Line(text, EXIT_TONES[run.exit_code])
 
 
-def _repeat_command(run: AdoptionRun, options: RunOptions, id: str) -> str:
-    suite = [] if options.suite == "full" else ["--suite", options.suite]
+def repeat_command(target: str, options: RunOptions, defaults: Settings, id: str) -> str:
+    """It overrides whichever of the project's defaults would run something else, or hide the failure."""
+    suite = [] if options.suite == defaults.suite == "full" else ["--suite", options.suite]
     steps = [word for folder in options.steps for word in ("--steps", folder)]
-    return shlex.join(["tck", "run", run.target, *suite, *steps, "--partial", "--only", id])
+    strict = ["--no-expect-deviations"] * defaults.expect_deviations
+    return shlex.join(["tck", "run", target, *suite, *steps, *strict, "--partial", "--only", id])
 
 
 def _run_json(run: AdoptionRun) -> RunJson:
@@ -268,6 +278,7 @@ def as_arguments(discovery: Discovery) -> str:
             lines += [
                 "    KnownDeviation(",
                 f"        {json.dumps(deviation.summary, ensure_ascii=False)},",
+                *[f'        harm="{deviation.harm}",'] * (deviation.harm is not Harm.UNKNOWN),
                 "        scenarios=[",
             ]
             lines += [*(f'            "{id}",' for id in deviation.scenarios), "        ],", "    ),"]
@@ -287,6 +298,8 @@ def _adoption_json(one: Discovered) -> DiscoveredJson:
         error=str(one.run.error) if one.run.error else None,
         capabilities=list(discovery.declared),
         left_out=[LeftOut(capability=tag, reason=why) for tag, why in discovery.rejected.items()],
-        deviations=[DeviationJson(summary=d.summary, scenarios=list(d.scenarios)) for d in discovery.deviations],
+        deviations=[
+            DeviationJson(summary=d.summary, scenarios=list(d.scenarios), harm=d.harm) for d in discovery.deviations
+        ],
         source=as_arguments(discovery) if one.exit_code is Exit.HOLDS else None,
     )

@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
+from tck.conformance.patience import Patience
 from tck.core import values
 from tck.core.diagnosis import Situation, diagnose
 from tck.core.errors import Mismatch, ProviderFault, ScenarioError, call_raised
@@ -14,6 +15,7 @@ from tck.core.flags import Flag, FlagSet
 from tck.core.harm import Diagnosis
 from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
 from tck.core.values import same, show
+from tck.worker.debugger import now
 from tck.worker.session import Record, Session, needed
 
 T = TypeVar("T")
@@ -31,7 +33,9 @@ def expect(evaluation: Evaluation, holds: bool, expected: str, symptom: str, obs
     """Fail unless `holds`. Nothing holds of an evaluation from which an exception escaped."""
     if evaluation.raised or not holds:
         answer = observed if observed and not evaluation.raised and not evaluation.error_code else evaluation.answer
-        raise WrongAnswers([(evaluation, Mismatch(str(evaluation.request), expected, answer, symptom))])
+        raise WrongAnswers(
+            [(evaluation, Mismatch(str(evaluation.request), expected, answer, symptom, frames=evaluation.frames))]
+        )
 
 
 def expect_members(evaluation: Evaluation, structure: Any, wanted: dict[str, Any], name: str) -> None:
@@ -61,6 +65,7 @@ class ScenarioState(Session):
     # The sequence numbers of the events that came while a step initialised the provider again.
     reinitialisation: range | None = None
     events_set_aside = 0
+    patience = Patience()
     # Whether the backend is dead, or answers with no values. An outage shows in `control.stopped`.
     has_broken_backend = False
     _request: Request | None = None
@@ -111,12 +116,15 @@ class ScenarioState(Session):
     def evaluate(self, request: Request | None = None) -> Evaluation:
         return self.record(self.harness.evaluate([request or self.request])[0])
 
-    def poll(self, ask: Callable[[], T], holds: Callable[[T], bool], seconds: float | None = None) -> T:
-        """Ask until the answer holds or the event timeout is over, and give the last answer."""
-        deadline, pause = time.monotonic() + (seconds or self.timeouts.event), 0.002
-        while not holds(answer := ask()) and time.monotonic() < deadline:
+    def poll(self, what: str, ask: Callable[[], T], holds: Callable[[T], bool], share: float = 1) -> T:
+        """Ask until the answer holds or that share of the event timeout is over, and give the last answer."""
+        if self._earlier_flags and what == "answer":
+            what = "changed answer"
+        deadline, pause = now() + self.patience.seconds(what, self.timeouts.event) * share, 0.002
+        while not (came := holds(answer := ask())) and now() < deadline:
             time.sleep(pause)
             pause = min(pause * 2, 0.05)
+        self.patience.note(what, came=came)
         return answer
 
     def flag(self, key: str | None = None) -> Flag:
@@ -133,8 +141,8 @@ class ScenarioState(Session):
     def start_provider(self) -> None:
         """Build and register one for a backend that works."""
         self.build()
-        if raised := self.register().raised:
-            raise call_raised("initialise the provider", "it becomes ready", "initialisation", raised)
+        if (call := self.register()).raised:
+            raise call_raised("initialise the provider", "it becomes ready", call)
         self._identity.can_start = True
 
     def prove_that_it_can_start(self) -> None:

@@ -27,6 +27,7 @@ class PlannedRun:
     variable: str
     name: str
     exclusive_key: str | None
+    can_be_copied: bool
     scenario_ids: Sequence[str]
     # Each has a summary, and is otherwise as in the run's attachment.
     deviations: Sequence[Mapping[str, Any]]
@@ -54,22 +55,25 @@ class StartedRun(WorkerPool):
         if self._refusal:
             raise self._refusal
         planned = [run for future in self._plans for run in future.result()]
+        if not planned:
+            hint = "Run without --last-failed. It goes by the latest run of each adoption's scenarios."
+            raise SetupError("No scenario is on record as having failed, so there is nothing to run.", hint)
         _refuse_namesakes(planned)
         return planned
 
     def worker_for(self, run: PlannedRun) -> Worker:
         """The worker that planned a target has done its importing, and takes its first adoption."""
-        return self._idle.pop(run.name, None) or self.spawn(run.target)
+        return self._idle.pop(run.name, None) or self.spawn(run.target, with_terminal=self.options.has_debugger)
 
     def _start_planning(self, target: str) -> Worker:
-        worker = self.spawn(target)
+        worker = self.spawn(target, with_terminal=self.options.has_debugger)
         worker.start(f"{JOBS}:check", **asdict(self.options))
         return worker
 
     def _finish_planning(self, worker: Worker) -> list[PlannedRun]:
         with must_survive(f"{worker.target} does not import"):
             runs = [PlannedRun(split_target(worker.target)[0], **run) for run in worker.finish()]
-        self._idle[runs[0].name] = worker
+        self._idle |= {run.name: worker for run in runs[:1]}
         return runs
 
 
@@ -78,6 +82,8 @@ def _refusal_of(targets: Sequence[str], options: RunOptions) -> SetupError | Non
         return SetupError("It calls tck.run() when it is imported.", 'Put the call under `if __name__ == "__main__":`.')
     if not targets:
         return SetupError("There is no target to run.", "Name one, write one with `tck init`, or try tck.reference.")
+    if options.workers is not None and options.workers < 1:
+        return SetupError("--workers must be at least 1.")
     if (options.only or options.tags is not None) and not options.partial:
         hint = "Add --partial to debug a few scenarios. A partial run writes no envelope."
         return SetupError("A filtered run is no conformance run, so --only and --tags need --partial.", hint)

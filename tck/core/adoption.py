@@ -204,6 +204,7 @@ class Adoption:
 
     `unavailable_provider` is the factory for a dead backend, `context` a base context for each evaluation,
     `extensions` a folder of the adopter's own scenarios, and `secrets` are strings that are never written out.
+    `parallel` says whether several processes may each run a copy of it. By default they may if the backend is ours.
     """
 
     name: str
@@ -219,6 +220,7 @@ class Adoption:
     secrets: Sequence[str] = field(default=(), repr=False)
     version: str | None = None
     repository: str | None = None
+    parallel: bool | None = None
     folder: Path = field(init=False, repr=False, default_factory=lambda: _callers_folder())
 
     def __post_init__(self) -> None:
@@ -237,6 +239,7 @@ class Adoption:
         _expect(self, "context", self.context is None or hasattr(self.context, "attributes"), "an EvaluationContext")
         _expect(self, "version", self.version is None or (isinstance(self.version, str) and self.version != ""), "text")
         _expect(self, "extensions", isinstance(self.extensions, (str, os.PathLike, type(None))), "a folder's path")
+        _expect(self, "parallel", isinstance(self.parallel, (bool, type(None))), "True or False")
         _check_uri("repository", self.repository)
 
 

@@ -22,7 +22,6 @@ ASKED_ASYNCHRONOUSLY = "when asked asynchronously"
 _DEFAULTS: dict[str, Any] = {"string": "fallback", "integer": 7, "float": 7.5, "object": {"fallback": [True]}}
 _NUMBERS = {"integer", "float"}
 _UNUSUAL_IN_A_KEY = re.compile(r"[^a-z0-9-]")
-_SILENT_DEFAULT = "the code default is given with no error"
 
 
 @dataclass(frozen=True)
@@ -70,6 +69,14 @@ def is_left_to_the_client(evaluation: Evaluation, flags: FlagSet) -> bool:
     return same(evaluation.value, _served(flag, request.context)) and not _fits(evaluation.value, request)
 
 
+def is_a_miss(request: Request, flags: FlagSet) -> bool:
+    """Whether the flag has rules, and none of them matches."""
+    flag = flags.get(request.flag)
+    return bool(
+        flag and flag.enabled and flag.rules and not (request.context and flag.matching_rule(request.context.flat()))
+    )
+
+
 def _served(flag: Flag, context: Context | None) -> Any:
     rule = flag.matching_rule(context.flat()) if context else None
     return flag.variants[rule.variant] if rule else flag.value
@@ -109,7 +116,7 @@ def diagnose(evaluation: Evaluation, situation: Situation, complaint: str) -> Di
         elif unusual := _UNUSUAL_IN_A_KEY.search(request.flag):
             symptoms = ("keys with unusual characters reach another flag, or none", *found.symptoms)
             found = Diagnosis(found.harm, symptoms, (_name_of(unusual[0]),))
-    return replace(found, circumstances=tuple(_circumstances(request, situation.flags)))
+    return replace(found, circumstances=tuple(_circumstances(evaluation, situation.flags)))
 
 
 def _of_an_error(evaluation: Evaluation, due: Expected, situation: Situation, complaint: str) -> Diagnosis:
@@ -137,15 +144,19 @@ def _of_an_error(evaluation: Evaluation, due: Expected, situation: Situation, co
 def _of_a_wrong_value(evaluation: Evaluation, due: Expected, situation: Situation) -> Diagnosis:
     request, value = evaluation.request, evaluation.value
     flag = situation.flags.get(request.flag)
-    silent = (_SILENT_DEFAULT,) * same(value, request.default)
+    is_default = same(value, request.default)
     harm = Harm.WRONG_VALUE
     if request.via == "provider" and not _fits(value, request):  # The client would have refused it.
         harm = Harm.SIGNAL if due.is_error or due.is_default else Harm.FALLBACK
     if flag is None:
-        return Diagnosis(harm, ("a flag that does not exist gives no error", *silent))
+        return Diagnosis(harm, ("a flag that does not exist gives no error",))
     if due.is_error:
         pair = f"{flag.type} as {request.type}"
-        return Diagnosis(harm, ("a flag is served as a type that it does not have", *silent), (pair,))
+        if is_default and request.type != "boolean":
+            return Diagnosis(harm, ("a wrong type gives the code default and no error",), (pair,))
+        return Diagnosis(harm, ("a flag is served as a type that it does not have",), (pair,))
+    if is_default and situation.is_in_trouble:
+        return Diagnosis(harm, ("a failure of the backend gives the code default and no error",))
     if any(earlier.request.tamper for earlier in situation.earlier_answers):
         return Diagnosis(harm, ("a caller's change to a returned structure reaches later callers",))
     is_a_variant = any(same(value, variant) for variant in flag.variants.values())
@@ -155,7 +166,7 @@ def _of_a_wrong_value(evaluation: Evaluation, due: Expected, situation: Situatio
     is_boolean = isinstance(value, bool) and isinstance(due.value, bool)
     readings = {
         f"{show(due.value)} is served as {show(value)}": is_boolean,
-        _SILENT_DEFAULT: bool(silent),
+        "the code default is given with no error": is_default,
         "the value is the one for another context": bool(flag.rules) and is_a_variant,
         "another flag's value is served": any(
             same(value, other.value) for other in situation.flags.values() if other is not flag and not other.rules
@@ -171,16 +182,17 @@ def _name_of(character: str) -> str:
     return "space" if character == " " else character
 
 
-def _circumstances(request: Request, flags: FlagSet) -> Iterator[str]:
+def _circumstances(evaluation: Evaluation, flags: FlagSet) -> Iterator[str]:
+    request = evaluation.request
     context, flag = request.context, flags.get(request.flag)
     attributes = context.attributes if context else {}
     possible = {
-        "for a disabled flag": flag is not None and not flag.enabled,
+        "for a disabled flag": flag and not flag.enabled and (evaluation.error_code or evaluation.raised),
         "with a datetime attribute": any(isinstance(leaf, datetime) for _, leaf in leaves(attributes)),
         "with a null attribute": any(value is None for value in attributes.values()),
         "with a structure as an attribute": any(isinstance(value, (dict, list)) for value in attributes.values()),
         "without a targeting key": context is not None and context.targeting_key is None,
-        "when called directly with no context": request.via == "provider" and context is None,
+        "when called directly with no context": evaluation.raised and request.via == "provider" and context is None,
         ASKED_ASYNCHRONOUSLY: request.style == "async",
         "inside an event loop": request.style == "in-loop",
     }

@@ -5,11 +5,16 @@ from __future__ import annotations
 import difflib
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import IntEnum
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from tck.core.frames import frame_lines
 from tck.core.harm import Harm
+
+if TYPE_CHECKING:
+    from tck.core.observations import Call
 
 _SEPARATORS = re.compile(r"[\s_-]")
 _OUR_PACKAGES = ("tck.", "behave.", "importlib.", "_frozen_importlib", "runpy")
@@ -66,18 +71,28 @@ class ProviderFault(AssertionError):
 class Mismatch(ProviderFault):
     """A failed assertion, as what was asked, what was expected, and what was observed."""
 
-    def __init__(self, asked: str | None, expected: str, observed: str, symptom: str, harm: Harm = Harm.SIGNAL) -> None:
+    def __init__(
+        self,
+        asked: str | None,
+        expected: str,
+        observed: str,
+        symptom: str,
+        harm: Harm = Harm.SIGNAL,
+        frames: Sequence[str] = (),
+    ) -> None:
         lines = (("asked:   ", asked), ("expected:", expected), ("observed:", observed))
-        super().__init__("\n".join(f"{label} {text}" for label, text in lines if text))
-        self._symptom, self.harm = symptom, harm
+        super().__init__("\n".join(f"{label} {text}" for label, text in lines if text) + frame_lines(frames))
+        self._symptom, self.harm, self.frames = symptom, harm, frames
 
     @property
     def symptom(self) -> str:
         return self._symptom
 
 
-def call_raised(asked: str, expected: str, call: str, raised: str) -> Mismatch:
-    return Mismatch(asked, expected, f"its {call} raised {raised}", f"its {call} raises {raised}", Harm.CRASH)
+def call_raised(asked: str, expected: str, call: Call) -> Mismatch:
+    name = {"build": "constructor", "initialize": "initialisation"}.get(call.name, call.name)
+    observed, symptom = (f"its {name} {verb} {call.raised}" for verb in ("raised", "raises"))
+    return Mismatch(asked, expected, observed, symptom, Harm.CRASH, call.frames)
 
 
 class Hang(ProviderFault):

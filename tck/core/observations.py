@@ -101,7 +101,8 @@ class Evaluation:
     """The answer to a request.
 
     `raised` describes an exception that escaped. `altered` names the arguments ("context", "default") that the call
-    changed. An `incidental` observation depends on timing, so comparisons and baselines leave it out.
+    changed. An `incidental` observation depends on timing, so comparisons and baselines leave it out. `frames` are
+    those of the provider's exception, also if the client swallowed it. A report has them only in a failure's message.
     """
 
     request: Request
@@ -114,6 +115,7 @@ class Evaluation:
     raised: str | None = None
     altered: tuple[str, ...] = ()
     incidental: bool = False
+    frames: tuple[str, ...] = field(default=(), compare=False)
 
     def answer_to_json(self) -> dict[str, Any]:
         return _present(
@@ -134,9 +136,8 @@ class Evaluation:
         answer = (decode(data.get(name)) for name in _ANSWER_MEMBERS)
         value, variant, reason, error_code, error_message, metadata = answer
         altered = tuple(map(str, _member(data, "altered", list) or ()))
-        return cls(
-            request, value, variant, reason, error_code, error_message, metadata, raised, altered, _incidental(data)
-        )
+        rest = (raised, altered, _incidental(data), _frames(data))
+        return cls(request, value, variant, reason, error_code, error_message, metadata, *rest)
 
     def to_json(self) -> dict[str, Any]:
         return {"record": "evaluation", "request": self.request.to_json(), **self.answer_to_json()}
@@ -223,6 +224,7 @@ class Call:
     error_code: str | None = None
     seconds: float = 0.0
     incidental: bool = False
+    frames: tuple[str, ...] = field(default=(), compare=False)
 
     @property
     def has_steady_result(self) -> bool:
@@ -249,6 +251,7 @@ class Call:
             _member(data, "errorCode", str),
             _seconds(data, "seconds"),
             _incidental(data),
+            _frames(data),
         )
 
     def __str__(self) -> str:
@@ -298,3 +301,7 @@ def _seconds(data: Any, name: str) -> float:
 
 def _incidental(data: Any) -> bool:
     return bool(_member(data, "incidental", bool))
+
+
+def _frames(data: Any) -> tuple[str, ...]:
+    return tuple(map(str, _member(data, "frames", list) or ()))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import signal
 from typing import IO
@@ -22,6 +23,17 @@ def read_log(log: IO[bytes], *, whole: bool = False) -> str:
     lines = data.decode(errors="replace").splitlines()
     # A line that was cut may hold half a secret.
     return "\n".join(lines if whole else lines[bool(start) :][-TAIL_LINES:])
+
+
+def printed_so_far() -> int:
+    """In a worker, whose standard error is its log."""
+    return os.fstat(2).st_size
+
+
+def printed_since(start: int) -> str:
+    with contextlib.suppress(OSError, AttributeError):  # The debugger has made it a terminal, or there is no pread.
+        return os.pread(2, max(0, printed_so_far() - start), start).decode(errors="replace")
+    return ""
 
 
 def ending(status: int) -> str:

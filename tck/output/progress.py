@@ -31,8 +31,8 @@ NO_PROGRESS = Progress()
 class ProgressDisplay(Progress):
     """Safe to use from several threads. If it `announces`, a log also gets a line when a task begins."""
 
-    def __init__(self, unit: str, *, announces: bool = False) -> None:
-        self._unit, self._announces = unit, announces
+    def __init__(self, unit: str, *, announces: bool = False, bars: bool = True) -> None:
+        self._unit, self._announces, self._has_bars = unit, announces, bars
         self._warnings: list[tuple[str, SetupError]] = []
         self._bars: Any = None
         self._tasks: dict[str, Any] = {}
@@ -53,7 +53,7 @@ class ProgressDisplay(Progress):
     def add(self, name: str, total: int) -> None:
         with self._lock:
             self._done[name], self._totals[name] = 0, total
-            if sys.stderr.isatty():
+            if self._has_bars and sys.stderr.isatty():
                 self._bars = self._bars or _start_bars()
                 self._tasks[name] = self._bars.add_task(inert(one_line(name)), total=total)
         if self._announces:

@@ -39,6 +39,8 @@ class Harness(ABC):
     broken adoption raises SetupError. The harness puts the adoption's base context under every request's own.
     """
 
+    can_debug = False
+
     @abstractmethod
     def runtime(self) -> Runtime: ...
 
@@ -48,7 +50,10 @@ class Harness(ABC):
 
     @abstractmethod
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
-        """Make a new provider. `unavailable` picks the factory for a dead backend, where there is one."""
+        """Make a new provider. `unavailable` picks the factory for a dead backend, where there is one.
+
+        The result, if there is one, lists what it has of initialize, shutdown, track and async.
+        """
 
     @abstractmethod
     def register(self) -> Call:
@@ -109,6 +114,9 @@ class Harness(ABC):
 
     def close(self) -> None:  # noqa: B027
         """The run is over."""
+
+    def debug(self, explanation: str, frames: Sequence[str], request: Request | None) -> None:  # noqa: B027
+        """Open the debugger at the exception that had these frames, or else in a second call with this request."""
 
     def live_objects(self) -> tuple[Any, Any] | None:
         """The SDK's client and the provider, for extension steps. None if they are in another process."""

@@ -22,6 +22,7 @@ from openfeature.exception import (
     GeneralError,
     InvalidContextError,
     OpenFeatureError,
+    ParseError,
     ProviderFatalError,
     TargetingKeyMissingError,
     TypeMismatchError,
@@ -31,6 +32,7 @@ from openfeature.hook import Hook
 
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 from tck.core.values import FlagType, type_of
+from tck.reference.networked import Body, NetworkedProvider
 from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Store
 
 
@@ -340,3 +342,13 @@ class HookRaises(ReferenceProvider):
 
     def get_provider_hooks(self) -> list[Hook]:
         return [_RaisingHook()]
+
+
+class KeepsToOfrepsDocument(NetworkedProvider):
+    """Refuses the reasons and the lists that OFREP's OpenAPI document does not allow."""
+
+    def details(self, answer: Body, type: FlagType, default: Any) -> Details:
+        is_listed = answer.get("reason") in ("STATIC", "TARGETING_MATCH", "SPLIT", "DISABLED", "UNKNOWN", "STALE")
+        if not is_listed or isinstance(answer.get("value"), list):
+            raise ParseError("the reply does not fit OFREP's schema")
+        return super().details(answer, type, default)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import heapq
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -97,26 +96,24 @@ class _Group:
 
 
 def _by_symptom(failures: Sequence[ScenarioResult]) -> Iterator[_Group]:
-    """The reading that explains most of the remaining failures wins, and between equals the likelier one."""
+    """Failures go by their likeliest reading, unless all of those also fit one that explains more."""
     readings = _comparable_readings(failures)
-    explained: dict[str, dict[int, int]] = defaultdict(dict)
+    alike: dict[str, list[int]] = defaultdict(list)
     for number, own in enumerate(readings):
-        for position, reading in enumerate(own):
-            explained[reading].setdefault(number, position)
-
-    def entry(reading: str) -> tuple[int, int, str]:
-        return -len(explained[reading]), sum(explained[reading].values()), reading
-
-    queue = sorted(map(entry, explained))
-    while queue:
-        if (best := heapq.heappop(queue)) != entry(reading := best[2]):
-            heapq.heappush(queue, entry(reading))
-        elif members := dict(explained[reading]):
-            text = _text(reading, [(failures[number], position) for number, position in members.items()])
-            yield _Group(reading, text, [failures[number] for number in members])
-            for number in members:
-                for other in readings[number]:
-                    explained[other].pop(number, None)
+        alike[own[0]].append(number)
+    fitting = {
+        first: [reading for reading in readings[numbers[0]] if all(reading in readings[n] for n in numbers)]
+        for first, numbers in alike.items()
+    }
+    explained: Counter[str] = Counter()
+    for first, own in fitting.items():
+        explained.update(dict.fromkeys(own, len(alike[first])))
+    chosen: dict[str, list[int]] = defaultdict(list)
+    for first, own in fitting.items():
+        chosen[max(own, key=explained.__getitem__)] += alike[first]
+    for reading, numbers in chosen.items():
+        members = [(failures[n], readings[n].index(reading)) for n in sorted(numbers)]
+        yield _Group(reading, _text(reading, members), [failure for failure, _ in members])
 
 
 def _comparable_readings(failures: Sequence[ScenarioResult]) -> list[list[str]]:

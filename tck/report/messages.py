@@ -88,6 +88,7 @@ class FeatureChild(RuleChild, total=False):
 
 class WrittenFeature(_Part, total=False):
     name: Text
+    description: Text
     tags: list[Identified] | None
     children: list[FeatureChild] | None
 

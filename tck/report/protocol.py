@@ -2,7 +2,11 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from enum import IntEnum
+
+from tck.core.observations import Observation
 
 MESSAGES_VERSION = "35.0.0"
 
@@ -22,3 +26,14 @@ class Status(IntEnum):
     UNDEFINED = 4
     AMBIGUOUS = 5
     FAILED = 6
+
+
+@dataclass(frozen=True)
+class StepRecord:
+    """What happened in a step or hook, between two times in nanoseconds."""
+
+    status: Status
+    message: str | None
+    began: int
+    ended: int
+    observations: Sequence[Observation]

@@ -132,7 +132,9 @@ def skip_reasons(report: Report) -> list[str]:
         f"{skip_reason((tag,), report.inexpressible, left_out)} ({counted(number, 'scenario')})"
         for tag, number in sorted(missing.items())
     ]
-    return reasons + [f"{r.id} skipped itself" for r in report.results if r.outcome is Outcome.SKIPPED]
+    return reasons + [
+        f"{r.id}: {r.message or 'it skipped itself'}" for r in report.results if r.outcome is Outcome.SKIPPED
+    ]
 
 
 def not_tested(report: Report) -> Iterator[Block]:
@@ -163,6 +165,8 @@ def deviation_effects(report: Report) -> Iterator[list[str]]:
             effects.append(
                 f"{counted(len(failing[position]), 'scenario')} failed, harm {Harm.worst(failing[position])}"
             )
+        elif untested := sum(r.outcome is Outcome.NOT_TESTED and position in r.deviations for r in report.results):
+            effects.append(f"{counted(untested, 'scenario')} not tested")
         elif deviation.capability:
             declared = deviation.capability in report.envelope.declaration.declared
             effects.append(f"concerns {deviation.capability}" if declared else f"{deviation.capability} is withheld")

@@ -20,7 +20,14 @@ from tck.core.values import MAX_DEPTH
 from tck.core.version import VERSION
 from tck.files.lines import LineWriter
 from tck.files.text import MEGABYTE, reason_of
-from tck.report.protocol import MESSAGES_VERSION, OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE, Status
+from tck.report.protocol import (
+    MESSAGES_VERSION,
+    OBSERVATION_MEDIA_TYPE,
+    RUN_MEDIA_TYPE,
+    SCENARIO_MEDIA_TYPE,
+    Status,
+    StepRecord,
+)
 from tck.suite.definitions import BEHAVE_STEP_TYPES, PARAMETER_TYPES, Binding, Definitions
 from tck.suite.parsing import FeatureFile
 
@@ -35,17 +42,6 @@ _ROOM_FOR_LONG_TEXT, _ROOM_FOR_EVENTS, _ROOM_FOR_OBSERVATIONS = 32 * MEGABYTE, 6
 _SHORT_TEXT = 500
 _ATTACHMENT_OVERHEAD = 200
 _encode = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circular=False).encode
-
-
-@dataclass(frozen=True)
-class StepRecord:
-    """What happened in a step or hook, between two times in nanoseconds."""
-
-    status: Status
-    message: str | None
-    began: int
-    ended: int
-    observations: Sequence[Observation]
 
 
 class Recorder(Protocol):

@@ -20,8 +20,7 @@ from tck.reference import freedoms
 from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store, TypedProvider
-from tck.report.protocol import Status
-from tck.report.writer import StepRecord
+from tck.report.protocol import Status, StepRecord
 from tck.suite.definitions import BEHAVE_STEP_TYPES
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import Scenario

@@ -18,6 +18,7 @@ from cucumber_tag_expressions.model import And, Not, Or
 
 from tck.core.capabilities import DECLARABLE
 from tck.core.errors import SetupError, suggest
+from tck.core.flags import CHANGING_FLAG
 from tck.suite.requirements import Level, level_of
 
 Json = Mapping[str, Any]
@@ -75,9 +76,10 @@ class Scenario:
         return is_named_by(self.id, pattern)
 
     def mentioned(self, flags: Iterable[str]) -> list[str]:
-        """Those of these keys that stand in quotes in a step, or in a table's cell."""
+        """Those of these keys that stand in quotes in a step, or in a table's cell, or that a step modifies."""
         words = {word for step in self.steps for word in step.text.split('"')[1:-1]}
         words.update(cell for step in self.steps for row in step.table or () for cell in row)
+        words.update(CHANGING_FLAG for step in self.steps if step.text == "the flag was modified")
         return [flag for flag in flags if flag in words]
 
 

@@ -38,6 +38,8 @@ class Host:
         self.target = target
         self.watchdog = Watchdog()
         self.redactor = REDACTOR
+        # The parent's standard input and output, if it has lent them.
+        self.terminal: Any = None
         # For one job to leave something to the next.
         self.memory: dict[Any, Any] = {}
         self._send, self._dump_to = send, dump_to

@@ -35,6 +35,9 @@ def main() -> None:
     setup = json.loads(requests.readline() or sys.exit())
     sys.path += [entry for entry in setup["path"] if entry not in sys.path]
     host = Host(setup["target"], send, replies.fileno())
+    for descriptor in setup["terminal"]:
+        os.set_inheritable(descriptor, False)
+    host.terminal = tuple(setup["terminal"]) or None
     send({"progress": None})  # From here on, all else in the pipe is faulthandler's.
     jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
 

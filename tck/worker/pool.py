@@ -40,8 +40,10 @@ class Worker:
     A job is a function at the top of a module, which takes a `Host` and JSON arguments and returns JSON.
     """
 
-    def __init__(self, target: str) -> None:
+    def __init__(self, target: str, *, with_terminal: bool = False) -> None:
+        """`with_terminal` lends it our standard input and output, for a debugger."""
         self.target = target
+        terminal = _terminal() if with_terminal else []
         self._redactor = Redactor()
         self._freeze_dump = b""
         self.result: Any = None
@@ -55,8 +57,11 @@ class Worker:
             stdout=subprocess.PIPE,
             stderr=self._output,
             start_new_session=True,  # Ctrl-C is for the parent alone, and all that a provider spawns is in one group.
+            pass_fds=terminal,
         )
-        self._send({"target": target, "path": sys.path})
+        for descriptor in terminal:
+            os.close(descriptor)
+        self._send({"target": target, "path": sys.path, "terminal": terminal})
         threading.Thread(target=self._listen, name="tck-worker-listener", daemon=True).start()
 
     def __enter__(self) -> Worker:
@@ -167,6 +172,13 @@ class Worker:
         return ending(self._process.returncode)
 
 
+def _terminal() -> list[int]:
+    with contextlib.suppress(OSError):  # One is closed.
+        if os.name == "posix" and os.fstat(0) and os.fstat(1):
+            return [os.dup(0), os.dup(1)]
+    return []
+
+
 @contextlib.contextmanager
 def must_survive(what: str) -> Iterator[None]:
     """For jobs of which nothing can be saved if their worker dies. `what` begins the error."""
@@ -198,11 +210,11 @@ class WorkerPool:
                 worker.request_exit()
                 ending.callback(worker.close)
 
-    def spawn(self, target: str) -> Worker:
+    def spawn(self, target: str, *, with_terminal: bool = False) -> Worker:
         with self._spawning:
             if self.is_closed:
                 raise CancelledError
-            self._workers.append(Worker(target))
+            self._workers.append(Worker(target, with_terminal=with_terminal))
             return self._workers[-1]
 
     def threads(self, count: int) -> ThreadPoolExecutor:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +12,7 @@ from tck.core.adoption import Endpoint, Timeouts
 from tck.core.errors import Hang, ProviderFault, ScenarioError, call_raised
 from tck.core.observations import Call, Event, EventKind, Observation
 from tck.providers.harness import Harness
+from tck.worker.debugger import now
 
 _REPLAYED: dict[str, EventKind] = {"ready": "ready", "stale": "stale", "error": "error", "fatal": "error"}
 
@@ -41,7 +41,7 @@ class Inbox:
         """Wait for the oldest unconsumed event of that kind, and consume it. Other kinds stay."""
         if kind in self._replays:
             return self._replays.pop(kind)
-        deadline, wait = time.monotonic() + seconds, 0.0
+        deadline, wait = now() + seconds, 0.0
         position = self._listening_from.get(kind, 0)
         while wait >= 0:
             for event in self.all(wait)[position:]:
@@ -49,7 +49,7 @@ class Inbox:
                 if event.kind == kind and event.sequence not in self._consumed:
                     self._consumed.add(event.sequence)
                     return event
-            wait = deadline - time.monotonic()
+            wait = deadline - now()
         return None
 
     def consume(self, event: Event) -> bool:
@@ -76,6 +76,8 @@ class Identity:
     version: str | None = None
     # Whether its initialisation has ever succeeded with a backend that works.
     can_start: bool = False
+    # Which of its optional members do something. None if its driver does not say.
+    implements: list[str] | None = None
 
 
 class Session:
@@ -119,8 +121,10 @@ class Session:
         call = self._harness.build(self.endpoint, unavailable=dead)
         if call.raised:
             self.record(call)
-            raise call_raised("build the provider", "a provider", "constructor", call.raised)
+            raise call_raised("build the provider", "a provider", call)
         self._inbox = Inbox(self._harness)
+        if not dead and isinstance(call.result, list):
+            self._identity.implements = call.result
 
     def register(self) -> Call:
         try:
@@ -157,7 +161,7 @@ class Session:
         # How a provider that never started shuts down is a question of its own.
         if call and call.raised and started:
             self.record(call)
-            raise call_raised("shut the provider down after the scenario", "no exception", "shutdown", call.raised)
+            raise call_raised("shut the provider down after the scenario", "no exception", call)
 
 
 def needed(value: T | None, what: str) -> T:

@@ -4,13 +4,17 @@ from __future__ import annotations
 
 import contextlib
 import queue
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NoReturn, TypeVar
 
 from tck.core.errors import Hang
+from tck.core.frames import frame_lines, providers_frames
+from tck.worker.debugger import now
 
 T = TypeVar("T")
 
@@ -23,7 +27,7 @@ class Abandoned(BaseException):
 
 @dataclass
 class _Limit:
-    """`since` gives the monotonic time from which `seconds` count, and `overrun` the error when they are up."""
+    """`since` gives the time, by `now`, from which `seconds` count, and `overrun` the error when they are up."""
 
     seconds: float
     since: Callable[[], float]
@@ -77,14 +81,14 @@ class Watchdog:
     ) -> T:
         """The function's result or exception, or what `overrun` makes.
 
-        For a batch, `since` gives the monotonic time of its latest progress, and the limit counts from there.
+        For a batch, `since` gives the time of its latest progress, and the limit counts from there.
         """
         job: _Job | None = getattr(self._serving, "job", None)
         if job is None:
             return self.supervise(lambda: self.call(function, seconds, what, since=since, overrun=overrun))
         if job.limit is not None:
             return function()  # Already inside a bounded call.
-        began = time.monotonic()
+        began = now()
         job.limit = _Limit(seconds, since or (lambda: began), lambda: overrun(what, seconds))
         try:
             return function()
@@ -100,9 +104,10 @@ class Watchdog:
         self._jobs.put(job)
         while not job.done.acquire(timeout=_SECONDS_BETWEEN_LOOKS):
             with job.deciding:
-                if (limit := job.limit) and time.monotonic() - limit.since() > limit.seconds:
+                if (limit := job.limit) and now() - limit.since() > limit.seconds:
+                    error = _with_frames(limit.overrun(), job)
                     self._abandon(job)
-                    raise limit.overrun()
+                    raise error
         if job.error is not None:
             raise job.error
         result: T = job.result
@@ -115,6 +120,13 @@ class Watchdog:
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(job.thread or 0), ctypes.py_object(Abandoned))
         # Threads inherit `daemon`, and a provider's own must behave as they did under the first.
         threading.Thread(target=self.serve, name="tck-calls", daemon=self._is_daemon).start()
+
+
+def _with_frames(error: Exception, job: _Job) -> Exception:
+    """A hang says where the provider was waiting."""
+    if isinstance(error, Hang) and (frame := sys._current_frames().get(job.thread or 0)):
+        error.args = (f"{error}{frame_lines(providers_frames(reversed(list(traceback.walk_stack(frame)))))}",)
+    return error
 
 
 def _end_call(job: _Job) -> None:

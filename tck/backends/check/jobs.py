@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import socket
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
@@ -13,13 +13,14 @@ from tck.backends.check.promises import RESTART_SECONDS, UPLOADED_VALUE, Backend
 from tck.backends.client import NoAnswer
 from tck.backends.protocol import UPLOADED_CONFIGURATION
 from tck.backends.testbed import Testbed
-from tck.core.errors import ProviderFault, SetupError
+from tck.core.diagnosis import request_for
+from tck.core.errors import SetupError
 from tck.core.flags import CHANGING_FLAG, MISSING_FLAG, Flag
-from tck.core.observations import Context, Evaluation, Request
+from tck.core.observations import Context, Request
 from tck.core.privacy import redacted_observation, words_in, words_of
 from tck.files.documents import canonical_flags
 from tck.worker.host import Host
-from tck.worker.session import Session
+from tck.worker.reader import FlagReader
 from tck.worker.stack import Stack
 
 _CONNECT_SECONDS = 5
@@ -28,9 +29,6 @@ _SERVING_SECONDS = 5
 
 # What a new provider reads for changing-flag, or None if it cannot.
 Read = Callable[[], str | None]
-
-# No canonical flag has one of these values. A boolean's default is the opposite of its value.
-_DEFAULTS = {"string": "code default", "integer": -7, "float": -7.5, "object": {"code": "default"}}
 
 
 class ControlProbe:
@@ -159,7 +157,7 @@ def examine(host: Host, variable: str) -> dict[str, Any]:
     backend, testbed = stack.control.backend, stack.control.testbed
     if not stack.control.is_managed:
         raise SetupError(f"{adoption.name}: an Unmanaged backend is never controlled, so it cannot be checked.")
-    reader = _FlagReader(stack)
+    reader = FlagReader(stack)
     if testbed:
         testbed.starts_when_opened = False
     with stack.opened():
@@ -169,13 +167,15 @@ def examine(host: Host, variable: str) -> dict[str, Any]:
         else:
             stack.control.seed(canonical_flags())
             calls = {}
-        answers = reader.ask(_canonical_requests())
+        answers, problem = reader.ask(_canonical_requests()), reader.problem
+        kept = None if testbed else reader.call_that_keeps_removed_flags()
     clean, flags = host.redactor.value, canonical_flags().values()
     own = words_of(flags) | words_in([UPLOADED_VALUE, *(flag.variants for flag in flags)])
     record = BackendRecord(
         {name: replace(m, outcome=clean(m.outcome), value=clean(m.value, own)) for name, m in calls.items()},
         [redacted_observation(answer, host.redactor, own) for answer in answers],
-        clean(reader.problem),
+        clean(problem),
+        kept,
     )
     return {
         "name": adoption.name,
@@ -185,41 +185,10 @@ def examine(host: Host, variable: str) -> dict[str, Any]:
     }
 
 
-class _FlagReader:
-    """Reads flags through a new provider each time, so that no cache answers in the backend's place."""
-
-    def __init__(self, stack: Stack) -> None:
-        self._stack = stack
-        self.problem: str | None = None
-
-    def changing_value(self) -> str | None:
-        answers = self.ask([_request(canonical_flags()[CHANGING_FLAG])])
-        served = [a.value for a in answers if not a.error_code and not a.raised and a.value != a.request.default]
-        return str(served[0]) if served else None
-
-    def ask(self, requests: Sequence[Request]) -> list[Evaluation]:
-        session = self._stack.session(Session)
-        try:
-            session.build()
-            raised = session.register().raised
-            self.problem = raised and f"its initialisation raised {raised}"
-            return session.harness.evaluate(requests)
-        except ProviderFault as fault:
-            self.problem = " ".join(str(fault).split())
-            return []
-        finally:
-            with contextlib.suppress(ProviderFault):  # How it shuts down is for `tck run` to ask.
-                session.finish()
-
-
 def _canonical_requests() -> list[Request]:
     flags = canonical_flags().values()
     return [
-        *map(_request, flags),
-        *(_request(flag, Context(str(rule.value))) for flag in flags for rule in flag.rules),
-        Request(MISSING_FLAG, "string", _DEFAULTS["string"]),
+        *(request_for(flag, None) for flag in flags),
+        *(request_for(flag, Context(str(rule.value))) for flag in flags for rule in flag.rules),
+        Request(MISSING_FLAG, "string", "code default"),
     ]
-
-
-def _request(flag: Flag, context: Context | None = None) -> Request:
-    return Request(flag.key, flag.type, _DEFAULTS.get(flag.type, not flag.value), context)

@@ -33,6 +33,9 @@ def _judge_flags(
             found = [_judge_answer(flag, answer, declared) if flag else _judge_absence(answer) for answer in own]
         status, detail = max(found, key=lambda pair: pair[0].severity)
         claims.append(Claim(key, f"{key} {'is served' if flag else 'does not exist'}", status, detail or None))
+    if call := record.keeps_removed_flags:
+        detail = f"A new provider is still served a flag that {call} was no longer given. It must replace all flags."
+        claims.append(Claim("removal", "A flag that is left out is removed", ClaimStatus.BROKEN, detail))
     not_found = {a.request.flag: None for a in answers if a.error_code == _NOT_FOUND and a.request.flag in canonical}
     return tuple(claims), tuple(key for key in not_found if key not in missing_flags)
 

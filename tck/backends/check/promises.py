@@ -44,6 +44,8 @@ class BackendRecord:
     calls: dict[str, ControlCall]
     answers: Sequence[Evaluation] | None = None
     provider_problem: str | None = None
+    # "seed" or "change", if a flag was still served after that call had left it out.
+    keeps_removed_flags: str | None = None
 
     def to_json(self) -> dict[str, Any]:
         return vars(self) | {
@@ -57,6 +59,7 @@ class BackendRecord:
             {name: ControlCall(**call) for name, call in data["calls"].items()},
             None if data["answers"] is None else [Evaluation.from_json(answer) for answer in data["answers"]],
             data["provider_problem"],
+            data["keeps_removed_flags"],
         )
 
 

@@ -12,7 +12,7 @@ from aiohttp import web
 from tck.backends.protocol import Fault
 from tck.backends.server.cors import for_any_origin
 from tck.backends.server.listening import json_body
-from tck.backends.server.state import UNKNOWN_REASON, Catalog, EvaluationError, State, digest, omitted
+from tck.backends.server.state import Catalog, EvaluationError, State, digest, omitted
 from tck.core.flags import TARGETING_KEY
 
 _PATH = "/ofrep/v1/evaluate/flags"
@@ -100,7 +100,9 @@ def _failure(key: str | None, error: EvaluationError) -> Body:
 
 def _altered(body: Body, fault: Fault | None) -> Body:
     if fault and fault.kind == "unknown-fields":
-        return body | _UNKNOWN | ({"reason": UNKNOWN_REASON} if "value" in body else {})
+        return body | _UNKNOWN  # No unknown reason: OFREP's list is closed.
+    if fault and fault.kind == "listed-reasons" and body.get("reason") == "DEFAULT":
+        return body | {"reason": "UNKNOWN"}
     return {name: member for name, member in body.items() if name not in omitted(fault)}
 
 

@@ -45,6 +45,11 @@ export async function makeProvider(factory, endpoint) {
   if (!isProvider(provider)) {
     throw new SetupError(`The provider factory returned ${typeName(provider)}, not a provider.`, { hint: EXAMPLE });
   }
+  if (provider.runsOn === "client" || (!provider.runsOn && typeof provider.onContextChange === "function")) {
+    throw new SetupError("The provider is a client-side one, and Driver.node holds server-side providers.", {
+      hint: "It is written for @openfeature/web-sdk. Use the vendor's provider for @openfeature/server-sdk.",
+    });
+  }
   return provider;
 }
 

@@ -1,5 +1,8 @@
 // What can go wrong, sorted by whose fault it is.
 
+import { basename, relative } from "node:path";
+import { fileURLToPath } from "node:url";
+
 export class SetupError extends Error {
   constructor(message, { hint, detail } = {}) {
     super(message);
@@ -39,4 +42,24 @@ export function usersStack(error) {
   const ours = new URL(".", import.meta.url).href;
   const lines = (typeof error?.stack === "string" ? error.stack : describe(error)).split("\n");
   return lines.filter((line) => !/^\s+at /.test(line) || !(line.includes(ours) || /[ (]node:/.test(line))).join("\n");
+}
+
+const NOT_THE_PROVIDERS = /^node:|\/node_modules\/@openfeature\/(core|server-sdk|web-sdk)\//;
+
+// Where in the provider and its libraries it was thrown, outermost first, and on into its cause. No folder of the machine is named.
+export function framesOf(error) {
+  const ours = new URL(".", import.meta.url).href;
+  const frames = [error, error?.cause].flatMap((each) => {
+    const lines = typeof each?.stack === "string" ? each.stack.matchAll(/^\s+at (?:async )?(?:(.+?) \()?(.+?):(\d+):\d+\)?$/gm) : [];
+    const own = [...lines].filter(([, , file]) => !file.startsWith(ours) && !NOT_THE_PROVIDERS.test(file));
+    return own.reverse().map(([, name, file, line]) => `${shortPath(file)}:${line} in ${name ?? "(anonymous)"}`);
+  });
+  return frames.length > 0 ? [...new Set(frames)] : undefined;
+}
+
+function shortPath(file) {
+  const path = file.startsWith("file:") ? fileURLToPath(file) : file;
+  if (path.includes("/node_modules/")) return path.split("/node_modules/").at(-1);
+  const fromHere = relative(process.cwd(), path);
+  return fromHere.startsWith("..") ? basename(path) : fromHere;
 }

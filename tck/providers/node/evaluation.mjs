@@ -1,6 +1,6 @@
 // Puts requests to a provider, directly or through the client, runs its hooks, and records what comes of it.
 
-import { describe, errorCodeOf } from "./errors.mjs";
+import { describe, errorCodeOf, framesOf } from "./errors.mjs";
 import { decode, encodeFloat, encodePresent, fingerprint, isPlainObject, toContext, typeName } from "./values.mjs";
 
 // Integer and Float are one question here. Whether 0.5 may answer the first is for @numeric-coercion to ask.
@@ -15,24 +15,27 @@ export async function evaluate(harness, request) {
   if (request.via === "provider") await harness.prepareDirectCall(request, context);
   const watched = Object.entries({ context, default: fallback }).filter(([, value]) => typeof value === "object");
   const before = watched.map(([, value]) => fingerprint(value));
+  let frames;
+  const note = (error) => void (frames = framesOf(error));
   try {
-    const details = await put(harness, request, fallback, context);
+    const details = await put(harness, request, fallback, context, note);
     if (typeof details !== "object" || details === null) {
       return { raised: `TypeError: it returned ${typeName(details)}, not details` };
     }
     const altered = watched.filter(([, value], n) => fingerprint(value) !== before[n]).map(([name]) => name);
     const answer = answerOf(request, details, altered);
     if (request.tamper) tamperWith(details.value);
-    return answer;
+    return { ...answer, frames };
   } catch (error) {
-    return { raised: describe(error) };
+    return { raised: describe(error), frames: framesOf(error) };
   }
 }
 
-async function put({ client, provider, logger }, request, fallback, context) {
+async function put({ client, provider, logger }, request, fallback, context, note) {
   const accessor = ACCESSORS[request.type];
   if (request.via === "client") {
-    return client[`get${accessor}Details`](request.flag, fallback, request.context && context);
+    const hooks = [{ error: (_, error) => note(error) }]; // It sees the error that the client swallows.
+    return client[`get${accessor}Details`](request.flag, fallback, request.context && context, { hooks });
   }
   try {
     return await provider[`resolve${accessor}Evaluation`](request.flag, fallback, context, logger);
@@ -40,6 +43,7 @@ async function put({ client, provider, logger }, request, fallback, context) {
     // Throwing one of these is how a JavaScript provider may report an error.
     const errorCode = errorCodeOf(error);
     if (!errorCode) throw error;
+    note(error);
     return { value: decode(request.default), reason: "ERROR", errorCode, errorMessage: error.message || undefined };
   }
 }
@@ -88,7 +92,7 @@ export async function runHooks(harness, request) {
   const hooks = [...(harness.provider.hooks || [])];
   if (hooks.length === 0) return [];
   // Not through the client, where a hook that fails would turn a success into an error, and so escape `after`.
-  const { raised, ...answer } = await evaluate(harness, { ...request, via: "provider" });
+  const { raised, frames: _, ...answer } = await evaluate(harness, { ...request, via: "provider" });
   if (raised) Object.assign(answer, { value: request.default, errorCode: "GENERAL", errorMessage: raised });
   const results = [];
   for (const hook of hooks) results.push(await runHook(harness, hook, request, answer));
@@ -106,14 +110,14 @@ async function runHook(harness, hook, request, answer) {
   async function run(stage, ...outcome) {
     const before = Object.values(watched).map(fingerprint);
     let raised = null;
-    let result;
+    let result, frames;
     try {
       result = await hook?.[stage]?.(hookContext, ...outcome, hints);
     } catch (thrown) {
-      raised = describe(thrown);
+      [raised, frames] = [describe(thrown), framesOf(thrown)];
     }
     const altered = Object.keys(watched).filter((name, n) => fingerprint(watched[name]) !== before[n]);
-    return { stage, raised, returned: nameOfResult(result), altered };
+    return { stage, raised, returned: nameOfResult(result), altered, frames };
   }
 
   const ran = [await run("before")];

@@ -1,7 +1,7 @@
 // Holds one provider, from its building to its release, and records its events.
 
 import { makeProvider } from "./adoption.mjs";
-import { describe, errorCodeOf, ProviderFault, SetupError } from "./errors.mjs";
+import { describe, errorCodeOf, framesOf, ProviderFault, SetupError } from "./errors.mjs";
 import { evaluate, hookContextFor } from "./evaluation.mjs";
 import { Owner } from "./ownership.mjs";
 import { decode, encodePresent, fingerprint, toContext } from "./values.mjs";
@@ -40,12 +40,14 @@ export class Harness {
       return { result: await this.owner.run(work), seconds: seconds() };
     } catch (error) {
       if (error instanceof SetupError || error instanceof ProviderFault) throw error;
-      return { raised: describe(error), errorCode: errorCodeOf(error), seconds: seconds() };
+      return { raised: describe(error), errorCode: errorCodeOf(error), frames: framesOf(error), seconds: seconds() };
     }
   }
 
   async build(factory, endpoint) {
-    this.provider = await makeProvider(factory, endpoint);
+    const provider = (this.provider = await makeProvider(factory, endpoint));
+    const members = { initialize: provider.initialize, shutdown: provider.onClose, track: provider.track };
+    return Object.keys(members).filter((name) => typeof members[name] === "function");
   }
 
   async register() {

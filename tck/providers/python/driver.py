@@ -17,7 +17,7 @@ from typing import IO, Any, NoReturn
 
 from tck.core.adoption import Timeouts
 from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError, suggest, users_traceback
-from tck.core.observations import Call, Request
+from tck.core.observations import Call, Evaluation, Request
 from tck.core.targets import import_source
 from tck.core.values import decode, encode
 from tck.providers.driver import protocol
@@ -63,7 +63,8 @@ class _Operations:
     def do(self, request: Message) -> Any:
         result = self._do(request["op"], request)
         if isinstance(result, Call):
-            return {name: member for name, member in result.to_json().items() if name not in ("record", "name")}
+            members = {name: member for name, member in result.to_json().items() if name not in ("record", "name")}
+            return members | _frames_of(result)
         return result
 
     def _do(self, op: str, given: Message) -> Any:
@@ -73,7 +74,7 @@ class _Operations:
                 return harness.build(protocol.endpoint_from_json(given["endpoint"]), unavailable=given["unavailable"])
             case "evaluate":
                 answers = harness.evaluate([*map(Request.from_json, given["requests"])], together=given["together"])
-                return [answer.answer_to_json() for answer in answers]
+                return [answer.answer_to_json() | _frames_of(answer) for answer in answers]
             case "events":
                 events = [event.to_json() for event in harness.events(given["start"], given["wait"])]
                 return [{name: member for name, member in event.items() if name != "record"} for event in events]
@@ -107,6 +108,10 @@ class _Operations:
             raise
         except BaseException as error:
             raise SetupError(f"The backend's {op} failed.", detail=users_traceback(error)) from None
+
+
+def _frames_of(seen: Call | Evaluation) -> Message:
+    return {"frames": list(seen.frames)} if seen.frames else {}
 
 
 class DriverLoop:

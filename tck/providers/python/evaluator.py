@@ -15,13 +15,15 @@ from typing import Any
 
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import ErrorCode, OpenFeatureError
-from openfeature.flag_evaluation import FlagEvaluationDetails, FlagType, Reason
+from openfeature.flag_evaluation import FlagEvaluationDetails, FlagEvaluationOptions, FlagType, Reason
 from openfeature.hook import Hook, HookContext
 
 from tck.core.answers import RAISED, Answer, Question
 from tck.core.errors import ProviderFault, describe, message_of
+from tck.core.frames import frames_of
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import FLAG_TYPES, same, snapshot
+from tck.worker.debugger import DEBUGGER, now
 from tck.worker.watchdog import Abandoned
 
 _THREADS = 8
@@ -72,13 +74,22 @@ def is_unchanged(given: EvaluationContext | None, original: Context | None) -> b
     )
 
 
+class Raised(dict[tuple[str, ...], BaseException]):
+    """A provider's latest exception from each place, for the debugger. They are kept only if it has a terminal."""
+
+    def note(self, error: BaseException) -> tuple[str, ...]:
+        if (frames := frames_of(error)) and DEBUGGER.terminal:
+            self[frames] = error
+        return frames
+
+
 class PythonEvaluator:
     """Evaluates flags on one provider. `progressed_at` is when the latest evaluation began, for the watchdog."""
 
-    def __init__(self, client: Any, provider: Any, base: Context | None) -> None:
-        self._client, self._provider, self._base = client, provider, base
+    def __init__(self, client: Any, provider: Any, base: Context | None, raised: Raised) -> None:
+        self._client, self._provider, self._base, self._raised = client, provider, base, raised
         self._loop: asyncio.AbstractEventLoop | None = None
-        self.progressed_at = time.monotonic()
+        self.progressed_at = now()
 
     def in_turn(self, requests: Sequence[Request]) -> list[Evaluation]:
         return [
@@ -102,8 +113,8 @@ class PythonEvaluator:
         restore_event_loop()
 
     def _ask(self, request: Request) -> Evaluation:
-        self.progressed_at = time.monotonic()
-        arguments = _Arguments(request, self._base)
+        self.progressed_at = now()
+        arguments = _Arguments(request, self._base, self._raised)
         try:
             return arguments.answered(arguments.pass_to(self._client, self._provider))
         except BaseException as error:
@@ -112,14 +123,14 @@ class PythonEvaluator:
     async def _ask_in_loop(self, request: Request) -> Evaluation:
         if request.style != "async":
             return self._ask(request)
-        self.progressed_at = time.monotonic()
-        arguments = _Arguments(request, self._base)
+        self.progressed_at = now()
+        arguments = _Arguments(request, self._base, self._raised)
         try:
             return arguments.answered(await arguments.pass_to(self._client, self._provider))
         except BaseException as error:
             return arguments.failed(error)
         finally:
-            self.progressed_at = time.monotonic()
+            self.progressed_at = now()
 
     async def _gather(self, requests: Sequence[Request]) -> list[Evaluation]:
         return await asyncio.gather(*map(self._ask_in_loop, requests))
@@ -134,10 +145,22 @@ class PythonEvaluator:
             asyncio.set_event_loop(None)
 
 
+class _Catcher(Hook):
+    """Sees the exception that the client swallows."""
+
+    def __init__(self, on_error: Callable[[BaseException], None]) -> None:
+        self._on_error = on_error
+
+    def error(self, hook_context: HookContext, exception: Exception, hints: Any) -> None:
+        self._on_error(exception)
+
+
 class _Arguments:
     """One call's arguments, which are copies, so that what the provider does to them can be seen."""
 
-    def __init__(self, request: Request, base: Context | None) -> None:
+    def __init__(self, request: Request, base: Context | None, raised: Raised) -> None:
+        self._raised = raised
+        self._frames: tuple[str, ...] = ()
         self.request = request
         self._original = request.context.over(base) if request.context else base
         self.context = to_sdk(self._original)
@@ -147,7 +170,9 @@ class _Arguments:
         request = self.request
         suffix = "_async" if request.style == "async" else ""
         if request.via == "client":
-            return getattr(client, f"get_{request.type}_details{suffix}")(request.flag, self.default, self.context)
+            return getattr(client, f"get_{request.type}_details{suffix}")(
+                request.flag, self.default, self.context, FlagEvaluationOptions(hooks=[_Catcher(self._note)])
+            )
         resolve = getattr(provider, f"resolve_{request.type}_details{suffix}")
         if request.style == "minimal":
             return resolve(request.flag, self.default, *([self.context] if self.context else []))
@@ -165,17 +190,31 @@ class _Arguments:
             snapshot(details.error_message),
             snapshot(details.flag_metadata) if details.flag_metadata != {} else None,
             altered=self._altered(),
+            frames=self._frames,
         )
         if self.request.tamper:
             _tamper_with(details.value)
         return evaluation
 
     def failed(self, error: BaseException) -> Evaluation:
+        self._note(error)
         if self.request.via == "provider" and isinstance(error, OpenFeatureError):
             # Raising one of these is how a Python provider may report an error.
             code, message = snapshot(error.error_code), message_of(error) or None
-            return Evaluation(self.request, self.request.default, None, "ERROR", code, message, altered=self._altered())
-        return Evaluation(self.request, raised=describe_or_raise(error))
+            return Evaluation(
+                self.request,
+                self.request.default,
+                None,
+                "ERROR",
+                code,
+                message,
+                altered=self._altered(),
+                frames=self._frames,
+            )
+        return Evaluation(self.request, raised=describe_or_raise(error), frames=self._frames)
+
+    def _note(self, error: BaseException) -> None:
+        self._frames = self._raised.note(error)
 
     def _altered(self) -> tuple[str, ...]:
         altered: tuple[str, ...] = () if is_unchanged(self.context, self._original) else ("context",)
@@ -282,11 +321,11 @@ def _run_hook(hook: Any, client: Any, provider: Any, evaluation: Evaluation, con
         return dict(snapshot(parts | {"context": seen and seen.flat(), "hints": hints}))
 
     def run(stage: str, arguments: dict[str, Any]) -> dict[str, Any]:
-        before, raised, result = state(), None, None
+        before, raised, result, frames = state(), None, None, {}
         try:
             result = getattr(hook, _HOOK_METHODS[stage])(hook_context=hook_context, hints=hints, **arguments)
         except BaseException as error:
-            raised = describe_or_raise(error)
+            raised, frames = describe_or_raise(error), {"frames": list(frames_of(error))}
         returned = "context" if isinstance(result, EvaluationContext) else type(result).__name__
         altered = [name for name, value in state().items() if not same(value, before[name], one_number_type=False)]
         return {
@@ -294,6 +333,7 @@ def _run_hook(hook: Any, client: Any, provider: Any, evaluation: Evaluation, con
             "raised": raised,
             "returned": "nothing" if result is None else returned,
             "altered": altered,
+            **frames,
         }
 
     stages = {"before": {}, **outcome, "finally": {"details": details}}
@@ -327,14 +367,14 @@ class BulkEvaluator:
 
     def __init__(self, client: Any) -> None:
         self._accessors = {type: getattr(client, f"get_{type}_details") for type in FLAG_TYPES}
-        self.progressed_at = time.monotonic()
+        self.progressed_at = now()
 
     def answers(self, asks: Iterable[tuple[Question, Context | None]]) -> list[Answer]:
         """Equal simple answers are one object."""
         known: dict[Any, Answer] = {}
         answers = []
         for (flag, type, default), context in asks:
-            self.progressed_at = time.monotonic()
+            self.progressed_at = now()
             given = None if context is None else EvaluationContext(context.targeting_key, _copy(context.attributes))
             try:
                 details = self._accessors[type](flag, snapshot(default) if type == "object" else default, given)

@@ -11,6 +11,8 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import unquote, urlsplit
 
+from openfeature.provider import AbstractProvider
+
 from tck.core.adoption import Endpoint
 from tck.core.errors import AdoptionError, SetupError, users_traceback
 
@@ -57,6 +59,23 @@ def make_provider(factory: Factory, endpoint: Endpoint) -> Any:
             f"The provider factory returned {what}, not a provider.", "Is a `return` or a call missing?"
         )
     return provider
+
+
+def optional_members(provider: Any) -> list[str]:
+    """Those that it has of its own, and that do something."""
+
+    def has(name: str) -> bool:
+        function = getattr(getattr(provider, name, None), "__func__", getattr(provider, name, None))
+        code = getattr(function, "__code__", None)
+        is_empty = code is not None and not code.co_names and len(code.co_code) <= len(_nothing.__code__.co_code) + 2
+        return function is not None and function is not getattr(AbstractProvider, name, None) and not is_empty
+
+    members = {"async": "resolve_boolean_details_async"}
+    return [name for name in ("initialize", "shutdown", "track", *members) if has(members.get(name, name))]
+
+
+def _nothing() -> None:
+    pass
 
 
 def _class_takes_endpoint(cls: type) -> bool:

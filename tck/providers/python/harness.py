@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import time
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -22,14 +21,16 @@ from tck.core.values import same, snapshot
 from tck.providers.harness import Harness, Runtime, Tracking
 from tck.providers.python.evaluator import (
     PythonEvaluator,
+    Raised,
     describe_or_raise,
     is_unchanged,
     restore_event_loop,
     run_hooks,
     to_sdk,
 )
-from tck.providers.python.factory import Factory, distribution_version, make_provider
+from tck.providers.python.factory import Factory, distribution_version, make_provider, optional_members
 from tck.providers.python.monitoring import EventLog, ProviderProxy, still_running, threads_owned_by
+from tck.worker.debugger import DEBUGGER, now
 from tck.worker.watchdog import Watchdog
 
 try:
@@ -45,6 +46,8 @@ _domains = (f"provider-tck-{number}" for number in itertools.count())
 
 
 class PythonHarness(Harness):
+    can_debug = True
+
     def __init__(
         self,
         factory: Factory,
@@ -61,9 +64,9 @@ class PythonHarness(Harness):
     def _reset(self) -> None:
         self._provider: Any = None
         self._proxy: Any = None
-        self._log = EventLog()
+        self._log, self._raised = EventLog(), Raised()
         self._watched: list[Evaluation] = []
-        self._evaluator = PythonEvaluator(self._client, None, self._base)
+        self._evaluator = PythonEvaluator(self._client, None, self._base, self._raised)
         self._needs_shutdown = False
 
     def runtime(self) -> Runtime:
@@ -87,7 +90,8 @@ class PythonHarness(Harness):
         call = self._record("build", make, "The provider's constructor")
         if made:
             self._provider, self._needs_shutdown = made[0], True
-            self._evaluator = PythonEvaluator(self._client, self._provider, self._base)
+            self._evaluator = PythonEvaluator(self._client, self._provider, self._base, self._raised)
+            return replace(call, result=optional_members(self._provider))
         return call
 
     def register(self) -> Call:
@@ -119,7 +123,7 @@ class PythonHarness(Harness):
             raise ProviderFault("The client is no longer bound to the provider under test")
         evaluator = self._evaluator
         ask = evaluator.together if together else evaluator.in_turn
-        evaluator.progressed_at = time.monotonic()
+        evaluator.progressed_at = now()
         return self._within_time_limit(lambda: ask(requests), "An evaluation", since=lambda: evaluator.progressed_at)
 
     def events(self, start: int, wait: float = 0) -> list[Event]:
@@ -178,8 +182,8 @@ class PythonHarness(Harness):
         return self._record("track", track, "The provider's track")
 
     def leaks(self, wait: float) -> Call:
-        began = time.monotonic()
-        return Call("leaks", still_running(self._log, wait), seconds=time.monotonic() - began)
+        began = now()
+        return Call("leaks", still_running(self._log, wait), seconds=now() - began)
 
     def release(self) -> Call | None:
         provider, evaluator = self._provider, self._evaluator
@@ -207,6 +211,16 @@ class PythonHarness(Harness):
         finally:
             self._reset()
 
+    def debug(self, explanation: str, frames: Sequence[str], request: Request | None) -> None:
+        def stop() -> None:
+            if (error := self._raised.get(tuple(frames))) is not None:
+                DEBUGGER.post_mortem(error, explanation)
+            elif request:
+                again = f"{explanation}\nIt raised nothing, so it is asked again, a line at a time."
+                DEBUGGER.step_into(lambda: self._evaluator.in_turn([request]), again)
+
+        self._within_time_limit(stop, "The debugger's call")
+
     def live_objects(self) -> tuple[Any, Any]:
         return self._client, self._provider
 
@@ -224,14 +238,14 @@ class PythonHarness(Harness):
 
     def _record(self, name: str, function: Callable[[], Any], what: str, seconds: float | None = None) -> Call:
         def recorded() -> Call:
-            began = time.monotonic()
+            began = now()
             try:
-                return Call(name, snapshot(function()), seconds=time.monotonic() - began)
+                return Call(name, snapshot(function()), seconds=now() - began)
             except (SetupError, ProviderFault):
                 raise
             except BaseException as error:
                 code = str(snapshot(error.error_code)) if isinstance(error, OpenFeatureError) else None
-                return Call(name, None, describe_or_raise(error), code, time.monotonic() - began)
+                return Call(name, None, describe_or_raise(error), code, now() - began, frames=self._raised.note(error))
 
         return self._within_time_limit(recorded, what, seconds)
 

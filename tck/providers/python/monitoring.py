@@ -13,6 +13,7 @@ from typing import Any
 
 from tck.core.observations import Event, EventKind
 from tck.core.values import snapshot
+from tck.worker.debugger import now
 
 _KINDS: dict[Any, EventKind] = {
     "PROVIDER_READY": "ready",
@@ -134,8 +135,8 @@ def threads_owned_by(owner: object) -> Iterator[None]:
 
 def still_running(owner: object, wait: float) -> list[Any]:
     """The names of the owner's threads that have not ended within `wait` seconds."""
-    deadline = time.monotonic() + wait
-    while (threads := _threads_of(owner)) and (remaining := deadline - time.monotonic()) > 0:
+    deadline = now() + wait
+    while (threads := _threads_of(owner)) and (remaining := deadline - now()) > 0:
         threads[0].join(remaining)
     # The numbers in default names differ from run to run.
     return sorted(f"thread {re.sub(r'[-_][0-9]+', '', thread.name)}" for thread in threads)

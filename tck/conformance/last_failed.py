@@ -1,0 +1,33 @@
+"""Remembers which scenarios each adoption failed, for `--last-failed`. It is a cache, and may be lost."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+from collections.abc import Iterable
+from pathlib import Path
+
+from tck.core.targets import names_a_file, split_target
+
+
+def read(target: str, name: str) -> set[str]:
+    with contextlib.suppress(OSError, RuntimeError, ValueError):
+        return set(_file(target, name).read_text(encoding="utf-8").split())
+    return set()
+
+
+def update(target: str, name: str, ran: Iterable[str], failed: Iterable[str]) -> None:
+    """What failed earlier and has not run since is kept."""
+    before = read(target, name)
+    if (now := before.difference(ran).union(failed)) != before:
+        with contextlib.suppress(OSError, RuntimeError):
+            (file := _file(target, name)).parent.mkdir(parents=True, exist_ok=True)
+            file.write_text("\n".join(sorted(now)), encoding="utf-8") if now else file.unlink()
+
+
+def _file(target: str, name: str) -> Path:
+    source = split_target(target)[0]
+    place = Path(source).resolve() if names_a_file(source) else Path.cwd() / source
+    key = hashlib.sha256(os.fsencode(f"{place}:{name}")).hexdigest()[:24]
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "provider-tck", "last-failed-v1", key)

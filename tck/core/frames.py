@@ -1,0 +1,55 @@
+"""Where in a provider's own code an exception was raised. No folder of the machine is named."""
+
+from __future__ import annotations
+
+import functools
+import os
+import sys
+import traceback
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from types import FrameType
+
+_NOT_THE_PROVIDERS = ("tck.", "behave.", "openfeature.")
+_STILL_THE_PROVIDERS = ("tck.reference.", "openfeature.contrib.", "openfeature.provider.in_memory_provider")
+# The provider's own frames are the outer ones, and the libraries that it calls can add dozens.
+_OUTERMOST, _INNERMOST = 5, 2
+
+
+def frames_of(error: BaseException) -> tuple[str, ...]:
+    """Outermost first, and on into the exception that it was raised from."""
+    walked = list(traceback.walk_tb(error.__traceback__))
+    if cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
+        walked += traceback.walk_tb(cause.__traceback__)
+    return providers_frames(walked)
+
+
+def providers_frames(walked: Iterable[tuple[FrameType, int]]) -> tuple[str, ...]:
+    own = ((frame.f_code, line) for frame, line in walked if is_providers(frame))
+    return tuple(dict.fromkeys(f"{_short(code.co_filename)}:{line} in {code.co_name}" for code, line in own))
+
+
+def is_providers(frame: FrameType) -> bool:
+    """Whether it is the provider's or that of a library of its own, and not ours, the SDK's or Python's."""
+    module = str(frame.f_globals.get("__name__"))
+    if module.startswith(_NOT_THE_PROVIDERS):
+        return module.startswith(_STILL_THE_PROVIDERS)
+    return module.partition(".")[0] not in sys.stdlib_module_names
+
+
+@functools.lru_cache(maxsize=1000)
+def _short(file: str) -> str:
+    """From the folder of installed packages, the working folder or the import path, whichever holds it first."""
+    path = Path(file).absolute()
+    if "site-packages" in path.parts:
+        return "/".join(path.parts[path.parts.index("site-packages") + 1 :])
+    roots = [Path(root).absolute() for root in (os.curdir, *sys.path)]
+    holders = (root for root in roots if root.parent != root and path.is_relative_to(root))
+    return next((path.relative_to(root).as_posix() for root in holders), path.name)
+
+
+def frame_lines(frames: Sequence[str]) -> str:
+    """To add to a failure's message."""
+    if len(frames) > _OUTERMOST + _INNERMOST + 1:
+        frames = [*frames[:_OUTERMOST], "…", *frames[-_INNERMOST:]]
+    return "".join(f"\n{'at:' if not number else '':<10}{frame}" for number, frame in enumerate(frames))

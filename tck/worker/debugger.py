@@ -1,0 +1,151 @@
+"""Breakpoints in a provider, and the clock that time limits go by. It stands still while a prompt is open."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from types import FrameType, TracebackType
+from typing import Any
+
+from tck.core.errors import SetupError
+from tck.core.frames import is_providers, providers_frames
+
+Terminal = tuple[int, int]  # The descriptors to read from and write to.
+
+
+class _Clock:
+    def __init__(self) -> None:
+        self._lost, self._stops = 0.0, 0
+        self._stopped_at: float | None = None
+        self._lock = threading.Lock()
+        self.on_change: Callable[[bool], None] = lambda is_stopped: None
+
+    def now(self) -> float:
+        return self._stopped_at or time.monotonic() - self._lost
+
+    def set_stopped(self, is_stopped: bool) -> None:
+        """Stops can overlap, as when two threads reach a breakpoint."""
+        with self._lock:
+            self._stops += 1 if is_stopped else -1
+            if self._stops and self._stopped_at is None:
+                self._stopped_at = self.now()
+            elif not self._stops and self._stopped_at is not None:
+                self._lost, self._stopped_at = time.monotonic() - self._stopped_at, None
+            self.on_change(is_stopped)
+
+    @contextlib.contextmanager
+    def stopped(self) -> Iterator[None]:
+        self.set_stopped(True)
+        try:
+            yield
+        finally:
+            self.set_stopped(False)
+
+
+CLOCK = _Clock()
+now = CLOCK.now
+
+
+class _Debugger:
+    """Without a `terminal`, a breakpoint only leaves a `refusal`, for whoever runs the scenario to raise."""
+
+    def __init__(self) -> None:
+        self.terminal: Terminal | None = None
+        self.refusal: SetupError | None = None
+        self.was_used = False
+
+    def install(self, terminal: Terminal | None) -> None:
+        self.terminal = terminal
+        sys.breakpointhook = self._at_breakpoint
+        if terminal:
+            import pdb  # noqa: PLC0415 (slow to load, and most runs have no terminal)
+
+            setattr(pdb, "set_trace", self._at_breakpoint)  # noqa: B010
+
+    def raise_refusal(self) -> None:
+        refusal, self.refusal = self.refusal, None
+        if refusal:
+            raise refusal
+
+    def post_mortem(self, error: BaseException, explanation: str) -> None:
+        """At the innermost frame that is the provider's. `down` goes further in."""
+        debugger = self._prompt(explanation)
+        debugger.reset()
+        last, traceback = None, error.__traceback__
+        while traceback:
+            last, traceback = traceback if is_providers(traceback.tb_frame) else last, traceback.tb_next
+        debugger.start_in = last and last.tb_frame
+        debugger.interaction(None, error.__traceback__)
+
+    def step_into(self, function: Callable[[], object], explanation: str) -> None:
+        """Stop at the first line of the provider's that the function reaches."""
+        debugger = self._prompt(explanation)
+
+        def until_the_provider(frame: FrameType, event: str, _: Any) -> Any:
+            if not is_providers(frame):
+                return None
+            debugger.reset()
+            debugger.botframe = frame.f_back
+            debugger.set_step()
+            sys.settrace(debugger.trace_dispatch)
+            return debugger.trace_dispatch
+
+        sys.settrace(until_the_provider)
+        try:
+            function()
+        finally:
+            sys.settrace(None)
+
+    def _at_breakpoint(self, *_: object, **__: object) -> None:
+        frame = sys._getframe(1)
+        if os.environ.get("PYTHONBREAKPOINT") == "0":
+            return
+        if self.terminal:
+            self._prompt().set_trace(frame)
+        else:
+            place = next(iter(providers_frames([(frame, frame.f_lineno)])), frame.f_code.co_name)
+            hint = "Take it out, or get a prompt there with --partial or pytest -s."
+            self.refusal = self.refusal or SetupError(
+                f"There is a breakpoint at {place}, and this run has no debugger.", hint
+            )
+
+    def _prompt(self, explanation: str = "") -> Any:
+        import pdb  # noqa: PLC0415
+
+        assert self.terminal
+        if not self.was_used:  # For the rest of the run, so that what the provider prints is seen too.
+            self.was_used = True
+            for given, own in zip((*self.terminal, self.terminal[1]), (0, 1, 2), strict=True):
+                os.dup2(given, own)
+        if explanation:
+            print(f"\n{explanation}\n")
+        outer = self
+
+        class Prompt(pdb.Pdb):
+            start_in: FrameType | None = None
+
+            def setup(self, frame: FrameType | None, traceback: TracebackType | None) -> None:
+                super().setup(frame, traceback)
+                if steps := [n for n, (each, _) in enumerate(reversed(self.stack)) if each is self.start_in]:
+                    self.curindex -= steps[0]
+                    self.curframe = self.stack[self.curindex][0]
+                    self.curframe_locals = self.curframe.f_locals
+
+            def interaction(self, frame: FrameType | None, traceback: Any) -> None:
+                with CLOCK.stopped():
+                    super().interaction(frame, traceback)
+
+            def set_quit(self) -> None:
+                """The usual exception would pass through the provider, and be taken for its own."""
+                outer.refusal = SetupError("The debugger was quit, or its input has ended.")
+                outer.terminal = None
+                self.set_continue()
+
+        return Prompt(nosigint=True, skip=["tck.conformance.*", "tck.providers.*", "tck.steps.*", "tck.worker.*"])
+
+
+DEBUGGER = _Debugger()
