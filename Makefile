@@ -71,8 +71,8 @@ reports: demo
 	$(BIN)/python -m benchmarks.reports write build/reports
 	$(BIN)/tck run examples/in_memory.py examples/ofrep.py --suite core --expect-deviations --report-dir reports/samples
 
-mutate: .venv/.ready
-	$(BIN)/tck suite mutate
+mutate: setup
+	$(BIN)/tck suite mutate $(addprefix --published ,$(EXAMPLES))
 
 installs: setup
 	$(BIN)/python tests/installs.py $(ONLY)

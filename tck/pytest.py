@@ -9,9 +9,10 @@ import functools
 import inspect
 import json
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
+from types import FrameType
 from typing import Any
 
 import pytest
@@ -35,6 +36,7 @@ from tck.suite.scenarios import digest
 
 __all__ = ["scenarios"]
 
+_COMMA = ":"  # Its stand-in in -k, whose expressions cannot hold one.
 _results_by_run = pytest.StashKey[dict[str, Any]]()
 
 
@@ -60,7 +62,8 @@ def scenarios(
     __tracebackhide__ = True
     if being_imported:
         return None  # A worker is importing the test module for its adoption.
-    caller = inspect.stack(0)[1].frame.f_globals
+    frames = [info.frame for info in inspect.stack(0)[1:]]
+    caller = frames[0].f_globals
     folder = Path(caller["__file__"]).parent
     settings = None
     try:
@@ -79,7 +82,22 @@ def scenarios(
         if settings and settings.report_dir:
             mark_refused_run(Path(settings.report_dir))
         raise pytest.Collector.CollectError(_shown(str(error))) from None
+    _let_k_take_ids(frames)
     return pytest.mark.parametrize(("tck_run", "tck_scenario"), items)(_make_test())
+
+
+def _let_k_take_ids(frames: Sequence[FrameType]) -> None:
+    """We are no plugin, so pytest's configuration is to be had only from the collector that is importing the caller."""
+    collectors = (frame.f_locals.get("self") for frame in frames[1:])
+    config = next((collector.config for collector in collectors if isinstance(collector, pytest.Module)), None)
+    if config and "," in config.option.keyword:
+        config.option.keyword = config.option.keyword.replace(",", _COMMA)
+        config.pluginmanager.register(_IdsAsKeywords())
+
+
+class _IdsAsKeywords:
+    def pytest_itemcollected(self, item: pytest.Item) -> None:
+        item.extra_keyword_matches.add(item.name.replace(",", _COMMA))
 
 
 def _name_of(target: Adoption | str | os.PathLike[str], caller: dict[str, Any]) -> str:

@@ -30,10 +30,10 @@ def project(folder, excused="gherkin/two/string", **arguments):
     return folder
 
 
-def run_pytest(folder, *arguments):
+def run_pytest(folder, *arguments, **options):
     command = [sys.executable, "-m", "pytest", "-rsxf", "-p", "xdist.plugin", *arguments]
     env = os.environ | {"TCK_REPORT_DIR": "out", "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}
-    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True)
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True, text=True, **options)
     return done.returncode, done.stdout
 
 
@@ -74,3 +74,40 @@ def test_other_test_runs_load_nothing_of_ours(tmp_path):
     assert [point.group for point in distribution("provider-tck").entry_points] == ["console_scripts"]
     write(tmp_path / "test_other.py", "import sys\ndef test_it(): assert 'tck' not in sys.modules")
     assert subprocess.run([sys.executable, "-m", "pytest", "-q"], cwd=tmp_path, capture_output=True).returncode == 0
+
+
+WRONG_FLOAT = """
+import tck.pytest
+class Provider(ReferenceProvider):
+    def convert(self, value, type):
+        print("converting", value)
+        if os.environ.get("STOP"):
+            breakpoint()
+        return 0.25 if type == "float" and not os.environ.get("STOP") else super().convert(value, type)
+"""
+FLOAT = "core/evaluation/a-flag-resolves-to-its-value/float-flag,Float,7.5,0.5"
+
+
+def core_project(folder, **arguments):
+    module = adoption(folder, WRONG_FLOAT, "test_mine.py", **arguments)
+    module.write_text(module.read_text() + 'test_conformance = tck.pytest.scenarios(mine, suite="core")\n')
+    return folder
+
+
+@pytest.mark.parametrize("arguments", [("-k", FLOAT), (f"test_mine.py::test_conformance[{FLOAT}]",)])
+def test_a_scenarios_id_selects_it_and_its_failure_shows_what_the_provider_printed(tmp_path, arguments):
+    code, out = run_pytest(core_project(tmp_path), *arguments)
+    assert (code, "1 failed" in out, "passed" in out) == (1, True, False), out
+    assert out.partition("Captured stdout call")[2].splitlines()[1] == "converting 0.5"
+
+
+def test_only_a_failed_items_own_output_is_shown_and_a_worse_failure_is_no_xfail(tmp_path):
+    known = f'[KnownDeviation("A detail", scenarios=["{FLOAT}"], harm="signal")]'
+    code, out = run_pytest(core_project(tmp_path, known_deviations=known), "-k", "a-flag-resolves-to-its-value")
+    assert (code, "1 failed, 7 passed" in out, out.count("converting")) == (1, True, 1), out
+
+
+def test_with_s_a_breakpoint_gives_a_prompt(tmp_path, monkeypatch):
+    monkeypatch.setenv("STOP", "1")
+    code, out = run_pytest(core_project(tmp_path), "-s", "-k", FLOAT, input="p value\ncontinue\n")
+    assert (code, "(Pdb) 0.5" in out) == (0, True), out

@@ -21,7 +21,7 @@ CANONICAL_KEYS = (
     *(f"{kind}-zero-flag" for kind in ("boolean", "integer", "string")),
     *(f"disabled-{kind}-flag" for kind in ("boolean", "string", "integer", "float")),
 )
-# An older suite asked more of these than the spec does, so a deviation that was written for it may be our mistake.
+# In these an older release asked more than the spec does, or trusted a reset. A deviation for one may be our mistake.
 _RELAXED = (
     "extended/failures/a-failure-leaves-no-trace-on-the-next-evaluation",
     "extended/failures/a-value-that-looks-like-none-still-has-its-type",
@@ -34,7 +34,11 @@ _RELAXED = (
     "extended/repetition/asking-as-one-type-has-no-effect-on-another",
     "extended/shutdown/shutting-down-again-does-nothing",
     "extended/starting/without-a-backend-the-default-comes-with-an-error-code",
+    "extended/updates/a-change-reaches-every-caller",
     "extended/updates/a-deleted-flag-goes-and-a-new-one-comes",
+    "extended/updates/a-new-instance-does-not-inherit-the-old-ones-answers",
+    "extended/updates/one-change-after-another-is-served",
+    "extended/updates/the-other-flags-come-through-a-change-unharmed",
     "extended/values/a-structure-arrives-whole-as-plain-values/*list",
     "extended/values/text-is-not-what-it-looks-like",
 )

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import os
 import sys
 import traceback
 from collections.abc import Iterable, Sequence
@@ -25,8 +24,10 @@ def frames_of(error: BaseException) -> tuple[str, ...]:
 
 
 def providers_frames(walked: Iterable[tuple[FrameType, int]]) -> tuple[str, ...]:
-    own = ((frame.f_code, line) for frame, line in walked if is_providers(frame))
-    return tuple(dict.fromkeys(f"{_short(code.co_filename)}:{line} in {code.co_name}" for code, line in own))
+    own = ((frame.f_code, str(frame.f_globals.get("__name__")), line) for frame, line in walked if is_providers(frame))
+    return tuple(
+        dict.fromkeys(f"{_short(code.co_filename, name)}:{line} in {code.co_name}" for code, name, line in own)
+    )
 
 
 def is_providers(frame: FrameType) -> bool:
@@ -38,14 +39,13 @@ def is_providers(frame: FrameType) -> bool:
 
 
 @functools.lru_cache(maxsize=1000)
-def _short(file: str) -> str:
-    """From the folder of installed packages, the working folder or the import path, whichever holds it first."""
-    path = Path(file).absolute()
-    if "site-packages" in path.parts:
-        return "/".join(path.parts[path.parts.index("site-packages") + 1 :])
-    roots = [Path(root).absolute() for root in (os.curdir, *sys.path)]
-    holders = (root for root in roots if root.parent != root and path.is_relative_to(root))
-    return next((path.relative_to(root).as_posix() for root in holders), path.name)
+def _short(file: str, module: str) -> str:
+    """From the working folder if it is the author's own file there, and otherwise from its top package."""
+    path, here = Path(file).absolute(), Path.cwd()
+    if path.is_relative_to(here) and here.parent != here and "site-packages" not in path.parts:
+        return path.relative_to(here).as_posix()
+    depth = module.count(".") + 1 + (path.stem == "__init__")
+    return "/".join(path.parts[1:][-depth:])
 
 
 def frame_lines(frames: Sequence[str]) -> str:

@@ -22,7 +22,7 @@ from tck.files.documents import to_json
 from tck.files.outputs import write_whole
 from tck.files.text import read_text
 from tck.output.options import format_option
-from tck.output.printing import print_result, write_result
+from tck.output.printing import print_note, print_result, write_result
 from tck.output.progress import Progress, ProgressDisplay
 from tck.suite import jobs, render
 from tck.suite.check import CheckInput, Diagnostic, StepCall, SuiteCheck, judge_suite
@@ -351,8 +351,8 @@ def mutate_(
     """
     with ProgressDisplay("providers") as progress:
         result = mutate(scope, defects, published, with_ours=not own_defects_only, progress=progress)
-        if published and not result.published:
-            progress.warn(_PROGRESS_TASK, SetupError("No scenario is new, so no published provider was tried."))
+    if published and not result.published:
+        print_note("No scenario is new, so no published provider was tried.")
     print_result(
         format, lambda: list(render.mutation_document(result, verbose=verbose)), lambda: render.mutation_json(result)
     )

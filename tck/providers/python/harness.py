@@ -217,7 +217,7 @@ class PythonHarness(Harness):
                 DEBUGGER.post_mortem(error, explanation)
             elif request:
                 again = f"{explanation}\nIt raised nothing, so it is asked again, a line at a time."
-                DEBUGGER.step_into(lambda: self._evaluator.in_turn([request]), again)
+                DEBUGGER.step_into(lambda: self._evaluator.in_turn([replace(request, via="provider")]), again)
 
         self._within_time_limit(stop, "The debugger's call")
 
