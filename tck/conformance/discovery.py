@@ -64,7 +64,7 @@ class Discovery:
         return Exit.CANNOT_TELL if self.broken or self.too_little else Exit.HOLDS
 
 
-def discover(report: Report, implements: Sequence[str] | None) -> Discovery:
+def discover(report: Report, implements: Sequence[str] | None = None) -> Discovery:
     """`implements` are the provider's optional members, if its driver names them."""
     ran = [result for result in report.results if result.outcome.ran]
     own = [result for result in ran if not result.scenario.is_extension]

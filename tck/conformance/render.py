@@ -173,7 +173,10 @@ def _causes_in_brief(
         yield from (Heading("Causes, worst first", 2), *summary.cause_list(causes, _MAX_CAUSES))
     if deciding and not unexcused:
         yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.", "quiet")
-    yield Line("-v shows every failed scenario, the capabilities and what was skipped.", "quiet")
+    if missing := sorted({tag for result in report.results for tag in result.missing}):
+        yield Line(f"Not asked: {' '.join(missing)}.", "quiet")
+    if causes or missing:
+        yield Line("-v shows every failed scenario, and why each of the others was skipped.", "quiet")
 
 
 def _testbed_hint(target: str, report: Report) -> Iterator[Block]:

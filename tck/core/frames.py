@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from types import FrameType
 
-_NOT_THE_PROVIDERS = ("tck.", "behave.", "openfeature.")
+_NOT_THE_PROVIDERS = ("tck.", "behave.", "openfeature.", "__main__")
 _STILL_THE_PROVIDERS = ("tck.reference.", "openfeature.contrib.", "openfeature.provider.in_memory_provider")
 # The provider's own frames are the outer ones, and the libraries that it calls can add dozens.
 _OUTERMOST, _INNERMOST = 5, 2

@@ -17,7 +17,9 @@ from tck.suite.requirements import Level
 # One bug on such a path shows in many ways, so symptoms that are seen only there have one cause.
 _PATHS = (AFTER_A_RESTART, AMONG_OVERLAPPING_CALLS, ASKED_ASYNCHRONOUSLY)
 # In a provider's own words: ids, ports, durations and the type that was asked for. An HTTP status stays.
-_VARYING = re.compile(r"\b(?![1-5]\d\d\b)[\w.:-]*\d[\w.:-]*|(?<![a-z])(boolean|string|integer|float|object)(?![a-z])")
+_VARYING = re.compile(
+    r"\b(?![1-5]\d\d\b)[\w.:-]*\d[\w.:-]*|(?<![a-z<])(boolean|string|integer|float|object(?! (at|has|is)\b))(?![a-z])"
+)
 _WORD = re.compile(r"\w+")
 _FEWEST_WITH_A_RANDOM_PART = 3
 _MAX_DETAILS, _MAX_SYMPTOM, _MAX_READINGS = 8, 160, 8
@@ -162,5 +164,4 @@ def _severity(failure: ScenarioResult) -> tuple[int, int]:
 
 
 def _diagnosis(failure: ScenarioResult) -> Diagnosis:
-    assert failure.diagnosis
-    return failure.diagnosis
+    return failure.diagnosis or Diagnosis(Harm.UNKNOWN, (failure.status.name,))

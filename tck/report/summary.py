@@ -272,7 +272,9 @@ def totals(results: Iterable[ScenarioResult]) -> str:
 def counts_in_words(counts: Counter[Outcome]) -> list[str]:
     """A known deviation is counted among the failures."""
     known = counts[Outcome.KNOWN_DEVIATION]
-    failed = f"{counts[Outcome.FAILED] + known:,} failed" + (f" ({known:,} known)" if known else "")
+    failed = f"{counts[Outcome.FAILED] + known:,} failed" + (
+        f" ({counted(known, Outcome.KNOWN_DEVIATION)})" if known else ""
+    )
     others = (outcome for outcome in Outcome if counts[outcome] and not outcome.ran)
     return [f"{counts[Outcome.PASSED]:,} passed", failed, *(count_of(outcome, counts[outcome]) for outcome in others)]
 

@@ -6,7 +6,8 @@ A JUnit reader goes green unless it meets a failure or an error, so whatever was
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
+from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, printable
@@ -35,7 +36,9 @@ def to_junit(all_shown: ShownReports) -> str:
 
 def _suite(shown: ShownReport) -> Element:
     suite = Element("testsuite", name=one_line(marked_label(shown)))
-    _add_properties(suite, _properties(shown))
+    properties = SubElement(suite, "properties")
+    for key, value in _properties(shown):
+        SubElement(properties, "property", name=key, value=one_line(value))
     report = shown.verification.report
     if shown.status is not ReportStatus.VERIFIED:
         element = "failure" if shown.status is ReportStatus.UNSOUND else "error"
@@ -50,17 +53,9 @@ def _suite(shown: ShownReport) -> Element:
         _mark(_case(suite, "verification"), "error", "nothing examined", "No scenario of the suite ran.")
     if report:
         for result, grade in grades(report.results, shown.assessment):
-            case = _case(suite, result.id, sum(step.seconds for step in result.steps))
-            _add_properties(case, grade.items())
-            _scenario(case, result, report, believed=shown.status is not ReportStatus.UNSOUND)
+            _scenario(suite, result, grade, report, believed=shown.status is not ReportStatus.UNSOUND)
     _count(suite)
     return suite
-
-
-def _add_properties(parent: Element, pairs: Iterable[tuple[str, object]]) -> None:
-    properties = SubElement(parent, "properties")
-    for key, value in pairs:
-        SubElement(properties, "property", name=key, value=one_line(str(value)))
 
 
 def _properties(shown: ShownReport) -> Iterator[tuple[str, str]]:
@@ -76,19 +71,24 @@ def _properties(shown: ShownReport) -> Iterator[tuple[str, str]]:
         yield "declared, not examined", " ".join(shown.verification.unexamined)
 
 
-def _scenario(case: Element, result: ScenarioResult, report: Report, *, believed: bool) -> None:
+def _scenario(suite: Element, result: ScenarioResult, grade: dict[str, Any], report: Report, *, believed: bool) -> None:
+    case = _case(suite, result.id, sum(step.seconds for step in result.steps))
     if result.outcome is not Outcome.PASSED:
         known = report.envelope.known_deviations or ()
         reason = "; ".join(known[n].summary for n in result.deviations if result.outcome is Outcome.KNOWN_DEVIATION)
         reason = reason or ", ".join((result.message or result.status.name).splitlines())
         _mark(
-            case, _ELEMENTS[result.outcome], result.outcome, f"{result.outcome}: {reason}", _steps_and_message(result)
+            case,
+            _ELEMENTS[result.outcome],
+            result.outcome,
+            f"{result.outcome}: {reason}",
+            _steps_and_message(result, grade),
         )
     elif not believed:
         _mark(case, "skipped", ReportStatus.UNSOUND, "It claims to have passed, in a report that failed verification.")
 
 
-def _steps_and_message(result: ScenarioResult) -> str:
+def _steps_and_message(result: ScenarioResult, grade: dict[str, Any]) -> str:
     """The steps up to the one that decided, and its message."""
     lines = [result.scenario.name]
     if result.is_coarse:
@@ -98,8 +98,8 @@ def _steps_and_message(result: ScenarioResult) -> str:
             lines.append(f"  {step.step.keyword} {step.step.text}")
         if step is result.decisive_step:
             break
-    lines.append(result.message or result.status.name)
-    return "\n".join(lines + [f"harm: {result.harm}, level: {result.level}"] * bool(result.harm))
+    graded = [f"{name}: {value}" for name, value in grade.items() if result.harm]
+    return "\n".join([*lines, result.message or result.status.name, *graded])
 
 
 def _case(suite: Element, name: str, seconds: float = 0) -> Element:

@@ -117,7 +117,7 @@ class MutateOutput(JsonOutput):
 
 
 def list_document(scenarios: Sequence[Scenario]) -> list[Block]:
-    return [Line(" ".join([scenario.id, scenario.level, *scenario.tags])) for scenario in scenarios]
+    return [Line(" ".join([s.id, *s.tags, *[f"({s.level})"] * (s.level is not Level.UNKNOWN)])) for s in scenarios]
 
 
 def list_json(scenarios: Sequence[Scenario]) -> ListOutput:

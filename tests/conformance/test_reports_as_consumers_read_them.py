@@ -98,7 +98,7 @@ def test_every_line_is_valid_by_the_official_schema(stream):
 def test_cucumber_query_counts_what_we_count(stream, finished):
     [outcome] = outcomes_by_cucumber_query(stream)
     assert +Counter(outcome["counts"]) == {"PASSED": 2, "FAILED": 1, "SKIPPED": 4}
-    assert "mine: 2 passed, 0 failed, 1 known deviation, 4 declined." in finished.out
+    assert "mine: 2 passed, 1 failed (1 known deviation), 4 declined." in finished.out
 
 
 def test_sha256sum_gives_the_digest(stream, envelope):

@@ -271,7 +271,7 @@ def test_discovery_drafts_nothing_from_a_run_that_mostly_gave_no_answer(report, 
 def test_defects_that_no_assertion_caught_prove_nothing():
     def status(*asserted):
         defects = {(f"d{n}", ""): [mutation.ScenarioTrial("s", "failed", one)] for n, one in enumerate(asserted)}
-        return mutation.judge_mutation(["s"], [], defects, frozenset("s")).exit_code
+        return mutation.judge_mutation(["s"], {}, defects, frozenset("s"), {}).exit_code
 
     assert (status(True, False), status(True, False, False), status()) == (0, 3, 3)
 

@@ -111,7 +111,7 @@ def test_a_provider_with_nothing_optional_passes_the_mandatory_scenarios(tmp_pat
 
 
 def test_a_base_context_lets_a_provider_that_needs_one_pass_and_marks_where_it_mattered(tmp_path):
-    code = "from tck.reference.defects.context import TargetingKeyIsRequired as Provider"
+    code = "from tck.reference.freedoms import NeedsATargetingKey as Provider"
     run = run_one(adoption(tmp_path, code, context='EvaluationContext("anonymous")'))
     assert failures(run) == {}
     marked = {result.id for result in run.report.results if result.base_context_added}

@@ -2,6 +2,7 @@
 
 import gzip
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -41,9 +42,10 @@ def test_a_report_verifies_and_shows_all_that_it_did(project):
     assert holds_all_of(invoke("show", "reports", "--format", "json").json, json.loads(Path("shown.json").read_text()))
 
 
-def test_a_report_freezes_to_the_baseline_that_it_did(project):
+def test_a_report_freezes_to_the_baseline_that_it_did_with_its_harms(project):
     assert invoke("baseline", "reports/tested.json", "-o", "again.json").code == 0
-    assert Path("again.json").read_text() == Path("baseline.json").read_text()
+    again, harms = re.subn(r'"harm": "[a-z-]+", ', "", Path("again.json").read_text())
+    assert (again, bool(harms)) == (Path("baseline.json").read_text(), True)
 
 
 def test_a_baseline_and_a_budget_gate_a_run_of_today(project):

@@ -70,7 +70,7 @@ def test_two_defects_are_two_causes_in_every_output_and_the_run_prints_one_scree
     assert done.out.index(f"✗ {keys}: wrong-value, must") < done.out.index(f"! {metadata}: signal, should")
     assert "It breaks a MUST" in done.out
     failed = [scenario["id"] for scenario in report["scenarios"] if "harm" in scenario]
-    assert f"{len(failed)} failed ({len(causes(report)[metadata])} known)" in done.out
+    assert f"{len(failed)} failed ({len(causes(report)[metadata])} known deviations)" in done.out
 
     outputs = {form: invoke("show", tmp_path / "out", "--format", form).out for form in ("text", "junit", "html")}
     assert [form for form, text in outputs.items() if keys not in text or not all(id in text for id in failed)] == []

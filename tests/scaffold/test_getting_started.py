@@ -99,7 +99,7 @@ def test_what_discover_prints_can_be_pasted_and_then_the_gate_is_green(tmp_path)
     (tmp_path / "conformance.py").write_text(pasted)
     finished = tck("run", "--expect-deviations", cwd=tmp_path)
     assert finished.code == 0
-    assert re.search(r"0 failed, \d+ known deviations", finished.out)
+    assert re.search(r"(\d+) failed \(\1 known deviations\)", finished.out)
 
 
 def test_discover_cannot_tell_about_a_provider_that_never_starts(tmp_path):

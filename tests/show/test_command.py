@@ -15,7 +15,7 @@ def names(*paths):
 def test_it_shows_failures_without_judging_them():
     finished = tck("show", sample("flawed"))
     assert (finished.code, finished.err) == (0, "")
-    assert "1 failed" in finished.out
+    assert "2 failed (1 known deviation)" in finished.out
 
 
 def test_an_unsound_report_is_shown_with_a_warning(tmp_path):

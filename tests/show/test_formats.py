@@ -82,7 +82,7 @@ def test_text_shows_who_was_tested_and_what_went_wrong():
     for expected in (
         "flawed: provider-tck reference",
         "Verified. It is consistent and complete. That does not prove that the run happened.",
-        "1 failed, 1 known deviation, 1 not tested",
+        "2 failed (1 known deviation), 1 not tested",
         "Declared, not examined: @configuration-change, @large-integers, @stale.",
         "It rounds numbers (@numeric-coercion is withheld)",
         f"scenario: {FAILED}",
@@ -203,7 +203,9 @@ def test_a_strangers_text_is_only_text_in_xml():
 
 
 def test_the_badge_counts_each_outcome():
-    assert badge_words(showing("flawed"))[2:] == ["1 failed", "1 known deviation", "1 not tested", "5 declined"]
+    _, musts, causes, counts = badge_words(showing("flawed"))
+    assert (musts, causes) == ("breaks a MUST", "2 causes, harm unknown")
+    assert counts.endswith("passed, 2 failed (1 known deviation), 1 not tested, 5 declined")
 
 
 def test_the_badge_of_an_unsound_report_repeats_none_of_its_claims():
@@ -214,7 +216,7 @@ def test_only_a_verified_report_has_green_on_its_badge():
     def colours(kind):
         return [rect.get("fill") for rect in ElementTree.fromstring(to_badge(showing(kind))).iter(f"{SVG}rect")]
 
-    green = colours("clean")[-1]
+    green = colours("clean")[2]
     assert green not in colours("unchecked") + colours("forged")
 
 
@@ -237,11 +239,11 @@ def test_whatever_verify_can_read_every_format_can_show(tmp_path, seed):
         ElementTree.fromstring(to_junit(each))
 
 
-def test_the_matrix_lists_ten_failures_of_a_report_and_counts_the_rest(tmp_path):
+def test_the_matrix_leads_with_the_musts_and_gives_each_cause_a_line(tmp_path):
     red = real_report().fail("core/")
     text = as_text(read_reports([sample("clean"), red.save(tmp_path)]))
-    assert text.count("failed: core/") == 10
-    assert f"failed: {len(red.cases()) - 10} more" in text
+    assert re.search(r"\nclean +meets every MUST asked +no failure\nreference +breaks a MUST +1 cause", text)
+    assert f"must, {len(red.cases())} scenarios" in text
 
 
 def test_the_page_has_a_long_value_whole_with_its_metadata_and_what_the_call_altered(tmp_path):

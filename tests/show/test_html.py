@@ -2,6 +2,7 @@
 
 import functools
 import itertools
+import re
 
 import pytest
 from playwright.sync_api import expect
@@ -90,11 +91,11 @@ def test_failures_are_in_sight_without_a_click_and_the_rest_after_one(visit):
 def test_outcomes_filter_and_search_finds_failure_messages(visit):
     page = visit("flawed")
     page.get_by_role("button", name="not tested").click()
-    page.get_by_role("button", name="known deviation").click()
+    page.get_by_role("button", name="failed as known").click()
     expect(listed(page).locator(".mark")).to_have_text(["known deviation", "not tested"])
     page.get_by_label("Search scenarios").fill("BLANK name")
     expect(page.get_by_role("status")).to_contain_text("0 of")
-    page.get_by_role("button", name="1 failed").click()
+    page.get_by_role("button", name=re.compile("1 failed$")).click()
     expect(listed(page)).to_have_text(["The provider has a namefailed"])
 
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import signal
 import subprocess
 
@@ -191,8 +192,8 @@ def test_one_root_cause_is_reported_once(tmp_path):
     """
     finished = tck("run", adoption(tmp_path, code, capabilities="set()"), "--suite", "core")
     assert finished.code == 1
-    assert finished.out.count("no route from") == 1
-    assert "The same cause fails 18 more scenarios" in finished.out
+    assert (finished.out.count("observed:"), finished.out.count("✗")) == (1, 1)
+    assert "no route from <object object at …>: crash, must, 19 scenarios" in re.sub("0x\\w+", "…", finished.out)
 
 
 def test_jobs_run_side_by_side_and_one_death_spares_the_others(tmp_path):
@@ -213,6 +214,8 @@ def test_jobs_run_side_by_side_and_one_death_spares_the_others(tmp_path):
 def test_a_provider_that_hangs_every_time_fails_every_scenario_and_no_more(tmp_path):
     target = adoption(tmp_path, "Provider.find = lambda *_: time.sleep(999)", timeouts=QUICK)
     run = run_one(target, suite=suite_folder(tmp_path), report_dir=tmp_path / "out")
-    assert set(failures(run).values()) == {"An evaluation did not return within 1 s"}
+    assert {message.splitlines()[0] for message in failures(run).values()} == {
+        "An evaluation did not return within 1 s"
+    }
     assert len(failures(run)) == 2
     assert tck("verify", run.envelope_path, "--suite", tmp_path / "assets").code == 0

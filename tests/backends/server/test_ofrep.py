@@ -188,10 +188,10 @@ def test_optional_members_can_be_left_out(server, port, member, served, missing)
     assert [" ".join(sorted(ask(port, key).json())) for key in ("string-flag", "missing-flag")] == [served, missing]
 
 
-def test_unknown_members_come_with_an_unknown_reason_and_the_right_value(server, port):
+def test_unknown_members_come_with_a_reason_that_ofrep_lists_and_the_right_value(server, port):
     server._tck_testbed.inject(Fault("unknown-fields"))
     body = ask(port, "string-flag").json()
-    assert (body["value"], body["reason"]) == ("hi", "SOME_FUTURE_REASON")
+    assert (body["value"], body["reason"]) == ("hi", "STATIC")
     assert "someFutureField" in body
 
 

@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
@@ -228,11 +229,28 @@ def test_an_error_of_a_released_providers_does_not_fail_the_next(tmp_path):
         assert begin(harness, tmp_path).evaluate([STRING])[0].value == "hi"
 
 
+@pytest.mark.parametrize("members", ['runsOn = "client";', "runsOn = undefined; onContextChange() {}"])
+def test_a_client_side_provider_is_a_set_up_error(tmp_path, members):
+    with pytest.raises(SetupError, match="client-side"), started(node_provider(tmp_path, members), tmp_path):
+        pass
+
+
+def test_an_error_that_the_client_swallows_has_the_providers_own_frames(tmp_path):
+    members = "async resolveStringEvaluation() { return parse(); }"
+    with started(node_provider(tmp_path, members, "function parse() { return null.variant; }"), tmp_path) as harness:
+        [answer] = harness.evaluate([STRING])
+    assert answer.error_code == "GENERAL"
+    assert [re.sub(r"^[\w-]+\.mjs:\d+ in (\w+\.)?", "", frame) for frame in answer.frames] == [
+        "resolveStringEvaluation",
+        "parse",
+    ]
+
+
 def test_a_provider_that_the_sdk_refuses_is_not_answered_for_by_the_last_one(tmp_path):
-    members = 'runsOn = built++ ? "client" : "server";'
+    members = 'runsOn = built++ ? "edge" : "server";'
     with started(node_provider(tmp_path, members, "let built = 0;"), tmp_path) as harness:
         harness.build(endpoint(tmp_path))
-        assert "intended for use on the client" in harness.register().raised
+        assert "intended for use on the edge" in harness.register().raised
         assert (harness.status(), harness.events(0)) == ("not-ready", [])
         with pytest.raises(ProviderFault, match="not bound"):
             harness.evaluate([STRING])

@@ -78,7 +78,7 @@ def test_on_sdk_0_8_a_correct_provider_passes_all_but_tracking_which_is_inexpres
             return FlagResolutionDetails(default, error.error_code, error.error_message, "ERROR")
     """
     adoptions = target(tmp_path, old=python_provider(tmp_path, members, before, venv))
-    done = tck("run", adoptions, "--report-dir", tmp_path, env={"TCK_TIMEOUT_SCALE": "5"})
+    done = tck("run", adoptions, "-v", "--report-dir", tmp_path, env={"TCK_TIMEOUT_SCALE": "5"})
     assert done.code == 0, done.out + done.err
     assert f"no choice of the provider's: openfeature-sdk {sdk} cannot track" in done.out
     envelope = json.loads((tmp_path / "old.json").read_text())
