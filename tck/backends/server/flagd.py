@@ -41,7 +41,7 @@ _ANY_VALUES: dict[str, tuple[str, type]] = {
     "float": ("double_value", float),
     "object": ("object_value", dict),
 }
-_CUT_SHORT = b"\x0a\x7fcut"  # Field 1, with fewer bytes than it promises.
+_CUT_SHORT = b"\x0a\x80"  # It ends inside the length of field 1. protobufjs would accept a cut in the text itself.
 _UNKNOWN_FIELD = b"\xc2\x3e\x06future"  # Field 1000.
 _MAX_DETAILS = 500  # They travel in a header.
 
