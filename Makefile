@@ -1,6 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLES := $(filter-out $(if $(shell command -v npm),,examples/js_%),$(wildcard examples/*.py))
+EXAMPLES := $(filter-out $(if $(wildcard build/servers/relay),,%_relay.py),$(EXAMPLES))
 # Providers that pin another SDK, and older releases, each have an environment of their own.
 ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
 NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json tests/servers/package.json examples/*/package.json))
