@@ -37,33 +37,41 @@ def provider(endpoint):
 
 configcat = Adoption(
     name="configcat",
-    backend=HttpStub(lambda flags, request: {"f": {key: setting(flag) for key, flag in flags.items()}}),
+    backend=HttpStub(
+        lambda flags, request: {"f": {key: setting(flag) for key, flag in flags.items()}},
+        missing_flags={"rule-on-empty-text": "ConfigCat's rules take empty text for a missing attribute"},
+    ),
     provider=provider,
     capabilities=Capability.declarable_except(
         # A setting has no metadata and cannot be disabled, a structure is text, and a number keeps its type.
         ["@flag-metadata", "@disabled-flags", "@fully-typed-values", "@numeric-coercion"],
-        # The provider has no initialiser, events or track, and never gives the reason STATIC.
-        ["@lifecycle", "@events", "@tracking", "@standard-reasons"],
+        # The provider has no initialiser, events, hooks or track, and never gives the reason STATIC.
+        ["@lifecycle", "@events", "@hooks", "@tracking", "@standard-reasons"],
     ),
     timeouts=Timeouts(event=3),
     known_deviations=[
         KnownDeviation(
-            "True is accepted as an integer",
-            scenarios=["core/errors/*/boolean-flag,Integer,7", "extended/failures/*/boolean*-flag,Integer,7"],
-        ),
-        KnownDeviation(
-            "A missing flag asked for as a structure gives TYPE_MISMATCH",
-            scenarios=["extended/failures/a-missing-flag-is-not-found-as-any-type/Object*"],
-        ),
-        KnownDeviation(
-            "ConfigCat's SDK takes an attribute that is empty text for a missing one",
-            capability="@context-attributes",
-            scenarios=["extended/attributes/*/rule-on-empty-text,*"],
+            "Its type check takes True for an integer, and so does the client of SDK 0.10",
+            scenarios=[
+                "core/errors/*/boolean-flag,Integer,7",
+                "extended/failures/the-provider-itself-*/boolean-flag,Integer,7",
+            ],
+            harm="wrong-value",
         ),
         KnownDeviation(
             "A second shutdown raises KeyError",
             capability="@clean-shutdown",
             scenarios=["extended/shutdown/shutting-down-again-does-nothing"],
+            harm="crash",
+        ),
+        KnownDeviation(
+            "A missing flag asked for as a structure gives TYPE_MISMATCH",
+            scenarios=["extended/failures/a-missing-flag-is-not-found-as-any-type/Object*"],
+            harm="signal",
+        ),
+        KnownDeviation(
+            "Not the provider's doing: by design, no rule of ConfigCat's matches empty text",
+            scenarios=["extended/attributes/*/rule-on-empty-text,*"],
         ),
     ],
 )

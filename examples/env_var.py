@@ -40,19 +40,17 @@ env_var = Adoption(
                 "extended/repetition/one-flag-never-answers-for-another",
                 "extended/concurrency/overlapping-calls-each-get-their-own-flag",
             ],
+            harm="wrong-value",
         ),
         KnownDeviation(
             "Any text is accepted as a boolean",
-            scenarios=["core/errors/*-flag,Boolean,*", "extended/failures/*-flag,Boolean,*"],
+            scenarios=["core/errors/*-flag,Boolean,*"],
+            harm="wrong-value",
         ),
         KnownDeviation(
-            "A wrong type gives PARSE_ERROR, not TYPE_MISMATCH",
-            scenarios=[
-                "core/errors/*-flag,Integer,*",
-                "core/errors/*-flag,Float,*",
-                "extended/failures/*-flag,Integer,*",
-                "extended/failures/*-flag,Float,7.5",
-            ],
+            "Text that is no number gives PARSE_ERROR, which the spec allows. The core suite asks for TYPE_MISMATCH",
+            scenarios=["core/errors/*-flag,Integer,*", "core/errors/*-flag,Float,*"],
+            harm="signal",
         ),
     ],
 )

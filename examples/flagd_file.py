@@ -32,26 +32,31 @@ flagd_file = Adoption(
     provider=lambda endpoint: FlagdProvider(
         resolver_type=ResolverType.FILE, offline_flag_source_path=str(flag_file), deadline_ms=50
     ),
+    # It has no server to reach, and does not track.
     capabilities=Capability.declarable_except("@lifecycle", "@tracking"),
     known_deviations=[
         KnownDeviation(
+            "A returned structure is the stored one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-a-returned-structure-*"],
+            harm="wrong-value",
+        ),
+        KnownDeviation(
             "A boolean asked for as a float gives 1.0 or 0.0",
             scenarios=["core/errors/*/boolean-flag,Float,7.5", "extended/failures/*/boolean-zero-flag,Float,7.5"],
+            harm="wrong-value",
         ),
         KnownDeviation(
             "10.0 is refused as an integer",
             capability="@numeric-coercion",
             scenarios=["core/numbers/a-whole-number-converts/integral-float-flag,Integer"],
-        ),
-        KnownDeviation(
-            "A returned structure is the stored one, so a caller's edit changes the flag",
-            capability="@isolation",
-            scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag"],
+            harm="fallback",
         ),
         KnownDeviation(
             "A change event precedes READY",
             capability="@orderly-events",
-            scenarios=["extended/signals/a-healthy-start-announces-nothing-before-ready"],
+            scenarios=["extended/signals/a-healthy-start-*"],
+            harm="signal",
         ),
     ],
 )

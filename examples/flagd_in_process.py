@@ -1,10 +1,14 @@
-"""flagd's in-process provider, on the embedded server."""
+"""flagd's in-process provider, on the flagd that the variable FLAGD names, or else on the embedded server."""
+
+import os
 
 from openfeature.contrib.provider.flagd import FlagdProvider
 from openfeature.contrib.provider.flagd.config import ResolverType
 
 from tck import Adoption, Capability, KnownDeviation, Timeouts
-from tck.backends import Embedded
+from tck.backends import Embedded, Flagd
+
+FLAGD = os.environ.get("FLAGD")
 
 
 def provider(endpoint):
@@ -23,50 +27,51 @@ def provider(endpoint):
 
 flagd_in_process = Adoption(
     name="flagd-in-process",
-    backend=Embedded(),
+    backend=Flagd(FLAGD) if FLAGD else Embedded(),
     provider=provider,
-    capabilities=Capability.declarable_except("@tracking"),
+    # It leaves the ERROR of a failed start to the SDK, and does not track.
+    capabilities=Capability.declarable_except("@self-signalling", "@tracking"),
     timeouts=Timeouts(event=4),
     known_deviations=[
-        KnownDeviation(
-            "A boolean asked for as a float gives 1.0 or 0.0",
-            scenarios=["core/errors/*/boolean-flag,Float,7.5", "extended/failures/*/boolean-zero-flag,Float,7.5"],
-        ),
-        KnownDeviation(
-            "10.0 is refused as an integer",
-            capability="@numeric-coercion",
-            scenarios=["core/numbers/a-whole-number-converts/integral-float-flag,Integer"],
-        ),
         KnownDeviation(
             "A returned structure is the stored one, so a caller's edit changes the flag",
             capability="@isolation",
             scenarios=["extended/isolation/changing-a-returned-structure-*"],
+            harm="wrong-value",
         ),
         KnownDeviation(
-            "A change event precedes READY",
-            capability="@orderly-events",
-            scenarios=["extended/signals/a-healthy-start-*"],
+            "A boolean asked for as a float gives 1.0 or 0.0",
+            scenarios=["core/errors/*/boolean-flag,Float,7.5", "extended/failures/*/boolean-zero-flag,Float,7.5"],
+            harm="wrong-value",
         ),
         KnownDeviation(
             "After a second initialisation it serves its old flags and hears no more",
             capability="@reinitialization",
             scenarios=["extended/updates/a-restarted-provider-*"],
+            harm="wrong-value",
+        ),
+        KnownDeviation(
+            "10.0 is refused as an integer",
+            capability="@numeric-coercion",
+            scenarios=["core/numbers/a-whole-number-converts/integral-float-flag,Integer"],
+            intermittent=bool(FLAGD),  # flagd sends it as 10.
+            harm="fallback",
         ),
         KnownDeviation(
             "Shutdown does not cancel the grace period's timer, whose thread runs on",
             capability="@clean-shutdown",
-            scenarios=["extended/shutdown/shutdown-ends-the-retries-*"],
+            scenarios=[
+                "extended/shutdown/shutdown-ends-the-retries-*",
+                "extended/shutdown/shutdown-does-not-wait-for-an-outage-to-end",
+            ],
+            intermittent=True,  # The last shows it only if the outage was noticed in time.
+            harm="resource",
         ),
         KnownDeviation(
-            "A shutdown in an outage that it has noticed leaves the same timer running",
-            capability="@clean-shutdown",
-            scenarios=["extended/shutdown/shutdown-does-not-wait-for-an-outage-to-end"],
-            intermittent=True,
-        ),
-        KnownDeviation(
-            "It does not emit ERROR itself when its start fails, or READY when it is restarted",
-            capability="@self-signalling",
-            scenarios=["extended/starting/it-emits-error-itself", "extended/starting/it-emits-ready-again-*"],
+            "A change event precedes READY",
+            capability="@orderly-events",
+            scenarios=["extended/signals/a-healthy-start-*"],
+            harm="signal",
         ),
     ],
 )

@@ -1,10 +1,14 @@
-"""flagd's rpc provider, on the embedded server."""
+"""flagd's rpc provider, on the flagd that the variable FLAGD names, or else on the embedded server."""
+
+import os
 
 from openfeature.contrib.provider.flagd import FlagdProvider
 from openfeature.contrib.provider.flagd.config import ResolverType
 
 from tck import Adoption, Capability, KnownDeviation, Timeouts
-from tck.backends import Embedded
+from tck.backends import Embedded, Flagd
+
+FLAGD = os.environ.get("FLAGD")
 
 
 def provider(endpoint):
@@ -23,45 +27,23 @@ def provider(endpoint):
 
 flagd_rpc = Adoption(
     name="flagd-rpc",
-    backend=Embedded(),
+    backend=Flagd(FLAGD) if FLAGD else Embedded(),
     provider=provider,
-    capabilities=Capability.declarable_except("@tracking"),
+    # It leaves the ERROR of a failed start to the SDK, and does not track. flagd itself cuts 0.5 to 0 for an integer.
+    capabilities=Capability.declarable_except("@self-signalling", "@tracking", ["@numeric-coercion"] if FLAGD else []),
     timeouts=Timeouts(event=4),
     known_deviations=[
         KnownDeviation(
-            "The cache ignores the requested type",
-            scenarios=["extended/repetition/asking-as-one-type-*", "extended/repetition/a-number-converts-*"],
-        ),
-        KnownDeviation(
-            "The cache survives an outage, so a change during one is missed",
+            "The cache survives an outage that is shorter than the grace period, so a change during one is missed",
             capability="@recovery",
             scenarios=["extended/recovery/a-change-during-*"],
-        ),
-        KnownDeviation(
-            "The cache survives a broken stream, so a change before the reconnect is missed",
-            capability="@backend-faults",
-            scenarios=["extended/faults/one-bad-reply-*"],
-            intermittent=True,
-        ),
-        KnownDeviation(
-            "Flag metadata is dropped",
-            capability="@flag-metadata",
-            scenarios=["extended/flag-metadata/*-comes-with-*", "extended/updates/new-metadata-is-served"],
-        ),
-        KnownDeviation(
-            "A datetime attribute fails the evaluation",
-            capability="@context-attributes",
-            scenarios=["extended/attributes/*/a_datetime*"],
+            harm="wrong-value",
         ),
         KnownDeviation(
             "A returned structure is the cached one, so a caller's edit changes the flag",
             capability="@isolation",
             scenarios=["extended/isolation/changing-*/*object*"],
-        ),
-        KnownDeviation(
-            "A flag's value cannot be a list: flagd's evaluation service has no way to carry one",
-            capability="@nested-values",
-            scenarios=["*[/,]list", "*/empty-list"],
+            harm="wrong-value",
         ),
         KnownDeviation(
             "A second initialisation leaves the channel closed",
@@ -71,11 +53,24 @@ flagd_rpc = Adoption(
                 "extended/starting/the-provider-can-be-restarted-*",
                 "extended/updates/a-restarted-provider-*",
             ],
+            harm="fallback",
         ),
         KnownDeviation(
-            "It does not emit ERROR itself when its start fails, or READY when it is restarted",
-            capability="@self-signalling",
-            scenarios=["extended/starting/it-emits-error-itself", "extended/starting/it-emits-ready-again-*"],
+            "A datetime attribute fails the evaluation",
+            capability="@context-attributes",
+            scenarios=["extended/attributes/*/a_datetime*"],
+            harm="fallback",
+        ),
+        KnownDeviation(
+            "The cache ignores the requested type, so 10 is refused as a float once it was served as an integer",
+            scenarios=["extended/repetition/a-number-converts-*"],
+            harm="fallback",
+        ),
+        KnownDeviation(
+            "Flag metadata is dropped",
+            capability="@flag-metadata",
+            scenarios=["extended/flag-metadata/*-comes-with-*", "extended/updates/new-metadata-is-served"],
+            harm="signal",
         ),
     ],
 )

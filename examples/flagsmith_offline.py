@@ -8,12 +8,11 @@ flagsmith_offline = Adoption(
     backend=InProcess(description="an environment document"),
     provider=Driver.python("../.venvs/flagsmith", "environments/flagsmith_factory.py:provider"),
     # Flagsmith keeps a structure as text, and has neither variants nor metadata for a plain flag. Offline, every
-    # reason is STALE, and nothing is tracked.
+    # reason is STALE, and nothing is tracked. A disabled flag is an error, as its manual says.
     capabilities={
         Capability.CLEAN_SHUTDOWN,
         Capability.CONCURRENCY,
         Capability.CONTEXT_ATTRIBUTES,
-        Capability.DISABLED_FLAGS,
         Capability.ISOLATION,
         Capability.LARGE_INTEGERS,
         Capability.NESTED_VALUES,
@@ -24,43 +23,32 @@ flagsmith_offline = Adoption(
     },
     known_deviations=[
         KnownDeviation(
-            "True is accepted as an integer",
-            scenarios=[
-                "core/errors/the-wrong-type-is-a-mismatch/boolean-flag,Integer,7",
-                "extended/failures/a-value-that-looks-like-none-still-has-its-type/boolean-zero-flag,Integer,7",
-            ],
+            "Without a targeting key there is no identity for traits, so attributes are ignored, with no error",
+            scenarios=["extended/attributes/attributes-count-without-a-targeting-key"],
+            harm="wrong-value",
         ),
         KnownDeviation(
-            "A disabled flag gives GENERAL",
-            scenarios=[
-                "core/evaluation/a-disabled-flag-gives-the-code-default/*",
-                "extended/attributes/a-rule-does-not-switch-a-disabled-flag-on",
-                "extended/values/a-structure-arrives-whole-as-plain-values/disabled-object",
-            ],
+            "Its type check takes True for an integer, and so does the client of SDK 0.9",
+            scenarios=["core/errors/*/boolean-flag,Integer,7"],
+            harm="wrong-value",
         ),
         KnownDeviation(
-            "A resolver that is given None for the context raises",
+            "A resolver raises on None for the context, which the SDK's interface allows but its client never passes",
             scenarios=[
-                "extended/calling/a-disabled-flag-gives-whichever-default-it-was-asked-with/*",
                 "extended/calling/a-resolver-takes-its-arguments-by-name-and-by-position/*",
                 "extended/calling/whatever-flag-metadata-there-is-is-flat/*",
-                "extended/failures/a-missing-flag-is-not-found-as-any-type/*",
-                "extended/failures/a-scalar-is-not-a-structure/*",
-                "extended/failures/the-provider-itself-refuses-the-wrong-type/*",
                 "extended/repetition/asking-as-one-type-has-no-effect-on-another/*",
                 "extended/targeting-keys/each-caller-gets-their-own-answer/directly",
             ],
+            harm="fallback",
         ),
         KnownDeviation(
-            "Attributes are dropped when there is no targeting key",
-            scenarios=["extended/attributes/attributes-count-without-a-targeting-key"],
-        ),
-        KnownDeviation(
-            "An attribute that is a structure gives GENERAL",
+            "An attribute that is a structure is passed on as a trait, which Flagsmith's SDK cannot read: GENERAL",
             scenarios=[
                 "extended/attributes/an-attribute-that-no-rule-reads-does-no-harm/*structure*",
                 "extended/attributes/every-attribute-counts-by-its-name",
             ],
+            harm="fallback",
         ),
     ],
 )

@@ -1,72 +1,77 @@
-"""@openfeature/flagd-provider with each of its gRPC resolvers, on the embedded server."""
+"""@openfeature/flagd-provider's gRPC resolvers, on the flagd that the variable FLAGD names, or else on Embedded."""
+
+import os
 
 from tck import Adoption, Capability, Driver, KnownDeviation, Timeouts
-from tck.backends import Embedded
+from tck.backends import Embedded, Flagd
 
+FLAGD = os.environ.get("FLAGD")
 TIMEOUTS = Timeouts(event=2, ready=3, call=3)
 # It leaves READY and ERROR at the start to the SDK, and does not track.
 CAPABILITIES = Capability.declarable_except("@self-signalling", "@tracking")
-SHARED_STRUCTURE = KnownDeviation(
-    "A returned structure is the provider's own",
-    scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag/*"],
-)
 ENDLESS_RETRIES = KnownDeviation(
     "After a failed start or in an outage, it goes on retrying when it is closed",
-    scenarios=["extended/shutdown/shutdown-ends-the-retries-*"],
-)
-RETRIES_AFTER_AN_OUTAGE = KnownDeviation(
-    "If it has noticed an outage, it goes on retrying when it is closed",
-    scenarios=["extended/shutdown/shutdown-does-not-wait-for-an-outage-to-end"],
-    intermittent=True,
+    scenarios=[
+        "extended/shutdown/shutdown-ends-the-retries-*",
+        "extended/shutdown/shutdown-does-not-wait-for-an-outage-to-end",
+    ],
+    intermittent=True,  # The last shows it only if the outage was noticed in time.
+    harm="resource",
 )
 ENDLESS_START = KnownDeviation(
     "Once connected, initialisation waits for the first message as long as the stream lasts",
-    scenarios=["extended/faults/a-start-against-a-faulty-backend-ends-and-recovers/nothing_at_all"],
+    scenarios=["extended/faults/a-start-against-a-faulty-backend-*/nothing_at_all"],
+    harm="crash",
 )
 
 js_flagd_rpc = Adoption(
     name="js-flagd-rpc",
-    backend=Embedded(),
+    backend=Flagd(FLAGD) if FLAGD else Embedded(),
     provider=Driver.node("javascript/flagd.mjs", env={"RESOLVER": "rpc"}),
     timeouts=TIMEOUTS,
-    # flagd's evaluation service cannot carry a list as a flag's value.
-    capabilities=CAPABILITIES - {"@nested-values"},
+    # This resolver has no hooks.
+    capabilities=CAPABILITIES - {"@hooks"},
     known_deviations=[
-        SHARED_STRUCTURE,
-        ENDLESS_RETRIES,
-        RETRIES_AFTER_AN_OUTAGE,
+        KnownDeviation(
+            "A returned structure is the cached one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-*/*object*"],
+            harm="wrong-value",
+        ),
+        KnownDeviation(
+            "The cache outlives a shutdown, so after a second initialisation it serves old values",
+            scenarios=["extended/updates/a-restarted-provider-catches-up-and-keeps-up"],
+            harm="wrong-value",
+        ),
         ENDLESS_START,
         KnownDeviation(
-            "The cache ignores the requested type",
-            scenarios=["extended/repetition/asking-as-one-type-has-no-effect-on-another/[bsi]*"],
+            "An evaluation has no deadline",
+            scenarios=["extended/faults/a-reply-that-is-no-use-*/nothing_at_all"],
+            harm="crash",
         ),
-        KnownDeviation(
-            "The cache outlives a shutdown",
-            scenarios=["extended/updates/a-restarted-provider-catches-up-and-keeps-up"],
-        ),
+        ENDLESS_RETRIES,
         KnownDeviation(
             "A backend that cannot be reached gives FLAG_NOT_FOUND",
             scenarios=["extended/recovery/a-stale-provider-does-not-say-that-its-flags-are-gone"],
-        ),
-        KnownDeviation(
-            "An evaluation has no deadline",
-            scenarios=["extended/faults/a-reply-that-is-no-use-ends-in-an-error-code-and-passes/nothing_at_all"],
-        ),
-        KnownDeviation(
-            "A message that is cut short is read as if it were whole",
-            scenarios=[
-                "extended/faults/a-reply-that-is-no-use-ends-in-an-error-code-and-passes/a_broken_body",
-                "extended/faults/a-start-against-a-faulty-backend-ends-and-recovers/a_broken_body",
-            ],
+            harm="signal",
         ),
     ],
 )
 
 js_flagd_in_process = Adoption(
     name="js-flagd-in-process",
-    backend=Embedded(),
+    backend=Flagd(FLAGD) if FLAGD else Embedded(),
     provider=Driver.node("javascript/flagd.mjs", env={"RESOLVER": "in-process"}),
     timeouts=TIMEOUTS,
     capabilities=CAPABILITIES,
-    known_deviations=[SHARED_STRUCTURE, ENDLESS_RETRIES, RETRIES_AFTER_AN_OUTAGE, ENDLESS_START],
+    known_deviations=[
+        KnownDeviation(
+            "A returned structure is the stored one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-a-returned-structure-*"],
+            harm="wrong-value",
+        ),
+        ENDLESS_START,
+        ENDLESS_RETRIES,
+    ],
 )

@@ -8,29 +8,28 @@ js_in_memory = Adoption(
     backend=InProcess(description="an object in memory"),
     provider=Driver.node("javascript/in-memory.mjs"),
     timeouts=Timeouts(event=2, quiet=0.05),
-    # It has nothing to start or shut down, holds no flag metadata, and does not track.
+    # It has nothing to start or shut down, holds no flag metadata, has no hooks, and does not track.
+    # Not @standard-reasons: an evaluator gives only a variant, so the provider cannot tell a miss from a match.
     capabilities=Capability.declarable_except(
-        "@lifecycle", "@self-signalling", "@clean-shutdown", "@flag-metadata", "@tracking"
+        "@lifecycle",
+        "@self-signalling",
+        "@clean-shutdown",
+        "@flag-metadata",
+        "@hooks",
+        "@tracking",
+        "@standard-reasons",
     ),
     known_deviations=[
         KnownDeviation(
-            "A flag with a context evaluator always gives the reason TARGETING_MATCH",
-            scenarios=["core/reasons/the-reason-says-whether-a-rule-matched/DEFAULT,*"],
-        ),
-        KnownDeviation(
-            "A returned structure is the flag's own",
-            scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag/*"],
-        ),
-        KnownDeviation(
-            "A name that every object inherits is taken for a flag",
-            scenarios=[
-                "extended/keys/a-key-that-is-nearly-a-flags-is-not-found/constructor",
-                "extended/keys/a-key-that-is-nearly-a-flags-is-not-found/proto*",
-            ],
+            "A returned structure is the stored one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-a-returned-structure-*"],
+            harm="wrong-value",
         ),
         KnownDeviation(
             "A change event does not name a deleted flag",
             scenarios=["extended/signals/any-kind-of-change-names-its-flag/the_flag_is_deleted"],
+            harm="signal",
         ),
     ],
 )

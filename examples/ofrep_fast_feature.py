@@ -18,20 +18,25 @@ ofrep_fast_feature = Adoption(
     ),
     provider=lambda endpoint: OFREPProvider(endpoint.url("ofrep")),
     # Not @disabled-flags: this server serves a disabled flag's own value, which is no fault of the provider's.
-    capabilities=Capability.declarable_except("@disabled-flags", "@events", "@lifecycle", "@tracking"),
+    capabilities=Capability.declarable_except("@disabled-flags", "@events", "@lifecycle", "@hooks", "@tracking"),
     known_deviations=[
         KnownDeviation(
-            "True is accepted as an integer",
-            scenarios=["core/errors/*/boolean-flag,Integer,7", "extended/failures/*/boolean*-flag,Integer,7"],
+            "Its type check takes True for an integer, and so does the client of SDK 0.10",
+            scenarios=[
+                "core/errors/*/boolean-flag,Integer,7",
+                "extended/failures/the-provider-itself-*/boolean-flag,Integer,7",
+            ],
+            harm="wrong-value",
         ),
         KnownDeviation(
-            "10.0 is refused as an integer, and 10 as a float",
+            "JSON has one type of number, but 10 is refused as a float, and 10.0 as an integer",
             capability="@numeric-coercion",
             scenarios=[
                 "core/numbers/a-whole-number-converts",
                 "extended/failures/zero-and-a-large-integer-convert-too",
                 "extended/repetition/a-number-converts-*",
             ],
+            harm="fallback",
         ),
     ],
 )

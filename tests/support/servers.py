@@ -1,13 +1,18 @@
 """The servers that are not ours. `make servers` builds them."""
 
+import importlib.util
 import os
 
 from tck.backends import Flagd
 
-from support import ROOT, require
-from support.relay import RELAY, Relay
+from support import EXAMPLES, ROOT, require
 
 STAND_IN = ROOT / "build/servers/flagd-core"
+
+# examples/ is not on the path.
+_spec = importlib.util.spec_from_file_location("relay_backend", EXAMPLES / "relay_testbed/backend.py")
+relay_backend = importlib.util.module_from_spec(_spec)
+_spec.loader.exec_module(relay_backend)
 
 
 def flagd_program():
@@ -22,5 +27,5 @@ def flagd():
 
 
 def relay():
-    require(RELAY.exists(), "The relay of `make servers`")
-    return Relay()
+    require(relay_backend.RELAY.exists(), "The relay of `make servers`")
+    return relay_backend.Relay()

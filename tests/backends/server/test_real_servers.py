@@ -12,8 +12,7 @@ from tck.core.values import same
 
 from support import ROOT, questions
 from support.questions import FLAGD_FLAGS, SUITE_FLAGS, channel_to
-from support.relay import UNREACHABLE_KEYS
-from support.servers import flagd, relay
+from support.servers import flagd, relay, relay_backend
 from support.testbeds import CANONICAL, changed, opened
 
 ABSENT = {"absent": True}
@@ -84,7 +83,7 @@ def disabled_members(_, ours, theirs):
 def escaped_keys(question, ours, theirs):
     if question == ("ofrep unescaped", "string-flag/child", "empty") and theirs["status"] == 200:
         return theirs, theirs
-    is_it = question.key in UNREACHABLE_KEYS or "/" in (question.key or "")
+    is_it = question.key in relay_backend.UNREACHABLE_KEYS or "/" in (question.key or "")
     return (theirs if is_it and theirs.get("errorCode") == "FLAG_NOT_FOUND" else ours), theirs
 
 

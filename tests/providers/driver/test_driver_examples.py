@@ -18,13 +18,15 @@ JS_SDK = {"name": "@openfeature/server-sdk", "version": "1.23.0"}
         ("js_ofrep.py", "javascript", "0.1.3", JS_SDK),
         ("js_flagd.py:js_flagd_rpc", "javascript", "0.16.1", JS_SDK),
         ("flagsmith_offline.py", "python", "1.0.0", {"name": "openfeature-sdk", "version": "0.9.0"}),
+        ("in_memory_newest.py", "python", "0.11.0", {"name": "openfeature-sdk", "version": "0.11.0"}),
     ],
 )
 def test_a_published_provider_has_its_known_deviations_and_a_sound_report(tmp_path, target, language, version, sdk):
     if language == "javascript":
         require_node(JAVASCRIPT)
     else:
-        require((ROOT / ".venvs/flagsmith").is_dir(), ".venvs/flagsmith")
+        environment = ".venvs/flagsmith" if target.startswith("flagsmith") else ".venvs/sdk-0.11.0"
+        require((ROOT / environment).is_dir(), environment)
     arguments = ("--suite", "core", "--expect-deviations", "--report-dir", tmp_path)
     done = tck("run", EXAMPLES / target, *arguments, env={"TCK_TIMEOUT_SCALE": "5"})
     assert done.code == 0, done.out + done.err

@@ -1,22 +1,29 @@
-"""GO Feature Flag's relay proxy as a backend: a real server of OFREP."""
+"""GO Feature Flag's relay proxy as a backend: a real server of OFREP. `make servers` builds it."""
 
 import contextlib
 import json
 import re
 import tempfile
+import time
 from pathlib import Path
 
+import httpx
+
+from tck import KnownDeviation
 from tck.backends import Backend
 from tck.backends.network import accepts_connections, reserve_port
 from tck.backends.process import ChildProcess
 
-from support import ROOT, wait_until
-from support.testbeds import HTTP
-
+ROOT = Path(__file__).resolve().parents[2]
 RELAY = ROOT / "build/servers/relay"
 _VERSION = re.search(r"/go-feature-flag (v\S+)", (ROOT / "tests/servers/relay/go.mod").read_text())[1]
 _ADMIN_KEY = "refresh"
 UNREACHABLE_KEYS = ("string-flag/child", "team:checkout", "with&ampersand", "with+plus")
+# An adoption lists this, so that its run does not end in "cannot tell" for what the relay will never serve.
+KEYS_NOT_TESTED = KnownDeviation(
+    "Not the provider's doing: the relay finds no flag whose key has an escaped / : & or +",
+    scenarios=["*/string-flag_child+*", "*/team_checkout+*", "*/with_ampersand+*", "*/with_plus+*"],
+)
 
 
 class Relay(Backend):
@@ -27,6 +34,9 @@ class Relay(Backend):
 
     def open(self):
         self._held = contextlib.ExitStack()
+        if not RELAY.exists():
+            raise FileNotFoundError(f"There is no {RELAY}. Build it with `make servers`.")
+        self._http = self._held.enter_context(httpx.Client(trust_env=False, timeout=60))
         self._port = reserve_port(self._held)
         self._folder = Path(self._held.enter_context(tempfile.TemporaryDirectory()))
         self._held.callback(self.stop)
@@ -63,7 +73,8 @@ class Relay(Backend):
         (self._folder / "flags.json").write_text(text)
         if self._child:
             url = f"http://127.0.0.1:{self._port}/admin/v1/retriever/refresh"
-            assert HTTP.post(url, headers={"X-API-Key": _ADMIN_KEY}).json() == {"refreshed": True}
+            reply = self._http.post(url, headers={"X-API-Key": _ADMIN_KEY, "Connection": "close"})
+            assert reply.json() == {"refreshed": True}, reply.text
 
     def stop(self):
         if self._child:
@@ -73,8 +84,10 @@ class Relay(Backend):
     def start(self):
         if not self._child:
             self._child = child = ChildProcess([str(RELAY), "--config", "relay.json"], self._folder, {})
-            wait_until(lambda: child.wait(0) is not None or accepts_connections(self.host, self._port, 1))
-            assert child.wait(0) is None, child.tail()
+            deadline = time.monotonic() + self.startup_timeout
+            while not accepts_connections(self.host, self._port, 1):
+                if child.wait(0.01) is not None or time.monotonic() > deadline:
+                    raise RuntimeError(f"The relay did not start.\n{child.tail()}")
 
 
 def _translated(flag):
