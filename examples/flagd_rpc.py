@@ -62,8 +62,10 @@ flagd_rpc = Adoption(
             harm="fallback",
         ),
         KnownDeviation(
-            "The cache ignores the requested type, so 10 is refused as a float once it was served as an integer",
-            scenarios=["extended/repetition/a-number-converts-*"],
+            "The cache ignores the requested type, so a number that was served as an integer is refused as a float",
+            scenarios=[
+                "extended/repetition/" + ("asking-as-one-type-*/float-flag,*" if FLAGD else "a-number-converts-*")
+            ],
             harm="fallback",
         ),
         KnownDeviation(

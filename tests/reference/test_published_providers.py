@@ -41,11 +41,11 @@ def test_each_ofrep_release_fails_only_where_its_bugs_are(tmp_path, environment,
     assert (run.report.envelope.provider.version, set(failures(run))) == (version, failing)
 
 
-def test_without_its_base_context_launchdarkly_is_seen_to_need_a_targeting_key(tmp_path):
+def test_without_its_base_context_launchdarkly_is_not_blamed_for_needing_a_targeting_key(tmp_path):
     source = (EXAMPLES / "launchdarkly.py").read_text().replace('context=EvaluationContext("provider-tck"),', "")
-    id = "core/targeting/no-context-is-a-miss"
-    run = run_one(write(tmp_path / "bare.py", source), partial=True, only=id)
-    assert "TARGETING_KEY_MISSING" in failures(run)[id]
+    run = run_one(write(tmp_path / "bare.py", source), partial=True, only="core/targeting/no-context-is-a-miss")
+    assert run.report is None
+    assert "needs a targeting key, as it may" in str(run.error)
 
 
 def test_the_in_process_examples_fail_exactly_where_they_say_so():
