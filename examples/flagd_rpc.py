@@ -63,9 +63,7 @@ flagd_rpc = Adoption(
         ),
         KnownDeviation(
             "The cache ignores the requested type, so a number that was served as an integer is refused as a float",
-            scenarios=[
-                "extended/repetition/" + ("asking-as-one-type-*/float-flag,*" if FLAGD else "a-number-converts-*")
-            ],
+            scenarios=["extended/repetition/asking-as-one-type-*", "extended/repetition/a-number-converts-*"],
             harm="fallback",
         ),
         KnownDeviation(

@@ -37,7 +37,6 @@ flagsmith_offline = Adoption(
             scenarios=[
                 "extended/calling/a-resolver-takes-its-arguments-by-name-and-by-position/*",
                 "extended/calling/whatever-flag-metadata-there-is-is-flat/*",
-                "extended/repetition/asking-as-one-type-has-no-effect-on-another/*",
                 "extended/targeting-keys/each-caller-gets-their-own-answer/directly",
             ],
             harm="fallback",

@@ -43,6 +43,11 @@ js_flagd_rpc = Adoption(
             scenarios=["extended/updates/a-restarted-provider-catches-up-and-keeps-up"],
             harm="wrong-value",
         ),
+        KnownDeviation(
+            "The cache ignores the requested type, and the JavaScript client does not check it",
+            scenarios=["extended/repetition/asking-as-one-type-*/[bsi]*"],
+            harm="wrong-value",
+        ),
         ENDLESS_START,
         KnownDeviation(
             "An evaluation has no deadline",

@@ -108,12 +108,8 @@ def updates_go_on(context: StepContext) -> None:
 
 @then("the answer should be like the remembered one")
 def answer_is_like_the_remembered(context: StepContext) -> None:
-    """In value, variant, error code, metadata and reason. Either reason may be CACHED. A wrong type that is left to
-    the client is like any error."""
+    """In value, variant, error code, metadata and reason. Either reason may be CACHED."""
     before, now = needed(context.tck.remembered, "a remembered value"), context.tck.evaluation
-    left = [is_left_to_the_client(answer, context.tck.control.flags) for answer in (before, now)]
-    if any(left) and all(is_left or answer.error_code for is_left, answer in zip(left, (before, now), strict=True)):
-        return
     fields = ["value", "variant", "error_code", "metadata"] + ["reason"] * ("CACHED" not in (before.reason, now.reason))
     if before.error_code:
         fields = ["error_code"]

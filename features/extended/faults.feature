@@ -64,7 +64,7 @@ Feature: A backend that misbehaves
 
   Scenario Outline: A reply that is no use ends in an error code, and passes
     Spec: 2.2.7
-    Quality: an evaluation without a time limit hangs the application's request with it.
+    Quality: whatever comes back, or fails to, the application needs its default in good time.
 
     Given a stable provider
     And the flag "string-flag"

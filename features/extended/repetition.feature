@@ -47,8 +47,18 @@ Feature: Asking again
       | string-flag        |
       | integer-flag       |
 
+  Scenario: A flag is still served after it was asked for as the wrong type
+    Spec: 2.2.3
+
+    Given a Boolean-flag with key "string-flag" and a default value "false"
+    And the flag was evaluated with details
+    And the flag "string-flag"
+    When the flag was evaluated with details
+    Then the answer should be right
+
+  @type-checks
   Scenario Outline: Asking as one type has no effect on another
-    Spec: 2.2.3, 2.2.7
+    Quality: the spec leaves types to the client (1.3.4), but a check that a cache bypasses protects nobody.
 
     Given a <other type>-flag with key "<key>" and a default value "<default>"
     And the flag was evaluated directly

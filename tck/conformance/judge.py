@@ -31,7 +31,6 @@ _RELAXED = (
     "extended/isolation/changing-a-returned-structure-does-not-change-the-flag/*,list",
     "extended/keys/a-key-that-is-nearly-a-flags-is-not-found",
     "extended/recovery/an-outage-never-passes-the-default-off-as-the-flags-value",
-    "extended/repetition/asking-as-one-type-has-no-effect-on-another",
     "extended/shutdown/shutting-down-again-does-nothing",
     "extended/starting/without-a-backend-the-default-comes-with-an-error-code",
     "extended/updates/a-change-reaches-every-caller",

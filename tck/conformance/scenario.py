@@ -158,7 +158,9 @@ class ScenarioState(Session):
         if isinstance(fault, WrongAnswers):
             answers = [seen for seen in self.observations if isinstance(seen, Evaluation)]
             in_trouble = self.has_broken_backend or self.control.stopped
-            situation = Situation(self.control.flags, self._earlier_flags, answers, in_trouble)
+            situation = Situation(
+                self.control.flags, self._earlier_flags, answers, in_trouble, self._harness.runtime().language
+            )
             each = (diagnose(evaluation, situation, mismatch.symptom) for evaluation, mismatch in fault.mismatches)
             found = min(each, key=lambda diagnosis: diagnosis.harm.rank)
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))

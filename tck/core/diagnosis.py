@@ -97,6 +97,7 @@ class Situation:
     earlier_flags: Sequence[FlagSet] = ()
     earlier_answers: Sequence[Evaluation] = ()
     is_in_trouble: bool = False
+    language: str = "python"
 
 
 def diagnose(evaluation: Evaluation, situation: Situation, complaint: str) -> Diagnosis:
@@ -113,10 +114,18 @@ def diagnose(evaluation: Evaluation, situation: Situation, complaint: str) -> Di
         if any(expected_for(request, flags).is_met_by(evaluation) for flags in situation.earlier_flags):
             stale = "the old answer is still given after the flag has changed"
             found = Diagnosis(found.harm, (*found.symptoms, stale) if evaluation.error_code else (stale,))
+        elif any(_is_of_another_type(earlier, request) for earlier in situation.earlier_answers):
+            cached = "the answer changes once the flag has been served as another type"
+            found = Diagnosis(found.harm, (cached, *found.symptoms))
         elif unusual := _UNUSUAL_IN_A_KEY.search(request.flag):
             symptoms = ("keys with unusual characters reach another flag, or none", *found.symptoms)
             found = Diagnosis(found.harm, symptoms, (_name_of(unusual[0]),))
-    return replace(found, circumstances=tuple(_circumstances(evaluation, situation.flags)))
+    return replace(found, circumstances=tuple(_circumstances(evaluation, situation)))
+
+
+def _is_of_another_type(earlier: Evaluation, request: Request) -> bool:
+    asked = earlier.request
+    return asked.flag == request.flag and asked.type != request.type and not (earlier.error_code or earlier.raised)
 
 
 def _of_an_error(evaluation: Evaluation, due: Expected, situation: Situation, complaint: str) -> Diagnosis:
@@ -146,7 +155,8 @@ def _of_a_wrong_value(evaluation: Evaluation, due: Expected, situation: Situatio
     flag = situation.flags.get(request.flag)
     is_default = same(value, request.default)
     harm = Harm.WRONG_VALUE
-    if request.via == "provider" and not _fits(value, request):  # The client would have refused it.
+    # The client would have refused it. JavaScript's checks no types.
+    if request.via == "provider" and not _fits(value, request) and situation.language != "javascript":
         harm = Harm.SIGNAL if due.is_error or due.is_default else Harm.FALLBACK
     if flag is None:
         return Diagnosis(harm, ("a flag that does not exist gives no error",))
@@ -182,17 +192,18 @@ def _name_of(character: str) -> str:
     return "space" if character == " " else character
 
 
-def _circumstances(evaluation: Evaluation, flags: FlagSet) -> Iterator[str]:
+def _circumstances(evaluation: Evaluation, situation: Situation) -> Iterator[str]:
     request = evaluation.request
-    context, flag = request.context, flags.get(request.flag)
+    context, flag = request.context, situation.flags.get(request.flag)
     attributes = context.attributes if context else {}
+    is_a_failed_direct_call = request.via == "provider" and bool(evaluation.raised) and not situation.is_in_trouble
     possible = {
         "for a disabled flag": flag and not flag.enabled and (evaluation.error_code or evaluation.raised),
         "with a datetime attribute": any(isinstance(leaf, datetime) for _, leaf in leaves(attributes)),
         "with a null attribute": any(value is None for value in attributes.values()),
         "with a structure as an attribute": any(isinstance(value, (dict, list)) for value in attributes.values()),
         "without a targeting key": context is not None and context.targeting_key is None,
-        "when called directly with no context": evaluation.raised and request.via == "provider" and context is None,
+        "when called directly with no context": is_a_failed_direct_call and context is None,
         ASKED_ASYNCHRONOUSLY: request.style == "async",
         "inside an event loop": request.style == "in-loop",
     }

@@ -30,7 +30,7 @@ def _levels() -> dict[tuple[str, str], Level]:
     return {(scenario.id, scenario.fingerprint): scenario.level for scenario in load_suite("full").scenarios}
 
 
-def inferred_diagnosis(result: ScenarioResult) -> Diagnosis:
+def inferred_diagnosis(result: ScenarioResult, language: str) -> Diagnosis:
     """From the failure's message and observations. The harm is unknown unless they settle it."""
     message, step = result.message or result.status.name, result.decisive_step
     expected = _EXPECTED.search(message)
@@ -44,7 +44,7 @@ def inferred_diagnosis(result: ScenarioResult) -> Diagnosis:
     if blamed := [answer for asked, answer in latest.items() if f"asked:    {asked}\n" in message]:
         if not _leaves_the_backend_alone(result.scenario):
             return Diagnosis(Harm.UNKNOWN, (complaint,))
-        situation = Situation(load_suite("full").flags_for(result.scenario), (), answers)
+        situation = Situation(load_suite("full").flags_for(result.scenario), (), answers, language=language)
         return min((diagnose(answer, situation, complaint) for answer in blamed), key=lambda found: found.harm.rank)
     for call in result.observations:
         if isinstance(call, Call) and call.raised and f"raised {call.raised}" in message:

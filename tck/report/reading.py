@@ -51,14 +51,16 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
             own.repeated_because,
             scenario.level if own.level else inferred_level(scenario),
         )
-        results.append(_diagnosed(result, own, facts) if result.outcome is Outcome.FAILED else result)
+        results.append(_diagnosed(result, own, facts, envelope) if result.outcome is Outcome.FAILED else result)
     return Report(envelope, tuple(results), facts, inexpressible)
 
 
-def _diagnosed(failure: ScenarioResult, own: ScenarioFacts, facts: RunFacts | None) -> ScenarioResult:
+def _diagnosed(
+    failure: ScenarioResult, own: ScenarioFacts, facts: RunFacts | None, envelope: Envelope
+) -> ScenarioResult:
     """A deviation excuses a failure only up to the harm that it names."""
     recorded = Diagnosis(own.harm, own.symptoms, own.details, own.circumstances)
-    diagnosis = recorded if own.symptoms else inferred_diagnosis(failure)
+    diagnosis = recorded if own.symptoms else inferred_diagnosis(failure, envelope.provider.language)
     limits = [facts.deviations[position].harm for position in failure.deviations] if facts else []
     is_known = any(limit is None or diagnosis.harm.is_within(limit) for limit in limits)
     return replace(failure, diagnosis=diagnosis, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)

@@ -34,6 +34,7 @@ def causes(report):
     ("defect", "only", "level", "harm", "words"),
     [
         ("caches.CacheIgnoresTheFlag", "*/one-flag-never-*", "must", "wrong-value", "another flag's value"),
+        ("caches.CacheIgnoresTheType", "*/asking-as-one-type-*", "quality", "signal", "served as another type"),
         ("caches.CacheIsNeverCleared", "*/one-change-after-*", "quality", "wrong-value", "old answer"),
         ("details.MissingFlagIsSilent", "*/a-missing-flag-is-an-error-*", "must", "wrong-value", "gives no error"),
         ("lifecycle.ShutdownNeedsAConnection", "*/a-second-shutdown-*", "should", "crash", "raises AttributeError"),
