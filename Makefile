@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 EXAMPLES := $(filter-out $(if $(shell command -v npm),,examples/js_%),$(wildcard examples/*.py))
 EXAMPLES := $(filter-out $(if $(wildcard build/servers/relay),,%_relay.py),$(EXAMPLES))
+DEMO := $(addprefix examples/, env_var.py ofrep.py in_memory.py launchdarkly.py)
 # Providers that pin another SDK, and older releases, each have an environment of their own.
 ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
 NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json tests/servers/package.json examples/*/package.json))
@@ -20,9 +21,15 @@ QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_document
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test check quick-tests coverage lint lint-runners format gate reports mutate schemas ledger installs soak benchmarks setup servers
+.PHONY: demo matrix test check quick-tests coverage lint lint-runners format gate reports mutate schemas ledger installs soak benchmarks setup servers
 
-demo: setup
+demo: .venvs/demo/.ready
+	@rm -rf build/reports
+	@.venvs/demo/bin/tck run $(DEMO) --expect-deviations --jobs 4 --report-dir build/reports
+	@.venvs/demo/bin/tck show build/reports --output build/matrix.html
+	@echo "Open build/matrix.html to see them side by side. \`make matrix\` tests every example."
+
+matrix: setup
 	rm -rf build/reports
 	$(RUN_EXAMPLES)
 	$(BIN)/tck show build/reports --output build/matrix.html
@@ -66,9 +73,9 @@ format: .venv/.ready
 gate: setup
 	rm -rf build/reports && mkdir -p build
 	$(RUN_EXAMPLES) >build/examples.txt || test $$? = 1
-	$(BIN)/python -m benchmarks.reports gate build/reports
+	$(BIN)/python -m benchmarks.reports gate build/reports $(if $(wildcard build/servers/relay),,--without '*-relay')
 
-reports: demo
+reports: matrix
 	$(BIN)/python -m benchmarks.reports write build/reports
 	$(BIN)/tck run examples/in_memory.py examples/ofrep.py --suite core --expect-deviations --report-dir reports/samples
 
@@ -98,6 +105,11 @@ servers: $(SERVERS)
 .venv/.ready: pyproject.toml examples/requirements.txt tests/requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --editable '.[flagd]' -r examples/requirements.txt -r tests/requirements.txt
+	touch $@
+
+.venvs/demo/.ready: pyproject.toml examples/requirements.txt
+	$(PYTHON) -m venv --clear $(@D)
+	$(@D)/bin/pip install --quiet --editable . $(shell grep -E '^(openfeature-(sdk|provider-(env-var|ofrep))|launchdarkly-[a-z-]*)==' examples/requirements.txt)
 	touch $@
 
 .venvs/%/.ready: examples/environments/%.txt | .venv/.ready

@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import argparse
 import sys
+from fnmatch import fnmatch
 from functools import partial
 from pathlib import Path
 
@@ -26,8 +27,8 @@ def write(reports: dict[str, Path], home: Path) -> Exit:
     return Exit.HOLDS
 
 
-def gate_all(reports: dict[str, Path], home: Path) -> Exit:
-    baselines = {path.stem: path for path in (home / "baselines").glob("*.json")}
+def gate_all(reports: dict[str, Path], home: Path, without: str = "") -> Exit:
+    baselines = {path.stem: path for path in (home / "baselines").glob("*.json") if not fnmatch(path.stem, without)}
     exits = []
     for name in sorted(reports.keys() | baselines.keys()):
         if name not in reports or name not in baselines:
@@ -43,13 +44,14 @@ def gate_all(reports: dict[str, Path], home: Path) -> Exit:
 
 
 def main(arguments: list[str], home: Path = ROOT / "reports") -> Exit:
-    actions = {"write": write, "gate": gate_all}
     parser = argparse.ArgumentParser(prog="python -m benchmarks.reports")
-    parser.add_argument("action", choices=actions)
+    parser.add_argument("action", choices=("write", "gate"))
     parser.add_argument("folder", metavar="DIR", help="where `tck run` put the examples' reports")
+    parser.add_argument("--without", default="", metavar="GLOB", help="baselines of examples that were not run")
     options = parser.parse_args(arguments)
     try:
-        return actions[options.action]({path.stem: path for path in find_envelopes([options.folder])}, home)
+        reports = {path.stem: path for path in find_envelopes([options.folder])}
+        return write(reports, home) if options.action == "write" else gate_all(reports, home, options.without)
     except SetupError as error:
         print_error(error)
         return Exit.UNUSABLE

@@ -1,4 +1,4 @@
-"""python -m benchmarks.soak [--runs N]: do the networked examples give the same outcomes when every core is busy?"""
+"""python -m benchmarks.soak [--runs N]: do the networked examples give the same outcomes on a busy machine?"""
 
 from __future__ import annotations
 
@@ -26,6 +26,8 @@ TARGETS = (
     "examples/js_flagd.py:js_flagd_in_process",
 )
 RUN_SECONDS = 900
+# Given outright, since a short suite would otherwise not be shared.
+WORKERS = 3
 
 # It ends when its input closes, which happens however this process ends.
 _SPIN = """
@@ -46,7 +48,18 @@ def busy_cores() -> Iterator[None]:
 
 def run_once(target: str, suite: str) -> dict[str, str]:
     """The outcome of each scenario, and of the run."""
-    command = [TCK, "run", target, "--suite", suite, "--expect-deviations", "--format", "json"]
+    command = [
+        TCK,
+        "run",
+        target,
+        "--suite",
+        suite,
+        "--expect-deviations",
+        "--workers",
+        str(WORKERS),
+        "--format",
+        "json",
+    ]
     try:
         done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", timeout=RUN_SECONDS)
     except subprocess.TimeoutExpired:

@@ -23,7 +23,8 @@ from tck.report.causes import Cause, assess, causes_of
 from tck.report.report import Outcome, Report, tally
 from tck.report.summary import offer_missing_flags
 
-_MAX_LISTED, _MAX_CAUSES, _MAX_FAILURE_LINES = 3, 12, 14
+_MAX_LISTED, _MAX_CAUSES, _MAX_FAILURE_LINES = 3, 12, 16
+_LINES_FOR_ALL = 28
 
 
 class ScenarioJson(summary.Graded):
@@ -94,8 +95,16 @@ def run_document(result: RunResult, defaults: Settings, *, verbose: bool) -> lis
     return [
         *(block for run in told for block in _one_run(run, result.options, defaults, verbose=verbose)),
         Heading("All adoptions"),
-        *(_last_line(run, result.options, with_assessment=True) for run in result.runs),
+        *(line for run in result.runs for line in _in_brief(run, result.options, _LINES_FOR_ALL // len(result.runs))),
     ]
+
+
+def _in_brief(run: AdoptionRun, options: RunOptions, room: int) -> Iterator[Line]:
+    """Its last line, and as many of its causes as there is `room` for."""
+    yield _last_line(run, options, with_assessment=True)
+    causes = assess(run.report.results).causes if run.report and room > 2 else ()
+    for line in summary.cause_list(causes, room - 1 - (len(causes) > room - 1)):
+        yield Line(f"  {line.text}", line.tone)
 
 
 def run_json(result: RunResult) -> RunOutput:

@@ -85,7 +85,7 @@ def run_adoptions(
         for run in planned:
             files[run.name].begin()
             progress.add(run.name, len(run.scenario_ids))
-        most_workers = max(1, MAX_WORKERS // min(jobs, len(planned)))
+        most_workers = max(1, MAX_WORKERS // max(1, min(jobs, sum(run.can_be_copied for run in planned))))
         testbed_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
         def run_one(planned: PlannedRun, lock: threading.Lock) -> AdoptionRun:

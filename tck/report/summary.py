@@ -211,7 +211,7 @@ def headline(assessment: Assessment) -> Line:
     return Line(text, tone)
 
 
-def cause_list(causes: Sequence[Cause], limit: int | None = None) -> Iterator[Block]:
+def cause_list(causes: Sequence[Cause], limit: int | None = None) -> Iterator[Line]:
     for cause in causes[:limit]:
         yield Line(_cause_line(cause), "bad" if cause.unexcused else "doubt")
     if rest := causes[len(causes[:limit]) :]:

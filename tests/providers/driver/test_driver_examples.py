@@ -1,4 +1,4 @@
-"""The published providers that run behind a driver. `make demo` puts the full suite to them."""
+"""The published providers that run behind a driver. `make matrix` puts the full suite to them."""
 
 import json
 
