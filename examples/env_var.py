@@ -8,8 +8,13 @@ from openfeature.contrib.provider.envvar import EnvVarProvider
 from tck import Adoption, KnownDeviation
 from tck.backends import InProcess
 
+seeded = set()
+
 
 def seed(flags):
+    for key in seeded - flags.keys():
+        os.environ.pop(key, None)
+    seeded.update(flags)
     for key, flag in flags.items():
         os.environ[key] = flag.value if flag.type == "string" else json.dumps(flag.value)
 

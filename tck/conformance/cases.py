@@ -104,6 +104,7 @@ class TestCase:
             FlagReader(stack).await_changing_value()
         self.session = stack.session(ScenarioState)
         self.session.patience = self.plan.patience
+        self.plan.patience.begin(self.scenario, stack.identity.implements)
         self._began = time.monotonic()
         return PASSED
 
@@ -213,6 +214,7 @@ class TestCase:
         finally:
             DEBUGGER.raise_refusal()
         self._check_removal()
+        self.plan.patience.end(self.scenario, has_passed=self.diagnosis is None)
         return PASSED
 
     def _check_removal(self) -> None:

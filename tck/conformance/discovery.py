@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tck.conformance.patience import MEMBERS, PROOFS
 from tck.core.capabilities import DECLARABLE, Capability
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
@@ -16,22 +17,10 @@ from tck.core.redaction import shortened
 from tck.report.causes import Cause, causes_of
 from tck.report.report import Report, ScenarioResult, evidence_of_run
 
-# A provider that has no such member passes their scenarios by doing nothing.
-_MEMBERS = {"@async": "async", "@clean-shutdown": "shutdown", "@lifecycle": "initialize", "@tracking": "track"}
 _CAVEATS = {
     "@clean-shutdown": "only threads are watched, so keep it only if shutdown closes all else too",
     "@lifecycle": "keep it only if initialisation reaches a backend",
     "@tracking": "keep it only if track() delivers events",
-}
-# The capability is implemented if any of these scenarios passes, whatever becomes of the others.
-_PROOFS = {
-    "@configuration-change": "core/events/a-change-is-announced-*",
-    "@context-attributes": "extended/attributes/an-attribute-arrives-*",
-    "@flag-metadata": "extended/flag-metadata/*-comes-with-*",
-    "@live-updates": "extended/updates/one-change-after-another-*",
-    "@object": "core/evaluation/a-structure-resolves-*",
-    "@targeting": "core/targeting/the-matching-key-is-a-hit",
-    "@unavailable": "core/lifecycle/a-dead-backend-is-reported-promptly",
 }
 # These take nothing to implement, so a failure is a defect.
 _OWED_BY_ALL = frozenset({"@backend-faults", "@concurrency", "@isolation", "@special-keys"})
@@ -102,12 +91,12 @@ def _objection(tag: str, results: Sequence[ScenarioResult], implements: Sequence
     if tag == Capability.HOOKS:
         has_hooks = any(isinstance(o, Call) and o.name == "hooks" and (o.result or o.raised) for o in observations)
         return None if has_hooks else "it has no hooks"
-    if tag in _MEMBERS and implements is not None:
-        missing = "asynchronous resolvers" if tag == Capability.ASYNC else _MEMBERS[tag]
-        return None if _MEMBERS[tag] in implements else f"it has no {missing} of its own"
+    if tag in MEMBERS and implements is not None:
+        missing = "asynchronous resolvers" if tag == Capability.ASYNC else MEMBERS[tag]
+        return None if MEMBERS[tag] in implements else f"it has no {missing} of its own"
     if tag in _OWED_BY_ALL:
         return None
-    proofs = [result for result in results if tag in _PROOFS and result.scenario.is_named_by(_PROOFS[tag])]
+    proofs = [result for result in results if tag in PROOFS and result.scenario.is_named_by(PROOFS[tag])]
     evidence = proofs or _plainest(tag, results)
     failures = [result for result in evidence if result.outcome.is_failure]
     is_supported = len(failures) < len(evidence) if proofs else 2 * len(failures) < len(evidence)

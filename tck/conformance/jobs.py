@@ -94,7 +94,9 @@ def try_scenario(host: Host, variable: str, position: int, **options: Any) -> di
     seconds = time.monotonic() - began
     waited = max(0, seconds - (time.process_time() - used))
     trial = recorder.trial(position, seconds, waited, plan.outputs.pop(scenario.id, ""))
-    return vars(replace(trial, is_excused=trial.harm is not None and plan.excuses(scenario, Harm(trial.harm))))
+    # Discovery cuts its waits short in any case, and its draft is there to be run.
+    waited_in_vain = plan.options.discover and trial.may_be_timed_out and not trial.met_an_error
+    return vars(replace(trial, is_excused=waited_in_vain or plan.excuses(scenario, Harm(trial.harm or Harm.UNKNOWN))))
 
 
 def run(
