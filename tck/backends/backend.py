@@ -16,11 +16,13 @@ class Backend:
 
     Each method returns only once its effect is being served. An exception ends the run as a set-up error.
     `missing_flags` maps the flags that it cannot serve to the reason; scenarios that need one are "not tested".
+    `version` is that of the flag system, for the report. It may be set as late as in `open`.
 
     Private names are left to subclasses: this class has none, and a run stores nothing on a backend.
     """
 
     description: str | None = None
+    version: str | None = None
     missing_flags: Mapping[str, str] = MappingProxyType({})
     control_api: Literal["http", "in-process"] = "in-process"
     host = "127.0.0.1"

@@ -57,6 +57,7 @@ class Flagd(Backend):
     def open(self) -> None:
         version, own = self._tck_server.open(), self._tck_own_description
         self.description = f"{own}, on {version}" if own else version
+        self.version = version
 
     def close(self) -> None:
         self._tck_server.close()

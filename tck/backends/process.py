@@ -23,6 +23,7 @@ from tck.backends.protocol import CONTROL, DEFAULT_CONFIGURATION, PORTS_LINE
 from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError, SetupError
+from tck.core.version import VERSION
 from tck.files.logs import ending, read_log
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([\w-]+)_port\}")  # ${name_port} is a shell's.
@@ -72,6 +73,8 @@ class Embedded(TestbedBackend):
 
     The report always says that the backend was ours. A `description` is put before that.
     """
+
+    version = f"provider-tck {VERSION}"
 
     def __init__(
         self,

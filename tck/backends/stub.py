@@ -15,6 +15,7 @@ from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.flags import FlagSet
+from tck.core.version import VERSION
 
 if TYPE_CHECKING:
     from tck.backends.server.stub import StubServer
@@ -103,6 +104,8 @@ class HttpStub(TestbedBackend):
 
     The report always says that the backend was a stub. A `description` is put before that.
     """
+
+    version = f"provider-tck {VERSION}"
 
     def __init__(
         self, render: Render, *, description: str | None = None, missing_flags: Mapping[str, str] | None = None

@@ -22,6 +22,14 @@ class Runtime:
 
 
 @dataclass(frozen=True)
+class Package:
+    """What holds the provider, as far as that can be told. `purl` is its package URL, with the version."""
+
+    version: str | None = None
+    purl: str | None = None
+
+
+@dataclass(frozen=True)
 class Tracking:
     """A tracking event. `details` has an optional "value" and optional "attributes"."""
 
@@ -88,8 +96,10 @@ class Harness(ABC):
         """The result is the provider's name."""
 
     @abstractmethod
+    def package(self) -> Package: ...
+
     def version(self) -> str | None:
-        """That of the package which holds the provider, if it can be told."""
+        return self.package().version
 
     @abstractmethod
     def hooks(self, request: Request) -> Call:

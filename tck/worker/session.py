@@ -74,6 +74,7 @@ class Identity:
 
     name: str | None = None
     version: str | None = None
+    purl: str | None = None
     # Whether its initialisation has ever succeeded with a backend that works.
     can_start: bool = False
     # Which of its optional members do something. None if its driver does not say.
@@ -146,7 +147,8 @@ class Session:
         try:
             name = self._harness.metadata().result
             self._identity.name = name if isinstance(name, str) else ""
-            self._identity.version = self._identity.version or self._harness.version()
+            package = self._harness.package()
+            self._identity.version, self._identity.purl = self._identity.version or package.version, package.purl
         except ProviderFault as fault:
             self._identity.name = "" if isinstance(fault, Hang) else None  # One hang is enough.
 

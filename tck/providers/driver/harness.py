@@ -19,7 +19,7 @@ from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.targets import names_a_file
 from tck.providers.driver import protocol
 from tck.providers.driver.process import Conversation, DriverLost, Launch
-from tck.providers.harness import Harness, Runtime, Tracking
+from tck.providers.harness import Harness, Package, Runtime, Tracking
 
 T = TypeVar("T")
 Contextual = TypeVar("Contextual", Request, Tracking)
@@ -240,8 +240,9 @@ class DriverHarness(Harness):
         read = partial(protocol.read_call, "metadata")
         return self._current.ask("metadata", {}, read, self._timeouts.call, "The provider's metadata")
 
-    def version(self) -> str | None:
-        return self._current.ask("version", {}, protocol.read_version, self.link.start_limit, "A look for the version")
+    def package(self) -> Package:
+        limit = self.link.start_limit
+        return self._current.ask("version", {"withPurl": True}, protocol.read_version, limit, "A look for the version")
 
     def hooks(self, request: Request) -> Call:
         return self._call("hooks", {"request": self._with_base_context(request).to_json()}, "A hook")

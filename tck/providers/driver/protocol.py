@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,7 +15,7 @@ from tck.core.flags import FlagSet, Rule
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.redaction import TOO_LONG, Opaque
 from tck.core.values import decode, encode, show
-from tck.providers.harness import Runtime, Tracking
+from tck.providers.harness import Package, Runtime, Tracking
 
 PROTOCOL_VERSION = 1
 MAX_LINE_BYTES = 64 * 1024 * 1024
@@ -145,9 +146,12 @@ def read_status(result: Any) -> str:
     return str(result)
 
 
-def read_version(result: Any) -> str | None:
-    _expect(result is None or _is_text(result), "the result", "a version or null", result)
-    return None if result is None else str(result)
+def read_version(result: Any) -> Package:
+    version, purl = (result.get("version"), result.get("purl")) if isinstance(result, dict) else (result, None)
+    _expect(version is None or _is_text(version), "the result", "a version or null", version)
+    is_purl = isinstance(purl, str) and re.fullmatch(r"pkg:[a-zA-Z][a-zA-Z0-9.+-]*/[!-~]+", purl)
+    _expect(purl is None or bool(is_purl), '"purl"', "a package URL such as pkg:npm/acme@1.0.0, or null", purl)
+    return Package(version, purl)
 
 
 def read_answers(requests: Sequence[Request], result: Any) -> list[Evaluation]:

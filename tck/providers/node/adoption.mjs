@@ -100,15 +100,17 @@ function packageHolding(file) {
 }
 
 // A class in the adopter's module is a thin subclass of the published one, or has no version.
-export async function versionOf(provider, adoptionPath) {
+export async function packageOf(provider, adoptionPath) {
   try {
     const classes = [];
     for (let link = Object.getPrototypeOf(provider); link?.constructor; link = Object.getPrototypeOf(link)) {
       classes.push(link.constructor);
     }
     const file = (await filesOf(classes)).find((found) => found && found !== realpathSync(adoptionPath));
-    const version = file && packageHolding(file)?.version;
-    return typeof version === "string" && version.trim() ? version : null;
+    const { name, version } = (file && packageHolding(file)) ?? {};
+    if (typeof version !== "string" || !version.trim()) return null;
+    const path = String(name).split("/").map(encodeURIComponent).join("/");
+    return { version, purl: `pkg:npm/${path}@${encodeURIComponent(version)}` };
   } catch {
     return null; // Node can be built without the inspector.
   }

@@ -4,7 +4,7 @@ import { closeSync, fstatSync, openSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
 import { devNull } from "node:os";
 import { createInterface } from "node:readline";
-import { loadAdoption, SDK, versionOf } from "./adoption.mjs";
+import { loadAdoption, packageOf, SDK } from "./adoption.mjs";
 import { ProviderFault, SetupError, usersStack } from "./errors.mjs";
 import { runHooks } from "./evaluation.mjs";
 import { Harness } from "./harness.mjs";
@@ -102,7 +102,10 @@ function operations({ path, sdk, sdkVersion, factory, exports }, hello) {
     initialize: () => harness.attempt(() => harness.initialize()),
     shutdown: () => harness.attempt(() => harness.shutdown()),
     metadata: () => harness.attempt(() => encodePresent(harness.provider.metadata.name)),
-    version: () => versionOf(harness.provider, path),
+    async version({ withPurl }) {
+      const found = await packageOf(harness.provider, path);
+      return withPurl ? found : (found?.version ?? null);
+    },
     hooks: ({ request }) => harness.attempt(() => runHooks(harness, request)),
     track: (tracking) => harness.attempt(() => harness.track(tracking)),
     async leaks({ wait }) {

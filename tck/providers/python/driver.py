@@ -78,6 +78,8 @@ class _Operations:
             case "events":
                 events = [event.to_json() for event in harness.events(given["start"], given["wait"])]
                 return [{name: member for name, member in event.items() if name != "record"} for event in events]
+            case "version" if given.get("withPurl"):
+                return vars(harness.package())
             case "register" | "status" | "initialize" | "shutdown" | "metadata" | "version":
                 return getattr(harness, op)()
             case "watch":

@@ -1,20 +1,22 @@
-"""Makes a provider with the adoption's factory, tells their mistakes apart, and finds the provider's version."""
+"""Makes a provider with the adoption's factory, tells their mistakes apart, and finds the provider's package."""
 
 from __future__ import annotations
 
 import inspect
 import json
+import re
 import sys
 import traceback
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import quote, unquote, urlsplit
 
 from openfeature.provider import AbstractProvider
 
 from tck.core.adoption import Endpoint
 from tck.core.errors import AdoptionError, SetupError, users_traceback
+from tck.providers.harness import Package
 
 Factory = Callable[[Endpoint], Any]
 
@@ -103,12 +105,19 @@ def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
     return True
 
 
-def distribution_version(cls: type) -> str | None:
-    """The version of the distribution that holds the class's file, or None for a class in a loose script.
+def package_of(cls: type) -> Package:
+    if (found := _distribution_of(cls)) is None or not found.version:
+        return Package()
+    name = re.sub(r"[-_.]+", "-", found.name or "").lower()
+    return Package(found.version, f"pkg:pypi/{name}@{quote(found.version)}" if name else None)
+
+
+def _distribution_of(cls: type) -> Any:
+    """The distribution that holds the class's file, or None for a class in a loose script.
 
     The package's name would not do, since many providers share `openfeature`.
     """
-    from importlib import metadata  # noqa: PLC0415 (slow to load, and an adoption may give its version)
+    from importlib import metadata  # noqa: PLC0415 (slow to load, and only needed once a provider is registered)
 
     module = sys.modules.get(cls.__module__)
     if not (name := getattr(module, "__file__", None)):
@@ -119,14 +128,14 @@ def distribution_version(cls: type) -> str | None:
         entry = f"\n{file.relative_to(root).as_posix()},"
         for distribution in metadata.distributions(path=[str(root)]):
             if entry in f"\n{distribution.read_text('RECORD') or ''}":
-                return distribution.version
+                return distribution
     if not getattr(module, "__package__", None) or {"site-packages", "tests", "test"} & set(file.parts):
         return None
     editable = {
         folder: d for d in metadata.distributions() if (folder := _editable_folder(d.read_text("direct_url.json")))
     }
     nearest = next((folder for folder in file.parents if folder in editable), None)
-    return editable[nearest].version if nearest else None
+    return editable[nearest] if nearest else None
 
 
 def _editable_folder(direct_url: str | None) -> Path | None:

@@ -18,7 +18,7 @@ from tck.core.adoption import Endpoint, Timeouts
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.values import same, snapshot
-from tck.providers.harness import Harness, Runtime, Tracking
+from tck.providers.harness import Harness, Package, Runtime, Tracking
 from tck.providers.python.evaluator import (
     PythonEvaluator,
     Raised,
@@ -28,7 +28,7 @@ from tck.providers.python.evaluator import (
     run_hooks,
     to_sdk,
 )
-from tck.providers.python.factory import Factory, distribution_version, make_provider, optional_members
+from tck.providers.python.factory import Factory, make_provider, optional_members, package_of
 from tck.providers.python.monitoring import EventLog, ProviderProxy, still_running, threads_owned_by
 from tck.worker.debugger import DEBUGGER, now
 from tck.worker.watchdog import Watchdog
@@ -150,8 +150,8 @@ class PythonHarness(Harness):
         provider = self._provider
         return self._record("metadata", lambda: provider.get_metadata().name, "The provider's get_metadata")
 
-    def version(self) -> str | None:
-        return distribution_version(type(self._provider))
+    def package(self) -> Package:
+        return package_of(type(self._provider))
 
     def hooks(self, request: Request) -> Call:
         client, provider, evaluator = self._client, self._provider, self._evaluator

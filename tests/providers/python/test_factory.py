@@ -6,7 +6,7 @@ from openfeature.version import __version__ as sdk_version
 
 from tck import Endpoint
 from tck.core.errors import AdoptionError
-from tck.providers.python.factory import checked_factory, distribution_version, make_provider
+from tck.providers.python.factory import checked_factory, make_provider, package_of
 
 ENDPOINT = object()
 
@@ -78,4 +78,5 @@ def test_an_exception_in_the_constructor_is_the_providers():
 
 
 def test_the_version_is_that_of_the_distribution_that_holds_the_class():
-    assert (distribution_version(NoOpProvider), distribution_version(FailsToBuild)) == (sdk_version, None)
+    assert (package_of(NoOpProvider).version, package_of(FailsToBuild).version) == (sdk_version, None)
+    assert package_of(NoOpProvider).purl == f"pkg:pypi/openfeature-sdk@{sdk_version}"
