@@ -22,6 +22,7 @@ from pydantic import (
     with_config,
 )
 from pydantic.alias_generators import to_camel
+from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypeAliasType, TypedDict  # Before Python 3.12, pydantic accepts no other.
 
 from tck.core.harm import Harm
@@ -36,11 +37,12 @@ from tck.suite.requirements import Level
 OptionalText = Annotated[str | None, WithJsonSchema({"type": "string"})]
 
 
-def _tolerant(*always_written: str) -> ConfigDict:
-    """For a reader that needs less than is written. Without names, every member is always written."""
+def _tolerant(*always_written: str, but: str = "") -> ConfigDict:
+    """For a reader that needs less than is written. Without names, every member `but` one is always written."""
 
     def close(schema: dict[str, Any]) -> None:
-        schema.update(additionalProperties=False, required=list(always_written or schema["properties"]))
+        required = [name for name in always_written or schema["properties"] if name != but]
+        schema.update(additionalProperties=False, required=required)
 
     return ConfigDict(frozen=True, alias_generator=to_camel, allow_inf_nan=False, json_schema_extra=close)
 
@@ -63,13 +65,29 @@ class TimeoutFacts(TypedDict, total=False):
     quiet: NonNegativeFloat
 
 
+class Tested(BaseModel):
+    """What the run saw of its provider, SDK and backend. The envelope must say the same."""
+
+    model_config = _tolerant("name", "language", "configuration", "sdk", "sdkVersion")
+
+    name: str = Field(description="From the provider's own metadata.")
+    language: str
+    version: OptionalText = Field(None, description="The adoption's word, or else that of the package.")
+    purl: OptionalText = Field(None, description="The URL of the package that holds the provider, with its version.")
+    configuration: OptionalText = None
+    sdk: str
+    sdk_version: str
+    backend: OptionalText = Field(None, description="Its description.")
+    backend_version: OptionalText = None
+
+
 class RunFacts(BaseModel):
     """Run attachment.
 
     The body of application/vnd.provider-tck.run.v1+json. A stream has one.
     """
 
-    model_config = _tolerant()
+    model_config = _tolerant(but="tested")
 
     suite: str = Field(description="core, full, official or dir.")
     flags_digest: OptionalText = Field(None, description="Of the suite's flag values.")
@@ -86,6 +104,7 @@ class RunFacts(BaseModel):
     deviations: tuple[DeviationFacts, ...] = Field(
         (), description="One for each of the envelope's knownDeviations, in their order."
     )
+    tested: Tested | SkipJsonSchema[None] = Field(None, description="An older release left it out.")
 
 
 class ScenarioFacts(BaseModel):

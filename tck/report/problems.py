@@ -48,6 +48,7 @@ class Code(StrEnum):
     SUITE_INCOMPLETE = "suite-incomplete"
     SUITE_ALTERED = "suite-altered"
     REVISION_MISMATCH = "revision-mismatch"
+    IDENTITY_MISMATCH = "identity-mismatch"
 
     REQUIRED_FAILED = "required-failed"
     REQUIRED_NOT_RUN = "required-not-run"
