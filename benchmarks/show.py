@@ -45,7 +45,6 @@ def _reports(folder: Path, count: int) -> list[Path]:
     envelopes = [folder / f"provider-{number}.json" for number in range(count)]
     for number, path in enumerate(envelopes):
         envelope = json.loads(streams[number % STREAMS].read_text(encoding="utf-8"))
-        envelope["provider"]["configuration"] = path.stem
         path.write_text(json.dumps(envelope), encoding="utf-8")
     return envelopes
 

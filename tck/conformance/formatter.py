@@ -62,11 +62,11 @@ class Formatter(base.Formatter):  # type: ignore[misc]
             return
         if cases := [scenario.tck_case for scenario in self._unwritten if hasattr(scenario, "tck_case")]:
             plan = replace(cases[0].plan, scenarios=[case.scenario for case in cases])
-            self._recorder = stream = begin_stream(self.open(), plan, cases[0].declaration, cases[0].records[0].began)
+            self._recorder = stream = begin_stream(self.open(), plan, cases[0].records[0].began)
             for case in cases:
                 self.write_gate(case)
                 self.write_rest(case)
-            stream.end()
+            stream.end(run_facts(plan, cases[0].declaration))
         else:
             print("No scenario went through provider-tck's hooks, so there are no messages.", file=sys.stderr)
         self.close_stream()
@@ -81,15 +81,15 @@ def _result_of(step: Any) -> Result:
     return Result(Status.FAILED, (step.exception and explain(step.exception)) or step.error_message)
 
 
-def begin_stream(file: TextIO, plan: RunPlan, declaration: Declaration, began: int) -> StreamWriter:
+def begin_stream(file: TextIO, plan: RunPlan, began: int) -> StreamWriter:
     """Write all that comes before the first scenario. `began` is in nanoseconds."""
     stream = StreamWriter(file, REDACTOR, _own_words(plan))
     pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
-    stream.begin(plan.files, pickle_ids, plan.definitions, _run_facts(plan, declaration), began)
+    stream.begin(plan.files, pickle_ids, plan.definitions, began)
     return stream
 
 
-def _run_facts(plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
+def run_facts(plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
     stack, clean = plan.stack, public_text
     deviations, missing_flags = stack.adoption.known_deviations, dict(stack.control.backend.missing_flags)
     if plan.broken_promise:
@@ -106,7 +106,31 @@ def _run_facts(plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
         "dormant": list(declaration.dormant),
         "missingFlags": {key: clean(why) for key, why in missing_flags.items()},
         "deviations": [plan.deviation_facts(deviation) for deviation in deviations],
+        "tested": what_was_tested(plan),
     }
+
+
+def what_was_tested(plan: RunPlan) -> dict[str, str]:
+    """The members of `Tested`. The envelope is made from them."""
+
+    def clean(text: object) -> str | None:
+        return bounded_name(public_text(text)) if isinstance(text, str) else None
+
+    stack = plan.stack
+    identity, runtime, backend = stack.identity, stack.harness.runtime(), stack.control.backend
+    own = None if type(backend).__module__.startswith("tck.") else f"the adopter's own {type(backend).__name__}"
+    members = {
+        "name": clean((identity.name or "").strip()) or "(no name)",
+        "language": runtime.language,
+        "version": clean(identity.version),
+        "purl": identity.purl if clean(identity.purl) == identity.purl else None,
+        "configuration": stack.adoption.name,
+        "sdk": bounded_name(runtime.sdk),
+        "sdkVersion": bounded_name(runtime.sdk_version),
+        "backend": public_text(backend.description) if backend.description else own,
+        "backendVersion": clean(backend.version),
+    }
+    return {name: text for name, text in members.items() if text}
 
 
 def _own_words(plan: RunPlan) -> frozenset[Any]:

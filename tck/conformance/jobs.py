@@ -13,7 +13,7 @@ from typing import Any, TextIO
 
 from tck.backends import Embedded, Flagd, HttpStub
 from tck.conformance.behave_runner import execute
-from tck.conformance.formatter import begin_stream, public_text
+from tck.conformance.formatter import begin_stream, public_text, run_facts, what_was_tested
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.trials import Trial, TrialRecorder
@@ -21,7 +21,6 @@ from tck.core.adoption import Adoption, Timeouts, with_changes
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.errors import SetupError
 from tck.core.harm import Harm
-from tck.core.privacy import bounded_name
 from tck.core.redaction import REDACTED
 from tck.report.writer import cannot_write
 from tck.suite.declaration import Declaration
@@ -110,7 +109,7 @@ def run(
     plan, declaration = _open(host, variable, options)
     done = {trial["position"]: Trial(**trial) for trial in trials}
     with host.memory.pop(("open", variable))[2], _opened(stream_path) as file:
-        stream = begin_stream(file, plan, declaration, began)
+        stream = begin_stream(file, plan, began)
         for is_done, group in itertools.groupby(enumerate(plan.scenarios), key=lambda pair: pair[0] in done):
             if is_done:
                 for position, scenario in group:
@@ -119,7 +118,7 @@ def run(
             elif not is_cut_short:
                 execute(host, replace(plan, scenarios=[scenario for _, scenario in group]), declaration, stream)
         if not is_cut_short:
-            stream.end()
+            stream.end(run_facts(plan, declaration))
         return {
             "envelope": _envelope_members(host, plan, declaration),
             "outputs": {id: text for id, text in plan.outputs.items() if text},
@@ -164,26 +163,19 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
 
 
 def _envelope_members(host: Host, plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
-    stack, clean = plan.stack, public_text
-    adoption, runtime, backend = stack.adoption, stack.harness.runtime(), stack.control.backend
+    adoption, tested = plan.stack.adoption, what_was_tested(plan)
     # An adopter's own scenario is no evidence for a capability.
     examined = {
         tag for s in plan.scenarios if not s.is_extension and not plan.missing(s, declaration) for tag in s.tags
     }
     return {
         "provider": {
-            "name": bounded_name(clean((stack.identity.name or "").strip())) or "(no name)",
-            "language": runtime.language,
-            "version": stack.identity.version and bounded_name(clean(stack.identity.version)),
-            "configuration": adoption.name,
+            **{name: tested.get(name) for name in ("name", "language", "version", "configuration")},
             "repository": _clean_uri(host, adoption.repository),
         },
-        "sdk": {"name": bounded_name(runtime.sdk), "version": bounded_name(runtime.sdk_version)},
+        "sdk": {"name": tested["sdk"], "version": tested["sdkVersion"]},
         "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.name},
-        "backend": {
-            "controlApi": backend.control_api,
-            "description": clean(backend.description) if backend.description else _own_class(backend),
-        },
+        "backend": {"controlApi": plan.stack.control.backend.control_api, "description": tested.get("backend")},
         "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
         "knownDeviations": [
             {"summary": _authors_text(host, d.summary), "capability": d.capability, "issue": _clean_uri(host, d.issue)}
@@ -191,10 +183,6 @@ def _envelope_members(host: Host, plan: RunPlan, declaration: Declaration) -> di
         ]
         or None,
     }
-
-
-def _own_class(backend: object) -> str | None:
-    return None if type(backend).__module__.startswith("tck.") else f"the adopter's own {type(backend).__name__}"
 
 
 def _authors_text(host: Host, text: str) -> str:

@@ -75,9 +75,7 @@ class StreamWriter:
         self._attempt = ""
         self._pending_steps: Iterator[str] = iter(())
 
-    def begin(
-        self, files: Sequence[FeatureFile], pickle_ids: set[str], definitions: Definitions, facts: Any, began: int
-    ) -> None:
+    def begin(self, files: Sequence[FeatureFile], pickle_ids: set[str], definitions: Definitions, began: int) -> None:
         self._write("meta", _meta())
         pickles = []
         for file in files:
@@ -91,7 +89,6 @@ class StreamWriter:
             pickles += chosen
         definition_ids = self._write_glue(definitions)
         self._write("testRunStarted", {"id": self._run_id, "timestamp": _time(began)})
-        self._attach(RUN_MEDIA_TYPE, _encode(facts), {"testRunStartedId": self._run_id})
         for pickle in pickles:
             self._write_test_case(pickle, definitions, definition_ids)
 
@@ -111,7 +108,9 @@ class StreamWriter:
         self._write("testCaseFinished", finished)
         self._flush()
 
-    def end(self) -> None:
+    def end(self, facts: Any) -> None:
+        """The run's facts come last, since only a running provider tells its name and package."""
+        self._attach(RUN_MEDIA_TYPE, _encode(facts), {"testRunStartedId": self._run_id})
         finished = {"testRunStartedId": self._run_id, "success": self._success, "timestamp": _time(time.time_ns())}
         self._write("testRunFinished", finished)
         self._flush()

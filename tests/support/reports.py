@@ -6,6 +6,7 @@ path = report.save(tmp_path)        # the envelope, with the digest recomputed
 """
 
 import atexit
+import contextlib
 import copy
 import functools
 import hashlib
@@ -20,6 +21,7 @@ from pathlib import Path
 from filelock import FileLock
 from gherkin.stream.gherkin_events import GherkinEvents
 
+from tck.report.protocol import RUN_MEDIA_TYPE
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import scenarios_of
 
@@ -86,12 +88,17 @@ class Forgery:
     def copy(self):
         return copy.deepcopy(self)
 
-    def save(self, folder, name=None, *, digest=True):
-        """Write both files and return the envelope's path. `name` also becomes the configuration."""
+    def save(self, folder, name=None, *, digest=True, identity=True):
+        """Write both files and return the envelope's path. `name` also becomes the configuration.
+
+        With `identity`, the stream is made to say of the provider, the SDK and the backend what the envelope does.
+        """
         envelope = copy.deepcopy(self.envelope)
         if name:
             envelope["provider"]["configuration"] = name
         name = name or "report"
+        if identity:
+            self._restate_identity(envelope)
         stream = "".join(json.dumps(message, separators=(",", ":")) + "\n" for message in self.messages).encode()
         envelope["results"] |= {"location": f"{name}.ndjson", "digest": sha256(stream)}
         if not digest:
@@ -100,6 +107,21 @@ class Forgery:
         (folder / f"{name}.ndjson").write_bytes(stream)
         (folder / f"{name}.json").write_text(json.dumps(envelope, indent=2) + "\n", encoding="utf-8")
         return folder / f"{name}.json"
+
+    def _restate_identity(self, envelope):
+        provider, sdk, backend = (
+            part if isinstance(part := envelope.get(name), dict) else {} for name in ("provider", "sdk", "backend")
+        )
+        said = {name: provider.get(name) for name in ("name", "language", "version", "configuration")}
+        said |= {"sdk": sdk.get("name"), "sdkVersion": sdk.get("version"), "backend": backend.get("description")}
+        for attachment in (m["attachment"] for m in self.messages if isinstance(m.get("attachment"), dict)):
+            with contextlib.suppress(ValueError, KeyError, TypeError):  # A test may have broken it on purpose.
+                if attachment["mediaType"] == RUN_MEDIA_TYPE:
+                    facts = json.loads(attachment["body"])
+                    facts["tested"] = {
+                        name: text for name, text in (facts["tested"] | said).items() if text is not None
+                    }
+                    attachment["body"] = json.dumps(facts)
 
     @property
     def declared(self):
