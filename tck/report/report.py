@@ -12,7 +12,7 @@ from tck.core.evidence import Evidence, is_answer, is_evidence
 from tck.core.harm import Diagnosis, Harm
 from tck.core.observations import Call, Evaluation, Observation
 from tck.report.attachments import RunFacts
-from tck.report.envelope import Envelope
+from tck.report.envelope import Envelope, Provenance
 from tck.report.protocol import Status
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step
@@ -131,6 +131,28 @@ class Report:
     @property
     def name(self) -> str:
         return self.envelope.name
+
+    @property
+    def purl(self) -> str | None:
+        """The URL of the provider's package, if the stream names one."""
+        return self.facts.tested.purl if self.facts and self.facts.tested else None
+
+    @property
+    def backend_version(self) -> str | None:
+        return self.facts.tested.backend_version if self.facts and self.facts.tested else None
+
+    def provenance(self) -> dict[str, str]:
+        """What was tested, where and when, by label. Only the first two are under the digest."""
+        run = self.envelope.provenance or Provenance()
+        facts = {
+            "package": self.purl,
+            "backend version": self.backend_version,
+            "run": run.run_url,
+            "commit": run.commit,
+            "time": run.timestamp,
+            "attestation": run.attestation,
+        }
+        return {label: text for label, text in facts.items() if text}
 
     def by_capability(self) -> dict[str, list[ScenarioResult]]:
         """The mandatory scenarios, those of each capability, then the extensions. One with two tags is under both."""

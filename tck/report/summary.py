@@ -12,7 +12,7 @@ from pydantic_core import core_schema
 
 from tck.core.harm import HARM_MEANINGS, Harm
 from tck.files.models import JsonModel
-from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted
+from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted, shortened
 from tck.report.causes import Assessment, Cause
 from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.requirements import Level
@@ -103,6 +103,12 @@ def identity(report: Report, suite: str | None = None) -> Iterator[Block]:
     suite = suite or envelope.tck.spec_release or envelope.tck.spec_revision
     described = backend.description or backend.control_api
     yield Line(f"{provider.language}, {sdk.name} {sdk.version}; suite {suite}; backend: {described}", "quiet")
+    if text := provenance(report):
+        yield Line(text, "quiet")
+
+
+def provenance(report: Report) -> str:
+    return "; ".join(f"{label}: {shortened(text, 200)}" for label, text in report.provenance().items())
 
 
 def capability_table(report: Report, *, believed: bool = True) -> Iterator[Block]:

@@ -69,6 +69,8 @@ class ReportJson(JsonModel):
     tally: OutcomeCounts | None = Field(description="Null if no results could be read.")
     assessment: summary.AssessmentJson | None = None
     scenarios: list[ResultJson] = Field([])
+    purl: str | None = Field(None, description="The URL of the provider's package, if the stream names one.")
+    backend_version: str | None = None
 
 
 class CapabilityCellJson(JsonModel):
@@ -263,6 +265,8 @@ def _details(shown: ShownReport) -> Iterator[Block]:
         yield from _status(shown)
     if (report := shown.verification.report) is None:
         return
+    if provenance := summary.provenance(report):
+        yield Line(provenance, "quiet")
     yield from summary.cause_list(shown.assessment.causes, _MAX_LISTED)
     if deviations := report.envelope.known_deviations:
         yield Items([f"known deviation: {deviation.summary}" for deviation in deviations])
@@ -296,6 +300,8 @@ def _report_json(shown: ShownReport) -> ReportJson:
         envelope=verification.envelope.to_json() if verification.envelope else None,
         tally=outcome_counts(tally(verification.report.results)) if verification.report else None,
         assessment=summary.AssessmentJson.of(shown.assessment) if verification.report else None,
+        purl=verification.report.purl if verification.report else None,
+        backend_version=verification.report.backend_version if verification.report else None,
         scenarios=[ResultJson(id=result.id, outcome=result.outcome, **grade) for result, grade in graded],
     )
 
