@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, shortened
-from tck.report.summary import totals
+from tck.report.summary import provenance, totals
 from tck.show.matrix import ReportStatus, ShownReport, ShownReports
 from tck.show.render import lead, suite_of
 
@@ -29,6 +29,9 @@ def to_badge(all_shown: ShownReports) -> str:
     root = _add(None, "svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height, role="img")
     root.set("aria-label", title)
     _add(root, "title").text = title
+    reports = [shown.verification.report for shown in all_shown.reports if shown.verification.report]
+    if origins := [one_line(f"{report.name}: {text}") for report in reports if (text := provenance(report))]:
+        _add(root, "desc").text = "\n".join(origins)
     for number, segments in enumerate(badges):
         _draw(root, number, segments)
     indent(root)

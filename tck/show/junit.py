@@ -67,6 +67,7 @@ def _properties(shown: ShownReport) -> Iterator[tuple[str, str]]:
         yield "declared", " ".join(envelope.declaration.declared)
     if shown.verification.report:
         yield "assessment", headline(shown).text
+        yield from shown.verification.report.provenance().items()
     if shown.verification.unexamined:
         yield "declared, not examined", " ".join(shown.verification.unexamined)
 
