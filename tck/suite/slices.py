@@ -1,0 +1,84 @@
+"""Slices of a suite, as a budget's and a policy's rules name them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+import cucumber_tag_expressions
+from cucumber_tag_expressions.model import And, Literal, Not, Or
+
+from tck.core.capabilities import DECLARABLE
+from tck.core.errors import SetupError, suggest
+from tck.core.values import FLAG_TYPES, show
+from tck.suite.scenarios import EXTENSIONS, Scenario, parse_tag_expression
+
+_SLICES = 'A slice is "all", "mandatory", a tag expression such as "@object", "feature:…", "spec:…" or "type:…".'
+_REQUESTED_TYPE = re.compile(rf"\b({'|'.join(FLAG_TYPES)})-flag with key\b", re.IGNORECASE)
+
+
+class Traits(NamedTuple):
+    """What puts a scenario in a slice. `feature` is its file without the suffix, and `title` is that feature's."""
+
+    feature: str
+    title: str
+    tags: Sequence[str]
+    spec: Sequence[str]
+    types: Sequence[str]
+
+    @classmethod
+    def of(cls, scenario: Scenario) -> Traits:
+        feature = scenario.uri.removesuffix(".feature")
+        return cls(feature, scenario.feature, scenario.tags, scenario.requirements, requested_types(scenario))
+
+
+@dataclass(frozen=True)
+class Slice:
+    """`wanted` are the tags that it asks for by name. One that says "all but these" has none."""
+
+    text: str
+    holds: Callable[[Traits], bool]
+    wanted: frozenset[str] = frozenset()
+
+
+def requested_types(scenario: Scenario) -> list[str]:
+    """Those that its steps name."""
+    return [name.lower() for step in scenario.steps for name in _REQUESTED_TYPE.findall(step.text)]
+
+
+def parse_slice(slice: str, tags: Iterable[str], place: str) -> Slice:
+    """`tags` are known besides the capabilities, and `place` is for the error."""
+    text = slice.strip()
+    if text.lower() == "all":
+        return Slice(text, lambda _: True)
+    if text.lower() == "mandatory":
+        return Slice(text, lambda it: not it.tags and it.feature.partition("/")[0] != EXTENSIONS)
+    kind, colon, name = (part.strip().lower() for part in text.partition(":"))
+    if colon and name and kind == "feature":
+        name = name.removesuffix(".feature")
+        return Slice(text, lambda it: f"/{name}/" in f"/{it.feature.lower()}/" or it.title.lower() == name)
+    if colon and kind == "spec" and re.fullmatch(r"\d+(\.\d+)*", name):
+        return Slice(text, lambda it: any(f"{number}.".startswith(f"{name}.") for number in it.spec))
+    if colon and kind == "type":
+        if name not in FLAG_TYPES:
+            cause = f"{show(name)} is no type.{suggest(name, FLAG_TYPES)}"
+            raise SetupError(f"{place}: {cause}", f"The types are {', '.join(FLAG_TYPES)}.")
+        return Slice(text, lambda it: name in it.types)
+    known = {*DECLARABLE, *tags}
+    if "@" not in text:
+        raise SetupError(f"{place}: {show(slice)} is no slice.{suggest(text, {'all', 'mandatory', *known})}", _SLICES)
+    holds = parse_tag_expression(text, known, place)
+    return Slice(text, lambda it: holds(it.tags), frozenset(() if holds(()) else _not_negated(text)))
+
+
+def _not_negated(expression: str) -> Iterator[str]:
+    pending: list[tuple[Any, bool]] = [(cucumber_tag_expressions.parse(expression), True)]
+    for node, is_wanted in pending:
+        if isinstance(node, (And, Or)):
+            pending += [(term, is_wanted) for term in node.terms]
+        elif isinstance(node, Not):
+            pending.append((node.term, not is_wanted))
+        elif isinstance(node, Literal) and is_wanted:
+            yield node.name
