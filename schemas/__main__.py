@@ -29,6 +29,7 @@ from tck.release_gate.render import BaselineOutput, GateOutput
 from tck.report.attachments import ObservationAttachment, RunFacts, ScenarioFacts
 from tck.show.render import ShowOutput
 from tck.suite.render import CheckOutput, CoverageOutput, ListOutput, MutateOutput, StepsOutput
+from tck.verification.policy import PolicyFile
 from tck.verification.render import VerifyOutput
 
 MODELS: dict[str, Any] = {
@@ -49,6 +50,7 @@ MODELS: dict[str, Any] = {
     "gate": GateOutput,
     "parity": ParityOutput,
     "parity-gold": Snapshot,
+    "policy": PolicyFile,
     "run": RunOutput,
     "serve": ServeOutput,
     "show": ShowOutput,

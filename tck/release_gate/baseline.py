@@ -19,6 +19,7 @@ from tck.files.models import StrictModel
 from tck.report.attachments import OptionalText
 from tck.report.report import Outcome, Report, ScenarioResult
 from tck.suite.scenarios import digest
+from tck.suite.slices import requested_types
 
 # A scenario that an intermittent deviation covers is "intermittent" whether it passed this time or not.
 FrozenOutcome = Literal[
@@ -30,7 +31,6 @@ FrozenHarm = Literal["wrong-value", "crash", "fallback", "resource", "signal"]
 _MAX_LINES = 8
 _MAX_VALUE = 60
 _UNMEASURED = "Step durations are no benchmark: they include the backend, the suite and whatever else the machine did."
-_REQUESTED_TYPE = re.compile(rf"\b({'|'.join(FLAG_TYPES)})-flag with key\b", re.IGNORECASE)
 # In the lines that `behaviour` writes.
 _ANSWER = re.compile(r" = |^\w+ event")
 _ERROR = re.compile(r" = .*, error ")
@@ -151,7 +151,7 @@ def _frozen(report: Report, result: ScenarioResult) -> FrozenScenario:
     outcome, harm = _frozen_outcome(report, result)
     is_comparable = result.outcome.ran and outcome != "intermittent"
     steady = [seen for seen in result.observations if is_comparable and not seen.incidental]
-    types = {name.lower() for step in scenario.steps for name in _REQUESTED_TYPE.findall(step.text)}
+    types = set(requested_types(scenario))
     types |= {seen.request.type for seen in steady if isinstance(seen, Evaluation)}
     return FrozenScenario(
         outcome=outcome,
