@@ -8,15 +8,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from tck.core.capabilities import DECLARABLE, RESERVED
-from tck.core.errors import SetupError, suggest
+from tck.core.errors import Exit, SetupError, suggest
+from tck.core.values import show
 from tck.report.accounts import Accounts
 from tck.report.envelope import Tck
 from tck.report.problems import Code, Problem, some_of
-from tck.report.report import MANDATORY, Outcome, Report, was_gated
+from tck.report.report import MANDATORY, Outcome, Report, ScenarioResult, was_gated
 from tck.report.stream import OUR_TOOL, Stream
 from tck.suite.compiling import BoundedCompiler
 from tck.suite.loading import Release, Suite, source_hash
 from tck.suite.scenarios import EXTENSIONS, Scenario, missing_capabilities, plain_uri
+from tck.suite.slices import Slice
+from tck.verification.coverage import coverage_of
 from tck.verification.envelope_file import EnvelopeFile
 
 _COMMIT = re.compile("[0-9a-f]{7,64}")
@@ -50,6 +53,27 @@ def check_tool(accounts: Accounts, claim: Tck, file: EnvelopeFile) -> Iterator[P
     if accounts.is_coarse and claim.implementation == OUR_TOOL:
         message = f"The stream has no results of steps, but {OUR_TOOL}, which the envelope names, always writes them."
         yield file.problem(Code.STEPS_DIFFER, ("tck", "implementation"), message)
+
+
+def check_identity(report: Report, file: EnvelopeFile) -> Iterator[Problem]:
+    """The digest does not cover the envelope, so what it says was tested is held to the stream."""
+    if report.facts is None or (tested := report.facts.tested) is None:
+        return
+    provider, sdk = report.envelope.provider, report.envelope.sdk
+    pairs = {
+        ("provider", "name"): (provider.name, tested.name),
+        ("provider", "language"): (provider.language, tested.language),
+        ("provider", "version"): (provider.version, tested.version),
+        ("provider", "configuration"): (provider.configuration, tested.configuration),
+        ("sdk", "name"): (sdk.name, tested.sdk),
+        ("sdk", "version"): (sdk.version, tested.sdk_version),
+        ("backend", "description"): (report.envelope.backend.description, tested.backend),
+    }
+    for place, (claimed, seen) in pairs.items():
+        if claimed != seen and not file.is_faulty(place):
+            one, another = ("none" if text is None else show(text, 80) for text in (claimed, seen))
+            message = f"{'.'.join(place)} is {one}, but the run recorded {another}."
+            yield file.problem(Code.IDENTITY_MISMATCH, place, message)
 
 
 def check_pickles(accounts: Accounts, suites: Sequence[KnownSuite]) -> Iterator[Problem]:
@@ -211,19 +235,21 @@ def required_tags(words: Iterable[str]) -> tuple[str, ...]:
 
 def check_required(report: Report, required: Sequence[str], file: EnvelopeFile) -> Iterator[Problem]:
     """A known deviation is still a failure, and nothing that a report says about itself can make a pass."""
-    groups = report.by_capability()
-    wanted = {MANDATORY, *required} if required else set()
+    if not required:
+        return
+    groups, wanted = report.by_capability(), frozenset(required) - {MANDATORY}
+    slice = Slice("", lambda it: not it.tags or not wanted.isdisjoint(it.tags), wanted)
+    covered = coverage_of(slice, report.results, exit_for).results
     for tag in required:
         if tag not in (MANDATORY, *DECLARABLE, *groups, *report.envelope.declaration.declared):
             known = {MANDATORY, *DECLARABLE, *(group for group in groups if group.startswith("@"))}
             raise SetupError(f"--require {tag}: there is no such capability.{suggest(tag, known)}")
-        if not any(result.outcome.ran or result.outcome is Outcome.NOT_TESTED for result in groups.get(tag, ())):
+        own = [result for result in covered if tag in (result.scenario.tags or (MANDATORY,))]
+        if not any(result.outcome.ran or result.outcome is Outcome.NOT_TESTED for result in own):
             why = _why_not_run(report, tag) if tag in groups else "the report's suite has none"
             yield file.problem(Code.REQUIRED_NOT_RUN, _DECLARED, f"No {tag} scenario ran: {why}.")
-    for result in report.results:
-        demanded = ", ".join(sorted(wanted.intersection(result.scenario.tags or (MANDATORY,))))
-        if result.scenario.is_extension or not demanded:
-            continue
+    for result in covered:
+        demanded = ", ".join(sorted(wanted.intersection(result.scenario.tags))) or MANDATORY
         if result.outcome.is_failure:
             known_deviation = ", as a known deviation says" * (result.outcome is Outcome.KNOWN_DEVIATION)
             yield Problem(
@@ -232,6 +258,11 @@ def check_required(report: Report, required: Sequence[str], file: EnvelopeFile) 
         elif result.outcome is Outcome.NOT_TESTED:
             message = f"{result.id} ({demanded}) was not tested, because the backend lacks a flag."
             yield Problem(Code.REQUIRED_NOT_TESTED, message, result.stream_line, "Ask for a run with that flag.")
+
+
+def exit_for(result: ScenarioResult) -> Exit:
+    """Where no failure is tolerated."""
+    return {Outcome.PASSED: Exit.HOLDS, Outcome.NOT_TESTED: Exit.CANNOT_TELL}.get(result.outcome, Exit.PROBLEM)
 
 
 def _why_not_run(report: Report, tag: str) -> str:

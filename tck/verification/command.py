@@ -10,7 +10,7 @@ from tck.core.errors import Exit
 from tck.output.options import format_option, known_suites_option, results_option
 from tck.output.printing import print_error, print_result
 from tck.output.progress import ProgressDisplay
-from tck.verification.render import verify_document, verify_json
+from tck.verification.render import policy_document, verify_document, verify_json
 from tck.verification.verifying import Unusable, verify_all
 
 
@@ -23,6 +23,9 @@ from tck.verification.verifying import Unusable, verify_all
     metavar="TAG",
     help="Also demand that this capability and the mandatory scenarios pass. May be repeated, or be 'mandatory'.",
 )
+@click.option(
+    "--policy", metavar="FILE", help="Also hold each report to your own rules, in TOML, and give it one line."
+)
 @results_option()
 @click.option("--messages-schema", metavar="FILE", help="Also validate against Cucumber's messages.schema.json.")
 @format_option("text", "markdown", "json")
@@ -30,11 +33,12 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
     """Check that reports are whole and consistent.
 
     A REPORT is an envelope (<name>.json) from any language's TCK, or a folder of them. A sound report may have failed
-    scenarios: use --require to demand passes. No check can prove that a run really happened.
+    scenarios: use --require or --policy to demand passes. No check can prove that a run really happened.
 
     \b
     Example:
       tck verify reports/ofrep.json --require @object
+      tck verify reports --policy policy.toml
     """
 
     with ProgressDisplay("reports") as progress:
@@ -42,6 +46,7 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
     for one in checked:
         if isinstance(one, Unusable):
             print_error(one.error)
+    document = verify_document if options["policy"] is None else policy_document
     if format == "json" or len(checked) > 1 or not isinstance(checked[0], Unusable):
-        print_result(format, lambda: verify_document(checked), lambda: verify_json(checked))
+        print_result(format, lambda: document(checked), lambda: verify_json(checked))
     click.get_current_context().exit(Exit.worst(one.exit_code for one in checked))

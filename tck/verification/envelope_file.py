@@ -78,6 +78,11 @@ class EnvelopeFile:
             if not faults:  # jsonschema lets a lone surrogate pass, and a line end after what a pattern matches.
                 faults[refusal.errors()[0]["loc"]] = Code.ENVELOPE_INVALID, first_error(refusal)
         self.problems = [self.problem(code, place, f"{clause}.") for place, (code, clause) in faults.items()]
+        self._faulty = faults.keys()
+
+    def is_faulty(self, place: Place) -> bool:
+        """Whether the member has been dropped or replaced. A backend with any fault is dropped whole."""
+        return any(place[: len(fault)] == fault or place[:1] == fault[:1] == ("backend",) for fault in self._faulty)
 
     def problem(self, code: Code, place: Place, message: str, hint: str | None = None) -> Problem:
         """On the line of that member, or of the nearest one around it."""

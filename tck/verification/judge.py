@@ -16,10 +16,12 @@ from tck.report.problems import Code, Problem, clipped, some_of
 from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
 from tck.suite.loading import Release
+from tck.verification.acceptance import Acceptance, judge_policy
 from tck.verification.claims import (
     KnownSuite,
     check_declaration,
     check_gate,
+    check_identity,
     check_pickles,
     check_required,
     check_tool,
@@ -29,6 +31,7 @@ from tck.verification.claims import (
     unexamined,
 )
 from tck.verification.envelope_file import EnvelopeFile
+from tck.verification.policy import Policy
 
 _KNOWN_VERSIONS = tuple(map(str, range(21, 36)))
 
@@ -50,10 +53,12 @@ class Verification:
     unexamined: tuple[str, ...] = ()
     stream_path: Path | None = None
     required: tuple[str, ...] = ()
+    # How it stands to the policy, if there is one.
+    acceptance: Acceptance | None = None
 
     @property
     def exit_code(self) -> Exit:
-        return self._judged_by(self.problems)
+        return Exit.worst([self._judged_by(self.problems), self.policy or Exit.HOLDS])
 
     @property
     def soundness(self) -> Exit:
@@ -65,11 +70,18 @@ class Verification:
         """Whether the provider is what was required, if anything was. Only a sound report can show that it is."""
         if not self.required:
             return None
-        own = self._judged_by([problem for problem in self.problems if problem.is_about_requirement])
-        return Exit.CANNOT_TELL if own is Exit.HOLDS and self.soundness is not Exit.HOLDS else own
+        return self._if_sound(self._judged_by([problem for problem in self.problems if problem.is_about_requirement]))
+
+    @property
+    def policy(self) -> Exit | None:
+        """Whether the provider meets the policy, if there is one."""
+        return None if self.acceptance is None else self._if_sound(self.acceptance.exit_code)
 
     def file_of(self, problem: Problem) -> Path:
         return self.path if problem.in_envelope else self.stream_path or self.path
+
+    def _if_sound(self, own: Exit) -> Exit:
+        return Exit.CANNOT_TELL if own is Exit.HOLDS and self.soundness is not Exit.HOLDS else own
 
     def _judged_by(self, problems: Sequence[Problem]) -> Exit:
         if any(problem.is_proven for problem in problems):
@@ -83,6 +95,7 @@ def judge_stream(
     accounts: Accounts,
     suites: Sequence[KnownSuite],
     ledger: Sequence[Release],
+    policy: Policy | None = None,
 ) -> Verification:
     """Completes a verification that has an envelope. The accounts hold the problems that were found on the way."""
     assert begun.envelope
@@ -94,6 +107,7 @@ def judge_stream(
         itertools.chain(
             of_suite,
             check_tool(accounts, report.envelope.tck, file),
+            check_identity(report, file),
             check_pickles(accounts, suites),
             check_declaration(report, accounts.scenarios.values(), file),
             check_gate(report),
@@ -109,6 +123,7 @@ def judge_stream(
         notes=tuple(map(clipped, _notes(report, accounts, release))),
         suite=label_of(release) if release else None,
         unexamined=unexamined(report),
+        acceptance=judge_policy(policy, report, release) if policy else None,
     )
 
 

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import gc
+import itertools
 import os
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 from pathlib import Path
 
-from tck.core.errors import Exit, SetupError
+from tck.core.errors import Exit, SetupError, suggest
+from tck.core.values import show
 from tck.files.lines import read_lines
 from tck.output.progress import NO_PROGRESS, Progress
 from tck.report.accounts import Accounts
@@ -18,7 +21,8 @@ from tck.report.problems import Code, Problem, Problems
 from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.loading import OUR_SUITES, load_suite, releases
-from tck.verification.claims import KnownSuite, names_release, required_tags
+from tck.verification.acceptance import Acceptance, names_suite
+from tck.verification.claims import KnownSuite, label_of, names_release, required_tags
 from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.files import (
     MessagesSchema,
@@ -30,6 +34,7 @@ from tck.verification.files import (
     runs_without_a_report,
 )
 from tck.verification.judge import Verification, judge_stream
+from tck.verification.policy import Policy, read_policy
 
 PathLike = str | os.PathLike[str]
 
@@ -53,13 +58,14 @@ def verify(
     require: Iterable[str] = (),
     results: PathLike | None = None,
     messages_schema: PathLike | None = None,
+    policy: PathLike | None = None,
 ) -> Verification:
     """Check a report as `tck verify` does. `report` is its envelope. Raises SetupError for unusable input."""
     # An entry point, like cli.main. Collecting while a large report is built up takes a third of the time.
     was_enabled = gc.isenabled()
     gc.disable()
     try:
-        return _Verifier(suites, require, messages_schema).verify(Path(report), results)
+        return _Verifier(suites, require, messages_schema, policy).verify(Path(report), results)
     finally:
         if was_enabled:
             gc.enable()
@@ -72,6 +78,7 @@ def verify_all(
     require: Iterable[str] = (),
     results: PathLike | None = None,
     messages_schema: PathLike | None = None,
+    policy: PathLike | None = None,
     progress: Progress = NO_PROGRESS,
 ) -> list[Verification | Unusable]:
     """One unusable report does not keep the others from being checked."""
@@ -80,7 +87,7 @@ def verify_all(
     if results is not None and len(envelopes) > 1:
         raise SetupError(f"--results names the stream of one report, and there are {len(envelopes)}.")
     checked: list[Verification | Unusable] = []
-    verifier = _Verifier(suites, require, messages_schema)
+    verifier = _Verifier(suites, require, messages_schema, policy)
     progress = progress if len(envelopes) > 1 else NO_PROGRESS
     progress.add(_TASK, len(envelopes))
     for path in envelopes:
@@ -91,9 +98,7 @@ def verify_all(
         progress.advance(_TASK)
     for folder in filter(os.path.isdir, dict.fromkeys(paths)):
         for name, stream in runs_without_a_report(Path(folder)).items():
-            checked.append(
-                Verification(name, stream, problems=(_unfinished_problem(stream),), required=verifier.required)
-            )
+            checked.append(replace(verifier.begin(name, stream), problems=(_unfinished_problem(stream),)))
     return checked
 
 
@@ -122,18 +127,41 @@ def find_envelopes(paths: Iterable[PathLike]) -> list[Path]:
 class _Verifier:
     """Holds what the options name, so that it is loaded once for any number of reports."""
 
-    def __init__(self, suites: Iterable[PathLike], require: Iterable[str], messages_schema: PathLike | None) -> None:
-        self.required = required_tags([require] if isinstance(require, str) else require)
+    def __init__(
+        self,
+        suites: Iterable[PathLike],
+        require: Iterable[str],
+        messages_schema: PathLike | None,
+        policy: PathLike | None,
+    ) -> None:
+        self._required = required_tags([require] if isinstance(require, str) else require)
         folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
         self._suites = [KnownSuite.of(load_suite(os.fspath(folder))) for folder in folders]
         self._schema = None if messages_schema is None else MessagesSchema(Path(messages_schema))
+        self._policy = None if policy is None else self._read_policy(Path(policy))
+
+    def _read_policy(self, path: Path) -> Policy:
+        tags = {tag for suite in self._suites for file in suite.compiled.values() for s in file for tag in s.tags}
+        policy = read_policy(path, datetime.now(UTC).date(), tags)
+        known = [*releases(), *(suite.release for suite in self._suites)]
+        for name in policy.suites:
+            installed = (load_suite(ours).release for ours in OUR_SUITES)
+            if not any(names_suite(name, release) for release in itertools.chain(known, installed)):
+                names = {word for release in known for word in (release.suite, label_of(release))}
+                hint = "Name full, core, official, or a revision that `tck verify` prints. A folder needs its --suite."
+                raise SetupError(f"{path}: suites: {show(name, 40)} is no known suite.{suggest(name, names)}", hint)
+        return policy
+
+    def begin(self, name: str, path: Path) -> Verification:
+        """All that is known of a report whose results have not been read."""
+        return Verification(name, path, required=self._required, acceptance=Acceptance(()) if self._policy else None)
 
     def verify(self, path: Path, results: PathLike | None) -> Verification:
         file, problems = read_envelope(path), Problems()
         problems.extend(file.problems)
         if (envelope := file.envelope) is None:
-            return Verification(path.stem, path, problems=tuple(problems), required=self.required)
-        begun = Verification(envelope.name, path, envelope, required=self.required)
+            return replace(self.begin(path.stem, path), problems=tuple(problems))
+        begun = replace(self.begin(envelope.name, path), envelope=envelope)
         problems.extend(_cannot_be_checked(envelope, file))
         is_readable = envelope.results.format == "cucumber-messages"
         found = locate_results(envelope.results.location, path, file) if results is None else Path(results)
@@ -160,7 +188,7 @@ class _Verifier:
             messages = self._schema.checking(messages, problems)
         try:
             accounts = Accounts(Stream(messages, problems))
-            return judge_stream(begun, file, accounts, self._suites_for(begun.envelope), releases())
+            return judge_stream(begun, file, accounts, self._suites_for(begun.envelope), releases(), self._policy)
         except TooLarge as error:
             raise SetupError(f"{begun.stream_path}: {error}.") from None
 

@@ -1,0 +1,218 @@
+"""A consumer's policy: the model of its file, its reader, and what it says on a given day."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from packageurl import PackageURL
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.version import InvalidVersion, Version
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from tck.core.errors import SetupError, suggest
+from tck.core.harm import HARM_MEANINGS, Harm
+from tck.core.values import show
+from tck.files.documents import read_toml
+from tck.files.models import StrictModel, refuse_unknown_version, validated
+from tck.suite.requirements import Level
+from tck.suite.slices import Slice, parse_slice
+
+_SMALLEST = 'The smallest policy is:\n    [[rule]]\n    slice = "mandatory"\n    max_harm = "signal"'
+_LEVELS = frozenset(Level) - {Level.UNKNOWN}
+_PLAIN_RELEASE = re.compile(r"v?\d+(\.\d+)*", re.ASCII)
+
+
+def _one_of(words: Iterable[object], what: str) -> BeforeValidator:
+    known = list(map(str, words))
+
+    def check(word: Any) -> Any:
+        if word not in known:
+            cause = f"there is no {what} {show(word, 40)}.{suggest(str(word), known)}"
+            raise ValueError(f"{cause} The {what}s are {', '.join(known)}")
+        return word
+
+    return BeforeValidator(check)
+
+
+def _not_blank(text: str) -> str:
+    if not text.strip():
+        raise ValueError("it is blank")
+    return text.strip()
+
+
+def _a_day(given: Any) -> Any:
+    if type(given) is not date:
+        raise ValueError("write a date such as 2030-01-31, without quotes or a time")
+    return given
+
+
+_Text = Annotated[str, AfterValidator(_not_blank)]
+_Harm = Annotated[Literal["wrong-value", "crash", "fallback", "resource", "signal"], _one_of(HARM_MEANINGS, "harm")]
+_Level = Annotated[Literal["must", "should", "quality"], _one_of(list(Level)[:-1], "level")]
+
+
+class RuleEntry(StrictModel):
+    slice: str
+    max_harm: _Harm | None = Field(None, description="The worst that it tolerates. Without it, no failure is.")
+    tolerated_levels: list[_Level] | None = Field(
+        None, min_length=1, description="The levels at which it tolerates that harm. Default: all."
+    )
+
+    @model_validator(mode="after")
+    def _has_a_harm_for_its_levels(self) -> RuleEntry:
+        if self.tolerated_levels and not self.max_harm:
+            raise ValueError("tolerated_levels needs a max_harm, since no failure is tolerated without one")
+        return self
+
+
+class WaiverEntry(StrictModel):
+    scenarios: list[_Text] = Field(min_length=1, description="Ids, globs, or the ids of outlines and files.")
+    reason: _Text
+    until: Annotated[date, BeforeValidator(_a_day), Field(description="Its last day, in UTC.")]
+    max_harm: _Harm | None = Field(None, description="The worst that it excuses. Without it, any failure.")
+    package: _Text | None = Field(None, description="A package URL. Default: every provider.")
+    configuration: _Text | None = Field(None, description="A report's name, or a glob. Default: every one.")
+
+
+class PackageEntry(StrictModel):
+    url: _Text = Field(description="A package URL. If it has a version, only that one is accepted.")
+    versions: _Text | None = Field(None, description='A range, such as ">=0.6, <1".')
+
+
+class PolicyFile(StrictModel):
+    """A policy for `tck verify`, once its TOML is parsed."""
+
+    version: Literal[1] = 1
+    suites: list[_Text] | None = Field(None, min_length=1, description="Names or revisions. Default: any known one.")
+    package: list[PackageEntry] | None = Field(None, min_length=1, description="Default: any, or none.")
+    rule: list[RuleEntry] = Field(min_length=1)
+    waiver: list[WaiverEntry] = Field([])
+
+
+@dataclass(frozen=True)
+class Rule:
+    """`levels` is None if it tolerates its `max_harm` at every one."""
+
+    slice: Slice
+    max_harm: Harm | None
+    levels: frozenset[Level] | None
+
+
+@dataclass(frozen=True)
+class PackageRange:
+    """Some versions of one package, or all."""
+
+    url: PackageURL
+    versions: SpecifierSet | None = None
+
+    def __str__(self) -> str:
+        return f"{self.url.to_string()} {self.versions or ''}".rstrip()
+
+    def is_of(self, package: PackageURL) -> bool:
+        return self.url[:3] == package[:3]
+
+    def admits(self, package: PackageURL) -> bool | None:
+        """None if the version is lacking or cannot be ordered. Ecosystems disagree on what follows the numbers."""
+        if not self.is_of(package) or not (self.url.version or self.versions):
+            return self.is_of(package)
+        if not package.version or not self.versions:
+            return package.version == self.url.version if package.version else None
+        if package.type != "pypi" and not _PLAIN_RELEASE.fullmatch(package.version):
+            return None
+        try:
+            return self.versions.contains(Version(package.version), prereleases=bool(self.versions.prereleases))
+        except (InvalidVersion, ValueError):
+            return None
+
+
+@dataclass(frozen=True)
+class Waiver:
+    """`number` counts the file's waivers from 1."""
+
+    number: int
+    scenarios: tuple[str, ...]
+    reason: str
+    until: str
+    has_ended: bool
+    max_harm: Harm | None
+    package: PackageRange | None
+    configuration: str | None
+
+
+@dataclass(frozen=True)
+class Policy:
+    """No `suites` or `packages` accept any."""
+
+    rules: tuple[Rule, ...]
+    waivers: tuple[Waiver, ...] = ()
+    packages: tuple[PackageRange, ...] = ()
+    suites: tuple[str, ...] = ()
+
+
+def read_policy(path: Path, today: date, tags: Collection[str] = ()) -> Policy:
+    """`tags` are those of the suites that are known besides ours."""
+    document = read_toml(path)
+    refuse_unknown_version(document, path)
+    for name in ("rule", "waiver", "package"):
+        entries = document.get(name, [])
+        if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+            raise SetupError(f"{path}: each {name} begins with [[{name}]], in double brackets.")
+        if any("suites" in entry for entry in entries):
+            raise SetupError(f"{path}: suites stands inside a {name}.", "Move it above the first [[…]].")
+    if not document.get("rule") and document.keys() <= PolicyFile.model_fields.keys():
+        raise SetupError(f"{path} has no rule, so it would accept anything.", _SMALLEST)
+    file = validated(PolicyFile, document, path)
+    return Policy(
+        tuple(_rule(entry, tags, f"{path}: rule #{n}") for n, entry in enumerate(file.rule, 1)),
+        tuple(_waiver(entry, n, today, f"{path}: waiver #{n}") for n, entry in enumerate(file.waiver, 1)),
+        tuple(_range(p.url, p.versions, f"{path}: package #{n}") for n, p in enumerate(file.package or (), 1)),
+        tuple(file.suites or ()),
+    )
+
+
+def parse_purl(text: str | None) -> PackageURL | None:
+    try:
+        url = PackageURL.from_string(text or "")
+    except ValueError:
+        return None
+    # The library leaves a dot in the name, which PyPI takes for a hyphen.
+    return url._replace(name=re.sub(r"[-.]+", "-", url.name)) if url.type == "pypi" else url
+
+
+def _rule(entry: RuleEntry, tags: Collection[str], place: str) -> Rule:
+    levels = frozenset(map(Level, entry.tolerated_levels or _LEVELS))
+    harm = Harm(entry.max_harm) if entry.max_harm else None
+    return Rule(parse_slice(entry.slice, tags, place), harm, None if levels == _LEVELS else levels)
+
+
+def _waiver(entry: WaiverEntry, number: int, today: date, place: str) -> Waiver:
+    return Waiver(
+        number,
+        tuple(entry.scenarios),
+        entry.reason,
+        entry.until.isoformat(),
+        entry.until < today,
+        Harm(entry.max_harm) if entry.max_harm else None,
+        _range(entry.package, None, place) if entry.package else None,
+        entry.configuration,
+    )
+
+
+def _range(text: str, versions: str | None, place: str) -> PackageRange:
+    if (url := parse_purl(text)) is None or url.qualifiers or url.subpath:
+        hint = "Write it as pkg:pypi/acme or pkg:npm/@acme/provider. `tck show` prints a report's."
+        raise SetupError(f"{place}: {show(text)} is not the URL of a package.", hint)
+    if versions and url.version:
+        raise SetupError(f"{place}: its url has a version, so it cannot have versions too.")
+    try:
+        specifiers = SpecifierSet(versions) if versions else None
+    except InvalidSpecifier:
+        specifiers = None
+    if versions and not specifiers:
+        raise SetupError(f"{place}: {show(versions)} is not a range of versions.", 'Write it as ">=0.6, <1".')
+    return PackageRange(url, specifiers)
