@@ -1,4 +1,4 @@
-"""JSON, TOML and flag files, read strictly."""
+"""JSON, YAML, TOML and flag files, read strictly."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from tck.core.flags import FlagSet
 from tck.files.text import MEGABYTE, read_text
 
 MAX_DEPTH = 100
+_MAX_YAML = 32 * MEGABYTE
 FEATURES = Path(tck.features.__file__).parent
 CANONICAL_FLAGS = FEATURES / "flags/canonical.json"
 
@@ -69,6 +70,19 @@ def read_json(path: Path, limit: int = 16 * MEGABYTE) -> Any:
     return parse_json(read_text(path, limit), path)
 
 
+def is_yaml(path: Path) -> bool:
+    return path.suffix.lower() in (".yaml", ".yml")
+
+
+def read_json_or_yaml(path: Path, limit: int = 16 * MEGABYTE) -> Any:
+    """The suffix decides, as it does for flagd."""
+    if not is_yaml(path):
+        return read_json(path, limit)
+    from tck.files.yaml import parse_yaml  # noqa: PLC0415 (every worker would load PyYAML)
+
+    return parse_yaml(read_text(path, min(limit, _MAX_YAML)), path, MAX_DEPTH)
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         document = tomllib.loads(read_text(path))
@@ -80,12 +94,14 @@ def read_toml(path: Path) -> dict[str, Any]:
 
 
 def place_of(error: ValueError, path: Path) -> str:
-    """The JSON file, with the line of the member at fault if that can be found. The parser keeps no positions."""
+    """The file, with the line of the member at fault if that can be found. The parser keeps no positions."""
     if isinstance(error, BadMember) and path.is_file():
         with contextlib.suppress(SetupError):
             text, position = read_text(path, path.stat().st_size), 0
             for name in error.names:
                 spellings = "|".join(re.escape(json.dumps(name, ensure_ascii=escaped)) for escaped in (True, False))
+                if is_yaml(path):
+                    spellings += rf"|(?<![\w$-])'?{re.escape(name)}'?"
                 if not (found := re.compile(rf"({spellings})\s*:").search(text, position)):
                     return str(path)
                 position = found.end(1)
@@ -96,7 +112,7 @@ def place_of(error: ValueError, path: Path) -> str:
 
 def read_flags(path: Path) -> FlagSet:
     try:
-        return FlagSet.from_flagd(read_json(path))
+        return FlagSet.from_flagd(read_json_or_yaml(path))
     except ValueError as error:
         raise SetupError(f"{place_of(error, path)}: {error}.", "Flag files are in flagd's format.") from None
 
