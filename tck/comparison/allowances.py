@@ -78,7 +78,8 @@ class AllowList:
         self._used.update(pinned, *by_field)
         numbers = pinned or ([number for found in by_field for number in found] if all(by_field) else [])
         rationales = tuple(sorted({self._entries[number].rationale for number in numbers}))
-        return replace(finding, rationales=rationales) if rationales else finding
+        allowed = frozenset(field for field, found in zip(finding.fields, by_field, strict=True) if found)
+        return replace(finding, rationales=rationales, allowed_fields=allowed) if rationales or allowed else finding
 
     def unused(self) -> tuple[UnusedEntry, ...]:
         return tuple(

@@ -128,6 +128,7 @@ def outcome_finding(pair: ScenarioPair, *, by_step: bool = False) -> Finding | N
         type="different",
         key=pair.id,
         message=f"{pair.id} {left} on the left and {right} on the right.",
+        gist=f"scenarios {left} on the left and {right} on the right",
         left={"scenario": left},
         right={"scenario": right},
         fields=("scenario",),
@@ -182,12 +183,14 @@ def _finding(
     else:
         type, names, direction = "missing", (), ("left" if left else "right",)
         message = f"The {other(direction[0])} side lacks {what}."
+    kind = "an evaluation" if position.how else "an event" if position.what == "event" else f"a {position.what}"
     return Finding(
         category="case",
         type=type,
         key=f"{pair.id}#{position.step}",
         identity=(*position, *direction),
         message=message,
+        gist=f"the {other(direction[0])} side lacks {kind}" if direction else "something is hidden",
         left=evidence(left.fields, names or _fields_set(left)) if left else None,
         right=evidence(right.fields, names or _fields_set(right)) if right else None,
         fields=names,
@@ -215,6 +218,7 @@ def _with_outcome(cause: Finding, outcome: Finding) -> Finding:
         left={**(cause.left or {}), **left},
         right={**(cause.right or {}), **right},
         fields=(*cause.fields, *outcome.fields),
+        gist=outcome.gist,
     )
 
 

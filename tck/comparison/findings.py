@@ -6,11 +6,13 @@ import re
 from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any, Literal, get_args
+from typing import Any, Literal, NamedTuple, get_args
 
+from tck.core.harm import Harm
 from tck.core.privacy import is_hidden, kind_of, vague_labels
 from tck.core.redaction import REDACTED
 from tck.core.values import Opaque, encode, same
+from tck.suite.requirements import Level
 from tck.suite.scenarios import digest
 
 Category = Literal["capability", "scenario", "case", "deviation", "setup"]
@@ -51,12 +53,22 @@ class DiffVerdict(StrEnum):
         return next((verdict for verdict in cls if verdict in found), cls.EQUIVALENT)
 
 
+class Failure(NamedTuple):
+    """How one side failed the scenario of a finding."""
+
+    side: Side
+    level: Level
+    harm: Harm
+    cause: str
+
+
 @dataclass(frozen=True, slots=True, kw_only=True)
 class Finding:
     """A difference, or something that could not be compared. There is one for each root cause.
 
     `key` is readable. `identity` is whatever else tells it from others, direction included, and never a value or a
-    wording. `covers` are the entities that it decides. It has `rationales` once it is allowed.
+    wording. `covers` are the entities that it decides. It has `rationales` once it is allowed, and
+    `allowed_fields` even if that is only in part. `gist` is its message without what tells it from others of its cause.
     """
 
     category: Category
@@ -71,6 +83,11 @@ class Finding:
     flag: str | None = None
     stacks: tuple[str, ...] = ()
     rationales: tuple[str, ...] = ()
+    allowed_fields: frozenset[str] = frozenset()
+    gist: str = ""
+    # Of a finding that covers several cases.
+    flags: tuple[str, ...] = ()
+    failures: tuple[Failure, ...] = ()
     id: str = ""
 
     def __post_init__(self) -> None:

@@ -24,6 +24,7 @@ from tck.comparison.findings import (
     Comparer,
     DiffVerdict,
     Entity,
+    Failure,
     Finding,
     Side,
     evidence,
@@ -44,9 +45,12 @@ from tck.core.answers import has_one_number_type
 from tck.core.capabilities import DECLARABLE
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
+from tck.core.harm import Harm
 from tck.core.privacy import without_urls
+from tck.report.causes import causes_of
 from tck.report.envelope import Envelope
 from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered, is_answered
+from tck.suite.loading import OUR_SUITES
 
 _NO_CAPABILITY = "general"
 
@@ -73,6 +77,8 @@ class Comparison:
     not_fully_checked: tuple[Side, ...] = ()
     # Those beside which there is a newer run that did not finish.
     superseded: tuple[Side, ...] = ()
+    # The URLs of the left and the right provider's packages.
+    purls: tuple[str | None, str | None] = (None, None)
 
     @property
     def verdict(self) -> DiffVerdict:
@@ -100,7 +106,7 @@ def compare_reports(
     reports.compare_scenarios()
     reports.compare_declarations()
     allow_list = AllowList(allowances)
-    findings = in_order(map(allow_list.applied_to, _merged(reports.findings)))
+    findings = in_order(map(allow_list.applied_to, reports.with_failures(_merged(reports.findings))))
     unanswered = reports.unanswered()
     answered, wanted = sum(map(_is_answered, reports.ran)), reports.totals["scenario"] - reports.undeclared
     return Comparison(
@@ -115,6 +121,7 @@ def compare_reports(
         allow_list.unused(),
         Evidence(answered, wanted, "scenarios", len(unanswered)),
         tuple(sorted(pair.id for pair in unanswered)),
+        purls=(left.purl, right.purl),
     )
 
 
@@ -181,6 +188,20 @@ class _ReportComparer:
         self.findings += _setup_findings(setup, _setup_of(right))
         self.totals["setup"] = len(setup)
 
+    def with_failures(self, findings: Sequence[Finding]) -> Iterator[Finding]:
+        """Each finding about one scenario learns how either side failed it."""
+        failures: dict[Entity, list[Failure]] = defaultdict(list)
+        for side, results in zip(SIDES, ([p.left for p in self.ran], [p.right for p in self.ran]), strict=True):
+            texts = _cause_texts(results)
+            for pair, result in zip(self.ran, results, strict=True):
+                if outcome_of(result) == "failed":
+                    cause = texts.get(id(result), "its cause is not shown")
+                    failures[pair.entity].append(Failure(side, result.level, result.harm or Harm.UNKNOWN, cause))
+        for finding in findings:
+            is_of_one = finding.category in ("scenario", "case") and finding.covers and finding.type != "unknown"
+            found = failures.get(finding.covers[0]) if is_of_one else None
+            yield replace(finding, failures=tuple(found)) if found else finding
+
     def unanswered(self) -> list[ScenarioPair]:
         """The pairs that lack an answer, unless a known deviation or a difference from the other side excuses it."""
         differing = {entity for f in self.findings if f.verdict is DiffVerdict.DIVERGENT for entity in f.covers}
@@ -229,6 +250,13 @@ class _ReportComparer:
             return outcome_of(result)
         timeline = [[at, evidence(seen.fields, seen.fields)] for at, seen in sorted(timeline_of(result).items())]
         return json.dumps([outcome_of(result), failing_step(result), timeline])
+
+
+def _cause_texts(results: Sequence[ScenarioResult]) -> dict[int, str]:
+    """By the identity of each failure. A failure in a scenario that is not ours may quote a user's context."""
+    ours = (r for r in results if r.diagnosis and r.scenario.origin in OUR_SUITES["full"])
+    causes = causes_of(sorted(ours, key=lambda result: result.id))
+    return {id(failure): without_urls(cause.text) for cause in causes for failure in cause.failures}
 
 
 def _is_answered(pair: ScenarioPair) -> bool:

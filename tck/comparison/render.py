@@ -12,14 +12,18 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import Field, NonNegativeInt, WithJsonSchema
 from pydantic.json_schema import SkipJsonSchema
 
-from tck.comparison.allowances import ALLOWABLE_FIELDS, Summary, UnusedEntry
+from tck.comparison.allowances import ALLOWABLE_FIELDS, UnusedEntry
+from tck.comparison.causes import Difference, differences_of
 from tck.comparison.findings import SIDES, Category, DiffVerdict, Finding, FindingType, Severity, Side, SideEvidence
 from tck.comparison.judge import Comparison
 from tck.core.errors import Exit
+from tck.core.harm import Harm
 from tck.core.privacy import without_urls
 from tck.core.values import decode, show
 from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import Block, Document, Heading, Items, Line, Table, Tone, Verbatim, counted
+from tck.report.problems import some_of
+from tck.suite.requirements import Level
 
 TONES: dict[DiffVerdict, Tone] = {
     DiffVerdict.DIVERGENT: "bad",
@@ -30,7 +34,7 @@ TONES: dict[DiffVerdict, Tone] = {
 }
 
 _MAX_SHOWN = 50
-_MAX_SHOWN_ALLOWED = 10
+_MAX_PINNED_FOR_A_CAUSE = 3
 _MIN_FOR_A_FIELD_ENTRY = 3
 # To allow any value at all is never suggested.
 _OFFERED_BY_FIELD = frozenset(ALLOWABLE_FIELDS) - {"value", "errorCode"}
@@ -48,6 +52,13 @@ def _verdict_but(never: DiffVerdict) -> WithJsonSchema:
     return WithJsonSchema({"enum": [verdict for verdict in DiffVerdict if verdict is not never]})
 
 
+class FailureJson(JsonModel):
+    side: Side
+    level: Level
+    harm: Harm
+    cause: str
+
+
 class FindingJson(JsonModel):
     id: str = Field(pattern="^[a-z]+:[a-z-]+:[^: ]+:[0-9a-f]+$")
     category: Category
@@ -63,12 +74,16 @@ class FindingJson(JsonModel):
     right: _EvidenceJson
     rationales: list[str] = Field(description="Of the entries that allow it.")
     allow_entry: str | None = Field(description="TOML to paste, if it is divergent.")
+    failures: list[FailureJson] = Field([], description="Only where a side failed the finding's scenario.")
 
     @classmethod
     def of(cls, finding: Finding) -> Self:
-        names = cls.model_fields.keys() - {"confidence", "allow_entry", *([] if finding.stacks else ["stacks"])}
+        names = cls.model_fields.keys() - {"confidence", "allow_entry", "failures"}
+        members = {name: getattr(finding, name) for name in names if name != "stacks" or finding.stacks}
+        if finding.failures:
+            members["failures"] = [FailureJson(**failure._asdict()) for failure in finding.failures]
         entry = _pinned_entry(finding) if finding.verdict is DiffVerdict.DIVERGENT else None
-        return cls(confidence="deterministic", allow_entry=entry, **{name: getattr(finding, name) for name in names})
+        return cls(confidence="deterministic", allow_entry=entry, **members)
 
 
 class SeverityCounts(JsonModel):
@@ -114,12 +129,22 @@ class SideJson(JsonModel):
     version: str | None
     language: str
     fully_checked: bool
+    purl: str | None = Field(None, description="The URL of the provider's package, if the stream names one.")
 
 
 class ScenarioCounts(JsonModel):
     compared: NonNegativeInt = Field(description="Those that both sides ran.")
     skipped_by_both: NonNegativeInt
     tested_by_neither: list[str]
+
+
+class CauseJson(JsonModel):
+    cause: str
+    verdict: Annotated[DiffVerdict, _verdict_but(DiffVerdict.EQUIVALENT)]
+    harm: Harm | None = Field(description="The worst, if the cause is a failure.")
+    level: Level | None = Field(description="The firmest, if the cause is a failure.")
+    flags: list[str]
+    findings: list[str] = Field(description="Their ids. A finding with several causes is under each.")
 
 
 class CompareOutput(JsonOutput):
@@ -136,6 +161,7 @@ class CompareOutput(JsonOutput):
     summary: SummaryJson
     findings: list[FindingJson]
     unused_allowances: list[UnusedEntryJson]
+    causes: list[CauseJson] = Field([], description="Gravest first.")
 
 
 def comparison_json(comparison: Comparison) -> CompareOutput:
@@ -155,48 +181,87 @@ def comparison_json(comparison: Comparison) -> CompareOutput:
         summary=SummaryJson.model_validate(comparison.summary),
         findings=list(map(FindingJson.of, comparison.findings)),
         unused_allowances=list(map(UnusedEntryJson.of, comparison.unused)),
+        causes=list(map(_cause_json, differences_of(comparison.findings))),
     )
 
 
 def comparison_document(comparison: Comparison) -> Document:
     left, right = _side(comparison, "left"), _side(comparison, "right")
+    differences = differences_of(comparison.findings)
     return [
         Heading(f"{left.name} against {right.name}"),
         Items([f"left: {_described(left)}", f"right: {_described(right)}"]),
-        *finding_blocks(comparison.findings),
-        *allow_list_blocks(comparison.findings, comparison.unused),
+        *_difference_blocks(differences),
+        *allow_list_blocks(differences, comparison.unused),
         Heading("Summary", 2),
         Table(
             ["Category", *DiffVerdict],
             [[name, *counts.values()] for name, counts in comparison.summary.entities.items()],
         ),
-        severities_line(comparison.summary),
         *(Line(note, "doubt") for note in _notes(comparison)),
         Line(_conclusion(comparison), "bad" if comparison.unused else TONES[comparison.verdict]),
     ]
 
 
-def finding_blocks(findings: Sequence[Finding]) -> Iterator[Block]:
-    """The gravest first, and only so many of each kind."""
+def _difference_blocks(differences: Sequence[Difference]) -> Iterator[Block]:
+    """Each cause with one example. Only what is proven and not allowed is never cut."""
     for verdict in DiffVerdict:
-        found = [finding for finding in findings if finding.verdict is verdict]
-        limit = _MAX_SHOWN_ALLOWED if verdict is DiffVerdict.ALLOWED else _MAX_SHOWN
-        for finding in found[:limit]:
-            yield Line(f"{verdict} ({finding.severity}): {finding.message}", TONES[verdict])
-            yield Verbatim("\n".join(_details(finding)))
+        found = [difference for difference in differences if difference.verdict is verdict]
+        limit = len(found) if verdict is DiffVerdict.DIVERGENT else _MAX_SHOWN
+        for difference in found[:limit]:
+            example = _example_of(difference)
+            lines = list(details(example))
+            if difference.text == example.message:
+                count = f" ({len(difference.findings):,} times)" * (len(difference.findings) > 1)
+                yield Line(f"{verdict}: {example.message}{count}", TONES[verdict])
+            else:
+                yield Line(f"{verdict}: {difference.text}: {_extent(difference)}", TONES[verdict])
+                lines.insert(0, example.message)
+            yield Verbatim("\n".join(lines))
         if len(found) > limit:
             yield Line(f"… and {len(found) - limit:,} more that are {verdict}. The JSON has them all.", "quiet")
 
 
-def severities_line(summary: Summary) -> Line:
-    return Line(f"Findings: {', '.join(f'{count:,} {severity}' for severity, count in summary.findings.items())}.")
+def _example_of(difference: Difference) -> Finding:
+    def severity(finding: Finding) -> list[tuple[int, int]]:
+        return sorted((failure.harm.rank, list(Level).index(failure.level)) for failure in finding.failures)
+
+    return min(difference.findings, key=severity)
 
 
-def allow_list_blocks(findings: Sequence[Finding], unused: Sequence[UnusedEntry]) -> Iterator[Block]:
+def _grade(difference: Difference) -> tuple[Harm, Level] | None:
+    """If its cause is a failure."""
+    failures = [failure for f in difference.findings if "scenario" in f.fields for failure in f.failures]
+    return (Harm.worst(f.harm for f in failures), Level.firmest(f.level for f in failures)) if failures else None
+
+
+def _flags_of(difference: Difference) -> list[str]:
+    return sorted({finding.flag for finding in difference.findings if finding.flag is not None})
+
+
+def _extent(difference: Difference) -> str:
+    scenarios = {entity for f in difference.findings for entity in f.covers if entity[0] == "scenario"}
+    parts = [*map(str, _grade(difference) or ()), counted(len(scenarios), "scenario")]
+    return ", ".join(parts) + (f" ({some_of(flags)})" if (flags := _flags_of(difference)) else "")
+
+
+def _cause_json(difference: Difference) -> CauseJson:
+    harm, level = _grade(difference) or (None, None)
+    return CauseJson(
+        cause=difference.text,
+        verdict=difference.verdict,
+        harm=harm,
+        level=level,
+        flags=_flags_of(difference),
+        findings=[finding.id for finding in difference.findings],
+    )
+
+
+def allow_list_blocks(differences: Sequence[Difference], unused: Sequence[UnusedEntry]) -> Iterator[Block]:
     if unused:
         yield Heading("Unused entries of the allow list", 2)
         yield Items([f"Entry {entry.number}, {entry.entry}: {entry.why}." for entry in unused])
-    divergent = [finding for finding in findings if finding.verdict is DiffVerdict.DIVERGENT]
+    divergent = [difference for difference in differences if difference.verdict is DiffVerdict.DIVERGENT]
     if divergent:
         yield Heading("To accept a difference", 2)
         yield Line("Paste its entry into the file that you give as --allow, and write a rationale.")
@@ -207,21 +272,29 @@ def unused_clause(unused: Sequence[UnusedEntry]) -> str:
     return f" The allow list has {len(unused)} unused {'entry' if len(unused) == 1 else 'entries'}." if unused else ""
 
 
-def _offers(findings: Sequence[Finding]) -> Iterator[str]:
-    """Where one field alone differs for a flag again and again, one entry stands for them all."""
+def _offers(differences: Sequence[Difference]) -> Iterator[str]:
+    """Where one field alone differs for a flag again and again, one entry stands for them all.
 
-    def kind(finding: Finding) -> tuple[str, tuple[str, ...]] | None:
-        is_simple = finding.flag is not None and finding.fields and set(finding.fields) <= _OFFERED_BY_FIELD
-        return (str(finding.flag), finding.fields) if is_simple else None
+    A cause with many findings of any other kind gets the entry of its first.
+    """
 
-    counts = Counter(map(kind, findings))
+    def kind(finding: Finding) -> tuple[str, frozenset[str]] | None:
+        fields = frozenset(finding.fields) - finding.allowed_fields
+        return (finding.flag, fields) if finding.flag is not None and fields and fields <= _OFFERED_BY_FIELD else None
+
+    findings = {finding.id: finding for difference in differences for finding in difference.findings}
+    counts = Counter(map(kind, findings.values()))
     common = {found for found, count in counts.items() if found and count >= _MIN_FOR_A_FIELD_ENTRY}
     by_field = sorted({(field, flag) for flag, fields in common for field in fields})
     for field, flag in by_field[:_MAX_SHOWN]:
         yield _entry(field=field, flags=glob.escape(flag))
-    pinned = [finding for finding in findings if kind(finding) not in common]
-    yield from map(_pinned_entry, pinned[:_MAX_SHOWN])
-    if len(by_field) > _MAX_SHOWN or len(pinned) > _MAX_SHOWN:
+    pinned: dict[str, Finding] = {}
+    for difference in differences:
+        rest = [finding for finding in difference.findings if kind(finding) not in common]
+        pinned |= {finding.id: finding for finding in (rest if len(rest) <= _MAX_PINNED_FOR_A_CAUSE else rest[:1])}
+    offered = list(pinned.values())[:_MAX_SHOWN]
+    yield from map(_pinned_entry, offered)
+    if len(by_field) > _MAX_SHOWN or len(offered) + sum(counts[found] for found in common) < len(findings):
         yield "# The JSON has an allowEntry for every other finding."
 
 
@@ -246,13 +319,15 @@ def _quoted(text: str) -> str:
     return _readable(json.dumps(text, ensure_ascii=False))
 
 
-def _details(finding: Finding) -> Iterator[str]:
+def details(finding: Finding) -> Iterator[str]:
     yield finding.id
     labels = finding.stacks or SIDES
     sides = (finding.left or finding.right,) if len(labels) == 1 else (finding.left, finding.right)
     width = max(map(len, labels)) + 1
     for label, side in zip(labels, sides, strict=True):
         yield f"{label + ':':<{width}} {_evidence(side)}"
+    yield from (f"the {f.side} side failed: harm {f.harm}, level {f.level}" for f in finding.failures)
+    yield from [f"flags: {', '.join(finding.flags)}"] * bool(finding.flags)
     yield from (f"allowed because: {rationale}" for rationale in finding.rationales)
 
 
@@ -273,11 +348,12 @@ def _side(comparison: Comparison, side: Side) -> SideJson:
         version=provider.version and without_urls(provider.version),
         language=provider.language,
         fully_checked=side not in comparison.not_fully_checked,
+        purl=comparison.purls[SIDES.index(side)],
     )
 
 
 def _described(side: SideJson) -> str:
-    return f"{side.provider} {side.version or ''}".rstrip() + f" ({side.language})"
+    return f"{side.provider} {side.version or ''}".rstrip() + f" ({side.purl or side.language})"
 
 
 def _notes(comparison: Comparison) -> Iterator[str]:
@@ -307,9 +383,9 @@ def _conclusion(comparison: Comparison) -> str:
     verdicts = [finding.verdict for finding in comparison.findings]
     scope = counted(comparison.compared, "scenario")
     if comparison.verdict is DiffVerdict.DIVERGENT:
-        text = (
-            f"Divergent: {counted(verdicts.count(DiffVerdict.DIVERGENT), 'proven difference')}; both sides ran {scope}."
-        )
+        proven = counted(verdicts.count(DiffVerdict.DIVERGENT), "proven difference")
+        causes = sum(found.verdict is DiffVerdict.DIVERGENT for found in differences_of(comparison.findings))
+        text = f"Divergent: {proven}, with {counted(causes, 'cause')}; both sides ran {scope}."
     elif comparison.verdict is DiffVerdict.UNKNOWN:
         text = f"Cannot tell: nothing is proven to diverge, but not all could be compared; both sides ran {scope}."
     else:

@@ -45,10 +45,11 @@ class StackJson(_Stored):
     language: str | None
     sdk: str | None
     one_number_type: bool
+    evaluator: str | None = Field(None, description="The library that evaluated its targeting rules, if it is known.")
 
     @classmethod
     def of(cls, stack: StackFacts) -> StackJson:
-        return cls(**asdict(stack))
+        return cls(**{name: fact for name, fact in asdict(stack).items() if fact or name != "evaluator"})
 
 
 # A capture may have a million cases, so they stay dicts.
@@ -142,7 +143,7 @@ def _within_limit(pieces: Iterable[str]) -> str | None:
 
 def _pieces(capture: Capture, longest: int | None) -> Iterator[str]:
     """A `CaptureFile` with one case to a line, which diffs well. A reply that cases share is encoded once."""
-    stack = StackJson.of(capture.stack).model_dump(by_alias=True)
+    stack = StackJson.of(capture.stack).model_dump(by_alias=True, exclude_unset=True)
     yield f'{{\n  "version": {VERSION},\n  "stack": {_compact(stack)},\n  "fixtures": ['
     for number, (name, fixture) in enumerate(capture.fixtures.items()):
         head = f'"fixture": {_compact(name)}, "obstacle": {_compact(fixture.obstacle)}'

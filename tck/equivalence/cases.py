@@ -128,7 +128,10 @@ class CapturedFixture:
 
 @dataclass(frozen=True)
 class StackFacts:
-    """What a stack says about itself. If it never started, only its name is known."""
+    """What a stack says about itself. If it never started, only its name is known.
+
+    `evaluator` is the library that evaluated its targeting rules, if there were any and that can be told.
+    """
 
     name: str
     provider: str | None = None
@@ -136,6 +139,7 @@ class StackFacts:
     language: str | None = None
     sdk: str | None = None
     one_number_type: bool = False
+    evaluator: str | None = None
 
 
 @dataclass(frozen=True)

@@ -33,13 +33,13 @@ from typing_extensions import TypedDict
 from tck.core.answers import Question
 from tck.core.errors import BadMember, SetupError, folded, meant_by, suggest
 from tck.core.flags import TARGETING_KEY, FlagSet
-from tck.core.values import FLAG_TYPES, FlagType, show, type_of
+from tck.core.values import FLAG_TYPES, MAX_DEPTH, FlagType, show, type_of
 from tck.equivalence.cases import Case, Fixture, context_from
-from tck.files.documents import place_of, read_flags, read_json
+from tck.files.documents import is_yaml, place_of, read_flags, read_json_or_yaml
 from tck.files.lines import read_lines
 from tck.files.models import refuse_unknown_version
 from tck.files.tables import open_table
-from tck.files.text import HOW_TO_HIDE, MEGABYTE, files_in, is_misnamed, read_text
+from tck.files.text import HOW_TO_HIDE, MEGABYTE, encoding_of, files_in, is_misnamed, normalised, read_bytes, read_text
 
 MAX_CASES = 1_000_000
 _FILE_LIMIT = 256 * MEGABYTE
@@ -55,6 +55,7 @@ _FIXTURE_CONTENT = re.compile(
     r"|^\ufeff?\[\[?(cases|cross)\]\]?\s*$",  # TOML
     re.MULTILINE,
 )
+_YAML_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(\w{4,6})["']?[ \t]*:""", re.MULTILINE)
 _ZEROS: dict[str, Any] = {"boolean": False, "string": "", "integer": 0, "float": 0.0, "object": {}}
 _NEEDS = {
     "cases": '"cases" must be a list.',
@@ -131,10 +132,10 @@ _FIXTURE, _QUESTION = TypeAdapter(FixtureFile), TypeAdapter(QuestionJson)
 
 
 def read_fixtures(location: Path) -> list[Fixture]:
-    """One file, or every JSON file at any depth of a folder but those that only hold another fixture's flags."""
+    """One file, or every fixture at any depth of a folder. A file that only holds another's flags is none."""
     folder = location if location.is_dir() else location.parent
     files = [location] if location.is_file() else files_in(location)
-    documents = {p: read_json(p, _FILE_LIMIT) for p in files if p == location or p.name.lower().endswith(".json")}
+    documents = {p: read_json_or_yaml(p, _FILE_LIMIT) for p in files if p == location or _may_be_a_fixture(p)}
     named = {file for path, document in documents.items() for file in _files_named(path, document)}
     fixtures: dict[str, Fixture] = {}
     room = MAX_CASES
@@ -147,11 +148,25 @@ def read_fixtures(location: Path) -> list[Fixture]:
             room -= len(fixtures[name].cases)
     for path in (path for path in files if path not in documents and path.resolve() not in named):
         if is_misnamed(path, _OTHER_SUFFIXES, _FIXTURE_CONTENT):
-            hint = f'A fixture is JSON in a .json file, and names other files in "flags" or "cross". {HOW_TO_HIDE}'
-            raise SetupError(f"{path} would not be read: it is no .json file, and no fixture names it.", hint)
+            hint = f'A fixture is a .json or .yaml file, and names other files in "flags" or "cross". {HOW_TO_HIDE}'
+            raise SetupError(f"{path} would not be read: it is no .json or .yaml file, and no fixture names it.", hint)
     if not fixtures:
         raise SetupError(f"There are no fixtures in {location}, so nothing can be compared.", _SHAPE)
     return [fixtures[name] for name in sorted(fixtures)]
+
+
+def _may_be_a_fixture(path: Path) -> bool:
+    """Much YAML is no input of ours, such as a Compose file, so it must have cases."""
+    if not is_yaml(path):
+        return path.name.lower().endswith(".json")
+    data = read_bytes(path, _FILE_LIMIT, is_input=False) if path.is_file() else b""
+    keys = _YAML_KEY.findall(normalised(data.decode(encoding_of(data), "replace")))
+    if not _cases_member(dict.fromkeys(keys)):
+        return False
+    try:
+        return _cases_member(read_json_or_yaml(path)) is not None
+    except SetupError:
+        return True  # Reading it as a fixture will say what is wrong.
 
 
 def _files_named(path: Path, document: Any) -> Iterator[Path]:
@@ -182,7 +197,8 @@ class _Reader:
             self._flags = self._read_flags(self._file.get("flags"))
         self._flag_digests = {key: _digest_of(flag.to_flagd()) for key, flag in (self._flags or {}).items()}
         self._shared_digest = self._flags and _digest_of(self._flags.without(self._flags).to_flagd())
-        self._attributes = set(_attributes_in(self._flags and self._flags.to_flagd()))
+        self._paths = set(_paths_in(self._flags and self._flags.to_flagd()))
+        self._attributes = {path.partition(".")[0] for path in self._paths}
         self._questions_seen: dict[str, tuple[Question, str]] = {}
         self._contexts_seen: dict[str, tuple[dict[str, Any], str]] = {}
 
@@ -254,7 +270,7 @@ class _Reader:
         file, questions = cross["contexts"], self._questions(cross.get("flags"))
         # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
         contexts: dict[str, tuple[dict[str, Any], str]] = {}
-        for line, context in read_contexts(self._path.parent / file, self._attributes):
+        for line, context in read_contexts(self._path.parent / file, self._paths):
             if (name := _digest_of(context)) not in contexts:
                 contexts[name] = context, f"{file}:{line}"
                 self._make_room(len(questions))
@@ -357,19 +373,22 @@ def _read_questions(path: Path) -> Iterator[Question]:
                 yield _question(_validated(_QUESTION, data))
 
 
-def read_contexts(path: Path, attributes: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its line. A column that is one of the `attributes` in another case takes that spelling."""
+def read_contexts(path: Path, paths: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each with its line. `paths` are what the flags' rules read, such as plan or user.country."""
+    attributes = {read.partition(".")[0] for read in paths}
     if _is_table(path):
-        with open_table(path, likely=attributes) as table:
-            if not table.find(TARGETING_KEY):
-                with _on_line(path, table.header.line):
-                    _refuse_misspelt_key([column.name for column in table.columns], attributes)
-            spellings = {name.casefold(): name for name in sorted(attributes)}
-            names = {
-                c.name: spellings.get(c.name.casefold(), c.name) for c in table.columns if c.name not in attributes
-            }
+        with open_table(path, likely={*attributes, *paths}) as table:
+            names = [column.name for column in table.columns]
+            with _on_line(path, table.header.line):
+                if not table.find(TARGETING_KEY):
+                    _refuse_misspelt_key(names, attributes)
+                places = _places_of(names, paths)
             for row in table:
-                yield row.line, {names.get(name, name): cell for name, cell in table.context(row).flat().items()}
+                context: dict[str, Any] = {}
+                for name, cell in table.context(row).flat().items():
+                    *outer, last = places.get(name, (name,))
+                    functools.reduce(lambda held, key: held.setdefault(key, {}), outer, context)[last] = cell
+                yield row.line, context
     else:
         for line, data in _values(path):
             with _on_line(path, line):
@@ -425,14 +444,45 @@ def _resembles_key(name: str) -> bool:
     return name != TARGETING_KEY and folded(name) != "targeting" and bool(meant_by(name, [TARGETING_KEY], 0.85))
 
 
-def _attributes_in(logic: Any) -> Iterator[str]:
-    """The context attributes that JSONLogic reads, anywhere in this."""
+def _paths_in(logic: Any) -> Iterator[str]:
+    """What JSONLogic reads of the context, anywhere in this. A dot reaches into a structure."""
     match logic:
         case {"var": str(name) | [str(name), *_]}:
-            yield name.partition(".")[0]
-        case dict() | list():
-            for part in logic.values() if isinstance(logic, dict) else logic:
-                yield from _attributes_in(part)
+            yield name
+        case {"missing": str(name)}:
+            yield name
+        case {"missing": [*names]} | {"missing_some": [_, [*names]]} if all(isinstance(name, str) for name in names):
+            yield from names
+    if isinstance(logic, (dict, list)):
+        for part in logic.values() if isinstance(logic, dict) else logic:
+            yield from _paths_in(part)
+
+
+def _places_of(columns: Sequence[str], paths: Collection[str]) -> dict[str, tuple[str, ...]]:
+    """The keys that lead to each column's cell. One that a rule reads in another case takes the rule's spelling.
+
+    A dot nests only under an attribute that a rule reaches into, for a vendor's attribute may have one in its name.
+    """
+    known = {tuple(parts[:n]) for parts in (path.split(".") for path in paths) for n in range(1, len(parts) + 1)}
+    structures = {place[0].casefold() for place in known if len(place) > 1}
+    spellings = {(*place[:-1], place[-1].casefold()): place for place in sorted(known)}
+    places = {}
+    for column in columns:
+        parts = [part.strip() for part in column.split(".")]
+        if parts[0].casefold() not in structures:
+            parts = [column]
+        elif not all(parts) or len(parts) > MAX_DEPTH:
+            raise ValueError(f"the column {show(column, 60)} is not a path such as user.country.")
+        place: tuple[str, ...] = ()
+        for part in parts:
+            place = (
+                (*place, part) if (*place, part) in known else spellings.get((*place, part.casefold()), (*place, part))
+            )
+        places[column] = place
+    for (one, outer), (another, inner) in pairwise(sorted(places.items(), key=lambda item: item[1])):
+        if inner[: len(outer)] == outer:
+            raise ValueError(f"the columns {show(one, 60)} and {show(another, 60)} both fill {'.'.join(outer)}.")
+    return places
 
 
 def _digest_of(value: Any) -> str:

@@ -11,6 +11,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from tck.backends import Embedded
 from tck.core.answers import ANSWERED, NO_ANSWER, Answer, Question, has_one_number_type
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, ProviderFault, SetupError
@@ -34,6 +35,8 @@ _FIRST_BATCH, _LARGEST_BATCH = 16, 2048
 _SECONDS_FOR_A_BATCH = 0.25
 _MAX_HANGS = 3
 _MAX_FAILED_STARTS = 2  # Each may cost a whole time limit.
+# Python's flagd provider and the embedded server both evaluate JSONLogic with it.
+_FLAGD_CORE = "pkg:pypi/openfeature-flagd-core"
 _VAGUE_REASONS = (None, "DEFAULT", "ERROR", "UNKNOWN")
 _NO_VARIANT = (None, "", "Passed in default")  # The last is that of the SDKs' no-op provider.
 
@@ -73,12 +76,14 @@ def _stack(host: Host, variable: str) -> Stack:
 def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
     failures: set[Any] = set()  # The error codes, and None for any answer that proves a backend.
     obstacles: list[str | None] = []
+    library = None
     for fixture in fixtures:
         name = fixture["name"]
         try:
-            for positions, batch in _run_of(host, stack, fixture).batches():
-                if not failures:
-                    host.progress({"stack": _facts(host, stack)})
+            for positions, batch in (run := _run_of(host, stack, fixture)).batches():
+                if not failures or (run.library and not library):
+                    library = library or run.library
+                    host.progress({"stack": _facts(host, stack, library)})
                 replies, indexes = deduplicated(batch)
                 failures.update(reply.answer.backend_failure for reply in replies if reply.answer)
                 encoded = [reply.to_json() for reply in replies]
@@ -118,7 +123,7 @@ def _warn(host: Host, error: SetupError, fixture: str | None = None) -> None:
     host.progress({"warning": {name: host.redactor.text(text) or None for name, text in parts.items()}})
 
 
-def _facts(host: Host, stack: Stack) -> dict[str, Any]:
+def _facts(host: Host, stack: Stack, library: str | None) -> dict[str, Any]:
     def clean(text: str | None) -> str | None:
         return bounded_name(without_urls(Redactor(host.redactor.secrets).text(text))) if text else None
 
@@ -130,8 +135,21 @@ def _facts(host: Host, stack: Stack) -> dict[str, Any]:
         runtime.language,
         bounded_name(f"{runtime.sdk} {runtime.sdk_version}"),
         has_one_number_type(stack.inexpressible),
+        clean(library),
     )
     return asdict(facts)
+
+
+def _library_of(stack: Stack, requests_before: int | None) -> str | None:
+    """What evaluated the rule that was just asked about. Only the embedded server counts its requests."""
+    if requests_before is not None and stack.control.traffic() > requests_before:
+        return _FLAGD_CORE
+    if requests_before is None and stack.control.is_networked:
+        return None
+    live, purl = stack.harness.live_objects(), stack.identity.purl or ""
+    modules = [cls.__module__ for cls in type(live[1]).__mro__] if live else []
+    is_flagds = any(module.startswith("openfeature.contrib.provider.flagd.") for module in modules)
+    return _FLAGD_CORE if is_flagds or purl.startswith("pkg:pypi/openfeature-provider-flagd@") else purl or None
 
 
 class _ObstacleError(Exception):
@@ -150,6 +168,7 @@ class _FixtureRun:
         self._replies = _ReplyBuilder(flags, host.redactor, stack.base_context)
         self._evaluator = Evaluator(stack)
         self._hangs = 0
+        self.library: str | None = None  # The one that evaluated the probe.
 
     def batches(self) -> Iterator[Batch]:
         """Raises _ObstacleError if it cannot go on. The batches before that are sound."""
@@ -186,8 +205,11 @@ class _FixtureRun:
         unserved = dict.fromkeys(control.backend.missing_flags, Reply(obstacle="flag-not-served"))
         if _PROBE.key in control.flags:
             probe = Request(_PROBE.key, "string", "no", Context(_PROBE.key))
+            requests = control.traffic() if isinstance(control.backend, Embedded) else None
             [probed] = self._evaluator.ask(self._stack.harness.evaluate, [probe])
-            if probed.value != "yes":
+            if probed.value == "yes":
+                self.library = _library_of(self._stack, requests)
+            else:
                 complex_flags = (key for key, flag in control.flags.items() if flag.has_complex_targeting)
                 unserved |= dict.fromkeys(complex_flags, Reply(obstacle="targeting-not-served"))
         return unserved

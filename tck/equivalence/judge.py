@@ -13,6 +13,7 @@ from tck.core.answers import NO_ANSWER, Answer
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence, is_answer
 from tck.equivalence.cases import OBSTACLES, Capture, CapturedFixture, Case, Fixture, Reply, StackFacts
+from tck.equivalence.causes import FlagCause, flag_causes
 
 _WHY_UNANSWERED = OBSTACLES | {
     "not-captured": "is a saved capture that does not have them, so capture it again",
@@ -47,6 +48,16 @@ class Equivalence:
     verdicts: tuple[FixtureVerdict, ...]
     summary: Summary
     unused: tuple[UnusedEntry, ...]
+    # Gravest first, so a change of value leads.
+    causes: tuple[FlagCause, ...] = ()
+
+    @property
+    def shared_evaluators(self) -> dict[str, list[str]]:
+        """The stacks' names by the library with which they evaluate rules, where several have the same."""
+        names = defaultdict(list)
+        for stack in self.stacks:
+            names[stack.evaluator].append(stack.name)
+        return {library: sharing for library, sharing in names.items() if library and len(sharing) > 1}
 
     @property
     def verdict(self) -> DiffVerdict:
@@ -85,6 +96,7 @@ def judge_equivalence(
     """Every stack is held against the first that answered."""
     allow_list = AllowList(allowances)
     verdicts = []
+    causes: list[FlagCause] = []
     for fixture in fixtures:
         sides = [_side_of(position, capture, fixture) for position, capture in enumerate(captures)]
         findings = [finding for side in sides for finding in _unanswered(fixture, side)]
@@ -92,12 +104,14 @@ def judge_equivalence(
         for right in answering[1:]:
             findings += _compared(fixture, answering[0], right)
         judged = in_order(map(allow_list.applied_to, findings))
+        causes += flag_causes(fixture, judged)
         verdicts.append(
             FixtureVerdict(fixture.name, len(fixture.cases), judged, _count_answered(fixture, sides, judged))
         )
     every_finding = list(chain.from_iterable(verdict.findings for verdict in verdicts))
     summary = summarise(every_finding, {"case": sum(verdict.cases for verdict in verdicts)})
-    return Equivalence(tuple(capture.stack for capture in captures), tuple(verdicts), summary, allow_list.unused())
+    stacks, gravest_first = tuple(capture.stack for capture in captures), sorted(causes, key=lambda c: c.gravity)
+    return Equivalence(stacks, tuple(verdicts), summary, allow_list.unused(), tuple(gravest_first))
 
 
 def _side_of(position: int, capture: Capture, fixture: Fixture) -> _Side:
@@ -138,6 +152,7 @@ def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
             left=facts if side.position == 0 else None,
             right=None if side.position == 0 else facts,
             stacks=(side.stack.name,),
+            flags=_flags_of(cases),
             covers=_entities(fixture, cases),
         )
 
@@ -218,9 +233,14 @@ def _doubt(
         left=left,
         right=right,
         flag=flag,
+        flags=() if flag else _flags_of(cases),
         stacks=tuple(side.stack.name for side in sides),
         covers=_entities(fixture, cases),
     )
+
+
+def _flags_of(cases: Sequence[Case]) -> tuple[str, ...]:
+    return tuple(sorted({case.flag for case in cases}))
 
 
 def _entities(fixture: Fixture, cases: Sequence[Case]) -> tuple[Entity, ...]:

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
+from itertools import groupby
 from typing import Annotated, Any
 
 from pydantic import Field, NonNegativeInt, WithJsonSchema
 
-from tck.comparison.findings import DiffVerdict
+from tck.comparison.findings import DiffVerdict, SideEvidence
 from tck.comparison.render import (
     TONES,
     ComparisonExit,
@@ -14,17 +16,19 @@ from tck.comparison.render import (
     SummaryJson,
     UnusedEntryJson,
     allow_list_blocks,
-    finding_blocks,
-    severities_line,
+    details,
     unused_clause,
 )
 from tck.core.errors import Exit
+from tck.core.values import decode, show
 from tck.equivalence.captures import StackJson
 from tck.equivalence.capturing import CaptureResult
 from tck.equivalence.cases import OBSTACLES, StackFacts
+from tck.equivalence.causes import FlagCause
 from tck.equivalence.judge import Equivalence
 from tck.files.models import JsonModel, JsonOutput
-from tck.output.document import EXIT_TONES, Block, Document, Heading, Items, Line, Table, counted
+from tck.output.document import EXIT_TONES, Block, Document, Heading, Items, Line, Table, Verbatim, counted
+from tck.report.problems import some_of
 
 _WORDS = {
     DiffVerdict.DIVERGENT: "divergent",
@@ -32,6 +36,7 @@ _WORDS = {
     DiffVerdict.ALLOWED: "allowed-difference",
     DiffVerdict.EQUIVALENT: "equal",
 }
+_VALUE_CHANGES = "Changes of value"
 _Word = Annotated[str, WithJsonSchema({"enum": list(_WORDS.values())})]
 _COUNTS_BY_OBSTACLE = {
     "type": "object",
@@ -70,6 +75,18 @@ class FixtureVerdictJson(JsonModel):
     findings: list[StackFindingJson]
 
 
+class FlagCauseJson(JsonModel):
+    flag: str
+    fixture: str
+    stacks: list[str] = Field(description="The left and the right one.")
+    cause: str
+    verdict: _Word
+    changes_value: bool
+    contexts: int = Field(ge=1, description="How many of the flag's cases have this cause.")
+    asked: int = Field(ge=1, description="How many cases the flag has in the fixture.")
+    example: str = Field(description="The id of one of its findings.")
+
+
 class EquivalenceOutput(JsonOutput):
     """`tck equivalence --format json`, and diff.json."""
 
@@ -80,6 +97,8 @@ class EquivalenceOutput(JsonOutput):
     summary: SummaryJson
     verdicts: list[FixtureVerdictJson] = Field(min_length=1)
     unused_allowances: list[UnusedEntryJson]
+    causes: list[FlagCauseJson] = Field([], description="One for each flag and cause. Changes of value come first.")
+    notes: list[str] = Field([])
 
 
 def capture_json(result: CaptureResult) -> CaptureOutput:
@@ -128,27 +147,80 @@ def equivalence_json(result: Equivalence) -> EquivalenceOutput:
             for judged in result.verdicts
         ],
         unused_allowances=list(map(UnusedEntryJson.of, result.unused)),
+        causes=list(map(_cause_json, result.causes)),
+        notes=list(_notes(result)),
     )
 
 
 def equivalence_document(result: Equivalence) -> Document:
     first, *others = (stack.name for stack in result.stacks)
     blocks: list[Block] = [Heading(f"{first} against {', '.join(others)}"), Items(list(map(_described, result.stacks)))]
-    for judged in result.verdicts:
-        if judged.findings:
-            blocks += [Heading(judged.fixture, 2), *finding_blocks(judged.findings)]
+    for title, causes in groupby(result.causes, _section_of):
+        blocks += [Heading(title, 2), *(_cause_line(cause, result) for cause in causes)]
+    if unknown := [(judged.fixture, f) for judged in result.verdicts for f in judged.findings if f.type == "unknown"]:
+        blocks.append(Heading("Not compared", 2))
+    for fixture, finding in unknown:
+        blocks += [Line(f"? {fixture}: {finding.message}", "doubt"), Verbatim("\n".join(details(finding)))]
     rows: list[list[str | int | Line]] = [
         [judged.fixture, Line(_WORDS[judged.verdict], TONES[judged.verdict]), judged.cases, len(judged.findings)]
         for judged in result.verdicts
     ]
+    changed = sorted({cause.flag for cause in result.causes if _section_of(cause) == _VALUE_CHANGES})
     return [
         *blocks,
-        *allow_list_blocks([f for judged in result.verdicts for f in judged.findings], result.unused),
+        *allow_list_blocks([cause.difference for cause in result.causes], result.unused),
         Heading("Summary", 2),
         Table(["Fixture", "Verdict", "Cases", "Findings"], rows),
-        severities_line(result.summary),
+        *[Line(f"The value changes for {counted(len(changed), 'flag')}: {some_of(changed)}.", "bad")] * bool(changed),
+        *(Line(note, "doubt") for note in _notes(result)),
         Line(_conclusion(result), "bad" if result.unused else TONES[result.verdict]),
     ]
+
+
+def _section_of(cause: FlagCause) -> str:
+    if cause.difference.verdict is DiffVerdict.ALLOWED:
+        return "Allowed"
+    return _VALUE_CHANGES if cause.difference.changes_value else "Other differences"
+
+
+def _cause_line(cause: FlagCause, result: Equivalence) -> Line:
+    difference, example = cause.difference, cause.example
+    scope = [cause.fixture] * (len(result.verdicts) > 1) + [" → ".join(example.stacks)] * (len(result.stacks) > 2)
+    subject = cause.flag + (f" ({', '.join(scope)})" if scope else "")
+    count = f"{len(difference.findings):,} of {counted(cause.asked, 'context')}"
+    left, right = (_shown(side, difference.fields[0]) for side in (example.left, example.right))
+    is_allowed = difference.verdict is DiffVerdict.ALLOWED
+    why = "".join(f" Allowed because: {rationale}" for rationale in example.rationales) if is_allowed else ""
+    text = f"{subject}: {difference.text}, in {count}. At {cause.place}: {left} → {right}.{why}"
+    return Line(f"{'✓' if is_allowed else '✗'} {text}", TONES[difference.verdict])
+
+
+def _shown(evidence: SideEvidence, field: str) -> str:
+    held = (evidence or {}).get(field)
+    return "none" if held is None else show(decode(held), 200)
+
+
+def _cause_json(cause: FlagCause) -> FlagCauseJson:
+    difference = cause.difference
+    return FlagCauseJson(
+        flag=cause.flag,
+        fixture=cause.fixture,
+        stacks=list(cause.example.stacks),
+        cause=difference.text,
+        verdict=_WORDS[difference.verdict],
+        changes_value=difference.changes_value,
+        contexts=len(difference.findings),
+        asked=cause.asked,
+        example=cause.example.id,
+    )
+
+
+def _notes(result: Equivalence) -> Iterator[str]:
+    for library, names in result.shared_evaluators.items():
+        yield (
+            f"{' and '.join(names)} evaluate targeting rules with the same library, {library}. So this cannot show how "
+            "another one reads a rule or splits a rollout: compare with the stack that you will really run, too."
+        )
 
 
 def _described(stack: StackFacts) -> str:

@@ -28,6 +28,12 @@ def test_flagds_resolvers_differ_until_the_offered_entries_are_pasted(tmp_path):
     assert finished.code == 1
     [as_float] = [f for f in findings if "boolean-flag,Float" in f["id"]]
     assert (as_float["left"]["errorCode"], as_float["right"]["value"]) == ("TYPE_MISMATCH", {"$float": "1.0"})
+    [failure] = as_float["failures"]
+    assert (failure["side"], failure["harm"], failure["level"]) == ("right", "wrong-value", "quality")
+    [cause] = [cause for cause in finished.json["causes"] if as_float["id"] in cause["findings"]]
+    assert (cause["cause"], cause["harm"]) == (f"the right side fails: {failure['cause']}", "wrong-value")
+    assert f"{failure['cause']}: wrong-value, quality, 1 scenario" in invoke("compare", rpc, in_process).out
+    assert finished.json["left"]["purl"].startswith("pkg:pypi/openfeature-provider-flagd@")
     allow = pasted(tmp_path / "allow.toml", "\n".join(f["allowEntry"] or "" for f in findings))
     assert compare(rpc, in_process, allow=allow).summary.entities["scenario"]["divergent"] == 0
 

@@ -348,10 +348,20 @@ def test_one_entry_is_offered_for_a_field_that_differs_again_and_again(report, t
     assert compare_reports(report, other, entries).exit_code == 0
 
 
+def test_findings_with_one_cause_are_told_once_and_a_change_of_value_first(report):
+    other = changed(changed(report, "core/evaluation", reason="CACHED"), HIT, value="miss", variant="miss")
+    output = conforming(comparison_json(comparison := compare_reports(report, other)).to_json(), "compare")
+    value, reason = output["causes"]
+    assert (value["cause"], value["flags"], len(value["findings"])) == ("the value changes", ["targeting-key-flag"], 1)
+    assert (reason["cause"], len(reason["findings"])) == ("the reason differs", len(output["findings"]) - 1)
+    assert len(reason["findings"]) > 10
+    assert to_markdown(comparison_document(comparison)).count("The sides differ in") == 2
+
+
 def test_long_lists_are_cut_short_for_people_and_say_so(report):
     comparison = compare_reports(deviating(report, *map(str, range(60))), deviating(report))
     text = to_markdown(comparison_document(comparison))
-    assert "and 10 more that are divergent" in text
+    assert (text.count("side lacks a deviation"), "60 times" in text) == (1, True)
     assert "The JSON has an allowEntry for every other finding" in text
     assert (len(comparison.findings), comparison.findings[0].left["count"]) == (60, 60)
 

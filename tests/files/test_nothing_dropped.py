@@ -184,12 +184,11 @@ def test_what_a_fixture_would_lose_is_refused(tmp_path, members, said):
     ("name", "text"),
     [
         *((f"b.{suffix}", "{}") for suffix in ("jsonc", "JSON5", "json.txt", "ndjson", "csv")),
-        ("b.yaml", "flags: {}\ncases:\n- id: a"),
-        ("b.yml", "cross:\n  contexts: c"),
+        ("b.yaml.txt", "flags: {}\ncases:\n- id: a"),
         ("b.toml", "[[cases]]"),
         ("deep/b", '{"cases": []}'),
         ("b.txt", '// For checkout\n{\n  "flags": {},\n  "cross": {"contexts": "c"}}'),
-        ("b.yaml", "cases:\r\n  # The first\r\n  - id: a"),
+        ("b.yam", "cases:\r\n  # The first\r\n  - id: a"),
     ],
 )
 def test_a_fixture_under_another_suffix_is_refused(tmp_path, name, text):
