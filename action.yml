@@ -21,6 +21,11 @@ inputs:
   artifact-name:
     description: The name of the uploaded reports. Each job of a matrix needs its own.
     default: tck-reports
+  attest:
+    description: >-
+      Whether to attest the reports with actions/attest. The job then needs the permissions id-token, attestations and
+      artifact-metadata set to write.
+    default: "false"
 
 outputs:
   exit-code:
@@ -44,8 +49,15 @@ runs:
         BASELINE: ${{ inputs.baseline }}
         BUDGET: ${{ inputs.budget }}
         EXPECT_DEVIATIONS: ${{ inputs.expect-deviations }}
+        ATTEST: ${{ inputs.attest }}
         REPORT_DIR: ${{ inputs.report-dir }}
       run: bash "$GITHUB_ACTION_PATH/.github/action/run.sh"
+    # A red report is attested too. Each envelope holds its stream's digest, so that covers the stream.
+    - name: Attest the reports
+      if: ${{ !cancelled() && inputs.attest == 'true' && steps.run.outputs.finished == 'true' }}
+      uses: actions/attest@v4
+      with:
+        subject-path: ${{ inputs.report-dir }}/*.json
     - name: Upload the reports
       if: ${{ !cancelled() }}
       uses: actions/upload-artifact@v7

@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import pytest
+import yaml
 
 from support import ROOT, require, tck, write
 from support.adoptions import adoption, suite_folder
@@ -19,7 +20,7 @@ class Provider(ReferenceProvider):
 BUDGET = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0\n'
 
 
-def act(folder, **inputs):
+def act(folder, *, may_attest=True, **inputs):
     defaults = {
         "TARGET": "conformance.py",
         "SUITE": "assets",
@@ -37,7 +38,7 @@ def act(folder, **inputs):
     done = subprocess.run(
         ["bash", ROOT / ".github/action/run.sh"], cwd=folder, env=os.environ | defaults | runner | inputs
     )
-    assert (folder / "output").read_text() == f"exit-code={done.returncode}\n"
+    assert (folder / "output").read_text() == "finished=true\n" * may_attest + f"exit-code={done.returncode}\n"
     return done.returncode, (folder / "summary").read_text()
 
 
@@ -46,7 +47,8 @@ def test_a_red_run_fails_the_job_until_a_baseline_makes_the_question_whether_it_
     suite_folder(tmp_path)
     code, summary = act(tmp_path, REPORT_DIR="first")
     assert (code, "1 passed, 1 failed" in summary, (tmp_path / "first/report.html").is_file()) == (1, True, True)
-    assert act(tmp_path, REPORT_DIR="first")[0] == 2, "an earlier report must not be taken for this run's"
+    assert act(tmp_path, REPORT_DIR="first", may_attest=False)[0] == 2, "an earlier report must not pass for this run's"
+    assert act(tmp_path, REPORT_DIR="other", ATTEST="yes", may_attest=False)[0] == 2
 
     assert tck("baseline", "first/mine.json", "--suite", "assets", "-o", "baselines/mine.json", cwd=tmp_path).code == 0
     gated = {"BASELINE": "baselines", "BUDGET": str(write(tmp_path / "budget.toml", BUDGET))}
@@ -59,8 +61,16 @@ def test_a_red_run_fails_the_job_until_a_baseline_makes_the_question_whether_it_
 def test_a_run_that_did_not_finish_is_never_gated_green(tmp_path):
     adoption(tmp_path, provider="lambda _: os._exit(0)")
     suite_folder(tmp_path)
-    code, summary = act(tmp_path, REPORT_DIR="out", BASELINE="baselines")
+    code, summary = act(tmp_path, REPORT_DIR="out", BASELINE="baselines", may_attest=False)
     assert (code, "did not finish" in summary) == (1, True)
+
+
+def test_only_a_finished_runs_envelopes_are_attested_and_only_on_request():
+    action = yaml.safe_load((ROOT / "action.yml").read_text())
+    [step] = [step for step in action["runs"]["steps"] if step.get("uses", "").startswith("actions/attest@")]
+    assert "inputs.attest == 'true' && steps.run.outputs.finished == 'true'" in step["if"]
+    assert step["with"] == {"subject-path": "${{ inputs.report-dir }}/*.json"}
+    assert action["inputs"]["attest"]["default"] == "false"
 
 
 @pytest.mark.parametrize("kind", ["flagd", "node"])

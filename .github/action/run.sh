@@ -12,6 +12,12 @@ finish() {
 # 2 comes before 1, 1 before 3, and 3 before 0.
 worse_of() { for code in 2 1 3 0; do case " $* " in *" $code "*) echo "$code" && return ;; esac done; }
 
+case "${ATTEST:-false}" in true | false) ;; *)
+  echo "The input attest is true or false." >&2
+  finish 2
+  ;;
+esac
+
 shopt -s nullglob
 reports=("$REPORT_DIR"/*.json)
 if [ ${#reports[@]} -gt 0 ]; then
@@ -37,6 +43,8 @@ if [ "$ran" = 2 ] || [ "$ran" -gt 3 ] || [ ${#reports[@]} = 0 ] || [ ${#unfinish
   echo "**A conformance run did not finish.** The job's log says why." >>"$GITHUB_STEP_SUMMARY"
   finish "$((ran == 0 ? 2 : ran))"
 fi
+# Only now is it certain that the folder holds this run's reports, all of them, and no others.
+echo "finished=true" >>"$GITHUB_OUTPUT"
 [ -n "$BASELINE" ] || finish "$ran"
 
 # An honest run is often red. With a baseline, the question is whether it got worse.
