@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -45,7 +46,13 @@ class Slice:
 
 def requested_types(scenario: Scenario) -> list[str]:
     """Those that its steps name."""
-    return [name.lower() for step in scenario.steps for name in _REQUESTED_TYPE.findall(step.text)]
+    return [name for step in scenario.steps for name in _types_in(step.text)]
+
+
+@functools.lru_cache(maxsize=4096)
+def _types_in(step: str) -> tuple[str, ...]:
+    """The pattern is slow, and a policy asks it of the same steps for each rule and report."""
+    return tuple(name.lower() for name in _REQUESTED_TYPE.findall(step))
 
 
 def parse_slice(slice: str, tags: Iterable[str], place: str) -> Slice:

@@ -186,7 +186,7 @@ def _worst_cause(one: Verification) -> str:
         return "Nothing failed."
     ids, acceptance = {failure.id for failure in causes[0].failures}, one.acceptance or Acceptance(())
     is_waived = any(ids.intersection(waived) for _, waived in acceptance.waivers)
-    how = "waived" if is_waived else "tolerated" if ids & acceptance.covered else "not demanded"
+    how = "waived" if is_waived else "tolerated" if ids & acceptance.covered else "outside the rules"
     return f"Its worst cause is {how}: {causes[0].text} ({causes[0].harm}, {causes[0].level})."
 
 

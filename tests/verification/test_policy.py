@@ -1,0 +1,247 @@
+"""`tck verify --policy`, on edited copies of a real report and on published providers."""
+
+import json
+import tomllib
+from datetime import date
+
+import pytest
+
+from tck.core.errors import SetupError
+from tck.suite.loading import load_suite
+from tck.verification.acceptance import judge_policy
+from tck.verification.policy import read_policy
+from tck.verification.verifying import verify
+
+from support import EXAMPLES, require_node, tck, write
+from support.commands import invoke
+from support.reports import coarse_report, foreign_suite, real_report, real_report_path
+from support.schemas import conforming
+from support.verifying import claim_missing_flag, edit_attachment, edit_run_facts, stop_at_gate
+
+MUST = "core/metadata/the-provider-has-a-name"
+QUALITY = "core/numbers/a-whole-number-converts/integral-float-flag,Integer"
+ALL = '[[rule]]\nslice = "all"\n'
+WAIVER = f'[[waiver]]\nscenarios = ["{MUST}"]\nreason = "We never read it."\n'
+
+
+def failing(which, harm, report=None):
+    report = (report or real_report()).fail(which)
+    for case in report.cases(which):
+        facts = next(a for a in case.all("attachment") if "scenario" in a["mediaType"])
+        edit_attachment(facts, harm=harm, symptoms=[f"it does {harm}"])
+    return report
+
+
+def of_package(purl, report=None):
+    report = report or real_report()
+    tested = json.loads(next(a for a in report.all("attachment") if ".run." in a["mediaType"])["body"])["tested"]
+    edit_run_facts(report, tested={name: text for name, text in (tested | {"purl": purl}).items() if text})
+    return report
+
+
+@pytest.fixture
+def judged(tmp_path):
+    return lambda policy, report, **options: verify(
+        report.save(tmp_path), policy=write(tmp_path / "policy.toml", policy), **options
+    )
+
+
+@pytest.mark.parametrize(
+    ("rule", "which", "harm", "status"),
+    [
+        ("", MUST, "signal", 1),
+        ('max_harm = "signal"', MUST, "signal", 0),
+        ('max_harm = "signal"', MUST, "resource", 1),
+        ('max_harm = "fallback"', MUST, "resource", 0),
+        ('max_harm = "crash"', QUALITY, "wrong-value", 1),
+        ('max_harm = "crash"\ntolerated_levels = ["quality"]', QUALITY, "crash", 0),
+        ('max_harm = "crash"\ntolerated_levels = ["quality"]', MUST, "signal", 1),
+        ('max_harm = "wrong-value"', MUST, "unknown", 3),
+        ('max_harm = "wrong-value"\ntolerated_levels = ["quality"]', MUST, "unknown", 1),
+        ("", MUST, "unknown", 1),
+    ],
+)
+def test_a_rule_tolerates_only_a_known_harm_up_to_its_limit_at_its_levels(judged, rule, which, harm, status):
+    verification = judged(ALL + rule, failing(which, harm))
+    assert (verification.exit_code, verification.policy, verification.soundness) == (status, status, 0)
+
+
+def test_another_tools_failure_has_no_harm_and_so_cannot_be_tolerated(judged):
+    policy, suites = '[[rule]]\nslice = "mandatory"\nmax_harm = "wrong-value"', [foreign_suite()]
+    assert judged(policy, coarse_report(), suites=suites).exit_code == 0
+    assert judged(policy, coarse_report(failing="missing-flag"), suites=suites).exit_code == 3
+
+
+def test_a_providers_own_deviation_excuses_nothing(judged):
+    edit_run_facts(report := failing(MUST, "crash"), deviations=[{"ids": [MUST]}])
+    report.envelope["knownDeviations"] = [{"summary": "It has no name"}]
+    assert judged(ALL + 'max_harm = "signal"', report).exit_code == 1
+
+
+@pytest.mark.parametrize(
+    ("slice", "why"),
+    [
+        ("@variants", "it does not declare @variants"),
+        ("all", "it does not declare @variants"),
+        ("spec:2.2.4", "it does not declare @variants"),
+        ("not @object", "it does not declare @variants"),
+        ("@object or @recovery", "its suite has no scenario for @recovery"),
+        ("feature:nothing", "its suite has no such scenario"),
+    ],
+)
+def test_what_was_declined_or_never_asked_meets_no_rule_and_no_waiver_helps(judged, slice, why):
+    policy = f'[[rule]]\nslice = "{slice}"\nmax_harm = "wrong-value"\n{WAIVER.replace(MUST, "*")}until = 2999-01-01'
+    verification = judged(policy, real_report().withhold("@variants"))
+    assert (verification.exit_code, [s.message for s in verification.acceptance.shortfalls]) == (1, [why])
+
+
+@pytest.mark.parametrize(
+    ("tags", "status"), [(["@object"], 0), (["@variants"], 0), (["@object", "@fully-typed-values"], 1)]
+)
+def test_a_scenario_that_needs_another_capability_counts_once_that_is_named_too(judged, tmp_path, tags, status):
+    report = real_report()
+    both = next(case.id for case in report.cases("@object") if "@fully-typed-values" in case.scenario.tags)
+    assert judged(f'[[rule]]\nslice = "{" or ".join(tags)}"', failing(both, "crash", report)).exit_code == status
+    assert verify(report.save(tmp_path), require=tags).exit_code == status
+
+
+def test_events_are_shown_by_any_one_capability_that_goes_with_them(judged):
+    policy = '[[rule]]\nslice = "@events"'
+    assert judged(policy, real_report().withhold("@stale")).exit_code == 0
+    assert judged(policy, failing("@stale", "signal")).exit_code == 0
+    assert judged(policy, failing("@stale", "signal").withhold("@configuration-change")).exit_code == 1
+
+
+def test_an_untested_scenario_or_a_report_that_is_not_sound_meets_nothing(judged, tmp_path):
+    stop_at_gate(report := real_report(), case := report.case("@object"))
+    claim_missing_flag(report, case, "object-flag")
+    assert judged(ALL + 'max_harm = "wrong-value"', report).exit_code == 3
+    policy = write(tmp_path / "policy.toml", ALL)
+    assert verify(real_report().save(tmp_path, digest=False), policy=policy).policy == 3
+    forged = verify(real_report().save(tmp_path, "renamed", identity=False), policy=policy)
+    assert (forged.exit_code, forged.policy) == (1, 3)
+
+
+@pytest.mark.parametrize(
+    ("members", "today", "status"),
+    [
+        ("", date(2030, 1, 31), 0),
+        ("", date(2030, 2, 1), 1),
+        ('max_harm = "crash"', date.min, 0),
+        ('max_harm = "fallback"', date.min, 1),
+        ('package = "pkg:pypi/Acme_Flags"', date.min, 0),
+        ('package = "pkg:pypi/acme-flags@2.0"', date.min, 1),
+        ('package = "pkg:pypi/other"', date.min, 1),
+        ('configuration = "ref*"', date.min, 0),
+        ('configuration = "other"', date.min, 1),
+    ],
+)
+def test_a_waiver_holds_to_its_last_day_for_what_it_names(tmp_path, members, today, status):
+    report = verify(of_package("pkg:pypi/acme-flags@1.0", failing(MUST, "crash")).save(tmp_path)).report
+    policy = read_policy(write(tmp_path / "policy.toml", f"{ALL}{WAIVER}until = 2030-01-31\n{members}"), today)
+    assert judge_policy(policy, report, None).exit_code == status
+
+
+@pytest.mark.parametrize(
+    ("purl", "url", "versions", "status"),
+    [
+        ("pkg:pypi/a-b@0.10.0", "pkg:pypi/A.B", ">=0.9, <1", 0),
+        ("pkg:pypi/a-b@0.8", "pkg:pypi/a-b", ">=0.9", 1),
+        ("pkg:pypi/a-b@1.0rc1", "pkg:pypi/a-b", ">=0.9", 1),
+        ("pkg:pypi/a-b@1.0", "pkg:npm/a-b", None, 1),
+        ("pkg:npm/%40acme/flags@1.2.3", "pkg:npm/@acme/flags", None, 0),
+        ("pkg:npm/%40evil/flags@1.2.3", "pkg:npm/@acme/flags", None, 1),
+        ("pkg:npm/flags@1.2.3-1", "pkg:npm/flags", ">=1.2.3", 3),
+        ("pkg:golang/example.com/acme@v0.8.1", "pkg:golang/example.com/acme", ">=0.8", 0),
+        ("pkg:maven/dev.acme/flags@1.0-SNAPSHOT", "pkg:maven/dev.acme/flags@1.0-SNAPSHOT", None, 0),
+        ("pkg:maven/dev.acme/flags@1.0", "pkg:maven/dev.acme/flags@1.1", None, 1),
+        ("pkg:maven/dev.acme/flags", "pkg:maven/dev.acme/flags", ">=1", 3),
+        (None, "pkg:pypi/a-b", None, 3),
+    ],
+)
+def test_a_policy_accepts_only_its_packages_and_versions(judged, purl, url, versions, status):
+    policy = f'{ALL}[[package]]\nurl = "{url}"\n' + (f'versions = "{versions}"' if versions else "")
+    assert judged(policy, of_package(purl)).exit_code == status
+
+
+def test_a_policy_accepts_only_its_suites(judged):
+    revision = real_report().envelope["tck"]["specRevision"]
+    names = ("core", revision, "full", "official")
+    assert [judged(f'suites = ["{name}"]\n{ALL}', real_report()).exit_code for name in names] == [0, 0, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("text", "said"),
+    [
+        ("", "has no rule"),
+        (ALL.replace("rule", "rules"), "unknown key rules. Did you mean rule"),
+        ('[rule]\nslice = "all"', "double brackets"),
+        (ALL + 'max-harm = "signal"', "rule #1: unknown key max-harm. Did you mean max_harm"),
+        (ALL + 'max_harm = "wrong_value"', "Did you mean wrong-value"),
+        (ALL + 'max_harm = "unknown"', "there is no harm"),
+        (ALL + 'tolerated_levels = ["should"]', "needs a max_harm"),
+        (ALL + 'max_harm = "signal"\ntolerated_levels = ["MUST"]', "there is no level"),
+        (ALL.replace("all", "@objekt"), "rule #1: @objekt is not a known tag"),
+        (ALL + 'suites = ["full"]', "suites stands inside a rule"),
+        ('suites = ["ful"]\n' + ALL, "no known suite. Did you mean full"),
+        ("suites = []\n" + ALL, "suites"),
+        ("version = 2\n" + ALL, "has version 2"),
+        (ALL + WAIVER, "until is missing"),
+        (ALL + WAIVER + 'until = "01/02/2030"', "write a date such as"),
+        (ALL + WAIVER + "until = 2030-01-02T00:00:00", "write a date such as"),
+        (ALL + WAIVER.replace("We never read it.", " ") + "until = 2030-01-02", "reason: it is blank"),
+        (ALL + '[[package]]\nurl = "acme"', "is not the URL of a package"),
+        (ALL + '[[package]]\nurl = "pkg:npm/a"\nversions = "^1.2"', "is not a range of versions"),
+        (ALL + '[[package]]\nurl = "pkg:npm/a"\nversions = ","', "is not a range of versions"),
+        (ALL + '[[package]]\nurl = "pkg:npm/a@1"\nversions = ">1"', "cannot have versions too"),
+    ],
+)
+def test_a_mistake_in_a_policy_is_refused_by_name(tmp_path, text, said):
+    with pytest.raises(SetupError) as refusal:
+        verify(real_report_path(), policy=write(tmp_path / "policy.toml", text))
+    assert said in str(refusal.value)
+
+
+def test_each_report_gets_one_line_with_its_verdict_and_worst_cause(tmp_path):
+    real_report().save(tmp_path / "in", "good")
+    failing(QUALITY, "signal").save(tmp_path / "in", "passable")
+    failing(QUALITY, "wrong-value", failing(MUST, "crash")).save(tmp_path / "in", "poor")
+    real_report().save(tmp_path / "in", "unchecked", digest=False)
+    real_report().save(tmp_path / "in", "unread").with_suffix(".ndjson").unlink()
+    write(tmp_path / "policy.toml", f'{ALL}max_harm = "signal"\n{WAIVER}until = 2001-01-01')
+    finished = invoke("verify", "in", "--policy", "policy.toml", cwd=tmp_path)
+    *_, good, passable, poor, unchecked, unread, last = finished.out.splitlines()
+    assert good == "✓ good: met. Nothing failed."
+    assert passable == "✓ passable: met. Its worst cause is tolerated: it does signal (signal, quality)."
+    assert poor == "✗ poor: not met. all: it does wrong-value (wrong-value, quality, 1 scenario). And 1 more."
+    assert unchecked.startswith("? unchecked: cannot tell. no-digest")
+    assert unread.startswith("✗ in/unread.json: unusable.")
+    assert (last, finished.code) == ("The policy is met by 2 of 5: good, passable.", 2)
+    assert "#1 ended on 2001-01-01. It excused 1 failure of poor: We never read it." in finished.out
+
+    output = conforming(
+        invoke("verify", "in", "--policy", "policy.toml", "--format", "json", cwd=tmp_path).json, "verify"
+    )
+    policies = [report["policy"] for report in output["reports"][:4]]
+    assert [policy["verdict"] for policy in policies] == ["met", "met", "not met", "cannot tell"]
+    assert [shortfall["scenarios"] for shortfall in policies[2]["shortfalls"]] == [[QUALITY], [MUST]]
+    alone = invoke("verify", "in/poor.json", "--policy", "policy.toml", cwd=tmp_path).out
+    assert f"it does crash (crash, must, 1 scenario: {MUST})" in alone
+
+
+def test_the_example_separates_published_providers(tmp_path):
+    path = EXAMPLES / "policy.toml"
+    conforming(json.loads(json.dumps(tomllib.loads(path.read_text()), default=str)), "policy")
+    require_node(EXAMPLES / "javascript")
+    worst = {}
+    for name in ("env_var", "in_memory", "js_in_memory"):
+        tck("run", EXAMPLES / f"{name}.py", "--report-dir", tmp_path / name)
+        verification = verify(next((tmp_path / name).glob("*.json")))
+        release = load_suite("full").release
+        shortfalls = judge_policy(read_policy(path, date(2027, 1, 1)), verification.report, release).shortfalls
+        worst[name] = shortfalls[0].message if shortfalls else None
+    assert worst == {
+        "env_var": "false is served as true",
+        "in_memory": "it does not declare @live-updates",
+        "js_in_memory": None,
+    }
