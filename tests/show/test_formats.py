@@ -192,6 +192,7 @@ def test_a_strangers_text_is_only_text_in_xml():
     junit, badge = (ElementTree.fromstring(render(showing("hostile"))) for render in (to_junit, to_badge))
     assert HOSTILE_START in "".join(junit.itertext())
     assert {element.tag.removeprefix(SVG) for element in badge.iter()} == {
+        "desc",
         "svg",
         "title",
         "clipPath",

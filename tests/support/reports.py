@@ -114,12 +114,14 @@ class Forgery:
         )
         said = {name: provider.get(name) for name in ("name", "language", "version", "configuration")}
         said |= {"sdk": sdk.get("name"), "sdkVersion": sdk.get("version"), "backend": backend.get("description")}
-        for attachment in (m["attachment"] for m in self.messages if isinstance(m.get("attachment"), dict)):
+        needed = ("name", "language", "sdk", "sdkVersion")
+        said = {name: text for name, text in said.items() if isinstance(text, str) or name not in needed}
+        for message in self.messages:
             with contextlib.suppress(ValueError, KeyError, TypeError):  # A test may have broken it on purpose.
-                if attachment["mediaType"] == RUN_MEDIA_TYPE:
+                if (attachment := message["attachment"])["mediaType"] == RUN_MEDIA_TYPE:
                     facts = json.loads(attachment["body"])
                     facts["tested"] = {
-                        name: text for name, text in (facts["tested"] | said).items() if text is not None
+                        name: text for name, text in (facts["tested"] | said).items() if isinstance(text, str)
                     }
                     attachment["body"] = json.dumps(facts)
 
