@@ -164,9 +164,11 @@ def _may_be_a_fixture(path: Path) -> bool:
     if not _cases_member(dict.fromkeys(keys)):
         return False
     try:
-        return _cases_member(read_json_or_yaml(path)) is not None
+        document = read_json_or_yaml(path)
     except SetupError:
         return True  # Reading it as a fixture will say what is wrong.
+    # Beside flags, cases that are further down may only be indented too far.
+    return _cases_member(document) is not None or (isinstance(document, dict) and "flags" in document)
 
 
 def _files_named(path: Path, document: Any) -> Iterator[Path]:

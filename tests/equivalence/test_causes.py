@@ -175,6 +175,7 @@ def test_a_dotted_column_fills_the_structure_that_a_rule_reads(folder, header, r
             'users.csv:1: the columns "user" and "user.country"',
         ),
         ("users.csv", "targetingKey,user..country\nu1,NO\n", "is not a path"),
+        ("more.yaml", "flags:\n  cases:\n  - id: a\n", "more.yaml:2"),
         ("more.yaml", "casses:\n- id: a\n", "Did you mean cases"),
         ("more.yaml", "cases:\n- {id: a, context: {zip: 01234}}\n", "more.yaml:2"),
         ("all.json", '{"cases": [{"id": 1, "flag": "a", "type": "string", "default": ""}]}', "two fixtures called all"),
