@@ -72,8 +72,9 @@ class Driver:
     """
 
     # With one of our own drivers, `argv` is the runtime alone, and `_tck_source` the user's module.
-    _tck_kind: Literal["custom", "node", "python"] = "custom"
+    _tck_kind: Literal["custom", "node", "python", "go", "java"] = "custom"
     _tck_source = ""
+    _tck_project: tuple[str, ...] = ()
 
     def __init__(
         self, argv: Sequence[PathLike], *, env: Mapping[str, PathLike] | None = None, cwd: PathLike | None = None
@@ -119,10 +120,47 @@ class Driver:
             raise AdoptionError(f"Driver.python was given {driver._tck_source!r}, which names no function.", hint)
         return driver
 
+    @classmethod
+    def go(
+        cls,
+        package: PathLike,
+        *,
+        env: Mapping[str, PathLike] | None = None,
+        cwd: PathLike | None = None,
+        executable: PathLike = "go",
+    ) -> Driver:
+        """For the Go SDK. `package` is a folder in a module, whose `NewProvider` takes the endpoint."""
+        driver = cls([executable], env=env, cwd=cwd)
+        driver._tck_kind, driver._tck_source = "go", _text("package", package)
+        return driver
+
+    @classmethod
+    def java(
+        cls,
+        project: PathLike | Sequence[PathLike],
+        factory: str,
+        *,
+        env: Mapping[str, PathLike] | None = None,
+        cwd: PathLike | None = None,
+        executable: PathLike = "java",
+    ) -> Driver:
+        """For the Java SDK. `project` is a Maven project or a class path, and `factory` a class with a `create`."""
+        driver = cls([executable], env=env, cwd=cwd)
+        driver._tck_kind, driver._tck_source = "java", _text("factory", factory)
+        entries = project if isinstance(project, (list, tuple)) else _text("project", project).split(os.pathsep)
+        driver._tck_project = tuple(filter(None, (_text("class path", entry, blank=True).strip() for entry in entries)))
+        if not driver._tck_project:
+            raise AdoptionError("A Driver's class path is empty.")
+        if not re.fullmatch(r"[\w$]+(\.[\w$]+)*", driver._tck_source) or driver._tck_source.endswith(".java"):
+            hint = 'Write it with its package, as in "com.example.ConformanceFactory".'
+            raise AdoptionError(f"Driver.java was given {driver._tck_source!r}, which names no class.", hint)
+        return driver
+
     def __repr__(self) -> str:
         if self._tck_kind == "custom":
             return f"Driver({list(self.argv)!r})"
-        arguments = (self._tck_source,) if self._tck_kind == "node" else (self.argv[0], self._tck_source)
+        first = {"python": [self.argv[0]], "java": [os.pathsep.join(self._tck_project)]}.get(self._tck_kind, [])
+        arguments = (*first, self._tck_source)
         return f"Driver.{self._tck_kind}({', '.join(map(repr, arguments))})"
 
 

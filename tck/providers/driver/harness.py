@@ -18,6 +18,9 @@ from tck.core.flags import FlagSet
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.targets import names_a_file
 from tck.providers.driver import protocol
+from tck.providers.driver.building import Builder
+from tck.providers.driver.go import go_command
+from tck.providers.driver.java import java_command
 from tck.providers.driver.process import Conversation, DriverLost, Launch
 from tck.providers.harness import Harness, Package, Runtime, Tracking
 
@@ -34,6 +37,8 @@ _PYTHON_VARIABLES = ("PYTHONPATH", "PYTHONHOME")
 _HINTS = {
     "node": "Install Node.js 18 or later, or name it with Driver.node(…, executable=).",
     "python": "Name an interpreter or a virtual environment. A relative path starts at the adoption's file.",
+    "go": "Install Go 1.24 or later, or name it with Driver.go(…, executable=).",
+    "java": "Install a JDK, 11 or later, or name its java with JAVA_HOME or Driver.java(…, executable=).",
     "custom": "A relative path starts at the adoption's file, and a bare name is looked up on PATH.",
 }
 
@@ -300,7 +305,7 @@ def driver_harness(
         raise AdoptionError("provider= and unavailable_provider= must both be a Driver, or neither.", hint)
 
     def link(driver: Driver) -> Link:
-        return Link(_launch(driver, adoption.folder, redact), base, timeouts, scale)
+        return Link(_launch(driver, adoption.folder, redact, scale), base, timeouts, scale)
 
     return DriverHarness(link(provider), link(unavailable) if unavailable else None, base, timeouts)
 
@@ -317,21 +322,29 @@ def exported_backend(backend: Backend, link: Link) -> Backend | None:
     return InProcess(**functions, description=backend.description, missing_flags=backend.missing_flags)
 
 
-def _launch(driver: Driver, folder: Path, redact: Callable[[str], str]) -> Launch:
+def _launch(driver: Driver, folder: Path, redact: Callable[[str], str], scale: float) -> Launch:
     cwd = folder / (driver.cwd or "")
     if not cwd.is_dir():
         raise AdoptionError(f"The driver's cwd= is {cwd}, which is no folder.")
     dropped = _PYTHON_VARIABLES if driver._tck_kind == "python" else ()
     env = {name: text for name, text in os.environ.items() if name not in dropped} | driver.env
-    argv = [_program(driver, folder, env.get("PATH")), *driver.argv[1:]]
+    search_path = env.get("PATH")
+    if driver._tck_kind == "java" and env.get("JAVA_HOME"):  # Maven compiles for that one.
+        search_path = os.pathsep.join(filter(None, [str(Path(env["JAVA_HOME"], "bin")), search_path]))
+    argv = [_program(driver, folder, search_path), *driver.argv[1:]]
+    # Further arguments may hold credentials.
+    name = f"The driver for {driver._tck_source}" if driver._tck_source else f"The driver {driver.argv[0]}"
+    builder = Builder(name, env, redact, scale)
     if driver._tck_kind == "node":
         argv += [str(_NODE_DRIVER), _file(folder, driver._tck_source)]
     elif driver._tck_kind == "python":
         source, _, function = driver._tck_source.rpartition(":")
         argv += [str(_PYTHON_DRIVER), f"{_file(folder, source) if names_a_file(source) else source}:{function}"]
-    # Further arguments may hold credentials.
-    name = f"The driver for {driver._tck_source}" if driver._tck_source else f"The driver {driver.argv[0]}"
-    return Launch(name, argv, env, cwd, redact)
+    elif driver._tck_kind == "go":
+        argv = go_command(builder, argv[0], folder / driver._tck_source)
+    elif driver._tck_kind == "java":
+        argv = java_command(builder, argv[0], [folder / entry for entry in driver._tck_project], driver._tck_source)
+    return Launch(name, argv, env, cwd, redact, has_own_pipes=driver._tck_kind in ("go", "java") and os.name == "posix")
 
 
 def _program(driver: Driver, folder: Path, search_path: str | None) -> str:

@@ -16,7 +16,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import IO, Any, TypeVar
 
 from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.values import show
@@ -36,13 +36,18 @@ _KINDS = {"result", "error", "fault", "hang", "progress"}
 
 @dataclass(frozen=True)
 class Launch:
-    """How to start a driver. `name` stands for it in messages, and `redact` takes secrets out of what it prints."""
+    """How to start a driver. `name` stands for it in messages, and `redact` takes secrets out of what it prints.
+
+    A driver that cannot move its standard streams out of the provider's reach `has_own_pipes`: two more descriptors,
+    whose numbers are in TCK_DRIVER_PIPES. Its stdin is then empty, and its stdout is its stderr.
+    """
 
     name: str
     argv: Sequence[str]
     env: Mapping[str, str]
     cwd: Path
     redact: Callable[[str], str]
+    has_own_pipes: bool = False
 
 
 class DriverLost(Exception):
@@ -58,11 +63,8 @@ class DriverProcess:
 
     def __init__(self, launch: Launch) -> None:
         self._redact = launch.redact
-        pipe = subprocess.PIPE
         try:
-            self._child = subprocess.Popen(
-                launch.argv, stdin=pipe, stdout=pipe, stderr=pipe, env=launch.env, cwd=launch.cwd
-            )
+            self._child, self._requests, self._replies, self._printed = _start(launch)
         except OSError as error:
             raise SetupError(f"{launch.name} cannot be started: {launch.argv[0]}: {error.strerror}.") from None
         self._outgoing: queue.SimpleQueue[bytes | None] = queue.SimpleQueue()
@@ -78,13 +80,12 @@ class DriverProcess:
 
     def send(self, line: bytes) -> None:
         """Never blocks, even if the driver has stopped reading."""
-        assert self._child.stdin
         if len(line) > _FITS_ANY_PIPE:
             self._outgoing.put(line)
             return
         # The pipe is empty, since the last request was answered. This saves waking the writer.
         with contextlib.suppress(OSError, ValueError):  # A dead driver is noticed by `receive`.
-            os.write(self._child.stdin.fileno(), line)
+            os.write(self._requests.fileno(), line)
 
     def receive(self, seconds: float) -> bytes:
         """The next line, or DriverLost."""
@@ -145,28 +146,47 @@ class DriverProcess:
         return DriverLost(how, self.stderr())
 
     def _write(self) -> None:
-        assert self._child.stdin
-        with contextlib.suppress(OSError), self._child.stdin as stdin:  # A dead driver is noticed by `receive`.
+        with contextlib.suppress(OSError), self._requests as stdin:  # A dead driver is noticed by `receive`.
             while (line := self._outgoing.get()) is not None:
                 stdin.write(line)
                 stdin.flush()
 
     def _read(self) -> None:
-        assert self._child.stdout
-        with self._child.stdout as stdout:
+        with self._replies as stdout:
             while line := stdout.readline(MAX_LINE_BYTES):
                 self._incoming.put(line)
         self._incoming.put(b"")
 
     def _relay_stderr(self) -> None:
         """Copy it to our own stderr, where `--show-output` finds it."""
-        assert self._child.stderr
-        with self._child.stderr as stderr:
+        with self._printed as stderr:
             while chunk := os.read(stderr.fileno(), 65536):
                 self._tail = (self._tail + chunk)[-TAIL_BYTES:]
                 with contextlib.suppress(OSError):
                     os.write(2, chunk)
         self._stderr_ended.set()
+
+
+def _start(launch: Launch) -> tuple[subprocess.Popen[bytes], IO[bytes], IO[bytes], IO[bytes]]:
+    """The process, and our ends of its pipes: for requests, for replies, and for what it prints."""
+    with contextlib.ExitStack() as theirs, contextlib.ExitStack() as ours:
+
+        def pipe(mode: str) -> tuple[IO[bytes], int]:
+            reading, writing = os.pipe()
+            our_end, their_end = (writing, reading) if mode == "wb" else (reading, writing)
+            theirs.callback(os.close, their_end)
+            return ours.enter_context(os.fdopen(our_end, mode)), their_end
+
+        (requests, stdin), (replies, stdout), (printed, stderr) = pipe("wb"), pipe("rb"), pipe("rb")
+        env, passed = dict(launch.env), []
+        if launch.has_own_pipes:
+            env["TCK_DRIVER_PIPES"], passed = f"{stdin} {stdout}", [stdin, stdout]
+            stdin, stdout = subprocess.DEVNULL, stderr
+        child = subprocess.Popen(
+            launch.argv, stdin=stdin, stdout=stdout, stderr=stderr, pass_fds=passed, env=env, cwd=launch.cwd
+        )
+        ours.pop_all()
+    return child, requests, replies, printed
 
 
 def _descendants(pid: int) -> list[int]:

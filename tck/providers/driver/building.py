@@ -1,0 +1,95 @@
+"""What the Go and Java drivers' builds share: a folder in the user's cache, and a toolchain's commands."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import os
+import shutil
+import subprocess
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock
+
+from tck.core.errors import SetupError
+from tck.files.logs import ending
+
+# A first build downloads all of the provider's dependencies.
+_BUILD_SECONDS = 900
+_UNUSED_SECONDS = 30 * 24 * 3600
+_MAX_LINES = 60
+
+
+@dataclass(frozen=True)
+class Builder:
+    """Runs a toolchain. `name` stands for the driver in messages, and `redact` takes secrets out of the output."""
+
+    name: str
+    env: Mapping[str, str]
+    redact: Callable[[str], str]
+    scale: float
+
+    def run(
+        self,
+        command: Sequence[str | Path],
+        cwd: Path,
+        hint: Callable[[str], str | None] = lambda output: None,
+        errors: Callable[[str], str] = str,
+    ) -> str:
+        """Its stdout. If it fails, `errors` picks what to show of its output, and `hint` says what to do."""
+        tool, seconds = Path(command[0]).name, _BUILD_SECONDS * self.scale
+        try:
+            done = subprocess.run(
+                command,
+                cwd=cwd,
+                env=self.env,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                encoding="utf-8",
+                errors="replace",
+                timeout=seconds,
+            )
+        except OSError as error:
+            raise SetupError(f"{self.name} cannot be built: {command[0]}: {error.strerror}.") from None
+        except subprocess.TimeoutExpired:
+            message = f"{self.name} cannot be built: {tool} did not finish within {seconds:g} s."
+            raise SetupError(message, "Build the project by hand first, or raise TCK_TIMEOUT_SCALE.") from None
+        if done.returncode:
+            output = errors(self.redact(done.stdout + done.stderr))
+            # A compiler's first words are the ones that matter.
+            detail = "\n".join(output.strip().splitlines()[:_MAX_LINES])
+            raise SetupError(f"{self.name} does not build: {tool} {ending(done.returncode)}.", hint(output), detail)
+        return done.stdout
+
+    @contextlib.contextmanager
+    def cache(self, language: str, *key: object) -> Iterator[Path]:
+        """The folder for what is built under this key. No other run builds in it meanwhile."""
+        with contextlib.ExitStack() as held:
+            try:
+                folder = self._cache_root() / f"{language}-{digest(*key)}"
+                folder.mkdir(parents=True, exist_ok=True)
+                held.enter_context(FileLock(folder / "lock"))
+                os.utime(folder)
+            except (OSError, RuntimeError) as error:
+                hint = "Set TCK_CACHE_DIR to a folder that can be written."
+                raise SetupError(f"{self.name} has no folder to be built in: {error}.", hint) from None
+            _remove_unused(folder.parent, language)
+            yield folder
+
+    def _cache_root(self) -> Path:
+        own, shared = self.env.get("TCK_CACHE_DIR"), self.env.get("XDG_CACHE_HOME")
+        return Path(own or Path(shared or Path.home() / ".cache") / "provider-tck").absolute() / "drivers"
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def _remove_unused(root: Path, language: str) -> None:
+    for folder in root.glob(f"{language}-{'[0-9a-f]' * 16}"):
+        with contextlib.suppress(OSError):
+            if time.time() - folder.stat().st_mtime > _UNUSED_SECONDS:
+                shutil.rmtree(folder)

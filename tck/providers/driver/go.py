@@ -1,0 +1,73 @@
+"""Builds the Go driver inside the author's module. An overlay puts it there, so nothing of theirs is written to."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from pathlib import Path
+
+from tck.core.errors import AdoptionError
+from tck.providers.driver.building import Builder
+
+_SOURCES = Path(__file__).parents[1] / "go"
+_SDK = "github.com/open-feature/go-sdk"
+_FACTORY = "NewProvider"
+_EXAMPLE = f"Write: func {_FACTORY}(endpoint Endpoint) (openfeature.FeatureProvider, error)"
+_EXPORT = re.compile(rf"^func\s+({_FACTORY}|Unavailable|Seed|Stop|Start)\s*\(", re.MULTILINE)
+_NOT_CODE = re.compile(r"""//.*|/\*[\s\S]*?\*/|`[^`]*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
+# A folder below the package may import what is internal to it.
+_OVERLAID = "provider-tck-driver"
+_GLUE = """package main
+
+import adoption {path}
+
+func init() {{
+\texports = map[string]any{{{exports}}}
+}}
+"""
+
+
+def go_command(builder: Builder, go: str, package: Path) -> list[str]:
+    """Go's own cache decides what is out of date, and leaves a program alone that is not."""
+    if not package.is_dir():
+        hint = "Name the folder of a Go package. A relative path starts at the adoption's file."
+        raise AdoptionError(f"The driver's package {package} is not a folder.", hint)
+    package = package.resolve()
+    # With -mod=mod, go would edit the author's go.mod.
+    flags = ["-mod=readonly"] if "-mod=mod" in builder.run([go, "env", "GOFLAGS"], package) else []
+    listing = builder.run([go, "list", *flags, "-find", "-json=ImportPath,Name,GoFiles,CgoFiles"], package, _hint)
+    glue = _glue(package, json.loads(listing))
+    settings = sorted((name, text) for name, text in builder.env.items() if name.startswith(("GO", "CGO")))
+    with builder.cache("go", package, go, _SOURCES, settings) as folder:
+        sources = [path for path in _SOURCES.glob("*.go") if not path.name.endswith("_test.go")]
+        overlay = {str(package / _OVERLAID / path.name): str(path) for path in (*sources, folder / "exports.go")}
+        (folder / "exports.go").write_text(glue, encoding="utf-8")
+        (folder / "overlay.json").write_text(json.dumps({"Replace": overlay}), encoding="utf-8")
+        program = folder / ("driver.exe" if os.name == "nt" else "driver")
+        flags += ["-buildvcs=false", f"-overlay={folder / 'overlay.json'}", f"-o={program}"]
+        builder.run([go, "build", *flags, f"./{_OVERLAID}"], package, _hint)
+    return [str(program)]
+
+
+def _glue(package: Path, listing: dict[str, str]) -> str:
+    if listing["Name"] == "main":
+        hint = f"Put {_FACTORY} in a package with another name, in a folder of its own."
+        raise AdoptionError(f"{package} is package main, which the driver cannot import.", hint)
+    files = (*listing.get("GoFiles", ()), *listing.get("CgoFiles", ()))
+    code = (_NOT_CODE.sub("", (package / name).read_text(encoding="utf-8", errors="replace")) for name in files)
+    names = sorted({name for text in code for name in _EXPORT.findall(text)})
+    if _FACTORY not in names:
+        raise AdoptionError(f"The package {listing['ImportPath']} has no function {_FACTORY}.", _EXAMPLE)
+    exports = ", ".join(f'"{name}": adoption.{name}' for name in names)
+    return _GLUE.format(path=json.dumps(listing["ImportPath"]), exports=exports)
+
+
+def _hint(output: str) -> str | None:
+    if "go.mod file not found" in output:
+        return "The package must be in a module. Run `go mod init NAME` and `go mod tidy`."
+    if re.search(r"no required module|missing go\.sum entry|updates to go\.mod needed|cannot find module", output):
+        return "Run `go mod tidy` in the module. The driver never edits go.mod or go.sum."
+    if f"{_SOURCES.parent.name}/go/" in output or f"{_OVERLAID}/" in output:
+        return f"The driver needs Go 1.24 and {_SDK} v1.16, or later."
+    return None

@@ -1,0 +1,211 @@
+package main
+
+// One provider, from its building to its release.
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/open-feature/go-sdk/openfeature"
+)
+
+const domain = "provider-tck"
+
+type harness struct {
+	provider    openfeature.FeatureProvider
+	client      *openfeature.Client
+	baseContext *wireContext
+	owner       owner
+	log         *eventLog
+	relay       *relay // Nil until the provider is registered.
+
+	watching sync.Mutex
+	watched  []any
+}
+
+func newHarness(baseContext *wireContext) *harness {
+	return &harness{client: openfeature.NewClient(domain), baseContext: baseContext, owner: newOwner(), log: newEventLog()}
+}
+
+// attempt gives the protocol's record of a call into the provider.
+func (h *harness) attempt(work func() (any, error)) object {
+	began := time.Now()
+	var result any
+	err := h.owner.run(func() (err error) {
+		result, err = work()
+		return err
+	})
+	return callRecord(began, result, err)
+}
+
+func callRecord(began time.Time, result any, err error) object {
+	record := object{"result": result}
+	if err != nil {
+		record = raised(err)
+		if code := errorCodeOf(err, ""); code != "" {
+			record["errorCode"] = code
+		}
+	}
+	record["seconds"] = time.Since(began).Seconds()
+	return record
+}
+
+func (h *harness) build(endpoint json.RawMessage, unavailable bool) (any, error) {
+	began, name := time.Now(), factory
+	if unavailable {
+		name = "Unavailable"
+	}
+	err := h.owner.run(func() (err error) {
+		h.provider, err = makeProvider(name, endpoint)
+		return err
+	})
+	if errors.As(err, &setupError{}) {
+		return nil, err
+	}
+	return callRecord(began, nil, err), nil
+}
+
+// register does not use SetNamedProviderAndWait, in which older SDKs hear no events, then or after a failure.
+func (h *harness) register() object {
+	began := time.Now()
+	proxy := &proxy{FeatureProvider: h.provider, harness: h, initialized: make(chan error, 1)}
+	if err := h.owner.run(func() error { proxy.metadata = h.provider.Metadata(); return nil }); err != nil {
+		return callRecord(began, nil, err)
+	}
+	h.relay = newRelay(h.provider, h.log)
+	proxy.events = h.relay.toSDK
+	openfeature.SetEvaluationContext(h.baseContext.decoded())
+	if err := openfeature.SetNamedProvider(domain, proxy); err != nil {
+		panic(err) // It refuses only nil, and a provider that another API holds.
+	}
+	err := <-proxy.initialized
+	<-h.relay.started
+	if err == nil {
+		h.log.add("ready", "sdk", openfeature.ProviderEventDetails{})
+	} else {
+		code := openfeature.ErrorCode(errorCodeOf(err, openfeature.GeneralCode))
+		h.log.add("error", "sdk", openfeature.ProviderEventDetails{Message: fmt.Sprint(err), ErrorCode: code})
+	}
+	return callRecord(began, nil, err)
+}
+
+func (h *harness) status() string {
+	if h.relay == nil {
+		return "not-ready"
+	}
+	h.relay.flush()
+	return strings.ToLower(strings.ReplaceAll(string(h.client.State()), "_", "-"))
+}
+
+func (h *harness) events(start int, wait time.Duration) []any {
+	h.relay.flush()
+	return h.log.since(start, wait)
+}
+
+func (h *harness) watch(q question) []any {
+	h.log.onChange(func() {
+		answer := h.evaluate(q)
+		h.watching.Lock()
+		defer h.watching.Unlock()
+		h.watched = append(h.watched, answer)
+	})
+	h.watching.Lock()
+	defer h.watching.Unlock()
+	return slices.AppendSeq([]any{}, slices.Values(h.watched))
+}
+
+// contextAware is openfeature.ContextAwareStateHandler, which older SDKs lack. The SDK prefers it.
+type contextAware interface {
+	InitWithContext(context.Context, openfeature.EvaluationContext) error
+	ShutdownWithContext(context.Context) error
+}
+
+func (h *harness) initialize() error {
+	defer h.relay.flush()
+	switch provider := h.provider.(type) {
+	case contextAware:
+		return provider.InitWithContext(context.Background(), h.baseContext.decoded())
+	case openfeature.StateHandler:
+		return provider.Init(h.baseContext.decoded())
+	}
+	return nil
+}
+
+func (h *harness) shutdown() error {
+	switch provider := h.provider.(type) {
+	case contextAware:
+		return provider.ShutdownWithContext(context.Background())
+	case openfeature.StateHandler:
+		provider.Shutdown()
+	}
+	return nil
+}
+
+// track names the arguments that the provider changed. No details are the zero value.
+func (h *harness) track(r request) []string {
+	evaluationContext := r.Context.decoded()
+	var details openfeature.TrackingEventDetails
+	if r.Details != nil {
+		given, _ := r.Details.decoded().(object)
+		value, _ := given["value"].(float64)
+		if whole, isWhole := given["value"].(int64); isWhole {
+			value = float64(whole)
+		}
+		details = openfeature.NewTrackingEventDetails(value)
+		attributes, _ := given["attributes"].(object)
+		for name, attribute := range attributes {
+			details.Add(name, attribute)
+		}
+	}
+	altered := watchArguments(func() object {
+		return object{"context": evaluationContext.Attributes(), "details": details.Attributes()}
+	})
+	if r.Via == "client" {
+		h.client.Track(context.Background(), r.Name, evaluationContext, details)
+	} else if tracker, ok := h.provider.(openfeature.Tracker); ok {
+		tracker.Track(context.Background(), r.Name, evaluationContext, details)
+	}
+	return altered()
+}
+
+func (h *harness) release() {
+	if h.relay != nil {
+		h.relay.stop()
+		h.relay = nil
+	}
+}
+
+// A proxy is what the SDK is given in the provider's place.
+type proxy struct {
+	openfeature.FeatureProvider
+	harness     *harness
+	metadata    openfeature.Metadata
+	initialized chan error
+	events      <-chan openfeature.Event
+}
+
+// Metadata is asked for on the SDK's goroutines, also after the provider's release.
+func (p *proxy) Metadata() openfeature.Metadata { return p.metadata }
+
+func (p *proxy) EventChannel() <-chan openfeature.Event { return p.events }
+
+func (p *proxy) Init(openfeature.EvaluationContext) error {
+	err := p.harness.owner.run(p.harness.initialize)
+	p.initialized <- err
+	return err
+}
+
+// Shutdown does nothing. The SDK calls it in the background when the next provider comes; the suite has been there.
+func (p *proxy) Shutdown() {}
+
+func (p *proxy) Track(ctx context.Context, name string, evaluationContext openfeature.EvaluationContext, details openfeature.TrackingEventDetails) {
+	if tracker, ok := p.FeatureProvider.(openfeature.Tracker); ok {
+		tracker.Track(ctx, name, evaluationContext, details)
+	}
+}

@@ -1,0 +1,81 @@
+package main
+
+// The goroutines that a provider started.
+
+import (
+	"context"
+	"fmt"
+	"path"
+	"regexp"
+	"runtime/pprof"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+)
+
+const (
+	ownerLabel   = "provider-tck"
+	lookInterval = 5 * time.Millisecond
+)
+
+var (
+	owners int
+	// A line of a goroutine's stack in a profile: its address, its function and an offset.
+	stackLine = regexp.MustCompile(`(?m)^#\t0x\w+\t(\S+)\+0x`)
+	// What the clients of net/http and gRPC keep for an idle connection ends by itself, or is shared.
+	idleConnection = regexp.MustCompile(`^(net/http|golang\.org/x/net/http2|google\.golang\.org/grpc)[./]`)
+	// But a server is not idle, nor is a gRPC channel that goes on dialling.
+	busyConnection = regexp.MustCompile(`\(\*(Server|addrConn)\)`)
+)
+
+// An owner is a profiler label. A goroutine inherits the labels of the one that starts it.
+type owner string
+
+func newOwner() owner {
+	owners++
+	return owner(strconv.Itoa(owners))
+}
+
+// run calls into the provider. The goroutines that start inside, and all that they start, belong to the owner.
+func (o owner) run(work func() error) (err error) {
+	pprof.Do(context.Background(), pprof.Labels(ownerLabel, string(o)), func(context.Context) { err = guarded(work) })
+	return err
+}
+
+// stillRunning names the owner's goroutines that have not ended within the wait, by the functions that they run.
+func (o owner) stillRunning(wait time.Duration) []string {
+	deadline := time.Now().Add(wait)
+	for {
+		if names := o.goroutines(); len(names) == 0 || !time.Now().Before(deadline) {
+			return names
+		}
+		time.Sleep(lookInterval)
+	}
+}
+
+func (o owner) goroutines() []string {
+	var profile strings.Builder
+	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {
+		panic(err)
+	}
+	names := []string{}
+	for stack := range strings.SplitSeq(profile.String(), "\n\n") {
+		lines := stackLine.FindAllStringSubmatch(stack, -1)
+		if len(lines) == 0 || !strings.Contains(stack, fmt.Sprintf("%q:%q", ownerLabel, o)) {
+			continue
+		}
+		// sync.WaitGroup.Go and the like only start the function that matters.
+		entry := len(lines) - 1
+		for entry > 0 && strings.HasPrefix(lines[entry][1], "sync.") {
+			entry--
+		}
+		function := lines[entry][1]
+		isIdle := idleConnection.MatchString(function) && !busyConnection.MatchString(stack)
+		if !isIdle && !strings.HasPrefix(function, "main.") && !strings.HasPrefix(function, "os/signal.") {
+			names = append(names, "goroutine "+path.Base(function))
+		}
+	}
+	slices.Sort(names)
+	return slices.Compact(names)
+}

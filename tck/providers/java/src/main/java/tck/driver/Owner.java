@@ -1,0 +1,112 @@
+package tck.driver;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.TreeSet;
+import java.util.concurrent.Callable;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ExecutorService;
+import java.util.concurrent.Executors;
+import java.util.concurrent.Future;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.atomic.AtomicReference;
+
+/**
+ * The threads that one provider started. A thread is born into the group of the one that starts it.
+ */
+final class Owner extends ThreadGroup {
+  /**
+   * Ours, the SDK's, and those that the JDK, gRPC, Netty and OkHttp share, or end by themselves.
+   */
+  private static final List<String> NOT_THE_PROVIDERS =
+      List.of(
+          "tck-",
+          "openfeature-",
+          "ForkJoinPool.commonPool-",
+          "CompletableFutureDelayScheduler",
+          "HttpClient-",
+          "Keep-Alive-",
+          "process reaper",
+          "grpc-default-",
+          "grpc-nio-",
+          "grpc-shared-",
+          "grpc-timer-",
+          "globalEventExecutor-",
+          "OkHttp ",
+          "Okio ");
+
+  private final ExecutorService calls =
+      Executors.newCachedThreadPool(work -> new Thread(this, work, "tck-call"));
+  private final AtomicReference<String> uncaught = new AtomicReference<>();
+
+  Owner(ThreadGroup parent) {
+    super(parent, "provider");
+  }
+
+  <T> Future<T> start(Callable<T> work) {
+    return calls.submit(work);
+  }
+
+  /** The work's result, or what it threw. */
+  <T> T run(Callable<T> work) {
+    return resultOf(start(work));
+  }
+
+  static <T> T resultOf(Future<T> future) {
+    try {
+      return future.get();
+    } catch (ExecutionException thrown) {
+      throw Reflection.<RuntimeException>rethrow(thrown.getCause());
+    } catch (InterruptedException error) {
+      throw new IllegalStateException(error);
+    }
+  }
+
+  @Override
+  public void uncaughtException(Thread thread, Throwable error) {
+    uncaught.compareAndSet(
+        null,
+        "The provider's " + nameOf(thread) + " died of an uncaught " + Errors.withFrames(error));
+    super.uncaughtException(thread, error);
+  }
+
+  /** Java only prints an uncaught exception, but the application has lost the thread. */
+  void throwIfThreadDied() {
+    String message = uncaught.getAndSet(null);
+    if (message != null) {
+      throw Errors.providerFault(message);
+    }
+  }
+
+  /** The names of the threads that have not ended within the wait. */
+  List<String> stillRunning(long nanos) throws InterruptedException {
+    long deadline = System.nanoTime() + nanos;
+    List<Thread> threads;
+    while (!(threads = threads()).isEmpty() && deadline - System.nanoTime() > 0) {
+      TimeUnit.NANOSECONDS.timedJoin(threads.get(0), deadline - System.nanoTime());
+    }
+    TreeSet<String> names = new TreeSet<>();
+    threads.forEach(thread -> names.add(nameOf(thread)));
+    return new ArrayList<>(names);
+  }
+
+  private List<Thread> threads() {
+    Thread[] all = new Thread[2 * activeCount() + 16];
+    List<Thread> found = new ArrayList<>();
+    for (int i = enumerate(all) - 1; i >= 0; i--) {
+      if (NOT_THE_PROVIDERS.stream().noneMatch(all[i].getName()::startsWith)) {
+        found.add(all[i]);
+      }
+    }
+    return found;
+  }
+
+  /** The numbers in default names differ from run to run. */
+  private static String nameOf(Thread thread) {
+    return "thread " + thread.getName().replaceAll("[-_]\\d+", "");
+  }
+
+  void release() {
+    calls.shutdown();
+  }
+}

@@ -1,0 +1,146 @@
+package tck.driver;
+
+import dev.openfeature.sdk.EventProvider;
+import dev.openfeature.sdk.ImmutableMetadata;
+import dev.openfeature.sdk.ProviderEvent;
+import dev.openfeature.sdk.ProviderEventDetails;
+import java.lang.reflect.Field;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Proxy;
+import java.util.List;
+import java.util.concurrent.AbstractExecutorService;
+import java.util.concurrent.RejectedExecutionException;
+import java.util.concurrent.TimeUnit;
+import java.util.function.BiConsumer;
+
+/** The parts of the SDK that only some releases have, and the few that it keeps to itself. */
+final class Reflection {
+  private Reflection() {}
+
+  /** Null if this release lacks it. */
+  static Method method(Class<?> type, String name, Class<?>... parameters) {
+    try {
+      return type.getMethod(name, parameters);
+    } catch (NoSuchMethodException absent) {
+      return null;
+    }
+  }
+
+  /** Whatever the method throws comes out as it is, checked or not. */
+  static Object invoke(Method method, Object target, Object... arguments) {
+    try {
+      return method.invoke(target, arguments);
+    } catch (InvocationTargetException thrown) {
+      throw Reflection.<RuntimeException>rethrow(thrown.getCause());
+    } catch (IllegalAccessException error) {
+      throw unsupported(error);
+    }
+  }
+
+  @SuppressWarnings("unchecked")
+  static <T extends Throwable> T rethrow(Throwable error) throws T {
+    throw (T) error;
+  }
+
+  /** Older releases have no way to list them. */
+  static Object membersOf(ImmutableMetadata metadata) {
+    try {
+      return field(ImmutableMetadata.class, "metadata").get(metadata);
+    } catch (ReflectiveOperationException error) {
+      throw unsupported(error);
+    }
+  }
+
+  /**
+   * The SDK passes each event to a pool of threads, which loses their order. This provider's will
+   * not be.
+   */
+  static void emitOnCallersThread(EventProvider provider) {
+    try {
+      field(EventProvider.class, "emitterExecutor").set(provider, new CallersThread());
+    } catch (ReflectiveOperationException error) {
+      throw unsupported(error);
+    }
+  }
+
+  /** Takes the place that the SDK would have as the provider's listener. Null gives it up. */
+  static void listen(
+      EventProvider provider, BiConsumer<ProviderEvent, ProviderEventDetails> listener) {
+    try {
+      Field field = field(EventProvider.class, "eventProviderListener");
+      Class<?>[] types = {field.getType()};
+      field.set(
+          provider,
+          listener == null
+              ? null
+              : Proxy.newProxyInstance(
+                  types[0].getClassLoader(),
+                  types,
+                  (proxy, method, arguments) -> {
+                    if (method.getDeclaringClass() == Object.class) {
+                      return method.invoke(listener, arguments);
+                    }
+                    listener.accept(
+                        (ProviderEvent) arguments[0], (ProviderEventDetails) arguments[1]);
+                    return null;
+                  }));
+    } catch (ReflectiveOperationException error) {
+      throw unsupported(error);
+    }
+  }
+
+  private static Field field(Class<?> type, String name) throws NoSuchFieldException {
+    Field field = type.getDeclaredField(name);
+    field.setAccessible(true);
+    return field;
+  }
+
+  static Errors.Refusal unsupported(Exception error) {
+    String hint = "It is tested with 1.15 to 1.22. If yours is later, please report this.";
+    return Errors.setupError(
+        "The driver does not work with this release of dev.openfeature:sdk.",
+        hint,
+        error.toString());
+  }
+
+  /** Like the pool that it replaces, it takes no work after EventProvider.shutdown. */
+  private static final class CallersThread extends AbstractExecutorService {
+    private volatile boolean isShutdown;
+
+    @Override
+    public void execute(Runnable work) {
+      if (isShutdown) {
+        throw new RejectedExecutionException(
+            "EventProvider.shutdown has ended the pool for events");
+      }
+      work.run();
+    }
+
+    @Override
+    public void shutdown() {
+      isShutdown = true;
+    }
+
+    @Override
+    public List<Runnable> shutdownNow() {
+      shutdown();
+      return List.of();
+    }
+
+    @Override
+    public boolean isShutdown() {
+      return isShutdown;
+    }
+
+    @Override
+    public boolean isTerminated() {
+      return isShutdown;
+    }
+
+    @Override
+    public boolean awaitTermination(long timeout, TimeUnit unit) {
+      return isShutdown;
+    }
+  }
+}
