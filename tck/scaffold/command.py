@@ -26,12 +26,17 @@ _UNKNOWN_ACTION = "OWNER/provider-tck@main"
 
 @dataclass(frozen=True)
 class _Kind:
-    """`needs` installs the provider that stands in for the user's. `companion` is a second file and its template."""
+    """`needs` installs the provider that stands in for the user's. `companion` is a second file and its template.
+
+    `project` is the language's build file, which is written only where there is no project yet.
+    """
 
     needs: str | None = None
     companion: tuple[str, str] | None = None
+    project: str | None = None
 
 
+_GRADLE = "gradle testClasses  # and write sourceSets.test.runtimeClasspath.asPath to build/classpath.txt"
 _OFREP = "pip install openfeature-provider-ofrep"
 _KINDS = {
     "in-process": _Kind(),
@@ -40,6 +45,8 @@ _KINDS = {
     "testbed": _Kind(_OFREP),
     "compose": _Kind(_OFREP, ("testbed.compose.yaml", "compose.yaml")),
     "node": _Kind("npm install @openfeature/server-sdk", ("provider.mjs", "provider.mjs")),
+    "go": _Kind("go mod tidy", ("conformance/provider.go", "provider.go"), "go.mod"),
+    "java": _Kind(None, ("src/test/java/conformance/ProviderFactory.java", "ProviderFactory.java"), "pom.xml"),
 }
 _KIND_CHOICE = click.Choice(list(_KINDS))
 
@@ -74,6 +81,8 @@ def command(kind: str | None, name: str | None, output: str, workflow: bool) -> 
       testbed     needs a server of your own
       compose     needs a Docker Compose project
       node        is written for Node.js
+      go          is written in Go
+      java        is written in Java, with Maven or Gradle
 
     \b
     Example:
@@ -93,7 +102,12 @@ def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool)
     chosen, action = _KINDS[kind], _action()
     templates = {target: f"{kind}.py"}
     if chosen.companion:
-        templates[target.with_name(chosen.companion[0])] = chosen.companion[1]
+        templates[target.parent / chosen.companion[0]] = chosen.companion[1]
+    is_gradle = kind == "java" and any(target.parent.glob("build.gradle*")) and not _has_project(target, "pom.xml")
+    if chosen.project and not is_gradle and not _has_project(target, chosen.project):
+        templates[target.with_name(chosen.project)] = chosen.project
+        if kind == "go":  # With the checksums, the new module builds as it is.
+            templates[target.with_name("go.sum")] = "go.sum"
     present = [path for path in templates if os.path.lexists(path)]
     kept = present if workflow and target in present else []  # Only the workflow is wanted.
     templates = ({} if kept else templates) | ({_WORKFLOW: "workflow.yml"} if workflow else {})
@@ -104,17 +118,25 @@ def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool)
     starters = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
     starters.globals |= {"kind": kind, "name": name, "file": target.as_posix(), "action": action}
     starters.globals |= {"companion": chosen.companion and chosen.companion[0], "install": _install_command(kind)}
+    starters.globals["gradle"] = is_gradle
     starters.globals["gated"] = Path("baseline.json").is_file() and Path("budget.toml").is_file()
     for path, template in templates.items():
         write_whole(path, starters.get_template(f"{template}.jinja").render())
-    return _Starter(
-        target, list(templates), kept, chosen.needs, action if workflow and action == _UNKNOWN_ACTION else None
-    )
+    needs = _GRADLE if is_gradle else None if "go.sum" in templates.values() else chosen.needs
+    return _Starter(target, list(templates), kept, needs, action if workflow and action == _UNKNOWN_ACTION else None)
+
+
+def _has_project(target: Path, build_file: str) -> bool:
+    """A Go module takes in all the folders below it, and a Maven project does not."""
+    folders = target.absolute().parents if build_file == "go.mod" else [target.parent]
+    return any((folder / build_file).is_file() for folder in folders)
 
 
 def _install_command(kind: str) -> str:
     if kind == "node":
         return "npm install"
+    if kind in ("go", "java"):
+        return ""  # The driver's build does it.
     own = ["pip install ."] if Path("pyproject.toml").exists() or Path("setup.py").exists() else []
     return " && ".join([*own, *filter(None, [_KINDS[kind].needs])]) or "pip install openfeature-sdk"
 

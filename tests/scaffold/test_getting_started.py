@@ -15,6 +15,7 @@ from tck.conformance.options import Settings, read_settings
 
 from support import EXAMPLES, TCK, require_node, tck, write
 from support.adoptions import adoption, suite_folder
+from support.languages import LANGUAGES, require_toolchain
 from support.schemas import conforming
 from support.testbeds import stand_in_docker
 
@@ -33,6 +34,9 @@ def test_every_adoption_that_init_writes_runs_as_it_is(tmp_path, kind):
     if kind == "node":
         require_node(EXAMPLES / "javascript")
         (tmp_path / "node_modules").symlink_to(EXAMPLES / "javascript/node_modules")
+    if kind in LANGUAGES:
+        require_toolchain(kind)
+        env = {"TCK_CACHE_DIR": str(tmp_path / "cache")}
     if kind == "compose":
         env = {"PATH": stand_in_docker(tmp_path)}
         assert '- "8016"' in (tmp_path / "testbed.compose.yaml").read_text()
@@ -59,6 +63,22 @@ def test_init_never_overwrites_and_then_writes_nothing_at_all(tmp_path):
     finished = tck("init", "node", "--workflow", cwd=tmp_path)
     assert (finished.code, "provider.mjs is there already" in finished.err) == (2, True)
     assert [path.name for path in tmp_path.iterdir()] == ["provider.mjs"]
+
+
+@pytest.mark.parametrize(
+    ("kind", "project", "output", "source", "said"),
+    [
+        ("go", "go.mod", "checks/conformance.py", "checks/conformance/provider.go", "go mod tidy"),
+        ("java", "pom.xml", "conformance.py", "src/test/java/conformance/ProviderFactory.java", "--discover"),
+        ("java", "build.gradle", "conformance.py", "src/test/java/conformance/ProviderFactory.java", "classpath.txt"),
+    ],
+)
+def test_in_a_project_init_adds_one_source_file_and_no_build_file(tmp_path, kind, project, output, source, said):
+    write(tmp_path / project, "mine")
+    assert said in tck("init", kind, "-o", output, cwd=tmp_path).out
+    files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file()}
+    assert (files, (tmp_path / project).read_text()) == ({project, output, source}, "mine")
+    compile((tmp_path / output).read_text(), output, "exec")
 
 
 def test_init_refuses_a_file_that_python_could_not_import(tmp_path):

@@ -57,6 +57,7 @@ class Link:
             self.hello["context"] = base_context.to_json()
         self._handshake: protocol.Handshake | None = None
         self._conversation: Conversation | None = None
+        self._last_to_build: Conversation | None = None
         self._backend_state: dict[str, Mapping[str, Any]] = {}
         self._holds_provider = self._ever_built = False
 
@@ -96,6 +97,9 @@ class Link:
     def build(self, arguments: Mapping[str, Any]) -> Call:
         self.forget_provider()
         conversation, seconds, what = self.connect(), self._timeouts.call, "The provider's constructor"
+        if conversation is not self._last_to_build and self.handshake.runtime.language == "java":
+            seconds = max(seconds, self.start_limit)  # A JVM loads the provider's classes only now.
+        self._last_to_build = conversation
         try:
             call = conversation.ask(
                 "build", arguments, lambda result: protocol.read_call("build", result), seconds, what

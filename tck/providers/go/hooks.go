@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"fmt"
+	"maps"
 	"reflect"
 	"runtime"
 	"slices"
@@ -59,7 +60,7 @@ func (h *harness) runHook(hook openfeature.Hook, q question, got outcome) object
 			return err
 		})
 		if err != nil {
-			record["raised"] = describe(err)
+			maps.Copy(record, raised(err))
 		}
 		record["altered"] = altered()
 		ran = append(ran, record)

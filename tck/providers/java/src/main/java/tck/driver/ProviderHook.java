@@ -148,7 +148,7 @@ final class ProviderHook {
                 : Values.typeName(returned.get()));
       }
     } catch (Throwable error) {
-      record.put("raised", Errors.describe(error));
+      record.putAll(Errors.raised(error));
     }
     record.put("altered", altered.get());
     ran.add(record);
