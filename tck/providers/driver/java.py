@@ -9,6 +9,7 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -73,6 +74,7 @@ def _maven_class_path(builder: Builder, pom: Path, folder: Path) -> list[Path]:
     listing.unlink(missing_ok=True)
     command = [_maven(builder, pom), "--batch-mode", "--non-recursive", "--file", str(pom), *_GOALS]
     options = [f"-Dmdep.outputFile={listing}", "-DoutputEncoding=UTF-8", "-Dstyle.color=never"]
+    builder = replace(builder, env={"MAVEN_OPTS": _QUICK_START, **builder.env})
     output = builder.run([*command, *options], pom.parent, _maven_hint, _maven_errors)
     if (
         not (effective := re.search(r"^<project\b.*^</project>", output, re.MULTILINE | re.DOTALL))

@@ -47,6 +47,12 @@
         <groupId>com.spotify.fmt</groupId>
         <artifactId>fmt-maven-plugin</artifactId>
         <version>2.25</version>
+        <configuration>
+          <additionalSourceDirectories>
+            <directory>../../../examples/java/src</directory>
+            <directory>../../../tests/providers/java/correct/src</directory>
+          </additionalSourceDirectories>
+        </configuration>
       </plugin>
     </plugins>
   </build>

@@ -4,6 +4,7 @@ EVERY_SCENARIO=1 puts the whole suite to each twin. That takes minutes.
 """
 
 import os
+import re
 
 import pytest
 
@@ -48,10 +49,9 @@ TWINS = {
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_correct_provider_passes_all_that_can_be_declared(tmp_path, language):
     adoption = target(tmp_path, correct=f"{correct_driver(language)!r}, timeouts=Timeouts(quiet=0.01)")
-    done = tck("run", adoption, "--format", "json")
+    done = tck("run", adoption)
     assert done.code == 0, done.out + done.err
-    [run] = done.json["runs"]
-    assert run["counts"]["passed"] > 300
+    assert int(re.search(r"(\d+) passed, 0 failed", done.out)[1]) > 300
     assert tck("driver", "check", adoption).code == 0
 
 

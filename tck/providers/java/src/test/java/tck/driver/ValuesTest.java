@@ -16,7 +16,9 @@ class ValuesTest {
 
   @Test
   void numbersKeepTheTypeThatTheyWereWrittenWith() {
-    assertEquals(Arrays.asList(10, 10.0, 2147483648L, -1e-7, null), Json.parse(" [10, 10.0,2147483648 ,-1e-07,null]"));
+    assertEquals(
+        Arrays.asList(10, 10.0, 2147483648L, -1e-7, null),
+        Json.parse(" [10, 10.0,2147483648 ,-1e-07,null]"));
   }
 
   @Test
@@ -26,20 +28,27 @@ class ValuesTest {
 
   @Test
   void numbersOfAnyClassAreEncoded() {
-    assertEquals("[7,{'$float':'10.0'},{'$integer':'9007199254740992'}]", encoded(List.of((short) 7, 10f, 1L << 53)));
+    assertEquals(
+        "[7,{'$float':'10.0'},{'$integer':'9007199254740992'}]",
+        encoded(List.of((short) 7, 10f, 1L << 53)));
   }
 
   @Test
   void whatIsNotPlainDataIsOpaque() {
     MutableStructure circular = new MutableStructure();
     circular.add("self", circular);
-    assertEquals("{'self':{'$opaque':{'type':'MutableStructure','text':'circular or nested too deeply'}}}", encoded(new Value(circular)));
-    assertEquals("{'$opaque':{'type':'StringBuilder','text':'a'}}", encoded(new StringBuilder("a")));
+    assertEquals(
+        "{'self':{'$opaque':{'type':'MutableStructure','text':'circular or nested too deeply'}}}",
+        encoded(new Value(circular)));
+    assertEquals(
+        "{'$opaque':{'type':'StringBuilder','text':'a'}}", encoded(new StringBuilder("a")));
   }
 
   @Test
   void aReplyLeavesOutWhatIsTooLong() {
     Object reply = List.of(Map.of("value", "x".repeat(64 << 20)), Map.of("value", "kept"));
-    assertEquals("[{'value':{'$opaque':{'type':'String','text':'too long to record'}}},{'value':'kept'}]\n", Values.replyLine(reply).replace('"', '\''));
+    assertEquals(
+        "[{'value':{'$opaque':{'type':'String','text':'too long to record'}}},{'value':'kept'}]\n",
+        Values.replyLine(reply).replace('"', '\''));
   }
 }

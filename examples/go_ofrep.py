@@ -1,0 +1,37 @@
+"""go-sdk-contrib's OFREP provider, on the embedded server. It has no lifecycle, emits no events and does not track."""
+
+from tck import Adoption, Capability, Driver, KnownDeviation, Timeouts
+from tck.backends import Embedded
+
+go_ofrep = Adoption(
+    name="go-ofrep",
+    backend=Embedded(),
+    provider=Driver.go("go/ofrep"),
+    timeouts=Timeouts(event=2, call=5, quiet=0.05),
+    capabilities=Capability.declarable_except("@lifecycle", "@events", "@tracking"),
+    known_deviations=[
+        KnownDeviation(
+            "A flag of any type is served as a structure",
+            scenarios=[
+                "extended/failures/a-scalar-is-not-a-structure/*",
+                "extended/values/text-is-not-what-it-looks-like/text-json,Object,*",
+            ],
+            harm="wrong-value",
+        ),
+        KnownDeviation(
+            "A reply without a value gives TYPE_MISMATCH, unless its reason is DISABLED",
+            scenarios=["extended/faults/a-reply-without-a-value-means-the-code-default"],
+            harm="signal",
+        ),
+        KnownDeviation(
+            "A key is joined to the URL as a path, and can reach another flag",
+            scenarios=[
+                "extended/keys/a-key-reaches-its-own-flag/string-flag_child*",
+                "extended/keys/a-key-reaches-its-own-flag/string_2Dflag*",
+                "extended/keys/a-key-reaches-its-own-flag/100*",
+                "extended/keys/a-key-that-is-nearly-a-flags-is-not-found/other_.._wrong-flag*",
+            ],
+            harm="wrong-value",
+        ),
+    ],
+)
