@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
-EXAMPLES := $(filter-out $(if $(shell command -v npm),,examples/js_%),$(wildcard examples/*.py))
-EXAMPLES := $(filter-out $(if $(wildcard build/servers/relay),,%_relay.py),$(EXAMPLES))
 DEMO := $(addprefix examples/, env_var.py ofrep.py in_memory.py launchdarkly.py)
+WITHOUT_TOOLS := $(if $(shell command -v npm),,examples/js_%) $(if $(shell command -v go),,examples/go_%) \
+	$(if $(shell command -v javac >/dev/null && command -v mvn),,examples/java_%)
+EXAMPLES := $(filter-out $(WITHOUT_TOOLS) $(if $(wildcard build/servers/relay),,%_relay.py),$(wildcard examples/*.py))
 # Providers that pin another SDK, and older releases, each have an environment of their own.
 ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
 NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json tests/servers/package.json examples/*/package.json))
@@ -12,6 +13,7 @@ LOOPBACK_ONLY := $(if $(FLAGD),$(if $(shell command -v unshare),unshare --map-ro
 # Most of an example's time is spent waiting, so they all run side by side.
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 16 --report-dir build/reports
 RUNNERS := tests/verification/runners
+MAVEN := MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --quiet
 # Those that take little time, and still touch every feature.
 QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_documents.py output suite released test_cli.py \
 	test_schemas.py conformance/test_deviations.py conformance/test_extensions.py verification/test_claims.py \
@@ -21,7 +23,7 @@ QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_document
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo matrix test check quick-tests coverage lint lint-runners format gate reports mutate schemas ledger installs soak benchmarks setup servers
+.PHONY: demo matrix demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate schemas ledger installs soak benchmarks setup servers
 
 demo: .venvs/demo/.ready
 	@rm -rf build/reports
@@ -34,6 +36,12 @@ matrix: setup
 	$(RUN_EXAMPLES)
 	$(BIN)/tck show build/reports --output build/matrix.html
 	@echo "The reports are in build/reports. Open build/matrix.html to see them side by side."
+
+# flagd's Go and Java providers take minutes, so they are not in `make demo`. Their reports join those that it left.
+demo-flagd: setup build/servers/flagd-core
+	FLAGD=$(or $(FLAGD),build/servers/flagd-core) $(LOOPBACK_ONLY) \
+		$(BIN)/tck run examples/on_flagd/*.py --expect-deviations --jobs 4 --report-dir build/reports
+	$(BIN)/tck show build/reports --output build/matrix.html
 
 test: setup build/servers/flagd-core
 	$(LOOPBACK_ONLY) $(BIN)/pytest --numprocesses 4 --dist worksteal $(TESTS)
@@ -59,11 +67,14 @@ lint: .venv/.ready
 	cd build/lint && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache -p tck
 	cd build/lint && ../../$(BIN)/lint-imports ../../pyproject.toml --no-cache
 
-# The programs that make other tools' streams for the tests. Each is checked where its toolchain is installed.
+# What is not Python: the drivers, their providers, and the programs that make other tools' streams. Each is checked where its toolchain is installed.
 lint-runners: tests/node_modules/.ready
 	! command -v npm >/dev/null || tests/node_modules/.bin/prettier --print-width 120 --check $(RUNNERS)/javascript
-	! command -v go >/dev/null || (cd $(RUNNERS)/go && go vet . && ! gofmt -l . | grep .)
-	! command -v mvn >/dev/null || mvn --batch-mode --quiet --file $(RUNNERS)/java fmt:check
+	! command -v go >/dev/null || for module in $(RUNNERS)/go tck/providers/go tests/providers/go/correct examples/go; do \
+		(cd $$module && go vet ./... && ! gofmt -l . | grep .) || exit 1; done
+	! command -v go >/dev/null || go test -C tck/providers/go .
+	! command -v mvn >/dev/null || $(MAVEN) --file $(RUNNERS)/java fmt:check
+	! command -v mvn >/dev/null || $(MAVEN) --file tck/providers/java fmt:check test
 
 format: .venv/.ready
 	$(BIN)/ruff check --fix-only --quiet
