@@ -6,7 +6,8 @@ from tck import Adoption, Capability, Driver, KnownDeviation, Timeouts
 from tck.backends import Flagd
 
 FLAGD = os.environ.get("FLAGD", "flagd")
-TIMEOUTS = Timeouts(event=4, ready=15, call=10)
+# After a failed start of 10 s, gRPC may wait 8 s before it tries again.
+TIMEOUTS = Timeouts(event=12, ready=15, call=10)
 # It leaves a failed start to the SDK to signal, has one life and does not track. This release is older than the SDK's
 # accessor for Long, and than flagd's way of serving a disabled flag.
 CAPABILITIES = Capability.declarable_except(
@@ -57,6 +58,16 @@ java_flagd_in_process = Adoption(
     capabilities=CAPABILITIES,
     known_deviations=[
         ENDLESS_RETRIES,
+        KnownDeviation(
+            "The thread that watches its store is never ended",
+            scenarios=[
+                "extended/shutdown/shutdown-is-prompt-and-leaves-nothing-running",
+                "extended/shutdown/shutdown-does-not-wait-for-an-outage-to-end",
+                "extended/shutdown/shutdown-ends-the-retries-of-an-outage",
+                "extended/shutdown/a-provider-that-is-shut-down-no-longer-listens",
+            ],
+            harm="resource",
+        ),
         KnownDeviation(
             "0.5 is served as the integer 0",
             scenarios=["core/numbers/a-fraction-is-not-an-integer"],
