@@ -37,7 +37,7 @@ matrix: setup
 	$(BIN)/tck show build/reports --output build/matrix.html
 	@echo "The reports are in build/reports. Open build/matrix.html to see them side by side."
 
-# flagd's Go and Java providers take minutes, so they are not in `make demo`. Their reports join those that it left.
+# flagd's Go and Java providers take minutes, so they are not in `make matrix`. Their reports join those that it left.
 demo-flagd: setup build/servers/flagd-core
 	FLAGD=$(or $(FLAGD),build/servers/flagd-core) $(LOOPBACK_ONLY) \
 		$(BIN)/tck run examples/on_flagd/*.py --expect-deviations --jobs 4 --report-dir build/reports

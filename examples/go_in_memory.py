@@ -17,14 +17,6 @@ go_in_memory = Adoption(
             harm="fallback",
         ),
         KnownDeviation(
-            "A flag of any type is served as a structure",
-            scenarios=[
-                "extended/failures/a-scalar-is-not-a-structure/*",
-                "extended/values/text-is-not-what-it-looks-like/text-json,Object,*",
-            ],
-            harm="wrong-value",
-        ),
-        KnownDeviation(
             "A returned structure is the flag's own",
             scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag/with_details,*"],
             harm="wrong-value",

@@ -11,14 +11,6 @@ go_ofrep = Adoption(
     capabilities=Capability.declarable_except("@lifecycle", "@events", "@tracking"),
     known_deviations=[
         KnownDeviation(
-            "A flag of any type is served as a structure",
-            scenarios=[
-                "extended/failures/a-scalar-is-not-a-structure/*",
-                "extended/values/text-is-not-what-it-looks-like/text-json,Object,*",
-            ],
-            harm="wrong-value",
-        ),
-        KnownDeviation(
             "A reply without a value gives TYPE_MISMATCH, unless its reason is DISABLED",
             scenarios=["extended/faults/a-reply-without-a-value-means-the-code-default"],
             harm="signal",

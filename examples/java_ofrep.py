@@ -37,14 +37,6 @@ java_ofrep = Adoption(
             harm="fallback",
         ),
         KnownDeviation(
-            "A flag of any type is served as a structure",
-            scenarios=[
-                "extended/failures/a-scalar-is-not-a-structure/*",
-                "extended/values/text-is-not-what-it-looks-like/text-json,Object,*",
-            ],
-            harm="wrong-value",
-        ),
-        KnownDeviation(
             "Every 400 gives INVALID_CONTEXT, whatever its error code",
             scenarios=["extended/faults/an-error-without-details-keeps-its-code"],
             harm="signal",

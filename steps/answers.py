@@ -86,6 +86,15 @@ def answer_is_a_mismatch(context: StepContext) -> None:
     expect(evaluation, holds, "error TYPE_MISMATCH", f"it gives {evaluation.error_code} where TYPE_MISMATCH is due")
 
 
+@then("the wrong type should be refused")
+def wrong_type_is_refused(context: StepContext) -> None:
+    """With any error code. Outside Python an SDK's structure may hold any value, so a scalar may be given as it is."""
+    state, evaluation = context.tck, context.tck.evaluation
+    holds_any_value = evaluation.request.type == "object" and state.harness.runtime().language != "python"
+    holds = bool(evaluation.error_code) or (holds_any_value and is_left_to_the_client(evaluation, state.control.flags))
+    expect(evaluation, holds, "an error code", "it gives no error")
+
+
 @then("some later change to the flag should be served")
 def updates_go_on(context: StepContext) -> None:
     """The first change may come before the provider has connected again. Whether it catches up is another question."""

@@ -73,13 +73,5 @@ java_flagd_in_process = Adoption(
             scenarios=["core/numbers/a-fraction-is-not-an-integer"],
             harm="wrong-value",
         ),
-        KnownDeviation(
-            "A flag of any type is served as a structure",
-            scenarios=[
-                "extended/failures/a-scalar-is-not-a-structure/*",
-                "extended/values/text-is-not-what-it-looks-like/text-json,Object,*",
-            ],
-            harm="wrong-value",
-        ),
     ],
 )

@@ -58,7 +58,7 @@ Feature: Failures of every type
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated directly
-    Then there should be an error code
+    Then the wrong type should be refused
 
     Examples:
       | key          | type    | default |
@@ -101,7 +101,7 @@ Feature: Failures of every type
 
     Given an Object-flag with key "<key>" and a default value "{}"
     When the flag was evaluated directly
-    Then there should be an error code
+    Then the wrong type should be refused
 
     Examples:
       | key              |

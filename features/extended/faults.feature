@@ -81,7 +81,7 @@ Feature: A backend that misbehaves
   @recovery
   Scenario Outline: A start against a faulty backend ends, and recovers
     Spec: 2.4.2.1
-    Quality: an initialisation that never gives up keeps the application from starting.
+    Quality: an initialisation that never gives up keeps the application from starting, and one that is not tried again leaves it on defaults.
 
     Given the backend answers with <reply>
     And a provider that has tried to start

@@ -28,6 +28,7 @@ Feature: Targeting keys, one after another
 
   Scenario: Only the exact key matches
     Spec: 2.2.3
+    Quality: a vendor may match keys in its own way, but then one user is served what was meant for another.
 
     Then these should each be right, asked in turn with details
       | key                | targeting key                          |

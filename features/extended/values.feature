@@ -62,7 +62,7 @@ Feature: Values that a wire format can mangle
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated with details
-    Then there should be an error code
+    Then the wrong type should be refused
 
     Examples:
       | key         | type    | default |

@@ -15,6 +15,7 @@ from tck.backends import Embedded, Flagd, HttpStub
 from tck.conformance.behave_runner import execute
 from tck.conformance.formatter import begin_stream, public_text, run_facts, what_was_tested
 from tck.conformance.options import RunOptions
+from tck.conformance.patience import FIRST_LOOK
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.trials import Trial, TrialRecorder
 from tck.core.adoption import Adoption, Timeouts, with_changes
@@ -30,8 +31,6 @@ from tck.worker.debugger import DEBUGGER
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
-# Most of what discovery waits for never comes.
-_DISCOVERY_TIMEOUTS = Timeouts(event=2)
 _WAITING = frozenset({"@clean-shutdown", "@lifecycle", "@orderly-events", "@reinitialization"})
 _CREDENTIALS = re.compile(
     r"://[^\s/]+@|[?&]([\w.-]*(token|secret|password|signature|credential|api[_-]?key)|key|pwd|sig|auth)=",
@@ -151,7 +150,7 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
     if ("plan", variable) not in host.memory:
         asked, adoption = RunOptions(**options), host.adoptions[variable]
         if asked.discover:
-            timeouts = _DISCOVERY_TIMEOUTS if adoption.timeouts == Timeouts() else adoption.timeouts
+            timeouts = FIRST_LOOK if adoption.timeouts == Timeouts() else adoption.timeouts
             everything = load_suite(asked.suite).every_capability
             adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
         stack = Stack(host, adoption, while_driver_starts=lambda: load_suite(asked.suite))

@@ -24,6 +24,7 @@ CANONICAL_KEYS = (
 # In these an older release asked more than the spec does, or trusted a reset. A deviation for one may be our mistake.
 _RELAXED = (
     "extended/failures/a-failure-leaves-no-trace-on-the-next-evaluation",
+    "extended/failures/a-scalar-is-not-a-structure",
     "extended/failures/a-value-that-looks-like-none-still-has-its-type",
     "extended/failures/the-provider-itself-refuses-the-wrong-type",
     "extended/faults/one-bad-reply-does-not-end-the-updates",

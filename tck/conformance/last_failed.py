@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from tck.core.targets import names_a_file, split_target
+from tck.files.outputs import cache_folder
 
 
 def read(target: str, name: str) -> set[str]:
@@ -30,4 +31,4 @@ def _file(target: str, name: str) -> Path:
     source = split_target(target)[0]
     place = Path(source).resolve() if names_a_file(source) else Path.cwd() / source
     key = hashlib.sha256(os.fsencode(f"{place}:{name}")).hexdigest()[:24]
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "provider-tck", "last-failed-v1", key)
+    return cache_folder(os.environ) / "last-failed-v1" / key

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
+from tck.core.adoption import Timeouts
 from tck.suite.scenarios import Scenario
 
 # A provider that has no such member passes their scenarios by doing nothing.
@@ -18,6 +19,9 @@ PROOFS = {
     "@targeting": "core/targeting/the-matching-key-is-a-hit",
     "@unavailable": "core/lifecycle/a-dead-backend-is-reported-promptly",
 }
+# Most of what discovery waits for never comes.
+FIRST_LOOK = Timeouts(event=2)
+_SIGNS_OF_FOLLOWING = ("changed answer", "change")
 _SHARE_OF_A_HOPELESS_WAIT = 0.05
 
 
@@ -39,10 +43,12 @@ class Impatience(Patience):
     """For `--discover`: what has been awaited in vain, and has never come, is not awaited in full again.
 
     Nor is anything in a scenario that needs a capability which the provider has shown that it lacks.
+    After a `first_look`, a provider that has followed a change of its backend gets as long as a run would give it.
     """
 
-    def __init__(self, longest: float) -> None:
+    def __init__(self, longest: float, *, first_look: bool) -> None:
         self._longest = longest
+        self._stretch = Timeouts().event / FIRST_LOOK.event if first_look else 1
         self._has_come: dict[str, bool] = {}
         self._is_proven: dict[str, bool] = {}
         self._is_hopeless = False
@@ -58,7 +64,8 @@ class Impatience(Patience):
 
     def seconds(self, what: str, limit: float) -> float:
         is_hopeless = self._is_hopeless or not self._has_come.get(what, True)
-        return min(limit, self._longest) * (_SHARE_OF_A_HOPELESS_WAIT if is_hopeless else 1)
+        stretch = self._stretch if any(map(self._has_come.get, _SIGNS_OF_FOLLOWING)) else 1
+        return min(limit, self._longest) * (_SHARE_OF_A_HOPELESS_WAIT if is_hopeless else stretch)
 
     def note(self, what: str, *, came: bool) -> None:
         if came or not self._is_hopeless:

@@ -9,7 +9,7 @@ from typing import Any
 
 from tck.conformance import last_failed
 from tck.conformance.options import RunOptions
-from tck.conformance.patience import Impatience, Patience
+from tck.conformance.patience import FIRST_LOOK, Impatience, Patience
 from tck.conformance.promises import BrokenPromise, check_changes
 from tck.core.adoption import KnownDeviation
 from tck.core.capabilities import DECLARABLE, Need
@@ -114,7 +114,8 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> RunPlan:
     if options.last_failed:
         failed = last_failed.read(host.target, adoption.name)
         scenarios = [scenario for scenario in scenarios if scenario.id in failed]
-    patience = Impatience(stack.timeouts.event) if options.discover else Patience()
+    first_look = stack.adoption.timeouts is FIRST_LOOK
+    patience = Impatience(stack.timeouts.event, first_look=first_look) if options.discover else Patience()
     plan = RunPlan(stack, options, suite, files, scenarios, definitions, patience)
     plan.declaration()
     return plan

@@ -179,7 +179,8 @@ def _causes_in_brief(
             lines[_MAX_FAILURE_LINES - 5 : -4] = ["…"]
         yield from (Heading(f"The worst failure: {worst.scenario.name}", 2), Verbatim("\n".join(lines)))
     if causes:
-        yield from (Heading("Causes, worst first", 2), *summary.cause_list(causes, _MAX_CAUSES))
+        yield Heading("Causes, worst first", 2)
+        yield from summary.cause_list(causes, _MAX_CAUSES)
     if deciding and not unexcused:
         yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.", "quiet")
     if missing := sorted({tag for result in report.results for tag in result.missing}):
@@ -272,7 +273,7 @@ def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:
             yield Line("Each deviation is a failure. Fix what you can, and put the others in your own words.")
         if report.facts:
             seconds = report.facts.timeouts["event"]
-            yield Line(f"Events and changes were given {seconds:g} s. If yours take longer, set timeouts=.", "quiet")
+            yield Line(f"The first change was given {seconds:g} s. If yours takes longer, set timeouts=.", "quiet")
 
 
 def _why_no_draft(discovery: Discovery) -> str | None:

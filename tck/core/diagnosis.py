@@ -135,6 +135,8 @@ def _of_an_error(evaluation: Evaluation, due: Expected, situation: Situation, co
     # What the provider raises, the client turns into the code default and GENERAL.
     value_was_due = not (due.is_error or due.is_default or situation.is_in_trouble)
     harm = Harm.FALLBACK if value_was_due else Harm.SIGNAL
+    if request.via == "client" and not any(same(evaluation.value, fine) for fine in (request.default, due.value)):
+        harm = Harm.WRONG_VALUE
     if evaluation.raised or code in GENERAL_ERRORS:
         message = evaluation.raised.split(": ", 1)[-1] if evaluation.raised else str(evaluation.error_message or "")
         symptom = f"it fails with {code or 'GENERAL'}: {message}".removesuffix(": ")

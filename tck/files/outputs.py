@@ -9,7 +9,7 @@ import re
 import shutil
 import sys
 import tomllib
-from collections.abc import Set
+from collections.abc import Mapping, Set
 from enum import StrEnum
 from pathlib import Path
 
@@ -145,3 +145,9 @@ def _replace(path: Path, data: bytes) -> None:
         draft.replace(path)
     finally:
         draft.unlink(missing_ok=True)
+
+
+def cache_folder(env: Mapping[str, str]) -> Path:
+    """For what can be made again. Raises RuntimeError if there is no home folder."""
+    own, shared = env.get("TCK_CACHE_DIR"), env.get("XDG_CACHE_HOME")
+    return Path(own or Path(shared or Path.home() / ".cache") / "provider-tck").absolute()

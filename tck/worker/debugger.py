@@ -35,7 +35,7 @@ class _Clock:
                 self._stopped_at = self.now()
             elif not self._stops and self._stopped_at is not None:
                 self._lost, self._stopped_at = time.monotonic() - self._stopped_at, None
-            self.on_change(is_stopped)
+            self.on_change(bool(self._stops))
 
     @contextlib.contextmanager
     def stopped(self) -> Iterator[None]:
@@ -141,7 +141,7 @@ class _Debugger:
 
             def set_quit(self) -> None:
                 """The usual exception would pass through the provider, and be taken for its own."""
-                outer.refusal = SetupError("The debugger was quit, or its input has ended.")
+                outer.refusal = SetupError("The debugger was quit, or its input has ended.", "Under pytest, give -s.")
                 outer.terminal = None
                 self.set_continue()
 

@@ -90,7 +90,16 @@ def test_last_failed_runs_what_failed_until_it_passes_and_x_stops_at_the_first(t
     adoption(tmp_path, BUGGY)
 
     def run(*options, how="wrong"):
-        done = tck("run", "--suite", "core", *options, "--format", "json", cwd=tmp_path, env={"HOW": how})
+        done = tck(
+            "run",
+            "--suite",
+            "core",
+            *options,
+            "--format",
+            "json",
+            cwd=tmp_path,
+            env={"HOW": how, "TCK_CACHE_DIR": str(tmp_path / "cache")},
+        )
         [result] = done.json["runs"] if done.out else [{"tally": {}}]
         return done.code, result["tally"].get("passed"), result["tally"].get("failed")
 

@@ -2,6 +2,9 @@
 
 import pytest
 
+from tck import Timeouts
+from tck.conformance.patience import Impatience
+
 from support import tck
 from support.adoptions import adoption
 
@@ -55,3 +58,10 @@ def test_what_the_provider_does_not_implement_is_not_offered(tmp_path):
     assert (absent & {*found["capabilities"]}, found["deviations"]) == (set(), [])
     assert absent <= {one["capability"] for one in found["leftOut"]}
     assert {"@object", "@targeting", "@isolation"} <= {*found["capabilities"]}
+
+
+def test_a_provider_that_follows_changes_gets_as_long_as_in_a_run():
+    patience = Impatience(2, first_look=True)
+    assert patience.seconds("stale", 2) == 2
+    patience.note("changed answer", came=True)
+    assert patience.seconds("stale", 2) == Timeouts().event

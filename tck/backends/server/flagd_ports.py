@@ -109,4 +109,7 @@ async def _aborting(context: Context) -> AsyncIterator[None]:
     except DecodeError:
         await context.abort(grpc.StatusCode.INVALID_ARGUMENT, "The request is not a message of this method.")
     except RpcError as error:
+        if error.code in (grpc.StatusCode.NOT_FOUND, grpc.StatusCode.INVALID_ARGUMENT):
+            # Headers first, as from flagd. A client's retry policy would repeat a call that ends without any.
+            await context.send_initial_metadata(())
         await context.abort(error.code, error.details)

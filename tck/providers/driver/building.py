@@ -16,6 +16,7 @@ from filelock import FileLock
 
 from tck.core.errors import SetupError
 from tck.files.logs import ending
+from tck.files.outputs import cache_folder
 
 # A first build downloads all of the provider's dependencies.
 _BUILD_SECONDS = 900
@@ -69,7 +70,7 @@ class Builder:
         """The folder for what is built under this key. No other run builds in it meanwhile."""
         with contextlib.ExitStack() as held:
             try:
-                folder = self._cache_root() / f"{language}-{digest(*key)}"
+                folder = cache_folder(self.env) / "drivers" / f"{language}-{digest(*key)}"
                 folder.mkdir(parents=True, exist_ok=True)
                 held.enter_context(FileLock(folder / "lock"))
                 os.utime(folder)
@@ -78,10 +79,6 @@ class Builder:
                 raise SetupError(f"{self.name} has no folder to be built in: {error}.", hint) from None
             _remove_unused(folder.parent, language)
             yield folder
-
-    def _cache_root(self) -> Path:
-        own, shared = self.env.get("TCK_CACHE_DIR"), self.env.get("XDG_CACHE_HOME")
-        return Path(own or Path(shared or Path.home() / ".cache") / "provider-tck").absolute() / "drivers"
 
 
 def digest(*parts: object) -> str:

@@ -189,6 +189,7 @@ class DriverHarness(Harness):
         self, link: Link, unavailable_link: Link | None, base_context: Context | None, timeouts: Timeouts
     ) -> None:
         self.link = self._current = link
+        self.can_debug = link.launch.can_debug
         self._unavailable_link, self._base, self._timeouts = unavailable_link, base_context, timeouts
         self._is_built = self._needs_shutdown = self._loss_is_reported = False
 
@@ -270,6 +271,11 @@ class DriverHarness(Harness):
         finally:
             self._release_in_driver()
 
+    def debug(self, explanation: str, frames: Sequence[str], request: Request | None) -> None:
+        asked = self._with_base_context(request).to_json() if request else None
+        arguments = {"explanation": explanation, "frames": list(frames), "request": asked}
+        self._ask("debug", arguments, protocol.read_nothing, "The debugger's call")
+
     def close(self) -> None:
         for link in filter(None, (self.link, self._unavailable_link)):
             link.close()
@@ -348,7 +354,15 @@ def _launch(driver: Driver, folder: Path, redact: Callable[[str], str], scale: f
         argv = go_command(builder, argv[0], folder / driver._tck_source)
     elif driver._tck_kind == "java":
         argv = java_command(builder, argv[0], [folder / entry for entry in driver._tck_project], driver._tck_source)
-    return Launch(name, argv, env, cwd, redact, has_own_pipes=driver._tck_kind in ("go", "java") and os.name == "posix")
+    return Launch(
+        name,
+        argv,
+        env,
+        cwd,
+        redact,
+        has_own_pipes=driver._tck_kind in ("go", "java") and os.name == "posix",
+        can_debug=driver._tck_kind == "python",
+    )
 
 
 def _program(driver: Driver, folder: Path, search_path: str | None) -> str:

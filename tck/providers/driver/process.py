@@ -21,7 +21,8 @@ from typing import IO, Any, TypeVar
 from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.values import show
 from tck.files.logs import TAIL_BYTES, TAIL_LINES, ending
-from tck.providers.driver.protocol import MAX_LINE_BYTES
+from tck.providers.driver.protocol import MAX_LINE_BYTES, PROMPT_LINES
+from tck.worker.debugger import CLOCK, DEBUGGER, now
 
 _POLL_SECONDS = 0.25
 _EXIT_SECONDS = 5
@@ -48,6 +49,8 @@ class Launch:
     cwd: Path
     redact: Callable[[str], str]
     has_own_pipes: bool = False
+    # Our Python driver takes a terminal for its debugger, and says when a prompt opens and closes.
+    can_debug: bool = False
 
 
 class DriverLost(Exception):
@@ -62,7 +65,7 @@ class DriverProcess:
     """A running driver and its pipes. It stays in the worker's process group, which is killed however a run ends."""
 
     def __init__(self, launch: Launch) -> None:
-        self._redact = launch.redact
+        self._redact, self._can_debug = launch.redact, launch.can_debug
         try:
             self._child, self._requests, self._replies, self._printed = _start(launch)
         except OSError as error:
@@ -89,15 +92,15 @@ class DriverProcess:
 
     def receive(self, seconds: float) -> bytes:
         """The next line, or DriverLost."""
-        deadline = time.monotonic() + seconds
+        deadline = now() + seconds
         while True:
             had_ended = not self.is_running  # A child of the provider's can hold the pipe open after that.
             try:
-                line = self._incoming.get(timeout=max(0, min(_POLL_SECONDS, deadline - time.monotonic())))
+                line = self._incoming.get(timeout=max(0, min(_POLL_SECONDS, deadline - now())))
             except queue.Empty:
                 if had_ended:
                     raise self._loss() from None
-                if time.monotonic() >= deadline:
+                if now() >= deadline:
                     self.kill()
                     raise DriverLost("did not answer in time", self.stderr(), silent=True) from None
             else:
@@ -152,9 +155,15 @@ class DriverProcess:
                 stdin.flush()
 
     def _read(self) -> None:
-        with self._replies as stdout:
+        with self._replies as stdout, contextlib.ExitStack() as prompt:
             while line := stdout.readline(MAX_LINE_BYTES):
-                self._incoming.put(line)
+                if not (self._can_debug and line in PROMPT_LINES.values()):
+                    self._incoming.put(line)
+                elif line == PROMPT_LINES[True]:
+                    DEBUGGER.was_used = True
+                    prompt.enter_context(CLOCK.stopped())
+                else:
+                    prompt.close()
         self._incoming.put(b"")
 
     def _relay_stderr(self) -> None:
@@ -182,6 +191,8 @@ def _start(launch: Launch) -> tuple[subprocess.Popen[bytes], IO[bytes], IO[bytes
         if launch.has_own_pipes:
             env["TCK_DRIVER_PIPES"], passed = f"{stdin} {stdout}", [stdin, stdout]
             stdin, stdout = subprocess.DEVNULL, stderr
+        if launch.can_debug and DEBUGGER.terminal:
+            env["TCK_TERMINAL"], passed = " ".join(map(str, DEBUGGER.terminal)), list(DEBUGGER.terminal)
         child = subprocess.Popen(
             launch.argv, stdin=stdin, stdout=stdout, stderr=stderr, pass_fds=passed, env=env, cwd=launch.cwd
         )
@@ -242,13 +253,13 @@ class Conversation:
         self.process.close()
 
     def _reply(self, seconds: float, evaluations: int) -> dict[str, Any]:
-        deadline = time.monotonic() + seconds * (evaluations + 1)
+        deadline = now() + seconds * (evaluations + 1)
         self._is_waiting = True
         try:
             while "progress" in (reply := self._parsed(self.process.receive(seconds))):
                 if not evaluations:
                     raise ValueError('only "evaluate" may report progress')
-                if time.monotonic() > deadline:
+                if now() > deadline:
                     raise ValueError("it reports progress for longer than all the evaluations may take")
             return reply
         finally:

@@ -19,6 +19,8 @@ from tck.providers.harness import Package, Runtime, Tracking
 
 PROTOCOL_VERSION = 1
 MAX_LINE_BYTES = 64 * 1024 * 1024
+# No part of the protocol: our Python driver says with these whether its debugger's prompt is open.
+PROMPT_LINES = {True: b'{"prompt":true}\n', False: b'{"prompt":false}\n'}
 EXPORTS = ("seed", "stop", "start", "unavailable")
 
 # The members of an answer or an event that may hold any value.

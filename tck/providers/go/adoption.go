@@ -7,6 +7,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"net/url"
 	"reflect"
 	"runtime/debug"
 	"slices"
@@ -173,8 +174,8 @@ func moduleOf(packagePath string) (found *debug.Module) {
 	return found
 }
 
-// versionOf gives the version of the provider's module, or of one whose provider it embeds, or nil.
-func versionOf(provider openfeature.FeatureProvider) any {
+// packageOf gives the version and the package URL of the provider's module, or of one whose provider it embeds, or nil.
+func packageOf(provider openfeature.FeatureProvider) object {
 	value := reflect.ValueOf(provider)
 	for range maxDepth {
 		for value.Kind() == reflect.Pointer || value.Kind() == reflect.Interface {
@@ -188,7 +189,7 @@ func versionOf(provider openfeature.FeatureProvider) any {
 				module = module.Replace
 			}
 			if version, isRelease := strings.CutPrefix(module.Version, "v"); isRelease {
-				return version
+				return object{"version": version, "purl": "pkg:golang/" + module.Path + "@" + url.QueryEscape(module.Version)}
 			}
 		}
 		if value.Kind() != reflect.Struct {

@@ -35,6 +35,7 @@ type request struct {
 	Requests    []question
 	Request     question
 	Together    bool
+	WithPurl    bool
 	Start       int
 	Wait        float64
 	Name        string
@@ -147,7 +148,11 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 	case "metadata":
 		return h.attempt(func() (any, error) { return h.provider.Metadata().Name, nil }), nil
 	case "version":
-		return versionOf(h.provider), nil
+		found := packageOf(h.provider)
+		if r.WithPurl {
+			return found, nil
+		}
+		return found["version"], nil
 	case "hooks":
 		return h.attempt(func() (any, error) { return h.runHooks(r.Request), nil }), nil
 	case "track":
@@ -171,7 +176,7 @@ func (d *driver) release() {
 
 func greeting() (any, error) {
 	names, err := checkedExports()
-	version := versionOf(openfeature.NoopProvider{})
+	version := packageOf(openfeature.NoopProvider{})["version"]
 	if version == nil {
 		version = "unknown"
 	}

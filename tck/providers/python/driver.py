@@ -23,6 +23,7 @@ from tck.core.values import decode, encode
 from tck.providers.driver import protocol
 from tck.providers.python.factory import checked_factory
 from tck.providers.python.harness import PythonHarness
+from tck.worker.debugger import CLOCK, DEBUGGER
 from tck.worker.watchdog import Watchdog
 
 Message = dict[str, Any]
@@ -62,6 +63,7 @@ class _Operations:
 
     def do(self, request: Message) -> Any:
         result = self._do(request["op"], request)
+        DEBUGGER.raise_refusal()
         if isinstance(result, Call):
             members = {name: member for name, member in result.to_json().items() if name not in ("record", "name")}
             return members | _frames_of(result)
@@ -93,6 +95,9 @@ class _Operations:
             case "release":
                 harness.release()
                 return None
+            case "debug":
+                request = Request.from_json(given["request"]) if given["request"] else None
+                return harness.debug(given["explanation"], given["frames"], request)
             case "echo":
                 return encode(decode(given["value"]))
             case "seed" | "stop" | "start" if op in self._exports:
@@ -128,6 +133,9 @@ class DriverLoop:
         self._evaluating: int | None = None
 
     def serve(self) -> NoReturn:
+        terminal = [int(descriptor) for descriptor in os.environ.pop("TCK_TERMINAL", "").split()]
+        DEBUGGER.install((terminal[0], terminal[1]) if terminal else None)
+        CLOCK.on_change = lambda is_stopped: self._write_alone(protocol.PROMPT_LINES[is_stopped])
         for task in (self._listen, self._work, self._report_progress):
             threading.Thread(target=task, name="tck-driver", daemon=True).start()
         self._watchdog.serve()
@@ -161,8 +169,15 @@ class DriverLoop:
                     self._send({"id": self._evaluating, "progress": True})
 
     def _send(self, reply: dict[str, Any]) -> None:
+        self._write(protocol.reply_line(reply))
+
+    def _write_alone(self, line: bytes) -> None:
+        with self._sending:
+            self._write(line)
+
+    def _write(self, line: bytes) -> None:
         with contextlib.suppress(OSError):
-            self._replies.write(protocol.reply_line(reply))
+            self._replies.write(line)
             self._replies.flush()
 
     def _reply_to(self, request: dict[str, Any]) -> dict[str, Any]:

@@ -41,6 +41,8 @@ def test_a_published_provider_has_its_known_deviations_and_a_sound_report(tmp_pa
     assert (envelope["provider"]["language"], envelope["provider"]["version"]) == (language, version)
     assert envelope["sdk"] == sdk
     assert invoke("verify", report).code == 0
+    kind = {"go": "golang", "java": "maven", "javascript": "npm", "python": "pypi"}[language]
+    assert re.search(rf"pkg:{kind}/\S+@v?{version}", invoke("show", report).out)
 
 
 @pytest.mark.parametrize(

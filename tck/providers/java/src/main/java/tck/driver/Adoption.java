@@ -156,21 +156,26 @@ final class Adoption {
   }
 
   /** A class that is in no jar is a thin subclass of the published one, or has no version. */
-  static String versionOf(Class<?> start) {
+  static Map<String, Object> packageOf(Class<?> start) {
     for (Class<?> type = start; type != null; type = type.getSuperclass()) {
       CodeSource source = type.getProtectionDomain().getCodeSource();
       boolean isOnlyABase =
           type != start && type.getName().equals("dev.openfeature.sdk.EventProvider");
       if (source != null && !isOnlyABase && source.getLocation().getPath().endsWith(".jar")) {
-        String version = versionInPom(source);
-        return version != null ? version : type.getPackage().getImplementationVersion();
+        Properties pom = pomIn(source);
+        String version = pom.getProperty("version");
+        if (version == null) {
+          return Json.object("version", type.getPackage().getImplementationVersion());
+        }
+        String name = pom.getProperty("groupId") + "/" + pom.getProperty("artifactId");
+        return Json.object("version", version, "purl", "pkg:maven/" + name + "@" + version);
       }
     }
-    return null;
+    return Json.object();
   }
 
-  /** Null also for a jar that several were merged into. */
-  private static String versionInPom(CodeSource source) {
+  /** Empty also for a jar that several were merged into. */
+  private static Properties pomIn(CodeSource source) {
     try (JarFile jar = new JarFile(new File(source.getLocation().toURI()))) {
       List<JarEntry> poms = Collections.list(jar.entries());
       poms.removeIf(entry -> !entry.getName().endsWith("/pom.properties"));
@@ -178,9 +183,9 @@ final class Adoption {
       if (poms.size() == 1) {
         properties.load(jar.getInputStream(poms.get(0)));
       }
-      return properties.getProperty("version");
+      return properties;
     } catch (IOException | URISyntaxException unreadable) {
-      return null;
+      return new Properties();
     }
   }
 }

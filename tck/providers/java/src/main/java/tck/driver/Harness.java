@@ -184,8 +184,8 @@ final class Harness {
     return provider.getMetadata().getName();
   }
 
-  String version() {
-    return Adoption.versionOf(provider.getClass());
+  Map<String, Object> providersPackage() {
+    return Adoption.packageOf(provider.getClass());
   }
 
   List<Object> hooks(Object request) {

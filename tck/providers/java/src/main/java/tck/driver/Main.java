@@ -121,7 +121,8 @@ public final class Main {
       case "metadata":
         return harness.attempt(harness::name);
       case "version":
-        return harness.version();
+        Map<String, Object> found = harness.providersPackage();
+        return Boolean.TRUE.equals(request.get("withPurl")) ? found : found.get("version");
       default:
         // Only a fault in these fails a scenario.
         Object result = handleInScenario(op, request);
@@ -166,7 +167,7 @@ public final class Main {
   }
 
   private Map<String, Object> greeting() {
-    String version = Adoption.versionOf(OpenFeatureAPI.class);
+    Object version = Adoption.packageOf(OpenFeatureAPI.class).get("version");
     Map<String, Object> inexpressible =
         Json.object("@async", "the Java SDK has no asynchronous accessors");
     if (!Accessor.LONG.exists()) {
