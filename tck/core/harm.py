@@ -34,7 +34,7 @@ class Harm(str, Enum):
 
 
 HARM_MEANINGS = {
-    Harm.WRONG_VALUE: "is given a value that is not the right one, unless that is its code default with an error",
+    Harm.WRONG_VALUE: "is given a value that is neither right nor a fallback",
     Harm.CRASH: "gets an exception, hangs, or dies",
     Harm.FALLBACK: "gets its code default and an error, where a value was due",
     Harm.RESOURCE: "is left with threads, sockets, a storm of requests or a long wait",
