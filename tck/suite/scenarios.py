@@ -59,6 +59,8 @@ class Scenario:
     requirements: tuple[str, ...]
     quality: str | None
     steps: tuple[Step, ...]
+    # Its row of an outline, as written.
+    example: tuple[str, ...] = ()
 
     @property
     def level(self) -> Level:
@@ -134,7 +136,8 @@ def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json], shared_qua
     steps = tuple(_step(step, nodes) for step in pickle.get("steps") or ())
     description = node.get("description") or ""
     parts = [_path_slug(uri), _name_slug(node.get("name") or "")]
-    parts += [_row_slug([cell.get("value", "") for cell in row["cells"]]) for row in rows]
+    examples = [[cell.get("value", "") for cell in row["cells"]] for row in rows]
+    parts += map(_row_slug, examples)
     return Scenario(
         id="/".join(parts),
         fingerprint=digest([[step.text, step.table, step.docstring] for step in steps], 16),
@@ -147,6 +150,7 @@ def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json], shared_qua
         requirements=tuple(number for line in _SPEC_LINE.findall(description) for number in _REQUIREMENT.findall(line)),
         quality=_quality_in(description) or shared_quality,
         steps=steps,
+        example=tuple(cell for cells in examples for cell in cells),
     )
 
 
