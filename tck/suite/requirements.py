@@ -49,7 +49,12 @@ REQUIREMENTS = {
 }
 
 # They bind the SDK. A scenario may cite one, and gets no level from it.
-ALSO_CITED = frozenset({"1.3.4", "3.1.2", "4.1.4.1", "4.4.1"})
+ALSO_CITED = {
+    "1.3.4": "the client returns only the type that was asked for",
+    "3.1.2": "a context holds custom fields of each type",
+    "4.1.4.1": "only a before stage may change the context",
+    "4.4.1": "hooks can be registered at each level",
+}
 
 
 class Level(StrEnum):
