@@ -41,8 +41,9 @@ def print_result(
     _write(text, output, _inert_json if format == "json" else inert)
 
 
-def print_text(document: Document) -> None:
-    _write(_as_text(document, None), None, inert)
+def print_text(document: Document, output: str | None = None, max_width: int | None = None) -> None:
+    """With `max_width` every line is fitted to it, on a terminal or not."""
+    _write(_as_text(document, output, max_width), output, inert)
 
 
 def load_terminal() -> Callable[..., str]:
@@ -52,10 +53,11 @@ def load_terminal() -> Callable[..., str]:
     return to_text
 
 
-def _as_text(document: Document, output: str | None) -> str:
+def _as_text(document: Document, output: str | None, max_width: int | None = None) -> str:
     on_terminal = output is None and sys.stdout.isatty()
     width = os.get_terminal_size(sys.stdout.fileno()).columns if on_terminal else None
-    return load_terminal()(document, colour=on_terminal and has_colour(sys.stdout), width=width)
+    width = min(width or max_width, max_width) if max_width else width
+    return load_terminal()(document, colour=on_terminal and has_colour(sys.stdout), width=width, wrap=bool(max_width))
 
 
 def write_result(text: str, output: str | None = None) -> None:

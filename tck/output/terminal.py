@@ -18,8 +18,8 @@ _UNLIMITED = 10_000
 _COLUMN_GAP = 2
 
 
-def to_text(document: Document, *, colour: bool = False, width: int | None = None) -> str:
-    """Only tables are fitted to `width`. Other lines are never broken, so that they can be copied and searched."""
+def to_text(document: Document, *, colour: bool = False, width: int | None = None, wrap: bool = False) -> str:
+    """Tables are fitted to `width`. Without `wrap` no other line is broken, so that it can be copied and searched."""
     console = Console(
         file=(output := io.StringIO()),
         width=width or _UNLIMITED,
@@ -34,6 +34,8 @@ def to_text(document: Document, *, colour: bool = False, width: int | None = Non
             output.write("\n")
         if isinstance(block, Table):
             console.print(_table(block, console.width))
+        elif wrap:
+            console.print(_hanging(block.items) if isinstance(block, Items) else _text(block))
         elif colour:
             console.print(_text(block), soft_wrap=True)
         else:
@@ -58,6 +60,15 @@ def _text(block: Heading | Line | Items | Verbatim) -> Text:
             return Text("\n".join(f"  - {one_line(item)}" for item in items))
         case Verbatim(text):
             return Text(textwrap.indent(printable(text), "    "))
+
+
+def _hanging(items: Sequence[str]) -> RichTable:
+    grid = RichTable.grid()
+    grid.add_column(width=4, no_wrap=True)
+    grid.add_column(overflow="fold")
+    for item in items:
+        grid.add_row("  -", Text(one_line(item)))
+    return grid
 
 
 def _table(table: Table, width: int) -> RichTable:
