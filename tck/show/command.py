@@ -10,13 +10,13 @@ import click
 from tck.core.errors import SetupError
 from tck.files.outputs import check_output
 from tck.output.options import format_of, known_suites_option, output_option, results_option, suggested_format_option
-from tck.output.printing import print_error, print_note, print_result, write_result
+from tck.output.printing import print_error, print_note, print_result, print_text, write_result
 from tck.output.progress import NO_PROGRESS, Progress, ProgressDisplay
 from tck.show.badge import to_badge
 from tck.show.html import to_html
 from tck.show.junit import to_junit
 from tck.show.matrix import ShownReport, ShownReports, side_by_side
-from tck.show.render import show_document, show_json, show_markdown, warnings
+from tck.show.render import MATRIX_WIDTH, show_document, show_json, show_markdown, warnings
 from tck.verification.judge import Verification
 from tck.verification.verifying import PathLike, Unusable, verify_all
 
@@ -48,6 +48,8 @@ def command(
     format = format or format_of(output, _SUFFIXES)
     if format in _RENDERERS:
         write_result(_RENDERERS[format](all_shown), output)
+    elif format == "text" and len(all_shown.reports) > 1:
+        print_text(show_document(all_shown), output, MATRIX_WIDTH)
     else:
         print_result(format, lambda: show_document(all_shown), lambda: show_json(all_shown), output)
     for shown in all_shown.reports:

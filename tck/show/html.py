@@ -15,13 +15,13 @@ import re
 from collections.abc import Hashable
 from importlib.resources import files
 from typing import Any
-from urllib.parse import quote, urlencode
+from urllib.parse import quote
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from tck.core.capabilities import DECLARABLE
-from tck.core.harm import HARM_MEANINGS
+from tck.core.harm import HARM_MEANINGS, Harm
 from tck.core.observations import Call, Evaluation, Event, Observation
 from tck.core.values import show
 from tck.core.version import VERSION
@@ -29,9 +29,10 @@ from tck.output.document import counted, one_line, printable
 from tck.report import summary
 from tck.report.protocol import Status
 from tck.report.report import BY_CONCERN, MANDATORY, Gap, Outcome, ScenarioResult, State, StepResult, tally
-from tck.show.matrix import CapabilityRow, ReportStatus, ScenarioRow, ShownReport, ShownReports
-from tck.show.render import MEANINGS, cell_phrases, headline, lead, reasons_for_status, suite_of
-from tck.suite.scenarios import EXTENSIONS, Scenario, Step
+from tck.show.matrix import CapabilityRow, Musts, ReportStatus, ScenarioRow, ShownReport, ShownReports
+from tck.show.render import MEANINGS, backend_of, headline, lead, provider_of, reasons_for_status, suite_of
+from tck.suite.requirements import ALSO_CITED, REQUIREMENTS, Level
+from tck.suite.scenarios import EXTENSIONS, Step
 
 _STATES: dict[State, int] = {state: number for number, state in enumerate([*BY_CONCERN, *Gap])}
 _CAPABILITY_MEANINGS = {
@@ -40,10 +41,24 @@ _CAPABILITY_MEANINGS = {
     **{tag: capability.meaning for tag, capability in DECLARABLE.items()},
 }
 _MAX_VALUE = 4000
-_STYLES = ("page.css", "states.css", "report.css", "scenario.css", "matrix.css")
-_SCRIPTS = ("common.js", "scenario.js", "report.js", "matrix.js", "routes.js")
+_STYLES = ("page.css", "states.css", "report.css", "scenario.css", "overview.css", "matrix.css")
+_SCRIPTS = ("common.js", "address.js", "selection.js", "scenario.js", "report.js", "matrix.js", "routes.js")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 
+_REQUIREMENTS = {
+    **{number: f"{requirement.level}: {requirement.summary}" for number, requirement in REQUIREMENTS.items()},
+    **{number: f"Of the SDK: {text}" for number, text in ALSO_CITED.items()},
+}
+_LEVELS = {
+    Level.MUST: "It asks no more than a MUST that binds a provider.",
+    Level.SHOULD: "It asks no more than a SHOULD.",
+    Level.QUALITY: "It asks more than the specification does, and gives its reason.",
+    Level.UNKNOWN: "It cites nothing, or its report is older than levels.",
+}
+_HARMS = {
+    **{harm: f"The application {meaning}." for harm, meaning in HARM_MEANINGS.items()},
+    Harm.UNKNOWN: "The report does not show enough to tell.",
+}
 _LEGEND: dict[State, str] = {
     Outcome.PASSED: "The provider did what the scenario asks.",
     Outcome.FAILED: "It did not, and no known deviation excuses that.",
@@ -88,9 +103,14 @@ def _environment() -> Environment:
         Outcome=Outcome,
         ReportStatus=ReportStatus,
         legend=_LEGEND,
-        HARM_MEANINGS=HARM_MEANINGS,
+        Musts=Musts,
+        harms=_HARMS,
+        levels=_LEVELS,
+        lead=lead,
+        backend_of=backend_of,
+        provider_of=provider_of,
         headline=headline,
-        scenario_link=_scenario_link,
+        report_link=_report_link,
         suite_of=suite_of,
         reasons_for_status=reasons_for_status,
         MEANINGS=MEANINGS,
@@ -121,28 +141,40 @@ def _slug(word: str) -> str:
     return re.sub("[^a-z]+", "-", word)
 
 
-def _scenario_link(id: str, label: str | None) -> str:
-    place = {"report": one_line(label)} if label else {}
-    return "#" + urlencode(place | {"scenario": printable(id)}, safe="/,", quote_via=quote)
+def _report_link(shown: ShownReport) -> str:
+    return f"#report={quote(one_line(shown.label))}"
 
 
 def _page_data(all_shown: ShownReports) -> dict[str, Any]:
     matrix, shared = all_shown.matrix, _Shared()
     positions = {row: position for position, row in enumerate(matrix.rows)}
     reports = list(map(_report, all_shown.reports))
-    causes = {
-        id(f): cause.text for shown in all_shown.reports for cause in shown.assessment.causes for f in cause.failures
-    }
+    causes = [{id(f): n for n, c in enumerate(s.assessment.causes) for f in c.failures} for s in all_shown.reports]
     for position, row in enumerate(matrix.rows):
         for column, result in row.results.items():
-            reports[column]["results"].append([position, *_result(result, causes.get(id(result)), shared)])
+            deviations = _deviations(result, all_shown.reports[column])
+            account = _result(result, causes[column].get(id(result)), deviations, shared)
+            reports[column]["results"].append([position, *account])
     return {
-        "states": [{"word": str(state), "slug": _slug(state)} for state in _STATES],
+        "states": [
+            {"word": str(state), "counted": summary.word_for(state), "slug": _slug(state), "meaning": _LEGEND[state]}
+            for state in _STATES
+        ],
+        "harms": _HARMS,
+        "levels": _LEVELS,
+        "requirements": _REQUIREMENTS,
         "reports": reports,
         "scenarios": _printable([_scenario(row) for row in matrix.rows]),
-        "groups": [_group(group, positions, shared) for group in matrix.groups],
+        "groups": [_group(group, positions) for group in matrix.groups],
         "shared": _printable(list(shared)),
     }
+
+
+def _deviations(result: ScenarioResult, shown: ShownReport) -> tuple[int, ...]:
+    """Those that account for a failure, or for a capability that is withheld. A pass needs no account."""
+    if result.outcome is Outcome.DECLINED and (envelope := shown.verification.envelope):
+        return tuple(n for n, each in enumerate(envelope.known_deviations or ()) if each.capability in result.missing)
+    return result.deviations if result.outcome.is_failure else ()
 
 
 def _printable(value: Any) -> Any:
@@ -155,15 +187,16 @@ def _printable(value: Any) -> Any:
 
 def _report(shown: ShownReport) -> dict[str, Any]:
     envelope = shown.verification.envelope
-    provider = envelope and envelope.provider
+    musts, _ = lead(shown)
     return {
         "label": one_line(shown.label),
         "status": {"word": str(shown.status), "slug": _slug(shown.status)},
         "suite": one_line(suite_of(shown)),
-        "provider": one_line(provider.name) if provider else "",
-        "about": one_line(", ".join(filter(None, [provider.version, provider.language]))) if provider else "",
+        "provider": one_line(provider_of(shown)),
+        "backend": one_line(backend_of(shown)),
         "deviations": [printable(d.summary) for d in (envelope and envelope.known_deviations) or ()],
-        "lead": [{"text": line.text, "tone": line.tone} for line in lead(shown)],
+        "musts": {"verdict": shown.musts.name.lower(), "text": musts.text},
+        "causes": [{"text": printable(cause.text), "harm": cause.harm} for cause in shown.assessment.causes],
         "hasResults": shown.verification.report is not None,
         "results": [],
     }
@@ -175,35 +208,34 @@ def _scenario(row: ScenarioRow) -> dict[str, Any]:
         "key": row.key,
         "id": scenario.id,
         "name": scenario.name,
-        "example": _example(scenario),
+        "example": ", ".join(cell if cell and cell == cell.strip() else f'"{cell}"' for cell in scenario.example),
         "tags": scenario.tags,
         "requirements": scenario.requirements,
         "quality": scenario.quality,
-        "text": " ".join(step.text for step in scenario.steps),
+        "text": " ".join(word for step in scenario.steps for word in _words(step)),
     }
 
 
-def _example(scenario: Scenario) -> str:
-    """The rows of an outline share a name. Their ids have the cells, after the file and the name."""
-    cells = "".join(scenario.id.split("/")[scenario.uri.count("/") + 2 :])
-    return cells.replace(",", ", ").replace("+", " +")
+def _words(step: Step) -> list[str]:
+    return [step.text, *(cell for row in step.table or () for cell in row), step.docstring or ""]
 
 
-def _group(group: CapabilityRow, positions: dict[ScenarioRow, int], shared: _Shared) -> dict[str, Any]:
+def _group(group: CapabilityRow, positions: dict[ScenarioRow, int]) -> dict[str, Any]:
     return {
         "name": one_line(group.name),
         "meaning": _CAPABILITY_MEANINGS.get(group.name, ""),
         "scenarios": [positions[row] for row in group.rows],
-        "cells": [shared[_STATES[cell.state], *cell_phrases(cell)] for cell in group.cells],
+        "states": [_STATES[cell.state] for cell in group.cells],
+        "withheld": [column for column, cell in enumerate(group.cells) if cell.withheld],
     }
 
 
-def _result(result: ScenarioResult, cause: str | None, shared: _Shared) -> list[float]:
+def _result(result: ScenarioResult, cause: int | None, deviations: tuple[int, ...], shared: _Shared) -> list[float]:
     """The state, the course, and in milliseconds the duration and the time of each event and call."""
     unreported = [StepResult(s, None, Status.UNKNOWN, None, 0, ()) for s in result.scenario.steps if result.is_coarse]
     steps = tuple(_step_result(step, shared) for step in (*unreported, *result.steps))
     place = shared[f"{result.scenario.uri}:{result.scenario.line}"]
-    course = shared[steps, place, result.deviations, result.base_context_added, result.level, result.harm, cause]
+    course = shared[steps, place, deviations, result.base_context_added, result.level, result.harm, cause]
     seconds = [sum(step.seconds for step in result.steps)]
     seconds += [o.at if isinstance(o, Event) else o.seconds for o in result.observations if isinstance(o, Event | Call)]
     return [_STATES[result.outcome], course, *(round(min(max(0, each), 1e9) * 1000, 1) for each in seconds)]

@@ -27,6 +27,14 @@ class ReportStatus(StrEnum):
     UNREADABLE = "unreadable"
 
 
+class Musts(StrEnum):
+    """What can be said of a report's MUSTs, in the order in which a matrix lists reports."""
+
+    MET = "Meets every MUST that was asked"
+    BROKEN = "Breaks a MUST"
+    UNKNOWN = "Cannot be told"
+
+
 _STATUSES = {
     Exit.HOLDS: ReportStatus.VERIFIED,
     Exit.CANNOT_TELL: ReportStatus.UNCHECKED,
@@ -50,6 +58,13 @@ class ShownReport:
     def assessment(self) -> Assessment:
         return assess(self.verification.report.results if self.verification.report else ())
 
+    @property
+    def musts(self) -> Musts:
+        """Only a verified report is taken at its word."""
+        if self.status is not ReportStatus.VERIFIED or self.assessment.meets_every_must is None:
+            return Musts.UNKNOWN
+        return Musts.MET if self.assessment.meets_every_must else Musts.BROKEN
+
 
 @dataclass(frozen=True, eq=False)
 class ScenarioRow:
@@ -65,11 +80,23 @@ class ScenarioRow:
 
 @dataclass(frozen=True)
 class CapabilityCell:
-    """One report on one capability. It is `withheld` if a known deviation is the reason for not declaring it."""
+    """One report on one capability. It is `withheld` if a known deviation is the reason for not declaring it.
+
+    `most` is the number of scenarios that the matrix's fullest suite has for the capability.
+    """
 
     state: State
     counts: Counter[Outcome]
     withheld: bool = False
+    most: int = 0
+
+    @property
+    def asked(self) -> int:
+        return sum(self.counts[outcome] for outcome in DECISIVE)
+
+    @property
+    def is_partial_pass(self) -> bool:
+        return self.state is Outcome.PASSED and self.asked < self.most
 
 
 @dataclass(frozen=True)
@@ -102,6 +129,10 @@ class ShownReports:
 
     reports: Sequence[ShownReport]
     matrix: Matrix
+
+    def by_musts(self) -> dict[Musts, list[ShownReport]]:
+        groups = {musts: [shown for shown in self.reports if shown.musts is musts] for musts in Musts}
+        return {musts: members for musts, members in groups.items() if members}
 
     @property
     def exit_code(self) -> Exit:
@@ -149,7 +180,8 @@ def line_up(columns: Sequence[Report | None]) -> Matrix:
     for name in sorted({name for groups in grouped for name in groups}, key=_group_order):
         members = [results.get(name, []) for results in grouped]
         its_rows = {row_of[column, id(result)]: None for column, results in enumerate(members) for result in results}
-        cells = [_cell(name, report, results) for report, results in zip(columns, members, strict=True)]
+        most = max(map(len, members))
+        cells = [replace(_cell(name, *column), most=most) for column in zip(columns, members, strict=True)]
         # What most reports were asked comes first.
         groups.append(CapabilityRow(name, sorted(its_rows, key=lambda row: -len(row.results)), cells))
     return Matrix(columns, rows, groups)

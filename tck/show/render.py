@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Annotated, Any, Literal
 
 from pydantic import Field, WithJsonSchema
@@ -38,8 +38,24 @@ _STATUS_TONES: dict[ReportStatus, Tone] = {
     ReportStatus.UNSOUND: "bad",
     ReportStatus.UNREADABLE: "bad",
 }
-_REPORTS_PER_TABLE = 4
+MATRIX_WIDTH = 100
+# In text, a matrix of more reports than this has signs for words.
+_MAX_WORDY_REPORTS = 8
+_SIGNS: dict[State, str] = {
+    Outcome.PASSED: "✓",
+    Outcome.FAILED: "✗",
+    Outcome.KNOWN_DEVIATION: "!",
+    Outcome.NOT_TESTED: "?",
+    Outcome.DECLINED: "-",
+    Outcome.INEXPRESSIBLE: "/",
+    Outcome.SKIPPED: "»",
+    Gap.NOT_EXAMINED: "…",
+    Gap.NOT_IN_SUITE: "·",
+    Gap.NO_RESULTS: "x",
+}
+_MIN_WORDY_COLUMN, _COLUMN_GAP = 17, 2
 _MAX_NAME = 120
+_MAX_BACKEND = 240
 _MAX_PROBLEMS = 20
 _MAX_LISTED = 10
 # GitHub drops a job summary of more than 1 MiB. This leaves room for what else a step writes there.
@@ -114,8 +130,11 @@ def status_sentence(shown: ShownReport) -> str:
 
 
 def marked_label(shown: ShownReport) -> str:
-    label = shortened(shown.label, _MAX_NAME)
-    return label if shown.status is ReportStatus.VERIFIED else f"{label} [{shown.status}]"
+    return _name(shown) if shown.status is ReportStatus.VERIFIED else f"{_name(shown)} [{shown.status}]"
+
+
+def _name(shown: ShownReport) -> str:
+    return shortened(shown.label, _MAX_NAME)
 
 
 def reasons_for_status(shown: ShownReport) -> list[str]:
@@ -141,6 +160,16 @@ def suite_of(shown: ShownReport) -> str:
     return f"unknown (claims {shortened(tck.spec_release or tck.spec_revision, _MAX_NAME)})" if tck else "unknown"
 
 
+def backend_of(shown: ShownReport) -> str:
+    backend = shown.verification.envelope and shown.verification.envelope.backend
+    return (backend.description if backend else None) or "not stated"
+
+
+def provider_of(shown: ShownReport) -> str:
+    provider = shown.verification.envelope and shown.verification.envelope.provider
+    return " ".join(filter(None, [provider.name, provider.version, f"({provider.language})"])) if provider else "-"
+
+
 def headline(shown: ShownReport) -> Line:
     line = summary.headline(shown.assessment)
     if shown.status is ReportStatus.VERIFIED:
@@ -163,17 +192,19 @@ def cell_phrases(cell: CapabilityCell) -> list[str]:
     """The phrase that counts most comes first."""
     if cell.state not in DECISIVE:
         return [str(cell.state), *["withheld for a known deviation"] * cell.withheld]
-    return [count_of(outcome, cell.counts[outcome]) for outcome in BY_CONCERN if cell.counts[outcome]]
+    phrases = [count_of(outcome, cell.counts[outcome]) for outcome in BY_CONCERN if cell.counts[outcome]]
+    return phrases + [f"{cell.asked:,} of {cell.most:,} asked"] * (cell.counts.total() < cell.most)
 
 
-def show_document(all_shown: ShownReports) -> list[Block]:
-    return list(_one(all_shown.reports[0]) if len(all_shown.reports) == 1 else _many(all_shown))
+def show_document(all_shown: ShownReports, *, wordy: bool = False) -> list[Block]:
+    wordy = wordy or len(all_shown.reports) <= _MAX_WORDY_REPORTS
+    return list(_one(all_shown.reports[0]) if len(all_shown.reports) == 1 else _many(all_shown, wordy))
 
 
 def show_markdown(all_shown: ShownReports) -> str:
     """Statuses and totals come first in the document, so it is the detail that is cut."""
     parts, size = [], 0
-    for block in show_document(all_shown):
+    for block in show_document(all_shown, wordy=True):
         part = to_markdown([block])
         if (size := size + len(part.encode()) + 1) > _MAX_MARKDOWN_BYTES:
             cut = "The rest is cut, to fit a CI job summary. The text and HTML formats have all of it."
@@ -224,40 +255,87 @@ def _totals(shown: ShownReport) -> str:
     return ("claims " if shown.status is ReportStatus.UNSOUND else "") + summary.totals(report.results)
 
 
-def _many(all_shown: ShownReports) -> Iterator[Block]:
-    yield Heading(counted(len(all_shown.reports), "report"))
-    leads: list[list[str | Line]] = [[shortened(shown.label, _MAX_NAME), *lead(shown)] for shown in all_shown.reports]
-    yield Table(["report", "MUSTs", "failures"], leads)
-    yield Table(["report", "provider", "suite", "verification", "scenarios"], list(map(_overview, all_shown.reports)))
+def _many(all_shown: ShownReports, wordy: bool) -> Iterator[Block]:
+    reports = all_shown.reports
+    yield Heading(counted(len(reports), "report"))
+    ranked = [shown for members in all_shown.by_musts().values() for shown in members]
+    yield Table(["report", "MUSTs", "failures"], [[_name(shown), *lead(shown)] for shown in ranked])
+    yield Table(
+        ["report", "provider", "suite"],
+        [[_name(shown), shortened(provider_of(shown), _MAX_NAME), suite_of(shown)] for shown in reports],
+    )
+    yield Table(
+        ["report", "verification", "scenarios"],
+        [[_name(shown), Line(shown.status, _STATUS_TONES[shown.status]), _totals(shown)] for shown in reports],
+    )
     yield Heading("Capabilities", 2)
-    columns = range(len(all_shown.reports))
-    for first in columns[::_REPORTS_PER_TABLE]:
-        yield _capabilities(all_shown, columns[first : first + _REPORTS_PER_TABLE])
-    for shown in all_shown.reports:
+    yield from _in_words(all_shown) if wordy else _in_signs(all_shown)
+    for shown in reports:
         if details := list(_details(shown)):
             yield from (Heading(marked_label(shown), 2), *details)
 
 
-def _overview(shown: ShownReport) -> list[str | Line]:
-    provider = shown.verification.envelope and shown.verification.envelope.provider
-    described = " ".join(filter(None, [provider.name, provider.version, f"({provider.language})"])) if provider else "-"
-    status = Line(shown.status, _STATUS_TONES[shown.status])
-    return [shortened(shown.label, _MAX_NAME), shortened(described, _MAX_NAME), suite_of(shown), status, _totals(shown)]
+def _in_words(all_shown: ShownReports) -> Iterator[Block]:
+    reports, groups = all_shown.reports, all_shown.matrix.groups
+    words = (f"{marked_label(shown)} {_backend(shown)}".split() for shown in reports)
+    for columns in _fitting(groups, [max(_MIN_WORDY_COLUMN, *map(len, each)) for each in words]):
+        backends: list[str | Line] = ["backend", *(_backend(reports[n]) for n in columns)]
+        yield Table(
+            ["", *(marked_label(reports[n]) for n in columns)],
+            [backends, *(_row(group, reports, columns, _words) for group in groups)],
+        )
 
 
-def _capabilities(all_shown: ShownReports, columns: Sequence[int]) -> Table:
-    reports = all_shown.reports
-    return Table(
-        ["", *(marked_label(reports[column]) for column in columns)],
-        [[group.name, *(_cell(group.cells[n], reports[n]) for n in columns)] for group in all_shown.matrix.groups],
-    )
+def _in_signs(all_shown: ShownReports) -> Iterator[Block]:
+    """Each table has numbered columns, and comes after its own key."""
+    reports, groups = all_shown.reports, all_shown.matrix.groups
+    meanings = (f"{sign} {summary.word_for(state)}" for state, sign in _SIGNS.items())
+    yield Line(f"{'; '.join(meanings)}. 3/10: only 3 of 10 were asked, and they passed.", "quiet")
+    widths = [max([len(str(n + 1)), *(len(_sign(group.cells[n])) for group in groups)]) for n in range(len(reports))]
+    for columns in _fitting(groups, widths):
+        key: list[list[str | int]] = [[n + 1, marked_label(reports[n]), _backend(reports[n])] for n in columns]
+        yield Table(["column", "report", "backend"], key)
+        yield Table(["", *(str(n + 1) for n in columns)], [_row(group, reports, columns, _sign) for group in groups])
 
 
-def _cell(cell: CapabilityCell, shown: ShownReport) -> Line:
-    text = ", ".join(cell_phrases(cell))
-    if shown.status is ReportStatus.UNSOUND and cell.counts:
-        return Line(f"claims {text}")
-    return Line(text, summary.TONES[cell.state])
+def _fitting(groups: Sequence[CapabilityRow], widths: Sequence[int]) -> list[list[int]]:
+    """The columns of each table, so that none has to break a name."""
+    room = MATRIX_WIDTH - max((len(group.name) for group in groups), default=0)
+    tables: list[list[int]] = []
+    for column in range(len(widths)):
+        if tables and sum(widths[n] + _COLUMN_GAP for n in [*tables[-1], column]) <= room:
+            tables[-1].append(column)
+        else:
+            tables.append([column])
+    return tables
+
+
+def _backend(shown: ShownReport) -> str:
+    return shortened(backend_of(shown), _MAX_BACKEND)
+
+
+def _row(
+    group: CapabilityRow, reports: Sequence[ShownReport], columns: Sequence[int], spell: Callable[[CapabilityCell], str]
+) -> list[str | Line]:
+    row: list[str | Line] = [group.name]
+    for cell, shown in ((group.cells[n], reports[n]) for n in columns):
+        if shown.status is ReportStatus.UNSOUND and cell.counts:
+            row.append(f"claims {spell(cell)}" if spell is _words else spell(cell))
+        else:
+            row.append(Line(spell(cell), "plain" if cell.is_partial_pass else summary.TONES[cell.state]))
+    return row
+
+
+def _words(cell: CapabilityCell) -> str:
+    return ", ".join(cell_phrases(cell))
+
+
+def _sign(cell: CapabilityCell) -> str:
+    if cell.is_partial_pass:
+        return f"{cell.asked}/{cell.most}"
+    if failures := sum(number for outcome, number in cell.counts.items() if outcome.is_failure):
+        return f"{_SIGNS[cell.state]}{failures}"
+    return _SIGNS[cell.state]
 
 
 def _details(shown: ShownReport) -> Iterator[Block]:

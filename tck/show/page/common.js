@@ -1,28 +1,38 @@
 // The page's data, and the one way to make elements. Text only ever enters the page as text nodes.
 
-// The states come in order of concern.
-const { states, reports, scenarios, groups, shared } = JSON.parse(document.getElementById("data").textContent);
+// The states come in order of concern, the harms worst first, and the levels firmest first.
+const { states, harms, levels, requirements, reports, scenarios, groups, shared } = JSON.parse(
+  document.getElementById("data").textContent,
+);
+const [HARMS, LEVELS] = [harms, levels].map(Object.keys);
 const stateNamed = (slug) => states.find((state) => state.slug === slug);
+const [PASSED, NOT_IN_SUITE, NO_RESULTS] = ["passed", "not-in-that-suite", "no-results"].map(stateNamed);
 
-for (const [column, report] of reports.entries()) {
-  report.column = column;
-  report.results = new Map(report.results.map(([row, ...result]) => [scenarios[row], result]));
-}
+for (const [rank, state] of states.entries()) state.rank = rank;
 for (const group of groups) group.scenarios = group.scenarios.map((row) => scenarios[row]);
-
-function stateOf(scenario, report) {
-  const result = report.results.get(scenario);
-  return result ? states[result[0]] : stateNamed(report.hasResults ? "not-in-that-suite" : "no-results");
+for (const [column, report] of reports.entries()) {
+  const entry = (tuple) => {
+    const [steps, source, deviations, baseContextAdded, level, harm, cause] = shared[tuple[2]];
+    const result = { state: states[tuple[1]], steps, source, deviations, baseContextAdded, level, harm, tuple };
+    result.cause = report.causes[cause];
+    return [scenarios[tuple[0]], result];
+  };
+  report.column = column;
+  report.results = new Map(report.results.map(entry));
 }
 
-// What ranks below a pass needs attention.
-const rankOf = (scenario, report) => states.indexOf(stateOf(scenario, report));
-const PASSED_RANK = states.indexOf(stateNamed("passed"));
+const stateOf = (scenario, report) => report.results.get(scenario)?.state ?? (report.hasResults ? NOT_IN_SUITE : NO_RESULTS);
+const isVerified = (report) => report.status.slug === "verified";
+const wasAsked = (state) => state.rank <= PASSED.rank;
+const requirementText = (number) => (Object.hasOwn(requirements, number) ? requirements[number] : "Not one that this suite knows");
 
-function cellOf(group, report) {
-  const [state, ...phrases] = shared[group.cells[report.column]];
-  return { state: states[state], phrases };
+// Lower is worse: failures by their harm, known or not, and then the other states.
+function concern(scenario, report) {
+  const [harm, { rank }] = [report.results.get(scenario)?.harm, stateOf(scenario, report)];
+  return (harm ? HARMS.indexOf(harm) : HARMS.length) * states.length + rank;
 }
+
+const worstOf = (scenario, among) => among.reduce((a, b) => (concern(scenario, b) < concern(scenario, a) ? b : a));
 
 function make(tag, properties, ...children) {
   const element = Object.assign(document.createElement(tag), properties);
@@ -31,53 +41,12 @@ function make(tag, properties, ...children) {
 }
 
 const styled = (tag, className, ...children) => make(tag, { className }, children);
+const small = (text) => text && make("small", {}, text);
 const mark = (state, text = state.word) => styled("span", `mark ${state.slug}`, text);
 // A mark whose words are only for screen readers.
 const sign = (state, ariaLabel = state.word) => make("span", { className: `mark ${state.slug}`, role: "img", ariaLabel });
+const harmTag = (harm) => harm && styled("small", `harm harm-${harm}`, harm === "unknown" ? "harm unknown" : harm);
+const levelTag = (level) => level && level !== "unknown" && styled("small", `level level-${level}`, level);
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
-const isVerified = (report) => report.status.slug === "verified";
-
-function address(place) {
-  const encoded = (text) => encodeURIComponent(text).replaceAll("%2F", "/").replaceAll("%2C", ",");
-  return "#" + Object.entries(place).map(([name, value]) => `${name}=${encoded(value)}`).join("&");
-}
-
+const someOf = (number, all, noun) => (number < all ? `${number.toLocaleString("en")} of ` : "") + counted(all, noun);
 const titleOf = ({ id, name, example }) => [name || id, example && [" ", styled("span", "example", example)]];
-
-// Whether a scenario, or the text that goes with it, has every word of a query.
-function searchFor(query) {
-  const words = query.toLowerCase().split(/\s+/).filter(Boolean);
-  return (scenario, more = () => "") => {
-    if (!words.length) return true;
-    const { id, name, tags, requirements, text } = scenario;
-    const all = `${id} ${name} ${tags} ${requirements} ${text} ${more()}`.toLowerCase();
-    return words.every((word) => all.includes(word));
-  };
-}
-
-// Draws the `first` items, and a button that draws `further` ones each time. `wrap` puts the button in a row.
-function inBatches(items, draw, { first, further, wrap = (button) => button }) {
-  const rest = items.slice(first);
-  const drawn = items.slice(0, first).map(draw);
-  if (!rest.length) return drawn;
-  const text = rest.length > further ? `Show ${further} of ${rest.length} more` : `Show ${rest.length} more`;
-  const button = make("button", { type: "button", className: "more" }, text);
-  const row = wrap(button);
-  button.addEventListener("click", () => {
-    const next = inBatches(rest, draw, { first: further, further, wrap });
-    row.replaceWith(...next);
-    next[0].querySelector("summary, a").focus();
-  });
-  return [...drawn, row];
-}
-
-function whenFirstOpened(details, fill) {
-  let filled = false;
-  const fillOnce = () => {
-    if (details.open && !filled) details.append(fill());
-    filled ||= details.open;
-  };
-  details.addEventListener("toggle", fillOnce);
-  fillOnce();
-  return details;
-}

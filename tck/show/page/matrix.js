@@ -1,177 +1,217 @@
 
 // Capabilities by report. A capability opens to its scenarios, and a scenario to each report's account of it.
 
-const PHONE = matchMedia("(max-width: 48rem)");
-// With more reports than this, a cell keeps only its mark.
-const maxWordyColumns = () => (PHONE.matches ? 2 : 12);
-// With more than this, the table takes the whole window.
-const MAX_NARROW_COLUMNS = 5;
+// With more reports than have room for words, a cell keeps its sign, a figure and the harm.
+const maxWordyColumns = () => Math.max(2, Math.floor((innerWidth - 330) / 135));
 // About the most cells that one action adds to the table.
-const MAX_CELLS = 2000;
+const MAX_CELLS = 1200;
+// A longer name may take several lines.
+const MAX_UNBROKEN_NAME = 40;
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 class MatrixView {
   constructor() {
     this.element = document.getElementById("matrix");
     this.title = document.title;
-    this.table = this.one("table");
-    this.dialog = this.one("dialog");
-    this.one(".tools").addEventListener("input", () => this.draw());
+    this.sheet = this.one(".sheet");
+    this.table = this.one(".sheet > table");
+    this.boxes = [...this.element.querySelectorAll("[name=pick]")];
+    this.bodies = new Map();
+    bindControls(this.element);
+    this.bindPicker();
     this.table.addEventListener("keydown", moveFocus);
-    this.one("[name=close]").addEventListener("click", () => this.dialog.close());
-    this.one("[name=of]").addEventListener("change", ({ target }) => {
-      location.replace(address({ scenario: this.scenario.key, of: reports[target.value].label }));
-    });
-    this.dialog.addEventListener("click", ({ target }) => target === this.dialog && this.dialog.close());
-    this.dialog.addEventListener("close", () => {
-      if (!this.element.hidden && !this.dialog.open) history.replaceState(null, "", "#");
-    });
-    PHONE.addEventListener("change", () => this.draw());
-    addEventListener("resize", () => this.fit());
-    this.draw();
+    this.table.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && this.reveal(target));
+    addEventListener("scroll", () => this.keepHeadInSight(), { passive: true });
+    addEventListener("resize", () => current === this && this.draw());
   }
 
   one(selector) {
     return this.element.querySelector(selector);
   }
 
-  // A table that fits scrolls with the page. A wider one scrolls in its own box, so that its headers stay in sight.
-  fit() {
-    const scrolls = this.table.offsetWidth > this.element.clientWidth;
-    this.one(".sheet").classList.toggle("scrolls", scrolls);
-    this.one(".sideways").hidden = !scrolls;
+  listOf(key) {
+    return this.bodies.get(key).body;
   }
 
-  go(scenario, chosen) {
-    this.fit();
-    if (!scenario) {
-      this.dialog.close();
-      return false;
+  bindPicker() {
+    const picker = this.one(".picker");
+    const pick = (wanted) => refilter({ pick: reports.filter(wanted).map((report) => report.label) });
+    picker.addEventListener("input", () => pick((report) => this.boxes[report.column].checked));
+    picker.querySelector("button").onclick = () => pick(() => false);
+    picker.addEventListener("keydown", ({ key }) => {
+      if (key !== "Escape") return;
+      picker.open = false;
+      picker.firstElementChild.focus();
+    });
+    for (const button of this.element.querySelectorAll(".overview button")) {
+      button.onclick = () => {
+        pick((report) => report.musts.verdict === button.value);
+        this.one("#capabilities").scrollIntoView();
+        this.one("#capabilities").focus();
+      };
     }
-    const report = chosen ?? reports.reduce((a, b) => (rankOf(scenario, b) < rankOf(scenario, a) ? b : a));
-    const option = (each) => {
-      const text = `${each.label}: ${stateOf(scenario, each).word}${isVerified(each) ? "" : ` [${each.status.word}]`}`;
-      return make("option", { value: each.column, selected: each === report }, text);
-    };
-    this.scenario = scenario;
-    this.one("#opened-title").replaceChildren(make("span", {}, titleOf(scenario)));
-    this.one("[name=of]").replaceChildren(...reports.map(option));
-    this.one(".opened").replaceChildren(
-      styled(
-        "div",
-        `is-${report.status.slug}`,
-        styled(
-          "p",
-          "outcome",
-          mark(stateOf(scenario, report)),
-          make("a", { href: address({ report: report.label, scenario: scenario.key }) }, "Open the whole report"),
-        ),
-        drawScenario(scenario, report, { scenario: scenario.key, of: report.label }),
-      ),
-    );
-    if (!this.dialog.open) this.dialog.showModal();
-    return true;
   }
 
-  pickedReports() {
-    const wishes = this.one("[name=reports]").value.toLowerCase().split(",").map((wish) => wish.trim()).filter(Boolean);
-    const about = (r) => `${r.label} ${r.provider} ${r.about} ${r.suite} ${r.status.word}`.toLowerCase();
-    return reports.filter((report) => !wishes.length || wishes.some((wish) => about(report).includes(wish)));
+  // With none picked, all are shown.
+  picked() {
+    const labels = new Set(place.getAll("pick"));
+    const picked = reports.filter((report) => labels.has(report.label));
+    return picked.length ? picked : reports;
   }
 
   draw() {
-    const columns = this.pickedReports();
+    syncControls(this.element);
+    for (const [column, box] of this.boxes.entries()) box.checked = place.getAll("pick").includes(reports[column].label);
+    const columns = this.picked();
+    this.dense = columns.length > maxWordyColumns();
+    this.drawColumns(columns);
     const compared = columns.filter((report) => report.hasResults);
     const differs = (scenario) => compared.some((r) => stateOf(scenario, r) !== stateOf(scenario, compared[0]));
-    const onlyDifferences = this.one("[name=differences]").checked;
-    const query = this.one("[name=search]").value.trim();
-    const matches = searchFor(query);
-    const shown = new Set(scenarios.filter((scenario) => matches(scenario) && (!onlyDifferences || differs(scenario))));
-    let room = MAX_CELLS;
-    this.dense = columns.length > maxWordyColumns();
-    const bodies = groups.map((group) => {
+    const { selected, isFiltered } = selection(columns);
+    const shown = new Set(place.has("differences") ? selected.filter(differs) : selected);
+    const known = new Set(scenarios.filter((scenario) => columns.some((report) => report.results.has(scenario))));
+    let [room, rows, last] = [MAX_CELLS, 0, this.table.tBodies[0]];
+    for (const group of groups) {
       const members = group.scenarios.filter((scenario) => shown.has(scenario));
-      const open = Boolean(query || onlyDifferences) && room > 0;
+      const all = group.scenarios.filter((scenario) => known.has(scenario)).length;
+      const opens = (isFiltered || place.has("differences")) && room > 0;
       room -= members.length * columns.length;
-      return members.length > 0 && this.drawGroup(group, members, columns, open);
-    });
-    const corner = make("th", { scope: "col" }, "Capability");
-    this.table.classList.toggle("dense", this.dense);
-    this.element.classList.toggle("wide", columns.length > MAX_NARROW_COLUMNS);
-    const head = make("thead", {}, make("tr", {}, corner, columns.map(drawHead)));
-    this.table.replaceChildren(head, drawLeads(columns, this.dense), ...bodies.filter(Boolean));
-    const some = (number, all, noun) => (number < all ? `${number} of ` : "") + counted(all, noun);
-    this.one("[role=status]").textContent =
-      `${some(shown.size, scenarios.length, "scenario")} in ${some(columns.length, reports.length, "report")}. ` +
-      (shown.size ? "Open a capability to see its scenarios." : "Nothing matches.");
+      rows += members.length;
+      const body = this.drawGroup(group, members, all, columns, opens);
+      if (!members.length) body.remove();
+      else if (last.nextSibling !== body) last.after(body);
+      if (members.length) last = body;
+    }
+    this.one(".picker output").textContent = someOf(columns.length, reports.length, "report");
+    this.one("[role=status]").textContent = countLine(shown.size, known.size, rows, "needs several capabilities");
     this.fit();
   }
 
-  drawGroup(group, members, columns, open) {
-    const button = make("button", { type: "button" }, make("b", {}, group.name), make("small", {}, group.meaning));
-    const cells = columns.map((report) => {
-      const { state, phrases } = cellOf(group, report);
-      const [lead, ...others] = phrases;
-      const wordy = () => [mark(state, lead), others.map((phrase) => make("small", {}, phrase))];
-      return drawCell(report, state, phrases.join(", "), this.dense ? sign(state, phrases.join(", ")) : wordy());
-    });
-    const head = styled("tr", "capability", make("th", { scope: "row" }, button), cells);
-    const body = make("tbody", {}, head);
-    const setOpen = (value) => {
-      open = value;
-      button.setAttribute("aria-expanded", open);
+  drawColumns(columns) {
+    if (this.columnsKey === (this.columnsKey = `${this.dense} ${columns.map((report) => report.column)}`)) return;
+    const head = make("thead", {}, make("tr", {}, make("th", { scope: "col" }, "Report"), columns.map(drawHead)));
+    this.bodies.clear();
+    this.table.classList.toggle("dense", this.dense);
+    this.table.replaceChildren(head, drawLeads(columns, this.dense));
+  }
+
+  // A large table is slow to lay out, so only what an action changed is drawn again.
+  drawGroup(group, members, all, columns, opens) {
+    const { name } = group;
+    if (!this.bodies.has(name)) this.bodies.set(name, { body: make("tbody", {}) });
+    const drawn = this.bodies.get(name);
+    const { body } = drawn;
+    if (!members.length) return body;
+    const isSame = drawn.members?.length === members.length && members.every((each, n) => each === drawn.members[n]);
+    if (!isSame) body.replaceChildren(this.drawCapability(group, members, all, columns));
+    const [head, batches] = [body.firstChild, isOpen(name, opens) ? batchesOf(name) : 0];
+    head.onclick = () => toggle(name, opens);
+    head.querySelector("button").setAttribute("aria-expanded", batches > 0);
+    if (!isSame || batches !== drawn.batches) {
       while (head.nextSibling) head.nextSibling.remove();
-      if (open) body.append(...this.drawScenarios(members, columns));
-    };
-    head.addEventListener("click", () => {
-      setOpen(!open);
-      this.fit();
-    });
-    setOpen(open);
+      if (batches) body.append(...this.drawScenarios(name, members, columns));
+    }
+    Object.assign(drawn, { members, batches });
     return body;
   }
 
-  // What went wrong anywhere comes first.
-  drawScenarios(members, columns) {
-    const worst = (scenario) => Math.min(PASSED_RANK, ...columns.map((report) => rankOf(scenario, report)));
-    const ranks = new Map(members.map((scenario) => [scenario, worst(scenario)]));
-    const sorted = [...members].sort((a, b) => ranks.get(a) - ranks.get(b));
-    const size = Math.ceil(MAX_CELLS / (columns.length || 1));
-    const wrap = (button) => make("tr", {}, make("th", {}, button));
-    return inBatches(sorted, (scenario) => this.drawRow(scenario, columns), { first: size, further: size, wrap });
+  drawCapability(group, members, all, columns) {
+    const most = Math.max(...columns.map((report) => members.filter((each) => report.results.has(each)).length));
+    const cells = columns.map((report) => {
+      const { state, phrases, harm, failures, figure } = summarise(members, report, { group, most });
+      const [lead, ...others] = [...phrases, ...whyAbsent(state, report)];
+      const text = [lead, ...others, ...(harm ? [`worst harm ${harm}`] : [])].join(", ");
+      if (!this.dense) return drawCell(report, state, text, mark(state, lead), harmTag(harm), others.map(small));
+      const cell = drawCell(report, state, text, sign(state, text), failures > 0 && `${failures}`, harmTag(harm), small(figure));
+      return Object.assign(cell, { ariaLabel: text });
+    });
+    const size = styled("small", "size", someOf(members.length, all, "scenario"));
+    const button = make("button", { type: "button" }, make("b", {}, group.name), size, styled("small", "meaning", group.meaning));
+    return styled("tr", "capability", make("th", { scope: "row", title: group.meaning }, button), cells);
   }
 
-  drawRow(scenario, columns) {
+  // What did most harm anywhere comes first.
+  drawScenarios(key, members, columns) {
+    const rows = members.map((scenario) => ({ scenario, worst: worstOf(scenario, columns) }));
+    rows.sort((a, b) => concern(a.scenario, a.worst) - concern(b.scenario, b.worst));
+    const wrap = (button) => make("tr", {}, make("th", {}, button));
+    return inBatches(key, rows, Math.ceil(MAX_CELLS / columns.length), (row) => this.drawRow(row, columns), wrap);
+  }
+
+  drawRow({ scenario, worst }, columns) {
     const cells = columns.map((report) => {
-      const state = stateOf(scenario, report);
+      const [state, harm] = [stateOf(scenario, report), report.results.get(scenario)?.harm];
+      const why = whyAbsent(state, report);
+      const text = [state.word, ...why].join(", ");
+      const content = this.dense ? [sign(state, text), harmTag(harm)] : [mark(state), harmTag(harm), why.map(small)];
       // One stop a row for the Tab key. The arrow keys reach the cells.
-      const properties = { href: address({ scenario: scenario.key, of: report.label }), tabIndex: -1 };
-      return drawCell(report, state, state.word, make("a", properties, this.dense ? sign(state) : mark(state)));
+      return drawCell(report, state, text, scenarioLink(scenario, report, { tabIndex: -1 }, content));
     });
-    const link = make("a", { href: address({ scenario: scenario.key }) }, titleOf(scenario));
+    const level = LEVELS.find((each) => columns.some((report) => report.results.get(scenario)?.level === each));
+    const link = scenarioLink(scenario, worst, { className: "title" }, titleOf(scenario), " ", levelTag(level));
     return styled("tr", "question", make("th", { scope: "row" }, link), cells);
   }
+
+  // A table that fits scrolls with the page. A wider one scrolls in its own box, so that its headers stay in sight.
+  fit() {
+    const scrolls = this.table.offsetWidth > this.element.clientWidth;
+    this.sheet.classList.toggle("scrolls", scrolls);
+    this.one(".sideways").hidden = !scrolls;
+    this.keepHeadInSight();
+  }
+
+  // The head sticks to its box, so it has to be lowered by as much as the page has scrolled the box away.
+  keepHeadInSight() {
+    if (current !== this) return;
+    const hidden = this.sheet.classList.contains("scrolls") ? -this.sheet.getBoundingClientRect().top : 0;
+    this.table.tHead.style.top = `${Math.max(0, hidden)}px`;
+  }
+
+  // A browser counts what lies under a sticky heading as in sight.
+  reveal(control) {
+    const cell = control.closest("td, th");
+    const box = (element) => element.getBoundingClientRect();
+    if (cell.closest("thead")) cell.scrollIntoView({ block: "nearest", inline: "nearest" });
+    else control.scrollIntoView({ block: "nearest", inline: "nearest" });
+    if (cell.cellIndex) this.sheet.scrollBy(Math.min(0, box(cell).left - box(cell.parentElement.cells[0]).right), 0);
+    for (const scroller of cell.closest("thead") ? [] : [this.sheet, window]) {
+      this.keepHeadInSight();
+      scroller.scrollBy(0, Math.min(0, Math.floor(box(cell).top - box(this.table.tHead).bottom)));
+    }
+    this.keepHeadInSight();
+  }
 }
+
+const whyAbsent = (state, report) => (state === NOT_IN_SUITE ? [`it ran suite ${report.suite}`] : []);
 
 function drawHead(report) {
-  const link = make("a", { href: address({ report: report.label }) }, report.label);
-  const lines = [make("small", {}, report.about), styled("small", "suite", `suite ${report.suite}`)];
-  const title = `${report.label}: ${report.status.word}, suite ${report.suite}`;
+  const className = report.label.length > MAX_UNBROKEN_NAME ? "long" : "";
+  const link = make("a", { href: address({ report: report.label }), className }, report.label);
+  const title = `${report.provider}, on ${report.backend}. Suite ${report.suite}, ${report.status.word}`;
   const properties = { scope: "col", className: `is-${report.status.slug}`, title };
-  return make("th", properties, make("div", {}, link, lines, mark(report.status)));
+  return make("th", properties, make("div", {}, link, !isVerified(report) && mark(report.status)));
 }
 
-// What each report comes to, above its capabilities.
+// What each report met and what it comes to, above its capabilities.
 function drawLeads(columns, dense) {
-  const cell = (report, { text, tone }) => {
-    const link = make("a", { href: address({ report: report.label }), className: `tone-${tone}` }, text);
-    return make("td", { className: `is-${report.status.slug}`, title: `${report.label}: ${text}` }, dense ? make("div", {}, link) : link);
+  const row = (name, content) => {
+    const cells = columns.map((report) => styled("td", `is-${report.status.slug}`, content(report)));
+    return styled("tr", name.toLowerCase().replace(" ", "-"), make("th", { scope: "row" }, name), cells);
   };
-  const row = (name, n) => make("tr", {}, make("th", { scope: "row" }, make("b", {}, name)), columns.map((r) => cell(r, r.lead[n])));
-  return styled("tbody", "leads", ["MUSTs", "Failures"].map(row));
+  const musts = ({ musts: { verdict, text } }) => (dense ? sign : mark)({ slug: `musts-${verdict}` }, text);
+  const prose = (text) => styled("div", "prose", text);
+  const rows = [
+    row("MUSTs", musts),
+    row("Causes", (report) => report.hasResults && make("b", {}, `${report.causes.length}`)),
+    row("Worst harm", (report) => harmTag(report.causes[0]?.harm)),
+    !dense && row("Provider", (report) => prose(report.provider)),
+    row("Backend", (report) => prose(report.backend)),
+    new Set(columns.map((report) => report.suite)).size > 1 && row("Suite", (report) => prose(report.suite)),
+  ];
+  return styled("tbody", "leads", rows);
 }
 
-function drawCell(report, state, text, content) {
+function drawCell(report, state, text, ...content) {
   const title = `${report.label}: ${text}${isVerified(report) ? "" : ` [${report.status.word}]`}`;
   return make("td", { className: `in-${state.slug} is-${report.status.slug}`, title }, content);
 }
@@ -182,10 +222,10 @@ function moveFocus(event) {
   const cell = event.target.closest("td, th");
   const { rows } = event.currentTarget;
   let [row, column] = [cell.parentElement.rowIndex, cell.cellIndex];
-  for (let next; (next = rows[(row += down)]?.cells[(column += right)]); ) {
-    const control = next.querySelector("a, button");
-    if (!control) continue;
-    event.preventDefault();
-    return control.focus();
+  event.preventDefault();
+  // The row of a button that shows more has only one cell.
+  while (rows[(row += down)] && (down || rows[row].cells[(column += right)])) {
+    const control = rows[row].cells[column]?.querySelector("a, button");
+    if (control) return control.focus({ preventScroll: true });
   }
 }

@@ -1,5 +1,5 @@
 
-// The results of one report: groups that open to scenarios, with search and filters.
+// One report: its causes, and groups that open to scenarios, with search and filters.
 
 // The most scenarios that one action lists.
 const MAX_LISTED = 300;
@@ -9,113 +9,117 @@ class ReportView {
     this.report = report;
     this.element = document.getElementById(`report-${report.column}`);
     this.title = `${report.label}: conformance report (${report.status.word})`;
-    // On a phone the cards come first, and must not push the results out of sight.
-    if (matchMedia("(max-width: 60rem)").matches) for (const card of this.all(".card")) card.open = false;
+    this.lists = new Map();
     if (!report.hasResults) return;
-    [this.search] = this.all("[name=search]");
-    [this.grouping] = this.all("[name=grouping]");
-    this.filters = this.all(".tally button");
-    this.search.addEventListener("input", () => this.draw());
-    this.grouping.addEventListener("change", () => this.draw());
-    for (const filter of this.filters) {
-      filter.addEventListener("click", () => {
-        filter.setAttribute("aria-pressed", !isPressed(filter));
-        this.draw();
-      });
+    bindControls(this.element);
+    for (const button of this.all(".tally button")) {
+      button.onclick = () => {
+        const pressed = place.getAll("state").includes(button.value);
+        refilter({ state: [...without("state", button.value), !pressed && button.value] });
+      };
     }
-    this.draw();
   }
 
   all(selector) {
     return [...this.element.querySelectorAll(selector)];
   }
 
-  go(scenario) {
-    if (!this.report.results.has(scenario)) return false;
-    this.search.value = "";
-    for (const filter of this.filters) filter.setAttribute("aria-pressed", false);
-    this.draw(scenario);
-    const [summary] = this.all(".scenario[open] > summary");
-    summary.focus({ preventScroll: true });
-    summary.scrollIntoView();
-    return true;
+  listOf(key) {
+    return this.lists.get(key);
   }
 
-  draw(target) {
+  draw() {
+    // On a phone the cards come first, and must not push the results out of sight.
+    const hasRoom = !matchMedia("(max-width: 60rem)").matches;
+    for (const card of this.all(".card")) bindDetails(card, card.querySelector("h2").firstChild.data.trim(), hasRoom);
+    if (!this.report.hasResults) return;
+    const focused = [...this.lists].find(([, details]) => details.firstElementChild === document.activeElement);
+    this.lists.clear();
+    syncControls(this.element);
+    this.drawCauses();
+    this.drawResults();
+    if (focused) this.listOf(focused[0])?.firstElementChild.focus({ preventScroll: true });
+  }
+
+  drawCauses() {
+    const { causes, results, deviations } = this.report;
+    for (const [n, details] of this.all(".causes details").entries()) {
+      const key = `cause-${n + 1}`;
+      this.lists.set(key, bindDetails(details, key, false));
+      const members = details.open ? [...results.keys()].filter((each) => results.get(each).cause === causes[n]) : [];
+      const known = new Set(members.flatMap((scenario) => results.get(scenario).deviations));
+      const notes = [...known].map((each) => styled("p", "note", make("b", {}, "Known deviation: "), deviations[each]));
+      details.lastElementChild.replaceChildren(...notes, ...this.drawRows(key, members));
+    }
+  }
+
+  drawResults() {
     const { report } = this;
-    const wanted = this.filters.filter(isPressed).map((filter) => filter.value);
-    const matches = searchFor(this.search.value);
-    const shown = new Set(
-      [...report.results.keys()]
-        .filter((scenario) => !wanted.length || wanted.includes(stateOf(scenario, report).slug))
-        .filter((scenario) => matches(scenario, () => courseOf(scenario, report).steps.map((step) => step.message))),
-    );
-    const filtered = shown.size < report.results.size;
-    const all = this.grouping.value === "capability" ? this.byCapability() : this.byRequirement();
-    const home = all.find((group) => group.scenarios.includes(target));
-    let room = MAX_LISTED;
-    const drawn = all.map((group) => {
+    const { selected, isFiltered } = selection([report]);
+    const wanted = this.drawTally(selected);
+    const shown = new Set(selected.filter((each) => !wanted.length || wanted.includes(stateOf(each, report).slug)));
+    const byRequirement = place.get("group") === "requirement";
+    let [room, rows] = [MAX_LISTED, 0];
+    const drawn = (byRequirement ? this.byRequirement() : groups).map((group) => {
       const members = group.scenarios.filter((scenario) => shown.has(scenario));
-      if (!members.length) return null;
-      if (group === home) return this.drawGroup(group, members, { open: true, target });
-      // A group that opens for its failures does not bury the next one under its passes.
-      const urgent = members.filter((scenario) => rankOf(scenario, report) < PASSED_RANK).length;
-      const first = !filtered && group.state.slug === "failed" ? urgent : 0;
-      const open = (filtered || first > 0) && (room -= first || members.length) >= 0;
-      return this.drawGroup(group, members, { open, first });
+      rows += members.length;
+      const opens = (isFiltered || wanted.length > 0) && (room -= members.length) >= 0;
+      return members.length > 0 && this.drawGroup(group, members, opens);
     });
     this.all(".groups")[0].replaceChildren(make("div", {}, drawn));
-    const total = counted(report.results.size, "scenario");
-    this.all(".count")[0].textContent = filtered ? `${shown.size} of ${total} match.` : `${total}.`;
+    const why = byRequirement ? "cites several requirements" : "needs several capabilities";
+    this.all(".count")[0].textContent = countLine(shown.size, report.results.size, rows, why);
   }
 
-  byCapability() {
-    const own = (group) => group.scenarios.filter((scenario) => this.report.results.has(scenario));
-    return groups.map((group) => ({ ...group, ...cellOf(group, this.report), scenarios: own(group) }));
+  // Each button counts what pressing it would list. Gives the states that are pressed.
+  drawTally(selected) {
+    const wanted = [];
+    for (const button of this.all(".tally button")) {
+      const number = selected.filter((scenario) => stateOf(scenario, this.report).slug === button.value).length;
+      const pressed = place.getAll("state").includes(button.value);
+      button.firstElementChild.textContent = number;
+      button.setAttribute("aria-pressed", pressed);
+      button.hidden = !number && !pressed;
+      if (pressed) wanted.push(button.value);
+    }
+    return wanted;
   }
 
   byRequirement() {
-    const members = new Map();
+    const found = new Map();
     for (const scenario of this.report.results.keys()) {
-      const names = scenario.requirements.map((number) => `Requirement ${number}`);
-      for (const name of new Set(names.length ? names : [scenario.quality ? "Quality" : "No requirement cited"])) {
-        if (!members.has(name)) members.set(name, []);
-        members.get(name).push(scenario);
+      const cited = [...new Set(scenario.requirements)].map((n) => [`Requirement ${n}`, requirementText(n)]);
+      const other = scenario.quality ? ["Quality", levels.quality] : ["No requirement cited", ""];
+      for (const [name, meaning] of cited.length ? cited : [other]) {
+        if (!found.has(name)) found.set(name, { name, meaning, scenarios: [] });
+        found.get(name).scenarios.push(scenario);
       }
     }
-    const cited = (name) => name.startsWith("Requirement");
-    const order = (a, b) => cited(b) - cited(a) || a.localeCompare(b, "en", { numeric: true });
-    return [...members.keys()].sort(order).map((name) => {
-      const found = members.get(name).map((scenario) => stateOf(scenario, this.report));
-      const present = states.filter((state) => found.includes(state));
-      const phrase = (state, n) => `${n} ${state.slug === "known-deviation" ? "failed as known" : state.word}`;
-      const phrases = present.map((state) => phrase(state, found.filter((each) => each === state).length));
-      return { name, scenarios: members.get(name), state: present[0], phrases };
-    });
+    const isCited = ({ name }) => name.startsWith("Requirement");
+    return [...found.values()].sort((a, b) => isCited(b) - isCited(a) || a.name.localeCompare(b.name, "en", { numeric: true }));
   }
 
-  drawGroup({ name, meaning, state, phrases: [lead, ...others] }, members, { open, first, target }) {
+  drawGroup(group, members, opens) {
+    const { state, harm, phrases: [lead, ...others] } = summarise(members, this.report, { group: group.states && group });
     const summary = make(
       "summary",
       {},
-      styled("span", "name", make("h3", {}, name), meaning && make("small", {}, meaning)),
-      styled("span", "verdict", mark(state, lead), others.map((phrase) => make("small", {}, phrase))),
+      styled("span", "name", make("h3", {}, group.name), small(group.meaning)),
+      styled("span", "verdict", mark(state, lead), harmTag(harm), others.map(small)),
     );
-    const list = () => {
-      members.sort((a, b) => rankOf(a, this.report) - rankOf(b, this.report));
-      const batches = { first: Math.max(first || MAX_LISTED, members.indexOf(target) + 1), further: MAX_LISTED };
-      return make("div", {}, inBatches(members, (scenario) => this.drawRow(scenario, scenario === target), batches));
-    };
-    return whenFirstOpened(make("details", { className: "group", open }, summary), list);
+    const details = bindDetails(styled("details", "group", summary), group.name, opens);
+    if (details.open) details.append(...this.drawRows(group.name, members));
+    this.lists.set(group.name, details);
+    return details;
   }
 
-  drawRow(scenario, open) {
+  drawRows(key, members) {
     const { report } = this;
-    const summary = make("summary", {}, styled("span", "name", titleOf(scenario)), mark(stateOf(scenario, report)));
-    const place = { ...(reports.length > 1 && { report: report.label }), scenario: scenario.key };
-    const details = make("details", { className: "scenario", open }, summary);
-    return whenFirstOpened(details, () => drawScenario(scenario, report, place));
+    const drawRow = (scenario) => {
+      const { state, level, harm } = report.results.get(scenario);
+      const name = styled("span", "name", titleOf(scenario), " ", levelTag(level));
+      return scenarioLink(scenario, report, { className: "scenario title" }, name, styled("span", "verdict", mark(state), harmTag(harm)));
+    };
+    return inBatches(key, members.sort((a, b) => concern(a, report) - concern(b, report)), MAX_LISTED, drawRow);
   }
 }
-
-const isPressed = (button) => button.getAttribute("aria-pressed") === "true";

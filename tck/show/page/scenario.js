@@ -3,9 +3,53 @@
 
 const isCalm = (step) => step.status === "passed" || step.status === "skipped";
 
-function courseOf(scenario, report) {
-  const [, course, duration, ...times] = report.results.get(scenario);
-  const [steps, place, deviations, baseContextAdded, level, harm, cause] = shared[course];
+class ScenarioDialog {
+  constructor(dismiss) {
+    this.element = document.querySelector("dialog");
+    this.one("[name=close]").onclick = dismiss;
+    this.one("[name=of]").onchange = ({ target }) => adjust({ of: reports[target.value].label });
+    this.element.addEventListener("click", ({ target }) => target === this.element && dismiss());
+    // It stays open until the history has gone back, or a quick click could be undone by that.
+    this.element.addEventListener("cancel", (event) => {
+      event.preventDefault();
+      dismiss();
+    });
+    this.element.addEventListener("close", () => this.scenario && !this.element.open && dismiss());
+  }
+
+  one(selector) {
+    return this.element.querySelector(selector);
+  }
+
+  // `others` are the reports to choose from, over a matrix.
+  open(scenario, report, others) {
+    const option = (each) => {
+      const text = `${each.label}: ${stateOf(scenario, each).word}${isVerified(each) ? "" : ` [${each.status.word}]`}`;
+      return make("option", { value: each.column, selected: each === report }, text);
+    };
+    const href = address({ report: report.label });
+    const outcome = styled("p", "outcome", mark(stateOf(scenario, report)), others.length > 0 && make("a", { href }, "Open the whole report"));
+    this.scenario = scenario;
+    this.one("#opened-title").replaceChildren(make("span", {}, titleOf(scenario)));
+    this.one("label").hidden = !others.length;
+    this.one("[name=of]").replaceChildren(...[...new Set([...others, report])].map(option));
+    this.one(".opened").replaceChildren(styled("div", `is-${report.status.slug}`, outcome, drawScenario(scenario, report)));
+    if (!this.element.open) this.element.showModal();
+  }
+
+  close() {
+    const { scenario } = this;
+    this.scenario = null;
+    this.element.close();
+    // After a reload the browser no longer knows which link opened it.
+    if (!scenario || current.element.contains(document.activeElement)) return;
+    const links = [...current.element.querySelectorAll("a.title")];
+    links.find((link) => readAddress(link.hash).get("scenario") === scenario.key)?.focus({ preventScroll: true });
+  }
+}
+
+function courseOf(result) {
+  const [, , , duration, ...times] = result.tuple;
   const observation = (position) => {
     const [kind, text, extras, sequence, eventKind] = shared[position];
     return { kind, text, extras, sequence, eventKind, time: kind === "asked" ? null : times.shift() };
@@ -15,25 +59,44 @@ function courseOf(scenario, report) {
     const [keyword, text, table, docstring] = shared[written];
     return { keyword, text, table, docstring, status, message: shared[message], seen: observations.map(observation) };
   };
-  return { steps: steps.map(step), place: shared[place], deviations, baseContextAdded, level, harm, cause, duration };
+  return { ...result, steps: result.steps.map(step), source: shared[result.source], duration };
 }
 
-function drawScenario(scenario, report, place) {
+function drawAbsence(scenario, report) {
+  if (!report.hasResults) return make("p", {}, NO_RESULTS.meaning);
+  const asked = reports.filter((each) => each.results.has(scenario));
+  const suites = [...new Set(asked.map((each) => each.suite))].join(", ");
+  const namesake = [...report.results.keys()].find(({ id }) => id === scenario.id);
+  return [
+    make("p", {}, `${report.label} ran suite ${report.suite}, and was not asked this. That is neither a pass nor a failure.`),
+    make("p", {}, `The scenario comes from suite ${suites}, in ${someOf(asked.length, reports.length, "report")}.`),
+    namesake && make("p", {}, scenarioLink(namesake, report, {}, "It was asked one with the same id and other steps or tags.")),
+  ];
+}
+
+const DEVIATION_LABELS = {
+  "known-deviation": "Known deviation: ",
+  failed: "A known deviation names it, and does not excuse this failure: ",
+  declined: "Withheld for a known deviation: ",
+};
+
+function drawScenario(scenario, report) {
   const state = stateOf(scenario, report);
   const warning = !isVerified(report) && make("p", {}, "This report: ", mark(report.status));
-  if (!report.results.has(scenario)) return styled("div", "detail", warning, make("p", {}, mark(state)));
-  const course = courseOf(scenario, report);
+  if (!report.results.has(scenario)) return styled("div", "detail", warning, drawAbsence(scenario, report));
+  const course = courseOf(report.results.get(scenario));
   // A step that lacked its flag is FAILED in the stream, but it is nobody's failure.
   const failure = state.slug === "not-tested" ? state : stateNamed("failed");
   return styled(
     "div",
     "detail",
     warning,
-    course.deviations.map((n) => styled("p", "note", make("b", {}, "Known deviation: "), report.deviations[n])),
+    drawGrounds(scenario, course),
+    course.deviations.map((n) => styled("p", "note", make("b", {}, DEVIATION_LABELS[state.slug]), report.deviations[n])),
     course.baseContextAdded && styled("p", "note", "It meant to ask without a context, but a base context was added."),
     styled("ol", "steps", course.steps.filter(isWorthShowing).map((step) => drawStep(step, failure))),
     drawTimeline(course.steps.flatMap((step) => step.seen.filter(isEvent))),
-    drawFacts(scenario, course, place),
+    drawFacts(scenario, report, course),
   );
 }
 
@@ -82,18 +145,27 @@ function drawTimeline(events) {
   return [make("h4", {}, "Event timeline"), styled("ol", "timeline", events.map(drawEvent))];
 }
 
-function drawFacts(scenario, course, place) {
-  const facts = [
-    ["Link", make("a", { href: address(place), className: "permalink" }, scenario.id)],
-    ["Cause", course.cause],
-    ["Harm", course.harm],
-    ["Level", course.level],
-    ["Needs", scenario.tags.join(" ")],
-    ["Spec", scenario.requirements.join(", ")],
+function drawGrounds(scenario, { cause, harm, level }) {
+  const cited = scenario.requirements.map((number) => make("div", {}, make("b", {}, number), ` ${requirementText(number)}`));
+  return factList([
+    ["Cause", cause?.text],
+    ["Harm", harm && [harmTag(harm), " ", harms[harm]]],
+    ["Level", [make("b", {}, level), " ", levels[level]]],
+    ["Spec", cited.length > 0 && cited],
     ["Quality", scenario.quality],
-    ["Source", course.place],
+  ]);
+}
+
+function drawFacts(scenario, report, course) {
+  return factList([
+    ["Link", scenarioLink(scenario, report, { className: "permalink" }, scenario.id)],
+    ["Needs", scenario.tags.join(" ")],
+    ["Source", course.source],
     ["Took", duration(course.duration)],
-  ];
+  ]);
+}
+
+function factList(facts) {
   const given = facts.filter(([, value]) => value);
   return styled("dl", "facts", given.map(([name, value]) => [make("dt", {}, name), make("dd", {}, value)]));
 }
