@@ -5,14 +5,22 @@ from __future__ import annotations
 import json
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+
+from playwright.sync_api import Locator
 
 from benchmarks.harness import ROOT, TCK, Figure, process, timed
 
 sys.path.append(str(ROOT / "tests"))
 
 STREAMS = 10
+_PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
+_ENTER = "(control, value) => { control.value = value; control.dispatchEvent(new Event('input', { bubbles: true })); }"
+_CLOSE = """new Promise((done) => {
+    addEventListener("popstate", () => done());
+    document.querySelector("dialog button").click();
+})"""
 
 
 def figures() -> Iterator[Figure]:
@@ -54,18 +62,30 @@ def _in_browser(file: Path) -> Iterator[Figure]:
 
     with chromium() as browser:
         page = browser.new_page(viewport={"width": 1440, "height": 900})
+        matrix, report = page.locator("#matrix"), page.locator("#report-0")
+        search, differences = matrix.locator("[name=search]"), matrix.locator("[name=differences]")
         actions = {
             "load": lambda: page.goto(file.as_uri()),
-            "open the mandatory scenarios": page.locator("tr.capability button").first.click,
-            "open a scenario": page.locator("tr.question td a").first.click,
-            "close it": lambda: page.keyboard.press("Escape"),
-            "show only the differences": page.get_by_label("Only differences").check,
-            "search": lambda: page.locator("#matrix [name=search]").fill("flag"),
-            "open a report": page.locator("thead a").first.click,
+            "open the mandatory scenarios": _click(matrix.locator("tr.capability button")),
+            "open a scenario": _click(matrix.locator("tr.question td a")),
+            "close it": lambda: page.evaluate(_CLOSE),
+            "show more scenarios": _click(matrix.locator(".more")),
+            "show only the differences": _click(differences),
+            "search": lambda: search.evaluate(_ENTER, "flag"),
+            "keep the MUSTs": lambda: matrix.locator("[name=level]").evaluate(_ENTER, "must"),
+            "show the likenesses again": _click(differences),
+            "pick a report": _click(matrix.locator("[name=pick]")),
+            "show all reports again": _click(matrix.locator(".picker button")),
+            "open a report": _click(matrix.locator("thead a")),
+            "search in it": lambda: report.locator("[name=search]").evaluate(_ENTER, "flag"),
+            "go back to the matrix": _click(report.locator(".eyebrow a")),
         }
-        painted = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
         for name, action in actions.items():
-            seconds = timed(action) + timed(lambda: page.evaluate(painted))
-            yield Figure(
-                f"the matrix of 100 reports, seconds to {name}", seconds, 2 if name == "load" else 1, "Chromium"
-            )
+            seconds = timed(action) + timed(lambda: page.evaluate(_PAINTED))
+            limit = 2 if name == "load" else 0.5
+            yield Figure(f"the matrix of 100 reports, seconds to {name}", seconds, limit, "Chromium")
+
+
+def _click(locator: Locator) -> Callable[[], object]:
+    """Playwright's own click first scrolls, and waits for frames in which nothing moves. That is not the page's time."""
+    return lambda: locator.first.evaluate("(element) => element.click()")

@@ -208,7 +208,7 @@ def _scenario(row: ScenarioRow) -> dict[str, Any]:
         "key": row.key,
         "id": scenario.id,
         "name": scenario.name,
-        "example": ", ".join(cell if cell and cell == cell.strip() else f'"{cell}"' for cell in scenario.example),
+        "example": [cell if cell and cell == cell.strip() else f'"{cell}"' for cell in scenario.example],
         "tags": scenario.tags,
         "requirements": scenario.requirements,
         "quality": scenario.quality,

@@ -1,11 +1,12 @@
 import json
+import re
 
 import pytest
 
 from support import tck
 from support.commands import invoke
 from support.reports import foreign_suite, real_report
-from support.showing import sample
+from support.showing import sample, showing
 
 
 def names(*paths):
@@ -96,3 +97,32 @@ def test_results_names_the_stream_of_one_report():
     stream = sample("remote").with_suffix(".ndjson")
     assert "Verified." in invoke("show", sample("remote"), "--results", stream).out
     assert invoke("show", sample("remote"), sample("clean"), "--results", stream).code == 2
+
+
+@pytest.mark.parametrize("number", [4, 25])
+def test_the_text_matrix_fits_100_columns_and_names_each_backend(tmp_path, number):
+    report = real_report().fail("core/errors", "it went wrong " * 30)
+    names = [f"a-provider-with-long-name-{n:02}" for n in range(number)]
+    for n, name in enumerate(names):
+        report.envelope["backend"]["description"] = f"server-v1.{n}.0, which is not flagd or any vendor's own server"
+        report.save(tmp_path, name)
+    finished = tck("show", tmp_path)
+    assert max(map(len, finished.out.splitlines())) <= 100
+    capabilities = finished.out.partition("Capabilities")[2].rpartition("\n@")[0]
+    assert re.findall(r"a-provider\S*", capabilities) == names
+    assert re.findall(r"server-v\S*", capabilities) == [f"server-v1.{n}.0," for n in range(number)]
+
+
+def test_many_reports_keep_failures_and_partial_passes_apart_as_signs(tmp_path):
+    copies = [real_report().save(tmp_path, f"core-{n}") for n in range(7)]
+    out = invoke("show", sample("flawed"), sample("worse"), *copies).out
+    core, full = (showing(kind).matrix.groups[0].cells[0].counts.total() for kind in ("clean", "worse"))
+    _, flawed, _, *others = re.search("^mandatory .*", out, re.MULTILINE)[0].split()
+    assert (flawed, set(others)) == ("✗2", {f"{core}/{full}"})
+
+
+def test_each_column_in_markdown_names_its_backend_and_what_was_not_asked():
+    out = invoke("show", sample("clean"), sample("in-memory"), "--format", "markdown").out
+    core, full = (showing(kind).matrix.groups[0].cells[0].counts.total() for kind in ("clean", "in-memory"))
+    assert "| backend | a flag store in memory | a dict |" in out
+    assert f"| mandatory | {core} passed, {core} of {full} asked |" in out

@@ -1,67 +1,17 @@
 """The pages, opened from a file in a real browser. Every test also demands no error and no request."""
 
-import functools
 import itertools
-import re
 
 import pytest
 from playwright.sync_api import expect
 
 from tck.show.html import to_html
 
-from support import require
-from support.browser import chromium, chromium_path
+from support.browser import PHONE, capability, listed, pick
 from support.showing import DEVIATING, FAILED, HOSTILE_START, ISSUE, OUTAGE, showing
 
 MANY = ("clean", "flawed", "forged", "unchecked", "java", "remote", "broken")
-PHONE = {"width": 360, "height": 740}
-
-expect.set_options(timeout=30_000)
-
-
-@pytest.fixture(scope="module")
-def browser():
-    require(chromium_path(), "Chromium")
-    with chromium() as browser:
-        yield browser
-
-
-@pytest.fixture(scope="module")
-def file_of(tmp_path_factory):
-    @functools.cache
-    def file_of(kinds):
-        path = tmp_path_factory.mktemp("page") / "page.html"
-        path.write_text(to_html(showing(*kinds)), encoding="utf-8")
-        return path.as_uri()
-
-    return file_of
-
-
-@pytest.fixture
-def visit(browser, file_of):
-    pages, warnings = [], []
-
-    def visit(*kinds, at="", **options):
-        pages.append(page := browser.new_page(**options))
-        page.on("pageerror", warnings.append)
-        page.on("console", lambda message: warnings.append(message.text))
-        page.on("request", lambda request: request.url.startswith(file_of(kinds)) or warnings.append(request.url))
-        page.goto(file_of(kinds) + at)
-        return page
-
-    visit.warnings = warnings
-    yield visit
-    for page in pages:
-        page.close()
-    assert warnings == []
-
-
-def listed(page):
-    return page.locator(".report:visible .scenario > summary")
-
-
-def capability(page, name):
-    return page.locator("tr.capability").filter(has=page.get_by_text(name, exact=True))
+CROWD = ("clean",) * 70
 
 
 def test_a_report_shows_its_identity_declaration_and_deviations(visit):
@@ -80,12 +30,22 @@ def test_a_scenario_that_was_reported_as_a_whole_lists_its_steps_and_marks_none(
     assert [step.get_attribute("class") for step in steps.all()] == ["step-unreported"] * 2 + ["step-passed"]
 
 
-def test_failures_are_in_sight_without_a_click_and_the_rest_after_one(visit):
+def test_causes_are_in_sight_without_a_click_and_their_scenarios_after_one(visit):
     page = visit("flawed")
-    expect(listed(page).locator(".mark")).to_have_text(["failed", "known deviation"])
-    page.get_by_role("button", name="more").click()
+    causes = page.locator(".causes summary")
+    expect(causes).to_contain_text([cause.text for cause in showing("flawed").reports[0].assessment.causes])
+    causes.filter(has_text="1 scenario, known").press("Enter")
+    page.reload()
+    expect(page.locator(".causes details[open]")).to_contain_text("Known deviation: It finds every flag")
+    expect(listed(page)).to_have_attribute("href", f"#scenario={DEVIATING}")
+
+
+def test_a_group_opens_by_keyboard_with_its_failures_first(visit):
+    page = visit("flawed")
+    page.locator(".group > summary").first.press("Enter")
+    expect(page.locator(".group > summary").first).to_be_focused()
     expect(listed(page)).to_have_count(len(showing("flawed").matrix.groups[0].rows))
-    expect(listed(page).nth(2)).to_be_focused()
+    assert listed(page).locator(".mark").all_inner_texts()[:3] == ["failed", "known deviation", "passed"]
 
 
 def test_outcomes_filter_and_search_finds_failure_messages(visit):
@@ -95,22 +55,20 @@ def test_outcomes_filter_and_search_finds_failure_messages(visit):
     expect(listed(page).locator(".mark")).to_have_text(["known deviation", "not tested"])
     page.get_by_label("Search scenarios").fill("BLANK name")
     expect(page.get_by_role("status")).to_contain_text("0 of")
-    page.get_by_role("button", name=re.compile("1 failed$")).click()
-    expect(listed(page)).to_have_text(["The provider has a namefailed"])
+    page.get_by_role("button", name="1 unexpectedly failed").click()
+    expect(listed(page)).to_contain_text(["The provider has a name"])
 
 
 def test_results_can_be_grouped_by_requirement(visit):
     page = visit("flawed")
     page.get_by_label("Group by").select_option("requirement")
-    expect(page.locator(".group > summary").first).to_have_text("Requirement 2.1.11 failed")
+    expect(page.locator(".group > summary").first).to_contain_text("Requirement 2.1.1MUST: has a name1 failed")
     expect(page.locator(".group > summary").last).to_contain_text("Quality")
 
 
 def test_a_link_opens_a_scenario_with_its_steps_observations_and_timeline(visit):
     page = visit("clean", at=f"#scenario={OUTAGE}")
-    opened = page.locator(".scenario[open]")
-    expect(opened.locator("summary")).to_be_focused()
-    expect(opened.locator("summary")).to_be_in_viewport()
+    opened = page.get_by_role("dialog")
     expect(opened.locator(".steps")).to_contain_text("When the connection is lost")
     expect(opened.locator(".steps")).to_contain_text('status returned "stale"')
     kinds = [text.split()[0] for text in opened.locator(".timeline li > :last-child").all_inner_texts()]
@@ -123,23 +81,24 @@ def test_an_id_with_punctuation_works_as_a_link_encoded_or_not(visit):
     page.get_by_role("link", name=id).click()
     assert "%2B" in page.url
     page.reload()
-    expect(page.locator(".scenario[open] .permalink")).to_have_text(id)
+    expect(page.locator("dialog .permalink")).to_have_text(id)
 
 
 def test_a_link_to_nothing_says_so(visit):
     expect(visit("clean", at="#scenario=%E0gone").get_by_role("alert")).to_contain_text("not here")
+    expect(visit(*MANY, at="#pick=gone").get_by_role("alert")).to_contain_text("not here")
 
 
 def test_a_deviation_is_named_beside_its_failure(visit):
-    opened = visit("flawed", at=f"#scenario={DEVIATING}").locator(".scenario[open]")
+    opened = visit("flawed", at=f"#scenario={DEVIATING}").get_by_role("dialog")
     expect(opened).to_contain_text("Known deviation: It finds every flag")
     expect(opened).to_contain_text('"missing-flag"')
 
 
 def test_the_matrix_tells_every_state_and_status_in_words(visit):
     page = visit(*MANY)
-    assert page.locator("thead .mark").all_inner_texts() == [shown.status for shown in showing(*MANY).reports]
-    expect(page.locator("thead .suite")).to_contain_text(["core-"] * 4 + ["unknown"] * 3)
+    assert page.locator(".sheet thead .mark").all_inner_texts() == [s.status for s in showing(*MANY).reports[2:]]
+    expect(page.locator(".leads tr").last.locator("td")).to_contain_text(["core-"] * 4 + ["unknown"] * 3)
     expect(capability(page, "@large-integers").locator("td")).to_have_text(
         ["1 passed", "1 not tested", "1 passed", "1 passed", "inexpressible", "no results", "no results"]
     )
@@ -150,7 +109,7 @@ def test_no_two_states_differ_by_colour_alone(visit):
     signs = visit("clean").evaluate(
         "[...document.querySelectorAll('.legend .mark')].map((mark) => getComputedStyle(mark, '::before').content)"
     )
-    assert len(set(signs)) == len(signs) == 10
+    assert len(set(signs)) == len(signs) == 11
 
 
 def test_what_an_unsound_report_claims_is_not_green(visit):
@@ -162,12 +121,12 @@ def test_what_an_unsound_report_claims_is_not_green(visit):
 def test_the_matrix_can_show_only_the_differences_among_picked_reports(visit):
     page = visit(*MANY)
     page.get_by_label("Only differences").check()
-    page.get_by_label("Pick reports").fill("clean, unchecked, remote")
+    pick(page, "clean", "unchecked", "remote")
     expect(page.get_by_role("status")).to_contain_text("0 of")
-    page.get_by_label("Pick reports").fill("clean, flawed")
+    pick(page, "clean", "flawed")
     rows = page.locator("tr.question").evaluate_all("(rows) => rows.map((row) => row.querySelector('a').hash)")
     flawed = showing("flawed").reports[0].verification.report
-    assert set(rows) == {f"#scenario={result.id}" for result in flawed.results if result.outcome != "passed"}
+    assert set(rows) == {f"#scenario={result.id}&of=flawed" for result in flawed.results if result.outcome != "passed"}
 
 
 def test_the_keyboard_drills_down_to_a_reports_account_and_back(visit):
@@ -178,7 +137,7 @@ def test_the_keyboard_drills_down_to_a_reports_account_and_back(visit):
         page.keyboard.press(key)
     dialog = page.get_by_role("dialog")
     expect(dialog).to_contain_text("the name is blank")
-    assert page.url.endswith(f"#scenario={FAILED}&of=flawed")
+    assert page.url.endswith(f"&scenario={FAILED}&of=flawed")
     for key in ("Tab", "ArrowDown"):
         page.keyboard.press(key)
     expect(dialog.locator(".detail")).to_contain_text("This report: failed verification")
@@ -190,9 +149,9 @@ def test_the_matrix_leads_to_each_whole_report_and_back(visit):
     page = visit(*MANY, at=f"#scenario={FAILED}")
     page.get_by_role("link", name="Open the whole report").click()
     expect(page.get_by_role("heading", level=1)).to_have_text("flawed")
-    expect(page.locator(".scenario[open] > summary")).to_be_focused()
+    expect(page.get_by_role("heading", level=1)).to_be_focused()
     page.get_by_role("link", name="All reports").click()
-    page.get_by_role("link", name="broken").click()
+    page.get_by_role("link", name="broken").first.click()
     expect(page.locator(".status:visible")).to_contain_text("broken.json")
     page.go_back()
     expect(page.get_by_role("heading", level=1)).to_contain_text("7 reports")
@@ -253,9 +212,9 @@ def test_text_has_enough_contrast(visit, scheme):
 @pytest.mark.parametrize("kinds", [("hostile",), ("hostile", "clean")])
 def test_a_strangers_text_stays_text_even_without_the_policy(visit, kinds):
     page = visit(*kinds, at=f"#scenario={FAILED}", bypass_csp=True)
+    expect(page.locator("dialog .message")).to_contain_text(HOSTILE_START)
     if len(kinds) > 1:
         page.get_by_role("link", name="Open the whole report").click()
-    expect(page.locator(".scenario[open] .message")).to_contain_text(HOSTILE_START)
     expect(page.locator("h1:visible")).to_contain_text(HOSTILE_START)
     assert (page.locator("script").count(), page.locator("img").count()) == (2, 0)
     links = page.locator("a").evaluate_all("(links) => links.map((link) => link.getAttribute('href'))")
@@ -276,6 +235,42 @@ def test_the_policy_stops_markup_and_requests(visit):
 
 
 def test_without_scripts_the_status_and_totals_remain(visit):
-    page = visit("forged", java_script_enabled=False)
-    expect(page.get_by_label("Verification")).to_contain_text("Failed verification")
-    expect(page.locator(".tally")).to_contain_text("0 failed")
+    page = visit("forged", "known", java_script_enabled=False)
+    expect(page.get_by_label("Verification").first).to_contain_text("Failed verification")
+    expect(page.locator(".overview")).to_be_visible()
+    assert "1 failed as known" in " ".join(page.locator(".tally").last.inner_text().split())
+
+
+@pytest.mark.parametrize("at", ["", "#report=known", "#report=known&state=failed&group=requirement"])
+def test_nothing_reads_as_no_failure_beside_a_known_deviation(visit, at):
+    text = " ".join(visit("known", "lucky", at=at).locator("main").inner_text().split())
+    assert "1 failed as known" in text
+    assert " 0 failed" not in text
+
+
+def test_the_matrix_leads_with_who_meets_every_must(visit):
+    page = visit("flawed", "forged", "worse", "clean")
+    groups = page.locator(".overview tbody")
+    expect(groups.locator(".verdict-row .mark")).to_have_text(
+        ["Meets every MUST that was asked", "Breaks a MUST", "Cannot be told"]
+    )
+    assert [each.get_by_role("link").all_inner_texts() for each in groups.all()] == [
+        ["clean"],
+        ["flawed", "worse"],
+        ["forged"],
+    ]
+    worst, *_ = causes = showing("worse").reports[0].assessment.causes
+    row = page.locator(".overview tr", has=page.get_by_role("link", name="worse"))
+    expect(row.locator(".number b")).to_have_text(str(len(causes)))
+    expect(row.locator(".worst")).to_contain_text(f"{worst.harm} {worst.text}")
+    page.get_by_role("button", name="Compare these 2").click()
+    expect(page.locator(".sheet thead a")).to_have_text(["flawed", "worse"])
+
+
+def test_a_long_list_comes_in_batches_that_the_address_remembers(visit):
+    page = visit(*CROWD, at="#open=mandatory")
+    first = page.locator("tr.question").count()
+    page.get_by_role("button", name="more").click()
+    expect(page.locator("tr.question .title").nth(first)).to_be_focused()
+    page.reload()
+    expect(page.locator("tr.question")).to_have_count(len(showing("clean").matrix.groups[0].rows))

@@ -3,9 +3,10 @@
 import functools
 
 from tck.show.command import read_reports
+from tck.show.matrix import side_by_side
 
-from support import write
-from support.reports import coarse_report, foreign_envelope, real_report, scratch
+from support import ROOT, tck, write
+from support.reports import Forgery, coarse_report, foreign_envelope, real_report, scratch
 
 FAILED = "core/metadata/the-provider-has-a-name"
 DEVIATING = "core/errors/a-flag-that-does-not-exist-is-not-found"
@@ -38,10 +39,14 @@ _FLAWED = f"""
 """
 
 
+def _lucky_report():
+    """Its intermittent deviation did not show."""
+    return real_report(str(write(scratch() / "shown" / "flawed.py", _FLAWED)))
+
+
 def flawed_report():
     """Sound, with a failure, a known deviation, an untested scenario, and withheld and unexamined capabilities."""
-    target = write(scratch() / "shown" / "flawed.py", _FLAWED)
-    return real_report(str(target)).fail(FAILED, "the name is blank").fail(DEVIATING).withhold("@events")
+    return _lucky_report().fail(FAILED, "the name is blank").fail(DEVIATING).withhold("@events")
 
 
 def _forged(folder):
@@ -75,6 +80,12 @@ def _remote(folder):
     return path
 
 
+def _in_memory(folder):
+    finished = tck("run", ROOT / "examples/in_memory.py", "--expect-deviations", "--report-dir", folder)
+    assert (folder / "in-memory.json").exists(), finished
+    return folder / "in-memory.json"
+
+
 _MAKERS = {
     "clean": lambda folder: real_report().save(folder, "clean"),
     "flawed": lambda folder: flawed_report().save(folder, "flawed"),
@@ -86,6 +97,14 @@ _MAKERS = {
     "hostile": _hostile,
 }
 KINDS = tuple(_MAKERS)
+_MAKERS |= {
+    "lucky": lambda folder: _lucky_report().save(folder, "lucky"),
+    "known": lambda folder: _lucky_report().fail(DEVIATING).save(folder, "known"),
+    "flawed-too": lambda folder: real_report().fail(FAILED, "it has no name").save(folder, "flawed-too"),
+    # The full suite.
+    "in-memory": _in_memory,
+    "worse": lambda folder: Forgery.of(sample("in-memory")).fail("extended/keys").save(folder, "worse"),
+}
 
 
 @functools.cache
@@ -95,4 +114,6 @@ def sample(kind):
 
 @functools.cache
 def showing(*kinds):
+    if len(set(kinds)) < len(kinds):  # Each is read once.
+        return side_by_side([showing(kind).reports[0] for kind in kinds])
     return read_reports([sample(kind) for kind in kinds])

@@ -49,4 +49,7 @@ const harmTag = (harm) => harm && styled("small", `harm harm-${harm}`, harm === 
 const levelTag = (level) => level && level !== "unknown" && styled("small", `level level-${level}`, level);
 const counted = (number, noun) => `${number.toLocaleString("en")} ${noun}${number === 1 ? "" : "s"}`;
 const someOf = (number, all, noun) => (number < all ? `${number.toLocaleString("en")} of ` : "") + counted(all, noun);
-const titleOf = ({ id, name, example }) => [name || id, example && [" ", styled("span", "example", example)]];
+
+function titleOf({ id, name, example }) {
+  return [name || id, example.map((cell, n) => [" ", styled("span", "example", cell, n < example.length - 1 && ",")])];
+}

@@ -82,7 +82,7 @@ class MatrixView {
       else if (last.nextSibling !== body) last.after(body);
       if (members.length) last = body;
     }
-    this.one(".picker output").textContent = someOf(columns.length, reports.length, "report");
+    this.one(".picker small").textContent = someOf(columns.length, reports.length, "report");
     this.one("[role=status]").textContent = countLine(shown.size, known.size, rows, "needs several capabilities");
     this.fit();
   }
@@ -164,15 +164,14 @@ class MatrixView {
   keepHeadInSight() {
     if (current !== this) return;
     const hidden = this.sheet.classList.contains("scrolls") ? -this.sheet.getBoundingClientRect().top : 0;
-    this.table.tHead.style.top = `${Math.max(0, hidden)}px`;
+    this.table.tHead.style.top = `${Math.max(0, Math.floor(hidden - this.sheet.clientTop))}px`;
   }
 
   // A browser counts what lies under a sticky heading as in sight.
   reveal(control) {
     const cell = control.closest("td, th");
     const box = (element) => element.getBoundingClientRect();
-    if (cell.closest("thead")) cell.scrollIntoView({ block: "nearest", inline: "nearest" });
-    else control.scrollIntoView({ block: "nearest", inline: "nearest" });
+    cell.scrollIntoView({ block: "nearest", inline: "nearest" });
     if (cell.cellIndex) this.sheet.scrollBy(Math.min(0, box(cell).left - box(cell.parentElement.cells[0]).right), 0);
     for (const scroller of cell.closest("thead") ? [] : [this.sheet, window]) {
       this.keepHeadInSight();
@@ -196,12 +195,12 @@ function drawHead(report) {
 function drawLeads(columns, dense) {
   const row = (name, content) => {
     const cells = columns.map((report) => styled("td", `is-${report.status.slug}`, content(report)));
-    return styled("tr", name.toLowerCase().replace(" ", "-"), make("th", { scope: "row" }, name), cells);
+    return make("tr", {}, make("th", { scope: "row" }, name), cells);
   };
   const musts = ({ musts: { verdict, text } }) => (dense ? sign : mark)({ slug: `musts-${verdict}` }, text);
   const prose = (text) => styled("div", "prose", text);
   const rows = [
-    row("MUSTs", musts),
+    row(dense ? "Meets every MUST asked" : "MUSTs", musts),
     row("Causes", (report) => report.hasResults && make("b", {}, `${report.causes.length}`)),
     row("Worst harm", (report) => harmTag(report.causes[0]?.harm)),
     !dense && row("Provider", (report) => prose(report.provider)),
