@@ -17,6 +17,7 @@ sys.path.append(str(ROOT / "tests"))
 STREAMS = 10
 _PAINTED = "new Promise((done) => requestAnimationFrame(() => setTimeout(done)))"
 _ENTER = "(control, value) => { control.value = value; control.dispatchEvent(new Event('input', { bubbles: true })); }"
+_TO_THE_END = "(sheet) => sheet.scrollTo(sheet.scrollWidth, 0)"
 _CLOSE = """new Promise((done) => {
     addEventListener("popstate", () => done());
     document.querySelector("dialog button").click();
@@ -66,14 +67,16 @@ def _in_browser(file: Path) -> Iterator[Figure]:
         search, differences = matrix.locator("[name=search]"), matrix.locator("[name=differences]")
         actions = {
             "load": lambda: page.goto(file.as_uri()),
+            "scroll to the table": lambda: page.evaluate("capabilities.scrollIntoView()"),
             "open the mandatory scenarios": _click(matrix.locator("tr.capability button")),
             "open a scenario": _click(matrix.locator("tr.question td a")),
             "close it": lambda: page.evaluate(_CLOSE),
             "show more scenarios": _click(matrix.locator(".more")),
+            "scroll to the last report": lambda: matrix.locator(".sheet").evaluate(_TO_THE_END),
             "show only the differences": _click(differences),
             "search": lambda: search.evaluate(_ENTER, "flag"),
             "keep the MUSTs": lambda: matrix.locator("[name=level]").evaluate(_ENTER, "must"),
-            "show the likenesses again": _click(differences),
+            "show more than the differences": _click(differences),
             "pick a report": _click(matrix.locator("[name=pick]")),
             "show all reports again": _click(matrix.locator(".picker button")),
             "open a report": _click(matrix.locator("thead a")),

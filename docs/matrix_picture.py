@@ -1,27 +1,40 @@
-"""Makes docs/matrix.png from reports:
+"""Makes docs/matrix.png from reports, or a folder of about 25:
 
-python docs/matrix_picture.py build/reports/{flagd-in-process,flagd-rpc,in-memory,launchdarkly,ofrep}.json
+python docs/matrix_picture.py build/reports
+
+The page prefers the font Inter, which Debian has as fonts-inter.
 """
 
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
+
+from tck.show.command import read_reports
+from tck.show.html import to_html
+from tck.show.matrix import side_by_side
 
 DOCS = Path(__file__).resolve().parent
 sys.path.append(str(DOCS.parent / "tests"))
 
 from support.browser import chromium  # noqa: E402
 
+CAPABILITIES, MARGIN = 14, 16
+
+# Those that meet every MUST come first, as in the page's own list.
+ranked = [shown for members in read_reports(sys.argv[1:]).by_musts().values() for shown in members]
 with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
     file = Path(scratch, "matrix.html")
-    subprocess.run([sys.executable, "-m", "tck", "show", *sys.argv[1:], "-o", file], check=True)
-    page = browser.new_page(viewport={"width": 1280, "height": 900})
+    file.write_text(to_html(side_by_side(ranked)), encoding="utf-8")
+    page = browser.new_page(viewport={"width": 1280, "height": 900}, device_scale_factor=1.5)
     page.goto(file.as_uri())
     # Wide enough for every report, and cut where a row ends.
-    margin = page.locator(".sheet").bounding_box()["x"]
-    width = max(1280, round(page.locator(".sheet > table").bounding_box()["width"] + 2 * margin + 8))
-    page.set_viewport_size({"width": width, "height": 900})
-    row = page.locator("tr.capability").nth(9).bounding_box()
-    clip = {"x": 0, "y": 0, "width": width, "height": row["y"] + row["height"]}
-    page.screenshot(path=DOCS / "matrix.png", clip=clip, full_page=True)
+    while page.locator(".sheet.scrolls").count() and page.viewport_size["width"] < 1840:
+        page.set_viewport_size({"width": page.viewport_size["width"] + 40, "height": 900})
+        page.evaluate("new Promise((done) => requestAnimationFrame(() => setTimeout(done)))")
+    if page.locator(".sheet.scrolls").count():
+        sys.exit(f"{len(ranked)} reports are too many for one picture. Name fewer.")
+    key, sheet = (page.locator(selector).bounding_box() for selector in (".key", ".sheet"))
+    row = page.locator("tr.capability").all()[:CAPABILITIES][-1].bounding_box()
+    top = key["y"] - MARGIN / 2
+    size = {"width": sheet["width"] + 2 * MARGIN, "height": row["y"] + row["height"] + 1 - top}
+    page.screenshot(path=DOCS / "matrix.png", clip={"x": sheet["x"] - MARGIN, "y": top, **size}, full_page=True)

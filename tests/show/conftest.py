@@ -10,6 +10,9 @@ from support import require
 from support.browser import chromium_path, firefox_path, launch
 from support.showing import showing
 
+# Firefox has no command to emulate these.
+_AS_IT_IS = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
+
 expect.set_options(timeout=4_000)
 
 
@@ -38,7 +41,7 @@ def visit(browser, file_of):
     warnings = []
 
     def visit(*kinds, at="", **options):
-        page = pages.enter_context(browser.new_page(**options))
+        page = pages.enter_context(browser.new_page(**_AS_IT_IS | options))
         page.on("pageerror", warnings.append)
         page.on("console", lambda message: warnings.append(message.text))
         page.on("request", lambda request: request.url.startswith(file_of(kinds)) or warnings.append(request.url))

@@ -125,8 +125,9 @@ def test_the_matrix_can_show_only_the_differences_among_picked_reports(visit):
     expect(page.get_by_role("status")).to_contain_text("0 of")
     pick(page, "clean", "flawed")
     rows = page.locator("tr.question").evaluate_all("(rows) => rows.map((row) => row.querySelector('a').hash)")
+    rows = [row.partition("&")[0] for row in rows]
     flawed = showing("flawed").reports[0].verification.report
-    assert set(rows) == {f"#scenario={result.id}&of=flawed" for result in flawed.results if result.outcome != "passed"}
+    assert set(rows) == {f"#scenario={result.id}" for result in flawed.results if result.outcome != "passed"}
 
 
 def test_the_keyboard_drills_down_to_a_reports_account_and_back(visit):
@@ -274,3 +275,13 @@ def test_a_long_list_comes_in_batches_that_the_address_remembers(visit):
     expect(page.locator("tr.question .title").nth(first)).to_be_focused()
     page.reload()
     expect(page.locator("tr.question")).to_have_count(len(showing("clean").matrix.groups[0].rows))
+
+
+def test_the_far_cells_of_a_very_wide_matrix_have_labels_and_fill_when_they_come_near(visit):
+    page = visit(*CROWD, at="#open=@large-integers")
+    last = page.locator("tr.question td").last
+    expect(last).to_have_accessible_name("passed")
+    expect(last.get_by_role("link")).to_have_count(0)
+    page.locator(".sheet").evaluate("(sheet) => sheet.scrollTo(sheet.scrollWidth, 0)")
+    last.get_by_role("link").click()
+    expect(page.locator("dialog option:checked")).to_have_text("clean (70): passed")

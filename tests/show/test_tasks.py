@@ -66,7 +66,7 @@ def test_picked_reports_are_the_only_columns_and_a_title_opens_one_of_them(visit
     expect(visit(*MIXED, at=f"#pick=flawed&scenario={FAILED}").get_by_role("dialog")).to_contain_text("name is blank")
 
 
-@pytest.mark.parametrize("filter", ["search=structure", "harm=any&level=must", "differences=only&search=async"])
+@pytest.mark.parametrize("filter", ["search=structure", "harm=any&level=must", "differences=only&search=key"])
 def test_the_matrix_counts_what_it_lists(visit, filter):
     page = visit(*MIXED, at=f"#pick=in-memory&pick=worse&{filter}")
     links = page.locator("tr.question .title").evaluate_all("(links) => links.map((link) => link.hash)")

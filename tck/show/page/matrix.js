@@ -4,7 +4,10 @@
 // With more reports than have room for words, a cell keeps its sign, a figure and the harm.
 const maxWordyColumns = () => Math.max(2, Math.floor((innerWidth - 330) / 135));
 // About the most cells that one action adds to the table.
-const MAX_CELLS = 1200;
+const MAX_CELLS = 1000;
+// With more reports than this, a cell has only its colour and its label until it is scrolled near.
+const MAX_EAGER_COLUMNS = 40;
+const [MIN_COLUMN_WIDTH, SPARE_COLUMNS] = [44, 3];
 // A longer name may take several lines.
 const MAX_UNBROKEN_NAME = 40;
 const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
@@ -17,10 +20,12 @@ class MatrixView {
     this.table = this.one(".sheet > table");
     this.boxes = [...this.element.querySelectorAll("[name=pick]")];
     this.bodies = new Map();
+    this.unfilled = new WeakMap();
     bindControls(this.element);
     this.bindPicker();
-    this.table.addEventListener("keydown", moveFocus);
+    this.table.addEventListener("keydown", (event) => this.moveFocus(event));
     this.table.addEventListener("focusin", ({ target }) => target.matches(":focus-visible") && this.reveal(target));
+    this.sheet.addEventListener("scroll", () => this.fillNear(), { passive: true });
     addEventListener("scroll", () => this.keepHeadInSight(), { passive: true });
     addEventListener("resize", () => current === this && this.draw());
   }
@@ -91,6 +96,9 @@ class MatrixView {
     if (this.columnsKey === (this.columnsKey = `${this.dense} ${columns.map((report) => report.column)}`)) return;
     const head = make("thead", {}, make("tr", {}, make("th", { scope: "col" }, "Report"), columns.map(drawHead)));
     this.bodies.clear();
+    this.lazy = columns.length > MAX_EAGER_COLUMNS;
+    this.near = [0, this.lazy ? innerWidth / MIN_COLUMN_WIDTH : columns.length];
+    this.table.classList.toggle("lazy", this.lazy);
     this.table.classList.toggle("dense", this.dense);
     this.table.replaceChildren(head, drawLeads(columns, this.dense));
   }
@@ -117,13 +125,13 @@ class MatrixView {
 
   drawCapability(group, members, all, columns) {
     const most = Math.max(...columns.map((report) => members.filter((each) => report.results.has(each)).length));
-    const cells = columns.map((report) => {
+    const cells = columns.map((report, n) => {
       const { state, phrases, harm, failures, figure } = summarise(members, report, { group, most });
       const [lead, ...others] = [...phrases, ...whyAbsent(state, report)];
       const text = [lead, ...others, ...(harm ? [`worst harm ${harm}`] : [])].join(", ");
-      if (!this.dense) return drawCell(report, state, text, mark(state, lead), harmTag(harm), others.map(small));
-      const cell = drawCell(report, state, text, sign(state, text), failures > 0 && `${failures}`, harmTag(harm), small(figure));
-      return Object.assign(cell, { ariaLabel: text });
+      const brief = () => [sign(state, text), failures > 0 && `${failures}`, harmTag(harm), small(figure)];
+      const wordy = () => [mark(state, lead), harmTag(harm), others.map(small)];
+      return this.drawCell(n, report, state, text, this.dense ? brief : wordy);
     });
     const size = styled("small", "size", someOf(members.length, all, "scenario"));
     const button = make("button", { type: "button" }, make("b", {}, group.name), size, styled("small", "meaning", group.meaning));
@@ -139,17 +147,41 @@ class MatrixView {
   }
 
   drawRow({ scenario, worst }, columns) {
-    const cells = columns.map((report) => {
+    const cells = columns.map((report, n) => {
       const [state, harm] = [stateOf(scenario, report), report.results.get(scenario)?.harm];
       const why = whyAbsent(state, report);
       const text = [state.word, ...why].join(", ");
-      const content = this.dense ? [sign(state, text), harmTag(harm)] : [mark(state), harmTag(harm), why.map(small)];
+      const content = () => (this.dense ? [sign(state, text), harmTag(harm)] : [mark(state), harmTag(harm), why.map(small)]);
       // One stop a row for the Tab key. The arrow keys reach the cells.
-      return drawCell(report, state, text, scenarioLink(scenario, report, { tabIndex: -1 }, content));
+      return this.drawCell(n, report, state, text, () => scenarioLink(scenario, report, { tabIndex: -1 }, content()));
     });
     const level = LEVELS.find((each) => columns.some((report) => report.results.get(scenario)?.level === each));
     const link = scenarioLink(scenario, worst, { className: "title" }, titleOf(scenario), " ", levelTag(level));
     return styled("tr", "question", make("th", { scope: "row" }, link), cells);
+  }
+
+  drawCell(column, report, state, text, content) {
+    const title = `${report.label}: ${text}${isVerified(report) ? "" : ` [${report.status.word}]`}`;
+    const isNear = this.near[0] <= column && column <= this.near[1];
+    const cell = make("td", { className: `in-${state.slug} is-${report.status.slug}`, title }, isNear && content());
+    if (this.dense) cell.ariaLabel = text;
+    if (!isNear) this.unfilled.set(cell, content);
+    return cell;
+  }
+
+  fill(cell) {
+    const content = this.unfilled.get(cell);
+    if (this.unfilled.delete(cell)) cell.append(...make("td", {}, content()).childNodes);
+    return cell;
+  }
+
+  fillNear() {
+    if (!this.lazy) return;
+    const [, ...heads] = this.table.tHead.rows[0].cells;
+    const columnAt = (x) => heads.findLastIndex((head) => head.offsetLeft <= x);
+    const { scrollLeft, clientWidth } = this.sheet;
+    this.near = [Math.max(0, columnAt(scrollLeft) - SPARE_COLUMNS), columnAt(scrollLeft + clientWidth) + SPARE_COLUMNS];
+    for (const { cells } of this.table.rows) for (let n = this.near[0]; n <= this.near[1]; n++) this.fill(cells[n + 1]);
   }
 
   // A table that fits scrolls with the page. A wider one scrolls in its own box, so that its headers stay in sight.
@@ -157,6 +189,7 @@ class MatrixView {
     const scrolls = this.table.offsetWidth > this.element.clientWidth;
     this.sheet.classList.toggle("scrolls", scrolls);
     this.one(".sideways").hidden = !scrolls;
+    this.fillNear();
     this.keepHeadInSight();
   }
 
@@ -165,6 +198,22 @@ class MatrixView {
     if (current !== this) return;
     const hidden = this.sheet.classList.contains("scrolls") ? -this.sheet.getBoundingClientRect().top : 0;
     this.table.tHead.style.top = `${Math.max(0, Math.floor(hidden - this.sheet.clientTop))}px`;
+  }
+
+  moveFocus(event) {
+    if (!(event.key in ARROWS) || event.altKey || event.ctrlKey || event.metaKey) return;
+    const [down, right] = ARROWS[event.key];
+    const cell = event.target.closest("td, th");
+    const { rows } = this.table;
+    let [row, column] = [cell.parentElement.rowIndex, cell.cellIndex];
+    // The row of a button that shows more has only one cell.
+    while (rows[(row += down)] && (down || rows[row].cells[(column += right)])) {
+      const control = this.fill(rows[row].cells[column])?.querySelector("a, button");
+      if (!control) continue;
+      event.preventDefault();
+      control.focus({ preventScroll: true });
+      return this.reveal(control);
+    }
   }
 
   // A browser counts what lies under a sticky heading as in sight.
@@ -208,23 +257,4 @@ function drawLeads(columns, dense) {
     new Set(columns.map((report) => report.suite)).size > 1 && row("Suite", (report) => prose(report.suite)),
   ];
   return styled("tbody", "leads", rows);
-}
-
-function drawCell(report, state, text, ...content) {
-  const title = `${report.label}: ${text}${isVerified(report) ? "" : ` [${report.status.word}]`}`;
-  return make("td", { className: `in-${state.slug} is-${report.status.slug}`, title }, content);
-}
-
-function moveFocus(event) {
-  if (!(event.key in ARROWS) || event.altKey || event.ctrlKey || event.metaKey) return;
-  const [down, right] = ARROWS[event.key];
-  const cell = event.target.closest("td, th");
-  const { rows } = event.currentTarget;
-  let [row, column] = [cell.parentElement.rowIndex, cell.cellIndex];
-  event.preventDefault();
-  // The row of a button that shows more has only one cell.
-  while (rows[(row += down)] && (down || rows[row].cells[(column += right)])) {
-    const control = rows[row].cells[column]?.querySelector("a, button");
-    if (control) return control.focus({ preventScroll: true });
-  }
 }
