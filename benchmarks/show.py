@@ -90,5 +90,5 @@ def _in_browser(file: Path) -> Iterator[Figure]:
 
 
 def _click(locator: Locator) -> Callable[[], object]:
-    """Playwright's own click first scrolls, and waits for frames in which nothing moves. That is not the page's time."""
+    """Playwright's own click first scrolls, and waits for frames in which nothing moves. That time is its own."""
     return lambda: locator.first.evaluate("(element) => element.click()")

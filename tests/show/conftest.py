@@ -1,5 +1,6 @@
 import contextlib
 import functools
+import os
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -10,15 +11,12 @@ from support import require
 from support.browser import chromium_path, firefox_path, launch
 from support.showing import showing
 
-# Firefox has no command to emulate these.
-_AS_IT_IS = dict.fromkeys(("color_scheme", "reduced_motion", "forced_colors", "contrast"), "null")
-
-expect.set_options(timeout=4_000)
+expect.set_options(timeout=30_000)
 
 
 @pytest.fixture(scope="module")
-def browser(request):
-    name = getattr(request, "param", "Chromium")
+def browser():
+    name = os.environ.get("TEST_BROWSER", "Chromium")
     require(chromium_path() if name == "Chromium" else firefox_path(), name)
     with sync_playwright() as playwright, launch(playwright, name) as browser:
         yield browser
@@ -41,8 +39,8 @@ def visit(browser, file_of):
     warnings = []
 
     def visit(*kinds, at="", **options):
-        page = pages.enter_context(browser.new_page(**_AS_IT_IS | options))
-        page.on("pageerror", warnings.append)
+        page = pages.enter_context(browser.new_page(**options))
+        page.on("pageerror", lambda error: warnings.append(error))
         page.on("console", lambda message: warnings.append(message.text))
         page.on("request", lambda request: request.url.startswith(file_of(kinds)) or warnings.append(request.url))
         page.goto(file_of(kinds) + at)

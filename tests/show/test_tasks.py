@@ -1,4 +1,8 @@
-"""What someone who chooses a provider does with the pages, in Chromium and in Firefox."""
+"""What someone who chooses a provider does with the pages.
+
+These also run in Firefox, with TEST_BROWSER=Firefox and Playwright 1.60.
+Playwright 1.66 cannot open a page in Firefox 157.
+"""
 
 import re
 
@@ -9,8 +13,6 @@ from tck.show.render import backend_of, cell_phrases
 
 from support.browser import PHONE, capability, listed, pick
 from support.showing import DEVIATING, FAILED, showing
-
-pytestmark = pytest.mark.parametrize("browser", ["Chromium", "Firefox"], indirect=True)
 
 # Two reports of the full suite, and four of the core suite.
 MIXED = ("in-memory", "worse", "clean", "flawed-too", "flawed", "lucky")
@@ -135,9 +137,6 @@ def test_search_finds_a_deviations_scenarios(visit, at, rows):
     expect(page.locator(rows)).to_have_attribute("href", re.compile(DEVIATING))
     page.get_by_role("searchbox").fill("rounds numbers")
     page.locator(rows).first.click()
-    page.get_by_role("dialog").wait_for()
-    if not at:
-        page.locator("dialog select").select_option(label="flawed: declined")
     expect(page.get_by_role("dialog")).to_contain_text("Withheld for a known deviation: It rounds numbers")
 
 
@@ -166,7 +165,8 @@ def test_the_focus_and_the_names_stay_in_sight(visit, viewport):
 @pytest.mark.parametrize("viewport", [{"width": 1280, "height": 720}, PHONE])
 def test_names_are_whole_and_each_column_says_its_backend(visit, viewport):
     page = visit(*MIXED, viewport=viewport)
-    spoilt = page.locator(".sheet thead a, .overview a, .capability b").evaluate_all("""(names) => names.filter((name) => {
+    names = page.locator(".sheet thead a, .overview a, .capability b")
+    spoilt = names.evaluate_all("""(names) => names.filter((name) => {
         const range = new Range();
         range.selectNodeContents(name);
         const [text, cell] = [range, name.closest("th")].map((each) => each.getBoundingClientRect());

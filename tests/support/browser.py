@@ -26,7 +26,7 @@ _QUIET_FIREFOX = {
 
 
 def firefox_path():
-    return shutil.which("firefox-esr") or shutil.which("firefox")
+    return shutil.which("firefox")
 
 
 def chromium_path():

@@ -72,14 +72,14 @@ class MatrixView {
     this.drawColumns(columns);
     const compared = columns.filter((report) => report.hasResults);
     const differs = (scenario) => compared.some((r) => stateOf(scenario, r) !== stateOf(scenario, compared[0]));
-    const { selected, isFiltered } = selection(columns);
+    const { selected, filter } = (this.selection = selection(columns));
     const shown = new Set(place.has("differences") ? selected.filter(differs) : selected);
     const known = new Set(scenarios.filter((scenario) => columns.some((report) => report.results.has(scenario))));
     let [room, rows, last] = [MAX_CELLS, 0, this.table.tBodies[0]];
     for (const group of groups) {
       const members = group.scenarios.filter((scenario) => shown.has(scenario));
       const all = group.scenarios.filter((scenario) => known.has(scenario)).length;
-      const opens = (isFiltered || place.has("differences")) && room > 0;
+      const opens = (filter !== "" || place.has("differences")) && room > 0;
       room -= members.length * columns.length;
       rows += members.length;
       const body = this.drawGroup(group, members, all, columns, opens);
@@ -115,11 +115,12 @@ class MatrixView {
     const [head, batches] = [body.firstChild, isOpen(name, opens) ? batchesOf(name) : 0];
     head.onclick = () => toggle(name, opens);
     head.querySelector("button").setAttribute("aria-expanded", batches > 0);
-    if (!isSame || batches !== drawn.batches) {
+    const { filter } = this.selection;
+    if (!isSame || batches !== drawn.batches || filter !== drawn.filter) {
       while (head.nextSibling) head.nextSibling.remove();
       if (batches) body.append(...this.drawScenarios(name, members, columns));
     }
-    Object.assign(drawn, { members, batches });
+    Object.assign(drawn, { members, batches, filter });
     return body;
   }
 
@@ -138,9 +139,9 @@ class MatrixView {
     return styled("tr", "capability", make("th", { scope: "row", title: group.meaning }, button), cells);
   }
 
-  // What did most harm anywhere comes first.
+  // What did most harm comes first, and a title opens the worst report of those that the filter found.
   drawScenarios(key, members, columns) {
-    const rows = members.map((scenario) => ({ scenario, worst: worstOf(scenario, columns) }));
+    const rows = members.map((scenario) => ({ scenario, worst: worstOf(scenario, this.selection.matching(scenario)) }));
     rows.sort((a, b) => concern(a.scenario, a.worst) - concern(b.scenario, b.worst));
     const wrap = (button) => make("tr", {}, make("th", {}, button));
     return inBatches(key, rows, Math.ceil(MAX_CELLS / columns.length), (row) => this.drawRow(row, columns), wrap);

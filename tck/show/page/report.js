@@ -55,7 +55,7 @@ class ReportView {
 
   drawResults() {
     const { report } = this;
-    const { selected, isFiltered } = selection([report]);
+    const { selected, filter } = selection([report]);
     const wanted = this.drawTally(selected);
     const shown = new Set(selected.filter((each) => !wanted.length || wanted.includes(stateOf(each, report).slug)));
     const byRequirement = place.get("group") === "requirement";
@@ -63,7 +63,7 @@ class ReportView {
     const drawn = (byRequirement ? this.byRequirement() : groups).map((group) => {
       const members = group.scenarios.filter((scenario) => shown.has(scenario));
       rows += members.length;
-      const opens = (isFiltered || wanted.length > 0) && (room -= members.length) >= 0;
+      const opens = (filter !== "" || wanted.length > 0) && (room -= members.length) >= 0;
       return members.length > 0 && this.drawGroup(group, members, opens);
     });
     this.all(".groups")[0].replaceChildren(make("div", {}, drawn));

@@ -8,16 +8,20 @@ function selection(among) {
   const words = (place.get("search") ?? "").toLowerCase().split(/\s+/).filter(Boolean);
   const level = LEVELS.find((each) => each === place.get("level"));
   const harm = ["any", ...HARMS].find((each) => each === place.get("harm"));
-  const matches = (scenario) => {
+  const matcher = (scenario) => {
     const sought = words.filter((word) => !wordsOfScenario(scenario).includes(word));
-    return among.some((report) => {
+    return (report) => {
       const result = report.results.get(scenario);
       if (!result || (level && result.level !== level)) return false;
       if (harm && !(harm === "any" ? result.harm : result.harm === harm)) return false;
       return sought.every((word) => wordsOfResult(result, report).includes(word));
-    });
+    };
   };
-  return { selected: scenarios.filter(matches), isFiltered: Boolean(words.length || level || harm) };
+  return {
+    selected: scenarios.filter((scenario) => among.some(matcher(scenario))),
+    matching: (scenario) => among.filter(matcher(scenario)),
+    filter: [...words, level ?? "", harm ?? ""].join(" ").trim(),
+  };
 }
 
 function wordsOfScenario(scenario) {
