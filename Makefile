@@ -11,7 +11,7 @@ SERVERS := build/servers/flagd-core build/servers/relay
 # `make test FLAGD=PATH` tests with that flagd. It listens on every interface, so the tests get a network with only loopback.
 LOOPBACK_ONLY := $(if $(FLAGD),$(if $(shell command -v unshare),unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -))
 # Most of an example's time is spent waiting, so they all run side by side.
-RUN_EXAMPLES := $(BIN)/tck run tck.reference $(EXAMPLES) --expect-deviations --jobs 16 --report-dir build/reports
+RUN_EXAMPLES := $(BIN)/tck run tck.reference $(or $(ONLY),$(EXAMPLES)) --expect-deviations --jobs 16 --report-dir build/reports
 RUNNERS := tests/verification/runners
 MAVEN := MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --quiet
 # Those that take little time, and still touch every feature.
@@ -84,7 +84,7 @@ format: .venv/.ready
 gate: setup
 	rm -rf build/reports && mkdir -p build
 	$(RUN_EXAMPLES) >build/examples.txt || test $$? = 1
-	$(BIN)/python -m benchmarks.reports gate build/reports $(if $(wildcard build/servers/relay),,--without '*-relay')
+	$(BIN)/python -m benchmarks.reports gate build/reports $(if $(ONLY),--without '*',$(if $(wildcard build/servers/relay),,--without '*-relay'))
 
 reports: matrix
 	$(BIN)/python -m benchmarks.reports write build/reports

@@ -28,7 +28,8 @@ def write(reports: dict[str, Path], home: Path) -> Exit:
 
 
 def gate_all(reports: dict[str, Path], home: Path, without: str = "") -> Exit:
-    baselines = {path.stem: path for path in (home / "baselines").glob("*.json") if not fnmatch(path.stem, without)}
+    stored = (home / "baselines").glob("*.json")
+    baselines = {path.stem: path for path in stored if path.stem in reports or not fnmatch(path.stem, without)}
     exits = []
     for name in sorted(reports.keys() | baselines.keys()):
         if name not in reports or name not in baselines:

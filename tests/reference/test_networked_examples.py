@@ -5,9 +5,9 @@ import os
 
 import pytest
 
-from support import EXAMPLES, require, require_node
+from support import EXAMPLES, require_node
 from support.reports import real_run
-from support.servers import relay_backend
+from support.servers import skip_without_relay
 
 STALE = "core/events/an-outage-makes-the-provider-stale-until-it-ends"
 CHANGE = "core/events/a-change-is-announced-and-then-served"
@@ -41,7 +41,7 @@ def test_an_example_fails_only_where_it_says_so(target, defect, passes):
 
 @pytest.mark.parametrize(("target", "failures"), [("ofrep_relay.py", 2), ("js_ofrep_relay.py", 0)])
 def test_an_example_on_the_relay_fails_only_where_it_says_so_and_the_report_names_the_relay(target, failures):
-    require(relay_backend.RELAY.exists(), "The relay of `make servers`")
+    skip_without_relay()
     if target.startswith("js_"):
         require_node(EXAMPLES / "javascript")
     done, envelope = real_run(str(EXAMPLES / target))

@@ -28,7 +28,11 @@ def flagd():
     return Flagd(flagd_program())
 
 
-def relay():
-    if not relay_backend.RELAY.exists():  # Also in CI, whose time it would double.
+def skip_without_relay():
+    if not relay_backend.RELAY.exists():  # Also in CI, which has no time to build it.
         pytest.skip("The relay is not built. `make servers` takes ten minutes.")
+
+
+def relay():
+    skip_without_relay()
     return relay_backend.Relay()
