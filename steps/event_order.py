@@ -25,7 +25,7 @@ def let_time_pass(context: StepContext) -> None:
 @step("the events so far are set aside")
 def set_events_aside(context: StepContext) -> None:
     """Later steps about events that should not come look only at those from here on."""
-    context.tck.events_set_aside = len(context.tck.inbox.all())
+    context.tck.inbox.set_aside()
 
 
 @then("there should have been no {kind} event")
@@ -86,4 +86,4 @@ def signalled_in_time(context: StepContext, kind: EventKind) -> None:
 
 
 def _providers_own(state: ScenarioState) -> list[Event]:
-    return [event for event in state.inbox.all()[state.events_set_aside :] if event.source == "provider"]
+    return [event for event in state.inbox.recent() if event.source == "provider"]

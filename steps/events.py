@@ -57,11 +57,11 @@ def some_event_names(context: StepContext, key: str) -> None:
     state = context.tck
 
     def naming() -> Event | None:
-        events = state.inbox.all()[state.events_set_aside :]
+        events = state.inbox.recent()
         return next((e for e in events if isinstance(e.flags_changed, list) and key in e.flags_changed), None)
 
     if state.poll("change", naming, bool) is None:
-        named = [event.flags_changed for event in state.inbox.all()[state.events_set_aside :] if event.kind == "change"]
+        named = [event.flags_changed for event in state.inbox.recent() if event.kind == "change"]
         raise Mismatch("the change events' flags", f"{show(key)} among them", show(named), _UNNAMED)
 
 

@@ -1,13 +1,16 @@
 """Building, starting and stopping the provider."""
 
+from collections.abc import Callable
+
 from behave import step, then, use_step_matcher
 
-from tck.conformance.scenario import StepContext, expect
+from tck.conformance.scenario import ScenarioState, StepContext, expect
 from tck.core.diagnosis import AFTER_A_RESTART
-from tck.core.errors import Mismatch, call_raised
+from tck.core.errors import Mismatch, ScenarioError, call_raised
 from tck.core.harm import Harm
 from tck.core.observations import Call, Evaluation
 from tck.core.values import show
+from tck.worker.session import needed
 
 use_step_matcher("cucumber")
 
@@ -26,6 +29,27 @@ def unavailable_provider(context: StepContext) -> None:
     state.circumstances.append("with a dead backend")
     state.build(dead=True)
     state.register()
+
+
+@step("a/an second stable provider")
+def second_provider(context: StepContext) -> None:
+    """The first stays alive, and later steps talk to the second. An in-process `seed` may reach only the second."""
+    _set_aside(context.tck)
+    context.tck.start_provider()
+
+
+@step("a/an second provider whose backend is dead")
+def second_unavailable_provider(context: StepContext) -> None:
+    """It is given closed ports, so it takes a backend that has ports."""
+    _set_aside(context.tck)
+    context.tck.build(dead=True)
+    context.tck.register()
+
+
+@step("the other provider takes its turn")
+def swap_providers(context: StepContext) -> None:
+    needed(context.tck.has_another_provider or None, "a second provider")
+    context.tck.swap()
 
 
 @step("a/an provider that has not been initialized")
@@ -54,6 +78,13 @@ def initialize_again(context: StepContext) -> None:
     state.reinitialisation = range(first, len(state.inbox.all()))
 
 
+@step("the provider is initialized with no shutdown before")
+def initialize_twice(context: StepContext) -> None:
+    """It may refuse."""
+    context.tck.circumstances.append("after it was initialised twice")
+    context.tck.record(context.tck.harness.initialize())
+
+
 @then("the shutdown should have completed within {int}ms")
 def shutdown_was_prompt(context: StepContext, milliseconds: int) -> None:
     _expect_prompt(context.tck.latest_call("shutdown"), milliseconds)
@@ -79,13 +110,14 @@ def client_reaches_state(context: StepContext, wanted: str) -> None:
 
 @then("nothing that the provider started should be left running")
 def nothing_is_left_running(context: StepContext) -> None:
-    state = context.tck
-    seconds = state.timeouts.event
-    left = state.record(state.harness.leaks(state.patience.seconds("end of its work", seconds))).result
-    state.patience.note("end of its work", came=not left)
-    if left:
-        expected, observed = f"it all ends within {seconds:g} s", f"still running: {show(left)}"
-        raise Mismatch("what the provider started", expected, observed, "shutdown leaves work running", Harm.RESOURCE)
+    """In Python: threads, sockets, child processes, and tasks on the event loop of its evaluations."""
+    _expect_none_left(context.tck, context.tck.harness.leaks, "it all ends", "shutdown leaves work running")
+
+
+@then("nothing that the provider started should keep the process from exiting")
+def nothing_blocks_the_exit(context: StepContext) -> None:
+    symptom = "a thread keeps the process from exiting"
+    _expect_none_left(context.tck, context.tck.harness.blockers, "each thread that is no daemon ends", symptom)
 
 
 @then("the provider metadata name should not be empty")
@@ -107,6 +139,23 @@ def nothing_escaped(context: StepContext) -> None:
             expect(observation, not observation.raised, "no exception", "an exception escapes")
         if isinstance(observation, Call) and observation.raised and observation is not registration:
             raise call_raised(f"call the provider's {observation.name}", "no exception", observation)
+
+
+def _set_aside(state: ScenarioState) -> None:
+    if state.has_another_provider:
+        raise ScenarioError("A scenario can have two providers at a time, and this one has.")
+    needed(state.inbox, "a provider")
+    state.circumstances.append("beside a second instance")
+    state.swap()
+
+
+def _expect_none_left(state: ScenarioState, look: Callable[[float], Call], ending: str, symptom: str) -> None:
+    seconds = state.timeouts.event
+    left = state.record(look(state.patience.seconds(ending, seconds))).result
+    state.patience.note(ending, came=not left)
+    if left:
+        expected, observed = f"{ending} within {seconds:g} s", f"still running: {show(left)}"
+        raise Mismatch("what the provider started", expected, observed, symptom, Harm.RESOURCE)
 
 
 def _expect_prompt(call: Call, milliseconds: int) -> None:

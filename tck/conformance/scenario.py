@@ -64,7 +64,6 @@ class ScenarioState(Session):
     remembered: Evaluation | None = None
     # The sequence numbers of the events that came while a step initialised the provider again.
     reinitialisation: range | None = None
-    events_set_aside = 0
     patience = Patience()
     # Whether the backend is dead, or answers with no values. An outage shows in `control.stopped`.
     has_broken_backend = False

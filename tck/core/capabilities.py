@@ -19,6 +19,8 @@ class Need(Enum):
     FLAGS = "serve more than the canonical flags"
     FAULTS = "inject faults"
     FIELDS = "add and omit the fields of a reply"
+    MALFORMED = "serve a malformed flag"
+    RECORDS = "record what it receives"
 
 
 class Capability(str, Enum):
@@ -89,6 +91,13 @@ class Capability(str, Enum):
     STANDARD_ERRORS = "@standard-errors", "gives FLAG_NOT_FOUND and TYPE_MISMATCH for every type and value"
     TYPE_CHECKS = "@type-checks", "refuses a wrong type itself, and does not leave that to the client"
     HOOKS = "@hooks", "has hooks that keep the rules and do not raise"
+    MULTIPLE_PROVIDERS = "@multiple-providers", "works beside another instance of itself"
+    CLEAN_EXIT = "@clean-exit", "lets the process exit, also without a shutdown"
+    INTEGERS_IN_STRUCTURES = "@integers-in-structures", "keeps an integer in a structure an integer", "@object"
+    MALFORMED_FLAGS = "@malformed-flags", "serves good flags beside a malformed one", "@backend-faults", Need.MALFORMED
+    CONTEXT_DELIVERY = "@context-delivery", "sends datetimes, lists and structures to its backend", None, Need.RECORDS
+    TRACKING_DELIVERY = "@tracking-delivery", "sends tracking events to its backend", "@tracking", Need.RECORDS
+    DATE_RULES = "@date-rules", "passes a datetime on so that a rule can compare it", None, Need.FLAGS
 
     def __str__(self) -> str:
         return str(self.value)
@@ -106,11 +115,18 @@ class Capability(str, Enum):
 
 RESERVED = frozenset({str(Capability.CACHING)})
 DECLARABLE = {str(capability): capability for capability in Capability if capability not in RESERVED}
+# A correct provider may fail these, so `declarable()` leaves them out, for this reason.
+OPT_IN = {
+    "@context-delivery": "a provider may evaluate flags itself, and send no context",
+    "@tracking-delivery": "a provider may send its events elsewhere",
+    "@date-rules": "the adoption has to translate a rule that compares dates",
+}
 
 # What a language's SDK cannot ask. A driver's handshake may add to it.
 _INEXPRESSIBLE: dict[str, dict[str, str]] = {
     "javascript": {
         "@numeric-coercion": "JavaScript has one number type",
+        "@integers-in-structures": "JavaScript has one number type",
         "@async": "the JavaScript SDK has no synchronous accessors to compare the asynchronous ones with",
     },
     "java": {"@large-integers": "before 1.22, the Java SDK's integer accessor has 32 bits"},
@@ -141,7 +157,7 @@ class Selection(Set[str]):
         yield from (
             capability
             for tag, capability in DECLARABLE.items()
-            if tag not in self.named and not {tag, capability.requires} & self.excluded
+            if tag not in self.named and tag not in OPT_IN and not {tag, capability.requires} & self.excluded
         )
         yield from sorted(self.named - RESERVED)
 

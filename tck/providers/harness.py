@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -41,7 +42,7 @@ class Tracking:
 
 
 class Harness(ABC):
-    """Holds one provider at a time, from `build` to `release`.
+    """Holds a provider from `build` to `release`, and perhaps a second that `swap` has set aside.
 
     An exception of the provider's is recorded in the result, not raised. A hang or an exit raises ProviderFault, and a
     broken adoption raises SetupError. The harness puts the adoption's base context under every request's own.
@@ -117,6 +118,25 @@ class Harness(ABC):
     @abstractmethod
     def leaks(self, wait: float) -> Call:
         """Wait that long at most for all that the provider started to end. The result names what is left."""
+
+    @abstractmethod
+    def blockers(self, wait: float) -> Call:
+        """Like `leaks`, for what would keep the process from exiting if nobody shut the provider down."""
+
+    @abstractmethod
+    def end_event_loop(self) -> None:
+        """The next asynchronous evaluation runs on a new loop, in a language where a program can have several."""
+
+    def interrupting(self, request: Request) -> contextlib.AbstractContextManager[list[Evaluation]]:
+        """While this thread is in a method of the provider, another evaluates this. Gives the answers, at the end.
+
+        A driver takes one request at a time, so behind one there are none.
+        """
+        return contextlib.nullcontext([])
+
+    @abstractmethod
+    def swap(self) -> None:
+        """Set the provider aside, alive, and take up the one that was set aside, if any."""
 
     @abstractmethod
     def release(self) -> Call | None:

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from tck.core.adoption import Adoption
-from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Capability, Need, Selection, as_source
+from tck.core.capabilities import DECLARABLE, OPT_IN, RESERVED, TAG_PATTERN, Capability, Need, Selection, as_source
 from tck.core.errors import AdoptionError, nearest, suggest
 
 _BACKENDS_THAT_CAN = {
@@ -16,6 +16,8 @@ _BACKENDS_THAT_CAN = {
     Need.FLAGS: "a backend that seeds the flags it is given",
     Need.FAULTS: "Embedded(), or a testbed with the optional fault calls",
     Need.FIELDS: "Embedded(), or a testbed with the optional fault calls",
+    Need.MALFORMED: 'Embedded(), or a testbed with the addition "malformed"',
+    Need.RECORDS: 'Embedded(), HttpStub(…), or a testbed with the addition "received"',
 }
 
 
@@ -55,7 +57,8 @@ def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressib
     declared, left_out = set(named), {}
     if selection is not None:
         offered = known - named - selection.excluded
-        left_out = {tag: undeclarable[tag] for tag in offered & undeclarable.keys()}
+        left_out = {tag: f"{OPT_IN[tag]}, so it must be named outright" for tag in offered & OPT_IN.keys()}
+        left_out |= {tag: undeclarable[tag] for tag in offered & undeclarable.keys()}
         left_out |= dict.fromkeys(offered - DECLARABLE.keys(), "it is new to this tool, so it must be named outright")
         declared |= offered - left_out.keys()
         for tag in declared - named:

@@ -1,4 +1,4 @@
-"""One provider from its construction to its release, with its events and all that was observed of it."""
+"""A provider, or two, from construction to release, with their events and all that was observed of them."""
 
 from __future__ import annotations
 
@@ -22,6 +22,7 @@ class Inbox:
         self._harness = harness
         self._events: list[Event] = []
         self._consumed: set[int] = set()
+        self._set_aside = 0
         self._listening_from: dict[EventKind, int] = {}
         self._replays: dict[EventKind, Event] = {}
 
@@ -29,6 +30,13 @@ class Inbox:
         """Every event so far, after waiting that long at most for a new one."""
         self._events += self._harness.events(len(self._events), wait)
         return self._events
+
+    def set_aside(self) -> None:
+        self._set_aside = len(self.all())
+
+    def recent(self) -> list[Event]:
+        """Those that have not been set aside."""
+        return self.all()[self._set_aside :]
 
     def listen(self, kind: EventKind) -> None:
         """Like adding a handler: earlier events are missed, but the current state is replayed."""
@@ -96,6 +104,7 @@ class Session:
         self._harness, self._identity, self._make_tmp_path = harness, identity, make_tmp_path
         self._inbox: Inbox | None = None
         self._started = False
+        self._aside: tuple[Inbox | None, bool] = None, False
 
     @property
     def harness(self) -> Harness:
@@ -110,9 +119,19 @@ class Session:
         self.observations.append(observation)
         return observation
 
+    @property
+    def has_another_provider(self) -> bool:
+        return self._aside[0] is not None
+
+    def swap(self) -> None:
+        """Set the provider aside, alive, and take up the one that was set aside, if any."""
+        (self._inbox, self._started), self._aside = self._aside, (self._inbox, self._started)
+        self._harness.swap()
+
     def build(self, *, dead: bool = False) -> None:
         """A new provider, for the backend as it is, or for a dead one."""
-        self._release()
+        if self._inbox:
+            self._release()
         if dead and not self._harness.has_unavailable_factory and not self.control.is_networked:
             self.control.stop()
         elif dead:
@@ -153,6 +172,16 @@ class Session:
             self._identity.name = "" if isinstance(fault, Hang) else None  # One hang is enough.
 
     def _release(self) -> None:
+        try:
+            self._release_current()
+        finally:
+            if self.has_another_provider:
+                try:
+                    self.swap()
+                finally:
+                    self._release_current()
+
+    def _release_current(self) -> None:
         if self._inbox is None:
             return
         inbox, started, self._inbox, self._started = self._inbox, self._started, None, False

@@ -192,6 +192,7 @@ class DriverHarness(Harness):
         self.can_debug = link.launch.can_debug
         self._unavailable_link, self._base, self._timeouts = unavailable_link, base_context, timeouts
         self._is_built = self._needs_shutdown = self._loss_is_reported = False
+        self._aside = link, False, False
 
     def runtime(self) -> Runtime:
         return self.link.handshake.runtime
@@ -263,6 +264,23 @@ class DriverHarness(Harness):
     def leaks(self, wait: float) -> Call:
         return self._call("leaks", {"wait": wait}, "A look for what is still running", wait + self._timeouts.call)
 
+    def blockers(self, wait: float) -> Call:
+        self._require("blockers", "@clean-exit")
+        return self._call("blockers", {"wait": wait}, "A look for what is still running", wait + self._timeouts.call)
+
+    def end_event_loop(self) -> None:
+        if "endLoop" in self._current.handshake.requests:
+            self._ask("endLoop", {}, protocol.read_nothing, "One of its tasks")
+
+    def swap(self) -> None:
+        self._require("swap", "@multiple-providers")
+        held = self._current, self._is_built, self._needs_shutdown
+        (self._current, self._is_built, self._needs_shutdown), self._aside = self._aside, held
+        if self._loss_is_reported:
+            self.close()  # The other provider goes with its driver.
+        else:
+            self._ask("swap", {}, protocol.read_nothing, "The provider", link=self.link)
+
     def release(self) -> Call | None:
         if not self._is_built:
             return None
@@ -279,6 +297,10 @@ class DriverHarness(Harness):
     def close(self) -> None:
         for link in filter(None, (self.link, self._unavailable_link)):
             link.close()
+
+    def _require(self, op: str, tag: str) -> None:
+        if op not in self.link.handshake.requests:
+            raise SetupError(f'A step needs the request "{op}", which the driver lacks.', f"Tag its scenario {tag}.")
 
     def _release_in_driver(self) -> None:
         try:
@@ -297,12 +319,19 @@ class DriverHarness(Harness):
         return self._ask(op, arguments, partial(protocol.read_call, op), what, seconds)
 
     def _ask(
-        self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], what: str, seconds: float | None = None
+        self,
+        op: str,
+        arguments: Mapping[str, Any],
+        read: Callable[[Any], T],
+        what: str,
+        seconds: float | None = None,
+        link: Link | None = None,
     ) -> T:
+        link = link or self._current
         try:
-            return self._current.ask(op, arguments, read, seconds or self._timeouts.call, what)
+            return link.ask(op, arguments, read, seconds or self._timeouts.call, what)
         except ProviderFault:
-            self._loss_is_reported = self._current.fault is not None
+            self._loss_is_reported = link.fault is not None
             raise
 
 

@@ -22,6 +22,12 @@ MAX_LINE_BYTES = 64 * 1024 * 1024
 # No part of the protocol: our Python driver says with these whether its debugger's prompt is open.
 PROMPT_LINES = {True: b'{"prompt":true}\n', False: b'{"prompt":false}\n'}
 EXPORTS = ("seed", "stop", "start", "unavailable")
+# A driver lists those that it has in its greeting.
+OPTIONAL_REQUESTS = ("swap", "blockers", "endLoop")
+_LIMITS_WITHOUT = {
+    "swap": {"@multiple-providers": "the driver holds one provider at a time"},
+    "blockers": {"@clean-exit": "the driver cannot tell what would keep a process from exiting"},
+}
 
 # The members of an answer or an event that may hold any value.
 _VALUE_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "metadata", "flagsChanged", "message")
@@ -122,6 +128,7 @@ def _port_key(name: str) -> PortKey:
 class Handshake:
     runtime: Runtime
     exports: frozenset[str]
+    requests: frozenset[str]
 
 
 def read_handshake(result: Any) -> Handshake:
@@ -136,7 +143,11 @@ def read_handshake(result: Any) -> Handshake:
     are_reasons = isinstance(limits, dict) and all(tag in DECLARABLE and _is_text(why) for tag, why in limits.items())
     _expect(are_reasons, '"inexpressible"', "an object that gives a reason for each capability's tag", limits)
     _expect(_is_list_of(exports, EXPORTS.__contains__), '"exports"', f"a list among {', '.join(EXPORTS)}", exports)
-    return Handshake(Runtime(language, sdk["name"], sdk["version"], limits), frozenset(exports))
+    requests = result.get("requests", [])
+    _expect(_is_list_of(requests, _is_text), '"requests"', "a list of names", requests)
+    lacking = {tag: why for op, limit in _LIMITS_WITHOUT.items() if op not in requests for tag, why in limit.items()}
+    runtime = Runtime(language, sdk["name"], sdk["version"], lacking | limits)
+    return Handshake(runtime, frozenset(exports), frozenset(requests))
 
 
 def read_nothing(result: Any) -> None:
@@ -180,7 +191,7 @@ def read_call(name: str, result: Any) -> Call:
     is_timed = isinstance(result, dict) and type(result.get("seconds")) in (int, float)
     _expect(is_timed, "the result", 'an object with "seconds"', result)
     made: Call = _as_observed(Call.from_json(result | {"name": name}))
-    if name in _LISTS and (name == "leaks" or not made.raised):  # No provider has a part in a look for leaks.
+    if name in _LISTS and (name in ("leaks", "blockers") or not made.raised):  # No provider has a part in these two.
         items, is_item = _LISTS[name]
         _expect(_is_list_of(made.result, is_item), 'the call\'s "result"', f"a list of {items}", made.result)
     return made
@@ -220,4 +231,4 @@ def _expect(holds: bool, member: str, expected: str, found: Any) -> None:
 
 
 # The calls whose result is a list: what it lists, and the test of an item.
-_LISTS = {"hooks": ("hooks", _is_hook), "track": ("names", _is_text), "leaks": ("names", _is_text)}
+_LISTS = {"hooks": ("hooks", _is_hook), **dict.fromkeys(("track", "leaks", "blockers"), ("names", _is_text))}

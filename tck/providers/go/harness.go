@@ -15,10 +15,9 @@ import (
 	"github.com/open-feature/go-sdk/openfeature"
 )
 
-const domain = "provider-tck"
-
 type harness struct {
 	provider    openfeature.FeatureProvider
+	domain      string
 	client      *openfeature.Client
 	baseContext *wireContext
 	owner       owner
@@ -29,8 +28,9 @@ type harness struct {
 	watched  []any
 }
 
-func newHarness(baseContext *wireContext) *harness {
-	return &harness{client: openfeature.NewClient(domain), baseContext: baseContext, owner: newOwner(), log: newEventLog()}
+func newHarness(baseContext *wireContext, domain string) *harness {
+	client := openfeature.NewClient(domain)
+	return &harness{domain: domain, client: client, baseContext: baseContext, owner: newOwner(), log: newEventLog()}
 }
 
 // attempt gives the protocol's record of a call into the provider.
@@ -81,7 +81,7 @@ func (h *harness) register() object {
 	h.relay = newRelay(h.provider, h.log)
 	proxy.events = h.relay.toSDK
 	openfeature.SetEvaluationContext(h.baseContext.decoded())
-	if err := openfeature.SetNamedProvider(domain, proxy); err != nil {
+	if err := openfeature.SetNamedProvider(h.domain, proxy); err != nil {
 		panic(err) // It refuses only nil, and a provider that another API holds.
 	}
 	err := <-proxy.initialized

@@ -46,6 +46,8 @@ type request struct {
 type driver struct {
 	baseContext *wireContext
 	harness     *harness
+	aside       *harness
+	isSwapped   bool
 }
 
 func main() {
@@ -129,7 +131,7 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 		return nil, control("Start")
 	case "build":
 		d.release()
-		d.harness = newHarness(d.baseContext)
+		d.harness = newHarness(d.baseContext, d.domain())
 		return d.harness.build(r.Endpoint, r.Unavailable)
 	case "register":
 		return h.register(), nil
@@ -160,11 +162,21 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 	case "leaks":
 		began := time.Now()
 		return object{"result": h.owner.stillRunning(seconds(r.Wait)), "seconds": time.Since(began).Seconds()}, nil
+	case "swap":
+		d.harness, d.aside, d.isSwapped = d.aside, d.harness, !d.isSwapped
+		return nil, nil
 	case "release":
 		d.release()
 		return nil, nil
 	}
 	return nil, setupError{message: fmt.Sprintf("The driver has no request %q.", r.Op)}
+}
+
+func (d *driver) domain() string {
+	if d.isSwapped {
+		return "provider-tck-second"
+	}
+	return "provider-tck"
 }
 
 func (d *driver) release() {
@@ -186,6 +198,7 @@ func greeting() (any, error) {
 		"sdk":           object{"name": sdkModule, "version": version},
 		"inexpressible": object{"@async": "the Go SDK has no asynchronous accessors"},
 		"exports":       names,
+		"requests":      []string{"swap"},
 	}, err
 }
 

@@ -6,7 +6,6 @@ import { evaluate, hookContextFor } from "./evaluation.mjs";
 import { Owner } from "./ownership.mjs";
 import { decode, encodePresent, fingerprint, toContext } from "./values.mjs";
 
-const DOMAIN = "provider-tck";
 const now = performance.now.bind(performance);
 const { setTimeout, clearTimeout } = globalThis;
 const KINDS = {
@@ -24,10 +23,12 @@ export class Harness {
   #proxy = null;
   #watched = [];
   #baseContext;
+  #domain;
 
-  constructor(sdk, baseContext) {
+  constructor(sdk, baseContext, domain) {
     this.sdk = sdk;
-    this.client = sdk.OpenFeature.getClient(DOMAIN);
+    this.#domain = domain;
+    this.client = sdk.OpenFeature.getClient(this.#domain);
     this.logger = new sdk.DefaultLogger();
     this.#baseContext = baseContext;
   }
@@ -56,7 +57,7 @@ export class Harness {
     this.#proxy = proxyFor(this.provider);
     api.setContext(toContext(this.#baseContext));
     try {
-      await api.setProviderAndWait(DOMAIN, this.#proxy);
+      await api.setProviderAndWait(this.#domain, this.#proxy);
     } catch (error) {
       const details = { message: error?.message, errorCode: errorCodeOf(error) ?? "GENERAL" };
       if (this.#isBound) this.log.add("error", "sdk", details);
@@ -71,7 +72,7 @@ export class Harness {
   }
 
   async initialize() {
-    await this.provider.initialize?.(toContext(this.#baseContext), DOMAIN);
+    await this.provider.initialize?.(toContext(this.#baseContext), this.#domain);
   }
 
   async shutdown() {
@@ -127,7 +128,7 @@ export class Harness {
   get #isBound() {
     const api = this.sdk.OpenFeature;
     // Older releases have it only under the second name.
-    return (api.getProvider ?? api.getProviderForClient).call(api, DOMAIN) === this.#proxy;
+    return (api.getProvider ?? api.getProviderForClient).call(api, this.#domain) === this.#proxy;
   }
 }
 

@@ -65,7 +65,8 @@ createInterface({ input, crlfDelay: Infinity })
 
 // What the driver does for each request of the protocol.
 function operations({ path, sdk, sdkVersion, factory, exports }, hello) {
-  let harness = null;
+  let [harness, aside] = [null, null];
+  const domains = ["provider-tck", "provider-tck-second"];
 
   async function control(name, ...given) {
     try {
@@ -82,6 +83,7 @@ function operations({ path, sdk, sdkVersion, factory, exports }, hello) {
       sdk: { name: SDK, version: sdkVersion },
       inexpressible: sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${SDK} ${sdkVersion} cannot track` },
       exports: Object.keys(exports),
+      requests: ["swap"],
     }),
     echo: ({ value }) => encode(decode(value)),
 
@@ -91,7 +93,7 @@ function operations({ path, sdk, sdkVersion, factory, exports }, hello) {
 
     build({ endpoint, unavailable }) {
       harness?.release();
-      harness = new Harness(sdk, hello.context);
+      harness = new Harness(sdk, hello.context, domains[0]);
       return harness.attempt(() => harness.build(unavailable ? exports.unavailable : factory, endpoint));
     },
     register: () => harness.attempt(() => harness.register()),
@@ -111,6 +113,10 @@ function operations({ path, sdk, sdkVersion, factory, exports }, hello) {
     async leaks({ wait }) {
       const began = performance.now();
       return { result: await harness.owner.stillRunning(wait), seconds: (performance.now() - began) / 1000 };
+    },
+    swap() {
+      [harness, aside] = [aside, harness];
+      domains.reverse();
     },
     release: () => harness.release(),
   };

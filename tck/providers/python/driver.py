@@ -59,6 +59,7 @@ class _Operations:
             "sdk": sdk,
             "inexpressible": dict(runtime.inexpressible),
             "exports": [*self._exports],
+            "requests": [*protocol.OPTIONAL_REQUESTS],
         }
 
     def do(self, request: Message) -> Any:
@@ -82,7 +83,7 @@ class _Operations:
                 return [{name: member for name, member in event.items() if name != "record"} for event in events]
             case "version" if given.get("withPurl"):
                 return vars(harness.package())
-            case "register" | "status" | "initialize" | "shutdown" | "metadata" | "version":
+            case "register" | "status" | "initialize" | "shutdown" | "metadata" | "version" | "swap":
                 return getattr(harness, op)()
             case "watch":
                 return [answer.answer_to_json() for answer in harness.watch(Request.from_json(given["request"]))]
@@ -90,8 +91,10 @@ class _Operations:
                 return harness.hooks(Request.from_json(given["request"]))
             case "track":
                 return harness.track(protocol.tracking_from_json(given))
-            case "leaks":
-                return harness.leaks(given["wait"])
+            case "leaks" | "blockers":
+                return getattr(harness, op)(given["wait"])
+            case "endLoop":
+                return harness.end_event_loop()
             case "release":
                 harness.release()
                 return None

@@ -8,8 +8,6 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import sys
-import threading
-import time
 from collections.abc import Callable, Coroutine, Iterable, Sequence
 from typing import Any
 
@@ -23,15 +21,10 @@ from tck.core.errors import ProviderFault, describe, message_of
 from tck.core.frames import frames_of
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import FLAG_TYPES, same, snapshot
+from tck.providers.python.overlapping import on_threads
 from tck.worker.debugger import DEBUGGER, now
 from tck.worker.watchdog import Abandoned
 
-_THREADS = 8
-# Left alone, Python lets a thread run for 5 ms, in which it would finish call after call undisturbed.
-_SWITCH_INTERVAL = 1e-5
-_FORCED_SWITCHES = 60
-# Modules whose lines must not use up the forced switches.
-_NOT_THE_PROVIDERS = ("tck.core.", "tck.providers.", "openfeature.", "threading", "enum", "typing")
 _HOOK_METHODS = {"before": "before", "after": "after", "error": "error", "finally": "finally_after"}
 _SCALARS = frozenset({bool, int, float, str})
 _STRUCTURES = frozenset({dict, list})
@@ -100,9 +93,17 @@ class PythonEvaluator:
     def together(self, requests: Sequence[Request]) -> list[Evaluation]:
         if any(request.style == "async" for request in requests):
             return list(self._run(self._gather(requests)))
-        return _on_threads(self._ask, requests)
+        return on_threads(self._ask, requests)
+
+    def unfinished_tasks(self) -> list[str]:
+        """After one more turn of the loop, in which a task that was cancelled can end."""
+        if self._loop is None:
+            return []
+        self._run(asyncio.sleep(0))
+        return [f"task {getattr(task.get_coro(), '__name__', '')}" for task in asyncio.all_tasks(self._loop)]
 
     def close(self) -> None:
+        """Ends the event loop, as `asyncio.run` does."""
         if self._loop is None or self._loop.is_running():
             return
         if tasks := asyncio.all_tasks(self._loop):
@@ -110,6 +111,7 @@ class PythonEvaluator:
                 task.cancel()
             self._loop.run_until_complete(asyncio.wait(tasks, timeout=1))
         self._loop.close()
+        self._loop = None
         restore_event_loop()
 
     def _ask(self, request: Request) -> Evaluation:
@@ -136,7 +138,7 @@ class PythonEvaluator:
         return await asyncio.gather(*map(self._ask_in_loop, requests))
 
     def _run(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
-        """As `asyncio.run` would, but on one loop for the provider's life, as in an application."""
+        """As `asyncio.run` would, but on one loop until `close`, as in an application."""
         self._loop = self._loop or asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)
         try:
@@ -221,54 +223,6 @@ class _Arguments:
         if self.request.type == "object" and not same(snapshot(self.default), self.request.default):
             altered += ("default",)
         return altered
-
-
-def _on_threads(ask: Callable[[Request], Evaluation], requests: Sequence[Request]) -> list[Evaluation]:
-    answers: dict[int, Evaluation] = {}
-    faults: list[BaseException] = []
-    everyone_ready = threading.Barrier(_THREADS)
-
-    def work(first: int) -> None:
-        everyone_ready.wait()
-        sys.settrace(_switch_at_each_line())
-        try:
-            for position in range(first, len(requests), _THREADS):
-                answers[position] = ask(requests[position])
-        except BaseException as fault:
-            faults.append(fault)
-
-    threads = [threading.Thread(target=work, args=(n,), name=f"tck-caller-{n}") for n in range(_THREADS)]
-    usual_interval = sys.getswitchinterval()
-    sys.setswitchinterval(_SWITCH_INTERVAL)
-    try:
-        for thread in threads:
-            thread.start()
-        for thread in threads:
-            while thread.is_alive():
-                thread.join(0.1)  # In slices, so that the watchdog can end the wait.
-    finally:
-        sys.setswitchinterval(usual_interval)
-    if faults:
-        raise faults[0]
-    return [answers[position] for position in range(len(requests))]
-
-
-def _switch_at_each_line() -> Callable[..., Any]:
-    """A tracer that gives way to the other threads between the provider's first lines, so that a race shows."""
-    left = _FORCED_SWITCHES
-
-    def trace(frame: Any, event: str, _: Any) -> Callable[..., Any] | None:
-        nonlocal left
-        if event == "call":
-            module = str(frame.f_globals.get("__name__"))
-            return None if module.startswith(_NOT_THE_PROVIDERS) and ".provider." not in module else trace
-        time.sleep(1e-6)
-        left -= 1
-        if left <= 0:
-            sys.settrace(None)
-        return trace
-
-    return trace
 
 
 def _tamper_with(value: Any, depth: int = 0) -> None:

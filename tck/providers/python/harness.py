@@ -29,7 +29,9 @@ from tck.providers.python.evaluator import (
     to_sdk,
 )
 from tck.providers.python.factory import Factory, make_provider, optional_members, package_of
-from tck.providers.python.monitoring import EventLog, ProviderProxy, still_running, threads_owned_by
+from tck.providers.python.monitoring import EventLog, ProviderProxy
+from tck.providers.python.overlapping import interrupting
+from tck.providers.python.ownership import Owner, left_after
 from tck.worker.debugger import DEBUGGER, now
 from tck.worker.watchdog import Watchdog
 
@@ -45,6 +47,20 @@ T = TypeVar("T")
 _domains = (f"provider-tck-{number}" for number in itertools.count())
 
 
+class _Held:
+    """What belongs to one provider. It has a domain of its own, since the SDK may yet bind an old one whose
+    initialisation hung."""
+
+    def __init__(self, base: Context | None) -> None:
+        self.client = api.get_client(next(_domains))
+        self.provider: Any = None
+        self.proxy: Any = None
+        self.log, self.raised, self.owner = EventLog(), Raised(), Owner()
+        self.watched: list[Evaluation] = []
+        self.evaluator = PythonEvaluator(self.client, None, base, self.raised)
+        self.needs_shutdown = False
+
+
 class PythonHarness(Harness):
     can_debug = True
 
@@ -58,16 +74,7 @@ class PythonHarness(Harness):
     ) -> None:
         self._factory, self._unavailable_factory = factory, unavailable_factory
         self._base, self._watchdog, self._timeouts = base_context, watchdog, timeouts
-        self._client = api.get_client(next(_domains))
-        self._reset()
-
-    def _reset(self) -> None:
-        self._provider: Any = None
-        self._proxy: Any = None
-        self._log, self._raised = EventLog(), Raised()
-        self._watched: list[Evaluation] = []
-        self._evaluator = PythonEvaluator(self._client, None, self._base, self._raised)
-        self._needs_shutdown = False
+        self._held, self._aside = _Held(base_context), _Held(base_context)
 
     def runtime(self) -> Runtime:
         return Runtime("python", "openfeature-sdk", sdk_version, _INEXPRESSIBLE)
@@ -78,9 +85,7 @@ class PythonHarness(Harness):
 
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
         factory = self._unavailable_factory if unavailable and self._unavailable_factory else self._factory
-        self._reset()
-        # A new domain, since the SDK may yet bind the old one to a provider whose initialisation hung.
-        self._client = api.get_client(next(_domains))
+        held = self._held = _Held(self._base)
         made: list[Any] = []  # Not an attribute yet: an abandoned call may return during a later scenario.
 
         def make() -> None:
@@ -89,13 +94,13 @@ class PythonHarness(Harness):
 
         call = self._record("build", make, "The provider's constructor")
         if made:
-            self._provider, self._needs_shutdown = made[0], True
-            self._evaluator = PythonEvaluator(self._client, self._provider, self._base, self._raised)
-            return replace(call, result=optional_members(self._provider))
+            held.provider, held.needs_shutdown = made[0], True
+            held.evaluator = PythonEvaluator(held.client, held.provider, self._base, held.raised)
+            return replace(call, result=optional_members(held.provider))
         return call
 
     def register(self) -> Call:
-        provider, log, domain = self._provider, self._log, self._client.domain
+        provider, log, domain = self._held.provider, self._held.log, self._held.client.domain
         proxies: list[Any] = []
 
         def hand_over() -> None:
@@ -115,46 +120,46 @@ class PythonHarness(Harness):
         try:
             return self._record("initialize", hand_over, "The provider's initialisation", self._timeouts.ready)
         finally:
-            self._proxy = proxies[0] if proxies else None
+            self._held.proxy = proxies[0] if proxies else None
 
     def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
         # An unbound domain would answer with defaults and no error.
-        if self._client.provider is not self._proxy and any(request.via == "client" for request in requests):
+        if self._held.client.provider is not self._held.proxy and any(request.via == "client" for request in requests):
             raise ProviderFault("The client is no longer bound to the provider under test")
-        evaluator = self._evaluator
+        evaluator = self._held.evaluator
         ask = evaluator.together if together else evaluator.in_turn
         evaluator.progressed_at = now()
         return self._within_time_limit(lambda: ask(requests), "An evaluation", since=lambda: evaluator.progressed_at)
 
     def events(self, start: int, wait: float = 0) -> list[Event]:
-        return self._log.since(start, wait)
+        return self._held.log.since(start, wait)
 
     def watch(self, request: Request) -> list[Evaluation]:
-        answers, evaluator = self._watched, self._evaluator
-        self._log.on_change = lambda: answers.extend(evaluator.in_turn([request]))
+        answers, evaluator = self._held.watched, self._held.evaluator
+        self._held.log.on_change = lambda: answers.extend(evaluator.in_turn([request]))
         return list(answers)
 
     def status(self) -> str:
-        return self._client.get_provider_status().name.lower().replace("_", "-")
+        return self._held.client.get_provider_status().name.lower().replace("_", "-")
 
     def initialize(self) -> Call:
-        self._needs_shutdown = True
+        self._held.needs_shutdown = True
         call = self._optional("initialize", self._initial_context())
         return self._record("initialize", call, "The provider's initialisation", self._timeouts.ready)
 
     def shutdown(self) -> Call:
-        self._needs_shutdown = False
+        self._held.needs_shutdown = False
         return self._record("shutdown", self._optional("shutdown"), "The provider's shutdown")
 
     def metadata(self) -> Call:
-        provider = self._provider
+        provider = self._held.provider
         return self._record("metadata", lambda: provider.get_metadata().name, "The provider's get_metadata")
 
     def package(self) -> Package:
-        return package_of(type(self._provider))
+        return package_of(type(self._held.provider))
 
     def hooks(self, request: Request) -> Call:
-        client, provider, evaluator = self._client, self._provider, self._evaluator
+        client, provider, evaluator = self._held.client, self._held.provider, self._held.evaluator
 
         def evaluate(request: Request) -> Evaluation:
             return evaluator.in_turn([replace(request, via="client")])[0]
@@ -164,7 +169,7 @@ class PythonHarness(Harness):
     def track(self, tracking: Tracking) -> Call:
         if reason := _INEXPRESSIBLE.get("@tracking"):
             raise SetupError(f"A step tracks an event, and {reason}.", "Tag its scenario @tracking.")
-        target = self._client if tracking.via == "client" else self._provider
+        target = self._held.client if tracking.via == "client" else self._held.provider
         original = tracking.context.over(self._base) if tracking.context else self._base
         context, given = to_sdk(original), tracking.details
         details = None if given is None else TrackingEventDetails(**snapshot(given))
@@ -182,11 +187,30 @@ class PythonHarness(Harness):
         return self._record("track", track, "The provider's track")
 
     def leaks(self, wait: float) -> Call:
+        held, began = self._held, now()
+
+        def look() -> list[str]:
+            return [*held.owner.still_running(held.provider), *held.evaluator.unfinished_tasks()]
+
+        left = self._within_time_limit(lambda: left_after(look, wait), "One of its tasks", wait + self._timeouts.call)
+        return Call("leaks", left, seconds=now() - began)
+
+    def blockers(self, wait: float) -> Call:
         began = now()
-        return Call("leaks", still_running(self._log, wait), seconds=now() - began)
+        return Call("blockers", left_after(self._held.owner.blockers, wait), seconds=now() - began)
+
+    def end_event_loop(self) -> None:
+        self._within_time_limit(self._held.evaluator.close, "One of its tasks")
+
+    def interrupting(self, request: Request) -> contextlib.AbstractContextManager[list[Evaluation]]:
+        held = self._held
+        return interrupting(held.provider, lambda: held.evaluator.in_turn([request])[0], self._timeouts.call)
+
+    def swap(self) -> None:
+        self._held, self._aside = self._aside, self._held
 
     def release(self) -> Call | None:
-        provider, evaluator = self._provider, self._evaluator
+        provider, evaluator = self._held.provider, self._held.evaluator
         if provider is None:
             return None
 
@@ -205,30 +229,30 @@ class PythonHarness(Harness):
 
         shutdown = self._optional("shutdown")
         try:
-            if self._needs_shutdown:
+            if self._held.needs_shutdown:
                 return self._record("shutdown", shut_down, "The provider's shutdown")
             return self._within_time_limit(detach, "The provider's detach")
         finally:
-            self._reset()
+            self._held = _Held(self._base)
 
     def debug(self, explanation: str, frames: Sequence[str], request: Request | None) -> None:
         def stop() -> None:
-            if (error := self._raised.get(tuple(frames))) is not None:
+            if (error := self._held.raised.get(tuple(frames))) is not None:
                 DEBUGGER.post_mortem(error, explanation)
             elif request:
                 again = f"{explanation}\nIt raised nothing, so it is asked again, a line at a time."
-                DEBUGGER.step_into(lambda: self._evaluator.in_turn([replace(request, via="provider")]), again)
+                DEBUGGER.step_into(lambda: self._held.evaluator.in_turn([replace(request, via="provider")]), again)
 
         self._within_time_limit(stop, "The debugger's call")
 
     def live_objects(self) -> tuple[Any, Any]:
-        return self._client, self._provider
+        return self._held.client, self._held.provider
 
     def _initial_context(self) -> EvaluationContext:
         return to_sdk(self._base) or EvaluationContext()
 
     def _optional(self, method: str, *arguments: Any) -> Callable[[], None]:
-        provider = self._provider
+        provider = self._held.provider
 
         def call() -> None:
             if hasattr(provider, method):
@@ -237,6 +261,8 @@ class PythonHarness(Harness):
         return call
 
     def _record(self, name: str, function: Callable[[], Any], what: str, seconds: float | None = None) -> Call:
+        raised = self._held.raised
+
         def recorded() -> Call:
             began = now()
             try:
@@ -245,7 +271,7 @@ class PythonHarness(Harness):
                 raise
             except BaseException as error:
                 code = str(snapshot(error.error_code)) if isinstance(error, OpenFeatureError) else None
-                return Call(name, None, describe_or_raise(error), code, now() - began, frames=self._raised.note(error))
+                return Call(name, None, describe_or_raise(error), code, now() - began, frames=raised.note(error))
 
         return self._within_time_limit(recorded, what, seconds)
 
@@ -256,10 +282,10 @@ class PythonHarness(Harness):
         seconds: float | None = None,
         since: Callable[[], float] | None = None,
     ) -> T:
-        owner = self._log  # There is one for each provider.
+        owner = self._held.owner
 
         def owned() -> T:
-            with threads_owned_by(owner):
+            with owner.owning():
                 return function()
 
         return self._watchdog.call(owned, seconds or self._timeouts.call, what, since=since)

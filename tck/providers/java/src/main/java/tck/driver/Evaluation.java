@@ -1,5 +1,6 @@
 package tck.driver;
 
+import dev.openfeature.sdk.Client;
 import dev.openfeature.sdk.EvaluationContext;
 import dev.openfeature.sdk.FeatureProvider;
 import dev.openfeature.sdk.FlagEvaluationDetails;
@@ -30,12 +31,18 @@ final class Evaluation {
         }
       };
 
+  final Client client;
   final FeatureProvider provider;
   final String key;
   final Accessor accessor;
   private final Map<String, Object> request;
 
-  Evaluation(FeatureProvider provider, Map<String, Object> request, Map<String, Object> flags) {
+  Evaluation(
+      Client client,
+      FeatureProvider provider,
+      Map<String, Object> request,
+      Map<String, Object> flags) {
+    this.client = client;
     this.provider = provider;
     this.request = request;
     key = (String) request.get("flag");
@@ -78,8 +85,7 @@ final class Evaluation {
     try {
       FlagEvaluationDetails<?> details =
           "client".equals(request.get("via"))
-              ? accessor.ask(
-                  Harness.CLIENT, key, fallback, request.containsKey("context") ? context : null)
+              ? accessor.ask(client, key, fallback, request.containsKey("context") ? context : null)
               : resolve(fallback, context);
       List<String> names = altered.get();
       Exception swallowed = LAST_SWALLOWED.get();

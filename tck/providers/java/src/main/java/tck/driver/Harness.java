@@ -31,8 +31,6 @@ import java.util.function.Supplier;
 
 /** One provider, from its building to its release. */
 final class Harness {
-  private static final String DOMAIN = "provider-tck";
-
   /** The message of the events that are passed on to the SDK, to tell them from its own. */
   private static final String RELAYED = "relayed by provider-tck";
 
@@ -43,10 +41,8 @@ final class Harness {
   private static final Semaphore ANNOUNCED = new Semaphore(0);
   private static final Method INITIALIZE_IN_DOMAIN =
       Reflection.method(FeatureProvider.class, "initialize", EvaluationContext.class, String.class);
-  static final Client CLIENT = API.getClient(DOMAIN);
 
   static {
-    CLIENT.addHooks(Evaluation.SWALLOWED);
     for (ProviderEvent event :
         List.of(ProviderEvent.PROVIDER_READY, ProviderEvent.PROVIDER_ERROR)) {
       API.on(event, details -> ANNOUNCED.release(RELAYED.equals(details.getMessage()) ? 0 : 1));
@@ -56,6 +52,8 @@ final class Harness {
   final Owner owner = new Owner(Thread.currentThread().getThreadGroup());
   final EventLog log = new EventLog();
   private final Object baseContext;
+  private final String domain;
+  private final Client client;
   private final Function<Object, Evaluation> evaluations;
   private final List<Object> watchedAnswers = new CopyOnWriteArrayList<>();
   private volatile Object watchedRequest;
@@ -63,9 +61,12 @@ final class Harness {
   private FeatureProvider provider;
   private ProviderProxy proxy;
 
-  Harness(Object baseContext, Supplier<Map<String, Object>> flags) {
+  Harness(Object baseContext, String domain, Supplier<Map<String, Object>> flags) {
     this.baseContext = baseContext;
-    evaluations = request -> new Evaluation(provider, Json.members(request), flags.get());
+    this.domain = domain;
+    client = API.getClient(domain);
+    client.addHooks(Evaluation.SWALLOWED);
+    evaluations = request -> new Evaluation(client, provider, Json.members(request), flags.get());
   }
 
   /** The protocol's record of a call into the provider. */
@@ -100,7 +101,7 @@ final class Harness {
     proxy = new ProviderProxy(provider, () -> name, this::initializeForTheSdk);
     API.setEvaluationContext(Values.context(baseContext));
     ANNOUNCED.drainPermits();
-    API.setProvider(DOMAIN, proxy);
+    API.setProvider(domain, proxy);
     ANNOUNCED.acquire();
     if (failureToStart == null) {
       log.add(ProviderEvent.PROVIDER_READY, "sdk", null);
@@ -159,17 +160,17 @@ final class Harness {
 
   String status() {
     return isBound()
-        ? CLIENT.getProviderState().name().toLowerCase(Locale.ROOT).replace('_', '-')
+        ? client.getProviderState().name().toLowerCase(Locale.ROOT).replace('_', '-')
         : "not-ready";
   }
 
   private boolean isBound() {
-    return API.getProvider(DOMAIN) == proxy;
+    return API.getProvider(domain) == proxy;
   }
 
   Object initialize() throws Exception {
     if (INITIALIZE_IN_DOMAIN != null) {
-      return Reflection.invoke(INITIALIZE_IN_DOMAIN, provider, Values.context(baseContext), DOMAIN);
+      return Reflection.invoke(INITIALIZE_IN_DOMAIN, provider, Values.context(baseContext), domain);
     }
     provider.initialize(Values.context(baseContext));
     return null;
@@ -230,9 +231,9 @@ final class Harness {
     if (!"client".equals(request.get("via"))) {
       provider.track(name, new MutableContext(context.asMap()), details);
     } else if (details == null) {
-      CLIENT.track(name, context);
+      client.track(name, context);
     } else {
-      CLIENT.track(name, context, details);
+      client.track(name, context, details);
     }
     return altered.get();
   }

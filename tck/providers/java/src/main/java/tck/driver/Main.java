@@ -27,6 +27,8 @@ public final class Main {
   private Adoption adoption;
   private Object baseContext;
   private Harness harness;
+  private Harness aside;
+  private boolean isSwapped;
   private volatile Map<String, Object> flags = Map.of();
 
   private Main(String className, OutputStream replies) {
@@ -112,12 +114,20 @@ public final class Main {
         if (harness != null) {
           harness.release();
         }
-        harness = new Harness(baseContext, () -> flags);
+        harness =
+            new Harness(
+                baseContext, isSwapped ? "provider-tck-second" : "provider-tck", () -> flags);
         Map<String, Object> endpoint = Json.members(request.get("endpoint"));
         noteFlags(endpoint);
         String factory =
             Boolean.TRUE.equals(request.get("unavailable")) ? "unavailable" : Adoption.FACTORY;
         return harness.attempt(() -> harness.build(adoption, factory, endpoint));
+      case "swap":
+        Harness other = aside;
+        aside = harness;
+        harness = other;
+        isSwapped = !isSwapped;
+        return null;
       case "metadata":
         return harness.attempt(harness::name);
       case "version":
@@ -185,7 +195,9 @@ public final class Main {
         "inexpressible",
         inexpressible,
         "exports",
-        adoption.exports());
+        adoption.exports(),
+        "requests",
+        List.of("swap"));
   }
 
   private void noteFlags(Map<String, Object> holder) {

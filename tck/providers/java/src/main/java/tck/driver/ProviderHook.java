@@ -92,7 +92,7 @@ final class ProviderHook {
             .type(evaluation.accessor.flagValueType())
             .defaultValue(evaluation.newDefault())
             .ctx(new MutableContext(given.asMap()))
-            .clientMetadata(Harness.CLIENT.getMetadata())
+            .clientMetadata(evaluation.client.getMetadata())
             .providerMetadata(evaluation.provider.getMetadata());
     try {
       Object data =

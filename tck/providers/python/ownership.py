@@ -1,0 +1,150 @@
+"""The threads, sockets and child processes that a provider started."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import gc
+import logging
+import re
+import socket
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from types import FrameType, FunctionType, ModuleType
+from typing import Any
+
+from tck.worker.debugger import now
+
+_LOOK_SECONDS = 0.005
+# The names of the SDK's threads, asyncio's and ours.
+_NOT_THE_PROVIDERS = ("openfeature-event-handler", "asyncio_", "tck-")
+# Through these, everything in the process can be reached.
+_SHARED = (type, ModuleType, FunctionType, FrameType, logging.Logger)
+
+# By the thread's id(): it is the provider's object, which may not be hashable and gets no attribute of ours.
+_owners: dict[int, Owner | None] = {}
+
+
+class Owner:
+    """What starts inside `owning`, and all that this starts in turn."""
+
+    def __init__(self) -> None:
+        self._sockets: list[weakref.ref[socket.socket]] = []
+        self._processes: list[subprocess.Popen[Any]] = []
+        self._earlier_children = _multiprocessing_children()
+
+    @contextlib.contextmanager
+    def owning(self) -> Iterator[None]:
+        _follow_starts()
+        current = id(threading.current_thread())
+        before, _owners[current] = _owners.get(current), self
+        try:
+            yield
+        finally:
+            _owners[current] = before
+
+    def adopt(self, started: object) -> None:
+        if isinstance(started, threading.Thread):
+            _owners[id(started)] = self
+            weakref.finalize(started, _owners.pop, id(started), None).atexit = False
+        elif isinstance(started, subprocess.Popen):
+            self._processes.append(started)
+        elif isinstance(started, socket.socket) and started.family in (socket.AF_INET, socket.AF_INET6):
+            self._sockets.append(weakref.ref(started, self._sockets.remove))
+
+    def still_running(self, provider: object) -> list[str]:
+        """A socket counts only if the provider holds it: a pool that the whole process shares may keep one open."""
+        sockets = {id(made) for ref in list(self._sockets) if (made := ref()) and made.fileno() != -1}
+        return [
+            *(f"thread {_plain(thread.name)}" for thread in self._threads()),
+            *("socket" for _ in sockets and sockets & _held_by(provider)),
+            *(f"child process {_program(process)}" for process in self._processes if process.poll() is None),
+            *(f"child process {_plain(child.name)}" for child in _multiprocessing_children() - self._earlier_children),
+        ]
+
+    def blockers(self) -> list[str]:
+        """The threads for which the interpreter would wait. It ends an executor's idle ones itself."""
+        frames = sys._current_frames()
+        waited_for = (t for t in self._threads() if not t.daemon and not _is_idle_worker(frames.get(t.ident or 0)))
+        return [f"thread {_plain(thread.name)}" for thread in waited_for]
+
+    def _threads(self) -> list[threading.Thread]:
+        return [
+            thread
+            for thread in threading.enumerate()
+            if _owners.get(id(thread)) is self and thread.is_alive() and not thread.name.startswith(_NOT_THE_PROVIDERS)
+        ]
+
+
+def left_after(look: Callable[[], list[str]], wait: float) -> list[str]:
+    """What `look` still finds after that many seconds. It returns at once when it finds nothing."""
+    deadline, pause = now() + wait, _LOOK_SECONDS
+    while (found := look()) and now() < deadline:
+        time.sleep(pause)
+        pause = min(2 * pause, 20 * _LOOK_SECONDS)
+    return sorted(found)
+
+
+@functools.cache
+def _follow_starts() -> None:
+    """Python keeps no record of which thread started what."""
+    start = threading.Thread.start
+
+    def adopt(started: object) -> None:
+        if owner := _owners.get(id(threading.current_thread())):
+            owner.adopt(started)
+
+    @functools.wraps(start)
+    def start_with_owner(thread: threading.Thread) -> None:
+        adopt(thread)
+        start(thread)
+
+    def with_owner(initialise: Callable[..., None]) -> Callable[..., None]:
+        @functools.wraps(initialise)
+        def initialise_with_owner(made: object, *args: Any, **kwargs: Any) -> None:
+            initialise(made, *args, **kwargs)
+            adopt(made)
+
+        return initialise_with_owner
+
+    setattr(threading.Thread, "start", start_with_owner)  # noqa: B010
+    for kind in (socket.socket, subprocess.Popen):
+        setattr(kind, "__init__", with_owner(vars(kind)["__init__"]))  # noqa: B010
+
+
+def _held_by(provider: object) -> set[int]:
+    found, seen = [provider], {id(provider)}
+    for holder in found:
+        for held in gc.get_referents(holder):
+            if id(held) not in seen and not issubclass(type(held), _SHARED):
+                seen.add(id(held))
+                found.append(held)
+    return seen
+
+
+def _multiprocessing_children() -> set[Any]:
+    module = sys.modules.get("multiprocessing.process")
+    return set(module.active_children()) if module else set()
+
+
+def _is_idle_worker(frame: FrameType | None) -> bool:
+    return frame is not None and (frame.f_globals.get("__name__"), frame.f_code.co_name) == (
+        "concurrent.futures.thread",
+        "_worker",
+    )
+
+
+def _program(process: subprocess.Popen[Any]) -> str:
+    """Its arguments may hold credentials."""
+    words = process.args if isinstance(process.args, (list, tuple)) else str(process.args).split()
+    return Path(str(words[0])).name
+
+
+def _plain(name: str) -> str:
+    """The numbers in default names differ from run to run."""
+    return re.sub(r"[-_][0-9]+", "", name)
