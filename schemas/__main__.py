@@ -18,6 +18,7 @@ from tck.conformance.render import DiscoverOutput, RunOutput
 from tck.equivalence.captures import CaptureFile
 from tck.equivalence.fixtures import FixtureFile
 from tck.equivalence.render import CaptureOutput, EquivalenceOutput
+from tck.exploration.render import ExploreOutput
 from tck.files.documents import to_json
 from tck.files.models import JsonOutput
 from tck.files.outputs import write_whole
@@ -46,6 +47,7 @@ MODELS: dict[str, Any] = {
     "discover": DiscoverOutput,
     "driver-check": DriverCheckOutput,
     "equivalence": EquivalenceOutput,
+    "explore": ExploreOutput,
     "fixture": FixtureFile,
     "gate": GateOutput,
     "parity": ParityOutput,

@@ -24,6 +24,7 @@ COMMANDS = {
     "compare": ("comparison.command:command", "Show how two reports differ."),
     "driver": ("providers.driver.check.command:command", "Work on drivers, which hold providers in other languages."),
     "equivalence": ("equivalence.command:equivalence_command", "Check that providers answer your own cases alike."),
+    "explore": ("exploration.command:command", "Look for faults with generated scenarios."),
     "gate": ("release_gate.command:gate_command", "Say whether a release regressed from a baseline."),
     "init": ("scaffold.command:command", "Write a working adoption to start from."),
     "parity": ("parity.command:command", "Say whether a rollout splits subjects as the gold one does."),

@@ -1,0 +1,249 @@
+"""Phrases for what `tck explore` writes: any flag, and any question. No scenario of ours uses them."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from behave import step, then, use_step_matcher
+
+from tck.conformance.scenario import ScenarioState, StepContext, WrongAnswers, expect, expect_members, is_flat, rows
+from tck.core.capabilities import Need
+from tck.core.diagnosis import AMONG_OVERLAPPING_CALLS, expected_for, is_left_to_the_client
+from tck.core.errors import Mismatch, ScenarioError, call_raised
+from tck.core.flags import CHANGING_FLAG, FlagSet
+from tck.core.observations import Call, Context, Evaluation
+from tck.core.values import same, show, type_of
+from tck.exploration.tables import Question, Row, from_cell, in_round, read_context, read_flag, read_question
+from tck.providers.harness import Tracking
+from tck.suite.definitions import MANNERS
+from tck.worker.session import needed
+
+use_step_matcher("cucumber")
+
+T = TypeVar("T")
+
+_BATCH = 256
+_NO_SCALARS: tuple[Any, ...] = (None, [1], {"a": 1}, datetime(2024, 1, 1, tzinfo=UTC))
+
+
+@step("a/an backend that holds only these flags")
+def seed_flags(context: StepContext) -> None:
+    """The columns are key, variants and serves, and optionally rules, metadata and state. Any provider is released."""
+    state = context.tck
+    if Need.FLAGS not in state.control.abilities:
+        raise ScenarioError("This backend serves only the canonical flags.")
+    flags = FlagSet(flag for _, flag in _read(context, read_flag, "key", "variants", "serves") if flag)
+    state.finish()
+    state.control.seed(flags)
+    state.seeded = state.control.flags
+
+
+@step("these flags are changed together")
+def change_flags(context: StepContext) -> None:
+    """The columns are those of a backend's flags. A new key adds a flag, and a row without variants deletes one."""
+    state, changes = context.tck, dict(_read(context, read_flag, "key"))
+    if Need.FLAGS not in state.control.abilities and changes.keys() != {CHANGING_FLAG}:
+        raise ScenarioError(f"This backend can change no flag but {CHANGING_FLAG}.")
+    flags = state.control.flags.with_flags(flag for flag in changes.values() if flag)
+    state.change_flags(flags.without(key for key, flag in changes.items() if flag is None))
+
+
+@then("these flags should be announced as changed")
+def flags_are_announced(context: StepContext) -> None:
+    """Takes a table with the column key. Any change events count that were not set aside."""
+    state, keys = context.tck, _read(context, lambda row: from_cell(row["key"], str), "key")
+
+    def named() -> list[Any]:
+        return [event.flags_changed for event in state.inbox.recent() if event.kind == "change"]
+
+    def unnamed(lists: list[Any]) -> list[str]:
+        return [key for key in keys if not any(isinstance(one, list) and key in one for one in lists)]
+
+    if missing := unnamed(lists := state.poll("change", named, lambda lists: not unnamed(lists))):
+        symptom = "a change event does not name the flag that changed" if lists else "no change event comes"
+        expected = f"{show(missing)} among them, within {state.timeouts.event:g} s"
+        raise Mismatch("the change events' flags", expected, show(lists) if lists else "none came", symptom)
+
+
+@then("these answers should pass their checks")
+def answers_pass(context: StepContext) -> None:
+    """The columns are key, type, default and checks, and optionally targeting key, attributes, asked, caller and
+    meanwhile. The last row becomes the chosen flag and context."""
+    _ask(context, 1, together=False)
+
+
+@then("these answers should pass their checks in each of {int} rounds")
+def answers_pass_in_rounds(context: StepContext, rounds: int) -> None:
+    """In a key or a context, {round} stands for the number of the round."""
+    _ask(context, rounds, together=False)
+
+
+@then("these answers should pass their checks in {int} overlapping rounds")
+def answers_pass_at_once(context: StepContext, rounds: int) -> None:
+    context.tck.circumstances.append(AMONG_OVERLAPPING_CALLS)
+    _ask(context, rounds, together=True)
+
+
+@step("this event was tracked {manner}")
+def track_event(context: StepContext, manner: str) -> None:
+    """Takes a row with the column name, and optionally targeting key, attributes and details."""
+
+    def read(row: Row) -> Tracking:
+        details = from_cell(row["details"], dict) if row.get("details") else None
+        return Tracking(from_cell(row["name"], str), read_context(row), details, *MANNERS[manner])
+
+    for tracking in _read(context, read, "name"):
+        context.tck.record(context.tck.harness.track(tracking))
+
+
+@then("that call should not have raised")
+def call_returned(context: StepContext) -> None:
+    if (call := needed(context.tck.latest(Call), "a call")).raised:
+        raise call_raised(f"call the provider's {call.name}", "no exception", call)
+
+
+def _read(context: StepContext, read: Callable[[Row], T], *columns: str) -> list[T]:
+    try:
+        return [read(row) for row in rows(context, *columns)]
+    except ValueError as error:
+        raise ScenarioError(f"The step's table is unusable: {error}.") from None
+
+
+def _ask(context: StepContext, rounds: int, *, together: bool) -> None:
+    state, questions = context.tck, _read(context, read_question, "key", "type", "default", "checks")
+    if rounds < 1:
+        raise ScenarioError("The step needs at least one round.")
+    at_a_time = rounds if together else max(1, _BATCH // len(questions))
+    for first in range(0, rounds, at_a_time):
+        batch = [
+            (number, question)
+            for number in range(first, min(first + at_a_time, rounds))
+            # Each overlapping round starts one row later, so that no thread keeps to one question.
+            for question in _rotated(questions, number if together else 0)
+        ]
+        requests = [in_round(q.request, number + 1) if rounds > 1 else q.request for number, q in batch]
+        for (number, question), answer in zip(batch, state.harness.evaluate(requests, together=together), strict=True):
+            if rounds == 1:
+                state.record(answer)
+            try:
+                _judge(state, question, answer, f" (round {number + 1})" if rounds > 1 else "")
+            except WrongAnswers as wrong:
+                if (failed := wrong.mismatches[0][0]) is not state.last:
+                    state.record(failed)
+                raise
+    state.request, state.context = questions[-1].request, questions[-1].request.context
+
+
+def _rotated(questions: list[Question], by: int) -> list[Question]:
+    by %= len(questions)
+    return questions[by:] + questions[:by]
+
+
+def _judge(state: ScenarioState, question: Question, answer: Evaluation, remark: str) -> None:
+    """While the backend is in trouble, what may be given meanwhile is enough. Otherwise it must come to an end."""
+
+    def is_behind(answer: Evaluation) -> bool:
+        try:
+            _check(state, question, answer, remark)
+        except WrongAnswers:
+            return _is_among(answer, question.meanwhile)
+        return False
+
+    if question.meanwhile and is_behind(answer):
+        if state.control.stopped or state.has_broken_backend:
+            return
+        request = answer.request
+        answer = state.poll("answer", lambda: state.harness.evaluate([request])[0], lambda got: not is_behind(got))
+        remark += f", within {state.timeouts.event:g} s" if _is_among(answer, question.meanwhile) else ""
+    _check(state, question, answer, remark)
+
+
+def _is_among(answer: Evaluation, values: Sequence[Any]) -> bool:
+    if answer.raised or answer.error_code:
+        return not answer.raised and None in values and _keeps_the_default(answer)
+    return any(value is not None and same(answer.value, value) for value in values)
+
+
+def _keeps_the_default(answer: Evaluation) -> bool:
+    """Up to 0.10, the SDK's own asynchronous accessors keep a value of the wrong type."""
+    request = answer.request
+    is_the_sdks = request.style == "async" and answer.error_code == "TYPE_MISMATCH"
+    return request.via == "provider" or is_the_sdks or same(answer.value, request.default)
+
+
+def _check(state: ScenarioState, question: Question, answer: Evaluation, remark: str) -> None:
+    flags, checks, request = state.control.flags, question.checks, answer.request
+    if "arguments" in checks and answer.altered:
+        changed = " and ".join(answer.altered)
+        observed, symptom = f"the caller's {changed} was changed", f"it changes the caller's {changed}"
+        expect(answer, False, "its arguments stay as they are", symptom, observed)
+    if set(checks) <= {"arguments"} or _refuses_all_but_scalars(state, answer):
+        return
+    due = expected_for(request, flags)
+    if due.is_error and "refusal" not in checks and is_left_to_the_client(answer, flags):
+        return
+    if not due.is_met_by(answer):
+        expect(answer, False, f"{due}{remark}", "a success comes with an error message")
+    if not answer.error_code:
+        _check_details(state, checks, answer)
+    elif due.is_error:
+        _check_error(state, checks, answer)
+
+
+def _refuses_all_but_scalars(state: ScenarioState, answer: Evaluation) -> bool:
+    """A provider may take only booleans, text and numbers as attributes. It may not refuse some structures only."""
+    request = answer.request
+    if answer.error_code != "INVALID_CONTEXT" or request.context is None:
+        return False
+    if all(type_of(value) not in (None, "object") for value in request.context.attributes.values()):
+        return False
+    contexts = [Context(request.context.targeting_key, {"other": value}) for value in _NO_SCALARS]
+    others = state.harness.evaluate([replace(request, context=context) for context in contexts])
+    return all(other.error_code == "INVALID_CONTEXT" for other in others)
+
+
+def _check_error(state: ScenarioState, checks: Sequence[str], answer: Evaluation) -> None:
+    code = "TYPE_MISMATCH" if answer.request.flag in state.control.flags else "FLAG_NOT_FOUND"
+    expect(answer, _keeps_the_default(answer), "the code default with the error", "the code default is not kept")
+    is_text = isinstance(answer.error_message, (str, type(None)))
+    expect(answer, is_text, "an error message that is text, or none", "the error message is no text")
+    if "code" in checks:
+        expect(answer, answer.error_code == code, f"error {code}", f"it gives {answer.error_code} where {code} is due")
+    if "reason" in checks and answer.request.via == "client":
+        expect(answer, answer.reason == "ERROR", "reason ERROR", "the reason is wrong or missing")
+
+
+def _keeps_integers(held: Any, served: Any) -> bool:
+    """The two are known to be the same but for the types of their numbers."""
+    if isinstance(held, (dict, list)):
+        places = held if isinstance(held, dict) else range(len(held))
+        return all(_keeps_integers(held[place], served[place]) for place in places)
+    return type(held) is not int or type(served) is int
+
+
+def _check_details(state: ScenarioState, checks: Sequence[str], answer: Evaluation) -> None:
+    flags, request = state.control.flags, answer.request
+    flag = flags[request.flag]
+    rule = flag.matching_rule(request.context.flat()) if request.context else None
+    if "integers" in checks and not _keeps_integers(flag.variants[rule.variant] if rule else flag.value, answer.value):
+        expect(answer, False, "integers where the structure has them", "an integer in a structure becomes a float")
+    if "variant" in checks and answer.variant != (variant := rule.variant if rule else flag.default_variant):
+        expect(answer, False, f"variant {show(variant)}", "the variant is wrong or missing")
+    if "reason" in checks:
+        reason = (
+            "DISABLED" if not flag.enabled else "TARGETING_MATCH" if rule else "DEFAULT" if flag.rules else "STATIC"
+        )
+        expect(answer, answer.reason in (reason, "CACHED"), f"reason {reason}", "the reason is wrong or missing")
+    if not is_flat(answer.metadata):
+        expected = "flag metadata whose values are booleans, strings or numbers"
+        expect(answer, False, expected, "the flag metadata is not flat", f"flag metadata {show(answer.metadata)}")
+    if "metadata" in checks:
+        if own := flag.metadata:
+            expect_members(answer, answer.metadata, own, "flag metadata")
+        # A provider may add members of its own, but not those that a flag has, or had at the start.
+        for name in (answer.metadata or {}).keys() - own.keys():
+            known = (other.metadata for held in (flags, state.seeded) for other in held.values())
+            if any(name in metadata and same(metadata[name], answer.metadata[name]) for metadata in known):
+                expected, observed = f"no {show(name)}, which is not this flag's", show(answer.metadata)
+                expect(answer, False, expected, "another flag's metadata is given", f"flag metadata {observed}")

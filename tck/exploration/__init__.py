@@ -1,0 +1,1 @@
+"""`tck explore`: generated scenarios, for the faults that nobody wrote one for."""

@@ -1,0 +1,165 @@
+"""The tables of generated steps: flags and questions as rows, with JSON in the cells, written and read."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+from typing import Any
+
+from tck.core.flags import Flag, Rule
+from tck.core.observations import Context, Request
+from tck.core.values import FLAG_TYPES
+from tck.suite.definitions import MANNERS
+
+Row = Mapping[str, str]
+
+CHECKS = ("value", "integers", "refusal", "code", "variant", "reason", "metadata", "arguments")
+# In a key or a context, it stands for the number of the round.
+ROUND = "{round}"
+EDITS = "edits the answer"
+_MANNER_NAMES = {how: name for name, how in MANNERS.items()}
+
+
+@dataclass(frozen=True)
+class Question:
+    """A request, and what to hold its answer to.
+
+    `meanwhile` are the values that may be given while the provider catches up, with None for an error.
+    """
+
+    request: Request
+    checks: Sequence[str] = ()
+    meanwhile: Sequence[Any] = ()
+
+
+def to_cell(value: Any) -> str:
+    """In ASCII, so that texts which look alike can be told apart."""
+    return _ENCODER.encode(value)
+
+
+def from_cell(text: str, kind: type | tuple[type, ...] = object) -> Any:
+    """Raises ValueError unless it is JSON of that kind."""
+    try:
+        value = _DECODER.decode(text)
+    except (ValueError, TypeError):
+        raise ValueError(f"{text[:60]!r} is not JSON") from None
+    if not isinstance(value, kind):
+        raise ValueError(f"{text[:60]} does not fit its column")
+    return value
+
+
+_ENCODER = json.JSONEncoder(default=lambda moment: {"$datetime": moment.isoformat()})
+_DECODER = json.JSONDecoder(
+    object_hook=lambda found: datetime.fromisoformat(found["$datetime"]) if "$datetime" in found else found
+)
+
+
+def flag_row(key: str, flag: Flag | None) -> Row:
+    """With no variants, the flag is deleted."""
+    if flag is None:
+        return {"key": to_cell(key)}
+    return {
+        "key": to_cell(key),
+        "variants": to_cell(flag.variants),
+        "serves": to_cell(flag.default_variant),
+        "rules": to_cell([[rule.attribute, rule.value, rule.variant] for rule in flag.rules]) if flag.rules else "",
+        "metadata": to_cell(flag.metadata) if flag.metadata else "",
+        "state": "" if flag.enabled else "disabled",
+    }
+
+
+def read_flag(row: Row) -> tuple[str, Flag | None]:
+    _refuse_other_columns(row, "key", "variants", "serves", "rules", "metadata", "state")
+    key, rules = from_cell(row["key"], str), from_cell(row.get("rules") or "[]", list)
+    if not row.get("variants"):
+        return key, None
+    if not all(isinstance(rule, list) and len(rule) == 3 and isinstance(rule[2], str) for rule in rules):
+        raise ValueError("a rule is a list of attribute, value and variant")
+    return key, Flag(
+        key,
+        variants=from_cell(row["variants"], dict),
+        default_variant=from_cell(row.get("serves", ""), str),
+        enabled=_one_of(row.get("state") or "enabled", ("enabled", "disabled")) == "enabled",
+        metadata=from_cell(row.get("metadata") or "{}", dict),
+        rules=[Rule(*rule) for rule in rules],
+    )
+
+
+def context_cells(context: Context | None) -> Row:
+    """With both empty, there is no context."""
+    key = context and context.targeting_key
+    has_attributes = context is not None and (context.attributes or key is None)
+    return {
+        "targeting key": "" if key is None else to_cell(key),
+        "attributes": to_cell(context.attributes) if context and has_attributes else "",
+    }
+
+
+def read_context(row: Row) -> Context | None:
+    key, attributes = row.get("targeting key"), row.get("attributes")
+    if not key and not attributes:
+        return None
+    return Context(from_cell(key, str) if key else None, from_cell(attributes or "{}", dict))
+
+
+def question_row(question: Question) -> Row:
+    request = question.request
+    return {
+        "key": to_cell(request.flag),
+        "type": request.type.capitalize(),
+        "default": to_cell(request.default),
+        **context_cells(request.context),
+        "asked": _MANNER_NAMES[request.via, request.style],
+        "caller": EDITS if request.tamper else "",
+        "checks": ", ".join(question.checks) or "none",
+        "meanwhile": to_cell(question.meanwhile) if question.meanwhile else "",
+    }
+
+
+def read_question(row: Row) -> Question:
+    columns = ("key", "type", "default", "targeting key", "attributes", "asked", "caller", "checks", "meanwhile")
+    _refuse_other_columns(row, *columns)
+    via, style = MANNERS[_one_of(row.get("asked") or "with details", tuple(MANNERS))]
+    request = Request(
+        from_cell(row["key"], str),
+        _one_of(row["type"].lower(), FLAG_TYPES),
+        from_cell(row["default"]),
+        read_context(row),
+        via,
+        style,
+        tamper=bool(_one_of(row.get("caller", ""), ("", EDITS))),
+    )
+    checks = [] if row["checks"] == "none" else [_one_of(word.strip(), CHECKS) for word in row["checks"].split(",")]
+    return Question(request, checks, from_cell(row.get("meanwhile") or "[]", list))
+
+
+def in_round(request: Request, number: int) -> Request:
+    def numbered(text: Any) -> Any:
+        return text.replace(ROUND, str(number)) if isinstance(text, str) else text
+
+    context = request.context and Context(
+        numbered(request.context.targeting_key),
+        {name: numbered(value) for name, value in request.context.attributes.items()},
+    )
+    return replace(request, flag=numbered(request.flag), context=context)
+
+
+def table_lines(rows: Sequence[Row]) -> list[str]:
+    """Gherkin, without the columns that are empty. Only a small table is worth aligning."""
+    names = [name for name in dict.fromkeys(name for row in rows for name in row) if any(r.get(name) for r in rows)]
+    cells = [names, *([row.get(n, "").replace("\\", "\\\\").replace("|", "\\|") for n in names] for row in rows)]
+    widths = [min(60, max(map(len, column))) if len(rows) <= 8 else 0 for column in zip(*cells, strict=True)]
+    return [f"| {' | '.join(map(str.ljust, line, widths))} |" for line in cells]
+
+
+def _one_of(word: str, known: Sequence[str]) -> Any:
+    if word not in known:
+        raise ValueError(f"{word!r} is not one of {', '.join(filter(None, known))}")
+    return word
+
+
+def _refuse_other_columns(row: Row, *known: str) -> None:
+    for name in row:
+        _one_of(name, known)

@@ -1,0 +1,220 @@
+"""What may fairly be asked of one adoption: what it declares, and what its backend and its language can carry."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any, Literal
+from urllib.parse import quote
+
+from tck.core.flags import TARGETING_KEY, Flag, FlagSet
+from tck.core.observations import Request
+from tck.core.values import same, type_of
+from tck.exploration.tables import ROUND
+
+# "model" is the reference's store, which holds our flags as they are. "flagd" takes them in flagd's format, and
+# "vendor" translates them in a way that we cannot see. "canonical" serves no flags of ours.
+BackendKind = Literal["model", "flagd", "vendor", "canonical"]
+
+MAX_INT32, MAX_SAFE_INTEGER = 2**31 - 1, 2**53 - 1
+_PLAIN_KEY = re.compile(r"[a-z][a-z0-9-]{0,63}")
+_PLAIN_TEXT = re.compile(
+    r"(?!true$|false$|null$|none$|nan$|inf)([A-Za-z][A-Za-z0-9 !-]{0,62}[A-Za-z0-9!]|[a-z]|)", re.I
+)
+_PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
+# Vendors give these a meaning of their own, so that a rule on one is no rule on the attribute.
+_VENDORS_NAMES = frozenset(
+    "anonymous appname country currenttime email environment id identifier key kind name privateattributes properties "
+    "remoteaddress sessionid targetingkey traits transient userid value".split()
+)
+# Every JavaScript object seems to have these, and a context is one.
+_INHERITED = frozenset({"__proto__", "constructor", "toString", "valueOf", "hasOwnProperty"})
+
+
+@dataclass(frozen=True)
+class Terms:
+    """`base` names the attributes of the adoption's base context, which the model does not see."""
+
+    declared: frozenset[str]
+    backend: BackendKind
+    language: str = "python"
+    can_change: bool = True
+    # Whether an evaluation stays in one process, and so takes microseconds.
+    is_quick: bool = False
+    base: frozenset[str] = frozenset()
+    canonical: FlagSet = field(default_factory=FlagSet)
+
+    def has(self, *tags: str) -> bool:
+        return self.declared.issuperset(tags)
+
+    @property
+    def is_exact(self) -> bool:
+        """Whether we know how its rules are evaluated."""
+        return self.backend in ("model", "flagd")
+
+    def can_hold(self, flag: Flag) -> bool:
+        if self.backend == "canonical":
+            return flag.key in self.canonical
+        names = [*flag.variants, *flag.metadata]
+        return (
+            self.can_name(flag.key)
+            and all(self._can_be_a_member(name) for name in names)
+            and all(
+                self.can_rule_on(rule.attribute) and self._can_match(rule.attribute, rule.value) for rule in flag.rules
+            )
+            and self.can_carry([flag.variants, flag.metadata, [rule.value for rule in flag.rules]])
+        )
+
+    def can_name(self, key: str) -> bool:
+        """A URL's path cannot hold an empty key or a dot segment, nor the environment's variables an equals sign."""
+        if self.backend == "model":
+            return True
+        if self.backend == "flagd":
+            return key not in ("", ".", "..", "$comment") and len(quote(key)) < 4000
+        return 2 < len(key) <= 200 and key.isprintable() and "=" not in key
+
+    def can_rule_on(self, name: str) -> bool:
+        if name == TARGETING_KEY:
+            return True
+        if name in self.base or (self.language == "javascript" and name in _INHERITED):
+            return False
+        if self.backend == "flagd":  # In JSONLogic a dot reaches into a structure, and a number into a list.
+            return bool(name) and "." not in name and not name.startswith("$flagd") and not name.isdecimal()
+        is_ordinary = bool(_PLAIN_NAME.fullmatch(name)) and name.lower().replace("_", "") not in _VENDORS_NAMES
+        return self.backend == "model" or is_ordinary
+
+    def can_carry(self, value: Any) -> bool:
+        largest = 2**64 if (self.backend, self.language) == ("model", "python") else MAX_SAFE_INTEGER
+        deepest, longest = (24, 200_000) if self.is_exact else (10, 5000)
+        for part, depth in parts(value):
+            if depth > deepest or (type(part) is int and abs(part) > largest):
+                return False
+            if isinstance(part, str) and (len(part) > longest or ("\0" in part and not self.is_exact)):
+                return False
+        return True
+
+    def can_ask(self, request: Request) -> bool:
+        if not self.can_name(request.flag) or not self.can_carry(request.default):
+            return False
+        if (context := request.context) is None:
+            return True
+        if context.targeting_key == "" and (TARGETING_KEY in self.base or not self.is_exact):
+            return False
+        for name, value in context.attributes.items():
+            if name == TARGETING_KEY:
+                # Elsewhere it is the targeting key itself.
+                if not (
+                    context.targeting_key and isinstance(value, str) and self.language == "python" and self.is_exact
+                ):
+                    return False
+            elif not self.can_rule_on(name) and not self._may_stand_by(name):
+                return False
+        return self.can_carry([context.targeting_key, context.attributes])
+
+    def decides(self, flag: Flag, request: Request) -> bool:
+        """Whether the model's choice of a rule is the only right one.
+
+        Whether 42 matches "42" is a vendor's affair, and so is which of two matching rules wins.
+        """
+        attributes = request.context.flat() if request.context else {}
+        for rule in (rule for rule in flag.rules if rule.attribute in attributes):
+            given = attributes[rule.attribute]
+            kinds = {type_of(given), type_of(rule.value)}
+            if len(kinds) > 1 and self.backend != "model":
+                is_loose = kinds & {None, "object"} or kinds == {"integer", "float"} or _is_compared_loosely(rule.value)
+                if is_loose or not self.is_exact:
+                    return False
+        return self.is_exact or sum(rule.matches(attributes) for rule in flag.rules) < 2
+
+    def _can_be_a_member(self, name: str) -> bool:
+        if self.is_exact:
+            return name not in ("", "$comment") and not (self.language == "javascript" and name in _INHERITED)
+        return bool(_PLAIN_NAME.fullmatch(name)) and name not in _INHERITED
+
+    def _can_match(self, name: str, value: Any) -> bool:
+        """The Python SDK takes an empty targeting key for none."""
+        return name != TARGETING_KEY or (isinstance(value, str) and value != "")
+
+    def _may_stand_by(self, name: str) -> bool:
+        """As an attribute that no rule reads."""
+        if self.language == "javascript" and name in _INHERITED:
+            return False
+        return self.is_exact or (name[:1].isalpha() and name.lower().replace("_", "") not in _VENDORS_NAMES)
+
+
+def _is_compared_loosely(value: Any) -> bool:
+    return isinstance(value, str) and value[:1].isalnum()
+
+
+def parts(value: Any) -> Iterator[tuple[Any, int]]:
+    """The value and all that is in it, with the names of members, each with its depth."""
+    pending = [(value, 0)]
+    for part, depth in pending:
+        yield part, depth
+        if isinstance(part, (dict, list)):
+            pending += [(inner, depth + 1) for inner in ([*part, *part.values()] if isinstance(part, dict) else part)]
+
+
+def is_plain(value: Any) -> bool:
+    """Whether it is like the canonical flags' values, which every provider must serve."""
+    if isinstance(value, dict):
+        return all(
+            name.isalpha() and name.isascii() and type_of(v) != "object" and is_plain(v) for name, v in value.items()
+        )
+    if isinstance(value, str):
+        return bool(_PLAIN_TEXT.fullmatch(value))
+    if isinstance(value, float):
+        return value > 0 and len(repr(value)) < 6 and "e" not in repr(value)
+    return isinstance(value, int) and value >= 0
+
+
+@functools.lru_cache(maxsize=4096)
+def needs_of_key(key: str) -> frozenset[str]:
+    return frozenset(() if _PLAIN_KEY.fullmatch(key.replace(ROUND, "1")) else ["@special-keys"])
+
+
+def needs_of_flag(flag: Flag) -> set[str]:
+    """The capabilities that gate flags like it in the suite."""
+    values = list(flag.variants.values())
+    needs = {"@targeting" if rule.attribute == TARGETING_KEY else "@context-attributes" for rule in flag.rules}
+    possible = {
+        "@object": flag.type == "object",
+        "@nested-values": not all(map(is_plain, values)),
+        "@disabled-flags": not flag.enabled,
+        "@flag-metadata": flag.metadata,
+        "@large-integers": _has_a_large_integer([values, flag.metadata, [rule.value for rule in flag.rules]]),
+    }
+    return needs | needs_of_key(flag.key) | {tag for tag, holds in possible.items() if holds}
+
+
+def needs_of_request(request: Request) -> set[str]:
+    attributes = request.context.attributes if request.context else {}
+    key = request.context and request.context.targeting_key
+    possible = {
+        "@object": request.type == "object",
+        "@nested-values": not is_plain(request.default),
+        "@async": request.style in ("async", "in-loop"),
+        "@isolation": request.tamper,
+        "@targeting": key is not None and not (key and is_plain(key.replace(ROUND, "1"))),
+        "@context-attributes": attributes and not same(attributes, {"plan": "pro"}),
+        "@large-integers": _has_a_large_integer([request.default, attributes]),
+    }
+    return {tag for tag, holds in possible.items() if holds} | needs_of_key(request.flag)
+
+
+def needs_of_another_type(value: Any, request: Request) -> set[str] | None:
+    """For asking a flag that serves this value as a type that it does not have. None if nothing is promised."""
+    held, asked = type_of(value), request.type
+    if {held, asked} == {"integer", "float"}:
+        if abs(value) > MAX_SAFE_INTEGER:
+            return None
+        return {"@numeric-coercion", *(["@large-integers"] if abs(value) > MAX_INT32 else [])}
+    if "string" in (held, asked):
+        return {"@string-typing", *(["@fully-typed-values"] if {held, asked} & {"float", "object"} else [])}
+    return {"@type-checks"} if asked == "object" else set()
+
+
+def _has_a_large_integer(value: Any) -> bool:
+    return any(type(part) is int and not -MAX_INT32 - 1 <= part <= MAX_INT32 for part, _ in parts(value))

@@ -1,0 +1,439 @@
+"""Turns actions into Gherkin. It follows the model, adds the waits and checks that are due, and drops what is unfair."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from tck.core.capabilities import DECLARABLE
+from tck.core.diagnosis import expected_for, is_a_miss
+from tck.core.flags import CHANGING_FLAG, Flag, FlagSet
+from tck.core.observations import Request
+from tck.core.values import same
+from tck.exploration.actions import Action, Ask, Change, Do, Fault, Outage, Start, Track
+from tck.exploration.steering import (
+    DELETION,
+    Steering,
+    lasting_traits,
+    trait_of_assertion,
+    traits_of_request,
+    traits_of_step,
+)
+from tck.exploration.tables import Question, Row, context_cells, flag_row, question_row, table_lines, to_cell
+from tck.exploration.terms import Terms, needs_of_another_type, needs_of_flag, needs_of_request
+
+# Replies that a provider must take like any other.
+LEAN_REPLIES = ("unknown fields", "no optional fields", "no variant", "no metadata", "no error details")
+_ANNOUNCING = ("@events", "@configuration-change")
+_ORDERLY = ("@events", "@orderly-events")
+_SET_ASIDE = "the events so far are set aside"
+
+
+@dataclass
+class Script:
+    """One scenario. `sources` has, for each step, the position of the action that it came from."""
+
+    lines: list[str] = field(default_factory=list)
+    tags: set[str] = field(default_factory=set)
+    sources: list[int] = field(default_factory=list)
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def gherkin(self, name: str) -> str:
+        tags = [" ".join(sorted(self.tags))] if self.tags else []
+        return "".join(f"  {line}\n" for line in (*tags, f"Scenario: {name}", *self.lines))
+
+
+@dataclass
+class _Life:
+    """What can be known of one provider, which hears of changes and outages in its own time."""
+
+    # The earlier states of each flag that it may still serve. None stands for a flag that did not exist.
+    behind: dict[str, list[Flag | None]] = field(default_factory=dict)
+    # Flags with a change whose event was not awaited. No later event can be told from that one.
+    unsure: set[str] = field(default_factory=set)
+    is_running: bool = True
+    is_connected: bool = True
+    # Whether its backend has been in trouble, so that an error may come before any right answer.
+    is_shaken: bool = False
+    is_restarted: bool = False
+    # The SDK is not told of a restart, so the status may be that of an earlier outage.
+    has_true_status: bool = True
+    has_heard_a_change: bool = False
+    # The flags at the start of an outage that it has noticed.
+    before_outage: FlagSet | None = None
+
+
+def write(actions: Sequence[Action], terms: Terms, steering: Steering) -> Script:
+    writer = _Writer(terms, steering)
+    for writer.source, action in enumerate(actions):
+        writer.add(action)
+    writer.check_events()
+    return writer.script
+
+
+class _Writer:
+    def __init__(self, terms: Terms, steering: Steering) -> None:
+        self.script, self.source = Script(), 0
+        self._terms, self._steering = terms, steering
+        self._flags = FlagSet()
+        # The one that steps talk to comes first.
+        self._lives: list[_Life] = []
+        self._past: dict[str, list[Flag | None]] = {}
+        self._needs: dict[str, set[str]] = {}
+        self._history: set[str] = set()
+        # "outage", or the reply that the backend gives.
+        self._trouble: str | None = None
+        self._had_a_fault = self._had_lean_replies = False
+        self._latest: Request | None = None
+        self._keyword = ""
+
+    @property
+    def _life(self) -> _Life:
+        return self._lives[0]
+
+    @property
+    def _is_down(self) -> bool:
+        return self._trouble is not None and self._trouble not in LEAN_REPLIES
+
+    @property
+    def _reaches_all(self) -> bool:
+        """An adopter's own backend may reach only the provider that was built last."""
+        return len(self._lives) == 1 or self._terms.is_exact
+
+    def add(self, action: Action) -> None:
+        match action:
+            case Start():
+                self._start(action)
+            case _ if not self._lives:
+                pass
+            case Ask():
+                self._ask(action)
+            case Change():
+                self._change(action)
+            case Outage():
+                self._lose_connection(action)
+            case Fault():
+                self._inject(action)
+            case Track():
+                self._track(action)
+            case Do(what):
+                {
+                    "recover": self._recover,
+                    "shut down": self._shut_down,
+                    "initialize": self._initialize,
+                    "replace": self._replace,
+                    "run hooks": self._run_hooks,
+                    "add a provider": self._add_provider,
+                    "take turns": self._take_turns,
+                }[what]()
+
+    def _emit(self, keyword: str, text: str, tags: Iterable[str] = (), table: Sequence[Row] = ()) -> None:
+        self.script.lines.append(f"  {'And' if keyword == self._keyword else keyword} {text}")
+        self.script.lines += [f"    {line}" for line in table_lines(table)] if table else []
+        self.script.sources.append(self.source)
+        self.script.tags |= {*tags, *filter(None, (DECLARABLE[tag].requires for tag in tags))}
+        self._keyword = keyword
+
+    def _may(self, text: str, *tags: str, traits: Iterable[str] = ()) -> bool:
+        added = {*traits_of_step(text, self._history), *traits}
+        return self._terms.has(*tags) and self._steering.allows(self._history | added)
+
+    def _when(self, text: str, *tags: str, table: Sequence[Row] = (), counts_as: str | None = None) -> bool:
+        if not self._may(text, *tags):
+            return False
+        self._history |= traits_of_step(text, self._history)
+        self._emit("When" if self._lives else "Given", text, tags, table)
+        self.script.counts.update([counts_as] if counts_as else [])
+        return True
+
+    def _then(self, text: str, *tags: str, table: Sequence[Row] = ()) -> bool:
+        if may := self._may(text, *tags, traits=[trait_of_assertion(text)]):
+            self._emit("Then", text, tags, table)
+        return may
+
+    def _holdable(self, flags: Iterable[Flag]) -> dict[str, Flag]:
+        terms = self._terms
+        return {flag.key: flag for flag in flags if terms.has(*needs_of_flag(flag)) and terms.can_hold(flag)}
+
+    def _start(self, action: Start) -> None:
+        if self._terms.backend == "canonical":
+            if self._lives:
+                return
+            self._flags = self._terms.canonical
+        else:
+            if not (flags := self._holdable(action.flags)):
+                return
+            self._flags, self._lives = FlagSet(flags), []
+            self._when("a backend that holds only these flags", table=[flag_row(*pair) for pair in flags.items()])
+        self._past, self._needs, self._trouble, self._latest = {}, {}, None, None
+        self._when("a stable provider")
+        self._lives = [_Life()]
+
+    def _ask(self, action: Ask) -> None:
+        text, tags = "these answers should pass their checks", set()
+        if action.together:
+            text, tags = f"{text} in {action.rounds} overlapping rounds", {"@concurrency"}
+        elif action.rounds > 1:
+            text = f"{text} in each of {action.rounds} rounds"
+        if not self._may(text, *tags):
+            return
+        history, questions = self._history | traits_of_step(text, self._history), []
+        for request in action.requests:
+            if self._steering.avoided and not self._steering.allows(history | traits_of_request(request, self._flags)):
+                continue
+            if found := self._question(request):
+                questions.append(found[0])
+                tags |= found[1]
+                history |= lasting_traits([request])
+        if questions:
+            self._history, self._latest = history, questions[-1].request
+            self._emit("Then", text, tags, [question_row(question) for question in questions])
+            self.script.counts["answers"] += action.rounds * sum("value" in q.checks for q in questions)
+
+    def _question(self, request: Request) -> tuple[Question, set[str]] | None:
+        """With the capabilities that it rests on. None if it may not be asked."""
+        terms, life, flag = self._terms, self._life, self._flags.get(request.flag)
+        if flag and flag.key not in self._needs:
+            self._needs[flag.key] = needs_of_flag(flag)
+        needs = needs_of_request(request) | (self._needs[flag.key] if flag else set())
+        # The client turns whatever a provider raises in trouble into an error.
+        is_exposed = request.via == "provider" and (life.is_shaken or not life.is_running)
+        if is_exposed or not terms.has(*needs) or not terms.can_ask(request):
+            return None
+        checks = {"arguments": "@isolation"}
+        states = [flag, *life.behind.get(request.flag, ())]
+        promised = [self._promise(state, request) for state in states]
+        # A retry with the reasons that OFREP lists, which such a provider may need, is itself a fault.
+        may_refuse = self._had_a_fault and not terms.has("@standard-reasons") and is_a_miss(request, self._flags)
+        meanwhile: list[Any] = []
+        if life.is_running and None not in promised and not may_refuse:
+            needs = needs.union(*filter(None, promised))
+            checks = self._checks(flag, request) | checks
+            if len(states) > 1 or life.is_shaken:
+                answers = [value for state in states for value in _answers(state, request)] + [None] * life.is_shaken
+                meanwhile = list({to_cell(value): value for value in answers}.values())
+        checks = {check: tag for check, tag in checks.items() if not tag or terms.has(tag)}
+        return Question(request, list(checks), meanwhile), needs | set(filter(None, checks.values()))
+
+    def _promise(self, flag: Flag | None, request: Request) -> set[str] | None:
+        """The capabilities by which the model's answer is due for a flag in this state, or None if it is not."""
+        if flag is None or (flag.type == request.type and not flag.rules):
+            return set()
+        if not self._terms.decides(flag, request) or (not flag.enabled and flag.type != request.type):
+            return None
+        needs = set() if flag.type == request.type else needs_of_another_type(_served(flag, request), request)
+        return needs if needs is not None and self._terms.has(*needs) else None
+
+    def _checks(self, flag: Flag | None, request: Request) -> dict[str, str]:
+        """Each with the capability that promises it."""
+        checks = {"value": ""}
+        if flag is None or (flag.type != request.type and expected_for(request, self._flags).is_error):
+            # Outside Python an SDK's structure may hold any value.
+            if flag and (request.type != "object" or self._terms.language == "python"):
+                checks["refusal"] = "@type-checks"
+            if not (flag and isinstance(_served(flag, request), list)) and not self._had_lean_replies:
+                checks["code"] = "@standard-errors"
+        elif flag.enabled and not self._had_lean_replies:
+            checks |= {"variant": "@variants", "metadata": "@flag-metadata"}
+        if flag and flag.enabled and flag.type == request.type == "object":
+            checks["integers"] = "@integers-in-structures"
+        return checks if self._had_lean_replies else checks | {"reason": "@standard-reasons"}
+
+    def _change(self, action: Change) -> None:
+        terms, life, before = self._terms, self._life, self._flags
+        after = before.with_flags(self._holdable(action.flags).values()).without(action.deleted)
+        keys = before.keys_that_differ(after)
+        if (
+            not keys
+            or not terms.can_change
+            or not self._reaches_all
+            or (terms.backend == "canonical" and keys != [CHANGING_FLAG])
+        ):
+            return
+        is_heard = action.awaited and life.is_running and life.is_connected and terms.has(*_ANNOUNCING)
+        is_calm = not (life.is_shaken or life.is_restarted)
+        tags = ["@live-updates"] if terms.has("@live-updates") or not (is_heard and is_calm) else list(_ANNOUNCING)
+        tags += ["@recovery"] * any(one.is_shaken for one in self._lives)
+        text, traits = "these flags are changed together", [DELETION] * any(key not in after for key in keys)
+        if not self._may(text, *tags, traits=traits):
+            return
+        if is_heard:
+            self._set_events_aside()
+        self._history.update(traits)
+        self._when(text, *tags, table=[flag_row(key, after.get(key)) for key in keys], counts_as="changes")
+        self._flags, self._needs = after, {}
+        heard = self._await_announcement(before) if is_heard else []
+        if len(keys) == len(heard) == 1 and life.has_heard_a_change and not life.unsure:
+            self._then("there should have been at most one change event", *_ORDERLY)
+        life.has_heard_a_change = bool(heard)
+        for key in keys:
+            self._past.setdefault(key, []).append(before.get(key))
+            for one in self._lives:
+                if one is life and key in heard:
+                    # A reconnect may bring a late event of its own, which says nothing of this change.
+                    one.behind[key] = (
+                        [] if is_calm and terms.has(*_ORDERLY) else [*one.behind.get(key, ())[-1:], before.get(key)]
+                    )
+                else:
+                    one.behind[key] = [*one.behind.get(key, ()), before.get(key)]
+                    one.unsure.update([key] if one.before_outage is None else [])
+
+    def _await_announcement(self, before: FlagSet) -> list[str]:
+        """Of the changes that any backend would pass on."""
+        now, unsure = self._flags, self._life.unsure
+        keys = [
+            k for k in before.keys_that_differ(now) if k not in unsure and not same(_effect(before, k), _effect(now, k))
+        ]
+        table = [{"key": to_cell(key)} for key in keys]
+        return (
+            keys if keys and self._then("these flags should be announced as changed", *_ANNOUNCING, table=table) else []
+        )
+
+    def _shake(self) -> None:
+        for life in self._lives:
+            life.is_shaken, life.is_connected, life.has_heard_a_change = True, False, False
+
+    def _lose_connection(self, action: Outage) -> None:
+        life, text = self._life, "the connection is lost"
+        if self._trouble or not self._reaches_all or not self._may(text, "@recovery"):
+            return
+        is_noticed = action.awaited and life.is_running and life.is_connected and life.has_true_status
+        if is_noticed and self._terms.has(*_ANNOUNCING):
+            self._set_events_aside()
+        self._when(text, "@recovery", counts_as="outages")
+        self._trouble = "outage"
+        self._shake()
+        if is_noticed and self._then("the client should be in stale state in the end", "@stale"):
+            life.before_outage = self._flags
+
+    def _inject(self, action: Fault) -> None:
+        tag = "@reply-fields" if action.reply in LEAN_REPLIES else "@backend-faults"
+        if not self._trouble and self._when(f"the backend answers with {action.reply}", tag, counts_as="outages"):
+            self._trouble, self._had_a_fault = action.reply, True
+            self._had_lean_replies |= action.reply in LEAN_REPLIES
+            if self._is_down:
+                self._shake()
+
+    def _recover(self) -> None:
+        life, trouble, self._trouble = self._life, self._trouble, None
+        if trouble is None:
+            return
+        self._when("the connection is restored" if trouble == "outage" else "the backend answers properly again")
+        if trouble == "outage" and life.is_running and life.has_true_status:
+            is_ready = self._then("the client should be in ready state in the end", "@events", "@recovery")
+            # A provider that had not yet noticed the outage is ready too.
+            life.is_connected = is_ready and life.before_outage is not None
+        for one in self._lives:
+            if one.before_outage is not None:
+                heard = self._await_announcement(one.before_outage) if one is life and one.is_connected else []
+                one.unsure |= set(one.before_outage.keys_that_differ(self._flags)) - set(heard)
+                one.before_outage = None
+
+    def _shut_down(self) -> None:
+        life = self._life
+        tags = [] if life.is_running or self._terms.has("@lifecycle") else ["@clean-shutdown"]
+        if self._may("the provider is shut down", *tags):
+            self.check_events()
+            self._when("the provider is shut down", *tags)
+            # How a provider that may never have started shuts down is a question of its own.
+            self._then("that call should not have raised", *(["@clean-shutdown"] if life.is_shaken else []))
+            if life.is_running:
+                self._then("nothing that the provider started should be left running", "@clean-shutdown")
+            life.unsure |= set(life.before_outage.keys_that_differ(self._flags) if life.before_outage else ())
+            life.is_running, life.is_connected, life.before_outage = False, False, None
+
+    def _initialize(self) -> None:
+        life, tags = self._life, ["@lifecycle", "@reinitialization", *["@recovery"] * self._is_down]
+        tags += ["@live-updates"] * any(life.behind.values())
+        if life.is_running or not self._may("", traits=["a failed start"] * self._is_down):
+            return
+        if not self._when("the provider is initialized again", *tags, counts_as="restarts"):
+            return
+        life.is_running = life.is_restarted = True
+        life.is_connected, life.has_heard_a_change = not self._is_down, False
+        life.has_true_status = not life.is_shaken or (self._terms.has("@self-signalling") and not self._is_down)
+        if not self._is_down:
+            self._then("that call should not have raised")
+            self._then(
+                "the provider itself should have emitted ready before its initialization ended", "@self-signalling"
+            )
+        if self._terms.has(*_ORDERLY):
+            self._when(_SET_ASIDE)
+
+    def _new_life(self) -> _Life:
+        """A vendor's SDK may share what it has fetched among its instances."""
+        self._latest = None
+        behind = {key: list(states) for key, states in self._past.items()}
+        return _Life(behind, is_connected=not self._is_down, is_shaken=self._is_down)
+
+    def _replace(self) -> None:
+        step = ["a provider that has tried to start", "@recovery"] if self._is_down else ["a stable provider"]
+        if len(self._lives) == 1 and self._may(*step):
+            self.check_events()
+            self._when(*step, counts_as="restarts")
+            self._lives = [self._new_life()]
+
+    def _add_provider(self) -> None:
+        if (
+            len(self._lives) == 1
+            and not self._is_down
+            and self._when("a second stable provider", "@multiple-providers")
+        ):
+            self._lives.insert(0, self._new_life())
+
+    def _take_turns(self) -> None:
+        if len(self._lives) == 2 and self._when("the other provider takes its turn"):
+            self._lives.reverse()
+            self._latest = None
+
+    def _track(self, action: Track) -> None:
+        request = Request("tracked", "string", "", action.context)
+        tags = ["@tracking", *needs_of_request(request)]
+        details = "" if action.details is None else to_cell(action.details)
+        row = {"name": to_cell(action.name), **context_cells(action.context), "details": details}
+        text = f"this event was tracked {'directly' if action.is_direct else 'with details'}"
+        is_fair = self._terms.can_ask(request) and self._terms.can_carry(action.details) and self._life.is_running
+        if is_fair and self._may(text, traits=traits_of_request(request, FlagSet()) - {"a missing flag"}):
+            if self._when(text, *tags, table=[row]):
+                self._then("that call should not have raised")
+                self._then("the tracking arguments should be untouched", "@isolation")
+
+    def _run_hooks(self) -> None:
+        if self._latest and self._life.is_running:
+            self._then("the provider's hooks should keep the rules for this flag", "@hooks")
+
+    def _set_events_aside(self) -> None:
+        self.check_events()
+        self._when(_SET_ASIDE)
+
+    def check_events(self) -> None:
+        """Before the events so far are set aside or lost."""
+        if self._lives and self._life.is_running:
+            self._then("no status should have been announced twice in a row", *_ORDERLY)
+            self._then("every event should be complete", *_ORDERLY)
+            if not self._life.is_shaken:
+                self._then("there should have been no stale event", *_ORDERLY)
+                self._then("there should have been no error event", *_ORDERLY)
+
+
+def _served(flag: Flag, request: Request) -> Any:
+    rule = flag.matching_rule(request.context.flat()) if request.context else None
+    return flag.variants[rule.variant] if rule else flag.value
+
+
+def _answers(flag: Flag | None, request: Request) -> list[Any]:
+    """The values that are right for a flag in this state, with None for an error."""
+    due = expected_for(request, FlagSet([flag] if flag else []))
+    if due.is_error:
+        return [None, _served(flag, request)] if flag else [None]  # The type may be left to the client.
+    return [due.value, None] if isinstance(due.value, list) else [due.value]
+
+
+def _effect(flags: FlagSet, key: str) -> Any:
+    """All of a flag that an answer can show."""
+    if (flag := flags.get(key)) is None or not flag.enabled:
+        return None if flag is None else "disabled"
+    rules = [[rule.attribute, rule.value, flag.variants[rule.variant]] for rule in flag.rules]
+    return [flag.value, rules, flag.metadata]
