@@ -116,7 +116,7 @@ class Definition:
     @property
     def is_spare(self) -> bool:
         """It is only there for extensions, and gives way to an adopter's own definition of the phrase."""
-        return self.is_ours and self.uri == "steps/other_suites.py"
+        return self.is_ours and self.uri in ("steps/other_suites.py", "steps/generated.py")
 
     @property
     def step_type(self) -> str:

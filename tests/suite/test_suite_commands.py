@@ -131,7 +131,7 @@ def test_list_and_steps_show_ids_and_the_vocabulary():
     assert [scenario["id"] for scenario in listed] == ["core/evaluation/the-largest-safe-integer-is-exact"]
     definitions = Scope().definitions()
     for step in judged("steps")["steps"]:
-        if step["uri"] == "steps/other_suites.py":  # No scenario of ours gives them an example.
+        if step["uri"] in ("steps/other_suites.py", "steps/generated.py"):  # No scenario of ours gives them an example.
             continue
         [binding] = definitions.bindings(step["example"], "step")
         assert binding.definition.line == step["line"]
