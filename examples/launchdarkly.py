@@ -18,7 +18,11 @@ def add(data, flag):
     # With no off variation, a flag that is off gives the code default.
     builder.off_variation(None).fallthrough_variation(names.index(flag.default_variant))
     for rule in flag.rules:
-        if rule.attribute == "targetingKey":
+        if rule.operator == "after":
+            # TestData's builder makes only equalities, so the clause is given LaunchDarkly's operator afterwards.
+            builder.if_match(rule.attribute, rule.value).then_return(names.index(rule.variant))
+            builder._rules[-1]._clauses[0]["op"] = "after"
+        elif rule.attribute == "targetingKey":
             builder.variation_for_user(rule.value, names.index(rule.variant))
         else:
             builder.if_match(rule.attribute, rule.value).then_return(names.index(rule.variant))
@@ -56,7 +60,8 @@ launchdarkly = Adoption(
     # Not @numeric-coercion: it cuts a fraction to an integer on purpose.
     capabilities=Capability.declarable_except(
         "@variants", "@standard-reasons", "@events", "@lifecycle", "@flag-metadata", "@hooks", "@numeric-coercion"
-    ),
+    )
+    | {"@date-rules"},
     known_deviations=[
         KnownDeviation(
             "A returned structure is the stored one, so a caller's edit changes the flag",

@@ -1,5 +1,6 @@
 """Whether an answer is right, judged by the flags that the backend holds."""
 
+import itertools
 from dataclasses import replace
 from typing import Any
 
@@ -7,6 +8,9 @@ from behave import then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, WrongAnswers, expect, parsed, rows
 from tck.core.diagnosis import AMONG_OVERLAPPING_CALLS, expected_for, is_left_to_the_client, request_for
+from tck.core.errors import Mismatch
+from tck.core.flags import CHANGING_FLAG
+from tck.core.harm import Harm
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.values import same, show
 from tck.suite.definitions import MANNERS
@@ -16,6 +20,7 @@ use_step_matcher("cucumber")
 
 
 _ROUNDS_AT_ONCE = 16
+_ASKS_BETWEEN_LOOKS = 10
 # All else that can be wrong with an answer is found by `diagnose`.
 _MESSAGE_ON_SUCCESS = "a success comes with an error message"
 
@@ -55,6 +60,37 @@ def answer_changes_cleanly(context: StepContext) -> None:
 
     evaluation = state.poll("answer", lambda: state.harness.evaluate([state.request])[0], has_moved)
     _expect_right(state, state.record(evaluation), f", within {state.timeouts.event:g} s of the change")
+
+
+@then("the answer should stay right while another flag changes")
+def answer_stays_right_in_a_reload(context: StepContext) -> None:
+    """It is asked again and again, until the change of `changing-flag` is served or the event timeout is over."""
+    state = context.tck
+    state.circumstances.append("while the flags are reloaded")
+    changed = state.flag(CHANGING_FLAG).with_next_variant()
+    with state.harness.interrupting(state.request) as answers:
+        state.change_flags(state.control.flags.with_flags([changed]))
+    news = request_for(changed, state.context)
+
+    def ask() -> Evaluation:
+        *others, last = state.harness.evaluate([*[state.request] * _ASKS_BETWEEN_LOOKS, news])
+        answers.extend(others)
+        return last
+
+    last = state.poll("answer", ask, expected_for(news, state.control.flags).is_met_by, longest_pause=0.002)
+    expected = expected_for(state.request, state.control.flags)
+    for evaluation in (*itertools.filterfalse(expected.is_met_by, answers), last):
+        _expect_right(state, state.record(replace(evaluation, incidental=True)))
+
+
+@then("each integer in the structure should still be an integer")
+def integers_are_kept(context: StepContext) -> None:
+    state, evaluation = context.tck, context.tck.evaluation
+    _expect_right(state, evaluation)
+    due = expected_for(evaluation.request, state.control.flags).value
+    if not evaluation.error_code and not same(due, evaluation.value, one_number_type=False):
+        symptom = "an integer in a structure becomes a float"
+        raise Mismatch(str(evaluation.request), show(due), evaluation.answer, symptom, Harm.WRONG_VALUE)
 
 
 @then("the answer should be right or a/an error, asked {manner}")

@@ -40,6 +40,15 @@ def set_attribute(context: StepContext, type: FlagType, name: str, value: str) -
     _add(context.tck, {name: parsed(value, type)})
 
 
+@step('the datetime attribute "{}" is "{}"')
+def set_datetime(context: StepContext, name: str, text: str) -> None:
+    """In ISO 8601."""
+    try:
+        _add(context.tck, {name: datetime.fromisoformat(text)})
+    except ValueError:
+        raise ScenarioError(f"{text!r} is not a datetime such as 2024-03-01T12:00:00+01:00.") from None
+
+
 @step("the context also holds {}")
 def add_bystanders(context: StepContext, what: str) -> None:
     """Attributes that no rule looks at, such as "a null", "a list", "a nested structure" or "fifty attributes"."""

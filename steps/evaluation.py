@@ -35,6 +35,13 @@ def evaluate(context: StepContext, manner: str) -> None:
     state.evaluate()
 
 
+@step("the event loop has ended")
+def end_event_loop(context: StepContext) -> None:
+    """As at the end of `asyncio.run`. The next asynchronous evaluation has a new one."""
+    context.tck.circumstances.append("on a second event loop")
+    context.tck.harness.end_event_loop()
+
+
 @step("the caller changed the structure that it got {manner}")
 def evaluate_and_tamper(context: StepContext, manner: str) -> None:
     via, style = MANNERS[manner]

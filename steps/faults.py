@@ -4,7 +4,7 @@ import time
 
 from behave import step, then, use_step_matcher
 
-from tck.backends.protocol import Fault
+from tck.backends.protocol import HTTP_FAULTS, Fault
 from tck.conformance.scenario import ScenarioState, StepContext
 from tck.core.errors import Mismatch, ScenarioError, suggest
 from tck.core.harm import Harm
@@ -22,6 +22,8 @@ _FAULTS = {
     "no metadata": Fault("omit-optional", member="metadata"),
     "no error details": Fault("omit-optional", member="errorDetails"),
     "no value": Fault("omit-optional", member="value"),
+    "a malformed rule in another flag": Fault("malformed-rule"),
+    "another flag that is malformed": Fault("malformed-flag"),
 }
 # Faster than anyone polls on purpose, and far slower than a loop with no pause.
 _MAX_REQUESTS_A_SECOND = 200
@@ -30,7 +32,8 @@ _MAX_REQUESTS_A_SECOND = 200
 @step("the backend answers with {}")
 def inject(context: StepContext, what: str) -> None:
     """One of "status N" with an HTML page, "nothing at all", "a broken body", "unknown fields", "no optional fields",
-    "no variant", "no metadata", "no error details", "no value" or "an error code alone"."""
+    "no variant", "no metadata", "no error details", "no value", "an error code alone", "a malformed rule in another
+    flag" or "another flag that is malformed"."""
     word, _, status = what.partition(" ")
     if word == "status" and status.isdecimal() and 400 <= int(status) <= 599:
         fault = Fault("status", int(status))
@@ -40,7 +43,7 @@ def inject(context: StepContext, what: str) -> None:
         raise ScenarioError(f"There is no fault {what!r}.{suggest(what, _FAULTS)}")
     state = context.tck
     state.control.inject(fault)
-    state.has_broken_backend = fault.kind not in ("omit-optional", "unknown-fields") or fault.member == "value"
+    state.has_broken_backend = fault.kind in (*HTTP_FAULTS, "bare-error") or fault.member == "value"
     state.circumstances.append(f"when the backend answers with {what}")
 
 

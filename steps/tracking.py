@@ -29,7 +29,8 @@ def track(context: StepContext, what: str, manner: str) -> None:
     if what not in _DETAILS:
         raise ScenarioError(f"There is no sample of {what!r}.{suggest(what, _DETAILS)}")
     via, style = MANNERS[manner]
-    state.record(state.harness.track(Tracking("checkout", state.context, _DETAILS[what], via, style)))
+    state.tracked = Tracking("checkout", state.context, _DETAILS[what], via, style)
+    state.record(state.harness.track(state.tracked))
 
 
 @then("the tracking arguments should be untouched")

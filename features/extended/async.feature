@@ -86,3 +86,11 @@ Feature: The asynchronous twin
     Given the flag "string-flag"
     When the flag was evaluated asynchronously
     Then the answer should be right 3 times in a row with details
+
+  Scenario: Asynchronous calls go on working on a second event loop
+    Quality: each asyncio.run has a loop of its own, and so has each test or each invocation of a function.
+
+    Given the flag "string-flag"
+    And the flag was evaluated asynchronously
+    When the event loop has ended
+    Then the answer should be right 2 times in a row asynchronously

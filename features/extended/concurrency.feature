@@ -44,3 +44,10 @@ Feature: Overlapping evaluations
       | two-rules | user-1        | {"plan": "pro"}  |
       | two-rules | user-1        | {"region": "eu"} |
       | two-rules | user-1        | {"plan": "free"} |
+
+  @live-updates
+  Scenario: An evaluation never meets a store that is being reloaded
+    Quality: a store that is emptied and filled again gives FLAG_NOT_FOUND to whoever asks in between.
+
+    Given the flag "string-flag"
+    Then the answer should stay right while another flag changes

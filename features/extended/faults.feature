@@ -118,3 +118,38 @@ Feature: A backend that misbehaves
     Given a stable provider
     When the backend answers with status 503
     Then the provider should pause between its requests
+
+  Scenario Outline: Retries are paced whatever went wrong
+    Quality: every instance retrying without a pause keeps a struggling backend down, and a wrong key is wrong for long.
+
+    Given a stable provider
+    When the backend answers with <reply>
+    Then the provider should pause between its requests
+
+    Examples:
+      | reply         |
+      | status 401    |
+      | status 429    |
+      | status 500    |
+      | a broken body |
+
+  Scenario: Retries of a failed start are paced
+    Quality: after a deployment, every instance is starting at once.
+
+    Given the backend answers with status 500
+    And a provider that has tried to start
+    Then the provider should pause between its requests
+
+  @malformed-flags
+  Scenario Outline: One malformed flag does not take the others with it
+    Quality: one team's slip, or a newer server's addition, must not put every flag on its default.
+
+    Given the backend answers with <reply>
+    And a provider that has tried to start
+    And the flag "string-flag"
+    Then the answer should be right 2 times in a row with details
+
+    Examples:
+      | reply                            |
+      | a malformed rule in another flag |
+      | another flag that is malformed   |

@@ -42,6 +42,6 @@ Feature: Two providers at once
   Scenario: Each keeps to its own backend
     Given a second provider whose backend is dead
     When the other provider takes its turn
-    And the flag "string-flag"
+    And the flag "targeting-key-flag"
     Then the answer should be right 2 times in a row with details
     And the client should be in ready state

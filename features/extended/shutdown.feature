@@ -84,6 +84,16 @@ Feature: Shutting down
     And the provider is shut down
     Then nothing that the provider started should be left running
 
+  @async
+  Scenario: Asynchronous evaluations leave nothing running
+    Spec: 2.5.1, 2.5.2
+
+    Given a stable provider
+    And the flag "string-flag"
+    And the flag was evaluated asynchronously
+    When the provider is shut down
+    Then nothing that the provider started should be left running
+
   @events @configuration-change
   Scenario: A provider that is shut down no longer listens
     Spec: 2.5.2

@@ -76,6 +76,24 @@ Feature: Events, again and in order
     When the connection is restored
     Then the client should be in ready state in the end
 
+  @stale @configuration-change
+  Scenario: A change during an outage is announced after it
+    Spec: 5.1.1
+    Quality: an application that reads its flags at each change event would keep the old value.
+
+    Given a stable provider
+    And the flag "changing-flag"
+    And a change event handler that evaluates the flag
+    And the flag was modified
+    And that handler should get the right answer
+    And a stale event handler
+    When the connection is lost
+    And a stale event was fired
+    And a change event handler
+    And every change is undone
+    And the connection is restored
+    Then a change event was fired
+
   @orderly-events
   Rule: An event means that something changed
 

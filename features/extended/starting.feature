@@ -33,6 +33,31 @@ Feature: Starting
     Then no exception should have been thrown
     And the answer should be right
 
+  @lifecycle
+  Rule: A second initialisation does no harm
+
+    Background:
+      Given a stable provider
+      And the flag "changing-flag"
+      And the provider is initialized with no shutdown before
+
+    @live-updates
+    Scenario: Changes are served after it
+      Spec: 2.4.1
+      Quality: the spec leaves a second call open, but an application that sets its provider twice may cause one.
+
+      Then the answer should be right in the end
+      When the flag was modified
+      Then the answer should be right in the end
+
+    @clean-shutdown
+    Scenario: One shutdown ends all that both calls started
+      Spec: 2.4.1, 2.5.2
+      Quality: the spec leaves a second call open, but an application that sets its provider twice may cause one.
+
+      When the provider is shut down
+      Then nothing that the provider started should be left running
+
   @events @self-signalling
   Rule: The provider signals the end of its own initialisation
 

@@ -32,6 +32,15 @@ Feature: Values that a wire format can mangle
       | key             |
       | disabled-object |
 
+  @integers-in-structures
+  Scenario: An integer in a structure stays an integer
+    Spec: 2.2.3
+    Quality: JSON and the spec know one kind of number, but 100.0 is no index, count or id.
+
+    Given the flag "nested-object"
+    When the flag was evaluated with details
+    Then each integer in the structure should still be an integer
+
   Scenario Outline: A scalar arrives exactly
     Spec: 2.2.3
 

@@ -114,12 +114,15 @@ class Control:
         self.stopped = False
 
     def inject(self, fault: Fault | None) -> None:
-        testbed = self._faultable_testbed()
+        testbed = self._testbed_that_can(Need.MALFORMED if fault and "malformed" in fault.kind else Need.FAULTS)
         self._faulty = fault is not None
         self._call("inject", lambda: testbed.inject(fault))
 
     def traffic(self) -> int:
-        return self._call("traffic", self._faultable_testbed().traffic)
+        return self._call("traffic", self._testbed_that_can(Need.FAULTS).traffic)
+
+    def received(self) -> list[str]:
+        return self._call("received", self._testbed_that_can(Need.RECORDS).received)
 
     def confirm(self) -> None:
         """Raises SetupError if the backend is not in working order."""
@@ -166,8 +169,8 @@ class Control:
         held.bind(("127.0.0.1", 0))
         return int(held.getsockname()[1])
 
-    def _faultable_testbed(self) -> Testbed:
-        self._require(Need.FAULTS)
+    def _testbed_that_can(self, need: Need) -> Testbed:
+        self._require(need)
         assert self.testbed
         return self.testbed
 

@@ -14,7 +14,7 @@ FLAGD_PORTS = ("flagd-rpc", "flagd-sync")
 DEFAULT_CONFIGURATION = "default"
 # The flags that were last sent to /additions/flags.
 UPLOADED_CONFIGURATION = "uploaded"
-ADDITIONS = ("flags", "fault", "traffic")
+ADDITIONS = ("flags", "fault", "traffic", "received", "malformed")
 
 # An optional member of the reply to /healthz: for how long the server has not stood still.
 STEADY_SECONDS = "steadySeconds"
@@ -30,7 +30,17 @@ def has_flagd_extra() -> bool:
         return False
 
 
-FaultKind = Literal["status", "stall", "broken-body", "omit-optional", "unknown-fields", "bare-error", "listed-reasons"]
+FaultKind = Literal[
+    "status",
+    "stall",
+    "broken-body",
+    "omit-optional",
+    "unknown-fields",
+    "bare-error",
+    "listed-reasons",
+    "malformed-rule",
+    "malformed-flag",
+]
 # Those that take no knowledge of what a reply means.
 HTTP_FAULTS: tuple[FaultKind, ...] = ("status", "stall", "broken-body")
 OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]

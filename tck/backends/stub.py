@@ -171,7 +171,7 @@ class _StubTestbed(Testbed):
         self._raise_if_render_failed()
 
     def abilities(self, *, opened: bool) -> set[Need]:
-        return super().abilities(opened=opened) - {Need.FIELDS}
+        return super().abilities(opened=opened) - {Need.FIELDS, Need.MALFORMED}
 
     def failure(self, what: str, hint: str = "This is the stub's fault, not the provider's.") -> SetupError:
         return (self.server.render_error if self.server else None) or super().failure(what, hint)

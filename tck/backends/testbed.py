@@ -227,6 +227,13 @@ class Testbed:
             raise self.failure('answered GET /additions/traffic without a whole number of "requests"')
         return count
 
+    def received(self) -> list[str]:
+        """The bodies of providers' requests since the flags were last replaced."""
+        bodies = self._call("GET", "/additions/received").member("bodies")
+        if not isinstance(bodies, list) or not all(isinstance(body, str) for body in bodies):
+            raise self.failure('answered GET /additions/received without a list of "bodies" that are text')
+        return bodies
+
     def confirm(self) -> float | None:
         """Raises SetupError unless the testbed is in working order.
 
@@ -245,7 +252,13 @@ class Testbed:
         """What can be exercised. Before `open` the additions are unknown, and are all assumed."""
         additions = self.additions if opened else frozenset(ADDITIONS)
         has_faults = {"fault", "traffic"} <= additions
-        able = {Need.FLAGS: "flags" in additions, Need.FAULTS: has_faults, Need.FIELDS: has_faults}
+        able = {
+            Need.FLAGS: "flags" in additions,
+            Need.FAULTS: has_faults,
+            Need.FIELDS: has_faults,
+            Need.MALFORMED: has_faults and "malformed" in additions,
+            Need.RECORDS: {"flags", "received"} <= additions,
+        }
         return {Need.CHANGE, Need.OUTAGE, Need.DEAD, *(need for need, can in able.items() if can)}
 
     def limit(self, most: float = 1e6) -> float:

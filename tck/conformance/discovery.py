@@ -18,12 +18,13 @@ from tck.report.causes import Cause, causes_of
 from tck.report.report import Report, ScenarioResult, evidence_of_run
 
 _CAVEATS = {
-    "@clean-shutdown": "only threads are watched, so keep it only if shutdown closes all else too",
     "@lifecycle": "keep it only if initialisation reaches a backend",
     "@tracking": "keep it only if track() delivers events",
 }
 # These take nothing to implement, so a failure is a defect.
-_OWED_BY_ALL = frozenset({"@backend-faults", "@concurrency", "@isolation", "@special-keys"})
+_OWED_BY_ALL = frozenset(
+    {"@backend-faults", "@clean-exit", "@concurrency", "@isolation", "@malformed-flags", "@special-keys"}
+)
 _SAID = re.compile(r"^(asked|expected|observed): +(.*)", re.MULTILINE)
 _SAID_OF_AN_ERROR = re.compile(r"^observed: (raised |.*error GENERAL)", re.MULTILINE)
 _MAX_EVIDENCE = 100

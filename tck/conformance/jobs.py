@@ -19,7 +19,7 @@ from tck.conformance.patience import FIRST_LOOK
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.trials import Trial, TrialRecorder
 from tck.core.adoption import Adoption, Timeouts, with_changes
-from tck.core.capabilities import DECLARABLE, Need
+from tck.core.capabilities import DECLARABLE, DELIVERY, OPT_IN, Need
 from tck.core.errors import SetupError
 from tck.core.harm import Harm
 from tck.core.redaction import REDACTED
@@ -151,7 +151,10 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
         asked, adoption = RunOptions(**options), host.adoptions[variable]
         if asked.discover:
             timeouts = FIRST_LOOK if adoption.timeouts == Timeouts() else adoption.timeouts
-            everything = load_suite(asked.suite).every_capability
+            # Only the adoption can know that it translates a date rule.
+            opted = {tag for tag in OPT_IN if tag in adoption.capabilities}
+            opted |= DELIVERY if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
+            everything = load_suite(asked.suite).every_capability | opted
             adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
         stack = Stack(host, adoption, while_driver_starts=lambda: load_suite(asked.suite))
         if asked.pdb and not stack.harness.can_debug:

@@ -13,10 +13,12 @@ MEMBERS = {"@async": "async", "@clean-shutdown": "shutdown", "@lifecycle": "init
 PROOFS = {
     "@configuration-change": "core/events/a-change-is-announced-*",
     "@context-attributes": "extended/attributes/an-attribute-arrives-*",
+    "@context-delivery": "extended/delivery/an-attribute-arrives-*/a_long_text",
     "@flag-metadata": "extended/flag-metadata/*-comes-with-*",
     "@live-updates": "extended/updates/one-change-after-another-*",
     "@object": "core/evaluation/a-structure-resolves-*",
     "@targeting": "core/targeting/the-matching-key-is-a-hit",
+    "@tracking-delivery": "extended/delivery/a-tracking-event-*/nothing",
     "@unavailable": "core/lifecycle/a-dead-backend-is-reported-promptly",
 }
 # Most of what discovery waits for never comes.

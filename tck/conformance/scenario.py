@@ -15,6 +15,7 @@ from tck.core.flags import Flag, FlagSet
 from tck.core.harm import Diagnosis
 from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
 from tck.core.values import same, show
+from tck.providers.harness import Tracking
 from tck.worker.debugger import now
 from tck.worker.session import Record, Session, needed
 
@@ -62,6 +63,7 @@ class ScenarioState(Session):
     # The context that steps have built, and the evaluation that one has remembered.
     context: Context | None = None
     remembered: Evaluation | None = None
+    tracked: Tracking | None = None
     # The sequence numbers of the events that came while a step initialised the provider again.
     reinitialisation: range | None = None
     patience = Patience()
@@ -115,14 +117,16 @@ class ScenarioState(Session):
     def evaluate(self, request: Request | None = None) -> Evaluation:
         return self.record(self.harness.evaluate([request or self.request])[0])
 
-    def poll(self, what: str, ask: Callable[[], T], holds: Callable[[T], bool], share: float = 1) -> T:
+    def poll(
+        self, what: str, ask: Callable[[], T], holds: Callable[[T], bool], share: float = 1, longest_pause: float = 0.05
+    ) -> T:
         """Ask until the answer holds or that share of the event timeout is over, and give the last answer."""
         if self._earlier_flags and what == "answer":
             what = "changed answer"
         deadline, pause = now() + self.patience.seconds(what, self.timeouts.event) * share, 0.002
         while not (came := holds(answer := ask())) and now() < deadline:
             time.sleep(pause)
-            pause = min(pause * 2, 0.05)
+            pause = min(pause * 2, longest_pause)
         self.patience.note(what, came=came)
         return answer
 

@@ -115,6 +115,8 @@ class Capability(str, Enum):
 
 RESERVED = frozenset({str(Capability.CACHING)})
 DECLARABLE = {str(capability): capability for capability in Capability if capability not in RESERVED}
+# Their scenarios consult the backend's record.
+DELIVERY = frozenset(tag for tag, capability in DECLARABLE.items() if capability.need is Need.RECORDS)
 # A correct provider may fail these, so `declarable()` leaves them out, for this reason.
 OPT_IN = {
     "@context-delivery": "a provider may evaluate flags itself, and send no context",

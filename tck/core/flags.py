@@ -5,10 +5,10 @@ from __future__ import annotations
 import copy
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, ClassVar
 
 from tck.core.errors import BadMember, folded, meant_by
-from tck.core.values import FlagType, same, snapshot, type_of
+from tck.core.values import FlagType, instant, same, snapshot, type_of
 
 TARGETING_KEY = "targetingKey"
 CHANGING_FLAG = "changing-flag"
@@ -20,7 +20,12 @@ _FLAG_MEMBERS = ("state", "variants", "defaultVariant", "targeting", "metadata")
 
 @dataclass(frozen=True)
 class Rule:
-    """Serve `variant` when the context's `attribute` equals `value`. The first rule that matches wins."""
+    """Serve `variant` when the context's `attribute` equals `value`. The first rule that matches wins.
+
+    Only an adoption that names `@date-rules` meets a rule whose `operator` is "after".
+    """
+
+    operator: ClassVar[str] = "equals"
 
     attribute: str
     value: bool | int | float | str
@@ -28,6 +33,16 @@ class Rule:
 
     def matches(self, attributes: Mapping[str, Any]) -> bool:
         return self.attribute in attributes and same(attributes[self.attribute], self.value)
+
+
+class DateRule(Rule):
+    """Matches a datetime that is later than `value`. Either may be ISO 8601 text, and is in UTC if it has no zone."""
+
+    operator = "after"
+
+    def matches(self, attributes: Mapping[str, Any]) -> bool:
+        given, limit = instant(attributes.get(self.attribute)), instant(self.value)
+        return given is not None and limit is not None and given > limit
 
 
 class Flag:
@@ -275,7 +290,8 @@ def _is_numeric(text: str) -> bool:
 def _to_json_logic(rules: tuple[Rule, ...]) -> dict[str, Any]:
     branches: list[Any] = []
     for rule in rules:
-        branches += [{_operator(rule.value): [{"var": rule.attribute}, rule.value]}, rule.variant]
+        operator = rule.operator if isinstance(rule, DateRule) else _operator(rule.value)
+        branches += [{operator: [{"var": rule.attribute}, rule.value]}, rule.variant]
     return {"if": [*branches, None]}
 
 
@@ -286,10 +302,11 @@ def _simple_rules(targeting: Any, variants: dict[str, Any]) -> tuple[Rule, ...]:
         return ()
     rules = []
     for test, variant in zip(branches[0::2], branches[1::2], strict=False):
-        match test.get("==", test.get("===")) if isinstance(test, dict) else None:
+        is_on_a_date = isinstance(test, dict) and DateRule.operator in test  # flagd has no such operator.
+        match test.get("==", test.get("===", test.get(DateRule.operator))) if isinstance(test, dict) else None:
             # In JSONLogic a dot reaches into a structure.
             case [{"var": str(name)}, bool() | int() | float() | str() as value] if "." not in name:
-                rules.append(Rule(name, value, variant))
+                rules.append((DateRule if is_on_a_date else Rule)(name, value, variant))
             case _:
                 return ()
     return tuple(rules) if all(isinstance(r.variant, str) and r.variant in variants for r in rules) else ()

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import math
 import re
-from datetime import datetime
+from datetime import datetime, timezone
 from enum import Enum
 from types import MappingProxyType
 from typing import Any, Literal, get_args
@@ -100,6 +101,15 @@ def same(left: Any, right: Any, *, one_number_type: bool = True) -> bool:
     if type(left) is not type(right) and not (one_number_type and {type(left), type(right)} == {int, float}):
         return False
     return bool(left == right) or (isinstance(left, float) and math.isnan(left) and right != right)
+
+
+def instant(value: Any) -> datetime | None:
+    """A datetime, or ISO 8601 text, with a zone: UTC if it had none. None for anything else."""
+    with contextlib.suppress(ValueError):
+        value = datetime.fromisoformat(value.replace("Z", "+00:00")) if isinstance(value, str) else value
+    if not isinstance(value, datetime):
+        return None
+    return value if value.tzinfo else value.replace(tzinfo=timezone.utc)
 
 
 def type_of(value: Any) -> FlagType | None:

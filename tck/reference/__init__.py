@@ -2,6 +2,7 @@
 
 from tck.backends.process import Embedded
 from tck.core.adoption import Adoption
+from tck.core.capabilities import OPT_IN, Capability
 from tck.core.version import VERSION
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store
@@ -13,6 +14,7 @@ in_process = Adoption(
     name="reference",
     backend=_store.backend(),
     provider=lambda endpoint: ReferenceProvider(_store),
+    capabilities=Capability.declarable() | {Capability.DATE_RULES},
     version=VERSION,
 )
 
@@ -22,5 +24,6 @@ networked = Adoption(
     name="reference-networked",
     backend=Embedded(),
     provider=lambda endpoint: NetworkedProvider(endpoint.url("ofrep"), timeout=2 * timeout_scale()),
+    capabilities=Capability.declarable() | OPT_IN.keys(),
     version=VERSION,
 )

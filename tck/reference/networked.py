@@ -184,6 +184,17 @@ class NetworkedProvider(TypedProvider):
             answer = self.last_known(key, str(error))
         return self.details(answer, type, default)
 
+    def track(
+        self, tracking_event_name: str, evaluation_context: MaybeContext = None, tracking_event_details: Any = None
+    ) -> None:
+        """An event that cannot be sent is lost: an application must not fail over it."""
+        event = self.event(tracking_event_name, evaluation_context, tracking_event_details)
+        with contextlib.suppress(Unreachable, TypeError, ValueError):
+            self.send("/events", json.dumps(event, default=self.plain, allow_nan=False).encode())
+
+    def event(self, name: str, context: MaybeContext, details: Any) -> Body:
+        return {"name": name, "context": self.attributes(context), **(vars(details) if details else {})}
+
     def path(self, key: str) -> str:
         return f"{_PATH}/{quote(key, safe='', errors='replace')}"
 

@@ -25,6 +25,9 @@ _NEEDS = {
     "lose_connection": Need.OUTAGE,
     "unavailable_provider": Need.DEAD,
     "inject": Need.FAULTS,
+    "answer_stays_right_in_a_reload": Need.CHANGE,
+    "attributes_arrived": Need.RECORDS,
+    "event_arrived": Need.RECORDS,
 }
 
 

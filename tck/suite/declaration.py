@@ -81,7 +81,7 @@ def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressib
         frozenset(declared & tags),
         {tag: left_out[tag] for tag in sorted(left_out) if tag in tags and tag not in inexpressible},
         dict(inexpressible),
-        tuple(sorted(named - tags)),
+        tuple(sorted(named - tags - OPT_IN.keys())),
     )
 
 

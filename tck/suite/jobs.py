@@ -12,7 +12,7 @@ from tck.conformance.behave_runner import execute
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
 from tck.core.adoption import Adoption, Timeouts, with_changes
-from tck.core.capabilities import Capability
+from tck.core.capabilities import DELIVERY, OPT_IN, Capability
 from tck.core.errors import SetupError
 from tck.core.redaction import REDACTOR
 from tck.core.targets import import_source
@@ -76,7 +76,11 @@ def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **s
 
 def _needs_a_network(scenario: Scenario) -> bool:
     """The in-memory providers answer for all the others."""
-    return Capability.BACKEND_FAULTS in scenario.tags
+    return not DELIVERY.isdisjoint(scenario.tags) or Capability.BACKEND_FAULTS in scenario.tags
+
+
+def opted_into(provider: type[TypedProvider]) -> set[str]:
+    return OPT_IN.keys() - (set() if issubclass(provider, NetworkedProvider) else DELIVERY)
 
 
 def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
@@ -112,7 +116,7 @@ def _run_suite(
     steps: list[str],
     extensions: str | None,
 ) -> list[dict[str, Any]]:
-    capabilities = load_suite(suite).every_capability
+    capabilities = load_suite(suite).every_capability | opted_into(provider)
     adoption = adoption_of(provider, capabilities=capabilities, extensions=extensions and Path(extensions).resolve())
     plan = make_plan(host, Stack(host, adoption), RunOptions(suite, steps))
     return _trials(host, plan, list(filter(is_chosen, plan.scenarios)))

@@ -33,6 +33,7 @@ _REQUIREMENT = re.compile(r"\d+(?:\.\d+)+")
 _UNSAFE_IN_CELL = re.compile(r"[^A-Za-z0-9.-]+")
 _UNSAFE_IN_PATH = re.compile(r"[^A-Za-z0-9._/-]+")
 _MAX_CELL = 40
+_MODIFYING = ("the flag was modified", "the answer should stay right while another flag changes")
 
 
 @dataclass(frozen=True)
@@ -81,7 +82,7 @@ class Scenario:
         """Those of these keys that stand in quotes in a step, or in a table's cell, or that a step modifies."""
         words = {word for step in self.steps for word in step.text.split('"')[1:-1]}
         words.update(cell for step in self.steps for row in step.table or () for cell in row)
-        words.update(CHANGING_FLAG for step in self.steps if step.text == "the flag was modified")
+        words.update(CHANGING_FLAG for step in self.steps if step.text in _MODIFYING)
         return [flag for flag in flags if flag in words]
 
 

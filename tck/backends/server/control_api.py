@@ -49,6 +49,7 @@ class ControlApi:
             web.put("/additions/fault", self._inject),
             web.delete("/additions/fault", self._lift),
             web.get("/additions/traffic", self._traffic),
+            web.get("/additions/received", self._received),
         ]
 
     async def _start(self, request: web.Request) -> web.Response:
@@ -114,6 +115,9 @@ class ControlApi:
 
     async def _traffic(self, _: web.Request) -> web.Response:
         return web.json_response({"requests": self._state.requests})
+
+    async def _received(self, _: web.Request) -> web.Response:
+        return web.json_response({"bodies": list(self._state.received)})
 
     def _load(self, name: str) -> None:
         self._state.serve(self._configurations[name])

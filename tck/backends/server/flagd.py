@@ -16,7 +16,15 @@ from openfeature.schemas.protobuf.flagd.evaluation.v1 import evaluation_pb2 as e
 from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as evaluation_v2
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2
 
-from tck.backends.server.state import UNKNOWN_REASON, Catalog, EvaluationError, Resolution, State, omitted
+from tck.backends.server.state import (
+    MALFORMED_FLAG,
+    UNKNOWN_REASON,
+    Catalog,
+    EvaluationError,
+    Resolution,
+    State,
+    omitted,
+)
 
 _ERRORS = {
     "FLAG_NOT_FOUND": StatusCode.NOT_FOUND,
@@ -43,6 +51,11 @@ _ANY_VALUES: dict[str, tuple[str, type]] = {
 }
 _CUT_SHORT = b"\x0a\x80"  # It ends inside the length of field 1. protobufjs would accept a cut in the text itself.
 _UNKNOWN_FIELD = b"\xc2\x3e\x06future"  # Field 1000.
+_SOUND_FLAG = {"state": "ENABLED", "variants": {"on": True}, "defaultVariant": "on"}
+_MALFORMED = {
+    "malformed-rule": _SOUND_FLAG | {"targeting": {"no-such-operator": [{"var": "plan"}, "pro"]}},
+    "malformed-flag": _SOUND_FLAG | {"state": "ARCHIVED"},
+}
 _MAX_DETAILS = 500  # They travel in a header.
 
 
@@ -144,12 +157,17 @@ class FlagdServices:
     def _has_fault(self, kind: str) -> bool:
         return self._state.fault is not None and self._state.fault.kind == kind
 
+    def _context_of(self, request: Any) -> dict[str, Any]:
+        context = _plain(request.context)
+        self._state.receive(json.dumps({"context": context}).encode())
+        return context
+
     def _resolve(self, messages: ModuleType, kind: str, request: Any) -> Any:
         if self._has_fault("bare-error"):
             raise EvaluationError("PARSE_ERROR", "")
         if self._has_fault("broken-body"):
             return None
-        answer = self._state.catalog.evaluate(request.flag_key, _plain(request.context))
+        answer = self._state.catalog.evaluate(request.flag_key, self._context_of(request))
         if messages is evaluation_v1 and answer.variant is None and answer.reason == "DEFAULT":
             # The first version cannot leave a value out, so its clients would take false, 0 or "" for the answer.
             raise EvaluationError("FLAG_NOT_FOUND", f"The flag {request.flag_key!r} has no default variant.")
@@ -159,7 +177,7 @@ class FlagdServices:
         """The message has no place for an error, a list or a flag with no default, so those are left out."""
         if self._has_fault("broken-body"):
             return None
-        catalog, context, flags = self._state.catalog, _plain(request.context), {}
+        catalog, context, flags = self._state.catalog, self._context_of(request), {}
         for key, flag in catalog.flags.items():
             if flag.default_variant is None or isinstance(flag.value, list):
                 continue
@@ -200,6 +218,9 @@ class FlagdServices:
             text = text[: len(text) // 2]
         elif self._has_fault("unknown-fields"):
             text = json.dumps(catalog.document | {"someFutureField": True})
+        elif (fault := self._state.fault) and fault.kind in _MALFORMED:
+            flags = {MALFORMED_FLAG: _MALFORMED[fault.kind], **catalog.document["flags"]}
+            text = json.dumps(catalog.document | {"flags": flags})
         return response(flag_configuration=text)
 
 

@@ -12,12 +12,18 @@ from aiohttp import web
 from tck.backends.protocol import Fault
 from tck.backends.server.cors import for_any_origin
 from tck.backends.server.listening import json_body
-from tck.backends.server.state import Catalog, EvaluationError, State, digest, omitted
+from tck.backends.server.state import MALFORMED_FLAG, Catalog, EvaluationError, State, digest, omitted
 from tck.core.flags import TARGETING_KEY
 
 _PATH = "/ofrep/v1/evaluate/flags"
+# Ours: OFREP has no place for tracking events.
+_EVENTS_PATH = "/events"
 _BARE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _UNKNOWN = {"someFutureField": {"nested": [1, None]}}
+_MALFORMED = {
+    "malformed-rule": {"key": MALFORMED_FLAG, "errorCode": "PARSE_ERROR", "errorDetails": "Its rule is malformed."},
+    "malformed-flag": {"key": MALFORMED_FLAG, "value": None, "reason": 7, "metadata": "none"},
+}
 
 Body = dict[str, Any]
 
@@ -38,7 +44,7 @@ class Ofrep:
         if _BARE_PERCENT.search(path):  # Real servers refuse it, so a provider that does not escape must not pass here.
             raise web.HTTPBadRequest
         folder, _, last = path.rpartition("/")
-        if _PATH not in (path, folder):
+        if _PATH not in (path, folder) and path != _EVENTS_PATH:
             raise web.HTTPNotFound
         if request.method != "POST":
             raise web.HTTPMethodNotAllowed(request.method, ["POST"])
@@ -47,6 +53,9 @@ class Ofrep:
             context = await _context(request)
         except EvaluationError as error:
             return _reply(_altered(_failure(key, error), fault), fault)
+        self._state.receive(await request.read())
+        if path == _EVENTS_PATH:
+            return web.Response(status=202)
         if key is None:
             return self._bulk(request, context, fault)
         if fault and fault.kind == "bare-error":
@@ -56,6 +65,8 @@ class Ofrep:
     def _bulk(self, request: web.Request, context: Body, fault: Fault | None) -> web.Response:
         catalog = self._state.catalog
         body: Body = {"flags": [_altered(_evaluation(catalog, key, context), fault) for key in catalog.flags]}
+        if fault and fault.kind in _MALFORMED:
+            body["flags"].insert(0, _MALFORMED[fault.kind])
         if catalog.metadata:
             body["metadata"] = catalog.metadata
         if "revisions" in request.query:

@@ -1,4 +1,4 @@
-"""What the protocols share: the flags being served and how they resolve, the fault, and the count of requests."""
+"""What the protocols share: the flags being served and how they resolve, the fault, and the requests so far."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import hashlib
 import json
 import time
 import traceback
+from collections import deque
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
@@ -19,7 +20,9 @@ from tck.backends.protocol import Fault
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 
 UNKNOWN_REASON = "SOME_FUTURE_REASON"
+MALFORMED_FLAG = "malformed-flag"
 
+_MAX_RECEIVED, _MAX_RECEIVED_BYTES = 200, 64 * 1024
 _TICK_SECONDS = 0.05
 # Half of the shortest time limit that providers commonly have.
 _STANDSTILL_SECONDS = 0.25
@@ -121,6 +124,7 @@ class State:
         self.catalog = catalog
         self.fault: Fault | None = None
         self.requests = 0
+        self.received: deque[str] = deque(maxlen=_MAX_RECEIVED)
         # A bug of ours. It fails the health check for good, so that no provider is blamed for it.
         self.bug: str | None = None
         self._changed = asyncio.Event()
@@ -141,7 +145,13 @@ class State:
 
     def serve(self, catalog: Catalog) -> None:
         self.catalog = catalog
+        self.received.clear()
         self._notify()
+
+    def receive(self, body: bytes) -> None:
+        """A poll that is repeated must not push the rest out."""
+        if (text := body[:_MAX_RECEIVED_BYTES].decode(errors="replace")) not in self.received:
+            self.received.append(text)
 
     def inject(self, fault: Fault | None) -> None:
         self.fault = fault

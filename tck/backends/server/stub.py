@@ -77,6 +77,7 @@ class StubServer:
         fault = await self._state.admit()
         if fault and fault.status:
             return _error_page(fault.status)
+        self._state.receive(request.body)
         reply = self._reply_to(request)
         if fault:
             return await _broken(reply, raw)

@@ -68,9 +68,13 @@ def _shrunk(data: Any, room: int, name: str = "") -> Any:
 def flags_to_json(flags: FlagSet) -> dict[str, Any]:
     """The flags are plain JSON, so that a driver can hand them to whatever reads flagd's format."""
     if _latest.get("flags") is not flags:
-        rules = {key: [vars(rule) for rule in flag.rules] for key, flag in flags.items()}
+        rules = {key: list(map(_rule_to_json, flag.rules)) for key, flag in flags.items()}
         _latest.update(flags=flags, json={"flags": flags.to_flagd(), "rules": rules})
     return dict(_latest["json"])
+
+
+def _rule_to_json(rule: Rule) -> dict[str, Any]:
+    return vars(rule) | ({} if rule.operator == Rule.operator else {"operator": rule.operator})
 
 
 def flags_from_json(data: dict[str, Any]) -> FlagSet:

@@ -78,6 +78,7 @@ class Owner:
             thread
             for thread in threading.enumerate()
             if _owners.get(id(thread)) is self and thread.is_alive() and not thread.name.startswith(_NOT_THE_PROVIDERS)
+            if thread is not threading.current_thread()
         ]
 
 

@@ -185,3 +185,12 @@ class EditedValueIsMissed(ReferenceProvider):
         held = self.flags or FlagSet()
         kept = (flag.replace(variants=held[key].variants) for key, flag in flags.items() if key in held)
         super().on_flags(flags.with_flags(kept))
+
+
+class EmptyForAMoment(ReferenceProvider):
+    """Empties its store and fills it again, with no lock."""
+
+    def on_flags(self, flags: FlagSet) -> None:
+        before, self.flags = self.flags, FlagSet()
+        self.flags = before
+        super().on_flags(flags)

@@ -158,6 +158,24 @@ class ReconnectDoublesTheEvents(ReferenceProvider):
             super().emit(event, details)
 
 
+class ReconnectHidesItsChanges(ReferenceProvider):
+    """Takes the flags that it gets after an outage for a first load, and announces no change."""
+
+    def on_flags(self, flags: FlagSet) -> None:
+        self.flags = self.flags if self.connected else flags
+        super().on_flags(flags)
+
+
+class SecondInitialisationDeafens(ReferenceProvider):
+    """Drops its subscription when it is initialised without a shutdown, and makes no new one."""
+
+    def initialize(self, evaluation_context: EvaluationContext) -> None:
+        if self.connected:
+            self.store.unsubscribe(self)
+        else:
+            super().initialize(evaluation_context)
+
+
 class ReadyBeforeItsFlagsCome(ReferenceProvider):
     """Returns from its initialisation before it has any flags."""
 

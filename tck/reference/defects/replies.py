@@ -141,6 +141,31 @@ class RetriesWithoutAPause(NetworkedProvider):
         return super().pause() if self.connected else 0
 
 
+class PausesOnlyAfter503(NetworkedProvider):
+    """Retries at once unless the status was 503."""
+
+    only = (f"{_FAULTS}/retries-*",)
+    why = ""
+
+    def on_outage(self, why: str) -> None:
+        self.why = why
+        super().on_outage(why)
+
+    def pause(self) -> float:
+        return super().pause() if self.connected or "503" in self.why else 0
+
+
+class OneBadFlagSpoilsThePoll(NetworkedProvider):
+    """Refuses all flags if one has an error or no value."""
+
+    only = (f"{_FAULTS}/one-malformed-*",)
+
+    def on_snapshot(self, snapshot: Body) -> None:
+        if any("errorCode" in flag or flag.get("value", "") is None for flag in snapshot["flags"]):
+            raise ParseError("a flag is malformed")
+        super().on_snapshot(snapshot)
+
+
 class PollsAfterTheShutdown(NetworkedProvider):
     """Goes on polling for a while after a shutdown."""
 

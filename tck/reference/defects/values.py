@@ -149,6 +149,14 @@ class MemberNamesInLowerCase(_Mangling):
         return {key.lower(): item for key, item in value.items()} if isinstance(value, dict) else value
 
 
+class IntegersInsideBecomeFloats(ReferenceProvider):
+    """Takes a structure through a wire format that has only floats."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        value = super().convert(value, type)
+        return json.loads(json.dumps(value), parse_int=float) if type == "object" else value
+
+
 class WireTypeInside(ReferenceProvider):
     """Converts the outside of a structure, and leaves wire types inside it."""
 
