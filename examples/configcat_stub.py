@@ -73,5 +73,11 @@ configcat = Adoption(
             "Not the provider's doing: by design, no rule of ConfigCat's matches empty text",
             scenarios=["extended/attributes/*/rule-on-empty-text,*"],
         ),
+        KnownDeviation(
+            "Providers with one SDK key share a client, and the first shutdown closes it for all",
+            capability="@multiple-providers",
+            scenarios=["extended/instances/*"],
+            harm="wrong-value",
+        ),
     ],
 )

@@ -73,5 +73,11 @@ flagd_in_process = Adoption(
             scenarios=["extended/signals/a-healthy-start-*"],
             harm="signal",
         ),
+        KnownDeviation(
+            "One flag with an unknown state keeps it from loading any",
+            capability="@malformed-flags",
+            scenarios=["extended/faults/one-malformed-*/another_flag_that_is_malformed"],
+            harm="fallback",
+        ),
     ],
 )

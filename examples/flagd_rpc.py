@@ -30,7 +30,11 @@ flagd_rpc = Adoption(
     backend=Flagd(FLAGD) if FLAGD else Embedded(),
     provider=provider,
     # It leaves the ERROR of a failed start to the SDK, and does not track. flagd itself cuts 0.5 to 0 for an integer.
-    capabilities=Capability.declarable_except("@self-signalling", "@tracking", ["@numeric-coercion"] if FLAGD else []),
+    # The protocol's structures hold only floats.
+    capabilities=Capability.declarable_except(
+        "@self-signalling", "@tracking", "@integers-in-structures", ["@numeric-coercion"] if FLAGD else []
+    )
+    | (set() if FLAGD else {"@context-delivery"}),
     timeouts=Timeouts(event=4),
     known_deviations=[
         KnownDeviation(
@@ -58,7 +62,7 @@ flagd_rpc = Adoption(
         KnownDeviation(
             "A datetime attribute fails the evaluation",
             capability="@context-attributes",
-            scenarios=["extended/attributes/*/a_datetime*"],
+            scenarios=["extended/attributes/*/a_datetime*", "extended/delivery/*/a_datetime*"],
             harm="fallback",
         ),
         KnownDeviation(
@@ -70,6 +74,12 @@ flagd_rpc = Adoption(
             "Flag metadata is dropped",
             capability="@flag-metadata",
             scenarios=["extended/flag-metadata/*-comes-with-*", "extended/updates/new-metadata-is-served"],
+            harm="signal",
+        ),
+        KnownDeviation(
+            "After an outage it announces READY alone, whatever changed meanwhile",
+            capability="@configuration-change",
+            scenarios=["extended/signals/a-change-during-an-outage-*"],
             harm="signal",
         ),
     ],

@@ -8,7 +8,9 @@ go_ofrep = Adoption(
     backend=Embedded(),
     provider=Driver.go("go/ofrep"),
     timeouts=Timeouts(event=2, call=5, quiet=0.05),
-    capabilities=Capability.declarable_except("@lifecycle", "@events", "@tracking"),
+    # In a structure, Go's JSON decoder makes every number a float64.
+    capabilities=Capability.declarable_except("@lifecycle", "@events", "@tracking", "@integers-in-structures")
+    | {"@context-delivery"},
     known_deviations=[
         KnownDeviation(
             "A reply without a value gives TYPE_MISMATCH, unless its reason is DISABLED",

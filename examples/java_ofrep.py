@@ -11,7 +11,8 @@ java_ofrep = Adoption(
     # It is older than the SDK's accessor for Long, and converts no number.
     capabilities=Capability.declarable_except(
         "@lifecycle", "@events", "@tracking", "@large-integers", "@numeric-coercion"
-    ),
+    )
+    | {"@context-delivery"},
     known_deviations=[
         KnownDeviation(
             "A reply without a value, as for a disabled flag, gives FLAG_NOT_FOUND",
@@ -33,7 +34,7 @@ java_ofrep = Adoption(
         ),
         KnownDeviation(
             "A datetime attribute cannot be written as JSON",
-            scenarios=["extended/attributes/an-attribute-that-no-rule-reads-does-no-harm/a_datetime*"],
+            scenarios=["extended/attributes/*/a_datetime*", "extended/delivery/*/a_datetime*"],
             harm="fallback",
         ),
         KnownDeviation(

@@ -30,7 +30,7 @@ js_flagd_rpc = Adoption(
     provider=Driver.node("javascript/flagd.mjs", env={"RESOLVER": "rpc"}),
     timeouts=TIMEOUTS,
     # This resolver has no hooks.
-    capabilities=CAPABILITIES - {"@hooks"},
+    capabilities=CAPABILITIES - {"@hooks"} | (set() if FLAGD else {"@context-delivery"}),
     known_deviations=[
         KnownDeviation(
             "A returned structure is the cached one, so a caller's edit changes the flag",
@@ -60,6 +60,18 @@ js_flagd_rpc = Adoption(
             scenarios=["extended/recovery/a-stale-provider-does-not-say-that-its-flags-are-gone"],
             harm="signal",
         ),
+        KnownDeviation(
+            "A Date among the attributes is sent as an empty structure",
+            capability="@context-delivery",
+            scenarios=["extended/delivery/*/a_datetime*"],
+            harm="wrong-value",
+        ),
+        KnownDeviation(
+            "After an outage it announces READY alone, whatever changed meanwhile",
+            capability="@configuration-change",
+            scenarios=["extended/signals/a-change-during-an-outage-*"],
+            harm="signal",
+        ),
     ],
 )
 
@@ -78,5 +90,11 @@ js_flagd_in_process = Adoption(
         ),
         ENDLESS_START,
         ENDLESS_RETRIES,
+        KnownDeviation(
+            "One flag with an unknown state keeps it from loading any",
+            capability="@malformed-flags",
+            scenarios=["extended/faults/one-malformed-*/another_flag_that_is_malformed"],
+            harm="fallback",
+        ),
     ],
 )

@@ -8,7 +8,7 @@ js_ofrep = Adoption(
     backend=Embedded(),
     provider=Driver.node("javascript/ofrep.mjs"),
     timeouts=Timeouts(event=2, call=3, quiet=0.05),
-    capabilities=Capability.declarable_except("@lifecycle", "@events", "@hooks", "@tracking"),
+    capabilities=Capability.declarable_except("@lifecycle", "@events", "@hooks", "@tracking") | {"@context-delivery"},
     known_deviations=[
         KnownDeviation(
             "Keys are not escaped, so one can reach another flag",

@@ -9,7 +9,7 @@ ofrep = Adoption(
     name="ofrep",
     backend=Embedded(),
     provider=lambda endpoint: OFREPProvider(endpoint.url("ofrep"), timeout=2),
-    capabilities=Capability.declarable_except("@events", "@lifecycle", "@hooks", "@tracking"),
+    capabilities=Capability.declarable_except("@events", "@lifecycle", "@hooks", "@tracking") | {"@context-delivery"},
     timeouts=Timeouts(event=4),
     known_deviations=[
         KnownDeviation(
@@ -57,7 +57,7 @@ ofrep = Adoption(
         KnownDeviation(
             "A datetime attribute fails the evaluation",
             capability="@context-attributes",
-            scenarios=["extended/attributes/*/a_datetime*"],
+            scenarios=["extended/attributes/*/a_datetime*", "extended/delivery/*/a_datetime*"],
             harm="fallback",
         ),
         KnownDeviation(
@@ -65,6 +65,12 @@ ofrep = Adoption(
             capability="@backend-faults",
             scenarios=["extended/faults/an-error-without-details-keeps-its-code"],
             harm="signal",
+        ),
+        KnownDeviation(
+            "It has no shutdown, so its session's connection stays open",
+            capability="@clean-shutdown",
+            scenarios=["extended/shutdown/shutdown-is-prompt-*", "extended/shutdown/asynchronous-*"],
+            harm="resource",
         ),
     ],
 )

@@ -38,5 +38,11 @@ ofrep_fast_feature = Adoption(
             ],
             harm="fallback",
         ),
+        KnownDeviation(
+            "It has no shutdown, so its session's connection stays open",
+            capability="@clean-shutdown",
+            scenarios=["extended/shutdown/shutdown-is-prompt-*", "extended/shutdown/asynchronous-*"],
+            harm="resource",
+        ),
     ],
 )

@@ -59,5 +59,11 @@ ofrep_relay = Adoption(
             harm="fallback",
         ),
         KEYS_NOT_TESTED,
+        KnownDeviation(
+            "It has no shutdown, so its session's connection stays open",
+            capability="@clean-shutdown",
+            scenarios=["extended/shutdown/shutdown-is-prompt-*", "extended/shutdown/asynchronous-*"],
+            harm="resource",
+        ),
     ],
 )

@@ -87,6 +87,7 @@ Feature: Shutting down
   @async
   Scenario: Asynchronous evaluations leave nothing running
     Spec: 2.5.1, 2.5.2
+    Quality: the spec does not say what is to be released. A task or a session that stays is never cleared up.
 
     Given a stable provider
     And the flag "string-flag"
