@@ -115,6 +115,7 @@ def _ask(context: StepContext, rounds: int, *, together: bool) -> None:
     if rounds < 1:
         raise ScenarioError("The step needs at least one round.")
     at_a_time = rounds if together else max(1, _BATCH // len(questions))
+    passed: set[str] = set()
     for first in range(0, rounds, at_a_time):
         batch = [
             (number, question)
@@ -126,6 +127,10 @@ def _ask(context: StepContext, rounds: int, *, together: bool) -> None:
         for (number, question), answer in zip(batch, state.harness.evaluate(requests, together=together), strict=True):
             if rounds == 1:
                 state.record(answer)
+            elif (gist := _gist(state, question, answer)) in passed:
+                continue
+            elif not question.meanwhile:
+                passed.add(gist)
             try:
                 _judge(state, question, answer, f" (round {number + 1})" if rounds > 1 else "")
             except WrongAnswers as wrong:
@@ -133,6 +138,16 @@ def _ask(context: StepContext, rounds: int, *, together: bool) -> None:
                     state.record(failed)
                 raise
     state.request, state.context = questions[-1].request, questions[-1].request.context
+
+
+def _gist(state: ScenarioState, question: Question, answer: Evaluation) -> str:
+    """All that a verdict depends on, so that a long run need not judge the same thing in each round."""
+    flag, context = state.control.flags.get(answer.request.flag), answer.request.context
+    rule = flag and context and flag.matching_rule(context.flat())
+    details = (answer.variant, answer.reason, answer.error_code, type(answer.error_message), bool(answer.error_message))
+    return repr(
+        (id(question), id(flag), id(rule), answer.value, details, answer.metadata, answer.raised, answer.altered)
+    )
 
 
 def _rotated(questions: list[Question], by: int) -> list[Question]:

@@ -54,8 +54,25 @@ class Track:
 
 
 @dataclass(frozen=True)
+class Deliver:
+    """A question whose attributes must reach the backend. It comes first after a start, or it might be cached."""
+
+    request: Request
+
+
+@dataclass(frozen=True)
 class Do:
-    what: Literal["recover", "shut down", "initialize", "replace", "run hooks", "add a provider", "take turns"]
+    what: Literal[
+        "recover",
+        "shut down",
+        "initialize",
+        "replace",
+        "run hooks",
+        "add a provider",
+        "take turns",
+        "initialize twice",
+        "end the event loop",
+    ]
 
 
-Action = Start | Ask | Change | Outage | Fault | Track | Do
+Action = Start | Ask | Change | Outage | Fault | Track | Deliver | Do

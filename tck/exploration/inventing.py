@@ -26,7 +26,11 @@ class Values:
 
     def __init__(self, terms: Terms, seed: int) -> None:
         self.terms, self.random = terms, random.Random(seed)
+        # Whether values may be large. They are not for flags and contexts that are used again and again.
+        self.is_lavish = False
         self._decks: dict[str, list[Any]] = {}
+        largest = 2**64 if terms.has("@large-integers") else MAX_INT32
+        self._integers = [number for number in samples.INTEGERS if abs(number) <= largest and terms.can_carry(number)]
 
     def chance(self, share: float) -> bool:
         return self.random.random() < share
@@ -43,11 +47,14 @@ class Values:
     def such_that(self, make: Callable[[], T], holds: Callable[[T], object], otherwise: T) -> T:
         return next((made for made in (make() for _ in range(_ATTEMPTS)) if holds(made)), otherwise)
 
+    def size(self, use: str, sizes: Sequence[int]) -> int:
+        return self.deal(f"{use} size", sizes) if self.is_lavish else self.random.choice(sizes[:2])
+
     def word(self) -> str:
         return self.random.choice(samples.WORDS)
 
     def text(self, use: str) -> str:
-        match self.random.choices(["sample", "word", "joined", "any", "long"], [60, 10, 12, 10, 8])[0]:
+        match self.random.choices(["sample", "word", "joined", "any", "long"], [66, 8, 10, 8, 8])[0]:
             case "sample":
                 return self.deal(f"{use} text", samples.TEXTS)
             case "joined":
@@ -56,9 +63,9 @@ class Values:
                 script = samples.characters(self.random.randrange(100))
                 return "".join(map(chr, self.random.choices(script, k=self.random.randint(1, 12))))
             case "long":
-                length = self.deal(f"{use} length", samples.LENGTHS)
+                length = self.size(f"{use} text", samples.LENGTHS if self.chance(0.4) else samples.LENGTHS[:12])
                 filling = self.random.choice(["abcdefghij", "abcdefghij", "two words ", "aé旗🚩", "0123456789"])
-                length = length if filling.isascii() else min(length, 4097)
+                length = length if filling.isascii() else min(length, 2049)
                 return (filling * length)[: length - 1] + "z"
         return self.word()
 
@@ -67,10 +74,8 @@ class Values:
         if type == "string":
             return self.text(use)
         if type == "integer":
-            largest = 2**64 if self.terms.has("@large-integers") else MAX_INT32
-            fitting = [number for number in samples.INTEGERS if abs(number) <= largest and self.terms.can_carry(number)]
             size = 10 ** self.random.randint(1, 9)
-            return self.deal(f"{use} integer", fitting) if is_sample else self.random.randint(-size, size)
+            return self.deal(f"{use} integer", self._integers) if is_sample else self.random.randint(-size, size)
         if type == "float":
             any_float = self.random.uniform(-1, 1) * 10 ** self.random.randint(-8, 12)
             return self.deal(f"{use} float", samples.FLOATS) if is_sample else any_float
@@ -88,7 +93,7 @@ class Values:
         """Only an attribute may hold a datetime."""
 
         def member() -> Any:
-            if self.chance(0.35 if depth < 2 else 0.1):
+            if self.chance(0.3 if depth < (2 if self.is_lavish else 1) else 0.08):
                 return self.structure(use, depth + 1)
             if self.chance(0.2):
                 return self.random.choice([None, None, [], {}, "", 0, False, *samples.MOMENTS[:3] * (use == "context")])
@@ -100,11 +105,11 @@ class Values:
                 return [member() for _ in range(self.random.randint(0, 4))]
             case "deep" if depth < 2:
                 value = member()
-                for _ in range(self.deal(f"{use} depth", [3, 4, 5, 6, 7, 9, 11, 13, 17])):
+                for _ in range(self.size(f"{use} depth", [3, 4, 5, 6, 7, 9, 11, 13, 17, 20])):
                     value = [value] if self.chance(0.3) else {self.word(): value}
                 return {self.word(): value}
             case "wide" if depth < 2:
-                numbers = self.some(range(2000), self.deal(f"{use} width", _SIZES))
+                numbers = self.some(range(2000), self.size(f"{use} structure", _SIZES))
                 return {"items": numbers} if self.chance(0.5) else {f"m{number}": number for number in numbers}
             case "repeats":
                 items = [member(), self.word(), self.word()]
@@ -152,7 +157,7 @@ class Values:
                 part = self.deal("key part", samples.KEY_PARTS)
                 return self.random.choice([first + part + second] * 2 + [f"{part}{first}-flag", f"{first}-flag{part}"])
             if shape == "long":
-                return (f"{first}-" * 999)[: self.deal("key length", samples.LENGTHS[:12])] + "z"
+                return (f"{first}-" * 999)[: self.size("key", samples.LENGTHS[:12])] + "z"
             return self.deal("whole key", samples.WHOLE_KEYS) if shape == "whole" else f"{first}-{second}"
 
         return self.such_that(make, self.may_name, f"{self.word()}-flag")
@@ -189,7 +194,7 @@ class Inventor(Values):
         )
         if rules and self.chance(0.15):  # One that serves the default variant, or loses to an earlier one.
             rules.insert(self.random.randint(0, 1), self.rule(names[0]) or rules[0])
-        if rules and self.chance(0.04):
+        if rules and self.is_lavish and self.chance(0.03):
             rules[:0] = [replace(rules[0], value=f"filler-{number}", variant=names[0]) for number in range(40)]
         variants = dict(self.some(list(zip(names, values, strict=True)), len(names)))
         enabled = not (self.terms.has("@disabled-flags") and self.chance(0.08))
@@ -209,7 +214,7 @@ class Inventor(Values):
         if not self.terms.has("@flag-metadata"):
             return {}
         if self.chance(0.06):
-            return {f"note{number}": number for number in range(self.random.choice(_SIZES[:6]))}
+            return {f"note{number}": number for number in range(self.size("metadata", _SIZES[:6]))}
         return {self.name("metadata"): self.any_scalar("metadata") for _ in range(self.random.randint(1, 4))}
 
     def twin_flag(self, flag: Flag) -> Flag:
@@ -300,8 +305,8 @@ class Inventor(Values):
         attributes: dict[str, Any] = {}
         if self.terms.has("@context-attributes") and self.chance(0.5):
             attributes = {self.name("context"): self.attribute() for _ in range(self.random.randint(1, 3))}
-            if self.chance(0.12):
-                attributes |= {f"extra{number}": number for number in range(self.deal("attributes", _SIZES[:-1]))}
+            if self.chance(0.08):
+                attributes |= {f"extra{number}": number for number in range(self.size("attributes", _SIZES[:-1]))}
             if self.chance(0.06):
                 attributes[TARGETING_KEY] = self.word()
         context = Context(key, attributes)
@@ -332,9 +337,11 @@ class Inventor(Values):
             [{name: value, "zone": "x"}, {name: f"{value}{joint}zone{equals}x"}],
             [{name: value, "zone": f"x{joint}y"}, {name: f"{value}{joint}x", "zone": "y"}],
             [{name: value, "zone": twin}, {name: twin, "zone": value}],
-            [{"a": "x" * 1100, name: value}, {"a": "x" * 1100, name: twin}],
             [{name: value}, {name[:-1]: f"{name[-1:]}{value}"}],
         ]
+        if self.chance(0.15):
+            padding = {"a": "x" * self.deal("padding", [70, 140, 300, 300, 600, 1100])}
+            return [padding | {name: value}, padding | {name: twin}]
         return self.random.choice(pairs)
 
     def questions(self, flag: Flag) -> list[Request]:
@@ -351,6 +358,15 @@ class Inventor(Values):
         # A cache's key may well hold the default, so most share one.
         requests = [replace(first, context=context) for context in self.some(contexts, len(contexts))]
         return [*requests, *(self.request(flag, context) for context in self.some(contexts, 3)), requests[0]]
+
+    def survey(self, flag: Flag) -> list[Request]:
+        """As few questions as show each rule's match, a near miss and the default variant, with no two alike."""
+        contexts: list[Context] = []
+        for rule in flag.rules[-3:]:
+            around, twin = self.surroundings(), self.random.choice(samples.twins_of(rule.value))
+            contexts += [self.with_attributes(around, {rule.attribute: value}) for value in (rule.value, twin)]
+        first = self.request(flag, None)
+        return [replace(first, context=context) for context in contexts or [self.surroundings()]]
 
     def glance(self, flag: Flag) -> list[Request]:
         """One question for each answer that it has."""

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
+import os
 import tempfile
-from collections.abc import Generator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
 import hypothesis
 from hypothesis import strategies as st
@@ -15,20 +18,21 @@ from hypothesis.stateful import RuleBasedStateMachine, initialize, precondition,
 from tck.core.flags import CHANGING_FLAG, Flag
 from tck.core.observations import Context, Request
 from tck.exploration import samples
-from tck.exploration.actions import Action, Ask, Change, Do, Fault, Outage, Start, Track
+from tck.exploration.actions import Action, Ask, Change, Deliver, Do, Fault, Outage, Start, Track
 from tck.exploration.inventing import Inventor
 from tck.exploration.tables import ROUND
 from tck.exploration.terms import Terms
 from tck.exploration.writing import LEAN_REPLIES
+from tck.files.outputs import cache_folder
 
-_BATCH, _STEPS = 8, 14
+_BATCH, _STEPS, _SURVEYED = 13, 10, 50
 _FAULTS = [*(f"status {status}" for status in (400, 401, 403, 404, 408, 429, 500, 502, 503, 504)), "a broken body"]
 # How many answers a long run has. Each is just past a size that caches and counters like.
-_RUNS = [20, 40, 70, 140, 300, 600, 1100]
-_QUICK_RUNS = [140, 300, 300, 600, 600, 1100, 1100, 2200, 4300, 11_000]
+_RUNS = [20, 40, 70, 70, 140, 300]
+_QUICK_RUNS = [70, 140, 300, 300, 600, 1100]
 
 
-def scenarios(terms: Terms, seed: int) -> Generator[list[Action], None, None]:
+def scenarios(terms: Terms, seed: int) -> Iterator[list[Action]]:
     """Without end, and the same for the same seed."""
     inventor = Inventor(terms, seed)
     settings = hypothesis.settings(
@@ -40,22 +44,64 @@ def scenarios(terms: Terms, seed: int) -> Generator[list[Action], None, None]:
         deadline=None,
         suppress_health_check=list(hypothesis.HealthCheck),
     )
-    # hypothesis keeps caches even with no database, and by default in the working folder.
-    with tempfile.TemporaryDirectory(prefix="tck-") as home:
-        for batch in itertools.count():
-            machines: list[_Machine] = []
+    for batch in itertools.count():
+        yield _survey(inventor)
+        machines: list[_Machine] = []
 
-            @hypothesis.seed(f"{seed}/{batch}")
-            def make(machines: list[_Machine] = machines) -> _Machine:
-                machines.append(_Machine(inventor))
-                return machines[-1]
+        @hypothesis.seed(f"{seed}/{batch}")
+        def make(machines: list[_Machine] = machines) -> _Machine:
+            machines.append(_Machine(inventor))
+            return machines[-1]
 
-            set_hypothesis_home_dir(home)
-            try:
-                run_state_machine_as_test(make, settings=settings)  # type: ignore[no-untyped-call]
-            finally:
-                set_hypothesis_home_dir(None)
-            yield from (machine.actions for machine in machines if machine.actions)
+        with _caches_elsewhere():
+            run_state_machine_as_test(make, settings=settings)  # type: ignore[no-untyped-call]
+        # hypothesis begins each run with the simplest example, which would be the same each time.
+        for position, actions in enumerate(machine.actions for machine in machines[1:] if machine.actions):
+            yield actions
+            if position % 2:
+                yield _survey(inventor)
+            if position % 5 == 2:
+                yield _marathon(inventor)
+
+
+def _marathon(new: Inventor) -> list[Action]:
+    machine = _Machine(new)
+    machine.start()
+    machine.go_on_asking(new.deal("marathon", ["callers", "repeats"]), 10_500 if new.terms.is_quick else 1100)
+    return machine.actions
+
+
+@contextlib.contextmanager
+def _caches_elsewhere() -> Iterator[None]:
+    """hypothesis keeps caches even with no database, and by default in the working folder."""
+    with contextlib.ExitStack() as cleanups:
+        try:
+            home = cache_folder(os.environ) / "hypothesis"
+            home.mkdir(parents=True, exist_ok=True)
+        except (RuntimeError, OSError):
+            home = Path(cleanups.enter_context(tempfile.TemporaryDirectory(prefix="tck-")))
+        set_hypothesis_home_dir(home)
+        cleanups.callback(set_hypothesis_home_dir, None)
+        yield
+
+
+def _survey(new: Inventor) -> list[Action]:
+    """Many flags, of any size, each asked once. No order of actions meets as many odd values in the same time."""
+    new.is_lavish = True
+    flags = [new.flag() for _ in range(_SURVEYED)]
+    flags += [new.twin_flag(flag) for flag in new.some(flags, _SURVEYED // 5)]
+    if new.terms.backend == "canonical":
+        flags = list(new.terms.canonical.values())
+    actions: list[Action] = [Start(tuple(flags)), Ask(tuple(request for flag in flags for request in new.survey(flag)))]
+    new.is_lavish = False
+    small = [flag for flag in flags if len(repr(flag.to_flagd())) + len(flag.key) < 600]
+    actions.append(Ask(tuple(request for flag in new.some(small, 16) for request in new.as_other_types(flag))))
+    actions.append(Ask(tuple(request for flag in new.some(small, 6) for request in new.for_missing(flag))))
+    actions.append(Ask(tuple(request for flag in new.some(small, 6) for request in new.questions(flag))))
+    for flag in new.some(small, 3 * new.terms.has("@context-delivery")):
+        attributes = {new.name("delivery"): new.attribute() for _ in range(8)}
+        actions += [Start((flag,)), Deliver(new.request(flag, Context("user-1", attributes)))]
+    return actions
 
 
 class _Machine(RuleBasedStateMachine):
@@ -165,7 +211,7 @@ class _Machine(RuleBasedStateMachine):
     @rule()
     def ask_about_rules(self) -> None:
         ruled = [flag for flag in self.flags.values() if flag.rules]
-        for flag in self.new.some(ruled, 3) or [self.pick()]:
+        for flag in self.new.some(ruled, 2) or [self.pick()]:
             self.ask(self.new.questions(flag))
 
     @rule()
@@ -178,7 +224,6 @@ class _Machine(RuleBasedStateMachine):
     def start_afresh(self) -> None:
         self.earlier, self.asked = {}, []
         self.start()
-        self.ask_about_rules()
 
     @rule()
     def ask_across_a_joint(self) -> None:
@@ -197,7 +242,7 @@ class _Machine(RuleBasedStateMachine):
         requests = [request for flag in self.new.some(structures, 2) for request in self.new.glance(flag)]
         edits = [replace(request, tamper=True) for request in requests]
         self.ask([*edits, *edits, *requests, *self.new.glance(self.pick())])
-        self.actions.append(Do("run hooks"))
+        self.actions += [Do("run hooks"), Do(self.new.random.choice(["end the event loop", "initialize twice"]))]
         value = self.new.scalar(self.new.random.choice(["integer", "float"]), "tracking")
         attributes = {self.new.name("tracking"): self.new.attribute() for _ in range(self.new.random.randint(0, 3))}
         details = dict(self.new.some([("value", value), ("attributes", attributes)], self.new.random.randint(0, 2)))
@@ -209,14 +254,17 @@ class _Machine(RuleBasedStateMachine):
     @precondition(lambda self: not self.is_in_trouble)
     @rule(kind=st.sampled_from(["repeats", "callers", "strangers", "overlap"]))
     def ask_at_length(self, kind: str) -> None:
+        self.go_on_asking(kind, self.new.deal(f"{kind} run", _QUICK_RUNS if self.terms.is_quick else _RUNS))
+
+    def go_on_asking(self, kind: str, answers: int) -> None:
         ruled = [flag for flag in self.flags.values() if flag.rules]
         requests = [
             *self.new.glance(self.new.random.choice(ruled) if ruled else self.pick()),
             *self.new.glance(self.pick()),
         ]
         via, style = self.new.random.choice([(request.via, request.style) for request in requests])
-        requests = [replace(request, via=via, style=style) for request in requests if len(repr(request)) < 1000]
-        if not requests or not self.new.chance(0.6 if self.terms.is_quick else 0.4):
+        requests = [replace(request, via=via, style=style) for request in requests if len(repr(request)) < 500]
+        if not requests:
             return
         if kind == "overlap":
             self.actions.append(
@@ -235,14 +283,14 @@ class _Machine(RuleBasedStateMachine):
             many = [_from_a_new_caller(request, self.terms) for request in self.new.some(requests, 4)]
         else:
             many = [replace(requests[0], flag=f"missing-{ROUND}")]
-        answers = self.new.deal(f"{kind} run", _QUICK_RUNS if self.terms.is_quick else _RUNS)
         run = Ask(tuple(many), answers // len(many))
         self.ask(requests)
-        self.actions += [run] * (2 if kind == "callers" and answers < 5000 and self.new.chance(0.5) else 1)
+        # The first callers come back, when a cache may have put others in their place.
+        self.actions += [run, replace(run, rounds=min(run.rounds, 20))]
         self.ask(requests)
         if self.can_change and self.has_own_flags and requests[0].flag in self.flags and self.new.chance(0.5):
             self.apply([self.new.edited(self.flags[requests[0].flag])])
-            self.actions.append(replace(run, rounds=min(run.rounds, 50)))
+            self.actions.append(replace(run, rounds=min(run.rounds, 20)))
 
     @precondition(lambda self: self.can_change)
     @rule()

@@ -166,16 +166,16 @@ class _Search:
     def run(self, seed: int, examples: int | None, deadline: float | None) -> Exploration:
         result = self._result
         self._note(f"{result.name}: exploring with seed {seed}")
-        with contextlib.closing(machine.scenarios(self._terms, seed)) as generated:
-            cases = (Case(tuple(actions), self._terms.declared) for actions in itertools.islice(generated, examples))
-            for case, script, failure in self._outcomes(cases):
-                if failure:
-                    self._look_into(case, script, failure)
-                elif script.counts["answers"]:
-                    result.counts += script.counts + Counter(scenarios=1)
-                self._recent.append(case.actions)
-                if result.finding or (deadline and time.monotonic() > deadline):
-                    break
+        generated = machine.scenarios(self._terms, seed)
+        cases = (Case(tuple(actions), self._terms.declared) for actions in itertools.islice(generated, examples))
+        for case, script, failure in self._outcomes(cases):
+            if failure:
+                self._look_into(case, script, failure)
+            elif script.counts["answers"]:
+                result.counts += script.counts + Counter(scenarios=1)
+            self._recent.append(case.actions)
+            if result.finding or (deadline and time.monotonic() > deadline):
+                break
         self._runner.call(jobs.close_backend)
         for traits, why in self._steering.avoided.items():
             result.avoided.setdefault(why, []).append(" with ".join(sorted(traits)))

@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from tck.core.flags import Flag, Rule
 from tck.core.observations import Context, Request
 from tck.core.values import FlagType, same
-from tck.exploration.actions import Action, Ask, Change, Start, Track
+from tck.exploration.actions import Action, Ask, Change, Deliver, Start, Track
 from tck.exploration.terms import parts
 
 T = TypeVar("T")
@@ -136,6 +136,8 @@ def _simpler(case: Case) -> Iterator[Case]:
             yield from (replace(action, requests=rows) for rows in _one_simpler(action.requests, _simpler_requests))
         elif isinstance(action, (Start, Change)):
             yield from (replace(action, flags=rows) for rows in _one_simpler(action.flags, _simpler_flags))
+        elif isinstance(action, Deliver):
+            yield from map(Deliver, _simpler_requests(action.request))
         elif isinstance(action, Track):
             yield from (replace(action, context=context) for context in _simpler_contexts(action.context))
             yield from (replace(action, details=dict(fewer)) for fewer in _fewer(list((action.details or {}).items())))
@@ -232,6 +234,9 @@ def _substituted(case: Case, put: Callable[[Any], Any]) -> Case:
     def context(old: Context | None) -> Context | None:
         return old and Context(put(old.targeting_key), put(old.attributes))
 
+    def request(old: Request) -> Request:
+        return replace(old, flag=put(old.flag), default=put(old.default), context=context(old.context))
+
     def flag(old: Flag) -> Flag:
         rules = [Rule(put(rule.attribute), put(rule.value), put(rule.variant)) for rule in old.rules]
         return Flag(
@@ -245,11 +250,9 @@ def _substituted(case: Case, put: Callable[[Any], Any]) -> Case:
             case Change():
                 return replace(old, flags=tuple(map(flag, old.flags)), deleted=tuple(map(put, old.deleted)))
             case Ask():
-                requests = (
-                    replace(r, flag=put(r.flag), default=put(r.default), context=context(r.context))
-                    for r in old.requests
-                )
-                return replace(old, requests=tuple(requests))
+                return replace(old, requests=tuple(map(request, old.requests)))
+            case Deliver():
+                return Deliver(request(old.request))
             case Track():
                 return replace(
                     old,

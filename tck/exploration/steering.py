@@ -27,6 +27,8 @@ _HAPPENINGS = {
     DELETION: "is deleted",
     _SHUTDOWN: "is shut down",
     "another initialisation": "initialized again",
+    "initialising twice": "with no shutdown before",
+    "a second event loop": "event loop has ended",
     "tracking": "was tracked",
     "a second provider": "a second stable provider",
     "overlapping calls": "all at once|overlapping",

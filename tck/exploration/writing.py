@@ -4,15 +4,16 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import datetime
 from typing import Any
 
 from tck.core.capabilities import DECLARABLE
 from tck.core.diagnosis import expected_for, is_a_miss
-from tck.core.flags import CHANGING_FLAG, Flag, FlagSet
-from tck.core.observations import Request
+from tck.core.flags import CHANGING_FLAG, TARGETING_KEY, Flag, FlagSet
+from tck.core.observations import Context, Request
 from tck.core.values import same
-from tck.exploration.actions import Action, Ask, Change, Do, Fault, Outage, Start, Track
+from tck.exploration.actions import Action, Ask, Change, Deliver, Do, Fault, Outage, Start, Track
 from tck.exploration.steering import (
     DELETION,
     Steering,
@@ -22,7 +23,7 @@ from tck.exploration.steering import (
     traits_of_step,
 )
 from tck.exploration.tables import Question, Row, context_cells, flag_row, question_row, table_lines, to_cell
-from tck.exploration.terms import Terms, needs_of_another_type, needs_of_flag, needs_of_request
+from tck.exploration.terms import Terms, needs_of_another_type, needs_of_flag, needs_of_request, parts
 
 # Replies that a provider must take like any other.
 LEAN_REPLIES = ("unknown fields", "no optional fields", "no variant", "no metadata", "no error details")
@@ -61,6 +62,7 @@ class _Life:
     # The SDK is not told of a restart, so the status may be that of an earlier outage.
     has_true_status: bool = True
     has_heard_a_change: bool = False
+    is_orderly: bool = True
     # The flags at the start of an outage that it has noticed.
     before_outage: FlagSet | None = None
 
@@ -87,7 +89,7 @@ class _Writer:
         self._trouble: str | None = None
         self._had_a_fault = self._had_lean_replies = False
         self._latest: Request | None = None
-        self._keyword = ""
+        self._keyword, self._started_at = "", 0
 
     @property
     def _life(self) -> _Life:
@@ -118,11 +120,15 @@ class _Writer:
                 self._inject(action)
             case Track():
                 self._track(action)
+            case Deliver():
+                self._deliver(action.request)
             case Do(what):
                 {
                     "recover": self._recover,
                     "shut down": self._shut_down,
                     "initialize": self._initialize,
+                    "initialize twice": self._initialize_twice,
+                    "end the event loop": lambda: self._when("the event loop has ended", "@async"),
                     "replace": self._replace,
                     "run hooks": self._run_hooks,
                     "add a provider": self._add_provider,
@@ -169,7 +175,7 @@ class _Writer:
             self._when("a backend that holds only these flags", table=[flag_row(*pair) for pair in flags.items()])
         self._past, self._needs, self._trouble, self._latest = {}, {}, None, None
         self._when("a stable provider")
-        self._lives = [_Life()]
+        self._lives, self._started_at = [_Life()], self.source
 
     def _ask(self, action: Ask) -> None:
         text, tags = "these answers should pass their checks", set()
@@ -265,19 +271,19 @@ class _Writer:
         self._when(text, *tags, table=[flag_row(key, after.get(key)) for key in keys], counts_as="changes")
         self._flags, self._needs = after, {}
         heard = self._await_announcement(before) if is_heard else []
-        if len(keys) == len(heard) == 1 and life.has_heard_a_change and not life.unsure:
+        if len(keys) == len(heard) == 1 and life.has_heard_a_change and life.is_orderly and not life.unsure:
             self._then("there should have been at most one change event", *_ORDERLY)
         life.has_heard_a_change = bool(heard)
         for key in keys:
-            self._past.setdefault(key, []).append(before.get(key))
+            self._past[key] = _plus(self._past.get(key, []), before.get(key))
             for one in self._lives:
                 if one is life and key in heard:
                     # A reconnect may bring a late event of its own, which says nothing of this change.
                     one.behind[key] = (
-                        [] if is_calm and terms.has(*_ORDERLY) else [*one.behind.get(key, ())[-1:], before.get(key)]
+                        [] if is_calm and terms.has(*_ORDERLY) else _plus(one.behind.get(key, [])[-1:], before.get(key))
                     )
                 else:
-                    one.behind[key] = [*one.behind.get(key, ()), before.get(key)]
+                    one.behind[key] = _plus(one.behind.get(key, []), before.get(key))
                     one.unsure.update([key] if one.before_outage is None else [])
 
     def _await_announcement(self, before: FlagSet) -> list[str]:
@@ -362,6 +368,31 @@ class _Writer:
         if self._terms.has(*_ORDERLY):
             self._when(_SET_ASIDE)
 
+    def _initialize_twice(self) -> None:
+        life, text = self._life, "the provider is initialized with no shutdown before"
+        if life.is_running and not life.is_shaken and self._may(text, "@lifecycle", "@live-updates"):
+            self.check_events()
+            self._when(text, "@lifecycle", "@live-updates")
+            # Of its events, nothing is promised from here on.
+            life.is_shaken, life.is_connected, life.has_true_status, life.is_orderly = True, False, False, False
+
+    def _deliver(self, request: Request) -> None:
+        attributes = request.context.attributes if request.context else {}
+        is_first = self.script.sources[-1] == self._started_at
+        # A null may be left out, and a datetime without a zone read in any.
+        sure = {
+            name: value
+            for name, value in attributes.items()
+            if name != TARGETING_KEY
+            and not any(part is None or (isinstance(part, datetime) and not part.tzinfo) for part, _ in parts(value))
+        }
+        if not sure or len(to_cell(sure)) > 4000 or not self._terms.is_exact or not is_first:
+            return
+        if self._terms.has("@context-delivery"):
+            self._ask(Ask((replace(request, context=Context("user-1", sure)),)))
+            if self._latest:
+                self._then("each attribute should have reached the backend", "@context-delivery")
+
     def _new_life(self) -> _Life:
         """A vendor's SDK may share what it has fetched among its instances."""
         self._latest = None
@@ -410,12 +441,16 @@ class _Writer:
 
     def check_events(self) -> None:
         """Before the events so far are set aside or lost."""
-        if self._lives and self._life.is_running:
+        if self._lives and self._life.is_running and self._life.is_orderly:
             self._then("no status should have been announced twice in a row", *_ORDERLY)
             self._then("every event should be complete", *_ORDERLY)
             if not self._life.is_shaken:
                 self._then("there should have been no stale event", *_ORDERLY)
                 self._then("there should have been no error event", *_ORDERLY)
+
+
+def _plus(states: list[Flag | None], state: Flag | None) -> list[Flag | None]:
+    return [*(other for other in states if other != state), state]
 
 
 def _served(flag: Flag, request: Request) -> Any:
