@@ -2,168 +2,22 @@
 
 from __future__ import annotations
 
-import random
-from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any, TypeVar
+from typing import Any
 
 from tck.core.diagnosis import expected_for
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet, Rule
 from tck.core.observations import Context, Request
 from tck.core.values import FLAG_TYPES, FlagType
 from tck.exploration import samples
-from tck.exploration.terms import MAX_INT32, Terms, is_plain, needs_of_flag, needs_of_key
+from tck.exploration.terms import is_plain, needs_of_flag
+from tck.exploration.values import Values
 from tck.suite.definitions import MANNERS
 
-T = TypeVar("T")
-
-_ATTEMPTS = 20
-_SIZES = [11, 17, 33, 51, 65, 101, 129, 257, 1001]
-
-
-class Values:
-    """Samples are dealt like cards, so that a short exploration has met each of them before any comes twice."""
-
-    def __init__(self, terms: Terms, seed: int) -> None:
-        self.terms, self.random = terms, random.Random(seed)
-        # Whether values may be large. They are not for flags and contexts that are used again and again.
-        self.is_lavish = False
-        self._decks: dict[str, list[Any]] = {}
-        largest = 2**64 if terms.has("@large-integers") else MAX_INT32
-        self._integers = [number for number in samples.INTEGERS if abs(number) <= largest and terms.can_carry(number)]
-
-    def chance(self, share: float) -> bool:
-        return self.random.random() < share
-
-    def some(self, among: Sequence[T], most: int) -> list[T]:
-        return self.random.sample(among, min(most, len(among)))
-
-    def deal(self, deck: str, cards: Sequence[T]) -> T:
-        if not self._decks.get(deck):
-            self._decks[deck] = self.some(cards, len(cards))
-        card: T = self._decks[deck].pop()
-        return card
-
-    def such_that(self, make: Callable[[], T], holds: Callable[[T], object], otherwise: T) -> T:
-        return next((made for made in (make() for _ in range(_ATTEMPTS)) if holds(made)), otherwise)
-
-    def size(self, use: str, sizes: Sequence[int]) -> int:
-        return self.deal(f"{use} size", sizes) if self.is_lavish else self.random.choice(sizes[:2])
-
-    def word(self) -> str:
-        return self.random.choice(samples.WORDS)
-
-    def text(self, use: str) -> str:
-        match self.random.choices(["sample", "word", "joined", "any", "long"], [66, 8, 10, 8, 8])[0]:
-            case "sample":
-                return self.deal(f"{use} text", samples.TEXTS)
-            case "joined":
-                return "".join(self.some([self.word(), *self.some(samples.TEXTS, 2)], 2))
-            case "any":
-                script = samples.characters(self.random.randrange(100))
-                return "".join(map(chr, self.random.choices(script, k=self.random.randint(1, 12))))
-            case "long":
-                length = self.size(f"{use} text", samples.LENGTHS if self.chance(0.4) else samples.LENGTHS[:12])
-                filling = self.random.choice(["abcdefghij", "abcdefghij", "two words ", "aé旗🚩", "0123456789"])
-                length = length if filling.isascii() else min(length, 2049)
-                return (filling * length)[: length - 1] + "z"
-        return self.word()
-
-    def scalar(self, type: FlagType, use: str) -> Any:
-        is_sample = self.chance(0.75)
-        if type == "string":
-            return self.text(use)
-        if type == "integer":
-            size = 10 ** self.random.randint(1, 9)
-            return self.deal(f"{use} integer", self._integers) if is_sample else self.random.randint(-size, size)
-        if type == "float":
-            any_float = self.random.uniform(-1, 1) * 10 ** self.random.randint(-8, 12)
-            return self.deal(f"{use} float", samples.FLOATS) if is_sample else any_float
-        return self.chance(0.5)
-
-    def any_scalar(self, use: str) -> Any:
-        return self.scalar(self.random.choices(FLAG_TYPES[:4], [1, 5, 2, 2])[0], use)
-
-    def name(self, use: str) -> str:
-        if self.chance(0.5):
-            return self.deal(f"{use} name", samples.RESERVED_NAMES)
-        return self.random.choice(samples.NAMES) if self.chance(0.9) else self.random.choice(samples.TEXTS)
-
-    def structure(self, use: str, depth: int = 0) -> Any:
-        """Only an attribute may hold a datetime."""
-
-        def member() -> Any:
-            if self.chance(0.3 if depth < (2 if self.is_lavish else 1) else 0.08):
-                return self.structure(use, depth + 1)
-            if self.chance(0.2):
-                return self.random.choice([None, None, [], {}, "", 0, False, *samples.MOMENTS[:3] * (use == "context")])
-            return self.any_scalar(use)
-
-        shapes = ["object", "list", "deep", "wide", "repeats", "numbered", "twins", "wrapped"]
-        match self.random.choices(shapes, [12, 6 if depth else 3, *[1 if depth else 2] * 6])[0]:
-            case "list":
-                return [member() for _ in range(self.random.randint(0, 4))]
-            case "deep" if depth < 2:
-                value = member()
-                for _ in range(self.size(f"{use} depth", [3, 4, 5, 6, 7, 9, 11, 13, 17, 20])):
-                    value = [value] if self.chance(0.3) else {self.word(): value}
-                return {self.word(): value}
-            case "wide" if depth < 2:
-                numbers = self.some(range(2000), self.size(f"{use} structure", _SIZES))
-                return {"items": numbers} if self.chance(0.5) else {f"m{number}": number for number in numbers}
-            case "repeats":
-                items = [member(), self.word(), self.word()]
-                return {
-                    self.word(): self.random.choices(items[self.random.randint(0, 2) :], k=self.random.randint(1, 5))
-                }
-            case "numbered":
-                return {str(number): member() for number in range(self.random.randint(1, 3))}
-            case "twins":
-                name = self.name(use)
-                return {name: member(), self.random.choice(samples.twins_of(name)): member()}
-            case "wrapped":
-                return {self.deal("wrapper", ["value", "values", "data", "fields", "errorCode", "variant"]): member()}
-        return {self.name(use): member() for _ in range(self.random.randint(0, 5))}
-
-    def flag_value(self, type: FlagType, use: str = "value") -> Any:
-        plain = self.plain(type)
-        if not self.terms.has("@nested-values") or self.chance(0.1):
-            return plain
-        return self.such_that(
-            lambda: self.structure(use) if type == "object" else self.scalar(type, use),
-            lambda value: self.terms.can_carry([[value]]),
-            plain,
-        )
-
-    def plain(self, type: FlagType) -> Any:
-        number = self.random.randint(0, 99)
-        structure = {self.word(): number, "title": self.word()}
-        return {"string": self.word(), "integer": number, "float": number + 0.5, "object": structure}.get(
-            type, number < 50
-        )
-
-    def attribute(self) -> Any:
-        if self.chance(0.6):
-            return self.any_scalar("context")
-        if self.chance(0.6):
-            return self.structure("context", 1)
-        return self.deal("odd attribute", [None, None, None, *samples.MOMENTS])
-
-    def key(self) -> str:
-        def make() -> str:
-            first, second = self.word(), self.word()
-            shape = self.random.choices(["plain", "part", "whole", "long"], [8, 9, 2, 1])[0]
-            if shape == "part":
-                part = self.deal("key part", samples.KEY_PARTS)
-                return self.random.choice([first + part + second] * 2 + [f"{part}{first}-flag", f"{first}-flag{part}"])
-            if shape == "long":
-                return (f"{first}-" * 999)[: self.size("key", samples.LENGTHS[:12])] + "z"
-            return self.deal("whole key", samples.WHOLE_KEYS) if shape == "whole" else f"{first}-{second}"
-
-        return self.such_that(make, self.may_name, f"{self.word()}-flag")
-
-    def may_name(self, key: str) -> bool:
-        return self.terms.can_name(key) and self.terms.has(*needs_of_key(key))
+_EDITS = [
+    *("variant", "value", "nudge", "nudge", "ruled", "rename", "state"),
+    *("rule", "rules", "order", "metadata", "note", "type", "all"),
+]
 
 
 class Inventor(Values):
@@ -173,7 +27,7 @@ class Inventor(Values):
 
     def flag(self, key: str | None = None, type: FlagType | None = None) -> Flag:
         key = self.key() if key is None else key
-        chosen = type or self.deal("type", [*self.types, "string", self.types[-1]])
+        chosen = type or self.deal("type", [*self.types, *self.types[1:], "string", "string", "string", self.types[-1]])
         simple = Flag(key, variants={"a": self.plain(chosen), "b": self.plain(chosen)}, default_variant="a")
         return self.such_that(lambda: self._flag(key, chosen), self.is_fit, simple)
 
@@ -181,7 +35,7 @@ class Inventor(Values):
         return self.terms.has(*needs_of_flag(flag)) and self.terms.can_hold(flag)
 
     def _flag(self, key: str, type: FlagType) -> Flag:
-        names = ["a", "b", "c", "d"][: self.random.randint(2, 4)]
+        names = ["a", "b", "c", "d"][: self.random.choice([2, 2, 3, 3, 4])]
         if self.chance(0.3):
             names = list(dict.fromkeys([*(self.deal("variant", samples.VARIANT_NAMES) for _ in names), "other"]))
         values = [self.flag_value(type) for _ in names]
@@ -189,8 +43,12 @@ class Inventor(Values):
             values[1] = not values[0]
         elif self.chance(0.05):
             values[1] = values[0]
+        # In a survey every variant is to be served, and only a rule can bring that about.
+        ruled = names[1 : len(names) if self.is_lavish else self.random.randint(2, 4)]
         rules = (
-            [rule for name in names[1:] if self.chance(0.7) and (rule := self.rule(name))] if self.chance(0.7) else []
+            [rule for name in ruled if (rule := self.rule(name))]
+            if self.chance(0.85 if self.is_lavish else 0.65)
+            else []
         )
         if rules and self.chance(0.15):  # One that serves the default variant, or loses to an earlier one.
             rules.insert(self.random.randint(0, 1), self.rule(names[0]) or rules[0])
@@ -214,7 +72,7 @@ class Inventor(Values):
         if not self.terms.has("@flag-metadata"):
             return {}
         if self.chance(0.06):
-            return {f"note{number}": number for number in range(self.size("metadata", _SIZES[:6]))}
+            return {f"note{number}": number for number in range(self.size("metadata", samples.SIZES[:6]))}
         return {self.name("metadata"): self.any_scalar("metadata") for _ in range(self.random.randint(1, 4))}
 
     def twin_flag(self, flag: Flag) -> Flag:
@@ -235,8 +93,7 @@ class Inventor(Values):
 
     def _edited(self, flag: Flag) -> Flag:
         variants, rules, served = flag.variants, list(flag.rules), str(flag.default_variant)
-        edits = "variant value nudge nudge ruled rename state rule rules order metadata note type all".split()
-        match self.deal("edit", edits):
+        match self.deal("edit", _EDITS):
             case "value":
                 return flag.replace(variants=variants | {served: self.flag_value(flag.type)})
             case "nudge":
@@ -306,7 +163,9 @@ class Inventor(Values):
         if self.terms.has("@context-attributes") and self.chance(0.5):
             attributes = {self.name("context"): self.attribute() for _ in range(self.random.randint(1, 3))}
             if self.chance(0.08):
-                attributes |= {f"extra{number}": number for number in range(self.size("attributes", _SIZES[:-1]))}
+                attributes |= {
+                    f"extra{number}": number for number in range(self.size("attributes", samples.SIZES[:-1]))
+                }
             if self.chance(0.06):
                 attributes[TARGETING_KEY] = self.word()
         context = Context(key, attributes)
@@ -330,19 +189,40 @@ class Inventor(Values):
         return [*misses, {name: self.random.choice(samples.lookalikes_of(value))}, *self.some(odd, 2)]
 
     def collisions(self, rule: Rule) -> list[dict[str, Any]]:
-        """Pairs of attributes, of which one matches, that read alike once they are joined, sorted or cut short."""
-        name, value, joint = rule.attribute, rule.value, self.random.choice(samples.SEPARATORS)
-        equals, twin = self.random.choice("=:"), self.random.choice(samples.twins_of(value))
-        pairs: list[list[dict[str, Any]]] = [
-            [{name: value, "zone": "x"}, {name: f"{value}{joint}zone{equals}x"}],
-            [{name: value, "zone": f"x{joint}y"}, {name: f"{value}{joint}x", "zone": "y"}],
-            [{name: value, "zone": twin}, {name: twin, "zone": value}],
-            [{name: value}, {name[:-1]: f"{name[-1:]}{value}"}],
+        """Attributes of which the first match, and the others read alike once they are joined, sorted or cut short."""
+        name, value, twin = rule.attribute, rule.value, self.random.choice(samples.twins_of(rule.value))
+        other, joints = f"{name}z", ["", *",&;|:", self.deal("joint", samples.SEPARATORS)]
+        match self.deal("collision", ["joined", "values", "swapped", "shifted", "padded", "padded"]):
+            case "joined":
+                joined = ({name: f"{value}{joint}{other}{equals}x"} for joint in joints for equals in "=:")
+                return [{name: value, other: "x"}, {name: f"{value}{other}x"}, *joined]
+            case "values":
+                pairs = (
+                    [{name: value, other: f"x{joint}y"}, {name: f"{value}{joint}x", other: "y"}] for joint in joints
+                )
+                return [case for pair in pairs for case in pair]
+            case "swapped":
+                return [{name: value, other: twin}, {name: twin, other: value}, {other: value, name: twin}]
+            case "shifted":
+                return [{name: value}, {name[:-1]: f"{name[-1:]}{value}"}]
+        padding = {"a": "x" * self.deal("padding", [140, 300, 600, 1100])}
+        return [padding | {name: value}, padding | {name: twin}]
+
+    def extremes(self) -> list[Flag]:
+        """Larger than the limits that code is apt to have, and so a trial of them all."""
+        text = "abcdefghij" * (self.deal("extreme text", [7000, 500, 1700, 11_000]) if self.terms.is_exact else 490)
+        deep: Any = {"leaf": [1]}
+        for level in range(19 if self.terms.is_exact else 5):
+            deep = {"inner": deep} if level % 5 != 2 else [deep]
+        many = range(self.deal("extreme size", [1100, 300]))
+        rules = [Rule("note", text[:4200] + "z", "b"), Rule(TARGETING_KEY, text[:1100] + "z", "b")]
+        structures = {"deep": deep, "list": {"items": list(many)}, "wide": {f"m{number}": number for number in many}}
+        return [
+            Flag("long-text", value=text + "z"),
+            Flag(f"long-{text[:1100]}", value=1),
+            *(Flag(f"{name}-structure", value=value) for name, value in structures.items()),
+            *(Flag(f"long-rule-{n}", None, None, {"a": 1, "b": 2}, "a", rules=[rule]) for n, rule in enumerate(rules)),
         ]
-        if self.chance(0.15):
-            padding = {"a": "x" * self.deal("padding", [70, 140, 300, 300, 600, 1100])}
-            return [padding | {name: value}, padding | {name: twin}]
-        return self.random.choice(pairs)
 
     def questions(self, flag: Flag) -> list[Request]:
         """Each rule's match among its near misses, all else being equal, and some of them twice."""
@@ -360,13 +240,12 @@ class Inventor(Values):
         return [*requests, *(self.request(flag, context) for context in self.some(contexts, 3)), requests[0]]
 
     def survey(self, flag: Flag) -> list[Request]:
-        """As few questions as show each rule's match, a near miss and the default variant, with no two alike."""
-        contexts: list[Context] = []
-        for rule in flag.rules[-3:]:
-            around, twin = self.surroundings(), self.random.choice(samples.twins_of(rule.value))
-            contexts += [self.with_attributes(around, {rule.attribute: value}) for value in (rule.value, twin)]
-        first = self.request(flag, None)
-        return [replace(first, context=context) for context in contexts or [self.surroundings()]]
+        """As few questions as show each rule's match, and the default variant by a near miss."""
+        around = self.surroundings()
+        cases = [{rule.attribute: rule.value} for rule in flag.rules[-3:]]
+        cases += [{rule.attribute: self.random.choice(samples.twins_of(rule.value))} for rule in flag.rules[-1:]]
+        first = self.request(flag, around)
+        return [replace(first, context=self.with_attributes(around, case)) for case in cases] or [first]
 
     def glance(self, flag: Flag) -> list[Request]:
         """One question for each answer that it has."""

@@ -1,5 +1,7 @@
 """Values that are easily mangled, and for any value its twins: others that careless code takes for the same."""
 
+# ruff: noqa: SIM905, RUF001 (a word to a line would take pages, and the lookalikes are the point)
+
 from __future__ import annotations
 
 import math
@@ -17,14 +19,17 @@ TEXTS = [
     *'{} [] [1,2] {"a":1} "quoted" \'single\' { ] "" <b>&amp;</b> <!--x--> a\\b \\n \\u0041 C:\\new\\'.split(),
     *"%s %d %20 %2F %zz 100% {0} {name} ${HOME} $HOME {{x}} $1 $ref #tag @home ~ * ? . .. / // - _ =1+1".split(),
     *"a,b a;b a|b a:b a=b a&b=c a+b a/b a.b a_b a#b a?b --flag http://example.com/a?b=c#d Ann+1@Example.com".split(),
-    *"2024-02-29 2024-01-02T03:04:05Z 2024-01-02T03:04:05.000+02:00 12:30 1.2.3 v1.02.0-rc.1 10.0.0.1 YWJj YQ==".split(),
+    *"2024-02-29 2024-01-02T03:04:05Z 2024-01-02T03:04:05.000+02:00 12:30 1.2.3 v1.02.0-rc.1 10.0.0.1 YQ==".split(),
     *"5C3D8535-F81A-4478-A6D3-AFAA4D51199E 5c3d8535f81a4478a6d3afaa4d51199e anonymous Aa BB camelCase UPPER".split(),
-    *"é e\u0301 Zürich straße İstanbul ıi ǅ ΟΔΟΣ ﬁn Ａ１ Å 東京 שלום Привет Ã© ÿ € 🚩 𝒳 👩\u200d👩\u200d👧 a🚩b".split(),
+    *"é e\u0301 Zürich straße İstanbul ıi ǅ ΟΔΟΣ ﬁn Ａ１ Å 東京 שלום Привет Ã© ÿ € 🚩 𝒳".split(),
+    *"👩\u200d👩\u200d👧 a🚩b YWJj".split(),
     *["", " ", "  ", " a", "a ", "a b", "a  b", "a, b", "\t", "a\tb", "\n", "a\n", "a\nb", "a\r\nb", "\r", "a\0b"],
     *["\0", "\x1b[0m", "\x7f", "\x85", "a\xa0b", "\u2028", "\u200b", "\ufeffa", "\u202ea", "\ufffd", "\uffff", "\xad"],
     *["“a”", "it's", "a–b", "…", '{"a": 1} ', "a // b", "/* a */", "a # b"],
 ]
-LENGTHS = [33, 37, 65, 101, 129, 201, 256, 257, 300, 513, 1001, 1025, 2049, 4097, 8193, 16385, 32769, 65537, 100_001]
+LENGTHS = [33, 37, 65, 101, 129, 201, 256, 257, 300, 513, 1001, 1025, 2049, 4097, 8193]
+SIZES = [11, 17, 33, 51, 65, 101, 129, 257, 1001]
+DEPTHS = [3, 4, 5, 6, 7, 9, 11, 13, 17, 20]
 
 INTEGERS = [
     *[0, 1, -1, -2, 2, 7, 10, 42, 99, 100, 101, 200, 404, 1000, -1000, 65, 1_000_000, 1_000_001, 123_456_789, 10**9],
@@ -51,11 +56,12 @@ MOMENTS = [
 
 # Names that a provider, a protocol or a language has a use of its own for.
 RESERVED_NAMES = [
-    *"key id kind name type value values variant reason metadata context attributes flags flag flagKey flag_key".split(),
+    *"key id kind name type value values variant reason metadata context attributes flags flag flagKey".split(),
     *"default defaultValue error errorCode errorDetails state enabled data items keys length size self class".split(),
-    *"user userId user_id email ip country anonymous custom timestamp time version locale password token secret".split(),
+    *"user userId user_id email ip country anonymous custom timestamp time version locale".split(),
+    *"flag_key password token secret größe 名前 🚩 ID Plan".split(),
     *"targeting_key targetingkey TargetingKey targeting-key constructor __proto__ toString __class__ _private".split(),
-    *"$id $ref $type $schema @type x-request-id user.id a.b.c a/b a:b a[0] 0 1 007 true null größe 名前 🚩 ID Plan".split(),
+    *"$id $ref $type $schema @type x-request-id user.id a.b.c a/b a:b a[0] 0 1 007 true null".split(),
     *["", " ", "first name", " padded ", "a=b", "a,b", 'a"b', "a\nb", "n" * 70, "n" * 300],
 ]
 WHOLE_KEYS = [

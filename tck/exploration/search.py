@@ -6,26 +6,25 @@ import contextlib
 import itertools
 import time
 from collections import Counter, deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 from tck.core.errors import Exit, SetupError
 from tck.core.evidence import Evidence
-from tck.core.harm import Harm
 from tck.exploration import jobs, machine
 from tck.exploration.actions import Action, Ask
+from tck.exploration.runner import Runner, failure_from
 from tck.exploration.shrinking import Case, OutOfTime, shrink
 from tck.exploration.steering import DELETION, Failure, Steering
 from tck.exploration.terms import Terms
 from tck.exploration.writing import Script, write
 from tck.files.documents import canonical_flags
-from tck.worker.pool import Worker, WorkerDied, must_survive
+from tck.worker.pool import Worker, must_survive
 
-# The least that a wait is given in the search and in shrinking, and a call in both. A confirmation gives full time.
-_SEARCH_WAIT, _SHRINK_WAIT, _CALL_SECONDS = 1.5, 0.02, 3
+# The least that a wait is given in the search and in shrinking. A confirmation gives full time.
+_SEARCH_WAIT, _SHRINK_WAIT = 1.5, 0.02
 _SHRINK_SECONDS = 6
-_CONFIRMATIONS = 3
+_ATTEMPTS_AT_A_RACE = 3
 # How many scenarios are kept, for a fault that builds up over them.
 _RECENT = 12
 
@@ -59,58 +58,6 @@ class Exploration:
         if self.finding:
             return Exit.PROBLEM
         return Exit.HOLDS if self.evidence.is_enough and not self.doubts else Exit.CANNOT_TELL
-
-
-class Runner:
-    """One worker at a time, as two may not share a backend. A new one has nothing left from earlier scenarios."""
-
-    def __init__(self, target: str, variable: str, worker: Worker | None = None) -> None:
-        self.call_seconds: float | None = _CALL_SECONDS
-        self._target, self._variable, self._worker = target, variable, worker
-        self._facts: dict[str, Any] | None = None
-        self._longest_wait = 0.0
-
-    def open(self, *, in_full: bool = False) -> dict[str, Any]:
-        if self._facts is None:
-            self._worker = self._worker or Worker(self._target)
-            with must_survive(self._target):
-                seconds = None if in_full else self.call_seconds
-                self._facts = self._worker.call(jobs.open_backend, variable=self._variable, call_seconds=seconds)
-        return self._facts
-
-    def close(self) -> None:
-        worker, self._worker, self._facts = self._worker, None, None
-        if worker:
-            worker.close()
-
-    def call(self, job: Callable[..., Any], **arguments: Any) -> Any:
-        self.open()
-        assert self._worker
-        return self._worker.call(job, **arguments)
-
-    def run(self, script: Script, wait: float | None, meanwhile: Callable[[], object] = lambda: None) -> Failure | None:
-        """With no `wait`, it has all the time that the adoption allows."""
-        scale, text = self.open()["scale"], f"Feature: Explored\n{script.gherkin('Generated')}"
-        assert self._worker
-        self._worker.start(jobs.run_gherkin, text=text, at_least=wait and wait * scale, longest=self._longest_wait)
-        meanwhile()
-        try:
-            result = self._worker.finish()
-        except WorkerDied as death:
-            self.close()
-            return Failure(f"The process {death.how}.", Harm.CRASH, ("it ends the process",))
-        self._longest_wait = result["longest"]
-        return result["failure"] and _failure(result["failure"])
-
-    def run_afresh(self, script: Script, wait: float | None = None) -> Failure | None:
-        self.close()
-        self.open(in_full=wait is None)
-        return self.run(script, wait)
-
-
-def _failure(data: dict[str, Any]) -> Failure:
-    typed = {"harm": Harm(data["harm"]), "symptoms": tuple(data["symptoms"]), "traits": frozenset(data["traits"])}
-    return Failure(**data | typed)
 
 
 def explore(
@@ -147,6 +94,7 @@ class _Search:
             canonical_flags().without(facts["missing_flags"]),
         )
         self._recent: deque[Sequence[Action]] = deque(maxlen=_RECENT)
+        self._refusal: SetupError | None = None
 
     def _learn_deviations(self, scale: float) -> set[str]:
         """Returns the capabilities of those that did not show this time."""
@@ -154,7 +102,7 @@ class _Search:
             known = self._runner.call(jobs.run_deviations, at_least=0.3 * scale)
         for deviation in known["deviations"]:
             for failure in deviation["failures"]:
-                self._steering.learn(_failure(failure), deviation["summary"])
+                self._steering.learn(failure_from(failure), deviation["summary"])
             if deviation["withholds"]:
                 self._result.avoided[deviation["summary"]] = [deviation["withholds"]]
         for traits, why in known["unserved"]:
@@ -168,79 +116,89 @@ class _Search:
         self._note(f"{result.name}: exploring with seed {seed}")
         generated = machine.scenarios(self._terms, seed)
         cases = (Case(tuple(actions), self._terms.declared) for actions in itertools.islice(generated, examples))
-        for case, script, failure in self._outcomes(cases):
-            if failure:
-                self._look_into(case, script, failure)
-            elif script.counts["answers"]:
-                result.counts += script.counts + Counter(scenarios=1)
-            self._recent.append(case.actions)
-            if result.finding or (deadline and time.monotonic() > deadline):
-                break
+        ready: deque[tuple[Case, Script]] = deque()
+
+        def prepare() -> None:
+            """The next scenario is written while the worker runs this one."""
+            ready.extend((case, self._write(case)) for case in itertools.islice(cases, not ready))
+
+        prepare()
+        while ready and not result.finding:
+            case, script = ready.popleft()
+            avoided = list(self._steering.avoided)
+            is_passed_over = self._try(case, script, prepare)
+            is_late = deadline is not None and time.monotonic() > deadline
+            if list(self._steering.avoided) != avoided and not (is_late and result.counts):
+                # It gets another try, around what has been learnt.
+                ready = deque((one, self._write(one)) for one in (case, *(later for later, _ in ready)))
+            else:
+                result.passed_over += is_passed_over and list(self._steering.avoided) == avoided
+                self._recent.append(case.actions)
+                if is_late:
+                    break
         self._runner.call(jobs.close_backend)
+        if self._refusal and not (result.counts or result.finding):
+            raise self._refusal
         for traits, why in self._steering.avoided.items():
             result.avoided.setdefault(why, []).append(" with ".join(sorted(traits)))
         result.seconds = time.monotonic() - self._began
         return result
 
-    def _outcomes(self, cases: Iterator[Case]) -> Iterator[tuple[Case, Script, Failure | None]]:
-        """The next scenario is written while the worker runs this one."""
-        ready: list[tuple[Case, Script]] = []
-
-        def prepare() -> None:
-            ready.extend((case, self._write(case)) for case in itertools.islice(cases, 1))
-
-        prepare()
-        while ready:
-            case, script = ready.pop()
-            try:
-                failure = self._runner.run(script, _SEARCH_WAIT, prepare)
-            except SetupError as error:
-                if not _is_a_refusal(error) or not self._result.counts:
-                    raise
-                self._result.passed_over += 1
-                self._runner.close()
-                script, failure = Script(), None
-            yield case, script, failure
-            if failure:  # There may be more to steer around now.
-                ready[:] = [(case, self._write(case)) for case, _ in ready]
+    def _try(self, case: Case, script: Script, meanwhile: Callable[[], None]) -> bool:
+        """Returns whether it could not be judged."""
+        if not script.counts["answers"]:
+            meanwhile()
+            return True
+        try:
+            failure = self._runner.run(script, _SEARCH_WAIT, meanwhile)
+        except SetupError as error:
+            if not _is_a_refusal(error):
+                raise
+            self._refusal = error
+            self._runner.close()
+            return True
+        if failure:
+            return self._look_into(case, script, failure)
+        self._result.counts += script.counts + Counter(scenarios=1)
+        return False
 
     def _write(self, case: Case) -> Script:
         return write(case.actions, replace(self._terms, declared=case.declared), self._steering)
 
-    def _look_into(self, case: Case, script: Script, failure: Failure) -> None:
+    def _look_into(self, case: Case, script: Script, failure: Failure) -> bool:
+        """Returns whether it is a known deviation's."""
         self._note(f"{self._result.name}: a scenario failed, and is being shrunk")
         whole = _up_to(failure, case, script)
         small, seen = self._shrink(whole, failure, self._runner.run)
         if self._is_known(seen):
-            return
-        # In a used process, a smaller one may fail only because of what went before it.
+            return True
+        # In a used process, a scenario may fail only because of what went before it.
         longer = replace(case, actions=(*itertools.chain.from_iterable(self._recent), *whole.actions))
-        for candidate in (small, whole, *([] if failure.ran_out else [longer])):
-            if confirmed := self._confirm(candidate, may_be_a_race=not failure.ran_out and candidate is not longer):
+        for candidate in [small, whole, longer][: 3 if self._recent and not failure.ran_out else 2]:
+            if confirmed := self._confirm(candidate):
                 if candidate is not small and not confirmed.ran_out:
                     candidate, confirmed = self._shrink(candidate, confirmed, lambda s, _: self._runner.run_afresh(s))
-                if not self._is_known(confirmed):
-                    if DELETION in confirmed.traits and self._terms.backend == "vendor":
-                        self._runner.call(jobs.check_that_flags_go)
-                    self._result.finding = Finding(self._write(candidate), confirmed)
-                return
-        if failure.ran_out:  # It is only slower than the search had hoped.
+                if self._is_known(confirmed):
+                    return True
+                if DELETION in confirmed.traits and self._terms.backend == "vendor":
+                    self._runner.call(jobs.check_that_flags_go)
+                self._result.finding = Finding(self._write(candidate), confirmed)
+                return False
+        if failure.ran_out:  # It passed in the time that its adoption allows, and is only slower than was hoped.
             self._runner.call_seconds = None
             self._result.counts += self._write(whole).counts + Counter(scenarios=1)
         else:
             self._result.doubts.append(failure.message)
+        return False
 
-    def _confirm(self, case: Case, *, may_be_a_race: bool) -> Failure | None:
+    def _confirm(self, case: Case) -> Failure | None:
         script = self._write(case)
-        failure = self._runner.run_afresh(script)
-        for _ in range(_CONFIRMATIONS - 1 if may_be_a_race and "@concurrency" in script.tags else 0):
-            failure = failure or self._runner.run_afresh(script)
-        return failure
+        attempts = _ATTEMPTS_AT_A_RACE if "@concurrency" in script.tags else 1
+        return next(filter(None, (self._runner.run_afresh(script) for _ in range(attempts))), None)
 
     def _is_known(self, failure: Failure) -> bool:
         if summary := self._steering.deviation_behind(failure):
             self._steering.avoid(failure.traits, summary)
-            self._result.passed_over += 1
         return summary is not None
 
     def _shrink(

@@ -33,6 +33,8 @@ _HAPPENINGS = {
     "a second provider": "a second stable provider",
     "overlapping calls": "all at once|overlapping",
 }
+# Most questions have one of these, so they tell of a cause only where nothing else does.
+_ORDINARY = ("a rule that", "serving ", "asking for", "an event loop")
 _ASSERTIONS = {
     "its announcement": "event payload|announced as changed|a change event was fired|the change event handler should",
     "the stale status": "a stale event was fired|the stale event handler should|in stale state",
@@ -69,7 +71,9 @@ class Steering:
     def learn(self, failure: Failure, summary: str) -> None:
         """From a scenario that a deviation names."""
         self._known.append((failure, summary))
-        self.avoid(failure.traits, summary)
+        telling = frozenset(trait for trait in failure.traits if not trait.startswith(_ORDINARY))
+        # A step that was merely there does not explain a failure about a value.
+        self.avoid(telling if telling - _HAPPENINGS.keys() else failure.traits, summary)
 
     def avoid(self, traits: frozenset[str], why: str) -> None:
         if traits and self.allows(traits):

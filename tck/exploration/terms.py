@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal
 from urllib.parse import quote
 
+from tck.core.errors import folded
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 from tck.core.observations import Request
 from tck.core.values import same, type_of
@@ -25,9 +26,9 @@ _PLAIN_TEXT = re.compile(
 )
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
 # Vendors give these a meaning of their own, so that a rule on one is no rule on the attribute.
-_VENDORS_NAMES = frozenset(
-    "anonymous appname country currenttime email environment id identifier key kind name privateattributes properties "
-    "remoteaddress sessionid targetingkey traits transient userid value".split()
+_VENDORS_NAME = re.compile(
+    "anonymous|appname|country|currenttime|email|environment|id|identifier|key|kind|name|privateattributes|properties|"
+    "remoteaddress|sessionid|targetingkey|traits|transient|userid|value"
 )
 # Every JavaScript object seems to have these, and a context is one.
 _INHERITED = frozenset({"__proto__", "constructor", "toString", "valueOf", "hasOwnProperty"})
@@ -82,7 +83,7 @@ class Terms:
             return False
         if self.backend == "flagd":  # In JSONLogic a dot reaches into a structure, and a number into a list.
             return bool(name) and "." not in name and not name.startswith("$flagd") and not name.isdecimal()
-        is_ordinary = bool(_PLAIN_NAME.fullmatch(name)) and name.lower().replace("_", "") not in _VENDORS_NAMES
+        is_ordinary = bool(_PLAIN_NAME.fullmatch(name)) and not _VENDORS_NAME.fullmatch(folded(name))
         return self.backend == "model" or is_ordinary
 
     def can_carry(self, value: Any) -> bool:
@@ -141,7 +142,7 @@ class Terms:
         """As an attribute that no rule reads."""
         if self.language == "javascript" and name in _INHERITED:
             return False
-        return self.is_exact or (name[:1].isalpha() and name.lower().replace("_", "") not in _VENDORS_NAMES)
+        return self.is_exact or (name[:1].isalpha() and not _VENDORS_NAME.fullmatch(folded(name)))
 
 
 def _is_compared_loosely(value: Any) -> bool:
@@ -175,8 +176,14 @@ def needs_of_key(key: str) -> frozenset[str]:
     return frozenset(() if _PLAIN_KEY.fullmatch(key.replace(ROUND, "1")) else ["@special-keys"])
 
 
-def needs_of_flag(flag: Flag) -> set[str]:
+def needs_of_flag(flag: Flag) -> frozenset[str]:
     """The capabilities that gate flags like it in the suite."""
+    return _needs_of_flag(id(flag), flag)
+
+
+@functools.lru_cache(maxsize=256)
+def _needs_of_flag(identity: int, flag: Flag) -> frozenset[str]:
+    """`identity` spares the cache from comparing flags, which costs as much as the answer."""
     values = list(flag.variants.values())
     needs = {"@targeting" if rule.attribute == TARGETING_KEY else "@context-attributes" for rule in flag.rules}
     possible = {
@@ -186,7 +193,7 @@ def needs_of_flag(flag: Flag) -> set[str]:
         "@flag-metadata": flag.metadata,
         "@large-integers": _has_a_large_integer([values, flag.metadata, [rule.value for rule in flag.rules]]),
     }
-    return needs | needs_of_key(flag.key) | {tag for tag, holds in possible.items() if holds}
+    return needs_of_key(flag.key) | needs | {tag for tag, holds in possible.items() if holds}
 
 
 def needs_of_request(request: Request) -> set[str]:

@@ -1,4 +1,4 @@
-"""Turns actions into Gherkin. It follows the model, adds the waits and checks that are due, and drops what is unfair."""
+"""Turns actions into Gherkin. It adds the waits and checks that are due, and drops what would be unfair."""
 
 from __future__ import annotations
 
@@ -9,11 +9,11 @@ from datetime import datetime
 from typing import Any
 
 from tck.core.capabilities import DECLARABLE
-from tck.core.diagnosis import expected_for, is_a_miss
 from tck.core.flags import CHANGING_FLAG, TARGETING_KEY, Flag, FlagSet
 from tck.core.observations import Context, Request
 from tck.core.values import same
 from tck.exploration.actions import Action, Ask, Change, Deliver, Do, Fault, Outage, Start, Track
+from tck.exploration.model import Life, Model
 from tck.exploration.steering import (
     DELETION,
     Steering,
@@ -22,8 +22,8 @@ from tck.exploration.steering import (
     traits_of_request,
     traits_of_step,
 )
-from tck.exploration.tables import Question, Row, context_cells, flag_row, question_row, table_lines, to_cell
-from tck.exploration.terms import Terms, needs_of_another_type, needs_of_flag, needs_of_request, parts
+from tck.exploration.tables import Row, context_cells, flag_row, question_row, table_lines, to_cell
+from tck.exploration.terms import Terms, needs_of_flag, needs_of_request, parts
 
 # Replies that a provider must take like any other.
 LEAN_REPLIES = ("unknown fields", "no optional fields", "no variant", "no metadata", "no error details")
@@ -46,27 +46,6 @@ class Script:
         return "".join(f"  {line}\n" for line in (*tags, f"Scenario: {name}", *self.lines))
 
 
-@dataclass
-class _Life:
-    """What can be known of one provider, which hears of changes and outages in its own time."""
-
-    # The earlier states of each flag that it may still serve. None stands for a flag that did not exist.
-    behind: dict[str, list[Flag | None]] = field(default_factory=dict)
-    # Flags with a change whose event was not awaited. No later event can be told from that one.
-    unsure: set[str] = field(default_factory=set)
-    is_running: bool = True
-    is_connected: bool = True
-    # Whether its backend has been in trouble, so that an error may come before any right answer.
-    is_shaken: bool = False
-    is_restarted: bool = False
-    # The SDK is not told of a restart, so the status may be that of an earlier outage.
-    has_true_status: bool = True
-    has_heard_a_change: bool = False
-    is_orderly: bool = True
-    # The flags at the start of an outage that it has noticed.
-    before_outage: FlagSet | None = None
-
-
 def write(actions: Sequence[Action], terms: Terms, steering: Steering) -> Script:
     writer = _Writer(terms, steering)
     for writer.source, action in enumerate(actions):
@@ -79,20 +58,18 @@ class _Writer:
     def __init__(self, terms: Terms, steering: Steering) -> None:
         self.script, self.source = Script(), 0
         self._terms, self._steering = terms, steering
-        self._flags = FlagSet()
+        self._model = Model(terms)
         # The one that steps talk to comes first.
-        self._lives: list[_Life] = []
+        self._lives: list[Life] = []
         self._past: dict[str, list[Flag | None]] = {}
-        self._needs: dict[str, set[str]] = {}
         self._history: set[str] = set()
         # "outage", or the reply that the backend gives.
         self._trouble: str | None = None
-        self._had_a_fault = self._had_lean_replies = False
         self._latest: Request | None = None
         self._keyword, self._started_at = "", 0
 
     @property
-    def _life(self) -> _Life:
+    def _life(self) -> Life:
         return self._lives[0]
 
     @property
@@ -167,15 +144,15 @@ class _Writer:
         if self._terms.backend == "canonical":
             if self._lives:
                 return
-            self._flags = self._terms.canonical
+            self._model.flags = self._terms.canonical
         else:
             if not (flags := self._holdable(action.flags)):
                 return
-            self._flags, self._lives = FlagSet(flags), []
+            self._model.flags, self._lives = FlagSet(flags), []
             self._when("a backend that holds only these flags", table=[flag_row(*pair) for pair in flags.items()])
-        self._past, self._needs, self._trouble, self._latest = {}, {}, None, None
+        self._past, self._trouble, self._latest = {}, None, None
         self._when("a stable provider")
-        self._lives, self._started_at = [_Life()], self.source
+        self._lives, self._started_at = [Life()], self.source
 
     def _ask(self, action: Ask) -> None:
         text, tags = "these answers should pass their checks", set()
@@ -187,9 +164,11 @@ class _Writer:
             return
         history, questions = self._history | traits_of_step(text, self._history), []
         for request in action.requests:
-            if self._steering.avoided and not self._steering.allows(history | traits_of_request(request, self._flags)):
+            if self._steering.avoided and not self._steering.allows(
+                history | traits_of_request(request, self._model.flags)
+            ):
                 continue
-            if found := self._question(request):
+            if found := self._model.question(request, self._life):
                 questions.append(found[0])
                 tags |= found[1]
                 history |= lasting_traits([request])
@@ -198,57 +177,8 @@ class _Writer:
             self._emit("Then", text, tags, [question_row(question) for question in questions])
             self.script.counts["answers"] += action.rounds * sum("value" in q.checks for q in questions)
 
-    def _question(self, request: Request) -> tuple[Question, set[str]] | None:
-        """With the capabilities that it rests on. None if it may not be asked."""
-        terms, life, flag = self._terms, self._life, self._flags.get(request.flag)
-        if flag and flag.key not in self._needs:
-            self._needs[flag.key] = needs_of_flag(flag)
-        needs = needs_of_request(request) | (self._needs[flag.key] if flag else set())
-        # The client turns whatever a provider raises in trouble into an error.
-        is_exposed = request.via == "provider" and (life.is_shaken or not life.is_running)
-        if is_exposed or not terms.has(*needs) or not terms.can_ask(request):
-            return None
-        checks = {"arguments": "@isolation"}
-        states = [flag, *life.behind.get(request.flag, ())]
-        promised = [self._promise(state, request) for state in states]
-        # A retry with the reasons that OFREP lists, which such a provider may need, is itself a fault.
-        may_refuse = self._had_a_fault and not terms.has("@standard-reasons") and is_a_miss(request, self._flags)
-        meanwhile: list[Any] = []
-        if life.is_running and None not in promised and not may_refuse:
-            needs = needs.union(*filter(None, promised))
-            checks = self._checks(flag, request) | checks
-            if len(states) > 1 or life.is_shaken:
-                answers = [value for state in states for value in _answers(state, request)] + [None] * life.is_shaken
-                meanwhile = list({to_cell(value): value for value in answers}.values())
-        checks = {check: tag for check, tag in checks.items() if not tag or terms.has(tag)}
-        return Question(request, list(checks), meanwhile), needs | set(filter(None, checks.values()))
-
-    def _promise(self, flag: Flag | None, request: Request) -> set[str] | None:
-        """The capabilities by which the model's answer is due for a flag in this state, or None if it is not."""
-        if flag is None or (flag.type == request.type and not flag.rules):
-            return set()
-        if not self._terms.decides(flag, request) or (not flag.enabled and flag.type != request.type):
-            return None
-        needs = set() if flag.type == request.type else needs_of_another_type(_served(flag, request), request)
-        return needs if needs is not None and self._terms.has(*needs) else None
-
-    def _checks(self, flag: Flag | None, request: Request) -> dict[str, str]:
-        """Each with the capability that promises it."""
-        checks = {"value": ""}
-        if flag is None or (flag.type != request.type and expected_for(request, self._flags).is_error):
-            # Outside Python an SDK's structure may hold any value.
-            if flag and (request.type != "object" or self._terms.language == "python"):
-                checks["refusal"] = "@type-checks"
-            if not (flag and isinstance(_served(flag, request), list)) and not self._had_lean_replies:
-                checks["code"] = "@standard-errors"
-        elif flag.enabled and not self._had_lean_replies:
-            checks |= {"variant": "@variants", "metadata": "@flag-metadata"}
-        if flag and flag.enabled and flag.type == request.type == "object":
-            checks["integers"] = "@integers-in-structures"
-        return checks if self._had_lean_replies else checks | {"reason": "@standard-reasons"}
-
     def _change(self, action: Change) -> None:
-        terms, life, before = self._terms, self._life, self._flags
+        terms, life, before = self._terms, self._life, self._model.flags
         after = before.with_flags(self._holdable(action.flags).values()).without(action.deleted)
         keys = before.keys_that_differ(after)
         if (
@@ -269,7 +199,7 @@ class _Writer:
             self._set_events_aside()
         self._history.update(traits)
         self._when(text, *tags, table=[flag_row(key, after.get(key)) for key in keys], counts_as="changes")
-        self._flags, self._needs = after, {}
+        self._model.flags = after
         heard = self._await_announcement(before) if is_heard else []
         if len(keys) == len(heard) == 1 and life.has_heard_a_change and life.is_orderly and not life.unsure:
             self._then("there should have been at most one change event", *_ORDERLY)
@@ -288,7 +218,7 @@ class _Writer:
 
     def _await_announcement(self, before: FlagSet) -> list[str]:
         """Of the changes that any backend would pass on."""
-        now, unsure = self._flags, self._life.unsure
+        now, unsure = self._model.flags, self._life.unsure
         keys = [
             k for k in before.keys_that_differ(now) if k not in unsure and not same(_effect(before, k), _effect(now, k))
         ]
@@ -312,13 +242,13 @@ class _Writer:
         self._trouble = "outage"
         self._shake()
         if is_noticed and self._then("the client should be in stale state in the end", "@stale"):
-            life.before_outage = self._flags
+            life.before_outage = self._model.flags
 
     def _inject(self, action: Fault) -> None:
         tag = "@reply-fields" if action.reply in LEAN_REPLIES else "@backend-faults"
         if not self._trouble and self._when(f"the backend answers with {action.reply}", tag, counts_as="outages"):
-            self._trouble, self._had_a_fault = action.reply, True
-            self._had_lean_replies |= action.reply in LEAN_REPLIES
+            self._trouble, self._model.had_a_fault = action.reply, True
+            self._model.had_lean_replies |= action.reply in LEAN_REPLIES
             if self._is_down:
                 self._shake()
 
@@ -334,7 +264,7 @@ class _Writer:
         for one in self._lives:
             if one.before_outage is not None:
                 heard = self._await_announcement(one.before_outage) if one is life and one.is_connected else []
-                one.unsure |= set(one.before_outage.keys_that_differ(self._flags)) - set(heard)
+                one.unsure |= set(one.before_outage.keys_that_differ(self._model.flags)) - set(heard)
                 one.before_outage = None
 
     def _shut_down(self) -> None:
@@ -347,7 +277,7 @@ class _Writer:
             self._then("that call should not have raised", *(["@clean-shutdown"] if life.is_shaken else []))
             if life.is_running:
                 self._then("nothing that the provider started should be left running", "@clean-shutdown")
-            life.unsure |= set(life.before_outage.keys_that_differ(self._flags) if life.before_outage else ())
+            life.unsure |= set(life.before_outage.keys_that_differ(self._model.flags) if life.before_outage else ())
             life.is_running, life.is_connected, life.before_outage = False, False, None
 
     def _initialize(self) -> None:
@@ -393,11 +323,11 @@ class _Writer:
             if self._latest:
                 self._then("each attribute should have reached the backend", "@context-delivery")
 
-    def _new_life(self) -> _Life:
+    def _new_life(self) -> Life:
         """A vendor's SDK may share what it has fetched among its instances."""
         self._latest = None
         behind = {key: list(states) for key, states in self._past.items()}
-        return _Life(behind, is_connected=not self._is_down, is_shaken=self._is_down)
+        return Life(behind, is_connected=not self._is_down, is_shaken=self._is_down)
 
     def _replace(self) -> None:
         step = ["a provider that has tried to start", "@recovery"] if self._is_down else ["a stable provider"]
@@ -426,10 +356,10 @@ class _Writer:
         row = {"name": to_cell(action.name), **context_cells(action.context), "details": details}
         text = f"this event was tracked {'directly' if action.is_direct else 'with details'}"
         is_fair = self._terms.can_ask(request) and self._terms.can_carry(action.details) and self._life.is_running
-        if is_fair and self._may(text, traits=traits_of_request(request, FlagSet()) - {"a missing flag"}):
-            if self._when(text, *tags, table=[row]):
-                self._then("that call should not have raised")
-                self._then("the tracking arguments should be untouched", "@isolation")
+        traits = traits_of_request(request, FlagSet()) - {"a missing flag"}
+        if is_fair and self._may(text, traits=traits) and self._when(text, *tags, table=[row]):
+            self._then("that call should not have raised")
+            self._then("the tracking arguments should be untouched", "@isolation")
 
     def _run_hooks(self) -> None:
         if self._latest and self._life.is_running:
@@ -451,19 +381,6 @@ class _Writer:
 
 def _plus(states: list[Flag | None], state: Flag | None) -> list[Flag | None]:
     return [*(other for other in states if other != state), state]
-
-
-def _served(flag: Flag, request: Request) -> Any:
-    rule = flag.matching_rule(request.context.flat()) if request.context else None
-    return flag.variants[rule.variant] if rule else flag.value
-
-
-def _answers(flag: Flag | None, request: Request) -> list[Any]:
-    """The values that are right for a flag in this state, with None for an error."""
-    due = expected_for(request, FlagSet([flag] if flag else []))
-    if due.is_error:
-        return [None, _served(flag, request)] if flag else [None]  # The type may be left to the client.
-    return [due.value, None] if isinstance(due.value, list) else [due.value]
 
 
 def _effect(flags: FlagSet, key: str) -> Any:

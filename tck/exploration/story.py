@@ -1,0 +1,226 @@
+"""Builds a list of actions from episodes. It runs nothing: it only has to know what is worth asking next."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from tck.core.flags import CHANGING_FLAG, TARGETING_KEY, Flag
+from tck.core.observations import Context, Request, Style
+from tck.exploration import samples
+from tck.exploration.actions import Action, Ask, Change, Do, Fault, Outage, Start, Track
+from tck.exploration.inventing import Inventor
+from tck.exploration.tables import ROUND
+from tck.exploration.terms import Terms
+from tck.exploration.writing import LEAN_REPLIES
+
+_FAULTS = [*(f"status {status}" for status in (400, 401, 403, 404, 408, 429, 500, 502, 503, 504)), "a broken body"]
+CHANGES = ["edit", "undo", "add", "delete", "mixed", "rename", "swap", "many", "clear"]
+
+
+class Story:
+    def __init__(self, inventor: Inventor) -> None:
+        self.new, self.terms = inventor, inventor.terms
+        self.actions: list[Action] = []
+        self.flags: dict[str, Flag] = {}
+        # Each flag as it was before its latest change.
+        self.earlier: dict[str, Flag] = {}
+        self.asked: list[Request] = []
+        self.is_in_trouble = self.has_two = False
+
+    @property
+    def has_own_flags(self) -> bool:
+        return self.terms.backend != "canonical"
+
+    @property
+    def can_change(self) -> bool:
+        follows = self.terms.has("@live-updates") or self.terms.has("@configuration-change")
+        return self.terms.can_change and follows and (self.has_own_flags or CHANGING_FLAG in self.flags)
+
+    def pick(self) -> Flag:
+        return self.new.random.choice(list((self.flags or self.earlier).values()))
+
+    def ask(self, requests: Sequence[Request]) -> None:
+        self.asked += requests
+        # In trouble, each evaluation may take a provider's whole time limit.
+        is_slow = self.is_in_trouble and not self.terms.is_quick
+        self.actions.append(Ask(tuple(self.new.some(requests, 8) if is_slow else requests)))
+
+    def ask_again(self) -> None:
+        self.ask([*self.new.some(self.asked, 6), *self.new.glance(self.pick())])
+
+    def apply(self, flags: Sequence[Flag], deleted: Sequence[str] = (), *, awaited: bool = True) -> None:
+        """The same questions come before the change and after it, for any cache to get wrong."""
+        old = [self.flags[key] for key in (*(flag.key for flag in flags), *deleted) if key in self.flags]
+        touched = {flag.key for flag in self.new.some([*old, *flags], 4)}
+        requests = [request for flag in (*old, *flags) if flag.key in touched for request in self.new.glance(flag)]
+        requests += self.new.some([request for request in self.asked if request.flag in touched], 4)
+        if self.new.chance(0.85):
+            self.ask(requests)
+        self.earlier |= {flag.key: flag for flag in old}
+        self.flags = {key: flag for key, flag in self.flags.items() if key not in deleted} | {f.key: f for f in flags}
+        self.actions.append(Change(tuple(flags), tuple(deleted), awaited))
+        if awaited:
+            self.ask([*requests, *self.new.some(self.asked, 3)])
+
+    def change_one(self, *, awaited: bool = True) -> None:
+        flag = self.pick() if self.has_own_flags else self.flags[CHANGING_FLAG]
+        self.apply([self.new.edited(flag) if self.has_own_flags else flag.with_next_variant()], awaited=awaited)
+
+    def change(self, kind: str | None = None) -> None:
+        if not self.can_change:
+            return
+        one, other = self.pick(), self.pick()
+        match (kind or self.new.deal("change", [*CHANGES, "edit", "edit"])) if self.has_own_flags else "edit":
+            case "undo" if self.earlier:
+                self.apply(self.new.some(list(self.earlier.values()), 1))
+            case "add":
+                missing = [request for request in self.asked if request.flag not in self.flags][-1:]
+                self.apply([self.new.flag(missing[0].flag, missing[0].type) if missing else self.new.twin_flag(one)])
+            case "delete":
+                self.apply([], [one.key])
+                if self.new.chance(0.6):
+                    self.apply([one if self.new.chance(0.5) else self.new.edited(one)])
+            case "mixed":
+                self.apply([self.new.edited(one), self.new.flag()], [other.key] if other is not one else [])
+            case "rename":
+                self.apply([one.replace(key=self.new.twin_flag(one).key)], [one.key])
+            case "swap":
+                self.apply([one.replace(key=other.key), other.replace(key=one.key)])
+            case "many":
+                self.apply([flag.with_next_variant() for flag in self.flags.values()])
+            case "clear":
+                flags = list(self.flags.values())
+                self.apply([], list(self.flags))
+                self.apply(flags)
+            case _:
+                self.change_one()
+
+    def begin_trouble(self, *, awaited: bool = True, may_be_a_fault: bool = True) -> None:
+        is_a_fault = may_be_a_fault and self.terms.has("@backend-faults") and self.new.chance(0.3)
+        self.actions.append(Fault(self.new.deal("fault", [*_FAULTS, *LEAN_REPLIES])) if is_a_fault else Outage(awaited))
+        self.is_in_trouble = True
+
+    def end_trouble(self) -> None:
+        self.actions.append(Do("recover"))
+        self.is_in_trouble = False
+
+    def start(self, crowd: int = 0) -> None:
+        """With that many plain flags beside the odd ones."""
+        pairs = ({"a": number, "b": number + crowd} for number in range(crowd))
+        flags = [self.new.flag() for _ in range(self.new.random.randint(3, 6))]
+        flags += [self.new.twin_flag(flag) for flag in self.new.some(flags, 2)]
+        flags[:0] = [Flag(f"flag-{pair['a']}", variants=pair, default_variant="a") for pair in pairs]
+        self.flags = {flag.key: flag for flag in (flags if self.has_own_flags else self.terms.canonical.values())}
+        self.earlier, self.asked = {}, []
+        self.actions.append(Start(tuple(self.flags.values())))
+        self.ask([request for flag in self.flags.values() for request in self.new.glance(flag)])
+
+    def end(self) -> list[Action]:
+        self.end_trouble()
+        self.ask_again()
+        return self.actions
+
+    def ruled(self) -> Flag:
+        return self.new.random.choice([f for f in self.flags.values() if f.rules and f.enabled] or [self.pick()])
+
+    def ask_across_a_joint(self) -> None:
+        """Flags and callers such that key and targeting key read alike once they are joined."""
+        first, second, third = self.new.some(samples.WORDS, 3)
+        joints = list(dict.fromkeys(["", ":", "|", *self.new.some(samples.SEPARATORS, 5)]))
+        callers = [(first, second + joint + third) for joint in joints] + [(first + j + second, third) for j in joints]
+        if self.has_own_flags and self.can_change:
+            self.actions.append(Change(tuple(Flag(key, value=number) for number, (key, _) in enumerate(callers))))
+        requests = (Request(key, "integer", 77, Context(caller)) for key, caller in callers)
+        self.actions.append(Ask(tuple(requests)))
+
+    def meddle(self) -> None:
+        """Whatever an application does between evaluations, which must leave no trace on them."""
+        structures = [flag for flag in self.flags.values() if flag.type == "object"]
+        requests = [request for flag in self.new.some(structures, 2) for request in self.new.glance(flag)]
+        edits = [replace(request, tamper=True) for request in requests]
+        self.ask([*edits, *edits, *requests, *self.new.glance(self.pick())])
+        self.actions += [Do("run hooks"), Do(self.new.random.choice(["end the event loop", "initialize twice"]))]
+        value = self.new.scalar(self.new.random.choice(["integer", "float"]), "tracking")
+        attributes = {self.new.name("tracking"): self.new.attribute() for _ in range(self.new.random.randint(0, 3))}
+        details = dict(self.new.some([("value", value), ("attributes", attributes)], self.new.random.randint(0, 2)))
+        context = self.new.random.choice([self.new.surroundings(), self.new.random.choice(self.asked).context])
+        name = self.new.text("event") or "checkout"
+        self.actions.append(Track(name, context, details if self.new.chance(0.8) else None, self.new.chance(0.5)))
+        self.ask_again()
+
+    def keep_asking(self, kind: str, answers: int) -> None:
+        flag = self.ruled()
+        requests = [request for request in self.new.survey(flag) if len(repr(request)) < 500]
+        requests = requests or [self.new.request(flag, None)]
+        if kind == "overlap":
+            style: Style = "async" if self.terms.has("@async") and self.new.chance(0.4) else "sync"
+            mixed = (replace(one, via="client", style=style) for one in (*requests, *self.new.glance(self.pick())))
+            self.actions.append(Ask(tuple(mixed), 10, together=True))
+            return
+        if kind == "repeats":
+            many = self.new.some(requests, 1)
+        elif kind == "callers":
+            many = [_from_a_new_caller(request, flag, self.terms) for request in requests[-2:]]
+        else:
+            many = [replace(requests[0], flag=f"missing-{ROUND}")]
+        run = Ask(tuple(many), answers // len(many))
+        # The first callers come back, when a cache may have put others in their place.
+        again = replace(run, rounds=min(run.rounds, 20))
+        self.ask(requests)
+        self.actions += [run, again]
+        self.ask_again()
+        if self.can_change and self.has_own_flags:
+            self.apply([flag.with_next_variant()])
+            self.actions.append(again)
+
+    def keep_changing(self, times: int, *, in_a_burst: bool = False) -> None:
+        if not self.can_change:
+            return
+        flag = self.pick() if self.has_own_flags else self.flags[CHANGING_FLAG]
+        requests = self.new.glance(flag)[:2]
+        for left in reversed(range(times)):
+            flag = self.new.edited(flag) if self.has_own_flags and times < 5 else flag.with_next_variant()
+            self.actions += [Ask(tuple(requests)), Change((flag,), awaited=not (in_a_burst and left))]
+        self.flags[flag.key] = flag
+        self.ask([*requests, *self.new.glance(flag)])
+
+    def go_through_outages(self, times: int, changes: int) -> None:
+        """The changes come in the last one."""
+        for left in reversed(range(times)):
+            self.begin_trouble(may_be_a_fault=times < 3)
+            self.ask_again()
+            for _ in range(0 if left else changes):
+                self.change()
+            self.end_trouble()
+            self.ask([*self.asked[-8:], *self.new.some(self.asked, 3)])
+        self.change("edit")
+
+    def restart(self, times: int, meanwhile: str = "nothing", *, anew: bool = False) -> None:
+        """The same provider is initialised again if it can be, unless it is to be built `anew`."""
+        is_reused = self.terms.has("@reinitialization") and not anew
+        for _ in range(times):
+            self.actions += [Do("shut down")] * (2 if meanwhile == "a shutdown" else 1)
+            if meanwhile == "a change":
+                self.change()
+            elif meanwhile == "a question":
+                self.ask_again()
+            elif meanwhile == "the backend":
+                self.end_trouble() if self.is_in_trouble else self.begin_trouble()
+            self.actions.append(Do("initialize" if is_reused else "take turns" if self.has_two else "replace"))
+            self.ask([*self.asked[-6:], *self.new.some(self.asked, 4)])
+        self.change("edit")
+
+    def use_another_provider(self) -> None:
+        self.actions.append(Do("take turns" if self.has_two else "add a provider"))
+        self.has_two = True
+        self.ask_again()
+
+
+def _from_a_new_caller(request: Request, flag: Flag, terms: Terms) -> Request:
+    """It differs in each round, in what no rule of the flag reads."""
+    context = request.context or Context()
+    if all(rule.attribute != TARGETING_KEY for rule in flag.rules):
+        return replace(request, context=replace(context, targeting_key=f"visitor-{ROUND}"))
+    more = {"visit": f"v{ROUND}"} if terms.has("@context-attributes") else {}
+    return replace(request, context=replace(context, attributes=context.attributes | more))
