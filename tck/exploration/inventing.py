@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
@@ -144,7 +145,7 @@ class Inventor(Values):
     def request(self, flag: Flag, context: Context | None, type: FlagType | None = None) -> Request:
         """In any manner. Mostly its default cannot be taken for the flag's value."""
         manners = [how for how in MANNERS.values() if self.terms.has("@async") or how[1] not in ("async", "in-loop")]
-        via, style = self.random.choice([("client", "sync")] * 5 + manners)
+        via, style = self.random.choice([MANNERS["with details"]] * 5 + manners)
         type = type or flag.type
         request = Request(flag.key, type, self.plain(type), context, via, style)
         served = expected_for(replace(request, type=flag.type), FlagSet([flag])).value
@@ -197,7 +198,7 @@ class Inventor(Values):
                 joined = ({name: f"{value}{joint}{other}{equals}x"} for joint in joints for equals in "=:")
                 return [{name: value, other: "x"}, {name: f"{value}{other}x"}, *joined]
             case "values":
-                pairs = (
+                pairs: Iterator[list[dict[str, Any]]] = (
                     [{name: value, other: f"x{joint}y"}, {name: f"{value}{joint}x", other: "y"}] for joint in joints
                 )
                 return [case for pair in pairs for case in pair]

@@ -56,7 +56,7 @@ def _mixed_stories(inventor: Inventor, seed: int) -> Iterator[list[Action]]:
             return _Machine(inventor.terms, plots[-1])
 
         with _caches_elsewhere():
-            run_state_machine_as_test(make, settings=settings)  # type: ignore[no-untyped-call]
+            run_state_machine_as_test(make, settings=settings)  # type: ignore[arg-type]
         # hypothesis begins each run with the simplest example, which would be the same each time.
         for plot in filter(None, plots[1:]):
             story = Story(inventor)

@@ -63,5 +63,9 @@ class Runner:
 
 
 def failure_from(data: dict[str, Any]) -> Failure:
-    typed = {"harm": Harm(data["harm"]), "symptoms": tuple(data["symptoms"]), "traits": frozenset(data["traits"])}
+    typed: dict[str, Any] = {
+        "harm": Harm(data["harm"]),
+        "symptoms": tuple(data["symptoms"]),
+        "traits": frozenset(data["traits"]),
+    }
     return Failure(**data | typed)
