@@ -1,0 +1,76 @@
+"""`tck explore`, on real providers."""
+
+import pytest
+
+from support import write
+from support.adoptions import adoption, failures, run_one
+from support.commands import invoke
+from support.schemas import conforming
+
+TRUNCATING = """
+class Provider(ReferenceProvider):
+    def convert(self, value, type):
+        value = super().convert(value, type)
+        return value[:1000] if type == "string" else value
+"""
+# Few capabilities make a short survey.
+FEW = '{"@object", "@nested-values", "@disabled-flags"}'
+
+
+def explore(target, *options, examples=1):
+    done = invoke("explore", target, "--examples", examples, "--format", "json", *options, cwd=target.parent)
+    [found] = conforming(done.json, "explore")["adoptions"]
+    assert done.code == done.json["exit"] == found["exit"]
+    return found
+
+
+def test_a_correct_provider_passes_and_nothing_is_left_in_the_project(tmp_path):
+    found = explore(adoption(tmp_path, capabilities=FEW), "-o", "found.feature")
+    assert (found["exit"], found["tried"]["scenarios"], found["failure"]) == (0, 1, None)
+    assert found["tried"]["answers"] > 50
+    assert {path.name for path in tmp_path.iterdir()} <= {"conformance.py", "__pycache__"}
+
+
+def test_the_next_cause_is_found_behind_a_deviation_and_its_file_fails_in_a_run(tmp_path):
+    code = f"{TRUNCATING}    def find(self, key):\n        return super().find(key).replace(enabled=True)\n"
+    known = '[KnownDeviation("Disabled is ignored", scenarios=["core/*/disabled-*"])]'
+    found = explore(adoption(tmp_path, code, capabilities=FEW, known_deviations=known), "-o", "more/found.feature")
+    assert (found["exit"], found["failure"]["harm"]) == (1, "wrong-value")
+    assert found["avoided"] == [{"because": "Disabled is ignored", "what": ["a disabled flag"]}]
+    text = (tmp_path / "more/found.feature").read_text()
+    assert text == found["failure"]["feature"]
+    assert sum(line.strip().startswith("|") for line in text.splitlines()) == 4  # One flag and one question.
+    assert invoke("suite", "check", tmp_path / "more").code == 0
+
+    run = run_one(adoption(tmp_path, TRUNCATING, extensions='"more"'), partial=True, only=["extensions/*"])
+    assert list(failures(run).values()) == [found["failure"]["message"]]
+
+
+def test_a_failure_that_does_not_repeat_is_cannot_tell(tmp_path):
+    code = """
+    class Provider(ReferenceProvider):
+        def find(self, key):
+            if not os.path.exists(__file__ + ".once"):
+                open(__file__ + ".once", "w").close()
+                raise RuntimeError("a slip")
+            return super().find(key)
+    """
+    found = explore(adoption(tmp_path, code, capabilities="set()"), "-o", "found.feature")
+    assert (found["exit"], found["failure"], len(found["unrepeated"])) == (3, None, 1)
+    assert "a slip" in found["unrepeated"][0]
+    assert not (tmp_path / "found.feature").exists()
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [
+        (["-o", "mine.feature"], "would overwrite"),
+        (["-o", "found.txt"], "ends in .feature"),
+        (["--examples", "0"], "--examples"),
+        (["--seconds", "nan"], "--seconds"),
+    ],
+)
+def test_bad_options_are_refused_before_any_work(tmp_path, options, cause):
+    mine = write(tmp_path / "mine.feature", "Feature: Mine\n")
+    done = invoke("explore", "absent.py", *options, cwd=tmp_path)
+    assert (done.code, cause in done.err, mine.read_text()) == (2, True, "Feature: Mine\n")
