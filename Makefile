@@ -103,7 +103,7 @@ schemas: .venv/.ready
 	$(BIN)/python -m tck.schemas
 
 ledger: .venv/.ready
-	$(BIN)/python -m tck.suite
+	$(BIN)/python -m tck.suite $(RELEASE)
 
 benchmarks: setup
 	$(BIN)/python -m benchmarks $(ONLY)

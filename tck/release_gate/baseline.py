@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import json
 import re
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from itertools import groupby
 from typing import Any, Literal, cast, get_args
 
@@ -115,6 +115,15 @@ class Baseline(StrictModel):
     def is_intact(self) -> bool:
         """False if a merge or an edit has lost a scenario, or brought one in."""
         return self.manifest.suite.digest == _content_digest(self.scenarios, self.manifest.suite.flags)
+
+    def without(self, ids: Container[str]) -> Baseline:
+        """As if its suite had never had these scenarios."""
+        scenarios = {id: frozen for id, frozen in self.scenarios.items() if id not in ids}
+        flags = self.manifest.suite.flags
+        suite = SuiteContent(digest=_content_digest(scenarios, flags), flags=flags)
+        return self.model_copy(
+            update={"scenarios": scenarios, "manifest": self.manifest.model_copy(update={"suite": suite})}
+        )
 
     def to_text(self) -> str:
         """JSON with a line for each scenario, so that a diff names those that changed."""

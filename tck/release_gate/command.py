@@ -18,6 +18,7 @@ from tck.release_gate.budget import Budget
 from tck.release_gate.judge import GateResult, judge_gate
 from tck.release_gate.render import baseline_document, baseline_json, gate_document, gate_json
 from tck.report.report import Report
+from tck.suite.ledger import retired
 from tck.verification.verifying import open_report
 
 _HOW_TO_FREEZE = "Make one with `tck baseline REPORT -o FILE`."
@@ -48,7 +49,7 @@ def gate_release(
         message = f"{baseline_path} was edited or badly merged: its scenarios are not those of its suite digest."
         raise SetupError(message, _HOW_TO_FREEZE)
     report, doubts = _open_complete(report_path, suites)
-    return judge_gate(baseline, report, budget, doubts=doubts, budget_name=str(budget_path))
+    return judge_gate(baseline, report, budget, doubts=doubts, budget_name=str(budget_path), retired_ids=retired())
 
 
 def _open_complete(path: Path, suites: Iterable[str]) -> tuple[Report, list[str]]:

@@ -32,6 +32,7 @@ class GateResult:
 
     `failures` are the messages of the report's failed scenarios, by id.
     `answered` counts the scenarios that are in a rule's slice and had answers on both sides.
+    `retired` are the baseline's scenarios that the suite has retired since. They are not among the `pairs`.
     """
 
     baseline: Baseline
@@ -41,6 +42,7 @@ class GateResult:
     slices: Sequence[SliceSummary]
     failures: Mapping[str, str]
     answered: int
+    retired: Sequence[str]
 
     @property
     def verdict(self) -> Verdict:
@@ -58,10 +60,13 @@ def judge_gate(
     *,
     doubts: Sequence[str] = (),
     budget_name: str = "The budget",
+    retired_ids: Container[str] = (),
 ) -> GateResult:
     """`doubts` are what could not be verified about the report. Raises SetupError for a slice that means nothing."""
     candidate = freeze(report)
-    pairs = pair_up(baseline, candidate)
+    retired = [id for id in baseline.scenarios if id in retired_ids and id not in candidate.scenarios]
+    compared = baseline.without(retired)
+    pairs = pair_up(compared, candidate)
     rules = []
     answered: set[str] = set()
     if why := _why_no_rules(budget):
@@ -74,12 +79,12 @@ def judge_gate(
             rules.append(_judge_rule(rule, selected, pairs, unanswered))
             answered.update(pair.id for pair in selected if pair.is_answered)
     incomparable = [
-        *_differences(baseline.manifest, candidate.manifest, pairs),
+        *_differences(compared.manifest, candidate.manifest, pairs),
         *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
     ]
     rules += [RuleResult(name, Verdict.INCONCLUSIVE, reason) for name, reason in incomparable]
     failures = {result.id: result.message for result in report.results if result.outcome.is_failure and result.message}
-    return GateResult(baseline, candidate, rules, pairs, summarise_slices(pairs), failures, len(answered))
+    return GateResult(baseline, candidate, rules, pairs, summarise_slices(pairs), failures, len(answered), retired)
 
 
 def _why_no_rules(budget: Budget | None) -> str | None:

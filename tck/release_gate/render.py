@@ -101,6 +101,9 @@ class GateOutput(JsonOutput):
     suggested_budget: str | None = Field(description="The TOML that would switch the release gate on.")
     breakdown: list[SliceJson]
     cases: list[PairJson]
+    retired: list[str] = Field(
+        [], description="In the baseline, and retired from the suite since. They decide nothing."
+    )
 
 
 def baseline_document(baseline: Baseline, path: Path) -> Document:
@@ -124,6 +127,7 @@ def gate_document(result: GateResult) -> Document:
         *_declaration(result),
         Line("Cost: unmeasured, since step durations are no benchmark.", "quiet"),
         *_changes(result.pairs, result.failures),
+        *_retired(result.retired),
         *_breakdown(result.slices),
         Heading("Rules", 2),
         Table(("Rule", "Verdict", "Reason"), [(r.name, verdict_line(r.verdict), r.reason) for r in result.rules]),
@@ -143,6 +147,7 @@ def gate_json(result: GateResult) -> GateOutput:
         suggested_budget=STRICTEST_BUDGET if result.lacks_budget else None,
         breakdown=list(map(_slice_json, result.slices)),
         cases=[_pair_json(pair, result.failures.get(pair.id)) for pair in result.pairs],
+        retired=list(result.retired),
     )
 
 
@@ -220,6 +225,12 @@ def _changes(pairs: Sequence[ScenarioPair], failures: Mapping[str, str]) -> Iter
     unchanged = (pair for pair in pairs if pair.change is Change.UNCHANGED)
     if ids := [pair.id for pair in unchanged if is_partly_hidden(pair.sides[0].observations)]:
         yield Heading(f"Partly redacted, so a change may not show ({len(ids)})", 2)
+        yield Items(ids)
+
+
+def _retired(ids: Sequence[str]) -> Iterator[Block]:
+    if ids:
+        yield Heading(f"Retired from the suite, so not compared ({len(ids)})", 2)
         yield Items(ids)
 
 

@@ -37,11 +37,11 @@ from tck.suite.requirements import Level
 OptionalText = Annotated[str | None, WithJsonSchema({"type": "string"})]
 
 
-def _tolerant(*always_written: str, but: str = "") -> ConfigDict:
-    """For a reader that needs less than is written. Without names, every member `but` one is always written."""
+def _tolerant(*always_written: str, but: tuple[str, ...] = ()) -> ConfigDict:
+    """For a reader that needs less than is written. Without names, every member `but` some is always written."""
 
     def close(schema: dict[str, Any]) -> None:
-        required = [name for name in always_written or schema["properties"] if name != but]
+        required = [name for name in always_written or schema["properties"] if name not in but]
         schema.update(additionalProperties=False, required=required)
 
     return ConfigDict(frozen=True, alias_generator=to_camel, allow_inf_nan=False, json_schema_extra=close)
@@ -51,8 +51,9 @@ class DeviationFacts(BaseModel):
     model_config = _tolerant("ids", "dormant", "unmatched", "intermittent")
 
     ids: tuple[str, ...] = Field((), description="The scenarios that it covers.")
-    dormant: tuple[str, ...] = Field((), description="Patterns for a suite that did not run.")
+    dormant: tuple[str, ...] = Field((), description="Patterns for a suite, or a revision, that did not run.")
     unmatched: tuple[str, ...] = Field((), description="Other patterns that match nothing.")
+    retired: tuple[str, ...] = Field((), description="Patterns that name only retired scenarios.")
     intermittent: bool = False
     harm: Harm | None = Field(None, description="The worst that it excuses. Without it, it excuses any failure.")
 
@@ -87,7 +88,7 @@ class RunFacts(BaseModel):
     The body of application/vnd.provider-tck.run.v1+json. A stream has one.
     """
 
-    model_config = _tolerant(but="tested")
+    model_config = _tolerant(but=("tested", "retired"))
 
     suite: str = Field(description="core, full, official or dir.")
     flags_digest: OptionalText = Field(None, description="Of the suite's flag values.")
@@ -105,6 +106,7 @@ class RunFacts(BaseModel):
         (), description="One for each of the envelope's knownDeviations, in their order."
     )
     tested: Tested | SkipJsonSchema[None] = Field(None, description="An older release left it out.")
+    retired: dict[str, str] = Field({}, description="Retired ids that --only named, each with what ran in its place.")
 
 
 class ScenarioFacts(BaseModel):
@@ -274,6 +276,10 @@ _READERS: dict[str, TypeAdapter[Any]] = {
 OUR_MEDIA_TYPES = frozenset(_READERS)
 
 
+class UnknownContent(ValueError):
+    """An attachment that is JSON, but not as this release writes it."""
+
+
 def read_attachment(media_type: str, encoding: str | None, text: str) -> RunFacts | ScenarioFacts | Observation:
     """The content of one of our three. Raises ValueError if it is malformed."""
     if encoding == "BASE64":
@@ -281,5 +287,5 @@ def read_attachment(media_type: str, encoding: str | None, text: str) -> RunFact
     try:
         content: RunFacts | ScenarioFacts | Observation = _READERS[media_type].validate_python(parse_line(text))
     except ValidationError as error:
-        raise ValueError(first_error(error)) from None
+        raise UnknownContent(first_error(error)) from None
     return content

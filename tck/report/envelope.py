@@ -36,7 +36,9 @@ def _not_reserved(tag: str) -> str:
     return tag
 
 
-Tag = Annotated[str, StringConstraints(pattern=f"^{TAG_PATTERN.pattern}$"), AfterValidator(_not_reserved)]
+# A reader takes any, since a newer suite may have made a reserved one real.
+AnyTag = Annotated[str, StringConstraints(pattern=f"^{TAG_PATTERN.pattern}$")]
+Tag = Annotated[AnyTag, AfterValidator(_not_reserved)]
 
 
 class ProviderInfo(JsonModel):

@@ -10,10 +10,13 @@ from tck.core.diagnosis import Situation, diagnose
 from tck.core.harm import Diagnosis, Harm
 from tck.core.observations import Call, Evaluation
 from tck.report.report import NEVER_RETURNED, ScenarioResult
+from tck.suite.ledger import released, retired
 from tck.suite.loading import OUR_SUITES, load_suite
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario
 
+# These gave grounds before levels came from them. That holds also when a later tool runs their export.
+BEFORE_LEVELS = frozenset({"core-54390185d3c3", "full-2f313585667a"})
 _ABOUT_EVENTS = re.compile(r"\b(event|state|emitted|announced)\b")
 _EXPECTED = re.compile(r"^expected: (.*)", re.MULTILINE)
 
@@ -27,7 +30,18 @@ def inferred_level(scenario: Scenario) -> Level:
 
 @functools.cache
 def _levels() -> dict[tuple[str, str], Level]:
-    return {(scenario.id, scenario.fingerprint): scenario.level for scenario in load_suite("full").scenarios}
+    current, before = {scenario.id: scenario for scenario in load_suite("full").scenarios}, released()
+    levels = {(id, scenario.fingerprint): scenario.level for id, scenario in current.items()}
+    for id, other in retired().items():
+        # A retired row has the level of its outline, as long as the steps of that are the released ones.
+        is_sibling = other in current and other.rpartition("/")[0] == id.rpartition("/")[0] and current[other].example
+        if (
+            is_sibling
+            and {id, other} <= before.scenarios.keys()
+            and before.fingerprint(other) == current[other].fingerprint
+        ):
+            levels[id, before.fingerprint(id)] = current[other].level
+    return levels
 
 
 def inferred_diagnosis(result: ScenarioResult, language: str) -> Diagnosis:

@@ -58,6 +58,7 @@ class Code(StrEnum):
     REMOTE_RESULTS = "remote-results"
     LOSSY_FORMAT = "lossy-format"
     UNKNOWN_SUITE = "unknown-suite"
+    NEWER_FORMAT = "newer-format"
     SOURCES_UNCHECKED = "sources-unchecked"
     REQUIRED_NOT_TESTED = "required-not-tested"
     NEWER_RUN_UNFINISHED = "newer-run-unfinished"
@@ -70,6 +71,7 @@ _CANNOT_TELL = frozenset(
         Code.REMOTE_RESULTS,
         Code.LOSSY_FORMAT,
         Code.UNKNOWN_SUITE,
+        Code.NEWER_FORMAT,
         Code.SOURCES_UNCHECKED,
         Code.REQUIRED_NOT_TESTED,
         Code.NEWER_RUN_UNFINISHED,
@@ -79,13 +81,17 @@ _CANNOT_TELL = frozenset(
 
 @dataclass(frozen=True)
 class Problem:
-    """`line` is a line of the stream, or of the envelope if the problem is `in_envelope`."""
+    """`line` is a line of the stream, or of the envelope if the problem is `in_envelope`.
+
+    One that `may_be_newer` goes against a list or a rule of this tool's, which a later release may have widened.
+    """
 
     code: Code
     message: str
     line: int = 1
     hint: str | None = None
     in_envelope: bool = False
+    may_be_newer: bool = False
 
     @property
     def is_proven(self) -> bool:
@@ -106,8 +112,8 @@ class Problems:
         self._first_dropped: dict[Code, Problem] = {}
         self._counts: Counter[Code] = Counter()
 
-    def add(self, code: Code, line: int, message: str) -> None:
-        self.extend([Problem(code, message, line)])
+    def add(self, code: Code, line: int, message: str, *, may_be_newer: bool = False) -> None:
+        self.extend([Problem(code, message, line, may_be_newer=may_be_newer)])
 
     def extend(self, problems: Iterable[Problem]) -> None:
         for problem in problems:

@@ -11,7 +11,7 @@ from tck.core.harm import Diagnosis
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
 from tck.report.envelope import Envelope
-from tck.report.older import inferred_diagnosis, inferred_level
+from tck.report.older import BEFORE_LEVELS, inferred_diagnosis, inferred_level
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, was_gated
@@ -30,6 +30,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
         **inexpressible_in(envelope.provider.language, envelope.sdk.version, declared),
     }
     deviations = _deviations_by_id(envelope, facts)
+    has_levels = envelope.tck.spec_revision not in BEFORE_LEVELS
     results = []
     for execution in accounts.executions:
         scenario, status, steps = execution.scenario, execution.status, execution.steps
@@ -49,7 +50,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
             own.base_context_added,
             execution.line,
             own.repeated_because,
-            scenario.level if own.level else inferred_level(scenario),
+            scenario.level if own.level and has_levels else inferred_level(scenario),
         )
         results.append(_diagnosed(result, own, facts, envelope) if result.outcome is Outcome.FAILED else result)
     return Report(envelope, tuple(results), facts, inexpressible)
@@ -90,7 +91,7 @@ def _lacked_flags(execution: Execution, facts: RunFacts | None, problems: Proble
     else:
         return True
     message = f"{scenario.id} is said to be untested for lack of flags, but {objection}."
-    problems.add(Code.ATTACHMENT_INVALID, execution.facts.line, message)
+    problems.add(Code.ATTACHMENT_INVALID, execution.facts.line, message, may_be_newer=stopped)
     return False
 
 

@@ -11,7 +11,7 @@ from pydantic import ValidationError
 
 from tck.core.observations import Observation
 from tck.core.values import show
-from tck.report.attachments import OUR_MEDIA_TYPES, RunFacts, ScenarioFacts, read_attachment
+from tck.report.attachments import OUR_MEDIA_TYPES, RunFacts, ScenarioFacts, UnknownContent, read_attachment
 from tck.report.messages import VALIDATORS, first_error
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
@@ -206,9 +206,8 @@ class Stream:
             content = self._read_attachment(body["mediaType"], body.get("contentEncoding"), body.get("body") or "")
             self._keep(line, content, attempt, body.get("testStepId"))
         except ValueError as error:
-            self.problems.add(
-                Code.ATTACHMENT_INVALID, line, f"The attachment {body['mediaType']} is unusable: {error}."
-            )
+            message = f"The attachment {body['mediaType']} is unusable: {error}."
+            self.problems.add(Code.ATTACHMENT_INVALID, line, message, may_be_newer=isinstance(error, UnknownContent))
 
     def _keep(
         self, line: int, content: RunFacts | ScenarioFacts | Observation, attempt: Attempt | None, step_id: str | None

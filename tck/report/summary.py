@@ -265,6 +265,8 @@ def setup_notes(report: Report) -> Iterator[Block]:
     facts = report.facts
     if facts and facts.dormant:
         yield Line(f"Dormant, because this suite has no scenario for them: {', '.join(facts.dormant)}.", "quiet")
+    for id, successor in facts.retired.items() if facts else ():
+        yield Line(f"{id} is retired, so {successor} was selected in its place.", "quiet")
     if facts and facts.base_context_keys:
         affected = counted(sum(result.base_context_added for result in report.results), "scenario")
         keys = ", ".join(facts.base_context_keys)

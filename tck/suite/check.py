@@ -11,7 +11,8 @@ from tck.core import values
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need
 from tck.core.errors import Exit, suggest
 from tck.core.flags import MISSING_FLAG, FlagSet
-from tck.suite.loading import Release, Suite
+from tck.suite.compatibility import History, breaches
+from tck.suite.loading import Suite
 from tck.suite.parsing import FeatureFile
 from tck.suite.requirements import ALSO_CITED, REQUIREMENTS, Level
 from tck.suite.scenarios import Scenario, Step
@@ -50,14 +51,18 @@ class StepCall:
 
 @dataclass(frozen=True)
 class CheckInput:
-    """What was read for a check. `files` are those to check, and the `_lines` say where each name is defined."""
+    """What was read for a check. `files` are those to check, and the `_lines` say where each name is defined.
+
+    `record_lines` are those of the ledger and of the retired ids. Only our own suites have a `history`.
+    """
 
     suite: Suite
     files: Sequence[FeatureFile]
     calls: Mapping[Step, StepCall]
     flag_lines: Mapping[str, tuple[str, int]]
     capability_lines: Mapping[str, tuple[str, int]]
-    ledger: Sequence[Release]
+    history: History | None
+    record_lines: Mapping[str, tuple[str, int]]
     ledger_file: str
 
 
@@ -94,10 +99,11 @@ def _check_whole_suite(given: CheckInput) -> Iterator[Diagnostic]:
         return
     keys = (*suite.flags, *suite.extra_flags)
     asked_for = {key for scenario in suite.scenarios for key in scenario.mentioned(keys)}
+    asked_for.update(given.history.released.flags if given.history else ())
     for key in keys:
         if key not in asked_for:
             yield Diagnostic("unused-flag", *given.flag_lines[key], f"no scenario asks for {key}", not suite.is_ours)
-    if suite.name == "full":
+    if suite.is_ours and suite.name == "full":
         for tag in sorted(DECLARABLE.keys() - suite.tags):
             yield Diagnostic("idle-capability", *given.capability_lines[tag], f"{tag} gates no scenario")
     for file in suite.files:
@@ -105,8 +111,14 @@ def _check_whole_suite(given: CheckInput) -> Iterator[Diagnostic]:
         for tag, line in _written_tags(file.document):
             if tag not in carried:
                 yield Diagnostic("idle-capability", str(file.path), line, f"{tag} gates no scenario here")
-    if suite.is_ours and suite.release not in given.ledger:
-        yield Diagnostic("stale-ledger", given.ledger_file, 1, f"{suite.revision} is not in it; run `make ledger`")
+    paths = {file.uri: str(file.path) for file in suite.files}
+    for code, at, message in breaches(suite, given.history) if given.history else ():
+        if isinstance(at, Scenario):
+            yield Diagnostic(code, paths[at.uri], at.line, message)
+        else:
+            yield Diagnostic(code, *given.record_lines.get(at, (given.ledger_file, 1)), message)
+    if suite.is_ours and suite.release.is_draft:
+        yield Diagnostic("draft", given.ledger_file, 1, f"{suite.revision} is not released yet", is_warning=True)
 
 
 def _written_tags(node: Any) -> Iterator[tuple[str, int]]:

@@ -6,7 +6,6 @@ import functools
 import inspect
 import json
 import os
-import re
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
@@ -15,21 +14,19 @@ from typing import Any
 
 import click
 
-import tck.schemas
 from tck.core import capabilities
 from tck.core.errors import SetupError
-from tck.files.documents import to_json
-from tck.files.outputs import write_whole
 from tck.files.text import read_text
 from tck.output.options import format_option
 from tck.output.printing import print_note, print_result, write_result
 from tck.output.progress import Progress, ProgressDisplay
-from tck.suite import jobs, render
+from tck.suite import jobs, ledger, render
 from tck.suite.check import CheckInput, Diagnostic, StepCall, SuiteCheck, judge_suite
+from tck.suite.compatibility import History
 from tck.suite.coverage import judge_coverage
 from tck.suite.definitions import Definition, Definitions
+from tck.suite.exporting import export_suite
 from tck.suite.loading import (
-    LEDGER,
     OUR_SUITES,
     Suite,
     is_suite_folder,
@@ -37,7 +34,6 @@ from tck.suite.loading import (
     load_suite,
     misnamed_files,
     refuse_what_would_not_run,
-    releases,
 )
 from tck.suite.mistakes import mistakes_in
 from tck.suite.mutation import Mutation, ScenarioTrial, judge_mutation
@@ -111,7 +107,7 @@ def check_suite(scope: Scope) -> SuiteCheck:
     definitions = scope.definitions()
     calls: dict[Step, StepCall] = {}
     used: set[Definition] = set()
-    misnamed = misnamed_files(suite.folder, scope.extensions_folder)
+    misnamed = misnamed_files(*suite.folders, scope.extensions_folder)
     diagnostics = [Diagnostic(code, str(path), line, text) for path, (code, line, text) in misnamed]
     for file in files:
         problems = (*mistakes_in(file, definitions.is_defined), *definitions.problems_in(file))
@@ -122,30 +118,22 @@ def check_suite(scope: Scope) -> SuiteCheck:
                 definition, arguments = bindings[0].definition, [argument.value for argument in bindings[0].arguments]
                 function = definition.function.__name__ if definition.is_ours else None
                 calls[step] = StepCall(function, arguments, definition.asserts)
-    diagnostics += _unused(definitions, used, ours_too=suite.name == "full" and not extensions)
+    history, record_lines = None, {}
+    if suite.is_ours and not extensions:
+        released, retired = ledger.released(), ledger.retired()
+        steps = {text: definitions.bindings(text, "step") for text in released.steps}
+        used.update(binding.definition for bindings in steps.values() for binding in bindings)
+        lost = tuple(text for text, bindings in steps.items() if len(bindings) != 1 or bindings[0].error)
+        history = History(released, retired, lost)
+        gone = released.scenarios.keys() - {scenario.id for scenario in suite.scenarios}
+        record_lines = dict(_lines_of(ledger.LEDGER, [*gone, *released.flags, *lost]))
+        record_lines |= _lines_of(ledger.RETIRED, list(retired))
+    diagnostics += _unused(definitions, used, ours_too=history is not None and suite.name == "full")
     keys = [*suite.flags, *suite.extra_flags]
     flag_lines = {key: place for path in suite.flag_files for key, place in _lines_of(path, keys)}
     capability_lines = dict(_lines_of(Path(capabilities.__file__), list(capabilities.DECLARABLE)))
-    given = CheckInput(suite, files, calls, flag_lines, capability_lines, releases(), str(LEDGER))
+    given = CheckInput(suite, files, calls, flag_lines, capability_lines, history, record_lines, str(ledger.LEDGER))
     return judge_suite(given, diagnostics)
-
-
-def export_suite(scope: Scope, folder: Path) -> list[Path]:
-    """In the official layout, with the schemas and the control API beside it. Nothing that differs is overwritten."""
-    suite, extensions = scope.load()
-    texts = {"flags/canonical-flags.json": to_json(suite.flags.to_flagd())}
-    if suite.extra_flags:
-        texts["flags/extended-flags.json"] = to_json(suite.extra_flags.to_flagd())
-    texts |= {re.sub("^core/", "gherkin/", file.uri): file.text for file in (*suite.files, *extensions)}
-    for schema in sorted(Path(tck.schemas.__file__).parent.glob("*.json")):
-        texts[f"schemas/{schema.name}"] = read_text(schema)
-    files = {folder / name: text for name, text in texts.items()}
-    for path, text in files.items():
-        if path.is_file() and path.read_bytes() != text.encode():
-            raise SetupError(f"{path} is there already, with other content.", "Export to an empty folder.")
-    for path, text in files.items():
-        write_whole(path, text)
-    return list(files)
 
 
 def _unused(definitions: Definitions, used: set[Definition], *, ours_too: bool) -> Iterator[Diagnostic]:
@@ -165,12 +153,12 @@ def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str
 
 
 def new_scenarios(scope: Scope) -> list[Scenario]:
-    """Those that do not come with the tool. Of our own suites, those in a file that the ledger does not have yet."""
+    """Those that do not come with the tool. Of our own suites, those that were not released as they are."""
     suite, extensions = scope.load()
     if suite.is_ours:
-        recorded = {pair for release in releases() for pair in release.files.items()}
-        changed = [file for file in suite.files if (file.uri, suite.release.files[file.uri]) not in recorded]
-        return [scenario for file in (*changed, *extensions) for scenario in file.scenarios]
+        released = ledger.released().scenarios
+        changed = [scenario for scenario in suite.scenarios if released.get(scenario.id) != ledger.summary_of(scenario)]
+        return [*changed, *(scenario for file in extensions for scenario in file.scenarios)]
     ours = {scenario.fingerprint for scenario in load_suite("full").scenarios}
     return [scenario for scenario in scope.scenarios() if scenario.fingerprint not in ours]
 
@@ -225,7 +213,7 @@ def mutate(
             for d in defects
         }
         return judge_mutation(
-            [scenario.id for scenario in scenarios],
+            scenarios,
             {name: future.result() for name, future in correct.items()},
             {defect: future.result() for defect, future in tried.items()},
             frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
@@ -330,6 +318,7 @@ def coverage(scope: Scope, verbose: bool, format: str) -> None:
 @click.option("--defects", multiple=True, metavar="FILE", help="More defects: subclasses of ReferenceProvider.")
 @click.option("--own-defects-only", is_flag=True, help="Leave out the defects that come with the tool.")
 @click.option("--published", multiple=True, metavar="TARGET", help="Show which adoptions a new scenario turns red.")
+@click.option("--redundant", is_flag=True, help="Show the rows that catch nothing that another row does not.")
 @_verbose_option
 @format_option("text", "markdown", "json")
 def mutate_(
@@ -337,6 +326,7 @@ def mutate_(
     defects: tuple[str, ...],
     own_defects_only: bool,
     published: tuple[str, ...],
+    redundant: bool,
     verbose: bool,
     format: str,
 ) -> None:
@@ -354,7 +344,9 @@ def mutate_(
     if published and not result.published:
         print_note("No scenario is new, so no published provider was tried.")
     print_result(
-        format, lambda: list(render.mutation_document(result, verbose=verbose)), lambda: render.mutation_json(result)
+        format,
+        lambda: list(render.mutation_document(result, verbose=verbose, with_redundant=redundant)),
+        lambda: render.mutation_json(result),
     )
     click.get_current_context().exit(result.exit_code)
 
@@ -367,8 +359,10 @@ def mutate_(
 def export(scope: Scope, out: str) -> None:
     """Write the flags, feature files, schemas and control API to a folder.
 
+    Given as --suite DIR, an unchanged export is that revision, to later releases of this tool too.
+
     \b
     Example:
       tck suite export core --out assets
     """
-    write_result("".join(f"{path}\n" for path in export_suite(scope, Path(out))))
+    write_result("".join(f"{path}\n" for path in export_suite(*scope.load(), Path(out))))

@@ -2,66 +2,54 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import hashlib
 import re
-from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import NamedTuple
 
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Selection
 from tck.core.errors import SetupError, suggest
 from tck.core.flags import FlagSet
-from tck.files.documents import CANONICAL_FLAGS, FEATURES, canonical_flags, read_flags, read_json, to_json
-from tck.files.outputs import write_whole
-from tck.files.text import HOW_TO_HIDE, files_in, is_misnamed, normalised
+from tck.files.documents import CANONICAL_FLAGS, FEATURES, canonical_flags, read_flags, read_json
+from tck.files.text import HOW_TO_HIDE, decode, files_in, is_misnamed, normalised, read_bytes
+from tck.suite.ledger import OFFICIAL, Release, is_release_name, releases
 from tck.suite.mistakes import Mistake, mistakes_in
-from tck.suite.parsing import FeatureFile, read_feature
+from tck.suite.parsing import FeatureFile, parse_feature
 from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
 
-LEDGER = FEATURES / "ledger.json"
-_OFFICIAL = "official"
-
 OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
+# In a suite's folder. Only our exports have the last two.
+FLAG_FILE = "flags/canonical-flags.json"
+EXTRA_FLAG_FILE = "flags/extended-flags.json"
+REVISION_FILE = "revision.json"
+
+_HOW_TO_NAME = f"Give core, full, or a folder with gherkin/*.feature and {FLAG_FILE}: the spec's root, or its assets."
 _ASSETS_IN_SPEC = "specification/assets/provider-tck"
 _EXTENDED_FLAGS = FEATURES / "flags/extended.json"
-_FLAG_FILE = "flags/canonical-flags.json"
 _MAX_LISTED = 10
 _OTHER_SUFFIXES = (".features", ".feature.txt", ".feature.md", ".gherkin")
 _GHERKIN = re.compile(r"^\ufeff?[ \t]*(Feature:|Scenario( Outline)?:|# *language *:)", re.MULTILINE)
 
 
-@dataclass(frozen=True)
-class Release:
-    """One version of a suite. `revisions` are its values of `specRevision`; `files` maps uris to `source_hash`."""
-
-    suite: str
-    name: str | None
-    revisions: list[str]
-    files: Mapping[str, str]
+class _Source(NamedTuple):
+    text: str
+    uri: str
+    path: Path
 
 
 def source_hash(text: str) -> str:
     return hashlib.sha256(normalised(text).encode("utf-8", "surrogatepass")).hexdigest()
 
 
-@functools.cache
-def releases() -> tuple[Release, ...]:
-    return tuple(Release(**release) for release in read_json(LEDGER)["releases"])
-
-
-def record(*new: Release) -> None:
-    """Add releases to the ledger, unless it has them. None is ever removed: old reports must still verify."""
-    kept = [*releases(), *(release for release in new if release not in releases())]
-    write_whole(LEDGER, to_json({"version": 1, "releases": [asdict(release) for release in kept]}))
-    releases.cache_clear()
-
-
 @dataclass(frozen=True)
 class Suite:
     """`flags` are seeded for every scenario, and each of `extra_flags` for the scenarios that mention it.
 
-    `folder` holds the feature files of a suite that is not ours.
+    `folders` hold the feature files of a suite that is not installed with this tool.
     """
 
     release: Release
@@ -69,7 +57,7 @@ class Suite:
     flags: FlagSet
     extra_flags: FlagSet
     flag_files: tuple[Path, ...]
-    folder: Path | None = None
+    folders: tuple[Path, ...] = ()
 
     @property
     def name(self) -> str:
@@ -81,7 +69,8 @@ class Suite:
 
     @property
     def is_ours(self) -> bool:
-        return self.name in OUR_SUITES
+        """Whether it is installed with this tool. An export is not, since it may be of another release."""
+        return not self.folders
 
     @functools.cached_property
     def scenarios(self) -> list[Scenario]:
@@ -106,8 +95,29 @@ class Suite:
 
 
 def load_suite(name: str) -> Suite:
-    """`core`, `full`, or a folder in the official layout."""
+    """`core`, `full`, a folder in the official layout, or an export."""
     return _our_suite(name) if name in OUR_SUITES else _folder_suite(Path(name))
+
+
+def readings_of(name: str) -> list[tuple[Release, tuple[FeatureFile, ...]]]:
+    """What a report that was run on this suite may show, each with the files that are worth compiling for it.
+
+    Other tools, and our first release, run only the gherkin folder of an export. The flags of a newer export may be
+    beyond this tool, and need not be understood.
+    """
+    if name in OUR_SUITES:
+        return [(_our_suite(name).release, _our_suite(name).files)]
+    folder = _suite_folder(Path(name))
+    gherkin, extended = _sources_in(folder / "gherkin", "gherkin"), _extended_in(folder)
+    if export := _export_in(folder, gherkin, extended):
+        readings = [export]
+    else:
+        suite = _folder_suite(Path(name))
+        readings = [(suite.release, suite.files)]
+    if export or extended:
+        with contextlib.suppress(SetupError):
+            readings.append((_folder_release(gherkin, read_flags(folder / FLAG_FILE)), ()))
+    return readings
 
 
 def is_suite_folder(folder: Path) -> bool:
@@ -117,7 +127,7 @@ def is_suite_folder(folder: Path) -> bool:
 def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
     if not folder.is_dir():
         raise SetupError(f"The extensions folder {folder} does not exist.", "The path starts at the adoption's file.")
-    files = _read_folder(folder, EXTENSIONS)
+    files = _parsed(_sources_in(folder, EXTENSIONS))
     if not any(file.scenarios for file in files):
         causes = "\n".join(_what_would_not_run(files, [folder])) or None
         hint = "Add a .feature file, or drop extensions=."
@@ -152,7 +162,7 @@ def refuse_what_would_not_run(
     Loading accepts them, since `tck suite check` reports them, and `tck verify` takes a suite as others ran it.
     """
     files = extensions if suite.is_ours else (*suite.files, *extensions)
-    if causes := _what_would_not_run(files, [suite.folder, extensions_folder], is_defined):
+    if causes := _what_would_not_run(files, [*suite.folders, extensions_folder], is_defined):
         raise SetupError("\n".join(causes))
 
 
@@ -175,52 +185,118 @@ def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> N
         for scenario in file.scenarios:
             for tag in scenario.tags:
                 if tag in RESERVED:
-                    raise SetupError(f"{file.place(scenario.line)}: {tag} is reserved.", "No scenario may carry it.")
+                    hint = "No scenario may carry it. A suite that has made it real needs a newer provider-tck."
+                    raise SetupError(f"{file.place(scenario.line)}: {tag} is reserved.", hint)
                 if suite.is_ours and not scenario.is_extension and tag not in DECLARABLE:
                     raise SetupError(f"{file.place(scenario.line)}: {tag} is no capability.{suggest(tag, DECLARABLE)}")
 
 
 @functools.cache
 def _our_suite(name: str) -> Suite:
-    files = tuple(file for origin in OUR_SUITES[name] for file in _read_folder(FEATURES / origin, origin))
+    sources = [source for origin in OUR_SUITES[name] for source in _sources_in(FEATURES / origin, origin)]
     extra = read_flags(_EXTENDED_FLAGS) if name == "full" else FlagSet()
-    release = _release_by_digest(name, files, canonical_flags().with_flags(extra.values()))
-    return Suite(release, files, canonical_flags(), extra, (_EXTENDED_FLAGS, CANONICAL_FLAGS))
+    found = _release_by_digest(name, sources, _digest_of_flags(canonical_flags().with_flags(extra.values())))
+    release = _in_ledger(found) or replace(found, is_draft=True)
+    return Suite(release, _parsed(sources), canonical_flags(), extra, (_EXTENDED_FLAGS, CANONICAL_FLAGS))
 
 
 def _folder_suite(given: Path) -> Suite:
-    hint = f"Give core, full, or a folder with gherkin/*.feature and {_FLAG_FILE}: the spec's root, or its assets."
-    folder = _assets_in(given)
-    if folder is None:
-        problem = "has no gherkin folder" if given.is_dir() else "is not one of ours, or a folder"
-        raise SetupError(f"The suite {given} {problem}.{suggest(str(given), OUR_SUITES)}", hint)
-    files = _read_folder(folder / "gherkin", "gherkin")
+    folder = _suite_folder(given)
+    gherkin, extended = _sources_in(folder / "gherkin", "gherkin"), _extended_in(folder)
+    release, files = _export_in(folder, gherkin, extended) or (None, _parsed([*gherkin, *extended]))
+    folders = (folder / "gherkin", folder / "extended") if extended else (folder / "gherkin",)
     if not any(file.scenarios for file in files):
-        causes = "\n".join(_what_would_not_run(files, [folder / "gherkin"])) or None
-        raise SetupError(f"--suite {given} has no scenario in {folder / 'gherkin'}.", hint, causes)
-    flags = read_flags(folder / _FLAG_FILE)
-    release = _release_by_digest("dir", files, flags)
+        causes = "\n".join(_what_would_not_run(files, folders)) or None
+        raise SetupError(f"--suite {given} has no scenario in {folder / 'gherkin'}.", _HOW_TO_NAME, causes)
+    flags = read_flags(folder / FLAG_FILE)
+    extra = read_flags(folder / EXTRA_FLAG_FILE) if extended else FlagSet()
+    release = release or _folder_release([*gherkin, *extended], flags.with_flags(extra.values()))
+    return Suite(release, files, flags, extra, _flag_files(folder, extended), folders)
+
+
+def _folder_release(sources: Sequence[_Source], flags: FlagSet) -> Release:
+    release = _release_by_digest("dir", sources, _digest_of_flags(flags))
     if _digest_of_flags(flags) == _digest_of_flags(canonical_flags()):
-        release = next((r for r in releases() if r.suite == _OFFICIAL and r.files == release.files), release)
-    return Suite(release, files, flags, FlagSet(), (folder / _FLAG_FILE,), folder / "gherkin")
+        return next((r for r in releases() if r.suite == OFFICIAL and r.files == release.files), release)
+    return release
+
+
+def _export_in(
+    folder: Path, gherkin: Sequence[_Source], extended: Sequence[_Source]
+) -> tuple[Release, tuple[FeatureFile, ...]] | None:
+    """The revision of ours that the folder holds unchanged, with its files under the uris that they had there."""
+    core = [source._replace(uri=source.uri.replace("gherkin", "core", 1)) for source in gherkin]
+    # As they were written, and not as this tool would write them: another release worked out the revision.
+    flags: dict[str, object] = {}
+    for path in _flag_files(folder, extended):
+        document = read_json(path) if gherkin else None
+        if not isinstance(document, dict) or not isinstance(document.get("flags"), dict):
+            return None
+        flags |= document["flags"]
+    found = _release_by_digest("full" if extended else "core", [*core, *extended], digest(flags, 64))
+    if not (release := _in_ledger(found) or _as_stated(found, folder / REVISION_FILE)):
+        return None
+    return release, (*map(_with_aliases, _parsed(core)), *_parsed(extended))
+
+
+def _as_stated(found: Release, path: Path) -> Release | None:
+    """A revision that our ledger lacks is newer, or a draft. Once it is edited, it is neither."""
+    stated = read_json(path) if path.is_file() else None
+    if not isinstance(stated, dict) or stated.get("revision") != found.revisions[0]:
+        return None
+    name = stated.get("name")
+    if stated.get("version") != 1 or not (name is None or is_release_name(name)):
+        raise SetupError(f"{path} is not as this provider-tck writes it.", "Export it again, or upgrade provider-tck.")
+    for known in (release for release in releases() if name and (release.suite, release.name) == (found.suite, name)):
+        raise SetupError(f"{path} calls {found.revisions[0]} {known.label}, but that is {known.revisions[0]}.")
+    return replace(found, name=name, is_draft=name is None)
+
+
+def _with_aliases(file: FeatureFile) -> FeatureFile:
+    return replace(file, scenarios=[replace(s, alias=s.id.replace("core", "gherkin", 1)) for s in file.scenarios])
+
+
+def _suite_folder(given: Path) -> Path:
+    if folder := _assets_in(given):
+        return folder
+    problem = "has no gherkin folder" if given.is_dir() else "is not one of ours, or a folder"
+    raise SetupError(f"The suite {given} {problem}.{suggest(str(given), OUR_SUITES)}", _HOW_TO_NAME)
 
 
 def _assets_in(folder: Path) -> Path | None:
     return next((place for place in (folder / _ASSETS_IN_SPEC, folder) if (place / "gherkin").is_dir()), None)
 
 
-def _read_folder(folder: Path, origin: str) -> tuple[FeatureFile, ...]:
-    names = sorted(path.relative_to(folder).as_posix() for path in files_in(folder) if _is_feature(path))
-    return tuple(read_feature(folder / name, f"{origin}/{name}") for name in names)
+def _extended_in(folder: Path) -> list[_Source]:
+    """In somebody else's suite, a folder of that name means nothing."""
+    is_export = (folder / EXTRA_FLAG_FILE).exists() or (folder / REVISION_FILE).exists()
+    return _sources_in(folder / "extended", "extended") if is_export and (folder / "extended").is_dir() else []
+
+
+def _flag_files(folder: Path, extended: Sequence[_Source]) -> tuple[Path, ...]:
+    return (folder / FLAG_FILE, folder / EXTRA_FLAG_FILE) if extended else (folder / FLAG_FILE,)
+
+
+def _sources_in(folder: Path, origin: str) -> list[_Source]:
+    paths = {path.relative_to(folder).as_posix(): path for path in files_in(folder) if _is_feature(path)}
+    return [_Source(decode(read_bytes(path), path), f"{origin}/{name}", path) for name, path in sorted(paths.items())]
+
+
+def _parsed(sources: Sequence[_Source]) -> tuple[FeatureFile, ...]:
+    return tuple(parse_feature(*source) for source in sources)
 
 
 def _is_feature(path: Path) -> bool:
     return path.suffix.lower() == ".feature"
 
 
-def _release_by_digest(suite: str, files: tuple[FeatureFile, ...], flags: FlagSet) -> Release:
-    hashes = {file.uri: source_hash(file.text) for file in files}
-    return Release(suite, None, [f"{suite}-{digest([hashes, _digest_of_flags(flags)], 12)}"], hashes)
+def _in_ledger(found: Release) -> Release | None:
+    return next((release for release in releases() if release.revisions == found.revisions), None)
+
+
+def _release_by_digest(suite: str, sources: Sequence[_Source], flags_digest: str) -> Release:
+    hashes = {source.uri: source_hash(source.text) for source in sources}
+    return Release(suite, None, [f"{suite}-{digest([hashes, flags_digest], 12)}"], hashes)
 
 
 def _digest_of_flags(flags: FlagSet) -> str:

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
+from tck.suite.scenarios import Scenario
 
 
 @dataclass(frozen=True)
@@ -33,7 +35,8 @@ class DefectResult:
 class Mutation:
     """`unfair` scenarios fail a correct provider. `idle` ones catch nothing, and are not `exempt`.
 
-    `correct` and `published` are the trials of each provider, by its name. The published ones decide nothing.
+    `correct` and `published` are the trials of each provider, by its name. The published ones decide nothing,
+    and neither do the `redundant` rows, each of which is given with a row that catches all that it does.
     """
 
     defects: tuple[DefectResult, ...]
@@ -41,6 +44,7 @@ class Mutation:
     correct: Mapping[str, Sequence[ScenarioTrial]]
     exempt: frozenset[str]
     published: Mapping[str, Sequence[ScenarioTrial]]
+    redundant: Mapping[str, str]
 
     @cached_property
     def unfair(self) -> dict[str, tuple[str, str]]:
@@ -67,7 +71,7 @@ class Mutation:
 
 
 def judge_mutation(
-    scenario_ids: Sequence[str],
+    scenarios: Sequence[Scenario],
     correct: Mapping[str, Sequence[ScenarioTrial]],
     defects: Mapping[tuple[str, str], Sequence[ScenarioTrial]],
     exempt: frozenset[str],
@@ -76,7 +80,7 @@ def judge_mutation(
     """A scenario is credited only where an assertion failed: any scenario fails when its provider cannot start."""
     unfair = _first_failures(correct)
     failing = {defect: [t for t in trials if t.failure and t.id not in unfair] for defect, trials in defects.items()}
-    catches: dict[str, list[str]] = {id: [] for id in scenario_ids}
+    catches: dict[str, list[str]] = {scenario.id: [] for scenario in scenarios}
     for (name, _), trials in failing.items():
         for trial in trials:
             if trial.asserted:
@@ -87,7 +91,22 @@ def judge_mutation(
         )
         for (name, summary), trials in failing.items()
     )
-    return Mutation(results, {id: tuple(names) for id, names in catches.items()}, correct, exempt, published)
+    redundant = _redundant_rows([s for s in scenarios if s.id not in unfair and s.id not in exempt], catches)
+    return Mutation(results, {id: tuple(names) for id, names in catches.items()}, correct, exempt, published, redundant)
+
+
+def _redundant_rows(scenarios: Sequence[Scenario], catches: Mapping[str, Sequence[str]]) -> dict[str, str]:
+    """All of them could go at once: the row that stands for one is not redundant itself, and needs no more tags."""
+    kept: dict[str, list[Scenario]] = defaultdict(list)
+    successors = {}
+    for row in sorted((s for s in scenarios if s.example), key=lambda s: (-len(catches[s.id]), len(s.tags))):
+        others = kept[row.id.rpartition("/")[0]]
+        covering = (o for o in others if set(o.tags) <= set(row.tags) and set(catches[o.id]) >= set(catches[row.id]))
+        if successor := next(covering, None):
+            successors[row.id] = successor.id
+        else:
+            others.append(row)
+    return {scenario.id: successors[scenario.id] for scenario in scenarios if scenario.id in successors}
 
 
 def _first_failures(trials: Mapping[str, Sequence[ScenarioTrial]]) -> dict[str, tuple[str, str]]:

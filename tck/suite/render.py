@@ -114,6 +114,9 @@ class MutateOutput(JsonOutput):
     unfair: list[UnfairScenario]
     correct: list[str] = Field([], description="The providers that are right on purpose, and were tried.")
     turns_red: list[PublishedFailure] = Field([], description="New scenarios that fail a provider of --published.")
+    redundant: dict[str, str] = Field(
+        {}, description="Rows that catch nothing that another row of their outline does not, each with that row."
+    )
 
 
 def list_document(scenarios: Sequence[Scenario]) -> list[Block]:
@@ -196,7 +199,7 @@ def coverage_json(coverage: Coverage) -> CoverageOutput:
     return CoverageOutput(exit=coverage.exit_code, requirements=requirements, gaps=coverage.gaps, uncited=uncited)
 
 
-def mutation_document(mutation: Mutation, *, verbose: bool) -> Iterator[Block]:
+def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool) -> Iterator[Block]:
     caught = [defect for defect in mutation.defects if defect.caught_by]
     if verbose:
         for defect in caught:
@@ -219,6 +222,11 @@ def mutation_document(mutation: Mutation, *, verbose: bool) -> Iterator[Block]:
         yield from (Heading("Defects that survive", 2), Items([f"{d.name}: {d.summary}" for d in mutation.survivors]))
     if mutation.idle:
         yield from (Heading("Scenarios that catch nothing", 2), Items(mutation.idle))
+    if with_redundant:
+        yield Heading(f"Rows that catch nothing that another row does not ({len(mutation.redundant):,})", 2)
+        if mutation.redundant:
+            yield Items([f"{id}: beside {other.rpartition('/')[2]}" for id, other in mutation.redundant.items()])
+            yield Line("No defect here tells them apart. If a real provider could, write that defect.", "quiet")
     useful = sum(map(bool, mutation.catches.values()))
     yield Line(
         f"{len(caught)} of {counted(len(mutation.defects), 'defect')} caught; "
@@ -238,6 +246,7 @@ def mutation_json(mutation: Mutation) -> MutateOutput:
         idle=mutation.idle,
         unfair=[UnfairScenario(id=id, provider=name, failure=how) for id, (name, how) in mutation.unfair.items()],
         correct=list(mutation.correct),
+        redundant=dict(mutation.redundant),
         turns_red=[
             PublishedFailure(adoption=name, id=trial.id, harm=trial.harm, failure=trial.failure)
             for name, trials in mutation.published.items()

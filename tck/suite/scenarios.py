@@ -61,6 +61,8 @@ class Scenario:
     steps: tuple[Step, ...]
     # Its row of an outline, as written.
     example: tuple[str, ...] = ()
+    # In an export of ours: its id in the official layout, which is how the first release ran that folder.
+    alias: str | None = None
 
     @property
     def level(self) -> Level:
@@ -75,7 +77,7 @@ class Scenario:
         return self.origin == EXTENSIONS
 
     def is_named_by(self, pattern: str) -> bool:
-        return is_named_by(self.id, pattern)
+        return is_named_by(self.id, pattern) or (self.alias is not None and is_named_by(self.alias, pattern))
 
     def mentioned(self, flags: Iterable[str]) -> list[str]:
         """Those of these keys that stand in quotes in a step, or in a table's cell, or that a step modifies."""

@@ -13,9 +13,9 @@ from tck.core.harm import Harm
 from tck.report.causes import Cause, causes_of
 from tck.report.problems import some_of
 from tck.report.report import Outcome, Report, ScenarioResult
-from tck.suite.loading import Release
+from tck.suite.ledger import Release
 from tck.suite.requirements import Level
-from tck.verification.claims import exit_for, label_of, names_release
+from tck.verification.claims import exit_for, names_release
 from tck.verification.coverage import coverage_of
 from tck.verification.policy import Policy, Rule, Waiver, parse_purl
 
@@ -102,11 +102,11 @@ def _of_suite(policy: Policy, release: Release | None) -> Iterator[Shortfall]:
     if policy.suites and release is None:
         yield Shortfall("suite", "its suite is unknown", False)
     elif policy.suites and release and not any(names_suite(name, release) for name in policy.suites):
-        yield Shortfall("suite", f"it ran {label_of(release)}, and the policy accepts {some_of(policy.suites)}")
+        yield Shortfall("suite", f"it ran {release.label}, and the policy accepts {some_of(policy.suites)}")
 
 
 def names_suite(name: str, release: Release) -> bool:
-    return name in (release.suite, label_of(release)) or names_release(name, release)
+    return name in (release.suite, release.label) or names_release(name, release)
 
 
 def _judge_rule(

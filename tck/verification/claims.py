@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from tck.core.capabilities import DECLARABLE, RESERVED
 from tck.core.errors import Exit, SetupError, suggest
@@ -16,11 +16,14 @@ from tck.report.problems import Code, Problem, some_of
 from tck.report.report import MANDATORY, Outcome, Report, ScenarioResult, was_gated
 from tck.report.stream import OUR_TOOL, Stream
 from tck.suite.compiling import BoundedCompiler
-from tck.suite.loading import Release, Suite, source_hash
+from tck.suite.ledger import Release
+from tck.suite.loading import source_hash
+from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import EXTENSIONS, Scenario, missing_capabilities, plain_uri
 from tck.suite.slices import Slice
 from tck.verification.coverage import coverage_of
 from tck.verification.envelope_file import EnvelopeFile
+from tck.verification.newer import how_to_know_suite, our_suite_of
 
 _COMMIT = re.compile("[0-9a-f]{7,64}")
 # The attributes in which a pickle must equal its source, each with its name in a message.
@@ -45,8 +48,8 @@ class KnownSuite:
     compiled: Mapping[tuple[str, str], Sequence[Scenario]]
 
     @classmethod
-    def of(cls, suite: Suite) -> KnownSuite:
-        return cls(suite.release, {(file.uri, file.text): file.scenarios for file in suite.files})
+    def of(cls, release: Release, files: Iterable[FeatureFile]) -> KnownSuite:
+        return cls(release, {(file.uri, file.text): file.scenarios for file in files})
 
 
 def check_tool(accounts: Accounts, claim: Tck, file: EnvelopeFile) -> Iterator[Problem]:
@@ -126,10 +129,6 @@ def names_release(revision: str, release: Release) -> bool:
     return any(known.startswith(revision) or revision.startswith(known) for known in release.revisions)
 
 
-def label_of(release: Release) -> str:
-    return f"{release.suite} {release.name}" if release.name else release.revisions[0]
-
-
 def recognise_suite(
     stream: Stream, claim: Tck, releases: Sequence[Release], file: EnvelopeFile
 ) -> tuple[Release | None, list[Problem]]:
@@ -145,19 +144,22 @@ def recognise_suite(
     found = next((release for release in (*named, *releases) if release.files == hashes), None)
     if found is None and named:
         return None, list(_differences_from(stream, hashes, named[0], file))
-    if found is None:
-        message = f"The sources are not those of a known release{_nearest_release(hashes, releases)}."
-        hint = "Pass the suite's folder as --suite DIR, or try a newer provider-tck."
-        return None, [file.problem(Code.UNKNOWN_SUITE, _REVISION, message, hint)]
+    # A commit may leave a suite as it was, but a revision of ours is a digest: another one has other flags.
+    if found is None or (not named and our_suite_of(claim.spec_revision)):
+        if found is None:
+            message = f"The sources are not those of a known release{_nearest_release(hashes, releases)}."
+        else:
+            message = f"The sources are those of {found.label}, but {claim.spec_revision} has flags that are not known."
+        return None, [file.problem(Code.UNKNOWN_SUITE, _REVISION, message, how_to_know_suite(claim))]
     claims = {
         _REVISION: named,
-        ("tck", "specRelease"): [r for r in releases if r.name and r.name == claim.spec_release],
+        ("tck", "specRelease"): [r for r in releases if claim.spec_release and r.spec_release == claim.spec_release],
     }
     return found, [
         file.problem(
             Code.REVISION_MISMATCH,
             place,
-            f"{place[1]} names {label_of(others[0])}, but the sources are those of {label_of(found)}.",
+            f"{place[1]} names {others[0].label}, but the sources are those of {found.label}.",
         )
         for place, others in claims.items()
         if others and all(other.files != hashes for other in others)
@@ -167,7 +169,7 @@ def recognise_suite(
 def _differences_from(
     stream: Stream, hashes: Mapping[str, str], release: Release, file: EnvelopeFile
 ) -> Iterator[Problem]:
-    label = label_of(release)
+    label = release.label
     for uri in sorted(release.files.keys() - hashes.keys()):
         yield file.problem(Code.SUITE_INCOMPLETE, _REVISION, f"specRevision names {label}, but its {uri} is missing.")
     for uri, hash in hashes.items():
@@ -183,7 +185,7 @@ def _nearest_release(hashes: Mapping[str, str], releases: Sequence[Release]) -> 
     if nearest is None or not nearest.files.items() & hashes.items():
         return ""
     differing = sorted({uri for uri, _ in nearest.files.items() ^ hashes.items()})
-    return f": they differ from {label_of(nearest)} in {some_of(differing)}"
+    return f": they differ from {nearest.label} in {some_of(differing)}"
 
 
 def check_declaration(report: Report, scenarios: Iterable[Scenario], file: EnvelopeFile) -> Iterator[Problem]:
@@ -192,8 +194,10 @@ def check_declaration(report: Report, scenarios: Iterable[Scenario], file: Envel
         place = (*_DECLARED, position)
         if tag in report.inexpressible:
             message = f"{tag} is declared, but it cannot be: {report.inexpressible[tag]}."
-            yield file.problem(Code.INEXPRESSIBLE_DECLARED, place, message)
-        elif tag not in carried:
+            # SDKs grow, and a later release of this tool may know that. A report's own word stands against it.
+            is_own_word = tag in report.envelope.not_applicable or (report.facts and tag in report.facts.inexpressible)
+            yield replace(file.problem(Code.INEXPRESSIBLE_DECLARED, place, message), may_be_newer=not is_own_word)
+        elif tag not in carried and tag not in RESERVED:
             yield file.problem(Code.DECLARED_WITHOUT_SCENARIO, place, f"{tag} is declared, but no scenario carries it.")
 
 
@@ -227,10 +231,7 @@ def unexamined(report: Report) -> tuple[str, ...]:
 def required_tags(words: Iterable[str]) -> tuple[str, ...]:
     """The @ may be left out, as PowerShell makes one do."""
     stripped = (str(word).strip() for word in words)
-    tags = tuple(dict.fromkeys(word if word == MANDATORY else "@" + word.removeprefix("@") for word in stripped))
-    for tag in RESERVED.intersection(tags):
-        raise SetupError(f"--require {tag}: it is reserved, and no scenario carries it.")
-    return tags
+    return tuple(dict.fromkeys(word if word == MANDATORY else "@" + word.removeprefix("@") for word in stripped))
 
 
 def check_required(report: Report, required: Sequence[str], file: EnvelopeFile) -> Iterator[Problem]:
@@ -241,6 +242,8 @@ def check_required(report: Report, required: Sequence[str], file: EnvelopeFile) 
     slice = Slice("", lambda it: not it.tags or not wanted.isdisjoint(it.tags), wanted)
     covered = coverage_of(slice, report.results, exit_for).results
     for tag in required:
+        if tag in RESERVED and tag not in groups:
+            raise SetupError(f"--require {tag}: it is reserved, and no scenario of this report carries it.")
         if tag not in (MANDATORY, *DECLARABLE, *groups, *report.envelope.declaration.declared):
             known = {MANDATORY, *DECLARABLE, *(group for group in groups if group.startswith("@"))}
             raise SetupError(f"--require {tag}: there is no such capability.{suggest(tag, known)}")

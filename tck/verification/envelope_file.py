@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import json
 import re
 from collections.abc import Container, Mapping
+from dataclasses import replace
 from importlib.resources import files
 from typing import Any, Literal
 
 import jsonschema
 from pydantic import Field, ValidationError
 
-from tck.report.envelope import BackendInfo, Declaration, Deviation, Envelope, Tag
+from tck.report.envelope import AnyTag, BackendInfo, Declaration, Deviation, Envelope, Tck
 from tck.report.messages import first_error, json_path
 from tck.report.problems import Code, Problem
 
@@ -21,6 +23,8 @@ Place = tuple[str | int, ...]  # The keys and indexes that lead to a member.
 _TOKEN = re.compile(r'"[^"\\]*(?:\\.[^"\\]*)*"|[][{},\n]|[^][{},:\s"]+')
 _TYPES = {"object": "an object", "array": "a list", "string": "a valid string"}
 _INVALID = "(invalid)"
+# What a later release of the format may allow: more members, more words, a reserved tag.
+_MAY_WIDEN = ("additionalProperties", "enum", "not")
 # With these in place of faulty members, the stream can still be checked.
 _STAND_INS: dict[str, Any] = {
     "schemaVersion": "1",
@@ -30,11 +34,19 @@ _STAND_INS: dict[str, Any] = {
 }
 
 
-class _OlderDeclaration(Declaration):
-    not_applicable: dict[Tag, str] | None = None
+class _ReadDeclaration(Declaration):
+    declared: tuple[AnyTag, ...]
 
 
-class _OlderDeviation(Deviation):
+class _ReadDeviation(Deviation):
+    capability: AnyTag | None = None
+
+
+class _OlderDeclaration(_ReadDeclaration):
+    not_applicable: dict[AnyTag, str] | None = None
+
+
+class _OlderDeviation(_ReadDeviation):
     summary: str = "(no summary)"
 
 
@@ -56,28 +68,41 @@ class _NewerBackend(BackendInfo):
 
 class _NewerEnvelope(Envelope):
     backend: _NewerBackend
+    declaration: _ReadDeclaration
+    known_deviations: tuple[_ReadDeviation, ...] | None = None
 
 
 class EnvelopeFile:
     """An envelope as it was given, with its `problems`. `data` is `text` as JSON.
 
     `envelope` is what could be read: None if the file does not even say what is declared and where the stream is.
+    `reserved` are the problems that are about a reserved tag, with that tag. It stays in the envelope.
+    `claim` is its member `tck`, which may be readable where the whole is not.
     """
 
     def __init__(self, data: dict[str, Any], text: str) -> None:
         self._text = text
-        faults: dict[Place, tuple[Code, str]] = {}
+        faults: dict[Place, Problem] = {}
+        self.reserved: dict[Problem, str] = {}
         for error in _validator("newer" if _is_newer(data) else "older").iter_errors(data):
             code = Code.RESERVED_CAPABILITY if _is_reserved(error) else Code.ENVELOPE_INVALID
             for place, clause in _explained(error):
-                faults.setdefault(place, (code, clause))
+                problem = replace(self.problem(code, place, f"{clause}."), may_be_newer=error.validator in _MAY_WIDEN)
+                if _is_reserved(error):
+                    self.reserved[problem] = error.instance
+                else:
+                    faults.setdefault(place, problem)
         try:
             self.envelope: Envelope | None = _read(data, faults)
         except ValidationError as refusal:
             self.envelope = None
             if not faults:  # jsonschema lets a lone surrogate pass, and a line end after what a pattern matches.
-                faults[refusal.errors()[0]["loc"]] = Code.ENVELOPE_INVALID, first_error(refusal)
-        self.problems = [self.problem(code, place, f"{clause}.") for place, (code, clause) in faults.items()]
+                place = refusal.errors()[0]["loc"]
+                faults[place] = self.problem(Code.ENVELOPE_INVALID, place, f"{first_error(refusal)}.")
+        self.claim: Tck | None = None
+        with contextlib.suppress(ValidationError):
+            self.claim = Tck.model_validate(_mended(data, faults)["tck"])
+        self.problems = [*faults.values(), *self.reserved]
         self._faulty = faults.keys()
 
     def is_faulty(self, place: Place) -> bool:

@@ -15,7 +15,7 @@ from tck.report.envelope import Envelope
 from tck.report.problems import Code, Problem, clipped, some_of
 from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
-from tck.suite.loading import Release
+from tck.suite.ledger import Release
 from tck.verification.acceptance import Acceptance, judge_policy
 from tck.verification.claims import (
     KnownSuite,
@@ -25,7 +25,6 @@ from tck.verification.claims import (
     check_pickles,
     check_required,
     check_tool,
-    label_of,
     names_release,
     recognise_suite,
     unexamined,
@@ -121,7 +120,7 @@ def judge_stream(
         report=report,
         problems=tuple(stream.problems),
         notes=tuple(map(clipped, _notes(report, accounts, release))),
-        suite=label_of(release) if release else None,
+        suite=release.label if release else None,
         unexamined=unexamined(report),
         acceptance=judge_policy(policy, report, release) if policy else None,
     )
@@ -131,7 +130,7 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
     """What a consumer should know, though it is no fault of the report's."""
     revision, version = report.envelope.tck.spec_revision, accounts.stream.version
     if release and not names_release(revision, release):
-        yield f"The sources are {label_of(release)}, but the revision {revision} is unknown: its flags may differ."
+        yield f"The sources are {release.label}, but the revision {revision} is unknown: its flags may differ."
     if version and version.partition(".")[0] not in _KNOWN_VERSIONS:
         yield f"The stream is in Messages {version}. It was read like those from 21 to 35."
     if accounts.failed_outside_scenarios:

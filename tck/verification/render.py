@@ -25,6 +25,7 @@ from tck.report.summary import (
     outcome_counts,
     totals,
 )
+from tck.suite.ledger import retired
 from tck.suite.requirements import Level
 from tck.verification.acceptance import Acceptance, Kind, Shortfall
 from tck.verification.judge import Verification
@@ -212,6 +213,9 @@ def _waiver_notes(checked: Sequence[Verification | Unusable]) -> Iterator[str]:
         what = ", ".join(uses[waiver]) or "nothing in these reports"
         state = f"ended on {waiver.until}. It excused {what}" if waiver.has_ended else f"excuses {what}"
         yield f"#{waiver.number} {state}{'' if waiver.has_ended else f', until {waiver.until}'}: {waiver.reason}"
+        for pattern in waiver.scenarios:
+            if successor := retired().get(pattern):
+                yield f"#{waiver.number} names {pattern}, which is retired. Newer reports have {successor} for it."
 
 
 def _report(one: Verification, *, with_table: bool = True) -> Iterator[Block]:

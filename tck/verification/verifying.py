@@ -15,14 +15,15 @@ from tck.core.values import show
 from tck.files.lines import read_lines
 from tck.output.progress import NO_PROGRESS, Progress
 from tck.report.accounts import Accounts
-from tck.report.envelope import Envelope
+from tck.report.envelope import Envelope, Tck
 from tck.report.folder import newer_unfinished
 from tck.report.problems import Code, Problem, Problems
 from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
-from tck.suite.loading import OUR_SUITES, load_suite, releases
+from tck.suite.ledger import DRAFT_MARK, releases
+from tck.suite.loading import OUR_SUITES, load_suite, readings_of
 from tck.verification.acceptance import Acceptance, names_suite
-from tck.verification.claims import KnownSuite, label_of, names_release, required_tags
+from tck.verification.claims import KnownSuite, names_release, required_tags
 from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.files import (
     MessagesSchema,
@@ -34,6 +35,7 @@ from tck.verification.files import (
     runs_without_a_report,
 )
 from tck.verification.judge import Verification, judge_stream
+from tck.verification.newer import allowing_for_newer, is_newer_tool
 from tck.verification.policy import Policy, read_policy
 
 PathLike = str | os.PathLike[str]
@@ -136,7 +138,7 @@ class _Verifier:
     ) -> None:
         self._required = required_tags([require] if isinstance(require, str) else require)
         folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
-        self._suites = [KnownSuite.of(load_suite(os.fspath(folder))) for folder in folders]
+        self._suites = [KnownSuite.of(*one) for folder in folders for one in readings_of(os.fspath(folder))]
         self._schema = None if messages_schema is None else MessagesSchema(Path(messages_schema))
         self._policy = None if policy is None else self._read_policy(Path(policy))
 
@@ -147,7 +149,7 @@ class _Verifier:
         for name in policy.suites:
             installed = (load_suite(ours).release for ours in OUR_SUITES)
             if not any(names_suite(name, release) for release in itertools.chain(known, installed)):
-                names = {word for release in known for word in (release.suite, label_of(release))}
+                names = {word for release in known for word in (release.suite, release.label)}
                 hint = "Name full, core, official, or a revision that `tck verify` prints. A folder needs its --suite."
                 raise SetupError(f"{path}: suites: {show(name, 40)} is no known suite.{suggest(name, names)}", hint)
         return policy
@@ -157,7 +159,28 @@ class _Verifier:
         return Verification(name, path, required=self._required, acceptance=Acceptance(()) if self._policy else None)
 
     def verify(self, path: Path, results: PathLike | None) -> Verification:
-        file, problems = read_envelope(path), Problems()
+        file = read_envelope(path)
+        found = self._check(path, file, results)
+        if file.claim is None or not any(problem.may_be_newer for problem in found.problems):
+            return found
+        is_newer, is_recognised = self._may_be_newer(file.claim, found.suite), found.suite is not None
+        problems = allowing_for_newer(
+            found.problems, file, found.report, is_newer=is_newer, is_recognised=is_recognised
+        )
+        return replace(found, problems=tuple(problems))
+
+    def _may_be_newer(self, claim: Tck, recognised: str | None) -> bool:
+        """Whether the tool is newer, or the suite is unknown, or one of ours that only an export made known."""
+        if is_newer_tool(claim):
+            return True
+        known = (*releases(), *(suite.release for suite in self._suites_for(claim)))
+        named = next((release for release in known if names_release(claim.spec_revision, release)), None)
+        if named is None:
+            return recognised is None
+        return named.suite in OUR_SUITES and named not in releases() and named != load_suite(named.suite).release
+
+    def _check(self, path: Path, file: EnvelopeFile, results: PathLike | None) -> Verification:
+        problems = Problems()
         problems.extend(file.problems)
         if (envelope := file.envelope) is None:
             return replace(self.begin(path.stem, path), problems=tuple(problems))
@@ -188,18 +211,19 @@ class _Verifier:
             messages = self._schema.checking(messages, problems)
         try:
             accounts = Accounts(Stream(messages, problems))
-            return judge_stream(begun, file, accounts, self._suites_for(begun.envelope), releases(), self._policy)
+            return judge_stream(begun, file, accounts, self._suites_for(begun.envelope.tck), releases(), self._policy)
         except TooLarge as error:
             raise SetupError(f"{begun.stream_path}: {error}.") from None
 
-    def _suites_for(self, envelope: Envelope) -> Sequence[KnownSuite]:
-        """The installed suites are releases even where the ledger lags. They are slow to load, and seldom needed."""
-        known = (*releases(), *(suite.release for suite in self._suites))
+    def _suites_for(self, claim: Tck) -> Sequence[KnownSuite]:
+        """The installed suites are known even while they are drafts. They are slow to load, and seldom needed."""
+        says_draft = (claim.spec_release or "").endswith(DRAFT_MARK)
+        known = (*(() if says_draft else releases()), *(suite.release for suite in self._suites))
         suites = list(self._suites)
         for name in OUR_SUITES:
-            if any(names_release(envelope.tck.spec_revision, release) for release in known):
+            if any(names_release(claim.spec_revision, release) for release in known):
                 break
-            suites.append(KnownSuite.of(load_suite(name)))
+            suites.append(KnownSuite.of(load_suite(name).release, load_suite(name).files))
             known = (suites[-1].release,)
         return suites
 

@@ -6,9 +6,12 @@ import re
 import shutil
 import subprocess
 import sys
+import tarfile
 from pathlib import Path
 
 import pytest
+
+from tck.suite.ledger import released, retired
 
 from support import ROOT
 from support.commands import invoke
@@ -34,7 +37,22 @@ def holds_all_of(new, old):
 def test_every_released_name_signature_option_member_and_id_is_still_there():
     today = subprocess.run([sys.executable, "-P", HERE / "surface.py"], capture_output=True, text=True)
     assert today.returncode == 0, today.stderr
-    assert sorted(set((HERE / "surface.txt").read_text().splitlines()) - set(today.stdout.splitlines())) == []
+    accepted = {*today.stdout.splitlines(), *(f"scenario {id}" for id in retired())}
+    assert sorted(set((HERE / "surface.txt").read_text().splitlines()) - accepted) == []
+
+
+def test_the_ledger_guards_every_released_id():
+    ids = re.findall(r"^scenario (.*)", (HERE / "surface.txt").read_text(), re.MULTILINE)
+    assert (len(ids), set(ids) - released().scenarios.keys()) == (372, set())
+
+
+def test_an_export_runs_under_its_revision_and_holds_the_baseline_of_its_day(project):
+    with tarfile.open(HERE / "export.tar.gz") as archive:
+        archive.extractall(filter="data")
+    assert invoke("run", "tck.reference:in_process", "--suite", "export", "--report-dir", "today").code == 0
+    [checked] = invoke("verify", "today", "--format", "json").json["reports"]
+    assert (checked["verdict"], checked["suite"]) == ("sound", "full-2f313585667a")
+    assert invoke("gate", "today/reference.json", "--baseline", "full.json", "--budget", "budget.toml").code == 0
 
 
 def test_a_report_verifies_and_shows_all_that_it_did(project):

@@ -12,3 +12,8 @@ tck capture adoptions.py:tested --fixtures fixture.json -o redacted-capture.json
 tck parity adoptions.py:tested --plan plan.toml --save gold.json || test $? = 3
 tck show reports --format json >shown.json
 gzip -9nf reports/tested.ndjson
+cd "$(mktemp -d)"
+tck suite export full --out export
+tck run tck.reference:in_process --report-dir reports
+tck baseline reports/reference.json -o full.json
+tar -czf "$OLDPWD/../export.tar.gz" --owner 0 --group 0 export/{gherkin,extended,flags} full.json

@@ -42,8 +42,9 @@ def test_comments_and_line_ends_change_neither_id_nor_fingerprint_but_a_step_cha
 
 
 @pytest.mark.parametrize("name", ["core", "full"])
-def test_our_suites_are_in_the_ledger_under_their_own_name(name):
-    assert load_suite(name).release in releases(), "run `make ledger`"
+def test_our_suites_are_in_the_ledger_or_say_that_they_are_drafts(name):
+    release = load_suite(name).release
+    assert (release in releases()) != release.label.endswith(" (draft)")
     assert load_suite(name).revision.startswith(f"{name}-")
 
 
@@ -58,14 +59,14 @@ def test_a_folder_claims_a_releases_commit_only_with_its_files_and_its_flags(tmp
     assert load_suite(str(suite_folder(tmp_path, flags=flags))).revision.startswith("dir-")
 
 
-def test_an_unknown_tag_is_refused_on_our_own_scenarios_alone():
-    def suite_with_a_typo(name, uri):
+def test_an_unknown_tag_is_refused_on_our_own_scenarios_alone(tmp_path):
+    def suite_with_a_typo(folders, uri):
         return replace(
             load_suite("core"),
-            release=replace(releases()[0], suite=name),
+            folders=folders,
             files=(parse_feature("@objct" + TWO_FLAGS, uri),),
         )
 
-    loading.refuse_bad_tags(suite_with_a_typo("dir", "gherkin/f.feature"))
+    loading.refuse_bad_tags(suite_with_a_typo((tmp_path,), "gherkin/f.feature"))
     with pytest.raises(SetupError, match="Did you mean @object"):
-        loading.refuse_bad_tags(suite_with_a_typo("core", "core/f.feature"))
+        loading.refuse_bad_tags(suite_with_a_typo((), "core/f.feature"))

@@ -3,7 +3,6 @@ import re
 import pytest
 
 from tck.files.documents import canonical_flags
-from tck.suite import loading
 from tck.suite.command import Scope, check_suite
 from tck.suite.loading import load_suite
 
@@ -77,7 +76,7 @@ def judged(name, *arguments, **options):
 
 @pytest.mark.parametrize("name", ["core", "full"])
 def test_our_own_suites_have_no_mistakes(name):
-    assert check_suite(Scope(name)).diagnostics == ()
+    assert [found for found in check_suite(Scope(name)).diagnostics if found.code != "draft"] == []
 
 
 def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
@@ -107,11 +106,6 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
         '"wrong-flag"' in (tmp_path / "assets/flags/canonical-flags.json").read_text().split("\n")[unused["line"] - 1]
     )
     assert result["exit"] == 1
-
-
-def test_check_notices_a_ledger_that_is_out_of_date(monkeypatch):
-    monkeypatch.setattr("tck.suite.command.releases", tuple)
-    assert [found.code for found in check_suite(Scope("core")).diagnostics] == ["stale-ledger"]
 
 
 def test_warnings_alone_do_not_fail_a_folder_of_extensions(tmp_path):
@@ -229,12 +223,36 @@ def test_unusable_arguments_are_refused_with_their_cause(tmp_path, monkeypatch, 
     assert (done.code, said in done.err) == (2, True)
 
 
-def test_the_ledger_gains_a_release_once_and_loses_none(tmp_path, monkeypatch):
-    known, new = loading.releases(), load_suite(str(suite_folder(tmp_path))).release
-    monkeypatch.setattr(loading, "LEDGER", write(tmp_path / "ledger.json", loading.LEDGER.read_text()))
-    try:
-        for _ in range(2):
-            loading.record(new, known[0])
-        assert loading.releases() == (*known, new)
-    finally:
-        loading.releases.cache_clear()
+def test_mutate_shows_the_rows_that_another_row_with_no_more_tags_stands_for(tmp_path):
+    rows = """
+    Feature: f
+      Scenario Outline: s
+        Given a stable provider
+        And the flag "<key>"
+        When the flag was evaluated with details
+        Then the answer should be right
+        @variants
+        Examples:
+          | key         |
+          | string-flag |
+        Examples:
+          | key          |
+          | boolean-flag |
+          | integer-flag |
+        @targeting
+        Examples:
+          | key        |
+          | wrong-flag |
+        @variants @targeting
+        Examples:
+          | key                |
+          | targeting-key-flag |
+    """
+    defects = write(tmp_path / "mine.py", DEFECTS)
+    options = ("--defects", defects, "--own-defects-only", "--redundant")
+    assert re.findall(
+        r"gherkin/two/s/(\S+): beside (\S+)", tck("suite", "mutate", suite_folder(tmp_path, rows), *options).out
+    ) == [
+        ("integer-flag", "boolean-flag"),
+        ("targeting-key-flag", "string-flag"),
+    ]

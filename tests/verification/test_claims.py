@@ -6,6 +6,7 @@ import pytest
 
 from tck.core.errors import SetupError
 from tck.report.report import Outcome, tally
+from tck.suite.loading import load_suite
 from tck.verification.verifying import verify
 
 from support import tck, write
@@ -61,7 +62,7 @@ def odd(tmp_path_factory):
 def test_a_real_report_is_sound_and_meets_what_it_declares():
     verification = verify(real_report_path(), require=real_report().declared)
     assert (verification.exit_code, verification.problems, verification.notes) == (0, (), ())
-    assert verification.suite == verification.envelope.tck.spec_revision
+    assert verification.suite == verification.envelope.tck.spec_release == load_suite("core").release.label
 
 
 def test_a_real_report_with_extensions_a_deviation_and_a_missing_flag_is_sound(odd):
@@ -196,7 +197,7 @@ def test_sources_from_a_windows_checkout_are_the_same_release(tmp_path):
     assert verify(report.save(tmp_path)).exit_code == 0
 
 
-def test_the_installed_suite_is_known_even_if_the_ledger_lags(monkeypatch):
+def test_the_installed_suite_is_known_even_while_it_is_a_draft(monkeypatch):
     monkeypatch.setattr("tck.verification.verifying.releases", tuple)
     assert verify(real_report_path()).exit_code == 0
 
