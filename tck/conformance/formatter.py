@@ -10,7 +10,7 @@ from behave.formatter import base
 from behave.model_type import Status as BehaveStatus
 
 from tck.conformance.cases import PASSED, SKIPPED, Result, TestCase
-from tck.conformance.plan import RunPlan
+from tck.conformance.plan import RunPlan, retired_among
 from tck.core.errors import describe, message_of
 from tck.core.flags import CHANGING_FLAG
 from tck.core.privacy import bounded_name, words_in, words_of
@@ -107,6 +107,7 @@ def run_facts(plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
         "missingFlags": {key: clean(why) for key, why in missing_flags.items()},
         "deviations": [plan.deviation_facts(deviation) for deviation in deviations],
         "tested": what_was_tested(plan),
+        **({"retired": retired} if (retired := retired_among(plan.options.only, plan.files)) else {}),
     }
 
 

@@ -173,7 +173,7 @@ def _envelope_members(host: Host, plan: RunPlan, declaration: Declaration) -> di
             "repository": _clean_uri(host, adoption.repository),
         },
         "sdk": {"name": tested["sdk"], "version": tested["sdkVersion"]},
-        "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.name},
+        "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.spec_release},
         "backend": {"controlApi": plan.stack.control.backend.control_api, "description": tested.get("backend")},
         "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
         "knownDeviations": [

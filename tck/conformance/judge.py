@@ -121,6 +121,7 @@ def _outdated_deviations(report: Report) -> tuple[tuple[str, ...], tuple[str, ..
         for pattern in facts.unmatched:
             nearest = suggest(pattern, (result.id for result in report.results))
             problems.append(f"{names} {pattern}, which matches no scenario.{nearest}")
+        notes += [f"{names} {pattern}, which is retired." for pattern in facts.retired]
         named = [result for result in report.results if position in result.deviations]
         passing = [result.id for result in named if result.outcome is Outcome.PASSED and not facts.intermittent]
         problems += [f"{names} {id}, which now passes. Take it out." for id in passing if not may_pass(id, facts)]

@@ -19,7 +19,16 @@ from tck.core.harm import Harm
 from tck.core.redaction import Redactor
 from tck.suite.declaration import Declaration, settle
 from tck.suite.definitions import Definitions
-from tck.suite.loading import Suite, abridged, load_extensions, load_suite, refuse_bad_tags, refuse_what_would_not_run
+from tck.suite.ledger import retired_named_by
+from tck.suite.loading import (
+    OUR_SUITES,
+    Suite,
+    abridged,
+    load_extensions,
+    load_suite,
+    refuse_bad_tags,
+    refuse_what_would_not_run,
+)
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import ORIGINS, Scenario, capabilities_of, missing_capabilities, parse_tag_expression
 from tck.worker.host import Host
@@ -78,10 +87,13 @@ class RunPlan:
         absent_suites = set(ORIGINS) - {scenario.origin for scenario in scenarios}
         matches = {pattern: [s.id for s in scenarios if s.is_named_by(pattern)] for pattern in deviation.scenarios}
         idle = [pattern for pattern, ids in matches.items() if not ids]
-        dormant = [pattern for pattern in idle if _names_a_suite_among(absent_suites, pattern)]
+        retired = [pattern for pattern in idle if retired_named_by(pattern)]
+        idle = [pattern for pattern in idle if pattern not in retired]
+        dormant = [p for p in idle if _names_a_suite_among(absent_suites, p) or _is_newer_than(self.suite, p)]
         ids = sorted({id for found in matches.values() for id in found})
         unmatched = [pattern for pattern in idle if pattern not in dormant]
         facts = {"ids": ids, "dormant": dormant, "unmatched": unmatched, "intermittent": bool(deviation.intermittent)}
+        facts |= {"retired": retired} if retired else {}
         return facts | ({"harm": str(deviation.harm)} if deviation.harm else {})
 
 
@@ -89,6 +101,18 @@ def _names_a_suite_among(origins: set[str], pattern: str) -> bool:
     if (first := pattern.partition("/")[0]) in ORIGINS:
         return first in origins
     return any(s.origin in origins and s.is_named_by(pattern) for s in load_suite("full").scenarios)
+
+
+def _is_newer_than(suite: Suite, pattern: str) -> bool:
+    """One adoption may be run on an export that it is held to, and on the installed suite."""
+    is_export = suite.name in OUR_SUITES and not suite.is_ours
+    return is_export and any(s.is_named_by(pattern) for s in load_suite("full").scenarios)
+
+
+def retired_among(patterns: Sequence[str], files: Sequence[FeatureFile]) -> dict[str, str]:
+    """The retired ids of the patterns that name nothing else, each with the scenario that stands for it."""
+    idle = (p for p in patterns if not any(s.is_named_by(p) for file in files for s in file.scenarios))
+    return {id: successor for pattern in idle for id, successor in retired_named_by(pattern).items()}
 
 
 def make_plan(host: Host, stack: Stack, options: RunOptions) -> RunPlan:
@@ -152,14 +176,13 @@ def _refuse_unrunnable(files: Sequence[FeatureFile], definitions: Definitions) -
 
 def _select(files: Sequence[FeatureFile], options: RunOptions) -> list[Scenario]:
     scenarios = [scenario for file in files for scenario in file.scenarios]
-    for pattern in options.only:
+    only = [named for pattern in options.only for named in retired_among([pattern], files).values() or [pattern]]
+    for pattern in only:
         if not any(scenario.is_named_by(pattern) for scenario in scenarios):
             nearest = suggest(pattern, (scenario.id for scenario in scenarios))
             raise SetupError(f"--only {pattern} matches no scenario.{nearest}", "`tck suite list` shows the ids.")
     has_tags = _tag_filter(options.tags, {tag for scenario in scenarios for tag in scenario.tags})
-    selected = [
-        s for s in scenarios if has_tags(s.tags) and (not options.only or any(map(s.is_named_by, options.only)))
-    ]
+    selected = [s for s in scenarios if has_tags(s.tags) and (not only or any(map(s.is_named_by, only)))]
     if not selected:
         raise SetupError("The filters leave no scenario to run.")
     return selected
