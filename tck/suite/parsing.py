@@ -15,7 +15,7 @@ from gherkin.pickles.compiler import Compiler
 from gherkin.stream.id_generator import IdGenerator
 
 from tck.core.errors import SetupError
-from tck.files.text import decode, normalised, read_bytes
+from tck.files.text import normalised
 from tck.suite.scenarios import Json, Scenario, scenarios_of
 
 Replace = Callable[[str, str, str], str]
@@ -43,10 +43,6 @@ class _SharedIds(IdGenerator):
 
     def get_next_id(self) -> str:
         return str(next(self._numbers))
-
-
-def read_feature(path: Path, uri: str) -> FeatureFile:
-    return parse_feature(decode(read_bytes(path), path), uri, path)
 
 
 def parse_feature(text: str, uri: str, path: Path | None = None) -> FeatureFile:

@@ -7,7 +7,7 @@ from tck.core.errors import SetupError
 from tck.suite.command import Scope, check_suite, list_scenarios
 from tck.suite.loading import load_suite
 from tck.suite.mistakes import mistakes_in
-from tck.suite.parsing import read_feature
+from tck.suite.parsing import parse_feature
 
 from support import tck, write
 from support.adoptions import adoption, suite_folder
@@ -122,7 +122,9 @@ def test_prose_above_the_scenarios_may_begin_like_a_step(tmp_path):
 def test_cucumbers_own_samples_have_no_mistyped_keyword():
     paths = list(CompatibilityKit().feature_code_for("minimal").parent.rglob("*.feature"))
     assert len(paths) > 30
-    assert {m.code for path in paths for m in mistakes_in(read_feature(path, path.name))} == {"no-assertion"}
+    assert {m.code for path in paths for m in mistakes_in(parse_feature(path.read_text(), path.name))} == {
+        "no-assertion"
+    }
 
 
 @pytest.mark.parametrize("name", ["b.features", "b.feature.txt", "b.featur", "deep/b"])
