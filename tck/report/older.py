@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterable
 
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.diagnosis import Situation, diagnose
 from tck.core.harm import Diagnosis, Harm
 from tck.core.observations import Call, Evaluation
 from tck.report.report import NEVER_RETURNED, ScenarioResult
-from tck.suite.ledger import released, retired
+from tck.suite.ledger import retired
 from tck.suite.loading import OUR_SUITES, load_suite
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario
@@ -21,27 +22,20 @@ _ABOUT_EVENTS = re.compile(r"\b(event|state|emitted|announced)\b")
 _EXPECTED = re.compile(r"^expected: (.*)", re.MULTILINE)
 
 
-def inferred_level(scenario: Scenario) -> Level:
+def inferred_level(scenario: Scenario, stream: Iterable[Scenario]) -> Level:
     """Today's, if the scenario's steps are still the same. The ground that an older suite gave may have been wrong."""
     if scenario.origin not in OUR_SUITES["full"]:
         return scenario.level
+    successor = retired().get(scenario.id, "")
+    if scenario.example and successor.rpartition("/")[0] == scenario.id.rpartition("/")[0]:
+        # The rows of an outline share its level.
+        scenario = next((other for other in stream if other.id == successor), scenario)
     return _levels().get((scenario.id, scenario.fingerprint), Level.UNKNOWN)
 
 
 @functools.cache
 def _levels() -> dict[tuple[str, str], Level]:
-    current, before = {scenario.id: scenario for scenario in load_suite("full").scenarios}, released()
-    levels = {(id, scenario.fingerprint): scenario.level for id, scenario in current.items()}
-    for id, other in retired().items():
-        # A retired row has the level of its outline, as long as the steps of that are the released ones.
-        is_sibling = other in current and other.rpartition("/")[0] == id.rpartition("/")[0] and current[other].example
-        if (
-            is_sibling
-            and {id, other} <= before.scenarios.keys()
-            and before.fingerprint(other) == current[other].fingerprint
-        ):
-            levels[id, before.fingerprint(id)] = current[other].level
-    return levels
+    return {(scenario.id, scenario.fingerprint): scenario.level for scenario in load_suite("full").scenarios}
 
 
 def inferred_diagnosis(result: ScenarioResult, language: str) -> Diagnosis:

@@ -50,7 +50,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
             own.base_context_added,
             execution.line,
             own.repeated_because,
-            scenario.level if own.level and has_levels else inferred_level(scenario),
+            scenario.level if own.level and has_levels else inferred_level(scenario, accounts.scenarios.values()),
         )
         results.append(_diagnosed(result, own, facts, envelope) if result.outcome is Outcome.FAILED else result)
     return Report(envelope, tuple(results), facts, inexpressible)

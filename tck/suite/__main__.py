@@ -49,6 +49,10 @@ def release(name: str) -> list[str]:
 
 def _with_all_of(full: Suite, before: ledger.Released) -> ledger.Released:
     scenarios = {**before.scenarios, **{scenario.id: ledger.summary_of(scenario) for scenario in full.scenarios}}
+    for id, successor in ledger.retired().items():
+        # A tag that its stand-in has gained is accepted now, and must not count against the retirement later.
+        tags = before.tags(id).union(*(scenario.tags for scenario in full.scenarios if scenario.id == successor))
+        scenarios[id] = " ".join([before.fingerprint(id), *sorted(tags)])
     return ledger.Released(
         dict(sorted(scenarios.items())),
         sorted({*before.flags, *full.flags, *full.extra_flags}),

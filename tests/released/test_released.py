@@ -11,6 +11,7 @@ from pathlib import Path
 
 import pytest
 
+from tck import verify
 from tck.suite.ledger import released, retired
 
 from support import ROOT
@@ -50,8 +51,10 @@ def test_an_export_runs_under_its_revision_and_holds_the_baseline_of_its_day(pro
     with tarfile.open(HERE / "export.tar.gz") as archive:
         archive.extractall(filter="data")
     assert invoke("run", "tck.reference:in_process", "--suite", "export", "--report-dir", "today").code == 0
-    [checked] = invoke("verify", "today", "--format", "json").json["reports"]
-    assert (checked["verdict"], checked["suite"]) == ("sound", "full-2f313585667a")
+    verification = verify("today/reference.json")
+    assert (verification.exit_code, verification.suite) == (0, "full-2f313585667a")
+    levels = {result.id: result.level for result in verification.report.results}
+    assert all(levels[id] == levels[other] for id, other in retired().items() if {id, other} <= levels.keys())
     assert invoke("gate", "today/reference.json", "--baseline", "full.json", "--budget", "budget.toml").code == 0
 
 

@@ -10,6 +10,9 @@ from dataclasses import replace
 
 import pytest
 
+from tck import verify
+from tck.release_gate.baseline import freeze
+from tck.suite.__main__ import main
 from tck.suite.compatibility import History, breaches
 from tck.suite.ledger import Released, summary_of
 from tck.suite.loading import load_suite
@@ -63,8 +66,8 @@ class Checkout:
     def tck(self, *arguments):
         return tck(*arguments, cwd=self.folder, env={"PYTHONPATH": str(self.folder)})
 
-    def release(self, *name):
-        command, env = [sys.executable, "-P", "-m", "tck.suite", *name], os.environ | {"PYTHONPATH": str(self.folder)}
+    def release(self, name):
+        command, env = [sys.executable, "-P", "-m", "tck.suite", name], os.environ | {"PYTHONPATH": str(self.folder)}
         done = subprocess.run(command, env=env, capture_output=True, text=True)
         return Finished(done.returncode, done.stdout, done.stderr)
 
@@ -76,9 +79,10 @@ def checkout(tmp_path):
 
 def test_a_release_that_makes_a_reserved_tag_real_and_what_this_tool_makes_of_its_report(checkout, tmp_path):
     write(checkout.package / "features/core/caching.feature", CACHING)
+    checkout.retire()
+    checkout.edit("features/core/errors.feature", "Scenario Outline: The wrong", r"@caching\n  \g<0>")
     checkout.edit("core/capabilities.py", r"RESERVED = .*", "RESERVED = frozenset()")
     assert re.search(r"Released core 99\.0 as core-\w+\.\nReleased full 99\.0 as", checkout.release("99.0").out)
-    assert checkout.tck("suite", "check", "core").out.endswith("0 problems, 0 warnings.\n")
     assert checkout.tck("run", REFERENCE, "--suite", "core", "--report-dir", "reports").code == 0
     envelope = json.loads((tmp_path / "reports/reference.json").read_text())
     assert (envelope["tck"]["specRelease"], "@caching" in envelope["declaration"]["declared"]) == ("core 99.0", True)
@@ -100,9 +104,13 @@ def test_a_release_that_makes_a_reserved_tag_real_and_what_this_tool_makes_of_it
     assert (refused.code, "a release never changes" in refused.err, checkout.ledger.read_text()) == (2, True, recorded)
 
 
+@pytest.mark.parametrize("name", [[], ["v1"], ["1", "2"]])
+def test_a_release_needs_a_name(name, capsys):
+    assert (main(name), "RELEASE=1.2.0" in capsys.readouterr().err) == (2, True)
+
+
 def test_a_suite_that_loses_what_was_released_is_not_released(checkout):
     recorded = checkout.ledger.read_text()
-    assert "needs a name" in checkout.release().err
     checkout.edit("features/core/errors.feature", "A flag that does not exist", "An absent flag")
     checkout.edit("features/core/errors.feature", r" *\| string-flag +\| Integer +\| 7 +\|\n", "")
     checkout.edit("features/flags/extended.json", '"tiny-float"', '"small-float"')
@@ -114,27 +122,32 @@ def test_a_suite_that_loses_what_was_released_is_not_released(checkout):
         assert said in refused.err
 
 
-def test_a_retired_id_is_accepted_wherever_it_is_named(checkout, tmp_path):
+def test_a_deviation_and_a_selection_may_name_a_retired_id(checkout, tmp_path):
     checkout.retire()
-    assert re.fullmatch(
-        r".*warning: draft: core-.*\n.*0 problems, 1 warning.\n", checkout.tck("suite", "check", "core").out
+    selected = checkout.tck(
+        "run", write(tmp_path / "old.py", ADOPTION), "--suite", "core", "--partial", "--only", RETIRED
     )
-    write(tmp_path / "old.py", ADOPTION)
-    selected = checkout.tck("run", "old.py", "--suite", "core", "--partial", "--only", RETIRED)
-    assert (selected.code, "1 passed" in selected.out) == (0, True)
+    assert (selected.code, "1 passed" in selected.out, "(draft)" in selected.out) == (0, True, True)
     assert f"names {RETIRED}, which is retired" in selected.out
     assert f"{SUCCESSOR} was selected in its place" in selected.out
 
-    assert checkout.tck("run", REFERENCE, "--suite", "core", "--report-dir", "reports").code == 0
-    assert invoke("baseline", real_report_path(), "-o", tmp_path / "before.json").code == 0
-    options = ("--baseline", "before.json", "--budget", write(tmp_path / "budget.toml", BUDGET), "--format", "json")
-    gated = checkout.tck("gate", "reports/reference.json", *options).json
-    conforming(gated, "gate")
-    assert (gated["verdict"], gated["retired"]) == ("PASS", [RETIRED])
 
-    waiver = f'[[rule]]\nslice = "mandatory"\n[[waiver]]\nscenarios = ["{RETIRED}"]\nreason = "r"\nuntil = 2099-01-01'
-    judged = checkout.tck("verify", "reports", "--policy", write(tmp_path / "policy.toml", waiver))
-    assert (judged.code, "which is retired" in judged.out, "(draft)" in judged.out) == (0, True, True)
+@pytest.mark.parametrize(("retired", "verdict"), [({"core/gone": SUCCESSOR}, "PASS"), ({}, "INCONCLUSIVE")])
+def test_a_baseline_may_have_a_retired_id_and_no_other_that_is_gone(retired, verdict, tmp_path, monkeypatch):
+    monkeypatch.setattr("tck.release_gate.command.retired", lambda: retired)
+    baseline = freeze(verify(real_report_path()).report)
+    baseline.scenarios["core/gone"] = baseline.scenarios[SUCCESSOR]
+    before, budget = write(tmp_path / "b.json", baseline.without([]).to_text()), write(tmp_path / "b.toml", BUDGET)
+    gated = invoke("gate", real_report_path(), "--baseline", before, "--budget", budget, "--format", "json").json
+    conforming(gated, "gate")
+    assert (gated["verdict"], gated["retired"]) == (verdict, list(retired))
+
+
+def test_a_waiver_may_name_a_retired_id(tmp_path, monkeypatch):
+    monkeypatch.setattr("tck.verification.render.retired", lambda: {"core/gone": SUCCESSOR})
+    waiver = '[[rule]]\nslice = "mandatory"\n[[waiver]]\nscenarios = ["core/gone"]\nreason = "r"\nuntil = 2099-01-01'
+    judged = invoke("verify", real_report_path(), "--policy", write(tmp_path / "policy.toml", waiver))
+    assert (judged.code, "core/gone, which is retired" in judged.out) == (0, True)
 
 
 def feature(uri, *rows):

@@ -3,8 +3,12 @@ import re
 import pytest
 
 from tck.files.documents import canonical_flags
+from tck.output.document import Items
 from tck.suite.command import Scope, check_suite
 from tck.suite.loading import load_suite
+from tck.suite.mutation import ScenarioTrial, judge_mutation
+from tck.suite.parsing import parse_feature
+from tck.suite.render import mutation_document, mutation_json
 
 from support import tck, write
 from support.adoptions import TWO_FLAGS, suite_folder
@@ -159,11 +163,20 @@ def test_mutate_tells_which_scenario_catches_which_and_what_is_useless(tmp_path)
 def test_mutate_as_text_names_what_is_caught_what_survives_and_what_is_idle_or_unfair(tmp_path):
     unfair = "Feature: f\n Scenario: s\n  Given a stable provider\n  Then the client should be in stale state"
     defects = write(tmp_path / "mine.py", DEFECTS)
-    done = tck("suite", "mutate", suite_folder(tmp_path, unfair=unfair), "--defects", defects, "--own-defects-only")
+    done = tck(
+        "suite",
+        "mutate",
+        suite_folder(tmp_path, unfair=unfair),
+        "--defects",
+        defects,
+        "--own-defects-only",
+        "--redundant",
+    )
     assert done.code == 1
     assert re.search(
         r"(?s)mine:shouts +1 +gherkin/two/string.*fail a correct provider.*gherkin/unfair/s.*that survive.*mine:subtle"
-        r".*catch nothing.*gherkin/two/boolean.*2 of 3 defects caught; 1 of 3 scenarios catch one",
+        r".*catch nothing.*gherkin/two/boolean.*another row does not \(0\)"
+        r".*2 of 3 defects caught; 1 of 3 scenarios catch one",
         done.out,
     )
 
@@ -223,36 +236,16 @@ def test_unusable_arguments_are_refused_with_their_cause(tmp_path, monkeypatch, 
     assert (done.code, said in done.err) == (2, True)
 
 
-def test_mutate_shows_the_rows_that_another_row_with_no_more_tags_stands_for(tmp_path):
-    rows = """
-    Feature: f
-      Scenario Outline: s
-        Given a stable provider
-        And the flag "<key>"
-        When the flag was evaluated with details
-        Then the answer should be right
-        @variants
-        Examples:
-          | key         |
-          | string-flag |
-        Examples:
-          | key          |
-          | boolean-flag |
-          | integer-flag |
-        @targeting
-        Examples:
-          | key        |
-          | wrong-flag |
-        @variants @targeting
-        Examples:
-          | key                |
-          | targeting-key-flag |
-    """
-    defects = write(tmp_path / "mine.py", DEFECTS)
-    options = ("--defects", defects, "--own-defects-only", "--redundant")
-    assert re.findall(
-        r"gherkin/two/s/(\S+): beside (\S+)", tck("suite", "mutate", suite_folder(tmp_path, rows), *options).out
-    ) == [
-        ("integer-flag", "boolean-flag"),
-        ("targeting-key-flag", "string-flag"),
-    ]
+def test_mutate_shows_the_rows_that_another_row_with_no_more_tags_stands_for():
+    catches = {"a @variants": "xy", "b": "x", "c": "x", "d @object": "y", "e @variants @object": "y", "f": "z"}
+    rows = "".join(f"{row[1:]}\nExamples:\n| n |\n| {row[0]} |\n" for row in catches)
+    scenarios = parse_feature(f"Feature: f\nScenario Outline: s\nGiven <n>\n{rows}", "core/f.feature").scenarios
+    trials = {
+        (defect, ""): [ScenarioTrial(f"core/f/s/{row[0]}", "wrong", True) for row in catches if defect in catches[row]]
+        for defect in "xyz"
+    }
+    mutation = judge_mutation(scenarios, {}, trials, frozenset(), {})
+    assert mutation_json(mutation).redundant == {"core/f/s/c": "core/f/s/b", "core/f/s/e": "core/f/s/a"}
+    assert Items(["core/f/s/c: beside b", "core/f/s/e: beside a"]) in mutation_document(
+        mutation, verbose=False, with_redundant=True
+    )
