@@ -6,19 +6,21 @@ import pytest
 from playwright.sync_api import expect
 
 from tck.show.html import to_html
+from tck.suite.loading import load_suite
 
 from support.browser import PHONE, capability, listed, pick
 from support.showing import DEVIATING, FAILED, HOSTILE_START, ISSUE, OUTAGE, showing
 
 MANY = ("clean", "flawed", "forged", "unchecked", "java", "remote", "broken")
 CROWD = ("clean",) * 70
+CORE = load_suite("core").release.label
 
 
 def test_a_report_shows_its_identity_declaration_and_deviations(visit):
     page = visit("flawed")
     expect(page.get_by_role("heading", level=1)).to_have_text("flawed")
     about = page.get_by_label("About this report")
-    for text in ("openfeature-sdk", "@stale declared, not examined", "It rounds numbers", "is withheld", "core-"):
+    for text in ("openfeature-sdk", "@stale declared, not examined", "It rounds numbers", "is withheld", CORE):
         expect(about).to_contain_text(text)
     expect(about.get_by_role("link")).to_have_attribute("href", ISSUE)
 
@@ -98,7 +100,7 @@ def test_a_deviation_is_named_beside_its_failure(visit):
 def test_the_matrix_tells_every_state_and_status_in_words(visit):
     page = visit(*MANY)
     assert page.locator(".sheet thead .mark").all_inner_texts() == [s.status for s in showing(*MANY).reports[2:]]
-    expect(page.locator(".leads tr").last.locator("td")).to_contain_text(["core-"] * 4 + ["unknown"] * 3)
+    expect(page.locator(".leads tr").last.locator("td")).to_contain_text([CORE] * 4 + ["unknown"] * 3)
     expect(capability(page, "@large-integers").locator("td")).to_have_text(
         ["1 passed", "1 not tested", "1 passed", "1 passed", "inexpressible", "no results", "no results"]
     )
