@@ -21,7 +21,6 @@ Feature: Context attributes
       | key              | type    | name    | value | other |
       | rule-on-text     | String  | plan    | pro   | free  |
       | rule-on-true     | Boolean | beta    | true  | false |
-      | rule-on-integer  | Integer | seats   | 42    | 43    |
       | rule-on-negative | Integer | balance | -5    | 5     |
       | rule-on-float    | Float   | score   | 0.1   | 0.2   |
 

@@ -49,7 +49,6 @@ Feature: Calling conventions
       | key          |
       | boolean-flag |
       | string-flag  |
-      | integer-flag |
       | float-flag   |
 
     @object

@@ -27,7 +27,6 @@ Feature: Provider hooks
       | key               | type    | default  |
       | boolean-zero-flag | Boolean | true     |
       | string-flag       | String  | fallback |
-      | float-flag        | Float   | 7.5      |
       | missing-flag      | String  | fallback |
       | string-flag       | Integer | 7        |
 

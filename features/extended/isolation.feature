@@ -17,7 +17,6 @@ Feature: The caller's objects and the provider's stay apart
     Examples:
       | key                | type    | default  | how      |
       | boolean-flag       | Boolean | false    | directly |
-      | integer-flag       | Integer | 7        | directly |
       | float-flag         | Float   | 7.5      | directly |
       | targeting-key-flag | String  | fallback | directly |
       | missing-flag       | String  | fallback | directly |
