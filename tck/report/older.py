@@ -4,24 +4,32 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Iterable
 
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.diagnosis import Situation, diagnose
 from tck.core.harm import Diagnosis, Harm
 from tck.core.observations import Call, Evaluation
 from tck.report.report import NEVER_RETURNED, ScenarioResult
+from tck.suite.ledger import retired
 from tck.suite.loading import OUR_SUITES, load_suite
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario
 
+# These gave grounds before levels came from them. That holds also when a later tool runs their export.
+BEFORE_LEVELS = frozenset({"core-54390185d3c3", "full-2f313585667a"})
 _ABOUT_EVENTS = re.compile(r"\b(event|state|emitted|announced)\b")
 _EXPECTED = re.compile(r"^expected: (.*)", re.MULTILINE)
 
 
-def inferred_level(scenario: Scenario) -> Level:
+def inferred_level(scenario: Scenario, stream: Iterable[Scenario]) -> Level:
     """Today's, if the scenario's steps are still the same. The ground that an older suite gave may have been wrong."""
     if scenario.origin not in OUR_SUITES["full"]:
         return scenario.level
+    successor = retired().get(scenario.id, "")
+    if scenario.example and successor.rpartition("/")[0] == scenario.id.rpartition("/")[0]:
+        # The rows of an outline share its level.
+        scenario = next((other for other in stream if other.id == successor), scenario)
     return _levels().get((scenario.id, scenario.fingerprint), Level.UNKNOWN)
 
 

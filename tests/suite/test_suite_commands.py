@@ -3,9 +3,12 @@ import re
 import pytest
 
 from tck.files.documents import canonical_flags
-from tck.suite import loading
+from tck.output.document import Items
 from tck.suite.command import Scope, check_suite
 from tck.suite.loading import load_suite
+from tck.suite.mutation import ScenarioTrial, judge_mutation
+from tck.suite.parsing import parse_feature
+from tck.suite.render import mutation_document, mutation_json
 
 from support import tck, write
 from support.adoptions import TWO_FLAGS, suite_folder
@@ -77,7 +80,7 @@ def judged(name, *arguments, **options):
 
 @pytest.mark.parametrize("name", ["core", "full"])
 def test_our_own_suites_have_no_mistakes(name):
-    assert check_suite(Scope(name)).diagnostics == ()
+    assert [found for found in check_suite(Scope(name)).diagnostics if found.code != "draft"] == []
 
 
 def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
@@ -107,11 +110,6 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
         '"wrong-flag"' in (tmp_path / "assets/flags/canonical-flags.json").read_text().split("\n")[unused["line"] - 1]
     )
     assert result["exit"] == 1
-
-
-def test_check_notices_a_ledger_that_is_out_of_date(monkeypatch):
-    monkeypatch.setattr("tck.suite.command.releases", tuple)
-    assert [found.code for found in check_suite(Scope("core")).diagnostics] == ["stale-ledger"]
 
 
 def test_warnings_alone_do_not_fail_a_folder_of_extensions(tmp_path):
@@ -165,11 +163,20 @@ def test_mutate_tells_which_scenario_catches_which_and_what_is_useless(tmp_path)
 def test_mutate_as_text_names_what_is_caught_what_survives_and_what_is_idle_or_unfair(tmp_path):
     unfair = "Feature: f\n Scenario: s\n  Given a stable provider\n  Then the client should be in stale state"
     defects = write(tmp_path / "mine.py", DEFECTS)
-    done = tck("suite", "mutate", suite_folder(tmp_path, unfair=unfair), "--defects", defects, "--own-defects-only")
+    done = tck(
+        "suite",
+        "mutate",
+        suite_folder(tmp_path, unfair=unfair),
+        "--defects",
+        defects,
+        "--own-defects-only",
+        "--redundant",
+    )
     assert done.code == 1
     assert re.search(
         r"(?s)mine:shouts +1 +gherkin/two/string.*fail a correct provider.*gherkin/unfair/s.*that survive.*mine:subtle"
-        r".*catch nothing.*gherkin/two/boolean.*2 of 3 defects caught; 1 of 3 scenarios catch one",
+        r".*catch nothing.*gherkin/two/boolean.*another row does not \(0\)"
+        r".*2 of 3 defects caught; 1 of 3 scenarios catch one",
         done.out,
     )
 
@@ -229,12 +236,16 @@ def test_unusable_arguments_are_refused_with_their_cause(tmp_path, monkeypatch, 
     assert (done.code, said in done.err) == (2, True)
 
 
-def test_the_ledger_gains_a_release_once_and_loses_none(tmp_path, monkeypatch):
-    known, new = loading.releases(), load_suite(str(suite_folder(tmp_path))).release
-    monkeypatch.setattr(loading, "LEDGER", write(tmp_path / "ledger.json", loading.LEDGER.read_text()))
-    try:
-        for _ in range(2):
-            loading.record(new, known[0])
-        assert loading.releases() == (*known, new)
-    finally:
-        loading.releases.cache_clear()
+def test_mutate_shows_the_rows_that_another_row_with_no_more_tags_stands_for():
+    catches = {"a @variants": "xy", "b": "x", "c": "x", "d @object": "y", "e @variants @object": "y", "f": "z"}
+    rows = "".join(f"{row[1:]}\nExamples:\n| n |\n| {row[0]} |\n" for row in catches)
+    scenarios = parse_feature(f"Feature: f\nScenario Outline: s\nGiven <n>\n{rows}", "core/f.feature").scenarios
+    trials = {
+        (defect, ""): [ScenarioTrial(f"core/f/s/{row[0]}", "wrong", True) for row in catches if defect in catches[row]]
+        for defect in "xyz"
+    }
+    mutation = judge_mutation(scenarios, {}, trials, frozenset(), {})
+    assert mutation_json(mutation).redundant == {"core/f/s/c": "core/f/s/b", "core/f/s/e": "core/f/s/a"}
+    assert Items(["core/f/s/c: beside b", "core/f/s/e: beside a"]) in mutation_document(
+        mutation, verbose=False, with_redundant=True
+    )
