@@ -29,12 +29,11 @@ _NO_SCALARS: tuple[Any, ...] = (None, [1], {"a": 1}, datetime(2024, 1, 1, tzinfo
 
 @step("a/an backend that holds only these flags")
 def seed_flags(context: StepContext) -> None:
-    """The columns are key, variants and serves, and optionally rules, metadata and state. Any provider is released."""
+    """The columns are key, variants and serves, and optionally rules, metadata and state."""
     state = context.tck
     if Need.FLAGS not in state.control.abilities:
         raise ScenarioError("This backend serves only the canonical flags.")
     flags = FlagSet(flag for _, flag in _read(context, read_flag, "key", "variants", "serves") if flag)
-    state.finish()
     state.control.seed(flags)
     state.seeded = state.control.flags
 
@@ -52,12 +51,24 @@ def change_flags(context: StepContext) -> None:
 @then("these flags should be announced as changed")
 def flags_are_announced(context: StepContext) -> None:
     """Takes a table with the column key. Any change events count that were not set aside."""
+    _await_announcement(context, may_be_bare=False)
+
+
+@then("these flags should be announced as changed, unless a/an event names none")
+def flags_are_announced_or_any(context: StepContext) -> None:
+    """A provider that was cut off may not know which flags have changed."""
+    _await_announcement(context, may_be_bare=True)
+
+
+def _await_announcement(context: StepContext, *, may_be_bare: bool) -> None:
     state, keys = context.tck, _read(context, lambda row: from_cell(row["key"], str), "key")
 
     def named() -> list[Any]:
         return [event.flags_changed for event in state.inbox.recent() if event.kind == "change"]
 
     def unnamed(lists: list[Any]) -> list[str]:
+        if may_be_bare and not all(lists):
+            return []
         return [key for key in keys if not any(isinstance(one, list) and key in one for one in lists)]
 
     if missing := unnamed(lists := state.poll("change", named, lambda lists: not unnamed(lists))):

@@ -43,6 +43,7 @@ class Fault:
     """`reply` completes "the backend answers with"."""
 
     reply: str
+    awaited: bool = True
 
 
 @dataclass(frozen=True)

@@ -15,7 +15,7 @@ from tck.files.text import head_of
 from tck.output.options import format_option, output_option
 from tck.output.printing import print_note, print_result
 
-_DEFAULT_SECONDS = 20
+_DEFAULT_SECONDS = 25
 
 
 @click.command("explore")

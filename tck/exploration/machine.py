@@ -22,7 +22,7 @@ from tck.exploration.terms import Terms
 from tck.files.outputs import cache_folder
 
 _BATCH, _STEPS, _SURVEYED = 13, 9, 70
-_LONG_STORIES = ["changes", "outages", "restarts", "callers", "repeats", "flags"]
+_LONG_STORIES = ["changes", "outages", "restarts", "callers", "faults", "flags", "repeats"]
 
 _Episode = Callable[[Story], None]
 
@@ -31,7 +31,13 @@ def scenarios(terms: Terms, seed: int) -> Iterator[list[Action]]:
     """The same for the same seed."""
     inventor = Inventor(terms, seed)
     mixed = _mixed_stories(inventor, seed)
-    for kind in itertools.cycle(_LONG_STORIES):
+    possible = {
+        "changes": terms.follows_changes,
+        "outages": terms.has("@recovery"),
+        "faults": terms.has("@backend-faults"),
+        "flags": terms.backend != "canonical",
+    }
+    for kind in itertools.cycle(kind for kind in _LONG_STORIES if possible.get(kind, True)):
         yield _survey(inventor)
         yield _long_story(inventor, kind)
         yield next(mixed)
@@ -106,7 +112,7 @@ def _long_story(new: Inventor, kind: str) -> list[Action]:
     """One thing, more often than a counter or a cache is apt to allow. Over a network there is time for less."""
     story, is_quick = Story(new), new.terms.is_quick
     story.start(crowd=(1050 if is_quick else 130) if kind == "flags" else 0)
-    if kind == "changes" and story.can_change:
+    if kind == "changes":
         for change in new.some([*CHANGES, *["edit"] * (45 if is_quick else 10)], 99):
             story.change(change)
         story.keep_changing(105 if is_quick else 4)
@@ -122,10 +128,12 @@ def _long_story(new: Inventor, kind: str) -> list[Action]:
             story.end_trouble()
         story.restart(8 if is_quick else 2)
         story.go_through_outages(1, changes=1)
+    elif kind == "faults":
+        story.go_through_faults()
     elif kind == "flags":
         story.change("many")
     else:
-        story.keep_asking("callers" if kind == "changes" else kind, 10_200 if is_quick else 1050)
+        story.keep_asking(kind, 10_200 if is_quick else 1050)
     return story.end()
 
 
@@ -135,7 +143,7 @@ class _Machine(RuleBasedStateMachine):
     def __init__(self, terms: Terms, plot: list[_Episode]) -> None:
         super().__init__()
         self.terms, self.add = terms, plot.append
-        self.can_change = terms.can_change and (terms.has("@live-updates") or terms.has("@configuration-change"))
+        self.can_change = terms.follows_changes
         self.is_in_trouble = False
 
     @rule()

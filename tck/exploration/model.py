@@ -21,13 +21,16 @@ class Life:
     # Flags with a change whose event was not awaited. No later event can be told from that one.
     unsure: set[str] = field(default_factory=set)
     is_running: bool = True
+    # Whether it is known to hear of changes now.
     is_connected: bool = True
     # Whether its backend has been in trouble, so that an error may come before any right answer.
     is_shaken: bool = False
+    has_failed_to_start: bool = False
     is_restarted: bool = False
     # The SDK is not told of a restart, so the status may be that of an earlier outage.
     has_true_status: bool = True
     has_heard_a_change: bool = False
+    # Whether the order of its events is still promised.
     is_orderly: bool = True
     # The flags at the start of an outage that it has noticed.
     before_outage: FlagSet | None = None

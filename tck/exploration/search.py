@@ -22,7 +22,7 @@ from tck.files.documents import canonical_flags
 from tck.worker.pool import Worker, must_survive
 
 # The least that a wait is given in the search and in shrinking. A confirmation gives full time.
-_SEARCH_WAIT, _SHRINK_WAIT = 1.5, 0.02
+_SEARCH_WAIT, _SHRINK_WAIT = 2.5, 0.02
 _SHRINK_SECONDS = 6
 _ATTEMPTS_AT_A_RACE = 3
 # How many scenarios are kept, for a fault that builds up over them.
@@ -152,7 +152,7 @@ class _Search:
         try:
             failure = self._runner.run(script, _SEARCH_WAIT, meanwhile)
         except SetupError as error:
-            if not _is_a_refusal(error):
+            if not _is_a_refusal(error) or self._terms.backend == "model":
                 raise
             self._refusal = error
             self._runner.close()

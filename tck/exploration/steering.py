@@ -71,11 +71,12 @@ class Steering:
     def learn(self, failure: Failure, summary: str) -> None:
         """From a scenario that a deviation names."""
         self._known.append((failure, summary))
-        telling = frozenset(trait for trait in failure.traits if not trait.startswith(_ORDINARY))
-        # A step that was merely there does not explain a failure about a value.
-        self.avoid(telling if telling - _HAPPENINGS.keys() else failure.traits, summary)
+        self.avoid(failure.traits, summary)
 
     def avoid(self, traits: frozenset[str], why: str) -> None:
+        telling = frozenset(trait for trait in traits if not trait.startswith(_ORDINARY))
+        # A step that was merely there does not explain a failure about a value.
+        traits = telling if telling - _HAPPENINGS.keys() else traits
         if traits and self.allows(traits):
             self.avoided = {other: reason for other, reason in self.avoided.items() if not traits < other}
             self.avoided[traits] = why
@@ -170,10 +171,12 @@ def _of_context(request: Request) -> Iterator[str]:
 
 
 def _kinds(value: Any) -> Iterator[str]:
-    if not value:
+    if isinstance(value, list):
+        yield "a list"
+    elif not value:
         yield f"an empty or zero {type_of(value)}"
-    elif isinstance(value, (dict, list)):
-        yield "a list" if isinstance(value, list) else "a structure"
+    elif isinstance(value, dict):
+        yield "a structure"
     elif isinstance(value, str):
         if not is_plain(value):
             yield "unusual text"

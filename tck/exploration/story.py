@@ -14,7 +14,7 @@ from tck.exploration.tables import ROUND
 from tck.exploration.terms import Terms
 from tck.exploration.writing import LEAN_REPLIES
 
-_FAULTS = [*(f"status {status}" for status in (400, 401, 403, 404, 408, 429, 500, 502, 503, 504)), "a broken body"]
+FAULTS = [*(f"status {status}" for status in (400, 401, 403, 404, 408, 429, 500, 502, 503, 504)), "a broken body"]
 CHANGES = ["edit", "undo", "add", "delete", "mixed", "rename", "swap", "many", "clear"]
 
 
@@ -34,8 +34,7 @@ class Story:
 
     @property
     def can_change(self) -> bool:
-        follows = self.terms.has("@live-updates") or self.terms.has("@configuration-change")
-        return self.terms.can_change and follows and (self.has_own_flags or CHANGING_FLAG in self.flags)
+        return self.terms.follows_changes and (self.has_own_flags or CHANGING_FLAG in self.flags)
 
     def pick(self) -> Flag:
         return self.new.random.choice(list((self.flags or self.earlier).values()))
@@ -98,7 +97,9 @@ class Story:
 
     def begin_trouble(self, *, awaited: bool = True, may_be_a_fault: bool = True) -> None:
         is_a_fault = may_be_a_fault and self.terms.has("@backend-faults") and self.new.chance(0.3)
-        self.actions.append(Fault(self.new.deal("fault", [*_FAULTS, *LEAN_REPLIES])) if is_a_fault else Outage(awaited))
+        self.actions.append(
+            Fault(self.new.deal("fault", [*FAULTS, *LEAN_REPLIES]), awaited) if is_a_fault else Outage(awaited)
+        )
         self.is_in_trouble = True
 
     def end_trouble(self) -> None:
@@ -195,6 +196,24 @@ class Story:
             self.end_trouble()
             self.ask([*self.asked[-8:], *self.new.some(self.asked, 3)])
         self.change("edit")
+
+    def go_through_faults(self) -> None:
+        """Lean replies come last, since less can be checked after them."""
+        for reply in self.new.some(FAULTS, len(FAULTS)):
+            self.actions.append(Fault(reply))
+            self.is_in_trouble = True
+            self.ask_again()
+            self.end_trouble()
+            self.ask(self.asked[-4:])
+        self.change("edit")
+        self.change("add")
+        for reply in LEAN_REPLIES:
+            self.actions.append(Fault(reply))
+            self.ask(
+                [request for flag in self.new.some(list(self.flags.values()), 8) for request in self.new.glance(flag)]
+            )
+            self.ask(self.new.for_missing(self.pick())[:3])
+            self.end_trouble()
 
     def restart(self, times: int, meanwhile: str = "nothing", *, anew: bool = False) -> None:
         """The same provider is initialised again if it can be, unless it is to be built `anew`."""

@@ -51,6 +51,10 @@ class Terms:
         return self.declared.issuperset(tags)
 
     @property
+    def follows_changes(self) -> bool:
+        return self.can_change and (self.has("@live-updates") or self.has("@configuration-change"))
+
+    @property
     def is_exact(self) -> bool:
         """Whether we know how its rules are evaluated."""
         return self.backend in ("model", "flagd")

@@ -2,27 +2,25 @@
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 
-from tck.core.capabilities import DECLARABLE
 from tck.core.flags import CHANGING_FLAG, TARGETING_KEY, Flag, FlagSet
 from tck.core.observations import Context, Request
 from tck.core.values import same
 from tck.exploration.actions import Action, Ask, Change, Deliver, Do, Fault, Outage, Start, Track
 from tck.exploration.model import Life, Model
+from tck.exploration.script import Pen, Script
 from tck.exploration.steering import (
     DELETION,
     Steering,
     lasting_traits,
-    trait_of_assertion,
     traits_of_request,
     traits_of_step,
 )
-from tck.exploration.tables import Row, context_cells, flag_row, question_row, table_lines, to_cell
+from tck.exploration.tables import context_cells, flag_row, question_row, to_cell
 from tck.exploration.terms import Terms, needs_of_flag, needs_of_request, parts
 
 # Replies that a provider must take like any other.
@@ -30,20 +28,6 @@ LEAN_REPLIES = ("unknown fields", "no optional fields", "no variant", "no metada
 _ANNOUNCING = ("@events", "@configuration-change")
 _ORDERLY = ("@events", "@orderly-events")
 _SET_ASIDE = "the events so far are set aside"
-
-
-@dataclass
-class Script:
-    """One scenario. `sources` has, for each step, the position of the action that it came from."""
-
-    lines: list[str] = field(default_factory=list)
-    tags: set[str] = field(default_factory=set)
-    sources: list[int] = field(default_factory=list)
-    counts: Counter[str] = field(default_factory=Counter)
-
-    def gherkin(self, name: str) -> str:
-        tags = [" ".join(sorted(self.tags))] if self.tags else []
-        return "".join(f"  {line}\n" for line in (*tags, f"Scenario: {name}", *self.lines))
 
 
 def write(actions: Sequence[Action], terms: Terms, steering: Steering) -> Script:
@@ -54,19 +38,17 @@ def write(actions: Sequence[Action], terms: Terms, steering: Steering) -> Script
     return writer.script
 
 
-class _Writer:
+class _Writer(Pen):
     def __init__(self, terms: Terms, steering: Steering) -> None:
-        self.script, self.source = Script(), 0
-        self._terms, self._steering = terms, steering
+        super().__init__(terms, steering)
         self._model = Model(terms)
         # The one that steps talk to comes first.
         self._lives: list[Life] = []
         self._past: dict[str, list[Flag | None]] = {}
-        self._history: set[str] = set()
         # "outage", or the reply that the backend gives.
         self._trouble: str | None = None
         self._latest: Request | None = None
-        self._keyword, self._started_at = "", 0
+        self._started_at = 0
 
     @property
     def _life(self) -> Life:
@@ -112,30 +94,6 @@ class _Writer:
                     "take turns": self._take_turns,
                 }[what]()
 
-    def _emit(self, keyword: str, text: str, tags: Iterable[str] = (), table: Sequence[Row] = ()) -> None:
-        self.script.lines.append(f"  {'And' if keyword == self._keyword else keyword} {text}")
-        self.script.lines += [f"    {line}" for line in table_lines(table)] if table else []
-        self.script.sources.append(self.source)
-        self.script.tags |= {*tags, *filter(None, (DECLARABLE[tag].requires for tag in tags))}
-        self._keyword = keyword
-
-    def _may(self, text: str, *tags: str, traits: Iterable[str] = ()) -> bool:
-        added = {*traits_of_step(text, self._history), *traits}
-        return self._terms.has(*tags) and self._steering.allows(self._history | added)
-
-    def _when(self, text: str, *tags: str, table: Sequence[Row] = (), counts_as: str | None = None) -> bool:
-        if not self._may(text, *tags):
-            return False
-        self._history |= traits_of_step(text, self._history)
-        self._emit("When" if self._lives else "Given", text, tags, table)
-        self.script.counts.update([counts_as] if counts_as else [])
-        return True
-
-    def _then(self, text: str, *tags: str, table: Sequence[Row] = ()) -> bool:
-        if may := self._may(text, *tags, traits=[trait_of_assertion(text)]):
-            self._emit("Then", text, tags, table)
-        return may
-
     def _holdable(self, flags: Iterable[Flag]) -> dict[str, Flag]:
         terms = self._terms
         return {flag.key: flag for flag in flags if terms.has(*needs_of_flag(flag)) and terms.can_hold(flag)}
@@ -148,9 +106,12 @@ class _Writer:
         else:
             if not (flags := self._holdable(action.flags)):
                 return
+            if self._lives:
+                self._recover()
+                self.check_events()
             self._model.flags, self._lives = FlagSet(flags), []
             self._when("a backend that holds only these flags", table=[flag_row(*pair) for pair in flags.items()])
-        self._past, self._trouble, self._latest = {}, None, None
+        self._past, self._latest = {}, None
         self._when("a stable provider")
         self._lives, self._started_at = [Life()], self.source
 
@@ -188,7 +149,11 @@ class _Writer:
             or (terms.backend == "canonical" and keys != [CHANGING_FLAG])
         ):
             return
-        is_heard = action.awaited and life.is_running and life.is_connected and terms.has(*_ANNOUNCING)
+        # One that is still on its way back must announce the change when it arrives.
+        is_returning = not (self._is_down or life.has_failed_to_start) and life.is_orderly and terms.has("@stale")
+        is_heard = (
+            action.awaited and life.is_running and (life.is_connected or is_returning) and terms.has(*_ANNOUNCING)
+        )
         is_calm = not (life.is_shaken or life.is_restarted)
         tags = ["@live-updates"] if terms.has("@live-updates") or not (is_heard and is_calm) else list(_ANNOUNCING)
         tags += ["@recovery"] * any(one.is_shaken for one in self._lives)
@@ -200,9 +165,13 @@ class _Writer:
         self._history.update(traits)
         self._when(text, *tags, table=[flag_row(key, after.get(key)) for key in keys], counts_as="changes")
         self._model.flags = after
-        heard = self._await_announcement(before) if is_heard else []
+        heard = self._await_announcement(before, is_catching_up=not life.is_connected) if is_heard else []
         if len(keys) == len(heard) == 1 and life.has_heard_a_change and life.is_orderly and not life.unsure:
             self._then("there should have been at most one change event", *_ORDERLY)
+        if heard and not life.is_connected:
+            life.is_connected = True
+            if life.has_true_status:
+                self._then("the client should be in ready state in the end", "@events", "@recovery")
         life.has_heard_a_change = bool(heard)
         for key in keys:
             self._past[key] = _plus(self._past.get(key, []), before.get(key))
@@ -216,16 +185,15 @@ class _Writer:
                     one.behind[key] = _plus(one.behind.get(key, []), before.get(key))
                     one.unsure.update([key] if one.before_outage is None else [])
 
-    def _await_announcement(self, before: FlagSet) -> list[str]:
+    def _await_announcement(self, before: FlagSet, *, is_catching_up: bool) -> list[str]:
         """Of the changes that any backend would pass on."""
         now, unsure = self._model.flags, self._life.unsure
         keys = [
             k for k in before.keys_that_differ(now) if k not in unsure and not same(_effect(before, k), _effect(now, k))
         ]
         table = [{"key": to_cell(key)} for key in keys]
-        return (
-            keys if keys and self._then("these flags should be announced as changed", *_ANNOUNCING, table=table) else []
-        )
+        text = "these flags should be announced as changed" + ", unless an event names none" * is_catching_up
+        return keys if keys and self._then(text, *_ANNOUNCING, *["@stale"] * is_catching_up, table=table) else []
 
     def _shake(self) -> None:
         for life in self._lives:
@@ -251,6 +219,8 @@ class _Writer:
             self._model.had_lean_replies |= action.reply in LEAN_REPLIES
             if self._is_down:
                 self._shake()
+                if action.awaited:
+                    self._when("a quiet moment has passed")
 
     def _recover(self) -> None:
         life, trouble, self._trouble = self._life, self._trouble, None
@@ -260,10 +230,15 @@ class _Writer:
         if trouble == "outage" and life.is_running and life.has_true_status:
             is_ready = self._then("the client should be in ready state in the end", "@events", "@recovery")
             # A provider that had not yet noticed the outage is ready too.
-            life.is_connected = is_ready and life.before_outage is not None
+            has_noticed = life.before_outage is not None or (
+                life.has_failed_to_start and self._terms.has("@unavailable")
+            )
+            life.is_connected = is_ready and has_noticed
+            life.has_failed_to_start &= not life.is_connected
         for one in self._lives:
             if one.before_outage is not None:
-                heard = self._await_announcement(one.before_outage) if one is life and one.is_connected else []
+                is_due = one is life and one.is_connected
+                heard = self._await_announcement(one.before_outage, is_catching_up=True) if is_due else []
                 one.unsure |= set(one.before_outage.keys_that_differ(self._model.flags)) - set(heard)
                 one.before_outage = None
 
@@ -289,6 +264,7 @@ class _Writer:
             return
         life.is_running = life.is_restarted = True
         life.is_connected, life.has_heard_a_change = not self._is_down, False
+        life.has_failed_to_start = self._is_down
         life.has_true_status = not life.is_shaken or (self._terms.has("@self-signalling") and not self._is_down)
         if not self._is_down:
             self._then("that call should not have raised")
@@ -327,7 +303,7 @@ class _Writer:
         """A vendor's SDK may share what it has fetched among its instances."""
         self._latest = None
         behind = {key: list(states) for key, states in self._past.items()}
-        return Life(behind, is_connected=not self._is_down, is_shaken=self._is_down)
+        return Life(behind, is_connected=not self._is_down, is_shaken=self._is_down, has_failed_to_start=self._is_down)
 
     def _replace(self) -> None:
         step = ["a provider that has tried to start", "@recovery"] if self._is_down else ["a stable provider"]
