@@ -15,6 +15,7 @@ from tck.exploration.terms import is_plain, needs_of_flag
 from tck.exploration.values import Values
 from tck.suite.definitions import MANNERS
 
+_TWINS = 10
 _EDITS = [
     *("variant", "value", "nudge", "nudge", "ruled", "rename", "state"),
     *("rule", "rules", "order", "metadata", "note", "type", "all"),
@@ -209,6 +210,27 @@ class Inventor(Values):
         padding = {"a": "x" * self.deal("padding", [140, 300, 600, 1100])}
         return [padding | {name: value}, padding | {name: twin}]
 
+    def twins(self) -> list[tuple[Flag, list[Request]]]:
+        """Pairs as keys, targeting keys, values and names, each with questions that differ in nothing else."""
+        found = []
+        for number in range(_TWINS):
+            texts = self.deal("twins", samples.TWINS)
+            numbers = self.deal("number twins", samples.NUMBER_TWINS)
+            for position, key in enumerate(texts):
+                found.append((Flag(key, value=position), [Request(key, "integer", 7, Context("user-1"))]))
+            pairs: dict[str, list[tuple[str, Any]]] = {
+                "caller": [(TARGETING_KEY, text) for text in texts],
+                "value": [("plan", text) for text in texts],
+                "name": [(text, "pro") for text in texts],
+                "number": [("seats", one) for one in numbers],
+            }
+            for use, pair in pairs.items():
+                rules = [Rule(name, value, variant) for (name, value), variant in zip(pair, "bc", strict=True)]
+                flag = Flag(f"twin-{use}-{number}", None, None, {"a": 0, "b": 1, "c": 2}, "a", rules=rules)
+                contexts = (self.with_attributes(Context("user-1"), {name: value}) for name, value in pair)
+                found.append((flag, [Request(flag.key, "integer", 7, context) for context in contexts]))
+        return [(flag, requests) for flag, requests in found if self.is_fit(flag)]
+
     def extremes(self) -> list[Flag]:
         """Larger than the limits that code is apt to have, and so a trial of them all."""
         text = "abcdefghij" * (self.deal("extreme text", [7000, 500, 1700, 11_000]) if self.terms.is_exact else 490)
@@ -240,9 +262,8 @@ class Inventor(Values):
         requests = [replace(first, context=context) for context in self.some(contexts, len(contexts))]
         return [*requests, *(self.request(flag, context) for context in self.some(contexts, 3)), requests[0]]
 
-    def survey(self, flag: Flag) -> list[Request]:
+    def survey(self, flag: Flag, around: Context) -> list[Request]:
         """As few questions as show each rule's match, and the default variant by a near miss."""
-        around = self.surroundings()
         cases = [{rule.attribute: rule.value} for rule in flag.rules[-3:]]
         cases += [{rule.attribute: self.random.choice(samples.twins_of(rule.value))} for rule in flag.rules[-1:]]
         first = self.request(flag, around)

@@ -17,7 +17,7 @@ from hypothesis.stateful import RuleBasedStateMachine, precondition, rule, run_s
 from tck.core.observations import Context
 from tck.exploration.actions import Action, Ask, Deliver, Start
 from tck.exploration.inventing import Inventor
-from tck.exploration.story import CHANGES, Story
+from tck.exploration.story import CHANGES, PLAIN_FLAG, Story
 from tck.exploration.terms import Terms
 from tck.files.outputs import cache_folder
 
@@ -94,7 +94,10 @@ def _survey(new: Inventor) -> list[Action]:
     flags += new.extremes()
     if new.terms.backend == "canonical":
         flags = list(new.terms.canonical.values())
-    actions: list[Action] = [Start(tuple(flags)), Ask(tuple(request for flag in flags for request in new.survey(flag)))]
+    actions: list[Action] = [
+        Start(tuple(flags)),
+        Ask(tuple(request for flag in flags for request in new.survey(flag, new.surroundings()))),
+    ]
     new.is_lavish = False
     small = [flag for flag in flags if len(repr(flag.to_flagd())) + len(flag.key) < 600]
     actions.append(Ask(tuple(request for flag in new.some(small, 12) for request in new.as_other_types(flag))))
@@ -102,6 +105,8 @@ def _survey(new: Inventor) -> list[Action]:
     actions.append(
         Ask(tuple(request for flag in new.some([f for f in small if f.rules], 4) for request in new.questions(flag)))
     )
+    if twins := new.twins():
+        actions += [Start(tuple(flag for flag, _ in twins)), Ask(tuple(one for _, asked in twins for one in asked))]
     for flag in new.some(small, 3 * new.terms.has("@context-delivery")):
         attributes = {new.name("delivery"): new.attribute() for _ in range(8)}
         actions += [Start((flag,)), Deliver(new.request(flag, Context("user-1", attributes)))]
@@ -133,7 +138,7 @@ def _long_story(new: Inventor, kind: str) -> list[Action]:
     elif kind == "flags":
         story.change("many")
     else:
-        story.keep_asking(kind, 10_200 if is_quick else 1050)
+        story.keep_asking(kind, 10_200 if is_quick else 1050, story.flags.get(PLAIN_FLAG))
     return story.end()
 
 

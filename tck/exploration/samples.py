@@ -76,6 +76,17 @@ VARIANT_NAMES = [
     *"on off true false 0 1 01 default null None control Control disabled error A a.b a/b a:b größe 🚩".split(),
     *["variant b", " padded ", "v" * 70, "v" * 300],
 ]
+# Each pair is one text to something that folds, trims, escapes, parses, hashes or cuts short.
+TWINS = [
+    *[("caf\xe9", "cafe\u0301"), ("\ufb01le", "file"), ("straße", "strasse"), ("Émile", "émile"), ("naïve", "naive")],
+    *[("Gold", "gold"), ("ann@Example.com", "ann@example.com"), ("left", " left"), ("right", "right ")],
+    *[("end", "end\n"), ("two words", "two  words"), ("one two", "one+two"), ("un deux", "un%20deux")],
+    *[("in/out", "in%2Fout"), ("path", "path/"), ("new-ui", "new_ui"), ("old.ui", "old-ui"), ("darkMode", "dark_mode")],
+    *[("100", "0100"), ("1.5", "1.50"), ("1000", "1e3"), ("9007199254740992", "9007199254740993"), ("true", "True")],
+    *[("xAa", "xBB"), ("listen", "silent"), ("to東京", "to大阪"), ("go🚩", "go🚀"), ("zero", "ze\u200bro")],
+    *[("k" * 130 + "a", "k" * 130 + "b"), ("a" + "k" * 70, "b" + "k" * 70), ("k" * 40 + "a" + "k" * 40, "k" * 81)],
+]
+NUMBER_TWINS = [(-1, -2), (5, 2**32 + 5), (2**24, 2**24 + 1), (0.3, 0.1 + 0.2), (1e-9, 2e-9), (7.25, 7.75), (3, -3)]
 SEPARATORS = ["", ":", "|", "/", ",", "-", "_", ".", "=", "&", ";", " ", "::", "#", "\0", "\n"]
 _SCRIPTS = [(0x20, 0x7E), (0xA1, 0x17F), (0x370, 0x4FF), (0x4E00, 0x4FFF), (0x1F600, 0x1F64F), (0x1, 0x1F)]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from tck.core.flags import CHANGING_FLAG, TARGETING_KEY, Flag
+from tck.core.flags import CHANGING_FLAG, TARGETING_KEY, Flag, Rule
 from tck.core.observations import Context, Request, Style
 from tck.exploration import samples
 from tck.exploration.actions import Action, Ask, Change, Do, Fault, Outage, Start, Track
@@ -15,6 +15,7 @@ from tck.exploration.terms import Terms
 from tck.exploration.writing import LEAN_REPLIES
 
 FAULTS = [*(f"status {status}" for status in (400, 401, 403, 404, 408, 429, 500, 502, 503, 504)), "a broken body"]
+PLAIN_FLAG = "plain-flag"
 CHANGES = ["edit", "undo", "add", "delete", "mixed", "rename", "swap", "many", "clear"]
 
 
@@ -111,6 +112,9 @@ class Story:
         pairs = ({"a": number, "b": number + crowd} for number in range(crowd))
         flags = [self.new.flag() for _ in range(self.new.random.randint(3, 6))]
         flags += [self.new.twin_flag(flag) for flag in self.new.some(flags, 2)]
+        rules = [Rule("plan", "pro", "hit")] if self.terms.has("@context-attributes") else []
+        flags.append(Flag(PLAIN_FLAG, None, None, {"miss": "miss", "hit": "hit"}, "miss", rules=rules))
+        flags.append(Flag("nested-flag", None, None, {"a": {"list": [{"count": 1}]}, "b": {"list": []}}, "a"))
         flags[:0] = [Flag(f"flag-{pair['a']}", variants=pair, default_variant="a") for pair in pairs]
         self.flags = {flag.key: flag for flag in (flags if self.has_own_flags else self.terms.canonical.values())}
         self.earlier, self.asked = {}, []
@@ -135,12 +139,15 @@ class Story:
         requests = (Request(key, "integer", 77, Context(caller)) for key, caller in callers)
         self.actions.append(Ask(tuple(requests)))
 
+    def edit_structures(self) -> None:
+        structures = [flag for flag in self.flags.values() if flag.type == "object"]
+        requests = [self.new.glance(flag)[-1] for flag in self.new.some(structures, 3)]
+        edits = [replace(request, tamper=True) for request in requests]
+        self.actions.append(Ask((*edits, *edits, *requests)))
+
     def meddle(self) -> None:
         """Whatever an application does between evaluations, which must leave no trace on them."""
-        structures = [flag for flag in self.flags.values() if flag.type == "object"]
-        requests = [request for flag in self.new.some(structures, 2) for request in self.new.glance(flag)]
-        edits = [replace(request, tamper=True) for request in requests]
-        self.ask([*edits, *edits, *requests, *self.new.glance(self.pick())])
+        self.edit_structures()
         self.actions += [Do("run hooks"), Do(self.new.random.choice(["end the event loop", "initialize twice"]))]
         value = self.new.scalar(self.new.random.choice(["integer", "float"]), "tracking")
         attributes = {self.new.name("tracking"): self.new.attribute() for _ in range(self.new.random.randint(0, 3))}
@@ -150,10 +157,9 @@ class Story:
         self.actions.append(Track(name, context, details if self.new.chance(0.8) else None, self.new.chance(0.5)))
         self.ask_again()
 
-    def keep_asking(self, kind: str, answers: int) -> None:
-        flag = self.ruled()
-        requests = [request for request in self.new.survey(flag) if len(repr(request)) < 500]
-        requests = requests or [self.new.request(flag, None)]
+    def keep_asking(self, kind: str, answers: int, flag: Flag | None = None) -> None:
+        flag = flag or self.ruled()
+        requests = self.new.survey(flag, Context("user-1"))
         if kind == "overlap":
             style: Style = "async" if self.terms.has("@async") and self.new.chance(0.4) else "sync"
             mixed = (replace(one, via="client", style=style) for one in (*requests, *self.new.glance(self.pick())))
@@ -191,6 +197,8 @@ class Story:
         for left in reversed(range(times)):
             self.begin_trouble(may_be_a_fault=times < 3)
             self.ask_again()
+            if not left:
+                self.edit_structures()
             for _ in range(0 if left else changes):
                 self.change()
             self.end_trouble()

@@ -1,0 +1,165 @@
+"""Generated scenarios: what they catch, whom they leave alone, and that their text says what was meant."""
+
+import itertools
+import json
+from dataclasses import replace
+
+import pytest
+
+from tck import Capability
+from tck.core.capabilities import DECLARABLE
+from tck.core.flags import Flag, FlagSet, Rule
+from tck.core.observations import Context, Request
+from tck.core.values import same
+from tck.exploration import machine
+from tck.exploration.actions import Ask, Change, Do, Outage, Start
+from tck.exploration.shrinking import Case, shrink
+from tck.exploration.steering import Steering
+from tck.exploration.tables import read_flag, read_question
+from tck.exploration.terms import Terms
+from tck.exploration.writing import write
+from tck.files.documents import canonical_flags
+from tck.suite.parsing import parse_feature
+
+from support import write as write_file
+from support.adoptions import adoption, failures, run_one
+
+EVERYTHING = Terms(frozenset(DECLARABLE), "model")
+
+
+def steps_of(actions, terms=EVERYTHING):
+    text = f"Feature: F\n{write(actions, terms, Steering()).gherkin('S')}"
+    return parse_feature(text, "extensions/f.feature").scenarios[0].steps
+
+
+def rows_of(step):
+    return [dict(zip(step.table[0], row, strict=True)) for row in step.table[1:]]
+
+
+def first(terms, seed, count=1):
+    return list(itertools.islice(machine.scenarios(terms, seed), count))
+
+
+def test_a_seed_gives_the_same_scenarios_and_another_seed_others():
+    terms = Terms(frozenset({"@live-updates", "@recovery"}), "canonical", canonical=canonical_flags())
+    texts = [[write(one, terms, Steering()).lines for one in first(terms, seed, 3)] for seed in (1, 1, 2)]
+    assert texts[0] == texts[1] != texts[2]
+
+
+def test_odd_flags_and_questions_come_through_gherkin_unchanged():
+    [[start, ask, *_]] = first(EVERYTHING, 3)
+    seeding, _, asking, *_ = steps_of([start, ask])
+    flags, meant = FlagSet(read_flag(row)[1] for row in rows_of(seeding)), FlagSet(start.flags)
+    assert len(flags) > 70
+    assert [key for key in flags if flags[key] != meant[key]] == []
+    asked = [repr(read_question(row).request) for row in rows_of(asking)]
+    assert len(asked) > 150
+    assert set(asked) <= set(map(repr, ask.requests))
+
+
+def test_a_backend_with_only_the_canonical_flags_is_asked_for_no_other_change():
+    declared = frozenset({"@live-updates", "@recovery", "@targeting"})
+    terms = Terms(declared, "canonical", canonical=canonical_flags())
+    steps = [step for actions in first(terms, 0, 3) for step in steps_of(actions, terms)]
+    assert not any("holds only" in step.text for step in steps)
+    changed = {row["key"] for step in steps if "are changed" in step.text for row in rows_of(step)}
+    assert changed == {'"changing-flag"'}
+
+
+def test_flags_for_flagds_format_survive_it():
+    [[start, *_]] = first(replace(EVERYTHING, backend="flagd"), 4)
+    flags = FlagSet(read_flag(row)[1] for row in rows_of(steps_of([start], replace(EVERYTHING, backend="flagd"))[0]))
+    again = FlagSet.from_flagd(json.loads(json.dumps(flags.to_flagd())))
+    assert len(again) == len(flags) > 70
+    assert all(again[key].rules == flag.rules and same(again[key].value, flag.value) for key, flag in flags.items())
+
+
+def test_shrinking_keeps_only_what_the_failure_needs():
+    [actions] = first(EVERYTHING, 5)
+    culprit = Flag("culprit", value={"deep": [1, {"mark": "\0"}], "other": 2}, metadata={"owner": "x"})
+    question = Request("culprit", "object", {"a": 1}, Context("someone", {"plan": "pro"}), "provider")
+    start, ask = actions[:2]
+    case = Case((Start((*start.flags, culprit)), Ask((*ask.requests, question))), EVERYTHING.declared)
+
+    def attempt(case):
+        lines = write(case.actions, replace(EVERYTHING, declared=case.declared), Steering()).lines
+        about = [line for line in lines if '"culprit"' in line]
+        return case if len(about) == 2 and "u0000" in about[0] else None
+
+    start, ask = shrink(case, attempt).actions
+    [flag] = start.flags
+    assert (list(flag.value.values()), flag.metadata) == (["\0"], {})
+    assert ask.requests == (Request("culprit", "object", {}),)
+
+
+OLD = Flag("flag", None, None, {"a": 1, "b": 2, "c": 3}, "a", metadata={"n": 1}, rules=[Rule("plan", "pro", "c")])
+MISS, HIT = Request("flag", "integer", 7), Request("flag", "integer", 7, Context("someone", {"plan": "pro"}))
+STORY = [
+    Start((OLD, Flag("other", value={"count": 1}, metadata={"m": 2}))),
+    Ask((MISS, HIT, replace(MISS, flag="absent"), replace(MISS, type="boolean", default=False, via="provider"))),
+    Ask((Request("other", "object", {}), replace(HIT, context=Context("visitor-{round}", {"plan": "pro"}))), 30),
+    Change((OLD.with_next_variant(),)),
+    Ask((MISS,)),
+    Outage(),
+    Ask((MISS, HIT)),
+    Change(deleted=("other",)),
+    Do("recover"),
+    Ask((MISS, Request("other", "object", {}))),
+    Do("shut down"),
+    Do("initialize"),
+    Do("add a provider"),
+    Ask((MISS,)),
+]
+FLAWS = {
+    "round 25": "if context and context.targeting_key == 'visitor-25': details.value = 0",
+    'variant "c"': "details.variant = 'a'",
+    "reason STATIC": "details.reason = 'DEFAULT' if key == 'other' else details.reason",
+    "not this flag's": "details.flag_metadata['m'] = 2",
+    "integers where": "details.value = {'count': 1.0} if key == 'other' else details.value",
+    "its arguments stay": "if type == 'object': default['seen'] = True",
+    # What was announced as changed may not come back in an outage.
+    "expected: 2, with no error": "if not store.is_up and details.value == 2: details.value = 1",
+}
+FLAWED = """
+class Provider(ReferenceProvider):
+    def resolve(self, type, key, default, context):
+        details = super().resolve(type, key, default, context)
+        if FLAW:
+            exec(FLAW)
+        return details
+    def on_flags(self, flags):
+        global FLAW
+        FLAW = next(FLAWS) if self.flags is None and "other" in flags else FLAW
+        super().on_flags(flags)
+"""
+
+
+def test_each_check_fails_the_flaw_that_it_is_for_and_passes_without_one(tmp_path):
+    script = write(STORY, EVERYTHING, Steering())
+    names = [f"s{number}" for number in range(len(FLAWS) + 1)]
+    write_file(tmp_path / "more/story.feature", "Feature: F\n" + "".join(map(script.gherkin, names)))
+    code = f"FLAWS = iter({[*FLAWS.values(), None]!r})\n{FLAWED}"
+    target = adoption(tmp_path, code, extensions='"more"', timeouts="Timeouts(event=0.2)")
+    run = run_one(target, partial=True, only=["extensions/*"], workers=1)
+    found = failures(run)
+    assert list(found) == [f"extensions/story/{name}" for name in names[:-1]]
+    assert [words for words, message in zip(FLAWS, found.values(), strict=True) if words not in message] == []
+    assert [str(result.outcome) for result in run.report.results][-1] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("provider", "withheld"),
+    [
+        ("Caches", []),
+        ("TakesOnlyScalarAttributes", []),
+        ("HasNoLifecycle", ["@self-signalling", "@stale", "@configuration-change"]),
+    ],
+)
+def test_a_provider_that_uses_a_freedom_passes_a_mixed_story(tmp_path, provider, withheld):
+    terms = Terms(frozenset(map(str, Capability.declarable_except(withheld, "@backend-faults"))), "model")
+    script = write(first(terms, len(provider), 3)[2], terms, Steering())
+    assert script.counts["answers"] > 30
+    write_file(tmp_path / "more/story.feature", f"Feature: F\n{script.gherkin('S')}")
+    target = adoption(tmp_path, f"from tck.reference.freedoms import {provider} as Provider", extensions='"more"')
+    run = run_one(target, partial=True, only=["extensions/*"], workers=1)
+    assert [str(result.outcome) for result in run.report.results] == ["passed"], failures(run)
