@@ -47,6 +47,13 @@ def inject(context: StepContext, what: str) -> None:
     state.circumstances.append(f"when the backend answers with {what}")
 
 
+@step("the backend answers new requests before those that are waiting")
+def overtake(context: StepContext) -> None:
+    """It follows "nothing at all". Those go on waiting until the backend answers properly again."""
+    context.tck.control.inject(Fault("overtake"))
+    context.tck.circumstances.append("when replies come out of order")
+
+
 @step("the backend answers properly again")
 def lift(context: StepContext) -> None:
     context.tck.control.inject(None)

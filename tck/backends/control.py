@@ -25,6 +25,7 @@ T = TypeVar("T")
 _GRACE_SECONDS = 15
 # How long a backend whose health we cannot see is given to come back, until that has been in vain so many times.
 _PATIENCE_SECONDS, _MAX_VAIN_WAITS = 5, 2
+_NEEDS = {"malformed-rule": Need.MALFORMED, "malformed-flag": Need.MALFORMED, "overtake": Need.OVERTAKING}
 
 
 class Control:
@@ -114,7 +115,7 @@ class Control:
         self.stopped = False
 
     def inject(self, fault: Fault | None) -> None:
-        testbed = self._testbed_that_can(Need.MALFORMED if fault and "malformed" in fault.kind else Need.FAULTS)
+        testbed = self._testbed_that_can(_NEEDS.get(fault.kind, Need.FAULTS) if fault else Need.FAULTS)
         self._faulty = fault is not None
         self._call("inject", lambda: testbed.inject(fault))
 

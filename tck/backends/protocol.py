@@ -14,7 +14,7 @@ FLAGD_PORTS = ("flagd-rpc", "flagd-sync")
 DEFAULT_CONFIGURATION = "default"
 # The flags that were last sent to /additions/flags.
 UPLOADED_CONFIGURATION = "uploaded"
-ADDITIONS = ("flags", "fault", "traffic", "received", "malformed")
+ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake")
 
 # An optional member of the reply to /healthz: for how long the server has not stood still.
 STEADY_SECONDS = "steadySeconds"
@@ -33,6 +33,7 @@ def has_flagd_extra() -> bool:
 FaultKind = Literal[
     "status",
     "stall",
+    "overtake",
     "broken-body",
     "omit-optional",
     "unknown-fields",

@@ -257,6 +257,7 @@ class Testbed:
             Need.FAULTS: has_faults,
             Need.FIELDS: has_faults,
             Need.MALFORMED: has_faults and "malformed" in additions,
+            Need.OVERTAKING: has_faults and "overtake" in additions,
             Need.RECORDS: {"flags", "received"} <= additions,
         }
         return {Need.CHANGE, Need.OUTAGE, Need.DEAD, *(need for need, can in able.items() if can)}

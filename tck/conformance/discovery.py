@@ -8,7 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from tck.conformance.patience import MEMBERS, PROOFS
-from tck.core.capabilities import DECLARABLE, Capability
+from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
 from tck.core.harm import Harm
@@ -95,7 +95,7 @@ def _objection(tag: str, results: Sequence[ScenarioResult], implements: Sequence
     if tag in MEMBERS and implements is not None:
         missing = "asynchronous resolvers" if tag == Capability.ASYNC else MEMBERS[tag]
         return None if MEMBERS[tag] in implements else f"it has no {missing} of its own"
-    if tag in _OWED_BY_ALL:
+    if tag in _OWED_BY_ALL or tag in CLIENT_ONLY:
         return None
     proofs = [result for result in results if tag in PROOFS and result.scenario.is_named_by(PROOFS[tag])]
     evidence = proofs or _plainest(tag, results)

@@ -102,6 +102,7 @@ def run_facts(plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
         "timeoutScale": stack.scale,
         "baseContextKeys": list(map(clean, sorted(stack.base_context.flat()))) if stack.base_context else [],
         "inexpressible": {tag: bounded_name(clean(why)) for tag, why in declaration.inexpressible.items()},
+        **({"paradigm": "client"} if stack.harness.runtime().is_client_side else {}),
         "leftOut": dict(declaration.left_out),
         "dormant": list(declaration.dormant),
         "missingFlags": {key: clean(why) for key, why in missing_flags.items()},

@@ -11,8 +11,8 @@ from tck.conformance import last_failed
 from tck.conformance.options import RunOptions
 from tck.conformance.patience import FIRST_LOOK, Impatience, Patience
 from tck.conformance.promises import BrokenPromise, check_changes
-from tck.core.adoption import KnownDeviation
-from tck.core.capabilities import DECLARABLE, Need
+from tck.core.adoption import KnownDeviation, with_changes
+from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability, Need
 from tck.core.errors import AdoptionError, SetupError, suggest
 from tck.core.flags import CHANGING_FLAG
 from tck.core.harm import Harm
@@ -54,7 +54,14 @@ class RunPlan:
         stack = self.stack
         abilities = stack.control.abilities | ({Need.DEAD} if stack.harness.has_unavailable_factory else set())
         carried = {tag for file in self.files for s in file.scenarios for tag in capabilities_of(s, self.suite.tags)}
-        return settle(stack.adoption, carried, abilities, stack.inexpressible)
+        adoption, inexpressible = stack.adoption, stack.inexpressible
+        if stack.harness.runtime().is_client_side and Capability.CLIENT_SIDE in carried:
+            given: Any = adoption.capabilities
+            adoption = with_changes(adoption, capabilities=given | {str(Capability.CLIENT_SIDE)})
+        settled = settle(adoption, carried, abilities, inexpressible)
+        # A suite with no client-side scenario gives no cause to speak of them.
+        unasked = CLIENT_ONLY.keys() - carried
+        return replace(settled, inexpressible={tag: why for tag, why in inexpressible.items() if tag not in unasked})
 
     def missing(self, scenario: Scenario, declaration: Declaration) -> tuple[str, ...]:
         return missing_capabilities(scenario, declaration.declared, self.suite.tags)

@@ -72,9 +72,10 @@ class Driver:
     """
 
     # With one of our own drivers, `argv` is the runtime alone, and `_tck_source` the user's module.
-    _tck_kind: Literal["custom", "node", "python", "go", "java"] = "custom"
+    _tck_kind: Literal["custom", "node", "browser", "python", "go", "java"] = "custom"
     _tck_source = ""
     _tck_project: tuple[str, ...] = ()
+    _tck_browser: str | None = None
 
     def __init__(
         self, argv: Sequence[PathLike], *, env: Mapping[str, PathLike] | None = None, cwd: PathLike | None = None
@@ -100,6 +101,25 @@ class Driver:
         """For @openfeature/server-sdk. The module's default export takes the endpoint and returns the provider."""
         driver = cls([executable], env=env, cwd=cwd)
         driver._tck_kind, driver._tck_source = "node", _text("module", module)
+        return driver
+
+    @classmethod
+    def browser(
+        cls,
+        module: PathLike,
+        *,
+        env: Mapping[str, PathLike] | None = None,
+        cwd: PathLike | None = None,
+        executable: PathLike = "node",
+        browser: PathLike | None = None,
+    ) -> Driver:
+        """For @openfeature/web-sdk, in headless Chromium. The module is like that of `node`.
+
+        Without `browser`, it is the one that TCK_BROWSER names, or else the Chromium or Chrome on PATH.
+        """
+        driver = cls([executable], env=env, cwd=cwd)
+        driver._tck_kind, driver._tck_source = "browser", _text("module", module)
+        driver._tck_browser = None if browser is None else _text("browser=", browser)
         return driver
 
     @classmethod

@@ -21,6 +21,7 @@ class Need(Enum):
     FIELDS = "add and omit the fields of a reply"
     MALFORMED = "serve a malformed flag"
     RECORDS = "record what it receives"
+    OVERTAKING = "answer requests out of order"
 
 
 class Capability(str, Enum):
@@ -98,6 +99,13 @@ class Capability(str, Enum):
     CONTEXT_DELIVERY = "@context-delivery", "sends datetimes, lists and structures to its backend", None, Need.RECORDS
     TRACKING_DELIVERY = "@tracking-delivery", "sends tracking events to its backend", "@tracking", Need.RECORDS
     DATE_RULES = "@date-rules", "passes a datetime on so that a rule can compare it", None, Need.FLAGS
+    CLIENT_SIDE = "@client-side", "holds one context, and follows its changes"
+    OVERLAPPING_CHANGES = (
+        "@overlapping-changes",
+        "ends with the latest context's values when replies come out of order",
+        "@client-side",
+        Need.OVERTAKING,
+    )
 
     def __str__(self) -> str:
         return str(self.value)
@@ -122,6 +130,13 @@ OPT_IN = {
     "@context-delivery": "a provider may evaluate flags itself, and send no context",
     "@tracking-delivery": "a provider may send its events elsewhere",
     "@date-rules": "the adoption has to translate a rule that compares dates",
+}
+
+# A provider's paradigm is no choice of its adoption's. Each rules some capabilities out.
+CLIENT_ONLY = dict.fromkeys(("@client-side", "@overlapping-changes"), "the provider is a server-side one")
+SERVER_ONLY = {
+    "@async": "a client-side provider answers only synchronously",
+    "@concurrency": "a client-side provider holds one context at a time",
 }
 
 # What a language's SDK cannot ask. A driver's handshake may add to it.

@@ -11,7 +11,7 @@ from tck.core.values import FLAG_TYPES, FlagType, decode, encode, show
 Via = Literal["client", "provider"]
 # "in-loop" is a synchronous call made while an event loop runs. "minimal" passes no more than the spec requires.
 Style = Literal["sync", "async", "in-loop", "minimal"]
-EventKind = Literal["ready", "stale", "error", "change"]
+EventKind = Literal["ready", "stale", "error", "change", "reconciling", "context-changed"]
 EVENT_KINDS: tuple[EventKind, ...] = get_args(EventKind)
 
 UNRECORDED = "unrecorded"

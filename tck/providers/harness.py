@@ -9,7 +9,10 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tck.core.adoption import Endpoint
+from tck.core.errors import ScenarioError
 from tck.core.observations import Call, Context, Evaluation, Event, Request, Style, Via
+
+CONTEXT_CHANGE = "The provider's change of context"
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,7 @@ class Runtime:
     sdk: str
     sdk_version: str
     inexpressible: Mapping[str, str] = field(default_factory=dict)
+    is_client_side: bool = False
 
 
 @dataclass(frozen=True)
@@ -82,7 +86,7 @@ class Harness(ABC):
 
     @abstractmethod
     def status(self) -> str:
-        """The client's provider status: not-ready, ready, stale, error or fatal."""
+        """The client's provider status: not-ready, ready, reconciling, stale, error or fatal."""
 
     @abstractmethod
     def initialize(self) -> Call:
@@ -142,6 +146,25 @@ class Harness(ABC):
     def release(self) -> Call | None:
         """Shut the provider down, unless a step has, and forget it."""
 
+    def set_context(self, context: Context | None, wait: float) -> Call:
+        """Begin a change to this context, if one is given, and wait that long at most for every change to end.
+
+        The result is whether they have, and `raised` is the latest one's. Before `register`, it only sets the context.
+        """
+        raise _server_side()
+
+    def watch_context_changes(self, request: Request) -> list[Evaluation]:
+        """As `watch`, at each context-changed event, with whatever context the provider then has."""
+        raise _server_side()
+
+    def keep_storage(self) -> None:
+        """The next provider finds what this one has stored, as on a second visit."""
+        raise _server_side()
+
+    def isolate(self) -> None:
+        """See to it that what earlier providers left is not laid on the next."""
+        self.close()
+
     def close(self) -> None:  # noqa: B027
         """The run is over."""
 
@@ -151,3 +174,7 @@ class Harness(ABC):
     def live_objects(self) -> tuple[Any, Any] | None:
         """The SDK's client and the provider, for extension steps. None if they are in another process."""
         return None
+
+
+def _server_side() -> ScenarioError:
+    return ScenarioError("A step needs a client-side provider.", "Tag its scenario @client-side.")

@@ -95,6 +95,7 @@ class RunFacts(BaseModel):
     timeouts: TimeoutFacts = Field(TimeoutFacts(), description="In seconds, as they were applied.")
     timeout_scale: NonNegativeFloat = 1
     base_context_keys: tuple[str, ...] = Field((), description="The keys of the adoption's base context.")
+    paradigm: Literal["server", "client"] = Field("server", description="A client-side provider holds one context.")
     inexpressible: dict[str, str] = Field(
         {}, description="Capabilities that the language cannot express, with the reason."
     )

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tck.core.capabilities import inexpressible_in
+from tck.core.capabilities import CLIENT_ONLY, inexpressible_in
 from tck.core.harm import Diagnosis
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
@@ -14,7 +14,7 @@ from tck.report.envelope import Envelope
 from tck.report.older import inferred_diagnosis, inferred_level
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
-from tck.report.report import Outcome, Report, ScenarioResult, was_gated
+from tck.report.report import Outcome, Report, ScenarioResult, is_client_side, was_gated
 from tck.suite.scenarios import missing_capabilities
 
 _NO_FACTS = ScenarioFacts()
@@ -29,6 +29,10 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
         **(facts.inexpressible if facts else {}),
         **inexpressible_in(envelope.provider.language, envelope.sdk.version, declared),
     }
+    if not is_client_side(envelope, facts):
+        inexpressible |= {tag: why for tag, why in CLIENT_ONLY.items() if tag in suite_tags}
+    elif facts:  # The envelope cannot take these from a run that was client-side.
+        inexpressible = {t: why for t, why in inexpressible.items() if t not in CLIENT_ONLY or t in facts.inexpressible}
     deviations = _deviations_by_id(envelope, facts)
     results = []
     for execution in accounts.executions:

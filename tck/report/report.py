@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from tck.core.answers import Answer
+from tck.core.capabilities import CLIENT_ONLY, Capability
 from tck.core.evidence import Evidence, is_answer, is_evidence
 from tck.core.harm import Diagnosis, Harm
 from tck.core.observations import Call, Evaluation, Observation
@@ -133,6 +134,16 @@ class Report:
         return self.envelope.name
 
     @property
+    def is_client_side(self) -> bool:
+        """By the stream's word, which is under the digest. Only another tool's run is taken at its declaration."""
+        return is_client_side(self.envelope, self.facts)
+
+    @property
+    def language(self) -> str:
+        """As it is shown."""
+        return self.envelope.provider.language + ", client-side" * self.is_client_side
+
+    @property
     def purl(self) -> str | None:
         """The URL of the provider's package, if the stream names one."""
         return self.facts.tested.purl if self.facts and self.facts.tested else None
@@ -155,13 +166,21 @@ class Report:
         return {label: text for label, text in facts.items() if text}
 
     def by_capability(self) -> dict[str, list[ScenarioResult]]:
-        """The mandatory scenarios, those of each capability, then the extensions. One with two tags is under both."""
+        """The mandatory scenarios, those of each capability, then the extensions. One with two tags is under both.
+
+        A client-side scenario is under its own tags alone, so that the others mean the same in both paradigms.
+        """
         groups: dict[str, list[ScenarioResult]] = {}
         for result in self.results:
             scenario = result.scenario
-            for group in (scenario.origin,) if scenario.is_extension else scenario.tags or (MANDATORY,):
+            tags = [tag for tag in scenario.tags if tag in CLIENT_ONLY] or scenario.tags
+            for group in (scenario.origin,) if scenario.is_extension else tags or (MANDATORY,):
                 groups.setdefault(group, []).append(result)
         return dict(sorted(groups.items(), key=lambda item: (item[0] != MANDATORY, item[0])))
+
+
+def is_client_side(envelope: Envelope, facts: RunFacts | None) -> bool:
+    return facts.paradigm == "client" if facts else Capability.CLIENT_SIDE in envelope.declaration.declared
 
 
 def tally(results: Iterable[ScenarioResult]) -> Counter[Outcome]:

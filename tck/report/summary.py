@@ -102,7 +102,7 @@ def identity(report: Report, suite: str | None = None) -> Iterator[Block]:
     yield Heading(f"{report.name}: {provider.name} {provider.version or ''}".rstrip())
     suite = suite or envelope.tck.spec_release or envelope.tck.spec_revision
     described = backend.description or backend.control_api
-    yield Line(f"{provider.language}, {sdk.name} {sdk.version}; suite {suite}; backend: {described}", "quiet")
+    yield Line(f"{report.language}, {sdk.name} {sdk.version}; suite {suite}; backend: {described}", "quiet")
     if text := provenance(report):
         yield Line(text, "quiet")
 

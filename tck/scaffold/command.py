@@ -38,6 +38,7 @@ class _Kind:
 
 _GRADLE = "gradle testClasses  # and write sourceSets.test.runtimeClasspath.asPath to build/classpath.txt"
 _OFREP = "pip install openfeature-provider-ofrep"
+_WEB = "npm install --save-dev @openfeature/web-sdk esbuild playwright-core"
 _KINDS = {
     "in-process": _Kind(),
     "ofrep": _Kind(_OFREP),
@@ -45,6 +46,7 @@ _KINDS = {
     "testbed": _Kind(_OFREP),
     "compose": _Kind(_OFREP, ("testbed.compose.yaml", "compose.yaml")),
     "node": _Kind("npm install @openfeature/server-sdk", ("provider.mjs", "provider.mjs")),
+    "web": _Kind(_WEB, ("provider.mjs", "provider.mjs")),
     "go": _Kind("go mod tidy", ("conformance/provider.go", "provider.go"), "go.mod"),
     "java": _Kind(None, ("src/test/java/conformance/ProviderFactory.java", "ProviderFactory.java"), "pom.xml"),
 }
@@ -81,6 +83,7 @@ def command(kind: str | None, name: str | None, output: str, workflow: bool) -> 
       testbed     needs a server of your own
       compose     needs a Docker Compose project
       node        is written for Node.js
+      web         is client-side, for a browser
       go          is written in Go
       java        is written in Java, with Maven or Gradle
 
@@ -133,7 +136,7 @@ def _has_project(target: Path, build_file: str) -> bool:
 
 
 def _install_command(kind: str) -> str:
-    if kind == "node":
+    if kind in ("node", "web"):
         return "npm install"
     if kind in ("go", "java"):
         return ""  # The driver's build does it.

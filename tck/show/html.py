@@ -65,7 +65,7 @@ _LEGEND: dict[State, str] = {
     Outcome.KNOWN_DEVIATION: "It did not, and its authors say so.",
     Outcome.NOT_TESTED: "The backend lacked a flag. Nobody is to blame, and nothing is known.",
     Outcome.DECLINED: "The scenario needs a capability that is not declared.",
-    Outcome.INEXPRESSIBLE: "The language's SDK cannot put the question.",
+    Outcome.INEXPRESSIBLE: "The SDK cannot put the question, in this language or on this side.",
     Outcome.SKIPPED: "It skipped itself, which only an extension may do.",
     Gap.NOT_EXAMINED: "Each of the capability's scenarios also needs one that is not declared.",
     Gap.NOT_IN_SUITE: "The report's suite does not ask this question.",

@@ -54,6 +54,12 @@ class ShownReport:
     def status(self) -> ReportStatus:
         return ReportStatus.UNREADABLE if self.error else _STATUSES[self.verification.exit_code]
 
+    @property
+    def language(self) -> str:
+        """With the mark of a client-side provider. Empty if the envelope was unreadable."""
+        report, envelope = self.verification.report, self.verification.envelope
+        return report.language if report else envelope.provider.language if envelope else ""
+
     @cached_property
     def assessment(self) -> Assessment:
         return assess(self.verification.report.results if self.verification.report else ())

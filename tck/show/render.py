@@ -87,6 +87,7 @@ class ReportJson(JsonModel):
     scenarios: list[ResultJson] = Field([])
     purl: str | None = Field(None, description="The URL of the provider's package, if the stream names one.")
     backend_version: str | None = None
+    client_side: bool = Field(False, description="Whether the provider holds one context, as in a browser.")
 
 
 class CapabilityCellJson(JsonModel):
@@ -167,7 +168,7 @@ def backend_of(shown: ShownReport) -> str:
 
 def provider_of(shown: ShownReport) -> str:
     provider = shown.verification.envelope and shown.verification.envelope.provider
-    return " ".join(filter(None, [provider.name, provider.version, f"({provider.language})"])) if provider else "-"
+    return " ".join(filter(None, [provider.name, provider.version, f"({shown.language})"])) if provider else "-"
 
 
 def headline(shown: ShownReport) -> Line:
@@ -379,6 +380,7 @@ def _report_json(shown: ShownReport) -> ReportJson:
         tally=outcome_counts(tally(verification.report.results)) if verification.report else None,
         assessment=summary.AssessmentJson.of(shown.assessment) if verification.report else None,
         purl=verification.report.purl if verification.report else None,
+        client_side=bool(report and report.is_client_side),
         backend_version=verification.report.backend_version if verification.report else None,
         scenarios=[ResultJson(id=result.id, outcome=result.outcome, **grade) for result, grade in graded],
     )

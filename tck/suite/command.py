@@ -213,11 +213,12 @@ def mutate(
         threads = pool.threads((os.cpu_count() or 1) + 1)
         defects = threads.submit(ask, jobs.list_defects, **chosen).result()
         freedoms = threads.submit(ask, jobs.list_freedoms).result() if musts else []
-        progress.add(_PROGRESS_TASK, len(defects) + len(freedoms) + 2)
+        progress.add(_PROGRESS_TASK, len(defects) + len(freedoms) + 3)
         published = [threads.submit(trials_of_published, target) for target in targets if new]
         correct = {
             "reference": threads.submit(trials, jobs.try_correct, networked=False),
             "reference-networked": threads.submit(trials, jobs.try_correct, networked=True),
+            "reference-client-side": threads.submit(trials, jobs.try_client_side),
             **{name: threads.submit(trials, jobs.try_freedom, name=name, ids=musts) for name in freedoms},
         }
         tried = {

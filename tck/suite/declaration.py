@@ -18,6 +18,7 @@ _BACKENDS_THAT_CAN = {
     Need.FIELDS: "Embedded(), or a testbed with the optional fault calls",
     Need.MALFORMED: 'Embedded(), or a testbed with the addition "malformed"',
     Need.RECORDS: 'Embedded(), HttpStub(…), or a testbed with the addition "received"',
+    Need.OVERTAKING: 'Embedded(), HttpStub(…), or a testbed with the addition "overtake"',
 }
 
 

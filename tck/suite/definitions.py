@@ -46,7 +46,7 @@ MANNERS: dict[str, tuple[Via, Style]] = {
 PARAMETER_TYPES = {
     "type": tuple(name.capitalize() for name in FLAG_TYPES),
     "kind": EVENT_KINDS,
-    "state": ("ready", "stale", "error", "fatal"),
+    "state": ("ready", "reconciling", "stale", "error", "fatal"),
     "manner": tuple(MANNERS),
 }
 BEHAVE_STEP_TYPES = {"Context": "given", "Action": "when", "Outcome": "then", "Unknown": "step"}

@@ -17,6 +17,7 @@ from tck.core.errors import SetupError
 from tck.core.redaction import REDACTOR
 from tck.core.targets import import_source
 from tck.reference import freedoms
+from tck.reference.client import ClientProvider, client_factory
 from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store, TypedProvider
@@ -40,6 +41,10 @@ def try_correct(host: Host, networked: bool, **suite: Any) -> list[dict[str, Any
     if networked:
         return _run_suite(host, NetworkedProvider, _needs_a_network, **suite)
     return _run_suite(host, ReferenceProvider, lambda _: True, **suite)
+
+
+def try_client_side(host: Host, **suite: Any) -> list[dict[str, Any]]:
+    return _run_suite(host, ClientProvider, lambda scenario: Capability.CLIENT_SIDE in scenario.tags, **suite)
 
 
 def list_freedoms(host: Host) -> list[str]:
@@ -76,7 +81,7 @@ def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **s
 
 def _needs_a_network(scenario: Scenario) -> bool:
     """The in-memory providers answer for all the others."""
-    return not DELIVERY.isdisjoint(scenario.tags) or Capability.BACKEND_FAULTS in scenario.tags
+    return not {*DELIVERY, Capability.BACKEND_FAULTS, Capability.CLIENT_SIDE}.isdisjoint(scenario.tags)
 
 
 def opted_into(provider: type[TypedProvider]) -> set[str]:
@@ -86,6 +91,8 @@ def opted_into(provider: type[TypedProvider]) -> set[str]:
 def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
     """A reference provider, or a subclass of one, on the backend that it needs."""
     arguments.setdefault("context", getattr(provider, "base_context", None))
+    if issubclass(provider, ClientProvider):
+        return Adoption("trial", Embedded(), client_factory(provider, 1), timeouts=_NETWORKED, **arguments)
     if issubclass(provider, NetworkedProvider):
         return Adoption("trial", Embedded(), lambda e: provider(e.url("ofrep"), 1), timeouts=_NETWORKED, **arguments)
     if not issubclass(provider, ReferenceProvider):

@@ -1,4 +1,4 @@
-"""The OpenFeature requirements that bind a server-side provider and can be observed, and a scenario's level."""
+"""The OpenFeature requirements that bind a provider and can be observed, and a scenario's level."""
 
 from __future__ import annotations
 
@@ -35,6 +35,7 @@ REQUIREMENTS = {
     "2.5.1": Requirement("MAY", "has a shutdown"),
     "2.5.2": Requirement("SHOULD", "is uninitialised again after shutdown"),
     "2.5.3": Requirement("SHOULD", "can be shut down twice"),
+    "2.6.1": Requirement("MAY", "follows a change of its context, if it is client-side"),
     "2.7.1": Requirement("MAY", "tracks, with context and details optional"),
     "2.8.1": Requirement("MUST", "emits an event for each change of status"),
     "2.8.2": Requirement("MUST", "emits READY itself before initialise returns"),
@@ -54,6 +55,9 @@ ALSO_CITED = {
     "3.1.2": "a context holds custom fields of each type",
     "4.1.4.1": "only a before stage may change the context",
     "4.4.1": "hooks can be registered at each level",
+    "5.3.4.1": "reconciling is announced while the context changes",
+    "5.3.4.2": "the new context is announced when the last change ends well",
+    "5.3.4.3": "an error is announced when the last change fails",
 }
 
 

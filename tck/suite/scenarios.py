@@ -16,7 +16,7 @@ from typing import Any
 import cucumber_tag_expressions
 from cucumber_tag_expressions.model import And, Not, Or
 
-from tck.core.capabilities import DECLARABLE
+from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
 from tck.core.errors import SetupError, suggest
 from tck.core.flags import CHANGING_FLAG
 from tck.suite.requirements import Level, level_of
@@ -197,13 +197,17 @@ def capabilities_of(scenario: Scenario, suite_tags: Container[str] = ()) -> tupl
 def missing_capabilities(
     scenario: Scenario, declared: Container[str], suite_tags: Container[str] = ()
 ) -> tuple[str, ...]:
-    return tuple(tag for tag in capabilities_of(scenario, suite_tags) if tag not in declared)
+    missing = tuple(tag for tag in capabilities_of(scenario, suite_tags) if tag not in declared)
+    # A server-side provider has declined nothing else in a scenario that is not for it.
+    return tuple(tag for tag in missing if tag in CLIENT_ONLY) if Capability.CLIENT_SIDE in missing else missing
 
 
 def skip_reason(missing: tuple[str, ...], inexpressible: Mapping[str, str], left_out: Mapping[str, str]) -> str:
     """Names every missing tag, and says so where the limit is not the provider's."""
 
     def why(tag: str) -> str:
+        if tag in inexpressible and tag in CLIENT_ONLY:
+            return f"{tag} does not apply: {inexpressible[tag]}"
         if tag in inexpressible:
             return f"{tag} is beyond the language, which is no choice of the provider's: {inexpressible[tag]}"
         return f"{tag} is not declared" + (f": {left_out[tag]}" if tag in left_out else "")

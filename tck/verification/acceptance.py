@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from typing import Literal, get_args
 
+from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY
 from tck.core.errors import Exit
 from tck.core.harm import Harm
 from tck.report.causes import Cause, causes_of
@@ -145,7 +146,12 @@ def _judge_rule(
 def _why_unasked(results: Sequence[ScenarioResult], report: Report) -> str:
     missing = {tag for result in results for tag in result.missing}
     beyond = missing.intersection(report.inexpressible)
-    reasons = {"it does not declare": missing - beyond, "its language cannot express": beyond}
+    other = beyond.intersection(SERVER_ONLY if report.is_client_side else CLIENT_ONLY)
+    reasons = {
+        "it does not declare": missing - beyond,
+        "its language cannot express": beyond - other,
+        f"a {'client' if report.is_client_side else 'server'}-side provider is not asked about": other,
+    }
     return ", and ".join(f"{why} {some_of(sorted(tags))}" for why, tags in reasons.items() if tags) or "skipped"
 
 

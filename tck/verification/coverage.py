@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
-from tck.core.capabilities import DECLARABLE
+from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
 from tck.core.errors import Exit
-from tck.report.report import ScenarioResult
+from tck.report.report import Outcome, ScenarioResult
 from tck.suite.slices import Slice, Traits
 
+_CLIENT_SIDE = str(Capability.CLIENT_SIDE)
 _BEST_FIRST = (Exit.HOLDS, Exit.CANNOT_TELL, Exit.PROBLEM)
 
 
@@ -26,6 +27,8 @@ def coverage_of(slice: Slice, results: Sequence[ScenarioResult], judge: Callable
     A capability with no scenario of its own, as @events, is shown by whichever companion fares best with `judge`.
     """
     matching = [r for r in results if not r.scenario.is_extension and slice.holds(Traits.of(r.scenario))]
+    if slice.wanted.isdisjoint(CLIENT_ONLY):  # Nobody who has not named them means them of a server-side provider.
+        matching = [r for r in matching if not (r.outcome is Outcome.INEXPRESSIBLE and _CLIENT_SIDE in r.missing)]
     if not slice.wanted:
         return Coverage(matching, [])
 

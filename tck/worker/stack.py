@@ -17,7 +17,7 @@ from tck.backends.backend import Backend
 from tck.backends.control import Control
 from tck.backends.network import bypass_proxies
 from tck.core.adoption import Adoption, Driver, Timeouts
-from tck.core.capabilities import inexpressible_in
+from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
 from tck.core.errors import AdoptionError, SetupError
 from tck.providers.driver.harness import driver_harness, exported_backend
 from tck.providers.harness import Harness
@@ -62,7 +62,8 @@ class Stack:
     @property
     def inexpressible(self) -> dict[str, str]:
         runtime = self.harness.runtime()
-        return {**inexpressible_in(runtime.language, runtime.sdk_version), **runtime.inexpressible}
+        by_paradigm = SERVER_ONLY if runtime.is_client_side else CLIENT_ONLY
+        return {**inexpressible_in(runtime.language, runtime.sdk_version), **runtime.inexpressible, **by_paradigm}
 
     @contextlib.contextmanager
     def opened(self) -> Iterator[Stack]:
@@ -85,7 +86,7 @@ class Stack:
 
     def isolate(self) -> None:
         """Restart the driver, if there is one, so that what earlier providers left is not laid on the next."""
-        self.harness.close()
+        self.harness.isolate()
 
     def _behind_a_driver(self, backend: Backend, while_driver_starts: Callable[[], object]) -> tuple[Harness, Control]:
         host = self._host
@@ -97,6 +98,10 @@ class Stack:
             greeted = waiting.submit(harness.runtime)
             while_driver_starts()
             greeted.result()
+        if harness.runtime().is_client_side:
+            from tck.providers.driver.client_side import ClientSideDriverHarness  # noqa: PLC0415 (few runs need it)
+
+            harness = ClientSideDriverHarness.instead_of(harness)
         exported = exported_backend(backend, harness.link)
         # Only the first adoption's driver stays alive. The others were started just to check them.
         if host.memory.setdefault(_WAITING_DRIVER, harness) is not harness:
@@ -111,7 +116,8 @@ class Stack:
 
     def _in_process(self) -> Harness:
         adoption, unavailable = self.adoption, self.adoption.unavailable_provider
-        return PythonHarness(
+        kind: type[PythonHarness] = getattr(adoption.provider, "_tck_harness", PythonHarness)
+        return kind(
             checked_factory("provider", adoption.provider),
             None if unavailable is None else checked_factory("unavailable_provider", unavailable),
             self.base_context,

@@ -167,7 +167,10 @@ class State:
         return await self.wait_out_stall()
 
     async def wait_out_stall(self) -> Fault | None:
-        while self.fault and self.fault.kind == "stall":
+        """Under "overtake", only those that a stall was holding go on waiting."""
+        holding: tuple[str, ...] = ("stall",)
+        while self.fault and self.fault.kind in holding:
+            holding = ("stall", "overtake")
             await self._changed.wait()
         return self.fault
 

@@ -28,14 +28,19 @@ T = TypeVar("T")
 Contextual = TypeVar("Contextual", Request, Tracking)
 # An adopter who shortens `ready` means the provider, not the start of a runtime.
 _LEAST_START_SECONDS = 10
+# A browser's start takes this many times as long as a runtime's.
+_BROWSERS_START = 3
 _FOLDERS = re.compile(r"""(?<![^\s"'(\[])(?:file://)?/(?:[^\s/"'()]+/)+""")
 _BATCH_SIZE = 1000
 _NODE_DRIVER = Path(__file__).parents[1] / "node" / "main.mjs"
+_BROWSER_DRIVER = Path(__file__).parents[1] / "browser" / "main.mjs"
+_BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-stable", "chrome")
 _PYTHON_DRIVER = Path(__file__).parents[1] / "python" / "main.py"
 # They are meant for our interpreter, and would bring its packages into the other.
 _PYTHON_VARIABLES = ("PYTHONPATH", "PYTHONHOME")
 _HINTS = {
     "node": "Install Node.js 18 or later, or name it with Driver.node(…, executable=).",
+    "browser": "Install Node.js 20 or later, or name it with Driver.browser(…, executable=).",
     "python": "Name an interpreter or a virtual environment. A relative path starts at the adoption's file.",
     "go": "Install Go 1.24 or later, or name it with Driver.go(…, executable=).",
     "java": "Install a JDK, 11 or later, or name its java with JAVA_HOME or Driver.java(…, executable=).",
@@ -51,6 +56,8 @@ class Link:
         self.start_limit = max(timeouts.ready, _LEAST_START_SECONDS * scale)
         # Why the provider that is held can no longer be reached.
         self.fault: ProviderFault | None = None
+        if launch.isolates:
+            self.start_limit *= _BROWSERS_START
         self._timeouts = timeouts
         self.hello: dict[str, Any] = {"version": protocol.PROTOCOL_VERSION, "timeouts": asdict(timeouts)}
         if base_context is not None:
@@ -99,6 +106,8 @@ class Link:
         conversation, seconds, what = self.connect(), self._timeouts.call, "The provider's constructor"
         if conversation is not self._last_to_build and self.handshake.runtime.language == "java":
             seconds = max(seconds, self.start_limit)  # A JVM loads the provider's classes only now.
+        elif self.launch.isolates:
+            seconds = max(seconds, self.start_limit)  # It may have to load its page again.
         self._last_to_build = conversation
         try:
             call = conversation.ask(
@@ -193,6 +202,7 @@ class DriverHarness(Harness):
         self._unavailable_link, self._base, self._timeouts = unavailable_link, base_context, timeouts
         self._is_built = self._needs_shutdown = self._loss_is_reported = False
         self._aside = link, False, False
+        self._next_build: dict[str, Any] = {}
 
     def runtime(self) -> Runtime:
         return self.link.handshake.runtime
@@ -205,7 +215,8 @@ class DriverHarness(Harness):
         self._is_built = self._needs_shutdown = self._loss_is_reported = False
         current = self._current = self._unavailable_link if unavailable and self._unavailable_link else self.link
         unavailable = unavailable and "unavailable" in current.handshake.exports
-        call = current.build({"endpoint": protocol.endpoint_to_json(endpoint), "unavailable": unavailable})
+        more, self._next_build = self._next_build, {}
+        call = current.build({"endpoint": protocol.endpoint_to_json(endpoint), "unavailable": unavailable, **more})
         self._is_built = self._needs_shutdown = not call.raised
         return call
 
@@ -294,6 +305,10 @@ class DriverHarness(Harness):
         arguments = {"explanation": explanation, "frames": list(frames), "request": asked}
         self._ask("debug", arguments, protocol.read_nothing, "The debugger's call")
 
+    def isolate(self) -> None:
+        if not self.link.launch.isolates:
+            self.close()
+
     def close(self) -> None:
         for link in filter(None, (self.link, self._unavailable_link)):
             link.close()
@@ -376,6 +391,8 @@ def _launch(driver: Driver, folder: Path, redact: Callable[[str], str], scale: f
     builder = Builder(name, env, redact, scale)
     if driver._tck_kind == "node":
         argv += [str(_NODE_DRIVER), _file(folder, driver._tck_source)]
+    elif driver._tck_kind == "browser":
+        argv += [str(_BROWSER_DRIVER), _browser(driver, folder, env), _file(folder, driver._tck_source)]
     elif driver._tck_kind == "python":
         source, _, function = driver._tck_source.rpartition(":")
         argv += [str(_PYTHON_DRIVER), f"{_file(folder, source) if names_a_file(source) else source}:{function}"]
@@ -391,7 +408,18 @@ def _launch(driver: Driver, folder: Path, redact: Callable[[str], str], scale: f
         redact,
         has_own_pipes=driver._tck_kind in ("go", "java") and os.name == "posix",
         can_debug=driver._tck_kind == "python",
+        isolates=driver._tck_kind == "browser",
     )
+
+
+def _browser(driver: Driver, folder: Path, env: Mapping[str, str]) -> str:
+    named = driver._tck_browser or env.get("TCK_BROWSER")
+    for name in [named] if named else _BROWSERS:
+        if found := shutil.which(name if Path(name).name == name else folder / name, path=env.get("PATH")):
+            return str(Path(found).absolute())
+    problem = f"there is no browser {named}" if named else "neither Chromium nor Chrome is on PATH"
+    hint = "Install one, or name it with Driver.browser(…, browser=) or TCK_BROWSER. None is ever downloaded."
+    raise AdoptionError(f"The driver cannot be started: {problem}.", hint)
 
 
 def _program(driver: Driver, folder: Path, search_path: str | None) -> str:

@@ -51,6 +51,8 @@ class Launch:
     has_own_pipes: bool = False
     # Our Python driver takes a terminal for its debugger, and says when a prompt opens and closes.
     can_debug: bool = False
+    # Our browser driver ends what a provider left by itself, so it needs no restart for that.
+    isolates: bool = False
 
 
 class DriverLost(Exception):

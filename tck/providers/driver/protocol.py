@@ -37,7 +37,8 @@ _latest: dict[str, Any] = {}
 
 # The languages that a report's envelope admits.
 _LANGUAGES = ("go", "java", "javascript", "dotnet", "python", "php", "ruby", "kotlin", "swift", "rust", "other")
-_STATUSES = ("not-ready", "ready", "stale", "error", "fatal")
+_STATUSES = ("not-ready", "ready", "reconciling", "stale", "error", "fatal")
+_PARADIGMS = ("server", "client")
 _STAGES = ("before", "after", "error", "finally")
 
 
@@ -150,7 +151,10 @@ def read_handshake(result: Any) -> Handshake:
     requests = result.get("requests", [])
     _expect(_is_list_of(requests, _is_text), '"requests"', "a list of names", requests)
     lacking = {tag: why for op, limit in _LIMITS_WITHOUT.items() if op not in requests for tag, why in limit.items()}
-    runtime = Runtime(language, sdk["name"], sdk["version"], lacking | limits)
+    paradigm = result.get("paradigm", "server")
+    _expect(paradigm in _PARADIGMS, '"paradigm"', " or ".join(_PARADIGMS), paradigm)
+    _expect("@client-side" not in limits, '"inexpressible"', 'without @client-side, which "paradigm" decides', limits)
+    runtime = Runtime(language, sdk["name"], sdk["version"], lacking | limits, paradigm == "client")
     return Handshake(runtime, frozenset(exports), frozenset(requests))
 
 
@@ -198,6 +202,12 @@ def read_call(name: str, result: Any) -> Call:
     if name in _LISTS and (name in ("leaks", "blockers") or not made.raised):  # No provider has a part in these two.
         items, is_item = _LISTS[name]
         _expect(_is_list_of(made.result, is_item), 'the call\'s "result"', f"a list of {items}", made.result)
+    return made
+
+
+def read_change(result: Any) -> Call:
+    made = read_call("context change", result)
+    _expect(isinstance(made.result, bool), 'the call\'s "result"', "true or false", made.result)
     return made
 
 

@@ -1,19 +1,18 @@
-// Loads the adopter's module and its project's SDK, makes providers, and finds the versions of their packages.
+// Loads the adopter's module and its project's SDK, and finds the versions of packages.
 
 import { spawnSync } from "node:child_process";
 import { readFileSync, realpathSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, join } from "node:path";
 import { fileURLToPath, pathToFileURL } from "node:url";
-import { SetupError, usersStack } from "./errors.mjs";
-import { typeName } from "./values.mjs";
+import { SetupError } from "./errors.mjs";
+import { classesOf, membersOf } from "./factory.mjs";
+import { usersStack } from "./platform.mjs";
 
 export const SDK = "@openfeature/server-sdk";
-const EXPORTS = ["seed", "stop", "start", "unavailable"];
-const EXAMPLE = "Write: export default (endpoint) => new YourProvider(…);";
 
 export async function loadAdoption(path) {
-  const sdkPath = findSdk(path);
+  const sdkPath = findPackage(SDK, path);
   const module = await imported(path, () => import(pathToFileURL(path)));
   // The API is one global object, whether the module imported the SDK or required it.
   const sdk = await imported(SDK, () => createRequire(path)(sdkPath));
@@ -21,52 +20,19 @@ export async function loadAdoption(path) {
   if (!sdk.OpenFeature?.getClient?.().providerStatus) {
     throw new SetupError(`${SDK} ${sdkVersion} is too old.`, { hint: "The driver needs 1.13 or later." });
   }
-  // CommonJS arrives whole as the default export.
-  const members = { ...module, ...(module.default?.default || module.default?.seed ? module.default : {}) };
-  const factory = members.default;
-  if (typeof factory !== "function") {
-    const found = factory === undefined ? "has no default export" : "has a default export that is not a function";
-    throw new SetupError(`${basename(path)} ${found}.`, { hint: `Each scenario gets a new provider. ${EXAMPLE}` });
-  }
-  const exported = EXPORTS.map((name) => [name, members[name] ?? factory[name]]);
-  const exports = Object.fromEntries(exported.filter(([, member]) => typeof member === "function"));
-  return { path, sdk, sdkVersion, factory, exports };
+  return { path, sdk, sdkVersion, ...membersOf(module, basename(path)) };
 }
 
-// Throws SetupError, unless the exception came from inside a provider's constructor.
-export async function makeProvider(factory, endpoint) {
-  let provider;
-  try {
-    provider = isProvider(factory.prototype) ? new factory() : await factory(endpoint);
-  } catch (error) {
-    if (/^\s+at new \S*Provider\b/m.test(error?.stack)) throw error;
-    throw new SetupError("The provider factory failed.", { detail: usersStack(error) });
-  }
-  if (!isProvider(provider)) {
-    throw new SetupError(`The provider factory returned ${typeName(provider)}, not a provider.`, { hint: EXAMPLE });
-  }
-  if (provider.runsOn === "client" || (!provider.runsOn && typeof provider.onContextChange === "function")) {
-    throw new SetupError("The provider is a client-side one, and Driver.node holds server-side providers.", {
-      hint: "It is written for @openfeature/web-sdk. Use the vendor's provider for @openfeature/server-sdk.",
-    });
-  }
-  return provider;
-}
-
-function isProvider(candidate) {
-  return typeof candidate?.resolveBooleanEvaluation === "function";
-}
-
-function findSdk(path) {
+export function findPackage(name, path, toInstall = name) {
   for (const from of [path, join(process.cwd(), "driver")]) {
     try {
-      return createRequire(from).resolve(SDK);
+      return createRequire(from).resolve(name);
     } catch {
       // The next place may have it.
     }
   }
-  throw new SetupError(`${SDK} is not installed where ${path} would find it.`, {
-    hint: `Run \`npm install ${SDK}\` in its project.`,
+  throw new SetupError(`${name} is not installed where ${path} would find it.`, {
+    hint: `Run \`npm install ${toInstall}\` in its project.`,
   });
 }
 
@@ -85,7 +51,7 @@ function syntaxProblemIn(path) {
   return stderr?.match(/^[^]*?^SyntaxError.*/m)?.[0];
 }
 
-function packageHolding(file) {
+export function packageHolding(file) {
   for (let folder = dirname(file); folder !== dirname(folder); folder = dirname(folder)) {
     if (basename(folder) === "node_modules") break;
     try {
@@ -99,21 +65,21 @@ function packageHolding(file) {
   return undefined;
 }
 
-// A class in the adopter's module is a thin subclass of the published one, or has no version.
 export async function packageOf(provider, adoptionPath) {
   try {
-    const classes = [];
-    for (let link = Object.getPrototypeOf(provider); link?.constructor; link = Object.getPrototypeOf(link)) {
-      classes.push(link.constructor);
-    }
-    const file = (await filesOf(classes)).find((found) => found && found !== realpathSync(adoptionPath));
-    const { name, version } = (file && packageHolding(file)) ?? {};
-    if (typeof version !== "string" || !version.trim()) return null;
-    const path = String(name).split("/").map(encodeURIComponent).join("/");
-    return { version, purl: `pkg:npm/${path}@${encodeURIComponent(version)}` };
+    return packageAmong(await filesOf(classesOf(provider)), adoptionPath);
   } catch {
     return null; // Node can be built without the inspector.
   }
+}
+
+// A class in the adopter's module is a thin subclass of the published one, or has no version.
+export function packageAmong(files, adoptionPath) {
+  const file = files.find((found) => found && found !== realpathSync(adoptionPath));
+  const { name, version } = (file && packageHolding(file)) ?? {};
+  if (typeof version !== "string" || !version.trim()) return null;
+  const path = String(name).split("/").map(encodeURIComponent).join("/");
+  return { version, purl: `pkg:npm/${path}@${encodeURIComponent(version)}` };
 }
 
 // Only the inspector knows where a function was written. This session is inside the process, and opens no port.

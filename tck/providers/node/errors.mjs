@@ -1,8 +1,5 @@
 // What can go wrong, sorted by whose fault it is.
 
-import { basename, relative } from "node:path";
-import { fileURLToPath } from "node:url";
-
 export class SetupError extends Error {
   constructor(message, { hint, detail } = {}) {
     super(message);
@@ -37,29 +34,10 @@ export function describe(error) {
   }
 }
 
-// The stack without our frames or Node's.
-export function usersStack(error) {
-  const ours = new URL(".", import.meta.url).href;
-  const lines = (typeof error?.stack === "string" ? error.stack : describe(error)).split("\n");
-  return lines.filter((line) => !/^\s+at /.test(line) || !(line.includes(ours) || /[ (]node:/.test(line))).join("\n");
-}
-
-const NOT_THE_PROVIDERS = /^node:|\/node_modules\/@openfeature\/(core|server-sdk|web-sdk)\//;
-
-// Where in the provider and its libraries it was thrown, outermost first, and on into its cause. No folder of the machine is named.
-export function framesOf(error) {
-  const ours = new URL(".", import.meta.url).href;
-  const frames = [error, error?.cause].flatMap((each) => {
-    const lines = typeof each?.stack === "string" ? each.stack.matchAll(/^\s+at (?:async )?(?:(.+?) \()?(.+?):(\d+):\d+\)?$/gm) : [];
-    const own = [...lines].filter(([, , file]) => !file.startsWith(ours) && !NOT_THE_PROVIDERS.test(file));
-    return own.reverse().map(([, name, file, line]) => `${shortPath(file)}:${line} in ${name ?? "(anonymous)"}`);
-  });
-  return frames.length > 0 ? [...new Set(frames)] : undefined;
-}
-
-function shortPath(file) {
-  const path = file.startsWith("file:") ? fileURLToPath(file) : file;
-  if (path.includes("/node_modules/")) return path.split("/node_modules/").at(-1);
-  const fromHere = relative(process.cwd(), path);
-  return fromHere.startsWith("..") ? basename(path) : fromHere;
+// The reply to a request that ended in this error.
+export function refusal(error, driver) {
+  if (error instanceof ProviderFault) return { fault: error.message };
+  if (error instanceof SetupError) return { error: { message: error.message, hint: error.hint, detail: error.detail } };
+  const message = `provider-tck itself failed, in its ${driver} driver. This is no fault of the provider's.`;
+  return { error: { message, hint: "Please report it, with this stack.", detail: String(error?.stack ?? error) } };
 }

@@ -1,7 +1,8 @@
 // Puts requests to a provider, directly or through the client, runs its hooks, and records what comes of it.
 
-import { describe, errorCodeOf, framesOf } from "./errors.mjs";
-import { decode, encodeFloat, encodePresent, fingerprint, isPlainObject, toContext, typeName } from "./values.mjs";
+import { describe, errorCodeOf } from "./errors.mjs";
+import { framesOf } from "./platform.mjs";
+import { decode, encodeFloat, encodePresent, fingerprint, isPlainObject, typeName } from "./values.mjs";
 
 // Integer and Float are one question here. Whether 0.5 may answer the first is for @numeric-coercion to ask.
 const ACCESSORS = { boolean: "Boolean", string: "String", integer: "Number", float: "Number", object: "Object" };
@@ -11,7 +12,7 @@ const STAGES = ["before", "after", "error", "finally"];
 // Every style is the same call: the SDK has one way to ask, and always passes all four arguments.
 export async function evaluate(harness, request) {
   const fallback = decode(request.default);
-  const context = toContext(request.context);
+  const context = harness.contextFor(request);
   if (request.via === "provider") await harness.prepareDirectCall(request, context);
   const watched = Object.entries({ context, default: fallback }).filter(([, value]) => typeof value === "object");
   const before = watched.map(([, value]) => fingerprint(value));
@@ -31,14 +32,14 @@ export async function evaluate(harness, request) {
   }
 }
 
-async function put({ client, provider, logger }, request, fallback, context, note) {
+async function put(harness, request, fallback, context, note) {
   const accessor = ACCESSORS[request.type];
   if (request.via === "client") {
     const hooks = [{ error: (_, error) => note(error) }]; // It sees the error that the client swallows.
-    return client[`get${accessor}Details`](request.flag, fallback, request.context && context, { hooks });
+    return harness.askClient(`get${accessor}Details`, request, fallback, context, { hooks });
   }
   try {
-    return await provider[`resolve${accessor}Evaluation`](request.flag, fallback, context, logger);
+    return await harness.askProvider(`resolve${accessor}Evaluation`, request.flag, fallback, context);
   } catch (error) {
     // Throwing one of these is how a JavaScript provider may report an error.
     const errorCode = errorCodeOf(error);
@@ -74,14 +75,14 @@ function tamperWith(value, depth = 0) {
 }
 
 // Frozen where the SDK freezes, so that a hook can do here just what it could do in an application.
-export function hookContextFor({ sdk, client, provider, logger }, request, context) {
+export function hookContextFor({ sdk, client, provider, logger, hooksMayChangeContext }, request, context) {
   return Object.freeze({
     flagKey: request.flag,
     defaultValue: decode(request.default),
     flagValueType: ACCESSORS[request.type].toLowerCase(),
     clientMetadata: client.metadata,
     providerMetadata: provider.metadata,
-    context,
+    context: hooksMayChangeContext ? context : Object.freeze({ ...context }),
     logger,
     hookData: sdk.MapHookData ? new sdk.MapHookData() : new Map(),
   });
@@ -100,7 +101,7 @@ export async function runHooks(harness, request) {
 }
 
 async function runHook(harness, hook, request, answer) {
-  const hookContext = hookContextFor(harness, request, toContext(request.context));
+  const hookContext = hookContextFor(harness, request, harness.contextFor(request));
   const hints = Object.freeze({ origin: "provider-tck", nested: { depth: 1 } });
   const { metadata = {}, ...members } = decode({ ...answer, flagKey: request.flag });
   const details = { ...members, flagMetadata: Object.freeze(metadata) };

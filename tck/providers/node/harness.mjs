@@ -1,9 +1,10 @@
-// Holds one provider, from its building to its release, and records its events.
+// Holds one provider, from its building to its release, and records its events. The browser's harness extends it.
 
-import { makeProvider } from "./adoption.mjs";
-import { describe, errorCodeOf, framesOf, ProviderFault, SetupError } from "./errors.mjs";
+import { describe, errorCodeOf, ProviderFault, SetupError } from "./errors.mjs";
 import { evaluate, hookContextFor } from "./evaluation.mjs";
+import { makeProvider } from "./factory.mjs";
 import { Owner } from "./ownership.mjs";
+import { framesOf } from "./platform.mjs";
 import { decode, encodePresent, fingerprint, toContext } from "./values.mjs";
 
 const now = performance.now.bind(performance);
@@ -17,20 +18,19 @@ const KINDS = {
 const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export class Harness {
+  hooksMayChangeContext = true;
   provider = null;
   log = new EventLog();
   owner = new Owner();
   #proxy = null;
   #watched = [];
-  #baseContext;
-  #domain;
 
   constructor(sdk, baseContext, domain) {
     this.sdk = sdk;
-    this.#domain = domain;
-    this.client = sdk.OpenFeature.getClient(this.#domain);
+    this.domain = domain;
+    this.client = sdk.OpenFeature.getClient(this.domain);
     this.logger = new sdk.DefaultLogger();
-    this.#baseContext = baseContext;
+    this.context = baseContext;
   }
 
   // The protocol's record of a call into the provider.
@@ -47,17 +47,25 @@ export class Harness {
 
   async build(factory, endpoint) {
     const provider = (this.provider = await makeProvider(factory, endpoint));
+    this.checkParadigm();
     const members = { initialize: provider.initialize, shutdown: provider.onClose, track: provider.track };
     return Object.keys(members).filter((name) => typeof members[name] === "function");
   }
 
+  checkParadigm() {
+    const { runsOn, onContextChange } = this.provider;
+    if (runsOn === "client" || (!runsOn && typeof onContextChange === "function")) {
+      throw new SetupError("The provider is a client-side one, and Driver.node holds server-side providers.", {
+        hint: "It is written for @openfeature/web-sdk, so use Driver.browser.",
+      });
+    }
+  }
+
   async register() {
-    const api = this.sdk.OpenFeature;
     this.log.listenTo(this.provider.events);
-    this.#proxy = proxyFor(this.provider);
-    api.setContext(toContext(this.#baseContext));
+    this.#proxy = proxyFor(this.provider, this.overrides());
     try {
-      await api.setProviderAndWait(this.#domain, this.#proxy);
+      await this.handOver(this.#proxy);
     } catch (error) {
       const details = { message: error?.message, errorCode: errorCodeOf(error) ?? "GENERAL" };
       if (this.#isBound) this.log.add("error", "sdk", details);
@@ -67,12 +75,38 @@ export class Harness {
     if (this.status !== "not-ready") this.log.add("ready", "sdk");
   }
 
+  // The SDK would close a provider in the background when the next one replaces it. The suite does that itself.
+  overrides() {
+    return { onClose: undefined };
+  }
+
+  handOver(proxy) {
+    this.sdk.OpenFeature.setContext(toContext(this.context));
+    return this.sdk.OpenFeature.setProviderAndWait(this.domain, proxy);
+  }
+
+  contextFor(request) {
+    return toContext(request.context);
+  }
+
+  askClient(accessor, request, fallback, context, options) {
+    return this.client[accessor](request.flag, fallback, request.context && context, options);
+  }
+
+  askProvider(resolver, flag, fallback, context) {
+    return this.provider[resolver](flag, fallback, context, this.logger);
+  }
+
+  trackByClient(name, context, details) {
+    return this.client.track?.(name, context, details);
+  }
+
   get status() {
     return this.#isBound ? this.client.providerStatus.toLowerCase().replace("_", "-") : "not-ready";
   }
 
   async initialize() {
-    await this.provider.initialize?.(toContext(this.#baseContext), this.#domain);
+    await this.provider.initialize?.(toContext(this.context), this.domain);
   }
 
   async shutdown() {
@@ -94,8 +128,8 @@ export class Harness {
     return answers;
   }
 
-  watch(request) {
-    this.log.onChange = async () => this.#watched.push(await evaluate(this, request));
+  watch(request, on = "change") {
+    this.log.onEvent = async (kind) => kind === on && this.#watched.push(await evaluate(this, request));
     return [...this.#watched];
   }
 
@@ -103,7 +137,8 @@ export class Harness {
   async prepareDirectCall(request, context) {
     try {
       for (const hook of this.provider.hooks || []) {
-        Object.assign(context, await hook?.before?.(hookContextFor(this, request, context)));
+        const added = await hook?.before?.(hookContextFor(this, request, context));
+        if (this.hooksMayChangeContext) Object.assign(context, added);
       }
     } catch {
       // What hooks do wrong is a question of its own.
@@ -113,10 +148,11 @@ export class Harness {
   // The SDK fills in what the caller leaves out, and does without `track` where a provider has none.
   async track({ name, via, ...given }) {
     const { value, attributes } = decode(given.details ?? {});
-    const watched = { context: toContext(given.context), details: { ...attributes } };
+    const watched = { context: this.contextFor(given), details: { ...attributes } };
     if (value !== undefined && value !== null) watched.details.value = value;
     const before = Object.values(watched).map(fingerprint);
-    await (via === "client" ? this.client : this.provider).track?.(name, watched.context, watched.details);
+    if (via === "client") await this.trackByClient(name, watched.context, watched.details);
+    else await this.provider.track?.(name, watched.context, watched.details);
     return Object.keys(watched).filter((argument, n) => fingerprint(watched[argument]) !== before[n]);
   }
 
@@ -128,14 +164,13 @@ export class Harness {
   get #isBound() {
     const api = this.sdk.OpenFeature;
     // Older releases have it only under the second name.
-    return (api.getProvider ?? api.getProviderForClient).call(api, this.#domain) === this.#proxy;
+    return (api.getProvider ?? api.getProviderForClient).call(api, this.domain) === this.#proxy;
   }
 }
 
-// The SDK would close a provider in the background when the next one replaces it. The suite does that itself.
-function proxyFor(provider) {
+function proxyFor(provider, overrides) {
   const get = (_, name) => {
-    const member = name === "onClose" ? undefined : provider[name];
+    const member = Object.hasOwn(overrides, name) ? overrides[name] : provider[name];
     return typeof member === "function" ? member.bind(provider) : member;
   };
   return new Proxy({}, { get, has: (_, name) => name in provider });
@@ -143,18 +178,22 @@ function proxyFor(provider) {
 
 // A provider's events, recorded where it emits them, and the SDK's word on how initialisation ended.
 class EventLog {
-  onChange = () => {};
+  onEvent = () => {};
   #events = [];
   #began = performance.now();
   #onArrival = () => {};
   #removals = [];
 
-  listenTo(emitter) {
-    for (const [name, kind] of Object.entries(KINDS)) {
+  listenTo(emitter, kinds = KINDS) {
+    for (const [name, kind] of Object.entries(kinds)) {
       const handler = (details) => this.add(kind, "provider", details);
       emitter?.addHandler(name, handler);
-      this.#removals.push(() => emitter?.removeHandler?.(name, handler));
+      this.atTheEnd(() => emitter?.removeHandler?.(name, handler));
     }
+  }
+
+  atTheEnd(remove) {
+    this.#removals.push(remove);
   }
 
   stopListening() {
@@ -173,7 +212,7 @@ class EventLog {
       metadata: encodePresent(details?.metadata),
     });
     this.#onArrival();
-    if (kind === "change") this.onChange();
+    this.onEvent(kind);
   }
 
   async since(start, seconds) {

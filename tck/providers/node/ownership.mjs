@@ -1,7 +1,6 @@
 // Tells what a provider started from what the module's backend, an earlier provider or the driver did.
 
 import { AsyncLocalStorage, createHook } from "node:async_hooks";
-import { setTimeout as sleep } from "node:timers/promises";
 
 const NAMES = {
   Timeout: "timer",
@@ -16,8 +15,6 @@ const NAMES = {
   STATWATCHER: "file watcher",
   WORKER: "worker thread",
 };
-const POLL_MS = 5;
-const LOOKS = 4;
 
 const owners = new AsyncLocalStorage();
 
@@ -56,16 +53,8 @@ export class Owner {
   }
 
   // Only what would keep a process from ending. Node and its libraries keep shared pools and timers, unreferenced.
-  async stillRunning(seconds) {
-    const deadline = performance.now() + seconds * 1000;
-    // One look could fall between two rounds of a retry loop.
-    for (let emptyLooks = 0; emptyLooks < LOOKS; await sleep(POLL_MS)) {
-      const running = this.#started.filter(({ resource }) => !resource._destroyed && resource.hasRef?.());
-      emptyLooks = running.length > 0 ? 0 : emptyLooks + 1;
-      if (running.length > 0 && performance.now() >= deadline) {
-        return running.map(({ type, resource }) => (resource._repeat ? "interval" : NAMES[type])).sort();
-      }
-    }
-    return [];
+  running() {
+    const running = this.#started.filter(({ resource }) => !resource._destroyed && resource.hasRef?.());
+    return running.map(({ type, resource }) => (resource._repeat ? "interval" : NAMES[type]));
   }
 }

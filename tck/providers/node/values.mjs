@@ -1,6 +1,6 @@
 // Values to and from the protocol's JSON.
 
-import { inspect, types } from "node:util";
+import { isDate, textOf } from "./platform.mjs";
 
 const MAX_DEPTH = 32;
 const MAX_OPAQUE_TEXT = 1000;
@@ -40,11 +40,11 @@ export function encode(value, parents = []) {
   if (value === null || value === undefined) return null;
   if (typeof value === "boolean" || typeof value === "string") return value;
   if (typeof value === "number") return Number.isSafeInteger(value) ? value : encodeFloat(value);
-  if (types.isDate(value) && value.getUTCFullYear() >= 1 && value.getUTCFullYear() <= 9999) {
+  if (isDate(value) && value.getUTCFullYear() >= 1 && value.getUTCFullYear() <= 9999) {
     return { $datetime: value.toISOString() };
   }
   if (!Array.isArray(value) && !isPlainObject(value)) {
-    const text = inspect(value, { breakLength: Infinity });
+    const text = textOf(value);
     // What Node cuts short could end in half a secret, or look like another value.
     const isWhole = text.length <= MAX_OPAQUE_TEXT && !/\.\.\. \d+ more /.test(text);
     return opaque(value, isWhole ? text : TOO_LONG);

@@ -1,0 +1,121 @@
+"""Changing the one context that a client-side provider holds, and what it keeps from one visit to the next."""
+
+from dataclasses import replace
+
+from behave import step, then, use_step_matcher
+
+from tck.conformance.scenario import ScenarioState, StepContext, expect, history
+from tck.core.diagnosis import expected_for
+from tck.core.errors import Hang, Mismatch, call_raised
+from tck.core.observations import Call, Context, Evaluation
+from tck.core.values import same
+from tck.providers.harness import CONTEXT_CHANGE
+from tck.worker.session import needed
+
+use_step_matcher("cucumber")
+
+_AFTER_A_CHANGE = "after a change of context"
+# Of the event timeout. It is spent only on a provider that goes on trying, as it may.
+_SHARE_OF_A_WAIT = 0.25
+
+
+@step("the context is changed")
+def change_context(context: StepContext) -> None:
+    """To the one that the steps have built. It waits for the change to end, and that must succeed."""
+    start_change(context)
+    if (call := context.tck.record(_await_changes(context.tck))).raised:
+        raise call_raised("change the context", "no exception", call)
+
+
+@step("the context starts to change")
+def start_change(context: StepContext) -> None:
+    state = context.tck
+    state.circumstances.append(_AFTER_A_CHANGE)
+    state.harness.set_context(state.context or Context(), 0)
+
+
+@step("the change has had time to end")
+def let_change_end(context: StepContext) -> None:
+    """It may fail, or go on."""
+    context.tck.harness.set_context(None, context.tck.timeouts.event * _SHARE_OF_A_WAIT)
+
+
+@step("the right answer has had time to arrive")
+def let_answer_arrive(context: StepContext) -> None:
+    """It need not: a provider may finish one change before it begins the next."""
+    state = context.tck
+    expected = expected_for(state.request, state.control.flags)
+    state.poll("overtaking", lambda: state.harness.evaluate([state.request])[0], expected.is_met_by, _SHARE_OF_A_WAIT)
+
+
+@step("every change has ended")
+def changes_have_ended(context: StepContext) -> None:
+    _await_changes(context.tck)
+
+
+@step("a/an context-changed event handler that evaluates the flag")
+def listen_and_evaluate(context: StepContext) -> None:
+    context.tck.harness.watch_context_changes(context.tck.request)
+
+
+@then("that handler's last answer should be right or an error")
+def handler_sees_the_new_context(context: StepContext) -> None:
+    """It evaluates at the very moment of each context-changed event. With no such event, the flag is asked for now."""
+    state = context.tck
+    answers = state.harness.watch_context_changes(state.request) or state.harness.evaluate([state.request])
+    answer = state.record(replace(answers[-1], incidental=True))
+    expected = expected_for(state.request, state.control.flags)
+    wanted = f"{expected}, in a handler of the event that announced the new context"
+    expect(answer, bool(answer.error_code) or expected.is_met_by(answer), wanted, "a success has an error message")
+
+
+@then("the remembered value should not pass for this context's")
+def old_value_is_not_passed_off(context: StepContext) -> None:
+    """It may still be served while the status or the reason tells the application that it is not up to date."""
+    state = context.tck
+    was_ready = state.harness.status() == "ready"
+    answer = _ask(state)
+    if was_ready and state.harness.status() == "ready" and answer.reason != "STALE":
+        _refuse_remembered(state, answer, "the new context's value, an error, or a status other than ready")
+
+
+@then("the remembered value should not be served")
+def old_value_is_not_served(context: StepContext) -> None:
+    _refuse_remembered(context.tck, _ask(context.tck), "anything but the value for the earlier visit's user")
+
+
+@then("the change should have been announced in order")
+def announced_in_order(context: StepContext) -> None:
+    """No error, and context-changed after the last reconciling. The provider may emit them too, beside the SDK."""
+    state = context.tck
+    kinds = [event.kind for event in state.inbox.recent() if event.kind in ("reconciling", "context-changed", "error")]
+    if "error" in kinds or kinds[-1:] != ["context-changed"]:
+        expected = "context-changed after any reconciling event, and no error event"
+        raise Mismatch("change the context", expected, history(state), "a change of context is announced wrongly")
+
+
+@step("the application is opened again")
+def open_again(context: StepContext) -> None:
+    """A new provider finds what the last one stored, and starts with the steps' context. Its start may fail."""
+    state = context.tck
+    state.circumstances.append("on a second visit")
+    state.harness.keep_storage()
+    state.build()
+    state.harness.set_context(state.context or Context(), 0)
+    state.register()
+
+
+def _await_changes(state: ScenarioState) -> Call:
+    if not (call := state.harness.set_context(None, state.timeouts.call)).result:
+        raise Hang(CONTEXT_CHANGE, state.timeouts.call)
+    return call
+
+
+def _ask(state: ScenarioState) -> Evaluation:
+    """Which of the good answers comes depends on timing."""
+    return state.record(replace(state.harness.evaluate([state.request])[0], incidental=True))
+
+
+def _refuse_remembered(state: ScenarioState, answer: Evaluation, expected: str) -> None:
+    earlier = needed(state.remembered, "a remembered value")
+    expect(answer, not same(answer.value, earlier.value), expected, "the previous context's value is served")

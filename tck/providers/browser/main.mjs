@@ -1,0 +1,128 @@
+// The driver for @openfeature/web-sdk. Its arguments are the browser and the adopter's module.
+// This half keeps the page fit for each scenario, and passes the requests on to the half in page/.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { packageAmong } from "../node/adoption.mjs";
+import { refusal, SetupError } from "../node/errors.mjs";
+import { leaks } from "../node/leaks.mjs";
+import { serve } from "../node/pipes.mjs";
+import { framesOf, usersStack } from "../node/platform.mjs";
+import { bundle, tool } from "./bundle.mjs";
+import { Tab } from "./tab.mjs";
+
+// A fault in the reply to one of these would be lost, or laid at the backend's door.
+const CANNOT_FAIL = ["hello", "echo", "build", "seed", "stop", "start", "metadata", "version", "swap"];
+
+const [executable, modulePath] = process.argv.slice(-2);
+// What a page that is loaded anew has to be told again.
+const told = new Map();
+let tab;
+let [holdsProvider, holdsAnother, isFailed, hasStarted] = [false, false, false, false];
+
+serve(async (request, progress) => {
+  try {
+    tab ??= await openTab();
+    tab.onProgress = progress;
+    const reply = await (Object.hasOwn(handlers, request.op) ? handlers[request.op](request) : tab.ask(request));
+    if (reply.error?.detail) reply.error.detail = usersStack({ stack: tab.bundle.unbundled(reply.error.detail) });
+    refuseWithoutCors();
+    return (!reply.error && !CANNOT_FAIL.includes(request.op) && uncaughtError()) || reply;
+  } catch (error) {
+    return refusal(error, "browser");
+  }
+});
+
+async function openTab() {
+  const bundling = bundle(modulePath);
+  bundling.catch(() => {}); // It is awaited beside the browser's start.
+  return Tab.open(tool("playwright-core", modulePath).chromium, executable, bundling);
+}
+
+const remembered = (request) => (told.set(request.op, request), tab.ask(request));
+const resultOf = async (op) => (await tab.ask({ op })).result;
+
+const handlers = {
+  hello: remembered,
+  seed: remembered,
+  stop: remembered,
+  start: (request) => (told.delete("stop"), tab.ask(request)),
+
+  async build(request) {
+    if (!holdsAnother) await renewPage(request);
+    holdsProvider = true;
+    return tab.ask(request);
+  },
+
+  async register(request) {
+    if (hasStarted) return tab.ask(request);
+    // A provider that is kept from its backend may try for ever. tck allows a second more than this, to say so.
+    const timer = new AbortController();
+    const lastMoment = sleep(told.get("hello").timeouts.ready * 1000, null, timer).catch(() => {});
+    const replying = tab.ask(request);
+    const reply = await Promise.race([replying, lastMoment]);
+    timer.abort();
+    if (!reply) await resultOf("running"); // Any reply brings the news of what was blocked.
+    refuseWithoutCors();
+    if (!tab.hasReachedEndpoint) refuseOtherBackends();
+    hasStarted = Boolean(reply?.result && !reply.result.raised);
+    return replying;
+  },
+
+  async version({ withPurl }) {
+    const files = (await resultOf("classSources")).map((source) => tab.bundle.fileWith(source));
+    const found = packageAmong(files, modulePath);
+    return { result: withPurl ? found : (found?.version ?? null) };
+  },
+
+  async leaks({ wait }) {
+    const look = async () => [...(await resultOf("running")), ...Array.from(tab.requests.keys(), () => "request")];
+    return { result: await leaks(look, wait) };
+  },
+
+  swap(request) {
+    [holdsProvider, holdsAnother] = [holdsAnother, holdsProvider];
+    return tab.ask(request);
+  },
+
+  release(request) {
+    holdsProvider = false;
+    return tab.ask(request);
+  },
+};
+
+// Loading a page takes longer than most scenarios, so one in which nothing runs and nothing is stored is used again.
+async function renewPage({ endpoint, keepStorage = false }) {
+  const isAdmitted = tab.admits(endpoint);
+  if (keepStorage || !isAdmitted || tab.requests.size > 0 || !(await resultOf("isAsNew"))) {
+    await tab.admit(endpoint);
+    await tab.reload({ keepStorage });
+    for (const request of told.values()) {
+      const { error } = await tab.ask(request);
+      if (error) throw new SetupError(error.message, error);
+    }
+  }
+  [tab.thrown, isFailed] = [[], false];
+}
+
+// Once for each scenario: a poller may throw again and again.
+function uncaughtError() {
+  if (isFailed || tab.thrown.length === 0) return undefined;
+  isFailed = true;
+  const [{ text, stack }] = tab.thrown;
+  const frames = (framesOf({ stack }) ?? []).map((frame) => `\n  ${frame}`);
+  return { fault: `An error is not caught in the page: ${text}${frames.join("")}` };
+}
+
+function refuseWithoutCors() {
+  if (tab.refusedByCors.size === 0) return;
+  throw new SetupError(`The browser refused the replies of ${[...tab.refusedByCors].join(", ")}.`, {
+    hint: "The page has an origin of its own, so the backend must allow it by CORS.",
+  });
+}
+
+function refuseOtherBackends() {
+  if (tab.blocked.size === 0) return;
+  throw new SetupError(`The provider asked ${[...tab.blocked].join(", ")}, and not the backend.`, {
+    hint: "The page reaches only the endpoint. Give the provider endpoint.urls, and switch its other addresses off.",
+  });
+}

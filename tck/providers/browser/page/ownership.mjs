@@ -1,0 +1,54 @@
+// Takes the place of ../../node/ownership.mjs in the page, where all that starts after a build is the provider's.
+
+export const { setTimeout, clearTimeout } = globalThis;
+// By a timer's id or a connection: its name, and whether it still runs.
+const started = new Map();
+let isWatching = false;
+
+function adopt(key, name, isRunning = () => true) {
+  if (isWatching) started.set(key, { name, isRunning });
+  return key;
+}
+
+export function running() {
+  return [...started.values()].filter(({ isRunning }) => isRunning()).map(({ name }) => name);
+}
+
+function around(holder, name, trap) {
+  holder[name] = new Proxy(holder[name], trap);
+}
+
+// After the driver's own modules have taken the originals, and before the adopter's is loaded.
+export function instrument() {
+  around(globalThis, "setTimeout", {
+    apply(set, _, [work, ...rest]) {
+      if (typeof work !== "function") return set(work, ...rest);
+      const id = set((...given) => (started.delete(id), work(...given)), ...rest);
+      return adopt(id, "timer");
+    },
+  });
+  around(globalThis, "setInterval", { apply: (set, _, given) => adopt(set(...given), "interval") });
+  for (const name of ["clearTimeout", "clearInterval"]) {
+    around(globalThis, name, { apply: (clear, _, [id]) => (started.delete(id), clear(id)) });
+  }
+  for (const name of ["EventSource", "WebSocket"]) {
+    around(globalThis, name, {
+      construct(kind, given, subclass) {
+        const connection = Reflect.construct(kind, given, subclass);
+        // From 2 on, either is closed or closing.
+        return adopt(connection, name, () => connection.readyState < 2);
+      },
+    });
+  }
+  around(globalThis, "Worker", { construct: (...given) => adopt(Reflect.construct(...given), "worker") });
+  around(Worker.prototype, "terminate", { apply: (end, worker) => (started.delete(worker), end.call(worker)) });
+}
+
+export class Owner {
+  run(work) {
+    isWatching = true;
+    return work();
+  }
+
+  release() {}
+}

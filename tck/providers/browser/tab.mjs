@@ -1,0 +1,151 @@
+// Headless Chromium with one page, which is served from an origin of its own and reaches only the endpoint.
+
+import { once } from "node:events";
+import { createServer } from "node:http";
+import { SetupError } from "../node/errors.mjs";
+import { exit } from "../node/pipes.mjs";
+import { framesOf } from "../node/platform.mjs";
+import { SCRIPT } from "./bundle.mjs";
+
+const LOOPBACK = "127.0.0.1";
+const QUIET = [
+  "--disable-background-networking",
+  "--disable-component-update",
+  "--disable-gpu",
+  "--disable-quic",
+  "--disable-sync",
+  "--no-first-run",
+  "--no-proxy-server",
+];
+const HTML = `<!doctype html><link rel="icon" href="data:,"><script type="module" src="${SCRIPT}"></script>`;
+
+export class Tab {
+  onProgress = () => {};
+  // Since they were last cleared: the page's uncaught errors, the origins that it was kept from, and what CORS refused.
+  thrown = [];
+  blocked = new Set();
+  refusedByCors = new Set();
+  hasReachedEndpoint = false;
+  // The page's open requests.
+  requests = new Map();
+  #chromium;
+  #executable;
+  #bundle;
+  #url;
+  #hosts = [LOOPBACK];
+  #origins = [];
+  #browser;
+  #page;
+  #session;
+
+  static async open(chromium, executable, bundling) {
+    const tab = new Tab();
+    [tab.#chromium, tab.#executable] = [chromium, executable];
+    [tab.#bundle] = await Promise.all([bundling, tab.#launch(), tab.#serve()]);
+    await tab.reload();
+    return tab;
+  }
+
+  get bundle() {
+    return this.#bundle;
+  }
+
+  // Whether the page, as it was loaded, may reach this endpoint. One that is dead has other ports.
+  admits(endpoint) {
+    return originsOf(endpoint).every((origin) => this.#origins.includes(origin));
+  }
+
+  // From the next reload on.
+  async admit(endpoint) {
+    this.#origins = [...new Set([...this.#origins, ...originsOf(endpoint)])];
+    if (this.#hosts.includes(endpoint.host)) return;
+    this.#hosts.push(endpoint.host);
+    await this.#browser.close();
+    await this.#launch();
+  }
+
+  async reload({ keepStorage = true } = {}) {
+    if (!keepStorage) {
+      // Away from the page first, or it could store something more on its way out.
+      await this.#page.goto(`${this.#url}/blank`);
+      await this.#session.send("Runtime.evaluate", { expression: "sessionStorage.clear()" });
+      await this.#session.send("Storage.clearDataForOrigin", { origin: this.#url, storageTypes: "all" });
+      await this.#session.send("Network.clearBrowserCookies");
+    }
+    await this.#page.goto(this.#url);
+    this.requests.clear();
+  }
+
+  async ask(request) {
+    const expression = `tckReply(${JSON.stringify(JSON.stringify(request))})`;
+    const { result, exceptionDetails } = await this.#session.send("Runtime.evaluate", { expression, awaitPromise: true });
+    if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
+    const unbundled = (stack) => this.#bundle.unbundled(stack);
+    const { reply, thrown, blocked } = JSON.parse(result.value, (name, value) => {
+      if (name !== "frames" || !value?.$stacks) return value;
+      const [stack, causeStack] = value.$stacks.map(unbundled);
+      return framesOf({ stack, cause: { stack: causeStack } });
+    });
+    this.thrown.push(...thrown.map(({ text, stack }) => ({ text, stack: unbundled(stack) })));
+    for (const origin of blocked) this.blocked.add(origin);
+    return reply;
+  }
+
+  async #launch() {
+    // Whatever else the browser or the page looks up does not exist.
+    const rules = ["MAP * ~NOTFOUND", ...this.#hosts.map((host) => `EXCLUDE ${host}`)];
+    const options = {
+      executablePath: this.#executable,
+      args: [...QUIET, `--host-resolver-rules=${rules.join(", ")}`],
+      // Chromium has no sandbox for root, and will not start with one.
+      chromiumSandbox: process.getuid?.() !== 0,
+      viewport: null,
+      timeout: 0,
+    };
+    this.#browser = await this.#chromium.launchPersistentContext("", options).catch((error) => {
+      const hint = "Name a Chromium or Chrome that starts here with Driver.browser(…, browser=) or TCK_BROWSER.";
+      throw new SetupError(`The browser ${this.#executable} did not start.`, { hint, detail: error.message });
+    });
+    const page = (this.#page = this.#browser.pages()[0]);
+    page.on("console", (message) => console.error(message.text()));
+    page.on("crash", () => (console.error("The page crashed."), exit(1)));
+    const session = (this.#session = await this.#browser.newCDPSession(page));
+    session.on("Runtime.bindingCalled", () => this.onProgress());
+    session.on("Network.requestWillBeSent", ({ requestId, request }) => this.requests.set(requestId, request.url));
+    session.on("Network.responseReceived", ({ response }) => this.#noteReply(response.url));
+    session.on("Network.loadingFinished", ({ requestId }) => this.requests.delete(requestId));
+    session.on("Network.loadingFailed", (failure) => this.#noteFailure(failure));
+    await Promise.all([
+      session.send("Runtime.enable"),
+      session.send("Runtime.addBinding", { name: "tckProgress" }),
+      session.send("Network.enable"),
+    ]);
+  }
+
+  #noteReply(url) {
+    this.hasReachedEndpoint ||= this.#origins.includes(new URL(url).origin);
+  }
+
+  #noteFailure({ requestId, corsErrorStatus }) {
+    const url = this.requests.get(requestId);
+    this.requests.delete(requestId);
+    if (url && corsErrorStatus) this.refusedByCors.add(`${new URL(url).origin} (${corsErrorStatus.corsError})`);
+  }
+
+  async #serve() {
+    const server = createServer(({ url }, response) => {
+      if (url === SCRIPT) return response.setHeader("Content-Type", "text/javascript; charset=utf-8").end(this.#bundle.script);
+      const sockets = this.#origins.map((origin) => origin.replace("http", "ws"));
+      const sources = ["'self' 'unsafe-inline' 'unsafe-eval' blob: data:", ...this.#origins, ...sockets].join(" ");
+      const policy = `default-src ${sources}; sandbox allow-scripts allow-same-origin`;
+      response.writeHead(["/", "/blank"].includes(url) ? 200 : 404, { "Content-Type": "text/html", "Content-Security-Policy": policy });
+      response.end(url === "/" ? HTML : "<!doctype html>");
+    });
+    await once(server.listen(0, LOOPBACK), "listening");
+    this.#url = `http://${LOOPBACK}:${server.address().port}`;
+  }
+}
+
+function originsOf({ urls }) {
+  return Object.values(urls).map((url) => new URL(url).origin);
+}

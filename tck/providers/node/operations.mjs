@@ -1,0 +1,81 @@
+// What the Node.js and browser drivers do for each request of the protocol.
+
+import { SetupError } from "./errors.mjs";
+import { runHooks } from "./evaluation.mjs";
+import { usersStack } from "./platform.mjs";
+import { decode, encode, encodePresent } from "./values.mjs";
+
+// Taken now, in case a provider or a fake clock replaces it.
+const now = performance.now.bind(performance);
+const PROGRESS_MS = 250;
+const PROTOCOL_VERSION = 1;
+
+// `additions` gives the driver's own operations. It gets a function that returns the harness in hand.
+export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello, Harness, additions) {
+  let [harness, aside] = [null, null];
+  const domains = ["provider-tck", "provider-tck-second"];
+
+  async function control(name, ...given) {
+    try {
+      await exports[name](...given);
+    } catch (error) {
+      throw new SetupError(`The backend's ${name} failed.`, { detail: usersStack(error) });
+    }
+  }
+
+  const handlers = {
+    hello: () => ({
+      version: PROTOCOL_VERSION,
+      language: "javascript",
+      sdk: { name: sdkName, version: sdkVersion },
+      inexpressible: sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${sdkName} ${sdkVersion} cannot track` },
+      exports: Object.keys(exports),
+      requests: ["swap"],
+      ...Harness.greeting,
+    }),
+    echo: ({ value }) => encode(decode(value)),
+
+    seed: ({ flags, rules }) => control("seed", flags, rules),
+    stop: () => control("stop"),
+    start: () => control("start"),
+
+    build({ endpoint, unavailable }) {
+      harness?.release();
+      harness = new Harness(sdk, hello.context, domains[0], aside !== null);
+      return harness.attempt(() => harness.build(unavailable ? exports.unavailable : factory, endpoint));
+    },
+    register: () => harness.attempt(() => harness.register()),
+    evaluate: ({ requests, together }, progress) => harness.owner.run(() => harness.evaluate(requests, together, progress)),
+    events: ({ start, wait }) => harness.log.since(start, wait),
+    watch: ({ request, on }) => harness.watch(request, on),
+    status: () => harness.status,
+    initialize: () => harness.attempt(() => harness.initialize()),
+    shutdown: () => harness.attempt(() => harness.shutdown()),
+    metadata: () => harness.attempt(() => encodePresent(harness.provider.metadata.name)),
+    hooks: ({ request }) => harness.attempt(() => runHooks(harness, request)),
+    track: (tracking) => harness.attempt(() => harness.track(tracking)),
+    swap() {
+      [harness, aside] = [aside, harness];
+      domains.reverse();
+    },
+    release() {
+      harness.release();
+      harness = null;
+    },
+    ...additions(() => harness),
+  };
+
+  return async (request, sendProgress) => {
+    if (!Object.hasOwn(handlers, request.op)) {
+      throw new SetupError(`The driver has no request ${JSON.stringify(request.op)}.`);
+    }
+    let lastLine = now();
+    const progress = () => {
+      if (now() - lastLine >= PROGRESS_MS) {
+        sendProgress();
+        lastLine = now();
+      }
+    };
+    return (await handlers[request.op](request, progress)) ?? null;
+  };
+}
