@@ -22,6 +22,7 @@ def factory(endpoint):
 
 python = Adoption("python", InProcess(), Driver.python(sys.executable, "drivers.py:factory"))
 node = Adoption("node", InProcess(), Driver.node("correct.mjs"))
+browser = Adoption("browser", InProcess(), Driver.browser("web/correct.mjs"))
 go = Adoption("go", InProcess(), Driver.go({go!r}))
 java = Adoption("java", InProcess(), Driver.java({java!r}, "correct.Store"))
 """
@@ -43,6 +44,7 @@ def figures() -> Iterator[Figure]:
                 limit=2,
                 rounds=15,
             )
+        yield from _browser(folder)
         # The round that warms up also builds them.
         for variable, driver in (("go", "the Go driver"), ("java", "the Java driver")):
             yield side_by_side(
@@ -54,5 +56,27 @@ def figures() -> Iterator[Figure]:
             )
 
 
-def _core_suite(target: str) -> float:
-    return process(TCK, "run", target, "--suite", "core").seconds
+def _browser(folder: Path) -> Iterator[Figure]:
+    """First the same provider for either SDK. Then one that stores answers, and so gets a new page each time."""
+    source = (folder / "correct.mjs").read_text().replace("server-sdk", "web-sdk").replace('"server"', '"client"')
+    (folder / "web").mkdir()
+    (folder / "web/correct.mjs").write_text(source.replace("async resolve(", "resolve("))
+    (folder / "web/node_modules").symlink_to(ROOT / "examples/web/node_modules")
+    yield side_by_side(
+        "core suite through the browser / through the Node.js driver",
+        lambda: _core_suite(f"{folder}/drivers.py:browser"),
+        lambda: _core_suite(f"{folder}/drivers.py:node"),
+        limit=5,
+        rounds=7,
+    )
+    yield side_by_side(
+        "the same for OFREP's web provider, with a new page for each scenario / its Node.js provider",
+        lambda: _core_suite(f"{ROOT}/examples/web_ofrep.py", "--expect-deviations"),
+        lambda: _core_suite(f"{ROOT}/examples/js_ofrep.py", "--expect-deviations"),
+        limit=5,
+        rounds=3,
+    )
+
+
+def _core_suite(target: str, *options: str) -> float:
+    return process(TCK, "run", target, "--suite", "core", *options).seconds

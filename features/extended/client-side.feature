@@ -93,7 +93,7 @@ Feature: One context at a time
       And the connection is restored
       Then the answer should be right in the end
 
-    @overlapping-changes
+    @backend-faults @overlapping-changes
     Scenario: The later of two changes wins when its reply comes first
       Spec: 2.2.3, 2.6.1, 5.3.4.2
       Quality: the spec lets changes overlap, and does not say which one wins. An application means the later one.

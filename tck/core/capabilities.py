@@ -103,7 +103,7 @@ class Capability(str, Enum):
     OVERLAPPING_CHANGES = (
         "@overlapping-changes",
         "ends with the latest context's values when replies come out of order",
-        "@client-side",
+        "@backend-faults",
         Need.OVERTAKING,
     )
 

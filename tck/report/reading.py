@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tck.core.capabilities import CLIENT_ONLY, inexpressible_in
+from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
 from tck.core.harm import Diagnosis
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
@@ -31,8 +31,8 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
     }
     if not is_client_side(envelope, facts):
         inexpressible |= {tag: why for tag, why in CLIENT_ONLY.items() if tag in suite_tags}
-    elif facts:  # The envelope cannot take these from a run that was client-side.
-        inexpressible = {t: why for t, why in inexpressible.items() if t not in CLIENT_ONLY or t in facts.inexpressible}
+    elif facts:  # Not by an envelope's word alone, or editing one would excuse these.
+        inexpressible |= SERVER_ONLY
     deviations = _deviations_by_id(envelope, facts)
     results = []
     for execution in accounts.executions:

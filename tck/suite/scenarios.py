@@ -16,7 +16,7 @@ from typing import Any
 import cucumber_tag_expressions
 from cucumber_tag_expressions.model import And, Not, Or
 
-from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
+from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, SERVER_ONLY, Capability
 from tck.core.errors import SetupError, suggest
 from tck.core.flags import CHANGING_FLAG
 from tck.suite.requirements import Level, level_of
@@ -206,7 +206,7 @@ def skip_reason(missing: tuple[str, ...], inexpressible: Mapping[str, str], left
     """Names every missing tag, and says so where the limit is not the provider's."""
 
     def why(tag: str) -> str:
-        if tag in inexpressible and tag in CLIENT_ONLY:
+        if tag in inexpressible and inexpressible[tag] == (CLIENT_ONLY | SERVER_ONLY).get(tag):
             return f"{tag} does not apply: {inexpressible[tag]}"
         if tag in inexpressible:
             return f"{tag} is beyond the language, which is no choice of the provider's: {inexpressible[tag]}"

@@ -36,6 +36,8 @@ def coverage_of(slice: Slice, results: Sequence[ScenarioResult], judge: Callable
         return max(_BEST_FIRST.index(judge(r)) for r in group), not any(r.outcome.ran for r in group)
 
     named = _with_foundations(slice.wanted)
+    if _CLIENT_SIDE in named:  # A change of context shows only where the answer depends on it.
+        named |= {str(Capability.TARGETING)}
     own = [result for result in matching if named.issuperset(result.scenario.tags)]
     chosen, absent = set(map(id, own)), []
     for tag in sorted(slice.wanted.difference(*(result.scenario.tags for result in own))):

@@ -145,12 +145,11 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
     known_limits = inexpressible_in(language, sdk_version)
     if in_doubt := sorted(known_limits.keys() - inexpressible_in(language, sdk_version, declared=known_limits).keys()):
         yield f"The SDK's version {show(sdk_version, 40)} does not say whether it can express {some_of(in_doubt)}."
-    if report.is_client_side:
+    if report.is_client_side and report.facts:
         yield f"The provider is client-side, and such a provider is not asked about {some_of(sorted(SERVER_ONLY))}."
     excused = {tag for result in report.results for tag in result.missing if tag in report.inexpressible}
-    if own_word := sorted(
-        excused - known_limits.keys() - (SERVER_ONLY if report.is_client_side else CLIENT_ONLY).keys()
-    ):
+    by_paradigm = CLIENT_ONLY if not report.is_client_side else SERVER_ONLY if report.facts else {}
+    if own_word := sorted(excused - known_limits.keys() - by_paradigm.keys()):
         yield f"Inexpressible by the report's own word only: {some_of(own_word)}."
     if any(result.outcome is Outcome.NOT_TESTED for result in report.results) and report.facts:
         yield f"Not everything was tested: the backend is said to lack {some_of(sorted(report.facts.missing_flags))}."

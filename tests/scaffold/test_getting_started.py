@@ -15,6 +15,7 @@ from tck.conformance.options import Settings, read_settings
 
 from support import EXAMPLES, TCK, require_node, tck, write
 from support.adoptions import adoption, suite_folder
+from support.drivers import web_project
 from support.languages import LANGUAGES, require_toolchain
 from support.schemas import conforming
 from support.testbeds import stand_in_docker
@@ -34,6 +35,8 @@ def test_every_adoption_that_init_writes_runs_as_it_is(tmp_path, kind):
     if kind == "node":
         require_node(EXAMPLES / "javascript")
         (tmp_path / "node_modules").symlink_to(EXAMPLES / "javascript/node_modules")
+    if kind == "web":
+        web_project(tmp_path)
     if kind in LANGUAGES:
         require_toolchain(kind)
         env = {"TCK_CACHE_DIR": str(tmp_path / "cache")}

@@ -13,6 +13,7 @@ from tck.backends import Embedded, InProcess
 from tck.conformance.behave_runner import execute
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import make_plan
+from tck.reference.client import ClientProvider
 from tck.reference.defects import Defect, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
@@ -37,6 +38,7 @@ def both_ways(host, folder, networked, everything, share, shares):
     )
     scenarios = [scenario for scenario in near.scenarios if not networked or "@backend-faults" in scenario.tags]
     defects = [defect for defect in our_defects() if issubclass(defect.provider, correct)]
+    defects = [defect for defect in defects if not issubclass(defect.provider, ClientProvider)]
     found = {}
     with near.stack.opened(), far.stack.opened():
         for defect in (Defect("reference", "", correct, ()), *defects)[share::shares]:

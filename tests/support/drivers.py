@@ -12,9 +12,10 @@ from tck.core.redaction import Redactor
 from tck.providers.driver.harness import driver_harness
 from tck.suite.loading import load_suite
 
-from support import EXAMPLES, ROOT, require_node, write
+from support import EXAMPLES, ROOT, require, require_node, write
 
 JAVASCRIPT = EXAMPLES / "javascript"
+WEB = EXAMPLES / "web"
 FLAGS = load_suite("core").flags
 IMPORTS = "import sys\nfrom tck import *\nfrom tck.backends import InProcess\n"
 REFERENCE = """
@@ -31,6 +32,16 @@ def node_project(folder):
     if not (folder / "node_modules").exists():
         (folder / "node_modules").symlink_to(JAVASCRIPT / "node_modules")
         shutil.copy(Path(__file__).with_name("correct.mjs"), folder)
+    return folder
+
+
+def web_project(folder):
+    """The same for the browser, with correct-web.mjs."""
+    require_node(WEB)
+    require(any(map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))), "Chromium")
+    if not (folder / "node_modules").exists():
+        (folder / "node_modules").symlink_to(WEB / "node_modules")
+        shutil.copy(Path(__file__).with_name("correct-web.mjs"), folder)
     return folder
 
 

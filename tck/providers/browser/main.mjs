@@ -90,12 +90,13 @@ const handlers = {
   },
 };
 
-// Loading a page takes longer than most scenarios, so one in which nothing runs and nothing is stored is used again.
+// Loading a page takes longer than most scenarios, so one that can be tidied is used again.
 async function renewPage({ endpoint, keepStorage = false }) {
   const isAdmitted = tab.admits(endpoint);
-  if (keepStorage || !isAdmitted || tab.requests.size > 0 || !(await resultOf("isAsNew"))) {
+  if (keepStorage || !isAdmitted || tab.requests.size > 0 || !(await resultOf("tidy"))) {
     await tab.admit(endpoint);
-    await tab.reload({ keepStorage });
+    await tab.reload();
+    if (!keepStorage) await tab.clearStorage();
     for (const request of told.values()) {
       const { error } = await tab.ask(request);
       if (error) throw new SetupError(error.message, error);

@@ -17,6 +17,8 @@ const QUIET = [
   "--no-first-run",
   "--no-proxy-server",
 ];
+const STORAGE = "indexeddb,cache_storage,file_systems,service_workers";
+const SCRIPT_HEADERS = { "Content-Type": "text/javascript; charset=utf-8", "Cache-Control": "max-age=86400" };
 const HTML = `<!doctype html><link rel="icon" href="data:,"><script type="module" src="${SCRIPT}"></script>`;
 
 export class Tab {
@@ -64,16 +66,18 @@ export class Tab {
     await this.#launch();
   }
 
-  async reload({ keepStorage = true } = {}) {
-    if (!keepStorage) {
-      // Away from the page first, or it could store something more on its way out.
-      await this.#page.goto(`${this.#url}/blank`);
-      await this.#session.send("Runtime.evaluate", { expression: "sessionStorage.clear()" });
-      await this.#session.send("Storage.clearDataForOrigin", { origin: this.#url, storageTypes: "all" });
-      await this.#session.send("Network.clearBrowserCookies");
-    }
+  // The adopter's module is loaded only at the first request.
+  async reload() {
     await this.#page.goto(this.#url);
     this.requests.clear();
+  }
+
+  async clearStorage() {
+    await Promise.all([
+      this.#session.send("Runtime.evaluate", { expression: "localStorage.clear(); sessionStorage.clear()" }),
+      this.#session.send("Storage.clearDataForOrigin", { origin: this.#url, storageTypes: STORAGE }),
+      this.#session.send("Network.clearBrowserCookies"),
+    ]);
   }
 
   async ask(request) {
@@ -118,7 +122,7 @@ export class Tab {
     await Promise.all([
       session.send("Runtime.enable"),
       session.send("Runtime.addBinding", { name: "tckProgress" }),
-      session.send("Network.enable"),
+      session.send("Network.enable", { maxTotalBufferSize: 0 }),
     ]);
   }
 
@@ -134,12 +138,12 @@ export class Tab {
 
   async #serve() {
     const server = createServer(({ url }, response) => {
-      if (url === SCRIPT) return response.setHeader("Content-Type", "text/javascript; charset=utf-8").end(this.#bundle.script);
+      const isScript = url === SCRIPT;
       const sockets = this.#origins.map((origin) => origin.replace("http", "ws"));
       const sources = ["'self' 'unsafe-inline' 'unsafe-eval' blob: data:", ...this.#origins, ...sockets].join(" ");
       const policy = `default-src ${sources}; sandbox allow-scripts allow-same-origin`;
-      response.writeHead(["/", "/blank"].includes(url) ? 200 : 404, { "Content-Type": "text/html", "Content-Security-Policy": policy });
-      response.end(url === "/" ? HTML : "<!doctype html>");
+      const headers = isScript ? SCRIPT_HEADERS : { "Content-Type": "text/html", "Content-Security-Policy": policy };
+      response.writeHead(isScript || url === "/" ? 200 : 404, headers).end(isScript ? this.#bundle.script : HTML);
     });
     await once(server.listen(0, LOOPBACK), "listening");
     this.#url = `http://${LOOPBACK}:${server.address().port}`;

@@ -61,8 +61,19 @@ func listen(port int, routes http.Handler) {
 	protocols := new(http.Protocols)
 	protocols.SetHTTP1(true)
 	protocols.SetUnencryptedHTTP2(true)
-	listener := http.Server{Addr: fmt.Sprint("127.0.0.1:", port), Handler: routes, Protocols: protocols}
+	listener := http.Server{Addr: fmt.Sprint("127.0.0.1:", port), Handler: forAnyOrigin(routes), Protocols: protocols}
 	check(listener.ListenAndServe())
+}
+
+// forAnyOrigin lets a page call the routes, as flagd does unless it is given --cors-origin.
+func forAnyOrigin(routes http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		w.Header().Set("Access-Control-Allow-Origin", "*")
+		w.Header().Set("Access-Control-Allow-Headers", "*")
+		if r.Method != http.MethodOptions {
+			routes.ServeHTTP(w, r)
+		}
+	})
 }
 
 func coreVersion() string {

@@ -4,7 +4,7 @@ import { describe, refusal, SetupError } from "../../node/errors.mjs";
 import { classesOf, membersOf } from "../../node/factory.mjs";
 import { operations } from "../../node/operations.mjs";
 import { ClientHarness } from "./harness.mjs";
-import { instrument, running } from "./ownership.mjs";
+import { instrument, running, tidy } from "./ownership.mjs";
 import { usersStack } from "./platform.mjs";
 
 // By the promise or event that carried each.
@@ -29,7 +29,7 @@ export function start(about, loadSdk, loadModule) {
       // These are no part of the protocol. The other half asks them.
       classSources: () => classesOf(held().provider).map((each) => Function.prototype.toString.call(each)),
       running,
-      isAsNew: async () => running().length === 0 && !(await hasStored()),
+      tidy,
     }));
   }
 
@@ -68,11 +68,4 @@ function watchForErrors() {
 // The browser tells of an unhandled rejection, or of a request that it blocked, in a task of its own.
 function nextTask() {
   return scheduler.postTask(() => {}, { priority: "background" });
-}
-
-async function hasStored() {
-  if (localStorage.length > 0 || sessionStorage.length > 0 || document.cookie) return true;
-  const files = navigator.storage.getDirectory().then((folder) => Array.fromAsync(folder.keys()));
-  const lists = [indexedDB.databases(), caches.keys(), navigator.serviceWorker.getRegistrations(), files];
-  return (await Promise.all(lists)).some((list) => list.length > 0);
 }

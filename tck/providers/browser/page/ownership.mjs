@@ -4,6 +4,7 @@ export const { setTimeout, clearTimeout } = globalThis;
 // By a timer's id or a connection: its name, and whether it still runs.
 const started = new Map();
 let isWatching = false;
+let hasOpenedStorage = false;
 
 function adopt(key, name, isRunning = () => true) {
   if (isWatching) started.set(key, { name, isRunning });
@@ -42,6 +43,17 @@ export function instrument() {
   }
   around(globalThis, "Worker", { construct: (...given) => adopt(Reflect.construct(...given), "worker") });
   around(Worker.prototype, "terminate", { apply: (end, worker) => (started.delete(worker), end.call(worker)) });
+  const openers = [[indexedDB, "open"], [caches, "open"], [navigator.storage, "getDirectory"], [navigator.serviceWorker, "register"]];
+  for (const [holder, name] of openers) {
+    around(holder, name, { apply: (...given) => ((hasOpenedStorage = true), Reflect.apply(...given)) });
+  }
+}
+
+// Empties the storage that a page can empty itself. Returns whether that leaves it as good as new.
+export function tidy() {
+  localStorage.clear();
+  sessionStorage.clear();
+  return running().length === 0 && !hasOpenedStorage && !document.cookie;
 }
 
 export class Owner {

@@ -68,6 +68,8 @@ def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
     if "problem" not in probes["handshake"]:
         with Stack(host, adoption).opened() as stack:
             probes |= {name: _with_a_provider(stack, probe) for name, probe in _WITH_A_PROVIDER.items()}
+            if stack.harness.runtime().is_client_side:
+                probes["context"] = _with_a_provider(stack, partial(_context_change, seconds=timeouts.call))
     return {"name": adoption.name, "probes": {name: _redacted(host, result) for name, result in probes.items()}}
 
 
@@ -223,6 +225,19 @@ def _lifecycle(harness: Harness) -> None:
     harness.shutdown()
     harness.leaks(0)
     harness.initialize()
+
+
+def _context_change(harness: Harness, seconds: float) -> Any:
+    harness.keep_storage()
+    harness.set_context(Context("user-0"), 0)
+    if raised := harness.register().raised:
+        raise ProviderFault(f"The provider's initialisation raised {raised}")
+    request, seen = Request(MISSING_FLAG, "string", "fallback"), len(_kinds(harness))
+    harness.watch_context_changes(request)
+    harness.set_context(_CONTEXT, 0)
+    call = harness.set_context(None, seconds)
+    after = {"status": harness.status(), "kinds": _kinds(harness)[seen:]}
+    return {"ended": call.result, "raised": call.raised, "watched": len(harness.watch_context_changes(request))} | after
 
 
 def _kinds(harness: Harness) -> list[str]:

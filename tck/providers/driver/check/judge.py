@@ -66,6 +66,8 @@ def judge_driver(name: str, probes: Mapping[str, Any]) -> DriverVerdict:
     runtime = probes["handshake"].get("seen", {})
     limits = runtime.get("inexpressible", ())
     rules = _rules(one_number_type="@numeric-coercion" in limits)
+    if runtime.get("is_client_side"):
+        rules["context"] = _ProtocolRule("It sets the context, and reports the status and events that follow", _changed)
     checks = [_check(id, rule, probes.get(id), limits) for id, rule in rules.items()]
     return DriverVerdict(name, runtime.get("language"), runtime.get("sdk"), runtime.get("sdk_version"), checks)
 
@@ -134,6 +136,16 @@ def _started(seen: Any) -> _Breach:
     if seen["raised"] or status != "ready":
         return "unclear", f"The provider did not get ready: {seen['raised'] or f'its status is {status}'}."
     return None if "ready" in seen["kinds"] else ("broken", "The status is ready, and there is no ready event.")
+
+
+def _changed(seen: Any) -> _Breach:
+    if seen["raised"] or not seen["ended"] or "error" in seen["kinds"]:
+        return "unclear", f"The provider's change of context did not succeed: {seen['raised'] or show(seen['kinds'])}."
+    if seen["status"] == "reconciling":
+        return "broken", "It said that the change had ended, and the status is still reconciling."
+    if "context-changed" not in seen["kinds"]:
+        return "broken", f"The change ended, and there is no context-changed event: {show(seen['kinds'])}."
+    return None if seen["watched"] else ("broken", "It did not evaluate the watched request at that event.")
 
 
 def _kept_events(seen: Any) -> _Breach:
