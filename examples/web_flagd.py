@@ -2,7 +2,7 @@
 
 import os
 
-from tck import Adoption, Capability, Driver, KnownDeviation, Timeouts
+from tck import Adoption, Capability, Driver, Timeouts
 from tck.backends import Embedded, Flagd
 
 FLAGD = os.environ.get("FLAGD")

@@ -1,6 +1,6 @@
 """The web SDK's own InMemoryProvider, in a browser. Its module's `seed` export is the backend."""
 
-from tck import Adoption, Capability, Driver, KnownDeviation, Timeouts
+from tck import Adoption, Capability, Driver, Timeouts
 from tck.backends import InProcess
 
 web_in_memory = Adoption(

@@ -1,6 +1,6 @@
-"""@openfeature/ofrep-web-provider, in a browser, on the embedded server. It polls, and keeps answers in localStorage."""
+"""@openfeature/ofrep-web-provider, in a browser, on the embedded server. It polls, and stores its answers."""
 
-from tck import Adoption, Capability, Driver, KnownDeviation, Timeouts
+from tck import Adoption, Capability, Driver, Timeouts
 from tck.backends import Embedded
 
 web_ofrep = Adoption(

@@ -343,8 +343,7 @@ def _as_unknown(finding: Finding, silent: Side) -> Finding:
 def _setup_of(report: Report) -> dict[str, Any]:
     envelope = report.envelope
     return {
-        "language": envelope.provider.language,
-        "paradigm": "client-side" if report.is_client_side else "server-side",
+        "language": report.language,
         "sdk": without_urls(f"{envelope.sdk.name} {envelope.sdk.version}"),
         "control-path": envelope.backend.control_api,
         "suite-revision": envelope.tck.spec_revision,

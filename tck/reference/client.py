@@ -99,6 +99,9 @@ class ClientHarness(ClientSide, PythonHarness):
         limits = {"@multiple-providers": "the stand-in for the SDK holds one provider at a time"}
         return replace(super().runtime(), inexpressible=limits, is_client_side=True)
 
+    def live_objects(self) -> None:  # type: ignore[override]
+        """Whoever asked the client directly would pass the change of context by."""
+
     def keep_storage(self) -> None:
         self._keeps_storage = True
 

@@ -380,7 +380,7 @@ def _report_json(shown: ShownReport) -> ReportJson:
         tally=outcome_counts(tally(verification.report.results)) if verification.report else None,
         assessment=summary.AssessmentJson.of(shown.assessment) if verification.report else None,
         purl=verification.report.purl if verification.report else None,
-        client_side=bool(report and report.is_client_side),
+        client_side=bool(shown.verification.report and shown.verification.report.is_client_side),
         backend_version=verification.report.backend_version if verification.report else None,
         scenarios=[ResultJson(id=result.id, outcome=result.outcome, **grade) for result, grade in graded],
     )

@@ -17,7 +17,7 @@ const [executable, modulePath] = process.argv.slice(-2);
 // What a page that is loaded anew has to be told again.
 const told = new Map();
 let tab;
-let [holdsProvider, holdsAnother, isFailed, hasStarted] = [false, false, false, false];
+let [holdsProvider, holdsAnother, isFailed, hasStarted, hasHung] = Array(5).fill(false);
 
 serve(async (request, progress) => {
   try {
@@ -54,19 +54,14 @@ const handlers = {
   },
 
   async register(request) {
-    if (hasStarted) return tab.ask(request);
-    // A provider that is kept from its backend may try for ever. tck allows a second more than this, to say so.
-    const timer = new AbortController();
-    const lastMoment = sleep(told.get("hello").timeouts.ready * 1000, null, timer).catch(() => {});
-    const replying = tab.ask(request);
-    const reply = await Promise.race([replying, lastMoment]);
-    timer.abort();
-    if (!reply) await resultOf("running"); // Any reply brings the news of what was blocked.
-    refuseWithoutCors();
-    if (!tab.hasReachedEndpoint) refuseOtherBackends();
-    hasStarted = Boolean(reply?.result && !reply.result.raised);
-    return replying;
+    const reply = await withinLimit(request, "ready");
+    if (!hasStarted && !tab.hasReachedEndpoint) refuseOtherBackends();
+    hasStarted ||= Boolean(reply.result && !reply.result.raised);
+    return reply;
   },
+
+  initialize: (request) => withinLimit(request, "ready"),
+  shutdown: (request) => withinLimit(request, "call"),
 
   async version({ withPurl }) {
     const files = (await resultOf("classSources")).map((source) => tab.bundle.fileWith(source));
@@ -90,10 +85,20 @@ const handlers = {
   },
 };
 
+// If tck had to end the call, it would end the browser too, which takes seconds to start again.
+async function withinLimit(request, limit) {
+  const timer = new AbortController();
+  const timeIsUp = sleep(told.get("hello").timeouts[limit] * 1000, null, timer);
+  const reply = await Promise.race([tab.ask(request), timeIsUp]).finally(() => timer.abort());
+  if (reply) return reply;
+  hasHung = true;
+  await resultOf("running"); // It shows that the page still answers, and brings the news of what was blocked.
+  return { hang: true };
+}
+
 // Loading a page takes longer than most scenarios, so one that can be tidied is used again.
 async function renewPage({ endpoint, keepStorage = false }) {
-  const isAdmitted = tab.admits(endpoint);
-  if (keepStorage || !isAdmitted || tab.requests.size > 0 || !(await resultOf("tidy"))) {
+  if (keepStorage || hasHung || !tab.admits(endpoint) || tab.requests.size > 0 || !(await resultOf("tidy"))) {
     await tab.admit(endpoint);
     await tab.reload();
     if (!keepStorage) await tab.clearStorage();
@@ -102,7 +107,7 @@ async function renewPage({ endpoint, keepStorage = false }) {
       if (error) throw new SetupError(error.message, error);
     }
   }
-  [tab.thrown, isFailed] = [[], false];
+  [tab.thrown, isFailed, hasHung] = [[], false, false];
 }
 
 // Once for each scenario: a poller may throw again and again.
