@@ -1,6 +1,6 @@
 """The web SDK's own InMemoryProvider, in a browser. Its module's `seed` export is the backend."""
 
-from tck import Adoption, Capability, Driver, Timeouts
+from tck import Adoption, Capability, Driver, KnownDeviation, Timeouts
 from tck.backends import InProcess
 
 web_in_memory = Adoption(
@@ -19,5 +19,12 @@ web_in_memory = Adoption(
         "@tracking",
         "@standard-reasons",
     ),
-    known_deviations=[],
+    known_deviations=[
+        KnownDeviation(
+            "A returned structure is the stored one, so a caller's edit changes the flag",
+            capability="@isolation",
+            scenarios=["extended/isolation/changing-a-returned-structure-*"],
+            harm="wrong-value",
+        ),
+    ],
 )

@@ -71,8 +71,12 @@ def handler_sees_the_new_context(context: StepContext) -> None:
 
 @then("the remembered value should not pass for this context's")
 def old_value_is_not_passed_off(context: StepContext) -> None:
-    """It may still be served while the status or the reason tells the application that it is not up to date."""
+    """It may be served with the reason STALE, or while the status is not ready and the change is not announced."""
     state = context.tck
+    for announced in state.harness.watch_context_changes(state.request)[-1:]:
+        if announced.reason != "STALE":
+            expected = "the new context's value or an error, since the new context was announced"
+            _refuse_remembered(state, state.record(replace(announced, incidental=True)), expected)
     was_ready = state.harness.status() == "ready"
     answer = _ask(state)
     if was_ready and state.harness.status() == "ready" and answer.reason != "STALE":

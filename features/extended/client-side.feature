@@ -56,6 +56,7 @@ Feature: One context at a time
     Scenario: A change is not over before its values have come
       Spec: 2.6.1, 5.3.4.1
       Quality: while the status is ready, an application takes what it gets for the new user's.
+      Given a context-changed event handler that evaluates the flag
       When the backend answers with nothing at all
       And the context starts to change
       And a quiet moment has passed
@@ -67,6 +68,7 @@ Feature: One context at a time
     Scenario: A change that fails does not pass for a success
       Spec: 2.6.1, 5.3.4.3
       Quality: the spec leaves it to the provider what a failure is. Unless it says so, one user has another's flags.
+      Given a context-changed event handler that evaluates the flag
       When the backend answers with status 500
       And the context starts to change
       And the change has had time to end

@@ -48,6 +48,8 @@ Feature: Events, again and in order
 
     Given a stable provider
     And the flag "rule-on-text"
+    # Each change alters this context's answer, which is all that a client-side provider can see of it.
+    And the String attribute "plan" is "team"
     And the flag was evaluated with details
     And a change event handler
     When <change>

@@ -55,6 +55,7 @@ const handlers = {
 
   async register(request) {
     const reply = await withinLimit(request, "ready");
+    refuseWithoutCors();
     if (!hasStarted && !tab.hasReachedEndpoint) refuseOtherBackends();
     hasStarted ||= Boolean(reply.result && !reply.result.raised);
     return reply;

@@ -103,6 +103,7 @@ export class Tab {
       args: [...QUIET, `--host-resolver-rules=${rules.join(", ")}`],
       // Chromium has no sandbox for root, and will not start with one.
       chromiumSandbox: process.getuid?.() !== 0,
+      ignoreDefaultArgs: ["--disable-popup-blocking"],
       viewport: null,
       timeout: 0,
     };
@@ -141,7 +142,7 @@ export class Tab {
       const isScript = url === SCRIPT;
       const sockets = this.#origins.map((origin) => origin.replace("http", "ws"));
       const sources = ["'self' 'unsafe-inline' 'unsafe-eval' blob: data:", ...this.#origins, ...sockets].join(" ");
-      const policy = `default-src ${sources}; sandbox allow-scripts allow-same-origin`;
+      const policy = `default-src ${sources}; form-action 'none'`;
       const headers = isScript ? SCRIPT_HEADERS : { "Content-Type": "text/html", "Content-Security-Policy": policy };
       response.writeHead(isScript || url === "/" ? 200 : 404, headers).end(isScript ? this.#bundle.script : HTML);
     });

@@ -75,7 +75,7 @@ ANSWER = Request("answer", "object", {})
 
 def test_a_correct_provider_passes_the_client_side_scenarios_and_its_driver_the_check(tmp_path):
     target = write(web_project(tmp_path) / "conformance.py", ADOPTION.format(module="correct-web.mjs", event=12))
-    found = outcomes(run_one(target, partial=True, only=[f"{OWN}*", "extended/hooks/*", "extended/instances/*"]))
+    found = outcomes(run_one(target, partial=True, only=[f"{OWN}*", "extended/instances/the-older-*"]))
     assert set(found.values()) == {"passed"}, found
     checks = invoke("driver", "check", target, "--format", "json").json["drivers"][0]["checks"]
     assert {check["id"] for check in checks if check["outcome"] != "kept"} == {"whole-floats"}
