@@ -2,6 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 DEMO := $(addprefix examples/, env_var.py ofrep.py in_memory.py launchdarkly.py)
 WITHOUT_TOOLS := $(if $(shell command -v npm),,examples/js_% examples/web_%) $(if $(shell command -v go),,examples/go_%) \
+	$(if $(shell command -v chromium || command -v chromium-browser || command -v google-chrome),,examples/web_%) \
 	$(if $(shell command -v javac >/dev/null && command -v mvn),,examples/java_%)
 EXAMPLES := $(filter-out $(WITHOUT_TOOLS) $(if $(wildcard build/servers/relay),,%_relay.py),$(wildcard examples/*.py))
 # Providers that pin another SDK, and older releases, each have an environment of their own.

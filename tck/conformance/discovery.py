@@ -73,6 +73,8 @@ def discover(report: Report, implements: Sequence[str] | None = None) -> Discove
             rejected = {tag: why for tag, why in rejected.items() if tag not in plainest.scenario.tags}
     declared = {tag: _CAVEATS.get(tag) for tag in tags if tag not in rejected}
     untried = {**report.inexpressible, **(report.facts.left_out if report.facts else {})}
+    if not report.is_client_side:
+        untried = {tag: why for tag, why in untried.items() if tag not in CLIENT_ONLY}
     would_run = [result for result in ran if not rejected.keys() & set(result.scenario.tags)]
     admitted = [
         r for r in report.results if not r.scenario.is_extension and rejected.keys().isdisjoint(r.scenario.tags)

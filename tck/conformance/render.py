@@ -14,6 +14,7 @@ from tck.conformance.judge import RunVerdict, flags_the_testbed_may_lack
 from tck.conformance.options import RunOptions, Settings
 from tck.conformance.publishing import AdoptionRun
 from tck.conformance.running import Discovered, RunResult
+from tck.core.capabilities import CLIENT_ONLY
 from tck.core.errors import Exit
 from tck.core.harm import Harm
 from tck.files.models import JsonModel, JsonOutput
@@ -183,7 +184,8 @@ def _causes_in_brief(
         yield from summary.cause_list(causes, _MAX_CAUSES)
     if deciding and not unexcused:
         yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.", "quiet")
-    if missing := sorted({tag for result in report.results for tag in result.missing}):
+    not_for_it = () if report.is_client_side else CLIENT_ONLY
+    if missing := sorted({tag for result in report.results for tag in result.missing if tag not in not_for_it}):
         yield Line(f"Not asked: {' '.join(missing)}.", "quiet")
     if causes or missing:
         yield Line("-v shows every failed scenario, and why each of the others was skipped.", "quiet")

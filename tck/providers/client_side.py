@@ -58,11 +58,13 @@ class ClientSide(Harness):
         return super().watch(request)  # type: ignore[safe-super]
 
     def hooks(self, request: Request) -> Call:
-        return self._hold(request.context) or super().hooks(request)  # type: ignore[safe-super]
+        self._hold(request.context)
+        return super().hooks(request)  # type: ignore[safe-super]
 
     def track(self, tracking: Tracking) -> Call:
-        failure = self._hold(tracking.context)
-        return replace(failure, name="track") if failure else super().track(tracking)  # type: ignore[safe-super]
+        """The SDK has the new context even if the provider could not follow it, as in an outage."""
+        self._hold(tracking.context)
+        return super().track(tracking)  # type: ignore[safe-super]
 
     def _in_one_context(self, requests: list[Request], together: bool) -> list[Evaluation]:
         is_new = self._key(requests[0].context) != self._context
@@ -90,7 +92,7 @@ class ClientSide(Harness):
         if not call.raised:
             return None
         self._context = None
-        return replace(call, result=None)
+        return call
 
     def _key(self, context: Context | None) -> str:
         """As text, since to Python 1 and True are equal."""

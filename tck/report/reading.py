@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
+from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
 from tck.core.harm import Diagnosis
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
@@ -39,6 +39,9 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
     for execution in accounts.executions:
         scenario, status, steps = execution.scenario, execution.status, execution.steps
         missing = missing_capabilities(scenario, declared, suite_tags)
+        if facts and facts.paradigm == "client" and was_gated(steps):
+            # The envelope omits the tag if none of its scenarios ran, but it is never what held one back.
+            missing = missing_capabilities(scenario, declared | {Capability.CLIENT_SIDE}, suite_tags)
         if missing and scenario.is_extension and not was_gated(steps):
             missing = ()  # It ran. The envelope omits a capability that only extensions exercised.
         positions = deviations.get(scenario.id, ())

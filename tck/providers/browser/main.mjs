@@ -34,8 +34,9 @@ serve(async (request, progress) => {
 
 async function openTab() {
   const bundling = bundle(modulePath);
-  bundling.catch(() => {}); // It is awaited beside the browser's start.
-  return Tab.open(tool("playwright-core", modulePath).chromium, executable, bundling);
+  bundling.catch(() => {}); // esbuild works while the browser's library loads.
+  const { chromium } = tool("playwright-core", modulePath);
+  return Tab.open(chromium, executable, await bundling);
 }
 
 const remembered = (request) => (told.set(request.op, request), tab.ask(request));

@@ -40,10 +40,10 @@ export class Tab {
   #page;
   #session;
 
-  static async open(chromium, executable, bundling) {
+  static async open(chromium, executable, bundle) {
     const tab = new Tab();
-    [tab.#chromium, tab.#executable] = [chromium, executable];
-    [tab.#bundle] = await Promise.all([bundling, tab.#launch(), tab.#serve()]);
+    [tab.#chromium, tab.#executable, tab.#bundle] = [chromium, executable, bundle];
+    await Promise.all([tab.#launch(), tab.#serve()]);
     await tab.reload();
     return tab;
   }
