@@ -88,7 +88,7 @@ class RunFacts(BaseModel):
     The body of application/vnd.provider-tck.run.v1+json. A stream has one.
     """
 
-    model_config = _tolerant(but=("tested", "retired"))
+    model_config = _tolerant(but=("tested", "retired", "paradigm"))
 
     suite: str = Field(description="core, full, official or dir.")
     flags_digest: OptionalText = Field(None, description="Of the suite's flag values.")
@@ -96,6 +96,7 @@ class RunFacts(BaseModel):
     timeouts: TimeoutFacts = Field(TimeoutFacts(), description="In seconds, as they were applied.")
     timeout_scale: NonNegativeFloat = 1
     base_context_keys: tuple[str, ...] = Field((), description="The keys of the adoption's base context.")
+    paradigm: Literal["server", "client"] = Field("server", description="A client-side provider holds one context.")
     inexpressible: dict[str, str] = Field(
         {}, description="Capabilities that the language cannot express, with the reason."
     )

@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
-from tck.core.capabilities import inexpressible_in
+from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
 from tck.core.harm import Diagnosis
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
@@ -14,7 +14,7 @@ from tck.report.envelope import Envelope
 from tck.report.older import BEFORE_LEVELS, inferred_diagnosis, inferred_level
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
-from tck.report.report import Outcome, Report, ScenarioResult, was_gated
+from tck.report.report import Outcome, Report, ScenarioResult, is_client_side, was_gated
 from tck.suite.scenarios import missing_capabilities
 
 _NO_FACTS = ScenarioFacts()
@@ -29,12 +29,19 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
         **(facts.inexpressible if facts else {}),
         **inexpressible_in(envelope.provider.language, envelope.sdk.version, declared),
     }
+    if not is_client_side(envelope, facts):
+        inexpressible |= {tag: why for tag, why in CLIENT_ONLY.items() if tag in suite_tags}
+    elif facts:  # Not by an envelope's word alone, or editing one would excuse these.
+        inexpressible |= SERVER_ONLY
     deviations = _deviations_by_id(envelope, facts)
     has_levels = envelope.tck.spec_revision not in BEFORE_LEVELS
     results = []
     for execution in accounts.executions:
         scenario, status, steps = execution.scenario, execution.status, execution.steps
         missing = missing_capabilities(scenario, declared, suite_tags)
+        if facts and facts.paradigm == "client" and was_gated(steps):
+            # The envelope omits the tag if none of its scenarios ran, but it is never what held one back.
+            missing = missing_capabilities(scenario, declared | {Capability.CLIENT_SIDE}, suite_tags)
         if missing and scenario.is_extension and not was_gated(steps):
             missing = ()  # It ran. The envelope omits a capability that only extensions exercised.
         positions = deviations.get(scenario.id, ())

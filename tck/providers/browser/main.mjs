@@ -1,0 +1,136 @@
+// The driver for @openfeature/web-sdk. Its arguments are the browser and the adopter's module.
+// This half keeps the page fit for each scenario, and passes the requests on to the half in page/.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import { packageAmong } from "../node/adoption.mjs";
+import { refusal, SetupError } from "../node/errors.mjs";
+import { leaks } from "../node/leaks.mjs";
+import { serve } from "../node/pipes.mjs";
+import { framesOf, usersStack } from "../node/platform.mjs";
+import { bundle, tool } from "./bundle.mjs";
+import { Tab } from "./tab.mjs";
+
+// A fault in the reply to one of these would be lost, or laid at the backend's door.
+const CANNOT_FAIL = ["hello", "echo", "build", "seed", "stop", "start", "metadata", "version", "swap"];
+
+const [executable, modulePath] = process.argv.slice(-2);
+// What a page that is loaded anew has to be told again.
+const told = new Map();
+let tab;
+let [holdsProvider, holdsAnother, isFailed, hasStarted, hasHung] = Array(5).fill(false);
+
+serve(async (request, progress) => {
+  try {
+    tab ??= await openTab();
+    tab.onProgress = progress;
+    const reply = await (Object.hasOwn(handlers, request.op) ? handlers[request.op](request) : tab.ask(request));
+    if (reply.error?.detail) reply.error.detail = usersStack({ stack: tab.bundle.unbundled(reply.error.detail) });
+    refuseWithoutCors();
+    return (!reply.error && !CANNOT_FAIL.includes(request.op) && uncaughtError()) || reply;
+  } catch (error) {
+    return refusal(error, "browser");
+  }
+});
+
+async function openTab() {
+  const bundling = bundle(modulePath);
+  bundling.catch(() => {}); // esbuild works while the browser's library loads.
+  const { chromium } = tool("playwright-core", modulePath);
+  return Tab.open(chromium, executable, await bundling);
+}
+
+const remembered = (request) => (told.set(request.op, request), tab.ask(request));
+const resultOf = async (op) => (await tab.ask({ op })).result;
+
+const handlers = {
+  hello: remembered,
+  seed: remembered,
+  stop: remembered,
+  start: (request) => (told.delete("stop"), tab.ask(request)),
+
+  async build(request) {
+    if (!holdsAnother) await renewPage(request);
+    holdsProvider = true;
+    return tab.ask(request);
+  },
+
+  async register(request) {
+    const reply = await withinLimit(request, "ready");
+    refuseWithoutCors();
+    if (!hasStarted && !tab.hasReachedEndpoint) refuseOtherBackends();
+    hasStarted ||= Boolean(reply.result && !reply.result.raised);
+    return reply;
+  },
+
+  initialize: (request) => withinLimit(request, "ready"),
+  shutdown: (request) => withinLimit(request, "call"),
+
+  async version({ withPurl }) {
+    const files = (await resultOf("classSources")).map((source) => tab.bundle.fileWith(source));
+    const found = packageAmong(files, modulePath);
+    return { result: withPurl ? found : (found?.version ?? null) };
+  },
+
+  async leaks({ wait }) {
+    const look = async () => [...(await resultOf("running")), ...Array.from(tab.requests.keys(), () => "request")];
+    return { result: await leaks(look, wait) };
+  },
+
+  swap(request) {
+    [holdsProvider, holdsAnother] = [holdsAnother, holdsProvider];
+    return tab.ask(request);
+  },
+
+  release(request) {
+    holdsProvider = false;
+    return tab.ask(request);
+  },
+};
+
+// If tck had to end the call, it would end the browser too, which takes seconds to start again.
+async function withinLimit(request, limit) {
+  const timer = new AbortController();
+  const timeIsUp = sleep(told.get("hello").timeouts[limit] * 1000, null, timer);
+  const reply = await Promise.race([tab.ask(request), timeIsUp]).finally(() => timer.abort());
+  if (reply) return reply;
+  hasHung = true;
+  await resultOf("running"); // It shows that the page still answers, and brings the news of what was blocked.
+  return { hang: true };
+}
+
+// Loading a page takes longer than most scenarios, so one that can be tidied is used again.
+async function renewPage({ endpoint, keepStorage = false }) {
+  if (keepStorage || hasHung || !tab.admits(endpoint) || tab.requests.size > 0 || !(await resultOf("tidy"))) {
+    await tab.admit(endpoint);
+    await tab.reload();
+    if (!keepStorage) await tab.clearStorage();
+    for (const request of told.values()) {
+      const { error } = await tab.ask(request);
+      if (error) throw new SetupError(error.message, error);
+    }
+  }
+  [tab.thrown, isFailed, hasHung] = [[], false, false];
+}
+
+// Once for each scenario: a poller may throw again and again.
+function uncaughtError() {
+  if (isFailed || tab.thrown.length === 0) return undefined;
+  isFailed = true;
+  const [{ text, stack }] = tab.thrown;
+  const frames = (framesOf({ stack }) ?? []).map((frame) => `\n  ${frame}`);
+  return { fault: `An error is not caught in the page: ${text}${frames.join("")}` };
+}
+
+function refuseWithoutCors() {
+  if (tab.refusedByCors.size === 0) return;
+  throw new SetupError(`The browser refused the replies of ${[...tab.refusedByCors].join(", ")}.`, {
+    hint: "The page has an origin of its own, so the backend must allow it by CORS.",
+  });
+}
+
+function refuseOtherBackends() {
+  if (tab.blocked.size === 0) return;
+  throw new SetupError(`The provider asked ${[...tab.blocked].join(", ")}, and not the backend.`, {
+    hint: "The page reaches only the endpoint. Give the provider endpoint.urls, and switch its other addresses off.",
+  });
+}
