@@ -14,6 +14,7 @@ LOOPBACK_ONLY := $(if $(FLAGD),$(if $(shell command -v unshare),unshare --map-ro
 # Most of an example's time is spent waiting, so they all run side by side.
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(or $(ONLY),$(EXAMPLES)) --expect-deviations --jobs 16 --report-dir build/reports
 RUNNERS := tests/verification/runners
+JAVASCRIPT := $(RUNNERS)/javascript tck/providers/node tck/providers/browser tests/support/*.mjs examples/*/*.mjs
 MAVEN := MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --quiet
 # Those that take little time, and still touch every feature.
 QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_documents.py output suite released test_cli.py \
@@ -70,7 +71,7 @@ lint: .venv/.ready
 
 # What is not Python: the drivers, their providers, and the programs that make other tools' streams. Each is checked where its toolchain is installed.
 lint-runners: tests/node_modules/.ready
-	! command -v npm >/dev/null || tests/node_modules/.bin/prettier --print-width 120 --check $(RUNNERS)/javascript
+	! command -v npm >/dev/null || tests/node_modules/.bin/prettier --print-width 120 --check $(JAVASCRIPT)
 	! command -v go >/dev/null || for module in $(RUNNERS)/go tck/providers/go tests/providers/go/correct examples/go; do \
 		(cd $$module && go vet ./... && ! gofmt -l . | grep .) || exit 1; done
 	! command -v go >/dev/null || go test -C tck/providers/go .

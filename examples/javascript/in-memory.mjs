@@ -4,7 +4,12 @@ let current;
 
 function inMemoryFlag({ variants, defaultVariant, state }, rules) {
   const choose = (context) => rules.find((rule) => context[rule.attribute] === rule.value)?.variant ?? defaultVariant;
-  return { variants, defaultVariant, disabled: state === "DISABLED", contextEvaluator: rules.length ? choose : undefined };
+  return {
+    variants,
+    defaultVariant,
+    disabled: state === "DISABLED",
+    contextEvaluator: rules.length ? choose : undefined,
+  };
 }
 
 // The provider takes any new object for a changed flag, so an unchanged flag keeps the one that it has.

@@ -4,7 +4,8 @@ let current;
 
 function configuration({ flags }, rules) {
   const entry = ([key, { variants, defaultVariant, state }]) => {
-    const choose = (context) => rules[key].find((rule) => context[rule.attribute] === rule.value)?.variant ?? defaultVariant;
+    const choose = (context) =>
+      rules[key].find((rule) => context[rule.attribute] === rule.value)?.variant ?? defaultVariant;
     const contextEvaluator = rules[key].length > 0 ? choose : undefined;
     return [key, { variants, defaultVariant, disabled: state === "DISABLED", contextEvaluator }];
   };

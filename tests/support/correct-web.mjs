@@ -1,6 +1,12 @@
 // A client-side provider that does everything right. It fetches over OFREP, polls, and keeps answers in localStorage.
 
-import { FlagNotFoundError, GeneralError, OpenFeatureEventEmitter, ProviderEvents, TypeMismatchError } from "@openfeature/web-sdk";
+import {
+  FlagNotFoundError,
+  GeneralError,
+  OpenFeatureEventEmitter,
+  ProviderEvents,
+  TypeMismatchError,
+} from "@openfeature/web-sdk";
 
 export class CorrectProvider {
   metadata = { name: "correct" };
@@ -68,7 +74,12 @@ export class CorrectProvider {
   async refresh() {
     const { body, life } = this;
     const signal = AbortSignal.any([life.signal, AbortSignal.timeout(3000)]);
-    const reply = await fetch(this.url, { method: "POST", body, signal, headers: { "Content-Type": "application/json" } });
+    const reply = await fetch(this.url, {
+      method: "POST",
+      body,
+      signal,
+      headers: { "Content-Type": "application/json" },
+    });
     const text = await reply.text();
     if (!reply.ok) throw new GeneralError(`the flag server answered ${reply.status}`);
     if (!life.signal.aborted) this.accept(body, JSON.parse(text));

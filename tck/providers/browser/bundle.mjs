@@ -20,7 +20,11 @@ export function tool(name, modulePath) {
 
 export async function bundle(modulePath) {
   const sdkPath = findPackage(SDK, modulePath, NEEDED);
-  const about = { sdkName: SDK, sdkVersion: packageHolding(sdkPath)?.version ?? "unknown", moduleName: basename(modulePath) };
+  const about = {
+    sdkName: SDK,
+    sdkVersion: packageHolding(sdkPath)?.version ?? "unknown",
+    moduleName: basename(modulePath),
+  };
   const [main, module] = [join(PAGE, "main.mjs"), modulePath].map((path) => JSON.stringify(path));
   const contents = `import { start } from ${main};
     start(${JSON.stringify(about)}, () => import("${SDK}"), () => import(${module}));`;
@@ -35,7 +39,9 @@ export async function bundle(modulePath) {
     sourcemap: "external",
     sourcesContent: false,
     logLevel: "silent",
-    plugins: [{ name: "page", setup: (build) => build.onResolve({ filter: /^\.\/(platform|ownership)\.mjs$/ }, inPage) }],
+    plugins: [
+      { name: "page", setup: (build) => build.onResolve({ filter: /^\.\/(platform|ownership)\.mjs$/ }, inPage) },
+    ],
   });
   const { outputFiles } = await building.catch((error) => {
     const hint = "A page has none of Node's own modules, and each import must be installed.";

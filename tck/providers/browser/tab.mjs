@@ -82,7 +82,10 @@ export class Tab {
 
   async ask(request) {
     const expression = `tckReply(${JSON.stringify(JSON.stringify(request))})`;
-    const { result, exceptionDetails } = await this.#session.send("Runtime.evaluate", { expression, awaitPromise: true });
+    const { result, exceptionDetails } = await this.#session.send("Runtime.evaluate", {
+      expression,
+      awaitPromise: true,
+    });
     if (exceptionDetails) throw new Error(exceptionDetails.exception?.description ?? exceptionDetails.text);
     const unbundled = (stack) => this.#bundle.unbundled(stack);
     const { reply, thrown, blocked } = JSON.parse(result.value, (name, value) => {

@@ -124,7 +124,11 @@ async function runHook(harness, hook, request, answer) {
   const ran = [await run("before")];
   Object.freeze(hookContext.context);
   ran.push(await (details.errorCode ? run("error", error) : run("after", details)), await run("finally", details));
-  return { name: String(typeName(hook)), implements: STAGES.filter((stage) => typeof hook?.[stage] === "function"), ran };
+  return {
+    name: String(typeName(hook)),
+    implements: STAGES.filter((stage) => typeof hook?.[stage] === "function"),
+    ran,
+  };
 }
 
 function nameOfResult(result) {

@@ -45,7 +45,8 @@ export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello
       return harness.attempt(() => harness.build(unavailable ? exports.unavailable : factory, endpoint));
     },
     register: () => harness.attempt(() => harness.register()),
-    evaluate: ({ requests, together }, progress) => harness.owner.run(() => harness.evaluate(requests, together, progress)),
+    evaluate: ({ requests, together }, progress) =>
+      harness.owner.run(() => harness.evaluate(requests, together, progress)),
     events: ({ start, wait }) => harness.log.since(start, wait),
     watch: ({ request, on }) => harness.watch(request, on),
     status: () => harness.status,

@@ -52,7 +52,7 @@ function moved(descriptor, mode, replacement) {
 }
 
 function writeWhole(descriptor, bytes) {
-  for (let written = 0; written < bytes.length; ) {
+  for (let written = 0; written < bytes.length;) {
     try {
       written += writeSync(descriptor, bytes, written);
     } catch (error) {

@@ -25,7 +25,10 @@ const NOT_THE_PROVIDERS = /^node:|\/node_modules\/@openfeature\/(core|server-sdk
 // Where in the provider and its libraries it was thrown, outermost first, and on into its cause. No folder of the machine is named.
 export function framesOf(error) {
   const frames = [error, error?.cause].flatMap((each) => {
-    const lines = typeof each?.stack === "string" ? each.stack.matchAll(/^\s+at (?:async )?(?:(.+?) \()?(.+?):(\d+):\d+\)?$/gm) : [];
+    const lines =
+      typeof each?.stack === "string"
+        ? each.stack.matchAll(/^\s+at (?:async )?(?:(.+?) \()?(.+?):(\d+):\d+\)?$/gm)
+        : [];
     const own = [...lines].filter(([, , file]) => !isOurs(file) && !NOT_THE_PROVIDERS.test(file));
     return own.reverse().map(([, name, file, line]) => `${shortPath(file)}:${line} in ${name ?? "(anonymous)"}`);
   });

@@ -7,7 +7,16 @@ const MAX_OPAQUE_TEXT = 1000;
 const MAX_LINE_BYTES = 64 * 1024 * 1024;
 const TOO_LONG = "too long to record";
 // The members of an answer or an event that may hold any value.
-const VALUE_MEMBERS = ["value", "variant", "reason", "errorCode", "errorMessage", "metadata", "flagsChanged", "message"];
+const VALUE_MEMBERS = [
+  "value",
+  "variant",
+  "reason",
+  "errorCode",
+  "errorMessage",
+  "metadata",
+  "flagsChanged",
+  "message",
+];
 
 // The reply as a line within the protocol's limit, however much the provider has said.
 export function replyLine(reply) {

@@ -43,7 +43,12 @@ export function instrument() {
   }
   around(globalThis, "Worker", { construct: (...given) => adopt(Reflect.construct(...given), "worker") });
   around(Worker.prototype, "terminate", { apply: (end, worker) => (started.delete(worker), end.call(worker)) });
-  const openers = [[indexedDB, "open"], [caches, "open"], [navigator.storage, "getDirectory"], [navigator.serviceWorker, "register"]];
+  const openers = [
+    [indexedDB, "open"],
+    [caches, "open"],
+    [navigator.storage, "getDirectory"],
+    [navigator.serviceWorker, "register"],
+  ];
   for (const [holder, name] of openers) {
     around(holder, name, { apply: (...given) => ((hasOpenedStorage = true), Reflect.apply(...given)) });
   }
