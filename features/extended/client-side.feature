@@ -43,6 +43,7 @@ Feature: One context at a time
     @live-updates
     Scenario: A refetch uses the current context
       Spec: 2.2.3, 2.6.1
+      Quality: the spec asks for no refetch, but one with an earlier context gives a user another's flags.
       When the context is changed
       Then the answer should be right in the end
       Given the flag "changing-flag"
@@ -177,6 +178,7 @@ Feature: One context at a time
     @live-updates
     Scenario: A stored value does not outlive the flag's change
       Spec: 2.2.3
+      Quality: the spec does not say when a change must be served, but flags are there to be changed.
       Given the flag "changing-flag"
       And the answer should be right in the end
       And the provider is shut down
