@@ -49,6 +49,7 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
             "name": plan.stack.adoption.name,
             "exclusive_key": testbed.exclusive_key if (testbed := plan.stack.control.testbed) else None,
             "can_be_copied": _can_be_copied(plan.stack.adoption),
+            "has_browser": getattr(plan.stack.adoption.provider, "_tck_kind", None) == "browser",
             "scenario_ids": [scenario.id for scenario in plan.scenarios],
             "deviations": [
                 plan.deviation_facts(deviation) | {"summary": _authors_text(host, deviation.summary)}

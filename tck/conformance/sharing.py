@@ -21,6 +21,7 @@ from tck.worker.pool import Worker, WorkerDied
 MAX_WORKERS = 8
 # What one more worker costs the run. Then waits that add up to W are best shared among the root of W over this.
 _START_SECONDS = 0.75
+_START_SECONDS_WITH_A_BROWSER = 3
 _SECONDS_FOR_A_WAIT = 0.1
 _SAMPLES = 2
 _FEWEST_TO_SHARE = 12
@@ -92,7 +93,8 @@ class Sharing:
         self._grow(self._worth_starting())
 
     def _worth_starting(self) -> int:
-        return min(self._most, round(math.sqrt(self._waiting / _START_SECONDS)))
+        cost = _START_SECONDS_WITH_A_BROWSER if self._planned.has_browser else _START_SECONDS
+        return min(self._most, round(math.sqrt(self._waiting / cost)))
 
     def _keep(self, trial: Trial) -> None:
         self.trials[trial.position] = trial

@@ -28,6 +28,7 @@ class PlannedRun:
     name: str
     exclusive_key: str | None
     can_be_copied: bool
+    has_browser: bool
     scenario_ids: Sequence[str]
     # Each has a summary, and is otherwise as in the run's attachment.
     deviations: Sequence[Mapping[str, Any]]

@@ -10,8 +10,9 @@ export const SDK = "@openfeature/web-sdk";
 export const SCRIPT = "/bundle.js";
 const PAGE = fileURLToPath(new URL("page", import.meta.url));
 const SHARED = fileURLToPath(new URL("../node", import.meta.url));
+const ENTRY = "tck-entry";
 const NEEDED = `--save-dev ${SDK} esbuild playwright-core`;
-const PLACE = new RegExp(`http://[^\\s()]+${SCRIPT}:(\\d+):(\\d+)`, "g");
+const FRAME = new RegExp(`(\\n +at [^\\n]*?)http://[^\\s()]+${SCRIPT}:(\\d+):(\\d+)(.*)`, "g");
 
 // From the adopter's project, so that nothing is downloaded.
 export function tool(name, modulePath) {
@@ -30,7 +31,7 @@ export async function bundle(modulePath) {
     start(${JSON.stringify(about)}, () => import("${SDK}"), () => import(${module}));`;
   const folder = dirname(modulePath);
   const building = tool("esbuild", modulePath).build({
-    stdin: { contents, resolveDir: folder },
+    stdin: { contents, resolveDir: folder, sourcefile: ENTRY },
     nodePaths: [join(process.cwd(), "node_modules")],
     outfile: join(folder, SCRIPT),
     bundle: true,
@@ -44,7 +45,8 @@ export async function bundle(modulePath) {
     ],
   });
   const { outputFiles } = await building.catch((error) => {
-    const hint = "A page has none of Node's own modules, and each import must be installed.";
+    const isImport = error.message.includes("Could not resolve");
+    const hint = isImport ? "A page has none of Node's own modules, and each import must be installed." : undefined;
     throw new SetupError(`${about.moduleName} cannot be bundled for the browser.`, { hint, detail: error.message });
   });
   const [script, map] = [".js", ".map"].map((suffix) => outputFiles.find(({ path }) => path.endsWith(suffix)).text);
@@ -64,11 +66,11 @@ class Bundle {
     [this.script, this.#mapText, this.#folder] = [script, mapText, folder];
   }
 
-  // The stack, as if nothing had been bundled.
+  // The stack as if nothing had been bundled, so without the frames of the code that bundling adds.
   unbundled(stack) {
-    return stack.replace(PLACE, (place, line, column) => {
+    return stack.replace(FRAME, (_, before, line, column, after) => {
       const origin = this.#origin(line - 1, column - 1);
-      return origin ? `${pathToFileURL(origin.file)}:${origin.line + 1}:${origin.column + 1}` : place;
+      return origin ? `${before}${pathToFileURL(origin.file)}:${origin.line + 1}:${origin.column + 1}${after}` : "";
     });
   }
 
@@ -81,7 +83,7 @@ class Bundle {
   #origin(line, column) {
     this.#map ??= new SourceMap(JSON.parse(this.#mapText));
     const { originalSource, originalLine, originalColumn } = this.#map.findEntry(line, column);
-    if (!originalSource) return undefined;
+    if (!originalSource || originalSource === ENTRY) return undefined;
     const file = fileURLToPath(new URL(originalSource, pathToFileURL(join(this.#folder, SCRIPT))));
     return { file, line: originalLine, column: originalColumn };
   }

@@ -8,7 +8,19 @@ import { framesOf } from "../node/platform.mjs";
 import { SCRIPT } from "./bundle.mjs";
 
 const LOOPBACK = "127.0.0.1";
+// This list replaces Playwright's. The address bar's pages cost half of the browser's start, and the rest use the network.
+const UNWANTED = [
+  "WebUIOmniboxPopup",
+  "WebUIOmniboxAimPopup",
+  "AimEnabled",
+  "HttpsUpgrades",
+  "MediaRouter",
+  "NetworkTimeServiceQuerying",
+  "OptimizationHints",
+  "PreconnectToSearch",
+];
 const QUIET = [
+  `--disable-features=${UNWANTED.join(",")}`,
   "--disable-background-networking",
   "--disable-component-update",
   "--disable-gpu",
@@ -112,7 +124,7 @@ export class Tab {
     };
     this.#browser = await this.#chromium.launchPersistentContext("", options).catch((error) => {
       const hint = "Name a Chromium or Chrome that starts here with Driver.browser(…, browser=) or TCK_BROWSER.";
-      throw new SetupError(`The browser ${this.#executable} did not start.`, { hint, detail: error.message });
+      throw new SetupError(`The browser ${this.#executable} did not start.`, { hint, detail: whyNoStart(error) });
     });
     const page = (this.#page = this.#browser.pages()[0]);
     page.on("console", (message) => console.error(message.text()));
@@ -152,6 +164,12 @@ export class Tab {
     await once(server.listen(0, LOOPBACK), "listening");
     this.#url = `http://${LOOPBACK}:${server.address().port}`;
   }
+}
+
+// What the browser printed. Playwright's message has it twice, amid pages of its own log.
+function whyNoStart({ message }) {
+  const printed = Array.from(message.matchAll(/\[pid=\d+\]\[err\] ([^\n\x1b]*)/g), ([, line]) => line);
+  return [...new Set(printed)].join("\n") || message.split("\n")[0];
 }
 
 function originsOf({ urls }) {

@@ -5,6 +5,7 @@ import { usersStack } from "./platform.mjs";
 import { typeName } from "./values.mjs";
 
 const EXPORTS = ["seed", "stop", "start", "unavailable"];
+const OUR_PORTS = ["ofrep", "flagd-rpc", "flagd-sync", "http"];
 const EXAMPLE = "Write: export default (endpoint) => new YourProvider(…);";
 
 export function membersOf(module, name) {
@@ -22,17 +23,43 @@ export function membersOf(module, name) {
 
 // Throws SetupError, unless the exception came from inside a provider's constructor.
 export async function makeProvider(factory, endpoint) {
+  const asked = watchPorts(endpoint);
   let provider;
   try {
     provider = isProvider(factory.prototype) ? new factory() : await factory(endpoint);
   } catch (error) {
     if (/^\s+at new \S*Provider\b/m.test(error?.stack)) throw error;
     throw new SetupError("The provider factory failed.", { detail: usersStack(error) });
+  } finally {
+    refuseMissingPorts(asked, Object.keys(endpoint.ports));
   }
   if (!isProvider(provider)) {
     throw new SetupError(`The provider factory returned ${typeName(provider)}, not a provider.`, { hint: EXAMPLE });
   }
   return provider;
+}
+
+// The names that are read from endpoint.ports or endpoint.urls.
+function watchPorts({ ports, urls }) {
+  const asked = new Set();
+  for (const table of [ports, urls]) {
+    for (const name of new Set([...Object.keys(table), ...OUR_PORTS])) {
+      const value = table[name];
+      const set = (other) => Object.defineProperty(table, name, { value: other, writable: true, enumerable: true });
+      Object.defineProperty(table, name, { get: () => (asked.add(name), value), set, configurable: true });
+    }
+  }
+  return asked;
+}
+
+// A provider that was given `undefined` for its address would be blamed for every scenario.
+function refuseMissingPorts(asked, present) {
+  if (asked.size === 0 || present.some((name) => asked.has(name))) return;
+  const hint = present.length > 0 ? `It has ${present.join(", ")}.` : "It has none: it is not a networked backend.";
+  const extra = [...asked].some((name) => name.startsWith("flagd"))
+    ? " Embedded() needs provider-tck's flagd extra."
+    : "";
+  throw new SetupError(`The backend has no port ${[...asked].join(" or ")}.`, { hint: hint + extra });
 }
 
 function isProvider(candidate) {

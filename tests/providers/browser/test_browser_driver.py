@@ -235,6 +235,15 @@ def test_a_server_side_provider_is_sent_to_the_other_driver(page):
         page("provider.runsOn = 'server'")
 
 
+def test_a_factory_that_asks_only_for_a_missing_port_is_refused(page):
+    with pytest.raises(SetupError, match=r"(?s)no port flagd-rpc.*It has http.*flagd extra"):
+        page("urls['flagd-rpc']", port=1)
+    assert answer(page("return [urls['flagd-rpc'] ?? urls.http, urls]", port=1)) == [
+        "http://127.0.0.1:1",
+        {"http": "http://127.0.0.1:1"},
+    ]
+
+
 def test_a_backend_that_is_out_of_the_pages_reach_is_no_fault_of_the_providers(tmp_path):
     module = write(web_project(tmp_path) / "scripted.mjs", SCRIPTED)
     with server(cors=False) as backend, server() as other, harness_for(Driver.browser(module)) as harness:
@@ -252,9 +261,10 @@ def test_a_backend_that_is_out_of_the_pages_reach_is_no_fault_of_the_providers(t
     [
         ([], "", {}, "npm install --save-dev @openfeature/web-sdk esbuild playwright-core"),
         (["@openfeature", "playwright-core"], "", {}, "esbuild is not installed"),
-        (None, 'import "node:fs";', {}, "provider.mjs cannot be bundled for the browser"),
+        (None, 'import "node:fs";', {}, "(?s)cannot be bundled for the browser.*none of Node's own"),
+        (None, "export default ( => {", {}, r'provider.mjs:1:17: ERROR: Unexpected "=>"$'),
         (None, "", {"browser": "no-such-browser"}, "there is no browser no-such-browser"),
-        (None, "", {"env": {"TCK_BROWSER": "false"}}, "false did not start"),
+        (None, "", {"env": {"TCK_BROWSER": "false"}}, r"false did not start.\n.*\nName a Chromium"),
     ],
 )
 def test_a_broken_set_up_says_what_to_do(tmp_path, installed, source, options, said):
