@@ -19,7 +19,7 @@ from tck.backends.process import ChildProcess
 from tck.backends.protocol import FLAGD_PORTS, OFREP, has_flagd_extra
 from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError, SetupError
-from tck.core.flags import FlagSet
+from tck.core.flags import DateRule, FlagSet
 from tck.files.logs import ending
 
 _INSTALL = (
@@ -66,6 +66,8 @@ class Flagd(Backend):
         return {name: port for name, port in self._tck_server.ports.items() if name != _MANAGEMENT}
 
     def seed(self, flags: FlagSet) -> None:
+        if any(isinstance(rule, DateRule) for flag in flags.values() for rule in flag.rules):
+            raise SetupError("flagd has no rule that compares dates.", "Leave @date-rules out of the capabilities.")
         self._tck_server.serve(flags)
         self._tck_server.start()
 

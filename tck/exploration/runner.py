@@ -7,8 +7,8 @@ from typing import Any
 
 from tck.core.harm import Harm
 from tck.exploration import jobs
+from tck.exploration.script import Script
 from tck.exploration.steering import Failure
-from tck.exploration.writing import Script
 from tck.worker.pool import Worker, WorkerDied, must_survive
 
 # How long a call may take, until that has proved too little. A confirmation gives the adoption's own time.

@@ -14,10 +14,11 @@ from tck.core.evidence import Evidence
 from tck.exploration import jobs, machine
 from tck.exploration.actions import Action, Ask
 from tck.exploration.runner import Runner, failure_from
+from tck.exploration.script import Script
 from tck.exploration.shrinking import Case, OutOfTime, shrink
 from tck.exploration.steering import DELETION, Failure, Steering
 from tck.exploration.terms import Terms
-from tck.exploration.writing import Script, write
+from tck.exploration.writing import write
 from tck.files.documents import canonical_flags
 from tck.worker.pool import Worker, must_survive
 

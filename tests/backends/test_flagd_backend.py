@@ -15,7 +15,7 @@ from tck.backends import Flagd
 from tck.core.errors import AdoptionError, SetupError
 
 from support import EXAMPLES, TCK, is_running, tck, wait_until, write
-from support.questions import FLAGD_FLAGS, channel_to
+from support.questions import DATE_FLAG, FLAGD_FLAGS, channel_to
 from support.servers import flagd, flagd_program
 from support.testbeds import CANONICAL, adoption, ask, changed, changing_value, descendants, is_refused, opened
 
@@ -51,6 +51,11 @@ def test_each_change_is_served_when_the_call_returns(backend):
     assert ask(port, "shared-rule", {"referrer": "c/d"}).json()["value"] == "hit"
     backend.seed(FlagSet())
     assert ask(port, "string-flag").status_code == 404
+
+
+def test_a_date_rule_is_refused_since_flagds_error_would_be_the_providers(backend):
+    with pytest.raises(SetupError, match="Leave @date-rules out"):
+        backend.seed(CANONICAL.with_flags([DATE_FLAG]))
 
 
 def test_a_change_is_one_event_and_the_same_flags_again_are_none(backend):

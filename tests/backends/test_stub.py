@@ -240,6 +240,7 @@ def test_a_correct_provider_passes_outages_and_faults_and_is_not_asked_about_fie
         "what-is-optional-or-unknown-in-a-reply-makes-no-difference",
         "a-reply-without-a-value-means-the-code-default",
         "an-error-without-details-keeps-its-code",
+        "one-malformed-flag-does-not-take-the-others-with-it",
     }
 
 

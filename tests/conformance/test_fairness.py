@@ -44,7 +44,7 @@ def test_with_a_key_or_a_released_deviation_it_runs(tmp_path):
 
 def test_a_provider_that_never_starts_passes_nothing_about_a_dead_backend(tmp_path):
     code = "class Provider(ReferenceProvider):\n    def initialize(self): pass"
-    run = run_one(adoption(tmp_path, code), partial=True, tags="@unavailable")
+    run = run_one(adoption(tmp_path, code), partial=True, tags="@unavailable and not @client-side")
     assert set(outcomes(run).values()) == {"failed"}
     assert all("its initialisation raised TypeError" in message for message in failures(run).values())
 
@@ -191,7 +191,7 @@ def test_a_testbed_that_does_not_undo_a_change_costs_not_tested(tmp_path, quirks
         timeouts="Timeouts(event=1, quiet=0.01)",
     )
     try:
-        found = outcomes(run_one(target, partial=True, tags="@live-updates"))
+        found = outcomes(run_one(target, partial=True, tags="@live-updates and not @client-side"))
     finally:
         testbed.close()
     ran = [outcome for outcome in found.values() if outcome != "declined"]
@@ -205,7 +205,7 @@ def test_a_provider_that_keeps_to_ofreps_document_passes_what_depends_on_its_rep
         backend="Embedded()",
         provider='lambda endpoint: freedoms.KeepsToOfrepsDocument(endpoint.url("ofrep"))',
     )
-    run = run_one(target, partial=True, only=["core/targeting", "*/unknown_fields", "*list"], workers=1)
+    run = run_one(target, partial=True, only=["core/targeting", "*/unknown_fields", "extended/values/*list"], workers=1)
     assert set(outcomes(run).values()) == {"passed"}
     assert any("DEFAULT" in (result.repeated_because or "") for result in run.report.results)
 

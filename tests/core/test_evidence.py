@@ -27,6 +27,7 @@ from tck.release_gate.render import gate_json
 from tck.report.protocol import Status
 from tck.report.report import Outcome
 from tck.suite import mutation
+from tck.suite.loading import load_suite
 from tck.verification.claims import check_gate, check_required
 from tck.verification.verifying import open_report
 
@@ -269,9 +270,12 @@ def test_discovery_drafts_nothing_from_a_run_that_mostly_gave_no_answer(report, 
 
 
 def test_defects_that_no_assertion_caught_prove_nothing():
+    scenario = load_suite("core").scenarios[0]
+
     def status(*asserted):
-        defects = {(f"d{n}", ""): [mutation.ScenarioTrial("s", "failed", one)] for n, one in enumerate(asserted)}
-        return mutation.judge_mutation(["s"], {}, defects, frozenset("s"), {}).exit_code
+        trials = [mutation.ScenarioTrial(scenario.id, "failed", one) for one in asserted]
+        defects = {(f"d{n}", ""): [trial] for n, trial in enumerate(trials)}
+        return mutation.judge_mutation([scenario], {}, defects, frozenset([scenario.id]), {}).exit_code
 
     assert (status(True, False), status(True, False, False), status()) == (0, 3, 3)
 

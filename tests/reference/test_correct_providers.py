@@ -28,7 +28,7 @@ class Provider(ReferenceProvider):
         try:
             self.on_flags(store.flags) if store.is_up else self.fail_to_start()
         finally:
-            self.poller = threading.Thread(target=self.poll)
+            self.poller = threading.Thread(target=self.poll, daemon=True)
             self.poller.start()
     def poll(self):
         while not self.stop.wait(0.02):
@@ -96,7 +96,9 @@ bare = Adoption("bare", InProcess(), lambda endpoint: Bare(endpoint.flags), capa
 def test_the_reference_passes_everything_that_needs_no_network():
     run = run_one("tck.reference:in_process")
     assert (run.exit_code, failures(run)) == (0, {})
-    assert {tag for result in run.report.results for tag in result.missing} == {"@backend-faults", "@reply-fields"}
+    networked = {"@backend-faults", "@reply-fields", "@malformed-flags", "@context-delivery", "@tracking-delivery"}
+    missing = {tag for result in run.report.results for tag in result.missing}
+    assert missing == networked | {"@client-side", "@overlapping-changes"}
 
 
 @pytest.mark.parametrize("code", [CACHING, POLLING, REMOTE, HOOKED], ids=["caching", "polling", "remote", "hooked"])
@@ -107,7 +109,7 @@ def test_a_correct_provider_of_another_design_passes_it_all(tmp_path, code):
 
 def test_a_provider_with_nothing_optional_passes_the_mandatory_scenarios(tmp_path):
     run = run_one(write(tmp_path / "bare.py", BARE))
-    assert (run.exit_code, set(outcomes(run).values())) == (0, {"passed", "declined"})
+    assert (run.exit_code, set(outcomes(run).values())) == (0, {"passed", "declined", "inexpressible"})
 
 
 def test_a_base_context_lets_a_provider_that_needs_one_pass_and_marks_where_it_mattered(tmp_path):

@@ -51,9 +51,9 @@ def test_a_cell_says_how_little_a_smaller_suite_asked_and_agrees_with_the_text(v
 @pytest.mark.parametrize("viewport", [{"width": 1280, "height": 720}, PHONE])
 def test_a_partial_pass_is_unlike_a_full_one(visit, viewport):
     page = visit(*MIXED, viewport=viewport)
-    some, every = cells("@clean-shutdown")[0], cells("@concurrency")[0]
+    some, every = cells("@clean-shutdown")[0], cells("@special-keys")[0]
     assert (some.is_partial_pass, every.state, every.is_partial_pass) == (True, "passed", False)
-    partial, full = (capability(page, name).locator("td").first for name in ("@clean-shutdown", "@concurrency"))
+    partial, full = (capability(page, name).locator("td").first for name in ("@clean-shutdown", "@special-keys"))
     assert all(a != b for a, b in zip(partial.evaluate(LOOKS), full.evaluate(LOOKS), strict=True))
     assert numbers(partial.inner_text()) == [some.asked, some.most if viewport is PHONE else some.counts["declined"]]
 

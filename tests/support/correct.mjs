@@ -39,6 +39,7 @@ export class CorrectProvider {
 
   async initialize() {
     store.subscribers.add(this);
+    clearInterval(this.#heartbeat);
     this.#heartbeat = setInterval(() => {}, 60_000);
     if (store.isUp) return this.onFlags(store.flags);
     this.events.emit(ProviderEvents.Error, { message: UNREACHABLE, errorCode: "GENERAL" });

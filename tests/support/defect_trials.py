@@ -8,7 +8,7 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from tck import Driver
+from tck import Capability, Driver
 from tck.backends import Embedded, InProcess
 from tck.conformance.behave_runner import execute
 from tck.conformance.options import RunOptions
@@ -17,7 +17,7 @@ from tck.reference.client import ClientProvider
 from tck.reference.defects import Defect, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
-from tck.suite.jobs import _FirstFailures, adoption_of
+from tck.suite.jobs import _FirstFailures, adoption_of, opted_into
 from tck.worker.stack import Stack
 
 from support import defect_factory
@@ -32,8 +32,9 @@ def both_ways(host, folder, networked, everything, share, shares):
     exports = (defect_factory.seed, defect_factory.stop, defect_factory.start)
     backends = (Embedded(), Embedded()) if networked else (InProcess(*exports), InProcess())
     providers = (defect_factory.factory, Driver.python(sys.executable, f"{defect_factory.__file__}:factory"))
+    adoption = adoption_of(correct, capabilities=Capability.declarable() | opted_into(correct))
     near, far = (
-        make_plan(host, Stack(host, replace(adoption_of(correct), backend=backend, provider=provider)), RunOptions())
+        make_plan(host, Stack(host, replace(adoption, backend=backend, provider=provider)), RunOptions())
         for backend, provider in zip(backends, providers, strict=True)
     )
     scenarios = [scenario for scenario in near.scenarios if not networked or "@backend-faults" in scenario.tags]

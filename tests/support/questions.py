@@ -19,7 +19,9 @@ from tck.files.documents import read_flags
 from support import ROOT
 from support.testbeds import CANONICAL
 
-SUITE_FLAGS = CANONICAL.with_flags(read_flags(ROOT / "features/flags/extended.json").values())
+_EXTENDED = read_flags(ROOT / "features/flags/extended.json")
+DATE_FLAG = _EXTENDED["rule-on-date"]  # Its operator is our own, so no other server is given it.
+SUITE_FLAGS = CANONICAL.with_flags(flag for flag in _EXTENDED.values() if flag is not DATE_FLAG)
 
 
 def _flag(default="miss", **members):

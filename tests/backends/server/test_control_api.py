@@ -46,7 +46,8 @@ def test_the_document_is_valid_and_describes_exactly_the_routes():
 
 
 def test_one_call_lists_the_additions(call):
-    assert call("GET", "/additions").json() == {"version": 1, "additions": ["flags", "fault", "traffic"]}
+    additions = ["flags", "fault", "traffic", "received", "malformed", "overtake"]
+    assert call("GET", "/additions").json() == {"version": 1, "additions": additions}
 
 
 def test_traffic_counts_providers_requests_and_no_control_call(call, port):

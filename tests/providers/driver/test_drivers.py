@@ -62,7 +62,11 @@ def test_a_correct_javascript_provider_passes_all_that_its_language_and_backend_
     assert envelope["sdk"] == {"name": "@openfeature/server-sdk", "version": "1.23.0"}
     carried = {tag["name"] for pickle in messages(folder / "js.ndjson", "pickle") for tag in pickle["tags"]}
     undeclared = carried - set(envelope["declaration"]["declared"])
-    assert undeclared == {"@numeric-coercion", "@async", "@backend-faults", "@reply-fields"}
+    assert undeclared == {
+        *("@numeric-coercion", "@integers-in-structures", "@async", "@clean-exit"),
+        *("@backend-faults", "@reply-fields", "@malformed-flags"),
+        *("@context-delivery", "@tracking-delivery", "@date-rules", "@client-side", "@overlapping-changes"),
+    }
     assert {result["status"] for result in results(folder / "js.ndjson")} == {"PASSED", "SKIPPED"}
 
 
@@ -103,7 +107,7 @@ def assert_follows_the_schema(log):
 
 def test_all_that_passes_to_and_from_the_node_driver_follows_the_schema(folder):
     used, described = assert_follows_the_schema(folder / "node")
-    assert used == described - {"echo"}
+    assert used == described - {"echo", "blockers", "endLoop", "setContext"}
 
 
 def test_so_does_all_that_passes_to_and_from_the_python_driver(tmp_path):
@@ -111,8 +115,10 @@ def test_so_does_all_that_passes_to_and_from_the_python_driver(tmp_path):
     script = recorded(tmp_path, "python", sys.executable)
     driver = f"Driver.python({str(script)!r}, 'odd.py:factory', env={{'LOG': 'python'}})"
     assert tck("driver", "check", target(tmp_path, py=driver)).code == 0
+    optional = ("extended/instances/the-newer-one-outlives-*", "extended/exit", "extended/async/*second-event-loop")
+    assert tck("run", target(tmp_path, py=driver), "--partial", *(f"--only={glob}" for glob in optional)).code == 0
     used, described = assert_follows_the_schema(tmp_path / "python")
-    assert used == described - {"stop", "start"}
+    assert used == described - {"stop", "start", "setContext"}
 
 
 def test_a_provider_that_kills_its_driver_fails_that_scenario_alone(tmp_path):
