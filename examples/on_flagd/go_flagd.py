@@ -7,8 +7,8 @@ from tck.backends import Flagd
 
 FLAGD = os.environ.get("FLAGD", "flagd")
 TIMEOUTS = Timeouts(event=3, ready=6, call=5)
-# It leaves READY and ERROR at the start to the SDK, and does not track.
-CAPABILITIES = Capability.declarable_except("@self-signalling", "@tracking")
+# It leaves READY and ERROR at the start to the SDK, and does not track. In a structure, every number is a float64.
+CAPABILITIES = Capability.declarable_except("@self-signalling", "@tracking", "@integers-in-structures")
 SHARED_STRUCTURE = KnownDeviation(
     "A returned structure is the provider's own",
     scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag/with_details,*object*"],
@@ -42,6 +42,12 @@ go_flagd_rpc = Adoption(
             "The cache outlives a shutdown",
             scenarios=["extended/updates/a-restarted-provider-catches-up-and-keeps-up"],
             harm="wrong-value",
+        ),
+        KnownDeviation(
+            "After an outage it emits READY alone, unless flagd then announces its flags",
+            scenarios=["extended/signals/a-change-during-an-outage-is-announced-after-it"],
+            intermittent=True,
+            harm="signal",
         ),
     ],
 )

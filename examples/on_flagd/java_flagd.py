@@ -18,6 +18,12 @@ ENDLESS_RETRIES = KnownDeviation(
     scenarios=["extended/shutdown/shutdown-ends-the-retries-of-a-failed-start"],
     harm="resource",
 )
+SILENT_CATCH_UP = KnownDeviation(
+    "After an outage it emits READY alone, unless flagd then announces its flags",
+    scenarios=["extended/signals/a-change-during-an-outage-is-announced-after-it"],
+    intermittent=True,
+    harm="signal",
+)
 
 java_flagd_rpc = Adoption(
     name="java-flagd-rpc",
@@ -28,6 +34,7 @@ java_flagd_rpc = Adoption(
     capabilities=CAPABILITIES - {"@nested-values", "@numeric-coercion"},
     known_deviations=[
         ENDLESS_RETRIES,
+        SILENT_CATCH_UP,
         KnownDeviation(
             "A returned structure is the cache's own",
             scenarios=["extended/isolation/changing-a-returned-structure-does-not-change-the-flag/with_details,*"],
@@ -44,7 +51,7 @@ java_flagd_rpc = Adoption(
         ),
         KnownDeviation(
             "The cache ignores the requested type",
-            scenarios=["extended/repetition/asking-as-one-type-has-no-effect-on-another/float-flag,*"],
+            scenarios=["extended/repetition/asking-as-one-type-has-no-effect-on-another"],
             harm="wrong-value",
         ),
     ],
@@ -58,6 +65,7 @@ java_flagd_in_process = Adoption(
     capabilities=CAPABILITIES,
     known_deviations=[
         ENDLESS_RETRIES,
+        SILENT_CATCH_UP,
         KnownDeviation(
             "The thread that watches its store is never ended",
             scenarios=[
@@ -65,6 +73,7 @@ java_flagd_in_process = Adoption(
                 "extended/shutdown/shutdown-does-not-wait-for-an-outage-to-end",
                 "extended/shutdown/shutdown-ends-the-retries-of-an-outage",
                 "extended/shutdown/a-provider-that-is-shut-down-no-longer-listens",
+                "extended/starting/one-shutdown-ends-all-that-both-calls-started",
             ],
             harm="resource",
         ),

@@ -19,7 +19,6 @@ from tck.backends.network import bypass_proxies
 from tck.core.adoption import Adoption, Driver, Timeouts
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
 from tck.core.errors import AdoptionError, SetupError
-from tck.providers.driver.harness import driver_harness, exported_backend
 from tck.providers.harness import Harness
 from tck.providers.python.evaluator import from_sdk
 from tck.providers.python.factory import checked_factory
@@ -89,6 +88,8 @@ class Stack:
         self.harness.isolate()
 
     def _behind_a_driver(self, backend: Backend, while_driver_starts: Callable[[], object]) -> tuple[Harness, Control]:
+        from tck.providers.driver.harness import driver_harness, exported_backend  # noqa: PLC0415 (slow to load)
+
         host = self._host
         harness = driver_harness(
             self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.redactor.text(text)
