@@ -168,8 +168,6 @@ class Inventor(Values):
                 attributes |= {
                     f"extra{number}": number for number in range(self.size("attributes", samples.SIZES[:-1]))
                 }
-            if self.chance(0.06):
-                attributes[TARGETING_KEY] = self.word()
         context = Context(key, attributes)
         return context if self.terms.can_ask(Request("flag", "string", "", context)) else Context("user-1")
 

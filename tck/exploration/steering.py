@@ -161,8 +161,6 @@ def _of_context(request: Request) -> Iterator[str]:
         if request.via == "provider":
             yield "a direct call with no context"
         return
-    if TARGETING_KEY in request.context.attributes:
-        yield f"an attribute called {TARGETING_KEY}"
     for part, depth in parts(request.context.attributes):
         if part is None or isinstance(part, datetime):
             yield "a null attribute" if part is None else "a datetime attribute"

@@ -62,6 +62,8 @@ class Terms:
     def can_hold(self, flag: Flag) -> bool:
         if self.backend == "canonical":
             return flag.key in self.canonical
+        if self.backend != "model" and len({isinstance(value, list) for value in flag.variants.values()}) > 1:
+            return False  # A backend may refuse a list, and with it the flag's other variants.
         names = [*flag.variants, *flag.metadata]
         return (
             self.can_name(flag.key)
@@ -107,25 +109,22 @@ class Terms:
             return True
         if context.targeting_key == "" and (TARGETING_KEY in self.base or not self.is_exact):
             return False
-        for name, value in context.attributes.items():
-            if name == TARGETING_KEY:
-                # Elsewhere it is the targeting key itself.
-                if not (
-                    context.targeting_key and isinstance(value, str) and self.language == "python" and self.is_exact
-                ):
-                    return False
-            elif not self.can_rule_on(name) and not self._may_stand_by(name):
+        for name in context.attributes:
+            # The spec does not say whether an attribute of that name or the targeting key itself counts.
+            if name == TARGETING_KEY or not (self.can_rule_on(name) or self._may_stand_by(name)):
                 return False
         return self.can_carry([context.targeting_key, context.attributes])
 
     def decides(self, flag: Flag, request: Request) -> bool:
         """Whether the model's choice of a rule is the only right one.
 
-        Whether 42 matches "42" is a vendor's affair, and so is which of two matching rules wins.
+        Whether "42" matches 42 or "042" is a vendor's affair, and so is which of two matching rules wins.
         """
         attributes = request.context.flat() if request.context else {}
         for rule in (rule for rule in flag.rules if rule.attribute in attributes):
             given = attributes[rule.attribute]
+            if not self.is_exact and given != rule.value and _is_a_numeral(given) and _is_a_numeral(rule.value):
+                return False
             kinds = {type_of(given), type_of(rule.value)}
             if len(kinds) > 1 and self.backend != "model":
                 is_loose = kinds & {None, "object"} or kinds == {"integer", "float"} or _is_compared_loosely(rule.value)
@@ -151,6 +150,14 @@ class Terms:
 
 def _is_compared_loosely(value: Any) -> bool:
     return isinstance(value, str) and value[:1].isalnum()
+
+
+def _is_a_numeral(value: Any) -> bool:
+    try:
+        float(value)
+    except (TypeError, ValueError, OverflowError):
+        return False
+    return isinstance(value, str)
 
 
 def parts(value: Any) -> Iterator[tuple[Any, int]]:

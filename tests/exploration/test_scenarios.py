@@ -74,6 +74,17 @@ def test_flags_for_flagds_format_survive_it():
     assert all(again[key].rules == flag.rules and same(again[key].value, flag.value) for key, flag in flags.items())
 
 
+def test_what_the_spec_or_a_vendor_leaves_open_is_not_asked():
+    flagd, vendor = (Terms(frozenset(DECLARABLE), kind) for kind in ("flagd", "vendor"))
+    assert not EVERYTHING.can_ask(Request("flag", "string", "", Context("one", {"targetingKey": "other"})))
+    mixed = Flag("mixed", variants={"a": [], "b": {}}, default_variant="a")
+    assert [terms.can_hold(mixed) for terms in (EVERYTHING, flagd, vendor)] == [True, False, False]
+    flag = Flag("flag", variants={"a": 1, "b": 2}, default_variant="a", rules=[Rule("zip", "42", "b")])
+    asked = [Request("flag", "integer", 7, Context(None, {"zip": text})) for text in ("42", "042", "forty")]
+    assert [vendor.decides(flag, request) for request in asked] == [True, False, True]
+    assert all(flagd.decides(flag, request) for request in asked)
+
+
 def test_shrinking_keeps_only_what_the_failure_needs():
     [actions] = first(EVERYTHING, 5)
     culprit = Flag("culprit", value={"deep": [1, {"mark": "\0"}], "other": 2}, metadata={"owner": "x"})
