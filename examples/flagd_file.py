@@ -9,7 +9,7 @@ from pathlib import Path
 from openfeature.contrib.provider.flagd import FlagdProvider
 from openfeature.contrib.provider.flagd.config import ResolverType
 
-from tck import Adoption, Capability, KnownDeviation
+from tck import Adoption, Capability, KnownDeviation, Timeouts
 from tck.backends import InProcess
 
 folder = tempfile.TemporaryDirectory()
@@ -34,6 +34,8 @@ flagd_file = Adoption(
     ),
     # It has no server to reach, and does not track.
     capabilities=Capability.declarable_except("@lifecycle", "@tracking"),
+    timeouts=Timeouts(event=4),
+    extensions="explored/flagd",
     known_deviations=[
         KnownDeviation(
             "A returned structure is the stored one, so a caller's edit changes the flag",
@@ -47,6 +49,11 @@ flagd_file = Adoption(
             harm="wrong-value",
         ),
         KnownDeviation(
+            "Its JSONLogic library's === is Python's ==, so a rule on false matches 0",
+            scenarios=["extensions/found/a-rule-on-false-*"],
+            harm="wrong-value",
+        ),
+        KnownDeviation(
             "10.0 is refused as an integer",
             capability="@numeric-coercion",
             scenarios=["core/numbers/a-whole-number-converts/integral-float-flag,Integer"],
@@ -56,6 +63,11 @@ flagd_file = Adoption(
             "A change event precedes READY",
             capability="@orderly-events",
             scenarios=["extended/signals/a-healthy-start-*"],
+            harm="signal",
+        ),
+        KnownDeviation(
+            "Flags are compared with Python's ==, so a change from true to 1 is not named in its event",
+            scenarios=["extensions/found/a-change-from-true-*"],
             harm="signal",
         ),
     ],

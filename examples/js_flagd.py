@@ -31,6 +31,7 @@ js_flagd_rpc = Adoption(
     timeouts=TIMEOUTS,
     # This resolver has no hooks.
     capabilities=CAPABILITIES - {"@hooks"} | (set() if FLAGD else {"@context-delivery"}),
+    extensions="explored/js_flagd_rpc",
     known_deviations=[
         KnownDeviation(
             "A returned structure is the cached one, so a caller's edit changes the flag",
@@ -46,6 +47,11 @@ js_flagd_rpc = Adoption(
         KnownDeviation(
             "The cache ignores the requested type, and the JavaScript client does not check it",
             scenarios=["extended/repetition/asking-as-one-type-*/[bsi]*"],
+            harm="wrong-value",
+        ),
+        KnownDeviation(
+            "A structure is decoded into a plain object, so a member named __proto__ is lost",
+            scenarios=["extensions/found/a-member-*"],
             harm="wrong-value",
         ),
         ENDLESS_START,

@@ -19,6 +19,7 @@ js_in_memory = Adoption(
         "@tracking",
         "@standard-reasons",
     ),
+    extensions="explored/js_in_memory",
     known_deviations=[
         KnownDeviation(
             "A returned structure is the stored one, so a caller's edit changes the flag",
@@ -29,6 +30,11 @@ js_in_memory = Adoption(
         KnownDeviation(
             "A change event does not name a deleted flag",
             scenarios=["extended/signals/any-kind-of-change-names-its-flag/the_flag_is_deleted"],
+            harm="signal",
+        ),
+        KnownDeviation(
+            'It looks for a flag with `in`, so a key such as "toString" gives GENERAL, not FLAG_NOT_FOUND',
+            scenarios=["extensions/found/an-inherited-name-*"],
             harm="signal",
         ),
     ],

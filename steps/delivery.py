@@ -71,4 +71,6 @@ def _stands_for(arrived: Any, sent: Any) -> bool:
         return arrived.keys() == sent.keys() and all(_stands_for(arrived[key], sent[key]) for key in sent)
     if isinstance(sent, list) and isinstance(arrived, list):
         return len(arrived) == len(sent) and all(map(_stands_for, arrived, sent))
+    if type(sent) is float and type(arrived) is int:  # Go and JavaScript write a large float as its shortest digits.
+        return float(str(arrived)) == sent
     return same(arrived, sent)

@@ -276,10 +276,13 @@ def _type_of_variants(key: str, variants: dict[str, Any]) -> FlagType:
 
 def _operator(value: Any) -> str:
     # JSONLogic's "==" holds 0, false, "" and an absent attribute equal. The canonical rule must keep "==".
-    return "==" if isinstance(value, str) and value[:1].isalnum() and not _is_numeric(value) else "==="
+    return "==" if isinstance(value, str) and value[:1].isalnum() and not is_numeral(value) else "==="
 
 
-def _is_numeric(text: str) -> bool:
+def is_numeral(text: object) -> bool:
+    """Whether it is text that a rule engine may take for a number or a boolean."""
+    if not isinstance(text, str):
+        return False
     try:
         float(text)
     except ValueError:

@@ -10,7 +10,7 @@ from typing import Any, Literal
 from urllib.parse import quote
 
 from tck.core.errors import folded
-from tck.core.flags import TARGETING_KEY, Flag, FlagSet
+from tck.core.flags import TARGETING_KEY, Flag, FlagSet, is_numeral
 from tck.core.observations import Request
 from tck.core.values import same, type_of
 from tck.exploration.tables import ROUND
@@ -123,7 +123,7 @@ class Terms:
         attributes = request.context.flat() if request.context else {}
         for rule in (rule for rule in flag.rules if rule.attribute in attributes):
             given = attributes[rule.attribute]
-            if not self.is_exact and given != rule.value and _is_a_numeral(given) and _is_a_numeral(rule.value):
+            if not self.is_exact and given != rule.value and is_numeral(given) and is_numeral(rule.value):
                 return False
             kinds = {type_of(given), type_of(rule.value)}
             if len(kinds) > 1 and self.backend != "model":
@@ -150,14 +150,6 @@ class Terms:
 
 def _is_compared_loosely(value: Any) -> bool:
     return isinstance(value, str) and value[:1].isalnum()
-
-
-def _is_a_numeral(value: Any) -> bool:
-    try:
-        float(value)
-    except (TypeError, ValueError, OverflowError):
-        return False
-    return isinstance(value, str)
 
 
 def parts(value: Any) -> Iterator[tuple[Any, int]]:

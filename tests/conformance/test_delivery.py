@@ -4,6 +4,7 @@ import pytest
 
 from tck import SetupError
 
+from support import write
 from support.adoptions import adoption, failures, outcomes, run_one
 
 VENDOR = """
@@ -50,3 +51,24 @@ def test_it_is_asked_only_by_name_and_of_a_backend_that_keeps_a_record(tmp_path)
     assert all(result.outcome == "declined" and "must be named outright" in result.message for result in results)
     with pytest.raises(SetupError, match="the backend cannot record what it receives"):
         run(tmp_path, backend="store.backend()")
+
+
+def test_a_large_float_may_be_written_without_an_exponent(tmp_path):
+    feature = """Feature: Floats
+      Scenario: Large
+        Given a stable provider
+        Then these answers should pass their checks
+          | key           | type   | default | attributes                      | asked        | checks |
+          | "string-flag" | String | ""      | {"size": 9.223372036854776e+18} | with details | value  |
+        And each attribute should have reached the backend
+    """
+    write(tmp_path / "own/floats.feature", feature)
+
+    def outcome(digits):
+        code = VENDOR.format(moment="None").replace(
+            ".encode()", f".replace('9.223372036854776e+18', '{digits}').encode()"
+        )
+        given = {"backend": "HttpStub(lambda flags, request: {})", "provider": "Provider", "extensions": '"own"'}
+        return outcomes(run_one(adoption(tmp_path, code, **given), partial=True, only="extensions/*"))
+
+    assert [*outcome(9223372036854776000).values(), *outcome(9223372036854000000).values()] == ["passed", "failed"]
