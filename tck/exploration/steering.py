@@ -88,11 +88,16 @@ class Steering:
         """For a failure that has been shrunk, so that its traits are those that it needs."""
         for known, summary in self._known:
             is_simpler = bool(failure.traits) and failure.traits <= known.traits
-            is_akin = bool(failure.traits & known.traits) or not known.traits
+            is_akin = bool(_families(failure.traits) & _families(known.traits)) or not known.traits
             looks_alike = not set(failure.symptoms).isdisjoint(known.symptoms)
             if (is_simpler and (looks_alike or failure.harm.is_within(known.harm))) or (is_akin and looks_alike):
                 return summary
         return None
+
+
+def _families(traits: Set[str]) -> set[str]:
+    """The suite tries only some wrong types and some rules, and a cause that shows in one mostly shows in others."""
+    return {re.sub(".*(asked for as|a rule that matches).*", r"\1", trait) for trait in traits}
 
 
 def traits_of_step(text: str, earlier: Set[str]) -> set[str]:

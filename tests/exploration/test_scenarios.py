@@ -9,12 +9,13 @@ import pytest
 from tck import Capability
 from tck.core.capabilities import DECLARABLE
 from tck.core.flags import Flag, FlagSet, Rule
+from tck.core.harm import Harm
 from tck.core.observations import Context, Request
 from tck.core.values import same
 from tck.exploration import machine
 from tck.exploration.actions import Ask, Change, Do, Outage, Start
 from tck.exploration.shrinking import Case, shrink
-from tck.exploration.steering import Steering
+from tck.exploration.steering import Failure, Steering
 from tck.exploration.tables import read_flag, read_question
 from tck.exploration.terms import Terms
 from tck.exploration.writing import write
@@ -83,6 +84,20 @@ def test_what_the_spec_or_a_vendor_leaves_open_is_not_asked():
     asked = [Request("flag", "integer", 7, Context(None, {"zip": text})) for text in ("42", "042", "forty")]
     assert [vendor.decides(flag, request) for request in asked] == [True, False, True]
     assert all(flagd.decides(flag, request) for request in asked)
+
+
+def test_a_known_cause_is_recognised_with_another_wrong_type_but_not_with_another_symptom():
+    def failure(symptom, trait):
+        return Failure("", Harm.SIGNAL, (symptom,), frozenset([trait]))
+
+    steering = Steering()
+    steering.learn(failure("no reason", "string asked for as boolean"), "known")
+    later = [
+        ("no reason", "float asked for as object"),
+        ("no code", "float asked for as object"),
+        ("no reason", "a list"),
+    ]
+    assert [steering.deviation_behind(failure(*one)) for one in later] == ["known", None, None]
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():
