@@ -140,6 +140,10 @@ def _of_answer(request: Request, flags: FlagSet) -> Iterator[str]:
     if not flag.enabled:
         yield "a disabled flag"
         return
+    attributes = request.context.flat() if request.context else {}
+    rule = flag.matching_rule(attributes)
+    if flag.rules and not rule:  # The backend's reply says so, whatever type was asked for.
+        yield "a rule that does not match"
     if flag.type != request.type:
         yield f"{flag.type} asked for as {request.type}"
         return
@@ -148,8 +152,7 @@ def _of_answer(request: Request, flags: FlagSet) -> Iterator[str]:
     if request.type == "object" and isinstance(request.default, list):
         yield "a list for a default"
     yield from (f"serving {kind}" for kind in _kinds(expected_for(request, flags).value))
-    attributes = request.context.flat() if request.context else {}
-    if rule := flag.matching_rule(attributes):
+    if rule:
         what = "a targeting key" if rule.attribute == TARGETING_KEY else "an attribute"
         yield f"a rule that matches {what}"
         yield from (f"a rule on {kind}" for kind in _kinds(rule.value))
@@ -157,8 +160,6 @@ def _of_answer(request: Request, flags: FlagSet) -> Iterator[str]:
             yield "a rule on an unusual name"
         if TARGETING_KEY not in attributes:
             yield "no targeting key"
-    elif any(rule.attribute in attributes for rule in flag.rules):
-        yield "a rule that does not match"
 
 
 def _of_context(request: Request) -> Iterator[str]:
