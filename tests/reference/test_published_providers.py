@@ -55,5 +55,5 @@ def test_the_in_process_examples_fail_exactly_where_they_say_so():
     assert {run.name: (run.report.envelope.provider.version, len(failures(run))) for run in result.runs} == {
         "in-memory": ("0.10.0", 6),
         "env-var": ("0.1.1", 12),
-        "flagd-file": ("0.6.1", 2),
+        "flagd-file": ("0.6.1", 4),  # Two are of its extensions.
     }
