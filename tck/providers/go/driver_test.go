@@ -69,3 +69,33 @@ func TestSplitSymbol(t *testing.T) {
 		t.Errorf("got %s and %s", path, function)
 	}
 }
+
+type emitter struct {
+	openfeature.NoopProvider
+	events chan openfeature.Event
+}
+
+func (e emitter) EventChannel() <-chan openfeature.Event { return e.events }
+
+// This module has the oldest SDK, which starts an event's handlers before it stores the status.
+func TestTheStatusIsNeverBehindTheLog(t *testing.T) {
+	provider := emitter{events: make(chan openfeature.Event, 1)}
+	h := newHarness(nil, t.Name())
+	h.provider = provider
+	h.register()
+	defer h.release()
+	// Starting these keeps the SDK between the two for longer.
+	idle := func(openfeature.EventDetails) {}
+	for range 200 {
+		openfeature.AddHandler(openfeature.ProviderStale, &idle)
+	}
+	defer openfeature.RemoveHandler(openfeature.ProviderStale, &idle)
+	for round := range 1000 {
+		for _, event := range []openfeature.EventType{openfeature.ProviderStale, openfeature.ProviderReady} {
+			provider.events <- openfeature.Event{EventType: event}
+			if got := h.status(); got != kinds[event] {
+				t.Fatalf("in round %d the status is %s after %s", round, got, event)
+			}
+		}
+	}
+}

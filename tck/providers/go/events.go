@@ -145,6 +145,8 @@ func (r *relay) pass(event openfeature.Event) {
 	event.ProviderName = relayed
 	r.toSDK <- event
 	<-r.handled
+	// Older SDKs start the handlers before they store the status, all under a lock. Removing nothing waits for that lock.
+	openfeature.RemoveHandler(event.EventType, nil)
 	r.log.add(kind, "provider", event.ProviderEventDetails)
 }
 
