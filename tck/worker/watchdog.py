@@ -114,12 +114,20 @@ class Watchdog:
         return result
 
     def _abandon(self, job: _Job) -> None:
-        import ctypes  # noqa: PLC0415 (not in every build of Python)
-
         job.is_abandoned = True
-        ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(job.thread or 0), ctypes.py_object(Abandoned))
+        _raise_abandoned_in(job.thread or 0)
         # Threads inherit `daemon`, and a provider's own must behave as they did under the first.
         threading.Thread(target=self.serve, name="tck-calls", daemon=self._is_daemon).start()
+
+
+def _raise_abandoned_in(thread: int) -> None:
+    import ctypes  # noqa: PLC0415 (not in every build of Python)
+
+    # On Python 3.11 every traced thread spins until some thread takes such an exception, and a blocked one never
+    # does. So this thread takes one too. The other's stays pending.
+    with contextlib.suppress(Abandoned):
+        for target in (thread, threading.get_ident()):
+            ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(target), ctypes.py_object(Abandoned))
 
 
 def _with_frames(error: Exception, job: _Job) -> Exception:

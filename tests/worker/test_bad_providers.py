@@ -64,6 +64,33 @@ def test_a_hang_or_an_exit_fails_that_scenario_and_the_run_goes_on(tmp_path, met
     assert run.exit_code == 1
 
 
+def test_a_call_that_stays_blocked_does_not_freeze_the_scenarios_that_trace(tmp_path):
+    hangs = "core/errors/a-flag-that-does-not-exist-is-not-found"
+    traces = "extended/concurrency/overlapping-calls-each-get-their-own-flag"
+    arguments = {"capabilities": '["@concurrency"]', "timeouts": "Timeouts(call=3)"}
+    target = misbehaving(tmp_path, "resolve", "time.sleep(999)", **arguments)
+    run = run_one(target, suite="full", partial=True, only=[hangs, traces])
+    assert outcomes(run) == {hangs: "failed", traces: "passed"}
+
+
+def test_a_busy_loop_that_overran_is_ended(tmp_path):
+    code = """
+    ended = threading.Event()
+    class Provider(ReferenceProvider):
+        def find(self, key):
+            try:
+                while key == "boolean-flag":
+                    pass
+            finally:
+                if key == "boolean-flag":
+                    ended.set()
+            ended.wait()
+            return super().find(key)
+    """
+    run = run_one(adoption(tmp_path, code, timeouts=QUICK), suite=suite_folder(tmp_path))
+    assert outcomes(run) == {"gherkin/two/boolean": "failed", "gherkin/two/string": "passed"}
+
+
 @pytest.mark.parametrize(
     ("misdeed", "how"),
     [
