@@ -19,6 +19,7 @@ from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.errors import Exit, SetupError
 from tck.output.progress import NO_PROGRESS, Progress
 from tck.report.folder import ReportFiles, mark_refused_run, prepare_folder
+from tck.worker.pool import result_of
 
 PathLike = str | os.PathLike[str]
 
@@ -102,7 +103,7 @@ def run_adoptions(
             runners.submit(run_one, run, testbed_locks[run.exclusive_key or f"own {run.name}"]) for run in planned
         ]
         while_running()
-        return RunResult(tuple(future.result() for future in futures), options)
+        return RunResult(tuple(map(result_of, futures)), options)
 
 
 def _texts(*given: object) -> list[str]:

@@ -13,7 +13,7 @@ from typing import Any
 from tck.conformance.options import RunOptions
 from tck.core.errors import SetupError
 from tck.core.targets import being_imported, split_target
-from tck.worker.pool import Worker, WorkerPool, must_survive
+from tck.worker.pool import Worker, WorkerPool, must_survive, result_of
 
 # By name, because importing the module would load behave and the SDK in the parent too.
 JOBS = "tck.conformance.jobs"
@@ -55,7 +55,7 @@ class StartedRun(WorkerPool):
         """Raises SetupError for a request that makes no sense, and for whatever a worker refused."""
         if self._refusal:
             raise self._refusal
-        planned = [run for future in self._plans for run in future.result()]
+        planned = [run for future in self._plans for run in result_of(future)]
         if not planned:
             hint = "Run without --last-failed. It goes by the latest run of each adoption's scenarios."
             raise SetupError("No scenario is on record as having failed, so there is nothing to run.", hint)

@@ -40,7 +40,7 @@ from tck.suite.mutation import Mutation, ScenarioTrial, judge_mutation
 from tck.suite.parsing import FeatureFile
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step, parse_tag_expression
-from tck.worker.pool import Job, WorkerPool, must_survive
+from tck.worker.pool import Job, WorkerPool, must_survive, result_of
 
 _PROGRESS_TASK = "mutate"
 
@@ -199,8 +199,8 @@ def mutate(
 
         # One more than there are processors: some defects only wait.
         threads = pool.threads((os.cpu_count() or 1) + 1)
-        defects = threads.submit(ask, jobs.list_defects, **chosen).result()
-        freedoms = threads.submit(ask, jobs.list_freedoms).result() if musts else []
+        defects = result_of(threads.submit(ask, jobs.list_defects, **chosen))
+        freedoms = result_of(threads.submit(ask, jobs.list_freedoms)) if musts else []
         progress.add(_PROGRESS_TASK, len(defects) + len(freedoms) + 3)
         published = [threads.submit(trials_of_published, target) for target in targets if new]
         correct = {
@@ -215,10 +215,10 @@ def mutate(
         }
         return judge_mutation(
             scenarios,
-            {name: future.result() for name, future in correct.items()},
-            {defect: future.result() for defect, future in tried.items()},
+            {name: result_of(future) for name, future in correct.items()},
+            {defect: result_of(future) for defect, future in tried.items()},
             frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
-            {name: own for future in published for name, own in future.result().items()},
+            {name: own for future in published for name, own in result_of(future).items()},
         )
 
 

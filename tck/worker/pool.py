@@ -12,8 +12,8 @@ import sys
 import tempfile
 import threading
 from collections.abc import Callable, Iterator
-from concurrent.futures import CancelledError, ThreadPoolExecutor
-from typing import Any, Self
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from typing import Any, Self, TypeVar
 
 from tck.core.errors import SetupError
 from tck.core.redaction import Redactor
@@ -23,6 +23,7 @@ _POLL_SECONDS = 0.25
 _EXIT_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
 
 Job = Callable[..., Any]
+T = TypeVar("T")
 
 
 class WorkerDied(Exception):
@@ -186,6 +187,13 @@ def must_survive(what: str) -> Iterator[None]:
         yield
     except WorkerDied as death:
         raise SetupError(f"{what}: the worker {death.how}.", detail=death.output or None) from None
+
+
+def result_of(future: Future[T]) -> T:
+    """Waits in slices, since Ctrl-C does not wake a wait that began just after it, or if another thread got it."""
+    while not future.done():
+        wait([future], _POLL_SECONDS)
+    return future.result()
 
 
 class WorkerPool:

@@ -153,12 +153,25 @@ def test_an_interrupted_run_leaves_no_envelope_and_no_worker(tmp_path, number):
         parent.send_signal(number)
         printed = parent.stderr.read()
     assert ("Traceback" in printed, "Interrupted" in printed) == (False, number != signal.SIGKILL)
-    assert parent.returncode == (-signal.SIGKILL if number == signal.SIGKILL else 130)
+    # `python -m` ends by SIGINT if an import was interrupted inside an `exec`. A shell shows that as 130 too.
+    assert parent.returncode in ([-signal.SIGKILL] if number == signal.SIGKILL else [130, -signal.SIGINT])
     wait_until(lambda: not is_running(worker))
     assert (tmp_path / "closed").exists()
     [left] = (tmp_path / "out").iterdir()
     assert left.name.startswith("mine.unfinished")
     assert len(messages(left, "testCaseFinished")) == 1
+
+
+def test_an_interrupt_that_does_not_wake_the_main_thread_still_ends_the_run(tmp_path):
+    # Linux gives a signal to the thread that it names. The pause lets the main one come to its wait.
+    misdeed = (
+        "time.sleep(2); threads = set(map(int, os.listdir(f'/proc/{os.getppid()}/task'))) - {os.getppid()}; "
+        "os.kill(min(threads), 2); time.sleep(999)"
+    )
+    target = in_the_second_scenario(tmp_path, misdeed, timeouts="Timeouts(call=20)")
+    finished = tck("run", target, "--suite", suite_folder(tmp_path), "--report-dir", "out", cwd=tmp_path)
+    assert "Interrupted" in finished.err
+    assert [path.name for path in (tmp_path / "out").iterdir()] == ["mine.unfinished.ndjson"]
 
 
 def test_a_full_disk_is_a_setup_error_and_leaves_whole_lines(tmp_path):
