@@ -102,7 +102,8 @@ def run_adoptions(
         futures = [
             runners.submit(run_one, run, testbed_locks[run.exclusive_key or f"own {run.name}"]) for run in planned
         ]
-        while_running()
+        # Off the main thread, since Python may drop or wrap a Ctrl-C that comes during an import.
+        started.threads(1).submit(while_running)
         return RunResult(tuple(map(result_of, futures)), options)
 
 

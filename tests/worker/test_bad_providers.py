@@ -152,9 +152,8 @@ def test_an_interrupted_run_leaves_no_envelope_and_no_worker(tmp_path, number):
         worker = int(wait_until(lambda: (tmp_path / "pid").exists() and (tmp_path / "pid").read_text()))
         parent.send_signal(number)
         printed = parent.stderr.read()
-    assert ("Traceback" in printed, "Interrupted" in printed) == (False, number != signal.SIGKILL)
-    # `python -m` ends by SIGINT if an import was interrupted inside an `exec`. A shell shows that as 130 too.
-    assert parent.returncode in ([-signal.SIGKILL] if number == signal.SIGKILL else [130, -signal.SIGINT])
+    assert ("Traceback" in printed, "Interrupted" in printed) == (False, number != signal.SIGKILL), printed
+    assert parent.returncode == (-signal.SIGKILL if number == signal.SIGKILL else 130)
     wait_until(lambda: not is_running(worker))
     assert (tmp_path / "closed").exists()
     [left] = (tmp_path / "out").iterdir()
