@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -13,7 +12,7 @@ from typing import Any, TextIO
 
 from tck.backends import Embedded, Flagd, HttpStub
 from tck.conformance.behave_runner import execute
-from tck.conformance.formatter import begin_stream, public_text, run_facts, what_was_tested
+from tck.conformance.formatter import begin_stream, run_facts, what_was_tested
 from tck.conformance.options import RunOptions
 from tck.conformance.patience import FIRST_LOOK
 from tck.conformance.plan import RunPlan, make_plan
@@ -22,7 +21,6 @@ from tck.core.adoption import Adoption, Timeouts, with_changes
 from tck.core.capabilities import DECLARABLE, DELIVERY, OPT_IN, Need
 from tck.core.errors import SetupError
 from tck.core.harm import Harm
-from tck.core.redaction import REDACTED
 from tck.report.writer import cannot_write
 from tck.suite.declaration import Declaration
 from tck.suite.loading import load_suite
@@ -32,10 +30,6 @@ from tck.worker.host import Host
 from tck.worker.stack import Stack
 
 _WAITING = frozenset({"@clean-shutdown", "@lifecycle", "@orderly-events", "@reinitialization"})
-_CREDENTIALS = re.compile(
-    r"://[^\s/]+@|[?&]([\w.-]*(token|secret|password|signature|credential|api[_-]?key)|key|pwd|sig|auth)=",
-    re.IGNORECASE,
-)
 
 
 def check(host: Host, **options: Any) -> list[dict[str, Any]]:
@@ -52,7 +46,7 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
             "has_browser": getattr(plan.stack.adoption.provider, "_tck_kind", None) == "browser",
             "scenario_ids": [scenario.id for scenario in plan.scenarios],
             "deviations": [
-                plan.deviation_facts(deviation) | {"summary": _authors_text(host, deviation.summary)}
+                plan.deviation_facts(deviation) | {"summary": host.redactor.authors_text(deviation.summary)}
                 for deviation in plan.stack.adoption.known_deviations
             ],
         }
@@ -174,26 +168,19 @@ def _envelope_members(host: Host, plan: RunPlan, declaration: Declaration) -> di
     return {
         "provider": {
             **{name: tested.get(name) for name in ("name", "language", "version", "configuration")},
-            "repository": _clean_uri(host, adoption.repository),
+            "repository": adoption.repository and host.redactor.authors_uri(adoption.repository),
         },
         "sdk": {"name": tested["sdk"], "version": tested["sdkVersion"]},
         "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.spec_release},
         "backend": {"controlApi": plan.stack.control.backend.control_api, "description": tested.get("backend")},
         "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
         "knownDeviations": [
-            {"summary": _authors_text(host, d.summary), "capability": d.capability, "issue": _clean_uri(host, d.issue)}
+            {
+                "summary": host.redactor.authors_text(d.summary),
+                "capability": d.capability,
+                "issue": d.issue and host.redactor.authors_uri(d.issue),
+            }
             for d in adoption.known_deviations
         ]
         or None,
     }
-
-
-def _authors_text(host: Host, text: str) -> str:
-    """It was written to be published, so a link keeps its query string unless that holds a secret or credentials."""
-    is_private = host.redactor.finds_a_secret(text) or _CREDENTIALS.search(text)
-    return public_text(text) if is_private else text
-
-
-def _clean_uri(host: Host, uri: str | None) -> str | None:
-    """Redacted, and still a URI."""
-    return uri and _authors_text(host, uri).replace(f"{REDACTED}@", "").replace(REDACTED, "redacted")

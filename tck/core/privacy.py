@@ -21,6 +21,7 @@ from tck.core.redaction import (
     TOO_LONG,
     Opaque,
     Redactor,
+    has_credentials,
     is_small_number,
     leaves,
     shortened,
@@ -29,7 +30,6 @@ from tck.core.redaction import (
 from tck.core.values import encode, snapshot, type_of
 
 _URL = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"<>]+")
-_CREDENTIALS = re.compile(r"(?<=://)[^/]+@")
 _LIKE_A_LABEL = re.compile(r"\[(?:context\.|url )")
 _KINDS_OF_UNRECORDED = {"str": "string", "int": "number", "list": "object", "dict": "object"}
 
@@ -110,7 +110,7 @@ def _distinct(member: Any) -> list[Any]:
 
 def _url_label(url: str) -> str:
     """What stands for a URL. One with a password gets no digest, from which the password could be guessed."""
-    if _CREDENTIALS.search(url) or REDACTED in url:
+    if has_credentials(url) or REDACTED in url:
         return f"[url {REDACTED}]"
     return f"[url {hashlib.sha256(url.encode(errors='backslashreplace')).hexdigest()[:12]}]"
 

@@ -31,6 +31,9 @@ STANDARD_WORDS = frozenset(
 # A shorter word of the base context, such as "user", is no echo inside another, such as "userId".
 _WORD_LENGTH = 8
 _CREDENTIALS = re.compile(r"://([^\s/\"<>]+)@")
+_CREDENTIAL_PARAMETER = re.compile(
+    r"[?&]([\w.-]*(token|secret|password|signature|credential|api[_-]?key)|key|pwd|sig|auth)=", re.IGNORECASE
+)
 _QUERY = re.compile(r"(?:://|\burl: /)[^\s?\"'<>]*(?:\?([^\s\"'<>]+))?")
 # One character in UTF-8, or else one byte, with each byte written as in a URL.
 _BYTES = r"%[cd][\da-f]%[89ab][\da-f]|%e[\da-f](?:%[89ab][\da-f]){2}|%f[0-4](?:%[89ab][\da-f]){3}|%[\da-f]{2}"
@@ -112,6 +115,18 @@ class Redactor:
             done = max(done, end)
         return "".join(pieces) + text[done:]
 
+    def authors_text(self, text: str) -> str:
+        """Redacts text that was written to be published, such as a deviation's summary.
+
+        A link keeps its query string, unless the text holds a secret or credentials.
+        """
+        is_private = self.finds_a_secret(text) or has_credentials(text) or _CREDENTIAL_PARAMETER.search(text)
+        return Redactor(self.secrets).text(text) if is_private else text
+
+    def authors_uri(self, uri: str) -> str:
+        """Like `authors_text`, and the result is still a valid URI."""
+        return self.authors_text(uri).replace(f"{REDACTED}@", "").replace(REDACTED, "redacted")
+
     def shortened(self, text: str, limit: int) -> str:
         """The one way to cut text short. It redacts first, for half a secret could not be found afterwards."""
         text = self.text(text)
@@ -172,6 +187,11 @@ def with_unique_names(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
 
 def is_small_number(value: Any) -> bool:
     return isinstance(value, (int, float)) and abs(value) < 10 ** (MIN_LENGTH - 1)
+
+
+def has_credentials(text: str) -> bool:
+    """Whether the text holds a URL with a user name or a password."""
+    return bool(_CREDENTIALS.search(text))
 
 
 def _has_url(text: str) -> bool:
