@@ -7,6 +7,7 @@ import importlib
 import signal
 import sys
 import traceback
+from collections import Counter
 from typing import Any
 
 import click
@@ -48,6 +49,14 @@ class _Commands(click.Group):
         command: click.Command = getattr(importlib.import_module(f"tck.{module}"), name)
         return command
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        name, command, rest = super().resolve_command(ctx, args)
+        if command and not ctx.resilient_parsing:  # That is shell completion.
+            _refuse_repeated_options(click.Context(command, ctx, name), rest)
+        return name, command, rest
+
     def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
         with formatter.section("Commands"):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
@@ -73,6 +82,22 @@ class _Commands(click.Group):
             # Python's own status for this is 1, which here means a proven problem.
             print_error(SetupError("provider-tck itself failed.", "Please report it.", traceback.format_exc()))
             ctx.exit(Exit.UNUSABLE)
+
+
+def _refuse_repeated_options(ctx: click.Context, args: list[str]) -> None:
+    """Refuse an option of this command or its subcommand that is given twice, since click would keep only the last."""
+    try:
+        _, rest, given = ctx.command.make_parser(ctx).parse_args(list(args))
+    except click.UsageError:
+        return  # click reports it when it parses the arguments itself.
+    for option, count in Counter(given).items():
+        if count > 1 and isinstance(option, click.Option) and not option.multiple:
+            if option.is_flag and not option.secondary_opts:
+                continue  # A repeated switch loses nothing.
+            names = "/".join([*option.opts, *option.secondary_opts])
+            raise click.UsageError(f"{names} is given {count} times, and can be given only once.", ctx)
+    if rest and isinstance(ctx.command, click.Group) and (subcommand := ctx.command.get_command(ctx, rest[0])):
+        _refuse_repeated_options(click.Context(subcommand, ctx, rest[0]), rest[1:])
 
 
 @click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})

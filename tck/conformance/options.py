@@ -104,6 +104,9 @@ def _table_in(file: Path) -> dict[str, Any]:
     given = tool.get("tck", {})
     if not isinstance(given, dict):
         raise SetupError(f"{file}: tool.tck must be a table.")
+    for key in given:
+        if "_" in key and key.replace("_", "-") in given:
+            raise SetupError(f"{file}: [tool.tck] has both {key} and {key.replace('_', '-')}.", "Keep one of them.")
     return dict(_checked(f"{file}: [tool.tck] {key}", key.replace("_", "-"), value) for key, value in given.items())
 
 
