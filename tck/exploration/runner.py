@@ -9,7 +9,7 @@ from tck.core.harm import Harm
 from tck.exploration import jobs
 from tck.exploration.script import Script
 from tck.exploration.steering import Failure
-from tck.worker.pool import Worker, WorkerDied, must_survive
+from tck.worker.pool import Worker, WorkerDied, WorkerPool, must_survive
 
 # How long a call may take, until that has proved too little. A confirmation gives the adoption's own time.
 _CALL_SECONDS = 3
@@ -18,15 +18,15 @@ _CALL_SECONDS = 3
 class Runner:
     """One worker at a time, as two may not share a backend. A new one has nothing left from earlier scenarios."""
 
-    def __init__(self, target: str, variable: str, worker: Worker | None = None) -> None:
+    def __init__(self, pool: WorkerPool, target: str, variable: str, worker: Worker | None = None) -> None:
         self.call_seconds: float | None = _CALL_SECONDS
-        self._target, self._variable, self._worker = target, variable, worker
+        self._pool, self._target, self._variable, self._worker = pool, target, variable, worker
         self._facts: dict[str, Any] | None = None
         self._longest_wait = 0.0
 
     def open(self, *, in_full: bool = False) -> dict[str, Any]:
         if self._facts is None:
-            self._worker = self._worker or Worker(self._target)
+            self._worker = self._worker or self._pool.spawn(self._target)
             with must_survive(self._target):
                 seconds = None if in_full else self.call_seconds
                 self._facts = self._worker.call(jobs.open_backend, variable=self._variable, call_seconds=seconds)

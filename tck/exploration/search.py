@@ -20,7 +20,7 @@ from tck.exploration.steering import DELETION, Failure, Steering
 from tck.exploration.terms import Terms
 from tck.exploration.writing import write
 from tck.files.documents import canonical_flags
-from tck.worker.pool import Worker, must_survive
+from tck.worker.pool import WorkerPool, must_survive
 
 # The least that a wait is given in the search and in shrinking. A confirmation gives full time.
 _SEARCH_WAIT, _SHRINK_WAIT = 2.5, 0.02
@@ -66,7 +66,8 @@ def explore(
 ) -> list[Exploration]:
     """The target's adoptions share the time, one after another."""
     began, found = time.monotonic(), []
-    with Worker(target) as first:
+    with WorkerPool() as pool:
+        first = pool.spawn(target)
         with must_survive(target):
             variables = first.call(jobs.list_adoptions)
         for position, variable in enumerate(variables):
@@ -74,7 +75,7 @@ def explore(
             deadline = seconds and now + max(seconds - (now - began), seconds / len(variables) / 2) / (
                 len(variables) - position
             )
-            with contextlib.closing(Runner(target, variable, None if position else first)) as runner:
+            with contextlib.closing(Runner(pool, target, variable, None if position else first)) as runner:
                 found.append(_Search(runner, note).run(seed, examples, deadline))
     return found
 

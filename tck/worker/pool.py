@@ -18,6 +18,7 @@ from typing import Any, Self, TypeVar
 from tck.core.errors import SetupError
 from tck.core.redaction import Redactor
 from tck.files.logs import ending, read_log
+from tck.files.temporary import CommandFolder
 
 _POLL_SECONDS = 0.25
 _EXIT_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
@@ -41,9 +42,10 @@ class Worker:
     A job is a function at the top of a module, which takes a `Host` and JSON arguments and returns JSON.
     """
 
-    def __init__(self, target: str, *, with_terminal: bool = False) -> None:
-        """`with_terminal` lends it our standard input and output, for a debugger."""
+    def __init__(self, target: str, *, with_terminal: bool = False, folder: CommandFolder | None = None) -> None:
+        """`with_terminal` lends it our standard input and output, for a debugger. `folder` is its pool's."""
         self.target = target
+        self._folder, self._owns_folder = folder or CommandFolder(), folder is None
         terminal = _terminal() if with_terminal else []
         self._redactor = Redactor()
         self._freeze_dump = b""
@@ -57,6 +59,7 @@ class Worker:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._output,
+            env=self._folder.environment(),
             start_new_session=True,  # Ctrl-C is for the parent alone, and all that a provider spawns is in one group.
             pass_fds=terminal,
         )
@@ -123,6 +126,8 @@ class Worker:
                 self._process.kill()
                 self._process.wait()
                 self._output.close()
+                if self._owns_folder:
+                    self._folder.remove()
 
     def request_exit(self) -> None:
         """It does not wait."""
@@ -201,6 +206,7 @@ class WorkerPool:
 
     def __init__(self) -> None:
         self.is_closed = False
+        self._folder = CommandFolder()
         self._workers: list[Worker] = []
         self._pools: list[ThreadPoolExecutor] = []
         self._spawning = threading.Lock()
@@ -212,6 +218,7 @@ class WorkerPool:
         with self._spawning:
             self.is_closed = True
         with contextlib.ExitStack() as ending:
+            ending.callback(self._folder.remove)
             for pool in self._pools:
                 ending.callback(pool.shutdown, cancel_futures=True)
             for worker in self._workers:
@@ -222,7 +229,7 @@ class WorkerPool:
         with self._spawning:
             if self.is_closed:
                 raise CancelledError
-            self._workers.append(Worker(target, with_terminal=with_terminal))
+            self._workers.append(Worker(target, with_terminal=with_terminal, folder=self._folder))
             return self._workers[-1]
 
     def threads(self, count: int) -> ThreadPoolExecutor:

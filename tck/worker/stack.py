@@ -19,6 +19,7 @@ from tck.backends.network import bypass_proxies
 from tck.core.adoption import Adoption, Driver, Timeouts
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
 from tck.core.errors import AdoptionError, SetupError
+from tck.files.temporary import command_folder
 from tck.providers.harness import Harness
 from tck.providers.python.evaluator import from_sdk
 from tck.providers.python.factory import checked_factory
@@ -127,7 +128,7 @@ class Stack:
         )
 
     def _make_tmp_path(self) -> Path:
-        self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="tck-"))
+        self._scratch = self._scratch or Path(tempfile.mkdtemp(prefix="tck-", dir=command_folder()))
         (folder := self._scratch / str(next(self._scratch_numbers))).mkdir()
         return folder
 
