@@ -12,6 +12,7 @@ from typing import Any
 
 from behave.runner import the_step_registry as registry
 
+from tck.conformance.behave_redaction import redact_output
 from tck.conformance.cases import Result, TestCase
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
@@ -26,6 +27,7 @@ DEFAULT_TARGET = "tck.reference:in_process"
 
 
 def before_all(context: Any) -> None:
+    redact_output(context)
     context.add_cleanup((cleanups := contextlib.ExitStack()).close)
     host = cleanups.enter_context(contextlib.closing(Host(context.config.userdata.get("target", DEFAULT_TARGET))))
     threading.Thread(target=host.watchdog.serve, name="tck-calls", daemon=True).start()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import functools
 import inspect
 import math
 import os
@@ -10,9 +11,10 @@ import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import KW_ONLY, asdict, dataclass, field
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any, Literal, TypeVar
 
 from tck.core.capabilities import RESERVED, Capability, Selection, as_source
+from tck.core.declared_secrets import strings_in
 from tck.core.errors import AdoptionError, suggest
 from tck.core.flags import FlagSet
 from tck.core.harm import HARM_MEANINGS
@@ -256,6 +258,28 @@ class KnownDeviation:
             )
 
 
+# Each is called with the secrets of every new Adoption. The import of a target adds one.
+secret_listeners: list[Callable[[Iterable[str]], object]] = []
+_Class = TypeVar("_Class", bound=type)
+
+
+def _announcing_secrets(cls: _Class) -> _Class:
+    """Calls the listeners before the arguments are bound and checked, since either can fail with a traceback."""
+    initialise = vars(cls)["__init__"]
+
+    @functools.wraps(initialise)
+    def announce_and_initialise(self: Any, /, *arguments: Any, **named: Any) -> None:
+        if isinstance(given := named.get("secrets"), Iterable) and not isinstance(given, str):
+            named["secrets"] = tuple(given)
+        for listener in secret_listeners:
+            listener(strings_in(named.get("secrets")))
+        initialise(self, *arguments, **named)
+
+    setattr(cls, "__init__", announce_and_initialise)  # noqa: B010
+    return cls
+
+
+@_announcing_secrets
 @dataclass(frozen=True, eq=False)
 class Adoption:
     """One configuration of a provider, and what it claims. Relative paths start at the file that creates it.

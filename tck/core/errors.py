@@ -156,5 +156,9 @@ def users_traceback(error: BaseException, *, file_names_only: bool = False) -> s
     frames = traceback.StackSummary.extract(iter(theirs))
     if file_names_only:
         frames = traceback.StackSummary.from_list([(Path(f.filename).name, f.lineno or 0, f.name, "") for f in frames])
-    last = "".join(traceback.format_exception_only(error)) if isinstance(error, SyntaxError) else describe(error)
+    last = describe(error)
+    if isinstance(error, SyntaxError) and error.filename:
+        # The line is not quoted: the secrets of a file that does not parse are unknown.
+        place = f'  File "{error.filename}", line {error.lineno}, column {error.offset}'
+        last = f"{place}\n{type(error).__name__}: {error.msg}"
     return ("".join(frames.format()) + last).rstrip()

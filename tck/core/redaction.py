@@ -7,7 +7,7 @@ import html
 import re
 import sys
 from bisect import bisect_right
-from collections.abc import Container, Iterable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Any
@@ -75,6 +75,8 @@ class Redactor:
     def __init__(self, secrets: Iterable[str] = (), base: Iterable[tuple[str, Any]] = ()) -> None:
         self.secrets: tuple[str, ...] = ()
         self.base: tuple[tuple[str, str], ...] = ()
+        # Called after each `learn`.
+        self.listeners: list[Callable[[], object]] = []
         self.learn(secrets, base)
 
     def learn(self, secrets: Iterable[str] = (), base: Iterable[tuple[str, Any]] = ()) -> None:
@@ -95,6 +97,8 @@ class Redactor:
         ]
         if words:
             self._patterns.append(re.compile(rf"(?<![A-Za-z])({'|'.join(words)})(?![A-Za-z])"))
+        for listener in self.listeners:
+            listener()
 
     def finds_a_secret(self, text: str) -> bool:
         secrets = self._whole_secrets
@@ -273,6 +277,6 @@ def _spans_in_source(spans: list[Span], source: str, escape: re.Pattern[str]) ->
     return [(moved(start), moved(end)) for start, end in spans]
 
 
-# The one for this process. A worker teaches it the secrets and base contexts of its target.
+# This process's redactor. It learns a target's secrets during the import, and its base contexts afterwards.
 REDACTOR = Redactor()
 shortened = REDACTOR.shortened

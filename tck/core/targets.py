@@ -6,11 +6,14 @@ import importlib
 import importlib.machinery
 import importlib.util
 import sys
+import traceback
 from pathlib import Path
 from types import ModuleType
 
-from tck.core.adoption import Adoption
+from tck.core.adoption import Adoption, secret_listeners
+from tck.core.declared_secrets import declared_secrets
 from tck.core.errors import SetupError, suggest, users_traceback
+from tck.core.redaction import REDACTOR
 
 
 def split_target(target: str) -> tuple[str, str | None]:
@@ -19,7 +22,7 @@ def split_target(target: str) -> tuple[str, str | None]:
 
 
 def names_a_file(source: str, folder: Path = Path()) -> bool:
-    """Otherwise it is a module's dotted name. "acme.py" is one only if there is no such file, and acme is a package."""
+    """Whether the source is a path or a module's name. "acme.py" is a module if only a package acme exists."""
     if not all(part.isidentifier() for part in source.split(".")):
         return True
     if not source.endswith(".py"):
@@ -28,7 +31,7 @@ def names_a_file(source: str, folder: Path = Path()) -> bool:
     return (folder / source).exists() or not (package and package.submodule_search_locations)
 
 
-# Set while a target is being imported, when a call of tck.run() would start workers without end.
+# Not empty while a target is being imported. A call of tck.run() would then start workers recursively.
 being_imported: list[str] = []
 
 
@@ -48,21 +51,29 @@ def load_adoptions(target: str) -> dict[str, Adoption]:
 
 
 def import_source(source: str) -> ModuleType:
-    """A user's file or module. What its code raises comes as a SetupError."""
+    """Imports a user's file or module, and raises SetupError if its code raises.
+
+    The redactor learns each secret as early as possible: from the source, and then from each call of `Adoption`.
+    """
     path = Path(source)
     is_file = names_a_file(source)
     if is_file and not path.is_file():
         raise SetupError(f"{source} is a folder." if path.is_dir() else f"There is no file {source}.", _HINT)
     being_imported.append(source)
+    secret_listeners.append(REDACTOR.learn)
     try:
         return _import_file(path.resolve()) if is_file else _import_module(source)
-    except SetupError as error:
-        raise SetupError(f"{source}: {error.message}", error.hint, error.detail) from None
     except BaseException as error:
+        for frame, _ in traceback.walk_tb(error.__traceback__):
+            if frame.f_code.co_name == "<module>":
+                REDACTOR.learn(declared_secrets(Path(frame.f_code.co_filename), frame.f_globals))
+        if isinstance(error, SetupError):
+            raise SetupError(f"{source}: {error.message}", error.hint, error.detail) from None
         if not is_file and isinstance(error, ModuleNotFoundError) and f"{source}.".startswith(f"{error.name}."):
             raise SetupError(f"There is no file or module {source}.", _HINT) from None
         raise SetupError(f"{source} does not import.", detail=users_traceback(error)) from None
     finally:
+        secret_listeners.pop()
         being_imported.pop()
 
 
@@ -71,11 +82,14 @@ _HINT = "A target is a Python file or module that holds an Adoption, such as con
 
 def _import_module(name: str) -> ModuleType:
     sys.path.insert(0, str(Path.cwd()))
+    if name not in sys.modules and (spec := importlib.util.find_spec(name)) and spec.origin:
+        REDACTOR.learn(declared_secrets(Path(spec.origin)))
     return importlib.import_module(name)
 
 
 def _import_file(path: Path) -> ModuleType:
-    """As a member of its package if it is in one, so that relative imports work. Otherwise as a script would be."""
+    """Imports a file as a member of its package, so that relative imports work, or else as a top-level module."""
+    REDACTOR.learn(declared_secrets(path))
     root = next(folder for folder in path.parents if not (folder / "__init__.py").is_file() or folder == folder.parent)
     sys.path.insert(0, str(root))
     name = ".".join(path.relative_to(root).with_suffix("").parts)

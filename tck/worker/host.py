@@ -47,6 +47,8 @@ class Host:
         self._arming = threading.Lock()
         self._cleanups: list[Callable[[], object]] = []
         self._closing = threading.Lock()
+        # The parent redacts this process's log, so it must know each secret before the process can die.
+        REDACTOR.listeners.append(lambda: send({"private": {"secrets": REDACTOR.secrets, "base": REDACTOR.base}}))
 
     @functools.cached_property
     def adoptions(self) -> dict[str, Adoption]:
@@ -59,8 +61,6 @@ class Host:
         for adoption in adoptions.values():
             base = from_sdk(adoption.context)
             self.redactor.learn(adoption.secrets, leaves(base.flat()) if base else ())
-        # The parent reads what this process prints.
-        self._send({"private": {"secrets": self.redactor.secrets, "base": self.redactor.base}})
         return adoptions
 
     def only_adoption(self) -> Adoption:
