@@ -35,7 +35,8 @@ def redact_output(context: Any) -> None:
     _filter_attribute(BasicStatement, "error_message", REDACTOR.text)
     _filter_attribute(BasicStatement, "exception", _redacted_exception)
     _filter_attribute(BasicStatement, "exc_traceback", _traceback_without_secrets)
-    writers = [*context.config.outputs, *context.config.reporters, *context._runner.formatters]
+    formatters = context._runner.formatters
+    writers = [*formatters, *(formatter.stream_opener for formatter in formatters), *context.config.reporters]
     for name, descriptor in (("stdout", 1), ("stderr", 2)):
         original = getattr(sys, name)
         direct = _redact_stream(name, descriptor)
