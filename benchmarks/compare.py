@@ -11,8 +11,8 @@ from pathlib import Path
 import tck
 from benchmarks.harness import ROOT, Figure, side_by_side, timed
 from tck.comparison.command import compare
-from tck.core.answers import Answer, Question
-from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Reply, StackFacts
+from tck.core.answers import Answer, FlagQuestion
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, Fixture, FixtureCase, StackFacts
 from tck.equivalence.judge import judge_equivalence
 from tck.report.report import Report
 
@@ -37,11 +37,14 @@ def comparison(left: Report, right: Report, times: int) -> Callable[[], object]:
 
 def equivalence(times: int) -> Callable[[], object]:
     """One case in ten differs."""
-    cases = [Case(f"case-{n}", Question(f"flag-{n % 300}", "integer", 0), None, "digest") for n in range(CASES * times)]
+    cases = [
+        FixtureCase(f"case-{n}", FlagQuestion(f"flag-{n % 300}", "integer", 0), None, "digest")
+        for n in range(CASES * times)
+    ]
 
     def capture(name: str, modulus: int) -> Capture:
         answers = (Answer(value=n % 10 % modulus, reason="STATIC") for n in range(len(cases)))
-        held = {c.id: CapturedCase(c.flag, c.digest, Reply(a, True)) for c, a in zip(cases, answers, strict=True)}
+        held = {c.id: CapturedCase(c.flag, c.digest, CaseReply(a, True)) for c, a in zip(cases, answers, strict=True)}
         return Capture(StackFacts(name), {"fixture": CapturedFixture(held)})
 
     return partial(judge_equivalence, [Fixture("fixture", None, cases)], [capture("left", 10), capture("right", 9)])

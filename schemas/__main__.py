@@ -10,7 +10,7 @@ from typing import Any
 from pydantic import TypeAdapter
 from pydantic.json_schema import GenerateJsonSchema
 
-from tck.backends.check.render import BackendCheckOutput
+from tck.backends.check.result import BackendCheckResult
 from tck.backends.server.command import ServeOutput
 from tck.comparison.allow_list import AllowListFile
 from tck.comparison.render import CompareOutput
@@ -22,14 +22,18 @@ from tck.exploration.render import ExploreOutput
 from tck.files.documents import to_json
 from tck.files.models import JsonOutput
 from tck.files.outputs import write_whole
+from tck.files.results import CommandResult
 from tck.parity.gold import Snapshot
-from tck.parity.render import ParityOutput
-from tck.providers.driver.check.render import DriverCheckOutput
+from tck.parity.result import Scorecard
+from tck.providers.driver.check.result import DriverCheckResult
 from tck.release_gate.baseline import Baseline
 from tck.release_gate.render import BaselineOutput, GateOutput
 from tck.report.attachments import ObservationAttachment, RunFacts, ScenarioFacts
 from tck.show.render import ShowOutput
-from tck.suite.render import CheckOutput, CoverageOutput, ListOutput, MutateOutput, StepsOutput
+from tck.suite.check import SuiteCheck
+from tck.suite.coverage import Coverage
+from tck.suite.listing import ScenarioList, StepList
+from tck.suite.render import MutateOutput
 from tck.verification.policy import PolicyFile
 from tck.verification.render import VerifyOutput
 
@@ -38,29 +42,29 @@ MODELS: dict[str, Any] = {
     "attachment-observation": ObservationAttachment,
     "attachment-run": RunFacts,
     "attachment-scenario": ScenarioFacts,
-    "backend-check": BackendCheckOutput,
+    "backend-check": BackendCheckResult,
     "baseline": Baseline,
     "baseline-summary": BaselineOutput,
     "capture": CaptureFile,
     "capture-result": CaptureOutput,
     "compare": CompareOutput,
     "discover": DiscoverOutput,
-    "driver-check": DriverCheckOutput,
+    "driver-check": DriverCheckResult,
     "equivalence": EquivalenceOutput,
     "explore": ExploreOutput,
     "fixture": FixtureFile,
     "gate": GateOutput,
-    "parity": ParityOutput,
+    "parity": Scorecard,
     "parity-gold": Snapshot,
     "policy": PolicyFile,
     "run": RunOutput,
     "serve": ServeOutput,
     "show": ShowOutput,
-    "suite-check": CheckOutput,
-    "suite-coverage": CoverageOutput,
-    "suite-list": ListOutput,
+    "suite-check": SuiteCheck,
+    "suite-coverage": Coverage,
+    "suite-list": ScenarioList,
     "suite-mutate": MutateOutput,
-    "suite-steps": StepsOutput,
+    "suite-steps": StepList,
     "verify": VerifyOutput,
 }
 
@@ -71,16 +75,25 @@ class _Plain(GenerateJsonSchema):
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
 
+    def model_fields_schema(self, schema: Any) -> Any:
+        described = super().model_fields_schema(schema)
+        for member in described["properties"].values():
+            member.pop("readOnly", None)  # pydantic says that of a computed field.
+        return described
+
     def default_schema(self, schema: Any) -> Any:
         return self.generate_inner(schema["schema"])
 
 
 def schema_of(model: Any) -> dict[str, Any]:
-    schema = TypeAdapter(model).json_schema(schema_generator=_Plain)
+    is_result = inspect.isclass(model) and issubclass(model, CommandResult)
+    schema = TypeAdapter(model).json_schema(
+        mode="serialization" if is_result else "validation", schema_generator=_Plain
+    )
     for definition in schema.get("$defs", {}).values():
         definition.pop("title", None)
     if inspect.isclass(model) and issubclass(model, JsonOutput):
-        schema["required"] = ["version", *schema.get("required", ())]
+        schema["required"] = list(dict.fromkeys(["version", *schema.get("required", ())]))
     title, _, description = (schema.pop("description", None) or schema["title"]).partition("\n\n")
     schema.pop("title", None)
     head = {"$schema": _Plain.schema_dialect, "title": title.removesuffix(".").replace("`", "")}

@@ -1,4 +1,4 @@
-"""An evaluation reduced to what must be equal when one provider takes another's place."""
+"""Evaluations, reduced to the parts that must be equal when one provider replaces another."""
 
 from __future__ import annotations
 
@@ -13,8 +13,8 @@ ANSWERED, RAISED, NO_ANSWER = OUTCOMES = ("answered", "raised", "no-answer")
 GENERAL_ERRORS = ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL")
 
 
-class Question(NamedTuple):
-    """A flag to ask for, without a context."""
+class FlagQuestion(NamedTuple):
+    """The flag, type and code default of an evaluation."""
 
     flag: str
     type: FlagType
@@ -22,7 +22,7 @@ class Question(NamedTuple):
 
 
 class Answer(NamedTuple):
-    """Messages are wording and may echo a context or a URL, so only their presence is kept."""
+    """The comparable part of an evaluation. Of an error message, which may leak data, only the presence is kept."""
 
     outcome: str = ANSWERED
     value: Any = None
@@ -34,7 +34,7 @@ class Answer(NamedTuple):
 
     @classmethod
     def given(cls, value: Any, error_code: Any, reason: Any, variant: Any, message: Any, metadata: Any) -> Answer:
-        """SDKs disagree on whether what is absent is null or empty."""
+        """Builds an answer in which empty parts are None, since SDKs disagree on which of the two they use."""
         return cls(ANSWERED, value, error_code or None, reason, variant, bool(message), metadata or None)
 
     @classmethod
@@ -45,7 +45,7 @@ class Answer(NamedTuple):
 
     @property
     def backend_failure(self) -> str | None:
-        """How it failed, if a provider that reaches no backend might answer so."""
+        """The general error code, exception or hang, if it is one that an unreachable backend could cause."""
         if self.outcome != ANSWERED:
             return self.outcome
         return self.error_code if self.error_code in GENERAL_ERRORS else None
@@ -59,5 +59,5 @@ FIELDS = ("outcome", "value", "errorCode", "reason", "variant", "hasErrorMessage
 
 
 def has_one_number_type(inexpressible: Container[str]) -> bool:
-    """Whether a language with these limits cannot tell 10 from 10.0."""
+    """Whether a language with these limits has one type for 10 and 10.0."""
     return "@numeric-coercion" in inexpressible

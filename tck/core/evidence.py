@@ -1,9 +1,8 @@
-"""The one rule for when a verdict has seen enough to hold.
+"""Decides whether a command got enough answers to exit 0.
 
-A general error, an escaped exception, a hang or a skip is no answer. A verdict holds only if at least half of what it
-wanted had answers on every side, and no more went unanswered than the user's own files excuse. Too little evidence
-turns "it holds" into "cannot tell", and never takes back a proven problem. A specific error, such as FLAG_NOT_FOUND,
-counts towards the half only where it was expected.
+A general error, an exception, a hang or a skip is not an answer. A command exits 0 only if each side answered at least
+half of the cases, and the user's own files excuse the gaps. With too little evidence, "holds" becomes "cannot tell"; a
+proven problem stays one. A specific error, such as FLAG_NOT_FOUND, counts towards the half only where it was expected.
 """
 
 from __future__ import annotations
@@ -18,10 +17,10 @@ from tck.core.errors import Exit
 
 @dataclass(frozen=True)
 class Evidence:
-    """Of the `wanted` things, `answered` had an answer on every side. `what` names them, in the plural.
+    """Counts how many of the `wanted` things were `answered` on every side. `what` names them, in the plural.
 
-    Among the others, `unexcused` were asked in vain and nothing says that they would be. Each may hide a problem, so
-    there may be no more of them than are `tolerated`.
+    `unexcused` counts the unanswered ones that nothing in the user's files expects. Each may hide a problem, so there
+    may be at most `tolerated` of them.
     """
 
     answered: int
@@ -49,17 +48,17 @@ class Evidence:
 
 
 def is_answer(answer: Answer) -> bool:
-    """A specific error, such as FLAG_NOT_FOUND, is one: it says something about the flag."""
+    """Whether it says something about the flag. A specific error, such as FLAG_NOT_FOUND, does."""
     return not answer.backend_failure and (answer.error_code is not None or answer.reason != "ERROR")
 
 
 def is_evidence(answer: Answer, *, expects_error: bool = False) -> bool:
-    """Whether it counts towards the half."""
+    """Whether it counts towards the half that must be answered."""
     return is_answer(answer) and (expects_error or answer.error_code is None)
 
 
 def general_errors(counts: Mapping[str, int]) -> int:
-    """`counts` are by error code."""
+    """Adds up the general errors among counts by error code."""
     return sum(counts.get(code, 0) for code in GENERAL_ERRORS)
 
 

@@ -15,7 +15,7 @@ from tck.core.answers import OUTCOMES, Answer
 from tck.core.errors import SetupError
 from tck.core.privacy import bounded
 from tck.core.values import show
-from tck.equivalence.cases import OBSTACLES, Capture, CapturedCase, CapturedFixture, Reply, StackFacts, deduplicated
+from tck.equivalence.cases import OBSTACLES, Capture, CapturedCase, CapturedFixture, CaseReply, StackFacts, deduplicated
 from tck.files.documents import read_json
 from tck.files.models import VERSION, JsonModel, refuse_unknown_version, validated
 from tck.files.outputs import write_whole
@@ -114,7 +114,9 @@ def read_capture(path: Path) -> Capture:
 def _fixtures(file: CaptureFile) -> dict[str, CapturedFixture]:
     fixtures = {}
     for entry in file.fixtures:
-        cases = {case["id"]: CapturedCase(case["flag"], case["digest"], Reply.from_json(case)) for case in entry.cases}
+        cases = {
+            case["id"]: CapturedCase(case["flag"], case["digest"], CaseReply.from_json(case)) for case in entry.cases
+        }
         if entry.fixture in fixtures or len(cases) < len(entry.cases):
             raise ValueError(f"the fixture {show(entry.fixture)}, or one of its case ids, appears twice")
         fixtures[entry.fixture] = CapturedFixture(cases, entry.obstacle)
@@ -159,7 +161,7 @@ def _pieces(capture: Capture, longest: int | None) -> Iterator[str]:
     yield "\n  ]\n}\n"
 
 
-def _bounded(reply: Reply, longest: int | None) -> Reply:
+def _bounded(reply: CaseReply, longest: int | None) -> CaseReply:
     if longest is None or reply.answer is None:
         return reply
     return reply._replace(answer=Answer._make(bounded(member, longest) for member in reply.answer))

@@ -17,7 +17,7 @@ from tck.core.evidence import Evidence
 from tck.core.targets import split_target
 from tck.equivalence import jobs
 from tck.equivalence.captures import read_capture, write_capture
-from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Fixture, Reply, StackFacts
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, Fixture, StackFacts
 from tck.equivalence.fixtures import read_fixtures
 from tck.equivalence.judge import Equivalence, judge_equivalence
 from tck.files.outputs import Kind, check_output, write_whole
@@ -143,7 +143,7 @@ def _capture_stack(pool: WorkerPool, stack: _LiveStack, fixtures: Sequence[Fixtu
         nonlocal facts
         if "replies" in update:
             asked, kept = by_name[update["fixture"]].cases, cases[update["fixture"]]
-            replies = list(map(Reply.from_json, update["replies"]))
+            replies = list(map(CaseReply.from_json, update["replies"]))
             for position, index in zip(update["positions"], update["indexes"], strict=True):
                 case = asked[position]
                 kept[case.id] = CapturedCase(case.question.flag, case.digest, replies[index])

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
-from tck.core.answers import FIELDS, Answer, Question
+from tck.core.answers import FIELDS, Answer, FlagQuestion
 from tck.core.evidence import Evidence, is_evidence
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.observations import Context
@@ -25,7 +25,7 @@ OBSTACLES = {
 }
 
 
-class Case(NamedTuple):
+class FixtureCase(NamedTuple):
     """One flag to ask for, with one context.
 
     `context` is JSON, as `context_from` takes it. `source` is its line, if it is from a file of contexts.
@@ -33,7 +33,7 @@ class Case(NamedTuple):
     """
 
     id: str
-    question: Question
+    question: FlagQuestion
     context: dict[str, Any] | None
     digest: str
     expects_default: bool = False
@@ -43,7 +43,7 @@ class Case(NamedTuple):
     def flag(self) -> str:
         return self.question.flag
 
-    def is_answered_by(self, reply: Reply | None) -> bool:
+    def is_answered_by(self, reply: CaseReply | None) -> bool:
         return bool(reply and reply.answer and is_evidence(reply.answer, expects_error=self.expects_default))
 
 
@@ -53,7 +53,7 @@ class Fixture:
 
     name: str
     flags: FlagSet | None
-    cases: Sequence[Case]
+    cases: Sequence[FixtureCase]
 
     def for_worker(self) -> dict[str, Any]:
         """Cases share questions and contexts, so each of those travels once."""
@@ -89,7 +89,7 @@ def context_from(data: dict[str, Any]) -> Context:
     return Context(key, attributes)
 
 
-class Reply(NamedTuple):
+class CaseReply(NamedTuple):
     """A case's `answer`, or the `obstacle` to asking. It is `resolved` if it is the flag's, and no code default."""
 
     answer: Answer | None = None
@@ -103,7 +103,7 @@ class Reply(NamedTuple):
         return members | {"resolved": self.resolved}
 
     @classmethod
-    def from_json(cls, data: Mapping[str, Any]) -> Reply:
+    def from_json(cls, data: Mapping[str, Any]) -> CaseReply:
         """Raises ValueError for a value that `encode` cannot have written."""
         if "obstacle" in data:
             return cls(obstacle=data["obstacle"])
@@ -115,7 +115,7 @@ class CapturedCase(NamedTuple):
 
     flag: str
     digest: str
-    reply: Reply
+    reply: CaseReply
 
 
 @dataclass(frozen=True)
@@ -150,7 +150,7 @@ class Capture:
     fixtures: Mapping[str, CapturedFixture]
 
     @property
-    def replies(self) -> list[Reply]:
+    def replies(self) -> list[CaseReply]:
         return [case.reply for fixture in self.fixtures.values() for case in fixture.cases.values()]
 
     def evidence(self, fixtures: Sequence[Fixture]) -> Evidence:

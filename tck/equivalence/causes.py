@@ -9,7 +9,7 @@ from typing import Any
 
 from tck.comparison.causes import Difference, differences_of
 from tck.comparison.findings import Finding
-from tck.equivalence.cases import Case, Fixture
+from tck.equivalence.cases import Fixture, FixtureCase
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ def flag_causes(fixture: Fixture, findings: Sequence[Finding]) -> Iterator[FlagC
     if not by_flag:
         return
     asked = Counter(case.flag for case in fixture.cases)
-    cases: dict[object, Case] = {(fixture.name, case.id): case for case in fixture.cases}
+    cases: dict[object, FixtureCase] = {(fixture.name, case.id): case for case in fixture.cases}
 
     def place_of(finding: Finding) -> str:
         case = cases[finding.covers[0][1]]

@@ -30,11 +30,11 @@ from pydantic import (
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
-from tck.core.answers import Question
+from tck.core.answers import FlagQuestion
 from tck.core.errors import BadMember, SetupError, folded, meant_by, suggest
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.values import FLAG_TYPES, MAX_DEPTH, FlagType, show, type_of
-from tck.equivalence.cases import Case, Fixture, context_from
+from tck.equivalence.cases import Fixture, FixtureCase, context_from
 from tck.files.documents import is_yaml, place_of, read_flags, read_json_or_yaml
 from tck.files.lines import read_lines
 from tck.files.models import refuse_unknown_version
@@ -201,13 +201,13 @@ class _Reader:
         self._shared_digest = self._flags and _digest_of(self._flags.without(self._flags).to_flagd())
         self._paths = set(_paths_in(self._flags and self._flags.to_flagd()))
         self._attributes = {path.partition(".")[0] for path in self._paths}
-        self._questions_seen: dict[str, tuple[Question, str]] = {}
+        self._questions_seen: dict[str, tuple[FlagQuestion, str]] = {}
         self._contexts_seen: dict[str, tuple[dict[str, Any], str]] = {}
 
     def fixture(self, name: str) -> Fixture:
         listed = self._file.get("cases", [])
         self._make_room(len(listed))
-        cases: list[Case] = []
+        cases: list[FixtureCase] = []
         try:
             cases.extend(map(self._case, listed))
         except ValueError as error:
@@ -249,7 +249,7 @@ class _Reader:
             return None
         return FlagSet.from_flagd(given if is_pasted else self._document)
 
-    def _case(self, data: CaseJson) -> Case:
+    def _case(self, data: CaseJson) -> FixtureCase:
         if not (id := str(data["id"])).strip():
             raise ValueError(_NEEDS["id"])
         if (spelling := repr((data["flag"], data["type"], data["default"]))) not in self._questions_seen:
@@ -259,7 +259,7 @@ class _Reader:
         if (context := data.get("context")) is not None:
             context, of_context = self._context(context)
             digest += of_context
-        return Case(id, question, context, digest, data.get("expectsDefault", False))
+        return FixtureCase(id, question, context, digest, data.get("expectsDefault", False))
 
     def _context(self, data: Any) -> tuple[dict[str, Any], str]:
         """With its digest. Cases repeat their contexts, and equal ones become one object."""
@@ -268,7 +268,7 @@ class _Reader:
             self._contexts_seen[spelling] = data, _digest_of(data)
         return self._contexts_seen[spelling]
 
-    def _crossed(self, cross: CrossJson) -> list[Case]:
+    def _crossed(self, cross: CrossJson) -> list[FixtureCase]:
         file, questions = cross["contexts"], self._questions(cross.get("flags"))
         # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
         contexts: dict[str, tuple[dict[str, Any], str]] = {}
@@ -280,14 +280,14 @@ class _Reader:
             raise ValueError(f"{file} has no contexts")
         digests = map(self._digest, questions)
         return [
-            Case(f"{question.flag}@{name}", question, context, digest, False, source)
+            FixtureCase(f"{question.flag}@{name}", question, context, digest, False, source)
             for question, digest in zip(questions, digests, strict=True)
             for name, (context, source) in contexts.items()
         ]
 
-    def _questions(self, given: list[QuestionJson] | str | None) -> Sequence[Question]:
+    def _questions(self, given: list[QuestionJson] | str | None) -> Sequence[FlagQuestion]:
         if given is None:
-            questions = [Question(key, flag.type, _ZEROS[flag.type]) for key, flag in (self._flags or {}).items()]
+            questions = [FlagQuestion(key, flag.type, _ZEROS[flag.type]) for key, flag in (self._flags or {}).items()]
         elif isinstance(given, str):
             questions = list(_read_questions(self._path.parent / given))
         else:
@@ -304,7 +304,7 @@ class _Reader:
             seen.add(question.flag)
         return questions
 
-    def _digest(self, question: Question) -> str:
+    def _digest(self, question: FlagQuestion) -> str:
         return _digest_of([question, self._flag_digests.get(question.flag), self._shared_digest])
 
     def _make_room(self, cases: int) -> None:
@@ -347,20 +347,20 @@ def _place_of_case(cases: Sequence[Any], index: int) -> str:
     return f"case {index + 1} ({show(id, 60)}): " if isinstance(id, str) else f"case {index + 1}: "
 
 
-def _question(data: QuestionJson) -> Question:
+def _question(data: QuestionJson) -> FlagQuestion:
     flag, type, default = data["flag"], data["type"], data["default"]
     given = type_of(default)
     # JSON has one kind of number, and tools write 10.0 as 10 and the other way round.
     if (given, type) == ("integer", "float") and abs(default) <= 2**53:
-        return Question(flag, type, float(default))
+        return FlagQuestion(flag, type, float(default))
     if (given, type) == ("float", "integer") and default.is_integer():
-        return Question(flag, type, int(default))
+        return FlagQuestion(flag, type, int(default))
     if given != type:
         raise ValueError(f"the default {show(default, 40)} is not of type {type}.")
-    return Question(flag, type, default)
+    return FlagQuestion(flag, type, default)
 
 
-def _read_questions(path: Path) -> Iterator[Question]:
+def _read_questions(path: Path) -> Iterator[FlagQuestion]:
     if _is_table(path):
         with open_table(path, _QUESTION_KEYS) as table:
             flag, type, default = map(table.require, _QUESTION_KEYS)

@@ -6,35 +6,30 @@ The cases go to the parent batch by batch, so that a crash loses only what was u
 from __future__ import annotations
 
 import contextlib
-import time
 from collections.abc import Iterator, Sequence
 from dataclasses import asdict
 from typing import Any
 
 from tck.backends import Embedded
-from tck.core.answers import ANSWERED, NO_ANSWER, Answer, Question, has_one_number_type
+from tck.core.answers import ANSWERED, NO_ANSWER, Answer, FlagQuestion, has_one_number_type
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet
-from tck.core.observations import Context, Request
+from tck.core.observations import Context
 from tck.core.privacy import bounded_name, comparable, foreign_words, without_urls, words_of
 from tck.core.redaction import Redactor, leaves
 from tck.core.values import same
-from tck.equivalence.cases import Reply, StackFacts, context_from, deduplicated
+from tck.equivalence.cases import CaseReply, StackFacts, context_from, deduplicated
 from tck.files.documents import canonical_flags
-from tck.providers.python.evaluator import BulkEvaluator
-from tck.worker.evaluator import Evaluator
+from tck.worker.evaluator import Evaluator, Query, batches
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
-Query = tuple[Question, Context | None]
 # The positions of some cases in their fixture, and the reply to each.
-Batch = tuple[Sequence[int], list[Reply]]
+Batch = tuple[Sequence[int], list[CaseReply]]
 
-_FIRST_BATCH, _LARGEST_BATCH = 16, 2048
-_SECONDS_FOR_A_BATCH = 0.25
-_MAX_HANGS = 3
-_MAX_FAILED_STARTS = 2  # Each may cost a whole time limit.
+_MAX_HANGS = 3  # In one fixture. Each costs a whole timeout and a new provider.
+_MAX_FAILED_STARTS = 2  # Each may cost a whole timeout.
 # Python's flagd provider and the embedded server both evaluate JSONLogic with it.
 _FLAGD_CORE = "pkg:pypi/openfeature-flagd-core"
 _VAGUE_REASONS = (None, "DEFAULT", "ERROR", "UNKNOWN")
@@ -80,7 +75,7 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
     for fixture in fixtures:
         name = fixture["name"]
         try:
-            for positions, batch in (run := _run_of(host, stack, fixture)).batches():
+            for positions, batch in (run := _run_of(host, stack, fixture)).replies():
                 if not failures or (run.library and not library):
                     library = library or run.library
                     host.progress({"stack": _facts(host, stack, library)})
@@ -103,7 +98,7 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
 
 def _run_of(host: Host, stack: Stack, fixture: Any) -> _FixtureRun:
     """`fixture` is what `Fixture.for_worker` gave."""
-    questions = [Question(*question) for question in fixture["questions"]]
+    questions = [FlagQuestion(*question) for question in fixture["questions"]]
     contexts = [None if context is None else context_from(context) for context in fixture["contexts"]]
     indexes = zip(fixture["questionIndexes"], fixture["contextIndexes"], strict=True)
     queries = [(questions[question], contexts[context]) for question, context in indexes]
@@ -164,15 +159,15 @@ class _FixtureRun:
     """Seeds one fixture's flags, and asks a new provider its cases."""
 
     def __init__(self, host: Host, stack: Stack, flags: FlagSet | None, queries: Sequence[Query]) -> None:
-        self._watchdog, self._stack, self._flags, self._queries = host.watchdog, stack, flags, queries
-        self._replies = _ReplyBuilder(flags, host.redactor, stack.base_context)
+        self._stack, self._flags, self._queries = stack, flags, queries
+        self._builder = _ReplyBuilder(flags, host.redactor, stack.base_context)
         self._evaluator = Evaluator(stack)
         self._hangs = 0
         self.library: str | None = None  # The one that evaluated the probe.
 
-    def batches(self) -> Iterator[Batch]:
+    def replies(self) -> Iterator[Batch]:
         """Raises _ObstacleError if it cannot go on. The batches before that are sound."""
-        try:
+        with self._evaluator:
             with _as_obstacle("backend-failed"):
                 self._seed()
             with _as_obstacle("not-ready"):
@@ -182,10 +177,8 @@ class _FixtureRun:
             left_out = [position for position, flag in enumerate(flags) if flag in unserved]
             yield left_out, [unserved[flags[position]] for position in left_out]
             with _as_obstacle("backend-failed"):
-                for positions in _batched([position for position, flag in enumerate(flags) if flag not in unserved]):
+                for positions in batches(position for position, flag in enumerate(flags) if flag not in unserved):
                     yield from self._ask(positions)
-        finally:
-            self._evaluator.stop()
 
     def _seed(self) -> None:
         control, flags = self._stack.control, self._flags
@@ -200,39 +193,38 @@ class _FixtureRun:
         is_complex = any(flag.has_complex_targeting for flag in flags.values())
         control.seed(flags.with_flags([_PROBE]) if is_complex else flags)
 
-    def _unserved_flags(self) -> dict[str, Reply]:
+    def _unserved_flags(self) -> dict[str, CaseReply]:
         control = self._stack.control
-        unserved = dict.fromkeys(control.backend.missing_flags, Reply(obstacle="flag-not-served"))
+        unserved = dict.fromkeys(control.backend.missing_flags, CaseReply(obstacle="flag-not-served"))
         if _PROBE.key in control.flags:
-            probe = Request(_PROBE.key, "string", "no", Context(_PROBE.key))
+            probe = FlagQuestion(_PROBE.key, "string", "no"), Context(_PROBE.key)
             requests = control.traffic() if isinstance(control.backend, Embedded) else None
-            [probed] = self._evaluator.ask(self._stack.harness.evaluate, [probe])
+            [probed] = self._evaluator.answers([probe])
             if probed.value == "yes":
                 self.library = _library_of(self._stack, requests)
             else:
                 complex_flags = (key for key, flag in control.flags.items() if flag.has_complex_targeting)
-                unserved |= dict.fromkeys(complex_flags, Reply(obstacle="targeting-not-served"))
+                unserved |= dict.fromkeys(complex_flags, CaseReply(obstacle="targeting-not-served"))
         return unserved
 
     def _ask(self, positions: Sequence[int]) -> Iterator[Batch]:
         """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
         queries = [self._queries[position] for position in positions]
         try:
-            answers = self._evaluator.ask(self._evaluate, queries)
+            answers = self._evaluator.answers(queries)
         except ProviderFault as fault:
             self._stack.control.confirm()
             if len(positions) == 1:
-                yield positions, [Reply(Answer(NO_ANSWER))]
+                yield positions, [CaseReply(Answer(NO_ANSWER))]
                 self._hangs += 1
             if self._hangs == _MAX_HANGS:
                 raise _ObstacleError("cut-short", SetupError(f"{fault}, in {_MAX_HANGS} cases.")) from None
             with _as_obstacle("cut-short"):
-                self._evaluator.stop()
                 self._evaluator.start()
             if len(positions) > 1:
                 yield from self._one_by_one(positions, fault)
         else:
-            yield positions, self._replies.build(queries, answers)
+            yield positions, self._builder.build(queries, answers)
 
     def _one_by_one(self, positions: Sequence[int], fault: ProviderFault) -> Iterator[Batch]:
         hangs = self._hangs
@@ -242,17 +234,6 @@ class _FixtureRun:
         if self._hangs == hangs:  # The last case is held back, or a provider that hung would pass.
             raise _ObstacleError("cut-short", SetupError(f"{fault}. It did not happen again, so no case is to blame."))
         yield from last
-
-    def _evaluate(self, queries: Sequence[Query]) -> list[Answer]:
-        harness = self._stack.harness
-        if (live := harness.live_objects()) is None:
-            return list(
-                map(Answer.of, harness.evaluate([Request(*question, context) for question, context in queries]))
-            )
-        bulk, seconds = BulkEvaluator(live[0]), self._stack.timeouts.call
-        return self._watchdog.call(
-            lambda: bulk.answers(queries), seconds, "An evaluation", since=lambda: bulk.progressed_at
-        )
 
 
 @contextlib.contextmanager
@@ -266,17 +247,6 @@ def _as_obstacle(code: str) -> Iterator[None]:
         raise _ObstacleError(code, error if isinstance(error, SetupError) else SetupError(str(error))) from None
 
 
-def _batched(positions: Sequence[int]) -> Iterator[Sequence[int]]:
-    """Large enough for the watchdog to cost nothing, and small enough for a slow provider to show progress."""
-    start, size = 0, _FIRST_BATCH
-    while start < len(positions):
-        began = time.monotonic()
-        yield positions[start : start + size]
-        start += size
-        is_quick = time.monotonic() - began < _SECONDS_FOR_A_BATCH
-        size = min(size * 2, _LARGEST_BATCH) if is_quick else max(size // 2, 1)
-
-
 class _ReplyBuilder:
     """Makes answers fit to be stored: without secrets, addresses and echoes of the context."""
 
@@ -285,9 +255,9 @@ class _ReplyBuilder:
         self._redactor = Redactor(redactor.secrets, leaves(base.flat()) if base else ())
         self._own_words = {key: words_of([flag]) for key, flag in (flags or {}).items()}
 
-    def build(self, queries: Sequence[Query], answers: Sequence[Answer]) -> list[Reply]:
+    def build(self, queries: Sequence[Query], answers: Sequence[Answer]) -> list[CaseReply]:
         """Few answers echo their context, so one that comes again and again is worked out once."""
-        known: dict[tuple[int, int], tuple[Reply, str]] = {}
+        known: dict[tuple[int, int], tuple[CaseReply, str]] = {}
         replies = []
         for (question, context), answer in zip(queries, answers, strict=True):
             if (key := (id(question), id(answer))) not in known:
@@ -299,9 +269,9 @@ class _ReplyBuilder:
             replies.append(reply)
         return replies
 
-    def _reply(self, question: Question, answer: Answer, context: dict[str, Any]) -> Reply:
+    def _reply(self, question: FlagQuestion, answer: Answer, context: dict[str, Any]) -> CaseReply:
         storable = comparable(answer, context, self._redactor, self._own_words.get(question.flag, ()))
-        return Reply(storable, _is_resolved(answer, question.default))
+        return CaseReply(storable, _is_resolved(answer, question.default))
 
 
 def _is_resolved(answer: Answer, default: Any) -> bool:

@@ -12,7 +12,7 @@ from tck.comparison.findings import Comparer, DiffVerdict, Entity, Finding, evid
 from tck.core.answers import NO_ANSWER, Answer
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence, is_answer
-from tck.equivalence.cases import OBSTACLES, Capture, CapturedFixture, Case, Fixture, Reply, StackFacts
+from tck.equivalence.cases import OBSTACLES, Capture, CapturedFixture, CaseReply, Fixture, FixtureCase, StackFacts
 from tck.equivalence.causes import FlagCause, flag_causes
 
 _WHY_UNANSWERED = OBSTACLES | {
@@ -81,8 +81,8 @@ class _Side:
 
     position: int
     stack: StackFacts
-    answers: dict[str, Reply]
-    unanswered: dict[str, list[Case]]
+    answers: dict[str, CaseReply]
+    unanswered: dict[str, list[FixtureCase]]
 
     @property
     def identity(self) -> tuple[str, ...]:
@@ -136,7 +136,7 @@ def _count_answered(fixture: Fixture, sides: Sequence[_Side], findings: Sequence
     return len(fixture.cases) - len({*_entities(fixture, failed), *unknown})
 
 
-def _failed(reply: Reply | None) -> bool:
+def _failed(reply: CaseReply | None) -> bool:
     return bool(reply and reply.answer and not is_answer(reply.answer))
 
 
@@ -159,9 +159,9 @@ def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
 
 def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
     comparer = Comparer(left.stack.one_number_type or right.stack.one_number_type)
-    doubts: dict[str, list[Case]] = defaultdict(list)
-    unresolved: dict[str, list[Case]] = defaultdict(list)
-    failed: list[Case] = []
+    doubts: dict[str, list[FixtureCase]] = defaultdict(list)
+    unresolved: dict[str, list[FixtureCase]] = defaultdict(list)
+    failed: list[FixtureCase] = []
     resolved = set()
     for case in fixture.cases:
         one, another = left.answers.get(case.id), right.answers.get(case.id)
@@ -193,13 +193,17 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
         yield _doubt(fixture, f"unresolved/{flag}", message, unresolved[flag], (left, right), flag)
 
 
-def _is_expected(case: Case, *answers: Answer) -> bool:
+def _is_expected(case: FixtureCase, *answers: Answer) -> bool:
     """Some providers have no better code than GENERAL for a flag that is gone."""
     return case.expects_default and all(answer.backend_failure in ("GENERAL", None) for answer in answers)
 
 
 def _difference(
-    fixture: Fixture, case: Case, names: tuple[str, ...], sides: tuple[_Side, _Side], answers: tuple[Answer, Answer]
+    fixture: Fixture,
+    case: FixtureCase,
+    names: tuple[str, ...],
+    sides: tuple[_Side, _Side],
+    answers: tuple[Answer, Answer],
 ) -> Finding:
     left, right = (evidence(answer.by_field(), names) for answer in answers)
     what = f"{case.flag} for the context at {case.source}" if case.source else f"{case.id} (flag {case.flag})"
@@ -219,7 +223,12 @@ def _difference(
 
 
 def _doubt(
-    fixture: Fixture, key: str, message: str, cases: list[Case], sides: tuple[_Side, _Side], flag: str | None = None
+    fixture: Fixture,
+    key: str,
+    message: str,
+    cases: list[FixtureCase],
+    sides: tuple[_Side, _Side],
+    flag: str | None = None,
 ) -> Finding:
     """The evidence is that of the first of the cases."""
     answers = (side.answers[cases[0].id].answer or Answer() for side in sides)
@@ -239,13 +248,13 @@ def _doubt(
     )
 
 
-def _flags_of(cases: Sequence[Case]) -> tuple[str, ...]:
+def _flags_of(cases: Sequence[FixtureCase]) -> tuple[str, ...]:
     return tuple(sorted({case.flag for case in cases}))
 
 
-def _entities(fixture: Fixture, cases: Sequence[Case]) -> tuple[Entity, ...]:
+def _entities(fixture: Fixture, cases: Sequence[FixtureCase]) -> tuple[Entity, ...]:
     return tuple(("case", (fixture.name, case.id)) for case in cases)
 
 
-def _some_cases_were(cases: Sequence[Case], fixture: Fixture) -> str:
+def _some_cases_were(cases: Sequence[FixtureCase], fixture: Fixture) -> str:
     return f"{len(cases):,} of {len(fixture.cases):,} cases {'was' if len(cases) == 1 else 'were'}"

@@ -6,12 +6,14 @@ Text in these blocks may be a stranger's. The renderers keep it text, so nobody 
 from __future__ import annotations
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Literal
 
 from tck.core.errors import Exit
 from tck.core.redaction import shortened as shortened
+from tck.core.status import Status
 
 if TYPE_CHECKING:
     from tck.core.evidence import Verdict
@@ -84,6 +86,21 @@ def inert(text: str, *, rewrapped: bool = False) -> str:
 
 def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
+
+
+def status_line(status: Status) -> Line:
+    return Line(str(status), "quiet" if status is Status.NOT_APPLICABLE else EXIT_TONES[status.exit_code])
+
+
+def status_totals(statuses: Iterable[Status]) -> str:
+    counts = Counter(statuses)
+    return ", ".join(f"{counts[s]} {'hold' if s is Status.HOLDS else s}" for s in Status if counts[s])
+
+
+def release_line(status: Status, text: str = "") -> Line:
+    """Says whether a release may go ahead, for `tck gate` and `tck parity`."""
+    word = {Status.HOLDS: "PASS", Status.BROKEN: "BLOCK"}.get(status, str(status).upper())
+    return Line(f"{word}: {text}" if text else word, status_line(status).tone)
 
 
 def verdict_line(verdict: Verdict, text: str = "") -> Line:

@@ -1,6 +1,7 @@
-"""How far a share may be from the expected one by chance alone.
+"""Computes how far a share may be from the expected one by chance alone.
 
-Throughout, `size` is the candidate's sample, and `gold_size` is gold's: infinite for weights, which have no error.
+`size` is the size of the candidate's sample, and `gold_size` that of gold's. It is infinite for weights, which have no
+sampling error.
 """
 
 from __future__ import annotations
@@ -11,7 +12,7 @@ from typing import NamedTuple
 
 from tck.parity.plan import Tolerance
 
-_ROUNDING = 1e-12
+_ROUNDING = 1e-12  # Above the error of float arithmetic, and far below one subject in ten million.
 
 
 class Band(NamedTuple):
@@ -45,15 +46,15 @@ def sampling_band(expected: float, size: int, gold_size: float, sigmas: float) -
 
 
 def displacement_bound(shares: Iterable[float], size: int, gold_size: float, sigmas: float) -> float:
-    """At least the mean displacement by chance, plus a margin from McDiarmid's inequality. It holds at any size."""
+    """Bounds the displacement that chance can cause: its mean, plus a margin from McDiarmid's inequality."""
     scale = math.sqrt(1 / size + 1 / gold_size)
     return min(1.0, scale * (sum(math.sqrt(share * (1 - share)) for share in shares) + sigmas) / 2)
 
 
 def sizes_needed(expected: float, size: int, gold_size: float, sigmas: float) -> tuple[int, bool] | None:
-    """None if the samples can tell this share from nobody and from everybody.
+    """Returns None if the samples are large enough to tell this share from 0% and from 100%.
 
-    Otherwise the candidate's size that would do, and whether gold needs as many.
+    Otherwise it returns the candidate's size that would be, and whether gold must be as large.
     """
     rarer = min(expected, 1 - expected)
     if not rarer and (not expected or gold_size == math.inf):

@@ -1,4 +1,4 @@
-"""`tck parity`: read the plan and gold, have a worker evaluate the population once, and score it."""
+"""`tck parity`: reads the plan and gold, evaluates the population in a worker, and scores the answers."""
 
 from __future__ import annotations
 
@@ -12,8 +12,7 @@ import click
 
 from tck.core.errors import SetupError
 from tck.core.flags import FlagSet
-from tck.core.observations import Request
-from tck.core.values import show
+from tck.core.values import encode, show
 from tck.files.documents import read_flags, read_toml, to_json
 from tck.files.models import read_stored, validated
 from tck.files.outputs import Kind, check_output, write_whole
@@ -26,9 +25,9 @@ from tck.parity.gold import Snapshot, read_gold_table, snapshot_of
 from tck.parity.judge import evidence_of, judge_parity
 from tck.parity.plan import Plan
 from tck.parity.population import Population, survey
-from tck.parity.render import parity_document, parity_json, parity_page
-from tck.parity.sample import Sample
-from tck.parity.scorecard import ParityResult, Trial
+from tck.parity.render import parity_document, parity_page
+from tck.parity.result import Scorecard
+from tck.parity.sample import PopulationRun, Sample
 from tck.worker.pool import Worker, WorkerDied, must_survive
 
 _SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "html": ".html"}
@@ -46,7 +45,7 @@ def command(target: str, plan: str, gold: str | None, save: str | None, format: 
     """Say whether a rollout splits subjects as the gold one does.
 
     Vendors hash differently, so shares are compared, within their sampling error. The verdict is PASS (exit 0),
-    BLOCK (1), INCONCLUSIVE (3) or UNTESTED (3). It is no part of a conformance claim.
+    BLOCK (1) or CANNOT TELL (3). It is no part of a conformance claim.
 
     \b
     Example:
@@ -60,14 +59,14 @@ def command(target: str, plan: str, gold: str | None, save: str | None, format: 
     if format == "html":
         write_result(parity_page(result), output)
     else:
-        print_result(format, lambda: parity_document(result), lambda: parity_json(result), output)
-    click.get_current_context().exit(result.scorecard.verdict.exit_code)
+        print_result(format, lambda: parity_document(result), lambda: result, output)
+    click.get_current_context().exit(result.exit_code)
 
 
 def _run(
     target: str, plan_path: Path, gold_path: Path | None, save: Path | None, output: Path | None, progress: Progress
-) -> ParityResult:
-    """`output` is only checked here, before the long work, so that the scorecard will not be lost."""
+) -> Scorecard:
+    """Evaluates and scores. `output` is only checked here, so that a bad path is refused before the long work."""
     plan = validated(Plan, read_toml(plan_path), plan_path)
     flags_path, file = (plan_path.parent / name if name else None for name in (plan.flags, plan.population.file))
     flags = read_flags(flags_path) if flags_path else None
@@ -79,24 +78,25 @@ def _run(
         raise SetupError(f"-o would overwrite {save}, which --save names too.", "Choose another -o.")
     progress.add(target, population.size)
     with Worker(target) as worker:
-        trial, seeded = _evaluate(worker, plan, population, flags, progress)
+        run, seeded = _evaluate(worker, plan, population, flags, progress)
     notes = [*_gold_notes(gold_path, plan, gold)]
     if flags is not None and seeded is False:
         notes.append(f"{flags_path} was not seeded: this backend is read as it is.")
-    if save and (why := _why_not_gold(trial)):
+    if save and (why := _why_not_gold(run)):
         notes.append(f"{save} was not written: {why}")
         save = None
     elif save:
-        source = f"{trial.name} ({trial.provider})" if trial.provider else trial.name
-        write_whole(save, to_json(snapshot_of(source, population, plan.rollout, trial.samples).model_dump()))
-    return ParityResult(judge_parity(plan.rollout, trial, gold, needs_gold=gold_path is not None), save, tuple(notes))
+        source = f"{run.name} ({run.provider})" if run.provider else run.name
+        write_whole(save, to_json(snapshot_of(source, population, plan.rollout, run.samples).model_dump()))
+    scorecard = judge_parity(plan.rollout, run, gold, needs_gold=gold_path is not None)
+    return scorecard.model_copy(update={"saved": str(save) if save else None, "notes": notes})
 
 
-def _why_not_gold(trial: Trial) -> str | None:
-    """One flag is enough to refuse it, or what the earlier gold has for that flag would be lost."""
-    if trial.evaluated != trial.size or not trial.samples:
+def _why_not_gold(run: PopulationRun) -> str | None:
+    """Says why the run cannot be saved as gold. One bad flag is enough, since the earlier gold for it would be lost."""
+    if run.evaluated != run.size or not run.samples:
         return "a run that is incomplete cannot be gold."
-    for flag, sample in trial.samples.items():
+    for flag, sample in run.samples.items():
         if not (evidence := evidence_of(sample)).is_enough:
             return evidence.sentence(f"have a value for {show(flag)}")
     return None
@@ -127,8 +127,8 @@ def _gold_notes(path: Path | None, plan: Plan, gold: Mapping[str, Sample]) -> It
 
 def _evaluate(
     worker: Worker, plan: Plan, population: Population, flags: FlagSet | None, progress: Progress
-) -> tuple[Trial, bool | None]:
-    """The answers, and whether the backend was seeded with the flags. That is unknown if the worker died."""
+) -> tuple[PopulationRun, bool | None]:
+    """Returns the answers, and whether the backend was seeded with the flags (None if the worker died)."""
     evaluated = 0
 
     def follow(count: int) -> None:
@@ -143,7 +143,7 @@ def _evaluate(
             jobs.evaluate,
             follow,
             population=asdict(population),
-            requests=[Request(r.flag, r.type, r.typed(r.default)).to_json() for r in plan.rollout],
+            questions=[[r.flag, r.type, encode(r.typed(r.default))] for r in plan.rollout],
             flags=None if flags is None else flags.to_flagd(),
             planned=[label for r in plan.rollout for label in r.shares or ()],
         )
@@ -152,4 +152,4 @@ def _evaluate(
         found = {"failure": f"The worker {death.how}" + (f", after printing {show(last_line)}." if last_line else ".")}
     seeded = found.pop("seeded", None)
     samples = {flag: Sample(**sample) for flag, sample in found.pop("samples", {}).items()}
-    return Trial(name, population.size, evaluated, samples, **found), seeded
+    return PopulationRun(name, population.size, evaluated, samples, **found), seeded

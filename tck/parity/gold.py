@@ -1,4 +1,4 @@
-"""Gold: the snapshot that `--save` writes, in which subjects are known by position alone, or a table made by hand."""
+"""Reads and writes gold: the snapshot of `--save`, which knows subjects only by position, or a user's CSV file."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ from tck.parity.plan import Rollout
 from tck.parity.population import Population
 from tck.parity.sample import MAX_VALUES, NO_VALUE, Sample, label_of, label_of_json, pack, unpack
 
-_MAX_COUNT = 10**15
+_MAX_COUNT = 10**15  # Still exact as a float.
 _NUMBERS = re.compile(r"\d+")
 _FORMS = f"Gold has the columns flag,value,count or flag,{TARGETING_KEY},value."
 
@@ -89,7 +89,7 @@ def _gold_flag(type: FlagType, sample: Sample) -> GoldFlag:
 
 
 def read_gold_table(path: Path, types: Mapping[str, FlagType], population: Population) -> dict[str, Sample]:
-    """The samples of the flags in `types`. Rows for other flags are passed over, unless they look misspelt."""
+    """Reads the samples of the flags in `types`. Ignores rows for other flags, unless they look misspelt."""
     with open_table(path, ("flag", "value")) as table:
         rows = _labelled(table, types)
         count, key = table.find("count"), table.find(TARGETING_KEY)
@@ -102,7 +102,7 @@ def read_gold_table(path: Path, types: Mapping[str, FlagType], population: Popul
 
 
 def _labelled(table: CsvTable, types: Mapping[str, FlagType]) -> Iterator[tuple[Row, str, str]]:
-    """Each row with its flag and the label of its value."""
+    """Yields each row with its flag and the label of its value."""
     flags, values = table.require("flag"), table.require("value")
     labels: dict[str, dict[str, str]] = {flag: {} for flag in types}
     identifying = table.find(TARGETING_KEY) or values
@@ -142,7 +142,7 @@ def _labelled(table: CsvTable, types: Mapping[str, FlagType]) -> Iterator[tuple[
 
 
 def _flag_meant(flag: str, planned: Iterable[str]) -> str | None:
-    """Flags that differ in a number, such as a version, are different flags."""
+    """Returns the planned flag that this one may be a misspelling of. Flags that differ in a number are not."""
     return meant_by(flag, [name for name in planned if _NUMBERS.findall(name) == _NUMBERS.findall(flag)], 0.85)
 
 

@@ -1,70 +1,86 @@
-"""Scores a provider's samples against gold or the plan's weights. The same samples always get the same scorecard."""
+"""Scores a provider's samples against gold or the plan's weights."""
 
 from __future__ import annotations
 
 import math
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
 
-from tck.core.evidence import Evidence, Verdict, general_errors
+from tck.core.evidence import Evidence, general_errors
+from tck.core.status import Status
 from tck.parity.bands import Band, band_for, displacement_bound, sampling_band, sizes_needed
 from tck.parity.plan import Rollout, Sentinel
-from tck.parity.sample import NO_VALUE, Sample, label_of, unpack
-from tck.parity.scorecard import FigureCheck, RolloutScore, Scorecard, Trial, percent, short
+from tck.parity.result import FigureCheck, RolloutScore, Scorecard, percent, short
+from tck.parity.sample import NO_VALUE, PopulationRun, Sample, label_of, unpack
 
 _NOBODY, _EVERYBODY = Band(0, 0), Band(1, 1)
 
 
 def judge_parity(
-    rollouts: Sequence[Rollout], trial: Trial, gold: Mapping[str, Sample], *, needs_gold: bool = False
+    rollouts: Sequence[Rollout], run: PopulationRun, gold: Mapping[str, Sample], *, needs_gold: bool = False
 ) -> Scorecard:
-    """`gold` is by flag. Where it has `answers`, they are in the order of the trial's subjects.
+    """Scores each rollout. `gold` is by flag, and its `answers` are in the order of the run's subjects.
 
-    If there is any gold, or it `needs_gold`, no flag passes by its weights alone.
+    If there is any gold, or `needs_gold` is set, no flag passes by its weights alone.
     """
     needs_gold = needs_gold or bool(gold)
-    return Scorecard(trial, [_score(rollout, trial, gold.get(rollout.flag), needs_gold) for rollout in rollouts])
+    scores = [_score(rollout, run, gold.get(rollout.flag), needs_gold) for rollout in rollouts]
+    return Scorecard(configuration=run.name, provider=run.provider, subjects=run.size, rollouts=scores)
 
 
 def evidence_of(sample: Sample) -> Evidence:
-    """A live system has some general errors, and shares can stand a few."""
+    """Counts the subjects with a value. A tenth may have a general error, since a live system has some."""
     return Evidence(sample.resolved, sample.size, "subjects", general_errors(sample.errors), sample.size // 10)
 
 
-def _score(rollout: Rollout, trial: Trial, gold: Sample | None, needs_gold: bool) -> RolloutScore:
-    checks = [_evaluated(trial)]
-    sample = trial.samples.get(rollout.flag)
-    if sample and checks[0].verdict is Verdict.PASS:
+def _score(rollout: Rollout, run: PopulationRun, gold: Sample | None, needs_gold: bool) -> RolloutScore:
+    checks = [_evaluated(run)]
+    sample = run.samples.get(rollout.flag)
+    if sample and checks[0].status is Status.HOLDS:
         if sample.resolved:
             checks += [*_share_checks(rollout, sample, gold), _resolved(rollout, sample, gold), _unstable(sample)]
             checks += _changed(sample, gold)
             if needs_gold and not gold and rollout.shares:
-                reason = "Gold has nothing for this flag, so no subject was held against it."
-                checks.append(FigureCheck("changed", Verdict.UNTESTED, reason))
+                reason = "Gold has nothing for this flag, so no subject was compared with it."
+                checks.append(FigureCheck(name="changed", status=Status.CANNOT_TELL, reason=reason))
         else:
-            reason = (
-                f"The flag never resolved ({_errors(sample)}). FigureCheck its key and type, and that it is served."
-            )
-            checks.append(FigureCheck("resolved", Verdict.UNTESTED, reason))
+            reason = f"The flag never resolved ({_errors(sample)}). Check its key and type, and that it is served."
+            checks.append(FigureCheck(name="resolved", status=Status.CANNOT_TELL, reason=reason))
     for sentinel in rollout.sentinel:
         check = _sentinel(rollout, sentinel, sample, checks)
-        doubt = _why_unproven(check, sample, gold) if sample and check.verdict is Verdict.PASS else None
-        checks.append(replace(check, verdict=Verdict.UNTESTED, reason=f"{check.reason} {doubt}") if doubt else check)
+        doubt = _why_cannot_tell(check, sample, gold) if sample and check.status is Status.HOLDS else None
+        if doubt:
+            check = check.model_copy(update={"status": Status.CANNOT_TELL, "reason": f"{check.reason} {doubt}"})
+        checks.append(check)
     resolved = sample.resolved if sample else 0
     if gold:
-        return RolloutScore(rollout.flag, "gold", gold.resolved, checks, resolved)
-    return RolloutScore(rollout.flag, "weights" if rollout.shares else None, None, checks, resolved)
+        return RolloutScore(
+            flag=rollout.flag, against="gold", gold_subjects=gold.resolved, checks=checks, resolved=resolved
+        )
+    return RolloutScore(
+        flag=rollout.flag,
+        against="weights" if rollout.shares else None,
+        gold_subjects=None,
+        checks=checks,
+        resolved=resolved,
+    )
 
 
-def _evaluated(trial: Trial) -> FigureCheck:
-    reason = f"{trial.evaluated:,} of {trial.size:,} subjects were evaluated."
-    if trial.fault or trial.failure:
-        verdict = Verdict.BLOCK if trial.fault else Verdict.INCONCLUSIVE
-        reason += f" {trial.fault or trial.failure} Nothing else was checked."
+def _evaluated(run: PopulationRun) -> FigureCheck:
+    reason = f"{run.evaluated:,} of {run.size:,} subjects were evaluated."
+    if run.fault or run.failure:
+        status = Status.BROKEN if run.fault else Status.CANNOT_TELL
+        reason += f" {run.fault or run.failure} Nothing else was checked."
     else:
-        verdict = Verdict.PASS if trial.evaluated == trial.size else Verdict.INCONCLUSIVE
-    return FigureCheck("evaluated", verdict, reason, trial.evaluated, Band(trial.size, trial.size))
+        status = Status.HOLDS if run.evaluated == run.size else Status.CANNOT_TELL
+    return FigureCheck(
+        name="evaluated",
+        status=status,
+        reason=reason,
+        measured=run.evaluated,
+        band=Band(run.size, run.size),
+        is_obstructed=True,
+    )
 
 
 def _share_checks(rollout: Rollout, sample: Sample, gold: Sample | None) -> Iterator[FigureCheck]:
@@ -80,7 +96,9 @@ def _share_checks(rollout: Rollout, sample: Sample, gold: Sample | None) -> Iter
         why = "no subject has a value for it in gold" if gold else "there is no gold for this flag, and no weights"
         for label in sorted(shares, key=lambda label: (-shares[label], label)):
             reason = f"{percent(shares[label])}, with nothing to compare: {why}."
-            yield FigureCheck("share", Verdict.UNTESTED, reason, shares[label], label=label)
+            yield FigureCheck(
+                name="share", status=Status.CANNOT_TELL, reason=reason, measured=shares[label], label=label
+            )
     if rollout.shares:
         yield _zero_weight(rollout.shares, sample)
 
@@ -99,10 +117,27 @@ def _share(rollout: Rollout, label: str, sample: Sample, expected: float, gold_s
         enough, gold_too = needed
         reason += f", in a sample too small to tell this rollout from none. {enough} subjects would do"
         reason += f", with at least as many in gold, which has {gold_size:,}." if gold_too else "."
-        return FigureCheck("share", Verdict.UNTESTED, reason, share, band, label, expected, size_needed=enough)
+        return FigureCheck(
+            name="share",
+            status=Status.CANNOT_TELL,
+            reason=reason,
+            measured=share,
+            band=band,
+            label=label,
+            expected=expected,
+            size_needed=enough,
+        )
     side = "inside" if band.holds(share) else "outside"
     reason += f", {side} the band from {percent(band.low)} to {percent(band.high)}."
-    return FigureCheck("share", _verdict(band, share), reason, share, band, label, expected)
+    return FigureCheck(
+        name="share",
+        status=_status_in(band, share),
+        reason=reason,
+        measured=share,
+        band=band,
+        label=label,
+        expected=expected,
+    )
 
 
 def _displaced(rollout: Rollout, checks: Sequence[FigureCheck], size: int, gold_size: float) -> FigureCheck:
@@ -120,16 +155,27 @@ def _displaced(rollout: Rollout, checks: Sequence[FigureCheck], size: int, gold_
     reason = f"{percent(displaced)} of the subjects would have to move to match, and at most {percent(limit)} may."
     if too_small and (band.holds(displaced) or rollout.max_displaced is not None):
         reason += " The sample is too small for that to say much."
-        return FigureCheck("displaced", Verdict.UNTESTED, reason, displaced, band, size_needed=too_small)
-    return FigureCheck("displaced", _verdict(band, displaced), reason, displaced, band)
+        return FigureCheck(
+            name="displaced",
+            status=Status.CANNOT_TELL,
+            reason=reason,
+            measured=displaced,
+            band=band,
+            size_needed=too_small,
+        )
+    return FigureCheck(
+        name="displaced", status=_status_in(band, displaced), reason=reason, measured=displaced, band=band
+    )
 
 
 def _zero_weight(weights: Mapping[str, float], sample: Sample) -> FigureCheck:
     strays = {label: count for label, count in sorted(sample.counts.items()) if count and not weights.get(label)}
     served = ", ".join(f"{short(label)} to {count:,}" for label, count in strays.items())
     reason = f"A value without weight was served: {served}." if strays else "No value without weight was served."
-    verdict = Verdict.BLOCK if strays else Verdict.PASS
-    return FigureCheck("zero-weight", verdict, reason, sum(strays.values()) / sample.resolved, _NOBODY)
+    status = Status.BROKEN if strays else Status.HOLDS
+    return FigureCheck(
+        name="zero-weight", status=status, reason=reason, measured=sum(strays.values()) / sample.resolved, band=_NOBODY
+    )
 
 
 def _resolved(rollout: Rollout, sample: Sample, gold: Sample | None) -> FigureCheck:
@@ -139,10 +185,10 @@ def _resolved(rollout: Rollout, sample: Sample, gold: Sample | None) -> FigureCh
         band = Band(sampling_band(expected, sample.size, gold.size, rollout.band.sigmas).low, 1)
     reason = f"{percent(share)} resolved without error, against {percent(expected)}."
     reason += f" Errors: {_errors(sample)}." if sample.errors else ""
-    verdict = _verdict(band, share)
-    if verdict is Verdict.PASS and (shortage := _too_few_values(sample, gold)):
-        verdict, reason = Verdict.UNTESTED, f"{reason} {shortage}"
-    return FigureCheck("resolved", verdict, reason, share, band, expected=expected)
+    status = _status_in(band, share)
+    if status is Status.HOLDS and (shortage := _too_few_values(sample, gold)):
+        status, reason = Status.CANNOT_TELL, f"{reason} {shortage}"
+    return FigureCheck(name="resolved", status=status, reason=reason, measured=share, band=band, expected=expected)
 
 
 def _too_few_values(sample: Sample, gold: Sample | None) -> str | None:
@@ -154,14 +200,14 @@ def _too_few_values(sample: Sample, gold: Sample | None) -> str | None:
 
 def _unstable(sample: Sample) -> FigureCheck:
     if not sample.asked_again:
-        return FigureCheck("unstable", Verdict.UNTESTED, "No subject was asked twice.")
+        return FigureCheck(name="unstable", status=Status.CANNOT_TELL, reason="No subject was asked twice.")
     share = sample.unstable / sample.asked_again
     reason = f"{sample.unstable:,} of {sample.asked_again:,} subjects got another answer when asked again."
-    return FigureCheck("unstable", _verdict(_NOBODY, share), reason, share, _NOBODY)
+    return FigureCheck(name="unstable", status=_status_in(_NOBODY, share), reason=reason, measured=share, band=_NOBODY)
 
 
 def _changed(sample: Sample, gold: Sample | None) -> Iterator[FigureCheck]:
-    """Vendors hash differently, so this has no limit unless a sentinel sets one."""
+    """Measures how many subjects get another value. Vendors hash differently, so only a sentinel limits it."""
     if not (gold and gold.answers and sample.answers):
         return
     common, changed = _overlap(sample, gold)
@@ -170,13 +216,17 @@ def _changed(sample: Sample, gold: Sample | None) -> Iterator[FigureCheck]:
             f"{changed:,} of the {common:,} subjects on both sides would change value ({percent(changed / common)})."
         )
         reason += f" The other {sample.size - common:,} were not compared." if common < sample.size else ""
-        yield FigureCheck("changed", None, reason, changed / common)
+        yield FigureCheck(name="changed", status=Status.NOT_APPLICABLE, reason=reason, measured=changed / common)
     else:
-        yield FigureCheck("changed", None, "No subject has a value on both sides, so only shares were compared.")
+        yield FigureCheck(
+            name="changed",
+            status=Status.NOT_APPLICABLE,
+            reason="No subject has a value on both sides, so only shares were compared.",
+        )
 
 
 def _overlap(sample: Sample, gold: Sample) -> tuple[int, int]:
-    """The subjects that have a value on both sides, and those of them whose values differ."""
+    """Counts the subjects that have a value on both sides, and those of them whose values differ."""
     assert gold.answers and sample.answers
     # Of two generated populations, the smaller is the start of the larger.
     pairs = Counter(zip(unpack(gold.answers), unpack(sample.answers), strict=False))
@@ -185,19 +235,19 @@ def _overlap(sample: Sample, gold: Sample) -> tuple[int, int]:
     return sum(count for _, count in moves), sum(count for moved, count in moves if moved)
 
 
-def _why_unproven(sentinel: FigureCheck, sample: Sample, gold: Sample | None) -> str | None:
-    """Why a sentinel that holds rests on too little. It must hold whatever a general error stands for."""
-    if sentinel.figure in ("evaluated", "resolved"):
+def _why_cannot_tell(sentinel: FigureCheck, sample: Sample, gold: Sample | None) -> str | None:
+    """Says why a sentinel that holds has too little evidence. It must hold whatever values the general errors hide."""
+    if sentinel.name in ("evaluated", "resolved"):
         return None
     assert sentinel.band and sentinel.measured is not None
     size, failed = sample.resolved, general_errors(sample.errors)
-    if sentinel.figure == "changed" and gold:
+    if sentinel.name == "changed" and gold:
         size, _ = _overlap(sample, gold)
         if not (evidence := Evidence(size, sample.size, "subjects")).is_enough:
             return evidence.sentence("have a value on both sides")
         failed = min(failed + general_errors(gold.errors), sample.size - size)
     extremes = ((sentinel.measured * size + hidden) / (size + failed) for hidden in (0, failed))
-    if sentinel.figure in ("share", "zero-weight", "changed") and not all(map(sentinel.band.holds, extremes)):
+    if sentinel.name in ("share", "zero-weight", "changed") and not all(map(sentinel.band.holds, extremes)):
         return f"The {failed:,} subjects with a general error could take it past that."
     return _too_few_values(sample, gold)
 
@@ -206,7 +256,7 @@ def _sentinel(
     rollout: Rollout, sentinel: Sentinel, sample: Sample | None, checks: Sequence[FigureCheck]
 ) -> FigureCheck:
     label = None if sentinel.value is None else label_of(rollout.typed(sentinel.value))
-    measured = next((c.measured for c in checks if (c.figure, c.label) == (sentinel.figure, label)), None)
+    measured = next((c.measured for c in checks if (c.name, c.label) == (sentinel.figure, label)), None)
     is_count = sentinel.figure == "evaluated"
     spelled = "{:,.0f}".format if is_count else percent
     limits = (("at least", sentinel.floor), ("at most", sentinel.ceiling))
@@ -219,15 +269,25 @@ def _sentinel(
             "The value is in neither the weights, gold nor the answers" if label and sample and sample.resolved else why
         )
         reason = f"{why}. It must be {wanted}.{note}"
-        return FigureCheck(sentinel.figure, Verdict.UNTESTED, reason, label=label, is_sentinel=True)
+        return FigureCheck(
+            name=sentinel.figure, status=Status.CANNOT_TELL, reason=reason, label=label, is_sentinel=True
+        )
     most = max(measured, sentinel.floor or 0) if is_count else 1
     band = Band(sentinel.floor or 0, most if sentinel.ceiling is None else sentinel.ceiling)
     reason = f"It is {spelled(measured)}, and must be {wanted}.{note}"
-    return FigureCheck(sentinel.figure, _verdict(band, measured), reason, measured, band, label, is_sentinel=True)
+    return FigureCheck(
+        name=sentinel.figure,
+        status=_status_in(band, measured),
+        reason=reason,
+        measured=measured,
+        band=band,
+        label=label,
+        is_sentinel=True,
+    )
 
 
-def _verdict(band: Band, measured: float) -> Verdict:
-    return Verdict.PASS if band.holds(measured) else Verdict.BLOCK
+def _status_in(band: Band, measured: float) -> Status:
+    return Status.HOLDS if band.holds(measured) else Status.BROKEN
 
 
 def _errors(sample: Sample) -> str:

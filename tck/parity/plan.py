@@ -1,4 +1,4 @@
-"""The plan: who is asked, for which flags, and how much difference is tolerated."""
+"""The model of a plan: the population, the flags, and how much difference is tolerated."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class PopulationSource(StrictModel):
 
 
 class Tolerance(StrictModel):
-    """With none of the other three, a band is `sigmas` standard deviations of the sampling error."""
+    """The width of a band. By default it is `sigmas` standard deviations of the sampling error."""
 
     sigmas: Annotated[float, Field(ge=1, le=10)] = 4
     absolute: Annotated[float, Field(ge=0, lt=1)] | None = None

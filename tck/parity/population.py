@@ -1,4 +1,4 @@
-"""The subjects that a rollout is tried on: generated ones, or the rows of a user's CSV."""
+"""Provides the subjects of a rollout: generated ones, or the rows of a user's CSV file."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from tck.core.observations import Context
 from tck.files.tables import open_table
 from tck.parity.sample import MAX_SUBJECTS
 
-# Stored gold relies on the keys being the same for ever. Other keys would need another name.
+# Stored gold relies on the keys being the same in every release. Other keys would need another name.
 _GENERATED = "generated-1"
 
 
@@ -37,7 +37,7 @@ class Population:
 
 
 def survey(path: Path) -> Population:
-    """The population in a CSV file. It is read through, so that a fault in it is found before anything starts."""
+    """Counts and checks the subjects in a CSV file, so that a mistake in it is found before anything starts."""
     if path.exists() and not path.is_file() and not path.is_dir():
         raise SetupError(f"{path} is read more than once, so it must be a file.")
     digest, size = hashlib.sha256(), 0
@@ -76,7 +76,7 @@ def _refuse_repeats(path: Path, hashes: set[int]) -> None:
 
 
 def _generated_key(number: int) -> str:
-    """The shapes that real keys have, since a weak hash may do well on one and badly on another."""
+    """Generates a key in one of five realistic shapes, since a weak hash may do well on one and badly on another."""
     serial, shape = divmod(number, 5)
     if shape == 0:
         return f"user-{serial}"

@@ -1,4 +1,4 @@
-"""What a population was served for one flag."""
+"""Stores the values that a population was served for one flag."""
 
 from __future__ import annotations
 
@@ -13,18 +13,18 @@ from typing import Any
 from tck.core.redaction import Redactor
 from tck.core.values import encode
 
-MAX_SUBJECTS = 10_000_000
-MAX_VALUES = 250
+MAX_SUBJECTS = 10_000_000  # At a byte for each subject, a flag's answers take 10 MB.
+MAX_VALUES = 250  # A value's position must fit that byte.
 # In `Sample.answers`, for a subject that has no value.
 NO_VALUE = 255
 
 
 @dataclass(frozen=True)
 class Sample:
-    """`counts` are the subjects that resolved without error, by the value's label, and `errors` the others, by code.
+    """One flag's answers. `counts` has the subjects that got a value, by its label, and `errors` the others, by code.
 
-    `answers` is packed, and has a byte for each subject in the population's order: the value's position in `counts`.
-    Of the subjects that were `asked_again`, the `unstable` ones got another answer.
+    `answers` is packed, and has a byte for each subject in the population's order: the value's position in `counts`. Of
+    the subjects that were `asked_again`, the `unstable` ones got another answer.
     """
 
     counts: Mapping[str, int]
@@ -42,8 +42,21 @@ class Sample:
         return self.resolved + sum(self.errors.values())
 
 
+@dataclass(frozen=True)
+class PopulationRun:
+    """A provider's samples, by flag. There are none after a `fault` of the provider's or any other `failure`."""
+
+    name: str
+    size: int
+    evaluated: int
+    samples: Mapping[str, Sample]
+    provider: str | None = None
+    fault: str | None = None
+    failure: str | None = None
+
+
 def label_of(value: Any) -> str:
-    """A value as JSON text that is the same for equal values: 10 equals 10.0, and True never equals 1."""
+    """Returns a value as JSON text that is the same for equal values: 10 equals 10.0, and True never equals 1."""
     label = label_of_json(encode(_whole_floats_as_integers(value)))
     if (public := Redactor().value(value)) == value or label == (
         redacted := label_of_json(encode(_whole_floats_as_integers(public)))
@@ -63,7 +76,7 @@ def pack(answers: bytes | bytearray) -> str:
 
 
 def unpack(packed: str) -> bytes:
-    """Raises ValueError for anything that `pack` cannot have made of a population."""
+    """Reverses `pack`. Raises ValueError for damaged data."""
     inflater = zlib.decompressobj()
     try:
         answers = inflater.decompress(base64.b64decode(packed, validate=True), MAX_SUBJECTS + 1)

@@ -5,12 +5,15 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field, computed_field
 
 from tck.core import values
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need
 from tck.core.errors import Exit, suggest
 from tck.core.flags import MISSING_FLAG, FlagSet
+from tck.files.results import CommandResult, ResultPart, written_as
 from tck.suite.compatibility import History, breaches
 from tck.suite.loading import Suite
 from tck.suite.parsing import FeatureFile
@@ -32,15 +35,18 @@ _NEEDS = {
 }
 
 
-@dataclass(frozen=True)
-class Diagnostic:
+class Diagnostic(ResultPart):
     """A problem or a warning at one line of a file."""
 
     code: str
+    is_warning: Annotated[bool, written_as({False: "problem", True: "warning"})] = Field(serialization_alias="severity")
     file: str
     line: int
     message: str
-    is_warning: bool = False
+
+
+def diagnostic(code: str, file: str, line: int, message: str, is_warning: bool = False) -> Diagnostic:
+    return Diagnostic(code=code, file=file, line=line, message=message, is_warning=is_warning)
 
 
 @dataclass(frozen=True)
@@ -69,14 +75,16 @@ class CheckInput:
     ledger_file: str
 
 
-@dataclass(frozen=True)
-class SuiteCheck:
-    diagnostics: tuple[Diagnostic, ...]
-    scenarios: int
+class SuiteCheck(CommandResult):
+    """`tck suite check --format json`."""
 
+    scenarios: int
+    diagnostics: list[Diagnostic] = Field(serialization_alias="remarks")
+
+    @computed_field(alias="exit")
     @property
     def exit_code(self) -> Exit:
-        return Exit.HOLDS if all(diagnostic.is_warning for diagnostic in self.diagnostics) else Exit.PROBLEM
+        return Exit.HOLDS if all(found.is_warning for found in self.diagnostics) else Exit.PROBLEM
 
 
 def judge_suite(given: CheckInput, found_in_files: Sequence[Diagnostic]) -> SuiteCheck:
@@ -88,12 +96,10 @@ def judge_suite(given: CheckInput, found_in_files: Sequence[Diagnostic]) -> Suit
             found += _check_steps(scenario, given)
             if ids[id := scenario.id.partition("@")[0]] > 1:
                 found.append(("duplicate-id", scenario.line, f"{id} names {ids[id]} scenarios; rename one", False))
-            diagnostics += [Diagnostic(code, str(file.path), line, text, warns) for code, line, text, warns in found]
+            diagnostics += [diagnostic(code, str(file.path), line, text, warns) for code, line, text, warns in found]
     # The rows of an outline share its steps and its description.
-    ordered = sorted(
-        dict.fromkeys(diagnostics), key=lambda diagnostic: (diagnostic.file, diagnostic.line, diagnostic.code)
-    )
-    return SuiteCheck(tuple(ordered), sum(len(file.scenarios) for file in given.files))
+    ordered = sorted(dict.fromkeys(diagnostics), key=lambda one: (one.file, one.line, one.code))
+    return SuiteCheck(diagnostics=ordered, scenarios=sum(len(file.scenarios) for file in given.files))
 
 
 def _check_whole_suite(given: CheckInput) -> Iterator[Diagnostic]:
@@ -105,23 +111,23 @@ def _check_whole_suite(given: CheckInput) -> Iterator[Diagnostic]:
     asked_for.update(given.history.released.flags if given.history else ())
     for key in keys:
         if key not in asked_for:
-            yield Diagnostic("unused-flag", *given.flag_lines[key], f"no scenario asks for {key}", not suite.is_ours)
+            yield diagnostic("unused-flag", *given.flag_lines[key], f"no scenario asks for {key}", not suite.is_ours)
     if suite.is_ours and suite.name == "full":
         for tag in sorted(DECLARABLE.keys() - suite.tags):
-            yield Diagnostic("idle-capability", *given.capability_lines[tag], f"{tag} gates no scenario")
+            yield diagnostic("idle-capability", *given.capability_lines[tag], f"{tag} gates no scenario")
     for file in suite.files:
         carried = {tag for scenario in file.scenarios for tag in scenario.tags}
         for tag, line in _written_tags(file.document):
             if tag not in carried:
-                yield Diagnostic("idle-capability", str(file.path), line, f"{tag} gates no scenario here")
+                yield diagnostic("idle-capability", str(file.path), line, f"{tag} gates no scenario here")
     paths = {file.uri: str(file.path) for file in suite.files}
     for code, at, message in breaches(suite, given.history) if given.history else ():
         if isinstance(at, Scenario):
-            yield Diagnostic(code, paths[at.uri], at.line, message)
+            yield diagnostic(code, paths[at.uri], at.line, message)
         else:
-            yield Diagnostic(code, *given.record_lines.get(at, (given.ledger_file, 1)), message)
+            yield diagnostic(code, *given.record_lines.get(at, (given.ledger_file, 1)), message)
     if suite.is_ours and suite.release.is_draft:
-        yield Diagnostic("draft", given.ledger_file, 1, f"{suite.revision} is not released yet", is_warning=True)
+        yield diagnostic("draft", given.ledger_file, 1, f"{suite.revision} is not released yet", is_warning=True)
 
 
 def _written_tags(node: Any) -> Iterator[tuple[str, int]]:

@@ -21,11 +21,12 @@ from tck.output.options import format_option
 from tck.output.printing import print_note, print_result, write_result
 from tck.output.progress import Progress, ProgressDisplay
 from tck.suite import jobs, ledger, render
-from tck.suite.check import CheckInput, Diagnostic, StepCall, SuiteCheck, judge_suite
+from tck.suite.check import CheckInput, Diagnostic, StepCall, SuiteCheck, diagnostic, judge_suite
 from tck.suite.compatibility import History
 from tck.suite.coverage import judge_coverage
 from tck.suite.definitions import Definition, Definitions
 from tck.suite.exporting import export_suite
+from tck.suite.listing import ListedScenario, ScenarioList, list_steps
 from tck.suite.loading import (
     OUR_SUITES,
     Suite,
@@ -47,7 +48,7 @@ _PROGRESS_TASK = "mutate"
 
 @dataclass(frozen=True)
 class Scope:
-    """What a `tck suite` command is about: a suite, or the extensions to one."""
+    """The scenarios that a `tck suite` command works on: a suite, or the extensions to one."""
 
     suite: str = "full"
     steps: Sequence[str] = ()
@@ -55,7 +56,7 @@ class Scope:
 
     @classmethod
     def of(cls, given: str | None, suite: str | None, steps: Sequence[str], extensions: str | None) -> Scope:
-        """`given` may name either: a folder that is not in the official layout holds extensions."""
+        """Builds it from the command line. `given` names a suite, or extensions if it is not in the official layout."""
         if given and given not in OUR_SUITES and Path(given).is_dir() and not is_suite_folder(Path(given)):
             if extensions:
                 raise SetupError(f"{given} has no gherkin folder, so it holds extensions, and so does --extensions.")
@@ -74,7 +75,7 @@ class Scope:
 
     def scenarios(self) -> list[Scenario]:
         suite, extensions = self.load()
-        # Our definitions alone tell a lost step from prose here, so that listing runs none of the user's code.
+        # Only our own definitions are loaded, so that listing runs none of the user's code.
         refuse_what_would_not_run(suite, extensions, self.extensions_folder, Definitions.load([]).is_defined)
         return [scenario for file in (*suite.files, *extensions) for scenario in file.scenarios]
 
@@ -92,7 +93,7 @@ def list_scenarios(scope: Scope, tags: str | None) -> list[Scenario]:
 
 
 def examples_of(definitions: Definitions) -> dict[Definition, str]:
-    """For each of our definitions, the first step of the full suite that uses it."""
+    """Returns, for each of our definitions, the first step of the full suite that uses it."""
     examples: dict[Definition, str] = {}
     for file in load_suite("full").files:
         for step, bindings in definitions.bindings_in(file):
@@ -102,16 +103,16 @@ def examples_of(definitions: Definitions) -> dict[Definition, str]:
 
 def check_suite(scope: Scope) -> SuiteCheck:
     suite, extensions = scope.load()
-    # The author of extensions to one of our suites has no say in that suite.
+    # The author of extensions cannot fix our suite, so it is not checked for them.
     files = extensions if extensions and suite.is_ours else (*suite.files, *extensions)
     definitions = scope.definitions()
     calls: dict[Step, StepCall] = {}
     used: set[Definition] = set()
     misnamed = misnamed_files(*suite.folders, scope.extensions_folder)
-    diagnostics = [Diagnostic(code, str(path), line, text) for path, (code, line, text) in misnamed]
+    diagnostics = [diagnostic(code, str(path), line, text) for path, (code, line, text) in misnamed]
     for file in files:
         problems = (*mistakes_in(file, definitions.is_defined), *definitions.problems_in(file))
-        diagnostics += [Diagnostic(code, str(file.path), line, text) for code, line, text in problems]
+        diagnostics += [diagnostic(code, str(file.path), line, text) for code, line, text in problems]
         for step, bindings in definitions.bindings_in(file):
             used.update(binding.definition for binding in bindings)
             if len(bindings) == 1 and not bindings[0].error:
@@ -140,11 +141,11 @@ def _unused(definitions: Definitions, used: set[Definition], *, ours_too: bool) 
     for definition in definitions.all:
         if definition not in used and not definition.is_spare and (ours_too or not definition.is_ours):
             file = inspect.getsourcefile(inspect.unwrap(definition.function)) or definition.uri
-            yield Diagnostic("unused-step", file, definition.line, f"no scenario uses: {definition.pattern}")
+            yield diagnostic("unused-step", file, definition.line, f"no scenario uses: {definition.pattern}")
 
 
 def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str, int]]]:
-    """The first line on which each name stands in quotes."""
+    """Finds the first line on which each name stands in quotes."""
     lines = read_text(path).split("\n")
     for name in names:
         spellings = (json.dumps(name), json.dumps(name, ensure_ascii=False))
@@ -262,8 +263,8 @@ def list_(scope: Scope, tags: str | None, format: str) -> None:
     Example:
       tck suite list core --tags @object
     """
-    scenarios = list_scenarios(scope, tags)
-    print_result(format, lambda: render.list_document(scenarios), lambda: render.list_json(scenarios))
+    listed = ScenarioList(scenarios=list(map(ListedScenario.model_validate, list_scenarios(scope, tags))))
+    print_result(format, lambda: render.list_document(listed), lambda: listed)
 
 
 @command.command()
@@ -277,7 +278,7 @@ def steps(scope: Scope, format: str) -> None:
       tck suite steps
     """
     definitions = scope.definitions()
-    found = render.steps_json(definitions.all, examples_of(definitions))
+    found = list_steps(definitions.all, examples_of(definitions))
     print_result(format, lambda: render.steps_document(found), lambda: found)
 
 
@@ -292,7 +293,7 @@ def check(scope: Scope, format: str) -> None:
       tck suite check core
     """
     result = check_suite(scope)
-    print_result(format, lambda: list(render.check_document(result)), lambda: render.check_json(result))
+    print_result(format, lambda: list(render.check_document(result)), lambda: result)
     click.get_current_context().exit(result.exit_code)
 
 
@@ -308,9 +309,7 @@ def coverage(scope: Scope, verbose: bool, format: str) -> None:
       tck suite coverage full
     """
     result = judge_coverage(scope.scenarios())
-    print_result(
-        format, lambda: list(render.coverage_document(result, verbose=verbose)), lambda: render.coverage_json(result)
-    )
+    print_result(format, lambda: list(render.coverage_document(result, verbose=verbose)), lambda: result)
     click.get_current_context().exit(result.exit_code)
 
 

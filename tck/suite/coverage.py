@@ -1,34 +1,48 @@
-"""Which scenarios cite each requirement."""
+"""Finds the scenarios that cite each requirement, for `tck suite coverage`."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
+
+from pydantic import Field, computed_field
 
 from tck.core.errors import Exit
-from tck.suite.requirements import REQUIREMENTS
+from tck.files.results import CommandResult, NotInJson, ResultPart
+from tck.suite.requirements import REQUIREMENTS, Keyword
 from tck.suite.scenarios import Scenario
 
 
-@dataclass(frozen=True)
-class Coverage:
-    """The scenarios that cite each requirement, and those with neither a `Spec:` nor a `Quality:` line."""
+class CitedRequirement(ResultPart):
+    number: str
+    level: Keyword
+    summary: str
+    scenarios: list[str]
+    mandatory: NotInJson[int]  # How many of them have no tag.
 
-    by_requirement: Mapping[str, Sequence[Scenario]]
-    uncited: Sequence[Scenario]
 
+class Coverage(CommandResult):
+    """`tck suite coverage --format json`."""
+
+    requirements: list[CitedRequirement]
+    uncited: list[str] = Field(description="The scenarios with neither a Spec: nor a Quality: line.")
+
+    @computed_field
     @property
     def gaps(self) -> list[str]:
-        return [number for number, scenarios in self.by_requirement.items() if not scenarios]
+        return [requirement.number for requirement in self.requirements if not requirement.scenarios]
 
+    @computed_field(alias="exit")
     @property
     def exit_code(self) -> Exit:
-        """Scenarios that cite nothing may well cover a gap."""
+        # A scenario that cites nothing may cover a gap.
         return Exit.HOLDS if not self.gaps else Exit.CANNOT_TELL if self.uncited else Exit.PROBLEM
 
 
 def judge_coverage(scenarios: Sequence[Scenario]) -> Coverage:
-    return Coverage(
-        {number: [scenario for scenario in scenarios if number in scenario.requirements] for number in REQUIREMENTS},
-        [scenario for scenario in scenarios if not scenario.requirements and not scenario.quality],
-    )
+    requirements = []
+    for number, requirement in REQUIREMENTS.items():
+        citing = [scenario for scenario in scenarios if number in scenario.requirements]
+        ids, mandatory = [scenario.id for scenario in citing], sum(not scenario.tags for scenario in citing)
+        requirements.append(CitedRequirement(number=number, **vars(requirement), scenarios=ids, mandatory=mandatory))
+    uncited = [scenario.id for scenario in scenarios if not scenario.requirements and not scenario.quality]
+    return Coverage(requirements=requirements, uncited=uncited)

@@ -1,11 +1,8 @@
-"""What the `tck suite` commands print."""
+"""The text of the `tck suite` commands."""
 
 from __future__ import annotations
 
-import inspect
-import re
-from collections.abc import Iterator, Mapping, Sequence
-from typing import Literal
+from collections.abc import Iterator
 
 from pydantic import Field
 
@@ -14,75 +11,9 @@ from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import Coverage
-from tck.suite.definitions import Definition
+from tck.suite.listing import ScenarioList, StepList
 from tck.suite.mutation import Mutation
-from tck.suite.requirements import REQUIREMENTS, Keyword, Level
-from tck.suite.scenarios import Scenario
-
-
-class ListedScenario(JsonModel):
-    id: str
-    fingerprint: str
-    uri: str
-    line: int
-    name: str
-    tags: list[str]
-    requirements: list[str]
-    quality: str | None
-    level: Level = Level.UNKNOWN
-
-
-class ListOutput(JsonOutput):
-    """`tck suite list --format json`."""
-
-    scenarios: list[ListedScenario]
-
-
-class StepDefinitionJson(JsonModel):
-    pattern: str
-    example: str | None
-    description: str | None
-    asserts: bool
-    uri: str
-    line: int
-
-
-class StepsOutput(JsonOutput):
-    """`tck suite steps --format json`."""
-
-    steps: list[StepDefinitionJson]
-
-
-class DiagnosticJson(JsonModel):
-    code: str
-    severity: Literal["problem", "warning"]
-    file: str
-    line: int
-    message: str
-
-
-class CheckOutput(JsonOutput):
-    """`tck suite check --format json`."""
-
-    exit: Exit
-    scenarios: int
-    remarks: list[DiagnosticJson]
-
-
-class RequirementJson(JsonModel):
-    number: str
-    level: Keyword
-    summary: str
-    scenarios: list[str]
-
-
-class CoverageOutput(JsonOutput):
-    """`tck suite coverage --format json`."""
-
-    exit: Exit
-    requirements: list[RequirementJson]
-    gaps: list[str]
-    uncited: list[str]
+from tck.suite.requirements import REQUIREMENTS, Level
 
 
 class DefectJson(JsonModel):
@@ -119,15 +50,13 @@ class MutateOutput(JsonOutput):
     )
 
 
-def list_document(scenarios: Sequence[Scenario]) -> list[Block]:
-    return [Line(" ".join([s.id, *s.tags, *[f"({s.level})"] * (s.level is not Level.UNKNOWN)])) for s in scenarios]
+def list_document(listed: ScenarioList) -> list[Block]:
+    return [
+        Line(" ".join([s.id, *s.tags, *[f"({s.level})"] * (s.level is not Level.UNKNOWN)])) for s in listed.scenarios
+    ]
 
 
-def list_json(scenarios: Sequence[Scenario]) -> ListOutput:
-    return ListOutput(scenarios=[ListedScenario.model_validate(one, from_attributes=True) for one in scenarios])
-
-
-def steps_document(output: StepsOutput) -> list[Block]:
+def steps_document(output: StepList) -> list[Block]:
     by_file: dict[str, list[str]] = {}
     for step in output.steps:
         lines = by_file.setdefault(step.uri, [])
@@ -137,21 +66,6 @@ def steps_document(output: StepsOutput) -> list[Block]:
         if step.description:
             lines.append(f"    {step.description}")
     return [block for uri, lines in by_file.items() for block in (Heading(uri, 2), Verbatim("\n".join(lines)))]
-
-
-def steps_json(definitions: Sequence[Definition], examples: Mapping[Definition, str]) -> StepsOutput:
-    steps = [
-        StepDefinitionJson(
-            pattern=re.sub(r"a/an(?= [aeiou])", "an", definition.pattern).replace("a/an ", "a "),
-            example=examples.get(definition),
-            description=" ".join((inspect.getdoc(definition.function) or "").split()) or None,
-            asserts=definition.asserts,
-            uri=definition.uri,
-            line=definition.line,
-        )
-        for definition in definitions
-    ]
-    return StepsOutput(steps=steps)
 
 
 def check_document(check: SuiteCheck) -> Iterator[Block]:
@@ -164,39 +78,19 @@ def check_document(check: SuiteCheck) -> Iterator[Block]:
     yield Line(total, EXIT_TONES[check.exit_code])
 
 
-def check_json(check: SuiteCheck) -> CheckOutput:
-    remarks = [
-        DiagnosticJson(
-            code=d.code, severity="warning" if d.is_warning else "problem", file=d.file, line=d.line, message=d.message
-        )
-        for d in check.diagnostics
-    ]
-    return CheckOutput(exit=check.exit_code, scenarios=check.scenarios, remarks=remarks)
-
-
 def coverage_document(coverage: Coverage, *, verbose: bool) -> Iterator[Block]:
     rows: list[list[str | int | Line]] = []
-    for number, found in coverage.by_requirement.items():
-        requirement, mandatory = REQUIREMENTS[number], sum(not scenario.tags for scenario in found)
-        rows.append([number, requirement.level, requirement.summary, mandatory, len(found) or Line("gap", "bad")])
+    for one in coverage.requirements:
+        rows.append([one.number, one.level, one.summary, one.mandatory, len(one.scenarios) or Line("gap", "bad")])
     yield Table(["requirement", "level", "the provider…", "mandatory", "scenarios"], rows)
-    for number, scenarios in coverage.by_requirement.items():
-        if verbose and scenarios:
-            yield from (Heading(number, 2), Items([scenario.id for scenario in scenarios]))
+    for one in coverage.requirements:
+        if verbose and one.scenarios:
+            yield from (Heading(one.number, 2), Items(one.scenarios))
     covered = f"{len(REQUIREMENTS) - len(coverage.gaps)} of {len(REQUIREMENTS)} observable requirements are cited."
     yield Line(f"{covered} Gaps: {', '.join(coverage.gaps)}.", "bad") if coverage.gaps else Line(covered, "good")
     if coverage.uncited:
         uncited = counted(len(coverage.uncited), "scenario")
         yield Line(f"Without a Spec: or Quality: line, {uncited} cannot count.", "doubt")
-
-
-def coverage_json(coverage: Coverage) -> CoverageOutput:
-    requirements = [
-        RequirementJson(number=number, **vars(REQUIREMENTS[number]), scenarios=[scenario.id for scenario in found])
-        for number, found in coverage.by_requirement.items()
-    ]
-    uncited = [scenario.id for scenario in coverage.uncited]
-    return CoverageOutput(exit=coverage.exit_code, requirements=requirements, gaps=coverage.gaps, uncited=uncited)
 
 
 def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool) -> Iterator[Block]:

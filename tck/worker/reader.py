@@ -1,8 +1,7 @@
-"""A look at what a backend serves, to learn whether it has done as it was told."""
+"""Reads flags through a provider, to check that a backend did what it was told."""
 
 from __future__ import annotations
 
-import contextlib
 import time
 from collections.abc import Sequence
 
@@ -10,14 +9,12 @@ from tck.core.capabilities import Need
 from tck.core.errors import ProviderFault
 from tck.core.flags import CHANGING_FLAG, Flag
 from tck.core.observations import Evaluation, Request
-from tck.worker.session import Session
+from tck.worker.evaluator import POLL_SECONDS, Evaluator
 from tck.worker.stack import Stack
-
-_SECONDS_BETWEEN_READS = 0.05
 
 
 class FlagReader:
-    """Reads flags through a new provider each time, so that no cache answers in the backend's place."""
+    """Reads flags through a new provider each time, so that no answer comes from a cache."""
 
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
@@ -27,14 +24,14 @@ class FlagReader:
         return self._text_of(CHANGING_FLAG)
 
     def await_changing_value(self, unlike: str | None = None) -> str | None:
-        """A testbed may answer a call before it serves its effect."""
+        """Polls until the flag has a value other than `unlike`, since a testbed may apply a call late."""
         deadline = time.monotonic() + self._stack.timeouts.event
         while (value := self.changing_value()) in (None, unlike) and time.monotonic() < deadline:
-            time.sleep(_SECONDS_BETWEEN_READS)
+            time.sleep(POLL_SECONDS)
         return value
 
     def call_that_keeps_removed_flags(self) -> str | None:
-        """The backend's seed or change, if a flag that it left out is still served. No cache can have that flag."""
+        """Returns "seed" or "change" if the backend still serves a flag after that call left it out."""
         control, flags = self._stack.control, self._stack.control.flags
         removals = {"seed": control.seed} | ({"change": control.change} if Need.CHANGE in control.abilities else {})
         for call, remove in removals.items() if Need.FLAGS in control.abilities else ():
@@ -51,15 +48,12 @@ class FlagReader:
         return str(served[0]) if served else None
 
     def ask(self, requests: Sequence[Request]) -> list[Evaluation]:
-        session = self._stack.session(Session)
-        try:
-            session.build()
-            raised = session.register().raised
-            self.problem = raised and f"its initialisation raised {raised}"
-            return session.harness.evaluate(requests)
-        except ProviderFault as fault:
-            self.problem = " ".join(str(fault).split())
-            return []
-        finally:
-            with contextlib.suppress(ProviderFault):  # How it shuts down is for `tck run` to ask.
-                session.finish()
+        """Evaluates once, since a wait or a retry would hide an outage. Sets `problem` if the provider fails."""
+        with Evaluator(self._stack) as evaluator:
+            try:
+                raised = evaluator.register()
+                self.problem = raised and f"its initialisation raised {raised}"
+                return self._stack.harness.evaluate(requests)
+            except ProviderFault as fault:
+                self.problem = " ".join(str(fault).split())
+                return []

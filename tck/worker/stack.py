@@ -42,6 +42,7 @@ class Stack:
         self.timeouts = adoption.timeouts.scaled(self.scale)
         self.base_context = from_sdk(adoption.context)
         self.identity = Identity(version=adoption.version)
+        self.watchdog = host.watchdog
         self._host = host
         self._scratch: Path | None = None
         self._scratch_numbers = itertools.count()

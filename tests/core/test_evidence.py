@@ -12,14 +12,13 @@ from tck.comparison.judge import compare_reports
 from tck.comparison.render import comparison_json
 from tck.conformance.discovery import discover
 from tck.conformance.judge import judge_run
-from tck.core.answers import Answer, Question
+from tck.core.answers import Answer, FlagQuestion
 from tck.core.observations import Evaluation
-from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Case, Fixture, Reply, StackFacts
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, Fixture, FixtureCase, StackFacts
 from tck.equivalence.judge import judge_equivalence
 from tck.equivalence.render import equivalence_json
 from tck.parity.judge import judge_parity
-from tck.parity.sample import NO_VALUE, Sample, pack
-from tck.parity.scorecard import Trial
+from tck.parity.sample import NO_VALUE, PopulationRun, Sample, pack
 from tck.release_gate.baseline import freeze
 from tck.release_gate.budget import Budget
 from tck.release_gate.judge import judge_gate
@@ -65,21 +64,24 @@ def spoilings(start, left, right, kinds):
 
 
 NO_REPLIES = {
-    **{code: Reply(Answer(value="none", error_code=code, reason="ERROR")) for code in CODES},
-    "no code": Reply(Answer(value="none", reason="ERROR")),
-    "raised": Reply(Answer("raised")),
-    "hung": Reply(Answer("no-answer")),
-    "skipped": Reply(obstacle="cut-short"),
+    **{code: CaseReply(Answer(value="none", error_code=code, reason="ERROR")) for code in CODES},
+    "no code": CaseReply(Answer(value="none", reason="ERROR")),
+    "raised": CaseReply(Answer("raised")),
+    "hung": CaseReply(Answer("no-answer")),
+    "skipped": CaseReply(obstacle="cut-short"),
 }
 REPLIES = {
-    "on": Reply(Answer(value="on", reason="STATIC"), True),
-    "off": Reply(Answer(value="off", reason="STATIC"), True),
-    "mismatch": Reply(Answer(value="none", error_code="TYPE_MISMATCH", reason="ERROR")),
+    "on": CaseReply(Answer(value="on", reason="STATIC"), True),
+    "off": CaseReply(Answer(value="off", reason="STATIC"), True),
+    "mismatch": CaseReply(Answer(value="none", error_code="TYPE_MISMATCH", reason="ERROR")),
 }
 
 
 def equivalence(*stacks, expected=(), allow=()):
-    cases = [Case(str(n), Question("f", "string", "none"), None, "d", n in expected) for n in range(len(stacks[0]))]
+    cases = [
+        FixtureCase(str(n), FlagQuestion("f", "string", "none"), None, "d", n in expected)
+        for n in range(len(stacks[0]))
+    ]
     replies = REPLIES | NO_REPLIES
     held = ({str(n): CapturedCase("f", "d", replies[kind]) for n, kind in enumerate(kinds)} for kinds in stacks)
     captures = [Capture(StackFacts(f"s{n}"), {"x": CapturedFixture(one)}) for n, one in enumerate(held)]
@@ -342,5 +344,5 @@ def test_a_sentinel_on_a_share_must_hold_whatever_the_errors_stand_for(ceiling, 
 def test_weights_can_block_a_flag_that_gold_lacks_and_never_pass_it(on, verdict):
     plan = [rollout(flag=flag, weights={"off": 90, "on": 10}) for flag in "fg"]
     right = served(off=9000, on=1000)
-    trial = Trial("t", 10_000, 10_000, {"f": right, "g": served(off=10_000 - on, on=on)})
+    trial = PopulationRun("t", 10_000, 10_000, {"f": right, "g": served(off=10_000 - on, on=on)})
     assert [scored.verdict for scored in judge_parity(plan, trial, {"f": right}).rollouts] == ["PASS", verdict]

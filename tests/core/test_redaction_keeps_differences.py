@@ -12,7 +12,7 @@ from tck.core.privacy import bounded, comparable
 from tck.core.redaction import Redactor, leaves
 from tck.core.values import Opaque
 from tck.equivalence import captures
-from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, StackFacts
 from tck.release_gate.baseline import behaviour
 
 CONTEXT = {
@@ -107,7 +107,7 @@ def test_values_too_long_to_record_stay_apart_in_a_baseline():
 
 def test_a_capture_leaves_out_long_values_rather_than_be_too_large_to_read(tmp_path, monkeypatch):
     monkeypatch.setattr(captures, "_LIMIT", 100_000)
-    cases = {id: CapturedCase("f", "d", Reply(Answer(value=id * size))) for id, size in (("a", 200_000), ("b", 9))}
+    cases = {id: CapturedCase("f", "d", CaseReply(Answer(value=id * size))) for id, size in (("a", 200_000), ("b", 9))}
     captures.write_capture(tmp_path / "c.json", Capture(StackFacts("s"), {"x": CapturedFixture(cases)}))
     read = captures.read_capture(tmp_path / "c.json").fixtures["x"].cases
     assert not read["a"].reply.answer.value.is_recorded

@@ -7,7 +7,7 @@ import pytest
 from tck.comparison.allowances import FieldAllowance
 from tck.core.answers import Answer
 from tck.core.errors import SetupError
-from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, Reply, StackFacts
+from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, StackFacts
 from tck.equivalence.fixtures import read_fixtures
 from tck.equivalence.judge import judge_equivalence
 from tck.equivalence.render import equivalence_document, equivalence_json
@@ -52,7 +52,9 @@ def told(folder, keys, answer, allowances=()):
     def capture(name, reply):
         replies = {case.id: reply(case.flag, int(case.context["targetingKey"][1:])) or SAME for case in asked.cases}
         cases = {
-            case.id: CapturedCase(case.flag, case.digest, Reply(found, True) if isinstance(found, Answer) else found)
+            case.id: CapturedCase(
+                case.flag, case.digest, CaseReply(found, True) if isinstance(found, Answer) else found
+            )
             for case, found in zip(asked.cases, replies.values(), strict=True)
         }
         return Capture(StackFacts(name), {asked.name: CapturedFixture(cases)})
@@ -121,7 +123,7 @@ def test_no_flag_is_left_out_whether_it_differs_or_was_not_compared(tmp_path):
     keys = [f"flag-{number:03}" for number in range(130)]
 
     def answer(key, user):
-        return None if user else SAME._replace(value="b") if key < "flag-060" else Reply(obstacle="flag-not-served")
+        return None if user else SAME._replace(value="b") if key < "flag-060" else CaseReply(obstacle="flag-not-served")
 
     lines, blocks, _ = told(tmp_path, keys, answer)
     assert (len(lines), [key for key in keys if key not in str(blocks)]) == (60, [])

@@ -169,7 +169,7 @@ def test_files_as_windows_saves_them_give_the_same_scorecard(parity, tmp_path):
         ({"value": '"off" if next(turns) % 10 else "on"'}, 1, "unstable", "200 of 1,000 subjects got another answer"),
         ({"value": "throw(FlagNotFoundError())"}, 3, "resolved", "never resolved (1,000 FLAG_NOT_FOUND)"),
         ({"start": 'throw(OSError("no s3cr3t"))', "more": 'secrets=["s3cr3t"]'}, 3, "evaluated", "no [redacted]"),
-        ({"value": '"off" if next(turns) < 700 else os._exit(9)'}, 3, "evaluated", "500 of 1,000 subjects were"),
+        ({"value": '"off" if next(turns) < 20 else os._exit(9)'}, 3, "evaluated", "16 of 1,000 subjects were"),
         ({"value": "time.sleep(60)", "more": "timeouts=Timeouts(call=2)"}, 1, "evaluated", "did not return"),
     ],
     ids=["dealt in turn", "missing flag", "no start", "crash", "hang"],

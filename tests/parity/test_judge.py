@@ -11,8 +11,8 @@ from hypothesis import strategies as st
 
 from tck.parity.bands import sampling_band, sizes_needed
 from tck.parity.judge import judge_parity
-from tck.parity.sample import NO_VALUE, label_of, pack
-from tck.parity.scorecard import Trial, percent
+from tck.parity.result import percent
+from tck.parity.sample import NO_VALUE, PopulationRun, label_of, pack
 
 from support.gates import rollout, score, served
 
@@ -154,7 +154,9 @@ def test_what_was_not_compared_is_untested(sample, gold, weights, reason):
     ("cause", "verdict"), [({"fault": "It hung."}, "BLOCK"), ({"failure": "It died."}, "INCONCLUSIVE")]
 )
 def test_an_unfinished_run_never_passes(cause, verdict):
-    assert judge_parity([rollout(weights=NINETY_TEN)], Trial("t", 1000, 1000, {}, **cause), {}).verdict == verdict
+    assert (
+        judge_parity([rollout(weights=NINETY_TEN)], PopulationRun("t", 1000, 1000, {}, **cause), {}).verdict == verdict
+    )
 
 
 def test_labels_are_equal_just_when_values_are():

@@ -12,6 +12,8 @@ from pathlib import Path
 import pytest
 
 from tck import verify
+from tck.files.models import JsonOutput
+from tck.schemas.__main__ import MODELS
 from tck.suite.ledger import released, retired
 
 from support import ROOT
@@ -35,11 +37,24 @@ def holds_all_of(new, old):
     return new == old
 
 
+def promises(surface):
+    """A command's JSON may gain required members, so each is a promise by itself. A file that we read may not."""
+    outputs = tuple(f"schema {name} " for name, model in MODELS.items() if JsonOutput in getattr(model, "__mro__", ()))
+    for fact in surface.splitlines():
+        if not fact.startswith(outputs):
+            yield fact
+            continue
+        # The cases of a union are labelled with their required members, of which the first tells them apart.
+        described, _, required = re.sub(r"<(\w+)[^>]*>", r"<\1>", fact).partition(" requires ")
+        yield described
+        yield from (f"{described} requires {name}" for name in required.split())
+
+
 def test_every_released_name_signature_option_member_and_id_is_still_there():
     today = subprocess.run([sys.executable, "-P", HERE / "surface.py"], capture_output=True, text=True)
     assert today.returncode == 0, today.stderr
-    accepted = {*today.stdout.splitlines(), *(f"scenario {id}" for id in retired())}
-    assert sorted(set((HERE / "surface.txt").read_text().splitlines()) - accepted) == []
+    accepted = {*promises(today.stdout), *(f"scenario {id}" for id in retired())}
+    assert sorted(set(promises((HERE / "surface.txt").read_text())) - accepted) == []
 
 
 def test_the_ledger_guards_every_released_id():

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 
 from tck.parity.judge import judge_parity
 from tck.parity.plan import Rollout
-from tck.parity.sample import Sample
-from tck.parity.scorecard import Trial
+from tck.parity.sample import PopulationRun, Sample
 
 from support.commands import invoke
 from support.reports import Forgery, real_report_path
@@ -72,6 +71,6 @@ def rollout(**settings):
 
 
 def score(sample, gold=None, plan=None, **settings):
-    trial = Trial("test", sample.size, sample.size, {"f": sample})
+    trial = PopulationRun("test", sample.size, sample.size, {"f": sample})
     card = judge_parity([plan or rollout(**settings)], trial, {"f": gold} if gold else {})
-    return Scored(card.verdict, {check.name: check for check in card.rollouts[0].checks})
+    return Scored(card.verdict, {check.title: check for check in card.rollouts[0].checks})

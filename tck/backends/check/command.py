@@ -1,4 +1,4 @@
-"""`tck backend check`: examines each backend, one after another, and has what was seen judged."""
+"""`tck backend check`: probes each backend in a worker, and judges what was observed."""
 
 from __future__ import annotations
 
@@ -8,9 +8,10 @@ import click
 
 from tck.backends.check import jobs
 from tck.backends.check.jobs import ControlProbe
-from tck.backends.check.judge import BackendCheck, BackendVerdict, judge_backend
-from tck.backends.check.promises import BackendRecord
-from tck.backends.check.render import backend_check_document, backend_check_json
+from tck.backends.check.judge import judge_backend
+from tck.backends.check.record import BackendRecord
+from tck.backends.check.render import backend_check_document
+from tck.backends.check.result import BackendCheckResult, CheckedBackend
 from tck.backends.testbed import Http
 from tck.files.documents import canonical_flags
 from tck.output.options import format_option
@@ -18,14 +19,14 @@ from tck.output.printing import print_result
 from tck.worker.host import timeout_scale
 from tck.worker.pool import Worker, must_survive
 
-_URL_STARTUP_SECONDS = 10  # It is said to be running already.
+_URL_STARTUP_SECONDS = 10  # Short, because a testbed that is given by URL should be running already.
 
 
-def check_backend(target: str) -> BackendCheck:
-    return BackendCheck([_check_url(target)] if "://" in target else _check_adoptions(target))
+def check_backend(target: str) -> BackendCheckResult:
+    return BackendCheckResult(backends=[_check_url(target)] if "://" in target else _check_adoptions(target))
 
 
-def _check_url(url: str) -> BackendVerdict:
+def _check_url(url: str) -> CheckedBackend:
     backend = Http(url, startup_timeout=_URL_STARTUP_SECONDS)
     testbed = backend._tck_testbed
     testbed.starts_when_opened, testbed.timeout_scale = False, timeout_scale()
@@ -35,7 +36,7 @@ def _check_url(url: str) -> BackendVerdict:
     return judge_backend(testbed.api.url, record, canonical_flags(), (), {})
 
 
-def _check_adoptions(target: str) -> list[BackendVerdict]:
+def _check_adoptions(target: str) -> list[CheckedBackend]:
     with Worker(target) as worker, must_survive(target):
         variables = worker.call(jobs.list_adoptions)
         found = [worker.call(jobs.examine, variable=variable) for variable in variables]
@@ -53,7 +54,7 @@ def _check_adoptions(target: str) -> list[BackendVerdict]:
 
 @click.group("backend")
 def command() -> None:
-    """Look into a testbed.
+    """Check a testbed.
 
     \b
     Example:
@@ -76,5 +77,5 @@ def check(target: str, format: str) -> None:
       tck backend check tck.reference:networked
     """
     result = check_backend(target)
-    print_result(format, lambda: backend_check_document(result), lambda: backend_check_json(result))
+    print_result(format, lambda: backend_check_document(result), lambda: result)
     click.get_current_context().exit(result.exit_code)

@@ -1,4 +1,4 @@
-"""What a worker does for `tck backend check`: it makes every control call and notes what happens. It judges nothing."""
+"""Makes every control call in a worker, and records what happens, for `tck backend check`."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any
 
-from tck.backends.check.promises import RESTART_SECONDS, UPLOADED_VALUE, BackendRecord, ControlCall
+from tck.backends.check.record import RESTART_SECONDS, UPLOADED_VALUE, BackendRecord, ControlCall
 from tck.backends.client import NoAnswer
 from tck.backends.protocol import UPLOADED_CONFIGURATION
 from tck.backends.testbed import Testbed
@@ -23,23 +23,23 @@ from tck.worker.host import Host
 from tck.worker.reader import FlagReader
 from tck.worker.stack import Stack
 
-_CONNECT_SECONDS = 5
-_DISCONNECT_SECONDS = 0.05
-_SERVING_SECONDS = 5
+_CONNECT_SECONDS = 5  # A closed port refuses at once, so this only limits a host that drops packets.
+_DISCONNECT_SECONDS = 0.05  # How long to watch for a hang-up. It is spent three times on each call, so it is short.
+_SERVING_SECONDS = 5  # Several times the outage that /restart is asked for.
 
 # What a new provider reads for changing-flag, or None if it cannot.
 Read = Callable[[], str | None]
 
 
 class ControlProbe:
-    """Makes each control call in turn, and records the reply and its effect on ports and flags."""
+    """Makes each control call in turn, and records the response and its effect on ports and flags."""
 
     def __init__(self, testbed: Testbed, read: Read | None) -> None:
         self._testbed, self._read = testbed, read
         self._calls: dict[str, ControlCall] = {}
 
     def run(self) -> dict[str, ControlCall]:
-        """The testbed is open. It is left running its configuration."""
+        """Probes an open testbed, and leaves it running its own configuration."""
         configuration = self._testbed.backend.backend_configuration
         self._call("health", "GET", "/healthz")
         self._call("unknown configuration", "POST", "/start", config="no-such-configuration")
@@ -101,7 +101,7 @@ class ControlProbe:
         return self._calls[name]
 
     def _wait_until_serving(self, name: str) -> None:
-        """Note, as "<name> later", the state once the testbed serves, or once it has had its time."""
+        """Waits until the testbed serves or the timeout passes, and records its state as "<name> later"."""
         deadline = time.monotonic() + _SERVING_SECONDS * self._testbed.timeout_scale
         call = self._calls[name]
         while (call.closed or (self._read and call.value is None)) and time.monotonic() < deadline:
@@ -127,7 +127,7 @@ class ControlProbe:
 
 
 def _port_names(testbed: Testbed) -> dict[str, int]:
-    """Each port once, though Compose has two keys for some."""
+    """Names each port once, though Compose has two keys for some."""
     keys = {port: key if isinstance(key, tuple) else (key,) for key, port in testbed.backend.ports().items()}
     return {":".join(map(str, key)): port for port, key in keys.items()}
 

@@ -1,43 +1,54 @@
-"""Judges a testbed. Its flags are seen through a provider, so a wrong answer is not always the testbed's."""
+"""Judges a testbed. Its flags are read through a provider, so a wrong answer is not always the testbed's fault."""
 
 from __future__ import annotations
 
-from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Iterator, Mapping
 
-from tck.backends.check.promises import BackendRecord, Claim, ClaimStatus, judge_promises
-from tck.core.errors import Exit
+from tck.backends.check.promises import judge_promises
+from tck.backends.check.record import BackendRecord
+from tck.backends.check.result import BackendCheck, CheckedBackend
 from tck.core.flags import MISSING_FLAG, Flag, FlagSet
 from tck.core.observations import Evaluation
+from tck.core.status import Status
 from tck.core.values import same, show
 
 _NOT_FOUND = "FLAG_NOT_FOUND"
 _MAX_INT32 = 2**31 - 1
 
 
+def judge_backend(
+    name: str, record: BackendRecord, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
+) -> CheckedBackend:
+    answers, not_found = record.answers or (), set()
+    if any(map(_is_served, answers)):
+        flags = list(_judge_flags(record, canonical, declared, missing_flags))
+        not_found = {answer.request.flag for answer in answers if answer.error_code == _NOT_FOUND}
+    else:
+        claim, reason = "The canonical flags are served", _why_nothing_is_served(record)
+        flags = [BackendCheck(name="flags", claim=claim, status=Status.CANNOT_TELL, reason=reason)]
+    return CheckedBackend(
+        name=name,
+        promises=judge_promises(record),
+        flags=flags,
+        not_found=[key for key in canonical if key in not_found and key not in missing_flags],
+        missing_flags=missing_flags,
+    )
+
+
 def _judge_flags(
     record: BackendRecord, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
-) -> tuple[tuple[Claim, ...], tuple[str, ...]]:
-    """The claims, and the keys that belong in `missing_flags`."""
-    answers = record.answers or ()
-    if not any(_is_served(answer) for answer in answers):
-        return (
-            Claim("flags", "The canonical flags are served", ClaimStatus.UNCLEAR, _why_nothing_is_served(record)),
-        ), ()
-    claims = []
+) -> Iterator[BackendCheck]:
     for key in (*canonical, MISSING_FLAG):
-        flag, own = canonical.get(key), [answer for answer in answers if answer.request.flag == key]
+        flag, own = canonical.get(key), [answer for answer in record.answers or () if answer.request.flag == key]
+        found = [_judge_answer(flag, answer, declared) if flag else _judge_absence(answer) for answer in own]
         if key in missing_flags:
-            found = [(ClaimStatus.UNCLEAR, f"It is listed in missing_flags: {missing_flags[key]}")]
-        else:
-            found = [_judge_answer(flag, answer, declared) if flag else _judge_absence(answer) for answer in own]
-        status, detail = max(found, key=lambda pair: pair[0].severity)
-        claims.append(Claim(key, f"{key} {'is served' if flag else 'does not exist'}", status, detail or None))
+            found = [(Status.CANNOT_TELL, f"It is listed in missing_flags: {missing_flags[key]}")]
+        yield BackendCheck.worst_of(key, f"{key} {'is served' if flag else 'does not exist'}", found)
     if call := record.keeps_removed_flags:
-        detail = f"A new provider is still served a flag that {call} was no longer given. It must replace all flags."
-        claims.append(Claim("removal", "A flag that is left out is removed", ClaimStatus.BROKEN, detail))
-    not_found = {a.request.flag: None for a in answers if a.error_code == _NOT_FOUND and a.request.flag in canonical}
-    return tuple(claims), tuple(key for key in not_found if key not in missing_flags)
+        reason = f"A new provider is still served a flag that {call} was no longer given. It must replace all flags."
+        yield BackendCheck(
+            name="removal", claim="A flag that is left out is removed", status=Status.BROKEN, reason=reason
+        )
 
 
 def _is_served(answer: Evaluation) -> bool:
@@ -51,32 +62,32 @@ def _why_nothing_is_served(record: BackendRecord) -> str:
     return f"The provider resolved no flag at all, which may be its own fault or its factory's: {cause}"
 
 
-def _judge_answer(flag: Flag, answer: Evaluation, declared: Collection[str]) -> tuple[ClaimStatus, str]:
+def _judge_answer(flag: Flag, answer: Evaluation, declared: Collection[str]) -> tuple[Status, str | None]:
     if answer.error_code == _NOT_FOUND:
-        return ClaimStatus.BROKEN, "It is not found, while other flags resolve."
+        return Status.BROKEN, "It is not found, while other flags resolve."
     if answer.error_code or answer.raised:
-        return ClaimStatus.UNCLEAR, f"This may be the provider's fault: {answer}"
+        return Status.CANNOT_TELL, f"This may be the provider's fault: {answer}"
     context = answer.request.context
     rule = flag.matching_rule(context.flat()) if context else None
     expected = flag.variants[rule.variant] if rule else flag.value if flag.enabled else answer.request.default
     if same(answer.value, expected):
-        return ClaimStatus.HOLDS, ""
+        return Status.HOLDS, None
     detail = f"Expected {show(expected)}: {answer}"
     if (needed := _capability(flag, is_targeted=rule is not None)) and needed not in declared:
-        return ClaimStatus.UNCLEAR, f"{detail}. It may be the provider's doing, as {needed} is not declared."
-    return ClaimStatus.BROKEN, detail
+        return Status.CANNOT_TELL, f"{detail}. It may be the provider's fault, as {needed} is not declared."
+    return Status.BROKEN, detail
 
 
-def _judge_absence(answer: Evaluation) -> tuple[ClaimStatus, str]:
+def _judge_absence(answer: Evaluation) -> tuple[Status, str | None]:
     if answer.error_code == _NOT_FOUND:
-        return ClaimStatus.HOLDS, ""
+        return Status.HOLDS, None
     if _is_served(answer):
-        return ClaimStatus.BROKEN, f"It is served: {answer}"
-    return ClaimStatus.UNCLEAR, f"This may be the provider's fault: {answer}"
+        return Status.BROKEN, f"It is served: {answer}"
+    return Status.CANNOT_TELL, f"This may be the provider's fault: {answer}"
 
 
 def _capability(flag: Flag, *, is_targeted: bool) -> str | None:
-    """What a provider must be capable of to pass this answer on."""
+    """Returns the capability that a provider needs to give this flag's answer."""
     needs = {
         "@targeting": is_targeted,
         "@disabled-flags": not flag.enabled,
@@ -84,37 +95,3 @@ def _capability(flag: Flag, *, is_targeted: bool) -> str | None:
         "@large-integers": flag.type == "integer" and flag.value > _MAX_INT32,
     }
     return next((tag for tag, is_needed in needs.items() if is_needed), None)
-
-
-@dataclass(frozen=True)
-class BackendVerdict:
-    """`promises` is empty for a backend that has no control API."""
-
-    name: str
-    promises: tuple[Claim, ...]
-    flags: tuple[Claim, ...]
-    not_found: tuple[str, ...]
-    missing_flags: Mapping[str, str]
-
-    @property
-    def exit_code(self) -> Exit:
-        statuses = {claim.status for claim in (*self.promises, *self.flags)}
-        if ClaimStatus.BROKEN in statuses:
-            return Exit.PROBLEM
-        return Exit.CANNOT_TELL if ClaimStatus.UNCLEAR in statuses else Exit.HOLDS
-
-
-def judge_backend(
-    name: str, record: BackendRecord, canonical: FlagSet, declared: Collection[str], missing_flags: Mapping[str, str]
-) -> BackendVerdict:
-    flags, not_found = _judge_flags(record, canonical, declared, missing_flags)
-    return BackendVerdict(name, judge_promises(record), flags, not_found, missing_flags)
-
-
-@dataclass(frozen=True)
-class BackendCheck:
-    verdicts: Sequence[BackendVerdict]
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.worst(verdict.exit_code for verdict in self.verdicts)

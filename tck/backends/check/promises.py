@@ -1,97 +1,24 @@
-"""What was seen of a testbed, call by call, and whether that keeps the control API's promises."""
+"""Checks the recorded control calls against each promise of the control API."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
-from enum import StrEnum
-from typing import Any
+from collections.abc import Callable, Iterator
 
+from tck.backends.check.record import RESTART_SECONDS, UPLOADED_VALUE, BackendRecord, ControlCall
+from tck.backends.check.result import BackendCheck
 from tck.core.flags import CHANGING_FLAG
-from tck.core.observations import Evaluation
+from tck.core.status import Status
 from tck.core.values import show
-
-RESTART_SECONDS = 1
-# What changing-flag holds in the set that is sent to the flags addition.
-UPLOADED_VALUE = "uploaded"
 
 _ABSENT = (404, 501)
 
 
-@dataclass(frozen=True)
-class ControlCall:
-    """One control call, and the state of things right after it returned.
-
-    `outcome` is the reply in words, such as "answered POST /start with 500". `closed` names the ports that took no
-    connection, and `dropped` those that ended one which was open before the call. `value` is what a new provider read
-    for changing-flag: None if it could not, or if there is no provider.
-    """
-
-    status: int
-    outcome: str
-    has_message: bool = False
-    seconds: float = 0
-    closed: Sequence[str] = ()
-    dropped: Sequence[str] = ()
-    value: str | None = None
-    requests: int | None = None
+_Breaches = Iterator[tuple[Status, str]]
 
 
-@dataclass(frozen=True)
-class BackendRecord:
-    """All that was seen. `calls` have the names that ControlProbe gives them; `answers` is None without a provider."""
-
-    calls: dict[str, ControlCall]
-    answers: Sequence[Evaluation] | None = None
-    provider_problem: str | None = None
-    # "seed" or "change", if a flag was still served after that call had left it out.
-    keeps_removed_flags: str | None = None
-
-    def to_json(self) -> dict[str, Any]:
-        return vars(self) | {
-            "calls": {name: vars(call) for name, call in self.calls.items()},
-            "answers": None if self.answers is None else [answer.to_json() for answer in self.answers],
-        }
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> BackendRecord:
-        return cls(
-            {name: ControlCall(**call) for name, call in data["calls"].items()},
-            None if data["answers"] is None else [Evaluation.from_json(answer) for answer in data["answers"]],
-            data["provider_problem"],
-            data["keeps_removed_flags"],
-        )
-
-
-class ClaimStatus(StrEnum):
-    """Whether a claim holds, from the best outcome to the worst."""
-
-    HOLDS = "holds"
-    ABSENT = "absent"  # An optional call that the testbed does not have.
-    UNCLEAR = "cannot tell"
-    BROKEN = "broken"
-
-    @property
-    def severity(self) -> int:
-        return list(ClaimStatus).index(self)
-
-
-@dataclass(frozen=True)
-class Claim:
-    """Something that should be true of the backend, and what came of checking it."""
-
-    id: str
-    text: str
-    status: ClaimStatus = ClaimStatus.HOLDS
-    detail: str | None = None
-
-
-_Breaches = Iterator[tuple[ClaimStatus, str]]
-
-
-def judge_promises(record: BackendRecord) -> tuple[Claim, ...]:
+def judge_promises(record: BackendRecord) -> list[BackendCheck]:
     if not record.calls:
-        return ()
+        return []
     check = _Promises(record)
     promises: list[tuple[str, str, Callable[[], _Breaches]]] = [
         ("healthz", "/healthz says that it is ready", check.health),
@@ -108,18 +35,15 @@ def judge_promises(record: BackendRecord) -> tuple[Claim, ...]:
         ("additions-fault", "A fault can be injected and lifted", check.fault),
         ("additions-traffic", "Providers' requests are counted", check.traffic),
     ]
-    return tuple(
-        Claim(id, text, *max(breaches(), key=lambda found: found[0].severity, default=(ClaimStatus.HOLDS, None)))
-        for id, text, breaches in promises
-    )
+    return [BackendCheck.worst_of(name, claim, breaches()) for name, claim, breaches in promises]
 
 
 class _Promises:
-    """A method for each promise. It yields what speaks against the promise, which holds if there is nothing."""
+    """Has a method for each promise. It yields the evidence against the promise, which holds if there is none."""
 
     def __init__(self, record: BackendRecord) -> None:
         self._calls = record.calls
-        # None if no provider could read the flag. Then nothing that rests on its value can be told.
+        # None if no provider could read the flag. The checks that need its value then cannot tell.
         self._baseline = self._calls["first start later"].value
 
     def health(self) -> _Breaches:
@@ -129,13 +53,13 @@ class _Promises:
         yield from self.succeeded("first start", "start before additions", "last start")
         later = self._calls["first start later"]
         if later.closed:
-            yield ClaimStatus.BROKEN, f"Port {later.closed[0]} takes no connections."
+            yield Status.BROKEN, f"Port {later.closed[0]} takes no connections."
         yield from self._serves("first start", self._baseline)
 
     def unknown_configuration(self) -> _Breaches:
         call = self._calls["unknown configuration"]
         if call.status != 400 or not call.has_message:
-            yield ClaimStatus.BROKEN, f'Expected 400 with a JSON "message". It {call.outcome}.'
+            yield Status.BROKEN, f'Expected 400 with a JSON "message". It {call.outcome}.'
 
     def change(self) -> _Breaches:
         yield from self.succeeded("change", "change before reset", "change before restart")
@@ -144,7 +68,7 @@ class _Promises:
             yield self._needs_a_provider()
         elif (value := self._calls["change"].value) in (None, self._baseline):
             yield (
-                ClaimStatus.BROKEN,
+                Status.BROKEN,
                 f"When the call had returned, a new provider {_read(value)}. Expected another value.",
             )
 
@@ -164,9 +88,9 @@ class _Promises:
         call = self._calls["stop"]
         was_open = [port for port in call.closed if port not in self._calls["reset"].closed]
         if call.value is not None:
-            yield ClaimStatus.BROKEN, f"When the call had returned, a new provider still {_read(call.value)}."
+            yield Status.BROKEN, f"When the call had returned, a new provider still {_read(call.value)}."
         if lingering := [port for port in was_open if port not in call.dropped]:
-            yield ClaimStatus.BROKEN, f"Port {lingering[0]} closed, but its connections stayed open."
+            yield Status.BROKEN, f"Port {lingering[0]} closed, but its connections stayed open."
         if self._baseline is None and not was_open:
             yield self._needs_a_provider()
 
@@ -180,13 +104,13 @@ class _Promises:
         # The call may return when the outage begins, or when it has ended.
         is_down = call.closed or (self._baseline is not None and call.value is None)
         if not (is_down or call.dropped or call.seconds >= RESTART_SECONDS):
-            yield self._needs_a_provider() if self._baseline is None else (ClaimStatus.BROKEN, "There was no outage.")
+            yield self._needs_a_provider() if self._baseline is None else (Status.BROKEN, "There was no outage.")
         yield from self._serves("restart later", self._calls["change before restart"].value, "After the outage")
         yield from self._was_changed("change before restart")
 
     def upload(self) -> _Breaches:
         if "upload" not in self._calls:
-            yield ClaimStatus.ABSENT, "Scenarios that need more than the canonical flags cannot run."
+            yield Status.NOT_APPLICABLE, "Scenarios that need more than the canonical flags cannot run."
             return
         yield from self._serves("upload", UPLOADED_VALUE)
         yield from self._no_outage("upload")
@@ -194,34 +118,34 @@ class _Promises:
 
     def fault(self) -> _Breaches:
         if "fault" not in self._calls:
-            yield ClaimStatus.ABSENT, "Scenarios about faulty replies cannot run."
+            yield Status.NOT_APPLICABLE, "Scenarios about faulty responses cannot run."
             return
         yield from self.succeeded("fault")
         if (value := self._calls["fault"].value) is not None:
-            yield ClaimStatus.BROKEN, f"While every reply should have been a 500, a new provider {_read(value)}."
+            yield Status.BROKEN, f"While every response should have been a 500, a new provider {_read(value)}."
         yield from self._serves("fault lifted", self._baseline, "When the fault was lifted")
 
     def traffic(self) -> _Breaches:
         if "traffic before" not in self._calls:
-            yield ClaimStatus.ABSENT, "Scenarios about faulty replies cannot run."
+            yield Status.NOT_APPLICABLE, "Scenarios about faulty responses cannot run."
             return
         yield from self.succeeded("traffic before", "traffic after")
         before, after = self._calls["traffic before"].requests, self._calls["traffic after"].requests
         if before is None or after is None:
-            yield ClaimStatus.BROKEN, 'The reply has no whole number of "requests".'
+            yield Status.BROKEN, 'The response has no whole number of "requests".'
         elif self._baseline is None:
             yield self._needs_a_provider()
         elif after <= before:
-            yield ClaimStatus.BROKEN, f"A provider read a flag, and the count went from {before} to {after}."
+            yield Status.BROKEN, f"A provider read a flag, and the count went from {before} to {after}."
 
     def succeeded(self, *names: str) -> _Breaches:
         for call in (self._calls[name] for name in names):
             if call.status != 200:
-                yield ClaimStatus.BROKEN, f"It {call.outcome}."
+                yield Status.BROKEN, f"It {call.outcome}."
 
     def _optional(self, name: str, absent: tuple[int, ...] = _ABSENT) -> _Breaches:
         if self._calls[name].status in absent:
-            yield ClaimStatus.ABSENT, "It is optional."
+            yield Status.NOT_APPLICABLE, "It is optional."
         else:
             yield from self.succeeded(name)
 
@@ -229,27 +153,27 @@ class _Promises:
         yield from self.succeeded(name)
         call = self._calls[name]
         if closed := self._newly_closed(call):
-            yield ClaimStatus.BROKEN, f"{when}, port {closed[0]} took no connections."
+            yield Status.BROKEN, f"{when}, port {closed[0]} took no connections."
         if self._baseline is None:
             yield self._needs_a_provider()
         elif call.value != expected:
-            yield ClaimStatus.BROKEN, f"{when}, a new provider {_read(call.value)}. Expected {show(expected)}."
+            yield Status.BROKEN, f"{when}, a new provider {_read(call.value)}. Expected {show(expected)}."
 
     def _no_outage(self, name: str) -> _Breaches:
         if broken := self._calls[name].dropped or self._newly_closed(self._calls[name]):
-            yield ClaimStatus.BROKEN, f"Port {broken[0]} dropped its connections."
+            yield Status.BROKEN, f"Port {broken[0]} dropped its connections."
 
     def _was_changed(self, name: str) -> _Breaches:
         if self._baseline is not None and self._calls[name].value in (None, self._baseline):
-            yield ClaimStatus.UNCLEAR, "There was no change to undo or to keep."
+            yield Status.CANNOT_TELL, "There was no change to undo or to keep."
 
     def _newly_closed(self, call: ControlCall) -> list[str]:
         return [port for port in call.closed if port not in self._calls["first start later"].closed]
 
-    def _needs_a_provider(self) -> tuple[ClaimStatus, str]:
+    def _needs_a_provider(self) -> tuple[Status, str]:
         return (
-            ClaimStatus.UNCLEAR,
-            f"The call is answered, but it takes a provider that reads {CHANGING_FLAG} to see more.",
+            Status.CANNOT_TELL,
+            f"The call is answered, but checking its effect needs a provider that reads {CHANGING_FLAG}.",
         )
 
 

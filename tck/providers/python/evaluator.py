@@ -16,7 +16,7 @@ from openfeature.exception import ErrorCode, OpenFeatureError
 from openfeature.flag_evaluation import FlagEvaluationDetails, FlagEvaluationOptions, FlagType, Reason
 from openfeature.hook import Hook, HookContext
 
-from tck.core.answers import RAISED, Answer, Question
+from tck.core.answers import RAISED, Answer, FlagQuestion
 from tck.core.errors import ProviderFault, describe, message_of
 from tck.core.frames import frames_of
 from tck.core.observations import Context, Evaluation, Request
@@ -323,7 +323,7 @@ class BulkEvaluator:
         self._accessors = {type: getattr(client, f"get_{type}_details") for type in FLAG_TYPES}
         self.progressed_at = now()
 
-    def answers(self, asks: Iterable[tuple[Question, Context | None]]) -> list[Answer]:
+    def answers(self, asks: Iterable[tuple[FlagQuestion, Context | None]]) -> list[Answer]:
         """Equal simple answers are one object."""
         known: dict[Any, Answer] = {}
         answers = []

@@ -6,7 +6,9 @@ from openfeature.contrib.provider.ofrep import OFREPProvider
 from tck.backends import Embedded, Http
 from tck.backends.check.jobs import ControlProbe
 from tck.backends.check.judge import judge_backend
-from tck.backends.check.promises import BackendRecord, judge_promises
+from tck.backends.check.promises import judge_promises
+from tck.backends.check.record import BackendRecord
+from tck.core.status import Status
 
 from support import tck, write
 from support.schemas import conforming
@@ -42,7 +44,7 @@ def broken_promises(backend, port):
         verdict = judge_backend(
             "", BackendRecord(ControlProbe(backend._tck_testbed, reader(port)).run()), CANONICAL, (), {}
         )
-    return {claim.id for claim in verdict.promises if claim.status == "broken"}
+    return {claim.name for claim in verdict.promises if claim.status is Status.BROKEN}
 
 
 def test_both_reference_backends_keep_every_promise_and_serve_every_flag():
@@ -134,5 +136,5 @@ def sound_calls():
 )
 def test_one_wrong_observation_breaks_its_own_promise(sound_calls, call, seen, broken, said):
     claims = judge_promises(BackendRecord(sound_calls | {call: replace(sound_calls[call], **seen)}))
-    [claim] = [claim for claim in claims if claim.status != "holds"]
-    assert (claim.id, claim.status, said in claim.detail) == (broken, "broken", True)
+    [claim] = [claim for claim in claims if claim.status is not Status.HOLDS]
+    assert (claim.name, claim.status, said in claim.reason) == (broken, Status.BROKEN, True)

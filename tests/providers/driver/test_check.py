@@ -30,7 +30,7 @@ if op in ("track", "leaks"): del result["result"]
 
 
 def outcomes(driver):
-    return {check.id: check.outcome for check in driver.checks}
+    return {check["id"]: check["outcome"] for check in driver.model_dump(by_alias=True)["checks"]}
 
 
 def check(driver):
@@ -53,7 +53,7 @@ def test_each_mistake_breaks_its_check(tmp_path):
     verdict = check(tampered(tmp_path, MISTAKES))
     assert verdict.exit_code == 1
     assert {id for id, outcome in outcomes(verdict).items() if outcome != "broken"} == {"handshake", "end-of-input"}
-    assert next(found.stderr for found in verdict.checks if found.id == "text") == "token too long"
+    assert next(found.stderr for found in verdict.checks if found.name == "text") == "token too long"
 
 
 def test_a_driver_must_keep_its_events_and_forget_them_with_the_provider(tmp_path):

@@ -1,4 +1,4 @@
-"""`tck driver check`: probes each driver in a worker, and has what was seen judged."""
+"""`tck driver check`: probes each driver in a worker, and judges what was observed."""
 
 from __future__ import annotations
 
@@ -10,26 +10,27 @@ from tck.core.errors import SetupError
 from tck.output.options import format_option
 from tck.output.printing import print_result
 from tck.providers.driver.check import jobs
-from tck.providers.driver.check.judge import DriverCheck, judge_driver
-from tck.providers.driver.check.render import driver_check_document, driver_check_json
+from tck.providers.driver.check.judge import judge_driver
+from tck.providers.driver.check.render import driver_check_document
+from tck.providers.driver.check.result import DriverCheckResult
 from tck.worker.pool import Worker, must_survive
 
 
-def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverCheck:
-    """The drivers of the targets' adoptions, or else the program `argv`."""
+def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverCheckResult:
+    """Checks the drivers of the targets' adoptions, or else the program `argv`."""
     if bool(targets) == bool(argv):
         hint = "Write `tck driver check conformance.py`, or `tck driver check -- PROGRAM ARGUMENT...`."
         raise SetupError("Name either targets or a program to check.", hint)
-    verdicts = []
+    drivers = []
     for target in dict.fromkeys(targets or argv[:1]):
         with Worker(target) as worker, must_survive(target):
             examined = worker.call(jobs.examine, argv=argv)
-        verdicts += [judge_driver(driver["name"], driver["probes"]) for driver in examined]
-    return DriverCheck(verdicts)
+        drivers += [judge_driver(driver["name"], driver["probes"]) for driver in examined]
+    return DriverCheckResult(drivers=drivers)
 
 
 class _TakesAProgram(click.Command):
-    """click drops "--", and would take the program behind it for more targets."""
+    """Passes what follows "--" as `argv`. click would take it for more targets."""
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         split = args.index("--") if "--" in args else len(args)
@@ -63,5 +64,5 @@ def check(targets: tuple[str, ...], argv: list[str], format: str) -> None:
       tck driver check -- java -jar driver.jar
     """
     result = check_drivers(targets, argv)
-    print_result(format, lambda: driver_check_document(result), lambda: driver_check_json(result))
+    print_result(format, lambda: driver_check_document(result), lambda: result)
     click.get_current_context().exit(result.exit_code)

@@ -1,4 +1,4 @@
-"""What a worker asks a driver for `tck driver check`. Each probe returns what it saw as JSON, and judges nothing."""
+"""Sends probing requests to a driver in a worker, for `tck driver check`. Each probe returns what it saw as JSON."""
 
 from __future__ import annotations
 
@@ -18,6 +18,7 @@ from tck.core.errors import ProviderFault, SetupError
 from tck.core.flags import MISSING_FLAG
 from tck.core.observations import Context, Request, Style, Via
 from tck.core.privacy import words_in
+from tck.core.status import Status
 from tck.core.values import FlagType, decode, encode
 from tck.files.documents import canonical_flags
 from tck.providers.driver import protocol
@@ -39,16 +40,16 @@ _SAMPLES: dict[str, list[Any]] = {
 }
 _DEFAULTS: dict[FlagType, Any] = {"boolean": True, "string": "", "integer": 7, "float": 7.0, "object": {"a": [1, None]}}
 _CONTEXT = Context("user-1", {"plan": "pro", "seats": 0})
-_BATCH = 50
-_EVENT_WAIT = 0.3
+_BATCH = 50  # So many overlapping evaluations hardly ever finish in order by chance.
+_EVENT_WAIT = 0.3  # Seconds. A driver that does not wait responds in much less than half of this.
 
 
-# What came of one probe: `seen`, or a `problem` that is "broken", or "unclear" if the provider may be why.
+# Either `seen`, or a `problem` (the value of a Status) with its `text` and `stderr`.
 ProbeResult = dict[str, Any]
 
 
 def examine(host: Host, argv: Sequence[str]) -> list[dict[str, Any]]:
-    """Each driver of the target, or the program `argv` with a bare InProcess()."""
+    """Probes each driver of the target, or the program `argv` with a bare InProcess()."""
     if argv:
         adoption = Adoption("driver", InProcess(), Driver(argv))
         object.__setattr__(adoption, "folder", Path.cwd())
@@ -74,7 +75,7 @@ def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
 
 
 def _redacted(host: Host, result: ProbeResult) -> ProbeResult:
-    """Only what the driver or the provider said. The rest is ours, and the verdict rests on its being whole."""
+    """Redacts what the driver or the provider said. The rest is our own data, which the judge needs intact."""
     clean, seen = host.redactor.value, result.get("seen")
     if not isinstance(seen, dict):
         return result | {name: clean(result[name]) for name in ("text", "stderr") if name in result}
@@ -114,25 +115,29 @@ def _with_a_provider(stack: Stack, probe: Callable[[Any], Any]) -> ProbeResult:
 
     built = _attempt(build, may_be_refused=True)
     result = built if "problem" in built else _attempt(probe_and_release)
-    with contextlib.suppress(ProviderFault, SetupError):  # Only after a problem that is on record.
+    with contextlib.suppress(ProviderFault, SetupError):  # Only after a problem that is already recorded.
         stack.harness.release()
     return result
 
 
 def _attempt(probe: Callable[[], Any], *, may_be_refused: bool = False) -> ProbeResult:
-    """Where a driver may answer with an error, that error is about the set-up, and ends the check."""
+    """Runs a probe. If it `may_be_refused`, an error response is a set-up error, and ends the command."""
     try:
         return {"seen": probe()}
     except BrokenProtocol as breach:
-        return {"problem": "broken", "text": breach.summary, "stderr": breach.detail}
+        return {"problem": Status.BROKEN.value, "text": breach.summary, "stderr": breach.detail}
     except DriverLost as loss:
-        return {"problem": "broken", "text": f"The driver {loss.how}.", "stderr": loss.stderr or None}
+        return {"problem": Status.BROKEN.value, "text": f"The driver {loss.how}.", "stderr": loss.stderr or None}
     except ProviderFault as fault:
-        return {"problem": "unclear", "text": str(fault), "stderr": None}
+        return {"problem": Status.CANNOT_TELL.value, "text": str(fault), "stderr": None}
     except SetupError as error:
         if may_be_refused:
             raise
-        return {"problem": "broken", "text": f"It answered with an error: {error.message}", "stderr": error.detail}
+        return {
+            "problem": Status.BROKEN.value,
+            "text": f"It answered with an error: {error.message}",
+            "stderr": error.detail,
+        }
 
 
 def _echo(samples: list[Any]) -> Callable[[Conversation, float], Any]:
@@ -245,13 +250,13 @@ def _kinds(harness: Harness) -> list[str]:
 
 
 def _defaults_and_answers(harness: Harness, requests: list[Request], together: bool) -> Any:
-    """A flag that does not exist gives the default back, whatever the provider. So the answers can be foreseen."""
+    """Evaluates a missing flag, for which every provider must return the default that it was given."""
     harness.register()
     answers = harness.evaluate(requests, together=together)
     return {"sent": [encode(request.default) for request in requests], "back": [encode(a.value) for a in answers]}
 
 
-# These need no provider, so whatever goes wrong in them is the driver's doing.
+# These need no provider, so whatever goes wrong in them is the driver's fault.
 _WITHOUT_A_PROVIDER: dict[str, Callable[[Conversation, float], Any]] = {
     **{name: _echo(samples) for name, samples in _SAMPLES.items()},
     "unknown-member": _unknown_member,

@@ -1,58 +1,22 @@
-"""Does a driver keep the protocol? What its provider answers is not judged here."""
+"""Judges whether a driver keeps the protocol. Its provider's answers are not judged."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
-from tck.core.errors import Exit
+from tck.core.status import Status
 from tck.core.values import decode, same, show
+from tck.providers.driver.check.result import CheckedDriver, DriverCheck, DriverSdk
 
-Outcome = Literal["kept", "broken", "unclear", "inexpressible"]
-_EXITS = {"kept": Exit.HOLDS, "inexpressible": Exit.HOLDS, "broken": Exit.PROBLEM, "unclear": Exit.CANNOT_TELL}
-_Breach = tuple[Outcome, str] | None
-
-
-@dataclass(frozen=True)
-class RuleResult:
-    """Whether the driver keeps one rule of the protocol."""
-
-    id: str
-    rule: str
-    outcome: Outcome
-    reason: str | None = None
-    stderr: str | None = None
-
-
-@dataclass(frozen=True)
-class DriverVerdict:
-    """The language and the SDK are unknown if the handshake failed."""
-
-    name: str
-    language: str | None
-    sdk: str | None
-    sdk_version: str | None
-    checks: Sequence[RuleResult]
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.worst(_EXITS[check.outcome] for check in self.checks)
-
-
-@dataclass(frozen=True)
-class DriverCheck:
-    drivers: Sequence[DriverVerdict]
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.worst(driver.exit_code for driver in self.drivers)
+_Breach = tuple[Status, str] | None
 
 
 @dataclass(frozen=True)
 class _ProtocolRule:
-    """A rule of the protocol. Without a `judge`, any well-formed replies keep it.
+    """A rule of the protocol. If it has no `judge`, any well-formed response keeps it.
 
     It does not apply to a language that cannot express the capability `needs`.
     """
@@ -62,25 +26,27 @@ class _ProtocolRule:
     needs: str | None = None
 
 
-def judge_driver(name: str, probes: Mapping[str, Any]) -> DriverVerdict:
+def judge_driver(name: str, probes: Mapping[str, Any]) -> CheckedDriver:
     runtime = probes["handshake"].get("seen", {})
     limits = runtime.get("inexpressible", ())
     rules = _rules(one_number_type="@numeric-coercion" in limits)
     if runtime.get("is_client_side"):
         rules["context"] = _ProtocolRule("It sets the context, and reports the status and events that follow", _changed)
     checks = [_check(id, rule, probes.get(id), limits) for id, rule in rules.items()]
-    return DriverVerdict(name, runtime.get("language"), runtime.get("sdk"), runtime.get("sdk_version"), checks)
+    sdk = DriverSdk(name=runtime["sdk"], version=runtime["sdk_version"]) if runtime else None
+    return CheckedDriver(name=name, language=runtime.get("language"), sdk=sdk, checks=checks)
 
 
-def _check(id: str, rule: _ProtocolRule, result: Any, limits: Sequence[str]) -> RuleResult:
-    if result is None:
-        return RuleResult(id, rule.text, "unclear", "It was not tried, since the handshake failed.")
+def _check(name: str, rule: _ProtocolRule, probe: Any, limits: Sequence[str]) -> DriverCheck:
+    check = partial(DriverCheck, name=name, rule=rule.text)
+    if probe is None:
+        return check(status=Status.CANNOT_TELL, reason="It was not tried, since the handshake failed.")
     if rule.needs in limits:
-        return RuleResult(id, rule.text, "inexpressible", f"The language cannot express {rule.needs}.")
-    if "problem" in result:
-        return RuleResult(id, rule.text, result["problem"], result["text"], result["stderr"])
-    outcome, reason = rule.judge(result["seen"]) or ("kept", None)
-    return RuleResult(id, rule.text, outcome, reason)
+        return check(status=Status.NOT_APPLICABLE, reason=f"The language cannot express {rule.needs}.")
+    if "problem" in probe:
+        return check(status=Status(probe["problem"]), reason=probe["text"], stderr=probe["stderr"])
+    status, reason = rule.judge(probe["seen"]) or (Status.HOLDS, None)
+    return check(status=status, reason=reason)
 
 
 def _rules(*, one_number_type: bool) -> dict[str, _ProtocolRule]:
@@ -117,42 +83,45 @@ def _pairs(seen: Any) -> list[tuple[Any, Any]]:
 def _echoed(seen: Any, *, one_number_type: bool) -> _Breach:
     for sent, back in _pairs(seen):
         if not same(sent, back, one_number_type=one_number_type):
-            return "broken", f"{show(sent, 80)} came back as {show(back, 80)}."
+            return Status.BROKEN, f"{show(sent, 80)} came back as {show(back, 80)}."
     return None
 
 
 def _refused(seen: Any) -> _Breach:
-    return None if seen["refused"] else ("broken", "It answered with a result.")
+    return None if seen["refused"] else (Status.BROKEN, "It answered with a result.")
 
 
 def _exited(seen: Any) -> _Breach:
-    return None if seen["left"] else ("broken", "It went on running, and had to be killed.")
+    return None if seen["left"] else (Status.BROKEN, "It went on running, and had to be killed.")
 
 
 def _started(seen: Any) -> _Breach:
     before, status = seen["before"], seen["status"]
     if before:
-        return "broken", f"It had events before the provider was registered: {show(before)}."
+        return Status.BROKEN, f"It had events before the provider was registered: {show(before)}."
     if seen["raised"] or status != "ready":
-        return "unclear", f"The provider did not get ready: {seen['raised'] or f'its status is {status}'}."
-    return None if "ready" in seen["kinds"] else ("broken", "The status is ready, and there is no ready event.")
+        return Status.CANNOT_TELL, f"The provider did not get ready: {seen['raised'] or f'its status is {status}'}."
+    return None if "ready" in seen["kinds"] else (Status.BROKEN, "The status is ready, and there is no ready event.")
 
 
 def _changed(seen: Any) -> _Breach:
     if seen["raised"] or not seen["ended"] or "error" in seen["kinds"]:
-        return "unclear", f"The provider's change of context did not succeed: {seen['raised'] or show(seen['kinds'])}."
+        return (
+            Status.CANNOT_TELL,
+            f"The provider's change of context did not succeed: {seen['raised'] or show(seen['kinds'])}.",
+        )
     if seen["status"] == "reconciling":
-        return "broken", "It said that the change had ended, and the status is still reconciling."
+        return Status.BROKEN, "It said that the change had ended, and the status is still reconciling."
     if "context-changed" not in seen["kinds"]:
-        return "broken", f"The change ended, and there is no context-changed event: {show(seen['kinds'])}."
-    return None if seen["watched"] else ("broken", "It did not evaluate the watched request at that event.")
+        return Status.BROKEN, f"The change ended, and there is no context-changed event: {show(seen['kinds'])}."
+    return None if seen["watched"] else (Status.BROKEN, "It did not evaluate the watched request at that event.")
 
 
 def _kept_events(seen: Any) -> _Breach:
     if seen["again"][: len(seen["first"])] != seen["first"]:
-        return "broken", f"The events were {show(seen['first'])}, and then {show(seen['again'])}."
+        return Status.BROKEN, f"The events were {show(seen['first'])}, and then {show(seen['again'])}."
     if not seen["newer"] and seen["waited"] < seen["wait"] / 2:
-        return "broken", f"With no new event, it answered at once instead of waiting {seen['wait']:g} s."
+        return Status.BROKEN, f"With no new event, it answered at once instead of waiting {seen['wait']:g} s."
     return None
 
 
@@ -161,7 +130,7 @@ def _typed(seen: Any) -> _Breach:
         if not same(sent, back):
             return _no_default(sent, back)
         if type(sent) is not type(back):
-            return "broken", f"The default {show(sent)} came back as {show(back)}."
+            return Status.BROKEN, f"The default {show(sent)} came back as {show(back)}."
     return None
 
 
@@ -170,9 +139,12 @@ def _in_order(seen: Any) -> _Breach:
         return None
     sent, back = wrong[0]
     if sorted(map(show, seen["back"])) == sorted(map(show, seen["sent"])):
-        return "broken", f"The answer with {show(back)} stood in the place of the one with {show(sent)}."
+        return Status.BROKEN, f"The answer with {show(back)} stood in the place of the one with {show(sent)}."
     return _no_default(sent, back)
 
 
 def _no_default(sent: Any, back: Any) -> _Breach:
-    return "unclear", f"A missing flag gave {show(back, 80)} for the default {show(sent)}. The provider may be why."
+    return (
+        Status.CANNOT_TELL,
+        f"A missing flag gave {show(back, 80)} for the default {show(sent)}. That may be the provider's fault.",
+    )

@@ -1,0 +1,34 @@
+"""The status of a check, and the exit status that follows from it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from enum import Enum
+
+from tck.core.errors import Exit
+
+
+class Status(Enum):
+    """The result of one check, from best to worst. The values are the words for people."""
+
+    NOT_APPLICABLE = "not applicable"
+    HOLDS = "holds"
+    CANNOT_TELL = "cannot tell"
+    BROKEN = "broken"
+
+    def __str__(self) -> str:
+        return self.value
+
+    @property
+    def severity(self) -> int:
+        return list(Status).index(self)
+
+    @property
+    def exit_code(self) -> Exit:
+        return {Status.BROKEN: Exit.PROBLEM, Status.CANNOT_TELL: Exit.CANNOT_TELL}.get(self, Exit.HOLDS)
+
+    @classmethod
+    def worst(cls, statuses: Iterable[Status]) -> Status:
+        """Returns the worst status. If nothing was checked, that is CANNOT_TELL."""
+        found = set(statuses)
+        return next((status for status in reversed(cls) if status in found), cls.CANNOT_TELL)

@@ -1,0 +1,58 @@
+"""The result of `tck driver check`, which is also its JSON."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from pydantic import Field, computed_field
+
+from tck.core.errors import Exit
+from tck.core.status import Status
+from tck.files.results import Check, CommandResult, ExitCode, ResultPart, worst_status, written_as
+
+_WORDS = {
+    Status.HOLDS: "kept",
+    Status.BROKEN: "broken",
+    Status.CANNOT_TELL: "unclear",
+    Status.NOT_APPLICABLE: "inexpressible",
+}
+
+
+class DriverCheck(Check):
+    """One rule of the protocol, and whether the driver keeps it."""
+
+    name: str = Field(serialization_alias="id")
+    status: Annotated[Status, written_as(_WORDS)] = Field(
+        serialization_alias="outcome",
+        description='"unclear" means cannot tell: the check was not tried, or the provider may be at fault.',
+    )
+    rule: str
+    stderr: str | None = Field(default=None, description="The last lines that the driver printed.")
+
+
+class DriverSdk(ResultPart):
+    name: str
+    version: str
+
+
+class CheckedDriver(ResultPart):
+    name: str = Field(description="The adoption's name.")
+    language: str | None = Field(description="Null if the handshake failed, like the SDK.")
+    sdk: DriverSdk | None
+    checks: list[DriverCheck]
+
+    @computed_field(alias="exit")
+    @property
+    def exit_code(self) -> ExitCode:
+        return worst_status(self.checks).exit_code
+
+
+class DriverCheckResult(CommandResult):
+    """`tck driver check --format json`."""
+
+    drivers: list[CheckedDriver]
+
+    @computed_field(alias="exit")
+    @property
+    def exit_code(self) -> ExitCode:
+        return Exit.worst(driver.exit_code for driver in self.drivers)
