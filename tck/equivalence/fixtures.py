@@ -379,7 +379,7 @@ def read_contexts(path: Path, paths: Collection[str]) -> Iterator[tuple[int, dic
     """Each with its line. `paths` are what the flags' rules read, such as plan or user.country."""
     attributes = {read.partition(".")[0] for read in paths}
     if _is_table(path):
-        with open_table(path, likely={*attributes, *paths}) as table:
+        with open_table(path, attributes=attributes) as table:
             names = [column.name for column in table.columns]
             with _on_line(path, table.header.line):
                 if not table.find(TARGETING_KEY):

@@ -14,34 +14,45 @@ import csv
 import io
 import math
 import re
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from decimal import Decimal
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 from pathlib import Path
-from typing import Any, TextIO
+from typing import Any, NamedTuple, TextIO
 
 from tck.core.errors import SetupError, folded, suggest
 from tck.core.flags import TARGETING_KEY
 from tck.core.observations import Context
 from tck.core.values import FLAG_TYPES, FlagType, parse, show
-from tck.files.headers import TYPE_NAMES, Row, find_header
 from tck.files.text import BOM, MEGABYTE, encoding_of, note_input, reason_of
 
-_LONGEST_NUMBER = 100
+_LONGEST_NUMBER = 100  # Far more digits than a flag holds. It bounds the time that the patterns take.
 _SPACES = str.maketrans(dict.fromkeys("\u00a0\u202f\u2009\u2019'", " ") | {"\u2212": "-"})
 _PLAIN = re.compile(r"[+-]?(\d+[.,]?\d*|[.,]\d+)([eE][+-]?\d{1,3})?", re.ASCII)
 # Groups of three, or of two before the last three as in India; then decimals after the other mark.
 _GROUPED = re.compile(r"[+-]?[1-9]\d{0,2}([ .,])((\d{3}\1)*|(\d{2}\1)+)\d{3}((?!\1)[.,]\d+)?", re.ASCII)
 
+_TYPE_NAMES = {"bool": "boolean", "int": "integer", "number": "float", "str": "string", "text": "string"}
 _DELIMITERS = ",;\t|"
-_LINES_SEARCHED_FOR_HEADER = 50
+_LINES_SEARCHED_FOR_HEADER = 50  # They are held in memory, and split once for each delimiter.
+# Each row stands for a copy of the header's names. No real file comes near this ratio to its own size.
+_MAX_EXPANSION = 100
+_FREE_EXPANSION = 64 * MEGABYTE
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
-_TOTAL = re.compile(r"(Total|TOTAL|Grand [Tt]otal|Sum|SUM)[sS]?:?(\0[-\d\s.,'%]+)*")
+_TOTAL = re.compile(r"((grand )?total|sum)s?:?", re.IGNORECASE)
+_TITLE_START = re.compile(r"#|[A-Z][a-z]+\b(?![-.@])")
 _FENCE = re.compile(r"```\w*\s*")  # Around a block that was pasted from Markdown.
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _SAVE_AS = 'Save it as "CSV UTF-8".'
+
+
+class Row(NamedTuple):
+    """`line` is where the row starts. There is a cell at every column's index."""
+
+    line: int
+    cells: list[str]
 
 
 @dataclass(frozen=True)
@@ -54,7 +65,7 @@ class Column:
 
 
 class CsvTable:
-    """Its rows can be gone through once. Blank rows, repeats of the header and a last "Total" are passed over."""
+    """A header and its rows, which can be iterated once. Blank rows and repeats of the header are skipped."""
 
     def __init__(self, path: Path, delimiter: str, header: Row, rows: Iterator[Row], required: Sequence[str]) -> None:
         self.path = path
@@ -69,79 +80,34 @@ class CsvTable:
         return self.rows()
 
     def rows(self, is_data: Callable[[Row], bool] = lambda row: False) -> Iterator[Row]:
-        """`is_data` can vouch for a last row that begins with a word such as Total."""
-        last = None
-        for row in self._data_rows():
-            if last:
-                yield last
-            last = row
-        if last and (is_data(last) or not self._is_total(last)):
-            yield last
-
-    def _data_rows(self) -> Iterator[Row]:
+        """Refuses a last row that is called Total or Sum, unless `is_data` accepts it."""
         header = self.header.cells
         width, names = len(header), set(header)
         unnamed = [index for index, name in enumerate(header) if not name]
-        for row in self._rows:
+        header_size, room = sum(map(len, header)) + width, _FREE_EXPANSION
+        for row, following in pairwise(chain(self._rows, [None])):
+            assert row
             cells = row.cells
-            if len(cells) != width or unnamed:
-                cells += [""] * (width - len(cells))
-                stray = next(filter(None, [*(cells[index] for index in unnamed), *cells[width:]]), None)
-                if stray and (not _is_labelled_total(row) or next(self._rows, None)):
-                    hint = f"Name every column, and put quotes around a cell that holds {show(self._delimiter)}."
-                    raise self.error(row, f"the cell {show(stray, 40)} is in a column that has no name", hint)
+            room += _MAX_EXPANSION * (len(cells) + sum(map(len, cells))) - header_size
+            if room < 0:
+                raise self.error(row, f"the header is longer than the limit of {_MAX_EXPANSION} times a row's length")
+            cells += [""] * (width - len(cells))
+            if following is None and _TOTAL.fullmatch(label := next(filter(None, cells))) and not is_data(row):
+                cause = f"{show(label)} could be a row of data, or a total"
+                raise self.error(row, cause, "Delete a total. Move a row of data further up.")
+            if (unnamed or len(cells) > width) and (
+                stray := next(filter(None, [*(cells[index] for index in unnamed), *cells[width:]]), None)
+            ):
+                hint = f"Name every column, and put quotes around a cell that holds {show(self._delimiter)}."
+                raise self.error(row, f"the cell {show(stray, 40)} is in a column that has no name", hint)
             if cells[0] not in names or set(cells[:width]) != names:
                 yield row
             elif cells[:width] != header or not (self._required or len(self.columns) > 1):
                 hint = "Join only files with the same header. If this is data, give a column a type, as in plan:string."
                 raise self.error(row, f"this could be a row of data, or a header like line {self.header.line}", hint)
 
-    def _is_total(self, row: Row) -> bool:
-        """Whether a last row is a total. One that has no sum, and is filled in like the rows above, is refused."""
-        if not _is_labelled_total(row):
-            return False
-        fits = {column.index for column in self.columns}.issuperset(i for i, cell in enumerate(row.cells) if cell)
-        if not fits or (self._required and not row.cells[self._required.index]) or not self._could_be_data(row):
-            return True
-        label = show(next(filter(None, row.cells)))
-        cause = f"{label} could be a row of data, or a total, though it has no sum of the rows above"
-        raise self.error(row, cause, "Delete a total. Move a row of data further up.")
-
-    def _could_be_data(self, total: Row) -> bool:
-        """Whether each cell is empty, text or a number as one above it is, and none is a sum or the number of rows.
-
-        The file is read again for this, so that the many files without a total pay nothing.
-        """
-        if not self.path.is_file():  # A pipe cannot be.
-            return True
-        stated = {index: number for index, cell in enumerate(total.cells) if (number := self._number(cell))}
-        unlike = {(index, bool(cell), self._number(cell) is None) for index, cell in enumerate(total.cells)}
-        sums: dict[int, float] = {}
-        count, start = 0, self.header.line
-        with _open_text(self.path) as file:
-            lines = islice(_lines(file, self.path), start - 1, total.line - 1)
-            for row in _rows(self.path, lines, self._delimiter, start):
-                if row.cells == self.header.cells:
-                    continue
-                count += 1
-                for index, cell in enumerate(row.cells + [""] * (len(total.cells) - len(row.cells))):
-                    if unlike or index in stated:
-                        number = self._number(cell)
-                        unlike.discard((index, bool(cell), number is None))
-                        if number is not None:
-                            sums[index] = sums.get(index, 0) + number
-        adds_up = any(math.isclose(sums.get(i, count), number, abs_tol=0.005) for i, number in stated.items())
-        # The sum of a single row proves little: two subjects may well have the same number.
-        return not unlike and not (adds_up and (count > 1 or not all(total.cells)))
-
-    def _number(self, cell: str) -> float | None:
-        for read in (whole_number, real_number):
-            with suppress(ValueError, OverflowError):
-                return float(read(cell.rstrip("% "), self._delimiter))
-        return None
-
     def find(self, name: str) -> Column | None:
-        """The column of that name, whatever its case, spaces, hyphens and underscores."""
+        """The column of that name, ignoring case, spaces, hyphens and underscores."""
         found = [column for column in self.columns if folded(column.name) == folded(name)]
         if len(found) > 1:
             raise self.error(self.header, f"both {found[0].name} and {found[1].name} could be the column {name}")
@@ -179,9 +145,12 @@ class CsvTable:
 
 @contextmanager
 def open_table(
-    path: Path, required: Sequence[str] = (TARGETING_KEY,), likely: Collection[str] = ()
+    path: Path, required: Sequence[str] = (TARGETING_KEY,), attributes: Collection[str] | None = None
 ) -> Iterator[CsvTable]:
-    """The first row with the `required` names is the header. In a file without one, `likely` names help to find it."""
+    """Opens a CSV file. Its header is the first row that names the column `required[0]`, and rows above it are titles.
+
+    With `attributes` that column is optional: the header may instead name one of them, or give a column a type.
+    """
     with _open_text(path) as file:
         lines = _lines(file, path)
         top = list(islice(lines, _LINES_SEARCHED_FOR_HEADER))
@@ -195,9 +164,63 @@ def open_table(
         if not any(splits.values()):
             next(_rows(path, top, delimiters[0]), None)
             raise SetupError(f"{path} is empty.")
-        delimiter, start = find_header(path, top, splits, required, likely)
-        rows = _rows(path, chain(top[start - 1 :], lines), delimiter, start)
+        delimiter, header = _find_header(path, splits, required[0], attributes)
+        _refuse_data_above(path, splits[delimiter], header, delimiter)
+        rows = _rows(path, chain(top[header.line - 1 :], lines), delimiter, header.line)
         yield CsvTable(path, delimiter, next(rows), rows, required)
+
+
+def _find_header(
+    path: Path, splits: Mapping[str, list[Row]], key: str, attributes: Collection[str] | None
+) -> tuple[str, Row]:
+    """The delimiter and the header. `splits` holds the first rows as each delimiter splits them."""
+    rows = [(delimiter, row) for delimiter, split in splits.items() for row in split]
+    first = min(rows, key=lambda pair: (pair[1].line, -_width(pair[1])))[1]
+    # Rows of one cell come last, since a title such as "Plan" can stand above a header with that column.
+    rows.sort(key=lambda pair: (_width(pair[1]) == 1, pair[1].line, -_width(pair[1])))
+    wanted = set(map(folded, attributes or ()))
+
+    def names_the_key(cell: str) -> bool:
+        return folded(cell.partition(":")[0]) == folded(key)
+
+    def names_an_attribute(cell: str) -> bool:
+        name, _, type = cell.partition(":")
+        return folded(name.partition(".")[0]) in wanted or folded(type) in (*FLAG_TYPES, *_TYPE_NAMES)
+
+    for is_name in (names_the_key,) if attributes is None else (names_the_key, names_an_attribute):
+        for delimiter, row in rows:
+            if any(map(is_name, row.cells)):
+                return delimiter, row
+    cause = f"there is no column {key}" + " and none that the flags' rules read" * (attributes is not None)
+    hint = f"The first row has {', '.join(show(cell, 40) for cell in first.cells[:20])}."
+    if attributes is not None:
+        hint += " If that is the header, give one of its columns a type, as in plan:string."
+    raise SetupError(f"{path}:{first.line}: {cause}, so the file has no header.", hint)
+
+
+def _refuse_data_above(path: Path, rows: list[Row], header: Row, delimiter: str) -> None:
+    """Refuses a row above the header that is not written as a title. Sorting a file can move its header down."""
+    position = rows.index(header)
+    above, first_row = rows[:position], rows[position + 1 : position + 2]
+    if not above or above[-1].line + 1 < header.line:
+        return
+    for row in above:
+        is_sentence = " " in delimiter.join(row.cells)
+        is_like_data = _width(row) == _width(header) and not is_sentence and any(map(_starts_like_a_title, first_row))
+        if not (_width(row) == 1 < _width(header) or (_starts_like_a_title(row) and not is_like_data)):
+            text = show(delimiter.join(row.cells), 60)
+            raise SetupError(
+                f"{path}:{row.line}: {text} could be a title, or a row of data above the header on line {header.line}.",
+                "Move the header to the top. If this is a title, put an empty row between it and the header.",
+            )
+
+
+def _width(row: Row) -> int:
+    return sum(map(bool, row.cells))
+
+
+def _starts_like_a_title(row: Row) -> bool:
+    return bool(_TITLE_START.match(next(filter(None, row.cells))))
 
 
 def _open_text(path: Path) -> TextIO:
@@ -249,17 +272,13 @@ def _rows(path: Path, lines: Iterable[str], delimiter: str, start: int = 1) -> I
         raise SetupError(f"{path}:{line}: {cause}.") from None
 
 
-def _is_labelled_total(row: Row) -> bool:
-    return bool(_TOTAL.fullmatch("\0".join(filter(None, row.cells))))
-
-
 def _columns(path: Path, header: Row) -> tuple[Column, ...]:
     columns: dict[str, Column] = {}
     for index, cell in enumerate(header.cells):
         if not cell:
             continue
         name, colon, suffix = (part.strip() for part in cell.rpartition(":"))
-        type: Any = TYPE_NAMES.get(suffix.lower(), suffix.lower())
+        type: Any = _TYPE_NAMES.get(suffix.lower(), suffix.lower())
         if colon and not (name and type in FLAG_TYPES):
             raise SetupError(
                 f"{path}:{header.line}: {show(cell)} is not a name and a type.{suggest(suffix, FLAG_TYPES)}",
@@ -272,7 +291,7 @@ def _columns(path: Path, header: Row) -> tuple[Column, ...]:
 
 
 def whole_number(text: str, delimiter: str) -> int:
-    """Raises ValueError. `delimiter` is the file's, which tells something of its locale."""
+    """Parses an integer in any locale, or raises ValueError. The file's `delimiter` decides what "1.500" can mean."""
     decimal, grouped = _readings(text)
     if decimal is not None and grouped is not None and "." in text and delimiter == ",":
         raise _ambiguous(text, decimal, grouped)
@@ -285,7 +304,7 @@ def whole_number(text: str, delimiter: str) -> int:
 
 
 def real_number(text: str, delimiter: str) -> float:
-    """Raises ValueError. `delimiter` is the file's, which tells something of its locale."""
+    """Parses a float in any locale, or raises ValueError. The file's `delimiter` decides what "1.500" can mean."""
     decimal, grouped = _readings(text)
     if decimal is not None and grouped is not None and ("," in text or delimiter == ";"):
         raise _ambiguous(text, decimal, grouped)

@@ -14,9 +14,8 @@ from pydantic import Field, NonNegativeInt, model_validator
 from tck.core.errors import SetupError, folded, meant_by
 from tck.core.flags import TARGETING_KEY
 from tck.core.values import FlagType, show
-from tck.files.headers import Row
 from tck.files.models import StrictModel
-from tck.files.tables import Column, CsvTable, open_table
+from tck.files.tables import Column, CsvTable, Row, open_table
 from tck.parity.plan import Rollout
 from tck.parity.population import Population
 from tck.parity.sample import MAX_VALUES, NO_VALUE, Sample, label_of, label_of_json, pack, unpack

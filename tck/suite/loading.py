@@ -155,7 +155,7 @@ def refuse_what_would_not_run(
     suite: Suite,
     extensions: Sequence[FeatureFile],
     extensions_folder: Path | None,
-    is_defined: Callable[[str], bool] | None = None,
+    is_defined: Callable[[str], bool],
 ) -> None:
     """Raises SetupError for lines and files that Gherkin would pass over.
 
@@ -167,7 +167,7 @@ def refuse_what_would_not_run(
 
 
 def _what_would_not_run(
-    files: Sequence[FeatureFile], folders: Sequence[Path | None], is_defined: Callable[[str], bool] | None = None
+    files: Sequence[FeatureFile], folders: Sequence[Path | None], is_defined: Callable[[str], bool] = lambda text: False
 ) -> list[str]:
     causes = [f"{path}: {mistake.message}" for path, mistake in misnamed_files(*folders)]
     causes += [f"{file.place(line)}: {text}" for file in files for _, line, text in mistakes_in(file, is_defined)]

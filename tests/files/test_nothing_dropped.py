@@ -1,6 +1,7 @@
 """Whatever a user put in a file is read, or refused with its place."""
 
 import json
+import re
 
 import pytest
 
@@ -30,30 +31,19 @@ def refusal(read, *arguments):
 @pytest.mark.parametrize(
     ("text", "column", "cells"),
     [
-        ("userId,cohort\nu1,alpha\nu2,alpha\nu3,beta\nu4,ga\n", "cohort", ["alpha", "alpha", "beta", "ga"]),
-        ("userId,cohort\nu1,beta\nu2,plan\n", "cohort", ["beta", "plan"]),
         ("userId,beta\nu1,beta\nu2,no\n", "beta", ["beta", "no"]),
-        ("userId,tier1\nu1,3\nu2,4\n", "tier1", ["3", "4"]),
-        ("userId,cohort\n\nu1,alpha\n\nu2,ga\n", "cohort", ["alpha", "ga"]),
-        ("userId,cohort\n\nu1,alpha\nu2,ga\n", "cohort", ["alpha", "ga"]),
-        ("name, cohort\nann, alpha\nbob, ga\n", "cohort", ["alpha", "ga"]),
-        ("Customers\n\nname,tier\nann,a\nbob,b\n", "name", ["ann", "bob"]),
-        ("Who,,What,\nname,city,tier,seats\nann,x,a,1\nbob,y,b,2\n", "name", ["ann", "bob"]),
-        ("Customers\nname,seats\nann,1\nbob,2\n", "name", ["ann", "bob"]),
-        ("Customers, March\nname,city,seats\nann,x,1\nbob,y,2\n", "name", ["ann", "bob"]),
+        ("Customers\n\nname,plan\nann,a\nbob,b\n", "name", ["ann", "bob"]),
+        ("Who,,What,\nname,city,plan,seats\nann,x,a,1\nbob,y,b,2\n", "name", ["ann", "bob"]),
+        ("Customers\nname,plan\nann,1\nbob,2\n", "name", ["ann", "bob"]),
+        ("Customers, March\nname,city,plan\nann,x,1\nbob,y,2\n", "name", ["ann", "bob"]),
         ("Exported,2026-03-01\nplan,country\npro,de\nfree,fr\n", "plan", ["pro", "free"]),
         ("Exported,2026-03-01\ntargetingKey,plan\nu1,a\nu2,b\n", "plan", ["a", "b"]),
-        ("exported_at,2026-03-01\ntargetingKey,plan\nAnn,a\n", "plan", ["a"]),
         ("Exported,2026-03-01\ntargetingKey,since\nu1,2025-01-31\n", "since", ["2025-01-31"]),
         ("Made by,sales\nRows:,2\ntargetingKey,seats\nu1,2\nu2,3\n", "seats", ["2", "3"]),
         ("users\ntargetingKey,plan\nann,pro\n", "plan", ["pro"]),
-        ("targetingKey,plan\nu1,pro\nu2,pro\nTotal,7\n", "targetingKey", ["u1", "u2"]),
-        ("targetingKey,plan,seats\nu1,pro,5\nu2,pro,6\nTotal,,99\n", "targetingKey", ["u1", "u2"]),
-        ("targetingKey,seats\n1001,5\n1002,6\nTotal,99\n", "targetingKey", ["1001", "1002"]),
-        ("targetingKey,plan\nu1,pro\nTotal\n", "targetingKey", ["u1"]),
-        ("name,tags\nann,a;b;c\nbob,d;e;f\n", "tags", ["a;b;c", "d;e;f"]),
+        ("plan,tags\nann,a;b;c\nbob,d;e;f\n", "tags", ["a;b;c", "d;e;f"]),
         ("Plans, by country\nplan,country\npro,DE\nfree,FR\n", "plan", ["pro", "free"]),
-        ("Rates, by country\nname;country;rate\npro;DE;1,5\nfree;FR;2,5\n", "rate", ["1,5", "2,5"]),
+        ("Rates, by country\nplan;country;rate\npro;DE;1,5\nfree;FR;2,5\n", "rate", ["1,5", "2,5"]),
         ("Plans\n\nplan\nfree\npro\n", "plan", ["free", "pro"]),
         ("cohort:string\nalpha\nbeta\nga\n", "cohort", ["alpha", "beta", "ga"]),
         ("```csv\nplan\nfree\n```\n", "plan", ["free"]),
@@ -63,10 +53,10 @@ def refusal(read, *arguments):
         ("Users, as of May\ntargetingKey,plan\nu1,pro\n", "plan", ["pro"]),
         ("Exported,today\n\ntargetingKey,plan\nu1,pro\n", "plan", ["pro"]),
         ("targetingKey,seats\nu1,5\nTotal,9\nu2,1\n", "targetingKey", ["u1", "Total", "u2"]),
-        ('targetingKey,seats\nu1,"1,200"\nu2,0.5\nTotal,"1,200.5"\n', "targetingKey", ["u1", "u2"]),
-        ("targetingKey,plan\nu1,pro\nu2,pro\nTotal,2\n", "targetingKey", ["u1", "u2"]),
-        ("targetingKey\nu1\nu2\nTotal,2\n", "targetingKey", ["u1", "u2"]),
-        ("plan,targetingKey\npro,u1\nTotal,\n", "targetingKey", ["u1"]),
+        ("Plans\nplan\nfree\n", "plan", ["free"]),
+        ("Plan\nplan,country\nfree,de\n", "plan", ["free"]),
+        ("exported_at,2026-03-01\n\ntargetingKey,plan\nAnn,a\n", "plan", ["a"]),
+        ("userId,cohort:string\nu1,beta\nu2,plan\n", "cohort", ["beta", "plan"]),
         ("targetKey,marketingKey\na,b\n", "targetKey", ["a"]),
     ],
 )
@@ -77,26 +67,13 @@ def test_every_row_of_data_is_read(tmp_path, text, column, cells):
 @pytest.mark.parametrize(
     ("text", "said"),
     [
-        ("u1,alpha\nu2,beta\n", ':1: "u1,alpha" could be the header, or a row of data in a file without a header'),
-        ("ann@a.example,x\nbob@b.example,y\n", ":1: .* could be the header, or a row of data"),
-        ("ann,pro\nbob,pro\n", ":1: .* could be the header, or a row of data"),
-        ("userId,cohort\nu1,alpha,x\nu2,ga,y\n", ':2: the cell "x" is in a column that has no name'),
         ("name,plan\nann,pro,x\nbob,free,y\n", ':2: the cell "x" is in a column that has no name'),
-        ("userId,tier\nann,pro,de\nbob,free,fr\n", ":1: .* the header, or a title above the header on line 2"),
-        ("userId,tier\nann,beta,de\nbob,free,fr\n", ":1: .* the header, or a title above the header on line 2"),
-        ("name\nDoe,Ann\nRoe,Bob\n", ":1: .* the header, or a title above the header on line 2"),
-        ("Customers, March\ntier,country\npro,de\nfree,fr\n", ":1: .* or a title above the header on line 2"),
-        ("Exported,2026-03-01\ntier,country\npro,de\n", ":1: .* or a title above the header on line 2"),
+        ("userId,tier\nann,beta,de\nbob,free,fr\n", ":1: .* a title, or a row of data above the header on line 2"),
         ("ann,2026-03-01\ntargetingKey,since\nzoe,2025-01-31\n", ":1: .* a title, or a row of data above"),
         ("Ann,free\ntargetingKey,plan\nZoe,pro\n", ":1: .* a title, or a row of data above"),
-        ("Guest,pro\ntargetingKey,plan\nu1,pro\n", ":1: .* a title, or a row of data above"),
         ("targetingKey,plan,seats\nu1,pro,5\nu2\nTotal,,9\n", ':4: "Total" could be a row of data, or a total'),
-        ("name,cohort\nann,beta\nbob,ga\n", ":1: .* the header, or a title above the header on line 2"),
-        ("Made,today\nBy,sales\nid,plan\nu1,pro\n", ":1: .* the header, or a title above the header on line 3"),
-        ("Plans\nplan\nfree\n", ":1: .* the header, or a title above the header on line 2"),
-        ("Users, May\nid,cohort\nu1,a\nu2,b\n", ":1: .* the header, or a title above the header on line 2"),
+        ("name,cohort\nann,beta\nbob,ga\n", ":1: .* a title, or a row of data above the header on line 2"),
         ("ann,free\ntargetingKey,plan\nzoe,pro\n", ":1: .* a title, or a row of data above the header on line 2"),
-        ("u0,\n\ntargetingKey,plan\nu1,pro\n", ":1: .* a title, or a row of data above the header on line 3"),
         ("ann\ntargetingKey\nzoe\n", ":1: .* a title, or a row of data"),
         ("1001\ntargetingKey\nzoe\n", ":1: .* a title, or a row of data"),
         ("id,reads\nu1,x\nu2,targetingKey\nu3,y\n", ":1: .* a title, or a row of data above the header on line 3"),
@@ -111,6 +88,23 @@ def test_every_row_of_data_is_read(tmp_path, text, column, cells):
 def test_a_doubtful_row_is_refused_with_both_readings(tmp_path, text, said):
     with pytest.raises(SetupError, match=f"c.csv{said}"):
         contexts(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        *("u1,alpha\nu2,ga\n", "ann@a.example,x\nbob@b.example,y\n", "ann,pro\nbob,pro\n", "name\nDoe,Ann\n"),
+        *("userId,cohort\nu1,alpha\n", "Customers, March\ntier,country\npro,de\n", "userId,tier\nann,pro,de\n"),
+    ],
+)
+def test_a_file_that_names_no_known_column_is_refused(tmp_path, text):
+    assert "c.csv:1: there is no column targetingKey and none that" in refusal(contexts, tmp_path, text)
+
+
+@pytest.mark.parametrize("last", ["Total", "Total,,11", "TOTAL:,2", "Grand total,pro,11", "sum,,11", ",Totals,11,x"])
+def test_a_last_row_called_total_is_refused(tmp_path, last):
+    text = f"targetingKey,plan,seats\nu1,pro,5\nu2,pro,6\n{last}\n\n"
+    assert re.search("c.csv:4: .* could be a row of data, or a total", refusal(contexts, tmp_path, text))
 
 
 @pytest.mark.parametrize("name", ["targettingKey", "targeting key", "targeting-key", "TargetingKey", "targetingKye"])
@@ -140,7 +134,6 @@ def gold(tmp_path, rows, header="flag,value,count"):
     ("rows", "counts"),
     [
         ("Total,1,90\nTotal,2,10\n", {"Total": [10, 90]}),
-        ("Total,1,90\nTotal,2,10\nTotal,,100\n", {"Total": [10, 90]}),
         ("checkout-v2,a,90\nSum,,7\n", {"checkout-v2": [90]}),
         ("checkout-v2,a,90\ncheckout-v1,b,10\n", {"checkout-v2": [90]}),
         ("checkout-v2,a,90\ncheckout-v2b,a,5\ncheckout-v2b,b,5\n", {"checkout-v2": [90]}),

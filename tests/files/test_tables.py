@@ -10,10 +10,10 @@ CLEAN = "targetingKey,Zip,age:integer,city\nu1,01234,41,Köln\nu2,,1200,\n"
 CONTEXTS = [Context("u1", {"Zip": "01234", "age": 41, "city": "Köln"}), Context("u2", {"age": 1200})]
 
 
-def contexts(tmp_path, content):
+def contexts(tmp_path, content, attributes=None):
     path = tmp_path / "users.csv"
     path.write_bytes(content.encode() if isinstance(content, str) else content)
-    with open_table(path) as table:
+    with open_table(path, attributes=attributes) as table:
         return [table.context(row) for row in table]
 
 
@@ -33,7 +33,6 @@ SAVED = {
     "short row": CLEAN.replace("1200,", "1200"),
     "thousands": CLEAN.replace("1200", '"1,200"'),
     "formula text": CLEAN.replace("01234", '"=""01234"""'),
-    "total": CLEAN + "Total,,1241,\n",
     "markdown": f"```csv\n{CLEAN}```\n",
     "joined files": CLEAN.replace("u2", "\ufeff" + CLEAN.splitlines()[0] + "\nu2"),
 }
@@ -45,8 +44,8 @@ def test_a_file_reads_the_same_however_it_was_saved(tmp_path, how):
 
 
 @pytest.mark.parametrize("title", ["", "Plans\n", "Plans;;\n", "Plans, by country\n", "Exported;1.3.2026\n"])
-def test_a_header_without_a_known_name_is_found_under_a_title(tmp_path, title):
-    found = contexts(tmp_path, f"{title}plan;country;seats\npro;DE;1\nfree;FR;2\n")
+def test_a_header_that_names_an_attribute_is_found_under_a_title(tmp_path, title):
+    found = contexts(tmp_path, f"{title}plan;country;seats\npro;DE;1\nfree;FR;2\n", {"country"})
     assert [context.attributes["country"] for context in found] == ["DE", "FR"]
 
 
