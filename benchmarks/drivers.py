@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
@@ -33,6 +35,7 @@ def figures() -> Iterator[Figure]:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         correct = {language: str(ROOT / "tests/providers" / language / "correct") for language in ("go", "java")}
+        correct["java"] = _class_path(Path(correct["java"]), folder / "dependencies")
         (folder / "drivers.py").write_text(_REFERENCE.format(**correct))
         (folder / "correct.mjs").write_bytes((ROOT / "tests/support/correct.mjs").read_bytes())
         (folder / "node_modules").symlink_to(ROOT / "examples/javascript/node_modules")
@@ -54,6 +57,13 @@ def figures() -> Iterator[Figure]:
                 limit=2,
                 rounds=15,
             )
+
+
+def _class_path(project: Path, listing: Path) -> str:
+    """Maven runs once here, so that the figure is the driver's own cost."""
+    goals = ["test-compile", "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath"]
+    subprocess.run(["mvn", "--batch-mode", "--quiet", *goals, f"-Dmdep.outputFile={listing}"], cwd=project, check=True)
+    return os.pathsep.join([str(project / "build/classes"), listing.read_text()])
 
 
 def _browser(folder: Path) -> Iterator[Figure]:

@@ -70,6 +70,8 @@ def check(name, folder):
         *beside,
         cwd=folder,
     )
+    if shipped := [path for pattern in ("*_test.go", "*Test.java") for path in (folder / "venv").rglob(pattern)]:
+        sys.exit(f"{name}: the package holds tests: {shipped}")
     tck = folder / "venv/bin/tck"
     run(tck, "run", "tck.reference", "--jobs", 2, "--report-dir", "reports", cwd=folder)
     run(tck, "init", "node", "--name", "node", cwd=folder)

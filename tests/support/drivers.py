@@ -1,14 +1,17 @@
 """Projects for drivers to run in, and a driver's harness without a worker around it."""
 
 import contextlib
+import os
 import shutil
 import sys
 import textwrap
 from pathlib import Path
+from unittest import mock
 
 from tck.backends import InProcess
 from tck.core.adoption import Adoption, Driver, Endpoint, Timeouts
 from tck.core.redaction import Redactor
+from tck.files.temporary import CommandFolder
 from tck.providers.driver.harness import driver_harness
 from tck.suite.loading import load_suite
 
@@ -24,6 +27,15 @@ from tck.reference.provider import ReferenceProvider, Store
 store = Store()
 seed, stop, start = store.seed, store.stop, store.start
 """
+
+
+@contextlib.contextmanager
+def another_command():
+    """Drivers are built once for each command. Outside this, the whole test process counts as one."""
+    folder = CommandFolder()
+    with mock.patch.dict(os.environ, folder.environment()), contextlib.ExitStack() as cleanup:
+        cleanup.callback(folder.remove)
+        yield
 
 
 def node_project(folder):

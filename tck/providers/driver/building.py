@@ -1,12 +1,14 @@
-"""What the Go and Java drivers' builds share: a folder in the user's cache, and a toolchain's commands."""
+"""Runs a toolchain for the Go and Java drivers, once for each command."""
 
 from __future__ import annotations
 
 import contextlib
 import hashlib
+import json
 import os
 import shutil
 import subprocess
+import tempfile
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -17,6 +19,7 @@ from filelock import FileLock
 from tck.core.errors import SetupError
 from tck.files.logs import ending
 from tck.files.outputs import cache_folder
+from tck.files.temporary import command_folder
 
 # A first build downloads all of the provider's dependencies.
 _BUILD_SECONDS = 900
@@ -26,7 +29,7 @@ _MAX_LINES = 60
 
 @dataclass(frozen=True)
 class Builder:
-    """Runs a toolchain. `name` stands for the driver in messages, and `redact` takes secrets out of the output."""
+    """Runs a toolchain. `name` is the driver's name in messages, and `redact` removes secrets from the output."""
 
     name: str
     env: Mapping[str, str]
@@ -39,14 +42,15 @@ class Builder:
         cwd: Path,
         hint: Callable[[str], str | None] = lambda output: None,
         errors: Callable[[str], str] = str,
+        tool: str | None = None,
     ) -> str:
-        """Its stdout. If it fails, `errors` picks what to show of its output, and `hint` says what to do."""
-        tool, seconds = Path(command[0]).name, _BUILD_SECONDS * self.scale
+        """Run a command and return its stdout. If it fails, `errors` picks the output to show and `hint` the advice."""
+        tool, seconds = tool or Path(command[0]).name, _BUILD_SECONDS * self.scale
         try:
             done = subprocess.run(
                 command,
                 cwd=cwd,
-                env=self.env,
+                env={**self.env, "TMPDIR": str(command_folder())},
                 stdin=subprocess.DEVNULL,
                 capture_output=True,
                 encoding="utf-8",
@@ -60,14 +64,27 @@ class Builder:
             raise SetupError(message, "Build the project by hand first, or raise TCK_TIMEOUT_SCALE.") from None
         if done.returncode:
             output = errors(self.redact(done.stdout + done.stderr))
-            # A compiler's first words are the ones that matter.
+            # A compiler's later errors often follow from its first.
             detail = "\n".join(output.strip().splitlines()[:_MAX_LINES])
             raise SetupError(f"{self.name} does not build: {tool} {ending(done.returncode)}.", hint(output), detail)
         return done.stdout
 
+    def once(self, build: Callable[[Path], Sequence[Path]], *key: object) -> list[Path]:
+        """Call `build` in the first worker of a command that asks, and give the paths that it returns to every worker.
+
+        `build` gets an empty folder that lasts as long as the command. It copies its results there, so that another
+        command's build cannot change them during this one.
+        """
+        record = command_folder() / f"build-{digest(*key, sorted(self.env.items()))}.json"
+        with FileLock(record.with_suffix(".lock")):
+            if not record.exists():
+                paths = build(Path(tempfile.mkdtemp(prefix="build-", dir=record.parent)))
+                record.write_text(json.dumps(list(map(str, paths))), encoding="utf-8")
+            return list(map(Path, json.loads(record.read_text(encoding="utf-8"))))
+
     @contextlib.contextmanager
     def cache(self, language: str, *key: object) -> Iterator[Path]:
-        """The folder for what is built under this key. No other run builds in it meanwhile."""
+        """Lock and yield this key's folder in the user's cache."""
         with contextlib.ExitStack() as held:
             try:
                 folder = cache_folder(self.env) / "drivers" / f"{language}-{digest(*key)}"

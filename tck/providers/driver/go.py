@@ -1,10 +1,12 @@
-"""Builds the Go driver inside the author's module. An overlay puts it there, so nothing of theirs is written to."""
+"""Builds the Go driver inside the author's module. It uses an overlay, so it never writes in the module."""
 
 from __future__ import annotations
 
 import json
 import os
 import re
+import shutil
+from functools import partial
 from pathlib import Path
 
 from tck.core.errors import AdoptionError
@@ -29,17 +31,20 @@ func init() {{
 
 
 def go_command(builder: Builder, go: str, package: Path) -> list[str]:
-    """Go's own cache decides what is out of date, and leaves a program alone that is not."""
     if not package.is_dir():
         hint = "Name the folder of a Go package. A relative path starts at the adoption's file."
         raise AdoptionError(f"The driver's package {package} is not a folder.", hint)
     package = package.resolve()
+    return list(map(str, builder.once(partial(_build, builder, go, package), go, package)))
+
+
+def _build(builder: Builder, go: str, package: Path, own_folder: Path) -> list[Path]:
+    """Run `go build`, which decides what is out of date. The program stays in the cache to save linking it again."""
     # With -mod=mod, go would edit the author's go.mod.
     flags = ["-mod=readonly"] if "-mod=mod" in builder.run([go, "env", "GOFLAGS"], package) else []
     listing = builder.run([go, "list", *flags, "-find", "-json=ImportPath,Name,GoFiles,CgoFiles"], package, _hint)
     glue = _glue(package, json.loads(listing))
-    settings = sorted((name, text) for name, text in builder.env.items() if name.startswith(("GO", "CGO")))
-    with builder.cache("go", package, go, _SOURCES, settings) as folder:
+    with builder.cache("go", package, go, _SOURCES) as folder:
         sources = [path for path in _SOURCES.glob("*.go") if not path.name.endswith("_test.go")]
         overlay = {str(package / _OVERLAID / path.name): str(path) for path in (*sources, folder / "exports.go")}
         (folder / "exports.go").write_text(glue, encoding="utf-8")
@@ -47,7 +52,8 @@ def go_command(builder: Builder, go: str, package: Path) -> list[str]:
         program = folder / ("driver.exe" if os.name == "nt" else "driver")
         flags += ["-buildvcs=false", f"-overlay={folder / 'overlay.json'}", f"-o={program}"]
         builder.run([go, "build", *flags, f"./{_OVERLAID}"], package, _hint)
-    return [str(program)]
+        copy = Path(shutil.copy(program, own_folder))
+    return [copy if os.access(copy, os.X_OK) else program]  # The temporary folder may be mounted noexec.
 
 
 def _glue(package: Path, listing: dict[str, str]) -> str:

@@ -1,47 +1,36 @@
-"""Builds the author's Maven project, and compiles the Java driver against its class path. Each only after a change."""
+"""Finds the class path of the author's project, and compiles the Java driver against the SDK on it."""
 
 from __future__ import annotations
 
 import contextlib
-import json
+import hashlib
 import os
-import re
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from xml.etree import ElementTree
 
-from tck.core.errors import AdoptionError, SetupError
-from tck.providers.driver.building import Builder, digest
+from tck.core.errors import AdoptionError
+from tck.providers.driver.building import Builder
+from tck.providers.driver.maven import JVM_OPTIONS, maven_class_path
 
 _SOURCES = Path(__file__).parents[1] / "java" / "src" / "main" / "java"
 _SDK_CLASS = "dev/openfeature/sdk/OpenFeatureAPI.class"
-_CLASS_PATH_HINT = "Give a Maven project's folder, or a class path with your factory and dev.openfeature:sdk on it."
-# A driver is short-lived, so the optimising compiler would only take a core from it.
-_QUICK_START = "-XX:TieredStopAtLevel=1"
-_GOALS = (
-    "test-compile",
-    "org.apache.maven.plugins:maven-dependency-plugin:3.8.1:build-classpath",
-    "org.apache.maven.plugins:maven-help-plugin:3.5.1:effective-pom",
-)
-_MAVEN_SETTINGS = ("JAVA_HOME", "MAVEN_ARGS", "MAVEN_OPTS")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
+# Without invokedynamic for strings, the driver starts sooner.
+_JAVAC_OPTIONS = ("-XDstringConcat=inline", "-proc:none", "-nowarn", "-encoding", "UTF-8")
 
 
 def java_command(builder: Builder, java: str, project: Sequence[Path], factory: str) -> list[str]:
     project = [path.resolve() for path in project]
     pom = _pom_of(project)
-    settings = [builder.env.get(name) for name in _MAVEN_SETTINGS]
-    with builder.cache("java", project, java, _SOURCES, settings) as folder:
-        class_path = _maven_class_path(builder, pom, folder) if pom else list(_expanded(project))
-        classes = _compiled_driver(builder, java, class_path, folder)
-    return [java, _QUICK_START, "-cp", _joined([classes, *class_path]), "tck.driver.Main", factory]
+    class_path = builder.once(partial(maven_class_path, builder, pom), pom) if pom else list(_expanded(project))
+    classes = _compiled_driver(builder, java, class_path)
+    return [java, *JVM_OPTIONS, "-cp", os.pathsep.join(map(str, [classes, *class_path])), "tck.driver.Main", factory]
 
 
 def _pom_of(project: Sequence[Path]) -> Path | None:
-    """None for a class path."""
+    """The project's pom, or None if it is a class path."""
     if len(project) > 1:
         return None
     [path] = project
@@ -62,77 +51,27 @@ def _expanded(entries: Iterable[Path]) -> Iterator[Path]:
         yield from sorted(entry.parent.glob("*.[jJ][aA][rR]")) if entry.name == "*" else [entry]
 
 
-def _maven_class_path(builder: Builder, pom: Path, folder: Path) -> list[Path]:
-    """Maven takes seconds to find that nothing has changed, so the files that it reads and writes are compared here."""
-    record = folder / "maven.json"
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        last = json.loads(record.read_text(encoding="utf-8"))
-        if last["state"] == _state(map(Path, last["watched"])):
-            return list(map(Path, last["classPath"]))
-    record.unlink(missing_ok=True)
-    listing = folder / "dependencies"
-    listing.unlink(missing_ok=True)
-    command = [_maven(builder, pom), "--batch-mode", "--non-recursive", "--file", str(pom), *_GOALS]
-    options = [f"-Dmdep.outputFile={listing}", "-DoutputEncoding=UTF-8", "-Dstyle.color=never"]
-    builder = replace(builder, env={"MAVEN_OPTS": _QUICK_START, **builder.env})
-    output = builder.run([*command, *options], pom.parent, _maven_hint, _maven_errors)
-    if (
-        not (effective := re.search(r"^<project\b.*^</project>", output, re.MULTILINE | re.DOTALL))
-        or not listing.exists()
-    ):
-        raise SetupError(f"Maven did not tell the class path of {pom}.", _CLASS_PATH_HINT)
-    build = ElementTree.fromstring(effective[0]).iterfind("{*}build//*")
-    named = [(re.sub(r".*}", "", element.tag), pom.parent / (element.text or "").strip()) for element in build]
-    folders = dict(reversed(named))
-    dependencies = listing.read_text(encoding="utf-8").strip().split(os.pathsep)
-    class_path = [folders["testOutputDirectory"], folders["outputDirectory"], *map(Path, filter(None, dependencies))]
-    watched = [pom, pom.parent / "src", folders["sourceDirectory"], folders["testSourceDirectory"], *class_path]
-    watched += [parent / name for parent in pom.parents for name in ("pom.xml", ".mvn")]
-    last = {"state": _state(watched), "watched": list(map(str, watched)), "classPath": list(map(str, class_path))}
-    record.write_text(json.dumps(last), encoding="utf-8")
-    return class_path
-
-
-def _maven(builder: Builder, pom: Path) -> str:
-    wrappers = (str(wrapper) for parent in pom.parents if (wrapper := parent / "mvnw").is_file())
-    if maven := shutil.which("mvn", path=builder.env.get("PATH")) or next(wrappers, None):
-        return maven
-    raise AdoptionError(f"{builder.name} cannot be built: mvn is not on PATH.", "Install Maven, or give a class path.")
-
-
-def _maven_errors(output: str) -> str:
-    """Without its progress, and without its advice on how to run it."""
-    output = _COLOUR.sub("", output)
-    _, failed, errors = output.partition("BUILD FAILURE")
-    lines = (errors if failed else output).partition("[ERROR] To see the full stack trace")[0].splitlines()
-    return "\n".join(line for line in lines if not line.startswith("[INFO]") and line.strip() != "[ERROR]")
-
-
-def _maven_hint(output: str) -> str | None:
-    is_missing = "Could not resolve dependencies" in output
-    return "If that is another module of your build, run `mvn install` on it first." if is_missing else None
-
-
-def _compiled_driver(builder: Builder, java: str, class_path: Sequence[Path], folder: Path) -> Path:
-    # The author's own classes make no difference to it.
-    classes = folder / f"driver-{_state([_SOURCES, Path(java).resolve(), *filter(Path.is_file, class_path)])}"
-    if classes.is_dir():
-        return classes
+def _compiled_driver(builder: Builder, java: str, class_path: Sequence[Path]) -> Path:
+    """The driver's classes, cached under the contents of its sources, the SDK and the JDK's release file."""
     if not (sdk := next(filter(_holds_sdk, class_path), None)):
-        raise AdoptionError(f"{builder.name} has no dev.openfeature:sdk on its class path.", _CLASS_PATH_HINT)
+        hint = "Give a Maven project's folder, or a class path with your factory and dev.openfeature:sdk on it."
+        raise AdoptionError(f"{builder.name} has no dev.openfeature:sdk on its class path.", hint)
     beside = Path(java).resolve().parent
     if not (javac := shutil.which("javac", path=beside)):
         raise AdoptionError(
             f"{builder.name} cannot be built: there is no javac in {beside}.", "Install a JDK, 11 or later."
         )
-    for old in folder.glob("driver-*"):
-        shutil.rmtree(old, ignore_errors=True)
-    (unfinished := folder / "driver-unfinished").mkdir()
-    # Without invokedynamic for strings, the driver starts sooner.
-    options = [f"-J{_QUICK_START}", "-XDstringConcat=inline", "-proc:none", "-nowarn", "-encoding", "UTF-8"]
-    command: list[str | Path] = [javac, *options, "-cp", sdk, "-d", unfinished, *_SOURCES.rglob("*.java")]
-    builder.run(command, folder, lambda _: "The driver needs Java 11 and dev.openfeature:sdk 1.15, or later.")
-    return unfinished.rename(classes)
+    # JAVA_HOME is in the key for a javac that is only a shim.
+    jdk = (javac, builder.env.get("JAVA_HOME"), _contents(beside.parent / "release"))
+    with builder.cache("java", jdk, _JAVAC_OPTIONS, _contents(_SOURCES), _contents(sdk)) as folder:
+        classes, unfinished = folder / "classes", folder / "unfinished"
+        if not classes.is_dir():
+            unfinished.mkdir(exist_ok=True)
+            options = [*(f"-J{option}" for option in JVM_OPTIONS), *_JAVAC_OPTIONS]
+            command: list[str | Path] = [javac, *options, "-cp", sdk, "-d", unfinished, *_SOURCES.rglob("*.java")]
+            builder.run(command, folder, lambda _: "The driver needs Java 11 and dev.openfeature:sdk 1.15, or later.")
+            unfinished.rename(classes)
+    return classes
 
 
 def _holds_sdk(entry: Path) -> bool:
@@ -141,11 +80,7 @@ def _holds_sdk(entry: Path) -> bool:
     return (entry / _SDK_CLASS).is_file()
 
 
-def _state(paths: Iterable[Path]) -> str:
-    """Changes when any file in or under the paths does."""
-    files = (file for path in paths for file in (sorted(path.rglob("*")) if path.is_dir() else [path]))
-    return digest(*((file, (held := file.stat()).st_size, held.st_mtime_ns) for file in files if file.is_file()))
-
-
-def _joined(paths: Iterable[Path]) -> str:
-    return os.pathsep.join(map(str, paths))
+def _contents(path: Path) -> list[str]:
+    """The hash of a file, or of each file in a folder."""
+    files = sorted(path.rglob("*")) if path.is_dir() else [path]
+    return [hashlib.sha256(file.read_bytes()).hexdigest() for file in files if file.is_file()]

@@ -1,6 +1,5 @@
 """How the Go driver is built in the author's module."""
 
-import os
 import shutil
 import subprocess
 
@@ -11,7 +10,7 @@ from tck.core.errors import SetupError
 from tck.core.observations import Request
 
 from support import ROOT, write
-from support.drivers import harness_for, started
+from support.drivers import another_command, harness_for, started
 from support.languages import GO, require_toolchain
 
 OLDEST = ROOT / "tck/providers/go"
@@ -52,17 +51,17 @@ def refusal(driver):
     return str(caught.value)
 
 
-def test_it_is_built_once_and_again_after_a_change_and_never_writes_in_the_module(module, tmp_path):
+def test_each_command_gets_the_current_build_and_never_writes_in_the_module(module, tmp_path):
     source = write(module / "internal/mine/mine.go", FACTORY)
     before, built = contents(module), []
     for _ in range(2):
-        with started(Driver.go(source.parent), tmp_path) as harness:
+        with another_command(), started(Driver.go(source.parent), tmp_path) as harness:
             assert harness.evaluate([Request("integer-flag", "integer", 0)])[0].value == 10
             assert (harness.version(), harness.link.handshake.exports) == ("1.20.0", set())
-            built.append(os.stat(harness.link.launch.argv[0]).st_ino)  # noqa: PTH116
+        built += [program.stat().st_ino for program in tmp_path.glob("cache/drivers/*/driver")]
     assert (contents(module), built[0]) == (before, built[1])
     write(source, FACTORY + "func Seed() {}\n")
-    with harness_for(Driver.go(source.parent)) as harness:
+    with another_command(), harness_for(Driver.go(source.parent)) as harness:
         assert harness.link.handshake.exports == {"seed"}
 
 
