@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from typing import Any
 from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 
-from tck.backends.network import is_loopback
+from tck.backends.network import address_key, is_loopback
 from tck.core.errors import AdoptionError
 
 _MAX_REPLY_BYTES = 64 * 1024
@@ -52,8 +52,7 @@ class ControlClient:
             raise AdoptionError("The control URL is not an http or https URL.", hint) from None
         self.host, self.port = parts.hostname, port
         self.url = f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path.rstrip('/')}"
-        # The same for every spelling of one address.
-        self.key = f"{'localhost' if is_loopback(self.host) else self.host}:{port}{parts.path.rstrip('/')}"
+        self.key = address_key(self.host, port) + parts.path.rstrip("/")
         self._query = parts.query
         self._headers = _checked_headers(headers or {})
         user, password = unquote(parts.username or ""), unquote(parts.password or "")

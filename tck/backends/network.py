@@ -76,3 +76,8 @@ def bypass_proxies(host: str) -> None:
         theirs = os.environ.get(name) or general
         # "*" exempts everything only while it stands alone.
         os.environ[name] = theirs if theirs == "*" else ",".join(dict.fromkeys(filter(None, theirs.split(",") + ours)))
+
+
+def address_key(host: str, port: int) -> str:
+    """The address as text that is the same for every spelling of the loopback host."""
+    return f"{'localhost' if is_loopback(host) else host}:{port}"

@@ -18,7 +18,7 @@ from pathlib import Path
 
 from tck.backends import guardian
 from tck.backends.client import ControlClient
-from tck.backends.network import accepts_connections, checked_ports, reserve_port
+from tck.backends.network import accepts_connections, address_key, checked_ports, reserve_port
 from tck.backends.protocol import CONTROL, DEFAULT_CONFIGURATION, PORTS_LINE
 from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.adoption import PortKey
@@ -207,6 +207,9 @@ class _CommandTestbed(_ProcessTestbed):
         self.host = checked.host
         if is_fixed or self._fixed_ports:
             self.exclusive_key = checked.key
+        self.fixed_addresses = {address_key(self.host, port) for port in self._fixed_ports.values()}
+        if is_fixed:
+            self.fixed_addresses.add(checked.key)
 
     def _launch(self, deadline: float) -> None:
         if not (folder := self.folder / self._cwd).is_dir():

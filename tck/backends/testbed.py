@@ -13,6 +13,7 @@ from typing import Any
 from tck.backends.backend import Backend
 from tck.backends.client import ControlClient, ControlReply, NoAnswer
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
+from tck.backends.locking import locked
 from tck.backends.network import bypass_proxies, checked_ports
 from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION, Fault
 from tck.core.adoption import PortKey
@@ -119,6 +120,9 @@ class Testbed:
         self.folder, self.timeout_scale = Path(), 1.0
         # Adoptions whose testbeds have the same key never run side by side.
         self.exclusive_key: str | None = None
+        # The addresses that another command could use too. They are locked while the testbed is open.
+        self.fixed_addresses: set[str] = set()
+        self._locks = contextlib.ExitStack()
         # `tck backend check` makes the first call itself, to judge the answer.
         self.starts_when_opened = True
         self._client: ControlClient | None = None
@@ -160,8 +164,10 @@ class Testbed:
         self.backend = backend
         self._closed.clear()
         self._has_failed = self._has_uploaded = False
-        deadline = time.monotonic() + self.limit()
         try:
+            for address in sorted(self.fixed_addresses):
+                self._locks.enter_context(locked(address, self.limit()))
+            deadline = time.monotonic() + self.limit()
             self._launch(deadline)
             bypass_proxies(self.backend.host)
             self._await_health(deadline)
@@ -170,13 +176,14 @@ class Testbed:
                 self._start(self.backend.backend_configuration)
                 self.health_check = HealthCheck(self.backend.host, self.ports, self.limit(HEALTH_SECONDS))
         except BaseException:
-            with contextlib.suppress(SetupError):  # The first fault is the one to tell.
+            with self._locks, contextlib.suppress(SetupError):  # Report the first error.
                 self._end()
             raise
 
     def close(self) -> None:
         self._closed.set()
-        self._end()
+        with self._locks:
+            self._end()
 
     def seed(self, flags: FlagSet) -> None:
         self._seeded = self._wanted = flags
@@ -360,6 +367,7 @@ class _RunningTestbed(Testbed):
     def __init__(self, client: ControlClient, ports: dict[PortKey, int]) -> None:
         super().__init__()
         self._client, self.ports, self.exclusive_key = client, ports, client.key
+        self.fixed_addresses = {client.key}
 
     def _end(self) -> None:
         if self._has_failed or not (self._is_stopped or self._fault or self._has_uploaded or self._is_changed):
