@@ -1,7 +1,9 @@
 // Headless Chromium with one page, which is served from an origin of its own and reaches only the endpoint.
 
 import { once } from "node:events";
+import { openSync } from "node:fs";
 import { createServer } from "node:http";
+import { tmpdir } from "node:os";
 import { SetupError } from "../node/errors.mjs";
 import { exit } from "../node/pipes.mjs";
 import { framesOf } from "../node/platform.mjs";
@@ -115,6 +117,7 @@ export class Tab {
     const rules = ["MAP * ~NOTFOUND", ...this.#hosts.map((host) => `EXCLUDE ${host}`)];
     const options = {
       executablePath: this.#executable,
+      env: { ...process.env, TMPDIR: shortTemporaryFolder() },
       args: [...QUIET, `--host-resolver-rules=${rules.join(", ")}`],
       // Chromium has no sandbox for root, and will not start with one.
       chromiumSandbox: process.getuid?.() !== 0,
@@ -174,4 +177,10 @@ function whyNoStart({ message }) {
 
 function originsOf({ urls }) {
   return Object.values(urls).map((url) => new URL(url).origin);
+}
+
+// On Linux, Chromium does not start unless the path of its socket fits in 107 bytes, of which it adds 45.
+function shortTemporaryFolder() {
+  const isTooLong = process.platform === "linux" && Buffer.byteLength(tmpdir()) > 62;
+  return isTooLong ? `/proc/${process.pid}/fd/${openSync(tmpdir(), "r")}` : tmpdir();
 }

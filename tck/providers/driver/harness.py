@@ -17,6 +17,7 @@ from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError
 from tck.core.flags import FlagSet
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.targets import names_a_file
+from tck.files.temporary import command_folder
 from tck.providers.driver import protocol
 from tck.providers.driver.building import Builder
 from tck.providers.driver.go import go_command
@@ -393,6 +394,7 @@ def _launch(driver: Driver, folder: Path, redact: Callable[[str], str], scale: f
         argv += [str(_NODE_DRIVER), _file(folder, driver._tck_source)]
     elif driver._tck_kind == "browser":
         argv += [str(_BROWSER_DRIVER), _browser(driver, folder, env), _file(folder, driver._tck_source)]
+        env["TMPDIR"] = str(command_folder())  # Chromium and Playwright leave folders there when they are killed.
     elif driver._tck_kind == "python":
         source, _, function = driver._tck_source.rpartition(":")
         argv += [str(_PYTHON_DRIVER), f"{_file(folder, source) if names_a_file(source) else source}:{function}"]
