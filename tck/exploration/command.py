@@ -8,10 +8,9 @@ from pathlib import Path
 import click
 
 from tck.core.errors import Exit, SetupError
-from tck.exploration.render import FIRST_LINE, explore_document, explore_json, feature_text
+from tck.exploration.render import explore_document, explore_json, feature_text
 from tck.exploration.search import explore
 from tck.files.outputs import Kind, check_output, write_whole
-from tck.files.text import head_of
 from tck.output.options import format_option, output_option
 from tck.output.printing import print_note, print_result
 
@@ -49,15 +48,18 @@ def command(
         _check_output(Path(output))
     found = explore(target, seed, examples, seconds or (None if examples else _DEFAULT_SECONDS), print_note)
     file = output if any(one.finding for one in found) else None
-    if file is not None:
-        write_whole(Path(file), feature_text(found, seed))
+    try:
+        if file is not None:
+            _check_output(Path(file))  # It may have been edited during the search.
+            write_whole(Path(file), feature_text(found, seed), comment="# {}")
+    except SetupError:
+        print_result(format, lambda: explore_document(found, seed, None), lambda: explore_json(found, seed, None))
+        raise
     print_result(format, lambda: explore_document(found, seed, file), lambda: explore_json(found, seed, file))
     click.get_current_context().exit(Exit.worst(one.exit_code for one in found))
 
 
 def _check_output(path: Path) -> None:
-    """Of feature files, only an earlier finding is written over."""
-    is_a_finding = path.is_file() and head_of(path).startswith(FIRST_LINE)
-    check_output(path, "-o", Kind.SOURCE if is_a_finding else None)
+    check_output(path, "-o", Kind.FINDING)
     if path.suffix.lower() != ".feature" and (path.is_file() or not path.exists()):
         raise SetupError(f"{path} would not be read as a scenario.", "Give -o a name that ends in .feature.")

@@ -1,8 +1,12 @@
-"""Writing a command's files without destroying anything. A command asks before its work, which may take long."""
+"""Writes a command's files. An existing file is replaced only if it is an earlier output of the same kind.
+
+Data files are recognised by their members. Text that a person might edit ends in a checksum, which shows an edit.
+"""
 
 from __future__ import annotations
 
 import contextlib
+import hashlib
 import json
 import os
 import re
@@ -18,7 +22,7 @@ from tck.files.text import MEGABYTE, head_of, read_text, reason_of, was_read
 
 
 class Kind(StrEnum):
-    """What a file holds. Each completes "it is …"."""
+    """What a file holds. Each value completes "would overwrite …"."""
 
     ENVELOPE = "a report"
     STREAM = "a report's stream"
@@ -30,7 +34,10 @@ class Kind(StrEnum):
     SETTINGS = "a plan, a budget, an allow list or other settings"
     TABLE = "a table of data"
     SOURCE = "source code"
+    FINDING = "a scenario that `tck explore` found"
     OTHER_JSON = "a JSON file of another kind"
+    EDITED = "a file that has been edited since tck wrote it"
+    UNKNOWN = "a file that tck does not recognise as its own"
 
 
 # A file is of the first kind whose members it has, all of one set.
@@ -51,6 +58,15 @@ _SUFFIXES = {
     **dict.fromkeys((".csv", ".tsv", ".ndjson", ".jsonl"), Kind.TABLE),
     **dict.fromkeys((".py", ".js", ".mjs", ".cjs", ".ts", ".feature"), Kind.SOURCE),
 }
+_BLANK_BYTES = 16
+_MAX_RESULT_BYTES = 256 * MEGABYTE
+_STAMP = "Written by tck, which will not overwrite it once edited. Checksum: "
+_STAMP_LINE = re.compile(rf"^(?:<!-- |# )?{re.escape(_STAMP)}(\w+)(?: -->)?", re.MULTILINE)
+# The start of our pages, badges and JUnit files. They are recognised without a checksum too, as after a minifier.
+_GENERATED = re.compile(
+    r'<testsuites name="provider-tck"|<clipPath id="badge0">'
+    r"|<title>(Conformance matrix: |.*: conformance report \(|\w+: rollout parity of )"
+)
 
 
 def check_output(path: Path | None, option: str, kind: Kind | None = None) -> None:
@@ -67,7 +83,7 @@ def check_output(path: Path | None, option: str, kind: Kind | None = None) -> No
         check_folder(Path(os.path.realpath(path)).parent, option)
     elif was_read(path):
         raise SetupError(f"Writing {path} would overwrite a file that this command reads.", hint)
-    elif (found := kind_of(path)) not in (None, kind):
+    elif _open_descriptor(path) is None and (found := kind_of(path)) not in (None, kind):
         raise SetupError(f"Writing {path} would overwrite {found}.", f"{hint[:-1]}, or delete that file first.")
 
 
@@ -81,8 +97,15 @@ def check_folder(folder: Path, option: str) -> None:
 
 
 def kind_of(path: Path) -> Kind | None:
-    """None for an empty file, a pipe or a device, one of our results, and whatever else is nobody's data."""
-    if not (head := head_of(path).strip()):
+    """What an existing file holds. None if it is blank, a pipe, a device, or an unedited result of ours."""
+    if not path.is_file():
+        return None
+    head, suffix = head_of(path).strip(), Path(os.path.realpath(path)).suffix.lower()
+    if not head and path.stat().st_size <= _BLANK_BYTES and os.access(path, os.R_OK):
+        return None
+    if not head.startswith("{") and (is_unedited := _matches_its_checksum(path)) is not None:
+        return (Kind.FINDING if suffix == ".feature" else None) if is_unedited else Kind.EDITED
+    if head.startswith("<") and _GENERATED.search(head):
         return None
     members, is_json = _members_of(path, head)
     if "exit" in members:
@@ -91,8 +114,21 @@ def kind_of(path: Path) -> Kind | None:
         return by_members
     if members & {"rollout", "rule", "calibrated", "allow"}:
         return Kind.SETTINGS
-    by_suffix = _SUFFIXES.get(Path(os.path.realpath(path)).suffix.lower())
-    return by_suffix or (Kind.OTHER_JSON if is_json and members else None)
+    return _SUFFIXES.get(suffix, Kind.OTHER_JSON if is_json and members else Kind.UNKNOWN)
+
+
+def _matches_its_checksum(path: Path) -> bool | None:
+    """None if the file has no checksum."""
+    with contextlib.suppress(SetupError):
+        text = read_text(path, _MAX_RESULT_BYTES, is_input=False)
+        if stamps := list(_STAMP_LINE.finditer(text)):
+            return stamps[-1][1] == _checksum(text[: stamps[-1].start()] + text[stamps[-1].end() :])
+    return None
+
+
+def _checksum(text: str) -> str:
+    """White space is left out, since git and editors change line ends."""
+    return hashlib.sha256("".join(text.split()).encode("utf-8", "backslashreplace")).hexdigest()[:12]
 
 
 def _members_of(path: Path, head: str) -> tuple[Set[str], bool]:
@@ -104,8 +140,11 @@ def _members_of(path: Path, head: str) -> tuple[Set[str], bool]:
     return set(re.findall(r'"(\w+)"\s*:', head) if is_json else ()), False
 
 
-def write_whole(path: Path, text: str) -> None:
-    """Write UTF-8 with LF line ends, through any link. If that fails, the file that was there stays."""
+def write_whole(path: Path, text: str, comment: str | None = None) -> None:
+    """Write UTF-8 with LF line ends, through any link. If that fails, the file that was there stays.
+
+    `comment` is the format's syntax for a comment, such as "# {}". With it, a regular file ends in a checksum.
+    """
     data = text.encode("utf-8", "backslashreplace")
     try:
         if (descriptor := _open_descriptor(path)) is not None:
@@ -115,7 +154,8 @@ def write_whole(path: Path, text: str) -> None:
         elif path.exists() and not path.is_file():
             path.write_bytes(data)
         else:
-            _replace(Path(os.path.realpath(path)), data)
+            stamp = f"\n{comment.format(_STAMP + _checksum(text))}\n" if comment else ""
+            _replace(Path(os.path.realpath(path)), data + stamp.encode())
     except (OSError, ValueError) as error:
         raise SetupError(f"Cannot write {path}: {reason_of(error)}.") from None
 

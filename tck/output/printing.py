@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from tck.files.models import JsonOutput
 
 _UNESCAPED = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>)", re.DOTALL)
+# How a file's checksum is written. Markdown's syntax is also that of HTML and XML.
+_COMMENTS = {"json": None, "text": "{}", "markdown": "<!-- {} -->"}
 
 
 def has_colour(stream: TextIO) -> bool:
@@ -38,12 +40,12 @@ def print_result(
         text = to_markdown(document())
     else:
         text = _as_text(document(), output)
-    _write(text, output, _inert_json if format == "json" else inert)
+    _write(text, output, _inert_json if format == "json" else inert, _COMMENTS[format])
 
 
 def print_text(document: Document, output: str | None = None, max_width: int | None = None) -> None:
     """With `max_width` every line is fitted to it, on a terminal or not."""
-    _write(_as_text(document, output, max_width), output, inert)
+    _write(_as_text(document, output, max_width), output, inert, _COMMENTS["text"])
 
 
 def load_terminal() -> Callable[..., str]:
@@ -61,20 +63,21 @@ def _as_text(document: Document, output: str | None, max_width: int | None = Non
 
 
 def write_result(text: str, output: str | None = None) -> None:
-    """A result that is already rendered: a JSON object, HTML, XML or plain lines."""
-    _write(text, output, {"{": _inert_json, "<": _inert_markup}.get(text[:1], inert))
+    """A result that is already rendered: a JSON object, HTML, XML, Markdown or plain lines."""
+    escaped = {"{": _inert_json, "<": _inert_markup}.get(text[:1], inert)
+    _write(text, output, escaped, _COMMENTS["json" if text.startswith("{") else "markdown"])
 
 
 def print_note(text: str) -> None:
     click.echo(inert(printable(text)), err=True)
 
 
-def _write(text: str, output: str | None, escaped: Callable[[str], str]) -> None:
+def _write(text: str, output: str | None, escaped: Callable[[str], str], comment: str | None) -> None:
     if output is None:
         sys.stdout.write(escaped(text))
         sys.stdout.flush()
     else:
-        write_whole(Path(output), text)
+        write_whole(Path(output), text, comment)
 
 
 def print_error(error: SetupError, about: str | None = None) -> None:

@@ -109,9 +109,9 @@ class Workplace:
     def capture(self, stack, *options):
         return invoke("capture", f"stacks.py:{stack}", "--fixtures", "fixtures", *options, cwd=self.folder)
 
-    def equivalence(self, stacks, *options):
+    def equivalence(self, stacks, *options, out="out"):
         named = [stack if "." in stack else f"stacks.py:{stack}" for stack in stacks.split()]
-        finished = invoke("equivalence", *named, "--fixtures", "fixtures", "--out", "out", *options, cwd=self.folder)
+        finished = invoke("equivalence", *named, "--fixtures", "fixtures", "--out", out, *options, cwd=self.folder)
         if finished.code != 2:
             self.diff = conforming(json.loads((self.out / "diff.json").read_text()), "equivalence")
             self.verdicts = {entry["fixture"]: entry["verdict"] for entry in self.diff["verdicts"]}
@@ -338,17 +338,17 @@ def test_hidden_values_are_unknown_and_other_fields_still_differ(place):
 
 
 @pytest.mark.parametrize(
-    ("stacks", "options", "cause"),
+    ("stacks", "out", "cause"),
     [
-        ("good.json", [], "two stacks"),
-        ("good.json gone.json", [], "no file or module gone.json"),
-        ("good.json saved/gone.json", [], "Cannot read saved/gone.json"),
-        ("good.json gone.py", [], "no file gone.py"),
-        ("good.json good.json", ["--out", "fixtures/out"], "inside fixtures"),
-        ("good.json good.json", ["--out", "stacks.py"], "is a file"),
+        ("good.json", "out", "two stacks"),
+        ("good.json gone.json", "out", "no file or module gone.json"),
+        ("good.json saved/gone.json", "out", "Cannot read saved/gone.json"),
+        ("good.json gone.py", "out", "no file gone.py"),
+        ("good.json good.json", "fixtures/out", "inside fixtures"),
+        ("good.json good.json", "stacks.py", "is a file"),
     ],
 )
-def test_unusable_requests_are_refused_before_anything_is_written(place, stacks, options, cause):
-    finished = place.equivalence(stacks, *options)
+def test_unusable_requests_are_refused_before_anything_is_written(place, stacks, out, cause):
+    finished = place.equivalence(stacks, out=out)
     assert (finished.code, place.out.exists()) == (2, False)
     assert cause in finished.err

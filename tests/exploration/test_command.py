@@ -38,12 +38,23 @@ def test_the_next_cause_is_found_behind_a_deviation_and_its_file_fails_in_a_run(
     assert (found["exit"], found["failure"]["harm"]) == (1, "wrong-value")
     assert found["avoided"] == [{"because": "Disabled is ignored", "what": ["a disabled flag"]}]
     text = (tmp_path / "more/found.feature").read_text()
-    assert text == found["failure"]["feature"]
+    assert text.rpartition("\n# Written by tck, ")[0] == found["failure"]["feature"]
     assert sum(line.strip().startswith("|") for line in text.splitlines()) == 4  # One flag and one question.
     assert invoke("suite", "check", tmp_path / "more").code == 0
 
     run = run_one(adoption(tmp_path, TRUNCATING, extensions='"more"'), partial=True, only=["extensions/*"])
     assert list(failures(run).values()) == [found["failure"]["message"]]
+
+
+def test_a_finding_is_replaced_until_it_is_edited_even_during_the_search(tmp_path):
+    file, edits = tmp_path / "found.feature", "open('found.feature', 'a').write('# Mine')"
+    for _ in range(2):
+        assert explore(adoption(tmp_path, TRUNCATING, capabilities=FEW), "-o", file)["exit"] == 1
+    target = adoption(tmp_path, f"{TRUNCATING}\n{edits}", capabilities=FEW)
+    for is_searched in (True, False):
+        done = invoke("explore", target, "--examples", 1, "-o", file, cwd=tmp_path)
+        assert (done.code, "has been edited" in done.err, "Scenario:" in done.out) == (2, True, is_searched)
+        assert file.read_text().endswith("# Mine")
 
 
 def test_a_failure_that_does_not_repeat_is_cannot_tell(tmp_path):

@@ -30,10 +30,21 @@ WRITERS = {
     "scorecard.json": ("parity", TARGET, "--plan", "plan.toml", "-o"),
     "shown.json": ("show", "reports", "-o"),
 }
+FORMATS = {"a.html": "html", "a.svg": "badge", "a.xml": "junit"}
 STORED = [
     *("reports/reference.json", "reports/reference.ndjson", "baseline.json", "capture.json", "gold.json"),
     *("flags.json", "fixture.json", "plan.toml", "provider.py", "other.csv", "compose.yaml", "package.json"),
 ]
+HAND_WRITTEN = {
+    "README.md": "# Mine\n",
+    "notes.txt": "\n" * 5000 + "Call back.\n",
+    "Makefile": "all:\n",
+    "pom.xml": "<project/>",
+    "index.html": "<!doctype html><title>Mine</title>",
+    "logo.svg": "<svg/>",
+    "main.go": "package main\n",
+    "list.json": "[1, 2]",
+}
 
 
 @pytest.fixture(scope="module")
@@ -47,6 +58,8 @@ def original(tmp_path_factory):
     write(folder / "compose.yaml", "services: {}\n")
     write(folder / "package.json", '{"name": "mine"}')
     write(folder / "provider.py", "print()\n")
+    for name, text in HAND_WRITTEN.items():
+        (folder / name).write_text(text)
     assert invoke("run", TARGET, "--suite", "core", "--report-dir", "reports", cwd=folder).code == 0
     for name, command in WRITERS.items():
         assert invoke(*command, name, cwd=folder).code == 0
@@ -66,11 +79,39 @@ def contents(folder):
 @pytest.mark.parametrize("own", WRITERS)
 def test_a_command_replaces_a_file_of_its_own_kind_and_no_other(project, own):
     before = contents(project)
-    for name in set(STORED) - {own}:
+    for name in {*STORED, *HAND_WRITTEN} - {own}:
         done = invoke(*WRITERS[own], name)
         assert (done.code, "would overwrite" in done.err) == (2, True), name
     assert contents(project) == before
     assert invoke(*WRITERS[own], own).code == 0
+
+
+@pytest.mark.parametrize(
+    ("command", "name"),
+    [
+        *(((*WRITERS["shown.json"], name), name) for name in ("a.txt", "a.md", "a.html", "a.svg", "a.xml")),
+        ((*WRITERS["scorecard.json"], "a.html"), "a.html"),
+        (("equivalence", "capture.json", "capture.json", "--fixtures", "fixture.json", "--out", "out"), "out/diff.md"),
+    ],
+)
+def test_a_result_is_replaced_until_it_is_edited(project, command, name):
+    assert invoke(*command).code == 0
+    written = (file := project / name).read_bytes()
+    file.write_bytes(b"\xef\xbb\xbf" + written.replace(b"\n", b"\r\n"))
+    assert (invoke(*command).code, b"\r" in file.read_bytes()) == (0, False)
+    for edited in (b"My note\n" + written, written + b"My note\n", written.replace(b"e", b"E", 1)):
+        file.write_bytes(edited)
+        done = invoke(*command)
+        assert (done.code, "has been edited" in done.err, file.read_bytes()) == (2, True, edited)
+
+
+@pytest.mark.parametrize(
+    ("own", "name"),
+    [("shown.json", "a.html"), ("shown.json", "a.svg"), ("shown.json", "a.xml"), ("scorecard.json", "a.html")],
+)
+def test_a_page_a_badge_or_a_junit_file_is_recognised_without_its_checksum(project, own, name):
+    (project / name).write_text(invoke(*WRITERS[own][:-1], "--format", FORMATS[name]).out)
+    assert invoke(*WRITERS[own], name).code == 0
 
 
 @pytest.mark.parametrize("own", ["capture.json", "gold.json", "scorecard.json"])
@@ -106,7 +147,7 @@ def test_a_baseline_with_a_merge_conflict_can_be_frozen_again(project):
 
 @pytest.mark.parametrize("own", WRITERS)
 def test_a_link_stays_and_its_target_keeps_its_permissions(project, own):
-    write(project / "elsewhere/real.json", "old").chmod(0o600)
+    write(project / "elsewhere/real.json", (project / own).read_text() + "\n").chmod(0o600)
     (project / "link.json").symlink_to("elsewhere/real.json")
     assert invoke(*WRITERS[own], "link.json").code == 0
     assert (project / "link.json").is_symlink()

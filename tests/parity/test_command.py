@@ -14,6 +14,7 @@ from support.schemas import conforming
 PARITY = EXAMPLES / "parity"
 ROLLOUT = '[[rollout]]\nflag = "f"\ntype = "string"\ndefault = "off"\n'
 WEIGHTS = "weights = { off = 90, on = 10 }\n"
+EARLIER_GOLD = '{"source": "earlier", "population": {}}'
 PLAN = f"[population]\nsize = 1000\n{ROLLOUT}"
 FROM_FILE = f'[population]\nfile = "users.csv"\n{ROLLOUT}'
 ADOPTION = """
@@ -175,10 +176,10 @@ def test_files_as_windows_saves_them_give_the_same_scorecard(parity, tmp_path):
     ids=["dealt in turn", "missing flag", "no start", "crash", "hang"],
 )
 def test_a_provider_that_misbehaves_never_passes(parity, tmp_path, provider, code, figure, reason):
-    gold = write(tmp_path / "gold.json", "earlier gold")
+    gold = write(tmp_path / "gold.json", EARLIER_GOLD)
     finished = parity(PLAN + WEIGHTS, "--save", gold, "--format", "json", **provider)
     assert finished.code == code and reason in checks(finished)[figure]["reason"]
-    assert (gold.read_text() == "earlier gold") == (figure != "unstable")
+    assert (gold.read_text() == EARLIER_GOLD) == (figure != "unstable")
 
 
 @pytest.mark.parametrize(
@@ -201,10 +202,10 @@ def test_what_cannot_be_scored_is_refused(parity, provider, cause):
 @pytest.mark.parametrize("error", ["OSError()", "FlagNotFoundError()"])
 @pytest.mark.parametrize("failing", ['hashed(context) == "off"', 'flag_key == "g"'])
 def test_a_run_that_mostly_failed_for_any_flag_does_not_replace_gold(parity, tmp_path, failing, error):
-    gold = write(tmp_path / "gold.json", "earlier gold")
+    gold = write(tmp_path / "gold.json", EARLIER_GOLD)
     plan = PLAN + ROLLOUT.replace('"f"', '"g"')
     finished = parity(plan, "--save", gold, value=f"throw({error}) if {failing} else hashed(context)")
-    assert finished.code != 0 and gold.read_text() == "earlier gold"
+    assert finished.code != 0 and gold.read_text() == EARLIER_GOLD
     assert "was not written" in finished.out and "of 1,000 subjects have a value for" in finished.out
 
 
