@@ -45,7 +45,7 @@ def equivalence(times: int) -> Callable[[], object]:
     def capture(name: str, modulus: int) -> Capture:
         answers = (Answer(value=n % 10 % modulus, reason="STATIC") for n in range(len(cases)))
         held = {c.id: CapturedCase(c.flag, c.digest, CaseReply(a, True)) for c, a in zip(cases, answers, strict=True)}
-        return Capture(StackFacts(name), {"fixture": CapturedFixture(held)})
+        return Capture(StackFacts.unknown(name), {"fixture": CapturedFixture(held)})
 
     return partial(judge_equivalence, [Fixture("fixture", None, cases)], [capture("left", 10), capture("right", 9)])
 

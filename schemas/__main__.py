@@ -13,11 +13,11 @@ from pydantic.json_schema import GenerateJsonSchema
 from tck.backends.check.result import BackendCheckResult
 from tck.backends.server.command import ServeOutput
 from tck.comparison.allow_list import AllowListFile
-from tck.comparison.render import CompareOutput
+from tck.comparison.result import Comparison
 from tck.conformance.render import DiscoverOutput, RunOutput
 from tck.equivalence.captures import CaptureFile
 from tck.equivalence.fixtures import FixtureFile
-from tck.equivalence.render import CaptureOutput, EquivalenceOutput
+from tck.equivalence.result import CaptureResult, Equivalence
 from tck.exploration.render import ExploreOutput
 from tck.files.documents import to_json
 from tck.files.models import JsonOutput
@@ -46,11 +46,11 @@ MODELS: dict[str, Any] = {
     "baseline": Baseline,
     "baseline-summary": BaselineOutput,
     "capture": CaptureFile,
-    "capture-result": CaptureOutput,
-    "compare": CompareOutput,
+    "capture-result": CaptureResult,
+    "compare": Comparison,
     "discover": DiscoverOutput,
     "driver-check": DriverCheckResult,
-    "equivalence": EquivalenceOutput,
+    "equivalence": Equivalence,
     "explore": ExploreOutput,
     "fixture": FixtureFile,
     "gate": GateOutput,

@@ -1,4 +1,4 @@
-"""The file of an allow list: its model and its reader."""
+"""Reads and validates an allow list."""
 
 from __future__ import annotations
 

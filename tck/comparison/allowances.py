@@ -1,25 +1,38 @@
-"""Holds findings against an allow list, counts what is left, and gives the exit status."""
+"""Applies an allow list to findings, counts the findings, and computes the exit status."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Any
+from typing import Annotated, Any
 
-from tck.comparison.findings import CATEGORIES, SEVERITIES, Category, DiffVerdict, Entity, Finding, Severity
+from pydantic import Field, WithJsonSchema
+
+from tck.comparison.findings import (
+    CATEGORIES,
+    SEVERITIES,
+    AnyFinding,
+    Category,
+    DiffFinding,
+    DiffVerdict,
+    Entity,
+    Severity,
+)
 from tck.core.answers import FIELDS
 from tck.core.errors import Exit
 from tck.core.values import same
+from tck.files.results import ResultPart
 
-# That one side raises or never answers is not a matter of one field.
+_COUNT = {"type": "integer", "minimum": 0}
+# An exception or a hang changes the whole answer, so no entry for a field can allow it.
 ALLOWABLE_FIELDS = tuple(field for field in FIELDS if field != "outcome")
 
 
 @dataclass(frozen=True)
 class PinnedAllowance:
-    """One finding, for as long as its evidence is exactly `left` and `right`."""
+    """Allows one finding, for as long as its evidence is exactly `left` and `right`."""
 
     finding: str
     left: Any
@@ -32,7 +45,7 @@ class PinnedAllowance:
 
 @dataclass(frozen=True)
 class FieldAllowance:
-    """Any difference in one field, for the flags whose keys match a glob."""
+    """Allows any difference in one field, for the flags whose keys match a glob."""
 
     field: str
     flags: str
@@ -45,12 +58,11 @@ class FieldAllowance:
 Allowance = PinnedAllowance | FieldAllowance
 
 
-@dataclass(frozen=True)
-class UnusedEntry:
-    """An entry that allowed nothing. `number` counts the file's entries from 1."""
+class UnusedEntry(ResultPart):
+    """An entry of the allow list that allowed nothing."""
 
-    number: int
-    entry: Allowance
+    number: int = Field(ge=1)
+    entry: str
     why: str
 
 
@@ -69,8 +81,8 @@ class AllowList:
             else:
                 self._by_field[entry.field][number] = entry
 
-    def applied_to(self, finding: Finding) -> Finding:
-        """The finding with its rationales, if all that differs in it is listed."""
+    def applied_to(self, finding: AnyFinding) -> AnyFinding:
+        """Returns the finding with its rationales, if the list allows everything that differs in it."""
         pinned = self._pinned_matches(finding)
         if finding.verdict is not DiffVerdict.DIVERGENT:
             return finding
@@ -79,16 +91,20 @@ class AllowList:
         numbers = pinned or ([number for found in by_field for number in found] if all(by_field) else [])
         rationales = tuple(sorted({self._entries[number].rationale for number in numbers}))
         allowed = frozenset(field for field, found in zip(finding.fields, by_field, strict=True) if found)
-        return replace(finding, rationales=rationales, allowed_fields=allowed) if rationales or allowed else finding
+        if not rationales and not allowed:
+            return finding
+        return finding.model_copy(update={"rationales": rationales, "allowed_fields": allowed})
 
     def unused(self) -> tuple[UnusedEntry, ...]:
         return tuple(
-            UnusedEntry(number, entry, self._why_unused.get(number, "no such difference was found"))
+            UnusedEntry(
+                number=number, entry=str(entry), why=self._why_unused.get(number, "no such difference was found")
+            )
             for number, entry in self._entries.items()
             if number not in self._used
         )
 
-    def _pinned_matches(self, finding: Finding) -> list[int]:
+    def _pinned_matches(self, finding: DiffFinding) -> list[int]:
         numbers = []
         for number, entry in self._pinned.get(finding.id, {}).items():
             if finding.verdict is not DiffVerdict.DIVERGENT:
@@ -106,38 +122,53 @@ class AllowList:
         ]
 
 
-@dataclass(frozen=True)
-class Summary:
-    """The findings counted by severity, and all that was compared by category and verdict."""
+def _object_of(names: Iterable[str], member: Mapping[str, Any]) -> dict[str, Any]:
+    """Returns the schema of an object that has exactly these members."""
+    members = dict.fromkeys(map(str, names), member)
+    return {"type": "object", "additionalProperties": False, "properties": members, "required": list(members)}
 
-    findings: Mapping[Severity, int]
-    entities: Mapping[Category, Mapping[DiffVerdict, int]]
+
+class Summary(ResultPart):
+    """Counts the findings by severity, and all that was compared by category and verdict."""
+
+    findings: Annotated[dict[Severity, int], WithJsonSchema(_object_of(SEVERITIES, _COUNT))]
+    entities: Annotated[
+        dict[Category, dict[DiffVerdict, int]], WithJsonSchema(_object_of(CATEGORIES, _object_of(DiffVerdict, _COUNT)))
+    ]
 
     @property
     def verdict(self) -> DiffVerdict:
         found = (verdict for counts in self.entities.values() for verdict, count in counts.items() if count)
-        return DiffVerdict.gravest(verdict for verdict in found if verdict is not DiffVerdict.INFORMATION)
+        return DiffVerdict.worst(verdict for verdict in found if verdict is not DiffVerdict.INFORMATION)
 
 
-def summarise(findings: Sequence[Finding], totals: Mapping[Category, int], doubts: Iterable[Entity] = ()) -> Summary:
-    """`totals` count every entity. Those that no finding covers are equivalent, unless they are among the `doubts`."""
-    verdicts: dict[Entity, set[DiffVerdict]] = defaultdict(set, {entity: {DiffVerdict.UNKNOWN} for entity in doubts})
+def summarise(
+    findings: Sequence[DiffFinding], totals: Mapping[Category, int], doubts: Iterable[Entity] = ()
+) -> Summary:
+    """Counts verdicts. `totals` counts all entities; one that is in no finding and not in `doubts` is equivalent."""
+    verdicts: dict[Entity, set[DiffVerdict]] = defaultdict(
+        set, {entity: {DiffVerdict.CANNOT_TELL} for entity in doubts}
+    )
     for finding in findings:
         verdict = finding.verdict
         for entity in finding.covers:
             verdicts[entity].add(verdict)
-    counts = Counter((category, DiffVerdict.gravest(found)) for (category, _), found in verdicts.items())
+    counts = Counter((category, DiffVerdict.worst(found)) for (category, _), found in verdicts.items())
     covered = Counter(category for category, _ in verdicts)
     counts.update({(category, DiffVerdict.EQUIVALENT): total - covered[category] for category, total in totals.items()})
     severities = Counter(finding.severity for finding in findings)
     return Summary(
-        {severity: severities[severity] for severity in SEVERITIES},
-        {category: {verdict: counts[category, verdict] for verdict in DiffVerdict} for category in CATEGORIES},
+        findings={severity: severities[severity] for severity in SEVERITIES},
+        entities={category: {verdict: counts[category, verdict] for verdict in DiffVerdict} for category in CATEGORIES},
     )
 
 
 def exit_status(verdict: DiffVerdict, unused: Sequence[UnusedEntry]) -> Exit:
-    """While something is unknown, an entry may be unused only because its difference could not be seen."""
-    if verdict is DiffVerdict.UNKNOWN:
+    """Returns the exit status. An unused entry fails only if all was compared, since it may be for the rest."""
+    if verdict is DiffVerdict.CANNOT_TELL:
         return Exit.CANNOT_TELL
     return Exit.PROBLEM if verdict is DiffVerdict.DIVERGENT or unused else Exit.HOLDS
+
+
+def unused_clause(unused: Sequence[UnusedEntry]) -> str:
+    return f" The allow list has {len(unused)} unused {'entry' if len(unused) == 1 else 'entries'}." if unused else ""

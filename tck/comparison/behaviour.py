@@ -1,13 +1,14 @@
-"""Compares what happened in one scenario on the two sides, without what depends on timing or is mere wording."""
+"""Compares what happened in one scenario on the two sides, ignoring timing and wording."""
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from tck.comparison.findings import SIDES, Comparer, Entity, Finding, FindingType, Side, evidence, other
+from tck.comparison.fields import Comparer, evidence
+from tck.comparison.findings import SIDES, DiffFinding, Entity, FindingType, Side, other
 from tck.core.answers import RAISED, Answer
 from tck.core.observations import EVENT_KINDS, Call, Evaluation, Event, Observation
 from tck.core.privacy import comparable
@@ -31,7 +32,7 @@ class Position(NamedTuple):
 
 @dataclass(frozen=True)
 class Observed:
-    """What is compared of an evaluation, event or call. An event that the provider emitted has an `order`."""
+    """The comparable fields of an evaluation, event or call. An event that the provider emitted has an `order`."""
 
     fields: dict[str, Any]
     flag: str | None = None
@@ -55,7 +56,7 @@ class ScenarioPair:
 
 
 def outcome_of(result: ScenarioResult) -> str:
-    """One of passed, failed, skipped and "not tested". A known deviation is a failure like any other."""
+    """Returns "passed", "failed", "skipped" or "not tested". A known deviation counts as failed."""
     if result.status in (Status.PASSED, Status.SKIPPED):
         return result.status.name.lower()
     return "failed" if result.status is Status.FAILED and result.outcome.ran else "not tested"
@@ -66,7 +67,7 @@ def failing_step(result: ScenarioResult) -> int | None:
 
 
 def timeline_of(result: ScenarioResult) -> Timeline:
-    """What the scenario's steps observed on purpose."""
+    """Returns a scenario's observations by position, without those that depend on timing."""
     timeline: dict[Position, Observed] = {}
     seen: Counter[tuple[int, str, str]] = Counter()
     starts = 0  # A new provider numbers its events anew.
@@ -116,14 +117,14 @@ def _observed(observation: Observation, starts: int) -> Observed:
     return Observed(fields, order=(starts, observation.sequence))
 
 
-def outcome_finding(pair: ScenarioPair, *, by_step: bool = False) -> Finding | None:
-    """`by_step` also tells two failures apart that come at different steps."""
+def outcome_finding(pair: ScenarioPair, *, by_step: bool = False) -> DiffFinding | None:
+    """Reports a difference in outcome. With `by_step`, failures at different steps also differ."""
     left, right = outcome_of(pair.left), outcome_of(pair.right)
     if by_step and left == right == "failed":
         left, right = (f"failed at step {failing_step(result)}" for result in (pair.left, pair.right))
     if left == right:
         return None
-    return Finding(
+    return DiffFinding(
         category="scenario",
         type="different",
         key=pair.id,
@@ -136,8 +137,8 @@ def outcome_finding(pair: ScenarioPair, *, by_step: bool = False) -> Finding | N
     )
 
 
-def behaviour_findings(pair: ScenarioPair, comparer: Comparer) -> tuple[list[Finding], int]:
-    """The findings, and the number of observations compared. What follows a failure is part of that failure."""
+def behaviour_findings(pair: ScenarioPair, comparer: Comparer) -> tuple[list[DiffFinding], int]:
+    """Returns the findings and the number of observations compared. Stops at the first failing step."""
     stop = min((n for n in map(failing_step, (pair.left, pair.right)) if n is not None), default=None)
     left, right = (_up_to(stop, timeline_of(result)) for result in (pair.left, pair.right))
     positions = sorted({*left, *right})
@@ -149,7 +150,7 @@ def behaviour_findings(pair: ScenarioPair, comparer: Comparer) -> tuple[list[Fin
     findings = list(_order_findings(pair, left, right))
     # A difference may be allowed, and what is hidden beside it is then still unknown.
     findings += [
-        replace(finding, id="", type="unknown", fields=(), message=f"{finding.message} Something in it is hidden.")
+        finding.as_unknown(f"{finding.message} Something in it is hidden.")
         for position, finding in found.items()
         if finding.type == "different" and _compared(comparer, left[position], right[position])[1]
     ]
@@ -169,7 +170,7 @@ def _up_to(step: int | None, timeline: Timeline) -> Timeline:
 
 def _finding(
     pair: ScenarioPair, position: Position, left: Observed | None, right: Observed | None, comparer: Comparer
-) -> Finding | None:
+) -> DiffFinding | None:
     what = f"the {position.what} in step {position.step} of {pair.id}"
     type: FindingType
     direction: tuple[Side, ...] = ()
@@ -184,7 +185,7 @@ def _finding(
         type, names, direction = "missing", (), ("left" if left else "right",)
         message = f"The {other(direction[0])} side lacks {what}."
     kind = "an evaluation" if position.how else "an event" if position.what == "event" else f"a {position.what}"
-    return Finding(
+    return DiffFinding(
         category="case",
         type=type,
         key=f"{pair.id}#{position.step}",
@@ -210,25 +211,27 @@ def _fields_set(observed: Observed) -> list[str]:
     return [name for name, value in observed.fields.items() if value or name == "value"]
 
 
-def _with_outcome(cause: Finding, outcome: Finding) -> Finding:
+def _with_outcome(cause: DiffFinding, outcome: DiffFinding) -> DiffFinding:
     left, right = outcome.left or {}, outcome.right or {}
-    return replace(
-        cause,
-        message=f"{cause.message} The scenario {left['scenario']} on the left and {right['scenario']} on the right.",
-        left={**(cause.left or {}), **left},
-        right={**(cause.right or {}), **right},
-        fields=(*cause.fields, *outcome.fields),
-        gist=outcome.gist,
+    scenario = f"The scenario {left['scenario']} on the left and {right['scenario']} on the right."
+    return cause.model_copy(
+        update={
+            "message": f"{cause.message} {scenario}",
+            "left": {**(cause.left or {}), **left},
+            "right": {**(cause.right or {}), **right},
+            "fields": (*cause.fields, *outcome.fields),
+            "gist": outcome.gist,
+        }
     )
 
 
-def _order_findings(pair: ScenarioPair, left: Timeline, right: Timeline) -> Iterator[Finding]:
-    """Steps may wait for events in any order. What counts is the order in which they were emitted."""
+def _order_findings(pair: ScenarioPair, left: Timeline, right: Timeline) -> Iterator[DiffFinding]:
+    """Compares the order in which events were emitted, which need not be that in which steps waited for them."""
     emitted = [at for at in sorted(left.keys() & right.keys()) if left[at].order and right[at].order]
     positions = [at for at in emitted if left[at].fields["kind"] == right[at].fields["kind"]]
     ones, others = (_kinds_in_order([timeline[at] for at in positions]) for timeline in (left, right))
     if ones != others:
-        yield Finding(
+        yield DiffFinding(
             category="case",
             type="different",
             key=f"{pair.id}#events",
@@ -244,14 +247,14 @@ def _kinds_in_order(events: Sequence[Observed]) -> list[str]:
     return [event.fields["kind"] for event in sorted(events, key=lambda event: event.order or ())]
 
 
-def unawaited_event_findings(pairs: Sequence[ScenarioPair]) -> Iterator[Finding]:
-    """One event that no step waited for proves nothing. Many on one side and none on the other are no accident."""
+def unawaited_event_findings(pairs: Sequence[ScenarioPair]) -> Iterator[DiffFinding]:
+    """Finds the kinds of event that one side emits unasked in many scenarios, and the other never does."""
     ones = Counter(kind for pair in pairs for kind in _unawaited_events(pair.left))
     others = Counter(kind for pair in pairs for kind in _unawaited_events(pair.right))
     for kind in EVENT_KINDS:
         for side, emitted, on_the_other in zip(SIDES, (ones, others), (others, ones), strict=True):
             if emitted[kind] >= _MANY_SCENARIOS and not on_the_other[kind]:
-                yield Finding(
+                yield DiffFinding(
                     category="case",
                     type="missing",
                     key=f"{kind}-events",
@@ -265,5 +268,5 @@ def unawaited_event_findings(pairs: Sequence[ScenarioPair]) -> Iterator[Finding]
 
 
 def _unawaited_events(result: ScenarioResult) -> set[str]:
-    """The kinds of event that the provider emitted and no step waited for."""
+    """Returns the kinds of event that the provider emitted and no step waited for."""
     return {o.kind for o in result.observations if isinstance(o, Event) and o.incidental and o.source == "provider"}

@@ -1,10 +1,9 @@
-"""`tck compare` and `tck.compare`: verify two reports, and ask the judge how they differ."""
+"""`tck compare` and `tck.compare`: verifies two reports and compares them."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,8 +11,9 @@ import click
 
 from tck.comparison.allow_list import read_allow_list
 from tck.comparison.findings import SIDES
-from tck.comparison.judge import Comparison, compare_reports
-from tck.comparison.render import comparison_document, comparison_json
+from tck.comparison.judge import compare_reports
+from tck.comparison.render import comparison_document
+from tck.comparison.result import Comparison
 from tck.core.errors import Exit, SetupError
 from tck.output.options import allow_option, format_option, known_suites_option
 from tck.output.printing import print_result
@@ -39,15 +39,13 @@ def compare(
     folders = [suites] if isinstance(suites, (str, os.PathLike)) else list(suites)
     opened = dict(zip(SIDES, (_opened(side, folders) for side in (left, right)), strict=True))
     comparison = compare_reports(opened["left"][0], opened["right"][0], allowances, outcomes_only=outcomes_only)
-    return replace(
-        comparison,
-        not_fully_checked=tuple(side for side, (_, doubts) in opened.items() if doubts),
-        superseded=tuple(side for side, (_, doubts) in opened.items() if Code.NEWER_RUN_UNFINISHED in doubts),
-    )
+    unchecked = tuple(side for side, (_, doubts) in opened.items() if doubts)
+    superseded = tuple(side for side, (_, doubts) in opened.items() if Code.NEWER_RUN_UNFINISHED in doubts)
+    return comparison.model_copy(update={"not_fully_checked": unchecked, "superseded": superseded})
 
 
 def _opened(given: object, suites: list[PathLike]) -> tuple[Report, set[Code]]:
-    """The report, and what could not be checked about it."""
+    """Returns the report, and the codes of what could not be checked about it."""
     if isinstance(given, Report):
         return given, set()
     if isinstance(given, (str, os.PathLike)):
@@ -77,5 +75,5 @@ def command(left: str, right: str, format: str, **options: Any) -> None:
       tck compare reports/flagd-rpc.json reports/flagd-in-process.json
     """
     comparison = compare(left, right, **options)
-    print_result(format, lambda: comparison_document(comparison), lambda: comparison_json(comparison))
+    print_result(format, lambda: comparison_document(comparison), lambda: comparison)
     click.get_current_context().exit(comparison.exit_code)

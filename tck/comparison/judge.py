@@ -1,14 +1,13 @@
-"""The judge of `tck compare`: how two reports differ."""
+"""Finds the differences between two reports, for `tck compare`."""
 
 from __future__ import annotations
 
 import json
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from typing import Any
 
-from tck.comparison.allowances import Allowance, AllowList, Summary, UnusedEntry, exit_status, summarise
+from tck.comparison.allowances import Allowance, AllowList, summarise
 from tck.comparison.behaviour import (
     ScenarioPair,
     behaviour_findings,
@@ -18,16 +17,16 @@ from tck.comparison.behaviour import (
     timeline_of,
     unawaited_event_findings,
 )
+from tck.comparison.causes import differences_of
+from tck.comparison.fields import Comparer, evidence
 from tck.comparison.findings import (
     SIDES,
     Category,
-    Comparer,
+    DiffFinding,
     DiffVerdict,
     Entity,
-    Failure,
-    Finding,
     Side,
-    evidence,
+    SideFailure,
     in_order,
     leftover_findings,
     other,
@@ -41,62 +40,17 @@ from tck.comparison.pairing import (
     untested_finding,
     without_context_in_id,
 )
+from tck.comparison.result import Comparison
 from tck.core.answers import has_one_number_type
 from tck.core.capabilities import DECLARABLE
-from tck.core.errors import Exit
 from tck.core.evidence import Evidence
 from tck.core.harm import Harm
 from tck.core.privacy import without_urls
 from tck.report.causes import causes_of
-from tck.report.envelope import Envelope
 from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered, is_answered
 from tck.suite.loading import OUR_SUITES
 
 _NO_CAPABILITY = "general"
-
-
-@dataclass(frozen=True)
-class Comparison:
-    """How two reports differ.
-
-    `compared` counts the scenarios that both sides ran. `untested` are those that neither side could test, and
-    `unanswered` are those that would look alike only because answers are lacking.
-    """
-
-    left: Envelope
-    right: Envelope
-    outcomes_only: bool
-    findings: tuple[Finding, ...]
-    summary: Summary
-    compared: int
-    skipped_by_both: int
-    untested: tuple[str, ...]
-    unused: tuple[UnusedEntry, ...]
-    evidence: Evidence
-    unanswered: tuple[str, ...]
-    not_fully_checked: tuple[Side, ...] = ()
-    # Those beside which there is a newer run that did not finish.
-    superseded: tuple[Side, ...] = ()
-    # The URLs of the left and the right provider's packages.
-    purls: tuple[str | None, str | None] = (None, None)
-
-    @property
-    def verdict(self) -> DiffVerdict:
-        is_enough = self.evidence.is_enough and not self.may_lack_scenarios and not self.superseded
-        return DiffVerdict.gravest([self.summary.verdict, DiffVerdict.EQUIVALENT if is_enough else DiffVerdict.UNKNOWN])
-
-    @property
-    def may_lack_scenarios(self) -> bool:
-        """One checked report shows what the other lacks. Without any, nobody knows what was wanted."""
-        return len(self.not_fully_checked) == len(SIDES)
-
-    @property
-    def exit_code(self) -> Exit:
-        return exit_status(self.verdict, self.unused)
-
-    @property
-    def suites_differ(self) -> bool:
-        return self.left.tck.spec_revision != self.right.tck.spec_revision
 
 
 def compare_reports(
@@ -110,35 +64,36 @@ def compare_reports(
     unanswered = reports.unanswered()
     answered, wanted = sum(map(_is_answered, reports.ran)), reports.totals["scenario"] - reports.undeclared
     return Comparison(
-        left.envelope,
-        right.envelope,
-        outcomes_only,
-        findings,
-        summarise(findings, reports.totals, (pair.entity for pair in (*reports.untested, *unanswered))),
-        len(reports.ran),
-        reports.skipped_by_both,
-        tuple(sorted(pair.id for pair in reports.untested)),
-        allow_list.unused(),
-        Evidence(answered, wanted, "scenarios", len(unanswered)),
-        tuple(sorted(pair.id for pair in unanswered)),
+        left=left.envelope,
+        right=right.envelope,
+        outcomes_only=outcomes_only,
+        findings=findings,
+        summary=summarise(findings, reports.totals, (pair.entity for pair in (*reports.untested, *unanswered))),
+        compared=len(reports.ran),
+        skipped_by_both=reports.skipped_by_both,
+        untested=tuple(sorted(pair.id for pair in reports.untested)),
+        unused=allow_list.unused(),
+        evidence=Evidence(answered, wanted, "scenarios", len(unanswered)),
+        unanswered=tuple(sorted(pair.id for pair in unanswered)),
+        causes=differences_of(findings),
         purls=(left.purl, right.purl),
     )
 
 
-def _merged(findings: Sequence[Finding]) -> list[Finding]:
-    """Exact copies of a scenario give one finding between them."""
-    merged: dict[str, Finding] = {}
+def _merged(findings: Sequence[DiffFinding]) -> list[DiffFinding]:
+    """Merges findings that have the same id, as exact copies of a scenario give."""
+    merged: dict[str, DiffFinding] = {}
     for finding in findings:
         first = merged.get(finding.id)
-        merged[finding.id] = replace(first, covers=first.covers + finding.covers) if first else finding
+        merged[finding.id] = first.model_copy(update={"covers": first.covers + finding.covers}) if first else finding
     return list(merged.values())
 
 
 class _ReportComparer:
-    """Gathers the findings, and counts what was looked at."""
+    """Collects the findings, and counts what was compared."""
 
     def __init__(self, left: Report, right: Report, outcomes_only: bool) -> None:
-        self.findings: list[Finding] = []
+        self.findings: list[DiffFinding] = []
         self.totals: Counter[Category] = Counter()
         self.untested: list[ScenarioPair] = []
         self.skipped_by_both = self.undeclared = 0
@@ -188,22 +143,24 @@ class _ReportComparer:
         self.findings += _setup_findings(setup, _setup_of(right))
         self.totals["setup"] = len(setup)
 
-    def with_failures(self, findings: Sequence[Finding]) -> Iterator[Finding]:
-        """Each finding about one scenario learns how either side failed it."""
-        failures: dict[Entity, list[Failure]] = defaultdict(list)
+    def with_failures(self, findings: Sequence[DiffFinding]) -> Iterator[DiffFinding]:
+        """Adds to each finding about one scenario how either side failed it."""
+        failures: dict[Entity, list[SideFailure]] = defaultdict(list)
         for side, results in zip(SIDES, ([p.left for p in self.ran], [p.right for p in self.ran]), strict=True):
             texts = _cause_texts(results)
             for pair, result in zip(self.ran, results, strict=True):
                 if outcome_of(result) == "failed":
                     cause = texts.get(id(result), "its cause is not shown")
-                    failures[pair.entity].append(Failure(side, result.level, result.harm or Harm.UNKNOWN, cause))
+                    failures[pair.entity].append(
+                        SideFailure(side=side, level=result.level, harm=result.harm or Harm.UNKNOWN, cause=cause)
+                    )
         for finding in findings:
             is_of_one = finding.category in ("scenario", "case") and finding.covers and finding.type != "unknown"
             found = failures.get(finding.covers[0]) if is_of_one else None
-            yield replace(finding, failures=tuple(found)) if found else finding
+            yield finding.model_copy(update={"failures": tuple(found)}) if found else finding
 
     def unanswered(self) -> list[ScenarioPair]:
-        """The pairs that lack an answer, unless a known deviation or a difference from the other side excuses it."""
+        """Returns the pairs that lack an answer, unless a known deviation or a reported difference explains it."""
         differing = {entity for f in self.findings if f.verdict is DiffVerdict.DIVERGENT for entity in f.covers}
         found = list(self._skipped_for_no_reason)
         for pair in self.ran:
@@ -214,7 +171,7 @@ class _ReportComparer:
         return found
 
     def _ran_on_both_sides(self, pair: ScenarioPair) -> bool:
-        """If it did not, the pair is counted or reported here."""
+        """Whether both sides ran the scenario. If not, counts or reports the pair."""
         is_retagged = pair.left.scenario.tags != pair.right.scenario.tags
         if is_retagged:
             self.findings.append(retagged_finding(pair))
@@ -240,12 +197,12 @@ class _ReportComparer:
         return False
 
     def _is_observed(self, pair: ScenarioPair) -> bool:
-        """A scenario that fails at once may have nothing to show, but one that passes has."""
+        """Whether both sides have observations. A side that failed at once need not have any."""
         is_lopsided = bool(pair.left.observations) != bool(pair.right.observations)
         return self._both_observed and not (is_lopsided and outcome_of(pair.left) == outcome_of(pair.right))
 
     def _what_happened(self, result: ScenarioResult) -> str:
-        """Equal for two results in which the same happened."""
+        """Returns a text that is equal for two results with the same outcome and observations."""
         if self._outcomes_only or not self._both_observed:
             return outcome_of(result)
         timeline = [[at, evidence(seen.fields, seen.fields)] for at, seen in sorted(timeline_of(result).items())]
@@ -253,14 +210,14 @@ class _ReportComparer:
 
 
 def _cause_texts(results: Sequence[ScenarioResult]) -> dict[int, str]:
-    """By the identity of each failure. A failure in a scenario that is not ours may quote a user's context."""
+    """Returns each failure's cause by its `id()`. Users' own scenarios are left out, as they may quote a context."""
     ours = (r for r in results if r.diagnosis and r.scenario.origin in OUR_SUITES["full"])
     causes = causes_of(sorted(ours, key=lambda result: result.id))
     return {id(failure): without_urls(cause.text) for cause in causes for failure in cause.failures}
 
 
 def _is_answered(pair: ScenarioPair) -> bool:
-    """A failure without observations, as another tool reports it, may be any error at all."""
+    """Whether both sides answered. A failure without observations, as other tools report it, does not count."""
     return all(
         not result.outcome.is_failure or (result.observations and is_answered(result))
         for result in (pair.left, pair.right)
@@ -268,7 +225,7 @@ def _is_answered(pair: ScenarioPair) -> bool:
 
 
 def _identity_of_run(report: Report) -> object:
-    """Equal for two copies of one run. What a run leaves unrecorded is the same as itself."""
+    """Returns a value that is equal for two copies of one run. Those are alike even in what was not recorded."""
     timings = sorted((result.id, [step.seconds for step in result.steps]) for result in report.results)
     if not any(any(seconds) for _, seconds in timings):
         return report.envelope  # A tool that writes no durations would make all its runs look like one.
@@ -276,16 +233,16 @@ def _identity_of_run(report: Report) -> object:
 
 
 def _gaps_between(left: Report, right: Report) -> dict[str, Side]:
-    """The capabilities that only one side declares, with the side that does not."""
+    """Returns the capabilities that only one side declares, each with the side that does not."""
     ones, others = (set(report.envelope.declaration.declared) for report in (left, right))
     return {tag: "right" if tag in ones else "left" for tag in sorted(ones ^ others)}
 
 
-def _capability_finding(tag: str, side: Side, report: Report, skips: Sequence[Entity]) -> Finding:
-    """`report` is that of the `side` which lacks the capability."""
+def _capability_finding(tag: str, side: Side, report: Report, skips: Sequence[Entity]) -> DiffFinding:
+    """Reports a capability that `side` lacks. `report` is that side's."""
     limit = _limit_of_scope(tag, report)
     skipped = f" It skips {len(skips)} of the scenarios that the {other(side)} side ran." if skips else ""
-    return Finding(
+    return DiffFinding(
         category="capability",
         type="scope-gap" if limit else "capability-gap",
         key=tag,
@@ -300,7 +257,7 @@ def _capability_finding(tag: str, side: Side, report: Report, skips: Sequence[En
 
 
 def _limit_of_scope(tag: str, report: Report) -> str | None:
-    """Why the capability was out of the run's reach, if it was. One that builds on another shares its fate."""
+    """Says why the run could not test the capability, or one that it requires. None if it could."""
     capability = DECLARABLE.get(tag)
     if tag in report.inexpressible:
         return without_urls(report.inexpressible[tag]).rstrip(".")
@@ -315,29 +272,28 @@ def _limit_of_scope(tag: str, report: Report) -> str | None:
     return _limit_of_scope(required, report) if required and required in report.inexpressible else None
 
 
-def _deviation_findings(left: Report, right: Report) -> tuple[list[Finding], int]:
-    """The findings, and the number of deviations. Their links are ids, and may differ."""
+def _deviation_findings(left: Report, right: Report) -> tuple[list[DiffFinding], int]:
+    """Compares the known deviations, ignoring their links. Returns the findings and the number of deviations."""
     ones, others = (
         Counter(
             (d.capability or _NO_CAPABILITY, without_urls(d.summary)) for d in report.envelope.known_deviations or ()
         )
         for report in (left, right)
     )
-    # An absent list is silence, where an empty one is a claim.
+    # An empty list claims that there are no deviations. An absent one claims nothing.
     silent = next((s for s, r in zip(SIDES, (left, right), strict=True) if r.envelope.known_deviations is None), None)
-    findings: list[Finding] = []
+    findings: list[DiffFinding] = []
     groups = grouped((ones - others).elements(), (others - ones).elements(), lambda deviation: deviation[0])
     for capability, sides in groups.items():
         summaries = ([summary for _, summary in side] for side in sides)
         found = leftover_findings("deviation", capability, *summaries)
-        findings += (_as_unknown(finding, silent) for finding in found) if silent else found
+        if silent:
+            message = (
+                f"The {other(silent)} side knows of a deviation, and the {silent} side says nothing about deviations."
+            )
+            found = (finding.as_unknown(message) for finding in found)
+        findings += found
     return findings, (ones & others).total() + len(findings)
-
-
-def _as_unknown(finding: Finding, silent: Side) -> Finding:
-    """The finding about a deviation, where the `silent` side has no list of deviations."""
-    message = f"The {other(silent)} side knows of a deviation, and the {silent} side says nothing about deviations."
-    return replace(finding, id="", type="unknown", message=message)
 
 
 def _setup_of(report: Report) -> dict[str, Any]:
@@ -352,10 +308,10 @@ def _setup_of(report: Report) -> dict[str, Any]:
     }
 
 
-def _setup_findings(left: Mapping[str, Any], right: Mapping[str, Any]) -> Iterator[Finding]:
+def _setup_findings(left: Mapping[str, Any], right: Mapping[str, Any]) -> Iterator[DiffFinding]:
     for name in left:
         if left[name] != right[name]:
-            yield Finding(
+            yield DiffFinding(
                 category="setup",
                 type="different",
                 key=name,

@@ -1,4 +1,4 @@
-"""Decides which scenario on the left is which on the right, and reports those that cannot be compared."""
+"""Pairs the scenarios of two reports, and reports those that cannot be compared."""
 
 from __future__ import annotations
 
@@ -9,14 +9,14 @@ from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from tck.comparison.behaviour import ScenarioPair, outcome_of
-from tck.comparison.findings import SIDES, Finding, leftover_findings, other
+from tck.comparison.findings import SIDES, DiffFinding, leftover_findings, other
 from tck.report.report import MANDATORY, ScenarioResult
 from tck.suite.scenarios import Scenario, digest
 
-# Their contexts are constants of ours, and nobody's data.
+# Their contexts are our own constants, so their ids need no redaction.
 _OUR_SUITES = ("core", "extended")
 _ABOUT_CONTEXT = re.compile("context|targeting key|attribute", re.IGNORECASE)
-_LONGEST_WHOLE_CELL = 40
+_LONGEST_WHOLE_CELL = 40  # An id cuts a longer cell short.
 
 T = TypeVar("T")
 Key = TypeVar("Key", bound=Hashable)
@@ -26,7 +26,7 @@ _Group = tuple[list[ScenarioResult], list[ScenarioResult]]
 
 @dataclass
 class Pairing:
-    """`alike` have the same steps, `reworded` only the same id. `leftovers` are grouped by their tags."""
+    """The pairs. `alike` have the same steps, and `reworded` only the same id. `leftovers` are grouped by tags."""
 
     alike: list[_Partners] = field(default_factory=list)
     reworded: list[_Partners] = field(default_factory=list)
@@ -37,7 +37,7 @@ class Pairing:
 def pair_scenarios(
     left: Sequence[ScenarioResult], right: Sequence[ScenarioResult], what_happened: Callable[[ScenarioResult], str]
 ) -> Pairing:
-    """`what_happened` tells exact copies of a scenario apart, by what happened in them."""
+    """Pairs by id and steps, then by steps, then by id. `what_happened` tells exact copies of a scenario apart."""
     pairing = Pairing()
     rest: _Group = (list(left), list(right))
 
@@ -96,7 +96,7 @@ def _with_plain_line_ends(text: str) -> str:
 
 
 def _copies_paired(group: _Group, what_happened: Callable[[ScenarioResult], str]) -> list[_Partners]:
-    """Copies pair up if both sides hold the same ones, or if it does not matter which goes with which."""
+    """Pairs copies of a scenario if both sides have the same results, or if any pairing would give the same."""
     if not len(group[0]) == len(group[1]) > 1:
         return []
     ones, others = (sorted(map(what_happened, side)) for side in group)
@@ -105,14 +105,14 @@ def _copies_paired(group: _Group, what_happened: Callable[[ScenarioResult], str]
     return list(zip(sorted(group[0], key=what_happened), sorted(group[1], key=what_happened), strict=True))
 
 
-def unpaired_findings(pairing: Pairing) -> Iterator[Finding]:
-    """Each covers one scenario, which nothing else covers."""
+def unpaired_findings(pairing: Pairing) -> Iterator[DiffFinding]:
+    """Yields a finding for each scenario that is reworded, ambiguous or missing."""
     for left, right in pairing.reworded:
         message = f"The steps of {left.id} differ between the sides, and may or may not ask the same."
         yield _unknown(left.id, "reworded", message, _described(left), _described(right))
     for group in pairing.ambiguous:
         ones, others = (sorted(result.id for result in side) for side in group)
-        message = f"{ones[0]} has duplicates, so nobody can tell which scenario goes with which."
+        message = f"{ones[0]} has duplicates, so it is ambiguous which scenario goes with which."
         yield _unknown(ones[0], "ambiguous", message, {"candidates": ones}, {"candidates": others})
     for tags, group in pairing.leftovers.items():
         if all(group):
@@ -122,8 +122,8 @@ def unpaired_findings(pairing: Pairing) -> Iterator[Finding]:
             yield from _missing(group)
 
 
-def retagged_finding(pair: ScenarioPair) -> Finding:
-    return Finding(
+def retagged_finding(pair: ScenarioPair) -> DiffFinding:
+    return DiffFinding(
         category="scenario",
         type="scope-gap",
         key=pair.id,
@@ -134,9 +134,9 @@ def retagged_finding(pair: ScenarioPair) -> Finding:
     )
 
 
-def untested_finding(pair: ScenarioPair) -> Finding:
+def untested_finding(pair: ScenarioPair) -> DiffFinding:
     side = "left" if outcome_of(pair.left) == "not tested" else "right"
-    return Finding(
+    return DiffFinding(
         category="scenario",
         type="unknown",
         key=pair.id,
@@ -148,8 +148,8 @@ def untested_finding(pair: ScenarioPair) -> Finding:
     )
 
 
-def unobserved_finding(pairs: Sequence[ScenarioPair]) -> Finding:
-    return Finding(
+def unobserved_finding(pairs: Sequence[ScenarioPair]) -> DiffFinding:
+    return DiffFinding(
         category="case",
         type="unknown",
         key="observations",
@@ -161,13 +161,13 @@ def unobserved_finding(pairs: Sequence[ScenarioPair]) -> Finding:
     )
 
 
-def _missing(group: _Group) -> Iterator[Finding]:
+def _missing(group: _Group) -> Iterator[DiffFinding]:
     for side, results in zip(SIDES, group, strict=True):
         copies: Counter[str] = Counter()
         for result in results:
             copies[result.id] += 1
             described = {"tags": list(result.scenario.tags)}
-            yield Finding(
+            yield DiffFinding(
                 category="scenario",
                 type="missing",
                 key=result.id,
@@ -179,8 +179,8 @@ def _missing(group: _Group) -> Iterator[Finding]:
             )
 
 
-def _unknown(id: str, why: str, message: str, left: dict[str, Any], right: dict[str, Any]) -> Finding:
-    return Finding(
+def _unknown(id: str, why: str, message: str, left: dict[str, Any], right: dict[str, Any]) -> DiffFinding:
+    return DiffFinding(
         category="scenario",
         type="unknown",
         key=id,
@@ -197,7 +197,7 @@ def _described(result: ScenarioResult) -> dict[str, Any]:
 
 
 def without_context_in_id(result: ScenarioResult) -> ScenarioResult:
-    """An outline's ids spell out its Examples, and those that a context step uses may be somebody's data."""
+    """Removes context values from an id. An outline's ids spell out its Examples, which may be personal data."""
     scenario = result.scenario
     outline, _, row = scenario.id.rpartition("/")
     if scenario.origin in _OUR_SUITES or outline.count("/") <= scenario.uri.count("/"):
@@ -219,7 +219,7 @@ def _context_values(scenario: Scenario) -> list[str]:
 
 
 def _occurs_in(cell: str, text: str) -> bool:
-    """An id spells a cell with "_" for whatever is unsafe in a shell, and cuts a long one short."""
+    """Whether a cell of an id occurs in the text. An id has "_" for unsafe characters, and cuts a long cell short."""
     end = "" if len(cell) >= _LONGEST_WHOLE_CELL else "(?![A-Za-z0-9])"
     spelling = "[^A-Za-z0-9.-]+".join(map(re.escape, cell.split("_")))
     return bool(cell and re.search(f"(?<![A-Za-z0-9]){spelling}{end}", text))

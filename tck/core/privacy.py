@@ -89,11 +89,6 @@ def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, o
     )
 
 
-def vague_labels(context: Mapping[str, Any]) -> set[str]:
-    """The labels that name an attribute with several values, and not which of them. Older captures have these."""
-    return {f"[context.{name}]" for name, member in context.items() if len(_distinct(member)) > 1}
-
-
 def _labels(context: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
     """The attribute's name, the label and the value, for each value at any depth of the context."""
     for name, member in context.items():

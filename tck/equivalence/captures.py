@@ -1,10 +1,9 @@
-"""The file of a capture: its model, its writer and its reader."""
+"""Reads and writes capture files."""
 
 from __future__ import annotations
 
 import json
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal, NotRequired
 
@@ -15,13 +14,23 @@ from tck.core.answers import OUTCOMES, Answer
 from tck.core.errors import SetupError
 from tck.core.privacy import bounded
 from tck.core.values import show
-from tck.equivalence.cases import OBSTACLES, Capture, CapturedCase, CapturedFixture, CaseReply, StackFacts, deduplicated
+from tck.equivalence.cases import (
+    OBSTACLES,
+    Capture,
+    CapturedCase,
+    CapturedFixture,
+    CaptureModel,
+    CaseReply,
+    StackFacts,
+    deduplicated,
+)
 from tck.files.documents import read_json
-from tck.files.models import VERSION, JsonModel, refuse_unknown_version, validated
+from tck.files.models import VERSION, refuse_unknown_version, validated
 from tck.files.outputs import write_whole
 from tck.files.text import MEGABYTE
 
-_LIMIT = 512 * MEGABYTE
+_LIMIT = 512 * MEGABYTE  # 500 bytes for each of a million cases.
+# The limits on a value's length that are tried in turn, until the file fits.
 _LONGEST_VALUES = (None, 100_000, 5000, 200)
 
 _compact = json.JSONEncoder(ensure_ascii=False, allow_nan=False).encode
@@ -32,24 +41,6 @@ if TYPE_CHECKING:
     _Outcome = str
 else:
     _Obstacle, _Outcome = Literal[*OBSTACLES], Literal[*OUTCOMES]
-
-
-class _Stored(JsonModel, strict=True, extra="ignore", json_schema_extra={"additionalProperties": False}):
-    """We write no other members, but a note that somebody added does not spoil a capture."""
-
-
-class StackJson(_Stored):
-    name: str
-    provider: str | None
-    version: str | None
-    language: str | None
-    sdk: str | None
-    one_number_type: bool
-    evaluator: str | None = Field(None, description="The library that evaluated its targeting rules, if it is known.")
-
-    @classmethod
-    def of(cls, stack: StackFacts) -> StackJson:
-        return cls(**{name: fact for name, fact in asdict(stack).items() if fact or name != "evaluator"})
 
 
 # A capture may have a million cases, so they stay dicts.
@@ -81,17 +72,17 @@ _AnyCase = Annotated[
 ]
 
 
-class FixtureJson(_Stored):
+class FixtureJson(CaptureModel):
     fixture: str
     obstacle: _Obstacle | None = Field(description="Why any case that is not here is not.")
     cases: Annotated[list[_AnyCase], FailFast()]
 
 
-class CaptureFile(_Stored):
+class CaptureFile(CaptureModel):
     """A capture: one stack's answers to the fixtures."""
 
     version: Literal[1]
-    stack: StackJson
+    stack: StackFacts
     fixtures: list[FixtureJson]
 
 
@@ -104,7 +95,7 @@ def read_capture(path: Path) -> Capture:
     refuse_unknown_version(document, path)
     try:
         file = validated(CaptureFile, document, f"{path} is damaged")
-        return Capture(StackFacts(**dict(file.stack)), _fixtures(file))
+        return Capture(file.stack, _fixtures(file))
     except SetupError as error:
         raise SetupError(error.message, "Capture again.") from None
     except ValueError as error:
@@ -124,7 +115,7 @@ def _fixtures(file: CaptureFile) -> dict[str, CapturedFixture]:
 
 
 def write_capture(path: Path, capture: Capture) -> None:
-    """If it would be too large to read back, its longest values are left out."""
+    """Writes the capture. If it would be too large to read back, its longest values are left out."""
     for longest in _LONGEST_VALUES:
         if (text := _within_limit(_pieces(capture, longest))) is not None:
             write_whole(path, text)
@@ -144,8 +135,8 @@ def _within_limit(pieces: Iterable[str]) -> str | None:
 
 
 def _pieces(capture: Capture, longest: int | None) -> Iterator[str]:
-    """A `CaptureFile` with one case to a line, which diffs well. A reply that cases share is encoded once."""
-    stack = StackJson.of(capture.stack).model_dump(by_alias=True, exclude_unset=True)
+    """Yields the text of a `CaptureFile`, with one case to a line so that it diffs well."""
+    stack = capture.stack.model_dump(by_alias=True)
     yield f'{{\n  "version": {VERSION},\n  "stack": {_compact(stack)},\n  "fixtures": ['
     for number, (name, fixture) in enumerate(capture.fixtures.items()):
         head = f'"fixture": {_compact(name)}, "obstacle": {_compact(fixture.obstacle)}'

@@ -12,14 +12,15 @@ from pathlib import Path
 from typing import Any
 
 from tck.comparison.allow_list import read_allow_list
-from tck.core.errors import Exit, SetupError
+from tck.core.errors import SetupError
 from tck.core.evidence import Evidence
 from tck.core.targets import split_target
 from tck.equivalence import jobs
 from tck.equivalence.captures import read_capture, write_capture
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, Fixture, StackFacts
 from tck.equivalence.fixtures import read_fixtures
-from tck.equivalence.judge import Equivalence, judge_equivalence
+from tck.equivalence.judge import judge_equivalence
+from tck.equivalence.result import CaptureResult, Equivalence
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.output.progress import Progress
 from tck.worker.pool import Worker, WorkerDied, WorkerPool, must_survive
@@ -37,25 +38,8 @@ class _LiveStack:
     worker: Worker | None
 
 
-@dataclass(frozen=True)
-class CaptureResult:
-    """What `tck capture` did. `path` is None if nothing was written.
-
-    `evidence` is about the cases that were asked, and `unanswered` counts the others by obstacle.
-    """
-
-    stack: StackFacts
-    path: Path | None
-    resolved: int
-    unanswered: dict[str, int]
-    evidence: Evidence
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.CANNOT_TELL if self.unanswered or not self.evidence.is_enough else Exit.HOLDS
-
-
 def capture(target: str, fixtures: Path, output: Path, *, redact: bool, progress: Progress) -> CaptureResult:
+    """Evaluates the fixtures with the target's only adoption, and writes the capture."""
     _refuse_inside_fixtures(Path(os.path.realpath(output)).parent, fixtures, "-o")
     with WorkerPool() as pool:
         worker = pool.spawn(target)  # It starts up while the fixtures are read.
@@ -73,14 +57,20 @@ def capture(target: str, fixtures: Path, output: Path, *, redact: bool, progress
             unanswered[obstacle] += len(fixture.cases) - len(kept.cases)
     if is_written := evidence.wanted > 0 and _may_write(output, evidence):
         write_capture(output, captured.redacted() if redact else captured)
-    resolved = sum(reply.resolved for reply in replies)
-    return CaptureResult(captured.stack, output if is_written else None, resolved, dict(+unanswered), evidence)
+    return CaptureResult(
+        stack=captured.stack,
+        file=str(output) if is_written else None,
+        answered=evidence.wanted,
+        resolved=sum(reply.resolved for reply in replies),
+        errors=evidence.wanted - evidence.answered,
+        unanswered=dict(+unanswered),
+    )
 
 
 def equivalence(
     stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, progress: Progress
 ) -> Equivalence:
-    """A stack is a target, or a saved capture's path. They take turns, since two may share a backend."""
+    """Captures and compares stacks: targets, or paths of captures. They run in turn, since two may share a backend."""
     _refuse_inside_fixtures(out, fixtures, "--out")
     allowances = () if allow is None else read_allow_list(allow)
     with WorkerPool() as pool:
@@ -114,7 +104,7 @@ def equivalence(
 
 
 def _may_write(path: Path, evidence: Evidence) -> bool:
-    """A run that mostly failed is worth a look, but not the loss of an earlier capture."""
+    """Whether to write the capture. One with too few answers never replaces an earlier file."""
     return evidence.is_enough or not path.is_file()
 
 
@@ -134,7 +124,7 @@ def _stacks_in(worker: Worker) -> list[_LiveStack]:
 
 
 def _capture_stack(pool: WorkerPool, stack: _LiveStack, fixtures: Sequence[Fixture], progress: Progress) -> Capture:
-    facts, by_name = StackFacts(stack.name), {fixture.name: fixture for fixture in fixtures}
+    facts, by_name = StackFacts.unknown(stack.name), {fixture.name: fixture for fixture in fixtures}
     cases: dict[str, dict[str, CapturedCase]] = {fixture.name: {} for fixture in fixtures}
     obstacles: dict[str, str | None] = {}
     unfinished = "not-ready"  # The obstacle of a fixture that the worker does not finish.
@@ -170,7 +160,7 @@ def _capture_stack(pool: WorkerPool, stack: _LiveStack, fixtures: Sequence[Fixtu
 
 
 def _clear_verdict(paths: Sequence[Path]) -> None:
-    """However this run ends, an earlier run's verdict must not pass for its own."""
+    """Removes an earlier run's results, so that they are not taken for this run's if it fails."""
     for path in paths:
         check_output(path, "--out")
     for path in filter(Path.is_file, paths):
@@ -178,7 +168,7 @@ def _clear_verdict(paths: Sequence[Path]) -> None:
 
 
 def _names_a_capture(stack: str) -> bool:
-    """`acme.json` is a module, unless there is such a file."""
+    """Whether the argument is a capture's path. `acme.json` is a module, unless there is such a file."""
     could_be_module = all(part.isidentifier() for part in stack.split("."))
     return stack.lower().endswith(".json") and (os.path.lexists(stack) or not could_be_module)
 
@@ -186,7 +176,7 @@ def _names_a_capture(stack: str) -> bool:
 def _file_names(
     sources: Sequence[_LiveStack | Path], saved: dict[Path, Capture], out: Path, fixtures: Path
 ) -> Iterator[str]:
-    """A name for each stack's file. Two releases of a provider often share one, and no input is ever overwritten."""
+    """Chooses a distinct name for each stack's capture, such that no input is overwritten."""
     taken = {Path(DIFF_JSON).stem}
     live = {source.name.lower() for source in sources if isinstance(source, _LiveStack)}
     for source in sources:

@@ -1,4 +1,4 @@
-"""A user's own cases, and one stack's answers to them."""
+"""The values of a capture: a user's cases, and one stack's replies."""
 
 from __future__ import annotations
 
@@ -7,14 +7,18 @@ from dataclasses import dataclass, field, replace
 from datetime import datetime
 from typing import Any, NamedTuple
 
+from pydantic import Field
+
 from tck.core.answers import FIELDS, Answer, FlagQuestion
 from tck.core.evidence import Evidence, is_evidence
 from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.observations import Context
 from tck.core.privacy import redacted
 from tck.core.values import decode, encode, show
+from tck.files.models import JsonModel
+from tck.files.results import is_none
 
-# Why a case was not put to a provider. None is the provider's fault. The text follows a stack's name.
+# Why a case was not evaluated. None of these is the provider's fault. The text follows a stack's name.
 OBSTACLES = {
     "not-ready": "never got ready",
     "cannot-seed": "has a backend that cannot be seeded with the fixture's flags",
@@ -26,10 +30,10 @@ OBSTACLES = {
 
 
 class FixtureCase(NamedTuple):
-    """One flag to ask for, with one context.
+    """One flag to evaluate, with one context.
 
-    `context` is JSON, as `context_from` takes it. `source` is its line, if it is from a file of contexts.
-    `digest` changes when the question, the context or the flag's definition does, and the id does not.
+    `context` is JSON, as `context_from` takes it. `source` is its line, if it is from a file of contexts. `digest`
+    changes when the question, the context or the flag's definition does, while the id stays.
     """
 
     id: str
@@ -49,14 +53,14 @@ class FixtureCase(NamedTuple):
 
 @dataclass(frozen=True)
 class Fixture:
-    """Flags to seed, and cases. These are sorted by id, so that the file's order cannot affect a provider's cache."""
+    """Flags to seed, and cases, sorted by id so that the file's order cannot affect a provider's cache."""
 
     name: str
     flags: FlagSet | None
     cases: Sequence[FixtureCase]
 
     def for_worker(self) -> dict[str, Any]:
-        """Cases share questions and contexts, so each of those travels once."""
+        """Returns it as JSON, in which each distinct question and context occurs once."""
         questions, question_indexes = deduplicated([case.question for case in self.cases])
         contexts, context_indexes = deduplicated([case.context for case in self.cases])
         return {
@@ -70,14 +74,14 @@ class Fixture:
 
 
 def deduplicated(items: Sequence[Any]) -> tuple[list[Any], list[int]]:
-    """The distinct objects, and where each item is among them. By identity, for True equals 1."""
+    """Returns the distinct objects, and each item's index among them. Compares by identity, since True equals 1."""
     distinct = {id(item): item for item in items}
     places = {key: place for place, key in enumerate(distinct)}
     return list(distinct.values()), [places[id(item)] for item in items]
 
 
 def context_from(data: dict[str, Any]) -> Context:
-    """The targeting key is one of the members, and a time is written as {"$datetime": "…"}."""
+    """Builds a context from JSON. The targeting key is a member, and a time is written as {"$datetime": "…"}."""
     attributes = dict(data)
     key = attributes.pop(TARGETING_KEY, None)
     for name, value in attributes.items():
@@ -90,7 +94,7 @@ def context_from(data: dict[str, Any]) -> Context:
 
 
 class CaseReply(NamedTuple):
-    """A case's `answer`, or the `obstacle` to asking. It is `resolved` if it is the flag's, and no code default."""
+    """A case's `answer`, or the `obstacle` to evaluating it. `resolved` is false for a mere code default."""
 
     answer: Answer | None = None
     resolved: bool = False
@@ -104,7 +108,7 @@ class CaseReply(NamedTuple):
 
     @classmethod
     def from_json(cls, data: Mapping[str, Any]) -> CaseReply:
-        """Raises ValueError for a value that `encode` cannot have written."""
+        """Reverses `to_json`. Raises ValueError for a value that is encoded wrongly."""
         if "obstacle" in data:
             return cls(obstacle=data["obstacle"])
         return cls(Answer._make(map(decode, map(data.get, FIELDS))), data["resolved"])
@@ -120,26 +124,32 @@ class CapturedCase(NamedTuple):
 
 @dataclass(frozen=True)
 class CapturedFixture:
-    """`cases` are by id. `obstacle` is why any case that is not here is not."""
+    """One fixture's replies, by case id. `obstacle` says why the other cases are missing."""
 
     cases: Mapping[str, CapturedCase] = field(default_factory=dict)
     obstacle: str | None = None
 
 
-@dataclass(frozen=True)
-class StackFacts:
-    """What a stack says about itself. If it never started, only its name is known.
+class CaptureModel(JsonModel, strict=True, extra="ignore", json_schema_extra={"additionalProperties": False}):
+    """An object in a capture. Unknown members are ignored, so that a user may add a note."""
 
-    `evaluator` is the library that evaluated its targeting rules, if there were any and that can be told.
-    """
+
+class StackFacts(CaptureModel):
+    """A stack's provider and SDK. If it never started, only its name is known."""
 
     name: str
-    provider: str | None = None
-    version: str | None = None
-    language: str | None = None
-    sdk: str | None = None
-    one_number_type: bool = False
-    evaluator: str | None = None
+    provider: str | None
+    version: str | None
+    language: str | None
+    sdk: str | None
+    one_number_type: bool
+    evaluator: str | None = Field(
+        default=None, exclude_if=is_none, description="The library that evaluated its targeting rules, if it is known."
+    )
+
+    @classmethod
+    def unknown(cls, name: str) -> StackFacts:
+        return cls(name=name, provider=None, version=None, language=None, sdk=None, one_number_type=False)
 
 
 @dataclass(frozen=True)
@@ -154,7 +164,7 @@ class Capture:
         return [case.reply for fixture in self.fixtures.values() for case in fixture.cases.values()]
 
     def evidence(self, fixtures: Sequence[Fixture]) -> Evidence:
-        """Of these fixtures' cases, those that were put to the provider."""
+        """Counts the answers among those of the fixtures' cases that were evaluated."""
         answered = [
             case.is_answered_by(captured.reply)
             for fixture in fixtures
@@ -165,7 +175,7 @@ class Capture:
         return Evidence(sum(answered), len(answered), "cases")
 
     def named(self, name: str) -> Capture:
-        return replace(self, stack=replace(self.stack, name=name))
+        return replace(self, stack=self.stack.model_copy(update={"name": name}))
 
     def redacted(self) -> Capture:
         def hide(case: CapturedCase) -> CapturedCase:

@@ -8,7 +8,7 @@ from pathlib import Path
 import click
 
 from tck.equivalence.capturing import DIFF_JSON, DIFF_MARKDOWN, capture, equivalence
-from tck.equivalence.render import capture_document, capture_json, equivalence_document, equivalence_json
+from tck.equivalence.render import capture_document, equivalence_document
 from tck.output.options import allow_option, fixtures_option, format_option, output_option, redact_option
 from tck.output.printing import print_result
 from tck.output.progress import ProgressDisplay
@@ -32,7 +32,7 @@ def capture_command(target: str, fixtures: str, output: str, redact: bool, forma
     with ProgressDisplay("cases", announces=True) as progress:
         result = capture(target, Path(fixtures), Path(output), redact=redact, progress=progress)
 
-    print_result(format, lambda: capture_document(result), lambda: capture_json(result))
+    print_result(format, lambda: capture_document(result), lambda: result)
     click.get_current_context().exit(result.exit_code)
 
 
@@ -48,7 +48,7 @@ def equivalence_command(
 ) -> None:
     """Check that providers answer your own cases alike.
 
-    A STACK is a target, or a .json file that `tck capture` wrote. Each is held against the first. Exits 1 if a fixture
+    A STACK is a target, or a .json file that `tck capture` wrote. Each is compared with the first. Exits 1 if a fixture
     is divergent, else 3 if something could not be compared, else 0.
 
     \b
@@ -58,7 +58,7 @@ def equivalence_command(
     allow_list = None if allow is None else Path(allow)
     with ProgressDisplay("cases", announces=True) as progress:
         result = equivalence(stacks, Path(fixtures), Path(out), allow=allow_list, redact=redact, progress=progress)
-    document, data = cache(lambda: equivalence_document(result)), cache(lambda: equivalence_json(result))
+    document, data = cache(lambda: equivalence_document(result)), lambda: result
     print_result("json", document, data, str(Path(out, DIFF_JSON)))
     print_result("markdown", document, data, str(Path(out, DIFF_MARKDOWN)))
     print_result(format, document, data)

@@ -1,6 +1,6 @@
-"""Fixtures: their model, and the reader of them and of the files of flags and contexts that they name.
+"""Reads fixtures, and the files of flags and contexts that they name.
 
-What takes one parsed value raises ValueError, and its caller adds the file and the place.
+Functions that take one parsed value raise ValueError, and their callers add the file and the place.
 """
 
 from __future__ import annotations
@@ -41,8 +41,8 @@ from tck.files.models import refuse_unknown_version
 from tck.files.tables import open_table
 from tck.files.text import HOW_TO_HIDE, MEGABYTE, encoding_of, files_in, is_misnamed, normalised, read_bytes, read_text
 
-MAX_CASES = 1_000_000
-_FILE_LIMIT = 256 * MEGABYTE
+MAX_CASES = 1_000_000  # All cases and their replies are held in memory.
+_FILE_LIMIT = 256 * MEGABYTE  # 250 bytes for each of a million cases.
 _QUESTION_KEYS = ("flag", "type", "default")
 _TABLES = (".csv", ".tsv", ".txt")
 _LINES = (".ndjson", ".jsonl")
@@ -132,7 +132,7 @@ _FIXTURE, _QUESTION = TypeAdapter(FixtureFile), TypeAdapter(QuestionJson)
 
 
 def read_fixtures(location: Path) -> list[Fixture]:
-    """One file, or every fixture at any depth of a folder. A file that only holds another's flags is none."""
+    """Reads one fixture, or all at any depth of a folder. Skips the files that only hold another fixture's flags."""
     folder = location if location.is_dir() else location.parent
     files = [location] if location.is_file() else files_in(location)
     documents = {p: read_json_or_yaml(p, _FILE_LIMIT) for p in files if p == location or _may_be_a_fixture(p)}
@@ -156,7 +156,7 @@ def read_fixtures(location: Path) -> list[Fixture]:
 
 
 def _may_be_a_fixture(path: Path) -> bool:
-    """Much YAML is no input of ours, such as a Compose file, so it must have cases."""
+    """Whether to read the file. YAML must have cases, since a folder may also hold, say, a Compose file."""
     if not is_yaml(path):
         return path.name.lower().endswith(".json")
     data = read_bytes(path, _FILE_LIMIT, is_input=False) if path.is_file() else b""
@@ -181,13 +181,13 @@ def _files_named(path: Path, document: Any) -> Iterator[Path]:
 
 
 def _cases_member(document: Any) -> str | None:
-    """The member that makes a fixture of a flagd document, even if it is misspelt."""
+    """Returns the member "cases" or "cross", even if it is misspelt. A flagd document has neither."""
     names = document if isinstance(document, dict) else ()
     return next((name for name in names if meant_by(name, ("cases", "cross"))), None)
 
 
 class _Reader:
-    """Makes the cases of one fixture. `room` is how many the limit still allows."""
+    """Builds the cases of one fixture. `room` is how many the limit still allows."""
 
     def __init__(self, path: Path, document: Any, room: int) -> None:
         self._path, self._document, self._room = path, document, room
@@ -262,7 +262,7 @@ class _Reader:
         return FixtureCase(id, question, context, digest, data.get("expectsDefault", False))
 
     def _context(self, data: Any) -> tuple[dict[str, Any], str]:
-        """With its digest. Cases repeat their contexts, and equal ones become one object."""
+        """Checks a context, and returns it with its digest. Equal contexts become one object."""
         if (spelling := repr(data)) not in self._contexts_seen:
             _check_context(data, self._attributes)
             self._contexts_seen[spelling] = data, _digest_of(data)
@@ -315,7 +315,7 @@ class _Reader:
 
 
 def _validated(model: TypeAdapter[T], data: Any) -> T:
-    """Raises ValueError for the first problem, in a fixture's own words."""
+    """Validates the data. Raises ValueError for the first problem, naming its case or flag."""
     try:
         return model.validate_python(data)
     except ValidationError as error:
@@ -376,7 +376,7 @@ def _read_questions(path: Path) -> Iterator[FlagQuestion]:
 
 
 def read_contexts(path: Path, paths: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each with its line. `paths` are what the flags' rules read, such as plan or user.country."""
+    """Yields each context with its line. `paths` are what the flags' rules read, such as plan or user.country."""
     attributes = {read.partition(".")[0] for read in paths}
     if _is_table(path):
         with open_table(path, attributes=attributes) as table:
@@ -433,7 +433,7 @@ def _check_context(data: Any, attributes: Collection[str] = ()) -> None:
 
 
 def _refuse_misspelt_key(names: Iterable[str], attributes: Collection[str]) -> None:
-    """For a context that has no targeting key. A name that the flags' rules read is meant as it is."""
+    """Refuses a name that looks like the targeting key, unless the flags' rules read it."""
     for name in names:
         if _resembles_key(name) and name not in attributes:
             raise BadMember(
@@ -447,7 +447,7 @@ def _resembles_key(name: str) -> bool:
 
 
 def _paths_in(logic: Any) -> Iterator[str]:
-    """What JSONLogic reads of the context, anywhere in this. A dot reaches into a structure."""
+    """Yields the context paths that JSONLogic reads, at any depth."""
     match logic:
         case {"var": str(name) | [str(name), *_]}:
             yield name
@@ -461,9 +461,9 @@ def _paths_in(logic: Any) -> Iterator[str]:
 
 
 def _places_of(columns: Sequence[str], paths: Collection[str]) -> dict[str, tuple[str, ...]]:
-    """The keys that lead to each column's cell. One that a rule reads in another case takes the rule's spelling.
+    """Returns the keys that lead to each column's cell in a context, in the spelling that the rules use.
 
-    A dot nests only under an attribute that a rule reaches into, for a vendor's attribute may have one in its name.
+    A dot nests only under an attribute that a rule reaches into, since a vendor's attribute may have a dot in its name.
     """
     known = {tuple(parts[:n]) for parts in (path.split(".") for path in paths) for n in range(1, len(parts) + 1)}
     structures = {place[0].casefold() for place in known if len(place) > 1}
@@ -488,5 +488,5 @@ def _places_of(columns: Sequence[str], paths: Collection[str]) -> dict[str, tupl
 
 
 def _digest_of(value: Any) -> str:
-    """The order of keys does not count. True, 1 and 1.0 do."""
+    """Hashes JSON, ignoring the order of keys. True, 1 and 1.0 differ."""
     return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]

@@ -1,13 +1,12 @@
-"""What a worker does for `tck capture` and `tck equivalence`: it puts each fixture's cases to one stack.
+"""Evaluates the fixtures with one stack in a worker, for `tck capture` and `tck equivalence`.
 
-The cases go to the parent batch by batch, so that a crash loses only what was under way.
+Replies are sent to the parent batch by batch, so that a crash loses only one batch.
 """
 
 from __future__ import annotations
 
 import contextlib
 from collections.abc import Iterator, Sequence
-from dataclasses import asdict
 from typing import Any
 
 from tck.backends import Embedded
@@ -45,7 +44,7 @@ _PROBE = Flag(
 
 
 def adoption_names(host: Host) -> dict[str, str]:
-    """The names of the target's adoptions, by variable. One that cannot be honoured is refused."""
+    """Returns the names of the target's adoptions, by variable. Raises SetupError for an invalid one."""
     return {variable: _stack(host, variable).adoption.name for variable in host.adoptions}
 
 
@@ -97,7 +96,7 @@ def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
 
 
 def _run_of(host: Host, stack: Stack, fixture: Any) -> _FixtureRun:
-    """`fixture` is what `Fixture.for_worker` gave."""
+    """Reverses `Fixture.for_worker`."""
     questions = [FlagQuestion(*question) for question in fixture["questions"]]
     contexts = [None if context is None else context_from(context) for context in fixture["contexts"]]
     indexes = zip(fixture["questionIndexes"], fixture["contextIndexes"], strict=True)
@@ -106,13 +105,13 @@ def _run_of(host: Host, stack: Stack, fixture: Any) -> _FixtureRun:
 
 
 def _reached_nothing(stack: Stack, failures: set[Any]) -> bool:
-    """A provider with no initialisation is "ready" whatever its backend, and an unmanaged one has no health check."""
+    """Whether the provider never reached its backend. One with no initialisation is "ready" even then."""
     all_failed = bool(failures) and None not in failures
     return failures == {"PROVIDER_NOT_READY"} or (all_failed and not stack.control.is_managed)
 
 
 def _warn(host: Host, error: SetupError, fixture: str | None = None) -> None:
-    """For the terminal only: it may hold raw exception text, which no capture does."""
+    """Sends a warning for the terminal. It may hold raw exception text, so it never goes into a capture."""
     parts = {"message": f"{fixture}: {error.message}" if fixture else error.message}
     parts |= {"hint": error.hint or "", "detail": error.detail or ""}
     host.progress({"warning": {name: host.redactor.text(text) or None for name, text in parts.items()}})
@@ -124,19 +123,19 @@ def _facts(host: Host, stack: Stack, library: str | None) -> dict[str, Any]:
 
     runtime, identity = stack.harness.runtime(), stack.identity
     facts = StackFacts(
-        stack.adoption.name,
-        clean(identity.name),
-        clean(identity.version),
-        runtime.language,
-        bounded_name(f"{runtime.sdk} {runtime.sdk_version}"),
-        has_one_number_type(stack.inexpressible),
-        clean(library),
+        name=stack.adoption.name,
+        provider=clean(identity.name),
+        version=clean(identity.version),
+        language=runtime.language,
+        sdk=bounded_name(f"{runtime.sdk} {runtime.sdk_version}"),
+        one_number_type=has_one_number_type(stack.inexpressible),
+        evaluator=clean(library),
     )
-    return asdict(facts)
+    return facts.model_dump()
 
 
 def _library_of(stack: Stack, requests_before: int | None) -> str | None:
-    """What evaluated the rule that was just asked about. Only the embedded server counts its requests."""
+    """Names the library that evaluated the probe's rule. Only the embedded server counts its requests."""
     if requests_before is not None and stack.control.traffic() > requests_before:
         return _FLAGD_CORE
     if requests_before is None and stack.control.is_networked:
@@ -148,7 +147,7 @@ def _library_of(stack: Stack, requests_before: int | None) -> str | None:
 
 
 class _ObstacleError(Exception):
-    """The rest of the fixture cannot be asked. `code` is one of OBSTACLES."""
+    """Ends a fixture early. `code` is one of OBSTACLES."""
 
     def __init__(self, code: str, cause: SetupError) -> None:
         super().__init__(code)
@@ -156,7 +155,7 @@ class _ObstacleError(Exception):
 
 
 class _FixtureRun:
-    """Seeds one fixture's flags, and asks a new provider its cases."""
+    """Seeds one fixture's flags, and evaluates its cases with a new provider."""
 
     def __init__(self, host: Host, stack: Stack, flags: FlagSet | None, queries: Sequence[Query]) -> None:
         self._stack, self._flags, self._queries = stack, flags, queries
@@ -166,7 +165,7 @@ class _FixtureRun:
         self.library: str | None = None  # The one that evaluated the probe.
 
     def replies(self) -> Iterator[Batch]:
-        """Raises _ObstacleError if it cannot go on. The batches before that are sound."""
+        """Yields the replies in batches. Raises _ObstacleError if it cannot go on; earlier batches stay valid."""
         with self._evaluator:
             with _as_obstacle("backend-failed"):
                 self._seed()
@@ -208,7 +207,7 @@ class _FixtureRun:
         return unserved
 
     def _ask(self, positions: Sequence[int]) -> Iterator[Batch]:
-        """A hang takes its batch with it, so a new provider is then asked case by case, to find the one."""
+        """Evaluates a batch. After a hang, repeats it one case at a time with a new provider, to find the case."""
         queries = [self._queries[position] for position in positions]
         try:
             answers = self._evaluator.answers(queries)
@@ -231,8 +230,8 @@ class _FixtureRun:
         for position in positions[:-1]:
             yield from self._ask([position])
         last = list(self._ask(positions[-1:]))
-        if self._hangs == hangs:  # The last case is held back, or a provider that hung would pass.
-            raise _ObstacleError("cut-short", SetupError(f"{fault}. It did not happen again, so no case is to blame."))
+        if self._hangs == hangs:  # Without its last reply the fixture is incomplete, so the hang cannot pass.
+            raise _ObstacleError("cut-short", SetupError(f"{fault}. It did not happen again, so the case is unknown."))
         yield from last
 
 
@@ -248,7 +247,7 @@ def _as_obstacle(code: str) -> Iterator[None]:
 
 
 class _ReplyBuilder:
-    """Makes answers fit to be stored: without secrets, addresses and echoes of the context."""
+    """Removes secrets, addresses and echoes of the context from answers, so that they can be stored."""
 
     def __init__(self, flags: FlagSet | None, redactor: Redactor, base: Context | None) -> None:
         # The other side may have no base context, so an echo of that is hidden like a secret.
@@ -256,7 +255,7 @@ class _ReplyBuilder:
         self._own_words = {key: words_of([flag]) for key, flag in (flags or {}).items()}
 
     def build(self, queries: Sequence[Query], answers: Sequence[Answer]) -> list[CaseReply]:
-        """Few answers echo their context, so one that comes again and again is worked out once."""
+        """Builds the replies. A repeated answer is processed once, unless it echoes its context."""
         known: dict[tuple[int, int], tuple[CaseReply, str]] = {}
         replies = []
         for (question, context), answer in zip(queries, answers, strict=True):
@@ -275,7 +274,7 @@ class _ReplyBuilder:
 
 
 def _is_resolved(answer: Answer, default: Any) -> bool:
-    """Some providers give the code default for a flag that they do not have, and report no error."""
+    """Whether the answer is the flag's. Some providers return the code default for a missing flag, with no error."""
     if answer.outcome != ANSWERED or answer.error_code is not None:
         return False
     return answer.reason not in _VAGUE_REASONS or answer.variant not in _NO_VARIANT or not same(answer.value, default)

@@ -1,4 +1,4 @@
-"""The judge of `tck equivalence`: whether stacks answer the fixtures alike."""
+"""Compares the stacks' answers to the fixtures, for `tck equivalence`."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
 
-from tck.comparison.allowances import Allowance, AllowList, Summary, UnusedEntry, exit_status, summarise
-from tck.comparison.findings import Comparer, DiffVerdict, Entity, Finding, evidence, in_order
+from tck.comparison.allowances import Allowance, AllowList, summarise
+from tck.comparison.fields import Comparer, evidence
+from tck.comparison.findings import DiffVerdict, Entity, in_order
 from tck.core.answers import NO_ANSWER, Answer
-from tck.core.errors import Exit
-from tck.core.evidence import Evidence, is_answer
+from tck.core.evidence import is_answer
 from tck.equivalence.cases import OBSTACLES, Capture, CapturedFixture, CaseReply, Fixture, FixtureCase, StackFacts
-from tck.equivalence.causes import FlagCause, flag_causes
+from tck.equivalence.causes import flag_causes
+from tck.equivalence.result import Equivalence, FixtureVerdict, FlagCause, StackFinding
 
 _WHY_UNANSWERED = OBSTACLES | {
     "not-captured": "is a saved capture that does not have them, so capture it again",
@@ -27,57 +28,8 @@ _WHY_IN_DOUBT = {
 
 
 @dataclass(frozen=True)
-class FixtureVerdict:
-    """One fixture's findings. `answered` counts the cases in which every stack's answer could be compared."""
-
-    fixture: str
-    cases: int
-    findings: tuple[Finding, ...]
-    answered: int
-
-    @property
-    def verdict(self) -> DiffVerdict:
-        return DiffVerdict.gravest(finding.verdict for finding in self.findings)
-
-
-@dataclass(frozen=True)
-class Equivalence:
-    """How the stacks differ, fixture by fixture."""
-
-    stacks: tuple[StackFacts, ...]
-    verdicts: tuple[FixtureVerdict, ...]
-    summary: Summary
-    unused: tuple[UnusedEntry, ...]
-    # Gravest first, so a change of value leads.
-    causes: tuple[FlagCause, ...] = ()
-
-    @property
-    def shared_evaluators(self) -> dict[str, list[str]]:
-        """The stacks' names by the library with which they evaluate rules, where several have the same."""
-        names = defaultdict(list)
-        for stack in self.stacks:
-            names[stack.evaluator].append(stack.name)
-        return {library: sharing for library, sharing in names.items() if library and len(sharing) > 1}
-
-    @property
-    def verdict(self) -> DiffVerdict:
-        return DiffVerdict.gravest(
-            [self.summary.verdict, DiffVerdict.EQUIVALENT if self.evidence.is_enough else DiffVerdict.UNKNOWN]
-        )
-
-    @property
-    def evidence(self) -> Evidence:
-        """It counts no case as unexcused, since each of those has a finding."""
-        return Evidence(sum(v.answered for v in self.verdicts), sum(v.cases for v in self.verdicts), "cases")
-
-    @property
-    def exit_code(self) -> Exit:
-        return exit_status(self.verdict, self.unused)
-
-
-@dataclass(frozen=True)
 class _Side:
-    """One stack's answers that still fit the fixture, and the cases without one by the reason why."""
+    """One stack's answers to a fixture, and its cases without an answer, grouped by the reason."""
 
     position: int
     stack: StackFacts
@@ -86,14 +38,14 @@ class _Side:
 
     @property
     def identity(self) -> tuple[str, ...]:
-        """The first two are left and right whatever their names, so that an allow list outlives a renaming."""
+        """The stack's part of a finding's id. The first two go by position, so that renaming them keeps ids."""
         return (self.stack.name,) if self.position > 1 else ()
 
 
 def judge_equivalence(
     fixtures: Sequence[Fixture], captures: Sequence[Capture], allowances: Sequence[Allowance] = ()
 ) -> Equivalence:
-    """Every stack is held against the first that answered."""
+    """Compares each stack with the first that answered."""
     allow_list = AllowList(allowances)
     verdicts = []
     causes: list[FlagCause] = []
@@ -106,12 +58,19 @@ def judge_equivalence(
         judged = in_order(map(allow_list.applied_to, findings))
         causes += flag_causes(fixture, judged)
         verdicts.append(
-            FixtureVerdict(fixture.name, len(fixture.cases), judged, _count_answered(fixture, sides, judged))
+            FixtureVerdict(
+                fixture=fixture.name,
+                cases=len(fixture.cases),
+                findings=judged,
+                answered=_count_answered(fixture, sides, judged),
+            )
         )
     every_finding = list(chain.from_iterable(verdict.findings for verdict in verdicts))
     summary = summarise(every_finding, {"case": sum(verdict.cases for verdict in verdicts)})
-    stacks, gravest_first = tuple(capture.stack for capture in captures), sorted(causes, key=lambda c: c.gravity)
-    return Equivalence(stacks, tuple(verdicts), summary, allow_list.unused(), tuple(gravest_first))
+    stacks, worst_first = [capture.stack for capture in captures], sorted(causes, key=lambda c: c.sort_key)
+    return Equivalence(
+        stacks=stacks, verdicts=verdicts, summary=summary, unused=allow_list.unused(), causes=worst_first
+    )
 
 
 def _side_of(position: int, capture: Capture, fixture: Fixture) -> _Side:
@@ -130,9 +89,11 @@ def _side_of(position: int, capture: Capture, fixture: Fixture) -> _Side:
     return side
 
 
-def _count_answered(fixture: Fixture, sides: Sequence[_Side], findings: Sequence[Finding]) -> int:
+def _count_answered(fixture: Fixture, sides: Sequence[_Side], findings: Sequence[StackFinding]) -> int:
     failed = [case for side in sides for case in fixture.cases if not case.is_answered_by(side.answers.get(case.id))]
-    unknown = (entity for finding in findings if finding.verdict is DiffVerdict.UNKNOWN for entity in finding.covers)
+    unknown = (
+        entity for finding in findings if finding.verdict is DiffVerdict.CANNOT_TELL for entity in finding.covers
+    )
     return len(fixture.cases) - len({*_entities(fixture, failed), *unknown})
 
 
@@ -140,10 +101,10 @@ def _failed(reply: CaseReply | None) -> bool:
     return bool(reply and reply.answer and not is_answer(reply.answer))
 
 
-def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
+def _unanswered(fixture: Fixture, side: _Side) -> Iterator[StackFinding]:
     for why, cases in side.unanswered.items():
         facts = {"obstacle": why, "flags": sorted({case.flag for case in cases})}
-        yield Finding(
+        yield StackFinding(
             category="case",
             type="unknown",
             key=f"{fixture.name}/{why}",
@@ -157,7 +118,7 @@ def _unanswered(fixture: Fixture, side: _Side) -> Iterator[Finding]:
         )
 
 
-def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
+def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[StackFinding]:
     comparer = Comparer(left.stack.one_number_type or right.stack.one_number_type)
     doubts: dict[str, list[FixtureCase]] = defaultdict(list)
     unresolved: dict[str, list[FixtureCase]] = defaultdict(list)
@@ -194,7 +155,7 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[Finding]:
 
 
 def _is_expected(case: FixtureCase, *answers: Answer) -> bool:
-    """Some providers have no better code than GENERAL for a flag that is gone."""
+    """Whether the errors are expected. Some providers have no better code than GENERAL for a missing flag."""
     return case.expects_default and all(answer.backend_failure in ("GENERAL", None) for answer in answers)
 
 
@@ -204,10 +165,10 @@ def _difference(
     names: tuple[str, ...],
     sides: tuple[_Side, _Side],
     answers: tuple[Answer, Answer],
-) -> Finding:
+) -> StackFinding:
     left, right = (evidence(answer.by_field(), names) for answer in answers)
     what = f"{case.flag} for the context at {case.source}" if case.source else f"{case.id} (flag {case.flag})"
-    return Finding(
+    return StackFinding(
         category="case",
         type="different",
         key=f"{fixture.name}/{case.id}",
@@ -229,11 +190,11 @@ def _doubt(
     cases: list[FixtureCase],
     sides: tuple[_Side, _Side],
     flag: str | None = None,
-) -> Finding:
-    """The evidence is that of the first of the cases."""
+) -> StackFinding:
+    """Reports cases that could not be compared, with the first one's answers as evidence."""
     answers = (side.answers[cases[0].id].answer or Answer() for side in sides)
     left, right = (evidence(answer.by_field(), ("outcome", "value", "errorCode")) for answer in answers)
-    return Finding(
+    return StackFinding(
         category="case",
         type="unknown",
         key=f"{fixture.name}/{key}",

@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from tck.comparison.allow_list import read_allow_list
 from tck.comparison.allowances import FieldAllowance, PinnedAllowance
 from tck.comparison.judge import compare_reports
-from tck.comparison.render import comparison_document, comparison_json
+from tck.comparison.render import comparison_document
 from tck.core.observations import Call, Context, Evaluation, Event
 from tck.core.values import snapshot
 from tck.output.document import Verbatim
@@ -259,7 +259,7 @@ def test_deviations_that_may_be_rewordings_or_unsaid_are_unknown(report):
 
 def test_set_up_is_information(report):
     other = saying(report, tck=report.envelope.tck.model_copy(update={"spec_revision": "another"}))
-    result = comparison_json(compare_reports(report, other)).to_json()
+    result = (compare_reports(report, other)).to_json()
     assert [(f["category"], f["severity"]) for f in result["findings"]] == [("setup", "info")]
     assert result["exit"] == 0
     assert "--suite DIR" in result["notes"][0]
@@ -289,7 +289,7 @@ def test_contexts_urls_and_exceptions_stay_out_of_findings(report):
         changed(edited(observing(report, HIT, echo), HIT, own), MISS, raised="Oops: hunter2"), "see http://host.test"
     )
     comparison = compare_reports(left, right)
-    text = json.dumps(comparison_json(comparison).to_json())
+    text = json.dumps((comparison).to_json())
     assert len(comparison.findings) == 3
     assert not [secret for secret in ("example.com", "host.test", "hunter2") if secret in text]
 
@@ -350,7 +350,7 @@ def test_one_entry_is_offered_for_a_field_that_differs_again_and_again(report, t
 
 def test_findings_with_one_cause_are_told_once_and_a_change_of_value_first(report):
     other = changed(changed(report, "core/evaluation", reason="CACHED"), HIT, value="miss", variant="miss")
-    output = conforming(comparison_json(comparison := compare_reports(report, other)).to_json(), "compare")
+    output = conforming((comparison := compare_reports(report, other)).to_json(), "compare")
     value, reason = output["causes"]
     assert (value["cause"], value["flags"], len(value["findings"])) == ("the value changes", ["targeting-key-flag"], 1)
     assert (reason["cause"], len(reason["findings"])) == ("the reason differs", len(output["findings"]) - 1)
@@ -417,13 +417,13 @@ def test_swapping_mirrors_shuffling_changes_nothing_and_inputs_stay(report, ones
     assert sum(there.summary.findings.values()) == len(there.findings)
     assert all(count >= 0 for counts in there.summary.entities.values() for count in counts.values())
     again = compare_reports(shuffled(left, seed), shuffled(right, seed + 1))
-    assert json.dumps(comparison_json(again).to_json()) == json.dumps(comparison_json(there).to_json())
+    assert json.dumps((again).to_json()) == json.dumps((there).to_json())
     assert repr((left, right)) == before
 
 
 def test_findings_are_sorted_and_the_summary_has_its_zeros(report):
     other = deviating(withheld(changed(changed(report, MISS, metadata={"a": 1}), NO_CONTEXT, value="x"), "@stale"), "a")
-    result = conforming(comparison_json(compare_reports(report, other)).to_json(), "compare")
+    result = conforming((compare_reports(report, other)).to_json(), "compare")
     order = [(f["category"], f["severity"]) for f in result["findings"]]
     assert order == [("capability", "medium"), ("case", "medium"), ("case", "low"), ("deviation", "info")]
     assert result["summary"]["findings"] == {"medium": 2, "low": 1, "info": 1}

@@ -9,14 +9,12 @@ from hypothesis import strategies as st
 
 from tck.comparison.allowances import FieldAllowance, PinnedAllowance
 from tck.comparison.judge import compare_reports
-from tck.comparison.render import comparison_json
 from tck.conformance.discovery import discover
 from tck.conformance.judge import judge_run
 from tck.core.answers import Answer, FlagQuestion
 from tck.core.observations import Evaluation
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, Fixture, FixtureCase, StackFacts
 from tck.equivalence.judge import judge_equivalence
-from tck.equivalence.render import equivalence_json
 from tck.parity.judge import judge_parity
 from tck.parity.sample import NO_VALUE, PopulationRun, Sample, pack
 from tck.release_gate.baseline import freeze
@@ -84,7 +82,7 @@ def equivalence(*stacks, expected=(), allow=()):
     ]
     replies = REPLIES | NO_REPLIES
     held = ({str(n): CapturedCase("f", "d", replies[kind]) for n, kind in enumerate(kinds)} for kinds in stacks)
-    captures = [Capture(StackFacts(f"s{n}"), {"x": CapturedFixture(one)}) for n, one in enumerate(held)]
+    captures = [Capture(StackFacts.unknown(f"s{n}"), {"x": CapturedFixture(one)}) for n, one in enumerate(held)]
     return judge_equivalence([Fixture("x", None, cases)], captures, allow)
 
 
@@ -96,7 +94,7 @@ def test_gaps_never_make_stacks_equivalent(start, left, right):
 
 @pytest.mark.parametrize("gap", NO_REPLIES)
 def test_one_case_without_an_answer_on_both_sides_is_unknown_and_counted(gap):
-    result = conforming(equivalence_json(equivalence(*[["on"] * 9 + [gap]] * 2)).to_json(), "equivalence")
+    result = conforming((equivalence(*[["on"] * 9 + [gap]] * 2)).to_json(), "equivalence")
     assert (result["exit"], result["verdicts"][0]["verdict"]) == (3, "unknown")
     assert "9 of 10 cases were really compared." in result["message"]
     assert equivalence(["on", gap], ["off", gap]).exit_code == 1
@@ -184,7 +182,7 @@ def test_gaps_never_make_reports_alike(report, start, left, right, outcomes_only
 )
 def test_a_comparison_counts_the_scenarios_with_answers(report, kinds, status, count, outcomes_only):
     comparison = compare_reports(report(kinds), report(kinds), outcomes_only=outcomes_only)
-    result = conforming(comparison_json(comparison).to_json(), "compare")
+    result = conforming((comparison).to_json(), "compare")
     assert result["exit"] == status
     assert f"{count} scenarios had answers on both sides" in result["message"]
 
@@ -201,7 +199,10 @@ def test_most_scenarios_cannot_be_allowed_away(report, right):
 
 def test_it_takes_one_fully_checked_report(report):
     alike = compare_reports(report(["passed"]), report(["passed"]))
-    assert [replace(alike, not_fully_checked=s).exit_code for s in (("left",), ("left", "right"))] == [0, 3]
+    assert [alike.model_copy(update={"not_fully_checked": s}).exit_code for s in (("left",), ("left", "right"))] == [
+        0,
+        3,
+    ]
 
 
 def gate(report, before, after, most=0):

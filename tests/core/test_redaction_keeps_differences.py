@@ -4,7 +4,7 @@ import itertools
 
 import pytest
 
-from tck.comparison.findings import Comparer
+from tck.comparison.fields import Comparer
 from tck.core.answers import Answer
 from tck.core.errors import SetupError
 from tck.core.observations import Evaluation, Request
@@ -108,10 +108,10 @@ def test_values_too_long_to_record_stay_apart_in_a_baseline():
 def test_a_capture_leaves_out_long_values_rather_than_be_too_large_to_read(tmp_path, monkeypatch):
     monkeypatch.setattr(captures, "_LIMIT", 100_000)
     cases = {id: CapturedCase("f", "d", CaseReply(Answer(value=id * size))) for id, size in (("a", 200_000), ("b", 9))}
-    captures.write_capture(tmp_path / "c.json", Capture(StackFacts("s"), {"x": CapturedFixture(cases)}))
+    captures.write_capture(tmp_path / "c.json", Capture(StackFacts.unknown("s"), {"x": CapturedFixture(cases)}))
     read = captures.read_capture(tmp_path / "c.json").fixtures["x"].cases
     assert not read["a"].reply.answer.value.is_recorded
     assert read["b"] == cases["b"]
     monkeypatch.setattr(captures, "_LIMIT", 100)
     with pytest.raises(SetupError, match="larger than the limit"):
-        captures.write_capture(tmp_path / "c.json", Capture(StackFacts("s"), {"x": CapturedFixture(cases)}))
+        captures.write_capture(tmp_path / "c.json", Capture(StackFacts.unknown("s"), {"x": CapturedFixture(cases)}))

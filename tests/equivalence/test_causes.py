@@ -10,7 +10,7 @@ from tck.core.errors import SetupError
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, StackFacts
 from tck.equivalence.fixtures import read_fixtures
 from tck.equivalence.judge import judge_equivalence
-from tck.equivalence.render import equivalence_document, equivalence_json
+from tck.equivalence.render import equivalence_document
 from tck.output.document import Line
 
 from support import EXAMPLES, require_node, write
@@ -57,12 +57,12 @@ def told(folder, keys, answer, allowances=()):
             )
             for case, found in zip(asked.cases, replies.values(), strict=True)
         }
-        return Capture(StackFacts(name), {asked.name: CapturedFixture(cases)})
+        return Capture(StackFacts.unknown(name), {asked.name: CapturedFixture(cases)})
 
     result = judge_equivalence([asked], [capture("old", lambda *_: None), capture("new", answer)], allowances)
     blocks = equivalence_document(result)
     lines = [block.text for block in blocks if isinstance(block, Line) and block.text[0] in "✗✓"]
-    return lines, blocks, conforming(equivalence_json(result).to_json(), "equivalence")
+    return lines, blocks, conforming((result).to_json(), "equivalence")
 
 
 def three_causes(key, user):

@@ -9,6 +9,7 @@ import sys
 from pathlib import Path
 
 import click
+from pydantic import BaseModel
 
 import tck
 import tck.backends
@@ -45,7 +46,7 @@ def signature_facts(name, function):
 
 def result_facts(name, value):
     """The attributes of what a function returns."""
-    fields = [field.name for field in dataclasses.fields(value)]
+    fields = vars(value) if isinstance(value, BaseModel) else [field.name for field in dataclasses.fields(value)]
     yield from (f"{name}.{member}" for member in sorted({*dir(value), *fields}) if not member.startswith("_"))
 
 

@@ -16,5 +16,6 @@ def validator(name):
 
 
 def conforming(document, name):
-    validator(name).validate(json.loads(json.dumps(document)))
+    document = json.loads(json.dumps(document))
+    validator(name).validate(document)
     return document

@@ -1,0 +1,28 @@
+"""Recognises the labels of older captures, which say less than today's about what they hide."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from tck.core.redaction import leaves
+from tck.core.values import Opaque
+
+
+def has_vague_label(text: str, context: Mapping[str, Any] | None) -> bool:
+    """Whether it has "[url]" for any address, or the label of an attribute with several values without a number."""
+    return "[url]" in text or any(
+        f"[context.{name}]" in text and len({held for _, held in leaves({name: member})}) > 1
+        for name, member in (context or {}).items()
+    )
+
+
+def without_conversions(value: Any) -> Any:
+    """Removes the note that an echoed integer came back as a float, or the reverse. Older captures lack that note."""
+    if isinstance(value, dict):
+        return {key: without_conversions(item) for key, item in value.items()}
+    if isinstance(value, list):
+        return [without_conversions(item) for item in value]
+    if isinstance(value, Opaque) and value.type == "number":
+        return Opaque(value.type, value.text.removesuffix(" as float").removesuffix(" as integer"))
+    return value
