@@ -8,15 +8,15 @@ from __future__ import annotations
 import argparse
 import sys
 from fnmatch import fnmatch
-from functools import partial
 from pathlib import Path
 
 from benchmarks.harness import ROOT
 from tck.core.errors import Exit, SetupError
-from tck.core.evidence import Verdict
-from tck.output.printing import print_error, print_result
+from tck.core.status import Status
+from tck.output.document import release_line
+from tck.output.printing import print_error, print_text
 from tck.release_gate.command import gate_release, save_baseline
-from tck.release_gate.render import gate_document, gate_json
+from tck.release_gate.render import gate_document
 from tck.verification.verifying import find_envelopes
 
 
@@ -33,14 +33,14 @@ def gate_all(reports: dict[str, Path], home: Path, without: str = "") -> Exit:
     exits = []
     for name in sorted(reports.keys() | baselines.keys()):
         if name not in reports or name not in baselines:
-            print(f"{Verdict.UNTESTED} {name}: it has no {'baseline' if name in reports else 'report'}.")
-            exits.append(Verdict.UNTESTED.exit_code)
+            print(f"CANNOT TELL {name}: it has no {'baseline' if name in reports else 'report'}.")
+            exits.append(Exit.CANNOT_TELL)
             continue
         result = gate_release(reports[name], baselines[name], home / "budget.toml")
-        print(f"{result.verdict} {name}")
-        if result.verdict is not Verdict.PASS:
-            print_result("text", partial(gate_document, result), partial(gate_json, result))
-        exits.append(result.verdict.exit_code)
+        print(f"{release_line(result.status).text} {name}")
+        if result.status is not Status.HOLDS:
+            print_text(gate_document(result))
+        exits.append(result.exit_code)
     return Exit.worst(exits)
 
 

@@ -27,7 +27,7 @@ from tck.parity.gold import Snapshot
 from tck.parity.result import Scorecard
 from tck.providers.driver.check.result import DriverCheckResult
 from tck.release_gate.baseline import Baseline
-from tck.release_gate.render import BaselineOutput, GateOutput
+from tck.release_gate.result import GateResult, SavedBaseline
 from tck.report.attachments import ObservationAttachment, RunFacts, ScenarioFacts
 from tck.show.render import ShowOutput
 from tck.suite.check import SuiteCheck
@@ -35,7 +35,7 @@ from tck.suite.coverage import Coverage
 from tck.suite.listing import ScenarioList, StepList
 from tck.suite.render import MutateOutput
 from tck.verification.policy import PolicyFile
-from tck.verification.render import VerifyOutput
+from tck.verification.result import VerifyResult
 
 MODELS: dict[str, Any] = {
     "allow-list": AllowListFile,
@@ -44,7 +44,7 @@ MODELS: dict[str, Any] = {
     "attachment-scenario": ScenarioFacts,
     "backend-check": BackendCheckResult,
     "baseline": Baseline,
-    "baseline-summary": BaselineOutput,
+    "baseline-summary": SavedBaseline,
     "capture": CaptureFile,
     "capture-result": CaptureResult,
     "compare": Comparison,
@@ -53,7 +53,7 @@ MODELS: dict[str, Any] = {
     "equivalence": Equivalence,
     "explore": ExploreOutput,
     "fixture": FixtureFile,
-    "gate": GateOutput,
+    "gate": GateResult,
     "parity": Scorecard,
     "parity-gold": Snapshot,
     "policy": PolicyFile,
@@ -65,12 +65,12 @@ MODELS: dict[str, Any] = {
     "suite-list": ScenarioList,
     "suite-mutate": MutateOutput,
     "suite-steps": StepList,
-    "verify": VerifyOutput,
+    "verify": VerifyResult,
 }
 
 
 class _Plain(GenerateJsonSchema):
-    """Without what only repeats a name, or tells of Python's defaults."""
+    """Leaves out titles, which only repeat a name, and Python's defaults."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False

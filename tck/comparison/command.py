@@ -19,7 +19,7 @@ from tck.output.options import allow_option, format_option, known_suites_option
 from tck.output.printing import print_result
 from tck.report.problems import Code
 from tck.report.report import Report
-from tck.verification.judge import Verification
+from tck.verification.result import Verification
 from tck.verification.verifying import PathLike, open_report
 
 

@@ -7,12 +7,10 @@ proven problem stays one. A specific error, such as FLAG_NOT_FOUND, counts towar
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass
-from enum import Enum
 
 from tck.core.answers import GENERAL_ERRORS, Answer
-from tck.core.errors import Exit
 
 
 @dataclass(frozen=True)
@@ -60,23 +58,3 @@ def is_evidence(answer: Answer, *, expects_error: bool = False) -> bool:
 def general_errors(counts: Mapping[str, int]) -> int:
     """Adds up the general errors among counts by error code."""
     return sum(counts.get(code, 0) for code in GENERAL_ERRORS)
-
-
-class Verdict(str, Enum):
-    """From best to worst."""
-
-    PASS = "PASS"
-    UNTESTED = "UNTESTED"
-    INCONCLUSIVE = "INCONCLUSIVE"
-    BLOCK = "BLOCK"
-
-    @property
-    def exit_code(self) -> Exit:
-        return {Verdict.PASS: Exit.HOLDS, Verdict.BLOCK: Exit.PROBLEM}.get(self, Exit.CANNOT_TELL)
-
-    def __str__(self) -> str:
-        return str(self.value)
-
-    @classmethod
-    def worst(cls, verdicts: Iterable[Verdict]) -> Verdict:
-        return max(verdicts, key=list(cls).index, default=cls.UNTESTED)

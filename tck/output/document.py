@@ -9,14 +9,11 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Literal
+from typing import Literal
 
 from tck.core.errors import Exit
 from tck.core.redaction import shortened as shortened
 from tck.core.status import Status
-
-if TYPE_CHECKING:
-    from tck.core.evidence import Verdict
 
 Tone = Literal["plain", "good", "bad", "doubt", "quiet"]
 EXIT_TONES: dict[Exit, Tone] = {
@@ -101,7 +98,3 @@ def release_line(status: Status, text: str = "") -> Line:
     """Says whether a release may go ahead, for `tck gate` and `tck parity`."""
     word = {Status.HOLDS: "PASS", Status.BROKEN: "BLOCK"}.get(status, str(status).upper())
     return Line(f"{word}: {text}" if text else word, status_line(status).tone)
-
-
-def verdict_line(verdict: Verdict, text: str = "") -> Line:
-    return Line(f"{verdict}: {text}" if text else verdict.value, EXIT_TONES[verdict.exit_code])

@@ -1,4 +1,4 @@
-"""How many regressions a release may have, and where."""
+"""The model of a budget: how many regressions each slice of the suite may have."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from typing import Annotated
 from pydantic import Field
 
 from tck.files.models import StrictModel
-from tck.release_gate.changes import ScenarioPair
+from tck.release_gate.changes import ScenarioChange
 from tck.suite.slices import Traits, parse_slice
 
 STRICTEST_BUDGET = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'
@@ -24,8 +24,8 @@ class Budget(StrictModel):
     rule: list[BudgetRule] = Field(default=[])
 
 
-def select(slice: str, pairs: Sequence[ScenarioPair], titles: Mapping[str, str], place: str) -> list[ScenarioPair]:
-    """The scenarios in a slice. `titles` maps features to their titles, and `place` is for the error."""
+def select(slice: str, pairs: Sequence[ScenarioChange], titles: Mapping[str, str], place: str) -> list[ScenarioChange]:
+    """Returns the scenarios in a slice. `titles` maps features to their titles, and `place` is for the error."""
     holds = parse_slice(slice, (tag for pair in pairs for side in pair.sides for tag in side.tags), place).holds
     return [
         pair

@@ -1,24 +1,28 @@
-"""How each scenario, and each slice of the suite, changed from the baseline to the report."""
+"""Finds how each scenario, and each slice of the suite, changed from the baseline to the report."""
 
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
-from typing import Literal, get_args
+from typing import Annotated, Literal, get_args
+
+from pydantic import Field, NonNegativeInt, PlainSerializer, computed_field
 
 from tck.core.harm import Harm
-from tck.release_gate.baseline import Baseline, FrozenScenario
+from tck.files.results import UNCHECKED, ResultPart
+from tck.release_gate.baseline import Baseline, FrozenHarm, FrozenOutcome, FrozenScenario
 from tck.report.report import MANDATORY
+from tck.report.summary import a_count_for_each
 from tck.suite.scenarios import EXTENSIONS
 
 Dimension = Literal["all", "mandatory", "capability", "feature", "requirement", "type"]
 DIMENSIONS: tuple[Dimension, ...] = get_args(Dimension)
+_SLICE_PREFIXES = {"feature": "feature:", "requirement": "spec:", "type": "type:"}
 
 
-class Change(StrEnum):
+class ChangeKind(StrEnum):
     UNCHANGED = "unchanged"
     CHANGED = "changed"  # With the same outcome.
     IMPROVED = "improved"
@@ -29,13 +33,26 @@ class Change(StrEnum):
     REMOVED = "removed"
 
 
-@dataclass(frozen=True)
-class ScenarioPair:
+class ScenarioSide(ResultPart, from_attributes=True):
+    """The part of a frozen scenario that the gate's JSON shows."""
+
+    outcome: FrozenOutcome
+    observations: list[str]
+    harm: FrozenHarm | None
+
+
+_Side = Annotated[
+    FrozenScenario, UNCHECKED, PlainSerializer(lambda side: ScenarioSide.model_validate(side), return_type=ScenarioSide)
+]
+
+
+class ScenarioChange(ResultPart):
     """A scenario in the baseline and in the report. One of them may lack it."""
 
     id: str
-    before: FrozenScenario | None
-    after: FrozenScenario | None
+    before: _Side | None
+    after: _Side | None
+    failure: str | None = Field(description="Why it failed in the report.")
 
     @property
     def sides(self) -> list[FrozenScenario]:
@@ -62,34 +79,37 @@ class ScenarioPair:
     def could_regress(self) -> bool:
         return self.before is not None and self.before.outcome == "passed"
 
+    @computed_field
     @property
     def steps_differ(self) -> bool:
         return len({side.fingerprint for side in self.sides}) > 1
 
+    @computed_field
     @cached_property
-    def change(self) -> Change:
+    def change(self) -> ChangeKind:
         before, after = self.before, self.after
         if before is None or after is None:
-            return Change.ADDED if before is None else Change.REMOVED
+            return ChangeKind.ADDED if before is None else ChangeKind.REMOVED
         if _is_available(before) != _is_available(after):
-            return Change.NEWLY_UNAVAILABLE if _is_available(before) else Change.NEWLY_EVALUABLE
+            return ChangeKind.NEWLY_UNAVAILABLE if _is_available(before) else ChangeKind.NEWLY_EVALUABLE
         if (before.outcome == "passed") != (after.outcome == "passed"):
-            return Change.REGRESSED if before.outcome == "passed" else Change.IMPROVED
+            return ChangeKind.REGRESSED if before.outcome == "passed" else ChangeKind.IMPROVED
         if self.got_worse:
-            return Change.REGRESSED
+            return ChangeKind.REGRESSED
         if before.harm and after.harm and before.harm != after.harm and before.ran and after.ran:
-            return Change.CHANGED
+            return ChangeKind.CHANGED
         same = (before.outcome, before.observations, before.tags) == (after.outcome, after.observations, after.tags)
-        return Change.UNCHANGED if same and not self.steps_differ else Change.CHANGED
+        return ChangeKind.UNCHANGED if same and not self.steps_differ else ChangeKind.CHANGED
 
+    @computed_field
     @property
     def counts_against_budget(self) -> bool:
-        """A pass that is now skipped counts too, or withdrawing a capability would hide a regression."""
+        # A pass that is now skipped counts too, or withdrawing a capability would hide a regression.
         return bool(self.got_worse) or (self._lost_its_pass and not self.is_in_doubt)
 
     @property
     def is_in_doubt(self) -> bool:
-        """It passed, and now the backend lacks a flag for it. That is nobody's fault, and no pass either."""
+        """Whether it passed before, and could not be tested now. That is neither a regression nor a pass."""
         return self._lost_its_pass and self.now_is("not tested")
 
     @property
@@ -107,14 +127,14 @@ class ScenarioPair:
         return False if after.harm == "signal" else None
 
     def may_hide_regression(self, *, is_unanswered_now: bool) -> bool:
-        """The baseline got no answer where no deviation expects that, so it might have been a pass.
+        """Whether it went unanswered in the baseline with no known deviation, so that it might have passed.
 
-        A baseline has no trace of a hang, which is known only by its happening again.
+        A baseline does not record a hang, so one is assumed only if the scenario is unanswered again.
         """
         before = self.before
         if before is None or before.outcome != "failed" or self.after is None or self.now_is("passed"):
             return False
-        return before.has_general_error or (is_unanswered_now and not before.has_reply)
+        return before.has_general_error or (is_unanswered_now and not before.has_response)
 
     def now_is(self, outcome: str) -> bool:
         return self.after is not None and self.after.outcome == outcome
@@ -138,32 +158,39 @@ class ScenarioPair:
         return slices
 
 
-@dataclass(frozen=True)
-class SliceSummary:
-    """How the scenarios of one slice changed. `regressions` are those that count against a budget."""
+class SliceSummary(ResultPart):
+    """How the scenarios of one slice changed."""
 
     dimension: Dimension
-    name: str
-    changes: Counter[Change]
-    regressions: int
+    slice: str = Field(description="As a budget would name it.")
+    regressions: NonNegativeInt = Field(description="The cases that count against a budget.")
+    changes: Annotated[dict[str, int], a_count_for_each(ChangeKind)]
 
 
-def pair_up(baseline: Baseline, candidate: Baseline) -> list[ScenarioPair]:
+def pair_up(baseline: Baseline, candidate: Baseline, failures: Mapping[str, str]) -> list[ScenarioChange]:
+    """Pairs scenarios by id. `failures` are the report's failure messages, by id."""
     before, after = baseline.scenarios, candidate.scenarios
-    return [ScenarioPair(id, before.get(id), after.get(id)) for id in sorted(before.keys() | after.keys())]
+    return [
+        ScenarioChange(id=id, before=before.get(id), after=after.get(id), failure=failures.get(id))
+        for id in sorted(before.keys() | after.keys())
+    ]
 
 
-def summarise_slices(pairs: Iterable[ScenarioPair]) -> list[SliceSummary]:
-    members: dict[tuple[Dimension, str], list[ScenarioPair]] = defaultdict(list)
+def summarise_slices(pairs: Iterable[ScenarioChange]) -> list[SliceSummary]:
+    members: dict[tuple[Dimension, str], list[ScenarioChange]] = defaultdict(list)
     for pair in pairs:
         for key in pair.slices:
             members[key].append(pair)
     return [_summary(*key, members[key]) for key in sorted(members, key=_order)]
 
 
-def _summary(dimension: Dimension, name: str, pairs: Sequence[ScenarioPair]) -> SliceSummary:
+def _summary(dimension: Dimension, name: str, pairs: Sequence[ScenarioChange]) -> SliceSummary:
+    counts = Counter(pair.change for pair in pairs)
     return SliceSummary(
-        dimension, name, Counter(pair.change for pair in pairs), sum(pair.counts_against_budget for pair in pairs)
+        dimension=dimension,
+        slice=_SLICE_PREFIXES.get(dimension, "") + name,
+        regressions=sum(pair.counts_against_budget for pair in pairs),
+        changes={kind.value: counts[kind] for kind in ChangeKind},
     )
 
 

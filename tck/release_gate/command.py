@@ -15,8 +15,9 @@ from tck.output.options import format_option, known_suites_option, output_option
 from tck.output.printing import print_result
 from tck.release_gate.baseline import Baseline, freeze
 from tck.release_gate.budget import Budget
-from tck.release_gate.judge import GateResult, judge_gate
-from tck.release_gate.render import baseline_document, baseline_json, gate_document, gate_json
+from tck.release_gate.judge import judge_gate
+from tck.release_gate.render import baseline_document, gate_document
+from tck.release_gate.result import GateResult, SavedBaseline
 from tck.report.report import Report
 from tck.suite.ledger import retired
 from tck.verification.verifying import open_report
@@ -24,7 +25,7 @@ from tck.verification.verifying import open_report
 _HOW_TO_FREEZE = "Make one with `tck baseline REPORT -o FILE`."
 
 
-def save_baseline(report_path: Path, output: Path, suites: Iterable[str] = ()) -> Baseline:
+def save_baseline(report_path: Path, output: Path, suites: Iterable[str] = ()) -> SavedBaseline:
     report, doubts = _open_complete(report_path, suites)
     if doubts:
         raise SetupError(
@@ -37,7 +38,7 @@ def save_baseline(report_path: Path, output: Path, suites: Iterable[str] = ()) -
     check_output(output, "-o", Kind.BASELINE)
     baseline = freeze(report)
     write_whole(output, baseline.to_text())
-    return baseline
+    return SavedBaseline(file=str(output), baseline=baseline)
 
 
 def gate_release(
@@ -53,7 +54,7 @@ def gate_release(
 
 
 def _open_complete(path: Path, suites: Iterable[str]) -> tuple[Report, list[str]]:
-    """A sound report, and what could not be checked about it."""
+    """Returns a sound, complete report, and what could not be checked about it."""
     verification = open_report(path, suites)
     report = verification.report
     assert report
@@ -68,7 +69,7 @@ def _open_complete(path: Path, suites: Iterable[str]) -> tuple[Report, list[str]
 @known_suites_option()
 @format_option("text", "markdown", "json")
 def baseline_command(report: str, output: str, suites: tuple[str, ...], format: str) -> None:
-    """Freeze a report, for `tck gate` to hold later releases against.
+    """Freeze a report, for `tck gate` to compare later releases with.
 
     The report must be verified and complete, and may have failures. The baseline is the same on every run, and is
     meant to be committed.
@@ -77,9 +78,8 @@ def baseline_command(report: str, output: str, suites: tuple[str, ...], format: 
     Example:
       tck baseline reports/acme.json -o baselines/acme.json
     """
-    path = Path(output)
-    baseline = save_baseline(Path(report), path, suites)
-    print_result(format, lambda: baseline_document(baseline, path), lambda: baseline_json(baseline, path))
+    saved = save_baseline(Path(report), Path(output), suites)
+    print_result(format, lambda: baseline_document(saved), lambda: saved)
 
 
 @click.command("gate")
@@ -91,12 +91,12 @@ def baseline_command(report: str, output: str, suites: tuple[str, ...], format: 
 def gate_command(report: str, baseline: str, budget: str | None, suites: tuple[str, ...], format: str) -> None:
     """Say whether a release regressed from a baseline.
 
-    The verdict is PASS (exit 0), BLOCK (1), INCONCLUSIVE (3) or UNTESTED (3). Without a budget it is never PASS.
+    The verdict is PASS (exit 0), BLOCK (1) or CANNOT TELL (3). Without a budget it is never PASS.
 
     \b
     Example:
       tck gate reports/acme.json --baseline baselines/acme.json --budget budget.toml
     """
     result = gate_release(Path(report), Path(baseline), None if budget is None else Path(budget), suites)
-    print_result(format, lambda: gate_document(result), lambda: gate_json(result))
-    click.get_current_context().exit(result.verdict.exit_code)
+    print_result(format, lambda: gate_document(result), lambda: result)
+    click.get_current_context().exit(result.exit_code)

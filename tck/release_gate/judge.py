@@ -1,56 +1,20 @@
-"""The verdict on a release."""
+"""Decides whether a release has regressed from its baseline by more than the budget."""
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Iterator, Sequence
+from functools import partial
 
 from tck.core.errors import suggest
-from tck.core.evidence import Evidence, Verdict
+from tck.core.evidence import Evidence
+from tck.core.status import Status
 from tck.core.values import show
 from tck.release_gate.baseline import Baseline, Manifest, freeze
 from tck.release_gate.budget import Budget, BudgetRule, select
-from tck.release_gate.changes import Change, ScenarioPair, SliceSummary, pair_up, summarise_slices
+from tck.release_gate.changes import ChangeKind, ScenarioChange, pair_up, summarise_slices
+from tck.release_gate.result import GateCheck, GateResult
 from tck.report.problems import some_of
 from tck.report.report import Report, failed_unanswered
-
-
-@dataclass(frozen=True)
-class RuleResult:
-    """The verdict on a `rule` of the budget, with the ids of its `regressions`, or on why no rule can apply."""
-
-    name: str
-    verdict: Verdict
-    reason: str
-    rule: BudgetRule | None = None
-    regressions: tuple[str, ...] = ()
-
-
-@dataclass(frozen=True)
-class GateResult:
-    """The release gate's findings. `candidate` is the report, frozen like the baseline.
-
-    `failures` are the messages of the report's failed scenarios, by id.
-    `answered` counts the scenarios that are in a rule's slice and had answers on both sides.
-    `retired` are the baseline's scenarios that the suite has retired since. They are not among the `pairs`.
-    """
-
-    baseline: Baseline
-    candidate: Baseline
-    rules: Sequence[RuleResult]
-    pairs: Sequence[ScenarioPair]
-    slices: Sequence[SliceSummary]
-    failures: Mapping[str, str]
-    answered: int
-    retired: Sequence[str]
-
-    @property
-    def verdict(self) -> Verdict:
-        return Verdict.worst(result.verdict for result in self.rules)
-
-    @property
-    def lacks_budget(self) -> bool:
-        return not any(result.rule for result in self.rules)
 
 
 def judge_gate(
@@ -62,15 +26,16 @@ def judge_gate(
     budget_name: str = "The budget",
     retired_ids: Container[str] = (),
 ) -> GateResult:
-    """`doubts` are what could not be verified about the report. Raises SetupError for a slice that means nothing."""
+    """Checks each rule. `doubts` are what could not be verified about the report. Raises SetupError for a bad slice."""
     candidate = freeze(report)
     retired = [id for id in baseline.scenarios if id in retired_ids and id not in candidate.scenarios]
     compared = baseline.without(retired)
-    pairs = pair_up(compared, candidate)
+    failures = {result.id: result.message for result in report.results if result.outcome.is_failure and result.message}
+    pairs = pair_up(compared, candidate, failures)
     rules = []
     answered: set[str] = set()
     if why := _why_no_rules(budget):
-        rules.append(RuleResult("budget", Verdict.UNTESTED, why))
+        rules.append(GateCheck(name="budget", status=Status.CANNOT_TELL, reason=why))
     elif budget:
         titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
         unanswered = {result.id for result in report.results if failed_unanswered(result)}
@@ -82,9 +47,20 @@ def judge_gate(
         *_differences(compared.manifest, candidate.manifest, pairs),
         *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
     ]
-    rules += [RuleResult(name, Verdict.INCONCLUSIVE, reason) for name, reason in incomparable]
-    failures = {result.id: result.message for result in report.results if result.outcome.is_failure and result.message}
-    return GateResult(baseline, candidate, rules, pairs, summarise_slices(pairs), failures, len(answered), retired)
+    rules += [
+        GateCheck(name=name, status=Status.CANNOT_TELL, reason=reason, is_obstructed=True)
+        for name, reason in incomparable
+    ]
+    return GateResult(
+        baseline=baseline.manifest,
+        report=candidate.manifest,
+        cost=candidate.cost,
+        rules=rules,
+        breakdown=summarise_slices(pairs),
+        cases=pairs,
+        retired=retired,
+        answered=len(answered),
+    )
 
 
 def _why_no_rules(budget: Budget | None) -> str | None:
@@ -96,11 +72,12 @@ def _why_no_rules(budget: Budget | None) -> str | None:
 
 
 def _judge_rule(
-    rule: BudgetRule, pairs: Sequence[ScenarioPair], all_pairs: Sequence[ScenarioPair], unanswered: Container[str]
-) -> RuleResult:
+    rule: BudgetRule, pairs: Sequence[ScenarioChange], all_pairs: Sequence[ScenarioChange], unanswered: Container[str]
+) -> GateCheck:
+    check = partial(GateCheck, name=rule.slice, max_regressions=rule.max_regressions)
     if not any(pair.ran for pair in pairs):
-        return RuleResult(rule.slice, Verdict.UNTESTED, _why_nothing_ran(rule, pairs, all_pairs), rule)
-    regressions = tuple(pair.id for pair in pairs if pair.counts_against_budget)
+        return check(status=Status.CANNOT_TELL, reason=_why_nothing_ran(rule, pairs, all_pairs))
+    regressions = [pair.id for pair in pairs if pair.counts_against_budget]
     untested, may_be_worse = sum(pair.is_in_doubt for pair in pairs), sum(pair.got_worse is None for pair in pairs)
     in_doubt, worse = untested + may_be_worse, sum(bool(pair.got_worse) for pair in pairs)
     hiding = [pair.id for pair in pairs if pair.may_hide_regression(is_unanswered_now=pair.id in unanswered)]
@@ -115,7 +92,7 @@ def _judge_rule(
     reason += f" {evidence.sentence()}"
     if len(hiding) > room:
         reason += f" The baseline has no answer in {some_of(hiding)}."
-        reason += " Mend that or declare a known deviation, then freeze a new baseline."
+        reason += " Fix that or declare a known deviation, then freeze a new baseline."
     left_aside = {
         "passed before and could not be tested now": untested,
         "failing in another way, where the baseline has no harm": may_be_worse,
@@ -125,13 +102,15 @@ def _judge_rule(
     }
     if aside := ", ".join(f"{count} {what}" for what, count in left_aside.items() if count):
         reason += f" Not compared: {aside}."
-    verdict = Verdict.PASS if evidence.is_enough and passes else Verdict.UNTESTED
-    if len(regressions) + in_doubt > rule.max_regressions:
-        verdict = Verdict.BLOCK if len(regressions) > rule.max_regressions else Verdict.INCONCLUSIVE
-    return RuleResult(rule.slice, verdict, reason, rule, regressions)
+    may_exceed = len(regressions) + in_doubt > rule.max_regressions
+    if len(regressions) > rule.max_regressions:
+        status = Status.BROKEN
+    else:
+        status = Status.HOLDS if evidence.is_enough and passes and not may_exceed else Status.CANNOT_TELL
+    return check(status=status, reason=reason, regressions=regressions, is_obstructed=may_exceed)
 
 
-def _why_nothing_ran(rule: BudgetRule, pairs: Sequence[ScenarioPair], all_pairs: Sequence[ScenarioPair]) -> str:
+def _why_nothing_ran(rule: BudgetRule, pairs: Sequence[ScenarioChange], all_pairs: Sequence[ScenarioChange]) -> str:
     if pairs:
         outcomes = " or ".join(sorted({side.outcome for pair in pairs for side in pair.sides}))
         return f"Nothing in this slice ran on either side: its scenarios are {outcomes}."
@@ -141,8 +120,8 @@ def _why_nothing_ran(rule: BudgetRule, pairs: Sequence[ScenarioPair], all_pairs:
     return f"No scenario is in this slice on either side.{nearest}"
 
 
-def _differences(before: Manifest, after: Manifest, pairs: Sequence[ScenarioPair]) -> Iterator[tuple[str, str]]:
-    """What makes two runs incomparable. Versions and declarations are what a release changes, so they do not."""
+def _differences(before: Manifest, after: Manifest, pairs: Sequence[ScenarioChange]) -> Iterator[tuple[str, str]]:
+    """Yields what makes two runs incomparable. Versions and declarations do not, since a release changes them."""
     providers = [f"{show(side.provider.name)} in {side.provider.language}" for side in (before, after)]
     if (before.provider.name, before.provider.language) != (after.provider.name, after.provider.language):
         yield "provider", f"The baseline is of {providers[0]}, and the report of {providers[1]}."
@@ -153,8 +132,8 @@ def _differences(before: Manifest, after: Manifest, pairs: Sequence[ScenarioPair
         )
     if before.suite.digest != after.suite.digest:
         counts = {
-            "added": sum(pair.change is Change.ADDED for pair in pairs),
-            "removed": sum(pair.change is Change.REMOVED for pair in pairs),
+            "added": sum(pair.change is ChangeKind.ADDED for pair in pairs),
+            "removed": sum(pair.change is ChangeKind.REMOVED for pair in pairs),
             "with other steps": sum(pair.steps_differ for pair in pairs),
             "with other tags": sum(pair.sides[0].tags != pair.sides[-1].tags for pair in pairs),
         }

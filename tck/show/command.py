@@ -17,8 +17,8 @@ from tck.show.html import to_html
 from tck.show.junit import to_junit
 from tck.show.matrix import ShownReport, ShownReports, side_by_side
 from tck.show.render import MATRIX_WIDTH, show_document, show_json, show_markdown, warnings
-from tck.verification.judge import Verification
-from tck.verification.verifying import PathLike, Unusable, verify_all
+from tck.verification.result import Unusable, Verification
+from tck.verification.verifying import PathLike, verify_all
 
 _SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "junit": ".xml", "html": ".html", "badge": ".svg"}
 _RENDERERS = {"markdown": show_markdown, "junit": to_junit, "html": to_html, "badge": to_badge}
@@ -69,7 +69,7 @@ def read_reports(
 ) -> ShownReports:
     """An unreadable file keeps its place among the others. If none can be read, there is nothing to show."""
     reports = [
-        ShownReport(one.path.stem, Verification(one.path.stem, one.path), one.error)
+        ShownReport(one.path.stem, Verification(name=one.path.stem, path=one.path), one.error)
         if isinstance(one, Unusable)
         else ShownReport(one.name.strip() or one.path.stem, one)
         for one in verify_all(paths, suites=suites, results=results, progress=progress)

@@ -13,7 +13,7 @@ from tck.core.errors import Exit, SetupError
 from tck.report.causes import Assessment, assess
 from tck.report.report import DECISIVE, MANDATORY, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.scenarios import Scenario
-from tck.verification.judge import Verification
+from tck.verification.result import Verification
 
 ScenarioState = Outcome | Literal[Gap.NOT_IN_SUITE, Gap.NO_RESULTS]
 

@@ -1,62 +1,30 @@
-"""Whether a report meets a policy, and what stands in the way."""
+"""Checks a report against a policy, and lists its shortfalls."""
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
 from fnmatch import fnmatchcase
-from typing import Literal, get_args
+from functools import partial
+from typing import get_args
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY
-from tck.core.errors import Exit
 from tck.core.harm import Harm
+from tck.core.status import Status
 from tck.report.causes import Cause, causes_of
 from tck.report.problems import some_of
 from tck.report.report import Outcome, Report, ScenarioResult
 from tck.suite.ledger import Release
 from tck.suite.requirements import Level
-from tck.verification.claims import exit_for, names_release
+from tck.verification.claims import names_release
 from tck.verification.coverage import coverage_of
-from tck.verification.policy import Policy, Rule, Waiver, parse_purl
+from tck.verification.policy import Policy, PolicyRule, Waiver, parse_purl
+from tck.verification.result import Acceptance, Shortfall, ShortfallKind, WaiverUse
 
-Kind = Literal["package", "suite", "failure", "not-asked", "not-tested"]
-
-
-@dataclass(frozen=True)
-class Shortfall:
-    """One reason why a policy is not met, or may not be. A failure's `message` is its cause."""
-
-    kind: Kind
-    message: str
-    is_proven: bool = True
-    slice: str | None = None
-    scenarios: tuple[str, ...] = ()
-    harm: Harm | None = None
-    level: Level | None = None
-
-
-@dataclass(frozen=True)
-class Acceptance:
-    """`shortfalls` are worst first. `waivers` are those for this provider, each with the failures that it names.
-
-    Only failures that a rule does not tolerate count there, and a waiver that has ended excuses none.
-    """
-
-    shortfalls: tuple[Shortfall, ...]
-    waivers: tuple[tuple[Waiver, tuple[str, ...]], ...] = ()
-    # The ids of all scenarios that a rule covers.
-    covered: frozenset[str] = frozenset()
-
-    @property
-    def exit_code(self) -> Exit:
-        if any(shortfall.is_proven for shortfall in self.shortfalls):
-            return Exit.PROBLEM
-        return Exit.CANNOT_TELL if self.shortfalls else Exit.HOLDS
+_WITHOUT_FAILURE = {Outcome.PASSED: Status.HOLDS, Outcome.NOT_TESTED: Status.CANNOT_TELL}
 
 
 def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acceptance:
-    """`release` is what the report's sources were recognised as."""
+    """Checks the report's package, suite and results. `release` is what its sources were recognised as."""
     package = parse_purl(report.purl)
     waivers = [
         waiver
@@ -69,77 +37,100 @@ def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acc
     covered: set[str] = set()
     untolerated: list[ScenarioResult] = []
     for rule in policy.rules:
-        results, found = _judge_rule(rule, in_force, report, causes)
+        results, found = judge_rule(rule, in_force, report, causes)
         shortfalls += found
         covered.update(result.id for result in results)
-        untolerated += [r for r in results if r.outcome.is_failure and _tolerance(rule, r) is not Exit.HOLDS]
-    named = [{r.id for r in untolerated if _excuse(waiver, r) is Exit.HOLDS} for waiver in waivers]
-    uses = tuple((waiver, tuple(sorted(ids))) for waiver, ids in zip(waivers, named, strict=True))
-    return Acceptance(tuple(sorted(shortfalls, key=_gravity)), uses, frozenset(covered))
+        untolerated += [r for r in results if r.outcome.is_failure and _tolerance(rule, r) is not Status.HOLDS]
+    named = [{r.id for r in untolerated if _excuse(waiver, r) is Status.HOLDS} for waiver in waivers]
+    uses = [
+        WaiverUse(number=w.number, reason=w.reason, until=w.until, ended=w.has_ended, scenarios=sorted(ids), waiver=w)
+        for w, ids in zip(waivers, named, strict=True)
+    ]
+    return Acceptance(sorted(shortfalls, key=_sort_key), uses, frozenset(covered))
 
 
-def _gravity(shortfall: Shortfall) -> tuple[int, ...]:
+def _sort_key(shortfall: Shortfall) -> tuple[int, ...]:
     harm, level = shortfall.harm or Harm.UNKNOWN, shortfall.level or Level.UNKNOWN
-    return not shortfall.is_proven, get_args(Kind).index(shortfall.kind), harm.rank, list(Level).index(level)
+    return (
+        -shortfall.status.severity,
+        get_args(ShortfallKind).index(shortfall.name),
+        harm.rank,
+        list(Level).index(level),
+    )
 
 
 def _of_package(policy: Policy, report: Report) -> Iterator[Shortfall]:
     if not policy.packages:
         return
     if (package := parse_purl(report.purl)) is None:
-        yield Shortfall("package", "the report names no package, and the policy accepts only some", False)
+        yield Shortfall(
+            name="package",
+            reason="the report names no package, and the policy accepts only some",
+            status=Status.CANNOT_TELL,
+        )
         return
     ranges = [accepted for accepted in policy.packages if accepted.is_of(package)]
     answers, wanted = {accepted.admits(package) for accepted in ranges}, " or ".join(map(str, ranges))
     if not ranges:
-        yield Shortfall("package", f"the policy does not accept the package {report.purl}")
+        yield Shortfall(name="package", reason=f"the policy does not accept the package {report.purl}")
     elif answers == {False}:
-        yield Shortfall("package", f"it is version {package.version}, and the policy accepts {wanted}")
+        yield Shortfall(name="package", reason=f"it is version {package.version}, and the policy accepts {wanted}")
     elif True not in answers:
-        yield Shortfall("package", f"the version of {report.purl} cannot be held against {wanted}", False)
+        yield Shortfall(
+            name="package",
+            reason=f"the version of {report.purl} cannot be compared with {wanted}",
+            status=Status.CANNOT_TELL,
+        )
 
 
 def _of_suite(policy: Policy, release: Release | None) -> Iterator[Shortfall]:
     if policy.suites and release is None:
-        yield Shortfall("suite", "its suite is unknown", False)
+        yield Shortfall(name="suite", reason="its suite is unknown", status=Status.CANNOT_TELL)
     elif policy.suites and release and not any(names_suite(name, release) for name in policy.suites):
-        yield Shortfall("suite", f"it ran {release.label}, and the policy accepts {some_of(policy.suites)}")
+        yield Shortfall(name="suite", reason=f"it ran {release.label}, and the policy accepts {some_of(policy.suites)}")
 
 
 def names_suite(name: str, release: Release) -> bool:
     return name in (release.suite, release.label) or names_release(name, release)
 
 
-def _judge_rule(
-    rule: Rule, waivers: Sequence[Waiver], report: Report, causes: Sequence[Cause]
+def judge_rule(
+    rule: PolicyRule, waivers: Sequence[Waiver], report: Report, causes: Sequence[Cause]
 ) -> tuple[list[ScenarioResult], list[Shortfall]]:
-    """The results that it covers, and how they fall short."""
+    """Returns the results that the rule covers, and its shortfalls."""
 
-    def judge(result: ScenarioResult) -> Exit:
+    def judge(result: ScenarioResult) -> Status:
         if not result.outcome.is_failure:
-            return exit_for(result)
-        answers = {_tolerance(rule, result), *(_excuse(waiver, result) for waiver in waivers)}
-        return next(answer for answer in (Exit.HOLDS, Exit.CANNOT_TELL, Exit.PROBLEM) if answer in answers)
+            return _WITHOUT_FAILURE.get(result.outcome, Status.BROKEN)
+        statuses = [_tolerance(rule, result), *(_excuse(waiver, result) for waiver in waivers)]
+        return min(statuses, key=lambda status: status.severity)
 
-    (results, absent), slice = coverage_of(rule.slice, report.results, judge), rule.slice.text
+    results, absent = coverage_of(rule.slice, report.results, judge)
+    shortfall = partial(Shortfall, slice=rule.slice.text)
     shortfalls = []
     if absent or not results:
         message = f"its suite has no scenario for {some_of(absent)}" if absent else "its suite has no such scenario"
-        shortfalls.append(Shortfall("not-asked", message, slice=slice))
-    verdicts = {id(result): judge(result) for result in results}
+        shortfalls.append(shortfall(name="not-asked", reason=message))
+    statuses = {id(result): judge(result) for result in results}
     for cause in causes:
-        for verdict in (Exit.PROBLEM, Exit.CANNOT_TELL):
-            if failures := tuple(failure for failure in cause.failures if verdicts.get(id(failure)) is verdict):
-                part, ids = Cause(cause.text, failures), tuple(failure.id for failure in failures)
-                is_proven = verdict is Exit.PROBLEM
-                shortfalls.append(Shortfall("failure", cause.text, is_proven, slice, ids, part.harm, part.level))
-    unasked: dict[bool, list[ScenarioResult]] = defaultdict(list)
-    for result in (result for result in results if not result.outcome.ran):
-        unasked[result.outcome is not Outcome.NOT_TESTED].append(result)
-    for is_proven, group in unasked.items():
-        message = _why_unasked(group, report) if is_proven else "not tested, because the backend lacks a flag"
-        ids = tuple(result.id for result in group)
-        shortfalls.append(Shortfall("not-asked" if is_proven else "not-tested", message, is_proven, slice, ids))
+        for status in (Status.BROKEN, Status.CANNOT_TELL):
+            if failures := tuple(failure for failure in cause.failures if statuses.get(id(failure)) is status):
+                part = Cause(cause.text, failures)
+                shortfalls.append(
+                    shortfall(
+                        name="failure",
+                        status=status,
+                        reason=cause.text,
+                        results=failures,
+                        harm=part.harm,
+                        level=part.level,
+                    )
+                )
+    if unasked := [r for r in results if not r.outcome.ran and r.outcome is not Outcome.NOT_TESTED]:
+        shortfalls.append(shortfall(name="not-asked", reason=_why_unasked(unasked, report), results=unasked))
+    if untested := [result for result in results if result.outcome is Outcome.NOT_TESTED]:
+        reason = "not tested, because the backend lacks a flag"
+        shortfalls.append(shortfall(name="not-tested", status=Status.CANNOT_TELL, reason=reason, results=untested))
     return results, shortfalls
 
 
@@ -155,23 +146,23 @@ def _why_unasked(results: Sequence[ScenarioResult], report: Report) -> str:
     return ", and ".join(f"{why} {some_of(sorted(tags))}" for why, tags in reasons.items() if tags) or "skipped"
 
 
-def _tolerance(rule: Rule, failure: ScenarioResult) -> Exit:
+def _tolerance(rule: PolicyRule, failure: ScenarioResult) -> Status:
     if rule.max_harm is None:
-        return Exit.PROBLEM
+        return Status.BROKEN
     if rule.levels is None or failure.level in rule.levels:
         return _within(failure, rule.max_harm)
-    by_level = Exit.CANNOT_TELL if failure.level is Level.UNKNOWN else Exit.PROBLEM
-    return Exit.worst([by_level, _within(failure, rule.max_harm)])
+    by_level = Status.CANNOT_TELL if failure.level is Level.UNKNOWN else Status.BROKEN
+    return Status.worst([by_level, _within(failure, rule.max_harm)])
 
 
-def _excuse(waiver: Waiver, failure: ScenarioResult) -> Exit:
+def _excuse(waiver: Waiver, failure: ScenarioResult) -> Status:
     if not any(map(failure.scenario.is_named_by, waiver.scenarios)):
-        return Exit.PROBLEM
-    return _within(failure, waiver.max_harm) if waiver.max_harm else Exit.HOLDS
+        return Status.BROKEN
+    return _within(failure, waiver.max_harm) if waiver.max_harm else Status.HOLDS
 
 
-def _within(failure: ScenarioResult, limit: Harm) -> Exit:
-    """An unknown harm is within no limit. It may be a step that was never defined, and so examined nothing."""
+def _within(failure: ScenarioResult, limit: Harm) -> Status:
+    """Checks a failure's harm against a limit. An unknown harm cannot tell: it may be an undefined step."""
     if failure.harm in (None, Harm.UNKNOWN):
-        return Exit.CANNOT_TELL
-    return Exit.HOLDS if failure.harm and failure.harm.is_within(limit) else Exit.PROBLEM
+        return Status.CANNOT_TELL
+    return Status.HOLDS if failure.harm and failure.harm.is_within(limit) else Status.BROKEN

@@ -1,4 +1,4 @@
-"""Does the stream bear out what is claimed of it: the suite, the declaration, and what the consumer requires?"""
+"""Checks what a report claims against its stream: the tool, the provider, the suite and the declaration."""
 
 from __future__ import annotations
 
@@ -7,21 +7,18 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tck.core.capabilities import DECLARABLE, RESERVED
-from tck.core.errors import Exit, SetupError, suggest
+from tck.core.capabilities import RESERVED
 from tck.core.values import show
 from tck.report.accounts import Accounts
 from tck.report.envelope import Tck
 from tck.report.problems import Code, Problem, some_of
-from tck.report.report import MANDATORY, Outcome, Report, ScenarioResult, was_gated
+from tck.report.report import Outcome, Report, was_gated
 from tck.report.stream import OUR_TOOL, Stream
 from tck.suite.compiling import BoundedCompiler
 from tck.suite.ledger import Release
 from tck.suite.loading import source_hash
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import EXTENSIONS, Scenario, missing_capabilities, plain_uri
-from tck.suite.slices import Slice
-from tck.verification.coverage import coverage_of
 from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.newer import how_to_know_suite, our_suite_of
 
@@ -42,7 +39,7 @@ _DECLARED = ("declaration", "declared")
 
 @dataclass(frozen=True)
 class KnownSuite:
-    """A suite that is on this machine, without its large syntax trees. `compiled` is by each file's uri and text."""
+    """A suite that is installed or given, without its large syntax trees. `compiled` is by each file's uri and text."""
 
     release: Release
     compiled: Mapping[tuple[str, str], Sequence[Scenario]]
@@ -59,7 +56,7 @@ def check_tool(accounts: Accounts, claim: Tck, file: EnvelopeFile) -> Iterator[P
 
 
 def check_identity(report: Report, file: EnvelopeFile) -> Iterator[Problem]:
-    """The digest does not cover the envelope, so what it says was tested is held to the stream."""
+    """Checks the envelope's provider, SDK and backend against the stream, since no digest covers the envelope."""
     if report.facts is None or (tested := report.facts.tested) is None:
         return
     provider, sdk = report.envelope.provider, report.envelope.sdk
@@ -80,7 +77,7 @@ def check_identity(report: Report, file: EnvelopeFile) -> Iterator[Problem]:
 
 
 def check_pickles(accounts: Accounts, suites: Sequence[KnownSuite]) -> Iterator[Problem]:
-    """The pickles must be what the stream's sources compile to. Raises TooLarge."""
+    """Checks that the pickles are what the stream's sources compile to. Raises TooLarge."""
     stream = accounts.stream
     if stream.pickles and not stream.sources:
         hint = "Ask for a report whose stream has its source messages."
@@ -122,7 +119,7 @@ def _compare_pickles(
 
 
 def names_release(revision: str, release: Release) -> bool:
-    """A commit may be abbreviated to any length."""
+    """Whether the revision is that release's. A commit may be abbreviated."""
     revision = revision.lower()
     if not _COMMIT.fullmatch(revision):
         return revision in release.revisions
@@ -132,7 +129,7 @@ def names_release(revision: str, release: Release) -> bool:
 def recognise_suite(
     stream: Stream, claim: Tck, releases: Sequence[Release], file: EnvelopeFile
 ) -> tuple[Release | None, list[Problem]]:
-    """The release that the sources are, and what is wrong with the envelope's claim."""
+    """Returns the release that the sources match, and the problems with the envelope's claim about it."""
     if stream.pickles and not stream.sources:
         return None, []
     hashes = {
@@ -202,7 +199,7 @@ def check_declaration(report: Report, scenarios: Iterable[Scenario], file: Envel
 
 
 def check_gate(report: Report) -> Iterator[Problem]:
-    """The capability gate: a scenario must have run if, and only if, its capabilities are declared."""
+    """Checks that each scenario ran if, and only if, its capabilities are declared."""
     declared = frozenset(report.envelope.declaration.declared)
     suite_results = [result for result in report.results if not result.scenario.is_extension]
     suite_tags = {tag for result in suite_results for tag in result.scenario.tags}
@@ -223,54 +220,6 @@ def check_gate(report: Report) -> Iterator[Problem]:
 
 
 def unexamined(report: Report) -> tuple[str, ...]:
-    """The declared capabilities of which no scenario ran. An adopter's own scenario is no evidence for one."""
+    """Returns the declared capabilities of which no scenario ran. An adopter's own scenarios do not count."""
     examined = {tag for r in report.results if r.outcome.ran and not r.scenario.is_extension for tag in r.scenario.tags}
     return tuple(sorted(set(report.envelope.declaration.declared) - examined))
-
-
-def required_tags(words: Iterable[str]) -> tuple[str, ...]:
-    """The @ may be left out, as PowerShell makes one do."""
-    stripped = (str(word).strip() for word in words)
-    return tuple(dict.fromkeys(word if word == MANDATORY else "@" + word.removeprefix("@") for word in stripped))
-
-
-def check_required(report: Report, required: Sequence[str], file: EnvelopeFile) -> Iterator[Problem]:
-    """A known deviation is still a failure, and nothing that a report says about itself can make a pass."""
-    if not required:
-        return
-    groups, wanted = report.by_capability(), frozenset(required) - {MANDATORY}
-    slice = Slice("", lambda it: not it.tags or not wanted.isdisjoint(it.tags), wanted)
-    covered = coverage_of(slice, report.results, exit_for).results
-    for tag in required:
-        if tag in RESERVED and tag not in groups:
-            raise SetupError(f"--require {tag}: it is reserved, and no scenario of this report carries it.")
-        if tag not in (MANDATORY, *DECLARABLE, *groups, *report.envelope.declaration.declared):
-            known = {MANDATORY, *DECLARABLE, *(group for group in groups if group.startswith("@"))}
-            raise SetupError(f"--require {tag}: there is no such capability.{suggest(tag, known)}")
-        own = [result for result in covered if tag in (result.scenario.tags or (MANDATORY,))]
-        if not any(result.outcome.ran or result.outcome is Outcome.NOT_TESTED for result in own):
-            why = _why_not_run(report, tag) if tag in groups else "the report's suite has none"
-            yield file.problem(Code.REQUIRED_NOT_RUN, _DECLARED, f"No {tag} scenario ran: {why}.")
-    for result in covered:
-        demanded = ", ".join(sorted(wanted.intersection(result.scenario.tags))) or MANDATORY
-        if result.outcome.is_failure:
-            known_deviation = ", as a known deviation says" * (result.outcome is Outcome.KNOWN_DEVIATION)
-            yield Problem(
-                Code.REQUIRED_FAILED, f"{result.id} ({demanded}) failed{known_deviation}.", result.stream_line
-            )
-        elif result.outcome is Outcome.NOT_TESTED:
-            message = f"{result.id} ({demanded}) was not tested, because the backend lacks a flag."
-            yield Problem(Code.REQUIRED_NOT_TESTED, message, result.stream_line, "Ask for a run with that flag.")
-
-
-def exit_for(result: ScenarioResult) -> Exit:
-    """Where no failure is tolerated."""
-    return {Outcome.PASSED: Exit.HOLDS, Outcome.NOT_TESTED: Exit.CANNOT_TELL}.get(result.outcome, Exit.PROBLEM)
-
-
-def _why_not_run(report: Report, tag: str) -> str:
-    if tag in report.inexpressible:
-        return report.inexpressible[tag]
-    if tag == MANDATORY:
-        return "all were skipped"
-    return "it is declared, not examined" if tag in report.envelope.declaration.declared else "it is not declared"

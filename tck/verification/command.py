@@ -6,12 +6,12 @@ from typing import Any
 
 import click
 
-from tck.core.errors import Exit
 from tck.output.options import format_option, known_suites_option, results_option
 from tck.output.printing import print_error, print_result
 from tck.output.progress import ProgressDisplay
-from tck.verification.render import policy_document, verify_document, verify_json
-from tck.verification.verifying import Unusable, verify_all
+from tck.verification.render import policy_document, verify_document
+from tck.verification.result import Unusable, VerifyResult
+from tck.verification.verifying import verify_all
 
 
 @click.command("verify")
@@ -24,7 +24,7 @@ from tck.verification.verifying import Unusable, verify_all
     help="Also demand that this capability and the mandatory scenarios pass. May be repeated, or be 'mandatory'.",
 )
 @click.option(
-    "--policy", metavar="FILE", help="Also hold each report to your own rules, in TOML, and give it one line."
+    "--policy", metavar="FILE", help="Also check each report against your own rules, in TOML, and give it one line."
 )
 @results_option()
 @click.option("--messages-schema", metavar="FILE", help="Also validate against Cucumber's messages.schema.json.")
@@ -46,7 +46,8 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
     for one in checked:
         if isinstance(one, Unusable):
             print_error(one.error)
+    result = VerifyResult(reports=checked)
     document = verify_document if options["policy"] is None else policy_document
     if format == "json" or len(checked) > 1 or not isinstance(checked[0], Unusable):
-        print_result(format, lambda: document(checked), lambda: verify_json(checked))
-    click.get_current_context().exit(Exit.worst(one.exit_code for one in checked))
+        print_result(format, lambda: document(checked), lambda: result)
+    click.get_current_context().exit(result.exit_code)

@@ -1,4 +1,4 @@
-"""Which scenarios a requirement covers. That never depends on what a provider declares, or hiding would pay."""
+"""Selects a rule's scenarios regardless of declared capabilities, so that declaring less cannot help."""
 
 from __future__ import annotations
 
@@ -6,34 +6,36 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
-from tck.core.errors import Exit
+from tck.core.status import Status
 from tck.report.report import Outcome, ScenarioResult
 from tck.suite.slices import Slice, Traits
 
 _CLIENT_SIDE = str(Capability.CLIENT_SIDE)
-_BEST_FIRST = (Exit.HOLDS, Exit.CANNOT_TELL, Exit.PROBLEM)
 
 
-class Coverage(NamedTuple):
-    """`absent` are the capabilities that the slice names, and for which the suite has nothing in it."""
+class CoveredResults(NamedTuple):
+    """The selected results. `absent` are the slice's capabilities for which the suite has no scenario."""
 
     results: list[ScenarioResult]
     absent: list[str]
 
 
-def coverage_of(slice: Slice, results: Sequence[ScenarioResult], judge: Callable[[ScenarioResult], Exit]) -> Coverage:
-    """A slice that names capabilities leaves out the scenarios that need others, except those that they build on.
+def coverage_of(
+    slice: Slice, results: Sequence[ScenarioResult], judge: Callable[[ScenarioResult], Status]
+) -> CoveredResults:
+    """Selects a slice's results. One that names capabilities omits scenarios that need more than those require.
 
-    A capability with no scenario of its own, as @events, is shown by whichever companion fares best with `judge`.
+    A capability with no scenario of its own, such as @events, takes those of the companion capability that `judge`
+    rates best.
     """
     matching = [r for r in results if not r.scenario.is_extension and slice.holds(Traits.of(r.scenario))]
-    if slice.wanted.isdisjoint(CLIENT_ONLY):  # Nobody who has not named them means them of a server-side provider.
+    if slice.wanted.isdisjoint(CLIENT_ONLY):  # A server-side provider owes these only if the slice names them.
         matching = [r for r in matching if not (r.outcome is Outcome.INEXPRESSIBLE and _CLIENT_SIDE in r.missing)]
     if not slice.wanted:
-        return Coverage(matching, [])
+        return CoveredResults(matching, [])
 
     def standing(group: Sequence[ScenarioResult]) -> tuple[int, bool]:
-        return max(_BEST_FIRST.index(judge(r)) for r in group), not any(r.outcome.ran for r in group)
+        return max(judge(r).severity for r in group), not any(r.outcome.ran for r in group)
 
     named = _with_foundations(slice.wanted)
     if _CLIENT_SIDE in named:  # A change of context shows only where the answer depends on it.
@@ -48,7 +50,7 @@ def coverage_of(slice: Slice, results: Sequence[ScenarioResult], judge: Callable
             chosen.update(map(id, min(fewest, key=standing)))
         else:
             absent.append(tag)
-    return Coverage([result for result in matching if id(result) in chosen], absent)
+    return CoveredResults([result for result in matching if id(result) in chosen], absent)
 
 
 def _with_foundations(tags: Iterable[str]) -> frozenset[str]:

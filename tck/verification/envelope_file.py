@@ -1,4 +1,4 @@
-"""A stranger's envelope: its faults against envelope-any.schema.json, their lines, and what can still be read of it."""
+"""Validates an envelope against envelope-any.schema.json, finds each problem's line, and reads what it can."""
 
 from __future__ import annotations
 
@@ -9,14 +9,15 @@ import re
 from collections.abc import Container, Mapping
 from dataclasses import replace
 from importlib.resources import files
-from typing import Any, Literal
+from typing import Any
 
 import jsonschema
-from pydantic import Field, ValidationError
+from pydantic import ValidationError
 
-from tck.report.envelope import AnyTag, BackendInfo, Declaration, Deviation, Envelope, Tck
+from tck.report.envelope import Envelope, Tck
 from tck.report.messages import first_error, json_path
 from tck.report.problems import Code, Problem
+from tck.verification.envelope_shapes import parse_envelope, shape_of
 
 Place = tuple[str | int, ...]  # The keys and indexes that lead to a member.
 
@@ -34,44 +35,6 @@ _STAND_INS: dict[str, Any] = {
 }
 
 
-class _ReadDeclaration(Declaration):
-    declared: tuple[AnyTag, ...]
-
-
-class _ReadDeviation(Deviation):
-    capability: AnyTag | None = None
-
-
-class _OlderDeclaration(_ReadDeclaration):
-    not_applicable: dict[AnyTag, str] | None = None
-
-
-class _OlderDeviation(_ReadDeviation):
-    summary: str = "(no summary)"
-
-
-class _OlderEnvelope(Envelope):
-    """It admits every envelope of our own shape, too."""
-
-    backend: BackendInfo = BackendInfo.model_construct(control_api="unstated")
-    declaration: _OlderDeclaration
-    known_deviations: tuple[_OlderDeviation, ...] | None = None
-
-    @property
-    def not_applicable(self) -> Mapping[str, str]:
-        return self.declaration.not_applicable or {}
-
-
-class _NewerBackend(BackendInfo):
-    control_api: Literal["http", "in-process", "custom"] = Field(alias="backendType")
-
-
-class _NewerEnvelope(Envelope):
-    backend: _NewerBackend
-    declaration: _ReadDeclaration
-    known_deviations: tuple[_ReadDeviation, ...] | None = None
-
-
 class EnvelopeFile:
     """An envelope as it was given, with its `problems`. `data` is `text` as JSON.
 
@@ -84,7 +47,7 @@ class EnvelopeFile:
         self._text = text
         faults: dict[Place, Problem] = {}
         self.reserved: dict[Problem, str] = {}
-        for error in _validator("newer" if _is_newer(data) else "older").iter_errors(data):
+        for error in _validator(shape_of(data)).iter_errors(data):
             code = Code.RESERVED_CAPABILITY if _is_reserved(error) else Code.ENVELOPE_INVALID
             for place, clause in _explained(error):
                 problem = replace(self.problem(code, place, f"{clause}."), may_be_newer=error.validator in _MAY_WIDEN)
@@ -101,7 +64,7 @@ class EnvelopeFile:
                 faults[place] = self.problem(Code.ENVELOPE_INVALID, place, f"{first_error(refusal)}.")
         self.claim: Tck | None = None
         with contextlib.suppress(ValidationError):
-            self.claim = Tck.model_validate(_mended(data, faults)["tck"])
+            self.claim = Tck.model_validate(_repaired(data, faults)["tck"])
         self.problems = [*faults.values(), *self.reserved]
         self._faulty = faults.keys()
 
@@ -110,14 +73,14 @@ class EnvelopeFile:
         return any(place[: len(fault)] == fault or place[:1] == fault[:1] == ("backend",) for fault in self._faulty)
 
     def problem(self, code: Code, place: Place, message: str, hint: str | None = None) -> Problem:
-        """On the line of that member, or of the nearest one around it."""
+        """Returns a problem on the line of that member, or of the nearest one around it."""
         while place and place not in self._lines:
             place = place[:-1]
         return Problem(code, message, self._lines.get(place, 1), hint, in_envelope=True)
 
     @functools.cached_property
     def _lines(self) -> dict[Place, int]:
-        """The json module keeps no positions. The text is known to be JSON, so its tokens are enough."""
+        """Maps members to their lines. The json module keeps no positions, so this scans the tokens."""
         lines: dict[Place, int] = {}
         place: list[str | int] = []
         line, expects_key = 1, False
@@ -142,13 +105,9 @@ class EnvelopeFile:
         return lines
 
 
-def _is_newer(data: dict[str, Any]) -> bool:
-    return isinstance(data.get("backend"), dict) and "backendType" in data["backend"]
-
-
 @functools.cache
 def _validator(shape: str) -> jsonschema.Draft202012Validator:
-    """For one shape, since an error against both would only say that the envelope fits neither."""
+    """Returns the validator for one shape. An error against both would only say that the envelope fits neither."""
     schema = json.loads(files("tck.schemas").joinpath("envelope-any.schema.json").read_bytes())
     return jsonschema.Draft202012Validator({"$ref": f"#/$defs/{shape}", "$defs": schema["$defs"]})
 
@@ -158,7 +117,7 @@ def _is_reserved(error: jsonschema.ValidationError) -> bool:
 
 
 def _explained(error: Any) -> list[tuple[Place, str]]:
-    """Each member at fault, with a clause. jsonschema's own messages quote whole values, and name no place."""
+    """Returns each faulty member with a description. jsonschema's messages quote whole values, and name no place."""
     place = tuple(error.absolute_path)
     if error.validator == "required":
         places = [(*place, name) for name in error.validator_value if name not in error.instance]
@@ -170,7 +129,7 @@ def _explained(error: Any) -> list[tuple[Place, str]]:
 
 
 def _what_is_wrong(error: Any) -> str:
-    """The words that follow the member's name."""
+    """Returns the words that follow the member's name."""
     wanted = error.validator_value
     if error.validator == "required":
         return " is missing"
@@ -189,18 +148,18 @@ def _what_is_wrong(error: Any) -> str:
 
 
 def _read(data: dict[str, Any], faults: Mapping[Place, object]) -> Envelope:
-    mended = _mended(data, faults)
+    repaired = _repaired(data, faults)
     if any(place[0] == "backend" for place in faults):
-        mended.pop("backend", None)
-    return (_NewerEnvelope if _is_newer(mended) else _OlderEnvelope).model_validate(mended)
+        repaired.pop("backend", None)
+    return parse_envelope(repaired)
 
 
-def _mended(value: Any, faults: Container[Place], place: Place = ()) -> Any:
-    """A copy without the faulty members, and with stand-ins for those that the models need."""
+def _repaired(value: Any, faults: Container[Place], place: Place = ()) -> Any:
+    """Returns a copy without the faulty members, and with stand-ins for those that the models need."""
     if isinstance(value, list):
-        return [_mended(item, faults, (*place, n)) for n, item in enumerate(value) if (*place, n) not in faults]
+        return [_repaired(item, faults, (*place, n)) for n, item in enumerate(value) if (*place, n) not in faults]
     if not isinstance(value, dict):
         return value
-    kept = {key: _mended(item, faults, (*place, key)) for key, item in value.items() if (*place, key) not in faults}
+    kept = {key: _repaired(item, faults, (*place, key)) for key, item in value.items() if (*place, key) not in faults}
     stand_ins = _STAND_INS if not place else _STAND_INS.get(str(place[0]), {}) if len(place) == 1 else {}
     return stand_ins | kept

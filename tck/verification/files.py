@@ -1,4 +1,4 @@
-"""The files that `tck verify` reads, none of which it trusts: envelopes, their results, and a schema of Messages."""
+"""Reads the untrusted files of `tck verify`: envelopes, their results, and a schema of Messages."""
 
 from __future__ import annotations
 
@@ -30,8 +30,9 @@ from tck.report.messages import VALIDATORS
 from tck.report.problems import Code, Problem, Problems, clipped
 from tck.verification.envelope_file import EnvelopeFile
 
-_MAX_ENVELOPE = 4 * MEGABYTE
+_MAX_ENVELOPE = 4 * MEGABYTE  # A real envelope has a few kilobytes.
 _MAX_ENVELOPE_VALUES = 50_000  # jsonschema takes a second or two for these, and a real envelope has about fifty.
+# These bound the memory and time that a hostile stream can take. A real one has a few megabytes.
 MAX_STREAM = 256 * MEGABYTE
 MAX_LINE = 16 * MEGABYTE
 _MAX_LINES = 2_000_000
@@ -63,14 +64,14 @@ def read_envelope(path: Path) -> EnvelopeFile:
 
 
 def envelopes_in(folder: Path) -> list[Path]:
-    """At any depth, since CI puts each job's artifacts in a folder of their own."""
+    """Finds envelopes at any depth, since CI puts each job's artifacts in a folder of their own."""
     if found := [path for path in _json_files(folder) if _may_be_envelope(path)]:
         return found
     raise SetupError(f"There is no report in {folder}.", "A report is a <name>.json beside its <name>.ndjson.")
 
 
 def runs_without_a_report(folder: Path) -> dict[str, Path]:
-    """The streams of unfinished runs whose adoptions have no envelope at all, by name."""
+    """Returns the streams of unfinished runs whose adoptions have no envelope at all, by name."""
     return {
         str((parent / name).relative_to(folder)): stream
         for parent, _ in _folders(folder)
@@ -86,7 +87,7 @@ def _json_files(folder: Path) -> Iterator[Path]:
 
 
 def _folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
-    """Each with the names of its files."""
+    """Yields each folder with the names of its files."""
 
     def refuse(error: OSError) -> None:
         raise SetupError(f"Cannot read {error.filename}: {reason_of(error)}.")
@@ -97,7 +98,7 @@ def _folders(top: Path) -> Iterator[tuple[Path, list[str]]]:
 
 
 def _is_envelope(data: Any) -> bool:
-    """Even a faulty one. Our other files have a `version`."""
+    """Whether it is an envelope, even a faulty one. Our other files have a `version`."""
     if not isinstance(data, dict) or ("version" in data and "schemaVersion" not in data):
         return False
     return len(_MEMBERS & data.keys()) >= 2
@@ -109,7 +110,7 @@ def _count_values(data: Any) -> int:
 
 
 def _may_be_envelope(path: Path) -> bool:
-    """A broken envelope must be refused, not passed over."""
+    """Whether to verify the file. A broken envelope counts, so that it is refused rather than skipped."""
     has_stream = os.path.lexists(path.with_suffix(".ndjson"))
     try:
         data = parse_json(read_text(path, _MAX_ENVELOPE, is_input=False), path)
@@ -127,7 +128,7 @@ def _refuse_stream(path: Path) -> None:
 
 
 def locate_results(location: str, envelope_path: Path, file: EnvelopeFile) -> Path | Problem:
-    """The file that `results.location` names, or why it may not be read."""
+    """Returns the file that `results.location` names, or the problem that forbids reading it."""
     place, folder = ("results", "location"), envelope_path.parent
     if _REMOTE.match(location):
         message = f"The results are at {show(location)}, and nothing is ever fetched."
@@ -171,7 +172,7 @@ class ResultsFile:
         self._encoding = json.detect_encoding(file.read(4))  # Its codecs consume a BOM.
 
     def lines(self) -> Iterator[str]:
-        """Without a BOM, and with LF line ends."""
+        """Yields the lines without a BOM, and with LF line ends."""
         self._file.seek(0)
         text = io.TextIOWrapper(self._file, self._encoding, "surrogateescape")
         number, is_blank = 0, True
@@ -207,7 +208,7 @@ class ResultsFile:
             yield file.problem(Code.DIGEST_MISMATCH, place, f"The digest is not that of the results, sha256:{actual}.")
 
     def _digests_before_conversion(self) -> set[str]:
-        """As UTF-8 with LF or CRLF, either line for line or with one line end after each message."""
+        """Returns the digests that the text would have as UTF-8 with LF or CRLF, with and without blank lines."""
         hashes = {(end, tidy): hashlib.sha256() for end in (b"\n", b"\r\n") for tidy in (False, True)}
         with contextlib.suppress(SetupError):  # Reading the messages will say what is wrong.
             for line in self.lines():

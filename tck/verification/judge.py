@@ -1,29 +1,24 @@
-"""Is a report sound: whole, consistent, and borne out by its own evidence?"""
+"""Decides whether a report is sound: complete, consistent, and supported by its own stream."""
 
 from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
-from tck.core.errors import Exit
 from tck.core.values import show
 from tck.report.accounts import Accounts
-from tck.report.envelope import Envelope
-from tck.report.problems import Code, Problem, clipped, some_of
+from tck.report.problems import Code, clipped, some_of
 from tck.report.reading import report_of
 from tck.report.report import Outcome, Report
 from tck.suite.ledger import Release
-from tck.verification.acceptance import Acceptance, judge_policy
+from tck.verification.acceptance import judge_policy
 from tck.verification.claims import (
     KnownSuite,
     check_declaration,
     check_gate,
     check_identity,
     check_pickles,
-    check_required,
     check_tool,
     names_release,
     recognise_suite,
@@ -31,61 +26,10 @@ from tck.verification.claims import (
 )
 from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.policy import Policy
+from tck.verification.required import check_required
+from tck.verification.result import Verification
 
-_KNOWN_VERSIONS = tuple(map(str, range(21, 36)))
-
-
-@dataclass(frozen=True)
-class Verification:
-    """`suite` labels the suite that the sources were recognised as. `unexamined` are declared, but never ran.
-
-    An unsound report still has a `report` if its stream could be read. Do not trust it.
-    """
-
-    name: str
-    path: Path
-    envelope: Envelope | None = None
-    report: Report | None = None
-    problems: tuple[Problem, ...] = ()
-    notes: tuple[str, ...] = ()
-    suite: str | None = None
-    unexamined: tuple[str, ...] = ()
-    stream_path: Path | None = None
-    required: tuple[str, ...] = ()
-    # How it stands to the policy, if there is one.
-    acceptance: Acceptance | None = None
-
-    @property
-    def exit_code(self) -> Exit:
-        return Exit.worst([self._judged_by(self.problems), self.policy or Exit.HOLDS])
-
-    @property
-    def soundness(self) -> Exit:
-        """The exit code if nothing were required of the provider."""
-        return self._judged_by([problem for problem in self.problems if not problem.is_about_requirement])
-
-    @property
-    def requirements(self) -> Exit | None:
-        """Whether the provider is what was required, if anything was. Only a sound report can show that it is."""
-        if not self.required:
-            return None
-        return self._if_sound(self._judged_by([problem for problem in self.problems if problem.is_about_requirement]))
-
-    @property
-    def policy(self) -> Exit | None:
-        """Whether the provider meets the policy, if there is one."""
-        return None if self.acceptance is None else self._if_sound(self.acceptance.exit_code)
-
-    def file_of(self, problem: Problem) -> Path:
-        return self.path if problem.in_envelope else self.stream_path or self.path
-
-    def _if_sound(self, own: Exit) -> Exit:
-        return Exit.CANNOT_TELL if own is Exit.HOLDS and self.soundness is not Exit.HOLDS else own
-
-    def _judged_by(self, problems: Sequence[Problem]) -> Exit:
-        if any(problem.is_proven for problem in problems):
-            return Exit.PROBLEM
-        return Exit.CANNOT_TELL if problems or self.report is None else Exit.HOLDS
+_KNOWN_VERSIONS = tuple(map(str, range(21, 36)))  # The major versions of Cucumber Messages that the reader knows.
 
 
 def judge_stream(
@@ -96,7 +40,7 @@ def judge_stream(
     ledger: Sequence[Release],
     policy: Policy | None = None,
 ) -> Verification:
-    """Completes a verification that has an envelope. The accounts hold the problems that were found on the way."""
+    """Completes a verification that has an envelope. `accounts` holds the problems found while reading."""
     assert begun.envelope
     stream, report = accounts.stream, report_of(begun.envelope, accounts)
     release, of_suite = recognise_suite(
@@ -115,19 +59,20 @@ def judge_stream(
     )
     if stream.facts and stream.facts.body.partial:
         stream.problems.add(Code.PARTIAL_RUN, stream.facts.line, "The stream is that of a partial run.")
-    return replace(
-        begun,
-        report=report,
-        problems=tuple(stream.problems),
-        notes=tuple(map(clipped, _notes(report, accounts, release))),
-        suite=release.label if release else None,
-        unexamined=unexamined(report),
-        acceptance=judge_policy(policy, report, release) if policy else None,
+    return begun.model_copy(
+        update={
+            "report": report,
+            "problems": tuple(stream.problems),
+            "notes": tuple(map(clipped, _notes(report, accounts, release))),
+            "suite": release.label if release else None,
+            "unexamined": unexamined(report),
+            "acceptance": judge_policy(policy, report, release) if policy else None,
+        }
     )
 
 
 def _notes(report: Report, accounts: Accounts, release: Release | None) -> Iterator[str]:
-    """What a consumer should know, though it is no fault of the report's."""
+    """Yields what a consumer should know, though it does not make the report unsound."""
     revision, version = report.envelope.tck.spec_revision, accounts.stream.version
     if release and not names_release(revision, release):
         yield f"The sources are {release.label}, but the revision {revision} is unknown: its flags may differ."

@@ -1,4 +1,4 @@
-"""A report from a newer suite or tool may hold what this tool rules out. That is no proof against it."""
+"""Turns problems into "cannot tell" where a newer suite or tool may allow what this one rules out."""
 
 from __future__ import annotations
 
@@ -48,7 +48,9 @@ def _how_to_upgrade(claim: Tck) -> str:
 def allowing_for_newer(
     problems: Sequence[Problem], file: EnvelopeFile, report: Report | None, *, is_newer: bool, is_recognised: bool
 ) -> list[Problem]:
-    """`is_newer` says that the suite or the tool may be, and `is_recognised` that the sources are a known suite's."""
+    """Returns the revised problems. `is_newer` says that the suite or the tool may be newer, and `is_recognised` that
+    the sources are a known suite's.
+    """
     assert file.claim
     results = report.results if report else ()
     carried = {tag for result in results if not result.scenario.is_extension for tag in result.scenario.tags}

@@ -1,4 +1,4 @@
-"""A consumer's policy: the model of its file, its reader, and what it says on a given day."""
+"""Reads and validates a consumer's policy."""
 
 from __future__ import annotations
 
@@ -95,8 +95,8 @@ class PolicyFile(StrictModel):
 
 
 @dataclass(frozen=True)
-class Rule:
-    """`levels` is None if it tolerates its `max_harm` at every one."""
+class PolicyRule:
+    """The failures that a slice may have. `levels` is None if it tolerates `max_harm` at every level."""
 
     slice: Slice
     max_harm: Harm | None
@@ -117,7 +117,7 @@ class PackageRange:
         return self.url[:3] == package[:3]
 
     def admits(self, package: PackageURL) -> bool | None:
-        """None if the version is lacking or cannot be ordered. Ecosystems disagree on what follows the numbers."""
+        """Whether the package is in the range. None if its version is missing, or has a suffix that we cannot order."""
         if not self.is_of(package) or not (self.url.version or self.versions):
             return self.is_of(package)
         if not package.version or not self.versions:
@@ -132,7 +132,7 @@ class PackageRange:
 
 @dataclass(frozen=True)
 class Waiver:
-    """`number` counts the file's waivers from 1."""
+    """Excuses some failures until a date. `number` counts the file's waivers from 1."""
 
     number: int
     scenarios: tuple[str, ...]
@@ -146,16 +146,16 @@ class Waiver:
 
 @dataclass(frozen=True)
 class Policy:
-    """No `suites` or `packages` accept any."""
+    """A policy as of one day. Empty `suites` or `packages` accept any."""
 
-    rules: tuple[Rule, ...]
+    rules: tuple[PolicyRule, ...]
     waivers: tuple[Waiver, ...] = ()
     packages: tuple[PackageRange, ...] = ()
     suites: tuple[str, ...] = ()
 
 
 def read_policy(path: Path, today: date, tags: Collection[str] = ()) -> Policy:
-    """`tags` are those of the suites that are known besides ours."""
+    """Reads the policy as of `today`. `tags` are those of the known suites besides ours."""
     document = read_toml(path)
     refuse_unknown_version(document, path)
     for name in ("rule", "waiver", "package"):
@@ -184,10 +184,10 @@ def parse_purl(text: str | None) -> PackageURL | None:
     return url._replace(name=re.sub(r"[-.]+", "-", url.name)) if url.type == "pypi" else url
 
 
-def _rule(entry: RuleEntry, tags: Collection[str], place: str) -> Rule:
+def _rule(entry: RuleEntry, tags: Collection[str], place: str) -> PolicyRule:
     levels = frozenset(map(Level, entry.tolerated_levels or _LEVELS))
     harm = Harm(entry.max_harm) if entry.max_harm else None
-    return Rule(parse_slice(entry.slice, tags, place), harm, None if levels == _LEVELS else levels)
+    return PolicyRule(parse_slice(entry.slice, tags, place), harm, None if levels == _LEVELS else levels)
 
 
 def _waiver(entry: WaiverEntry, number: int, today: date, place: str) -> Waiver:

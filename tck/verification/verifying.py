@@ -1,4 +1,4 @@
-"""`tck.verify`, and how every command opens a report: read its files, then have them judged."""
+"""`tck.verify`: reads a report's files and verifies them. Every command opens reports through this module."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ import gc
 import itertools
 import os
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -22,8 +21,8 @@ from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.ledger import DRAFT_MARK, releases
 from tck.suite.loading import OUR_SUITES, load_suite, readings_of
-from tck.verification.acceptance import Acceptance, names_suite
-from tck.verification.claims import KnownSuite, names_release, required_tags
+from tck.verification.acceptance import names_suite
+from tck.verification.claims import KnownSuite, names_release
 from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.files import (
     MessagesSchema,
@@ -34,23 +33,16 @@ from tck.verification.files import (
     read_envelope,
     runs_without_a_report,
 )
-from tck.verification.judge import Verification, judge_stream
+from tck.verification.judge import judge_stream
 from tck.verification.newer import allowing_for_newer, is_newer_tool
 from tck.verification.policy import Policy, read_policy
+from tck.verification.required import required_tags
+from tck.verification.result import Acceptance, Unusable, Verification
 
 PathLike = str | os.PathLike[str]
 
-_MAX_IN_REFUSAL = 10
+_MAX_IN_REFUSAL = 10  # Enough to see what kind of problems there are. `tck verify` lists them all.
 _TASK = "verify"
-
-
-@dataclass(frozen=True)
-class Unusable:
-    """A report that could not be read at all."""
-
-    path: Path
-    error: SetupError
-    exit_code = Exit.UNUSABLE
 
 
 def verify(
@@ -83,7 +75,7 @@ def verify_all(
     policy: PathLike | None = None,
     progress: Progress = NO_PROGRESS,
 ) -> list[Verification | Unusable]:
-    """One unusable report does not keep the others from being checked."""
+    """Verifies each report. An unusable one does not stop the others."""
     paths = list(paths)
     envelopes = find_envelopes(paths)
     if results is not None and len(envelopes) > 1:
@@ -96,16 +88,17 @@ def verify_all(
         try:
             checked.append(verifier.verify(path, results))
         except SetupError as error:
-            checked.append(Unusable(path, SetupError(error.message, error.hint)))  # A traceback holds the stream.
+            # A new error, since the traceback of this one would keep the stream in memory.
+            checked.append(Unusable(path=path, error=SetupError(error.message, error.hint)))
         progress.advance(_TASK)
     for folder in filter(os.path.isdir, dict.fromkeys(paths)):
         for name, stream in runs_without_a_report(Path(folder)).items():
-            checked.append(replace(verifier.begin(name, stream), problems=(_unfinished_problem(stream),)))
+            checked.append(_with_problems(verifier.begin(name, stream), [_unfinished_problem(stream)]))
     return checked
 
 
 def open_report(path: PathLike, suites: Iterable[PathLike] = ()) -> Verification:
-    """For commands that build on a report. It has a `report`, and it is sound or could not be fully checked."""
+    """Opens a report for another command. Raises SetupError if it is unsound or its results cannot be read."""
     verification = verify(path, suites=suites)
     is_unsound = verification.exit_code is Exit.PROBLEM
     if not is_unsound and verification.report is not None:
@@ -118,7 +111,7 @@ def open_report(path: PathLike, suites: Iterable[PathLike] = ()) -> Verification
 
 
 def find_envelopes(paths: Iterable[PathLike]) -> list[Path]:
-    """A file stands for itself, and a folder for the envelopes in it. Each comes once."""
+    """Returns the given files, and the envelopes in the given folders, without duplicates."""
     found: dict[str, Path] = {}
     for given in map(Path, paths):
         for path in envelopes_in(given) if os.path.isdir(given) else [given]:  # noqa: PTH112 (it never raises)
@@ -127,7 +120,7 @@ def find_envelopes(paths: Iterable[PathLike]) -> list[Path]:
 
 
 class _Verifier:
-    """Holds what the options name, so that it is loaded once for any number of reports."""
+    """Verifies reports, loading the suites, schema and policy once for all of them."""
 
     def __init__(
         self,
@@ -155,8 +148,9 @@ class _Verifier:
         return policy
 
     def begin(self, name: str, path: Path) -> Verification:
-        """All that is known of a report whose results have not been read."""
-        return Verification(name, path, required=self._required, acceptance=Acceptance(()) if self._policy else None)
+        """Returns the verification of a report whose results have not been read."""
+        acceptance = Acceptance() if self._policy else None
+        return Verification(name=name, path=path, required=self._required, acceptance=acceptance)
 
     def verify(self, path: Path, results: PathLike | None) -> Verification:
         file = read_envelope(path)
@@ -167,7 +161,7 @@ class _Verifier:
         problems = allowing_for_newer(
             found.problems, file, found.report, is_newer=is_newer, is_recognised=is_recognised
         )
-        return replace(found, problems=tuple(problems))
+        return _with_problems(found, problems)
 
     def _may_be_newer(self, claim: Tck, recognised: str | None) -> bool:
         """Whether the tool is newer, or the suite is unknown, or one of ours that only an export made known."""
@@ -183,15 +177,15 @@ class _Verifier:
         problems = Problems()
         problems.extend(file.problems)
         if (envelope := file.envelope) is None:
-            return replace(self.begin(path.stem, path), problems=tuple(problems))
-        begun = replace(self.begin(envelope.name, path), envelope=envelope)
+            return _with_problems(self.begin(path.stem, path), problems)
+        begun = self.begin(envelope.name, path).model_copy(update={"envelope": envelope})
         problems.extend(_cannot_be_checked(envelope, file))
         is_readable = envelope.results.format == "cucumber-messages"
         found = locate_results(envelope.results.location, path, file) if results is None else Path(results)
         if isinstance(found, Problem):
             problems.extend([found])
         elif is_readable or results is not None or os.path.lexists(found):
-            begun = replace(begun, stream_path=found)
+            begun = begun.model_copy(update={"stream_path": found})
             if unfinished := newer_unfinished(path, found):
                 problems.extend([_unfinished_problem(unfinished)])
             with open_results(found) as stream:
@@ -199,7 +193,7 @@ class _Verifier:
                     problems.extend(stream.check_digest(envelope.results.digest, file))
                 if is_readable:
                     return self._judge(begun, file, stream, problems)
-        return replace(begun, problems=tuple(problems))
+        return _with_problems(begun, problems)
 
     def _judge(self, begun: Verification, file: EnvelopeFile, stream: ResultsFile, problems: Problems) -> Verification:
         def on_malformed(line: int, why: str) -> None:
@@ -216,7 +210,7 @@ class _Verifier:
             raise SetupError(f"{begun.stream_path}: {error}.") from None
 
     def _suites_for(self, claim: Tck) -> Sequence[KnownSuite]:
-        """The installed suites are known even while they are drafts. They are slow to load, and seldom needed."""
+        """Returns the given suites, and the installed ones (even drafts) if needed. Those are slow to load."""
         says_draft = (claim.spec_release or "").endswith(DRAFT_MARK)
         known = (*(() if says_draft else releases()), *(suite.release for suite in self._suites))
         suites = list(self._suites)
@@ -228,9 +222,13 @@ class _Verifier:
         return suites
 
 
+def _with_problems(verification: Verification, problems: Iterable[Problem]) -> Verification:
+    return verification.model_copy(update={"problems": tuple(problems)})
+
+
 def _unfinished_problem(stream: Path) -> Problem:
     message = f"The latest run did not finish, or is still going, so its result is not here. It left {stream.name}."
-    hint = "Run it again. To stand by what is here, delete that file."
+    hint = "Run it again. To use the report that is here, delete that file."
     return Problem(Code.NEWER_RUN_UNFINISHED, message, hint=hint, in_envelope=True)
 
 

@@ -20,12 +20,13 @@ from tck.parity.sample import NO_VALUE, PopulationRun, Sample, pack
 from tck.release_gate.baseline import freeze
 from tck.release_gate.budget import Budget
 from tck.release_gate.judge import judge_gate
-from tck.release_gate.render import gate_json
 from tck.report.protocol import Status
 from tck.report.report import Outcome
 from tck.suite import mutation
 from tck.suite.loading import load_suite
-from tck.verification.claims import check_gate, check_required
+from tck.verification.claims import check_gate
+from tck.verification.files import read_envelope
+from tck.verification.required import check_required
 from tck.verification.verifying import open_report
 
 from support.gates import rollout, score, served
@@ -239,7 +240,7 @@ def test_gaps_never_open_the_gate_unless_the_baseline_excuses_a_few(report, star
     ],
 )
 def test_a_rule_counts_the_pairs_with_answers(report, before, after, verdict, reason):
-    [rule] = conforming(gate_json(gate(report, before, after or before)).to_json(), "gate")["rules"]
+    [rule] = conforming((gate(report, before, after or before)).to_json(), "gate")["rules"]
     assert rule["verdict"] == verdict and reason in rule["reason"]
 
 
@@ -255,7 +256,7 @@ def test_a_budget_does_not_pay_for_a_slice_that_was_not_compared(report):
 def test_gaps_never_meet_a_requirement(report, kinds, changes):
     assume("wrong" in kinds and len(changes) < SIZE)
     spoilt = report(["passed", *put(kinds, changes)])
-    assert [*check_gate(spoilt), *check_required(spoilt, ["mandatory"], None)]
+    assert [*check_gate(spoilt), *check_required(spoilt, ["mandatory"], read_envelope(real_report_path()))]
 
 
 def test_deviations_cannot_excuse_a_run_that_mostly_gave_no_answer(report):

@@ -13,7 +13,7 @@ from tck.core.redaction import Redactor, leaves
 from tck.core.values import Opaque
 from tck.equivalence import captures
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, StackFacts
-from tck.release_gate.baseline import behaviour
+from tck.release_gate.lines import behaviour
 
 CONTEXT = {
     "plan": "gold",

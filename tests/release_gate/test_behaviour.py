@@ -1,6 +1,6 @@
 from tck.core.observations import Call, Evaluation, Event, Request
 from tck.core.values import Opaque
-from tck.release_gate.baseline import behaviour
+from tck.release_gate.lines import behaviour
 
 REQUEST = Request("f", "object", {})
 

@@ -7,6 +7,7 @@ import shutil
 import subprocess
 import sys
 import tarfile
+from collections import defaultdict
 from pathlib import Path
 
 import pytest
@@ -38,23 +39,29 @@ def holds_all_of(new, old):
 
 
 def promises(surface):
-    """A command's JSON may gain required members, so each is a promise by itself. A file that we read may not."""
+    """Each fact, with the required members that label its case of a union.
+
+    A command's JSON may gain required members, so each is a promise by itself. A file that we read may not.
+    """
     outputs = tuple(f"schema {name} " for name, model in MODELS.items() if JsonOutput in getattr(model, "__mro__", ()))
     for fact in surface.splitlines():
         if not fact.startswith(outputs):
-            yield fact
+            yield fact, set()
             continue
-        # The cases of a union are labelled with their required members, of which the first tells them apart.
-        described, _, required = re.sub(r"<(\w+)[^>]*>", r"<\1>", fact).partition(" requires ")
-        yield described
-        yield from (f"{described} requires {name}" for name in required.split())
+        label = set(" ".join(re.findall("<(.*?)>", fact)).split())
+        described, _, required = re.sub("<.*?>", "<>", fact).partition(" requires ")
+        yield described, label
+        yield from ((f"{described} requires {name}", label) for name in required.split())
 
 
 def test_every_released_name_signature_option_member_and_id_is_still_there():
     today = subprocess.run([sys.executable, "-P", HERE / "surface.py"], capture_output=True, text=True)
     assert today.returncode == 0, today.stderr
-    accepted = {*promises(today.stdout), *(f"scenario {id}" for id in retired())}
-    assert sorted(set(promises((HERE / "surface.txt").read_text())) - accepted) == []
+    kept = defaultdict(list, {f"scenario {id}": [set()] for id in retired()})
+    for fact, label in promises(today.stdout):
+        kept[fact].append(label)
+    promised = promises((HERE / "surface.txt").read_text())
+    assert [fact for fact, label in promised if not any(label <= other for other in kept[fact])] == []
 
 
 def test_the_ledger_guards_every_released_id():

@@ -15,7 +15,8 @@ from tck.files.documents import to_json
 from tck.output.terminal import to_text
 from tck.report.protocol import Status
 from tck.verification.envelope_file import EnvelopeFile
-from tck.verification.render import verify_document, verify_json
+from tck.verification.render import verify_document
+from tck.verification.result import VerifyResult
 from tck.verification.verifying import verify
 
 from support import messages, outcomes_by_cucumber_query
@@ -115,7 +116,7 @@ def verify_and_print(path):
         return
     assert verification.exit_code != 0
     assert "\x1b" not in to_text(verify_document([verification]))
-    to_json(conforming(verify_json([verification]).to_json(), "verify"))
+    to_json(conforming(VerifyResult(reports=[verification]).to_json(), "verify"))
     for result in verification.report.results if verification.report else ():
         assert all(map(str, result.observations))
 

@@ -176,7 +176,9 @@ def test_junit_is_red_when_nothing_ran():
     [shown] = whole.reports
     report = shown.verification.report
     declined = replace(report, results=tuple(result for result in report.results if result.outcome == "declined"))
-    idle = replace(whole, reports=[replace(shown, verification=replace(shown.verification, report=declined))])
+    idle = replace(
+        whole, reports=[replace(shown, verification=shown.verification.model_copy(update={"report": declined}))]
+    )
     assert ElementTree.fromstring(to_junit(idle)).get("errors") == "1"
 
 

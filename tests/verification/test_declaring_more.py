@@ -16,9 +16,9 @@ from tck.suite.loading import load_suite
 from tck.suite.requirements import Level
 from tck.suite.slices import parse_slice
 from tck.verification.acceptance import judge_policy
-from tck.verification.claims import check_required
 from tck.verification.files import read_envelope
-from tck.verification.policy import Policy, Rule, Waiver
+from tck.verification.policy import Policy, PolicyRule, Waiver
+from tck.verification.required import check_required
 from tck.verification.verifying import verify
 
 from support.reports import real_report_path
@@ -35,7 +35,7 @@ slices = st.one_of(
     st.sampled_from(["all", "mandatory", "type:object", "spec:2.2.3", "spec:2.5", "feature:isolation"]),
 )
 rules = st.builds(
-    Rule,
+    PolicyRule,
     slices.map(lambda text: parse_slice(text, (), "")),
     harms,
     st.none() | st.frozensets(st.sampled_from(list(Level)[:-1]), min_size=1),
@@ -88,11 +88,28 @@ def never_harder(judge, seed):
 @settings(max_examples=120)
 @given(st.lists(tags, min_size=1, max_size=3, unique=True), st.integers(0, 24))
 def test_with_require(required, seed):
-    def judge(report):
-        problems = list(check_required(report, required, envelope_file()))
-        return Exit.worst([Exit.HOLDS, *(Exit.PROBLEM if p.is_proven else Exit.CANNOT_TELL for p in problems)])
+    never_harder(lambda report: requiring(report, required), seed)
 
-    never_harder(judge, seed)
+
+def requiring(report, required):
+    problems = list(check_required(report, required, envelope_file()))
+    return Exit.worst([Exit.HOLDS, *(Exit.PROBLEM if p.is_proven else Exit.CANNOT_TELL for p in problems)])
+
+
+@settings(max_examples=40)
+@given(st.lists(tags, min_size=1, max_size=2, unique=True), st.integers(0, 24))
+def test_require_gives_the_verdict_of_the_same_policy(required, seed):
+    policy = Policy(tuple(PolicyRule(parse_slice(s, (), ""), None, None) for s in ("mandatory", " or ".join(required))))
+    for report in provider(seed):
+        assert requiring(report, required) == judge_policy(policy, report, None).exit_code
+
+
+def test_require_is_not_met_if_one_covered_scenario_was_skipped():
+    passes = [ScenarioResult(s, Status.PASSED, Outcome.PASSED, ()) for s in SUITE.scenarios if not s.tags]
+    assert requiring(declaring([], passes), ["mandatory"]) == Exit.HOLDS
+    skipped = replace(passes.pop(), status=Status.SKIPPED, outcome=Outcome.SKIPPED)
+    [problem] = check_required(declaring([], [*passes, skipped]), ["mandatory"], envelope_file())
+    assert (problem.code, problem.message) == ("required-not-run", f"{skipped.id} did not run: skipped.")
 
 
 @settings(max_examples=120)

@@ -92,7 +92,7 @@ def test_a_providers_own_deviation_excuses_nothing(judged):
 def test_what_was_declined_or_never_asked_meets_no_rule_and_no_waiver_helps(judged, slice, why):
     policy = f'[[rule]]\nslice = "{slice}"\nmax_harm = "wrong-value"\n{WAIVER.replace(MUST, "*")}until = 2999-01-01'
     verification = judged(policy, real_report().withhold("@variants"))
-    assert (verification.exit_code, [s.message for s in verification.acceptance.shortfalls]) == (1, [why])
+    assert (verification.exit_code, [s.reason for s in verification.acceptance.shortfalls]) == (1, [why])
 
 
 @pytest.mark.parametrize(
@@ -239,7 +239,7 @@ def test_the_example_separates_published_providers(tmp_path):
         verification = verify(next((tmp_path / name).glob("*.json")))
         release = load_suite("full").release
         shortfalls = judge_policy(read_policy(path, date(2027, 1, 1)), verification.report, release).shortfalls
-        worst[name] = shortfalls[0].message if shortfalls else None
+        worst[name] = shortfalls[0].reason if shortfalls else None
     assert worst == {
         "env_var": "false is served as true",
         "in_memory": "it does not declare @live-updates",
