@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from typing import Annotated, Any
 
-from pydantic import Field, NonNegativeInt, PositiveInt, WithJsonSchema, computed_field
+from pydantic import Field, NonNegativeInt, WithJsonSchema, computed_field
 
 from tck.comparison.allowances import Summary, UnusedEntry, exit_status, unused_clause
 from tck.comparison.causes import Difference
@@ -81,8 +81,8 @@ class FlagCause(ResultPart):
     cause: str
     verdict: _Verdict
     changes_value: bool
-    contexts: PositiveInt = Field(description="How many of the flag's cases have this cause.")
-    asked: PositiveInt = Field(description="How many cases the flag has in the fixture.")
+    contexts: int = Field(ge=1, description="How many of the flag's cases have this cause.")
+    asked: int = Field(ge=1, description="How many cases the flag has in the fixture.")
     difference: NotInJson[Difference]
     example: NotInJson[DiffFinding]
     place: NotInJson[str]  # The example's line in a file of contexts, or else its case's id.

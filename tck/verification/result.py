@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
 
-from pydantic import Field, PlainSerializer, PositiveInt, computed_field
+from pydantic import Field, PlainSerializer, computed_field
 
 from tck.core.errors import Exit, SetupError
 from tck.core.harm import Harm
@@ -64,7 +64,7 @@ class Shortfall(Check):
 class WaiverUse(ResultPart):
     """A waiver that applies to this provider."""
 
-    number: PositiveInt
+    number: int = Field(ge=1)
     reason: str
     until: str
     ended: bool
@@ -96,7 +96,7 @@ class LocatedProblem(ResultPart):
     code: Code
     proven: bool = Field(description="False if something could not be checked.")
     file: _Path = Field(description="The envelope or the stream.")
-    line: PositiveInt
+    line: int = Field(ge=1)
     message: str
     hint: str | None
 
