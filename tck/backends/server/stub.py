@@ -17,7 +17,7 @@ from tck.backends.server.control_api import ControlApi
 from tck.backends.server.listening import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, Listener, http_protocol
 from tck.backends.server.ofrep import _error_page
 from tck.backends.server.state import Catalog, State
-from tck.backends.stub import Render, StubReply, StubRequest, unusable_reply
+from tck.backends.stub_messages import Render, StubReply, StubRequest, unusable_reply
 from tck.core.errors import SetupError, users_traceback
 from tck.files.documents import canonical_flags
 
