@@ -104,8 +104,12 @@ class Flag:
         return next((rule for rule in self.rules if rule.matches(attributes)), None)
 
     def replace(self, **changes: Any) -> Flag:
-        kept = ("key", "variants", "default_variant", "enabled", "metadata", "rules", "targeting")
+        """A copy with these arguments changed. It keeps its type, unless new variants need another."""
+        kept = ("key", "type", "variants", "default_variant", "enabled", "metadata", "rules", "targeting")
         outdated: dict[str, Any] = {"targeting": None} if "rules" in changes else {}
+        if "variants" in changes and "type" not in changes:
+            found = _type_of_variants(self.key, changes["variants"])
+            outdated["type"] = "float" if (self.type, found) == ("float", "integer") else found
         return Flag(**{name: getattr(self, name) for name in kept} | outdated | changes)
 
     def with_next_variant(self) -> Flag:

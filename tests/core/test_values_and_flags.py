@@ -39,6 +39,13 @@ def test_the_canonical_flags_keep_their_number_types():
     assert flags["targeting-key-flag"].rules == (Rule("targetingKey", "5c3d8535-f81a-4478-a6d3-afaa4d51199e", "hit"),)
 
 
+def test_a_copy_of_a_flag_keeps_its_type_unless_its_variants_need_another():
+    flag = Flag("ratio", "float", variants={"one": 1, "two": 2}, default_variant="one")
+    copies = [flag.replace(enabled=False), flag.with_next_variant(), flag.replace(variants={"one": 3})]
+    assert [copy.type for copy in copies] == ["float"] * 3
+    assert flag.replace(variants={"one": "text"}).type == "string"
+
+
 def test_what_comes_out_of_a_flag_is_a_fresh_copy():
     flags = load_suite("full").extra_flags
     before = json.dumps(flags.to_flagd())
