@@ -1,4 +1,4 @@
-"""The base class of every backend, and the two that need no server of ours."""
+"""The base class of every backend, and InProcess and Unmanaged, which start no server."""
 
 from __future__ import annotations
 
@@ -61,7 +61,7 @@ class Backend:
 
 
 class InProcess(Backend):
-    """For a provider that needs no server.
+    """A backend for a provider that needs no server.
 
     `seed(flags)` must replace all flags, removing those that it is not given. It runs before each scenario and at each
     change, also during an outage. `stop()` and `start()` begin and end an outage. With none of them, the factory takes
@@ -103,7 +103,7 @@ class InProcess(Backend):
 
 
 def implements(backend: Backend, method: str) -> bool:
-    """Whether the backend has a method of its own by that name. For InProcess, whether it was given the function."""
+    """Whether the backend overrides that method. For InProcess, whether it was given the function."""
     if isinstance(backend, InProcess) and method in backend._tck_functions:
         return backend._tck_functions[method] is not None
     return method in vars(backend) or getattr(type(backend), method) is not getattr(Backend, method)

@@ -1,4 +1,4 @@
-"""Calls to a control API. Credentials go into the requests, and into nothing else."""
+"""Calls a control API. Credentials appear only in the requests."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _HEADER_VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
 
 
 class NoAnswer(Exception):
-    """No reply came. The text is a phrase such as "did not answer GET /healthz within 5 s"."""
+    """The control API did not respond. The text is a phrase such as "did not answer GET /healthz within 5 s"."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class ControlReply:
     text: str
 
     def member(self, name: str) -> Any:
-        """None unless the body is a JSON object that has it."""
+        """A member of the JSON object in the body, or None."""
         with contextlib.suppress(ValueError, RecursionError):
             if isinstance(body := json.loads(self.text), dict):
                 return body.get(name)
@@ -38,7 +38,7 @@ class ControlReply:
 
 
 class ControlClient:
-    """`url` is free of credentials, and so fit for messages. `secrets` are what must be redacted from replies."""
+    """Calls one control API. `url` has no credentials, for messages. `secrets` must be redacted from responses."""
 
     def __init__(self, url: str, headers: Mapping[str, str] | None = None) -> None:
         try:

@@ -132,7 +132,7 @@ class _ComposeTestbed(Testbed):
 
 
 def _engine_host() -> str:
-    """Where ports that are published on every interface can be reached."""
+    """The Docker engine's host, where a port that is published on every interface can be reached."""
     engine = urlsplit(os.environ.get("DOCKER_HOST", ""))
     return engine.hostname if engine.scheme in ("tcp", "ssh") and engine.hostname else "127.0.0.1"
 

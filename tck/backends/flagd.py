@@ -82,7 +82,7 @@ class Flagd(Backend):
 
 
 class _Server:
-    """One flagd after another on the same ports. Each has a folder of its own, which goes when it does."""
+    """Starts and stops flagd on the same ports. Each process has a temporary folder, removed when it ends."""
 
     def __init__(self, executable: str) -> None:
         self.ports: dict[str, int] = {}
@@ -95,7 +95,7 @@ class _Server:
         self._launching = threading.Lock()  # `close` may come from another thread.
 
     def open(self) -> str:
-        """Returns what the program says that it is."""
+        """Start flagd, and return its version line."""
         if not (program := shutil.which(self._executable)):
             raise SetupError(f"There is no program {self._executable!r} to run as flagd.", _INSTALL)
         if not has_flagd_extra():
@@ -172,7 +172,7 @@ def _file_text(flags: FlagSet) -> str:
 
 
 def _environment() -> dict[str, str]:
-    """Variables that are meant for a provider would also give flagd other sources, or somewhere to send telemetry."""
+    """Blank the variables meant for a provider, which would give flagd other sources or a telemetry address."""
     blanked = {name: "" for name in os.environ if name.startswith(("FLAGD_", "OTEL_"))}
     return blanked | {"OTEL_TRACES_EXPORTER": "none"}
 

@@ -25,7 +25,7 @@ _OPTIONS = [
 
 
 def unserved(flags: FlagSet, ports: Mapping[str, int]) -> str | None:
-    """What is still amiss, in words. Only sync shows whole definitions; the others show which variant is served."""
+    """Describe what flagd does not serve yet. Sync shows whole definitions, and the others only the variant."""
     rpc, sync = FLAGD_PORTS
     for name, differing in ((sync, _on_sync), (rpc, _on_evaluation), (OFREP, _on_ofrep)):
         try:
@@ -61,7 +61,7 @@ def _call(port: int, path: str, response: Any) -> Any:
 
 
 def _wrong_variants(flags: FlagSet, served: Mapping[str, str | None]) -> set[str]:
-    """Among flags that should be gone, and those with just one answer that any reply can carry."""
+    """Compare the flags that should be gone, and those with a single value that every protocol can carry."""
     return (served.keys() - flags.keys()) | {
         key
         for key, flag in flags.items()
@@ -72,7 +72,7 @@ def _wrong_variants(flags: FlagSet, served: Mapping[str, str | None]) -> set[str
 
 
 def _definitions(text: str) -> dict[str, Any]:
-    """As flagd holds them: every number a float, shared rules written out, and the set's metadata in each flag."""
+    """Normalise flags as flagd does: numbers are floats, shared rules are inlined, and set metadata is merged."""
     document = json.loads(text or "{}", parse_int=float)
     return {
         key: {

@@ -1,6 +1,6 @@
-"""A script that runs a backend's command, and clears up after it when its owner says so or is gone.
+"""A script that runs a backend's command, and ends it and cleans up when its parent asks or dies.
 
-Standard input closes however the owner ends, even by SIGKILL. The script leads a session of its own, so that it
+Standard input closes however the parent ends, even by SIGKILL. The script leads a session of its own, so that it
 outlasts the worker's process group. It imports nothing of ours, to start quickly.
 
 In: a line of JSON with `argv`, `env` and `cleanup` (a second argv, or null), and an empty line to end. Out: a line with
@@ -27,7 +27,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 def main() -> None:
     instructions = json.loads(sys.stdin.buffer.readline() or sys.exit())
     signal.signal(signal.SIGTERM, lambda *_: None)  # Not SIG_IGN, which the command would inherit.
-    if not instructions["cleanup"]:  # What such a command leaves running is for the clean-up to end.
+    if not instructions["cleanup"]:  # A clean-up command ends the leftover processes itself.
         _adopt_orphans()
     command = _Running("command", instructions["argv"], instructions["env"])
     sys.stdin.buffer.readline()
@@ -70,12 +70,12 @@ class _Running:
 
     def _report(self) -> None:
         status = self._process.wait() if self._process else _CANNOT_RUN
-        with contextlib.suppress(OSError):  # The owner is gone.
+        with contextlib.suppress(OSError):  # The parent has died.
             os.write(1, f"{self._name} {status}\n".encode())
 
 
 def _adopt_orphans() -> None:
-    """On Linux a process that detaches itself then stays among our descendants."""
+    """Become a subreaper on Linux, so that a process that detaches itself stays our descendant."""
     if sys.platform == "linux":
         with contextlib.suppress(ImportError, OSError, AttributeError):
             import ctypes  # noqa: PLC0415 (not in every build of Python)
@@ -84,7 +84,7 @@ def _adopt_orphans() -> None:
 
 
 def _descendants() -> list[int]:
-    """Those that still run. Without /proc there is only the process group to go by, and this is empty."""
+    """The ids of the descendants that still run. Without /proc it is empty, and the process group is used."""
     children: dict[int, list[int]] = {}
     for pid in filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123

@@ -29,7 +29,7 @@ def accepts_connections(host: str, port: int, seconds: float) -> bool:
 
 
 def reserve_port(held: contextlib.ExitStack) -> int:
-    """A free TCP port for a child to bind, which no other run picks until `held` closes.
+    """Reserve a free TCP port for a child to bind. No other run picks it until `held` closes.
 
     Holding the TCP port would keep the child out too, so runs mark their choice by holding the UDP port of that number.
     """
@@ -74,7 +74,7 @@ def bypass_proxies(host: str) -> None:
     general = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
     for name in ("no_proxy", "NO_PROXY", "no_grpc_proxy"):
         theirs = os.environ.get(name) or general
-        # "*" exempts everything only while it stands alone.
+        # "*" exempts everything only if it is the whole value.
         os.environ[name] = theirs if theirs == "*" else ",".join(dict.fromkeys(filter(None, theirs.split(",") + ours)))
 
 

@@ -1,4 +1,4 @@
-"""What the control API's server and its clients agree on, and the faults that a backend can be told to have."""
+"""The constants that the control API's server and clients share, and the faults that can be injected."""
 
 from __future__ import annotations
 
@@ -42,14 +42,14 @@ FaultKind = Literal[
     "malformed-rule",
     "malformed-flag",
 ]
-# Those that take no knowledge of what a reply means.
+# The faults that can be applied without understanding the response.
 HTTP_FAULTS: tuple[FaultKind, ...] = ("status", "stall", "broken-body")
 OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
 
 
 @dataclass(frozen=True)
 class Fault:
-    """A way for the backend to misbehave in every reply to a provider, until it is lifted.
+    """A fault that applies to every response to a provider, until it is lifted.
 
     `status` is the HTTP status of kind "status". With a `member`, "omit-optional" leaves out that one alone. The value
     is left out only when it is the member named, and that tells the provider to use the code default.

@@ -41,7 +41,7 @@ class HttpStub(TestbedBackend):
 
     @property
     def requests(self) -> Sequence[StubRequest]:
-        """What providers have asked since the scenario began, oldest first: the latest thousand at most."""
+        """The providers' requests since the scenario began, oldest first. Only the latest thousand are kept."""
         return self._tck_stub.server.requests.copy() if self._tck_stub.server else []
 
 
@@ -56,12 +56,12 @@ def _checked(render: Render) -> Render:
     except TypeError:
         raise AdoptionError("HttpStub's function must take two arguments, the flags and the request.", hint) from None
     except ValueError:
-        pass  # It has no signature to ask.
+        pass  # Some built-in functions have no signature.
     return render
 
 
 class _StubTestbed(Testbed):
-    """The server is a thread of this process, since a lambda or a closure cannot be sent to another."""
+    """Runs the server on a thread of this process, since a lambda or a closure cannot be sent to another."""
 
     def __init__(self, render: Render) -> None:
         super().__init__()
@@ -105,6 +105,6 @@ class _StubTestbed(Testbed):
         return "\n".join(map(str, self.server.requests.copy()[-5:])) if self.server else ""
 
     def _raise_if_render_failed(self) -> None:
-        """A scenario that expects an error may have passed on the 500 that the provider got."""
+        """Raise render's error, since a scenario that expects an error may have passed on the resulting 500."""
         if self.server and self.server.render_error:
             raise self.server.render_error

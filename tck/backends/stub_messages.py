@@ -13,7 +13,7 @@ from tck.core.flags import FlagSet
 
 _REPLIES = "Return a dict, list, str, bytes or None, or a tuple: (body, status) or (body, status, headers)."
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+\n[\t -~]*", re.ASCII)
-# They describe the bytes on the wire, which the server chooses.
+# The server sets these headers itself.
 _FRAMING = ("content-length", "transfer-encoding")
 
 
@@ -40,7 +40,7 @@ Render = Callable[[FlagSet, StubRequest], object]
 
 @dataclass(frozen=True)
 class StubReply:
-    """The names in `headers` are in lower case."""
+    """An HTTP response. The names in `headers` are in lower case."""
 
     status: int
     headers: Mapping[str, str]
@@ -48,7 +48,7 @@ class StubReply:
 
     @classmethod
     def of(cls, returned: object) -> StubReply:
-        """Raises ValueError with words that complete "render returned …"."""
+        """Convert what render returned. A ValueError's text completes "render returned …"."""
         match returned:
             case None:
                 return cls(404, {}, b"")

@@ -1,4 +1,4 @@
-"""Backends behind the HTTP control API: what they all share, and Http, for one that is already running."""
+"""Drives testbeds through the HTTP control API, and defines Http for one that is already running."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ from tck.core.redaction import Redactor, shortened
 
 _ABSENT = (404, 501)
 _READY = (200, 404)
-_NOT_YET = (502, 503, 504)  # A proxy in front of the testbed answers the first and the last.
+_NOT_YET = (502, 503, 504)  # A proxy in front of the testbed answers 502 or 504.
 _CALL_SECONDS = 30
 _MAX_PAUSE_SECONDS = 0.1
 _RESTORE_SECONDS = 10
@@ -33,7 +33,7 @@ _RESTORE_SECONDS = 10
 class TestbedBackend(Backend):
     """The base of Embedded, Http, Command and Compose. Its state is in a Testbed, leaving names free for subclasses."""
 
-    __test__ = False  # For pytest, which goes by the name.
+    __test__ = False  # Otherwise pytest would collect it, because of its name.
     control_api = "http"
 
     def __init__(
@@ -112,7 +112,7 @@ class Testbed:
     """Drives a flag server through the control API. A subclass says how the server is launched and ended."""
 
     __test__ = False
-    # From `open` on: the backend whose settings apply.
+    # The backend whose settings apply. `open` sets it.
     backend: TestbedBackend
 
     def __init__(self) -> None:
@@ -151,7 +151,7 @@ class Testbed:
         """Start the testbed, and set `_client` and `ports`."""
 
     def _end(self) -> None:
-        """Undo `_launch`, however far it came. It may be called from another thread, and more than once."""
+        """Undo `_launch`, even a partial one. It may be called from another thread, and more than once."""
 
     def _how_it_ended(self, wait: float = 0) -> str | None:
         """How the testbed ended, such as "exited with status 1". None if it has not within `wait` seconds."""
@@ -220,7 +220,7 @@ class Testbed:
             self.inject(self._fault)
 
     def inject(self, fault: Fault | None) -> None:
-        """Misbehave towards providers until called with None."""
+        """Apply a fault to every response to a provider. None lifts it."""
         self._fault = fault
         if fault is None:
             self._call("DELETE", "/additions/fault")
@@ -256,7 +256,7 @@ class Testbed:
         return steady if type(steady) in (int, float) else None
 
     def abilities(self, *, opened: bool) -> set[Need]:
-        """What can be exercised. Before `open` the additions are unknown, and are all assumed."""
+        """The needs that this testbed can meet. Before `open` the additions are unknown, and are all assumed."""
         additions = self.additions if opened else frozenset(ADDITIONS)
         has_faults = {"fault", "traffic"} <= additions
         able = {
@@ -270,7 +270,7 @@ class Testbed:
         return {Need.CHANGE, Need.OUTAGE, Need.DEAD, *(need for need, can in able.items() if can)}
 
     def limit(self, most: float = 1e6) -> float:
-        """A time limit: the startup timeout, or `most` seconds if that is less, and scaled."""
+        """The startup timeout, capped at `most` seconds and multiplied by the timeout scale."""
         return min(self.backend.startup_timeout, most) * self.timeout_scale
 
     def _await_health(self, deadline: float) -> None:
@@ -342,7 +342,7 @@ class Testbed:
         return reply
 
     def answered(self, method: str, path: str, reply: ControlReply) -> str:
-        """A reply in words, as in "answered POST /start with 500: no such file"."""
+        """Describe a response, as in "answered POST /start with 500: no such file"."""
         said = self._redacted(str(reply.member("message") or reply.text))
         said = shortened("".join(filter(str.isprintable, " ".join(said.split()))), 300).rstrip(".")
         return f"answered {method} {path} with {reply.status}" + (f": {said}" if said else "")
@@ -372,7 +372,7 @@ class _RunningTestbed(Testbed):
     def _end(self) -> None:
         if self._has_failed or not (self._is_stopped or self._fault or self._has_uploaded or self._is_changed):
             return
-        with contextlib.suppress(NoAnswer):  # The results are in, whatever the testbed does now.
+        with contextlib.suppress(NoAnswer):  # The results are complete, so a failure to restore it does not matter.
             if self._fault:
                 self.api.call("DELETE", "/additions/fault", self.limit(_RESTORE_SECONDS))
             self.api.call("POST", "/start", self.limit(_RESTORE_SECONDS), config=self.backend.backend_configuration)

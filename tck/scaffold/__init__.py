@@ -1,1 +1,1 @@
-"""`tck init`: a working adoption to start from."""
+"""`tck init`: writes a working adoption to start from."""

@@ -26,7 +26,7 @@ _UNKNOWN_ACTION = "OWNER/provider-tck@main"
 
 @dataclass(frozen=True)
 class _Kind:
-    """`needs` installs the provider that stands in for the user's. `companion` is a second file and its template.
+    """A kind of starter. `needs` installs its example provider. `companion` is a second file and its template.
 
     `project` is the language's build file, which is written only where there is no project yet.
     """
@@ -99,7 +99,7 @@ def command(kind: str | None, name: str | None, output: str, workflow: bool) -> 
 
 def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool) -> _Starter:
     name = name or re.sub(r"[^a-z0-9]+", "-", Path.cwd().name.lower()).strip("-") or "provider"
-    Adoption(name, None, None)  # Refuses a name that a run would.
+    Adoption(name, None, None)  # Raises for a name that a run would refuse.
     if target.suffix != ".py" or not re.fullmatch(r"[\w./ -]+", target.as_posix()):
         raise SetupError(f"{target} is no name for an adoption's file.", "Give a plain path that ends in .py.")
     chosen, action = _KINDS[kind], _action()
@@ -130,7 +130,7 @@ def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool)
 
 
 def _has_project(target: Path, build_file: str) -> bool:
-    """A Go module takes in all the folders below it, and a Maven project does not."""
+    """Whether the target is in a project already. A Go module includes its subfolders; a Maven project does not."""
     folders = target.absolute().parents if build_file == "go.mod" else [target.parent]
     return any((folder / build_file).is_file() for folder in folders)
 
@@ -139,7 +139,7 @@ def _install_command(kind: str) -> str:
     if kind in ("node", "web"):
         return "npm install"
     if kind in ("go", "java"):
-        return ""  # The driver's build does it.
+        return ""  # The driver's build downloads the dependencies.
     own = ["pip install ."] if Path("pyproject.toml").exists() or Path("setup.py").exists() else []
     return " && ".join([*own, *filter(None, [_KINDS[kind].needs])]) or "pip install openfeature-sdk"
 

@@ -82,7 +82,7 @@ class ControlApi:
             seconds = float(request.query.get("seconds", 5))
         if not 0 <= seconds <= _MAX_RESTART_SECONDS:
             return _refusal(f"seconds must be a number from 0 to {_MAX_RESTART_SECONDS}.")
-        await asyncio.shield(self._timed_outage(seconds))  # It ends even if the caller hangs up.
+        await asyncio.shield(self._timed_outage(seconds))  # The restart finishes even if the caller disconnects.
         return _done()
 
     async def _health(self, _: web.Request) -> web.Response:
@@ -128,7 +128,7 @@ class ControlApi:
         await self._switch(up=False)
         switches = self._switches
         await asyncio.sleep(seconds)
-        if switches == self._switches:  # A later call has the last word.
+        if switches == self._switches:  # A later call overrides a pending restart.
             await self._switch(up=True)
 
     async def _switch(self, *, up: bool) -> None:
@@ -138,7 +138,7 @@ class ControlApi:
                 for listener in self._listeners:
                     await (listener.open() if up else listener.close())
 
-        await asyncio.shield(switch())  # Never only some of the ports.
+        await asyncio.shield(switch())  # Either all ports are open or none is.
 
 
 def _fault(body: Any, kinds: Sequence[FaultKind]) -> Fault:

@@ -1,4 +1,4 @@
-"""Lets a page of any origin call the providers' ports. The control API never does."""
+"""Adds CORS headers, so that a page of any origin can call the providers' ports. The control API has none."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ CORS_HEADERS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Heade
 
 
 def for_any_origin(handler: Handler) -> Handler:
-    """A handler that streams must send CORS_HEADERS itself.
+    """Allow requests from any origin. A handler that streams must send CORS_HEADERS itself.
 
     A preflight is the browser's request and not the provider's, so it is not counted and meets no fault.
     """

@@ -1,4 +1,4 @@
-"""flagd's evaluation and sync services, apart from how they travel: by gRPC or by Connect."""
+"""Implements flagd's evaluation and sync services, independent of the transport (gRPC or Connect)."""
 
 from __future__ import annotations
 
@@ -56,7 +56,7 @@ _MALFORMED = {
     "malformed-rule": _SOUND_FLAG | {"targeting": {"no-such-operator": [{"var": "plan"}, "pro"]}},
     "malformed-flag": _SOUND_FLAG | {"state": "ARCHIVED"},
 }
-_MAX_DETAILS = 500  # They travel in a header.
+_MAX_DETAILS = 500  # Error messages are sent in a header.
 
 
 class RpcError(Exception):
@@ -68,7 +68,7 @@ class RpcError(Exception):
 
 @dataclass(frozen=True)
 class Reply:
-    """A message, in either encoding and as a fault has spoiled it. With no message it is cut short."""
+    """A response in either encoding, with any fault applied. Without a message it is truncated."""
 
     message: Any
     has_unknown_field: bool = False
@@ -87,7 +87,7 @@ class Reply:
 
 @dataclass(frozen=True)
 class Method:
-    """`call` takes a `request` message. It gives a Reply to await, or a stream of them, and raises RpcError."""
+    """An RPC method. `call` takes a `request`, returns a Reply to await or a stream of them, or raises RpcError."""
 
     service: str
     name: str
@@ -124,7 +124,7 @@ class FlagdServices:
         return _method(messages, name, call, is_stream=False)
 
     def _stream(self, messages: ModuleType, name: str, message: Callable[[Catalog | None], Any]) -> Method:
-        """`message` is given the catalog that the client last heard of."""
+        """Stream a message for each change. `message` is given the catalog that the client last saw."""
 
         async def call(_: Any) -> AsyncIterator[Reply]:
             state, sent, was_broken = self._state, None, False
@@ -174,7 +174,7 @@ class FlagdServices:
         return getattr(messages, f"Resolve{kind}Response")(**self._fields(answer, _TYPES[kind]))
 
     def _resolve_all(self, request: Any) -> Any:
-        """The message has no place for an error, a list or a flag with no default, so those are left out."""
+        """Evaluate all flags, except errors, lists and flags with no default, which the message cannot hold."""
         if self._has_fault("broken-body"):
             return None
         catalog, context, flags = self._state.catalog, self._context_of(request), {}
@@ -242,7 +242,7 @@ def _without(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _converted(value: Any, wanted: type) -> Any:
-    """Numbers convert only without loss, and nothing else converts at all."""
+    """Convert a value to the requested type. Only numbers convert, and only without loss."""
     held = type(value)
     if {held, wanted} <= {int, float} and abs(value) <= (2**63 - 1 if wanted is int else sys.float_info.max):
         if wanted(value) == value:

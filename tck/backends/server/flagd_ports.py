@@ -1,4 +1,4 @@
-"""flagd's two ports. As on flagd, the one for evaluation takes both gRPC and Connect."""
+"""Serves flagd's two ports. As on flagd, the one for evaluation takes both gRPC and Connect."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ Context = Any  # grpc.aio.ServicerContext, which is generic only in its stubs.
 
 
 async def flagd_protocols(state: State, cleanups: contextlib.AsyncExitStack) -> dict[str, ProtocolFactory]:
-    """What takes a connection on each port, by name."""
+    """The connection handler for each port, by name."""
     services = FlagdServices(state)
     evaluation = list(services.evaluation())
     by_grpc = await _grpc_protocol(evaluation, cleanups)
@@ -44,7 +44,7 @@ async def flagd_protocols(state: State, cleanups: contextlib.AsyncExitStack) -> 
 
 
 class _ByHttpVersion(asyncio.Protocol):
-    """Hands a connection on once its first bytes show whether it is HTTP/2."""
+    """Routes a connection by whether its first bytes are those of HTTP/2."""
 
     def __init__(self, http1: ProtocolFactory, http2: ProtocolFactory) -> None:
         self._http1, self._http2 = http1, http2
@@ -86,7 +86,7 @@ async def _grpc_protocol(methods: Sequence[Method], cleanups: contextlib.AsyncEx
 
 
 def _grpc_handler(method: Method) -> Any:
-    """It takes and gives bytes, so that a fault can spoil them."""
+    """Build a gRPC handler that works on bytes, so that a fault can corrupt them."""
 
     async def unary(data: bytes, context: Context) -> Any:
         async with _aborting(context):

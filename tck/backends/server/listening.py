@@ -1,4 +1,4 @@
-"""Ports that can be closed and opened again, and what the two HTTP applications behind them share."""
+"""Ports that can be closed and reopened for an outage, and helpers for the HTTP applications on them."""
 
 from __future__ import annotations
 
@@ -149,7 +149,7 @@ async def http_protocol(routes: list[web.RouteDef], state: State, max_bytes: int
 
 
 async def json_body(request: web.Request) -> Any:
-    """None if there is no body. Raises ValueError with a sentence for the client, or answers 413."""
+    """Parse the JSON body, if any. Raises ValueError with a message for the client, or responds 413."""
     try:
         body = await request.read()
         return parse_json(body.decode("utf-8-sig"), "The body") if body.strip() else None

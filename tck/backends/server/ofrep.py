@@ -1,4 +1,4 @@
-"""The OpenFeature Remote Evaluation Protocol."""
+"""Serves the OpenFeature Remote Evaluation Protocol (OFREP)."""
 
 from __future__ import annotations
 

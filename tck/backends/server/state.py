@@ -1,4 +1,4 @@
-"""What the protocols share: the flags being served and how they resolve, the fault, and the requests so far."""
+"""The state that all protocols share: the flags and their evaluation, the fault, and the requests so far."""
 
 from __future__ import annotations
 
@@ -49,7 +49,7 @@ class Catalog:
     """One set of flags, ready to be served and evaluated."""
 
     def __init__(self, flags: FlagSet) -> None:
-        """Raises ValueError for flags that cannot be served."""
+        """Prepare the flags. Raises ValueError for any that cannot be served."""
         self.flags = flags
         self.document = flags.to_flagd()
         try:
@@ -118,7 +118,7 @@ def digest(text: str) -> str:
 
 
 class State:
-    """All that changes while the server runs."""
+    """The server's mutable state."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
@@ -149,7 +149,7 @@ class State:
         self._notify()
 
     def receive(self, body: bytes) -> None:
-        """A poll that is repeated must not push the rest out."""
+        """Record a request's body once, so that repeated polls do not push the others out."""
         if (text := body[:_MAX_RECEIVED_BYTES].decode(errors="replace")) not in self.received:
             self.received.append(text)
 
@@ -158,7 +158,7 @@ class State:
         self._notify()
 
     def next_change(self) -> asyncio.Event:
-        """Set at the next change of flags or fault. Take it before looking at them, and no change is missed."""
+        """An event for the next change of flags or fault. Get it before reading them, or a change may be missed."""
         return self._changed
 
     async def admit(self) -> Fault | None:
@@ -167,7 +167,7 @@ class State:
         return await self.wait_out_stall()
 
     async def wait_out_stall(self) -> Fault | None:
-        """Under "overtake", only those that a stall was holding go on waiting."""
+        """Wait until a stall ends. Under "overtake", only requests that the stall already held keep waiting."""
         holding: tuple[str, ...] = ("stall",)
         while self.fault and self.fault.kind in holding:
             holding = ("stall", "overtake")

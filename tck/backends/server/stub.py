@@ -38,7 +38,7 @@ class StubServer:
         self.render_error: SetupError | None = None
 
     def start(self, host: str) -> dict[str, int]:
-        """Returns the ports by name, once they are served."""
+        """Start serving, and return the ports by name."""
         ports: Future[dict[str, int]] = Future()
 
         def run() -> None:
@@ -52,7 +52,7 @@ class StubServer:
         return ports.result()
 
     def stop(self) -> None:
-        """Safe from any thread, and to repeat."""
+        """Stop serving. It may be called from any thread, and more than once."""
         self._ended.cancel()
         if self._thread:
             self._thread.join(_STOP_SECONDS)
@@ -95,7 +95,7 @@ class StubServer:
             reply = StubReply.of(returned)
         except ValueError as error:
             raise self._failed(unusable_reply(request, error)) from None
-        # Once each, or a poll would bury the provider's own output.
+        # Each line is printed once, or polling would bury the provider's own output.
         if (line := f"HttpStub: {request} -> {reply.status}") not in self._printed and len(self._printed) < _MAX_LOGGED:
             self._printed.add(line)
             print(line, file=sys.stderr)
@@ -116,12 +116,12 @@ async def _read(request: web.Request) -> StubRequest:
 
 
 async def _broken(reply: StubReply, request: web.Request) -> web.StreamResponse:
-    """Half of the reply, as a 200. It has no ETag, which would make a cache keep that half."""
+    """Send half of the response, as a 200. The ETag is left out, or a cache would keep that half."""
     headers = {name: value for name, value in reply.headers.items() if name.startswith("content-")}
     half = reply.body[: len(reply.body) // 2]
     if "json" in headers.get("content-type", "") and half.lstrip().startswith((b"{", b"[")):
         return web.Response(headers=headers, body=half)
-    # Half of "10" is a sound "1", so only HTTP can tell the provider that something is missing.
+    # Half of "10" is a valid "1", so only HTTP can tell the provider that something is missing.
     response = web.StreamResponse(headers=headers)
     response.content_length = max(len(reply.body), 1)
     response.force_close()

@@ -18,7 +18,7 @@ _FACTORY = "NewProvider"
 _EXAMPLE = f"Write: func {_FACTORY}(endpoint Endpoint) (openfeature.FeatureProvider, error)"
 _EXPORT = re.compile(rf"^func\s+({_FACTORY}|Unavailable|Seed|Stop|Start)\s*\(", re.MULTILINE)
 _NOT_CODE = re.compile(r"""//.*|/\*[\s\S]*?\*/|`[^`]*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
-# A folder below the package may import what is internal to it.
+# The driver is overlaid below the package, so that it may import an internal one.
 _OVERLAID = "provider-tck-driver"
 _GLUE = """package main
 
