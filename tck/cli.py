@@ -73,6 +73,10 @@ class _Commands(click.Group):
         except SetupError as error:
             print_error(error)
             ctx.exit(Exit.UNUSABLE)
+        except MemoryError as error:
+            traceback.clear_frames(error.__traceback__)  # They hold what was read, and printing needs memory.
+            print_error(SetupError("The input needs more memory than is available.", "Split it, or allow more memory."))
+            ctx.exit(Exit.UNUSABLE)
         except KeyboardInterrupt:
             click.echo("\nInterrupted. Nothing unfinished was published.", err=True)
             ctx.exit(_INTERRUPTED)

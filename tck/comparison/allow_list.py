@@ -5,21 +5,31 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
-from pydantic import AfterValidator, Discriminator, Field, Tag, ValidationError
+from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
 from tck.comparison.allowances import ALLOWABLE_FIELDS, Allowance, FieldAllowance, PinnedAllowance
 from tck.core.errors import SetupError, suggest
 from tck.core.values import show
 from tck.files.documents import parse_json, read_toml
-from tck.files.models import JsonModel, refuse_unknown_version
+from tck.files.models import StrictModel, refuse_unknown_version, validated
 
-_SHAPES = "An [[allow]] entry has finding, left, right and rationale, or else field, flags and rationale."
+_SHAPES = (
+    "An [[allow]] entry has finding, left, right and rationale, or else field, flags and rationale, each as text in "
+    "quotes. The rationale says why the difference does your application no harm."
+)
 
 
 def _not_blank(text: str) -> str:
     if not text.strip():
         raise ValueError("it is blank")
     return text
+
+
+def _known_field(name: Any) -> Any:
+    if isinstance(name, str) and name not in ALLOWABLE_FIELDS:
+        known = ", ".join(ALLOWABLE_FIELDS)
+        raise ValueError(f"{show(name)} is not a field.{suggest(name, ALLOWABLE_FIELDS)} The fields are {known}")
+    return name
 
 
 _Text = Annotated[str, AfterValidator(_not_blank)]
@@ -30,15 +40,15 @@ else:
     _FieldName = Literal[*ALLOWABLE_FIELDS]
 
 
-class PinnedEntry(JsonModel):
+class PinnedEntry(StrictModel):
     finding: _Text
     left: _Text = Field(description="The finding's evidence, as JSON text.")
     right: _Text
     rationale: _Rationale
 
 
-class FieldEntry(JsonModel):
-    field: _FieldName
+class FieldEntry(StrictModel):
+    field: Annotated[_FieldName, BeforeValidator(_known_field)]
     flags: _Text = Field(description="A glob of flag keys.")
     rationale: _Rationale
 
@@ -51,7 +61,7 @@ def _kind_of(entry: Any) -> str:
 _Entry = Annotated[Annotated[PinnedEntry, Tag("pinned")] | Annotated[FieldEntry, Tag("field")], Discriminator(_kind_of)]
 
 
-class AllowListFile(JsonModel):
+class AllowListFile(StrictModel):
     """An allow list, once its TOML is parsed."""
 
     version: Literal[1] = 1
@@ -61,37 +71,17 @@ class AllowListFile(JsonModel):
 def read_allow_list(path: Path) -> tuple[Allowance, ...]:
     document = read_toml(path)
     refuse_unknown_version(document, path)
-    try:
-        entries = AllowListFile.model_validate(document).allow
-    except ValidationError as error:
-        # A misspelt key also makes the right one missing, and says more.
-        raise _explained(min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden"), path) from None
+    entries = document.pop("allow", [])
+    validated(AllowListFile, document, path, _SHAPES)
+    if not isinstance(entries, list):
+        raise SetupError(f"{path}: each entry begins with [[allow]], in double brackets.", _SHAPES)
     return tuple(_allowance(entry, f"{path}: entry {number}") for number, entry in enumerate(entries, 1))
 
 
-def _allowance(entry: PinnedEntry | FieldEntry, place: str) -> Allowance:
-    if isinstance(entry, FieldEntry):
-        return FieldAllowance(entry.field, entry.flags, entry.rationale.strip())
+def _allowance(data: Any, place: str) -> Allowance:
+    if _kind_of(data) == "field":
+        by_field = validated(FieldEntry, data, place, _SHAPES)
+        return FieldAllowance(by_field.field, by_field.flags, by_field.rationale.strip())
+    entry = validated(PinnedEntry, data, place, _SHAPES)
     left, right = parse_json(entry.left, f"{place}: left"), parse_json(entry.right, f"{place}: right")
     return PinnedAllowance(entry.finding, left, right, entry.rationale.strip())
-
-
-def _explained(problem: Any, path: Path) -> SetupError:
-    if (key := problem["loc"][0]) != "allow":
-        return SetupError(f"{path}: unknown key {key}.{suggest(key, ['allow'])}", _SHAPES)
-    if len(problem["loc"]) < 4:
-        return SetupError(f"{path}: each entry begins with [[allow]], in double brackets.", _SHAPES)
-    _, index, kind, key = problem["loc"]
-    place, given = f"{path}: entry {index + 1}", problem["input"]
-    match key, problem["type"]:
-        case _, "extra_forbidden":
-            known = (FieldEntry if kind == "field" else PinnedEntry).model_fields
-            return SetupError(f"{place}: {key} does not belong here.{suggest(key, known)}", _SHAPES)
-        case "rationale", "missing" | "value_error":
-            return SetupError(f"{place} gives no rationale.", "Say why this difference does your application no harm.")
-        case _, "missing":
-            return SetupError(f"{place}: {key} is missing.", _SHAPES)
-        case "field", _ if isinstance(given, str):
-            message = f"{place}: {show(given)} is not a field.{suggest(given, ALLOWABLE_FIELDS)}"
-            return SetupError(message, f"The fields are {', '.join(ALLOWABLE_FIELDS)}.")
-    return SetupError(f"{place}: {key} must be text in quotes.", "The output offers entries ready to paste.")

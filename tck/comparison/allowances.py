@@ -5,7 +5,6 @@ from __future__ import annotations
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from fnmatch import fnmatchcase
 from typing import Annotated, Any
 
 from pydantic import Field, WithJsonSchema
@@ -22,6 +21,7 @@ from tck.comparison.findings import (
 )
 from tck.core.answers import FIELDS
 from tck.core.errors import Exit
+from tck.core.globs import matches_glob
 from tck.core.values import same
 from tck.files.results import ResultPart
 
@@ -117,9 +117,7 @@ class AllowList:
 
     def _field_matches(self, field: str, flag: str | None) -> list[int]:
         entries = self._by_field.get(field, {}).items()
-        return [
-            n for n, entry in entries if flag is not None and (flag == entry.flags or fnmatchcase(flag, entry.flags))
-        ]
+        return [n for n, entry in entries if flag is not None and matches_glob(flag, entry.flags)]
 
 
 def _object_of(names: Iterable[str], member: Mapping[str, Any]) -> dict[str, Any]:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tck.core.observations import Call
 
 _SEPARATORS = re.compile(r"[\s_-]")
+_LONGEST_WORD = 1000  # difflib indexes every character, and nothing this long is a typo of a name.
 _OUR_PACKAGES = ("tck.", "behave.", "importlib.", "_frozen_importlib", "runpy")
 
 
@@ -105,7 +106,8 @@ class Hang(ProviderFault):
 
 
 def nearest(word: str, known: Iterable[str], closeness: float = 0.6) -> str | None:
-    return next(iter(difflib.get_close_matches(word.lower(), sorted(known), n=1, cutoff=closeness)), None)
+    close = difflib.get_close_matches(word[:_LONGEST_WORD].lower(), sorted(known), n=1, cutoff=closeness)
+    return next(iter(close), None)
 
 
 def suggest(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
@@ -129,7 +131,7 @@ def folded(name: str) -> str:
 
 def meant_by(word: str, known: Iterable[str], closeness: float = 0.8) -> str | None:
     """The known word that this one is, or nearly is: in another case, with letters swapped, or with a few wrong."""
-    word = folded(word)
+    word = folded(word[:_LONGEST_WORD])
     spellings = {folded(name): name for name in known}
     close = difflib.get_close_matches(word, spellings, n=1, cutoff=closeness)
     swapped = (name for name in spellings if name[:1] == word[:1] and sorted(name) == sorted(word))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import copy
+import graphlib
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
@@ -16,6 +17,7 @@ MISSING_FLAG = "missing-flag"
 
 _FILE_MEMBERS = ("flags", "$evaluators", "metadata")
 _FLAG_MEMBERS = ("state", "variants", "defaultVariant", "targeting", "metadata")
+_MAX_FROM_REFERENCES = 64 * 2**20  # Characters. A thousand flags can share a segment of 64 KB.
 
 
 @dataclass(frozen=True)
@@ -188,6 +190,7 @@ class FlagSet(Mapping[str, Flag]):
             is_flag = isinstance(member, dict) and member.keys() >= {"state", "variants"}
             if name not in _FILE_MEMBERS and (is_flag or name in _FLAG_MEMBERS):
                 raise BadMember(f'{name!r} stands outside "flags", where it would be ignored', name)
+        _refuse_runaway_references(document)
         flags = []
         for key, flag in _uncommented(document["flags"]).items():
             try:
@@ -195,6 +198,33 @@ class FlagSet(Mapping[str, Flag]):
             except ValueError as error:
                 raise BadMember(str(error), "flags", key, *getattr(error, "names", ())) from None
         return cls(flags, {name: document[name] for name in ("$evaluators", "metadata") if name in document})
+
+
+def _refuse_runaway_references(document: dict[str, Any]) -> None:
+    """flagd replaces each `$ref` by its evaluator, so a few that refer to each other can expand without bound."""
+    if not isinstance(evaluators := document.get("$evaluators"), dict):
+        return
+    references = {name: _references_in(logic) for name, logic in evaluators.items()}
+    try:
+        order = [name for name in graphlib.TopologicalSorter(references).static_order() if name in evaluators]
+    except graphlib.CycleError as cycle:
+        raise BadMember(f"the evaluator {cycle.args[1][0]!r} refers to itself", "$evaluators") from None
+    sizes: dict[str, int] = {}
+    added = 0
+    for name in order:
+        inserted = sum(sizes.get(other, 0) for other in references[name])
+        sizes[name] = len(repr(evaluators[name])) + inserted
+        if (added := added + inserted) > _MAX_FROM_REFERENCES:
+            break
+    if added + sum(sizes.get(name, 0) for name in _references_in(document["flags"])) > _MAX_FROM_REFERENCES:
+        raise BadMember(f"the $refs expand to more than the limit of {_MAX_FROM_REFERENCES >> 20} MB", "$evaluators")
+
+
+def _references_in(logic: Any) -> list[str]:
+    parts = [logic]
+    for part in parts:
+        parts += part.values() if isinstance(part, dict) else part if isinstance(part, list) else ()
+    return [part["$ref"] for part in parts if isinstance(part, dict) and isinstance(part.get("$ref"), str)]
 
 
 def _refuse_near_misses(members: dict[str, Any], known: tuple[str, ...], owner: str = "") -> None:

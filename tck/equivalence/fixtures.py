@@ -43,6 +43,9 @@ from tck.files.text import HOW_TO_HIDE, MEGABYTE, encoding_of, files_in, is_misn
 
 MAX_CASES = 1_000_000  # All cases and their replies are held in memory.
 _FILE_LIMIT = 256 * MEGABYTE  # 250 bytes for each of a million cases.
+# A cross repeats each flag's key in an id, and sends each context and default many times. So a case counts once more
+# for each of these lengths.
+_LONG_KEY, _LARGE_VALUE = 200, 10_000
 _QUESTION_KEYS = ("flag", "type", "default")
 _TABLES = (".csv", ".tsv", ".txt")
 _LINES = (".ndjson", ".jsonl")
@@ -272,10 +275,11 @@ class _Reader:
         file, questions = cross["contexts"], self._questions(cross.get("flags"))
         # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
         contexts: dict[str, tuple[dict[str, Any], str]] = {}
+        extra = sum(len(one.flag) // _LONG_KEY + len(repr(one.default)) // _LARGE_VALUE for one in questions)
         for line, context in read_contexts(self._path.parent / file, self._paths):
             if (name := _digest_of(context)) not in contexts:
                 contexts[name] = context, f"{file}:{line}"
-                self._make_room(len(questions))
+                self._make_room(extra + len(questions) * (1 + len(repr(context)) // _LARGE_VALUE))
         if not contexts:
             raise ValueError(f"{file} has no contexts")
         digests = map(self._digest, questions)

@@ -23,8 +23,8 @@ from tck.exploration.steering import DELETION, lasting_traits, trait_of_assertio
 from tck.exploration.terms import BackendKind
 from tck.reference.provider import Store
 from tck.report.protocol import Status, StepRecord
+from tck.suite.compiling import parse_feature
 from tck.suite.declaration import Declaration
-from tck.suite.parsing import parse_feature
 from tck.suite.scenarios import EXTENSIONS, Scenario
 from tck.worker.debugger import now
 from tck.worker.host import Host

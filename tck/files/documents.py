@@ -16,7 +16,16 @@ from tck.core.flags import FlagSet
 from tck.files.text import MEGABYTE, read_text
 
 MAX_DEPTH = 100
-_MAX_YAML = 32 * MEGABYTE
+_MAX_YAML = 32 * MEGABYTE  # It is parsed event by event in Python, many times slower than JSON.
+# tomllib takes about 1 KB for each table or array. An allow list of 16 MB has fewer entries than this.
+_MAX_TOML_TABLES = 200_000
+# tomllib's pattern for a number takes memory for each digit.
+_MAX_TOML_WORD = 1000
+_TOML_TEXT = re.compile(
+    r'"""(?:[^"\\]++|\\.|"(?!""))*+"{0,5}|"(?:[^"\\\n]++|\\.)*+"?|'
+    r"'''(?:[^']++|'(?!''))*+'{0,5}|'[^'\n]*+'?|#[^\n]*+",
+    re.DOTALL,
+)
 FEATURES = Path(tck.features.__file__).parent
 CANONICAL_FLAGS = FEATURES / "flags/canonical.json"
 
@@ -37,6 +46,11 @@ def refuse_constant(name: str) -> None:
     raise ValueError(f"{name} is not JSON")
 
 
+def without_python_advice(error: ValueError) -> str:
+    """The message of the JSON parser's error. For a huge number, Python adds a function to call."""
+    return str(error).partition("; use sys.set_int_max_str_digits")[0]
+
+
 def is_too_deep(value: Any) -> bool:
     level = [value]
     for _ in range(MAX_DEPTH + 1):
@@ -48,7 +62,6 @@ def is_too_deep(value: Any) -> bool:
 
 
 def parse_json(text: str, name: object) -> Any:
-    too_deep = SetupError(f"{name} is nested more deeply than the limit of {MAX_DEPTH} levels.")
     if not text.strip():
         raise SetupError(f"{name} is empty.")
     try:
@@ -58,12 +71,16 @@ def parse_json(text: str, name: object) -> Any:
         cause = "the file ends too early" if cut_short else error.msg[:1].lower() + error.msg[1:]
         raise SetupError(f"{name}:{error.lineno}:{error.colno}: this is not JSON: {cause}.") from None
     except ValueError as error:
-        raise SetupError(f"{name}: {error}.") from None
+        raise SetupError(f"{name}: {without_python_advice(error)}.") from None
     except RecursionError:
-        raise too_deep from None
+        raise _too_deep(name) from None
     if is_too_deep(value):
-        raise too_deep
+        raise _too_deep(name)
     return value
+
+
+def _too_deep(name: object) -> SetupError:
+    return SetupError(f"{name} is nested more deeply than the limit of {MAX_DEPTH} levels.")
 
 
 def read_json(path: Path, limit: int = 16 * MEGABYTE) -> Any:
@@ -84,12 +101,26 @@ def read_json_or_yaml(path: Path, limit: int = 16 * MEGABYTE) -> Any:
 
 
 def read_toml(path: Path) -> dict[str, Any]:
+    return parse_toml(read_text(path), path)
+
+
+def parse_toml(text: str, name: object) -> dict[str, Any]:
+    """Checks the limits before parsing, since tomllib's memory grows with the square of a dotted key's length."""
+    syntax = _TOML_TEXT.sub("", text)
+    if sum(map(syntax.count, ".[{")) - syntax.count("[[") > _MAX_TOML_TABLES:
+        raise SetupError(f"{name} has more than the limit of {_MAX_TOML_TABLES:,} tables, arrays and dots.")
+    if re.search(rf"\.(?:[^.=,\n]*+\.){{{MAX_DEPTH}}}", syntax):
+        raise _too_deep(name)
+    if re.search(rf"(?<!\w)\w{{{_MAX_TOML_WORD + 1}}}", syntax):
+        raise SetupError(f"{name} has a number or key longer than the limit of {_MAX_TOML_WORD:,} characters.")
     try:
-        document = tomllib.loads(read_text(path))
-    except (ValueError, RecursionError) as error:
-        raise SetupError(f"{path}: this is not TOML: {error}.") from None
-    if is_too_deep(document):  # Dotted keys nest without the parser's recursing.
-        raise SetupError(f"{path} is nested more deeply than the limit of {MAX_DEPTH} levels.")
+        document = tomllib.loads(text)
+    except ValueError as error:
+        raise SetupError(f"{name}: this is not TOML: {error}.") from None
+    except RecursionError:
+        raise _too_deep(name) from None
+    if is_too_deep(document):
+        raise _too_deep(name)
     return document
 
 

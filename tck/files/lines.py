@@ -10,7 +10,7 @@ from typing import Any, TextIO
 import ndjson
 
 from tck.core.errors import SetupError
-from tck.files.documents import MAX_DEPTH, is_too_deep, refuse_constant, unique_members
+from tck.files.documents import MAX_DEPTH, is_too_deep, refuse_constant, unique_members, without_python_advice
 
 _MAX_MALFORMED = 1000
 _TOO_DEEP = f"nested more deeply than the limit of {MAX_DEPTH} levels"
@@ -83,7 +83,7 @@ def read_lines(
             is_cut = _ends_early(error) or not (line.endswith("\n") or line.rstrip().endswith("}"))
             cut_short = SetupError(message, "The file was cut short. Get a whole copy.") if is_cut else None
         except ValueError as error:
-            raise SetupError(f"{name}:{number}: {error}.") from None
+            raise SetupError(f"{name}:{number}: {without_python_advice(error)}.") from None
         except RecursionError:
             raise SetupError(f"{name}:{number}: {_TOO_DEEP}.") from None
     if cut_short:

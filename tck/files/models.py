@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, Literal, TypeVar
 
@@ -14,6 +14,8 @@ from tck.core.errors import SetupError, suggest
 from tck.core.values import show
 from tck.files.documents import parse_json
 from tck.files.text import MEGABYTE, read_text
+
+_MAX_LISTED = 20  # About a screen of faults.
 
 
 class JsonModel(BaseModel):
@@ -35,9 +37,20 @@ class JsonOutput(JsonModel):
 
 
 class StrictModel(BaseModel):
-    """Nothing is converted, and an unknown key is an error, so that a typo cannot switch a rule off."""
+    """A model that converts no types and refuses unknown keys, so that a typo cannot switch a rule off."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", strict=True, allow_inf_nan=False)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, source: Any, handler: Any, /) -> Any:
+        """Stops each list and dict at its first bad entry. Millions of errors would exhaust the memory."""
+        parts = [schema := handler(source)]
+        for part in parts:
+            if isinstance(part, dict):
+                if part.get("type") in ("list", "dict"):
+                    part["fail_fast"] = True
+                parts += part.values()
+        return schema
 
     @model_validator(mode="before")
     @classmethod
@@ -54,7 +67,7 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_stored(path: Path, model: type[Model], what: str, hint: str) -> Model:
-    """`what` names the kind of file, and `hint` says how one is made."""
+    """Reads a JSON file that we wrote. `what` names the kind of file, and `hint` says how to make one."""
     text = read_text(path, 64 * MEGABYTE)
     if re.search(r"^<{7} ", text, re.MULTILINE):
         raise SetupError(f"{path} has an unresolved merge conflict.", hint)
@@ -68,26 +81,50 @@ def read_stored(path: Path, model: type[Model], what: str, hint: str) -> Model:
 
 
 def refuse_unknown_version(document: Mapping[str, Any], name: object) -> None:
-    """A file that people write by hand may leave its version out."""
+    """Raises SetupError for a version other than ours. A file that is written by hand may leave it out."""
     if (version := document.get("version", VERSION)) != VERSION or version is True:
         message = f"{name} has version {show(version, 20)}, and this provider-tck reads version {VERSION}."
         raise SetupError(message, "Upgrade provider-tck, or make the file again for this one.")
 
 
-def validated(model: type[Model], data: Any, name: object) -> Model:
-    """The data as a pydantic model, or an error that lists where it departs from it."""
+def validated(model: type[Model], data: Any, name: object, hint: str | None = None) -> Model:
+    """The data as a pydantic model. Raises a SetupError that lists its faults, with entries numbered from 1."""
     try:
         return model.model_validate(data)
     except ValidationError as error:
-        problems = [f"{name}: {_explain(problem)}" for problem in error.errors()[:20]]
-        raise SetupError("\n".join(problems)) from None
+        faults = [_clause(fault, _numbered_path(fault["loc"])) for fault in error.errors()[:_MAX_LISTED]]
+        raise SetupError("\n".join(f"{name}: {fault}." for fault in faults), hint) from None
 
 
-def _explain(problem: Any) -> str:
-    place = "".join(f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in problem["loc"]).lstrip(". ")
-    if problem["type"] == "extra_forbidden":
-        return f"unknown key {place}."
-    if problem["type"] == "missing":
-        return f"{place} is missing."
-    cause = problem["msg"].removeprefix("Value error, ")
-    return f"{place or 'the document'}: {cause[:1].lower()}{cause[1:]}."
+def first_error(refusal: ValidationError, root: str = "") -> str:
+    """The first fault, as a clause that starts with its JSON path."""
+    fault = refusal.errors(include_url=False, include_input=False)[0]
+    return _clause(fault, json_path((root, *fault["loc"])))
+
+
+def json_path(parts: Iterable[str | int]) -> str:
+    steps = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts if part != "[key]")
+    return "".join(steps).lstrip(".") or "it"
+
+
+def _numbered_path(parts: Iterable[str | int]) -> str:
+    steps = (f" #{part + 1}" if isinstance(part, int) else f".{part}" for part in parts)
+    return "".join(steps).lstrip(". ") or "the document"
+
+
+def _clause(fault: Any, place: str) -> str:
+    """One of pydantic's errors in plain words."""
+    match fault["type"]:
+        case "missing":
+            return f"{place} is missing"
+        case "extra_forbidden":
+            return f"unknown key {place}"
+        case "model_type" | "model_attributes_type" | "dict_type":
+            return f"{place} should be an object"
+        case "tuple_type" | "list_type":
+            return f"{place} should be a list"
+        case "union_tag_not_found" | "union_tag_invalid":
+            return f"its {fault['ctx']['discriminator']} is missing or unknown"
+    cause = fault["msg"].removeprefix("Value error, ")
+    first_word, _, rest = cause.partition(" ")
+    return f"{place} {rest}" if first_word in ("Input", "String", "List") else f"{place}: {cause}"

@@ -12,12 +12,12 @@ import os
 import re
 import shutil
 import sys
-import tomllib
 from collections.abc import Mapping, Set
 from enum import StrEnum
 from pathlib import Path
 
 from tck.core.errors import SetupError
+from tck.files.documents import parse_toml
 from tck.files.text import MEGABYTE, head_of, read_text, reason_of, was_read
 
 
@@ -135,7 +135,8 @@ def _members_of(path: Path, head: str) -> tuple[Set[str], bool]:
     """The names at the top of a JSON or TOML file, and whether it is JSON."""
     is_json = head.startswith(("{", "<<<<<<<"))
     with contextlib.suppress(SetupError, ValueError, RecursionError):
-        return (json.loads if is_json else tomllib.loads)(read_text(path, 4 * MEGABYTE, is_input=False)).keys(), is_json
+        text = read_text(path, 4 * MEGABYTE, is_input=False)
+        return (json.loads(text) if is_json else parse_toml(text, path)).keys(), is_json
     # It is large, damaged, or has a value on each line. Its start tells enough.
     return set(re.findall(r'"(\w+)"\s*:', head) if is_json else ()), False
 

@@ -39,7 +39,8 @@ _DELIMITERS = ",;\t|"
 _LINES_SEARCHED_FOR_HEADER = 50  # They are held in memory, and split once for each delimiter.
 # Each row stands for a copy of the header's names. No real file comes near this ratio to its own size.
 _MAX_EXPANSION = 100
-_FREE_EXPANSION = 64 * MEGABYTE
+_FREE_EXPANSION = 64 * MEGABYTE  # The ratio applies only beyond this, so small files always pass.
+_MAX_COLUMNS = 20_000  # More than a spreadsheet holds.
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _TOTAL = re.compile(r"((grand )?total|sum)s?:?", re.IGNORECASE)
 _TITLE_START = re.compile(r"#|[A-Z][a-z]+\b(?![-.@])")
@@ -262,6 +263,8 @@ def _rows(path: Path, lines: Iterable[str], delimiter: str, start: int = 1) -> I
     line = start
     try:
         for raw in reader:
+            if len(raw) > _MAX_COLUMNS:
+                raise SetupError(f"{path}:{line}: the row has more than the limit of {_MAX_COLUMNS:,} cells.")
             # ="01234" is how an export keeps a spreadsheet from dropping the zero.
             cells = [cell[2:-1] if cell[:2] == '="' and cell[-1] == '"' else cell.strip() for cell in raw]
             if any(cells) and not (len(cells) == 1 and _FENCE.fullmatch(cells[0])):

@@ -7,6 +7,7 @@ import json
 import os
 import re
 import stat
+from collections import Counter
 from collections.abc import Collection, Iterator
 from contextvars import ContextVar
 from pathlib import Path
@@ -19,6 +20,8 @@ HOW_TO_HIDE = "If it is not meant to be read, move it or start its name with a d
 
 _PROSE_AND_CODE = (".md", ".markdown", ".rst", ".adoc", ".html", ".log", ".py", ".pyc", ".js", ".mjs", ".ts", ".sh")
 _BACKUPS = ("~", ".bak", ".orig", ".old", ".tmp")
+
+_MAX_VISITS = 100  # Two links to the next folder in each of n folders make 2**n paths.
 
 _inputs: ContextVar[set[str] | None] = ContextVar("inputs", default=None)
 
@@ -105,11 +108,15 @@ def reason_of(error: Exception) -> str:
 def files_in(folder: Path) -> list[Path]:
     """All files at any depth and behind links, but hidden ones, such as editors' locks and macOS's "._" twins."""
     files = []
+    visits = Counter[Path]()
     pending = [(folder, frozenset[Path]())]
     try:
         while pending:
             parent, above = pending.pop()
             above |= {real := parent.resolve(), *real.parents}
+            visits[real] += 1
+            if visits[real] > _MAX_VISITS:
+                raise SetupError(f"Links in {folder} lead to {real} more than the limit of {_MAX_VISITS} times.")
             for path in parent.iterdir():
                 if path.name.startswith("."):
                     continue

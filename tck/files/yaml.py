@@ -17,8 +17,9 @@ from tck.core.errors import SetupError
 from tck.core.values import show
 
 _LOADER = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
-# What all aliases together may stand for. A value counts as 1, and so do 100 characters of text.
+# Aliases may expand to this many values, or to as much text as the largest YAML file holds.
 _MAX_FROM_ALIASES = 1_000_000
+_CHARACTERS_PER_VALUE = 32
 _TAG = "tag:yaml.org,2002:"
 _TAGGED_TYPES = {"bool": bool, "int": int, "float": float, "null": type(None)}
 _WORDS = {
@@ -79,7 +80,7 @@ class _Builder:
             return self._alias(event, depth)
         self._anchors.pop(event.anchor, None)
         if isinstance(event, yaml.ScalarEvent):
-            node = _Node(self._scalar(event), 1 + len(event.value) // 100)
+            node = _Node(self._scalar(event), 1 + len(event.value) // _CHARACTERS_PER_VALUE)
         else:
             self._check_depth(event, depth + 1)
             is_list = isinstance(event, yaml.SequenceStartEvent)
@@ -111,7 +112,7 @@ class _Builder:
         parts = []
         while not isinstance(event := next(self._events), yaml.MappingEndEvent):
             key, part = self._key(event, depth), self._node(next(self._events), depth)
-            parts += [_Node(key, len(key) // 100), part]
+            parts += [_Node(key, len(key) // _CHARACTERS_PER_VALUE), part]
             if key in members or (key == "<<" and merged is not None):
                 raise self._error(event, f"the key {show(key, 80)} appears twice in one mapping")
             if key == "<<" and not getattr(event, "style", None):

@@ -27,7 +27,7 @@ from tck.parity.plan import Plan
 from tck.parity.population import Population, survey
 from tck.parity.render import parity_document, parity_page
 from tck.parity.result import Scorecard
-from tck.parity.sample import PopulationRun, Sample
+from tck.parity.sample import MAX_EVALUATIONS, PopulationRun, Sample
 from tck.worker.pool import Worker, WorkerDied, must_survive
 
 _SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "html": ".html"}
@@ -71,6 +71,9 @@ def _run(
     flags_path, file = (plan_path.parent / name if name else None for name in (plan.flags, plan.population.file))
     flags = read_flags(flags_path) if flags_path else None
     population = survey(file) if file else Population(plan.population.size or 0)
+    if population.size * len(plan.rollout) > MAX_EVALUATIONS:
+        message = f"{plan_path} asks for more than the limit of {MAX_EVALUATIONS:,} evaluations."
+        raise SetupError(message, "Use fewer subjects, or split the rollouts over several plans.")
     gold = _read_gold(gold_path, plan, population) if gold_path else {}
     check_output(save, "--save", Kind.GOLD)
     check_output(output, "-o")

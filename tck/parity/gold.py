@@ -6,10 +6,11 @@ import json
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, NonNegativeInt, model_validator
+from pydantic import Field, NonNegativeInt, field_validator, model_validator
 
 from tck.core.errors import SetupError, folded, meant_by
 from tck.core.flags import TARGETING_KEY
@@ -18,7 +19,7 @@ from tck.files.models import StrictModel
 from tck.files.tables import Column, CsvTable, Row, open_table
 from tck.parity.plan import Rollout
 from tck.parity.population import Population
-from tck.parity.sample import MAX_VALUES, NO_VALUE, Sample, label_of, label_of_json, pack, unpack
+from tck.parity.sample import MAX_EVALUATIONS, MAX_VALUES, NO_VALUE, Sample, label_of, label_of_json, pack, unpack
 
 _MAX_COUNT = 10**15  # Still exact as a float.
 _NUMBERS = re.compile(r"\d+")
@@ -67,6 +68,18 @@ class Snapshot(StrictModel):
     source: str = Field(description="The adoption and its provider.")
     population: GoldPopulation
     flags: dict[str, GoldFlag]
+
+    @field_validator("flags", mode="before")
+    @classmethod
+    def _within_the_limit(cls, flags: Any) -> Any:
+        """Measures the answers before they are counted. A few kilobytes can unpack to millions of them."""
+        total = 0
+        for flag in flags.values() if isinstance(flags, dict) else ():
+            with suppress(KeyError, TypeError, ValueError):  # GoldFlag reports it.
+                total += len(unpack(flag["answers"]))
+            if total > MAX_EVALUATIONS:
+                raise ValueError(f"they hold more than the limit of {MAX_EVALUATIONS:,} answers")
+        return flags
 
     def samples(self, population: Population) -> dict[str, Sample]:
         per_subject = population.digest == self.population.digest

@@ -14,6 +14,8 @@ from tck.core.redaction import Redactor
 from tck.core.values import encode
 
 MAX_SUBJECTS = 10_000_000  # At a byte for each subject, a flag's answers take 10 MB.
+# Subjects times flags. Each takes a byte of memory, and a run of this size takes hours.
+MAX_EVALUATIONS = 500_000_000
 MAX_VALUES = 250  # A value's position must fit that byte.
 # In `Sample.answers`, for a subject that has no value.
 NO_VALUE = 255

@@ -29,7 +29,7 @@ from tck.core.harm import Harm
 from tck.core.observations import Call, Context, Evaluation, Event, EventKind, Observation, Request, Style, Via
 from tck.core.values import FlagType, decode
 from tck.files.lines import parse_line
-from tck.report.messages import first_error
+from tck.files.models import first_error
 from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE
 from tck.suite.requirements import Level
 

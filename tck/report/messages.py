@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from typing import Annotated, Any, Literal, Required
 
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import ConfigDict, Field, TypeAdapter
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic accepts no other.
 
 # Go writes an empty list as null, so every optional member may be.
@@ -234,25 +234,3 @@ _KINDS: dict[str, Any] = {
 VALIDATORS: dict[str, Callable[[Any], Any]] = {
     kind: TypeAdapter(shape).validator.validate_python for kind, shape in _KINDS.items()
 }
-
-
-def first_error(refusal: ValidationError, root: str = "") -> str:
-    """Pydantic's first error as a clause that starts with its place."""
-    error = refusal.errors(include_url=False, include_input=False)[0]
-    place = json_path((root, *error["loc"]))
-    if error["type"] == "missing":
-        return f"{place} is missing"
-    if error["type"] in ("model_type", "model_attributes_type", "dict_type"):
-        return f"{place} should be an object"
-    if error["type"] in ("tuple_type", "list_type"):
-        return f"{place} should be a list"
-    if error["type"] in ("union_tag_not_found", "union_tag_invalid"):
-        return f"its {error['ctx']['discriminator']} is missing or unknown"
-    cause = error["msg"].removeprefix("Value error, ")
-    first_word, _, rest = cause.partition(" ")
-    return f"{place} {rest}" if first_word in ("Input", "String", "List") else f"{place}: {cause}"
-
-
-def json_path(parts: Iterable[str | int]) -> str:
-    steps = (f"[{part}]" if isinstance(part, int) else f".{part}" for part in parts if part != "[key]")
-    return "".join(steps).lstrip(".") or "it"

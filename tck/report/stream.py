@@ -11,8 +11,9 @@ from pydantic import ValidationError
 
 from tck.core.observations import Observation
 from tck.core.values import show
+from tck.files.models import first_error
 from tck.report.attachments import OUR_MEDIA_TYPES, RunFacts, ScenarioFacts, UnknownContent, read_attachment
-from tck.report.messages import VALIDATORS, first_error
+from tck.report.messages import VALIDATORS
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
 from tck.suite.scenarios import plain_uri

@@ -1,58 +1,99 @@
-"""Compiles the feature files in a report, which may be a stranger's, within limits."""
+"""Compiles feature files, a suite's or a report's, and refuses those that would expand beyond the limits."""
 
 from __future__ import annotations
 
+import itertools
 import re
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
 
 from gherkin.errors import ParserError
 from gherkin.stream.id_generator import IdGenerator
 
+from tck.core.errors import SetupError
 from tck.files.text import MEGABYTE, normalised
-from tck.suite.parsing import compile_pickles, parse_document
+from tck.suite.parsing import FeatureFile, compile_pickles, parse_document
 from tck.suite.scenarios import Json, Scenario, scenarios_of
 
+# Far above any real suite: ours has about 1% of each. Gherkin's parser takes some seconds at these limits.
 _MAX_SOURCE = 8 * MEGABYTE
 _MAX_LINES = 250_000
 _MAX_EXPANSION = 64 * MEGABYTE
+_MAX_SUITE_EXPANSION = 32 * MEGABYTE  # Lower, because a suite's pickles stay in memory, at ten times this size.
 
 # What a step, a cell or a tag costs beside its text.
 _COST_OF_A_PART = 100
-_SHORT_LINE = 200
+_SHORT_LINE = 200  # Runs in a shorter line cost too little to be worth finding.
 _RUN = re.compile(r"\s+|\d+")
 
 
 class TooLarge(Exception):
-    """A report's sources pass one of the limits."""
+    """The sources of a suite or a report exceed a limit."""
 
 
 class ExpansionBudget:
-    """How much more work a report's text may cause, in characters."""
+    """Counts the characters that scenarios expand to, and raises TooLarge at the limit."""
 
-    def __init__(self) -> None:
-        self._left = _MAX_EXPANSION
+    def __init__(self, limit: int = _MAX_EXPANSION) -> None:
+        self._limit = self._left = limit
 
     def spend(self, characters: int) -> None:
         self._left -= characters
         if self._left < 0:
-            raise TooLarge(f"its scenarios expand to more than the limit of {_MAX_EXPANSION // MEGABYTE} MB")
+            raise TooLarge(f"its scenarios expand to more than the limit of {self._limit // MEGABYTE} MB")
 
 
 def cost_of(text: str) -> int:
-    """The patterns that trim a cell and find a requirement take the square of a run of blanks or digits."""
+    """The text's length, plus the square of each run of blanks or digits, on which two patterns take quadratic time."""
     long_lines = (line for line in text.split("\n") if len(line) > _SHORT_LINE) if len(text) > _SHORT_LINE else ()
     return len(text) + sum(len(run) ** 2 for line in long_lines for run in _RUN.findall(line))
 
 
-class BoundedCompiler:
-    """One for each report. It raises TooLarge where a few lines of placeholders or rows would expand without end."""
+class _SharedIds(IdGenerator):
+    """Ids that are unique in this process, since files that are parsed separately go into one stream."""
 
-    def __init__(self) -> None:
-        self._ids = IdGenerator()
+    _numbers = itertools.count()
+
+    def get_next_id(self) -> str:
+        return str(next(self._numbers))
+
+
+def parse_features(sources: Iterable[tuple[str, str, Path | None]]) -> tuple[FeatureFile, ...]:
+    """Parses each text, with its uri and path. The limits hold for all of them together."""
+    compiler, files = BoundedCompiler(_MAX_SUITE_EXPANSION), []
+    for text, uri, path in sources:
+        try:
+            document, pickles = compiler.compile(text, uri)
+        except ValueError as error:
+            raise SetupError(f"{path or uri} is not valid Gherkin.", detail=str(error)) from None
+        except TooLarge as error:
+            raise SetupError(f"{path or uri}: {error}.", "The limit includes the files before this one.") from None
+        for step in (step for pickle in pickles for step in pickle["steps"]):
+            step["type"] = (
+                step.get("type") or "Unknown"
+            )  # An outline that opens with "And" gets None, which is invalid.
+        files.append(FeatureFile(uri, path, text, document, pickles, scenarios_of(document, pickles)))
+    return tuple(files)
+
+
+def parse_feature(text: str, uri: str, path: Path | None = None) -> FeatureFile:
+    return parse_features([(text, uri, path)])[0]
+
+
+class BoundedCompiler:
+    """Compiles the files of one suite or report. Raises TooLarge before they expand beyond the limits."""
+
+    def __init__(self, limit: int = _MAX_EXPANSION) -> None:
+        self._ids = _SharedIds()
         self._characters = self._lines = 0
-        self._spend = ExpansionBudget().spend
+        self._spend = ExpansionBudget(limit).spend
 
     def scenarios(self, text: str, uri: str) -> list[Scenario]:
-        """Raises ValueError if the text is not Gherkin."""
+        return scenarios_of(*self.compile(text, uri))
+
+    def compile(self, text: str, uri: str) -> tuple[dict[str, Any], list[dict[str, Any]]]:
+        """The document and its pickles. Raises ValueError if the text is not Gherkin."""
         text = normalised(text)
         self._characters += len(text)
         self._lines += text.count("\n")
@@ -60,15 +101,15 @@ class BoundedCompiler:
             raise TooLarge(f"its sources pass the limit of {_MAX_SOURCE // MEGABYTE} MB or {_MAX_LINES:,} lines")
         self._spend(cost_of(text) + _COST_OF_A_PART * (text.count("|") + text.count("@")))
         try:
-            document = parse_document(text, uri, self._ids, stop_at_first_error=True)
+            document = parse_document(text, uri, self._ids)
         except ParserError as error:
             raise ValueError(str(error)) from None
         if "feature" in document:
             self._spend_on_pickles(document["feature"], 0)
-        return scenarios_of(document, compile_pickles(document, self._ids, self._replace))
+        return document, compile_pickles(document, self._ids, self._replace)
 
     def _spend_on_pickles(self, node: Json, inherited: int) -> None:
-        """Before they are made. Each repeats the tags and backgrounds above it, whose cost is `inherited`."""
+        """Counts the pickles before they are made. Each repeats the tags and backgrounds that cost `inherited`."""
         inherited += _cost_of_parts(node)
         for child in node["children"]:
             if "background" in child:
@@ -89,7 +130,7 @@ class BoundedCompiler:
 
 
 def _cost_of_parts(node: Json) -> int:
-    """Of one copy of its own tags and steps."""
+    """The cost of one copy of the node's own tags and steps."""
     texts = ["" for _ in node.get("tags", ())]
     for step in node.get("steps", ()):
         texts.append(step["text"])

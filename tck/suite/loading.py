@@ -16,9 +16,10 @@ from tck.core.errors import SetupError, suggest
 from tck.core.flags import FlagSet
 from tck.files.documents import CANONICAL_FLAGS, FEATURES, canonical_flags, read_flags, read_json
 from tck.files.text import HOW_TO_HIDE, decode, files_in, is_misnamed, normalised, read_bytes
+from tck.suite.compiling import parse_features
 from tck.suite.ledger import OFFICIAL, Release, is_release_name, releases
 from tck.suite.mistakes import Mistake, mistakes_in
-from tck.suite.parsing import FeatureFile, parse_feature
+from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, digest
 
 OUR_SUITES = {"core": ("core",), "full": ("core", "extended")}
@@ -127,7 +128,7 @@ def is_suite_folder(folder: Path) -> bool:
 def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
     if not folder.is_dir():
         raise SetupError(f"The extensions folder {folder} does not exist.", "The path starts at the adoption's file.")
-    files = _parsed(_sources_in(folder, EXTENSIONS))
+    files = parse_features(_sources_in(folder, EXTENSIONS))
     if not any(file.scenarios for file in files):
         causes = "\n".join(_what_would_not_run(files, [folder])) or None
         hint = "Add a .feature file, or drop extensions=."
@@ -197,13 +198,13 @@ def _our_suite(name: str) -> Suite:
     extra = read_flags(_EXTENDED_FLAGS) if name == "full" else FlagSet()
     found = _release_by_digest(name, sources, _digest_of_flags(canonical_flags().with_flags(extra.values())))
     release = _in_ledger(found) or replace(found, is_draft=True)
-    return Suite(release, _parsed(sources), canonical_flags(), extra, (_EXTENDED_FLAGS, CANONICAL_FLAGS))
+    return Suite(release, parse_features(sources), canonical_flags(), extra, (_EXTENDED_FLAGS, CANONICAL_FLAGS))
 
 
 def _folder_suite(given: Path) -> Suite:
     folder = _suite_folder(given)
     gherkin, extended = _sources_in(folder / "gherkin", "gherkin"), _extended_in(folder)
-    release, files = _export_in(folder, gherkin, extended) or (None, _parsed([*gherkin, *extended]))
+    release, files = _export_in(folder, gherkin, extended) or (None, parse_features([*gherkin, *extended]))
     folders = (folder / "gherkin", folder / "extended") if extended else (folder / "gherkin",)
     if not any(file.scenarios for file in files):
         causes = "\n".join(_what_would_not_run(files, folders)) or None
@@ -236,7 +237,7 @@ def _export_in(
     found = _release_by_digest("full" if extended else "core", [*core, *extended], digest(flags, 64))
     if not (release := _in_ledger(found) or _as_stated(found, folder / REVISION_FILE)):
         return None
-    return release, (*map(_with_aliases, _parsed(core)), *_parsed(extended))
+    return release, (*map(_with_aliases, parse_features(core)), *parse_features(extended))
 
 
 def _as_stated(found: Release, path: Path) -> Release | None:
@@ -280,10 +281,6 @@ def _flag_files(folder: Path, extended: Sequence[_Source]) -> tuple[Path, ...]:
 def _sources_in(folder: Path, origin: str) -> list[_Source]:
     paths = {path.relative_to(folder).as_posix(): path for path in files_in(folder) if _is_feature(path)}
     return [_Source(decode(read_bytes(path), path), f"{origin}/{name}", path) for name, path in sorted(paths.items())]
-
-
-def _parsed(sources: Sequence[_Source]) -> tuple[FeatureFile, ...]:
-    return tuple(parse_feature(*source) for source in sources)
 
 
 def _is_feature(path: Path) -> bool:

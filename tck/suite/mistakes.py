@@ -19,6 +19,7 @@ from tck.suite.scenarios import Json
 _PLACEHOLDER = re.compile(r"<(\w[\w .()-]{0,60})>")
 _HEADING = re.compile(r"([^:\uff1a;]{1,40})[:\uff1a;]")
 _FIRST_WORD = re.compile(r"^[^\s:,]+[\s:,]*")
+_MAX_PER_SCENARIO = 50  # Each unknown placeholder is a mistake in each table of examples, so there can be millions.
 
 
 class Mistake(NamedTuple):
@@ -37,7 +38,7 @@ def mistakes_in(file: FeatureFile, is_defined: Callable[[str], bool] = lambda te
             # Only the first, since a mistyped heading also turns the steps below it into description.
             found += islice(_mistakes_in_description(node, lines, keywords, is_defined), 1)
             if kind == "scenario":
-                found += _mistakes_in_scenario(node, node["keyword"] in keywords.outlines)
+                found += islice(_mistakes_in_scenario(node, node["keyword"] in keywords.outlines), _MAX_PER_SCENARIO)
     return found if found or file.scenarios else [Mistake("no-scenario", 1, "this file has no scenario")]
 
 
@@ -129,7 +130,7 @@ def _placeholders(step: Json, columns: Sequence[str]) -> Iterator[str]:
     """The step's placeholders that have no column. Markup is left alone: it has a closing tag, or is in longer data."""
     cells = [cell["value"] for row in step.get("dataTable", {}).get("rows", ()) for cell in row["cells"]]
     for text in (step["text"], *cells, step.get("docString", {}).get("content", "")):
-        for name in _PLACEHOLDER.findall(text):
+        for name in dict.fromkeys(_PLACEHOLDER.findall(text)):
             stands_out = text in (step["text"], f"<{name}>") or f'"<{name}>"' in text or meant_by(name, columns)
             if name not in columns and stands_out and f"</{name}>" not in text:
                 yield name

@@ -1,22 +1,18 @@
-"""Feature files, parsed once and by Gherkin's own parser."""
+"""Calls Gherkin's parser and its compiler of pickles."""
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from gherkin.ast_builder import AstBuilder
-from gherkin.errors import ParserError
 from gherkin.parser import Parser
 from gherkin.pickles.compiler import Compiler
 from gherkin.stream.id_generator import IdGenerator
 
-from tck.core.errors import SetupError
-from tck.files.text import normalised
-from tck.suite.scenarios import Json, Scenario, scenarios_of
+from tck.suite.scenarios import Json, Scenario
 
 Replace = Callable[[str, str, str], str]
 
@@ -36,32 +32,11 @@ class FeatureFile:
         return f"{self.path or self.uri}:{line}"
 
 
-class _SharedIds(IdGenerator):
-    """Files that are parsed at different times still meet in one stream."""
-
-    _numbers = itertools.count()
-
-    def get_next_id(self) -> str:
-        return str(next(self._numbers))
-
-
-def parse_feature(text: str, uri: str, path: Path | None = None) -> FeatureFile:
-    ids = _SharedIds()
-    try:
-        document = parse_document(normalised(text), uri, ids)
-    except ParserError as error:
-        raise SetupError(f"{path or uri} is not valid Gherkin.", detail=str(error)) from None
-    pickles = compile_pickles(document, ids)
-    for step in (step for pickle in pickles for step in pickle["steps"]):
-        step["type"] = step.get("type") or "Unknown"  # An outline that opens with "And" gets None, which is invalid.
-    return FeatureFile(uri, path, text, document, pickles, scenarios_of(document, pickles))
-
-
-def parse_document(text: str, uri: str, ids: IdGenerator, *, stop_at_first_error: bool = False) -> dict[str, Any]:
-    """Raises Gherkin's ParserError."""
+def parse_document(text: str, uri: str, ids: IdGenerator) -> dict[str, Any]:
+    """The Gherkin document. Raises ParserError at the first error."""
     parser = Parser(AstBuilder(ids))
-    parser.stop_at_first_error = stop_at_first_error
-    # Older releases open their argument if it names a file, which text that ends a line does not.
+    parser.stop_at_first_error = True
+    # Older releases open their argument if it names a file. A final line end prevents that.
     return {**parser.parse(text if text.endswith("\n") else f"{text}\n"), "uri": uri}
 
 

@@ -10,7 +10,6 @@ import unicodedata
 from collections import Counter
 from collections.abc import Callable, Container, Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass, replace
-from fnmatch import fnmatchcase
 from typing import Any
 
 import cucumber_tag_expressions
@@ -19,6 +18,7 @@ from cucumber_tag_expressions.model import And, Not, Or
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, SERVER_ONLY, Capability
 from tck.core.errors import SetupError, suggest
 from tck.core.flags import CHANGING_FLAG
+from tck.core.globs import matches_glob
 from tck.suite.requirements import Level, level_of
 
 Json = Mapping[str, Any]
@@ -32,7 +32,8 @@ _QUALITY_LINE = re.compile(r"^[ \t]*Quality:(.*)", re.MULTILINE | re.DOTALL)
 _REQUIREMENT = re.compile(r"\d+(?:\.\d+)+")
 _UNSAFE_IN_CELL = re.compile(r"[^A-Za-z0-9.-]+")
 _UNSAFE_IN_PATH = re.compile(r"[^A-Za-z0-9._/-]+")
-_MAX_CELL = 40
+_MAX_CELL = 40  # Released ids depend on it.
+_MAX_EXPRESSION = 100_000  # Thousands of terms. Each is evaluated for every distinct set of tags.
 _MODIFYING = ("the flag was modified", "the answer should stay right while another flag changes")
 
 
@@ -90,7 +91,7 @@ class Scenario:
 
 def is_named_by(id: str, pattern: str) -> bool:
     """Whether the pattern is the scenario's id, a glob for it, or the id of its outline or file."""
-    return fnmatchcase(id, pattern) or id.startswith(pattern.rstrip("/") + "/")
+    return matches_glob(id, pattern) or id.startswith(pattern.rstrip("/") + "/")
 
 
 def plain_uri(uri: str) -> str:
@@ -219,6 +220,8 @@ def skip_reason(missing: tuple[str, ...], inexpressible: Mapping[str, str], left
 
 def parse_tag_expression(text: str, known: Set[str], place: str) -> Callable[[Iterable[str]], bool]:
     """A test of a scenario's tags. An unknown tag is refused, for a misspelt one would quietly match nothing."""
+    if len(text) > _MAX_EXPRESSION:
+        raise SetupError(f"{place}: the tag expression is longer than the limit of {_MAX_EXPRESSION:,} characters.")
     try:
         expression = cucumber_tag_expressions.parse(text)
     except (cucumber_tag_expressions.TagExpressionError, RecursionError) as error:

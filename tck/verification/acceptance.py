@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from fnmatch import fnmatchcase
 from functools import partial
 from typing import get_args
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY
+from tck.core.globs import matches_glob
 from tck.core.harm import Harm
 from tck.core.status import Status
 from tck.report.causes import Cause, causes_of
@@ -30,7 +30,7 @@ def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acc
         waiver
         for waiver in policy.waivers
         if (waiver.package is None or (package and waiver.package.admits(package)))
-        and (waiver.configuration is None or fnmatchcase(report.name, waiver.configuration))
+        and (waiver.configuration is None or matches_glob(report.name, waiver.configuration))
     ]
     in_force, causes = [waiver for waiver in waivers if not waiver.has_ended], causes_of(report.results)
     shortfalls = [*_of_package(policy, report), *_of_suite(policy, release)]

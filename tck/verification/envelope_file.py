@@ -14,8 +14,8 @@ from typing import Any
 import jsonschema
 from pydantic import ValidationError
 
+from tck.files.models import first_error, json_path
 from tck.report.envelope import Envelope, Tck
-from tck.report.messages import first_error, json_path
 from tck.report.problems import Code, Problem
 from tck.verification.envelope_shapes import parse_envelope, shape_of
 

@@ -20,7 +20,7 @@ from tck.exploration.tables import read_flag, read_question
 from tck.exploration.terms import Terms
 from tck.exploration.writing import write
 from tck.files.documents import canonical_flags
-from tck.suite.parsing import parse_feature
+from tck.suite.compiling import parse_feature
 
 from support import write as write_file
 from support.adoptions import adoption, failures, run_one

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from tck import SetupError
 from tck.files.documents import canonical_flags
 from tck.suite import loading
+from tck.suite.compiling import parse_feature
 from tck.suite.loading import load_suite, releases
-from tck.suite.parsing import parse_feature
 
 from support.adoptions import TWO_FLAGS, suite_folder
 

@@ -5,9 +5,9 @@ from cucumber_compatibility_kit import CompatibilityKit
 
 from tck.core.errors import SetupError
 from tck.suite.command import Scope, check_suite, list_scenarios
+from tck.suite.compiling import parse_feature
 from tck.suite.loading import load_suite
 from tck.suite.mistakes import mistakes_in
-from tck.suite.parsing import parse_feature
 
 from support import tck, write
 from support.adoptions import adoption, suite_folder

@@ -14,9 +14,9 @@ from tck import verify
 from tck.release_gate.baseline import freeze
 from tck.suite.__main__ import main
 from tck.suite.compatibility import History, breaches
+from tck.suite.compiling import parse_feature
 from tck.suite.ledger import Released, summary_of
 from tck.suite.loading import load_suite
-from tck.suite.parsing import parse_feature
 
 from support import ROOT, Finished, tck, write
 from support.commands import invoke

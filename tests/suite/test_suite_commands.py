@@ -5,9 +5,9 @@ import pytest
 from tck.files.documents import canonical_flags
 from tck.output.document import Items
 from tck.suite.command import Scope, check_suite
+from tck.suite.compiling import parse_feature
 from tck.suite.loading import load_suite
 from tck.suite.mutation import ScenarioTrial, judge_mutation
-from tck.suite.parsing import parse_feature
 from tck.suite.render import mutation_document, mutation_json
 
 from support import tck, write
