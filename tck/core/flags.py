@@ -24,7 +24,7 @@ _MAX_FROM_REFERENCES = 64 * 2**20  # Characters. A thousand flags can share a se
 class Rule:
     """Serve `variant` when the context's `attribute` equals `value`. The first rule that matches wins.
 
-    Only an adoption that names `@date-rules` meets a rule whose `operator` is "after".
+    A rule whose `operator` is "after" is seeded only for an adoption that names `@date-rules`.
     """
 
     operator: ClassVar[str] = "equals"
@@ -48,7 +48,7 @@ class DateRule(Rule):
 
 
 class Flag:
-    """One flag. It never changes: `value`, `variants` and `metadata` are fresh, plain copies each time.
+    """An immutable flag: `value`, `variants` and `metadata` are fresh, plain copies each time.
 
     `targeting` is JSONLogic from a flag file, and passes through `to_flagd()` untouched. If it is more than a list of
     equalities, `rules` is empty and the flag `has_complex_targeting`.
@@ -86,7 +86,7 @@ class Flag:
 
     @property
     def value(self) -> Any:
-        """What is served when no rule matches. None if the flag has no default variant."""
+        """The value that is served when no rule matches. None if the flag has no default variant."""
         return None if self.default_variant is None else snapshot(self.__variants[self.default_variant])
 
     @property
@@ -181,7 +181,7 @@ class FlagSet(Mapping[str, Flag]):
 
     @classmethod
     def from_flagd(cls, document: Any) -> FlagSet:
-        """Raises ValueError, naming the flag, if the document is not in flagd's format."""
+        """Reads a document in flagd's format. Raises ValueError, naming the flag, if it is malformed."""
         if isinstance(document, dict):
             _refuse_near_misses(document, _FILE_MEMBERS)
         if not isinstance(document, dict) or not isinstance(document.get("flags"), dict):
@@ -201,7 +201,7 @@ class FlagSet(Mapping[str, Flag]):
 
 
 def _refuse_runaway_references(document: dict[str, Any]) -> None:
-    """flagd replaces each `$ref` by its evaluator, so a few that refer to each other can expand without bound."""
+    """Refuses `$ref`s that form a cycle or expand beyond the limit. flagd replaces each one by its evaluator."""
     if not isinstance(evaluators := document.get("$evaluators"), dict):
         return
     references = {name: _references_in(logic) for name, logic in evaluators.items()}
@@ -228,7 +228,7 @@ def _references_in(logic: Any) -> list[str]:
 
 
 def _refuse_near_misses(members: dict[str, Any], known: tuple[str, ...], owner: str = "") -> None:
-    """flagd lets a file carry members of its own, so only those are refused that look like one that matters."""
+    """Refuses a member that looks like a misspelling of a known one. flagd allows any other member."""
     for name in members:
         if name in known or not isinstance(name, str):
             continue
@@ -243,7 +243,7 @@ def _refuse_near_misses(members: dict[str, Any], known: tuple[str, ...], owner: 
             )
         )
         meant = meant_by(name, known) or next(stems, None)
-        # Short words have many neighbours: "stage" may stand beside "state".
+        # Many short words are similar: a flag may have both "stage" and "state".
         if meant in ("state", "flags") and meant in members and word != meant and not is_structure:
             continue
         if meant:
@@ -251,7 +251,7 @@ def _refuse_near_misses(members: dict[str, Any], known: tuple[str, ...], owner: 
 
 
 def _holds_json_logic(member: Any) -> bool:
-    """Whether there is plainly a rule in it: an "if" or a "fractional", or any operator on a "var"."""
+    """Whether the member contains a rule: an "if" or a "fractional", or any operator on a "var"."""
     pending = [member]
     for item in pending:
         match list(_uncommented(item).items()) if isinstance(item, dict) else None:
@@ -333,7 +333,7 @@ def _to_json_logic(rules: tuple[Rule, ...]) -> dict[str, Any]:
 
 
 def _simple_rules(targeting: Any, variants: dict[str, Any]) -> tuple[Rule, ...]:
-    """The rules, if this JSONLogic is a list of equalities that falls through to the default."""
+    """Extracts the rules, if this JSONLogic is a list of equalities that falls through to the default."""
     branches = targeting.get("if") if isinstance(targeting, dict) and len(targeting) == 1 else None
     if not isinstance(branches, list) or (len(branches) % 2 and branches[-1] is not None):
         return ()

@@ -1,4 +1,4 @@
-"""Makes answers and observations fit to be stored: without private data, bounded in size, and still comparable."""
+"""Redacts and truncates answers and observations for storage, in a way that keeps them comparable."""
 
 from __future__ import annotations
 
@@ -35,13 +35,13 @@ _KINDS_OF_UNRECORDED = {"str": "string", "int": "number", "list": "object", "dic
 
 Record = TypeVar("Record", bound=Observation)
 
-_MAX_TEXT = 8000
+_MAX_TEXT = 8000  # Room for an exception's message with a traceback in it.
 
 
 def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, own: Container[Any] = ()) -> Answer:
-    """The answer redacted, with a digest for each URL, and a label for each echo: a value repeated from the context.
+    """Redacts an answer. A URL becomes a digest, and an echo, which is a value from the context, becomes a label.
 
-    `own` are the words and numbers of the flag's definition, which are no echo even if a context has them.
+    `own` are the words and numbers of the flag's definition, which are kept even if the context has them too.
     """
     labels = list(_labels(context))
     # Longest first, or the rest of a value that holds another would be left.
@@ -90,11 +90,11 @@ def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, o
 
 
 def _labels(context: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
-    """The attribute's name, the label and the value, for each value at any depth of the context."""
+    """Yields the attribute's name, the label and the value, for each value at any depth of the context."""
     for name, member in context.items():
         values = _distinct(member)
         for number, held in enumerate(values, 1):
-            # What was redacted in a report's context may have been anything.
+            # A redacted value in a report's context is unknown, so it gets no label.
             if not (isinstance(held, str) and REDACTED in held):
                 yield name, f"[context.{name}]" if len(values) == 1 else f"[context.{name}#{number}]", held
 
@@ -104,19 +104,19 @@ def _distinct(member: Any) -> list[Any]:
 
 
 def _url_label(url: str) -> str:
-    """What stands for a URL. One with a password gets no digest, from which the password could be guessed."""
+    """Returns the label for a URL. One with a password gets no digest, from which the password could be guessed."""
     if has_credentials(url) or REDACTED in url:
         return f"[url {REDACTED}]"
     return f"[url {hashlib.sha256(url.encode(errors='backslashreplace')).hexdigest()[:12]}]"
 
 
 def words_of(flags: Iterable[Flag]) -> frozenset[Any]:
-    """The variants' names, and every text and number in their values and the metadata."""
+    """Collects the variants' names, and every text and number in their values and the metadata."""
     return frozenset(word for flag in flags for word in (*flag.variants, *_words([flag.variants, flag.metadata])))
 
 
 def words_in(value: Any) -> frozenset[Any]:
-    """Every text, number and member's name in a snapshot."""
+    """Collects every text, number and member's name in a snapshot."""
     return frozenset(_words(value, with_names=True))
 
 
@@ -133,7 +133,7 @@ def _words(value: Any, *, with_names: bool = False) -> Iterator[Any]:
 
 
 def foreign_words(answer: Answer, own: Container[Any]) -> str:
-    """All of an answer that might be an echo. If no value of a context is in this text, none is in the answer."""
+    """Joins the parts of an answer that might be echoes. A context's value that is not in this text has no echo."""
     return "\n".join(
         item.text if isinstance(item, Opaque) else f"{item}.0" if isinstance(item, int) else str(item)
         for item in _words(list(answer[1:]), with_names=True)
@@ -146,7 +146,7 @@ def without_urls(text: str) -> str:
 
 
 def redacted(answer: Answer) -> Answer:
-    """The answer with only the kind of its value. A variant that is named after the value is hidden too."""
+    """Replaces the answer's value by its kind. A variant that is named after the value is hidden too."""
     value, variant = answer.value, answer.variant
     if value is None or is_hidden(value):
         return answer
@@ -160,7 +160,7 @@ def is_hidden(value: Any) -> bool:
 
 
 def kind_of(value: Any) -> str:
-    """What is left of a value when it is hidden, such as "string" or "number"."""
+    """Returns the kind that is recorded for a hidden value, such as "string" or "number"."""
     if is_hidden(value):
         return str(value.text)
     if isinstance(value, Opaque) and not value.is_recorded:
@@ -170,7 +170,7 @@ def kind_of(value: Any) -> str:
 
 
 def redacted_observation(seen: Record, redactor: Redactor, own: frozenset[Any]) -> Record:
-    """The observation redacted. `own` are the flags' words, which stay, as do the words of the request itself."""
+    """Redacts an observation, except for the flags' words in `own` and the words of its request."""
     if isinstance(seen, Evaluation):
         request = seen.request
         own |= words_in([request.flag, request.default, request.context and request.context.flat()])
@@ -179,7 +179,7 @@ def redacted_observation(seen: Record, redactor: Redactor, own: frozenset[Any]) 
 
 
 def bounded_observation(seen: Observation, limit: int) -> Observation:
-    """The observation with a stand-in for each member that is longer than `limit`, or nested too deeply."""
+    """Puts a placeholder in place of each member that is longer than `limit` or nested too deeply."""
     seen = _map_members(
         seen, lambda value: bounded(snapshot(value), limit), lambda text: bounded_name(text, min(limit, _MAX_TEXT))
     )
@@ -187,7 +187,7 @@ def bounded_observation(seen: Observation, limit: int) -> Observation:
 
 
 def bounded(value: Any, limit: int) -> Any:
-    """A redacted snapshot, or if its JSON is longer than `limit`, a stand-in with its digest."""
+    """Returns a redacted snapshot as it is, or a placeholder with its digest if its JSON is longer than `limit`."""
     text = json.dumps(encode(value), sort_keys=True)
     if len(text) <= limit:
         return value
@@ -196,7 +196,7 @@ def bounded(value: Any, limit: int) -> Any:
 
 
 def bounded_name(text: str, limit: int = 1000) -> str:
-    """Redacted text. If it must be cut, a digest keeps it apart from others that begin alike."""
+    """Truncates redacted text, and adds a digest so that texts with the same start stay distinct."""
     if len(text) <= limit:
         return text
     return f"{shortened(text, limit - 14)} #{hashlib.sha256(text.encode(errors='backslashreplace')).hexdigest()[:12]}"
@@ -207,7 +207,7 @@ def _known_arguments(altered: tuple[str, ...]) -> tuple[str, ...]:
 
 
 def _map_members(seen: Observation, value: Callable[[Any], Any], text: Callable[[str], str]) -> Observation:
-    """The observation with `value` or `text` applied to each member that a provider or a user's step may fill."""
+    """Applies `value` or `text` to each member that a provider or a user's step may fill."""
     if isinstance(seen, Call):
         raised, code = (member and text(member) for member in (seen.raised, seen.error_code))
         return replace(seen, result=value(seen.result), raised=raised, error_code=code)

@@ -1,4 +1,4 @@
-"""Keeps secrets, the base context's values and the private parts of URLs out of everything that is written."""
+"""Redacts secrets, the base context's values and the private parts of URLs in everything that is written."""
 
 from __future__ import annotations
 
@@ -14,11 +14,11 @@ from typing import Any
 
 # The type of a value that was redacted whole. Its text is the kind of value that it was.
 HIDDEN = "hidden"
-# The texts of a value that cannot be held. The Node.js driver writes the same.
+# What is recorded in place of a value that cannot be. The Node.js driver writes the same texts.
 TOO_LARGE, TOO_LONG = "too large to record", "too long to record"
 TOO_DEEP, UNPRINTABLE = "circular or nested too deeply", "cannot be printed"
 REDACTED = "[redacted]"
-# Anything shorter turns up inside other text, and as a flag's own number, by chance.
+# A shorter value would match other text, or a flag's own number, by chance.
 MIN_LENGTH = 4
 # The spec's reasons, error codes and statuses.
 STANDARD_WORDS = frozenset(
@@ -28,7 +28,7 @@ STANDARD_WORDS = frozenset(
         *("TARGETING_KEY_MISSING", "INVALID_CONTEXT", "GENERAL", "not-ready", "ready", "stale", "error", "fatal"),
     )
 )
-# A shorter word of the base context, such as "user", is no echo inside another, such as "userId".
+# A shorter word of the base context, such as "user", is not redacted inside another, such as "userId".
 _WORD_LENGTH = 8
 _CREDENTIALS = re.compile(r"://([^\s/\"<>]+)@")
 _CREDENTIAL_PARAMETER = re.compile(
@@ -61,14 +61,14 @@ class Opaque:
 
     @property
     def is_recorded(self) -> bool:
-        """If it is not, two different values may look the same."""
+        """Whether `text` shows the value. If not, two different values may look the same."""
         return not self.text.startswith((TOO_LARGE, TOO_LONG, TOO_DEEP, UNPRINTABLE))
 
 
 class Redactor:
     """Replaces secrets, the values of a base context, and the credentials and query string of any URL.
 
-    Whatever it changes holds "[redacted]" or is hidden, and is never called equal to anything. To redact twice is
+    A changed value holds "[redacted]" or is hidden, and comparisons never report it as equal. Redacting twice is
     harmless. `base` has a name and a value for each of the base context's `leaves`.
     """
 
@@ -89,7 +89,7 @@ class Redactor:
         words = [text for text in long_enough if len(text) < _WORD_LENGTH and text.isalpha() and text.isascii()]
         anywhere = {*self.secrets, *(text for text in long_enough if text not in words)}
         self._needles = {spelling for text in anywhere for part in _parts(text) for spelling in _spellings(part)}
-        # A short value is told from chance by the name before it, as in {'plan': 'on'} or plan=on.
+        # A short value is redacted only after its name, as in {'plan': 'on'} or plan=on.
         self._patterns = [
             re.compile(rf"(?<![^\W_]){re.escape(name)}[\\'\"]*\s?[:=]\s?[\\'\"\[]*({re.escape(text)})(?![^\W_])", re.I)
             for name, text in self.base
@@ -105,11 +105,11 @@ class Redactor:
         return bool(secrets) and any(secret in decoded for decoded, _ in _decodings(text) for secret in secrets)
 
     def may_change(self, text: str) -> bool:
-        """False only if nothing in the text needs redacting, however it is escaped."""
+        """A quick test that is false only if nothing in the text needs redacting, however it is escaped."""
         return bool(self.secrets or self.base) or _has_url(text)
 
     def text(self, text: str) -> str:
-        """The text redacted. Everything is searched for first, so that no replacement hides another match."""
+        """Redacts the text. All matches are found first, so that no replacement hides another match."""
         if not self.may_change(text) or not (spans := list(self._spans(text))):
             return text
         pieces, done = [], 0
@@ -132,12 +132,12 @@ class Redactor:
         return self.authors_text(uri).replace(f"{REDACTED}@", "").replace(REDACTED, "redacted")
 
     def shortened(self, text: str, limit: int) -> str:
-        """The one way to cut text short. It redacts first, for half a secret could not be found afterwards."""
+        """Redacts the text and then truncates it. In the other order, half a secret could remain."""
         text = self.text(text)
         return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
     def value(self, value: Any, own: Container[Any] = ()) -> Any:
-        """A snapshot, redacted. `own` are words and numbers that it would hold anyway, such as those of the flags."""
+        """Redacts a snapshot, except for the words and numbers in `own`, such as those of the flags."""
         if isinstance(value, str):
             is_own = value in STANDARD_WORDS or value in own
             is_public = is_own and not _has_url(value) and not self._holds_a_long_secret(value)
@@ -170,7 +170,7 @@ class Redactor:
 
 
 def leaves(members: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
-    """Each text, number and time at any depth, with the name of the member that holds it."""
+    """Yields each text, number and time at any depth, with the name of the member that holds it."""
     for name, member in members.items():
         pending = [member]
         while pending:
@@ -182,7 +182,7 @@ def leaves(members: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 
 def with_unique_names(members: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """The members as a dict. Names that were redacted to the same text are numbered, so that none is lost."""
+    """Builds a dict. Names that were redacted to the same text are numbered, so that none is lost."""
     unique: dict[str, Any] = {}
     for name, member in members:
         unique[f"{name} #{len(unique) + 1}" if name in unique else name] = member
@@ -223,20 +223,20 @@ def _written_forms(held: Any) -> list[str]:
 
 
 def _parts(secret: str) -> set[str]:
-    """Logs are cut, indented and prefixed line by line, so each line of a secret is one too."""
+    """Returns the secret and each of its lines, since logs are cut, indented and prefixed line by line."""
     parts = {" ".join(secret.split()), *map(str.strip, secret.splitlines())}
     return {secret, *(part for part in parts if len(part) >= MIN_LENGTH)}
 
 
 def _spellings(secret: str) -> set[str]:
-    """What decoding may leave of a secret: a form has "+" for a space, and a secret's own "%41" is decoded too."""
+    """Returns the forms that a secret can have in decoded text: with "+" for a space, or with its own "%41" decoded."""
     decoded = {text for text, _ in _decodings(secret) if len(text) >= MIN_LENGTH}
     texts = {secret, secret.encode(errors="replace").decode(), *decoded}
     return texts | {text.replace(" ", "+") for text in texts}
 
 
 def _decodings(text: str) -> Iterator[tuple[str, Layers]]:
-    """The text, and what it becomes as layers of escaping are taken off.
+    """Yields the text, and each text that results from removing layers of escaping.
 
     Encoders differ on which characters they escape and how, so a secret's escaped forms are too many to list.
     """
@@ -265,7 +265,7 @@ def _unescaped(escape: str) -> str:
 
 
 def _spans_in_source(spans: list[Span], source: str, escape: re.Pattern[str]) -> list[Span]:
-    """Where these spans of a decoded text stood before it was decoded."""
+    """Maps spans of a decoded text to their positions in its source."""
     ends, shifts = [0], [0]
     for match in escape.finditer(source):
         shifts.append(shifts[-1] + len(match[0]) - len(_unescaped(match[0])))

@@ -1,4 +1,4 @@
-"""Flag values and attributes: copies that keep their types, their JSON form, and when two are the same."""
+"""Copies, encodes, compares and parses flag values and attributes, and preserves their types."""
 
 from __future__ import annotations
 
@@ -17,13 +17,13 @@ from tck.core.redaction import Opaque as Opaque
 FlagType = Literal["boolean", "string", "integer", "float", "object"]
 FLAG_TYPES: tuple[FlagType, ...] = get_args(FlagType)
 
-MAX_DEPTH = 32
+MAX_DEPTH = 32  # Encoding can double the depth, and a report's readers allow 100 levels.
 _MAX_SAFE_INTEGER = 2**53 - 1
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
 def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
-    """A plain copy that later changes cannot reach. True, 1 and 1.0 stay distinct."""
+    """Makes a deep copy out of plain data. True, 1 and 1.0 stay distinct."""
     kind = type(value)
     if value is None or kind in (bool, str, float, Opaque, datetime):
         return value
@@ -49,7 +49,7 @@ def snapshot(value: Any, _parents: tuple[int, ...] = ()) -> Any:
 
 
 def encode(value: Any) -> Any:
-    """A snapshot as JSON that any language reads without loss. See "Values" in docs/report-format.md."""
+    """Encodes a snapshot as JSON that any language reads without loss. See "Values" in docs/report-format.md."""
     if value is None or isinstance(value, (bool, str)):
         return value
     if isinstance(value, int):
@@ -104,7 +104,7 @@ def same(left: Any, right: Any, *, one_number_type: bool = True) -> bool:
 
 
 def instant(value: Any) -> datetime | None:
-    """A datetime, or ISO 8601 text, with a zone: UTC if it had none. None for anything else."""
+    """Converts a datetime or ISO 8601 text to a datetime with a zone, by default UTC. Anything else gives None."""
     with contextlib.suppress(ValueError):
         value = datetime.fromisoformat(value.replace("Z", "+00:00")) if isinstance(value, str) else value
     if not isinstance(value, datetime):
@@ -119,7 +119,7 @@ def type_of(value: Any) -> FlagType | None:
 
 
 def show(value: Any, limit: int = 200) -> str:
-    """A snapshot on one line, for people."""
+    """Formats a snapshot on one line, redacted and truncated, for a message."""
     text = json.dumps(value, ensure_ascii=False, default=_show_unusual)
     if isinstance(value, (Opaque, datetime)):
         text = _show_unusual(value)
@@ -131,7 +131,7 @@ def _show_unusual(value: Opaque | datetime) -> str:
 
 
 def parse(text: str, type: FlagType) -> Any:
-    """A value as scenarios and tables write it. Raises ValueError if it is not of that type."""
+    """Parses a value from a scenario or a CSV cell. Raises ValueError if it is not of that type."""
     if type == "string":
         return text
     try:

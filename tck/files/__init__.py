@@ -1,1 +1,1 @@
-"""The one way in which users' files are read and written."""
+"""Reads and writes users' files."""

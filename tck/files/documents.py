@@ -1,4 +1,4 @@
-"""JSON, YAML, TOML and flag files, read strictly."""
+"""Reads JSON, YAML, TOML and flag files, and refuses what is ambiguous or too large."""
 
 from __future__ import annotations
 
@@ -15,7 +15,7 @@ from tck.core.errors import BadMember, SetupError
 from tck.core.flags import FlagSet
 from tck.files.text import MEGABYTE, read_text
 
-MAX_DEPTH = 100
+MAX_DEPTH = 100  # Code that recurses over a document stays well within Python's limit.
 _MAX_YAML = 32 * MEGABYTE  # It is parsed event by event in Python, many times slower than JSON.
 # tomllib takes about 1 KB for each table or array. An allow list of 16 MB has fewer entries than this.
 _MAX_TOML_TABLES = 200_000
@@ -92,7 +92,7 @@ def is_yaml(path: Path) -> bool:
 
 
 def read_json_or_yaml(path: Path, limit: int = 16 * MEGABYTE) -> Any:
-    """The suffix decides, as it does for flagd."""
+    """Reads JSON or YAML. The suffix decides which, as it does in flagd."""
     if not is_yaml(path):
         return read_json(path, limit)
     from tck.files.yaml import parse_yaml  # noqa: PLC0415 (every worker would load PyYAML)
@@ -125,7 +125,7 @@ def parse_toml(text: str, name: object) -> dict[str, Any]:
 
 
 def place_of(error: ValueError, path: Path) -> str:
-    """The file, with the line of the member at fault if that can be found. The parser keeps no positions."""
+    """Returns "file:line" for the member that the error names, or only the file if the text search misses it."""
     if isinstance(error, BadMember) and path.is_file():
         with contextlib.suppress(SetupError):
             text, position = read_text(path, path.stat().st_size), 0
@@ -149,7 +149,7 @@ def read_flags(path: Path) -> FlagSet:
 
 
 def to_json(value: Any) -> str:
-    """How every JSON file and every `--format json` looks."""
+    """Formats a value for a JSON file or for `--format json`."""
     return json.dumps(value, indent=2, ensure_ascii=False, allow_nan=False) + "\n"
 
 

@@ -1,4 +1,4 @@
-"""One JSON value to a line. The only module that uses ndjson, which is under the GPL."""
+"""Reads and writes one JSON value per line. It is the only module that uses ndjson, which is under the GPL."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ import ndjson
 from tck.core.errors import SetupError
 from tck.files.documents import MAX_DEPTH, is_too_deep, refuse_constant, unique_members, without_python_advice
 
-_MAX_MALFORMED = 1000
+_MAX_MALFORMED = 1000  # With more, the file is in another format, and listing them helps nobody.
 _TOO_DEEP = f"nested more deeply than the limit of {MAX_DEPTH} levels"
 
 
@@ -40,7 +40,7 @@ _decoder = functools.cache(_StrictDecoder)
 
 
 def parse_line(text: str) -> Any:
-    """One value, by the rules of `read_lines`. Raises ValueError."""
+    """Parses one line as `read_lines` would, or raises ValueError."""
     try:
         return _decoder().decode(text)
     except json.JSONDecodeError as error:
@@ -52,10 +52,10 @@ def parse_line(text: str) -> Any:
 def read_lines(
     lines: Iterable[str], name: object, on_malformed: Callable[[int, str], None] | None = None
 ) -> Iterator[tuple[int, Any]]:
-    """Each value with its line number. Blank lines are passed over.
+    """Yields each value with its line number, and skips blank lines.
 
-    With `on_malformed`, a line that is not JSON is reported to it and the reading goes on, unless the file is
-    plainly of another kind or was cut short.
+    With `on_malformed`, a line that is not JSON is reported to it and reading continues. A file that starts with
+    such a line, has too many of them or was truncated still raises SetupError.
     """
     number, line = 0, ""
 

@@ -1,4 +1,4 @@
-"""What a child process has printed, and how it ended."""
+"""Reads a child process's log, and describes how the process ended."""
 
 from __future__ import annotations
 
@@ -7,12 +7,12 @@ import os
 import signal
 from typing import IO
 
-TAIL_LINES = 25
-TAIL_BYTES = 16 * 1024
+TAIL_LINES = 25  # A typical traceback fits.
+TAIL_BYTES = 16 * 1024  # Room for that many long lines.
 
 
 def read_log(log: IO[bytes], *, whole: bool = False) -> str:
-    """The last lines, or all of it. Raises ValueError if the file is closed."""
+    """Returns the log's last lines, or all of it. Raises ValueError if the file is closed."""
     size = os.fstat(log.fileno()).st_size
     start = 0 if whole else max(0, size - TAIL_BYTES)
     if hasattr(os, "pread"):
@@ -26,7 +26,7 @@ def read_log(log: IO[bytes], *, whole: bool = False) -> str:
 
 
 def printed_so_far() -> int:
-    """In a worker, whose standard error is its log."""
+    """Returns the size of this worker's log, which is its standard error."""
     return os.fstat(2).st_size
 
 
@@ -37,7 +37,7 @@ def printed_since(start: int) -> str:
 
 
 def ending(status: int) -> str:
-    """How a process ended, as in "exited with status 1"."""
+    """Describes how a process ended, as in "exited with status 1"."""
     if status < 0:
         return f"was ended by signal {-status} ({signal.strsignal(-status)})"
     return f"exited with status {status}"

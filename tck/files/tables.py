@@ -1,4 +1,4 @@
-"""CSV as spreadsheets save it, read a row at a time.
+"""Reads CSV as spreadsheets save it, one row at a time.
 
     with open_table(path, required=["flag", "count"]) as table:
         count = table.require("count")
@@ -50,7 +50,7 @@ _SAVE_AS = 'Save it as "CSV UTF-8".'
 
 
 class Row(NamedTuple):
-    """`line` is where the row starts. There is a cell at every column's index."""
+    """A row of cells. `line` is where it starts. There is a cell at every column's index."""
 
     line: int
     cells: list[str]
@@ -58,7 +58,7 @@ class Row(NamedTuple):
 
 @dataclass(frozen=True)
 class Column:
-    """`name` is spelled as in the header. `type` is None unless the header gives one."""
+    """A named column. `name` is spelled as in the header. `type` is None unless the header gives one."""
 
     index: int
     name: str
@@ -131,7 +131,7 @@ class CsvTable:
             raise self.error(row, f"column {column.name}: {error}") from None
 
     def context(self, row: Row) -> Context:
-        """The column targetingKey is the key, always as text, and the others are attributes. Empty cells are absent."""
+        """Builds a context from a row. Columns other than targetingKey are attributes, and empty cells are absent."""
         cells, key = row.cells, self._key
         attributes = {
             column.name: self.value(row, column) if column.type else cells[column.index]
@@ -318,7 +318,7 @@ def real_number(text: str, delimiter: str) -> float:
 
 
 def _readings(text: str) -> tuple[Decimal | None, Decimal | None]:
-    """The number if its one mark is a decimal mark, and the number if its first mark groups thousands."""
+    """Parses a number twice: with its separator as a decimal mark, and with it as a thousands separator."""
     if len(text) > _LONGEST_NUMBER:
         return None, None
     text = text.translate(_SPACES)

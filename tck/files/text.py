@@ -1,4 +1,4 @@
-"""Users' text files and folders, as people really save them."""
+"""Reads users' text files and lists their folders, whatever the Unicode encoding and line ends."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _inputs: ContextVar[set[str] | None] = ContextVar("inputs", default=None)
 
 @contextlib.contextmanager
 def remembering_inputs() -> Iterator[None]:
-    """Notes which files a command reads, so that it writes over none of them."""
+    """Records which files a command reads, so that it overwrites none of them."""
     token = _inputs.set(set())
     try:
         yield
@@ -46,7 +46,7 @@ def was_read(path: Path) -> bool:
 
 
 def read_bytes(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True) -> bytes:
-    """Without `is_input`, the command may still write over the file."""
+    """Reads a file of at most `limit` bytes. With `is_input` false, the command may still overwrite it."""
     try:
         status = path.stat()
         if is_input:
@@ -55,7 +55,7 @@ def read_bytes(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True)
             raise SetupError(f"{path} is a folder, not a file.")
         if status.st_size <= limit:
             with path.open("rb") as file:
-                # A pipe has no size, so the limit is checked again on what came.
+                # A pipe has no size, so the limit is checked again after reading.
                 data = file.read(status.st_size + 1 if stat.S_ISREG(status.st_mode) else limit + 1)
             if len(data) <= limit:
                 return data
@@ -65,12 +65,12 @@ def read_bytes(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True)
 
 
 def encoding_of(data: bytes) -> str:
-    """UTF-8, 16 or 32. A UTF-8 BOM is left in the text, since reports carry feature files as they were saved."""
+    """Detects UTF-8, 16 or 32. A UTF-8 BOM stays in the text, since reports carry feature files unchanged."""
     return json.detect_encoding(data).removesuffix("-sig")
 
 
 def decode(data: bytes, name: object) -> str:
-    """The text as it was saved, with its line ends. `normalised` makes it uniform."""
+    """Decodes a file's bytes, and keeps its line ends and any UTF-8 BOM."""
     encoding = encoding_of(data)
     try:
         return data.decode(encoding)
@@ -80,7 +80,7 @@ def decode(data: bytes, name: object) -> str:
 
 
 def normalised(text: str) -> str:
-    """Without a BOM, and with LF line ends."""
+    """Removes a BOM, and converts line ends to LF."""
     return text.removeprefix(BOM).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -89,7 +89,7 @@ def read_text(path: Path, limit: int = 16 * MEGABYTE, *, is_input: bool = True) 
 
 
 def head_of(path: Path) -> str:
-    """A file's start, to tell its kind by. It is empty if there is trouble, which the file's reader will name."""
+    """Returns a file's first characters, to detect its kind. Errors are left for the file's reader to report."""
     try:
         if not path.is_file():  # A pipe can be read only once.
             return ""
@@ -106,7 +106,7 @@ def reason_of(error: Exception) -> str:
 
 
 def files_in(folder: Path) -> list[Path]:
-    """All files at any depth and behind links, but hidden ones, such as editors' locks and macOS's "._" twins."""
+    """Lists files at any depth, following links. It skips hidden ones, such as editors' locks and "._" files."""
     files = []
     visits = Counter[Path]()
     pending = [(folder, frozenset[Path]())]
@@ -132,7 +132,7 @@ def files_in(folder: Path) -> list[Path]:
 
 
 def is_misnamed(path: Path, suffixes: Collection[str], content: re.Pattern[str]) -> bool:
-    """Whether a file that is not read has one of these suffixes, or this content. Backups and docs do not count."""
+    """Whether an unread file looks like input, by its suffix or its content. Backups and docs never do."""
     if not path.is_file() or path.name.lower().endswith(_BACKUPS):
         return False
     if path.name.lower().endswith(tuple(suffixes)):

@@ -1,7 +1,7 @@
-"""YAML as flagd reads it, which is with Go's yaml.v3 and then as JSON.
+"""Reads YAML the way flagd does, which is with Go's yaml.v3 and then as JSON.
 
 PyYAML only parses here, and builds no objects: its own loaders follow YAML 1.1, where the variant `on` is true.
-What flagd would quietly turn into something else is refused.
+A value that flagd would silently convert, such as 007, is refused.
 """
 
 from __future__ import annotations
@@ -38,7 +38,7 @@ _QUOTE_IT = "If it is text, put it in quotes."
 
 
 class _Node(NamedTuple):
-    """A value, with what it weighs and how deep it goes once its aliases are spelled out."""
+    """A value, with its size and depth after its aliases are expanded."""
 
     value: Any
     size: int = 1
@@ -46,7 +46,7 @@ class _Node(NamedTuple):
 
 
 def parse_yaml(text: str, name: object, max_depth: int) -> Any:
-    """Plain JSON values. Aliases of one anchor share an object."""
+    """Parses YAML into plain JSON values. Aliases of one anchor share an object."""
     try:
         return _Builder(yaml.parse(text, _LOADER), name, max_depth).document()
     except yaml.MarkedYAMLError as error:
@@ -126,7 +126,7 @@ class _Builder:
         return _around(members, parts)
 
     def _key(self, event: Any, depth: int) -> str:
-        """flagd makes text of a key such as 1 or true. That is taken only if it is spelled the same."""
+        """Reads a key. One such as 1 or true is accepted only if flagd's conversion to text keeps its spelling."""
         if isinstance(key := self._node(event, depth).value, str):
             return key
         if isinstance(key, int) and str(key).lower() == getattr(event, "value", None):
@@ -167,14 +167,14 @@ def _around(value: Any, parts: list[_Node]) -> _Node:
 
 
 def _plain(text: str) -> Any:
-    """A scalar without quotes. Raises ValueError with the words that follow it."""
+    """Parses an unquoted scalar. A ValueError's message continues a sentence that starts with the scalar."""
     if text in _WORDS:
         return _WORDS[text]
     if text[0] not in "0123456789+-.":
         return text
     if _TIMESTAMP.fullmatch(text) and not _AS_GO_WRITES_IT.fullmatch(text):
         raise ValueError("could be text, or a time that flagd rewrites in the form 2030-01-31T00:00:00Z")
-    # Go passes over any underscore, but after a leading dot only one between digits.
+    # Go ignores any underscore, but after a leading dot only one between digits.
     digits = re.sub(r"(?<=\d)_(?=\d)", "", text) if text[0] == "." else text.replace("_", "")
     if _LEADING_ZERO.fullmatch(digits):
         raise ValueError("could be text, a decimal number or an octal one, and flagd would drop its zero")

@@ -1,1 +1,1 @@
-"""One document model, printed as text, Markdown or JSON; progress; the options that commands share."""
+"""Prints results as text, Markdown or JSON, shows progress, and defines the options that commands share."""

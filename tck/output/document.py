@@ -1,6 +1,6 @@
-"""What a command has to say, apart from how it looks. `terminal` and `markdown` each render one.
+"""The blocks that make up a command's output. `terminal` and `markdown` render them.
 
-Text in these blocks may be a stranger's. The renderers keep it text, so nobody else needs to escape anything.
+Text in these blocks may be untrusted. The renderers escape it, so callers do not have to.
 """
 
 from __future__ import annotations
@@ -27,7 +27,7 @@ EXIT_TONES: dict[Exit, Tone] = {
 _UNPRINTABLE = re.compile(
     "[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028\u2029\u202a-\u202e\u2066-\u2069\ud800-\udfff\ufffe\uffff]"
 )
-# The runner trims white space, and may pass over what has no width.
+# GitHub's runner trims white space, and may ignore zero-width characters.
 _COMMAND_START = re.compile(r"((?:\A|(?<=[\r\n]))(?:[^\S\r\n]|[\xad\u200b-\u200f\u2060\ufeff])*:)(?=:)")
 
 
@@ -57,7 +57,7 @@ class Verbatim:
 
 @dataclass(frozen=True)
 class Table:
-    """A number is set to the right, and a Line keeps its tone."""
+    """A table. Numbers are aligned to the right, and a Line keeps its tone."""
 
     header: Sequence[str]
     rows: Sequence[Sequence[str | int | Line]]
@@ -76,7 +76,7 @@ def one_line(text: str) -> str:
 
 
 def inert(text: str, *, rewrapped: bool = False) -> str:
-    """Text in which GitHub's runner finds no workflow command. If it will be `rewrapped`, any word may start a line."""
+    """Escapes GitHub's workflow commands. If the text will be `rewrapped`, any word may start a line."""
     text = re.sub(":(?=:)", r":\\", text) if rewrapped else _COMMAND_START.sub(r"\1\\", text)
     return text.replace("##[", "##\\[")
 

@@ -1,4 +1,4 @@
-"""A document as GitHub's Markdown."""
+"""Renders a document as GitHub's Markdown."""
 
 from __future__ import annotations
 

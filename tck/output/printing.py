@@ -1,4 +1,4 @@
-"""Results go to stdout or a file, and all else to stderr. Nothing that is printed can start a workflow command."""
+"""Prints results to stdout or a file, and everything else to stderr. It escapes GitHub's workflow commands."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def has_colour(stream: TextIO) -> bool:
 def print_result(
     format: str, document: Callable[[], Document], data: Callable[[], JsonOutput], output: str | None = None
 ) -> None:
-    """Print as "text", "markdown" or "json". Only the form that is asked for is built."""
+    """Prints a result as "text", "markdown" or "json". Only the form that is asked for is built."""
     if format == "json":
         text = to_json(data().to_json())
     elif format == "markdown":
@@ -44,12 +44,12 @@ def print_result(
 
 
 def print_text(document: Document, output: str | None = None, max_width: int | None = None) -> None:
-    """With `max_width` every line is fitted to it, on a terminal or not."""
+    """Prints a document as text. With `max_width` it wraps every line, also outside a terminal."""
     _write(_as_text(document, output, max_width), output, inert, _COMMENTS["text"])
 
 
 def load_terminal() -> Callable[..., str]:
-    """What renders a document as text. A command that has time to spare may load it early."""
+    """Imports the text renderer. A command may call it early, while it waits for something else."""
     from tck.output.terminal import to_text  # noqa: PLC0415 (rich is slow to load)
 
     return to_text
@@ -63,7 +63,7 @@ def _as_text(document: Document, output: str | None, max_width: int | None = Non
 
 
 def write_result(text: str, output: str | None = None) -> None:
-    """A result that is already rendered: a JSON object, HTML, XML, Markdown or plain lines."""
+    """Prints or writes a result that is already rendered: a JSON object, HTML, XML, Markdown or plain lines."""
     escaped = {"{": _inert_json, "<": _inert_markup}.get(text[:1], inert)
     _write(text, output, escaped, _COMMENTS["json" if text.startswith("{") else "markdown"])
 
@@ -89,12 +89,12 @@ def print_error(error: SetupError, about: str | None = None) -> None:
 
 
 def _inert_json(text: str) -> str:
-    """The same value. No line of JSON starts inside a string."""
+    """Escapes workflow commands without changing the value. No line of JSON can start with "::"."""
     return text.replace("##[", "##\\u005b")
 
 
 def _inert_markup(text: str) -> str:
-    """The same page. Our scripts hold a stranger's text only as JSON."""
+    """Escapes workflow commands without changing the page. Our scripts hold untrusted text only as JSON."""
     return "".join(
         _inert_json(piece) if number % 2 else piece.replace("##[", "##&#91;").replace("::", "&#58;:")
         for number, piece in enumerate(_UNESCAPED.split(text))

@@ -1,4 +1,4 @@
-"""Progress on stderr: bars on a terminal, and a plain line now and then anywhere else."""
+"""Shows progress on stderr: as bars on a terminal, and otherwise as an occasional line."""
 
 from __future__ import annotations
 
@@ -11,25 +11,25 @@ from tck.core.errors import SetupError
 from tck.output.document import counted, inert, one_line
 from tck.output.printing import has_colour, print_error, print_note
 
-_SECONDS_BETWEEN_LINES = 10
+_SECONDS_BETWEEN_LINES = 10  # A CI log shows that the command is alive, and stays short.
 
 
 class Progress:
-    """Counts the work on each named task. This one shows nothing, and the command line's does."""
+    """Receives the progress of named tasks, and shows nothing. `ProgressDisplay` shows it."""
 
     def add(self, name: str, total: int) -> None: ...
 
     def advance(self, name: str, count: int = 1) -> None: ...
 
     def warn(self, name: str, error: SetupError) -> None:
-        """Why some of the work could not be done. It may hold raw exception text, so it is shown and never stored."""
+        """Reports why some work was not done. The error may hold raw exception text, so it is never stored."""
 
 
 NO_PROGRESS = Progress()
 
 
 class ProgressDisplay(Progress):
-    """Safe to use from several threads. If it `announces`, a log also gets a line when a task begins."""
+    """Shows progress, from any thread. With `announces`, a log also gets a line when a task begins."""
 
     def __init__(self, unit: str, *, announces: bool = False, bars: bool = True) -> None:
         self._unit, self._announces, self._has_bars = unit, announces, bars
@@ -69,11 +69,11 @@ class ProgressDisplay(Progress):
                 print_note(f"{name}: {self._done[name]:,} of {self._totals[name]:,} {self._unit}")
 
     def warn(self, name: str, error: SetupError) -> None:
-        """It waits until the bars are gone."""
+        """Keeps the warning, to print it after the bars are removed."""
         self._warnings.append((name, error))
 
     def note(self, line: str) -> None:
-        """For a log. On a terminal the bars say enough."""
+        """Prints a line, unless progress bars are shown."""
         if not sys.stderr.isatty():
             print_note(line)
 

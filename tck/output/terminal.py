@@ -1,4 +1,4 @@
-"""A document as text, in colour on a terminal."""
+"""Renders a document as text, in colour on a terminal."""
 
 from __future__ import annotations
 
@@ -14,12 +14,12 @@ from rich.text import Text
 from tck.output.document import Block, Document, Heading, Items, Line, Table, Tone, Verbatim, one_line, printable
 
 _STYLES: dict[Tone, str] = {"plain": "", "good": "green", "bad": "red", "doubt": "yellow", "quiet": "dim"}
-_UNLIMITED = 10_000
+_UNLIMITED = 10_000  # Rich needs some width, also where no line is to be broken.
 _COLUMN_GAP = 2
 
 
 def to_text(document: Document, *, colour: bool = False, width: int | None = None, wrap: bool = False) -> str:
-    """Tables are fitted to `width`. Without `wrap` no other line is broken, so that it can be copied and searched."""
+    """Renders a document, with tables fitted to `width`. Only `wrap` breaks other lines, which hinders copying."""
     console = Console(
         file=(output := io.StringIO()),
         width=width or _UNLIMITED,
@@ -85,7 +85,7 @@ def _table(table: Table, width: int) -> RichTable:
 
 
 def _column_widths(columns: Sequence[Sequence[str]], width: int) -> Sequence[int | None]:
-    """Widths that break lines only between words, or none if that cannot be done. Rich alone would split a tag."""
+    """Finds widths that break lines only between words, if there are any. Rich alone would split a tag."""
     wanted = [max(map(cell_len, column)) for column in columns]
     least = [max((cell_len(word) for cell in column for word in cell.split()), default=0) for column in columns]
     room = width - _COLUMN_GAP * (len(columns) - 1)

@@ -1,1 +1,1 @@
-"""Scenarios as data: loading, ids, the capability gate and the ledger of releases; and the `tck suite` commands."""
+"""Loads, names and checks scenarios, keeps the ledger of releases, and implements the `tck suite` commands."""

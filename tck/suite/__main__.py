@@ -17,9 +17,9 @@ _USAGE = "A name starts with a digit, and has only letters, digits, dots and hyp
 
 
 def release(name: str) -> list[str]:
-    """Returns what to tell. A suite that has not changed keeps the name that it has."""
+    """Records the changed suites in the ledger, and returns the lines to print. An unchanged suite keeps its name."""
     if not ledger.is_release_name(name):
-        raise SetupError(f"{name!r} is no name for a release." if name else "A release needs a name.", _USAGE)
+        raise SetupError(f"{name!r} is not a valid name for a release." if name else "A release needs a name.", _USAGE)
     suites = [load_suite(suite) for suite in OUR_SUITES]
     problems = {
         f"{found.file}:{found.line}: {found.code}: {found.message}": None
@@ -50,7 +50,7 @@ def release(name: str) -> list[str]:
 def _with_all_of(full: Suite, before: ledger.Released) -> ledger.Released:
     scenarios = {**before.scenarios, **{scenario.id: ledger.summary_of(scenario) for scenario in full.scenarios}}
     for id, successor in ledger.retired().items():
-        # A tag that its stand-in has gained is accepted now, and must not count against the retirement later.
+        # Record any tag that its successor has gained, so that later checks still accept the retirement.
         tags = before.tags(id).union(*(scenario.tags for scenario in full.scenarios if scenario.id == successor))
         scenarios[id] = " ".join([before.fingerprint(id), *sorted(tags)])
     return ledger.Released(

@@ -1,4 +1,4 @@
-"""Finds what is wrong with a suite without running it."""
+"""Finds mistakes in a suite without running it."""
 
 from __future__ import annotations
 
@@ -144,11 +144,11 @@ def _check_tags(scenario: Scenario, suite: Suite) -> Iterator[_Found]:
             yield "reserved-tag", scenario.line, f"{tag} is reserved", False
         elif tag not in DECLARABLE and not scenario.is_extension:
             is_new = not suite.is_ours and bool(TAG_PATTERN.fullmatch(tag))
-            what = "is new to this tool, and stays undeclared until it is named" if is_new else "is no capability"
+            what = "is new to this tool, and stays undeclared until it is named" if is_new else "is not a capability"
             yield "unknown-tag", scenario.line, f"{tag} {what}.{suggest(tag, DECLARABLE)}", is_new
         elif tag not in DECLARABLE:
             if nearest := suggest(tag, DECLARABLE, closeness=0.8):
-                yield "unknown-tag", scenario.line, f"{tag} is no capability, so it gates nothing.{nearest}", True
+                yield "unknown-tag", scenario.line, f"{tag} is not a capability, so it skips nothing.{nearest}", True
         elif (required := DECLARABLE[tag].requires) and required not in scenario.tags and not scenario.is_extension:
             yield "missing-tag", scenario.line, f"a scenario with {tag} also carries {required}", not suite.is_ours
 
@@ -160,7 +160,7 @@ def _check_grounds(scenario: Scenario, suite: Suite) -> Iterator[_Found]:
         return
     for number in scenario.requirements:
         if number not in REQUIREMENTS and number not in ALSO_CITED:
-            message = f"{number} is no observable requirement of a provider"
+            message = f"{number} is not an observable requirement of a provider"
             yield "unknown-requirement", scenario.line, message, is_theirs
     keywords = {REQUIREMENTS[number].level for number in scenario.requirements if number in REQUIREMENTS}
     # The core follows OpenFeature's own suite, which asks a little more of every provider than a MUST says.

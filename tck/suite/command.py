@@ -154,7 +154,7 @@ def _lines_of(path: Path, names: Sequence[str]) -> Iterator[tuple[str, tuple[str
 
 
 def new_scenarios(scope: Scope) -> list[Scenario]:
-    """Those that do not come with the tool. Of our own suites, those that were not released as they are."""
+    """Returns the scenarios that do not ship with the tool, and ours that have changed since their release."""
     suite, extensions = scope.load()
     if suite.is_ours:
         released = ledger.released().scenarios

@@ -1,4 +1,4 @@
-"""Whether our suites keep what their releases had: each id unless it is retired, each flag and each step."""
+"""Checks that our suites still have every released flag, step and scenario id, except the retired ids."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from tck.suite.ledger import Released
 from tck.suite.loading import OUR_SUITES, Suite
 from tck.suite.scenarios import Scenario
 
-# A problem's code, the scenario that it is at or else the name that a record has, and its message.
+# A problem's code, its place (a scenario, or a name in the ledger), and its message.
 Breach = tuple[str, Scenario | str, str]
 
 
@@ -57,11 +57,11 @@ def _objection_to_retiring(id: str, current: Mapping[str, Scenario], history: Hi
     if id not in released.scenarios:
         return f"was never released, so it needs no record.{suggest(id, released.scenarios)}"
     if successor is None:
-        return f"is left to {history.retired[id]}, which is no scenario.{suggest(history.retired[id], current)}"
+        return f"is replaced by {history.retired[id]}, which is not a scenario.{suggest(history.retired[id], current)}"
     if not id.startswith(successor.uri.removesuffix(".feature") + "/"):
-        return f"is left to {successor.id}, which is in another feature; a budget's slice would lose it"
+        return f"is replaced by {successor.id}, which is in another feature; a budget's slice would lose it"
     # Both as they were released, since an outline may have gained a tag since.
     tags = released.tags(successor.id) if successor.id in released.scenarios else frozenset(successor.tags)
     if more := sorted(tags - released.tags(id)):
-        return f"is left to {successor.id}, which runs only with {', '.join(more)}"
+        return f"is replaced by {successor.id}, which runs only with {', '.join(more)}"
     return None

@@ -22,7 +22,7 @@ _MAX_LINES = 250_000
 _MAX_EXPANSION = 64 * MEGABYTE
 _MAX_SUITE_EXPANSION = 32 * MEGABYTE  # Lower, because a suite's pickles stay in memory, at ten times this size.
 
-# What a step, a cell or a tag costs beside its text.
+# What a step, a cell or a tag costs beside its text, so that many empty ones count too.
 _COST_OF_A_PART = 100
 _SHORT_LINE = 200  # Runs in a shorter line cost too little to be worth finding.
 _RUN = re.compile(r"\s+|\d+")

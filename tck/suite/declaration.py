@@ -1,4 +1,4 @@
-"""Settles what an adoption declares, given what the suite, the backend and the language can exercise."""
+"""Works out an adoption's declared capabilities from what the suite, the backend and the language can test."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ class Declaration:
 
 
 def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressible: Mapping[str, str]) -> Declaration:
-    """`tags` are the capabilities that the run's scenarios carry. Raises AdoptionError with the line to paste."""
+    """Resolves the declaration for scenarios that carry `tags`. An AdoptionError gives the corrected line."""
     given = adoption.capabilities
     selection = given if isinstance(given, Selection) else None
     named = selection.named if selection is not None else frozenset(given)

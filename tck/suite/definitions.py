@@ -1,4 +1,4 @@
-"""Step definitions: the suite's and the user's, all written with behave's decorators, and which match a step.
+"""Loads the suite's and the user's step definitions, and matches steps against them.
 
 Importing this gives behave the matcher "cucumber", for Cucumber Expressions with the suite's parameter types.
 """
@@ -51,11 +51,11 @@ PARAMETER_TYPES = {
 }
 BEHAVE_STEP_TYPES = {"Context": "given", "Action": "when", "Outcome": "then", "Unknown": "step"}
 _CUCUMBERS_OWN_TYPES = {"string", "int", "float", "word", "double", "long", "bigdecimal", "biginteger"}
-_IMPORT_SECONDS = 120
+_IMPORT_SECONDS = 120  # As for an adoption: a cold import of a large SDK is slow, but a hang must end.
 
 
 class _CucumberMatcher(Matcher):  # type: ignore[misc]
-    """Compiling an expression takes a millisecond and a run needs few, so each waits for a step that may match."""
+    """Compiles its Cucumber Expression on first use. Each takes a millisecond, and a run needs few of them."""
 
     NAME = "cucumber"
 
@@ -73,12 +73,12 @@ class _CucumberMatcher(Matcher):  # type: ignore[misc]
         return self._compiled.check_match(step_text) if self._longest_literal in step_text else None
 
     def matches(self, step_text: str) -> bool:
-        """behave asks this to refuse patterns that overlap. We refuse a step that two of them match."""
+        """Turns off behave's check for overlapping patterns. We refuse a step that matches two instead."""
         return False
 
 
 class _DefaultMatcher(ParseMatcher):  # type: ignore[misc]
-    """behave's usual patterns, unless one is plainly a Cucumber Expression, as with an {int} that is no parameter."""
+    """Uses behave's usual patterns, or a Cucumber Expression if a field such as {int} names no parameter."""
 
     def __new__(cls, function: Callable[..., Any], pattern: str, step_type: str | None = None) -> Any:
         fields = set(re.findall(r"\{([^}]+)\}", pattern))
@@ -115,7 +115,7 @@ class Definition:
 
     @property
     def is_spare(self) -> bool:
-        """It is only there for extensions, and gives way to an adopter's own definition of the phrase."""
+        """Whether it exists only for extensions. An adopter's own definition of the phrase then takes precedence."""
         return self.is_ours and self.uri in ("steps/other_suites.py", "steps/generated.py")
 
     @property
@@ -124,7 +124,7 @@ class Definition:
 
     @property
     def asserts(self) -> bool:
-        """Ours say so with @then. A user's may, unless it is only for Given or When."""
+        """Whether the step may assert: ours if marked @then, and a user's unless it is only for Given or When."""
         return self.matcher.step_type in (("then",) if self.is_ours else ("then", "step"))
 
     @property
@@ -156,7 +156,7 @@ class Definitions:
 
     @classmethod
     def load(cls, folders: Sequence[Path], watchdog: Watchdog | None = None) -> Definitions:
-        """Ours, and those in the Python files under these folders."""
+        """Loads our definitions, and those in the Python files under these folders."""
         if not folders:
             return _our_definitions()
         theirs: list[Definition] = []
@@ -172,7 +172,7 @@ class Definitions:
         return cls([*_our_definitions().all, *theirs])
 
     def bindings(self, text: str, step_type: str) -> list[Binding]:
-        """All of them: behave would take the first of several and say nothing."""
+        """Returns every definition that matches. behave would silently take the first."""
         if (text, step_type) not in self._bindings:
             candidates = (d for d in self.all if step_type == "step" or d.step_type in (step_type, "step"))
             found = [binding for d in candidates if (binding := _bind(d, text))]
@@ -180,7 +180,7 @@ class Definitions:
         return self._bindings[text, step_type]
 
     def is_defined(self, text: str) -> bool:
-        """Whether it reads as a step. A definition that takes any text at all, as `{anything}` does, says nothing."""
+        """Whether a definition matches the text. One that matches any text, such as `{anything}`, does not count."""
         return any(not _bind(binding.definition, "any prose") for binding in self.bindings(text, "step"))
 
     def bindings_in(self, file: FeatureFile) -> Iterator[tuple[Step, list[Binding]]]:
@@ -189,7 +189,7 @@ class Definitions:
                 yield step, self.bindings(step.text, BEHAVE_STEP_TYPES[pickled["type"]])
 
     def problems_in(self, file: FeatureFile) -> Iterator[tuple[str, int, str]]:
-        """The code, line and nature of whatever keeps a step from running as written."""
+        """Yields the code, line and message for each step that is undefined, ambiguous or has a bad argument."""
         for step, found in self.bindings_in(file):
             if not found:
                 yield "undefined-step", step.line, f"undefined step: {step.text}"
@@ -247,7 +247,7 @@ def _definitions_in(folder: Path) -> list[Definition]:
 
 
 def _defined_by(load: Callable[[], object]) -> list[Any]:
-    """The matchers that it adds. behave's registry is left as it was, or steps would leak between suites."""
+    """Returns the matchers that `load` registers. It restores behave's registry, or steps would leak between suites."""
     before, registry.RAISE_ERROR_ON_BAD_STEP_DEFINITION = registry.steps, True
     registry.clear()
     try:

@@ -1,4 +1,4 @@
-"""The ledger: every release of a suite, what ours have promised to keep, and the ids that were retired since."""
+"""Reads and writes the ledger: every release of a suite, the names that ours must keep, and the retired ids."""
 
 from __future__ import annotations
 
@@ -38,7 +38,7 @@ class Release:
 
     @property
     def spec_release(self) -> str | None:
-        """For the envelope. Ours name their suite, so that none is taken for a release of the spec."""
+        """The envelope's `specRelease`. Ours include the suite's name, so that none looks like a spec release."""
         if self.suite == OFFICIAL:
             return self.name
         return self.label if self.name or self.is_draft else None
@@ -46,7 +46,7 @@ class Release:
 
 @dataclass(frozen=True)
 class Released:
-    """What our releases had, and people's files may name. `steps` has one step for each definition that they used.
+    """The released names, which users' files may refer to. `steps` has one step for each definition in use.
 
     `scenarios` maps each id to its `summary_of`, as of the last release that had it.
     """
@@ -84,7 +84,7 @@ def released() -> Released:
 
 
 def record(new: Sequence[Release], kept: Released) -> None:
-    """No release is ever removed: old reports must still verify."""
+    """Adds releases to the ledger. None is ever removed, because old reports must still verify."""
     entries = [{name: value for name, value in asdict(r).items() if name != "is_draft"} for r in (*releases(), *new)]
     write_whole(LEDGER, to_json({"version": 1, "releases": entries, "released": asdict(kept)}))
     _ledger.cache_clear()
@@ -92,10 +92,10 @@ def record(new: Sequence[Release], kept: Released) -> None:
 
 @functools.cache
 def retired() -> Mapping[str, str]:
-    """Each retired id, with the id of the scenario that catches all that it did."""
+    """Maps each retired id to the id of the scenario that replaces it."""
     found = read_json(RETIRED)
     if not isinstance(found, dict) or not all(isinstance(successor, str) for successor in found.values()):
-        raise SetupError(f"{RETIRED} should map each retired id to the id of the scenario that stands for it.")
+        raise SetupError(f"{RETIRED} should map each retired id to the id of the scenario that replaces it.")
     return found
 
 

@@ -1,4 +1,4 @@
-"""Finds a suite's files and flags, and gives it an honest revision from the ledger of known releases."""
+"""Loads a suite's feature files and flags, and looks its revision up in the ledger."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ REVISION_FILE = "revision.json"
 _HOW_TO_NAME = f"Give core, full, or a folder with gherkin/*.feature and {FLAG_FILE}: the spec's root, or its assets."
 _ASSETS_IN_SPEC = "specification/assets/provider-tck"
 _EXTENDED_FLAGS = FEATURES / "flags/extended.json"
-_MAX_LISTED = 10
+_MAX_LISTED = 10  # Enough to start fixing. `tck suite check` lists more.
 _OTHER_SUFFIXES = (".features", ".feature.txt", ".feature.md", ".gherkin")
 _GHERKIN = re.compile(r"^\ufeff?[ \t]*(Feature:|Scenario( Outline)?:|# *language *:)", re.MULTILINE)
 
@@ -48,7 +48,7 @@ def source_hash(text: str) -> str:
 
 @dataclass(frozen=True)
 class Suite:
-    """`flags` are seeded for every scenario, and each of `extra_flags` for the scenarios that mention it.
+    """A loaded suite. `flags` are seeded for every scenario, and each of `extra_flags` for those that mention it.
 
     `folders` hold the feature files of a suite that is not installed with this tool.
     """
@@ -83,7 +83,7 @@ class Suite:
 
     @property
     def every_capability(self) -> Selection:
-        """All that can be declared, including this suite's tags that are new to the tool."""
+        """Every capability that can be declared, including this suite's tags that are new to the tool."""
         return Selection(named=filter(TAG_PATTERN.fullmatch, self.tags - DECLARABLE.keys() - RESERVED))
 
     @property
@@ -96,15 +96,15 @@ class Suite:
 
 
 def load_suite(name: str) -> Suite:
-    """`core`, `full`, a folder in the official layout, or an export."""
+    """Loads `core`, `full`, a folder in the official layout, or an export."""
     return _our_suite(name) if name in OUR_SUITES else _folder_suite(Path(name))
 
 
 def readings_of(name: str) -> list[tuple[Release, tuple[FeatureFile, ...]]]:
-    """What a report that was run on this suite may show, each with the files that are worth compiling for it.
+    """Lists the releases that a report on this suite may claim, each with its parsed files if they are needed.
 
-    Other tools, and our first release, run only the gherkin folder of an export. The flags of a newer export may be
-    beyond this tool, and need not be understood.
+    Other tools, and our first release, run only the gherkin folder of an export. The flags of a newer export are
+    not parsed, since this tool may not understand them.
     """
     if name in OUR_SUITES:
         return [(_our_suite(name).release, _our_suite(name).files)]
@@ -145,7 +145,7 @@ def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
 
 
 def misnamed_files(*folders: Path | None) -> Iterator[tuple[Path, Mistake]]:
-    """Files that look like Gherkin, but would not be read because of their suffix."""
+    """Finds files that look like Gherkin, but would not be read because of their suffix."""
     message = f"this file would not be read, since its name does not end in .feature. {HOW_TO_HIDE}"
     for path in (path for folder in folders if folder for path in files_in(folder)):
         if not _is_feature(path) and is_misnamed(path, _OTHER_SUFFIXES, _GHERKIN):
@@ -158,7 +158,7 @@ def refuse_what_would_not_run(
     extensions_folder: Path | None,
     is_defined: Callable[[str], bool],
 ) -> None:
-    """Raises SetupError for lines and files that Gherkin would pass over.
+    """Raises SetupError for lines and files that Gherkin would silently skip.
 
     Loading accepts them, since `tck suite check` reports them, and `tck verify` takes a suite as others ran it.
     """
@@ -176,7 +176,7 @@ def _what_would_not_run(
 
 
 def abridged(lines: Sequence[str]) -> list[str]:
-    """The first lines, and a count of the rest."""
+    """Returns the first lines, and a count of the rest."""
     more = len(lines) - _MAX_LISTED
     return [*lines[:_MAX_LISTED], f"… and {more} more."] if more > 0 else list(lines)
 
@@ -186,10 +186,12 @@ def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> N
         for scenario in file.scenarios:
             for tag in scenario.tags:
                 if tag in RESERVED:
-                    hint = "No scenario may carry it. A suite that has made it real needs a newer provider-tck."
+                    hint = "No scenario may carry it. A suite that tests it needs a newer provider-tck."
                     raise SetupError(f"{file.place(scenario.line)}: {tag} is reserved.", hint)
                 if suite.is_ours and not scenario.is_extension and tag not in DECLARABLE:
-                    raise SetupError(f"{file.place(scenario.line)}: {tag} is no capability.{suggest(tag, DECLARABLE)}")
+                    raise SetupError(
+                        f"{file.place(scenario.line)}: {tag} is not a capability.{suggest(tag, DECLARABLE)}"
+                    )
 
 
 @functools.cache
@@ -225,9 +227,9 @@ def _folder_release(sources: Sequence[_Source], flags: FlagSet) -> Release:
 def _export_in(
     folder: Path, gherkin: Sequence[_Source], extended: Sequence[_Source]
 ) -> tuple[Release, tuple[FeatureFile, ...]] | None:
-    """The revision of ours that the folder holds unchanged, with its files under the uris that they had there."""
+    """Recognises an unchanged export of our suite, and returns its release and its files under their original uris."""
     core = [source._replace(uri=source.uri.replace("gherkin", "core", 1)) for source in gherkin]
-    # As they were written, and not as this tool would write them: another release worked out the revision.
+    # Hash the flags as they are in the file, since another release may have computed the revision.
     flags: dict[str, object] = {}
     for path in _flag_files(folder, extended):
         document = read_json(path) if gherkin else None
@@ -241,7 +243,7 @@ def _export_in(
 
 
 def _as_stated(found: Release, path: Path) -> Release | None:
-    """A revision that our ledger lacks is newer, or a draft. Once it is edited, it is neither."""
+    """Reads a newer release or a draft from the export's revision file. An edited export gives None."""
     stated = read_json(path) if path.is_file() else None
     if not isinstance(stated, dict) or stated.get("revision") != found.revisions[0]:
         return None
@@ -269,7 +271,7 @@ def _assets_in(folder: Path) -> Path | None:
 
 
 def _extended_in(folder: Path) -> list[_Source]:
-    """In somebody else's suite, a folder of that name means nothing."""
+    """Reads the `extended` folder of an export. In any other suite that folder is ignored."""
     is_export = (folder / EXTRA_FLAG_FILE).exists() or (folder / REVISION_FILE).exists()
     return _sources_in(folder / "extended", "extended") if is_export and (folder / "extended").is_dir() else []
 

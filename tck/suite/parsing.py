@@ -19,7 +19,7 @@ Replace = Callable[[str, str, str], str]
 
 @dataclass(frozen=True)
 class FeatureFile:
-    """`text` is the file exactly as it was saved. `document` and `pickles` are Cucumber Messages."""
+    """A parsed feature file. `text` is exactly as saved. `document` and `pickles` are Cucumber Messages."""
 
     uri: str
     path: Path | None
@@ -41,7 +41,7 @@ def parse_document(text: str, uri: str, ids: IdGenerator) -> dict[str, Any]:
 
 
 def compile_pickles(document: Json, ids: IdGenerator, replace: Replace = str.replace) -> list[dict[str, Any]]:
-    """The document's scenarios, with one for each row of an outline's examples.
+    """Compiles the document's scenarios, with one for each row of an outline's examples.
 
     Gherkin's compiler takes a column's name for a regular expression, and so never fills in `<size (kB)>`. It is given
     no columns, and the placeholders are filled in here.
@@ -67,7 +67,7 @@ def compile_pickles(document: Json, ids: IdGenerator, replace: Replace = str.rep
 
 
 def _texts_of_an_outline(pickle: dict[str, Any]) -> Iterator[tuple[dict[str, Any], str]]:
-    """Each member that may hold placeholders. A background's steps, which refer to no row, have none."""
+    """Yields each member that may hold placeholders. A background's steps refer to no row, so they have none."""
     yield pickle, "name"
     for step in (step for step in pickle["steps"] if len(step["astNodeIds"]) > 1):
         argument = step.get("argument", {})

@@ -49,7 +49,7 @@ REQUIREMENTS = {
     "5.1.5": Requirement("SHOULD", "an ERROR event has a code"),
 }
 
-# They bind the SDK. A scenario may cite one, and gets no level from it.
+# These apply to the SDK. A scenario may cite one, and gets no level from it.
 ALSO_CITED = {
     "1.3.4": "the client returns only the type that was asked for",
     "3.1.2": "a context holds custom fields of each type",
@@ -62,7 +62,7 @@ ALSO_CITED = {
 
 
 class Level(StrEnum):
-    """How firmly a scenario's demand is grounded, firmest first."""
+    """How strongly the spec requires what a scenario asserts, strongest first."""
 
     MUST = "must"
     SHOULD = "should"
@@ -75,7 +75,7 @@ class Level(StrEnum):
 
 
 def level_of(cited: Iterable[str], quality: str | None) -> Level:
-    """A `Quality:` line says that the scenario asks more than it cites. Otherwise the weakest requirement decides."""
+    """Returns the level of the weakest cited requirement, or "quality" if there is a `Quality:` line."""
     keywords = {REQUIREMENTS[number].level for number in cited if number in REQUIREMENTS}
     if quality or keywords == {"MAY"}:
         return Level.QUALITY

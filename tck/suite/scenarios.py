@@ -1,4 +1,4 @@
-"""A scenario as a value, made from Gherkin's document and pickle; the capability gate; tag expressions."""
+"""Builds scenarios from Gherkin's pickles, and selects them by capability or tag expression."""
 
 from __future__ import annotations
 
@@ -82,7 +82,7 @@ class Scenario:
         return is_named_by(self.id, pattern) or (self.alias is not None and is_named_by(self.alias, pattern))
 
     def mentioned(self, flags: Iterable[str]) -> list[str]:
-        """Those of these keys that stand in quotes in a step, or in a table's cell, or that a step modifies."""
+        """Returns the flag keys that a step quotes, lists in a table or modifies."""
         words = {word for step in self.steps for word in step.text.split('"')[1:-1]}
         words.update(cell for step in self.steps for row in step.table or () for cell in row)
         words.update(CHANGING_FLAG for step in self.steps if step.text in _MODIFYING)
@@ -95,7 +95,7 @@ def is_named_by(id: str, pattern: str) -> bool:
 
 
 def plain_uri(uri: str) -> str:
-    """A uri as we would write it: other languages put a scheme or folders before `gherkin/`."""
+    """Normalises a uri. Other languages put a scheme or folders before `gherkin/`."""
     uri = uri.replace("\\", "/")
     if uri.partition("/")[0] in ORIGINS:
         return uri
@@ -104,12 +104,12 @@ def plain_uri(uri: str) -> str:
 
 
 def scenarios_of(document: Json, pickles: Iterable[Json]) -> list[Scenario]:
-    """The scenarios of one file. Raises KeyError if a pickle refers to something that is not in the document."""
+    """Builds one file's scenarios. Raises KeyError if a pickle refers to something that is not in the document."""
     feature = document.get("feature") or {}
     nodes = {node["id"]: node for node in _nodes(feature)}
     shared_quality = _quality_in(feature.get("description") or "")
     scenarios = [_scenario(pickle, feature, nodes, shared_quality) for pickle in pickles]
-    # Namesakes are told apart by what they hold, never by where they stand. Exact copies keep one id.
+    # Scenarios with one name get a digest of their content, so that reordering changes no id. Exact copies share one.
     uses = Counter(scenario.id for scenario in scenarios)
     return [s if uses[s.id] == 1 else replace(s, id=f"{s.id}@{digest([s.fingerprint, s.tags], 6)}") for s in scenarios]
 
@@ -184,14 +184,14 @@ def _name_slug(name: str) -> str:
 
 
 def _row_slug(cells: list[str]) -> str:
-    """The cells, with a digest where their safe spelling loses something."""
+    """Joins the cells for an id, and adds a digest if replacing unsafe characters lost information."""
     safe = [_UNSAFE_IN_CELL.sub("_", cell).strip("_")[:_MAX_CELL] for cell in cells]
     slug = ",".join(safe)
     return slug if slug and [cell.replace("_", " ") for cell in safe] == cells else f"{slug}+{digest(cells, 6)}"
 
 
 def capabilities_of(scenario: Scenario, suite_tags: Container[str] = ()) -> tuple[str, ...]:
-    """The tags that gate it: all of a suite's scenario, and of an extension's only the known capabilities."""
+    """Returns the tags that must be declared for it to run. In an extension, only known capabilities count."""
     if not scenario.is_extension:
         return scenario.tags
     return tuple(tag for tag in scenario.tags if tag in DECLARABLE or tag in suite_tags)
@@ -201,12 +201,12 @@ def missing_capabilities(
     scenario: Scenario, declared: Container[str], suite_tags: Container[str] = ()
 ) -> tuple[str, ...]:
     missing = tuple(tag for tag in capabilities_of(scenario, suite_tags) if tag not in declared)
-    # A server-side provider has declined nothing else in a scenario that is not for it.
+    # For a server-side provider, a client-side scenario's other tags are irrelevant.
     return tuple(tag for tag in missing if tag in CLIENT_ONLY) if Capability.CLIENT_SIDE in missing else missing
 
 
 def skip_reason(missing: tuple[str, ...], inexpressible: Mapping[str, str], left_out: Mapping[str, str]) -> str:
-    """Names every missing tag, and says so where the limit is not the provider's."""
+    """Explains a skip: each missing tag, and whether the language or the backend is the cause."""
 
     def why(tag: str) -> str:
         if tag in inexpressible and inexpressible[tag] == (CLIENT_ONLY | SERVER_ONLY).get(tag):
@@ -219,7 +219,7 @@ def skip_reason(missing: tuple[str, ...], inexpressible: Mapping[str, str], left
 
 
 def parse_tag_expression(text: str, known: Set[str], place: str) -> Callable[[Iterable[str]], bool]:
-    """A test of a scenario's tags. An unknown tag is refused, for a misspelt one would quietly match nothing."""
+    """Parses an expression into a predicate on tags. It refuses an unknown tag, which would match nothing."""
     if len(text) > _MAX_EXPRESSION:
         raise SetupError(f"{place}: the tag expression is longer than the limit of {_MAX_EXPRESSION:,} characters.")
     try:
@@ -234,7 +234,7 @@ def parse_tag_expression(text: str, known: Set[str], place: str) -> Callable[[It
 
 
 def _holds(expression: Any, tags: frozenset[str]) -> bool:
-    """The library's own `evaluate` recurses once for each term, so a long expression would overflow the stack."""
+    """Evaluates the expression without recursion. The library's `evaluate` overflows the stack on a long one."""
     nodes = [expression]
     for node in nodes:
         nodes.extend(node.terms if isinstance(node, (And, Or)) else [node.term] if isinstance(node, Not) else [])

@@ -1,4 +1,4 @@
-"""Slices of a suite, as a budget's and a policy's rules name them."""
+"""Parses slices, by which the rules of a budget or a policy select scenarios."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ _REQUESTED_TYPE = re.compile(rf"\b({'|'.join(FLAG_TYPES)})-flag with key\b", re.
 
 
 class Traits(NamedTuple):
-    """What puts a scenario in a slice. `feature` is its file without the suffix, and `title` is that feature's."""
+    """The facts that a slice selects by. `feature` is its file without the suffix, and `title` is that feature's."""
 
     feature: str
     title: str
@@ -37,7 +37,7 @@ class Traits(NamedTuple):
 
 @dataclass(frozen=True)
 class Slice:
-    """`wanted` are the tags that it asks for by name. One that says "all but these" has none."""
+    """A selection of scenarios. `wanted` are the tags that it names, and is empty if it only excludes tags."""
 
     text: str
     holds: Callable[[Traits], bool]
@@ -45,18 +45,18 @@ class Slice:
 
 
 def requested_types(scenario: Scenario) -> list[str]:
-    """Those that its steps name."""
+    """Returns the flag types that the scenario's steps name."""
     return [name for step in scenario.steps for name in _types_in(step.text)]
 
 
 @functools.lru_cache(maxsize=4096)
 def _types_in(step: str) -> tuple[str, ...]:
-    """The pattern is slow, and a policy asks it of the same steps for each rule and report."""
+    """Finds the types in one step. It is cached, since a policy searches the same steps for each rule and report."""
     return tuple(name.lower() for name in _REQUESTED_TYPE.findall(step))
 
 
 def parse_slice(slice: str, tags: Iterable[str], place: str) -> Slice:
-    """`tags` are known besides the capabilities, and `place` is for the error."""
+    """Parses a slice. It may use the capabilities and `tags`, and an error's message starts with `place`."""
     text = slice.strip()
     if text.lower() == "all":
         return Slice(text, lambda _: True)
@@ -70,12 +70,14 @@ def parse_slice(slice: str, tags: Iterable[str], place: str) -> Slice:
         return Slice(text, lambda it: any(f"{number}.".startswith(f"{name}.") for number in it.spec))
     if colon and kind == "type":
         if name not in FLAG_TYPES:
-            cause = f"{show(name)} is no type.{suggest(name, FLAG_TYPES)}"
+            cause = f"{show(name)} is not a type.{suggest(name, FLAG_TYPES)}"
             raise SetupError(f"{place}: {cause}", f"The types are {', '.join(FLAG_TYPES)}.")
         return Slice(text, lambda it: name in it.types)
     known = {*DECLARABLE, *tags}
     if "@" not in text:
-        raise SetupError(f"{place}: {show(slice)} is no slice.{suggest(text, {'all', 'mandatory', *known})}", _SLICES)
+        raise SetupError(
+            f"{place}: {show(slice)} is not a slice.{suggest(text, {'all', 'mandatory', *known})}", _SLICES
+        )
     holds = parse_tag_expression(text, known, place)
     return Slice(text, lambda it: holds(it.tags), frozenset(() if holds(()) else _not_negated(text)))
 

@@ -116,7 +116,7 @@ def test_a_gate_that_is_off_is_untested_and_says_how_to_switch_it_on(gate, off):
         (budget(("not @objekt", 0)), "Did you mean @object?"),
         (budget(("@object and", 0)), "not a tag expression"),
         (budget(("mandatry", 0)), "Did you mean mandatory?"),
-        (budget(("", 0)), "is no slice"),
+        (budget(("", 0)), "is not a slice"),
         (budget(("type:bool", 0)), "Did you mean boolean?"),
         ("calibrated: true", "not TOML"),
     ],

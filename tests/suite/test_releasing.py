@@ -162,7 +162,7 @@ def feature(uri, *rows):
         (["b @hooks", "c @object"], {"f/s/a": "f/s/b"}, None),
         (["a", "b", "c @object"], {"f/s/a": "f/s/b"}, "still in the suite"),
         (["a", "b", "c @object"], {"f/s/z": "f/s/b"}, "never released"),
-        (["b", "c @object"], {"f/s/a": "f/s/z"}, "which is no scenario"),
+        (["b", "c @object"], {"f/s/a": "f/s/z"}, "which is not a scenario"),
         (["b", "c @object"], {"f/s/a": "f/s/c"}, "runs only with @object"),
         (["b", "c @object"], {"f/s/a": "g/s/x"}, "in another feature"),
         (["b", "c @object"], {}, "core/f/s/a was released, and is gone"),
