@@ -8,10 +8,10 @@ from behave import then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, WrongAnswers, expect, parsed, rows
 from tck.core.diagnosis import AMONG_OVERLAPPING_CALLS, expected_for, is_left_to_the_client, request_for
-from tck.core.errors import Mismatch
+from tck.core.failure import Mismatch
 from tck.core.flags import CHANGING_FLAG
-from tck.core.harm import Harm
 from tck.core.observations import Context, Evaluation, Request
+from tck.core.symptoms import Symptom
 from tck.core.values import same, show
 from tck.suite.definitions import MANNERS
 from tck.worker.session import needed
@@ -21,8 +21,6 @@ use_step_matcher("cucumber")
 
 _ROUNDS_AT_ONCE = 16
 _ASKS_BETWEEN_LOOKS = 10
-# All else that can be wrong with an answer is found by `diagnose`.
-_MESSAGE_ON_SUCCESS = "a success comes with an error message"
 
 
 @then("the answer should be right")
@@ -89,8 +87,8 @@ def integers_are_kept(context: StepContext) -> None:
     _expect_right(state, evaluation)
     due = expected_for(evaluation.request, state.control.flags).value
     if not evaluation.error_code and not same(due, evaluation.value, one_number_type=False):
-        symptom = "an integer in a structure becomes a float"
-        raise Mismatch(str(evaluation.request), show(due), evaluation.answer, symptom, Harm.WRONG_VALUE)
+        symptom = Symptom.INTEGER_BECOMES_FLOAT
+        raise Mismatch(str(evaluation.request), show(due), evaluation.answer, symptom)
 
 
 @then("the answer should be right or a/an error, asked {manner}")
@@ -102,7 +100,7 @@ def answer_is_right_or_an_error(context: StepContext, manner: str) -> None:
     state.record(replace(evaluation, incidental=True))  # Which of the two it is depends on timing.
     expected = expected_for(evaluation.request, state.control.flags)
     holds = bool(evaluation.error_code) or expected.is_met_by(evaluation)
-    expect(evaluation, holds, f"an error code, or {expected}", _MESSAGE_ON_SUCCESS)
+    expect(evaluation, holds, f"an error code, or {expected}", Symptom.MESSAGE_ON_SUCCESS)
 
 
 @then("the answer should be right or the code default")
@@ -111,7 +109,7 @@ def answer_is_right_or_the_default(context: StepContext) -> None:
     expected = expected_for(evaluation.request, context.tck.control.flags)
     fell_back = replace(expected, value=evaluation.request.default).is_met_by(evaluation)
     holds = fell_back or expected.is_met_by(evaluation)
-    expect(evaluation, holds, f"the code default or {expected}", _MESSAGE_ON_SUCCESS)
+    expect(evaluation, holds, f"the code default or {expected}", Symptom.MESSAGE_ON_SUCCESS)
 
 
 @then("the answer should be a/an mismatch, or left to the client")
@@ -119,7 +117,7 @@ def answer_is_a_mismatch(context: StepContext) -> None:
     """TYPE_MISMATCH, or the flag's own value unconverted. If a client lets that through, the SDK is at fault."""
     evaluation = context.tck.evaluation
     holds = evaluation.error_code == "TYPE_MISMATCH" or is_left_to_the_client(evaluation, context.tck.control.flags)
-    expect(evaluation, holds, "error TYPE_MISMATCH", f"it gives {evaluation.error_code} where TYPE_MISMATCH is due")
+    expect(evaluation, holds, "error TYPE_MISMATCH", Symptom.WRONG_ERROR_CODE, "TYPE_MISMATCH")
 
 
 @then("the wrong type should be refused")
@@ -128,7 +126,7 @@ def wrong_type_is_refused(context: StepContext) -> None:
     state, evaluation = context.tck, context.tck.evaluation
     holds_any_value = evaluation.request.type == "object" and state.harness.runtime().language != "python"
     holds = bool(evaluation.error_code) or (holds_any_value and is_left_to_the_client(evaluation, state.control.flags))
-    expect(evaluation, holds, "an error code", "it gives no error")
+    expect(evaluation, holds, "an error code", Symptom.NO_ERROR)
 
 
 @then("some later change to the flag should be served")
@@ -165,7 +163,7 @@ def answer_is_like_the_remembered(context: StepContext) -> None:
         name = field.replace("_", " ")
         shown = f"metadata {show(observed)}" if field == "metadata" else None
         wanted = f"{name} {show(expected)}, as it gave earlier in the scenario"
-        expect(now, same(expected, observed), wanted, f"the {name} differs from one call to the next", shown)
+        expect(now, same(expected, observed), wanted, Symptom.DETAIL_VARIES, name, observed=shown)
 
 
 @then("these should each be right, asked in turn {manner}")
@@ -201,9 +199,8 @@ def each_is_right_at_once(context: StepContext, manner: str) -> None:
 def _expect_right(state: ScenarioState, evaluation: Evaluation, remark: str = "") -> None:
     expected = expected_for(evaluation.request, state.control.flags)
     if not expected.is_met_by(evaluation):
-        place = _first_difference(expected.value, evaluation.value)
-        observed = place and f"{evaluation.answer}; it differs at {place}"
-        expect(evaluation, False, f"{expected}{remark}", _MESSAGE_ON_SUCCESS, observed)
+        place = None if evaluation.error_code else _first_difference(expected.value, evaluation.value)
+        expect(evaluation, False, f"{expected}{remark}", Symptom.MESSAGE_ON_SUCCESS, place=place or "")
 
 
 def _first_difference(expected: Any, observed: Any) -> str | None:

@@ -6,8 +6,10 @@ from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, expect, history
 from tck.core.diagnosis import expected_for
-from tck.core.errors import Hang, Mismatch, call_raised
+from tck.core.errors import Hang
+from tck.core.failure import Mismatch, call_raised
 from tck.core.observations import Call, Context, Evaluation
+from tck.core.symptoms import Symptom
 from tck.core.values import same
 from tck.providers.harness import CONTEXT_CHANGE
 from tck.worker.session import needed
@@ -66,7 +68,7 @@ def handler_sees_the_new_context(context: StepContext) -> None:
     answer = state.record(replace(answers[-1], incidental=True))
     expected = expected_for(state.request, state.control.flags)
     wanted = f"{expected}, in a handler of the event that announced the new context"
-    expect(answer, bool(answer.error_code) or expected.is_met_by(answer), wanted, "a success has an error message")
+    expect(answer, bool(answer.error_code) or expected.is_met_by(answer), wanted, Symptom.MESSAGE_ON_SUCCESS)
 
 
 @then("the remembered value should not pass for this context's")
@@ -95,7 +97,7 @@ def announced_in_order(context: StepContext) -> None:
     kinds = [event.kind for event in state.inbox.recent() if event.kind in ("reconciling", "context-changed", "error")]
     if "error" in kinds or kinds[-1:] != ["context-changed"]:
         expected = "context-changed after any reconciling event, and no error event"
-        raise Mismatch("change the context", expected, history(state), "a change of context is announced wrongly")
+        raise Mismatch("change the context", expected, history(state), Symptom.CONTEXT_CHANGE_MISANNOUNCED)
 
 
 @step("the application is opened again")
@@ -122,4 +124,4 @@ def _ask(state: ScenarioState) -> Evaluation:
 
 def _refuse_remembered(state: ScenarioState, answer: Evaluation, expected: str) -> None:
     earlier = needed(state.remembered, "a remembered value")
-    expect(answer, not same(answer.value, earlier.value), expected, "the previous context's value is served")
+    expect(answer, not same(answer.value, earlier.value), expected, Symptom.OTHER_CONTEXTS_VALUE)

@@ -9,8 +9,8 @@ from typing import Any
 from behave import then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext
-from tck.core.errors import Mismatch
-from tck.core.harm import Harm
+from tck.core.failure import Mismatch
+from tck.core.symptoms import Symptom
 from tck.core.values import instant, same, show
 from tck.worker.session import needed
 
@@ -26,8 +26,8 @@ def attributes_arrived(context: StepContext) -> None:
         arrived = [value for key, value in members if key == name]
         if not any(_stands_for(value, sent) for value in arrived):
             observed = f"the backend received {show(arrived[-1])}" if arrived else "the backend received none"
-            symptom = "an attribute is changed on its way to the backend" if arrived else "an attribute is not sent"
-            raise Mismatch(f"the attribute {show(name)}", show(sent), observed, symptom, Harm.WRONG_VALUE)
+            symptom = Symptom.ATTRIBUTE_CHANGED if arrived else Symptom.ATTRIBUTE_NOT_SENT
+            raise Mismatch(f"the attribute {show(name)}", show(sent), observed, symptom)
 
 
 @then("the tracked event should have reached the backend")
@@ -44,8 +44,10 @@ def event_arrived(context: StepContext) -> None:
         return min(([p for p in parts if not any(same(p, v) for v in held)] for held in each), key=len, default=parts)
 
     if lost := state.poll("tracked event", lacking, lambda lost: not lost):
-        symptom = "a tracking event is not sent" if event.name in lost else "a part of a tracking event is not sent"
-        raise Mismatch("track an event", f"a request with {show(parts)}", f"none had {show(lost)}", symptom)
+        what = "a tracking event" if event.name in lost else "a part of a tracking event"
+        raise Mismatch(
+            "track an event", f"a request with {show(parts)}", f"none had {show(lost)}", Symptom.TRACKING_NOT_SENT, what
+        )
 
 
 def _received(state: ScenarioState) -> list[Any]:

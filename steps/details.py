@@ -5,19 +5,12 @@ from typing import Any
 from behave import then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, expect, expect_members, parsed, rows
-from tck.core.errors import Mismatch
+from tck.core.failure import Mismatch
+from tck.core.symptoms import Symptom
 from tck.core.values import same, show
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
-
-# For a value that the flags allow, and the scenario does not. Any other is for `diagnose` to describe.
-_VALUE = "the value is not the one that the scenario expects"
-_SYMPTOMS = {
-    "variant": "the variant is wrong or missing",
-    "reason": "the reason is wrong or missing",
-    "error message": "a success comes with an error message",
-}
 
 
 @then('the resolved details value should be "{}"')
@@ -25,7 +18,7 @@ def value_is(context: StepContext, text: str) -> None:
     evaluation = context.tck.evaluation
     expected = parsed(text, evaluation.request.type)
     remark = " (the code default)" if same(expected, evaluation.request.default) else ""
-    expect(evaluation, same(evaluation.value, expected), f"value {show(expected)}{remark}", _VALUE)
+    expect(evaluation, same(evaluation.value, expected), f"value {show(expected)}{remark}", Symptom.VALUE_UNEXPECTED)
 
 
 @then('the variant should be "{}"')
@@ -50,33 +43,45 @@ def no_error_message(context: StepContext) -> None:
 
 @then("there should be a/an error code")
 def has_an_error(context: StepContext) -> None:
-    expect(context.tck.evaluation, bool(context.tck.evaluation.error_code), "an error code", "it gives no error")
+    expect(context.tck.evaluation, bool(context.tck.evaluation.error_code), "an error code", Symptom.NO_ERROR)
 
 
 @then('the error-code should not be "{}"')
 def error_code_is_not(context: StepContext, code: str) -> None:
     evaluation = context.tck.evaluation
-    symptom = f"it gives {code} for a failure of another kind"
-    expect(evaluation, evaluation.error_code != code, f"no error, or one other than {code}", symptom)
+    expect(
+        evaluation,
+        evaluation.error_code != code,
+        f"no error, or one other than {code}",
+        Symptom.MISLEADING_ERROR_CODE,
+        code,
+    )
 
 
 @then('the error-code should be "{}" if there is one')
 def error_code_is_or_absent(context: StepContext, code: str) -> None:
     evaluation = context.tck.evaluation
-    symptom = f"it gives {evaluation.error_code} where {code} is due"
-    expect(evaluation, evaluation.error_code in (None, code), f"no error, or error {code}", symptom)
+    expect(
+        evaluation, evaluation.error_code in (None, code), f"no error, or error {code}", Symptom.WRONG_ERROR_CODE, code
+    )
 
 
 @then("the error message should be text or absent")
 def error_message_is_text(context: StepContext) -> None:
     holds = isinstance(context.tck.evaluation.error_message, (str, type(None)))
-    expect(context.tck.evaluation, holds, "an error message that is text, or none", "the error message is no text")
+    expect(context.tck.evaluation, holds, "an error message that is text, or none", Symptom.MESSAGE_NOT_TEXT)
 
 
 @then('the reason should be "{}" unless it is cached')
 def reason_is_or_cached(context: StepContext, reason: str) -> None:
     evaluation = context.tck.evaluation
-    expect(evaluation, evaluation.reason in (reason, "CACHED"), f"reason {reason} or CACHED", _SYMPTOMS["reason"])
+    expect(
+        evaluation,
+        evaluation.reason in (reason, "CACHED"),
+        f"reason {reason} or CACHED",
+        Symptom.DETAIL_WRONG,
+        "reason",
+    )
 
 
 @then("the arguments should be untouched")
@@ -84,8 +89,10 @@ def arguments_are_untouched(context: StepContext) -> None:
     evaluation = context.tck.evaluation
     if evaluation.altered:
         changed = " and ".join(evaluation.altered)
-        observed, symptom = f"the caller's {changed} was changed", f"it changes the caller's {changed}"
-        raise Mismatch(str(evaluation.request), "its arguments stay as they are", observed, symptom)
+        observed = f"the caller's {changed} was changed"
+        raise Mismatch(
+            str(evaluation.request), "its arguments stay as they are", observed, Symptom.ARGUMENTS_CHANGED, changed
+        )
 
 
 @then("the resolved object value should contain")
@@ -98,11 +105,16 @@ def object_contains(context: StepContext) -> None:
 @then("the resolved details value should have changed")
 def value_has_changed(context: StepContext) -> None:
     before, now = needed(context.tck.remembered, "a remembered value"), context.tck.evaluation
-    expect(now, not same(now.value, before.value), f"a value other than {show(before.value)}", _VALUE)
+    expect(now, not same(now.value, before.value), f"a value other than {show(before.value)}", Symptom.VALUE_UNEXPECTED)
 
 
 def _expect_text(state: ScenarioState, name: str, observed: Any, expected: str) -> None:
     holds = observed == expected or (observed is None and expected == "")
     answer = f"no {name}, in {state.evaluation.answer}" if observed is None and name != "error" else None
-    symptom = _SYMPTOMS.get(name, f"it gives {observed or 'no error'} where {expected or 'no error'} is due")
-    expect(state.evaluation, holds, f"{name} {expected}" if expected else f"no {name}", symptom, answer)
+    symptom, subject = {
+        "error": (Symptom.WRONG_ERROR_CODE, expected or "no error"),
+        "error message": (Symptom.MESSAGE_ON_SUCCESS, ""),
+    }.get(name, (Symptom.DETAIL_WRONG, name))
+    expect(
+        state.evaluation, holds, f"{name} {expected}" if expected else f"no {name}", symptom, subject, observed=answer
+    )

@@ -6,14 +6,12 @@ import time
 from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, history, is_flat
-from tck.core.errors import Mismatch
+from tck.core.failure import Mismatch
 from tck.core.observations import Event, EventKind
+from tck.core.symptoms import Symptom
 from tck.core.values import show
 
 use_step_matcher("cucumber")
-
-_REPEATS = "an event is repeated with nothing new to say"
-_INCOMPLETE = "an event's details are missing or malformed"
 
 
 @step("a/an quiet moment has passed")
@@ -31,20 +29,20 @@ def set_events_aside(context: StepContext) -> None:
 @then("there should have been no {kind} event")
 def no_such_event(context: StepContext, kind: EventKind) -> None:
     if any(event.kind == kind for event in _providers_own(context.tck)):
-        raise Mismatch(None, f"no {kind} event", history(context.tck), f"it emits {kind} events that are not due")
+        raise Mismatch(None, f"no {kind} event", history(context.tck), Symptom.EVENT_NOT_DUE, kind)
 
 
 @then("there should have been at most one {kind} event")
 def at_most_one_event(context: StepContext, kind: EventKind) -> None:
     if sum(event.kind == kind for event in _providers_own(context.tck)) > 1:
-        raise Mismatch(None, f"no more than one {kind} event", history(context.tck), _REPEATS)
+        raise Mismatch(None, f"no more than one {kind} event", history(context.tck), Symptom.EVENT_REPEATED)
 
 
 @then("no change event should have come before the provider was ready")
 def ready_comes_first(context: StepContext) -> None:
     first = next((event for event in context.tck.inbox.all() if event.kind in ("ready", "change")), None)
     if first and first.kind == "change":
-        symptom = "a change event comes before READY"
+        symptom = Symptom.CHANGE_BEFORE_READY
         raise Mismatch(None, "a ready event before any change event", history(context.tck), symptom)
 
 
@@ -52,7 +50,9 @@ def ready_comes_first(context: StepContext) -> None:
 def no_repeated_status(context: StepContext) -> None:
     statuses = [event.kind for event in _providers_own(context.tck) if event.kind != "change"]
     if repeated := next((one for one, following in itertools.pairwise(statuses) if one == following), None):
-        raise Mismatch(None, f"one {repeated} event for one change of status", history(context.tck), _REPEATS)
+        raise Mismatch(
+            None, f"one {repeated} event for one change of status", history(context.tck), Symptom.EVENT_REPEATED
+        )
 
 
 @then("every event should be complete")
@@ -64,12 +64,12 @@ def events_are_complete(context: StepContext) -> None:
             isinstance(event.message, str) and event.message.strip() and event.error_code
         ):
             observed = f"message {show(event.message)}, error code {show(event.error_code)}"
-            raise Mismatch("the error event", "a message and an error code", observed, _INCOMPLETE)
+            raise Mismatch("the error event", "a message and an error code", observed, Symptom.EVENT_INCOMPLETE)
         if changed is not None and not (isinstance(changed, list) and all(isinstance(key, str) for key in changed)):
-            raise Mismatch(f"the {event.kind} event's flags", "a list of keys", show(changed), _INCOMPLETE)
+            raise Mismatch(f"the {event.kind} event's flags", "a list of keys", show(changed), Symptom.EVENT_INCOMPLETE)
         if not is_flat(event.metadata):
             asked = f"the {event.kind} event's metadata"
-            raise Mismatch(asked, "booleans, strings and numbers", show(event.metadata), _INCOMPLETE)
+            raise Mismatch(asked, "booleans, strings and numbers", show(event.metadata), Symptom.EVENT_INCOMPLETE)
 
 
 @then("the provider itself should have emitted {kind} before its initialization ended")
@@ -81,7 +81,7 @@ def signalled_in_time(context: StepContext, kind: EventKind) -> None:
         if event.kind == kind and event.sequence in window:
             state.witness(event)
             return
-    symptom = "it leaves it to the SDK to signal how its initialisation ended"
+    symptom = Symptom.START_NOT_SIGNALLED
     raise Mismatch(None, f"its own {kind} event before initialise returns", history(state), symptom)
 
 

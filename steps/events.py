@@ -4,14 +4,13 @@ from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, expect, history
 from tck.core.diagnosis import expected_for
-from tck.core.errors import Mismatch
+from tck.core.failure import Mismatch
 from tck.core.observations import Event, EventKind
+from tck.core.symptoms import Symptom
 from tck.core.values import show
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
-
-_UNNAMED = "a change event does not name the flag that changed"
 
 
 @step("a/an {kind} event handler")
@@ -47,7 +46,7 @@ def handler_sees_the_change(context: StepContext) -> None:
         raise _none_came(state, "change", state.timeouts.event)
     answer = state.record(next(filter(expected.is_met_by, answers), answers[-1]))
     wanted = f"{expected}, in a handler of the event that announced the change"
-    expect(answer, expected.is_met_by(answer), wanted, "a success comes with an error message")
+    expect(answer, expected.is_met_by(answer), wanted, Symptom.MESSAGE_ON_SUCCESS)
 
 
 @then('the flag "{}" should be announced as changed')
@@ -62,7 +61,7 @@ def some_event_names(context: StepContext, key: str) -> None:
 
     if state.poll("change", naming, bool) is None:
         named = [event.flags_changed for event in state.inbox.recent() if event.kind == "change"]
-        raise Mismatch("the change events' flags", f"{show(key)} among them", show(named), _UNNAMED)
+        raise Mismatch("the change events' flags", f"{show(key)} among them", show(named), Symptom.CHANGED_FLAG_UNNAMED)
 
 
 @then("the flag should be part of the event payload")
@@ -70,12 +69,16 @@ def event_names_the_flag(context: StepContext) -> None:
     state = context.tck
     changed = needed(state.latest(Event, lambda event: event.kind == "change"), "a change event").flags_changed
     if not isinstance(changed, list) or state.request.flag not in changed:
-        raise Mismatch("the change event's flags", f"a list with {show(state.request.flag)}", show(changed), _UNNAMED)
+        raise Mismatch(
+            "the change event's flags",
+            f"a list with {show(state.request.flag)}",
+            show(changed),
+            Symptom.CHANGED_FLAG_UNNAMED,
+        )
 
 
 def _await(state: ScenarioState, kind: EventKind, seconds: float) -> None:
-    event = state.inbox.take(kind, state.patience.seconds(kind, seconds))
-    state.patience.note(kind, came=event is not None)
+    event = state.wait(kind, seconds, lambda limit: state.inbox.take(kind, limit), bool)
     if event is None:
         raise _none_came(state, kind, seconds)
     state.record(event)
@@ -83,4 +86,4 @@ def _await(state: ScenarioState, kind: EventKind, seconds: float) -> None:
 
 def _none_came(state: ScenarioState, kind: EventKind, seconds: float) -> Mismatch:
     expected = f"a new {kind} event within {seconds:g} s"
-    return Mismatch(None, expected, f"none came; {history(state)}", f"no {kind} event comes")
+    return Mismatch(None, expected, f"none came; {history(state)}", Symptom.EVENT_MISSING, kind)

@@ -6,8 +6,9 @@ from behave import step, then, use_step_matcher
 
 from tck.backends.protocol import HTTP_FAULTS, Fault
 from tck.conformance.scenario import ScenarioState, StepContext
-from tck.core.errors import Mismatch, ScenarioError, suggest
-from tck.core.harm import Harm
+from tck.core.errors import ScenarioError, suggest
+from tck.core.failure import Mismatch
+from tck.core.symptoms import Symptom
 
 use_step_matcher("cucumber")
 
@@ -66,7 +67,7 @@ def requests_are_paced(context: StepContext) -> None:
     if requests > max(10, _MAX_REQUESTS_A_SECOND * seconds):
         expected = f"at most {_MAX_REQUESTS_A_SECOND} requests a second"
         observed = f"{requests / seconds:.0f} a second"
-        raise Mismatch("how often the provider retries", expected, observed, "it retries with no pause", Harm.RESOURCE)
+        raise Mismatch("how often the provider retries", expected, observed, Symptom.RETRIES_WITHOUT_PAUSE)
 
 
 @then("the provider should make no more requests")
@@ -74,7 +75,7 @@ def requests_have_ended(context: StepContext) -> None:
     requests, seconds = _traffic_in_a_quiet_moment(context.tck)
     if requests > 1:  # One may have been on its way.
         observed = f"{requests} more in {seconds:.1f} s"
-        raise Mismatch("the provider's requests", "none", observed, "its requests go on after shutdown", Harm.RESOURCE)
+        raise Mismatch("the provider's requests", "none", observed, Symptom.REQUESTS_AFTER_SHUTDOWN)
 
 
 def _traffic_in_a_quiet_moment(state: ScenarioState) -> tuple[int, float]:

@@ -3,6 +3,7 @@
 from behave import then, use_step_matcher
 
 from tck.conformance.scenario import StepContext, expect, expect_members, is_flat
+from tck.core.symptoms import Symptom
 from tck.core.values import same, show
 
 use_step_matcher("cucumber")
@@ -16,8 +17,8 @@ def metadata_is_flat(context: StepContext) -> None:
         context.tck.evaluation,
         is_flat(metadata),
         expected,
-        "the flag metadata is not flat",
-        f"flag metadata {show(metadata)}",
+        Symptom.METADATA_NOT_FLAT,
+        observed=f"flag metadata {show(metadata)}",
     )
 
 
@@ -46,4 +47,4 @@ def metadata_lacks(context: StepContext, key: str) -> None:
     metadata = context.tck.evaluation.metadata
     holds = not isinstance(metadata, dict) or key not in metadata
     expected, observed = f"no {show(key)}, which is another flag's", f"flag metadata {show(metadata)}"
-    expect(context.tck.evaluation, holds, expected, "another flag's metadata is given", observed)
+    expect(context.tck.evaluation, holds, expected, Symptom.OTHER_FLAGS_METADATA, observed=observed)

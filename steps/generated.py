@@ -10,9 +10,11 @@ from behave import step, then, use_step_matcher
 from tck.conformance.scenario import ScenarioState, StepContext, WrongAnswers, expect, expect_members, is_flat, rows
 from tck.core.capabilities import Need
 from tck.core.diagnosis import AMONG_OVERLAPPING_CALLS, expected_for, is_left_to_the_client
-from tck.core.errors import Mismatch, ScenarioError, call_raised
+from tck.core.errors import ScenarioError
+from tck.core.failure import Mismatch, call_raised
 from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.observations import Call, Context, Evaluation
+from tck.core.symptoms import Symptom
 from tck.core.values import same, show, type_of
 from tck.exploration.tables import Question, Row, from_cell, in_round, read_context, read_flag, read_question
 from tck.providers.harness import Tracking
@@ -72,9 +74,9 @@ def _await_announcement(context: StepContext, *, may_be_bare: bool) -> None:
         return [key for key in keys if not any(isinstance(one, list) and key in one for one in lists)]
 
     if missing := unnamed(lists := state.poll("change", named, lambda lists: not unnamed(lists))):
-        symptom = "a change event does not name the flag that changed" if lists else "no change event comes"
+        symptom, kind = (Symptom.CHANGED_FLAG_UNNAMED, "") if lists else (Symptom.EVENT_MISSING, "change")
         expected = f"{show(missing)} among them, within {state.timeouts.event:g} s"
-        raise Mismatch("the change events' flags", expected, show(lists) if lists else "none came", symptom)
+        raise Mismatch("the change events' flags", expected, show(lists) if lists else "none came", symptom, kind)
 
 
 @then("these answers should pass their checks")
@@ -202,15 +204,15 @@ def _check(state: ScenarioState, question: Question, answer: Evaluation, remark:
     flags, checks, request = state.control.flags, question.checks, answer.request
     if "arguments" in checks and answer.altered:
         changed = " and ".join(answer.altered)
-        observed, symptom = f"the caller's {changed} was changed", f"it changes the caller's {changed}"
-        expect(answer, False, "its arguments stay as they are", symptom, observed)
+        observed = f"the caller's {changed} was changed"
+        expect(answer, False, "its arguments stay as they are", Symptom.ARGUMENTS_CHANGED, changed, observed=observed)
     if set(checks) <= {"arguments"} or _refuses_all_but_scalars(state, answer):
         return
     due = expected_for(request, flags)
     if due.is_error and "refusal" not in checks and is_left_to_the_client(answer, flags):
         return
     if not due.is_met_by(answer):
-        expect(answer, False, f"{due}{remark}", "a success comes with an error message")
+        expect(answer, False, f"{due}{remark}", Symptom.MESSAGE_ON_SUCCESS)
     if not answer.error_code:
         _check_details(state, checks, answer)
     elif due.is_error:
@@ -231,13 +233,13 @@ def _refuses_all_but_scalars(state: ScenarioState, answer: Evaluation) -> bool:
 
 def _check_error(state: ScenarioState, checks: Sequence[str], answer: Evaluation) -> None:
     code = "TYPE_MISMATCH" if answer.request.flag in state.control.flags else "FLAG_NOT_FOUND"
-    expect(answer, _keeps_the_default(answer), "the code default with the error", "the code default is not kept")
+    expect(answer, _keeps_the_default(answer), "the code default with the error", Symptom.DEFAULT_NOT_KEPT)
     is_text = isinstance(answer.error_message, (str, type(None)))
-    expect(answer, is_text, "an error message that is text, or none", "the error message is no text")
+    expect(answer, is_text, "an error message that is text, or none", Symptom.MESSAGE_NOT_TEXT)
     if "code" in checks:
-        expect(answer, answer.error_code == code, f"error {code}", f"it gives {answer.error_code} where {code} is due")
+        expect(answer, answer.error_code == code, f"error {code}", Symptom.WRONG_ERROR_CODE, code)
     if "reason" in checks and answer.request.via == "client":
-        expect(answer, answer.reason == "ERROR", "reason ERROR", "the reason is wrong or missing")
+        expect(answer, answer.reason == "ERROR", "reason ERROR", Symptom.DETAIL_WRONG, "reason")
 
 
 def _keeps_integers(held: Any, served: Any) -> bool:
@@ -253,17 +255,17 @@ def _check_details(state: ScenarioState, checks: Sequence[str], answer: Evaluati
     flag = flags[request.flag]
     rule = flag.matching_rule(request.context.flat()) if request.context else None
     if "integers" in checks and not _keeps_integers(flag.variants[rule.variant] if rule else flag.value, answer.value):
-        expect(answer, False, "integers where the structure has them", "an integer in a structure becomes a float")
+        expect(answer, False, "integers where the structure has them", Symptom.INTEGER_BECOMES_FLOAT)
     if "variant" in checks and answer.variant != (variant := rule.variant if rule else flag.default_variant):
-        expect(answer, False, f"variant {show(variant)}", "the variant is wrong or missing")
+        expect(answer, False, f"variant {show(variant)}", Symptom.DETAIL_WRONG, "variant")
     if "reason" in checks:
         reason = (
             "DISABLED" if not flag.enabled else "TARGETING_MATCH" if rule else "DEFAULT" if flag.rules else "STATIC"
         )
-        expect(answer, answer.reason in (reason, "CACHED"), f"reason {reason}", "the reason is wrong or missing")
+        expect(answer, answer.reason in (reason, "CACHED"), f"reason {reason}", Symptom.DETAIL_WRONG, "reason")
     if not is_flat(answer.metadata):
         expected = "flag metadata whose values are booleans, strings or numbers"
-        expect(answer, False, expected, "the flag metadata is not flat", f"flag metadata {show(answer.metadata)}")
+        expect(answer, False, expected, Symptom.METADATA_NOT_FLAT, observed=f"flag metadata {show(answer.metadata)}")
     if "metadata" in checks:
         if own := flag.metadata:
             expect_members(answer, answer.metadata, own, "flag metadata")
@@ -272,4 +274,4 @@ def _check_details(state: ScenarioState, checks: Sequence[str], answer: Evaluati
             known = (other.metadata for held in (flags, state.seeded) for other in held.values())
             if any(name in metadata and same(metadata[name], answer.metadata[name]) for metadata in known):
                 expected, observed = f"no {show(name)}, which is not this flag's", show(answer.metadata)
-                expect(answer, False, expected, "another flag's metadata is given", f"flag metadata {observed}")
+                expect(answer, False, expected, Symptom.OTHER_FLAGS_METADATA, observed=f"flag metadata {observed}")

@@ -6,9 +6,9 @@ from typing import Any, NamedTuple
 from behave import then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext
-from tck.core.errors import Mismatch, call_raised
-from tck.core.harm import Harm
+from tck.core.failure import Mismatch, call_raised
 from tck.core.observations import Call
+from tck.core.symptoms import Symptom
 
 use_step_matcher("cucumber")
 
@@ -18,7 +18,7 @@ class _Offence(NamedTuple):
 
     text: str
     requirement: str | None = None
-    harm: Harm = Harm.SIGNAL
+    symptom: Symptom = Symptom.HOOK_BREAKS_A_RULE
     frames: Sequence[str] = ()
 
     def __str__(self) -> str:
@@ -39,7 +39,7 @@ def hooks_keep_the_rules(context: StepContext) -> None:
     call = _run_hooks(state)
     if earlier and len(call.result) > len(earlier.result):
         expected, observed = f"{len(earlier.result)}, as before", str(len(call.result))
-        raise Mismatch("list the provider's hooks again", expected, observed, "its hooks pile up", Harm.RESOURCE)
+        raise Mismatch("list the provider's hooks again", expected, observed, Symptom.HOOKS_PILE_UP)
     _refuse(state, list(_offences(call)))
 
 
@@ -53,9 +53,14 @@ def _run_hooks(state: ScenarioState) -> Call:
 
 def _refuse(state: ScenarioState, offences: list[_Offence]) -> None:
     if offences:
-        worst, observed = min(offences, key=lambda offence: offence.harm.rank), "; ".join(map(str, offences))
+        worst, observed = min(offences, key=lambda offence: offence.symptom.harm.rank), "; ".join(map(str, offences))
         raise Mismatch(
-            f"the hooks for {state.request}", "they keep the rules", observed, worst.text, worst.harm, worst.frames
+            f"the hooks for {state.request}",
+            "they keep the rules",
+            observed,
+            worst.symptom,
+            said=worst.text,
+            frames=worst.frames,
         )
 
 
@@ -70,8 +75,10 @@ def _offences(call: Call) -> Iterator[_Offence]:
 def _offences_of_a_stage(where: str, run: dict[str, Any]) -> Iterator[_Offence]:
     if run.get("raised"):
         # The client gives the default if one of these two raises, and only logs the others.
-        harm = Harm.FALLBACK if run["stage"] in ("before", "after") else Harm.SIGNAL
-        yield _Offence(f"{where} raised {run['raised']}", None, harm, run.get("frames") or ())
+        symptom = (
+            Symptom.HOOK_FAILS_THE_EVALUATION if run["stage"] in ("before", "after") else Symptom.HOOK_BREAKS_A_RULE
+        )
+        yield _Offence(f"{where} raised {run['raised']}", None, symptom, run.get("frames") or ())
     if run["stage"] == "before" and run["returned"] not in ("nothing", "context"):
         yield _Offence(f"{where} returned a {run['returned']}, not a context", "4.3.2.1")
     for part in run["altered"]:

@@ -6,9 +6,10 @@ from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, expect
 from tck.core.diagnosis import AFTER_A_RESTART
-from tck.core.errors import Mismatch, ScenarioError, call_raised
-from tck.core.harm import Harm
+from tck.core.errors import ScenarioError
+from tck.core.failure import Mismatch, call_raised
 from tck.core.observations import Call, Evaluation
+from tck.core.symptoms import Symptom
 from tck.core.values import show
 from tck.worker.session import needed
 
@@ -99,7 +100,7 @@ def initialization_was_prompt(context: StepContext, milliseconds: int) -> None:
 def client_is_in_state(context: StepContext, state: str) -> None:
     status = context.tck.record(Call("status", context.tck.harness.status())).result
     if status != state:
-        raise Mismatch("the client's provider status", state, status, f"the status is {status} where {state} is due")
+        raise Mismatch("the client's provider status", state, status, Symptom.WRONG_STATUS, state, status)
 
 
 @then("the client should be in {state} state in the end")
@@ -111,12 +112,12 @@ def client_reaches_state(context: StepContext, wanted: str) -> None:
 @then("nothing that the provider started should be left running")
 def nothing_is_left_running(context: StepContext) -> None:
     """In Python: threads, sockets, child processes, and tasks on the event loop of its evaluations."""
-    _expect_none_left(context.tck, context.tck.harness.leaks, "it all ends", "shutdown leaves work running")
+    _expect_none_left(context.tck, context.tck.harness.leaks, "it all ends", Symptom.LEFT_RUNNING)
 
 
 @then("nothing that the provider started should keep the process from exiting")
 def nothing_blocks_the_exit(context: StepContext) -> None:
-    symptom = "a thread keeps the process from exiting"
+    symptom = Symptom.EXIT_BLOCKED
     _expect_none_left(context.tck, context.tck.harness.blockers, "each thread that is no daemon ends", symptom)
 
 
@@ -125,9 +126,7 @@ def provider_has_a_name(context: StepContext) -> None:
     call = context.tck.record(context.tck.harness.metadata())
     if not isinstance(call.result, str) or not call.result.strip():
         observed = f"it raised {call.raised}" if call.raised else show(call.result)
-        raise Mismatch(
-            "the provider's name", "a name that is not blank", observed, "it has no name", frames=call.frames
-        )
+        raise Mismatch("the provider's name", "a name that is not blank", observed, Symptom.NO_NAME, frames=call.frames)
 
 
 @then("no exception should have been thrown")
@@ -136,7 +135,7 @@ def nothing_escaped(context: StepContext) -> None:
     registration = next((o for o in context.tck.observations if isinstance(o, Call) and o.name == "initialize"), None)
     for observation in context.tck.observations:
         if isinstance(observation, Evaluation):
-            expect(observation, not observation.raised, "no exception", "an exception escapes")
+            expect(observation, not observation.raised, "no exception", Symptom.CLIENT_RAISES)
         if isinstance(observation, Call) and observation.raised and observation is not registration:
             raise call_raised(f"call the provider's {observation.name}", "no exception", observation)
 
@@ -149,13 +148,11 @@ def _set_aside(state: ScenarioState) -> None:
     state.swap()
 
 
-def _expect_none_left(state: ScenarioState, look: Callable[[float], Call], ending: str, symptom: str) -> None:
+def _expect_none_left(state: ScenarioState, look: Callable[[float], Call], ending: str, symptom: Symptom) -> None:
     seconds = state.timeouts.event
-    left = state.record(look(state.patience.seconds(ending, seconds))).result
-    state.patience.note(ending, came=not left)
-    if left:
+    if left := state.record(state.wait(ending, seconds, look, lambda call: not call.result)).result:
         expected, observed = f"{ending} within {seconds:g} s", f"still running: {show(left)}"
-        raise Mismatch("what the provider started", expected, observed, symptom, Harm.RESOURCE)
+        raise Mismatch("what the provider started", expected, observed, symptom)
 
 
 def _expect_prompt(call: Call, milliseconds: int) -> None:
@@ -164,6 +161,6 @@ def _expect_prompt(call: Call, milliseconds: int) -> None:
             f"call the provider's {call.name}",
             f"it ends within {milliseconds} ms",
             f"it took {call.seconds * 1000:.0f} ms",
-            f"its {call.name} is slow",
-            Harm.RESOURCE,
+            Symptom.SLOW_CALL,
+            call.name,
         )

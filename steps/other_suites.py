@@ -6,6 +6,7 @@ from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, expect, expect_members, parsed, rows
 from tck.core.observations import Context, Request
+from tck.core.symptoms import Symptom
 from tck.core.values import FlagType, show
 
 use_step_matcher("cucumber")
@@ -45,7 +46,14 @@ def metadata_contains(context: StepContext) -> None:
 @then("the resolved metadata is empty")
 def metadata_is_empty(context: StepContext) -> None:
     metadata = context.tck.evaluation.metadata
-    expect(context.tck.evaluation, metadata in (None, {}), "no flag metadata", f"flag metadata {show(metadata)}")
+    expect(
+        context.tck.evaluation,
+        metadata in (None, {}),
+        "no flag metadata",
+        Symptom.DETAIL_WRONG,
+        "flag metadata",
+        observed=f"flag metadata {show(metadata)}",
+    )
 
 
 def _add(state: ScenarioState, name: str, value: Any) -> None:

@@ -5,7 +5,9 @@ from typing import Any
 from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import StepContext
-from tck.core.errors import Mismatch, ScenarioError, suggest
+from tck.core.errors import ScenarioError, suggest
+from tck.core.failure import Mismatch
+from tck.core.symptoms import Symptom
 from tck.providers.harness import Tracking
 from tck.suite.definitions import MANNERS
 
@@ -37,4 +39,4 @@ def track(context: StepContext, what: str, manner: str) -> None:
 def tracking_arguments_are_untouched(context: StepContext) -> None:
     if altered := context.tck.latest_call("track").result:
         observed = f"it changed the {' and '.join(altered)}"
-        raise Mismatch("track an event", "its arguments stay as they are", observed, "tracking changes its arguments")
+        raise Mismatch("track an event", "its arguments stay as they are", observed, Symptom.TRACKING_CHANGES_ARGUMENTS)

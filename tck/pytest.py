@@ -18,7 +18,6 @@ from typing import Any
 import pytest
 from filelock import FileLock
 
-from tck.conformance.judge import may_pass
 from tck.conformance.options import RunOptions, Settings, read_settings
 from tck.conformance.render import repeat_command
 from tck.conformance.running import run_adoptions
@@ -30,8 +29,8 @@ from tck.output.document import inert, printable
 from tck.report.attachments import DeviationFacts
 from tck.report.causes import assess
 from tck.report.folder import mark_refused_run
-from tck.report.report import Report, ScenarioResult
-from tck.report.summary import explanation, headline
+from tck.report.report import Outcome, Report, ScenarioResult
+from tck.report.summary import UNSTEADY_ADVICE, attempts_in_words, explanation, headline
 from tck.suite.scenarios import digest
 
 __all__ = ["scenarios"]
@@ -125,7 +124,7 @@ def _items(run: _Run, *, with_name: bool) -> list[Any]:
             raise SetupError(f'The deviation "{deviation["summary"]}" names {pattern}, which matches no scenario.')
         facts = DeviationFacts.model_validate(deviation)
         for id in facts.ids:
-            if (strict := not may_pass(id, facts)) or id not in marks:
+            if (strict := not facts.intermittent) or id not in marks:
                 marks[id] = pytest.mark.xfail(reason=_shown(deviation["summary"]), strict=strict, raises=ScenarioFailed)
     prefix = f"{run.planned.name}:" * with_name
     return [pytest.param(run, id, id=prefix + id, marks=marks.get(id, ())) for id in run.planned.scenario_ids]
@@ -140,7 +139,7 @@ def _make_test() -> Callable[..., None]:
         print(_shown(output), end="")  # For pytest to capture, and to show as it shows any test's.
         if outcome in ("known deviation", "not tested"):
             raise ScenarioFailed(message, pytrace=False)
-        if outcome == "failed":
+        if outcome in ("failed", "unsteady"):
             pytest.fail(message, pytrace=False)
         if outcome != "passed":
             pytest.skip(message)
@@ -192,6 +191,8 @@ def _execute(run: _Run, items: list[Any], config: Any) -> dict[str, Any]:
 
 
 def _explanation(run: _Run, report: Report, result: ScenarioResult) -> str:
+    if result.outcome is Outcome.UNSTEADY:
+        return f"It is unsteady.\n{attempts_in_words(result)}\n{UNSTEADY_ADVICE}"
     if not result.outcome.is_failure:
         return result.message or "It skipped itself."
     return explanation(report, result, functools.partial(repeat_command, run.planned.target, run.options, run.settings))

@@ -16,6 +16,7 @@ from tck.backends.testbed import Testbed, testbed_of
 from tck.core.adoption import Endpoint, PortKey, Timeouts
 from tck.core.capabilities import Need
 from tck.core.errors import Hang, SetupError, users_traceback
+from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import FlagSet
 from tck.worker.watchdog import Watchdog
 
@@ -69,6 +70,11 @@ class Control:
     @property
     def is_networked(self) -> bool:
         return bool(self._ports)
+
+    @property
+    def restarts_to_reset(self) -> bool:
+        """Whether each reset is a /start, because the testbed has neither /reset nor the flags addition."""
+        return self.testbed is not None and "flags" not in self.testbed.additions and not self.testbed.has_reset
 
     @property
     def patience(self) -> float:
@@ -142,8 +148,29 @@ class Control:
             ):
                 raise SetupError(f"The backend {problem}.", "This is the backend's fault, not the provider's.")
             return True if self.is_managed and not self.is_networked else None
-        steady_seconds = self._call("health check", self.testbed.confirm)
-        return None if steady_seconds is None else steady_seconds >= time.monotonic() - since
+        stall = self._call("health check", self.testbed.confirm)
+        return None if stall is None else stall[1] <= since
+
+    def stalled_seconds(self, began: float, ended: float) -> float:
+        """For how long the backend was measured to stall between these monotonic times, or is stalling still.
+
+        Raises SetupError if it is not in working order.
+        """
+        asked = time.monotonic()
+        if self.testbed and (stall := self._call("health check", self.testbed.confirm)):
+            return max(0, min(stall[1], ended) - max(stall[0], began)) + max(0, stall[1] - asked)
+        first = time.monotonic() - asked + self._response_seconds(ended - began)
+        # A backend that is always that slow to answer has not stalled.
+        return max(0, first - self._response_seconds(ended - began)) if first >= SHORTEST_STALL else 0
+
+    def _response_seconds(self, waited: float) -> float:
+        """Checks the backend's health, and returns how long its answers took."""
+        began = time.monotonic()
+        self.confirm()
+        seconds = time.monotonic() - began
+        if self._health_check and waited >= SHORTEST_STALL and not (self.stopped or self._faulty):
+            seconds += self._health_check.await_replies()
+        return seconds
 
     def await_replies(self) -> None:
         """Give a backend that may be standing still the time to go on, before a provider is asked again."""

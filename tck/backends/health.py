@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import socket
+import time
 from collections.abc import Mapping
 
 from tck.backends.client import ControlClient, NoAnswer
@@ -32,20 +33,28 @@ class HealthCheck:
                 return f"no longer listens on its port {key!r}, though it was not told to stop"
         return None if replies_are_faulty else self._ofrep_problem()
 
-    def await_replies(self) -> None:
-        """Wait until each port has answered a request in any way, or hung up. A paused server does neither."""
+    def await_replies(self) -> float:
+        """Waits until each port has answered a request in any way, or hung up. A paused server does neither.
+
+        Returns how long that took for the ports that did.
+        """
+        seconds = 0.0
         request = (
             f"POST {_EVALUATION} HTTP/1.1\r\nHost: localhost\r\nConnection: close\r\nContent-Length: 2\r\n\r\n{{}}"
         )
         for port in set(self._ports.values()) - self._silent:
+            began = time.monotonic()
             try:
                 with socket.create_connection((self._host, port), self._seconds) as connection:
                     connection.sendall(request.encode())
                     connection.recv(1)
             except TimeoutError:
                 self._silent.add(port)  # Its protocol may have nothing to say to this.
+                continue
             except OSError:
                 pass
+            seconds += time.monotonic() - began
+        return seconds
 
     def _ofrep_problem(self) -> str | None:
         if self._ofrep is None:

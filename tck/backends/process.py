@@ -71,6 +71,9 @@ class Command(TestbedBackend):
 class Embedded(TestbedBackend):
     """Serves OFREP on the port "ofrep" and, with the flagd extra, flagd's protocols on "flagd-rpc" and "flagd-sync".
 
+    Like flagd, it gives the reason DEFAULT where no rule matches. With `listed_reasons`, OFREP replies have UNKNOWN
+    instead, since OFREP's document does not list DEFAULT.
+
     The report always says that the backend was ours. A `description` is put before that.
     """
 
@@ -82,10 +85,15 @@ class Embedded(TestbedBackend):
         startup_timeout: float = 60,
         description: str | None = None,
         missing_flags: Mapping[str, str] | None = None,
+        listed_reasons: bool = False,
     ) -> None:
         description = f"{description}, on {_EMBEDDED}" if description else _EMBEDDED
+        description += ", with only the reasons that OFREP lists" if listed_reasons else ""
         super().__init__(
-            _EmbeddedTestbed(), startup_timeout=startup_timeout, description=description, missing_flags=missing_flags
+            _EmbeddedTestbed(listed_reasons),
+            startup_timeout=startup_timeout,
+            description=description,
+            missing_flags=missing_flags,
         )
 
 
@@ -243,9 +251,14 @@ def _text(word: object, option: str) -> str:
 
 
 class _EmbeddedTestbed(_ProcessTestbed):
+    def __init__(self, listed_reasons: bool) -> None:
+        super().__init__()
+        self._options = ["--listed-reasons"] if listed_reasons else []
+
     def _launch(self, deadline: float) -> None:
         # -P keeps a folder of the user's that is called "tck" from standing in for us.
-        self.child = child = ChildProcess([sys.executable, "-P", "-m", "tck.backends.server.serving"], None, _QUIET)
+        argv = [sys.executable, "-P", "-m", "tck.backends.server.serving", *self._options]
+        self.child = child = ChildProcess(argv, None, _QUIET)
         importlib.import_module("httpx")  # While the server does its own imports.
         while not (ports := _announced_ports(child.tail())):
             if child.wait(_POLL_SECONDS) is not None:

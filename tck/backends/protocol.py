@@ -16,8 +16,8 @@ DEFAULT_CONFIGURATION = "default"
 UPLOADED_CONFIGURATION = "uploaded"
 ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake")
 
-# An optional member of the reply to /healthz: for how long the server has not stood still.
-STEADY_SECONDS = "steadySeconds"
+# Optional members of the reply to /healthz: the time since the server's latest stall, and how long that one lasted.
+STEADY_SECONDS, STALLED_SECONDS = "steadySeconds", "stalledSeconds"
 PORTS_LINE = "Listening on "
 
 

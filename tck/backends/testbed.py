@@ -15,10 +15,18 @@ from tck.backends.client import ControlClient, ControlReply, NoAnswer
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
 from tck.backends.locking import locked
 from tck.backends.network import bypass_proxies, checked_ports
-from tck.backends.protocol import ADDITIONS, DEFAULT_CONFIGURATION, STEADY_SECONDS, UPLOADED_CONFIGURATION, Fault
+from tck.backends.protocol import (
+    ADDITIONS,
+    DEFAULT_CONFIGURATION,
+    STALLED_SECONDS,
+    STEADY_SECONDS,
+    UPLOADED_CONFIGURATION,
+    Fault,
+)
 from tck.core.adoption import PortKey
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, SetupError
+from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.redaction import Redactor, shortened
 
@@ -241,19 +249,22 @@ class Testbed:
             raise self.failure('answered GET /additions/received without a list of "bodies" that are text')
         return bodies
 
-    def confirm(self) -> float | None:
+    def confirm(self) -> tuple[float, float] | None:
         """Raises SetupError unless the testbed is in working order.
 
-        Returns for how many seconds it has served without standing still, if it keeps track of that.
+        Returns when its latest stall began and ended, by the monotonic clock, if it keeps track of that.
         """
         # A testbed may well call itself not ready during an outage or a fault that we asked for.
         excused = _NOT_YET if self._is_stopped or self._fault else ()
         health = self._call("GET", "/healthz", accept=(*_READY, *excused), seconds=self.limit(HEALTH_SECONDS))
+        answered = time.monotonic()
         health_check = None if self._is_stopped else self.health_check
         if health_check and (problem := health_check.problem(replies_are_faulty=self._fault is not None)):
             raise self.failure(problem)
-        steady = health.member(STEADY_SECONDS)
-        return steady if type(steady) in (int, float) else None
+        steady, stalled = health.member(STEADY_SECONDS), health.member(STALLED_SECONDS)
+        if type(steady) not in (int, float):
+            return None
+        return answered - steady - (stalled if type(stalled) in (int, float) else SHORTEST_STALL), answered - steady
 
     def abilities(self, *, opened: bool) -> set[Need]:
         """The needs that this testbed can meet. Before `open` the additions are unknown, and are all assumed."""

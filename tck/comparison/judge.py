@@ -211,7 +211,7 @@ class _ReportComparer:
 
 def _cause_texts(results: Sequence[ScenarioResult]) -> dict[int, str]:
     """Returns each failure's cause by its `id()`. Users' own scenarios are left out, as they may quote a context."""
-    ours = (r for r in results if r.diagnosis and r.scenario.origin in OUR_SUITES["full"])
+    ours = (r for r in results if r.failure and r.scenario.origin in OUR_SUITES["full"])
     causes = causes_of(sorted(ours, key=lambda result: result.id))
     return {id(failure): without_urls(cause.text) for cause in causes for failure in cause.failures}
 

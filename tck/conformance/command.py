@@ -11,7 +11,7 @@ from tck.conformance.options import RunOptions, read_settings
 from tck.conformance.starting import StartedRun
 from tck.core.errors import Exit
 from tck.output.options import format_option
-from tck.output.printing import load_terminal, print_result
+from tck.output.printing import print_result
 from tck.output.progress import ProgressDisplay
 
 
@@ -72,7 +72,7 @@ def command(format: str, discover: bool, verbose: bool, **given: Any) -> None:
     ):
         from tck.conformance import render, running  # noqa: PLC0415 (pydantic loads while the workers do)
 
-        result = running.run_adoptions(started, report_dir, jobs, progress, while_running=load_terminal)
+        result = running.run_adoptions(started, report_dir, jobs, progress)
     if discover:
         found = running.discoveries(result)
         print_result(format, lambda: list(render.discovery_document(found)), lambda: render.discovery_json(found))

@@ -2,20 +2,20 @@
 
 from __future__ import annotations
 
-import re
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 
-from tck.conformance.patience import MEMBERS, PROOFS
+from tck.conformance.signs import MEMBERS, PROOFS
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
 from tck.core.harm import Harm
 from tck.core.observations import Call, Event
 from tck.core.redaction import shortened
-from tck.report.causes import Cause, causes_of
-from tck.report.report import Report, ScenarioResult, evidence_of_run
+from tck.core.symptoms import Symptom
+from tck.report.causes import causes_of
+from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
 
 _CAVEATS = {
     "@lifecycle": "keep it only if initialisation reaches a backend",
@@ -25,8 +25,6 @@ _CAVEATS = {
 _OWED_BY_ALL = frozenset(
     {"@backend-faults", "@clean-exit", "@concurrency", "@isolation", "@malformed-flags", "@special-keys"}
 )
-_SAID = re.compile(r"^(asked|expected|observed): +(.*)", re.MULTILINE)
-_SAID_OF_AN_ERROR = re.compile(r"^observed: (raised |.*error GENERAL)", re.MULTILINE)
 _MAX_EVIDENCE = 100
 
 
@@ -35,6 +33,7 @@ class DraftDeviation:
     summary: str
     harm: Harm
     scenarios: tuple[str, ...]
+    intermittent: bool = False
 
 
 @dataclass(frozen=True)
@@ -51,7 +50,8 @@ class Discovery:
 
     @property
     def exit_code(self) -> Exit:
-        return Exit.CANNOT_TELL if self.broken or self.too_little else Exit.HOLDS
+        is_unsteady = any(deviation.intermittent for deviation in self.deviations)
+        return Exit.CANNOT_TELL if self.broken or self.too_little or is_unsteady else Exit.HOLDS
 
 
 def discover(report: Report, implements: Sequence[str] | None = None) -> Discovery:
@@ -117,20 +117,31 @@ def _plainest(tag: str, results: Sequence[ScenarioResult]) -> list[ScenarioResul
 
 def _is_crash(failure: ScenarioResult) -> bool:
     """An exception or a hang, also one that the client turned into GENERAL."""
-    return failure.harm is Harm.CRASH or _SAID_OF_AN_ERROR.search(failure.message or "") is not None
+    errors = (Symptom.GENERAL_ERROR, Symptom.BACKEND_FAILURE_RAISED)
+    return failure.harm is Harm.CRASH or bool(failure.failure and failure.failure.symptom in errors)
 
 
 def _deviations(would_run: Sequence[ScenarioResult]) -> list[DraftDeviation]:
-    """One for each cause. An outline stands for its rows where all of them that ran have that cause."""
+    """One for each cause, and another for its hangs and crashes. An unsteady scenario's is intermittent."""
     rows = Counter(map(_outline, would_run))
 
-    def draft(cause: Cause) -> DraftDeviation:
-        failed = Counter(map(_outline, cause.failures))
-        ids = (_outline(f) if failed[_outline(f)] == rows[_outline(f)] else f.id for f in cause.failures)
-        summary = f"{cause.text[0].upper()}{cause.text[1:].removesuffix('.')}. As in: {_evidence_of(cause.failures[0])}"
-        return DraftDeviation(summary, cause.harm, tuple(sorted(set(ids))))
+    def draft(text: str, failures: Sequence[ScenarioResult], harm: Harm, *, intermittent: bool) -> DraftDeviation:
+        # An outline stands for its rows if all of them that ran are among the failures.
+        failed = Counter(map(_outline, failures))
+        ids = (_outline(f) if failed[_outline(f)] == rows[_outline(f)] else f.id for f in failures)
+        summary = f"{text[0].upper()}{text[1:].removesuffix('.')}. As in: {_evidence_of(failures[0])}"
+        return DraftDeviation(summary, harm, tuple(sorted(set(ids))), intermittent)
 
-    return list(map(draft, causes_of(would_run)))
+    def drafts(results: Sequence[ScenarioResult], *, intermittent: bool) -> Iterator[DraftDeviation]:
+        for cause in causes_of(results):
+            yield draft(cause.text, cause.failures, cause.harm, intermittent=intermittent)
+            crashed = [result for result in cause.failures if any(f.harm is Harm.CRASH for f in result.failures)]
+            if crashed and cause.harm is not Harm.CRASH:
+                crash = next(failure for failure in crashed[0].failures if failure.harm is Harm.CRASH)
+                yield draft(crash.text, crashed, Harm.CRASH, intermittent=intermittent)
+
+    unsteady = [replace(result, outcome=Outcome.FAILED) for result in would_run if result.outcome is Outcome.UNSTEADY]
+    return [*drafts(would_run, intermittent=False), *drafts(unsteady, intermittent=True)]
 
 
 def _outline(result: ScenarioResult) -> str:
@@ -138,10 +149,9 @@ def _outline(result: ScenarioResult) -> str:
     return "/".join(result.id.split("/")[: result.scenario.uri.count("/") + 2])
 
 
-def _evidence_of(failure: ScenarioResult) -> str:
-    said = dict(reversed(_SAID.findall(failure.message or "")))
-    if "observed" not in said:
-        return failure.scenario.name
-    observed, differs, place = said["observed"].partition("; it differs at")
-    asked = shortened(said.get("asked") or f"expected {said['expected']}", _MAX_EVIDENCE)
-    return f"{asked} → {shortened(observed, _MAX_EVIDENCE)}{differs}{place}"
+def _evidence_of(result: ScenarioResult) -> str:
+    if not ((failure := result.failure) and failure.observed):
+        return result.scenario.name
+    asked = shortened(failure.asked or f"expected {failure.expected}", _MAX_EVIDENCE)
+    place = f"; it differs at {failure.place}" if failure.place else ""
+    return f"{asked} → {shortened(failure.observed, _MAX_EVIDENCE)}{place}"

@@ -1,6 +1,6 @@
 """The hooks of environment.py, with which plain `behave` runs the suite on `-D target=FILE`.
 
-They set up and gate as `tck run` does, but in behave's own process, and they try nothing twice.
+They set up and gate as `tck run` does, but in behave's own process, and they never repeat a scenario.
 """
 
 from __future__ import annotations
@@ -13,11 +13,12 @@ from typing import Any
 from behave.runner import the_step_registry as registry
 
 from tck.conformance.behave_redaction import redact_output
-from tck.conformance.cases import Result, TestCase
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
+from tck.conformance.scenario_run import ScenarioRun, StepEnd
 from tck.core.errors import SetupError
 from tck.files.text import normalised, read_text
+from tck.report.attempt import AttemptResult
 from tck.report.protocol import Status
 from tck.suite.scenarios import Scenario
 from tck.worker.host import Host
@@ -42,18 +43,18 @@ def before_all(context: Any) -> None:
 
 
 def before_scenario(context: Any, scenario: Any) -> None:
-    case = scenario.tck_case = TestCase(context.tck_plan, context.tck_declaration, _ours(context.tck_plan, scenario))
+    run = scenario.tck_run = ScenarioRun(context.tck_plan, context.tck_declaration, _ours(context.tck_plan, scenario))
     try:
-        gate = case.admit()
+        gate = run.admit()
     except SetupError as error:
-        case.finish_step(Result(Status.FAILED, str(error)))
+        run.finish_step(StepEnd(Status.FAILED, str(error)))
         context.abort(reason=error.message)
         raise
     if gate.status is Status.FAILED:
         raise SetupError(str(gate.message))
     if gate.status is Status.SKIPPED:
         scenario.skip(gate.message)
-    context.tck = case.session
+    context.tck = run.session
 
 
 def after_step(context: Any, step: Any) -> None:
@@ -61,28 +62,29 @@ def after_step(context: Any, step: Any) -> None:
     if isinstance(step.exception, SetupError):
         context.abort(reason=step.exception.message)
     elif step.status.has_failed():
-        case = context.scenario.tck_case
+        run = context.scenario.tck_run
         try:
-            case.failure(step.exception, str(step.exception))
-            case.check_backend()
+            run.fail(step.exception, str(step.exception))
         except SetupError as error:
             context.abort(reason=error.message)
             raise
-        if case.doubt:
-            print(f"This failure may not be the provider's: {case.doubt}. `tck run` would try again.")
+        if run.attempt().result() is AttemptResult.EXCUSED:
+            print("This failure may not be the provider's. `tck run` would repeat the scenario.")
 
 
 def after_scenario(context: Any, scenario: Any) -> None:
-    if (case := getattr(scenario, "tck_case", None)) is None:
+    if (run := getattr(scenario, "tck_run", None)) is None:
         return
-    case.skip_remaining_steps()
+    run.skip_remaining_steps()
     try:
-        release = case.release()
+        release = run.release()
     except SetupError as error:
-        release = Result(Status.FAILED, str(error))
+        release = StepEnd(Status.FAILED, str(error))
         context.abort(reason=error.message)
-    case.finish_step(release)
+    run.finish_step(release)
     assert release.status is not Status.FAILED, release.message
+    crashes = context.tck_plan.stack.harness.late_crashes()
+    assert not crashes, crashes[0].message
 
 
 def _ours(plan: RunPlan, scenario: Any) -> Scenario:

@@ -1,39 +1,57 @@
-"""The jobs that a worker does for `tck run`."""
+"""The jobs that a worker does for `tck run`. A worker runs scenarios and reports attempts; it decides nothing."""
 
 from __future__ import annotations
 
 import contextlib
-import itertools
 import time
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
-from pathlib import Path
-from typing import Any, TextIO
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from tck.backends import Embedded, Flagd, HttpStub
-from tck.conformance.behave_runner import execute
-from tck.conformance.formatter import begin_stream, run_facts, what_was_tested
+from tck.conformance import facts
+from tck.conformance.behave_runner import run_scenario
 from tck.conformance.options import RunOptions
-from tck.conformance.patience import FIRST_LOOK
 from tck.conformance.plan import RunPlan, make_plan
-from tck.conformance.trials import Trial, TrialRecorder
+from tck.conformance.scenario_run import ScenarioRun
+from tck.conformance.signs import Signs
+from tck.conformance.waits import Waits
 from tck.core.adoption import Adoption, Timeouts, with_changes
 from tck.core.capabilities import DECLARABLE, DELIVERY, OPT_IN, Need
-from tck.core.errors import SetupError
-from tck.core.harm import Harm
-from tck.report.writer import cannot_write
+from tck.core.errors import ProviderFault, SetupError
+from tck.files.logs import printed_since, printed_so_far
+from tck.providers.harness import LateCrash
+from tck.report.attempt import Attempt
+from tck.report.storing import redacted
 from tck.suite.declaration import Declaration
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import Scenario
-from tck.worker.debugger import DEBUGGER
+from tck.worker.debugger import DEBUGGER, NoDebugger
+from tck.worker.evaluator import POLL_SECONDS, Evaluator
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
 _WAITING = frozenset({"@clean-shutdown", "@lifecycle", "@orderly-events", "@reinitialization"})
+# Most of what discovery waits for never comes.
+_FIRST_LOOK = Timeouts(event=2)
+# Enough for what is already on its way to arrive.
+_SHARE_OF_A_HOPELESS_WAIT = 0.05
+
+
+@dataclass
+class _Open:
+    """A plan whose backend stays open from one job to the next."""
+
+    plan: RunPlan
+    declaration: Declaration
+    backend: contextlib.ExitStack
+    own_words: frozenset[Any]
+    signs: Signs = field(default_factory=Signs)
+    # What the parent was last told of the provider.
+    identity: object = None
 
 
 def check(host: Host, **options: Any) -> list[dict[str, Any]]:
-    """Plan every adoption of the target, so that a refusal comes before any of them starts."""
+    """Plans every adoption of the target, so that a refusal comes before any of them starts."""
     DEBUGGER.install(host.terminal)  # A module may have a breakpoint too.
     plans = {variable: _plan(host, variable, options) for variable in host.adoptions}
     DEBUGGER.raise_refusal()
@@ -55,132 +73,128 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
     ]
 
 
+def open_backend(host: Host, variable: str, **options: Any) -> None:
+    DEBUGGER.install(host.terminal)
+    plan = _plan(host, variable, options)
+    with contextlib.ExitStack() as opened:
+        opened.enter_context(plan.stack.opened())
+        plan = plan.with_backend_checked()
+        host.memory[_Open] = _Open(plan, plan.declaration(), opened.pop_all(), facts.own_words(plan))
+
+
+def describe(host: Host) -> dict[str, Any]:
+    """Returns what the parent needs to schedule the scenarios and to write their report."""
+    plan, declaration = host.memory[_Open].plan, host.memory[_Open].declaration
+    return {
+        "outline": vars(facts.outline_of(plan)),
+        "run_facts": facts.run_facts(plan, declaration),
+        "envelope": facts.envelope_members(plan, declaration),
+        "tested": facts.what_was_tested(plan),
+        "shareable": [
+            {"position": position, "waits": _waits_in(scenario)}
+            for position, scenario in enumerate(plan.scenarios)
+            if not (scenario.is_extension or plan.missing(scenario, declaration) or plan.unserved_flags(scenario))
+        ],
+    }
+
+
+def attempt(host: Host, position: int, watch_seconds: float, can_defer: bool) -> dict[str, Any] | None:
+    """Runs a scenario, and then watches for a late crash for that long.
+
+    With `can_defer`, it returns None at a breakpoint for which this worker has no terminal.
+    """
+    opened: _Open = host.memory[_Open]
+    plan, scenario = opened.plan, opened.plan.scenarios[position]
+    identity, printed, used = plan.stack.identity, printed_so_far(), time.process_time()
+
+    def stored(attempt: Attempt) -> dict[str, Any]:
+        return redacted(attempt, host.redactor, opened.own_words).to_json()
+
+    def on_step(run: ScenarioRun) -> None:
+        """If the process dies, the parent still knows the step and any earlier failure."""
+        host.progress(stored(run.attempt()) if run.has_failed else run.steps_done)
+
+    if plan.options.discover:
+        plan.waits.expects_timeouts = opened.signs.lacks_a_capability_of(scenario, identity.implements)
+    try:
+        made = run_scenario(plan, opened.declaration, scenario, on_step)
+    except NoDebugger:
+        if can_defer:
+            return None
+        raise
+    if plan.options.discover and not plan.missing(scenario, opened.declaration):
+        opened.signs.note(scenario, has_passed=not made.failures)
+    crashes = _watch(plan.stack, scenario, watch_seconds) if watch_seconds else plan.stack.harness.late_crashes()
+    if plan.options.keep_output:
+        made = replace(made, output=printed_since(printed))
+    reply = {
+        "attempt": stored(made),
+        "processor_seconds": time.process_time() - used,
+        "crashes": _stored_crashes(host, crashes),
+        "was_debugged": DEBUGGER.was_used,
+    }
+    if identity.name is not None and opened.identity != identity:
+        opened.identity = replace(identity)
+        reply |= {"tested": facts.what_was_tested(plan), "implements": identity.implements}
+    return reply
+
+
+def late_crashes(host: Host) -> list[dict[str, str]]:
+    return _stored_crashes(host, host.memory[_Open].plan.stack.harness.late_crashes())
+
+
+def close_backend(host: Host) -> None:
+    host.memory.pop(_Open).backend.close()
+
+
+def _watch(stack: Stack, scenario: Scenario, seconds: float) -> list[LateCrash]:
+    """Keeps another provider running, as the next scenario would, until a crash comes or the time is up."""
+    deadline, crashes = time.monotonic() + seconds, []
+    try:
+        with Evaluator(stack) as evaluator:
+            evaluator.register()
+            while not (crashes := stack.harness.late_crashes()) and time.monotonic() < deadline:
+                time.sleep(POLL_SECONDS)
+                stack.harness.status()
+    except ProviderFault as fault:
+        crashes.append(LateCrash(scenario.id, str(fault)))
+    return crashes + stack.harness.late_crashes()
+
+
+def _stored_crashes(host: Host, crashes: list[LateCrash]) -> list[dict[str, str]]:
+    return [{"scenario": crash.scenario, "message": host.redactor.text(crash.message)} for crash in crashes]
+
+
 def _can_be_copied(adoption: Adoption) -> bool:
     """A subclass, like any backend of the adopter's, may touch something that its copies would share."""
     return type(adoption.backend) in (Embedded, Flagd, HttpStub) if adoption.parallel is None else adoption.parallel
 
 
-def open_backend(host: Host, variable: str, **options: Any) -> list[dict[str, Any]]:
-    """Returns the scenarios that any worker may run, each with its position in the plan."""
-    plan, declaration = _open(host, variable, options)
-    return [
-        {"position": position, "waits": _waits_in(scenario), "is_known": bool(plan.deviations_naming(scenario))}
-        for position, scenario in enumerate(plan.scenarios)
-        if not (scenario.is_extension or plan.missing(scenario, declaration) or plan.unserved_flags(scenario))
-    ]
-
-
 def _waits_in(scenario: Scenario) -> int:
-    """A rough count, from its capabilities."""
+    """A rough count of the scenario's waits, from its capabilities."""
     needs = [DECLARABLE[tag].need for tag in scenario.tags if tag in DECLARABLE]
     return sum(need not in (None, Need.FLAGS, Need.FIELDS) for need in needs) + len(
         _WAITING.intersection(scenario.tags)
     )
 
 
-def try_scenario(host: Host, variable: str, position: int, **options: Any) -> dict[str, Any]:
-    DEBUGGER.install(None)  # Two prompts cannot share a terminal, so a breakpoint sends the run back to one worker.
-    plan, declaration = _open(host, variable, options)
-    scenario, recorder = plan.scenarios[position], TrialRecorder()
-    began, used = time.monotonic(), time.process_time()
-    execute(host, replace(plan, scenarios=[scenario]), declaration, recorder)
-    seconds = time.monotonic() - began
-    waited = max(0, seconds - (time.process_time() - used))
-    trial = recorder.trial(position, seconds, waited, plan.outputs.pop(scenario.id, ""))
-    # Discovery cuts its waits short in any case, and its draft is there to be run.
-    waited_in_vain = plan.options.discover and trial.may_be_timed_out and not trial.met_an_error
-    return vars(replace(trial, is_excused=waited_in_vain or plan.excuses(scenario, Harm(trial.harm or Harm.UNKNOWN))))
-
-
-def run(
-    host: Host, variable: str, stream_path: str, trials: Sequence[Any], began: int, is_cut_short: bool, **options: Any
-) -> dict[str, Any]:
-    """Write the stream, and return what only the worker can know.
-
-    Scenarios that have no trial yet are run here, unless the run `is_cut_short`.
-    """
-    DEBUGGER.install(host.terminal)
-    plan, declaration = _open(host, variable, options)
-    done = {trial["position"]: Trial(**trial) for trial in trials}
-    with host.memory.pop(("open", variable))[2], _opened(stream_path) as file:
-        stream = begin_stream(file, plan, began)
-        for is_done, group in itertools.groupby(enumerate(plan.scenarios), key=lambda pair: pair[0] in done):
-            if is_done:
-                for position, scenario in group:
-                    done[position].replay(stream, scenario.pickle_id)
-                    plan.outputs[scenario.id] = done[position].output
-            elif not is_cut_short:
-                execute(host, replace(plan, scenarios=[scenario for _, scenario in group]), declaration, stream)
-        if not is_cut_short:
-            stream.end(run_facts(plan, declaration))
-        return {
-            "envelope": _envelope_members(host, plan, declaration),
-            "outputs": {id: text for id, text in plan.outputs.items() if text},
-            "implements": plan.stack.identity.implements,
-            "was_debugged": DEBUGGER.was_used,
-        }
-
-
-def _open(host: Host, variable: str, options: dict[str, Any]) -> tuple[RunPlan, Declaration]:
-    """The backend stays open for the worker's later jobs."""
-    if ("open", variable) not in host.memory:
-        plan = _plan(host, variable, options)
-        with contextlib.ExitStack() as opened:
-            opened.enter_context(plan.stack.opened())
-            host.memory["open", variable] = plan.with_backend_checked(), plan.declaration(), opened.pop_all()
-    plan, declaration, _ = host.memory["open", variable]
-    return plan, declaration
-
-
-@contextlib.contextmanager
-def _opened(path: str) -> Iterator[TextIO]:
-    try:
-        with Path(path).open("w", encoding="utf-8", newline="\n") as file:
-            yield file
-    except OSError as error:
-        raise cannot_write(path, error) from None
-
-
 def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
     if ("plan", variable) not in host.memory:
         asked, adoption = RunOptions(**options), host.adoptions[variable]
         if asked.discover:
-            timeouts = FIRST_LOOK if adoption.timeouts == Timeouts() else adoption.timeouts
+            timeouts = _FIRST_LOOK if adoption.timeouts == Timeouts() else adoption.timeouts
             # Only the adoption can know that it translates a date rule.
             opted = {tag for tag in OPT_IN if tag in adoption.capabilities}
             opted |= DELIVERY if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
             everything = load_suite(asked.suite).every_capability | opted
             adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
-        stack = Stack(host, adoption, while_driver_starts=lambda: load_suite(asked.suite))
+        stack = Stack(host, adoption)
         if asked.pdb and not stack.harness.can_debug:
             raise SetupError(f"{adoption.name}: --pdb is for providers in Python.", "A failure shows its frames.")
-        host.memory["plan", variable] = make_plan(host, stack, asked)
-    plan: RunPlan = host.memory["plan", variable]
-    return plan
-
-
-def _envelope_members(host: Host, plan: RunPlan, declaration: Declaration) -> dict[str, Any]:
-    adoption, tested = plan.stack.adoption, what_was_tested(plan)
-    # An adopter's own scenario is no evidence for a capability.
-    examined = {
-        tag for s in plan.scenarios if not s.is_extension and not plan.missing(s, declaration) for tag in s.tags
-    }
-    return {
-        "provider": {
-            **{name: tested.get(name) for name in ("name", "language", "version", "configuration")},
-            "repository": adoption.repository and host.redactor.authors_uri(adoption.repository),
-        },
-        "sdk": {"name": tested["sdk"], "version": tested["sdkVersion"]},
-        "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.spec_release},
-        "backend": {"controlApi": plan.stack.control.backend.control_api, "description": tested.get("backend")},
-        "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
-        "knownDeviations": [
-            {
-                "summary": host.redactor.authors_text(d.summary),
-                "capability": d.capability,
-                "issue": d.issue and host.redactor.authors_uri(d.issue),
-            }
-            for d in adoption.known_deviations
-        ]
-        or None,
-    }
+        plan = make_plan(host, stack, asked)
+        if asked.discover:
+            usual, stretch = stack.timeouts.event, host.adoptions[variable].timeouts.event / adoption.timeouts.event
+            plan = replace(plan, waits=Waits(usual * _SHARE_OF_A_HOPELESS_WAIT, usual, stretch))
+        host.memory["plan", variable] = plan
+    planned: RunPlan = host.memory["plan", variable]
+    return planned

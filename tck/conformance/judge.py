@@ -9,10 +9,8 @@ from dataclasses import dataclass
 from tck.core.errors import Exit, suggest
 from tck.core.evidence import Evidence
 from tck.core.observations import Evaluation
-from tck.report.attachments import DeviationFacts
 from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run, tally
-from tck.suite.scenarios import is_named_by
 
 # Every testbed must serve these. Another flag may be absent on purpose, or lost to the provider's handling of its key.
 CANONICAL_KEYS = (
@@ -21,28 +19,6 @@ CANONICAL_KEYS = (
     *(f"{kind}-zero-flag" for kind in ("boolean", "integer", "string")),
     *(f"disabled-{kind}-flag" for kind in ("boolean", "string", "integer", "float")),
 )
-# In these an older release asked more than the spec does, or trusted a reset. A deviation for one may be our mistake.
-_RELAXED = (
-    "extended/failures/a-failure-leaves-no-trace-on-the-next-evaluation",
-    "extended/failures/a-scalar-is-not-a-structure",
-    "extended/failures/a-value-that-looks-like-none-still-has-its-type",
-    "extended/failures/the-provider-itself-refuses-the-wrong-type",
-    "extended/faults/one-bad-reply-does-not-end-the-updates",
-    "extended/faults/what-is-optional-or-unknown-in-a-reply-makes-no-difference",
-    "extended/isolation/changing-a-returned-structure-does-not-change-the-flag/*,list",
-    "extended/keys/a-key-that-is-nearly-a-flags-is-not-found",
-    "extended/recovery/an-outage-never-passes-the-default-off-as-the-flags-value",
-    "extended/shutdown/shutting-down-again-does-nothing",
-    "extended/starting/without-a-backend-the-default-comes-with-an-error-code",
-    "extended/updates/a-change-reaches-every-caller",
-    "extended/updates/a-deleted-flag-goes-and-a-new-one-comes",
-    "extended/updates/a-new-instance-does-not-inherit-the-old-ones-answers",
-    "extended/updates/one-change-after-another-is-served",
-    "extended/updates/the-other-flags-come-through-a-change-unharmed",
-    "extended/values/a-structure-arrives-whole-as-plain-values/*list",
-    "extended/values/text-is-not-what-it-looks-like",
-)
-_ONCE_MANDATORY = frozenset({"@hooks", "@standard-errors", "@type-checks"})
 
 
 @dataclass(frozen=True)
@@ -64,7 +40,7 @@ def judge_run(
 ) -> RunVerdict:
     counts, (outdated, notes) = tally(report.results), _outdated_deviations(report)
     has_failed = bool(counts[Outcome.FAILED] or (counts[Outcome.KNOWN_DEVIATION] and not expect_deviations))
-    gaps = () if exit_first and has_failed else _gaps(report, planned_ids)
+    gaps = () if exit_first and (has_failed or counts[Outcome.UNSTEADY]) else _gaps(report, planned_ids)
     partial = bool(report.facts and report.facts.partial)
     evidence = evidence_of_run([result for result in report.results if partial or not result.scenario.is_extension])
     if gaps or outdated or has_failed:
@@ -73,7 +49,7 @@ def judge_run(
     untested = (
         r for r in report.results if r.outcome is Outcome.NOT_TESTED and not (expect_deviations and r.deviations)
     )
-    holds = evidence.is_enough and not any(untested)
+    holds = evidence.is_enough and not any(untested) and not counts[Outcome.UNSTEADY]
     return RunVerdict(Exit.HOLDS if holds else Exit.CANNOT_TELL, (), (), evidence, notes)
 
 
@@ -107,11 +83,6 @@ def _was_gated(result: ScenarioResult) -> bool:
     return bool(result.missing) and result.steps[0].status is Status.SKIPPED
 
 
-def may_pass(id: str, deviation: DeviationFacts) -> bool:
-    """Whether a scenario that the deviation names may pass. One with a `harm` was written for today's suite."""
-    return deviation.intermittent or (not deviation.harm and any(is_named_by(id, pattern) for pattern in _RELAXED))
-
-
 def _outdated_deviations(report: Report) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Those that fail the run, and those that only get a note."""
     problems, notes = [], []
@@ -124,14 +95,5 @@ def _outdated_deviations(report: Report) -> tuple[tuple[str, ...], tuple[str, ..
         notes += [f"{names} {pattern}, which is retired." for pattern in facts.retired]
         named = [result for result in report.results if position in result.deviations]
         passing = [result.id for result in named if result.outcome is Outcome.PASSED and not facts.intermittent]
-        problems += [f"{names} {id}, which now passes. Take it out." for id in passing if not may_pass(id, facts)]
-        if relaxed := [id for id in passing if may_pass(id, facts)]:
-            notes.append(f"{names} what now passes, where the suite used to ask too much: {_first_of(relaxed)}.")
-        if moved := [result for result in named if not _ONCE_MANDATORY.isdisjoint(result.missing)]:
-            tags = " or ".join(sorted(_ONCE_MANDATORY & {tag for result in moved for tag in result.missing}))
-            notes.append(f"{names} what is now skipped without {tags}: {_first_of([result.id for result in moved])}.")
+        problems += [f"{names} {id}, which now passes. Take it out." for id in passing]
     return tuple(problems), tuple(notes)
-
-
-def _first_of(ids: Sequence[str]) -> str:
-    return ids[0] + f" and {len(ids) - 1} more" * (len(ids) > 1)

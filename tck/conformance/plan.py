@@ -9,8 +9,8 @@ from typing import Any
 
 from tck.conformance import last_failed
 from tck.conformance.options import RunOptions
-from tck.conformance.patience import FIRST_LOOK, Impatience, Patience
 from tck.conformance.promises import BrokenPromise, check_changes
+from tck.conformance.waits import Waits
 from tck.core.adoption import KnownDeviation, with_changes
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability, Need
 from tck.core.errors import AdoptionError, SetupError, suggest
@@ -45,10 +45,13 @@ class RunPlan:
     files: tuple[FeatureFile, ...]
     scenarios: list[Scenario]
     definitions: Definitions
-    patience: Patience
+    waits: Waits = field(default_factory=Waits)
     broken_promise: BrokenPromise | None = None
-    # What was printed during each scenario, by its id, if the options ask for it.
-    outputs: dict[str, str] = field(default_factory=dict)
+
+    def source_of(self, scenario: Scenario) -> tuple[FeatureFile, dict[str, Any]]:
+        """The scenario's file and pickle."""
+        file = next(file for file in self.files if file.uri == scenario.uri)
+        return file, next(pickle for pickle in file.pickles if pickle["id"] == scenario.pickle_id)
 
     def with_backend_checked(self) -> RunPlan:
         """Once the backend is open."""
@@ -85,8 +88,9 @@ class RunPlan:
     def deviations_naming(self, scenario: Scenario) -> list[KnownDeviation]:
         return [d for d in self.stack.adoption.known_deviations if any(map(scenario.is_named_by, d.scenarios))]
 
-    def excuses(self, scenario: Scenario, harm: Harm) -> bool:
-        return any(not d.harm or harm.is_within(Harm(d.harm)) for d in self.deviations_naming(scenario))
+    def harms_excused(self, scenario: Scenario) -> list[Harm | None]:
+        """The `harm=` of each deviation that names the scenario."""
+        return [Harm(d.harm) if d.harm else None for d in self.deviations_naming(scenario)]
 
     def deviation_facts(self, deviation: KnownDeviation) -> dict[str, Any]:
         """The ids that a deviation names, and those of its patterns that match nothing."""
@@ -145,9 +149,7 @@ def make_plan(host: Host, stack: Stack, options: RunOptions) -> RunPlan:
     if options.last_failed:
         failed = last_failed.read(host.target, adoption.name)
         scenarios = [scenario for scenario in scenarios if scenario.id in failed]
-    first_look = stack.adoption.timeouts is FIRST_LOOK
-    patience = Impatience(stack.timeouts.event, first_look=first_look) if options.discover else Patience()
-    plan = RunPlan(stack, options, suite, files, scenarios, definitions, patience)
+    plan = RunPlan(stack, options, suite, files, scenarios, definitions)
     plan.declaration()
     return plan
 

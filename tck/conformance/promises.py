@@ -2,11 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
+from tck.backends.process import Embedded
+from tck.backends.protocol import Fault
+from tck.core.capabilities import Capability
+from tck.core.diagnosis import is_a_miss
 from tck.core.errors import SetupError
 from tck.core.flags import CHANGING_FLAG, FlagSet
+from tck.core.observations import Context, Evaluation, Request
 from tck.suite.scenarios import Scenario
 from tck.worker.reader import FlagReader
 from tck.worker.stack import Stack
@@ -53,10 +58,50 @@ def _undoes_a_change(scenario: Scenario) -> bool:
     return _changes_the_flag(scenario) and any(step.text == "every change is undone" for step in scenario.steps)
 
 
+def await_flags(stack: Stack) -> None:
+    """Waits until a testbed that restarts for each reset serves its flags. It may answer /start before it does."""
+    if stack.control.restarts_to_reset and CHANGING_FLAG in stack.control.flags and stack.identity.reads_flags:
+        stack.identity.reads_flags = FlagReader(stack).await_changing_value() is not None
+
+
+def check_setup(stack: Stack, wrong: Sequence[Evaluation], extra_flags: FlagSet, scenario: Scenario) -> None:
+    """Raises SetupError if the adoption or its backend, and not the provider, is the reason for these wrong answers."""
+    flags = stack.control.flags
+    if any(map(_lacked_a_targeting_key, wrong)) and not (stack.base_context and stack.base_context.targeting_key):
+        raise SetupError(
+            f"{stack.adoption.name}: the provider needs a targeting key, as it may, and was given none.",
+            'Add context=EvaluationContext("provider-tck") to the Adoption, '
+            "with `from openfeature.evaluation_context import EvaluationContext`.",
+        )
+    if any(not a.error_code and a.request.flag in extra_flags and a.request.flag not in flags for a in wrong):
+        check_removal(stack)
+    refused = [a.request for a in wrong if (a.error_code or a.raised) and is_a_miss(a.request, flags)]
+    if refused and isinstance(stack.control.backend, Embedded) and Capability.STANDARD_REASONS not in scenario.tags:
+        _check_reasons(stack, refused[0])
+
+
+def _lacked_a_targeting_key(answer: Evaluation) -> bool:
+    return answer.error_code == "TARGETING_KEY_MISSING" and (answer.request.context or Context()).targeting_key is None
+
+
 def check_removal(stack: Stack) -> None:
     """Raises SetupError if the adopter's own backend goes on serving a flag that it is no longer given."""
     if stack.control.testbed is None and (call := FlagReader(stack).call_that_keeps_removed_flags()):
         raise SetupError(
             f"{stack.adoption.name}: the backend's {call} does not remove a flag that it is no longer given.",
             "It must replace all flags: delete those that are not in `flags`. This is no fault of the provider's.",
+        )
+
+
+def _check_reasons(stack: Stack, request: Request) -> None:
+    """Raises SetupError if the provider refuses the reason DEFAULT, which flagd sends and OFREP's document lacks."""
+
+    def is_answered(fault: Fault | None) -> bool:
+        stack.control.inject(fault)
+        return any(not (answer.error_code or answer.raised) for answer in FlagReader(stack).ask([request]))
+
+    if not is_answered(None) and is_answered(Fault("listed-reasons")):
+        raise SetupError(
+            f"{stack.adoption.name}: the provider refuses the reason DEFAULT, which OFREP's document does not list.",
+            "It may. Write Embedded(listed_reasons=True), and do not declare @standard-reasons.",
         )

@@ -35,6 +35,7 @@ class ScenarioJson(summary.Graded):
     requirements: list[str]
     outcome: Outcome
     message: str | None
+    attempts: list[summary.AttemptJson] = Field([], description="In order. Only if it was repeated.")
 
 
 class RunJson(JsonModel):
@@ -69,6 +70,7 @@ class DeviationJson(JsonModel):
     summary: str
     scenarios: list[str]
     harm: Harm = Harm.UNKNOWN
+    intermittent: bool = False
 
 
 class DiscoveredJson(JsonModel):
@@ -129,6 +131,7 @@ def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbo
             yield from summary.skips(report)
             yield from summary.deviations(report)
         yield from _lists(report, verdict, None if verbose else _MAX_LISTED)
+        yield from summary.unsteady(report, None if verbose else 1, repeat)
         yield from _testbed_hint(run.target, report)
         yield from summary.setup_notes(report)
         if run.unshared_because:
@@ -155,7 +158,7 @@ def _lists(report: Report, verdict: RunVerdict, limit: int | None) -> Iterator[B
         "The run is incomplete": verdict.gaps,
         "Deviations out of date": verdict.outdated,
         "Deviations that can be shortened": verdict.notes,
-        "Run again, after a failure that may have been the backend's": [
+        "Repeated, after a failure that was not the provider's": [
             f"{result.id}: {result.repeated_because}" for result in report.results if result.repeated_because
         ],
     }
@@ -206,9 +209,10 @@ def _last_line(run: AdoptionRun, options: RunOptions, *, with_assessment: bool =
     lead = f"{summary.in_brief(assess(run.report.results))}; " if with_assessment else ""
     text = f"{run.name}: {lead}{summary.totals(run.report.results)}."
     if run.exit_code is Exit.CANNOT_TELL:
-        untested = tally(run.report.results)[Outcome.NOT_TESTED]
+        counts = tally(run.report.results)
+        doubts = " or ".join(outcome for outcome in (Outcome.UNSTEADY, Outcome.NOT_TESTED) if counts[outcome])
         counted = run.verdict.evidence.sentence("had answers") if run.verdict else ""
-        text += f" Cannot tell: {'some scenarios were not tested.' if untested else counted}"
+        text += f" Cannot tell: {f'some scenarios were {doubts}.' if doubts else counted}"
     if run.verdict and (run.verdict.gaps or run.verdict.outdated):
         text += " The run is incomplete." if run.verdict.gaps else " The deviations are out of date."
     if options.partial:
@@ -247,6 +251,7 @@ def _run_json(run: AdoptionRun) -> RunJson:
                 requirements=list(result.scenario.requirements),
                 outcome=result.outcome,
                 message=result.message,
+                **summary.attempts_json(result),
                 **grade,
             )
             for result, grade in summary.grades(results, assessment)
@@ -270,6 +275,7 @@ def discovery_document(found: Sequence[Discovered]) -> Iterator[Block]:
             yield from (Heading("Left out", 2), Items([f"{tag}: {why}" for tag, why in discovery.rejected.items()]))
             yield Line('Where that is a bug and not a choice, say so: KnownDeviation("…", capability="@…").')
         yield from summary.not_tested(report)
+        yield from summary.unsteady(report, _MAX_LISTED)
         yield from (Heading(f"Paste this into {one.run.target}", 2), Verbatim(as_arguments(discovery)))
         if discovery.deviations:
             yield Line("Each deviation is a failure. Fix what you can, and put the others in your own words.")
@@ -294,6 +300,7 @@ def as_arguments(discovery: Discovery) -> str:
                 "    KnownDeviation(",
                 f"        {json.dumps(deviation.summary, ensure_ascii=False)},",
                 *[f'        harm="{deviation.harm}",'] * (deviation.harm is not Harm.UNKNOWN),
+                *["        intermittent=True,"] * deviation.intermittent,
                 "        scenarios=[",
             ]
             lines += [*(f'            "{id}",' for id in deviation.scenarios), "        ],", "    ),"]
@@ -314,7 +321,8 @@ def _adoption_json(one: Discovered) -> DiscoveredJson:
         capabilities=list(discovery.declared),
         left_out=[LeftOut(capability=tag, reason=why) for tag, why in discovery.rejected.items()],
         deviations=[
-            DeviationJson(summary=d.summary, scenarios=list(d.scenarios), harm=d.harm) for d in discovery.deviations
+            DeviationJson(summary=d.summary, scenarios=list(d.scenarios), harm=d.harm, intermittent=d.intermittent)
+            for d in discovery.deviations
         ],
-        source=as_arguments(discovery) if one.exit_code is Exit.HOLDS else None,
+        source=as_arguments(discovery) if one.discovery and not _why_no_draft(discovery) else None,
     )

@@ -7,14 +7,15 @@ import os
 import tempfile
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tck.conformance.discovery import Discovery, discover
 from tck.conformance.options import RunOptions
 from tck.conformance.publishing import AdoptionRun, Publisher
-from tck.conformance.sharing import MAX_WORKERS
+from tck.conformance.scheduler import MAX_WORKERS
+from tck.conformance.stalls import MachineStalls
 from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.errors import Exit, SetupError
 from tck.output.progress import NO_PROGRESS, Progress
@@ -60,10 +61,8 @@ def run_adoptions(
     given_folder: PathLike | None,
     jobs: int = 1,
     progress: Progress = NO_PROGRESS,
-    *,
-    while_running: Callable[[], object] = lambda: None,
 ) -> RunResult:
-    """Run every planned adoption, `jobs` at a time, and end the workers. `while_running` is for slow imports."""
+    """Run every planned adoption, `jobs` at a time, and end the workers."""
     options = started.options
     with contextlib.ExitStack() as cleanups:
         folder = Path(given_folder or cleanups.enter_context(tempfile.TemporaryDirectory(prefix="tck-")))
@@ -87,11 +86,12 @@ def run_adoptions(
             files[run.name].begin()
             progress.add(run.name, len(run.scenario_ids))
         most_workers = max(1, MAX_WORKERS // max(1, min(jobs, sum(run.can_be_copied for run in planned))))
+        stalls = cleanups.enter_context(MachineStalls())
         testbed_locks: dict[str, threading.Lock] = defaultdict(threading.Lock)
 
         def run_one(planned: PlannedRun, lock: threading.Lock) -> AdoptionRun:
             with lock:
-                finished = Publisher(started, planned, files[planned.name], progress, most_workers).run()
+                finished = Publisher(started, planned, files[planned.name], progress, stalls).run(most_workers)
             if not given_folder:
                 finished = replace(finished, envelope_path=None, stream_path=None)
             if finished.error and not started.is_closed:
@@ -102,8 +102,6 @@ def run_adoptions(
         futures = [
             runners.submit(run_one, run, testbed_locks[run.exclusive_key or f"own {run.name}"]) for run in planned
         ]
-        # Off the main thread, since Python may drop or wrap a Ctrl-C that comes during an import.
-        started.threads(1).submit(while_running)
         return RunResult(tuple(map(result_of, futures)), options)
 
 

@@ -7,13 +7,14 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
-from tck.conformance.patience import Patience
+from tck.conformance.waits import Waits
 from tck.core import values
 from tck.core.diagnosis import Situation, diagnose
-from tck.core.errors import Mismatch, ProviderFault, ScenarioError, call_raised
+from tck.core.errors import ProviderFault, ScenarioError
+from tck.core.failure import Failure, Mismatch, call_raised, failure_of
 from tck.core.flags import Flag, FlagSet
-from tck.core.harm import Diagnosis
 from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
+from tck.core.symptoms import Symptom
 from tck.core.values import same, show
 from tck.providers.harness import Tracking
 from tck.worker.debugger import now
@@ -30,13 +31,24 @@ class WrongAnswers(ProviderFault):
         self.mismatches = mismatches
 
 
-def expect(evaluation: Evaluation, holds: bool, expected: str, symptom: str, observed: str | None = None) -> None:
-    """Fail unless `holds`. Nothing holds of an evaluation from which an exception escaped."""
+def expect(
+    evaluation: Evaluation,
+    holds: bool,
+    expected: str,
+    symptom: Symptom,
+    subject: str = "",
+    observed: str | None = None,
+    place: str = "",
+) -> None:
+    """Fails the step unless `holds`. It always fails if an exception escaped from the evaluation.
+
+    `symptom` is what the step objects to. `diagnose` replaces it if something worse is wrong with the answer.
+    """
     if evaluation.raised or not holds:
         answer = observed if observed and not evaluation.raised and not evaluation.error_code else evaluation.answer
-        raise WrongAnswers(
-            [(evaluation, Mismatch(str(evaluation.request), expected, answer, symptom, frames=evaluation.frames))]
-        )
+        said = str(evaluation.error_code or "no error") if symptom is Symptom.WRONG_ERROR_CODE else ""
+        mismatch = Mismatch(str(evaluation.request), expected, answer, symptom, subject, said, evaluation.frames, place)
+        raise WrongAnswers([(evaluation, mismatch)])
 
 
 def expect_members(evaluation: Evaluation, structure: Any, wanted: dict[str, Any], name: str) -> None:
@@ -44,7 +56,7 @@ def expect_members(evaluation: Evaluation, structure: Any, wanted: dict[str, Any
     members = structure if isinstance(structure, dict) else {}
     wrong = {key: value for key, value in wanted.items() if key not in members or not same(members[key], value)}
     observed = f"{name} {show(structure)}" if structure else f"no {name} at all"
-    expect(evaluation, not wrong, f"{name} {show(wrong or wanted)}", f"the {name} is wrong or missing", observed)
+    expect(evaluation, not wrong, f"{name} {show(wrong or wanted)}", Symptom.DETAIL_WRONG, name, observed)
 
 
 def parsed(text: str, type: str) -> Any:
@@ -66,7 +78,9 @@ class ScenarioState(Session):
     tracked: Tracking | None = None
     # The sequence numbers of the events that came while a step initialised the provider again.
     reinitialisation: range | None = None
-    patience = Patience()
+    waits = Waits()
+    # Whether the latest wait ended in a timeout.
+    has_timed_out = False
     # Whether the backend is dead, or answers with no values. An outage shows in `control.stopped`.
     has_broken_backend = False
     _request: Request | None = None
@@ -117,18 +131,28 @@ class ScenarioState(Session):
     def evaluate(self, request: Request | None = None) -> Evaluation:
         return self.record(self.harness.evaluate([request or self.request])[0])
 
+    def wait(self, what: str, seconds: float, wait: Callable[[float], T], came: Callable[[T], bool]) -> T:
+        """Calls `wait` with the time limit that applies to `what`, and notes whether it timed out."""
+        began = now()
+        result = wait(self.waits.limit(what, seconds))
+        self.has_timed_out = not came(result)
+        self.waits.note(what, None if self.has_timed_out else now() - began)
+        return result
+
     def poll(
         self, what: str, ask: Callable[[], T], holds: Callable[[T], bool], share: float = 1, longest_pause: float = 0.05
     ) -> T:
-        """Ask until the answer holds or that share of the event timeout is over, and give the last answer."""
-        if self._earlier_flags and what == "answer":
-            what = "changed answer"
-        deadline, pause = now() + self.patience.seconds(what, self.timeouts.event) * share, 0.002
-        while not (came := holds(answer := ask())) and now() < deadline:
-            time.sleep(pause)
-            pause = min(pause * 2, longest_pause)
-        self.patience.note(what, came=came)
-        return answer
+        """Asks until the answer holds or that share of the event timeout is over, and returns the last answer."""
+
+        def ask_for(seconds: float) -> T:
+            deadline, pause = now() + seconds * share, 0.002
+            while not holds(answer := ask()) and now() < deadline:
+                time.sleep(pause)
+                pause = min(pause * 2, longest_pause)
+            return answer
+
+        what = "changed answer" if self._earlier_flags and what == "answer" else what
+        return self.wait(what, self.timeouts.event, ask_for, holds)
 
     def flag(self, key: str | None = None) -> Flag:
         """The chosen flag, or another, as the backend holds it now."""
@@ -156,16 +180,17 @@ class ScenarioState(Session):
             self._release()
             del self.observations[recorded:]
 
-    def diagnose(self, fault: ProviderFault) -> Diagnosis:
-        found = Diagnosis(fault.harm, (fault.symptom,))
+    def diagnose(self, fault: ProviderFault) -> Failure:
+        """The failure that a fault stands for. Of several wrong answers, it describes the most harmful."""
+        found = failure_of(fault)
         if isinstance(fault, WrongAnswers):
             answers = [seen for seen in self.observations if isinstance(seen, Evaluation)]
             in_trouble = self.has_broken_backend or self.control.stopped
             situation = Situation(
                 self.control.flags, self._earlier_flags, answers, in_trouble, self._harness.runtime().language
             )
-            each = (diagnose(evaluation, situation, mismatch.symptom) for evaluation, mismatch in fault.mismatches)
-            found = min(each, key=lambda diagnosis: diagnosis.harm.rank)
+            each = (diagnose(evaluation, situation, failure_of(mismatch)) for evaluation, mismatch in fault.mismatches)
+            found = min(each, key=lambda failure: failure.harm.rank)
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
 
     def _live_objects(self) -> tuple[Any, Any]:

@@ -229,7 +229,7 @@ class KnownDeviation:
 
     `scenarios` are ids or globs; each one that runs is expected to fail, unless it is `intermittent`. With a
     `capability` and no scenarios, the capability is withheld because of a bug and not by choice. With `harm`, a
-    failure that does worse is not excused.
+    failure that does worse is not excused. A hang or a crash is excused only by `harm="crash"`.
     """
 
     summary: str

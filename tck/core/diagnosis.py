@@ -9,10 +9,12 @@ from datetime import datetime
 from typing import Any
 
 from tck.core.answers import GENERAL_ERRORS
+from tck.core.failure import Failure
 from tck.core.flags import Flag, FlagSet
-from tck.core.harm import Diagnosis, Harm
+from tck.core.harm import Harm
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.redaction import leaves
+from tck.core.symptoms import Symptom
 from tck.core.values import same, show, type_of
 
 AFTER_A_RESTART = "after a shutdown and a new initialisation"
@@ -100,8 +102,11 @@ class Situation:
     language: str = "python"
 
 
-def diagnose(evaluation: Evaluation, situation: Situation, complaint: str) -> Diagnosis:
-    """The harm is the answer's, whatever the step looked at. Its `complaint` counts only if the value is right."""
+def diagnose(evaluation: Evaluation, situation: Situation, complaint: Failure) -> Failure:
+    """Works out the symptom and the harm of an answer that a step rejected.
+
+    `complaint` is what the step objected to. It stands only if nothing worse is wrong with the answer.
+    """
     request = evaluation.request
     due = expected_for(request, situation.flags)
     if evaluation.raised or evaluation.error_code:
@@ -109,18 +114,25 @@ def diagnose(evaluation: Evaluation, situation: Situation, complaint: str) -> Di
     elif due.is_error or not same(evaluation.value, due.value):
         found = _of_a_wrong_value(evaluation, due, situation)
     else:
-        found = Diagnosis(Harm.SIGNAL, (complaint,))
+        found = replace(complaint, harm=Harm.SIGNAL)
     if not due.is_met_by(evaluation):
-        if any(expected_for(request, flags).is_met_by(evaluation) for flags in situation.earlier_flags):
-            stale = "the old answer is still given after the flag has changed"
-            found = Diagnosis(found.harm, (*found.symptoms, stale) if evaluation.error_code else (stale,))
+        was_right = any(expected_for(request, flags).is_met_by(evaluation) for flags in situation.earlier_flags)
+        if was_right and found.symptom is not Symptom.GENERAL_ERROR:
+            found = Failure(Symptom.OLD_ANSWER, found.harm)
         elif any(_is_of_another_type(earlier, request) for earlier in situation.earlier_answers):
-            cached = "the answer changes once the flag has been served as another type"
-            found = Diagnosis(found.harm, (cached, *found.symptoms))
-        elif unusual := _UNUSUAL_IN_A_KEY.search(request.flag):
-            symptoms = ("keys with unusual characters reach another flag, or none", *found.symptoms)
-            found = Diagnosis(found.harm, symptoms, (_name_of(unusual[0]),))
-    return replace(found, circumstances=tuple(_circumstances(evaluation, situation)))
+            found = Failure(Symptom.ANSWER_DEPENDS_ON_EARLIER_TYPE, found.harm)
+        elif (unusual := _UNUSUAL_IN_A_KEY.search(request.flag)) and found.symptom is not Symptom.GENERAL_ERROR:
+            found = Failure(Symptom.UNUSUAL_KEY, found.harm, detail=_name_of(unusual[0]))
+    return replace(
+        found,
+        circumstances=tuple(_circumstances(evaluation, situation)),
+        request=request,
+        asked=complaint.asked,
+        expected=complaint.expected,
+        observed=complaint.observed,
+        place=complaint.place,
+        frames=complaint.frames,
+    )
 
 
 def _is_of_another_type(earlier: Evaluation, request: Request) -> bool:
@@ -128,64 +140,57 @@ def _is_of_another_type(earlier: Evaluation, request: Request) -> bool:
     return asked.flag == request.flag and asked.type != request.type and not (earlier.error_code or earlier.raised)
 
 
-def _of_an_error(evaluation: Evaluation, due: Expected, situation: Situation, complaint: str) -> Diagnosis:
+def _of_an_error(evaluation: Evaluation, due: Expected, situation: Situation, complaint: Failure) -> Failure:
     request, code = evaluation.request, evaluation.error_code
     if evaluation.raised and request.via == "client":
-        return Diagnosis(Harm.CRASH, (f"the client raises {evaluation.raised}",))
-    # What the provider raises, the client turns into the code default and GENERAL.
+        return Failure.of(Symptom.CLIENT_RAISES, said=evaluation.raised)
+    # The client turns what the provider raises into the code default and GENERAL.
     value_was_due = not (due.is_error or due.is_default or situation.is_in_trouble)
     harm = Harm.FALLBACK if value_was_due else Harm.SIGNAL
     if request.via == "client" and not any(same(evaluation.value, fine) for fine in (request.default, due.value)):
         harm = Harm.WRONG_VALUE
+    if evaluation.raised and situation.is_in_trouble:
+        return Failure(Symptom.BACKEND_FAILURE_RAISED, harm)
     if evaluation.raised or code in GENERAL_ERRORS:
         message = evaluation.raised.split(": ", 1)[-1] if evaluation.raised else str(evaluation.error_message or "")
-        symptom = f"it fails with {code or 'GENERAL'}: {message}".removesuffix(": ")
-        if evaluation.raised and situation.is_in_trouble:
-            return Diagnosis(harm, (symptom, "a failure of the backend is raised with no error code"))
-        return Diagnosis(harm, (symptom, complaint) if code and due.is_error else (symptom,))
+        return Failure(Symptom.GENERAL_ERROR, harm, str(code or "GENERAL"), message)
     if due.is_error or situation.is_in_trouble:
-        return Diagnosis(harm, (complaint,))
-    symptom = f"it gives {code} for a flag that it could serve"
+        return replace(complaint, harm=harm)
     if code == "TYPE_MISMATCH" and {type_of(due.value), request.type} == _NUMBERS:
-        pair = f"{type_of(due.value)} as {request.type}"
-        return Diagnosis(harm, ("a whole number is refused as the other type of number", symptom), (pair,))
-    return Diagnosis(harm, (symptom,))
+        return Failure(Symptom.NUMBER_REFUSED, harm, detail=f"{type_of(due.value)} as {request.type}")
+    return Failure(Symptom.NEEDLESS_ERROR, harm, str(code))
 
 
-def _of_a_wrong_value(evaluation: Evaluation, due: Expected, situation: Situation) -> Diagnosis:
+def _of_a_wrong_value(evaluation: Evaluation, due: Expected, situation: Situation) -> Failure:
     request, value = evaluation.request, evaluation.value
     flag = situation.flags.get(request.flag)
     is_default = same(value, request.default)
     harm = Harm.WRONG_VALUE
-    # The client would have refused it. JavaScript's checks no types.
+    # The client would have refused it. JavaScript's client checks no types.
     if request.via == "provider" and not _fits(value, request) and situation.language != "javascript":
         harm = Harm.SIGNAL if due.is_error or due.is_default else Harm.FALLBACK
     if flag is None:
-        return Diagnosis(harm, ("a flag that does not exist gives no error",))
+        return Failure(Symptom.SILENT_MISSING_FLAG, harm)
     if due.is_error:
-        pair = f"{flag.type} as {request.type}"
-        if is_default and request.type != "boolean":
-            return Diagnosis(harm, ("a wrong type gives the code default and no error",), (pair,))
-        return Diagnosis(harm, ("a flag is served as a type that it does not have",), (pair,))
+        symptom = Symptom.SILENT_MISMATCH if is_default and request.type != "boolean" else Symptom.WRONG_TYPE_SERVED
+        return Failure(symptom, harm, detail=f"{flag.type} as {request.type}")
     if is_default and situation.is_in_trouble:
-        return Diagnosis(harm, ("a failure of the backend gives the code default and no error",))
+        return Failure(Symptom.SILENT_BACKEND_FAILURE, harm)
     if any(earlier.request.tamper for earlier in situation.earlier_answers):
-        return Diagnosis(harm, ("a caller's change to a returned structure reaches later callers",))
+        return Failure(Symptom.CALLERS_EDIT_SHARED, harm)
     is_a_variant = any(same(value, variant) for variant in flag.variants.values())
     if not flag.enabled:
-        return Diagnosis(harm, ("a disabled flag is served" if is_a_variant else "the code default is not kept",))
-    # A wrong boolean is also the default, the other variant and some other flag's value.
-    is_boolean = isinstance(value, bool) and isinstance(due.value, bool)
-    readings = {
-        f"{show(due.value)} is served as {show(value)}": is_boolean,
-        "the code default is given with no error": is_default,
-        "the value is the one for another context": bool(flag.rules) and is_a_variant,
-        "another flag's value is served": any(
-            same(value, other.value) for other in situation.flags.values() if other is not flag and not other.rules
-        ),
-    }
-    symptoms = tuple(reading for reading, fits in readings.items() if fits)
-    return Diagnosis(harm, symptoms or (f"{flag.type} values come out changed",))
+        return Failure(Symptom.DISABLED_FLAG_SERVED if is_a_variant else Symptom.DEFAULT_NOT_KEPT, harm)
+    # A wrong boolean is also the default, the other variant and some other flag's value, so it shows none of those.
+    if isinstance(value, bool) and isinstance(due.value, bool):
+        return Failure(Symptom.WRONG_BOOLEAN, harm, f"{show(due.value)} is served as {show(value)}")
+    if is_default:
+        return Failure(Symptom.SILENT_DEFAULT, harm)
+    if flag.rules and is_a_variant:
+        return Failure(Symptom.OTHER_CONTEXTS_VALUE, harm)
+    if any(same(value, other.value) for other in situation.flags.values() if other is not flag and not other.rules):
+        return Failure(Symptom.OTHER_FLAGS_VALUE, harm)
+    return Failure(Symptom.VALUE_CHANGED, harm, flag.type)
 
 
 def _name_of(character: str) -> str:

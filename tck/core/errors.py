@@ -5,16 +5,11 @@ from __future__ import annotations
 import difflib
 import re
 import traceback
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from enum import IntEnum
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from tck.core.frames import frame_lines
-from tck.core.harm import Harm
-
-if TYPE_CHECKING:
-    from tck.core.observations import Call
+from tck.core.symptoms import Symptom
 
 _SEPARATORS = re.compile(r"[\s_-]")
 _LONGEST_WORD = 1000  # difflib indexes every character, and nothing this long is a typo of a name.
@@ -59,48 +54,24 @@ class ScenarioError(SetupError):
 
 
 class ProviderFault(AssertionError):
-    """The provider did something wrong. It fails the scenario, and the run goes on."""
+    """The provider did something wrong. It fails the scenario, and the run goes on.
 
-    harm = Harm.CRASH
+    The other arguments are those of the `Failure` that it becomes. Without them it is a crash, told by its first line.
+    """
 
-    @property
-    def symptom(self) -> str:
-        """What is wrong, in words that other failures with the same cause would share."""
-        return str(self).partition("\n")[0]
+    frames: tuple[str, ...] = ()
 
-
-class Mismatch(ProviderFault):
-    """A failed assertion, as what was asked, what was expected, and what was observed."""
-
-    def __init__(
-        self,
-        asked: str | None,
-        expected: str,
-        observed: str,
-        symptom: str,
-        harm: Harm = Harm.SIGNAL,
-        frames: Sequence[str] = (),
-    ) -> None:
-        lines = (("asked:   ", asked), ("expected:", expected), ("observed:", observed))
-        super().__init__("\n".join(f"{label} {text}" for label, text in lines if text) + frame_lines(frames))
-        self._symptom, self.harm, self.frames = symptom, harm, frames
-
-    @property
-    def symptom(self) -> str:
-        return self._symptom
-
-
-def call_raised(asked: str, expected: str, call: Call) -> Mismatch:
-    name = {"build": "constructor", "initialize": "initialisation"}.get(call.name, call.name)
-    observed, symptom = (f"its {name} {verb} {call.raised}" for verb in ("raised", "raises"))
-    return Mismatch(asked, expected, observed, symptom, Harm.CRASH, call.frames)
+    def __init__(self, message: str, symptom: Symptom = Symptom.CRASH, subject: str = "", said: str = "") -> None:
+        super().__init__(message)
+        self.symptom, self.subject = symptom, subject
+        self.said = said or (message.partition("\n")[0] if symptom is Symptom.CRASH else "")
 
 
 class Hang(ProviderFault):
     """A call did not return in time."""
 
     def __init__(self, what: str, seconds: float) -> None:
-        super().__init__(f"{what} did not return within {seconds:g} s")
+        super().__init__(f"{what} did not return within {seconds:g} s", Symptom.HANG, what[:1].lower() + what[1:])
         self.what = what
         self.seconds = seconds
 

@@ -1,9 +1,8 @@
-"""What a failure does to an application, and what was seen of its cause."""
+"""What a failure does to an application, and which harms a known deviation excuses."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable
-from dataclasses import dataclass
 from enum import Enum
 
 
@@ -42,14 +41,11 @@ HARM_MEANINGS = {
 }
 
 
-@dataclass(frozen=True)
-class Diagnosis:
-    """`symptoms` are the readings that the evidence allows, likeliest first, and `details` add to the first.
+def deviation_excuses(limit: Harm | None, harm: Harm) -> bool:
+    """Whether a known deviation with this `harm=`, or with none, excuses a failure that does this harm.
 
-    `circumstances` are whatever was out of the ordinary at the time.
+    A hang or a crash needs a deviation that says so. Otherwise any deviation would hide a new deadlock.
     """
-
-    harm: Harm
-    symptoms: tuple[str, ...]
-    details: tuple[str, ...] = ()
-    circumstances: tuple[str, ...] = ()
+    if harm is Harm.CRASH:
+        return limit is Harm.CRASH
+    return limit is None or harm.is_within(limit)

@@ -261,6 +261,12 @@ class Call:
 
 
 Observation = Evaluation | Event | Call
+_RECORDS: dict[str, type[Observation]] = {"evaluation": Evaluation, "event": Event, "call": Call}
+
+
+def observation_from_json(data: Any) -> Observation:
+    """Reads what `to_json` wrote. Raises ValueError if it is malformed."""
+    return _RECORDS[_one_of(data, "record", tuple(_RECORDS))].from_json(data)
 
 
 def _word(value: Any) -> str:

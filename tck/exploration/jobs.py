@@ -3,52 +3,31 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any
 
 from tck.backends import HttpStub, InProcess
-from tck.conformance.behave_runner import execute
+from tck.conformance.behave_runner import run_scenario
 from tck.conformance.options import RunOptions
-from tck.conformance.patience import Patience
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.promises import check_removal
-from tck.core.adoption import with_changes
+from tck.conformance.waits import Waits
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.diagnosis import request_for
+from tck.core.failure import Failure
 from tck.core.flags import CHANGING_FLAG
-from tck.core.harm import Harm
 from tck.core.observations import Context, Evaluation
+from tck.core.symptoms import Symptom
 from tck.exploration.steering import DELETION, lasting_traits, trait_of_assertion, traits_of_request, traits_of_step
 from tck.exploration.terms import BackendKind
 from tck.reference.provider import Store
-from tck.report.protocol import Status, StepRecord
+from tck.report.protocol import Status
+from tck.report.storing import redacted
 from tck.suite.compiling import parse_feature
 from tck.suite.declaration import Declaration
 from tck.suite.scenarios import EXTENSIONS, Scenario
-from tck.worker.debugger import now
 from tck.worker.host import Host
 from tck.worker.stack import Stack
-
-# A wait is cut short at this many times the longest that has ever come to a good end.
-_MARGIN = 4
-
-
-class _Haste(Patience):
-    """A wait in vain is the dearest thing in a search. What fails so is only a suspect, until it has had full time."""
-
-    def __init__(self, longest: float) -> None:
-        self.longest, self.has_run_out = longest, False
-        self.at_least: float | None = None
-        self._began = 0.0
-
-    def seconds(self, what: str, limit: float) -> float:
-        self._began = now()
-        return limit if self.at_least is None else min(limit, max(self.at_least, _MARGIN * self.longest))
-
-    def note(self, what: str, *, came: bool) -> None:
-        self.has_run_out |= not came
-        self.longest = max(self.longest, now() - self._began if came else 0)
 
 
 @dataclass
@@ -58,24 +37,13 @@ class _Opened:
     backend: contextlib.ExitStack
 
 
-class _Recorder:
-    def start_case(self, pickle_id: str, gate: StepRecord) -> None:
-        self.gate = gate
-
-    def finish_case(self, steps: Sequence[StepRecord], release: StepRecord, facts: Any) -> None:
-        self.records, self.facts = [*steps, release], facts
-
-
 def list_adoptions(host: Host) -> list[str]:
     return list(host.adoptions)
 
 
-def open_backend(host: Host, variable: str, call_seconds: float | None) -> dict[str, Any]:
+def open_backend(host: Host, variable: str) -> dict[str, Any]:
     """It stays open for the later jobs. Returns what `Terms` are made from."""
     adoption = host.adoptions[variable]
-    if call_seconds:
-        timeouts = replace(adoption.timeouts, call=min(adoption.timeouts.call, call_seconds))
-        adoption = with_changes(adoption, timeouts=timeouts)
     stack = Stack(host, adoption)
     plan = make_plan(host, stack, RunOptions(partial=True))
     with contextlib.ExitStack() as opened:
@@ -110,16 +78,20 @@ def _kind_of_backend(stack: Stack, declaration: Declaration) -> BackendKind:
     return "flagd" if stack.control.testbed and not isinstance(backend, HttpStub) else "vendor"
 
 
-def run_gherkin(host: Host, text: str, at_least: float | None, longest: float) -> dict[str, Any]:
-    """The failure of the text's one scenario, if any. With `at_least` seconds, waits are cut short."""
-    file = parse_feature(text, f"{EXTENSIONS}/explored.feature")
-    haste = _Haste(longest)
-    haste.at_least = at_least
-    failure = _run(host, replace(host.memory[_Opened].plan, files=(file,)), file.scenarios[0], haste)
-    return {"failure": failure, "longest": haste.longest}
+def run_gherkin(host: Host, text: str, short: float | None) -> dict[str, Any]:
+    """Runs the text's one scenario. With `short`, no wait takes more seconds than that."""
+    file, waits = parse_feature(text, f"{EXTENSIONS}/explored.feature"), _waits(short)
+    sighting = _run(host, replace(host.memory[_Opened].plan, files=(file,), waits=waits), file.scenarios[0])
+    return {"sighting": sighting, "longest": waits.longest}
 
 
-def run_deviations(host: Host, at_least: float) -> dict[str, Any]:
+def _waits(short: float | None) -> Waits:
+    waits = Waits(short)
+    waits.expects_timeouts = True
+    return waits
+
+
+def run_deviations(host: Host, short: float) -> dict[str, Any]:
     """How the scenarios fail that deviations name, and the traits of the flags that the backend cannot serve."""
     opened: _Opened = host.memory[_Opened]
     plan, deviations = opened.plan, []
@@ -129,9 +101,7 @@ def run_deviations(host: Host, at_least: float) -> dict[str, Any]:
             # No generated scenario has a backend that stalls, and waiting for one is slow.
             is_slow = any("nothing at all" in step.text for step in scenario.steps)
             if deviation in plan.deviations_naming(scenario) and not is_slow:
-                haste = _Haste(0)
-                haste.at_least = at_least
-                failures.append(_run(host, plan, scenario, haste))
+                failures.append(_run(host, replace(plan, waits=_waits(short)), scenario))
         summary = host.redactor.text(deviation.summary)
         is_unseen = bool(failures) and not any(failures)
         deviations.append(
@@ -154,38 +124,27 @@ def check_that_flags_go(host: Host) -> None:
     check_removal(host.memory[_Opened].plan.stack)
 
 
-def _run(host: Host, plan: RunPlan, scenario: Scenario, haste: _Haste) -> dict[str, Any] | None:
-    recorder = _Recorder()
-    execute(host, replace(plan, scenarios=[scenario], patience=haste), host.memory[_Opened].declaration, recorder)
-    records = recorder.records
-    position = next((number for number, record in enumerate(records) if record.status > Status.SKIPPED), None)
-    if position is None:
-        if scenario.is_extension and recorder.gate.status is not Status.PASSED and not plan.deviations_naming(scenario):
-            raise AssertionError(f"A generated scenario was not admitted: {recorder.gate.message}")
+def _run(host: Host, plan: RunPlan, scenario: Scenario) -> dict[str, Any] | None:
+    """Returns the attempt and the traits of its failure, or None if it passed."""
+    attempt = run_scenario(plan, host.memory[_Opened].declaration, scenario)
+    for crash in plan.stack.harness.late_crashes():
+        attempt = attempt.with_failure(Failure.of(Symptom.LATE_CRASH), crash.message)
+    if not attempt.failures or attempt.failed_step is None:
+        gate = attempt.steps[0]
+        if scenario.is_extension and gate.status is not Status.PASSED and not plan.deviations_naming(scenario):
+            raise AssertionError(f"A generated scenario was not admitted: {gate.message}")
         return None
-    message, steps = records[position].message or "", scenario.steps[: position + 1]
+    steps = scenario.steps[: attempt.failed_step]
     traits: set[str] = set()
     for step in steps:
         traits |= traits_of_step(step.text, traits)
         if step.text == "these flags are changed together" and any(not any(row[1:]) for row in (step.table or ())[1:]):
             traits.add(DELETION)
-    answers = [
-        seen for record in records[: position + 1] for seen in record.observations if isinstance(seen, Evaluation)
-    ]
-    first_line = message.partition("\n")[0]
-    wrong = next((answer for answer in reversed(answers) if first_line.endswith(f" {answer.request}")), None)
-    if wrong:
-        traits |= traits_of_request(wrong.request, plan.stack.control.flags) | lasting_traits(
-            a.request for a in answers
-        )
-    elif position < len(scenario.steps):
+    if request := attempt.failures[0].request:
+        seen = (seen for record in attempt.steps for seen in record.observations)
+        traits |= traits_of_request(request, plan.stack.control.flags)
+        traits |= lasting_traits(answer.request for answer in seen if isinstance(answer, Evaluation))
+    elif attempt.failed_step <= len(scenario.steps):
         traits.add(trait_of_assertion(steps[-1].text))
-    return {
-        "message": host.redactor.text(message),
-        "harm": recorder.facts.get("harm", Harm.UNKNOWN),
-        "symptoms": [host.redactor.text(symptom) for symptom in recorder.facts.get("symptoms", ())],
-        "traits": sorted(traits),
-        "ran_out": haste.has_run_out or "did not return within" in first_line,
-        "step": position if position < len(scenario.steps) else None,
-        "request": wrong and str(wrong.request),
-    }
+    stored = redacted(attempt.without_observations(), host.redactor, frozenset())
+    return {"attempt": stored.to_json(), "traits": sorted(traits)}

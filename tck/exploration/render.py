@@ -64,7 +64,7 @@ def feature_text(explorations: Sequence[Exploration], seed: int) -> str:
     scenarios = []
     for one in explorations:
         if one.finding:
-            comments = "".join(f"  # {one_line(line)}\n" for line in one.finding.failure.message.splitlines()[:3])
+            comments = "".join(f"  # {one_line(line)}\n" for line in one.finding.sighting.message.splitlines()[:3])
             scenarios.append(f"\n{comments}{one.finding.script.gherkin(f'Found on {one.name} with seed {seed}')}")
     head = f"{FIRST_LINE}.\nFeature: Explored\n  Quality: a generated scenario, within what the provider declares.\n"
     return head + "".join(scenarios)
@@ -85,18 +85,18 @@ def _one(one: Exploration, seed: int, *, is_written: bool) -> Iterator[Block]:
         yield Line("Steered around:")
         yield Items([f"{why}: {shortened('; '.join(what), 300)}" for why, what in one.avoided.items()])
     for message in one.doubts[:3]:
-        yield Line("This failure did not repeat:", "doubt")
+        yield Line("Unsteady: this failure did not repeat in a fresh process.", "doubt")
         yield Verbatim(message)
     parts = [counted(one.counts[f"{noun}s"], noun) for noun in ("answer", "change", "outage", "restart")]
     tried = f"{counted(one.counts['scenarios'], 'scenario')} passed, with {', '.join(parts[:-1])} and {parts[-1]}"
     tried += f", and {one.passed_over:,} could not be judged" * bool(one.passed_over)
     tried += f" (seed {seed}, {one.seconds:.0f} s)."
     if one.finding:
-        failure, lines = one.finding.failure, feature_text([one], seed).splitlines()
+        failure, lines = one.finding.sighting.failure, feature_text([one], seed).splitlines()
         if is_written:
             lines = [shortened(line, 300) for line in lines[:_MAX_LINES]] + ["…"] * (len(lines) > _MAX_LINES)
         yield Verbatim("\n".join(line for line in lines if not line.startswith("  # ")))
-        yield Verbatim(failure.message)
+        yield Verbatim(one.finding.sighting.message)
         if meaning := HARM_MEANINGS.get(failure.harm):
             yield Line(f"Harm: {failure.harm}. The application {meaning}.")
         yield Line(f"{one.name}: a failure, which repeated in a new process. Before it, {tried}", "bad")
@@ -111,9 +111,8 @@ def explore_json(explorations: Sequence[Exploration], seed: int, file: str | Non
     def failure_of(one: Exploration) -> FailureJson | None:
         if one.finding is None:
             return None
-        failure, feature = one.finding.failure, feature_text([one], seed)
-        symptom = next(iter(failure.symptoms), None)
-        return FailureJson(message=failure.message, harm=failure.harm, symptom=symptom, feature=feature)
+        message, failure = one.finding.sighting.message, one.finding.sighting.failure
+        return FailureJson(message=message, harm=failure.harm, symptom=failure.text, feature=feature_text([one], seed))
 
     adoptions = [
         ExplorationJson(

@@ -5,31 +5,34 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tck.core.harm import Harm
+from tck.conformance.stalls import MachineStalls
+from tck.core.failure import Failure
+from tck.core.symptoms import Symptom
 from tck.exploration import jobs
 from tck.exploration.script import Script
-from tck.exploration.steering import Failure
+from tck.exploration.steering import Sighting
+from tck.report.attempt import Attempt
 from tck.worker.pool import Worker, WorkerDied, WorkerPool, must_survive
 
-# How long a call may take, until that has proved too little. A confirmation gives the adoption's own time.
-_CALL_SECONDS = 3
+# While shrinking, a wait is given this many times the longest that has succeeded, and at least this many seconds.
+_MARGIN, _SHORTEST_WAIT = 4, 0.02
 
 
 class Runner:
-    """One worker at a time, as two may not share a backend. A new one has nothing left from earlier scenarios."""
+    """Runs scripts on one worker at a time, since two may not share a backend."""
 
-    def __init__(self, pool: WorkerPool, target: str, variable: str, worker: Worker | None = None) -> None:
-        self.call_seconds: float | None = _CALL_SECONDS
-        self._pool, self._target, self._variable, self._worker = pool, target, variable, worker
+    def __init__(
+        self, pool: WorkerPool, stalls: MachineStalls, target: str, variable: str, worker: Worker | None = None
+    ) -> None:
+        self._pool, self._stalls, self._target, self._variable, self._worker = pool, stalls, target, variable, worker
         self._facts: dict[str, Any] | None = None
         self._longest_wait = 0.0
 
-    def open(self, *, in_full: bool = False) -> dict[str, Any]:
+    def open(self) -> dict[str, Any]:
         if self._facts is None:
             self._worker = self._worker or self._pool.spawn(self._target)
             with must_survive(self._target):
-                seconds = None if in_full else self.call_seconds
-                self._facts = self._worker.call(jobs.open_backend, variable=self._variable, call_seconds=seconds)
+                self._facts = self._worker.call(jobs.open_backend, variable=self._variable)
         return self._facts
 
     def close(self) -> None:
@@ -42,30 +45,29 @@ class Runner:
         assert self._worker
         return self._worker.call(job, **arguments)
 
-    def run(self, script: Script, wait: float | None, meanwhile: Callable[[], object] = lambda: None) -> Failure | None:
-        """With no `wait`, it has all the time that the adoption allows."""
+    def run(
+        self, script: Script, meanwhile: Callable[[], object] = lambda: None, *, is_shrinking: bool = False
+    ) -> Sighting | None:
+        """Returns None if it passed. Only while shrinking are timeouts shortened."""
         scale, text = self.open()["scale"], f"Feature: Explored\n{script.gherkin('Generated')}"
+        short = max(_SHORTEST_WAIT * scale, _MARGIN * self._longest_wait) if is_shrinking else None
         assert self._worker
-        self._worker.start(jobs.run_gherkin, text=text, at_least=wait and wait * scale, longest=self._longest_wait)
+        self._worker.start(jobs.run_gherkin, text=text, short=short)
         meanwhile()
         try:
             result = self._worker.finish()
         except WorkerDied as death:
             self.close()
-            return Failure(f"The process {death.how}.", Harm.CRASH, ("it ends the process",))
-        self._longest_wait = result["longest"]
-        return result["failure"] and failure_from(result["failure"])
+            return Sighting(
+                Attempt.skipped(0).with_failure(Failure.of(Symptom.PROCESS_ENDS), f"The process {death.how}.")
+            )
+        self._longest_wait = max(self._longest_wait, result["longest"])
+        return self.sighting(result["sighting"]) if result["sighting"] else None
 
-    def run_afresh(self, script: Script, wait: float | None = None) -> Failure | None:
+    def run_alone(self, script: Script) -> Sighting | None:
+        """Runs it in a fresh process."""
         self.close()
-        self.open(in_full=wait is None)
-        return self.run(script, wait)
+        return self.run(script)
 
-
-def failure_from(data: dict[str, Any]) -> Failure:
-    typed: dict[str, Any] = {
-        "harm": Harm(data["harm"]),
-        "symptoms": tuple(data["symptoms"]),
-        "traits": frozenset(data["traits"]),
-    }
-    return Failure(**data | typed)
+    def sighting(self, data: dict[str, Any]) -> Sighting:
+        return Sighting(self._stalls.added_to(Attempt.from_json(data["attempt"])), frozenset(data["traits"]))

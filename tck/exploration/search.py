@@ -9,23 +9,27 @@ from collections import Counter, deque
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 
+from tck.conformance.stalls import MachineStalls
 from tck.core.errors import Exit, SetupError
 from tck.core.evidence import Evidence
 from tck.exploration import jobs, machine
 from tck.exploration.actions import Action, Ask
-from tck.exploration.runner import Runner, failure_from
+from tck.exploration.runner import Runner
 from tck.exploration.script import Script
 from tck.exploration.shrinking import Case, OutOfTime, shrink
-from tck.exploration.steering import DELETION, Failure, Steering
+from tck.exploration.steering import DELETION, Sighting, Steering
 from tck.exploration.terms import Terms
 from tck.exploration.writing import write
 from tck.files.documents import canonical_flags
+from tck.report.attempt import AttemptResult
+from tck.report.outcome import outcome_of
+from tck.report.report import Outcome
 from tck.worker.pool import WorkerPool, must_survive
 
-# The least that a wait is given in the search and in shrinking. A confirmation gives full time.
-_SEARCH_WAIT, _SHRINK_WAIT = 2.5, 0.02
+# A known deviation's scenario is expected to fail, so its waits need only let what is on its way arrive.
+_WAIT_OF_A_DEVIATION = 0.3
+# A quarter of the default time for a whole search.
 _SHRINK_SECONDS = 6
-_ATTEMPTS_AT_A_RACE = 3
 # How many scenarios are kept, for a fault that builds up over them.
 _RECENT = 12
 
@@ -33,13 +37,13 @@ _RECENT = 12
 @dataclass(frozen=True)
 class Finding:
     script: Script
-    failure: Failure
+    sighting: Sighting
 
 
 @dataclass
 class Exploration:
     """`counts` are of the scenarios that passed. Those that were `passed_over` met a known deviation, or a backend
-    that would not take their flags. `doubts` are failures that did not repeat."""
+    that would not take their flags. `doubts` are the messages of unsteady failures."""
 
     name: str
     counts: Counter[str] = field(default_factory=Counter)
@@ -66,7 +70,7 @@ def explore(
 ) -> list[Exploration]:
     """The target's adoptions share the time, one after another."""
     began, found = time.monotonic(), []
-    with WorkerPool() as pool:
+    with WorkerPool() as pool, MachineStalls() as stalls:
         first = pool.spawn(target)
         with must_survive(target):
             variables = first.call(jobs.list_adoptions)
@@ -75,7 +79,7 @@ def explore(
             deadline = seconds and now + max(seconds - (now - began), seconds / len(variables) / 2) / (
                 len(variables) - position
             )
-            with contextlib.closing(Runner(pool, target, variable, None if position else first)) as runner:
+            with contextlib.closing(Runner(pool, stalls, target, variable, None if position else first)) as runner:
                 found.append(_Search(runner, note).run(seed, examples, deadline))
     return found
 
@@ -101,10 +105,10 @@ class _Search:
     def _learn_deviations(self, scale: float) -> set[str]:
         """Returns the capabilities of those that did not show this time."""
         with must_survive(f"{self._result.name}: running the scenarios of its known deviations"):
-            known = self._runner.call(jobs.run_deviations, at_least=0.3 * scale)
+            known = self._runner.call(jobs.run_deviations, short=_WAIT_OF_A_DEVIATION * scale)
         for deviation in known["deviations"]:
             for failure in deviation["failures"]:
-                self._steering.learn(failure_from(failure), deviation["summary"])
+                self._steering.learn(self._runner.sighting(failure), deviation["summary"])
             if deviation["withholds"]:
                 self._result.avoided[deviation["summary"]] = [deviation["withholds"]]
         for traits, why in known["unserved"]:
@@ -152,61 +156,62 @@ class _Search:
             meanwhile()
             return True
         try:
-            failure = self._runner.run(script, _SEARCH_WAIT, meanwhile)
+            sighting = self._runner.run(script, meanwhile)
         except SetupError as error:
             if not _is_a_refusal(error) or self._terms.backend == "model":
                 raise
             self._refusal = error
             self._runner.close()
             return True
-        if failure:
-            return self._look_into(case, script, failure)
+        if sighting:
+            return self._look_into(case, script, sighting)
         self._result.counts += script.counts + Counter(scenarios=1)
         return False
 
     def _write(self, case: Case) -> Script:
         return write(case.actions, replace(self._terms, declared=case.declared), self._steering)
 
-    def _look_into(self, case: Case, script: Script, failure: Failure) -> bool:
-        """Returns whether it is a known deviation's."""
+    def _look_into(self, case: Case, script: Script, first: Sighting) -> bool:
+        """Shrinks a failure and repeats it alone. Returns whether it could not be judged."""
         self._note(f"{self._result.name}: a scenario failed, and is being shrunk")
-        whole = _up_to(failure, case, script)
-        small, seen = self._shrink(whole, failure, self._runner.run)
+        whole = _up_to(first, case, script)
+        small, seen = self._shrink(whole, first, lambda script: self._runner.run(script, is_shrinking=True))
         if self._is_known(seen):
             return True
         # In a used process, a scenario may fail only because of what went before it.
         longer = replace(case, actions=(*itertools.chain.from_iterable(self._recent), *whole.actions))
-        for candidate in [small, whole, longer][: 3 if self._recent and not failure.ran_out else 2]:
-            if confirmed := self._confirm(candidate):
-                if candidate is not small and not confirmed.ran_out:
-                    candidate, confirmed = self._shrink(candidate, confirmed, lambda s, _: self._runner.run_afresh(s))
-                if self._is_known(confirmed):
-                    return True
-                if DELETION in confirmed.traits and self._terms.backend == "vendor":
-                    self._runner.call(jobs.check_that_flags_go)
-                self._result.finding = Finding(self._write(candidate), confirmed)
-                return False
-        if failure.ran_out:  # It passed in the time that its adoption allows, and is only slower than was hoped.
-            self._runner.call_seconds = None
+        results = [first.attempt.result()]
+        for candidate in [small, whole, longer][: 3 if self._recent and first.failure.wait is None else 2]:
+            again = self._runner.run_alone(self._write(candidate))
+            result = again.attempt.result() if again else AttemptResult.PASSED
+            if again and result is AttemptResult.FAILED:
+                return self._report(candidate, again, is_small=candidate is small)
+            results += [result] if candidate is whole else []
+        outcome = outcome_of(results)
+        if outcome is Outcome.PASSED:
             self._result.counts += self._write(whole).counts + Counter(scenarios=1)
-        else:
-            self._result.doubts.append(failure.message)
+        elif outcome is not Outcome.NOT_TESTED:
+            self._result.doubts.append(first.message)
+        return outcome is Outcome.NOT_TESTED
+
+    def _report(self, case: Case, sighting: Sighting, *, is_small: bool) -> bool:
+        """Makes a finding of a failure that repeated, unless it is a known deviation's. Returns whether it is."""
+        if not is_small and sighting.failure.wait is None:
+            case, sighting = self._shrink(case, sighting, self._runner.run_alone)
+        if self._is_known(sighting):
+            return True
+        if DELETION in sighting.traits and self._terms.backend == "vendor":
+            self._runner.call(jobs.check_that_flags_go)
+        self._result.finding = Finding(self._write(case), sighting)
         return False
 
-    def _confirm(self, case: Case) -> Failure | None:
-        script = self._write(case)
-        attempts = _ATTEMPTS_AT_A_RACE if "@concurrency" in script.tags else 1
-        return next(filter(None, (self._runner.run_afresh(script) for _ in range(attempts))), None)
-
-    def _is_known(self, failure: Failure) -> bool:
-        if summary := self._steering.deviation_behind(failure):
-            self._steering.avoid(failure.traits, summary)
+    def _is_known(self, sighting: Sighting) -> bool:
+        if summary := self._steering.deviation_behind(sighting):
+            self._steering.avoid(sighting.traits, summary)
         return summary is not None
 
-    def _shrink(
-        self, case: Case, failure: Failure, run: Callable[[Script, float], Failure | None]
-    ) -> tuple[Case, Failure]:
-        deadline, outcomes, latest = time.monotonic() + _SHRINK_SECONDS, {}, failure
+    def _shrink(self, case: Case, first: Sighting, run: Callable[[Script], Sighting | None]) -> tuple[Case, Sighting]:
+        deadline, outcomes, latest = time.monotonic() + _SHRINK_SECONDS, {}, first
 
         def attempt(candidate: Case) -> Case | None:
             nonlocal latest
@@ -215,13 +220,13 @@ class _Search:
             script = self._write(candidate)
             if (text := script.gherkin("")) not in outcomes:
                 try:
-                    outcomes[text] = run(script, _SHRINK_WAIT) if script.lines else None
+                    outcomes[text] = run(script) if script.lines else None
                 except SetupError as error:
                     if not _is_a_refusal(error):
                         raise
                     outcomes[text] = None
-            # A wrong answer must not shrink into a wait that was merely cut short.
-            if (found := outcomes[text]) is None or (found.ran_out and not failure.ran_out):
+            # A wrong answer must not shrink into a timeout that was shortened.
+            if (found := outcomes[text]) is None or (found.attempt.timed_out and not first.attempt.timed_out):
                 return None
             latest = found
             return _up_to(found, candidate, script)
@@ -233,12 +238,13 @@ def _is_a_refusal(error: SetupError) -> bool:
     return error.message in ("The backend's seed failed.", "The backend's change failed.")
 
 
-def _up_to(failure: Failure, case: Case, script: Script) -> Case:
-    """Without what comes after the step that failed, or after the last question about its flag."""
-    if failure.step is None:
+def _up_to(sighting: Sighting, case: Case, script: Script) -> Case:
+    """The case without what comes after the step that failed, or after the last question about its flag."""
+    attempt = sighting.attempt
+    if not attempt.failed_step or attempt.failed_step == len(attempt.steps) - 1:
         return case
-    *earlier, last = case.actions[: script.sources[failure.step] + 1]
+    *earlier, last = case.actions[: script.sources[attempt.failed_step - 1] + 1]
     if isinstance(last, Ask) and last.rounds == 1:
-        asked = [number for number, request in enumerate(last.requests) if str(request) == failure.request]
+        asked = [number for number, request in enumerate(last.requests) if request == attempt.failures[0].request]
         last = replace(last, requests=last.requests[: asked[-1] + 1]) if asked else last
     return replace(case, actions=(*earlier, last))

@@ -9,12 +9,14 @@ from datetime import datetime
 from typing import Any
 
 from tck.core.diagnosis import expected_for
+from tck.core.failure import Failure
 from tck.core.flags import TARGETING_KEY, FlagSet
-from tck.core.harm import Harm
+from tck.core.harm import deviation_excuses
 from tck.core.observations import Request
 from tck.core.values import type_of
 from tck.exploration.tables import ROUND
 from tck.exploration.terms import MAX_INT32, is_plain, needs_of_key, parts
+from tck.report.attempt import Attempt
 
 DELETION, SECOND_SHUTDOWN = "a deletion", "a second shutdown"
 _SHUTDOWN = "a shutdown"
@@ -45,20 +47,20 @@ _ASSERTIONS = {
 
 
 @dataclass(frozen=True)
-class Failure:
-    """`traits` are whatever was out of the ordinary in the question that failed, and before it.
+class Sighting:
+    """An attempt that failed. `traits` are whatever was unusual in the question that failed, and before it."""
 
-    With `ran_out`, it was a wait that ended or a call that hung, and more time might have helped.
-    """
-
-    message: str
-    harm: Harm
-    symptoms: tuple[str, ...] = ()
+    attempt: Attempt
     traits: frozenset[str] = frozenset()
-    ran_out: bool = False
-    # The position of the step that failed, and its request, as text.
-    step: int | None = None
-    request: str | None = None
+
+    @property
+    def failure(self) -> Failure:
+        assert self.attempt.failure
+        return self.attempt.failure
+
+    @property
+    def message(self) -> str:
+        return self.attempt.message or self.failure.text
 
 
 @dataclass
@@ -66,12 +68,12 @@ class Steering:
     """`avoided` maps each set of traits that must not come together to the reason: mostly a deviation's summary."""
 
     avoided: dict[frozenset[str], str] = field(default_factory=dict)
-    _known: list[tuple[Failure, str]] = field(default_factory=list)
+    _known: list[tuple[Sighting, str]] = field(default_factory=list)
 
-    def learn(self, failure: Failure, summary: str) -> None:
+    def learn(self, sighting: Sighting, summary: str) -> None:
         """From a scenario that a deviation names."""
-        self._known.append((failure, summary))
-        self.avoid(failure.traits, summary)
+        self._known.append((sighting, summary))
+        self.avoid(sighting.traits, summary)
 
     def avoid(self, traits: frozenset[str], why: str) -> None:
         telling = frozenset(trait for trait in traits if not trait.startswith(_ORDINARY))
@@ -84,13 +86,14 @@ class Steering:
     def allows(self, traits: Set[str]) -> bool:
         return not any(avoided <= traits for avoided in self.avoided)
 
-    def deviation_behind(self, failure: Failure) -> str | None:
+    def deviation_behind(self, sighting: Sighting) -> str | None:
         """For a failure that has been shrunk, so that its traits are those that it needs."""
         for known, summary in self._known:
-            is_simpler = bool(failure.traits) and failure.traits <= known.traits
-            is_akin = bool(_families(failure.traits) & _families(known.traits)) or not known.traits
-            looks_alike = not set(failure.symptoms).isdisjoint(known.symptoms)
-            if (is_simpler and (looks_alike or failure.harm.is_within(known.harm))) or (is_akin and looks_alike):
+            is_simpler = bool(sighting.traits) and sighting.traits <= known.traits
+            is_akin = bool(_families(sighting.traits) & _families(known.traits)) or not known.traits
+            looks_alike = sighting.failure.text == known.failure.text
+            is_no_worse = deviation_excuses(known.failure.harm, sighting.failure.harm)
+            if (is_simpler and (looks_alike or is_no_worse)) or (is_akin and looks_alike):
                 return summary
         return None
 

@@ -45,6 +45,14 @@ class Tracking:
     style: Style = "sync"
 
 
+@dataclass(frozen=True)
+class LateCrash:
+    """A crash of work that a provider left running. `scenario` is the id of the one in which it was built."""
+
+    scenario: str
+    message: str
+
+
 class Harness(ABC):
     """Holds a provider from `build` to `release`, and perhaps a second that `swap` has set aside.
 
@@ -53,6 +61,8 @@ class Harness(ABC):
     """
 
     can_debug = False
+    # The id of the scenario that is running. Providers that are built from now on belong to it.
+    scenario = ""
 
     @abstractmethod
     def runtime(self) -> Runtime: ...
@@ -145,6 +155,14 @@ class Harness(ABC):
     @abstractmethod
     def release(self) -> Call | None:
         """Shut the provider down, unless a step has, and forget it."""
+
+    @abstractmethod
+    def late_crashes(self) -> list[LateCrash]:
+        """The crashes of released providers since the last call."""
+
+    def startup_seconds(self, began: float, ended: float) -> float:
+        """For how long the runtime was still starting up between these monotonic times, if it measures that."""
+        return 0
 
     def set_context(self, context: Context | None, wait: float) -> Call:
         """Begin a change to this context, if one is given, and wait that long at most for every change to end.

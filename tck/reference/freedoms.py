@@ -347,6 +347,8 @@ class HookRaises(ReferenceProvider):
 class KeepsToOfrepsDocument(NetworkedProvider):
     """Refuses the reasons and the lists that OFREP's OpenAPI document does not allow."""
 
+    needs_listed_reasons = True
+
     def details(self, answer: Body, type: FlagType, default: Any) -> Details:
         is_listed = answer.get("reason") in ("STATIC", "TARGETING_MATCH", "SPLIT", "DISABLED", "UNKNOWN", "STALE")
         if not is_listed or isinstance(answer.get("value"), list):

@@ -11,7 +11,7 @@ from tck.core.values import show
 from tck.report.problems import Code, clipped
 from tck.report.protocol import Status
 from tck.report.report import StepResult
-from tck.report.stream import Attempt, Message, RecordedResult, Stream
+from tck.report.stream import Message, RecordedResult, StartedCase, Stream
 from tck.suite.compiling import ExpansionBudget, cost_of
 from tck.suite.scenarios import Scenario, plain_uri, scenarios_of
 
@@ -168,8 +168,8 @@ class Accounts:
     def _pickle_step_ids(self, scenario: Scenario) -> list[str]:
         return [step["id"] for step in self.stream.pickles[scenario.pickle_id].body.get("steps") or ()]
 
-    def _last_attempts(self, planned: Mapping[str, Scenario]) -> list[Attempt]:
-        by_case: dict[str, list[Attempt]] = defaultdict(list)
+    def _last_attempts(self, planned: Mapping[str, Scenario]) -> list[StartedCase]:
+        by_case: dict[str, list[StartedCase]] = defaultdict(list)
         for attempt in self.stream.attempts.values():
             if attempt.case_id in planned:
                 by_case[attempt.case_id].append(attempt)
@@ -184,7 +184,7 @@ class Accounts:
                 )
         return [attempts[-1] for attempts in by_case.values()]
 
-    def _check_attempts(self, scenario: Scenario, attempts: list[Attempt]) -> None:
+    def _check_attempts(self, scenario: Scenario, attempts: list[StartedCase]) -> None:
         *earlier, last = attempts
         for attempt in attempts:
             if not attempt.finished:
@@ -198,7 +198,7 @@ class Accounts:
         if last.will_be_retried:
             self._add(Code.CASE_UNFINISHED, last.line, f"{_id(scenario)} was to be retried, and never started again.")
 
-    def _execution(self, case: Any, attempt: Attempt) -> Execution:
+    def _execution(self, case: Any, attempt: StartedCase) -> Execution:
         scenario, planned = self.scenarios[case["pickleId"]], case.get("testSteps") or ()
         written = dict(zip(self._pickle_step_ids(scenario), scenario.steps, strict=True))
         steps, status, line = [], Status.UNKNOWN, attempt.line

@@ -25,11 +25,14 @@ from pydantic.alias_generators import to_camel
 from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypeAliasType, TypedDict  # Before Python 3.12, pydantic accepts no other.
 
+from tck.core.failure import Failure, Wait
 from tck.core.harm import Harm
 from tck.core.observations import Call, Context, Evaluation, Event, EventKind, Observation, Request, Style, Via
+from tck.core.symptoms import Symptom
 from tck.core.values import FlagType, decode
 from tck.files.lines import parse_line
 from tck.files.models import first_error
+from tck.report.attempt import AttemptResult
 from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE
 from tck.suite.requirements import Level
 
@@ -55,7 +58,7 @@ class DeviationFacts(BaseModel):
     unmatched: tuple[str, ...] = Field((), description="Other patterns that match nothing.")
     retired: tuple[str, ...] = Field((), description="Patterns that name only retired scenarios.")
     intermittent: bool = False
-    harm: Harm | None = Field(None, description="The worst that it excuses. Without it, it excuses any failure.")
+    harm: Harm | None = Field(None, description="The worst that it excuses. Only `crash` excuses a crash.")
 
 
 @with_config(_tolerant())
@@ -108,35 +111,6 @@ class RunFacts(BaseModel):
     )
     tested: Tested | SkipJsonSchema[None] = Field(None, description="An older release left it out.")
     retired: dict[str, str] = Field({}, description="Retired ids that --only named, each with what ran in its place.")
-
-
-class ScenarioFacts(BaseModel):
-    """Scenario attachment.
-
-    The body of application/vnd.provider-tck.scenario.v1+json. A scenario has one. Empty and false members are left out.
-    """
-
-    model_config = _tolerant("id", "fingerprint")
-
-    # These four are for other readers. We work them out from the pickle and the declaration, and take nobody's word.
-    id: str = ""
-    fingerprint: str = Field(default="", pattern="^[0-9a-f]{16}$", description="Of the steps and their arguments.")
-    level: Level | None = None
-    missing_capabilities: tuple[str, ...] = Field(default=(), description="Why the capability gate skipped it.")
-
-    harm: Harm = Field(default=Harm.UNKNOWN, description="What its failure does to an application.")
-    symptoms: tuple[str, ...] = Field(default=(), description="The readings of its failure, likeliest first.")
-    details: tuple[str, ...] = Field(default=(), description="They add to the first symptom.")
-    circumstances: tuple[str, ...] = Field(default=(), description="What was out of the ordinary when it failed.")
-    missing_flags: tuple[str, ...] = Field(default=(), description="Why it was not tested.")
-    repeated_because: OptionalText = Field(
-        default=None,
-        description="An earlier attempt failed for a reason that may be the backend's. "
-        "These results are the last attempt's.",
-    )
-    base_context_added: bool = Field(
-        default=False, description="It meant to ask without a context or targeting key, and could not."
-    )
 
 
 class _Members(TypedDict):
@@ -269,6 +243,85 @@ ObservationAttachment = Annotated[
         "The body of application/vnd.provider-tck.observation.v1+json. A member that would be null is left out.",
     ),
 ]
+
+
+class FailureFacts(BaseModel):
+    """One failure. Empty members are left out."""
+
+    model_config = _tolerant("symptom", "harm")
+
+    symptom: str = Field(description="From a closed list, which a later release may extend.", examples=["old-answer"])
+    harm: Harm
+    subject: str = Field("", description="What the symptom is about, such as a kind of event.")
+    said: str = Field("", description="The provider's own words.")
+    detail: str = Field("", description="What may differ between failures of one cause.")
+    circumstances: tuple[str, ...] = Field((), description="What was unusual at the time.")
+    request: Annotated[RequestJson, _built_as(Request)] | SkipJsonSchema[None] = None
+    asked: str = ""
+    expected: str = ""
+    observed: str = ""
+    place: str = Field("", description="Where an observed structure differs from the expected one.")
+    frames: tuple[str, ...] = Field((), description="The provider's, outermost first.")
+    seconds: NonNegativeFloat = Field(0, description="For a timeout or a general error: how long its step took.")
+    stalls: dict[str, NonNegativeFloat] = Field(
+        {}, description="The seconds of that step in which the backend, the machine or a start-up stalled."
+    )
+
+    def to_failure(self) -> Failure:
+        members = {name: member for name, member in self if name not in ("symptom", "seconds", "stalls")}
+        if (symptom := Symptom.with_id(self.symptom)) is None:
+            symptom, members["said"] = Symptom.UNCLASSIFIED, self.symptom
+        return Failure(symptom, **members, wait=Wait(0, self.seconds, self.stalls) if self.seconds else None)
+
+
+class AttemptStep(BaseModel):
+    model_config = _tolerant("status")
+
+    status: str
+    observations: tuple[ObservationAttachment, ...] = Field((), description="The last 20, with long values cut.")
+
+
+class AttemptFacts(BaseModel):
+    """One of several attempts at a scenario."""
+
+    model_config = _tolerant("result")
+
+    result: AttemptResult
+    message: OptionalText = Field(None, description="Of its first failure.")
+    failures: tuple[FailureFacts, ...] = ()
+    steps: tuple[AttemptStep, ...] = Field(
+        (), description="The gate, each step and the release. Left out for the attempt that the test case shows."
+    )
+
+
+class ScenarioFacts(BaseModel):
+    """Scenario attachment.
+
+    The body of application/vnd.provider-tck.scenario.v1+json. A scenario has one. Empty and false members are left out.
+    """
+
+    model_config = _tolerant("id", "fingerprint")
+
+    # These four are for other readers. We work them out from the pickle and the declaration, and take nobody's word.
+    id: str = ""
+    fingerprint: str = Field(default="", pattern="^[0-9a-f]{16}$", description="Of the steps and their arguments.")
+    level: Level | None = None
+    missing_capabilities: tuple[str, ...] = Field(default=(), description="Why the capability gate skipped it.")
+
+    failures: tuple[FailureFacts, ...] = Field(default=(), description="Those of the attempt that the test case shows.")
+    attempts: tuple[AttemptFacts, ...] = Field(default=(), description="All of them, in order, if it was repeated.")
+    # These four describe the most harmful of the failures. An older release wrote only these.
+    harm: Harm = Field(default=Harm.UNKNOWN, description="What its failure does to an application.")
+    symptoms: tuple[str, ...] = Field(default=(), description="Its symptom in words. An older release gave several.")
+    details: tuple[str, ...] = Field(default=(), description="They add to the first symptom.")
+    circumstances: tuple[str, ...] = Field(default=(), description="What was unusual when it failed.")
+    missing_flags: tuple[str, ...] = Field(default=(), description="Why it was not tested.")
+    repeated_because: OptionalText = Field(default=None, description="Why an attempt that failed was excused.")
+    base_context_added: bool = Field(
+        default=False, description="It meant to ask without a context or targeting key, and could not."
+    )
+
+
 _READERS: dict[str, TypeAdapter[Any]] = {
     RUN_MEDIA_TYPE: TypeAdapter(RunFacts),
     SCENARIO_MEDIA_TYPE: TypeAdapter(ScenarioFacts),

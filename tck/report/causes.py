@@ -1,17 +1,18 @@
-"""Failures grouped by cause, from their evidence alone, and what a report comes to."""
+"""Groups a report's failures by cause, and counts its MUSTs."""
 
 from __future__ import annotations
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 from tck.core.diagnosis import AFTER_A_RESTART, AMONG_OVERLAPPING_CALLS, ASKED_ASYNCHRONOUSLY
-from tck.core.harm import Diagnosis, Harm
-from tck.core.observations import Evaluation
+from tck.core.failure import Failure
+from tck.core.harm import Harm
 from tck.core.redaction import shortened
-from tck.report.report import Outcome, ScenarioResult
+from tck.core.symptoms import Symptom
+from tck.report.report import DECISIVE, Outcome, ScenarioResult
 from tck.suite.requirements import Level
 
 # One bug on such a path shows in many ways, so symptoms that are seen only there have one cause.
@@ -21,8 +22,10 @@ _VARYING = re.compile(
     r"\b(?![1-5]\d\d\b)[\w.:-]*\d[\w.:-]*|(?<![a-z<])(boolean|string|integer|float|object(?! (at|has|is)\b))(?![a-z])"
 )
 _WORD = re.compile(r"\w+")
+# Two messages that differ in a word may well be two defects.
 _FEWEST_WITH_A_RANDOM_PART = 3
-_MAX_DETAILS, _MAX_SYMPTOM, _MAX_READINGS = 8, 160, 8
+# These keep a cause to about two lines, and a hostile report quick to group.
+_MAX_CHARACTERS, _MAX_DETAILS, _MAX_SYMPTOM, _MAX_SAID = 8, 2, 160, 500
 
 
 @dataclass(frozen=True)
@@ -34,7 +37,7 @@ class Cause:
 
     @property
     def harm(self) -> Harm:
-        return _diagnosis(self.failures[0]).harm
+        return _failure(self.failures[0]).harm
 
     @property
     def level(self) -> Level:
@@ -53,6 +56,8 @@ class Assessment:
     causes: tuple[Cause, ...]
     # Scenarios of the suite that may be MUSTs, and did not pass.
     unknown: int
+    # Scenarios of any level, extensions too.
+    unsteady: int = 0
 
     @property
     def broken(self) -> int:
@@ -63,7 +68,8 @@ class Assessment:
         """None if that cannot be told."""
         if self.broken:
             return False
-        return True if self.musts[Outcome.PASSED] and not (self.unknown or self.musts[Outcome.NOT_TESTED]) else None
+        is_in_doubt = self.unknown or self.musts[Outcome.NOT_TESTED] or self.musts[Outcome.UNSTEADY]
+        return True if self.musts[Outcome.PASSED] and not is_in_doubt else None
 
 
 def assess(results: Sequence[ScenarioResult]) -> Assessment:
@@ -71,97 +77,64 @@ def assess(results: Sequence[ScenarioResult]) -> Assessment:
     return Assessment(
         Counter(result.outcome for result in own if result.level is Level.MUST),
         causes_of(results),
-        sum(r.level is Level.UNKNOWN and (r.outcome.is_failure or r.outcome is Outcome.NOT_TESTED) for r in own),
+        sum(r.level is Level.UNKNOWN and r.outcome in DECISIVE and r.outcome is not Outcome.PASSED for r in own),
+        sum(result.outcome is Outcome.UNSTEADY for result in results),
     )
 
 
 def causes_of(results: Iterable[ScenarioResult]) -> tuple[Cause, ...]:
-    """Worst first. Each failure is in exactly one."""
-    failures = sorted((result for result in results if result.outcome.is_failure), key=_severity)
-    by_path: dict[str, list[_Group]] = defaultdict(list)
-    for group in sorted(_by_symptom(failures), key=lambda group: _severity(group.failures[0])):
-        shared = _shared_circumstances(group.failures)
-        by_path[next((path for path in _PATHS if path in shared), group.symptom)].append(group)
+    """Groups the failures by symptom, worst first. Each failure is in exactly one cause."""
+    failed = sorted((result for result in results if result.outcome.is_failure), key=_severity)
+    by_symptom: dict[str, list[ScenarioResult]] = defaultdict(list)
+    for result, text in zip(failed, symptom_texts(list(map(_failure, failed))), strict=True):
+        by_symptom[text].append(result)
+    by_path: dict[str, list[tuple[str, list[ScenarioResult]]]] = defaultdict(list)
+    for text, members in by_symptom.items():
+        shared = _shared_circumstances(members)
+        by_path[next((path for path in _PATHS if path in shared), text)].append((_described(text, members), members))
     by_text: dict[str, list[ScenarioResult]] = defaultdict(list)
     for groups in by_path.values():
-        members = [failure for group in groups for failure in group.failures]
-        by_text[", ".join([groups[0].text, *_shared_circumstances(members)])] += members
+        members = [result for _, group in groups for result in group]
+        by_text[", ".join([groups[0][0], *_shared_circumstances(members)])] += members
     causes = [Cause(text, tuple(sorted(members, key=_severity))) for text, members in by_text.items()]
     return tuple(sorted(causes, key=lambda c: (c.harm.rank, list(Level).index(c.level), -len(c.failures))))
 
 
-@dataclass(frozen=True)
-class _Group:
-    symptom: str
-    text: str
-    failures: Sequence[ScenarioResult]
-
-
-def _by_symptom(failures: Sequence[ScenarioResult]) -> Iterator[_Group]:
-    """Failures go by their likeliest reading, unless all of those also fit one that explains more."""
-    readings = _comparable_readings(failures)
-    alike: dict[str, list[int]] = defaultdict(list)
-    for number, own in enumerate(readings):
-        alike[own[0]].append(number)
-    fitting = {
-        first: [reading for reading in readings[numbers[0]] if all(reading in readings[n] for n in numbers)]
-        for first, numbers in alike.items()
-    }
-    explained: Counter[str] = Counter()
-    for first, own in fitting.items():
-        explained.update(dict.fromkeys(own, len(alike[first])))
-    chosen: dict[str, list[int]] = defaultdict(list)
-    for first, own in fitting.items():
-        chosen[max(own, key=explained.__getitem__)] += alike[first]
-    for reading, numbers in chosen.items():
-        members = [(failures[n], readings[n].index(reading)) for n in sorted(numbers)]
-        yield _Group(reading, _text(reading, members), [failure for failure, _ in members])
-
-
-def _comparable_readings(failures: Sequence[ScenarioResult]) -> list[list[str]]:
-    """Symptoms without what varies. A word that only one failure has is random, if several agree on the rest."""
-    readings = [[_without_ids(text, f) for text in _diagnosis(f).symptoms[:_MAX_READINGS]] for f in failures]
-    uses = Counter(word for own in readings for word in set(_WORD.findall(" ".join(own))))
-
-    def without_rare_words(reading: str) -> str:
-        return _WORD.sub(lambda word: word[0] if uses[word[0]] > 1 else "…", reading)
-
-    masked = {reading: without_rare_words(reading) for own in readings for reading in own}
+def symptom_texts(failures: Sequence[Failure]) -> list[str]:
+    """Each failure's symptom, without the parts of the provider's words that vary. Failures of one cause share it."""
+    texts = [replace(failure, said=_without_ids(failure)).text for failure in failures]
+    # A word that only one failure has is random, if several failures agree on the rest.
+    uses = Counter(word for text in texts for word in set(_WORD.findall(text)))
+    masked = {text: _WORD.sub(lambda word: word[0] if uses[word[0]] > 1 else "…", text) for text in texts}
     spellings = Counter(masked.values())
-    return [[masked[r] if spellings[masked[r]] >= _FEWEST_WITH_A_RANDOM_PART else r for r in own] for own in readings]
+    return [masked[text] if spellings[masked[text]] >= _FEWEST_WITH_A_RANDOM_PART else text for text in texts]
 
 
-def _without_ids(symptom: str, failure: ScenarioResult) -> str:
-    """Our own words come before the first colon, and the provider's after it."""
-    ours, colon, theirs = shortened(symptom, 500).partition(": ")
-    keys = {seen.request.flag for seen in failure.observations if isinstance(seen, Evaluation) and seen.request.flag}
-    for key in sorted(keys, key=len, reverse=True) if theirs else ():
-        theirs = theirs.replace(key, "…")
-    return ours + colon + _VARYING.sub("…", theirs)
+def _without_ids(failure: Failure) -> str:
+    said, key = shortened(failure.said, _MAX_SAID), failure.request and failure.request.flag
+    return _VARYING.sub("…", said.replace(key, "…") if key else said)
 
 
-def _text(reading: str, members: Sequence[tuple[ScenarioResult, int]]) -> str:
-    """`members` have the position of the reading among their symptoms."""
-    spellings = {_diagnosis(failure).symptoms[position] for failure, position in members}
-    text = shortened(" ".join((spellings.pop() if len(spellings) == 1 else reading).split()), _MAX_SYMPTOM)
-    details = list(
-        dict.fromkeys(d for failure, position in members if not position for d in _diagnosis(failure).details)
-    )
+def _described(text: str, members: Sequence[ScenarioResult]) -> str:
+    """The symptom with its details. If all the failures spell it alike, nothing in it is masked."""
+    spellings = {_failure(result).text for result in members}
+    text = shortened(" ".join((spellings.pop() if len(spellings) == 1 else text).split()), _MAX_SYMPTOM)
+    details = list(dict.fromkeys(filter(None, (_failure(result).detail for result in members))))
     if not details:
         return text
-    separator, room = (" ", _MAX_DETAILS) if all(len(detail) == 1 for detail in details) else (", ", 2)
+    separator, room = (" ", _MAX_CHARACTERS) if all(len(detail) == 1 for detail in details) else (", ", _MAX_DETAILS)
     return f"{text} ({separator.join(details[:room] + ['…'] * (len(details) > room))})"
 
 
-def _shared_circumstances(failures: Sequence[ScenarioResult]) -> list[str]:
-    first, *others = (_diagnosis(failure).circumstances for failure in failures)
+def _shared_circumstances(results: Sequence[ScenarioResult]) -> list[str]:
+    first, *others = (_failure(result).circumstances for result in results)
     shared = set(first).intersection(*others)
     return [circumstance for circumstance in first if circumstance in shared]
 
 
-def _severity(failure: ScenarioResult) -> tuple[int, int]:
-    return _diagnosis(failure).harm.rank, list(Level).index(failure.level)
+def _severity(result: ScenarioResult) -> tuple[int, int]:
+    return _failure(result).harm.rank, list(Level).index(result.level)
 
 
-def _diagnosis(failure: ScenarioResult) -> Diagnosis:
-    return failure.diagnosis or Diagnosis(Harm.UNKNOWN, (failure.status.name,))
+def _failure(result: ScenarioResult) -> Failure:
+    return result.failure or Failure.of(Symptom.UNCLASSIFIED, said=result.status.name)

@@ -97,7 +97,8 @@ class ReportFiles:
 
     def begin(self) -> None:
         try:
-            self.draft.touch(exist_ok=False)
+            with self.draft.open("x", encoding="utf-8") as file:
+                file.write(start_line())
         except OSError as error:
             raise SetupError(f"Cannot write the results in {self.draft.parent}: {reason_of(error)}.") from None
 

@@ -1,4 +1,7 @@
-"""The level and the harm for a stream that records neither: an older one of ours, or another tool's."""
+"""Reads streams that lack levels or typed failures: older ones of ours, and other tools'.
+
+This is the only module that reads a failure's message.
+"""
 
 from __future__ import annotations
 
@@ -6,11 +9,11 @@ import functools
 import re
 from collections.abc import Iterable
 
-from tck.core.capabilities import DECLARABLE, Need
-from tck.core.diagnosis import Situation, diagnose
-from tck.core.harm import Diagnosis, Harm
-from tck.core.observations import Call, Evaluation
-from tck.report.report import NEVER_RETURNED, ScenarioResult
+from tck.core.failure import Failure
+from tck.core.harm import Harm
+from tck.core.symptoms import Symptom
+from tck.report.attachments import ScenarioFacts
+from tck.report.report import ScenarioResult
 from tck.suite.ledger import retired
 from tck.suite.loading import OUR_SUITES, load_suite
 from tck.suite.requirements import Level
@@ -18,7 +21,7 @@ from tck.suite.scenarios import Scenario
 
 # These gave grounds before levels came from them. That holds also when a later tool runs their export.
 BEFORE_LEVELS = frozenset({"core-54390185d3c3", "full-2f313585667a"})
-_ABOUT_EVENTS = re.compile(r"\b(event|state|emitted|announced)\b")
+_NEVER_RETURNED = re.compile(r"(.*) did not return")
 _EXPECTED = re.compile(r"^expected: (.*)", re.MULTILINE)
 
 
@@ -38,31 +41,19 @@ def _levels() -> dict[tuple[str, str], Level]:
     return {(scenario.id, scenario.fingerprint): scenario.level for scenario in load_suite("full").scenarios}
 
 
-def inferred_diagnosis(result: ScenarioResult, language: str) -> Diagnosis:
-    """From the failure's message and observations. The harm is unknown unless they settle it."""
-    message, step = result.message or result.status.name, result.decisive_step
+def older_failure(result: ScenarioResult, facts: ScenarioFacts) -> Failure:
+    """The failure of a scenario whose attachment has no typed one. Its harm is unknown unless it was recorded."""
+    message = result.message or result.status.name
     expected = _EXPECTED.search(message)
-    complaint = f"expected {expected[1]}" if expected else message.partition("\n")[0]
-    if result.scenario.origin not in OUR_SUITES["full"] or step is None:
-        return Diagnosis(Harm.UNKNOWN, (complaint,))
-    if not expected and NEVER_RETURNED in message:
-        return Diagnosis(Harm.CRASH, (complaint,))
-    answers = [seen for seen in result.observations if isinstance(seen, Evaluation)]
-    latest = {str(answer.request): answer for answer in answers}
-    if blamed := [answer for asked, answer in latest.items() if f"asked:    {asked}\n" in message]:
-        if not _leaves_the_backend_alone(result.scenario):
-            return Diagnosis(Harm.UNKNOWN, (complaint,))
-        situation = Situation(load_suite("full").flags_for(result.scenario), (), answers, language=language)
-        return min((diagnose(answer, situation, complaint) for answer in blamed), key=lambda found: found.harm.rank)
-    for call in result.observations:
-        if isinstance(call, Call) and call.raised and f"raised {call.raised}" in message:
-            return Diagnosis(Harm.CRASH, (str(call),))
-        if isinstance(call, Call) and call.name == "leaks" and call.result:
-            return Diagnosis(Harm.RESOURCE, ("shutdown leaves work running",))
-    is_about_events = expected and step.step and _ABOUT_EVENTS.search(step.step.text)
-    return Diagnosis(Harm.SIGNAL if is_about_events else Harm.UNKNOWN, (complaint,))
+    text = (
+        facts.symptoms[0] if facts.symptoms else f"expected {expected[1]}" if expected else message.partition("\n")[0]
+    )
+    if not expected and (call := _NEVER_RETURNED.match(message)):
+        return Failure(Symptom.HANG, facts.harm, call[1][:1].lower() + call[1][1:], circumstances=facts.circumstances)
+    detail = next(iter(facts.details), "")
+    return Failure(Symptom.UNCLASSIFIED, facts.harm, said=text, detail=detail, circumstances=facts.circumstances)
 
 
-def _leaves_the_backend_alone(scenario: Scenario) -> bool:
-    """Otherwise the stream does not say which flags were served when it failed."""
-    return all(tag in DECLARABLE and DECLARABLE[tag].need in (None, Need.FLAGS) for tag in scenario.tags)
+def older_is_known(failure: Failure, deviations: Iterable[Harm | None]) -> bool:
+    """When such a report was written, a deviation excused a crash like any other harm within its own."""
+    return any(limit is None or failure.harm.is_within(limit) for limit in deviations)

@@ -7,11 +7,13 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
-from tck.core.harm import Diagnosis
+from tck.core.harm import Harm
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
+from tck.report.attempt import are_known
 from tck.report.envelope import Envelope
-from tck.report.older import BEFORE_LEVELS, inferred_diagnosis, inferred_level
+from tck.report.older import BEFORE_LEVELS, inferred_level, older_failure, older_is_known
+from tck.report.outcome import outcome_of
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, is_client_side, was_gated
@@ -59,19 +61,26 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
             own.repeated_because,
             scenario.level if own.level and has_levels else inferred_level(scenario, accounts.scenarios.values()),
         )
-        results.append(_diagnosed(result, own, facts, envelope) if result.outcome is Outcome.FAILED else result)
+        if result.outcome is Outcome.FAILED:
+            result = _with_failure(result, own, [facts.deviations[n].harm for n in positions] if facts else [])
+        results.append(_with_attempts(result, own, accounts.stream.problems) if own.attempts else result)
     return Report(envelope, tuple(results), facts, inexpressible)
 
 
-def _diagnosed(
-    failure: ScenarioResult, own: ScenarioFacts, facts: RunFacts | None, envelope: Envelope
-) -> ScenarioResult:
-    """A deviation excuses a failure only up to the harm that it names."""
-    recorded = Diagnosis(own.harm, own.symptoms, own.details, own.circumstances)
-    diagnosis = recorded if own.symptoms else inferred_diagnosis(failure, envelope.provider.language)
-    limits = [facts.deviations[position].harm for position in failure.deviations] if facts else []
-    is_known = any(limit is None or diagnosis.harm.is_within(limit) for limit in limits)
-    return replace(failure, diagnosis=diagnosis, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)
+def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[Harm | None]) -> ScenarioResult:
+    """It is a known deviation if the deviations that name it, given by their harms, excuse each of its failures."""
+    failures = tuple(facts.to_failure() for facts in own.failures) or (older_failure(result, own),)
+    is_known = are_known(failures, deviations) if own.failures else older_is_known(failures[0], deviations)
+    return replace(result, failures=failures, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)
+
+
+def _with_attempts(result: ScenarioResult, own: ScenarioFacts, problems: Problems) -> ScenarioResult:
+    """The test case of a scenario that was repeated must show a failure, unless every one was excused."""
+    outcome = outcome_of(attempt.result for attempt in own.attempts)
+    if outcome is not Outcome.PASSED and not result.outcome.is_failure:
+        message = f"{result.id} is shown as {result.outcome}, but by its attempts it is {outcome}."
+        problems.add(Code.ATTACHMENT_INVALID, result.stream_line, message)
+    return replace(result, attempts=own.attempts, outcome=outcome if outcome is Outcome.UNSTEADY else result.outcome)
 
 
 def _deviations_by_id(envelope: Envelope, facts: RunFacts | None) -> dict[str, tuple[int, ...]]:

@@ -10,17 +10,19 @@ from enum import StrEnum
 from tck.core.answers import Answer
 from tck.core.capabilities import CLIENT_ONLY, Capability
 from tck.core.evidence import Evidence, is_answer, is_evidence
-from tck.core.harm import Diagnosis, Harm
+from tck.core.failure import Failure
+from tck.core.harm import Harm
 from tck.core.observations import Call, Evaluation, Observation
-from tck.report.attachments import RunFacts
+from tck.core.symptoms import Symptom
+from tck.report.attachments import AttemptFacts, RunFacts
 from tck.report.envelope import Envelope, Provenance
 from tck.report.protocol import Status
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step
 
 MANDATORY = "mandatory"
-# A call that hangs or kills its driver leaves no observation, so only the failure's message tells of it.
-NEVER_RETURNED = " did not return"
+# A call that ends so leaves no observation.
+_NEVER_RETURNED = frozenset({Symptom.HANG, Symptom.PROCESS_ENDS, Symptom.INTERRUPTED})
 
 
 class Outcome(StrEnum):
@@ -29,6 +31,7 @@ class Outcome(StrEnum):
     PASSED = "passed"
     FAILED = "failed"
     KNOWN_DEVIATION = "known deviation"
+    UNSTEADY = "unsteady"  # It failed, and then did not when it was repeated alone. That is neither a pass nor a proof.
     NOT_TESTED = "not tested"
     DECLINED = "declined"
     INEXPRESSIBLE = "inexpressible"
@@ -40,7 +43,7 @@ class Outcome(StrEnum):
 
     @property
     def ran(self) -> bool:
-        return self is Outcome.PASSED or self.is_failure
+        return self in (Outcome.PASSED, Outcome.UNSTEADY) or self.is_failure
 
 
 class Gap(StrEnum):
@@ -54,7 +57,7 @@ class Gap(StrEnum):
 State = Outcome | Gap
 
 # A capability is shown with the first of these that any of its scenarios has.
-DECISIVE = (Outcome.FAILED, Outcome.KNOWN_DEVIATION, Outcome.NOT_TESTED, Outcome.PASSED)
+DECISIVE = (Outcome.FAILED, Outcome.KNOWN_DEVIATION, Outcome.UNSTEADY, Outcome.NOT_TESTED, Outcome.PASSED)
 BY_CONCERN = (*DECISIVE, *(outcome for outcome in Outcome if outcome not in DECISIVE))
 
 
@@ -89,16 +92,24 @@ class ScenarioResult:
     # Why an attempt that failed was not held against the provider.
     repeated_because: str | None = field(default=None, compare=False)
     level: Level = Level.UNKNOWN
-    diagnosis: Diagnosis | None = field(default=None, compare=False)
+    # Those of the attempt that is shown.
+    failures: tuple[Failure, ...] = field(default=(), compare=False)
+    # Empty unless it was repeated.
+    attempts: tuple[AttemptFacts, ...] = field(default=(), compare=False)
 
     @property
     def id(self) -> str:
         return self.scenario.id
 
     @property
+    def failure(self) -> Failure | None:
+        """The most harmful one."""
+        return min(self.failures, key=lambda failure: failure.harm.rank, default=None)
+
+    @property
     def harm(self) -> Harm | None:
         """None unless it failed."""
-        return self.diagnosis.harm if self.diagnosis else None
+        return self.failure.harm if self.failure and self.outcome.is_failure else None
 
     @property
     def is_coarse(self) -> bool:
@@ -200,7 +211,7 @@ def failed_unanswered(result: ScenarioResult) -> bool:
         return False
     calls = [seen for seen in result.observations if isinstance(seen, (Evaluation, Call))]
     return (
-        NEVER_RETURNED in (result.message or "")
+        bool(result.failure and result.failure.symptom in _NEVER_RETURNED)
         or bool(calls and calls[-1].raised)
         or any(isinstance(call, Evaluation) and not is_answer(Answer.of(call)) for call in calls)
     )
@@ -209,7 +220,9 @@ def failed_unanswered(result: ScenarioResult) -> bool:
 def is_answered(result: ScenarioResult) -> bool:
     """It passed, or it failed by a wrong answer that was no error."""
     has_errors = any(isinstance(seen, Evaluation) and not is_evidence(Answer.of(seen)) for seen in result.observations)
-    return result.outcome is Outcome.PASSED or (result.outcome.ran and not has_errors and not failed_unanswered(result))
+    return result.outcome is Outcome.PASSED or (
+        result.outcome.is_failure and not has_errors and not failed_unanswered(result)
+    )
 
 
 def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:

@@ -41,7 +41,7 @@ class RecordedResult:
 
 
 @dataclass(slots=True)
-class Attempt:
+class StartedCase:
     """What happened after one `testCaseStarted`. `mentioned` has the first line that names each test step."""
 
     line: int
@@ -72,7 +72,7 @@ class Stream:
         self.step_definitions: dict[str, Message] = {}
         self.hooks: dict[str, Message] = {}
         self.cases: dict[str, Message] = {}
-        self.attempts: dict[str, Attempt] = {}
+        self.attempts: dict[str, StartedCase] = {}
         self.run_hooks: dict[str, Message] = {}
         self.run_hook_results: dict[str, RecordedResult] = {}
         self.run_references: dict[str, int] = {}
@@ -162,9 +162,9 @@ class Stream:
         if earlier := self.attempts.get(body["id"]):
             self._duplicate(body["id"], line, earlier.line)
         else:
-            self.attempts[body["id"]] = Attempt(line, body["testCaseId"], bool(body.get("attempt")))
+            self.attempts[body["id"]] = StartedCase(line, body["testCaseId"], bool(body.get("attempt")))
 
-    def _attempt_of(self, line: int, body: Any) -> Attempt | None:
+    def _attempt_of(self, line: int, body: Any) -> StartedCase | None:
         if (id := body.get("testCaseStartedId")) is None:
             return None
         if (attempt := self.attempts.get(id)) is None:
@@ -211,7 +211,11 @@ class Stream:
             self.problems.add(Code.ATTACHMENT_INVALID, line, message, may_be_newer=isinstance(error, UnknownContent))
 
     def _keep(
-        self, line: int, content: RunFacts | ScenarioFacts | Observation, attempt: Attempt | None, step_id: str | None
+        self,
+        line: int,
+        content: RunFacts | ScenarioFacts | Observation,
+        attempt: StartedCase | None,
+        step_id: str | None,
     ) -> None:
         if isinstance(content, RunFacts):
             if self.facts:

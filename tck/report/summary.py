@@ -10,10 +10,12 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema
 
-from tck.core.harm import HARM_MEANINGS, Harm
+from tck.core.harm import HARM_MEANINGS, Harm, deviation_excuses
 from tck.files.models import JsonModel
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted, shortened
+from tck.report.attempt import AttemptResult
 from tck.report.causes import Assessment, Cause
+from tck.report.protocol import Status
 from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.requirements import Level
 from tck.suite.scenarios import skip_reason
@@ -22,6 +24,7 @@ TONES: dict[State, Tone] = {
     Outcome.PASSED: "good",
     Outcome.FAILED: "bad",
     Outcome.KNOWN_DEVIATION: "doubt",
+    Outcome.UNSTEADY: "doubt",
     Outcome.NOT_TESTED: "doubt",
     Outcome.DECLINED: "quiet",
     Outcome.INEXPRESSIBLE: "quiet",
@@ -31,13 +34,21 @@ TONES: dict[State, Tone] = {
     Gap.NO_RESULTS: "quiet",
 }
 
+UNSTEADY_ADVICE = (
+    "If the provider has a race, fix it, or put it on record with KnownDeviation(…, intermittent=True). "
+    "If copies of the adoption share a file or a port, give it parallel=False. "
+    "If the process died, work that an earlier scenario's provider left running may have ended it."
+)
+
 # Gives the command that runs a scenario again.
 Repeat = Callable[[str], str]
 
 
 def a_count_for_each(words: Iterable[str]) -> GetPydanticSchema:
     """Makes a `dict[str, int]` in a model a closed object with these members."""
-    members = {str(word): core_schema.typed_dict_field(core_schema.int_schema(ge=0)) for word in words}
+    count = core_schema.int_schema(ge=0)
+    # Stored outputs from before that outcome lack it.
+    members = {str(word): core_schema.typed_dict_field(count, required=word != Outcome.UNSTEADY) for word in words}
     return GetPydanticSchema(lambda *_: core_schema.typed_dict_schema(members, extra_behavior="forbid"))
 
 
@@ -54,6 +65,17 @@ class Graded(JsonModel):
     level: Level = Level.UNKNOWN
     harm: Harm = Field(Harm.UNKNOWN, description="Only if it failed.")
     cause: str = Field("", description="Only if it failed. It is the same for all failures of one group.")
+
+
+class AttemptJson(JsonModel):
+    result: AttemptResult
+    message: str | None
+
+
+def attempts_json(result: ScenarioResult) -> dict[str, Any]:
+    """The member `attempts`, which only a scenario that was repeated has."""
+    attempts = [AttemptJson(result=attempt.result, message=attempt.message) for attempt in result.attempts]
+    return {"attempts": attempts} if attempts else {}
 
 
 class AssessmentJson(JsonModel):
@@ -85,6 +107,7 @@ class Tally(JsonModel):
     passed: int
     failed: int
     known_deviation: int
+    unsteady: int = 0
     not_tested: int
     declined: int
     inexpressible: int
@@ -149,6 +172,29 @@ def not_tested(report: Report) -> Iterator[Block]:
         yield Items([f"{result.id}: {result.message}" for result in results])
 
 
+def unsteady(report: Report, limit: int | None = None, repeat: Repeat | None = None) -> Iterator[Block]:
+    """The attempts of each unsteady scenario, or of the first `limit`, and what to try."""
+    if not (results := [result for result in report.results if result.outcome is Outcome.UNSTEADY]):
+        return
+    yield Heading("Unsteady: failed, and did not fail again when repeated alone", 2)
+    for result in results[:limit]:
+        command = [f"repeat:   {repeat(result.id)}"] if repeat else []
+        yield Verbatim("\n".join([f"scenario: {result.id}", attempts_in_words(result), *command]))
+    if more := len(results) - len(results[:limit]):
+        yield Line(f"… and {more:,} more, which -v lists.", "quiet")
+    yield Line(UNSTEADY_ADVICE, "doubt")
+
+
+def attempts_in_words(result: ScenarioResult) -> str:
+    lines = []
+    for number, attempt in enumerate(result.attempts, 1):
+        harms = [failure.harm for failure in attempt.failures]
+        how = "" if number == 1 else ", alone"
+        lines.append(f"attempt {number}{how}: {attempt.result}" + (f" ({Harm.worst(harms)})" if harms else ""))
+        lines += (f"  {line}" for line in (attempt.message or "").splitlines())
+    return "\n".join(lines)
+
+
 def deviations(report: Report) -> Iterator[Block]:
     items = []
     for deviation, effects in zip(report.envelope.known_deviations or (), deviation_effects(report), strict=True):
@@ -185,18 +231,23 @@ def must_phrase(assessment: Assessment) -> tuple[str, Tone]:
     """Whether it meets every MUST, in a few words."""
     if assessment.meets_every_must is None:
         return "MUSTs unknown", "doubt"
-    return ("meets every MUST asked", "good") if assessment.meets_every_must else ("breaks a MUST", "bad")
+    if not assessment.meets_every_must:
+        return "breaks a MUST", "bad"
+    return "meets every MUST asked", "doubt" if assessment.unsteady else "good"
 
 
 def causes_phrase(assessment: Assessment) -> str:
+    unsteady = count_of(Outcome.UNSTEADY, assessment.unsteady) if assessment.unsteady else None
     if not (causes := assessment.causes):
-        return "no failure"
+        return unsteady or "no failure"
     worst = "harm unknown" if causes[0].harm is Harm.UNKNOWN else f"worst {causes[0].harm}"
-    return f"{counted(len(causes), 'cause')}, {worst}"
+    return ", ".join(filter(None, [counted(len(causes), "cause"), worst, unsteady]))
 
 
 def in_brief(assessment: Assessment) -> str:
-    return must_phrase(assessment)[0] + (f"; {causes_phrase(assessment)}" if assessment.causes else "")
+    return must_phrase(assessment)[0] + (
+        f"; {causes_phrase(assessment)}" if assessment.causes or assessment.unsteady else ""
+    )
 
 
 def headline(assessment: Assessment) -> Line:
@@ -206,6 +257,8 @@ def headline(assessment: Assessment) -> Line:
         text = f"It breaks a MUST, in {assessment.broken:,} of {asked}."
     elif assessment.meets_every_must:
         text = f"It meets every MUST that was asked, in {asked}."
+    elif unsteady := musts[Outcome.UNSTEADY]:
+        text = f"Cannot tell whether it meets every MUST: {unsteady:,} of them unsteady."
     elif untested := musts[Outcome.NOT_TESTED]:
         text = f"Cannot tell whether it meets every MUST: {counted(untested, 'scenario')} could not be tested."
     elif assessment.unknown:
@@ -214,6 +267,8 @@ def headline(assessment: Assessment) -> Line:
         text = "No scenario that ran is known to be a MUST."
     if assessment.causes:
         text, tone = f"{text} Its failures have {causes_phrase(assessment)}.", "doubt" if tone == "good" else tone
+    elif assessment.unsteady and not musts[Outcome.UNSTEADY]:
+        text = f"{text} Unsteady: {counted(assessment.unsteady, 'scenario')}."
     return Line(text, tone)
 
 
@@ -249,11 +304,19 @@ def explanation(report: Report, failure: ScenarioResult, repeat: Repeat | None =
     if step and not failure.is_coarse:
         lines.append(f"step:     {f'{step.step.keyword} {step.step.text}' if step.step else step.hook}")
     lines.append(failure.message or failure.status.name)
+    if step and (last := failure.steps[-1]) is not step and last.status is Status.FAILED and last.message:
+        lines.append(f"then:     {last.message.partition(chr(10))[0]}")
     meaning = HARM_MEANINGS.get(failure.harm or Harm.UNKNOWN)
     lines.append(f"harm:     {failure.harm}" + (f": the application {meaning}" if meaning else ""))
     if failure.outcome is Outcome.FAILED and failure.deviations and report.facts:
-        limit = Harm.worst(report.facts.deviations[position].harm or Harm.UNKNOWN for position in failure.deviations)
-        lines.append(f"          Its known deviation excuses no more than {limit}.")
+        limits = [report.facts.deviations[position].harm for position in failure.deviations]
+        # If the worst failure is excused, what is not must be a crash beside it.
+        if failure.harm is Harm.CRASH or any(
+            deviation_excuses(limit, failure.harm or Harm.UNKNOWN) for limit in limits
+        ):
+            lines.append('          Only a known deviation with harm="crash" excuses a hang or a crash.')
+        else:
+            lines.append(f"          Its known deviation excuses no more than {Harm.worst(filter(None, limits))}.")
     cited = f", spec {', '.join(scenario.requirements)}" if scenario.requirements else ""
     lines.append(f"level:    {failure.level}{cited}" + (f": {scenario.quality}" if scenario.quality else ""))
     if repeat:
@@ -283,7 +346,7 @@ def counts_in_words(counts: Counter[Outcome]) -> list[str]:
     failed = f"{counts[Outcome.FAILED] + known:,} failed" + (
         f" ({counted(known, Outcome.KNOWN_DEVIATION)})" if known else ""
     )
-    others = (outcome for outcome in Outcome if counts[outcome] and not outcome.ran)
+    others = (o for o in Outcome if counts[o] and o is not Outcome.PASSED and not o.is_failure)
     return [f"{counts[Outcome.PASSED]:,} passed", failed, *(count_of(outcome, counts[outcome]) for outcome in others)]
 
 

@@ -63,6 +63,7 @@ _LEGEND: dict[State, str] = {
     Outcome.PASSED: "The provider did what the scenario asks.",
     Outcome.FAILED: "It did not, and no known deviation excuses that.",
     Outcome.KNOWN_DEVIATION: "It did not, and its authors say so.",
+    Outcome.UNSTEADY: "It failed, and did not fail again when it was repeated alone. That is no pass.",
     Outcome.NOT_TESTED: "The backend lacked a flag. Nobody is to blame, and nothing is known.",
     Outcome.DECLINED: "The scenario needs a capability that is not declared.",
     Outcome.INEXPRESSIBLE: "The SDK cannot put the question, in this language or on this side.",
@@ -235,7 +236,8 @@ def _result(result: ScenarioResult, cause: int | None, deviations: tuple[int, ..
     unreported = [StepResult(s, None, Status.UNKNOWN, None, 0, ()) for s in result.scenario.steps if result.is_coarse]
     steps = tuple(_step_result(step, shared) for step in (*unreported, *result.steps))
     place = shared[f"{result.scenario.uri}:{result.scenario.line}"]
-    course = shared[steps, place, deviations, result.base_context_added, result.level, result.harm, cause]
+    attempts = summary.attempts_in_words(result)
+    course = shared[steps, place, deviations, result.base_context_added, result.level, result.harm, cause, attempts]
     seconds = [sum(step.seconds for step in result.steps)]
     seconds += [o.at if isinstance(o, Event) else o.seconds for o in result.observations if isinstance(o, Event | Call)]
     return [_STATES[result.outcome], course, *(round(min(max(0, each), 1e9) * 1000, 1) for each in seconds)]

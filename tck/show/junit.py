@@ -12,13 +12,14 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, printable
 from tck.report.report import Outcome, Report, ScenarioResult
-from tck.report.summary import grades
+from tck.report.summary import attempts_in_words, grades
 from tck.show.matrix import ReportStatus, ShownReport, ShownReports
 from tck.show.render import headline, marked_label, reasons_for_status, status_sentence, suite_of
 
 _ELEMENTS = {
     Outcome.FAILED: "failure",
     Outcome.KNOWN_DEVIATION: "failure",
+    Outcome.UNSTEADY: "error",
     Outcome.NOT_TESTED: "error",
     Outcome.DECLINED: "skipped",
     Outcome.INEXPRESSIBLE: "skipped",
@@ -100,7 +101,7 @@ def _steps_and_message(result: ScenarioResult, grade: dict[str, Any]) -> str:
         if step is result.decisive_step:
             break
     graded = [f"{name}: {value}" for name, value in grade.items() if result.harm]
-    return "\n".join([*lines, result.message or result.status.name, *graded])
+    return "\n".join([*lines, result.message or result.status.name, *graded, attempts_in_words(result)]).rstrip()
 
 
 def _case(suite: Element, name: str, seconds: float = 0) -> Element:

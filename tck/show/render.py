@@ -45,6 +45,7 @@ _SIGNS: dict[State, str] = {
     Outcome.PASSED: "✓",
     Outcome.FAILED: "✗",
     Outcome.KNOWN_DEVIATION: "!",
+    Outcome.UNSTEADY: "~",
     Outcome.NOT_TESTED: "?",
     Outcome.DECLINED: "-",
     Outcome.INEXPRESSIBLE: "/",
@@ -183,7 +184,9 @@ def lead(shown: ShownReport) -> tuple[Line, Line]:
     if shown.verification.report is None:
         return Line(Gap.NO_RESULTS, "quiet"), Line("-", "quiet")
     (musts, tone), causes = summary.must_phrase(shown.assessment), shown.assessment.causes
-    tones: list[Tone] = [tone, "good" if not causes else "doubt" if causes[0].harm is Harm.SIGNAL else "bad"]
+    tones: list[Tone] = [tone, "doubt" if shown.assessment.unsteady else "good"]
+    if causes:
+        tones[1] = "doubt" if causes[0].harm is Harm.SIGNAL else "bad"
     if shown.status is not ReportStatus.VERIFIED:
         musts, tones = f"claims: {musts}", ["plain" if each == "good" else each for each in tones]
     return Line(musts, tones[0]), Line(summary.causes_phrase(shown.assessment), tones[1])
@@ -238,6 +241,7 @@ def _one(shown: ShownReport) -> Iterator[Block]:
     yield from summary.setup_notes(report)
     yield from summary.skips(report)
     yield from summary.not_tested(report)
+    yield from summary.unsteady(report)
     yield from summary.deviations(report)
     yield from summary.causes_in_full(report, shown.assessment.causes)
     if shown.status is not ReportStatus.VERIFIED:  # On a terminal, the first lines have scrolled away by now.

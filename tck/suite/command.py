@@ -5,8 +5,6 @@ from __future__ import annotations
 import functools
 import inspect
 import json
-import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
@@ -37,13 +35,11 @@ from tck.suite.loading import (
     refuse_what_would_not_run,
 )
 from tck.suite.mistakes import mistakes_in
-from tck.suite.mutation import Mutation, ScenarioTrial, judge_mutation
+from tck.suite.mutating import Subject, Trials
+from tck.suite.mutation import Mutation, judge_mutation
 from tck.suite.parsing import FeatureFile
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step, parse_tag_expression
-from tck.worker.pool import Job, WorkerPool, must_survive, result_of
-
-_PROGRESS_TASK = "mutate"
 
 
 @dataclass(frozen=True)
@@ -179,48 +175,33 @@ def mutate(
     chosen = {"files": files, "with_ours": with_ours}
     musts = [s.id for s in scenarios if s.level is Level.MUST and s.fingerprint not in proven]
     new = [scenario.id for scenario in new_scenarios(scope)] if targets else []
-    this_thread = threading.local()
-    with WorkerPool() as pool:
-
-        def ask(job: Job, **arguments: Any) -> Any:
-            if not hasattr(this_thread, "worker"):
-                this_thread.worker = pool.spawn("tck.reference")
-            with must_survive(f"The provider {arguments['name']}" if "name" in arguments else "tck.reference"):
-                return this_thread.worker.call(job, **arguments)
-
-        def trials(job: Job, **arguments: Any) -> list[ScenarioTrial]:
-            found = [ScenarioTrial(**trial) for trial in ask(job, **arguments, **asdict(scope))]
-            progress.advance(_PROGRESS_TASK)
-            return found
-
-        def trials_of_published(target: str) -> dict[str, list[ScenarioTrial]]:
-            with pool.spawn(target) as worker, must_survive(target):
-                found = worker.call(jobs.try_published, ids=new, **asdict(scope))
-            return {name: [ScenarioTrial(**trial) for trial in own] for name, own in found.items()}
-
-        # One more than there are processors: some defects only wait.
-        threads = pool.threads((os.cpu_count() or 1) + 1)
-        defects = result_of(threads.submit(ask, jobs.list_defects, **chosen))
-        freedoms = result_of(threads.submit(ask, jobs.list_freedoms)) if musts else []
-        progress.add(_PROGRESS_TASK, len(defects) + len(freedoms) + 3)
-        published = [threads.submit(trials_of_published, target) for target in targets if new]
-        correct = {
-            "reference": threads.submit(trials, jobs.try_correct, networked=False),
-            "reference-networked": threads.submit(trials, jobs.try_correct, networked=True),
-            "reference-client-side": threads.submit(trials, jobs.try_client_side),
-            **{name: threads.submit(trials, jobs.try_freedom, name=name, ids=musts) for name in freedoms},
-        }
-        tried = {
-            (d["name"], d["summary"]): threads.submit(trials, jobs.try_defect, name=d["name"], **chosen)
-            for d in defects
-        }
-        return judge_mutation(
-            scenarios,
-            {name: result_of(future) for name, future in correct.items()},
-            {defect: result_of(future) for defect, future in tried.items()},
-            frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
-            {name: own for future in published for name, own in result_of(future).items()},
-        )
+    asked = asdict(scope)
+    with Trials() as trials:
+        listed = trials.ask(jobs.list_defects, files=files, with_ours=with_ours)
+        summaries = {defect["name"]: defect["summary"] for defect in listed}
+        published = [
+            Subject(name, jobs.try_published, asked | {"variable": variable, "ids": new}, True, target)
+            for target in (targets if new else ())
+            for variable, name in trials.ask(jobs.list_adoptions, target).items()
+        ]
+        correct = [
+            Subject("reference", jobs.try_correct, asked | {"networked": False}),
+            Subject("reference-networked", jobs.try_correct, asked | {"networked": True}),
+            Subject("reference-client-side", jobs.try_client_side, asked),
+            *(
+                Subject(name, jobs.try_freedom, asked | {"name": name, "ids": musts})
+                for name in (trials.ask(jobs.list_freedoms) if musts else ())
+            ),
+        ]
+        defects = [Subject(name, jobs.try_defect, asked | chosen | {"name": name}, True) for name in summaries]
+        trials.run([*published, *correct, *defects], progress)
+    return judge_mutation(
+        scenarios,
+        {subject.name: subject.trials() for subject in correct},
+        {(subject.name, summaries[subject.name]): subject.trials() for subject in defects},
+        frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
+        {subject.name: subject.trials() for subject in published},
+    )
 
 
 _verbose_option = click.option("-v", "--verbose", is_flag=True, help="Name every scenario.")

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from tck.backends import Embedded
-from tck.conformance.behave_runner import execute
+from tck.conformance.behave_runner import run_scenario
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
 from tck.core.adoption import Adoption, Timeouts, with_changes
@@ -21,7 +21,9 @@ from tck.reference.client import ClientProvider, client_factory
 from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store, TypedProvider
-from tck.report.protocol import Status, StepRecord
+from tck.report.attempt import Attempt
+from tck.report.protocol import Status
+from tck.report.storing import redacted
 from tck.suite.definitions import BEHAVE_STEP_TYPES
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import Scenario
@@ -37,46 +39,46 @@ def list_defects(host: Host, files: Sequence[str], with_ours: bool) -> list[dict
     return [{"name": defect.name, "summary": defect.summary} for defect in _defects(host, files, with_ours).values()]
 
 
-def try_correct(host: Host, networked: bool, **suite: Any) -> list[dict[str, Any]]:
+def try_correct(host: Host, networked: bool, **scope: Any) -> list[dict[str, Any]]:
     if networked:
-        return _run_suite(host, NetworkedProvider, _needs_a_network, **suite)
-    return _run_suite(host, ReferenceProvider, lambda _: True, **suite)
+        return _run_suite(host, NetworkedProvider, _needs_a_network, **scope)
+    return _run_suite(host, ReferenceProvider, lambda _: True, **scope)
 
 
-def try_client_side(host: Host, **suite: Any) -> list[dict[str, Any]]:
-    return _run_suite(host, ClientProvider, lambda scenario: Capability.CLIENT_SIDE in scenario.tags, **suite)
+def try_client_side(host: Host, **scope: Any) -> list[dict[str, Any]]:
+    return _run_suite(host, ClientProvider, lambda scenario: Capability.CLIENT_SIDE in scenario.tags, **scope)
 
 
 def list_freedoms(host: Host) -> list[str]:
     return [freedom.name for freedom in defects_in(freedoms)]
 
 
-def try_freedom(host: Host, name: str, ids: Sequence[str], **suite: Any) -> list[dict[str, Any]]:
+def try_freedom(host: Host, name: str, **scope: Any) -> list[dict[str, Any]]:
     provider = next(freedom.provider for freedom in defects_in(freedoms) if freedom.name == name)
-    return _run_suite(host, provider, lambda scenario: scenario.id in ids, **suite)
+    return _run_suite(host, provider, lambda _: True, **scope)
+
+
+def list_adoptions(host: Host) -> dict[str, str]:
+    return {variable: adoption.name for variable, adoption in host.adoptions.items()}
 
 
 def try_published(
-    host: Host, ids: Sequence[str], suite: str, steps: list[str], extensions: str | None
-) -> dict[str, list[dict[str, Any]]]:
-    """For each adoption of the target, those of these scenarios that it declares and has no deviation for."""
-    found = {}
-    for adoption in host.adoptions.values():
-        tried = with_changes(adoption, extensions=extensions and Path(extensions).resolve())
-        plan = make_plan(host, Stack(host, tried), RunOptions(suite, steps))
-        known = {id for deviation in adoption.known_deviations for id in plan.deviation_facts(deviation)["ids"]}
-        found[adoption.name] = _trials(host, plan, [s for s in plan.scenarios if s.id in ids and s.id not in known])
-    return found
+    host: Host, variable: str, ids: Sequence[str], suite: str, steps: list[str], extensions: str | None
+) -> list[dict[str, Any]]:
+    """Runs those of these scenarios that the adoption declares and has no deviation for."""
+    adoption = with_changes(host.adoptions[variable], extensions=extensions and Path(extensions).resolve())
+    plan = make_plan(host, Stack(host, adoption), RunOptions(suite, steps))
+    return _attempts(plan, [s for s in plan.scenarios if s.id in ids and not plan.deviations_naming(s)])
 
 
-def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **suite: Any) -> list[dict[str, Any]]:
+def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **scope: Any) -> list[dict[str, Any]]:
     defect = _defects(host, files, with_ours)[name]
 
     def is_chosen(scenario: Scenario) -> bool:
         is_named = not defect.only or any(map(scenario.is_named_by, defect.only))
         return is_named and (_needs_a_network(scenario) or not issubclass(defect.provider, NetworkedProvider))
 
-    return _run_suite(host, defect.provider, is_chosen, **suite)
+    return _run_suite(host, defect.provider, is_chosen, **scope)
 
 
 def _needs_a_network(scenario: Scenario) -> bool:
@@ -94,7 +96,8 @@ def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
     if issubclass(provider, ClientProvider):
         return Adoption("trial", Embedded(), client_factory(provider, 1), timeouts=_NETWORKED, **arguments)
     if issubclass(provider, NetworkedProvider):
-        return Adoption("trial", Embedded(), lambda e: provider(e.url("ofrep"), 1), timeouts=_NETWORKED, **arguments)
+        backend = Embedded(listed_reasons=getattr(provider, "needs_listed_reasons", False))
+        return Adoption("trial", backend, lambda e: provider(e.url("ofrep"), 1), timeouts=_NETWORKED, **arguments)
     if not issubclass(provider, ReferenceProvider):
         raise SetupError(f"{provider.__name__} is not a subclass of tck.reference.ReferenceProvider.")
     store = Store()
@@ -122,48 +125,35 @@ def _run_suite(
     suite: str,
     steps: list[str],
     extensions: str | None,
+    ids: Sequence[str] | None = None,
 ) -> list[dict[str, Any]]:
     capabilities = load_suite(suite).every_capability | opted_into(provider)
     adoption = adoption_of(provider, capabilities=capabilities, extensions=extensions and Path(extensions).resolve())
     plan = make_plan(host, Stack(host, adoption), RunOptions(suite, steps))
-    return _trials(host, plan, list(filter(is_chosen, plan.scenarios)))
+    return _attempts(plan, [s for s in plan.scenarios if is_chosen(s) and (ids is None or s.id in ids)])
 
 
-def _trials(host: Host, plan: RunPlan, chosen: list[Scenario]) -> list[dict[str, Any]]:
+def _attempts(plan: RunPlan, chosen: Sequence[Scenario]) -> list[dict[str, Any]]:
+    """For each scenario that ran: its attempt if that failed, and whether a step that asserts failed it."""
     if not chosen:
         return []
-    plan = replace(plan, scenarios=chosen)
-    recorder = _FirstFailures(plan)
     with plan.stack.opened():
-        execute(host, plan, plan.declaration(), recorder)
-    return recorder.results
-
-
-class _FirstFailures:
-    """For each scenario that ran: its first failure's message, and whether a step that asserts raised it."""
-
-    def __init__(self, plan: RunPlan) -> None:
-        self.results: list[dict[str, Any]] = []
-        self._definitions = plan.definitions
-        self._pickles = {
-            p["id"]: (s, p) for file in plan.files for s, p in zip(file.scenarios, file.pickles, strict=True)
+        declaration = plan.declaration()
+        attempts = [(scenario, run_scenario(plan, declaration, scenario)) for scenario in chosen]
+    return [
+        {
+            "id": scenario.id,
+            "failed": attempt.failures and redacted(attempt.without_observations(), REDACTOR, frozenset()).to_json(),
+            "asserted": _failed_an_assertion(plan, scenario, attempt),
         }
+        for scenario, attempt in attempts
+        if attempt.steps[0].status is Status.PASSED
+    ]
 
-    def start_case(self, pickle_id: str, gate: StepRecord) -> None:
-        self._pickle_id, self._gate = pickle_id, gate
 
-    def finish_case(self, steps: Sequence[StepRecord], release: StepRecord, facts: Any) -> None:
-        if self._gate.status is not Status.PASSED:
-            return
-        scenario, pickle = self._pickles[self._pickle_id]
-        records = zip([*pickle["steps"], None], [*steps, release], strict=True)
-        step, failed = next((pair for pair in records if pair[1].status > Status.SKIPPED), (None, None))
-        failure = failed and (failed.message or failed.status.name)
-        trial = {"id": scenario.id, "failure": failure and REDACTOR.text(failure), "asserted": self._asserts(step)}
-        self.results.append(trial | {"harm": facts.get("harm")})
-
-    def _asserts(self, step: Any) -> bool:
-        if step is None:
-            return False
-        [binding] = self._definitions.bindings(step["text"], BEHAVE_STEP_TYPES[step["type"]])
-        return binding.definition.asserts
+def _failed_an_assertion(plan: RunPlan, scenario: Scenario, attempt: Attempt) -> bool:
+    if attempt.failed_step is None or attempt.failed_step > len(scenario.steps):
+        return False
+    step = plan.source_of(scenario)[1]["steps"][attempt.failed_step - 1]
+    [binding] = plan.definitions.bindings(step["text"], BEHAVE_STEP_TYPES[step["type"]])
+    return binding.definition.asserts

@@ -20,6 +20,8 @@ class ScenarioTrial:
     failure: str | None
     asserted: bool
     harm: str | None = None
+    # It did not fail again when it was repeated alone.
+    is_unsteady: bool = False
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,11 @@ class Mutation:
     def unfair(self) -> dict[str, tuple[str, str]]:
         return _first_failures(self.correct)
 
+    @cached_property
+    def unsteady(self) -> dict[str, tuple[str, str]]:
+        """Like `unfair`, for failures of a correct provider that did not repeat."""
+        return _first_failures(self.correct, unsteady=True)
+
     @property
     def survivors(self) -> list[DefectResult]:
         return [defect for defect in self.defects if not defect.caught_by]
@@ -67,7 +74,7 @@ class Mutation:
     def exit_code(self) -> Exit:
         if self.survivors or self.idle or self.unfair:
             return Exit.PROBLEM
-        return Exit.HOLDS if self.evidence.is_enough else Exit.CANNOT_TELL
+        return Exit.HOLDS if self.evidence.is_enough and not self.unsteady else Exit.CANNOT_TELL
 
 
 def judge_mutation(
@@ -109,9 +116,12 @@ def _redundant_rows(scenarios: Sequence[Scenario], catches: Mapping[str, Sequenc
     return {scenario.id: successors[scenario.id] for scenario in scenarios if scenario.id in successors}
 
 
-def _first_failures(trials: Mapping[str, Sequence[ScenarioTrial]]) -> dict[str, tuple[str, str]]:
+def _first_failures(
+    trials: Mapping[str, Sequence[ScenarioTrial]], *, unsteady: bool = False
+) -> dict[str, tuple[str, str]]:
     """For each scenario that fails, the first provider that it fails, and how."""
     found: dict[str, tuple[str, str]] = {}
     for provider, own in trials.items():
-        found |= {trial.id: (provider, trial.failure) for trial in own if trial.failure and trial.id not in found}
+        chosen = (trial for trial in own if trial.is_unsteady == unsteady and trial.id not in found)
+        found |= {trial.id: (provider, trial.failure) for trial in chosen if trial.failure}
     return found

@@ -43,6 +43,7 @@ class MutateOutput(JsonOutput):
     survivors: list[str]
     idle: list[str]
     unfair: list[UnfairScenario]
+    unsteady: list[UnfairScenario] = Field([], description="They failed a correct provider, and not when repeated.")
     correct: list[str] = Field([], description="The providers that are right on purpose, and were tried.")
     turns_red: list[PublishedFailure] = Field([], description="New scenarios that fail a provider of --published.")
     redundant: dict[str, str] = Field(
@@ -105,6 +106,9 @@ def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool
         yield Heading("Scenarios that fail a correct provider", 2)
         for id, (provider, failure) in mutation.unfair.items():
             yield from (Line(f"{id} fails {provider}", "bad"), Verbatim(failure))
+    if mutation.unsteady:
+        yield Heading("Unsteady on a correct provider: failed, and passed when repeated alone", 2)
+        yield from (Verbatim(f"{id} on {name}\n{how}") for id, (name, how) in mutation.unsteady.items())
     if mutation.published:
         yield Heading("The new scenarios on published providers", 2)
     for name, trials in mutation.published.items():
@@ -128,7 +132,7 @@ def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool
         f"{len(mutation.unfair)} fail any of {counted(len(mutation.correct), 'correct provider')}.",
         EXIT_TONES[mutation.exit_code],
     )
-    if mutation.exit_code is Exit.CANNOT_TELL:
+    if mutation.exit_code is Exit.CANNOT_TELL and not mutation.evidence.is_enough:
         yield Line(f"Cannot tell: {mutation.evidence.sentence('were caught by an assertion')}", "doubt")
 
 
@@ -139,6 +143,7 @@ def mutation_json(mutation: Mutation) -> MutateOutput:
         survivors=[defect.name for defect in mutation.survivors],
         idle=mutation.idle,
         unfair=[UnfairScenario(id=id, provider=name, failure=how) for id, (name, how) in mutation.unfair.items()],
+        unsteady=[UnfairScenario(id=id, provider=name, failure=how) for id, (name, how) in mutation.unsteady.items()],
         correct=list(mutation.correct),
         redundant=dict(mutation.redundant),
         turns_red=[

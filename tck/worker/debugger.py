@@ -17,6 +17,10 @@ from tck.core.frames import is_providers, providers_frames
 Terminal = tuple[int, int]  # The descriptors to read from and write to.
 
 
+class NoDebugger(SetupError):
+    """A breakpoint was reached in a process that has no terminal."""
+
+
 class _Clock:
     def __init__(self) -> None:
         self._lost, self._stops = 0.0, 0
@@ -109,7 +113,7 @@ class _Debugger:
         else:
             place = next(iter(providers_frames([(frame, frame.f_lineno)])), frame.f_code.co_name)
             hint = "Take it out, or get a prompt there with --partial or pytest -s."
-            self.refusal = self.refusal or SetupError(
+            self.refusal = self.refusal or NoDebugger(
                 f"There is a breakpoint at {place}, and this run has no debugger.", hint
             )
 

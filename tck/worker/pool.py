@@ -30,10 +30,11 @@ T = TypeVar("T")
 class WorkerDied(Exception):
     """The process ended in the middle of a job. `how` is a phrase such as "exited with status 7"."""
 
-    def __init__(self, how: str, output: str) -> None:
+    def __init__(self, how: str, output: str, *, is_frozen: bool = False) -> None:
         super().__init__(how)
         self.how = how
         self.output = output
+        self.is_frozen = is_frozen
 
 
 class Worker:
@@ -74,7 +75,7 @@ class Worker:
     def __exit__(self, *_: object) -> None:
         self.close()
 
-    def call(self, job: Job, on_progress: Callable[[Any], None] | None = None, /, **arguments: Any) -> Any:
+    def call(self, job: Job | str, on_progress: Callable[[Any], None] | None = None, /, **arguments: Any) -> Any:
         """The job's result. Raises the SetupError that it raised, or WorkerDied."""
         self.start(job, **arguments)
         return self.finish(on_progress)
@@ -103,7 +104,7 @@ class Worker:
                 yield message["progress"]
         how = self._cause_of_death()
         dump = self._redactor.text(self._freeze_dump.decode(errors="replace"))
-        raise WorkerDied(how, f"{self.output()}\n{dump}".strip("\n"))
+        raise WorkerDied(how, f"{self.output()}\n{dump}".strip("\n"), is_frozen=bool(dump))
 
     def output(self, *, whole: bool = False) -> str:
         """What the provider and the adoption printed, redacted."""

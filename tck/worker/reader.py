@@ -5,10 +5,13 @@ from __future__ import annotations
 import time
 from collections.abc import Sequence
 
+from tck.core.answers import Answer
 from tck.core.capabilities import Need
 from tck.core.errors import ProviderFault
+from tck.core.failure import Mismatch
 from tck.core.flags import CHANGING_FLAG, Flag
 from tck.core.observations import Evaluation, Request
+from tck.core.symptoms import Symptom
 from tck.worker.evaluator import POLL_SECONDS, Evaluator
 from tck.worker.stack import Stack
 
@@ -19,15 +22,18 @@ class FlagReader:
     def __init__(self, stack: Stack) -> None:
         self._stack = stack
         self.problem: str | None = None
+        self._faults: list[ProviderFault] = []
 
     def changing_value(self) -> str | None:
         return self._text_of(CHANGING_FLAG)
 
     def await_changing_value(self, unlike: str | None = None) -> str | None:
         """Polls until the flag has a value other than `unlike`, since a testbed may apply a call late."""
-        deadline = time.monotonic() + self._stack.timeouts.event
+        deadline, self._faults = time.monotonic() + self._stack.timeouts.event, []
         while (value := self.changing_value()) in (None, unlike) and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
+        if value is not None:  # A provider that fails every time is left to the scenarios.
+            self._stack.unreported_faults += self._faults[:1]
         return value
 
     def call_that_keeps_removed_flags(self) -> str | None:
@@ -44,8 +50,21 @@ class FlagReader:
 
     def _text_of(self, key: str) -> str | None:
         answers = self.ask([Request(key, "string", "code default")])
+        self._faults += filter(None, map(self._fault_in, answers))
         served = [a.value for a in answers if not a.error_code and not a.raised and a.value != a.request.default]
         return str(served[0]) if served else None
+
+    def _fault_in(self, answer: Evaluation) -> ProviderFault | None:
+        """What no late testbed explains: a value that the flag never had, or a general error without a restart."""
+        control = self._stack.control
+        flag = control.flags.get(answer.request.flag)
+        if Answer.of(answer).backend_failure:
+            is_wrong, symptom = not control.restarts_to_reset, Symptom.GENERAL_ERROR
+        else:
+            is_wrong = flag is not None and answer.value not in (answer.request.default, *flag.variants.values())
+            symptom = Symptom.VALUE_CHANGED
+        subject = "GENERAL" if symptom is Symptom.GENERAL_ERROR else answer.request.type
+        return Mismatch(str(answer.request), "one of its values", answer.answer, symptom, subject) if is_wrong else None
 
     def ask(self, requests: Sequence[Request]) -> list[Evaluation]:
         """Evaluates once, since a wait or a retry would hide an outage. Sets `problem` if the provider fails."""
@@ -56,4 +75,5 @@ class FlagReader:
                 return self._stack.harness.evaluate(requests)
             except ProviderFault as fault:
                 self.problem = " ".join(str(fault).split())
+                self._faults.append(fault)
                 return []

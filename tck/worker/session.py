@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -9,7 +10,8 @@ from typing import TypeVar
 
 from tck.backends.control import Control
 from tck.core.adoption import Endpoint, Timeouts
-from tck.core.errors import Hang, ProviderFault, ScenarioError, call_raised
+from tck.core.errors import ProviderFault, ScenarioError
+from tck.core.failure import call_raised
 from tck.core.observations import Call, Event, EventKind, Observation
 from tck.providers.harness import Harness
 from tck.worker.debugger import now
@@ -85,6 +87,8 @@ class Identity:
     purl: str | None = None
     # Whether its initialisation has ever succeeded with a backend that works.
     can_start: bool = False
+    # False once it has waited in vain to read a flag for a check of the backend.
+    reads_flags: bool = True
     # Which of its optional members do something. None if its driver does not say.
     implements: list[str] | None = None
 
@@ -149,10 +153,13 @@ class Session:
     def register(self) -> Call:
         try:
             call = self.record(self.harness.register())
-            self._started = not call.raised
-            return call
-        finally:
-            self._learn_identity()
+        except ProviderFault:
+            with contextlib.suppress(ProviderFault):  # The report should name a provider whose start always hangs.
+                self._learn_identity()
+            raise
+        self._started = not call.raised
+        self._learn_identity()
+        return call
 
     def finish(self) -> None:
         try:
@@ -163,13 +170,9 @@ class Session:
     def _learn_identity(self) -> None:
         if self._identity.name is not None:
             return
-        try:
-            name = self._harness.metadata().result
-            self._identity.name = name if isinstance(name, str) else ""
-            package = self._harness.package()
-            self._identity.version, self._identity.purl = self._identity.version or package.version, package.purl
-        except ProviderFault as fault:
-            self._identity.name = "" if isinstance(fault, Hang) else None  # One hang is enough.
+        name, package = self._harness.metadata().result, self._harness.package()
+        self._identity.name = name if isinstance(name, str) else ""
+        self._identity.version, self._identity.purl = self._identity.version or package.version, package.purl
 
     def _release(self) -> None:
         try:

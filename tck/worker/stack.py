@@ -7,8 +7,7 @@ import itertools
 import shutil
 import tempfile
 import threading
-from collections.abc import Callable, Iterator, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
@@ -18,7 +17,7 @@ from tck.backends.control import Control
 from tck.backends.network import bypass_proxies
 from tck.core.adoption import Adoption, Driver, Timeouts
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
-from tck.core.errors import AdoptionError, SetupError
+from tck.core.errors import AdoptionError, ProviderFault, SetupError
 from tck.files.temporary import command_folder
 from tck.providers.harness import Harness
 from tck.providers.python.evaluator import from_sdk
@@ -34,15 +33,15 @@ _WAITING_DRIVER = object()
 class Stack:
     """Building one starts no backend. `opened()` does, and however the worker ends, the backend is closed."""
 
-    def __init__(
-        self, host: Host, adoption: Adoption, *, while_driver_starts: Callable[[], object] = lambda: None
-    ) -> None:
+    def __init__(self, host: Host, adoption: Adoption) -> None:
         self.adoption = adoption
         self.scale = timeout_scale()
         self.timeouts = adoption.timeouts.scaled(self.scale)
         self.base_context = from_sdk(adoption.context)
         self.identity = Identity(version=adoption.version)
         self.watchdog = host.watchdog
+        # What the provider did wrong while it was used to check the backend. It fails the next scenario.
+        self.unreported_faults: list[ProviderFault] = []
         self._host = host
         self._scratch: Path | None = None
         self._scratch_numbers = itertools.count()
@@ -52,7 +51,7 @@ class Stack:
             backend = _checked_backend(adoption.backend)
             bypass_proxies(backend.host)  # Before a driver starts, which inherits the variables.
             if isinstance(adoption.provider, Driver) or isinstance(adoption.unavailable_provider, Driver):
-                self.harness, self.control = self._behind_a_driver(backend, while_driver_starts)
+                self.harness, self.control = self._behind_a_driver(backend)
             else:
                 self.harness, self.control = self._in_process(), self._control(backend, self.timeouts)
         except SetupError as error:
@@ -89,7 +88,7 @@ class Stack:
         """Restart the driver, if there is one, so that what earlier providers left is not laid on the next."""
         self.harness.isolate()
 
-    def _behind_a_driver(self, backend: Backend, while_driver_starts: Callable[[], object]) -> tuple[Harness, Control]:
+    def _behind_a_driver(self, backend: Backend) -> tuple[Harness, Control]:
         from tck.providers.driver.harness import driver_harness, exported_backend  # noqa: PLC0415 (slow to load)
 
         host = self._host
@@ -97,10 +96,6 @@ class Stack:
             self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.redactor.text(text)
         )
         host.on_exit(harness.close)
-        with ThreadPoolExecutor(1, "tck-driver") as waiting:
-            greeted = waiting.submit(harness.runtime)
-            while_driver_starts()
-            greeted.result()
         if harness.runtime().is_client_side:
             from tck.providers.driver.client_side import ClientSideDriverHarness  # noqa: PLC0415 (few runs need it)
 

@@ -133,7 +133,8 @@ def _raise_abandoned_in(thread: int) -> None:
 def _with_frames(error: Exception, job: _Job) -> Exception:
     """A hang says where the provider was waiting."""
     if isinstance(error, Hang) and (frame := sys._current_frames().get(job.thread or 0)):
-        error.args = (f"{error}{frame_lines(providers_frames(reversed(list(traceback.walk_stack(frame)))))}",)
+        error.frames = providers_frames(reversed(list(traceback.walk_stack(frame))))
+        error.args = (f"{error}{frame_lines(error.frames)}",)
     return error
 
 

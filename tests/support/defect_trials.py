@@ -10,14 +10,14 @@ from pathlib import Path
 
 from tck import Capability, Driver
 from tck.backends import Embedded, InProcess
-from tck.conformance.behave_runner import execute
+from tck.conformance.behave_runner import run_scenario
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import make_plan
 from tck.reference.client import ClientProvider
 from tck.reference.defects import Defect, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
-from tck.suite.jobs import _FirstFailures, adoption_of, opted_into
+from tck.suite.jobs import adoption_of, opted_into
 from tck.worker.stack import Stack
 
 from support import defect_factory
@@ -85,9 +85,6 @@ def _words(text):
 
 
 def _failures(host, plan, scenarios):
-    if not scenarios:
-        return {}
-    recorder = _FirstFailures(plan)
-    files = tuple(file for file in plan.files if file.uri in {scenario.uri for scenario in scenarios})
-    execute(host, replace(plan, scenarios=scenarios, files=files), plan.declaration(), recorder)
-    return {result["id"]: result["failure"] is not None for result in recorder.results}
+    declaration = plan.declaration()
+    attempts = {scenario.id: run_scenario(plan, declaration, scenario) for scenario in scenarios}
+    return {id: bool(attempt.failures) for id, attempt in attempts.items() if attempt.steps[0].status.name == "PASSED"}

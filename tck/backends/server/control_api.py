@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import time
 from collections.abc import Sequence
 from typing import Any, get_args
 
@@ -12,6 +13,7 @@ from aiohttp import web
 from tck.backends.protocol import (
     ADDITIONS,
     DEFAULT_CONFIGURATION,
+    STALLED_SECONDS,
     STEADY_SECONDS,
     UPLOADED_CONFIGURATION,
     Fault,
@@ -88,7 +90,8 @@ class ControlApi:
     async def _health(self, _: web.Request) -> web.Response:
         if self._state.bug:
             return _refusal(self._state.bug, 500)
-        return web.json_response({STEADY_SECONDS: self._state.steady_seconds()})
+        began, ended = self._state.latest_stall()
+        return web.json_response({STEADY_SECONDS: time.monotonic() - ended, STALLED_SECONDS: ended - began})
 
     async def _additions(self, _: web.Request) -> web.Response:
         return web.json_response({"version": 1, "additions": ADDITIONS})

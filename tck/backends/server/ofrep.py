@@ -60,11 +60,17 @@ class Ofrep:
             return self._bulk(request, context, fault)
         if fault and fault.kind == "bare-error":
             return _reply({"key": key, "errorCode": "PARSE_ERROR"}, fault)
-        return _reply(_altered(_evaluation(self._state.catalog, key, context), fault), fault)
+        return _reply(self._answer(key, context, fault), fault)
+
+    def _answer(self, key: str, context: Body, fault: Fault | None) -> Body:
+        body = _evaluation(self._state.catalog, key, context)
+        if body.get("reason") == "DEFAULT" and (self._state.has_listed_reasons or fault == Fault("listed-reasons")):
+            body["reason"] = "UNKNOWN"
+        return _altered(body, fault)
 
     def _bulk(self, request: web.Request, context: Body, fault: Fault | None) -> web.Response:
         catalog = self._state.catalog
-        body: Body = {"flags": [_altered(_evaluation(catalog, key, context), fault) for key in catalog.flags]}
+        body: Body = {"flags": [self._answer(key, context, fault) for key in catalog.flags]}
         if fault and fault.kind in _MALFORMED:
             body["flags"].insert(0, _MALFORMED[fault.kind])
         if catalog.metadata:
@@ -112,8 +118,6 @@ def _failure(key: str | None, error: EvaluationError) -> Body:
 def _altered(body: Body, fault: Fault | None) -> Body:
     if fault and fault.kind == "unknown-fields":
         return body | _UNKNOWN  # No unknown reason: OFREP's list is closed.
-    if fault and fault.kind == "listed-reasons" and body.get("reason") == "DEFAULT":
-        return body | {"reason": "UNKNOWN"}
     return {name: member for name, member in body.items() if name not in omitted(fault)}
 
 

@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import json
 import signal
+import sys
 from collections.abc import Callable, Mapping
 
 from tck.backends.protocol import CONTROL, OFREP, PORTS_LINE, has_flagd_extra
@@ -18,10 +19,14 @@ from tck.files.documents import canonical_flags
 OnReady = Callable[[dict[str, int]], None]
 
 
-def serve(catalog: Catalog, host: str, ports: Mapping[str, int], on_ready: OnReady) -> None:
+def serve(
+    catalog: Catalog, host: str, ports: Mapping[str, int], on_ready: OnReady, *, listed_reasons: bool = False
+) -> None:
     """Returns at SIGINT or SIGTERM. A port that is not given is any free one; `on_ready` gets them all by name."""
+    state = State(catalog)
+    state.has_listed_reasons = listed_reasons
     with contextlib.suppress(KeyboardInterrupt):
-        asyncio.run(_serve(State(catalog), host, ports, on_ready))
+        asyncio.run(_serve(state, host, ports, on_ready))
 
 
 async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: OnReady) -> None:
@@ -43,7 +48,7 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
         for listener in listeners.values():
             await listener.open()
             cleanups.push_async_callback(listener.close)
-        cleanups.callback(asyncio.create_task(state.watch_for_standstills()).cancel)
+        cleanups.callback(asyncio.create_task(state.watch_for_stalls()).cancel)
         await asyncio.sleep(0)  # Its first tick puts the start-up behind it.
         on_ready({name: listener.port for name, listener in listeners.items()})
         await ended.wait()
@@ -54,4 +59,4 @@ def _print_ports(ports: dict[str, int]) -> None:
 
 
 if __name__ == "__main__":
-    serve(Catalog(canonical_flags()), "127.0.0.1", {}, _print_ports)
+    serve(Catalog(canonical_flags()), "127.0.0.1", {}, _print_ports, listed_reasons="--listed-reasons" in sys.argv)

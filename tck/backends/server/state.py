@@ -17,6 +17,7 @@ from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import ParseError
 
 from tck.backends.protocol import Fault
+from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 
 UNKNOWN_REASON = "SOME_FUTURE_REASON"
@@ -24,8 +25,6 @@ MALFORMED_FLAG = "malformed-flag"
 
 _MAX_RECEIVED, _MAX_RECEIVED_BYTES = 200, 64 * 1024
 _TICK_SECONDS = 0.05
-# Half of the shortest time limit that providers commonly have.
-_STANDSTILL_SECONDS = 0.25
 
 
 class EvaluationError(Exception):
@@ -128,19 +127,28 @@ class State:
         # A bug of ours. It fails the health check for good, so that no provider is blamed for it.
         self.bug: str | None = None
         self._changed = asyncio.Event()
-        self._ticked_at = self._steady_since = time.monotonic()
+        # Whether OFREP replies keep to the reasons that its document lists.
+        self.has_listed_reasons = False
+        self._stall = time.monotonic(), time.monotonic()
+        self._ticked_at: float | None = None
 
-    def steady_seconds(self) -> float:
-        """For how long the server has run without standing still, as it does when it is paused or starved."""
-        now = time.monotonic()
-        if now - self._ticked_at > _STANDSTILL_SECONDS:
-            self._steady_since = now
-        self._ticked_at = now
-        return now - self._steady_since
+    def latest_stall(self) -> tuple[float, float]:
+        """When it began and ended. Before any stall, both are the server's start."""
+        if self._ticked_at is not None:  # The watcher may not have woken up from this one yet.
+            self.note_stall(self._ticked_at)
+            self._ticked_at = time.monotonic()
+        return self._stall
 
-    async def watch_for_standstills(self) -> None:
+    def note_stall(self, began: float) -> None:
+        """Records that the server could not answer from then until now, if that is long enough to matter."""
+        if (now := time.monotonic()) - began > SHORTEST_STALL:
+            self._stall = began, now
+
+    async def watch_for_stalls(self) -> None:
+        """Notices when the event loop is paused, starved or busy."""
+        self._ticked_at = time.monotonic()
         while True:
-            self.steady_seconds()
+            self.latest_stall()
             await asyncio.sleep(_TICK_SECONDS)
 
     def serve(self, catalog: Catalog) -> None:

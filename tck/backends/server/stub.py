@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import sys
 import threading
+import time
 from concurrent.futures import Future
 from urllib.parse import unquote
 
@@ -66,7 +67,6 @@ class StubServer:
             for listener in (stub, control):
                 await listener.open()
                 cleanups.push_async_callback(listener.close)
-            cleanups.callback(asyncio.create_task(state.watch_for_standstills()).cancel)
             ports.set_result({HTTP: stub.port, CONTROL: control.port})
             await asyncio.wait([asyncio.wrap_future(self._ended)])
 
@@ -78,7 +78,10 @@ class StubServer:
         if fault and fault.status:
             return _error_page(fault.status)
         self._state.receive(request.body)
+        began = time.monotonic()
         reply = self._reply_to(request)
+        # Only a slow `render` counts as a stall. This thread also stops when the provider holds Python's global lock.
+        self._state.note_stall(began)
         if fault:
             return await _broken(reply, raw)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body)

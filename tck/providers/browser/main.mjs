@@ -5,7 +5,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { packageAmong } from "../node/adoption.mjs";
 import { refusal, SetupError } from "../node/errors.mjs";
 import { leaks } from "../node/leaks.mjs";
-import { serve } from "../node/pipes.mjs";
+import { exitAfterCrash, serve } from "../node/pipes.mjs";
 import { framesOf, usersStack } from "../node/platform.mjs";
 import { bundle, tool } from "./bundle.mjs";
 import { Tab } from "./tab.mjs";
@@ -17,6 +17,7 @@ const [executable, modulePath] = process.argv.slice(-2);
 // What a page that is loaded anew has to be told again.
 const told = new Map();
 let tab;
+let built = 0;
 let [holdsProvider, holdsAnother, isFailed, hasStarted, hasHung] = Array(5).fill(false);
 
 serve(async (request, progress) => {
@@ -49,7 +50,11 @@ const handlers = {
   start: (request) => (told.delete("stop"), tab.ask(request)),
 
   async build(request) {
-    if (!holdsAnother) await renewPage(request);
+    if (!holdsAnother) {
+      exitIfLastProviderCrashed();
+      await renewPage(request);
+    }
+    built += 1;
     holdsProvider = true;
     return tab.ask(request);
   },
@@ -119,6 +124,14 @@ function uncaughtError() {
   const [{ text, stack }] = tab.thrown;
   const frames = (framesOf({ stack }) ?? []).map((frame) => `\n  ${frame}`);
   return { fault: `An error is not caught in the page: ${text}${frames.join("")}` };
+}
+
+// An error that came after the provider's release must not be lost, nor be blamed on the next provider.
+function exitIfLastProviderCrashed() {
+  const late = built > 0 && uncaughtError();
+  if (!late) return;
+  console.error(late.fault);
+  exitAfterCrash(built);
 }
 
 function refuseWithoutCors() {

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import re
 import shutil
+import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, replace
 from functools import partial
@@ -16,6 +18,7 @@ from tck.core.adoption import Adoption, Driver, Endpoint, Timeouts
 from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError
 from tck.core.flags import FlagSet
 from tck.core.observations import Call, Context, Evaluation, Event, Request
+from tck.core.symptoms import Symptom
 from tck.core.targets import names_a_file
 from tck.files.temporary import command_folder
 from tck.providers.driver import protocol
@@ -23,7 +26,7 @@ from tck.providers.driver.building import Builder
 from tck.providers.driver.go import go_command
 from tck.providers.driver.java import java_command
 from tck.providers.driver.process import Conversation, DriverLost, Launch
-from tck.providers.harness import Harness, Package, Runtime, Tracking
+from tck.providers.harness import Harness, LateCrash, Package, Runtime, Tracking
 
 T = TypeVar("T")
 Contextual = TypeVar("Contextual", Request, Tracking)
@@ -68,6 +71,7 @@ class Link:
         self._last_to_build: Conversation | None = None
         self._backend_state: dict[str, Mapping[str, Any]] = {}
         self._holds_provider = self._ever_built = False
+        self._late_crashes: list[LateCrash] = []
 
     @property
     def handshake(self) -> protocol.Handshake:
@@ -98,11 +102,17 @@ class Link:
 
     def close(self) -> None:
         """The next request would start a fresh driver."""
+        self._notice_a_loss()
         conversation, self._conversation = self._conversation, None
         if conversation:
             conversation.close()
 
-    def build(self, arguments: Mapping[str, Any]) -> Call:
+    def late_crashes(self) -> list[LateCrash]:
+        self._notice_a_loss()
+        crashes, self._late_crashes = self._late_crashes, []
+        return crashes
+
+    def build(self, arguments: Mapping[str, Any], scenario: str = "") -> Call:
         self.forget_provider()
         conversation, seconds, what = self.connect(), self._timeouts.call, "The provider's constructor"
         if conversation is not self._last_to_build and self.handshake.runtime.language == "java":
@@ -110,6 +120,7 @@ class Link:
         elif self.launch.isolates:
             seconds = max(seconds, self.start_limit)  # It may have to load its page again.
         self._last_to_build = conversation
+        conversation.scenarios.append(scenario)
         try:
             call = conversation.ask(
                 "build", arguments, lambda result: protocol.read_call("build", result), seconds, what
@@ -117,7 +128,7 @@ class Link:
         except DriverLost as loss:
             # Until it has built one provider, nothing shows that the driver itself works.
             raise (
-                _as_provider_fault(loss, what, seconds)
+                self._fault_of(conversation, loss, what, seconds)
                 if self._ever_built
                 else self._as_setup_error(loss, "build", seconds)
             ) from None
@@ -133,7 +144,7 @@ class Link:
                 return conversation.ask(op, arguments, read, seconds, what)
         except DriverLost as loss:
             if self._conversation:  # Or else we ended it ourselves, as at Ctrl-C.
-                self.fault = _as_provider_fault(loss, what, seconds)
+                self.fault = self._fault_of(self._conversation, loss, what, seconds)
                 raise self.fault from None
         raise SetupError(f"{self.launch.name} was closed while it held a provider.")
 
@@ -156,12 +167,15 @@ class Link:
     def _control(self, op: str, arguments: Mapping[str, Any]) -> None:
         """A request to the backend. If the driver is lost, the provider is blamed only if a fresh one can answer."""
         seconds, what = self._timeouts.ready, f"The backend's {op}"
-        if self._conversation and self._ever_built:
+        if (conversation := self._conversation) and self._ever_built and not conversation.is_loss_known:
             try:
-                return self._conversation.ask(op, arguments, protocol.read_nothing, seconds, what)
+                return conversation.ask(op, arguments, protocol.read_nothing, seconds, what)
             except DriverLost as loss:
-                if self._holds_provider and not self.fault:
-                    self.fault = _as_provider_fault(loss, f"The provider's reaction to the backend's {op}", seconds)
+                if not self._holds_provider:
+                    self._note_late_crash(conversation, loss)
+                elif not self.fault:
+                    reaction = f"The provider's reaction to the backend's {op}"
+                    self.fault = self._fault_of(conversation, loss, reaction, seconds)
             except ProviderFault as fault:
                 raise SetupError(f"{fault}.") from None
         return self._ask_without_provider(self.connect(), op, arguments, protocol.read_nothing, seconds)
@@ -177,6 +191,27 @@ class Link:
         except ProviderFault as fault:
             raise SetupError(f"{fault}.") from None
 
+    def _fault_of(self, conversation: Conversation, loss: DriverLost, what: str, seconds: float) -> ProviderFault:
+        """The fault for the scenario that is running. If an earlier scenario's provider crashed, that one is blamed."""
+        if (owner := _owner(conversation, loss)) != conversation.scenarios[-1]:
+            self._note_late_crash(conversation, loss)
+            return ProviderFault(f"{what} did not return: the provider of {owner} crashed.", Symptom.INTERRUPTED)
+        ended = ProviderFault(f"{what} did not return: the driver {loss.how}", Symptom.PROCESS_ENDS)
+        fault = Hang(what, seconds) if loss.silent else ended
+        fault.args = (f"{fault}{_last_words(loss)}",)
+        return fault
+
+    def _notice_a_loss(self) -> None:
+        """A driver may end between two requests."""
+        if (conversation := self._conversation) and not (conversation.is_loss_known or conversation.process.is_running):
+            conversation.is_loss_known = True
+            self._note_late_crash(conversation, conversation.process.loss())
+
+    def _note_late_crash(self, conversation: Conversation, loss: DriverLost) -> None:
+        if conversation.scenarios:
+            message = f"The driver {loss.how}.{_last_words(loss)}"
+            self._late_crashes.append(LateCrash(_owner(conversation, loss), message))
+
     def _as_setup_error(self, loss: DriverLost, op: str, seconds: float) -> SetupError:
         if loss.silent:
             hint = "Each reply is one line on stdout, flushed at once. If it is only slow, raise TCK_TIMEOUT_SCALE."
@@ -184,12 +219,15 @@ class Link:
         return SetupError(f'{self.launch.name} {loss.how} before it answered "{op}".', detail=loss.stderr)
 
 
-def _as_provider_fault(loss: DriverLost, what: str, seconds: float) -> ProviderFault:
-    fault = Hang(what, seconds) if loss.silent else ProviderFault(f"{what} did not return: the driver {loss.how}")
-    if loss.stderr:
-        # A report may be published, so it names files and not folders.
-        fault.args = (f"{fault}\nThe driver's stderr ended with:\n{_FOLDERS.sub('', loss.stderr)}",)
-    return fault
+def _owner(conversation: Conversation, loss: DriverLost) -> str:
+    """The scenario whose provider the driver named as the one that crashed, or else the latest."""
+    is_named = loss.provider is not None and 0 < loss.provider <= len(conversation.scenarios)
+    return conversation.scenarios[loss.provider - 1 if loss.provider and is_named else -1]
+
+
+def _last_words(loss: DriverLost) -> str:
+    """A report may be published, so it names files and not folders."""
+    return f"\nThe driver's stderr ended with:\n{_FOLDERS.sub('', loss.stderr)}" if loss.stderr else ""
 
 
 class DriverHarness(Harness):
@@ -217,7 +255,9 @@ class DriverHarness(Harness):
         current = self._current = self._unavailable_link if unavailable and self._unavailable_link else self.link
         unavailable = unavailable and "unavailable" in current.handshake.exports
         more, self._next_build = self._next_build, {}
-        call = current.build({"endpoint": protocol.endpoint_to_json(endpoint), "unavailable": unavailable, **more})
+        call = current.build(
+            {"endpoint": protocol.endpoint_to_json(endpoint), "unavailable": unavailable, **more}, self.scenario
+        )
         self._is_built = self._needs_shutdown = not call.raised
         return call
 
@@ -305,6 +345,16 @@ class DriverHarness(Harness):
         asked = self._with_base_context(request).to_json() if request else None
         arguments = {"explanation": explanation, "frames": list(frames), "request": asked}
         self._ask("debug", arguments, protocol.read_nothing, "The debugger's call")
+
+    def late_crashes(self) -> list[LateCrash]:
+        return [crash for link in (self.link, self._unavailable_link) if link for crash in link.late_crashes()]
+
+    def startup_seconds(self, began: float, ended: float) -> float:
+        if "startUp" in self._current.handshake.requests and not self._current.fault:
+            arguments = {"from": time.monotonic() - began, "to": time.monotonic() - ended}
+            with contextlib.suppress(ProviderFault):  # The next request reports a lost driver.
+                return self._current.ask("startUp", arguments, protocol.read_seconds, self._timeouts.call, "A request")
+        return 0
 
     def isolate(self) -> None:
         if not self.link.launch.isolates:
@@ -399,6 +449,8 @@ def _launch(driver: Driver, folder: Path, redact: Callable[[str], str], scale: f
         source, _, function = driver._tck_source.rpartition(":")
         argv += [str(_PYTHON_DRIVER), f"{_file(folder, source) if names_a_file(source) else source}:{function}"]
     elif driver._tck_kind == "go":
+        # From Go 1.26 on, a panic then names the provider that started the goroutine.
+        env = env | {"GODEBUG": ",".join(filter(None, [env.get("GODEBUG"), "tracebacklabels=1"]))}
         argv = go_command(builder, argv[0], folder / driver._tck_source)
     elif driver._tck_kind == "java":
         argv = java_command(builder, argv[0], [folder / entry for entry in driver._tck_project], driver._tck_source)

@@ -9,6 +9,7 @@ import contextlib
 import json
 import os
 import queue
+import re
 import signal
 import subprocess
 import threading
@@ -32,6 +33,8 @@ T = TypeVar("T")
 
 # The trip is not the provider's time, and a driver that keeps time itself gets to say so first.
 _GRACE_SECONDS = 1.0
+# The protocol's line, or the label that Go prints for a goroutine that panics.
+_CRASHED = re.compile(rb'provider-tck(?:: provider |": ")(\d{1,9})(?: crashed|")')
 _KINDS = {"result", "error", "fault", "hang", "progress"}
 
 
@@ -56,11 +59,14 @@ class Launch:
 
 
 class DriverLost(Exception):
-    """The driver ended, or was killed for not answering (`silent`). `how` is a phrase like "closed its output"."""
+    """The driver ended, or was killed for not answering (`silent`). `how` is a phrase like "closed its output".
 
-    def __init__(self, how: str, stderr: str, *, silent: bool = False) -> None:
+    `provider` is the number of the provider that crashed, counted from 1, if the driver named it.
+    """
+
+    def __init__(self, how: str, stderr: str, *, silent: bool = False, provider: int | None = None) -> None:
         super().__init__(how)
-        self.how, self.stderr, self.silent = how, stderr, silent
+        self.how, self.stderr, self.silent, self.provider = how, stderr, silent, provider
 
 
 class DriverProcess:
@@ -101,13 +107,13 @@ class DriverProcess:
                 line = self._incoming.get(timeout=max(0, min(_POLL_SECONDS, deadline - now())))
             except queue.Empty:
                 if had_ended:
-                    raise self._loss() from None
+                    raise self.loss() from None
                 if now() >= deadline:
                     self.kill()
                     raise DriverLost("did not answer in time", self.stderr(), silent=True) from None
             else:
                 if not line:
-                    raise self._loss()
+                    raise self.loss()
                 return line
 
     def stderr(self) -> str:
@@ -143,12 +149,13 @@ class DriverProcess:
             time.sleep(0.002)
         return not self.is_running
 
-    def _loss(self) -> DriverLost:
+    def loss(self) -> DriverLost:
         ended = self._ends_within(2)
         self.kill()
         status = self._child.returncode
         how = "closed its output" if status < 0 and not ended else ending(status)
-        return DriverLost(how, self.stderr())
+        stderr, named = self.stderr(), _CRASHED.search(self._tail)
+        return DriverLost(how, stderr, provider=int(named[1]) if named else None)
 
     def _write(self) -> None:
         with contextlib.suppress(OSError), self._requests as stdin:  # A dead driver is noticed by `receive`.
@@ -228,6 +235,10 @@ class Conversation:
         self._launch = launch
         self._id = 0
         self._is_waiting = False
+        # Whether the process has ended and a request has said so.
+        self.is_loss_known = False
+        # The scenario of each provider that it was asked to build.
+        self.scenarios: list[str] = []
 
     def ask(self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], seconds: float, what: str) -> T:
         """The result as `read` makes it, which raises ValueError for a malformed one.
@@ -242,7 +253,11 @@ class Conversation:
             if "result" in reply:
                 return read(reply["result"])
             problem = _problem(reply, what, seconds)
+        except DriverLost:
+            self.is_loss_known = True
+            raise
         except (ValueError, RecursionError) as error:
+            self.is_loss_known = True
             self.process.kill()
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
             raise BrokenProtocol(self._launch.name, op, cause, self.process.stderr()) from None

@@ -23,7 +23,7 @@ MAX_LINE_BYTES = 64 * 1024 * 1024
 PROMPT_LINES = {True: b'{"prompt":true}\n', False: b'{"prompt":false}\n'}
 EXPORTS = ("seed", "stop", "start", "unavailable")
 # A driver lists those that it has in its greeting.
-OPTIONAL_REQUESTS = ("swap", "blockers", "endLoop")
+OPTIONAL_REQUESTS = ("swap", "blockers", "endLoop", "startUp")
 _LIMITS_WITHOUT = {
     "swap": {"@multiple-providers": "the driver holds one provider at a time"},
     "blockers": {"@clean-exit": "the driver cannot tell what would keep a process from exiting"},
@@ -156,6 +156,12 @@ def read_handshake(result: Any) -> Handshake:
     _expect("@client-side" not in limits, '"inexpressible"', 'without @client-side, which "paradigm" decides', limits)
     runtime = Runtime(language, sdk["name"], sdk["version"], lacking | limits, paradigm == "client")
     return Handshake(runtime, frozenset(exports), frozenset(requests))
+
+
+def read_seconds(result: Any) -> float:
+    if type(result) not in (int, float) or result < 0:
+        raise ValueError("its result is not a number of seconds")
+    return float(result)
 
 
 def read_nothing(result: Any) -> None:

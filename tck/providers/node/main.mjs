@@ -5,8 +5,8 @@ import { refusal } from "./errors.mjs";
 import { Harness } from "./harness.mjs";
 import { leaks } from "./leaks.mjs";
 import { operations } from "./operations.mjs";
-import { isFromReleasedProvider } from "./ownership.mjs";
-import { exit, serve } from "./pipes.mjs";
+import { numberOfOwner } from "./ownership.mjs";
+import { exitAfterCrash, serve } from "./pipes.mjs";
 
 const modulePath = process.argv.pop();
 let resultOf = null;
@@ -26,9 +26,9 @@ serve(async (request, progress) => {
   }
 });
 
-// It would end an application, so it ends the driver and fails the scenario. But not a later provider's scenario.
+// It would end an application, so it ends the driver.
 process.on("uncaughtException", (error) => {
   const isOthersToHandle = process.listenerCount("uncaughtException") > 1;
   console.error("Uncaught", error);
-  if (!isOthersToHandle && !isFromReleasedProvider()) exit(1);
+  if (!isOthersToHandle) exitAfterCrash(numberOfOwner());
 });

@@ -24,11 +24,14 @@ createHook({
   },
 }).enable();
 
-export function isFromReleasedProvider() {
-  return owners.getStore()?.isReleased === true;
+let built = 0;
+
+export function numberOfOwner() {
+  return owners.getStore()?.number;
 }
 
 export class Owner {
+  number = ++built;
   isReleased = false;
   #started = [];
   #pruneAt = 1000;

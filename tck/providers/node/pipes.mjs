@@ -9,6 +9,12 @@ import { replyLine } from "./values.mjs";
 // Taken now, in case a provider replaces it.
 export const exit = process.exit.bind(process);
 
+// tck blames the scenario of the provider with this number, or without one the scenario that is running.
+export function exitAfterCrash(provider) {
+  if (provider) console.error(`provider-tck: provider ${provider} crashed`);
+  exit(1);
+}
+
 // `replyTo` gets a request, and a function with which to report progress.
 export function serve(replyTo) {
   const { input, send } = takeStandardStreams();

@@ -21,6 +21,7 @@ from tck.core.observations import Call, Evaluation, Request
 from tck.core.targets import import_source
 from tck.core.values import decode, encode
 from tck.providers.driver import protocol
+from tck.providers.harness import LateCrash
 from tck.providers.python.factory import checked_factory
 from tck.providers.python.harness import PythonHarness
 from tck.worker.debugger import CLOCK, DEBUGGER
@@ -49,6 +50,8 @@ class _Operations:
             watchdog,
             self._timeouts,
         )
+        self._harness.on_late_crash = _exit_after
+        self._builds = 0
 
     def handshake(self) -> Message:
         runtime = self._harness.runtime()
@@ -59,7 +62,7 @@ class _Operations:
             "sdk": sdk,
             "inexpressible": dict(runtime.inexpressible),
             "exports": [*self._exports],
-            "requests": [*protocol.OPTIONAL_REQUESTS],
+            "requests": ["swap", "blockers", "endLoop"],
         }
 
     def do(self, request: Message) -> Any:
@@ -74,6 +77,8 @@ class _Operations:
         harness = self._harness
         match op:
             case "build":
+                self._builds += 1
+                harness.scenario = str(self._builds)  # A driver knows its providers only by number.
                 return harness.build(protocol.endpoint_from_json(given["endpoint"]), unavailable=given["unavailable"])
             case "evaluate":
                 answers = harness.evaluate([*map(Request.from_json, given["requests"])], together=given["together"])
@@ -118,6 +123,11 @@ class _Operations:
             raise
         except BaseException as error:
             raise SetupError(f"The backend's {op} failed.", detail=users_traceback(error)) from None
+
+
+def _exit_after(crash: LateCrash) -> None:
+    os.write(2, f"{crash.message}\nprovider-tck: provider {crash.scenario} crashed\n".encode(errors="replace"))
+    os._exit(1)
 
 
 def _frames_of(seen: Call | Evaluation) -> Message:

@@ -20,6 +20,7 @@ from tck.core.answers import RAISED, Answer, FlagQuestion
 from tck.core.errors import ProviderFault, describe, message_of
 from tck.core.frames import frames_of
 from tck.core.observations import Context, Evaluation, Request
+from tck.core.symptoms import Symptom
 from tck.core.values import FLAG_TYPES, same, snapshot
 from tck.providers.python.overlapping import on_threads
 from tck.worker.debugger import DEBUGGER, now
@@ -37,7 +38,7 @@ def describe_or_raise(error: BaseException) -> str:
         if isinstance(cause, Abandoned):
             raise cause
         if isinstance(cause, SystemExit):
-            raise ProviderFault(f"The provider called sys.exit({cause.code!r})")
+            raise ProviderFault(f"The provider called sys.exit({cause.code!r})", Symptom.PROCESS_ENDS)
         if isinstance(cause, KeyboardInterrupt):
             raise ProviderFault("The provider raised KeyboardInterrupt")
     return describe(error)

@@ -18,7 +18,7 @@ from tck.core.adoption import Endpoint, Timeouts
 from tck.core.errors import ProviderFault, SetupError
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.values import same, snapshot
-from tck.providers.harness import Harness, Package, Runtime, Tracking
+from tck.providers.harness import Harness, LateCrash, Package, Runtime, Tracking
 from tck.providers.python.evaluator import (
     PythonEvaluator,
     Raised,
@@ -59,6 +59,9 @@ class _Held:
         self.watched: list[Evaluation] = []
         self.evaluator = PythonEvaluator(self.client, None, base, self.raised)
         self.needs_shutdown = False
+        self.scenario = ""
+        self.crashes: list[str] = []
+        self.owner.on_crash = self.crashes.append
 
 
 class PythonHarness(Harness):
@@ -75,6 +78,8 @@ class PythonHarness(Harness):
         self._factory, self._unavailable_factory = factory, unavailable_factory
         self._base, self._watchdog, self._timeouts = base_context, watchdog, timeouts
         self._held, self._aside = _Held(base_context), _Held(base_context)
+        self._late_crashes: list[LateCrash] = []
+        self.on_late_crash: Callable[[LateCrash], None] = self._late_crashes.append
 
     def runtime(self) -> Runtime:
         return Runtime("python", "openfeature-sdk", sdk_version, _INEXPRESSIBLE)
@@ -86,6 +91,7 @@ class PythonHarness(Harness):
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
         factory = self._unavailable_factory if unavailable and self._unavailable_factory else self._factory
         held = self._held = _Held(self._base)
+        held.scenario = self.scenario
         made: list[Any] = []  # Not an attribute yet: an abandoned call may return during a later scenario.
 
         def make() -> None:
@@ -95,6 +101,7 @@ class PythonHarness(Harness):
         call = self._record("build", make, "The provider's constructor")
         if made:
             held.provider, held.needs_shutdown = made[0], True
+            held.owner.learn_packages(held.provider)
             held.evaluator = PythonEvaluator(held.client, held.provider, self._base, held.raised)
             return replace(call, result=optional_members(held.provider))
         return call
@@ -227,13 +234,21 @@ class PythonHarness(Harness):
             finally:
                 detach()
 
-        shutdown = self._optional("shutdown")
+        held, scenario, shutdown, call = self._held, self._held.scenario, self._optional("shutdown"), None
         try:
-            if self._held.needs_shutdown:
-                return self._record("shutdown", shut_down, "The provider's shutdown")
-            return self._within_time_limit(detach, "The provider's detach")
+            if held.needs_shutdown:
+                call = self._record("shutdown", shut_down, "The provider's shutdown")
+            else:
+                self._within_time_limit(detach, "The provider's detach")
         finally:
             self._held = _Held(self._base)
+            held.owner.on_crash = lambda message: self.on_late_crash(LateCrash(scenario, message))
+        if held.crashes:  # Python only prints it, but the application has lost the thread.
+            raise ProviderFault(held.crashes[0])
+        return call
+
+    def late_crashes(self) -> list[LateCrash]:
+        return [self._late_crashes.pop(0) for _ in range(len(self._late_crashes))]
 
     def debug(self, explanation: str, frames: Sequence[str], request: Request | None) -> None:
         def stop() -> None:

@@ -12,12 +12,15 @@ import subprocess
 import sys
 import threading
 import time
+import traceback
 import weakref
 from collections.abc import Callable, Iterator
 from pathlib import Path
 from types import FrameType, FunctionType, ModuleType
 from typing import Any
 
+from tck.core.errors import describe
+from tck.core.frames import frame_lines, frames_of, is_providers
 from tck.worker.debugger import now
 
 _LOOK_SECONDS = 0.005
@@ -31,9 +34,15 @@ _owners: dict[int, Owner | None] = {}
 
 
 class Owner:
-    """What starts inside `owning`, and all that this starts in turn."""
+    """What starts inside `owning`, and all that this starts in turn.
+
+    `on_crash` is told when one of its threads dies of an exception that passed through the provider's own package.
+    One that stays inside a library does not count: gRPC's polling thread often dies that way when a channel closes.
+    """
 
     def __init__(self) -> None:
+        self.on_crash: Callable[[str], None] = lambda message: None
+        self._packages: tuple[str, ...] = ()
         self._sockets: list[weakref.ref[socket.socket]] = []
         self._processes: list[subprocess.Popen[Any]] = []
         self._earlier_children = _multiprocessing_children()
@@ -47,6 +56,16 @@ class Owner:
             yield
         finally:
             _owners[current] = before
+
+    def learn_packages(self, provider: object) -> None:
+        modules = (kind.__module__ for kind in type(provider).__mro__)
+        self._packages = tuple(f"{module.rpartition('.')[0] or module}." for module in modules)
+
+    def thread_died(self, thread: threading.Thread, error: BaseException) -> None:
+        frames = (frame for frame, _ in traceback.walk_tb(error.__traceback__) if is_providers(frame))
+        if any(f"{frame.f_globals.get('__name__')}.".startswith(self._packages) for frame in frames):
+            died = f"The provider's thread {_plain(thread.name)} died of an uncaught {describe(error)}"
+            self.on_crash(died + frame_lines(frames_of(error)))
 
     def adopt(self, started: object) -> None:
         if isinstance(started, threading.Thread):
@@ -113,6 +132,13 @@ def _follow_starts() -> None:
 
         return initialise_with_owner
 
+    def on_uncaught(uncaught: threading.ExceptHookArgs, earlier_hook: Any = threading.excepthook) -> None:
+        earlier_hook(uncaught)
+        error, thread = uncaught.exc_value, uncaught.thread
+        if thread and isinstance(error, Exception) and (owner := _owners.get(id(thread))):
+            owner.thread_died(thread, error)
+
+    threading.excepthook = on_uncaught
     setattr(threading.Thread, "start", start_with_owner)  # noqa: B010
     for kind in (socket.socket, subprocess.Popen):
         setattr(kind, "__init__", with_owner(vars(kind)["__init__"]))  # noqa: B010

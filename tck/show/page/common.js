@@ -12,9 +12,9 @@ for (const [rank, state] of states.entries()) state.rank = rank;
 for (const group of groups) group.scenarios = group.scenarios.map((row) => scenarios[row]);
 for (const [column, report] of reports.entries()) {
   const entry = (tuple) => {
-    const [steps, source, deviations, baseContextAdded, level, harm, cause] = shared[tuple[2]];
+    const [steps, source, deviations, baseContextAdded, level, harm, cause, attempts] = shared[tuple[2]];
     const result = { state: states[tuple[1]], steps, source, deviations, baseContextAdded, level, harm, tuple };
-    result.cause = report.causes[cause];
+    Object.assign(result, { cause: report.causes[cause], attempts });
     return [scenarios[tuple[0]], result];
   };
   report.column = column;

@@ -85,8 +85,8 @@ function drawScenario(scenario, report) {
   const warning = !isVerified(report) && make("p", {}, "This report: ", mark(report.status));
   if (!report.results.has(scenario)) return styled("div", "detail", warning, drawAbsence(scenario, report));
   const course = courseOf(report.results.get(scenario));
-  // A step that lacked its flag is FAILED in the stream, but it is nobody's failure.
-  const failure = state.slug === "not-tested" ? state : stateNamed("failed");
+  // These are FAILED in the stream, but they prove nothing against the provider.
+  const failure = ["not-tested", "unsteady"].includes(state.slug) ? state : stateNamed("failed");
   return styled(
     "div",
     "detail",
@@ -94,6 +94,7 @@ function drawScenario(scenario, report) {
     drawGrounds(scenario, course),
     course.deviations.map((n) => styled("p", "note", make("b", {}, DEVIATION_LABELS[state.slug]), report.deviations[n])),
     course.baseContextAdded && styled("p", "note", "It meant to ask without a context, but a base context was added."),
+    course.attempts && styled("pre", "message attempts", course.attempts),
     styled("ol", "steps", course.steps.filter(isWorthShowing).map((step) => drawStep(step, failure))),
     drawTimeline(course.steps.flatMap((step) => step.seen.filter(isEvent))),
     drawFacts(scenario, report, course),

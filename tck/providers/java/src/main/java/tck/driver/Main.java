@@ -23,6 +23,7 @@ public final class Main {
 
   private final String className;
   private final OutputStream replies;
+  private final StartUp startUp = new StartUp();
   private long lastLine;
   private Adoption adoption;
   private Object baseContext;
@@ -128,6 +129,8 @@ public final class Main {
         harness = other;
         isSwapped = !isSwapped;
         return null;
+      case "startUp":
+        return startUp.secondsBetween((Number) request.get("from"), (Number) request.get("to"));
       case "metadata":
         return harness.attempt(harness::name);
       case "version":
@@ -197,7 +200,7 @@ public final class Main {
         "exports",
         adoption.exports(),
         "requests",
-        List.of("swap"));
+        List.of("swap", "startUp"));
   }
 
   private void noteFlags(Map<String, Object> holder) {

@@ -35,9 +35,13 @@ final class Owner extends ThreadGroup {
           "OkHttp ",
           "Okio ");
 
+  private static int built;
+
+  private final int number = ++built;
   private final ExecutorService calls =
       Executors.newCachedThreadPool(work -> new Thread(this, work, "tck-call"));
   private final AtomicReference<String> uncaught = new AtomicReference<>();
+  private boolean isReleased;
 
   Owner(ThreadGroup parent) {
     super(parent, "provider");
@@ -63,11 +67,16 @@ final class Owner extends ThreadGroup {
   }
 
   @Override
-  public void uncaughtException(Thread thread, Throwable error) {
+  public synchronized void uncaughtException(Thread thread, Throwable error) {
     uncaught.compareAndSet(
         null,
         "The provider's " + nameOf(thread) + " died of an uncaught " + Errors.withFrames(error));
     super.uncaughtException(thread, error);
+    if (isReleased) {
+      // No later request is about this provider, so the driver ends and names it.
+      System.err.println("provider-tck: provider " + number + " crashed");
+      Runtime.getRuntime().halt(1);
+    }
   }
 
   /** Java only prints an uncaught exception, but the application has lost the thread. */
@@ -106,7 +115,8 @@ final class Owner extends ThreadGroup {
     return "thread " + thread.getName().replaceAll("[-_]\\d+", "");
   }
 
-  void release() {
+  synchronized void release() {
+    isReleased = true;
     calls.shutdown();
   }
 }

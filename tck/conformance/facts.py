@@ -1,0 +1,144 @@
+"""Describes a plan for its report: the stream's outline, the run's attachment and the envelope's members."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict
+from typing import Any
+
+from tck.conformance.plan import RunPlan, retired_among
+from tck.core.flags import CHANGING_FLAG
+from tck.core.privacy import bounded_name, words_in, words_of
+from tck.core.redaction import REDACTOR, Redactor
+from tck.report.writer import Json, Outline
+from tck.suite.declaration import Declaration
+from tck.suite.definitions import BEHAVE_STEP_TYPES, PARAMETER_TYPES, Binding
+
+
+def outline_of(plan: RunPlan) -> Outline:
+    ids = {definition: f"d{number}" for number, definition in enumerate(plan.definitions.all)}
+
+    def test_step(step: Json) -> Json:
+        [binding] = plan.definitions.bindings(step["text"], BEHAVE_STEP_TYPES[step["type"]])
+        return {
+            "pickleStepId": step["id"],
+            "stepDefinitionIds": [ids[binding.definition]],
+            "stepMatchArgumentsLists": [{"stepMatchArguments": _matched_groups(binding)}],
+        }
+
+    pickles = {pickle["id"]: pickle for file in plan.files for pickle in file.pickles}
+    cases = [
+        {
+            "pickleId": scenario.pickle_id,
+            "testSteps": list(map(test_step, pickles[scenario.pickle_id]["steps"])),
+            "facts": {"id": scenario.id, "fingerprint": scenario.fingerprint, "level": scenario.level},
+        }
+        for scenario in plan.scenarios
+    ]
+    return Outline([*_sources(plan), *_glue(ids)], cases)
+
+
+def _sources(plan: RunPlan) -> Iterator[Json]:
+    pickle_ids = {scenario.pickle_id for scenario in plan.scenarios}
+    for file in plan.files:
+        if (chosen := [pickle for pickle in file.pickles if pickle["id"] in pickle_ids]) or not file.pickles:
+            yield {"source": {"uri": file.uri, "data": file.text, "mediaType": "text/x.cucumber.gherkin+plain"}}
+            yield {"gherkinDocument": file.document}
+            yield from ({"pickle": pickle} for pickle in chosen)
+
+
+def _glue(ids: dict[Any, str]) -> Iterator[Json]:
+    for name, words in PARAMETER_TYPES.items():
+        flags = {"preferForRegularExpressionMatch": False, "useForSnippets": True}
+        yield {"parameterType": {"id": f"type-{name}", "name": name, "regularExpressions": ["|".join(words)], **flags}}
+    for definition, id in ids.items():
+        source, kind = definition.expression
+        reference = {"uri": definition.uri, "location": {"line": definition.line}}
+        pattern = {"source": _public_text(source), "type": kind}
+        yield {"stepDefinition": {"id": id, "pattern": pattern, "sourceReference": reference}}
+
+
+def _matched_groups(binding: Binding) -> list[Any]:
+    found = (argument for argument in binding.arguments if argument.original is not None and argument.start >= 0)
+    return [{"group": {"start": a.start, "value": a.original, "children": []}} for a in found]
+
+
+def run_facts(plan: RunPlan, declaration: Declaration) -> Json:
+    """The members of `RunFacts`, except `tested`: only a provider that has run tells its name and package."""
+    stack, clean = plan.stack, _public_text
+    deviations, missing_flags = stack.adoption.known_deviations, dict(stack.control.backend.missing_flags)
+    if plan.broken_promise:
+        missing_flags[CHANGING_FLAG] = plan.broken_promise.reason
+    return {
+        "suite": plan.suite.name,
+        "flagsDigest": plan.suite.flags_digest,
+        "partial": plan.options.partial,
+        "timeouts": asdict(stack.timeouts),
+        "timeoutScale": stack.scale,
+        "baseContextKeys": list(map(clean, sorted(stack.base_context.flat()))) if stack.base_context else [],
+        "inexpressible": {tag: bounded_name(clean(why)) for tag, why in declaration.inexpressible.items()},
+        **({"paradigm": "client"} if stack.harness.runtime().is_client_side else {}),
+        "leftOut": dict(declaration.left_out),
+        "dormant": list(declaration.dormant),
+        "missingFlags": {key: clean(why) for key, why in missing_flags.items()},
+        "deviations": [plan.deviation_facts(deviation) for deviation in deviations],
+        **({"retired": retired} if (retired := retired_among(plan.options.only, plan.files)) else {}),
+    }
+
+
+def what_was_tested(plan: RunPlan) -> dict[str, str]:
+    """The members of `Tested`. The envelope repeats them."""
+
+    def clean(text: object) -> str | None:
+        return bounded_name(_public_text(text)) if isinstance(text, str) else None
+
+    stack = plan.stack
+    identity, runtime, backend = stack.identity, stack.harness.runtime(), stack.control.backend
+    own = None if type(backend).__module__.startswith("tck.") else f"the adopter's own {type(backend).__name__}"
+    members = {
+        "name": clean((identity.name or "").strip()) or "(no name)",
+        "language": runtime.language,
+        "version": clean(identity.version),
+        "purl": identity.purl if clean(identity.purl) == identity.purl else None,
+        "configuration": stack.adoption.name,
+        "sdk": bounded_name(runtime.sdk),
+        "sdkVersion": bounded_name(runtime.sdk_version),
+        "backend": _public_text(backend.description) if backend.description else own,
+        "backendVersion": clean(backend.version),
+    }
+    return {name: text for name, text in members.items() if text}
+
+
+def envelope_members(plan: RunPlan, declaration: Declaration) -> Json:
+    """The members that come from the adoption and the suite. The parent adds the rest."""
+    adoption = plan.stack.adoption
+    # An adopter's own scenario is no evidence for a capability.
+    examined = {
+        tag for s in plan.scenarios if not s.is_extension and not plan.missing(s, declaration) for tag in s.tags
+    }
+    deviations = [
+        {
+            "summary": REDACTOR.authors_text(deviation.summary),
+            "capability": deviation.capability,
+            "issue": deviation.issue and REDACTOR.authors_uri(deviation.issue),
+        }
+        for deviation in adoption.known_deviations
+    ]
+    return {
+        "provider": {"repository": adoption.repository and REDACTOR.authors_uri(adoption.repository)},
+        "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.spec_release},
+        "backend": {"controlApi": plan.stack.control.backend.control_api},
+        "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
+        "knownDeviations": deviations or None,
+    }
+
+
+def own_words(plan: RunPlan) -> frozenset[Any]:
+    """The words and numbers of the suite's flags, which are not redacted."""
+    flags = [*plan.suite.flags.values(), *plan.suite.extra_flags.values()]
+    return words_of(flags) | words_in([[flag.key, flag.variants, flag.metadata] for flag in flags])
+
+
+def _public_text(text: str) -> str:
+    """Redacts only secrets. A name holds a word of the base context only by chance, and baselines go by the name."""
+    return Redactor(REDACTOR.secrets).text(text)

@@ -1,0 +1,67 @@
+"""Chooses which scenario to repeat alone. `tck.report.outcome` then decides what its attempts come to."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from tck.core.errors import SetupError
+from tck.core.failure import Failure
+from tck.report.attempt import Attempt, AttemptResult
+from tck.report.causes import symptom_texts
+from tck.report.outcome import outcome_of
+from tck.report.report import Outcome
+
+# The second attempt starts a process, which is cold. The third finds it warm. More would not help.
+MAX_EXCUSED = 3
+
+
+@dataclass(frozen=True)
+class JudgedAttempt:
+    """An attempt with its result. It `is_alone` if it was a repeat, in a process that ran no other scenario before.
+
+    `crash_delay` is how many seconds after the scenario its provider was found to have crashed.
+    """
+
+    attempt: Attempt
+    result: AttemptResult
+    is_alone: bool = False
+    crash_delay: float = 0
+
+
+@dataclass(frozen=True)
+class Repeat:
+    position: int
+    cause: str
+
+
+def next_repeat(
+    ids: Sequence[str], scenarios: Sequence[Sequence[JudgedAttempt]], *, repeats_timeouts: bool = True
+) -> Repeat | None:
+    """The next scenario to repeat, or None if every outcome is settled.
+
+    An excused attempt is always repeated. Of the failures with one cause, the quickest is repeated until one fails
+    again when alone. A failure that a deviation describes is not repeated.
+    """
+    for position, attempts in enumerate(scenarios):
+        if attempts and attempts[-1].result is AttemptResult.EXCUSED:
+            if sum(one.result is AttemptResult.EXCUSED for one in attempts) >= MAX_EXCUSED:
+                message = f"The backend or the machine stalled in each of {MAX_EXCUSED} attempts at {ids[position]}."
+                raise SetupError(message, "This is not the provider's fault. Is the machine overloaded?")
+            return Repeat(position, attempts[-1].attempt.failures[0].text)
+    failed = {
+        position: [one for one in attempts if one.result is AttemptResult.FAILED]
+        for position, attempts in enumerate(scenarios)
+        if outcome_of(one.result for one in attempts) is Outcome.FAILED
+        if repeats_timeouts or not attempts[-1].attempt.timed_out
+    }
+    causes = dict(zip(failed, symptom_texts([_worst(attempts[0]) for attempts in failed.values()]), strict=True))
+    confirmed = {causes[position] for position, attempts in failed.items() if any(one.is_alone for one in attempts)}
+    unconfirmed = [position for position in failed if causes[position] not in confirmed]
+    chosen = min(unconfirmed, key=lambda p: (causes[p], failed[p][0].attempt.seconds), default=None)
+    return None if chosen is None else Repeat(chosen, causes[chosen])
+
+
+def _worst(judged: JudgedAttempt) -> Failure:
+    assert judged.attempt.failure
+    return judged.attempt.failure

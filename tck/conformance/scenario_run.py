@@ -1,0 +1,187 @@
+"""Records one attempt at a scenario: the capability gate, the backend's reset, each step and the release."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from tck.conformance.plan import RunPlan
+from tck.conformance.promises import await_flags, check_setup
+from tck.conformance.scenario import ScenarioState, WrongAnswers
+from tck.core.answers import Answer
+from tck.core.capabilities import Capability
+from tck.core.errors import Hang, ProviderFault
+from tck.core.failure import Failure, Mismatch, Wait
+from tck.core.observations import Evaluation, Observation
+from tck.core.symptoms import Symptom
+from tck.report.attempt import Attempt, are_known
+from tck.report.protocol import Status, StepRecord
+from tck.suite.declaration import Declaration
+from tck.suite.scenarios import Scenario, skip_reason
+from tck.worker.debugger import DEBUGGER
+
+
+@dataclass(frozen=True)
+class StepEnd:
+    status: Status
+    message: str | None = None
+
+
+PASSED = StepEnd(Status.PASSED)
+SKIPPED = StepEnd(Status.SKIPPED)
+
+
+class ScenarioRun:
+    """Builds an `Attempt` as a scenario runs. It has a `session` only if the scenario gets through the gate.
+
+    `on_step` is called after the gate and after each step.
+    """
+
+    def __init__(
+        self,
+        plan: RunPlan,
+        declaration: Declaration,
+        scenario: Scenario,
+        on_step: Callable[[ScenarioRun], None] = lambda _: None,
+    ) -> None:
+        self.plan, self.declaration, self.scenario = plan, declaration, scenario
+        self.session: ScenarioState | None = None
+        self._on_step = on_step
+        self._records: list[StepRecord] = []
+        # When each record began and ended, by the monotonic clock.
+        self._times: list[tuple[float, float]] = []
+        self._failures: list[Failure] = []
+        self._wrong_answers: list[Evaluation] = []
+        self._timed_out = False
+        self._recorded = 0
+        self._missing = plan.missing(scenario, declaration)
+        self._unserved = {} if self._missing else plan.unserved_flags(scenario)
+        self.start_step()
+
+    @property
+    def steps_done(self) -> int:
+        """The gate counts as one."""
+        return len(self._records)
+
+    @property
+    def has_failed(self) -> bool:
+        return bool(self._failures)
+
+    def admit(self) -> StepEnd:
+        """Puts the scenario through the capability gate, and resets the backend for it."""
+        self.finish_step(end := self._admitted())
+        return end
+
+    def start_step(self) -> None:
+        self._step_began = time.time_ns(), time.monotonic()
+        if self.session:
+            self.session.has_timed_out = False
+
+    def finish_step(self, end: StepEnd) -> None:
+        observations = self.session.observations[self._recorded :] if self.session else []
+        self._recorded += len(observations)
+        self._records.append(StepRecord(end.status, end.message, self._step_began[0], time.time_ns(), observations))
+        self._times.append((self._step_began[1], time.monotonic()))
+        if self.session and len(self._records) <= len(self.scenario.steps) + 1:
+            self._on_step(self)
+        self.start_step()
+
+    def skip_remaining_steps(self) -> None:
+        """behave gives no result for the steps after one that fails."""
+        while len(self._records) <= len(self.scenario.steps):
+            self.finish_step(SKIPPED)
+
+    def fail(self, error: BaseException, message: str, status: Status = Status.FAILED) -> StepEnd:
+        """Records the failure of a step or hook. Raises SetupError if the backend is broken."""
+        failure = Failure.of(Symptom.UNCLASSIFIED, said=message.rpartition("\n")[2])
+        if isinstance(error, ProviderFault) and self.session:
+            failure = self.session.diagnose(error)
+        if isinstance(error, WrongAnswers):
+            self._wrong_answers = [answer for answer, _ in error.mismatches]
+        wait, stack = self._wait_behind(error, failure), self.plan.stack
+        if wait is None:
+            stack.control.confirm()
+        else:
+            wait = wait.with_stall("backend", stack.control.stalled_seconds(wait.began, wait.ended))
+            wait = wait.with_stall("start-up", stack.harness.startup_seconds(wait.began, wait.ended))
+        self._failures.append(replace(failure, wait=wait))
+        self._timed_out |= bool(self.session and self.session.has_timed_out)
+        return StepEnd(status, message)
+
+    def debug(self, error: BaseException | None) -> None:
+        """Opens the debugger for `--pdb`, while the provider is still there."""
+        options = self.plan.options
+        is_expected = options.expect_deviations and are_known(self._failures, self.plan.harms_excused(self.scenario))
+        if options.pdb and not is_expected and isinstance(error, (Mismatch, WrongAnswers)):
+            answer, mismatch = error.mismatches[0] if isinstance(error, WrongAnswers) else (None, error)
+            self.plan.stack.harness.debug(
+                f"{self.scenario.id}\n{mismatch}", mismatch.frames, answer.request if answer else None
+            )
+
+    def release(self) -> StepEnd:
+        """Shuts the provider down. Raises SetupError if a wrong answer turns out to be the set-up's fault."""
+        if self.session is None:
+            return SKIPPED
+        ends = []
+        try:
+            self.session.finish()
+        except ProviderFault as fault:
+            ends.append(self.fail(fault, str(fault)))
+        finally:
+            DEBUGGER.raise_refusal()
+        while self.plan.stack.unreported_faults:
+            stray = self.plan.stack.unreported_faults.pop(0)
+            ends.append(self.fail(stray, f"While the backend was checked before this scenario:\n{stray}"))
+        if self._wrong_answers and not self.plan.deviations_naming(self.scenario):
+            check_setup(self.plan.stack, self._wrong_answers, self.plan.suite.extra_flags, self.scenario)
+        return ends[0] if ends else PASSED
+
+    def attempt(self) -> Attempt:
+        facts = {
+            "missingCapabilities": list(self._missing),
+            "missingFlags": list(self._unserved),
+            "baseContextAdded": self._base_context_changed_a_question(),
+        }
+        return Attempt(tuple(self._records), tuple(self._failures), facts, self._timed_out)
+
+    def _admitted(self) -> StepEnd:
+        stack, declaration = self.plan.stack, self.declaration
+        if self._missing:
+            return StepEnd(Status.SKIPPED, skip_reason(self._missing, declaration.inexpressible, declaration.left_out))
+        if self._unserved:
+            # FAILED, so that no other reader takes it for a pass or for the provider's choice.
+            flags = "; ".join(f"{key} ({why})" for key, why in self._unserved.items())
+            return StepEnd(Status.FAILED, f"Not tested, through no fault of the provider's: the backend lacks {flags}")
+        if Capability.CLEAN_SHUTDOWN in self.scenario.tags:  # These look at what is left running.
+            stack.isolate()
+        stack.control.seed(self.plan.suite.flags_for(self.scenario))
+        stack.harness.scenario = self.scenario.id
+        await_flags(stack)
+        self.session = stack.session(ScenarioState)
+        self.session.waits = self.plan.waits
+        return PASSED
+
+    def _wait_behind(self, error: BaseException, failure: Failure) -> Wait | None:
+        """The step in which a timeout or a general error came. None for any other failure: no stall can excuse it."""
+        this_step = Wait(self._step_began[1], time.monotonic())
+        if self.session is None:
+            return None
+        if isinstance(error, Hang) or self.session.has_timed_out:
+            return this_step
+        if failure.symptom in (Symptom.CALL_RAISES, Symptom.SLOW_CALL):
+            culprit: Observation | None = self.session.last
+        elif isinstance(error, WrongAnswers) and all(Answer.of(a).backend_failure for a in self._wrong_answers):
+            culprit = self._wrong_answers[0]
+        else:
+            return None
+        steps = zip(self._records, self._times, strict=True)
+        return next((Wait(*times) for step, times in steps if any(o is culprit for o in step.observations)), this_step)
+
+    def _base_context_changed_a_question(self) -> bool:
+        """Whether the scenario meant to ask without a context, or without a targeting key, and could not."""
+        base = self.plan.stack.base_context
+        if base is None or self.session is None:
+            return False
+        contexts = [o.request.context for o in self.session.observations if isinstance(o, Evaluation)]
+        return any(c is None or (c.targeting_key is None and base.targeting_key is not None) for c in contexts)

@@ -1,0 +1,160 @@
+"""Gives each of an adoption's scenarios to a worker, and then repeats failures alone."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import threading
+from collections import deque
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+
+from tck.conformance.attempts import AttemptLog
+from tck.conformance.repeats import Repeat, next_repeat
+from tck.conformance.run_worker import RunWorker
+from tck.conformance.starting import PlannedRun, StartedRun
+from tck.core.errors import SetupError
+from tck.report.attempt import Attempt, AttemptResult
+
+# With its backend, a worker takes about 140 MB.
+MAX_WORKERS = 8
+# What starting one more worker adds to a run.
+_START_SECONDS = 0.75
+_START_SECONDS_WITH_A_BROWSER = 3
+# A typical wait for an event, a change or a reconnect.
+_SECONDS_FOR_A_WAIT = 0.1
+# The first scenario also loads modules, so it takes two to see the usual wait.
+_SAMPLES = 2
+# A shorter run would be over before a second worker is up.
+_FEWEST_TO_SHARE = 12
+_SHARING_HINT = "Several workers were running. If copies of the adoption share a port or a file, give parallel=False."
+
+
+class Scheduler:
+    """Fills the log. `step_counts` has the number of steps of each scenario."""
+
+    def __init__(
+        self, started: StartedRun, planned: PlannedRun, log: AttemptLog, first: RunWorker, step_counts: Sequence[int]
+    ) -> None:
+        self._started, self._planned, self._log, self._first = started, planned, log, first
+        self._step_counts = step_counts
+        self._queue: deque[int] = deque()
+        self._helpers: dict[RunWorker, Future[None]] = {}
+        self._working: set[RunWorker] = set()
+        self._lock = threading.Lock()
+        # The estimated sum of all waits, if the number of workers is ours to choose.
+        self._waiting = 0.0
+
+    def share(self, waits: Mapping[int, int], wanted: int | None, most: int) -> None:
+        """Runs these scenarios on several workers, if `wanted` says so or it pays. Each has its count of waits."""
+        self._most = most
+        if not wanted:
+            if len(waits) < _FEWEST_TO_SHARE:
+                return
+            usual = min(self._sample(position) for position in list(waits)[:_SAMPLES])
+            self._waiting = sum(usual + _SECONDS_FOR_A_WAIT * count for count in waits.values())
+        if (size := wanted or self._worth_starting()) < 2:
+            return
+        # The slowest go first. A known deviation is likely to wait until its timeout.
+        slowest_first = sorted(waits, key=lambda p: (not (waits[p] and self._log.deviations[p]), -waits[p]))
+        self._queue += (position for position in slowest_first if not self._log.scenarios[position])
+        with ThreadPoolExecutor(wanted or most, "tck-helper") as self._threads:
+            try:
+                self._grow(size)
+                self._work(self._first)
+                with self._lock:  # The queue is empty, so no more will start.
+                    helpers = dict(self._helpers)
+                for helper in helpers.keys() - self._working:
+                    helper.interrupt()
+                for future in helpers.values():
+                    future.result()
+            except SetupError as error:
+                hint = "\n".join(filter(None, [error.hint, _SHARING_HINT]))
+                raise SetupError(error.message, hint, error.detail) from None
+            finally:
+                self._queue.clear()
+
+    def run_the_rest(self) -> None:
+        """Runs each scenario that has no attempt yet, in order, on the first worker."""
+        options, has_stopped = self._started.options, False
+        red = {AttemptResult.FAILED} if options.expect_deviations else {AttemptResult.FAILED, AttemptResult.KNOWN}
+        for position, attempts in enumerate(self._log.scenarios):
+            if has_stopped:
+                cancelled = Attempt.skipped(self._step_counts[position], "The run stopped at its first failure.")
+                self._log.add(position, cancelled)
+            elif not attempts:
+                self._first.attempt(position, self._step_counts[position])
+                has_stopped = options.exit_first and attempts[-1].result in red
+        self._first.close()
+
+    def repeat_failures(self) -> None:
+        """After a debugger's prompt nothing is repeated, since it would open again."""
+        worker, latest = self._first, None
+        is_in_full = not self._started.options.discover  # Discovery shortens timeouts, and expects many.
+        while not self._log.was_debugged:
+            repeat = next_repeat(self._planned.scenario_ids, self._log.scenarios, repeats_timeouts=is_in_full)
+            if worker.is_open and not (repeat and latest and self._can_follow(repeat, latest)):
+                worker.close()  # This may bring news of a late crash, so choose again.
+            elif repeat:
+                watch = max(one.crash_delay for one in self._log.scenarios[repeat.position])
+                worker.attempt(repeat.position, self._step_counts[repeat.position], is_repeat=True, watch_seconds=watch)
+                latest = repeat
+            else:
+                break
+        worker.close()
+
+    def _can_follow(self, repeat: Repeat, latest: Repeat) -> bool:
+        """Whether a repeat may use the process of the latest one, in place of a fresh process.
+
+        After a stall it must, so that a cold runtime is warm. After a pass, other failures of that cause are likely to
+        pass too. If one fails there, that confirms nothing, and it is repeated once more.
+        """
+        result = self._log.scenarios[latest.position][-1].result
+        if repeat.position == latest.position:
+            return result is AttemptResult.EXCUSED and len({position for position, _ in self._first.made}) == 1
+        is_first_repeat = len(self._log.scenarios[repeat.position]) == 1
+        return result is AttemptResult.PASSED and repeat.cause == latest.cause and is_first_repeat
+
+    def _sample(self, position: int) -> float:
+        self._first.attempt(position, self._step_counts[position])
+        return self._first.waited
+
+    def _worth_starting(self) -> int:
+        """The worker count is sqrt(total wait / start-up time), which makes the sum of the two smallest."""
+        cost = _START_SECONDS_WITH_A_BROWSER if self._planned.has_browser else _START_SECONDS
+        return min(self._most, round(math.sqrt(self._waiting / cost)))
+
+    def _grow(self, size: int) -> None:
+        with self._lock:
+            while self._queue and len(self._helpers) + 1 < size:
+                helper = RunWorker(self._started, self._planned, self._log, is_helper=True)
+                helper.spawn()
+                self._helpers[helper] = self._threads.submit(self._help, helper)
+
+    def _help(self, helper: RunWorker) -> None:
+        try:
+            with contextlib.suppress(SetupError):  # Such as a module that takes a fixed port. The others do its share.
+                helper.open()
+            if helper.is_open:
+                self._working.add(helper)
+                self._work(helper)
+            if helper.made:
+                helper.close()
+        except BaseException:
+            self._queue.clear()
+            raise
+        finally:
+            helper.abandon()
+
+    def _work(self, worker: RunWorker) -> None:
+        while (position := self._take()) is not None:
+            if not worker.attempt(position, self._step_counts[position]):
+                return  # It met a breakpoint, which is left for the first worker.
+            if self._waiting and worker.waited > 1 and self._log.scenarios[position][-1].attempt.failures:
+                self._waiting += 3 * worker.waited  # What timed out is likely to do so in a few more scenarios.
+                self._grow(self._worth_starting())
+
+    def _take(self) -> int | None:
+        with contextlib.suppress(IndexError):
+            return self._queue.popleft()
+        return None

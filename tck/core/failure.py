@@ -1,0 +1,133 @@
+"""The typed record of a failure, and the exceptions that carry one out of a step."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from tck.core.errors import ProviderFault
+from tck.core.frames import frame_lines
+from tck.core.harm import Harm
+from tck.core.observations import Call, Request
+from tck.core.symptoms import Symptom
+
+# Half of the shortest timeout that providers commonly have. A shorter stall cannot have caused one.
+SHORTEST_STALL = 0.25
+
+
+@dataclass(frozen=True)
+class Wait:
+    """The step in which a timeout or a general error came, between two readings of `time.monotonic`.
+
+    `stalls` are the seconds for which our side was measured to stand still meanwhile, by source: "backend", "machine"
+    or "start-up".
+    """
+
+    began: float
+    ended: float
+    stalls: Mapping[str, float] = field(default_factory=dict)
+
+    @property
+    def stall(self) -> tuple[str, float] | None:
+        """The source and length of the stall that explains the failure: one that took at least half of the step."""
+        longest = max(self.stalls.items(), key=lambda stall: stall[1], default=None)
+        return longest if longest and longest[1] >= max(SHORTEST_STALL, (self.ended - self.began) / 2) else None
+
+    def with_stall(self, source: str, seconds: float) -> Wait:
+        return replace(self, stalls={**self.stalls, source: seconds}) if seconds > 0 else self
+
+
+@dataclass(frozen=True)
+class Failure:
+    """What went wrong in a scenario. Harm, causes, deviations and discovery read this, never a message.
+
+    `subject` completes the symptom with a word of ours, and `said` with the provider's own words. `detail` is what may
+    differ between failures of one cause, such as the character in a key. `circumstances` are whatever was unusual at
+    the time. `place` is where an observed structure differs, as in .owners[1]. Only a timeout or a general
+    error has a `wait`.
+    """
+
+    symptom: Symptom
+    harm: Harm
+    subject: str = ""
+    said: str = ""
+    detail: str = ""
+    circumstances: tuple[str, ...] = ()
+    request: Request | None = None
+    asked: str = ""
+    expected: str = ""
+    observed: str = ""
+    place: str = ""
+    frames: tuple[str, ...] = ()
+    wait: Wait | None = None
+
+    @classmethod
+    def of(cls, symptom: Symptom, **members: Any) -> Failure:
+        """A failure with the symptom's own harm."""
+        return cls(symptom, symptom.harm, **members)
+
+    @property
+    def text(self) -> str:
+        return self.symptom.text.format(subject=self.subject, said=self.said).removesuffix(": ")
+
+    @property
+    def is_excused(self) -> bool:
+        """Whether it says nothing about this scenario's provider: a measured stall or another provider caused it."""
+        return self.symptom is Symptom.INTERRUPTED or bool(self.wait and self.wait.stall)
+
+    def to_json(self) -> dict[str, Any]:
+        members = vars(self) | {
+            "symptom": self.symptom.id,
+            "harm": self.harm.value,
+            "request": self.request and self.request.to_json(),
+            "wait": self.wait and vars(self.wait),
+        }
+        return {name: member for name, member in members.items() if member}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Failure:
+        typed = {
+            "symptom": Symptom.with_id(data["symptom"]),
+            "harm": Harm(data["harm"]),
+            "circumstances": tuple(data.get("circumstances", ())),
+            "frames": tuple(data.get("frames", ())),
+            "request": Request.from_json(data["request"]) if "request" in data else None,
+            "wait": Wait(**data["wait"]) if "wait" in data else None,
+        }
+        return cls(**{**data, **typed})
+
+
+class Mismatch(ProviderFault):
+    """A failed assertion: what was asked, what was expected, and what was observed."""
+
+    def __init__(
+        self,
+        asked: str | None,
+        expected: str,
+        observed: str,
+        symptom: Symptom,
+        subject: str = "",
+        said: str = "",
+        frames: Sequence[str] = (),
+        place: str = "",
+    ) -> None:
+        where = f"; it differs at {place}" if place else ""
+        lines = (("asked:   ", asked), ("expected:", expected), ("observed:", observed + where))
+        message = "\n".join(f"{label} {text}" for label, text in lines if text) + frame_lines(frames)
+        super().__init__(message, symptom, subject, said)
+        self.asked, self.expected, self.observed, self.frames = asked or "", expected, observed, tuple(frames)
+        self.place = place
+
+
+def call_raised(asked: str, expected: str, call: Call) -> Mismatch:
+    name = {"build": "constructor", "initialize": "initialisation"}.get(call.name, call.name)
+    observed = f"its {name} raised {call.raised}"
+    return Mismatch(asked, expected, observed, Symptom.CALL_RAISES, name, str(call.raised), call.frames)
+
+
+def failure_of(fault: ProviderFault) -> Failure:
+    failure = Failure.of(fault.symptom, subject=fault.subject, said=fault.said, frames=fault.frames)
+    if isinstance(fault, Mismatch):
+        return replace(failure, asked=fault.asked, expected=fault.expected, observed=fault.observed, place=fault.place)
+    return failure

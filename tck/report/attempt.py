@@ -1,0 +1,101 @@
+"""One attempt at a scenario: what a worker observed. `outcome.py` decides what a scenario's attempts come to."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from enum import StrEnum
+from typing import Any
+
+from tck.core.failure import Failure
+from tck.core.harm import Harm, deviation_excuses
+from tck.core.observations import observation_from_json
+from tck.core.symptoms import Symptom
+from tck.report.protocol import Status, StepRecord
+
+
+class AttemptResult(StrEnum):
+    PASSED = "passed"
+    FAILED = "failed"
+    # It failed in a way that a known deviation describes.
+    KNOWN = "known deviation"
+    # It failed because of a measured stall of ours, or because an earlier scenario's provider crashed.
+    EXCUSED = "excused"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """`steps` are the records of the gate, of each step and of the provider's release, in that order.
+
+    An attempt can have several `failures`, such as a wrong value and then a hang at shutdown. `facts` are members of
+    the scenario's attachment. With `timed_out`, a step failed because what it waited for never came.
+    """
+
+    steps: tuple[StepRecord, ...]
+    failures: tuple[Failure, ...] = ()
+    facts: Mapping[str, Any] = field(default_factory=dict)
+    timed_out: bool = False
+    # What the provider printed, if the run keeps that.
+    output: str = ""
+
+    @classmethod
+    def skipped(cls, step_count: int, message: str | None = None) -> Attempt:
+        """An attempt of which nothing is on record."""
+        record = StepRecord(Status.SKIPPED, None, now := time.time_ns(), now, ())
+        return cls((replace(record, message=message), *[record] * (step_count + 1)))
+
+    @property
+    def failure(self) -> Failure | None:
+        """The most harmful one."""
+        return min(self.failures, key=lambda failure: failure.harm.rank, default=None)
+
+    @property
+    def failed_step(self) -> int | None:
+        """The position in `steps` of the first that failed."""
+        return next((number for number, step in enumerate(self.steps) if step.status > Status.SKIPPED), None)
+
+    @property
+    def message(self) -> str | None:
+        return None if self.failed_step is None else self.steps[self.failed_step].message
+
+    @property
+    def seconds(self) -> float:
+        return (self.steps[-1].ended - self.steps[0].began) / 1e9
+
+    def result(self, deviations: Sequence[Harm | None] = ()) -> AttemptResult:
+        """`deviations` has the `harm=` of each known deviation that names the scenario."""
+        if not self.failures:
+            return AttemptResult.PASSED
+        was_interrupted = any(failure.symptom is Symptom.INTERRUPTED for failure in self.failures)
+        if are_known(self.failures, deviations) and not was_interrupted:
+            return AttemptResult.KNOWN
+        own = [failure for failure in self.failures if not failure.is_excused]
+        return AttemptResult.EXCUSED if are_known(own, deviations) else AttemptResult.FAILED
+
+    def with_failure(self, failure: Failure, message: str, step: int = -1) -> Attempt:
+        """The attempt with a failure that its worker could not record. The default step is the release."""
+        steps = list(self.steps)
+        message = "\n".join(filter(None, [steps[step].message, message]))
+        steps[step] = replace(steps[step], status=Status.FAILED, message=message)
+        return replace(self, steps=tuple(steps), failures=(*self.failures, failure))
+
+    def without_observations(self) -> Attempt:
+        return replace(self, steps=tuple(replace(step, observations=()) for step in self.steps))
+
+    def to_json(self) -> dict[str, Any]:
+        steps = [[s.status, s.message, s.began, s.ended, [o.to_json() for o in s.observations]] for s in self.steps]
+        return vars(self) | {"steps": steps, "failures": [failure.to_json() for failure in self.failures]}
+
+    @classmethod
+    def from_json(cls, data: Mapping[str, Any]) -> Attempt:
+        steps = tuple(
+            StepRecord(Status(status), message, began, ended, list(map(observation_from_json, observations)))
+            for status, message, began, ended, observations in data["steps"]
+        )
+        return cls(**{**data, "steps": steps, "failures": tuple(map(Failure.from_json, data["failures"]))})
+
+
+def are_known(failures: Iterable[Failure], deviations: Sequence[Harm | None]) -> bool:
+    """Whether each failure is excused by one of the deviations, which are given by their `harm=`."""
+    return all(any(deviation_excuses(limit, failure.harm) for limit in deviations) for failure in failures)
