@@ -12,7 +12,7 @@ from pathlib import Path
 
 from benchmarks.harness import ROOT
 from tck.core.errors import Exit, SetupError
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.output.document import release_line
 from tck.output.printing import print_error, print_text
 from tck.release_gate.command import gate_release, save_baseline
@@ -34,11 +34,11 @@ def gate_all(reports: dict[str, Path], home: Path, without: str = "") -> Exit:
     for name in sorted(reports.keys() | baselines.keys()):
         if name not in reports or name not in baselines:
             print(f"CANNOT TELL {name}: it has no {'baseline' if name in reports else 'report'}.")
-            exits.append(Exit.CANNOT_TELL)
+            exits.append(Exit.INCONCLUSIVE)
             continue
         result = gate_release(reports[name], baselines[name], home / "budget.toml")
         print(f"{release_line(result.status).text} {name}")
-        if result.status is not Status.HOLDS:
+        if result.status is not CheckStatus.HOLDS:
             print_text(gate_document(result))
         exits.append(result.exit_code)
     return Exit.worst(exits)

@@ -112,7 +112,7 @@ def cli() -> None:
     \b
     Commands that judge exit with
       0  it holds                    1  a proven problem
-      2  unusable input or set-up    3  cannot tell
+      2  unusable input or set-up    3  inconclusive
 
     \b
     Example:

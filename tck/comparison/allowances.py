@@ -145,7 +145,7 @@ def summarise(
 ) -> Summary:
     """Counts verdicts. `totals` counts all entities; one that is in no finding and not in `doubts` is equivalent."""
     verdicts: dict[Entity, set[DiffVerdict]] = defaultdict(
-        set, {entity: {DiffVerdict.CANNOT_TELL} for entity in doubts}
+        set, {entity: {DiffVerdict.INCONCLUSIVE} for entity in doubts}
     )
     for finding in findings:
         verdict = finding.verdict
@@ -163,8 +163,8 @@ def summarise(
 
 def exit_status(verdict: DiffVerdict, unused: Sequence[UnusedEntry]) -> Exit:
     """Returns the exit status. An unused entry fails only if all was compared, since it may be for the rest."""
-    if verdict is DiffVerdict.CANNOT_TELL:
-        return Exit.CANNOT_TELL
+    if verdict is DiffVerdict.INCONCLUSIVE:
+        return Exit.INCONCLUSIVE
     return Exit.PROBLEM if verdict is DiffVerdict.DIVERGENT or unused else Exit.HOLDS
 
 

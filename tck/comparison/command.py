@@ -52,7 +52,7 @@ def _opened(given: object, suites: list[PathLike]) -> tuple[Report, set[Code]]:
         given = open_report(given, suites)
     if not isinstance(given, Verification):
         raise SetupError(f"Expected a report's path or what tck.verify() returns, not a {type(given).__name__}.")
-    if given.report is None or given.soundness not in (Exit.HOLDS, Exit.CANNOT_TELL):
+    if given.report is None or given.soundness not in (Exit.HOLDS, Exit.INCONCLUSIVE):
         raise SetupError(f"The report of {given.name} fails verification, so it cannot be compared.")
     return given.report, {problem.code for problem in given.problems if not problem.is_about_requirement}
 

@@ -42,7 +42,7 @@ class DiffVerdict(StrEnum):
     """How two sides compare, from worst to best. The values are the words of the JSON."""
 
     DIVERGENT = "divergent"
-    CANNOT_TELL = "unknown"
+    INCONCLUSIVE = "unknown"
     ALLOWED = "allowed"
     INFORMATION = "information"
     EQUIVALENT = "equivalent"
@@ -50,7 +50,7 @@ class DiffVerdict(StrEnum):
     @property
     def word(self) -> str:
         """The word for people."""
-        return "cannot tell" if self is DiffVerdict.CANNOT_TELL else self.value
+        return "cannot tell" if self is DiffVerdict.INCONCLUSIVE else self.value
 
     @classmethod
     def worst(cls, verdicts: Iterable[DiffVerdict]) -> DiffVerdict:
@@ -113,7 +113,7 @@ class DiffFinding(ResultPart):
         if self.category == "setup":
             return DiffVerdict.INFORMATION
         if self.type == "unknown":
-            return DiffVerdict.CANNOT_TELL
+            return DiffVerdict.INCONCLUSIVE
         return DiffVerdict.ALLOWED if self.rationales else DiffVerdict.DIVERGENT
 
     @computed_field

@@ -17,7 +17,7 @@ from tck.suite.requirements import Level
 
 TONES: dict[DiffVerdict, Tone] = {
     DiffVerdict.DIVERGENT: "bad",
-    DiffVerdict.CANNOT_TELL: "doubt",
+    DiffVerdict.INCONCLUSIVE: "doubt",
     DiffVerdict.ALLOWED: "good",
     DiffVerdict.INFORMATION: "quiet",
     DiffVerdict.EQUIVALENT: "good",

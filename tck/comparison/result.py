@@ -58,7 +58,7 @@ class Comparison(CommandResult):
     def verdict(self) -> Annotated[DiffVerdict, any_verdict_but(DiffVerdict.INFORMATION)]:
         is_enough = self.evidence.is_enough and not self.may_lack_scenarios and not self.superseded
         return DiffVerdict.worst(
-            [self.summary.verdict, DiffVerdict.EQUIVALENT if is_enough else DiffVerdict.CANNOT_TELL]
+            [self.summary.verdict, DiffVerdict.EQUIVALENT if is_enough else DiffVerdict.INCONCLUSIVE]
         )
 
     @computed_field(alias="exit")
@@ -140,7 +140,7 @@ def _conclusion(comparison: Comparison) -> str:
         proven = counted(verdicts.count(DiffVerdict.DIVERGENT), "proven difference")
         causes = sum(found.verdict is DiffVerdict.DIVERGENT for found in comparison.causes)
         text = f"Divergent: {proven}, with {counted(causes, 'cause')}; both sides ran {scope}."
-    elif comparison.verdict is DiffVerdict.CANNOT_TELL:
+    elif comparison.verdict is DiffVerdict.INCONCLUSIVE:
         text = f"Cannot tell: nothing is proven to diverge, but not all could be compared; both sides ran {scope}."
     else:
         allowed = verdicts.count(DiffVerdict.ALLOWED)

@@ -51,7 +51,7 @@ class Discovery:
     @property
     def exit_code(self) -> Exit:
         is_unsteady = any(deviation.intermittent for deviation in self.deviations)
-        return Exit.CANNOT_TELL if self.broken or self.too_little or is_unsteady else Exit.HOLDS
+        return Exit.INCONCLUSIVE if self.broken or self.too_little or is_unsteady else Exit.HOLDS
 
 
 def discover(report: Report, implements: Sequence[str] | None = None) -> Discovery:

@@ -50,7 +50,7 @@ def judge_run(
         r for r in report.results if r.outcome is Outcome.NOT_TESTED and not (expect_deviations and r.deviations)
     )
     holds = evidence.is_enough and not any(untested) and not counts[Outcome.UNSTEADY]
-    return RunVerdict(Exit.HOLDS if holds else Exit.CANNOT_TELL, (), (), evidence, notes)
+    return RunVerdict(Exit.HOLDS if holds else Exit.INCONCLUSIVE, (), (), evidence, notes)
 
 
 def flags_the_testbed_may_lack(report: Report) -> list[str]:

@@ -208,7 +208,7 @@ def _last_line(run: AdoptionRun, options: RunOptions, *, with_assessment: bool =
         return Line(f"{run.name}: the run did not finish. {cause}", "bad")
     lead = f"{summary.in_brief(assess(run.report.results))}; " if with_assessment else ""
     text = f"{run.name}: {lead}{summary.totals(run.report.results)}."
-    if run.exit_code is Exit.CANNOT_TELL:
+    if run.exit_code is Exit.INCONCLUSIVE:
         counts = tally(run.report.results)
         doubts = " or ".join(outcome for outcome in (Outcome.UNSTEADY, Outcome.NOT_TESTED) if counts[outcome])
         counted = run.verdict.evidence.sentence("had answers") if run.verdict else ""

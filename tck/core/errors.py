@@ -20,12 +20,12 @@ class Exit(IntEnum):
     HOLDS = 0
     PROBLEM = 1
     UNUSABLE = 2
-    CANNOT_TELL = 3
+    INCONCLUSIVE = 3
 
     @classmethod
     def worst(cls, statuses: Iterable[Exit]) -> Exit:
-        order = (cls.HOLDS, cls.CANNOT_TELL, cls.PROBLEM, cls.UNUSABLE)
-        return max(statuses, key=order.index, default=cls.CANNOT_TELL)
+        order = (cls.HOLDS, cls.INCONCLUSIVE, cls.PROBLEM, cls.UNUSABLE)
+        return max(statuses, key=order.index, default=cls.INCONCLUSIVE)
 
 
 class SetupError(Exception):

@@ -8,12 +8,12 @@ from enum import Enum
 from tck.core.errors import Exit
 
 
-class Status(Enum):
+class CheckStatus(Enum):
     """The result of one check, from best to worst. The values are the words for people."""
 
     NOT_APPLICABLE = "not applicable"
     HOLDS = "holds"
-    CANNOT_TELL = "cannot tell"
+    INCONCLUSIVE = "cannot tell"
     BROKEN = "broken"
 
     def __str__(self) -> str:
@@ -21,14 +21,14 @@ class Status(Enum):
 
     @property
     def severity(self) -> int:
-        return list(Status).index(self)
+        return list(CheckStatus).index(self)
 
     @property
     def exit_code(self) -> Exit:
-        return {Status.BROKEN: Exit.PROBLEM, Status.CANNOT_TELL: Exit.CANNOT_TELL}.get(self, Exit.HOLDS)
+        return {CheckStatus.BROKEN: Exit.PROBLEM, CheckStatus.INCONCLUSIVE: Exit.INCONCLUSIVE}.get(self, Exit.HOLDS)
 
     @classmethod
-    def worst(cls, statuses: Iterable[Status]) -> Status:
-        """Returns the worst status. If nothing was checked, that is CANNOT_TELL."""
+    def worst(cls, statuses: Iterable[CheckStatus]) -> CheckStatus:
+        """Returns the worst status. If nothing was checked, that is INCONCLUSIVE."""
         found = set(statuses)
-        return next((status for status in reversed(cls) if status in found), cls.CANNOT_TELL)
+        return next((status for status in reversed(cls) if status in found), cls.INCONCLUSIVE)

@@ -92,7 +92,7 @@ def _side_of(position: int, capture: Capture, fixture: Fixture) -> _Side:
 def _count_answered(fixture: Fixture, sides: Sequence[_Side], findings: Sequence[StackFinding]) -> int:
     failed = [case for side in sides for case in fixture.cases if not case.is_answered_by(side.answers.get(case.id))]
     unknown = (
-        entity for finding in findings if finding.verdict is DiffVerdict.CANNOT_TELL for entity in finding.covers
+        entity for finding in findings if finding.verdict is DiffVerdict.INCONCLUSIVE for entity in finding.covers
     )
     return len(fixture.cases) - len({*_entities(fixture, failed), *unknown})
 

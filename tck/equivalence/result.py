@@ -18,7 +18,7 @@ from tck.output.document import counted
 
 _JSON_WORDS = {
     DiffVerdict.DIVERGENT: "divergent",
-    DiffVerdict.CANNOT_TELL: "unknown",
+    DiffVerdict.INCONCLUSIVE: "unknown",
     DiffVerdict.ALLOWED: "allowed-difference",
     DiffVerdict.EQUIVALENT: "equal",
 }
@@ -53,7 +53,7 @@ class CaptureResult(CommandResult):
     @computed_field(alias="exit")
     @property
     def exit_code(self) -> Annotated[Exit, WithJsonSchema({"enum": [0, 3]})]:
-        return Exit.CANNOT_TELL if self.unanswered or not self.evidence.is_enough else Exit.HOLDS
+        return Exit.INCONCLUSIVE if self.unanswered or not self.evidence.is_enough else Exit.HOLDS
 
 
 class StackFinding(DiffFinding):
@@ -114,7 +114,7 @@ class Equivalence(CommandResult):
     @computed_field
     @property
     def verdict(self) -> _Verdict:
-        by_evidence = DiffVerdict.EQUIVALENT if self.evidence.is_enough else DiffVerdict.CANNOT_TELL
+        by_evidence = DiffVerdict.EQUIVALENT if self.evidence.is_enough else DiffVerdict.INCONCLUSIVE
         return DiffVerdict.worst([self.summary.verdict, by_evidence])
 
     @computed_field(alias="exit")
@@ -127,11 +127,11 @@ class Equivalence(CommandResult):
     def message(self) -> str:
         counts = self.summary.entities["case"]
         scope = counted(sum(counts.values()), "case")
-        allowed, uncompared = counts[DiffVerdict.ALLOWED], counts[DiffVerdict.CANNOT_TELL]
+        allowed, uncompared = counts[DiffVerdict.ALLOWED], counts[DiffVerdict.INCONCLUSIVE]
         if self.verdict is DiffVerdict.DIVERGENT:
             text = f"Divergent in {counts[DiffVerdict.DIVERGENT]:,} of {scope}"
             text += f", and cannot tell in {uncompared:,}." if uncompared else "."
-        elif self.verdict is DiffVerdict.CANNOT_TELL:
+        elif self.verdict is DiffVerdict.INCONCLUSIVE:
             gap = f"{uncompared:,} of {scope} could not be compared" if uncompared else "too little was compared"
             text = f"Cannot tell: nothing is proven to diverge, but {gap}."
         else:

@@ -16,7 +16,7 @@ from tck.output.document import Block, Heading, Items, Line, Verbatim, counted, 
 FIRST_LINE = "# Written by tck explore"
 _MAX_LINES = 60
 _Exit = Annotated[
-    Exit, WithJsonSchema({"description": "0 nothing was found, 1 a failure, 3 cannot tell.", "enum": [0, 1, 3]})
+    Exit, WithJsonSchema({"description": "0 nothing was found, 1 a failure, 3 inconclusive.", "enum": [0, 1, 3]})
 ]
 
 

@@ -62,7 +62,7 @@ class Exploration:
     def exit_code(self) -> Exit:
         if self.finding:
             return Exit.PROBLEM
-        return Exit.HOLDS if self.evidence.is_enough and not self.doubts else Exit.CANNOT_TELL
+        return Exit.HOLDS if self.evidence.is_enough and not self.doubts else Exit.INCONCLUSIVE
 
 
 def explore(

@@ -12,7 +12,7 @@ from pydantic import Field, GetPydanticSchema, PlainSerializer, WithJsonSchema
 from pydantic_core import core_schema
 
 from tck.core.errors import Exit
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.files.models import JsonModel, JsonOutput
 
 T = TypeVar("T")
@@ -22,7 +22,7 @@ UNCHECKED = GetPydanticSchema(lambda *_: core_schema.any_schema())
 # A field that is left out of the JSON, such as one that only the text needs.
 NotInJson = Annotated[T, UNCHECKED, Field(exclude=True)]
 ExitCode = Annotated[
-    Exit, WithJsonSchema({"description": "0 it holds, 1 a problem, 3 cannot tell.", "enum": [0, 1, 3]})
+    Exit, WithJsonSchema({"description": "0 it holds, 1 a problem, 3 inconclusive.", "enum": [0, 1, 3]})
 ]
 # The JSON of `tck gate` and `tck parity` has two words for "cannot tell".
 ReleaseVerdict = Literal["PASS", "UNTESTED", "INCONCLUSIVE", "BLOCK"]
@@ -56,7 +56,7 @@ class Check(ResultPart):
     """One thing that a command checked. Each command's subclass gives these fields their names in its JSON."""
 
     name: str
-    status: Status
+    status: CheckStatus
     reason: str | None = None
 
 
@@ -67,18 +67,18 @@ class ReleaseCheck(Check):
     little evidence. Only `release_verdict` reads it.
     """
 
-    status: NotInJson[Status]
+    status: NotInJson[CheckStatus]
     reason: str
     is_obstructed: NotInJson[bool] = False
 
 
-def worst_status(checks: Iterable[Check]) -> Status:
-    return Status.worst(check.status for check in checks)
+def worst_status(checks: Iterable[Check]) -> CheckStatus:
+    return CheckStatus.worst(check.status for check in checks)
 
 
 def release_verdict(checks: Iterable[ReleaseCheck]) -> ReleaseVerdict:
     """Returns the JSON's word for the worst of these checks."""
     checks = list(checks)
-    if (status := worst_status(checks)) is not Status.CANNOT_TELL:
-        return "BLOCK" if status is Status.BROKEN else "PASS"
+    if (status := worst_status(checks)) is not CheckStatus.INCONCLUSIVE:
+        return "BLOCK" if status is CheckStatus.BROKEN else "PASS"
     return "INCONCLUSIVE" if any(check.is_obstructed and check.status is status for check in checks) else "UNTESTED"

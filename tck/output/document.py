@@ -13,14 +13,14 @@ from typing import Literal
 
 from tck.core.errors import Exit
 from tck.core.redaction import shortened as shortened
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 
 Tone = Literal["plain", "good", "bad", "doubt", "quiet"]
 EXIT_TONES: dict[Exit, Tone] = {
     Exit.HOLDS: "good",
     Exit.PROBLEM: "bad",
     Exit.UNUSABLE: "bad",
-    Exit.CANNOT_TELL: "doubt",
+    Exit.INCONCLUSIVE: "doubt",
 }
 
 # Control characters, lone surrogates, and the marks that reorder or break a line.
@@ -85,16 +85,16 @@ def counted(number: int, noun: str) -> str:
     return f"{number:,} {noun}" + ("" if number == 1 else "s")
 
 
-def status_line(status: Status) -> Line:
-    return Line(str(status), "quiet" if status is Status.NOT_APPLICABLE else EXIT_TONES[status.exit_code])
+def status_line(status: CheckStatus) -> Line:
+    return Line(str(status), "quiet" if status is CheckStatus.NOT_APPLICABLE else EXIT_TONES[status.exit_code])
 
 
-def status_totals(statuses: Iterable[Status]) -> str:
+def status_totals(statuses: Iterable[CheckStatus]) -> str:
     counts = Counter(statuses)
-    return ", ".join(f"{counts[s]} {'hold' if s is Status.HOLDS else s}" for s in Status if counts[s])
+    return ", ".join(f"{counts[s]} {'hold' if s is CheckStatus.HOLDS else s}" for s in CheckStatus if counts[s])
 
 
-def release_line(status: Status, text: str = "") -> Line:
+def release_line(status: CheckStatus, text: str = "") -> Line:
     """Says whether a release may go ahead, for `tck gate` and `tck parity`."""
-    word = {Status.HOLDS: "PASS", Status.BROKEN: "BLOCK"}.get(status, str(status).upper())
+    word = {CheckStatus.HOLDS: "PASS", CheckStatus.BROKEN: "BLOCK"}.get(status, str(status).upper())
     return Line(f"{word}: {text}" if text else word, status_line(status).tone)

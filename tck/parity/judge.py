@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from tck.core.evidence import Evidence, general_errors
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.parity.bands import Band, band_for, displacement_bound, sampling_band, sizes_needed
 from tck.parity.plan import Rollout, Sentinel
 from tck.parity.result import FigureCheck, RolloutScore, Scorecard, percent, short
@@ -36,21 +36,21 @@ def evidence_of(sample: Sample) -> Evidence:
 def _score(rollout: Rollout, run: PopulationRun, gold: Sample | None, needs_gold: bool) -> RolloutScore:
     checks = [_evaluated(run)]
     sample = run.samples.get(rollout.flag)
-    if sample and checks[0].status is Status.HOLDS:
+    if sample and checks[0].status is CheckStatus.HOLDS:
         if sample.resolved:
             checks += [*_share_checks(rollout, sample, gold), _resolved(rollout, sample, gold), _unstable(sample)]
             checks += _changed(sample, gold)
             if needs_gold and not gold and rollout.shares:
                 reason = "Gold has nothing for this flag, so no subject was compared with it."
-                checks.append(FigureCheck(name="changed", status=Status.CANNOT_TELL, reason=reason))
+                checks.append(FigureCheck(name="changed", status=CheckStatus.INCONCLUSIVE, reason=reason))
         else:
             reason = f"The flag never resolved ({_errors(sample)}). Check its key and type, and that it is served."
-            checks.append(FigureCheck(name="resolved", status=Status.CANNOT_TELL, reason=reason))
+            checks.append(FigureCheck(name="resolved", status=CheckStatus.INCONCLUSIVE, reason=reason))
     for sentinel in rollout.sentinel:
         check = _sentinel(rollout, sentinel, sample, checks)
-        doubt = _why_cannot_tell(check, sample, gold) if sample and check.status is Status.HOLDS else None
+        doubt = _why_cannot_tell(check, sample, gold) if sample and check.status is CheckStatus.HOLDS else None
         if doubt:
-            check = check.model_copy(update={"status": Status.CANNOT_TELL, "reason": f"{check.reason} {doubt}"})
+            check = check.model_copy(update={"status": CheckStatus.INCONCLUSIVE, "reason": f"{check.reason} {doubt}"})
         checks.append(check)
     resolved = sample.resolved if sample else 0
     if gold:
@@ -69,10 +69,10 @@ def _score(rollout: Rollout, run: PopulationRun, gold: Sample | None, needs_gold
 def _evaluated(run: PopulationRun) -> FigureCheck:
     reason = f"{run.evaluated:,} of {run.size:,} subjects were evaluated."
     if run.fault or run.failure:
-        status = Status.BROKEN if run.fault else Status.CANNOT_TELL
+        status = CheckStatus.BROKEN if run.fault else CheckStatus.INCONCLUSIVE
         reason += f" {run.fault or run.failure} Nothing else was checked."
     else:
-        status = Status.HOLDS if run.evaluated == run.size else Status.CANNOT_TELL
+        status = CheckStatus.HOLDS if run.evaluated == run.size else CheckStatus.INCONCLUSIVE
     return FigureCheck(
         name="evaluated",
         status=status,
@@ -97,7 +97,7 @@ def _share_checks(rollout: Rollout, sample: Sample, gold: Sample | None) -> Iter
         for label in sorted(shares, key=lambda label: (-shares[label], label)):
             reason = f"{percent(shares[label])}, with nothing to compare: {why}."
             yield FigureCheck(
-                name="share", status=Status.CANNOT_TELL, reason=reason, measured=shares[label], label=label
+                name="share", status=CheckStatus.INCONCLUSIVE, reason=reason, measured=shares[label], label=label
             )
     if rollout.shares:
         yield _zero_weight(rollout.shares, sample)
@@ -119,7 +119,7 @@ def _share(rollout: Rollout, label: str, sample: Sample, expected: float, gold_s
         reason += f", with at least as many in gold, which has {gold_size:,}." if gold_too else "."
         return FigureCheck(
             name="share",
-            status=Status.CANNOT_TELL,
+            status=CheckStatus.INCONCLUSIVE,
             reason=reason,
             measured=share,
             band=band,
@@ -157,7 +157,7 @@ def _displaced(rollout: Rollout, checks: Sequence[FigureCheck], size: int, gold_
         reason += " The sample is too small for that to say much."
         return FigureCheck(
             name="displaced",
-            status=Status.CANNOT_TELL,
+            status=CheckStatus.INCONCLUSIVE,
             reason=reason,
             measured=displaced,
             band=band,
@@ -172,7 +172,7 @@ def _zero_weight(weights: Mapping[str, float], sample: Sample) -> FigureCheck:
     strays = {label: count for label, count in sorted(sample.counts.items()) if count and not weights.get(label)}
     served = ", ".join(f"{short(label)} to {count:,}" for label, count in strays.items())
     reason = f"A value without weight was served: {served}." if strays else "No value without weight was served."
-    status = Status.BROKEN if strays else Status.HOLDS
+    status = CheckStatus.BROKEN if strays else CheckStatus.HOLDS
     return FigureCheck(
         name="zero-weight", status=status, reason=reason, measured=sum(strays.values()) / sample.resolved, band=_NOBODY
     )
@@ -186,8 +186,8 @@ def _resolved(rollout: Rollout, sample: Sample, gold: Sample | None) -> FigureCh
     reason = f"{percent(share)} resolved without error, against {percent(expected)}."
     reason += f" Errors: {_errors(sample)}." if sample.errors else ""
     status = _status_in(band, share)
-    if status is Status.HOLDS and (shortage := _too_few_values(sample, gold)):
-        status, reason = Status.CANNOT_TELL, f"{reason} {shortage}"
+    if status is CheckStatus.HOLDS and (shortage := _too_few_values(sample, gold)):
+        status, reason = CheckStatus.INCONCLUSIVE, f"{reason} {shortage}"
     return FigureCheck(name="resolved", status=status, reason=reason, measured=share, band=band, expected=expected)
 
 
@@ -200,7 +200,7 @@ def _too_few_values(sample: Sample, gold: Sample | None) -> str | None:
 
 def _unstable(sample: Sample) -> FigureCheck:
     if not sample.asked_again:
-        return FigureCheck(name="unstable", status=Status.CANNOT_TELL, reason="No subject was asked twice.")
+        return FigureCheck(name="unstable", status=CheckStatus.INCONCLUSIVE, reason="No subject was asked twice.")
     share = sample.unstable / sample.asked_again
     reason = f"{sample.unstable:,} of {sample.asked_again:,} subjects got another answer when asked again."
     return FigureCheck(name="unstable", status=_status_in(_NOBODY, share), reason=reason, measured=share, band=_NOBODY)
@@ -216,11 +216,11 @@ def _changed(sample: Sample, gold: Sample | None) -> Iterator[FigureCheck]:
             f"{changed:,} of the {common:,} subjects on both sides would change value ({percent(changed / common)})."
         )
         reason += f" The other {sample.size - common:,} were not compared." if common < sample.size else ""
-        yield FigureCheck(name="changed", status=Status.NOT_APPLICABLE, reason=reason, measured=changed / common)
+        yield FigureCheck(name="changed", status=CheckStatus.NOT_APPLICABLE, reason=reason, measured=changed / common)
     else:
         yield FigureCheck(
             name="changed",
-            status=Status.NOT_APPLICABLE,
+            status=CheckStatus.NOT_APPLICABLE,
             reason="No subject has a value on both sides, so only shares were compared.",
         )
 
@@ -270,7 +270,7 @@ def _sentinel(
         )
         reason = f"{why}. It must be {wanted}.{note}"
         return FigureCheck(
-            name=sentinel.figure, status=Status.CANNOT_TELL, reason=reason, label=label, is_sentinel=True
+            name=sentinel.figure, status=CheckStatus.INCONCLUSIVE, reason=reason, label=label, is_sentinel=True
         )
     most = max(measured, sentinel.floor or 0) if is_count else 1
     band = Band(sentinel.floor or 0, most if sentinel.ceiling is None else sentinel.ceiling)
@@ -286,8 +286,8 @@ def _sentinel(
     )
 
 
-def _status_in(band: Band, measured: float) -> Status:
-    return Status.HOLDS if band.holds(measured) else Status.BROKEN
+def _status_in(band: Band, measured: float) -> CheckStatus:
+    return CheckStatus.HOLDS if band.holds(measured) else CheckStatus.BROKEN
 
 
 def _errors(sample: Sample) -> str:

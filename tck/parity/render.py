@@ -9,7 +9,7 @@ from importlib.resources import files
 
 import jinja2
 
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.output.document import Block, Document, Heading, Line, Table, counted, printable, release_line
 from tck.parity.result import FigureCheck, RolloutScore, Scorecard, percent, short
 
@@ -39,7 +39,7 @@ def _compared_with(rollout: RolloutScore) -> str:
 
 
 def _conclusion(card: Scorecard) -> str:
-    if card.status is Status.HOLDS:
+    if card.status is CheckStatus.HOLDS:
         fewest = min(rollout.resolved for rollout in card.rollouts)
         scope = f"{'at least ' * (fewest < card.subjects and len(card.rollouts) > 1)}{fewest:,} of {card.subjects:,}"
         return f"Every check of {counted(len(card.rollouts), 'rollout')} holds, on {scope} subjects."
@@ -51,8 +51,8 @@ def _conclusion(card: Scorecard) -> str:
     return "; ".join(deciding)
 
 
-def _verdict(status: Status) -> Line:
-    return Line("no limit", "quiet") if status is Status.NOT_APPLICABLE else release_line(status)
+def _verdict(status: CheckStatus) -> Line:
+    return Line("no limit", "quiet") if status is CheckStatus.NOT_APPLICABLE else release_line(status)
 
 
 def _rollout(rollout: RolloutScore) -> Iterator[Block]:

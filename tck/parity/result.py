@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, PlainSerializer, WithJsonSchema, computed_field
 
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.files.results import (
     UNCHECKED,
     CommandResult,
@@ -51,7 +51,7 @@ class FigureCheck(ReleaseCheck):
     @computed_field(description="Null for a figure that has no limit.")
     @property
     def verdict(self) -> ReleaseVerdict | None:
-        return None if self.status is Status.NOT_APPLICABLE else release_verdict([self])
+        return None if self.status is CheckStatus.NOT_APPLICABLE else release_verdict([self])
 
     @property
     def title(self) -> str:
@@ -69,7 +69,7 @@ class RolloutScore(ResultPart):
     resolved: NotInJson[int]  # The number of subjects that got a value.
 
     @property
-    def status(self) -> Status:
+    def status(self) -> CheckStatus:
         return worst_status(self.checks)
 
     @computed_field
@@ -89,8 +89,8 @@ class Scorecard(CommandResult):
     rollouts: list[RolloutScore] = Field(min_length=1)
 
     @property
-    def status(self) -> Status:
-        return Status.worst(rollout.status for rollout in self.rollouts)
+    def status(self) -> CheckStatus:
+        return CheckStatus.worst(rollout.status for rollout in self.rollouts)
 
     @computed_field
     @property

@@ -7,7 +7,7 @@ from functools import partial
 
 from tck.core.errors import suggest
 from tck.core.evidence import Evidence
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.core.values import show
 from tck.release_gate.baseline import Baseline, Manifest, freeze
 from tck.release_gate.budget import Budget, BudgetRule, select
@@ -35,7 +35,7 @@ def judge_gate(
     rules = []
     answered: set[str] = set()
     if why := _why_no_rules(budget):
-        rules.append(GateCheck(name="budget", status=Status.CANNOT_TELL, reason=why))
+        rules.append(GateCheck(name="budget", status=CheckStatus.INCONCLUSIVE, reason=why))
     elif budget:
         titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
         unanswered = {result.id for result in report.results if failed_unanswered(result)}
@@ -48,7 +48,7 @@ def judge_gate(
         *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
     ]
     rules += [
-        GateCheck(name=name, status=Status.CANNOT_TELL, reason=reason, is_obstructed=True)
+        GateCheck(name=name, status=CheckStatus.INCONCLUSIVE, reason=reason, is_obstructed=True)
         for name, reason in incomparable
     ]
     return GateResult(
@@ -76,7 +76,7 @@ def _judge_rule(
 ) -> GateCheck:
     check = partial(GateCheck, name=rule.slice, max_regressions=rule.max_regressions)
     if not any(pair.ran for pair in pairs):
-        return check(status=Status.CANNOT_TELL, reason=_why_nothing_ran(rule, pairs, all_pairs))
+        return check(status=CheckStatus.INCONCLUSIVE, reason=_why_nothing_ran(rule, pairs, all_pairs))
     regressions = [pair.id for pair in pairs if pair.counts_against_budget]
     untested, may_be_worse = sum(pair.is_in_doubt for pair in pairs), sum(pair.got_worse is None for pair in pairs)
     in_doubt, worse = untested + may_be_worse, sum(bool(pair.got_worse) for pair in pairs)
@@ -104,9 +104,9 @@ def _judge_rule(
         reason += f" Not compared: {aside}."
     may_exceed = len(regressions) + in_doubt > rule.max_regressions
     if len(regressions) > rule.max_regressions:
-        status = Status.BROKEN
+        status = CheckStatus.BROKEN
     else:
-        status = Status.HOLDS if evidence.is_enough and passes and not may_exceed else Status.CANNOT_TELL
+        status = CheckStatus.HOLDS if evidence.is_enough and passes and not may_exceed else CheckStatus.INCONCLUSIVE
     return check(status=status, reason=reason, regressions=regressions, is_obstructed=may_exceed)
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.output.document import Block, Document, Heading, Items, Line, Table, Verbatim, counted, one_line, release_line
 from tck.release_gate.baseline import (
     Component,
@@ -62,7 +62,7 @@ def _how_to_switch_on(budget: str | None) -> Document:
 
 
 def _conclusion(result: GateResult) -> str:
-    if result.status is Status.HOLDS:
+    if result.status is CheckStatus.HOLDS:
         return f"Every rule holds. {counted(result.answered, 'scenario')} of their slices had answers on both sides."
     deciding = next(rule for rule in result.rules if rule.verdict == result.verdict)
     return f"{deciding.reason.removesuffix('.')} ({deciding.name})."

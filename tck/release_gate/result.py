@@ -7,7 +7,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeInt, computed_field
 
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.files.results import (
     CommandResult,
     ExitCode,
@@ -69,7 +69,7 @@ class GateResult(CommandResult):
     answered: NotInJson[int]  # The number of scenarios that are in a rule's slice and had answers on both sides.
 
     @property
-    def status(self) -> Status:
+    def status(self) -> CheckStatus:
         return worst_status(self.rules)
 
     @computed_field

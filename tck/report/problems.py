@@ -64,7 +64,7 @@ class Code(StrEnum):
     NEWER_RUN_UNFINISHED = "newer-run-unfinished"
 
 
-_CANNOT_TELL = frozenset(
+_INCONCLUSIVE = frozenset(
     {
         Code.NO_DIGEST,
         Code.DIGEST_CONVERTED,
@@ -96,7 +96,7 @@ class Problem:
     @property
     def is_proven(self) -> bool:
         """False if it says only that something could not be checked."""
-        return self.code not in _CANNOT_TELL
+        return self.code not in _INCONCLUSIVE
 
     @property
     def is_about_requirement(self) -> bool:

@@ -37,7 +37,7 @@ class Musts(StrEnum):
 
 _STATUSES = {
     Exit.HOLDS: ReportStatus.VERIFIED,
-    Exit.CANNOT_TELL: ReportStatus.UNCHECKED,
+    Exit.INCONCLUSIVE: ReportStatus.UNCHECKED,
     Exit.PROBLEM: ReportStatus.UNSOUND,
 }
 

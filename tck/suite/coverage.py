@@ -35,7 +35,7 @@ class Coverage(CommandResult):
     @property
     def exit_code(self) -> Exit:
         # A scenario that cites nothing may cover a gap.
-        return Exit.HOLDS if not self.gaps else Exit.CANNOT_TELL if self.uncited else Exit.PROBLEM
+        return Exit.HOLDS if not self.gaps else Exit.INCONCLUSIVE if self.uncited else Exit.PROBLEM
 
 
 def judge_coverage(scenarios: Sequence[Scenario]) -> Coverage:

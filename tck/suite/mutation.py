@@ -74,7 +74,7 @@ class Mutation:
     def exit_code(self) -> Exit:
         if self.survivors or self.idle or self.unfair:
             return Exit.PROBLEM
-        return Exit.HOLDS if self.evidence.is_enough and not self.unsteady else Exit.CANNOT_TELL
+        return Exit.HOLDS if self.evidence.is_enough and not self.unsteady else Exit.INCONCLUSIVE
 
 
 def judge_mutation(

@@ -132,7 +132,7 @@ def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool
         f"{len(mutation.unfair)} fail any of {counted(len(mutation.correct), 'correct provider')}.",
         EXIT_TONES[mutation.exit_code],
     )
-    if mutation.exit_code is Exit.CANNOT_TELL and not mutation.evidence.is_enough:
+    if mutation.exit_code is Exit.INCONCLUSIVE and not mutation.evidence.is_enough:
         yield Line(f"Cannot tell: {mutation.evidence.sentence('were caught by an assertion')}", "doubt")
 
 

@@ -9,7 +9,7 @@ from typing import get_args
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY
 from tck.core.globs import matches_glob
 from tck.core.harm import Harm
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.report.causes import Cause, causes_of
 from tck.report.problems import some_of
 from tck.report.report import Outcome, Report, ScenarioResult
@@ -20,7 +20,7 @@ from tck.verification.coverage import coverage_of
 from tck.verification.policy import Policy, PolicyRule, Waiver, parse_purl
 from tck.verification.result import Acceptance, Shortfall, ShortfallKind, WaiverUse
 
-_WITHOUT_FAILURE = {Outcome.PASSED: Status.HOLDS, Outcome.NOT_TESTED: Status.CANNOT_TELL}
+_WITHOUT_FAILURE = {Outcome.PASSED: CheckStatus.HOLDS, Outcome.NOT_TESTED: CheckStatus.INCONCLUSIVE}
 
 
 def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acceptance:
@@ -40,8 +40,8 @@ def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acc
         results, found = judge_rule(rule, in_force, report, causes)
         shortfalls += found
         covered.update(result.id for result in results)
-        untolerated += [r for r in results if r.outcome.is_failure and _tolerance(rule, r) is not Status.HOLDS]
-    named = [{r.id for r in untolerated if _excuse(waiver, r) is Status.HOLDS} for waiver in waivers]
+        untolerated += [r for r in results if r.outcome.is_failure and _tolerance(rule, r) is not CheckStatus.HOLDS]
+    named = [{r.id for r in untolerated if _excuse(waiver, r) is CheckStatus.HOLDS} for waiver in waivers]
     uses = [
         WaiverUse(number=w.number, reason=w.reason, until=w.until, ended=w.has_ended, scenarios=sorted(ids), waiver=w)
         for w, ids in zip(waivers, named, strict=True)
@@ -66,7 +66,7 @@ def _of_package(policy: Policy, report: Report) -> Iterator[Shortfall]:
         yield Shortfall(
             name="package",
             reason="the report names no package, and the policy accepts only some",
-            status=Status.CANNOT_TELL,
+            status=CheckStatus.INCONCLUSIVE,
         )
         return
     ranges = [accepted for accepted in policy.packages if accepted.is_of(package)]
@@ -79,13 +79,13 @@ def _of_package(policy: Policy, report: Report) -> Iterator[Shortfall]:
         yield Shortfall(
             name="package",
             reason=f"the version of {report.purl} cannot be compared with {wanted}",
-            status=Status.CANNOT_TELL,
+            status=CheckStatus.INCONCLUSIVE,
         )
 
 
 def _of_suite(policy: Policy, release: Release | None) -> Iterator[Shortfall]:
     if policy.suites and release is None:
-        yield Shortfall(name="suite", reason="its suite is unknown", status=Status.CANNOT_TELL)
+        yield Shortfall(name="suite", reason="its suite is unknown", status=CheckStatus.INCONCLUSIVE)
     elif policy.suites and release and not any(names_suite(name, release) for name in policy.suites):
         yield Shortfall(name="suite", reason=f"it ran {release.label}, and the policy accepts {some_of(policy.suites)}")
 
@@ -99,9 +99,9 @@ def judge_rule(
 ) -> tuple[list[ScenarioResult], list[Shortfall]]:
     """Returns the results that the rule covers, and its shortfalls."""
 
-    def judge(result: ScenarioResult) -> Status:
+    def judge(result: ScenarioResult) -> CheckStatus:
         if not result.outcome.is_failure:
-            return _WITHOUT_FAILURE.get(result.outcome, Status.BROKEN)
+            return _WITHOUT_FAILURE.get(result.outcome, CheckStatus.BROKEN)
         statuses = [_tolerance(rule, result), *(_excuse(waiver, result) for waiver in waivers)]
         return min(statuses, key=lambda status: status.severity)
 
@@ -113,7 +113,7 @@ def judge_rule(
         shortfalls.append(shortfall(name="not-asked", reason=message))
     statuses = {id(result): judge(result) for result in results}
     for cause in causes:
-        for status in (Status.BROKEN, Status.CANNOT_TELL):
+        for status in (CheckStatus.BROKEN, CheckStatus.INCONCLUSIVE):
             if failures := tuple(failure for failure in cause.failures if statuses.get(id(failure)) is status):
                 part = Cause(cause.text, failures)
                 shortfalls.append(
@@ -130,7 +130,9 @@ def judge_rule(
         shortfalls.append(shortfall(name="not-asked", reason=_why_unasked(unasked, report), results=unasked))
     if untested := [result for result in results if result.outcome is Outcome.NOT_TESTED]:
         reason = "not tested, because the backend lacks a flag"
-        shortfalls.append(shortfall(name="not-tested", status=Status.CANNOT_TELL, reason=reason, results=untested))
+        shortfalls.append(
+            shortfall(name="not-tested", status=CheckStatus.INCONCLUSIVE, reason=reason, results=untested)
+        )
     return results, shortfalls
 
 
@@ -146,23 +148,23 @@ def _why_unasked(results: Sequence[ScenarioResult], report: Report) -> str:
     return ", and ".join(f"{why} {some_of(sorted(tags))}" for why, tags in reasons.items() if tags) or "skipped"
 
 
-def _tolerance(rule: PolicyRule, failure: ScenarioResult) -> Status:
+def _tolerance(rule: PolicyRule, failure: ScenarioResult) -> CheckStatus:
     if rule.max_harm is None:
-        return Status.BROKEN
+        return CheckStatus.BROKEN
     if rule.levels is None or failure.level in rule.levels:
         return _within(failure, rule.max_harm)
-    by_level = Status.CANNOT_TELL if failure.level is Level.UNKNOWN else Status.BROKEN
-    return Status.worst([by_level, _within(failure, rule.max_harm)])
+    by_level = CheckStatus.INCONCLUSIVE if failure.level is Level.UNKNOWN else CheckStatus.BROKEN
+    return CheckStatus.worst([by_level, _within(failure, rule.max_harm)])
 
 
-def _excuse(waiver: Waiver, failure: ScenarioResult) -> Status:
+def _excuse(waiver: Waiver, failure: ScenarioResult) -> CheckStatus:
     if not any(map(failure.scenario.is_named_by, waiver.scenarios)):
-        return Status.BROKEN
-    return _within(failure, waiver.max_harm) if waiver.max_harm else Status.HOLDS
+        return CheckStatus.BROKEN
+    return _within(failure, waiver.max_harm) if waiver.max_harm else CheckStatus.HOLDS
 
 
-def _within(failure: ScenarioResult, limit: Harm) -> Status:
+def _within(failure: ScenarioResult, limit: Harm) -> CheckStatus:
     """Checks a failure's harm against a limit. An unknown harm cannot tell: it may be an undefined step."""
     if failure.harm in (None, Harm.UNKNOWN):
-        return Status.CANNOT_TELL
-    return Status.HOLDS if failure.harm and failure.harm.is_within(limit) else Status.BROKEN
+        return CheckStatus.INCONCLUSIVE
+    return CheckStatus.HOLDS if failure.harm and failure.harm.is_within(limit) else CheckStatus.BROKEN

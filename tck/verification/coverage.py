@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.report.report import Outcome, ScenarioResult
 from tck.suite.slices import Slice, Traits
 
@@ -21,7 +21,7 @@ class CoveredResults(NamedTuple):
 
 
 def coverage_of(
-    slice: Slice, results: Sequence[ScenarioResult], judge: Callable[[ScenarioResult], Status]
+    slice: Slice, results: Sequence[ScenarioResult], judge: Callable[[ScenarioResult], CheckStatus]
 ) -> CoveredResults:
     """Selects a slice's results. One that names capabilities omits scenarios that need more than those require.
 

@@ -19,7 +19,7 @@ from tck.suite.ledger import retired
 from tck.verification.policy import Waiver
 from tck.verification.result import FULFILMENT_WORDS, SOUNDNESS_WORDS, Unusable, Verification
 
-_MARKS = {Exit.HOLDS: "✓", Exit.PROBLEM: "✗", Exit.CANNOT_TELL: "?"}
+_MARKS = {Exit.HOLDS: "✓", Exit.PROBLEM: "✗", Exit.INCONCLUSIVE: "?"}
 _MAX_NAME = 120  # A name comes from a stranger's file, and should not take more than one line.
 
 

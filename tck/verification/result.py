@@ -11,7 +11,7 @@ from pydantic import Field, PlainSerializer, computed_field
 
 from tck.core.errors import Exit, SetupError
 from tck.core.harm import Harm
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.files.results import UNCHECKED, Check, CommandResult, ExitCode, NotInJson, ResultPart, written_as
 from tck.output.document import counted, shortened
 from tck.report.causes import assess, causes_of
@@ -22,8 +22,8 @@ from tck.report.summary import AssessmentJson, OutcomeCounts, headline, outcome_
 from tck.suite.requirements import Level
 from tck.verification.policy import Waiver
 
-SOUNDNESS_WORDS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.CANNOT_TELL: "cannot tell"}
-FULFILMENT_WORDS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.CANNOT_TELL: "cannot tell"}
+SOUNDNESS_WORDS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.INCONCLUSIVE: "cannot tell"}
+FULFILMENT_WORDS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.INCONCLUSIVE: "cannot tell"}
 
 ShortfallKind = Literal["package", "suite", "failure", "not-asked", "not-tested"]
 _Fulfilment = Annotated[Exit, written_as(FULFILMENT_WORDS)]
@@ -34,8 +34,8 @@ class Shortfall(Check):
     """One reason why a policy is not met, or may not be."""
 
     name: ShortfallKind = Field(serialization_alias="kind")
-    status: Annotated[Status, PlainSerializer(lambda status: status is Status.BROKEN, return_type=bool)] = Field(
-        default=Status.BROKEN, serialization_alias="proven", description="False if we cannot tell."
+    status: Annotated[CheckStatus, PlainSerializer(lambda status: status is CheckStatus.BROKEN, return_type=bool)] = (
+        Field(default=CheckStatus.BROKEN, serialization_alias="proven", description="False if we cannot tell.")
     )
     reason: str = Field(serialization_alias="message", description="For a failure, its cause.")
     slice: str | None = Field(default=None, description="That of the rule. Null for a package or a suite.")
@@ -82,7 +82,7 @@ class Acceptance:
 
     @property
     def exit_code(self) -> Exit:
-        return Status.worst([Status.HOLDS, *(shortfall.status for shortfall in self.shortfalls)]).exit_code
+        return CheckStatus.worst([CheckStatus.HOLDS, *(shortfall.status for shortfall in self.shortfalls)]).exit_code
 
 
 class PolicyResult(ResultPart):
@@ -201,7 +201,7 @@ class Verification(ResultPart):
         acceptance = self.acceptance or Acceptance()
         reasons = [
             *((p.is_proven, f"{p.code}: {p.message}") for p in self.problems if not p.is_about_requirement),
-            *((shortfall.status is Status.BROKEN, shortfall.sentence()) for shortfall in acceptance.shortfalls),
+            *((shortfall.status is CheckStatus.BROKEN, shortfall.sentence()) for shortfall in acceptance.shortfalls),
             *((p.is_proven, p.message) for p in self.problems if p.is_about_requirement),
         ]
         if reasons:
@@ -219,12 +219,12 @@ class Verification(ResultPart):
 
     def _if_sound(self, own: Exit) -> Exit:
         """Only a sound report can show that a provider meets anything."""
-        return Exit.CANNOT_TELL if own is Exit.HOLDS and self.soundness is not Exit.HOLDS else own
+        return Exit.INCONCLUSIVE if own is Exit.HOLDS and self.soundness is not Exit.HOLDS else own
 
     def _judged_by(self, problems: Sequence[Problem]) -> Exit:
         if any(problem.is_proven for problem in problems):
             return Exit.PROBLEM
-        return Exit.CANNOT_TELL if problems or self.report is None else Exit.HOLDS
+        return Exit.INCONCLUSIVE if problems or self.report is None else Exit.HOLDS
 
 
 class ReadError(ResultPart):

@@ -25,7 +25,7 @@ from support.reports import real_report_path
 
 SUITE = load_suite("full")
 TAGS = sorted(SUITE.tags)
-BEST_FIRST = [Exit.HOLDS, Exit.CANNOT_TELL, Exit.PROBLEM]
+BEST_FIRST = [Exit.HOLDS, Exit.INCONCLUSIVE, Exit.PROBLEM]
 
 tags = st.sampled_from(TAGS) | st.just("@events")
 harms = st.none() | st.sampled_from(list(Harm)[:-1])
@@ -93,7 +93,7 @@ def test_with_require(required, seed):
 
 def requiring(report, required):
     problems = list(check_required(report, required, envelope_file()))
-    return Exit.worst([Exit.HOLDS, *(Exit.PROBLEM if p.is_proven else Exit.CANNOT_TELL for p in problems)])
+    return Exit.worst([Exit.HOLDS, *(Exit.PROBLEM if p.is_proven else Exit.INCONCLUSIVE for p in problems)])
 
 
 @settings(max_examples=40)

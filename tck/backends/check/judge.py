@@ -9,7 +9,7 @@ from tck.backends.check.record import BackendRecord
 from tck.backends.check.result import BackendCheck, CheckedBackend
 from tck.core.flags import MISSING_FLAG, Flag, FlagSet
 from tck.core.observations import Evaluation
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.core.values import same, show
 
 _NOT_FOUND = "FLAG_NOT_FOUND"
@@ -25,7 +25,7 @@ def judge_backend(
         not_found = {answer.request.flag for answer in answers if answer.error_code == _NOT_FOUND}
     else:
         claim, reason = "The canonical flags are served", _why_nothing_is_served(record)
-        flags = [BackendCheck(name="flags", claim=claim, status=Status.CANNOT_TELL, reason=reason)]
+        flags = [BackendCheck(name="flags", claim=claim, status=CheckStatus.INCONCLUSIVE, reason=reason)]
     return CheckedBackend(
         name=name,
         promises=judge_promises(record),
@@ -42,12 +42,12 @@ def _judge_flags(
         flag, own = canonical.get(key), [answer for answer in record.answers or () if answer.request.flag == key]
         found = [_judge_answer(flag, answer, declared) if flag else _judge_absence(answer) for answer in own]
         if key in missing_flags:
-            found = [(Status.CANNOT_TELL, f"It is listed in missing_flags: {missing_flags[key]}")]
+            found = [(CheckStatus.INCONCLUSIVE, f"It is listed in missing_flags: {missing_flags[key]}")]
         yield BackendCheck.worst_of(key, f"{key} {'is served' if flag else 'does not exist'}", found)
     if call := record.keeps_removed_flags:
         reason = f"A new provider is still served a flag that {call} was no longer given. It must replace all flags."
         yield BackendCheck(
-            name="removal", claim="A flag that is left out is removed", status=Status.BROKEN, reason=reason
+            name="removal", claim="A flag that is left out is removed", status=CheckStatus.BROKEN, reason=reason
         )
 
 
@@ -62,28 +62,28 @@ def _why_nothing_is_served(record: BackendRecord) -> str:
     return f"The provider resolved no flag at all, which may be its own fault or its factory's: {cause}"
 
 
-def _judge_answer(flag: Flag, answer: Evaluation, declared: Collection[str]) -> tuple[Status, str | None]:
+def _judge_answer(flag: Flag, answer: Evaluation, declared: Collection[str]) -> tuple[CheckStatus, str | None]:
     if answer.error_code == _NOT_FOUND:
-        return Status.BROKEN, "It is not found, while other flags resolve."
+        return CheckStatus.BROKEN, "It is not found, while other flags resolve."
     if answer.error_code or answer.raised:
-        return Status.CANNOT_TELL, f"This may be the provider's fault: {answer}"
+        return CheckStatus.INCONCLUSIVE, f"This may be the provider's fault: {answer}"
     context = answer.request.context
     rule = flag.matching_rule(context.flat()) if context else None
     expected = flag.variants[rule.variant] if rule else flag.value if flag.enabled else answer.request.default
     if same(answer.value, expected):
-        return Status.HOLDS, None
+        return CheckStatus.HOLDS, None
     detail = f"Expected {show(expected)}: {answer}"
     if (needed := _capability(flag, is_targeted=rule is not None)) and needed not in declared:
-        return Status.CANNOT_TELL, f"{detail}. It may be the provider's fault, as {needed} is not declared."
-    return Status.BROKEN, detail
+        return CheckStatus.INCONCLUSIVE, f"{detail}. It may be the provider's fault, as {needed} is not declared."
+    return CheckStatus.BROKEN, detail
 
 
-def _judge_absence(answer: Evaluation) -> tuple[Status, str | None]:
+def _judge_absence(answer: Evaluation) -> tuple[CheckStatus, str | None]:
     if answer.error_code == _NOT_FOUND:
-        return Status.HOLDS, None
+        return CheckStatus.HOLDS, None
     if _is_served(answer):
-        return Status.BROKEN, f"It is served: {answer}"
-    return Status.CANNOT_TELL, f"This may be the provider's fault: {answer}"
+        return CheckStatus.BROKEN, f"It is served: {answer}"
+    return CheckStatus.INCONCLUSIVE, f"This may be the provider's fault: {answer}"
 
 
 def _capability(flag: Flag, *, is_targeted: bool) -> str | None:

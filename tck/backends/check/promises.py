@@ -7,13 +7,13 @@ from collections.abc import Callable, Iterator
 from tck.backends.check.record import RESTART_SECONDS, UPLOADED_VALUE, BackendRecord, ControlCall
 from tck.backends.check.result import BackendCheck
 from tck.core.flags import CHANGING_FLAG
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.core.values import show
 
 _ABSENT = (404, 501)
 
 
-_Breaches = Iterator[tuple[Status, str]]
+_Breaches = Iterator[tuple[CheckStatus, str]]
 
 
 def judge_promises(record: BackendRecord) -> list[BackendCheck]:
@@ -53,13 +53,13 @@ class _Promises:
         yield from self.succeeded("first start", "start before additions", "last start")
         later = self._calls["first start later"]
         if later.closed:
-            yield Status.BROKEN, f"Port {later.closed[0]} takes no connections."
+            yield CheckStatus.BROKEN, f"Port {later.closed[0]} takes no connections."
         yield from self._serves("first start", self._baseline)
 
     def unknown_configuration(self) -> _Breaches:
         call = self._calls["unknown configuration"]
         if call.status != 400 or not call.has_message:
-            yield Status.BROKEN, f'Expected 400 with a JSON "message". It {call.outcome}.'
+            yield CheckStatus.BROKEN, f'Expected 400 with a JSON "message". It {call.outcome}.'
 
     def change(self) -> _Breaches:
         yield from self.succeeded("change", "change before reset", "change before restart")
@@ -68,7 +68,7 @@ class _Promises:
             yield self._needs_a_provider()
         elif (value := self._calls["change"].value) in (None, self._baseline):
             yield (
-                Status.BROKEN,
+                CheckStatus.BROKEN,
                 f"When the call had returned, a new provider {_read(value)}. Expected another value.",
             )
 
@@ -88,9 +88,9 @@ class _Promises:
         call = self._calls["stop"]
         was_open = [port for port in call.closed if port not in self._calls["reset"].closed]
         if call.value is not None:
-            yield Status.BROKEN, f"When the call had returned, a new provider still {_read(call.value)}."
+            yield CheckStatus.BROKEN, f"When the call had returned, a new provider still {_read(call.value)}."
         if lingering := [port for port in was_open if port not in call.dropped]:
-            yield Status.BROKEN, f"Port {lingering[0]} closed, but its connections stayed open."
+            yield CheckStatus.BROKEN, f"Port {lingering[0]} closed, but its connections stayed open."
         if self._baseline is None and not was_open:
             yield self._needs_a_provider()
 
@@ -104,13 +104,13 @@ class _Promises:
         # The call may return when the outage begins, or when it has ended.
         is_down = call.closed or (self._baseline is not None and call.value is None)
         if not (is_down or call.dropped or call.seconds >= RESTART_SECONDS):
-            yield self._needs_a_provider() if self._baseline is None else (Status.BROKEN, "There was no outage.")
+            yield self._needs_a_provider() if self._baseline is None else (CheckStatus.BROKEN, "There was no outage.")
         yield from self._serves("restart later", self._calls["change before restart"].value, "After the outage")
         yield from self._was_changed("change before restart")
 
     def upload(self) -> _Breaches:
         if "upload" not in self._calls:
-            yield Status.NOT_APPLICABLE, "Scenarios that need more than the canonical flags cannot run."
+            yield CheckStatus.NOT_APPLICABLE, "Scenarios that need more than the canonical flags cannot run."
             return
         yield from self._serves("upload", UPLOADED_VALUE)
         yield from self._no_outage("upload")
@@ -118,34 +118,34 @@ class _Promises:
 
     def fault(self) -> _Breaches:
         if "fault" not in self._calls:
-            yield Status.NOT_APPLICABLE, "Scenarios about faulty responses cannot run."
+            yield CheckStatus.NOT_APPLICABLE, "Scenarios about faulty responses cannot run."
             return
         yield from self.succeeded("fault")
         if (value := self._calls["fault"].value) is not None:
-            yield Status.BROKEN, f"While every response should have been a 500, a new provider {_read(value)}."
+            yield CheckStatus.BROKEN, f"While every response should have been a 500, a new provider {_read(value)}."
         yield from self._serves("fault lifted", self._baseline, "When the fault was lifted")
 
     def traffic(self) -> _Breaches:
         if "traffic before" not in self._calls:
-            yield Status.NOT_APPLICABLE, "Scenarios about faulty responses cannot run."
+            yield CheckStatus.NOT_APPLICABLE, "Scenarios about faulty responses cannot run."
             return
         yield from self.succeeded("traffic before", "traffic after")
         before, after = self._calls["traffic before"].requests, self._calls["traffic after"].requests
         if before is None or after is None:
-            yield Status.BROKEN, 'The response has no whole number of "requests".'
+            yield CheckStatus.BROKEN, 'The response has no whole number of "requests".'
         elif self._baseline is None:
             yield self._needs_a_provider()
         elif after <= before:
-            yield Status.BROKEN, f"A provider read a flag, and the count went from {before} to {after}."
+            yield CheckStatus.BROKEN, f"A provider read a flag, and the count went from {before} to {after}."
 
     def succeeded(self, *names: str) -> _Breaches:
         for call in (self._calls[name] for name in names):
             if call.status != 200:
-                yield Status.BROKEN, f"It {call.outcome}."
+                yield CheckStatus.BROKEN, f"It {call.outcome}."
 
     def _optional(self, name: str, absent: tuple[int, ...] = _ABSENT) -> _Breaches:
         if self._calls[name].status in absent:
-            yield Status.NOT_APPLICABLE, "It is optional."
+            yield CheckStatus.NOT_APPLICABLE, "It is optional."
         else:
             yield from self.succeeded(name)
 
@@ -153,26 +153,26 @@ class _Promises:
         yield from self.succeeded(name)
         call = self._calls[name]
         if closed := self._newly_closed(call):
-            yield Status.BROKEN, f"{when}, port {closed[0]} took no connections."
+            yield CheckStatus.BROKEN, f"{when}, port {closed[0]} took no connections."
         if self._baseline is None:
             yield self._needs_a_provider()
         elif call.value != expected:
-            yield Status.BROKEN, f"{when}, a new provider {_read(call.value)}. Expected {show(expected)}."
+            yield CheckStatus.BROKEN, f"{when}, a new provider {_read(call.value)}. Expected {show(expected)}."
 
     def _no_outage(self, name: str) -> _Breaches:
         if broken := self._calls[name].dropped or self._newly_closed(self._calls[name]):
-            yield Status.BROKEN, f"Port {broken[0]} dropped its connections."
+            yield CheckStatus.BROKEN, f"Port {broken[0]} dropped its connections."
 
     def _was_changed(self, name: str) -> _Breaches:
         if self._baseline is not None and self._calls[name].value in (None, self._baseline):
-            yield Status.CANNOT_TELL, "There was no change to undo or to keep."
+            yield CheckStatus.INCONCLUSIVE, "There was no change to undo or to keep."
 
     def _newly_closed(self, call: ControlCall) -> list[str]:
         return [port for port in call.closed if port not in self._calls["first start later"].closed]
 
-    def _needs_a_provider(self) -> tuple[Status, str]:
+    def _needs_a_provider(self) -> tuple[CheckStatus, str]:
         return (
-            Status.CANNOT_TELL,
+            CheckStatus.INCONCLUSIVE,
             f"The call is answered, but checking its effect needs a provider that reads {CHANGING_FLAG}.",
         )
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 
 from tck.backends.check.result import BackendCheck, BackendCheckResult, CheckedBackend
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, status_line, status_totals
 from tck.report.summary import offer_missing_flags
 
@@ -22,7 +22,7 @@ def _one_backend(backend: CheckedBackend) -> Iterator[Block]:
     else:
         yield Line("This backend has no HTTP control API, so only its flags are checked.")
     yield _table("Flags", backend.flags)
-    for status in (Status.BROKEN, Status.CANNOT_TELL):
+    for status in (CheckStatus.BROKEN, CheckStatus.INCONCLUSIVE):
         by_reason: dict[str | None, list[str]] = {}
         for check in (check for check in checks if check.status is status):
             by_reason.setdefault(check.reason, []).append(check.name)

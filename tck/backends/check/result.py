@@ -8,26 +8,26 @@ from typing import Annotated, Self
 from pydantic import Field, computed_field
 
 from tck.core.errors import Exit
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.files.results import Check, CommandResult, ExitCode, NotInJson, ResultPart, worst_status, written_as
 
-_WORDS = {status: str(status) for status in Status} | {Status.NOT_APPLICABLE: "absent"}
+_WORDS = {status: str(status) for status in CheckStatus} | {CheckStatus.NOT_APPLICABLE: "absent"}
 
 
 class BackendCheck(Check):
     """One claim about the backend, and whether it holds."""
 
     name: str = Field(serialization_alias="id")
-    status: Annotated[Status, written_as(_WORDS)] = Field(
+    status: Annotated[CheckStatus, written_as(_WORDS)] = Field(
         serialization_alias="verdict", description='"absent" is an optional call that the testbed does not have.'
     )
     reason: str | None = Field(default=None, serialization_alias="detail")
     claim: str
 
     @classmethod
-    def worst_of(cls, name: str, claim: str, found: Iterable[tuple[Status, str | None]]) -> Self:
+    def worst_of(cls, name: str, claim: str, found: Iterable[tuple[CheckStatus, str | None]]) -> Self:
         """Takes the worst of the statuses that were found, with its reason. With none, the claim holds."""
-        status, reason = max(found, key=lambda one: one[0].severity, default=(Status.HOLDS, None))
+        status, reason = max(found, key=lambda one: one[0].severity, default=(CheckStatus.HOLDS, None))
         return cls(name=name, claim=claim, status=status, reason=reason)
 
 

@@ -8,7 +8,7 @@ from tck.backends.check.jobs import ControlProbe
 from tck.backends.check.judge import judge_backend
 from tck.backends.check.promises import judge_promises
 from tck.backends.check.record import BackendRecord
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 
 from support import tck, write
 from support.schemas import conforming
@@ -44,7 +44,7 @@ def broken_promises(backend, port):
         verdict = judge_backend(
             "", BackendRecord(ControlProbe(backend._tck_testbed, reader(port)).run()), CANONICAL, (), {}
         )
-    return {claim.name for claim in verdict.promises if claim.status is Status.BROKEN}
+    return {claim.name for claim in verdict.promises if claim.status is CheckStatus.BROKEN}
 
 
 def test_both_reference_backends_keep_every_promise_and_serve_every_flag():
@@ -136,5 +136,5 @@ def sound_calls():
 )
 def test_one_wrong_observation_breaks_its_own_promise(sound_calls, call, seen, broken, said):
     claims = judge_promises(BackendRecord(sound_calls | {call: replace(sound_calls[call], **seen)}))
-    [claim] = [claim for claim in claims if claim.status is not Status.HOLDS]
-    assert (claim.name, claim.status, said in claim.reason) == (broken, Status.BROKEN, True)
+    [claim] = [claim for claim in claims if claim.status is not CheckStatus.HOLDS]
+    assert (claim.name, claim.status, said in claim.reason) == (broken, CheckStatus.BROKEN, True)

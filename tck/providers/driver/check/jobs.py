@@ -18,7 +18,7 @@ from tck.core.errors import ProviderFault, SetupError
 from tck.core.flags import MISSING_FLAG
 from tck.core.observations import Context, Request, Style, Via
 from tck.core.privacy import words_in
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.core.values import FlagType, decode, encode
 from tck.files.documents import canonical_flags
 from tck.providers.driver import protocol
@@ -44,7 +44,7 @@ _BATCH = 50  # So many overlapping evaluations hardly ever finish in order by ch
 _EVENT_WAIT = 0.3  # Seconds. A driver that does not wait responds in much less than half of this.
 
 
-# Either `seen`, or a `problem` (the value of a Status) with its `text` and `stderr`.
+# Either `seen`, or a `problem` (the value of a CheckStatus) with its `text` and `stderr`.
 ProbeResult = dict[str, Any]
 
 
@@ -125,16 +125,16 @@ def _attempt(probe: Callable[[], Any], *, may_be_refused: bool = False) -> Probe
     try:
         return {"seen": probe()}
     except BrokenProtocol as breach:
-        return {"problem": Status.BROKEN.value, "text": breach.summary, "stderr": breach.detail}
+        return {"problem": CheckStatus.BROKEN.value, "text": breach.summary, "stderr": breach.detail}
     except DriverLost as loss:
-        return {"problem": Status.BROKEN.value, "text": f"The driver {loss.how}.", "stderr": loss.stderr or None}
+        return {"problem": CheckStatus.BROKEN.value, "text": f"The driver {loss.how}.", "stderr": loss.stderr or None}
     except ProviderFault as fault:
-        return {"problem": Status.CANNOT_TELL.value, "text": str(fault), "stderr": None}
+        return {"problem": CheckStatus.INCONCLUSIVE.value, "text": str(fault), "stderr": None}
     except SetupError as error:
         if may_be_refused:
             raise
         return {
-            "problem": Status.BROKEN.value,
+            "problem": CheckStatus.BROKEN.value,
             "text": f"It answered with an error: {error.message}",
             "stderr": error.detail,
         }

@@ -7,11 +7,11 @@ from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.core.values import decode, same, show
 from tck.providers.driver.check.result import CheckedDriver, DriverCheck, DriverSdk
 
-_Breach = tuple[Status, str] | None
+_Breach = tuple[CheckStatus, str] | None
 
 
 @dataclass(frozen=True)
@@ -40,12 +40,12 @@ def judge_driver(name: str, probes: Mapping[str, Any]) -> CheckedDriver:
 def _check(name: str, rule: _ProtocolRule, probe: Any, limits: Sequence[str]) -> DriverCheck:
     check = partial(DriverCheck, name=name, rule=rule.text)
     if probe is None:
-        return check(status=Status.CANNOT_TELL, reason="It was not tried, since the handshake failed.")
+        return check(status=CheckStatus.INCONCLUSIVE, reason="It was not tried, since the handshake failed.")
     if rule.needs in limits:
-        return check(status=Status.NOT_APPLICABLE, reason=f"The language cannot express {rule.needs}.")
+        return check(status=CheckStatus.NOT_APPLICABLE, reason=f"The language cannot express {rule.needs}.")
     if "problem" in probe:
-        return check(status=Status(probe["problem"]), reason=probe["text"], stderr=probe["stderr"])
-    status, reason = rule.judge(probe["seen"]) or (Status.HOLDS, None)
+        return check(status=CheckStatus(probe["problem"]), reason=probe["text"], stderr=probe["stderr"])
+    status, reason = rule.judge(probe["seen"]) or (CheckStatus.HOLDS, None)
     return check(status=status, reason=reason)
 
 
@@ -83,45 +83,50 @@ def _pairs(seen: Any) -> list[tuple[Any, Any]]:
 def _echoed(seen: Any, *, one_number_type: bool) -> _Breach:
     for sent, back in _pairs(seen):
         if not same(sent, back, one_number_type=one_number_type):
-            return Status.BROKEN, f"{show(sent, 80)} came back as {show(back, 80)}."
+            return CheckStatus.BROKEN, f"{show(sent, 80)} came back as {show(back, 80)}."
     return None
 
 
 def _refused(seen: Any) -> _Breach:
-    return None if seen["refused"] else (Status.BROKEN, "It answered with a result.")
+    return None if seen["refused"] else (CheckStatus.BROKEN, "It answered with a result.")
 
 
 def _exited(seen: Any) -> _Breach:
-    return None if seen["left"] else (Status.BROKEN, "It went on running, and had to be killed.")
+    return None if seen["left"] else (CheckStatus.BROKEN, "It went on running, and had to be killed.")
 
 
 def _started(seen: Any) -> _Breach:
     before, status = seen["before"], seen["status"]
     if before:
-        return Status.BROKEN, f"It had events before the provider was registered: {show(before)}."
+        return CheckStatus.BROKEN, f"It had events before the provider was registered: {show(before)}."
     if seen["raised"] or status != "ready":
-        return Status.CANNOT_TELL, f"The provider did not get ready: {seen['raised'] or f'its status is {status}'}."
-    return None if "ready" in seen["kinds"] else (Status.BROKEN, "The status is ready, and there is no ready event.")
+        return (
+            CheckStatus.INCONCLUSIVE,
+            f"The provider did not get ready: {seen['raised'] or f'its status is {status}'}.",
+        )
+    return (
+        None if "ready" in seen["kinds"] else (CheckStatus.BROKEN, "The status is ready, and there is no ready event.")
+    )
 
 
 def _changed(seen: Any) -> _Breach:
     if seen["raised"] or not seen["ended"] or "error" in seen["kinds"]:
         return (
-            Status.CANNOT_TELL,
+            CheckStatus.INCONCLUSIVE,
             f"The provider's change of context did not succeed: {seen['raised'] or show(seen['kinds'])}.",
         )
     if seen["status"] == "reconciling":
-        return Status.BROKEN, "It said that the change had ended, and the status is still reconciling."
+        return CheckStatus.BROKEN, "It said that the change had ended, and the status is still reconciling."
     if "context-changed" not in seen["kinds"]:
-        return Status.BROKEN, f"The change ended, and there is no context-changed event: {show(seen['kinds'])}."
-    return None if seen["watched"] else (Status.BROKEN, "It did not evaluate the watched request at that event.")
+        return CheckStatus.BROKEN, f"The change ended, and there is no context-changed event: {show(seen['kinds'])}."
+    return None if seen["watched"] else (CheckStatus.BROKEN, "It did not evaluate the watched request at that event.")
 
 
 def _kept_events(seen: Any) -> _Breach:
     if seen["again"][: len(seen["first"])] != seen["first"]:
-        return Status.BROKEN, f"The events were {show(seen['first'])}, and then {show(seen['again'])}."
+        return CheckStatus.BROKEN, f"The events were {show(seen['first'])}, and then {show(seen['again'])}."
     if not seen["newer"] and seen["waited"] < seen["wait"] / 2:
-        return Status.BROKEN, f"With no new event, it answered at once instead of waiting {seen['wait']:g} s."
+        return CheckStatus.BROKEN, f"With no new event, it answered at once instead of waiting {seen['wait']:g} s."
     return None
 
 
@@ -130,7 +135,7 @@ def _typed(seen: Any) -> _Breach:
         if not same(sent, back):
             return _no_default(sent, back)
         if type(sent) is not type(back):
-            return Status.BROKEN, f"The default {show(sent)} came back as {show(back)}."
+            return CheckStatus.BROKEN, f"The default {show(sent)} came back as {show(back)}."
     return None
 
 
@@ -139,12 +144,12 @@ def _in_order(seen: Any) -> _Breach:
         return None
     sent, back = wrong[0]
     if sorted(map(show, seen["back"])) == sorted(map(show, seen["sent"])):
-        return Status.BROKEN, f"The answer with {show(back)} stood in the place of the one with {show(sent)}."
+        return CheckStatus.BROKEN, f"The answer with {show(back)} stood in the place of the one with {show(sent)}."
     return _no_default(sent, back)
 
 
 def _no_default(sent: Any, back: Any) -> _Breach:
     return (
-        Status.CANNOT_TELL,
+        CheckStatus.INCONCLUSIVE,
         f"A missing flag gave {show(back, 80)} for the default {show(sent)}. That may be the provider's fault.",
     )

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from tck.core.errors import Exit
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Line, Table, Verbatim, status_line, status_totals
 from tck.providers.driver.check.result import CheckedDriver, DriverCheckResult
 
 _CONCLUSIONS = {
     Exit.HOLDS: "keeps the protocol",
     Exit.PROBLEM: "breaks the protocol",
-    Exit.CANNOT_TELL: "cannot tell, since its provider may be at fault",
+    Exit.INCONCLUSIVE: "cannot tell, since its provider may be at fault",
 }
 
 
@@ -27,7 +27,7 @@ def _blocks(driver: CheckedDriver) -> Iterator[Block]:
     checks = driver.checks if sdk else driver.checks[:1]
     yield Table(["check", "verdict", "rule"], [[check.name, status_line(check.status), check.rule] for check in checks])
     for check in checks:
-        if check.status in (Status.BROKEN, Status.CANNOT_TELL):
+        if check.status in (CheckStatus.BROKEN, CheckStatus.INCONCLUSIVE):
             yield Line(f"{check.name}: {check.rule}", EXIT_TONES[check.status.exit_code])
             yield Verbatim("\n".join(filter(None, (check.reason, check.stderr))))
     totals = status_totals(check.status for check in checks)

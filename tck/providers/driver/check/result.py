@@ -7,14 +7,14 @@ from typing import Annotated
 from pydantic import Field, computed_field
 
 from tck.core.errors import Exit
-from tck.core.status import Status
+from tck.core.status import CheckStatus
 from tck.files.results import Check, CommandResult, ExitCode, ResultPart, worst_status, written_as
 
 _WORDS = {
-    Status.HOLDS: "kept",
-    Status.BROKEN: "broken",
-    Status.CANNOT_TELL: "unclear",
-    Status.NOT_APPLICABLE: "inexpressible",
+    CheckStatus.HOLDS: "kept",
+    CheckStatus.BROKEN: "broken",
+    CheckStatus.INCONCLUSIVE: "unclear",
+    CheckStatus.NOT_APPLICABLE: "inexpressible",
 }
 
 
@@ -22,7 +22,7 @@ class DriverCheck(Check):
     """One rule of the protocol, and whether the driver keeps it."""
 
     name: str = Field(serialization_alias="id")
-    status: Annotated[Status, written_as(_WORDS)] = Field(
+    status: Annotated[CheckStatus, written_as(_WORDS)] = Field(
         serialization_alias="outcome",
         description='"unclear" means cannot tell: the check was not tried, or the provider may be at fault.',
     )
