@@ -15,7 +15,7 @@ from tck.backends.protocol import Fault
 from tck.backends.testbed import Testbed, testbed_of
 from tck.core.adoption import Endpoint, PortKey, Timeouts
 from tck.core.capabilities import Need
-from tck.core.errors import Hang, SetupError, users_traceback
+from tck.core.errors import CallFailed, Hang, SetupError, users_traceback
 from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import FlagSet
 from tck.worker.watchdog import Watchdog
@@ -217,7 +217,7 @@ class Control:
         except Hang as hang:  # A driver keeps the time for a backend that is in its module.
             raise _stalled(hang.what, hang.seconds) from None
         except BaseException as error:
-            raise SetupError(f"The backend's {what} failed.", detail=users_traceback(error)) from None
+            raise CallFailed(f"The backend's {what} failed.", detail=users_traceback(error)) from None
 
 
 def _stalled(what: str, seconds: float) -> SetupError:

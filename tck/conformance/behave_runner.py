@@ -21,7 +21,7 @@ from tck.conformance.scenario_run import ScenarioRun, StepEnd
 from tck.core.errors import Hang, ProviderFault, ScenarioError, SetupError, describe, message_of, users_traceback
 from tck.report.attempt import Attempt
 from tck.report.protocol import Status
-from tck.suite.declaration import Declaration
+from tck.suite.declaration import DeclaredCapabilities
 from tck.suite.definitions import BEHAVE_STEP_TYPES, Binding
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
@@ -29,7 +29,10 @@ from tck.worker.debugger import DEBUGGER
 
 
 def run_scenario(
-    plan: RunPlan, declaration: Declaration, scenario: Scenario, on_step: Callable[[ScenarioRun], None] = lambda _: None
+    plan: RunPlan,
+    declaration: DeclaredCapabilities,
+    scenario: Scenario,
+    on_step: Callable[[ScenarioRun], None] = lambda _: None,
 ) -> Attempt:
     """Runs the scenario once, and returns what happened. It decides nothing. Raises SetupError.
 

@@ -11,7 +11,7 @@ from tck.core.flags import CHANGING_FLAG
 from tck.core.privacy import bounded_name, words_in, words_of
 from tck.core.redaction import REDACTOR, Redactor
 from tck.report.writer import Json, Outline
-from tck.suite.declaration import Declaration
+from tck.suite.declaration import DeclaredCapabilities
 from tck.suite.definitions import BEHAVE_STEP_TYPES, PARAMETER_TYPES, Binding
 
 
@@ -63,7 +63,7 @@ def _matched_groups(binding: Binding) -> list[Any]:
     return [{"group": {"start": a.start, "value": a.original, "children": []}} for a in found]
 
 
-def run_facts(plan: RunPlan, declaration: Declaration) -> Json:
+def run_facts(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
     """The members of `RunFacts`, except `tested`: only a provider that has run tells its name and package."""
     stack, clean = plan.stack, _public_text
     deviations, missing_flags = stack.adoption.known_deviations, dict(stack.control.backend.missing_flags)
@@ -109,7 +109,7 @@ def what_was_tested(plan: RunPlan) -> dict[str, str]:
     return {name: text for name, text in members.items() if text}
 
 
-def envelope_members(plan: RunPlan, declaration: Declaration) -> Json:
+def envelope_members(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
     """The members that come from the adoption and the suite. The parent adds the rest."""
     adoption = plan.stack.adoption
     # An adopter's own scenario is no evidence for a capability.

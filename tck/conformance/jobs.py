@@ -22,7 +22,7 @@ from tck.files.logs import printed_since, printed_so_far
 from tck.providers.harness import LateCrash
 from tck.report.attempt import Attempt
 from tck.report.storing import redacted
-from tck.suite.declaration import Declaration
+from tck.suite.declaration import DeclaredCapabilities
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import Scenario
 from tck.worker.debugger import DEBUGGER, NoDebugger
@@ -42,7 +42,7 @@ class _Open:
     """A plan whose backend stays open from one job to the next."""
 
     plan: RunPlan
-    declaration: Declaration
+    declaration: DeclaredCapabilities
     backend: contextlib.ExitStack
     own_words: frozenset[Any]
     signs: Signs = field(default_factory=Signs)

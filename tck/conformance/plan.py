@@ -17,7 +17,7 @@ from tck.core.errors import AdoptionError, SetupError, suggest
 from tck.core.flags import CHANGING_FLAG
 from tck.core.harm import Harm
 from tck.core.redaction import Redactor
-from tck.suite.declaration import Declaration, settle
+from tck.suite.declaration import DeclaredCapabilities, settle
 from tck.suite.definitions import Definitions
 from tck.suite.ledger import retired_named_by
 from tck.suite.loading import (
@@ -61,7 +61,7 @@ class RunPlan:
             return self
         return replace(self, broken_promise=check_changes(self.stack, self.suite.flags))
 
-    def declaration(self) -> Declaration:
+    def declaration(self) -> DeclaredCapabilities:
         """It can narrow once the backend is open and has said what it can do."""
         stack = self.stack
         abilities = stack.control.abilities | ({Need.DEAD} if stack.harness.has_unavailable_factory else set())
@@ -75,7 +75,7 @@ class RunPlan:
         unasked = CLIENT_ONLY.keys() - carried
         return replace(settled, inexpressible={tag: why for tag, why in inexpressible.items() if tag not in unasked})
 
-    def missing(self, scenario: Scenario, declaration: Declaration) -> tuple[str, ...]:
+    def missing(self, scenario: Scenario, declaration: DeclaredCapabilities) -> tuple[str, ...]:
         return missing_capabilities(scenario, declaration.declared, self.suite.tags)
 
     def unserved_flags(self, scenario: Scenario) -> dict[str, str]:

@@ -17,7 +17,7 @@ from tck.core.observations import Evaluation, Observation
 from tck.core.symptoms import Symptom
 from tck.report.attempt import Attempt, are_known
 from tck.report.protocol import Status, StepRecord
-from tck.suite.declaration import Declaration
+from tck.suite.declaration import DeclaredCapabilities
 from tck.suite.scenarios import Scenario, skip_reason
 from tck.worker.debugger import DEBUGGER
 
@@ -41,7 +41,7 @@ class ScenarioRun:
     def __init__(
         self,
         plan: RunPlan,
-        declaration: Declaration,
+        declaration: DeclaredCapabilities,
         scenario: Scenario,
         on_step: Callable[[ScenarioRun], None] = lambda _: None,
     ) -> None:

@@ -53,6 +53,14 @@ class ScenarioError(SetupError):
     """The scenario itself is written wrongly."""
 
 
+class CallFailed(SetupError):
+    """The backend or a driver answered a call with an error. It is still running."""
+
+
+class FlagsRefused(SetupError):
+    """The backend did not accept a generated scenario's flags. `tck explore` skips that scenario."""
+
+
 class ProviderFault(AssertionError):
     """The provider did something wrong. It fails the scenario, and the run goes on.
 

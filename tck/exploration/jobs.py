@@ -24,7 +24,7 @@ from tck.reference.provider import Store
 from tck.report.protocol import Status
 from tck.report.storing import redacted
 from tck.suite.compiling import parse_feature
-from tck.suite.declaration import Declaration
+from tck.suite.declaration import DeclaredCapabilities
 from tck.suite.scenarios import EXTENSIONS, Scenario
 from tck.worker.host import Host
 from tck.worker.stack import Stack
@@ -33,7 +33,7 @@ from tck.worker.stack import Stack
 @dataclass
 class _Opened:
     plan: RunPlan
-    declaration: Declaration
+    declaration: DeclaredCapabilities
     backend: contextlib.ExitStack
 
 
@@ -69,7 +69,7 @@ def close_backend(host: Host) -> None:
     host.memory.pop(_Opened).backend.close()
 
 
-def _kind_of_backend(stack: Stack, declaration: Declaration) -> BackendKind:
+def _kind_of_backend(stack: Stack, declaration: DeclaredCapabilities) -> BackendKind:
     backend, needs = stack.control.backend, {DECLARABLE[tag].need for tag in declaration.declared if tag in DECLARABLE}
     if Need.FLAGS not in needs:
         return "canonical"

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Set
 from dataclasses import dataclass
 
 from tck.core.adoption import Adoption
-from tck.core.capabilities import DECLARABLE, OPT_IN, RESERVED, TAG_PATTERN, Capability, Need, Selection, as_source
+from tck.core.capabilities import DECLARABLE, OPT_IN, RESERVED, TAG_PATTERN, Need, Selection, as_source
 from tck.core.errors import AdoptionError, nearest, suggest
 
 _BACKENDS_THAT_CAN = {
@@ -23,7 +23,7 @@ _BACKENDS_THAT_CAN = {
 
 
 @dataclass(frozen=True)
-class Declaration:
+class DeclaredCapabilities:
     """The capabilities in force for a run.
 
     `left_out` says why `Capability.declarable()` did not include a tag. `dormant` tags were named, but no scenario of
@@ -36,7 +36,9 @@ class Declaration:
     dormant: tuple[str, ...]
 
 
-def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressible: Mapping[str, str]) -> Declaration:
+def settle(
+    adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressible: Mapping[str, str]
+) -> DeclaredCapabilities:
     """Resolves the declaration for scenarios that carry `tags`. An AdoptionError gives the corrected line."""
     given = adoption.capabilities
     selection = given if isinstance(given, Selection) else None
@@ -66,19 +68,13 @@ def settle(adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressib
             if (required := _requires(tag)) and required not in declared:
                 declared.remove(tag)
                 left_out[tag] = f"its scenarios also carry {required}"
-    elif Capability.BACKEND_FAULTS in named:
-        # Naming it has always asked for these scenarios too.
-        if (implied := str(Capability.REPLY_FIELDS)) in undeclarable:
-            left_out[implied] = undeclarable[implied]
-        else:
-            declared.add(implied)
 
     if lacking := {tag: required for tag in sorted(named) if (required := _requires(tag)) and required not in declared}:
         problems = (
             f"{adoption.name}: the scenarios of {a} also carry {b}, which is not declared." for a, b in lacking.items()
         )
         raise AdoptionError("\n".join(problems), _declare_instead(_changed(given, add=set(lacking.values()))))
-    return Declaration(
+    return DeclaredCapabilities(
         frozenset(declared & tags),
         {tag: left_out[tag] for tag in sorted(left_out) if tag in tags and tag not in inexpressible},
         dict(inexpressible),

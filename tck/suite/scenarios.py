@@ -63,7 +63,7 @@ class Scenario:
     steps: tuple[Step, ...]
     # Its row of an outline, as written.
     example: tuple[str, ...] = ()
-    # In an export of ours: its id in the official layout, which is how the first release ran that folder.
+    # An export has the core's files in gherkin/. Deviations and --only may use that path, as other tools' ids do.
     alias: str | None = None
 
     @property

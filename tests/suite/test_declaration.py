@@ -3,7 +3,7 @@ import pytest
 
 from tck import Adoption, Capability, KnownDeviation, SetupError
 from tck.core.capabilities import DECLARABLE, Need
-from tck.report.envelope import Declaration, Deviation
+from tck.report.envelope import DeclaredCapabilities, Deviation
 from tck.suite.declaration import settle
 
 
@@ -28,7 +28,7 @@ def test_neither_a_deviation_nor_the_envelope_can_hold_a_reserved_capability():
     with pytest.raises(SetupError, match="reserved"):
         KnownDeviation("s", capability=Capability.CACHING)
     with pytest.raises(pydantic.ValidationError, match="reserved"):
-        Declaration(declared=["@caching"])
+        DeclaredCapabilities(declared=["@caching"])
     with pytest.raises(pydantic.ValidationError, match="reserved"):
         Deviation(summary="s", capability="@caching")
 
@@ -63,11 +63,9 @@ def test_a_refusal_comes_with_a_line_that_would_be_accepted(naming, arguments, s
     settled(eval(line), **arguments)
 
 
-def test_naming_backend_faults_asks_about_reply_fields_too_where_the_backend_can():
-    assert settled({"@backend-faults"}).declared == {"@backend-faults", "@reply-fields"}
-    stubbed = settled({"@backend-faults"}, abilities={Need.FAULTS})
-    assert stubbed.declared == {"@backend-faults"}
-    assert stubbed.left_out == {"@reply-fields": "the backend cannot add and omit the fields of a reply"}
+def test_a_set_declares_only_the_capabilities_that_it_names():
+    assert settled({"@backend-faults"}).declared == {"@backend-faults"}
+    assert settled({"@backend-faults", "@reply-fields"}).declared == {"@backend-faults", "@reply-fields"}
 
 
 def test_a_tag_that_the_suite_merely_lacks_is_dormant():

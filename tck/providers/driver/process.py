@@ -19,7 +19,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, TypeVar
 
-from tck.core.errors import Hang, ProviderFault, SetupError
+from tck.core.errors import CallFailed, Hang, ProviderFault, SetupError
 from tck.core.values import show
 from tck.files.logs import TAIL_BYTES, TAIL_LINES, ending
 from tck.providers.driver.protocol import MAX_LINE_BYTES, PROMPT_LINES
@@ -307,7 +307,7 @@ def _problem(reply: dict[str, Any], what: str, seconds: float) -> Exception:
             return ProviderFault(message)
         case {"error": {"message": str(message), **rest}} if message:
             hint, detail = (text if isinstance(text := rest.get(name), str) else None for name in ("hint", "detail"))
-            return SetupError(message, hint, detail)
+            return CallFailed(message, hint, detail)
     raise ValueError(f'its "{min(reply.keys() & _KINDS)}" is malformed')
 
 
