@@ -3,7 +3,7 @@ import pytest
 
 from tck import Adoption, Capability, KnownDeviation, SetupError
 from tck.core.capabilities import DECLARABLE, Need
-from tck.report.envelope import DeclaredCapabilities, Deviation
+from tck.report.envelope import Declaration, Deviation
 from tck.suite.declaration import settle
 
 
@@ -28,7 +28,7 @@ def test_neither_a_deviation_nor_the_envelope_can_hold_a_reserved_capability():
     with pytest.raises(SetupError, match="reserved"):
         KnownDeviation("s", capability=Capability.CACHING)
     with pytest.raises(pydantic.ValidationError, match="reserved"):
-        DeclaredCapabilities(declared=["@caching"])
+        Declaration(declared=["@caching"])
     with pytest.raises(pydantic.ValidationError, match="reserved"):
         Deviation(summary="s", capability="@caching")
 
