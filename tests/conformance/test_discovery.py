@@ -3,7 +3,7 @@
 import pytest
 
 from tck import Timeouts
-from tck.conformance.patience import Impatience
+from tck.conformance.waits import Waits
 
 from support import tck
 from support.adoptions import adoption
@@ -61,7 +61,7 @@ def test_what_the_provider_does_not_implement_is_not_offered(tmp_path):
 
 
 def test_a_provider_that_follows_changes_gets_as_long_as_in_a_run():
-    patience = Impatience(2, first_look=True)
-    assert patience.seconds("stale", 2) == 2
-    patience.note("changed answer", came=True)
-    assert patience.seconds("stale", 2) == Timeouts().event
+    waits = Waits(short=0.1, usual=2, stretch=6)
+    assert waits.limit("stale", 2) == 2
+    waits.note("changed answer", 0.5)
+    assert waits.limit("stale", 2) == Timeouts().event

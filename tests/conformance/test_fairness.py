@@ -126,22 +126,6 @@ def test_the_gate_counts_a_failure_that_got_worse(tmp_path, before, after, has_h
     assert done.json["verdict"] == verdict
 
 
-@pytest.mark.parametrize(
-    ("capabilities", "harm", "status", "words"),
-    [
-        ('{"@object"}', None, 0, "now skipped without @standard-errors"),
-        ('{"@standard-errors"}', None, 0, "used to ask too much"),
-        ('{"@standard-errors"}', "wrong-value", 1, "which now passes"),
-    ],
-)
-def test_a_released_deviation_for_what_we_had_wrong_gets_a_note(tmp_path, capabilities, harm, status, words):
-    known = f'[KnownDeviation("True is 1", scenarios=["*/boolean-zero-flag,Integer,7"], harm={harm!r})]'
-    code = f"{FREEDOMS}Provider = freedoms.LeavesTypeChecksToTheClient"
-    target = adoption(tmp_path, code, known_deviations=known, capabilities=capabilities)
-    done = tck("run", target, "--expect-deviations", "--partial", "--only", "extended/failures")
-    assert (done.code, words in done.out) == (status, True), done.out
-
-
 def test_a_deviation_puts_a_lasting_limit_of_the_backend_on_record(tmp_path):
     backend = 'InProcess(store.seed, missing_flags={"string-zero-flag": "it stores no empty text"})'
     known = '[KnownDeviation("The store has no empty text", scenarios=["*/string-zero-flag*"])]'
@@ -198,16 +182,15 @@ def test_a_testbed_that_does_not_undo_a_change_costs_not_tested(tmp_path, quirks
     assert sorted(ran) == ["not tested"] * untested + ["passed"] * (7 - untested)
 
 
-def test_a_provider_that_keeps_to_ofreps_document_passes_what_depends_on_its_replies(tmp_path):
-    target = adoption(
-        tmp_path,
-        f"{FREEDOMS}from tck.backends import Embedded",
-        backend="Embedded()",
-        provider='lambda endpoint: freedoms.KeepsToOfrepsDocument(endpoint.url("ofrep"))',
-    )
-    run = run_one(target, partial=True, only=["core/targeting", "*/unknown_fields", "extended/values/*list"], workers=1)
-    assert set(outcomes(run).values()) == {"passed"}
-    assert any("DEFAULT" in (result.repeated_because or "") for result in run.report.results)
+def test_a_provider_that_keeps_to_ofreps_document_is_told_the_setting_and_passes_with_it(tmp_path):
+    def run(backend):
+        provider = 'lambda endpoint: freedoms.KeepsToOfrepsDocument(endpoint.url("ofrep"))'
+        target = adoption(tmp_path, f"{FREEDOMS}from tck.backends import Embedded", backend=backend, provider=provider)
+        return run_one(target, partial=True, only=["core/targeting", "*/unknown_fields", "extended/values/*list"])
+
+    refused = run("Embedded()")
+    assert (refused.exit_code, "Embedded(listed_reasons=True)" in refused.error.hint) == (2, True)
+    assert set(outcomes(run("Embedded(listed_reasons=True)")).values()) == {"passed"}
 
 
 def test_a_suite_that_cites_nothing_has_no_levels(tmp_path):

@@ -8,7 +8,7 @@ import textwrap
 
 import pytest
 
-from support import TCK, is_running, messages, tck, wait_until, write
+from support import TCK, is_running, tck, wait_until, write
 from support.adoptions import adoption, outcomes, run_one
 from support.commands import invoke
 
@@ -70,7 +70,7 @@ def test_a_backend_of_the_adopters_own_is_not_copied_unasked(tmp_path, monkeypat
     assert (done.code, len(pids(tmp_path)), "parallel=True" in done.out) == (0, 1, True)
 
 
-def test_a_timeout_that_comes_only_beside_other_workers_blames_nobody(tmp_path):
+def test_a_timeout_that_comes_only_beside_other_workers_is_unsteady(tmp_path):
     code = """
     class Provider(Slow):
         def emit_provider_configuration_changed(self, details):
@@ -78,14 +78,14 @@ def test_a_timeout_that_comes_only_beside_other_workers_blames_nobody(tmp_path):
                 super().emit_provider_configuration_changed(details)
     """
     run = run_one(shared(tmp_path, code), suite="core", workers=2)
-    assert (run.exit_code, run.unshared_because) == (0, None)
-    assert [result.id for result in run.report.results if result.repeated_because] == [
-        "core/events/a-change-is-announced-and-then-served"
-    ]
+    assert run.exit_code == 3
+    assert {id: outcome for id, outcome in outcomes(run).items() if outcome != "passed"} == {
+        "core/events/a-change-is-announced-and-then-served": "unsteady"
+    }
 
 
 @pytest.mark.parametrize("kind", ["port", "port in the factory", "file"])
-def test_a_factory_with_one_fixed_port_or_file_keeps_its_outcomes(tmp_path, kind):
+def test_copies_that_share_a_port_or_a_file_blame_nobody_and_are_told_what_to_set(tmp_path, kind):
     with socket.socket() as free:
         free.bind(("127.0.0.1", 0))
         port = free.getsockname()[1]
@@ -113,22 +113,22 @@ def test_a_factory_with_one_fixed_port_or_file_keeps_its_outcomes(tmp_path, kind
             held.append(socket.create_server(("127.0.0.1", {port})))
         return Provider(store)
     """
-    run = run_one(shared(tmp_path, code, provider="factory"), suite="core", workers=3)
-    assert (run.exit_code, set(outcomes(run).values())) == (0, {"passed"})
-    assert "parallel=False" in run.unshared_because
+    done = tck("run", shared(tmp_path, code, provider="factory"), "--suite", "core", "--workers", 3)
+    assert (done.code, "parallel=False" in done.out + done.err) == (2 if "factory" in kind else 3, True)
+    assert "✗" not in done.out
+    assert run_one(shared(tmp_path, code, provider="factory", parallel="False"), suite="core").exit_code == 0
 
 
-def test_a_worker_that_dies_names_its_scenario_and_leaves_no_envelope_or_process(tmp_path):
+def test_a_death_beside_other_workers_is_confirmed_alone_and_leaves_no_process(tmp_path):
     code = """
     class Provider(Slow):
         def find(self, key):
             return os._exit(7) if key == "huge-integer-flag" else super().find(key)
     """
-    done = tck("run", shared(tmp_path, code), "--suite", "core", "--workers", "3", "--report-dir", tmp_path / "out")
-    assert done.code == 1
-    assert "exited with status 7 during core/evaluation/the-largest-safe-integer-is-exact" in done.err
-    assert [file.name for file in (tmp_path / "out").iterdir()] == ["mine.unfinished.ndjson"]
-    assert messages(tmp_path / "out/mine.unfinished.ndjson", "testCaseFinished")
+    run = run_one(shared(tmp_path, code), suite="core", workers=3, report_dir=tmp_path / "out")
+    [failed] = [result for result in run.report.results if result.outcome != "passed"]
+    assert (run.exit_code, failed.id) == (1, "core/evaluation/the-largest-safe-integer-is-exact")
+    assert [(one.result, one.message) for one in failed.attempts] == [("failed", "The process exited with status 7.")] * 2
     assert not any(map(is_running, pids(tmp_path)))
 
 

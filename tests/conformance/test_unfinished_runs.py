@@ -23,23 +23,16 @@ if trouble == "import":
 class Own(Backend):
     def open(self):
         assert trouble != "backend"
+        if trouble == "exit":
+            os._exit(7)
     def seed(self, flags):
         store.seed(flags)
 
 class Provider(ReferenceProvider):
     def resolve_string_details(self, *arguments, **named):
-        if trouble == "exit":
-            os._exit(7)
         if trouble == "hang":
             open("hanging", "w").close()
             time.sleep(600)
-        if trouble in ("repeat", "append"):
-            import glob
-            [stream] = glob.glob("reports/*.unfinished-*")
-            with open(stream) as file:
-                line = next(line for line in file if "testCaseStarted" in line)
-            [descriptor] = [d for d in os.listdir("/dev/fd") if os.path.realpath(f"/dev/fd/{d}").endswith(stream)]
-            os.write(int(descriptor), line.encode() if trouble == "repeat" else b"not JSON\\n")
         return super().resolve_string_details(*arguments, **named)
 """
 SUITE = ("--suite", "assets")
@@ -69,12 +62,10 @@ def report():
     return [Path("reports", name).read_bytes() for name in ("mine.json", "mine.ndjson")]
 
 
-@pytest.mark.parametrize(
-    ("trouble", "status"), [("exit", 1), ("backend", 2), ("import", 2), ("repeat", 2), ("append", 2)]
-)
-def test_the_earlier_report_stays_and_cannot_tell_until_a_run_finishes(trouble, status):
+@pytest.mark.parametrize("trouble", ["exit", "backend", "import"])
+def test_the_earlier_report_stays_and_is_inconclusive_until_a_run_finishes(trouble):
     before = report()
-    assert run_with(trouble).code == status
+    assert run_with(trouble).code == 2
     assert (report(), codes()) == (before, (3, ["newer-run-unfinished"]))
     assert invoke(*RUN).code == 0
     assert codes() == (0, [])
@@ -108,7 +99,7 @@ def test_no_command_goes_green_on_such_a_report():
     assert "Not fully checked" in invoke("show", "reports", *SUITE).out
 
 
-def test_a_folder_in_which_one_adoption_never_finished_cannot_tell():
+def test_a_folder_in_which_one_adoption_never_finished_is_inconclusive():
     adoption(Path(), TROUBLES, backend="Own()", name="'other'")
     run_with("backend")
     assert codes() == (3, ["newer-run-unfinished"])

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import resource
 import signal
 import subprocess
 
@@ -28,11 +29,11 @@ def misbehaving(folder, method, misdeed, **arguments):
     return adoption(folder, ONCE.format(method=method, misdeed=misdeed), **{"timeouts": QUICK} | arguments)
 
 
-def in_the_second_scenario(folder, misdeed, **arguments):
+def in_the_scenario(folder, name, misdeed, **arguments):
     code = f"""
     class Provider(ReferenceProvider):
         def find(self, key):
-            if key == "string-flag":
+            if key == "{name}-flag":
                 {misdeed}
             return super().find(key)
     """
@@ -100,19 +101,12 @@ def test_a_busy_loop_that_overran_is_ended(tmp_path):
         ("os.fork() and os._exit(0); time.sleep(999)", "exited with status 0"),
     ],
 )
-def test_a_dead_worker_ends_the_run_and_names_the_scenario(tmp_path, misdeed, how):
-    out = tmp_path / "out"
-    out.mkdir()
-    for name in ("mine.json", "mine.ndjson"):
-        (out / name).write_text("earlier")
-    run = run_one(
-        in_the_second_scenario(tmp_path, misdeed, timeouts=QUICK), suite=suite_folder(tmp_path), report_dir=out
-    )
-    assert run.exit_code == 1
-    assert how in run.error.message
-    assert "during gherkin/two/string" in run.error.message
-    assert [(out / name).read_text() for name in ("mine.json", "mine.ndjson")] == ["earlier", "earlier"]
-    assert len(messages(out / "mine.unfinished.ndjson", "testCaseFinished")) == 1
+def test_a_dead_worker_fails_its_scenario_and_the_run_goes_on(tmp_path, misdeed, how):
+    target = in_the_scenario(tmp_path, "boolean", misdeed, timeouts=QUICK)
+    run = run_one(target, suite=suite_folder(tmp_path), report_dir=tmp_path / "out")
+    assert (run.exit_code, outcomes(run)) == (1, {"gherkin/two/boolean": "failed", "gherkin/two/string": "passed"})
+    assert how in failures(run)["gherkin/two/boolean"]
+    assert tck("verify", run.envelope_path, "--suite", tmp_path / "assets").code == 0
 
 
 def test_threads_children_and_noise_neither_hold_the_run_up_nor_reach_the_report(tmp_path):
@@ -144,8 +138,8 @@ def test_a_provider_runs_on_the_main_thread_as_in_an_application(tmp_path):
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGKILL])
 def test_an_interrupted_run_leaves_no_envelope_and_no_worker(tmp_path, number):
     backend = "type('Own', (InProcess,), {'close': lambda self: open('closed', 'w')})(store.seed)"
-    target = in_the_second_scenario(
-        tmp_path, "open('pid', 'w').write(str(os.getpid())); time.sleep(999)", backend=backend
+    target = in_the_scenario(
+        tmp_path, "string", "open('pid', 'w').write(str(os.getpid())); time.sleep(999)", backend=backend
     )
     command = [*TCK, "run", target, "--suite", suite_folder(tmp_path), "--report-dir", "out"]
     with subprocess.Popen(command, cwd=tmp_path, stderr=subprocess.PIPE, text=True) as parent:
@@ -158,7 +152,7 @@ def test_an_interrupted_run_leaves_no_envelope_and_no_worker(tmp_path, number):
     assert (tmp_path / "closed").exists()
     [left] = (tmp_path / "out").iterdir()
     assert left.name.startswith("mine.unfinished")
-    assert len(messages(left, "testCaseFinished")) == 1
+    assert len(messages(left, "testCaseFinished")) == (number != signal.SIGKILL)  # The parent writes the stream.
 
 
 def test_an_interrupt_that_does_not_wake_the_main_thread_still_ends_the_run(tmp_path):
@@ -167,21 +161,19 @@ def test_an_interrupt_that_does_not_wake_the_main_thread_still_ends_the_run(tmp_
         "time.sleep(2); threads = set(map(int, os.listdir(f'/proc/{os.getppid()}/task'))) - {os.getppid()}; "
         "os.kill(min(threads), 2); time.sleep(999)"
     )
-    target = in_the_second_scenario(tmp_path, misdeed, timeouts="Timeouts(call=20)")
+    target = in_the_scenario(tmp_path, "string", misdeed, timeouts="Timeouts(call=20)")
     finished = tck("run", target, "--suite", suite_folder(tmp_path), "--report-dir", "out", cwd=tmp_path)
     assert "Interrupted" in finished.err
     assert [path.name for path in (tmp_path / "out").iterdir()] == ["mine.unfinished.ndjson"]
 
 
 def test_a_full_disk_is_a_setup_error_and_leaves_whole_lines(tmp_path):
-    limit = """
-    import resource, signal
-    signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
-    resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
-    """
-    run = run_one(adoption(tmp_path, limit), suite="core", report_dir=tmp_path / "out")
-    assert (run.exit_code, run.report) == (2, None)
-    assert "Cannot write the results" in run.error.message
+    def limit():
+        signal.signal(signal.SIGXFSZ, signal.SIG_IGN)
+        resource.setrlimit(resource.RLIMIT_FSIZE, (400_000, 400_000))
+
+    done = tck("run", adoption(tmp_path), "--suite", "core", "--report-dir", tmp_path / "out", preexec_fn=limit)
+    assert (done.code, "Cannot write the results" in done.err) == (2, True)
     assert os.listdir(tmp_path / "out") == ["mine.unfinished.ndjson"]  # noqa: PTH208
     assert messages(tmp_path / "out/mine.unfinished.ndjson", "testCaseFinished")
 
