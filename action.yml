@@ -3,7 +3,7 @@ description: Run an independent conformance suite on an OpenFeature provider, ga
 
 inputs:
   target:
-    description: Files or modules with adoptions, apart by spaces. The default is that of `tck run`.
+    description: Files or modules with adoptions, separated by spaces. The default is that of `tck run`.
   suite:
     description: full, core or a folder. The default is that of `tck run`.
   baseline:
@@ -29,7 +29,7 @@ inputs:
 
 outputs:
   exit-code:
-    description: 0 it holds, 1 a proven problem, 2 unusable input or set-up, 3 cannot tell.
+    description: 0 it holds, 1 a proven problem, 2 unusable input or set-up, 3 inconclusive.
     value: ${{ steps.run.outputs.exit-code }}
 
 runs:

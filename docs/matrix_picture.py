@@ -11,7 +11,7 @@ from pathlib import Path
 
 from tck.show.command import read_reports
 from tck.show.html import to_html
-from tck.show.matrix import side_by_side
+from tck.show.labels import side_by_side
 
 DOCS = Path(__file__).resolve().parent
 sys.path.append(str(DOCS.parent / "tests"))

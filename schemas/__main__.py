@@ -29,7 +29,7 @@ from tck.providers.driver.check.result import DriverCheckResult
 from tck.release_gate.baseline import Baseline
 from tck.release_gate.result import GateResult, SavedBaseline
 from tck.report.attachments import ObservationAttachment, RunFacts, ScenarioFacts
-from tck.show.render import ShowOutput
+from tck.show.result import ShownReports
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import Coverage
 from tck.suite.listing import ScenarioList, StepList
@@ -59,7 +59,7 @@ MODELS: dict[str, Any] = {
     "policy": PolicyFile,
     "run": RunOutput,
     "serve": ServeOutput,
-    "show": ShowOutput,
+    "show": ShownReports,
     "suite-check": SuiteCheck,
     "suite-coverage": Coverage,
     "suite-list": ScenarioList,

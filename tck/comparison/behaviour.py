@@ -14,7 +14,7 @@ from tck.core.observations import EVENT_KINDS, Call, Evaluation, Event, Observat
 from tck.core.privacy import comparable
 from tck.core.redaction import Redactor
 from tck.report.protocol import Status
-from tck.report.report import ScenarioResult, StepResult
+from tck.report.report import Outcome, ScenarioResult, StepResult
 
 _URLS_ONLY = Redactor()
 # An event that timing alone decides would fall on one side this often in about one comparison of a million.
@@ -56,7 +56,9 @@ class ScenarioPair:
 
 
 def outcome_of(result: ScenarioResult) -> str:
-    """Returns "passed", "failed", "skipped" or "not tested". A known deviation counts as failed."""
+    """Returns "passed", "failed", "unsteady", "skipped" or "not tested". A known deviation counts as failed."""
+    if result.outcome is Outcome.UNSTEADY:
+        return "unsteady"
     if result.status in (Status.PASSED, Status.SKIPPED):
         return result.status.name.lower()
     return "failed" if result.status is Status.FAILED and result.outcome.ran else "not tested"

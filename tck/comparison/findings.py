@@ -50,7 +50,7 @@ class DiffVerdict(StrEnum):
     @property
     def word(self) -> str:
         """The word for people."""
-        return "cannot tell" if self is DiffVerdict.INCONCLUSIVE else self.value
+        return "inconclusive" if self is DiffVerdict.INCONCLUSIVE else self.value
 
     @classmethod
     def worst(cls, verdicts: Iterable[DiffVerdict]) -> DiffVerdict:

@@ -37,6 +37,7 @@ from tck.comparison.pairing import (
     retagged_finding,
     unobserved_finding,
     unpaired_findings,
+    unsteady_finding,
     untested_finding,
     without_context_in_id,
 )
@@ -75,6 +76,7 @@ def compare_reports(
         unused=allow_list.unused(),
         evidence=Evidence(answered, wanted, "scenarios", len(unanswered)),
         unanswered=tuple(sorted(pair.id for pair in unanswered)),
+        unsteady=sorted({without_context_in_id(result).id for result in (*left.unsteady, *right.unsteady)}),
         causes=differences_of(findings),
         purls=(left.purl, right.purl),
     )
@@ -183,6 +185,8 @@ class _ReportComparer:
                 self.undeclared += 1
             elif not pair.left.scenario.is_extension:  # Only an extension may skip itself.
                 self._skipped_for_no_reason.append(pair)
+        elif "unsteady" in outcomes:
+            self.findings.append(unsteady_finding(pair))
         elif outcomes == {"not tested"}:
             self.untested.append(pair)
         elif "not tested" in outcomes:

@@ -148,6 +148,21 @@ def untested_finding(pair: ScenarioPair) -> DiffFinding:
     )
 
 
+def unsteady_finding(pair: ScenarioPair) -> DiffFinding:
+    outcomes = [outcome_of(pair.left), outcome_of(pair.right)]
+    sides = [side for side, outcome in zip(SIDES, outcomes, strict=True) if outcome == "unsteady"]
+    return DiffFinding(
+        category="scenario",
+        type="unknown",
+        key=pair.id,
+        identity=("unsteady", *sides),
+        message=f"{pair.id} is unsteady on the {' and the '.join(sides)} side, so it cannot be compared.",
+        left={"scenario": outcomes[0]},
+        right={"scenario": outcomes[1]},
+        covers=(pair.entity,),
+    )
+
+
 def unobserved_finding(pairs: Sequence[ScenarioPair]) -> DiffFinding:
     return DiffFinding(
         category="case",

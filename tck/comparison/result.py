@@ -41,6 +41,9 @@ class Comparison(CommandResult):
     findings: tuple[DiffFinding, ...]
     unused: tuple[UnusedEntry, ...] = Field(serialization_alias="unusedAllowances")
     causes: list[Difference] = Field(description="Worst first.")
+    unsteady: list[str] = Field(
+        description="The scenarios that are unsteady on either side. With any, it never exits 0."
+    )
 
     left: NotInJson[Envelope]
     right: NotInJson[Envelope]
@@ -56,7 +59,7 @@ class Comparison(CommandResult):
     @computed_field
     @property
     def verdict(self) -> Annotated[DiffVerdict, any_verdict_but(DiffVerdict.INFORMATION)]:
-        is_enough = self.evidence.is_enough and not self.may_lack_scenarios and not self.superseded
+        is_enough = self.evidence.is_enough and not (self.may_lack_scenarios or self.superseded or self.unsteady)
         return DiffVerdict.worst(
             [self.summary.verdict, DiffVerdict.EQUIVALENT if is_enough else DiffVerdict.INCONCLUSIVE]
         )
@@ -123,6 +126,8 @@ def _notes(comparison: Comparison) -> Iterator[str]:
         yield "Both reports may lack the same scenarios. Compare with one that `tck verify` accepts."
     if comparison.suites_differ:
         yield "The suites differ. To compare scenario by scenario, run both sides with the same --suite DIR."
+    if unsteady := comparison.unsteady:
+        yield f"Unsteady, so not compared: {some_of(unsteady)}. `tck show` prints the attempts."
     if untested := comparison.untested:
         scope = counted(len(untested), "scenario")
         yield f"Neither side could test {scope}, which is no provider's fault: {some_of(untested)}"
@@ -141,7 +146,7 @@ def _conclusion(comparison: Comparison) -> str:
         causes = sum(found.verdict is DiffVerdict.DIVERGENT for found in comparison.causes)
         text = f"Divergent: {proven}, with {counted(causes, 'cause')}; both sides ran {scope}."
     elif comparison.verdict is DiffVerdict.INCONCLUSIVE:
-        text = f"Cannot tell: nothing is proven to diverge, but not all could be compared; both sides ran {scope}."
+        text = f"Inconclusive: nothing is proven to diverge, but not all could be compared; both sides ran {scope}."
     else:
         allowed = verdicts.count(DiffVerdict.ALLOWED)
         text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")

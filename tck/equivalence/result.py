@@ -130,10 +130,10 @@ class Equivalence(CommandResult):
         allowed, uncompared = counts[DiffVerdict.ALLOWED], counts[DiffVerdict.INCONCLUSIVE]
         if self.verdict is DiffVerdict.DIVERGENT:
             text = f"Divergent in {counts[DiffVerdict.DIVERGENT]:,} of {scope}"
-            text += f", and cannot tell in {uncompared:,}." if uncompared else "."
+            text += f", and inconclusive in {uncompared:,}." if uncompared else "."
         elif self.verdict is DiffVerdict.INCONCLUSIVE:
             gap = f"{uncompared:,} of {scope} could not be compared" if uncompared else "too little was compared"
-            text = f"Cannot tell: nothing is proven to diverge, but {gap}."
+            text = f"Inconclusive: nothing is proven to diverge, but {gap}."
         else:
             text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")
         return f"{text} {self.evidence.sentence('were really compared')}{unused_clause(self.unused)}"

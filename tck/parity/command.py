@@ -42,10 +42,10 @@ _HOW_TO_SAVE = "Gold is a snapshot from `tck parity --save`, or a CSV file."
 @suggested_format_option(_SUFFIXES)
 @output_option()
 def command(target: str, plan: str, gold: str | None, save: str | None, format: str | None, output: str | None) -> None:
-    """Say whether a rollout splits subjects as the gold one does.
+    """Check whether a rollout splits subjects as the gold one does.
 
     Vendors hash differently, so shares are compared, within their sampling error. The verdict is PASS (exit 0),
-    BLOCK (1) or CANNOT TELL (3). It is no part of a conformance claim.
+    BLOCK (1) or INCONCLUSIVE (3). It is not part of a conformance claim.
 
     \b
     Example:

@@ -48,7 +48,7 @@ def _score(rollout: Rollout, run: PopulationRun, gold: Sample | None, needs_gold
             checks.append(FigureCheck(name="resolved", status=CheckStatus.INCONCLUSIVE, reason=reason))
     for sentinel in rollout.sentinel:
         check = _sentinel(rollout, sentinel, sample, checks)
-        doubt = _why_cannot_tell(check, sample, gold) if sample and check.status is CheckStatus.HOLDS else None
+        doubt = _why_inconclusive(check, sample, gold) if sample and check.status is CheckStatus.HOLDS else None
         if doubt:
             check = check.model_copy(update={"status": CheckStatus.INCONCLUSIVE, "reason": f"{check.reason} {doubt}"})
         checks.append(check)
@@ -235,7 +235,7 @@ def _overlap(sample: Sample, gold: Sample) -> tuple[int, int]:
     return sum(count for _, count in moves), sum(count for moved, count in moves if moved)
 
 
-def _why_cannot_tell(sentinel: FigureCheck, sample: Sample, gold: Sample | None) -> str | None:
+def _why_inconclusive(sentinel: FigureCheck, sample: Sample, gold: Sample | None) -> str | None:
     """Says why a sentinel that holds has too little evidence. It must hold whatever values the general errors hide."""
     if sentinel.name in ("evaluated", "resolved"):
         return None

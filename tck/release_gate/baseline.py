@@ -4,24 +4,35 @@ from __future__ import annotations
 
 import json
 from collections.abc import Container
+from dataclasses import replace
 from typing import Literal, cast, get_args
 
 from pydantic import Field
 
 from tck.core.harm import Harm
-from tck.core.observations import Evaluation
+from tck.core.observations import Call, Evaluation
 from tck.core.values import FLAG_TYPES, FlagType
 from tck.files.models import StrictModel
 from tck.files.results import is_none
 from tck.release_gate import lines
+from tck.release_gate.older_baselines import response_in
 from tck.report.attachments import OptionalText
-from tck.report.report import Outcome, Report, ScenarioResult
+from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered, is_answered
 from tck.suite.scenarios import digest
 from tck.suite.slices import requested_types
 
-# A scenario that an intermittent deviation covers is "intermittent" whether it passed this time or not.
+# A scenario that an intermittent deviation covers is "intermittent" whether it passed this time or not. Only the
+# report's side of a gate can be "unsteady", since `tck baseline` refuses such a report.
 FrozenOutcome = Literal[
-    "passed", "intermittent", "known deviation", "failed", "not tested", "declined", "inexpressible", "skipped"
+    "passed",
+    "intermittent",
+    "known deviation",
+    "failed",
+    "unsteady",
+    "not tested",
+    "declined",
+    "inexpressible",
+    "skipped",
 ]
 FROZEN_OUTCOMES: tuple[FrozenOutcome, ...] = get_args(FrozenOutcome)
 FrozenHarm = Literal["wrong-value", "crash", "fallback", "resource", "signal"]
@@ -62,6 +73,12 @@ class FrozenScenario(StrictModel):
     harm: FrozenHarm | None = Field(
         default=None, description="Of a failure, or the most that an intermittent one may do."
     )
+    crashes: bool = Field(default=False, description="It also hung or crashed, though its harm is wrong-value.")
+    response: lines.Response | None = Field(
+        default=None,
+        description="Of a failure: a wrong answer, a specific error, or none (a general error, an exception or a "
+        "hang). It is unknown if nothing was observed. Older baselines lack it.",
+    )
     observations: list[str] = Field(default=[])
     feature: str
     tags: list[str] = Field(default=[])
@@ -76,21 +93,16 @@ class FrozenScenario(StrictModel):
 
     @property
     def is_answered(self) -> bool:
-        """Whether it passed, or its observations show that it failed by a wrong answer that was not an error."""
-        return self.outcome == "passed" or (self.has_response and not any(map(lines.has_error, self.observations)))
+        """Whether it passed, or failed by a wrong answer that was not an error."""
+        return self.outcome == "passed" or (self.ran and self.failed_with == "wrong")
 
     @property
-    def has_response(self) -> bool:
-        """Whether its observations show a value or a specific error. A hang leaves no observation."""
-        return self.ran and any(map(lines.is_response, self.observations)) and not self.has_general_error
+    def failed_with(self) -> lines.Response:
+        return self.response or response_in(self.observations)
 
     @property
-    def ends_with_an_error(self) -> bool:
-        return bool(self.observations and lines.has_error(self.observations[-1]))
-
-    @property
-    def has_general_error(self) -> bool:
-        return any(map(lines.is_unanswered, self.observations))
+    def has_crash(self) -> bool:
+        return self.crashes or self.harm == "crash"
 
 
 class Baseline(StrictModel):
@@ -148,13 +160,16 @@ def freeze(report: Report) -> Baseline:
 def _frozen(report: Report, result: ScenarioResult) -> FrozenScenario:
     scenario = result.scenario
     outcome, harm = _frozen_outcome(report, result)
-    is_comparable = result.outcome.ran and outcome != "intermittent"
-    steady = [seen for seen in result.observations if is_comparable and not seen.incidental]
+    has_failed = outcome in ("known deviation", "failed")
+    result = _without_incidental_observations(result)
+    steady = result.observations if has_failed or outcome == "passed" else ()
     types = set(requested_types(scenario))
     types |= {seen.request.type for seen in steady if isinstance(seen, Evaluation)}
     return FrozenScenario(
         outcome=outcome,
         harm=None if harm in (None, Harm.UNKNOWN) else cast(FrozenHarm, str(harm)),
+        crashes=has_failed and harm is not Harm.CRASH and any(each.harm is Harm.CRASH for each in result.failures),
+        response=_response(result) if has_failed else None,
         observations=lines.behaviour(steady),
         feature=scenario.uri.removesuffix(".feature"),
         tags=list(scenario.tags),
@@ -162,6 +177,19 @@ def _frozen(report: Report, result: ScenarioResult) -> FrozenScenario:
         types=[type for type in FLAG_TYPES if type in types],
         fingerprint=scenario.fingerprint,
     )
+
+
+def _without_incidental_observations(result: ScenarioResult) -> ScenarioResult:
+    steps = (replace(s, observations=tuple(o for o in s.observations if not o.incidental)) for s in result.steps)
+    return replace(result, steps=tuple(steps))
+
+
+def _response(failure: ScenarioResult) -> lines.Response:
+    if failed_unanswered(failure):
+        return "none"
+    if all(isinstance(seen, Call) and not seen.has_steady_result for seen in failure.observations):
+        return "unknown"
+    return "wrong" if is_answered(failure) else "error"
 
 
 def _frozen_outcome(report: Report, result: ScenarioResult) -> tuple[FrozenOutcome, Harm | None]:

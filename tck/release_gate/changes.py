@@ -13,6 +13,7 @@ from pydantic import Field, NonNegativeInt, PlainSerializer, computed_field
 from tck.core.harm import Harm
 from tck.files.results import UNCHECKED, ResultPart
 from tck.release_gate.baseline import Baseline, FrozenHarm, FrozenOutcome, FrozenScenario
+from tck.release_gate.older_baselines import got_worse_without_harm
 from tck.report.report import MANDATORY
 from tck.report.summary import a_count_for_each
 from tck.suite.scenarios import EXTENSIONS
@@ -27,6 +28,7 @@ class ChangeKind(StrEnum):
     CHANGED = "changed"  # With the same outcome.
     IMPROVED = "improved"
     REGRESSED = "regressed"
+    UNSTEADY = "unsteady"
     NEWLY_UNAVAILABLE = "newly unavailable"
     NEWLY_EVALUABLE = "newly evaluable"
     ADDED = "added"
@@ -39,6 +41,7 @@ class ScenarioSide(ResultPart, from_attributes=True):
     outcome: FrozenOutcome
     observations: list[str]
     harm: FrozenHarm | None
+    crashes: bool = Field(description="It also hung or crashed, though its harm is wrong-value.")
 
 
 _Side = Annotated[
@@ -52,7 +55,7 @@ class ScenarioChange(ResultPart):
     id: str
     before: _Side | None
     after: _Side | None
-    failure: str | None = Field(description="Why it failed in the report.")
+    failure: str | None = Field(description="Why it failed in the report. If it is unsteady, its attempts.")
 
     @property
     def sides(self) -> list[FrozenScenario]:
@@ -90,6 +93,8 @@ class ScenarioChange(ResultPart):
         before, after = self.before, self.after
         if before is None or after is None:
             return ChangeKind.ADDED if before is None else ChangeKind.REMOVED
+        if after.outcome == "unsteady":
+            return ChangeKind.UNSTEADY
         if _is_available(before) != _is_available(after):
             return ChangeKind.NEWLY_UNAVAILABLE if _is_available(before) else ChangeKind.NEWLY_EVALUABLE
         if (before.outcome == "passed") != (after.outcome == "passed"):
@@ -105,39 +110,44 @@ class ScenarioChange(ResultPart):
     @property
     def counts_against_budget(self) -> bool:
         # A pass that is now skipped counts too, or withdrawing a capability would hide a regression.
-        return bool(self.got_worse) or (self._lost_its_pass and not self.is_in_doubt)
+        return bool(self.got_worse) or (self._lost_its_pass and not self.now_is("not tested", "unsteady"))
 
     @property
-    def is_in_doubt(self) -> bool:
+    def is_newly_untested(self) -> bool:
         """Whether it passed before, and could not be tested now. That is neither a regression nor a pass."""
         return self._lost_its_pass and self.now_is("not tested")
 
     @property
     def got_worse(self) -> bool | None:
-        """Whether it failed on both sides, and does more harm now. None if an older baseline cannot show that."""
+        """Whether it failed on both sides, and does more harm now. None if the baseline does not record the harm.
+
+        A new hang or crash is worse than any other harm, as it is for a known deviation.
+        """
         before, after = self.before, self.after
         if not (before and after and after.harm and after.ran) or self.steps_differ:
             return False
+        is_new_crash = after.has_crash and not before.has_crash
         if before.harm:
-            return not Harm(after.harm).is_within(Harm(before.harm))
-        if not before.ran or before.outcome == "passed" or before.observations == after.observations:
+            return is_new_crash or not Harm(after.harm).is_within(Harm(before.harm))
+        if before.outcome == "intermittent":  # Its deviation has no `harm=`, so it covers all but a crash.
+            return is_new_crash
+        if before.outcome == "passed" or not before.ran:
             return False
-        if after.harm == "wrong-value" and before.ends_with_an_error and not after.ends_with_an_error:
-            return True
-        return False if after.harm == "signal" else None
+        return got_worse_without_harm(before.observations, after.observations, after.harm)
 
-    def may_hide_regression(self, *, is_unanswered_now: bool) -> bool:
+    @property
+    def may_hide_regression(self) -> bool:
         """Whether it went unanswered in the baseline with no known deviation, so that it might have passed.
 
-        A baseline does not record a hang, so one is assumed only if the scenario is unanswered again.
+        If the baseline does not show the response, that is assumed only if the scenario is unanswered now.
         """
         before = self.before
         if before is None or before.outcome != "failed" or self.after is None or self.now_is("passed"):
             return False
-        return before.has_general_error or (is_unanswered_now and not before.has_response)
+        return before.failed_with == "none" or (before.failed_with == "unknown" and self.after.response == "none")
 
-    def now_is(self, outcome: str) -> bool:
-        return self.after is not None and self.after.outcome == outcome
+    def now_is(self, *outcomes: FrozenOutcome) -> bool:
+        return self.after is not None and self.after.outcome in outcomes
 
     @property
     def _lost_its_pass(self) -> bool:

@@ -18,7 +18,9 @@ from tck.release_gate.budget import Budget
 from tck.release_gate.judge import judge_gate
 from tck.release_gate.render import baseline_document, gate_document
 from tck.release_gate.result import GateResult, SavedBaseline
+from tck.report.problems import some_of
 from tck.report.report import Report
+from tck.report.summary import UNSTEADY_ADVICE
 from tck.suite.ledger import retired
 from tck.verification.verifying import open_report
 
@@ -32,6 +34,10 @@ def save_baseline(report_path: Path, output: Path, suites: Iterable[str] = ()) -
             f"{report_path} could not be fully verified, and a baseline needs a verified, complete report.",
             f"`tck verify {report_path}` says more. For a suite of your own, add --suite DIR.",
             "\n".join(doubts),
+        )
+    if ids := [result.id for result in report.unsteady]:
+        raise SetupError(
+            f"{report_path} has unsteady scenarios, which cannot be frozen: {some_of(ids)}.", UNSTEADY_ADVICE
         )
     if not any(result.outcome.ran for result in report.results):
         raise SetupError(f"No scenario ran in {report_path}, so no later release could regress from it.")
@@ -89,9 +95,9 @@ def baseline_command(report: str, output: str, suites: tuple[str, ...], format: 
 @known_suites_option()
 @format_option("text", "markdown", "json")
 def gate_command(report: str, baseline: str, budget: str | None, suites: tuple[str, ...], format: str) -> None:
-    """Say whether a release regressed from a baseline.
+    """Check whether a release regressed from a baseline.
 
-    The verdict is PASS (exit 0), BLOCK (1) or CANNOT TELL (3). Without a budget it is never PASS.
+    The verdict is PASS (exit 0), BLOCK (1) or INCONCLUSIVE (3). Without a budget it is never PASS.
 
     \b
     Example:

@@ -14,7 +14,8 @@ from tck.release_gate.budget import Budget, BudgetRule, select
 from tck.release_gate.changes import ChangeKind, ScenarioChange, pair_up, summarise_slices
 from tck.release_gate.result import GateCheck, GateResult
 from tck.report.problems import some_of
-from tck.report.report import Report, failed_unanswered
+from tck.report.report import Report
+from tck.report.summary import UNSTEADY_ADVICE, attempts_in_words
 
 
 def judge_gate(
@@ -31,6 +32,7 @@ def judge_gate(
     retired = [id for id in baseline.scenarios if id in retired_ids and id not in candidate.scenarios]
     compared = baseline.without(retired)
     failures = {result.id: result.message for result in report.results if result.outcome.is_failure and result.message}
+    failures |= {result.id: attempts_in_words(result) for result in report.unsteady}
     pairs = pair_up(compared, candidate, failures)
     rules = []
     answered: set[str] = set()
@@ -38,12 +40,12 @@ def judge_gate(
         rules.append(GateCheck(name="budget", status=CheckStatus.INCONCLUSIVE, reason=why))
     elif budget:
         titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
-        unanswered = {result.id for result in report.results if failed_unanswered(result)}
         for number, rule in enumerate(budget.rule, 1):
             selected = select(rule.slice, pairs, titles, f"{budget_name}: rule #{number}")
-            rules.append(_judge_rule(rule, selected, pairs, unanswered))
+            rules.append(_judge_rule(rule, selected, pairs))
             answered.update(pair.id for pair in selected if pair.is_answered)
     incomparable = [
+        *_unsteady(report),
         *_differences(compared.manifest, candidate.manifest, pairs),
         *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
     ]
@@ -71,16 +73,22 @@ def _why_no_rules(budget: Budget | None) -> str | None:
     return None if budget.rule else "The budget has no rules."
 
 
-def _judge_rule(
-    rule: BudgetRule, pairs: Sequence[ScenarioChange], all_pairs: Sequence[ScenarioChange], unanswered: Container[str]
-) -> GateCheck:
+def _unsteady(report: Report) -> Iterator[tuple[str, str]]:
+    """Yields a check if any scenario is unsteady. No budget has room for that, and no slice leaves it out."""
+    if ids := [result.id for result in report.unsteady]:
+        yield "unsteady", f"The attempts disagree in {some_of(ids)}. {UNSTEADY_ADVICE}"
+
+
+def _judge_rule(rule: BudgetRule, pairs: Sequence[ScenarioChange], all_pairs: Sequence[ScenarioChange]) -> GateCheck:
     check = partial(GateCheck, name=rule.slice, max_regressions=rule.max_regressions)
     if not any(pair.ran for pair in pairs):
         return check(status=CheckStatus.INCONCLUSIVE, reason=_why_nothing_ran(rule, pairs, all_pairs))
     regressions = [pair.id for pair in pairs if pair.counts_against_budget]
-    untested, may_be_worse = sum(pair.is_in_doubt for pair in pairs), sum(pair.got_worse is None for pair in pairs)
+    untested = sum(pair.is_newly_untested for pair in pairs)
+    may_be_worse = sum(pair.got_worse is None for pair in pairs)
+    unsteady = sum(pair.now_is("unsteady") for pair in pairs)
     in_doubt, worse = untested + may_be_worse, sum(bool(pair.got_worse) for pair in pairs)
-    hiding = [pair.id for pair in pairs if pair.may_hide_regression(is_unanswered_now=pair.id in unanswered)]
+    hiding = [pair.id for pair in pairs if pair.may_hide_regression]
     answered, wanted = sum(pair.is_answered for pair in pairs), sum(pair.is_wanted for pair in pairs)
     room = max(0, rule.max_regressions - len(regressions) - in_doubt)
     evidence = Evidence(answered, wanted, "scenarios", len(hiding), room)
@@ -94,6 +102,7 @@ def _judge_rule(
         reason += f" The baseline has no answer in {some_of(hiding)}."
         reason += " Fix that or declare a known deviation, then freeze a new baseline."
     left_aside = {
+        "unsteady": unsteady,
         "passed before and could not be tested now": untested,
         "failing in another way, where the baseline has no harm": may_be_worse,
         "not tested": sum(pair.now_is("not tested") for pair in pairs) - untested,
@@ -102,12 +111,12 @@ def _judge_rule(
     }
     if aside := ", ".join(f"{count} {what}" for what, count in left_aside.items() if count):
         reason += f" Not compared: {aside}."
-    may_exceed = len(regressions) + in_doubt > rule.max_regressions
+    is_obstructed = unsteady > 0 or len(regressions) + in_doubt > rule.max_regressions
     if len(regressions) > rule.max_regressions:
         status = CheckStatus.BROKEN
     else:
-        status = CheckStatus.HOLDS if evidence.is_enough and passes and not may_exceed else CheckStatus.INCONCLUSIVE
-    return check(status=status, reason=reason, regressions=regressions, is_obstructed=may_exceed)
+        status = CheckStatus.HOLDS if evidence.is_enough and passes and not is_obstructed else CheckStatus.INCONCLUSIVE
+    return check(status=status, reason=reason, regressions=regressions, is_obstructed=is_obstructed)
 
 
 def _why_nothing_ran(rule: BudgetRule, pairs: Sequence[ScenarioChange], all_pairs: Sequence[ScenarioChange]) -> str:

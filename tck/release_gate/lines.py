@@ -1,45 +1,26 @@
-"""Writes observations as the lines that a baseline stores, and reads those lines back.
+"""Writes observations as the lines that a baseline stores.
 
-The lines are a stored format, though they look like prose: every baseline has only these for its observations. A
-change to their spelling, or to the limits below, would show as a change of behaviour in every user's gate.
+The lines are a stored format, though they look like prose. A change to their spelling, or to the limits below, would
+show as a change of behaviour in every user's gate.
 """
 
 from __future__ import annotations
 
 import json
-import re
 from collections.abc import Iterable
 from itertools import groupby
-from typing import Any
+from typing import Any, Literal
 
-from tck.core.answers import GENERAL_ERRORS
 from tck.core.observations import Call, Evaluation, Event, Observation
 from tck.core.redaction import HIDDEN, REDACTED
 from tck.core.values import Opaque, encode
 from tck.suite.scenarios import digest
 
+# What a failed scenario got: a wrong answer, a specific error, or none (a general error, an exception or a hang).
+Response = Literal["wrong", "error", "none", "unknown"]
+
 _MAX_LINES = 8
 _MAX_VALUE = 60
-_ANSWER = re.compile(r" = |^\w+ event")
-_ERROR = re.compile(r" = .*, error ")
-_NO_ANSWER = re.compile(
-    rf" raised(, error \S+)?( \(\d+ times\))?$| = .*, (error ({'|'.join(GENERAL_ERRORS)})\b|reason ERROR(?!, error ))"
-)
-
-
-def is_response(line: str) -> bool:
-    """Whether the line records a returned value or an event."""
-    return bool(_ANSWER.search(line))
-
-
-def has_error(line: str) -> bool:
-    """Whether the line records an evaluation with an error code."""
-    return bool(_ERROR.search(line))
-
-
-def is_unanswered(line: str) -> bool:
-    """Whether the line records an exception or a general error."""
-    return bool(_NO_ANSWER.search(line))
 
 
 def behaviour(observations: Iterable[Observation]) -> list[str]:

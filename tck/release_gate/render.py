@@ -7,10 +7,7 @@ from difflib import SequenceMatcher
 
 from tck.core.status import CheckStatus
 from tck.output.document import Block, Document, Heading, Items, Line, Table, Verbatim, counted, one_line, release_line
-from tck.release_gate.baseline import (
-    Component,
-    Manifest,
-)
+from tck.release_gate.baseline import Component, FrozenScenario, Manifest
 from tck.release_gate.changes import ChangeKind, ScenarioChange, SliceSummary
 from tck.release_gate.lines import is_partly_hidden
 from tck.release_gate.result import GateResult, SavedBaseline
@@ -19,6 +16,7 @@ from tck.report.summary import word_for
 
 _TITLES = {
     ChangeKind.REGRESSED: "Regressed",
+    ChangeKind.UNSTEADY: "Unsteady",
     ChangeKind.NEWLY_UNAVAILABLE: "Newly unavailable",
     ChangeKind.REMOVED: "Removed",
     ChangeKind.IMPROVED: "Improved",
@@ -107,7 +105,7 @@ def _retired(ids: Sequence[str]) -> Iterator[Block]:
 
 
 def _pair_lines(pair: ScenarioChange) -> Iterator[str]:
-    outcomes = " → ".join(dict.fromkeys(f"{s.outcome} ({s.harm})" if s.harm else s.outcome for s in pair.sides))
+    outcomes = " → ".join(dict.fromkeys(map(_outcome_and_harm, pair.sides)))
     yield f"{pair.id}: {outcomes}" + (" (its steps differ, so it is not counted)" if pair.steps_differ else "")
     if pair.before and pair.after and pair.before.ran and pair.after.ran:
         before, after = pair.before.observations, pair.after.observations
@@ -117,6 +115,12 @@ def _pair_lines(pair: ScenarioChange) -> Iterator[str]:
                 yield from (f"  + {line}" for line in after[new_start:new_end])
     if pair.change is ChangeKind.REGRESSED:
         yield from (f"    {line}" for line in (pair.failure or "").splitlines()[:_MAX_MESSAGE_LINES])
+    elif pair.now_is("unsteady"):
+        yield from (f"    {line}" for line in (pair.failure or "").splitlines())
+
+
+def _outcome_and_harm(side: FrozenScenario) -> str:
+    return f"{side.outcome} ({side.harm}{', crash' * side.crashes})" if side.harm else side.outcome
 
 
 def _breakdown(slices: Sequence[SliceSummary]) -> Iterator[Block]:

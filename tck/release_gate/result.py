@@ -22,6 +22,8 @@ from tck.release_gate.budget import STRICTEST_BUDGET
 from tck.release_gate.changes import ScenarioChange, SliceSummary
 from tck.report.summary import a_count_for_each
 
+_STORED_OUTCOMES = [outcome for outcome in FROZEN_OUTCOMES if outcome != "unsteady"]
+
 
 class SavedBaseline(CommandResult):
     """`tck baseline --format json`."""
@@ -36,15 +38,15 @@ class SavedBaseline(CommandResult):
 
     @computed_field
     @property
-    def outcomes(self) -> Annotated[dict[str, int], a_count_for_each(FROZEN_OUTCOMES)]:
+    def outcomes(self) -> Annotated[dict[str, int], a_count_for_each(_STORED_OUTCOMES)]:
         counts = Counter(frozen.outcome for frozen in self.baseline.scenarios.values())
-        return {outcome: counts[outcome] for outcome in FROZEN_OUTCOMES}
+        return {outcome: counts[outcome] for outcome in _STORED_OUTCOMES}
 
 
 class GateCheck(ReleaseCheck):
     """A rule of the budget, or a reason why the report cannot be compared with the baseline."""
 
-    name: str = Field(description="A rule's slice; or budget, provider, configuration, suite or report.")
+    name: str = Field(description="A rule's slice; or budget, provider, configuration, suite, report or unsteady.")
     max_regressions: NonNegativeInt | None = Field(
         default=None, description="Null unless this is a rule of the budget."
     )

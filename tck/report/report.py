@@ -155,6 +155,10 @@ class Report:
         return self.envelope.provider.language + ", client-side" * self.is_client_side
 
     @property
+    def unsteady(self) -> list[ScenarioResult]:
+        return [result for result in self.results if result.outcome is Outcome.UNSTEADY]
+
+    @property
     def purl(self) -> str | None:
         """The URL of the provider's package, if the stream names one."""
         return self.facts.tested.purl if self.facts and self.facts.tested else None

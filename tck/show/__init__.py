@@ -1,1 +1,1 @@
-"""`tck show`: one report, or a matrix of many."""
+"""`tck show`: renders one report, or a matrix of many."""

@@ -1,4 +1,4 @@
-"""A report as an SVG badge: its MUSTs, causes and counts, never a score. Several give one below the other."""
+"""Renders a report as an SVG badge with its MUSTs, causes and counts. Several reports give a stack of badges."""
 
 from __future__ import annotations
 
@@ -8,15 +8,15 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, shortened
 from tck.report.summary import provenance, totals
-from tck.show.matrix import ReportStatus, ShownReport, ShownReports
 from tck.show.render import lead, suite_of
+from tck.show.result import ReportStatus, ShownReport, ShownReports
 
 _Segment = tuple[str, str]  # Its text and its colour.
 
 _LABEL, _GREY, _GREEN, _RED, _AMBER, _VIOLET = "#3b414b", "#666e7a", "#1a7f45", "#c1272d", "#946200", "#6b4fbb"
 _COLOURS = {"good": _GREEN, "bad": _RED, "doubt": _AMBER}
 _HEIGHT, _GAP, _PADDING = 20, 4, 7
-_MAX_LABEL = 40
+_MAX_LABEL = 40  # Keeps the badge within the width of a README.
 
 
 def to_badge(all_shown: ShownReports) -> str:
@@ -29,7 +29,7 @@ def to_badge(all_shown: ShownReports) -> str:
     root = _add(None, "svg", xmlns="http://www.w3.org/2000/svg", width=width, height=height, role="img")
     root.set("aria-label", title)
     _add(root, "title").text = title
-    reports = [shown.verification.report for shown in all_shown.reports if shown.verification.report]
+    reports = [shown.report for shown in all_shown.reports if shown.report]
     if origins := [one_line(f"{report.name}: {text}") for report in reports if (text := provenance(report))]:
         _add(root, "desc").text = "\n".join(origins)
     for number, segments in enumerate(badges):
@@ -39,7 +39,7 @@ def to_badge(all_shown: ShownReports) -> str:
 
 
 def _segments(shown: ShownReport) -> list[_Segment]:
-    label, report = (shortened(one_line(shown.label), _MAX_LABEL), _LABEL), shown.verification.report
+    label, report = (shortened(one_line(shown.label), _MAX_LABEL), _LABEL), shown.report
     if shown.status in (ReportStatus.UNSOUND, ReportStatus.UNREADABLE):
         return [label, (str(shown.status), _RED)]
     if report is None or not report.results:
@@ -80,6 +80,7 @@ def _width(segments: Sequence[_Segment]) -> int:
 
 
 def _advance(character: str) -> float:
+    """Estimates a character's width in pixels, in Verdana at 11 px."""
     if character in "mwMW…" or unicodedata.east_asian_width(character) in "WF":
         return 10.5
     return 3.8 if character in " fijlrtI.,:;'!()-" else 7.5 if character.isupper() else 6.7

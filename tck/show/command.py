@@ -15,8 +15,9 @@ from tck.output.progress import NO_PROGRESS, Progress, ProgressDisplay
 from tck.show.badge import to_badge
 from tck.show.html import to_html
 from tck.show.junit import to_junit
-from tck.show.matrix import ShownReport, ShownReports, side_by_side
-from tck.show.render import MATRIX_WIDTH, show_document, show_json, show_markdown, warnings
+from tck.show.labels import side_by_side
+from tck.show.render import MATRIX_WIDTH, show_document, show_markdown, warnings
+from tck.show.result import ShownReport, ShownReports
 from tck.verification.result import Unusable, Verification
 from tck.verification.verifying import PathLike, verify_all
 
@@ -51,7 +52,7 @@ def command(
     elif format == "text" and len(all_shown.reports) > 1:
         print_text(show_document(all_shown), output, MATRIX_WIDTH)
     else:
-        print_result(format, lambda: show_document(all_shown), lambda: show_json(all_shown), output)
+        print_result(format, lambda: show_document(all_shown), lambda: all_shown, output)
     for shown in all_shown.reports:
         if shown.error:
             print_error(shown.error)
@@ -67,11 +68,11 @@ def read_reports(
     results: str | None = None,
     progress: Progress = NO_PROGRESS,
 ) -> ShownReports:
-    """An unreadable file keeps its place among the others. If none can be read, there is nothing to show."""
+    """Reads and verifies the reports. An unreadable one keeps its place. Raises SetupError if none can be read."""
     reports = [
-        ShownReport(one.path.stem, Verification(name=one.path.stem, path=one.path), one.error)
+        ShownReport(label=one.path.stem, verification=Verification(name=one.path.stem, path=one.path), error=one.error)
         if isinstance(one, Unusable)
-        else ShownReport(one.name.strip() or one.path.stem, one)
+        else ShownReport(label=one.name.strip() or one.path.stem, verification=one)
         for one in verify_all(paths, suites=suites, results=results, progress=progress)
     ]
     errors = [shown.error for shown in reports if shown.error]

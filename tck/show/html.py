@@ -1,9 +1,9 @@
-"""Reports as one HTML file that needs nothing else.
+"""Renders reports as one self-contained HTML file.
 
-The templates lay out what each report says about itself. Scenarios travel as data, and the scripts draw them on demand.
+The templates render each report's summary. Scenarios are embedded as JSON, and the scripts draw them on demand.
 
-Reports of one suite mostly say the same things. So each step, observation and course (all of a scenario's step results)
-is stored once, in `shared`, and named by position. A result adds only its timings. scenario.js reads these back.
+Reports of one suite mostly have the same content. So each step, observation and course (all of a scenario's step
+results) is stored once, in `shared`, and referred to by index. A result adds only its timings. scenario.js reads this.
 """
 
 from __future__ import annotations
@@ -29,8 +29,9 @@ from tck.output.document import counted, one_line, printable
 from tck.report import summary
 from tck.report.protocol import Status
 from tck.report.report import BY_CONCERN, MANDATORY, Gap, Outcome, ScenarioResult, State, StepResult, tally
-from tck.show.matrix import CapabilityRow, Musts, ReportStatus, ScenarioRow, ShownReport, ShownReports
+from tck.show.matrix import CapabilityRow, ScenarioRow
 from tck.show.render import MEANINGS, backend_of, headline, lead, provider_of, reasons_for_status, suite_of
+from tck.show.result import Musts, ReportStatus, ShownReport, ShownReports
 from tck.suite.requirements import ALSO_CITED, REQUIREMENTS, Level
 from tck.suite.scenarios import EXTENSIONS, Step
 
@@ -40,7 +41,7 @@ _CAPABILITY_MEANINGS = {
     EXTENSIONS: "the adopter's own scenarios",
     **{tag: capability.meaning for tag, capability in DECLARABLE.items()},
 }
-_MAX_VALUE = 4000
+_MAX_VALUE = 4000  # About a screen of text. The stream has the whole value.
 _STYLES = ("page.css", "states.css", "report.css", "scenario.css", "overview.css", "matrix.css")
 _SCRIPTS = ("common.js", "address.js", "selection.js", "scenario.js", "report.js", "matrix.js", "routes.js")
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
@@ -50,10 +51,10 @@ _REQUIREMENTS = {
     **{number: f"Of the SDK: {text}" for number, text in ALSO_CITED.items()},
 }
 _LEVELS = {
-    Level.MUST: "It asks no more than a MUST that binds a provider.",
-    Level.SHOULD: "It asks no more than a SHOULD.",
-    Level.QUALITY: "It asks more than the specification does, and gives its reason.",
-    Level.UNKNOWN: "It cites nothing, or its report is older than levels.",
+    Level.MUST: "It checks a MUST that the specification puts on a provider.",
+    Level.SHOULD: "It checks a SHOULD of the specification.",
+    Level.QUALITY: "It checks more than the specification requires, and says why.",
+    Level.UNKNOWN: "It cites no requirement, or its report records no levels.",
 }
 _HARMS = {
     **{harm: f"The application {meaning}." for harm, meaning in HARM_MEANINGS.items()},
@@ -61,15 +62,15 @@ _HARMS = {
 }
 _LEGEND: dict[State, str] = {
     Outcome.PASSED: "The provider did what the scenario asks.",
-    Outcome.FAILED: "It did not, and no known deviation excuses that.",
-    Outcome.KNOWN_DEVIATION: "It did not, and its authors say so.",
-    Outcome.UNSTEADY: "It failed, and did not fail again when it was repeated alone. That is no pass.",
-    Outcome.NOT_TESTED: "The backend lacked a flag. Nobody is to blame, and nothing is known.",
+    Outcome.FAILED: "It failed, and no known deviation describes the failure.",
+    Outcome.KNOWN_DEVIATION: "It failed as a known deviation describes.",
+    Outcome.UNSTEADY: "It failed, and did not fail again when it was repeated alone. This is inconclusive.",
+    Outcome.NOT_TESTED: "The backend lacked a flag, so the provider could not be tested.",
     Outcome.DECLINED: "The scenario needs a capability that is not declared.",
-    Outcome.INEXPRESSIBLE: "The SDK cannot put the question, in this language or on this side.",
+    Outcome.INEXPRESSIBLE: "The SDK cannot express the scenario, in this language or on this side (client or server).",
     Outcome.SKIPPED: "It skipped itself, which only an extension may do.",
     Gap.NOT_EXAMINED: "Each of the capability's scenarios also needs one that is not declared.",
-    Gap.NOT_IN_SUITE: "The report's suite does not ask this question.",
+    Gap.NOT_IN_SUITE: "The report's suite does not have this scenario.",
     Gap.NO_RESULTS: "The report's results could not be read.",
 }
 
@@ -82,7 +83,7 @@ def to_html(all_shown: ShownReports) -> str:
         all_shown=all_shown,
         style=Markup(style),
         script=Markup(script),
-        data=Markup(data.replace("<", "\\u003c")),  # Without it, text could end the element that holds it.
+        data=Markup(data.replace("<", "\\u003c")),  # Else a report's text could close the script element.
         policy=f"default-src 'none'; script-src {_hash(script)}; style-src {_hash(style)}; base-uri 'none'; "
         "form-action 'none'; require-trusted-types-for 'script'",
     )
@@ -130,7 +131,7 @@ def _hash(text: str) -> str:
 
 
 class _Shared(dict[Hashable, int]):
-    """Looking a value up gives its position, and stores it if it is new."""
+    """Maps values to their indexes, adding each new value when it is looked up."""
 
     def __missing__(self, value: Hashable) -> int:
         self[value] = position = len(self)
@@ -138,7 +139,7 @@ class _Shared(dict[Hashable, int]):
 
 
 def _slug(word: str) -> str:
-    """The CSS class of a state or a status."""
+    """Returns the CSS class of a state or a status."""
     return re.sub("[^a-z]+", "-", word)
 
 
@@ -148,14 +149,14 @@ def _report_link(shown: ShownReport) -> str:
 
 def _page_data(all_shown: ShownReports) -> dict[str, Any]:
     matrix, shared = all_shown.matrix, _Shared()
-    positions = {row: position for position, row in enumerate(matrix.rows)}
+    positions = {id(row): position for position, row in enumerate(matrix.rows)}
     reports = list(map(_report, all_shown.reports))
     causes = [{id(f): n for n, c in enumerate(s.assessment.causes) for f in c.failures} for s in all_shown.reports]
     for position, row in enumerate(matrix.rows):
         for column, result in row.results.items():
             deviations = _deviations(result, all_shown.reports[column])
-            account = _result(result, causes[column].get(id(result)), deviations, shared)
-            reports[column]["results"].append([position, *account])
+            encoded = _result(result, causes[column].get(id(result)), deviations, shared)
+            reports[column]["results"].append([position, *encoded])
     return {
         "states": [
             {"word": str(state), "counted": summary.word_for(state), "slug": _slug(state), "meaning": _LEGEND[state]}
@@ -172,7 +173,7 @@ def _page_data(all_shown: ShownReports) -> dict[str, Any]:
 
 
 def _deviations(result: ScenarioResult, shown: ShownReport) -> tuple[int, ...]:
-    """Those that account for a failure, or for a capability that is withheld. A pass needs no account."""
+    """Returns the indexes of the deviations that explain a failure or a withheld capability."""
     if result.outcome is Outcome.DECLINED and (envelope := shown.verification.envelope):
         return tuple(n for n, each in enumerate(envelope.known_deviations or ()) if each.capability in result.missing)
     return result.deviations if result.outcome.is_failure else ()
@@ -198,7 +199,7 @@ def _report(shown: ShownReport) -> dict[str, Any]:
         "deviations": [printable(d.summary) for d in (envelope and envelope.known_deviations) or ()],
         "musts": {"verdict": shown.musts.name.lower(), "text": musts.text},
         "causes": [{"text": printable(cause.text), "harm": cause.harm} for cause in shown.assessment.causes],
-        "hasResults": shown.verification.report is not None,
+        "hasResults": shown.report is not None,
         "results": [],
     }
 
@@ -221,18 +222,18 @@ def _words(step: Step) -> list[str]:
     return [step.text, *(cell for row in step.table or () for cell in row), step.docstring or ""]
 
 
-def _group(group: CapabilityRow, positions: dict[ScenarioRow, int]) -> dict[str, Any]:
+def _group(group: CapabilityRow, positions: dict[int, int]) -> dict[str, Any]:
     return {
         "name": one_line(group.name),
         "meaning": _CAPABILITY_MEANINGS.get(group.name, ""),
-        "scenarios": [positions[row] for row in group.rows],
+        "scenarios": [positions[id(row)] for row in group.rows],
         "states": [_STATES[cell.state] for cell in group.cells],
         "withheld": [column for column, cell in enumerate(group.cells) if cell.withheld],
     }
 
 
 def _result(result: ScenarioResult, cause: int | None, deviations: tuple[int, ...], shared: _Shared) -> list[float]:
-    """The state, the course, and in milliseconds the duration and the time of each event and call."""
+    """Encodes a result: its state, its course, its duration, and the time of each event and call, in milliseconds."""
     unreported = [StepResult(s, None, Status.UNKNOWN, None, 0, ()) for s in result.scenario.steps if result.is_coarse]
     steps = tuple(_step_result(step, shared) for step in (*unreported, *result.steps))
     place = shared[f"{result.scenario.uri}:{result.scenario.line}"]
@@ -251,7 +252,7 @@ def _step_result(result: StepResult, shared: _Shared) -> int:
 
 
 def _observation(observation: Observation) -> tuple[Hashable, ...]:
-    """Its kind, its main line, further lines with their labels, and an event's place in the order."""
+    """Encodes an observation: its kind, its main line, labelled extra lines, and an event's sequence and kind."""
     extras: list[tuple[str, str]] = []
     if isinstance(observation, Evaluation):
         extras.append(("got", observation.answer))

@@ -1,20 +1,19 @@
-"""Reports as JUnit XML: a test suite for each.
+"""Renders reports as JUnit XML, with a test suite for each.
 
-A JUnit reader goes green unless it meets a failure or an error, so whatever was not examined is one of those.
+A JUnit reader shows green unless it finds a failure or an error, so everything inconclusive is written as an error.
 """
 
 from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, printable
-from tck.report.report import Outcome, Report, ScenarioResult
-from tck.report.summary import attempts_in_words, grades
-from tck.show.matrix import ReportStatus, ShownReport, ShownReports
+from tck.report.report import Outcome, Report
+from tck.report.summary import attempts_in_words
 from tck.show.render import headline, marked_label, reasons_for_status, status_sentence, suite_of
+from tck.show.result import ReportStatus, ShownReport, ShownReports, ShownScenario
 
 _ELEMENTS = {
     Outcome.FAILED: "failure",
@@ -40,7 +39,7 @@ def _suite(shown: ShownReport) -> Element:
     properties = SubElement(suite, "properties")
     for key, value in _properties(shown):
         SubElement(properties, "property", name=key, value=one_line(value))
-    report = shown.verification.report
+    report = shown.report
     if shown.status is not ReportStatus.VERIFIED:
         element = "failure" if shown.status is ReportStatus.UNSOUND else "error"
         _mark(
@@ -53,8 +52,8 @@ def _suite(shown: ShownReport) -> Element:
     elif report and not any(r.outcome.ran and not r.scenario.is_extension for r in report.results):
         _mark(_case(suite, "verification"), "error", "nothing examined", "No scenario of the suite ran.")
     if report:
-        for result, grade in grades(report.results, shown.assessment):
-            _scenario(suite, result, grade, report, believed=shown.status is not ReportStatus.UNSOUND)
+        for scenario in shown.scenarios:
+            _scenario(suite, scenario, report, is_trusted=shown.status is not ReportStatus.UNSOUND)
     _count(suite)
     return suite
 
@@ -66,14 +65,15 @@ def _properties(shown: ShownReport) -> Iterator[tuple[str, str]]:
         yield "language", envelope.provider.language
         yield "sdk", f"{envelope.sdk.name} {envelope.sdk.version}"
         yield "declared", " ".join(envelope.declaration.declared)
-    if shown.verification.report:
+    if shown.report:
         yield "assessment", headline(shown).text
-        yield from shown.verification.report.provenance().items()
+        yield from shown.report.provenance().items()
     if shown.verification.unexamined:
         yield "declared, not examined", " ".join(shown.verification.unexamined)
 
 
-def _scenario(suite: Element, result: ScenarioResult, grade: dict[str, Any], report: Report, *, believed: bool) -> None:
+def _scenario(suite: Element, scenario: ShownScenario, report: Report, *, is_trusted: bool) -> None:
+    result = scenario.result
     case = _case(suite, result.id, sum(step.seconds for step in result.steps))
     if result.outcome is not Outcome.PASSED:
         known = report.envelope.known_deviations or ()
@@ -84,14 +84,15 @@ def _scenario(suite: Element, result: ScenarioResult, grade: dict[str, Any], rep
             _ELEMENTS[result.outcome],
             result.outcome,
             f"{result.outcome}: {reason}",
-            _steps_and_message(result, grade),
+            _steps_and_message(scenario),
         )
-    elif not believed:
+    elif not is_trusted:
         _mark(case, "skipped", ReportStatus.UNSOUND, "It claims to have passed, in a report that failed verification.")
 
 
-def _steps_and_message(result: ScenarioResult, grade: dict[str, Any]) -> str:
-    """The steps up to the one that decided, and its message."""
+def _steps_and_message(scenario: ShownScenario) -> str:
+    """Returns the steps up to the one that failed or skipped, its message, and any attempts."""
+    result = scenario.result
     lines = [result.scenario.name]
     if result.is_coarse:
         lines += [f"  {step.keyword} {step.text}" for step in result.scenario.steps]
@@ -100,7 +101,7 @@ def _steps_and_message(result: ScenarioResult, grade: dict[str, Any]) -> str:
             lines.append(f"  {step.step.keyword} {step.step.text}")
         if step is result.decisive_step:
             break
-    graded = [f"{name}: {value}" for name, value in grade.items() if result.harm]
+    graded = [f"level: {scenario.level}", f"harm: {scenario.harm}", f"cause: {scenario.cause}"] if scenario.harm else []
     return "\n".join([*lines, result.message or result.status.name, *graded, attempts_in_words(result)]).rstrip()
 
 

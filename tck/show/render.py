@@ -1,30 +1,18 @@
-"""`tck show` as text, Markdown and JSON, and the wording that all of its formats share."""
+"""Renders `tck show` as text and Markdown, and provides the wording that all of its formats share."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Annotated, Any, Literal
 
-from pydantic import Field, WithJsonSchema
-
-from tck.core.errors import Exit
 from tck.core.harm import Harm
-from tck.files.models import JsonModel, JsonOutput
-from tck.output.document import Block, Heading, Items, Line, Table, Tone, counted, one_line, shortened
+from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted, one_line, shortened
 from tck.output.markdown import to_markdown
 from tck.report import summary
-from tck.report.report import BY_CONCERN, DECISIVE, Gap, Outcome, State, tally
-from tck.report.summary import OutcomeCounts, count_of, outcome_counts
-from tck.show.matrix import (
-    CapabilityCell,
-    CapabilityRow,
-    Matrix,
-    ReportStatus,
-    ScenarioRow,
-    ScenarioState,
-    ShownReport,
-    ShownReports,
-)
+from tck.report.problems import some_of
+from tck.report.report import BY_CONCERN, DECISIVE, Gap, Outcome, State
+from tck.report.summary import count_of
+from tck.show.matrix import CapabilityCell, CapabilityRow
+from tck.show.result import ReportStatus, ShownReport, ShownReports
 
 MEANINGS = {
     ReportStatus.VERIFIED: "It is consistent and complete. That does not prove that the run happened.",
@@ -38,8 +26,8 @@ _STATUS_TONES: dict[ReportStatus, Tone] = {
     ReportStatus.UNSOUND: "bad",
     ReportStatus.UNREADABLE: "bad",
 }
-MATRIX_WIDTH = 100
-# In text, a matrix of more reports than this has signs for words.
+MATRIX_WIDTH = 100  # Fixed, so that a pipe or a CI log gets the same tables as a terminal.
+# In text, a matrix of more reports than this uses signs instead of words.
 _MAX_WORDY_REPORTS = 8
 _SIGNS: dict[State, str] = {
     Outcome.PASSED: "✓",
@@ -54,77 +42,11 @@ _SIGNS: dict[State, str] = {
     Gap.NOT_IN_SUITE: "·",
     Gap.NO_RESULTS: "x",
 }
-_MIN_WORDY_COLUMN, _COLUMN_GAP = 17, 2
-_MAX_NAME = 120
-_MAX_BACKEND = 240
-_MAX_PROBLEMS = 20
-_MAX_LISTED = 10
+_MIN_WORDY_COLUMN, _COLUMN_GAP = 17, 2  # "not in that suite" fits on one line.
+_MAX_NAME, _MAX_BACKEND = 120, 240  # These texts come from untrusted files, and must not fill the screen.
+_MAX_PROBLEMS, _MAX_CAUSES = 20, 10  # Each list stays within a screen.
 # GitHub drops a job summary of more than 1 MiB. This leaves room for what else a step writes there.
 _MAX_MARKDOWN_BYTES = 900_000
-
-
-class ProblemJson(JsonModel):
-    code: str
-    message: str
-    file: Literal["envelope", "stream"] = Field(validation_alias="in", serialization_alias="in")
-    line: int
-
-
-class ResultJson(summary.Graded):
-    id: str
-    outcome: Outcome
-
-
-class ReportJson(JsonModel):
-    name: str = Field(description="Unique in this document.")
-    path: str
-    verification: ReportStatus = Field(description="What a report that failed verification says is only a claim.")
-    error: str | None = Field(description="Why it was unreadable.")
-    problems: list[ProblemJson]
-    suite: str | None = Field(description="The suite that its sources were recognised as.")
-    envelope: dict[str, Any] | None = Field(description="The report's own envelope, which has its own schema.")
-    tally: OutcomeCounts | None = Field(description="Null if no results could be read.")
-    assessment: summary.AssessmentJson | None = None
-    scenarios: list[ResultJson] = Field([])
-    purl: str | None = Field(None, description="The URL of the provider's package, if the stream names one.")
-    backend_version: str | None = None
-    client_side: bool = Field(False, description="Whether the provider holds one context, as in a browser.")
-
-
-class CapabilityCellJson(JsonModel):
-    state: State
-    withheld: bool = Field(description="A known deviation is the reason for not declaring it.")
-    tally: OutcomeCounts
-
-
-class CapabilityJson(JsonModel):
-    name: str = Field(description="A tag, `mandatory` or `extensions`.")
-    cells: list[CapabilityCellJson] = Field(description="One for each report, in the order of `reports`.")
-
-
-class ScenarioCellJson(JsonModel):
-    state: ScenarioState
-    message: str | None = Field(description="Why it failed or was skipped.")
-
-
-class ScenarioJson(JsonModel):
-    id: str = Field(description="It appears twice if two suites ask different questions under it.")
-    fingerprint: str
-    name: str
-    tags: list[str]
-    requirements: list[str]
-    cells: list[ScenarioCellJson] = Field(description="One for each report, in the order of `reports`.")
-
-
-class ShowOutput(JsonOutput):
-    """`tck show --format json`."""
-
-    exit: Annotated[Exit, WithJsonSchema({"enum": [0, 2]})] = Field(
-        description="2 if a file was unreadable. It is no verdict on the reports."
-    )
-    reports: list[ReportJson] = Field(min_length=1)
-    capabilities: list[CapabilityJson]
-    scenarios: list[ScenarioJson]
 
 
 def status_sentence(shown: ShownReport) -> str:
@@ -140,7 +62,7 @@ def _name(shown: ShownReport) -> str:
 
 
 def reasons_for_status(shown: ShownReport) -> list[str]:
-    """Why it is not verified, with the proven problems first."""
+    """Returns why it is not verified, with the proven problems first."""
     if shown.error:
         return [" ".join(filter(None, [shown.error.message, shown.error.hint]))]
     problems = sorted(shown.verification.problems, key=lambda problem: not problem.is_proven)
@@ -154,7 +76,7 @@ def reasons_for_status(shown: ShownReport) -> list[str]:
 
 
 def suite_of(shown: ShownReport) -> str:
-    """The suite that the sources were recognised as. The envelope's own word is only a claim."""
+    """Names the suite that the sources were recognised as, or else the one that the envelope claims."""
     verification = shown.verification
     if verification.suite:
         return verification.suite
@@ -180,8 +102,8 @@ def headline(shown: ShownReport) -> Line:
 
 
 def lead(shown: ShownReport) -> tuple[Line, Line]:
-    """The headline in two short parts: the MUSTs, and the causes. Only a verified report is ever green."""
-    if shown.verification.report is None:
+    """Returns the headline in two short parts: the MUSTs, and the causes. Only a verified report is ever green."""
+    if shown.report is None:
         return Line(Gap.NO_RESULTS, "quiet"), Line("-", "quiet")
     (musts, tone), causes = summary.must_phrase(shown.assessment), shown.assessment.causes
     tones: list[Tone] = [tone, "doubt" if shown.assessment.unsteady else "good"]
@@ -193,7 +115,7 @@ def lead(shown: ShownReport) -> tuple[Line, Line]:
 
 
 def cell_phrases(cell: CapabilityCell) -> list[str]:
-    """The phrase that counts most comes first."""
+    """Describes a cell in phrases, the most important first."""
     if cell.state not in DECISIVE:
         return [str(cell.state), *["withheld for a known deviation"] * cell.withheld]
     phrases = [count_of(outcome, cell.counts[outcome]) for outcome in BY_CONCERN if cell.counts[outcome]]
@@ -206,7 +128,7 @@ def show_document(all_shown: ShownReports, *, wordy: bool = False) -> list[Block
 
 
 def show_markdown(all_shown: ShownReports) -> str:
-    """Statuses and totals come first in the document, so it is the detail that is cut."""
+    """Renders Markdown that fits a CI job summary. Only details are cut, since statuses and totals come first."""
     parts, size = [], 0
     for block in show_document(all_shown, wordy=True):
         part = to_markdown([block])
@@ -219,7 +141,7 @@ def show_markdown(all_shown: ShownReports) -> str:
 
 
 def warnings(all_shown: ShownReports) -> list[str]:
-    """For whoever writes a file and does not look at it."""
+    """Returns a warning for each report that is not verified, for stderr when the output is not read by a person."""
     return [
         one_line(f"Warning: {shown.verification.path} is marked as {shown.status}. `tck verify` says why.")
         for shown in all_shown.reports
@@ -228,7 +150,7 @@ def warnings(all_shown: ShownReports) -> list[str]:
 
 
 def _one(shown: ShownReport) -> Iterator[Block]:
-    verification, report = shown.verification, shown.verification.report
+    verification, report = shown.verification, shown.report
     yield from summary.identity(report, suite_of(shown)) if report else [Heading(shown.label)]
     yield from _status(shown)
     if report is None:
@@ -255,7 +177,7 @@ def _status(shown: ShownReport) -> Iterator[Block]:
 
 
 def _totals(shown: ShownReport) -> str:
-    if (report := shown.verification.report) is None:
+    if (report := shown.report) is None:
         return str(Gap.NO_RESULTS)
     return ("claims " if shown.status is ReportStatus.UNSOUND else "") + summary.totals(report.results)
 
@@ -292,7 +214,7 @@ def _in_words(all_shown: ShownReports) -> Iterator[Block]:
 
 
 def _in_signs(all_shown: ShownReports) -> Iterator[Block]:
-    """Each table has numbered columns, and comes after its own key."""
+    """Yields the matrix with signs in its cells. Each table has numbered columns, and follows its own key."""
     reports, groups = all_shown.reports, all_shown.matrix.groups
     meanings = (f"{sign} {summary.word_for(state)}" for state, sign in _SIGNS.items())
     yield Line(f"{'; '.join(meanings)}. 3/10: only 3 of 10 were asked, and they passed.", "quiet")
@@ -304,7 +226,7 @@ def _in_signs(all_shown: ShownReports) -> Iterator[Block]:
 
 
 def _fitting(groups: Sequence[CapabilityRow], widths: Sequence[int]) -> list[list[int]]:
-    """The columns of each table, so that none has to break a name."""
+    """Splits the columns over as many tables as it takes to avoid breaking a name."""
     room = MATRIX_WIDTH - max((len(group.name) for group in groups), default=0)
     tables: list[list[int]] = []
     for column in range(len(widths)):
@@ -339,74 +261,20 @@ def _sign(cell: CapabilityCell) -> str:
     if cell.is_partial_pass:
         return f"{cell.asked}/{cell.most}"
     if failures := sum(number for outcome, number in cell.counts.items() if outcome.is_failure):
-        return f"{_SIGNS[cell.state]}{failures}"
+        return f"{_SIGNS[cell.state]}{failures}{_SIGNS[Outcome.UNSTEADY] * bool(cell.counts[Outcome.UNSTEADY])}"
     return _SIGNS[cell.state]
 
 
 def _details(shown: ShownReport) -> Iterator[Block]:
     if shown.status is not ReportStatus.VERIFIED or shown.verification.notes:
         yield from _status(shown)
-    if (report := shown.verification.report) is None:
+    if (report := shown.report) is None:
         return
     if provenance := summary.provenance(report):
         yield Line(provenance, "quiet")
-    yield from summary.cause_list(shown.assessment.causes, _MAX_LISTED)
+    yield from summary.cause_list(shown.assessment.causes, _MAX_CAUSES)
+    if unsteady := report.unsteady:
+        yield Line(f"Unsteady: {some_of([result.id for result in unsteady])}.", "doubt")
+        yield Verbatim(summary.attempts_in_words(unsteady[0]))
     if deviations := report.envelope.known_deviations:
         yield Items([f"known deviation: {deviation.summary}" for deviation in deviations])
-
-
-def show_json(all_shown: ShownReports) -> ShowOutput:
-    matrix = all_shown.matrix
-    return ShowOutput(
-        exit=all_shown.exit_code,
-        reports=list(map(_report_json, all_shown.reports)),
-        capabilities=list(map(_capability_json, matrix.groups)),
-        scenarios=[_scenario_json(row, matrix) for row in matrix.rows],
-    )
-
-
-def _report_json(shown: ShownReport) -> ReportJson:
-    verification = shown.verification
-    graded = summary.grades(verification.report.results if verification.report else (), shown.assessment)
-    return ReportJson(
-        name=shown.label,
-        path=str(verification.path),
-        verification=shown.status,
-        error=str(shown.error) if shown.error else None,
-        problems=[
-            ProblemJson(
-                code=p.code.value, message=p.message, file="envelope" if p.in_envelope else "stream", line=p.line
-            )
-            for p in verification.problems
-        ],
-        suite=verification.suite,
-        envelope=verification.envelope.to_json() if verification.envelope else None,
-        tally=outcome_counts(tally(verification.report.results)) if verification.report else None,
-        assessment=summary.AssessmentJson.of(shown.assessment) if verification.report else None,
-        purl=verification.report.purl if verification.report else None,
-        client_side=bool(shown.verification.report and shown.verification.report.is_client_side),
-        backend_version=verification.report.backend_version if verification.report else None,
-        scenarios=[ResultJson(id=result.id, outcome=result.outcome, **grade) for result, grade in graded],
-    )
-
-
-def _capability_json(group: CapabilityRow) -> CapabilityJson:
-    cells = [
-        CapabilityCellJson(state=c.state, withheld=c.withheld, tally=outcome_counts(c.counts)) for c in group.cells
-    ]
-    return CapabilityJson(name=group.name, cells=cells)
-
-
-def _scenario_json(row: ScenarioRow, matrix: Matrix) -> ScenarioJson:
-    scenario = row.scenario
-    return ScenarioJson(
-        id=scenario.id,
-        fingerprint=scenario.fingerprint,
-        name=scenario.name,
-        tags=list(scenario.tags),
-        requirements=list(scenario.requirements),
-        cells=[
-            ScenarioCellJson(state=state, message=row.results[column].message if column in row.results else None)
-            for column, state in enumerate(matrix.states(row))
-        ],
-    )

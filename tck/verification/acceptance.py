@@ -20,7 +20,11 @@ from tck.verification.coverage import coverage_of
 from tck.verification.policy import Policy, PolicyRule, Waiver, parse_purl
 from tck.verification.result import Acceptance, Shortfall, ShortfallKind, WaiverUse
 
-_WITHOUT_FAILURE = {Outcome.PASSED: CheckStatus.HOLDS, Outcome.NOT_TESTED: CheckStatus.INCONCLUSIVE}
+_WITHOUT_FAILURE = {
+    Outcome.PASSED: CheckStatus.HOLDS,
+    Outcome.UNSTEADY: CheckStatus.INCONCLUSIVE,
+    Outcome.NOT_TESTED: CheckStatus.INCONCLUSIVE,
+}
 
 
 def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acceptance:
@@ -33,7 +37,7 @@ def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acc
         and (waiver.configuration is None or matches_glob(report.name, waiver.configuration))
     ]
     in_force, causes = [waiver for waiver in waivers if not waiver.has_ended], causes_of(report.results)
-    shortfalls = [*_of_package(policy, report), *_of_suite(policy, release)]
+    shortfalls = [*_of_package(policy, report), *_of_suite(policy, release), *_of_unsteady(report)]
     covered: set[str] = set()
     untolerated: list[ScenarioResult] = []
     for rule in policy.rules:
@@ -41,12 +45,20 @@ def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acc
         shortfalls += found
         covered.update(result.id for result in results)
         untolerated += [r for r in results if r.outcome.is_failure and _tolerance(rule, r) is not CheckStatus.HOLDS]
-    named = [{r.id for r in untolerated if _excuse(waiver, r) is CheckStatus.HOLDS} for waiver in waivers]
-    uses = [
-        WaiverUse(number=w.number, reason=w.reason, until=w.until, ended=w.has_ended, scenarios=sorted(ids), waiver=w)
-        for w, ids in zip(waivers, named, strict=True)
-    ]
+    uses = [_use_of(w, [r for r in untolerated if _excuse(w, r) is CheckStatus.HOLDS]) for w in waivers]
     return Acceptance(sorted(shortfalls, key=_sort_key), uses, frozenset(covered))
+
+
+def _use_of(waiver: Waiver, excused: Sequence[ScenarioResult]) -> WaiverUse:
+    return WaiverUse(
+        number=waiver.number,
+        reason=waiver.reason,
+        until=waiver.until,
+        ended=waiver.has_ended,
+        scenarios=sorted({result.id for result in excused}),
+        crashes=sorted({result.id for result in excused if any(f.harm is Harm.CRASH for f in result.failures)}),
+        waiver=waiver,
+    )
 
 
 def _sort_key(shortfall: Shortfall) -> tuple[int, ...]:
@@ -88,6 +100,13 @@ def _of_suite(policy: Policy, release: Release | None) -> Iterator[Shortfall]:
         yield Shortfall(name="suite", reason="its suite is unknown", status=CheckStatus.INCONCLUSIVE)
     elif policy.suites and release and not any(names_suite(name, release) for name in policy.suites):
         yield Shortfall(name="suite", reason=f"it ran {release.label}, and the policy accepts {some_of(policy.suites)}")
+
+
+def _of_unsteady(report: Report) -> Iterator[Shortfall]:
+    """Yields one shortfall for all unsteady scenarios. No rule tolerates them, and no waiver excuses them."""
+    if results := report.unsteady:
+        reason = "failed, and did not fail again when repeated"
+        yield Shortfall(name="unsteady", reason=reason, status=CheckStatus.INCONCLUSIVE, results=results)
 
 
 def names_suite(name: str, release: Release) -> bool:
@@ -164,7 +183,7 @@ def _excuse(waiver: Waiver, failure: ScenarioResult) -> CheckStatus:
 
 
 def _within(failure: ScenarioResult, limit: Harm) -> CheckStatus:
-    """Checks a failure's harm against a limit. An unknown harm cannot tell: it may be an undefined step."""
+    """Checks a failure's harm against a limit. An unknown harm is inconclusive: it may be an undefined step."""
     if failure.harm in (None, Harm.UNKNOWN):
         return CheckStatus.INCONCLUSIVE
     return CheckStatus.HOLDS if failure.harm and failure.harm.is_within(limit) else CheckStatus.BROKEN

@@ -8,10 +8,14 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tck.core.capabilities import RESERVED
+from tck.core.symptoms import Symptom
 from tck.core.values import show
 from tck.report.accounts import Accounts
+from tck.report.attachments import AttemptFacts
+from tck.report.attempt import AttemptResult
 from tck.report.envelope import Tck
 from tck.report.problems import Code, Problem, some_of
+from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, was_gated
 from tck.report.stream import OUR_TOOL, Stream
 from tck.suite.compiling import BoundedCompiler
@@ -74,6 +78,31 @@ def check_identity(report: Report, file: EnvelopeFile) -> Iterator[Problem]:
             one, another = ("none" if text is None else show(text, 80) for text in (claimed, seen))
             message = f"{'.'.join(place)} is {one}, but the run recorded {another}."
             yield file.problem(Code.IDENTITY_MISMATCH, place, message)
+
+
+def check_recorded_failures(accounts: Accounts) -> Iterator[Problem]:
+    """Checks that no failure in a scenario's attachment is presented as a pass, or as excused without a cause."""
+    for execution in accounts.executions:
+        if execution.facts is None:
+            continue
+        facts, id = execution.facts.body, execution.scenario.id
+        messages = [
+            f"Attempt {number} at {id} is marked as {attempt.result}, which its own record contradicts."
+            for number, attempt in enumerate(facts.attempts, 1)
+            if not _supports_its_result(attempt)
+        ]
+        if facts.failures and execution.status <= Status.SKIPPED:
+            messages.append(f"{id} is shown as {execution.status.name}, but its attachment records a failure.")
+        yield from (
+            Problem(Code.ATTACHMENT_INVALID, text, execution.facts.line, may_be_newer=True) for text in messages
+        )
+
+
+def _supports_its_result(attempt: AttemptFacts) -> bool:
+    if attempt.result is AttemptResult.EXCUSED:
+        # Any stall will do. How long it must be is the run's rule, and stored reports must outlive a change of that.
+        return any(failure.stalls or failure.symptom == Symptom.INTERRUPTED.id for failure in attempt.failures)
+    return bool(attempt.failures) != (attempt.result is AttemptResult.PASSED)
 
 
 def check_pickles(accounts: Accounts, suites: Sequence[KnownSuite]) -> Iterator[Problem]:

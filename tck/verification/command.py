@@ -33,7 +33,8 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
     """Check that reports are whole and consistent.
 
     A REPORT is an envelope (<name>.json) from any language's TCK, or a folder of them. A sound report may have failed
-    scenarios: use --require or --policy to demand passes. No check can prove that a run really happened.
+    scenarios: use --require or --policy to demand passes. A report with an unsteady scenario is inconclusive (exit 3).
+    No check can prove that a run really happened.
 
     \b
     Example:

@@ -19,6 +19,7 @@ from tck.verification.claims import (
     check_gate,
     check_identity,
     check_pickles,
+    check_recorded_failures,
     check_tool,
     names_release,
     recognise_suite,
@@ -51,6 +52,7 @@ def judge_stream(
             of_suite,
             check_tool(accounts, report.envelope.tck, file),
             check_identity(report, file),
+            check_recorded_failures(accounts),
             check_pickles(accounts, suites),
             check_declaration(report, accounts.scenarios.values(), file),
             check_gate(report),
@@ -98,6 +100,6 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
     if any(result.outcome is Outcome.NOT_TESTED for result in report.results) and report.facts:
         yield f"Not everything was tested: the backend is said to lack {some_of(sorted(report.facts.missing_flags))}."
     if repeated := [result.id for result in report.results if result.repeated_because]:
-        yield f"Run again after a failure that may have been the backend's: {some_of(repeated)}."
+        yield f"Repeated after a failure that a stall or another provider caused: {some_of(repeated)}."
     if extensions := sum(result.scenario.is_extension for result in report.results):
         yield f"The adopter wrote {extensions:,} of the scenarios. They are no evidence for a capability."

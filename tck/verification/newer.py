@@ -1,4 +1,4 @@
-"""Turns problems into "cannot tell" where a newer suite or tool may allow what this one rules out."""
+"""Makes problems inconclusive where a newer suite or tool may allow what this one rules out."""
 
 from __future__ import annotations
 

@@ -9,12 +9,7 @@ from tck.core.errors import Exit
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted, shortened
 from tck.report.causes import assess
 from tck.report.problems import Problem
-from tck.report.summary import (
-    capability_table,
-    headline,
-    identity,
-    totals,
-)
+from tck.report.summary import capability_table, headline, identity, totals, unsteady
 from tck.suite.ledger import retired
 from tck.verification.policy import Waiver
 from tck.verification.result import FULFILMENT_WORDS, SOUNDNESS_WORDS, Unusable, Verification
@@ -34,6 +29,8 @@ def verify_document(checked: Sequence[Verification | Unusable]) -> Document:
         ]
         if unmet := sum(isinstance(one, Verification) and one.requirements is Exit.PROBLEM for one in checked):
             parts.append(f"{unmet} short of the requirements")
+        if with_unsteady := sum(isinstance(one, Verification) and bool(one.unsteady) for one in checked):
+            parts.append(f"{with_unsteady} with unsteady scenarios")
         worst = Exit.worst(one.exit_code for one in checked)
         required = any(isinstance(one, Verification) and one.required for one in checked)
         blocks += [Heading(counted(len(checked), "report")), *(_verdict_lines(checked) if required else ())]
@@ -77,7 +74,8 @@ def _waiver_notes(checked: Sequence[Verification | Unusable]) -> Iterator[str]:
     uses: dict[Waiver, list[str]] = defaultdict(list)
     for name, one in zip(_names(checked), checked, strict=True):
         for use in one.acceptance.waivers if isinstance(one, Verification) and one.acceptance else ():
-            uses[use.waiver] += [f"{counted(len(use.scenarios), 'failure')} of {name}"] * bool(use.scenarios)
+            crashes = f" (a hang or a crash in {len(use.crashes):,})" * bool(use.crashes)
+            uses[use.waiver] += [f"{counted(len(use.scenarios), 'failure')} of {name}{crashes}"] * bool(use.scenarios)
     for waiver in sorted(uses, key=lambda waiver: waiver.number):
         what = ", ".join(uses[waiver]) or "nothing in these reports"
         state = f"ended on {waiver.until}. It excused {what}" if waiver.has_ended else f"excuses {what}"
@@ -94,6 +92,8 @@ def _report(one: Verification, *, with_table: bool = True) -> Iterator[Block]:
         yield headline(assess(one.sound_report.results))
     if with_table and one.report and one.report.results and not is_unsound:
         yield from capability_table(one.report)
+    if one.report and not is_unsound:
+        yield from unsteady(one.report)
     of_report = [problem for problem in one.problems if not problem.is_about_requirement]
     yield from _problems(one, "Problems", [problem for problem in of_report if problem.is_proven])
     yield from _problems(one, "Could not be checked", [problem for problem in of_report if not problem.is_proven])
@@ -101,7 +101,7 @@ def _report(one: Verification, *, with_table: bool = True) -> Iterator[Block]:
     if notes := [*(f"{tag} is declared, not examined." for tag in one.unexamined if not is_unsound), *one.notes]:
         yield Heading("Notes", 2)
         yield Items(notes)
-    yield Line(_conclusion(one, sum(problem.is_proven for problem in of_report)), EXIT_TONES[one.soundness])
+    yield _conclusion(one, sum(problem.is_proven for problem in of_report))
     if one.requirements is not None:
         yield Line(
             f"Required {', '.join(one.required)}: {FULFILMENT_WORDS[one.requirements]}.", EXIT_TONES[one.requirements]
@@ -114,10 +114,12 @@ def _problems(one: Verification, title: str, problems: Sequence[Problem]) -> Ite
         yield Items([f"{one.file_of(p)}:{p.line}: {p.code}: {p.message} {p.hint or ''}".rstrip() for p in problems])
 
 
-def _conclusion(one: Verification, proven: int) -> str:
+def _conclusion(one: Verification, proven: int) -> Line:
     if proven:
-        return f"✗ {one.path} is unsound: {counted(proven, 'problem')}. Its results cannot be relied on."
+        return Line(f"✗ {one.path} is unsound: {counted(proven, 'problem')}. Its results cannot be relied on.", "bad")
     results = totals(one.report.results) if one.report else "no results were read"
-    if one.soundness is Exit.HOLDS:
-        return f"✓ {one.path} is sound, and a whole run of {one.suite}: {results}."
-    return f"? Cannot tell whether {one.path} is sound: {results}."
+    if one.soundness is not Exit.HOLDS:
+        return Line(f"? Inconclusive: {one.path} could not be fully checked: {results}.", "doubt")
+    if one.unsteady:
+        return Line(f"? Inconclusive: {one.path} is sound, but has unsteady scenarios: {results}.", "doubt")
+    return Line(f"✓ {one.path} is sound, and a whole run of {one.suite}: {results}.", "good")

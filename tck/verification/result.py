@@ -22,11 +22,12 @@ from tck.report.summary import AssessmentJson, OutcomeCounts, headline, outcome_
 from tck.suite.requirements import Level
 from tck.verification.policy import Waiver
 
-SOUNDNESS_WORDS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.INCONCLUSIVE: "cannot tell"}
-FULFILMENT_WORDS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.INCONCLUSIVE: "cannot tell"}
+SOUNDNESS_WORDS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.INCONCLUSIVE: "inconclusive"}
+FULFILMENT_WORDS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.INCONCLUSIVE: "inconclusive"}
+_AS_RELEASED = {Exit.INCONCLUSIVE: "cannot tell"}  # The JSON keeps its released spelling.
 
-ShortfallKind = Literal["package", "suite", "failure", "not-asked", "not-tested"]
-_Fulfilment = Annotated[Exit, written_as(FULFILMENT_WORDS)]
+ShortfallKind = Literal["package", "suite", "failure", "unsteady", "not-asked", "not-tested"]
+_Fulfilment = Annotated[Exit, written_as(FULFILMENT_WORDS | _AS_RELEASED)]
 _Path = Annotated[Path, UNCHECKED, PlainSerializer(lambda path: str(path), return_type=str)]
 
 
@@ -35,10 +36,10 @@ class Shortfall(Check):
 
     name: ShortfallKind = Field(serialization_alias="kind")
     status: Annotated[CheckStatus, PlainSerializer(lambda status: status is CheckStatus.BROKEN, return_type=bool)] = (
-        Field(default=CheckStatus.BROKEN, serialization_alias="proven", description="False if we cannot tell.")
+        Field(default=CheckStatus.BROKEN, serialization_alias="proven", description="False if it is inconclusive.")
     )
     reason: str = Field(serialization_alias="message", description="For a failure, its cause.")
-    slice: str | None = Field(default=None, description="That of the rule. Null for a package or a suite.")
+    slice: str | None = Field(default=None, description="That of the rule. Null if it is not about one rule.")
     harm: Harm | None = None
     level: Level | None = None
     results: NotInJson[Sequence[ScenarioResult]] = ()
@@ -69,6 +70,7 @@ class WaiverUse(ResultPart):
     until: str
     ended: bool
     scenarios: list[str] = Field(description="The failures that it excuses, or would if it had not ended.")
+    crashes: list[str] = Field(description="Those of them that are a hang or a crash.")
     waiver: NotInJson[Waiver]
 
 
@@ -130,25 +132,30 @@ class Verification(ResultPart):
 
     @computed_field(alias="verdict", description="Of the report itself, whatever was required.")
     @property
-    def soundness(self) -> Annotated[Exit, written_as(SOUNDNESS_WORDS)]:
+    def soundness(self) -> Annotated[Exit, written_as(SOUNDNESS_WORDS | _AS_RELEASED)]:
         return self._judged_by([problem for problem in self.problems if not problem.is_about_requirement])
 
     @computed_field(alias="exit")
     @property
     def exit_code(self) -> ExitCode:
-        return Exit.worst([self._judged_by(self.problems), self.policy or Exit.HOLDS])
+        return self._if_conclusive(Exit.worst([self._judged_by(self.problems), self.policy or Exit.HOLDS]))
+
+    @computed_field(description="The scenarios whose attempts disagree. With any, the exit status is never 0.")
+    @property
+    def unsteady(self) -> list[str]:
+        return [result.id for result in self.report.unsteady] if self.report else []
 
     @computed_field(description="Null without --require.")
     @property
     def requirements(self) -> _Fulfilment | None:
         if not self.required:
             return None
-        return self._if_sound(self._judged_by([problem for problem in self.problems if problem.is_about_requirement]))
+        return self._if_conclusive(self._judged_by([p for p in self.problems if p.is_about_requirement]))
 
     @property
     def policy(self) -> Exit | None:
         """Whether the provider meets the policy, if there is one."""
-        return None if self.acceptance is None else self._if_sound(self.acceptance.exit_code)
+        return None if self.acceptance is None else self._if_conclusive(self.acceptance.exit_code)
 
     @computed_field(alias="policy", description="Null without --policy.")
     @property
@@ -204,6 +211,8 @@ class Verification(ResultPart):
             *((shortfall.status is CheckStatus.BROKEN, shortfall.sentence()) for shortfall in acceptance.shortfalls),
             *((p.is_proven, p.message) for p in self.problems if p.is_about_requirement),
         ]
+        if self.unsteady and not self.acceptance:  # A policy has a shortfall for them.
+            reasons.append((False, f"Unsteady: {some_of(self.unsteady)}."))
         if reasons:
             _, worst = max(reasons, key=lambda reason: reason[0])
             return worst + (f" And {len(reasons) - 1:,} more." if len(reasons) > 1 else "")
@@ -217,9 +226,10 @@ class Verification(ResultPart):
     def file_of(self, problem: Problem) -> Path:
         return self.path if problem.in_envelope else self.stream_path or self.path
 
-    def _if_sound(self, own: Exit) -> Exit:
-        """Only a sound report can show that a provider meets anything."""
-        return Exit.INCONCLUSIVE if own is Exit.HOLDS and self.soundness is not Exit.HOLDS else own
+    def _if_conclusive(self, own: Exit) -> Exit:
+        """Turns a pass into INCONCLUSIVE unless the report is sound and has no unsteady scenario."""
+        is_conclusive = self.soundness is Exit.HOLDS and not self.unsteady
+        return Exit.INCONCLUSIVE if own is Exit.HOLDS and not is_conclusive else own
 
     def _judged_by(self, problems: Sequence[Problem]) -> Exit:
         if any(problem.is_proven for problem in problems):

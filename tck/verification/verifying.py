@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import gc
 import itertools
 import os
 from collections.abc import Iterable, Sequence
@@ -55,14 +54,7 @@ def verify(
     policy: PathLike | None = None,
 ) -> Verification:
     """Check a report as `tck verify` does. `report` is its envelope. Raises SetupError for unusable input."""
-    # An entry point, like cli.main. Collecting while a large report is built up takes a third of the time.
-    was_enabled = gc.isenabled()
-    gc.disable()
-    try:
-        return _Verifier(suites, require, messages_schema, policy).verify(Path(report), results)
-    finally:
-        if was_enabled:
-            gc.enable()
+    return _Verifier(suites, require, messages_schema, policy).verify(Path(report), results)
 
 
 def verify_all(

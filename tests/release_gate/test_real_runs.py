@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from tck import verify
 from tck.files.documents import canonical_flags
 
 from support import ROOT, require, write
@@ -85,6 +86,49 @@ def test_an_intermittent_deviation_counts_once_and_never_flaps(gate, first, tmp_
         assert finished.code == 0 and f"Still intermittent, so not compared (1)\n  - {STRING}" in finished.out
         frozen.add((tmp_path / "baseline.json").read_bytes())
     assert len(frozen) == 1
+
+
+WRONG_VALUE = """
+class Wrong(ReferenceProvider):
+    def resolve_string_details(self, *arguments, **options):
+        self.was_wrong = True
+        return replace(super().resolve_string_details(*arguments, **options), value="wrong")
+class Provider(Wrong): pass
+"""
+ENDS_THE_PROCESS = """
+class Provider(ReferenceProvider):
+    def resolve_string_details(self, *arguments, **options):
+        os._exit(7)
+"""
+THEN_ENDS_THE_PROCESS = f"""{WRONG_VALUE}
+class Provider(Wrong):
+    def shutdown(self):
+        return os._exit(7) if hasattr(self, "was_wrong") else super().shutdown()
+"""
+
+
+@pytest.fixture(scope="module")
+def wrong(tmp_path_factory):
+    return run(tmp_path_factory.mktemp("wrong"), WRONG_VALUE)
+
+
+@pytest.mark.parametrize("code", [ENDS_THE_PROCESS, THEN_ENDS_THE_PROCESS], ids=["instead", "as well"])
+def test_a_new_crash_is_worse_than_a_wrong_value_and_counts_once(gate, wrong, tmp_path, code):
+    crashing, suite = run(tmp_path / "crashing", code)
+    finished = gate(crashing, before=wrong[0], suites=[suite])
+    assert (verdicts(finished), changes(finished)) == ({"all": "BLOCK"}, {STRING: "regressed"})
+    assert changes(gate(crashing, before=crashing, suites=[suite])) == {}
+    reports = {"wrong": wrong[0], "crashing": crashing}
+    waiver = f'[[rule]]\nslice = "all"\n[[waiver]]\nscenarios = ["{STRING}"]\nreason = "Unused."\nuntil = 2999-01-01\n'
+    policy = write(tmp_path / "policy.toml", waiver)
+    uses = {name: verify(path, suites=suite, policy=policy).acceptance.waivers[0] for name, path in reports.items()}
+    assert (uses["wrong"].crashes, uses["crashing"].crashes) == ([], [STRING])
+
+
+def test_a_crash_is_worse_than_an_intermittent_deviation_that_names_no_harm(against, tmp_path):
+    deviations = f'[KnownDeviation("Flaky", scenarios=["{STRING}"], intermittent=True)]'
+    finished = against(run(tmp_path, known_deviations=deviations), ENDS_THE_PROCESS, known_deviations=deviations)
+    assert (verdicts(finished), changes(finished)) == ({"all": "BLOCK"}, {STRING: "regressed"})
 
 
 ODD_REPLIES = """

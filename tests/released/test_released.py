@@ -1,4 +1,4 @@
-"""What commit 6debaa7 promised: its whole surface is still there, and the files that it wrote open whole."""
+"""The surface of commit 6debaa7 is still there, and the files that it wrote open whole."""
 
 import gzip
 import json
@@ -19,6 +19,7 @@ from tck.suite.ledger import released, retired
 
 from support import ROOT
 from support.commands import invoke
+from support.schemas import holds_all_of
 
 HERE = Path(__file__).parent
 
@@ -27,15 +28,6 @@ HERE = Path(__file__).parent
 def project(tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(HERE / "project", tmp_path / "project"))
     Path("reports/tested.ndjson").write_bytes(gzip.decompress(Path("reports/tested.ndjson.gz").read_bytes()))
-
-
-def holds_all_of(new, old):
-    """Whether JSON has all that an older output had. It may have gained members."""
-    if isinstance(old, dict):
-        return all(name in new and holds_all_of(new[name], member) for name, member in old.items())
-    if isinstance(old, list):
-        return len(new) == len(old) and all(map(holds_all_of, new, old))
-    return new == old
 
 
 def promises(surface):
@@ -85,10 +77,11 @@ def test_a_report_verifies_and_shows_all_that_it_did(project):
     assert holds_all_of(invoke("show", "reports", "--format", "json").json, json.loads(Path("shown.json").read_text()))
 
 
-def test_a_report_freezes_to_the_baseline_that_it_did_with_its_harms(project):
+def test_a_report_freezes_to_the_baseline_that_it_did(project):
     assert invoke("baseline", "reports/tested.json", "-o", "again.json").code == 0
-    again, harms = re.subn(r'"harm": "[a-z-]+", ', "", Path("again.json").read_text())
-    assert (again, bool(harms)) == (Path("baseline.json").read_text(), True)
+    # That report records no harm, so the only new member is the response of its one failure.
+    again, responses = re.subn(r'"response": "wrong", ', "", Path("again.json").read_text())
+    assert (again, responses) == (Path("baseline.json").read_text(), 1)
 
 
 def test_a_baseline_and_a_budget_gate_a_run_of_today(project):

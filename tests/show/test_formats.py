@@ -13,8 +13,8 @@ from tck.show.badge import to_badge
 from tck.show.command import read_reports
 from tck.show.html import to_html
 from tck.show.junit import to_junit
-from tck.show.matrix import line_up
-from tck.show.render import show_document, show_json, show_markdown
+from tck.show.labels import side_by_side
+from tck.show.render import show_document, show_markdown
 
 from support.reports import real_report
 from support.schemas import conforming
@@ -31,7 +31,7 @@ def as_text(shown):
 
 
 def as_json(shown):
-    return to_json(show_json(shown).to_json())
+    return to_json(shown.to_json())
 
 
 def badge_words(shown):
@@ -237,7 +237,7 @@ def test_whatever_verify_can_read_every_format_can_show(tmp_path, seed):
         if holder is not report.messages:
             holder[key] = chance.choice([HOSTILE, "", None, -1, 10**18, 1e308, [], {}, "FAILED", "UNKNOWN"])
     shown = read_reports([report.save(tmp_path), sample("broken"), sample("clean")])
-    for each in (shown, replace(shown, reports=shown.reports[:1], matrix=line_up(shown.matrix.columns[:1]))):
+    for each in (shown, side_by_side(shown.reports[:1])):
         assert all(shown.reports[0].status in render(each).lower() for render in RENDERERS)
         ElementTree.fromstring(to_junit(each))
 

@@ -9,7 +9,7 @@ from tck.show.html import to_html
 from tck.suite.loading import load_suite
 
 from support.browser import PHONE, capability, listed, pick
-from support.showing import DEVIATING, FAILED, HOSTILE_START, ISSUE, OUTAGE, showing
+from support.showing import DEVIATING, FAILED, HOSTILE_START, ISSUE, OUTAGE, UNSTEADY, showing
 
 MANY = ("clean", "flawed", "forged", "unchecked", "java", "remote", "broken")
 CROWD = ("clean",) * 70
@@ -95,6 +95,22 @@ def test_a_deviation_is_named_beside_its_failure(visit):
     opened = visit("flawed", at=f"#scenario={DEVIATING}").get_by_role("dialog")
     expect(opened).to_contain_text("Known deviation: It finds every flag")
     expect(opened).to_contain_text('"missing-flag"')
+
+
+def test_an_unsteady_scenario_is_named_with_both_attempts_and_nothing_sums_it_up_in_green(visit):
+    page = visit("unsteady")
+    expect(page.locator(".headline")).to_have_class("headline tone-doubt")
+    page.locator(".causes .attempts summary", has_text="1 unsteady").click()
+    expect(page.locator(".causes .attempts")).to_contain_text("attempt 2, alone: passed", use_inner_text=True)
+    page = visit("clean", "unsteady")
+    expect(page.locator(".overview tbody", has_text="1 unsteady").locator(".verdict-row .mark")).to_have_text(
+        "Inconclusive"
+    )
+    expect(capability(page, "mandatory").locator("td .mark").last).to_have_text("1 unsteady")
+    opened = visit("clean", "unsteady", at=f"#scenario={UNSTEADY}").get_by_role("dialog")
+    expect(opened.locator(".outcome .mark")).to_have_text("unsteady")
+    for text in ("attempt 1: failed", "only once", "attempt 2, alone: passed"):
+        expect(opened.locator(".attempts")).to_contain_text(text)
 
 
 def test_the_matrix_tells_every_state_and_status_in_words(visit):

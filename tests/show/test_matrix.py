@@ -2,8 +2,11 @@ from dataclasses import replace
 
 from tck.report.report import Gap, Outcome
 from tck.show.matrix import line_up
+from tck.show.render import headline, lead
+from tck.show.result import Musts, ShownReport
+from tck.suite.requirements import Level
 
-from support.showing import DEVIATING, FAILED, showing
+from support.showing import DEVIATING, FAILED, UNSTEADY, showing
 
 
 def report(kind):
@@ -15,7 +18,7 @@ def cells(matrix, name):
 
 
 def states(matrix, key):
-    return matrix.states(next(row for row in matrix.rows if row.key == key))
+    return [cell.state for cell in next(row for row in matrix.rows if row.key == key).cells]
 
 
 def test_a_scenario_has_one_row_with_each_reports_outcome():
@@ -56,7 +59,16 @@ def test_different_questions_under_one_id_do_not_share_a_row():
     assert states(matrix, f"{FAILED}~2") == [Gap.NOT_IN_SUITE, Outcome.PASSED]
 
 
+def test_an_unsteady_scenario_of_any_level_keeps_a_report_out_of_the_green_group():
+    [shown] = showing("unsteady").reports
+    results = tuple(replace(r, level=Level.SHOULD) if r.id == UNSTEADY else r for r in shown.report.results)
+    verification = shown.verification.model_copy(update={"report": replace(shown.report, results=results)})
+    lowered = ShownReport(label="lowered", verification=verification)
+    assert (lowered.assessment.meets_every_must, lowered.musts) == (True, Musts.UNKNOWN)
+    assert [line.tone for line in (*lead(lowered), headline(lowered))] == ["doubt"] * 3
+
+
 def test_a_passing_copy_does_not_hide_a_failure():
     [failed], [passed] = ([r for r in report(kind).results if r.id == FAILED] for kind in ("flawed", "clean"))
     matrix = line_up([replace(report("flawed"), results=(failed, passed))])
-    assert [matrix.states(row) for row in matrix.rows] == [[Outcome.FAILED], [Outcome.PASSED]]
+    assert [[cell.state for cell in row.cells] for row in matrix.rows] == [[Outcome.FAILED], [Outcome.PASSED]]

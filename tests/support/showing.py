@@ -2,15 +2,26 @@
 
 import functools
 
+from filelock import FileLock
+
 from tck.show.command import read_reports
-from tck.show.matrix import side_by_side
+from tck.show.labels import side_by_side
 
 from support import ROOT, tck, write
-from support.reports import Forgery, coarse_report, foreign_envelope, real_report, scratch
+from support.reports import (
+    Forgery,
+    coarse_report,
+    foreign_envelope,
+    real_report,
+    real_report_path,
+    runs_folder,
+    scratch,
+)
 
 FAILED = "core/metadata/the-provider-has-a-name"
 DEVIATING = "core/errors/a-flag-that-does-not-exist-is-not-found"
 OUTAGE = "core/events/an-outage-makes-the-provider-stale-until-it-ends"
+UNSTEADY = "core/evaluation/a-flag-resolves-to-its-value/string-zero-flag,String,fallback,"
 ISSUE = "https://example.org/issues/7#_a_"
 
 # Markup for every format, and what a terminal or a text layout would obey.
@@ -37,6 +48,35 @@ _FLAWED = f"""
         ],
     )
 """
+
+_FAILS_ONCE = """
+    from dataclasses import replace
+    from pathlib import Path
+
+    from tck import Adoption
+    from tck.reference.provider import ReferenceProvider, Store
+
+    store, failed = Store(), Path(__file__).with_suffix(".failed")
+
+    class Provider(ReferenceProvider):
+        def resolve_string_details(self, flag_key, *arguments, **options):
+            details = super().resolve_string_details(flag_key, *arguments, **options)
+            if flag_key != "string-zero-flag" or failed.exists():
+                return details
+            failed.touch()
+            return replace(details, value="only once")
+
+    unsteady = Adoption("unsteady", store.backend(), lambda endpoint: Provider(store))
+"""
+
+
+def unsteady_report_path():
+    """A real run of a provider that gives one wrong value, in UNSTEADY, and never again."""
+    target = runs_folder() / "fails_once.py"
+    with FileLock(target.with_suffix(".lock")):
+        if not target.exists():
+            write(target, _FAILS_ONCE)
+    return real_report_path(str(target))
 
 
 def _lucky_report():
@@ -101,6 +141,7 @@ _MAKERS |= {
     "lucky": lambda folder: _lucky_report().save(folder, "lucky"),
     "known": lambda folder: _lucky_report().fail(DEVIATING).save(folder, "known"),
     "flawed-too": lambda folder: real_report().fail(FAILED, "it has no name").save(folder, "flawed-too"),
+    "unsteady": lambda folder: unsteady_report_path(),
     # The full suite.
     "in-memory": _in_memory,
     "worse": lambda folder: Forgery.of(sample("in-memory")).fail("extended/keys").save(folder, "worse"),

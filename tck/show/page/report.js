@@ -43,7 +43,7 @@ class ReportView {
 
   drawCauses() {
     const { causes, results, deviations } = this.report;
-    for (const [n, details] of this.all(".causes details").entries()) {
+    for (const [n, details] of this.all(".causes li > details").entries()) {
       const key = `cause-${n + 1}`;
       this.lists.set(key, bindDetails(details, key, false));
       const members = details.open ? [...results.keys()].filter((each) => results.get(each).cause === causes[n]) : [];
@@ -71,7 +71,7 @@ class ReportView {
     this.all(".count")[0].textContent = countLine(shown.size, report.results.size, rows, why);
   }
 
-  // Each button counts what pressing it would list. Gives the states that are pressed.
+  // Sets each button to the number of scenarios that it would list. Returns the pressed states.
   drawTally(selected) {
     const wanted = [];
     for (const button of this.all(".tally button")) {

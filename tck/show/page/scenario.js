@@ -1,5 +1,5 @@
 
-// One report's account of one scenario. html.py writes the tuples that are read here.
+// The dialog with one report's result for one scenario. html.py writes the tuples that are read here.
 
 const isCalm = (step) => step.status === "passed" || step.status === "skipped";
 

@@ -1,0 +1,40 @@
+"""Reads what older baselines record only in their observation lines: the kind of response, and the harm.
+
+This is the only module that reads those lines back.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+from tck.core.answers import GENERAL_ERRORS
+from tck.release_gate.lines import Response
+
+_VALUE_OR_EVENT = re.compile(r" = |^\w+ event")
+_ERROR = re.compile(r" = .*, error ")
+_NO_ANSWER = re.compile(
+    rf" raised(, error \S+)?( \(\d+ times\))?$| = .*, (error ({'|'.join(GENERAL_ERRORS)})\b|reason ERROR(?!, error ))"
+)
+
+
+def response_in(lines: Sequence[str]) -> Response:
+    """Returns the kind of response that a failure's lines show. A hang leaves no line, so it is never recognised."""
+    if any(map(_NO_ANSWER.search, lines)):
+        return "none"
+    if any(map(_ERROR.search, lines)):
+        return "error"
+    return "wrong" if any(map(_VALUE_OR_EVENT.search, lines)) else "unknown"
+
+
+def got_worse_without_harm(before: Sequence[str], after: Sequence[str], harm_after: str) -> bool | None:
+    """Whether a failure got worse, if the baseline has its lines but not its harm. None if the lines do not show it."""
+    if before == after or harm_after == "signal":
+        return False
+    if harm_after == "wrong-value" and _ends_with_an_error(before) and not _ends_with_an_error(after):
+        return True
+    return None
+
+
+def _ends_with_an_error(lines: Sequence[str]) -> bool:
+    return bool(lines and _ERROR.search(lines[-1]))
