@@ -244,7 +244,7 @@ def test_a_capture_of_nothing_leaves_the_earlier_one(place):
     assert "initialisation raised" in finished.err
 
 
-def test_a_capture_of_mostly_general_errors_cannot_tell_and_replaces_no_file(place):
+def test_a_capture_of_mostly_general_errors_is_inconclusive_and_replaces_no_file(place):
     before = (place.folder / "good.json").read_text()
     fixture(place.fixtures, flags=FLAGS, cases=[*CASES, case("c", "b", context=CONTEXT)])
     kept = place.capture("echoing", "-o", "good.json")

@@ -17,7 +17,7 @@ JSON = ("--format", "json")
 SUITE = ("--suite", "suite")
 REPORTS = ["tested", "hanging"]
 # Sentences for people, which may be reworded.
-PROSE = {"headline", "reason", "message", "cause", "notes"}
+PROSE = {"headline", "reason", "message"}
 
 
 @pytest.fixture(autouse=True)
@@ -38,7 +38,7 @@ def test_reports_and_a_policy_give_the_verdicts_that_they_did():
 
 def test_reports_show_all_that_they_did():
     done = invoke("show", "reports", *SUITE, *JSON)
-    assert holds_all_of(done.json, stored("shown.json"))
+    assert holds_all_of(done.json, stored("shown.json", {"cause"}))
 
 
 def test_a_hang_that_a_deviation_excused_then_is_still_a_known_deviation():

@@ -271,7 +271,7 @@ def test_the_matrix_leads_with_who_meets_every_must(visit):
     page = visit("flawed", "forged", "worse", "clean")
     groups = page.locator(".overview tbody")
     expect(groups.locator(".verdict-row .mark")).to_have_text(
-        ["Meets every MUST that was asked", "Breaks a MUST", "Cannot be told"]
+        ["Meets every MUST that was asked", "Breaks a MUST", "Inconclusive"]
     )
     assert [each.get_by_role("link").all_inner_texts() for each in groups.all()] == [
         ["clean"],

@@ -68,8 +68,8 @@ def test_several_reports_end_with_a_count_of_their_verdicts(tmp_path):
     real_report().save(tmp_path, "b", digest=False)
     real_report().save(tmp_path, "c").with_suffix(".ndjson").unlink()
     out = invoke("verify", tmp_path, "--require", "@variants").out
-    assert f"Cannot tell whether {tmp_path / 'b.json'} is sound" in out
-    assert out.endswith("1 sound, 1 cannot tell, 1 unusable, 1 short of the requirements\n")
+    assert f"Inconclusive: {tmp_path / 'b.json'} could not be fully checked" in out
+    assert out.endswith("1 sound, 1 inconclusive, 1 unusable, 1 short of the requirements\n")
 
 
 def test_a_scenario_that_was_run_again_is_noted(tmp_path):

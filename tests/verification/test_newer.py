@@ -1,4 +1,4 @@
-"""What a newer suite or tool may write is "cannot tell". The same from a known one is unsound."""
+"""What a newer suite or tool may write is inconclusive. The same from a known one is unsound."""
 
 import json
 

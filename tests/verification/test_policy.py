@@ -214,7 +214,7 @@ def test_each_report_gets_one_line_with_its_verdict_and_worst_cause(tmp_path):
     assert good == "✓ good: met. Nothing failed."
     assert passable == "✓ passable: met. Its worst cause is tolerated: it does signal (signal, quality)."
     assert poor == "✗ poor: not met. all: it does wrong-value (wrong-value, quality, 1 scenario). And 1 more."
-    assert unchecked.startswith("? unchecked: cannot tell. no-digest")
+    assert unchecked.startswith("? unchecked: inconclusive. no-digest")
     assert unread.startswith("✗ in/unread.json: unusable.")
     assert (last, finished.code) == ("The policy is met by 2 of 5: good, passable.", 2)
     assert "#1 ended on 2001-01-01. It excused 1 failure of poor: We never read it." in finished.out
