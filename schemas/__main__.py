@@ -18,7 +18,7 @@ from tck.conformance.render import DiscoverOutput, RunOutput
 from tck.equivalence.captures import CaptureFile
 from tck.equivalence.fixtures import FixtureFile
 from tck.equivalence.result import CaptureResult, Equivalence
-from tck.exploration.render import ExploreOutput
+from tck.exploration.result import ExploreResult
 from tck.files.documents import to_json
 from tck.files.models import JsonOutput
 from tck.files.outputs import write_whole
@@ -51,7 +51,7 @@ MODELS: dict[str, Any] = {
     "discover": DiscoverOutput,
     "driver-check": DriverCheckResult,
     "equivalence": Equivalence,
-    "explore": ExploreOutput,
+    "explore": ExploreResult,
     "fixture": FixtureFile,
     "gate": GateResult,
     "parity": Scorecard,

@@ -14,6 +14,7 @@ from tck.core.observations import Context, Evaluation, Request
 from tck.core.symptoms import Symptom
 from tck.core.values import same, show
 from tck.suite.definitions import MANNERS
+from tck.suite.traits import OVERLAPPING_CALLS, with_trait
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
@@ -182,6 +183,7 @@ def each_is_right(context: StepContext, manner: str) -> None:
 
 
 @then("these should each be right, asked all at once {manner}")
+@with_trait(OVERLAPPING_CALLS)
 def each_is_right_at_once(context: StepContext, manner: str) -> None:
     """The columns are key and, optionally, targeting key and attributes. Each row is asked many times, on several
     threads or as several tasks."""

@@ -6,11 +6,13 @@ from tck.conformance.scenario import ScenarioState, StepContext, parsed
 from tck.core.capabilities import Need
 from tck.core.errors import ScenarioError
 from tck.core.flags import CHANGING_FLAG, Flag, Rule
+from tck.suite.traits import CHANGE, OUTAGE, with_trait
 
 use_step_matcher("cucumber")
 
 
 @step("the flag was modified")
+@with_trait(CHANGE)
 def modify(context: StepContext) -> None:
     """The backend changes `changing-flag` to its other variant."""
     state = context.tck
@@ -18,12 +20,14 @@ def modify(context: StepContext) -> None:
 
 
 @step("every change is undone")
+@with_trait(CHANGE)
 def undo_changes(context: StepContext) -> None:
     """The scenario's first flags are served again. Any testbed can do this during an outage."""
     context.tck.change_flags(context.tck.seeded)
 
 
 @step('the flag is switched to its variant "{}"')
+@with_trait(CHANGE)
 def switch_variant(context: StepContext, variant: str) -> None:
     state = context.tck
     if variant not in state.flag().variants:
@@ -32,6 +36,7 @@ def switch_variant(context: StepContext, variant: str) -> None:
 
 
 @step('the value that the flag serves is edited to "{}"')
+@with_trait(CHANGE)
 def edit_value(context: StepContext, value: str) -> None:
     """The variant keeps its name."""
     flag = context.tck.flag()
@@ -39,6 +44,7 @@ def edit_value(context: StepContext, value: str) -> None:
 
 
 @step('the flags "{}" and "{}" are modified together')
+@with_trait(CHANGE)
 def modify_two(context: StepContext, *keys: str) -> None:
     state = context.tck
     _require_editable_flags(state)
@@ -46,11 +52,13 @@ def modify_two(context: StepContext, *keys: str) -> None:
 
 
 @step("the flag is disabled")
+@with_trait(CHANGE)
 def disable(context: StepContext) -> None:
     _put(context.tck, context.tck.flag().replace(enabled=False))
 
 
 @step("the flag is deleted")
+@with_trait(CHANGE)
 def delete(context: StepContext) -> None:
     state = context.tck
     _require_editable_flags(state)
@@ -58,18 +66,21 @@ def delete(context: StepContext) -> None:
 
 
 @step('the flag\'s rules are changed to match "{}"')
+@with_trait(CHANGE)
 def change_rules(context: StepContext, value: str) -> None:
     flag = context.tck.flag()
     _put(context.tck, flag.replace(rules=[Rule(rule.attribute, value, rule.variant) for rule in flag.rules]))
 
 
 @step('the flag\'s metadata "{}" is changed to "{}"')
+@with_trait(CHANGE)
 def change_metadata(context: StepContext, key: str, value: str) -> None:
     state = context.tck
     _put(state, state.flag().replace(metadata=state.flag().metadata | {key: value}))
 
 
 @step("the connection is lost")
+@with_trait(OUTAGE)
 def lose_connection(context: StepContext) -> None:
     context.tck.circumstances.append("with an outage")
     context.tck.control.stop()

@@ -9,6 +9,7 @@ from tck.core.diagnosis import request_for
 from tck.core.observations import Request
 from tck.core.values import FlagType
 from tck.suite.definitions import MANNERS
+from tck.suite.traits import SECOND_EVENT_LOOP, with_trait
 
 use_step_matcher("cucumber")
 
@@ -36,6 +37,7 @@ def evaluate(context: StepContext, manner: str) -> None:
 
 
 @step("the event loop has ended")
+@with_trait(SECOND_EVENT_LOOP)
 def end_event_loop(context: StepContext) -> None:
     """As at the end of `asyncio.run`. The next asynchronous evaluation has a new one."""
     context.tck.circumstances.append("on a second event loop")

@@ -9,6 +9,7 @@ from tck.conformance.scenario import ScenarioState, StepContext
 from tck.core.errors import ScenarioError, suggest
 from tck.core.failure import Mismatch
 from tck.core.symptoms import Symptom
+from tck.suite.traits import FAULTY_REPLY, STALLED_BACKEND, with_trait
 
 use_step_matcher("cucumber")
 
@@ -31,6 +32,7 @@ _MAX_REQUESTS_A_SECOND = 200
 
 
 @step("the backend answers with {}")
+@with_trait(FAULTY_REPLY, by_argument={"nothing at all": STALLED_BACKEND})
 def inject(context: StepContext, what: str) -> None:
     """One of "status N" with an HTML page, "nothing at all", "a broken body", "unknown fields", "no optional fields",
     "no variant", "no metadata", "no error details", "no value", "an error code alone", "a malformed rule in another

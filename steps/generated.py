@@ -1,6 +1,7 @@
 """Phrases for what `tck explore` writes: any flag, and any question. No scenario of ours uses them."""
 
-from collections.abc import Callable, Sequence
+import contextlib
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from typing import Any, TypeVar
@@ -10,7 +11,7 @@ from behave import step, then, use_step_matcher
 from tck.conformance.scenario import ScenarioState, StepContext, WrongAnswers, expect, expect_members, is_flat, rows
 from tck.core.capabilities import Need
 from tck.core.diagnosis import AMONG_OVERLAPPING_CALLS, expected_for, is_left_to_the_client
-from tck.core.errors import ScenarioError
+from tck.core.errors import CallFailed, FlagsRefused, ScenarioError
 from tck.core.failure import Mismatch, call_raised
 from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.observations import Call, Context, Evaluation
@@ -19,6 +20,7 @@ from tck.core.values import same, show, type_of
 from tck.exploration.tables import Question, Row, from_cell, in_round, read_context, read_flag, read_question
 from tck.providers.harness import Tracking
 from tck.suite.definitions import MANNERS
+from tck.suite.traits import CHANGE, CHANGE_EVENT, EXCEPTIONS, OVERLAPPING_CALLS, TRACKING, with_trait
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
@@ -36,27 +38,40 @@ def seed_flags(context: StepContext) -> None:
     if Need.FLAGS not in state.control.abilities:
         raise ScenarioError("This backend serves only the canonical flags.")
     flags = FlagSet(flag for _, flag in _read(context, read_flag, "key", "variants", "serves") if flag)
-    state.control.seed(flags)
+    with _noting_a_refusal():
+        state.control.seed(flags)
     state.seeded = state.control.flags
 
 
 @step("these flags are changed together")
+@with_trait(CHANGE)
 def change_flags(context: StepContext) -> None:
     """The columns are those of a backend's flags. A new key adds a flag, and a row without variants deletes one."""
     state, changes = context.tck, dict(_read(context, read_flag, "key"))
     if Need.FLAGS not in state.control.abilities and changes.keys() != {CHANGING_FLAG}:
         raise ScenarioError(f"This backend can change no flag but {CHANGING_FLAG}.")
     flags = state.control.flags.with_flags(flag for flag in changes.values() if flag)
-    state.change_flags(flags.without(key for key, flag in changes.items() if flag is None))
+    with _noting_a_refusal():
+        state.change_flags(flags.without(key for key, flag in changes.items() if flag is None))
+
+
+@contextlib.contextmanager
+def _noting_a_refusal() -> Iterator[None]:
+    try:
+        yield
+    except CallFailed as error:
+        raise FlagsRefused(error.message, error.hint, error.detail) from None
 
 
 @then("these flags should be announced as changed")
+@with_trait(CHANGE_EVENT)
 def flags_are_announced(context: StepContext) -> None:
     """Takes a table with the column key. Any change events count that were not set aside."""
     _await_announcement(context, may_be_bare=False)
 
 
 @then("these flags should be announced as changed, unless a/an event names none")
+@with_trait(CHANGE_EVENT)
 def flags_are_announced_or_any(context: StepContext) -> None:
     """A provider that was cut off may not know which flags have changed."""
     _await_announcement(context, may_be_bare=True)
@@ -93,12 +108,14 @@ def answers_pass_in_rounds(context: StepContext, rounds: int) -> None:
 
 
 @then("these answers should pass their checks in {int} overlapping rounds")
+@with_trait(OVERLAPPING_CALLS)
 def answers_pass_at_once(context: StepContext, rounds: int) -> None:
     context.tck.circumstances.append(AMONG_OVERLAPPING_CALLS)
     _ask(context, rounds, together=True)
 
 
 @step("this event was tracked {manner}")
+@with_trait(TRACKING)
 def track_event(context: StepContext, manner: str) -> None:
     """Takes a row with the column name, and optionally targeting key, attributes and details."""
 
@@ -111,6 +128,7 @@ def track_event(context: StepContext, manner: str) -> None:
 
 
 @then("that call should not have raised")
+@with_trait(EXCEPTIONS)
 def call_returned(context: StepContext) -> None:
     if (call := needed(context.tck.latest(Call), "a call")).raised:
         raise call_raised(f"call the provider's {call.name}", "no exception", call)

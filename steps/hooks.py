@@ -9,6 +9,7 @@ from tck.conformance.scenario import ScenarioState, StepContext
 from tck.core.failure import Mismatch, call_raised
 from tck.core.observations import Call
 from tck.core.symptoms import Symptom
+from tck.suite.traits import HOOKS, with_trait
 
 use_step_matcher("cucumber")
 
@@ -26,12 +27,14 @@ class _Offence(NamedTuple):
 
 
 @then("the provider's hooks should meet the spec for this flag")
+@with_trait(HOOKS)
 def hooks_meet_the_spec(context: StepContext) -> None:
     """Each has a stage, returns what it may, and leaves the key, type, default and hints alone."""
     _refuse(context.tck, [offence for offence in _offences(_run_hooks(context.tck)) if offence.requirement])
 
 
 @then("the provider's hooks should keep the rules for this flag")
+@with_trait(HOOKS)
 def hooks_keep_the_rules(context: StepContext) -> None:
     """They meet the spec, do not raise or pile up, and change the context only before. Having no hooks is fine."""
     state = context.tck

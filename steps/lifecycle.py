@@ -11,6 +11,17 @@ from tck.core.failure import Mismatch, call_raised
 from tck.core.observations import Call, Evaluation
 from tck.core.symptoms import Symptom
 from tck.core.values import show
+from tck.suite.traits import (
+    EVENT_OR_STATUS,
+    EXCEPTIONS,
+    FAILED_START,
+    OUTAGE,
+    RESTART,
+    SECOND_PROVIDER,
+    SECOND_START,
+    SHUTDOWN,
+    with_trait,
+)
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
@@ -22,6 +33,7 @@ def stable_provider(context: StepContext) -> None:
 
 
 @step("a/an unavailable provider")
+@with_trait(OUTAGE, FAILED_START)
 def unavailable_provider(context: StepContext) -> None:
     """It is built and registered for a dead backend, once it is known to start with one that works."""
     state = context.tck
@@ -33,6 +45,7 @@ def unavailable_provider(context: StepContext) -> None:
 
 
 @step("a/an second stable provider")
+@with_trait(SECOND_PROVIDER)
 def second_provider(context: StepContext) -> None:
     """The first stays alive, and later steps talk to the second. An in-process `seed` may reach only the second."""
     _set_aside(context.tck)
@@ -59,6 +72,7 @@ def uninitialized_provider(context: StepContext) -> None:
 
 
 @step("a/an provider that has tried to start")
+@with_trait(FAILED_START)
 def hopeful_provider(context: StepContext) -> None:
     """It is built and registered for the backend as it is now. Its initialisation may fail."""
     context.tck.build()
@@ -66,11 +80,13 @@ def hopeful_provider(context: StepContext) -> None:
 
 
 @step("the provider is shut down")
+@with_trait(SHUTDOWN)
 def shut_down(context: StepContext) -> None:
     context.tck.record(context.tck.harness.shutdown())
 
 
 @step("the provider is initialized again")
+@with_trait(RESTART)
 def initialize_again(context: StepContext) -> None:
     state = context.tck
     state.circumstances.append(AFTER_A_RESTART)
@@ -80,6 +96,7 @@ def initialize_again(context: StepContext) -> None:
 
 
 @step("the provider is initialized with no shutdown before")
+@with_trait(SECOND_START)
 def initialize_twice(context: StepContext) -> None:
     """It may refuse."""
     context.tck.circumstances.append("after it was initialised twice")
@@ -97,6 +114,7 @@ def initialization_was_prompt(context: StepContext, milliseconds: int) -> None:
 
 
 @then("the client should be in {state} state")
+@with_trait(by_argument=EVENT_OR_STATUS)
 def client_is_in_state(context: StepContext, state: str) -> None:
     status = context.tck.record(Call("status", context.tck.harness.status())).result
     if status != state:
@@ -104,6 +122,7 @@ def client_is_in_state(context: StepContext, state: str) -> None:
 
 
 @then("the client should be in {state} state in the end")
+@with_trait(by_argument=EVENT_OR_STATUS)
 def client_reaches_state(context: StepContext, wanted: str) -> None:
     context.tck.poll("status", context.tck.harness.status, lambda status: status == wanted)
     client_is_in_state(context, wanted)
@@ -130,6 +149,7 @@ def provider_has_a_name(context: StepContext) -> None:
 
 
 @then("no exception should have been thrown")
+@with_trait(EXCEPTIONS)
 def nothing_escaped(context: StepContext) -> None:
     # The first initialisation is the SDK's own, and its failure is reported as an event.
     registration = next((o for o in context.tck.observations if isinstance(o, Call) and o.name == "initialize"), None)

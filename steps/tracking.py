@@ -10,6 +10,7 @@ from tck.core.failure import Mismatch
 from tck.core.symptoms import Symptom
 from tck.providers.harness import Tracking
 from tck.suite.definitions import MANNERS
+from tck.suite.traits import TRACKING, with_trait
 
 use_step_matcher("cucumber")
 
@@ -25,6 +26,7 @@ _DETAILS: dict[str, dict[str, Any] | None] = {
 
 
 @step("a/an event carrying {} was tracked {manner}")
+@with_trait(TRACKING)
 def track(context: StepContext, what: str, manner: str) -> None:
     """It carries "nothing", "empty details", "a value", "a zero", "attributes" or "a value and a structure"."""
     state = context.tck

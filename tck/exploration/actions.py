@@ -1,4 +1,4 @@
-"""What a generated scenario is made of. Any list of these can be written as a fair one, so any part can be cut."""
+"""The actions of a generated scenario. Any list of them gives a valid scenario, so shrinking may remove any one."""
 
 from __future__ import annotations
 
@@ -12,13 +12,15 @@ from tck.core.observations import Context, Request
 
 @dataclass(frozen=True)
 class Start:
-    """A first provider, on a backend with these flags. One that takes no flags of ours keeps the canonical ones."""
+    """Seeds these flags and starts a provider. A backend that cannot be seeded keeps the canonical flags."""
 
     flags: tuple[Flag, ...]
 
 
 @dataclass(frozen=True)
 class Ask:
+    """Evaluates the requests `rounds` times. With `together`, the calls overlap."""
+
     requests: tuple[Request, ...]
     rounds: int = 1
     together: bool = False
@@ -26,7 +28,7 @@ class Ask:
 
 @dataclass(frozen=True)
 class Change:
-    """Unless it is `awaited`, the scenario goes on before the provider can have heard of it."""
+    """Changes and deletes flags. If `awaited`, the scenario waits for the change event."""
 
     flags: tuple[Flag, ...] = ()
     deleted: tuple[str, ...] = ()
@@ -35,12 +37,14 @@ class Change:
 
 @dataclass(frozen=True)
 class Outage:
+    """Stops the backend. If `awaited`, the scenario waits for the provider to notice."""
+
     awaited: bool = True
 
 
 @dataclass(frozen=True)
-class Fault:
-    """`reply` completes "the backend answers with"."""
+class FaultyReply:
+    """Makes the backend respond wrongly. `reply` completes the step "the backend answers with …"."""
 
     reply: str
     awaited: bool = True
@@ -56,13 +60,15 @@ class Track:
 
 @dataclass(frozen=True)
 class Deliver:
-    """A question whose attributes must reach the backend. It comes first after a start, or it might be cached."""
+    """Checks that a request's attributes reach the backend. It must follow a `Start`, or a cache may answer it."""
 
     request: Request
 
 
 @dataclass(frozen=True)
 class Do:
+    """An action without arguments."""
+
     what: Literal[
         "recover",
         "shut down",
@@ -76,4 +82,4 @@ class Do:
     ]
 
 
-Action = Start | Ask | Change | Outage | Fault | Track | Deliver | Do
+Action = Start | Ask | Change | Outage | FaultyReply | Track | Deliver | Do

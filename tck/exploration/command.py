@@ -7,14 +7,14 @@ from pathlib import Path
 
 import click
 
-from tck.core.errors import Exit, SetupError
-from tck.exploration.render import explore_document, explore_json, feature_text
+from tck.core.errors import SetupError
+from tck.exploration.render import explore_document
 from tck.exploration.search import explore
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.output.options import format_option, output_option
 from tck.output.printing import print_note, print_result
 
-_DEFAULT_SECONDS = 25
+_DEFAULT_SECONDS = 25  # With start-up and shrinking, the command then ends in about half a minute.
 
 
 @click.command("explore")
@@ -34,9 +34,9 @@ def command(
 ) -> None:
     """Look for faults with generated scenarios.
 
-    A TARGET is a file or module that holds adoptions; add :variable to pick one. The scenarios keep to what is
-    declared, and steer around known deviations. The first failure is shrunk, and run again in a new process. Nothing
-    here is part of a conformance claim.
+    A TARGET is a file or module that holds adoptions; add :variable to pick one. The scenarios use only declared
+    capabilities, and avoid known deviations. The first failure is shrunk, and run again in a new process. The result
+    is not part of a conformance claim.
 
     \b
     Example:
@@ -46,17 +46,15 @@ def command(
         raise click.BadParameter(f"{seconds} is not a number of seconds.", param_hint="--seconds")
     if output is not None:
         _check_output(Path(output))
-    found = explore(target, seed, examples, seconds or (None if examples else _DEFAULT_SECONDS), print_note)
-    file = output if any(one.finding for one in found) else None
+    result = explore(target, seed, examples, seconds or (None if examples else _DEFAULT_SECONDS), print_note)
     try:
-        if file is not None:
-            _check_output(Path(file))  # It may have been edited during the search.
-            write_whole(Path(file), feature_text(found, seed), comment="# {}")
-    except SetupError:
-        print_result(format, lambda: explore_document(found, seed, None), lambda: explore_json(found, seed, None))
-        raise
-    print_result(format, lambda: explore_document(found, seed, file), lambda: explore_json(found, seed, file))
-    click.get_current_context().exit(Exit.worst(one.exit_code for one in found))
+        if output is not None and result.feature:
+            _check_output(Path(output))  # It may have been edited during the search.
+            write_whole(Path(output), result.feature, comment="# {}")
+            result = result.model_copy(update={"file": output})
+    finally:  # The finding is printed even if it cannot be saved.
+        print_result(format, lambda: explore_document(result), lambda: result)
+    click.get_current_context().exit(result.exit_code)
 
 
 def _check_output(path: Path) -> None:

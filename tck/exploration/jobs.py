@@ -1,8 +1,9 @@
-"""What a worker does for `tck explore`: it runs Gherkin as `tck run` would, and says how a scenario failed."""
+"""The worker's jobs for `tck explore`. They run Gherkin as `tck run` would, and return the attempts."""
 
 from __future__ import annotations
 
 import contextlib
+import itertools
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -14,18 +15,21 @@ from tck.conformance.promises import check_removal
 from tck.conformance.waits import Waits
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.diagnosis import request_for
+from tck.core.errors import FlagsRefused
 from tck.core.failure import Failure
-from tck.core.flags import CHANGING_FLAG
+from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.observations import Context, Evaluation
 from tck.core.symptoms import Symptom
-from tck.exploration.steering import DELETION, lasting_traits, trait_of_assertion, traits_of_request, traits_of_step
-from tck.exploration.terms import BackendKind
+from tck.exploration.profile import BackendKind
+from tck.exploration.steering import lasting_traits, step_traits, trait_of_assertion, traits_of_request, traits_of_step
 from tck.reference.provider import Store
+from tck.report.attempt import Attempt
 from tck.report.protocol import Status
 from tck.report.storing import redacted
 from tck.suite.compiling import parse_feature
 from tck.suite.declaration import DeclaredCapabilities
 from tck.suite.scenarios import EXTENSIONS, Scenario
+from tck.suite.traits import CHANGE, DELETION, STALLED_BACKEND, Trait
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
@@ -42,7 +46,7 @@ def list_adoptions(host: Host) -> list[str]:
 
 
 def open_backend(host: Host, variable: str) -> dict[str, Any]:
-    """It stays open for the later jobs. Returns what `Terms` are made from."""
+    """Opens the backend for the later jobs. Returns what a `Profile` is made from."""
     adoption = host.adoptions[variable]
     stack = Stack(host, adoption)
     plan = make_plan(host, stack, RunOptions(partial=True))
@@ -58,15 +62,18 @@ def open_backend(host: Host, variable: str) -> dict[str, Any]:
         "backend": _kind_of_backend(stack, declaration),
         "language": stack.harness.runtime().language,
         "can_change": Need.CHANGE in control.abilities and not plan.broken_promise,
-        "is_quick": not control.is_networked and callable(adoption.provider),
+        "is_in_process": not control.is_networked and callable(adoption.provider),
         "base": sorted(base.flat()) if base else [],
         "missing_flags": dict(control.backend.missing_flags),
         "scale": stack.scale,
     }
 
 
-def close_backend(host: Host) -> None:
-    host.memory.pop(_Opened).backend.close()
+def close_backend(host: Host) -> list[str]:
+    """Returns the messages of any crashes since the last scenario."""
+    opened: _Opened = host.memory.pop(_Opened)
+    with opened.backend:
+        return [host.redactor.text(crash.message) for crash in opened.plan.stack.harness.late_crashes()]
 
 
 def _kind_of_backend(stack: Stack, declaration: DeclaredCapabilities) -> BackendKind:
@@ -78,38 +85,44 @@ def _kind_of_backend(stack: Stack, declaration: DeclaredCapabilities) -> Backend
     return "flagd" if stack.control.testbed and not isinstance(backend, HttpStub) else "vendor"
 
 
-def run_gherkin(host: Host, text: str, short: float | None) -> dict[str, Any]:
-    """Runs the text's one scenario. With `short`, no wait takes more seconds than that."""
-    file, waits = parse_feature(text, f"{EXTENSIONS}/explored.feature"), _waits(short)
-    sighting = _run(host, replace(host.memory[_Opened].plan, files=(file,), waits=waits), file.scenarios[0])
-    return {"sighting": sighting, "longest": waits.longest}
+def run_gherkin(host: Host, text: str, timeout: float | None) -> dict[str, Any]:
+    """Runs the text's one scenario. `timeout` caps each wait, in seconds."""
+    file, waits = parse_feature(text, f"{EXTENSIONS}/explored.feature"), _capped_waits(timeout)
+    opened: _Opened = host.memory[_Opened]
+    try:
+        attempt, traits = _run(host, replace(opened.plan, files=(file,), waits=waits), file.scenarios[0])
+    except FlagsRefused as refusal:
+        if _kind_of_backend(opened.plan.stack, opened.declaration) == "model":
+            raise
+        return {"refusal": {name: text and host.redactor.text(text) for name, text in vars(refusal).items()}}
+    if attempt.steps[0].status is not Status.PASSED and not attempt.failures:
+        raise AssertionError(f"A generated scenario was not admitted: {attempt.steps[0].message}")
+    return {"attempt": attempt.to_json(), "traits": traits, "longest_wait": waits.longest}
 
 
-def _waits(short: float | None) -> Waits:
-    waits = Waits(short)
+def _capped_waits(timeout: float | None) -> Waits:
+    waits = Waits(timeout)
     waits.expects_timeouts = True
     return waits
 
 
-def run_deviations(host: Host, short: float) -> dict[str, Any]:
-    """How the scenarios fail that deviations name, and the traits of the flags that the backend cannot serve."""
-    opened: _Opened = host.memory[_Opened]
-    plan, deviations = opened.plan, []
+def run_deviations(host: Host, timeout: float) -> dict[str, Any]:
+    """Runs the scenarios that deviations name. Returns their failures, and the traits of missing flags."""
+    plan, deviations = replace(host.memory[_Opened].plan, waits=_capped_waits(timeout)), []
     for deviation in plan.stack.adoption.known_deviations:
+        # No generated scenario stalls the backend, and such scenarios are slow.
+        named = [s for s in plan.scenarios if deviation in plan.deviations_naming(s)]
+        named = [s for s in named if not any(STALLED_BACKEND in step_traits(step.text) for step in s.steps)]
         failures = []
-        for scenario in plan.scenarios:
-            # No generated scenario has a backend that stalls, and waiting for one is slow.
-            is_slow = any("nothing at all" in step.text for step in scenario.steps)
-            if deviation in plan.deviations_naming(scenario) and not is_slow:
-                failures.append(_run(host, replace(plan, waits=_waits(short)), scenario))
-        summary = host.redactor.text(deviation.summary)
-        is_unseen = bool(failures) and not any(failures)
+        for scenario in named:
+            attempt, traits = _run(host, plan, scenario)
+            if attempt.failures:
+                harms = plan.harms_excused(scenario)
+                failures.append({"id": scenario.id, "attempt": attempt.to_json(), "traits": traits, "harms": harms})
+        # If it did not show this time, its traits are unknown. Its whole capability is then left out.
+        withholds = deviation.capability if named and not failures else None
         deviations.append(
-            {
-                "summary": summary,
-                "failures": list(filter(None, failures)),
-                "withholds": deviation.capability if is_unseen else None,
-            }
+            {"summary": host.redactor.text(deviation.summary), "failures": failures, "withholds": withholds}
         )
     flags, unserved = plan.suite.flags.with_flags(plan.suite.extra_flags.values()), []
     for key, why in plan.stack.control.backend.missing_flags.items():
@@ -120,31 +133,33 @@ def run_deviations(host: Host, short: float) -> dict[str, Any]:
     return {"deviations": deviations, "unserved": unserved}
 
 
-def check_that_flags_go(host: Host) -> None:
+def check_flag_removal(host: Host) -> None:
+    """Raises SetupError if the adopter's backend keeps a flag that was deleted."""
     check_removal(host.memory[_Opened].plan.stack)
 
 
-def _run(host: Host, plan: RunPlan, scenario: Scenario) -> dict[str, Any] | None:
-    """Returns the attempt and the traits of its failure, or None if it passed."""
-    attempt = run_scenario(plan, host.memory[_Opened].declaration, scenario)
+def _run(host: Host, plan: RunPlan, scenario: Scenario) -> tuple[Attempt, list[Trait]]:
+    """Returns the redacted attempt, and the traits of its failure."""
+    keys: list[set[str]] = []  # The backend's flags after the gate and after each step.
+    attempt = run_scenario(
+        plan, host.memory[_Opened].declaration, scenario, lambda _: keys.append(set(plan.stack.control.flags))
+    )
     for crash in plan.stack.harness.late_crashes():
         attempt = attempt.with_failure(Failure.of(Symptom.LATE_CRASH), crash.message)
-    if not attempt.failures or attempt.failed_step is None:
-        gate = attempt.steps[0]
-        if scenario.is_extension and gate.status is not Status.PASSED and not plan.deviations_naming(scenario):
-            raise AssertionError(f"A generated scenario was not admitted: {gate.message}")
-        return None
+    traits = _traits_of_failure(attempt, scenario, keys, plan.stack.control.flags) if attempt.failures else set()
+    return redacted(attempt.without_observations(), host.redactor, frozenset()), sorted(traits)
+
+
+def _traits_of_failure(attempt: Attempt, scenario: Scenario, keys: list[set[str]], flags: FlagSet) -> set[Trait]:
     steps = scenario.steps[: attempt.failed_step]
-    traits: set[str] = set()
-    for step in steps:
-        traits |= traits_of_step(step.text, traits)
-        if step.text == "these flags are changed together" and any(not any(row[1:]) for row in (step.table or ())[1:]):
-            traits.add(DELETION)
+    traits: set[Trait] = set()
+    for step, (before, after) in zip(steps, itertools.pairwise(keys), strict=False):
+        added = traits_of_step(step.text, traits)
+        traits |= added | ({DELETION} if CHANGE in added and before - after else set())
     if request := attempt.failures[0].request:
         seen = (seen for record in attempt.steps for seen in record.observations)
-        traits |= traits_of_request(request, plan.stack.control.flags)
+        traits |= traits_of_request(request, flags)
         traits |= lasting_traits(answer.request for answer in seen if isinstance(answer, Evaluation))
-    elif attempt.failed_step <= len(scenario.steps):
+    elif len(steps) == attempt.failed_step and steps:
         traits.add(trait_of_assertion(steps[-1].text))
-    stored = redacted(attempt.without_observations(), host.redactor, frozenset())
-    return {"attempt": stored.to_json(), "traits": sorted(traits)}
+    return traits

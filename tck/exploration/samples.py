@@ -1,4 +1,7 @@
-"""Values that are easily mangled, and for any value its twins: others that careless code takes for the same."""
+"""Sample values that code often mishandles.
+
+A value's twins are different values that careless code treats as equal, such as "Gold" and "gold".
+"""
 
 # ruff: noqa: SIM905, RUF001 (a word to a line would take pages, and the lookalikes are the point)
 
@@ -54,7 +57,7 @@ MOMENTS = [
     datetime(9999, 12, 30, tzinfo=UTC),
 ]
 
-# Names that a provider, a protocol or a language has a use of its own for.
+# Names that are special to some provider, protocol or language.
 RESERVED_NAMES = [
     *"key id kind name type value values variant reason metadata context attributes flags flag flagKey".split(),
     *"default defaultValue error errorCode errorDetails state enabled data items keys length size self class".split(),
@@ -76,7 +79,7 @@ VARIANT_NAMES = [
     *"on off true false 0 1 01 default null None control Control disabled error A a.b a/b a:b größe 🚩".split(),
     *["variant b", " padded ", "v" * 70, "v" * 300],
 ]
-# Each pair is one text to something that folds, trims, escapes, parses, hashes or cuts short.
+# Each pair becomes equal if it is case-folded, trimmed, escaped, parsed, hashed or truncated.
 TWINS = [
     *[("caf\xe9", "cafe\u0301"), ("\ufb01le", "file"), ("straße", "strasse"), ("Émile", "émile"), ("naïve", "naive")],
     *[("Gold", "gold"), ("ann@Example.com", "ann@example.com"), ("left", " left"), ("right", "right ")],
@@ -97,7 +100,7 @@ def characters(script: int) -> range:
 
 
 def twins_of(value: Any) -> list[Any]:
-    """Of the same type. There is always one."""
+    """Returns at least one twin, of the same type."""
     if isinstance(value, bool):
         return [not value]
     if isinstance(value, str):
@@ -127,7 +130,7 @@ def _twin_texts(text: str) -> list[str]:
 
 
 def lookalikes_of(value: Any) -> list[Any]:
-    """Of other types."""
+    """Returns values of other types that a loose comparison finds equal."""
     if isinstance(value, bool):
         return [int(value), str(value), str(value).lower(), float(value), None]
     if isinstance(value, str):

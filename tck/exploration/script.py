@@ -1,4 +1,4 @@
-"""A generated scenario's text, and the gate that each of its steps goes through."""
+"""Holds a generated scenario's Gherkin, and adds steps to it."""
 
 from __future__ import annotations
 
@@ -7,13 +7,14 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
 from tck.core.capabilities import DECLARABLE
+from tck.exploration.profile import Profile
 from tck.exploration.steering import (
     Steering,
     trait_of_assertion,
     traits_of_step,
 )
 from tck.exploration.tables import Row, table_lines
-from tck.exploration.terms import Terms
+from tck.suite.traits import Trait
 
 
 @dataclass
@@ -30,13 +31,13 @@ class Script:
         return "".join(f"  {line}\n" for line in (*tags, f"Scenario: {name}", *self.lines))
 
 
-class Pen:
-    """Writes a step only if its capabilities are declared and no known deviation lies ahead."""
+class StepWriter:
+    """Adds steps to a script. It leaves out a step that needs an undeclared capability, or has avoided traits."""
 
-    def __init__(self, terms: Terms, steering: Steering) -> None:
+    def __init__(self, profile: Profile, steering: Steering) -> None:
         self.script, self.source = Script(), 0
-        self._terms, self._steering = terms, steering
-        self._history: set[str] = set()
+        self._profile, self._steering = profile, steering
+        self._history: set[Trait] = set()
         self._keyword = ""
 
     def _emit(self, keyword: str, text: str, tags: Iterable[str] = (), table: Sequence[Row] = ()) -> None:
@@ -46,9 +47,9 @@ class Pen:
         self.script.tags |= {*tags, *filter(None, (DECLARABLE[tag].requires for tag in tags))}
         self._keyword = keyword
 
-    def _may(self, text: str, *tags: str, traits: Iterable[str] = ()) -> bool:
+    def _may(self, text: str, *tags: str, traits: Iterable[Trait] = ()) -> bool:
         added = {*traits_of_step(text, self._history), *traits}
-        return self._terms.has(*tags) and self._steering.allows(self._history | added)
+        return self._profile.has(*tags) and self._steering.allows(self._history | added)
 
     def _when(self, text: str, *tags: str, table: Sequence[Row] = (), counts_as: str | None = None) -> bool:
         if not self._may(text, *tags):

@@ -1,7 +1,4 @@
-"""Makes a failing scenario small.
-
-hypothesis's own shrinker cannot be given a deadline, and here each try is a run of a provider that may take seconds.
-"""
+"""Shrinks a failing scenario, by removing and simplifying its parts for as long as it still fails."""
 
 from __future__ import annotations
 
@@ -13,7 +10,7 @@ from tck.core.flags import Flag, Rule
 from tck.core.observations import Context, Request
 from tck.core.values import FlagType, same
 from tck.exploration.actions import Action, Ask, Change, Deliver, Start, Track
-from tck.exploration.terms import parts
+from tck.exploration.profile import parts
 
 T = TypeVar("T")
 
@@ -22,24 +19,24 @@ _DEFAULTS: dict[FlagType, Any] = {"boolean": False, "string": "fallback", "integ
 
 @dataclass(frozen=True)
 class Case:
-    """With fewer capabilities `declared`, it is written with fewer checks."""
+    """A scenario's actions, and the capabilities that it may use. Fewer capabilities give fewer checks."""
 
     actions: tuple[Action, ...]
     declared: frozenset[str]
 
 
 class OutOfTime(Exception):
-    """Ends the shrinking, with what has been reached."""
+    """Raised by `attempt` to end the shrinking with the smallest case so far."""
 
 
 def shrink(case: Case, attempt: Callable[[Case], Case | None]) -> Case:
-    """`attempt` gives a case that still fails, without what comes after its failure, or else None."""
+    """Returns the smallest failing case. `attempt` returns a case cut after its failure, or None if it passes."""
     passes = (_about_one_flag, _with_fewer_actions, _with_fewer_rows, _with_fewer_capabilities, _simpler, _renamed)
     try:
         while True:
             before = case
             for candidates in passes:
-                # After a success a pass goes on from the same place, as what came before has been tried.
+                # After a success, a pass continues from the same position. It has tried the earlier candidates.
                 position = 0
                 while found := next(
                     (
@@ -57,7 +54,7 @@ def shrink(case: Case, attempt: Callable[[Case], Case | None]) -> Case:
 
 
 def _fewer(items: Sequence[T]) -> Iterator[tuple[T, ...]]:
-    """Without a half, then without a quarter, and so on."""
+    """Yields the items without one half, then without one quarter, and so on."""
     size = len(items)
     while size > 1 or size == len(items) == 1:
         size = (size + 1) // 2
@@ -67,7 +64,7 @@ def _fewer(items: Sequence[T]) -> Iterator[tuple[T, ...]]:
 
 
 def _about_one_flag(case: Case) -> Iterator[Case]:
-    """Most failures need no more than the last question, or all that touches its flag."""
+    """Tries only the last request, and then only the actions on its flag. Most failures need no more."""
     *earlier, last = case.actions
     starts = [position for position, action in enumerate(earlier) if isinstance(action, Start)]
     if len(starts) > 1:
@@ -118,7 +115,7 @@ def _with_fewer_rows(case: Case) -> Iterator[Case]:
             rounds = dict.fromkeys(
                 [1, action.rounds // 2, action.rounds * 3 // 4, action.rounds - 1][: 4 if action.rounds < 20 else 3]
             )
-            # Overlapping calls need their rounds to meet again.
+            # Overlapping calls keep all their rounds, since a race may need many.
             yield from (replace(action, rounds=n) for n in rounds if 0 < n < action.rounds and not action.together)
             if action.together:
                 yield replace(action, rounds=1, together=False)
@@ -182,7 +179,7 @@ def _simpler_flags(flag: Flag) -> Iterator[Flag]:
 
 
 def _smaller(value: Any) -> Iterator[Any]:
-    """Structures with less in them."""
+    """Yields versions of a structure with fewer members."""
     if isinstance(value, dict):
         yield from map(dict, _fewer(list(value.items())))
         for name, member in value.items():
@@ -194,7 +191,7 @@ def _smaller(value: Any) -> Iterator[Any]:
 
 
 def _renamed(case: Case) -> Iterator[Case]:
-    """A text or a number is replaced wherever it stands, so that a rule still matches and a key still has its flag."""
+    """Replaces a string or number everywhere at once, so that rules still match and keys still name their flags."""
     found: list[Any] = []
     _substituted(case, lambda value: found.append(value) or value)  # type: ignore[func-returns-value]
     scalars = list({(type(part), part): part for part, _ in parts(found) if type(part) in (str, int, float)}.values())

@@ -1,8 +1,7 @@
-"""Steering around known deviations: the traits of a failure, and whether a question would meet it again."""
+"""Steers generated scenarios around known deviations, by avoiding the traits of their failures."""
 
 from __future__ import annotations
 
-import re
 from collections.abc import Iterable, Iterator, Set
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -14,44 +13,21 @@ from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.harm import deviation_excuses
 from tck.core.observations import Request
 from tck.core.values import type_of
+from tck.exploration.profile import MAX_INT32, is_plain, needs_of_key, parts
 from tck.exploration.tables import ROUND
-from tck.exploration.terms import MAX_INT32, is_plain, needs_of_key, parts
 from tck.report.attempt import Attempt
+from tck.suite.definitions import Definitions
+from tck.suite.traits import SECOND_SHUTDOWN, SHUTDOWN, Trait, declared_traits
 
-DELETION, SECOND_SHUTDOWN = "a deletion", "a second shutdown"
-_SHUTDOWN = "a shutdown"
-# By the words of a step, whether it is the suite's or a generated one.
-_HAPPENINGS = {
-    "an outage": "connection is lost|an unavailable provider",
-    "a failed start": "has tried to start|an unavailable provider",
-    "a faulty reply": "backend answers with",
-    "a change": "modified|is (switched|edited|changed|undone|disabled|deleted)|are changed",
-    DELETION: "is deleted",
-    _SHUTDOWN: "is shut down",
-    "another initialisation": "initialized again",
-    "initialising twice": "with no shutdown before",
-    "a second event loop": "event loop has ended",
-    "tracking": "was tracked",
-    "a second provider": "a second stable provider",
-    "overlapping calls": "all at once|overlapping",
-}
-# Most questions have one of these, so they tell of a cause only where nothing else does.
-_ORDINARY = ("a rule that", "serving ", "asking for", "an event loop")
-_ASSERTIONS = {
-    "its announcement": "event payload|announced as changed|a change event was fired|the change event handler should",
-    "the stale status": "a stale event was fired|the stale event handler should|in stale state",
-    "the ready status": "a ready event was fired|the ready event handler should|in ready state",
-    "whether a call raises": "no exception should|should not have raised",
-    "its hooks": "hooks should",
-}
+MISSING_FLAG = Trait("a missing flag")
 
 
 @dataclass(frozen=True)
-class Sighting:
-    """An attempt that failed. `traits` are whatever was unusual in the question that failed, and before it."""
+class TracedAttempt:
+    """An attempt. If it failed, `traits` are what was unusual in the failing step and before it."""
 
     attempt: Attempt
-    traits: frozenset[str] = frozenset()
+    traits: frozenset[Trait] = frozenset()
 
     @property
     def failure(self) -> Failure:
@@ -65,67 +41,80 @@ class Sighting:
 
 @dataclass
 class Steering:
-    """`avoided` maps each set of traits that must not come together to the reason: mostly a deviation's summary."""
+    """`avoided` maps each combination of traits to avoid to the reason, which is usually a deviation's summary."""
 
-    avoided: dict[frozenset[str], str] = field(default_factory=dict)
-    _known: list[tuple[Sighting, str]] = field(default_factory=list)
+    avoided: dict[frozenset[Trait], str] = field(default_factory=dict)
+    _known: list[tuple[TracedAttempt, str]] = field(default_factory=list)
 
-    def learn(self, sighting: Sighting, summary: str) -> None:
-        """From a scenario that a deviation names."""
-        self._known.append((sighting, summary))
-        self.avoid(sighting.traits, summary)
+    def learn(self, failed: TracedAttempt, summary: str) -> None:
+        """Records the failure of a scenario that a deviation names, and avoids its traits."""
+        self._known.append((failed, summary))
+        self.avoid(failed.traits, summary)
 
-    def avoid(self, traits: frozenset[str], why: str) -> None:
-        telling = frozenset(trait for trait in traits if not trait.startswith(_ORDINARY))
-        # A step that was merely there does not explain a failure about a value.
-        traits = telling if telling - _HAPPENINGS.keys() else traits
+    def avoid(self, traits: frozenset[Trait], why: str) -> None:
+        # Common traits are left out, unless nothing unusual would remain. An action alone may be a coincidence.
+        if any(trait.kind == "unusual" for trait in traits):
+            traits = frozenset(trait for trait in traits if trait.kind != "common")
         if traits and self.allows(traits):
             self.avoided = {other: reason for other, reason in self.avoided.items() if not traits < other}
             self.avoided[traits] = why
 
-    def allows(self, traits: Set[str]) -> bool:
+    def allows(self, traits: Set[Trait]) -> bool:
         return not any(avoided <= traits for avoided in self.avoided)
 
-    def deviation_behind(self, sighting: Sighting) -> str | None:
-        """For a failure that has been shrunk, so that its traits are those that it needs."""
+    def deviation_behind(self, shrunk: TracedAttempt) -> str | None:
+        """Returns the summary of the deviation that explains a failure. Shrink it first, to drop needless traits."""
         for known, summary in self._known:
-            is_simpler = bool(sighting.traits) and sighting.traits <= known.traits
-            is_akin = bool(_families(sighting.traits) & _families(known.traits)) or not known.traits
-            looks_alike = sighting.failure.text == known.failure.text
-            is_no_worse = deviation_excuses(known.failure.harm, sighting.failure.harm)
-            if (is_simpler and (looks_alike or is_no_worse)) or (is_akin and looks_alike):
+            is_simpler = bool(shrunk.traits) and shrunk.traits <= known.traits
+            is_related = bool(_families(shrunk.traits) & _families(known.traits)) or not known.traits
+            same_symptom = _symptom(shrunk.failure) == _symptom(known.failure)
+            is_no_worse = deviation_excuses(known.failure.harm, shrunk.failure.harm)
+            if (is_simpler and (same_symptom or is_no_worse)) or (is_related and same_symptom):
                 return summary
         return None
 
 
-def _families(traits: Set[str]) -> set[str]:
-    """The suite tries only some wrong types and some rules, and a cause that shows in one mostly shows in others."""
-    return {re.sub(".*(asked for as|a rule that matches).*", r"\1", trait) for trait in traits}
+def _symptom(failure: Failure) -> tuple[object, ...]:
+    return failure.symptom, failure.subject, failure.said
 
 
-def traits_of_step(text: str, earlier: Set[str]) -> set[str]:
-    """What the step adds to the scenario's history."""
-    traits = {trait for trait, words in _HAPPENINGS.items() if re.search(words, text)}
-    return traits | ({SECOND_SHUTDOWN} if _SHUTDOWN in traits & earlier else set())
+def _families(traits: Set[Trait]) -> set[str]:
+    return {trait.family or trait.text for trait in traits}
 
 
-def trait_of_assertion(text: str) -> str:
-    return next((trait for trait, words in _ASSERTIONS.items() if re.search(words, text)), f'"{text}"')
+def traits_of_step(text: str, earlier: Set[Trait]) -> set[Trait]:
+    """Returns the traits of what a step does, which stay in the scenario's history."""
+    traits = {trait for trait in step_traits(text) if trait.kind == "action"}
+    return traits | ({SECOND_SHUTDOWN} if SHUTDOWN in traits & earlier else set())
 
 
-def lasting_traits(requests: Iterable[Request]) -> set[str]:
-    """Those that may spoil later answers too."""
+def trait_of_assertion(text: str) -> Trait:
+    """Returns the trait of what a step checks. A step that declares none is its own trait."""
+    return next((trait for trait in step_traits(text) if trait.kind != "action"), Trait(f'"{text}"'))
+
+
+def step_traits(text: str) -> set[Trait]:
+    return {
+        trait
+        for binding in Definitions.load([]).bindings(text, "step")
+        for trait in declared_traits(binding.definition.function, [argument.value for argument in binding.arguments])
+    }
+
+
+def lasting_traits(requests: Iterable[Request]) -> set[Trait]:
+    """Returns the traits of these requests that may affect later answers too."""
     traits = set()
     for request in requests:
         if request.tamper:
-            traits.add("a caller's edit")
+            traits.add(Trait("a caller's edit"))
         if request.style in ("async", "in-loop"):
-            traits.add("an event loop")
+            traits.add(Trait("an event loop", "common"))
     return traits
 
 
-def traits_of_request(request: Request, flags: FlagSet) -> set[str]:
-    return {*_of_key(request.flag), *_of_answer(request, flags), *_of_context(request), *lasting_traits([request])}
+def traits_of_request(request: Request, flags: FlagSet) -> set[Trait]:
+    unusual = map(Trait, [*_of_key(request.flag), *_of_context(request)])
+    return {*unusual, *_of_answer(request, flags), *lasting_traits([request])}
 
 
 def _of_key(key: str) -> Iterator[str]:
@@ -134,35 +123,35 @@ def _of_key(key: str) -> Iterator[str]:
         yield from (f"a key with {kind}" for kind in _oddities(key.replace(ROUND, "").replace("-", "")))
 
 
-def _of_answer(request: Request, flags: FlagSet) -> Iterator[str]:
+def _of_answer(request: Request, flags: FlagSet) -> Iterator[Trait]:
     if (flag := flags.get(request.flag)) is None:
-        yield "a missing flag"
+        yield MISSING_FLAG
         if request.type != "string":
-            yield f"asking for {request.type}"
+            yield Trait(f"asking for {request.type}", "common")
         return
     if not flag.enabled:
-        yield "a disabled flag"
+        yield Trait("a disabled flag")
         return
     attributes = request.context.flat() if request.context else {}
     rule = flag.matching_rule(attributes)
-    if flag.rules and not rule:  # The backend's reply says so, whatever type was asked for.
-        yield "a rule that does not match"
+    if flag.rules and not rule:  # The backend's response says so, whatever type was asked for.
+        yield Trait("a rule that does not match", "common")
     if flag.type != request.type:
-        yield f"{flag.type} asked for as {request.type}"
+        yield Trait(f"{flag.type} asked for as {request.type}", family="a wrong type")
         return
     if flag.metadata:
-        yield "flag metadata"
+        yield Trait("flag metadata")
     if request.type == "object" and isinstance(request.default, list):
-        yield "a list for a default"
-    yield from (f"serving {kind}" for kind in _kinds(expected_for(request, flags).value))
+        yield Trait("a list for a default")
+    yield from (Trait(f"serving {kind}", "common") for kind in _kinds(expected_for(request, flags).value))
     if rule:
         what = "a targeting key" if rule.attribute == TARGETING_KEY else "an attribute"
-        yield f"a rule that matches {what}"
-        yield from (f"a rule on {kind}" for kind in _kinds(rule.value))
+        yield Trait(f"a rule that matches {what}", "common", family="a matching rule")
+        yield from (Trait(f"a rule on {kind}") for kind in _kinds(rule.value))
         if rule.attribute != TARGETING_KEY and not (rule.attribute.isalpha() and rule.attribute.islower()):
-            yield "a rule on an unusual name"
+            yield Trait("a rule on an unusual name")
         if TARGETING_KEY not in attributes:
-            yield "no targeting key"
+            yield Trait("no targeting key")
 
 
 def _of_context(request: Request) -> Iterator[str]:

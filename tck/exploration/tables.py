@@ -1,4 +1,4 @@
-"""The tables of generated steps: flags and questions as rows, with JSON in the cells, written and read."""
+"""Writes and reads the Gherkin tables of generated steps. Their cells hold JSON."""
 
 from __future__ import annotations
 
@@ -24,9 +24,9 @@ _MANNER_NAMES = {how: name for name, how in MANNERS.items()}
 
 @dataclass(frozen=True)
 class Question:
-    """A request, and what to hold its answer to.
+    """A request, and the checks to make on its answer.
 
-    `meanwhile` are the values that may be given while the provider catches up, with None for an error.
+    `meanwhile` are the values that are allowed while the provider catches up. None stands for an error.
     """
 
     request: Request
@@ -35,12 +35,12 @@ class Question:
 
 
 def to_cell(value: Any) -> str:
-    """In ASCII, so that texts which look alike can be told apart."""
+    """Writes a value as ASCII JSON, so that similar-looking characters can be told apart."""
     return _ENCODER.encode(value)
 
 
 def from_cell(text: str, kind: type | tuple[type, ...] = object) -> Any:
-    """Raises ValueError unless it is JSON of that kind."""
+    """Reads a cell. Raises ValueError unless it is JSON of that kind."""
     try:
         value = _DECODER.decode(text)
     except (ValueError, TypeError):
@@ -57,7 +57,7 @@ _DECODER = json.JSONDecoder(
 
 
 def flag_row(key: str, flag: Flag | None) -> Row:
-    """With no variants, the flag is deleted."""
+    """Writes a flag as a row. A row with only a key deletes the flag."""
     if flag is None:
         return {"key": to_cell(key)}
     return {
@@ -88,7 +88,7 @@ def read_flag(row: Row) -> tuple[str, Flag | None]:
 
 
 def context_cells(context: Context | None) -> Row:
-    """With both empty, there is no context."""
+    """Writes a context as two cells. Both are empty if there is no context."""
     key = context and context.targeting_key
     has_attributes = context is not None and (context.attributes or key is None)
     return {
@@ -147,7 +147,7 @@ def in_round(request: Request, number: int) -> Request:
 
 
 def table_lines(rows: Sequence[Row]) -> list[str]:
-    """Gherkin, without the columns that are empty. Only a small table is worth aligning."""
+    """Formats rows as a Gherkin table, without empty columns. It aligns only small tables."""
     names = [name for name in dict.fromkeys(name for row in rows for name in row) if any(r.get(name) for r in rows)]
     cells = [names, *([row.get(n, "").replace("\\", "\\\\").replace("|", "\\|") for n in names] for row in rows)]
     widths = [min(60, max(map(len, column))) if len(rows) <= 8 else 0 for column in zip(*cells, strict=True)]

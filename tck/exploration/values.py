@@ -1,4 +1,4 @@
-"""Seeded choices of values, names and keys, within what may be asked of an adoption."""
+"""Generates seeded values, names and keys that an adoption's profile allows."""
 
 from __future__ import annotations
 
@@ -8,23 +8,23 @@ from typing import Any, TypeVar
 
 from tck.core.values import FLAG_TYPES, FlagType
 from tck.exploration import samples
-from tck.exploration.terms import MAX_INT32, Terms, needs_of_key
+from tck.exploration.profile import MAX_INT32, Profile, needs_of_key
 
 T = TypeVar("T")
 
-_ATTEMPTS = 20
+_ATTEMPTS = 20  # Most samples are allowed, so more tries would only slow down a profile that allows none.
 
 
-class Values:
-    """Samples are dealt like cards, so that a short exploration has met each of them before any comes twice."""
+class ValueGenerator:
+    """Generates values from a seed."""
 
-    def __init__(self, terms: Terms, seed: int) -> None:
-        self.terms, self.random = terms, random.Random(seed)
-        # Whether values may be large. They are not for flags and contexts that are used again and again.
-        self.is_lavish = False
+    def __init__(self, profile: Profile, seed: int) -> None:
+        self.profile, self.random = profile, random.Random(seed)
+        # Whether to generate large values. They would be too slow in requests that are repeated many times.
+        self.allows_large = False
         self._decks: dict[str, list[Any]] = {}
-        largest = 2**64 if terms.has("@large-integers") else MAX_INT32
-        self._integers = [number for number in samples.INTEGERS if abs(number) <= largest and terms.can_carry(number)]
+        largest = 2**64 if profile.has("@large-integers") else MAX_INT32
+        self._integers = [number for number in samples.INTEGERS if abs(number) <= largest and profile.can_carry(number)]
 
     def chance(self, share: float) -> bool:
         return self.random.random() < share
@@ -32,17 +32,19 @@ class Values:
     def some(self, among: Sequence[T], most: int) -> list[T]:
         return self.random.sample(among, min(most, len(among)))
 
-    def deal(self, deck: str, cards: Sequence[T]) -> T:
+    def draw(self, deck: str, cards: Sequence[T]) -> T:
+        """Draws from a shuffled deck, so that each sample comes once before any comes twice."""
         if not self._decks.get(deck):
             self._decks[deck] = self.some(cards, len(cards))
         card: T = self._decks[deck].pop()
         return card
 
     def such_that(self, make: Callable[[], T], holds: Callable[[T], object], otherwise: T) -> T:
+        """Calls `make` until its result `holds`. Returns `otherwise` if that takes too many tries."""
         return next((made for made in (make() for _ in range(_ATTEMPTS)) if holds(made)), otherwise)
 
     def size(self, use: str, sizes: Sequence[int]) -> int:
-        return self.deal(f"{use} size", sizes) if self.is_lavish else self.random.choice(sizes[:2])
+        return self.draw(f"{use} size", sizes) if self.allows_large else self.random.choice(sizes[:2])
 
     def word(self) -> str:
         return self.random.choice(samples.WORDS)
@@ -50,7 +52,7 @@ class Values:
     def text(self, use: str) -> str:
         match self.random.choices(["sample", "word", "joined", "any", "long"], [74, 5, 8, 6, 7])[0]:
             case "sample":
-                return self.deal(f"{use} text", samples.TEXTS)
+                return self.draw(f"{use} text", samples.TEXTS)
             case "joined":
                 return "".join(self.some([self.word(), *self.some(samples.TEXTS, 2)], 2))
             case "any":
@@ -69,10 +71,10 @@ class Values:
             return self.text(use)
         if type == "integer":
             size = 10 ** self.random.randint(1, 9)
-            return self.deal(f"{use} integer", self._integers) if is_sample else self.random.randint(-size, size)
+            return self.draw(f"{use} integer", self._integers) if is_sample else self.random.randint(-size, size)
         if type == "float":
             any_float = self.random.uniform(-1, 1) * 10 ** self.random.randint(-8, 12)
-            return self.deal(f"{use} float", samples.FLOATS) if is_sample else any_float
+            return self.draw(f"{use} float", samples.FLOATS) if is_sample else any_float
         return self.chance(0.5)
 
     def any_scalar(self, use: str) -> Any:
@@ -80,14 +82,14 @@ class Values:
 
     def name(self, use: str) -> str:
         if self.chance(0.5):
-            return self.deal(f"{use} name", samples.RESERVED_NAMES)
+            return self.draw(f"{use} name", samples.RESERVED_NAMES)
         return self.random.choice(samples.NAMES) if self.chance(0.9) else self.random.choice(samples.TEXTS)
 
     def structure(self, use: str, depth: int = 0) -> Any:
-        """Only an attribute may hold a datetime."""
+        """Generates an object or a list. It has datetimes only if it is for a context."""
 
         def member() -> Any:
-            if self.chance(0.3 if depth < (2 if self.is_lavish else 1) else 0.08):
+            if self.chance(0.3 if depth < (2 if self.allows_large else 1) else 0.08):
                 return self.structure(use, depth + 1)
             if self.chance(0.2):
                 return self.random.choice([None, None, [], {}, "", 0, False, *samples.MOMENTS[:3] * (use == "context")])
@@ -119,16 +121,16 @@ class Values:
                 name = self.name(use)
                 return {name: member(), self.random.choice(samples.twins_of(name)): member()}
             case "wrapped":
-                return {self.deal("wrapper", ["value", "values", "data", "fields", "errorCode", "variant"]): member()}
+                return {self.draw("wrapper", ["value", "values", "data", "fields", "errorCode", "variant"]): member()}
         return {self.name(use): member() for _ in range(self.random.randint(0, 5))}
 
     def flag_value(self, type: FlagType, use: str = "value") -> Any:
         plain = self.plain(type)
-        if not self.terms.has("@nested-values") or self.chance(0.05):
+        if not self.profile.has("@nested-values") or self.chance(0.05):
             return plain
         return self.such_that(
             lambda: self.structure(use) if type == "object" else self.scalar(type, use),
-            lambda value: self.terms.can_carry([[value]]),
+            lambda value: self.profile.can_carry([[value]]),
             plain,
         )
 
@@ -144,20 +146,20 @@ class Values:
             return self.any_scalar("context")
         if self.chance(0.6):
             return self.structure("context", 1)
-        return self.deal("odd attribute", [None, None, None, *samples.MOMENTS])
+        return self.draw("odd attribute", [None, None, None, *samples.MOMENTS])
 
     def key(self) -> str:
         def make() -> str:
             first, second = self.word(), self.word()
             shape = self.random.choices(["plain", "part", "whole", "long"], [8, 9, 2, 1])[0]
             if shape == "part":
-                part = self.deal("key part", samples.KEY_PARTS)
+                part = self.draw("key part", samples.KEY_PARTS)
                 return self.random.choice([first + part + second] * 2 + [f"{part}{first}-flag", f"{first}-flag{part}"])
             if shape == "long":
                 return (f"{first}-" * 999)[: self.size("key", samples.LENGTHS[:12])] + "z"
-            return self.deal("whole key", samples.WHOLE_KEYS) if shape == "whole" else f"{first}-{second}"
+            return self.draw("whole key", samples.WHOLE_KEYS) if shape == "whole" else f"{first}-{second}"
 
         return self.such_that(make, self.may_name, f"{self.word()}-flag")
 
     def may_name(self, key: str) -> bool:
-        return self.terms.can_name(key) and self.terms.has(*needs_of_key(key))
+        return self.profile.can_name(key) and self.profile.has(*needs_of_key(key))

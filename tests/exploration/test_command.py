@@ -1,5 +1,7 @@
 """`tck explore`, on real providers."""
 
+import re
+
 import pytest
 
 from support import write
@@ -57,7 +59,7 @@ def test_a_finding_is_replaced_until_it_is_edited_even_during_the_search(tmp_pat
         assert file.read_text().endswith("# Mine")
 
 
-def test_a_failure_that_does_not_repeat_is_cannot_tell(tmp_path):
+def test_a_failure_that_does_not_repeat_is_inconclusive_and_shows_both_attempts(tmp_path):
     code = """
     class Provider(ReferenceProvider):
         def find(self, key):
@@ -69,7 +71,40 @@ def test_a_failure_that_does_not_repeat_is_cannot_tell(tmp_path):
     found = explore(adoption(tmp_path, code, capabilities="set()"), "-o", "found.feature")
     assert (found["exit"], found["failure"], len(found["unrepeated"])) == (3, None, 1)
     assert "a slip" in found["unrepeated"][0]
+    assert found["unsteady"] == [{"attempts": [found["unrepeated"][0], None]}]
     assert not (tmp_path / "found.feature").exists()
+
+    (tmp_path / "conformance.py.once").unlink()
+    done = invoke("explore", tmp_path / "conformance.py", "--examples", 1)
+    assert done.code == 3
+    assert re.search(r"(?s)Unsteady.*Attempt 1 failed.*a slip.*Attempt 2 passed.*inconclusive", done.out)
+
+
+def test_a_deviation_does_not_hide_more_harm_than_it_allows(tmp_path):
+    code = """
+    class Provider(ReferenceProvider):
+        def find(self, key):
+            return super().find(key).replace(enabled=True)
+    """
+    known = '[KnownDeviation("Only the reason", scenarios=["core/*/disabled-*"], harm="signal")]'
+    found = explore(adoption(tmp_path, code, capabilities='{"@disabled-flags"}', known_deviations=known))
+    assert (found["exit"], found["failure"]) == (3, None)
+    assert "does harm (wrong-value) that its deviation does not excuse" in found["unexplained"][0]
+
+
+def test_flags_that_the_backend_refuses_blame_nobody_and_prove_nothing(tmp_path):
+    code = """
+    Provider = ReferenceProvider
+    def seed(flags):
+        if "long-text" in flags or len(flags) > 60:
+            raise ValueError("too many flags")
+        store.seed(flags)
+    """
+    target = adoption(tmp_path, code, backend="InProcess(seed)", capabilities=FEW)
+    found = explore(target, examples=2)
+    assert (found["failure"], found["passedOver"], found["tried"]["scenarios"]) == (None, 1, 1)
+    done = invoke("explore", target, "--examples", 1)
+    assert (done.code, "too many flags" in done.err) == (2, True)
 
 
 @pytest.mark.parametrize(

@@ -8,28 +8,31 @@ import pytest
 
 from tck import Capability
 from tck.core.capabilities import DECLARABLE
+from tck.core.failure import Failure
 from tck.core.flags import Flag, FlagSet, Rule
-from tck.core.harm import Harm
 from tck.core.observations import Context, Request
+from tck.core.symptoms import Symptom
 from tck.core.values import same
-from tck.exploration import machine
+from tck.exploration import series
 from tck.exploration.actions import Ask, Change, Do, Outage, Start
+from tck.exploration.profile import Profile
 from tck.exploration.shrinking import Case, shrink
-from tck.exploration.steering import Failure, Steering
+from tck.exploration.steering import Steering, TracedAttempt, step_traits, traits_of_request
 from tck.exploration.tables import read_flag, read_question
-from tck.exploration.terms import Terms
 from tck.exploration.writing import write
 from tck.files.documents import canonical_flags
+from tck.report.attempt import Attempt
+from tck.suite import traits
 from tck.suite.compiling import parse_feature
 
 from support import write as write_file
 from support.adoptions import adoption, failures, run_one
 
-EVERYTHING = Terms(frozenset(DECLARABLE), "model")
+EVERYTHING = Profile(frozenset(DECLARABLE), "model")
 
 
-def steps_of(actions, terms=EVERYTHING):
-    text = f"Feature: F\n{write(actions, terms, Steering()).gherkin('S')}"
+def steps_of(actions, profile=EVERYTHING):
+    text = f"Feature: F\n{write(actions, profile, Steering()).gherkin('S')}"
     return parse_feature(text, "extensions/f.feature").scenarios[0].steps
 
 
@@ -37,13 +40,13 @@ def rows_of(step):
     return [dict(zip(step.table[0], row, strict=True)) for row in step.table[1:]]
 
 
-def first(terms, seed, count=1):
-    return list(itertools.islice(machine.scenarios(terms, seed), count))
+def first(profile, seed, count=1):
+    return list(itertools.islice(series.scenarios(profile, seed), count))
 
 
 def test_a_seed_gives_the_same_scenarios_and_another_seed_others():
-    terms = Terms(frozenset({"@live-updates", "@recovery"}), "canonical", canonical=canonical_flags())
-    texts = [[write(one, terms, Steering()).lines for one in first(terms, seed, 3)] for seed in (1, 1, 2)]
+    profile = Profile(frozenset({"@live-updates", "@recovery"}), "canonical", canonical=canonical_flags())
+    texts = [[write(one, profile, Steering()).lines for one in first(profile, seed, 3)] for seed in (1, 1, 2)]
     assert texts[0] == texts[1] != texts[2]
 
 
@@ -60,8 +63,8 @@ def test_odd_flags_and_questions_come_through_gherkin_unchanged():
 
 def test_a_backend_with_only_the_canonical_flags_is_asked_for_no_other_change():
     declared = frozenset({"@live-updates", "@recovery", "@targeting"})
-    terms = Terms(declared, "canonical", canonical=canonical_flags())
-    steps = [step for actions in first(terms, 0, 3) for step in steps_of(actions, terms)]
+    profile = Profile(declared, "canonical", canonical=canonical_flags())
+    steps = [step for actions in first(profile, 0, 3) for step in steps_of(actions, profile)]
     assert not any("holds only" in step.text for step in steps)
     changed = {row["key"] for step in steps if "are changed" in step.text for row in rows_of(step)}
     assert changed == {'"changing-flag"'}
@@ -76,10 +79,10 @@ def test_flags_for_flagds_format_survive_it():
 
 
 def test_what_the_spec_or_a_vendor_leaves_open_is_not_asked():
-    flagd, vendor = (Terms(frozenset(DECLARABLE), kind) for kind in ("flagd", "vendor"))
+    flagd, vendor = (Profile(frozenset(DECLARABLE), kind) for kind in ("flagd", "vendor"))
     assert not EVERYTHING.can_ask(Request("flag", "string", "", Context("one", {"targetingKey": "other"})))
     mixed = Flag("mixed", variants={"a": [], "b": {}}, default_variant="a")
-    assert [terms.can_hold(mixed) for terms in (EVERYTHING, flagd, vendor)] == [True, False, False]
+    assert [profile.can_hold(mixed) for profile in (EVERYTHING, flagd, vendor)] == [True, False, False]
     flag = Flag("flag", variants={"a": 1, "b": 2}, default_variant="a", rules=[Rule("zip", "42", "b")])
     asked = [Request("flag", "integer", 7, Context(None, {"zip": text})) for text in ("42", "042", "forty")]
     assert [vendor.decides(flag, request) for request in asked] == [True, False, True]
@@ -87,17 +90,28 @@ def test_what_the_spec_or_a_vendor_leaves_open_is_not_asked():
 
 
 def test_a_known_cause_is_recognised_with_another_wrong_type_but_not_with_another_symptom():
-    def failure(symptom, trait):
-        return Failure("", Harm.SIGNAL, (symptom,), frozenset([trait]))
+    def failure(detail, value, type):
+        found = traits_of_request(Request("flag", type, None), FlagSet([Flag("flag", value=value)]))
+        return TracedAttempt(Attempt((), (Failure.of(Symptom.DETAIL_WRONG, subject=detail),)), frozenset(found))
 
     steering = Steering()
-    steering.learn(failure("no reason", "string asked for as boolean"), "known")
-    later = [
-        ("no reason", "float asked for as object"),
-        ("no code", "float asked for as object"),
-        ("no reason", "a list"),
-    ]
+    steering.learn(failure("reason", "text", "boolean"), "known")
+    later = [("reason", 1.5, "object"), ("variant", 1.5, "object"), ("reason", [1], "object")]
     assert [steering.deviation_behind(failure(*one)) for one in later] == ["known", None, None]
+
+
+@pytest.mark.parametrize(
+    ("of_the_suite", "generated", "trait"),
+    [
+        ("the flag was modified", "these flags are changed together", traits.CHANGE),
+        ("an unavailable provider", "the connection is lost", traits.OUTAGE),
+        ("a change event was fired", "these flags should be announced as changed", traits.CHANGE_EVENT),
+        ("a stale event was fired", "the client should be in stale state in the end", traits.EVENT_OR_STATUS["stale"]),
+        ("no exception should have been thrown", "that call should not have raised", traits.EXCEPTIONS),
+    ],
+)
+def test_a_step_of_the_suite_and_its_generated_counterpart_share_a_trait(of_the_suite, generated, trait):
+    assert step_traits(of_the_suite) & step_traits(generated) == {trait}
 
 
 def test_shrinking_keeps_only_what_the_failure_needs():
@@ -150,22 +164,23 @@ FLAWED = """
 class Provider(ReferenceProvider):
     def resolve(self, type, key, default, context):
         details = super().resolve(type, key, default, context)
-        if FLAW:
-            exec(FLAW)
+        if "flaw" in store.flags:
+            exec(FLAWS[store.flags["flaw"].value])
         return details
-    def on_flags(self, flags):
-        global FLAW
-        FLAW = next(FLAWS) if self.flags is None and "other" in flags else FLAW
-        super().on_flags(flags)
 """
 
 
 def test_each_check_fails_the_flaw_that_it_is_for_and_passes_without_one(tmp_path):
-    script = write(STORY, EVERYTHING, Steering())
+    def gherkin(number):
+        start = Start((*STORY[0].flags, Flag("flaw", value=number)))
+        return write([start, *STORY[1:]], EVERYTHING, Steering()).gherkin(f"s{number}")
+
     names = [f"s{number}" for number in range(len(FLAWS) + 1)]
-    write_file(tmp_path / "more/story.feature", "Feature: F\n" + "".join(map(script.gherkin, names)))
-    code = f"FLAWS = iter({[*FLAWS.values(), None]!r})\n{FLAWED}"
-    target = adoption(tmp_path, code, extensions='"more"', timeouts="Timeouts(event=0.2)")
+    write_file(tmp_path / "more/story.feature", "Feature: F\n" + "".join(map(gherkin, range(len(names)))))
+    code = f"FLAWS = {[*FLAWS.values(), 'pass']!r}\n{FLAWED}"
+    # The deviation saves a repeat of each failure in a new process.
+    known = '[KnownDeviation("Flawed", scenarios=["extensions/story"], intermittent=True)]'
+    target = adoption(tmp_path, code, extensions='"more"', timeouts="Timeouts(event=0.2)", known_deviations=known)
     run = run_one(target, partial=True, only=["extensions/*"], workers=1)
     found = failures(run)
     assert list(found) == [f"extensions/story/{name}" for name in names[:-1]]
@@ -182,8 +197,8 @@ def test_each_check_fails_the_flaw_that_it_is_for_and_passes_without_one(tmp_pat
     ],
 )
 def test_a_provider_that_uses_a_freedom_passes_a_mixed_story(tmp_path, provider, withheld):
-    terms = Terms(frozenset(map(str, Capability.declarable_except(withheld, "@backend-faults"))), "model")
-    script = write(first(terms, len(provider), 3)[2], terms, Steering())
+    profile = Profile(frozenset(map(str, Capability.declarable_except(withheld, "@backend-faults"))), "model")
+    script = write(first(profile, len(provider), 3)[2], profile, Steering())
     assert script.counts["answers"] > 30
     write_file(tmp_path / "more/story.feature", f"Feature: F\n{script.gherkin('S')}")
     target = adoption(tmp_path, f"from tck.reference.freedoms import {provider} as Provider", extensions='"more"')

@@ -1,4 +1,4 @@
-"""What may fairly be asked of one adoption: what it declares, and what its backend and its language can carry."""
+"""Limits generated flags and requests to what an adoption declares, and its backend and language support."""
 
 from __future__ import annotations
 
@@ -25,25 +25,25 @@ _PLAIN_TEXT = re.compile(
     r"(?!true$|false$|null$|none$|nan$|inf)([A-Za-z][A-Za-z0-9 !-]{0,62}[A-Za-z0-9!]|[a-z]|)", re.I
 )
 _PLAIN_NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
-# Vendors give these a meaning of their own, so that a rule on one is no rule on the attribute.
+# Vendors treat these names specially, so a rule on one may not read the attribute.
 _VENDORS_NAME = re.compile(
     "anonymous|appname|country|currenttime|email|environment|id|identifier|key|kind|name|privateattributes|properties|"
     "remoteaddress|sessionid|targetingkey|traits|transient|userid|value"
 )
-# Every JavaScript object seems to have these, and a context is one.
+# Every JavaScript object inherits these, including a context.
 _INHERITED = frozenset({"__proto__", "constructor", "toString", "valueOf", "hasOwnProperty"})
 
 
 @dataclass(frozen=True)
-class Terms:
-    """`base` names the attributes of the adoption's base context, which the model does not see."""
+class Profile:
+    """The facts about an adoption that limit its scenarios. `base` names the attributes of its base context."""
 
     declared: frozenset[str]
     backend: BackendKind
     language: str = "python"
     can_change: bool = True
     # Whether an evaluation stays in one process, and so takes microseconds.
-    is_quick: bool = False
+    is_in_process: bool = False
     base: frozenset[str] = frozenset()
     canonical: FlagSet = field(default_factory=FlagSet)
 
@@ -55,11 +55,12 @@ class Terms:
         return self.can_change and (self.has("@live-updates") or self.has("@configuration-change"))
 
     @property
-    def is_exact(self) -> bool:
-        """Whether we know how its rules are evaluated."""
+    def has_known_rules(self) -> bool:
+        """Whether we know exactly how the backend evaluates rules."""
         return self.backend in ("model", "flagd")
 
     def can_hold(self, flag: Flag) -> bool:
+        """Whether the backend can store the flag unchanged."""
         if self.backend == "canonical":
             return flag.key in self.canonical
         if self.backend != "model" and len({isinstance(value, list) for value in flag.variants.values()}) > 1:
@@ -75,7 +76,10 @@ class Terms:
         )
 
     def can_name(self, key: str) -> bool:
-        """A URL's path cannot hold an empty key or a dot segment, nor the environment's variables an equals sign."""
+        """Whether the backend supports this flag key.
+
+        A URL path cannot have an empty or dot segment, and an environment variable's name cannot have an equals sign.
+        """
         if self.backend == "model":
             return True
         if self.backend == "flagd":
@@ -83,6 +87,7 @@ class Terms:
         return 2 < len(key) <= 200 and key.isprintable() and "=" not in key
 
     def can_rule_on(self, name: str) -> bool:
+        """Whether a rule can read an attribute with this name."""
         if name == TARGETING_KEY:
             return True
         if name in self.base or (self.language == "javascript" and name in _INHERITED):
@@ -93,12 +98,13 @@ class Terms:
         return self.backend == "model" or is_ordinary
 
     def can_carry(self, value: Any) -> bool:
+        """Whether the value is within the backend's and the language's limits on depth, size and integers."""
         largest = 2**64 if (self.backend, self.language) == ("model", "python") else MAX_SAFE_INTEGER
-        deepest, longest = (24, 200_000) if self.is_exact else (10, 5000)
+        deepest, longest = (24, 200_000) if self.has_known_rules else (10, 5000)
         for part, depth in parts(value):
             if depth > deepest or (type(part) is int and abs(part) > largest):
                 return False
-            if isinstance(part, str) and (len(part) > longest or ("\0" in part and not self.is_exact)):
+            if isinstance(part, str) and (len(part) > longest or ("\0" in part and not self.has_known_rules)):
                 return False
         return True
 
@@ -107,45 +113,45 @@ class Terms:
             return False
         if (context := request.context) is None:
             return True
-        if context.targeting_key == "" and (TARGETING_KEY in self.base or not self.is_exact):
+        if context.targeting_key == "" and (TARGETING_KEY in self.base or not self.has_known_rules):
             return False
         for name in context.attributes:
             # The spec does not say whether an attribute of that name or the targeting key itself counts.
-            if name == TARGETING_KEY or not (self.can_rule_on(name) or self._may_stand_by(name)):
+            if name == TARGETING_KEY or not (self.can_rule_on(name) or self._can_be_unread(name)):
                 return False
         return self.can_carry([context.targeting_key, context.attributes])
 
     def decides(self, flag: Flag, request: Request) -> bool:
-        """Whether the model's choice of a rule is the only right one.
+        """Whether only one choice of rule is right for this request.
 
-        Whether "42" matches 42 or "042" is a vendor's affair, and so is which of two matching rules wins.
+        A vendor may decide whether "42" matches 42 or "042", and which of two matching rules wins.
         """
         attributes = request.context.flat() if request.context else {}
         for rule in (rule for rule in flag.rules if rule.attribute in attributes):
             given = attributes[rule.attribute]
-            if not self.is_exact and given != rule.value and is_numeral(given) and is_numeral(rule.value):
+            if not self.has_known_rules and given != rule.value and is_numeral(given) and is_numeral(rule.value):
                 return False
             kinds = {type_of(given), type_of(rule.value)}
             if len(kinds) > 1 and self.backend != "model":
                 is_loose = kinds & {None, "object"} or kinds == {"integer", "float"} or _is_compared_loosely(rule.value)
-                if is_loose or not self.is_exact:
+                if is_loose or not self.has_known_rules:
                     return False
-        return self.is_exact or sum(rule.matches(attributes) for rule in flag.rules) < 2
+        return self.has_known_rules or sum(rule.matches(attributes) for rule in flag.rules) < 2
 
     def _can_be_a_member(self, name: str) -> bool:
-        if self.is_exact:
+        if self.has_known_rules:
             return name not in ("", "$comment") and not (self.language == "javascript" and name in _INHERITED)
         return bool(_PLAIN_NAME.fullmatch(name)) and name not in _INHERITED
 
     def _can_match(self, name: str, value: Any) -> bool:
-        """The Python SDK takes an empty targeting key for none."""
+        """Whether a rule can match this value. The Python SDK treats an empty targeting key as absent."""
         return name != TARGETING_KEY or (isinstance(value, str) and value != "")
 
-    def _may_stand_by(self, name: str) -> bool:
-        """As an attribute that no rule reads."""
+    def _can_be_unread(self, name: str) -> bool:
+        """Whether a context can have an attribute with this name, if no rule reads it."""
         if self.language == "javascript" and name in _INHERITED:
             return False
-        return self.is_exact or (name[:1].isalpha() and not _VENDORS_NAME.fullmatch(folded(name)))
+        return self.has_known_rules or (name[:1].isalpha() and not _VENDORS_NAME.fullmatch(folded(name)))
 
 
 def _is_compared_loosely(value: Any) -> bool:
@@ -153,7 +159,7 @@ def _is_compared_loosely(value: Any) -> bool:
 
 
 def parts(value: Any) -> Iterator[tuple[Any, int]]:
-    """The value and all that is in it, with the names of members, each with its depth."""
+    """Yields the value and all its members and member names, each with its depth."""
     pending = [(value, 0)]
     for part, depth in pending:
         yield part, depth
@@ -162,7 +168,7 @@ def parts(value: Any) -> Iterator[tuple[Any, int]]:
 
 
 def is_plain(value: Any) -> bool:
-    """Whether it is like the canonical flags' values, which every provider must serve."""
+    """Whether the value is as simple as those of the canonical flags, which every provider must serve."""
     if isinstance(value, dict):
         return all(
             name.isalpha() and name.isascii() and type_of(v) != "object" and is_plain(v) for name, v in value.items()
@@ -180,13 +186,13 @@ def needs_of_key(key: str) -> frozenset[str]:
 
 
 def needs_of_flag(flag: Flag) -> frozenset[str]:
-    """The capabilities that gate flags like it in the suite."""
+    """Returns the capabilities that a provider needs to serve this flag."""
     return _needs_of_flag(id(flag), flag)
 
 
 @functools.lru_cache(maxsize=256)
 def _needs_of_flag(identity: int, flag: Flag) -> frozenset[str]:
-    """`identity` spares the cache from comparing flags, which costs as much as the answer."""
+    """Caches by `identity`, since comparing two flags is as slow as this function."""
     values = list(flag.variants.values())
     needs = {"@targeting" if rule.attribute == TARGETING_KEY else "@context-attributes" for rule in flag.rules}
     possible = {
@@ -215,7 +221,7 @@ def needs_of_request(request: Request) -> set[str]:
 
 
 def needs_of_another_type(value: Any, request: Request) -> set[str] | None:
-    """For asking a flag that serves this value as a type that it does not have. None if nothing is promised."""
+    """Returns the capabilities that promise the result of asking for this value as another type, or None."""
     held, asked = type_of(value), request.type
     if {held, asked} == {"integer", "float"}:
         if abs(value) > MAX_SAFE_INTEGER:
