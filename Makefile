@@ -25,7 +25,7 @@ QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_document
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo matrix demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate schemas ledger installs soak benchmarks setup servers
+.PHONY: demo matrix demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate mutate-quick schemas ledger installs soak benchmarks setup servers
 
 demo: .venvs/demo/.ready
 	@rm -rf build/reports
@@ -93,7 +93,11 @@ reports: matrix
 	$(BIN)/tck run examples/in_memory.py examples/ofrep.py --suite core --expect-deviations --report-dir reports/samples
 
 mutate: setup
-	$(BIN)/tck suite mutate $(addprefix --published ,$(EXAMPLES))
+	$(BIN)/python tests/mutate.py $(EXAMPLES)
+
+# Only the catches that `make mutate` has recorded, and the defects and scenarios that have changed since.
+mutate-quick: .venv/.ready
+	$(BIN)/python tests/mutate.py --quick
 
 installs: setup
 	$(BIN)/python tests/installs.py $(ONLY)

@@ -33,7 +33,7 @@ from tck.show.result import ShownReports
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import Coverage
 from tck.suite.listing import ScenarioList, StepList
-from tck.suite.render import MutateOutput
+from tck.suite.mutation import MutateResult
 from tck.verification.policy import PolicyFile
 from tck.verification.result import VerifyResult
 
@@ -63,7 +63,7 @@ MODELS: dict[str, Any] = {
     "suite-check": SuiteCheck,
     "suite-coverage": Coverage,
     "suite-list": ScenarioList,
-    "suite-mutate": MutateOutput,
+    "suite-mutate": MutateResult,
     "suite-steps": StepList,
     "verify": VerifyResult,
 }

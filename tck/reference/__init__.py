@@ -1,4 +1,4 @@
-"""A target that passes all that it declares: `tck run tck.reference`."""
+"""The reference adoptions, which pass every scenario that they declare: `tck run tck.reference`."""
 
 from tck.backends.process import Embedded
 from tck.core.adoption import Adoption
@@ -18,7 +18,7 @@ in_process = Adoption(
     version=VERSION,
 )
 
-# Adoptions run in the order of their variables, and importing the module `networked` has already made this one.
+# Adoptions run in the order in which their variables were created. The import of `networked` created this one first.
 del globals()["networked"]
 networked = Adoption(
     name="reference-networked",

@@ -1,4 +1,4 @@
-"""A client-side provider that does everything right, and a stand-in for the SDK that Python does not have for it."""
+"""The client-side reference provider, and a harness that stands in for a client-side SDK, which Python lacks."""
 
 from __future__ import annotations
 
@@ -29,11 +29,11 @@ _BULK = "/ofrep/v1/evaluate/flags?revisions"
 
 
 class ClientProvider(NetworkedProvider):
-    """It fetches all answers for its context over OFREP, polls for new ones, and stores them for its next start."""
+    """Fetches all flags for its context over OFREP, polls for changes, and stores them for its next start."""
 
     def __init__(self, url: str, timeout: float = 2) -> None:
         super().__init__(url, timeout)
-        # What outlasts a visit. The harness puts the device's in its place.
+        # Stands for a browser's local storage. The harness replaces it with one that outlives the provider.
         self.storage: dict[bytes, Body] = {}
         self.context = b""
         self.lock = threading.RLock()
@@ -60,7 +60,7 @@ class ClientProvider(NetworkedProvider):
                 self.fail_to_change(str(error))
 
     def fail_to_change(self, why: str) -> None:
-        """The answers that it holds are another context's. The next poll that succeeds brings the right ones."""
+        """Drops the old context's answers and reports an error. The next successful poll recovers."""
         self.snapshot, self.connected = None, False
         self.fail_to_start(why)
 
@@ -90,7 +90,7 @@ class ClientProvider(NetworkedProvider):
 
 
 class ClientHarness(ClientSide, PythonHarness):
-    """Does for a ClientProvider what a client-side SDK would. A thread for each change lets changes overlap."""
+    """Runs a ClientProvider as a client-side SDK would. Each context change has a thread, so changes can overlap."""
 
     _keeps_storage = False
     _storage: dict[bytes, Body]
@@ -100,7 +100,7 @@ class ClientHarness(ClientSide, PythonHarness):
         return replace(super().runtime(), inexpressible=limits, is_client_side=True)
 
     def live_objects(self) -> None:  # type: ignore[override]
-        """Whoever asked the client directly would pass the change of context by."""
+        """Gives steps no client, since direct calls would bypass the harness's context."""
 
     def keep_storage(self) -> None:
         self._keeps_storage = True
@@ -165,7 +165,7 @@ class _Changes:
 
 
 def client_factory(provider: type[ClientProvider], timeout: float) -> Callable[[Endpoint], ClientProvider]:
-    """For an adoption's `provider=`. It names the harness that such a provider needs."""
+    """Returns a factory for an adoption's `provider=`, marked to run in `ClientHarness`."""
 
     def factory(endpoint: Endpoint) -> ClientProvider:
         return provider(endpoint.url("ofrep"), timeout)

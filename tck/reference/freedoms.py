@@ -1,7 +1,7 @@
-"""Providers that are right on purpose, each using one freedom that the spec gives. No `must` scenario may fail them.
+"""Correct providers that each use one freedom of the spec. No `must` scenario may fail them.
 
-They are written like the defects. One that needs a base context has it in `base_context`. The reference provider itself
-raises its errors, emits READY itself, and goes STALE in an outage.
+They are written like the defects. One that needs a base context has it in `base_context`. They differ from the
+reference provider, which raises its errors, emits READY itself, and goes STALE in an outage.
 """
 
 from __future__ import annotations
@@ -68,7 +68,7 @@ class EveryErrorIsGeneral(_Reporting):
         raise GeneralError(error.error_message)
 
 
-class _Amending(ReferenceProvider):
+class _EditingDetails(ReferenceProvider):
     def amend(self, details: Details, flag: Flag) -> Details:
         raise NotImplementedError
 
@@ -76,49 +76,49 @@ class _Amending(ReferenceProvider):
         return self.amend(super().resolve(type, key, default, context), self.find(key))
 
 
-class EmptyMessageOnSuccess(_Amending):
+class EmptyMessageOnSuccess(_EditingDetails):
     """Sets the error message to an empty text when nothing went wrong (2.3.2)."""
 
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, error_message="")
 
 
-class ReasonsOfItsOwn(_Amending):
+class ReasonsOfItsOwn(_EditingDetails):
     """Gives reasons that the spec does not list (2.2.5)."""
 
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, reason="RULE_MATCH" if details.reason == Reason.TARGETING_MATCH else "FALLTHROUGH")
 
 
-class NoReason(_Amending):
+class NoReason(_EditingDetails):
     """Gives no reason (2.2.5)."""
 
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, reason=None)
 
 
-class NoVariant(_Amending):
+class NoVariant(_EditingDetails):
     """Names no variant (2.2.4)."""
 
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, variant=None)
 
 
-class VariantByPosition(_Amending):
+class VariantByPosition(_EditingDetails):
     """Names a variant by its position (2.2.4)."""
 
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, variant=details.variant and str(list(flag.variants).index(details.variant)))
 
 
-class NoFlagMetadata(_Amending):
+class NoFlagMetadata(_EditingDetails):
     """Gives no flag metadata (2.2.9)."""
 
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, flag_metadata={})
 
 
-class MetadataOfItsOwn(_Amending):
+class MetadataOfItsOwn(_EditingDetails):
     """Adds the time of each evaluation to the flag metadata (2.2.10)."""
 
     def amend(self, details: Details, flag: Flag) -> Details:
@@ -158,7 +158,7 @@ class RefusesLists(ReferenceProvider):
 
 
 class MappingsOfItsOwn(ReferenceProvider):
-    """Has a mapping type of its own inside a structure, as the SDK's types allow."""
+    """Uses its own mapping type inside a structure, as the SDK's types allow."""
 
     def convert(self, value: Any, type: FlagType) -> Any:
         value = super().convert(value, type)
@@ -168,7 +168,7 @@ class MappingsOfItsOwn(ReferenceProvider):
 
 
 class DisabledIsNotFound(ReferenceProvider):
-    """Does not know of a flag that is disabled."""
+    """Reports a disabled flag as not found."""
 
     def find(self, key: str) -> Flag:
         if not (flag := super().find(key)).enabled:
@@ -281,7 +281,7 @@ class StartsFromAStoredCopy(ReferenceProvider):
 
 
 class FailedStartIsFatal(ReferenceProvider):
-    """Gives up for good if its first connection fails (1.7.5)."""
+    """Reports a fatal error if its first connection fails (1.7.5)."""
 
     def fail_to_start(self) -> None:
         self.store.unsubscribe(self)
@@ -338,7 +338,7 @@ class HookAddsToTheContext(ReferenceProvider):
 
 
 class HookRaises(ReferenceProvider):
-    """Has a finally stage that raises, which the client must bear (4.4.3)."""
+    """Has a finally stage that raises, which the client must tolerate (4.4.3)."""
 
     def get_provider_hooks(self) -> list[Hook]:
         return [_RaisingHook()]

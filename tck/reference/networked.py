@@ -1,4 +1,4 @@
-"""An OFREP provider that does everything right. Each defective one overrides a single method of it."""
+"""The networked reference provider, which uses OFREP. The networked defects each override one of its methods."""
 
 from __future__ import annotations
 
@@ -31,14 +31,14 @@ from tck.core.values import FlagType
 from tck.reference.provider import Details, MaybeContext, TypedProvider
 
 _PATH = "/ofrep/v1/evaluate/flags"
-_LAST_POLL_SECONDS = 0.25
-_MAX_PAUSE_SECONDS = 60
+_LAST_POLL_SECONDS = 0.25  # Enough for a local server to answer, and far below the limit for a prompt shutdown.
+_MAX_PAUSE_SECONDS = 60  # Caps Retry-After, so that one bad header cannot end the polling.
 
 Body = dict[str, Any]
 
 
 class Unreachable(Exception):
-    """No reply came."""
+    """The server did not respond."""
 
 
 @dataclass(frozen=True)
@@ -58,7 +58,7 @@ class Connection:
     def post(self, path: str, body: bytes, headers: dict[str, str] | None = None) -> HttpReply:
         try:
             self._http.request("POST", path, body, {"Content-Type": "application/json", **(headers or {})})
-            if self._interrupted:  # Before there was a socket to shut.
+            if self._interrupted:  # `interrupt` came before the socket existed.
                 raise ConnectionAbortedError
             response = self._http.getresponse()
             return HttpReply(response.status, response.headers, response.read())
@@ -123,7 +123,7 @@ class NetworkedProvider(TypedProvider):
         self.stopping.set()
         poller, self.poller = self.poller, None
         if poller and poller is not threading.current_thread():
-            # A poll that is under way may end first, so that no request reaches the server after the shutdown.
+            # Let a running poll finish, so that its request does not reach the server after the shutdown.
             poller.join(_LAST_POLL_SECONDS)
             self.polling_connection.interrupt()
             poller.join(self.timeout)
@@ -187,7 +187,7 @@ class NetworkedProvider(TypedProvider):
     def track(
         self, tracking_event_name: str, evaluation_context: MaybeContext = None, tracking_event_details: Any = None
     ) -> None:
-        """An event that cannot be sent is lost: an application must not fail over it."""
+        """Sends a tracking event. It drops one that cannot be sent, so that the application does not fail."""
         event = self.event(tracking_event_name, evaluation_context, tracking_event_details)
         with contextlib.suppress(Unreachable, TypeError, ValueError):
             self.send("/events", json.dumps(event, default=self.plain, allow_nan=False).encode())
@@ -205,7 +205,7 @@ class NetworkedProvider(TypedProvider):
             raise InvalidContextError(f"the context cannot be sent as JSON: {error}") from None
 
     def plain(self, attribute: Any) -> Any:
-        """An attribute that JSON has no type for."""
+        """Converts an attribute that JSON has no type for."""
         if isinstance(attribute, datetime):
             return attribute.isoformat()
         return dict(attribute) if isinstance(attribute, Mapping) else list(attribute)
@@ -226,12 +226,12 @@ class NetworkedProvider(TypedProvider):
         return body
 
     def error(self, status: int, body: Body) -> OpenFeatureError:
-        """Only the body can say that a flag is missing: a 404 page may come from a proxy."""
+        """Builds the error from the body's code. The status is not enough: a 404 may come from a proxy."""
         code = ErrorCode.__members__.get(str(body.get("errorCode")), ErrorCode.GENERAL)
         return OpenFeatureError(code, body.get("errorDetails") or f"the flag server answered {status}")
 
     def last_known(self, key: str, why: str) -> Body:
-        """In an outage, a flag whose answer depends on no context is served from the latest poll."""
+        """Returns the latest poll's answer during an outage, if it does not depend on the context."""
         for answer in (self.snapshot or {}).get("flags", ()):
             if answer["key"] == key and answer.get("reason") in (Reason.STATIC, Reason.DISABLED):
                 return dict(copy.deepcopy(answer), reason="STALE")

@@ -1,4 +1,4 @@
-"""A provider that does everything right. Each defective one overrides a single method of it."""
+"""The in-memory reference provider and its flag store. Most defects override one of its methods."""
 
 from __future__ import annotations
 
@@ -22,13 +22,13 @@ _UNREACHABLE = "the flag store cannot be reached"
 
 
 class TypedProvider(AbstractProvider):
-    """Leads the SDK's five resolvers to one method, `resolve`."""
+    """A base class that routes the SDK's five resolvers to one method, `resolve`."""
 
     @abstractmethod
     def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details: ...
 
     def attributes(self, context: MaybeContext) -> dict[str, Any]:
-        """The context as rules see it."""
+        """Returns the context's attributes and targeting key, as rules read them."""
         if context is None:
             return {}
         return dict(context.attributes) | (
@@ -36,7 +36,7 @@ class TypedProvider(AbstractProvider):
         )
 
     def convert(self, value: Any, type: FlagType) -> Any:
-        """Integers and floats convert only without loss, and nothing else converts at all."""
+        """Converts between integer and float if nothing is lost. Any other wrong type is a mismatch."""
         held = type_of(value)
         if held == type:
             return value
@@ -74,7 +74,7 @@ class TypedProvider(AbstractProvider):
 
 class Subscriber(Protocol):
     def on_flags(self, flags: FlagSet) -> None:
-        """The service can be reached, and these are its flags."""
+        """Receives the store's flags. It also means that the store is up."""
 
     def on_outage(self) -> None: ...
 

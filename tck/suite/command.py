@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import inspect
 import json
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -35,8 +35,8 @@ from tck.suite.loading import (
     refuse_what_would_not_run,
 )
 from tck.suite.mistakes import mistakes_in
-from tck.suite.mutating import Subject, Trials
-from tck.suite.mutation import Mutation, judge_mutation
+from tck.suite.mutating import Subject, TrialPool
+from tck.suite.mutation import MutateResult, Trials, judge_mutation
 from tck.suite.parsing import FeatureFile
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step, parse_tag_expression
@@ -161,47 +161,69 @@ def new_scenarios(scope: Scope) -> list[Scenario]:
 
 
 def mutate(
-    scope: Scope, files: Sequence[str], targets: Sequence[str], *, with_ours: bool, progress: Progress
-) -> Mutation:
-    """Run the scenarios on the correct providers, and on each defect: those in `files`, and ours too if asked.
+    scope: Scope,
+    files: Sequence[str],
+    targets: Sequence[str],
+    *,
+    with_ours: bool,
+    progress: Progress,
+    only: Mapping[str, Sequence[str]] | None = None,
+) -> MutateResult:
+    """Runs the scenarios on the correct providers, on the defects in `files`, and on ours if asked.
 
-    The new scenarios also run on the adoptions of `targets`.
+    The new scenarios also run on the adoptions of `targets`. `only` limits the providers that it names to those
+    scenarios. It is for catches that an earlier run has confirmed, so they are not repeated.
     """
     if not files and not with_ours:
         raise SetupError("--own-defects-only leaves nothing to try.", "Name a file with --defects.")
     scenarios = scope.scenarios()
-    # The scenarios that come with the tool have their defects, and need not catch anyone else's.
+    # The scenarios that come with the tool have their own defects, and need not catch anyone else's.
     proven = set() if with_ours else {scenario.fingerprint for scenario in load_suite("full").scenarios}
-    chosen = {"files": files, "with_ours": with_ours}
-    musts = [s.id for s in scenarios if s.level is Level.MUST and s.fingerprint not in proven]
+    exempt = {scenario.id for scenario in scenarios if scenario.fingerprint in proven}
+    musts = [scenario.id for scenario in scenarios if scenario.level is Level.MUST and scenario.id not in exempt]
     new = [scenario.id for scenario in new_scenarios(scope)] if targets else []
-    asked = asdict(scope)
-    with Trials() as trials:
-        listed = trials.ask(jobs.list_defects, files=files, with_ours=with_ours)
-        summaries = {defect["name"]: defect["summary"] for defect in listed}
+    asked, chosen = asdict(scope), {"files": files, "with_ours": with_ours}
+    with TrialPool() as pool:
+        summaries = pool.ask(jobs.list_defects, files=files, with_ours=with_ours)
         published = [
-            Subject(name, jobs.try_published, asked | {"variable": variable, "ids": new}, True, target)
+            Subject(name, jobs.try_published, asked | {"variable": variable}, new, may_fail=True, target=target)
             for target in (targets if new else ())
-            for variable, name in trials.ask(jobs.list_adoptions, target).items()
+            for variable, name in pool.ask(jobs.list_adoptions, target).items()
         ]
         correct = [
-            Subject("reference", jobs.try_correct, asked | {"networked": False}),
-            Subject("reference-networked", jobs.try_correct, asked | {"networked": True}),
-            Subject("reference-client-side", jobs.try_client_side, asked),
+            *(Subject(name, jobs.try_reference, asked | {"name": name}) for name in jobs.REFERENCES),
             *(
-                Subject(name, jobs.try_freedom, asked | {"name": name, "ids": musts})
-                for name in (trials.ask(jobs.list_freedoms) if musts else ())
+                Subject(name, jobs.try_freedom, asked | {"name": name}, musts)
+                for name in (pool.ask(jobs.list_freedoms) if musts else ())
             ),
         ]
-        defects = [Subject(name, jobs.try_defect, asked | chosen | {"name": name}, True) for name in summaries]
-        trials.run([*published, *correct, *defects], progress)
-    return judge_mutation(
-        scenarios,
-        {subject.name: subject.trials() for subject in correct},
-        {(subject.name, summaries[subject.name]): subject.trials() for subject in defects},
-        frozenset(scenario.id for scenario in scenarios if scenario.fingerprint in proven),
-        {subject.name: subject.trials() for subject in published},
-    )
+        defects = [Subject(name, jobs.try_defect, asked | chosen | {"name": name}, may_fail=True) for name in summaries]
+        for subject in (*correct, *defects):
+            if only and subject.name in only:
+                subject.ids = [id for id in only[subject.name] if subject.ids is None or id in subject.ids]
+        pool.run([subject for subject in (*published, *correct, *defects) if subject.ids != []], progress)
+
+    def judge() -> MutateResult:
+        return judge_mutation(scenarios, _trials(correct), _trials(defects), summaries, exempt, _trials(published))
+
+    return _confirm_catches(defects, judge) if only is None else judge()
+
+
+def _trials(subjects: Sequence[Subject]) -> Trials:
+    return {subject.name: subject.trials() for subject in subjects if subject.ids != []}
+
+
+def _confirm_catches(defects: Sequence[Subject], judge: Callable[[], MutateResult]) -> MutateResult:
+    """Repeats, in new processes, the catches that the result depends on. An unsteady one is replaced by another."""
+    while True:
+        result = judge()
+        unconfirmed = [defect for defect in defects if result.pairs[defect.name] not in ([], defect.ids)]
+        if not unconfirmed:
+            return result
+        for defect in unconfirmed:
+            defect.ids = result.pairs[defect.name]
+        with TrialPool() as pool:
+            pool.run(unconfirmed)
 
 
 _verbose_option = click.option("-v", "--verbose", is_flag=True, help="Name every scenario.")
@@ -311,10 +333,10 @@ def mutate_(
     verbose: bool,
     format: str,
 ) -> None:
-    """Prove the scenarios against providers that are wrong, or right in unusual ways, on purpose.
+    """Test the scenarios against defective and correct providers.
 
-    It fails if a defect survives, a scenario catches nothing or fails the reference provider, or a `must` scenario
-    fails a provider that only uses a freedom of the spec.
+    It fails if no scenario catches a defect, or if a scenario catches nothing or fails a correct provider. A `must`
+    scenario has to pass every provider that uses a freedom of the spec.
 
     \b
     Example:
@@ -327,7 +349,7 @@ def mutate_(
     print_result(
         format,
         lambda: list(render.mutation_document(result, verbose=verbose, with_redundant=redundant)),
-        lambda: render.mutation_json(result),
+        lambda: result,
     )
     click.get_current_context().exit(result.exit_code)
 

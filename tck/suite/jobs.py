@@ -14,7 +14,9 @@ from tck.conformance.plan import RunPlan, make_plan
 from tck.core.adoption import Adoption, Timeouts, with_changes
 from tck.core.capabilities import DELIVERY, OPT_IN, Capability
 from tck.core.errors import SetupError
+from tck.core.failure import Failure
 from tck.core.redaction import REDACTOR
+from tck.core.symptoms import Symptom
 from tck.core.targets import import_source
 from tck.reference import freedoms
 from tck.reference.client import ClientProvider, client_factory
@@ -32,21 +34,31 @@ from tck.worker.stack import Stack
 
 # In memory every effect is immediate, so a wait only delays a failure.
 _IN_MEMORY = Timeouts(event=0.01, ready=2, call=2, quiet=0.001)
+# The server is on this machine. These allow for a busy one, and still end a defect's hang soon.
 _NETWORKED = Timeouts(event=2, ready=4, call=4)
 
 
-def list_defects(host: Host, files: Sequence[str], with_ours: bool) -> list[dict[str, Any]]:
-    return [{"name": defect.name, "summary": defect.summary} for defect in _defects(host, files, with_ours).values()]
+REFERENCES: dict[str, type[TypedProvider]] = {
+    "reference": ReferenceProvider,
+    "reference-networked": NetworkedProvider,
+    "reference-client-side": ClientProvider,
+}
 
 
-def try_correct(host: Host, networked: bool, **scope: Any) -> list[dict[str, Any]]:
-    if networked:
-        return _run_suite(host, NetworkedProvider, _needs_a_network, **scope)
-    return _run_suite(host, ReferenceProvider, lambda _: True, **scope)
+def list_defects(host: Host, files: Sequence[str], with_ours: bool) -> dict[str, str]:
+    """Returns each defect's summary, by its name."""
+    return {defect.name: defect.summary for defect in _defects(host, files, with_ours).values()}
 
 
-def try_client_side(host: Host, **scope: Any) -> list[dict[str, Any]]:
-    return _run_suite(host, ClientProvider, lambda scenario: Capability.CLIENT_SIDE in scenario.tags, **scope)
+def try_reference(host: Host, name: str, **scope: Any) -> list[dict[str, Any]]:
+    provider = REFERENCES[name]
+
+    def is_chosen(scenario: Scenario) -> bool:
+        if provider is ClientProvider:
+            return Capability.CLIENT_SIDE in scenario.tags
+        return provider is ReferenceProvider or _needs_a_network(scenario)
+
+    return _run_suite(host, provider, is_chosen, **scope)
 
 
 def list_freedoms(host: Host) -> list[str]:
@@ -82,7 +94,7 @@ def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **s
 
 
 def _needs_a_network(scenario: Scenario) -> bool:
-    """The in-memory providers answer for all the others."""
+    """Whether only a networked provider can run it. The in-memory providers run the rest, which is quicker."""
     return not {*DELIVERY, Capability.BACKEND_FAULTS, Capability.CLIENT_SIDE}.isdisjoint(scenario.tags)
 
 
@@ -91,7 +103,7 @@ def opted_into(provider: type[TypedProvider]) -> set[str]:
 
 
 def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
-    """A reference provider, or a subclass of one, on the backend that it needs."""
+    """Returns an adoption of a reference provider, or a subclass of one, on the backend that it needs."""
     arguments.setdefault("context", getattr(provider, "base_context", None))
     if issubclass(provider, ClientProvider):
         return Adoption("trial", Embedded(), client_factory(provider, 1), timeouts=_NETWORKED, **arguments)
@@ -134,19 +146,24 @@ def _run_suite(
 
 
 def _attempts(plan: RunPlan, chosen: Sequence[Scenario]) -> list[dict[str, Any]]:
-    """For each scenario that ran: its attempt if that failed, and whether a step that asserts failed it."""
+    """Runs the scenarios once. For each that was not skipped, it returns its attempt if that failed."""
     if not chosen:
         return []
     with plan.stack.opened():
         declaration = plan.declaration()
-        attempts = [(scenario, run_scenario(plan, declaration, scenario)) for scenario in chosen]
+        attempts = {scenario.id: run_scenario(plan, declaration, scenario) for scenario in chosen}
+        for crash in plan.stack.harness.late_crashes():
+            if crash.scenario in attempts:  # Otherwise it is an earlier provider's, in the same worker.
+                failure = Failure.of(Symptom.LATE_CRASH)
+                attempts[crash.scenario] = attempts[crash.scenario].with_failure(failure, crash.message)
     return [
         {
             "id": scenario.id,
             "failed": attempt.failures and redacted(attempt.without_observations(), REDACTOR, frozenset()).to_json(),
             "asserted": _failed_an_assertion(plan, scenario, attempt),
+            "is_slow": attempt.timed_out or plan.stack.control.is_networked or any(f.wait for f in attempt.failures),
         }
-        for scenario, attempt in attempts
+        for scenario, attempt in zip(chosen, attempts.values(), strict=True)
         if attempt.steps[0].status is Status.PASSED
     ]
 

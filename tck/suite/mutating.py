@@ -1,4 +1,4 @@
-"""Runs the providers of `tck suite mutate` in workers, and repeats alone what should not have failed."""
+"""Runs the providers of `tck suite mutate` in workers, and collects their attempts."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from typing import Any
 
 from tck.conformance.repeats import JudgedAttempt, next_repeat
 from tck.conformance.stalls import MachineStalls
-from tck.output.progress import Progress
+from tck.output.progress import NO_PROGRESS, Progress
 from tck.report.attempt import Attempt, AttemptResult
 from tck.report.outcome import outcome_of
 from tck.report.report import Outcome
@@ -24,33 +24,34 @@ _REFERENCE = "tck.reference"
 
 @dataclass
 class Subject:
-    """A provider to try. `job` runs it with these `arguments`, on the scenarios that its argument `ids` names."""
+    """A provider to try. `job` runs it with these `arguments`, on the scenarios in `ids`, or on all if that is None."""
 
     name: str
     job: Job
     arguments: Mapping[str, Any]
-    # A defect is meant to fail, and a published provider decides nothing, so their failures are not repeated.
+    ids: Sequence[str] | None = None
+    # Its failures count as known deviations, so `next_repeat` does not ask to repeat them.
     may_fail: bool = False
     target: str = _REFERENCE
     attempts: dict[str, list[JudgedAttempt]] = field(default_factory=dict)
+    # The scenarios that failed in a step that asserts, and those that are slow.
     asserted: set[str] = field(default_factory=set)
+    slow: set[str] = field(default_factory=set)
 
     def trials(self) -> list[ScenarioTrial]:
         return [self._trial(id, attempts) for id, attempts in self.attempts.items()]
 
     def _trial(self, id: str, attempts: Sequence[JudgedAttempt]) -> ScenarioTrial:
-        outcome = outcome_of(one.result for one in attempts)
-        failed = next(
-            (one.attempt for one in attempts if one.result in (AttemptResult.FAILED, AttemptResult.KNOWN)), None
-        )
-        if failed is None or failed.failure is None:
+        failed = [one.attempt for one in attempts if one.result in (AttemptResult.FAILED, AttemptResult.KNOWN)]
+        if not failed or not (failure := failed[0].failure):
             return ScenarioTrial(id, None, False)
-        message = failed.message or failed.failure.text
-        return ScenarioTrial(id, message, id in self.asserted, failed.failure.harm, outcome is Outcome.UNSTEADY)
+        is_unsteady = outcome_of(one.result for one in attempts) is Outcome.UNSTEADY
+        message = failed[0].message or failure.text
+        return ScenarioTrial(id, message, id in self.asserted, failure.harm, is_unsteady, id in self.slow)
 
 
-class Trials(WorkerPool):
-    """Runs subjects side by side, on workers that each import the reference providers once."""
+class TrialPool(WorkerPool):
+    """Runs subjects in parallel. Each thread has one worker for all the reference providers that it runs."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -66,11 +67,12 @@ class Trials(WorkerPool):
 
         return result_of(self._threads.submit(self._with_worker, target, call))
 
-    def run(self, subjects: Sequence[Subject], progress: Progress) -> None:
+    def run(self, subjects: Sequence[Subject], progress: Progress = NO_PROGRESS) -> None:
+        """Adds an attempt at each subject's scenarios, and then the repeats that `tck run` would make."""
         progress.add(_PROGRESS_TASK, len(subjects))
 
         def try_one(subject: Subject) -> None:
-            self._with_worker(subject.target, functools.partial(self._attempt, subject, {}))
+            self._with_worker(subject.target, functools.partial(self._attempt, subject, subject.ids))
             progress.advance(_PROGRESS_TASK)
 
         with self._stalls:
@@ -83,7 +85,7 @@ class Trials(WorkerPool):
         ids = list(subject.attempts)
         while repeat := next_repeat(ids, list(subject.attempts.values())):
             with self.spawn(subject.target) as worker:
-                self._attempt(subject, {"ids": [ids[repeat.position]]}, worker)
+                self._attempt(subject, [ids[repeat.position]], worker, is_alone=True)
 
     def _with_worker(self, target: str, work: Callable[[Worker], Any]) -> Any:
         if target != _REFERENCE:
@@ -93,12 +95,13 @@ class Trials(WorkerPool):
             self._this_thread.worker = self.spawn(target)
         return work(self._this_thread.worker)
 
-    def _attempt(self, subject: Subject, only: Mapping[str, Any], worker: Worker) -> None:
+    def _attempt(self, subject: Subject, ids: Sequence[str] | None, worker: Worker, *, is_alone: bool = False) -> None:
         with must_survive(f"The provider {subject.name}"):
-            replies = worker.call(subject.job, **{**subject.arguments, **only})
+            replies = worker.call(subject.job, ids=ids, **subject.arguments)
         for reply in replies:
             attempt = self._stalls.added_to(Attempt.from_json(reply["failed"])) if reply["failed"] else Attempt(())
             result = attempt.result()
             result = AttemptResult.KNOWN if subject.may_fail and result is AttemptResult.FAILED else result
-            subject.attempts.setdefault(reply["id"], []).append(JudgedAttempt(attempt, result, is_alone=bool(only)))
-            subject.asserted |= {reply["id"]} if reply["asserted"] else set()
+            subject.attempts.setdefault(reply["id"], []).append(JudgedAttempt(attempt, result, is_alone))
+            subject.asserted.update([reply["id"]] * reply["asserted"])
+            subject.slow.update([reply["id"]] * reply["is_slow"])

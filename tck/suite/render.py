@@ -4,51 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pydantic import Field
-
 from tck.core.errors import Exit
-from tck.files.models import JsonModel, JsonOutput
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import Coverage
 from tck.suite.listing import ScenarioList, StepList
-from tck.suite.mutation import Mutation
+from tck.suite.mutation import MutateResult
 from tck.suite.requirements import REQUIREMENTS, Level
-
-
-class DefectJson(JsonModel):
-    name: str
-    summary: str
-    caught_by: list[str]
-
-
-class UnfairScenario(JsonModel):
-    id: str
-    failure: str
-    provider: str = Field("reference", description="The first correct provider that it fails.")
-
-
-class PublishedFailure(JsonModel):
-    adoption: str
-    id: str
-    harm: str | None
-    failure: str
-
-
-class MutateOutput(JsonOutput):
-    """`tck suite mutate --format json`."""
-
-    exit: Exit
-    defects: list[DefectJson]
-    survivors: list[str]
-    idle: list[str]
-    unfair: list[UnfairScenario]
-    unsteady: list[UnfairScenario] = Field([], description="They failed a correct provider, and not when repeated.")
-    correct: list[str] = Field([], description="The providers that are right on purpose, and were tried.")
-    turns_red: list[PublishedFailure] = Field([], description="New scenarios that fail a provider of --published.")
-    redundant: dict[str, str] = Field(
-        {}, description="Rows that catch nothing that another row of their outline does not, each with that row."
-    )
 
 
 def list_document(listed: ScenarioList) -> list[Block]:
@@ -94,7 +56,7 @@ def coverage_document(coverage: Coverage, *, verbose: bool) -> Iterator[Block]:
         yield Line(f"Without a Spec: or Quality: line, {uncited} cannot count.", "doubt")
 
 
-def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool) -> Iterator[Block]:
+def mutation_document(mutation: MutateResult, *, verbose: bool, with_redundant: bool) -> Iterator[Block]:
     caught = [defect for defect in mutation.defects if defect.caught_by]
     if verbose:
         for defect in caught:
@@ -104,11 +66,16 @@ def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool
         yield Table(["defect", "scenarios", "caught most narrowly by"], rows)
     if mutation.unfair:
         yield Heading("Scenarios that fail a correct provider", 2)
-        for id, (provider, failure) in mutation.unfair.items():
-            yield from (Line(f"{id} fails {provider}", "bad"), Verbatim(failure))
+        for one in mutation.unfair:
+            yield from (Line(f"{one.id} fails {one.provider}", "bad"), Verbatim(one.failure))
     if mutation.unsteady:
         yield Heading("Unsteady on a correct provider: failed, and passed when repeated alone", 2)
-        yield from (Verbatim(f"{id} on {name}\n{how}") for id, (name, how) in mutation.unsteady.items())
+        yield from (Verbatim(f"{one.id} on {one.provider}\n{one.failure}") for one in mutation.unsteady)
+    if mutation.unsteady_catches:
+        yield Heading("Unsteady on a defect: failed, and passed when repeated. These do not count as catches", 2)
+        yield Items([f"{one.id} on {one.provider}" for one in mutation.unsteady_catches])
+    if mutation.unproven:
+        yield from (Heading("Defects and scenarios whose only catches are unsteady", 2), Items(mutation.unproven))
     if mutation.published:
         yield Heading("The new scenarios on published providers", 2)
     for name, trials in mutation.published.items():
@@ -117,7 +84,8 @@ def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool
         else:
             yield Line(f"{name} passes the {len(trials):,} that it declares." if trials else f"{name} is asked none.")
     if mutation.survivors:
-        yield from (Heading("Defects that survive", 2), Items([f"{d.name}: {d.summary}" for d in mutation.survivors]))
+        survivors = [f"{d.name}: {d.summary}" for d in mutation.defects if d.name in mutation.survivors]
+        yield from (Heading("Defects that survive", 2), Items(survivors))
     if mutation.idle:
         yield from (Heading("Scenarios that catch nothing", 2), Items(mutation.idle))
     if with_redundant:
@@ -132,24 +100,7 @@ def mutation_document(mutation: Mutation, *, verbose: bool, with_redundant: bool
         f"{len(mutation.unfair)} fail any of {counted(len(mutation.correct), 'correct provider')}.",
         EXIT_TONES[mutation.exit_code],
     )
-    if mutation.exit_code is Exit.INCONCLUSIVE and not mutation.evidence.is_enough:
-        yield Line(f"Cannot tell: {mutation.evidence.sentence('were caught by an assertion')}", "doubt")
-
-
-def mutation_json(mutation: Mutation) -> MutateOutput:
-    return MutateOutput(
-        exit=mutation.exit_code,
-        defects=[DefectJson(**vars(defect)) for defect in mutation.defects],
-        survivors=[defect.name for defect in mutation.survivors],
-        idle=mutation.idle,
-        unfair=[UnfairScenario(id=id, provider=name, failure=how) for id, (name, how) in mutation.unfair.items()],
-        unsteady=[UnfairScenario(id=id, provider=name, failure=how) for id, (name, how) in mutation.unsteady.items()],
-        correct=list(mutation.correct),
-        redundant=dict(mutation.redundant),
-        turns_red=[
-            PublishedFailure(adoption=name, id=trial.id, harm=trial.harm, failure=trial.failure)
-            for name, trials in mutation.published.items()
-            for trial in trials
-            if trial.failure
-        ],
-    )
+    if mutation.exit_code is Exit.INCONCLUSIVE:
+        is_unsteady = mutation.unsteady or mutation.unproven
+        why = "A failure did not repeat." if is_unsteady else mutation.evidence.sentence("were caught by an assertion")
+        yield Line(f"Inconclusive. {why}", "doubt")

@@ -116,7 +116,9 @@ def test_one_failure_of_any_kind_at_any_place_never_exits_0(place, number, worke
     try:
         with tempfile.TemporaryDirectory() as name:
             folder = Path(name)
-            arguments = {key: text.format(url=testbed.url, port=testbed.port) for key, text in BACKENDS[backend].items()}
+            arguments = {
+                key: text.format(url=testbed.url, port=testbed.port) for key, text in BACKENDS[backend].items()
+            }
             suite = suite_folder(folder, SUITE)
             run = run_one(faulty(folder, *place, number, **arguments), suite=suite, workers=workers, report_dir=folder)
             assert (run.exit_code, sorted(outcomes(run).values())) == (3, ["passed"] * (SCENARIOS - 1) + ["unsteady"])

@@ -128,7 +128,9 @@ def test_a_death_beside_other_workers_is_confirmed_alone_and_leaves_no_process(t
     run = run_one(shared(tmp_path, code), suite="core", workers=3, report_dir=tmp_path / "out")
     [failed] = [result for result in run.report.results if result.outcome != "passed"]
     assert (run.exit_code, failed.id) == (1, "core/evaluation/the-largest-safe-integer-is-exact")
-    assert [(one.result, one.message) for one in failed.attempts] == [("failed", "The process exited with status 7.")] * 2
+    assert [(one.result, one.message) for one in failed.attempts] == [
+        ("failed", "The process exited with status 7.")
+    ] * 2
     assert not any(map(is_running, pids(tmp_path)))
 
 

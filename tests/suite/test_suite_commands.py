@@ -8,7 +8,7 @@ from tck.suite.command import Scope, check_suite
 from tck.suite.compiling import parse_feature
 from tck.suite.loading import load_suite
 from tck.suite.mutation import ScenarioTrial, judge_mutation
-from tck.suite.render import mutation_document, mutation_json
+from tck.suite.render import mutation_document
 
 from support import tck, write
 from support.adoptions import TWO_FLAGS, suite_folder
@@ -241,11 +241,56 @@ def test_mutate_shows_the_rows_that_another_row_with_no_more_tags_stands_for():
     rows = "".join(f"{row[1:]}\nExamples:\n| n |\n| {row[0]} |\n" for row in catches)
     scenarios = parse_feature(f"Feature: f\nScenario Outline: s\nGiven <n>\n{rows}", "core/f.feature").scenarios
     trials = {
-        (defect, ""): [ScenarioTrial(f"core/f/s/{row[0]}", "wrong", True) for row in catches if defect in catches[row]]
+        defect: [ScenarioTrial(f"core/f/s/{row[0]}", "wrong", True) for row in catches if defect in catches[row]]
         for defect in "xyz"
     }
-    mutation = judge_mutation(scenarios, {}, trials, frozenset(), {})
-    assert mutation_json(mutation).redundant == {"core/f/s/c": "core/f/s/b", "core/f/s/e": "core/f/s/a"}
+    mutation = judge_mutation(scenarios, {}, trials, dict.fromkeys(trials, ""))
+    assert mutation.redundant == {"core/f/s/c": "core/f/s/b", "core/f/s/e": "core/f/s/a"}
     assert Items(["core/f/s/c: beside b", "core/f/s/e: beside a"]) in mutation_document(
         mutation, verbose=False, with_redundant=True
     )
+
+
+FAILS_ONCE = """
+import os
+from tck.reference import ReferenceProvider
+class SlipsOnce(ReferenceProvider):
+    def convert(self, value, type):
+        if type == "boolean" and not os.path.exists(__file__ + ".once"):
+            open(__file__ + ".once", "w").close()
+            return not value
+        return value
+"""
+
+
+def test_a_catch_that_does_not_repeat_proves_neither_the_defect_nor_the_scenario(tmp_path):
+    defects = write(tmp_path / "mine.py", FAILS_ONCE + DEFECTS.partition("class Subtle")[0])
+    result = judged("mutate", suite_folder(tmp_path), "--defects", defects, "--own-defects-only")
+    assert [defect["caughtBy"] for defect in result["defects"]] == [[], ["gherkin/two/string"]]
+    assert [(one["id"], one["provider"]) for one in result["unsteadyCatches"]] == [
+        ("gherkin/two/boolean", "mine:slips-once")
+    ]
+    assert (result["exit"], result["unproven"]) == (3, ["mine:slips-once", "gherkin/two/boolean"])
+
+
+def test_a_scenario_that_is_unsteady_on_a_correct_provider_is_not_fair_and_catches_nothing(tmp_path):
+    steps = """
+    import os
+    from behave import then
+    @then("it fails once, and on each defect")
+    def fails_once(context):
+        is_first = type(context.tck.provider).__name__ == "ReferenceProvider" and not os.path.exists(__file__ + ".once")
+        if is_first:
+            open(__file__ + ".once", "w").close()
+        assert not is_first and type(context.tck.provider).__name__ != "Subtle", "a slip"
+    """
+    write(tmp_path / "steps/own.py", steps)
+    suite = suite_folder(
+        tmp_path, "Feature: f\nScenario: s\nGiven a stable provider\nThen it fails once, and on each defect"
+    )
+    defects = write(
+        tmp_path / "mine.py", "from tck.reference import ReferenceProvider\nclass Subtle(ReferenceProvider): ..."
+    )
+    result = judged("mutate", suite, "--steps", tmp_path / "steps", "--defects", defects, "--own-defects-only")
+    assert result["unsteady"] == [{"id": "gherkin/two/s", "failure": "a slip", "provider": "reference"}]
+    assert (result["exit"], result["unfair"], result["defects"][0]["caughtBy"]) == (3, [], [])

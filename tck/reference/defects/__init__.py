@@ -1,4 +1,4 @@
-"""Providers that are each wrong in one way. `tck suite mutate` proves the scenarios against them.
+"""Providers that are each wrong in one way. `tck suite mutate` checks that the scenarios catch them.
 
 A defect is a subclass of a reference provider. Its docstring says what is wrong. One that would be slow to run on the
 whole suite lists the scenarios to try in `only`, as ids or globs. A name that starts with "_" is a helper.

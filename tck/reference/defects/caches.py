@@ -81,14 +81,14 @@ class CacheHitIsBare(Caches):
 
 
 class CacheHitIsShared(Caches):
-    """Hands out the cached structure itself."""
+    """Returns the cached structure itself, without a copy."""
 
     def hit(self, details: Details) -> Details:
         return details
 
 
 class CacheHitIsAShallowCopy(Caches):
-    """Copies only the outside of a cached structure."""
+    """Returns a shallow copy of a cached structure."""
 
     def hit(self, details: Details) -> Details:
         return replace(details, value=copy.copy(details.value))
@@ -102,7 +102,7 @@ class CacheIsNeverCleared(Caches):
 
 
 class CacheSurvivesAReconnect(Caches):
-    """Clears its cache for a change that it hears of, but not after an outage."""
+    """Clears its cache at a change event, but not after an outage."""
 
     def invalidate(self, flags: FlagSet) -> None:
         if self.connected:
@@ -120,7 +120,7 @@ class CacheIsClearedOnlyForANewValue(Caches):
 
 
 class CacheOutlivesTheProvider(Caches):
-    """Shares its cache between instances, and clears it only for a change that it hears of."""
+    """Shares its cache between instances, and clears it only at a change event."""
 
     shared: ClassVar[dict[Hashable, Details]] = {}
     only = ("extended/updates/*",)

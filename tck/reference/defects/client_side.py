@@ -18,7 +18,7 @@ def _named(*starts: str) -> tuple[str, ...]:
 
 
 class SignOutIsIgnored(ClientProvider):
-    """Takes an empty context for no news, and goes on with the last user's."""
+    """Ignores a change to an empty context, and keeps the last user's answers."""
 
     only = _named("the-new-contexts-values")
 
@@ -64,7 +64,7 @@ class RefetchUsesTheFirstContext(ClientProvider):
 
 
 class FailedChangeIsForgotten(ClientProvider):
-    """Swallows a change that fails, goes on with the old context, and takes a second try for a repeat."""
+    """Hides a failed context change, keeps the old context, and ignores a retry as a duplicate."""
 
     only = _named("a-change-that-fail", "a-change-during-an-outage")
     wanted = b""

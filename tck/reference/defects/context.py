@@ -29,7 +29,7 @@ class TargetingKeyInLowerCase(ReferenceProvider):
 
 
 class TargetingKeyMustBeAscii(ReferenceProvider):
-    """Puts the targeting key into a header, which only ASCII fits."""
+    """Puts the targeting key into a header, so it fails unless the key is ASCII."""
 
     def attributes(self, context: MaybeContext) -> dict[str, Any]:
         if context and context.targeting_key:
@@ -144,7 +144,7 @@ class ContextIsChanged(ReferenceProvider):
 
 
 class AttributesAreConvertedInPlace(ReferenceProvider):
-    """Makes the caller's own attributes fit for JSON."""
+    """Converts the caller's own attributes to JSON values, in place."""
 
     def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
         if context and isinstance(context.attributes, dict):

@@ -30,7 +30,7 @@ class _Sending(NetworkedProvider):
 
 
 class OnlyScalarsAreSent(_Sending):
-    """Leaves datetimes, lists and structures out of its requests, without a word."""
+    """Silently leaves datetimes, lists and structures out of its requests."""
 
     def attributes(self, context: MaybeContext) -> dict[str, Any]:
         given = super().attributes(context).items()

@@ -48,7 +48,7 @@ class ShutdownUnsubscribesEveryone(ReferenceProvider):
 
 
 class AddressOnTheClass(NetworkedProvider):
-    """Asks the server that its latest instance was given."""
+    """Stores the server's address on the class, so all instances use the latest one."""
 
     only = ("extended/instances/*",)
     latest: ClassVar[str]
@@ -63,7 +63,7 @@ class AddressOnTheClass(NetworkedProvider):
 
 
 class PollerIsNoDaemon(ReferenceProvider):
-    """Ends its thread at a shutdown, but until then the interpreter cannot exit."""
+    """Starts a thread that is not a daemon, so the interpreter cannot exit without a shutdown."""
 
     only = ("extended/exit/*", *_SHUTDOWN)
 

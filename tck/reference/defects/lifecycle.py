@@ -159,7 +159,7 @@ class ReconnectDoublesTheEvents(ReferenceProvider):
 
 
 class ReconnectHidesItsChanges(ReferenceProvider):
-    """Takes the flags that it gets after an outage for a first load, and announces no change."""
+    """Treats the flags that it gets after an outage as a first load, and announces no change."""
 
     def on_flags(self, flags: FlagSet) -> None:
         self.flags = self.flags if self.connected else flags
@@ -195,7 +195,7 @@ class FailedStartIsHidden(ReferenceProvider):
 
 
 class StartNeverGivesUp(ReferenceProvider):
-    """Waits for a dead backend without end."""
+    """Waits for a dead backend with no timeout."""
 
     only = ("*/lifecycle/*dead*", "gherkin/lifecycle/*")
 
@@ -318,7 +318,7 @@ class ThreadOutlivesTheShutdown(ReferenceProvider):
 
 
 class ListensAfterTheShutdown(ReferenceProvider):
-    """Goes on hearing and announcing changes after a shutdown."""
+    """Keeps receiving and announcing changes after a shutdown."""
 
     only = ("extended/shutdown/*", "extensions/*", "gherkin/*")
 

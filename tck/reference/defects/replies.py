@@ -1,4 +1,4 @@
-"""Networked providers that cannot take a backend's odd or broken replies."""
+"""Networked providers that mishandle unusual or broken responses."""
 
 from __future__ import annotations
 
@@ -54,7 +54,7 @@ class ErrorNeedsDetails(NetworkedProvider):
 
 
 class ErrorIsKnownByItsDetails(NetworkedProvider):
-    """Takes an error without details for a reply without a value."""
+    """Treats an error without details as a response without a value."""
 
     only = _OPTIONAL
 
@@ -102,7 +102,7 @@ class NoReplyGivesASilentDefault(NetworkedProvider):
 
 
 class NoTimeLimit(NetworkedProvider):
-    """Waits for a reply without end."""
+    """Waits for a response with no timeout."""
 
     only = (f"{_FAULTS}/a-reply-that-is-no-use-*/nothing_at_all",)
 

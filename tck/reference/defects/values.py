@@ -27,7 +27,7 @@ class AlwaysTheDefault(ReferenceProvider):
 
 
 class FalsyValueIsAbsent(ReferenceProvider):
-    """Takes false, 0, "" and an empty structure for no value."""
+    """Treats false, 0, "" and an empty structure as no value."""
 
     def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
         details = super().resolve(type, key, default, context)
@@ -52,7 +52,7 @@ class DefaultMeansNotFound(ReferenceProvider):
 
 
 class StructureMergedIntoDefault(ReferenceProvider):
-    """Fills a structure up with the default's members."""
+    """Adds the default's members to a structure."""
 
     def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
         details = super().resolve(type, key, default, context)
@@ -158,7 +158,7 @@ class IntegersInsideBecomeFloats(ReferenceProvider):
 
 
 class WireTypeInside(ReferenceProvider):
-    """Converts the outside of a structure, and leaves wire types inside it."""
+    """Converts only the top level of a structure, and leaves wire types inside it."""
 
     def convert(self, value: Any, type: FlagType) -> Any:
         value = super().convert(value, type)
@@ -270,7 +270,7 @@ class KeyIsMadeAnIdentifier(ReferenceProvider):
 
 
 class KeyIsAPath(ReferenceProvider):
-    """Reads a dot in the key as a way into a flag."""
+    """Treats a dot in the key as a path into a flag's value."""
 
     def find(self, key: str) -> Flag:
         return super().find(key.partition(".")[0])
@@ -284,7 +284,7 @@ class KeyIsAPrefix(ReferenceProvider):
 
 
 class InheritedNamesAreFlags(ReferenceProvider):
-    """Finds what every object has, as a JavaScript lookup would."""
+    """Finds a flag for names such as toString, as a lookup on a JavaScript object would."""
 
     def find(self, key: str) -> Flag:
         return Flag(key, value="[object Object]") if key in ("constructor", "__proto__") else super().find(key)
