@@ -1,1 +1,1 @@
-"""`tck compare`: how two reports differ. `tck equivalence` shares its findings and its allow list."""
+"""`tck compare`: finds how two reports differ. `tck equivalence` shares its findings and its allow list."""

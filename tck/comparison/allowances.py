@@ -162,7 +162,7 @@ def summarise(
 
 
 def exit_status(verdict: DiffVerdict, unused: Sequence[UnusedEntry]) -> Exit:
-    """Returns the exit status. An unused entry fails only if all was compared, since it may be for the rest."""
+    """Returns the exit status. An unused entry may be for something uncompared, so INCONCLUSIVE comes first."""
     if verdict is DiffVerdict.INCONCLUSIVE:
         return Exit.INCONCLUSIVE
     return Exit.PROBLEM if verdict is DiffVerdict.DIVERGENT or unused else Exit.HOLDS

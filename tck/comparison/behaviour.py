@@ -17,7 +17,7 @@ from tck.report.protocol import Status
 from tck.report.report import Outcome, ScenarioResult, StepResult
 
 _URLS_ONLY = Redactor()
-# An event that timing alone decides would fall on one side this often in about one comparison of a million.
+# By timing alone, this many events would all fall on one side in about one comparison in a million.
 _MANY_SCENARIOS = 20
 
 
@@ -111,7 +111,7 @@ def _observed(observation: Observation, starts: int) -> Observed:
     changed = observation.flags_changed or None
     fields = {
         "kind": observation.kind,
-        # Providers gather these keys in sets and maps, so their order is that of object keys.
+        # Providers gather these keys in sets and maps, so their order means nothing.
         "flagsChanged": sorted(changed, key=str) if isinstance(changed, list) else changed,
         "errorCode": observation.error_code or None,
         "hasErrorMessage": observation.kind == "error" and bool(observation.message),
@@ -150,7 +150,7 @@ def behaviour_findings(pair: ScenarioPair, comparer: Comparer) -> tuple[list[Dif
         if (finding := _finding(pair, position, left.get(position), right.get(position), comparer))
     }
     findings = list(_order_findings(pair, left, right))
-    # A difference may be allowed, and what is hidden beside it is then still unknown.
+    # Redacted parts get a finding of their own, so that allowing the difference does not hide them.
     findings += [
         finding.as_unknown(f"{finding.message} Something in it is hidden.")
         for position, finding in found.items()

@@ -24,7 +24,7 @@ class Comparer:
     def compare(self, left: Fields, right: Fields, context: Fields | None = None) -> tuple[tuple[str, ...], bool]:
         """Returns the fields that differ, and whether redaction prevented a full comparison.
 
-        `context` is the one that two captured answers were given for.
+        `context` is the evaluation context of two captured answers.
         """
         if left.get("outcome") != right.get("outcome"):
             return ("outcome",), False

@@ -147,7 +147,7 @@ def other(side: Side) -> Side:
 def leftover_findings(
     category: Category, group: str, left: Sequence[str], right: Sequence[str]
 ) -> Iterator[DiffFinding]:
-    """Yields a finding for each thing that has no partner. Which are the surplus is unknown, so they are numbered."""
+    """Yields a finding for each unpaired item. They are numbered, since we cannot know which ones are surplus."""
     longer: Side = "left" if len(left) > len(right) else "right"
     left_evidence, right_evidence = _candidates(left), _candidates(right)
     doubtful = min(len(left), len(right))

@@ -229,7 +229,7 @@ def _is_answered(pair: ScenarioPair) -> bool:
 
 
 def _identity_of_run(report: Report) -> object:
-    """Returns a value that is equal for two copies of one run. Those are alike even in what was not recorded."""
+    """Returns a value that is equal for two copies of one run, which cannot differ even in redacted parts."""
     timings = sorted((result.id, [step.seconds for step in result.steps]) for result in report.results)
     if not any(any(seconds) for _, seconds in timings):
         return report.envelope  # A tool that writes no durations would make all its runs look like one.

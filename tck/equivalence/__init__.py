@@ -1,1 +1,1 @@
-"""`tck capture` and `tck equivalence`: do providers answer your own cases alike?"""
+"""`tck capture` and `tck equivalence`: checks that providers give the same answers to a user's own cases."""

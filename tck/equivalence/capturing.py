@@ -1,4 +1,4 @@
-"""Captures each stack in a worker, stores the captures, and has them judged."""
+"""Captures each stack in a worker, stores the captures, and passes them to the judge."""
 
 from __future__ import annotations
 

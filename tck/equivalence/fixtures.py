@@ -273,7 +273,7 @@ class _Reader:
 
     def _crossed(self, cross: CrossJson) -> list[FixtureCase]:
         file, questions = cross["contexts"], self._questions(cross.get("flags"))
-        # A digest names a context: it shows none of its values, and stays when lines are added or sorted.
+        # A context is named by its digest, which shows no value and survives adding or sorting lines.
         contexts: dict[str, tuple[dict[str, Any], str]] = {}
         extra = sum(len(one.flag) // _LONG_KEY + len(repr(one.default)) // _LARGE_VALUE for one in questions)
         for line, context in read_contexts(self._path.parent / file, self._paths):
@@ -323,7 +323,7 @@ def _validated(model: TypeAdapter[T], data: Any) -> T:
     try:
         return model.validate_python(data)
     except ValidationError as error:
-        # A misspelt key also makes the right one missing, and says more.
+        # A misspelt key gives two errors, "unknown" and "missing". The first is more helpful.
         problem = min(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
     shape: Any
     match problem["loc"]:

@@ -34,7 +34,7 @@ _FLAGD_CORE = "pkg:pypi/openfeature-flagd-core"
 _VAGUE_REASONS = (None, "DEFAULT", "ERROR", "UNKNOWN")
 _NO_VARIANT = (None, "", "Passed in default")  # The last is that of the SDKs' no-op provider.
 
-# Only a stack that evaluates JSONLogic says "yes". One that is given `rules` alone sees none, and says "no".
+# Only a stack that evaluates JSONLogic answers "yes". An adoption that reads only `Flag.rules` answers "no".
 _PROBE = Flag(
     "provider-tck-targeting-probe",
     variants={"no": "no", "yes": "yes"},
@@ -68,7 +68,7 @@ def _stack(host: Host, variable: str) -> Stack:
 
 
 def _capture_all(host: Host, stack: Stack, fixtures: Sequence[Any]) -> None:
-    failures: set[Any] = set()  # The error codes, and None for any answer that proves a backend.
+    failures: set[Any] = set()  # The general errors seen, and None if any answer came from the backend.
     obstacles: list[str | None] = []
     library = None
     for fixture in fixtures:
@@ -230,7 +230,7 @@ class _FixtureRun:
         for position in positions[:-1]:
             yield from self._ask([position])
         last = list(self._ask(positions[-1:]))
-        if self._hangs == hangs:  # Without its last reply the fixture is incomplete, so the hang cannot pass.
+        if self._hangs == hangs:  # The last reply is withheld, so that a hang that was seen never ends in a pass.
             raise _ObstacleError("cut-short", SetupError(f"{fault}. It did not happen again, so the case is unknown."))
         yield from last
 

@@ -1,1 +1,1 @@
-"""`tck parity`: does a rollout split its subjects as the gold one does? docs/parity.md has the statistics."""
+"""`tck parity`: checks that a rollout splits its subjects as the gold one does. docs/migration.md has the method."""

@@ -1,4 +1,4 @@
-"""Reads and writes gold: the snapshot of `--save`, which knows subjects only by position, or a user's CSV file."""
+"""Reads and writes gold: the snapshot of `--save`, which stores subjects by position, or a user's CSV file."""
 
 from __future__ import annotations
 
@@ -140,7 +140,7 @@ def _labelled(table: CsvTable, types: Mapping[str, FlagType]) -> Iterator[tuple[
             if len(known) > MAX_VALUES:
                 raise table.error(row, f"the flag has more than the limit of {MAX_VALUES} different values")
         yield row, flag, known[text]
-    # Another flag has values or subjects in common with its namesake. Misspelt rows have those that it lacks.
+    # If a similar name repeats the planned flag's values or subjects, it is a different flag and not a typo.
     others = {
         row.cells[flags.index]
         for row in suspects

@@ -78,7 +78,7 @@ def _evaluate_population(
             answers.add(evaluator.answers([(answers.question, context) for _, context in batch]))
         again += [(position, context) for position, context in batch if position % stride == 0]
         host.progress(len(batch))
-    # Backwards, or a provider that deals values out in turn would give the same answers again.
+    # In reverse, so that a provider that assigns values round-robin gives different answers.
     for batch in batches(reversed(again)):
         for answers in by_flag:
             repeated = evaluator.answers([(answers.question, context) for _, context in batch])
@@ -115,7 +115,7 @@ class _FlagAnswers:
     def _byte_for(self, answer: Answer) -> int:
         if answer.error_code or answer.outcome != ANSWERED or answer.reason == "ERROR":
             return NO_VALUE
-        # A label costs as much as an evaluation, and a repr next to nothing.
+        # Labels are cached by repr, since making one takes as long as an evaluation.
         text = repr(answer.value)
         if (position := self._by_repr.get(text)) is None:
             position = self._position(label_of(answer.value))

@@ -148,7 +148,7 @@ def _displaced(rollout: Rollout, checks: Sequence[FigureCheck], size: int, gold_
     if limit is None:
         weight = size / (size + gold_size)
         pooled = (expected + weight * (share - expected) for share, expected, _ in values)
-        # What one value's band allows must not be forbidden here.
+        # The limit is at least the shift that one value's band allows.
         reach = max(max(expected - band.low, band.high - expected) for _, expected, band in values)
         limit = max(reach, displacement_bound(pooled, size, gold_size, rollout.band.sigmas))
     band = Band(0, limit)

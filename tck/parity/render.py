@@ -13,7 +13,7 @@ from tck.core.status import CheckStatus
 from tck.output.document import Block, Document, Heading, Line, Table, counted, printable, release_line
 from tck.parity.result import FigureCheck, RolloutScore, Scorecard, percent, short
 
-_DISCLAIMER = "Parity is no part of a conformance claim."
+_DISCLAIMER = "Parity is not part of a conformance claim."
 _MIN_SPAN = 0.002  # Of a chart's axis, so that its ticks have short labels.
 
 

@@ -1,1 +1,1 @@
-"""`tck baseline` and `tck gate`: a report is frozen as a baseline, and a later one is held against it."""
+"""`tck baseline` and `tck gate`: freezes a report as a baseline, and compares later reports with it."""

@@ -75,10 +75,10 @@ def _open_complete(path: Path, suites: Iterable[str]) -> tuple[Report, list[str]
 @known_suites_option()
 @format_option("text", "markdown", "json")
 def baseline_command(report: str, output: str, suites: tuple[str, ...], format: str) -> None:
-    """Freeze a report, for `tck gate` to compare later releases with.
+    """Save a report as the baseline for `tck gate`.
 
-    The report must be verified and complete, and may have failures. The baseline is the same on every run, and is
-    meant to be committed.
+    The report must be verified and complete, and may have failures but no unsteady scenario. The baseline is the
+    same on every run, and is meant to be committed.
 
     \b
     Example:

@@ -1,1 +1,1 @@
-"""`tck verify`: is a report whole, consistent, and borne out by its own evidence?"""
+"""`tck verify`: checks that a report is complete, consistent, and supported by its own stream."""

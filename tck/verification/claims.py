@@ -100,7 +100,7 @@ def check_recorded_failures(accounts: Accounts) -> Iterator[Problem]:
 
 def _supports_its_result(attempt: AttemptFacts) -> bool:
     if attempt.result is AttemptResult.EXCUSED:
-        # Any stall will do. How long it must be is the run's rule, and stored reports must outlive a change of that.
+        # Its length is not checked, so that stored reports stay sound if the run's threshold changes.
         return any(failure.stalls or failure.symptom == Symptom.INTERRUPTED.id for failure in attempt.failures)
     return bool(attempt.failures) != (attempt.result is AttemptResult.PASSED)
 
@@ -170,7 +170,7 @@ def recognise_suite(
     found = next((release for release in (*named, *releases) if release.files == hashes), None)
     if found is None and named:
         return None, list(_differences_from(stream, hashes, named[0], file))
-    # A commit may leave a suite as it was, but a revision of ours is a digest: another one has other flags.
+    # Two commits may have the same suite. Our revisions are digests, so an unknown one must have different flags.
     if found is None or (not named and our_suite_of(claim.spec_revision)):
         if found is None:
             message = f"The sources are not those of a known release{_nearest_release(hashes, releases)}."
@@ -220,9 +220,9 @@ def check_declaration(report: Report, scenarios: Iterable[Scenario], file: Envel
         place = (*_DECLARED, position)
         if tag in report.inexpressible:
             message = f"{tag} is declared, but it cannot be: {report.inexpressible[tag]}."
-            # SDKs grow, and a later release of this tool may know that. A report's own word stands against it.
-            is_own_word = tag in report.envelope.not_applicable or (report.facts and tag in report.facts.inexpressible)
-            yield replace(file.problem(Code.INEXPRESSIBLE_DECLARED, place, message), may_be_newer=not is_own_word)
+            # A newer SDK may be able to express it, unless the report itself says that it cannot.
+            admits_it = tag in report.envelope.not_applicable or (report.facts and tag in report.facts.inexpressible)
+            yield replace(file.problem(Code.INEXPRESSIBLE_DECLARED, place, message), may_be_newer=not admits_it)
         elif tag not in carried and tag not in RESERVED:
             yield file.problem(Code.DECLARED_WITHOUT_SCENARIO, place, f"{tag} is declared, but no scenario carries it.")
 
@@ -236,7 +236,7 @@ def check_gate(report: Report) -> Iterator[Problem]:
     for result in report.results:
         missing = result.missing
         if result.scenario.is_extension:
-            # A run leaves out a tag that admitted no suite scenario. Had these admitted one, they would be declared.
+            # An envelope omits a tag that only extensions use. That explains nothing if the suite uses it too.
             omitted = missing_capabilities(result.scenario, declared, suite_tags)
             missing = omitted if omitted and any(gap.issubset(omitted) for gap in gaps) else ()
         elif result.outcome is Outcome.SKIPPED and report.inexpressible.keys().isdisjoint(result.scenario.tags):

@@ -30,7 +30,7 @@ from tck.verification.verifying import verify_all
 @click.option("--messages-schema", metavar="FILE", help="Also validate against Cucumber's messages.schema.json.")
 @format_option("text", "markdown", "json")
 def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
-    """Check that reports are whole and consistent.
+    """Check that reports are complete and consistent.
 
     A REPORT is an envelope (<name>.json) from any language's TCK, or a folder of them. A sound report may have failed
     scenarios: use --require or --policy to demand passes. A report with an unsteady scenario is inconclusive (exit 3).

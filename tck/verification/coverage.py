@@ -23,21 +23,21 @@ class CoveredResults(NamedTuple):
 def coverage_of(
     slice: Slice, results: Sequence[ScenarioResult], judge: Callable[[ScenarioResult], CheckStatus]
 ) -> CoveredResults:
-    """Selects a slice's results. One that names capabilities omits scenarios that need more than those require.
+    """Selects a slice's results. If it names capabilities, scenarios that need further ones are left out.
 
     A capability with no scenario of its own, such as @events, takes those of the companion capability that `judge`
     rates best.
     """
     matching = [r for r in results if not r.scenario.is_extension and slice.holds(Traits.of(r.scenario))]
-    if slice.wanted.isdisjoint(CLIENT_ONLY):  # A server-side provider owes these only if the slice names them.
+    if slice.wanted.isdisjoint(CLIENT_ONLY):  # These apply to a server-side provider only if the slice names them.
         matching = [r for r in matching if not (r.outcome is Outcome.INEXPRESSIBLE and _CLIENT_SIDE in r.missing)]
     if not slice.wanted:
         return CoveredResults(matching, [])
 
-    def standing(group: Sequence[ScenarioResult]) -> tuple[int, bool]:
+    def rank(group: Sequence[ScenarioResult]) -> tuple[int, bool]:
         return max(judge(r).severity for r in group), not any(r.outcome.ran for r in group)
 
-    named = _with_foundations(slice.wanted)
+    named = _with_prerequisites(slice.wanted)
     if _CLIENT_SIDE in named:  # A change of context shows only where the answer depends on it.
         named |= {str(Capability.TARGETING)}
     own = [result for result in matching if named.issuperset(result.scenario.tags)]
@@ -47,15 +47,15 @@ def coverage_of(
         for result in (result for result in matching if tag in result.scenario.tags):
             companions.setdefault(frozenset(result.scenario.tags) - named, []).append(result)
         if fewest := [group for tags, group in companions.items() if not any(other < tags for other in companions)]:
-            chosen.update(map(id, min(fewest, key=standing)))
+            chosen.update(map(id, min(fewest, key=rank)))
         else:
             absent.append(tag)
     return CoveredResults([result for result in matching if id(result) in chosen], absent)
 
 
-def _with_foundations(tags: Iterable[str]) -> frozenset[str]:
+def _with_prerequisites(tags: Iterable[str]) -> frozenset[str]:
     found = list(tags)
     for tag in found:
-        if tag in DECLARABLE and (foundation := DECLARABLE[tag].requires):
-            found.append(foundation)
+        if tag in DECLARABLE and (prerequisite := DECLARABLE[tag].requires):
+            found.append(prerequisite)
     return frozenset(found)

@@ -48,8 +48,9 @@ def _how_to_upgrade(claim: Tck) -> str:
 def allowing_for_newer(
     problems: Sequence[Problem], file: EnvelopeFile, report: Report | None, *, is_newer: bool, is_recognised: bool
 ) -> list[Problem]:
-    """Returns the revised problems. `is_newer` says that the suite or the tool may be newer, and `is_recognised` that
-    the sources are a known suite's.
+    """Returns the revised problems.
+
+    `is_newer` says that the suite or the tool may be newer, and `is_recognised` that the sources are a known suite's.
     """
     assert file.claim
     results = report.results if report else ()
@@ -59,18 +60,18 @@ def allowing_for_newer(
         for problem in problems:
             tag = file.reserved.get(problem)
             if tag in carried and (is_newer or is_recognised):
-                continue  # This suite has made it real.
-            is_idle = report is not None and tag in report.envelope.declaration.declared
+                continue  # This suite has scenarios for the tag, so it is no longer reserved.
+            is_declared_unused = report is not None and tag in report.envelope.declaration.declared
             yield (
                 replace(problem, code=Code.NEWER_FORMAT)
-                if is_newer and problem.may_be_newer and not is_idle
+                if is_newer and problem.may_be_newer and not is_declared_unused
                 else problem
             )
 
     kept = list(reconsidered())
     if not any(problem.code is Code.NEWER_FORMAT for problem in kept):
         return kept
-    # No suite folder would make these readable, so it is not offered. One new word may be on a thousand lines.
+    # Only an upgrade helps, so --suite is not suggested. Each message is kept once, since it may be on every line.
     upgrade = f"It may be of a newer suite or tool. {_how_to_upgrade(file.claim)}"
     first: dict[object, Problem] = {}
     for position, problem in enumerate(kept):

@@ -15,7 +15,7 @@ from tck.verification.policy import Waiver
 from tck.verification.result import FULFILMENT_WORDS, SOUNDNESS_WORDS, Unusable, Verification
 
 _MARKS = {Exit.HOLDS: "✓", Exit.PROBLEM: "✗", Exit.INCONCLUSIVE: "?"}
-_MAX_NAME = 120  # A name comes from a stranger's file, and should not take more than one line.
+_MAX_NAME = 120  # A name comes from an untrusted file, and should not take more than one line.
 
 
 def verify_document(checked: Sequence[Verification | Unusable]) -> Document:

@@ -156,7 +156,7 @@ class _Verifier:
         return _with_problems(found, problems)
 
     def _may_be_newer(self, claim: Tck, recognised: str | None) -> bool:
-        """Whether the tool is newer, or the suite is unknown, or one of ours that only an export made known."""
+        """Whether the tool is newer, the suite is unknown, or the suite is ours but known only from an export."""
         if is_newer_tool(claim):
             return True
         known = (*releases(), *(suite.release for suite in self._suites_for(claim)))

@@ -32,5 +32,6 @@ def stop_at_gate(report, case):
 
 
 def documented_codes():
-    text = (ROOT / "docs/verifying.md").read_text(encoding="utf-8")
-    return re.findall(r"^\| `([a-z-]+)` \| ([13]) \|", text, re.MULTILINE)
+    text = (ROOT / "docs/reports.md").read_text(encoding="utf-8")
+    rows = re.findall(r"^\| (`[a-z`, -]+`) \| ([13]) \|", text, re.MULTILINE)
+    return [(code.strip("`"), status) for codes, status in rows for code in codes.split(", ")]

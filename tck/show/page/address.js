@@ -1,6 +1,6 @@
 
-// The address holds all that a view shows. Controls and links only change it, and routes.js draws what it says.
-// How far the page is scrolled is kept with the history's entry.
+// Stores the view in the address. Controls and links only change the address, and routes.js draws it.
+// The scroll position is stored in the history entry.
 
 let place = readAddress(location.hash);
 
@@ -26,7 +26,7 @@ function adjust(changes) {
   route();
 }
 
-// What was closed or lengthened under one filter says nothing about the next.
+// A new filter resets which groups are closed or lengthened.
 const refilter = (changes) => adjust({ ...changes, shut: null, more: null });
 const without = (name, value) => place.getAll(name).filter((each) => each !== value);
 const isOpen = (key, byDefault) => place.getAll("open").includes(key) || (byDefault && !place.getAll("shut").includes(key));

@@ -1,4 +1,4 @@
-// The page's data, and the one way to make elements. Text only ever enters the page as text nodes.
+// Loads the page's data, and builds elements. All text is added as text nodes, never as HTML.
 
 // The states come in order of concern, the harms worst first, and the levels firmest first.
 const { states, harms, levels, requirements, reports, scenarios, groups, shared } = JSON.parse(

@@ -1,5 +1,5 @@
 
-// Capabilities by report. A capability opens to its scenarios, and a scenario to each report's account of it.
+// Capabilities by report. A capability opens to its scenarios, and a scenario to each report's result.
 
 // With more reports than have room for words, a cell keeps its sign, a figure and the harm.
 const maxWordyColumns = () => Math.max(2, Math.floor((innerWidth - 330) / 135));
@@ -139,7 +139,7 @@ class MatrixView {
     return styled("tr", "capability", make("th", { scope: "row", title: group.meaning }, button), cells);
   }
 
-  // What did most harm comes first, and a title opens the worst report of those that the filter found.
+  // Sorted by harm. A title opens the worst of the reports that match the filter.
   drawScenarios(key, members, columns) {
     const rows = members.map((scenario) => ({ scenario, worst: worstOf(scenario, this.selection.matching(scenario)) }));
     rows.sort((a, b) => concern(a.scenario, a.worst) - concern(b.scenario, b.worst));
@@ -217,7 +217,7 @@ class MatrixView {
     }
   }
 
-  // A browser counts what lies under a sticky heading as in sight.
+  // A browser treats an element under a sticky heading as visible.
   reveal(control) {
     const cell = control.closest("td, th");
     const box = (element) => element.getBoundingClientRect();
@@ -241,7 +241,7 @@ function drawHead(report) {
   return make("th", properties, make("div", {}, link, !isVerified(report) && mark(report.status)));
 }
 
-// What each report met and what it comes to, above its capabilities.
+// The summary rows above the capabilities, such as each report's MUSTs and backend.
 function drawLeads(columns, dense) {
   const row = (name, content) => {
     const cells = columns.map((report) => styled("td", `is-${report.status.slug}`, content(report)));

@@ -1,5 +1,5 @@
 
-// Draws what the address says, and keeps the history: an entry for each view, and one while a scenario is open.
+// Draws the view in the address. The history gets an entry for each view, and one while a scenario is open.
 
 const matrix = reports.length > 1 ? new MatrixView() : null;
 const dialog = new ScenarioDialog(dismiss);
@@ -60,7 +60,7 @@ function follow(hash) {
   arrive();
 }
 
-// Closing a scenario undoes the entry that opened it. One that a visitor arrived at has no entry behind it.
+// Closing a scenario goes back in the history, unless the page was loaded with it open.
 function dismiss() {
   if (leaving || !place.has("scenario")) return;
   leaving = Boolean(history.state?.isOverView);

@@ -9,7 +9,7 @@ class ScenarioDialog {
     this.one("[name=close]").onclick = dismiss;
     this.one("[name=of]").onchange = ({ target }) => adjust({ of: reports[target.value].label });
     this.element.addEventListener("click", ({ target }) => target === this.element && dismiss());
-    // It stays open until the history has gone back, or a quick click could be undone by that.
+    // It stays open until the history has gone back. Otherwise going back could undo a quick next click.
     this.element.addEventListener("cancel", (event) => {
       event.preventDefault();
       dismiss();

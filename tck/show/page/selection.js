@@ -1,5 +1,5 @@
 
-// Which scenarios the address selects, and what some of them come to.
+// Selects scenarios by the filters in the address, and summarises their results.
 
 const PARTIAL = { slug: "partial" };
 
@@ -38,7 +38,7 @@ function wordsOfResult(result, report) {
   return result.words;
 }
 
-// One report on some scenarios, in the words of render.py. `most` is how many of them the fullest suite has.
+// Summarises one report's results, as render.py does. `most` is the most of these scenarios that any report has.
 function summarise(members, report, { group, most = 0 }) {
   const counts = states.map(() => 0);
   let [total, asked, failures, worst] = [0, 0, 0, HARMS.length];
@@ -69,7 +69,7 @@ function countLine(shown, all, rows, why) {
   return shown ? `${someOf(shown, all, "scenario")}${repeats}.` : `0 of ${counted(all, "scenario")}. Nothing matches.`;
 }
 
-// The link is fit to pass on. A click on it also keeps the filters.
+// The href leaves out the filters, so that it can be shared. A click keeps them.
 function scenarioLink(scenario, report, properties, ...children) {
   const href = address({ scenario: scenario.key, [current === matrix ? "of" : "report"]: matrix && report.label });
   return make("a", { href, ...properties }, children);
