@@ -1,4 +1,4 @@
-"""What can be wrong with a report. The codes are public, and docs/verifying.md explains each."""
+"""What can be wrong with a report. The codes are public, and docs/reports.md explains each."""
 
 from __future__ import annotations
 
