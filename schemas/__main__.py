@@ -14,7 +14,8 @@ from tck.backends.check.result import BackendCheckResult
 from tck.backends.server.command import ServeOutput
 from tck.comparison.allow_list import AllowListFile
 from tck.comparison.result import Comparison
-from tck.conformance.render import DiscoverOutput, RunOutput
+from tck.conformance.discovery import DiscoverOutput
+from tck.conformance.result import RunOutput
 from tck.equivalence.captures import CaptureFile
 from tck.equivalence.fixtures import FixtureFile
 from tck.equivalence.result import CaptureResult, Equivalence

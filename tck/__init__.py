@@ -4,10 +4,10 @@ The names below, `tck.backends`, `tck.pytest` and the target `tck.reference` are
 """
 
 import importlib
+from typing import TYPE_CHECKING
 
 from tck.core.version import VERSION as __version__
 
-TYPE_CHECKING = False  # Importing typing would slow every command's start.
 if TYPE_CHECKING:
     from tck.comparison.command import compare
     from tck.conformance.formatter import Formatter
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from tck.core.flags import Flag, FlagSet, Rule
     from tck.verification.verifying import verify
 
-# Loaded on first use, so that a worker, a driver and `tck --help` each pay only for what they need.
+# Imported on first use, because a driver runs in the provider's own Python, which lacks our dependencies.
 _HOMES = {
     "Adoption": "tck.core.adoption",
     "Capability": "tck.core.capabilities",

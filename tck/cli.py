@@ -1,8 +1,7 @@
-"""The table of commands, and what all of them share: errors, Ctrl-C and the exit status."""
+"""Lists the commands, and handles errors, Ctrl-C and the exit status for all of them."""
 
 from __future__ import annotations
 
-import gc
 import importlib
 import signal
 import sys
@@ -12,9 +11,12 @@ from typing import Any
 
 import click
 
+from tck.core.errors import Exit, SetupError
 from tck.core.version import VERSION
+from tck.files.text import remembering_inputs
+from tck.output.printing import print_error
 
-# Where each command is, and its line in `tck --help`. Only the one that is run is imported.
+# Each command's module, and its line in `tck --help`. Only the one that is run is imported.
 COMMANDS = {
     "backend": ("backends.check.command:command", "Look into a testbed."),
     "baseline": (
@@ -62,11 +64,6 @@ class _Commands(click.Group):
             formatter.write_dl([(name, summary) for name, (_, summary) in COMMANDS.items()])
 
     def invoke(self, ctx: click.Context) -> Any:
-        # Not at the top, which would slow `tck --help` down.
-        from tck.core.errors import Exit, SetupError  # noqa: PLC0415
-        from tck.files.text import remembering_inputs  # noqa: PLC0415
-        from tck.output.printing import print_error  # noqa: PLC0415
-
         try:
             with remembering_inputs():
                 return super().invoke(ctx)
@@ -89,7 +86,7 @@ class _Commands(click.Group):
 
 
 def _refuse_repeated_options(ctx: click.Context, args: list[str]) -> None:
-    """Refuse an option of this command or its subcommand that is given twice, since click would keep only the last."""
+    """Refuses an option that is given twice, also in a subcommand. click would keep only the last value."""
     try:
         _, rest, given = ctx.command.make_parser(ctx).parse_args(list(args))
     except click.UsageError:
@@ -125,8 +122,4 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    gc.set_threshold(1_000_000)  # Reports and verdicts are many small objects, and hardly any are cycles.
-    try:
-        cli(prog_name="tck")
-    finally:
-        gc.freeze()  # Otherwise Python collects every object one by one on its way out, which takes 50 ms.
+    cli(prog_name="tck")

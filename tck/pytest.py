@@ -1,6 +1,6 @@
-"""The suite in pytest: `test_conformance = tck.pytest.scenarios("conformance.py")`.
+"""Runs the suite under pytest: `test_conformance = tck.pytest.scenarios("conformance.py")`.
 
-There is no entry point, so a test run that does not import this module pays nothing for it.
+This is not a pytest plugin, so it does not slow down projects that never import it.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ from filelock import FileLock
 
 from tck.conformance.options import RunOptions, Settings, read_settings
 from tck.conformance.render import repeat_command
+from tck.conformance.run_pool import PlannedRun, RunPool
 from tck.conformance.running import run_adoptions
-from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
 from tck.core.targets import being_imported, split_target
@@ -35,12 +35,12 @@ from tck.suite.scenarios import digest
 
 __all__ = ["scenarios"]
 
-_COMMA = ":"  # Its stand-in in -k, whose expressions cannot hold one.
+_COMMA = ":"  # Replaces a comma in -k, whose expressions cannot contain one.
 _results_by_run = pytest.StashKey[dict[str, Any]]()
 
 
 class ScenarioFailed(pytest.fail.Exception):  # type: ignore[misc,name-defined]
-    """What a known deviation excuses: a failure, or a flag that the backend lacks."""
+    """Raised for what a known deviation can excuse: a failure, or a flag that the backend lacks."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,10 +53,10 @@ class _Run:
 def scenarios(
     *targets: Adoption | str | os.PathLike[str], suite: str | os.PathLike[str] | None = None, workers: int | None = None
 ) -> Any:
-    """A test function with one item for each scenario of each adoption. Assign it to a name that starts with `test`.
+    """Returns a test with one item for each scenario of each adoption. Assign it to a name that starts with `test`.
 
-    A target is an Adoption that the calling module holds in a variable, or a path, which starts at that module's
-    folder. Whatever is left out comes from `[tool.tck]`.
+    A target is an Adoption in a variable of the calling module, or a path relative to that module's folder. Arguments
+    that are left out come from `[tool.tck]`.
     """
     __tracebackhide__ = True
     if being_imported:
@@ -74,8 +74,8 @@ def scenarios(
         options = RunOptions(
             chosen, settings.steps, expect_deviations=True, keep_output=True, workers=workers or settings.workers
         )
-        with StartedRun(names, options) as started:
-            runs = [_Run(planned, options, settings) for planned in started.planned()]
+        with RunPool(options) as pool:
+            runs = [_Run(planned, options, settings) for planned in pool.plan(names)]
         items = [item for run in runs for item in _items(run, with_name=len(runs) > 1)]
     except SetupError as error:
         if settings and settings.report_dir:
@@ -86,7 +86,7 @@ def scenarios(
 
 
 def _let_k_take_ids(frames: Sequence[FrameType]) -> None:
-    """We are no plugin, so pytest's configuration is to be had only from the collector that is importing the caller."""
+    """Lets -k select ids with commas. Without a plugin, pytest's configuration is found through the call stack."""
     collectors = (frame.f_locals.get("self") for frame in frames[1:])
     config = next((collector.config for collector in collectors if isinstance(collector, pytest.Module)), None)
     if config and "," in config.option.keyword:
@@ -111,7 +111,7 @@ def _name_of(target: Adoption | str | os.PathLike[str], caller: dict[str, Any]) 
 
 
 def _located(given: str | os.PathLike[str], folder: Path) -> str:
-    """Beside the test module if it is there. Otherwise as the command line would take it."""
+    """Resolves a path next to the test module if it exists there. Otherwise returns it unchanged."""
     name = os.fspath(given)
     is_beside = name not in ("full", "core") and (folder / split_target(name)[0]).exists()
     return os.path.relpath(folder / name) if is_beside else name
@@ -148,7 +148,7 @@ def _make_test() -> Callable[..., None]:
 
 
 def _results(run: _Run, request: Any, scratch: Path) -> Any:
-    """The first item that needs them runs all that were selected. Under xdist the others wait, and read its file."""
+    """Returns the run's results. The first item runs all selected scenarios, and under xdist the others wait."""
     known = request.config.stash.setdefault(_results_by_run, {})
     key = f"{request.node.nodeid.partition('[')[0]}-{run.planned.name}"
     if key not in known:
@@ -171,14 +171,13 @@ def _execute(run: _Run, items: list[Any], config: Any) -> dict[str, Any]:
     if config.getoption("capture") == "no":
         options = replace(options, prompts=True, pdb=bool(config.getoption("usepdb", False)))
     try:
-        with StartedRun([run.planned.target], options) as started:
-            [finished] = run_adoptions(started, run.settings.report_dir).runs
+        [finished] = run_adoptions([run.planned.target], options, run.settings.report_dir).runs
     except SetupError as error:
         return {"error": str(error), "note": None}
     if finished.report is None or finished.verdict is None or finished.verdict.gaps:
         return {"error": str(finished.error or (finished.verdict and " ".join(finished.verdict.gaps))), "note": None}
     report = finished.report
-    where = "This was a partial run, and no conformance result." if is_partial else finished.envelope_path
+    where = "This was a partial run, not a conformance result." if is_partial else finished.envelope_path
     lines = [f"{finished.name}: {headline(assess(report.results)).text}", *finished.verdict.notes, where]
     return {
         "error": None,
@@ -199,7 +198,7 @@ def _explanation(run: _Run, report: Report, result: ScenarioResult) -> str:
 
 
 def _shown(text: str) -> str:
-    """For pytest to print, which breaks long lines."""
+    """Escapes text for pytest's output, which rewraps long lines."""
     return inert(printable(text), rewrapped=True)
 
 

@@ -27,19 +27,12 @@ def test_a_commands_line_in_the_table_is_the_first_of_its_help(name):
     assert (command.name, command.help.splitlines()[0]) == (name, COMMANDS[name][1])
 
 
-@pytest.mark.parametrize(
-    ("code", "unwanted"),
-    [
-        ("from tck.cli import cli; cli(['--help'], standalone_mode=False)", ["tck.core.errors"]),
-        ("import tck.conformance.command", ["pydantic", "rich", "behave", "openfeature"]),
-        ("import tck.worker.main, tck.conformance.jobs", ["pydantic", "rich", "httpx", "click"]),
-    ],
-    ids=["help", "a run's parent, until its worker has started", "its worker"],
-)
-def test_what_is_slow_to_load_is_not_loaded_early(code, unwanted):
-    script = f"{code}\nimport sys; print([name for name in {unwanted} if name in sys.modules])"
+def test_a_worker_does_not_load_the_parents_libraries():
+    """A run starts many workers, and each would pay for them."""
+    unwanted = ["pydantic", "rich", "httpx", "click"]
+    script = f"import sys, tck.worker.main, tck.conformance.jobs; print([n for n in {unwanted} if n in sys.modules])"
     done = subprocess.run([sys.executable, "-P", "-c", script], capture_output=True, text=True, check=True)
-    assert done.stdout.splitlines()[-1] == "[]"
+    assert done.stdout == "[]\n"
 
 
 def test_every_option_that_is_given_twice_is_applied_twice_or_refused(tmp_path):

@@ -1,1 +1,1 @@
-"""`tck run`: the suite on behave, each scenario's state, and the verdict on a run."""
+"""Implements `tck run`. docs/architecture.md follows a scenario through these modules."""

@@ -29,7 +29,7 @@ _DRAIN_SECONDS = 1
 
 
 def redact_output(context: Any) -> None:
-    """Call it before the target is imported. It lasts until the process ends."""
+    """Starts redacting, until the process ends. Call it before the target is imported."""
     for name in ("stdout", "stderr", "log"):
         _filter_attribute(Captured, name, REDACTOR.text)
     _filter_attribute(BasicStatement, "error_message", REDACTOR.text)
@@ -56,7 +56,7 @@ def _filter_attribute(owner: type, name: str, redact: Callable[[Any], Any]) -> N
 
 
 def _redacted_exception(error: BaseException) -> Any:
-    """The exception, or a proxy that differs only in how it prints."""
+    """Returns the exception, or a proxy for it that prints a redacted message."""
     if REDACTOR.text(message := message_of(error)) == message and not REDACTOR.finds_a_secret(repr(error)):
         return error
     members = {
@@ -84,7 +84,7 @@ def _redact_stream(name: str, descriptor: int) -> TextIO:
     os.close(writing)
 
     def relay() -> None:
-        """Takes what native code, drivers and child processes write."""
+        """Forwards what native code, drivers and child processes write."""
         while chunk := os.read(reading, io.DEFAULT_BUFFER_SIZE):
             from_pipe.write(chunk)
 

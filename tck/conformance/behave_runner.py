@@ -34,10 +34,10 @@ def run_scenario(
     scenario: Scenario,
     on_step: Callable[[ScenarioRun], None] = lambda _: None,
 ) -> Attempt:
-    """Runs the scenario once, and returns what happened. It decides nothing. Raises SetupError.
+    """Runs the scenario once, and returns what happened. Raises SetupError if the set-up is at fault.
 
-    The scenario runs on the provider's thread, which saves two changes of thread for each call. A hang takes that
-    thread and behave's stack with it, and the scenario is then finished from this one.
+    behave runs on the provider's thread, which saves two thread switches for each call. If a call hangs, that thread is
+    abandoned, and the scenario is finished on the calling thread.
     """
     runner = _Runner(ScenarioRun(plan, declaration, scenario, on_step))
     try:
@@ -63,12 +63,12 @@ class _Context(Context):  # type: ignore[misc]
         self._tck_cleanups = runner.cleanups
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """behave walks the call stack at each assignment, and it assigns these two before every step."""
+        """Skips needless assignments. behave makes two before every step, and walks the call stack for each."""
         if name not in ("text", "table") or value is not getattr(self, name, False):
             super().__setattr__(name, value)
 
     def add_cleanup(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> None:
-        """In behave's own, a cleanup that fails or hangs goes unrecorded. Ours all end with their scenario."""
+        """Runs the function when the scenario ends. behave's own version would not record a failure or a hang."""
         named.pop("layer", None)
         self._tck_cleanups.append(lambda: function(*arguments, **named))
 
@@ -80,7 +80,7 @@ def _configuration() -> Any:
 
 
 class _Match:
-    """What behave runs for a step."""
+    """Wraps a step's function in the interface that behave expects."""
 
     def __init__(self, run: Callable[[Any], None]) -> None:
         self.run = run
@@ -120,7 +120,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         self.scenario_run.finish_step(failure or cleanup_failure or release)
 
     def find_match(self, step: Any) -> _Match | None:
-        """behave calls this to find a step's definition."""
+        """Returns the definition of a step. behave calls this."""
         bindings = self._plan.definitions.bindings(step.name, step.step_type)
         return _Match(lambda context: self._run_step(step, bindings[0])) if len(bindings) == 1 else None
 
@@ -140,7 +140,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
             raise AssertionError(step.tck_end.message)
 
     def _failure_in(self, step: Any, binding: Binding) -> StepEnd | None:
-        """Runs the step. In one of ours, an exception that blames neither the provider nor the set-up is our bug."""
+        """Runs the step, and returns its failure. An unexpected exception in one of our steps is a set-up error."""
         try:
             if not binding.definition.is_ours:
                 return self._run_users_code(lambda: binding.call(self.context), "The step")
@@ -150,7 +150,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
         except SetupError:
             raise
         except Exception:
-            message = f'The step "{step.name}" failed in provider-tck itself. This is no fault of the provider\'s.'
+            message = f'The step "{step.name}" failed in provider-tck itself. The provider is not at fault.'
             raise SetupError(message, "Please report it, with this traceback.", traceback.format_exc()) from None
         return None
 
@@ -186,7 +186,7 @@ class _Runner(ModelRunner):  # type: ignore[misc]
 
 
 class _PickledScenario(model.Scenario):  # type: ignore[misc]
-    """behave's scenario, built from Gherkin's pickle, because behave's own parser silently disagrees with Gherkin's."""
+    """A behave scenario that is built from Gherkin's pickle. behave's own parser reads some files differently."""
 
     def __init__(self, run: ScenarioRun, pickle: dict[str, Any], feature: Any) -> None:
         scenario = run.scenario
@@ -202,11 +202,11 @@ class _PickledScenario(model.Scenario):  # type: ignore[misc]
 
     @property
     def effective_tags(self) -> set[str]:
-        """A pickle has its feature's and its rule's already."""
+        """Returns the scenario's own tags. A pickle already includes those of its feature and rule."""
         return set(self.tags)
 
     def compute_status(self) -> Any:
-        """The ScenarioRun keeps the results. behave's own tally is slow, and nothing reads it."""
+        """Skips behave's slow calculation of the status. The ScenarioRun has the real results."""
         return BehaveStatus.skipped if self.should_skip else BehaveStatus.passed
 
 

@@ -1,4 +1,4 @@
-"""`tck run`."""
+"""The options of `tck run`."""
 
 from __future__ import annotations
 
@@ -7,9 +7,12 @@ from typing import Any
 
 import click
 
+from tck.conformance.discovery import DiscoverOutput, draft_for
+from tck.conformance.discovery_render import discovery_document
 from tck.conformance.options import RunOptions, read_settings
-from tck.conformance.starting import StartedRun
-from tck.core.errors import Exit
+from tck.conformance.render import run_document
+from tck.conformance.result import RunOutput
+from tck.conformance.running import run_adoptions
 from tck.output.options import format_option
 from tck.output.printing import print_result
 from tck.output.progress import ProgressDisplay
@@ -54,31 +57,17 @@ def command(format: str, discover: bool, verbose: bool, **given: Any) -> None:
     options = vars(defaults) | {name: value for name, value in given.items() if value not in (None, ())}
     targets, report_dir, jobs = (options.pop(name) for name in ("targets", "report_dir", "jobs"))
     if discover:
-        options, report_dir = (
-            {
-                "suite": options["suite"],
-                "steps": options["steps"],
-                "workers": options["workers"],
-                "partial": True,
-                "discover": True,
-            },
-            None,
-        )
+        options = {name: options[name] for name in ("suite", "steps", "workers")} | {"partial": True, "discover": True}
+        report_dir = None
 
     asked = RunOptions(**options)
-    with (
-        ProgressDisplay("scenarios", announces=True, bars=not asked.has_debugger) as progress,
-        StartedRun(targets, asked) as started,
-    ):
-        from tck.conformance import render, running  # noqa: PLC0415 (pydantic loads while the workers do)
-
-        result = running.run_adoptions(started, report_dir, jobs, progress)
+    with ProgressDisplay("scenarios", announces=True, bars=not asked.has_debugger) as progress:
+        result = run_adoptions(targets, asked, report_dir, jobs, progress)
     if discover:
-        found = running.discoveries(result)
-        print_result(format, lambda: list(render.discovery_document(found)), lambda: render.discovery_json(found))
-        click.get_current_context().exit(Exit.worst(one.exit_code for one in found))
-    verbose |= format == "markdown"  # A job summary has no second run to ask for more.
-    print_result(
-        format, lambda: render.run_document(result, defaults, verbose=verbose), lambda: render.run_json(result)
-    )
+        found = [(run, draft_for(run)) for run in result.runs]
+        output = DiscoverOutput.of([draft for _, draft in found])
+        print_result(format, lambda: list(discovery_document(found)), lambda: output)
+        click.get_current_context().exit(output.exit)
+    verbose |= format == "markdown"  # The reader of a CI summary cannot run again with -v.
+    print_result(format, lambda: run_document(result, defaults, verbose=verbose), lambda: RunOutput.of(result))
     click.get_current_context().exit(result.exit_code)

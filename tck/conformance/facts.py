@@ -64,11 +64,11 @@ def _matched_groups(binding: Binding) -> list[Any]:
 
 
 def run_facts(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
-    """The members of `RunFacts`, except `tested`: only a provider that has run tells its name and package."""
+    """Returns the members of `RunFacts` except `tested`, which is known only after the provider has run."""
     stack, clean = plan.stack, _public_text
     deviations, missing_flags = stack.adoption.known_deviations, dict(stack.control.backend.missing_flags)
-    if plan.broken_promise:
-        missing_flags[CHANGING_FLAG] = plan.broken_promise.reason
+    if plan.change_problem:
+        missing_flags[CHANGING_FLAG] = plan.change_problem.reason
     return {
         "suite": plan.suite.name,
         "flagsDigest": plan.suite.flags_digest,
@@ -87,7 +87,7 @@ def run_facts(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
 
 
 def what_was_tested(plan: RunPlan) -> dict[str, str]:
-    """The members of `Tested`. The envelope repeats them."""
+    """Returns the members of `Tested`. The envelope repeats them."""
 
     def clean(text: object) -> str | None:
         return bounded_name(_public_text(text)) if isinstance(text, str) else None
@@ -110,9 +110,9 @@ def what_was_tested(plan: RunPlan) -> dict[str, str]:
 
 
 def envelope_members(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
-    """The members that come from the adoption and the suite. The parent adds the rest."""
+    """Returns the envelope's members that come from the adoption and the suite. The parent adds the rest."""
     adoption = plan.stack.adoption
-    # An adopter's own scenario is no evidence for a capability.
+    # An extension's scenario does not count as a test of a capability.
     examined = {
         tag for s in plan.scenarios if not s.is_extension and not plan.missing(s, declaration) for tag in s.tags
     }
@@ -134,11 +134,11 @@ def envelope_members(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
 
 
 def own_words(plan: RunPlan) -> frozenset[Any]:
-    """The words and numbers of the suite's flags, which are not redacted."""
+    """Returns the words and numbers in the suite's flags, which are never redacted."""
     flags = [*plan.suite.flags.values(), *plan.suite.extra_flags.values()]
     return words_of(flags) | words_in([[flag.key, flag.variants, flag.metadata] for flag in flags])
 
 
 def _public_text(text: str) -> str:
-    """Redacts only secrets. A name holds a word of the base context only by chance, and baselines go by the name."""
+    """Redacts secrets, but not the base context: baselines are matched by name, so a name must stay the same."""
     return Redactor(REDACTOR.secrets).text(text)

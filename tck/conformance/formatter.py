@@ -1,4 +1,4 @@
-"""The behave formatters: one records each step's result, and `behave -f tck:Formatter` also writes them out."""
+"""Defines the behave formatters. One records step results, and `behave -f tck:Formatter` also writes a stream."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tck.conformance.scenario_run import PASSED, SKIPPED, ScenarioRun, StepEnd
 from tck.core.errors import describe, message_of
 from tck.core.redaction import REDACTOR
 from tck.report.protocol import Status
-from tck.report.storing import Room, redacted
+from tck.report.storing import SizeBudget, redacted
 from tck.report.writer import write_stream
 
 
@@ -51,8 +51,8 @@ class Formatter(StepListener):
         runs: list[ScenarioRun] = [scenario.tck_run for scenario in self._scenarios if hasattr(scenario, "tck_run")]
         if runs:
             plan = replace(runs[0].plan, scenarios=[run.scenario for run in runs])
-            room, own = Room(), own_words(plan)
-            attempts = [room.fit(redacted(run.attempt(), REDACTOR, own)) for run in runs]
+            budget, own = SizeBudget(), own_words(plan)
+            attempts = [budget.fit(redacted(run.attempt(), REDACTOR, own)) for run in runs]
             facts = run_facts(plan, runs[0].declaration) | {"tested": what_was_tested(plan)}
             judged = [[(attempt, attempt.result())] for attempt in attempts]
             write_stream(self.open(), outline_of(plan), judged, attempts[0].steps[0].began, facts)

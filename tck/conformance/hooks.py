@@ -1,6 +1,6 @@
-"""The hooks of environment.py, with which plain `behave` runs the suite on `-D target=FILE`.
+"""Implements the hooks of environment.py, so that plain `behave -D target=FILE` can run the suite.
 
-They set up and gate as `tck run` does, but in behave's own process, and they never repeat a scenario.
+They set up and skip scenarios as `tck run` does, but in behave's own process, and they never repeat a scenario.
 """
 
 from __future__ import annotations
@@ -58,7 +58,7 @@ def before_scenario(context: Any, scenario: Any) -> None:
 
 
 def after_step(context: Any, step: Any) -> None:
-    """A set-up error ends the run, as it would fail every later scenario through no fault of the provider's."""
+    """Records a failed step. A set-up error ends the run, since it would fail every later scenario too."""
     if isinstance(step.exception, SetupError):
         context.abort(reason=step.exception.message)
     elif step.status.has_failed():
@@ -88,7 +88,7 @@ def after_scenario(context: Any, scenario: Any) -> None:
 
 
 def _ours(plan: RunPlan, scenario: Any) -> Scenario:
-    """The plan's scenario for one that behave's own parser made."""
+    """Finds the planned scenario that corresponds to one from behave's parser."""
     text = read_text(Path(scenario.filename))
     for file in plan.files:
         if normalised(file.text) == text and (found := [s for s in file.scenarios if s.line == scenario.line]):

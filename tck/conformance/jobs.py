@@ -1,4 +1,4 @@
-"""The jobs that a worker does for `tck run`. A worker runs scenarios and reports attempts; it decides nothing."""
+"""Implements a worker's jobs for `tck run`. A worker runs scenarios and returns attempts; the parent decides."""
 
 from __future__ import annotations
 
@@ -10,10 +10,10 @@ from typing import Any
 from tck.backends import Embedded, Flagd, HttpStub
 from tck.conformance import facts
 from tck.conformance.behave_runner import run_scenario
+from tck.conformance.discovery_rules import MissingSoFar
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.scenario_run import ScenarioRun
-from tck.conformance.signs import Signs
 from tck.conformance.waits import Waits
 from tck.core.adoption import Adoption, Timeouts, with_changes
 from tck.core.capabilities import DECLARABLE, DELIVERY, OPT_IN, Need
@@ -30,11 +30,12 @@ from tck.worker.evaluator import POLL_SECONDS, Evaluator
 from tck.worker.host import Host
 from tck.worker.stack import Stack
 
+# Capabilities whose scenarios wait, although they need nothing of the backend.
 _WAITING = frozenset({"@clean-shutdown", "@lifecycle", "@orderly-events", "@reinitialization"})
-# Most of what discovery waits for never comes.
-_FIRST_LOOK = Timeouts(event=2)
-# Enough for what is already on its way to arrive.
-_SHARE_OF_A_HOPELESS_WAIT = 0.05
+# Discovery tries capabilities that the provider may lack, so most of its waits time out.
+_DISCOVERY_TIMEOUTS = Timeouts(event=2)
+# The share of the timeout for a wait that is expected to time out. An event that is already in flight still arrives.
+_SHORT_WAIT = 0.05
 
 
 @dataclass
@@ -45,13 +46,13 @@ class _Open:
     declaration: DeclaredCapabilities
     backend: contextlib.ExitStack
     own_words: frozenset[Any]
-    signs: Signs = field(default_factory=Signs)
-    # What the parent was last told of the provider.
+    missing: MissingSoFar = field(default_factory=MissingSoFar)
+    # The provider's identity, as last reported to the parent.
     identity: object = None
 
 
 def check(host: Host, **options: Any) -> list[dict[str, Any]]:
-    """Plans every adoption of the target, so that a refusal comes before any of them starts."""
+    """Plans every adoption of the target, so that an invalid one is refused before any of them runs."""
     DEBUGGER.install(host.terminal)  # A module may have a breakpoint too.
     plans = {variable: _plan(host, variable, options) for variable in host.adoptions}
     DEBUGGER.raise_refusal()
@@ -99,9 +100,9 @@ def describe(host: Host) -> dict[str, Any]:
 
 
 def attempt(host: Host, position: int, watch_seconds: float, can_defer: bool) -> dict[str, Any] | None:
-    """Runs a scenario, and then watches for a late crash for that long.
+    """Runs a scenario, and then waits up to `watch_seconds` for a late crash.
 
-    With `can_defer`, it returns None at a breakpoint for which this worker has no terminal.
+    With `can_defer`, it returns None at a breakpoint, so that a worker with a terminal can take the scenario.
     """
     opened: _Open = host.memory[_Open]
     plan, scenario = opened.plan, opened.plan.scenarios[position]
@@ -111,11 +112,11 @@ def attempt(host: Host, position: int, watch_seconds: float, can_defer: bool) ->
         return redacted(attempt, host.redactor, opened.own_words).to_json()
 
     def on_step(run: ScenarioRun) -> None:
-        """If the process dies, the parent still knows the step and any earlier failure."""
+        """Reports progress, so that the parent knows the step and any earlier failure if this process dies."""
         host.progress(stored(run.attempt()) if run.has_failed else run.steps_done)
 
     if plan.options.discover:
-        plan.waits.expects_timeouts = opened.signs.lacks_a_capability_of(scenario, identity.implements)
+        plan.waits.expects_timeouts = opened.missing.lacks_a_capability_of(scenario, identity.implements)
     try:
         made = run_scenario(plan, opened.declaration, scenario, on_step)
     except NoDebugger:
@@ -123,7 +124,7 @@ def attempt(host: Host, position: int, watch_seconds: float, can_defer: bool) ->
             return None
         raise
     if plan.options.discover and not plan.missing(scenario, opened.declaration):
-        opened.signs.note(scenario, has_passed=not made.failures)
+        opened.missing.note(scenario, has_passed=not made.failures)
     crashes = _watch(plan.stack, scenario, watch_seconds) if watch_seconds else plan.stack.harness.late_crashes()
     if plan.options.keep_output:
         made = replace(made, output=printed_since(printed))
@@ -148,7 +149,7 @@ def close_backend(host: Host) -> None:
 
 
 def _watch(stack: Stack, scenario: Scenario, seconds: float) -> list[LateCrash]:
-    """Keeps another provider running, as the next scenario would, until a crash comes or the time is up."""
+    """Waits for a late crash, with a new provider running as it would be in the next scenario."""
     deadline, crashes = time.monotonic() + seconds, []
     try:
         with Evaluator(stack) as evaluator:
@@ -166,12 +167,12 @@ def _stored_crashes(host: Host, crashes: list[LateCrash]) -> list[dict[str, str]
 
 
 def _can_be_copied(adoption: Adoption) -> bool:
-    """A subclass, like any backend of the adopter's, may touch something that its copies would share."""
+    """Whether several workers may each run a copy. An adopter's backend or subclass may have shared state."""
     return type(adoption.backend) in (Embedded, Flagd, HttpStub) if adoption.parallel is None else adoption.parallel
 
 
 def _waits_in(scenario: Scenario) -> int:
-    """A rough count of the scenario's waits, from its capabilities."""
+    """Estimates how many times the scenario waits, from its capabilities."""
     needs = [DECLARABLE[tag].need for tag in scenario.tags if tag in DECLARABLE]
     return sum(need not in (None, Need.FLAGS, Need.FIELDS) for need in needs) + len(
         _WAITING.intersection(scenario.tags)
@@ -182,7 +183,7 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
     if ("plan", variable) not in host.memory:
         asked, adoption = RunOptions(**options), host.adoptions[variable]
         if asked.discover:
-            timeouts = _FIRST_LOOK if adoption.timeouts == Timeouts() else adoption.timeouts
+            timeouts = _DISCOVERY_TIMEOUTS if adoption.timeouts == Timeouts() else adoption.timeouts
             # Only the adoption can know that it translates a date rule.
             opted = {tag for tag in OPT_IN if tag in adoption.capabilities}
             opted |= DELIVERY if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
@@ -194,7 +195,7 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
         plan = make_plan(host, stack, asked)
         if asked.discover:
             usual, stretch = stack.timeouts.event, host.adoptions[variable].timeouts.event / adoption.timeouts.event
-            plan = replace(plan, waits=Waits(usual * _SHARE_OF_A_HOPELESS_WAIT, usual, stretch))
+            plan = replace(plan, waits=Waits(usual * _SHORT_WAIT, usual, stretch))
         host.memory["plan", variable] = plan
     planned: RunPlan = host.memory["plan", variable]
     return planned

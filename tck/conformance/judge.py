@@ -1,4 +1,4 @@
-"""The verdict on one adoption's run."""
+"""Decides the exit status of one adoption's run."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tck.core.observations import Evaluation
 from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run, tally
 
-# Every testbed must serve these. Another flag may be absent on purpose, or lost to the provider's handling of its key.
+# Every testbed must serve these. Another flag may be absent on purpose, or the provider may mangle its key.
 CANONICAL_KEYS = (
     *(f"{kind}-flag" for kind in ("boolean", "string", "integer", "float", "object", "wrong", "changing")),
     *(f"{kind}-flag" for kind in ("large-integer", "huge-integer", "integral-float", "targeting-key")),
@@ -23,9 +23,10 @@ CANONICAL_KEYS = (
 
 @dataclass(frozen=True)
 class RunVerdict:
-    """`gaps` break the canonical-set guard. `outdated` are what the deviations say that is no longer true.
+    """The exit status, and the reasons for it other than failed scenarios.
 
-    `notes` are about deviations that are no longer needed through no doing of their author's. They decide nothing.
+    `gaps` are planned scenarios that did not run exactly once. `outdated` are deviations that no longer match the
+    results. `notes` are deviations that name retired scenarios, and do not affect the status.
     """
 
     exit_code: Exit
@@ -45,7 +46,7 @@ def judge_run(
     evidence = evidence_of_run([result for result in report.results if partial or not result.scenario.is_extension])
     if gaps or outdated or has_failed:
         return RunVerdict(Exit.PROBLEM, gaps, outdated, evidence, notes)
-    # A deviation can put a backend's lasting limit on record.
+    # A deviation may name scenarios that the backend can never serve.
     untested = (
         r for r in report.results if r.outcome is Outcome.NOT_TESTED and not (expect_deviations and r.deviations)
     )
@@ -54,7 +55,7 @@ def judge_run(
 
 
 def flags_the_testbed_may_lack(report: Report) -> list[str]:
-    """Canonical flags that failed a scenario by not being found, and never resolved, while others did."""
+    """Returns the canonical flags that failed a scenario with FLAG_NOT_FOUND and never resolved, while others did."""
 
     def evaluations(results: Iterable[ScenarioResult]) -> Iterator[Evaluation]:
         observations = (observation for result in results for observation in result.observations)
@@ -84,7 +85,7 @@ def _was_gated(result: ScenarioResult) -> bool:
 
 
 def _outdated_deviations(report: Report) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Those that fail the run, and those that only get a note."""
+    """Returns the messages that fail the run, and those that are only notes."""
     problems, notes = [], []
     covered = report.facts.deviations if report.facts else ()
     for position, (deviation, facts) in enumerate(zip(report.envelope.known_deviations or (), covered, strict=False)):
@@ -95,5 +96,5 @@ def _outdated_deviations(report: Report) -> tuple[tuple[str, ...], tuple[str, ..
         notes += [f"{names} {pattern}, which is retired." for pattern in facts.retired]
         named = [result for result in report.results if position in result.deviations]
         passing = [result.id for result in named if result.outcome is Outcome.PASSED and not facts.intermittent]
-        problems += [f"{names} {id}, which now passes. Take it out." for id in passing]
+        problems += [f"{names} {id}, which now passes. Remove it." for id in passing]
     return tuple(problems), tuple(notes)

@@ -1,4 +1,4 @@
-"""Remembers which scenarios each adoption failed, for `--last-failed`. It is a cache, and may be lost."""
+"""Caches which scenarios each adoption failed, for `--last-failed`."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ def read(target: str, name: str) -> set[str]:
 
 
 def update(target: str, name: str, ran: Iterable[str], failed: Iterable[str]) -> None:
-    """What failed earlier and has not run since is kept."""
+    """Records a run's results. A scenario that failed earlier and did not run this time stays in the list."""
     before = read(target, name)
     if (now := before.difference(ran).union(failed)) != before:
         with contextlib.suppress(OSError, RuntimeError):

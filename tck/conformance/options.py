@@ -1,4 +1,4 @@
-"""What a run is asked to do, and its defaults from `[tool.tck]` in pyproject.toml."""
+"""Defines the options of a run, and reads their defaults from `[tool.tck]` in pyproject.toml."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ class RunOptions:
     pdb: bool = False
     # Whether a breakpoint gives a prompt, as it always does in a partial run.
     prompts: bool = False
-    # None leaves it to the run.
+    # With None, the scheduler chooses.
     workers: int | None = None
 
     @property
@@ -54,7 +54,7 @@ class RunOptions:
 
 @dataclass(frozen=True)
 class Settings:
-    """Paths are as seen from the working folder."""
+    """The defaults from `[tool.tck]`. Paths are relative to the working folder."""
 
     targets: tuple[str, ...] = ()
     suite: str = "full"
@@ -66,7 +66,7 @@ class Settings:
 
 
 def read_settings(start: Path) -> Settings:
-    """From the nearest pyproject.toml in or above `start`. TCK_REPORT_DIR comes before the file's report-dir."""
+    """Reads the nearest pyproject.toml in or above `start`. TCK_REPORT_DIR overrides its report-dir."""
     file = next((f for folder in (start, *start.parents) if (f := folder / "pyproject.toml").is_file()), None)
     table = _table_in(file) if file else {}
     root = file.parent if file else start
@@ -91,7 +91,7 @@ def read_settings(start: Path) -> Settings:
 
 
 def _table_in(file: Path) -> dict[str, Any]:
-    # Most projects have no such table, and what is wrong elsewhere in their file is not our affair.
+    # Most projects have no such table, and an error elsewhere in their file should not stop a run.
     if "tck" not in read_text(file).lower():
         return {}
     document = read_toml(file)

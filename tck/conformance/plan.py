@@ -1,4 +1,4 @@
-"""Everything that can be known, and refused, before a run starts."""
+"""Selects and validates an adoption's scenarios, steps and flags before the run starts."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any
 
 from tck.conformance import last_failed
 from tck.conformance.options import RunOptions
-from tck.conformance.promises import BrokenPromise, check_changes
+from tck.conformance.setup_checks import ChangeProblem, check_changes
 from tck.conformance.waits import Waits
 from tck.core.adoption import KnownDeviation, with_changes
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability, Need
@@ -37,7 +37,7 @@ from tck.worker.stack import Stack
 
 @dataclass(frozen=True)
 class RunPlan:
-    """`scenarios` are those that the run must account for: all of `files`, unless it is partial."""
+    """A validated run. `scenarios` are those that must get a result: all in `files`, unless the run is partial."""
 
     stack: Stack
     options: RunOptions
@@ -46,23 +46,23 @@ class RunPlan:
     scenarios: list[Scenario]
     definitions: Definitions
     waits: Waits = field(default_factory=Waits)
-    broken_promise: BrokenPromise | None = None
+    change_problem: ChangeProblem | None = None
 
     def source_of(self, scenario: Scenario) -> tuple[FeatureFile, dict[str, Any]]:
-        """The scenario's file and pickle."""
+        """Returns the scenario's file and pickle."""
         file = next(file for file in self.files if file.uri == scenario.uri)
         return file, next(pickle for pickle in file.pickles if pickle["id"] == scenario.pickle_id)
 
     def with_backend_checked(self) -> RunPlan:
-        """Once the backend is open."""
+        """Checks that the open backend can change a flag, if any scenario needs that."""
         declaration = self.declaration()
         admitted = (scenario for scenario in self.scenarios if not self.missing(scenario, declaration))
         if not any(scenario.mentioned([CHANGING_FLAG]) for scenario in admitted):
             return self
-        return replace(self, broken_promise=check_changes(self.stack, self.suite.flags))
+        return replace(self, change_problem=check_changes(self.stack, self.suite.flags))
 
     def declaration(self) -> DeclaredCapabilities:
-        """It can narrow once the backend is open and has said what it can do."""
+        """Returns the declared capabilities. There may be fewer once the backend is open and reports what it can do."""
         stack = self.stack
         abilities = stack.control.abilities | ({Need.DEAD} if stack.harness.has_unavailable_factory else set())
         carried = {tag for file in self.files for s in file.scenarios for tag in capabilities_of(s, self.suite.tags)}
@@ -71,7 +71,7 @@ class RunPlan:
             given: Any = adoption.capabilities
             adoption = with_changes(adoption, capabilities=given | {str(Capability.CLIENT_SIDE)})
         settled = settle(adoption, carried, abilities, inexpressible)
-        # A suite with no client-side scenario gives no cause to speak of them.
+        # Client-side capabilities are not mentioned if the suite has no such scenario.
         unasked = CLIENT_ONLY.keys() - carried
         return replace(settled, inexpressible={tag: why for tag, why in inexpressible.items() if tag not in unasked})
 
@@ -81,19 +81,19 @@ class RunPlan:
     def unserved_flags(self, scenario: Scenario) -> dict[str, str]:
         reasons = self.stack.control.backend.missing_flags
         unserved = {key: reasons[key] for key in scenario.mentioned(reasons)} if reasons else {}
-        if self.broken_promise and self.broken_promise.spoils(scenario):
-            unserved[CHANGING_FLAG] = self.broken_promise.reason
+        if self.change_problem and self.change_problem.affects(scenario):
+            unserved[CHANGING_FLAG] = self.change_problem.reason
         return unserved
 
     def deviations_naming(self, scenario: Scenario) -> list[KnownDeviation]:
         return [d for d in self.stack.adoption.known_deviations if any(map(scenario.is_named_by, d.scenarios))]
 
     def harms_excused(self, scenario: Scenario) -> list[Harm | None]:
-        """The `harm=` of each deviation that names the scenario."""
+        """Returns the `harm=` of each deviation that names the scenario."""
         return [Harm(d.harm) if d.harm else None for d in self.deviations_naming(scenario)]
 
     def deviation_facts(self, deviation: KnownDeviation) -> dict[str, Any]:
-        """The ids that a deviation names, and those of its patterns that match nothing."""
+        """Returns the ids that a deviation names, and those of its patterns that match nothing."""
         scenarios = [scenario for file in self.files for scenario in file.scenarios]
         absent_suites = set(ORIGINS) - {scenario.origin for scenario in scenarios}
         matches = {pattern: [s.id for s in scenarios if s.is_named_by(pattern)] for pattern in deviation.scenarios}
@@ -115,13 +115,13 @@ def _names_a_suite_among(origins: set[str], pattern: str) -> bool:
 
 
 def _is_newer_than(suite: Suite, pattern: str) -> bool:
-    """One adoption may be run on an export that it is held to, and on the installed suite."""
+    """Whether the pattern names a scenario that the installed suite has, while an older export is being run."""
     is_export = suite.name in OUR_SUITES and not suite.is_ours
     return is_export and any(s.is_named_by(pattern) for s in load_suite("full").scenarios)
 
 
 def retired_among(patterns: Sequence[str], files: Sequence[FeatureFile]) -> dict[str, str]:
-    """The retired ids of the patterns that name nothing else, each with the scenario that stands for it."""
+    """Maps each retired id to its successor, for the patterns that match no current scenario."""
     idle = (p for p in patterns if not any(s.is_named_by(p) for file in files for s in file.scenarios))
     return {id: successor for pattern in idle for id, successor in retired_named_by(pattern).items()}
 
@@ -174,7 +174,7 @@ def _refuse_unknown_flags(stack: Stack, suite: Suite) -> None:
 
 
 def _refuse_unrunnable(files: Sequence[FeatureFile], definitions: Definitions) -> None:
-    """Gated scenarios too: a step that cannot run must not wait for someone to declare its capability."""
+    """Refuses undefined and ambiguous steps, also in scenarios that will be skipped."""
     problems = {
         f"{file.place(line)}: {text}": None for file in files for _, line, text in definitions.problems_in(file)
     }

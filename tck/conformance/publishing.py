@@ -1,4 +1,4 @@
-"""One adoption's run, in the parent: it gathers the attempts, writes the stream, judges it and publishes the report."""
+"""Runs one adoption from the parent: gathers the attempts, writes the stream, judges it and publishes the report."""
 
 from __future__ import annotations
 
@@ -15,10 +15,10 @@ from typing import Any
 from tck.conformance import last_failed
 from tck.conformance.attempts import AttemptLog
 from tck.conformance.judge import RunVerdict, judge_run
+from tck.conformance.run_pool import PlannedRun, RunPool
 from tck.conformance.run_worker import RunWorker
 from tck.conformance.scheduler import Scheduler
 from tck.conformance.stalls import MachineStalls
-from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.errors import Exit, SetupError
 from tck.core.version import VERSION
 from tck.files.documents import to_json
@@ -37,12 +37,12 @@ from tck.report.stream import Stream
 from tck.report.writer import Outline, write_stream
 
 _MAX_PROBLEMS = 10
-_NOT_COPIED = "its backend may touch something that copies would share. If it does not, give parallel=True"
+_NOT_COPIED = "copies of its backend might share state. If they do not, set parallel=True"
 
 
 @dataclass(frozen=True)
 class AdoptionRun:
-    """A finished run has a `report` and a `verdict`. One that ended early has an `error`, and never an envelope."""
+    """The result of one adoption. It has a `report` and a `verdict`, or an `error` if the run ended early."""
 
     name: str
     target: str
@@ -61,12 +61,12 @@ class AdoptionRun:
 
 
 class Publisher:
-    """One adoption's run, from its first scenario to its report."""
+    """Takes one adoption from its first scenario to its report."""
 
     def __init__(
-        self, started: StartedRun, planned: PlannedRun, files: ReportFiles, progress: Progress, stalls: MachineStalls
+        self, pool: RunPool, planned: PlannedRun, files: ReportFiles, progress: Progress, stalls: MachineStalls
     ) -> None:
-        self._started, self._planned, self._files, self._options = started, planned, files, started.options
+        self._pool, self._planned, self._files, self._options = pool, planned, files, pool.options
         self._log = AttemptLog(planned, stalls, lambda: progress.advance(planned.name))
         self._began = time.time_ns()
         # What the job `describe` returned.
@@ -89,12 +89,12 @@ class Publisher:
         return replace(run, output=output, outputs=outputs, unshared_because=_NOT_COPIED if is_unshared else None)
 
     def _make_attempts(self, most_workers: int) -> None:
-        options, first = self._options, RunWorker(self._started, self._planned, self._log)
+        options, first = self._options, RunWorker(self._pool, self._planned, self._log)
         try:
             first.open()
             self._described = first.ask("describe")
             step_counts = [len(case["testSteps"]) for case in self._described["outline"]["cases"]]
-            scheduler = Scheduler(self._started, self._planned, self._log, first, step_counts)
+            scheduler = Scheduler(self._pool, self._planned, self._log, first, step_counts)
             if self._planned.can_be_copied and not (options.exit_first or options.pdb):
                 waits = {one["position"]: one["waits"] for one in self._described["shareable"]}
                 scheduler.share(waits, options.workers, most_workers)
@@ -133,7 +133,7 @@ class Publisher:
         return replace(run, envelope_path=files.envelope, stream_path=files.stream)
 
     def _read_back(self, tested: Mapping[str, str]) -> Report:
-        """Reads the stream as `tck verify` would. One that it would reject is not published."""
+        """Reads the stream as `tck verify` does, so that a damaged one is never published."""
         draft, envelope = self._files.draft, self._described["envelope"]
         with draft.open("rb") as file:
             digest = f"sha256:{hashlib.file_digest(file, 'sha256').hexdigest()}"

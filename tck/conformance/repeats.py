@@ -1,4 +1,4 @@
-"""Chooses which scenario to repeat alone. `tck.report.outcome` then decides what its attempts come to."""
+"""Chooses which scenario to repeat alone. `tck.report.outcome` then decides the outcome from its attempts."""
 
 from __future__ import annotations
 
@@ -12,15 +12,16 @@ from tck.report.causes import symptom_texts
 from tck.report.outcome import outcome_of
 from tck.report.report import Outcome
 
-# The second attempt starts a process, which is cold. The third finds it warm. More would not help.
+# The second attempt runs in a new, cold process, and the third in that process once it is warm. More would not help.
 MAX_EXCUSED = 3
 
 
 @dataclass(frozen=True)
 class JudgedAttempt:
-    """An attempt with its result. It `is_alone` if it was a repeat, in a process that ran no other scenario before.
+    """An attempt with its result.
 
-    `crash_delay` is how many seconds after the scenario its provider was found to have crashed.
+    It `is_alone` if it was a repeat in a process that had run no other scenario. If the provider crashed after the
+    scenario, `crash_delay` is how many seconds later that was noticed.
     """
 
     attempt: Attempt
@@ -38,10 +39,10 @@ class Repeat:
 def next_repeat(
     ids: Sequence[str], scenarios: Sequence[Sequence[JudgedAttempt]], *, repeats_timeouts: bool = True
 ) -> Repeat | None:
-    """The next scenario to repeat, or None if every outcome is settled.
+    """Returns the next scenario to repeat, or None if there is none left.
 
-    An excused attempt is always repeated. Of the failures with one cause, the quickest is repeated until one fails
-    again when alone. A failure that a deviation describes is not repeated.
+    An excused attempt is always repeated. Failures with the same cause are repeated, quickest first, until one fails
+    again when alone; the rest then stand as failed. A failure that a known deviation describes is not repeated.
     """
     for position, attempts in enumerate(scenarios):
         if attempts and attempts[-1].result is AttemptResult.EXCUSED:

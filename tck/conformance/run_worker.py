@@ -1,4 +1,4 @@
-"""The parent's side of one worker of a run: it asks for attempts, and turns a death of the process into a failure."""
+"""Asks one worker process for attempts, and records a death of that process as a failure."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from tck.conformance.attempts import AttemptLog
-from tck.conformance.starting import JOBS, PlannedRun, StartedRun
+from tck.conformance.run_pool import JOBS, PlannedRun, RunPool
 from tck.core.errors import SetupError
 from tck.core.failure import Failure, Wait
 from tck.core.symptoms import Symptom
@@ -18,40 +18,40 @@ from tck.worker.pool import Worker, WorkerDied
 
 
 class RunWorker:
-    """A worker process with the adoption's backend open. It starts when needed, also after a death or a `close`.
+    """A worker process with the adoption's backend open. It starts on demand, also after a death or a `close`.
 
-    A helper has no terminal, since two debuggers cannot share one.
+    A helper is any worker but the first. It has no terminal, since two debuggers cannot share one.
     """
 
-    def __init__(self, started: StartedRun, planned: PlannedRun, log: AttemptLog, *, is_helper: bool = False) -> None:
-        self._started, self._planned, self._log, self._is_helper = started, planned, log, is_helper
+    def __init__(self, pool: RunPool, planned: PlannedRun, log: AttemptLog, *, is_helper: bool = False) -> None:
+        self._pool, self._planned, self._log, self._is_helper = pool, planned, log, is_helper
         self._process: Worker | None = None
         self.is_open = False
         # The attempts of this process, as the scenario's position and the attempt's number.
         self.made: list[tuple[int, int]] = []
-        # Of the latest attempt: how long it waited without using the processor.
+        # How many seconds the latest attempt waited without using the processor.
         self.waited = 0.0
 
     def spawn(self) -> Worker:
         if self._process is None:
-            started, planned = self._started, self._planned
-            self._process = started.spawn(planned.target) if self._is_helper else started.worker_for(planned)
+            pool, planned = self._pool, self._planned
+            self._process = pool.spawn(planned.target) if self._is_helper else pool.worker_for(planned)
         return self._process
 
     def open(self) -> None:
         if not self.is_open:
-            self.ask("open_backend", variable=self._planned.variable, **asdict(self._started.options))
+            self.ask("open_backend", variable=self._planned.variable, **asdict(self._pool.options))
             self.is_open = True
 
     def ask(self, job: str, **arguments: Any) -> Any:
-        """Runs a job in which no scenario's provider has a part, so that a death blames nobody."""
+        """Runs a job outside any scenario. If the process dies, that is a set-up error."""
         try:
             return self.spawn().call(f"{JOBS}:{job}", **arguments)
         except WorkerDied as death:
             raise self._outside_any_scenario(death) from None
 
     def attempt(self, position: int, step_count: int, *, is_repeat: bool = False, watch_seconds: float = 0) -> bool:
-        """Adds an attempt to the log. Returns False if a helper met a breakpoint, and so made none."""
+        """Runs the scenario and adds the attempt to the log. Returns False if a helper stopped at a breakpoint."""
         self.open()
         is_alone = is_repeat and all(earlier == position for earlier, _ in self.made)
         latest: Any = None
@@ -110,7 +110,7 @@ class RunWorker:
             self._log.add_late_crash(*owner, crash["message"])
 
     def _blame_latest_scenario(self, death: WorkerDied) -> None:
-        """Only work that a provider left running can end an idle worker. A repeat shows whether it was the latest."""
+        """Records a death between scenarios as a late crash of the latest one. Its repeat shows if that was right."""
         if not self.made:
             raise self._outside_any_scenario(death) from None
         latest = self.made[-1]
@@ -124,15 +124,15 @@ class RunWorker:
     def _end(self, death: WorkerDied | None) -> None:
         process, self._process, self.is_open, self.made = self._process, None, False, []
         if process:
-            keeps_output = self._started.options.keep_output
+            keeps_output = self._pool.options.keep_output
             self._log.outputs.append(process.output(whole=True) if keeps_output else death.output if death else "")
             process.close()
-        if death and self._started.is_closed:
+        if death and self._pool.is_closed:
             raise CancelledError  # We ended it, as at Ctrl-C.
 
 
 def _attempt_until(death: WorkerDied, progress: Any, step_count: int, began: float) -> Attempt:
-    """`progress` is the attempt so far if it had a failure, and otherwise the number of steps that had passed."""
+    """Builds the attempt that a death cut short. `progress` is the attempt so far, or the number of passed steps."""
     blank = Attempt.skipped(step_count)
     if isinstance(progress, int):
         so_far = Attempt((replace(blank.steps[0], status=Status.PASSED),) * progress)

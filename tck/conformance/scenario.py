@@ -1,4 +1,4 @@
-"""What a step works with: the scenario's state, and the ways to fail it."""
+"""Provides the state and the assertions that steps use."""
 
 from __future__ import annotations
 
@@ -9,7 +9,7 @@ from typing import Any, Protocol, TypeVar
 
 from tck.conformance.waits import Waits
 from tck.core import values
-from tck.core.diagnosis import Situation, diagnose
+from tck.core.diagnosis import ScenarioSoFar, diagnose
 from tck.core.errors import ProviderFault, ScenarioError
 from tck.core.failure import Failure, Mismatch, call_raised, failure_of
 from tck.core.flags import Flag, FlagSet
@@ -24,7 +24,7 @@ T = TypeVar("T")
 
 
 class WrongAnswers(ProviderFault):
-    """Evaluations that a step does not accept. Their harm is worked out from the flags."""
+    """Raised for evaluations that a step rejects. Their harm is worked out from the flags."""
 
     def __init__(self, mismatches: Sequence[tuple[Evaluation, Mismatch]]) -> None:
         super().__init__("\n".join(str(mismatch) for _, mismatch in mismatches))
@@ -52,7 +52,7 @@ def expect(
 
 
 def expect_members(evaluation: Evaluation, structure: Any, wanted: dict[str, Any], name: str) -> None:
-    """Other members may be there too. All that are wrong are reported together."""
+    """Fails the step unless the structure has the wanted members. It may have others too."""
     members = structure if isinstance(structure, dict) else {}
     wrong = {key: value for key, value in wanted.items() if key not in members or not same(members[key], value)}
     observed = f"{name} {show(structure)}" if structure else f"no {name} at all"
@@ -70,7 +70,7 @@ def parsed(text: str, type: str) -> Any:
 
 
 class ScenarioState(Session):
-    """`context.tck` in a step. `client`, `provider`, `endpoint` and `last` are public, and the rest may change."""
+    """The object `context.tck` in a step. Only `client`, `provider`, `endpoint` and `last` are public."""
 
     # The context that steps have built, and the evaluation that one has remembered.
     context: Context | None = None
@@ -125,7 +125,7 @@ class ScenarioState(Session):
         return needed(self.latest(Call, lambda call: call.name == name), f"a call of {name}")
 
     def witness(self, event: Event) -> Event:
-        """Put an event on record as one that the scenario's verdict rests on."""
+        """Records an event that the scenario's result depends on."""
         return self.record(event) if self.inbox.consume(event) else event
 
     def evaluate(self, request: Request | None = None) -> Evaluation:
@@ -142,7 +142,7 @@ class ScenarioState(Session):
     def poll(
         self, what: str, ask: Callable[[], T], holds: Callable[[T], bool], share: float = 1, longest_pause: float = 0.05
     ) -> T:
-        """Asks until the answer holds or that share of the event timeout is over, and returns the last answer."""
+        """Calls `ask` until its answer `holds` or that share of the event timeout is over. Returns the last answer."""
 
         def ask_for(seconds: float) -> T:
             deadline, pause = now() + seconds * share, 0.002
@@ -155,7 +155,7 @@ class ScenarioState(Session):
         return self.wait(what, self.timeouts.event, ask_for, holds)
 
     def flag(self, key: str | None = None) -> Flag:
-        """The chosen flag, or another, as the backend holds it now."""
+        """Returns the chosen flag, or the one with this key, as the backend has it now."""
         key = self.request.flag if key is None else key
         if key not in self.control.flags:
             raise ScenarioError(f"The step needs the flag {key}, which the backend was not given.")
@@ -166,14 +166,14 @@ class ScenarioState(Session):
         self.control.change(flags)
 
     def start_provider(self) -> None:
-        """Build and register one for a backend that works."""
+        """Builds and registers a provider, and fails the step if it cannot start."""
         self.build()
         if (call := self.register()).raised:
             raise call_raised("initialise the provider", "it becomes ready", call)
         self._identity.can_start = True
 
     def prove_that_it_can_start(self) -> None:
-        """A failed start shows nothing about a provider that never starts. This trial is recorded only if it fails."""
+        """Checks that the provider can start on a working backend. Otherwise a failed start would prove nothing."""
         if not self._identity.can_start:
             recorded = len(self.observations)
             self.start_provider()
@@ -181,15 +181,15 @@ class ScenarioState(Session):
             del self.observations[recorded:]
 
     def diagnose(self, fault: ProviderFault) -> Failure:
-        """The failure that a fault stands for. Of several wrong answers, it describes the most harmful."""
+        """Converts an exception to a Failure. Of several wrong answers, it describes the most harmful."""
         found = failure_of(fault)
         if isinstance(fault, WrongAnswers):
             answers = [seen for seen in self.observations if isinstance(seen, Evaluation)]
-            in_trouble = self.has_broken_backend or self.control.stopped
-            situation = Situation(
-                self.control.flags, self._earlier_flags, answers, in_trouble, self._harness.runtime().language
+            is_failing = self.has_broken_backend or self.control.stopped
+            so_far = ScenarioSoFar(
+                self.control.flags, self._earlier_flags, answers, is_failing, self._harness.runtime().language
             )
-            each = (diagnose(evaluation, situation, failure_of(mismatch)) for evaluation, mismatch in fault.mismatches)
+            each = (diagnose(evaluation, so_far, failure_of(mismatch)) for evaluation, mismatch in fault.mismatches)
             found = min(each, key=lambda failure: failure.harm.rank)
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
 
@@ -197,7 +197,7 @@ class ScenarioState(Session):
         objects = self.harness.live_objects()
         if objects is None:
             raise ScenarioError(
-                "The client and the provider are in the driver's process, out of a step's reach.",
+                "The client and the provider are in the driver's process, where a step cannot reach them.",
                 "Use the suite's own steps, and read context.tck.last.",
             )
         return objects
@@ -211,7 +211,7 @@ class StepContext(Protocol):
 
 
 def rows(context: StepContext, *header: str) -> list[dict[str, str]]:
-    """The step's table, which must have at least these columns."""
+    """Returns the rows of the step's table, which must have at least these columns."""
     table = context.table
     if table is None or not table.rows or not set(header) <= set(table.headings):
         raise ScenarioError(f"The step needs a table with the columns {', '.join(header)}, and a row.")
@@ -225,6 +225,6 @@ def is_flat(metadata: object) -> bool:
 
 
 def history(state: ScenarioState) -> str:
-    """The scenario's events so far, for a failure's message."""
+    """Lists the scenario's events so far, for a failure's message."""
     events = [event.kind + (" (from the SDK)" if event.source == "sdk" else "") for event in state.inbox.all()]
     return f"the events were: {', '.join(events[:12])}{', …' * (len(events) > 12)}" if events else "no event at all"

@@ -7,8 +7,8 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tck.conformance.plan import RunPlan
-from tck.conformance.promises import await_flags, check_setup
 from tck.conformance.scenario import ScenarioState, WrongAnswers
+from tck.conformance.setup_checks import await_flags, check_setup
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability
 from tck.core.errors import Hang, ProviderFault
@@ -61,7 +61,7 @@ class ScenarioRun:
 
     @property
     def steps_done(self) -> int:
-        """The gate counts as one."""
+        """The number of finished steps. The gate counts as one."""
         return len(self._records)
 
     @property
@@ -88,7 +88,7 @@ class ScenarioRun:
         self.start_step()
 
     def skip_remaining_steps(self) -> None:
-        """behave gives no result for the steps after one that fails."""
+        """Records the steps after a failed one as skipped, since behave reports nothing for them."""
         while len(self._records) <= len(self.scenario.steps):
             self.finish_step(SKIPPED)
 
@@ -110,7 +110,7 @@ class ScenarioRun:
         return StepEnd(status, message)
 
     def debug(self, error: BaseException | None) -> None:
-        """Opens the debugger for `--pdb`, while the provider is still there."""
+        """Opens the debugger for `--pdb`, before the provider is shut down."""
         options = self.plan.options
         is_expected = options.expect_deviations and are_known(self._failures, self.plan.harms_excused(self.scenario))
         if options.pdb and not is_expected and isinstance(error, (Mismatch, WrongAnswers)):
@@ -150,7 +150,7 @@ class ScenarioRun:
         if self._missing:
             return StepEnd(Status.SKIPPED, skip_reason(self._missing, declaration.inexpressible, declaration.left_out))
         if self._unserved:
-            # FAILED, so that no other reader takes it for a pass or for the provider's choice.
+            # FAILED, so that other tools do not read it as a pass or as a declined capability.
             flags = "; ".join(f"{key} ({why})" for key, why in self._unserved.items())
             return StepEnd(Status.FAILED, f"Not tested, through no fault of the provider's: the backend lacks {flags}")
         if Capability.CLEAN_SHUTDOWN in self.scenario.tags:  # These look at what is left running.
@@ -163,7 +163,7 @@ class ScenarioRun:
         return PASSED
 
     def _wait_behind(self, error: BaseException, failure: Failure) -> Wait | None:
-        """The step in which a timeout or a general error came. None for any other failure: no stall can excuse it."""
+        """Returns the times of the step that had a timeout or a general error. Any other failure gives None."""
         this_step = Wait(self._step_began[1], time.monotonic())
         if self.session is None:
             return None

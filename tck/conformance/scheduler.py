@@ -11,14 +11,14 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from tck.conformance.attempts import AttemptLog
 from tck.conformance.repeats import Repeat, next_repeat
+from tck.conformance.run_pool import PlannedRun, RunPool
 from tck.conformance.run_worker import RunWorker
-from tck.conformance.starting import PlannedRun, StartedRun
 from tck.core.errors import SetupError
 from tck.report.attempt import Attempt, AttemptResult
 
 # With its backend, a worker takes about 140 MB.
 MAX_WORKERS = 8
-# What starting one more worker adds to a run.
+# The seconds that starting one more worker adds to a run.
 _START_SECONDS = 0.75
 _START_SECONDS_WITH_A_BROWSER = 3
 # A typical wait for an event, a change or a reconnect.
@@ -27,16 +27,16 @@ _SECONDS_FOR_A_WAIT = 0.1
 _SAMPLES = 2
 # A shorter run would be over before a second worker is up.
 _FEWEST_TO_SHARE = 12
-_SHARING_HINT = "Several workers were running. If copies of the adoption share a port or a file, give parallel=False."
+_SHARING_HINT = "Several workers were running. If copies of the adoption share a port or a file, set parallel=False."
 
 
 class Scheduler:
-    """Fills the log. `step_counts` has the number of steps of each scenario."""
+    """Runs scenarios and adds their attempts to the log. `step_counts` has each scenario's number of steps."""
 
     def __init__(
-        self, started: StartedRun, planned: PlannedRun, log: AttemptLog, first: RunWorker, step_counts: Sequence[int]
+        self, pool: RunPool, planned: PlannedRun, log: AttemptLog, first: RunWorker, step_counts: Sequence[int]
     ) -> None:
-        self._started, self._planned, self._log, self._first = started, planned, log, first
+        self._pool, self._planned, self._log, self._first = pool, planned, log, first
         self._step_counts = step_counts
         self._queue: deque[int] = deque()
         self._helpers: dict[RunWorker, Future[None]] = {}
@@ -46,7 +46,10 @@ class Scheduler:
         self._waiting = 0.0
 
     def share(self, waits: Mapping[int, int], wanted: int | None, most: int) -> None:
-        """Runs these scenarios on several workers, if `wanted` says so or it pays. Each has its count of waits."""
+        """Runs scenarios on `wanted` workers, or on as many as speed the run up, but no more than `most`.
+
+        `waits` has the position of each scenario that may be shared, and how many times it is expected to wait.
+        """
         self._most = most
         if not wanted:
             if len(waits) < _FEWEST_TO_SHARE:
@@ -76,7 +79,7 @@ class Scheduler:
 
     def run_the_rest(self) -> None:
         """Runs each scenario that has no attempt yet, in order, on the first worker."""
-        options, has_stopped = self._started.options, False
+        options, has_stopped = self._pool.options, False
         red = {AttemptResult.FAILED} if options.expect_deviations else {AttemptResult.FAILED, AttemptResult.KNOWN}
         for position, attempts in enumerate(self._log.scenarios):
             if has_stopped:
@@ -88,13 +91,13 @@ class Scheduler:
         self._first.close()
 
     def repeat_failures(self) -> None:
-        """After a debugger's prompt nothing is repeated, since it would open again."""
+        """Repeats failed and excused scenarios alone. Nothing is repeated once a debugger has opened."""
         worker, latest = self._first, None
-        is_in_full = not self._started.options.discover  # Discovery shortens timeouts, and expects many.
+        is_in_full = not self._pool.options.discover  # Discovery shortens timeouts, and expects many.
         while not self._log.was_debugged:
             repeat = next_repeat(self._planned.scenario_ids, self._log.scenarios, repeats_timeouts=is_in_full)
             if worker.is_open and not (repeat and latest and self._can_follow(repeat, latest)):
-                worker.close()  # This may bring news of a late crash, so choose again.
+                worker.close()  # Closing may report a late crash, so choose again.
             elif repeat:
                 watch = max(one.crash_delay for one in self._log.scenarios[repeat.position])
                 worker.attempt(repeat.position, self._step_counts[repeat.position], is_repeat=True, watch_seconds=watch)
@@ -104,10 +107,10 @@ class Scheduler:
         worker.close()
 
     def _can_follow(self, repeat: Repeat, latest: Repeat) -> bool:
-        """Whether a repeat may use the process of the latest one, in place of a fresh process.
+        """Whether a repeat may reuse the process of the latest repeat.
 
-        After a stall it must, so that a cold runtime is warm. After a pass, other failures of that cause are likely to
-        pass too. If one fails there, that confirms nothing, and it is repeated once more.
+        After a stall it does, so that the runtime is warm. After a pass, other failures with that cause are likely to
+        pass too, so they share the process. One that fails there is repeated again in a fresh process.
         """
         result = self._log.scenarios[latest.position][-1].result
         if repeat.position == latest.position:
@@ -120,20 +123,20 @@ class Scheduler:
         return self._first.waited
 
     def _worth_starting(self) -> int:
-        """The worker count is sqrt(total wait / start-up time), which makes the sum of the two smallest."""
+        """Returns the worker count, sqrt(total wait / start-up time), which minimises the sum of waits and starts."""
         cost = _START_SECONDS_WITH_A_BROWSER if self._planned.has_browser else _START_SECONDS
         return min(self._most, round(math.sqrt(self._waiting / cost)))
 
     def _grow(self, size: int) -> None:
         with self._lock:
             while self._queue and len(self._helpers) + 1 < size:
-                helper = RunWorker(self._started, self._planned, self._log, is_helper=True)
+                helper = RunWorker(self._pool, self._planned, self._log, is_helper=True)
                 helper.spawn()
                 self._helpers[helper] = self._threads.submit(self._help, helper)
 
     def _help(self, helper: RunWorker) -> None:
         try:
-            with contextlib.suppress(SetupError):  # Such as a module that takes a fixed port. The others do its share.
+            with contextlib.suppress(SetupError):  # For example, a fixed port is taken. The others do its share.
                 helper.open()
             if helper.is_open:
                 self._working.add(helper)

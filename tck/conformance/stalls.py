@@ -1,4 +1,7 @@
-"""Measures when the machine stalled, in the parent. A worker cannot: its provider could hold Python's global lock."""
+"""Measures when the machine stalled.
+
+This runs in the parent. In a worker, a provider that holds Python's global lock would look like a stall.
+"""
 
 from __future__ import annotations
 
@@ -15,7 +18,7 @@ _LATE_SECONDS = 0.05
 
 
 class MachineStalls:
-    """A thread wakes up at short intervals, and notes each time that it is late while this process was not running."""
+    """Wakes a thread at short intervals, and records each late wake-up that our own work does not explain."""
 
     def __init__(self) -> None:
         self._stalls: list[tuple[float, float]] = []
@@ -30,7 +33,7 @@ class MachineStalls:
         self._ended.set()
 
     def added_to(self, attempt: Attempt) -> Attempt:
-        """The attempt, with the machine's stalls in each of its timeouts and general errors."""
+        """Returns the attempt with the machine's stalls added to each of its timeouts and general errors."""
         failures = [
             replace(f, wait=f.wait.with_stall("machine", self._seconds(f.wait.began, f.wait.ended))) if f.wait else f
             for f in attempt.failures

@@ -1,1 +1,1 @@
-"""Plain values that every feature shares. Standard library only, for they also load in the provider's own Python."""
+"""Plain values that all features share. They also load in a provider's own Python, so they import no library."""

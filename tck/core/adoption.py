@@ -1,4 +1,4 @@
-"""A provider's test configuration, and the endpoint that its factory is given."""
+"""Defines what an adopter writes: an Adoption, with its deviations, timeouts and driver."""
 
 from __future__ import annotations
 
@@ -326,7 +326,7 @@ class Adoption:
 
 
 def with_changes(adoption: Adoption, **changes: Any) -> Adoption:
-    """A changed copy. Unlike `dataclasses.replace`, it keeps the folder."""
+    """Returns a changed copy. Unlike `dataclasses.replace`, it keeps the folder."""
     changed = copy.copy(adoption)
     vars(changed).update(changes)
     return changed

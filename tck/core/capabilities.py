@@ -112,18 +112,18 @@ class Capability(str, Enum):
 
     @classmethod
     def declarable(cls) -> Selection:
-        """Whatever the suite, the backend and the language can exercise. It is settled when the run starts."""
+        """Selects every capability that the suite, the backend and the language can test. The run resolves it."""
         return Selection()
 
     @classmethod
     def declarable_except(cls, *tags: str | Iterable[str]) -> Selection:
-        """`declarable()` without these tags, and without those that build on them."""
+        """Selects `declarable()` without these tags, and without those that build on them."""
         return Selection() - [tag for given in tags for tag in ([given] if isinstance(given, str) else given)]
 
 
 RESERVED = frozenset({str(Capability.CACHING)})
 DECLARABLE = {str(capability): capability for capability in Capability if capability not in RESERVED}
-# Their scenarios consult the backend's record.
+# The scenarios of these check what the backend received.
 DELIVERY = frozenset(tag for tag, capability in DECLARABLE.items() if capability.need is Need.RECORDS)
 # A correct provider may fail these, so `declarable()` leaves them out, for this reason.
 OPT_IN = {
@@ -132,14 +132,14 @@ OPT_IN = {
     "@date-rules": "the adoption has to translate a rule that compares dates",
 }
 
-# A provider's paradigm is no choice of its adoption's. Each rules some capabilities out.
+# Being server-side or client-side rules some capabilities out, whatever the adoption declares.
 CLIENT_ONLY = dict.fromkeys(("@client-side", "@overlapping-changes"), "the provider is a server-side one")
 SERVER_ONLY = {
     "@async": "a client-side provider answers only synchronously",
     "@concurrency": "a client-side provider holds one context at a time",
 }
 
-# What a language's SDK cannot ask. A driver's handshake may add to it.
+# What a language's SDK cannot express. A driver's handshake may add to it.
 _INEXPRESSIBLE: dict[str, dict[str, str]] = {
     "javascript": {
         "@numeric-coercion": "JavaScript has one number type",
@@ -153,7 +153,7 @@ _EXPRESSIBLE_SINCE = {("java", "@large-integers"): (1, 22)}
 
 
 def inexpressible_in(language: str, sdk_version: str, declared: Container[str] = ()) -> dict[str, str]:
-    """What that SDK cannot ask, and why. A version that cannot be read does not disprove what is `declared`."""
+    """Returns the capabilities that this SDK cannot express, and why. If its version is unreadable, `declared` wins."""
     release = re.match(r"v?(\d{1,9})\.(\d{1,9})", sdk_version)
 
     def has_ended(tag: str) -> bool:
@@ -164,7 +164,7 @@ def inexpressible_in(language: str, sdk_version: str, declared: Container[str] =
 
 
 class Selection(Set[str]):
-    """Every capability that can be exercised, less `excluded`, and with `named` as if they were named outright."""
+    """Every capability that can be tested, without `excluded`. Those in `named` count as explicitly declared."""
 
     def __init__(self, excluded: Iterable[str] = (), named: Iterable[str] = ()) -> None:
         self.excluded = frozenset(map(str, excluded))
@@ -205,7 +205,7 @@ class Selection(Set[str]):
 
 
 def as_source(tags: Iterable[str]) -> str:
-    """Tags as the Python expression that an adopter would paste."""
+    """Formats tags as a Python expression that an adopter can paste."""
     if isinstance(tags, Selection):
         return repr(tags)
     quoted = ", ".join(f'"{tag}"' for tag in sorted(tags))

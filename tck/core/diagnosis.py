@@ -1,4 +1,4 @@
-"""What a correct provider would answer, and what is wrong with another answer."""
+"""Works out what a correct provider would answer, and the symptom and harm of a wrong answer."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ _UNUSUAL_IN_A_KEY = re.compile(r"[^a-z0-9-]")
 
 @dataclass(frozen=True)
 class Expected:
-    """An error is met by any code, since the spec asks for no particular one."""
+    """The answer of a correct provider. For an error any code will do, since the spec requires no particular one."""
 
     value: Any
     is_error: bool = False
@@ -58,13 +58,13 @@ def expected_for(request: Request, flags: FlagSet) -> Expected:
 
 
 def request_for(flag: Flag, context: Context | None) -> Request:
-    """With a default that cannot be taken for the flag's value."""
+    """Builds a request for the flag, with a default that differs from the flag's value."""
     default = not _served(flag, context) if flag.type == "boolean" else _DEFAULTS[flag.type]
     return Request(flag.key, flag.type, default, context)
 
 
 def is_left_to_the_client(evaluation: Evaluation, flags: FlagSet) -> bool:
-    """Whether it is the flag's own value, of another type than was asked for. The client is to refuse that (1.3.4)."""
+    """Whether the provider returned the flag's value although its type is wrong. The client refuses it (1.3.4)."""
     request, flag = evaluation.request, flags.get(evaluation.request.flag)
     if flag is None or evaluation.error_code or evaluation.raised:
         return False
@@ -92,40 +92,40 @@ def _fits(value: Any, request: Request) -> bool:
 
 
 @dataclass(frozen=True)
-class Situation:
-    """What an answer is judged by. With a backend that `is_in_trouble`, an error is as good as the value."""
+class ScenarioSoFar:
+    """What a scenario had set up and seen before an answer. While the backend is failing, an error is acceptable."""
 
     flags: FlagSet
     earlier_flags: Sequence[FlagSet] = ()
     earlier_answers: Sequence[Evaluation] = ()
-    is_in_trouble: bool = False
+    is_backend_failing: bool = False
     language: str = "python"
 
 
-def diagnose(evaluation: Evaluation, situation: Situation, complaint: Failure) -> Failure:
+def diagnose(evaluation: Evaluation, so_far: ScenarioSoFar, complaint: Failure) -> Failure:
     """Works out the symptom and the harm of an answer that a step rejected.
 
     `complaint` is what the step objected to. It stands only if nothing worse is wrong with the answer.
     """
     request = evaluation.request
-    due = expected_for(request, situation.flags)
+    expected = expected_for(request, so_far.flags)
     if evaluation.raised or evaluation.error_code:
-        found = _of_an_error(evaluation, due, situation, complaint)
-    elif due.is_error or not same(evaluation.value, due.value):
-        found = _of_a_wrong_value(evaluation, due, situation)
+        found = _of_an_error(evaluation, expected, so_far, complaint)
+    elif expected.is_error or not same(evaluation.value, expected.value):
+        found = _of_a_wrong_value(evaluation, expected, so_far)
     else:
         found = replace(complaint, harm=Harm.SIGNAL)
-    if not due.is_met_by(evaluation):
-        was_right = any(expected_for(request, flags).is_met_by(evaluation) for flags in situation.earlier_flags)
+    if not expected.is_met_by(evaluation):
+        was_right = any(expected_for(request, flags).is_met_by(evaluation) for flags in so_far.earlier_flags)
         if was_right and found.symptom is not Symptom.GENERAL_ERROR:
             found = Failure(Symptom.OLD_ANSWER, found.harm)
-        elif any(_is_of_another_type(earlier, request) for earlier in situation.earlier_answers):
+        elif any(_is_of_another_type(earlier, request) for earlier in so_far.earlier_answers):
             found = Failure(Symptom.ANSWER_DEPENDS_ON_EARLIER_TYPE, found.harm)
         elif (unusual := _UNUSUAL_IN_A_KEY.search(request.flag)) and found.symptom is not Symptom.GENERAL_ERROR:
             found = Failure(Symptom.UNUSUAL_KEY, found.harm, detail=_name_of(unusual[0]))
     return replace(
         found,
-        circumstances=tuple(_circumstances(evaluation, situation)),
+        circumstances=tuple(_circumstances(evaluation, so_far)),
         request=request,
         asked=complaint.asked,
         expected=complaint.expected,
@@ -140,55 +140,55 @@ def _is_of_another_type(earlier: Evaluation, request: Request) -> bool:
     return asked.flag == request.flag and asked.type != request.type and not (earlier.error_code or earlier.raised)
 
 
-def _of_an_error(evaluation: Evaluation, due: Expected, situation: Situation, complaint: Failure) -> Failure:
+def _of_an_error(evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar, complaint: Failure) -> Failure:
     request, code = evaluation.request, evaluation.error_code
     if evaluation.raised and request.via == "client":
         return Failure.of(Symptom.CLIENT_RAISES, said=evaluation.raised)
     # The client turns what the provider raises into the code default and GENERAL.
-    value_was_due = not (due.is_error or due.is_default or situation.is_in_trouble)
+    value_was_due = not (expected.is_error or expected.is_default or so_far.is_backend_failing)
     harm = Harm.FALLBACK if value_was_due else Harm.SIGNAL
-    if request.via == "client" and not any(same(evaluation.value, fine) for fine in (request.default, due.value)):
+    if request.via == "client" and not any(same(evaluation.value, fine) for fine in (request.default, expected.value)):
         harm = Harm.WRONG_VALUE
-    if evaluation.raised and situation.is_in_trouble:
+    if evaluation.raised and so_far.is_backend_failing:
         return Failure(Symptom.BACKEND_FAILURE_RAISED, harm)
     if evaluation.raised or code in GENERAL_ERRORS:
         message = evaluation.raised.split(": ", 1)[-1] if evaluation.raised else str(evaluation.error_message or "")
         return Failure(Symptom.GENERAL_ERROR, harm, str(code or "GENERAL"), message)
-    if due.is_error or situation.is_in_trouble:
+    if expected.is_error or so_far.is_backend_failing:
         return replace(complaint, harm=harm)
-    if code == "TYPE_MISMATCH" and {type_of(due.value), request.type} == _NUMBERS:
-        return Failure(Symptom.NUMBER_REFUSED, harm, detail=f"{type_of(due.value)} as {request.type}")
+    if code == "TYPE_MISMATCH" and {type_of(expected.value), request.type} == _NUMBERS:
+        return Failure(Symptom.NUMBER_REFUSED, harm, detail=f"{type_of(expected.value)} as {request.type}")
     return Failure(Symptom.NEEDLESS_ERROR, harm, str(code))
 
 
-def _of_a_wrong_value(evaluation: Evaluation, due: Expected, situation: Situation) -> Failure:
+def _of_a_wrong_value(evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar) -> Failure:
     request, value = evaluation.request, evaluation.value
-    flag = situation.flags.get(request.flag)
+    flag = so_far.flags.get(request.flag)
     is_default = same(value, request.default)
     harm = Harm.WRONG_VALUE
     # The client would have refused it. JavaScript's client checks no types.
-    if request.via == "provider" and not _fits(value, request) and situation.language != "javascript":
-        harm = Harm.SIGNAL if due.is_error or due.is_default else Harm.FALLBACK
+    if request.via == "provider" and not _fits(value, request) and so_far.language != "javascript":
+        harm = Harm.SIGNAL if expected.is_error or expected.is_default else Harm.FALLBACK
     if flag is None:
         return Failure(Symptom.SILENT_MISSING_FLAG, harm)
-    if due.is_error:
+    if expected.is_error:
         symptom = Symptom.SILENT_MISMATCH if is_default and request.type != "boolean" else Symptom.WRONG_TYPE_SERVED
         return Failure(symptom, harm, detail=f"{flag.type} as {request.type}")
-    if is_default and situation.is_in_trouble:
+    if is_default and so_far.is_backend_failing:
         return Failure(Symptom.SILENT_BACKEND_FAILURE, harm)
-    if any(earlier.request.tamper for earlier in situation.earlier_answers):
+    if any(earlier.request.tamper for earlier in so_far.earlier_answers):
         return Failure(Symptom.CALLERS_EDIT_SHARED, harm)
     is_a_variant = any(same(value, variant) for variant in flag.variants.values())
     if not flag.enabled:
         return Failure(Symptom.DISABLED_FLAG_SERVED if is_a_variant else Symptom.DEFAULT_NOT_KEPT, harm)
     # A wrong boolean is also the default, the other variant and some other flag's value, so it shows none of those.
-    if isinstance(value, bool) and isinstance(due.value, bool):
-        return Failure(Symptom.WRONG_BOOLEAN, harm, f"{show(due.value)} is served as {show(value)}")
+    if isinstance(value, bool) and isinstance(expected.value, bool):
+        return Failure(Symptom.WRONG_BOOLEAN, harm, f"{show(expected.value)} is served as {show(value)}")
     if is_default:
         return Failure(Symptom.SILENT_DEFAULT, harm)
     if flag.rules and is_a_variant:
         return Failure(Symptom.OTHER_CONTEXTS_VALUE, harm)
-    if any(same(value, other.value) for other in situation.flags.values() if other is not flag and not other.rules):
+    if any(same(value, other.value) for other in so_far.flags.values() if other is not flag and not other.rules):
         return Failure(Symptom.OTHER_FLAGS_VALUE, harm)
     return Failure(Symptom.VALUE_CHANGED, harm, flag.type)
 
@@ -199,11 +199,11 @@ def _name_of(character: str) -> str:
     return "space" if character == " " else character
 
 
-def _circumstances(evaluation: Evaluation, situation: Situation) -> Iterator[str]:
+def _circumstances(evaluation: Evaluation, so_far: ScenarioSoFar) -> Iterator[str]:
     request = evaluation.request
-    context, flag = request.context, situation.flags.get(request.flag)
+    context, flag = request.context, so_far.flags.get(request.flag)
     attributes = context.attributes if context else {}
-    is_a_failed_direct_call = request.via == "provider" and bool(evaluation.raised) and not situation.is_in_trouble
+    is_a_failed_direct_call = request.via == "provider" and bool(evaluation.raised) and not so_far.is_backend_failing
     possible = {
         "for a disabled flag": flag and not flag.enabled and (evaluation.error_code or evaluation.raised),
         "with a datetime attribute": any(isinstance(leaf, datetime) for _, leaf in leaves(attributes)),

@@ -1,4 +1,4 @@
-"""What can go wrong and whose fault it is, the exit status that follows, and the parts of an error's message."""
+"""Defines the exit statuses, the exceptions that say whose fault an error is, and helpers for error messages."""
 
 from __future__ import annotations
 
@@ -29,9 +29,9 @@ class Exit(IntEnum):
 
 
 class SetupError(Exception):
-    """The input or the set-up is unusable. It is never the provider's fault.
+    """Raised if the input or the set-up is unusable. It is never the provider's fault.
 
-    `message` names the file or option and the cause, `hint` the way out, and `detail` holds a log tail or the
+    `message` names the file or option and the cause. `hint` says how to fix it. `detail` is the end of a log, or the
     traceback of the user's own code.
     """
 
@@ -46,11 +46,11 @@ class SetupError(Exception):
 
 
 class AdoptionError(SetupError, ValueError):
-    """An adoption says something that cannot be honoured."""
+    """Raised for an invalid adoption."""
 
 
 class ScenarioError(SetupError):
-    """The scenario itself is written wrongly."""
+    """Raised for a mistake in a scenario."""
 
 
 class CallFailed(SetupError):
@@ -62,9 +62,9 @@ class FlagsRefused(SetupError):
 
 
 class ProviderFault(AssertionError):
-    """The provider did something wrong. It fails the scenario, and the run goes on.
+    """Raised if the provider did something wrong. It fails the scenario, and the run goes on.
 
-    The other arguments are those of the `Failure` that it becomes. Without them it is a crash, told by its first line.
+    The arguments after `message` become members of the `Failure`. By default the symptom is a crash.
     """
 
     frames: tuple[str, ...] = ()
@@ -76,7 +76,7 @@ class ProviderFault(AssertionError):
 
 
 class Hang(ProviderFault):
-    """A call did not return in time."""
+    """Raised if a call does not return in time."""
 
     def __init__(self, what: str, seconds: float) -> None:
         super().__init__(f"{what} did not return within {seconds:g} s", Symptom.HANG, what[:1].lower() + what[1:])
@@ -90,13 +90,13 @@ def nearest(word: str, known: Iterable[str], closeness: float = 0.6) -> str | No
 
 
 def suggest(word: str, known: Iterable[str], closeness: float = 0.6) -> str:
-    """A sentence that offers the nearest known word, with a space before it, or nothing."""
+    """Returns " Did you mean …?" for the nearest known word, or an empty string."""
     found = nearest(word, known, closeness)
     return "" if found is None else f" Did you mean {found}?"
 
 
 class BadMember(ValueError):
-    """A fault in parsed JSON. `names` lead from the outside to the member, so that a reader can find its line."""
+    """Raised for an invalid member of parsed JSON. `names` are its path, so that a reader can find its line."""
 
     def __init__(self, message: str, *names: str) -> None:
         super().__init__(message)
@@ -104,12 +104,12 @@ class BadMember(ValueError):
 
 
 def folded(name: str) -> str:
-    """The name without case, spaces, hyphens and underscores, for loose comparison."""
+    """Removes case, spaces, hyphens and underscores from a name, for loose comparison."""
     return _SEPARATORS.sub("", name).casefold()
 
 
 def meant_by(word: str, known: Iterable[str], closeness: float = 0.8) -> str | None:
-    """The known word that this one is, or nearly is: in another case, with letters swapped, or with a few wrong."""
+    """Returns the known word that this one probably means, allowing for case, swapped letters and small typos."""
     word = folded(word[:_LONGEST_WORD])
     spellings = {folded(name): name for name in known}
     close = difflib.get_close_matches(word, spellings, n=1, cutoff=closeness)
@@ -131,7 +131,7 @@ def describe(error: BaseException) -> str:
 
 
 def users_traceback(error: BaseException, *, file_names_only: bool = False) -> str:
-    """The traceback without our own frames. Text that may be published names files, not folders."""
+    """Formats the traceback without our own frames. Use `file_names_only` for text that may be published."""
     walked = traceback.walk_tb(error.__traceback__)
     theirs = [(f, line) for f, line in walked if not str(f.f_globals.get("__name__")).startswith(_OUR_PACKAGES)]
     frames = traceback.StackSummary.extract(iter(theirs))

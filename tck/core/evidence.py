@@ -1,8 +1,8 @@
 """Decides whether a command got enough answers to exit 0.
 
 A general error, an exception, a hang or a skip is not an answer. A command exits 0 only if each side answered at least
-half of the cases, and the user's own files excuse the gaps. With too little evidence, "holds" becomes "cannot tell"; a
-proven problem stays one. A specific error, such as FLAG_NOT_FOUND, counts towards the half only where it was expected.
+half of the cases, and the user's own files excuse the gaps. With too few answers, exit 0 becomes exit 3
+(inconclusive), and exit 1 stays. A specific error, such as FLAG_NOT_FOUND, counts only where it was expected.
 """
 
 from __future__ import annotations

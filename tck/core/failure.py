@@ -1,4 +1,4 @@
-"""The typed record of a failure, and the exceptions that carry one out of a step."""
+"""Defines the typed record of a failure, and the exceptions that steps raise to report one."""
 
 from __future__ import annotations
 
@@ -18,10 +18,10 @@ SHORTEST_STALL = 0.25
 
 @dataclass(frozen=True)
 class Wait:
-    """The step in which a timeout or a general error came, between two readings of `time.monotonic`.
+    """The start and end, by `time.monotonic`, of the step that had a timeout or a general error.
 
-    `stalls` are the seconds for which our side was measured to stand still meanwhile, by source: "backend", "machine"
-    or "start-up".
+    `stalls` are the seconds of that step in which something other than the provider was measured to be stalled. The
+    keys are "backend", "machine" and "start-up".
     """
 
     began: float
@@ -40,12 +40,12 @@ class Wait:
 
 @dataclass(frozen=True)
 class Failure:
-    """What went wrong in a scenario. Harm, causes, deviations and discovery read this, never a message.
+    """What went wrong in a scenario. Causes, deviations and discovery read this, and never a message.
 
-    `subject` completes the symptom with a word of ours, and `said` with the provider's own words. `detail` is what may
-    differ between failures of one cause, such as the character in a key. `circumstances` are whatever was unusual at
-    the time. `place` is where an observed structure differs, as in .owners[1]. Only a timeout or a general
-    error has a `wait`.
+    `subject` and `said` fill the placeholders in the symptom's text: `subject` is our word, and `said` quotes the
+    provider. `detail` may differ between failures of one cause, such as the unusual character in a key. `circumstances`
+    are what was unusual at the time. `place` is where a structure differs, such as .owners[1]. Only a timeout or a
+    general error has a `wait`.
     """
 
     symptom: Symptom
@@ -64,7 +64,7 @@ class Failure:
 
     @classmethod
     def of(cls, symptom: Symptom, **members: Any) -> Failure:
-        """A failure with the symptom's own harm."""
+        """Builds a failure with the symptom's own harm."""
         return cls(symptom, symptom.harm, **members)
 
     @property
@@ -73,7 +73,7 @@ class Failure:
 
     @property
     def is_excused(self) -> bool:
-        """Whether it says nothing about this scenario's provider: a measured stall or another provider caused it."""
+        """Whether a measured stall, or an earlier scenario's provider, caused it."""
         return self.symptom is Symptom.INTERRUPTED or bool(self.wait and self.wait.stall)
 
     def to_json(self) -> dict[str, Any]:
@@ -99,7 +99,7 @@ class Failure:
 
 
 class Mismatch(ProviderFault):
-    """A failed assertion: what was asked, what was expected, and what was observed."""
+    """Raised for a failed assertion, with what was asked, what was expected and what was observed."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Where in a provider's own code an exception was raised. No folder of the machine is named."""
+"""Extracts the provider's own frames from a traceback, without absolute paths."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ _OUTERMOST, _INNERMOST = 5, 2
 
 
 def frames_of(error: BaseException) -> tuple[str, ...]:
-    """Outermost first, and on into the exception that it was raised from."""
+    """Returns the provider's frames, outermost first, followed by those of the exception's cause."""
     walked = list(traceback.walk_tb(error.__traceback__))
     if cause := error.__cause__ or (None if error.__suppress_context__ else error.__context__):
         walked += traceback.walk_tb(cause.__traceback__)
@@ -31,7 +31,7 @@ def providers_frames(walked: Iterable[tuple[FrameType, int]]) -> tuple[str, ...]
 
 
 def is_providers(frame: FrameType) -> bool:
-    """Whether it is the provider's or that of a library of its own, and not ours, the SDK's or Python's."""
+    """Whether the frame belongs to the provider or its libraries, and not to us, the SDK or Python."""
     module = str(frame.f_globals.get("__name__"))
     if module.startswith(_NOT_THE_PROVIDERS):
         return module.startswith(_STILL_THE_PROVIDERS)
@@ -40,7 +40,7 @@ def is_providers(frame: FrameType) -> bool:
 
 @functools.lru_cache(maxsize=1000)
 def _short(file: str, module: str) -> str:
-    """From the working folder if it is the author's own file there, and otherwise from its top package."""
+    """Returns the path relative to the working folder for an author's file, and otherwise from its top package."""
     path, here = Path(file).absolute(), Path.cwd()
     if path.is_relative_to(here) and here.parent != here and "site-packages" not in path.parts:
         return path.relative_to(here).as_posix()
@@ -49,7 +49,7 @@ def _short(file: str, module: str) -> str:
 
 
 def frame_lines(frames: Sequence[str]) -> str:
-    """To add to a failure's message."""
+    """Formats frames as lines for a failure's message."""
     if len(frames) > _OUTERMOST + _INNERMOST + 1:
         frames = [*frames[:_OUTERMOST], "…", *frames[-_INNERMOST:]]
     return "".join(f"\n{'at:' if not number else '':<10}{frame}" for number, frame in enumerate(frames))

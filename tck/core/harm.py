@@ -1,4 +1,4 @@
-"""What a failure does to an application, and which harms a known deviation excuses."""
+"""Lists what a failure can do to an application, and decides which harms a known deviation excuses."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from enum import Enum
 
 
 class Harm(str, Enum):
-    """Worst first."""
+    """What a failure does to an application, worst first."""
 
     WRONG_VALUE = "wrong-value"
     CRASH = "crash"

@@ -1,4 +1,4 @@
-"""What was asked of a provider and what it did. Steps assert on these records, and reports carry them."""
+"""Defines the records of what a provider was asked and what it did. Steps assert on them, and reports store them."""
 
 from __future__ import annotations
 
@@ -32,11 +32,11 @@ class Context:
     attributes: dict[str, Any] = field(default_factory=dict)
 
     def flat(self) -> dict[str, Any]:
-        """As fixtures, OFREP and rules see it: the targeting key is one more attribute."""
+        """Returns the attributes, with the targeting key as one more. Fixtures, OFREP and rules use this form."""
         return dict(self.attributes) | ({} if self.targeting_key is None else {TARGETING_KEY: self.targeting_key})
 
     def over(self, base: Context | None) -> Context:
-        """This context merged into `base`. Where they differ, this one wins."""
+        """Merges this context into `base`. Where they differ, this one wins."""
         if base is None:
             return self
         key = base.targeting_key if self.targeting_key is None else self.targeting_key
@@ -228,7 +228,7 @@ class Call:
 
     @property
     def has_steady_result(self) -> bool:
-        """Whether two runs can be compared by it. The other calls' results name providers, hooks and threads."""
+        """Whether the result can be compared between runs. Other calls return names of providers, hooks and threads."""
         return self.name in ("status", "track", UNRECORDED)
 
     def to_json(self) -> dict[str, Any]:

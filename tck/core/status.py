@@ -9,7 +9,7 @@ from tck.core.errors import Exit
 
 
 class CheckStatus(Enum):
-    """The result of one check, from best to worst. The values are the words for people."""
+    """The result of one check, from best to worst. The values are stored in JSON."""
 
     NOT_APPLICABLE = "not applicable"
     HOLDS = "holds"

@@ -1,4 +1,4 @@
-"""The closed list of what can be seen to go wrong in a scenario."""
+"""Lists the symptoms: every way in which a scenario can be seen to fail."""
 
 from __future__ import annotations
 

@@ -11,7 +11,7 @@ from tck.backends import HttpStub, InProcess
 from tck.conformance.behave_runner import run_scenario
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
-from tck.conformance.promises import check_removal
+from tck.conformance.setup_checks import check_removal
 from tck.conformance.waits import Waits
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.diagnosis import request_for
@@ -61,7 +61,7 @@ def open_backend(host: Host, variable: str) -> dict[str, Any]:
         "declared": sorted(declaration.declared),
         "backend": _kind_of_backend(stack, declaration),
         "language": stack.harness.runtime().language,
-        "can_change": Need.CHANGE in control.abilities and not plan.broken_promise,
+        "can_change": Need.CHANGE in control.abilities and not plan.change_problem,
         "is_in_process": not control.is_networked and callable(adoption.provider),
         "base": sorted(base.flat()) if base else [],
         "missing_flags": dict(control.backend.missing_flags),

@@ -1,4 +1,4 @@
-"""Matches a stream's pickles with their results. It must account for every pickle, step and hook just once."""
+"""Matches a stream's pickles with their results, and checks that each pickle, step and hook has exactly one."""
 
 from __future__ import annotations
 
@@ -19,7 +19,7 @@ _Node = tuple[str, Any]  # A node of a Gherkin document, after its kind.
 
 
 def _scenarios_in(stream: Stream) -> dict[str, Scenario]:
-    """The scenario of each pickle, by the pickle's id. Raises TooLarge."""
+    """Builds the scenario of each pickle, by the pickle's id. Raises TooLarge."""
     budget = ExpansionBudget()
     by_uri = defaultdict(list)
     for pickle in stream.pickles.values():
@@ -48,7 +48,7 @@ def _scenarios_in(stream: Stream) -> dict[str, Scenario]:
 
 
 def _nodes(node: Any) -> Iterator[tuple[str, _Node]]:
-    """Everything that a pickle can refer to, with its id."""
+    """Yields every node that a pickle can refer to, with its id."""
     for member, kind in (("tags", "tag"), ("steps", "step"), ("tableBody", "row")):
         for part in node.get(member) or ():
             yield part["id"], (kind, part)
@@ -63,13 +63,13 @@ def _nodes(node: Any) -> Iterator[tuple[str, _Node]]:
 
 
 def _cost(node: Any) -> int:
-    """The work of making a scenario from this node. Any number of pickles may refer to one."""
+    """Estimates the work of building a scenario from this node. Any number of pickles may refer to one node."""
     cells = sum(10 + len(cell.get("value", "")) for cell in node.get("cells", ()))
     return cells + len(node.get("name") or "") + cost_of(node.get("description") or "")
 
 
 def _dangling(pickle: Any, nodes: Mapping[str, _Node]) -> str | None:
-    """The first node that the pickle refers to and the document lacks."""
+    """Returns the first node that the pickle refers to and the document lacks."""
     references = list(zip(pickle["astNodeIds"], ("scenario", "row"), strict=False))
     for step in pickle.get("steps") or ():
         references += zip(step["astNodeIds"], ("step", "row"), strict=False)
@@ -88,7 +88,7 @@ def _is_one_result(case: Any) -> bool:
 
 @dataclass(frozen=True, slots=True)
 class Execution:
-    """A scenario's last attempt. `line` has its decisive result, or else its start."""
+    """A scenario's last execution in the stream. `line` is that of its deciding result, or else of its start."""
 
     scenario: Scenario
     status: Status
@@ -98,12 +98,12 @@ class Execution:
 
 
 class Accounts:
-    """A stream's pickles matched with their results. What does not match is added to the stream's problems.
+    """A stream's pickles, matched with their results. Each mismatch is added to the stream's problems.
 
     `scenarios` has every pickle that could be read, by its id, and `executions` those that started.
 
-    A stream `is_coarse` if it has one result for each whole scenario, as the official JavaScript tool writes. That must
-    hold throughout, and never for one of ours: else a scenario could shed the step that failed or never ran.
+    A stream `is_coarse` if it has one result for each whole scenario, as the official JavaScript tool writes. That is
+    accepted only for all scenarios of another tool's stream. Otherwise a failed step could be removed unnoticed.
     """
 
     def __init__(self, stream: Stream) -> None:
@@ -125,7 +125,7 @@ class Accounts:
         return thrown or any(result.status > Status.SKIPPED for result in hooks)
 
     def _planned_cases(self) -> dict[str, Scenario]:
-        """The scenario of each test case."""
+        """Returns the scenario of each test case."""
         stream = self.stream
         planned: dict[str, Scenario] = {}
         first_lines: dict[str, int] = {}
@@ -207,7 +207,7 @@ class Accounts:
             hook = None if step or self.is_coarse else self._hook_name(test_step.get("hookId"))
             result = attempt.results.get(test_step["id"])
             if result is None or result.status is Status.UNKNOWN:
-                # UNKNOWN ranks below PASSED, so left as it is it would read as a pass, as would no result at all.
+                # UNKNOWN ranks below PASSED, so without this the scenario would count as passed.
                 what = f"step {show(clipped(step.text))}" if step else f"hook {show(clipped(hook))}" if hook else "test"
                 result = RecordedResult(
                     result.line if result else attempt.line, Status.UNDEFINED, "It has no result.", 0.0
@@ -255,5 +255,5 @@ class Accounts:
 
 
 def _id(scenario: Scenario) -> str:
-    """Clipped, since a hostile id may be huge, and its scenario have a problem in every step."""
+    """Returns the id, shortened. A hostile file may have a huge one, and a problem in every step."""
     return clipped(scenario.id)

@@ -1,16 +1,15 @@
-"""Readers of our three attachments: on the run, on each scenario, and for each observation. Other tools write none.
+"""Reads our three kinds of attachment: for the run, for each scenario, and for each observation.
 
-The worker writes them without pydantic, for speed. A schema describes what this release writes, so it is closed, while
-its reader passes over the members that a later release may add.
+A schema describes what this release writes, so it allows no other members. The reader ignores unknown members, since a
+later release may add some.
 """
 
 from __future__ import annotations
 
 import base64
-from typing import Annotated, Any, Literal, NotRequired
+from typing import Annotated, Any, Literal
 
 from pydantic import (
-    AfterValidator,
     BaseModel,
     ConfigDict,
     Field,
@@ -23,16 +22,20 @@ from pydantic import (
 )
 from pydantic.alias_generators import to_camel
 from pydantic.json_schema import SkipJsonSchema
-from typing_extensions import TypeAliasType, TypedDict  # Before Python 3.12, pydantic accepts no other.
+from typing_extensions import TypedDict  # Before Python 3.12, pydantic accepts no other.
 
 from tck.core.failure import Failure, Wait
 from tck.core.harm import Harm
-from tck.core.observations import Call, Context, Evaluation, Event, EventKind, Observation, Request, Style, Via
+from tck.core.observations import (
+    Observation,
+    Request,
+    observation_from_json,
+)
 from tck.core.symptoms import Symptom
-from tck.core.values import FlagType, decode
 from tck.files.lines import parse_line
 from tck.files.models import first_error
 from tck.report.attempt import AttemptResult
+from tck.report.observation_schema import ObservationJson, RequestJson
 from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE
 from tck.suite.requirements import Level
 
@@ -41,7 +44,10 @@ OptionalText = Annotated[str | None, WithJsonSchema({"type": "string"})]
 
 
 def _tolerant(*always_written: str, but: tuple[str, ...] = ()) -> ConfigDict:
-    """For a reader that needs less than is written. Without names, every member `but` some is always written."""
+    """Configures a model whose schema is stricter than its reader.
+
+    The schema requires the members in `always_written`. If none is named, it requires all except those in `but`.
+    """
 
     def close(schema: dict[str, Any]) -> None:
         required = [name for name in always_written or schema["properties"] if name not in but]
@@ -113,136 +119,9 @@ class RunFacts(BaseModel):
     retired: dict[str, str] = Field({}, description="Retired ids that --only named, each with what ran in its place.")
 
 
-class _Members(TypedDict):
-    """The arguments of a dataclass of `tck.core.observations`. A stream has many, and these are quicker than models."""
-
-    __pydantic_config__ = ConfigDict(  # type: ignore[misc]
-        strict=True, alias_generator=to_camel, json_schema_extra={"additionalProperties": False}
-    )
-
-
-def _built_as(dataclass: type) -> AfterValidator:
-    def build(members: dict[str, Any]) -> Any:
-        members.pop("record", None)
-        return dataclass(**members)
-
-    return AfterValidator(build)
-
-
-class OpaqueJson(_Members):
-    type: str
-    text: str
-
-
-class WrappedInteger(_Members):
-    value: Annotated[str, Field(alias="$integer", pattern="^-?[0-9]+$")]
-
-
-class WrappedFloat(_Members):
-    value: Annotated[str, Field(alias="$float")]
-
-
-class WrappedDatetime(_Members):
-    value: Annotated[str, Field(alias="$datetime")]
-
-
-class WrappedObject(_Members):
-    value: Annotated[dict[str, ValueJson], Field(alias="$object")]
-
-
-class WrappedOpaque(_Members):
-    value: Annotated[OpaqueJson, Field(alias="$opaque")]
-
-
-_NO_WRAPPER: dict[str, Any] = {"not": {"minProperties": 1, "maxProperties": 1, "propertyNames": {"pattern": r"^\$"}}}
-ValueJson = TypeAliasType(
-    "ValueJson",
-    Annotated[
-        "bool | float | str | list[ValueJson] | Annotated[dict[str, ValueJson], Field(json_schema_extra=_NO_WRAPPER)]"
-        " | WrappedInteger | WrappedFloat | WrappedDatetime | WrappedObject | WrappedOpaque | None",
-        Field(description="JSON. An object with one member whose name starts with $ is one of these wrappers."),
-    ],
-)
-# Drivers send values in the same form, so the standard-library `decode` reads it. The types above only describe it.
-_Value = Annotated[Any, PlainValidator(decode, json_schema_input_type=ValueJson)]
-_Incidental = Annotated[bool, Field(description="It depends on timing, so comparisons leave it out.")]
-
-
-def _plausible(seconds: float) -> float:
-    if seconds >= 1e9:
-        raise ValueError("this is not a number of seconds")
-    return seconds
-
-
-_Seconds = Annotated[NonNegativeFloat, AfterValidator(_plausible)]
-
-
-class ContextJson(_Members):
-    attributes: dict[str, _Value]
-    targeting_key: NotRequired[str]
-
-
-class RequestJson(_Members):
-    flag: str
-    type: FlagType
-    via: Via
-    style: Style
-    default: NotRequired[Annotated[_Value, Field(default=None)]]
-    context: NotRequired[Annotated[ContextJson, _built_as(Context)]]
-    tamper: NotRequired[
-        Annotated[bool, Field(description="The returned structure was changed in place after it was recorded.")]
-    ]
-
-
-class EvaluationJson(_Members):
-    record: Literal["evaluation"]
-    request: Annotated[RequestJson, _built_as(Request)]
-    value: NotRequired[_Value]
-    variant: NotRequired[_Value]
-    reason: NotRequired[_Value]
-    error_code: NotRequired[_Value]
-    error_message: NotRequired[_Value]
-    metadata: NotRequired[_Value]
-    raised: NotRequired[Annotated[str, Field(description="An exception that escaped.")]]
-    altered: NotRequired[
-        Annotated[tuple[str, ...], Field(strict=False, description="The arguments that the call changed.")]
-    ]
-    incidental: NotRequired[_Incidental]
-
-
-class EventJson(_Members):
-    record: Literal["event"]
-    kind: EventKind
-    source: Literal["provider", "sdk", "replay"]
-    sequence: Annotated[int, Field(description="Orders a scenario's events.")]
-    at: Annotated[_Seconds, Field(description="Seconds since the provider was built.")]
-    flags_changed: NotRequired[_Value]
-    message: NotRequired[_Value]
-    error_code: NotRequired[_Value]
-    metadata: NotRequired[_Value]
-    incidental: NotRequired[_Incidental]
-
-
-class CallJson(_Members):
-    record: Literal["call"]
-    name: Annotated[str, Field(description="Such as initialize or shutdown.")]
-    seconds: _Seconds
-    result: NotRequired[_Value]
-    raised: NotRequired[str]
-    error_code: NotRequired[str]
-    incidental: NotRequired[_Incidental]
-
-
-ObservationAttachment = Annotated[
-    Annotated[EvaluationJson, _built_as(Evaluation)]
-    | Annotated[EventJson, _built_as(Event)]
-    | Annotated[CallJson, _built_as(Call)],
-    Field(
-        discriminator="record",
-        description="Observation attachment.\n\n"
-        "The body of application/vnd.provider-tck.observation.v1+json. A member that would be null is left out.",
-    ),
-]
+# The worker and the drivers cannot use pydantic, so `tck.core.observations` is the reader of these.
+ObservationAttachment = Annotated[Any, PlainValidator(observation_from_json, json_schema_input_type=ObservationJson)]
+_Request = Annotated[Any, PlainValidator(Request.from_json, json_schema_input_type=RequestJson)]
 
 
 class FailureFacts(BaseModel):
@@ -256,7 +135,7 @@ class FailureFacts(BaseModel):
     said: str = Field("", description="The provider's own words.")
     detail: str = Field("", description="What may differ between failures of one cause.")
     circumstances: tuple[str, ...] = Field((), description="What was unusual at the time.")
-    request: Annotated[RequestJson, _built_as(Request)] | SkipJsonSchema[None] = None
+    request: _Request = None
     asked: str = ""
     expected: str = ""
     observed: str = ""
@@ -302,7 +181,7 @@ class ScenarioFacts(BaseModel):
 
     model_config = _tolerant("id", "fingerprint")
 
-    # These four are for other readers. We work them out from the pickle and the declaration, and take nobody's word.
+    # These four are for other readers. Ours computes them from the pickle and the declaration.
     id: str = ""
     fingerprint: str = Field(default="", pattern="^[0-9a-f]{16}$", description="Of the steps and their arguments.")
     level: Level | None = None
@@ -331,11 +210,11 @@ OUR_MEDIA_TYPES = frozenset(_READERS)
 
 
 class UnknownContent(ValueError):
-    """An attachment that is JSON, but not as this release writes it."""
+    """Raised for an attachment that is valid JSON, but not in the form that this release writes."""
 
 
 def read_attachment(media_type: str, encoding: str | None, text: str) -> RunFacts | ScenarioFacts | Observation:
-    """The content of one of our three. Raises ValueError if it is malformed."""
+    """Parses one of our attachments. Raises ValueError if it is malformed."""
     if encoding == "BASE64":
         text = base64.b64decode(text).decode()
     try:

@@ -1,4 +1,4 @@
-"""One attempt at a scenario: what a worker observed. `outcome.py` decides what a scenario's attempts come to."""
+"""Defines an attempt: what a worker observed in one run of a scenario. `outcome.py` turns attempts into an outcome."""
 
 from __future__ import annotations
 
@@ -17,19 +17,22 @@ from tck.report.protocol import Status, StepRecord
 
 class AttemptResult(StrEnum):
     PASSED = "passed"
+    # It failed, and neither of the next two applies.
     FAILED = "failed"
     # It failed in a way that a known deviation describes.
     KNOWN = "known deviation"
-    # It failed because of a measured stall of ours, or because an earlier scenario's provider crashed.
+    # It failed during a measured stall of the backend, the machine or a start-up, or
+    # because an earlier scenario's provider crashed.
     EXCUSED = "excused"
 
 
 @dataclass(frozen=True)
 class Attempt:
-    """`steps` are the records of the gate, of each step and of the provider's release, in that order.
+    """One run of a scenario.
 
-    An attempt can have several `failures`, such as a wrong value and then a hang at shutdown. `facts` are members of
-    the scenario's attachment. With `timed_out`, a step failed because what it waited for never came.
+    `steps` are the records of the gate, each step and the provider's release, in that order. There can be several
+    `failures`, such as a wrong value and then a hang at shutdown. `facts` are members of the scenario's attachment.
+    `timed_out` is true if a step failed because its wait timed out.
     """
 
     steps: tuple[StepRecord, ...]
@@ -41,18 +44,18 @@ class Attempt:
 
     @classmethod
     def skipped(cls, step_count: int, message: str | None = None) -> Attempt:
-        """An attempt of which nothing is on record."""
+        """Builds an attempt in which every step is skipped."""
         record = StepRecord(Status.SKIPPED, None, now := time.time_ns(), now, ())
         return cls((replace(record, message=message), *[record] * (step_count + 1)))
 
     @property
     def failure(self) -> Failure | None:
-        """The most harmful one."""
+        """The most harmful failure."""
         return min(self.failures, key=lambda failure: failure.harm.rank, default=None)
 
     @property
     def failed_step(self) -> int | None:
-        """The position in `steps` of the first that failed."""
+        """The index in `steps` of the first that failed."""
         return next((number for number, step in enumerate(self.steps) if step.status > Status.SKIPPED), None)
 
     @property
@@ -64,7 +67,7 @@ class Attempt:
         return (self.steps[-1].ended - self.steps[0].began) / 1e9
 
     def result(self, deviations: Sequence[Harm | None] = ()) -> AttemptResult:
-        """`deviations` has the `harm=` of each known deviation that names the scenario."""
+        """Classifies the attempt. `deviations` has the `harm=` of each known deviation that names the scenario."""
         if not self.failures:
             return AttemptResult.PASSED
         was_interrupted = any(failure.symptom is Symptom.INTERRUPTED for failure in self.failures)
@@ -74,7 +77,7 @@ class Attempt:
         return AttemptResult.EXCUSED if are_known(own, deviations) else AttemptResult.FAILED
 
     def with_failure(self, failure: Failure, message: str, step: int = -1) -> Attempt:
-        """The attempt with a failure that its worker could not record. The default step is the release."""
+        """Returns a copy with a failure that the worker could not record itself. By default it is in the release."""
         steps = list(self.steps)
         message = "\n".join(filter(None, [steps[step].message, message]))
         steps[step] = replace(steps[step], status=Status.FAILED, message=message)

@@ -15,9 +15,9 @@ from tck.core.symptoms import Symptom
 from tck.report.report import DECISIVE, Outcome, ScenarioResult
 from tck.suite.requirements import Level
 
-# One bug on such a path shows in many ways, so symptoms that are seen only there have one cause.
+# One bug in such a code path has many symptoms, so symptoms that are seen only there count as one cause.
 _PATHS = (AFTER_A_RESTART, AMONG_OVERLAPPING_CALLS, ASKED_ASYNCHRONOUSLY)
-# In a provider's own words: ids, ports, durations and the type that was asked for. An HTTP status stays.
+# The parts of a provider's message that vary: ids, ports, durations and the requested type, but not an HTTP status.
 _VARYING = re.compile(
     r"\b(?![1-5]\d\d\b)[\w.:-]*\d[\w.:-]*|(?<![a-z<])(boolean|string|integer|float|object(?! (at|has|is)\b))(?![a-z])"
 )
@@ -50,7 +50,7 @@ class Cause:
 
 @dataclass(frozen=True)
 class Assessment:
-    """`musts` counts the outcomes of the suite's scenarios of that level. A known deviation is a failure here."""
+    """The summary of a report. `musts` counts the outcomes of the suite's `must` scenarios."""
 
     musts: Counter[Outcome]
     causes: tuple[Cause, ...]
@@ -65,7 +65,7 @@ class Assessment:
 
     @property
     def meets_every_must(self) -> bool | None:
-        """None if that cannot be told."""
+        """True or False, or None if that is inconclusive. A known deviation counts as a failure."""
         if self.broken:
             return False
         is_in_doubt = self.unknown or self.musts[Outcome.NOT_TESTED] or self.musts[Outcome.UNSTEADY]
@@ -101,7 +101,7 @@ def causes_of(results: Iterable[ScenarioResult]) -> tuple[Cause, ...]:
 
 
 def symptom_texts(failures: Sequence[Failure]) -> list[str]:
-    """Each failure's symptom, without the parts of the provider's words that vary. Failures of one cause share it."""
+    """Returns each failure's symptom, with ids and random words masked. Failures of one cause get the same text."""
     texts = [replace(failure, said=_without_ids(failure)).text for failure in failures]
     # A word that only one failure has is random, if several failures agree on the rest.
     uses = Counter(word for text in texts for word in set(_WORD.findall(text)))
@@ -116,7 +116,7 @@ def _without_ids(failure: Failure) -> str:
 
 
 def _described(text: str, members: Sequence[ScenarioResult]) -> str:
-    """The symptom with its details. If all the failures spell it alike, nothing in it is masked."""
+    """Returns the symptom with its details. Nothing is masked if all the failures have the same text."""
     spellings = {_failure(result).text for result in members}
     text = shortened(" ".join((spellings.pop() if len(spellings) == 1 else text).split()), _MAX_SYMPTOM)
     details = list(dict.fromkeys(filter(None, (_failure(result).detail for result in members))))

@@ -1,6 +1,6 @@
-"""The envelope: who was tested, what they claim, and where the evidence is.
+"""Defines the envelope, which says what was tested, what is declared, and where the stream is.
 
-Other TCKs share the format, so schemas/envelope.schema.json is written by hand and not from these models.
+Other tools share the format, so schemas/envelope.schema.json is written by hand and not generated from these models.
 """
 
 from __future__ import annotations
@@ -36,7 +36,7 @@ def _not_reserved(tag: str) -> str:
     return tag
 
 
-# A reader takes any, since a newer suite may have made a reserved one real.
+# A reader accepts any tag, since a newer suite may use one that is reserved today.
 AnyTag = Annotated[str, StringConstraints(pattern=f"^{TAG_PATTERN.pattern}$")]
 Tag = Annotated[AnyTag, AfterValidator(_not_reserved)]
 
@@ -99,7 +99,7 @@ class Envelope(JsonModel):
     backend: BackendInfo
     declaration: Declaration
     results: Results
-    # Absent is silence, and empty is a claim.
+    # An empty list claims that there are none. An absent one claims nothing.
     known_deviations: tuple[Deviation, ...] | None = None
     provenance: Provenance | None = None
 
@@ -109,7 +109,7 @@ class Envelope(JsonModel):
 
     @property
     def not_applicable(self) -> Mapping[str, str]:
-        """Only the older shape has these."""
+        """The capabilities that are marked as not applicable. Only the older shape of envelope has any."""
         return {}
 
     def to_json(self) -> dict[str, Any]:
@@ -117,7 +117,7 @@ class Envelope(JsonModel):
 
 
 def provenance(environment: Mapping[str, str], now: datetime) -> dict[str, str | None] | None:
-    """The envelope's member of that name, if the run is in a CI system that we know."""
+    """Returns the envelope's `provenance`, if the run is in a CI system that we know."""
     variables = {name: value for name, value in environment.items() if value}
     for template, commit in _CI_SYSTEMS:
         try:

@@ -1,4 +1,4 @@
-"""A run's files in the report folder: how they are published, and what a run that did not finish leaves."""
+"""Publishes a run's files in the report folder, and marks the folder if a run does not finish."""
 
 from __future__ import annotations
 
@@ -16,7 +16,7 @@ from tck.core.errors import SetupError
 from tck.files.outputs import Kind, check_output
 from tck.files.text import reason_of
 
-# Stands for the adoptions of a run that ended before their names were known. No adoption can be called so.
+# Stands for the adoptions of a run that ended before their names were known. It is not a valid adoption name.
 ANY_ADOPTION = "_"
 # A run that is under way, or was killed, has a random part in the name.
 _UNFINISHED = re.compile(r"(.+)\.unfinished(-[0-9a-f]+)?\.ndjson")
@@ -25,27 +25,27 @@ _MAX_LINE = 1 << 20
 
 
 def unfinished_streams(folder: Path) -> Iterator[tuple[str, Path]]:
-    """Each with the name of its adoption."""
+    """Yields the adoption's name and the path of each unfinished stream."""
     for path in sorted(folder.glob("*.unfinished*.ndjson")):
         if (found := _UNFINISHED.fullmatch(path.name)) and path.is_file():
             yield found[1], path
 
 
 def newer_unfinished(envelope: Path, stream: Path) -> Path | None:
-    """The stream of a later run that would have replaced this report, had it finished."""
+    """Returns the stream of a later, unfinished run that would have replaced this report."""
     candidates = (path for name, path in unfinished_streams(envelope.parent) if name in (envelope.stem, ANY_ADOPTION))
     return next((path for path in candidates if _started_at(path) >= _started_at(stream)), None)
 
 
 def start_line() -> str:
-    """A stream that says no more than that a run starts now."""
+    """Returns a stream's line that says that a run starts now."""
     seconds, nanos = divmod(time.time_ns(), 10**9)
     started = {"testRunStarted": {"timestamp": {"seconds": seconds, "nanos": nanos}}}
     return json.dumps(started, separators=(",", ":")) + "\n"
 
 
 def _started_at(stream: Path) -> float:
-    """By the stream's own word if it came that far, since copying a folder changes the times of its files."""
+    """Returns the start time in the stream, or else the file's time. Copying a folder changes the latter."""
     with contextlib.suppress(OSError, ValueError, KeyError, TypeError, OverflowError), stream.open("rb") as file:
         for line in iter(lambda: file.readline(_MAX_LINE), b""):
             if line.startswith(_START):
@@ -73,26 +73,26 @@ def prepare_folder(folder: Path) -> None:
 
 
 def mark_refused_run(folder: Path) -> None:
-    """The run ended before its adoptions were known. The reports that are here must not pass for its results."""
+    """Marks the folder's reports as outdated, after a run that ended before its adoptions were known."""
     if any(_reports_in(folder)):
         with contextlib.suppress(OSError):
             _marker_of_refusal(folder).write_text(start_line(), encoding="utf-8")
 
 
 class ReportFiles:
-    """From `begin` until `publish`, the folder shows that a run has not finished. A partial run is not such a run."""
+    """The files of one adoption's run. Between `begin` and `publish`, a draft marks a full run as unfinished."""
 
     def __init__(self, folder: Path, name: str, *, partial: bool) -> None:
         self.envelope = folder / f"{name}.json"
         self.stream = folder / f"{name}.ndjson"
         stem = f"{name}.{'partial' if partial else 'unfinished'}"
-        # Its own name, so that two runs into one folder never write one file.
+        # The name is unique, so that two runs into one folder never write the same file.
         self.draft = folder / f"{stem}-{os.urandom(4).hex()}.ndjson"
         self._unpublished = folder / f"{stem}.ndjson"
         check_output(self._unpublished, "--report-dir", Kind.STREAM)
         if not partial:
             check_output(self.envelope, "--report-dir", Kind.ENVELOPE)
-        if not partial and not (self.envelope.exists() and self.stream.is_file()):  # Else it is that report's.
+        if not partial and not (self.envelope.exists() and self.stream.is_file()):  # Else it is the old report's.
             check_output(self.stream, "--report-dir", Kind.STREAM)
 
     def begin(self) -> None:
@@ -103,7 +103,7 @@ class ReportFiles:
             raise SetupError(f"Cannot write the results in {self.draft.parent}: {reason_of(error)}.") from None
 
     def publish(self, envelope: str) -> None:
-        """Call it off the main thread, where Ctrl-C cannot come between the renames."""
+        """Replaces the earlier report. Call it off the main thread, where Ctrl-C cannot interrupt the renames."""
         folder, envelope_draft = self.envelope.parent, self.draft.with_suffix(".tmp")
         try:
             envelope_draft.write_bytes(envelope.encode("utf-8", "backslashreplace"))
@@ -122,7 +122,7 @@ class ReportFiles:
             envelope_draft.unlink(missing_ok=True)
 
     def _swap_in(self, envelope_draft: Path) -> None:
-        """The old envelope goes first and the new one comes last, so none is ever beside another run's stream."""
+        """Moves the old envelope out first and the new one in last, so none is ever next to another run's stream."""
         aside = {path: self.draft.with_suffix(f".old{path.suffix}.tmp") for path in (self.envelope, self.stream)}
         renames = [(path, name) for path, name in aside.items() if os.path.lexists(path)]
         with contextlib.ExitStack() as undo:
@@ -134,7 +134,7 @@ class ReportFiles:
             name.unlink(missing_ok=True)
 
     def keep_unpublished(self) -> Path | None:
-        """Whole lines only, so that what did finish can be read. None if there is no draft."""
+        """Keeps the draft's whole lines as an unfinished or partial stream. Returns None if there is no draft."""
         with contextlib.suppress(OSError):
             if length := self.draft.read_bytes().rfind(b"\n") + 1:
                 os.truncate(self.draft, length)
@@ -155,7 +155,7 @@ def _reports_in(folder: Path) -> Iterator[tuple[Path, Path]]:
 
 @contextlib.contextmanager
 def _locked(folder: Path) -> Iterator[None]:
-    """Against another run that publishes here. A lock on the folder itself leaves no file behind."""
+    """Keeps other runs from publishing in the folder. Locking the folder itself leaves no file behind."""
     with contextlib.ExitStack() as held:
         if sys.platform != "win32":
             with contextlib.suppress(OSError):  # Some network file systems have no locks.

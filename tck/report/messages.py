@@ -1,4 +1,4 @@
-"""The members of Cucumber Messages 21 to 35 that we read. Validation drops all others."""
+"""Describes the members of Cucumber Messages 21 to 35 that we read. Validation drops all others."""
 
 from __future__ import annotations
 

@@ -19,14 +19,14 @@ from tck.suite.loading import OUR_SUITES, load_suite
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario
 
-# These gave grounds before levels came from them. That holds also when a later tool runs their export.
+# The `Spec:` lines of these revisions predate levels and may be wrong, also when a later release runs their export.
 BEFORE_LEVELS = frozenset({"core-54390185d3c3", "full-2f313585667a"})
 _NEVER_RETURNED = re.compile(r"(.*) did not return")
 _EXPECTED = re.compile(r"^expected: (.*)", re.MULTILINE)
 
 
 def inferred_level(scenario: Scenario, stream: Iterable[Scenario]) -> Level:
-    """Today's, if the scenario's steps are still the same. The ground that an older suite gave may have been wrong."""
+    """Returns the scenario's level in the current suite if its steps are unchanged, and otherwise UNKNOWN."""
     if scenario.origin not in OUR_SUITES["full"]:
         return scenario.level
     successor = retired().get(scenario.id, "")
@@ -42,7 +42,7 @@ def _levels() -> dict[tuple[str, str], Level]:
 
 
 def older_failure(result: ScenarioResult, facts: ScenarioFacts) -> Failure:
-    """The failure of a scenario whose attachment has no typed one. Its harm is unknown unless it was recorded."""
+    """Builds a Failure for a scenario whose attachment has none. The harm is unknown unless it was recorded."""
     message = result.message or result.status.name
     expected = _EXPECTED.search(message)
     text = (
@@ -55,5 +55,5 @@ def older_failure(result: ScenarioResult, facts: ScenarioFacts) -> Failure:
 
 
 def older_is_known(failure: Failure, deviations: Iterable[Harm | None]) -> bool:
-    """When such a report was written, a deviation excused a crash like any other harm within its own."""
+    """Applies the older rule for deviations, under which a crash did not need `harm="crash"`."""
     return any(limit is None or failure.harm.is_within(limit) for limit in deviations)

@@ -15,9 +15,9 @@ _OUTCOMES = {
 
 
 def outcome_of(results: Iterable[AttemptResult]) -> Outcome:
-    """Leaves out the excused attempts. If the others agree, that is the outcome. If they differ, it is unsteady.
+    """Returns the result that all attempts agree on, or UNSTEADY if they differ. Excused attempts do not count.
 
-    So a failure that was not excused never ends in a pass. With no attempt left, nothing was tested.
+    So a scenario with a failure that was not excused never passes. If every attempt was excused, it was not tested.
     """
     counted = {result for result in results if result is not AttemptResult.EXCUSED}
     if len(counted) > 1:

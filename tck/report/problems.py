@@ -1,4 +1,4 @@
-"""What can be wrong with a report. The codes are public, and docs/reports.md explains each."""
+"""Lists the problems that a report can have. The codes are public, and docs/reports.md explains each."""
 
 from __future__ import annotations
 
@@ -81,9 +81,9 @@ _INCONCLUSIVE = frozenset(
 
 @dataclass(frozen=True)
 class Problem:
-    """`line` is a line of the stream, or of the envelope if the problem is `in_envelope`.
+    """One problem, at a `line` of the stream, or of the envelope if it is `in_envelope`.
 
-    One that `may_be_newer` goes against a list or a rule of this tool's, which a later release may have widened.
+    It `may_be_newer` if it breaks a rule that a later release may have relaxed.
     """
 
     code: Code
@@ -95,12 +95,12 @@ class Problem:
 
     @property
     def is_proven(self) -> bool:
-        """False if it says only that something could not be checked."""
+        """Whether it shows a fault. Otherwise it says only that something could not be checked."""
         return self.code not in _INCONCLUSIVE
 
     @property
     def is_about_requirement(self) -> bool:
-        """It says nothing against the report, only that the provider is not what was asked for."""
+        """Whether it is an unmet requirement of the user's, and not a fault in the report."""
         return self.code in (Code.REQUIRED_FAILED, Code.REQUIRED_NOT_RUN, Code.REQUIRED_NOT_TESTED)
 
 
@@ -132,7 +132,7 @@ class Problems:
 
 
 def clipped(text: str) -> str:
-    """On one line, and without its middle if it is long."""
+    """Puts the text on one line, and cuts out its middle if it is long."""
     short = text if len(text) <= _MAX_MESSAGE else f"{text[: _MAX_MESSAGE // 2]}…{text[-_MAX_MESSAGE // 2 :]}"
     return short.replace("\n", "\\n")
 

@@ -1,4 +1,4 @@
-"""What the writer and the readers of a Cucumber Messages stream agree on."""
+"""Defines the constants and records that the stream's writer and readers share."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from tck.core.observations import Observation
 
 MESSAGES_VERSION = "35.0.0"
 
-# The envelope is closed, so whatever else we have to say travels as attachments of these types.
+# The envelope allows no extra members, so all other data goes into attachments of these types.
 RUN_MEDIA_TYPE = "application/vnd.provider-tck.run.v1+json"
 SCENARIO_MEDIA_TYPE = "application/vnd.provider-tck.scenario.v1+json"
 OBSERVATION_MEDIA_TYPE = "application/vnd.provider-tck.observation.v1+json"

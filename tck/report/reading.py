@@ -1,4 +1,4 @@
-"""Builds a Report from an envelope and its stream. Runs and `tck verify` both come this way."""
+"""Builds a Report from an envelope and its stream, for `tck run` and for every command that reads reports."""
 
 from __future__ import annotations
 
@@ -33,7 +33,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
     }
     if not is_client_side(envelope, facts):
         inexpressible |= {tag: why for tag, why in CLIENT_ONLY.items() if tag in suite_tags}
-    elif facts:  # Not by an envelope's word alone, or editing one would excuse these.
+    elif facts:  # The digest does not cover the envelope, so the stream must say it.
         inexpressible |= SERVER_ONLY
     deviations = _deviations_by_id(envelope, facts)
     has_levels = envelope.tck.spec_revision not in BEFORE_LEVELS
@@ -42,7 +42,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
         scenario, status, steps = execution.scenario, execution.status, execution.steps
         missing = missing_capabilities(scenario, declared, suite_tags)
         if facts and facts.paradigm == "client" and was_gated(steps):
-            # The envelope omits the tag if none of its scenarios ran, but it is never what held one back.
+            # The envelope omits @client-side if none of its scenarios ran, but it is never the reason for a skip.
             missing = missing_capabilities(scenario, declared | {Capability.CLIENT_SIDE}, suite_tags)
         if missing and scenario.is_extension and not was_gated(steps):
             missing = ()  # It ran. The envelope omits a capability that only extensions exercised.
@@ -68,14 +68,14 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
 
 
 def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[Harm | None]) -> ScenarioResult:
-    """It is a known deviation if the deviations that name it, given by their harms, excuse each of its failures."""
+    """Adds the failures. The outcome is a known deviation if the deviations' harms excuse all of them."""
     failures = tuple(facts.to_failure() for facts in own.failures) or (older_failure(result, own),)
     is_known = are_known(failures, deviations) if own.failures else older_is_known(failures[0], deviations)
     return replace(result, failures=failures, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)
 
 
 def _with_attempts(result: ScenarioResult, own: ScenarioFacts, problems: Problems) -> ScenarioResult:
-    """The test case of a scenario that was repeated must show a failure, unless every one was excused."""
+    """Adds the attempts of a repeated scenario, and checks that its test case does not hide a failed one."""
     outcome = outcome_of(attempt.result for attempt in own.attempts)
     if outcome is not Outcome.PASSED and not result.outcome.is_failure:
         message = f"{result.id} is shown as {result.outcome}, but by its attempts it is {outcome}."
@@ -84,7 +84,7 @@ def _with_attempts(result: ScenarioResult, own: ScenarioFacts, problems: Problem
 
 
 def _deviations_by_id(envelope: Envelope, facts: RunFacts | None) -> dict[str, tuple[int, ...]]:
-    """A failure is known only if the envelope, which is what people read, has the deviation."""
+    """Maps each scenario to the deviations that name it. Only those that the envelope lists count."""
     positions = defaultdict(list)
     for position, deviation in enumerate(facts.deviations[: len(envelope.known_deviations or ())] if facts else ()):
         for id in set(deviation.ids):
@@ -93,7 +93,7 @@ def _deviations_by_id(envelope: Envelope, facts: RunFacts | None) -> dict[str, t
 
 
 def _lacked_flags(execution: Execution, facts: RunFacts | None, problems: Problems) -> bool:
-    """Whether the scenario went untested for lack of flags. It must use them, and have stopped before its steps."""
+    """Whether the scenario was not tested for lack of flags. It must use them, and have stopped at the gate."""
     if execution.facts is None or not (flags := execution.facts.body.missing_flags):
         return False
     scenario, steps = execution.scenario, execution.steps

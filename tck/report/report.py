@@ -1,4 +1,4 @@
-"""A report as every judge and renderer sees it."""
+"""Defines a Report and its scenario results, as every judge and renderer uses them."""
 
 from __future__ import annotations
 
@@ -21,21 +21,21 @@ from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step
 
 MANDATORY = "mandatory"
-# A call that ends so leaves no observation.
+# A call that ends in one of these ways leaves no observation.
 _NEVER_RETURNED = frozenset({Symptom.HANG, Symptom.PROCESS_ENDS, Symptom.INTERRUPTED})
 
 
 class Outcome(StrEnum):
-    """What a scenario's status means, given the declaration, the deviations and the set-up."""
+    """How a scenario ended. `outcome.py` decides it from the attempts, and `reading.py` for a skipped scenario."""
 
     PASSED = "passed"
     FAILED = "failed"
     KNOWN_DEVIATION = "known deviation"
-    UNSTEADY = "unsteady"  # It failed, and then did not when it was repeated alone. That is neither a pass nor a proof.
-    NOT_TESTED = "not tested"
-    DECLINED = "declined"
-    INEXPRESSIBLE = "inexpressible"
-    SKIPPED = "skipped"  # For no reason that the declaration gives. Only an extension may be.
+    UNSTEADY = "unsteady"  # Its attempts disagree. Usually it failed, and then passed when it was repeated alone.
+    NOT_TESTED = "not tested"  # The backend lacks a flag that it needs.
+    DECLINED = "declined"  # One of its capabilities is not declared.
+    INEXPRESSIBLE = "inexpressible"  # The language or SDK cannot express one of its capabilities.
+    SKIPPED = "skipped"  # It skipped itself, which only an extension may do.
 
     @property
     def is_failure(self) -> bool:
@@ -75,10 +75,10 @@ class StepResult:
 
 @dataclass(frozen=True, slots=True)
 class ScenarioResult:
-    """What became of a scenario.
+    """The result of one scenario.
 
-    `missing` are its undeclared capabilities, and `deviations` are positions in the envelope's list.
-    `stream_line` is where the stream has its decisive result, or else its start.
+    `missing` are its undeclared capabilities, and `deviations` are indexes in the envelope's list. `stream_line` is the
+    line of its deciding result, or else of its start.
     """
 
     scenario: Scenario
@@ -92,7 +92,7 @@ class ScenarioResult:
     # Why an attempt that failed was not held against the provider.
     repeated_because: str | None = field(default=None, compare=False)
     level: Level = Level.UNKNOWN
-    # Those of the attempt that is shown.
+    # The failures of the attempt that the stream shows as the test case.
     failures: tuple[Failure, ...] = field(default=(), compare=False)
     # Empty unless it was repeated.
     attempts: tuple[AttemptFacts, ...] = field(default=(), compare=False)
@@ -103,17 +103,17 @@ class ScenarioResult:
 
     @property
     def failure(self) -> Failure | None:
-        """The most harmful one."""
+        """The most harmful failure."""
         return min(self.failures, key=lambda failure: failure.harm.rank, default=None)
 
     @property
     def harm(self) -> Harm | None:
-        """None unless it failed."""
+        """The worst harm, or None if the outcome is not a failure."""
         return self.failure.harm if self.failure and self.outcome.is_failure else None
 
     @property
     def is_coarse(self) -> bool:
-        """Its report has one result for all of it, and none for its steps."""
+        """Whether the report has one result for the whole scenario, and none for its steps."""
         return any(step.step is None and step.hook is None for step in self.steps)
 
     @property
@@ -146,12 +146,12 @@ class Report:
 
     @property
     def is_client_side(self) -> bool:
-        """By the stream's word, which is under the digest. Only another tool's run is taken at its declaration."""
+        """Whether the provider is client-side. Our stream says so; for another tool's report, the declaration does."""
         return is_client_side(self.envelope, self.facts)
 
     @property
     def language(self) -> str:
-        """As it is shown."""
+        """The language, as it is displayed."""
         return self.envelope.provider.language + ", client-side" * self.is_client_side
 
     @property
@@ -168,7 +168,7 @@ class Report:
         return self.facts.tested.backend_version if self.facts and self.facts.tested else None
 
     def provenance(self) -> dict[str, str]:
-        """What was tested, where and when, by label. Only the first two are under the digest."""
+        """Returns what was tested, where and when, by label. The digest covers only the first two entries."""
         run = self.envelope.provenance or Provenance()
         facts = {
             "package": self.purl,
@@ -181,9 +181,10 @@ class Report:
         return {label: text for label, text in facts.items() if text}
 
     def by_capability(self) -> dict[str, list[ScenarioResult]]:
-        """The mandatory scenarios, those of each capability, then the extensions. One with two tags is under both.
+        """Groups the results: mandatory ones, then each capability, then extensions.
 
-        A client-side scenario is under its own tags alone, so that the others mean the same in both paradigms.
+        A scenario with two tags is in both groups. A client-side scenario is only under its client-side tags, so that
+        the other groups mean the same for every provider.
         """
         groups: dict[str, list[ScenarioResult]] = {}
         for result in self.results:
@@ -210,7 +211,7 @@ def was_gated(steps: Sequence[StepResult]) -> bool:
 
 
 def failed_unanswered(result: ScenarioResult) -> bool:
-    """Whether a scenario failed for want of an answer, and not by a wrong one. One that passes may expect an error."""
+    """Whether a scenario failed because no answer came, and not because an answer was wrong."""
     if not result.outcome.is_failure:
         return False
     calls = [seen for seen in result.observations if isinstance(seen, (Evaluation, Call))]
@@ -222,7 +223,7 @@ def failed_unanswered(result: ScenarioResult) -> bool:
 
 
 def is_answered(result: ScenarioResult) -> bool:
-    """It passed, or it failed by a wrong answer that was no error."""
+    """Whether the scenario passed, or failed with a wrong answer that was not an error."""
     has_errors = any(isinstance(seen, Evaluation) and not is_evidence(Answer.of(seen)) for seen in result.observations)
     return result.outcome is Outcome.PASSED or (
         result.outcome.is_failure and not has_errors and not failed_unanswered(result)
@@ -230,6 +231,6 @@ def is_answered(result: ScenarioResult) -> bool:
 
 
 def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
-    """How many of the scenarios that the declaration admits got answers from the provider."""
+    """Counts how many of the declared scenarios got answers from the provider."""
     wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
     return Evidence(sum(map(is_answered, wanted)), len(wanted), "scenarios")

@@ -1,4 +1,4 @@
-"""Makes attempts fit to be stored: redacted, and within the size that `tck verify` accepts."""
+"""Prepares attempts for storage: redacts them, and keeps them within the size that `tck verify` accepts."""
 
 from __future__ import annotations
 
@@ -18,8 +18,8 @@ from tck.report.protocol import StepRecord
 
 _MAX_MESSAGE = 8000
 _MAX_MEMBER = MEGABYTE
-# `tck verify` takes 256 MB. As a run's records and messages pass each of these, less is kept of what follows.
-_ROOM_FOR_LONG_TEXT, _ROOM_FOR_EVENTS, _ROOM_FOR_OBSERVATIONS = 32 * MEGABYTE, 64 * MEGABYTE, 160 * MEGABYTE
+# `tck verify` accepts 256 MB. Past each of these totals, that kind of data is cut or left out.
+_BUDGET_FOR_LONG_TEXT, _BUDGET_FOR_EVENTS, _BUDGET_FOR_OBSERVATIONS = 32 * MEGABYTE, 64 * MEGABYTE, 160 * MEGABYTE
 SHORT_TEXT = 500
 # The members of an attachment beside its body.
 _ATTACHMENT_OVERHEAD = 200
@@ -28,7 +28,7 @@ encoded = json.JSONEncoder(separators=(",", ":"), allow_nan=False, check_circula
 
 
 def redacted(attempt: Attempt, redactor: Redactor, own: frozenset[Any]) -> Attempt:
-    """The attempt without private data, and with its text cut to length. `own` are the words of the suite's flags."""
+    """Returns the attempt with private data redacted and long text cut. `own` are the words of the suite's flags."""
 
     def observation(seen: Observation) -> Observation:
         may_change = redactor.may_change(encoded(seen.to_json()))
@@ -47,14 +47,14 @@ def redacted(attempt: Attempt, redactor: Redactor, own: frozenset[Any]) -> Attem
         return replace(failure, **texts, request=asked and asked.request, frames=tuple(map(text, failure.frames)))
 
     gate, *rest = attempt.steps
-    # The gate's text is ours or the adopter's, so it holds a word of the base context only by chance.
+    # The gate's message never quotes the provider, so only secrets are redacted in it.
     steps = (step(gate, Redactor(redactor.secrets)) if gate.message else gate, *(step(s, redactor) for s in rest))
     failures = tuple(map(failure, attempt.failures))
     return replace(attempt, steps=steps, failures=failures, output=redactor.text(attempt.output))
 
 
-class Room:
-    """Cuts redacted attempts down as a run's stream fills up."""
+class SizeBudget:
+    """Counts the size of a run's attempts, and keeps less of each once the stream gets large."""
 
     def __init__(self) -> None:
         self._spent = 0
@@ -70,7 +70,7 @@ class Room:
     def _observations(self, observations: Sequence[Observation]) -> Iterator[Observation]:
         has_left_out = False
         for seen in observations:
-            if self._spent > (_ROOM_FOR_EVENTS if isinstance(seen, Event) else _ROOM_FOR_OBSERVATIONS):
+            if self._spent > (_BUDGET_FOR_EVENTS if isinstance(seen, Event) else _BUDGET_FOR_OBSERVATIONS):
                 has_left_out |= not seen.incidental
                 continue
             body, limit = encoded(seen.to_json()), self._limit(_MAX_MEMBER)
@@ -83,4 +83,4 @@ class Room:
             yield Call(UNRECORDED, Opaque("list", TOO_LONG))
 
     def _limit(self, usual: int) -> int:
-        return usual if self._spent <= _ROOM_FOR_LONG_TEXT else SHORT_TEXT
+        return usual if self._spent <= _BUDGET_FOR_LONG_TEXT else SHORT_TEXT

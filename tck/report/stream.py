@@ -1,4 +1,4 @@
-"""One pass over a stream's messages, which keeps what matters and trusts nothing."""
+"""Reads and validates a stream's messages in one pass, and indexes them by id."""
 
 from __future__ import annotations
 
@@ -32,7 +32,7 @@ class Message(NamedTuple):
 
 @dataclass(slots=True)
 class RecordedResult:
-    """Of a step or a hook."""
+    """The result of a step or a hook."""
 
     line: int
     status: Status

@@ -1,4 +1,4 @@
-"""The parts of a report's summary. `tck run` and `tck show` are both made of them."""
+"""Builds the sections of a report's summary, for `tck run` and `tck show`."""
 
 from __future__ import annotations
 
@@ -35,13 +35,13 @@ TONES: dict[State, Tone] = {
 }
 
 UNSTEADY_ADVICE = (
-    "If the provider has a race, fix it, or put it on record with KnownDeviation(…, intermittent=True). "
-    "If copies of the adoption share a file or a port, give it parallel=False. "
+    "If the provider has a race, fix it, or declare it with KnownDeviation(…, intermittent=True). "
+    "If copies of the adoption share a file or a port, set parallel=False. "
     "If the process died, work that an earlier scenario's provider left running may have ended it."
 )
 
-# Gives the command that runs a scenario again.
-Repeat = Callable[[str], str]
+# Returns the command that reruns a scenario.
+RerunCommand = Callable[[str], str]
 
 
 def a_count_for_each(words: Iterable[str]) -> GetPydanticSchema:
@@ -73,13 +73,13 @@ class AttemptJson(JsonModel):
 
 
 def attempts_json(result: ScenarioResult) -> dict[str, Any]:
-    """The member `attempts`, which only a scenario that was repeated has."""
+    """Returns the member `attempts`, which only a repeated scenario has."""
     attempts = [AttemptJson(result=attempt.result, message=attempt.message) for attempt in result.attempts]
     return {"attempts": attempts} if attempts else {}
 
 
 class AssessmentJson(JsonModel):
-    meets_every_must: bool | None = Field(description="Of those that were asked. Null if that cannot be told.")
+    meets_every_must: bool | None = Field(description="Of those that were asked. Null if that is inconclusive.")
     causes: int
     worst_harm: Harm | None
 
@@ -92,7 +92,7 @@ class AssessmentJson(JsonModel):
 def grades(
     results: Sequence[ScenarioResult], assessment: Assessment
 ) -> Iterator[tuple[ScenarioResult, dict[str, Any]]]:
-    """Each result with its members of `Graded`."""
+    """Yields each result with its members of `Graded`."""
     causes = {id(failure): cause.text for cause in assessment.causes for failure in cause.failures}
     for result in results:
         failure = {"harm": result.harm, "cause": causes[id(result)]} if result.harm else {}
@@ -119,7 +119,7 @@ class Tally(JsonModel):
 
 
 def identity(report: Report, suite: str | None = None) -> Iterator[Block]:
-    """Without `suite`, the envelope's word is taken for it."""
+    """Yields the heading that says what was tested. By default the suite's name comes from the envelope."""
     envelope = report.envelope
     provider, sdk, backend = envelope.provider, envelope.sdk, envelope.backend
     yield Heading(f"{report.name}: {provider.name} {provider.version or ''}".rstrip())
@@ -135,7 +135,7 @@ def provenance(report: Report) -> str:
 
 
 def capability_table(report: Report, *, believed: bool = True) -> Iterator[Block]:
-    """The outcomes of each capability. Those of a report that is not `believed` get no colour."""
+    """Yields a table of outcomes by capability. It has no colours if the report is not `believed`."""
     overall = tally(report.results)
     shown = [outcome for outcome in Outcome if outcome is Outcome.PASSED or overall[outcome]]
     rows = []
@@ -172,8 +172,8 @@ def not_tested(report: Report) -> Iterator[Block]:
         yield Items([f"{result.id}: {result.message}" for result in results])
 
 
-def unsteady(report: Report, limit: int | None = None, repeat: Repeat | None = None) -> Iterator[Block]:
-    """The attempts of each unsteady scenario, or of the first `limit`, and what to try."""
+def unsteady(report: Report, limit: int | None = None, repeat: RerunCommand | None = None) -> Iterator[Block]:
+    """Yields the attempts of each unsteady scenario, or of the first `limit`, and what to try."""
     if not (results := [result for result in report.results if result.outcome is Outcome.UNSTEADY]):
         return
     yield Heading("Unsteady: failed, and did not fail again when repeated alone", 2)
@@ -206,7 +206,7 @@ def deviations(report: Report) -> Iterator[Block]:
 
 
 def deviation_effects(report: Report) -> Iterator[list[str]]:
-    """What each of the envelope's deviations came to in this run."""
+    """Yields, for each of the envelope's deviations, what happened to its scenarios in this run."""
     failing: dict[int, list[Harm]] = defaultdict(list)
     for result in report.results:
         for position in result.deviations if result.harm else ():
@@ -228,7 +228,7 @@ def deviation_effects(report: Report) -> Iterator[list[str]]:
 
 
 def must_phrase(assessment: Assessment) -> tuple[str, Tone]:
-    """Whether it meets every MUST, in a few words."""
+    """Says in a few words whether the provider meets every MUST."""
     if assessment.meets_every_must is None:
         return "MUSTs unknown", "doubt"
     if not assessment.meets_every_must:
@@ -258,11 +258,11 @@ def headline(assessment: Assessment) -> Line:
     elif assessment.meets_every_must:
         text = f"It meets every MUST that was asked, in {asked}."
     elif unsteady := musts[Outcome.UNSTEADY]:
-        text = f"Cannot tell whether it meets every MUST: {unsteady:,} of them unsteady."
+        text = f"Whether it meets every MUST is inconclusive: {unsteady:,} of them unsteady."
     elif untested := musts[Outcome.NOT_TESTED]:
-        text = f"Cannot tell whether it meets every MUST: {counted(untested, 'scenario')} could not be tested."
+        text = f"Whether it meets every MUST is inconclusive: {counted(untested, 'scenario')} could not be tested."
     elif assessment.unknown:
-        text = f"Cannot tell whether it meets every MUST: {assessment.unknown:,} that did not pass have no known level."
+        text = f"Whether it meets every MUST is inconclusive: {assessment.unknown:,} that did not pass have no level."
     else:
         text = "No scenario that ran is known to be a MUST."
     if assessment.causes:
@@ -287,8 +287,8 @@ def _cause_line(cause: Cause) -> str:
     return f"{mark} {cause.text}: {cause.harm}, {cause.level}, {counted(len(cause.failures), 'scenario')}{remark}"
 
 
-def causes_in_full(report: Report, causes: Sequence[Cause], repeat: Repeat | None = None) -> Iterator[Block]:
-    """Each with its worst failure, and the ids of all the others."""
+def causes_in_full(report: Report, causes: Sequence[Cause], repeat: RerunCommand | None = None) -> Iterator[Block]:
+    """Yields each cause with its worst failure, and the ids of its other scenarios."""
     if causes:
         yield Heading("Causes, worst first", 2)
     for cause in causes:
@@ -298,7 +298,7 @@ def causes_in_full(report: Report, causes: Sequence[Cause], repeat: Repeat | Non
         yield Verbatim("\n".join([explanation(report, shown, repeat), *["also:"] * bool(others), *others]))
 
 
-def explanation(report: Report, failure: ScenarioResult, repeat: Repeat | None = None) -> str:
+def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | None = None) -> str:
     scenario, step = failure.scenario, failure.decisive_step
     lines = [f"scenario: {scenario.id}"]
     if step and not failure.is_coarse:
@@ -341,7 +341,7 @@ def totals(results: Iterable[ScenarioResult]) -> str:
 
 
 def counts_in_words(counts: Counter[Outcome]) -> list[str]:
-    """A known deviation is counted among the failures."""
+    """Returns the counts as phrases. Known deviations are counted as failures."""
     known = counts[Outcome.KNOWN_DEVIATION]
     failed = f"{counts[Outcome.FAILED] + known:,} failed" + (
         f" ({counted(known, Outcome.KNOWN_DEVIATION)})" if known else ""

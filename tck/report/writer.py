@@ -63,7 +63,7 @@ def write_stream(
     began: int,
     run_facts: Mapping[str, Any] | None,
 ) -> None:
-    """`attempts` has a list for each case, and `began` is in nanoseconds. Without `run_facts`, the run did not end."""
+    """Writes the stream. `attempts` has a list for each case. Without `run_facts`, it is an unfinished stream."""
     write = LineWriter(file).write
     for message in _messages(outline, attempts, began, run_facts):
         write(message)
@@ -119,7 +119,7 @@ def _execution(id: str, test_case: Json, attempt: Attempt, facts: Json) -> Itera
 
 
 def _facts(shown: Attempt, attempts: Sequence[tuple[Attempt, AttemptResult]]) -> Json:
-    """The members of `ScenarioFacts` that come from the attempts."""
+    """Returns the members of `ScenarioFacts` that come from the attempts."""
     facts = dict(shown.facts)
     if worst := shown.failure:
         facts |= {

@@ -60,7 +60,8 @@ class Faulty:
         return details
     def initialize(self, context): self.call("initialize", context)
     def shutdown(self): self.call("shutdown")
-    def resolve_string_details(self, *arguments, **named): return self.call("resolve_string_details", *arguments, **named)
+    def resolve_string_details(self, *arguments, **named):
+        return self.call("resolve_string_details", *arguments, **named)
 
 class Provider(Faulty, ReferenceProvider): pass
 class Ofrep(Faulty, OFREPProvider): pass

@@ -45,7 +45,7 @@ def test_without_its_base_context_launchdarkly_is_not_blamed_for_needing_a_targe
     source = (EXAMPLES / "launchdarkly.py").read_text().replace('context=EvaluationContext("provider-tck"),', "")
     run = run_one(write(tmp_path / "bare.py", source), partial=True, only="core/targeting/no-context-is-a-miss")
     assert run.report is None
-    assert "needs a targeting key, as it may" in str(run.error)
+    assert "needs a targeting key, which the spec allows" in str(run.error)
 
 
 def test_the_in_process_examples_fail_exactly_where_they_say_so():

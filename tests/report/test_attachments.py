@@ -9,11 +9,11 @@ import pytest
 
 from tck.core.observations import UNRECORDED, Call, Context, Evaluation, Event, Request
 from tck.core.redaction import Opaque
+from tck.report import storing
 from tck.report.attachments import read_attachment
 from tck.report.protocol import OBSERVATION_MEDIA_TYPE, RUN_MEDIA_TYPE, SCENARIO_MEDIA_TYPE
 from tck.verification.verifying import verify
 
-from support import tck, write
 from support.commands import invoke
 from support.schemas import conforming
 
@@ -55,13 +55,13 @@ def test_later_members_and_base64_change_nothing(media_type, data):
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        ([], "it should be an object"),
-        ({}, "its 'record' is missing or unknown"),
+        ([], "expected an object"),
+        ({}, '"record" is missing'),
         ({"record": "\ud800"}, "record|unicode"),
-        ({"record": "call", "seconds": 0}, "call.name is missing"),
-        ({"record": "call", "name": "n", "seconds": "1"}, "call.seconds should be a valid number"),
-        ({"record": "call", "name": "n", "seconds": 1e300}, "call.seconds: this is not a number of seconds"),
-        ({"record": "call", "name": "n", "seconds": 0, "result": {"$float": 1}}, r"call.result: \$float does not hold"),
+        ({"record": "call", "seconds": 0}, '"name" is missing'),
+        ({"record": "call", "name": "n", "seconds": "1"}, '"seconds" cannot be "1"'),
+        ({"record": "call", "name": "n", "seconds": 1e300}, '"seconds" is not a number of seconds'),
+        ({"record": "call", "name": "n", "seconds": 0, "result": {"$float": 1}}, r"\$float does not hold"),
     ],
 )
 def test_a_malformed_observation_is_refused_with_the_cause(data, message):
@@ -69,16 +69,12 @@ def test_a_malformed_observation_is_refused_with_the_cause(data, message):
         read(OBSERVATION_MEDIA_TYPE, data)
 
 
-def test_a_report_that_had_no_room_for_observations_is_sound_but_equals_no_other(tmp_path):
-    adoption = """
-        from tck.reference import in_process
-        from tck.report import writer
-
-        writer._ROOM_FOR_EVENTS = writer._ROOM_FOR_OBSERVATIONS = -1
-    """
-    target, folders = write(tmp_path / "full.py", adoption), [tmp_path / "one", tmp_path / "other"]
+def test_a_report_that_had_no_room_for_observations_is_sound_but_equals_no_other(tmp_path, monkeypatch):
+    monkeypatch.setattr(storing, "_BUDGET_FOR_EVENTS", -1)
+    monkeypatch.setattr(storing, "_BUDGET_FOR_OBSERVATIONS", -1)
+    folders = [tmp_path / "one", tmp_path / "other"]
     for folder in folders:
-        assert tck("run", target, "--suite", "core", "--report-dir", folder).code == 0
+        assert invoke("run", "tck.reference:in_process", "--suite", "core", "--report-dir", folder).code == 0
     verification = verify(folders[0] / "reference.json")
     kept = {getattr(seen, "name", seen) for result in verification.report.results for seen in result.observations}
     assert (verification.exit_code, kept) == (0, {UNRECORDED})

@@ -38,7 +38,7 @@ def reader(port):
     return read
 
 
-def broken_promises(backend, port):
+def change_problems(backend, port):
     backend._tck_testbed.starts_when_opened = False
     with opened(backend):
         verdict = judge_backend(
@@ -67,9 +67,9 @@ def test_both_reference_backends_keep_every_promise_and_serve_every_flag():
         ("fails/stop ignores/restart", {"stop", "stop-again", "restart"}),
     ],
 )
-def test_each_broken_promise_is_found_and_no_other(stock, quirks, broken):
+def test_each_change_problem_is_found_and_no_other(stock, quirks, broken):
     testbed = stock(*quirks.split())
-    assert broken_promises(Http(testbed.url, {"ofrep": testbed.port}), testbed.port) == broken
+    assert change_problems(Http(testbed.url, {"ofrep": testbed.port}), testbed.port) == broken
 
 
 def test_flags_that_are_missing_or_wrong_are_named_with_a_line_to_paste(tmp_path, stock):

@@ -1,4 +1,4 @@
-"""Checks that a backend keeps the promises that scenarios rest on, so that no provider is blamed if it does not."""
+"""Detects faults of the backend or the adoption that would otherwise be blamed on the provider."""
 
 from __future__ import annotations
 
@@ -18,27 +18,27 @@ from tck.worker.stack import Stack
 
 
 @dataclass(frozen=True)
-class BrokenPromise:
-    """About `changing-flag`. The scenarios that it `spoils` are not tested."""
+class ChangeProblem:
+    """Why a testbed cannot change or restore `changing-flag`. The scenarios that it `affects` are not tested."""
 
     reason: str
-    spoils: Callable[[Scenario], bool]
+    affects: Callable[[Scenario], bool]
 
 
-def check_changes(stack: Stack, flags: FlagSet) -> BrokenPromise | None:
-    """Whether a testbed with only the stock calls changes its flag, and undoes that.
+def check_changes(stack: Stack, flags: FlagSet) -> ChangeProblem | None:
+    """Checks that a testbed with only the standard control calls can change its flag and restore it.
 
-    If its reset leaves the change in force, a second /change undoes it from here on.
+    If a reset does not restore the flag, later resets call /change a second time to do so.
     """
     control, testbed, reader = stack.control, stack.control.testbed, FlagReader(stack)
     if testbed is None or "flags" in testbed.additions or CHANGING_FLAG not in flags:
         return None
     control.seed(flags)
     if CHANGING_FLAG not in control.flags or (first := reader.await_changing_value()) is None:
-        return None  # It is for the scenarios to say why the provider reads nothing.
+        return None  # The scenarios will report why the provider cannot read the flag.
     control.change(control.flags.with_flags([flags[CHANGING_FLAG].with_next_variant()]))
     if reader.await_changing_value(unlike=first) == first:
-        return BrokenPromise("its /change has no effect", _changes_the_flag)
+        return ChangeProblem("its /change has no effect", _changes_the_flag)
     control.seed(flags)
     original = flags[CHANGING_FLAG].value
     if (after_reset := reader.await_changing_value()) in (original, None) and first == original:
@@ -46,8 +46,8 @@ def check_changes(stack: Stack, flags: FlagSet) -> BrokenPromise | None:
     testbed.undoes_changes, testbed.serves_the_change = False, after_reset != original
     control.seed(flags)
     if reader.await_changing_value(unlike=None if after_reset == original else after_reset) != original:
-        return BrokenPromise("nothing undoes its /change", _changes_the_flag)
-    return BrokenPromise("its /start does not undo a /change", _undoes_a_change)
+        return ChangeProblem("nothing undoes its /change", _changes_the_flag)
+    return ChangeProblem("its /start does not undo a /change", _undoes_a_change)
 
 
 def _changes_the_flag(scenario: Scenario) -> bool:
@@ -65,11 +65,11 @@ def await_flags(stack: Stack) -> None:
 
 
 def check_setup(stack: Stack, wrong: Sequence[Evaluation], extra_flags: FlagSet, scenario: Scenario) -> None:
-    """Raises SetupError if the adoption or its backend, and not the provider, is the reason for these wrong answers."""
+    """Raises SetupError if the adoption or its backend caused these wrong answers."""
     flags = stack.control.flags
     if any(map(_lacked_a_targeting_key, wrong)) and not (stack.base_context and stack.base_context.targeting_key):
         raise SetupError(
-            f"{stack.adoption.name}: the provider needs a targeting key, as it may, and was given none.",
+            f"{stack.adoption.name}: the provider needs a targeting key, which the spec allows, and was given none.",
             'Add context=EvaluationContext("provider-tck") to the Adoption, '
             "with `from openfeature.evaluation_context import EvaluationContext`.",
         )
@@ -89,7 +89,7 @@ def check_removal(stack: Stack) -> None:
     if stack.control.testbed is None and (call := FlagReader(stack).call_that_keeps_removed_flags()):
         raise SetupError(
             f"{stack.adoption.name}: the backend's {call} does not remove a flag that it is no longer given.",
-            "It must replace all flags: delete those that are not in `flags`. This is no fault of the provider's.",
+            "It must replace all flags: delete those that are not in `flags`. The provider is not at fault.",
         )
 
 
@@ -103,5 +103,5 @@ def _check_reasons(stack: Stack, request: Request) -> None:
     if not is_answered(None) and is_answered(Fault("listed-reasons")):
         raise SetupError(
             f"{stack.adoption.name}: the provider refuses the reason DEFAULT, which OFREP's document does not list.",
-            "It may. Write Embedded(listed_reasons=True), and do not declare @standard-reasons.",
+            "That is allowed. Write Embedded(listed_reasons=True), and do not declare @standard-reasons.",
         )
