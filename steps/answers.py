@@ -1,4 +1,4 @@
-"""Whether an answer is right, judged by the flags that the backend holds."""
+"""Steps that compare an answer with what the backend's flags should give."""
 
 import itertools
 from dataclasses import replace
@@ -20,14 +20,16 @@ from tck.worker.session import needed
 use_step_matcher("cucumber")
 
 
-_ROUNDS_AT_ONCE = 16
-_ASKS_BETWEEN_LOOKS = 10
+_ROUNDS_AT_ONCE = 16  # Enough calls for threads to interleave, and few enough for a networked provider.
+_EVALUATIONS_PER_POLL = 10  # Most of the wait then goes to the flag that is checked.
 
 
 @then("the answer should be right")
 def answer_is_right(context: StepContext) -> None:
-    """The value that the flag's state and rules give for the context, exactly, and with no error. A missing flag may
-    have any error code, and a list may be refused."""
+    """Expects the value that the flag's state and rules give, with no error.
+
+    A missing flag may have any error code, and a list may be refused.
+    """
     _expect_right(context.tck, context.tck.evaluation)
 
 
@@ -41,7 +43,7 @@ def answer_stays_right(context: StepContext, times: int, manner: str) -> None:
 
 @then("the answer should be right in the end")
 def answer_becomes_right(context: StepContext) -> None:
-    """Asks again and again, in the manner of the last evaluation, until the event timeout is over."""
+    """Repeats the last evaluation until the answer is right, or the event timeout ends."""
     state = context.tck
     expected = expected_for(state.request, state.control.flags)
     evaluation = state.poll("answer", lambda: state.harness.evaluate([state.request])[0], expected.is_met_by)
@@ -50,7 +52,7 @@ def answer_becomes_right(context: StepContext) -> None:
 
 @then("the answer should go from the last one straight to the right one")
 def answer_changes_cleanly(context: StepContext) -> None:
-    """While a change is on its way, the old answer may be given, and nothing else."""
+    """Allows only the old answer until the new one comes."""
     state = context.tck
     old = state.evaluation
 
@@ -63,7 +65,7 @@ def answer_changes_cleanly(context: StepContext) -> None:
 
 @then("the answer should stay right while another flag changes")
 def answer_stays_right_in_a_reload(context: StepContext) -> None:
-    """It is asked again and again, until the change of `changing-flag` is served or the event timeout is over."""
+    """Evaluates the flag repeatedly, until a change of `changing-flag` is served or the event timeout ends."""
     state = context.tck
     state.circumstances.append("while the flags are reloaded")
     changed = state.flag(CHANGING_FLAG).with_next_variant()
@@ -72,7 +74,7 @@ def answer_stays_right_in_a_reload(context: StepContext) -> None:
     news = request_for(changed, state.context)
 
     def ask() -> Evaluation:
-        *others, last = state.harness.evaluate([*[state.request] * _ASKS_BETWEEN_LOOKS, news])
+        *others, last = state.harness.evaluate([*[state.request] * _EVALUATIONS_PER_POLL, news])
         answers.extend(others)
         return last
 
@@ -94,7 +96,7 @@ def integers_are_kept(context: StepContext) -> None:
 
 @then("the answer should be right or a/an error, asked {manner}")
 def answer_is_right_or_an_error(context: StepContext, manner: str) -> None:
-    """For a backend in trouble: a provider may serve what it last knew, but never the default as if it were real."""
+    """For a failing backend. The provider may serve its last known value, but not the default without an error."""
     state = context.tck
     via, style = MANNERS[manner]
     [evaluation] = state.harness.evaluate([replace(state.request, via=via, style=style)])
@@ -115,7 +117,7 @@ def answer_is_right_or_the_default(context: StepContext) -> None:
 
 @then("the answer should be a/an mismatch, or left to the client")
 def answer_is_a_mismatch(context: StepContext) -> None:
-    """TYPE_MISMATCH, or the flag's own value unconverted. If a client lets that through, the SDK is at fault."""
+    """Expects TYPE_MISMATCH, or the flag's unconverted value, which the SDK's client has to refuse."""
     evaluation = context.tck.evaluation
     holds = evaluation.error_code == "TYPE_MISMATCH" or is_left_to_the_client(evaluation, context.tck.control.flags)
     expect(evaluation, holds, "error TYPE_MISMATCH", Symptom.WRONG_ERROR_CODE, "TYPE_MISMATCH")
@@ -123,7 +125,7 @@ def answer_is_a_mismatch(context: StepContext) -> None:
 
 @then("the wrong type should be refused")
 def wrong_type_is_refused(context: StepContext) -> None:
-    """With any error code. Outside Python an SDK's structure may hold any value, so a scalar may be given as it is."""
+    """Expects any error code. Outside Python a structure may be any value, so a scalar is allowed there."""
     state, evaluation = context.tck, context.tck.evaluation
     holds_any_value = evaluation.request.type == "object" and state.harness.runtime().language != "python"
     holds = bool(evaluation.error_code) or (holds_any_value and is_left_to_the_client(evaluation, state.control.flags))
@@ -132,7 +134,7 @@ def wrong_type_is_refused(context: StepContext) -> None:
 
 @then("some later change to the flag should be served")
 def updates_go_on(context: StepContext) -> None:
-    """The first change may come before the provider has connected again. Whether it catches up is another question."""
+    """Changes the flag, and again if that is not served. The first change may come before the provider reconnects."""
     state = context.tck
 
     def switch() -> None:
@@ -145,14 +147,14 @@ def updates_go_on(context: StepContext) -> None:
         return state.harness.evaluate([state.request])[0]
 
     if not expected.is_met_by(state.poll("answer", ask, expected.is_met_by, share=0.25)):
-        for _ in state.flag().variants:  # All the way round, to the value that it has not served.
+        for _ in state.flag().variants:  # A full cycle ends on the variant that it has not served yet.
             switch()
     answer_becomes_right(context)
 
 
 @then("the answer should be like the remembered one")
 def answer_is_like_the_remembered(context: StepContext) -> None:
-    """In value, variant, error code, metadata and reason. Either reason may be CACHED."""
+    """Compares the value, variant, error code, metadata and reason. Either reason may be CACHED."""
     before, now = needed(context.tck.remembered, "a remembered value"), context.tck.evaluation
     fields = ["value", "variant", "error_code", "metadata"] + ["reason"] * ("CACHED" not in (before.reason, now.reason))
     if before.error_code:
@@ -185,12 +187,14 @@ def each_is_right(context: StepContext, manner: str) -> None:
 @then("these should each be right, asked all at once {manner}")
 @with_trait(OVERLAPPING_CALLS)
 def each_is_right_at_once(context: StepContext, manner: str) -> None:
-    """The columns are key and, optionally, targeting key and attributes. Each row is asked many times, on several
-    threads or as several tasks."""
+    """Evaluates each row many times, on several threads or tasks.
+
+    Takes a table with the column key, and optionally targeting key and attributes (JSON).
+    """
     state = context.tck
     asks = _requests_in_table(context, manner)
     state.circumstances.append(AMONG_OVERLAPPING_CALLS)
-    # Each round starts one row later, so that no thread keeps to one question.
+    # Each round starts one row later, so that each thread gets different rows.
     requests = [asks[(row + turn) % len(asks)] for turn in range(_ROUNDS_AT_ONCE) for row in range(len(asks))]
     for evaluation in state.harness.evaluate(requests, together=True):
         if not expected_for(evaluation.request, state.control.flags).is_met_by(evaluation):
@@ -206,7 +210,7 @@ def _expect_right(state: ScenarioState, evaluation: Evaluation, remark: str = ""
 
 
 def _first_difference(expected: Any, observed: Any) -> str | None:
-    """The way into two structures, such as .owners[1].roles, since a message cuts long values short."""
+    """Returns the path to the first difference, such as .owners[1].roles. A message truncates long values."""
     if type(expected) is not type(observed) or not isinstance(expected, (dict, list)):
         return None
     left, right = (side if isinstance(side, dict) else dict(enumerate(side)) for side in (expected, observed))

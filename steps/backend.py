@@ -1,4 +1,4 @@
-"""What happens to the backend and its flags."""
+"""Steps that change the backend's flags, and stop and start it."""
 
 from behave import step, use_step_matcher
 
@@ -14,7 +14,7 @@ use_step_matcher("cucumber")
 @step("the flag was modified")
 @with_trait(CHANGE)
 def modify(context: StepContext) -> None:
-    """The backend changes `changing-flag` to its other variant."""
+    """Switches `changing-flag` to its other variant."""
     state = context.tck
     state.change_flags(state.control.flags.with_flags([state.flag(CHANGING_FLAG).with_next_variant()]))
 
@@ -22,7 +22,7 @@ def modify(context: StepContext) -> None:
 @step("every change is undone")
 @with_trait(CHANGE)
 def undo_changes(context: StepContext) -> None:
-    """The scenario's first flags are served again. Any testbed can do this during an outage."""
+    """Restores the flags that the scenario started with. Any testbed can do this during an outage."""
     context.tck.change_flags(context.tck.seeded)
 
 
@@ -38,7 +38,7 @@ def switch_variant(context: StepContext, variant: str) -> None:
 @step('the value that the flag serves is edited to "{}"')
 @with_trait(CHANGE)
 def edit_value(context: StepContext, value: str) -> None:
-    """The variant keeps its name."""
+    """Changes the value of the default variant, and keeps its name."""
     flag = context.tck.flag()
     _put(context.tck, flag.replace(variants=flag.variants | {str(flag.default_variant): parsed(value, flag.type)}))
 

@@ -1,4 +1,4 @@
-"""Changing the one context that a client-side provider holds, and what it keeps from one visit to the next."""
+"""Steps that change a client-side provider's context, and reopen the application."""
 
 from dataclasses import replace
 
@@ -17,13 +17,13 @@ from tck.worker.session import needed
 use_step_matcher("cucumber")
 
 _AFTER_A_CHANGE = "after a change of context"
-# Of the event timeout. It is spent only on a provider that goes on trying, as it may.
+# A share of the event timeout. A correct provider that keeps retrying waits all of it, so it is short.
 _SHARE_OF_A_WAIT = 0.25
 
 
 @step("the context is changed")
 def change_context(context: StepContext) -> None:
-    """To the one that the steps have built. It waits for the change to end, and that must succeed."""
+    """Sets the context that earlier steps built, and waits for the change to succeed."""
     start_change(context)
     if (call := context.tck.record(_await_changes(context.tck))).raised:
         raise call_raised("change the context", "no exception", call)
@@ -38,13 +38,13 @@ def start_change(context: StepContext) -> None:
 
 @step("the change has had time to end")
 def let_change_end(context: StepContext) -> None:
-    """It may fail, or go on."""
+    """Waits for a part of the event timeout. The change may fail, or still be running."""
     context.tck.harness.set_context(None, context.tck.timeouts.event * _SHARE_OF_A_WAIT)
 
 
 @step("the right answer has had time to arrive")
 def let_answer_arrive(context: StepContext) -> None:
-    """It need not: a provider may finish one change before it begins the next."""
+    """Waits for a part of the event timeout. It does not fail, since a provider may queue its changes."""
     state = context.tck
     expected = expected_for(state.request, state.control.flags)
     state.poll("overtaking", lambda: state.harness.evaluate([state.request])[0], expected.is_met_by, _SHARE_OF_A_WAIT)
@@ -62,7 +62,7 @@ def listen_and_evaluate(context: StepContext) -> None:
 
 @then("that handler's last answer should be right or an error")
 def handler_sees_the_new_context(context: StepContext) -> None:
-    """It evaluates at the very moment of each context-changed event. With no such event, the flag is asked for now."""
+    """Checks the handler's latest evaluation. If no context-changed event came, it evaluates the flag now."""
     state = context.tck
     answers = state.harness.watch_context_changes(state.request) or state.harness.evaluate([state.request])
     answer = state.record(replace(answers[-1], incidental=True))
@@ -73,7 +73,9 @@ def handler_sees_the_new_context(context: StepContext) -> None:
 
 @then("the remembered value should not pass for this context's")
 def old_value_is_not_passed_off(context: StepContext) -> None:
-    """It may be served with the reason STALE, or while the status is not ready and the change is not announced."""
+    """Allows the old value only with the reason STALE, or while the provider is neither ready nor has announced the
+    change.
+    """
     state = context.tck
     for announced in state.harness.watch_context_changes(state.request)[-1:]:
         if announced.reason != "STALE":
@@ -87,12 +89,12 @@ def old_value_is_not_passed_off(context: StepContext) -> None:
 
 @then("the remembered value should not be served")
 def old_value_is_not_served(context: StepContext) -> None:
-    _refuse_remembered(context.tck, _ask(context.tck), "anything but the value for the earlier visit's user")
+    _refuse_remembered(context.tck, _ask(context.tck), "any value but the previous user's")
 
 
 @then("the change should have been announced in order")
 def announced_in_order(context: StepContext) -> None:
-    """No error, and context-changed after the last reconciling. The provider may emit them too, beside the SDK."""
+    """Expects no error, and context-changed after the last reconciling. Both SDK and provider may emit them."""
     state = context.tck
     kinds = [event.kind for event in state.inbox.recent() if event.kind in ("reconciling", "context-changed", "error")]
     if "error" in kinds or kinds[-1:] != ["context-changed"]:
@@ -102,7 +104,7 @@ def announced_in_order(context: StepContext) -> None:
 
 @step("the application is opened again")
 def open_again(context: StepContext) -> None:
-    """A new provider finds what the last one stored, and starts with the steps' context. Its start may fail."""
+    """Starts a new provider with the last one's storage and the steps' context. Its start may fail."""
     state = context.tck
     state.circumstances.append("on a second visit")
     state.harness.keep_storage()
@@ -118,7 +120,7 @@ def _await_changes(state: ScenarioState) -> Call:
 
 
 def _ask(state: ScenarioState) -> Evaluation:
-    """Which of the good answers comes depends on timing."""
+    """Evaluates the flag. The record is incidental, since timing decides which allowed answer comes."""
     return state.record(replace(state.harness.evaluate([state.request])[0], incidental=True))
 
 

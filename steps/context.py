@@ -1,4 +1,4 @@
-"""Building the evaluation context."""
+"""Steps that build the evaluation context."""
 
 from dataclasses import replace
 from datetime import datetime, timedelta, timezone
@@ -15,7 +15,7 @@ use_step_matcher("cucumber")
 
 
 _MOMENT = datetime(2024, 2, 29, 12, 30, 15, 250000, timezone(timedelta(hours=2)))
-_BYSTANDERS: dict[str, dict[str, Any]] = {
+_UNREAD_ATTRIBUTES: dict[str, dict[str, Any]] = {
     "a null": {"other": None},
     "a datetime": {"other": _MOMENT},
     "a datetime without a zone": {"other": _MOMENT.replace(tzinfo=None)},
@@ -42,7 +42,7 @@ def set_attribute(context: StepContext, type: FlagType, name: str, value: str) -
 
 @step('the datetime attribute "{}" is "{}"')
 def set_datetime(context: StepContext, name: str, text: str) -> None:
-    """In ISO 8601."""
+    """Takes a datetime in ISO 8601."""
     try:
         _add(context.tck, {name: datetime.fromisoformat(text)})
     except ValueError:
@@ -50,11 +50,13 @@ def set_datetime(context: StepContext, name: str, text: str) -> None:
 
 
 @step("the context also holds {}")
-def add_bystanders(context: StepContext, what: str) -> None:
-    """Attributes that no rule looks at, such as "a null", "a list", "a nested structure" or "fifty attributes"."""
-    if what not in _BYSTANDERS:
-        raise ScenarioError(f"There is no sample of {what!r}.{suggest(what, _BYSTANDERS)}", ", ".join(_BYSTANDERS))
-    _add(context.tck, _BYSTANDERS[what])
+def add_unread_attributes(context: StepContext, what: str) -> None:
+    """Adds attributes that no rule reads, such as "a null", "a list", "a nested structure" or "fifty attributes"."""
+    if what not in _UNREAD_ATTRIBUTES:
+        raise ScenarioError(
+            f"There is no sample of {what!r}.{suggest(what, _UNREAD_ATTRIBUTES)}", ", ".join(_UNREAD_ATTRIBUTES)
+        )
+    _add(context.tck, _UNREAD_ATTRIBUTES[what])
 
 
 @step("a/an empty context")

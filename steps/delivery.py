@@ -1,4 +1,4 @@
-"""What the backend received from the provider, in whatever form the vendor's JSON has."""
+"""Steps that check what the backend received, in any JSON format."""
 
 import contextlib
 import json
@@ -19,7 +19,10 @@ use_step_matcher("cucumber")
 
 @then("each attribute should have reached the backend")
 def attributes_arrived(context: StepContext) -> None:
-    """Under its name, anywhere in a request's JSON. A datetime may be ISO 8601 text, or seconds or milliseconds."""
+    """Looks for each attribute's name and value anywhere in the requests' JSON.
+
+    A datetime may be ISO 8601 text, or a timestamp in seconds or milliseconds.
+    """
     state = context.tck
     members = list(_members(_received(state)))
     for name, sent in needed(state.context, "a context").attributes.items():
@@ -32,7 +35,7 @@ def attributes_arrived(context: StepContext) -> None:
 
 @then("the tracked event should have reached the backend")
 def event_arrived(context: StepContext) -> None:
-    """Its name, targeting key, value and attributes' values, anywhere in the JSON of one request."""
+    """Looks for the event's name, targeting key, value and attribute values in the JSON of one request."""
     state = context.tck
     event = needed(state.tracked, "a tracked event")
     details = event.details or {}

@@ -1,4 +1,4 @@
-"""What the latest evaluation should have given."""
+"""Steps that check the details of the latest evaluation."""
 
 from typing import Any
 
@@ -90,9 +90,7 @@ def arguments_are_untouched(context: StepContext) -> None:
     if evaluation.altered:
         changed = " and ".join(evaluation.altered)
         observed = f"the caller's {changed} was changed"
-        raise Mismatch(
-            str(evaluation.request), "its arguments stay as they are", observed, Symptom.ARGUMENTS_CHANGED, changed
-        )
+        raise Mismatch(str(evaluation.request), "unchanged arguments", observed, Symptom.ARGUMENTS_CHANGED, changed)
 
 
 @then("the resolved object value should contain")

@@ -1,4 +1,4 @@
-"""Choosing a flag and evaluating it."""
+"""Steps that choose a flag and evaluate it."""
 
 from dataclasses import replace
 
@@ -21,15 +21,18 @@ def choose_flag(context: StepContext, type: FlagType, key: str, default: str) ->
 
 @step('the flag "{}"')
 def choose_seeded_flag(context: StepContext, key: str) -> None:
-    """It is asked for as its own type, with a default that differs from what it should give."""
+    """Chooses a seeded flag, with its own type and a default that differs from its value."""
     state = context.tck
     state.request = request_for(state.flag(key), state.context)
 
 
 @step("the flag was evaluated {manner}")
 def evaluate(context: StepContext, manner: str) -> None:
-    """Through the client, "with details", "asynchronously" or "inside an event loop". On the provider itself,
-    "directly", "with minimal arguments" or "directly and asynchronously"."""
+    """Evaluates the chosen flag.
+
+    "with details", "asynchronously" and "inside an event loop" use the client. "directly", "with minimal arguments" and
+    "directly and asynchronously" call the provider.
+    """
     state = context.tck
     via, style = MANNERS[manner]
     state.request = replace(state.request, via=via, style=style)
@@ -39,7 +42,7 @@ def evaluate(context: StepContext, manner: str) -> None:
 @step("the event loop has ended")
 @with_trait(SECOND_EVENT_LOOP)
 def end_event_loop(context: StepContext) -> None:
-    """As at the end of `asyncio.run`. The next asynchronous evaluation has a new one."""
+    """Closes the event loop, as `asyncio.run` does. The next asynchronous evaluation gets a new one."""
     context.tck.circumstances.append("on a second event loop")
     context.tck.harness.end_event_loop()
 

@@ -1,4 +1,4 @@
-"""Which events came, in what order, and what they carried."""
+"""Steps that check which events came, their order and their details."""
 
 import itertools
 import time
@@ -22,7 +22,7 @@ def let_time_pass(context: StepContext) -> None:
 
 @step("the events so far are set aside")
 def set_events_aside(context: StepContext) -> None:
-    """Later steps about events that should not come look only at those from here on."""
+    """Makes later steps ignore the events so far."""
     context.tck.inbox.set_aside()
 
 
@@ -57,7 +57,7 @@ def no_repeated_status(context: StepContext) -> None:
 
 @then("every event should be complete")
 def events_are_complete(context: StepContext) -> None:
-    """An error has a message and a code, changed flags are a list of keys, and metadata is flat."""
+    """Checks that an error has a message and a code, changed flags are a list of keys, and metadata is flat."""
     for event in _providers_own(context.tck):
         changed = event.flags_changed
         if event.kind == "error" and not (

@@ -1,4 +1,4 @@
-"""Waiting for events."""
+"""Steps that wait for events."""
 
 from behave import step, then, use_step_matcher
 
@@ -39,7 +39,7 @@ def listen_and_evaluate(context: StepContext) -> None:
 
 @then("that handler should get the right answer")
 def handler_sees_the_change(context: StepContext) -> None:
-    """It evaluates at the very moment of each change event."""
+    """Checks the evaluations that the handler made during the change events."""
     state = context.tck
     expected = expected_for(state.request, state.control.flags)
     answers = state.poll(
@@ -55,7 +55,7 @@ def handler_sees_the_change(context: StepContext) -> None:
 @then('the flag "{}" should be announced as changed')
 @with_trait(CHANGE_EVENT)
 def some_event_names(context: StepContext, key: str) -> None:
-    """By any change event that was not set aside. A provider may announce several flags in one event or in many."""
+    """Waits for any change event that names the flag. A provider may send one event or several."""
 
     state = context.tck
 

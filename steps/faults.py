@@ -1,4 +1,4 @@
-"""A backend that misbehaves, and what the provider asks of it meanwhile."""
+"""Steps that make the backend respond wrongly, and count the provider's requests."""
 
 import time
 
@@ -34,9 +34,12 @@ _MAX_REQUESTS_A_SECOND = 200
 @step("the backend answers with {}")
 @with_trait(FAULTY_REPLY, by_argument={"nothing at all": STALLED_BACKEND})
 def inject(context: StepContext, what: str) -> None:
-    """One of "status N" with an HTML page, "nothing at all", "a broken body", "unknown fields", "no optional fields",
-    "no variant", "no metadata", "no error details", "no value", "an error code alone", "a malformed rule in another
-    flag" or "another flag that is malformed"."""
+    """Makes the backend's responses faulty.
+
+    The fault is one of "status N" with an HTML page, "nothing at all", "a broken body", "unknown fields", "no optional
+    fields", "no variant", "no metadata", "no error details", "no value", "an error code alone", "a malformed rule in
+    another flag" or "another flag that is malformed".
+    """
     word, _, status = what.partition(" ")
     if word == "status" and status.isdecimal() and 400 <= int(status) <= 599:
         fault = Fault("status", int(status))
@@ -52,7 +55,7 @@ def inject(context: StepContext, what: str) -> None:
 
 @step("the backend answers new requests before those that are waiting")
 def overtake(context: StepContext) -> None:
-    """It follows "nothing at all". Those go on waiting until the backend answers properly again."""
+    """Use it after "nothing at all". Earlier requests keep waiting until the backend answers properly again."""
     context.tck.control.inject(Fault("overtake"))
     context.tck.circumstances.append("when replies come out of order")
 

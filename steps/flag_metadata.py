@@ -1,4 +1,4 @@
-"""A flag's metadata."""
+"""Steps that check a flag's metadata."""
 
 from behave import then, use_step_matcher
 
@@ -24,7 +24,7 @@ def metadata_is_flat(context: StepContext) -> None:
 
 @then("the flag metadata should be the flag's")
 def metadata_is_the_flags(context: StepContext) -> None:
-    """A provider may add members of its own."""
+    """Expects each member of the flag's metadata. The provider may add others."""
     state = context.tck
     expect_members(state.evaluation, state.evaluation.metadata, state.flag().metadata, "flag metadata")
 

@@ -1,4 +1,4 @@
-"""Phrases for what `tck explore` writes: any flag, and any question. No scenario of ours uses them."""
+"""The steps that `tck explore` writes. They take any flags and requests as tables. The suite does not use them."""
 
 import contextlib
 from collections.abc import Callable, Iterator, Sequence
@@ -27,13 +27,13 @@ use_step_matcher("cucumber")
 
 T = TypeVar("T")
 
-_BATCH = 256
+_BATCH = 256  # Evaluations for each call to a driver. A step stops soon after its first wrong answer.
 _NO_SCALARS: tuple[Any, ...] = (None, [1], {"a": 1}, datetime(2024, 1, 1, tzinfo=UTC))
 
 
 @step("a/an backend that holds only these flags")
 def seed_flags(context: StepContext) -> None:
-    """The columns are key, variants and serves, and optionally rules, metadata and state."""
+    """Takes a table with the columns key, variants and serves, and optionally rules, metadata and state."""
     state = context.tck
     if Need.FLAGS not in state.control.abilities:
         raise ScenarioError("This backend serves only the canonical flags.")
@@ -46,7 +46,7 @@ def seed_flags(context: StepContext) -> None:
 @step("these flags are changed together")
 @with_trait(CHANGE)
 def change_flags(context: StepContext) -> None:
-    """The columns are those of a backend's flags. A new key adds a flag, and a row without variants deletes one."""
+    """Takes the same table as the backend's flags. A new key adds a flag. A row without variants deletes one."""
     state, changes = context.tck, dict(_read(context, read_flag, "key"))
     if Need.FLAGS not in state.control.abilities and changes.keys() != {CHANGING_FLAG}:
         raise ScenarioError(f"This backend can change no flag but {CHANGING_FLAG}.")
@@ -66,14 +66,14 @@ def _noting_a_refusal() -> Iterator[None]:
 @then("these flags should be announced as changed")
 @with_trait(CHANGE_EVENT)
 def flags_are_announced(context: StepContext) -> None:
-    """Takes a table with the column key. Any change events count that were not set aside."""
+    """Takes a table with the column key. It reads all change events that were not set aside."""
     _await_announcement(context, may_be_bare=False)
 
 
 @then("these flags should be announced as changed, unless a/an event names none")
 @with_trait(CHANGE_EVENT)
 def flags_are_announced_or_any(context: StepContext) -> None:
-    """A provider that was cut off may not know which flags have changed."""
+    """Also accepts an event without flags, since a provider may not know what changed during an outage."""
     _await_announcement(context, may_be_bare=True)
 
 
@@ -96,8 +96,11 @@ def _await_announcement(context: StepContext, *, may_be_bare: bool) -> None:
 
 @then("these answers should pass their checks")
 def answers_pass(context: StepContext) -> None:
-    """The columns are key, type, default and checks, and optionally targeting key, attributes, asked, caller and
-    meanwhile. The last row becomes the chosen flag and context."""
+    """Evaluates each row and checks its answer. The last row becomes the chosen flag and context.
+
+    The columns are key, type, default and checks, and optionally targeting key, attributes, asked, caller and
+    meanwhile.
+    """
     _ask(context, 1, together=False)
 
 
@@ -151,17 +154,17 @@ def _ask(context: StepContext, rounds: int, *, together: bool) -> None:
         batch = [
             (number, question)
             for number in range(first, min(first + at_a_time, rounds))
-            # Each overlapping round starts one row later, so that no thread keeps to one question.
+            # Each overlapping round starts one row later, so that each thread gets different rows.
             for question in _rotated(questions, number if together else 0)
         ]
         requests = [in_round(q.request, number + 1) if rounds > 1 else q.request for number, q in batch]
         for (number, question), answer in zip(batch, state.harness.evaluate(requests, together=together), strict=True):
             if rounds == 1:
                 state.record(answer)
-            elif (gist := _gist(state, question, answer)) in passed:
+            elif (checked := _checked_parts(state, question, answer)) in passed:
                 continue
             elif not question.meanwhile:
-                passed.add(gist)
+                passed.add(checked)
             try:
                 _judge(state, question, answer, f" (round {number + 1})" if rounds > 1 else "")
             except WrongAnswers as wrong:
@@ -171,8 +174,8 @@ def _ask(context: StepContext, rounds: int, *, together: bool) -> None:
     state.request, state.context = questions[-1].request, questions[-1].request.context
 
 
-def _gist(state: ScenarioState, question: Question, answer: Evaluation) -> str:
-    """All that a verdict depends on, so that a long run need not judge the same thing in each round."""
+def _checked_parts(state: ScenarioState, question: Question, answer: Evaluation) -> str:
+    """Returns everything that the checks read, so that later rounds can skip an answer that has passed."""
     flag, context = state.control.flags.get(answer.request.flag), answer.request.context
     rule = flag and context and flag.matching_rule(context.flat())
     details = (answer.variant, answer.reason, answer.error_code, type(answer.error_message), bool(answer.error_message))
@@ -187,7 +190,7 @@ def _rotated(questions: list[Question], by: int) -> list[Question]:
 
 
 def _judge(state: ScenarioState, question: Question, answer: Evaluation, remark: str) -> None:
-    """While the backend is in trouble, what may be given meanwhile is enough. Otherwise it must come to an end."""
+    """Checks an answer. A `meanwhile` value passes while the backend is failing, and otherwise until the timeout."""
 
     def is_behind(answer: Evaluation) -> bool:
         try:
@@ -212,7 +215,7 @@ def _is_among(answer: Evaluation, values: Sequence[Any]) -> bool:
 
 
 def _keeps_the_default(answer: Evaluation) -> bool:
-    """Up to 0.10, the SDK's own asynchronous accessors keep a value of the wrong type."""
+    """Whether an error came with the default. SDKs up to 0.10 keep a mistyped value in asynchronous calls."""
     request = answer.request
     is_the_sdks = request.style == "async" and answer.error_code == "TYPE_MISMATCH"
     return request.via == "provider" or is_the_sdks or same(answer.value, request.default)
@@ -223,7 +226,7 @@ def _check(state: ScenarioState, question: Question, answer: Evaluation, remark:
     if "arguments" in checks and answer.altered:
         changed = " and ".join(answer.altered)
         observed = f"the caller's {changed} was changed"
-        expect(answer, False, "its arguments stay as they are", Symptom.ARGUMENTS_CHANGED, changed, observed=observed)
+        expect(answer, False, "unchanged arguments", Symptom.ARGUMENTS_CHANGED, changed, observed=observed)
     if set(checks) <= {"arguments"} or _refuses_all_but_scalars(state, answer):
         return
     due = expected_for(request, flags)
@@ -238,7 +241,7 @@ def _check(state: ScenarioState, question: Question, answer: Evaluation, remark:
 
 
 def _refuses_all_but_scalars(state: ScenarioState, answer: Evaluation) -> bool:
-    """A provider may take only booleans, text and numbers as attributes. It may not refuse some structures only."""
+    """Whether the provider refuses every attribute that is not a scalar. That is allowed; refusing only some is not."""
     request = answer.request
     if answer.error_code != "INVALID_CONTEXT" or request.context is None:
         return False
@@ -261,7 +264,7 @@ def _check_error(state: ScenarioState, checks: Sequence[str], answer: Evaluation
 
 
 def _keeps_integers(held: Any, served: Any) -> bool:
-    """The two are known to be the same but for the types of their numbers."""
+    """Whether each integer is still one. The two values are known to be equal but for their number types."""
     if isinstance(held, (dict, list)):
         places = held if isinstance(held, dict) else range(len(held))
         return all(_keeps_integers(held[place], served[place]) for place in places)

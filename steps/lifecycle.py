@@ -1,4 +1,4 @@
-"""Building, starting and stopping the provider."""
+"""Steps that build, start and stop the provider."""
 
 from collections.abc import Callable
 
@@ -35,7 +35,7 @@ def stable_provider(context: StepContext) -> None:
 @step("a/an unavailable provider")
 @with_trait(OUTAGE, FAILED_START)
 def unavailable_provider(context: StepContext) -> None:
-    """It is built and registered for a dead backend, once it is known to start with one that works."""
+    """Registers a provider on a dead backend, after checking that it can start on a working one."""
     state = context.tck
     state.prove_that_it_can_start()
     state.has_broken_backend = True
@@ -47,14 +47,14 @@ def unavailable_provider(context: StepContext) -> None:
 @step("a/an second stable provider")
 @with_trait(SECOND_PROVIDER)
 def second_provider(context: StepContext) -> None:
-    """The first stays alive, and later steps talk to the second. An in-process `seed` may reach only the second."""
+    """Starts a second provider, which later steps use. An in-process `seed` may no longer reach the first."""
     _set_aside(context.tck)
     context.tck.start_provider()
 
 
 @step("a/an second provider whose backend is dead")
 def second_unavailable_provider(context: StepContext) -> None:
-    """It is given closed ports, so it takes a backend that has ports."""
+    """Starts a second provider on closed ports. It needs a backend that has ports."""
     _set_aside(context.tck)
     context.tck.build(dead=True)
     context.tck.register()
@@ -73,8 +73,8 @@ def uninitialized_provider(context: StepContext) -> None:
 
 @step("a/an provider that has tried to start")
 @with_trait(FAILED_START)
-def hopeful_provider(context: StepContext) -> None:
-    """It is built and registered for the backend as it is now. Its initialisation may fail."""
+def provider_that_may_fail(context: StepContext) -> None:
+    """Registers a provider on the backend as it is now. Its initialisation may fail."""
     context.tck.build()
     context.tck.register()
 
@@ -98,7 +98,7 @@ def initialize_again(context: StepContext) -> None:
 @step("the provider is initialized with no shutdown before")
 @with_trait(SECOND_START)
 def initialize_twice(context: StepContext) -> None:
-    """It may refuse."""
+    """Calls initialize on a running provider, which may refuse."""
     context.tck.circumstances.append("after it was initialised twice")
     context.tck.record(context.tck.harness.initialize())
 
@@ -130,14 +130,14 @@ def client_reaches_state(context: StepContext, wanted: str) -> None:
 
 @then("nothing that the provider started should be left running")
 def nothing_is_left_running(context: StepContext) -> None:
-    """In Python: threads, sockets, child processes, and tasks on the event loop of its evaluations."""
-    _expect_none_left(context.tck, context.tck.harness.leaks, "it all ends", Symptom.LEFT_RUNNING)
+    """In Python, this looks for threads, sockets, child processes, and tasks on the evaluations' event loop."""
+    _expect_none_left(context.tck, context.tck.harness.leaks, "everything stops", Symptom.LEFT_RUNNING)
 
 
 @then("nothing that the provider started should keep the process from exiting")
 def nothing_blocks_the_exit(context: StepContext) -> None:
     symptom = Symptom.EXIT_BLOCKED
-    _expect_none_left(context.tck, context.tck.harness.blockers, "each thread that is no daemon ends", symptom)
+    _expect_none_left(context.tck, context.tck.harness.blockers, "every non-daemon thread stops", symptom)
 
 
 @then("the provider metadata name should not be empty")

@@ -1,4 +1,4 @@
-"""Phrases of OpenFeature's other suites, for adopters' extensions. No scenario of ours uses them."""
+"""The steps of OpenFeature's other suites, for adopters' extensions. Our suite does not use them."""
 
 from typing import Any
 
@@ -30,7 +30,7 @@ def add_null_attribute(context: StepContext, name: str) -> None:
 
 @step('a/an context containing a/an nested property with outer key "{}" and inner key "{}", with value "{}"')
 def add_nested_attribute(context: StepContext, outer: str, inner: str, value: str) -> None:
-    """The value is text. A structure that is already under the outer key keeps its other members."""
+    """Sets a nested attribute to a string. An existing structure keeps its other members."""
     present = (context.tck.context or Context()).attributes.get(outer)
     _add(context.tck, outer, (present if isinstance(present, dict) else {}) | {inner: value})
 

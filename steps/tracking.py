@@ -1,4 +1,4 @@
-"""Tracking events."""
+"""Steps that send tracking events."""
 
 from typing import Any
 
@@ -28,7 +28,10 @@ _DETAILS: dict[str, dict[str, Any] | None] = {
 @step("a/an event carrying {} was tracked {manner}")
 @with_trait(TRACKING)
 def track(context: StepContext, what: str, manner: str) -> None:
-    """It carries "nothing", "empty details", "a value", "a zero", "attributes" or "a value and a structure"."""
+    """Tracks an event.
+
+    It carries "nothing", "empty details", "a value", "a zero", "attributes" or "a value and a structure".
+    """
     state = context.tck
     if what not in _DETAILS:
         raise ScenarioError(f"There is no sample of {what!r}.{suggest(what, _DETAILS)}")
@@ -41,4 +44,4 @@ def track(context: StepContext, what: str, manner: str) -> None:
 def tracking_arguments_are_untouched(context: StepContext) -> None:
     if altered := context.tck.latest_call("track").result:
         observed = f"it changed the {' and '.join(altered)}"
-        raise Mismatch("track an event", "its arguments stay as they are", observed, Symptom.TRACKING_CHANGES_ARGUMENTS)
+        raise Mismatch("track an event", "unchanged arguments", observed, Symptom.TRACKING_CHANGES_ARGUMENTS)

@@ -14,6 +14,7 @@ import tck.features
 from tck.core.errors import BadMember, SetupError
 from tck.core.flags import FlagSet
 from tck.files.text import MEGABYTE, read_text
+from tck.files.yaml import parse_yaml
 
 MAX_DEPTH = 100  # Code that recurses over a document stays well within Python's limit.
 _MAX_YAML = 32 * MEGABYTE  # It is parsed event by event in Python, many times slower than JSON.
@@ -95,8 +96,6 @@ def read_json_or_yaml(path: Path, limit: int = 16 * MEGABYTE) -> Any:
     """Reads JSON or YAML. The suffix decides which, as it does in flagd."""
     if not is_yaml(path):
         return read_json(path, limit)
-    from tck.files.yaml import parse_yaml  # noqa: PLC0415 (every worker would load PyYAML)
-
     return parse_yaml(read_text(path, min(limit, _MAX_YAML)), path, MAX_DEPTH)
 
 

@@ -40,7 +40,7 @@ class Kind(StrEnum):
     UNKNOWN = "a file that tck does not recognise as its own"
 
 
-# A file is of the first kind whose members it has, all of one set.
+# The first row whose members are all in a file gives its kind.
 _MEMBERS = (
     (Kind.ENVELOPE, {"schemaVersion"}),
     (Kind.STREAM, {"meta", "protocolVersion"}),
@@ -58,8 +58,8 @@ _SUFFIXES = {
     **dict.fromkeys((".csv", ".tsv", ".ndjson", ".jsonl"), Kind.TABLE),
     **dict.fromkeys((".py", ".js", ".mjs", ".cjs", ".ts", ".feature"), Kind.SOURCE),
 }
-_BLANK_BYTES = 16
-_MAX_RESULT_BYTES = 256 * MEGABYTE
+_BLANK_BYTES = 16  # A BOM and a few line ends, as an editor saves an empty file.
+_MAX_RESULT_BYTES = 256 * MEGABYTE  # It is read whole for its checksum. Our largest pages are far smaller.
 _STAMP = "Written by tck, which will not overwrite it once edited. Checksum: "
 _STAMP_LINE = re.compile(rf"^(?:<!-- |# )?{re.escape(_STAMP)}(\w+)(?: -->)?", re.MULTILINE)
 # The start of our pages, badges and JUnit files. They are recognised without a checksum too, as after a minifier.
@@ -70,7 +70,7 @@ _GENERATED = re.compile(
 
 
 def check_output(path: Path | None, option: str, kind: Kind | None = None) -> None:
-    """Refuse a file that cannot be written, that this command has read, or that is of another kind.
+    """Refuses a file that cannot be written, that this command has read, or that is of another kind.
 
     `kind` is None for a result that no command reads back.
     """
@@ -88,7 +88,7 @@ def check_output(path: Path | None, option: str, kind: Kind | None = None) -> No
 
 
 def check_folder(folder: Path, option: str) -> None:
-    """The folder need not exist yet."""
+    """Refuses a folder that cannot be written to or created."""
     real = Path(os.path.realpath(folder))
     nearest = next(path for path in (real, *real.parents) if os.path.lexists(path))
     if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
@@ -97,7 +97,7 @@ def check_folder(folder: Path, option: str) -> None:
 
 
 def kind_of(path: Path) -> Kind | None:
-    """What an existing file holds. None if it is blank, a pipe, a device, or an unedited result of ours."""
+    """Returns what an existing file holds. None if it is blank, a pipe, a device, or an unedited result of ours."""
     if not path.is_file():
         return None
     head, suffix = head_of(path).strip(), Path(os.path.realpath(path)).suffix.lower()
@@ -118,7 +118,7 @@ def kind_of(path: Path) -> Kind | None:
 
 
 def _matches_its_checksum(path: Path) -> bool | None:
-    """None if the file has no checksum."""
+    """Whether the file is unedited, or None if it has no checksum."""
     with contextlib.suppress(SetupError):
         text = read_text(path, _MAX_RESULT_BYTES, is_input=False)
         if stamps := list(_STAMP_LINE.finditer(text)):
@@ -127,22 +127,22 @@ def _matches_its_checksum(path: Path) -> bool | None:
 
 
 def _checksum(text: str) -> str:
-    """White space is left out, since git and editors change line ends."""
+    """Hashes the text without its white space, since git and editors change line ends."""
     return hashlib.sha256("".join(text.split()).encode("utf-8", "backslashreplace")).hexdigest()[:12]
 
 
 def _members_of(path: Path, head: str) -> tuple[Set[str], bool]:
-    """The names at the top of a JSON or TOML file, and whether it is JSON."""
+    """Returns the top-level names of a JSON or TOML file, and whether it is JSON."""
     is_json = head.startswith(("{", "<<<<<<<"))
     with contextlib.suppress(SetupError, ValueError, RecursionError):
         text = read_text(path, 4 * MEGABYTE, is_input=False)
         return (json.loads(text) if is_json else parse_toml(text, path)).keys(), is_json
-    # It is large, damaged, or has a value on each line. Its start tells enough.
+    # It is large, damaged, or has a value on each line. The names near its start are enough.
     return set(re.findall(r'"(\w+)"\s*:', head) if is_json else ()), False
 
 
 def write_whole(path: Path, text: str, comment: str | None = None) -> None:
-    """Write UTF-8 with LF line ends, through any link. If that fails, the file that was there stays.
+    """Writes a file atomically, as UTF-8 with LF line ends. It follows links.
 
     `comment` is the format's syntax for a comment, such as "# {}". With it, a regular file ends in a checksum.
     """
@@ -162,7 +162,7 @@ def write_whole(path: Path, text: str, comment: str | None = None) -> None:
 
 
 def _open_descriptor(path: Path) -> int | None:
-    """Behind /dev/stdout or /dev/fd/3 there may be a file that a shell has opened, and goes on writing to."""
+    """Returns the descriptor behind a path such as /dev/stdout. Replacing that file would cut the shell off from it."""
     is_numbered = path.name.isdecimal() and os.path.realpath(path.parent) == os.path.realpath("/dev/fd")
     for descriptor in [int(path.name)] if is_numbered else [1, 2]:
         with contextlib.suppress(OSError):
@@ -189,6 +189,6 @@ def _replace(path: Path, data: bytes) -> None:
 
 
 def cache_folder(env: Mapping[str, str]) -> Path:
-    """For what can be made again. Raises RuntimeError if there is no home folder."""
+    """Returns the folder for caches. Raises RuntimeError if there is no home folder."""
     own, shared = env.get("TCK_CACHE_DIR"), env.get("XDG_CACHE_HOME")
     return Path(own or Path(shared or Path.home() / ".cache") / "provider-tck").absolute()

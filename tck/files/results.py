@@ -24,7 +24,7 @@ NotInJson = Annotated[T, UNCHECKED, Field(exclude=True)]
 ExitCode = Annotated[
     Exit, WithJsonSchema({"description": "0 it holds, 1 a problem, 3 inconclusive.", "enum": [0, 1, 3]})
 ]
-# The JSON of `tck gate` and `tck parity` has two words for "cannot tell".
+# The JSON of `tck gate` and `tck parity` has two words for an inconclusive result.
 ReleaseVerdict = Literal["PASS", "UNTESTED", "INCONCLUSIVE", "BLOCK"]
 
 
@@ -63,7 +63,7 @@ class Check(ResultPart):
 class ReleaseCheck(Check):
     """A check of `tck gate` or `tck parity`.
 
-    If it cannot tell, `is_obstructed` says that something prevented the comparison, rather than that there was too
+    If it is inconclusive, `is_obstructed` says that something prevented the comparison, rather than that there was too
     little evidence. Only `release_verdict` reads it.
     """
 

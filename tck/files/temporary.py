@@ -13,7 +13,7 @@ _VARIABLE = "_TCK_COMMAND_FOLDER"
 
 
 class CommandFolder:
-    """The parent's side. The folder is created only when a worker asks for it."""
+    """Names and removes the folder, in the parent. The first worker that needs it creates it."""
 
     def __init__(self) -> None:
         self.path = Path(tempfile.gettempdir(), f"tck-{os.urandom(5).hex()}")
@@ -27,7 +27,7 @@ class CommandFolder:
 
 
 def command_folder() -> Path:
-    """The folder of the command that this process works for."""
+    """Returns the temporary folder of the command that this process works for."""
     path = Path(os.environ.get(_VARIABLE) or _own_folder().path)
     path.mkdir(mode=0o700, exist_ok=True)
     return path
@@ -35,7 +35,7 @@ def command_folder() -> Path:
 
 @functools.cache
 def _own_folder() -> CommandFolder:
-    """Under plain behave there is no parent, so the folder lasts as long as this process."""
+    """Returns a folder that lasts as long as this process. Plain behave has no parent to make one."""
     folder = CommandFolder()
     atexit.register(folder.remove)
     return folder

@@ -1,4 +1,4 @@
-"""Options that several commands share. Like the commands, this imports nothing but click."""
+"""Command-line options that several commands share."""
 
 from __future__ import annotations
 
@@ -11,18 +11,18 @@ Command = TypeVar("Command", bound=Callable[..., Any])
 
 
 def format_option(*formats: str) -> Callable[[Command], Command]:
-    """The first format is the default."""
+    """Adds --format. The first format is the default."""
     return click.option("--format", type=click.Choice(formats), default=formats[0], help="How to print the result.")
 
 
 def suggested_format_option(formats: Iterable[str]) -> Callable[[Command], Command]:
-    """Its default is None, and then `format_of` says which."""
+    """Adds --format without a default. The command then calls `format_of`."""
     help = "Default: what the suffix of -o suggests, or text."
     return click.option("--format", type=click.Choice(list(formats)), help=help)
 
 
 def format_of(output: str | None, suffixes: Mapping[str, str]) -> str:
-    """`suffixes` are by format."""
+    """Returns the format that the output's suffix suggests. `suffixes` maps each format to its suffix."""
     return next((format for format, suffix in suffixes.items() if (output or "").lower().endswith(suffix)), "text")
 
 
@@ -33,7 +33,7 @@ def output_option(
 
 
 def known_suites_option() -> Callable[[Command], Command]:
-    """For every command that reads reports."""
+    """Adds --suite to a command that reads reports."""
     help = "A suite's folder to check reports against, beside the known releases. May be repeated."
     return click.option("--suite", "suites", multiple=True, type=click.Path(), metavar="DIR", help=help)
 

@@ -8,18 +8,17 @@ import sys
 import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import TYPE_CHECKING, TextIO
+from typing import TextIO
 
 import click
 
 from tck.core.errors import SetupError
 from tck.files.documents import to_json
+from tck.files.models import JsonOutput
 from tck.files.outputs import write_whole
 from tck.output.document import Document, inert, printable
 from tck.output.markdown import to_markdown
-
-if TYPE_CHECKING:
-    from tck.files.models import JsonOutput
+from tck.output.terminal import to_text
 
 _UNESCAPED = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>)", re.DOTALL)
 # How a file's checksum is written. Markdown's syntax is also that of HTML and XML.
@@ -48,18 +47,11 @@ def print_text(document: Document, output: str | None = None, max_width: int | N
     _write(_as_text(document, output, max_width), output, inert, _COMMENTS["text"])
 
 
-def load_terminal() -> Callable[..., str]:
-    """Imports the text renderer. A command may call it early, while it waits for something else."""
-    from tck.output.terminal import to_text  # noqa: PLC0415 (rich is slow to load)
-
-    return to_text
-
-
 def _as_text(document: Document, output: str | None, max_width: int | None = None) -> str:
     on_terminal = output is None and sys.stdout.isatty()
     width = os.get_terminal_size(sys.stdout.fileno()).columns if on_terminal else None
     width = min(width or max_width, max_width) if max_width else width
-    return load_terminal()(document, colour=on_terminal and has_colour(sys.stdout), width=width, wrap=bool(max_width))
+    return to_text(document, colour=on_terminal and has_colour(sys.stdout), width=width, wrap=bool(max_width))
 
 
 def write_result(text: str, output: str | None = None) -> None:

@@ -7,6 +7,9 @@ import threading
 import time
 from typing import Any
 
+from rich import progress
+from rich.console import Console
+
 from tck.core.errors import SetupError
 from tck.output.document import counted, inert, one_line
 from tck.output.printing import has_colour, print_error, print_note
@@ -79,9 +82,6 @@ class ProgressDisplay(Progress):
 
 
 def _start_bars() -> Any:
-    from rich import progress  # noqa: PLC0415 (slow to load, and only a terminal needs it)
-    from rich.console import Console  # noqa: PLC0415
-
     bars = progress.Progress(
         progress.TextColumn("{task.description}", markup=False),
         progress.BarColumn(),

@@ -16,7 +16,7 @@ from tck.suite.parsing import FeatureFile
 
 
 def export_suite(suite: Suite, extensions: Sequence[FeatureFile], folder: Path) -> list[Path]:
-    """In the official layout, with the schemas and the control API beside it. Nothing that differs is overwritten."""
+    """Writes the suite in the official layout, with the schemas and the control API. It overwrites no edited file."""
     texts = {FLAG_FILE: to_json(suite.flags.to_flagd())}
     if suite.extra_flags:
         texts[EXTRA_FLAG_FILE] = to_json(suite.extra_flags.to_flagd())

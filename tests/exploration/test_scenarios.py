@@ -156,7 +156,7 @@ FLAWS = {
     "reason STATIC": "details.reason = 'DEFAULT' if key == 'other' else details.reason",
     "not this flag's": "details.flag_metadata['m'] = 2",
     "integers where": "details.value = {'count': 1.0} if key == 'other' else details.value",
-    "its arguments stay": "if type == 'object': default['seen'] = True",
+    "unchanged arguments": "if type == 'object': default['seen'] = True",
     # What was announced as changed may not come back in an outage.
     "expected: 2, with no error": "if not store.is_up and details.value == 2: details.value = 1",
 }
