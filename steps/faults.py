@@ -29,6 +29,9 @@ _FAULTS = {
 }
 # Faster than anyone polls on purpose, and far slower than a loop with no pause.
 _MAX_REQUESTS_A_SECOND = 200
+# On a busy machine, a loop with no pause can fall below that limit for a moment. So a rate above this share of the
+# limit is counted again, for up to two seconds by default.
+_CLEARLY_PACED, _MAX_COUNTS = 0.2, 10
 
 
 @step("the backend answers with {}")
@@ -68,11 +71,16 @@ def lift(context: StepContext) -> None:
 
 @then("the provider should pause between its requests")
 def requests_are_paced(context: StepContext) -> None:
-    requests, seconds = _traffic_in_a_quiet_moment(context.tck)
-    if requests > max(10, _MAX_REQUESTS_A_SECOND * seconds):
-        expected = f"at most {_MAX_REQUESTS_A_SECOND} requests a second"
-        observed = f"{requests / seconds:.0f} a second"
-        raise Mismatch("how often the provider retries", expected, observed, Symptom.RETRIES_WITHOUT_PAUSE)
+    """Counts the provider's requests for `Timeouts.quiet`, and again for as long as their rate is near the limit."""
+    for _ in range(_MAX_COUNTS):
+        requests, seconds = _traffic_in_a_quiet_moment(context.tck)
+        limit = max(10, _MAX_REQUESTS_A_SECOND * seconds)
+        if requests > limit:
+            expected = f"at most {_MAX_REQUESTS_A_SECOND} requests a second"
+            observed = f"{requests / seconds:.0f} a second"
+            raise Mismatch("how often the provider retries", expected, observed, Symptom.RETRIES_WITHOUT_PAUSE)
+        if requests <= limit * _CLEARLY_PACED:
+            return
 
 
 @then("the provider should make no more requests")
