@@ -18,24 +18,24 @@ from tck.output.printing import print_error
 
 # Each command's module, and its line in `tck --help`. Only the one that is run is imported.
 COMMANDS = {
-    "backend": ("backends.check.command:command", "Look into a testbed."),
+    "backend": ("backends.check.command:command", "Check a testbed."),
     "baseline": (
         "release_gate.command:baseline_command",
-        "Freeze a report, for `tck gate` to hold later releases against.",
+        "Save a report as the baseline for `tck gate`.",
     ),
     "capture": ("equivalence.command:capture_command", "Record a provider's answers to your own cases."),
     "compare": ("comparison.command:command", "Show how two reports differ."),
     "driver": ("providers.driver.check.command:command", "Work on drivers, which hold providers in other languages."),
     "equivalence": ("equivalence.command:equivalence_command", "Check that providers answer your own cases alike."),
     "explore": ("exploration.command:command", "Look for faults with generated scenarios."),
-    "gate": ("release_gate.command:gate_command", "Say whether a release regressed from a baseline."),
+    "gate": ("release_gate.command:gate_command", "Check whether a release regressed from a baseline."),
     "init": ("scaffold.command:command", "Write a working adoption to start from."),
-    "parity": ("parity.command:command", "Say whether a rollout splits subjects as the gold one does."),
+    "parity": ("parity.command:command", "Check whether a rollout splits subjects as the gold one does."),
     "run": ("conformance.command:command", "Run the suite on providers, and write their reports."),
     "serve": ("backends.server.command:command", "Run the embedded server until it is interrupted."),
     "show": ("show.command:command", "Show one report, or a matrix of many."),
     "suite": ("suite.command:command", "Tools for those who write scenarios."),
-    "verify": ("verification.command:command", "Check that reports are whole and consistent."),
+    "verify": ("verification.command:command", "Check that reports are complete and consistent."),
 }
 _INTERRUPTED = 130
 

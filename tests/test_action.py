@@ -59,10 +59,10 @@ def test_a_red_run_fails_the_job_until_a_baseline_makes_the_question_whether_it_
 
 
 def test_a_run_that_did_not_finish_is_never_gated_green(tmp_path):
-    adoption(tmp_path, provider="lambda _: os._exit(0)")
+    adoption(tmp_path, backend="InProcess(lambda flags: os._exit(0))")
     suite_folder(tmp_path)
     code, summary = act(tmp_path, REPORT_DIR="out", BASELINE="baselines", may_attest=False)
-    assert (code, "did not finish" in summary) == (1, True)
+    assert (code, "did not finish" in summary) == (2, True)
 
 
 def test_only_a_finished_runs_envelopes_are_attested_and_only_on_request():

@@ -163,7 +163,7 @@ def _deviations(would_run: Sequence[ScenarioResult]) -> list[DraftDeviation]:
         # An outline stands for its rows if all of them that ran are among the failures.
         failed = Counter(map(_outline, failures))
         ids = (_outline(f) if failed[_outline(f)] == rows[_outline(f)] else f.id for f in failures)
-        summary = f"{text[0].upper()}{text[1:].removesuffix('.')}. As in: {_evidence_of(failures[0])}"
+        summary = f"{text[:1].upper()}{text[1:].removesuffix('.')}. As in: {_evidence_of(failures[0])}"
         return DraftDeviation(summary=summary, scenarios=sorted(set(ids)), harm=harm, intermittent=intermittent)
 
     def drafts(results: Sequence[ScenarioResult], *, intermittent: bool) -> Iterator[DraftDeviation]:

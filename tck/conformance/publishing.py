@@ -80,12 +80,13 @@ class Publisher:
             run = self._judge_and_publish(run)
         except SetupError as error:
             run = replace(run, error=error, stream_path=self._files.keep_unpublished())
+        # A repeat usually prints the same as the first attempt.
         outputs = {
             id: text
             for id, attempts in zip(self._planned.scenario_ids, self._log.scenarios, strict=True)
-            if (text := "".join(one.attempt.output for one in attempts))
+            if (text := "".join(dict.fromkeys(one.attempt.output for one in attempts)))
         }
-        output = "\n".join(filter(None, self._log.outputs))
+        output = "\n".join(dict.fromkeys(filter(None, self._log.outputs)))
         return replace(run, output=output, outputs=outputs, unshared_because=_NOT_COPIED if is_unshared else None)
 
     def _make_attempts(self, most_workers: int) -> None:

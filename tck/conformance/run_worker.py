@@ -79,7 +79,9 @@ class RunWorker:
         self._note_crashes(reply["crashes"])
         self._log.was_debugged |= reply["was_debugged"]
         if "tested" in reply:
-            self._log.tested, self._log.implements = reply["tested"], reply["implements"] or self._log.implements
+            self._log.tested = reply["tested"]
+        if reply.get("implements") is not None:
+            self._log.implements = reply["implements"]
         return True
 
     def close(self) -> None:

@@ -7,6 +7,7 @@ later release may add some.
 from __future__ import annotations
 
 import base64
+from collections.abc import Callable
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -15,7 +16,6 @@ from pydantic import (
     Field,
     NonNegativeFloat,
     PlainValidator,
-    TypeAdapter,
     ValidationError,
     WithJsonSchema,
     with_config,
@@ -201,10 +201,10 @@ class ScenarioFacts(BaseModel):
     )
 
 
-_READERS: dict[str, TypeAdapter[Any]] = {
-    RUN_MEDIA_TYPE: TypeAdapter(RunFacts),
-    SCENARIO_MEDIA_TYPE: TypeAdapter(ScenarioFacts),
-    OBSERVATION_MEDIA_TYPE: TypeAdapter(ObservationAttachment),
+_READERS: dict[str, Callable[[Any], RunFacts | ScenarioFacts | Observation]] = {
+    RUN_MEDIA_TYPE: RunFacts.model_validate,
+    SCENARIO_MEDIA_TYPE: ScenarioFacts.model_validate,
+    OBSERVATION_MEDIA_TYPE: observation_from_json,
 }
 OUR_MEDIA_TYPES = frozenset(_READERS)
 
@@ -217,8 +217,8 @@ def read_attachment(media_type: str, encoding: str | None, text: str) -> RunFact
     """Parses one of our attachments. Raises ValueError if it is malformed."""
     if encoding == "BASE64":
         text = base64.b64decode(text).decode()
+    data = parse_line(text)
     try:
-        content: RunFacts | ScenarioFacts | Observation = _READERS[media_type].validate_python(parse_line(text))
-    except ValidationError as error:
-        raise UnknownContent(first_error(error)) from None
-    return content
+        return _READERS[media_type](data)
+    except ValueError as error:
+        raise UnknownContent(first_error(error) if isinstance(error, ValidationError) else str(error)) from None

@@ -64,8 +64,8 @@ def test_no_part_of_a_secret_is_left_where_text_is_cut(tmp_path, message, gone):
 
 def test_the_last_lines_of_a_dead_worker_hold_no_part_of_a_secret(tmp_path):
     finished = run(tmp_path, failing_with(tmp_path, "", "print(KEY); os._exit(5)", secrets="[KEY]"))
-    assert "exited with status 5" in finished.err
-    assert "[redacted]" in finished.err
+    assert "exited with status 5" in finished.out
+    assert "[redacted]" in finished.out
     assert "KEYLINE" not in everything(tmp_path, finished)
 
 
@@ -115,9 +115,9 @@ def test_a_deviations_link_is_kept_unless_it_is_private(tmp_path, issue, publish
 )
 def test_only_a_frozen_worker_is_called_frozen(tmp_path, misdeed, said, shown):
     target = failing_with(tmp_path, "", misdeed, timeouts="Timeouts(ready=1, call=1)")
-    error = run_one(target, suite=suite_folder(tmp_path)).error
-    assert said in error.message
-    assert shown in error.detail
+    died = run_one(target, suite=suite_folder(tmp_path))
+    assert said in died.report.results[1].message
+    assert shown in died.output
 
 
 ORDERS = "::error::one\n  ::add-mask::two\r::stop-commands::three and ##[error]four"
@@ -145,7 +145,7 @@ def test_a_providers_text_starts_no_workflow_command(ordering):
     died = tck(
         "run", failing_with(folder / "dies", "", f"print({ORDERS!r}); os._exit(1)"), "--suite", folder / "assets"
     )
-    assert "##\\[error]four" in died.err
+    assert "##\\[error]four" in died.out
     assert not COMMAND.search(died.out + died.err)
 
 
@@ -174,7 +174,7 @@ def test_what_is_printed_has_no_command_and_means_the_same_as_the_file(ordering,
     stored = (folder / format).read_text()
     assert COMMAND.search(stored)
     assert not COMMAND.search(printed)
-    assert value(printed) == value(stored)
+    assert value(printed.strip()) == value(re.sub(r".*Checksum: .*\n$", "", stored).strip())
 
 
 def test_pytest_prints_no_workflow_command(tmp_path):

@@ -9,10 +9,13 @@ from hypothesis import strategies as st
 
 from tck.comparison.allowances import FieldAllowance, PinnedAllowance
 from tck.comparison.judge import compare_reports
-from tck.conformance.discovery import discover
+from tck.conformance.discovery import draft_for
 from tck.conformance.judge import judge_run
+from tck.conformance.publishing import AdoptionRun
 from tck.core.answers import Answer, FlagQuestion
+from tck.core.failure import Failure
 from tck.core.observations import Evaluation
+from tck.core.symptoms import Symptom
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, Fixture, FixtureCase, StackFacts
 from tck.equivalence.judge import judge_equivalence
 from tck.parity.judge import judge_parity
@@ -149,10 +152,10 @@ def report():
             return tuple(replace(o, **changes) if type(o) is Evaluation else o for o in kept)
 
         steps = [replace(step, observations=seen(step)) for step in passed.steps]
-        message = "The evaluation did not return within 1 s" if kind == "hung" else "wording"
-        steps[-2] = replace(steps[-2], status=Status.FAILED, message=message)
+        failure = Failure.of(Symptom.HANG if kind == "hung" else Symptom.VALUE_UNEXPECTED)
+        steps[-2] = replace(steps[-2], status=Status.FAILED, message="wording")
         outcome = {"known": Outcome.KNOWN_DEVIATION, "not": Outcome.NOT_TESTED}.get(kind.split()[0], Outcome.FAILED)
-        return replace(passed, status=Status.FAILED, outcome=outcome, steps=tuple(steps))
+        return replace(passed, status=Status.FAILED, outcome=outcome, steps=tuple(steps), failures=(failure,))
 
     def of(kinds):
         return replace(real, results=tuple(map(result, plain, kinds)))
@@ -270,7 +273,7 @@ def test_deviations_cannot_excuse_a_run_that_mostly_gave_no_answer(report):
 
 @pytest.mark.parametrize(("kind", "status"), [("wrong", 0), ("GENERAL", 3), ("not tested", 3)])
 def test_discovery_drafts_nothing_from_a_run_that_mostly_gave_no_answer(report, kind, status):
-    assert discover(report(["passed", kind, kind])).exit_code == status
+    assert draft_for(AdoptionRun("mine", "", 0, report(["passed", kind, kind]))).exit == status
 
 
 def test_defects_that_no_assertion_caught_prove_nothing():
@@ -278,8 +281,8 @@ def test_defects_that_no_assertion_caught_prove_nothing():
 
     def status(*asserted):
         trials = [mutation.ScenarioTrial(scenario.id, "failed", one) for one in asserted]
-        defects = {(f"d{n}", ""): [trial] for n, trial in enumerate(trials)}
-        return mutation.judge_mutation([scenario], {}, defects, frozenset([scenario.id]), {}).exit_code
+        defects = {f"d{n}": [trial] for n, trial in enumerate(trials)}
+        return mutation.judge_mutation([scenario], {}, defects, dict.fromkeys(defects, ""), {scenario.id}).exit_code
 
     assert (status(True, False), status(True, False, False), status()) == (0, 3, 3)
 

@@ -57,7 +57,7 @@ def test_later_members_and_base64_change_nothing(media_type, data):
     [
         ([], "expected an object"),
         ({}, '"record" is missing'),
-        ({"record": "\ud800"}, "record|unicode"),
+        ({"record": "\ud800"}, '"record" cannot be'),
         ({"record": "call", "seconds": 0}, '"name" is missing'),
         ({"record": "call", "name": "n", "seconds": "1"}, '"seconds" cannot be "1"'),
         ({"record": "call", "name": "n", "seconds": 1e300}, '"seconds" is not a number of seconds'),

@@ -46,7 +46,7 @@ def causes(report):
         ("values.MismatchIsAParseError", "core/errors", "quality", "signal", "PARSE_ERROR where TYPE_MISMATCH"),
         ("lifecycle.ChangeNamesNoFlag", "*/any-kind-of-change-*", "quality", "signal", "does not name the flag"),
         # The step looks at the variant, and the value is what is worst.
-        ("values.AlwaysTheDefault", "*/the-variant-is-named", "should", "wrong-value", "code default is given"),
+        ("values.AlwaysTheDefault", "*/the-variant-is-named/[!b]", "should", "wrong-value", "code default is given"),
     ],
 )
 def test_a_defect_has_one_cause_with_the_harm_that_was_seen(tmp_path, defect, only, level, harm, words):
