@@ -14,7 +14,7 @@ from tck.core.capabilities import DECLARABLE
 
 from support import EXAMPLES, ROOT, require_node, write
 
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", ROOT / "CHANGELOG.md", *sorted((ROOT / "docs").glob("*.md"))]
 NAMED = re.compile(r"(?:#|//) ([\w/.-]+\.\w+)\n")
 
 
@@ -58,6 +58,6 @@ def test_every_link_within_the_project_leads_somewhere(page):
 
 
 def test_the_reference_pages_have_every_command_and_capability():
-    commands, capabilities = ((ROOT / f"docs/{name}.md").read_text() for name in ("commands", "capabilities"))
+    commands, capabilities = ((ROOT / f"docs/{name}.md").read_text() for name in ("commands", "verdicts"))
     assert [name for name in cli.list_commands(None) if f"`tck {name}" not in commands] == []
     assert [tag for tag, it in DECLARABLE.items() if f"| `{tag}` | {it.meaning} |" not in capabilities] == []

@@ -26,7 +26,7 @@ def test_the_reference_and_every_defect_have_the_same_outcomes_through_a_driver(
             share=share,
             shares=SHARES,
         )
-    # Behind a driver nothing evaluates while the module's own `seed` runs, as docs/limits.md says.
+    # Behind a driver nothing evaluates while the module's own `seed` runs, as docs/commands.md says.
     if both := found.pop("empty-for-a-moment", None):
         assert [any(failures.values()) for failures in both] == [True, False]
     # A race can slip through any one scenario by luck, so for those it is enough that each way catches it.
