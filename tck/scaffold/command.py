@@ -55,7 +55,7 @@ _KIND_CHOICE = click.Choice(list(_KINDS))
 
 @dataclass(frozen=True)
 class _Starter:
-    """What `tck init` did. `kept` were there already. `unknown_action` is a placeholder for the user to replace."""
+    """The files that `tck init` wrote or `kept`. `unknown_action` is a placeholder for the user to replace."""
 
     target: Path
     written: list[Path]
@@ -66,7 +66,7 @@ class _Starter:
 
 @click.command("init")
 @click.argument("kind", type=_KIND_CHOICE, required=False)
-@click.option("--name", help="The adoption's, and its report's. Default: the folder's.")
+@click.option("--name", help="The name of the adoption and its report. Default: the folder's name.")
 @click.option(
     "-o", "--output", default="conformance.py", type=click.Path(), metavar="FILE", help="Default: conformance.py."
 )
@@ -101,7 +101,7 @@ def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool)
     name = name or re.sub(r"[^a-z0-9]+", "-", Path.cwd().name.lower()).strip("-") or "provider"
     Adoption(name, None, None)  # Raises for a name that a run would refuse.
     if target.suffix != ".py" or not re.fullmatch(r"[\w./ -]+", target.as_posix()):
-        raise SetupError(f"{target} is no name for an adoption's file.", "Give a plain path that ends in .py.")
+        raise SetupError(f"{target} is not a valid name for an adoption's file.", "Give a plain path that ends in .py.")
     chosen, action = _KINDS[kind], _action()
     templates = {target: f"{kind}.py"}
     if chosen.companion:

@@ -86,7 +86,11 @@ def test_in_a_project_init_adds_one_source_file_and_no_build_file(tmp_path, kind
 
 def test_init_refuses_a_file_that_python_could_not_import(tmp_path):
     finished = tck("init", "-o", "conformance.txt", cwd=tmp_path)
-    assert (finished.code, "is no name for an adoption" in finished.err, list(tmp_path.iterdir())) == (2, True, [])
+    assert (finished.code, "is not a valid name for an adoption" in finished.err, list(tmp_path.iterdir())) == (
+        2,
+        True,
+        [],
+    )
 
 
 def test_a_workflow_can_be_added_to_an_adoption_that_is_there(tmp_path):

@@ -1,4 +1,4 @@
-// Bundles the adopter's module with the driver's half for the page, and leads places in the bundle back to their files.
+// Bundles the adopter's module with the code in page/, and maps positions in the bundle back to their files.
 
 import { createRequire, SourceMap } from "node:module";
 import { basename, dirname, join } from "node:path";
@@ -14,7 +14,7 @@ const ENTRY = "tck-entry";
 const NEEDED = `--save-dev ${SDK} esbuild playwright-core`;
 const FRAME = new RegExp(`(\\n +at [^\\n]*?)http://[^\\s()]+${SCRIPT}:(\\d+):(\\d+)(.*)`, "g");
 
-// From the adopter's project, so that nothing is downloaded.
+// Loads a package from the adopter's project, so that nothing is downloaded.
 export function tool(name, modulePath) {
   return createRequire(modulePath)(findPackage(name, modulePath, NEEDED));
 }
@@ -66,7 +66,7 @@ class Bundle {
     [this.script, this.#mapText, this.#folder] = [script, mapText, folder];
   }
 
-  // The stack as if nothing had been bundled, so without the frames of the code that bundling adds.
+  // Maps a stack back to the source files, and drops the frames of code that the bundler added.
   unbundled(stack) {
     return stack.replace(FRAME, (_, before, line, column, after) => {
       const origin = this.#origin(line - 1, column - 1);

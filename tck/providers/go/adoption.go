@@ -1,6 +1,6 @@
 package main
 
-// The author's functions, and the modules that the program was built from.
+// Calls the author's functions, and finds the modules that the program was built from.
 
 import (
 	"bytes"

@@ -1,6 +1,6 @@
 package main
 
-// What can go wrong, sorted by whose fault it is.
+// The driver's errors, and the records of a provider's errors and panics.
 
 import (
 	"errors"

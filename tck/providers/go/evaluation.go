@@ -1,6 +1,6 @@
 package main
 
-// Questions to a provider, put directly or through the client.
+// Evaluates flags on a provider, directly or through the client.
 
 import (
 	"context"
@@ -39,7 +39,7 @@ func (q question) fallback() any {
 	return value
 }
 
-// check keeps a default that Go cannot pass from looking like the provider's panic.
+// check rejects a default that Go cannot pass, which would otherwise look like a panic of the provider's.
 func (q question) check() error {
 	wanted := object{"boolean": false, "string": "", "integer": int64(0), "float": 0.0}[q.Type]
 	if wanted != nil && reflect.TypeOf(wanted) != reflect.TypeOf(q.fallback()) {
@@ -87,7 +87,7 @@ func (h *harness) evaluateAll(questions []question, together bool, progress func
 	return answers, nil
 }
 
-// evaluate watches the application's context, and not the flattened one: that is a copy, for the provider to keep.
+// evaluate checks the caller's context for changes. The flattened context is the provider's own copy.
 func (h *harness) evaluate(q question) object {
 	fallback, evaluationContext := q.fallback(), q.Context.decoded()
 	altered := watchArguments(func() object {
@@ -165,7 +165,7 @@ func resolve[T any](resolver resolver[T], flag string, fallback T, flat openfeat
 	return outcome{details.Value, details.ResolutionDetail()}
 }
 
-// contextAfterHooks flattens the context as the SDK would, which never calls a resolver before the provider's hooks.
+// contextAfterHooks runs the provider's Before hooks and flattens the context, as the SDK does before any resolver.
 func (h *harness) contextAfterHooks(q question, given openfeature.EvaluationContext) openfeature.FlattenedContext {
 	flat := openfeature.FlattenedContext{}
 	merge := func(layer openfeature.EvaluationContext) {
@@ -175,7 +175,7 @@ func (h *harness) contextAfterHooks(q question, given openfeature.EvaluationCont
 		}
 	}
 	merge(given)
-	_ = guarded(func() error { // What hooks do wrong is a question of its own.
+	_ = guarded(func() error { // The hook scenarios report errors in hooks.
 		for _, hook := range h.provider.Hooks() {
 			layer, err := hook.Before(context.Background(), h.hookContext(q, given), openfeature.HookHints{})
 			if err == nil && layer != nil {

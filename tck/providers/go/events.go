@@ -1,6 +1,6 @@
 package main
 
-// A provider's events, recorded where it emits them, because the SDK's handlers run out of order.
+// Records a provider's events as it emits them, because the SDK's handlers run out of order.
 
 import (
 	"sync"
@@ -9,7 +9,7 @@ import (
 	"github.com/open-feature/go-sdk/openfeature"
 )
 
-// relayed stands as the provider's name in the events that a relay passes on, to tell them from the SDK's own.
+// relayed is the provider name in events that a relay forwards, which tells them from the SDK's own.
 const relayed = "relayed by provider-tck"
 
 var kinds = map[openfeature.EventType]string{
@@ -116,7 +116,7 @@ func newRelay(provider openfeature.FeatureProvider, log *eventLog) *relay {
 	return r
 }
 
-// run asks for the channel anew each time, as the SDK does: a provider may make another when it starts again.
+// run gets the channel again for each event, as the SDK does, since a provider may replace it when it restarts.
 func (r *relay) run(channel func() <-chan openfeature.Event) {
 	for source := channel(); ; {
 		select {
@@ -159,7 +159,7 @@ func (r *relay) flush() {
 	}
 }
 
-// stop leaves no event on its way to the SDK, where the next provider's relay would take it for its own.
+// stop waits for events on their way to the SDK, which the next provider's relay would otherwise log.
 func (r *relay) stop() {
 	r.stopped <- struct{}{}
 	for eventType := range kinds {

@@ -1,6 +1,6 @@
 package main
 
-// One provider, from its building to its release.
+// Holds one provider from its construction to its release.
 
 import (
 	"context"
@@ -33,7 +33,7 @@ func newHarness(baseContext *wireContext, domain string) *harness {
 	return &harness{domain: domain, client: client, baseContext: baseContext, owner: newOwner(), log: newEventLog()}
 }
 
-// attempt gives the protocol's record of a call into the provider.
+// attempt calls into the provider, and returns the protocol's record of the call.
 func (h *harness) attempt(work func() (any, error)) object {
 	began := time.Now()
 	var result any
@@ -71,7 +71,7 @@ func (h *harness) build(endpoint json.RawMessage, unavailable bool) (any, error)
 	return callRecord(began, nil, err), nil
 }
 
-// register does not use SetNamedProviderAndWait, in which older SDKs hear no events, then or after a failure.
+// register avoids SetNamedProviderAndWait, with which older SDKs miss events during and after a failed start.
 func (h *harness) register() object {
 	began := time.Now()
 	proxy := &proxy{FeatureProvider: h.provider, harness: h, initialized: make(chan error, 1)}
@@ -181,7 +181,7 @@ func (h *harness) release() {
 	}
 }
 
-// A proxy is what the SDK is given in the provider's place.
+// A proxy is registered with the SDK in the provider's place.
 type proxy struct {
 	openfeature.FeatureProvider
 	harness     *harness
@@ -201,7 +201,7 @@ func (p *proxy) Init(openfeature.EvaluationContext) error {
 	return err
 }
 
-// Shutdown does nothing. The SDK calls it in the background when the next provider comes; the suite has been there.
+// Shutdown does nothing. The SDK calls it when the next provider is set, but the suite has shut this one down.
 func (p *proxy) Shutdown() {}
 
 func (p *proxy) Track(ctx context.Context, name string, evaluationContext openfeature.EvaluationContext, details openfeature.TrackingEventDetails) {

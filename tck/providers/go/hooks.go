@@ -1,6 +1,6 @@
 package main
 
-// The provider's hooks. Their stages are called by hand, because the client hides what they do wrong.
+// Calls each stage of the provider's hooks directly, because the client hides their errors.
 
 import (
 	"context"
@@ -26,7 +26,7 @@ func (h *harness) runHooks(q question) []any {
 	if len(hooks) == 0 {
 		return results
 	}
-	// Not through the client, where a hook that fails would turn a success into an error, and so escape After.
+	// Evaluate directly. In the client, a failing hook would turn a success into an error, and After would not run.
 	q.Via = "provider"
 	got := outcome{value: q.fallback()}
 	if err := guarded(func() error { got = h.put(q, q.fallback(), q.Context.decoded()); return nil }); err != nil {
@@ -91,8 +91,8 @@ func (h *harness) runHook(hook openfeature.Hook, q question, got outcome) object
 	return object{"name": strings.TrimPrefix(fmt.Sprintf("%T", hook), "*"), "implements": stages, "ran": ran}
 }
 
-// declares says whether a type has the method from anywhere but UnimplementedHook. Every hook has all four, but
-// those that come with an embedded type are written by the compiler.
+// declares reports whether a type has the method from anywhere but UnimplementedHook. It recognises the methods of an
+// embedded type by their wrappers, which the compiler generates.
 func declares(kind reflect.Type, name string, depth int) bool {
 	if kind.Kind() == reflect.Pointer {
 		kind = kind.Elem()

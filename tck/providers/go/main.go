@@ -79,8 +79,8 @@ func main() {
 	}
 }
 
-// takePipes finds the protocol's pipes. They are not the standard streams where tck can help it, because the
-// provider's packages are initialised before main, and may print or keep hold of os.Stdout.
+// takePipes finds the protocol's pipes. tck avoids the standard streams where it can, because the provider's packages
+// are initialised before main, and may print or keep a reference to os.Stdout.
 func takePipes() (io.Reader, io.Writer) {
 	var in, out uintptr
 	if _, err := fmt.Sscan(os.Getenv("TCK_DRIVER_PIPES"), &in, &out); err == nil {
@@ -109,7 +109,7 @@ func replyOf(result any, err error) object {
 	return object{"error": present(object{"message": setup.message, "hint": setup.hint, "detail": setup.detail})}
 }
 
-// handle does what a request asks. The provider's panics are in the result, so one that gets here is the driver's.
+// handle serves a request. The provider's panics are in the result, so a panic that gets here is the driver's.
 func (d *driver) handle(r request, progress func()) (result any, err error) {
 	defer func() {
 		if value := recover(); value != nil {

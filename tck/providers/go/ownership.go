@@ -1,6 +1,6 @@
 package main
 
-// The goroutines that a provider started.
+// Tracks the goroutines that a provider starts.
 
 import (
 	"context"
@@ -23,7 +23,7 @@ var (
 	owners int
 	// A line of a goroutine's stack in a profile: its address, its function and an offset.
 	stackLine = regexp.MustCompile(`(?m)^#\t0x\w+\t(\S+)\+0x`)
-	// What the clients of net/http and gRPC keep for an idle connection ends by itself, or is shared.
+	// The goroutines of an idle net/http or gRPC connection are shared, or end by themselves.
 	idleConnection = regexp.MustCompile(`^(net/http|golang\.org/x/net/http2|google\.golang\.org/grpc)[./]`)
 	// But a server is not idle, nor is a gRPC channel that goes on dialling.
 	busyConnection = regexp.MustCompile(`\(\*(Server|addrConn)\)`)

@@ -1,6 +1,6 @@
 package main
 
-// Values to and from the protocol's JSON.
+// Converts values to and from the protocol's JSON.
 
 import (
 	"bytes"
@@ -28,7 +28,7 @@ const (
 // The members of an answer or an event that may hold any value.
 var valueMembers = strings.Fields("value variant reason errorCode errorMessage metadata flagsChanged message")
 
-// A wireValue is a value as it came. Each decoding makes a new copy, which the provider is free to spoil.
+// A wireValue is a value as it was received. Each decoding makes a new copy, which the provider may change.
 type wireValue struct{ data any }
 
 func (w *wireValue) UnmarshalJSON(text []byte) error {
@@ -161,7 +161,7 @@ func encodeFloat(number float64) any {
 	return number
 }
 
-// Text that is cut short could end in half a secret.
+// opaque records a value that is not plain data. Long text is left out, since truncating could leave half a secret.
 func opaque(value any, text string) object {
 	if len(text) > maxOpaqueText {
 		text = tooLong
@@ -213,7 +213,7 @@ func watchArguments(arguments func() object) func() []string {
 	}
 }
 
-// replyLine keeps within the protocol's limit, however much the provider has said.
+// replyLine encodes a reply as one line. Values that would exceed the protocol's limit are left out.
 func replyLine(reply object) []byte {
 	line := marshalled(reply)
 	if len(line) >= maxLineBytes-1 {

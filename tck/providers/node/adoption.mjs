@@ -45,7 +45,7 @@ async function imported(name, load) {
   }
 }
 
-// The error from `import()` does not say where.
+// Finds the position of a syntax error, which the error from `import()` lacks.
 function syntaxProblemIn(path) {
   const { stderr } = spawnSync(process.execPath, ["--check", path], { encoding: "utf8" });
   return stderr?.match(/^[^]*?^SyntaxError.*/m)?.[0];
@@ -73,7 +73,7 @@ export async function packageOf(provider, adoptionPath) {
   }
 }
 
-// A class in the adopter's module is a thin subclass of the published one, or has no version.
+// Returns the package of the first file that is not the adopter's module, which at most subclasses the provider.
 export function packageAmong(files, adoptionPath) {
   const file = files.find((found) => found && found !== realpathSync(adoptionPath));
   const { name, version } = (file && packageHolding(file)) ?? {};
@@ -82,7 +82,7 @@ export function packageAmong(files, adoptionPath) {
   return { version, purl: `pkg:npm/${path}@${encodeURIComponent(version)}` };
 }
 
-// Only the inspector knows where a function was written. This session is inside the process, and opens no port.
+// Returns each function's file, which only the inspector knows. The session is in-process, and opens no port.
 async function filesOf(functions) {
   const { Session } = await import("node:inspector");
   const session = new Session();

@@ -1,4 +1,4 @@
-// What can go wrong, sorted by whose fault it is.
+// The driver's errors, and the replies that report them.
 
 export class SetupError extends Error {
   constructor(message, { hint, detail } = {}) {
@@ -20,7 +20,7 @@ const ERROR_CODES = new Set([
   "GENERAL",
 ]);
 
-// As the SDK does, by its `code`: a project often has two copies of the error classes.
+// Goes by `code`, as the SDK does, since a project often has two copies of the error classes.
 export function errorCodeOf(error) {
   return ERROR_CODES.has(error?.code) ? error.code : undefined;
 }

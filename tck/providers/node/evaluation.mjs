@@ -1,15 +1,15 @@
-// Puts requests to a provider, directly or through the client, runs its hooks, and records what comes of it.
+// Evaluates flags on a provider, directly or through the client, runs its hooks, and records the results.
 
 import { describe, errorCodeOf } from "./errors.mjs";
 import { framesOf } from "./platform.mjs";
 import { decode, encodeFloat, encodePresent, fingerprint, isPlainObject, typeName } from "./values.mjs";
 
-// Integer and Float are one question here. Whether 0.5 may answer the first is for @numeric-coercion to ask.
+// Integer and Float share one accessor. The @numeric-coercion scenarios ask whether 0.5 is a valid integer.
 const ACCESSORS = { boolean: "Boolean", string: "String", integer: "Number", float: "Number", object: "Object" };
 const TAMPERING = "changed-by-the-caller";
 const STAGES = ["before", "after", "error", "finally"];
 
-// Every style is the same call: the SDK has one way to ask, and always passes all four arguments.
+// Evaluates one request. `style` is ignored: the SDK has one way to evaluate, and always passes all four arguments.
 export async function evaluate(harness, request) {
   const fallback = decode(request.default);
   const context = harness.contextFor(request);
@@ -19,7 +19,7 @@ export async function evaluate(harness, request) {
   let frames;
   const note = (error) => void (frames = framesOf(error));
   try {
-    const details = await put(harness, request, fallback, context, note);
+    const details = await callWith(harness, request, fallback, context, note);
     if (typeof details !== "object" || details === null) {
       return { raised: `TypeError: it returned ${typeName(details)}, not details` };
     }
@@ -32,7 +32,7 @@ export async function evaluate(harness, request) {
   }
 }
 
-async function put(harness, request, fallback, context, note) {
+async function callWith(harness, request, fallback, context, note) {
   const accessor = ACCESSORS[request.type];
   if (request.via === "client") {
     const hooks = [{ error: (_, error) => note(error) }]; // It sees the error that the client swallows.
@@ -70,11 +70,11 @@ function tamperWith(value, depth = 0) {
     if (Array.isArray(value)) value.push(TAMPERING);
     else value[TAMPERING] = true;
   } catch {
-    // A structure that refuses to be changed is as safe as a copy.
+    // An immutable structure is as safe as a copy.
   }
 }
 
-// Frozen where the SDK freezes, so that a hook can do here just what it could do in an application.
+// Builds a hook context that is frozen wherever the SDK's is, so that a hook can do what it could in an application.
 export function hookContextFor({ sdk, client, provider, logger, hooksMayChangeContext }, request, context) {
   return Object.freeze({
     flagKey: request.flag,
@@ -88,11 +88,11 @@ export function hookContextFor({ sdk, client, provider, logger, hooksMayChangeCo
   });
 }
 
-// The stages are called by hand, because the client swallows what they do wrong.
+// Calls each stage of the provider's hooks directly, because the client swallows their errors.
 export async function runHooks(harness, request) {
   const hooks = [...(harness.provider.hooks || [])];
   if (hooks.length === 0) return [];
-  // Not through the client, where a hook that fails would turn a success into an error, and so escape `after`.
+  // Evaluate directly. In the client, a failing hook would turn a success into an error, and `after` would not run.
   const { raised, frames: _, ...answer } = await evaluate(harness, { ...request, via: "provider" });
   if (raised) Object.assign(answer, { value: request.default, errorCode: "GENERAL", errorMessage: raised });
   const results = [];

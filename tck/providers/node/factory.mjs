@@ -1,4 +1,4 @@
-// What the adopter's module exports, and the providers that its factory makes.
+// Reads the exports of the adopter's module, and calls its factory.
 
 import { SetupError } from "./errors.mjs";
 import { usersStack } from "./platform.mjs";
@@ -39,7 +39,7 @@ export async function makeProvider(factory, endpoint) {
   return provider;
 }
 
-// The names that are read from endpoint.ports or endpoint.urls.
+// Returns a set that collects the names read from endpoint.ports or endpoint.urls.
 function watchPorts({ ports, urls }) {
   const asked = new Set();
   for (const table of [ports, urls]) {

@@ -1,4 +1,4 @@
-// Holds one provider, from its building to its release, and records its events. The browser's harness extends it.
+// Holds one provider from its construction to its release, and records its events. The browser's harness extends it.
 
 import { describe, errorCodeOf, ProviderFault, SetupError } from "./errors.mjs";
 import { evaluate, hookContextFor } from "./evaluation.mjs";
@@ -33,7 +33,7 @@ export class Harness {
     this.context = baseContext;
   }
 
-  // The protocol's record of a call into the provider.
+  // Calls into the provider, and returns the protocol's record of the call.
   async attempt(work) {
     const began = now();
     const seconds = () => (now() - began) / 1000;
@@ -75,7 +75,7 @@ export class Harness {
     if (this.status !== "not-ready") this.log.add("ready", "sdk");
   }
 
-  // The SDK would close a provider in the background when the next one replaces it. The suite does that itself.
+  // Hides onClose from the SDK, which would call it when the next provider is set. The suite calls it itself.
   overrides() {
     return { onClose: undefined };
   }
@@ -133,7 +133,7 @@ export class Harness {
     return [...this.#watched];
   }
 
-  // The SDK never calls a resolver before the provider's own `before` hooks, and its MultiProvider relies on that.
+  // Runs the provider's `before` hooks, as the SDK does before any resolver. Its MultiProvider relies on that.
   async prepareDirectCall(request, context) {
     try {
       for (const hook of this.provider.hooks || []) {
@@ -141,11 +141,11 @@ export class Harness {
         if (this.hooksMayChangeContext) Object.assign(context, added);
       }
     } catch {
-      // What hooks do wrong is a question of its own.
+      // The hook scenarios report errors in hooks.
     }
   }
 
-  // The SDK fills in what the caller leaves out, and does without `track` where a provider has none.
+  // Tracks an event. Like the SDK, it fills in missing arguments, and accepts a provider that has no `track`.
   async track({ name, via, ...given }) {
     const { value, attributes } = decode(given.details ?? {});
     const watched = { context: this.contextFor(given), details: { ...attributes } };
@@ -176,7 +176,7 @@ function proxyFor(provider, overrides) {
   return new Proxy({}, { get, has: (_, name) => name in provider });
 }
 
-// A provider's events, recorded where it emits them, and the SDK's word on how initialisation ended.
+// Records a provider's events as it emits them, and the SDK's event at the end of initialisation.
 class EventLog {
   onEvent = () => {};
   #events = [];

@@ -26,7 +26,7 @@ serve(async (request, progress) => {
   }
 });
 
-// It would end an application, so it ends the driver.
+// An uncaught exception would end an application, so it ends the driver.
 process.on("uncaughtException", (error) => {
   const isOthersToHandle = process.listenerCount("uncaughtException") > 1;
   console.error("Uncaught", error);

@@ -1,4 +1,4 @@
-// What the Node.js and browser drivers do for each request of the protocol.
+// The request handlers that the Node.js and browser drivers share.
 
 import { SetupError } from "./errors.mjs";
 import { runHooks } from "./evaluation.mjs";
@@ -10,7 +10,7 @@ const now = performance.now.bind(performance);
 const PROGRESS_MS = 250;
 const PROTOCOL_VERSION = 1;
 
-// `additions` gives the driver's own operations. It gets a function that returns the harness in hand.
+// `additions` gives the driver's own operations. It gets a function that returns the current harness.
 export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello, Harness, additions) {
   let [harness, aside] = [null, null];
   const domains = ["provider-tck", "provider-tck-second"];

@@ -1,4 +1,4 @@
-// Tells what a provider started from what the module's backend, an earlier provider or the driver did.
+// Tracks which provider started each timer, socket and child process.
 
 import { AsyncLocalStorage, createHook } from "node:async_hooks";
 
@@ -36,7 +36,7 @@ export class Owner {
   #started = [];
   #pruneAt = 1000;
 
-  // All that starts inside, and all that this starts in turn, is this owner's.
+  // Runs the work. Whatever it starts, directly or not, belongs to this owner.
   run(work) {
     return owners.run(this, work);
   }
@@ -55,7 +55,7 @@ export class Owner {
     this.#started = [];
   }
 
-  // Only what would keep a process from ending. Node and its libraries keep shared pools and timers, unreferenced.
+  // Names what would keep the process alive. Shared pools and timers of Node and its libraries are unref'd.
   running() {
     const running = this.#started.filter(({ resource }) => !resource._destroyed && resource.hasRef?.());
     return running.map(({ type, resource }) => (resource._repeat ? "interval" : NAMES[type]));

@@ -1,4 +1,4 @@
-// Requests from stdin, and replies to stdout.
+// Reads requests from stdin, and writes replies to stdout.
 
 import { closeSync, fstatSync, openSync, writeSync } from "node:fs";
 import { Socket } from "node:net";
@@ -9,7 +9,7 @@ import { replyLine } from "./values.mjs";
 // Taken now, in case a provider replaces it.
 export const exit = process.exit.bind(process);
 
-// tck blames the scenario of the provider with this number, or without one the scenario that is running.
+// Exits after a crash. tck blames the scenario of the provider with this number, or else the running scenario.
 export function exitAfterCrash(provider) {
   if (provider) console.error(`provider-tck: provider ${provider} crashed`);
   exit(1);
@@ -26,7 +26,7 @@ export function serve(replyTo) {
     .on("close", () => exit(0));
 }
 
-// Keeps the protocol's pipes where a provider's own reading and writing cannot reach them.
+// Moves the protocol's pipes off stdin and stdout, where a provider's own input and output would use them.
 function takeStandardStreams() {
   const requests = moved(0, "r", devNull);
   const replies = moved(1, "a", "/dev/fd/2");
@@ -42,7 +42,7 @@ function takeStandardStreams() {
   };
 }
 
-// Node has no dup2, but a file that is opened gets the lowest free number. Returns where the pipe now is.
+// Moves a pipe, and returns its new descriptor. Node has no dup2, but open() takes the lowest free number.
 function moved(descriptor, mode, replacement) {
   let copy;
   try {

@@ -1,4 +1,4 @@
-// What the shared modules need of Node.js. In a page, ../browser/page/platform.mjs takes this one's place.
+// The Node.js functions that the shared modules need. In a page, ../browser/page/platform.mjs replaces this file.
 
 import { basename, relative } from "node:path";
 import { fileURLToPath } from "node:url";
@@ -22,7 +22,8 @@ export function usersStack(error) {
 
 const NOT_THE_PROVIDERS = /^node:|\/node_modules\/@openfeature\/(core|server-sdk|web-sdk)\//;
 
-// Where in the provider and its libraries it was thrown, outermost first, and on into its cause. No folder of the machine is named.
+// Returns the frames of the provider and its libraries, outermost first, and then those of the error's cause. Paths are
+// shortened, since a report may be published.
 export function framesOf(error) {
   const frames = [error, error?.cause].flatMap((each) => {
     const lines =

@@ -1,4 +1,4 @@
-// Values to and from the protocol's JSON.
+// Converts values to and from the protocol's JSON.
 
 import { isDate, textOf } from "./platform.mjs";
 
@@ -18,13 +18,13 @@ const VALUE_MEMBERS = [
   "message",
 ];
 
-// The reply as a line within the protocol's limit, however much the provider has said.
+// Encodes a reply as one line. Values that would exceed the protocol's limit are left out.
 export function replyLine(reply) {
   const line = Buffer.from(`${JSON.stringify(reply)}\n`);
   return line.length < MAX_LINE_BYTES ? line : Buffer.from(`${JSON.stringify(shrunk(reply, MAX_LINE_BYTES / 2))}\n`);
 }
 
-// What has no room is left out whole, for text that is cut short could end in half a secret.
+// Replaces each part that exceeds its share of the room. Truncating it instead could leave half a secret.
 function shrunk(data, room, name) {
   if (Buffer.byteLength(JSON.stringify(data) ?? "") <= Math.max(room, 1000)) return data;
   if (VALUE_MEMBERS.includes(name)) return opaque(data, TOO_LONG);
@@ -44,7 +44,7 @@ export function decode(data) {
   return mapValues(tag === "$object" ? data[tag] : data, decode);
 }
 
-// A whole number counts as an integer, since JavaScript cannot say. The result is a copy.
+// Returns an encoded copy. A whole number is encoded as an integer, since JavaScript has one number type.
 export function encode(value, parents = []) {
   if (value === null || value === undefined) return null;
   if (typeof value === "boolean" || typeof value === "string") return value;
@@ -54,7 +54,7 @@ export function encode(value, parents = []) {
   }
   if (!Array.isArray(value) && !isPlainObject(value)) {
     const text = textOf(value);
-    // What Node cuts short could end in half a secret, or look like another value.
+    // Truncated text could end in half a secret, or look like another value.
     const isWhole = text.length <= MAX_OPAQUE_TEXT && !/\.\.\. \d+ more /.test(text);
     return opaque(value, isWhole ? text : TOO_LONG);
   }
@@ -71,12 +71,12 @@ export function encodeFloat(number) {
   return { $float: Object.is(number, -0) ? "-0.0" : String(number).replace(/^-?\d+$/, "$&.0") };
 }
 
-// Absent stays absent.
+// Like `encode`, but null and undefined become undefined, so that the member is left out.
 export function encodePresent(value) {
   return encode(value) ?? undefined;
 }
 
-// For telling whether a call changed its argument. The order of members is no change.
+// Returns text that shows whether a call changed its argument. It ignores the order of members.
 export function fingerprint(value) {
   const sorted = (_, member) =>
     isPlainObject(member) ? Object.fromEntries(Object.entries(member).sort(([a], [b]) => (a < b ? -1 : 1))) : member;

@@ -1,4 +1,4 @@
-// Where @openfeature/web-sdk differs from the server's: one context at a time, and answers that do not wait.
+// The harness for @openfeature/web-sdk, which holds one context at a time and evaluates synchronously.
 
 import { describe, errorCodeOf, SetupError } from "../../node/errors.mjs";
 import { Harness } from "../../node/harness.mjs";
@@ -19,10 +19,10 @@ export class ClientHarness extends Harness {
   // How the provider's latest onContextChange ended. The SDK swallows its error.
   #latest = {};
 
-  // A provider gets the API's context, as in most applications. One that joins another gets its domain's.
-  constructor(sdk, baseContext, domain, hasCompany) {
+  // A single provider gets the API's context, as in most applications. A second provider gets its domain's.
+  constructor(sdk, baseContext, domain, isSecond) {
     super(sdk, baseContext, domain);
-    this.#hasOwnContext = hasCompany;
+    this.#hasOwnContext = isSecond;
   }
 
   checkParadigm() {
@@ -102,7 +102,7 @@ export class ClientHarness extends Harness {
     }
   }
 
-  // The SDK passes the provider's events on to a client's handlers, at once. What remains there is the SDK's own.
+  // Logs the SDK's own events. It forwards the provider's to the client's handlers at once, and those are skipped.
   #listenToTheSdk() {
     this.#passedOn.clear();
     for (const [name, kind] of Object.entries(SDK_EVENTS)) {

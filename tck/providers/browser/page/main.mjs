@@ -7,7 +7,7 @@ import { ClientHarness } from "./harness.mjs";
 import { instrument, running, tidy } from "./ownership.mjs";
 import { usersStack } from "./platform.mjs";
 
-// By the promise or event that carried each.
+// Uncaught errors, keyed by their promise or event.
 const uncaught = new Map();
 const blocked = [];
 let resultOf = null;
@@ -26,7 +26,7 @@ export function start(about, loadSdk, loadModule) {
     }
     return operations({ ...about, sdk, ...membersOf(module, about.moduleName) }, hello, ClientHarness, (held) => ({
       setContext: (change) => held().setContext(change),
-      // These are no part of the protocol. The other half asks them.
+      // These are outside the protocol. Only ../main.mjs sends them.
       classSources: () => classesOf(held().provider).map((each) => Function.prototype.toString.call(each)),
       running,
       tidy,
@@ -65,7 +65,7 @@ function watchForErrors() {
   addEventListener("rejectionhandled", (event) => uncaught.delete(event.promise));
 }
 
-// The browser tells of an unhandled rejection, or of a request that it blocked, in a task of its own.
+// Waits one task, since the browser reports an unhandled rejection or a blocked request in a task of its own.
 function nextTask() {
   return scheduler.postTask(() => {}, { priority: "background" });
 }

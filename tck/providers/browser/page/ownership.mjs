@@ -1,7 +1,7 @@
-// Takes the place of ../../node/ownership.mjs in the page, where all that starts after a build is the provider's.
+// Replaces ../../node/ownership.mjs in the page, where everything that starts after a build is the provider's.
 
 export const { setTimeout, clearTimeout } = globalThis;
-// By a timer's id or a connection: its name, and whether it still runs.
+// For each timer's id or connection: its name, and a function that says whether it still runs.
 const started = new Map();
 let isWatching = false;
 let hasOpenedStorage = false;
@@ -19,7 +19,7 @@ function around(holder, name, trap) {
   holder[name] = new Proxy(holder[name], trap);
 }
 
-// After the driver's own modules have taken the originals, and before the adopter's is loaded.
+// Wraps timers, connections and storage. Call it after the driver's modules have loaded, and before the adopter's.
 export function instrument() {
   around(globalThis, "setTimeout", {
     apply(set, _, [work, ...rest]) {
@@ -54,7 +54,7 @@ export function instrument() {
   }
 }
 
-// Empties the storage that a page can empty itself. Returns whether that leaves it as good as new.
+// Clears local and session storage. Returns whether the page is now clean, and so needs no reload.
 export function tidy() {
   localStorage.clear();
   sessionStorage.clear();

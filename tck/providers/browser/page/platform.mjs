@@ -1,4 +1,4 @@
-// Takes the place of ../../node/platform.mjs in the page. Stacks leave it as they are, since the source map is outside.
+// Replaces ../../node/platform.mjs in the page. Stacks are sent out unchanged, since the source map is in Node.js.
 
 import { describe } from "../../node/errors.mjs";
 

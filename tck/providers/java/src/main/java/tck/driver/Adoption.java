@@ -19,13 +19,13 @@ import java.util.TreeMap;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 
-/** The author's class, and the versions of the jars around it. */
+/** Calls the author's class, and finds the versions of the jars on the class path. */
 final class Adoption {
   static final String FACTORY = "create";
 
   /**
-   * The most that each method may take. A parameter is a Structure or a Map, so it needs nothing of
-   * ours.
+   * How many parameters each method may take. Each is a Structure or a Map, so the author's class
+   * needs nothing of ours.
    */
   private static final Map<String, List<String>> PARAMETERS =
       Map.of(
@@ -108,7 +108,9 @@ final class Adoption {
     }
   }
 
-  /** A failure is a set-up error, unless it came from inside a provider's constructor. */
+  /**
+   * Calls the factory. An exception is a set-up error, unless a provider's constructor threw it.
+   */
   FeatureProvider makeProvider(String name, Object endpoint) {
     Object made;
     try {
@@ -155,7 +157,7 @@ final class Adoption {
     return false;
   }
 
-  /** A class that is in no jar is a thin subclass of the published one, or has no version. */
+  /** Returns the package of the class, or of its nearest superclass that is in a jar. */
   static Map<String, Object> packageOf(Class<?> start) {
     for (Class<?> type = start; type != null; type = type.getSuperclass()) {
       CodeSource source = type.getProtectionDomain().getCodeSource();
@@ -174,7 +176,7 @@ final class Adoption {
     return Json.object();
   }
 
-  /** Empty also for a jar that several were merged into. */
+  /** Reads a jar's Maven properties. They are empty if several jars were merged into it. */
   private static Properties pomIn(CodeSource source) {
     try (JarFile jar = new JarFile(new File(source.getLocation().toURI()))) {
       List<JarEntry> poms = Collections.list(jar.entries());

@@ -6,14 +6,14 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 
-/** What can go wrong, sorted by whose fault it is. */
+/** The driver's errors, and the records of a provider's exceptions. */
 final class Errors {
   private static final int MAX_FRAMES = 64;
   private static final int MAX_CAUSES = 5;
 
   private Errors() {}
 
-  /** It ends the request with a reply that is no result. */
+  /** Ends the request with an error or a fault in place of a result. */
   static final class Refusal extends RuntimeException {
     private static final long serialVersionUID = 1;
     final transient Map<String, Object> reply;
@@ -41,9 +41,7 @@ final class Errors {
     return Values.typeName(error) + (message == null || message.isEmpty() ? "" : ": " + message);
   }
 
-  /**
-   * The protocol's members for an exception that escaped. A refusal is the driver's, and goes on.
-   */
+  /** Returns the protocol's members for an exception that escaped. A Refusal is rethrown. */
   static Map<String, Object> raised(Throwable error) {
     if (error instanceof Refusal) {
       throw (Refusal) error;
@@ -52,8 +50,8 @@ final class Errors {
   }
 
   /**
-   * Those of the provider and its libraries, outermost first, or null. A file is named by its
-   * package.
+   * Returns the frames of the provider and its libraries, outermost first, or null. A file is named
+   * by its package.
    */
   static List<String> framesOf(Throwable error) {
     List<String> frames = new ArrayList<>();

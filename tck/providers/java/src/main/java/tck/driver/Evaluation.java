@@ -17,12 +17,12 @@ import java.util.Locale;
 import java.util.Map;
 import java.util.function.Supplier;
 
-/** One question to a provider, directly or through the client. Every style is the same call. */
+/** One evaluation, direct or through the client. Every style is the same call. */
 final class Evaluation {
   private static final String TAMPERING = "changed-by-the-caller";
   private static final ThreadLocal<Exception> LAST_SWALLOWED = new ThreadLocal<>();
 
-  /** The client turns an exception into GENERAL, and only a hook gets to see it. */
+  /** Captures an exception, which the client would turn into GENERAL. */
   static final Hook<Object> SWALLOWED =
       new Hook<>() {
         @Override
@@ -57,8 +57,8 @@ final class Evaluation {
   }
 
   /**
-   * As an application would, it takes the accessor for Integer unless the flag or the default is
-   * too large for it.
+   * Picks the accessor for Integer, as an application would, unless the flag or the default is too
+   * large for it.
    */
   private boolean needsLong(Map<String, Object> flag) {
     boolean isLarge = Values.decode(request.get("default")).asObject() instanceof Long;
@@ -112,7 +112,8 @@ final class Evaluation {
   }
 
   /**
-   * As through the client, the provider gets a context of its own that shares the caller's values.
+   * Calls the resolver. As with the client, the provider gets its own context, which shares the
+   * caller's values.
    */
   FlagEvaluationDetails<?> resolve(Object fallback, EvaluationContext context) {
     try {
@@ -156,7 +157,7 @@ final class Evaluation {
         list.add(new Value(TAMPERING));
       }
     } catch (UnsupportedOperationException refused) {
-      // What refuses to be changed is as safe as a copy.
+      // An immutable structure is as safe as a copy.
     }
   }
 }

@@ -7,7 +7,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.concurrent.TimeUnit;
 
-/** A provider's events, and the SDK's word on how initialisation ended. */
+/** Records a provider's events, and the SDK's event at the end of initialisation. */
 final class EventLog {
   static final Map<ProviderEvent, String> KINDS =
       Map.of(

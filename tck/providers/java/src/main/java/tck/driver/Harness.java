@@ -29,12 +29,12 @@ import java.util.concurrent.TimeoutException;
 import java.util.function.Function;
 import java.util.function.Supplier;
 
-/** One provider, from its building to its release. */
+/** Holds one provider from its construction to its release. */
 final class Harness {
   /** The message of the events that are passed on to the SDK, to tell them from its own. */
   private static final String RELAYED = "relayed by provider-tck";
 
-  /** A provider may hold a lock while it emits, and then a handler has to wait for it. */
+  /** How long an emitting provider waits for our handler, which may need the provider's lock. */
   private static final long HEAD_START_MILLIS = 50;
 
   private static final OpenFeatureAPI API = OpenFeatureAPI.getInstance();
@@ -69,7 +69,7 @@ final class Harness {
     evaluations = request -> new Evaluation(client, provider, Json.members(request), flags.get());
   }
 
-  /** The protocol's record of a call into the provider. */
+  /** Calls into the provider, and returns the protocol's record of the call. */
   Map<String, Object> attempt(Callable<Object> work) {
     long began = System.nanoTime();
     Map<String, Object> record;
@@ -92,8 +92,8 @@ final class Harness {
   }
 
   /**
-   * Not by setProviderAndWait, whose lock holds back the provider's events until initialisation has
-   * ended.
+   * Registers the provider. It avoids setProviderAndWait, whose lock holds back events until
+   * initialisation has ended.
    */
   Object register() throws InterruptedException {
     Metadata metadata = provider.getMetadata();
@@ -148,7 +148,7 @@ final class Harness {
       } catch (InterruptedException interrupted) {
         Thread.currentThread().interrupt();
       } catch (ExecutionException | TimeoutException late) {
-        // Its answer comes when it comes.
+        // The answer is recorded when the handler finishes.
       }
     }
   }

@@ -7,8 +7,8 @@ import java.util.List;
 import java.util.Map;
 
 /**
- * JSON to and from maps and lists. The driver shares the author's class path, so it can bring no
- * library of its own. It reads only what tck wrote, which is well-formed.
+ * Converts JSON to and from maps and lists. The driver shares the author's class path, so it cannot
+ * bring a library. It reads only what tck wrote, which is well-formed.
  */
 final class Json {
   private final String text;

@@ -38,8 +38,8 @@ public final class Main {
   }
 
   /**
-   * Where it can, tck keeps the protocol off the standard streams: the JVM itself writes warnings
-   * to stdout.
+   * Serves requests. tck avoids the standard streams where it can, since the JVM writes warnings to
+   * stdout.
    */
   public static void main(String[] arguments) throws IOException {
     String[] pipes = System.getenv().getOrDefault("TCK_DRIVER_PIPES", "").split(" ");
@@ -137,7 +137,7 @@ public final class Main {
         Map<String, Object> found = harness.providersPackage();
         return Boolean.TRUE.equals(request.get("withPurl")) ? found : found.get("version");
       default:
-        // Only a fault in these fails a scenario.
+        // A dead thread is reported only in these replies, where a fault fails the scenario.
         Object result = handleInScenario(op, request);
         harness.owner.throwIfThreadDied();
         return result;

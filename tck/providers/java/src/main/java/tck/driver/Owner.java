@@ -11,12 +11,10 @@ import java.util.concurrent.Future;
 import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 
-/**
- * The threads that one provider started. A thread is born into the group of the one that starts it.
- */
+/** Tracks the threads of one provider. A new thread joins the group of the one that starts it. */
 final class Owner extends ThreadGroup {
   /**
-   * Ours, the SDK's, and those that the JDK, gRPC, Netty and OkHttp share, or end by themselves.
+   * Name prefixes of our threads, the SDK's, and those that libraries share or end by themselves.
    */
   private static final List<String> NOT_THE_PROVIDERS =
       List.of(

@@ -17,8 +17,8 @@ import java.util.Optional;
 import java.util.function.Supplier;
 
 /**
- * One of the provider's hooks. Its stages are called by hand, because the client swallows what they
- * do wrong.
+ * Calls the stages of one of the provider's hooks directly, because the client swallows their
+ * errors.
  */
 final class ProviderHook {
   private final Hook<Object> hook;
@@ -43,8 +43,8 @@ final class ProviderHook {
     Object fallback = evaluation.newDefault();
     FlagEvaluationDetails<?> details;
     try {
-      // Not through the client, where a hook that fails would turn a success into an error, and so
-      // escape `after`.
+      // Evaluate directly. In the client, a failing hook would turn a success into an error, and
+      // `after` would not run.
       details = evaluation.resolve(fallback, evaluation.newContext());
     } catch (Exception error) {
       details = evaluation.failure(new GeneralError(error.getMessage()));
@@ -61,8 +61,8 @@ final class ProviderHook {
   }
 
   /**
-   * The SDK never calls a resolver before the provider's own `before` hooks, and some providers
-   * rely on that.
+   * Runs the provider's `before` hooks, as the SDK does before any resolver. Some providers rely on
+   * that.
    */
   static EvaluationContext contextAfter(Evaluation evaluation, EvaluationContext given) {
     Map<String, Value> attributes = given.asMap();
@@ -74,7 +74,7 @@ final class ProviderHook {
         }
       }
     } catch (RuntimeException error) {
-      // What hooks do wrong is a question of its own.
+      // The hook scenarios report errors in hooks.
     }
     return new MutableContext(attributes);
   }
@@ -84,7 +84,7 @@ final class ProviderHook {
     return new ArrayList<>((List<Hook<Object>>) (List<?>) evaluation.provider.getProviderHooks());
   }
 
-  @SuppressWarnings("deprecation") // Later releases keep the other ways to make one to themselves.
+  @SuppressWarnings("deprecation") // Later releases make the other constructors private.
   private static HookContext<Object> hookContext(Evaluation evaluation, EvaluationContext given) {
     HookContext.HookContextBuilder<Object> builder =
         HookContext.builder()

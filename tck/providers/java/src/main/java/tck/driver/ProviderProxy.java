@@ -10,7 +10,7 @@ import dev.openfeature.sdk.TrackingEventDetails;
 import dev.openfeature.sdk.Value;
 import java.util.List;
 
-/** What the SDK is given in the provider's place. It forwards all but the lifecycle. */
+/** Is registered with the SDK in the provider's place, and forwards all but the lifecycle. */
 final class ProviderProxy extends EventProvider {
   private final FeatureProvider provider;
   private final Metadata metadata;
@@ -38,8 +38,8 @@ final class ProviderProxy extends EventProvider {
   }
 
   /**
-   * The SDK calls it in the background when the next provider comes. The suite has done that
-   * already.
+   * Does nothing. The SDK calls it when the next provider is set, but the suite has shut this one
+   * down.
    */
   @Override
   public void shutdown() {}
@@ -73,7 +73,7 @@ final class ProviderProxy extends EventProvider {
     return provider.getIntegerEvaluation(key, fallback, context);
   }
 
-  /** It overrides from SDK 1.22 on. */
+  /** Overrides a method that exists from SDK 1.22 on. */
   @SuppressWarnings("unchecked")
   public ProviderEvaluation<Long> getLongEvaluation(
       String key, Long fallback, EvaluationContext context) {

@@ -14,7 +14,7 @@ import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
 
-/** The parts of the SDK that only some releases have, and the few that it keeps to itself. */
+/** Reaches the parts of the SDK that are private, or that only some releases have. */
 final class Reflection {
   private Reflection() {}
 
@@ -27,7 +27,7 @@ final class Reflection {
     }
   }
 
-  /** Whatever the method throws comes out as it is, checked or not. */
+  /** Invokes the method, and rethrows its exception unwrapped. */
   static Object invoke(Method method, Object target, Object... arguments) {
     try {
       return method.invoke(target, arguments);
@@ -43,7 +43,7 @@ final class Reflection {
     throw (T) error;
   }
 
-  /** Older releases have no way to list them. */
+  /** Returns the metadata's members, which older releases cannot list. */
   static Object membersOf(ImmutableMetadata metadata) {
     try {
       return field(ImmutableMetadata.class, "metadata").get(metadata);
@@ -53,8 +53,8 @@ final class Reflection {
   }
 
   /**
-   * The SDK passes each event to a pool of threads, which loses their order. This provider's will
-   * not be.
+   * Makes this provider emit on the caller's thread. The SDK's thread pool would lose the order of
+   * its events.
    */
   static void emitOnCallersThread(EventProvider provider) {
     try {
@@ -64,7 +64,7 @@ final class Reflection {
     }
   }
 
-  /** Takes the place that the SDK would have as the provider's listener. Null gives it up. */
+  /** Sets the provider's event listener, in place of the SDK. Null removes it. */
   static void listen(
       EventProvider provider, BiConsumer<ProviderEvent, ProviderEventDetails> listener) {
     try {

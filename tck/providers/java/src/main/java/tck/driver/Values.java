@@ -17,7 +17,7 @@ import java.util.Objects;
 import java.util.Set;
 import java.util.function.Supplier;
 
-/** Values to and from the protocol's JSON. */
+/** Converts values to and from the protocol's JSON. */
 final class Values {
   private static final int MAX_DEPTH = 32;
   private static final int MAX_OPAQUE_TEXT = 1000;
@@ -40,7 +40,7 @@ final class Values {
 
   private Values() {}
 
-  /** A new copy each time, and a mutable one, so that what a provider does to it shows. */
+  /** Returns a new, mutable copy, so that a change by the provider can be detected. */
   static Value decode(Object data) {
     return toValue(data, true);
   }
@@ -97,7 +97,7 @@ final class Values {
     }
   }
 
-  /** A copy as the protocol writes it. */
+  /** Returns an encoded copy. */
   static Object encode(Object value) {
     return encode(value, List.of());
   }
@@ -124,7 +124,7 @@ final class Values {
     }
     boolean isList = given instanceof Value ? ((Value) given).isList() : value instanceof List;
     if (!isList && !(value instanceof Structure) && !(value instanceof Map)) {
-      // Text that is cut short could end in half a secret.
+      // Long text is left out, since truncating could leave half a secret.
       String text = String.valueOf(value).replaceAll("@\\p{XDigit}{6,8}\\b", "");
       return opaque(value, text.length() <= MAX_OPAQUE_TEXT ? text : TOO_LONG);
     }
@@ -177,7 +177,7 @@ final class Values {
     return first.startsWith("$") ? first : "";
   }
 
-  /** What it gives names the arguments that have been changed since. */
+  /** Returns a function that names the arguments that have changed since this call. */
   static Supplier<List<String>> watch(Map<String, Object> arguments) {
     Map<String, Object> before = new HashMap<>();
     arguments.forEach((name, argument) -> before.put(name, encode(argument)));
@@ -188,7 +188,7 @@ final class Values {
     };
   }
 
-  /** The reply within the protocol's limit, however much the provider has said. It is ASCII. */
+  /** Encodes a reply as one ASCII line. Values that would exceed the limit are left out. */
   static String replyLine(Object reply) {
     String line = Json.write(reply);
     return (line.length() < MAX_LINE_BYTES - 1
