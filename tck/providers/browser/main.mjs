@@ -1,5 +1,5 @@
 // The driver for @openfeature/web-sdk. Its arguments are the browser and the adopter's module.
-// This half keeps the page fit for each scenario, and passes the requests on to the half in page/.
+// This half runs in Node.js: it resets the page for each scenario, and forwards requests to the half in page/.
 
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageAmong } from "../node/adoption.mjs";
@@ -10,14 +10,16 @@ import { framesOf, usersStack } from "../node/platform.mjs";
 import { bundle, tool } from "./bundle.mjs";
 import { Tab } from "./tab.mjs";
 
-// A fault in the reply to one of these would be lost, or laid at the backend's door.
+// A fault in the reply to one of these would be ignored, or blamed on the backend.
 const CANNOT_FAIL = ["hello", "echo", "build", "seed", "stop", "start", "metadata", "version", "swap"];
 
 const [executable, modulePath] = process.argv.slice(-2);
-// What a page that is loaded anew has to be told again.
+// The requests to repeat after the page is reloaded.
 const told = new Map();
 let tab;
 let built = 0;
+// True from the release of the last provider until the next build.
+let isIdle = false;
 let [holdsProvider, holdsAnother, isFailed, hasStarted, hasHung] = Array(5).fill(false);
 
 serve(async (request, progress) => {
@@ -37,7 +39,9 @@ async function openTab() {
   const bundling = bundle(modulePath);
   bundling.catch(() => {}); // esbuild works while the browser's library loads.
   const { chromium } = tool("playwright-core", modulePath);
-  return Tab.open(chromium, executable, await bundling);
+  const opened = await Tab.open(chromium, executable, await bundling);
+  opened.onError = () => isIdle && exitIfLastProviderCrashed().catch(() => {});
+  return opened;
 }
 
 const remembered = (request) => (told.set(request.op, request), tab.ask(request));
@@ -51,7 +55,8 @@ const handlers = {
 
   async build(request) {
     if (!holdsAnother) {
-      exitIfLastProviderCrashed();
+      isIdle = false;
+      if (built > 0) await exitIfLastProviderCrashed();
       await renewPage(request);
     }
     built += 1;
@@ -86,24 +91,26 @@ const handlers = {
     return tab.ask(request);
   },
 
-  release(request) {
+  async release(request) {
     holdsProvider = false;
-    return tab.ask(request);
+    const reply = await tab.ask(request);
+    isIdle = !holdsAnother;
+    return reply;
   },
 };
 
-// If tck had to end the call, it would end the browser too, which takes seconds to start again.
+// Times the call here. At its own timeout tck would kill the browser, which takes seconds to restart.
 async function withinLimit(request, limit) {
   const timer = new AbortController();
   const timeIsUp = sleep(told.get("hello").timeouts[limit] * 1000, null, timer);
   const reply = await Promise.race([tab.ask(request), timeIsUp]).finally(() => timer.abort());
   if (reply) return reply;
   hasHung = true;
-  await resultOf("running"); // It shows that the page still answers, and brings the news of what was blocked.
+  await resultOf("running"); // This checks that the page responds, and collects the blocked requests.
   return { hang: true };
 }
 
-// Loading a page takes longer than most scenarios, so one that can be tidied is used again.
+// Resets the page. A reload takes longer than most scenarios, so it is skipped if the page can be tidied.
 async function renewPage({ endpoint, keepStorage = false }) {
   if (keepStorage || hasHung || !tab.admits(endpoint) || tab.requests.size > 0 || !(await resultOf("tidy"))) {
     await tab.admit(endpoint);
@@ -117,7 +124,7 @@ async function renewPage({ endpoint, keepStorage = false }) {
   [tab.thrown, isFailed, hasHung] = [[], false, false];
 }
 
-// Once for each scenario: a poller may throw again and again.
+// Returns the fault for an uncaught error, once for each scenario, since a poller may throw repeatedly.
 function uncaughtError() {
   if (isFailed || tab.thrown.length === 0) return undefined;
   isFailed = true;
@@ -126,9 +133,10 @@ function uncaughtError() {
   return { fault: `An error is not caught in the page: ${text}${frames.join("")}` };
 }
 
-// An error that came after the provider's release must not be lost, nor be blamed on the next provider.
-function exitIfLastProviderCrashed() {
-  const late = built > 0 && uncaughtError();
+// Reports an error that came after the provider's release, so that it is neither lost nor blamed on the next provider.
+async function exitIfLastProviderCrashed() {
+  await resultOf("running"); // Any reply brings the page's uncaught errors.
+  const late = uncaughtError();
   if (!late) return;
   console.error(late.fault);
   exitAfterCrash(built);

@@ -1,4 +1,4 @@
-// Headless Chromium with one page, which is served from an origin of its own and reaches only the endpoint.
+// Runs headless Chromium with one page, which has an origin of its own and can reach only the endpoint.
 
 import { once } from "node:events";
 import { openSync } from "node:fs";
@@ -37,7 +37,9 @@ const HTML = `<!doctype html><link rel="icon" href="data:,"><script type="module
 
 export class Tab {
   onProgress = () => {};
-  // Since they were last cleared: the page's uncaught errors, the origins that it was kept from, and what CORS refused.
+  // Called when the page may have a new uncaught error. The next reply has the details.
+  onError = () => {};
+  // The page's uncaught errors, the origins that it was blocked from, and those that CORS refused.
   thrown = [];
   blocked = new Set();
   refusedByCors = new Set();
@@ -66,12 +68,12 @@ export class Tab {
     return this.#bundle;
   }
 
-  // Whether the page, as it was loaded, may reach this endpoint. One that is dead has other ports.
+  // Whether the loaded page may reach this endpoint. A dead endpoint has other ports.
   admits(endpoint) {
     return originsOf(endpoint).every((origin) => this.#origins.includes(origin));
   }
 
-  // From the next reload on.
+  // Lets the page reach this endpoint, from the next reload on.
   async admit(endpoint) {
     this.#origins = [...new Set([...this.#origins, ...originsOf(endpoint)])];
     if (this.#hosts.includes(endpoint.host)) return;
@@ -113,7 +115,7 @@ export class Tab {
   }
 
   async #launch() {
-    // Whatever else the browser or the page looks up does not exist.
+    // Every other host name fails to resolve.
     const rules = ["MAP * ~NOTFOUND", ...this.#hosts.map((host) => `EXCLUDE ${host}`)];
     const options = {
       executablePath: this.#executable,
@@ -134,6 +136,7 @@ export class Tab {
     page.on("crash", () => (console.error("The page crashed."), exit(1)));
     const session = (this.#session = await this.#browser.newCDPSession(page));
     session.on("Runtime.bindingCalled", () => this.onProgress());
+    session.on("Runtime.exceptionThrown", () => this.onError());
     session.on("Network.requestWillBeSent", ({ requestId, request }) => this.requests.set(requestId, request.url));
     session.on("Network.responseReceived", ({ response }) => this.#noteReply(response.url));
     session.on("Network.loadingFinished", ({ requestId }) => this.requests.delete(requestId));
@@ -169,7 +172,7 @@ export class Tab {
   }
 }
 
-// What the browser printed. Playwright's message has it twice, amid pages of its own log.
+// Returns what the browser printed. Playwright's message has it twice, among pages of its own log.
 function whyNoStart({ message }) {
   const printed = Array.from(message.matchAll(/\[pid=\d+\]\[err\] ([^\n\x1b]*)/g), ([, line]) => line);
   return [...new Set(printed)].join("\n") || message.split("\n")[0];

@@ -14,7 +14,7 @@ from tck.core.errors import Hang, ProviderFault
 from tck.core.observations import Context, Request
 from tck.providers.driver.client_side import ClientSideDriverHarness
 
-from support import EXAMPLES, tck, write
+from support import EXAMPLES, tck, wait_until, write
 from support.adoptions import failures, outcomes, run_one
 from support.commands import invoke
 from support.drivers import WEB, endpoint, harness_for, web_project
@@ -127,12 +127,14 @@ def page(tmp_path_factory):
 
 @contextlib.contextmanager
 def server(cors=True):
-    """On loopback. It notes each request, and leaves one for /stream open."""
+    """On loopback. It notes each request, and holds one for /stream or /late until it closes."""
     paths, done = [], threading.Event()
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
             paths.append(self.path)
+            if self.path == "/late":
+                done.wait()
             self.send_response(200)
             self.send_header("Content-Type", "text/event-stream")
             if cors:
@@ -203,11 +205,21 @@ def test_an_uncaught_error_is_the_providers_fault_and_not_the_next_ones(page, sc
     assert answer(page("return [1]")) == [1]
 
 
+def test_an_error_after_the_release_is_a_late_crash_of_that_providers_scenario(page):
+    harness = page("")
+    with server() as backend:
+        harness.scenario = "the owner"
+        page("fetch(`${urls.http}/late`).finally(() => queueMicrotask(fail))", backend.port).release()
+    [crash] = wait_until(harness.late_crashes)
+    assert (crash.scenario, "RangeError: out of the blue" in crash.message) == ("the owner", True)
+    assert answer(page("return [1]")) == [1]
+
+
 def test_a_start_that_never_ends_is_given_up_without_losing_the_browser(page):
-    process = page("").link.connect().process
+    process = page("").link.connect()
     with pytest.raises(Hang):
         page("provider.initialize = () => new Promise(() => {})")
-    assert page("").link.connect().process is process
+    assert page("").link.connect() is process
 
 
 def test_a_context_is_set_before_it_is_asked_about_and_a_refused_one_gets_no_other_ones_answer(page):
