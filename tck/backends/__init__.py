@@ -1,4 +1,8 @@
-"""The flag systems that a provider can be tested against."""
+"""The flag systems that a provider can be tested against.
+
+`Driver.python` may import this package in an interpreter that lacks our dependencies, so they are imported on first
+use.
+"""
 
 from tck.backends.backend import Backend, InProcess, Unmanaged
 from tck.backends.compose import Compose

@@ -12,7 +12,7 @@ from tck.core.flags import FlagSet
 
 
 class Backend:
-    """A flag system under our control. What a subclass implements decides what can be exercised.
+    """A flag system that the suite controls. The methods that a subclass implements decide which scenarios can run.
 
     Each method returns only once its effect is being served. An exception ends the run as a set-up error.
     `missing_flags` maps the flags that it cannot serve to the reason; scenarios that need one are "not tested".
@@ -35,28 +35,28 @@ class Backend:
             self.missing_flags = missing_flags
 
     def open(self) -> None:
-        """Start up, once for a run."""
+        """Starts the backend, once for each run."""
 
     def close(self) -> None:
-        """Clean up, however the run ends."""
+        """Cleans up, however the run ends."""
 
     def ports(self) -> Mapping[PortKey, int]:
-        """The ports that providers connect to, by name. An outage never changes them."""
+        """Returns the ports that providers connect to, by name. An outage must not change them."""
         return {}
 
     def seed(self, flags: FlagSet) -> None:
-        """Serve exactly these flags, and remove every other. Called before each scenario."""
+        """Serves exactly these flags, and removes every other. It is called before each scenario."""
 
     def change(self, flags: FlagSet, keys: Sequence[str]) -> None:
-        """Serve these flags from now on, with no restart; `keys` are those that differ. May come in an outage."""
+        """Serves these flags without a restart. `keys` are those that differ. It may be called during an outage."""
         raise NotImplementedError
 
     def stop(self) -> None:
-        """Become unreachable, and drop every connection."""
+        """Becomes unreachable, and drops every connection."""
         raise NotImplementedError
 
     def start(self) -> None:
-        """End the outage."""
+        """Ends the outage."""
         raise NotImplementedError
 
 

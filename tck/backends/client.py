@@ -14,7 +14,7 @@ from urllib.parse import parse_qsl, unquote, urlencode, urlsplit
 from tck.backends.network import address_key, is_loopback
 from tck.core.errors import AdoptionError
 
-_MAX_REPLY_BYTES = 64 * 1024
+_MAX_REPLY_BYTES = 64 * 1024  # Limits the memory that a wrong URL can cost.
 _MIN_SECRET_LENGTH = 4  # Redacting a header value such as "1" would mangle every message.
 _HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 _HEADER_VALUE = re.compile(r"([!-~]([ -~]*[!-~])?)?")
@@ -66,7 +66,7 @@ class ControlClient:
         self._client: Any = None
 
     def call(self, method: str, path: str, seconds: float, body: Any = None, /, **query: object) -> ControlReply:
-        import httpx  # noqa: PLC0415 (slow to load, and only testbeds need it)
+        import httpx  # noqa: PLC0415 (a provider's own Python has no httpx)
 
         url = "?".join(filter(None, [self.url + path, "&".join(filter(None, [self._query, urlencode(query)]))]))
         content, headers = None, self._headers

@@ -13,16 +13,17 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
 
+from tck.backends.child import ChildProcess
 from tck.backends.client import ControlClient
 from tck.backends.network import checked_port, http_url
-from tck.backends.process import ChildProcess
 from tck.backends.protocol import DEFAULT_CONFIGURATION
 from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.redaction import shortened
 from tck.files.logs import TAIL_LINES, ending
+from tck.worker.scale import timeout_scale
 
-_QUERY_SECONDS = 10
+_QUERY_SECONDS = 10  # `docker compose port` and `logs` only read the engine's state.
 _DOWN = ["down", "--volumes", "--remove-orphans", "--timeout", "3"]
 _ADDRESS = re.compile(r"^\[?([\w.:]*?)\]?:([1-9]\d*)\s*$", re.MULTILINE)
 
@@ -122,7 +123,7 @@ class _ComposeTestbed(Testbed):
         return _engine_host() if found[1] in ("", "0.0.0.0", "::") else found[1], int(found[2])
 
     def _run_compose(self, *arguments: str) -> subprocess.CompletedProcess[str]:
-        argv, seconds = [*self._compose, *arguments], _QUERY_SECONDS * self.timeout_scale
+        argv, seconds = [*self._compose, *arguments], _QUERY_SECONDS * timeout_scale()
         try:
             return subprocess.run(
                 argv, stdin=subprocess.DEVNULL, capture_output=True, encoding="utf-8", errors="replace", timeout=seconds

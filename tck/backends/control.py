@@ -1,4 +1,4 @@
-"""The seam to the backend. Whatever goes wrong behind it is a set-up error, never the provider's."""
+"""Defines Control, through which steps use a backend. It turns every error of the backend's into a SetupError."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from tck.backends.backend import Backend, Unmanaged, implements
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
 from tck.backends.protocol import Fault
 from tck.backends.testbed import Testbed, testbed_of
+from tck.backends.waiting import BACKENDS_FAULT
 from tck.core.adoption import Endpoint, PortKey, Timeouts
 from tck.core.capabilities import Need
 from tck.core.errors import CallFailed, Hang, SetupError, users_traceback
@@ -22,14 +23,18 @@ from tck.worker.watchdog import Watchdog
 
 T = TypeVar("T")
 
-# A networked backend has limits of its own, with better messages. Ours is the last resort.
+# A testbed has its own timeouts, with better messages, so ours is longer by this much.
 _GRACE_SECONDS = 15
-# How long a backend whose health we cannot see is given to come back, until that has been in vain so many times.
-_PATIENCE_SECONDS, _MAX_VAIN_WAITS = 5, 2
+# How long to retry evaluations after a possible outage. It covers a provider's usual reconnect delay.
+_RETRY_SECONDS = 5
+# After this many retry periods have failed, the error is probably permanent, and waiting would only slow the command.
+_MAX_FAILED_RETRY_PERIODS = 2
 _NEEDS = {"malformed-rule": Need.MALFORMED, "malformed-flag": Need.MALFORMED, "overtake": Need.OVERTAKING}
 
 
 class Control:
+    """Calls a backend with timeouts, and tracks its flags, outage and fault."""
+
     def __init__(self, backend: Backend, watchdog: Watchdog, timeouts: Timeouts, scale: float, folder: Path) -> None:
         self.backend = backend
         self.testbed = testbed_of(backend)
@@ -42,18 +47,18 @@ class Control:
         self._ports: Mapping[PortKey, int] = {}
         self._health_check: HealthCheck | None = None
         self._scale = scale
-        self.vain_waits = 0
+        self.failed_retry_periods = 0
         self._held = contextlib.ExitStack()
         self._startup_limit = backend.startup_timeout * scale
         self._limit = timeouts.ready
         if backend.control_api == "http":
             self._limit = self._startup_limit = self._startup_limit + _GRACE_SECONDS
         if self.testbed:
-            self.testbed.folder, self.testbed.timeout_scale = folder, scale
+            self.testbed.folder = folder
 
     @property
     def abilities(self) -> set[Need]:
-        """What can be exercised. Before `open` it is the most that might be."""
+        """The needs that the backend can meet. Before `open`, all that it might meet."""
         if self.testbed:
             return self.testbed.abilities(opened=self._opened)
         networked = implements(self.backend, "ports")
@@ -77,14 +82,14 @@ class Control:
         return self.testbed is not None and "flags" not in self.testbed.additions and not self.testbed.has_reset
 
     @property
-    def patience(self) -> float:
-        """For how many seconds to go on asking again. Whoever waits that long for nothing counts it in `vain_waits`."""
-        return _PATIENCE_SECONDS * self._scale if self.vain_waits < _MAX_VAIN_WAITS else 0
+    def retry_seconds(self) -> float:
+        """How long to retry evaluations. A caller whose retries all fail increments `failed_retry_periods`."""
+        return _RETRY_SECONDS * self._scale if self.failed_retry_periods < _MAX_FAILED_RETRY_PERIODS else 0
 
     def open(self) -> None:
         self._call("open", self.backend.open, self._startup_limit)
         self._opened = True
-        ports = self.backend.ports  # A subclass may well make it an attribute.
+        ports = self.backend.ports  # A subclass may make it an attribute.
         self._ports = self._call("ports", lambda: dict(ports() if callable(ports) else ports))
         if self.testbed:
             self._health_check = self.testbed.health_check
@@ -94,7 +99,7 @@ class Control:
             )
 
     def close(self, *, at_once: bool = False) -> None:
-        """`at_once` does not wait for the call under way, which may be a provider's that hangs."""
+        """Closes the backend. With `at_once` it bypasses the watchdog, whose thread may be stuck in a provider."""
         self._held.close()
         if at_once:
             self.backend.close()
@@ -136,9 +141,9 @@ class Control:
         self.was_serving(time.monotonic())
 
     def was_serving(self, since: float) -> bool | None:
-        """Whether the backend has served without a break from that monotonic time on, or None if nobody can know.
+        """Returns whether the backend has served without a stall since that monotonic time, or None if it cannot tell.
 
-        Ask before blaming a provider. Raises SetupError if the backend is not in working order even now.
+        Raises SetupError if the backend is not in working order now.
         """
         if self.testbed is None:
             if (
@@ -146,13 +151,13 @@ class Control:
                 and not self.stopped
                 and (problem := self._health_check.problem(replies_are_faulty=False))
             ):
-                raise SetupError(f"The backend {problem}.", "This is the backend's fault, not the provider's.")
+                raise SetupError(f"The backend {problem}.", BACKENDS_FAULT)
             return True if self.is_managed and not self.is_networked else None
         stall = self._call("health check", self.testbed.confirm)
         return None if stall is None else stall[1] <= since
 
     def stalled_seconds(self, began: float, ended: float) -> float:
-        """For how long the backend was measured to stall between these monotonic times, or is stalling still.
+        """Returns how long the backend stalled between these monotonic times, plus the rest of a stall still under way.
 
         Raises SetupError if it is not in working order.
         """
@@ -173,12 +178,12 @@ class Control:
         return seconds
 
     def await_replies(self) -> None:
-        """Give a backend that may be standing still the time to go on, before a provider is asked again."""
+        """Waits until a backend that may be stalled responds again."""
         if self._health_check:
             self._health_check.await_replies()
 
     def restore(self) -> None:
-        """End whatever outage or fault a scenario left."""
+        """Ends any outage or fault that a scenario left."""
         if self.stopped:
             self.start()
         if self._faulty:
@@ -214,7 +219,7 @@ class Control:
             return self._watchdog.call(function, seconds or self._limit, f"The backend's {what}", overrun=_stalled)
         except SetupError:
             raise
-        except Hang as hang:  # A driver keeps the time for a backend that is in its module.
+        except Hang as hang:  # The driver timed out in a backend function that its module exports.
             raise _stalled(hang.what, hang.seconds) from None
         except BaseException as error:
             raise CallFailed(f"The backend's {what} failed.", detail=users_traceback(error)) from None

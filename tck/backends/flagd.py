@@ -14,13 +14,15 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from tck.backends.backend import Backend
+from tck.backends.child import ChildProcess
 from tck.backends.network import reserve_port
-from tck.backends.process import ChildProcess
 from tck.backends.protocol import FLAGD_PORTS, OFREP, has_flagd_extra
+from tck.backends.waiting import backend_error, polls_until
 from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.flags import DateRule, FlagSet
 from tck.files.logs import ending
+from tck.worker.scale import timeout_scale
 
 _INSTALL = (
     "Install a release of flagd (see flagd.dev), and put it on PATH or name it: Flagd('/path/to/flagd'). "
@@ -29,10 +31,9 @@ _INSTALL = (
 _MANAGEMENT = "management"
 _PORT_OPTIONS = dict(zip((*FLAGD_PORTS, OFREP), ("--port", "--sync-port", "--ofrep-port"), strict=True))
 _REMOVE_FOLDER = [sys.executable, "-I", "-S", "-c", "import shutil, sys; shutil.rmtree(sys.argv[1], True)"]
-_VERSION_SECONDS = 20
-# Less than the run's own limit on a call, so that the error can say what flagd did not serve.
+_VERSION_SECONDS = 20  # The first start of a large program from a cold disk takes seconds.
+# Less than the default timeout of a backend call, so that the error can say what flagd did not serve.
 _SERVING_SECONDS = 20
-_MAX_PAUSE_SECONDS = 0.05
 
 
 class Flagd(Backend):
@@ -95,7 +96,7 @@ class _Server:
         self._launching = threading.Lock()  # `close` may come from another thread.
 
     def open(self) -> str:
-        """Start flagd, and return its version line."""
+        """Starts flagd, and returns its version line."""
         if not (program := shutil.which(self._executable)):
             raise SetupError(f"There is no program {self._executable!r} to run as flagd.", _INSTALL)
         if not has_flagd_extra():
@@ -153,18 +154,11 @@ class _Server:
     def _await_flags(self, child: ChildProcess) -> None:
         from tck.backends.flagd_probe import unserved  # noqa: PLC0415 (only with the flagd extra)
 
-        deadline, pause = time.monotonic() + _scaled(_SERVING_SECONDS), 0.002
-        while problem := unserved(self._flags, self.ports):
-            _require_running(child, pause)
-            if time.monotonic() > deadline:
-                raise _failure(child, f"did not come to serve the flags: {problem}")
-            pause = min(pause * 1.5, _MAX_PAUSE_SECONDS)
-
-
-def _scaled(seconds: float) -> float:
-    from tck.worker.host import timeout_scale  # noqa: PLC0415 (it loads the SDK, which importing a backend should not)
-
-    return seconds * timeout_scale()
+        for _ in polls_until(time.monotonic() + _SERVING_SECONDS * timeout_scale()):
+            if not (problem := unserved(self._flags, self.ports)):
+                return
+            _require_running(child)
+        raise backend_error(f"flagd did not come to serve the flags: {problem}.", child.tail())
 
 
 def _file_text(flags: FlagSet) -> str:
@@ -172,14 +166,14 @@ def _file_text(flags: FlagSet) -> str:
 
 
 def _environment() -> dict[str, str]:
-    """Blank the variables meant for a provider, which would give flagd other sources or a telemetry address."""
+    """Blanks the variables meant for a provider, which would give flagd other sources or a telemetry address."""
     blanked = {name: "" for name in os.environ if name.startswith(("FLAGD_", "OTEL_"))}
     return blanked | {"OTEL_TRACES_EXPORTER": "none"}
 
 
 def _version(program: str) -> str:
     with contextlib.closing(ChildProcess([program, "version"], None, _environment())) as child:
-        status = child.wait(_scaled(_VERSION_SECONDS))
+        status = child.wait(_VERSION_SECONDS * timeout_scale())
         said = child.tail().strip()
     if status != 0 or "flagd" not in said:
         how = "did not end" if status is None else ending(status) if status else "did not name flagd"
@@ -187,12 +181,6 @@ def _version(program: str) -> str:
     return next(line.strip() for line in reversed(said.splitlines()) if "flagd" in line)
 
 
-def _require_running(child: ChildProcess, wait: float = 0) -> None:
-    if (status := child.wait(wait)) is not None:
-        raise _failure(child, ending(status))
-
-
-def _failure(child: ChildProcess, what: str) -> SetupError:
-    tail = child.tail()
-    hint = "This is the backend's fault, not the provider's."
-    return SetupError(f"flagd {what}.", hint, f"The end of its log:\n{tail}" if tail else None)
+def _require_running(child: ChildProcess) -> None:
+    if (status := child.wait(0)) is not None:
+        raise backend_error(f"flagd {ending(status)}.", child.tail())

@@ -15,7 +15,7 @@ from tck.backends.protocol import FLAGD_PORTS, OFREP
 from tck.core.flags import FlagSet
 from tck.core.values import same
 
-_SECONDS = 2
+_SECONDS = 2  # For one probe. The caller retries until its own deadline.
 # A pool of its own, so that a provider in this process inherits neither our connection nor its back-off.
 _OPTIONS = [
     ("grpc.enable_http_proxy", 0),
@@ -25,7 +25,7 @@ _OPTIONS = [
 
 
 def unserved(flags: FlagSet, ports: Mapping[str, int]) -> str | None:
-    """Describe what flagd does not serve yet. Sync shows whole definitions, and the others only the variant."""
+    """Describes what flagd does not serve yet. Sync shows whole definitions, and the others only the variant."""
     rpc, sync = FLAGD_PORTS
     for name, differing in ((sync, _on_sync), (rpc, _on_evaluation), (OFREP, _on_ofrep)):
         try:
@@ -61,7 +61,7 @@ def _call(port: int, path: str, response: Any) -> Any:
 
 
 def _wrong_variants(flags: FlagSet, served: Mapping[str, str | None]) -> set[str]:
-    """Compare the flags that should be gone, and those with a single value that every protocol can carry."""
+    """Compares the flags that should be gone, and those with a single value that every protocol can carry."""
     return (served.keys() - flags.keys()) | {
         key
         for key, flag in flags.items()
@@ -72,7 +72,7 @@ def _wrong_variants(flags: FlagSet, served: Mapping[str, str | None]) -> set[str
 
 
 def _definitions(text: str) -> dict[str, Any]:
-    """Normalise flags as flagd does: numbers are floats, shared rules are inlined, and set metadata is merged."""
+    """Normalises flags as flagd does: numbers are floats, shared rules are inlined, and set metadata is merged."""
     document = json.loads(text or "{}", parse_int=float)
     return {
         key: {

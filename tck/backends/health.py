@@ -1,4 +1,4 @@
-"""A control API can be well while the server behind it has failed. This watches the providers' side."""
+"""Checks the ports that providers use. The control API may be healthy while the server behind it has failed."""
 
 from __future__ import annotations
 
@@ -11,12 +11,12 @@ from tck.backends.network import accepts_connections, http_url
 from tck.backends.protocol import OFREP
 from tck.core.adoption import PortKey
 
-HEALTH_SECONDS = 10
+HEALTH_SECONDS = 10  # A backend that is silent for this long has failed, not stalled.
 _EVALUATION = "/ofrep/v1/evaluate/flags/boolean-flag"
 
 
 class HealthCheck:
-    """What works when this is made must go on working. Only on a testbed's port "ofrep" is the protocol known."""
+    """Checks that the ports which worked at construction still do. Only a testbed's "ofrep" port gets an evaluation."""
 
     def __init__(self, host: str, ports: Mapping[PortKey, int], seconds: float, *, is_testbed: bool = True) -> None:
         self._host, self._seconds = host, seconds
@@ -27,16 +27,16 @@ class HealthCheck:
             self._ofrep = None
 
     def problem(self, *, replies_are_faulty: bool) -> str | None:
-        """It completes "the backend …"."""
+        """Returns what is wrong, as a phrase that completes "The backend …", or None."""
         for key, port in self._ports.items():
             if not accepts_connections(self._host, port, self._seconds):
                 return f"no longer listens on its port {key!r}, though it was not told to stop"
         return None if replies_are_faulty else self._ofrep_problem()
 
     def await_replies(self) -> float:
-        """Waits until each port has answered a request in any way, or hung up. A paused server does neither.
+        """Waits until each port responds to a request or closes the connection. A paused server does neither.
 
-        Returns how long that took for the ports that did.
+        Returns the time spent on the ports that did.
         """
         seconds = 0.0
         request = (
@@ -49,7 +49,7 @@ class HealthCheck:
                     connection.sendall(request.encode())
                     connection.recv(1)
             except TimeoutError:
-                self._silent.add(port)  # Its protocol may have nothing to say to this.
+                self._silent.add(port)  # Its protocol may ignore HTTP, so do not wait for it again.
                 continue
             except OSError:
                 pass

@@ -9,11 +9,13 @@ import os
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
-
-from filelock import BaseFileLock, FileLock, Timeout
+from typing import TYPE_CHECKING
 
 from tck.core.errors import SetupError
 from tck.files.temporary import command_folder
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
 
 # Time for the worker of a command that was just killed to restore the testbed and exit.
 _GRACE_SECONDS = 2
@@ -21,7 +23,7 @@ _GRACE_SECONDS = 2
 
 @contextlib.contextmanager
 def locked(address: str, seconds: float) -> Iterator[None]:
-    """Hold the lock for a testbed's address, or raise SetupError. The system releases it if this process is killed.
+    """Holds the lock for a testbed's address, or raises SetupError. The system releases it if this process is killed.
 
     A command that has held it before waits up to `seconds`: another may have taken it between two of its workers.
     """
@@ -30,9 +32,9 @@ def locked(address: str, seconds: float) -> Iterator[None]:
     try:
         try:
             lock = _acquire(name, _GRACE_SECONDS)
-        except Timeout:
+        except TimeoutError:
             lock = _acquire(name, seconds if held_before.exists() else 0)
-    except Timeout:
+    except TimeoutError:
         hint = "Wait until that command has finished, or give each its own testbed."
         raise SetupError(f"Another tck command on this machine is using the testbed at {address}.", hint) from None
     except OSError as error:
@@ -48,6 +50,8 @@ def locked(address: str, seconds: float) -> Iterator[None]:
 
 
 def _acquire(name: str, seconds: float) -> BaseFileLock:
+    from filelock import FileLock  # noqa: PLC0415 (a provider's own Python has no filelock)
+
     # Not TMPDIR or TCK_CACHE_DIR, which differ between users and between CI jobs.
     folder = Path("/tmp" if os.access("/tmp", os.W_OK) else tempfile.gettempdir())
     try:

@@ -15,7 +15,7 @@ from tck.core.errors import AdoptionError, SetupError
 
 # Below the ports that Linux, macOS and Windows hand out by themselves.
 _PORTS_TO_RESERVE = range(20_000, 32_000)
-_RESERVATION_TRIES = 200
+_RESERVATION_TRIES = 200  # If this many random ports are taken, binding is probably forbidden.
 
 _LOOPBACK_NAMES = ("localhost", "127.0.0.1", "::1")
 
@@ -29,7 +29,7 @@ def accepts_connections(host: str, port: int, seconds: float) -> bool:
 
 
 def reserve_port(held: contextlib.ExitStack) -> int:
-    """Reserve a free TCP port for a child to bind. No other run picks it until `held` closes.
+    """Reserves a free TCP port for a child to bind. No other run picks it until `held` closes.
 
     Holding the TCP port would keep the child out too, so runs mark their choice by holding the UDP port of that number.
     """
@@ -67,7 +67,7 @@ def is_loopback(host: str) -> bool:
 
 
 def bypass_proxies(host: str) -> None:
-    """Exempt loopback from the proxy variables, for the providers and testbeds that this process starts."""
+    """Exempts loopback from the proxy variables, for the providers and testbeds that this process starts."""
     if not any(name.lower() in ("http_proxy", "https_proxy", "all_proxy", "grpc_proxy") for name in os.environ):
         return
     ours = [*_LOOPBACK_NAMES, *([host] if is_loopback(host) else [])]

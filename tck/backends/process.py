@@ -3,33 +3,27 @@
 from __future__ import annotations
 
 import contextlib
-import importlib
 import json
 import os
 import re
-import signal
-import subprocess
 import sys
-import tempfile
-import threading
-import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from tck.backends import guardian
+from tck.backends.child import ChildProcess
 from tck.backends.client import ControlClient
 from tck.backends.network import accepts_connections, address_key, checked_ports, reserve_port
 from tck.backends.protocol import CONTROL, DEFAULT_CONFIGURATION, PORTS_LINE
 from tck.backends.testbed import Testbed, TestbedBackend
+from tck.backends.waiting import polls_until
 from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.version import VERSION
-from tck.files.logs import ending, read_log
+from tck.files.logs import ending
 
 _PLACEHOLDER = re.compile(r"(?<!\$)\{([\w-]+)_port\}")  # ${name_port} is a shell's.
 _EXAMPLE = 'Command(["./testbed", "--control", "{control_port}", "--ofrep", "{ofrep_port}"])'
 _EMBEDDED = "provider-tck's embedded server (not flagd or any vendor's server)"
-_POLL_SECONDS = 0.005
 # Tracing that is meant for the provider would flood the log in which the server names its ports.
 _QUIET = {"GRPC_TRACE": "", "GRPC_VERBOSITY": "ERROR"}
 
@@ -95,75 +89,6 @@ class Embedded(TestbedBackend):
             description=description,
             missing_flags=missing_flags,
         )
-
-
-class ChildProcess:
-    """A process that never outlives this one. guardian.py runs `argv`, ends all that it started, and runs `cleanup`."""
-
-    def __init__(
-        self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str], cleanup: Sequence[str] | None = None
-    ) -> None:
-        self._log = tempfile.TemporaryFile()  # noqa: SIM115
-        self._statuses: dict[str, int] = {}
-        self._ended = threading.Event()
-        self._closing = threading.Lock()
-        self._final_tail = ""
-        self._guardian = subprocess.Popen(
-            [sys.executable, "-I", "-S", guardian.__file__],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._log,
-            cwd=cwd,
-            start_new_session=True,
-        )
-        assert self._guardian.stdin
-        instructions = {"argv": argv, "env": {**os.environ, **env}, "cleanup": cleanup}
-        self._guardian.stdin.write(json.dumps(instructions).encode() + b"\n")
-        self._guardian.stdin.flush()
-        self._listener = threading.Thread(target=self._listen, name="tck-backend-listener", daemon=True)
-        self._listener.start()
-
-    @property
-    def cleanup_status(self) -> int | None:
-        return self._statuses.get("cleanup")
-
-    def wait(self, seconds: float) -> int | None:
-        """The command's exit status, or None if it still runs after that long."""
-        if not self._ended.wait(max(0, min(seconds, threading.TIMEOUT_MAX))):
-            return None
-        return self._statuses.get("command", -signal.SIGTERM)
-
-    def tail(self) -> str:
-        with contextlib.suppress(ValueError):  # It is closed.
-            return read_log(self._log)
-        return self._final_tail
-
-    def close(self) -> None:
-        """Safe from any thread, and to repeat."""
-        assert self._guardian.stdin
-        with self._closing:
-            if self._log.closed:
-                return
-            # Closing alone would not do while a fork of this process holds the pipe.
-            with contextlib.suppress(OSError), self._guardian.stdin as stdin:
-                stdin.write(b"\n")
-            self._listener.join(guardian.CLEANUP_SECONDS + 3 * guardian.GRACE_SECONDS)
-            if hasattr(os, "killpg"):  # In case the guardian itself was killed.
-                with contextlib.suppress(ProcessLookupError, PermissionError):
-                    os.killpg(self._guardian.pid, signal.SIGKILL)
-            self._guardian.kill()
-            self._guardian.wait()
-            self._final_tail = self.tail()
-            self._log.close()
-
-    def _listen(self) -> None:
-        assert self._guardian.stdout
-        with self._guardian.stdout as lines:
-            for line in lines:
-                name, status = line.decode().split()
-                self._statuses[name] = int(status)
-                self._ended.set()
-        self._ended.set()
 
 
 class _ProcessTestbed(Testbed):
@@ -256,15 +181,16 @@ class _EmbeddedTestbed(_ProcessTestbed):
         self._options = ["--listed-reasons"] if listed_reasons else []
 
     def _launch(self, deadline: float) -> None:
-        # -P keeps a folder of the user's that is called "tck" from standing in for us.
+        # -P keeps a folder of the user's that is called "tck" from being imported in our place.
         argv = [sys.executable, "-P", "-m", "tck.backends.server.serving", *self._options]
         self.child = child = ChildProcess(argv, None, _QUIET)
-        importlib.import_module("httpx")  # While the server does its own imports.
-        while not (ports := _announced_ports(child.tail())):
-            if child.wait(_POLL_SECONDS) is not None:
+        for _ in polls_until(deadline):
+            if ports := _announced_ports(child.tail()):
+                break
+            if self._how_it_ended():
                 raise self.failure("ended before it was ready")
-            if time.monotonic() > deadline:
-                raise self.not_ready("it named no ports")
+        else:
+            raise self.not_ready("it named no ports")
         self._client = ControlClient(f"http://{self.backend.host}:{ports.pop(CONTROL)}")
         self.ports = dict(ports.items())
 

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from tck.backends.client import ControlClient
 from tck.backends.protocol import CONTROL
-from tck.backends.stub_messages import Render, StubRequest
+from tck.backends.stub_messages import STUBS_FAULT, Render, StubRequest
 from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, SetupError
@@ -83,7 +83,7 @@ class _StubTestbed(Testbed):
 
     def open(self, backend: TestbedBackend) -> None:
         super().open(backend)
-        self.health_check = None  # It would put a request of ours to `render`. /healthz comes from the same thread.
+        self.health_check = None  # It would send `render` a request of ours. /healthz is served by the same thread.
 
     def seed(self, flags: FlagSet) -> None:
         self._raise_if_render_failed()
@@ -98,13 +98,13 @@ class _StubTestbed(Testbed):
     def abilities(self, *, opened: bool) -> set[Need]:
         return super().abilities(opened=opened) - {Need.FIELDS, Need.MALFORMED}
 
-    def failure(self, what: str, hint: str = "This is the stub's fault, not the provider's.") -> SetupError:
+    def failure(self, what: str, hint: str = STUBS_FAULT) -> SetupError:
         return (self.server.render_error if self.server else None) or super().failure(what, hint)
 
     def _log_tail(self) -> str:
         return "\n".join(map(str, self.server.requests.copy()[-5:])) if self.server else ""
 
     def _raise_if_render_failed(self) -> None:
-        """Raise render's error, since a scenario that expects an error may have passed on the resulting 500."""
+        """Raises render's error, since a scenario that expects an error may have passed on the resulting 500."""
         if self.server and self.server.render_error:
             raise self.server.render_error

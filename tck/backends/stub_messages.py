@@ -11,6 +11,7 @@ from typing import Any
 from tck.core.errors import SetupError
 from tck.core.flags import FlagSet
 
+STUBS_FAULT = "This is the stub's fault, not the provider's."
 _REPLIES = "Return a dict, list, str, bytes or None, or a tuple: (body, status) or (body, status, headers)."
 _HEADER = re.compile(r"[\w!#$%&'*+.^`|~-]+\n[\t -~]*", re.ASCII)
 # The server sets these headers itself.
@@ -48,7 +49,7 @@ class StubReply:
 
     @classmethod
     def of(cls, returned: object) -> StubReply:
-        """Convert what render returned. A ValueError's text completes "render returned …"."""
+        """Converts what render returned. A ValueError's text completes "render returned …"."""
         match returned:
             case None:
                 return cls(404, {}, b"")

@@ -23,23 +23,28 @@ from tck.backends.protocol import (
     UPLOADED_CONFIGURATION,
     Fault,
 )
+from tck.backends.waiting import BACKENDS_FAULT, backend_error, polls_until
 from tck.core.adoption import PortKey
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.redaction import Redactor, shortened
+from tck.worker.scale import timeout_scale
 
 _ABSENT = (404, 501)
 _READY = (200, 404)
 _NOT_YET = (502, 503, 504)  # A proxy in front of the testbed answers 502 or 504.
-_CALL_SECONDS = 30
-_MAX_PAUSE_SECONDS = 0.1
-_RESTORE_SECONDS = 10
+_CALL_SECONDS = 30  # A stock testbed restarts its server for some calls.
+_RESTORE_SECONDS = 10  # The results are complete by then, so a slow testbed is not worth more.
+_DEATH_SECONDS = 0.2  # A testbed that dies drops its connections a moment before its exit status arrives.
 
 
 class TestbedBackend(Backend):
-    """The base of Embedded, Http, Command and Compose. Its state is in a Testbed, leaving names free for subclasses."""
+    """The base of Embedded, Http, Command, Compose and HttpStub.
+
+    It only forwards to a Testbed, which holds the state, so that users' subclasses are free to use any private name.
+    """
 
     __test__ = False  # Otherwise pytest would collect it, because of its name.
     control_api = "http"
@@ -124,8 +129,8 @@ class Testbed:
     backend: TestbedBackend
 
     def __init__(self) -> None:
-        # Where relative paths start, and the value of TCK_TIMEOUT_SCALE.
-        self.folder, self.timeout_scale = Path(), 1.0
+        # Where relative paths start.
+        self.folder = Path()
         # Adoptions whose testbeds have the same key never run side by side.
         self.exclusive_key: str | None = None
         # The addresses that another command could use too. They are locked while the testbed is open.
@@ -156,10 +161,10 @@ class Testbed:
         return bool(self._seeded.keys_that_differ(self._wanted))
 
     def _launch(self, deadline: float) -> None:
-        """Start the testbed, and set `_client` and `ports`."""
+        """Starts the testbed, and sets `_client` and `ports`."""
 
     def _end(self) -> None:
-        """Undo `_launch`, even a partial one. It may be called from another thread, and more than once."""
+        """Undoes `_launch`, even a partial one. It may be called from another thread, and more than once."""
 
     def _how_it_ended(self, wait: float = 0) -> str | None:
         """How the testbed ended, such as "exited with status 1". None if it has not within `wait` seconds."""
@@ -173,8 +178,7 @@ class Testbed:
         self._closed.clear()
         self._has_failed = self._has_uploaded = False
         try:
-            for address in sorted(self.fixed_addresses):
-                self._locks.enter_context(locked(address, self.limit()))
+            self._lock_addresses()
             deadline = time.monotonic() + self.limit()
             self._launch(deadline)
             bypass_proxies(self.backend.host)
@@ -228,7 +232,7 @@ class Testbed:
             self.inject(self._fault)
 
     def inject(self, fault: Fault | None) -> None:
-        """Apply a fault to every response to a provider. None lifts it."""
+        """Applies a fault to every response to a provider. None lifts it."""
         self._fault = fault
         if fault is None:
             self._call("DELETE", "/additions/fault")
@@ -254,7 +258,7 @@ class Testbed:
 
         Returns when its latest stall began and ended, by the monotonic clock, if it keeps track of that.
         """
-        # A testbed may well call itself not ready during an outage or a fault that we asked for.
+        # A testbed may report that it is not ready during an outage or a fault that we asked for.
         excused = _NOT_YET if self._is_stopped or self._fault else ()
         health = self._call("GET", "/healthz", accept=(*_READY, *excused), seconds=self.limit(HEALTH_SECONDS))
         answered = time.monotonic()
@@ -264,6 +268,7 @@ class Testbed:
         steady, stalled = health.member(STEADY_SECONDS), health.member(STALLED_SECONDS)
         if type(steady) not in (int, float):
             return None
+        # Without "stalledSeconds" the stall is only known to have been long enough to report.
         return answered - steady - (stalled if type(stalled) in (int, float) else SHORTEST_STALL), answered - steady
 
     def abilities(self, *, opened: bool) -> set[Need]:
@@ -282,11 +287,14 @@ class Testbed:
 
     def limit(self, most: float = 1e6) -> float:
         """The startup timeout, capped at `most` seconds and multiplied by the timeout scale."""
-        return min(self.backend.startup_timeout, most) * self.timeout_scale
+        return min(self.backend.startup_timeout, most) * timeout_scale()
+
+    def _lock_addresses(self) -> None:
+        for address in sorted(self.fixed_addresses):
+            self._locks.enter_context(locked(address, self.limit()))
 
     def _await_health(self, deadline: float) -> None:
-        pause, latest = 0.005, "did not answer"
-        while (remaining := deadline - time.monotonic()) > 0:
+        for remaining in polls_until(deadline):
             try:
                 reply = self.api.call("GET", "/healthz", min(max(remaining, 1), self.limit(HEALTH_SECONDS)))
             except NoAnswer as error:
@@ -297,9 +305,8 @@ class Testbed:
                 latest = self.answered("GET", "/healthz", reply)
                 if reply.status not in _NOT_YET:
                     raise self.failure(latest)
-            if self._how_it_ended() or self._closed.wait(pause):
+            if self._how_it_ended() or self._closed.is_set():
                 raise self.failure("was closed before it was ready")
-            pause = min(pause * 1.5, _MAX_PAUSE_SECONDS)
         raise self.not_ready(f"it {latest}")
 
     def _discover_additions(self) -> frozenset[str]:
@@ -353,7 +360,7 @@ class Testbed:
         return reply
 
     def answered(self, method: str, path: str, reply: ControlReply) -> str:
-        """Describe a response, as in "answered POST /start with 500: no such file"."""
+        """Describes a response, as in "answered POST /start with 500: no such file"."""
         said = self._redacted(str(reply.member("message") or reply.text))
         said = shortened("".join(filter(str.isprintable, " ".join(said.split()))), 300).rstrip(".")
         return f"answered {method} {path} with {reply.status}" + (f": {said}" if said else "")
@@ -362,13 +369,12 @@ class Testbed:
         hint = "Check its address and that it starts. If it is only slow, raise startup_timeout= or TCK_TIMEOUT_SCALE."
         return self.failure(f"was not ready within {self.limit():g} s: {why}", hint)
 
-    def failure(self, what: str, hint: str = "This is the backend's fault, not the provider's.") -> SetupError:
+    def failure(self, what: str, hint: str = BACKENDS_FAULT) -> SetupError:
         """The error "The backend <what>.", with its log. If the backend has died, the error says that instead."""
         self._has_failed = True
         place = f" at {self._client.url}" if self._client else ""
-        message = f"The backend{place} {self._how_it_ended(wait=0.2) or what}."
-        tail = self._redacted(self._log_tail())
-        return SetupError(message, hint, f"The end of its log:\n{tail}" if tail else None)
+        message = f"The backend{place} {self._how_it_ended(_DEATH_SECONDS) or what}."
+        return backend_error(message, self._redacted(self._log_tail()), hint)
 
     def _redacted(self, text: str) -> str:
         return Redactor(self._client.secrets if self._client else ()).text(text)

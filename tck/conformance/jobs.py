@@ -54,7 +54,11 @@ class _Open:
 def check(host: Host, **options: Any) -> list[dict[str, Any]]:
     """Plans every adoption of the target, so that an invalid one is refused before any of them runs."""
     DEBUGGER.install(host.terminal)  # A module may have a breakpoint too.
-    plans = {variable: _plan(host, variable, options) for variable in host.adoptions}
+    plans = {}
+    for variable in host.adoptions:
+        plans[variable] = _plan(host, variable, options)
+        if len(plans) > 1:  # This worker runs only the first, so the others' drivers would be idle.
+            plans[variable].stack.harness.close()
     DEBUGGER.raise_refusal()
     return [
         {

@@ -45,6 +45,8 @@ _PROBE = Flag(
 
 def adoption_names(host: Host) -> dict[str, str]:
     """Returns the names of the target's adoptions, by variable. Raises SetupError for an invalid one."""
+    for variable in list(host.adoptions)[1:]:  # This worker runs only the first, so the others' drivers would be idle.
+        _stack(host, variable).harness.close()
     return {variable: _stack(host, variable).adoption.name for variable in host.adoptions}
 
 

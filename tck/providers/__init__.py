@@ -1,1 +1,1 @@
-"""The seam to the provider under test: a harness holds it, in this process or behind a driver."""
+"""Harnesses, which hold the provider under test in this process or behind a driver."""

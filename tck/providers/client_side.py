@@ -1,4 +1,4 @@
-"""A client-side provider holds one context. To ask it about another, that one is set first."""
+"""Adapts a client-side provider, which holds one context, by setting each request's context before evaluating."""
 
 from __future__ import annotations
 
@@ -14,27 +14,27 @@ from tck.core.errors import Hang
 from tck.core.observations import Call, Context, Evaluation, Request
 from tck.providers.harness import CONTEXT_CHANGE, Harness, Tracking
 
-# With these a provider says that it has answered from its store, and may have more to come.
+# With these reasons a provider says that it answered from its cache, and a fresh value may follow.
 _PROVISIONAL = ("CACHED", "STALE")
-_QUIET_MOMENTS_TO_REFRESH = 5
-_POLL_SECONDS = 0.01
+_REFRESH_TIMEOUT = 5  # In units of Timeouts.quiet: one second by default, enough for one fetch.
+_POLL_SECONDS = 0.01  # A fetch from a local backend takes about this long.
 
 
 class ClientSide(Harness):
-    """Goes before another harness among a class's bases, so that steps and commands ask as they would any provider.
+    """A mixin that lets steps and commands use a client-side provider like any other. List it first among the bases.
 
-    If the context cannot be set, there is no answer for it. The code default and the change's error stand for one.
+    If the context cannot be set, the evaluation is recorded as the code default with the error of that change.
     """
 
     _base: Context | None
     _timeouts: Timeouts
-    # The contexts of the provider in hand and of the one set aside. None after a change that failed.
+    # The contexts of the current provider and of the second one. None after a change that failed.
     _context: str | None = None
     _other_context: str | None = None
 
     @abstractmethod
     def _set_context(self, context: Context | None, wait: float) -> Call:
-        """As `set_context`, with the base context merged in."""
+        """Does what `set_context` does. The base context is already merged in."""
 
     def set_context(self, context: Context | None, wait: float) -> Call:
         if context is not None:
@@ -54,32 +54,32 @@ class ClientSide(Harness):
         return [answer for _, run in runs for answer in self._in_one_context(list(run), together)]
 
     def watch(self, request: Request) -> list[Evaluation]:
-        self._hold(request.context)
+        self._ensure_context(request.context)
         return super().watch(request)  # type: ignore[safe-super]
 
     def hooks(self, request: Request) -> Call:
-        self._hold(request.context)
+        self._ensure_context(request.context)
         return super().hooks(request)  # type: ignore[safe-super]
 
     def track(self, tracking: Tracking) -> Call:
-        """The SDK has the new context even if the provider could not follow it, as in an outage."""
-        self._hold(tracking.context)
+        """Tracks even if the change of context failed, as in an outage, since the SDK has the new context anyway."""
+        self._ensure_context(tracking.context)
         return super().track(tracking)  # type: ignore[safe-super]
 
     def _in_one_context(self, requests: list[Request], together: bool) -> list[Evaluation]:
         is_new = self._key(requests[0].context) != self._context
-        if failure := self._hold(requests[0].context):
+        if failure := self._ensure_context(requests[0].context):
             code, message = failure.error_code or "GENERAL", f"the change of context failed: {failure.raised}"
             return [Evaluation(r, r.default, None, "ERROR", code, message, frames=failure.frames) for r in requests]
-        deadline = time.monotonic() + is_new * _QUIET_MOMENTS_TO_REFRESH * self._timeouts.quiet
+        deadline = time.monotonic() + is_new * _REFRESH_TIMEOUT * self._timeouts.quiet
         while True:
             answers = super().evaluate(requests, together=together)  # type: ignore[safe-super]
             if time.monotonic() >= deadline or not any(answer.reason in _PROVISIONAL for answer in answers):
                 return answers
             time.sleep(_POLL_SECONDS)
 
-    def _hold(self, context: Context | None) -> Call | None:
-        """Set the context, unless the provider has it. Returns the change if it failed, by raising or by an event."""
+    def _ensure_context(self, context: Context | None) -> Call | None:
+        """Sets the context, unless it is current. Returns the call if the change raised or ended in an error event."""
         if self._key(context) == self._context:
             return None
         seen = len(self.events(0))
@@ -95,5 +95,5 @@ class ClientSide(Harness):
         return call
 
     def _key(self, context: Context | None) -> str:
-        """As text, since to Python 1 and True are equal."""
+        """Returns the context as text for comparison, since Python treats 1 and True as equal."""
         return json.dumps((context or Context()).over(self._base).to_json(), sort_keys=True)

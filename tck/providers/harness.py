@@ -1,4 +1,4 @@
-"""The seam to the provider: all that a step can do to one, wherever it runs."""
+"""Defines Harness, the interface through which steps use a provider in any language."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ class Runtime:
 
 @dataclass(frozen=True)
 class Package:
-    """What holds the provider, as far as that can be told. `purl` is its package URL, with the version."""
+    """The package that contains the provider, if known. `purl` is its package URL, with the version."""
 
     version: str | None = None
     purl: str | None = None
@@ -54,10 +54,10 @@ class LateCrash:
 
 
 class Harness(ABC):
-    """Holds a provider from `build` to `release`, and perhaps a second that `swap` has set aside.
+    """Holds a provider from `build` to `release`, and optionally a second one (see `swap`).
 
-    An exception of the provider's is recorded in the result, not raised. A hang or an exit raises ProviderFault, and a
-    broken adoption raises SetupError. The harness puts the adoption's base context under every request's own.
+    A provider's exception is recorded in the result, not raised. A hang or an exit raises ProviderFault, and a broken
+    adoption raises SetupError. The harness merges each request's context over the adoption's base context.
     """
 
     can_debug = False
@@ -73,42 +73,45 @@ class Harness(ABC):
 
     @abstractmethod
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
-        """Make a new provider. `unavailable` picks the factory for a dead backend, where there is one.
+        """Builds a new provider. `unavailable` picks the factory for a dead backend, if there is one.
 
-        The result, if there is one, lists what it has of initialize, shutdown, track and async.
+        The call's result, if any, lists which of initialize, shutdown, track and async the provider implements.
         """
 
     @abstractmethod
     def register(self) -> Call:
-        """Hand the provider to the SDK, and wait until its initialisation ends."""
+        """Registers the provider with the SDK, and waits until its initialisation ends."""
 
     @abstractmethod
     def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
-        """The answers, in order. `together` makes the calls overlap. The time limit is for each, not for the batch."""
+        """Evaluates the requests and returns the answers in order. The timeout applies to each, not to the batch.
+
+        With `together`, the calls overlap.
+        """
 
     @abstractmethod
     def events(self, start: int, wait: float = 0) -> list[Event]:
-        """The events from sequence number `start` on. If there is none yet, wait that long for one."""
+        """Returns the events from sequence number `start` on. If there is none yet, waits up to `wait` seconds."""
 
     @abstractmethod
     def watch(self, request: Request) -> list[Evaluation]:
-        """From now on, evaluate this at each change event, as a handler would. Returns the answers so far."""
+        """Evaluates the request at each later change event, as a handler would. Returns the answers so far."""
 
     @abstractmethod
     def status(self) -> str:
-        """The client's provider status: not-ready, ready, reconciling, stale, error or fatal."""
+        """Returns the client's provider status: not-ready, ready, reconciling, stale, error or fatal."""
 
     @abstractmethod
     def initialize(self) -> Call:
-        """Call the provider directly; the SDK is not told."""
+        """Initialises the provider directly, without telling the SDK."""
 
     @abstractmethod
     def shutdown(self) -> Call:
-        """Call the provider directly; the SDK is not told."""
+        """Shuts the provider down directly, without telling the SDK."""
 
     @abstractmethod
     def metadata(self) -> Call:
-        """The result is the provider's name."""
+        """Reads the provider's metadata. The call's result is its name."""
 
     @abstractmethod
     def package(self) -> Package: ...
@@ -118,7 +121,7 @@ class Harness(ABC):
 
     @abstractmethod
     def hooks(self, request: Request) -> Call:
-        """Take the provider's hooks through one evaluation, stage by stage.
+        """Runs each stage of the provider's hooks for one evaluation.
 
         The result has an object for each hook: `name`; `implements`, its stages among before, after, error and
         finally; and `ran`, a list of `stage`, `raised` (null or text), `returned` ("nothing", "context" or a type's
@@ -127,11 +130,11 @@ class Harness(ABC):
 
     @abstractmethod
     def track(self, tracking: Tracking) -> Call:
-        """The result lists the arguments ("context", "details") that the call changed."""
+        """Tracks an event. The call's result lists the arguments ("context", "details") that the provider changed."""
 
     @abstractmethod
     def leaks(self, wait: float) -> Call:
-        """Wait that long at most for all that the provider started to end. The result names what is left."""
+        """Waits up to `wait` seconds for all that the provider started to end. The call's result names what is left."""
 
     @abstractmethod
     def blockers(self, wait: float) -> Call:
@@ -139,58 +142,59 @@ class Harness(ABC):
 
     @abstractmethod
     def end_event_loop(self) -> None:
-        """The next asynchronous evaluation runs on a new loop, in a language where a program can have several."""
+        """Ends the event loop, so that the next asynchronous evaluation gets a new one, if the language has several."""
 
     def interrupting(self, request: Request) -> contextlib.AbstractContextManager[list[Evaluation]]:
-        """While this thread is in a method of the provider, another evaluates this. Gives the answers, at the end.
+        """Evaluates the request on another thread while this one is inside a method of the provider.
 
-        A driver takes one request at a time, so behind one there are none.
+        It yields the list that collects the answers. A driver takes one request at a time, so its list stays empty.
         """
         return contextlib.nullcontext([])
 
     @abstractmethod
     def swap(self) -> None:
-        """Set the provider aside, alive, and take up the one that was set aside, if any."""
+        """Exchanges the current provider with the second one, if any. Both keep running."""
 
     @abstractmethod
     def release(self) -> Call | None:
-        """Shut the provider down, unless a step has, and forget it."""
+        """Shuts the provider down, unless a step has, and forgets it."""
 
     @abstractmethod
     def late_crashes(self) -> list[LateCrash]:
-        """The crashes of released providers since the last call."""
+        """Returns the crashes of released providers since the last call."""
 
     def startup_seconds(self, began: float, ended: float) -> float:
-        """For how long the runtime was still starting up between these monotonic times, if it measures that."""
+        """Returns how long the runtime was starting up between these monotonic times, if it measures that."""
         return 0
 
     def set_context(self, context: Context | None, wait: float) -> Call:
-        """Begin a change to this context, if one is given, and wait that long at most for every change to end.
+        """Starts a change to this context, if one is given, and waits up to `wait` seconds for all changes to end.
 
-        The result is whether they have, and `raised` is the latest one's. Before `register`, it only sets the context.
+        The call's result is whether they ended, and `raised` is the latest one's error. Before `register`, it only
+        stores the context.
         """
         raise _server_side()
 
     def watch_context_changes(self, request: Request) -> list[Evaluation]:
-        """As `watch`, at each context-changed event, with whatever context the provider then has."""
+        """Like `watch`, but at each context-changed event, and with the provider's context at that time."""
         raise _server_side()
 
     def keep_storage(self) -> None:
-        """The next provider finds what this one has stored, as on a second visit."""
+        """Keeps this provider's storage for the next one, as on a second visit to a page."""
         raise _server_side()
 
     def isolate(self) -> None:
-        """See to it that what earlier providers left is not laid on the next."""
+        """Ends whatever earlier providers left running, so that the next one is not blamed for it."""
         self.close()
 
     def close(self) -> None:  # noqa: B027
-        """The run is over."""
+        """Ends the driver, if there is one. A later request starts a new one."""
 
     def debug(self, explanation: str, frames: Sequence[str], request: Request | None) -> None:  # noqa: B027
-        """Open the debugger at the exception that had these frames, or else in a second call with this request."""
+        """Opens the debugger at the exception that had these frames, or else while repeating the request."""
 
     def live_objects(self) -> tuple[Any, Any] | None:
-        """The SDK's client and the provider, for extension steps. None if they are in another process."""
+        """Returns the SDK's client and the provider, for extension steps. None if they are in another process."""
         return None
 
 

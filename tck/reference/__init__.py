@@ -6,7 +6,7 @@ from tck.core.capabilities import OPT_IN, Capability
 from tck.core.version import VERSION
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store
-from tck.worker.host import timeout_scale
+from tck.worker.scale import timeout_scale
 
 _store = Store()
 

@@ -1,1 +1,1 @@
-"""The processes in which adoptions are imported and providers run, and the watchdog that limits their calls."""
+"""Worker processes, which import adoptions and run providers, and the watchdog that times their calls."""

@@ -1,9 +1,10 @@
-"""Breakpoints in a provider, and the clock that time limits go by. It stands still while a prompt is open."""
+"""Opens pdb at a provider's breakpoints, and keeps the clock for timeouts, which stops while a prompt is open."""
 
 from __future__ import annotations
 
 import contextlib
 import os
+import pdb
 import sys
 import threading
 import time
@@ -32,7 +33,7 @@ class _Clock:
         return self._stopped_at or time.monotonic() - self._lost
 
     def set_stopped(self, is_stopped: bool) -> None:
-        """Stops can overlap, as when two threads reach a breakpoint."""
+        """Stops or resumes the clock. Stops are counted, since two threads may each reach a breakpoint."""
         with self._lock:
             self._stops += 1 if is_stopped else -1
             if self._stops and self._stopped_at is None:
@@ -55,7 +56,7 @@ now = CLOCK.now
 
 
 class _Debugger:
-    """Without a `terminal`, a breakpoint only leaves a `refusal`, for whoever runs the scenario to raise."""
+    """Handles breakpoints. Without a `terminal` it stores an error in `refusal`, for the scenario's runner to raise."""
 
     def __init__(self) -> None:
         self.terminal: Terminal | None = None
@@ -66,8 +67,6 @@ class _Debugger:
         self.terminal = terminal
         sys.breakpointhook = self._at_breakpoint
         if terminal:
-            import pdb  # noqa: PLC0415 (slow to load, and most runs have no terminal)
-
             setattr(pdb, "set_trace", self._at_breakpoint)  # noqa: B010
 
     def raise_refusal(self) -> None:
@@ -76,7 +75,7 @@ class _Debugger:
             raise refusal
 
     def post_mortem(self, error: BaseException, explanation: str) -> None:
-        """At the innermost frame that is the provider's. `down` goes further in."""
+        """Opens a prompt at the provider's innermost frame of the traceback. `down` goes further in."""
         debugger = self._prompt(explanation)
         debugger.reset()
         last, traceback = None, error.__traceback__
@@ -86,7 +85,7 @@ class _Debugger:
         debugger.interaction(None, error.__traceback__)
 
     def step_into(self, function: Callable[[], object], explanation: str) -> None:
-        """Stop at the first line of the provider's that the function reaches."""
+        """Calls the function, and opens a prompt at the first line of the provider's code that it reaches."""
         debugger = self._prompt(explanation)
 
         def until_the_provider(frame: FrameType, event: str, _: Any) -> Any:
@@ -118,10 +117,8 @@ class _Debugger:
             )
 
     def _prompt(self, explanation: str = "") -> Any:
-        import pdb  # noqa: PLC0415
-
         assert self.terminal
-        if not self.was_used:  # For the rest of the run, so that what the provider prints is seen too.
+        if not self.was_used:  # Attach the terminal for good, so that the provider's output is seen too.
             self.was_used = True
             for given, own in zip((*self.terminal, self.terminal[1]), (0, 1, 2), strict=True):
                 os.dup2(given, own)
@@ -144,7 +141,7 @@ class _Debugger:
                     super().interaction(frame, traceback)
 
             def set_quit(self) -> None:
-                """The usual exception would pass through the provider, and be taken for its own."""
+                """Continues, and ends the run later. pdb's BdbQuit would look like an exception of the provider's."""
                 outer.refusal = SetupError("The debugger was quit, or its input has ended.", "Under pytest, give -s.")
                 outer.terminal = None
                 self.set_continue()

@@ -99,9 +99,9 @@ class Evaluator:
             answers = self._once_loaded(queries)
         if any(map(_may_be_from_an_outage, answers)) and not self._backend_was_serving():
             control = self._stack.control
-            self._retry(queries, answers, _may_be_from_an_outage, time.monotonic() + control.patience)
+            self._retry(queries, answers, _may_be_from_an_outage, time.monotonic() + control.retry_seconds)
             if any(map(_may_be_from_an_outage, answers)):
-                control.vain_waits += 1
+                control.failed_retry_periods += 1
         return answers
 
     def _backend_was_serving(self) -> bool:

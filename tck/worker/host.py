@@ -1,12 +1,10 @@
-"""What a job has at hand inside a worker."""
+"""Defines Host, the first argument of every job in a worker."""
 
 from __future__ import annotations
 
 import contextlib
 import faulthandler
 import functools
-import math
-import os
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -16,31 +14,26 @@ from tck.core.errors import Hang, SetupError
 from tck.core.redaction import REDACTOR, leaves
 from tck.core.targets import load_adoptions
 from tck.providers.python.evaluator import from_sdk
+from tck.worker.scale import timeout_scale
 from tck.worker.watchdog import Watchdog
 
-_IMPORT_SECONDS = 120
-_FREEZE_MARGIN_SECONDS = 3
-
-
-def timeout_scale() -> float:
-    text = os.environ.get("TCK_TIMEOUT_SCALE", "").strip() or "1"
-    with contextlib.suppress(ValueError):
-        if 0 < (scale := float(text)) < math.inf:
-            return scale
-    raise SetupError(f"TCK_TIMEOUT_SCALE={text} is not a positive number.", "Use 2 to double every time limit.")
+_IMPORT_SECONDS = 120  # A large SDK on a cold disk, with no bytecode yet, can take tens of seconds.
+_FREEZE_MARGIN_SECONDS = 3  # Lets the watchdog report an ordinary hang first, which keeps the worker alive.
 
 
 class Host:
+    """Gives a job the target's adoptions, the watchdog, the redactor, and a channel to the parent."""
+
     def __init__(
         self, target: str, send: Callable[[dict[str, Any]], None] = lambda _: None, dump_to: int | None = None
     ) -> None:
-        """`send` reaches the parent. With `dump_to`, a frozen process ends, and its stacks go to that descriptor."""
+        """`send` sends to the parent. With `dump_to`, a frozen process writes its stacks there and exits."""
         self.target = target
         self.watchdog = Watchdog()
         self.redactor = REDACTOR
         # The parent's standard input and output, if it has lent them.
         self.terminal: Any = None
-        # For one job to leave something to the next.
+        # State that one job keeps for the next.
         self.memory: dict[Any, Any] = {}
         self._send, self._dump_to = send, dump_to
         self._freeze_limit = float(_IMPORT_SECONDS)
@@ -52,7 +45,7 @@ class Host:
 
     @functools.cached_property
     def adoptions(self) -> dict[str, Adoption]:
-        """The target's, by variable."""
+        """Imports the target, and returns its adoptions by variable name."""
         try:
             seconds = _IMPORT_SECONDS * timeout_scale()
             adoptions = self.watchdog.call(lambda: load_adoptions(self.target), seconds, f"Importing {self.target}")
@@ -70,11 +63,12 @@ class Host:
         return next(iter(self.adoptions.values()))
 
     def expect_calls_of(self, seconds: float) -> None:
+        """Sets the longest timeout of any call. If no Python thread runs for longer, the worker counts as frozen."""
         self._freeze_limit = min(seconds, 1e6) + _FREEZE_MARGIN_SECONDS
-        self.prove_alive()
+        self.reset_freeze_timer()
 
-    def prove_alive(self) -> None:
-        """Native code that hangs with the GIL held stops every Python thread. Only faulthandler's timer still runs."""
+    def reset_freeze_timer(self) -> None:
+        """Restarts faulthandler's timer, the only one that still runs when native code hangs with the GIL held."""
         with self._arming:
             if self._dump_to is not None:
                 faulthandler.dump_traceback_later(self._freeze_limit, exit=True, file=self._dump_to)
@@ -83,7 +77,7 @@ class Host:
         self._send({"progress": update})
 
     def on_exit(self, cleanup: Callable[[], object]) -> None:
-        """Run it when the worker ends, even in the middle of a job."""
+        """Registers a function to run when the worker exits, even in the middle of a job."""
         self._cleanups.append(cleanup)
 
     def close(self) -> None:

@@ -1,4 +1,4 @@
-"""A worker process: it takes jobs from its parent, and ends when the parent closes the pipe or dies."""
+"""The entry point of a worker process. It runs the parent's jobs, and exits when its input closes."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from typing import IO, Any, NoReturn
 from tck.core.errors import SetupError
 from tck.worker.host import Host
 
-_EXIT_HANDLERS_SECONDS = 3
+_EXIT_HANDLERS_SECONDS = 3  # Enough for coverage to write its data.
 
 
 def main() -> None:
@@ -38,7 +38,7 @@ def main() -> None:
     for descriptor in setup["terminal"]:
         os.set_inheritable(descriptor, False)
     host.terminal = tuple(setup["terminal"]) or None
-    send({"progress": None})  # From here on, all else in the pipe is faulthandler's.
+    send({"progress": None})  # After this first message, any line that is not JSON is faulthandler's.
     jobs: queue.SimpleQueue[dict[str, Any]] = queue.SimpleQueue()
 
     def listen() -> None:
@@ -53,13 +53,13 @@ def main() -> None:
 
     gc.set_threshold(1_000_000)  # A run makes many small objects, and few cycles.
     faulthandler.enable(all_threads=False)
-    for task in (listen, work, lambda: _prove_alive(host)):
+    for task in (listen, work, lambda: _keep_resetting_freeze_timer(host)):
         threading.Thread(target=task, name="tck-worker", daemon=True).start()
     host.watchdog.serve()
 
 
 def _take_standard_streams() -> tuple[IO[bytes], IO[bytes]]:
-    """Keep the pipes to the parent where a provider's print() or input() cannot reach them."""
+    """Moves the pipes to the parent off stdin and stdout, where a provider's print() or input() would use them."""
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)
@@ -81,16 +81,16 @@ def _do(host: Host, job: str, arguments: dict[str, Any]) -> dict[str, Any]:
     return {"error": {name: text and host.redactor.text(text) for name, text in parts.items()}}
 
 
-def _prove_alive(host: Host) -> None:
+def _keep_resetting_freeze_timer(host: Host) -> None:
     while True:
-        host.prove_alive()
+        host.reset_freeze_timer()
         time.sleep(0.5)
 
 
 def _exit(host: Host) -> NoReturn:
     try:
         host.close()
-        # Coverage and temporary folders rely on these, but one that joins a provider's thread might never return.
+        # Coverage and temporary folders need atexit handlers, but one that joins a provider's thread may hang.
         handlers = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
         handlers.start()
         handlers.join(_EXIT_HANDLERS_SECONDS)

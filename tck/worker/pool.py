@@ -1,15 +1,11 @@
-"""The parent's side of worker processes. It imports little, so that a worker starts early."""
+"""Starts worker processes, and sends them jobs."""
 
 from __future__ import annotations
 
 import contextlib
 import json
 import os
-import queue
-import signal
-import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Callable, Iterator
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
@@ -17,11 +13,13 @@ from typing import Any, Self, TypeVar
 
 from tck.core.errors import SetupError
 from tck.core.redaction import Redactor
-from tck.files.logs import ending, read_log
+from tck.files.logs import ending
 from tck.files.temporary import CommandFolder
+from tck.worker.supervision import SupervisedProcess
 
-_POLL_SECONDS = 0.25
-_EXIT_SECONDS = 90  # Time for a backend to close. A worker that is in order needs none of it.
+_POLL_SECONDS = 0.25  # The longest that Ctrl-C, or the death of a worker, may go unnoticed.
+_EXIT_SECONDS = 90  # Longer than the guardian may take to clean up after a backend.
+_DEATH_SECONDS = 5  # A worker that has closed its output is about to exit. After this long it is killed.
 
 Job = Callable[..., Any]
 T = TypeVar("T")
@@ -38,36 +36,30 @@ class WorkerDied(Exception):
 
 
 class Worker:
-    """A process that imports one target and does jobs on it. It never outlives this one.
+    """A process that imports one target and runs jobs on it. It never outlives this process.
 
     A job is a function at the top of a module, which takes a `Host` and JSON arguments and returns JSON.
     """
 
     def __init__(self, target: str, *, with_terminal: bool = False, folder: CommandFolder | None = None) -> None:
-        """`with_terminal` lends it our standard input and output, for a debugger. `folder` is its pool's."""
+        """`with_terminal` passes it our stdin and stdout, for a debugger. `folder` is shared within a pool."""
         self.target = target
         self._folder, self._owns_folder = folder or CommandFolder(), folder is None
         terminal = _terminal() if with_terminal else []
         self._redactor = Redactor()
         self._freeze_dump = b""
         self.result: Any = None
-        self._output = tempfile.TemporaryFile()  # noqa: SIM115
-        self._messages: queue.SimpleQueue[dict[str, Any] | None] = queue.SimpleQueue()
-        self._closing = threading.Lock()
-        self._process = subprocess.Popen(
-            # -P keeps a folder of the user's that is called "tck" from standing in for us.
+        self._has_begun = False
+        self._process = SupervisedProcess(
+            # -P keeps a folder of the user's that is called "tck" from being imported in our place.
             [sys.executable, "-P", "-m", "tck.worker.main"],
-            stdin=subprocess.PIPE,
-            stdout=subprocess.PIPE,
-            stderr=self._output,
             env=self._folder.environment(),
-            start_new_session=True,  # Ctrl-C is for the parent alone, and all that a provider spawns is in one group.
             pass_fds=terminal,
+            own_session=True,
         )
         for descriptor in terminal:
             os.close(descriptor)
         self._send({"target": target, "path": sys.path, "terminal": terminal})
-        threading.Thread(target=self._listen, name="tck-worker-listener", daemon=True).start()
 
     def __enter__(self) -> Worker:
         return self
@@ -76,22 +68,23 @@ class Worker:
         self.close()
 
     def call(self, job: Job | str, on_progress: Callable[[Any], None] | None = None, /, **arguments: Any) -> Any:
-        """The job's result. Raises the SetupError that it raised, or WorkerDied."""
+        """Runs a job and returns its result. Raises the job's SetupError, or WorkerDied."""
         self.start(job, **arguments)
         return self.finish(on_progress)
 
     def finish(self, on_progress: Callable[[Any], None] | None = None) -> Any:
+        """Waits for the started job, and returns its result."""
         for update in self.progress():
             if on_progress and update is not None:
                 on_progress(update)
         return self.result
 
     def start(self, job: Job | str, /, **arguments: Any) -> None:
-        """Text names a job as "module:function", for a parent that should not import it."""
+        """Starts a job without waiting. It may be named as "module:function", to avoid importing it here."""
         self._send({"job": job if isinstance(job, str) else f"{job.__module__}:{job.__name__}", "arguments": arguments})
 
     def progress(self, tick: float = _POLL_SECONDS) -> Iterator[Any]:
-        """The started job's progress messages, until its `result` is there. None comes in each silent `tick`."""
+        """Yields the job's progress messages until `result` is set. Yields None after each `tick` without one."""
         while (message := self._receive(tick)) is not None:
             if "result" in message:
                 self.result = message["result"]
@@ -102,81 +95,43 @@ class Worker:
                 self._redactor.learn(**message["private"])
             else:
                 yield message["progress"]
-        how = self._cause_of_death()
-        dump = self._redactor.text(self._freeze_dump.decode(errors="replace"))
+        self._process.wait(_DEATH_SECONDS)
+        how = ending(self._process.kill())
+        if dump := self._redactor.text(self._freeze_dump.decode(errors="replace")):
+            how = "froze: a call held Python's global lock past every time limit"
         raise WorkerDied(how, f"{self.output()}\n{dump}".strip("\n"), is_frozen=bool(dump))
 
     def output(self, *, whole: bool = False) -> str:
-        """What the provider and the adoption printed, redacted."""
-        with contextlib.suppress(ValueError):  # It is closed.
-            return self._redactor.text(read_log(self._output, whole=whole))
-        return ""
+        """Returns the last lines that the provider and the adoption printed, or all of them, redacted."""
+        return self._redactor.text(self._process.output(whole=whole))
 
     def close(self) -> None:
-        """Let the worker clean up, and then end whatever is left of it. Safe from any thread, and to repeat."""
-        with self._closing:
-            if self._output.closed:
-                return
-            try:
-                self.request_exit()
-                self._wait(_EXIT_SECONDS)
-            finally:
-                if hasattr(os, "killpg"):
-                    with contextlib.suppress(ProcessLookupError, PermissionError):
-                        os.killpg(self._process.pid, signal.SIGKILL)
-                self._process.kill()
-                self._process.wait()
-                self._output.close()
-                if self._owns_folder:
-                    self._folder.remove()
+        """Lets the worker clean up, and kills what is left. It may be called from any thread, and more than once."""
+        try:
+            self._process.close(_EXIT_SECONDS)
+        finally:
+            if self._owns_folder:
+                self._folder.remove()
 
     def request_exit(self) -> None:
-        """It does not wait."""
-        assert self._process.stdin
-        with contextlib.suppress(OSError):
-            self._process.stdin.close()
-
-    def _wait(self, seconds: float) -> None:
-        # Popen.wait(timeout) polls, which would add up to 50 ms to every run.
-        last_resort = threading.Timer(seconds, self._process.kill)
-        last_resort.daemon = True
-        last_resort.start()
-        self._process.wait()
-        last_resort.cancel()
+        """Asks the worker to clean up and exit, without waiting for it."""
+        self._process.close_input()
 
     def _send(self, message: dict[str, Any]) -> None:
-        assert self._process.stdin
-        with contextlib.suppress(OSError, ValueError):  # A dead worker is noticed when it does not answer.
-            self._process.stdin.write(json.dumps(message).encode() + b"\n")
-            self._process.stdin.flush()
-
-    def _listen(self) -> None:
-        assert self._process.stdout
-        has_begun = False
-        with self._process.stdout as lines:
-            for line in lines:
-                # A sitecustomize module may print before the worker takes the pipe for itself.
-                if line.startswith(b'{"') and line.endswith(b"}\n"):
-                    with contextlib.suppress(ValueError):
-                        self._messages.put(json.loads(line))
-                        has_begun = True
-                elif has_begun and (self._freeze_dump or line.startswith(b"Timeout (")):
-                    self._freeze_dump += line
-        self._messages.put(None)
+        self._process.send(json.dumps(message).encode() + b"\n")
 
     def _receive(self, seconds: float) -> dict[str, Any] | None:
-        # A forked child of the provider's can hold the pipe open after the worker has died.
-        has_died = self._process.poll() is not None
-        try:
-            return self._messages.get(timeout=max(seconds, _POLL_SECONDS) if has_died else seconds)
-        except queue.Empty:
-            return None if has_died else {"progress": None}
-
-    def _cause_of_death(self) -> str:
-        self._wait(5)
-        if self._freeze_dump:
-            return "froze: a call held Python's global lock past every time limit"
-        return ending(self._process.returncode)
+        """Returns the next message, an empty progress message at the timeout, or None if the worker has died."""
+        while line := self._process.receive(seconds):
+            # Other lines come from a sitecustomize module before the first message, and from faulthandler after it.
+            if line.startswith(b'{"') and line.endswith(b"}\n"):
+                with contextlib.suppress(ValueError):
+                    message: dict[str, Any] = json.loads(line)
+                    self._has_begun = True
+                    return message
+            elif self._has_begun and (self._freeze_dump or line.startswith(b"Timeout (")):
+                self._freeze_dump += line
+        return {"progress": None} if line is None else None
 
 
 def _terminal() -> list[int]:
@@ -188,7 +143,7 @@ def _terminal() -> list[int]:
 
 @contextlib.contextmanager
 def must_survive(what: str) -> Iterator[None]:
-    """For jobs of which nothing can be saved if their worker dies. `what` begins the error."""
+    """Turns the death of a worker into a SetupError, whose message starts with `what`."""
     try:
         yield
     except WorkerDied as death:
@@ -196,14 +151,14 @@ def must_survive(what: str) -> Iterator[None]:
 
 
 def result_of(future: Future[T]) -> T:
-    """Waits in slices, since Ctrl-C does not wake a wait that began just after it, or if another thread got it."""
+    """Returns the future's result. It polls, because Ctrl-C does not always interrupt an unlimited wait."""
     while not future.done():
         wait([future], _POLL_SECONDS)
     return future.result()
 
 
 class WorkerPool:
-    """Workers, and the threads that wait on them. They all end together, however the command ends."""
+    """Starts workers and thread pools, and ends them all when the `with` block is left."""
 
     def __init__(self) -> None:
         self.is_closed = False

@@ -32,7 +32,7 @@ class FlagReader:
         deadline, self._faults = time.monotonic() + self._stack.timeouts.event, []
         while (value := self.changing_value()) in (None, unlike) and time.monotonic() < deadline:
             time.sleep(POLL_SECONDS)
-        if value is not None:  # A provider that fails every time is left to the scenarios.
+        if value is not None:  # If the provider fails every time, the scenarios report that.
             self._stack.unreported_faults += self._faults[:1]
         return value
 
@@ -55,7 +55,10 @@ class FlagReader:
         return str(served[0]) if served else None
 
     def _fault_in(self, answer: Evaluation) -> ProviderFault | None:
-        """What no late testbed explains: a value that the flag never had, or a general error without a restart."""
+        """Returns the fault in an answer that a slow testbed cannot explain, if there is one.
+
+        That is a value which the flag never had, or a general error from a testbed that was not restarted.
+        """
         control = self._stack.control
         flag = control.flags.get(answer.request.flag)
         if Answer.of(answer).backend_failure:

@@ -1,4 +1,4 @@
-"""A provider, or two, from construction to release, with their events and all that was observed of them."""
+"""Takes a provider from construction to release, and keeps its events and observations."""
 
 from __future__ import annotations
 
@@ -20,6 +20,8 @@ _REPLAYED: dict[str, EventKind] = {"ready": "ready", "stale": "stale", "error": 
 
 
 class Inbox:
+    """A provider's events, and which of them steps have consumed."""
+
     def __init__(self, harness: Harness) -> None:
         self._harness = harness
         self._events: list[Event] = []
@@ -29,7 +31,7 @@ class Inbox:
         self._replays: dict[EventKind, Event] = {}
 
     def all(self, wait: float = 0) -> list[Event]:
-        """Every event so far, after waiting that long at most for a new one."""
+        """Returns every event so far, after waiting up to `wait` seconds for a new one."""
         self._events += self._harness.events(len(self._events), wait)
         return self._events
 
@@ -37,18 +39,18 @@ class Inbox:
         self._set_aside = len(self.all())
 
     def recent(self) -> list[Event]:
-        """Those that have not been set aside."""
+        """Returns the events since the latest `set_aside`."""
         return self.all()[self._set_aside :]
 
     def listen(self, kind: EventKind) -> None:
-        """Like adding a handler: earlier events are missed, but the current state is replayed."""
+        """Starts listening, as adding a handler does: earlier events are missed, and the current state is replayed."""
         events = self.all()
         self._listening_from[kind] = len(events)
         if _REPLAYED.get(self._harness.status()) == kind:
             self._replays[kind] = Event(kind, "replay", len(events), events[-1].at if events else 0)
 
     def take(self, kind: EventKind, seconds: float) -> Event | None:
-        """Wait for the oldest unconsumed event of that kind, and consume it. Other kinds stay."""
+        """Waits for the oldest unconsumed event of that kind, and consumes it. Returns None at the timeout."""
         if kind in self._replays:
             return self._replays.pop(kind)
         deadline, wait = now() + seconds, 0.0
@@ -63,7 +65,7 @@ class Inbox:
         return None
 
     def consume(self, event: Event) -> bool:
-        """Whether it was still unconsumed."""
+        """Marks the event as consumed. Returns False if it already was."""
         fresh = event.sequence not in self._consumed
         self._consumed.add(event.sequence)
         return fresh
@@ -75,25 +77,27 @@ class Inbox:
 T = TypeVar("T")
 Record = TypeVar("Record", bound=Observation)
 
-_MAX_LEFTOVER_EVENTS = 50
+_MAX_LEFTOVER_EVENTS = 50  # A provider that emits in a loop must not flood the report.
 
 
 @dataclass
 class Identity:
-    """What is known of the provider, learnt from the first instance that will tell."""
+    """What is known of the provider. It is read from the first instance that is registered."""
 
     name: str | None = None
     version: str | None = None
     purl: str | None = None
     # Whether its initialisation has ever succeeded with a backend that works.
     can_start: bool = False
-    # False once it has waited in vain to read a flag for a check of the backend.
+    # False once a check of the backend has timed out reading a flag through it.
     reads_flags: bool = True
-    # Which of its optional members do something. None if its driver does not say.
+    # The optional methods that it implements. None if its driver does not say.
     implements: list[str] | None = None
 
 
 class Session:
+    """Holds one scenario's provider, and a second one after `swap`, with everything observed of them."""
+
     def __init__(
         self,
         harness: Harness,
@@ -128,12 +132,12 @@ class Session:
         return self._aside[0] is not None
 
     def swap(self) -> None:
-        """Set the provider aside, alive, and take up the one that was set aside, if any."""
+        """Exchanges the current provider with the second one, if any. Both keep running."""
         (self._inbox, self._started), self._aside = self._aside, (self._inbox, self._started)
         self._harness.swap()
 
     def build(self, *, dead: bool = False) -> None:
-        """A new provider, for the backend as it is, or for a dead one."""
+        """Builds a new provider. With `dead`, its backend is unreachable."""
         if self._inbox:
             self._release()
         if dead and not self._harness.has_unavailable_factory and not self.control.is_networked:
@@ -192,7 +196,7 @@ class Session:
             self.observations += inbox.leftovers()[:_MAX_LEFTOVER_EVENTS]
         finally:
             call = self._harness.release()
-        # How a provider that never started shuts down is a question of its own.
+        # Shutdown after a failed start has scenarios of its own, so it is not judged here.
         if call and call.raised and started:
             self.record(call)
             raise call_raised("shut the provider down after the scenario", "no exception", call)

@@ -1,4 +1,4 @@
-"""An adoption made ready to use: its provider behind a harness, and its backend behind a control."""
+"""Defines Stack, which connects an adoption's provider to a harness and its backend to a control."""
 
 from __future__ import annotations
 
@@ -19,19 +19,24 @@ from tck.core.adoption import Adoption, Driver, Timeouts
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
 from tck.core.errors import AdoptionError, ProviderFault, SetupError
 from tck.files.temporary import command_folder
+from tck.providers.driver.client_side import ClientSideDriverHarness
+from tck.providers.driver.harness import driver_harness, exported_backend
 from tck.providers.harness import Harness
 from tck.providers.python.evaluator import from_sdk
 from tck.providers.python.factory import checked_factory
 from tck.providers.python.harness import PythonHarness
-from tck.worker.host import Host, timeout_scale
+from tck.worker.host import Host
+from tck.worker.scale import timeout_scale
 from tck.worker.session import Identity, Session
 
 AnySession = TypeVar("AnySession", bound=Session)
-_WAITING_DRIVER = object()
 
 
 class Stack:
-    """Building one starts no backend. `opened()` does, and however the worker ends, the backend is closed."""
+    """An adoption that is ready to run. Only `opened()` starts the backend, and it is closed however the worker ends.
+
+    A driver starts at once, since planning needs its handshake.
+    """
 
     def __init__(self, host: Host, adoption: Adoption) -> None:
         self.adoption = adoption
@@ -68,45 +73,36 @@ class Stack:
     @contextlib.contextmanager
     def opened(self) -> Iterator[Stack]:
         self._is_open = True
-        if (waiting := self._host.memory.pop(_WAITING_DRIVER, self.harness)) is not self.harness:
-            waiting.close()
         try:
             self.control.open()
             self._host.expect_calls_of(max(self.timeouts.call, self.timeouts.ready))
             yield self
         except BaseException:
-            with contextlib.suppress(Exception):  # The first fault is the one to tell.
+            with contextlib.suppress(Exception):  # Report the first error.
                 self._close()
             raise
         self._close()
 
     def session(self, kind: type[AnySession]) -> AnySession:
-        """A session for a new provider, on the flags that were last seeded."""
+        """Returns a session for a new provider, on the flags that were last seeded."""
         return kind(self.harness, self.control, self.timeouts, self.identity, self._make_tmp_path)
 
     def isolate(self) -> None:
-        """Restart the driver, if there is one, so that what earlier providers left is not laid on the next."""
+        """Restarts the driver, if any, so that the next provider is not blamed for what earlier ones left running."""
         self.harness.isolate()
 
     def _behind_a_driver(self, backend: Backend) -> tuple[Harness, Control]:
-        from tck.providers.driver.harness import driver_harness, exported_backend  # noqa: PLC0415 (slow to load)
-
         host = self._host
         harness = driver_harness(
             self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.redactor.text(text)
         )
         host.on_exit(harness.close)
         if harness.runtime().is_client_side:
-            from tck.providers.driver.client_side import ClientSideDriverHarness  # noqa: PLC0415 (few runs need it)
-
             harness = ClientSideDriverHarness.instead_of(harness)
         exported = exported_backend(backend, harness.link)
-        # Only the first adoption's driver stays alive. The others were started just to check them.
-        if host.memory.setdefault(_WAITING_DRIVER, harness) is not harness:
-            harness.close()
         if exported is None:
             return harness, self._control(backend, self.timeouts)
-        # The driver's connection has time limits of its own, and may restart the driver in the middle of a call.
+        # The link has its own timeouts, and may restart the driver in the middle of a call.
         return harness, self._control(exported, replace(self.timeouts, ready=harness.link.control_limit))
 
     def _control(self, backend: Backend, timeouts: Timeouts) -> Control:

@@ -1,4 +1,4 @@
-"""Runs other people's code with a time limit."""
+"""Runs a provider's or a backend's code with a timeout."""
 
 from __future__ import annotations
 
@@ -18,16 +18,16 @@ from tck.worker.debugger import now
 
 T = TypeVar("T")
 
-_SECONDS_BETWEEN_LOOKS = 0.05
+_POLL_SECONDS = 0.05  # How late a timeout may be noticed.
 
 
 class Abandoned(BaseException):
-    """Raised inside a call that overran, so that a busy loop stops taking the processor from later calls."""
+    """Raised inside a call that timed out, so that a busy loop stops using the CPU."""
 
 
 @dataclass
 class _Limit:
-    """`since` gives the time, by `now`, from which `seconds` count, and `overrun` the error when they are up."""
+    """A timeout of `seconds`, counted from the `now()` time that `since` returns. `overrun` makes its error."""
 
     seconds: float
     since: Callable[[], float]
@@ -48,10 +48,10 @@ class _Job:
 
 
 class Watchdog:
-    """Runs calls on one serving thread, while the caller's thread keeps the time.
+    """Runs calls on one serving thread, while the caller's thread watches the timeout.
 
-    A process lends its main thread with `serve()`: code that installs signal handlers, or uses what it created at
-    import, then works as it would in an application. A thread that hangs is abandoned and another takes its place.
+    A process calls `serve()` on its main thread, so code that installs signal handlers works as in an application. A
+    thread that hangs is abandoned, and a new one takes its place.
     """
 
     def __init__(self) -> None:
@@ -79,7 +79,7 @@ class Watchdog:
         since: Callable[[], float] | None = None,
         overrun: Callable[[str, float], Exception] = Hang,
     ) -> T:
-        """The function's result or exception, or what `overrun` makes.
+        """Calls the function and returns its result. After `seconds` it raises the error that `overrun` makes.
 
         For a batch, `since` gives the time of its latest progress, and the limit counts from there.
         """
@@ -87,7 +87,7 @@ class Watchdog:
         if job is None:
             return self.supervise(lambda: self.call(function, seconds, what, since=since, overrun=overrun))
         if job.limit is not None:
-            return function()  # Already inside a bounded call.
+            return function()  # An outer call's timeout applies.
         began = now()
         job.limit = _Limit(seconds, since or (lambda: began), lambda: overrun(what, seconds))
         try:
@@ -96,13 +96,13 @@ class Watchdog:
             _end_call(job)
 
     def supervise(self, function: Callable[[], T]) -> T:
-        """Run it on the serving thread, where each `call` in it is then made without a change of threads.
+        """Runs the function on the serving thread, so that each `call` inside it needs no thread switch.
 
-        If one of them overruns, its error is raised here. The function itself never goes on, not even to a `finally`.
+        If such a call times out, its error is raised here. The function never resumes, not even for a `finally`.
         """
         job = _Job(function)
         self._jobs.put(job)
-        while not job.done.acquire(timeout=_SECONDS_BETWEEN_LOOKS):
+        while not job.done.acquire(timeout=_POLL_SECONDS):
             with job.deciding:
                 if (limit := job.limit) and now() - limit.since() > limit.seconds:
                     error = _with_frames(limit.overrun(), job)
@@ -116,22 +116,22 @@ class Watchdog:
     def _abandon(self, job: _Job) -> None:
         job.is_abandoned = True
         _raise_abandoned_in(job.thread or 0)
-        # Threads inherit `daemon`, and a provider's own must behave as they did under the first.
+        # A provider's threads inherit `daemon` from this one, so it must match the thread that it replaces.
         threading.Thread(target=self.serve, name="tck-calls", daemon=self._is_daemon).start()
 
 
 def _raise_abandoned_in(thread: int) -> None:
     import ctypes  # noqa: PLC0415 (not in every build of Python)
 
-    # On Python 3.11 every traced thread spins until some thread takes such an exception, and a blocked one never
-    # does. So this thread takes one too. The other's stays pending.
+    # On Python 3.11 every traced thread spins until some thread receives the asynchronous exception, which a blocked
+    # thread never does. So this thread receives one too, and the other thread's stays pending.
     with contextlib.suppress(Abandoned):
         for target in (thread, threading.get_ident()):
             ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(target), ctypes.py_object(Abandoned))
 
 
 def _with_frames(error: Exception, job: _Job) -> Exception:
-    """A hang says where the provider was waiting."""
+    """Adds to a Hang the provider's frames at which the call is blocked."""
     if isinstance(error, Hang) and (frame := sys._current_frames().get(job.thread or 0)):
         error.frames = providers_frames(reversed(list(traceback.walk_stack(frame))))
         error.args = (f"{error}{frame_lines(error.frames)}",)
@@ -139,7 +139,7 @@ def _with_frames(error: Exception, job: _Job) -> Exception:
 
 
 def _end_call(job: _Job) -> None:
-    """An abandoned thread stays here for good: whatever called it has gone on without it."""
+    """Clears the timeout. An abandoned thread blocks here for ever, since its caller has moved on."""
     while True:
         with contextlib.suppress(Abandoned):
             with job.deciding:

@@ -16,7 +16,6 @@ from tck.backends.testbed import Http
 from tck.files.documents import canonical_flags
 from tck.output.options import format_option
 from tck.output.printing import print_result
-from tck.worker.host import timeout_scale
 from tck.worker.pool import Worker, must_survive
 
 _URL_STARTUP_SECONDS = 10  # Short, because a testbed that is given by URL should be running already.
@@ -29,7 +28,7 @@ def check_backend(target: str) -> BackendCheckResult:
 def _check_url(url: str) -> CheckedBackend:
     backend = Http(url, startup_timeout=_URL_STARTUP_SECONDS)
     testbed = backend._tck_testbed
-    testbed.starts_when_opened, testbed.timeout_scale = False, timeout_scale()
+    testbed.starts_when_opened = False
     with contextlib.closing(backend):
         backend.open()
         record = BackendRecord(ControlProbe(testbed, None).run())
@@ -69,7 +68,7 @@ def check(target: str, format: str) -> None:
     """Check that a testbed keeps its promises and serves the canonical flags.
 
     A TARGET is a file or module that holds adoptions; their providers show what is being served. With only the URL of a
-    control API its answers are checked and their effects are not, so the best result is 3, "cannot tell". The check
+    control API its answers are checked and their effects are not, so the best result is 3, inconclusive. The check
     stops, starts and reseeds the testbed.
 
     \b

@@ -21,6 +21,7 @@ from tck.core.privacy import redacted_observation, words_in, words_of
 from tck.files.documents import canonical_flags
 from tck.worker.host import Host
 from tck.worker.reader import FlagReader
+from tck.worker.scale import timeout_scale
 from tck.worker.stack import Stack
 
 _CONNECT_SECONDS = 5  # A closed port refuses at once, so this only limits a host that drops packets.
@@ -102,7 +103,7 @@ class ControlProbe:
 
     def _wait_until_serving(self, name: str) -> None:
         """Waits until the testbed serves or the timeout passes, and records its state as "<name> later"."""
-        deadline = time.monotonic() + _SERVING_SECONDS * self._testbed.timeout_scale
+        deadline = time.monotonic() + _SERVING_SECONDS * timeout_scale()
         call = self._calls[name]
         while (call.closed or (self._read and call.value is None)) and time.monotonic() < deadline:
             call = self._inspect(call)

@@ -43,7 +43,7 @@ class _Promises:
 
     def __init__(self, record: BackendRecord) -> None:
         self._calls = record.calls
-        # None if no provider could read the flag. The checks that need its value then cannot tell.
+        # None if no provider could read the flag. The checks that need its value are then inconclusive.
         self._baseline = self._calls["first start later"].value
 
     def health(self) -> _Breaches:

@@ -24,7 +24,7 @@ from tck.backends.server.listening import Listener, json_body
 from tck.backends.server.state import Catalog, State
 from tck.core.flags import CHANGING_FLAG, FlagSet
 
-_MAX_RESTART_SECONDS = 3600
+_MAX_RESTART_SECONDS = 3600  # A longer outage is a mistake in the unit.
 
 
 class ControlApi:

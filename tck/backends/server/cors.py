@@ -10,7 +10,7 @@ CORS_HEADERS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Heade
 
 
 def for_any_origin(handler: Handler) -> Handler:
-    """Allow requests from any origin. A handler that streams must send CORS_HEADERS itself.
+    """Allows requests from any origin. A handler that streams must send CORS_HEADERS itself.
 
     A preflight is the browser's request and not the provider's, so it is not counted and meets no fault.
     """

@@ -124,7 +124,7 @@ class FlagdServices:
         return _method(messages, name, call, is_stream=False)
 
     def _stream(self, messages: ModuleType, name: str, message: Callable[[Catalog | None], Any]) -> Method:
-        """Stream a message for each change. `message` is given the catalog that the client last saw."""
+        """Streams a message for each change. `message` is given the catalog that the client last saw."""
 
         async def call(_: Any) -> AsyncIterator[Reply]:
             state, sent, was_broken = self._state, None, False
@@ -174,7 +174,7 @@ class FlagdServices:
         return getattr(messages, f"Resolve{kind}Response")(**self._fields(answer, _TYPES[kind]))
 
     def _resolve_all(self, request: Any) -> Any:
-        """Evaluate all flags, except errors, lists and flags with no default, which the message cannot hold."""
+        """Evaluates all flags, except errors, lists and flags with no default, which the message cannot hold."""
         if self._has_fault("broken-body"):
             return None
         catalog, context, flags = self._state.catalog, self._context_of(request), {}
@@ -234,7 +234,7 @@ def _unimplemented(_: Any) -> None:
 
 
 def _without(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
-    """In this protocol it is DEFAULT with no variant that means "use the code default"."""
+    """Leaves out these fields. This protocol sends "use the code default" as DEFAULT with no variant."""
     if "value" in names and "value" in fields:
         return {"reason": "DEFAULT", "metadata": fields["metadata"]}
     kept = ("variant",) if fields["reason"] == "DEFAULT" else ()
@@ -242,7 +242,7 @@ def _without(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:
 
 
 def _converted(value: Any, wanted: type) -> Any:
-    """Convert a value to the requested type. Only numbers convert, and only without loss."""
+    """Converts a value to the requested type. Only numbers convert, and only without loss."""
     held = type(value)
     if {held, wanted} <= {int, float} and abs(value) <= (2**63 - 1 if wanted is int else sys.float_info.max):
         if wanted(value) == value:

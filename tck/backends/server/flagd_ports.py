@@ -65,9 +65,9 @@ class _ByHttpVersion(asyncio.Protocol):
 def _connect_routes(methods: Sequence[Method]) -> list[web.RouteDef]:
     @functools.cache
     def handler() -> Handler:
-        # Where it is missing the health check fails, so that the provider is not blamed.
+        # If the library is missing, the health check fails, so that the provider is not blamed.
         try:
-            from tck.backends.server.connect import connect_handler  # noqa: PLC0415 (slow, and few providers need it)
+            from tck.backends.server.connect import connect_handler  # noqa: PLC0415 (an optional dependency)
         except ImportError as error:
             raise ImportError(f"Connect needs provider-tck's flagd extra: {error}") from None
         return connect_handler(methods)
@@ -86,7 +86,7 @@ async def _grpc_protocol(methods: Sequence[Method], cleanups: contextlib.AsyncEx
 
 
 def _grpc_handler(method: Method) -> Any:
-    """Build a gRPC handler that works on bytes, so that a fault can corrupt them."""
+    """Builds a gRPC handler that works on bytes, so that a fault can corrupt them."""
 
     async def unary(data: bytes, context: Context) -> Any:
         async with _aborting(context):

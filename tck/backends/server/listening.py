@@ -19,11 +19,11 @@ from tck.core.errors import SetupError
 from tck.files.documents import parse_json
 from tck.files.text import MEGABYTE
 
-_BACKLOG = 1024
+_BACKLOG = 1024  # The concurrency scenarios open hundreds of connections at once.
 
-MAX_REQUEST_BYTES = 4 * MEGABYTE
-MAX_FLAG_SET_BYTES = 16 * MEGABYTE
-_MAX_LINE_BYTES = 64 * 1024
+MAX_REQUEST_BYTES = 4 * MEGABYTE  # gRPC's default, applied to every protocol.
+MAX_FLAG_SET_BYTES = 16 * MEGABYTE  # A flag set may hold several values of that size.
+_MAX_LINE_BYTES = 64 * 1024  # A flag's key is in the URL, and a long one must not be refused.
 
 
 class Listener:
@@ -149,7 +149,7 @@ async def http_protocol(routes: list[web.RouteDef], state: State, max_bytes: int
 
 
 async def json_body(request: web.Request) -> Any:
-    """Parse the JSON body, if any. Raises ValueError with a message for the client, or responds 413."""
+    """Parses the JSON body, if any. Raises ValueError with a message for the client, or responds 413."""
     try:
         body = await request.read()
         return parse_json(body.decode("utf-8-sig"), "The body") if body.strip() else None

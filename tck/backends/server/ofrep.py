@@ -16,7 +16,7 @@ from tck.backends.server.state import MALFORMED_FLAG, Catalog, EvaluationError, 
 from tck.core.flags import TARGETING_KEY
 
 _PATH = "/ofrep/v1/evaluate/flags"
-# Ours: OFREP has no place for tracking events.
+# Our own path, since OFREP has none for tracking events.
 _EVENTS_PATH = "/events"
 _BARE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _UNKNOWN = {"someFutureField": {"nested": [1, None]}}
@@ -38,7 +38,7 @@ class Ofrep:
     async def _handle(self, request: web.Request) -> web.Response:
         fault = await self._state.admit()
         if fault and fault.status:
-            return _error_page(fault.status)
+            return error_page(fault.status)
         # The raw path, because an escaped slash belongs to the key and a bare one does not.
         path = request.rel_url.raw_path
         if _BARE_PERCENT.search(path):  # Real servers refuse it, so a provider that does not escape must not pass here.
@@ -128,7 +128,7 @@ def _reply(body: Body, fault: Fault | None) -> web.Response:
     return web.json_response(text=text, status={None: 200, "FLAG_NOT_FOUND": 404}.get(body.get("errorCode"), 400))
 
 
-def _error_page(status: int) -> web.Response:
+def error_page(status: int) -> web.Response:
     return web.Response(
         status=status,
         text=f"<html><body><h1>Error {status}</h1></body></html>",

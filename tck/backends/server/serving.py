@@ -1,4 +1,4 @@
-"""Puts the server together, and runs it until it is told to end. As a script, it is the process of `Embedded()`."""
+"""Assembles and runs the embedded server. As a script, it is the process behind `Embedded()`."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ OnReady = Callable[[dict[str, int]], None]
 def serve(
     catalog: Catalog, host: str, ports: Mapping[str, int], on_ready: OnReady, *, listed_reasons: bool = False
 ) -> None:
-    """Returns at SIGINT or SIGTERM. A port that is not given is any free one; `on_ready` gets them all by name."""
+    """Serves until SIGINT or SIGTERM. A port that is not given is any free one. `on_ready` gets all ports by name."""
     state = State(catalog)
     state.has_listed_reasons = listed_reasons
     with contextlib.suppress(KeyboardInterrupt):
@@ -49,7 +49,7 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
             await listener.open()
             cleanups.push_async_callback(listener.close)
         cleanups.callback(asyncio.create_task(state.watch_for_stalls()).cancel)
-        await asyncio.sleep(0)  # Its first tick puts the start-up behind it.
+        await asyncio.sleep(0)  # Let the watcher start, so that start-up does not count as a stall.
         on_ready({name: listener.port for name, listener in listeners.items()})
         await ended.wait()
 

@@ -23,8 +23,8 @@ from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 UNKNOWN_REASON = "SOME_FUTURE_REASON"
 MALFORMED_FLAG = "malformed-flag"
 
-_MAX_RECEIVED, _MAX_RECEIVED_BYTES = 200, 64 * 1024
-_TICK_SECONDS = 0.05
+_MAX_RECEIVED, _MAX_RECEIVED_BYTES = 200, 64 * 1024  # `tck serve` may run for days, so the record is bounded.
+_TICK_SECONDS = 0.05  # Well below SHORTEST_STALL, so that a stall is measured closely.
 
 
 class EvaluationError(Exception):
@@ -48,7 +48,7 @@ class Catalog:
     """One set of flags, ready to be served and evaluated."""
 
     def __init__(self, flags: FlagSet) -> None:
-        """Prepare the flags. Raises ValueError for any that cannot be served."""
+        """Prepares the flags. Raises ValueError for any that cannot be served."""
         self.flags = flags
         self.document = flags.to_flagd()
         try:
@@ -133,7 +133,7 @@ class State:
         self._ticked_at: float | None = None
 
     def latest_stall(self) -> tuple[float, float]:
-        """When it began and ended. Before any stall, both are the server's start."""
+        """Returns when the latest stall began and ended. Before any stall, both times are the server's start."""
         if self._ticked_at is not None:  # The watcher may not have woken up from this one yet.
             self.note_stall(self._ticked_at)
             self._ticked_at = time.monotonic()
@@ -157,7 +157,7 @@ class State:
         self._notify()
 
     def receive(self, body: bytes) -> None:
-        """Record a request's body once, so that repeated polls do not push the others out."""
+        """Records a request's body once, so that repeated polls do not push the others out."""
         if (text := body[:_MAX_RECEIVED_BYTES].decode(errors="replace")) not in self.received:
             self.received.append(text)
 
@@ -170,12 +170,12 @@ class State:
         return self._changed
 
     async def admit(self) -> Fault | None:
-        """Count a provider's request, and hold it through a stall. Returns the fault to answer it with."""
+        """Counts a provider's request, and holds it through a stall. Returns the fault to answer it with."""
         self.requests += 1
         return await self.wait_out_stall()
 
     async def wait_out_stall(self) -> Fault | None:
-        """Wait until a stall ends. Under "overtake", only requests that the stall already held keep waiting."""
+        """Waits until a stall ends. Under "overtake", only requests that the stall already held keep waiting."""
         holding: tuple[str, ...] = ("stall",)
         while self.fault and self.fault.kind in holding:
             holding = ("stall", "overtake")

@@ -1,4 +1,4 @@
-"""The server behind `HttpStub`: the embedded one's ports, state and control API, around the author's function."""
+"""The server behind `HttpStub`. It wraps the author's function in the embedded server's ports and control API."""
 
 from __future__ import annotations
 
@@ -16,18 +16,18 @@ from aiohttp.http import HttpProcessingError
 from tck.backends.protocol import CONTROL, HTTP, HTTP_FAULTS
 from tck.backends.server.control_api import ControlApi
 from tck.backends.server.listening import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, Listener, http_protocol
-from tck.backends.server.ofrep import _error_page
+from tck.backends.server.ofrep import error_page
 from tck.backends.server.state import Catalog, State
-from tck.backends.stub_messages import Render, StubReply, StubRequest, unusable_reply
+from tck.backends.stub_messages import STUBS_FAULT, Render, StubReply, StubRequest, unusable_reply
 from tck.core.errors import SetupError, users_traceback
 from tck.files.documents import canonical_flags
 
-_MAX_LOGGED = 1000
-_STOP_SECONDS = 3
+_MAX_LOGGED = 1000  # A provider that retries in a tight loop must not exhaust memory.
+_STOP_SECONDS = 3  # A `render` that hangs must not keep the run from ending.
 
 
 class StubServer:
-    """Serves on a thread of its own. `render` runs there too, so a slow one shows as a standstill of the backend."""
+    """Serves on a thread of its own. `render` runs there too, so a slow one counts as a stall of the backend."""
 
     def __init__(self, render: Render) -> None:
         self._render = render
@@ -39,7 +39,7 @@ class StubServer:
         self.render_error: SetupError | None = None
 
     def start(self, host: str) -> dict[str, int]:
-        """Start serving, and return the ports by name."""
+        """Starts serving, and returns the ports by name."""
         ports: Future[dict[str, int]] = Future()
 
         def run() -> None:
@@ -53,7 +53,7 @@ class StubServer:
         return ports.result()
 
     def stop(self) -> None:
-        """Stop serving. It may be called from any thread, and more than once."""
+        """Stops serving. It may be called from any thread, and more than once."""
         self._ended.cancel()
         if self._thread:
             self._thread.join(_STOP_SECONDS)
@@ -76,7 +76,7 @@ class StubServer:
         del self.requests[:-_MAX_LOGGED]
         fault = await self._state.admit()
         if fault and fault.status:
-            return _error_page(fault.status)
+            return error_page(fault.status)
         self._state.receive(request.body)
         began = time.monotonic()
         reply = self._reply_to(request)
@@ -90,7 +90,7 @@ class StubServer:
         try:
             returned = self._render(self._state.catalog.flags, request)
         except BaseException as error:
-            hint = "This is the stub's fault, not the provider's."
+            hint = STUBS_FAULT
             raise self._failed(
                 SetupError(f"HttpStub's render failed on {request}.", hint, users_traceback(error))
             ) from None
@@ -119,7 +119,7 @@ async def _read(request: web.Request) -> StubRequest:
 
 
 async def _broken(reply: StubReply, request: web.Request) -> web.StreamResponse:
-    """Send half of the response, as a 200. The ETag is left out, or a cache would keep that half."""
+    """Sends half of the response, as a 200. The ETag is left out, or a cache would keep that half."""
     headers = {name: value for name, value in reply.headers.items() if name.startswith("content-")}
     half = reply.body[: len(reply.body) // 2]
     if "json" in headers.get("content-type", "") and half.lstrip().startswith((b"{", b"[")):

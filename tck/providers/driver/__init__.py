@@ -1,1 +1,1 @@
-"""A provider in another process. docs/driver-protocol.md describes what passes between the two."""
+"""Runs a provider in another process, through the driver protocol in docs/protocols.md."""

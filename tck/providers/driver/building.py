@@ -23,8 +23,8 @@ from tck.files.temporary import command_folder
 
 # A first build downloads all of the provider's dependencies.
 _BUILD_SECONDS = 900
-_UNUSED_SECONDS = 30 * 24 * 3600
-_MAX_LINES = 60
+_UNUSED_SECONDS = 30 * 24 * 3600  # Each SDK upgrade leaves a build behind, and rebuilding one takes seconds.
+_MAX_LINES = 60  # About a screen of compiler errors.
 
 
 @dataclass(frozen=True)
@@ -44,7 +44,7 @@ class Builder:
         errors: Callable[[str], str] = str,
         tool: str | None = None,
     ) -> str:
-        """Run a command and return its stdout. If it fails, `errors` picks the output to show and `hint` the advice."""
+        """Runs a command and returns its stdout. On failure, `errors` picks the output to show, `hint` the advice."""
         tool, seconds = tool or Path(command[0]).name, _BUILD_SECONDS * self.scale
         try:
             done = subprocess.run(
@@ -70,7 +70,7 @@ class Builder:
         return done.stdout
 
     def once(self, build: Callable[[Path], Sequence[Path]], *key: object) -> list[Path]:
-        """Call `build` in the first worker of a command that asks, and give the paths that it returns to every worker.
+        """Calls `build` in only one of a command's workers, and returns the resulting paths in all of them.
 
         `build` gets an empty folder that lasts as long as the command. It copies its results there, so that another
         command's build cannot change them during this one.
@@ -84,7 +84,7 @@ class Builder:
 
     @contextlib.contextmanager
     def cache(self, language: str, *key: object) -> Iterator[Path]:
-        """Lock and yield this key's folder in the user's cache."""
+        """Locks and yields this key's folder in the user's cache."""
         with contextlib.ExitStack() as held:
             try:
                 folder = cache_folder(self.env) / "drivers" / f"{language}-{digest(*key)}"

@@ -1,4 +1,4 @@
-"""The harness for a driver that says in its greeting that it is client-side."""
+"""The harness for a driver whose handshake says that it is client-side."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ class ClientSideDriverHarness(ClientSide, DriverHarness):
 
     def watch_context_changes(self, request: Request) -> list[Evaluation]:
         arguments = {"request": self._with_base_context(request).to_json(), "on": "context-changed"}
-        return self._ask("watch", arguments, partial(protocol.read_watched, request), "A look at the handler's answers")
+        return self._ask("watch", arguments, partial(protocol.read_watched, request), "Reading the handler's answers")
 
     def _set_context(self, context: Context | None, wait: float) -> Call:
         arguments: dict[str, Any] = {"wait": wait} | ({"context": context.to_json()} if context else {})

@@ -39,7 +39,7 @@ def go_command(builder: Builder, go: str, package: Path) -> list[str]:
 
 
 def _build(builder: Builder, go: str, package: Path, own_folder: Path) -> list[Path]:
-    """Run `go build`, which decides what is out of date. The program stays in the cache to save linking it again."""
+    """Runs `go build`, which decides what is out of date. The program stays in the cache to save linking it again."""
     # With -mod=mod, go would edit the author's go.mod.
     flags = ["-mod=readonly"] if "-mod=mod" in builder.run([go, "env", "GOFLAGS"], package) else []
     listing = builder.run([go, "list", *flags, "-find", "-json=ImportPath,Name,GoFiles,CgoFiles"], package, _hint)

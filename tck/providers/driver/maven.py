@@ -25,7 +25,7 @@ _NOISE = re.compile(
 
 
 def maven_class_path(builder: Builder, pom: Path, folder: Path) -> list[Path]:
-    """Build the project, and return its class path with the class folders copied into `folder`."""
+    """Builds the project, and returns its class path with the class folders copied into `folder`."""
     root = _root_of(pom)
     options = " ".join([*JVM_OPTIONS, builder.env.get("MAVEN_OPTS", "")])
     maven = replace(builder, env={**builder.env, "MAVEN_OPTS": options})
@@ -75,7 +75,7 @@ def _named_poms(pom: Path, element: str) -> list[Path]:
 
 
 def _program(builder: Builder, pom: Path) -> list[str]:
-    """The project's wrapper comes first, since it pins the version of Maven that the project needs."""
+    """Returns the Maven command. The project's wrapper is preferred, since it pins the version of Maven."""
     name = "mvnw.cmd" if os.name == "nt" else "mvnw"
     if wrapper := next((path for folder in pom.parents if (path := folder / name).is_file()), None):
         # A checkout from Windows or a zip file loses the permission to execute it.
@@ -91,7 +91,7 @@ def _projects(effective: Path, pom: Path) -> list[ElementTree.Element]:
 
 
 def _emptied_class_folders(project: ElementTree.Element, pom: Path) -> list[Path]:
-    """Remove the project's two class folders, and return their paths, the tests' first.
+    """Removes the project's two class folders, and returns their paths, the tests' first.
 
     Maven's incremental build keeps deleted resources, and misses a source that is replaced by an older file.
     `mvn clean` would also delete the user's jars and reports.

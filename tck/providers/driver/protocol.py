@@ -1,4 +1,7 @@
-"""The driver protocol's JSON. A gap in a result must never look like good behaviour, so readers raise ValueError."""
+"""Writes and reads the driver protocol's JSON.
+
+The readers raise ValueError for a malformed result, so that a missing member is never taken for good behaviour.
+"""
 
 from __future__ import annotations
 
@@ -19,10 +22,10 @@ from tck.providers.harness import Package, Runtime, Tracking
 
 PROTOCOL_VERSION = 1
 MAX_LINE_BYTES = 64 * 1024 * 1024
-# No part of the protocol: our Python driver says with these whether its debugger's prompt is open.
+# Outside the protocol: the Python driver sends these when its debugger's prompt opens and closes.
 PROMPT_LINES = {True: b'{"prompt":true}\n', False: b'{"prompt":false}\n'}
 EXPORTS = ("seed", "stop", "start", "unavailable")
-# A driver lists those that it has in its greeting.
+# A driver lists those that it has in its handshake.
 OPTIONAL_REQUESTS = ("swap", "blockers", "endLoop", "startUp")
 _LIMITS_WITHOUT = {
     "swap": {"@multiple-providers": "the driver holds one provider at a time"},
@@ -32,7 +35,7 @@ _LIMITS_WITHOUT = {
 # The members of an answer or an event that may hold any value.
 _VALUE_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "metadata", "flagsChanged", "message")
 
-# Most scenarios have the same flags, and send them twice.
+# Caches the JSON of the latest flag set. Most scenarios have the same flags, and send them twice.
 _latest: dict[str, Any] = {}
 
 # The languages that a report's envelope admits.
@@ -43,7 +46,7 @@ _STAGES = ("before", "after", "error", "finally")
 
 
 def reply_line(reply: dict[str, Any]) -> bytes:
-    """The reply as a line within the protocol's limit, however much the provider has said."""
+    """Encodes a reply as one line. Values that would exceed the protocol's limit are left out."""
     if len(line := _compact(reply)) >= MAX_LINE_BYTES - 1:
         line = _compact(_shrunk(reply, MAX_LINE_BYTES // 2))
     return line.encode() + b"\n"
@@ -54,7 +57,7 @@ def _compact(data: Any) -> str:
 
 
 def _shrunk(data: Any, room: int, name: str = "") -> Any:
-    """What has no room is left out whole, for text that is cut short could end in half a secret."""
+    """Replaces each part that exceeds its share of `room`. Truncating it instead could leave half a secret."""
     if len(_compact(data)) <= max(room, 1000):
         return data
     if name in _VALUE_MEMBERS:
@@ -67,7 +70,7 @@ def _shrunk(data: Any, room: int, name: str = "") -> Any:
 
 
 def flags_to_json(flags: FlagSet) -> dict[str, Any]:
-    """The flags are plain JSON, so that a driver can hand them to whatever reads flagd's format."""
+    """Encodes flags as plain JSON, which a driver can pass to any reader of flagd's format."""
     if _latest.get("flags") is not flags:
         rules = {key: list(map(_rule_to_json, flag.rules)) for key, flag in flags.items()}
         _latest.update(flags=flags, json={"flags": flags.to_flagd(), "rules": rules})
@@ -80,7 +83,7 @@ def _rule_to_json(rule: Rule) -> dict[str, Any]:
 
 def flags_from_json(data: dict[str, Any]) -> FlagSet:
     flags = FlagSet.from_flagd(data["flags"])
-    # Not every rule can be told again from its JSONLogic.
+    # Some rules cannot be recovered from their JSONLogic.
     lost = {key: rules for key, rules in data["rules"].items() if rules and not flags[key].rules}
     return flags.with_flags(flags[key].replace(rules=[Rule(**rule) for rule in rules]) for key, rules in lost.items())
 
@@ -205,7 +208,7 @@ def read_call(name: str, result: Any) -> Call:
     is_timed = isinstance(result, dict) and type(result.get("seconds")) in (int, float)
     _expect(is_timed, "the result", 'an object with "seconds"', result)
     made: Call = _as_observed(Call.from_json(result | {"name": name}))
-    if name in _LISTS and (name in ("leaks", "blockers") or not made.raised):  # No provider has a part in these two.
+    if name in _LISTS and (name in ("leaks", "blockers") or not made.raised):  # These two never call the provider.
         items, is_item = _LISTS[name]
         _expect(_is_list_of(made.result, is_item), 'the call\'s "result"', f"a list of {items}", made.result)
     return made
@@ -218,7 +221,7 @@ def read_change(result: Any) -> Call:
 
 
 def _as_observed(record: Any) -> Any:
-    """Only a step may call a record incidental, and an exception needs its text."""
+    """Rejects an exception without text, and clears `incidental`, which only a step may set."""
     _expect(getattr(record, "raised", None) != "", '"raised"', "absent or some text", "")
     return replace(record, incidental=False) if record.incidental else record
 
@@ -250,5 +253,5 @@ def _expect(holds: bool, member: str, expected: str, found: Any) -> None:
         raise ValueError(f"{member} must be {expected}, and is {show(found, 80)}")
 
 
-# The calls whose result is a list: what it lists, and the test of an item.
+# For each call whose result is a list: what it lists, and the check for one item.
 _LISTS = {"hooks": ("hooks", _is_hook), **dict.fromkeys(("track", "leaks", "blockers"), ("names", _is_text))}

@@ -1,1 +1,1 @@
-"""A Python provider, in this process or in its own interpreter. Standard library and SDK only."""
+"""Runs a Python provider, in this process or in its own interpreter. It imports only the standard library and SDK."""

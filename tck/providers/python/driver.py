@@ -1,4 +1,4 @@
-"""The driver behind `Driver.python`. As in a worker, the provider's calls get the main thread."""
+"""The driver behind `Driver.python`. As in a worker, the provider's calls run on the main thread."""
 
 from __future__ import annotations
 
@@ -29,12 +29,12 @@ from tck.worker.watchdog import Watchdog
 
 Message = dict[str, Any]
 
-_PROGRESS_SECONDS = 0.25
-_EXIT_HANDLERS_SECONDS = 3
+_PROGRESS_SECONDS = 0.25  # The protocol's interval.
+_EXIT_HANDLERS_SECONDS = 3  # Enough for coverage to write its data.
 
 
 class _Operations:
-    """What the driver does for each request of the protocol."""
+    """Handles each request of the protocol."""
 
     def __init__(self, module: ModuleType, source: str, function: str, hello: Message, watchdog: Watchdog) -> None:
         functions = {name: member for name, member in vars(module).items() if callable(member)}
@@ -126,6 +126,7 @@ class _Operations:
 
 
 def _exit_after(crash: LateCrash) -> None:
+    """Reports a released provider's crash in the protocol's way: it names the provider on stderr, and exits."""
     os.write(2, f"{crash.message}\nprovider-tck: provider {crash.scenario} crashed\n".encode(errors="replace"))
     os._exit(1)
 
@@ -157,7 +158,7 @@ class DriverLoop:
         try:
             for line in self._requests:
                 self._pending.put(json.loads(line))
-            # Coverage relies on these, but one that joins a provider's thread might never return.
+            # Coverage needs atexit handlers, but one that joins a provider's thread may hang.
             handlers = threading.Thread(target=atexit._run_exitfuncs, daemon=True)
             handlers.start()
             handlers.join(_EXIT_HANDLERS_SECONDS)
@@ -174,7 +175,7 @@ class DriverLoop:
                 self._send({"id": request["id"], **reply})
 
     def _report_progress(self) -> None:
-        """The watchdog limits each evaluation, so here it is enough that Python's threads still run."""
+        """Sends progress for as long as Python's threads run. The watchdog times each evaluation."""
         while True:
             time.sleep(_PROGRESS_SECONDS)
             with self._sending:

@@ -1,6 +1,6 @@
-"""Puts requests to a provider, directly or through the client, runs its hooks, and records what comes of it.
+"""Evaluates flags on a Python provider, directly or through the client, runs its hooks, and records the results.
 
-`PythonEvaluator` also watches what a call does to its arguments and records all of it, which costs more than the call.
+`PythonEvaluator` also records what a call does to its arguments. `BulkEvaluator` skips that, for speed.
 """
 
 from __future__ import annotations
@@ -32,8 +32,8 @@ _STRUCTURES = frozenset({dict, list})
 
 
 def describe_or_raise(error: BaseException) -> str:
-    """The exception as text. One that would end the application fails the scenario instead."""
-    # The SDK's `finally` clause trips over such an exception, and raises its own on top.
+    """Returns the exception as text. For one that would end the application, it raises ProviderFault."""
+    # On such an exception the SDK's `finally` clause raises UnboundLocalError, with the original as its context.
     for cause in (error, error.__context__ if isinstance(error, UnboundLocalError) else None):
         if isinstance(cause, Abandoned):
             raise cause
@@ -45,7 +45,7 @@ def describe_or_raise(error: BaseException) -> str:
 
 
 def restore_event_loop() -> None:
-    """Give this thread the event loop that a program's main thread starts with, if an earlier scenario took it away."""
+    """Gives this thread an event loop, as a new program has, if an earlier scenario closed or unset it."""
     with contextlib.suppress(RuntimeError, DeprecationWarning):
         if not asyncio.get_event_loop().is_closed():
             return
@@ -68,7 +68,7 @@ def is_unchanged(given: EvaluationContext | None, original: Context | None) -> b
     )
 
 
-class Raised(dict[tuple[str, ...], BaseException]):
+class RaisedErrors(dict[tuple[str, ...], BaseException]):
     """A provider's latest exception from each place, for the debugger. They are kept only if it has a terminal."""
 
     def note(self, error: BaseException) -> tuple[str, ...]:
@@ -80,7 +80,7 @@ class Raised(dict[tuple[str, ...], BaseException]):
 class PythonEvaluator:
     """Evaluates flags on one provider. `progressed_at` is when the latest evaluation began, for the watchdog."""
 
-    def __init__(self, client: Any, provider: Any, base: Context | None, raised: Raised) -> None:
+    def __init__(self, client: Any, provider: Any, base: Context | None, raised: RaisedErrors) -> None:
         self._client, self._provider, self._base, self._raised = client, provider, base, raised
         self._loop: asyncio.AbstractEventLoop | None = None
         self.progressed_at = now()
@@ -97,7 +97,7 @@ class PythonEvaluator:
         return on_threads(self._ask, requests)
 
     def unfinished_tasks(self) -> list[str]:
-        """After one more turn of the loop, in which a task that was cancelled can end."""
+        """Names the tasks that are pending after one more turn of the loop, in which cancelled tasks can end."""
         if self._loop is None:
             return []
         self._run(asyncio.sleep(0))
@@ -139,7 +139,7 @@ class PythonEvaluator:
         return await asyncio.gather(*map(self._ask_in_loop, requests))
 
     def _run(self, coroutine: Coroutine[Any, Any, Any]) -> Any:
-        """As `asyncio.run` would, but on one loop until `close`, as in an application."""
+        """Runs the coroutine. Like an application, it uses the same loop until `close`."""
         self._loop = self._loop or asyncio.new_event_loop()
         asyncio.set_event_loop(self._loop)
         try:
@@ -149,7 +149,7 @@ class PythonEvaluator:
 
 
 class _Catcher(Hook):
-    """Sees the exception that the client swallows."""
+    """A hook that captures the exception which the client swallows."""
 
     def __init__(self, on_error: Callable[[BaseException], None]) -> None:
         self._on_error = on_error
@@ -159,9 +159,9 @@ class _Catcher(Hook):
 
 
 class _Arguments:
-    """One call's arguments, which are copies, so that what the provider does to them can be seen."""
+    """Copies of one call's arguments, kept to detect whether the provider changes them."""
 
-    def __init__(self, request: Request, base: Context | None, raised: Raised) -> None:
+    def __init__(self, request: Request, base: Context | None, raised: RaisedErrors) -> None:
         self._raised = raised
         self._frames: tuple[str, ...] = ()
         self.request = request
@@ -227,7 +227,7 @@ class _Arguments:
 
 
 def _tamper_with(value: Any, depth: int = 0) -> None:
-    # A structure that refuses to be changed is as safe as a copy.
+    # An immutable structure is as safe as a copy.
     with contextlib.suppress(Exception):
         for child in list(value.values() if isinstance(value, dict) else value if isinstance(value, list) else ()):
             if depth < 8:
@@ -241,7 +241,7 @@ def _tamper_with(value: Any, depth: int = 0) -> None:
 def run_hooks(
     client: Any, provider: Any, request: Request, base: Context | None, evaluate: Callable[[Request], Evaluation]
 ) -> list[dict[str, Any]]:
-    """The result of `Harness.hooks`. The stages are called by hand, because the client swallows what they do wrong."""
+    """Implements `Harness.hooks`. It calls each stage directly, because the client swallows their errors."""
     hooks = provider.get_provider_hooks()
     if not isinstance(hooks, (list, tuple)):
         raise TypeError(f"get_provider_hooks returned {type(hooks).__name__}, not a list")
@@ -318,14 +318,17 @@ def _details(evaluation: Evaluation) -> FlagEvaluationDetails[Any]:
 
 
 class BulkEvaluator:
-    """Needs a registered provider. The base context is then the SDK's global one, and the client merges it in."""
+    """Evaluates many flags through the client, recording only the answers.
+
+    The provider must be registered. The base context is then the SDK's global one, which the client merges in.
+    """
 
     def __init__(self, client: Any) -> None:
         self._accessors = {type: getattr(client, f"get_{type}_details") for type in FLAG_TYPES}
         self.progressed_at = now()
 
     def answers(self, asks: Iterable[tuple[FlagQuestion, Context | None]]) -> list[Answer]:
-        """Equal simple answers are one object."""
+        """Evaluates each query. Equal scalar answers share one object, to save memory."""
         known: dict[Any, Answer] = {}
         answers = []
         for (flag, type, default), context in asks:
@@ -335,13 +338,13 @@ class BulkEvaluator:
                 details = self._accessors[type](flag, snapshot(default) if type == "object" else default, given)
                 answers.append(_answer(details, known))
             except BaseException as error:
-                describe_or_raise(error)  # It raises for an exit, and when the watchdog gives up.
+                describe_or_raise(error)  # It raises for an exit or a timeout.
                 answers.append(Answer(RAISED))
         return answers
 
 
 def _copy(attributes: dict[str, Any]) -> Any:
-    """Many cases share a context, and a provider may change the one that it is given."""
+    """Copies attributes, since many cases share a context and a provider may change it."""
     return dict(attributes) if _STRUCTURES.isdisjoint(map(type, attributes.values())) else snapshot(attributes)
 
 

@@ -1,4 +1,4 @@
-"""Makes a provider with the adoption's factory, tells their mistakes apart, and finds the provider's package."""
+"""Calls an adoption's factory, tells its errors from the provider's, and finds the provider's package."""
 
 from __future__ import annotations
 
@@ -8,6 +8,7 @@ import re
 import sys
 import traceback
 from collections.abc import Callable
+from importlib import metadata
 from pathlib import Path
 from typing import Any
 from urllib.parse import quote, unquote, urlsplit
@@ -26,7 +27,7 @@ def _is_provider(candidate: object) -> bool:
 
 
 def checked_factory(argument: str, given: Any) -> Factory:
-    """The factory, as a function of the endpoint. One that takes no argument is fine too."""
+    """Checks a factory, and returns it as a function of the endpoint. It may also take no argument."""
     if not callable(given):
         what = "a provider" if _is_provider(given) else f"a {type(given).__name__}"
         hint = f"Each scenario gets a new provider, so write {argument}=lambda endpoint: YourProvider(…)."
@@ -46,7 +47,7 @@ def checked_factory(argument: str, given: Any) -> Factory:
 
 
 def make_provider(factory: Factory, endpoint: Endpoint) -> Any:
-    """Raises SetupError, unless the exception came from inside the provider's own code."""
+    """Calls the factory. An exception becomes a SetupError, unless it passed through the provider's own code."""
     try:
         provider = factory(endpoint)
     except SetupError:
@@ -64,7 +65,7 @@ def make_provider(factory: Factory, endpoint: Endpoint) -> Any:
 
 
 def optional_members(provider: Any) -> list[str]:
-    """Those that it has of its own, and that do something."""
+    """Returns the optional methods that the provider overrides with a body that is not empty."""
 
     def has(name: str) -> bool:
         function = getattr(getattr(provider, name, None), "__func__", getattr(provider, name, None))
@@ -81,7 +82,7 @@ def _nothing() -> None:
 
 
 def _class_takes_endpoint(cls: type) -> bool:
-    """Whether its first parameter is meant for the endpoint. A published class would take that for a URL or a key."""
+    """Whether the first parameter expects an Endpoint. That of a published class is usually a URL or a key."""
     first = next(iter(inspect.signature(cls).parameters.values()), None)
     is_in_a_loose_file = not getattr(sys.modules.get(cls.__module__), "__package__", None)
     if first is None or first.kind in (first.VAR_POSITIONAL, first.VAR_KEYWORD):
@@ -101,7 +102,7 @@ def _accepts(function: Callable[..., Any], *arguments: object) -> bool:
     except TypeError:
         return False
     except ValueError:
-        pass  # It has no signature to ask.
+        pass  # Some built-in functions have no signature.
     return True
 
 
@@ -113,12 +114,10 @@ def package_of(cls: type) -> Package:
 
 
 def _distribution_of(cls: type) -> Any:
-    """The distribution that holds the class's file, or None for a class in a loose script.
+    """Returns the distribution that contains the class's file, or None for a class in a loose script.
 
-    The package's name would not do, since many providers share `openfeature`.
+    It goes by the file, since many providers share the package name `openfeature`.
     """
-    from importlib import metadata  # noqa: PLC0415 (slow to load, and only needed once a provider is registered)
-
     module = sys.modules.get(cls.__module__)
     if not (name := getattr(module, "__file__", None)):
         return None

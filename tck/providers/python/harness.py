@@ -21,7 +21,7 @@ from tck.core.values import same, snapshot
 from tck.providers.harness import Harness, LateCrash, Package, Runtime, Tracking
 from tck.providers.python.evaluator import (
     PythonEvaluator,
-    Raised,
+    RaisedErrors,
     describe_or_raise,
     is_unchanged,
     restore_event_loop,
@@ -31,7 +31,7 @@ from tck.providers.python.evaluator import (
 from tck.providers.python.factory import Factory, make_provider, optional_members, package_of
 from tck.providers.python.monitoring import EventLog, ProviderProxy
 from tck.providers.python.overlapping import interrupting
-from tck.providers.python.ownership import Owner, left_after
+from tck.providers.python.ownership import Owner, wait_for_none
 from tck.worker.debugger import DEBUGGER, now
 from tck.worker.watchdog import Watchdog
 
@@ -47,15 +47,17 @@ T = TypeVar("T")
 _domains = (f"provider-tck-{number}" for number in itertools.count())
 
 
-class _Held:
-    """What belongs to one provider. It has a domain of its own, since the SDK may yet bind an old one whose
-    initialisation hung."""
+class _ProviderState:
+    """The state of one provider.
+
+    Each has its own domain, since the SDK may still bind an earlier provider whose initialisation hung.
+    """
 
     def __init__(self, base: Context | None) -> None:
         self.client = api.get_client(next(_domains))
         self.provider: Any = None
         self.proxy: Any = None
-        self.log, self.raised, self.owner = EventLog(), Raised(), Owner()
+        self.log, self.raised, self.owner = EventLog(), RaisedErrors(), Owner()
         self.watched: list[Evaluation] = []
         self.evaluator = PythonEvaluator(self.client, None, base, self.raised)
         self.needs_shutdown = False
@@ -77,7 +79,7 @@ class PythonHarness(Harness):
     ) -> None:
         self._factory, self._unavailable_factory = factory, unavailable_factory
         self._base, self._watchdog, self._timeouts = base_context, watchdog, timeouts
-        self._held, self._aside = _Held(base_context), _Held(base_context)
+        self._held, self._aside = _ProviderState(base_context), _ProviderState(base_context)
         self._late_crashes: list[LateCrash] = []
         self.on_late_crash: Callable[[LateCrash], None] = self._late_crashes.append
 
@@ -90,9 +92,9 @@ class PythonHarness(Harness):
 
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
         factory = self._unavailable_factory if unavailable and self._unavailable_factory else self._factory
-        held = self._held = _Held(self._base)
+        held = self._held = _ProviderState(self._base)
         held.scenario = self.scenario
-        made: list[Any] = []  # Not an attribute yet: an abandoned call may return during a later scenario.
+        made: list[Any] = []  # Local, because a call that timed out may return during a later scenario.
 
         def make() -> None:
             restore_event_loop()
@@ -110,11 +112,12 @@ class PythonHarness(Harness):
         provider, log, domain = self._held.provider, self._held.log, self._held.client.domain
         proxies: list[Any] = []
 
-        def hand_over() -> None:
+        def set_provider() -> None:
             proxies.append(proxy := ProviderProxy(provider, log))
             api.set_evaluation_context(self._initial_context())
             try:
-                getattr(api, "set_provider_and_wait", api.set_provider)(proxy, domain)  # Before 0.10, it waits.
+                # Before SDK 0.10, set_provider waits.
+                getattr(api, "set_provider_and_wait", api.set_provider)(proxy, domain)
                 if proxy._tck_failure:
                     raise proxy._tck_failure
             except Exception as error:
@@ -125,7 +128,7 @@ class PythonHarness(Harness):
             log.add("ready", "sdk")
 
         try:
-            return self._record("initialize", hand_over, "The provider's initialisation", self._timeouts.ready)
+            return self._record("initialize", set_provider, "The provider's initialisation", self._timeouts.ready)
         finally:
             self._held.proxy = proxies[0] if proxies else None
 
@@ -199,12 +202,14 @@ class PythonHarness(Harness):
         def look() -> list[str]:
             return [*held.owner.still_running(held.provider), *held.evaluator.unfinished_tasks()]
 
-        left = self._within_time_limit(lambda: left_after(look, wait), "One of its tasks", wait + self._timeouts.call)
+        left = self._within_time_limit(
+            lambda: wait_for_none(look, wait), "One of its tasks", wait + self._timeouts.call
+        )
         return Call("leaks", left, seconds=now() - began)
 
     def blockers(self, wait: float) -> Call:
         began = now()
-        return Call("blockers", left_after(self._held.owner.blockers, wait), seconds=now() - began)
+        return Call("blockers", wait_for_none(self._held.owner.blockers, wait), seconds=now() - began)
 
     def end_event_loop(self) -> None:
         self._within_time_limit(self._held.evaluator.close, "One of its tasks")
@@ -241,7 +246,7 @@ class PythonHarness(Harness):
             else:
                 self._within_time_limit(detach, "The provider's detach")
         finally:
-            self._held = _Held(self._base)
+            self._held = _ProviderState(self._base)
             held.owner.on_crash = lambda message: self.on_late_crash(LateCrash(scenario, message))
         if held.crashes:  # Python only prints it, but the application has lost the thread.
             raise ProviderFault(held.crashes[0])

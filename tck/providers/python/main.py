@@ -1,6 +1,7 @@
 """The script that `Driver.python` runs in the provider's interpreter, with "file.py:factory" as its argument.
 
-It loads our package by its path, so that nothing else of our environment comes along. Any Python can read this file.
+It loads our package by its path, so that none of our environment comes along. Its syntax suits any Python 3, so that an
+old one gets a clear message.
 """
 
 import sys
@@ -9,7 +10,7 @@ if __name__ == "__main__":
     if sys.version_info[:2] < (3, 10):  # noqa: UP036
         sys.exit("Driver.python needs Python 3.10 or later, and this is " + sys.version.split()[0] + ".")
     if not getattr(sys.flags, "safe_path", False):
-        del sys.path[0]  # This folder, whose modules would hide others of their names.
+        del sys.path[0]  # This folder's modules would shadow others of the same name.
 
     hint = "Install the provider there, with openfeature-sdk 0.8 or later. It needs nothing of provider-tck's."
     try:
@@ -23,7 +24,7 @@ if __name__ == "__main__":
     import os
     from pathlib import Path
 
-    # The pipes go where a provider's print() or input() cannot reach them.
+    # Move the pipes off stdin and stdout, where a provider's print() or input() would use them.
     requests, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
     os.dup2(2, 1)

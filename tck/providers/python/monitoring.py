@@ -1,4 +1,4 @@
-"""The events that a provider emits, and the proxy that hears them."""
+"""Records a provider's events, through a proxy that stands between it and the SDK."""
 
 from __future__ import annotations
 
@@ -17,7 +17,7 @@ _KINDS: dict[Any, EventKind] = {
     "PROVIDER_ERROR": "error",
     "PROVIDER_CONFIGURATION_CHANGED": "change",
 }
-# A provider may hold a lock while it emits, and then the handler has to wait for it.
+# How long an emitting provider waits for our handler. It is short, since the handler may need the provider's lock.
 _HEAD_START_SECONDS = 0.05
 
 
@@ -46,12 +46,12 @@ class EventLog:
 
 
 class ProviderProxy:
-    """What the SDK is given in the provider's place. It logs events, and forwards all but shutdown and detach."""
+    """Is registered with the SDK in the provider's place. It logs events, and forwards all but shutdown and detach."""
 
     def __init__(self, provider: Any, log: EventLog) -> None:
         self._tck_provider = provider
         self._tck_log = log
-        # The SDK keys on the provider, so one that cannot be hashed must fail here too.
+        # The SDK uses the provider as a dictionary key, so an unhashable one must fail here too.
         self._tck_hash = hash(provider)
         self._tck_failure: Exception | None = None
         if hasattr(provider, "initialize"):
@@ -65,13 +65,13 @@ class ProviderProxy:
 
     def attach(self, on_emit: Callable[..., None]) -> None:
         def emit(_provider: Any, event: Any, details: Any) -> None:
-            # Together, so that the client's status has changed by the time a step sees the event.
+            # Under one lock, so that the client's status has changed before a step sees the event.
             with self._tck_log.arrival:
                 on_emit(self, event, details)
                 if kind := _KINDS.get(getattr(event, "value", None)):
                     self._tck_log.add(kind, "provider", details)
             if kind == "change" and self._tck_log.on_change:
-                # On another thread, like the SDK's handlers, and so quickly that the provider has not moved on.
+                # Run the handler on another thread, as the SDK does, before the provider continues.
                 handler = threading.Thread(target=self._tck_log.on_change, name="tck-handler", daemon=True)
                 handler.start()
                 handler.join(_HEAD_START_SECONDS)
@@ -79,7 +79,7 @@ class ProviderProxy:
         self._tck_provider.attach(emit)
 
     def shutdown(self) -> None:
-        """Does nothing, for the SDK would swallow an error. The harness shuts the provider down itself, and once."""
+        """Does nothing, since the SDK would swallow an error. The harness shuts the provider down itself."""
 
     def detach(self) -> None:
         """Does nothing: the harness detaches the provider after its shutdown."""

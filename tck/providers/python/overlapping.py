@@ -1,4 +1,4 @@
-"""Makes calls overlap on threads, and forces the switches at which a race shows."""
+"""Evaluates on several threads at once, and forces thread switches to expose races."""
 
 from __future__ import annotations
 
@@ -13,14 +13,14 @@ from typing import Any
 from tck.core.errors import Hang
 from tck.core.observations import Evaluation, Request
 
-_THREADS = 8
-# Left alone, Python lets a thread run for 5 ms, in which it would finish call after call undisturbed.
+_THREADS = 8  # Like a small web server's pool.
+# By default a thread runs for 5 ms, in which it would finish many calls without a switch.
 _SWITCH_INTERVAL = 1e-5
-_FORCED_SWITCHES = 60
+_FORCED_SWITCHES = 60  # For each thread. It covers a few evaluations, and tracing all of them would be slow.
 # Modules whose lines must not use up the forced switches.
 _NOT_THE_PROVIDERS = ("tck.core.", "tck.providers.", "openfeature.", "threading", "enum", "typing")
-_MAX_INTERRUPTIONS = 60
-# A provider may hold a lock at that line, and then the evaluation has to wait for it.
+_MAX_INTERRUPTIONS = 60  # Each starts a thread, and a change rarely runs more distinct lines.
+# How long each interruption waits for its evaluation. It is short, since the provider may hold a lock at that line.
 _INTERRUPTION_SECONDS = 0.01
 
 
@@ -55,7 +55,7 @@ def on_threads(ask: Callable[[Request], Evaluation], requests: Sequence[Request]
 
 
 def _switch_at_each_line() -> Callable[..., Any]:
-    """A tracer that gives way to the other threads between the provider's first lines, so that a race shows."""
+    """Returns a trace function that yields to other threads at each of the provider's first lines."""
     left = _FORCED_SWITCHES
 
     def trace(frame: Any, event: str, _: Any) -> Callable[..., Any] | None:
@@ -73,9 +73,9 @@ def _switch_at_each_line() -> Callable[..., Any]:
 
 @contextlib.contextmanager
 def interrupting(provider: object, ask: Callable[[], Evaluation], seconds: float) -> Iterator[list[Evaluation]]:
-    """Asks on another thread at each new line that this one reaches inside a method of the provider.
+    """Evaluates on another thread at each new line that this thread reaches inside a method of the provider.
 
-    Not between its methods: what an adoption's `seed` leaves half done there is no fault of the provider's.
+    It does not evaluate between those methods, since a half-finished `seed` is not the provider's fault.
     """
     answers: list[Evaluation] = []
     threads: list[threading.Thread] = []

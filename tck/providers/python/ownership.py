@@ -1,4 +1,4 @@
-"""The threads, sockets and child processes that a provider started."""
+"""Tracks the threads, sockets and child processes that a provider starts."""
 
 from __future__ import annotations
 
@@ -23,21 +23,21 @@ from tck.core.errors import describe
 from tck.core.frames import frame_lines, frames_of, is_providers
 from tck.worker.debugger import now
 
-_LOOK_SECONDS = 0.005
+_FIRST_PAUSE, _LONGEST_PAUSE = 0.005, 0.1  # Most threads end at once, and each check walks the provider's objects.
 # The names of the SDK's threads, asyncio's and ours.
 _NOT_THE_PROVIDERS = ("openfeature-event-handler", "asyncio_", "tck-")
-# Through these, everything in the process can be reached.
+# The search for a provider's sockets stops at these, since the whole process is reachable through them.
 _SHARED = (type, ModuleType, FunctionType, FrameType, logging.Logger)
 
-# By the thread's id(): it is the provider's object, which may not be hashable and gets no attribute of ours.
+# Each thread's owner, by id(). The thread is the provider's object, so it may be unhashable, and we set nothing on it.
 _owners: dict[int, Owner | None] = {}
 
 
 class Owner:
-    """What starts inside `owning`, and all that this starts in turn.
+    """Owns whatever starts inside `owning`, and whatever that starts in turn.
 
-    `on_crash` is told when one of its threads dies of an exception that passed through the provider's own package.
-    One that stays inside a library does not count: gRPC's polling thread often dies that way when a channel closes.
+    `on_crash` is called when one of its threads dies of an exception that passed through the provider's own package. An
+    exception inside a library does not count: gRPC's polling thread often dies of one when a channel closes.
     """
 
     def __init__(self) -> None:
@@ -77,7 +77,10 @@ class Owner:
             self._sockets.append(weakref.ref(started, self._sockets.remove))
 
     def still_running(self, provider: object) -> list[str]:
-        """A socket counts only if the provider holds it: a pool that the whole process shares may keep one open."""
+        """Names what still runs.
+
+        A socket counts only if the provider refers to it, since a shared pool may hold one.
+        """
         sockets = {id(made) for ref in list(self._sockets) if (made := ref()) and made.fileno() != -1}
         return [
             *(f"thread {_plain(thread.name)}" for thread in self._threads()),
@@ -87,7 +90,7 @@ class Owner:
         ]
 
     def blockers(self) -> list[str]:
-        """The threads for which the interpreter would wait. It ends an executor's idle ones itself."""
+        """Names the threads that would block the interpreter's exit. An executor's idle threads do not."""
         frames = sys._current_frames()
         waited_for = (t for t in self._threads() if not t.daemon and not _is_idle_worker(frames.get(t.ident or 0)))
         return [f"thread {_plain(thread.name)}" for thread in waited_for]
@@ -101,18 +104,18 @@ class Owner:
         ]
 
 
-def left_after(look: Callable[[], list[str]], wait: float) -> list[str]:
-    """What `look` still finds after that many seconds. It returns at once when it finds nothing."""
-    deadline, pause = now() + wait, _LOOK_SECONDS
+def wait_for_none(look: Callable[[], list[str]], wait: float) -> list[str]:
+    """Polls `look` until it finds nothing or `wait` seconds have passed, and returns what it last found."""
+    deadline, pause = now() + wait, _FIRST_PAUSE
     while (found := look()) and now() < deadline:
         time.sleep(pause)
-        pause = min(2 * pause, 20 * _LOOK_SECONDS)
+        pause = min(2 * pause, _LONGEST_PAUSE)
     return sorted(found)
 
 
 @functools.cache
 def _follow_starts() -> None:
-    """Python keeps no record of which thread started what."""
+    """Patches threads, sockets and subprocesses to record their owner, which Python does not track."""
     start = threading.Thread.start
 
     def adopt(started: object) -> None:
@@ -167,11 +170,11 @@ def _is_idle_worker(frame: FrameType | None) -> bool:
 
 
 def _program(process: subprocess.Popen[Any]) -> str:
-    """Its arguments may hold credentials."""
+    """Returns the program's name without its arguments, which may hold credentials."""
     words = process.args if isinstance(process.args, (list, tuple)) else str(process.args).split()
     return Path(str(words[0])).name
 
 
 def _plain(name: str) -> str:
-    """The numbers in default names differ from run to run."""
+    """Removes the numbers from a default name, since they differ from run to run."""
     return re.sub(r"[-_][0-9]+", "", name)

@@ -22,10 +22,12 @@ from tck.core.status import CheckStatus
 from tck.core.values import FlagType, decode, encode
 from tck.files.documents import canonical_flags
 from tck.providers.driver import protocol
-from tck.providers.driver.harness import Link, driver_harness
-from tck.providers.driver.process import BrokenProtocol, Conversation, DriverLost
+from tck.providers.driver.harness import driver_harness
+from tck.providers.driver.link import Link
+from tck.providers.driver.process import BrokenProtocol, DriverLost, DriverProcess
 from tck.providers.harness import Harness, Tracking
-from tck.worker.host import Host, timeout_scale
+from tck.worker.host import Host
+from tck.worker.scale import timeout_scale
 from tck.worker.session import Session
 from tck.worker.stack import Stack
 
@@ -84,22 +86,23 @@ def _redacted(host: Host, result: ProbeResult) -> ProbeResult:
 
 
 def _without_a_provider(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, ProbeResult]]:
-    conversation = Conversation(link.launch)
+    driver = DriverProcess(link.launch)
 
     def shake_hands() -> Any:
-        runtime = conversation.ask("hello", link.hello, protocol.read_handshake, link.start_limit, "hello").runtime
+        runtime = driver.ask("hello", link.hello, protocol.read_handshake, link.start_limit, "hello").runtime
         known = inexpressible_in(runtime.language, runtime.sdk_version)
         return asdict(runtime) | {"inexpressible": [*known, *runtime.inexpressible]}
 
     try:
         yield "handshake", (handshake := _attempt(shake_hands, may_be_refused=True))
         for name, probe in () if "problem" in handshake else _WITHOUT_A_PROVIDER.items():
-            if not conversation.process.is_running:
-                conversation = Conversation(link.launch)
+            if not driver.is_running:
+                driver.close()
+                driver = DriverProcess(link.launch)
                 _attempt(shake_hands, may_be_refused=True)
-            yield name, _attempt(partial(probe, conversation, timeouts.call))
+            yield name, _attempt(partial(probe, driver, timeouts.call))
     finally:
-        conversation.process.kill()
+        driver.close()
 
 
 def _with_a_provider(stack: Stack, probe: Callable[[Any], Any]) -> ProbeResult:
@@ -140,32 +143,32 @@ def _attempt(probe: Callable[[], Any], *, may_be_refused: bool = False) -> Probe
         }
 
 
-def _echo(samples: list[Any]) -> Callable[[Conversation, float], Any]:
-    def probe(conversation: Conversation, seconds: float) -> Any:
+def _echo(samples: list[Any]) -> Callable[[DriverProcess, float], Any]:
+    def probe(driver: DriverProcess, seconds: float) -> Any:
         sent = [encode(sample) for sample in samples]
-        back = [conversation.ask("echo", {"value": value}, decode, seconds, "echo") for value in sent]
+        back = [driver.ask("echo", {"value": value}, decode, seconds, "echo") for value in sent]
         return {"sent": sent, "back": encode(back)}
 
     return probe
 
 
-def _unknown_member(conversation: Conversation, seconds: float) -> None:
-    conversation.ask("echo", {"value": 1, "fromALaterRelease": True}, decode, seconds, "echo")
+def _unknown_member(driver: DriverProcess, seconds: float) -> None:
+    driver.ask("echo", {"value": 1, "fromALaterRelease": True}, decode, seconds, "echo")
 
 
-def _unknown_request(conversation: Conversation, seconds: float) -> Any:
+def _unknown_request(driver: DriverProcess, seconds: float) -> Any:
     try:
-        conversation.ask("from-a-later-release", {}, lambda result: result, seconds, "An unknown request")
+        driver.ask("from-a-later-release", {}, lambda result: result, seconds, "An unknown request")
     except BrokenProtocol:
         raise
     except SetupError:
-        conversation.ask("echo", {"value": 1}, decode, seconds, "echo")
+        driver.ask("echo", {"value": 1}, decode, seconds, "echo")
         return {"refused": True}
     return {"refused": False}
 
 
-def _end_of_input(conversation: Conversation, seconds: float) -> Any:
-    return {"left": conversation.process.close()}
+def _end_of_input(driver: DriverProcess, seconds: float) -> Any:
+    return {"left": driver.close()}
 
 
 def _registration(harness: Harness) -> Any:
@@ -257,7 +260,7 @@ def _defaults_and_answers(harness: Harness, requests: list[Request], together: b
 
 
 # These need no provider, so whatever goes wrong in them is the driver's fault.
-_WITHOUT_A_PROVIDER: dict[str, Callable[[Conversation, float], Any]] = {
+_WITHOUT_A_PROVIDER: dict[str, Callable[[DriverProcess, float], Any]] = {
     **{name: _echo(samples) for name, samples in _SAMPLES.items()},
     "unknown-member": _unknown_member,
     "unknown-request": _unknown_request,

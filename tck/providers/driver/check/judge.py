@@ -53,7 +53,7 @@ def _rules(*, one_number_type: bool) -> dict[str, _ProtocolRule]:
     echoed = partial(_echoed, one_number_type=one_number_type)
     return {
         "handshake": _ProtocolRule("It names its protocol version, language and SDK"),
-        "scalars": _ProtocolRule("Null, booleans, numbers and text survive the trip", echoed),
+        "scalars": _ProtocolRule("Null, booleans, numbers and text come back unchanged", echoed),
         "whole-floats": _ProtocolRule("10.0 stays a float", echoed, "@numeric-coercion"),
         "large-integers": _ProtocolRule("Integers up to 2^53 - 1 stay exact", echoed, "@large-integers"),
         "datetimes": _ProtocolRule("A datetime stays the same instant", echoed),

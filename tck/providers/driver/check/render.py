@@ -12,7 +12,7 @@ from tck.providers.driver.check.result import CheckedDriver, DriverCheckResult
 _CONCLUSIONS = {
     Exit.HOLDS: "keeps the protocol",
     Exit.PROBLEM: "breaks the protocol",
-    Exit.INCONCLUSIVE: "cannot tell, since its provider may be at fault",
+    Exit.INCONCLUSIVE: "inconclusive, since its provider may be at fault",
 }
 
 

@@ -24,7 +24,7 @@ class DriverCheck(Check):
     name: str = Field(serialization_alias="id")
     status: Annotated[CheckStatus, written_as(_WORDS)] = Field(
         serialization_alias="outcome",
-        description='"unclear" means cannot tell: the check was not tried, or the provider may be at fault.',
+        description='"unclear" means inconclusive: the check was not tried, or the provider may be at fault.',
     )
     rule: str
     stderr: str | None = Field(default=None, description="The last lines that the driver printed.")

@@ -18,9 +18,9 @@ import sys
 import threading
 import time
 
-GRACE_SECONDS = 3
-CLEANUP_SECONDS = 60
-_CANNOT_RUN = 127
+GRACE_SECONDS = 3  # From SIGTERM to SIGKILL. A test server has nothing to save.
+CLEANUP_SECONDS = 60  # `docker compose down` can take tens of seconds.
+_CANNOT_RUN = 127  # As in a shell.
 _PR_SET_CHILD_SUBREAPER = 36
 
 
@@ -34,7 +34,7 @@ def main() -> None:
     deadline = time.monotonic() + GRACE_SECONDS
     command.terminate()
     command.wait(GRACE_SECONDS)
-    while _descendants() and time.monotonic() < deadline:
+    while descendants(os.getpid()) and time.monotonic() < deadline:
         time.sleep(0.01)
     _signal_descendants(getattr(signal, "SIGKILL", signal.SIGTERM))
     if instructions["cleanup"]:
@@ -83,22 +83,22 @@ def _adopt_orphans() -> None:
             ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, *map(ctypes.c_ulong, (1, 0, 0, 0)))
 
 
-def _descendants() -> list[int]:
-    """The ids of the descendants that still run. Without /proc it is empty, and the process group is used."""
+def descendants(ancestor: int) -> list[int]:
+    """Returns the ids of a process's running descendants. Without /proc there are none, and callers end its group."""
     children: dict[int, list[int]] = {}
     for pid in filter(str.isdecimal, os.listdir("/proc") if sys.platform == "linux" else ()):  # noqa: PTH208
         with contextlib.suppress(OSError, ValueError), open(f"/proc/{pid}/stat", "rb") as stat:  # noqa: PTH123
             state, parent = stat.read().rpartition(b")")[2].split()[:2]
             if state != b"Z":
                 children.setdefault(int(parent), []).append(int(pid))
-    found = children.pop(os.getpid(), [])
+    found = children.pop(ancestor, [])
     for parent_pid in found:
         found += children.pop(parent_pid, [])
     return found
 
 
 def _signal_descendants(number: int) -> bool:
-    for pid in (pids := _descendants()):
+    for pid in (pids := descendants(os.getpid())):
         with contextlib.suppress(OSError):
             os.kill(pid, number)
     return bool(pids)
