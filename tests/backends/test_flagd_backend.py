@@ -109,7 +109,11 @@ def test_no_process_or_file_outlives_a_run(tmp_path, victim, how):
         started = descendants(parent.pid)
         assert len(started) >= 3 and list(scratch.glob("tck-flagd-*"))
         os.kill(parent.pid if victim == "parent" else started[0], how)
-    wait_until(lambda: not any(map(is_running, started)) and not list(scratch.glob("tck-flagd-*")))
+        try:
+            wait_until(lambda: not any(map(is_running, started)))
+        finally:
+            parent.send_signal(signal.SIGINT)  # After the death of a worker the run would go on.
+    wait_until(lambda: not list(scratch.glob("tck-flagd-*")))
 
 
 def test_a_missing_program_is_a_set_up_error_with_advice(tmp_path):

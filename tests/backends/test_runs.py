@@ -61,7 +61,10 @@ def test_nothing_outlives_a_run(tmp_path, backend, victim, how):
         started = [*descendants(parent.pid), *recorded_pids(tmp_path)]
         assert len(started) >= 3
         os.kill(parent.pid if victim == "parent" else started[0], how)
-    wait_until(lambda: not any(map(is_running, started)))
+        try:
+            wait_until(lambda: not any(map(is_running, started)))
+        finally:
+            parent.send_signal(signal.SIGINT)  # After the death of a worker the run would go on.
 
 
 def test_adoptions_that_share_a_testbed_take_turns_past_a_proxy_and_keep_its_credentials(tmp_path, stock):

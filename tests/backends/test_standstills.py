@@ -1,11 +1,13 @@
-"""A backend that stands still for a moment is not held against the provider, and a healthy one is no excuse."""
+"""A measured stall of the backend excuses a timeout. A backend that was serving excuses nothing."""
 
 import json
 import textwrap
 
 import pytest
 
-from support import tck, write
+from support import write
+from support.adoptions import outcomes, run_one
+from support.commands import invoke as tck
 
 # `pause` stops the servers that this worker started, and lets them go on a moment later.
 PRELUDE = """
@@ -13,6 +15,7 @@ import os, signal, subprocess, sys, threading, time
 from pathlib import Path
 from openfeature.contrib.provider.ofrep import OFREPProvider
 from openfeature.exception import GeneralError
+from openfeature.flag_evaluation import FlagResolutionDetails as Wrong
 from support.testbeds import descendants, stock_command
 from tck import Adoption, Timeouts
 from tck.backends import Backend, Command, Embedded, Unmanaged
@@ -20,7 +23,7 @@ from tck.backends import Backend, Command, Embedded, Unmanaged
 def pause():
     for pid in descendants(os.getpid()):
         os.kill(pid, signal.SIGSTOP)
-        threading.Timer(1.5, os.kill, (pid, signal.SIGCONT)).start()
+        threading.Timer(2.5,  os.kill, (pid, signal.SIGCONT)).start()
 
 def fail():
     raise GeneralError("a slip of the provider's own")
@@ -32,7 +35,12 @@ class Own(Backend):
 
 class Live(Own, Unmanaged): pass
 
-asked, since = [], {}
+def once():
+    is_first = not Path("troubled").exists()
+    Path("troubled").touch()
+    return is_first
+
+asked = []
 class Provider(OFREPProvider):
     def resolve_string_details(self, flag_key, default_value, evaluation_context=None):
         asked.append(flag_key)
@@ -40,7 +48,7 @@ class Provider(OFREPProvider):
             TROUBLE()
         return super().resolve_string_details(flag_key, default_value, evaluation_context)
 """
-ONLY = ("--suite", "core", "--partial", "--only", "core/evaluation/a-flag-*/string-flag*", "--report-dir", "out")
+ONLY = {"suite": "core", "partial": True, "only": "core/evaluation/a-flag-*/string-flag*"}
 PLAN = """
 [population]
 size = 600
@@ -57,7 +65,7 @@ def target(tmp_path, monkeypatch, request):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("PYTHONPATH", str(request.config.rootpath / "tests"))
 
-    def make(backend, trouble="pause", when="n == 1", gives_up=0.5, call=15):
+    def make(backend, trouble="pause", when="once()", gives_up=0.5, call=15):
         provider = f"lambda e: Provider(e.url('ofrep'), timeout={gives_up})"
         adoption = f"Adoption('acme', {backend}, {provider}, capabilities=(), timeouts=Timeouts(call={call}))"
         return write(tmp_path / "a.py", f"{PRELUDE}\nTROUBLE, WHEN = {trouble}, lambda n: {when}\nacme = {adoption}\n")
@@ -67,29 +75,37 @@ def target(tmp_path, monkeypatch, request):
 
 @pytest.mark.parametrize("backend", ["Embedded()", "Command(stock_command())", "Own()"])
 @pytest.mark.parametrize("limits", [{}, {"gives_up": 5, "call": 1}], ids=["the provider's limit", "ours"])
-def test_a_scenario_that_a_standstill_failed_is_run_again_and_named(target, backend, limits):
-    done = tck("run", target(backend, **limits), *ONLY)
-    assert done.code == 0, done.out + done.err
-    assert "Run again" in done.out
+def test_a_scenario_that_timed_out_in_a_stall_is_repeated_and_says_why(target, backend, limits):
+    run = run_one(target(backend, **limits), **ONLY)
+    [result] = run.report.results
+    assert (run.exit_code, [attempt.result for attempt in result.attempts]) == (0, ["excused", "passed"])
+    assert "backend" in result.repeated_because
 
 
-def test_a_provider_that_slips_once_beside_a_server_that_was_serving_is_blamed(target):
-    assert tck("run", target("Embedded()", "fail"), *ONLY).code == 1
+@pytest.mark.parametrize("backend", ["Embedded()", "Command(stock_command())", "Own()"])
+def test_an_error_beside_a_server_that_was_serving_is_not_excused(target, backend):
+    run = run_one(target(backend, "fail"), **ONLY)
+    assert (run.exit_code, list(outcomes(run).values())) == (3, ["unsteady"])
 
 
-@pytest.mark.parametrize("backend", ["Command(stock_command())", "Own()"])
-def test_an_error_that_comes_again_is_the_providers(target, backend):
-    assert tck("run", target(backend, "fail", when="True"), *ONLY).code == 1
+def test_an_error_that_comes_again_is_the_providers(target):
+    assert run_one(target("Own()", "fail", when="True"), **ONLY).exit_code == 1
 
 
-def test_a_server_that_stands_still_in_every_attempt_ends_the_run(target):
-    done = tck("run", target("Embedded()", when="True"), *ONLY)
-    assert (done.code, "stood still in each of 3 attempts" in done.err) == (2, True)
+def test_a_stall_does_not_excuse_a_wrong_value(target):
+    wrong = "lambda: (pause(), time.sleep(3), setattr(OFREPProvider, 'resolve_string_details', lambda *_: Wrong('no')))"
+    run = run_one(target("Embedded()", wrong), **ONLY)
+    assert (run.exit_code, list(outcomes(run).values())) == (3, ["unsteady"])
+
+
+def test_a_server_that_stalls_in_every_attempt_ends_the_run(target):
+    run = run_one(target("Embedded()", when="True"), **ONLY)
+    assert (run.exit_code, "stalled in each of 3 attempts" in run.error.message) == (2, True)
 
 
 def test_a_backend_of_the_users_own_that_dies_ends_the_run(target):
-    done = tck("run", target("(own := Own())", "lambda: own.close()"), *ONLY)
-    assert (done.code, "no longer listens" in done.err) == (2, True)
+    run = run_one(target("(own := Own())", "lambda: own.close()"), **ONLY)
+    assert (run.exit_code, "no longer listens" in run.error.message) == (2, True)
 
 
 @pytest.mark.parametrize("backend", ["Embedded()", "Live()"])
@@ -111,12 +127,6 @@ def test_a_capture_holds_the_answer_and_not_the_standstill(target, tmp_path):
     assert json.loads((tmp_path / "capture.json").read_text())["fixtures"][0]["cases"][0]["value"] == "hi"
 
 
-def test_a_server_whose_handlers_stall_behind_ports_that_answer_is_waited_for(target):
-    stall = "lambda: time.time() < since.setdefault('first', time.time()) + 2 and fail()"
-    done = tck("run", target("Own()", stall, when="True"), *ONLY)
-    assert (done.code, "Run again" in done.out) == (0, True)
-
-
 def test_what_a_provider_still_held_during_a_standstill_is_asked_again(tmp_path, target):
     code = """
     from dataclasses import replace
@@ -126,7 +136,7 @@ def test_what_a_provider_still_held_during_a_standstill_is_asked_again(tmp_path,
             asked.append(arguments)
             if len(asked) == 1:
                 pause()
-                time.sleep(2)
+                time.sleep(3)
                 return replace(super().resolve(*arguments), reason="STALE")
             return super().resolve(*arguments)
     store = Store()

@@ -1,19 +1,25 @@
 """The Go and Java providers in tests/providers. Each is correct, unless the file $FLAW names what to do wrong."""
 
+import os
 import shutil
 from dataclasses import replace
 from pathlib import Path
+
+from filelock import FileLock
 
 from tck import Driver, Timeouts
 from tck.backends import InProcess
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import make_plan
+from tck.providers.driver.building import Builder
+from tck.providers.driver.maven import maven_class_path
 from tck.reference.defects import our_defects
 from tck.suite.jobs import adoption_of
 from tck.worker.stack import Stack
 
 from support import ROOT, require
 from support.defect_trials import _failures
+from support.reports import runs_folder
 
 GO, JAVA = ROOT / "tests/providers/go/correct", ROOT / "tests/providers/java/correct"
 LANGUAGES = ("go", "java")
@@ -30,7 +36,18 @@ def require_toolchain(language):
 def correct_driver(language, flaw_file=None):
     require_toolchain(language)
     env = {"FLAW": flaw_file} if flaw_file else {}
-    return Driver.go(GO, env=env) if language == "go" else Driver.java(JAVA, "correct.Store", env=env)
+    return Driver.go(GO, env=env) if language == "go" else Driver.java(java_class_path(), "correct.Store", env=env)
+
+
+def java_class_path():
+    """The correct provider's classes, the SDK and its logger. Maven runs once for all tests."""
+    folder = runs_folder() / "java"
+    with FileLock(folder.with_suffix(".lock")):
+        if not (listing := folder / "class-path").exists():
+            folder.mkdir()
+            entries = maven_class_path(Builder("The tests' provider", os.environ, str, 1), JAVA / "pom.xml", folder)
+            listing.write_text(os.pathsep.join(map(str, entries)))
+    return listing.read_text().split(os.pathsep)
 
 
 def twins(host, language, folder, globs):

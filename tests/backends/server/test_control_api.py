@@ -1,6 +1,9 @@
 import json
+import os
+import signal
 import socket
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import jsonschema
@@ -8,12 +11,12 @@ import pytest
 from openapi_spec_validator import validate
 
 from tck import SetupError
-from tck.backends import Command
+from tck.backends import Command, Embedded
 from tck.backends.server.control_api import ControlApi
 from tck.backends.server.state import Catalog, State
 
 from support import ROOT, wait_until
-from support.testbeds import CANONICAL, HTTP, ask, changed, changing_value, is_refused, opened
+from support.testbeds import CANONICAL, HTTP, ask, changed, changing_value, descendants, is_refused, opened
 
 DOCUMENT = json.loads((ROOT / "schemas/control-api.openapi.json").read_bytes())
 FLAG = {"state": "ENABLED", "variants": {"a": 1}, "defaultVariant": "a"}
@@ -158,6 +161,19 @@ def test_an_oversized_flag_set_is_refused(call, port):
 def test_a_value_may_be_nested_up_to_the_limit(call, depth, status):
     flag = FLAG | {"variants": {"a": json.loads("[" * depth + "]" * depth)}}
     assert call("PUT", "/additions/flags", json={"flags": {"f": flag}}).status_code == status
+
+
+def test_healthz_says_when_the_latest_stall_ended_and_how_long_it_lasted():
+    before = descendants(os.getpid())
+    with opened(Embedded()) as backend:
+        server_pid = [pid for pid in descendants(os.getpid()) if pid not in before][-1]
+        os.kill(server_pid, signal.SIGSTOP)
+        time.sleep(0.5)
+        resumed = time.monotonic()
+        os.kill(server_pid, signal.SIGCONT)
+        health = HTTP.get(f"{backend._tck_testbed.api.url}/healthz").json()
+    assert health["stalledSeconds"] >= 0.4
+    assert 0 <= health["steadySeconds"] <= time.monotonic() - resumed
 
 
 def test_a_bug_in_the_server_fails_its_health_check_so_that_no_provider_is_blamed():

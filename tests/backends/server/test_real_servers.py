@@ -1,4 +1,4 @@
-"""The embedded server beside others. Every difference must be one that docs/servers.md lists."""
+"""The embedded server beside others. Every difference must be one that docs/backends.md lists."""
 
 import json
 import math
@@ -167,7 +167,7 @@ def test_changes_are_announced_as_flagds_library_names_them(server):
 
 @pytest.mark.parametrize("title", FROM_FLAGD | FROM_RELAY)
 def test_the_manual_lists_each_difference(title):
-    assert f"\n| {title} |" in (ROOT / "docs/servers.md").read_text()
+    assert f"\n| {title} |" in (ROOT / "docs/backends.md").read_text()
 
 
 def test_ofrep_replies_have_the_members_and_values_that_the_protocol_allows(server):

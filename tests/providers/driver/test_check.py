@@ -76,7 +76,7 @@ def test_what_the_provider_may_have_caused_is_unclear_and_never_passes(tmp_path)
     driver = python_provider(tmp_path, members, "import os\nfrom openfeature.flag_evaluation import *")
     done = tck("driver", "check", target(tmp_path, odd=driver))
     assert done.code == 3
-    assert "cannot tell" in done.out
+    assert "inconclusive, since its provider" in done.out
     assert "broken" not in done.out
 
 

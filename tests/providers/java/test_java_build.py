@@ -13,7 +13,7 @@ from tck.core.observations import Request
 from support import ROOT, write
 from support.adoptions import adoption, outcomes, run_one, suite_folder
 from support.drivers import another_command, harness_for, started
-from support.languages import JAVA, correct_driver, require_toolchain
+from support.languages import JAVA, java_class_path, require_toolchain
 
 HUGE = Request("huge-integer-flag", "integer", 0)
 WORDS = 'package a; public class Words { public static final String WORD = "%s"; }'
@@ -35,10 +35,8 @@ public class Factory extends dev.openfeature.sdk.NoOpProvider {
 
 @pytest.fixture(scope="module")
 def class_path():
-    """That of the correct provider: its classes, the SDK and the SDK's logger."""
-    with harness_for(correct_driver("java")) as harness:
-        argv = harness.link.launch.argv
-    return argv[argv.index("-cp") + 1].split(os.pathsep)[1:]
+    require_toolchain("java")
+    return java_class_path()
 
 
 def refusal(driver):
@@ -142,8 +140,8 @@ def test_a_class_path_needs_no_maven_and_may_have_wildcards_and_gaps(class_path,
 
 
 def test_what_is_missing_is_named(class_path, tmp_path):
-    assert "There is no class correct.Shop" in refusal(Driver.java(JAVA, "correct.Shop"))
-    assert "has no public method create" in refusal(Driver.java(JAVA, "correct.CorrectProvider"))
+    assert "There is no class correct.Shop" in refusal(Driver.java(class_path, "correct.Shop"))
+    assert "has no public method create" in refusal(Driver.java(class_path, "correct.CorrectProvider"))
     assert "java is not on PATH" in refusal(Driver.java(JAVA, "a.B", env={"PATH": "", "JAVA_HOME": ""}))
     assert "is not there" in refusal(Driver.java(tmp_path / "none", "a.B"))
     assert "no dev.openfeature:sdk" in refusal(Driver.java([Path(class_path[0])], "correct.Store"))

@@ -213,22 +213,6 @@ def test_a_retry_loop_is_a_leak_also_between_two_of_its_timers(tmp_path):
         assert all("timer" in harness.leaks(0.01).result for _ in range(20))
 
 
-def test_an_error_of_a_released_providers_does_not_fail_the_next(tmp_path):
-    members = """
-    async onClose() {
-      const timer = setInterval(() => globalThis.asked && (clearInterval(timer), (globalThis.threw = true), oops()), 1);
-    }
-    async resolve(...given) {
-      globalThis.asked = true;
-      while (!globalThis.threw) await new Promise((resume) => setTimeout(resume, 1));
-      return super.resolve(...given);
-    }
-    """
-    with started(node_provider(tmp_path, members), tmp_path) as harness:
-        harness.release()
-        assert begin(harness, tmp_path).evaluate([STRING])[0].value == "hi"
-
-
 @pytest.mark.parametrize("members", ['runsOn = "client";', "runsOn = undefined; onContextChange() {}"])
 def test_a_client_side_provider_is_a_set_up_error(tmp_path, members):
     with pytest.raises(SetupError, match="client-side"), started(node_provider(tmp_path, members), tmp_path):

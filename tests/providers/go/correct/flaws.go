@@ -15,7 +15,14 @@ import (
 // It runs before the driver's main does.
 func init() { fmt.Println("the package is loaded") }
 
+// leftover is closed when the next provider is made, which makes an earlier one's goroutine or timer panic.
+var leftover chan struct{}
+
 func (p *Provider) misbehaveWhenMade() {
+	if leftover != nil {
+		close(leftover)
+		time.Sleep(time.Minute)
+	}
 	switch p.flaw {
 	case "ThreadOutlivesTheShutdown":
 		go func() { go poll(context.Background()) }()
@@ -46,6 +53,17 @@ func (p *Provider) misbehaveWhenAsked(key string, fallback any, flat of.Flattene
 		if key == "string-flag" {
 			go panic("out of sight")
 			select {}
+		}
+	case "CrashesLater", "TimerCrashesLater":
+		if key == "boolean-flag" {
+			next := make(chan struct{})
+			leftover = next
+			crash := func() { <-next; panic("too late") }
+			if p.flaw == "CrashesLater" {
+				go crash()
+			} else {
+				time.AfterFunc(0, crash)
+			}
 		}
 	case "Chatters":
 		fmt.Print(`{"id": 4, "result": null}`)

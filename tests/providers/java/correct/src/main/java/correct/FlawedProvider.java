@@ -16,6 +16,7 @@ import dev.openfeature.sdk.TrackingEventDetails;
 import dev.openfeature.sdk.Value;
 import dev.openfeature.sdk.exceptions.GeneralError;
 import java.io.IOException;
+import java.lang.reflect.Proxy;
 import java.net.URI;
 import java.net.http.HttpClient;
 import java.net.http.HttpRequest;
@@ -25,9 +26,14 @@ import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
 import java.util.Timer;
+import java.util.concurrent.Semaphore;
 
 /** The correct provider, with one thing done wrong. */
 final class FlawedProvider extends CorrectProvider {
+  private static final Semaphore NEXT_PROVIDER = new Semaphore(0);
+  private static Thread leftover;
+  private static boolean isWarm;
+
   private final String flaw;
   private final Map<Object, Object> cache = new IdentityHashMap<>();
   private volatile EvaluationContext scratch;
@@ -38,6 +44,12 @@ final class FlawedProvider extends CorrectProvider {
   FlawedProvider(Store store, String flaw) {
     super(store);
     this.flaw = flaw;
+    if (leftover != null) {
+      NEXT_PROVIDER.release();
+      while (leftover.isAlive()) {
+        Thread.onSpinWait();
+      }
+    }
     if (is("ThreadOutlivesTheShutdown")) {
       kept = new Timer("poller-1");
     }
@@ -148,6 +160,25 @@ final class FlawedProvider extends CorrectProvider {
               });
       thread.start();
       thread.join();
+    } else if (is("CrashesLater") && key.equals("boolean-flag")) {
+      leftover =
+          new Thread(
+              () -> {
+                NEXT_PROVIDER.acquireUninterruptibly();
+                throw new IllegalStateException("too late");
+              });
+      leftover.start();
+    } else if (flaw.startsWith("MissesItsFirstDeadline") && !isWarm) {
+      isWarm = true;
+      for (int i = 0; i < 200; i++) {
+        Thread.sleep(5);
+        if (flaw.endsWith("WhileLoadingClasses")) {
+          Proxy.getInvocationHandler(
+              Proxy.newProxyInstance(
+                  new ClassLoader() {}, new Class<?>[] {Runnable.class}, (a, b, c) -> null));
+        }
+      }
+      throw new GeneralError("deadline exceeded");
     } else if (is("Chatters")) {
       System.out.print("{\"id\": 4, \"result\": null}");
       new ProcessBuilder("sh", "-c", "echo from a child; cat").inheritIO().start().waitFor();
