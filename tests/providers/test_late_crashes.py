@@ -5,10 +5,9 @@ Each provider here leaves work behind in the first scenario, which crashes when 
 
 import pytest
 
-from support import write
 from support.adoptions import adoption, failures, outcomes, run_one, suite_folder
 from support.drivers import node_provider, python_provider, target
-from support.languages import correct_driver
+from support.languages import flawed_target
 
 PYTHON = """
 left = []
@@ -53,7 +52,7 @@ def in_node(deed):
 
 
 def compiled(language, flaw="CrashesLater"):
-    return lambda folder: target(folder, odd=correct_driver(language, write(folder / "flaw", flaw)))
+    return lambda folder: flawed_target(folder, language, flaw)
 
 
 TARGETS = {

@@ -17,8 +17,9 @@ from tck.reference.defects import our_defects
 from tck.suite.jobs import adoption_of
 from tck.worker.stack import Stack
 
-from support import ROOT, require
+from support import ROOT, require, write
 from support.defect_trials import _failures
+from support.drivers import target
 from support.reports import runs_folder
 
 GO, JAVA = ROOT / "tests/providers/go/correct", ROOT / "tests/providers/java/correct"
@@ -37,6 +38,12 @@ def correct_driver(language, flaw_file=None):
     require_toolchain(language)
     env = {"FLAW": flaw_file} if flaw_file else {}
     return Driver.go(GO, env=env) if language == "go" else Driver.java(java_class_path(), "correct.Store", env=env)
+
+
+def flawed_target(folder, language, flaw):
+    """An adoption file for the provider with that flaw. A Driver's repr leaves `env` out."""
+    driver = repr(correct_driver(language)).removesuffix(")")
+    return target(folder, odd=f"{driver}, env={{'FLAW': {str(write(folder / 'flaw', flaw))!r}}})")
 
 
 def java_class_path():

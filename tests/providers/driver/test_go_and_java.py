@@ -15,8 +15,8 @@ from tck.core.observations import Context, Request
 from tck.core.values import same
 
 from support import tck, write
-from support.drivers import begin, endpoint, harness_for, small_suite, started, target
-from support.languages import LANGUAGES, correct_driver
+from support.drivers import begin, endpoint, harness_for, small_suite, started
+from support.languages import LANGUAGES, correct_driver, flawed_target
 
 STRING, MISSING = Request("string-flag", "string", "fallback"), Request("missing-flag", "string", "fallback")
 
@@ -156,10 +156,8 @@ def test_no_kind_of_output_or_input_reaches_the_protocol(language, tmp_path, cap
 
 
 def test_a_crash_in_the_background_fails_its_scenario_and_the_run_goes_on(language, tmp_path):
-    driver = repr(correct_driver(language)).removesuffix(")")
-    flaw = write(tmp_path / "flaw", "RaisesInTheBackground")
     scenario = 'Scenario: {0}\nGiven a stable provider\nAnd the flag "{0}"\nWhen the flag was evaluated with details\n'
     keys = ("boolean-flag", "string-flag", "float-flag")
     suite = small_suite(tmp_path, "".join(scenario.format(key) + "Then the answer should be right\n" for key in keys))
-    done = tck("run", target(tmp_path, odd=f"{driver}, env={{'FLAW': {str(flaw)!r}}})"), "--suite", suite, "-v")
+    done = tck("run", flawed_target(tmp_path, language, "RaisesInTheBackground"), "--suite", suite, "-v")
     assert (done.code, "2 passed, 1 failed" in done.out, "out of sight" in done.out) == (1, True, True), done.out

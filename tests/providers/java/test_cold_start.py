@@ -2,16 +2,14 @@
 
 import pytest
 
-from support import write
 from support.adoptions import outcomes, run_one, suite_folder
-from support.drivers import target
-from support.languages import correct_driver
+from support.languages import flawed_target
 
 
 @pytest.mark.parametrize(
     ("flaw", "first"), [("MissesItsFirstDeadlineWhileLoadingClasses", "passed"), ("MissesItsFirstDeadline", "failed")]
 )
 def test_the_first_evaluation_of_each_jvm_fails(tmp_path, flaw, first):
-    driver = correct_driver("java", write(tmp_path / "flaw", flaw))
-    run = run_one(target(tmp_path, cold=driver), suite=suite_folder(tmp_path))
+    run = run_one(flawed_target(tmp_path, "java", flaw), suite=suite_folder(tmp_path))
     assert list(outcomes(run).values()) == [first, "passed"]
+    assert ("start-up" in (run.report.results[0].repeated_because or "")) is (first == "passed")
