@@ -90,19 +90,28 @@ class Evaluator:
 
     def answers(self, queries: Sequence[Query]) -> list[Answer]:
         """Evaluates one batch. Retries a hang or a general error if the backend was not serving all the time."""
-        try:
-            answers = self._once_loaded(queries)
-        except Hang:
-            if self._backend_was_serving():
-                raise
-            self.start()
-            answers = self._once_loaded(queries)
+        answers = self._retrying_hangs(queries)
         if any(map(_may_be_from_an_outage, answers)) and not self._backend_was_serving():
             control = self._stack.control
             self._retry(queries, answers, _may_be_from_an_outage, time.monotonic() + control.retry_seconds)
             if any(map(_may_be_from_an_outage, answers)):
                 control.failed_retry_periods += 1
         return answers
+
+    def _retrying_hangs(self, queries: Sequence[Query]) -> list[Answer]:
+        """Retries with a new provider, at least once and until the retry period ends."""
+        control, deadline = self._stack.control, None
+        while True:
+            try:
+                return self._once_loaded(queries)
+            except Hang:
+                if self._backend_was_serving():
+                    raise
+                if deadline and time.monotonic() >= deadline:
+                    control.failed_retry_periods += 1
+                    raise
+                deadline = deadline or time.monotonic() + control.retry_seconds
+            self.start()
 
     def _backend_was_serving(self) -> bool:
         # Since the provider's start, because it may back off for a while after an outage.
