@@ -19,6 +19,12 @@ class Provider(ReferenceProvider):
 FEW = '{"@object", "@nested-values", "@disabled-flags"}'
 
 
+@pytest.fixture
+def no_shrinking(monkeypatch):
+    """Shrinking takes seconds, and is another test's subject."""
+    monkeypatch.setattr("tck.exploration.search._SHRINK_SECONDS", 0)
+
+
 def explore(target, *options, examples=1):
     done = invoke("explore", target, "--examples", examples, "--format", "json", *options, cwd=target.parent)
     [found] = conforming(done.json, "explore")["adoptions"]
@@ -48,6 +54,7 @@ def test_the_next_cause_is_found_behind_a_deviation_and_its_file_fails_in_a_run(
     assert list(failures(run).values()) == [found["failure"]["message"]]
 
 
+@pytest.mark.usefixtures("no_shrinking")
 def test_a_finding_is_replaced_until_it_is_edited_even_during_the_search(tmp_path):
     file, edits = tmp_path / "found.feature", "open('found.feature', 'a').write('# Mine')"
     for _ in range(2):
@@ -59,7 +66,7 @@ def test_a_finding_is_replaced_until_it_is_edited_even_during_the_search(tmp_pat
         assert file.read_text().endswith("# Mine")
 
 
-def test_a_failure_that_does_not_repeat_is_inconclusive_and_shows_both_attempts(tmp_path):
+def test_a_failure_that_does_not_repeat_is_inconclusive_and_shows_both_attempts(tmp_path, request):
     code = """
     class Provider(ReferenceProvider):
         def find(self, key):
@@ -75,6 +82,7 @@ def test_a_failure_that_does_not_repeat_is_inconclusive_and_shows_both_attempts(
     assert not (tmp_path / "found.feature").exists()
 
     (tmp_path / "conformance.py.once").unlink()
+    request.getfixturevalue("no_shrinking")
     done = invoke("explore", tmp_path / "conformance.py", "--examples", 1)
     assert done.code == 3
     assert re.search(r"(?s)Unsteady.*Attempt 1 failed.*a slip.*Attempt 2 passed.*inconclusive", done.out)

@@ -1,9 +1,8 @@
 """A command that ends normally leaves nothing in the temporary folder."""
 
-import pytest
-
 from support import EXAMPLES, tck
 from support.adoptions import adoption, suite_folder
+from support.commands import invoke
 from support.drivers import web_project
 from support.languages import correct_driver
 
@@ -26,10 +25,18 @@ def left_by(tmp_path, *command):
     return done.code, list(temporary.iterdir())
 
 
-@pytest.mark.parametrize("command", ["run", "explore"])
-def test_a_worker_that_dies_leaves_nothing(tmp_path, command):
-    options = ("--suite", suite_folder(tmp_path)) if command == "run" else ("--examples", 1)
-    assert left_by(tmp_path, command, adoption(tmp_path, DIES, provider="factory"), *options) == (1, [])
+def test_a_worker_that_dies_leaves_nothing(tmp_path):
+    target = adoption(tmp_path, DIES, provider="factory")
+    assert left_by(tmp_path, "run", target, "--suite", suite_folder(tmp_path)) == (1, [])
+
+
+def test_a_worker_that_dies_in_an_exploration_leaves_nothing(tmp_path, monkeypatch):
+    (temporary := tmp_path / "temporary").mkdir()
+    monkeypatch.setenv("TMPDIR", str(temporary))
+    monkeypatch.setattr("tempfile.tempdir", None)
+    monkeypatch.setattr("tck.exploration.search._SHRINK_SECONDS", 0)  # Each candidate would need a new process.
+    done = invoke("explore", adoption(tmp_path, DIES, provider="factory", capabilities="set()"), "--examples", 1)
+    assert (done.code, list(temporary.iterdir())) == (1, [])
 
 
 def test_a_browser_leaves_nothing(tmp_path):

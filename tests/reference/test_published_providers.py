@@ -18,9 +18,11 @@ from openfeature.contrib.provider.ofrep import OFREPProvider
 provider = lambda endpoint: OFREPProvider(endpoint.url("ofrep"))
 """
 ADOPTION = """
-from tck import Adoption, Driver
+from tck import Adoption, Driver, KnownDeviation
 from tck.backends import Embedded
-ofrep = Adoption("ofrep", Embedded(), Driver.python({python!r}, "factory.py:provider"))
+# The deviation saves a repeat of each failure in a new process.
+known = [KnownDeviation("Its bugs", scenarios=["extended/faults"], intermittent=True)]
+ofrep = Adoption("ofrep", Embedded(), Driver.python({python!r}, "factory.py:provider"), known_deviations=known)
 """
 
 

@@ -133,7 +133,9 @@ def test_each_phrase_holds_when_it_should_and_fails_when_it_should_not(spec, tmp
 
 
 def test_a_tag_that_we_do_not_know_is_undeclared_until_it_is_named(spec, tmp_path):
-    run = run_one(adoption(tmp_path), suite=spec / "specification/assets/provider-tck")
+    run = run_one(
+        adoption(tmp_path), suite=spec / "specification/assets/provider-tck", partial=True, only="gherkin/two"
+    )
     assert [result.missing for result in run.report.results if result.missing] == [("@brand-new",)]
     assert "must be named outright" in run.report.facts.left_out["@brand-new"]
 

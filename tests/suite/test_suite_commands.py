@@ -71,8 +71,9 @@ class NeverStarts(ReferenceProvider):
 """
 
 
-def judged(name, *arguments, **options):
-    finished = tck("suite", name, *arguments, "--format", "json", **options)
+def judged(name, *arguments):
+    """Step modules change the process that imports them, so a command with --steps gets its own."""
+    finished = (tck if "--steps" in arguments else invoke)("suite", name, *arguments, "--format", "json")
     conforming(finished.json, f"suite-{name}")
     assert finished.json.get("exit", 0) == finished.code
     return finished.json
@@ -136,13 +137,13 @@ def test_list_and_steps_show_ids_and_the_vocabulary():
 
 
 def test_an_export_of_the_core_is_a_suite_folder_and_overwrites_nothing(tmp_path):
-    assert tck("suite", "export", "core", "--out", tmp_path).code == 0
+    assert invoke("suite", "export", "core", "--out", tmp_path).code == 0
     exported = load_suite(str(tmp_path))
     assert [s.fingerprint for s in exported.scenarios] == [s.fingerprint for s in load_suite("core").scenarios]
     assert exported.flags == canonical_flags()
     assert (tmp_path / "schemas/control-api.openapi.json").is_file()
     write(tmp_path / "flags/canonical-flags.json", "edited")
-    assert "is there already" in tck("suite", "export", "core", "--out", tmp_path).err
+    assert "is there already" in invoke("suite", "export", "core", "--out", tmp_path).err
 
 
 def test_mutate_tells_which_scenario_catches_which_and_what_is_useless(tmp_path):
@@ -163,7 +164,7 @@ def test_mutate_tells_which_scenario_catches_which_and_what_is_useless(tmp_path)
 def test_mutate_as_text_names_what_is_caught_what_survives_and_what_is_idle_or_unfair(tmp_path):
     unfair = "Feature: f\n Scenario: s\n  Given a stable provider\n  Then the client should be in stale state"
     defects = write(tmp_path / "mine.py", DEFECTS)
-    done = tck(
+    done = invoke(
         "suite",
         "mutate",
         suite_folder(tmp_path, unfair=unfair),
