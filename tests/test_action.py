@@ -10,12 +10,21 @@ import pytest
 import yaml
 
 from support import ROOT, require, tck, write
-from support.adoptions import adoption, suite_folder
+from support.adoptions import adoption, run_one, suite_folder
+from support.commands import invoke
 
 WRONG = """
 class Provider(ReferenceProvider):
     def convert(self, value, type):
         return {"string": "wrong", "boolean": not os.environ.get("WORSE")}[type]
+"""
+WRONG_ONCE = """
+class Provider(ReferenceProvider):
+    def convert(self, value, type):
+        if type != "string" or os.path.exists("failed"):
+            return super().convert(value, type)
+        open("failed", "w").close()
+        return "wrong"
 """
 BUDGET = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0\n'
 
@@ -50,7 +59,9 @@ def test_a_red_run_fails_the_job_until_a_baseline_makes_the_question_whether_it_
     assert act(tmp_path, REPORT_DIR="first", may_attest=False)[0] == 2, "an earlier report must not pass for this run's"
     assert act(tmp_path, REPORT_DIR="other", ATTEST="yes", may_attest=False)[0] == 2
 
-    assert tck("baseline", "first/mine.json", "--suite", "assets", "-o", "baselines/mine.json", cwd=tmp_path).code == 0
+    assert (
+        invoke("baseline", "first/mine.json", "--suite", "assets", "-o", "baselines/mine.json", cwd=tmp_path).code == 0
+    )
     gated = {"BASELINE": "baselines", "BUDGET": str(write(tmp_path / "budget.toml", BUDGET))}
     code, summary = act(tmp_path, REPORT_DIR="same", **gated)
     assert (code, "PASS" in summary) == (0, True)
@@ -63,6 +74,16 @@ def test_a_run_that_did_not_finish_is_never_gated_green(tmp_path):
     suite_folder(tmp_path)
     code, summary = act(tmp_path, REPORT_DIR="out", BASELINE="baselines", may_attest=False)
     assert (code, "did not finish" in summary) == (2, True)
+
+
+def test_an_unsteady_run_is_inconclusive_under_a_baseline(tmp_path):
+    suite = suite_folder(tmp_path)
+    first = run_one(adoption(tmp_path), suite=suite, report_dir=tmp_path / "first")
+    assert invoke("baseline", first.envelope_path, "--suite", suite, "-o", tmp_path / "baseline.json").code == 0
+    adoption(tmp_path, WRONG_ONCE)
+    budget = write(tmp_path / "budget.toml", BUDGET)
+    code, summary = act(tmp_path, REPORT_DIR="out", BASELINE="baseline.json", BUDGET=str(budget))
+    assert (code, "1 unsteady" in summary, "INCONCLUSIVE" in summary) == (3, True, True)
 
 
 def test_only_a_finished_runs_envelopes_are_attested_and_only_on_request():

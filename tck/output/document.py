@@ -96,5 +96,5 @@ def status_totals(statuses: Iterable[CheckStatus]) -> str:
 
 def release_line(status: CheckStatus, text: str = "") -> Line:
     """Says whether a release may go ahead, for `tck gate` and `tck parity`."""
-    word = {CheckStatus.HOLDS: "PASS", CheckStatus.BROKEN: "BLOCK"}.get(status, str(status).upper())
+    word = {CheckStatus.HOLDS: "PASS", CheckStatus.BROKEN: "BLOCK"}.get(status, "INCONCLUSIVE")
     return Line(f"{word}: {text}" if text else word, status_line(status).tone)

@@ -33,7 +33,7 @@ from tck.verification.files import (
     runs_without_a_report,
 )
 from tck.verification.judge import judge_stream
-from tck.verification.newer import allowing_for_newer, is_newer_tool
+from tck.verification.newer import allowing_for_newer, is_newer_tool, our_suite_of
 from tck.verification.policy import Policy, read_policy
 from tck.verification.required import required_tags
 from tck.verification.result import Acceptance, Unusable, Verification
@@ -203,6 +203,8 @@ class _Verifier:
 
     def _suites_for(self, claim: Tck) -> Sequence[KnownSuite]:
         """Returns the given suites, and the installed ones (even drafts) if needed. Those are slow to load."""
+        if installed := _installed_release(claim.spec_revision):
+            return [*self._suites, installed]
         says_draft = (claim.spec_release or "").endswith(DRAFT_MARK)
         known = (*(() if says_draft else releases()), *(suite.release for suite in self._suites))
         suites = list(self._suites)
@@ -212,6 +214,16 @@ class _Verifier:
             suites.append(KnownSuite.of(load_suite(name).release, load_suite(name).files))
             known = (suites[-1].release,)
         return suites
+
+
+def _installed_release(revision: str) -> KnownSuite | None:
+    """Returns the installed suite if it is that release. It is compiled once, instead of once for each report."""
+    name = our_suite_of(revision)
+    latest = next((release for release in reversed(releases()) if release.suite == name), None)
+    if name is None or latest is None or revision not in latest.revisions:
+        return None
+    suite = load_suite(name)
+    return KnownSuite.of(suite.release, suite.files) if suite.release == latest else None
 
 
 def _with_problems(verification: Verification, problems: Iterable[Problem]) -> Verification:

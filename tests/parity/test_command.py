@@ -199,18 +199,25 @@ def test_what_cannot_be_scored_is_refused(parity, provider, cause):
     assert finished.code == 2 and cause in finished.err and "s3cr3t" not in finished.err
 
 
-@pytest.mark.parametrize("error", ["OSError()", "FlagNotFoundError()"])
-@pytest.mark.parametrize("failing", ['hashed(context) == "off"', 'flag_key == "g"'])
-def test_a_run_that_mostly_failed_for_any_flag_does_not_replace_gold(parity, tmp_path, failing, error):
+@pytest.mark.parametrize(
+    ("failing", "error", "backend"),
+    [
+        ('hashed(context) == "off"', "OSError()", "Unmanaged()"),  # Only this one waits for the retries.
+        ('flag_key == "g"', "OSError()", "InProcess()"),
+        ('hashed(context) == "off"', "FlagNotFoundError()", "Unmanaged()"),
+        ('flag_key == "g"', "FlagNotFoundError()", "Unmanaged()"),
+    ],
+)
+def test_a_run_that_mostly_failed_for_any_flag_does_not_replace_gold(parity, tmp_path, failing, error, backend):
     gold = write(tmp_path / "gold.json", EARLIER_GOLD)
     plan = PLAN + ROLLOUT.replace('"f"', '"g"')
-    finished = parity(plan, "--save", gold, value=f"throw({error}) if {failing} else hashed(context)")
+    finished = parity(plan, "--save", gold, value=f"throw({error}) if {failing} else hashed(context)", backend=backend)
     assert finished.code != 0 and gold.read_text() == EARLIER_GOLD
     assert "was not written" in finished.out and "of 1,000 subjects have a value for" in finished.out
 
 
 def test_a_provider_that_is_still_loading_is_waited_for_and_not_blamed(parity):
-    late = "hashed(context) if next(turns) >= 300 else throw(ProviderNotReadyError())"
+    late = "hashed(context) if next(turns) >= 40 else throw(ProviderNotReadyError())"
     assert parity(PLAN + WEIGHTS, value=late).out == parity(PLAN + WEIGHTS).out
 
 

@@ -15,6 +15,7 @@ from tck.show.html import to_html
 from tck.show.junit import to_junit
 from tck.show.labels import side_by_side
 from tck.show.render import show_document, show_markdown
+from tck.show.result import ShownReport
 
 from support.reports import real_report
 from support.schemas import conforming
@@ -172,13 +173,11 @@ def test_what_could_not_be_checked_is_an_error_in_junit(kind, status):
 
 
 def test_junit_is_red_when_nothing_ran():
-    whole = showing("flawed")
-    [shown] = whole.reports
+    [shown] = showing("flawed").reports
     report = shown.verification.report
     declined = replace(report, results=tuple(result for result in report.results if result.outcome == "declined"))
-    idle = replace(
-        whole, reports=[replace(shown, verification=shown.verification.model_copy(update={"report": declined}))]
-    )
+    verification = shown.verification.model_copy(update={"report": declined})
+    idle = side_by_side([ShownReport(label="idle", verification=verification)])
     assert ElementTree.fromstring(to_junit(idle)).get("errors") == "1"
 
 

@@ -127,7 +127,7 @@ def test_no_two_states_differ_by_colour_alone(visit):
     signs = visit("clean").evaluate(
         "[...document.querySelectorAll('.legend .mark')].map((mark) => getComputedStyle(mark, '::before').content)"
     )
-    assert len(set(signs)) == len(signs) == 11
+    assert len(set(signs)) == len(signs) == 12
 
 
 def test_what_an_unsound_report_claims_is_not_green(visit):

@@ -1,5 +1,6 @@
 """What the tests of the release gates share."""
 
+import functools
 import json
 from dataclasses import dataclass
 
@@ -8,7 +9,7 @@ from tck.parity.plan import Rollout
 from tck.parity.sample import PopulationRun, Sample
 
 from support.commands import invoke
-from support.reports import Forgery, real_report_path
+from support.reports import Forgery, real_report_path, scratch
 from support.schemas import conforming
 
 
@@ -18,6 +19,12 @@ def budget(*rules):
 
 
 STRICT = budget(("all", 0))
+
+
+@functools.cache
+def _reference_baseline():
+    assert invoke("baseline", real_report_path(), "-o", path := scratch() / "reference-baseline.json").code == 0
+    return path.read_bytes()
 
 
 def gate_in(tmp_path):
@@ -30,8 +37,11 @@ def gate_in(tmp_path):
             for name, side in (("before", before), ("after", report))
         ]
         known = [argument for suite in suites for argument in ("--suite", suite)]
-        frozen = invoke("baseline", paths[0], "-o", tmp_path / "baseline.json", *known)
-        assert frozen.code == 0, frozen
+        if before is None and not suites:
+            (tmp_path / "baseline.json").write_bytes(_reference_baseline())
+        else:
+            frozen = invoke("baseline", paths[0], "-o", tmp_path / "baseline.json", *known)
+            assert frozen.code == 0, frozen
         if budget is not None:
             (tmp_path / "budget.toml").write_bytes(budget.encode() if isinstance(budget, str) else budget)
             known += ["--budget", tmp_path / "budget.toml"]

@@ -25,7 +25,7 @@ from tck.report.protocol import RUN_MEDIA_TYPE
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import scenarios_of
 
-from support import Finished, messages, tck
+from support import Finished, messages, tck, write
 from support.commands import invoke
 
 REFERENCE = "tck.reference:in_process"
@@ -51,21 +51,28 @@ def runs_folder():
 
 
 @functools.cache
-def real_run(target=REFERENCE):
-    """The JSON output and the envelope's path of a run of the core suite, made once for all tests. Change neither."""
-    folder = runs_folder() / hashlib.sha256(str(target).encode()).hexdigest()[:12]
+def real_run(target=REFERENCE, suite="core"):
+    """The JSON output and the envelope's path of a run, made once for all tests. Change neither."""
+    folder = runs_folder() / hashlib.sha256(f"{target} {suite}".encode()).hexdigest()[:12]
     output = folder.with_suffix(".out")
     with FileLock(folder.with_suffix(".lock")):
         if not output.exists():
-            options = ("--suite", "core", "--expect-deviations", "--format", "json", "--report-dir", folder)
+            options = ("--suite", suite, "--expect-deviations", "--format", "json", "--report-dir", folder)
             finished = tck("run", target, *options)
             assert len(list(folder.glob("*.json"))) == 1, finished
             output.write_text(json.dumps(vars(finished)))
     return Finished(**json.loads(output.read_text())), next(folder.glob("*.json"))
 
 
-def real_report_path(target=REFERENCE):
-    return real_run(target)[1]
+def real_report_path(target=REFERENCE, suite="core"):
+    return real_run(target, suite)[1]
+
+
+def shared_target(name, source):
+    """Writes an adoption's module once for all test processes, so that they can share its run."""
+    path = runs_folder() / name
+    with FileLock(path.with_suffix(".lock")):
+        return str(path if path.exists() else write(path, source))
 
 
 def real_report(target=REFERENCE):

@@ -2,20 +2,18 @@
 
 import functools
 
-from filelock import FileLock
-
 from tck.show.command import read_reports
 from tck.show.labels import side_by_side
 
-from support import ROOT, tck, write
+from support import EXAMPLES, write
 from support.reports import (
     Forgery,
     coarse_report,
     foreign_envelope,
     real_report,
     real_report_path,
-    runs_folder,
     scratch,
+    shared_target,
 )
 
 FAILED = "core/metadata/the-provider-has-a-name"
@@ -72,16 +70,12 @@ _FAILS_ONCE = """
 
 def unsteady_report_path():
     """A real run of a provider that gives one wrong value, in UNSTEADY, and never again."""
-    target = runs_folder() / "fails_once.py"
-    with FileLock(target.with_suffix(".lock")):
-        if not target.exists():
-            write(target, _FAILS_ONCE)
-    return real_report_path(str(target))
+    return real_report_path(shared_target("fails_once.py", _FAILS_ONCE))
 
 
 def _lucky_report():
     """Its intermittent deviation did not show."""
-    return real_report(str(write(scratch() / "shown" / "flawed.py", _FLAWED)))
+    return real_report(shared_target("flawed.py", _FLAWED))
 
 
 def flawed_report():
@@ -120,12 +114,6 @@ def _remote(folder):
     return path
 
 
-def _in_memory(folder):
-    finished = tck("run", ROOT / "examples/in_memory.py", "--expect-deviations", "--report-dir", folder)
-    assert (folder / "in-memory.json").exists(), finished
-    return folder / "in-memory.json"
-
-
 _MAKERS = {
     "clean": lambda folder: real_report().save(folder, "clean"),
     "flawed": lambda folder: flawed_report().save(folder, "flawed"),
@@ -143,7 +131,7 @@ _MAKERS |= {
     "flawed-too": lambda folder: real_report().fail(FAILED, "it has no name").save(folder, "flawed-too"),
     "unsteady": lambda folder: unsteady_report_path(),
     # The full suite.
-    "in-memory": _in_memory,
+    "in-memory": lambda folder: real_report_path(str(EXAMPLES / "in_memory.py"), "full"),
     "worse": lambda folder: Forgery.of(sample("in-memory")).fail("extended/keys").save(folder, "worse"),
 }
 

@@ -76,7 +76,7 @@ def test_a_scenario_that_was_run_again_is_noted(tmp_path):
     case = (report := real_report()).case("core/metadata")
     edit_attachment(next(a for a in case.all("attachment") if "scenario" in a["mediaType"]), repeatedBecause="a stall")
     finished = invoke("verify", report.save(tmp_path))
-    assert finished.code == 0 and f"may have been the backend's: {case.id}." in finished.out
+    assert finished.code == 0 and f"a stall or another provider caused: {case.id}." in finished.out
 
 
 def test_a_run_does_not_wait_for_jsonschema_to_load(tmp_path):

@@ -8,7 +8,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from tck.core.errors import Exit
-from tck.core.harm import Diagnosis, Harm
+from tck.core.failure import Failure
+from tck.core.harm import Harm
+from tck.core.symptoms import Symptom
 from tck.report.envelope import Declaration
 from tck.report.protocol import Status
 from tck.report.report import Outcome, ScenarioResult
@@ -65,8 +67,9 @@ def provider(seed):
     for scenario in SUITE.scenarios:
         is_faulty = chance.random() < rate * len(scenario.tags) ** 2
         outcome = chance.choice([Outcome.FAILED] * 4 + [Outcome.NOT_TESTED]) if is_faulty else Outcome.PASSED
-        diagnosis = Diagnosis(harm := chance.choice(list(Harm)), (str(harm),)) if outcome.is_failure else None
-        results.append(ScenarioResult(scenario, Status.PASSED, outcome, (), level=scenario.level, diagnosis=diagnosis))
+        harms = [chance.choice(list(Harm))] if outcome.is_failure else []
+        failures = tuple(Failure(Symptom.UNCLASSIFIED, harm, said=str(harm)) for harm in harms)
+        results.append(ScenarioResult(scenario, Status.PASSED, outcome, (), level=scenario.level, failures=failures))
     order = chance.sample(TAGS, len(TAGS))
     return [declaring(order[:size], results) for size in (len(TAGS) // 3, len(TAGS) * 2 // 3, len(TAGS) - 3, len(TAGS))]
 
@@ -74,7 +77,7 @@ def provider(seed):
 def declaring(declared, results):
     def gated(result):
         missing = tuple(tag for tag in result.scenario.tags if tag not in declared)
-        return replace(result, outcome=Outcome.DECLINED, missing=missing, diagnosis=None) if missing else result
+        return replace(result, outcome=Outcome.DECLINED, missing=missing, failures=()) if missing else result
 
     envelope = real().envelope.model_copy(update={"declaration": Declaration(declared=declared)})
     return replace(real(), results=tuple(map(gated, results)), envelope=envelope)

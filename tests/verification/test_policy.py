@@ -12,7 +12,7 @@ from tck.verification.acceptance import judge_policy
 from tck.verification.policy import read_policy
 from tck.verification.verifying import verify
 
-from support import EXAMPLES, require_node, tck, write
+from support import EXAMPLES, require_node, write
 from support.commands import invoke
 from support.reports import coarse_report, foreign_suite, real_report, real_report_path
 from support.schemas import conforming
@@ -217,7 +217,10 @@ def test_each_report_gets_one_line_with_its_verdict_and_worst_cause(tmp_path):
     assert unchecked.startswith("? unchecked: inconclusive. no-digest")
     assert unread.startswith("✗ in/unread.json: unusable.")
     assert (last, finished.code) == ("The policy is met by 2 of 5: good, passable.", 2)
-    assert "#1 ended on 2001-01-01. It excused 1 failure of poor: We never read it." in finished.out
+    assert (
+        "#1 ended on 2001-01-01. It excused 1 failure of poor (a hang or a crash in 1): We never read it."
+        in finished.out
+    )
 
     output = conforming(
         invoke("verify", "in", "--policy", "policy.toml", "--format", "json", cwd=tmp_path).json, "verify"
@@ -229,14 +232,13 @@ def test_each_report_gets_one_line_with_its_verdict_and_worst_cause(tmp_path):
     assert f"it does crash (crash, must, 1 scenario: {MUST})" in alone
 
 
-def test_the_example_separates_published_providers(tmp_path):
+def test_the_example_separates_published_providers():
     path = EXAMPLES / "policy.toml"
     conforming(json.loads(json.dumps(tomllib.loads(path.read_text()), default=str)), "policy")
     require_node(EXAMPLES / "javascript")
     worst = {}
     for name in ("env_var", "in_memory", "js_in_memory"):
-        tck("run", EXAMPLES / f"{name}.py", "--report-dir", tmp_path / name)
-        verification = verify(next((tmp_path / name).glob("*.json")))
+        verification = verify(real_report_path(str(EXAMPLES / f"{name}.py"), "full"))
         release = load_suite("full").release
         shortfalls = judge_policy(read_policy(path, date(2027, 1, 1)), verification.report, release).shortfalls
         worst[name] = shortfalls[0].reason if shortfalls else None

@@ -11,7 +11,7 @@ from tck.verification.verifying import verify
 
 from support import EXAMPLES, require_node, tck, write
 from support.commands import invoke
-from support.reports import Forgery, real_report
+from support.reports import Forgery, real_report, real_report_path
 from support.schemas import conforming
 from support.verifying import codes
 
@@ -39,10 +39,9 @@ def test_the_stream_has_the_installed_package_whatever_version_the_adoption_clai
     assert (report["verdict"], verify(envelope).envelope.provider.version) == ("sound", "9-custom")
 
 
-def test_nodes_driver_names_a_scoped_package(tmp_path):
+def test_nodes_driver_names_a_scoped_package():
     require_node(EXAMPLES / "javascript")
-    tck("run", EXAMPLES / "js_in_memory.py", "--suite", "core", "--report-dir", tmp_path)
-    report = verify(tmp_path / "js-in-memory.json").report
+    report = verify(real_report_path(str(EXAMPLES / "js_in_memory.py"), "full")).report
     assert report.purl == f"pkg:npm/%40openfeature/server-sdk@{report.envelope.sdk.version}"
 
 
