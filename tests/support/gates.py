@@ -23,7 +23,8 @@ STRICT = budget(("all", 0))
 
 @functools.cache
 def _reference_baseline():
-    assert invoke("baseline", real_report_path(), "-o", path := scratch() / "reference-baseline.json").code == 0
+    path = scratch() / "reference-baseline.json"
+    assert invoke("baseline", real_report_path(), "-o", path).code == 0
     return path.read_bytes()
 
 
