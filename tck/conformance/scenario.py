@@ -14,6 +14,7 @@ from tck.core.errors import ProviderFault, ScenarioError
 from tck.core.failure import Failure, Mismatch, call_raised, failure_of
 from tck.core.flags import Flag, FlagSet
 from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
+from tck.core.plausibility import implausibility
 from tck.core.symptoms import Symptom
 from tck.core.values import same, show
 from tck.providers.harness import Tracking
@@ -25,6 +26,9 @@ T = TypeVar("T")
 
 class WrongAnswers(ProviderFault):
     """Raised for evaluations that a step rejects. Their harm is worked out from the flags."""
+
+    # Set if the flags may change between the answer and the report of its failure.
+    diagnosis: Failure | None = None
 
     def __init__(self, mismatches: Sequence[tuple[Evaluation, Mismatch]]) -> None:
         super().__init__("\n".join(str(mismatch) for _, mismatch in mismatches))
@@ -83,6 +87,9 @@ class ScenarioState(Session):
     has_timed_out = False
     # Whether the backend is dead, or answers with no values. An outage shows in `control.stopped`.
     has_broken_backend = False
+    # Whether each answer is checked for plausibility, and the first that was implausible.
+    checks_every_answer = False
+    implausible: WrongAnswers | None = None
     _request: Request | None = None
 
     def __init__(self, *parts: Any) -> None:
@@ -124,6 +131,11 @@ class ScenarioState(Session):
     def latest_call(self, name: str) -> Call:
         return needed(self.latest(Call, lambda call: call.name == name), f"a call of {name}")
 
+    def record(self, observation: Record) -> Record:
+        if isinstance(observation, Evaluation):
+            self._check_plausibility(observation)
+        return super().record(observation)
+
     def witness(self, event: Event) -> Event:
         """Records an event that the scenario's result depends on."""
         return self.record(event) if self.inbox.consume(event) else event
@@ -147,6 +159,10 @@ class ScenarioState(Session):
         def ask_for(seconds: float) -> T:
             deadline, pause = now() + seconds * share, 0.002
             while not holds(answer := ask()) and now() < deadline:
+                if isinstance(answer, Evaluation) and self._check_plausibility(
+                    seen := replace(answer, incidental=True)
+                ):
+                    self.observations.append(seen)
                 time.sleep(pause)
                 pause = min(pause * 2, longest_pause)
             return answer
@@ -182,6 +198,8 @@ class ScenarioState(Session):
 
     def diagnose(self, fault: ProviderFault) -> Failure:
         """Converts an exception to a Failure. Of several wrong answers, it describes the most harmful."""
+        if isinstance(fault, WrongAnswers) and fault.diagnosis:
+            return fault.diagnosis
         found = failure_of(fault)
         if isinstance(fault, WrongAnswers):
             answers = [seen for seen in self.observations if isinstance(seen, Evaluation)]
@@ -192,6 +210,20 @@ class ScenarioState(Session):
             each = (diagnose(evaluation, so_far, failure_of(mismatch)) for evaluation, mismatch in fault.mismatches)
             found = min(each, key=lambda failure: failure.harm.rank)
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
+
+    def _check_plausibility(self, answer: Evaluation) -> bool:
+        """Keeps the scenario's first implausible answer, which fails it at its end. Returns whether this is that one."""
+        if not self.checks_every_answer or self.implausible or self.has_broken_backend:
+            return False
+        was_shut_down = self.latest(Call, lambda call: call.name == "shutdown")
+        is_undisturbed = self._started and not (was_shut_down or self.circumstances or self._earlier_flags)
+        expected = implausibility(answer, [*self._earlier_flags, self.control.flags], is_undisturbed=is_undisturbed)
+        if expected:
+            asked = str(answer.request)
+            mismatch = Mismatch(asked, expected, answer.answer, Symptom.VALUE_UNEXPECTED, frames=answer.frames)
+            self.implausible = WrongAnswers([(answer, mismatch)])
+            self.implausible.diagnosis = self.diagnose(self.implausible)
+        return bool(expected)
 
     def _live_objects(self) -> tuple[Any, Any]:
         objects = self.harness.live_objects()

@@ -18,6 +18,7 @@ from tck.core.symptoms import Symptom
 from tck.report.attempt import Attempt, are_known
 from tck.report.protocol import Status, StepRecord
 from tck.suite.declaration import DeclaredCapabilities
+from tck.suite.loading import OUR_SUITES
 from tck.suite.scenarios import Scenario, skip_reason
 from tck.worker.debugger import DEBUGGER
 
@@ -124,6 +125,8 @@ class ScenarioRun:
         if self.session is None:
             return SKIPPED
         ends = []
+        if (answer := self.session.implausible) and not self.has_failed:
+            ends.append(self.fail(answer, f"The steps passed, but this answer was wrong:\n{answer}"))
         try:
             self.session.finish()
         except ProviderFault as fault:
@@ -160,6 +163,8 @@ class ScenarioRun:
         await_flags(stack)
         self.session = stack.session(ScenarioState)
         self.session.waits = self.plan.waits
+        # Other people's scenarios ask only what they say, and their steps may change the backend without our knowing.
+        self.session.checks_every_answer = self.scenario.origin in OUR_SUITES["full"]
         return PASSED
 
     def _wait_behind(self, error: BaseException, failure: Failure) -> Wait | None:
