@@ -1,4 +1,4 @@
-"""Measures two things in turns, so that the machine's mood touches both alike."""
+"""Times two things in turns, so that changes in the machine's load affect both alike."""
 
 from __future__ import annotations
 

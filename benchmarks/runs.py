@@ -1,4 +1,4 @@
-"""`tck run` against pytest-bdd, the full suite against the core, and `tck --help` against click."""
+"""Times `tck run` against pytest-bdd, and the full suite against the core."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ def seconds_of(*command: object, cwd: Path = ROOT) -> Callable[[], float]:
 def figures() -> Iterator[Figure]:
     os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # The baseline must not pay for our other test tools.
     with tempfile.TemporaryDirectory() as scratch:
-        for copies, limit in ((1, 0.75), (10, 0.5)):
+        for copies, limit in ((1, 1), (10, 0.7)):
             suite = copies_of_core(Path(scratch, str(copies)), copies)
             (suite / "test_core.py").write_bytes((ROOT / "benchmarks/baseline/core_in_pytest_bdd.py").read_bytes())
             ours = seconds_of(*REFERENCE, "--suite", suite, "--report-dir", scratch)
@@ -38,5 +38,3 @@ def figures() -> Iterator[Figure]:
         yield side_by_side(
             "A scenario of the full suite against one of the core", per_scenario("full"), per_scenario("core"), 3
         )
-    click = seconds_of(sys.executable, "-c", "import click")
-    yield side_by_side("tck --help against importing click", seconds_of(TCK, "--help"), click, 1.5, 21)

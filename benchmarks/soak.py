@@ -1,4 +1,4 @@
-"""python -m benchmarks.soak [--runs N]: do the networked examples give the same outcomes on a busy machine?"""
+"""Checks that repeated runs on a busy machine give the same outcomes: python -m benchmarks.soak [--runs N]."""
 
 from __future__ import annotations
 
@@ -15,16 +15,14 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benchmarks.harness import ROOT, TCK
 
-TARGETS = (
-    "tck.reference:networked",
-    "examples/ofrep.py",
-    "examples/ofrep_fast_feature.py",
-    "examples/flagd_rpc.py",
-    "examples/flagd_in_process.py",
-    "examples/js_ofrep.py",
-    "examples/js_flagd.py:js_flagd_rpc",
-    "examples/js_flagd.py:js_flagd_in_process",
+_NETWORKED = (
+    *("ofrep.py", "ofrep_fast_feature.py", "flagd_rpc.py", "flagd_in_process.py"),
+    *("configcat_stub.py", "growthbook_stub.py", "unleash_stub.py", "go_ofrep.py", "java_ofrep.py"),
+    *("js_ofrep.py", "js_flagd.py:js_flagd_rpc", "js_flagd.py:js_flagd_in_process", "web_ofrep.py", "web_flagd.py"),
 )
+# The suite for each target. In the full suite some published providers have races, which their examples declare.
+SUITES = {"tck.reference:in_process": "full", "tck.reference:networked": "full"}
+SUITES |= {f"examples/{name}": "core" for name in _NETWORKED}
 RUN_SECONDS = 900
 # Given outright, since a short suite would otherwise not be shared.
 WORKERS = 3
@@ -47,19 +45,9 @@ def busy_cores() -> Iterator[None]:
 
 
 def run_once(target: str, suite: str) -> dict[str, str]:
-    """The outcome of each scenario, and of the run."""
-    command = [
-        TCK,
-        "run",
-        target,
-        "--suite",
-        suite,
-        "--expect-deviations",
-        "--workers",
-        str(WORKERS),
-        "--format",
-        "json",
-    ]
+    """Returns the outcome of each scenario, and the run's exit status. Prints the attempts of repeated scenarios."""
+    options = ("--suite", suite, "--expect-deviations", "--workers", str(WORKERS), "--format", "json")
+    command = [TCK, "run", target, *options]
     try:
         done = subprocess.run(command, cwd=ROOT, capture_output=True, encoding="utf-8", timeout=RUN_SECONDS)
     except subprocess.TimeoutExpired:
@@ -67,6 +55,9 @@ def run_once(target: str, suite: str) -> dict[str, str]:
     if not done.stdout:
         return {"exit": f"{done.returncode}: {done.stderr.strip()}"}
     (run,) = json.loads(done.stdout)["runs"]
+    for scenario in run["scenarios"]:
+        if scenario.get("attempts"):
+            print(f"repeated {target}: {scenario['id']}: {scenario['attempts']}", flush=True)
     outcomes = {scenario["id"]: scenario["outcome"] for scenario in run["scenarios"]}
     return outcomes | {"exit": ": ".join(filter(None, [str(done.returncode), run["error"]]))}
 
@@ -89,16 +80,15 @@ def soak(target: str, suite: str, runs: int) -> bool:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("targets", nargs="*", default=TARGETS, metavar="TARGET", help="each with one adoption")
+    parser.add_argument("targets", nargs="*", default=list(SUITES), metavar="TARGET", help="each with one adoption")
     parser.add_argument("--runs", type=int, default=20, metavar="N")
-    # In the full suite some providers have races, which their examples admit as intermittent deviations.
-    parser.add_argument("--suite", default="core")
+    parser.add_argument("--jobs", type=int, default=4, metavar="N", help="targets to run at once")
     given = parser.parse_args()
     if given.runs < 2:
         parser.error("it takes at least 2 runs to compare")
     os.environ.pop("TCK_REPORT_DIR", None)
-    with busy_cores(), ThreadPoolExecutor(len(given.targets)) as threads:
-        steady = list(threads.map(lambda target: soak(target, given.suite, given.runs), given.targets))
+    with busy_cores(), ThreadPoolExecutor(given.jobs) as threads:
+        steady = list(threads.map(lambda target: soak(target, SUITES.get(target, "core"), given.runs), given.targets))
     sys.exit(not all(steady))
 
 

@@ -1,4 +1,4 @@
-"""The full suite on published providers: shared among workers, against one worker and against the floor."""
+"""Times the full suite on published providers: shared among workers, against one worker and against the CPU floor."""
 
 from __future__ import annotations
 
@@ -14,11 +14,12 @@ from benchmarks.harness import ROOT, TCK, Figure
 
 LIMITS = {"flagd_rpc": 0.2, "flagd_in_process": 0.2, "ofrep": 0.7}
 MAX_MEGABYTES = 1500
+MAX_FLOORS = 2
 
 
 @dataclass(frozen=True)
 class Usage:
-    """Of all of a run's processes together."""
+    """What all of a run's processes used together."""
 
     seconds: float
     processor_seconds: float
@@ -46,7 +47,7 @@ def _busy_seconds() -> float:
 
 
 def _resident_bytes(pid: int) -> int:
-    """With its descendants. What they share is counted for each."""
+    """Returns the memory of a process and its descendants. Shared pages are counted once for each."""
     with contextlib.suppress(OSError):
         own = int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE")
         listings = Path(f"/proc/{pid}/task").glob("*/children")
@@ -60,4 +61,9 @@ def figures() -> Iterator[Figure]:
         floor = serial.processor_seconds / (os.cpu_count() or 1)
         detail = f"{shared.seconds:.1f} s against {serial.seconds:.1f} s; the floor is {floor:.1f} s"
         yield Figure(f"{example}, shared against one worker", shared.seconds / serial.seconds, limit, detail)
+        if example == "flagd_rpc":
+            detail = (
+                f"its own processor time over the cores is {shared.processor_seconds / (os.cpu_count() or 1):.1f} s"
+            )
+            yield Figure(f"{example}, shared against the floor", shared.seconds / floor, MAX_FLOORS, detail)
         yield Figure(f"{example}, shared, in MB", shared.megabytes, MAX_MEGABYTES, "all of its processes together")
