@@ -33,7 +33,7 @@ def gate_all(reports: dict[str, Path], home: Path, without: str = "") -> Exit:
     exits = []
     for name in sorted(reports.keys() | baselines.keys()):
         if name not in reports or name not in baselines:
-            print(f"CANNOT TELL {name}: it has no {'baseline' if name in reports else 'report'}.")
+            print(f"INCONCLUSIVE {name}: it has no {'baseline' if name in reports else 'report'}.")
             exits.append(Exit.INCONCLUSIVE)
             continue
         result = gate_release(reports[name], baselines[name], home / "budget.toml")
