@@ -5,7 +5,6 @@ from __future__ import annotations
 import atexit
 import contextlib
 import faulthandler
-import gc
 import importlib
 import json
 import os
@@ -51,7 +50,6 @@ def main() -> None:
             request = jobs.get()
             send(_do(host, request["job"], request["arguments"]))
 
-    gc.set_threshold(1_000_000)  # A run makes many small objects, and few cycles.
     faulthandler.enable(all_threads=False)
     for task in (listen, work, lambda: _keep_resetting_freeze_timer(host)):
         threading.Thread(target=task, name="tck-worker", daemon=True).start()
