@@ -14,7 +14,8 @@ from tck import Flag, FlagSet, Rule
 from tck.backends import Flagd
 from tck.core.errors import AdoptionError, SetupError
 
-from support import EXAMPLES, TCK, is_running, tck, wait_until, write
+from support import EXAMPLES, TCK, is_running, wait_until, write
+from support.commands import invoke
 from support.questions import DATE_FLAG, FLAGD_FLAGS, channel_to
 from support.servers import flagd, flagd_program
 from support.testbeds import CANONICAL, adoption, ask, changed, changing_value, descendants, is_refused, opened
@@ -93,8 +94,8 @@ def test_two_run_side_by_side(backend):
 def test_the_backend_check_holds_and_a_report_has_the_version(tmp_path):
     example = (EXAMPLES / "flagd_rpc.py").read_text()
     example = re.sub("(?m)^    backend=.*", f"    backend={backend_code(flagd_program())},", example)
-    assert tck("backend", "check", write(tmp_path / "checked.py", example)).code == 0
-    tck("run", target(tmp_path), "--suite", "core", "--report-dir", tmp_path / "out")
+    assert invoke("backend", "check", write(tmp_path / "checked.py", example)).code == 0
+    invoke("run", target(tmp_path), "--suite", "core", "--report-dir", tmp_path / "out")
     description = json.loads((tmp_path / "out/tested.json").read_bytes())["backend"]["description"]
     assert description in subprocess.check_output([flagd_program(), "version"], text=True, stderr=subprocess.STDOUT)
     assert "v0." in description
@@ -117,7 +118,7 @@ def test_no_process_or_file_outlives_a_run(tmp_path, victim, how):
 
 
 def test_a_missing_program_is_a_set_up_error_with_advice(tmp_path):
-    done = tck("run", adoption(tmp_path, backend_code("flagd")), env={"PATH": str(tmp_path)})
+    done = invoke("run", adoption(tmp_path, backend_code("flagd")), env={"PATH": str(tmp_path)})
     assert (done.code, "no program 'flagd'" in done.err, "Install a release" in done.err) == (2, True, True)
 
 

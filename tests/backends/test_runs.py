@@ -10,6 +10,7 @@ import pytest
 from tck.conformance.judge import CANONICAL_KEYS
 
 from support import TCK, is_running, messages, tck, wait_until
+from support.commands import invoke
 from support.testbeds import CANONICAL, adoption, descendants, recorded_pids, stand_in_docker, stock_command
 
 CORE = ("--suite", "core", "--expect-deviations")
@@ -37,7 +38,7 @@ def failed_steps(folder):
     ids=["dies", "answers 500", "stalls", "is ended"],
 )
 def test_a_backend_that_fails_ends_the_run_and_no_provider_is_blamed(tmp_path, backend, options, words):
-    done = tck("run", adoption(tmp_path, backend, **options), *CORE, "--report-dir", tmp_path / "out")
+    done = invoke("run", adoption(tmp_path, backend, **options), *CORE, "--report-dir", tmp_path / "out")
     assert done.code == 2
     assert [phrase for phrase in words if phrase not in done.err] == []
     assert list((tmp_path / "out").glob("*.json")) == failed_steps(tmp_path / "out") == []
@@ -87,18 +88,18 @@ def test_adoptions_that_share_a_testbed_take_turns_past_a_proxy_and_keep_its_cre
 def test_a_flag_that_only_the_testbed_lacks_is_pointed_out_with_a_line_that_works(tmp_path, stock):
     testbed = stock("lacks/large-integer-flag")
     backend = f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}}"
-    done = tck("run", adoption(tmp_path, f"{backend})"), *CORE)
+    done = invoke("run", adoption(tmp_path, f"{backend})"), *CORE)
     assert done.code == 1
     assert "The testbed may be at fault" in done.out
     (line,) = (line.strip() for line in done.out.splitlines() if "missing_flags=" in line)
     assert line == 'missing_flags={"large-integer-flag": "the testbed does not serve it"}'
-    done = tck("run", adoption(tmp_path, f"{backend}, {line})"), *CORE)
+    done = invoke("run", adoption(tmp_path, f"{backend}, {line})"), *CORE)
     assert (done.code, "may be at fault" in done.out) == (3, False)
 
 
 def test_a_provider_that_finds_no_flag_at_all_gets_no_such_excuse(tmp_path, stock):
     testbed = stock(*(f"lacks/{key}" for key in CANONICAL))
-    done = tck("run", adoption(tmp_path, f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}})"), *CORE)
+    done = invoke("run", adoption(tmp_path, f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}})"), *CORE)
     assert (done.code, "may be at fault" in done.out) == (1, False)
 
 

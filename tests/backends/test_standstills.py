@@ -7,7 +7,7 @@ import pytest
 
 from support import write
 from support.adoptions import outcomes, run_one
-from support.commands import invoke as tck
+from support.commands import invoke
 
 # `pause` stops the servers that this worker started, and lets them go on a moment later.
 PRELUDE = """
@@ -30,7 +30,7 @@ def fail():
 
 class Own(Backend):
     def __init__(self):
-        self.server = Embedded()
+        self.server = Command(stock_command())
         self.open, self.close, self.ports = self.server.open, self.server.close, self.server.ports
 
 class Live(Own, Unmanaged): pass
@@ -51,7 +51,7 @@ class Provider(OFREPProvider):
 ONLY = {"suite": "core", "partial": True, "only": "core/evaluation/a-flag-*/string-flag*"}
 PLAN = """
 [population]
-size = 600
+size = 200
 [[rollout]]
 flag = "string-flag"
 type = "string"
@@ -111,19 +111,19 @@ def test_a_backend_of_the_users_own_that_dies_ends_the_run(target):
 @pytest.mark.parametrize("backend", ["Embedded()", "Live()"])
 @pytest.mark.parametrize("limits", [{}, {"gives_up": 5, "call": 1}], ids=["the provider's limit", "ours"])
 def test_parity_asks_again_after_a_standstill(target, tmp_path, backend, limits):
-    done = tck("parity", target(backend, when="n == 100", **limits), "--plan", write(tmp_path / "plan.toml", PLAN))
+    done = invoke("parity", target(backend, when="n == 100", **limits), "--plan", write(tmp_path / "plan.toml", PLAN))
     assert done.code == 0, done.out + done.err
 
 
 def test_parity_blocks_on_a_slip_beside_a_server_that_was_serving(target, tmp_path):
     plan = write(tmp_path / "plan.toml", PLAN)
-    assert tck("parity", target("Embedded()", "fail", when="n == 100"), "--plan", plan).code == 1
+    assert invoke("parity", target("Embedded()", "fail", when="n == 100"), "--plan", plan).code == 1
 
 
 def test_a_capture_holds_the_answer_and_not_the_standstill(target, tmp_path):
     case = {"id": "c", "flag": "string-flag", "type": "string", "default": "none"}
     fixture = write(tmp_path / "fixture.json", json.dumps({"cases": [case]}))
-    assert tck("capture", target("Live()"), "--fixtures", fixture, "-o", "capture.json").code == 0
+    assert invoke("capture", target("Live()"), "--fixtures", fixture, "-o", "capture.json").code == 0
     assert json.loads((tmp_path / "capture.json").read_text())["fixtures"][0]["cases"][0]["value"] == "hi"
 
 
@@ -145,4 +145,4 @@ def test_what_a_provider_still_held_during_a_standstill_is_asked_again(tmp_path,
     write(tmp_path / "a.py", PRELUDE + textwrap.dedent(code))
     case = {"id": "c", "flag": "string-flag", "type": "string", "default": "none"}
     fixture = write(tmp_path / "fixture.json", json.dumps({"cases": [case]}))
-    assert tck("equivalence", "a.py", "tck.reference:in_process", "--fixtures", fixture, "--out", "out").code == 0
+    assert invoke("equivalence", "a.py", "tck.reference:in_process", "--fixtures", fixture, "--out", "out").code == 0

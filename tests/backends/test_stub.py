@@ -17,6 +17,7 @@ from tck.core.flags import Flag, FlagSet, Rule
 
 from support import EXAMPLES, messages, tck, wait_until, write
 from support.adoptions import adoption, suite_folder
+from support.commands import invoke
 from support.reports import real_run
 from support.testbeds import CANONICAL
 
@@ -218,7 +219,7 @@ def test_an_exception_in_render_ends_the_run_whether_or_not_the_scenario_passes(
         Then {then}
     """
     target = polling(tmp_path, "HttpStub(lambda flags, request: 1 / 0)")
-    done = tck("run", target, "--suite", suite_folder(tmp_path, scenario), "--report-dir", tmp_path / "out")
+    done = invoke("run", target, "--suite", suite_folder(tmp_path, scenario), "--report-dir", tmp_path / "out")
     assert done.code == 2, done.out
     assert [words for words in ("render failed on GET /", "conformance.py", "1 / 0") if words not in done.err] == []
     assert list((tmp_path / "out").glob("*.json")) == []
@@ -228,7 +229,7 @@ def test_an_exception_in_render_ends_the_run_whether_or_not_the_scenario_passes(
 
 def outcomes(target, *patterns):
     only = [word for pattern in patterns for word in ("--only", pattern)]
-    done = tck("run", target, "--partial", *only, "--format", "json", env=PATIENT)
+    done = invoke("run", target, "--partial", *only, "--format", "json", env=PATIENT)
     return {scenario["id"]: scenario["outcome"] for scenario in done.json["runs"][0]["scenarios"]}
 
 
@@ -254,7 +255,7 @@ def test_a_poller_that_dies_of_a_broken_body_is_caught(tmp_path):
 
 
 def test_the_backend_check_holds(tmp_path):
-    done = tck("backend", "check", polling(tmp_path), env=PATIENT)
+    done = invoke("backend", "check", polling(tmp_path), env=PATIENT)
     assert done.code == 0, done.out + done.err
     assert "absent" not in done.out
 

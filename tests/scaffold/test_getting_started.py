@@ -15,6 +15,7 @@ from tck.conformance.options import Settings, read_settings
 
 from support import EXAMPLES, TCK, require_node, tck, write
 from support.adoptions import adoption, suite_folder
+from support.commands import invoke
 from support.drivers import web_project
 from support.languages import LANGUAGES, require_toolchain
 from support.schemas import conforming
@@ -30,7 +31,7 @@ def commands(group=cli):
 
 @pytest.mark.parametrize("kind", cli.get_command(None, "init").params[0].type.choices)
 def test_every_adoption_that_init_writes_runs_as_it_is(tmp_path, kind):
-    assert tck("init", kind, "--name", "mine", cwd=tmp_path).code == 0
+    assert invoke("init", kind, "--name", "mine", cwd=tmp_path).code == 0
     env = {}
     if kind == "node":
         require_node(EXAMPLES / "javascript")
@@ -44,26 +45,26 @@ def test_every_adoption_that_init_writes_runs_as_it_is(tmp_path, kind):
         env = {"PATH": stand_in_docker(tmp_path)}
         assert '- "8016"' in (tmp_path / "testbed.compose.yaml").read_text()
         (tmp_path / "compose.json").replace(tmp_path / "testbed.compose.yaml")
-    finished = tck("run", "--suite", suite_folder(tmp_path), "--report-dir", "reports", cwd=tmp_path, env=env)
+    finished = invoke("run", "--suite", suite_folder(tmp_path), "--report-dir", "reports", cwd=tmp_path, env=env)
     assert "mine: 2 passed, 0 failed." in finished.out, finished.err
     assert (tmp_path / "reports/mine.json").is_file()
 
 
 def test_the_compose_starter_pins_its_image_and_blames_nobody_for_the_flags_that_it_lacks(tmp_path):
-    tck("init", "compose", cwd=tmp_path)
+    invoke("init", "compose", cwd=tmp_path)
     assert "flagd-testbed:v3.9.0}" in (tmp_path / "testbed.compose.yaml").read_text()
     env = {"PATH": stand_in_docker(tmp_path)}
     (tmp_path / "compose.json").replace(tmp_path / "testbed.compose.yaml")
     lacking = ("large-integer-flag", "huge-integer-flag", "integral-float-flag")
     scenarios = (f'Scenario: {key}\nGiven a stable provider\nAnd the flag "{key}"\n' for key in lacking)
     suite = suite_folder(tmp_path, lacking="Feature: f\n" + "".join(scenarios))
-    finished = tck("run", "--suite", suite, cwd=tmp_path, env=env)
+    finished = invoke("run", "--suite", suite, cwd=tmp_path, env=env)
     assert (finished.code, "2 passed, 0 failed, 3 not tested" in finished.out) == (3, True), finished.out
 
 
 def test_init_never_overwrites_and_then_writes_nothing_at_all(tmp_path):
     write(tmp_path / "provider.mjs", "mine")
-    finished = tck("init", "node", "--workflow", cwd=tmp_path)
+    finished = invoke("init", "node", "--workflow", cwd=tmp_path)
     assert (finished.code, "provider.mjs is there already" in finished.err) == (2, True)
     assert [path.name for path in tmp_path.iterdir()] == ["provider.mjs"]
 
@@ -78,14 +79,14 @@ def test_init_never_overwrites_and_then_writes_nothing_at_all(tmp_path):
 )
 def test_in_a_project_init_adds_one_source_file_and_no_build_file(tmp_path, kind, project, output, source, said):
     write(tmp_path / project, "mine")
-    assert said in tck("init", kind, "-o", output, cwd=tmp_path).out
+    assert said in invoke("init", kind, "-o", output, cwd=tmp_path).out
     files = {path.relative_to(tmp_path).as_posix() for path in tmp_path.rglob("*") if path.is_file()}
     assert (files, (tmp_path / project).read_text()) == ({project, output, source}, "mine")
     compile((tmp_path / output).read_text(), output, "exec")
 
 
 def test_init_refuses_a_file_that_python_could_not_import(tmp_path):
-    finished = tck("init", "-o", "conformance.txt", cwd=tmp_path)
+    finished = invoke("init", "-o", "conformance.txt", cwd=tmp_path)
     assert (finished.code, "is not a valid name for an adoption" in finished.err, list(tmp_path.iterdir())) == (
         2,
         True,
@@ -95,14 +96,14 @@ def test_init_refuses_a_file_that_python_could_not_import(tmp_path):
 
 def test_a_workflow_can_be_added_to_an_adoption_that_is_there(tmp_path):
     write(tmp_path / "conformance.py", "mine")
-    assert "Kept conformance.py" in tck("init", "--workflow", cwd=tmp_path).out
+    assert "Kept conformance.py" in invoke("init", "--workflow", cwd=tmp_path).out
     assert (tmp_path / "conformance.py").read_text() == "mine"
     assert (tmp_path / ".github/workflows/conformance.yml").is_file()
 
 
 def test_what_discover_prints_can_be_pasted_and_then_the_gate_is_green(tmp_path):
-    tck("init", cwd=tmp_path)
-    found = tck(
+    invoke("init", cwd=tmp_path)
+    found = invoke(
         "run", "--discover", "--format", "json", cwd=tmp_path, env={"TCK_REPORT_DIR": "out", "TCK_TIMEOUT_SCALE": "0.5"}
     )
     conforming(found.json, "discover")
@@ -124,14 +125,14 @@ def test_what_discover_prints_can_be_pasted_and_then_the_gate_is_green(tmp_path)
         "    capabilities=set(),\n    known_deviations=[],", textwrap.indent(discovery["source"], "    ")
     )
     (tmp_path / "conformance.py").write_text(pasted)
-    finished = tck("run", "--expect-deviations", cwd=tmp_path)
+    finished = invoke("run", "--expect-deviations", cwd=tmp_path)
     assert finished.code == 0
     assert re.search(r"(\d+) failed \(\1 known deviations\)", finished.out)
 
 
 def test_discover_cannot_tell_about_a_provider_that_never_starts(tmp_path):
     target = adoption(tmp_path, "Provider.initialize = lambda *_: 1 / 0")
-    finished = tck("run", target, "--discover", "--suite", suite_folder(tmp_path))
+    finished = invoke("run", target, "--discover", "--suite", suite_folder(tmp_path))
     assert finished.code == 3
     assert "ZeroDivisionError" in finished.out
     assert "capabilities=" not in finished.out
@@ -144,7 +145,7 @@ def test_a_bare_run_takes_its_defaults_from_pyproject_in_any_folder_below(tmp_pa
         tmp_path / "pyproject.toml",
         '\ufeff[tool.tck]\r\ntargets = ["checks/conformance.py"]\r\nsuite = "assets"\r\nreport-dir = "out"\r\n',
     )
-    assert "2 passed" in tck("run", cwd=tmp_path / "assets/flags").out
+    assert "2 passed" in invoke("run", cwd=tmp_path / "assets/flags").out
     assert (tmp_path / "out/mine.json").is_file()
 
 
@@ -202,5 +203,5 @@ def test_a_terminal_gets_progress_and_colour_unless_no_color_is_set(tmp_path, en
 
 def test_discover_leaves_out_a_capability_whose_one_real_promise_fails(tmp_path):
     target = adoption(tmp_path, "Provider.attributes = lambda *_: {}")
-    [discovery] = tck("run", target, "--discover", "--suite", "core", "--format", "json").json["adoptions"]
+    [discovery] = invoke("run", target, "--discover", "--suite", "core", "--format", "json").json["adoptions"]
     assert ([entry["capability"] for entry in discovery["leftOut"]], discovery["deviations"]) == (["@targeting"], [])

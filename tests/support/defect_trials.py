@@ -1,9 +1,8 @@
 """A worker's job: run the reference and the defective providers in process, and again through Driver.python."""
 
-import functools
 import importlib
+import json
 import os
-import re
 import sys
 from dataclasses import replace
 from pathlib import Path
@@ -20,9 +19,10 @@ from tck.reference.provider import ReferenceProvider
 from tck.suite.jobs import adoption_of, opted_into
 from tck.worker.stack import Stack
 
-from support import defect_factory
+from support import ROOT, defect_factory
 
-AT_A_TIME, CATCHES, SAMPLE = 15, 3, 3
+CATCHES, SAMPLE = 3, 3
+PAIRS = json.loads((ROOT / "tests/mutation-pairs.json").read_text())["pairs"]
 
 
 def both_ways(host, folder, networked, everything, share, shares):
@@ -45,7 +45,7 @@ def both_ways(host, folder, networked, everything, share, shares):
         for defect in (Defect("reference", "", correct, ()), *defects)[share::shares]:
             choice.write_text(f"{defect.provider.__module__}:{defect.provider.__name__}")
             chosen = [s for s in scenarios if not defect.only or any(map(s.is_named_by, defect.only))]
-            few = [] if everything or defect.provider is correct else _some_that_catch_it(host, near, chosen, defect)
+            few = [] if everything or defect.provider is correct else _some_that_catch_it(chosen, defect)
             # Some defects show only after many other scenarios.
             for tried in (few, chosen):
                 _forget_earlier_scenarios(defect)
@@ -61,27 +61,17 @@ def _forget_earlier_scenarios(defect):
         defect_factory.provider_and_store.cache_clear()
 
 
-def _some_that_catch_it(host, plan, scenarios, defect):
-    """With those that ran just before as a sample. Scenarios that share rare words with the defect are tried first."""
-    words = [_words(f"{scenario.id} {scenario.tags}") for scenario in scenarios]
-    rarity = {word: 1 / (1 + sum(word in own for own in words)) for word in _words(f"{defect.name} {defect.summary}")}
-    scores = {s.id: sum(rarity[word] for word in own & rarity.keys()) for s, own in zip(scenarios, words, strict=True)}
-    likeliest = sorted(scenarios, key=lambda scenario: (_waits_long_to_fail(scenario), -scores[scenario.id]))
-    for first in range(0, len(likeliest), AT_A_TIME):
-        failures = _failures(host, plan, likeliest[first : first + AT_A_TIME])
-        if catches := [id for id, failed in failures.items() if failed]:
-            chosen = catches[:CATCHES] + list(failures)[: list(failures).index(catches[0])][-SAMPLE:]
-            return [scenario for scenario in scenarios if scenario.id in chosen]
-    return []
+def _some_that_catch_it(scenarios, defect):
+    """Scenarios from the table of `tck suite mutate`, with those just before the first as a sample of the others."""
+    listed = [scenario for scenario in scenarios if scenario.id in PAIRS.get(defect.name, ())]
+    catches = sorted(listed, key=_waits_long_to_fail)[:CATCHES]
+    sample = scenarios[: scenarios.index(catches[0])][-SAMPLE:] if catches else []
+    sample = [scenario for scenario in sample if not _waits_long_to_fail(scenario)]
+    return [scenario for scenario in scenarios if scenario in (*catches, *sample)]
 
 
 def _waits_long_to_fail(scenario):
     return any("executed within" in step.text for step in scenario.steps)
-
-
-@functools.cache
-def _words(text):
-    return {word[:5] for word in re.findall("[a-z]{3,}", text.lower())}
 
 
 def _failures(host, plan, scenarios):

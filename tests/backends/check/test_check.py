@@ -10,13 +10,15 @@ from tck.backends.check.promises import judge_promises
 from tck.backends.check.record import BackendRecord
 from tck.core.status import CheckStatus
 
-from support import tck, write
+from support import write
+from support.commands import invoke
 from support.schemas import conforming
 from support.testbeds import CANONICAL, adoption, changing_value, opened
 
 
 def check(target):
-    done = tck("backend", "check", target, "--format", "json")
+    done = invoke("backend", "check", target, "--format", "json")
+    assert done.code != 2, done.err
     conforming(done.json, "backend-check")
     assert done.json["exit"] == done.code
     return done
@@ -75,7 +77,7 @@ def test_each_change_problem_is_found_and_no_other(stock, quirks, broken):
 def test_flags_that_are_missing_or_wrong_are_named_with_a_line_to_paste(tmp_path, stock):
     testbed = stock("lacks/float-flag", "lacks/wrong-flag", "mistakes/string-flag", "mistakes/huge-integer-flag")
     backend = f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}}, missing_flags={{'wrong-flag': 'known'}})"
-    done = tck("backend", "check", adoption(tmp_path, backend))
+    done = invoke("backend", "check", adoption(tmp_path, backend))
     broken, unclear = done.out.partition("Broken\n")[2].split("Cannot tell\n")
     assert done.code == 1
     assert "float-flag: It is not found" in broken
@@ -87,7 +89,7 @@ def test_flags_that_are_missing_or_wrong_are_named_with_a_line_to_paste(tmp_path
 def test_a_provider_that_reads_nothing_proves_nothing_against_the_testbed(tmp_path, stock):
     testbed = stock()
     target = adoption(tmp_path, f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}})", 'OFREPProvider("no-url")')
-    done = tck("backend", "check", target, "--format", "json", env={"TCK_TIMEOUT_SCALE": "0.3"})
+    done = invoke("backend", "check", target, "--format", "json", env={"TCK_TIMEOUT_SCALE": "0.3"})
     found = verdicts(done.json["backends"][0])
     assert (done.code, found["flags"], found["change"]) == (3, "cannot tell", "cannot tell")
 
@@ -109,7 +111,7 @@ def test_an_unmanaged_backend_is_never_touched(tmp_path):
         live = Adoption(name="live", backend=Unmanaged(), provider=lambda endpoint: None)
         """,
     )
-    done = tck("backend", "check", target)
+    done = invoke("backend", "check", target)
     assert (done.code, "never controlled" in done.err) == (2, True)
 
 

@@ -14,7 +14,7 @@ from tck.core.errors import Hang, ProviderFault
 from tck.core.observations import Context, Request
 from tck.providers.driver.client_side import ClientSideDriverHarness
 
-from support import EXAMPLES, tck, wait_until, write
+from support import EXAMPLES, wait_until, write
 from support.adoptions import failures, outcomes, run_one
 from support.commands import invoke
 from support.drivers import WEB, endpoint, harness_for, web_project
@@ -98,7 +98,7 @@ def test_each_flaw_fails_its_scenario_as_in_python(tmp_path):
 
 def test_the_sdks_own_provider_gives_a_sound_report_that_is_marked_as_client_side(tmp_path):
     web_project(tmp_path)
-    done = tck("run", EXAMPLES / "web_in_memory.py", "--suite", "core", "--report-dir", tmp_path / "reports")
+    done = invoke("run", EXAMPLES / "web_in_memory.py", "--suite", "core", "--report-dir", tmp_path / "reports")
     assert done.code == 0, done.out + done.err
     report = tmp_path / "reports/web-in-memory.json"
     assert json.loads(report.read_text())["sdk"] == {"name": "@openfeature/web-sdk", "version": "1.10.0"}

@@ -4,7 +4,7 @@ import pytest
 
 from tck.providers.driver.check.command import check_drivers
 
-from support import tck
+from support.commands import invoke
 from support.drivers import node_provider, python_provider, tampered, target
 from support.schemas import conforming
 
@@ -40,7 +40,7 @@ def check(driver):
 
 def test_our_own_drivers_keep_the_protocol(tmp_path):
     conformance = target(tmp_path, js=node_provider(tmp_path), py=python_provider(tmp_path), other="lambda: None")
-    done = tck("driver", "check", conformance, "--format", "json")
+    done = invoke("driver", "check", conformance, "--format", "json")
     conforming(done.json, "driver-check")
     assert (done.code, done.json["exit"]) == (0, 0)
     assert [
@@ -74,14 +74,14 @@ def test_what_the_provider_may_have_caused_is_unclear_and_never_passes(tmp_path)
     def track(self, *given): os._exit(1)
     """
     driver = python_provider(tmp_path, members, "import os\nfrom openfeature.flag_evaluation import *")
-    done = tck("driver", "check", target(tmp_path, odd=driver))
+    done = invoke("driver", "check", target(tmp_path, odd=driver))
     assert done.code == 3
     assert "inconclusive, since its provider" in done.out
     assert "broken" not in done.out
 
 
 def test_a_program_that_does_not_greet_breaks_the_protocol_and_shows_its_stderr():
-    done = tck("driver", "check", "--", "sh", "-c", "echo no main class >&2; exit 4")
+    done = invoke("driver", "check", "--", "sh", "-c", "echo no main class >&2; exit 4")
     assert done.code == 1
     assert "exited with status 4" in done.out
     assert "no main class" in done.out
@@ -97,6 +97,6 @@ def test_a_program_that_does_not_greet_breaks_the_protocol_and_shows_its_stderr(
     ],
 )
 def test_what_cannot_be_checked_is_a_set_up_error(arguments, message):
-    done = tck("driver", "check", *arguments)
+    done = invoke("driver", "check", *arguments)
     assert done.code == 2
     assert message in done.err

@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from support import EXAMPLES, ROOT, require, require_node, tck
+from support import EXAMPLES, ROOT, require, require_node
 from support.commands import invoke
 from support.drivers import JAVASCRIPT
 from support.languages import LANGUAGES, require_toolchain
@@ -33,8 +33,8 @@ def test_a_published_provider_has_its_known_deviations_and_a_sound_report(tmp_pa
     else:
         environment = ".venvs/flagsmith" if target.startswith("flagsmith") else ".venvs/sdk-0.11.0"
         require((ROOT / environment).is_dir(), environment)
-    arguments = ("--suite", "core", "--expect-deviations", "--report-dir", tmp_path)
-    done = tck("run", EXAMPLES / target, *arguments, env={"TCK_TIMEOUT_SCALE": "5"})
+    arguments = ("--suite", "core", "--expect-deviations", "--workers", 1, "--report-dir", tmp_path)
+    done = invoke("run", EXAMPLES / target, *arguments, env={"TCK_TIMEOUT_SCALE": "5"})
     assert done.code == 0, done.out + done.err
     [report] = tmp_path.glob("*.json")
     envelope = json.loads(report.read_text())
@@ -52,6 +52,6 @@ def test_a_published_provider_has_its_known_deviations_and_a_sound_report(tmp_pa
 def test_flagds_providers_differ_between_languages_as_the_manual_says(tmp_path, language, differing):
     require_node(JAVASCRIPT) if language == "javascript" else require_toolchain(language)
     stacks = (f"{EXAMPLES}/equivalence/languages.py:{name}" for name in ("python", language))
-    done = tck("equivalence", *stacks, "--fixtures", EXAMPLES / "equivalence/fixtures", "--out", tmp_path)
+    done = invoke("equivalence", *stacks, "--fixtures", EXAMPLES / "equivalence/fixtures", "--out", tmp_path)
     assert "15 of 15 cases were really compared" in done.out, done.out + done.err
     assert re.findall(r'finding = "case:different:(.+):', done.out) == differing

@@ -11,7 +11,8 @@ from jsonschema import Draft202012Validator
 
 from tck.core.adoption import Driver
 
-from support import TCK, is_running, messages, require_node, tck, wait_until, write
+from support import TCK, is_running, messages, require_node, wait_until, write
+from support.commands import invoke
 from support.drivers import node_module, node_provider, python_provider, small_suite, tampered, target
 from support.schemas import validator
 
@@ -51,7 +52,7 @@ def folder(tmp_path_factory):
     node_provider(folder)
     script = recorded(folder, "node", require_node())
     driver = f"Driver.node('provider.mjs', executable={str(script)!r}, env={{'LOG': 'node'}})"
-    done = tck("run", target(folder, js=f"{driver}, timeouts=Timeouts(quiet=0.001)"), "--report-dir", folder)
+    done = invoke("run", target(folder, js=f"{driver}, timeouts=Timeouts(quiet=0.001)"), "--report-dir", folder)
     assert done.code == 0, done.out + done.err
     return folder
 
@@ -77,12 +78,12 @@ def test_the_skips_say_that_the_limit_is_the_languages_and_readers_understand_th
         [reason] = [reason for reason in reasons if reason.startswith(tag)]
         assert reason.startswith(f"{tag} is beyond the language") and "JavaScript" in reason
     for command in ("verify", "show"):
-        done = tck(command, folder / "js.json")
+        done = invoke(command, folder / "js.json")
         assert (done.code, "inexpressible" in done.out) == (0, True)
 
 
 def test_a_capability_beyond_the_language_cannot_be_declared(folder, tmp_path):
-    done = tck("run", target(tmp_path, js=f"{Driver.node(folder / 'provider.mjs')!r}, capabilities={{'@async'}}"))
+    done = invoke("run", target(tmp_path, js=f"{Driver.node(folder / 'provider.mjs')!r}, capabilities={{'@async'}}"))
     assert done.code == 2
     assert "@async cannot be declared: the JavaScript SDK" in done.err
 
@@ -114,9 +115,9 @@ def test_so_does_all_that_passes_to_and_from_the_python_driver(tmp_path):
     python_provider(tmp_path)
     script = recorded(tmp_path, "python", sys.executable)
     driver = f"Driver.python({str(script)!r}, 'odd.py:factory', env={{'LOG': 'python'}})"
-    assert tck("driver", "check", target(tmp_path, py=driver)).code == 0
+    assert invoke("driver", "check", target(tmp_path, py=driver)).code == 0
     optional = ("extended/instances/the-newer-one-outlives-*", "extended/exit", "extended/async/*second-event-loop")
-    assert tck("run", target(tmp_path, py=driver), "--partial", *(f"--only={glob}" for glob in optional)).code == 0
+    assert invoke("run", target(tmp_path, py=driver), "--partial", *(f"--only={glob}" for glob in optional)).code == 0
     used, described = assert_follows_the_schema(tmp_path / "python")
     assert used == described - {"stop", "start", "setContext", "startUp"}
 
@@ -124,7 +125,7 @@ def test_so_does_all_that_passes_to_and_from_the_python_driver(tmp_path):
 def test_a_provider_that_kills_its_driver_fails_that_scenario_alone(tmp_path):
     members = "resolveBooleanEvaluation() { console.error('giving up, key hunter2'); process.exit(0); }"
     conformance = target(tmp_path, js=f"{node_provider(tmp_path, members)!r}, secrets=['hunter2']")
-    done = tck("run", conformance, "--suite", small_suite(tmp_path, TWO_SCENARIOS), "--report-dir", tmp_path)
+    done = invoke("run", conformance, "--suite", small_suite(tmp_path, TWO_SCENARIOS), "--report-dir", tmp_path)
     assert done.code == 1
     assert "1 passed, 1 failed" in done.out
     [failure] = [result["message"] for result in results(tmp_path / "js.ndjson") if result["status"] == "FAILED"]
@@ -143,14 +144,14 @@ Scenario: Nothing is left
   Then nothing that the provider started should be left running
 """
     conformance = target(tmp_path, js=node_provider(tmp_path, members, "let closed = 0;"))
-    done = tck("run", conformance, "--suite", small_suite(tmp_path, TWO_SCENARIOS + leak_check))
+    done = invoke("run", conformance, "--suite", small_suite(tmp_path, TWO_SCENARIOS + leak_check))
     assert (done.code, "3 passed" in done.out) == (0, True)
 
 
 def test_a_driver_that_breaks_the_protocol_leaves_no_report(tmp_path):
     driver = tampered(tmp_path, 'if op == "evaluate": print("out of answers", file=sys.stderr); reply["result"] = []')
     suite = small_suite(tmp_path, TWO_SCENARIOS)
-    done = tck("run", target(tmp_path, odd=driver), "--suite", suite, "--report-dir", tmp_path)
+    done = invoke("run", target(tmp_path, odd=driver), "--suite", suite, "--report-dir", tmp_path)
     assert done.code == 2
     assert "it has 0 answers for 1 requests" in done.err
     assert "out of answers" in done.err
@@ -158,7 +159,7 @@ def test_a_driver_that_breaks_the_protocol_leaves_no_report(tmp_path):
 
 
 def test_a_module_that_can_stop_must_be_able_to_start(tmp_path):
-    done = tck("run", target(tmp_path, js=node_module(tmp_path, 'export { default, stop } from "./correct.mjs";')))
+    done = invoke("run", target(tmp_path, js=node_module(tmp_path, 'export { default, stop } from "./correct.mjs";')))
     assert done.code == 2
     assert "must export both stop and start" in done.err
 
@@ -169,7 +170,7 @@ def test_the_exports_are_not_the_backend_if_the_adoption_has_its_own(tmp_path):
     driver = python_provider(tmp_path, members, f"{before}\nfrom tck.suite.loading import load_suite")
     conformance = target(tmp_path, own=driver)
     conformance.write_text(conformance.read_text().replace("InProcess(),", "InProcess(lambda flags: None),"))
-    assert tck("run", conformance, "--suite", small_suite(tmp_path, TWO_SCENARIOS)).code == 0
+    assert invoke("run", conformance, "--suite", small_suite(tmp_path, TWO_SCENARIOS)).code == 0
 
 
 def test_no_driver_waits_for_an_adoption_that_its_worker_will_not_run(tmp_path):
@@ -181,7 +182,7 @@ def test_no_driver_waits_for_an_adoption_that_its_worker_will_not_run(tmp_path):
     """
     node_provider(tmp_path, "constructor() { super(); note('builds'); }", before)
     drivers = {name: f"Driver.node('provider.mjs', env={{'NAME': {name!r}}})" for name in "ab"}
-    assert tck("run", target(tmp_path, **drivers), "--suite", small_suite(tmp_path, TWO_SCENARIOS)).code == 0
+    assert invoke("run", target(tmp_path, **drivers), "--suite", small_suite(tmp_path, TWO_SCENARIOS)).code == 0
     assert (tmp_path / "diary").read_text() == (
         "a starts, b starts, b ends, a builds, a builds, a ends, b starts, b builds, b builds, b ends, "
     )

@@ -14,7 +14,8 @@ from tck.core.errors import SetupError
 from tck.core.observations import Context, Request
 from tck.core.values import same
 
-from support import tck, write
+from support import write
+from support.commands import invoke
 from support.drivers import begin, endpoint, harness_for, small_suite, started
 from support.languages import LANGUAGES, correct_driver, flawed_target
 
@@ -159,5 +160,5 @@ def test_a_crash_in_the_background_fails_its_scenario_and_the_run_goes_on(langua
     scenario = 'Scenario: {0}\nGiven a stable provider\nAnd the flag "{0}"\nWhen the flag was evaluated with details\n'
     keys = ("boolean-flag", "string-flag", "float-flag")
     suite = small_suite(tmp_path, "".join(scenario.format(key) + "Then the answer should be right\n" for key in keys))
-    done = tck("run", flawed_target(tmp_path, language, "RaisesInTheBackground"), "--suite", suite, "-v")
+    done = invoke("run", flawed_target(tmp_path, language, "RaisesInTheBackground"), "--suite", suite, "-v")
     assert (done.code, "2 passed, 1 failed" in done.out, "out of sight" in done.out) == (1, True, True), done.out

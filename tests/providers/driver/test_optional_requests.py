@@ -5,6 +5,8 @@ from support.drivers import node_provider, tampered, target
 
 ONLY = {"partial": True, "only": ["extended/instances", "extended/exit", "extended/async/*second-event-loop"]}
 
+TWO = {"partial": True, "only": ["extended/instances/the-newer-one-outlives-*", "extended/instances/*-a-change-itself"]}
+
 
 def test_a_driver_that_lists_none_is_sent_none_and_its_provider_has_declined_nothing(tmp_path):
     change = 'assert op not in ("swap", "blockers", "endLoop")\nif op == "hello": del reply["result"]["requests"]'
@@ -22,6 +24,6 @@ def test_state_that_javascript_instances_share_is_seen(tmp_path):
       return super.resolveStringEvaluation(...given);
     }
     """
-    found = outcomes(run_one(target(tmp_path, shared=repr(node_provider(tmp_path, members, "let closed;"))), **ONLY))
+    found = outcomes(run_one(target(tmp_path, shared=repr(node_provider(tmp_path, members, "let closed;"))), **TWO))
     assert found["extended/instances/the-newer-one-outlives-the-older"] == "failed"
     assert found["extended/instances/the-newer-one-announces-a-change-itself"] == "passed"

@@ -10,7 +10,7 @@ import pytest
 
 from tck.worker.pool import Worker
 
-from support import tck
+from support.commands import invoke
 from support.drivers import target
 from support.languages import LANGUAGES, correct_driver, require_toolchain
 
@@ -49,10 +49,10 @@ TWINS = {
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_correct_provider_passes_all_that_can_be_declared(tmp_path, language):
     adoption = target(tmp_path, correct=f"{correct_driver(language)!r}, timeouts=Timeouts(quiet=0.01)")
-    done = tck("run", adoption)
+    done = invoke("run", adoption)
     assert done.code == 0, done.out + done.err
     assert int(re.search(r"(\d+) passed, 0 failed", done.out)[1]) > 300
-    assert tck("driver", "check", adoption).code == 0
+    assert invoke("driver", "check", adoption).code == 0
 
 
 @pytest.mark.timeout(3600 if EVERYTHING else 600)

@@ -15,7 +15,8 @@ from tck.core.errors import Hang, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet, Rule
 from tck.core.observations import Context, Request
 
-from support import ROOT, require, tck, write
+from support import ROOT, require, write
+from support.commands import invoke
 from support.drivers import begin, endpoint, harness_for, python_provider, started, target
 
 STRING = Request("string-flag", "string", "fallback")
@@ -78,14 +79,14 @@ def test_on_sdk_0_8_a_correct_provider_passes_all_but_tracking_which_is_inexpres
             return FlagResolutionDetails(default, error.error_code, error.error_message, "ERROR")
     """
     adoptions = target(tmp_path, old=python_provider(tmp_path, members, before, venv))
-    done = tck("run", adoptions, "-v", "--report-dir", tmp_path, env={"TCK_TIMEOUT_SCALE": "5"})
+    done = invoke("run", adoptions, "-v", "--report-dir", tmp_path, env={"TCK_TIMEOUT_SCALE": "5"})
     assert done.code == 0, done.out + done.err
     assert f"no choice of the provider's: openfeature-sdk {sdk} cannot track" in done.out
     envelope = json.loads((tmp_path / "old.json").read_text())
     assert envelope["sdk"]["version"] == sdk
     assert {"@async", "@tracking"} & {*envelope["declaration"]["declared"]} == {"@async"}
-    checked = tck("driver", "check", adoptions, env={"TCK_TIMEOUT_SCALE": "5"})
-    assert (checked.code, "1 inexpressible" in checked.out) == (0, True), checked.out
+    checked = invoke("driver", "check", adoptions, env={"TCK_TIMEOUT_SCALE": "5"})
+    assert (checked.code, "(1 not applicable, 20 hold)" in checked.out) == (0, True), checked.out
 
 
 def test_the_factory_gets_a_real_endpoint(tmp_path):
