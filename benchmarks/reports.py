@@ -23,7 +23,7 @@ from tck.verification.verifying import find_envelopes
 def write(reports: dict[str, Path], home: Path) -> Exit:
     for name, report in reports.items():
         save_baseline(report, home / "baselines" / report.name)
-        print(f"froze {name}")
+        print(f"saved {name}")
     return Exit.HOLDS
 
 

@@ -76,8 +76,14 @@ configcat = Adoption(
         KnownDeviation(
             "Providers with one SDK key share a client, and the first shutdown closes it for all",
             capability="@multiple-providers",
-            scenarios=["extended/instances/*"],
+            scenarios=["extended/instances/changes-still-arrive-when-the-older-one-has-gone"],
             harm="wrong-value",
+        ),
+        KnownDeviation(
+            "Providers with one SDK key share a client, so the second one's shutdown raises KeyError",
+            capability="@multiple-providers",
+            scenarios=["extended/instances/*"],
+            harm="crash",
         ),
     ],
 )

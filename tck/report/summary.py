@@ -15,7 +15,6 @@ from tck.files.models import JsonModel
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted, shortened
 from tck.report.attempt import AttemptResult
 from tck.report.causes import Assessment, Cause
-from tck.report.protocol import Status
 from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.requirements import Level
 from tck.suite.scenarios import skip_reason
@@ -304,8 +303,7 @@ def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | 
     if step and not failure.is_coarse:
         lines.append(f"step:     {f'{step.step.keyword} {step.step.text}' if step.step else step.hook}")
     lines.append(failure.message or failure.status.name)
-    if step and (last := failure.steps[-1]) is not step and last.status is Status.FAILED and last.message:
-        lines.append(f"then:     {last.message.partition(chr(10))[0]}")
+    lines += (f"then:     {later.text}" for later in failure.failures[1:])
     meaning = HARM_MEANINGS.get(failure.harm or Harm.UNKNOWN)
     lines.append(f"harm:     {failure.harm}" + (f": the application {meaning}" if meaning else ""))
     if failure.outcome is Outcome.FAILED and failure.deviations and report.facts:
