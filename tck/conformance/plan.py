@@ -88,7 +88,7 @@ class RunPlan:
     def deviations_naming(self, scenario: Scenario) -> list[KnownDeviation]:
         return [d for d in self.stack.adoption.known_deviations if any(map(scenario.is_named_by, d.scenarios))]
 
-    def harms_excused(self, scenario: Scenario) -> list[Harm | None]:
+    def harms_covered(self, scenario: Scenario) -> list[Harm | None]:
         """Returns the `harm=` of each deviation that names the scenario."""
         return [Harm(d.harm) if d.harm else None for d in self.deviations_naming(scenario)]
 

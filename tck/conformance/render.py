@@ -87,7 +87,7 @@ def _lists(report: Report, verdict: RunVerdict, limit: int | None) -> Iterator[B
         "Deviations out of date": verdict.outdated,
         "Deviations that can be shortened": verdict.notes,
         "Repeated, after a failure that was not the provider's": [
-            f"{result.id}: {result.repeated_because}" for result in report.results if result.repeated_because
+            f"{result.id}: {result.excused_because}" for result in report.results if result.excused_because
         ],
     }
     for title, lines in lists.items():
@@ -103,8 +103,8 @@ def _causes_in_brief(
     report: Report, causes: Sequence[Cause], repeat: summary.RerunCommand, options: RunOptions
 ) -> Iterator[Block]:
     """Shows the worst failure that affects the exit status in full, and one line for each cause."""
-    unexcused = [failure for cause in causes for failure in cause.unexcused]
-    deciding = unexcused or [cause.failures[0] for cause in causes if not options.expect_deviations]
+    undeclared = [failure for cause in causes for failure in cause.undeclared]
+    deciding = undeclared or [cause.failures[0] for cause in causes if not options.expect_deviations]
     if worst := min(deciding, key=lambda failure: (failure.harm or Harm.UNKNOWN).rank, default=None):
         lines = summary.explanation(report, worst, repeat).split("\n")
         if len(lines) > _MAX_FAILURE_LINES:
@@ -113,7 +113,7 @@ def _causes_in_brief(
     if causes:
         yield Heading("Causes, worst first", 2)
         yield from summary.cause_list(causes, _MAX_CAUSES)
-    if deciding and not unexcused:
+    if deciding and not undeclared:
         yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.", "quiet")
     not_for_it = () if report.is_client_side else CLIENT_ONLY
     if missing := sorted({tag for result in report.results for tag in result.missing if tag not in not_for_it}):

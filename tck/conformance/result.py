@@ -37,7 +37,7 @@ class RunJson(JsonModel):
     tally: summary.Tally
     scenarios: list[ScenarioJson]
     assessment: summary.AssessmentJson | None = None
-    notes: list[str] = Field([], description="On deviations that are no longer needed. They decide nothing.")
+    notes: list[str] = Field([], description="Deviations that name retired scenarios. They do not fail the run.")
 
     @classmethod
     def of(cls, run: AdoptionRun) -> Self:

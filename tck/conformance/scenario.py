@@ -87,7 +87,7 @@ class ScenarioState(Session):
     has_timed_out = False
     # Whether the backend is dead, or answers with no values. An outage shows in `control.stopped`.
     has_broken_backend = False
-    # Whether each answer is checked for plausibility, and the first that was implausible.
+    # Whether each answer is checked for plausibility, and the first wrong one, which fails the scenario at its end.
     checks_every_answer = False
     implausible: WrongAnswers | None = None
     _request: Request | None = None
@@ -212,18 +212,26 @@ class ScenarioState(Session):
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
 
     def _check_plausibility(self, answer: Evaluation) -> bool:
-        """Keeps the scenario's first implausible answer, which fails it at its end. Returns whether this is that one."""
-        if not self.checks_every_answer or self.implausible or self.has_broken_backend:
+        """Returns True, and keeps the answer in `implausible`, if it is wrong and a second try is not.
+
+        An answer that stays wrong is left to the scenarios that ask about it, so that one defect does not fail many.
+        """
+        if not self.checks_every_answer or self.implausible or not (expected := self._implausibility(answer)):
             return False
+        if self._implausibility(self.harness.evaluate([replace(answer.request, tamper=False)])[0]):
+            return False
+        asked = str(answer.request)
+        mismatch = Mismatch(asked, expected, answer.answer, Symptom.VALUE_UNEXPECTED, frames=answer.frames)
+        self.implausible = WrongAnswers([(answer, mismatch)])
+        self.implausible.diagnosis = self.diagnose(self.implausible)
+        return True
+
+    def _implausibility(self, answer: Evaluation) -> str | None:
+        if self.has_broken_backend:
+            return None
         was_shut_down = self.latest(Call, lambda call: call.name == "shutdown")
         is_undisturbed = self._started and not (was_shut_down or self.circumstances or self._earlier_flags)
-        expected = implausibility(answer, [*self._earlier_flags, self.control.flags], is_undisturbed=is_undisturbed)
-        if expected:
-            asked = str(answer.request)
-            mismatch = Mismatch(asked, expected, answer.answer, Symptom.VALUE_UNEXPECTED, frames=answer.frames)
-            self.implausible = WrongAnswers([(answer, mismatch)])
-            self.implausible.diagnosis = self.diagnose(self.implausible)
-        return bool(expected)
+        return implausibility(answer, [*self._earlier_flags, self.control.flags], is_undisturbed=is_undisturbed)
 
     def _live_objects(self) -> tuple[Any, Any]:
         objects = self.harness.live_objects()

@@ -113,7 +113,7 @@ class ScenarioRun:
     def debug(self, error: BaseException | None) -> None:
         """Opens the debugger for `--pdb`, before the provider is shut down."""
         options = self.plan.options
-        is_expected = options.expect_deviations and are_known(self._failures, self.plan.harms_excused(self.scenario))
+        is_expected = options.expect_deviations and are_known(self._failures, self.plan.harms_covered(self.scenario))
         if options.pdb and not is_expected and isinstance(error, (Mismatch, WrongAnswers)):
             answer, mismatch = error.mismatches[0] if isinstance(error, WrongAnswers) else (None, error)
             self.plan.stack.harness.debug(
@@ -126,7 +126,9 @@ class ScenarioRun:
             return SKIPPED
         ends = []
         if (answer := self.session.implausible) and not self.has_failed:
-            ends.append(self.fail(answer, f"The steps passed, but this answer was wrong:\n{answer}"))
+            ends.append(
+                self.fail(answer, f"The steps passed, but this answer was wrong, and a second try was not:\n{answer}")
+            )
         try:
             self.session.finish()
         except ProviderFault as fault:

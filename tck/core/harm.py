@@ -1,4 +1,4 @@
-"""Lists what a failure can do to an application, and decides which harms a known deviation excuses."""
+"""Lists what a failure can do to an application, and decides which harms a known deviation covers."""
 
 from __future__ import annotations
 
@@ -41,8 +41,8 @@ HARM_MEANINGS = {
 }
 
 
-def deviation_excuses(limit: Harm | None, harm: Harm) -> bool:
-    """Whether a known deviation with this `harm=`, or with none, excuses a failure that does this harm.
+def deviation_covers(limit: Harm | None, harm: Harm) -> bool:
+    """Whether a known deviation with this `harm=`, or with none, covers a failure that does this harm.
 
     A hang or a crash needs a deviation that says so. Otherwise any deviation would hide a new deadlock.
     """

@@ -9,11 +9,11 @@ from tck.core.errors import Exit
 
 
 class CheckStatus(Enum):
-    """The result of one check, from best to worst. The values are stored in JSON."""
+    """The result of one check, from best to worst. The values are the words that are printed."""
 
     NOT_APPLICABLE = "not applicable"
     HOLDS = "holds"
-    INCONCLUSIVE = "cannot tell"
+    INCONCLUSIVE = "inconclusive"
     BROKEN = "broken"
 
     def __str__(self) -> str:

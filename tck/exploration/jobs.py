@@ -117,7 +117,7 @@ def run_deviations(host: Host, timeout: float) -> dict[str, Any]:
         for scenario in named:
             attempt, traits = _run(host, plan, scenario)
             if attempt.failures:
-                harms = plan.harms_excused(scenario)
+                harms = plan.harms_covered(scenario)
                 failures.append({"id": scenario.id, "attempt": attempt.to_json(), "traits": traits, "harms": harms})
         # If it did not show this time, its traits are unknown. Its whole capability is then left out.
         withholds = deviation.capability if named and not failures else None

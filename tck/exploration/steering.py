@@ -10,7 +10,7 @@ from typing import Any
 from tck.core.diagnosis import expected_for
 from tck.core.failure import Failure
 from tck.core.flags import TARGETING_KEY, FlagSet
-from tck.core.harm import deviation_excuses
+from tck.core.harm import deviation_covers
 from tck.core.observations import Request
 from tck.core.values import type_of
 from tck.exploration.profile import MAX_INT32, is_plain, needs_of_key, parts
@@ -68,7 +68,7 @@ class Steering:
             is_simpler = bool(shrunk.traits) and shrunk.traits <= known.traits
             is_related = bool(_families(shrunk.traits) & _families(known.traits)) or not known.traits
             same_symptom = _symptom(shrunk.failure) == _symptom(known.failure)
-            is_no_worse = deviation_excuses(known.failure.harm, shrunk.failure.harm)
+            is_no_worse = deviation_covers(known.failure.harm, shrunk.failure.harm)
             if (is_simpler and (same_symptom or is_no_worse)) or (is_related and same_symptom):
                 return summary
         return None

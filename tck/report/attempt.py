@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from tck.core.failure import Failure
-from tck.core.harm import Harm, deviation_excuses
+from tck.core.harm import Harm, deviation_covers
 from tck.core.observations import observation_from_json
 from tck.core.symptoms import Symptom
 from tck.report.protocol import Status, StepRecord
@@ -30,9 +30,9 @@ class AttemptResult(StrEnum):
 class Attempt:
     """One run of a scenario.
 
-    `steps` are the records of the gate, each step and the provider's release, in that order. There can be several
-    `failures`, such as a wrong value and then a hang at shutdown. `facts` are members of the scenario's attachment.
-    `timed_out` is true if a step failed because its wait timed out.
+    `steps` has a record for the capability check (the "gate"), for each step, and for the provider's clean-up (the
+    "release"). There can be several `failures`, such as a wrong value and then a hang at shutdown. `facts` are members
+    of the scenario's attachment. `timed_out` is true if a step failed because its wait timed out.
     """
 
     steps: tuple[StepRecord, ...]
@@ -73,8 +73,9 @@ class Attempt:
         was_interrupted = any(failure.symptom is Symptom.INTERRUPTED for failure in self.failures)
         if are_known(self.failures, deviations) and not was_interrupted:
             return AttemptResult.KNOWN
-        own = [failure for failure in self.failures if not failure.is_excused]
-        return AttemptResult.EXCUSED if are_known(own, deviations) else AttemptResult.FAILED
+        # A stall or an earlier crash excuses the attempt only if it explains every failure that no deviation covers.
+        unknown = [failure for failure in self.failures if not are_known([failure], deviations)]
+        return AttemptResult.EXCUSED if all(failure.is_excused for failure in unknown) else AttemptResult.FAILED
 
     def with_failure(self, failure: Failure, message: str, step: int = -1) -> Attempt:
         """Returns a copy with a failure that the worker could not record itself. By default it is in the release."""
@@ -100,5 +101,5 @@ class Attempt:
 
 
 def are_known(failures: Iterable[Failure], deviations: Sequence[Harm | None]) -> bool:
-    """Whether each failure is excused by one of the deviations, which are given by their `harm=`."""
-    return all(any(deviation_excuses(limit, failure.harm) for limit in deviations) for failure in failures)
+    """Whether each failure is covered by one of the deviations, which are given by their `harm=`."""
+    return all(any(deviation_covers(limit, failure.harm) for limit in deviations) for failure in failures)

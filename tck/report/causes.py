@@ -44,7 +44,7 @@ class Cause:
         return Level.firmest(failure.level for failure in self.failures)
 
     @property
-    def unexcused(self) -> list[ScenarioResult]:
+    def undeclared(self) -> list[ScenarioResult]:
         return [failure for failure in self.failures if failure.outcome is Outcome.FAILED]
 
 

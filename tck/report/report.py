@@ -90,7 +90,7 @@ class ScenarioResult:
     base_context_added: bool = False
     stream_line: int = field(default=1, compare=False)
     # Why an attempt that failed was not held against the provider.
-    repeated_because: str | None = field(default=None, compare=False)
+    excused_because: str | None = field(default=None, compare=False)
     level: Level = Level.UNKNOWN
     # The failures of the attempt that the stream shows as the test case.
     failures: tuple[Failure, ...] = field(default=(), compare=False)

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema
 
-from tck.core.harm import HARM_MEANINGS, Harm, deviation_excuses
+from tck.core.harm import HARM_MEANINGS, Harm, deviation_covers
 from tck.files.models import JsonModel
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted, shortened
 from tck.report.attempt import AttemptResult
@@ -273,16 +273,16 @@ def headline(assessment: Assessment) -> Line:
 
 def cause_list(causes: Sequence[Cause], limit: int | None = None) -> Iterator[Line]:
     for cause in causes[:limit]:
-        yield Line(_cause_line(cause), "bad" if cause.unexcused else "doubt")
+        yield Line(_cause_line(cause), "bad" if cause.undeclared else "doubt")
     if rest := causes[len(causes[:limit]) :]:
-        new = sum(bool(cause.unexcused) for cause in rest)
+        new = sum(bool(cause.undeclared) for cause in rest)
         yield Line(f"… and {len(rest):,} more, {new:,} of them not known. The worst is {rest[0].harm}.", "quiet")
 
 
 def _cause_line(cause: Cause) -> str:
-    known = len(cause.failures) - len(cause.unexcused)
-    remark = "" if not known else f" ({known:,} known)" if cause.unexcused else " (known)"
-    mark = "✗" if cause.unexcused else "!"
+    known = len(cause.failures) - len(cause.undeclared)
+    remark = "" if not known else f" ({known:,} known)" if cause.undeclared else " (known)"
+    mark = "✗" if cause.undeclared else "!"
     return f"{mark} {cause.text}: {cause.harm}, {cause.level}, {counted(len(cause.failures), 'scenario')}{remark}"
 
 
@@ -291,9 +291,9 @@ def causes_in_full(report: Report, causes: Sequence[Cause], repeat: RerunCommand
     if causes:
         yield Heading("Causes, worst first", 2)
     for cause in causes:
-        shown = (cause.unexcused or cause.failures)[0]
+        shown = (cause.undeclared or cause.failures)[0]
         others = [f"  {f.id} ({f.harm}, {f.level})" for f in cause.failures if f is not shown]
-        yield Line(_cause_line(cause), "bad" if cause.unexcused else "doubt")
+        yield Line(_cause_line(cause), "bad" if cause.undeclared else "doubt")
         yield Verbatim("\n".join([explanation(report, shown, repeat), *["also:"] * bool(others), *others]))
 
 
@@ -309,9 +309,7 @@ def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | 
     if failure.outcome is Outcome.FAILED and failure.deviations and report.facts:
         limits = [report.facts.deviations[position].harm for position in failure.deviations]
         # If the worst failure is excused, what is not must be a crash beside it.
-        if failure.harm is Harm.CRASH or any(
-            deviation_excuses(limit, failure.harm or Harm.UNKNOWN) for limit in limits
-        ):
+        if failure.harm is Harm.CRASH or any(deviation_covers(limit, failure.harm or Harm.UNKNOWN) for limit in limits):
             lines.append('          Only a known deviation with harm="crash" excuses a hang or a crash.')
         else:
             lines.append(f"          Its known deviation excuses no more than {Harm.worst(filter(None, limits))}.")

@@ -99,7 +99,7 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
         yield f"Inexpressible by the report's own word only: {some_of(own_word)}."
     if any(result.outcome is Outcome.NOT_TESTED for result in report.results) and report.facts:
         yield f"Not everything was tested: the backend is said to lack {some_of(sorted(report.facts.missing_flags))}."
-    if repeated := [result.id for result in report.results if result.repeated_because]:
+    if repeated := [result.id for result in report.results if result.excused_because]:
         yield f"Repeated after a failure that a stall or another provider caused: {some_of(repeated)}."
     if extensions := sum(result.scenario.is_extension for result in report.results):
         yield f"The adopter wrote {extensions:,} of the scenarios. They are no evidence for a capability."

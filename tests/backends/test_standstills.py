@@ -79,7 +79,7 @@ def test_a_scenario_that_timed_out_in_a_stall_is_repeated_and_says_why(target, b
     run = run_one(target(backend, **limits), **ONLY)
     [result] = run.report.results
     assert (run.exit_code, [attempt.result for attempt in result.attempts]) == (0, ["excused", "passed"])
-    assert "backend" in result.repeated_because
+    assert "backend" in result.excused_because
 
 
 @pytest.mark.parametrize("backend", ["Embedded()", "Command(stock_command())", "Own()"])

@@ -87,7 +87,7 @@ def test_the_must_scenarios_are_held_to_many_freedoms_and_an_unfair_one_is_named
         (None, "wrong-value", 0),
     ],
 )
-def test_a_deviation_excuses_no_more_than_its_harm(tmp_path, harm, how, status):
+def test_a_deviation_covers_no_more_than_its_harm(tmp_path, harm, how, status):
     known = f'[KnownDeviation("Text", scenarios=["{STRING}"], harm={harm!r})]'
     target = adoption(tmp_path, MISBEHAVING, known_deviations=known)
     done = tck(

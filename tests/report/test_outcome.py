@@ -66,7 +66,7 @@ def test_a_stall_does_not_excuse_another_failure_of_the_same_attempt():
         (Harm.SIGNAL, "signal"),
     ],
 )
-def test_which_harms_a_deviation_excuses(limit, excused):
+def test_which_harms_a_deviation_covers(limit, excused):
     known = [harm for harm in Harm if result(Failure(Symptom.UNCLASSIFIED, harm), deviations=[limit]) is KNOWN]
     assert known == excused.split()
 

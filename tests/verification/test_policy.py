@@ -72,7 +72,7 @@ def test_another_tools_failure_has_no_harm_and_so_cannot_be_tolerated(judged):
     assert judged(policy, coarse_report(failing="missing-flag"), suites=suites).exit_code == 3
 
 
-def test_a_providers_own_deviation_excuses_nothing(judged):
+def test_a_providers_own_deviation_covers_nothing(judged):
     edit_run_facts(report := failing(MUST, "crash"), deviations=[{"ids": [MUST]}])
     report.envelope["knownDeviations"] = [{"summary": "It has no name"}]
     assert judged(ALL + 'max_harm = "signal"', report).exit_code == 1

@@ -11,7 +11,11 @@ from tck.core.errors import Exit
 from tck.core.status import CheckStatus
 from tck.files.results import Check, CommandResult, ExitCode, NotInJson, ResultPart, worst_status, written_as
 
-_WORDS = {status: str(status) for status in CheckStatus} | {CheckStatus.NOT_APPLICABLE: "absent"}
+# The JSON keeps its released spellings.
+_WORDS = {status: str(status) for status in CheckStatus} | {
+    CheckStatus.NOT_APPLICABLE: "absent",
+    CheckStatus.INCONCLUSIVE: "cannot tell",
+}
 
 
 class BackendCheck(Check):

@@ -12,4 +12,4 @@ from support.languages import flawed_target
 def test_the_first_evaluation_of_each_jvm_fails(tmp_path, flaw, first):
     run = run_one(flawed_target(tmp_path, "java", flaw), suite=suite_folder(tmp_path))
     assert list(outcomes(run).values()) == [first, "passed"]
-    assert ("starting up" in (run.report.results[0].repeated_because or "")) is (first == "passed")
+    assert ("starting up" in (run.report.results[0].excused_because or "")) is (first == "passed")
