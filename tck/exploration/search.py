@@ -34,8 +34,9 @@ from tck.worker.pool import WorkerPool, must_survive
 _DEVIATION_TIMEOUT = 0.3
 # A quarter of the default time for a whole search.
 _SHRINK_SECONDS = 6
-# The scenarios that are replayed for a fault that builds up over several. This is four of each kind.
-_RECENT = 12
+# Recent scenarios are replayed for a fault that builds up over several. With more text than this, the joined scenario
+# could exceed the size limit of a feature file.
+_RECENT_CHARACTERS = 1_500_000
 
 
 def explore(
@@ -61,7 +62,8 @@ class _Search:
     def __init__(self, runner: Runner, seed: int, note: Callable[[str], None]) -> None:
         self._began = time.monotonic()
         self._runner, self._seed, self._note, self._steering = runner, seed, note, Steering()
-        self._recent: deque[Sequence[Action]] = deque(maxlen=_RECENT)
+        # The actions of recent scenarios, each with the length of its text.
+        self._recent: deque[tuple[Sequence[Action], int]] = deque()
         # The parts of the `Exploration`.
         self._tried: Counter[str] = Counter()
         self._passed_over = 0
@@ -126,13 +128,18 @@ class _Search:
                 ready = deque((one, self._write(one)) for one in (case, *(later for later, _ in ready)))
             else:
                 self._passed_over += not (is_judged or has_learnt)
-                self._recent.append(case.actions)
+                self._remember(case, script)
                 if is_late:
                     break
         self._unexplained += [f"After the last scenario: {message}" for message in self._runner.finish()]
         if self._runner.refusal and not (self._tried or self._failure or self._unsteady or self._unexplained):
             raise SetupError(**self._runner.refusal)
         return self._result()
+
+    def _remember(self, case: Case, script: Script) -> None:
+        self._recent.append((case.actions, sum(map(len, script.lines))))
+        while sum(size for _, size in self._recent) > _RECENT_CHARACTERS:
+            self._recent.popleft()
 
     def _result(self) -> Exploration:
         avoided = defaultdict(list, {summary: [tag] for summary, tag in self._withheld.items()})
@@ -183,7 +190,7 @@ class _Search:
             self._tried += self._write(case).counts + Counter(scenarios=1)
             return True
         # The failure may need the state that earlier scenarios left in the process.
-        longer = replace(case, actions=(*itertools.chain.from_iterable(self._recent), *case.actions))
+        longer = replace(case, actions=(*(action for actions, _ in self._recent for action in actions), *case.actions))
         if self._recent and first.failure.wait is None and (again := self._failure_alone(longer)):
             return self._report(*self._shrink_alone(longer, again))
         messages = [one.message if one.attempt.failures else None for one in attempts]

@@ -25,7 +25,7 @@ _MAX_SUITE_EXPANSION = 32 * MEGABYTE  # Lower, because a suite's pickles stay in
 # What a step, a cell or a tag costs beside its text, so that many empty ones count too.
 _COST_OF_A_PART = 100
 _SHORT_LINE = 200  # Runs in a shorter line cost too little to be worth finding.
-_RUN = re.compile(r"\s+|\d+")
+_RUN = re.compile(r"\s+")
 
 
 class TooLarge(Exception):
@@ -45,7 +45,7 @@ class ExpansionBudget:
 
 
 def cost_of(text: str) -> int:
-    """The text's length, plus the square of each run of blanks or digits, on which two patterns take quadratic time."""
+    """The text's length, plus the square of each run of blanks, on which Gherkin's parser takes quadratic time."""
     long_lines = (line for line in text.split("\n") if len(line) > _SHORT_LINE) if len(text) > _SHORT_LINE else ()
     return len(text) + sum(len(run) ** 2 for line in long_lines for run in _RUN.findall(line))
 

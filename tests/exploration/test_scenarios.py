@@ -204,3 +204,9 @@ def test_a_provider_that_uses_a_freedom_passes_a_mixed_story(tmp_path, provider,
     target = adoption(tmp_path, f"from tck.reference.freedoms import {provider} as Provider", extensions='"more"')
     run = run_one(target, partial=True, only=["extensions/*"], workers=1)
     assert [str(result.outcome) for result in run.report.results] == ["passed"], failures(run)
+
+
+def test_a_survey_with_the_longest_values_is_within_the_limits_of_a_feature_file():
+    flags = [Flag(f"flag-{number}", value=(text * 8193)[:8193]) for number, text in enumerate(["0123456789", "a b "])]
+    asked = [Request(flag.key, "string", flag.value) for flag in flags]
+    assert len(rows_of(steps_of([Start(tuple(flags)), Ask(tuple(asked * 10))])[2])) == 20

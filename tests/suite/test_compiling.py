@@ -3,7 +3,7 @@ from cucumber_compatibility_kit import CompatibilityKit
 from gherkin.pickles.compiler import Compiler
 from gherkin.stream.id_generator import IdGenerator
 
-from tck.suite.compiling import BoundedCompiler, TooLarge
+from tck.suite.compiling import BoundedCompiler, TooLarge, parse_feature
 from tck.suite.loading import FEATURES
 from tck.suite.parsing import compile_pickles, parse_document
 
@@ -74,3 +74,10 @@ def test_the_limit_on_sources_is_for_all_of_a_report_together():
     assert compiler.scenarios("#\n" * 1000, "a.feature") == []
     with pytest.raises(TooLarge, match="250,000 lines"):
         compiler.scenarios("#\n" * 249_500, "b.feature")
+
+
+def test_a_long_run_of_digits_is_within_the_limits():
+    digits = "1" * 500_000
+    text = f"Feature: f\nScenario: s\nSpec: {digits}, 2.2.3\nGiven a\n| {digits} |"
+    [scenario] = parse_feature(text, "extensions/f.feature").scenarios
+    assert (scenario.requirements, scenario.steps[0].table) == (("2.2.3",), ((digits,),))
