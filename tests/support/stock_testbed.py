@@ -71,7 +71,7 @@ class StockTestbed:
         if f"stalls{url.path}" in self.quirks:
             self.released.wait()
         if f"fails{url.path}" in self.quirks:
-            print("the disk is full", flush=True)
+            print("the disk is full", file=sys.stderr, flush=True)
             return 500, {"message": f"cannot do that for {request.headers.get('Authorization')} at {request.path}"}
         if f"ignores{url.path}" in self.quirks:
             return 200, {}
@@ -89,7 +89,7 @@ class StockTestbed:
     def evaluate(self, request, body):
         key = request.path.rpartition("/")[2]
         if f"dies-on/{key}" in self.quirks:
-            print("out of memory", flush=True)
+            print("out of memory", file=sys.stderr, flush=True)
             os._exit(7)
         if "evaluations-stall" in self.quirks:
             self.released.wait()
