@@ -78,7 +78,7 @@ def test_flags_that_are_missing_or_wrong_are_named_with_a_line_to_paste(tmp_path
     testbed = stock("lacks/float-flag", "lacks/wrong-flag", "mistakes/string-flag", "mistakes/huge-integer-flag")
     backend = f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}}, missing_flags={{'wrong-flag': 'known'}})"
     done = invoke("backend", "check", adoption(tmp_path, backend))
-    broken, unclear = done.out.partition("Broken\n")[2].split("Cannot tell\n")
+    broken, unclear = done.out.partition("Broken\n")[2].split("Inconclusive\n")
     assert done.code == 1
     assert "float-flag: It is not found" in broken
     assert 'string-flag: Expected "hi"' in broken
