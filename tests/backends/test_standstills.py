@@ -20,10 +20,19 @@ from support.testbeds import descendants, stock_command
 from tck import Adoption, Timeouts
 from tck.backends import Backend, Command, Embedded, Unmanaged
 
+paused = []
 def pause():
-    for pid in descendants(os.getpid()):
+    if paused:
+        return
+    paused.extend(descendants(os.getpid()))
+    for pid in paused:
         os.kill(pid, signal.SIGSTOP)
-        threading.Timer(2.5,  os.kill, (pid, signal.SIGCONT)).start()
+    threading.Timer(2.5, resume).start()
+
+def resume():
+    pids, paused[:] = list(paused), []
+    for pid in pids:
+        os.kill(pid, signal.SIGCONT)
 
 def fail():
     raise GeneralError("a slip of the provider's own")
@@ -100,7 +109,8 @@ def test_a_stall_does_not_excuse_a_wrong_value(target):
 
 def test_a_server_that_stalls_in_every_attempt_ends_the_run(target):
     run = run_one(target("Embedded()", when="True"), **ONLY)
-    assert (run.exit_code, "stalled in each of 3 attempts" in run.error.message) == (2, True)
+    assert run.exit_code == 2, [(result.outcome, result.failures) for result in run.report.results]
+    assert "stalled in each of 3 attempts" in run.error.message
 
 
 def test_a_backend_of_the_users_own_that_dies_ends_the_run(target):
