@@ -104,7 +104,9 @@ def test_a_scenarios_id_selects_it_and_its_failure_shows_what_the_provider_print
 def test_only_a_failed_items_own_output_is_shown_and_a_worse_failure_is_no_xfail(tmp_path):
     known = f'[KnownDeviation("A detail", scenarios=["{FLOAT}"], harm="signal")]'
     code, out = run_pytest(core_project(tmp_path, known_deviations=known), "-k", "a-flag-resolves-to-its-value")
-    assert (code, "1 failed, 7 passed" in out, out.count("converting")) == (1, True, 1), out
+    assert (code, "1 failed, 7 passed" in out) == (1, True), out
+    # A wrong answer is tried a second time.
+    assert [line for line in out.splitlines() if "converting" in line] == ["converting 0.5"] * 2
 
 
 def test_with_s_a_breakpoint_gives_a_prompt(tmp_path, monkeypatch):

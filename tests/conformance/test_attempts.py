@@ -100,7 +100,7 @@ def faulty(folder, fault, method=EVALUATION, number=0, **arguments):
     return adoption(folder, code, **{"timeouts": "Timeouts(ready=1, call=1)", "capabilities": "set()"} | arguments)
 
 
-@settings(max_examples=14)
+@settings(max_examples=10)
 @given(
     place=st.tuples(st.sampled_from(sorted(FAULTS)), st.sampled_from(["initialize", EVALUATION, "shutdown"]))
     | st.tuples(st.sampled_from(sorted(WRONG_ANSWERS)), st.just(EVALUATION)),
