@@ -51,6 +51,13 @@ flagd_in_process = Adoption(
             harm="wrong-value",
         ),
         KnownDeviation(
+            "A shutdown during a reconnect closes the channel under the sync thread, which dies of a ValueError",
+            capability="@backend-faults",
+            scenarios=["extended/faults/retries-*"],
+            intermittent=True,  # Shutdown must come between the thread's check of `active` and its next call.
+            harm="crash",
+        ),
+        KnownDeviation(
             "10.0 is refused as an integer",
             capability="@numeric-coercion",
             scenarios=["core/numbers/a-whole-number-converts/integral-float-flag,Integer"],
