@@ -11,7 +11,7 @@ from tck.conformance.waits import Waits
 from tck.core import values
 from tck.core.diagnosis import ScenarioSoFar, diagnose
 from tck.core.errors import ProviderFault, ScenarioError
-from tck.core.failure import Failure, Mismatch, call_raised, failure_of
+from tck.core.failure import Failure, Mismatch, call_raised, failure_of, most_harmful
 from tck.core.flags import Flag, FlagSet
 from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
 from tck.core.plausibility import implausibility
@@ -208,7 +208,7 @@ class ScenarioState(Session):
                 self.control.flags, self._earlier_flags, answers, is_failing, self._harness.runtime().language
             )
             each = (diagnose(evaluation, so_far, failure_of(mismatch)) for evaluation, mismatch in fault.mismatches)
-            found = min(each, key=lambda failure: failure.harm.rank)
+            found = most_harmful(each) or found
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
 
     def _check_plausibility(self, answer: Evaluation) -> bool:

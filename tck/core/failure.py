@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -96,6 +96,11 @@ class Failure:
             "wait": Wait(**data["wait"]) if "wait" in data else None,
         }
         return cls(**{**data, **typed})
+
+
+def most_harmful(failures: Iterable[Failure]) -> Failure | None:
+    """Returns the first failure that has the worst harm, or None if there is none."""
+    return min(failures, key=lambda failure: failure.harm.rank, default=None)
 
 
 class Mismatch(ProviderFault):

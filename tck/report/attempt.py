@@ -8,7 +8,7 @@ from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Any
 
-from tck.core.failure import Failure
+from tck.core.failure import Failure, most_harmful
 from tck.core.harm import Harm, deviation_covers
 from tck.core.observations import observation_from_json
 from tck.core.symptoms import Symptom
@@ -51,7 +51,7 @@ class Attempt:
     @property
     def failure(self) -> Failure | None:
         """The most harmful failure."""
-        return min(self.failures, key=lambda failure: failure.harm.rank, default=None)
+        return most_harmful(self.failures)
 
     @property
     def failed_step(self) -> int | None:

@@ -10,7 +10,7 @@ from enum import StrEnum
 from tck.core.answers import Answer
 from tck.core.capabilities import CLIENT_ONLY, Capability
 from tck.core.evidence import Evidence, is_answer, is_evidence
-from tck.core.failure import Failure
+from tck.core.failure import Failure, most_harmful
 from tck.core.harm import Harm
 from tck.core.observations import Call, Evaluation, Observation
 from tck.core.symptoms import Symptom
@@ -104,7 +104,7 @@ class ScenarioResult:
     @property
     def failure(self) -> Failure | None:
         """The most harmful failure."""
-        return min(self.failures, key=lambda failure: failure.harm.rank, default=None)
+        return most_harmful(self.failures)
 
     @property
     def harm(self) -> Harm | None:
