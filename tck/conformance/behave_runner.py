@@ -18,7 +18,16 @@ from behave.runner import Context, ModelRunner
 from tck.conformance.formatter import StepListener
 from tck.conformance.plan import RunPlan
 from tck.conformance.scenario_run import ScenarioRun, StepEnd
-from tck.core.errors import Hang, ProviderFault, ScenarioError, SetupError, describe, message_of, users_traceback
+from tck.core.errors import (
+    Hang,
+    NoWitness,
+    ProviderFault,
+    ScenarioError,
+    SetupError,
+    describe,
+    message_of,
+    users_traceback,
+)
 from tck.report.attempt import Attempt
 from tck.report.protocol import Status
 from tck.suite.declaration import DeclaredCapabilities
@@ -147,6 +156,8 @@ class _Runner(ModelRunner):  # type: ignore[misc]
             binding.call(self.context)
         except AssertionError as error:
             return self._failure(error)
+        except NoWitness as missing:
+            return self.scenario_run.give_up(missing)
         except SetupError:
             raise
         except Exception:

@@ -16,7 +16,7 @@ from tck.conformance.behave_redaction import redact_output
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.scenario_run import ScenarioRun, StepEnd
-from tck.core.errors import SetupError
+from tck.core.errors import NoWitness, SetupError
 from tck.files.text import normalised, read_text
 from tck.report.attempt import AttemptResult
 from tck.report.protocol import Status
@@ -59,7 +59,9 @@ def before_scenario(context: Any, scenario: Any) -> None:
 
 def after_step(context: Any, step: Any) -> None:
     """Records a failed step. A set-up error ends the run, since it would fail every later scenario too."""
-    if isinstance(step.exception, SetupError):
+    if isinstance(step.exception, NoWitness):
+        step.tck_end = context.scenario.tck_run.give_up(step.exception)
+    elif isinstance(step.exception, SetupError):
         context.abort(reason=step.exception.message)
     elif step.status.has_failed():
         run = context.scenario.tck_run

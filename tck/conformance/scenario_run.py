@@ -11,7 +11,7 @@ from tck.conformance.scenario import ScenarioState, WrongAnswers
 from tck.conformance.setup_checks import await_flags, check_setup
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability
-from tck.core.errors import Hang, ProviderFault
+from tck.core.errors import Hang, NoWitness, ProviderFault
 from tck.core.failure import Failure, Mismatch, Wait
 from tck.core.observations import Evaluation, Observation
 from tck.core.symptoms import Symptom
@@ -31,6 +31,11 @@ class StepEnd:
 
 PASSED = StepEnd(Status.PASSED)
 SKIPPED = StepEnd(Status.SKIPPED)
+
+
+def _not_tested(why: str) -> StepEnd:
+    # FAILED, so that other tools do not read it as a pass or as a declined capability.
+    return StepEnd(Status.FAILED, f"Not tested, through no fault of the provider's: {why[:1].lower()}{why[1:]}")
 
 
 class ScenarioRun:
@@ -54,7 +59,7 @@ class ScenarioRun:
         self._times: list[tuple[float, float]] = []
         self._failures: list[Failure] = []
         self._wrong_answers: list[Evaluation] = []
-        self._timed_out = False
+        self._timed_out = self._lacks_a_witness = False
         self._recorded = 0
         self._missing = plan.missing(scenario, declaration)
         self._unserved = {} if self._missing else plan.unserved_flags(scenario)
@@ -110,6 +115,12 @@ class ScenarioRun:
         self._timed_out |= bool(self.session and self.session.has_timed_out)
         return StepEnd(status, message)
 
+    def give_up(self, missing: NoWitness) -> StepEnd:
+        """Records that a step had no witness. Raises SetupError if the backend is broken."""
+        self.plan.stack.control.confirm()
+        self._lacks_a_witness = True
+        return _not_tested(" ".join(filter(None, [missing.message, missing.hint])))
+
     def debug(self, error: BaseException | None) -> None:
         """Opens the debugger for `--pdb`, before the provider is shut down."""
         options = self.plan.options
@@ -148,16 +159,17 @@ class ScenarioRun:
             "missingFlags": list(self._unserved),
             "baseContextAdded": self._base_context_changed_a_question(),
         }
-        return Attempt(tuple(self._records), tuple(self._failures), facts, self._timed_out)
+        return Attempt(
+            tuple(self._records), tuple(self._failures), facts, self._timed_out, lacks_a_witness=self._lacks_a_witness
+        )
 
     def _admitted(self) -> StepEnd:
         stack, declaration = self.plan.stack, self.declaration
         if self._missing:
             return StepEnd(Status.SKIPPED, skip_reason(self._missing, declaration.inexpressible, declaration.left_out))
         if self._unserved:
-            # FAILED, so that other tools do not read it as a pass or as a declined capability.
             flags = "; ".join(f"{key} ({why})" for key, why in self._unserved.items())
-            return StepEnd(Status.FAILED, f"Not tested, through no fault of the provider's: the backend lacks {flags}")
+            return _not_tested(f"The backend lacks {flags}")
         if Capability.CLEAN_SHUTDOWN in self.scenario.tags:  # These look at what is left running.
             stack.isolate()
         stack.control.seed(self.plan.suite.flags_for(self.scenario))

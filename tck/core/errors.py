@@ -53,6 +53,13 @@ class ScenarioError(SetupError):
     """Raised for a mistake in a scenario."""
 
 
+class NoWitness(SetupError):
+    """Raised if nothing shows that a step's question was really put to the provider.
+
+    In a scenario, the outcome is "not tested" and the run goes on. `hint` says which setting to change.
+    """
+
+
 class CallFailed(SetupError):
     """The backend or a driver answered a call with an error. It is still running."""
 

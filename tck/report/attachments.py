@@ -194,7 +194,10 @@ class ScenarioFacts(BaseModel):
     symptoms: tuple[str, ...] = Field(default=(), description="Its symptom in words. An older release gave several.")
     details: tuple[str, ...] = Field(default=(), description="They add to the first symptom.")
     circumstances: tuple[str, ...] = Field(default=(), description="What was unusual when it failed.")
-    missing_flags: tuple[str, ...] = Field(default=(), description="Why it was not tested.")
+    missing_flags: tuple[str, ...] = Field(default=(), description="It was not tested for lack of these.")
+    lacks_a_witness: bool = Field(
+        default=False, description="It was not tested: nothing showed that the failed step's question was put."
+    )
     repeated_because: OptionalText = Field(default=None, description="Why an attempt that failed was excused.")
     base_context_added: bool = Field(
         default=False, description="It meant to ask without a context or targeting key, and could not."

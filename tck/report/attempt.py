@@ -24,6 +24,8 @@ class AttemptResult(StrEnum):
     # It failed during a measured stall of the backend, the machine or a start-up, or
     # because an earlier scenario's provider crashed.
     EXCUSED = "excused"
+    # It did not fail, and a step had no witness that its question was put.
+    NOT_TESTED = "not tested"
 
 
 @dataclass(frozen=True)
@@ -41,6 +43,8 @@ class Attempt:
     timed_out: bool = False
     # What the provider printed, if the run keeps that.
     output: str = ""
+    # Whether the step that ended it had no witness. That step's message says why.
+    lacks_a_witness: bool = False
 
     @classmethod
     def skipped(cls, step_count: int, message: str | None = None) -> Attempt:
@@ -69,7 +73,7 @@ class Attempt:
     def result(self, deviations: Sequence[Harm | None] = ()) -> AttemptResult:
         """Classifies the attempt. `deviations` has the `harm=` of each known deviation that names the scenario."""
         if not self.failures:
-            return AttemptResult.PASSED
+            return AttemptResult.NOT_TESTED if self.lacks_a_witness else AttemptResult.PASSED
         was_interrupted = any(failure.symptom is Symptom.INTERRUPTED for failure in self.failures)
         if are_known(self.failures, deviations) and not was_interrupted:
             return AttemptResult.KNOWN

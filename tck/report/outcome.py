@@ -11,6 +11,7 @@ _OUTCOMES = {
     AttemptResult.PASSED: Outcome.PASSED,
     AttemptResult.FAILED: Outcome.FAILED,
     AttemptResult.KNOWN: Outcome.KNOWN_DEVIATION,
+    AttemptResult.NOT_TESTED: Outcome.NOT_TESTED,
 }
 
 

@@ -47,8 +47,9 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
         if missing and scenario.is_extension and not was_gated(steps):
             missing = ()  # It ran. The envelope omits a capability that only extensions exercised.
         positions = deviations.get(scenario.id, ())
-        not_tested = _lacked_flags(execution, facts, accounts.stream.problems)
         own = execution.facts.body if execution.facts else _NO_FACTS
+        problems = accounts.stream.problems
+        not_tested = _lacked_flags(execution, facts, problems) or _lacked_a_witness(execution, problems)
         result = ScenarioResult(
             scenario,
             status,
@@ -63,7 +64,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
         )
         if result.outcome is Outcome.FAILED:
             result = _with_failure(result, own, [facts.deviations[n].harm for n in positions] if facts else [])
-        results.append(_with_attempts(result, own, accounts.stream.problems) if own.attempts else result)
+        results.append(_with_attempts(result, own, problems) if own.attempts else result)
     return Report(envelope, tuple(results), facts, inexpressible)
 
 
@@ -77,7 +78,7 @@ def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[H
 def _with_attempts(result: ScenarioResult, own: ScenarioFacts, problems: Problems) -> ScenarioResult:
     """Adds the attempts of a repeated scenario, and checks that its test case does not hide a failed one."""
     outcome = outcome_of(attempt.result for attempt in own.attempts)
-    if outcome is not Outcome.PASSED and not result.outcome.is_failure:
+    if outcome not in (Outcome.PASSED, result.outcome) and not result.outcome.is_failure:
         message = f"{result.id} is shown as {result.outcome}, but by its attempts it is {outcome}."
         problems.add(Code.ATTACHMENT_INVALID, result.stream_line, message)
     return replace(result, attempts=own.attempts, outcome=outcome if outcome is Outcome.UNSTEADY else result.outcome)
@@ -108,6 +109,18 @@ def _lacked_flags(execution: Execution, facts: RunFacts | None, problems: Proble
         return True
     message = f"{scenario.id} is said to be untested for lack of flags, but {objection}."
     problems.add(Code.ATTACHMENT_INVALID, execution.facts.line, message, may_be_newer=stopped)
+    return False
+
+
+def _lacked_a_witness(execution: Execution, problems: Problems) -> bool:
+    """Whether the scenario was not tested for lack of a witness. It must have stopped once, with no failure."""
+    if execution.facts is None or not (own := execution.facts.body).lacks_a_witness:
+        return False
+    failed = [step for step in execution.steps if step.status > Status.SKIPPED]
+    if len(failed) == 1 and not (own.failures or own.symptoms):
+        return True
+    message = f"{execution.scenario.id} is said to be untested for lack of a witness, but its steps say otherwise."
+    problems.add(Code.ATTACHMENT_INVALID, execution.facts.line, message)
     return False
 
 

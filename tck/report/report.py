@@ -32,7 +32,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
     KNOWN_DEVIATION = "known deviation"
     UNSTEADY = "unsteady"  # Its attempts disagree. Usually it failed, and then passed when it was repeated alone.
-    NOT_TESTED = "not tested"  # The backend lacks a flag that it needs.
+    NOT_TESTED = "not tested"  # The backend lacks a flag that it needs, or a step had no witness.
     DECLINED = "declined"  # One of its capabilities is not declared.
     INEXPRESSIBLE = "inexpressible"  # The language or SDK cannot express one of its capabilities.
     SKIPPED = "skipped"  # It skipped itself, which only an extension may do.

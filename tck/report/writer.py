@@ -34,7 +34,13 @@ _HOOKS = {
 _HOOKS_SOURCE = "tck/conformance/scenario_run.py"
 _RUN_ID = "run"
 # The test case shows the first attempt that has the first of these results.
-_SHOWN_FIRST = (AttemptResult.FAILED, AttemptResult.KNOWN, AttemptResult.PASSED, AttemptResult.EXCUSED)
+_SHOWN_FIRST = (
+    AttemptResult.FAILED,
+    AttemptResult.KNOWN,
+    AttemptResult.NOT_TESTED,
+    AttemptResult.PASSED,
+    AttemptResult.EXCUSED,
+)
 # The other attempts share one line of the stream, so each keeps only the end of a long step.
 _MAX_OBSERVATIONS_OF_A_STEP = 20
 _STALLS = {
@@ -120,7 +126,7 @@ def _execution(id: str, test_case: Json, attempt: Attempt, facts: Json) -> Itera
 
 def _facts(shown: Attempt, attempts: Sequence[tuple[Attempt, AttemptResult]]) -> Json:
     """Returns the members of `ScenarioFacts` that come from the attempts."""
-    facts = dict(shown.facts)
+    facts = {**shown.facts, "lacksAWitness": shown.lacks_a_witness and not shown.failures}
     if worst := shown.failure:
         facts |= {
             "harm": worst.harm,

@@ -65,7 +65,7 @@ _LEGEND: dict[State, str] = {
     Outcome.FAILED: "It failed, and no known deviation describes the failure.",
     Outcome.KNOWN_DEVIATION: "It failed as a known deviation describes.",
     Outcome.UNSTEADY: "It failed, and did not fail again when it was repeated alone. This is inconclusive.",
-    Outcome.NOT_TESTED: "The backend lacked a flag, so the provider could not be tested.",
+    Outcome.NOT_TESTED: "The question could not be put, through no fault of the provider's.",
     Outcome.DECLINED: "The scenario needs a capability that is not declared.",
     Outcome.INEXPRESSIBLE: "The SDK cannot express the scenario, in this language or on this side (client or server).",
     Outcome.SKIPPED: "It skipped itself, which only an extension may do.",

@@ -102,7 +102,7 @@ def _supports_its_result(attempt: AttemptFacts) -> bool:
     if attempt.result is AttemptResult.EXCUSED:
         # Its length is not checked, so that stored reports stay sound if the run's threshold changes.
         return any(failure.stalls or failure.symptom == Symptom.INTERRUPTED.id for failure in attempt.failures)
-    return bool(attempt.failures) != (attempt.result is AttemptResult.PASSED)
+    return bool(attempt.failures) != (attempt.result in (AttemptResult.PASSED, AttemptResult.NOT_TESTED))
 
 
 def check_pickles(accounts: Accounts, suites: Sequence[KnownSuite]) -> Iterator[Problem]:
