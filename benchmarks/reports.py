@@ -14,7 +14,8 @@ from benchmarks.harness import ROOT
 from tck.core.errors import Exit, SetupError
 from tck.core.status import CheckStatus
 from tck.output.document import release_line
-from tck.output.printing import print_error, print_text
+from tck.output.errors import print_error
+from tck.output.printing import print_text
 from tck.release_gate.command import gate_release, save_baseline
 from tck.release_gate.render import gate_document
 from tck.verification.verifying import find_envelopes

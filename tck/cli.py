@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import importlib
 import signal
 import sys
@@ -14,7 +15,8 @@ import click
 from tck.core.errors import Exit, SetupError
 from tck.core.version import VERSION
 from tck.files.text import remembering_inputs
-from tck.output.printing import print_error
+from tck.output.errors import print_error
+from tck.worker.forking import forking_workers
 
 # Each command's module, and its line in `tck --help`. Only the one that is run is imported.
 COMMANDS = {
@@ -37,6 +39,9 @@ COMMANDS = {
     "suite": ("suite.command:command", "Tools for those who write scenarios."),
     "verify": ("verification.command:command", "Check that reports are complete and consistent."),
 }
+# The commands whose workers are forked, with the module that those need. Commands that compare providers start new
+# interpreters, because forks share a seed for hash(), and so would agree on a split that depends on it.
+_FORKED_JOBS = {"run": "tck.conformance.jobs", "explore": "tck.exploration.jobs", "suite mutate": "tck.suite.jobs"}
 _INTERRUPTED = 130
 
 
@@ -118,8 +123,10 @@ def cli() -> None:
 
 
 def main() -> None:
-    signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job cleans up like Ctrl-C.
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
-    cli(prog_name="tck")
+    jobs = _FORKED_JOBS.get(" ".join(sys.argv[1:2])) or _FORKED_JOBS.get(" ".join(sys.argv[1:3]))
+    with forking_workers(jobs) if jobs else contextlib.nullcontext():
+        signal.signal(signal.SIGTERM, signal.default_int_handler)  # A cancelled CI job cleans up like Ctrl-C.
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "reconfigure"):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace", newline="\n")
+        cli(prog_name="tck")

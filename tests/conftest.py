@@ -19,6 +19,10 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 def pytest_configure():
+    from tck.worker import forking
+
+    from support.preloaded import Preloaded
     from support.reports import runs_folder
 
+    forking.server = Preloaded()
     runs_folder()

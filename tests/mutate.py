@@ -12,7 +12,8 @@ import sys
 from pathlib import Path
 
 from tck.core.errors import Exit, SetupError
-from tck.output.printing import print_error, print_note, print_text
+from tck.output.errors import print_error
+from tck.output.printing import print_note, print_text
 from tck.output.progress import ProgressDisplay
 from tck.reference import freedoms
 from tck.reference.defects import defects_in, our_defects
@@ -20,6 +21,7 @@ from tck.suite import ledger
 from tck.suite.command import Scope, mutate
 from tck.suite.jobs import REFERENCES
 from tck.suite.render import mutation_document
+from tck.worker.forking import forking_workers
 
 TABLE = Path(__file__).with_name("mutation-pairs.json")
 
@@ -60,7 +62,7 @@ def main():
     options = parser.parse_args()
     providers, scenarios = current_digests()
     only = quick_selection(json.loads(TABLE.read_text()), providers, scenarios) if options.quick else None
-    with ProgressDisplay("providers") as progress:
+    with forking_workers("tck.suite.jobs"), ProgressDisplay("providers") as progress:
         result = mutate(Scope(), [], options.published, with_ours=True, progress=progress, only=only)
     print_text(list(mutation_document(result, verbose=False, with_redundant=False)))
     if options.quick and result.exit_code is not Exit.HOLDS:

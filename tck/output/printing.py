@@ -5,28 +5,22 @@ from __future__ import annotations
 import os
 import re
 import sys
-import textwrap
 from collections.abc import Callable
 from pathlib import Path
-from typing import TextIO
 
 import click
 
-from tck.core.errors import SetupError
 from tck.files.documents import to_json
 from tck.files.models import JsonOutput
 from tck.files.outputs import write_whole
 from tck.output.document import Document, inert, printable
+from tck.output.errors import has_colour
 from tck.output.markdown import to_markdown
 from tck.output.terminal import to_text
 
 _UNESCAPED = re.compile(r"(<script\b.*?</script>|<style\b.*?</style>)", re.DOTALL)
 # How a file's checksum is written. Markdown's syntax is also that of HTML and XML.
 _COMMENTS = {"json": None, "text": "{}", "markdown": "<!-- {} -->"}
-
-
-def has_colour(stream: TextIO) -> bool:
-    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
 def print_result(
@@ -70,14 +64,6 @@ def _write(text: str, output: str | None, escaped: Callable[[str], str], comment
         sys.stdout.flush()
     else:
         write_whole(Path(output), text, comment)
-
-
-def print_error(error: SetupError, about: str | None = None) -> None:
-    label = click.style("Error:", fg="red", bold=True)
-    message = printable(f"{about}: {error.message}" if about else error.message)
-    parts = [f"{label} {message}", error.detail and textwrap.indent(printable(error.detail.rstrip()), "    ")]
-    text = "\n".join(filter(None, [*parts, error.hint and printable(error.hint)]))
-    click.echo(inert(text), err=True, color=has_colour(sys.stderr))
 
 
 def _inert_json(text: str) -> str:

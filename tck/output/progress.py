@@ -12,7 +12,8 @@ from rich.console import Console
 
 from tck.core.errors import SetupError
 from tck.output.document import counted, inert, one_line
-from tck.output.printing import has_colour, print_error, print_note
+from tck.output.errors import has_colour, print_error
+from tck.output.printing import print_note
 
 _SECONDS_BETWEEN_LINES = 10  # A CI log shows that the command is alive, and stays short.
 

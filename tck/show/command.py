@@ -9,8 +9,9 @@ import click
 
 from tck.core.errors import SetupError
 from tck.files.outputs import check_output
+from tck.output.errors import print_error
 from tck.output.options import format_of, known_suites_option, output_option, results_option, suggested_format_option
-from tck.output.printing import print_error, print_note, print_result, print_text, write_result
+from tck.output.printing import print_note, print_result, print_text, write_result
 from tck.output.progress import NO_PROGRESS, Progress, ProgressDisplay
 from tck.show.badge import to_badge
 from tck.show.html import to_html

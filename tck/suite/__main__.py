@@ -8,7 +8,8 @@ from dataclasses import replace
 
 from tck.core.errors import Exit, SetupError
 from tck.output.document import counted
-from tck.output.printing import print_error, write_result
+from tck.output.errors import print_error
+from tck.output.printing import write_result
 from tck.suite import ledger
 from tck.suite.command import Scope, check_suite, examples_of
 from tck.suite.loading import OUR_SUITES, Suite, load_suite

@@ -6,8 +6,9 @@ from typing import Any
 
 import click
 
+from tck.output.errors import print_error
 from tck.output.options import format_option, known_suites_option, results_option
-from tck.output.printing import print_error, print_result
+from tck.output.printing import print_result
 from tck.output.progress import ProgressDisplay
 from tck.verification.render import policy_document, verify_document
 from tck.verification.result import Unusable, VerifyResult

@@ -15,6 +15,7 @@ from tck.core.errors import SetupError
 from tck.core.redaction import Redactor
 from tck.files.logs import ending
 from tck.files.temporary import CommandFolder
+from tck.worker.forking import start_worker
 from tck.worker.supervision import SupervisedProcess
 
 _POLL_SECONDS = 0.25  # The longest that Ctrl-C, or the death of a worker, may go unnoticed.
@@ -56,6 +57,7 @@ class Worker:
             env=self._folder.environment(),
             pass_fds=terminal,
             own_session=True,
+            start=start_worker,
         )
         for descriptor in terminal:
             os.close(descriptor)

@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import IO
 
 from tck.files.logs import read_log
+from tck.worker.forking import ForkedProcess
 from tck.worker.guardian import descendants
 
 # How long to wait for the last lines of a process that has exited. A child of its own may keep the pipe open for ever.
@@ -44,6 +45,7 @@ class SupervisedProcess:
         echo: bool = False,
         intercept: Callable[[bytes], bool] = lambda line: False,
         max_line: int = -1,
+        start: Callable[..., subprocess.Popen[bytes] | ForkedProcess] = subprocess.Popen,
     ) -> None:
         """Raises OSError if the program cannot be started."""
         self._own_session = own_session
@@ -65,7 +67,7 @@ class SupervisedProcess:
             if pipes_variable:
                 env, pass_fds = {**(env or {}), pipes_variable: f"{stdin} {stdout}"}, [*pass_fds, stdin, stdout]
                 stdin, stdout = subprocess.DEVNULL, stderr
-            self._child = subprocess.Popen(
+            self._child = start(
                 argv,
                 stdin=stdin,
                 stdout=stdout,

@@ -7,10 +7,14 @@ import subprocess
 import sys
 import textwrap
 import time
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import pytest
+
+from tck.worker import forking
 
 ROOT = Path(__file__).resolve().parents[2]
 EXAMPLES = ROOT / "examples"
@@ -29,14 +33,32 @@ class Finished:
         return json.loads(self.out)
 
 
-def tck(*arguments, cwd=None, env=None, **options):
-    """Run the command as a user would. `env` is added to the environment."""
-    command = [*TCK, *map(str, arguments)]
-    done = subprocess.run(
-        command, cwd=cwd, env=os.environ | (env or {}), capture_output=True, encoding="utf-8", **options
-    )
-    assert "provider-tck itself" not in done.stderr, done.stderr
-    return Finished(done.returncode, done.stdout, done.stderr)
+def tck(*arguments, cwd=None, env=None, input="", **options):
+    """Runs the command in a process of its own. `env` is added to the environment."""
+    with TemporaryFile("w+") as stdin, ThreadPoolExecutor(2) as readers:
+        stdin.write(input)
+        stdin.seek(0)
+        (out, stdout), (err, stderr) = os.pipe(), os.pipe()
+        printed = readers.map(_read_to_the_end, (out, err))
+        try:
+            options |= {"stdin": stdin.fileno(), "stdout": stdout, "stderr": stderr}
+            process = forking.server.start(
+                [*TCK, *map(str, arguments)], cwd=cwd, env=os.environ | (env or {}), **options
+            )
+        finally:
+            os.close(stdout)
+            os.close(stderr)
+        try:
+            done = Finished(process.wait(), *printed)
+        finally:
+            process.kill()
+    assert "provider-tck itself" not in done.err, done.err
+    return done
+
+
+def _read_to_the_end(descriptor):
+    with os.fdopen(descriptor, encoding="utf-8") as pipe:
+        return pipe.read()
 
 
 def write(path, text):

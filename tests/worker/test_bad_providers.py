@@ -158,7 +158,8 @@ def test_an_interrupted_run_leaves_no_envelope_and_no_worker(tmp_path, number):
 def test_an_interrupt_that_does_not_wake_the_main_thread_still_ends_the_run(tmp_path):
     # Linux gives a signal to the thread that it names. The pause lets the main one come to its wait.
     misdeed = (
-        "time.sleep(2); threads = set(map(int, os.listdir(f'/proc/{os.getppid()}/task'))) - {os.getppid()}; "
+        "time.sleep(2); run = int(open(f'/proc/{os.getppid()}/stat').read().split()[3]); "  # The fork server's parent.
+        "threads = set(map(int, os.listdir(f'/proc/{run}/task'))) - {run}; "
         "os.kill(min(threads), 2); time.sleep(999)"
     )
     target = in_the_scenario(tmp_path, "string", misdeed, timeouts="Timeouts(call=20)")
