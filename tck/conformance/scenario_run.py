@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from tck.conformance.plan import RunPlan
 from tck.conformance.scenario import ScenarioState, WrongAnswers
 from tck.conformance.setup_checks import await_flags, check_setup
+from tck.conformance.unseeded import refuse_unseeded_flag
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability
 from tck.core.errors import Hang, NoWitness, ProviderFault
@@ -150,6 +151,8 @@ class ScenarioRun:
             stray = self.plan.stack.unreported_faults.pop(0)
             ends.append(self.fail(stray, f"While the backend was checked before this scenario:\n{stray}"))
         if self._wrong_answers and not self.plan.deviations_naming(self.scenario):
+            if self.scenario.is_extension:
+                refuse_unseeded_flag(self.plan, self.scenario, self._wrong_answers, self.attempt().failed_step or 0)
             check_setup(self.plan.stack, self._wrong_answers, self.plan.suite.extra_flags, self.scenario)
         return ends[0] if ends else PASSED
 

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Annotated
 
 from pydantic import Field
 
 from tck.files.models import StrictModel
 from tck.release_gate.changes import ScenarioChange
-from tck.suite.slices import Traits, parse_slice
+from tck.suite.slices import Traits, parse_slice, refuse_empty_slice
 
 STRICTEST_BUDGET = 'calibrated = true\n[[rule]]\nslice = "all"\nmax_regressions = 0'
 
@@ -24,11 +24,25 @@ class Budget(StrictModel):
     rule: list[BudgetRule] = Field(default=[])
 
 
-def select(slice: str, pairs: Sequence[ScenarioChange], titles: Mapping[str, str], place: str) -> list[ScenarioChange]:
-    """Returns the scenarios in a slice. `titles` maps features to their titles, and `place` is for the error."""
-    holds = parse_slice(slice, (tag for pair in pairs for side in pair.sides for tag in side.tags), place).holds
-    return [
-        pair
-        for pair in pairs
-        if any(holds(Traits(s.feature, titles.get(s.feature, ""), s.tags, s.spec, s.types)) for s in pair.sides)
-    ]
+def select(
+    slice: str,
+    pairs: Sequence[ScenarioChange],
+    titles: Mapping[str, str],
+    place: str,
+    installed: Callable[[], Iterable[Traits]],
+) -> list[ScenarioChange]:
+    """Returns the scenarios in a slice. `titles` maps features to their titles, and `place` is for the error.
+
+    Raises SetupError if neither the two runs nor the `installed` suite have such a scenario.
+    """
+
+    def traits(pair: ScenarioChange) -> list[Traits]:
+        return [Traits(s.feature, titles.get(s.feature, ""), s.tags, s.spec, s.types) for s in pair.sides]
+
+    def known() -> Iterator[Traits]:
+        yield from (side for pair in pairs for side in traits(pair))
+        yield from installed()
+
+    parsed = parse_slice(slice, (tag for pair in pairs for side in pair.sides for tag in side.tags), place)
+    refuse_empty_slice(parsed, known(), place, "the baseline, the report or the installed suite")
+    return [pair for pair in pairs if any(map(parsed.holds, traits(pair)))]

@@ -22,6 +22,8 @@ from tck.report.problems import some_of
 from tck.report.report import Report
 from tck.report.summary import UNSTEADY_ADVICE
 from tck.suite.ledger import retired
+from tck.suite.loading import load_suite
+from tck.suite.slices import Traits
 from tck.verification.verifying import open_report
 
 _HOW_TO_FREEZE = "Make one with `tck baseline REPORT -o FILE`."
@@ -56,7 +58,15 @@ def gate_release(
         message = f"{baseline_path} was edited or badly merged: its scenarios are not those of its suite digest."
         raise SetupError(message, _HOW_TO_FREEZE)
     report, doubts = _open_complete(report_path, suites)
-    return judge_gate(baseline, report, budget, doubts=doubts, budget_name=str(budget_path), retired_ids=retired())
+    return judge_gate(
+        baseline,
+        report,
+        budget,
+        doubts=doubts,
+        budget_name=str(budget_path),
+        retired_ids=retired(),
+        installed=lambda: map(Traits.of, load_suite("full").scenarios),
+    )
 
 
 def _open_complete(path: Path, suites: Iterable[str]) -> tuple[Report, list[str]]:

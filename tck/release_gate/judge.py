@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import partial
 
-from tck.core.errors import suggest
 from tck.core.evidence import Evidence
 from tck.core.status import CheckStatus
 from tck.core.values import show
@@ -16,6 +15,7 @@ from tck.release_gate.result import GateCheck, GateResult
 from tck.report.problems import some_of
 from tck.report.report import Report
 from tck.report.summary import UNSTEADY_ADVICE, attempts_in_words
+from tck.suite.slices import Traits
 
 
 def judge_gate(
@@ -26,6 +26,7 @@ def judge_gate(
     doubts: Sequence[str] = (),
     budget_name: str = "The budget",
     retired_ids: Container[str] = (),
+    installed: Callable[[], Iterable[Traits]] = tuple,
 ) -> GateResult:
     """Checks each rule. `doubts` are what could not be verified about the report. Raises SetupError for a bad slice."""
     candidate = freeze(report)
@@ -41,8 +42,8 @@ def judge_gate(
     elif budget:
         titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
         for number, rule in enumerate(budget.rule, 1):
-            selected = select(rule.slice, pairs, titles, f"{budget_name}: rule #{number}")
-            rules.append(_judge_rule(rule, selected, pairs))
+            selected = select(rule.slice, pairs, titles, f"{budget_name}: rule #{number}", installed)
+            rules.append(_judge_rule(rule, selected))
             answered.update(pair.id for pair in selected if pair.is_answered)
     incomparable = [
         *_unsteady(report),
@@ -79,10 +80,10 @@ def _unsteady(report: Report) -> Iterator[tuple[str, str]]:
         yield "unsteady", f"The attempts disagree in {some_of(ids)}. {UNSTEADY_ADVICE}"
 
 
-def _judge_rule(rule: BudgetRule, pairs: Sequence[ScenarioChange], all_pairs: Sequence[ScenarioChange]) -> GateCheck:
+def _judge_rule(rule: BudgetRule, pairs: Sequence[ScenarioChange]) -> GateCheck:
     check = partial(GateCheck, name=rule.slice, max_regressions=rule.max_regressions)
     if not any(pair.ran for pair in pairs):
-        return check(status=CheckStatus.INCONCLUSIVE, reason=_why_nothing_ran(rule, pairs, all_pairs))
+        return check(status=CheckStatus.INCONCLUSIVE, reason=_why_nothing_ran(pairs))
     regressions = [pair.id for pair in pairs if pair.counts_against_budget]
     untested = sum(pair.is_newly_untested for pair in pairs)
     may_be_worse = sum(pair.got_worse is None for pair in pairs)
@@ -119,14 +120,11 @@ def _judge_rule(rule: BudgetRule, pairs: Sequence[ScenarioChange], all_pairs: Se
     return check(status=status, reason=reason, regressions=regressions, is_obstructed=is_obstructed)
 
 
-def _why_nothing_ran(rule: BudgetRule, pairs: Sequence[ScenarioChange], all_pairs: Sequence[ScenarioChange]) -> str:
+def _why_nothing_ran(pairs: Sequence[ScenarioChange]) -> str:
     if pairs:
         outcomes = " or ".join(sorted({side.outcome for pair in pairs for side in pair.sides}))
         return f"Nothing in this slice ran on either side: its scenarios are {outcomes}."
-    paths = {side.feature for pair in all_pairs for side in pair.sides}
-    features = {f"feature:{name}" for path in paths for name in (path, path.rpartition("/")[2])}
-    nearest = suggest(rule.slice, features) if rule.slice.startswith("feature:") else ""
-    return f"No scenario is in this slice on either side.{nearest}"
+    return "No scenario is in this slice on either side."
 
 
 def _differences(before: Manifest, after: Manifest, pairs: Sequence[ScenarioChange]) -> Iterator[tuple[str, str]]:

@@ -12,8 +12,9 @@ from pydantic import Field, computed_field
 from tck.core import values
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Need
 from tck.core.errors import Exit, suggest
-from tck.core.flags import MISSING_FLAG, FlagSet
+from tck.core.flags import FlagSet
 from tck.files.results import CommandResult, ResultPart, written_as
+from tck.suite.calls import StepCall, unseeded_flags
 from tck.suite.compatibility import History, breaches
 from tck.suite.loading import Suite
 from tck.suite.parsing import FeatureFile
@@ -47,15 +48,6 @@ class Diagnostic(ResultPart):
 
 def diagnostic(code: str, file: str, line: int, message: str, is_warning: bool = False) -> Diagnostic:
     return Diagnostic(code=code, file=file, line=line, message=message, is_warning=is_warning)
-
-
-@dataclass(frozen=True)
-class StepCall:
-    """The call that a step stands for. `function` is the name of our definition, and None for a user's."""
-
-    function: str | None
-    arguments: Sequence[Any]
-    asserts: bool
 
 
 @dataclass(frozen=True)
@@ -176,11 +168,9 @@ def _check_steps(scenario: Scenario, given: CheckInput) -> Iterator[_Found]:
     if not any(call.asserts for _, call in steps):
         yield "no-assertion", scenario.line, "no step asserts anything", False
     flags = given.suite.flags_for(scenario)
-    expects_not_found = any("FLAG_NOT_FOUND" in call.arguments or call.function == "has_an_error" for _, call in steps)
+    for step, key in unseeded_flags(steps, flags):
+        yield "missing-flag", step.line, f"there is no flag {key}.{suggest(key, flags)}", False
     for step, call in steps:
-        for key in _flags_asked_for(step, call):
-            if key not in flags and key != MISSING_FLAG and not expects_not_found:
-                yield "missing-flag", step.line, f"there is no flag {key}.{suggest(key, flags)}", False
         if (need := _NEEDS.get(call.function or "")) and not _is_gated_for(scenario, need):
             yield "ungated-need", step.line, f"no capability here says that the backend can {need.value}", True
     if len(flags) > len(given.suite.flags) and not _is_gated_for(scenario, Need.FLAGS):
@@ -191,13 +181,6 @@ def _check_steps(scenario: Scenario, given: CheckInput) -> Iterator[_Found]:
 
 def _is_gated_for(scenario: Scenario, need: Need) -> bool:
     return any(tag not in DECLARABLE or DECLARABLE[tag].need is need for tag in scenario.tags)
-
-
-def _flags_asked_for(step: Step, call: StepCall) -> list[str]:
-    if call.function in ("each_is_right", "each_is_right_at_once") and step.table and "key" in step.table[0]:
-        return [row[step.table[0].index("key")] for row in step.table[1:]]
-    position = {"choose_flag": 1, "choose_seeded_flag": 0}.get(call.function or "")
-    return [] if position is None else [call.arguments[position]]
 
 
 def _check_expected_defaults(steps: Sequence[tuple[Step, StepCall]], flags: FlagSet) -> Iterator[_Found]:

@@ -19,7 +19,8 @@ from tck.output.options import format_option
 from tck.output.printing import print_note, print_result, write_result
 from tck.output.progress import Progress, ProgressDisplay
 from tck.suite import jobs, ledger, render
-from tck.suite.check import CheckInput, Diagnostic, StepCall, SuiteCheck, diagnostic, judge_suite
+from tck.suite.calls import StepCall
+from tck.suite.check import CheckInput, Diagnostic, SuiteCheck, diagnostic, judge_suite
 from tck.suite.compatibility import History
 from tck.suite.coverage import judge_coverage
 from tck.suite.definitions import Definition, Definitions
@@ -112,9 +113,7 @@ def check_suite(scope: Scope) -> SuiteCheck:
         for step, bindings in definitions.bindings_in(file):
             used.update(binding.definition for binding in bindings)
             if len(bindings) == 1 and not bindings[0].error:
-                definition, arguments = bindings[0].definition, [argument.value for argument in bindings[0].arguments]
-                function = definition.function.__name__ if definition.is_ours else None
-                calls[step] = StepCall(function, arguments, definition.asserts)
+                calls[step] = bindings[0].as_call()
     history, record_lines = None, {}
     if suite.is_ours and not extensions:
         released, retired = ledger.released(), ledger.retired()

@@ -29,6 +29,7 @@ from tck.core.errors import Hang, SetupError, users_traceback
 from tck.core.observations import EVENT_KINDS, Style, Via
 from tck.core.values import FLAG_TYPES
 from tck.files.text import files_in
+from tck.suite.calls import StepCall
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Step
 from tck.worker.watchdog import Watchdog
@@ -142,6 +143,10 @@ class Binding:
     definition: Definition
     arguments: Sequence[Any]
     error: Exception | None = None
+
+    def as_call(self) -> StepCall:
+        function = self.definition.function.__name__ if self.definition.is_ours else None
+        return StepCall(function, [argument.value for argument in self.arguments], self.definition.asserts)
 
     def call(self, context: Any) -> None:
         positional = [argument.value for argument in self.arguments if argument.name is None]

@@ -12,7 +12,7 @@ import cucumber_tag_expressions
 from cucumber_tag_expressions.model import And, Literal, Not, Or
 
 from tck.core.capabilities import DECLARABLE
-from tck.core.errors import SetupError, suggest
+from tck.core.errors import SetupError, nearest, suggest
 from tck.core.values import FLAG_TYPES, show
 from tck.suite.scenarios import EXTENSIONS, Scenario, parse_tag_expression
 
@@ -80,6 +80,36 @@ def parse_slice(slice: str, tags: Iterable[str], place: str) -> Slice:
         )
     holds = parse_tag_expression(text, known, place)
     return Slice(text, lambda it: holds(it.tags), frozenset(() if holds(()) else _not_negated(text)))
+
+
+def refuse_empty_slice(slice: Slice, known: Iterable[Traits], place: str, among: str = "a known suite") -> None:
+    """Raises SetupError unless the slice selects a known scenario, and one for each tag that it asks for.
+
+    It reads only as much of `known` as that takes.
+    """
+    lacking, seen, selects_any = set(slice.wanted), [], False
+    for traits in known:
+        seen.append(traits)
+        if slice.holds(traits):
+            lacking, selects_any = lacking.difference(traits.tags), True
+            if not lacking:
+                return
+    if selects_any:
+        cause = f"selects no scenario for {', '.join(sorted(lacking))} in {among}."
+    else:
+        cause = f"selects no scenario of {among}.{_nearest(slice.text, seen)}"
+    raise SetupError(f"{place}: {show(slice.text, 200)} {cause}", "`tck suite list` shows the scenarios.")
+
+
+def _nearest(text: str, known: Sequence[Traits]) -> str:
+    """Suggests the feature or requirement that a slice may mean."""
+    kind, _, name = text.lower().partition(":")
+    names = {
+        "feature": {name for it in known for name in (it.feature, it.feature.rpartition("/")[2])},
+        "spec": {number for it in known for number in it.spec},
+    }
+    found = nearest(name.strip(), names.get(kind.strip(), ()))
+    return f" Did you mean {kind.strip()}:{found}?" if found else ""
 
 
 def _not_negated(expression: str) -> Iterator[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import get_args
 
@@ -12,13 +13,13 @@ from tck.core.harm import Harm
 from tck.core.status import CheckStatus
 from tck.report.causes import Cause, causes_of
 from tck.report.problems import some_of
-from tck.report.report import Outcome, Report, ScenarioResult
+from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run, is_answered
 from tck.suite.ledger import Release
 from tck.suite.requirements import Level
 from tck.verification.claims import names_release
-from tck.verification.coverage import coverage_of
+from tck.verification.coverage import CoveredResults, coverage_of
 from tck.verification.policy import Policy, PolicyRule, Waiver, parse_purl
-from tck.verification.result import Acceptance, Shortfall, ShortfallKind, WaiverUse
+from tck.verification.result import Acceptance, RuleCoverage, Shortfall, ShortfallKind, WaiverUse
 
 _WITHOUT_FAILURE = {
     Outcome.PASSED: CheckStatus.HOLDS,
@@ -40,13 +41,16 @@ def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acc
     shortfalls = [*_of_package(policy, report), *_of_suite(policy, release), *_of_unsteady(report)]
     covered: set[str] = set()
     untolerated: list[ScenarioResult] = []
+    rules = []
     for rule in policy.rules:
-        results, found = judge_rule(rule, in_force, report, causes)
+        (results, _, left_out), found = judge_rule(rule, in_force, report, causes)
         shortfalls += found
+        answered, others = sum(map(is_answered, results)), [result.id for result in left_out]
+        rules.append(RuleCoverage(slice=rule.slice.text, covered=len(results), answered=answered, left_out=others))
         covered.update(result.id for result in results)
         untolerated += [r for r in results if r.outcome.is_failure and _tolerance(rule, r) is not CheckStatus.HOLDS]
     uses = [_use_of(w, [r for r in untolerated if _excuse(w, r) is CheckStatus.HOLDS]) for w in waivers]
-    return Acceptance(sorted(shortfalls, key=_sort_key), uses, frozenset(covered))
+    return Acceptance(sorted(shortfalls, key=_sort_key), uses, frozenset(covered), rules)
 
 
 def _use_of(waiver: Waiver, excused: Sequence[ScenarioResult]) -> WaiverUse:
@@ -115,7 +119,7 @@ def names_suite(name: str, release: Release) -> bool:
 
 def judge_rule(
     rule: PolicyRule, waivers: Sequence[Waiver], report: Report, causes: Sequence[Cause]
-) -> tuple[list[ScenarioResult], list[Shortfall]]:
+) -> tuple[CoveredResults, list[Shortfall]]:
     """Returns the results that the rule covers, and its shortfalls."""
 
     def judge(result: ScenarioResult) -> CheckStatus:
@@ -124,7 +128,7 @@ def judge_rule(
         statuses = [_tolerance(rule, result), *(_excuse(waiver, result) for waiver in waivers)]
         return min(statuses, key=lambda status: status.severity)
 
-    results, absent = coverage_of(rule.slice, report.results, judge)
+    results, absent, _ = covered = coverage_of(rule.slice, report.results, judge)
     shortfall = partial(Shortfall, slice=rule.slice.text)
     shortfalls = []
     if absent or not results:
@@ -148,11 +152,27 @@ def judge_rule(
     if unasked := [r for r in results if not r.outcome.ran and r.outcome is not Outcome.NOT_TESTED]:
         shortfalls.append(shortfall(name="not-asked", reason=_why_unasked(unasked, report), results=unasked))
     if untested := [result for result in results if result.outcome is Outcome.NOT_TESTED]:
-        reason = "not tested, because the backend lacks a flag"
+        reason = "not tested, through no fault of the provider's"
         shortfalls.append(
             shortfall(name="not-tested", status=CheckStatus.INCONCLUSIVE, reason=reason, results=untested)
         )
-    return results, shortfalls
+    return covered, shortfalls or _of_evidence(rule, results)
+
+
+def _of_evidence(rule: PolicyRule, results: Sequence[ScenarioResult]) -> list[Shortfall]:
+    """Returns a shortfall if too few scenarios got answers, in the slice or for one of the capabilities that it names.
+
+    Tolerating or waiving a failure does not make it an answer.
+    """
+    by_tag = {f"{tag} scenarios": [r for r in results if tag in r.scenario.tags] for tag in sorted(rule.slice.wanted)}
+    for what, group in ({"scenarios": results} | by_tag).items():
+        unanswered = [result for result in group if result.outcome.is_failure and not is_answered(result)]
+        if unanswered and not (evidence := replace(evidence_of_run(group), what=what)).is_enough:
+            reason, status = evidence.sentence("had answers").removesuffix("."), CheckStatus.INCONCLUSIVE
+            return [
+                Shortfall(name="unanswered", slice=rule.slice.text, status=status, reason=reason, results=unanswered)
+            ]
+    return []
 
 
 def _why_unasked(results: Sequence[ScenarioResult], report: Report) -> str:

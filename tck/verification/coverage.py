@@ -7,17 +7,21 @@ from typing import NamedTuple
 
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
 from tck.core.status import CheckStatus
-from tck.report.report import Outcome, ScenarioResult
+from tck.report.report import Outcome, ScenarioResult, evidence_of_run
 from tck.suite.slices import Slice, Traits
 
 _CLIENT_SIDE = str(Capability.CLIENT_SIDE)
 
 
 class CoveredResults(NamedTuple):
-    """The selected results. `absent` are the slice's capabilities for which the suite has no scenario."""
+    """The selected results. `absent` are the slice's capabilities for which the suite has no scenario.
+
+    `left_out` are the slice's other results, which need a capability that it does not name.
+    """
 
     results: list[ScenarioResult]
     absent: list[str]
+    left_out: list[ScenarioResult]
 
 
 def coverage_of(
@@ -32,10 +36,11 @@ def coverage_of(
     if slice.wanted.isdisjoint(CLIENT_ONLY):  # These apply to a server-side provider only if the slice names them.
         matching = [r for r in matching if not (r.outcome is Outcome.INEXPRESSIBLE and _CLIENT_SIDE in r.missing)]
     if not slice.wanted:
-        return CoveredResults(matching, [])
+        return CoveredResults(matching, [], [])
 
-    def rank(group: Sequence[ScenarioResult]) -> tuple[int, bool]:
-        return max(judge(r).severity for r in group), not any(r.outcome.ran for r in group)
+    def rank(group: Sequence[ScenarioResult]) -> tuple[int, bool, bool]:
+        worst = max(judge(r).severity for r in group)
+        return worst, not evidence_of_run(group).is_enough, not any(r.outcome.ran for r in group)
 
     named = _with_prerequisites(slice.wanted)
     if _CLIENT_SIDE in named:  # A change of context shows only where the answer depends on it.
@@ -50,7 +55,8 @@ def coverage_of(
             chosen.update(map(id, min(fewest, key=rank)))
         else:
             absent.append(tag)
-    return CoveredResults([result for result in matching if id(result) in chosen], absent)
+    left_out = [result for result in matching if id(result) not in chosen]
+    return CoveredResults([result for result in matching if id(result) in chosen], absent, left_out)
 
 
 def _with_prerequisites(tags: Iterable[str]) -> frozenset[str]:

@@ -97,7 +97,9 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
     by_paradigm = CLIENT_ONLY if not report.is_client_side else SERVER_ONLY if report.facts else {}
     if own_word := sorted(excused - known_limits.keys() - by_paradigm.keys()):
         yield f"Inexpressible by the report's own word only: {some_of(own_word)}."
-    if any(result.outcome is Outcome.NOT_TESTED for result in report.results) and report.facts:
+    if untested := [result.id for result in report.results if result.outcome is Outcome.NOT_TESTED]:
+        yield f"Not tested, by the report's own word through no fault of the provider's: {some_of(untested)}."
+    if untested and report.facts and report.facts.missing_flags:
         yield f"Not everything was tested: the backend is said to lack {some_of(sorted(report.facts.missing_flags))}."
     if repeated := [result.id for result in report.results if result.excused_because]:
         yield f"Repeated after a failure that a stall or another provider caused: {some_of(repeated)}."

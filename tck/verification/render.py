@@ -43,6 +43,8 @@ def policy_document(checked: Sequence[Verification | Unusable]) -> Document:
     blocks: list[Block] = []
     if len(checked) == 1 and isinstance(one := checked[0], Verification) and one.acceptance:
         blocks += _report(one, with_table=False)
+        if rules := one.acceptance.rules:
+            blocks += [Heading("Rules", 2), Items([rule.sentence() for rule in rules])]
         if shortfalls := one.acceptance.shortfalls:
             items = [found.sentence(with_scenarios=True) for found in shortfalls]
             blocks += [Heading("Short of the policy, worst first", 2), Items(items)]

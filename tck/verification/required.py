@@ -29,7 +29,7 @@ def check_required(report: Report, required: Sequence[str], file: EnvelopeFile) 
     _refuse_unknown_tags(report, required)
     wanted = frozenset(required) - {MANDATORY}
     rule = PolicyRule(Slice("", lambda it: not it.tags or not wanted.isdisjoint(it.tags), wanted), None, None)
-    covered, shortfalls = judge_rule(rule, (), report, causes_of(report.results))
+    (covered, *_), shortfalls = judge_rule(rule, (), report, causes_of(report.results))
     asked = {tag for r in covered if r.outcome.ran or r.outcome is Outcome.NOT_TESTED for tag in _tags_of(r)}
     # A capability of which nothing ran gets one problem for all its scenarios.
     never_asked = [tag for tag in required if tag not in asked]
@@ -60,8 +60,8 @@ def _problem_of(result: ScenarioResult, wanted: frozenset[str]) -> Problem:
     """Reports a covered scenario that was not tested, or that failed."""
     subject = f"{result.id} ({', '.join(sorted(wanted.intersection(result.scenario.tags))) or MANDATORY})"
     if result.outcome is Outcome.NOT_TESTED:
-        message = f"{subject} was not tested, because the backend lacks a flag."
-        return Problem(Code.REQUIRED_NOT_TESTED, message, result.stream_line, "Ask for a run with that flag.")
+        hint = "`tck show` says why. Ask for a run that tests it."
+        return Problem(Code.REQUIRED_NOT_TESTED, f"{subject} was not tested.", result.stream_line, hint)
     known = ", as a known deviation says" * (result.outcome is Outcome.KNOWN_DEVIATION)
     return Problem(Code.REQUIRED_FAILED, f"{subject} failed{known}.", result.stream_line)
 

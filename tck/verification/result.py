@@ -26,7 +26,7 @@ SOUNDNESS_WORDS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.INCONCLUSI
 FULFILMENT_WORDS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.INCONCLUSIVE: "inconclusive"}
 _AS_RELEASED = {Exit.INCONCLUSIVE: "cannot tell"}  # The JSON keeps its released spelling.
 
-ShortfallKind = Literal["package", "suite", "failure", "unsteady", "not-asked", "not-tested"]
+ShortfallKind = Literal["package", "suite", "failure", "unsteady", "not-asked", "not-tested", "unanswered"]
 _Fulfilment = Annotated[Exit, written_as(FULFILMENT_WORDS | _AS_RELEASED)]
 _Path = Annotated[Path, UNCHECKED, PlainSerializer(lambda path: str(path), return_type=str)]
 
@@ -74,6 +74,20 @@ class WaiverUse(ResultPart):
     waiver: NotInJson[Waiver]
 
 
+class RuleCoverage(ResultPart):
+    """How much of a rule's slice its verdict rests on."""
+
+    slice: str
+    covered: int = Field(ge=0, description="The scenarios that the rule judges.")
+    answered: int = Field(ge=0, description="Those of them that got answers from the provider.")
+    left_out: list[str] = Field(description="Scenarios of the slice that need a capability that it does not name.")
+
+    def sentence(self) -> str:
+        text = f"{shortened(self.slice, 60)}: {self.answered:,} of {counted(self.covered, 'scenario')} had answers."
+        others = f" It leaves out {len(self.left_out):,} that also need a capability that it does not name."
+        return text + others * bool(self.left_out)
+
+
 @dataclass(frozen=True)
 class Acceptance:
     """How a report's results meet a policy, whether or not it is sound. `covered` are the rules' scenarios, by id."""
@@ -81,6 +95,7 @@ class Acceptance:
     shortfalls: Sequence[Shortfall] = ()
     waivers: Sequence[WaiverUse] = ()
     covered: frozenset[str] = frozenset()
+    rules: Sequence[RuleCoverage] = ()
 
     @property
     def exit_code(self) -> Exit:
@@ -92,6 +107,7 @@ class PolicyResult(ResultPart):
     reason: str = Field(description="The worst cause, as the text has it.")
     shortfalls: Sequence[Shortfall] = Field(description="Worst first.")
     waivers: Sequence[WaiverUse]
+    rules: Sequence[RuleCoverage] = ()
 
 
 class LocatedProblem(ResultPart):
@@ -162,8 +178,13 @@ class Verification(ResultPart):
     def policy_result(self) -> PolicyResult | None:
         if self.acceptance is None or self.policy is None:
             return None
-        shortfalls, waivers = self.acceptance.shortfalls, self.acceptance.waivers
-        return PolicyResult(verdict=self.policy, reason=self.worst_cause, shortfalls=shortfalls, waivers=waivers)
+        return PolicyResult(
+            verdict=self.policy,
+            reason=self.worst_cause,
+            shortfalls=self.acceptance.shortfalls,
+            waivers=self.acceptance.waivers,
+            rules=self.acceptance.rules,
+        )
 
     @computed_field(alias="problems")
     @property

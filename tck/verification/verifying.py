@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-import itertools
 import os
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
 from pathlib import Path
 
-from tck.core.errors import Exit, SetupError, suggest
-from tck.core.values import show
+from tck.core.errors import Exit, SetupError
 from tck.files.lines import read_lines
 from tck.output.progress import NO_PROGRESS, Progress
 from tck.report.accounts import Accounts
@@ -20,7 +18,6 @@ from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.ledger import DRAFT_MARK, releases
 from tck.suite.loading import OUR_SUITES, load_suite, readings_of
-from tck.verification.acceptance import names_suite
 from tck.verification.claims import KnownSuite, names_release
 from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.files import (
@@ -35,6 +32,7 @@ from tck.verification.files import (
 from tck.verification.judge import judge_stream
 from tck.verification.newer import allowing_for_newer, is_newer_tool, our_suite_of
 from tck.verification.policy import Policy, read_policy
+from tck.verification.policy_names import refuse_unknown_names
 from tck.verification.required import required_tags
 from tck.verification.result import Acceptance, Unusable, Verification
 
@@ -130,13 +128,7 @@ class _Verifier:
     def _read_policy(self, path: Path) -> Policy:
         tags = {tag for suite in self._suites for file in suite.compiled.values() for s in file for tag in s.tags}
         policy = read_policy(path, datetime.now(UTC).date(), tags)
-        known = [*releases(), *(suite.release for suite in self._suites)]
-        for name in policy.suites:
-            installed = (load_suite(ours).release for ours in OUR_SUITES)
-            if not any(names_suite(name, release) for release in itertools.chain(known, installed)):
-                names = {word for release in known for word in (release.suite, release.label)}
-                hint = "Name full, core, official, or a revision that `tck verify` prints. A folder needs its --suite."
-                raise SetupError(f"{path}: suites: {show(name, 40)} is no known suite.{suggest(name, names)}", hint)
+        refuse_unknown_names(policy, path, self._suites)
         return policy
 
     def begin(self, name: str, path: Path) -> Verification:

@@ -46,17 +46,30 @@ def test_a_report_passes_against_its_own_baseline_even_with_failures(gate):
         ("feature:core/errors.feature", "BLOCK"),
         ("feature:core", "BLOCK"),
         ("feature:evaluation", "PASS"),
-        ("feature:error", "UNTESTED"),
+        ("feature:isolation", "UNTESTED"),
         ("spec:2.2.7", "BLOCK"),
         ("spec:2.2", "BLOCK"),
         ("spec:2.2.3", "PASS"),
-        ("spec:2.22", "UNTESTED"),
+        ("spec:2.7", "UNTESTED"),
         ("type:String", "BLOCK"),
         ("type:float", "PASS"),
     ],
 )
 def test_a_regression_counts_in_the_slices_that_hold_it(gate, slice, verdict):
     assert verdicts(gate(real_report().fail(MISSING_FLAG), budget((slice, 0)))) == {slice: verdict}
+
+
+@pytest.mark.parametrize(
+    ("slice", "said"),
+    [
+        ("feature:error", "Did you mean feature:errors?"),
+        ("spec:2.22", "no scenario"),
+        ("@stale and not @events", "no s"),
+    ],
+)
+def test_a_slice_that_no_suite_has_is_a_mistake_in_the_budget(gate, slice, said):
+    finished = gate(real_report().fail(MISSING_FLAG), budget(("all", 0), (slice, 0)), "--format", "text")
+    assert finished.code == 2 and "rule #2" in finished.err and said in " ".join(finished.err.split())
 
 
 def test_a_feature_can_be_named_by_its_title(gate):

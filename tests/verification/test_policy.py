@@ -13,6 +13,7 @@ from tck.verification.policy import read_policy
 from tck.verification.verifying import verify
 
 from support import EXAMPLES, require_node, write
+from support.adoptions import adoption, run_one
 from support.commands import invoke
 from support.reports import coarse_report, foreign_suite, real_report, real_report_path
 from support.schemas import conforming
@@ -86,7 +87,7 @@ def test_a_providers_own_deviation_covers_nothing(judged):
         ("spec:2.2.4", "it does not declare @variants"),
         ("not @object", "it does not declare @variants"),
         ("@object or @recovery", "its suite has no scenario for @recovery"),
-        ("feature:nothing", "its suite has no such scenario"),
+        ("feature:isolation", "its suite has no such scenario"),
     ],
 )
 def test_what_was_declined_or_never_asked_meets_no_rule_and_no_waiver_helps(judged, slice, why):
@@ -182,6 +183,15 @@ def test_a_policy_accepts_only_its_suites(judged):
         (ALL + 'tolerated_levels = ["should"]', "needs a max_harm"),
         (ALL + 'max_harm = "signal"\ntolerated_levels = ["MUST"]', "there is no level"),
         (ALL.replace("all", "@objekt"), "rule #1: @objekt is not a known tag"),
+        (ALL.replace("all", "feature:numbrs"), "no scenario of a known suite. Did you mean feature:numbers?"),
+        (ALL.replace("all", "feature:extensions"), "selects no scenario"),
+        (ALL.replace("all", "spec:2.27"), "Did you mean spec:2.2.7?"),
+        (ALL.replace("all", "@object and not @object"), "selects no scenario"),
+        (ALL.replace("all", "@object or (@stale and not @events)"), "selects no scenario for @stale"),
+        ('suites = ["core"]\n' + ALL.replace("all", "@recovery"), "of the suites that the policy accepts"),
+        ('suites = ["official"]\n' + ALL.replace("all", "spec:2.2"), "of the suites that the policy accepts"),
+        (ALL + WAIVER.replace("a-name", "a-nmae") + "until = 2030-01-02", f"Did you mean {MUST}?"),
+        (ALL + WAIVER.replace(MUST, "gherkin/erors/*") + "until = 2030-01-02", "waiver #1"),
         (ALL + 'suites = ["full"]', "suites stands inside a rule"),
         ('suites = ["ful"]\n' + ALL, "no known suite. Did you mean full"),
         ("suites = []\n" + ALL, "suites"),
@@ -200,6 +210,52 @@ def test_a_mistake_in_a_policy_is_refused_by_name(tmp_path, text, said):
     with pytest.raises(SetupError) as refusal:
         verify(real_report_path(), policy=write(tmp_path / "policy.toml", text))
     assert said in str(refusal.value)
+
+
+def test_a_policy_may_name_what_only_the_official_suite_has(judged):
+    waiver = WAIVER.replace(MUST, "gherkin/errors/anything") + "until = 2030-01-02"
+    verification = judged(ALL.replace("all", "feature:gherkin/reason") + waiver, real_report())
+    assert [shortfall.reason for shortfall in verification.acceptance.shortfalls] == ["its suite has no such scenario"]
+
+
+def report_with_general_errors(folder, condition):
+    code = f"""
+    from openfeature.exception import GeneralError
+    class Provider(ReferenceProvider):
+        def resolve(self, *asked):
+            if {condition}:
+                raise GeneralError("unauthorised")
+            return super().resolve(*asked)
+    """
+    target = adoption(folder, code, capabilities='{"@object", "@targeting"}')
+    return run_one(target, suite="core", report_dir=folder / "reports").envelope_path
+
+
+def test_tolerated_or_waived_errors_are_no_answers(tmp_path):
+    report = report_with_general_errors(tmp_path, "True")
+    rule = '[[rule]]\nslice = "mandatory"\n'
+    for policy in (rule + 'max_harm = "fallback"', rule + WAIVER.replace(MUST, "core/*") + "until = 2999-01-01"):
+        verification = verify(report, policy=write(tmp_path / "policy.toml", policy))
+        [shortfall], [coverage] = verification.acceptance.shortfalls, verification.acceptance.rules
+        assert (verification.exit_code, shortfall.name) == (3, "unanswered")
+        assert coverage.answered == coverage.covered - len(shortfall.scenarios) < coverage.covered / 2
+    assert verify(report, require=["@object"]).exit_code == 1
+
+
+def test_each_capability_that_a_rule_names_needs_answers(tmp_path):
+    report = report_with_general_errors(tmp_path, '"targeting-key-flag" in asked')
+
+    def verified(slice):
+        write(tmp_path / "policy.toml", f'[[rule]]\nslice = "{slice}"\nmax_harm = "fallback"')
+        return invoke("verify", report, "--policy", "policy.toml", "--format", "json", cwd=tmp_path)
+
+    [both] = conforming(verified("@object or @targeting").json, "verify")["reports"]
+    assert both["exit"] == 3 and "@targeting scenarios had answers" in both["policy"]["reason"]
+    [alone] = verified("@object").json["reports"]
+    [rule] = alone["policy"]["rules"]
+    assert (alone["exit"], rule["answered"]) == (0, rule["covered"])
+    both_tags = {s.id for s in load_suite("core").scenarios if {"@object", "@fully-typed-values"} <= set(s.tags)}
+    assert set(rule["leftOut"]) == both_tags
 
 
 def test_each_report_gets_one_line_with_its_verdict_and_worst_cause(tmp_path):
