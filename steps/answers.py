@@ -14,7 +14,7 @@ from tck.core.observations import Context, Evaluation, Request
 from tck.core.symptoms import Symptom
 from tck.core.values import same, show
 from tck.suite.definitions import MANNERS
-from tck.suite.traits import OVERLAPPING_CALLS, with_trait
+from tck.suite.traits import OVERLAPPING_CALLS, watching, with_trait
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
@@ -95,15 +95,23 @@ def integers_are_kept(context: StepContext) -> None:
 
 
 @then("the answer should be right or a/an error, asked {manner}")
+@watching
 def answer_is_right_or_an_error(context: StepContext, manner: str) -> None:
-    """For a failing backend. The provider may serve its last known value, but not the default without an error."""
+    """For a failing backend. The provider may serve its last known value, but not the default without an error.
+
+    It evaluates until the outage or the fault has reached the provider, and has had time to show.
+    """
     state = context.tck
     via, style = MANNERS[manner]
-    [evaluation] = state.harness.evaluate([replace(state.request, via=via, style=style)])
+    request = replace(state.request, via=via, style=style)
+    expected = expected_for(request, state.control.flags)
+
+    def holds(answer: Evaluation) -> bool:
+        return not answer.raised and (bool(answer.error_code) or expected.is_met_by(answer))
+
+    evaluation = state.witnesses.answers_meanwhile(request, holds)
     state.record(replace(evaluation, incidental=True))  # Which of the two it is depends on timing.
-    expected = expected_for(evaluation.request, state.control.flags)
-    holds = bool(evaluation.error_code) or expected.is_met_by(evaluation)
-    expect(evaluation, holds, f"an error code, or {expected}", Symptom.MESSAGE_ON_SUCCESS)
+    expect(evaluation, holds(evaluation), f"an error code, or {expected}", Symptom.MESSAGE_ON_SUCCESS)
 
 
 @then("the answer should be right or the code default")

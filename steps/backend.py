@@ -83,11 +83,13 @@ def change_metadata(context: StepContext, key: str, value: str) -> None:
 @with_trait(OUTAGE)
 def lose_connection(context: StepContext) -> None:
     context.tck.circumstances.append("with an outage")
+    context.tck.witnesses.begin_outage()
     context.tck.control.stop()
 
 
 @step("the connection is restored")
 def restore_connection(context: StepContext) -> None:
+    context.tck.witnesses.end_outage()
     context.tck.control.start()
 
 

@@ -61,12 +61,12 @@ def add_unread_attributes(context: StepContext, what: str) -> None:
 
 @step("a/an empty context")
 def empty_context(context: StepContext) -> None:
-    context.tck.context = Context()
+    context.tck.context, context.tck.means_no_key = Context(), True
 
 
 @step("no context")
 def no_context(context: StepContext) -> None:
-    context.tck.context = None
+    context.tck.context, context.tck.means_no_key = None, True
 
 
 def _add(state: ScenarioState, attributes: dict[str, Any]) -> None:

@@ -1,7 +1,6 @@
 """Steps that check which events came, their order and their details."""
 
 import itertools
-import time
 
 from behave import step, then, use_step_matcher
 
@@ -10,14 +9,19 @@ from tck.core.failure import Mismatch
 from tck.core.observations import Event, EventKind
 from tck.core.symptoms import Symptom
 from tck.core.values import show
+from tck.suite.traits import watching
 
 use_step_matcher("cucumber")
 
 
 @step("a/an quiet moment has passed")
+@watching
 def let_time_pass(context: StepContext) -> None:
-    """Waits for `Timeouts.quiet`. Use it only to see that nothing more happens."""
-    time.sleep(context.tck.timeouts.quiet)
+    """Waits for `Timeouts.quiet` and two of the provider's polls, and until any outage or fault has reached it.
+
+    Use it only to see that nothing more happens.
+    """
+    context.tck.witnesses.await_quiet_moment()
 
 
 @step("the events so far are set aside")
@@ -79,11 +83,12 @@ def signalled_in_time(context: StepContext, kind: EventKind) -> None:
     window = registration if state.reinitialisation is None else state.reinitialisation
     for event in _providers_own(state):
         if event.kind == kind and event.sequence in window:
-            state.witness(event)
+            state.rely_on(event)
             return
     symptom = Symptom.START_NOT_SIGNALLED
     raise Mismatch(None, f"its own {kind} event before initialise returns", history(state), symptom)
 
 
 def _providers_own(state: ScenarioState) -> list[Event]:
+    state.witnesses.await_silence()
     return [event for event in state.inbox.recent() if event.source == "provider"]

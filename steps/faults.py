@@ -1,15 +1,16 @@
 """Steps that make the backend respond wrongly, and count the provider's requests."""
 
+import statistics
 import time
 
 from behave import step, then, use_step_matcher
 
 from tck.backends.protocol import HTTP_FAULTS, Fault
 from tck.conformance.scenario import ScenarioState, StepContext
-from tck.core.errors import ScenarioError, suggest
+from tck.core.errors import NoWitness, ScenarioError, suggest
 from tck.core.failure import Mismatch
 from tck.core.symptoms import Symptom
-from tck.suite.traits import FAULTY_REPLY, STALLED_BACKEND, with_trait
+from tck.suite.traits import FAULTY_REPLY, STALLED_BACKEND, watching, with_trait
 
 use_step_matcher("cucumber")
 
@@ -29,9 +30,10 @@ _FAULTS = {
 }
 # Faster than anyone polls on purpose, and far slower than a loop with no pause.
 _MAX_REQUESTS_A_SECOND = 200
-# On a busy machine, a loop with no pause can fall below that limit for a moment. So a rate above this share of the
-# limit is counted again, for up to two seconds by default.
-_CLEARLY_PACED, _MAX_COUNTS = 0.2, 10
+# On a busy machine, a loop with no pause can stay below that limit. A provider is clearly paced only if it makes fewer
+# than this share of the requests that such a loop could have made, going by how long our own requests took.
+_CLEARLY_PACED = 0.05
+_OWN_REQUESTS = 5
 
 
 @step("the backend answers with {}")
@@ -51,6 +53,7 @@ def inject(context: StepContext, what: str) -> None:
     else:
         raise ScenarioError(f"There is no fault {what!r}.{suggest(what, _FAULTS)}")
     state = context.tck
+    state.witnesses.begin_fault(fault, what)
     state.control.inject(fault)
     state.has_broken_backend = fault.kind in (*HTTP_FAULTS, "bare-error") or fault.member == "value"
     state.circumstances.append(f"when the backend answers with {what}")
@@ -59,39 +62,61 @@ def inject(context: StepContext, what: str) -> None:
 @step("the backend answers new requests before those that are waiting")
 def overtake(context: StepContext) -> None:
     """Use it after "nothing at all". Earlier requests keep waiting until the backend answers properly again."""
+    context.tck.witnesses.end_fault()
     context.tck.control.inject(Fault("overtake"))
     context.tck.circumstances.append("when replies come out of order")
 
 
 @step("the backend answers properly again")
 def lift(context: StepContext) -> None:
+    """First waits until the fault has been delivered to the provider."""
+    context.tck.witnesses.end_fault()
     context.tck.control.inject(None)
     context.tck.has_broken_backend = False
 
 
 @then("the provider should pause between its requests")
+@watching
 def requests_are_paced(context: StepContext) -> None:
-    """Counts the provider's requests for `Timeouts.quiet`, and again for as long as their rate is near the limit."""
-    for _ in range(_MAX_COUNTS):
-        requests, seconds = _traffic_in_a_quiet_moment(context.tck)
-        limit = max(10, _MAX_REQUESTS_A_SECOND * seconds)
-        if requests > limit:
+    """Counts the provider's requests for `Timeouts.quiet`, once the fault has reached it.
+
+    It counts again for as long as the machine is too busy for a loop with no pause to stand out.
+    """
+    state = context.tck
+    state.witnesses.await_effect()
+    began = time.monotonic()
+    total = 0
+    while (elapsed := time.monotonic() - began) < state.timeouts.event:
+        requests, seconds, round_trip = _traffic_for(state, state.timeouts.quiet)
+        if requests > max(10, _MAX_REQUESTS_A_SECOND * seconds):
             expected = f"at most {_MAX_REQUESTS_A_SECOND} requests a second"
             observed = f"{requests / seconds:.0f} a second"
             raise Mismatch("how often the provider retries", expected, observed, Symptom.RETRIES_WITHOUT_PAUSE)
-        if requests <= limit * _CLEARLY_PACED:
+        if requests <= _CLEARLY_PACED * seconds / round_trip:
             return
+        total += requests
+        if 1 / round_trip > 4 * _MAX_REQUESTS_A_SECOND and elapsed > 5 * state.timeouts.quiet:
+            return  # It polls fast, and a loop with no pause would be far above the limit.
+    message = f"The machine was too busy to tell {total / elapsed:.0f} requests a second from a loop with no pause."
+    raise NoWitness(message, "Run it with fewer workers, or make the provider poll less often.")
 
 
 @then("the provider should make no more requests")
+@watching
 def requests_have_ended(context: StepContext) -> None:
-    requests, seconds = _traffic_in_a_quiet_moment(context.tck)
+    requests, seconds, _ = _traffic_for(context.tck, context.tck.witnesses.quiet_seconds)
     if requests > 1:  # One may have been on its way.
         observed = f"{requests} more in {seconds:.1f} s"
         raise Mismatch("the provider's requests", "none", observed, Symptom.REQUESTS_AFTER_SHUTDOWN)
 
 
-def _traffic_in_a_quiet_moment(state: ScenarioState) -> tuple[int, float]:
+def _traffic_for(state: ScenarioState, seconds: float) -> tuple[int, float, float]:
+    """Returns the count of the provider's requests, the time that it covers, and the median time of our own."""
     began, before = time.monotonic(), state.control.traffic()
-    time.sleep(state.timeouts.quiet)
-    return state.control.traffic() - before, time.monotonic() - began
+    after, round_trips = before, []
+    for _ in range(_OWN_REQUESTS):
+        time.sleep(seconds / _OWN_REQUESTS)
+        asked = time.monotonic()
+        after = state.control.traffic()
+        round_trips.append(time.monotonic() - asked)
+    return after - before, time.monotonic() - began, statistics.median(round_trips)

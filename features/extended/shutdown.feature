@@ -48,6 +48,7 @@ Feature: Shutting down
 
     Given a stable provider
     When the connection is lost
+    And a quiet moment has passed
     And the provider is shut down
     Then no exception should have been thrown
     And the shutdown should have completed within 10000ms

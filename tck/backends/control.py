@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from tck.backends.backend import Backend, Unmanaged, implements
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
-from tck.backends.protocol import Fault
+from tck.backends.protocol import Deliveries, Fault
 from tck.backends.testbed import Testbed, testbed_of
 from tck.backends.waiting import BACKENDS_FAULT
 from tck.core.adoption import Endpoint, PortKey, Timeouts
@@ -132,6 +132,9 @@ class Control:
 
     def traffic(self) -> int:
         return self._call("traffic", self._testbed_that_can(Need.FAULTS).traffic)
+
+    def deliveries(self) -> Deliveries:
+        return self._call("deliveries", self._testbed_that_can(Need.FAULTS).deliveries)
 
     def received(self) -> list[str]:
         return self._call("received", self._testbed_that_can(Need.RECORDS).received)

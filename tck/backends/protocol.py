@@ -14,7 +14,7 @@ FLAGD_PORTS = ("flagd-rpc", "flagd-sync")
 DEFAULT_CONFIGURATION = "default"
 # The flags that were last sent to /additions/flags.
 UPLOADED_CONFIGURATION = "uploaded"
-ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake")
+ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake", "deliveries")
 
 # Optional members of the reply to /healthz: the time since the server's latest stall, and how long that one lasted.
 STEADY_SECONDS, STALLED_SECONDS = "steadySeconds", "stalledSeconds"
@@ -45,6 +45,19 @@ FaultKind = Literal[
 # The faults that can be applied without understanding the response.
 HTTP_FAULTS: tuple[FaultKind, ...] = ("status", "stall", "broken-body")
 OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
+
+
+@dataclass(frozen=True)
+class Deliveries:
+    """What a backend has given to providers.
+
+    `served` counts the requests for flags that it understood, and `faulty` the responses that a fault changed or held
+    back. `refused` describes the latest requests and connections that it did not understand.
+    """
+
+    served: int
+    faulty: int
+    refused: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)

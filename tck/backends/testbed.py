@@ -21,6 +21,7 @@ from tck.backends.protocol import (
     STALLED_SECONDS,
     STEADY_SECONDS,
     UPLOADED_CONFIGURATION,
+    Deliveries,
     Fault,
 )
 from tck.backends.waiting import BACKENDS_FAULT, backend_error, polls_until
@@ -245,6 +246,16 @@ class Testbed:
         if type(count) is not int:
             raise self.failure('answered GET /additions/traffic without a whole number of "requests"')
         return count
+
+    def deliveries(self) -> Deliveries:
+        """Without that addition, every request counts as served, and as faulty while there is a fault."""
+        if "deliveries" not in self.additions:
+            return Deliveries(requests := self.traffic(), requests)
+        reply = self._call("GET", "/additions/deliveries")
+        match [reply.member(name) for name in ("served", "faulty", "refused")]:
+            case [int(served), int(faulty), list(refused)]:
+                return Deliveries(served, faulty, tuple(map(str, refused)))
+        raise self.failure('answered GET /additions/deliveries without "served", "faulty" and "refused"')
 
     def received(self) -> list[str]:
         """The bodies of providers' requests since the flags were last replaced."""

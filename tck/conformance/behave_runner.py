@@ -17,7 +17,7 @@ from behave.runner import Context, ModelRunner
 
 from tck.conformance.formatter import StepListener
 from tck.conformance.plan import RunPlan
-from tck.conformance.scenario_run import ScenarioRun, StepEnd
+from tck.conformance.scenario_run import SKIPPED, ScenarioRun, StepEnd
 from tck.core.errors import (
     Hang,
     NoWitness,
@@ -142,10 +142,13 @@ class _Runner(ModelRunner):  # type: ignore[misc]
                 self.scenario_run.debug(self._error)
                 DEBUGGER.raise_refusal()
         except ScenarioError as error:
+            if self.scenario_run.has_failed:  # It needs what the failed step should have given.
+                step.tck_end = SKIPPED
+                return
             raise _EndOfRun(SetupError(f"{self._file.place(step.line)}: {error.message}", error.hint)) from None
         except SetupError as error:
             raise _EndOfRun(error) from None
-        if step.tck_end:
+        if step.tck_end and not self.scenario_run.goes_on:
             raise AssertionError(step.tck_end.message)
 
     def _failure_in(self, step: Any, binding: Binding) -> StepEnd | None:

@@ -16,6 +16,7 @@ from tck.conformance.behave_redaction import redact_output
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.scenario_run import ScenarioRun, StepEnd
+from tck.conformance.setup_checks import refuse_short_timeouts
 from tck.core.errors import NoWitness, SetupError
 from tck.files.text import normalised, read_text
 from tck.report.attempt import AttemptResult
@@ -33,6 +34,7 @@ def before_all(context: Any) -> None:
     host = cleanups.enter_context(contextlib.closing(Host(context.config.userdata.get("target", DEFAULT_TARGET))))
     threading.Thread(target=host.watchdog.serve, name="tck-calls", daemon=True).start()
     plan = make_plan(host, Stack(host, host.only_adoption()), RunOptions(partial=True))
+    refuse_short_timeouts(plan.stack)
     cleanups.enter_context(plan.stack.opened())
     plan = plan.with_backend_checked()
     context.tck_plan, context.tck_declaration = plan, plan.declaration()

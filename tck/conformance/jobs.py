@@ -14,6 +14,7 @@ from tck.conformance.discovery_rules import MissingSoFar
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.scenario_run import ScenarioRun
+from tck.conformance.setup_checks import refuse_short_timeouts
 from tck.conformance.waits import Waits
 from tck.core.adoption import Adoption, Timeouts, with_changes
 from tck.core.capabilities import DECLARABLE, DELIVERY, OPT_IN, Need
@@ -194,6 +195,7 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
             everything = load_suite(asked.suite).every_capability | opted
             adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
         stack = Stack(host, adoption)
+        refuse_short_timeouts(stack)
         if asked.pdb and not stack.harness.can_debug:
             raise SetupError(f"{adoption.name}: --pdb is for providers in Python.", "A failure shows its frames.")
         plan = make_plan(host, stack, asked)

@@ -18,7 +18,7 @@ from tck.core.flags import CHANGING_FLAG
 from tck.core.harm import Harm
 from tck.core.redaction import Redactor
 from tck.suite.declaration import DeclaredCapabilities, settle
-from tck.suite.definitions import Definitions
+from tck.suite.definitions import BEHAVE_STEP_TYPES, Definition, Definitions
 from tck.suite.ledger import retired_named_by
 from tck.suite.loading import (
     OUR_SUITES,
@@ -47,11 +47,18 @@ class RunPlan:
     definitions: Definitions
     waits: Waits = field(default_factory=Waits)
     change_problem: ChangeProblem | None = None
+    # A search wants only the first failure, soon. It waits for no witness, and runs no step after a failure.
+    is_search: bool = False
 
     def source_of(self, scenario: Scenario) -> tuple[FeatureFile, dict[str, Any]]:
         """Returns the scenario's file and pickle."""
         file = next(file for file in self.files if file.uri == scenario.uri)
         return file, next(pickle for pickle in file.pickles if pickle["id"] == scenario.pickle_id)
+
+    def definitions_of(self, scenario: Scenario) -> list[Definition]:
+        """Returns the definition of each of the scenario's steps."""
+        steps = self.source_of(scenario)[1]["steps"]
+        return [self.definitions.bindings(one["text"], BEHAVE_STEP_TYPES[one["type"]])[0].definition for one in steps]
 
     def with_backend_checked(self) -> RunPlan:
         """Checks that the open backend can change a flag, if any scenario needs that."""

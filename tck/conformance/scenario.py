@@ -8,8 +8,9 @@ from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
 from tck.conformance.waits import Waits
+from tck.conformance.witnesses import Witnesses
 from tck.core import values
-from tck.core.diagnosis import ScenarioSoFar, diagnose
+from tck.core.diagnosis import ScenarioSoFar, diagnose, expected_for
 from tck.core.errors import ProviderFault, ScenarioError
 from tck.core.failure import Failure, Mismatch, call_raised, failure_of, most_harmful
 from tck.core.flags import Flag, FlagSet
@@ -90,12 +91,16 @@ class ScenarioState(Session):
     # Whether each answer is checked for plausibility, and the first wrong one, which fails the scenario at its end.
     checks_every_answer = False
     implausible: WrongAnswers | None = None
+    # Whether a step has taken the context or its targeting key away on purpose.
+    means_no_key = False
+    base_context: Context | None = None
     _request: Request | None = None
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
         self.seeded = self.control.flags
         self.circumstances: list[str] = []
+        self.witnesses = Witnesses(self)
         self._earlier_flags: list[FlagSet] = []
 
     @property
@@ -122,6 +127,20 @@ class ScenarioState(Session):
         self._request = request
 
     @property
+    def has_a_request(self) -> bool:
+        return self._request is not None
+
+    @property
+    def event_count(self) -> int:
+        return len(self.inbox.all()) if self.has_a_provider else 0
+
+    @property
+    def is_running(self) -> bool:
+        """Whether the provider was last told to start, and not to stop."""
+        call = self.latest(Call, lambda call: call.name in ("initialize", "shutdown"))
+        return self.has_a_provider and call is not None and call.name == "initialize"
+
+    @property
     def evaluation(self) -> Evaluation:
         return needed(self.latest(Evaluation), "an evaluation")
 
@@ -134,9 +153,15 @@ class ScenarioState(Session):
     def record(self, observation: Record) -> Record:
         if isinstance(observation, Evaluation):
             self._check_plausibility(observation)
+            if self._base_context_changed(observation.request) and not observation.incidental:
+                self._ask_without_base_context(observation)
         return super().record(observation)
 
-    def witness(self, event: Event) -> Event:
+    def build(self, *, dead: bool = False) -> None:
+        super().build(dead=dead)
+        self.witnesses.note_new_provider()
+
+    def rely_on(self, event: Event) -> Event:
         """Records an event that the scenario's result depends on."""
         return self.record(event) if self.inbox.consume(event) else event
 
@@ -210,6 +235,36 @@ class ScenarioState(Session):
             each = (diagnose(evaluation, so_far, failure_of(mismatch)) for evaluation, mismatch in fault.mismatches)
             found = most_harmful(each) or found
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
+
+    def _base_context_changed(self, request: Request) -> bool:
+        """Whether the scenario means to ask without a context or a targeting key, and the base context added one."""
+        base, own, flag = self.base_context, request.context, self.control.flags.get(request.flag)
+        if base is None or (own is not None and (own.targeting_key is not None or base.targeting_key is None)):
+            return False
+        return self.means_no_key or request.style == "minimal" or bool(flag and flag.rules)
+
+    def _ask_without_base_context(self, with_it: Evaluation) -> None:
+        """Asks the provider directly, since the client would add it again. It may refuse, as it needs that context."""
+        request = replace(with_it.request, via="provider", tamper=False)
+        expected = expected_for(request, self.control.flags)
+        if expected.is_error or not expected.is_met_by(with_it):
+            return  # The step judges that answer.
+
+        def holds(answer: Evaluation) -> bool:
+            return bool(answer.error_code) or expected.is_met_by(answer)
+
+        self._harness.adds_base_context = False
+        try:
+            # After a change, the answer for this context may come later than that for the other.
+            share = 1 if self._earlier_flags else 0
+            answer = self.poll("answer", lambda: self.harness.evaluate([request])[0], holds, share)
+        finally:
+            self._harness.adds_base_context = True
+        self.has_timed_out &= bool(share)
+        self.observations.append(answer)
+        expect(
+            answer, holds(answer), f"{expected}, or an error code, without the base context", Symptom.MESSAGE_ON_SUCCESS
+        )
 
     def _check_plausibility(self, answer: Evaluation) -> bool:
         """Returns True, and keeps the answer in `implausible`, if it is wrong and a second try is not.

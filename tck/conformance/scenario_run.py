@@ -2,26 +2,32 @@
 
 from __future__ import annotations
 
+import math
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
 from tck.conformance.plan import RunPlan
 from tck.conformance.scenario import ScenarioState, WrongAnswers
-from tck.conformance.setup_checks import await_flags, check_setup
+from tck.conformance.setup_checks import await_flags, check_backend_was_reached, check_setup
 from tck.conformance.unseeded import refuse_unseeded_flag
 from tck.core.answers import Answer
-from tck.core.capabilities import Capability
+from tck.core.capabilities import Capability, Need
 from tck.core.errors import Hang, NoWitness, ProviderFault
 from tck.core.failure import Failure, Mismatch, Wait
+from tck.core.flags import CHANGING_FLAG
+from tck.core.harm import Harm
 from tck.core.observations import Evaluation, Observation
 from tck.core.symptoms import Symptom
+from tck.core.values import same
 from tck.report.attempt import Attempt, are_known
 from tck.report.protocol import Status, StepRecord
 from tck.suite.declaration import DeclaredCapabilities
 from tck.suite.loading import OUR_SUITES
 from tck.suite.scenarios import Scenario, skip_reason
+from tck.suite.traits import is_watching
 from tck.worker.debugger import DEBUGGER
+from tck.worker.reader import FlagReader
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,8 @@ class StepEnd:
 
 PASSED = StepEnd(Status.PASSED)
 SKIPPED = StepEnd(Status.SKIPPED)
+# A provider with none of these is not expected to serve a change, so no time is spent on waiting for one.
+_FOLLOWING = {Capability.LIVE_UPDATES, Capability.CONFIGURATION_CHANGE, Capability.RECOVERY, Capability.BACKEND_FAULTS}
 
 
 def _not_tested(why: str) -> StepEnd:
@@ -75,6 +83,17 @@ class ScenarioRun:
     def has_failed(self) -> bool:
         return bool(self._failures)
 
+    @property
+    def goes_on(self) -> bool:
+        """Whether the remaining steps run after a failure, to see if the application then suffers something worse.
+
+        After an exception or a hang there is no provider to ask. Other people's steps may rely on those before them.
+        """
+        if self.plan.is_search or self._lacks_a_witness or self.plan.options.pdb:
+            return False
+        is_mild = all(failure.harm in (Harm.FALLBACK, Harm.RESOURCE, Harm.SIGNAL) for failure in self._failures)
+        return is_mild and all(definition.is_ours for definition in self.plan.definitions_of(self.scenario))
+
     def admit(self) -> StepEnd:
         """Puts the scenario through the capability gate, and resets the backend for it."""
         self.finish_step(end := self._admitted())
@@ -105,14 +124,15 @@ class ScenarioRun:
         if isinstance(error, ProviderFault) and self.session:
             failure = self.session.diagnose(error)
         if isinstance(error, WrongAnswers):
-            self._wrong_answers = [answer for answer, _ in error.mismatches]
+            self._wrong_answers = self._wrong_answers or [answer for answer, _ in error.mismatches]
         wait, stack = self._wait_behind(error, failure), self.plan.stack
         if wait is None:
             stack.control.confirm()
         else:
             wait = wait.with_stall("backend", stack.control.stalled_seconds(wait.began, wait.ended))
             wait = wait.with_stall("start-up", stack.harness.startup_seconds(wait.began, wait.ended))
-        self._failures.append(replace(failure, wait=wait))
+        if all((failure.text, failure.harm) != (earlier.text, earlier.harm) for earlier in self._failures):
+            self._failures.append(replace(failure, wait=wait))
         self._timed_out |= bool(self.session and self.session.has_timed_out)
         return StepEnd(status, message)
 
@@ -136,7 +156,7 @@ class ScenarioRun:
         """Shuts the provider down. Raises SetupError if a wrong answer turns out to be the set-up's fault."""
         if self.session is None:
             return SKIPPED
-        ends = []
+        ends = [] if self.has_failed or self._lacks_a_witness else self._last_witness(self.session)
         if (answer := self.session.implausible) and not self.has_failed:
             ends.append(
                 self.fail(answer, f"The steps passed, but this answer was wrong, and a second try was not:\n{answer}")
@@ -150,6 +170,8 @@ class ScenarioRun:
         while self.plan.stack.unreported_faults:
             stray = self.plan.stack.unreported_faults.pop(0)
             ends.append(self.fail(stray, f"While the backend was checked before this scenario:\n{stray}"))
+        if self.has_failed and not self._has_served_a_flag(self.session):
+            check_backend_was_reached(self.plan.stack)
         if self._wrong_answers and not self.plan.deviations_naming(self.scenario):
             if self.scenario.is_extension:
                 refuse_unseeded_flag(self.plan, self.scenario, self._wrong_answers, self.attempt().failed_step or 0)
@@ -160,7 +182,6 @@ class ScenarioRun:
         facts = {
             "missingCapabilities": list(self._missing),
             "missingFlags": list(self._unserved),
-            "baseContextAdded": self._base_context_changed_a_question(),
         }
         return Attempt(
             tuple(self._records), tuple(self._failures), facts, self._timed_out, lacks_a_witness=self._lacks_a_witness
@@ -173,16 +194,35 @@ class ScenarioRun:
         if self._unserved:
             flags = "; ".join(f"{key} ({why})" for key, why in self._unserved.items())
             return _not_tested(f"The backend lacks {flags}")
+        stack.harness.scenario = self.scenario.id
+        refresh_seconds = self._refresh_seconds()
         if Capability.CLEAN_SHUTDOWN in self.scenario.tags:  # These look at what is left running.
             stack.isolate()
-        stack.control.seed(self.plan.suite.flags_for(self.scenario))
-        stack.harness.scenario = self.scenario.id
-        await_flags(stack)
+        self._seed()
         self.session = stack.session(ScenarioState)
-        self.session.waits = self.plan.waits
+        self.session.waits, self.session.base_context = self.plan.waits, stack.base_context
+        self.session.witnesses.are_required = not self.plan.is_search
+        self.session.witnesses.refresh_seconds = refresh_seconds
         # Other people's scenarios ask only what they say, and their steps may change the backend without our knowing.
         self.session.checks_every_answer = self.scenario.origin in OUR_SUITES["full"]
         return PASSED
+
+    def _seed(self) -> None:
+        self.plan.stack.control.seed(self.plan.suite.flags_for(self.scenario))
+        await_flags(self.plan.stack)
+
+    def _refresh_seconds(self) -> float | None:
+        """Returns how long the provider takes to serve a change. The first scenario that watches it measures that."""
+        plan, stack = self.plan, self.plan.stack
+        if plan.is_search or not any(is_watching(one.function) for one in plan.definitions_of(self.scenario)):
+            return None
+        can_change = Need.CHANGE in stack.control.abilities and not plan.change_problem
+        if stack.identity.refresh_seconds is None and can_change and self.declaration.declared & _FOLLOWING:
+            self._seed()
+            if CHANGING_FLAG in stack.control.flags:
+                seconds = plan.waits.limit("changed answer", stack.timeouts.event)
+                stack.identity.refresh_seconds = FlagReader(stack).seconds_to_serve_a_change(seconds)
+        return None if stack.identity.refresh_seconds == math.inf else stack.identity.refresh_seconds
 
     def _wait_behind(self, error: BaseException, failure: Failure) -> Wait | None:
         """Returns the times of the step that had a timeout or a general error. Any other failure gives None."""
@@ -193,17 +233,24 @@ class ScenarioRun:
             return this_step
         if failure.symptom in (Symptom.CALL_RAISES, Symptom.SLOW_CALL):
             culprit: Observation | None = self.session.last
-        elif isinstance(error, WrongAnswers) and all(Answer.of(a).backend_failure for a in self._wrong_answers):
-            culprit = self._wrong_answers[0]
+        elif isinstance(error, WrongAnswers) and all(Answer.of(a).backend_failure for a, _ in error.mismatches):
+            culprit = error.mismatches[0][0]
         else:
             return None
         steps = zip(self._records, self._times, strict=True)
         return next((Wait(*times) for step, times in steps if any(o is culprit for o in step.observations)), this_step)
 
-    def _base_context_changed_a_question(self) -> bool:
-        """Whether the scenario meant to ask without a context, or without a targeting key, and could not."""
-        base = self.plan.stack.base_context
-        if base is None or self.session is None:
-            return False
-        contexts = [o.request.context for o in self.session.observations if isinstance(o, Evaluation)]
-        return any(c is None or (c.targeting_key is None and base.targeting_key is not None) for c in contexts)
+    def _last_witness(self, session: ScenarioState) -> list[StepEnd]:
+        """Requires the delivery of a fault that no step has lifted."""
+        try:
+            session.witnesses.end_fault()
+        except NoWitness as missing:
+            return [self.give_up(missing)]
+        except ProviderFault as fault:
+            return [self.fail(fault, str(fault))]
+        return []
+
+    @staticmethod
+    def _has_served_a_flag(session: ScenarioState) -> bool:
+        answers = (seen for seen in session.observations if isinstance(seen, Evaluation))
+        return any(not (one.error_code or one.raised or same(one.value, one.request.default)) for one in answers)

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from tck.backends.process import Embedded
 from tck.backends.protocol import Fault
-from tck.core.capabilities import Capability
+from tck.core.capabilities import Capability, Need
 from tck.core.diagnosis import is_a_miss
 from tck.core.errors import SetupError
 from tck.core.flags import CHANGING_FLAG, FlagSet
@@ -15,6 +15,9 @@ from tck.core.observations import Context, Evaluation, Request
 from tck.suite.scenarios import Scenario
 from tck.worker.reader import FlagReader
 from tck.worker.stack import Stack
+
+# A few of the operating system's time slices. In less, a provider's thread may not get to run at all.
+_SHORTEST_TIMEOUT = 0.05
 
 
 @dataclass(frozen=True)
@@ -62,6 +65,33 @@ def await_flags(stack: Stack) -> None:
     """Waits until a testbed that restarts for each reset serves its flags. It may answer /start before it does."""
     if stack.control.restarts_to_reset and CHANGING_FLAG in stack.control.flags and stack.identity.reads_flags:
         stack.identity.reads_flags = FlagReader(stack).await_changing_value() is not None
+
+
+def refuse_short_timeouts(stack: Stack) -> None:
+    """Raises SetupError for a time limit in which nothing can be seen. It would pass or fail any provider."""
+    for name, seconds in asdict(stack.timeouts).items():
+        if seconds < _SHORTEST_TIMEOUT:
+            scaled = f", with TCK_TIMEOUT_SCALE={stack.scale:g}," * (stack.scale != 1)
+            raise SetupError(
+                f"{stack.adoption.name}: Timeouts({name}=){scaled} is {seconds:g} s, too short to see anything.",
+                f"Give it at least {_SHORTEST_TIMEOUT:g} s.",
+            )
+
+
+def check_backend_was_reached(stack: Stack) -> None:
+    """Raises SetupError if a backend that counts requests gets none from the provider that it understands."""
+    if stack.identity.reaches_backend or Need.FAULTS not in stack.control.abilities:
+        return
+    stack.control.seed(stack.control.flags)
+    if not (reader := FlagReader(stack)).reaches_backend():
+        stack.control.confirm()
+        refused = stack.control.deliveries().refused
+        raise SetupError(
+            f"{stack.adoption.name}: the provider never reached its backend, so it was not tested.",
+            "Check the scheme, the port and the path that the factory gives it, and what a stub answers there.",
+            f"The backend saw {'; '.join(refused) or 'no request'}.\nAs for the provider, {reader.problem}.",
+        )
+    stack.identity.reaches_backend = True
 
 
 def check_setup(stack: Stack, wrong: Sequence[Evaluation], extra_flags: FlagSet, scenario: Scenario) -> None:

@@ -49,7 +49,7 @@ def open_backend(host: Host, variable: str) -> dict[str, Any]:
     """Opens the backend for the later jobs. Returns what a `Profile` is made from."""
     adoption = host.adoptions[variable]
     stack = Stack(host, adoption)
-    plan = make_plan(host, stack, RunOptions(partial=True))
+    plan = replace(make_plan(host, stack, RunOptions(partial=True)), is_search=True)
     with contextlib.ExitStack() as opened:
         opened.enter_context(stack.opened())
         plan = plan.with_backend_checked()

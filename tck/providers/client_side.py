@@ -26,7 +26,6 @@ class ClientSide(Harness):
     If the context cannot be set, the evaluation is recorded as the code default with the error of that change.
     """
 
-    _base: Context | None
     _timeouts: Timeouts
     # The contexts of the current provider and of the second one. None after a change that failed.
     _context: str | None = None
@@ -39,7 +38,7 @@ class ClientSide(Harness):
     def set_context(self, context: Context | None, wait: float) -> Call:
         if context is not None:
             self._context = self._key(context)
-        return self._set_context(context and context.over(self._base), wait)
+        return self._set_context(context and context.over(self._added_base), wait)
 
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
         self._context = self._key(None)
@@ -96,4 +95,4 @@ class ClientSide(Harness):
 
     def _key(self, context: Context | None) -> str:
         """Returns the context as text for comparison, since Python treats 1 and True as equal."""
-        return json.dumps((context or Context()).over(self._base).to_json(), sort_keys=True)
+        return json.dumps((context or Context()).over(self._added_base).to_json(), sort_keys=True)

@@ -63,6 +63,13 @@ class Harness(ABC):
     can_debug = False
     # The id of the scenario that is running. Providers that are built from now on belong to it.
     scenario = ""
+    # While this is false, the provider is called with a request's own context. The client still adds the base context.
+    adds_base_context = True
+    _base: Context | None
+
+    @property
+    def _added_base(self) -> Context | None:
+        return self._base if self.adds_base_context else None
 
     @abstractmethod
     def runtime(self) -> Runtime: ...

@@ -200,7 +200,7 @@ class ScenarioFacts(BaseModel):
     )
     repeated_because: OptionalText = Field(default=None, description="Why an attempt that failed was excused.")
     base_context_added: bool = Field(
-        default=False, description="It meant to ask without a context or targeting key, and could not."
+        default=False, description="From an older release: it meant to ask without a context or key, and could not."
     )
 
 

@@ -327,9 +327,9 @@ def setup_notes(report: Report) -> Iterator[Block]:
     for id, successor in facts.retired.items() if facts else ():
         yield Line(f"{id} is retired, so {successor} was selected in its place.", "quiet")
     if facts and facts.base_context_keys:
-        affected = counted(sum(result.base_context_added for result in report.results), "scenario")
-        keys = ", ".join(facts.base_context_keys)
-        yield Line(f"A base context ({keys}) was added, also to {affected} that meant to ask without one.", "quiet")
+        unasked = sum(result.base_context_added for result in report.results)
+        also = f", also to {counted(unasked, 'scenario')} that meant to ask without one" * bool(unasked)
+        yield Line(f"A base context ({', '.join(facts.base_context_keys)}) was added{also}.", "quiet")
 
 
 def totals(results: Iterable[ScenarioResult]) -> str:

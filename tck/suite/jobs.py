@@ -26,7 +26,6 @@ from tck.reference.provider import ReferenceProvider, Store, TypedProvider
 from tck.report.attempt import Attempt
 from tck.report.protocol import Status
 from tck.report.storing import redacted
-from tck.suite.definitions import BEHAVE_STEP_TYPES
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import Scenario
 from tck.worker.host import Host
@@ -171,6 +170,4 @@ def _attempts(plan: RunPlan, chosen: Sequence[Scenario]) -> list[dict[str, Any]]
 def _failed_an_assertion(plan: RunPlan, scenario: Scenario, attempt: Attempt) -> bool:
     if attempt.failed_step is None or attempt.failed_step > len(scenario.steps):
         return False
-    step = plan.source_of(scenario)[1]["steps"][attempt.failed_step - 1]
-    [binding] = plan.definitions.bindings(step["text"], BEHAVE_STEP_TYPES[step["type"]])
-    return binding.definition.asserts
+    return plan.definitions_of(scenario)[attempt.failed_step - 1].asserts

@@ -55,6 +55,16 @@ def with_trait(*traits: Trait, by_argument: Mapping[str, Trait] = {}) -> Callabl
     return decorate
 
 
+def watching(function: StepFunction) -> StepFunction:
+    """Marks a step that watches the provider. Its refresh time is measured before a scenario that has one."""
+    vars(function)["tck_watches"] = True
+    return function
+
+
+def is_watching(function: Callable[..., None]) -> bool:
+    return hasattr(function, "tck_watches")
+
+
 def declared_traits(function: Callable[..., None], arguments: Sequence[Any]) -> set[Trait]:
     traits, by_argument = getattr(function, "tck_traits", ((), {}))
     return {*traits, *(trait for value, trait in by_argument.items() if value in arguments)}

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import math
 import time
 from collections.abc import Sequence
 
@@ -14,6 +16,8 @@ from tck.core.observations import Evaluation, Request
 from tck.core.symptoms import Symptom
 from tck.worker.evaluator import POLL_SECONDS, Evaluator
 from tck.worker.stack import Stack
+
+_FIRST_PAUSE = 0.001  # It doubles, so that a provider in memory is not taken to be slow.
 
 
 class FlagReader:
@@ -35,6 +39,56 @@ class FlagReader:
         if value is not None:  # If the provider fails every time, the scenarios report that.
             self._stack.unreported_faults += self._faults[:1]
         return value
+
+    def seconds_to_serve_a_change(self, seconds: float) -> float:
+        """Times two changes with one provider, and returns the longer. Infinite if one is not served in `seconds`.
+
+        The second change comes just after a poll, so it takes a whole interval. The caller must seed the backend again.
+        """
+        control, longest = self._stack.control, 0.0
+        request = Request(CHANGING_FLAG, "string", "code default")
+        # If the provider cannot start or evaluate, the scenario reports that.
+        with Evaluator(self._stack) as evaluator, contextlib.suppress(ProviderFault):
+            if evaluator.register():
+                return math.inf
+            self._stack.harness.evaluate([request])  # This fills any cache.
+            for _ in range(2):
+                changed = control.flags[CHANGING_FLAG].with_next_variant()
+                control.change(control.flags.with_flags([changed]))
+                began, pause = time.monotonic(), _FIRST_PAUSE
+                while self._stack.harness.evaluate([request])[0].value != changed.value:
+                    if time.monotonic() - began > seconds:
+                        return math.inf
+                    time.sleep(pause := min(2 * pause, POLL_SECONDS))
+                longest = max(longest, time.monotonic() - began)
+            return longest
+        return math.inf
+
+    def reaches_backend(self) -> bool:
+        """Whether a new provider gets a request through, or serves a flag, within the event timeout.
+
+        Otherwise `problem` says what the provider did. The backend must be able to count requests.
+        """
+        stack, request = self._stack, Request("string-flag", "string", "code default")
+        before = stack.control.deliveries().served
+        with Evaluator(stack) as evaluator:
+            try:
+                raised = evaluator.register()
+                deadline = time.monotonic() + stack.timeouts.event
+                while stack.control.deliveries().served == before and time.monotonic() < deadline:
+                    [answer] = stack.harness.evaluate([request])
+                    if not (answer.error_code or answer.raised or answer.value == request.default):
+                        return True
+                    self.problem = f"its initialisation raised {raised}" if raised else f"it gave {answer.answer}"
+                    # A refusal shows what is wrong, so only a second try is waited for.
+                    if stack.control.deliveries().refused:
+                        deadline = min(deadline, time.monotonic() + stack.timeouts.quiet)
+                    time.sleep(POLL_SECONDS)
+            except ProviderFault as fault:
+                if fault.symptom not in (Symptom.HANG, Symptom.CALL_RAISES):
+                    return True  # A crash is the provider's own, wherever its backend is.
+                self.problem = " ".join(str(fault).split())
+        return stack.control.deliveries().served > before
 
     def call_that_keeps_removed_flags(self) -> str | None:
         """Returns "seed" or "change" if the backend still serves a flag after that call left it out."""

@@ -91,6 +91,10 @@ class Identity:
     can_start: bool = False
     # False once a check of the backend has timed out reading a flag through it.
     reads_flags: bool = True
+    # Whether it has been seen to reach its backend.
+    reaches_backend: bool = False
+    # How long it took to serve a change, once that has been measured. Infinite if it served none.
+    refresh_seconds: float | None = None
     # The optional methods that it implements. None if its driver does not say.
     implements: list[str] | None = None
 
@@ -126,6 +130,10 @@ class Session:
     def record(self, observation: Record) -> Record:
         self.observations.append(observation)
         return observation
+
+    @property
+    def has_a_provider(self) -> bool:
+        return self._inbox is not None
 
     @property
     def has_another_provider(self) -> bool:

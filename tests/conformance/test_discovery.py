@@ -8,7 +8,7 @@ from tck.conformance.waits import Waits
 from support import tck
 from support.adoptions import adoption
 
-QUICK = "Timeouts(event=0.1, quiet=0.001, call=2)"
+QUICK = "Timeouts(event=0.1, quiet=0.05, call=2)"
 DEFECTS = "from tck.reference.defects import calling, context, details, lifecycle, values, caches\n"
 
 

@@ -11,7 +11,7 @@ from support.adoptions import adoption, failures, outcomes, run_one, suite_folde
 from support.commands import invoke
 from support.stock_testbed import StockTestbed
 
-QUICK = "Timeouts(event=0.05, quiet=0.001, call=2)"
+QUICK = "Timeouts(event=0.05, quiet=0.05, call=2)"
 FREEDOMS = "from tck.reference import freedoms\n"
 STRING = "core/evaluation/*/string-flag,*"
 MISBEHAVING = """
@@ -172,7 +172,7 @@ def test_a_testbed_that_does_not_undo_a_change_costs_not_tested(tmp_path, quirks
         backend=f'Http("{testbed.url}", ports={{"ofrep": {testbed.port}}})',
         provider='lambda endpoint: OFREPProvider(endpoint.url("ofrep"))',
         capabilities='{"@live-updates", "@recovery", "@async"}',
-        timeouts="Timeouts(event=1, quiet=0.01)",
+        timeouts="Timeouts(event=1, quiet=0.05)",
     )
     try:
         found = outcomes(run_one(target, partial=True, tags="@live-updates and not @client-side"))

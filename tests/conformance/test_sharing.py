@@ -29,7 +29,7 @@ class Provider(Slow): pass
 
 
 def shared(folder, code="", **arguments):
-    limits = "Timeouts(event=0.6, quiet=0.001)"
+    limits = "Timeouts(event=0.6, quiet=0.05)"
     return adoption(folder, SLOW + textwrap.dedent(code), **{"parallel": "True", "timeouts": limits} | arguments)
 
 

@@ -9,7 +9,7 @@ from support import messages, tck
 from support.adoptions import adoption, run_one
 from support.commands import invoke
 
-QUICK = "Timeouts(event=0.05, quiet=0.001, call=2)"
+QUICK = "Timeouts(event=0.05, quiet=0.05, call=2)"
 DEFECTS = "from tck.reference.defects import caches, calling, context, details, lifecycle, values\n"
 TWO_BUGS = DEFECTS + "class Provider(values.KeyIsNotEscaped, details.MetadataIsDropped): pass"
 

@@ -25,7 +25,7 @@ from support.reports import runs_folder
 GO, JAVA = ROOT / "tests/providers/go/correct", ROOT / "tests/providers/java/correct"
 LANGUAGES = ("go", "java")
 # An event that is due comes at once, and the wait for one that is not is all that a short time limit shortens.
-_TIMEOUTS = Timeouts(event=0.5, ready=30, call=30, quiet=0.01)
+_TIMEOUTS = Timeouts(event=0.5, ready=30, call=30, quiet=0.05)
 
 
 def require_toolchain(language):

@@ -51,6 +51,7 @@ class ControlApi:
             web.put("/additions/fault", self._inject),
             web.delete("/additions/fault", self._lift),
             web.get("/additions/traffic", self._traffic),
+            web.get("/additions/deliveries", self._deliveries),
             web.get("/additions/received", self._received),
         ]
 
@@ -118,6 +119,10 @@ class ControlApi:
 
     async def _traffic(self, _: web.Request) -> web.Response:
         return web.json_response({"requests": self._state.requests})
+
+    async def _deliveries(self, _: web.Request) -> web.Response:
+        state = self._state
+        return web.json_response({"served": state.served, "faulty": state.faulty, "refused": list(state.refused)})
 
     async def _received(self, _: web.Request) -> web.Response:
         return web.json_response({"bodies": list(self._state.received)})

@@ -16,6 +16,7 @@ from openfeature.schemas.protobuf.flagd.evaluation.v1 import evaluation_pb2 as e
 from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as evaluation_v2
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2
 
+from tck.backends.protocol import FaultKind
 from tck.backends.server.state import (
     MALFORMED_FLAG,
     UNKNOWN_REASON,
@@ -52,7 +53,7 @@ _ANY_VALUES: dict[str, tuple[str, type]] = {
 _CUT_SHORT = b"\x0a\x80"  # It ends inside the length of field 1. protobufjs would accept a cut in the text itself.
 _UNKNOWN_FIELD = b"\xc2\x3e\x06future"  # Field 1000.
 _SOUND_FLAG = {"state": "ENABLED", "variants": {"on": True}, "defaultVariant": "on"}
-_MALFORMED = {
+_MALFORMED: dict[FaultKind, dict[str, Any]] = {
     "malformed-rule": _SOUND_FLAG | {"targeting": {"no-such-operator": [{"var": "plan"}, "pro"]}},
     "malformed-flag": _SOUND_FLAG | {"state": "ARCHIVED"},
 }
@@ -141,6 +142,8 @@ class FlagdServices:
         return _method(messages, name, call, is_stream=True)
 
     def _answer(self, message: Callable[[], Any]) -> Reply:
+        self._state.served += 1
+        self._state.deliver("status", "broken-body", "unknown-fields")
         if (fault := self._state.fault) and fault.status:
             raise RpcError(_STATUSES.get(fault.status, StatusCode.INTERNAL), f"Error {fault.status}")
         try:
@@ -163,6 +166,7 @@ class FlagdServices:
         return context
 
     def _resolve(self, messages: ModuleType, kind: str, request: Any) -> Any:
+        self._state.deliver("bare-error", "omit-optional", *_MALFORMED)
         if self._has_fault("bare-error"):
             raise EvaluationError("PARSE_ERROR", "")
         if self._has_fault("broken-body"):
@@ -175,6 +179,7 @@ class FlagdServices:
 
     def _resolve_all(self, request: Any) -> Any:
         """Evaluates all flags, except errors, lists and flags with no default, which the message cannot hold."""
+        self._state.deliver("omit-optional", *_MALFORMED)
         if self._has_fault("broken-body"):
             return None
         catalog, context, flags = self._state.catalog, self._context_of(request), {}
@@ -214,6 +219,7 @@ class FlagdServices:
     def _flag_set(self, response: Any) -> Any:
         catalog = self._state.catalog
         text = catalog.text
+        self._state.deliver(*_MALFORMED)
         if self._has_fault("broken-body"):
             text = text[: len(text) // 2]
         elif self._has_fault("unknown-fields"):

@@ -8,6 +8,7 @@ import os
 import socket
 import weakref
 from collections.abc import Callable
+from http import HTTPStatus
 from typing import Any, cast
 
 from aiohttp import web
@@ -19,6 +20,7 @@ from tck.core.errors import SetupError
 from tck.files.documents import parse_json
 from tck.files.text import MEGABYTE
 
+_TLS_HANDSHAKE = b"\x16\x03"
 _BACKLOG = 1024  # The concurrency scenarios open hundreds of connections at once.
 
 MAX_REQUEST_BYTES = 4 * MEGABYTE  # gRPC's default, applied to every protocol.
@@ -27,11 +29,20 @@ _MAX_LINE_BYTES = 64 * 1024  # A flag's key is in the URL, and a long one must n
 
 
 class Listener:
-    """A port that can have an outage. While closed it stays bound: it refuses connections, and nobody can take it."""
+    """A port that can have an outage. While closed it stays bound: it refuses connections, and nobody can take it.
 
-    def __init__(self, host: str, port: int, protocol: Callable[[], asyncio.Protocol]) -> None:
+    `refuse` is told of each connection that begins a TLS handshake.
+    """
+
+    def __init__(
+        self,
+        host: str,
+        port: int,
+        protocol: Callable[[], asyncio.Protocol],
+        refuse: Callable[[str], None] = lambda _: None,
+    ) -> None:
         self._host = host
-        self._protocol = protocol
+        self._protocol, self._refuse = protocol, refuse
         self._socket = _bind(host, port)
         self.port: int = self._socket.getsockname()[1]
         self._server: asyncio.Server | None = None
@@ -45,7 +56,7 @@ class Listener:
         loop = asyncio.get_running_loop()
         try:
             self._server = await loop.create_server(
-                lambda: _Accepting(self._admit), sock=self._socket, backlog=_BACKLOG
+                lambda: _Accepting(self._admit, self._serve), sock=self._socket, backlog=_BACKLOG
             )
         except OSError as error:
             raise _cannot_listen(self._host, self.port, error) from None
@@ -65,17 +76,30 @@ class Listener:
             connection.abort()
             return
         self._connections.add(connection)
+
+    def _serve(self, connection: asyncio.Transport, first_bytes: bytes) -> None:
+        if first_bytes.startswith(_TLS_HANDSHAKE):
+            self._refuse("a TLS handshake, on a port that has no TLS")
         protocol = self._protocol()
         connection.set_protocol(protocol)
         protocol.connection_made(connection)
+        protocol.data_received(first_bytes)
 
 
 class _Accepting(asyncio.Protocol):
-    def __init__(self, admit: Callable[[asyncio.Transport], None]) -> None:
-        self._admit = admit
+    """Holds a connection until its first bytes have come."""
+
+    def __init__(
+        self, admit: Callable[[asyncio.Transport], None], serve: Callable[[asyncio.Transport, bytes], None]
+    ) -> None:
+        self._admit, self._serve = admit, serve
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        self._admit(cast(asyncio.Transport, transport))
+        self._connection = cast(asyncio.Transport, transport)
+        self._admit(self._connection)
+
+    def data_received(self, data: bytes) -> None:
+        self._serve(self._connection, data)
 
 
 def relay_to(port: int) -> asyncio.Protocol:
@@ -127,10 +151,17 @@ def _cannot_listen(host: str, port: int, error: Exception) -> SetupError:
 
 async def http_protocol(routes: list[web.RouteDef], state: State, max_bytes: int) -> web.Server:
     @web.middleware
-    async def record_bugs(request: web.Request, handler: Handler) -> web.StreamResponse:
+    async def record_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
+        def note(response: web.StreamResponse) -> web.StreamResponse:
+            if response.status >= HTTPStatus.BAD_REQUEST and not state.fault:
+                # Without the query, which often has a key.
+                state.refuse(f"{request.method} {request.rel_url.raw_path}, which it answered with {response.status}")
+            return response
+
         try:
-            return await handler(request)
-        except web.HTTPException:
+            return note(await handler(request))
+        except web.HTTPException as refusal:
+            note(refusal)
             raise
         except Exception as error:
             state.record_bug(error)
@@ -138,7 +169,7 @@ async def http_protocol(routes: list[web.RouteDef], state: State, max_bytes: int
 
     # aiohttp logs a traceback for each request that it refuses, which would bury anything that matters.
     silent = logging.Logger("refusals", logging.CRITICAL)
-    application = web.Application(middlewares=[record_bugs], client_max_size=max_bytes)
+    application = web.Application(middlewares=[record_errors], client_max_size=max_bytes)
     application.add_routes(routes)
     runner = web.AppRunner(
         application, access_log=None, logger=silent, handler_cancellation=True, max_line_size=_MAX_LINE_BYTES

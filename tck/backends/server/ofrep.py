@@ -38,6 +38,7 @@ class Ofrep:
     async def _handle(self, request: web.Request) -> web.Response:
         fault = await self._state.admit()
         if fault and fault.status:
+            self._state.deliver()
             return error_page(fault.status)
         # The raw path, because an escaped slash belongs to the key and a bare one does not.
         path = request.rel_url.raw_path
@@ -48,6 +49,9 @@ class Ofrep:
             raise web.HTTPNotFound
         if request.method != "POST":
             raise web.HTTPMethodNotAllowed(request.method, ["POST"])
+        if path != _EVENTS_PATH:
+            self._state.served += 1
+            self._state.deliver()
         key = None if path == _PATH else unquote(last)
         try:
             context = await _context(request)
@@ -58,11 +62,11 @@ class Ofrep:
             return web.Response(status=202)
         if key is None:
             return self._bulk(request, context, fault)
-        if fault and fault.kind == "bare-error":
-            return _reply({"key": key, "errorCode": "PARSE_ERROR"}, fault)
         return _reply(self._answer(key, context, fault), fault)
 
     def _answer(self, key: str, context: Body, fault: Fault | None) -> Body:
+        if fault and fault.kind == "bare-error":
+            return {"key": key, "errorCode": "PARSE_ERROR"}
         body = _evaluation(self._state.catalog, key, context)
         if body.get("reason") == "DEFAULT" and (self._state.has_listed_reasons or fault == Fault("listed-reasons")):
             body["reason"] = "UNKNOWN"

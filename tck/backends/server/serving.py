@@ -42,7 +42,9 @@ async def _serve(state: State, host: str, ports: Mapping[str, int], on_ready: On
             from tck.backends.server.flagd_ports import flagd_protocols  # noqa: PLC0415 (only with the flagd extra)
 
             protocols |= await flagd_protocols(state, cleanups)
-        listeners = {name: Listener(host, ports.get(name, 0), protocol) for name, protocol in protocols.items()}
+        listeners = {
+            name: Listener(host, ports.get(name, 0), protocol, state.refuse) for name, protocol in protocols.items()
+        }
         control = await http_protocol(ControlApi(state, list(listeners.values())).routes(), state, MAX_FLAG_SET_BYTES)
         listeners[CONTROL] = Listener(host, ports.get(CONTROL, 0), control)
         for listener in listeners.values():

@@ -16,7 +16,7 @@ from typing import Any
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import ParseError
 
-from tck.backends.protocol import Fault
+from tck.backends.protocol import Fault, FaultKind
 from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 
@@ -24,6 +24,7 @@ UNKNOWN_REASON = "SOME_FUTURE_REASON"
 MALFORMED_FLAG = "malformed-flag"
 
 _MAX_RECEIVED, _MAX_RECEIVED_BYTES = 200, 64 * 1024  # `tck serve` may run for days, so the record is bounded.
+_MAX_REFUSED, _MAX_REFUSED_LENGTH = 5, 200  # They are quoted in one error message.
 _TICK_SECONDS = 0.05  # Well below SHORTEST_STALL, so that a stall is measured closely.
 
 
@@ -122,7 +123,8 @@ class State:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.fault: Fault | None = None
-        self.requests = 0
+        self.requests = self.served = self.faulty = 0
+        self.refused: deque[str] = deque(maxlen=_MAX_REFUSED)
         self.received: deque[str] = deque(maxlen=_MAX_RECEIVED)
         # A bug of ours. It fails the health check for good, so that no provider is blamed for it.
         self.bug: str | None = None
@@ -154,12 +156,22 @@ class State:
     def serve(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.received.clear()
+        self.refused.clear()
         self._notify()
 
     def receive(self, body: bytes) -> None:
         """Records a request's body once, so that repeated polls do not push the others out."""
         if (text := body[:_MAX_RECEIVED_BYTES].decode(errors="replace")) not in self.received:
             self.received.append(text)
+
+    def refuse(self, what: str) -> None:
+        """Records a request or a connection that the server did not understand."""
+        if (what := what[:_MAX_REFUSED_LENGTH]) not in self.refused:
+            self.refused.append(what)
+
+    def deliver(self, *kinds: FaultKind) -> None:
+        """Counts a response as faulty, if the fault is of one of the kinds that change it. By default all do."""
+        self.faulty += bool(self.fault and (not kinds or self.fault.kind in kinds))
 
     def inject(self, fault: Fault | None) -> None:
         self.fault = fault
@@ -177,6 +189,7 @@ class State:
     async def wait_out_stall(self) -> Fault | None:
         """Waits until a stall ends. Under "overtake", only requests that the stall already held keep waiting."""
         holding: tuple[str, ...] = ("stall",)
+        self.deliver("stall")
         while self.fault and self.fault.kind in holding:
             holding = ("stall", "overtake")
             await self._changed.wait()

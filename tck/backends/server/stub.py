@@ -8,6 +8,7 @@ import sys
 import threading
 import time
 from concurrent.futures import Future
+from http import HTTPStatus
 from urllib.parse import unquote
 
 from aiohttp import web
@@ -60,7 +61,7 @@ class StubServer:
 
     async def _serve(self, host: str, ports: Future[dict[str, int]]) -> None:
         state, routes = self._state, [web.route("*", "/{path:(?s:.*)}", self._handle)]
-        stub = Listener(host, 0, await http_protocol(routes, state, MAX_REQUEST_BYTES))
+        stub = Listener(host, 0, await http_protocol(routes, state, MAX_REQUEST_BYTES), state.refuse)
         control_routes = ControlApi(state, [stub], HTTP_FAULTS).routes()
         control = Listener(host, 0, await http_protocol(control_routes, state, MAX_FLAG_SET_BYTES))
         async with contextlib.AsyncExitStack() as cleanups:
@@ -75,6 +76,7 @@ class StubServer:
         self.requests.append(request)
         del self.requests[:-_MAX_LOGGED]
         fault = await self._state.admit()
+        self._state.deliver()
         if fault and fault.status:
             return error_page(fault.status)
         self._state.receive(request.body)
@@ -82,6 +84,7 @@ class StubServer:
         reply = self._reply_to(request)
         # Only a slow `render` counts as a stall. This thread also stops when the provider holds Python's global lock.
         self._state.note_stall(began)
+        self._state.served += reply.status < HTTPStatus.BAD_REQUEST
         if fault:
             return await _broken(reply, raw)
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body)

@@ -166,7 +166,7 @@ class DriverHarness(Harness):
             self._current.forget_provider()
 
     def _with_base_context(self, asked: Contextual) -> Contextual:
-        if self._base is None:
+        if self._added_base is None:
             return asked
         return replace(asked, context=asked.context.over(self._base) if asked.context else self._base)
 

@@ -50,6 +50,7 @@ class _Operations:
             watchdog,
             self._timeouts,
         )
+        self._harness.adds_base_context = False  # The parent has added it where it is wanted.
         self._harness.on_late_crash = _exit_after
         self._builds = 0
 

@@ -81,7 +81,7 @@ class PythonEvaluator:
     """Evaluates flags on one provider. `progressed_at` is when the latest evaluation began, for the watchdog."""
 
     def __init__(self, client: Any, provider: Any, base: Context | None, raised: RaisedErrors) -> None:
-        self._client, self._provider, self._base, self._raised = client, provider, base, raised
+        self._client, self._provider, self.base, self._raised = client, provider, base, raised
         self._loop: asyncio.AbstractEventLoop | None = None
         self.progressed_at = now()
 
@@ -117,7 +117,7 @@ class PythonEvaluator:
 
     def _ask(self, request: Request) -> Evaluation:
         self.progressed_at = now()
-        arguments = _Arguments(request, self._base, self._raised)
+        arguments = _Arguments(request, self.base, self._raised)
         try:
             return arguments.answered(arguments.pass_to(self._client, self._provider))
         except BaseException as error:
@@ -127,7 +127,7 @@ class PythonEvaluator:
         if request.style != "async":
             return self._ask(request)
         self.progressed_at = now()
-        arguments = _Arguments(request, self._base, self._raised)
+        arguments = _Arguments(request, self.base, self._raised)
         try:
             return arguments.answered(await arguments.pass_to(self._client, self._provider))
         except BaseException as error:

@@ -138,7 +138,7 @@ class PythonHarness(Harness):
             raise ProviderFault("The client is no longer bound to the provider under test")
         evaluator = self._held.evaluator
         ask = evaluator.together if together else evaluator.in_turn
-        evaluator.progressed_at = now()
+        evaluator.base, evaluator.progressed_at = self._added_base, now()
         return self._within_time_limit(lambda: ask(requests), "An evaluation", since=lambda: evaluator.progressed_at)
 
     def events(self, start: int, wait: float = 0) -> list[Event]:

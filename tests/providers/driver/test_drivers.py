@@ -52,7 +52,7 @@ def folder(tmp_path_factory):
     node_provider(folder)
     script = recorded(folder, "node", require_node())
     driver = f"Driver.node('provider.mjs', executable={str(script)!r}, env={{'LOG': 'node'}})"
-    done = invoke("run", target(folder, js=f"{driver}, timeouts=Timeouts(quiet=0.001)"), "--report-dir", folder)
+    done = invoke("run", target(folder, js=f"{driver}, timeouts=Timeouts(quiet=0.05)"), "--report-dir", folder)
     assert done.code == 0, done.out + done.err
     return folder
 

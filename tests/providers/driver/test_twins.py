@@ -48,7 +48,7 @@ TWINS = {
 
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_correct_provider_passes_all_that_can_be_declared(tmp_path, language):
-    adoption = target(tmp_path, correct=f"{correct_driver(language)!r}, timeouts=Timeouts(quiet=0.01)")
+    adoption = target(tmp_path, correct=f"{correct_driver(language)!r}, timeouts=Timeouts(quiet=0.05)")
     done = invoke("run", adoption)
     assert done.code == 0, done.out + done.err
     assert int(re.search(r"(\d+) passed, 0 failed", done.out)[1]) > 300

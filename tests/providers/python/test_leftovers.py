@@ -4,7 +4,7 @@ import pytest
 
 from support.adoptions import adoption, failures, outcomes, run_one
 
-QUICK = "Timeouts(event=0.3, quiet=0.001)"
+QUICK = "Timeouts(event=0.3, quiet=0.05)"
 SHUTDOWN = "extended/shutdown/shutdown-is-prompt-*"
 STARTING = """
 import multiprocessing, socket, subprocess
