@@ -96,7 +96,11 @@ class ScenarioRun:
 
     def admit(self) -> StepEnd:
         """Puts the scenario through the capability gate, and resets the backend for it."""
-        self.finish_step(end := self._admitted())
+        try:
+            end = self._admitted()
+        except NoWitness as missing:
+            end = self.give_up(missing)
+        self.finish_step(end)
         return end
 
     def start_step(self) -> None:

@@ -34,6 +34,7 @@ def _adoption(one: Exploration, result: ExploreResult) -> Iterator[Block]:
         for number, message in enumerate(unsteady.attempts, 1):
             yield Verbatim(f"Attempt {number} failed:\n{message}" if message else f"Attempt {number} passed.")
     yield from map(Verbatim, one.unexplained)
+    yield from (Line(message, "doubt") for message in one.not_tested[:_MAX_UNSTEADY])
     tried = _tried(one, result.seed)
     if one.failure:
         yield from _failure(one.failure, is_written=result.file is not None)
@@ -49,6 +50,8 @@ def _why_inconclusive(one: Exploration) -> str:
         return f"{counted(len(one.unsteady), 'failure')} did not repeat."
     if one.unexplained:
         return "The provider failed outside the generated scenarios. Try `tck run`."
+    if one.not_tested:
+        return "Some scenarios were not tested."
     return one.evidence.sentence("could be judged")
 
 

@@ -51,7 +51,7 @@ class Exploration(ResultPart):
     name: str
     seconds: float
     tried: Tried = Field(description="What the scenarios that passed contained.")
-    passed_over: int = Field(description="Scenarios that met a known deviation, or whose flags the backend refused.")
+    passed_over: int = Field(description="Scenarios that met a known deviation, were not tested, or had flags refused.")
     avoided: list[Avoided]
     failure: FoundFailure | None
     unsteady: list[UnsteadyFailure] = Field(description="Scenarios that failed, and passed when repeated alone.")
@@ -59,6 +59,8 @@ class Exploration(ResultPart):
     unexplained: list[str] = Field(
         description="Failures outside the generated scenarios: a late crash, or more harm than a deviation allows."
     )
+
+    not_tested: list[str] = Field(default=[], description="Each reason why a scenario's question could not be put.")
 
     @computed_field(description="The first failure message of each of `unsteady`.")
     @property
@@ -74,7 +76,8 @@ class Exploration(ResultPart):
     def exit_code(self) -> ExitCode:
         if self.failure:
             return Exit.PROBLEM
-        return Exit.HOLDS if self.evidence.is_enough and not (self.unsteady or self.unexplained) else Exit.INCONCLUSIVE
+        has_doubts = self.unsteady or self.unexplained or self.not_tested
+        return Exit.HOLDS if self.evidence.is_enough and not has_doubts else Exit.INCONCLUSIVE
 
 
 class ExploreResult(CommandResult):

@@ -71,6 +71,7 @@ class _Search:
         self._unsteady: list[UnsteadyFailure] = []
         self._repeated: list[str] = []
         self._unexplained: list[str] = []
+        self._not_tested: dict[str, None] = {}
         # The capability of each deviation whose scenarios passed this time, by the deviation's summary.
         self._withheld: dict[str, str] = {}
         facts = runner.open()
@@ -155,13 +156,14 @@ class _Search:
             unsteady=self._unsteady,
             repeated=self._repeated,
             unexplained=self._unexplained,
+            not_tested=list(self._not_tested),
         )
 
     def _write(self, case: Case) -> Script:
         return write(case.actions, replace(self._profile, declared=case.declared), self._steering)
 
     def _try(self, case: Case, script: Script, meanwhile: Callable[[], None]) -> bool:
-        """Runs a scenario. Returns False if it checks no answer, its flags were refused, or it met a deviation."""
+        """Runs a scenario. Returns False if it could not be judged, or met a deviation."""
         if not script.counts["answers"]:
             meanwhile()
             return False
@@ -169,6 +171,9 @@ class _Search:
             return False
         if first.attempt.failures:
             return self._investigate(_up_to(first.attempt, case, script), first)
+        if first.attempt.lacks_a_witness:
+            self._not_tested[first.attempt.message or ""] = None
+            return False
         self._tried += script.counts + Counter(scenarios=1)
         return True
 

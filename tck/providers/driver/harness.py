@@ -9,7 +9,7 @@ from typing import Any, TypeVar
 
 from tck.backends.backend import Backend, InProcess, implements
 from tck.core.adoption import Adoption, Driver, Endpoint, Timeouts
-from tck.core.errors import AdoptionError, ProviderFault, SetupError
+from tck.core.errors import AdoptionError, ProviderFault
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.providers.driver import protocol
 from tck.providers.driver.launch import launch_of
@@ -110,15 +110,15 @@ class DriverHarness(Harness):
         return self._call("leaks", {"wait": wait}, "The check for leaks", wait + self._timeouts.call)
 
     def blockers(self, wait: float) -> Call:
-        self._require("blockers", "@clean-exit")
         return self._call("blockers", {"wait": wait}, "The check for leaks", wait + self._timeouts.call)
 
     def end_event_loop(self) -> None:
-        if "endLoop" in self._current.handshake.requests:
+        handshake = self._current.handshake
+        # From a driver with no list of features, the lack of this request says that its language has one loop.
+        if handshake.announced is not None or "endLoop" in handshake.features:
             self._ask("endLoop", {}, protocol.read_nothing, "One of its tasks")
 
     def swap(self) -> None:
-        self._require("swap", "@multiple-providers")
         held = self._current, self._is_built, self._needs_shutdown
         (self._current, self._is_built, self._needs_shutdown), self._aside = self._aside, held
         if self._loss_is_reported:
@@ -152,10 +152,6 @@ class DriverHarness(Harness):
     def close(self) -> None:
         for link in filter(None, (self.link, self._unavailable_link)):
             link.close()
-
-    def _require(self, op: str, tag: str) -> None:
-        if op not in self.link.handshake.requests:
-            raise SetupError(f'A step needs the request "{op}", which the driver lacks.', f"Tag its scenario {tag}.")
 
     def _release_in_driver(self) -> None:
         try:

@@ -10,7 +10,7 @@ from dataclasses import asdict
 from typing import Any, TypeVar
 
 from tck.core.adoption import Timeouts
-from tck.core.errors import Hang, ProviderFault, SetupError
+from tck.core.errors import Hang, NoWitness, ProviderFault, SetupError
 from tck.core.flags import FlagSet
 from tck.core.observations import Call, Context
 from tck.core.symptoms import Symptom
@@ -89,7 +89,7 @@ class Link:
 
     def startup_seconds(self, began: float, ended: float) -> float:
         """Asks the driver for how long its runtime was starting up between these monotonic times."""
-        if self._process and not self._process.is_loss_known and "startUp" in self.handshake.requests:
+        if self._process and not self._process.is_loss_known and "startUp" in self.handshake.features:
             arguments = {"from": time.monotonic() - began, "to": time.monotonic() - ended}
             with contextlib.suppress(ProviderFault):  # The next request reports a lost driver.
                 return self.ask("startUp", arguments, protocol.read_seconds, self._timeouts.call, "A request")
@@ -106,6 +106,9 @@ class Link:
         process.scenarios.append(scenario)
         try:
             call = process.ask("build", arguments, lambda result: protocol.read_call("build", result), seconds, what)
+        except NoWitness:
+            process.scenarios.pop()  # The request was not sent, and a driver numbers its providers.
+            raise
         except DriverLost as loss:
             # Until it has built one provider, nothing shows that the driver itself works.
             raise (

@@ -11,8 +11,9 @@ from typing import Any, TypeVar
 from tck.core.errors import CallFailed, Hang, ProviderFault, SetupError
 from tck.core.values import show
 from tck.files.logs import ending
+from tck.providers.driver.features import require_features
 from tck.providers.driver.launch import Launch
-from tck.providers.driver.protocol import MAX_LINE_BYTES, PROMPT_LINES
+from tck.providers.driver.protocol import MAX_LINE_BYTES, PROMPT_LINES, Handshake
 from tck.worker.debugger import CLOCK, DEBUGGER, now
 from tck.worker.supervision import SupervisedProcess
 
@@ -57,6 +58,7 @@ class DriverProcess:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._id = 0
+        self._features: frozenset[str] = frozenset()
         self._is_waiting = False
         self._prompt = contextlib.ExitStack()
         # Whether the process has ended and a caller has been told so.
@@ -85,8 +87,19 @@ class DriverProcess:
     def ask(self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], seconds: float, what: str) -> T:
         """Sends a request, and returns `read(result)`. `read` raises ValueError for a malformed result.
 
-        Raises what the driver reports (SetupError, ProviderFault, or a Hang of `what`), BrokenProtocol, or DriverLost.
+        Raises NoWitness if the request uses a feature that the driver lacks. Otherwise it raises what the driver
+        reports (SetupError, ProviderFault, or a Hang of `what`), BrokenProtocol, or DriverLost.
         """
+        if op != "hello":
+            require_features(op, arguments, self._features)
+        result = self.probe(op, arguments, read, seconds, what)
+        if isinstance(result, Handshake):  # The greeting can be checked only against its own reply.
+            self._features = result.features
+            require_features(op, arguments, self._features)
+        return result
+
+    def probe(self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], seconds: float, what: str) -> T:
+        """Like `ask`, without the check of features. `tck driver check` sends unknown requests and members with it."""
         self._id += 1
         request = {"id": self._id, "op": op, **arguments}
         self._process.send(json.dumps(request, separators=(",", ":"), allow_nan=False).encode() + b"\n")

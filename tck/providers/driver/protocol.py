@@ -18,19 +18,14 @@ from tck.core.flags import FlagSet, Rule
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.redaction import TOO_LONG, Opaque
 from tck.core.values import decode, encode, show
+from tck.providers.driver.features import FEATURES, Source, features_of, names_from
 from tck.providers.harness import Package, Runtime, Tracking
 
 PROTOCOL_VERSION = 1
 MAX_LINE_BYTES = 64 * 1024 * 1024
 # Outside the protocol: the Python driver sends these when its debugger's prompt opens and closes.
 PROMPT_LINES = {True: b'{"prompt":true}\n', False: b'{"prompt":false}\n'}
-EXPORTS = ("seed", "stop", "start", "unavailable")
-# A driver lists those that it has in its handshake.
-OPTIONAL_REQUESTS = ("swap", "blockers", "endLoop", "startUp")
-_LIMITS_WITHOUT = {
-    "swap": {"@multiple-providers": "the driver holds one provider at a time"},
-    "blockers": {"@clean-exit": "the driver cannot tell what would keep a process from exiting"},
-}
+EXPORTS = names_from(Source.EXPORTED)
 
 # The members of an answer or an event that may hold any value.
 _VALUE_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "metadata", "flagsChanged", "message")
@@ -134,9 +129,15 @@ def _port_key(name: str) -> PortKey:
 
 @dataclass(frozen=True)
 class Handshake:
+    """What a driver says of itself. `announced` is its own list of features, if it has one."""
+
     runtime: Runtime
-    exports: frozenset[str]
-    requests: frozenset[str]
+    features: frozenset[str]
+    announced: Sequence[str] | None
+
+    @property
+    def exports(self) -> frozenset[str]:
+        return self.features.intersection(EXPORTS)
 
 
 def read_handshake(result: Any) -> Handshake:
@@ -151,14 +152,19 @@ def read_handshake(result: Any) -> Handshake:
     are_reasons = isinstance(limits, dict) and all(tag in DECLARABLE and _is_text(why) for tag, why in limits.items())
     _expect(are_reasons, '"inexpressible"', "an object that gives a reason for each capability's tag", limits)
     _expect(_is_list_of(exports, EXPORTS.__contains__), '"exports"', f"a list among {', '.join(EXPORTS)}", exports)
-    requests = result.get("requests", [])
+    requests, announced = result.get("requests", []), result.get("features")
     _expect(_is_list_of(requests, _is_text), '"requests"', "a list of names", requests)
-    lacking = {tag: why for op, limit in _LIMITS_WITHOUT.items() if op not in requests for tag, why in limit.items()}
+    _expect(announced is None or _is_list_of(announced, _is_text), '"features"', "a list of names", announced)
     paradigm = result.get("paradigm", "server")
     _expect(paradigm in _PARADIGMS, '"paradigm"', " or ".join(_PARADIGMS), paradigm)
     _expect("@client-side" not in limits, '"inexpressible"', 'without @client-side, which "paradigm" decides', limits)
-    runtime = Runtime(language, sdk["name"], sdk["version"], lacking | limits, paradigm == "client")
-    return Handshake(runtime, frozenset(exports), frozenset(requests))
+    features = features_of(announced, requests, exports, is_client_side=paradigm == "client")
+    lacking = [feature for feature in FEATURES if feature.name not in features]
+    if required := [feature.name for feature in lacking if feature.is_required]:
+        raise ValueError(f'"features" lacks {", ".join(required)}, which every scenario needs')
+    ruled_out = {feature.rules_out: f"the driver cannot {feature.ability}" for feature in lacking if feature.rules_out}
+    runtime = Runtime(language, sdk["name"], sdk["version"], ruled_out | limits, paradigm == "client")
+    return Handshake(runtime, features, announced)
 
 
 def read_seconds(result: Any) -> float:

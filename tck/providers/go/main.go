@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"strings"
 	"time"
 
 	"github.com/open-feature/go-sdk/openfeature"
@@ -17,6 +18,8 @@ import (
 const (
 	protocolVersion  = 1
 	progressInterval = 250 * time.Millisecond
+	features         = `events status metadata version shutdown initialize echo baseContext direct minimal together
+		tamper watch hooks track leaks dateRules swap`
 )
 
 // An object is a JSON object of the protocol.
@@ -198,7 +201,7 @@ func greeting() (any, error) {
 		"sdk":           object{"name": sdkModule, "version": version},
 		"inexpressible": object{"@async": "the Go SDK has no asynchronous accessors"},
 		"exports":       names,
-		"requests":      []string{"swap"},
+		"features":      strings.Fields(features),
 	}, err
 }
 

@@ -9,6 +9,8 @@ import { decode, encode, encodePresent } from "./values.mjs";
 const now = performance.now.bind(performance);
 const PROGRESS_MS = 250;
 const PROTOCOL_VERSION = 1;
+const FEATURES = `events status metadata version shutdown initialize echo baseContext direct minimal async together
+  tamper watch hooks track leaks dateRules swap`.split(/\s+/);
 
 // `additions` gives the driver's own operations. It gets a function that returns the current harness.
 export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello, Harness, additions) {
@@ -30,7 +32,7 @@ export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello
       sdk: { name: sdkName, version: sdkVersion },
       inexpressible: sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${sdkName} ${sdkVersion} cannot track` },
       exports: Object.keys(exports),
-      requests: ["swap"],
+      features: FEATURES,
       ...Harness.greeting,
     }),
     echo: ({ value }) => encode(decode(value)),

@@ -29,6 +29,10 @@ from tck.worker.watchdog import Watchdog
 
 Message = dict[str, Any]
 
+_FEATURES = """
+events status metadata version shutdown initialize echo baseContext direct minimal async together tamper watch hooks
+track leaks dateRules swap blockers endLoop debug
+"""
 _PROGRESS_SECONDS = 0.25  # The protocol's interval.
 _EXIT_HANDLERS_SECONDS = 3  # Enough for coverage to write its data.
 
@@ -63,7 +67,7 @@ class _Operations:
             "sdk": sdk,
             "inexpressible": dict(runtime.inexpressible),
             "exports": [*self._exports],
-            "requests": ["swap", "blockers", "endLoop"],
+            "features": _FEATURES.split(),
         }
 
     def do(self, request: Message) -> Any:

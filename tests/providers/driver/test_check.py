@@ -23,7 +23,7 @@ if op == "events": reply["result"] = [event for event in result if event["kind"]
 if op == "evaluate":
     if len(result) == 50: result.reverse()
     if len(result) == 5: result[3]["value"] = 7
-    if len(result) == 8: result.pop()
+    if request["requests"][0]["style"] == "in-loop": result.pop()
 if op in ("hooks", "watch"): reply = {"id": request["id"], "error": {"message": "not implemented"}}
 if op in ("track", "leaks"): del result["result"]
 """

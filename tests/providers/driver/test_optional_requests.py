@@ -1,18 +1,9 @@
-"""Two providers at once behind a driver, and a driver that has none of the optional requests."""
+"""Two providers at once behind a driver."""
 
 from support.adoptions import outcomes, run_one
-from support.drivers import node_provider, tampered, target
-
-ONLY = {"partial": True, "only": ["extended/instances", "extended/exit", "extended/async/*second-event-loop"]}
+from support.drivers import node_provider, target
 
 TWO = {"partial": True, "only": ["extended/instances/the-newer-one-outlives-*", "extended/instances/*-a-change-itself"]}
-
-
-def test_a_driver_that_lists_none_is_sent_none_and_its_provider_has_declined_nothing(tmp_path):
-    change = 'assert op not in ("swap", "blockers", "endLoop")\nif op == "hello": del reply["result"]["requests"]'
-    found = outcomes(run_one(target(tmp_path, old=repr(tampered(tmp_path, change))), **ONLY))
-    assert {outcome for id, outcome in found.items() if "/async/" not in id} == {"inexpressible"}
-    assert [outcome for id, outcome in found.items() if "/async/" in id] == ["passed"]
 
 
 def test_state_that_javascript_instances_share_is_seen(tmp_path):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
@@ -14,7 +15,7 @@ from typing import Any, get_args
 from tck.backends.backend import InProcess
 from tck.core.adoption import Adoption, Driver, Timeouts
 from tck.core.capabilities import inexpressible_in
-from tck.core.errors import ProviderFault, SetupError
+from tck.core.errors import NoWitness, ProviderFault, SetupError
 from tck.core.flags import MISSING_FLAG
 from tck.core.observations import Context, Request, Style, Via
 from tck.core.privacy import words_in
@@ -89,9 +90,13 @@ def _without_a_provider(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, P
     driver = DriverProcess(link.launch)
 
     def shake_hands() -> Any:
-        runtime = driver.ask("hello", link.hello, protocol.read_handshake, link.start_limit, "hello").runtime
+        handshake = driver.ask("hello", link.hello, protocol.read_handshake, link.start_limit, "hello")
+        runtime, features = (
+            handshake.runtime,
+            {"features": sorted(handshake.features), "announced": handshake.announced},
+        )
         known = inexpressible_in(runtime.language, runtime.sdk_version)
-        return asdict(runtime) | {"inexpressible": [*known, *runtime.inexpressible]}
+        return asdict(runtime) | features | {"inexpressible": [*known, *runtime.inexpressible]}
 
     try:
         yield "handshake", (handshake := _attempt(shake_hands, may_be_refused=True))
@@ -133,6 +138,8 @@ def _attempt(probe: Callable[[], Any], *, may_be_refused: bool = False) -> Probe
         return {"problem": CheckStatus.BROKEN.value, "text": f"The driver {loss.how}.", "stderr": loss.stderr or None}
     except ProviderFault as fault:
         return {"problem": CheckStatus.INCONCLUSIVE.value, "text": str(fault), "stderr": None}
+    except NoWitness as missing:
+        return {"problem": CheckStatus.NOT_APPLICABLE.value, "text": missing.message, "stderr": None}
     except SetupError as error:
         if may_be_refused:
             raise
@@ -153,12 +160,13 @@ def _echo(samples: list[Any]) -> Callable[[DriverProcess, float], Any]:
 
 
 def _unknown_member(driver: DriverProcess, seconds: float) -> None:
-    driver.ask("echo", {"value": 1, "fromALaterRelease": True}, decode, seconds, "echo")
+    driver.ask("echo", {"value": 1}, decode, seconds, "echo")
+    driver.probe("echo", {"value": 1, "fromALaterRelease": True}, decode, seconds, "echo")
 
 
 def _unknown_request(driver: DriverProcess, seconds: float) -> Any:
     try:
-        driver.ask("from-a-later-release", {}, lambda result: result, seconds, "An unknown request")
+        driver.probe("from-a-later-release", {}, lambda result: result, seconds, "An unknown request")
     except BrokenProtocol:
         raise
     except SetupError:
@@ -201,14 +209,9 @@ def _types(harness: Harness) -> Any:
 def _call_styles(harness: Harness) -> None:
     harness.register()
     vias: tuple[Via, ...] = get_args(Via)
-    for context in (None, _CONTEXT):
-        harness.evaluate(
-            [
-                Request("object-flag", "object", {}, context, via, style, tamper=True)
-                for via in vias
-                for style in get_args(Style)
-            ]
-        )
+    for context, via, style, tamper in itertools.product((None, _CONTEXT), vias, get_args(Style), (False, True)):
+        with contextlib.suppress(NoWitness):  # The driver does not claim this one.
+            harness.evaluate([Request("object-flag", "object", {}, context, via, style, tamper)])
 
 
 def _hooks(harness: Harness) -> None:
@@ -231,8 +234,9 @@ def _watching(harness: Harness) -> None:
 def _lifecycle(harness: Harness) -> None:
     harness.register()
     harness.shutdown()
-    harness.leaks(0)
-    harness.initialize()
+    for step in (partial(harness.leaks, 0), harness.initialize):
+        with contextlib.suppress(NoWitness):
+            step()
 
 
 def _context_change(harness: Harness, seconds: float) -> Any:

@@ -9,7 +9,8 @@ from typing import Any
 
 from tck.core.status import CheckStatus
 from tck.core.values import decode, same, show
-from tck.providers.driver.check.result import CheckedDriver, DriverCheck, DriverSdk
+from tck.providers.driver.check.result import CheckedDriver, DriverCheck, DriverFeatures, DriverSdk
+from tck.providers.driver.features import FEATURES, Source, names_from
 
 _Breach = tuple[CheckStatus, str] | None
 
@@ -34,7 +35,18 @@ def judge_driver(name: str, probes: Mapping[str, Any]) -> CheckedDriver:
         rules["context"] = _ProtocolRule("It sets the context, and reports the status and events that follow", _changed)
     checks = [_check(id, rule, probes.get(id), limits) for id, rule in rules.items()]
     sdk = DriverSdk(name=runtime["sdk"], version=runtime["sdk_version"]) if runtime else None
-    return CheckedDriver(name=name, language=runtime.get("language"), sdk=sdk, checks=checks)
+    features = _features(runtime["features"], runtime["announced"]) if runtime else None
+    return CheckedDriver(name=name, language=runtime.get("language"), sdk=sdk, checks=checks, features=features)
+
+
+def _features(present: Sequence[str], announced: Sequence[str] | None) -> DriverFeatures:
+    known = [feature.name for feature in FEATURES]
+    return DriverFeatures(
+        is_announced=announced is not None,
+        present=[name for name in known if name in present],
+        lacking=[name for name in names_from(Source.VERSION_1, Source.ANNOUNCED) if name not in present],
+        unknown=[name for name in announced or () if name not in known],
+    )
 
 
 def _check(name: str, rule: _ProtocolRule, probe: Any, limits: Sequence[str]) -> DriverCheck:
@@ -67,7 +79,7 @@ def _rules(*, one_number_type: bool) -> dict[str, _ProtocolRule]:
         "types": _ProtocolRule("A default of each type comes back as that type", _typed),
         "batch": _ProtocolRule("A batch is answered in order", _in_order),
         "together": _ProtocolRule("Overlapping evaluations are answered in order", _in_order),
-        "manners": _ProtocolRule("It evaluates through the client and directly, in each style"),
+        "manners": _ProtocolRule("It evaluates in each manner that it announces"),
         "hooks": _ProtocolRule("It reports on the provider's hooks"),
         "tracking": _ProtocolRule("It tracks, with and without details", needs="@tracking"),
         "watching": _ProtocolRule("It takes a request to evaluate at each change event"),

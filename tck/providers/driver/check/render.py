@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from tck.core.errors import Exit
 from tck.core.status import CheckStatus
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Line, Table, Verbatim, status_line, status_totals
-from tck.providers.driver.check.result import CheckedDriver, DriverCheckResult
+from tck.providers.driver.check.result import CheckedDriver, DriverCheckResult, DriverFeatures
+from tck.providers.driver.features import FEATURES
 
 _CONCLUSIONS = {
     Exit.HOLDS: "keeps the protocol",
@@ -30,5 +31,16 @@ def _blocks(driver: CheckedDriver) -> Iterator[Block]:
         if check.status in (CheckStatus.BROKEN, CheckStatus.INCONCLUSIVE):
             yield Line(f"{check.name}: {check.rule}", EXIT_TONES[check.status.exit_code])
             yield Verbatim("\n".join(filter(None, (check.reason, check.stderr))))
+    if driver.features:
+        yield from _features(driver.features)
     totals = status_totals(check.status for check in checks)
     yield Line(f"{driver.name}: {_CONCLUSIONS[driver.exit_code]} ({totals}).", EXIT_TONES[driver.exit_code])
+
+
+def _features(features: DriverFeatures) -> Iterator[Block]:
+    lead = "Features" if features.is_announced else "It lists no features, so it has those of version 1"
+    yield Line(f"{lead}: {', '.join(features.present)}.")
+    if lacking := [f"{feature.ability} ({feature.name})" for feature in FEATURES if feature.name in features.lacking]:
+        yield Line(f"It cannot {'; '.join(lacking)}.", "quiet")
+    if features.unknown:
+        yield Line(f"This release does not know the features {', '.join(features.unknown)}.", "doubt")

@@ -35,11 +35,21 @@ class DriverSdk(ResultPart):
     version: str
 
 
+class DriverFeatures(ResultPart):
+    """The features of the protocol that a driver has."""
+
+    is_announced: bool = Field(description="False if it lists none, and so has those of version 1.")
+    present: list[str]
+    lacking: list[str] = Field(description="Those that it could announce.")
+    unknown: list[str] = Field(description="Announced, and unknown to this release.")
+
+
 class CheckedDriver(ResultPart):
     name: str = Field(description="The adoption's name.")
     language: str | None = Field(description="Null if the handshake failed, like the SDK.")
     sdk: DriverSdk | None
     checks: list[DriverCheck]
+    features: DriverFeatures | None = None
 
     @computed_field(alias="exit")
     @property

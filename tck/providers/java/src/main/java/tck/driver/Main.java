@@ -19,6 +19,9 @@ import java.util.Map;
 /** The driver for dev.openfeature:sdk. Its argument is the name of the author's class. */
 public final class Main {
   private static final int PROTOCOL_VERSION = 1;
+  private static final String FEATURES =
+      "events status metadata version shutdown initialize echo baseContext direct minimal together"
+          + " tamper watch hooks track leaks dateRules swap startUp";
   private static final double PROGRESS_SECONDS = 0.25;
 
   private final String className;
@@ -199,8 +202,8 @@ public final class Main {
         inexpressible,
         "exports",
         adoption.exports(),
-        "requests",
-        List.of("swap", "startUp"));
+        "features",
+        List.of(FEATURES.split(" ")));
   }
 
   private void noteFlags(Map<String, Object> holder) {

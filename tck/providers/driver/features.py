@@ -1,0 +1,165 @@
+"""Lists the features of the driver protocol, and checks that a request uses only those that its driver has.
+
+A driver ignores a member that it does not know. So each request, member and choice belongs to one feature here, and
+`require_features` refuses whatever is not listed. To extend the protocol, add a feature with the source `ANNOUNCED`.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping, Set
+from dataclasses import dataclass
+from enum import Enum, auto
+from typing import Any
+
+from tck.core.errors import NoWitness, ScenarioError
+
+
+class Source(Enum):
+    """How a driver comes to have a feature."""
+
+    EVERY_DRIVER = auto()
+    # It lists the feature under "features", or it has no such list.
+    VERSION_1 = auto()
+    # It lists the feature under "features", or under the older "requests".
+    ANNOUNCED = auto()
+    # Its module has the function, so it lists the feature under "exports".
+    EXPORTED = auto()
+    CLIENT_SIDE = auto()
+
+
+@dataclass(frozen=True)
+class Feature:
+    """A part of the protocol. A driver that lacks it cannot `ability`.
+
+    `parts` are separated by spaces. Each is a request, a member as "owner.member", or a choice as "owner.member=value".
+    No scenario can run without a feature that `is_required`. Without one that `rules_out` a capability, that
+    capability is inexpressible.
+    """
+
+    name: str
+    ability: str
+    source: Source
+    parts: str
+    is_required: bool = False
+    rules_out: str | None = None
+
+
+_V1, _ANNOUNCED = Source.VERSION_1, Source.ANNOUNCED
+FEATURES = (
+    Feature(
+        "core",
+        "build, register, evaluate and release a provider",
+        Source.EVERY_DRIVER,
+        """
+        hello hello.version hello.timeouts timeouts.event timeouts.ready timeouts.call timeouts.quiet
+        build build.endpoint build.unavailable=false register release
+        endpoint.flags endpoint.rules endpoint.host endpoint.ports endpoint.urls endpoint.tmpPath
+        rule.attribute rule.value rule.variant context.targetingKey context.attributes
+        evaluate evaluate.requests evaluate.together=false
+        request.flag request.default request.context request.via=client request.style=sync
+        request.type=boolean request.type=string request.type=integer request.type=float request.type=object
+        """,
+    ),
+    Feature("events", "report events", _V1, "events events.start events.wait", is_required=True),
+    Feature("status", "report the client's status", _V1, "status", is_required=True),
+    Feature("metadata", "read the provider's name", _V1, "metadata", is_required=True),
+    Feature("version", "find the provider's package", _V1, "version version.withPurl", is_required=True),
+    Feature("shutdown", "shut a provider down", _V1, "shutdown", is_required=True),
+    Feature("initialize", "initialise a provider without the SDK", _V1, "initialize"),
+    Feature("echo", "echo a value", _V1, "echo echo.value"),
+    Feature("baseContext", "initialise a provider with a context", _V1, "hello.context"),
+    Feature("direct", "call a resolver directly", _V1, "request.via=provider"),
+    Feature("minimal", "leave out optional arguments", _V1, "request.style=minimal"),
+    Feature("async", "evaluate in an event loop", _V1, "request.style=async request.style=in-loop"),
+    Feature("together", "make evaluations overlap", _V1, "evaluate.together=true"),
+    Feature("tamper", "change a returned structure", _V1, "request.tamper"),
+    Feature("watch", "evaluate in an event handler", _V1, "watch watch.request"),
+    Feature("hooks", "run the provider's hooks", _V1, "hooks hooks.request"),
+    Feature(
+        "track",
+        "track an event",
+        _V1,
+        """
+        track track.name track.context track.details details.value details.attributes track.via=client
+        track.via=provider track.style=sync track.style=async track.style=in-loop track.style=minimal
+        """,
+    ),
+    Feature("leaks", "tell what a provider left running", _V1, "leaks leaks.wait"),
+    Feature("dateRules", "pass on a rule that compares dates", _V1, "rule.operator=after"),
+    Feature("swap", "hold two providers at a time", _ANNOUNCED, "swap", rules_out="@multiple-providers"),
+    Feature(
+        "blockers",
+        "tell what would keep a process from exiting",
+        _ANNOUNCED,
+        "blockers blockers.wait",
+        rules_out="@clean-exit",
+    ),
+    Feature("endLoop", "end its event loop", _ANNOUNCED, "endLoop"),
+    Feature("startUp", "measure its runtime's start-up", _ANNOUNCED, "startUp startUp.from startUp.to"),
+    Feature("debug", "open a debugger", _ANNOUNCED, "debug debug.explanation debug.frames debug.request"),
+    Feature("seed", "seed its module's backend", Source.EXPORTED, "seed seed.flags seed.rules"),
+    Feature("stop", "stop its module's backend", Source.EXPORTED, "stop"),
+    Feature("start", "start its module's backend", Source.EXPORTED, "start"),
+    Feature("unavailable", "build a provider whose backend is dead", Source.EXPORTED, "build.unavailable=true"),
+    Feature(
+        "client",
+        "hold a client-side provider",
+        Source.CLIENT_SIDE,
+        "setContext setContext.context setContext.wait build.keepStorage=true watch.on=context-changed",
+    ),
+)
+FEATURE_OF_PART = {part: feature for feature in FEATURES for part in feature.parts.split()}
+_CHOICES = frozenset(part.partition("=")[0] for part in FEATURE_OF_PART if "=" in part)
+# The members that hold objects of the protocol, and what those are called as owners. Other members hold plain data.
+OWNERS = {
+    "timeouts": "timeouts",
+    "endpoint": "endpoint",
+    "context": "context",
+    "details": "details",
+    "request": "request",
+    "requests": "request",
+    "rules": "rule",
+}
+
+
+def names_from(*sources: Source) -> tuple[str, ...]:
+    return tuple(feature.name for feature in FEATURES if feature.source in sources)
+
+
+def features_of(
+    announced: Iterable[str] | None, requests: Iterable[str], exports: Iterable[str], *, is_client_side: bool
+) -> frozenset[str]:
+    """Returns the names of a driver's features, from its handshake. Names of a later release are left out."""
+    listed = {*(names_from(Source.VERSION_1) if announced is None else announced), *requests}
+    implied = names_from(Source.EVERY_DRIVER, *[Source.CLIENT_SIDE] * is_client_side)
+    return frozenset({*listed.intersection(names_from(Source.VERSION_1, Source.ANNOUNCED)), *exports, *implied})
+
+
+def require_features(op: str, arguments: Mapping[str, Any], features: Set[str]) -> None:
+    """Raises NoWitness if the request uses a feature that is not among these.
+
+    If a capability stands for that feature, the scenario only lacks its tag, which is a ScenarioError.
+    """
+    for part in dict.fromkeys([op, *_parts_in(op, arguments)]):
+        if (feature := FEATURE_OF_PART.get(part)) is None:
+            raise LookupError(f"{part} belongs to no feature of the driver protocol.")
+        if feature.name not in features:
+            lack = f'The driver cannot {feature.ability}: it does not announce the feature "{feature.name}".'
+            if feature.rules_out:
+                raise ScenarioError(lack, f"Tag the scenario {feature.rules_out}.")
+            raise NoWitness(lack, "`tck driver check` lists its features.")
+
+
+def _parts_in(owner: str, members: Mapping[str, Any]) -> Iterator[str]:
+    for name, value in members.items():
+        part = f"{owner}.{name}"
+        yield f"{part}={str(value).lower()}" if part in _CHOICES else part
+        if name in OWNERS and value:
+            for held in _objects_in(name, value):
+                yield from _parts_in(OWNERS[name], held)
+
+
+def _objects_in(name: str, value: Any) -> Iterable[Mapping[str, Any]]:
+    if name == "rules":
+        return (rule for of_one_flag in value.values() for rule in of_one_flag)
+    return value if isinstance(value, list) else [value]
