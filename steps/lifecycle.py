@@ -5,7 +5,7 @@ from collections.abc import Callable
 from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, expect
-from tck.core.diagnosis import AFTER_A_RESTART
+from tck.core.diagnosis import AFTER_A_RESTART, WITH_NO_SHUTDOWN
 from tck.core.errors import ScenarioError
 from tck.core.failure import Mismatch, call_raised
 from tck.core.observations import Call, Evaluation
@@ -82,7 +82,11 @@ def provider_that_may_fail(context: StepContext) -> None:
 @step("the provider is shut down")
 @with_trait(SHUTDOWN)
 def shut_down(context: StepContext) -> None:
-    context.tck.record(context.tck.harness.shutdown())
+    """A provider with no shutdown method is asked the same questions, since an application can only drop it."""
+    state = context.tck
+    if state.lacks("shutdown"):
+        state.circumstances.append(WITH_NO_SHUTDOWN)
+    state.record(state.harness.shutdown())
 
 
 @step("the provider is initialized again")
@@ -130,7 +134,7 @@ def client_reaches_state(context: StepContext, wanted: str) -> None:
 
 @then("nothing that the provider started should be left running")
 def nothing_is_left_running(context: StepContext) -> None:
-    """In Python, this looks for threads, sockets, child processes, and tasks on the evaluations' event loop."""
+    """Looks for threads, timers, sockets and child processes. The report says what the language cannot see."""
     _expect_none_left(context.tck, context.tck.harness.leaks, "everything stops", Symptom.LEFT_RUNNING)
 
 

@@ -41,7 +41,7 @@ RULES: dict[str, Always | HasMember | IsObserved | AnyPasses] = {
     "@async": HasMember("async", "asynchronous resolvers"),
     "@backend-faults": Always(),
     "@clean-exit": Always(),
-    "@clean-shutdown": HasMember("shutdown", "shutdown"),
+    "@clean-shutdown": Always(),
     "@client-side": Always(),
     "@concurrency": Always(),
     "@configuration-change": AnyPasses("core/events/a-change-is-announced-*"),

@@ -18,6 +18,7 @@ from tck.core.symptoms import Symptom
 from tck.core.values import same, show, type_of
 
 AFTER_A_RESTART = "after a shutdown and a new initialisation"
+WITH_NO_SHUTDOWN = "with no shutdown method of its own"
 AMONG_OVERLAPPING_CALLS = "among overlapping calls"
 ASKED_ASYNCHRONOUSLY = "when asked asynchronously"
 

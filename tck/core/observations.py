@@ -216,6 +216,7 @@ class Call:
     """Any other call: build, initialize, shutdown, metadata, status, hooks, track or leaks.
 
     One that is named "unrecorded" stands for the observations of a step that a report had no room for.
+    `unexamined` names what a search for leaks could not see.
     """
 
     name: str
@@ -225,6 +226,7 @@ class Call:
     seconds: float = 0.0
     incidental: bool = False
     frames: tuple[str, ...] = field(default=(), compare=False)
+    unexamined: tuple[str, ...] = ()
 
     @property
     def has_steady_result(self) -> bool:
@@ -239,6 +241,7 @@ class Call:
             raised=self.raised,
             errorCode=self.error_code,
             seconds=round(self.seconds, 6),
+            unexamined=list(self.unexamined) or None,
             incidental=self.incidental or None,
         )
 
@@ -252,6 +255,7 @@ class Call:
             _seconds(data, "seconds"),
             _incidental(data),
             _frames(data),
+            tuple(map(str, _member(data, "unexamined", list) or ())),
         )
 
     def __str__(self) -> str:

@@ -13,6 +13,8 @@ from tck.core.errors import ScenarioError
 from tck.core.observations import Call, Context, Evaluation, Event, Request, Style, Via
 
 CONTEXT_CHANGE = "The provider's change of context"
+# The kinds of work that a provider can leave running.
+LEFTOVERS = ("threads", "timers", "sockets", "child processes")
 
 
 @dataclass(frozen=True)
@@ -141,7 +143,10 @@ class Harness(ABC):
 
     @abstractmethod
     def leaks(self, wait: float) -> Call:
-        """Waits up to `wait` seconds for all that the provider started to end. The call's result names what is left."""
+        """Waits up to `wait` seconds for all that the provider started to end.
+
+        The call's result names what is left, and its `unexamined` what the harness cannot see.
+        """
 
     @abstractmethod
     def blockers(self, wait: float) -> Call:

@@ -106,6 +106,7 @@ class CallJson(_Members):
     result: NotRequired[ValueJson]
     raised: NotRequired[str]
     error_code: NotRequired[str]
+    unexamined: NotRequired[Annotated[tuple[str, ...], Field(description="What a search for leaks could not see.")]]
     incidental: NotRequired[_Incidental]
 
 

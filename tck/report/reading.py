@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
+from tck.core.diagnosis import WITH_NO_SHUTDOWN
 from tck.core.harm import Harm
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
@@ -17,6 +18,7 @@ from tck.report.outcome import outcome_of
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, is_client_side, was_gated
+from tck.suite.requirements import Level, level_with_no_shutdown
 from tck.suite.scenarios import missing_capabilities
 
 _NO_FACTS = ScenarioFacts()
@@ -72,6 +74,8 @@ def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[H
     """Adds the failures. The outcome is a known deviation if the deviations' harms excuse all of them."""
     failures = tuple(facts.to_failure() for facts in own.failures) or (older_failure(result, own),)
     is_known = are_known(failures, deviations) if own.failures else older_is_known(failures[0], deviations)
+    if result.level is Level.SHOULD and all(WITH_NO_SHUTDOWN in failure.circumstances for failure in failures):
+        result = replace(result, level=level_with_no_shutdown(result.scenario.requirements))
     return replace(result, failures=failures, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)
 
 

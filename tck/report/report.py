@@ -130,6 +130,12 @@ class ScenarioResult:
     def observations(self) -> tuple[Observation, ...]:
         return tuple(observation for step in self.steps for observation in step.observations)
 
+    @property
+    def unexamined(self) -> tuple[str, ...]:
+        """What a pass could not see, of all that the provider may have left running."""
+        calls = (seen for seen in self.observations if isinstance(seen, Call) and self.outcome is Outcome.PASSED)
+        return tuple(dict.fromkeys(kind for call in calls for kind in call.unexamined))
+
 
 @dataclass(frozen=True)
 class Report:

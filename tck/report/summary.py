@@ -39,6 +39,8 @@ UNSTEADY_ADVICE = (
     "If the process died, work that an earlier scenario's provider left running may have ended it."
 )
 
+_MAX_UNEXAMINED = 400  # The words come from a driver or a stranger's report.
+
 # Returns the command that reruns a scenario.
 RerunCommand = Callable[[str], str]
 
@@ -63,6 +65,7 @@ class Graded(JsonModel):
 
     level: Level = Level.UNKNOWN
     harm: Harm = Field(Harm.UNKNOWN, description="Only if it failed.")
+    unexamined: list[str] = Field([], description="Only if it passed without seeing all that may be left running.")
     cause: str = Field("", description="Only if it failed. It is the same for all failures of one group.")
 
 
@@ -95,7 +98,8 @@ def grades(
     causes = {id(failure): cause.text for cause in assessment.causes for failure in cause.failures}
     for result in results:
         failure = {"harm": result.harm, "cause": causes[id(result)]} if result.harm else {}
-        yield result, {"level": result.level, **failure}
+        unexamined = {"unexamined": list(result.unexamined)} if result.unexamined else {}
+        yield result, {"level": result.level, **failure, **unexamined}
 
 
 class Tally(JsonModel):
@@ -320,8 +324,18 @@ def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | 
     return "\n".join(lines)
 
 
+def unexamined_note(report: Report) -> str | None:
+    """Says what the passes about leaks could not see."""
+    if not (passes := [kinds for result in report.results if (kinds := result.unexamined)]):
+        return None
+    unseen = shortened("; ".join(dict.fromkeys(kind for kinds in passes for kind in kinds)), _MAX_UNEXAMINED)
+    return f"Not examined in {counted(len(passes), 'passed scenario')} on what is left running: {unseen}."
+
+
 def setup_notes(report: Report) -> Iterator[Block]:
     facts = report.facts
+    if note := unexamined_note(report):
+        yield Line(note, "quiet")
     if facts and facts.dormant:
         yield Line(f"Dormant, because this suite has no scenario for them: {', '.join(facts.dormant)}.", "quiet")
     for id, successor in facts.retired.items() if facts else ():

@@ -260,6 +260,8 @@ def _observation(observation: Observation) -> tuple[Hashable, ...]:
             extras.append(("value", whole))
         if observation.altered:
             extras.append(("altered", ", ".join(observation.altered)))
+    if isinstance(observation, Call) and observation.unexamined:
+        extras.append(("not examined", "; ".join(observation.unexamined)))
     if not isinstance(observation, Call) and observation.metadata:
         extras.append(("metadata", show(observation.metadata, _MAX_VALUE)))
     if isinstance(observation, Evaluation):

@@ -11,7 +11,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, printable
 from tck.report.report import Outcome, Report
-from tck.report.summary import attempts_in_words
+from tck.report.summary import attempts_in_words, unexamined_note
 from tck.show.render import headline, marked_label, reasons_for_status, status_sentence, suite_of
 from tck.show.result import ReportStatus, ShownReport, ShownReports, ShownScenario
 
@@ -68,6 +68,8 @@ def _properties(shown: ShownReport) -> Iterator[tuple[str, str]]:
     if shown.report:
         yield "assessment", headline(shown).text
         yield from shown.report.provenance().items()
+        if note := unexamined_note(shown.report):
+            yield "not examined", note
     if shown.verification.unexamined:
         yield "declared, not examined", " ".join(shown.verification.unexamined)
 

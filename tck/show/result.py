@@ -63,6 +63,9 @@ class ShownScenario(ResultPart):
     harm: Harm | None = Field(exclude_if=_is_empty, description="Only if it failed.")
     cause: str | None = Field(exclude_if=_is_empty, description="Only if it failed. Failures of one cause share it.")
     attempts: list[AttemptJson] = Field(exclude_if=_is_empty, description="Only if it was repeated.")
+    unexamined: tuple[str, ...] = Field(
+        default=(), exclude_if=_is_empty, description="What a pass about leaks could not see."
+    )
     result: NotInJson[ScenarioResult]
 
 
@@ -138,6 +141,7 @@ class ShownReport(ResultPart):
                 harm=result.harm,
                 cause=causes.get(id(result)),
                 attempts=[AttemptJson(result=attempt.result, message=attempt.message) for attempt in result.attempts],
+                unexamined=result.unexamined,
                 result=result,
             )
             for result in (self.report.results if self.report else ())

@@ -80,3 +80,10 @@ def level_of(cited: Iterable[str], quality: str | None) -> Level:
     if quality or keywords == {"MAY"}:
         return Level.QUALITY
     return Level.SHOULD if "SHOULD" in keywords else Level.MUST if keywords else Level.UNKNOWN
+
+
+def level_with_no_shutdown(cited: Iterable[str]) -> Level:
+    """Returns the level of a SHOULD scenario for a provider with no shutdown, which section 2.5 does not bind."""
+    binding = [number for number in cited if number in REQUIREMENTS and not number.startswith("2.5.")]
+    is_should = any(REQUIREMENTS[number].level == "SHOULD" for number in binding)
+    return Level.SHOULD if is_should else Level.QUALITY

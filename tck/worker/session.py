@@ -139,6 +139,10 @@ class Session:
     def has_another_provider(self) -> bool:
         return self._aside[0] is not None
 
+    def lacks(self, method: str) -> bool:
+        """Whether the provider is known not to implement this optional method."""
+        return self._identity.implements is not None and method not in self._identity.implements
+
     def swap(self) -> None:
         """Exchanges the current provider with the second one, if any. Both keep running."""
         (self._inbox, self._started), self._aside = self._aside, (self._inbox, self._started)

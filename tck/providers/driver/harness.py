@@ -12,12 +12,15 @@ from tck.core.adoption import Adoption, Driver, Endpoint, Timeouts
 from tck.core.errors import AdoptionError, ProviderFault
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.providers.driver import protocol
+from tck.providers.driver.children import CAN_SEE_CHILDREN
 from tck.providers.driver.launch import launch_of
 from tck.providers.driver.link import Link
 from tck.providers.harness import Harness, LateCrash, Package, Runtime, Tracking
+from tck.providers.python.ownership import wait_for_none
 
 T = TypeVar("T")
 Contextual = TypeVar("Contextual", Request, Tracking)
+_CHILDREN = "child processes"
 _BATCH_SIZE = 1000  # Evaluations in one request, so that a reply stays far below the limit on a line.
 
 
@@ -33,6 +36,8 @@ class DriverHarness(Harness):
         self._is_built = self._needs_shutdown = self._loss_is_reported = False
         self._aside = link, False, False
         self._next_build: dict[str, Any] = {}
+        # Listing processes takes about 10 ms, so it is done only in the scenario that follows `isolate`.
+        self._isolated_scenario: str | None = ""
 
     def runtime(self) -> Runtime:
         return self.link.handshake.runtime
@@ -46,8 +51,13 @@ class DriverHarness(Harness):
         current = self._current = self._unavailable_link if unavailable and self._unavailable_link else self.link
         unavailable = unavailable and "unavailable" in current.handshake.exports
         more, self._next_build = self._next_build, {}
+        if self._isolated_scenario is None:
+            self._isolated_scenario = self.scenario
+        is_isolated = bool(self.scenario) and self.scenario == self._isolated_scenario
         call = current.build(
-            {"endpoint": protocol.endpoint_to_json(endpoint), "unavailable": unavailable, **more}, self.scenario
+            {"endpoint": protocol.endpoint_to_json(endpoint), "unavailable": unavailable, **more},
+            self.scenario,
+            with_children=is_isolated and CAN_SEE_CHILDREN and _CHILDREN in current.handshake.unexamined,
         )
         self._is_built = self._needs_shutdown = not call.raised
         return call
@@ -107,7 +117,13 @@ class DriverHarness(Harness):
         return self._call("track", protocol.tracking_to_json(self._with_base_context(tracking)), "The provider's track")
 
     def leaks(self, wait: float) -> Call:
-        return self._call("leaks", {"wait": wait}, "The check for leaks", wait + self._timeouts.call)
+        call = self._call("leaks", {"wait": wait}, "The check for leaks", wait + self._timeouts.call)
+        unexamined = self._current.handshake.unexamined
+        if children := self._current.children:
+            left = wait_for_none(children.still_running, wait - call.seconds)
+            call = replace(call, result=[*call.result, *left])
+            unexamined = tuple(kind for kind in unexamined if kind != _CHILDREN)
+        return replace(call, unexamined=unexamined)
 
     def blockers(self, wait: float) -> Call:
         return self._call("blockers", {"wait": wait}, "The check for leaks", wait + self._timeouts.call)
@@ -119,6 +135,7 @@ class DriverHarness(Harness):
             self._ask("endLoop", {}, protocol.read_nothing, "One of its tasks")
 
     def swap(self) -> None:
+        self._current.children = None  # The processes of two providers cannot be told apart.
         held = self._current, self._is_built, self._needs_shutdown
         (self._current, self._is_built, self._needs_shutdown), self._aside = self._aside, held
         if self._loss_is_reported:
@@ -146,6 +163,7 @@ class DriverHarness(Harness):
         return self._current.startup_seconds(began, ended)
 
     def isolate(self) -> None:
+        self._isolated_scenario = None
         if not self.link.launch.isolates:
             self.close()
 

@@ -15,6 +15,7 @@ from tck.core.flags import FlagSet
 from tck.core.observations import Call, Context
 from tck.core.symptoms import Symptom
 from tck.providers.driver import protocol
+from tck.providers.driver.children import ChildProcesses
 from tck.providers.driver.launch import Launch
 from tck.providers.driver.process import DriverLost, DriverProcess
 from tck.providers.harness import LateCrash
@@ -47,6 +48,8 @@ class Link:
         self._backend_state: dict[str, Mapping[str, Any]] = {}
         self._holds_provider = self._ever_built = False
         self._late_crashes: list[LateCrash] = []
+        # The current provider's child processes, if they are looked for on this side.
+        self.children: ChildProcesses | None = None
 
     @property
     def handshake(self) -> protocol.Handshake:
@@ -95,7 +98,7 @@ class Link:
                 return self.ask("startUp", arguments, protocol.read_seconds, self._timeouts.call, "A request")
         return 0
 
-    def build(self, arguments: Mapping[str, Any], scenario: str = "") -> Call:
+    def build(self, arguments: Mapping[str, Any], scenario: str = "", *, with_children: bool = False) -> Call:
         self.forget_provider()
         process, seconds, what = self.connect(), self._timeouts.call, "The provider's constructor"
         if process is not self._last_to_build and self.handshake.runtime.language == "java":
@@ -103,6 +106,7 @@ class Link:
         elif self.launch.isolates:
             seconds = max(seconds, self.start_limit)  # It may have to load its page again.
         self._last_to_build = process
+        self.children = ChildProcesses(process.pid) if with_children else None
         process.scenarios.append(scenario)
         try:
             call = process.ask("build", arguments, lambda result: protocol.read_call("build", result), seconds, what)
@@ -133,7 +137,7 @@ class Link:
         raise SetupError(f"{self.launch.name} was closed while it held a provider.")
 
     def forget_provider(self) -> None:
-        self._holds_provider, self.fault = False, None
+        self._holds_provider, self.fault, self.children = False, None, None
 
     def seed(self, flags: FlagSet) -> None:
         arguments = protocol.flags_to_json(flags)
@@ -156,7 +160,8 @@ class Link:
         seconds, what = self._timeouts.ready, f"The backend's {op}"
         if (process := self._process) and self._ever_built and not process.is_loss_known:
             try:
-                return process.ask(op, arguments, protocol.read_nothing, seconds, what)
+                with self.children.disowning() if self.children else contextlib.nullcontext():
+                    return process.ask(op, arguments, protocol.read_nothing, seconds, what)
             except DriverLost as loss:
                 if not self._holds_provider:
                     self._note_late_crash(process, loss)

@@ -84,6 +84,10 @@ class DriverProcess:
     def is_running(self) -> bool:
         return self._process.is_running
 
+    @property
+    def pid(self) -> int:
+        return self._process.pid
+
     def ask(self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], seconds: float, what: str) -> T:
         """Sends a request, and returns `read(result)`. `read` raises ValueError for a malformed result.
 

@@ -19,7 +19,7 @@ from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.redaction import TOO_LONG, Opaque
 from tck.core.values import decode, encode, show
 from tck.providers.driver.features import FEATURES, Source, features_of, names_from
-from tck.providers.harness import Package, Runtime, Tracking
+from tck.providers.harness import LEFTOVERS, Package, Runtime, Tracking
 
 PROTOCOL_VERSION = 1
 MAX_LINE_BYTES = 64 * 1024 * 1024
@@ -38,6 +38,8 @@ _LANGUAGES = ("go", "java", "javascript", "dotnet", "python", "php", "ruby", "ko
 _STATUSES = ("not-ready", "ready", "reconciling", "stale", "error", "fatal")
 _PARADIGMS = ("server", "client")
 _STAGES = ("before", "after", "error", "finally")
+_UNSTATED = "unknown, since the driver does not say what it examines"
+_MAX_OVERLOOKED = 300  # A run prints them in one line.
 
 
 def reply_line(reply: dict[str, Any]) -> bytes:
@@ -129,11 +131,15 @@ def _port_key(name: str) -> PortKey:
 
 @dataclass(frozen=True)
 class Handshake:
-    """What a driver says of itself. `announced` is its own list of features, if it has one."""
+    """What a driver says of itself. `announced` is its own list of features, if it has one.
+
+    `unexamined` names what its `leaks` cannot see.
+    """
 
     runtime: Runtime
     features: frozenset[str]
     announced: Sequence[str] | None
+    unexamined: tuple[str, ...]
 
     @property
     def exports(self) -> frozenset[str]:
@@ -164,7 +170,16 @@ def read_handshake(result: Any) -> Handshake:
         raise ValueError(f'"features" lacks {", ".join(required)}, which every scenario needs')
     ruled_out = {feature.rules_out: f"the driver cannot {feature.ability}" for feature in lacking if feature.rules_out}
     runtime = Runtime(language, sdk["name"], sdk["version"], ruled_out | limits, paradigm == "client")
-    return Handshake(runtime, features, announced)
+    return Handshake(runtime, features, announced, _unexamined(result))
+
+
+def _unexamined(handshake: dict[str, Any]) -> tuple[str, ...]:
+    examines, overlooks = handshake.get("examines"), handshake.get("overlooks", [])
+    _expect(examines is None or _is_list_of(examines, _is_text), '"examines"', "a list of names", examines)
+    are_phrases = _is_list_of(overlooks, _is_text) and len("".join(overlooks)) <= _MAX_OVERLOOKED
+    _expect(are_phrases, '"overlooks"', f"a list of phrases, {_MAX_OVERLOOKED} characters in all at most", overlooks)
+    kinds = [_UNSTATED] if examines is None else [kind for kind in LEFTOVERS if kind not in examines]
+    return (*kinds, *overlooks)
 
 
 def read_seconds(result: Any) -> float:
@@ -213,7 +228,7 @@ def read_events(start: int, result: Any) -> list[Event]:
 def read_call(name: str, result: Any) -> Call:
     is_timed = isinstance(result, dict) and type(result.get("seconds")) in (int, float)
     _expect(is_timed, "the result", 'an object with "seconds"', result)
-    made: Call = _as_observed(Call.from_json(result | {"name": name}))
+    made: Call = _as_observed(Call.from_json(result | {"name": name, "unexamined": None}))
     if name in _LISTS and (name in ("leaks", "blockers") or not made.raised):  # These two never call the provider.
         items, is_item = _LISTS[name]
         _expect(_is_list_of(made.result, is_item), 'the call\'s "result"', f"a list of {items}", made.result)

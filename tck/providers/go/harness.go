@@ -68,7 +68,19 @@ func (h *harness) build(endpoint json.RawMessage, unavailable bool) (any, error)
 	if errors.As(err, &setupError{}) {
 		return nil, err
 	}
-	return callRecord(began, nil, err), nil
+	return callRecord(began, h.optionalMembers(), err), nil
+}
+
+func (h *harness) optionalMembers() []string {
+	members := []string{}
+	switch h.provider.(type) {
+	case contextAware, openfeature.StateHandler:
+		members = append(members, "initialize", "shutdown")
+	}
+	if _, ok := h.provider.(openfeature.Tracker); ok {
+		members = append(members, "track")
+	}
+	return members
 }
 
 // register avoids SetNamedProviderAndWait, with which older SDKs miss events during and after a failed start.

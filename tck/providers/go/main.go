@@ -202,6 +202,8 @@ func greeting() (any, error) {
 		"inexpressible": object{"@async": "the Go SDK has no asynchronous accessors"},
 		"exports":       names,
 		"features":      strings.Fields(features),
+		"examines":      []string{"threads"},
+		"overlooks":     []string{"threads of C libraries"},
 	}, err
 }
 

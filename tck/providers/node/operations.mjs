@@ -2,6 +2,7 @@
 
 import { SetupError } from "./errors.mjs";
 import { runHooks } from "./evaluation.mjs";
+import { OVERLOOKED } from "./ownership.mjs";
 import { usersStack } from "./platform.mjs";
 import { decode, encode, encodePresent } from "./values.mjs";
 
@@ -33,6 +34,8 @@ export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello
       inexpressible: sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${sdkName} ${sdkVersion} cannot track` },
       exports: Object.keys(exports),
       features: FEATURES,
+      examines: ["threads", "timers", "sockets", "child processes"],
+      overlooks: OVERLOOKED,
       ...Harness.greeting,
     }),
     echo: ({ value }) => encode(decode(value)),

@@ -16,6 +16,8 @@ const NAMES = {
   WORKER: "worker thread",
 };
 
+export const OVERLOOKED = ["whatever is unref'd", "threads and sockets of native addons"];
+
 const owners = new AsyncLocalStorage();
 
 createHook({

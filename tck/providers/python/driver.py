@@ -21,9 +21,10 @@ from tck.core.observations import Call, Evaluation, Request
 from tck.core.targets import import_source
 from tck.core.values import decode, encode
 from tck.providers.driver import protocol
-from tck.providers.harness import LateCrash
+from tck.providers.harness import LEFTOVERS, LateCrash
 from tck.providers.python.factory import checked_factory
 from tck.providers.python.harness import PythonHarness
+from tck.providers.python.ownership import OVERLOOKED
 from tck.worker.debugger import CLOCK, DEBUGGER
 from tck.worker.watchdog import Watchdog
 
@@ -33,6 +34,7 @@ _FEATURES = """
 events status metadata version shutdown initialize echo baseContext direct minimal async together tamper watch hooks
 track leaks dateRules swap blockers endLoop debug
 """
+_CALL_MEMBERS = ("seconds", "result", "raised", "errorCode")
 _PROGRESS_SECONDS = 0.25  # The protocol's interval.
 _EXIT_HANDLERS_SECONDS = 3  # Enough for coverage to write its data.
 
@@ -68,13 +70,15 @@ class _Operations:
             "inexpressible": dict(runtime.inexpressible),
             "exports": [*self._exports],
             "features": _FEATURES.split(),
+            "examines": list(LEFTOVERS),
+            "overlooks": list(OVERLOOKED),
         }
 
     def do(self, request: Message) -> Any:
         result = self._do(request["op"], request)
         DEBUGGER.raise_refusal()
         if isinstance(result, Call):
-            members = {name: member for name, member in result.to_json().items() if name not in ("record", "name")}
+            members = {name: member for name, member in result.to_json().items() if name in _CALL_MEMBERS}
             return members | _frames_of(result)
         return result
 

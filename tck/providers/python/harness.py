@@ -31,7 +31,7 @@ from tck.providers.python.evaluator import (
 from tck.providers.python.factory import Factory, make_provider, optional_members, package_of
 from tck.providers.python.monitoring import EventLog, ProviderProxy
 from tck.providers.python.overlapping import interrupting
-from tck.providers.python.ownership import Owner, wait_for_none
+from tck.providers.python.ownership import OVERLOOKED, Owner, wait_for_none
 from tck.worker.debugger import DEBUGGER, now
 from tck.worker.watchdog import Watchdog
 
@@ -205,7 +205,7 @@ class PythonHarness(Harness):
         left = self._within_time_limit(
             lambda: wait_for_none(look, wait), "One of its tasks", wait + self._timeouts.call
         )
-        return Call("leaks", left, seconds=now() - began)
+        return Call("leaks", left, seconds=now() - began, unexamined=OVERLOOKED)
 
     def blockers(self, wait: float) -> Call:
         began = now()

@@ -29,6 +29,14 @@ _NOT_THE_PROVIDERS = ("openfeature-event-handler", "asyncio_", "tck-")
 # The search for a provider's sockets stops at these, since the whole process is reachable through them.
 _SHARED = (type, ModuleType, FunctionType, FrameType, logging.Logger)
 
+# What an Owner cannot see. A library such as gRPC shares its native threads and sockets across the process.
+OVERLOOKED = (
+    "threads and sockets of native libraries",
+    "sockets in shared pools",
+    "an event loop's timers",
+    "processes from os.fork",
+)
+
 # Each thread's owner, by id(). The thread is the provider's object, so it may be unhashable, and we set nothing on it.
 _owners: dict[int, Owner | None] = {}
 
@@ -90,10 +98,14 @@ class Owner:
         ]
 
     def blockers(self) -> list[str]:
-        """Names the threads that would block the interpreter's exit. An executor's idle threads do not."""
+        """Names the threads and processes that the interpreter waits for at its exit, unlike an idle executor's."""
         frames = sys._current_frames()
         waited_for = (t for t in self._threads() if not t.daemon and not _is_idle_worker(frames.get(t.ident or 0)))
-        return [f"thread {_plain(thread.name)}" for thread in waited_for]
+        joined = (child for child in _multiprocessing_children() - self._earlier_children if not child.daemon)
+        return [
+            *(f"thread {_plain(thread.name)}" for thread in waited_for),
+            *(f"child process {_plain(child.name)}" for child in joined),
+        ]
 
     def _threads(self) -> list[threading.Thread]:
         return [

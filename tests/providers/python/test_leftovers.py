@@ -51,3 +51,9 @@ def test_a_socket_in_a_pool_of_the_whole_process_is_not_the_providers(tmp_path):
 def test_an_executor_keeps_the_process_from_exiting_only_while_it_is_busy(tmp_path, work, outcome):
     start = f"self.stop, self.held = threading.Event(), ThreadPoolExecutor(); self.held.submit({work})"
     assert set(outcomes(run(tmp_path, "extended/exit", start, "self.stop.set()")).values()) == {outcome}
+
+
+@pytest.mark.parametrize("daemon, outcome", [("True", "passed"), ("False", "failed")])
+def test_a_process_keeps_its_parent_from_exiting_unless_it_is_a_daemon(tmp_path, daemon, outcome):
+    start = f"self.held = {FORK.replace('True', daemon)}"
+    assert set(outcomes(run(tmp_path, "extended/exit", start, "self.held.kill()")).values()) == {outcome}

@@ -1,6 +1,7 @@
 // Replaces ../../node/ownership.mjs in the page, where everything that starts after a build is the provider's.
 
 export const { setTimeout, clearTimeout } = globalThis;
+export const OVERLOOKED = ["shared and service workers", "animation frames and event listeners"];
 // For each timer's id or connection: its name, and a function that says whether it still runs.
 const started = new Map();
 let isWatching = false;

@@ -93,7 +93,11 @@ def _without_a_provider(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, P
         handshake = driver.ask("hello", link.hello, protocol.read_handshake, link.start_limit, "hello")
         runtime, features = (
             handshake.runtime,
-            {"features": sorted(handshake.features), "announced": handshake.announced},
+            {
+                "features": sorted(handshake.features),
+                "announced": handshake.announced,
+                "unexamined": handshake.unexamined,
+            },
         )
         known = inexpressible_in(runtime.language, runtime.sdk_version)
         return asdict(runtime) | features | {"inexpressible": [*known, *runtime.inexpressible]}

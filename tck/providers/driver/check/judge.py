@@ -35,17 +35,18 @@ def judge_driver(name: str, probes: Mapping[str, Any]) -> CheckedDriver:
         rules["context"] = _ProtocolRule("It sets the context, and reports the status and events that follow", _changed)
     checks = [_check(id, rule, probes.get(id), limits) for id, rule in rules.items()]
     sdk = DriverSdk(name=runtime["sdk"], version=runtime["sdk_version"]) if runtime else None
-    features = _features(runtime["features"], runtime["announced"]) if runtime else None
+    features = _features(runtime["features"], runtime["announced"], runtime["unexamined"]) if runtime else None
     return CheckedDriver(name=name, language=runtime.get("language"), sdk=sdk, checks=checks, features=features)
 
 
-def _features(present: Sequence[str], announced: Sequence[str] | None) -> DriverFeatures:
+def _features(present: Sequence[str], announced: Sequence[str] | None, unexamined: Sequence[str]) -> DriverFeatures:
     known = [feature.name for feature in FEATURES]
     return DriverFeatures(
         is_announced=announced is not None,
         present=[name for name in known if name in present],
         lacking=[name for name in names_from(Source.VERSION_1, Source.ANNOUNCED) if name not in present],
         unknown=[name for name in announced or () if name not in known],
+        unexamined=list(unexamined),
     )
 
 

@@ -44,3 +44,5 @@ def _features(features: DriverFeatures) -> Iterator[Block]:
         yield Line(f"It cannot {'; '.join(lacking)}.", "quiet")
     if features.unknown:
         yield Line(f"This release does not know the features {', '.join(features.unknown)}.", "doubt")
+    if features.unexamined:
+        yield Line(f"Its search for leaks does not examine: {'; '.join(features.unexamined)}.", "quiet")

@@ -42,6 +42,7 @@ class DriverFeatures(ResultPart):
     present: list[str]
     lacking: list[str] = Field(description="Those that it could announce.")
     unknown: list[str] = Field(description="Announced, and unknown to this release.")
+    unexamined: list[str] = Field(description="What its search for leaks cannot see.")
 
 
 class CheckedDriver(ResultPart):

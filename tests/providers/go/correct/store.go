@@ -2,8 +2,10 @@
 package correct
 
 import (
+	"context"
 	"errors"
 	"os"
+	"os/exec"
 	"sync"
 
 	of "github.com/open-feature/go-sdk/openfeature"
@@ -62,6 +64,15 @@ func NewProvider() (of.FeatureProvider, error) {
 		return nil, errors.New("no key")
 	case "FactoryGivesNothing":
 		return nil, nil
+	case "HasNoShutdown":
+		go poll(context.Background())
+		return struct{ of.FeatureProvider }{of.NoopProvider{}}, nil
+	case "HasNoShutdownAndNeedsNone":
+		return struct{ of.FeatureProvider }{of.NoopProvider{}}, nil
+	case "ChildOutlivesTheShutdown":
+		if err := exec.Command("sleep", "5").Start(); err != nil {
+			return nil, err
+		}
 	}
 	return newProvider(string(flaw)), nil
 }

@@ -88,7 +88,7 @@ final class Harness {
     if (provider instanceof EventProvider) {
       Reflection.emitOnCallersThread((EventProvider) provider);
     }
-    return null;
+    return Reflection.optionalMembers(provider.getClass());
   }
 
   /**

@@ -203,7 +203,11 @@ public final class Main {
         "exports",
         adoption.exports(),
         "features",
-        List.of(FEATURES.split(" ")));
+        List.of(FEATURES.split(" ")),
+        "examines",
+        List.of("threads", "timers"),
+        "overlooks",
+        Owner.overlooked());
   }
 
   private void noteFlags(Map<String, Object> holder) {

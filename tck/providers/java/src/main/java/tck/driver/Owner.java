@@ -45,6 +45,15 @@ final class Owner extends ThreadGroup {
     super(parent, "provider");
   }
 
+  /** Names the threads that an owner cannot see. A virtual thread belongs to no group of ours. */
+  static List<String> overlooked() {
+    List<String> kinds = new ArrayList<>(List.of("work on shared pools", "native threads"));
+    if (Runtime.version().feature() >= 21) {
+      kinds.add("virtual threads");
+    }
+    return kinds;
+  }
+
   <T> Future<T> start(Callable<T> work) {
     return calls.submit(work);
   }

@@ -1,6 +1,7 @@
 package tck.driver;
 
 import dev.openfeature.sdk.EventProvider;
+import dev.openfeature.sdk.FeatureProvider;
 import dev.openfeature.sdk.ImmutableMetadata;
 import dev.openfeature.sdk.ProviderEvent;
 import dev.openfeature.sdk.ProviderEventDetails;
@@ -13,6 +14,8 @@ import java.util.concurrent.AbstractExecutorService;
 import java.util.concurrent.RejectedExecutionException;
 import java.util.concurrent.TimeUnit;
 import java.util.function.BiConsumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /** Reaches the parts of the SDK that are private, or that only some releases have. */
 final class Reflection {
@@ -25,6 +28,18 @@ final class Reflection {
     } catch (NoSuchMethodException absent) {
       return null;
     }
+  }
+
+  /** Names the optional methods that the class does not just inherit from the SDK. */
+  static List<String> optionalMembers(Class<?> type) {
+    return Stream.of(type.getMethods())
+        .filter(method -> method.getDeclaringClass() != FeatureProvider.class)
+        .filter(method -> method.getDeclaringClass() != EventProvider.class)
+        .map(Method::getName)
+        .filter(List.of("initialize", "shutdown", "track")::contains)
+        .distinct()
+        .sorted()
+        .collect(Collectors.toList());
   }
 
   /** Invokes the method, and rethrows its exception unwrapped. */
