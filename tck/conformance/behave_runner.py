@@ -36,6 +36,8 @@ from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import Scenario, Step
 from tck.worker.debugger import DEBUGGER
 
+_UNKNOWN_FRAME = ("", 0, "", "")
+
 
 def run_scenario(
     plan: RunPlan,
@@ -72,9 +74,12 @@ class _Context(Context):  # type: ignore[misc]
         self._tck_cleanups = runner.cleanups
 
     def __setattr__(self, name: str, value: Any) -> None:
-        """Skips needless assignments. behave makes two before every step, and walks the call stack for each."""
-        if name not in ("text", "table") or value is not getattr(self, name, False):
+        """Assigns without walking the call stack. behave does that for a warning that only its own matchers cause."""
+        if name.startswith("_"):
             super().__setattr__(name, value)
+        else:
+            self._stack[0][name], self._record[name] = value, _UNKNOWN_FRAME
+            self._origin.setdefault(name, self._mode)
 
     def add_cleanup(self, function: Callable[..., Any], *arguments: Any, **named: Any) -> None:
         """Runs the function when the scenario ends. behave's own version would not record a failure or a hang."""

@@ -3,6 +3,7 @@
 The documentation's tests, and those that start `TCK` themselves, use a new interpreter.
 """
 
+import atexit
 import functools
 import importlib
 import itertools
@@ -11,6 +12,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 
 from tck.worker import forking
 
@@ -20,7 +22,11 @@ _turns = itertools.count()
 
 
 def _read_at_start_up(env):
-    return {name: value for name, value in env.items() if name.startswith(("PYTHON", "LC_", "LANG", "TZ", "COVERAGE"))}
+    return {
+        name: value
+        for name, value in env.items()
+        if name.startswith(("PYTHON", "LC_", "LANG", "TZ", "SSL_", "COVERAGE"))
+    }
 
 
 class Preloaded:
@@ -43,15 +49,41 @@ class Preloaded:
         return forking.ForkServer(ours)
 
 
+def _subclasses(cls):
+    return [found for child in cls.__subclasses__() for found in (child, *_subclasses(child))]
+
+
+def _exit_without_freeing(status):
+    """Exits as a child of multiprocessing does. Freeing every preloaded module would take half a second."""
+    threading._shutdown()
+    atexit._run_exitfuncs()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    os._exit(status)
+
+
 def main():
+    """Does once what every command and worker would do: imports, parsing our suites and building the models."""
     from tck.cli import COMMANDS, cli
+    from tck.files.models import JsonModel
+    from tck.suite.definitions import Definitions
+    from tck.suite.loading import OUR_SUITES, load_suite
 
     for name in COMMANDS:
         cli.get_command(None, name)
     for jobs in ("conformance", "equivalence", "exploration", "parity", "suite"):
         importlib.import_module(f"tck.{jobs}.jobs")
+    for library in ("httpx", "httpcore", "requests"):
+        importlib.import_module(library)
+    for model in _subclasses(JsonModel):
+        model.model_rebuild()
+    for file in (file for name in OUR_SUITES for file in load_suite(name).files):
+        list(Definitions.load([]).bindings_in(file))
     tempfile.tempdir = None  # A test may set TMPDIR.
-    forking.serve(socket.socket(fileno=os.dup(0)))
+    try:
+        forking.serve(socket.socket(fileno=os.dup(0)))
+    except SystemExit as end:
+        _exit_without_freeing(end.code or 0)
 
 
 if __name__ == "__main__":
