@@ -16,6 +16,10 @@ RUN_EXAMPLES := $(BIN)/tck run tck.reference $(or $(ONLY),$(EXAMPLES)) --expect-
 RUNNERS := tests/verification/runners
 JAVASCRIPT := $(RUNNERS)/javascript tck/providers/node tck/providers/browser tests/support/*.mjs examples/*/*.mjs
 MAVEN := MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --quiet
+# Most installed modules are never imported, and Python compiles the others when they are.
+PIP_OPTIONS := --quiet --no-compile
+# More than there are cores, since many tests wait.
+SIDE_BY_SIDE := --numprocesses 6 --dist worksteal
 # Those that take little time, and still touch every feature.
 QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_documents.py output suite released test_cli.py \
 	test_schemas.py conformance/test_deviations.py conformance/test_extensions.py verification/test_claims.py \
@@ -25,7 +29,7 @@ QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_document
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo matrix demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate mutate-quick schemas ledger installs soak benchmarks setup servers
+.PHONY: demo matrix demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate mutate-quick schemas ledger installs soak benchmarks setup node-projects servers
 
 demo: .venvs/demo/.ready
 	@rm -rf build/reports
@@ -46,7 +50,7 @@ demo-flagd: setup build/servers/flagd-core
 	$(BIN)/tck show build/reports --output build/matrix.html
 
 test: setup build/servers/flagd-core
-	$(LOOPBACK_ONLY) $(BIN)/pytest --numprocesses 4 --dist worksteal $(TESTS)
+	$(LOOPBACK_ONLY) $(BIN)/pytest $(SIDE_BY_SIDE) $(TESTS)
 
 check: .venv/.ready
 	$(MAKE) --jobs 2 --output-sync lint quick-tests
@@ -56,7 +60,7 @@ quick-tests: .venv/.ready
 
 coverage: setup build/servers/flagd-core
 	rm -rf build/coverage && mkdir -p build/coverage
-	$(LOOPBACK_ONLY) $(BIN)/coverage run -m pytest --numprocesses 4 --dist worksteal $(TESTS)
+	$(LOOPBACK_ONLY) $(BIN)/coverage run -m pytest $(SIDE_BY_SIDE) $(TESTS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
@@ -114,24 +118,26 @@ ledger: .venv/.ready
 benchmarks: setup
 	$(BIN)/python -m benchmarks $(ONLY)
 
-setup: .venv/.ready $(ENVIRONMENTS) $(NODE_PROJECTS)
+setup: .venv/.ready $(ENVIRONMENTS) node-projects
+
+node-projects: $(NODE_PROJECTS)
 
 # The relay takes ten minutes of a core to compile, so the tests use it only once this has built it.
 servers: $(SERVERS)
 
 .venv/.ready: pyproject.toml examples/requirements.txt tests/requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --editable '.[flagd]' -r examples/requirements.txt -r tests/requirements.txt
+	$(BIN)/pip install $(PIP_OPTIONS) --editable '.[flagd]' -r examples/requirements.txt -r tests/requirements.txt
 	touch $@
 
 .venvs/demo/.ready: pyproject.toml examples/requirements.txt
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/pip install --quiet --editable . $(shell grep -E '^(openfeature-(sdk|provider-(env-var|ofrep))|launchdarkly-[a-z-]*)==' examples/requirements.txt)
+	$(@D)/bin/pip install $(PIP_OPTIONS) --editable . $(shell grep -E '^(openfeature-(sdk|provider-(env-var|ofrep))|launchdarkly-[a-z-]*)==' examples/requirements.txt)
 	touch $@
 
 .venvs/%/.ready: examples/environments/%.txt | .venv/.ready
 	$(PYTHON) -m venv --clear --without-pip $(@D)
-	$(BIN)/pip --python $(@D)/bin/python install --quiet -r $<
+	$(BIN)/pip --python $(@D)/bin/python install $(PIP_OPTIONS) -r $<
 	touch $@
 
 %/node_modules/.ready: %/package.json

@@ -26,3 +26,8 @@ def pytest_configure():
 
     forking.server = Preloaded()
     runs_folder()
+
+
+def pytest_collection_modifyitems(items):
+    """Starts the slowest tests first, so that no process is left with them at the end."""
+    items.sort(key=lambda item: item.path.name != "test_docs.py")

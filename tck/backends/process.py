@@ -26,6 +26,8 @@ _EXAMPLE = 'Command(["./testbed", "--control", "{control_port}", "--ofrep", "{of
 _EMBEDDED = "provider-tck's embedded server (not flagd or any vendor's server)"
 # Tracing that is meant for the provider would flood the log in which the server names its ports.
 _QUIET = {"GRPC_TRACE": "", "GRPC_VERBOSITY": "ERROR"}
+# The server calls nobody, and aiohttp would spend a tenth of a second on loading the system's certificates.
+_NO_CERTIFICATES = {"SSL_CERT_FILE": os.devnull}
 
 Word = str | os.PathLike[str]
 
@@ -183,7 +185,7 @@ class _EmbeddedTestbed(_ProcessTestbed):
     def _launch(self, deadline: float) -> None:
         # -P keeps a folder of the user's that is called "tck" from being imported in our place.
         argv = [sys.executable, "-P", "-m", "tck.backends.server.serving", *self._options]
-        self.child = child = ChildProcess(argv, None, _QUIET)
+        self.child = child = ChildProcess(argv, None, _QUIET | _NO_CERTIFICATES)
         for _ in polls_until(deadline):
             if ports := _announced_ports(child.tail()):
                 break
