@@ -6,7 +6,7 @@ from configcat_openfeature_provider import ConfigCatProvider
 from configcatclient import ConfigCatOptions
 from configcatclient.pollingmode import AutoPollingMode
 
-from tck import Adoption, Capability, KnownDeviation, Timeouts
+from tck import Adoption, Timeouts
 from tck.backends import HttpStub
 
 # A setting's type, and the member that holds its value. A structure is JSON in a text setting.
@@ -42,48 +42,6 @@ configcat = Adoption(
         missing_flags={"rule-on-empty-text": "ConfigCat's rules take empty text for a missing attribute"},
     ),
     provider=provider,
-    capabilities=Capability.declarable_except(
-        # A setting has no metadata and cannot be disabled, a structure is text, and a number keeps its type.
-        ["@flag-metadata", "@disabled-flags", "@fully-typed-values", "@numeric-coercion"],
-        # The provider has no initialiser, events, hooks or track, and never gives the reason STATIC.
-        ["@lifecycle", "@events", "@hooks", "@tracking", "@standard-reasons"],
-    ),
     timeouts=Timeouts(event=3),
-    known_deviations=[
-        KnownDeviation(
-            "Its type check takes True for an integer, and so does the client of SDK 0.10",
-            scenarios=[
-                "core/errors/*/boolean-flag,Integer,7",
-                "extended/failures/the-provider-itself-*/boolean-flag,Integer,7",
-            ],
-            harm="wrong-value",
-        ),
-        KnownDeviation(
-            "A second shutdown raises KeyError",
-            capability="@clean-shutdown",
-            scenarios=["extended/shutdown/shutting-down-again-does-nothing"],
-            harm="crash",
-        ),
-        KnownDeviation(
-            "A missing flag asked for as a structure gives TYPE_MISMATCH",
-            scenarios=["extended/failures/a-missing-flag-is-not-found-as-any-type/Object*"],
-            harm="signal",
-        ),
-        KnownDeviation(
-            "Not the provider's doing: by design, no rule of ConfigCat's matches empty text",
-            scenarios=["extended/attributes/*/rule-on-empty-text,*"],
-        ),
-        KnownDeviation(
-            "Providers with one SDK key share a client, and the first shutdown closes it for all",
-            capability="@multiple-providers",
-            scenarios=["extended/instances/changes-still-arrive-when-the-older-one-has-gone"],
-            harm="wrong-value",
-        ),
-        KnownDeviation(
-            "Providers with one SDK key share a client, so the second one's shutdown raises KeyError",
-            capability="@multiple-providers",
-            scenarios=["extended/instances/*"],
-            harm="crash",
-        ),
-    ],
+    declaration="declarations/configcat.toml",
 )

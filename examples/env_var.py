@@ -5,7 +5,7 @@ import os
 
 from openfeature.contrib.provider.envvar import EnvVarProvider
 
-from tck import Adoption, KnownDeviation
+from tck import Adoption
 from tck.backends import InProcess
 
 seeded = set()
@@ -23,39 +23,5 @@ env_var = Adoption(
     name="env-var",
     backend=InProcess(seed, description="os.environ"),
     provider=lambda endpoint: EnvVarProvider(),
-    # A variable is text: it has no type, variant, state or rule.
-    capabilities={
-        "@async",
-        "@clean-shutdown",
-        "@concurrency",
-        "@isolation",
-        "@large-integers",
-        "@live-updates",
-        "@nested-values",
-        "@object",
-        "@special-keys",
-    },
-    known_deviations=[
-        KnownDeviation(
-            '"false" reads as True',
-            scenarios=[
-                "*/boolean-zero-flag",
-                "core/evaluation/*/boolean-zero-flag,Boolean,*",
-                "extended/calling/*/boolean-zero-flag,Boolean,*",
-                "extended/repetition/one-flag-never-answers-for-another",
-                "extended/concurrency/overlapping-calls-each-get-their-own-flag",
-            ],
-            harm="wrong-value",
-        ),
-        KnownDeviation(
-            "Any text is accepted as a boolean",
-            scenarios=["core/errors/*-flag,Boolean,*"],
-            harm="wrong-value",
-        ),
-        KnownDeviation(
-            "Text that is no number gives PARSE_ERROR, which the spec allows. The core suite asks for TYPE_MISMATCH",
-            scenarios=["core/errors/*-flag,Integer,*", "core/errors/*-flag,Float,*"],
-            harm="signal",
-        ),
-    ],
+    declaration="declarations/env-var.toml",
 )

@@ -5,7 +5,7 @@ from ldclient import Config
 from ldclient.integrations.test_data import TestData
 from openfeature.evaluation_context import EvaluationContext
 
-from tck import Adoption, Capability, KnownDeviation
+from tck import Adoption
 from tck.backends import InProcess
 
 # With TestData and no events the SDK opens no connection. If it ever did, it would stay on this machine.
@@ -54,20 +54,5 @@ launchdarkly = Adoption(
     provider=provider,
     # It needs a targeting key, as a provider may.
     context=EvaluationContext("provider-tck"),
-    # Not @variants or @standard-reasons: it names a variant by its position, and has reasons of its own.
-    # Not @events or @lifecycle: TestData bypasses the parts of the SDK that connect and that announce changes.
-    # Not @flag-metadata or @hooks: a LaunchDarkly flag has no metadata, and the provider no hooks.
-    # Not @numeric-coercion: it cuts a fraction to an integer on purpose.
-    capabilities=Capability.declarable_except(
-        "@variants", "@standard-reasons", "@events", "@lifecycle", "@flag-metadata", "@hooks", "@numeric-coercion"
-    )
-    | {"@date-rules"},
-    known_deviations=[
-        KnownDeviation(
-            "A returned structure is the stored one, so a caller's edit changes the flag",
-            capability="@isolation",
-            scenarios=["extended/isolation/changing-a-returned-structure-*"],
-            harm="wrong-value",
-        ),
-    ],
+    declaration="declarations/launchdarkly.toml",
 )

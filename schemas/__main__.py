@@ -14,7 +14,7 @@ from tck.backends.check.result import BackendCheckResult
 from tck.backends.server.command import ServeOutput
 from tck.comparison.allow_list import AllowListFile
 from tck.comparison.result import Comparison
-from tck.conformance.discovery import DiscoverOutput
+from tck.conformance.discovery_result import DiscoverOutput
 from tck.conformance.result import RunOutput
 from tck.equivalence.captures import CaptureFile
 from tck.equivalence.fixtures import FixtureFile
@@ -33,6 +33,7 @@ from tck.report.attachments import ObservationAttachment, RunFacts, ScenarioFact
 from tck.show.result import ShownReports
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import Coverage
+from tck.suite.declaration_file import DeclarationFile
 from tck.suite.listing import ScenarioList, StepList
 from tck.suite.mutation import MutateResult
 from tck.verification.policy import PolicyFile
@@ -49,6 +50,7 @@ MODELS: dict[str, Any] = {
     "capture": CaptureFile,
     "capture-result": CaptureResult,
     "compare": Comparison,
+    "declaration": DeclarationFile,
     "discover": DiscoverOutput,
     "driver-check": DriverCheckResult,
     "equivalence": Equivalence,

@@ -177,13 +177,18 @@ def _execute(run: _Run, items: list[Any], config: Any) -> dict[str, Any]:
     if finished.report is None or finished.verdict is None or finished.verdict.gaps:
         return {"error": str(finished.error or (finished.verdict and " ".join(finished.verdict.gaps))), "note": None}
     report = finished.report
+
+    def outcome(result: ScenarioResult) -> Outcome:
+        return Outcome.FAILED if report.is_unexpectedly_untested(result) else result.outcome
+
     where = "This was a partial run, not a conformance result." if is_partial else finished.envelope_path
-    lines = [f"{finished.name}: {headline(assess(report.results)).text}", *finished.verdict.notes, where]
+    lines = [f"{finished.name}: {headline(assess(report.results)).text}", *finished.verdict.notes]
+    lines += filter(None, [finished.declaration_note, str(where or "")])
     return {
         "error": None,
-        "note": "\n".join(str(line) for line in lines if line),
+        "note": "\n".join(lines),
         "scenarios": {
-            result.id: [result.outcome, _shown(_explanation(run, report, result)), finished.outputs.get(result.id, "")]
+            result.id: [outcome(result), _shown(_explanation(run, report, result)), finished.outputs.get(result.id, "")]
             for result in report.results
         },
     }

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import httpx
 
-from tck import KnownDeviation
 from tck.backends import Backend
 from tck.backends.network import accepts_connections, reserve_port
 from tck.backends.process import ChildProcess
@@ -19,11 +18,6 @@ RELAY = ROOT / "build/servers/relay"
 _VERSION = re.search(r"/go-feature-flag (v\S+)", (ROOT / "tests/servers/relay/go.mod").read_text())[1]
 _ADMIN_KEY = "refresh"
 UNREACHABLE_KEYS = ("string-flag/child", "team:checkout", "with&ampersand", "with+plus")
-# An adoption lists this, so that its run is not inconclusive because of what the relay will never serve.
-KEYS_NOT_TESTED = KnownDeviation(
-    "Not the provider's doing: the relay finds no flag whose key has an escaped / : & or +",
-    scenarios=["*/string-flag_child+*", "*/team_checkout+*", "*/with_ampersand+*", "*/with_plus+*"],
-)
 
 
 class Relay(Backend):

@@ -73,6 +73,10 @@ class Control:
         return {need for need, can in able.items() if can and self.is_managed}
 
     @property
+    def ports(self) -> Mapping[PortKey, int]:
+        return self._ports
+
+    @property
     def is_networked(self) -> bool:
         return bool(self._ports)
 

@@ -13,7 +13,7 @@ from tck.conformance.repeats import JudgedAttempt
 from tck.conformance.run_pool import PlannedRun
 from tck.conformance.stalls import MachineStalls
 from tck.core.failure import Failure
-from tck.core.harm import Harm
+from tck.core.harm import Cover
 from tck.core.symptoms import Symptom
 from tck.report.attempt import Attempt
 from tck.report.storing import SizeBudget
@@ -31,12 +31,12 @@ class AttemptLog:
         self.outputs: list[str] = []
         self._stalls, self._on_first_attempt = stalls, on_first_attempt
         self._budget, self._lock = SizeBudget(), threading.Lock()
-        harms: dict[str, list[Harm | None]] = defaultdict(list)
+        covers: dict[str, list[Cover]] = defaultdict(list)
         for deviation in planned.deviations:
             for id in deviation["ids"]:
-                harms[id].append(Harm(deviation["harm"]) if "harm" in deviation else None)
-        # For each scenario, the `harm=` of the deviations that name it.
-        self.deviations = [harms[id] for id in planned.scenario_ids]
+                covers[id].append(Cover.of(deviation.get("harm"), deviation.get("symptoms", ())))
+        # For each scenario, what the deviations that name it excuse.
+        self.deviations = [covers[id] for id in planned.scenario_ids]
 
     def add(self, position: int, attempt: Attempt, *, is_alone: bool = False) -> int:
         """Adds an attempt, and returns its index among the scenario's attempts."""

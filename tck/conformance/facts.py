@@ -11,7 +11,7 @@ from tck.core.flags import CHANGING_FLAG
 from tck.core.privacy import bounded_name, words_in, words_of
 from tck.core.redaction import REDACTOR, Redactor
 from tck.report.writer import Json, Outline
-from tck.suite.declaration import DeclaredCapabilities
+from tck.suite.declaration import DeclaredCapabilities, file_of
 from tck.suite.definitions import BEHAVE_STEP_TYPES, PARAMETER_TYPES, Binding
 
 
@@ -78,12 +78,22 @@ def run_facts(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
         "baseContextKeys": list(map(clean, sorted(stack.base_context.flat()))) if stack.base_context else [],
         "inexpressible": {tag: bounded_name(clean(why)) for tag, why in declaration.inexpressible.items()},
         **({"paradigm": "client"} if stack.harness.runtime().is_client_side else {}),
-        "leftOut": dict(declaration.left_out),
+        "leftOut": {tag: REDACTOR.authors_text(why) for tag, why in declaration.left_out.items()},
         "dormant": list(declaration.dormant),
         "missingFlags": {key: clean(why) for key, why in missing_flags.items()},
         "deviations": [plan.deviation_facts(deviation) for deviation in deviations],
         **({"retired": retired} if (retired := retired_among(plan.options.only, plan.files)) else {}),
     }
+
+
+def declaration_note(plan: RunPlan, declaration: DeclaredCapabilities) -> str | None:
+    """Says that the declaration file does not exist, or which capabilities it does not mention."""
+    if (file := file_of(plan.stack.adoption)) is None:
+        return None
+    if not file.exists():
+        return f"{file} does not exist, so only mandatory scenarios ran. `tck run --discover --write` creates it."
+    tags = " ".join(declaration.unmentioned)
+    return f"Not asked, since {file} does not mention them: {tags}. `--discover --write` adds them." if tags else None
 
 
 def what_was_tested(plan: RunPlan) -> dict[str, str]:

@@ -4,26 +4,26 @@ from __future__ import annotations
 
 import contextlib
 import time
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 from tck.backends import Embedded, Flagd, HttpStub
 from tck.conformance import facts
 from tck.conformance.behave_runner import run_scenario
-from tck.conformance.discovery_rules import MissingSoFar
+from tck.conformance.discovery_plan import probing_arguments, trying_everything
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
 from tck.conformance.scenario_run import ScenarioRun
 from tck.conformance.setup_checks import refuse_short_timeouts
-from tck.conformance.waits import Waits
-from tck.core.adoption import Adoption, Timeouts, with_changes
-from tck.core.capabilities import DECLARABLE, DELIVERY, OPT_IN, Need
+from tck.core.adoption import Adoption
+from tck.core.capabilities import DECLARABLE, Need
+from tck.core.declaration import Declaration
 from tck.core.errors import ProviderFault, SetupError
 from tck.files.logs import printed_since, printed_so_far
 from tck.providers.harness import LateCrash
 from tck.report.attempt import Attempt
 from tck.report.storing import redacted
-from tck.suite.declaration import DeclaredCapabilities
+from tck.suite.declaration import DeclaredCapabilities, declaration_of, file_of, with_its_file
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import Scenario
 from tck.worker.debugger import DEBUGGER, NoDebugger
@@ -33,10 +33,6 @@ from tck.worker.stack import Stack
 
 # Capabilities whose scenarios wait, although they need nothing of the backend.
 _WAITING = frozenset({"@clean-shutdown", "@lifecycle", "@orderly-events", "@reinitialization"})
-# Discovery tries capabilities that the provider may lack, so most of its waits time out.
-_DISCOVERY_TIMEOUTS = Timeouts(event=2)
-# The share of the timeout for a wait that is expected to time out. An event that is already in flight still arrives.
-_SHORT_WAIT = 0.05
 
 
 @dataclass
@@ -47,7 +43,7 @@ class _Open:
     declaration: DeclaredCapabilities
     backend: contextlib.ExitStack
     own_words: frozenset[Any]
-    missing: MissingSoFar = field(default_factory=MissingSoFar)
+    given: Declaration
     # The provider's identity, as last reported to the parent.
     identity: object = None
 
@@ -73,19 +69,23 @@ def check(host: Host, **options: Any) -> list[dict[str, Any]]:
                 plan.deviation_facts(deviation) | {"summary": host.redactor.authors_text(deviation.summary)}
                 for deviation in plan.stack.adoption.known_deviations
             ],
+            "declaration": host.memory[Declaration, variable].to_json(),
+            "declaration_file": (file := file_of(plan.stack.adoption)) and str(file),
+            "secrets": plan.stack.adoption.secrets,
         }
         for variable, plan in plans.items()
         if plan.scenarios
     ]
 
 
-def open_backend(host: Host, variable: str, **options: Any) -> None:
+def open_backend(host: Host, variable: str, declaration: dict[str, Any], **options: Any) -> None:
     DEBUGGER.install(host.terminal)
+    given = host.memory[Declaration, variable] = Declaration.from_json(declaration)
     plan = _plan(host, variable, options)
     with contextlib.ExitStack() as opened:
         opened.enter_context(plan.stack.opened())
         plan = plan.with_backend_checked()
-        host.memory[_Open] = _Open(plan, plan.declaration(), opened.pop_all(), facts.own_words(plan))
+        host.memory[_Open] = _Open(plan, plan.declaration(), opened.pop_all(), facts.own_words(plan), given)
 
 
 def describe(host: Host) -> dict[str, Any]:
@@ -96,6 +96,8 @@ def describe(host: Host) -> dict[str, Any]:
         "run_facts": facts.run_facts(plan, declaration),
         "envelope": facts.envelope_members(plan, declaration),
         "tested": facts.what_was_tested(plan),
+        "declaration_note": facts.declaration_note(plan, declaration),
+        "probing": probing_arguments(plan, declaration, host.memory[_Open].given) if plan.options.discover else {},
         "shareable": [
             {"position": position, "waits": _waits_in(scenario)}
             for position, scenario in enumerate(plan.scenarios)
@@ -120,16 +122,12 @@ def attempt(host: Host, position: int, watch_seconds: float, can_defer: bool) ->
         """Reports progress, so that the parent knows the step and any earlier failure if this process dies."""
         host.progress(stored(run.attempt()) if run.has_failed else run.steps_done)
 
-    if plan.options.discover:
-        plan.waits.expects_timeouts = opened.missing.lacks_a_capability_of(scenario, identity.implements)
     try:
         made = run_scenario(plan, opened.declaration, scenario, on_step)
     except NoDebugger:
         if can_defer:
             return None
         raise
-    if plan.options.discover and not plan.missing(scenario, opened.declaration):
-        opened.missing.note(scenario, has_passed=not made.failures)
     crashes = _watch(plan.stack, scenario, watch_seconds) if watch_seconds else plan.stack.harness.late_crashes()
     if plan.options.keep_output:
         made = replace(made, output=printed_since(printed))
@@ -187,21 +185,16 @@ def _waits_in(scenario: Scenario) -> int:
 def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
     if ("plan", variable) not in host.memory:
         asked, adoption = RunOptions(**options), host.adoptions[variable]
+        if (Declaration, variable) not in host.memory:
+            host.memory[Declaration, variable] = declaration_of(adoption)
+        given = host.memory[Declaration, variable]
+        adoption = with_its_file(adoption, given)
         if asked.discover:
-            timeouts = _DISCOVERY_TIMEOUTS if adoption.timeouts == Timeouts() else adoption.timeouts
-            # Only the adoption can know that it translates a date rule.
-            opted = {tag for tag in OPT_IN if tag in adoption.capabilities}
-            opted |= DELIVERY if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
-            everything = load_suite(asked.suite).every_capability | opted
-            adoption = with_changes(adoption, capabilities=everything, known_deviations=(), timeouts=timeouts)
+            adoption = trying_everything(adoption, given, load_suite(asked.suite))
         stack = Stack(host, adoption)
         refuse_short_timeouts(stack)
         if asked.pdb and not stack.harness.can_debug:
             raise SetupError(f"{adoption.name}: --pdb is for providers in Python.", "A failure shows its frames.")
-        plan = make_plan(host, stack, asked)
-        if asked.discover:
-            usual, stretch = stack.timeouts.event, host.adoptions[variable].timeouts.event / adoption.timeouts.event
-            plan = replace(plan, waits=Waits(usual * _SHORT_WAIT, usual, stretch))
-        host.memory["plan", variable] = plan
+        host.memory["plan", variable] = make_plan(host, stack, asked)
     planned: RunPlan = host.memory["plan", variable]
     return planned

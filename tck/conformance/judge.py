@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
+from tck.core.declaration import SYMPTOM_IDS
 from tck.core.errors import Exit, suggest
 from tck.core.evidence import Evidence
 from tck.core.observations import Evaluation
@@ -26,7 +27,7 @@ class RunVerdict:
     """The exit status, and the reasons for it other than failed scenarios.
 
     `gaps` are planned scenarios that did not run exactly once. `outdated` are deviations that no longer match the
-    results. `notes` are deviations that name retired scenarios, and do not affect the status.
+    results. `notes` are deviations that name retired scenarios or unknown symptoms, and do not affect the status.
     """
 
     exit_code: Exit
@@ -47,10 +48,9 @@ def judge_run(
     if gaps or outdated or has_failed:
         return RunVerdict(Exit.PROBLEM, gaps, outdated, evidence, notes)
     # A deviation may name scenarios that the backend can never serve.
-    untested = (
-        r for r in report.results if r.outcome is Outcome.NOT_TESTED and not (expect_deviations and r.deviations)
-    )
-    holds = evidence.is_enough and not any(untested) and not counts[Outcome.UNSTEADY]
+    is_untested = any(map(report.is_unexpectedly_untested, report.results))
+    is_untested |= bool(counts[Outcome.NOT_TESTED]) and not expect_deviations
+    holds = evidence.is_enough and not is_untested and not counts[Outcome.UNSTEADY]
     return RunVerdict(Exit.HOLDS if holds else Exit.INCONCLUSIVE, (), (), evidence, notes)
 
 
@@ -93,6 +93,8 @@ def _outdated_deviations(report: Report) -> tuple[tuple[str, ...], tuple[str, ..
         for pattern in facts.unmatched:
             nearest = suggest(pattern, (result.id for result in report.results))
             problems.append(f"{names} {pattern}, which matches no scenario.{nearest}")
+        for id in (id for id in facts.symptoms if id not in SYMPTOM_IDS):
+            notes.append(f"{names} the symptom {id}, which this release does not have.{suggest(id, SYMPTOM_IDS)}")
         notes += [f"{names} {pattern}, which is retired." for pattern in facts.retired]
         named = [result for result in report.results if position in result.deviations]
         passing = [result.id for result in named if result.outcome is Outcome.PASSED and not facts.intermittent]

@@ -39,6 +39,8 @@ class RunOptions:
     keep_output: bool = False
     # Try every capability, whatever the adoption declares.
     discover: bool = False
+    # Save what discovery finds in the adoption's declaration file.
+    write: bool = False
     last_failed: bool = False
     exit_first: bool = False
     pdb: bool = False

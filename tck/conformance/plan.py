@@ -15,9 +15,9 @@ from tck.core.adoption import KnownDeviation, with_changes
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability, Need
 from tck.core.errors import AdoptionError, SetupError, suggest
 from tck.core.flags import CHANGING_FLAG
-from tck.core.harm import Harm
+from tck.core.harm import Cover
 from tck.core.redaction import Redactor
-from tck.suite.declaration import DeclaredCapabilities, settle
+from tck.suite.declaration import DeclaredCapabilities, settle, with_its_file
 from tck.suite.definitions import BEHAVE_STEP_TYPES, Definition, Definitions
 from tck.suite.ledger import retired_named_by
 from tck.suite.loading import (
@@ -95,9 +95,9 @@ class RunPlan:
     def deviations_naming(self, scenario: Scenario) -> list[KnownDeviation]:
         return [d for d in self.stack.adoption.known_deviations if any(map(scenario.is_named_by, d.scenarios))]
 
-    def harms_covered(self, scenario: Scenario) -> list[Harm | None]:
-        """Returns the `harm=` of each deviation that names the scenario."""
-        return [Harm(d.harm) if d.harm else None for d in self.deviations_naming(scenario)]
+    def covers(self, scenario: Scenario) -> list[Cover]:
+        """Returns what each deviation that names the scenario excuses."""
+        return [d.cover for d in self.deviations_naming(scenario)]
 
     def deviation_facts(self, deviation: KnownDeviation) -> dict[str, Any]:
         """Returns the ids that a deviation names, and those of its patterns that match nothing."""
@@ -112,6 +112,7 @@ class RunPlan:
         unmatched = [pattern for pattern in idle if pattern not in dormant]
         facts = {"ids": ids, "dormant": dormant, "unmatched": unmatched, "intermittent": bool(deviation.intermittent)}
         facts |= {"retired": retired} if retired else {}
+        facts |= {"symptoms": list(deviation.symptoms)} if deviation.symptoms else {}
         return facts | ({"harm": str(deviation.harm)} if deviation.harm else {})
 
 
@@ -134,7 +135,7 @@ def retired_among(patterns: Sequence[str], files: Sequence[FeatureFile]) -> dict
 
 
 def make_plan(host: Host, stack: Stack, options: RunOptions) -> RunPlan:
-    adoption = stack.adoption
+    adoption = stack.adoption = with_its_file(stack.adoption)
     if not stack.control.is_managed:
         hint = "Unmanaged() is for capture, equivalence and parity. Give this adoption another backend."
         raise AdoptionError(f"{adoption.name}: the suite needs a backend that it can seed.", hint)

@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import os
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -14,6 +14,7 @@ from typing import Any
 
 from tck.conformance import last_failed
 from tck.conformance.attempts import AttemptLog
+from tck.conformance.discovery_probes import Probing
 from tck.conformance.judge import RunVerdict, judge_run
 from tck.conformance.run_pool import PlannedRun, RunPool
 from tck.conformance.run_worker import RunWorker
@@ -27,6 +28,7 @@ from tck.files.models import validated
 from tck.files.text import reason_of
 from tck.output.progress import Progress
 from tck.report.accounts import Accounts
+from tck.report.attempt import Attempt
 from tck.report.envelope import Envelope, provenance
 from tck.report.folder import ReportFiles
 from tck.report.problems import Problems
@@ -57,7 +59,11 @@ class AdoptionRun:
     outputs: Mapping[str, str] = field(default_factory=dict, repr=False)
     # Why the scenarios were not shared among the workers that were asked for.
     unshared_because: str | None = None
-    implements: Sequence[str] | None = None
+    # Says that the declaration file is missing or out of date.
+    declaration_note: str | None = None
+    planned: PlannedRun | None = field(default=None, repr=False)
+    # The capabilities that discovery's probes showed to be absent, with the reasons.
+    absent: Mapping[str, str] = field(default_factory=dict)
 
 
 class Publisher:
@@ -71,10 +77,11 @@ class Publisher:
         self._began = time.time_ns()
         # What the job `describe` returned.
         self._described: dict[str, Any] = {}
+        self._probing = Probing(self._log)
 
     def run(self, most_workers: int) -> AdoptionRun:
         is_unshared = not self._planned.can_be_copied and (self._options.workers or 1) > 1
-        run = AdoptionRun(self._planned.name, self._planned.target, Exit.UNUSABLE)
+        run = AdoptionRun(self._planned.name, self._planned.target, Exit.UNUSABLE, planned=self._planned)
         try:
             self._make_attempts(most_workers)
             run = self._judge_and_publish(run)
@@ -95,12 +102,18 @@ class Publisher:
             first.open()
             self._described = first.ask("describe")
             step_counts = [len(case["testSteps"]) for case in self._described["outline"]["cases"]]
-            scheduler = Scheduler(self._pool, self._planned, self._log, first, step_counts)
+            probing = self._probing = Probing(self._log, **self._described["probing"])
+            scheduler = Scheduler(self._pool, self._planned, self._log, first, step_counts, probing)
             if self._planned.can_be_copied and not (options.exit_first or options.pdb):
                 waits = {one["position"]: one["waits"] for one in self._described["shareable"]}
                 scheduler.share(waits, options.workers, most_workers)
             scheduler.run_the_rest()
             scheduler.repeat_failures()
+            while list(probing.runnable(probing.unrun())):  # A repeat has shown that a capability is present.
+                scheduler.run_the_rest()
+                scheduler.repeat_failures()
+            for position in probing.unrun():
+                self._log.add(position, Attempt.skipped(step_counts[position], "A capability is absent."))
         except BaseException:
             first.abandon()
             if self._described:
@@ -127,7 +140,8 @@ class Publisher:
             exit_first=options.exit_first,
         )
         self._remember_failures(report)
-        run = replace(run, exit_code=verdict.exit_code, report=report, verdict=verdict, implements=self._log.implements)
+        run = replace(run, exit_code=verdict.exit_code, report=report, verdict=verdict, absent=self._probing.absent())
+        run = replace(run, declaration_note=self._described["declaration_note"])
         if verdict.gaps or options.partial or self._log.was_debugged:
             return replace(run, stream_path=files.keep_unpublished())
         files.publish(to_json(report.envelope.to_json()))

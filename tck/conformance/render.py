@@ -28,7 +28,7 @@ def run_document(result: RunResult, defaults: Settings, *, verbose: bool) -> lis
     """Summarises each adoption on one screen, unless `verbose`. Among several, one that passed gets one line."""
     if len(result.runs) == 1:
         return list(_one_run(result.runs[0], result.options, defaults, verbose=verbose))
-    told = (run for run in result.runs if verbose or run.output or run.exit_code is not Exit.HOLDS or _notes(run))
+    told = (run for run in result.runs if verbose or run.output or run.exit_code is not Exit.HOLDS or _has_notes(run))
     return [
         *(block for run in told for block in _one_run(run, result.options, defaults, verbose=verbose)),
         Heading("All adoptions"),
@@ -44,8 +44,8 @@ def _in_brief(run: AdoptionRun, options: RunOptions, room: int) -> Iterator[Line
         yield Line(f"  {line.text}", line.tone)
 
 
-def _notes(run: AdoptionRun) -> Sequence[str]:
-    return run.verdict.notes if run.verdict else ()
+def _has_notes(run: AdoptionRun) -> bool:
+    return bool(run.declaration_note or (run.verdict and run.verdict.notes))
 
 
 def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbose: bool) -> Iterator[Block]:
@@ -64,10 +64,12 @@ def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbo
         yield from summary.unsteady(report, None if verbose else 1, repeat)
         yield from _testbed_hint(run.target, report)
         yield from summary.setup_notes(report)
+        if run.declaration_note:
+            yield Line(run.declaration_note, "doubt")
         if run.unshared_because:
             yield Line(f"One worker ran every scenario: {run.unshared_because}.", "quiet")
-        if any(result.outcome is Outcome.NOT_TESTED and not result.deviations for result in report.results):
-            yield Line("If the backend can never serve these, name the scenarios in a KnownDeviation.", "quiet")
+        if any(map(report.is_unexpectedly_untested, report.results)):
+            yield Line("If the backend can never serve these, name the scenarios in a known deviation.", "quiet")
         if verbose:
             yield from summary.causes_in_full(report, assessment.causes, repeat)
         else:

@@ -36,9 +36,7 @@ class Repeat:
     cause: str
 
 
-def next_repeat(
-    ids: Sequence[str], scenarios: Sequence[Sequence[JudgedAttempt]], *, repeats_timeouts: bool = True
-) -> Repeat | None:
+def next_repeat(ids: Sequence[str], scenarios: Sequence[Sequence[JudgedAttempt]]) -> Repeat | None:
     """Returns the next scenario to repeat, or None if there is none left.
 
     An excused attempt is always repeated. Failures with the same cause are repeated, quickest first, until one fails
@@ -54,7 +52,6 @@ def next_repeat(
         position: [one for one in attempts if one.result is AttemptResult.FAILED]
         for position, attempts in enumerate(scenarios)
         if outcome_of(one.result for one in attempts) is Outcome.FAILED
-        if repeats_timeouts or not attempts[-1].attempt.timed_out
     }
     causes = dict(zip(failed, symptom_texts([_worst(attempts[0]) for attempts in failed.values()]), strict=True))
     confirmed = {causes[position] for position, attempts in failed.items() if any(one.is_alone for one in attempts)}

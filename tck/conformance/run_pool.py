@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
+from pathlib import Path
 from typing import Any
 
 from tck.conformance.options import RunOptions
 from tck.core.errors import SetupError
 from tck.core.targets import being_imported, split_target
+from tck.files.outputs import check_folder
 from tck.worker.pool import Worker, WorkerPool, must_survive, result_of
 
 # The jobs are called by name, so that the parent need not import behave or the SDK.
@@ -29,6 +31,10 @@ class PlannedRun:
     scenario_ids: Sequence[str]
     # The members of `DeviationFacts`, and the deviation's summary.
     deviations: Sequence[Mapping[str, Any]]
+    # As `Declaration.to_json` gives it, not redacted. It is read once, so that all workers have the same.
+    declaration: Mapping[str, Any] = field(repr=False)
+    declaration_file: str | None
+    secrets: Sequence[str] = field(repr=False)
 
     @property
     def target(self) -> str:
@@ -53,6 +59,8 @@ class RunPool(WorkerPool):
             hint = "Run without --last-failed. It uses the latest result of each scenario."
             raise SetupError("No scenario is on record as having failed, so there is nothing to run.", hint)
         _refuse_duplicate_names(planned)
+        if self.options.write:
+            _check_files_to_write(planned)
         return planned
 
     def worker_for(self, run: PlannedRun) -> Worker:
@@ -78,6 +86,22 @@ def _check_request(targets: Sequence[str], options: RunOptions) -> None:
     if (options.only or options.tags is not None) and not options.partial:
         hint = "Add --partial to debug a few scenarios. A partial run writes no envelope."
         raise SetupError("A filtered run is not a conformance run, so --only and --tags need --partial.", hint)
+
+
+def _check_files_to_write(planned: Sequence[PlannedRun]) -> None:
+    first_with: dict[Path, PlannedRun] = {}
+    for run in planned:
+        if run.declaration_file is None:
+            hint = (
+                f'Give it declaration="{run.name}.toml" in place of capabilities= and known_deviations=. '
+                "To keep your own words, first save the file that `tck run --discover -v` prints."
+            )
+            raise SetupError(f"--write has no file to write: {run.target} has no declaration=.", hint)
+        path = Path(os.path.realpath(run.declaration_file))
+        check_folder(path.parent, "declaration=")
+        if (first := first_with.setdefault(path, run)) is not run:
+            message = f"{first.target} and {run.target} would both write {run.declaration_file}."
+            raise SetupError(message, "Give each its own file, or name only one of them.")
 
 
 def _refuse_duplicate_names(planned: Sequence[PlannedRun]) -> None:

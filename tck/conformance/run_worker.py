@@ -40,7 +40,12 @@ class RunWorker:
 
     def open(self) -> None:
         if not self.is_open:
-            self.ask("open_backend", variable=self._planned.variable, **asdict(self._pool.options))
+            self.ask(
+                "open_backend",
+                variable=self._planned.variable,
+                declaration=self._planned.declaration,
+                **asdict(self._pool.options),
+            )
             self.is_open = True
 
     def ask(self, job: str, **arguments: Any) -> Any:

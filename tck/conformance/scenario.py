@@ -171,9 +171,10 @@ class ScenarioState(Session):
     def wait(self, what: str, seconds: float, wait: Callable[[float], T], came: Callable[[T], bool]) -> T:
         """Calls `wait` with the time limit that applies to `what`, and notes whether it timed out."""
         began = now()
-        result = wait(self.waits.limit(what, seconds))
+        result = wait(self.waits.limit(seconds))
         self.has_timed_out = not came(result)
-        self.waits.note(what, None if self.has_timed_out else now() - began)
+        if not self.has_timed_out:
+            self.waits.note(now() - began)
         return result
 
     def poll(
@@ -192,7 +193,6 @@ class ScenarioState(Session):
                 pause = min(pause * 2, longest_pause)
             return answer
 
-        what = "changed answer" if self._earlier_flags and what == "answer" else what
         return self.wait(what, self.timeouts.event, ask_for, holds)
 
     def flag(self, key: str | None = None) -> Flag:

@@ -149,7 +149,7 @@ class ScenarioRun:
     def debug(self, error: BaseException | None) -> None:
         """Opens the debugger for `--pdb`, before the provider is shut down."""
         options = self.plan.options
-        is_expected = options.expect_deviations and are_known(self._failures, self.plan.harms_covered(self.scenario))
+        is_expected = options.expect_deviations and are_known(self._failures, self.plan.covers(self.scenario))
         if options.pdb and not is_expected and isinstance(error, (Mismatch, WrongAnswers)):
             answer, mismatch = error.mismatches[0] if isinstance(error, WrongAnswers) else (None, error)
             self.plan.stack.harness.debug(

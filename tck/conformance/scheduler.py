@@ -10,6 +10,7 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from tck.conformance.attempts import AttemptLog
+from tck.conformance.discovery_probes import Probing
 from tck.conformance.repeats import Repeat, next_repeat
 from tck.conformance.run_pool import PlannedRun, RunPool
 from tck.conformance.run_worker import RunWorker
@@ -31,13 +32,19 @@ _SHARING_HINT = "Several workers were running. If copies of the adoption share a
 
 
 class Scheduler:
-    """Runs scenarios and adds their attempts to the log. `step_counts` has each scenario's number of steps."""
+    """Runs the scenarios that `probing` allows, and logs their attempts. `step_counts` has their numbers of steps."""
 
     def __init__(
-        self, pool: RunPool, planned: PlannedRun, log: AttemptLog, first: RunWorker, step_counts: Sequence[int]
+        self,
+        pool: RunPool,
+        planned: PlannedRun,
+        log: AttemptLog,
+        first: RunWorker,
+        step_counts: Sequence[int],
+        probing: Probing,
     ) -> None:
         self._pool, self._planned, self._log, self._first = pool, planned, log, first
-        self._step_counts = step_counts
+        self._step_counts, self._probing = step_counts, probing
         self._queue: deque[int] = deque()
         self._helpers: dict[RunWorker, Future[None]] = {}
         self._working: set[RunWorker] = set()
@@ -60,7 +67,7 @@ class Scheduler:
             return
         # The slowest go first. A known deviation is likely to wait until its timeout.
         slowest_first = sorted(waits, key=lambda p: (not (waits[p] and self._log.deviations[p]), -waits[p]))
-        self._queue += (position for position in slowest_first if not self._log.scenarios[position])
+        self._queue += (p for p in sorted(slowest_first, key=self._probing.rank) if not self._log.scenarios[p])
         with ThreadPoolExecutor(wanted or most, "tck-helper") as self._threads:
             try:
                 self._grow(size)
@@ -81,11 +88,12 @@ class Scheduler:
         """Runs each scenario that has no attempt yet, in order, on the first worker."""
         options, has_stopped = self._pool.options, False
         red = {AttemptResult.FAILED} if options.expect_deviations else {AttemptResult.FAILED, AttemptResult.KNOWN}
-        for position, attempts in enumerate(self._log.scenarios):
+        for position in sorted(range(len(self._log.scenarios)), key=self._probing.rank):
+            attempts = self._log.scenarios[position]
             if has_stopped:
                 cancelled = Attempt.skipped(self._step_counts[position], "The run stopped at its first failure.")
                 self._log.add(position, cancelled)
-            elif not attempts:
+            elif not attempts and list(self._probing.runnable([position])):
                 self._first.attempt(position, self._step_counts[position])
                 has_stopped = options.exit_first and attempts[-1].result in red
         self._first.close()
@@ -93,9 +101,8 @@ class Scheduler:
     def repeat_failures(self) -> None:
         """Repeats failed and excused scenarios alone. Nothing is repeated once a debugger has opened."""
         worker, latest = self._first, None
-        is_in_full = not self._pool.options.discover  # Discovery shortens timeouts, and expects many.
         while not self._log.was_debugged:
-            repeat = next_repeat(self._planned.scenario_ids, self._log.scenarios, repeats_timeouts=is_in_full)
+            repeat = next_repeat(self._planned.scenario_ids, self._probing.worth_repeating())
             if worker.is_open and not (repeat and latest and self._can_follow(repeat, latest)):
                 worker.close()  # Closing may report a late crash, so choose again.
             elif repeat:
@@ -158,6 +165,11 @@ class Scheduler:
                 self._grow(self._worth_starting())
 
     def _take(self) -> int | None:
-        with contextlib.suppress(IndexError):
-            return self._queue.popleft()
-        return None
+        with self._lock:
+            position = next(self._probing.runnable(list(self._queue)), None)
+            if position is None:
+                self._queue.clear()  # What waits for a probe is left to the first worker.
+            else:
+                with contextlib.suppress(ValueError):  # An error in another thread has cleared the queue.
+                    self._queue.remove(position)
+            return position

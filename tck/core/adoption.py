@@ -17,7 +17,7 @@ from tck.core.capabilities import RESERVED, Capability, Selection, as_source
 from tck.core.declared_secrets import strings_in
 from tck.core.errors import AdoptionError, suggest
 from tck.core.flags import FlagSet
-from tck.core.harm import HARM_MEANINGS
+from tck.core.harm import HARM_MEANINGS, Cover
 
 # A port's name or its number inside the testbed, with its service where a Compose project has several.
 PortKey = str | int | tuple[str, str | int]
@@ -229,7 +229,8 @@ class KnownDeviation:
 
     `scenarios` are ids or globs; each one that runs is expected to fail, unless it is `intermittent`. With a
     `capability` and no scenarios, the capability is withheld because of a bug and not by choice. With `harm`, a
-    failure that does worse is not excused. A hang or a crash is excused only by `harm="crash"`.
+    failure that does worse is not excused. A hang or a crash is excused only by `harm="crash"`. With `symptoms`, a
+    failure of another kind is not excused.
     """
 
     summary: str
@@ -238,6 +239,7 @@ class KnownDeviation:
     scenarios: Sequence[str] = ()
     intermittent: bool = False
     harm: str | None = None
+    symptoms: Sequence[str] = ()
 
     def __post_init__(self) -> None:
         if not isinstance(self.summary, str) or not self.summary.strip():
@@ -246,6 +248,7 @@ class KnownDeviation:
             )
         _check_uri("issue", self.issue)
         object.__setattr__(self, "scenarios", _strings("scenarios", self.scenarios))
+        object.__setattr__(self, "symptoms", _strings("symptoms", self.symptoms))
         if self.harm is not None and self.harm not in (harms := list(map(str, HARM_MEANINGS))):
             message = f"The deviation {self.summary!r} has harm={self.harm!r}.{suggest(str(self.harm), harms)}"
             raise AdoptionError(message, f"The harms are, worst first: {', '.join(harms)}.")
@@ -256,6 +259,15 @@ class KnownDeviation:
                 f"{self.capability} is reserved, so the deviation {self.summary!r} cannot name it.",
                 "Leave out its capability=.",
             )
+
+    @property
+    def cover(self) -> Cover:
+        return Cover.of(self.harm, self.symptoms)
+
+
+# The defaults of two arguments, which are recognised by identity because they may not be given beside a file.
+_EVERY_CAPABILITY = Capability.declarable()
+_NO_DEVIATIONS: Sequence[KnownDeviation] = type("_NoDeviations", (tuple,), {})()
 
 
 # Each is called with the secrets of every new Adoption. The import of a target adds one.
@@ -286,6 +298,7 @@ class Adoption:
 
     `unavailable_provider` is the factory for a dead backend, `context` a base context for each evaluation,
     `extensions` a folder of the adopter's own scenarios, and `secrets` are strings that are never written out.
+    `declaration` is a TOML file that takes the place of `capabilities` and `known_deviations`. It need not exist yet.
     `parallel` says whether several processes may each run a copy of it. By default they may if the backend is ours.
     """
 
@@ -293,8 +306,9 @@ class Adoption:
     backend: Any
     provider: Callable[[Endpoint], Any] | Any
     _: KW_ONLY
-    capabilities: Iterable[str] = field(default_factory=Capability.declarable)
-    known_deviations: Sequence[KnownDeviation] = ()
+    declaration: str | os.PathLike[str] | None = None
+    capabilities: Iterable[str] = field(default_factory=lambda: _EVERY_CAPABILITY)
+    known_deviations: Sequence[KnownDeviation] = _NO_DEVIATIONS
     unavailable_provider: Callable[[Endpoint], Any] | Any | None = None
     timeouts: Timeouts = field(default_factory=Timeouts)
     context: Any = None
@@ -304,6 +318,8 @@ class Adoption:
     repository: str | None = None
     parallel: bool | None = None
     folder: Path = field(init=False, repr=False, default_factory=lambda: _callers_folder())
+    # Why each capability is not declared, once the declaration file has been read.
+    reasons: Mapping[str, str] | None = field(init=False, repr=False, default=None)
 
     def __post_init__(self) -> None:
         if not isinstance(self.name, str) or not _SAFE_NAME.fullmatch(self.name) or _TAKEN_NAME.fullmatch(self.name):
@@ -311,10 +327,12 @@ class Adoption:
                 f"The name {self.name!r} is not a safe file name, and the report is named after it.",
                 'Use up to 100 letters, digits, ".", "_" and "-", with a letter or digit at each end.',
             )
+        _check_declaration(self)
         object.__setattr__(self, "capabilities", _checked_capabilities(self))
         object.__setattr__(self, "secrets", _strings("secrets", self.secrets))
         deviations = self.known_deviations
-        deviations = (deviations,) if isinstance(deviations, (KnownDeviation, str)) else tuple(deviations or ())
+        if deviations is not _NO_DEVIATIONS:
+            deviations = (deviations,) if isinstance(deviations, (KnownDeviation, str)) else tuple(deviations or ())
         object.__setattr__(self, "known_deviations", deviations)
         _expect(self, "known_deviations", all(isinstance(d, KnownDeviation) for d in deviations), "KnownDeviations")
         _expect(self, "timeouts", isinstance(self.timeouts, Timeouts), "Timeouts(event=, ready=, call=)")
@@ -335,6 +353,17 @@ def with_changes(adoption: Adoption, **changes: Any) -> Adoption:
 def _expect(adoption: Adoption, argument: str, holds: bool, what: str) -> None:
     if not holds:
         raise AdoptionError(f"{adoption.name}: {argument}= takes {what}.")
+
+
+def _check_declaration(adoption: Adoption) -> None:
+    if (path := adoption.declaration) is None:
+        return
+    is_path = isinstance(path, (str, os.PathLike)) and os.fspath(path).lower().endswith(".toml")
+    _expect(adoption, "declaration", is_path, 'the path of a TOML file, such as "acme.toml"')
+    for argument, default in (("capabilities", _EVERY_CAPABILITY), ("known_deviations", _NO_DEVIATIONS)):
+        if getattr(adoption, argument) is not default:
+            hint = f"The file holds both the capabilities and the known deviations, so remove {argument}=."
+            raise AdoptionError(f"{adoption.name}: declaration= cannot be given beside {argument}=.", hint)
 
 
 def _checked_capabilities(adoption: Adoption) -> Selection | frozenset[str]:

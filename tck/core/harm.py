@@ -1,8 +1,9 @@
-"""Lists what a failure can do to an application, and decides which harms a known deviation covers."""
+"""Lists what a failure can do to an application, and decides which failures a known deviation covers."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
 from enum import Enum
 
 
@@ -49,3 +50,28 @@ def deviation_covers(limit: Harm | None, harm: Harm) -> bool:
     if harm is Harm.CRASH:
         return limit is Harm.CRASH
     return limit is None or harm.is_within(limit)
+
+
+# Among a deviation's symptoms, this says that its scenarios cannot be tested.
+NOT_TESTED = "not-tested"
+
+
+@dataclass(frozen=True)
+class Cover:
+    """What a known deviation excuses in its scenarios. With no `symptoms`, any symptom is excused.
+
+    Symptoms are compared by id, so a report's reader needs no list of them.
+    """
+
+    harm: Harm | None = None
+    symptoms: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, harm: str | None, symptoms: Iterable[str]) -> Cover:
+        return cls(Harm(harm) if harm else None, tuple(symptoms))
+
+    def has_symptom(self, id: str) -> bool:
+        return not self.symptoms or id in self.symptoms
+
+    def includes(self, symptom_id: str, harm: Harm) -> bool:
+        return self.has_symptom(symptom_id) and deviation_covers(self.harm, harm)

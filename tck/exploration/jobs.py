@@ -87,7 +87,7 @@ def _kind_of_backend(stack: Stack, declaration: DeclaredCapabilities) -> Backend
 
 def run_gherkin(host: Host, text: str, timeout: float | None) -> dict[str, Any]:
     """Runs the text's one scenario. `timeout` caps each wait, in seconds."""
-    file, waits = parse_feature(text, f"{EXTENSIONS}/explored.feature"), _capped_waits(timeout)
+    file, waits = parse_feature(text, f"{EXTENSIONS}/explored.feature"), Waits(timeout)
     opened: _Opened = host.memory[_Opened]
     try:
         attempt, traits = _run(host, replace(opened.plan, files=(file,), waits=waits), file.scenarios[0])
@@ -100,15 +100,9 @@ def run_gherkin(host: Host, text: str, timeout: float | None) -> dict[str, Any]:
     return {"attempt": attempt.to_json(), "traits": traits, "longest_wait": waits.longest}
 
 
-def _capped_waits(timeout: float | None) -> Waits:
-    waits = Waits(timeout)
-    waits.expects_timeouts = True
-    return waits
-
-
 def run_deviations(host: Host, timeout: float) -> dict[str, Any]:
     """Runs the scenarios that deviations name. Returns their failures, and the traits of missing flags."""
-    plan, deviations = replace(host.memory[_Opened].plan, waits=_capped_waits(timeout)), []
+    plan, deviations = replace(host.memory[_Opened].plan, waits=Waits(timeout)), []
     for deviation in plan.stack.adoption.known_deviations:
         # No generated scenario stalls the backend, and such scenarios are slow.
         named = [s for s in plan.scenarios if deviation in plan.deviations_naming(s)]
@@ -117,8 +111,8 @@ def run_deviations(host: Host, timeout: float) -> dict[str, Any]:
         for scenario in named:
             attempt, traits = _run(host, plan, scenario)
             if attempt.failures:
-                harms = plan.harms_covered(scenario)
-                failures.append({"id": scenario.id, "attempt": attempt.to_json(), "traits": traits, "harms": harms})
+                covers = [vars(cover) for cover in plan.covers(scenario)]
+                failures.append({"id": scenario.id, "attempt": attempt.to_json(), "traits": traits, "covers": covers})
         # If it did not show this time, its traits are unknown. Its whole capability is then left out.
         withholds = deviation.capability if named and not failures else None
         deviations.append(

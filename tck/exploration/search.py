@@ -12,7 +12,7 @@ from dataclasses import replace
 from tck.conformance.repeats import JudgedAttempt, next_repeat
 from tck.conformance.stalls import MachineStalls
 from tck.core.errors import SetupError
-from tck.core.harm import Harm
+from tck.core.harm import Cover
 from tck.exploration import jobs, series
 from tck.exploration.actions import Action, Ask
 from tck.exploration.profile import Profile
@@ -96,8 +96,8 @@ class _Search:
                 failed = self._runner.read_attempt(reply)
                 self._steering.learn(failed, deviation["summary"])
                 # A timeout shows nothing here, since it was shortened.
-                harms = [harm and Harm(harm) for harm in reply["harms"]]
-                if failed.attempt.result(harms) is AttemptResult.FAILED and not failed.attempt.timed_out:
+                covers = [Cover.of(**cover) for cover in reply["covers"]]
+                if failed.attempt.result(covers) is AttemptResult.FAILED and not failed.attempt.timed_out:
                     what = f"{reply['id']} does harm ({failed.failure.harm}) that its deviation does not excuse"
                     self._unexplained.append(f"{what}:\n{failed.message}")
             if deviation["withholds"]:

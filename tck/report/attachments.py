@@ -25,7 +25,7 @@ from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict  # Before Python 3.12, pydantic accepts no other.
 
 from tck.core.failure import Failure, Wait
-from tck.core.harm import Harm
+from tck.core.harm import Cover, Harm
 from tck.core.observations import (
     Observation,
     Request,
@@ -65,6 +65,11 @@ class DeviationFacts(BaseModel):
     retired: tuple[str, ...] = Field((), description="Patterns that name only retired scenarios.")
     intermittent: bool = False
     harm: Harm | None = Field(None, description="The worst that it excuses. Only `crash` excuses a crash.")
+    symptoms: tuple[str, ...] = Field((), description="The only ones that it excuses. Without them, any.")
+
+    @property
+    def cover(self) -> Cover:
+        return Cover(self.harm, self.symptoms)
 
 
 @with_config(_tolerant())
@@ -109,7 +114,7 @@ class RunFacts(BaseModel):
     inexpressible: dict[str, str] = Field(
         {}, description="Capabilities that the language cannot express, with the reason."
     )
-    left_out: dict[str, str] = Field({}, description="Capabilities that a selection could not take, with the reason.")
+    left_out: dict[str, str] = Field({}, description="Why capabilities are not declared, where that is known.")
     dormant: tuple[str, ...] = Field((), description="Capabilities that were named, and that the suite does not have.")
     missing_flags: dict[str, str] = Field({}, description="Flags that the backend cannot serve, with the reason.")
     deviations: tuple[DeviationFacts, ...] = Field(

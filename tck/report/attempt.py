@@ -9,7 +9,7 @@ from enum import StrEnum
 from typing import Any
 
 from tck.core.failure import Failure, most_harmful
-from tck.core.harm import Harm, deviation_covers
+from tck.core.harm import Cover
 from tck.core.observations import observation_from_json
 from tck.core.symptoms import Symptom
 from tck.report.protocol import Status, StepRecord
@@ -70,8 +70,8 @@ class Attempt:
     def seconds(self) -> float:
         return (self.steps[-1].ended - self.steps[0].began) / 1e9
 
-    def result(self, deviations: Sequence[Harm | None] = ()) -> AttemptResult:
-        """Classifies the attempt. `deviations` has the `harm=` of each known deviation that names the scenario."""
+    def result(self, deviations: Sequence[Cover] = ()) -> AttemptResult:
+        """Classifies the attempt. `deviations` has the cover of each known deviation that names the scenario."""
         if not self.failures:
             return AttemptResult.NOT_TESTED if self.lacks_a_witness else AttemptResult.PASSED
         was_interrupted = any(failure.symptom is Symptom.INTERRUPTED for failure in self.failures)
@@ -104,6 +104,6 @@ class Attempt:
         return cls(**{**data, "steps": steps, "failures": tuple(map(Failure.from_json, data["failures"]))})
 
 
-def are_known(failures: Iterable[Failure], deviations: Sequence[Harm | None]) -> bool:
-    """Whether each failure is covered by one of the deviations, which are given by their `harm=`."""
-    return all(any(deviation_covers(limit, failure.harm) for limit in deviations) for failure in failures)
+def are_known(failures: Iterable[Failure], deviations: Sequence[Cover]) -> bool:
+    """Whether each failure is covered by one of the deviations."""
+    return all(any(cover.includes(failure.symptom.id, failure.harm) for cover in deviations) for failure in failures)

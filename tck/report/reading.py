@@ -8,10 +8,9 @@ from dataclasses import replace
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
 from tck.core.diagnosis import WITH_NO_SHUTDOWN
-from tck.core.harm import Harm
+from tck.core.harm import Cover
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
-from tck.report.attempt import are_known
 from tck.report.envelope import Envelope
 from tck.report.older import BEFORE_LEVELS, inferred_level, older_failure, older_is_known
 from tck.report.outcome import outcome_of
@@ -65,17 +64,20 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
             scenario.level if own.level and has_levels else inferred_level(scenario, accounts.scenarios.values()),
         )
         if result.outcome is Outcome.FAILED:
-            result = _with_failure(result, own, [facts.deviations[n].harm for n in positions] if facts else [])
+            result = _with_failure(result, own, [facts.deviations[n].cover for n in positions] if facts else [])
         results.append(_with_attempts(result, own, problems) if own.attempts else result)
     return Report(envelope, tuple(results), facts, inexpressible)
 
 
-def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[Harm | None]) -> ScenarioResult:
-    """Adds the failures. The outcome is a known deviation if the deviations' harms excuse all of them."""
+def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[Cover]) -> ScenarioResult:
+    """Adds the failures. The outcome is a known deviation if the deviations cover all of them."""
     failures = tuple(facts.to_failure() for facts in own.failures) or (older_failure(result, own),)
-    is_known = are_known(failures, deviations) if own.failures else older_is_known(failures[0], deviations)
     if result.level is Level.SHOULD and all(WITH_NO_SHUTDOWN in failure.circumstances for failure in failures):
         result = replace(result, level=level_with_no_shutdown(result.scenario.requirements))
+    if own.failures:  # By the stored ids, which may be of symptoms that this release does not have.
+        is_known = all(any(cover.includes(f.symptom, f.harm) for cover in deviations) for f in own.failures)
+    else:
+        is_known = older_is_known(failures[0], [cover.harm for cover in deviations if not cover.symptoms])
     return replace(result, failures=failures, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)
 
 

@@ -11,7 +11,7 @@ from tck.core.answers import Answer
 from tck.core.capabilities import CLIENT_ONLY, Capability
 from tck.core.evidence import Evidence, is_answer, is_evidence
 from tck.core.failure import Failure, most_harmful
-from tck.core.harm import Harm
+from tck.core.harm import NOT_TESTED, Cover, Harm
 from tck.core.observations import Call, Evaluation, Observation
 from tck.core.symptoms import Symptom
 from tck.report.attachments import AttemptFacts, RunFacts
@@ -172,6 +172,15 @@ class Report:
     @property
     def backend_version(self) -> str | None:
         return self.facts.tested.backend_version if self.facts and self.facts.tested else None
+
+    def covers(self, result: ScenarioResult) -> list[Cover]:
+        """Returns what each deviation that names the scenario excuses."""
+        return [self.facts.deviations[position].cover for position in result.deviations] if self.facts else []
+
+    def is_unexpectedly_untested(self, result: ScenarioResult) -> bool:
+        """Whether the scenario was not tested, and no deviation says that it cannot be."""
+        is_expected = any(cover.has_symptom(NOT_TESTED) for cover in self.covers(result))
+        return result.outcome is Outcome.NOT_TESTED and not is_expected
 
     def provenance(self) -> dict[str, str]:
         """Returns what was tested, where and when, by label. The digest covers only the first two entries."""

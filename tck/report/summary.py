@@ -10,10 +10,11 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema
 
-from tck.core.harm import HARM_MEANINGS, Harm, deviation_covers
+from tck.core.failure import Failure
+from tck.core.harm import HARM_MEANINGS, Cover, Harm
 from tck.files.models import JsonModel
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted, shortened
-from tck.report.attempt import AttemptResult
+from tck.report.attempt import AttemptResult, are_known
 from tck.report.causes import Assessment, Cause
 from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.requirements import Level
@@ -34,7 +35,7 @@ TONES: dict[State, Tone] = {
 }
 
 UNSTEADY_ADVICE = (
-    "If the provider has a race, fix it, or declare it with KnownDeviation(…, intermittent=True). "
+    "If the provider has a race, fix it, or declare it as an intermittent deviation. "
     "If copies of the adoption share a file or a port, set parallel=False. "
     "If the process died, work that an earlier scenario's provider left running may have ended it."
 )
@@ -310,13 +311,8 @@ def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | 
     lines += (f"then:     {later.text}" for later in failure.failures[1:])
     meaning = HARM_MEANINGS.get(failure.harm or Harm.UNKNOWN)
     lines.append(f"harm:     {failure.harm}" + (f": the application {meaning}" if meaning else ""))
-    if failure.outcome is Outcome.FAILED and failure.deviations and report.facts:
-        limits = [report.facts.deviations[position].harm for position in failure.deviations]
-        # If the worst failure is excused, what is not must be a crash beside it.
-        if failure.harm is Harm.CRASH or any(deviation_covers(limit, failure.harm or Harm.UNKNOWN) for limit in limits):
-            lines.append('          Only a known deviation with harm="crash" excuses a hang or a crash.')
-        else:
-            lines.append(f"          Its known deviation excuses no more than {Harm.worst(filter(None, limits))}.")
+    if failure.outcome is Outcome.FAILED and (covers := report.covers(failure)):
+        lines += (f"          {why}" for why in _why_not_excused(failure.failures, covers))
     cited = f", spec {', '.join(scenario.requirements)}" if scenario.requirements else ""
     lines.append(f"level:    {failure.level}{cited}" + (f": {scenario.quality}" if scenario.quality else ""))
     if repeat:
@@ -330,6 +326,18 @@ def unexamined_note(report: Report) -> str | None:
         return None
     unseen = shortened("; ".join(dict.fromkeys(kind for kinds in passes for kind in kinds)), _MAX_UNEXAMINED)
     return f"Not examined in {counted(len(passes), 'passed scenario')} on what is left running: {unseen}."
+
+
+def _why_not_excused(failures: Sequence[Failure], covers: Sequence[Cover]) -> list[str]:
+    def why(failure: Failure) -> str:
+        if not (limits := [cover.harm for cover in covers if cover.has_symptom(failure.symptom.id)]):
+            named = ", ".join(sorted({id for cover in covers for id in cover.symptoms}))
+            return f"Its known deviation is for {named}, and this is {failure.symptom.id}."
+        if failure.harm is Harm.CRASH:
+            return 'Only a known deviation with harm="crash" excuses a hang or a crash.'
+        return f"Its known deviation excuses no more than {Harm.worst(filter(None, limits))}."
+
+    return list(dict.fromkeys(why(failure) for failure in failures if not are_known([failure], covers)))
 
 
 def setup_notes(report: Report) -> Iterator[Block]:

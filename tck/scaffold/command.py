@@ -121,6 +121,7 @@ def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool)
     starters = jinja2.Environment(loader=loader, trim_blocks=True, keep_trailing_newline=True)
     starters.globals |= {"kind": kind, "name": name, "file": target.as_posix(), "action": action}
     starters.globals |= {"companion": chosen.companion and chosen.companion[0], "install": _install_command(kind)}
+    starters.globals["declaration"] = target.with_suffix(".toml").name
     starters.globals["gradle"] = is_gradle
     starters.globals["gated"] = Path("baseline.json").is_file() and Path("budget.toml").is_file()
     for path, template in templates.items():
@@ -164,9 +165,10 @@ def _document(starter: _Starter) -> list[Block]:
     if starter.kept:
         return blocks
     run = shlex.join(["tck", "run", str(starter.target)])
-    commands = [*filter(None, [starter.needs]), f"{run} --discover", f"{run} --expect-deviations --report-dir reports"]
+    commands = [*filter(None, [starter.needs]), f"{run} --discover --write"]
+    commands.append(f"{run} --expect-deviations --report-dir reports")
     return [
         *blocks,
-        Line("It runs as it is, on a published provider. Put yours in its place, and paste what --discover prints:"),
+        Line("It runs as it is, on a published provider. Put yours in its place, and then record what it can do:"),
         Verbatim("\n".join(commands)),
     ]

@@ -2,13 +2,17 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Mapping, Set
 from dataclasses import dataclass
+from pathlib import Path
 
-from tck.core.adoption import Adoption
+from tck.core.adoption import Adoption, with_changes
 from tck.core.capabilities import DECLARABLE, OPT_IN, RESERVED, TAG_PATTERN, Need, Selection, as_source
+from tck.core.declaration import Declaration
 from tck.core.errors import AdoptionError, nearest, suggest
 
+OPT_IN_REASONS = {tag: f"{why}, so it must be named outright" for tag, why in OPT_IN.items()}
 _BACKENDS_THAT_CAN = {
     Need.CHANGE: "InProcess(seed=…) or a Backend with change()",
     Need.OUTAGE: "InProcess(stop=…, start=…) or a Backend with both",
@@ -26,14 +30,43 @@ _BACKENDS_THAT_CAN = {
 class DeclaredCapabilities:
     """The capabilities in force for a run.
 
-    `left_out` says why `Capability.declarable()` did not include a tag. `dormant` tags were named, but no scenario of
-    the run carries them.
+    `left_out` says why `Capability.declarable()` or the declaration file did not include a tag. `dormant` tags were
+    named, but no scenario of the run carries them. The file says nothing of the `unmentioned` ones.
     """
 
     declared: frozenset[str]
     left_out: Mapping[str, str]
     inexpressible: Mapping[str, str]
     dormant: tuple[str, ...]
+    unmentioned: tuple[str, ...] = ()
+
+
+def file_of(adoption: Adoption) -> Path | None:
+    """Returns the path of the declaration file, from the working folder."""
+    return None if adoption.declaration is None else Path(os.path.relpath(adoption.folder / adoption.declaration))
+
+
+def declaration_of(adoption: Adoption) -> Declaration:
+    """Reads the adoption's file. Without one, the declaration has its arguments."""
+    if file := file_of(adoption):
+        # It loads pydantic, which a run's other workers and an adoption without a file do without.
+        from tck.suite.declaration_file import read_declaration  # noqa: PLC0415
+
+        return read_declaration(file)
+    return Declaration(tuple(sorted(map(str, adoption.capabilities))), deviations=tuple(adoption.known_deviations))
+
+
+def with_its_file(adoption: Adoption, declaration: Declaration | None = None) -> Adoption:
+    """Returns the adoption with the capabilities and deviations of its file, if it has one that is not yet read."""
+    if adoption.declaration is None or adoption.reasons is not None:
+        return adoption
+    given = declaration or declaration_of(adoption)
+    return with_changes(
+        adoption,
+        capabilities=frozenset(given.capabilities),
+        known_deviations=given.deviations,
+        reasons={**given.absent, **given.declined},
+    )
 
 
 def settle(
@@ -55,12 +88,12 @@ def settle(
         needs = {DECLARABLE[tag].need for tag in refused if tag in DECLARABLE} - abilities
         advice = "".join(f"To {need.value}, it takes {_BACKENDS_THAT_CAN[need]}.\n" for need in Need if need in needs)
         problems = (f"{adoption.name}: {tag} cannot be declared: {undeclarable[tag]}." for tag in refused)
-        raise AdoptionError("\n".join(problems), advice + _declare_instead(_changed(given, drop=dropped)))
+        raise AdoptionError("\n".join(problems), advice + _declare_instead(adoption, _changed(given, drop=dropped)))
 
     declared, left_out = set(named), {}
     if selection is not None:
         offered = known - named - selection.excluded
-        left_out = {tag: f"{OPT_IN[tag]}, so it must be named outright" for tag in offered & OPT_IN.keys()}
+        left_out = {tag: OPT_IN_REASONS[tag] for tag in offered & OPT_IN.keys()}
         left_out |= {tag: undeclarable[tag] for tag in offered & undeclarable.keys()}
         left_out |= dict.fromkeys(offered - DECLARABLE.keys(), "it is new to this tool, so it must be named outright")
         declared |= offered - left_out.keys()
@@ -73,12 +106,23 @@ def settle(
         problems = (
             f"{adoption.name}: the scenarios of {a} also carry {b}, which is not declared." for a, b in lacking.items()
         )
-        raise AdoptionError("\n".join(problems), _declare_instead(_changed(given, add=set(lacking.values()))))
+        raise AdoptionError("\n".join(problems), _declare_instead(adoption, _changed(given, add=set(lacking.values()))))
+    unmentioned = []
+    if adoption.reasons is not None:
+        for tag in sorted(tags - declared):
+            if (required := _requires(tag)) and required not in declared:
+                left_out[tag] = f"its scenarios also carry {required}"
+            if reason := undeclarable.get(tag) or adoption.reasons.get(tag) or OPT_IN_REASONS.get(tag):
+                left_out[tag] = reason
+            elif tag not in left_out:
+                left_out[tag] = "the declaration file does not mention it"
+                unmentioned.append(tag)
     return DeclaredCapabilities(
         frozenset(declared & tags),
         {tag: left_out[tag] for tag in sorted(left_out) if tag in tags and tag not in inexpressible},
         dict(inexpressible),
         tuple(sorted(named - tags - OPT_IN.keys())),
+        tuple(unmentioned),
     )
 
 
@@ -112,7 +156,7 @@ def _refuse_unknown(adoption: Adoption, named: Set[str], known: Set[str]) -> Non
 
     problems = (f"{adoption.name}: {tag} is not a capability.{suggest(tag, known)}" for tag in unknown)
     fixed = Selection(corrected(excluded), corrected(named)) if isinstance(given, Selection) else corrected(named)
-    raise AdoptionError("\n".join(problems), _declare_instead(fixed) if {*named, *excluded} - known else None)
+    raise AdoptionError("\n".join(problems), _declare_instead(adoption, fixed) if {*named, *excluded} - known else None)
 
 
 def _changed(given: object, *, add: Set[str] = frozenset(), drop: Set[str] = frozenset()) -> Set[str]:
@@ -122,5 +166,7 @@ def _changed(given: object, *, add: Set[str] = frozenset(), drop: Set[str] = fro
     return (given | add) - drop
 
 
-def _declare_instead(tags: Set[str]) -> str:
+def _declare_instead(adoption: Adoption, tags: Set[str]) -> str:
+    if file := file_of(adoption):
+        return f"Correct the capabilities in {file}."
     return f"Declare this instead:\n    capabilities={as_source(tags)},"

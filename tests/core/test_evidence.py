@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from tck.comparison.allowances import FieldAllowance, PinnedAllowance
 from tck.comparison.judge import compare_reports
-from tck.conformance.discovery import draft_for
+from tck.conformance.discovery import Revision, revise
 from tck.conformance.judge import judge_run
-from tck.conformance.publishing import AdoptionRun
 from tck.core.answers import Answer, FlagQuestion
+from tck.core.declaration import Declaration
 from tck.core.failure import Failure
 from tck.core.observations import Evaluation
 from tck.core.symptoms import Symptom
@@ -271,9 +271,9 @@ def test_deviations_cannot_excuse_a_run_that_mostly_gave_no_answer(report):
     assert status("passed", "known GENERAL", "known raised") == 3
 
 
-@pytest.mark.parametrize(("kind", "status"), [("wrong", 0), ("GENERAL", 3), ("not tested", 3)])
-def test_discovery_drafts_nothing_from_a_run_that_mostly_gave_no_answer(report, kind, status):
-    assert draft_for(AdoptionRun("mine", "", 0, report(["passed", kind, kind]))).exit == status
+@pytest.mark.parametrize(("kind", "drafts"), [("wrong", True), ("GENERAL", False), ("not tested", False)])
+def test_discovery_drafts_nothing_from_a_run_that_mostly_gave_no_answer(report, kind, drafts):
+    assert isinstance(revise(Declaration(), report(["passed", kind, kind]), {}), Revision) is drafts
 
 
 def test_defects_that_no_assertion_caught_prove_nothing():

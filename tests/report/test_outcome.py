@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from tck.core.failure import Failure, Wait
-from tck.core.harm import Harm
+from tck.core.harm import Cover, Harm
 from tck.core.symptoms import Symptom
 from tck.report.attempt import Attempt, AttemptResult
 from tck.report.outcome import outcome_of
@@ -27,7 +27,7 @@ STALLED = Wait(0, 1, {"backend": 0.9})
 
 
 def result(*failures, deviations=()):
-    return replace(Attempt.skipped(1), failures=failures).result(deviations)
+    return replace(Attempt.skipped(1), failures=failures).result([Cover(limit) for limit in deviations])
 
 
 def test_every_sequence_of_up_to_five_attempts_has_the_outcome_in_the_table():

@@ -19,6 +19,7 @@ from tck.core.flags import CHANGING_FLAG, MISSING_FLAG, Flag
 from tck.core.observations import Context, Request
 from tck.core.privacy import redacted_observation, words_in, words_of
 from tck.files.documents import canonical_flags
+from tck.suite.declaration import with_its_file
 from tck.worker.host import Host
 from tck.worker.reader import FlagReader
 from tck.worker.scale import timeout_scale
@@ -181,7 +182,7 @@ def examine(host: Host, variable: str) -> dict[str, Any]:
     return {
         "name": adoption.name,
         "record": record.to_json(),
-        "declared": sorted(map(str, adoption.capabilities)),
+        "declared": sorted(map(str, with_its_file(adoption).capabilities)),
         "missing_flags": {key: clean(why) for key, why in backend.missing_flags.items()},
     }
 
