@@ -224,7 +224,7 @@ class ScenarioRun:
         if stack.identity.refresh_seconds is None and can_change and self.declaration.declared & _FOLLOWING:
             self._seed()
             if CHANGING_FLAG in stack.control.flags:
-                seconds = plan.waits.limit("changed answer", stack.timeouts.event)
+                seconds = plan.waits.limit(stack.timeouts.event)
                 stack.identity.refresh_seconds = FlagReader(stack).seconds_to_serve_a_change(seconds)
         return None if stack.identity.refresh_seconds == math.inf else stack.identity.refresh_seconds
 

@@ -94,6 +94,9 @@ def test_two_run_side_by_side(backend):
 def test_the_backend_check_holds_and_a_report_has_the_version(tmp_path):
     example = (EXAMPLES / "flagd_rpc.py").read_text()
     example = re.sub("(?m)^    backend=.*", f"    backend={backend_code(flagd_program())},", example)
+    example = re.sub(
+        "(?m)^    declaration=.*", f'    declaration="{EXAMPLES}/on_flagd/declarations/flagd-rpc.toml",', example
+    )
     assert invoke("backend", "check", write(tmp_path / "checked.py", example)).code == 0
     invoke("run", target(tmp_path), "--suite", "core", "--report-dir", tmp_path / "out")
     description = json.loads((tmp_path / "out/tested.json").read_bytes())["backend"]["description"]

@@ -45,6 +45,7 @@ def test_each_ofrep_release_fails_only_where_its_bugs_are(tmp_path, environment,
 
 def test_without_its_base_context_launchdarkly_is_not_blamed_for_needing_a_targeting_key(tmp_path):
     source = (EXAMPLES / "launchdarkly.py").read_text().replace('context=EvaluationContext("provider-tck"),', "")
+    source = source.replace('declaration="', f'declaration="{EXAMPLES}/')
     run = run_one(write(tmp_path / "bare.py", source), partial=True, only="core/targeting/no-context-is-a-miss")
     assert run.report is None
     assert "needs a targeting key, which the spec allows" in str(run.error)

@@ -4,7 +4,7 @@ import os
 import pty
 import re
 import subprocess
-import textwrap
+import tomllib
 
 import click
 import pytest
@@ -101,30 +101,17 @@ def test_a_workflow_can_be_added_to_an_adoption_that_is_there(tmp_path):
     assert (tmp_path / ".github/workflows/conformance.yml").is_file()
 
 
-def test_what_discover_prints_can_be_pasted_and_then_the_gate_is_green(tmp_path):
+def test_discover_writes_the_starters_file_and_then_the_gate_is_green(tmp_path):
     invoke("init", cwd=tmp_path)
-    found = invoke(
-        "run", "--discover", "--format", "json", cwd=tmp_path, env={"TCK_REPORT_DIR": "out", "TCK_TIMEOUT_SCALE": "0.5"}
-    )
+    found = invoke("run", "--discover", "--write", "--format", "json", cwd=tmp_path, env={"TCK_REPORT_DIR": "out"})
     conforming(found.json, "discover")
+    conforming(tomllib.loads((tmp_path / "conformance.toml").read_text()), "declaration")
     [discovery] = found.json["adoptions"]
     assert {"@object", "@variants", "@async"} <= set(discovery["capabilities"])
     left_out = {entry["capability"] for entry in discovery["leftOut"]}
-    assert {
-        "@events",
-        "@disabled-flags",
-        "@numeric-coercion",
-        "@targeting",
-        "@context-attributes",
-        "@stale",
-    } <= left_out
+    assert {"@events", "@numeric-coercion", "@targeting", "@context-attributes", "@stale"} <= left_out
     assert (found.code, (tmp_path / "out").exists()) == (0, False)
 
-    source = (tmp_path / "conformance.py").read_text()
-    pasted = source.replace(
-        "    capabilities=set(),\n    known_deviations=[],", textwrap.indent(discovery["source"], "    ")
-    )
-    (tmp_path / "conformance.py").write_text(pasted)
     finished = invoke("run", "--expect-deviations", cwd=tmp_path)
     assert finished.code == 0
     assert re.search(r"(\d+) failed \(\1 known deviations\)", finished.out)
@@ -201,7 +188,7 @@ def test_a_terminal_gets_progress_and_colour_unless_no_color_is_set(tmp_path, en
     assert (b"\x1b[32m" in shown) is is_coloured
 
 
-def test_discover_leaves_out_a_capability_whose_one_real_promise_fails(tmp_path):
+def test_discover_leaves_out_targeting_if_the_context_is_ignored(tmp_path):
     target = adoption(tmp_path, "Provider.attributes = lambda *_: {}")
     [discovery] = invoke("run", target, "--discover", "--suite", "core", "--format", "json").json["adoptions"]
     assert ([entry["capability"] for entry in discovery["leftOut"]], discovery["deviations"]) == (["@targeting"], [])
