@@ -16,8 +16,6 @@ RUN_EXAMPLES := $(BIN)/tck run tck.reference $(or $(ONLY),$(EXAMPLES)) --expect-
 RUNNERS := tests/verification/runners
 JAVASCRIPT := $(RUNNERS)/javascript tck/providers/node tck/providers/browser tests/support/*.mjs examples/*/*.mjs
 MAVEN := MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --quiet
-# Most installed modules are never imported, and Python compiles the others when they are.
-PIP_OPTIONS := --quiet --no-compile
 # More than there are cores, since many tests wait.
 SIDE_BY_SIDE := --numprocesses 6 --dist worksteal
 # Those that take little time, and still touch every feature.
@@ -127,17 +125,17 @@ servers: $(SERVERS)
 
 .venv/.ready: pyproject.toml examples/requirements.txt tests/requirements.txt
 	test -x $(BIN)/python || $(PYTHON) -m venv .venv
-	$(BIN)/pip install $(PIP_OPTIONS) --editable '.[flagd]' -r examples/requirements.txt -r tests/requirements.txt
+	$(BIN)/pip install --quiet --editable '.[flagd]' -r examples/requirements.txt -r tests/requirements.txt
 	touch $@
 
 .venvs/demo/.ready: pyproject.toml examples/requirements.txt
 	$(PYTHON) -m venv --clear $(@D)
-	$(@D)/bin/pip install $(PIP_OPTIONS) --editable . $(shell grep -E '^(openfeature-(sdk|provider-(env-var|ofrep))|launchdarkly-[a-z-]*)==' examples/requirements.txt)
+	$(@D)/bin/pip install --quiet --editable . $(shell grep -E '^(openfeature-(sdk|provider-(env-var|ofrep))|launchdarkly-[a-z-]*)==' examples/requirements.txt)
 	touch $@
 
 .venvs/%/.ready: examples/environments/%.txt | .venv/.ready
 	$(PYTHON) -m venv --clear --without-pip $(@D)
-	$(BIN)/pip --python $(@D)/bin/python install $(PIP_OPTIONS) -r $<
+	$(BIN)/pip --python $(@D)/bin/python install --quiet -r $<
 	touch $@
 
 %/node_modules/.ready: %/package.json
