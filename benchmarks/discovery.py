@@ -121,7 +121,8 @@ def fate_of(name: str, catches: Sequence[str], folder: Path, *, is_whole: bool) 
     only = () if is_whole else ["core/evaluation/a-flag-resolves-*", *probes, *catches]
     [run] = run_adoptions([str(target)], RunOptions(partial=True, discover=True, only=only), None).runs
     if not (run.report and isinstance(found := discover(run, write=False).found, Revision)):
-        return f"no draft: {run.error or 'it is inconclusive'}"
+        # Discovery writes nothing for a provider that gets nearly everything wrong. It exits 3, and shows why.
+        return f"ERROR: {run.error}" if run.error else "refused"
     catching = [result.scenario for result in run.report.results if result.id in catches]
     patterns = [pattern for one in found.new.deviations if NOT_TESTED not in one.symptoms for pattern in one.scenarios]
     declared = [scenario for scenario in catching if set(scenario.tags) <= set(found.new.capabilities)]
@@ -139,7 +140,7 @@ def check_defects(names: Sequence[str], *, is_whole: bool) -> bool:
             fates[fate.partition(":")[0]] += 1
             print(f"{name}: {fate}", flush=True)
     print(", ".join(f"{count} {fate}" for fate, count in fates.most_common()))
-    return fates.keys() <= {"recorded", "absent"}
+    return fates.keys() <= {"recorded", "absent", "refused"}
 
 
 def main() -> int:

@@ -102,6 +102,8 @@ class Shows:
 
 
 _REFUSED = (Symptom.GENERAL_ERROR, Symptom.NEEDLESS_ERROR)
+# For a flag without rules, the first is right and the others are false. DEFAULT and UNKNOWN say nothing.
+_TELLING_REASONS = ("STATIC", "TARGETING_MATCH", "SPLIT", "DISABLED", "ERROR")
 _A_CHANGE, _AN_OUTAGE = "core/events/a-change-is-announced-*", "core/events/an-outage-makes-*"
 _OWN_READY = "extended/starting/it-emits-ready-itself"
 _IN_TIME = "within Timeouts(event=)"
@@ -128,7 +130,8 @@ RULES: dict[str, Lacks | Shows | None] = {
     ),
     "@context-attributes": Shows(
         "it ignores the context's attributes",
-        ("extended/attributes/an-attribute-arrives-*",),
+        # The second asks for a match first, which tells this from a cache that ignores attributes.
+        ("extended/attributes/an-attribute-arrives-*", "extended/attributes/attributes-count-without-*"),
         (Symptom.OTHER_CONTEXTS_VALUE,),
         unless=_reads_the_context,
     ),
@@ -218,7 +221,7 @@ RULES: dict[str, Lacks | Shows | None] = {
         "it never gives the reason STATIC",
         ("core/reasons/*/string-flag,*,STATIC", "core/reasons/*/integer-flag,*,STATIC"),
         (Symptom.DETAIL_WRONG,),
-        unless=lambda probed: any(answer.reason == "STATIC" for answer in probed.values),
+        unless=lambda probed: any(answer.reason in _TELLING_REASONS for answer in probed.values),
     ),
     "@string-typing": Shows(
         "it serves a boolean or an integer as text",

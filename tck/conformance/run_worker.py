@@ -58,7 +58,7 @@ class RunWorker:
     def attempt(self, position: int, step_count: int, *, is_repeat: bool = False, watch_seconds: float = 0) -> bool:
         """Runs the scenario and adds the attempt to the log. Returns False if a helper stopped at a breakpoint."""
         self.open()
-        is_alone = is_repeat and all(earlier == position for earlier, _ in self.made)
+        is_alone = is_repeat and (self._pool.options.discover or all(earlier == position for earlier, _ in self.made))
         latest: Any = None
         began = time.monotonic()
 

@@ -15,6 +15,7 @@ from tck.conformance.repeats import Repeat, next_repeat
 from tck.conformance.run_pool import PlannedRun, RunPool
 from tck.conformance.run_worker import RunWorker
 from tck.core.errors import SetupError
+from tck.core.harm import Harm
 from tck.report.attempt import Attempt, AttemptResult
 
 # With its backend, a worker takes about 140 MB.
@@ -118,10 +119,16 @@ class Scheduler:
 
         After a stall it does, so that the runtime is warm. After a pass, other failures with that cause are likely to
         pass too, so they share the process. One that fails there is repeated again in a fresh process.
+
+        Discovery repeats every cause, only to see if it is intermittent. A start for each would double its time, so
+        they share a process until one may have left something behind.
         """
-        result = self._log.scenarios[latest.position][-1].result
+        judged = self._log.scenarios[latest.position][-1]
+        result = judged.result
         if repeat.position == latest.position:
             return result is AttemptResult.EXCUSED and len({position for position, _ in self._first.made}) == 1
+        if self._pool.options.discover:
+            return all(failure.harm not in (Harm.CRASH, Harm.RESOURCE) for failure in judged.attempt.failures)
         is_first_repeat = len(self._log.scenarios[repeat.position]) == 1
         return result is AttemptResult.PASSED and repeat.cause == latest.cause and is_first_repeat
 
