@@ -53,7 +53,9 @@ def _tolerant(*always_written: str, but: tuple[str, ...] = ()) -> ConfigDict:
         required = [name for name in always_written or schema["properties"] if name not in but]
         schema.update(additionalProperties=False, required=required)
 
-    return ConfigDict(frozen=True, alias_generator=to_camel, allow_inf_nan=False, json_schema_extra=close)
+    return ConfigDict(
+        frozen=True, alias_generator=to_camel, allow_inf_nan=False, json_schema_extra=close, defer_build=True
+    )
 
 
 class DeviationFacts(BaseModel):

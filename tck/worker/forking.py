@@ -18,9 +18,11 @@ import subprocess
 import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, NoReturn
 
 _MAX_DESCRIPTORS = 16  # A worker is given at most seven.
+_OPEN_FILES = Path("/proc/self/fd")
 
 
 class ForkedProcess:
@@ -31,7 +33,7 @@ class ForkedProcess:
         self._lines = channel.makefile("rb")
         if not (line := self._lines.readline()):
             self._lines.close()
-            raise ConnectionError("The fork server has ended.")
+            raise ConnectionError("The fork server started no process.")
         self.pid = int(line)
         self._status: int | None = None
         self._has_ended = threading.Event()
@@ -114,8 +116,7 @@ def forking_workers(jobs: str) -> Iterator[None]:
     The workers inherit this process, so it must hold no user's code. They also share its seed for `hash()`.
     """
     global server
-    # On macOS, system libraries may crash after a fork. A closed standard stream would give the socket its number.
-    if sys.platform != "linux" or threading.active_count() > 1 or None in (sys.stdin, sys.stdout, sys.stderr):
+    if not _can_fork():
         yield
         return
     sys.stdout.flush()
@@ -135,14 +136,25 @@ def forking_workers(jobs: str) -> Iterator[None]:
             os.waitpid(pid, 0)
 
 
+def _can_fork() -> bool:
+    return (
+        sys.platform == "linux"  # On macOS, system libraries may crash after a fork.
+        and _OPEN_FILES.is_dir()
+        and threading.active_count() == 1
+        and None not in (sys.stdin, sys.stdout, sys.stderr)  # The socket would take a closed stream's number.
+        and not (sys.flags.optimize or sys.warnoptions)  # Our own -O or -W must not change the user's code.
+    )
+
+
 def _become_server(requests: socket.socket, jobs: str) -> NoReturn:
     """Leaves the parent's session, files and import path, as `python -P` in a new session would."""
     os.setsid()
     nowhere = os.open(os.devnull, os.O_RDWR)
     for standard in range(3):
         os.dup2(nowhere, standard)
-    os.closerange(3, requests.fileno())
-    os.closerange(requests.fileno() + 1, os.sysconf("SC_OPEN_MAX"))
+    for descriptor in {int(path.name) for path in _OPEN_FILES.iterdir()} - {0, 1, 2, requests.fileno()}:
+        with contextlib.suppress(OSError):  # One was that of the listing.
+            os.close(descriptor)
     if not sys.flags.safe_path:
         del sys.path[0]
     with contextlib.suppress(Exception):  # A worker imports it again, and reports the error.
@@ -186,16 +198,18 @@ def _fork_on_request(requests: socket.socket) -> list[int]:
             _, descriptors, _, _ = socket.recv_fds(requests, 1, _MAX_DESCRIPTORS)
             if not descriptors:
                 os._exit(0)
-            if not (pid := os.fork()):
-                signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-                signal.set_wakeup_fd(-1)
-                for own in (requests, signals, wakeup, *channels.values()):
-                    own.close()
-                return descriptors
-            channels[pid] = socket.socket(fileno=descriptors[0])
-            _send_number(channels[pid], pid)
-            for descriptor in descriptors[1:]:
+            with contextlib.suppress(OSError):  # If the fork fails, the client sees its channel close.
+                if not (pid := os.fork()):
+                    break
+                channels[pid] = socket.socket(fileno=descriptors.pop(0))
+                _send_number(channels[pid], pid)
+            for descriptor in descriptors:
                 os.close(descriptor)
+    signal.signal(signal.SIGCHLD, signal.SIG_DFL)
+    signal.set_wakeup_fd(-1)
+    for own in (requests, signals, wakeup, *channels.values()):
+        own.close()
+    return descriptors
 
 
 def _send_number(channel: socket.socket, number: int) -> None:

@@ -66,6 +66,7 @@ def main():
     """Does once what every command and worker would do: imports, parsing our suites and building the models."""
     from tck.cli import COMMANDS, cli
     from tck.files.models import JsonModel
+    from tck.report.attachments import RunFacts, ScenarioFacts
     from tck.suite.definitions import Definitions
     from tck.suite.loading import OUR_SUITES, load_suite
 
@@ -75,7 +76,7 @@ def main():
         importlib.import_module(f"tck.{jobs}.jobs")
     for library in ("httpx", "httpcore", "requests"):
         importlib.import_module(library)
-    for model in _subclasses(JsonModel):
+    for model in (*_subclasses(JsonModel), RunFacts, ScenarioFacts):
         model.model_rebuild()
     for file in (file for name in OUR_SUITES for file in load_suite(name).files):
         list(Definitions.load([]).bindings_in(file))

@@ -39,9 +39,9 @@ TARGET = """
 """
 
 
-def run_in(folder, then="", **options):
+def run_in(folder, then="", tck=TCK, **options):
     write(folder / "mine.py", TARGET.format(then=then))
-    command = [*TCK, "run", "mine.py", "--partial", "--only", "core/metadata/*"]
+    command = [*tck, "run", "mine.py", "--partial", "--only", "core/metadata/*"]
     with subprocess.Popen(command, cwd=folder, env=os.environ | {"GIVEN": "é"}, **options) as run:
         pass
     return run, [json.loads(line) for line in (folder / "seen.ndjson").read_text().splitlines()]
@@ -73,3 +73,8 @@ def test_a_run_whose_server_is_killed_ends_with_a_setup_error(tmp_path):
     with (tmp_path / "printed").open("w") as printed:
         run, _ = run_in(tmp_path, then, stderr=printed)
     assert (run.returncode, "ended by signal 9" in (tmp_path / "printed").read_text()) == (2, True)
+
+
+def test_the_options_of_the_commands_interpreter_do_not_reach_the_users_code(tmp_path):
+    run, workers = run_in(tmp_path, "if not __debug__: sys.exit()", tck=[sys.executable, "-O", *TCK[1:]])
+    assert (run.returncode, {seen["parent"] for seen in workers}) == (0, {run.pid})
