@@ -97,10 +97,12 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
     by_paradigm = CLIENT_ONLY if not report.is_client_side else SERVER_ONLY if report.facts else {}
     if own_word := sorted(excused - known_limits.keys() - by_paradigm.keys()):
         yield f"Inexpressible by the report's own word only: {some_of(own_word)}."
-    if untested := [result.id for result in report.results if result.outcome is Outcome.NOT_TESTED]:
-        yield f"Not tested, by the report's own word through no fault of the provider's: {some_of(untested)}."
-    if untested and report.facts and report.facts.missing_flags:
-        yield f"Not everything was tested: the backend is said to lack {some_of(sorted(report.facts.missing_flags))}."
+    untested = [result for result in report.results if result.outcome is Outcome.NOT_TESTED]
+    missing_flags = sorted(report.facts.missing_flags) if report.facts else []
+    if untested and missing_flags:
+        yield f"Not everything was tested: the backend is said to lack {some_of(missing_flags)}."
+    if unwitnessed := [result.id for result in untested if not result.scenario.mentioned(missing_flags)]:
+        yield f"Not everything was tested: the question is said not to have been put in {some_of(unwitnessed)}."
     if repeated := [result.id for result in report.results if result.excused_because]:
         yield f"Repeated after a failure that a stall or another provider caused: {some_of(repeated)}."
     if extensions := sum(result.scenario.is_extension for result in report.results):

@@ -30,9 +30,15 @@ final class Reflection {
     }
   }
 
-  /** Names the optional methods that the class does not just inherit from the SDK. */
+  /** Names the optional methods that the class does not inherit from the SDK. Null if unknown. */
   static List<String> optionalMembers(Class<?> type) {
-    return Stream.of(type.getMethods())
+    Method[] methods;
+    try {
+      methods = type.getMethods();
+    } catch (LinkageError optionalDependencyIsAbsent) {
+      return null;
+    }
+    return Stream.of(methods)
         .filter(method -> method.getDeclaringClass() != FeatureProvider.class)
         .filter(method -> method.getDeclaringClass() != EventProvider.class)
         .map(Method::getName)
