@@ -10,11 +10,12 @@ from tck.conformance.discovery_rules import RULES, simplest, with_dependants
 from tck.core.adoption import KnownDeviation
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.declaration import Declaration
+from tck.core.harm import Harm
 from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
 from tck.suite.declaration import OPT_IN_REASONS
 from tck.suite.scenarios import Scenario, capabilities_of
 
-# If this share of the mandatory scenarios fails, evaluation itself is broken, and the other failures mean nothing.
+# If this share of the mandatory scenarios gets no right value, evaluation is broken, and other failures mean nothing.
 _BROKEN_SHARE = 0.9
 _NOTHING_TO_RUN = "none of its scenarios can run here"
 # A reason that is exactly one of these is not the author's, so a newer one may replace it.
@@ -100,7 +101,9 @@ def revise(
     """
     own = [result for result in report.results if not result.scenario.is_extension]
     mandatory = [result for result in own if not result.scenario.tags and result.outcome.ran]
-    if len(failed := [result for result in mandatory if result.outcome.is_failure]) > _BROKEN_SHARE * len(mandatory):
+    if len(failed := [result for result in mandatory if result.harm not in (None, Harm.SIGNAL)]) > _BROKEN_SHARE * len(
+        mandatory
+    ):
         return NoDraft("nearly every mandatory scenario fails.", failed)
 
     tags = {tag for result in own for tag in result.scenario.tags}

@@ -231,7 +231,8 @@ RULES: dict[str, Lacks | Shows | None] = {
     ),
     "@targeting": Shows(
         "it ignores the targeting key",
-        ("core/targeting/*-is-a-hit", "core/targeting/*-is-a-miss"),
+        # The last waits, which tells this from a client-side provider that is late to follow its context.
+        ("core/targeting/*-is-a-hit", "core/targeting/*-is-a-miss", "extended/client-side/the-new-contexts-values-*"),
         (Symptom.OTHER_CONTEXTS_VALUE,),
         unless=_reads_the_context,
     ),

@@ -35,7 +35,7 @@ TONES: dict[State, Tone] = {
 }
 
 UNSTEADY_ADVICE = (
-    "If the provider has a race, fix it, or declare it as an intermittent deviation. "
+    "If the provider has a race, fix it, or declare it in a deviation with intermittent=True. "
     "If copies of the adoption share a file or a port, set parallel=False. "
     "If the process died, work that an earlier scenario's provider left running may have ended it."
 )
