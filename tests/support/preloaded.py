@@ -4,7 +4,6 @@ The documentation's tests, and those that start `TCK` themselves, use a new inte
 """
 
 import atexit
-import functools
 import importlib
 import itertools
 import os
@@ -18,7 +17,6 @@ from tck.worker import forking
 
 # Two, so that two commands in a row differ in their seed for hash(), as they do for a user.
 _SERVERS = 2
-_turns = itertools.count()
 
 
 def _read_at_start_up(env):
@@ -33,16 +31,18 @@ class Preloaded:
     """Has the interface of a ForkServer, and starts a new interpreter where a fork would behave differently."""
 
     def __init__(self):
-        self._env = dict(os.environ)
+        self._env, self._lock = dict(os.environ), threading.Lock()
+        self._servers = itertools.cycle(self._new_server() for _ in range(_SERVERS))
 
     def start(self, argv, *, env, **options):
         starts_alike = _read_at_start_up(env) == _read_at_start_up(self._env)
         if sys.platform != "linux" or not starts_alike or "preexec_fn" in options:
             return subprocess.Popen(argv, env=env, **options)
-        return self._server(next(_turns) % _SERVERS).start(argv, env=env, **options)
+        with self._lock:
+            server = next(self._servers)
+        return server.start(argv, env=env, **options)
 
-    @functools.cache  # noqa: B019
-    def _server(self, _number):
+    def _new_server(self):
         ours, theirs = socket.socketpair()
         with theirs:
             subprocess.Popen([sys.executable, "-P", __file__], stdin=theirs, stdout=subprocess.DEVNULL, env=self._env)
