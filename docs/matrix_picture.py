@@ -20,8 +20,7 @@ from support.browser import chromium  # noqa: E402
 
 CAPABILITIES, MARGIN = 14, 16
 
-# Those that meet every MUST come first, as in the page's own list.
-ranked = [shown for members in read_reports(sys.argv[1:]).by_musts().values() for shown in members]
+ranked = read_reports(sys.argv[1:]).safest_first()
 with tempfile.TemporaryDirectory() as scratch, chromium() as browser:
     file = Path(scratch, "matrix.html")
     file.write_text(to_html(side_by_side(ranked)), encoding="utf-8")

@@ -26,11 +26,12 @@ from tck.core.adoption import Adoption
 from tck.core.errors import SetupError
 from tck.core.targets import being_imported, split_target
 from tck.output.document import inert, printable
+from tck.report.assessment import assess
 from tck.report.attachments import DeviationFacts
-from tck.report.causes import assess
 from tck.report.folder import mark_refused_run
+from tck.report.headline import headline
 from tck.report.report import Outcome, Report, ScenarioResult
-from tck.report.summary import UNSTEADY_ADVICE, attempts_in_words, explanation, headline
+from tck.report.summary import UNSTEADY_ADVICE, attempts_in_words, explanation
 from tck.suite.scenarios import digest
 
 __all__ = ["scenarios"]
@@ -182,7 +183,7 @@ def _execute(run: _Run, items: list[Any], config: Any) -> dict[str, Any]:
         return Outcome.FAILED if report.is_unexpectedly_untested(result) else result.outcome
 
     where = "This was a partial run, not a conformance result." if is_partial else finished.envelope_path
-    lines = [f"{finished.name}: {headline(assess(report.results)).text}", *finished.verdict.notes]
+    lines = [f"{finished.name}: {headline(assess(report)).text}", *finished.verdict.notes]
     lines += filter(None, [finished.declaration_note, str(where or "")])
     return {
         "error": None,

@@ -5,6 +5,7 @@ Feature: Errors
     Given a stable provider
 
   Scenario: A flag that does not exist is not found
+    Situation: everyday
     Spec: 2.2.7
     Quality: the spec asks only for some error code. This one tells an application that the key is wrong.
 
@@ -15,6 +16,7 @@ Feature: Errors
     And no exception should have been thrown
 
   Scenario Outline: The wrong type is a mismatch
+    Situation: edge-case
     Spec: 2.2.7
     Quality: the spec asks only for some error code, and leaves the check of the type to the client (1.3.4).
 

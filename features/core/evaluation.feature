@@ -6,6 +6,7 @@ Feature: Resolving flags
     Given a stable provider
 
   Scenario Outline: A flag resolves to its value
+    Situation: everyday
     Spec: 2.2.2.1, 2.2.3, 2.2.6, 2.3.2
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
@@ -33,6 +34,7 @@ Feature: Resolving flags
 
   @large-integers
   Scenario: The largest safe integer is exact
+    Situation: edge-case
     Spec: 2.2.3
 
     Given an Integer-flag with key "huge-integer-flag" and a default value "7"
@@ -42,6 +44,7 @@ Feature: Resolving flags
 
   @object
   Scenario: A structure resolves with its members
+    Situation: everyday
     Spec: 2.2.2.1, 2.2.3, 2.2.6, 2.3.2
 
     Given an Object-flag with key "object-flag" and a default value "{}"
@@ -56,6 +59,7 @@ Feature: Resolving flags
 
   @variants
   Scenario Outline: The variant is named
+    Situation: everyday
     Spec: 2.2.4
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
@@ -75,6 +79,7 @@ Feature: Resolving flags
 
   @disabled-flags
   Scenario Outline: A disabled flag gives the code default
+    Situation: everyday
     Quality: the spec has no disabled flags. Switching one off must be safe, and no error.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"

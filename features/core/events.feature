@@ -6,6 +6,7 @@ Feature: Events
 
   @configuration-change
   Scenario: A change is announced and then served
+    Situation: everyday
     Spec: 5.1.1
     Quality: the spec only gives the means. An application that listens needs the event, and the flag's key in it.
 
@@ -22,6 +23,7 @@ Feature: Events
 
   @stale
   Scenario: An outage makes the provider stale until it ends
+    Situation: outage
     Spec: 2.8.1, 5.1.1
     Quality: the spec also allows ERROR. STALE tells an application that flags are still served.
 

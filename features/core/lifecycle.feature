@@ -2,6 +2,7 @@
 Feature: Starting and stopping
 
   Scenario: The provider is ready after initialisation
+    Situation: everyday
     Spec: 2.4.1, 2.8.2
 
     Given a stable provider
@@ -13,6 +14,7 @@ Feature: Starting and stopping
     Then the resolved details value should be "hi"
 
   Scenario: A second shutdown is harmless
+    Situation: edge-case
     Spec: 2.5.1, 2.5.3
 
     Given a stable provider
@@ -22,6 +24,7 @@ Feature: Starting and stopping
 
   @reinitialization
   Scenario: The provider works again after a shutdown
+    Situation: edge-case
     Spec: 2.5.2
 
     Given a stable provider
@@ -40,6 +43,7 @@ Feature: Starting and stopping
       Given an unavailable provider
 
     Scenario: A dead backend is reported promptly
+      Situation: outage
       Spec: 2.4.2.1, 2.8.3
       Quality: the spec sets no time limit. An application's start waits for this.
 
@@ -48,6 +52,7 @@ Feature: Starting and stopping
       And the error event handler should have been executed within 10000ms
 
     Scenario: Code defaults are served without a backend
+      Situation: outage
       Spec: 2.4.2.1
       Quality: an application must keep running on its defaults.
 
@@ -57,6 +62,7 @@ Feature: Starting and stopping
       And no exception should have been thrown
 
     Scenario: Shutdown ends promptly without a backend
+      Situation: outage
       Spec: 2.5.1
       Quality: the spec sets no time limit. A deployment waits for this.
 

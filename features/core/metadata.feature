@@ -1,6 +1,7 @@
 Feature: The provider's metadata
 
   Scenario: The provider has a name
+    Situation: everyday
     Spec: 2.1.1
 
     Given a stable provider

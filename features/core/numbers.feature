@@ -5,6 +5,7 @@ Feature: Integers and floats
     Given a stable provider
 
   Scenario: A fraction is not an integer
+    Situation: edge-case
     Quality: dropping the fraction would give the application a number that nobody configured.
 
     Given an Integer-flag with key "float-flag" and a default value "7"
@@ -13,6 +14,7 @@ Feature: Integers and floats
     And the resolved details value should be "7"
 
   Scenario Outline: A whole number converts
+    Situation: edge-case
     Quality: many backends have one number type, so 10 and 10.0 must serve either accessor.
 
     Given a <type>-flag with key "<key>" and a default value "7"

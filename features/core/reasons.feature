@@ -6,6 +6,7 @@ Feature: Reasons
     Given a stable provider
 
   Scenario Outline: The reason says how the value came about
+    Situation: everyday
     Spec: 2.2.5
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
@@ -19,10 +20,14 @@ Feature: Reasons
       | integer-flag | Integer | 7        | STATIC |
       | float-flag   | Float   | 7.5      | STATIC |
 
-    Examples: A missing flag and a mismatch
-      | key          | type    | default  | reason |
-      | missing-flag | String  | fallback | ERROR  |
-      | string-flag  | Boolean | false    | ERROR  |
+    Examples: A missing flag
+      | key          | type   | default  | reason |
+      | missing-flag | String | fallback | ERROR  |
+
+    Examples: A mismatch
+      Situation: edge-case
+      | key         | type    | default | reason |
+      | string-flag | Boolean | false   | ERROR  |
 
     @disabled-flags
     Examples: A disabled flag
@@ -31,6 +36,7 @@ Feature: Reasons
 
   @targeting
   Scenario Outline: The reason says whether a rule matched
+    Situation: everyday
     Spec: 2.2.5
 
     Given a String-flag with key "targeting-key-flag" and a default value "fallback"

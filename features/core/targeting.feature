@@ -4,6 +4,7 @@ Feature: The targeting key
     Given a stable provider
 
   Scenario: A targeting key does not disturb a flag without rules
+    Situation: everyday
     Spec: 2.2.1, 2.2.3
 
     Given a String-flag with key "string-flag" and a default value "fallback"
@@ -19,6 +20,7 @@ Feature: The targeting key
       Given a String-flag with key "targeting-key-flag" and a default value "fallback"
 
     Scenario: The matching key is a hit
+      Situation: everyday
       Spec: 2.2.3
 
       Given a context containing a targeting key with value "5c3d8535-f81a-4478-a6d3-afaa4d51199e"
@@ -27,6 +29,7 @@ Feature: The targeting key
       And the error-code should be ""
 
     Scenario: Another key is a miss
+      Situation: everyday
       Spec: 2.2.3
 
       Given a context containing a targeting key with value "someone-else"
@@ -35,6 +38,7 @@ Feature: The targeting key
       And the error-code should be ""
 
     Scenario: No context is a miss
+      Situation: everyday
       Spec: 2.2.1, 2.2.3
 
       When the flag was evaluated with details

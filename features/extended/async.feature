@@ -5,6 +5,7 @@ Feature: The asynchronous twin
     Given a stable provider
 
   Scenario Outline: An asynchronous answer is the synchronous one
+    Situation: everyday
     Spec: 2.2.1, 2.2.3
     Quality: an application that moves to asyncio must see no other difference.
 
@@ -44,10 +45,12 @@ Feature: The asynchronous twin
 
     @special-keys
     Examples:
+      Situation: edge-case
       | key               |
       | string-flag?query |
 
   Scenario Outline: An asynchronous failure is the synchronous one
+    Situation: everyday
     Spec: 2.2.7
     Quality: the value is not checked, because up to 0.10 the SDK's own asynchronous accessors keep a wrong one.
 
@@ -61,12 +64,17 @@ Feature: The asynchronous twin
       | key          | type    | default  |
       | missing-flag | String  | fallback |
       | missing-flag | Boolean | true     |
-      | string-flag  | Boolean | false    |
-      | boolean-flag | Integer | 7        |
-      | string-flag  | Float   | 7.5      |
-      | float-flag   | Integer | 7        |
+
+    Examples:
+      Situation: edge-case
+      | key          | type    | default |
+      | string-flag  | Boolean | false   |
+      | boolean-flag | Integer | 7       |
+      | string-flag  | Float   | 7.5     |
+      | float-flag   | Integer | 7       |
 
   Scenario Outline: A synchronous call works while an event loop runs
+    Situation: everyday
     Quality: web frameworks call synchronous code from coroutines all the time.
 
     Given the flag "<key>"
@@ -81,6 +89,7 @@ Feature: The asynchronous twin
       | string-flag  |
 
   Scenario: Synchronous calls go on working after the event loop has ended
+    Situation: edge-case
     Quality: scripts and tests mix the two. asyncio.run leaves its thread without a loop.
 
     Given the flag "string-flag"
@@ -88,6 +97,7 @@ Feature: The asynchronous twin
     Then the answer should be right 3 times in a row with details
 
   Scenario: Asynchronous calls go on working on a second event loop
+    Situation: edge-case
     Quality: each asyncio.run has a loop of its own, and so has each test or each invocation of a function.
 
     Given the flag "string-flag"

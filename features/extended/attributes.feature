@@ -7,6 +7,7 @@ Feature: Context attributes
     And a context containing a targeting key with value "user-1"
 
   Scenario Outline: An attribute arrives with its type and value
+    Situation: everyday
     Spec: 2.2.1, 2.2.3, 3.1.2
 
     Given the flag "<key>"
@@ -39,10 +40,12 @@ Feature: Context attributes
 
     @large-integers
     Examples:
+      Situation: edge-case
       | key                  | type    | name    | value            | other            |
       | rule-on-huge-integer | Integer | account | 9007199254740991 | 9007199254740990 |
 
   Scenario Outline: Attributes decide a flag of any type
+    Situation: everyday
     Spec: 2.2.1, 2.2.3
 
     Then these should each be right, asked in turn <how>
@@ -78,6 +81,7 @@ Feature: Context attributes
       | targeted-object | asynchronously |
 
   Scenario: Attributes count without a targeting key
+    Situation: everyday
     Spec: 2.2.1, 2.2.3
 
     Given no context
@@ -87,6 +91,7 @@ Feature: Context attributes
       | rule-on-text | {"plan": "free"} |
 
   Scenario: Every attribute counts, by its name
+    Situation: edge-case
     Spec: 2.2.3
     Quality: the spec lets a provider refuse a structure among the attributes, but applications pass them.
 
@@ -101,6 +106,7 @@ Feature: Context attributes
       | two-rules | {"plan": "p", "region": "rous"}   |
 
   Scenario Outline: A lookalike of another type is not remembered in its place
+    Situation: edge-case
     Quality: 1, true and "1" collide in a careless cache key. What the lookalike itself gets is the backend's affair.
 
     Given the flag "<key>"
@@ -117,6 +123,7 @@ Feature: Context attributes
       | rule-on-integer | seats | String     | 42    | Integer | 42    |
 
   Scenario Outline: An attribute that no rule reads does no harm
+    Situation: everyday
     Spec: 2.2.3, 3.1.2
     Quality: the spec does not list null, but applications pass it.
 
@@ -126,14 +133,18 @@ Feature: Context attributes
     Then the answer should be right 2 times in a row with details
 
     Examples:
+      | bystander          |
+      | a null             |
+      | a datetime         |
+      | a list             |
+      | a nested structure |
+
+    Examples:
+      Situation: edge-case
       | bystander                 |
-      | a null                    |
-      | a datetime                |
       | a datetime without a zone |
-      | a list                    |
       | a mixed list              |
       | empty structures          |
-      | a nested structure        |
       | a datetime in a structure |
       | a long text               |
       | names with punctuation    |
@@ -141,6 +152,7 @@ Feature: Context attributes
 
   @disabled-flags
   Scenario: A rule does not switch a disabled flag on
+    Situation: everyday
     Quality: the spec has no disabled flags. Switching one off must be safe, and no error.
 
     Given the flag "disabled-rule"
@@ -150,6 +162,7 @@ Feature: Context attributes
 
   @standard-reasons
   Scenario: A match is a match even if its value is false
+    Situation: everyday
     Spec: 2.2.5
 
     Given the String attribute "plan" is "pro"

@@ -5,6 +5,7 @@ Feature: Calling conventions
     Given a stable provider
 
   Scenario Outline: A resolver takes its arguments by name and by position
+    Situation: everyday
     Spec: 2.2.1, 2.2.2.1, 2.2.3, 2.2.6
 
     Given the flag "<key>"
@@ -32,6 +33,7 @@ Feature: Calling conventions
       | object-flag |
 
   Scenario Outline: A context with or without a targeting key is accepted
+    Situation: everyday
     Spec: 2.2.1, 2.2.3
 
     Given the flag "<key>"
@@ -57,6 +59,7 @@ Feature: Calling conventions
       | object-flag |
 
   Scenario Outline: The default has no say in the value
+    Situation: everyday
     Spec: 2.2.3, 2.2.6
 
     Given the flag "<key>"
@@ -81,10 +84,12 @@ Feature: Calling conventions
 
     @object
     Examples: A default of another shape
+      Situation: edge-case
       | key         | type   | default |
       | object-flag | Object | []      |
 
   Scenario Outline: Whatever flag metadata there is, is flat
+    Situation: everyday
     Spec: 2.2.10
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
@@ -99,6 +104,7 @@ Feature: Calling conventions
 
   @disabled-flags
   Scenario Outline: A disabled flag gives whichever default it was asked with
+    Situation: everyday
     Quality: the spec has no disabled flags. Switching one off must be safe, and no error.
 
     Given the flag "<key>"

@@ -17,6 +17,7 @@ Feature: One context at a time
       And a context containing a targeting key with value "5c3d8535-f81a-4478-a6d3-afaa4d51199e"
 
     Scenario: The new context's values are served
+      Situation: everyday
       Spec: 2.2.3, 2.6.1
       When the context is changed
       Then the answer should be right in the end
@@ -25,6 +26,7 @@ Feature: One context at a time
       Then the answer should be right in the end
 
     Scenario: The old user's value is gone when the change is announced
+      Situation: everyday
       Spec: 2.6.1, 5.3.4.2
       Quality: the spec does not say what is served then, but an application draws its page again at this event.
       Given a context-changed event handler that evaluates the flag
@@ -32,6 +34,7 @@ Feature: One context at a time
       Then that handler's last answer should be right or an error
 
     Scenario: A change is announced in order, and ends ready
+      Situation: everyday
       Spec: 2.6.1, 5.3.4.1, 5.3.4.2
       Quality: the SDK emits these events, and one of the provider's own that is out of turn leaves a spinner on the page.
       Given the events so far are set aside
@@ -42,6 +45,7 @@ Feature: One context at a time
 
     @live-updates
     Scenario: A refetch uses the current context
+      Situation: everyday
       Spec: 2.2.3, 2.6.1
       Quality: the spec asks for no refetch, but one with an earlier context gives a user another's flags.
       When the context is changed
@@ -55,6 +59,7 @@ Feature: One context at a time
 
     @backend-faults
     Scenario: A change is not over before its values have come
+      Situation: outage
       Spec: 2.6.1, 5.3.4.1
       Quality: while the status is ready, an application takes what it gets for the new user's.
       Given a context-changed event handler that evaluates the flag
@@ -67,6 +72,7 @@ Feature: One context at a time
 
     @backend-faults
     Scenario: A change that fails does not pass for a success
+      Situation: outage
       Spec: 2.6.1, 5.3.4.3
       Quality: the spec leaves it to the provider what a failure is. Unless it says so, one user has another's flags.
       Given a context-changed event handler that evaluates the flag
@@ -77,6 +83,7 @@ Feature: One context at a time
 
     @backend-faults
     Scenario: A change that failed can be made again
+      Situation: outage
       Spec: 2.6.1
       Quality: setting the context once more is all that an application can do about it.
       When the backend answers with status 500
@@ -88,6 +95,7 @@ Feature: One context at a time
 
     @recovery
     Scenario: A change during an outage takes effect after it
+      Situation: outage
       Spec: 2.6.1
       Quality: the spec asks for no second try, but a user who signs in on a train would keep the last one's flags.
       When the connection is lost
@@ -98,6 +106,7 @@ Feature: One context at a time
 
     @backend-faults @overlapping-changes
     Scenario: The later of two changes wins when its reply comes first
+      Situation: outage
       Spec: 2.2.3, 2.6.1, 5.3.4.2
       Quality: the spec lets changes overlap, and does not say which one wins. An application means the later one.
       Given a context-changed event handler that evaluates the flag
@@ -116,6 +125,7 @@ Feature: One context at a time
 
     @clean-shutdown
     Scenario: Shutdown ends what the changes started
+      Situation: everyday
       Spec: 2.5.2, 2.6.1
       When the context is changed
       And the provider is shut down
@@ -123,6 +133,7 @@ Feature: One context at a time
 
     @clean-shutdown @backend-faults
     Scenario: A change that is under way at shutdown starts no polling
+      Situation: outage
       Spec: 2.5.2, 2.6.1
       When the backend answers with nothing at all
       And the context starts to change
@@ -145,6 +156,7 @@ Feature: One context at a time
       And a context containing a targeting key with value "someone-else"
 
     Scenario: What was stored for one user is not served to the next
+      Situation: everyday
       Spec: 2.2.3
       Quality: the spec says nothing of stored answers, but people share devices.
       When the application is opened again
@@ -153,6 +165,7 @@ Feature: One context at a time
 
     @lifecycle @unavailable @recovery
     Scenario: Nor is it served to the next user in an outage
+      Situation: outage
       Spec: 2.2.3
       Quality: the spec says nothing of stored answers, but people share devices.
       When the connection is lost
@@ -163,6 +176,7 @@ Feature: One context at a time
 
     @context-attributes
     Scenario: The old attributes' value is gone when the change is announced
+      Situation: everyday
       Spec: 2.6.1, 5.3.4.2
       Quality: the spec does not say what is served then, but a user who has just paid expects the new plan's flags.
       Given the flag "rule-on-text"
@@ -177,6 +191,7 @@ Feature: One context at a time
 
     @live-updates
     Scenario: A stored value does not outlive the flag's change
+      Situation: everyday
       Spec: 2.2.3
       Quality: the spec does not say when a change must be served, but flags are there to be changed.
       Given the flag "changing-flag"
@@ -188,6 +203,7 @@ Feature: One context at a time
 
     @live-updates
     Scenario: An evaluation never meets answers that are being fetched again
+      Situation: everyday
       Quality: a store that is emptied for a refetch gives FLAG_NOT_FOUND to whoever asks in between.
       Given the flag "string-flag"
       Then the answer should stay right while another flag changes

@@ -5,6 +5,7 @@ Feature: Overlapping evaluations
     Given a stable provider
 
   Scenario: Overlapping calls each get their own flag
+    Situation: everyday
     Quality: a server evaluates flags for many requests at once.
 
     Then these should each be right, asked all at once with details
@@ -18,6 +19,7 @@ Feature: Overlapping evaluations
 
   @targeting
   Scenario Outline: Overlapping calls each keep their own targeting key
+    Situation: everyday
     Quality: one user must never be served another's variant.
 
     Then these should each be right, asked all at once <how>
@@ -37,6 +39,7 @@ Feature: Overlapping evaluations
 
   @context-attributes
   Scenario: Overlapping calls each keep their own attributes
+    Situation: everyday
     Quality: one user must never be served another's variant.
 
     Then these should each be right, asked all at once with details
@@ -47,6 +50,7 @@ Feature: Overlapping evaluations
 
   @live-updates
   Scenario: An evaluation never meets a store that is being reloaded
+    Situation: everyday
     Quality: a store that is emptied and filled again gives FLAG_NOT_FOUND to whoever asks in between.
 
     Given the flag "string-flag"

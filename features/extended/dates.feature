@@ -3,6 +3,7 @@ Feature: A rule that compares dates
   The flag is a hit for a "since" that is later than noon UTC on 1 March 2024.
 
   Scenario Outline: A datetime is compared as the instant that it is
+    Situation: everyday
     Spec: 2.2.3, 3.1.2
     Quality: the spec lets a provider refuse a datetime, but one that it takes must reach the rule.
 

@@ -7,6 +7,7 @@ Feature: What arrives at the backend
 
   @context-delivery
   Scenario Outline: An attribute arrives as it was given
+    Situation: everyday
     Spec: 3.1.2
     Quality: the spec lets a provider refuse these, but one that drops or changes them makes a rule miss in silence.
 
@@ -17,17 +18,22 @@ Feature: What arrives at the backend
     And each attribute should have reached the backend
 
     Examples:
+      | attribute          |
+      | a datetime         |
+      | a list             |
+      | a nested structure |
+
+    Examples:
+      Situation: edge-case
       | attribute                 |
       | a long text               |
-      | a datetime                |
-      | a list                    |
       | a mixed list              |
       | empty structures          |
-      | a nested structure        |
       | a datetime in a structure |
 
   @tracking @tracking-delivery
   Scenario Outline: A tracking event arrives whole, at the latest with the shutdown
+    Situation: everyday
     Spec: 2.7.1
     Quality: the spec makes tracking optional, but an experiment that loses events gives a wrong result.
 

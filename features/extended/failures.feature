@@ -4,6 +4,7 @@ Feature: Failures of every type
     Given a stable provider
 
   Scenario Outline: A missing flag is an error as any type
+    Situation: everyday
     Spec: 2.2.7
 
     Given a <type>-flag with key "missing-flag" and a default value "<default>"
@@ -28,6 +29,7 @@ Feature: Failures of every type
 
   @standard-errors
   Scenario Outline: A missing flag is not found as any type
+    Situation: everyday
     Spec: 2.2.7, 2.3.3
     Quality: the spec asks only for some error code. This one tells an application that the key is wrong.
 
@@ -54,6 +56,7 @@ Feature: Failures of every type
 
   @type-checks
   Scenario Outline: The provider itself refuses the wrong type
+    Situation: edge-case
     Quality: the spec leaves this to the client (1.3.4), but a provider that wraps another has no client in between.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
@@ -74,6 +77,7 @@ Feature: Failures of every type
 
   @standard-errors
   Scenario Outline: A value that looks like none still has its type
+    Situation: edge-case
     Spec: 2.2.7
     Quality: the spec asks only for some error code. This one tells an application that it used the wrong accessor.
 
@@ -97,6 +101,7 @@ Feature: Failures of every type
 
   @object @type-checks
   Scenario Outline: A scalar is not a structure
+    Situation: edge-case
     Quality: the spec leaves this to the client (1.3.4), but a provider that wraps another has no client in between.
 
     Given an Object-flag with key "<key>" and a default value "{}"
@@ -112,6 +117,7 @@ Feature: Failures of every type
 
   @numeric-coercion
   Scenario Outline: Zero and a large integer convert too
+    Situation: edge-case
     Quality: zero and the largest integers are where a conversion goes wrong.
 
     Given a <type>-flag with key "<key>" and a default value "7"
@@ -124,6 +130,7 @@ Feature: Failures of every type
       | large-integer-flag | Float |
 
   Scenario: A failure leaves no trace on the next evaluation
+    Situation: edge-case
     Spec: 2.2.6, 2.3.2
 
     Then these should each be right, asked in turn with details

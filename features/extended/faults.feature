@@ -3,6 +3,7 @@ Feature: A backend that misbehaves
 
   @reply-fields
   Scenario Outline: What is optional or unknown in a reply makes no difference
+    Situation: edge-case
     Spec: 2.2.3, 2.2.7
     Quality: another server of the same protocol, or a newer one, answers like this.
 
@@ -24,6 +25,7 @@ Feature: A backend that misbehaves
 
   @reply-fields
   Scenario: A reply without a value means the code default
+    Situation: edge-case
     Quality: this is how a server says that it has no opinion, and it is no error.
 
     Given the backend answers with no value
@@ -34,6 +36,7 @@ Feature: A backend that misbehaves
 
   @reply-fields
   Scenario: An error without details keeps its code
+    Situation: outage
     Spec: 2.2.7
     Quality: the details are optional, and the code is what an application acts on.
 
@@ -44,6 +47,7 @@ Feature: A backend that misbehaves
     And the error-code should be "PARSE_ERROR" if there is one
 
   Scenario Outline: An error page is the backend's failure, and passes
+    Situation: outage
     Spec: 2.2.7
     Quality: PARSE_ERROR would send people looking for a broken flag, when it is the server or the credentials.
 
@@ -63,6 +67,7 @@ Feature: A backend that misbehaves
       | 500    |
 
   Scenario Outline: A reply that is no use ends in an error code, and passes
+    Situation: outage
     Spec: 2.2.7
     Quality: whatever comes back, or fails to, the application needs its default in good time.
 
@@ -80,6 +85,7 @@ Feature: A backend that misbehaves
 
   @recovery
   Scenario Outline: A start against a faulty backend ends, and recovers
+    Situation: outage
     Spec: 2.4.2.1
     Quality: an initialisation that never gives up keeps the application from starting, and one that is not tried again leaves it on defaults.
 
@@ -97,6 +103,7 @@ Feature: A backend that misbehaves
 
   @live-updates
   Scenario Outline: One bad reply does not end the updates
+    Situation: outage
     Quality: an exception in a polling thread ends it without a sound.
 
     Given a stable provider
@@ -113,6 +120,7 @@ Feature: A backend that misbehaves
       | a broken body |
 
   Scenario: Retries are paced
+    Situation: outage
     Quality: every instance retrying without a pause keeps a struggling backend down.
 
     Given a stable provider
@@ -120,6 +128,7 @@ Feature: A backend that misbehaves
     Then the provider should pause between its requests
 
   Scenario Outline: Retries are paced whatever went wrong
+    Situation: outage
     Quality: every instance retrying without a pause keeps a struggling backend down, and a wrong key is wrong for long.
 
     Given a stable provider
@@ -134,6 +143,7 @@ Feature: A backend that misbehaves
       | a broken body |
 
   Scenario: Retries of a failed start are paced
+    Situation: outage
     Quality: after a deployment, every instance is starting at once.
 
     Given the backend answers with status 500
@@ -142,6 +152,7 @@ Feature: A backend that misbehaves
 
   @malformed-flags
   Scenario Outline: One malformed flag does not take the others with it
+    Situation: outage
     Quality: one team's slip, or a newer server's addition, must not put every flag on its default.
 
     Given the backend answers with <reply>

@@ -5,6 +5,7 @@ Feature: Flag metadata
     Given a stable provider
 
   Scenario Outline: A flag's metadata comes with its value, each time
+    Situation: everyday
     Spec: 2.2.9, 2.2.10
 
     Given the flag "<key>"
@@ -30,6 +31,7 @@ Feature: Flag metadata
 
   @context-attributes
   Scenario: Metadata comes with a rule's value too
+    Situation: everyday
     Spec: 2.2.9
 
     Given the flag "targeted-with-metadata"
@@ -39,6 +41,7 @@ Feature: Flag metadata
 
   @async
   Scenario: Metadata comes with an asynchronous answer
+    Situation: everyday
     Spec: 2.2.9
 
     Given the flag "string-with-metadata"
@@ -46,6 +49,7 @@ Feature: Flag metadata
     Then the flag metadata should be the flag's
 
   Scenario: One flag's metadata does not turn up on another
+    Situation: everyday
     Spec: 2.2.9
 
     Given the flag "string-with-metadata"

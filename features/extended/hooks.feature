@@ -6,6 +6,7 @@ Feature: Provider hooks
     Given a stable provider
 
   Scenario: Hooks do what the spec asks of them
+    Situation: everyday
     Spec: 2.3.1, 4.1.3, 4.3.1, 4.3.2.1, 4.5.3
 
     Given a String-flag with key "string-flag" and a default value "fallback"
@@ -14,6 +15,7 @@ Feature: Provider hooks
     Then the provider's hooks should meet the spec for this flag
 
   Scenario Outline: Hooks keep the rules
+    Situation: everyday
     Spec: 2.3.1, 4.1.3, 4.3.1, 4.3.2.1, 4.5.3
     Quality: the spec lets a hook raise, and leaves it to the SDK to guard the context. Either way applications suffer.
 
@@ -28,7 +30,11 @@ Feature: Provider hooks
       | boolean-zero-flag | Boolean | true     |
       | string-flag       | String  | fallback |
       | missing-flag      | String  | fallback |
-      | string-flag       | Integer | 7        |
+
+    Examples:
+      Situation: edge-case
+      | key         | type    | default |
+      | string-flag | Integer | 7       |
 
     @object
     Examples:

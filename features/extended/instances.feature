@@ -9,6 +9,7 @@ Feature: Two providers at once
     And the flag was evaluated with details
 
   Scenario: The newer one outlives the older
+    Situation: edge-case
     Given a second stable provider
     When the other provider takes its turn
     And the provider is shut down
@@ -16,6 +17,7 @@ Feature: Two providers at once
     Then the answer should be right 2 times in a row with details
 
   Scenario: The older one outlives the newer
+    Situation: edge-case
     Given a second stable provider
     When the provider is shut down
     And the other provider takes its turn
@@ -24,6 +26,7 @@ Feature: Two providers at once
 
   @live-updates
   Scenario: Changes still arrive when the older one has gone
+    Situation: edge-case
     Given a second stable provider
     When the other provider takes its turn
     And the provider is shut down
@@ -33,6 +36,7 @@ Feature: Two providers at once
 
   @events @configuration-change
   Scenario: The newer one announces a change itself
+    Situation: edge-case
     Given a second stable provider
     And a change event handler that evaluates the flag
     When the flag was modified
@@ -40,6 +44,7 @@ Feature: Two providers at once
 
   @backend-faults
   Scenario: Each keeps to its own backend
+    Situation: edge-case
     Given a second provider whose backend is dead
     When the other provider takes its turn
     And the flag "targeting-key-flag"

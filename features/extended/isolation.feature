@@ -5,6 +5,7 @@ Feature: The caller's objects and the provider's stay apart
     Given a stable provider
 
   Scenario Outline: The context is left as it was
+    Situation: everyday
     Quality: applications reuse one context for many flags, and pass it on to other code.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
@@ -27,6 +28,7 @@ Feature: The caller's objects and the provider's stay apart
       | string-flag | String | fallback | directly and asynchronously |
 
   Scenario Outline: Attributes are not converted in place
+    Situation: everyday
     Quality: making a context fit for the wire must not change the application's own copy.
 
     Given the flag "string-flag"
@@ -42,6 +44,7 @@ Feature: The caller's objects and the provider's stay apart
 
   @object
   Scenario Outline: The default is left as it was
+    Situation: everyday
     Quality: a default is often a constant that the whole application shares.
 
     Given an Object-flag with key "<key>" and a default value "{"title": "none", "tags": ["b", "a"]}"
@@ -56,6 +59,7 @@ Feature: The caller's objects and the provider's stay apart
 
   @object
   Scenario Outline: Changing a returned structure does not change the flag
+    Situation: edge-case
     Quality: one caller's edit would otherwise reach every later caller.
 
     Given the flag "<key>"
@@ -81,6 +85,7 @@ Feature: The caller's objects and the provider's stay apart
 
   @tracking
   Scenario: Tracking leaves its arguments as they were
+    Situation: everyday
     Quality: the same context and details are often used for the next event.
 
     Given a context containing a targeting key with value "user-1"

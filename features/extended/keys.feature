@@ -6,6 +6,7 @@ Feature: Unusual flag keys
     Given a stable provider
 
   Scenario Outline: A key reaches its own flag
+    Situation: edge-case
     Spec: 2.2.1, 2.2.3
 
     Then these should each be right, asked in turn with details
@@ -31,6 +32,7 @@ Feature: Unusual flag keys
       | größe-旗             |
 
   Scenario Outline: A key that is nearly a flag's is not found
+    Situation: edge-case
     Spec: 2.2.7
 
     Given a String-flag with key "<key>" and a default value "fallback"

@@ -2,6 +2,7 @@
 Feature: Outages
 
   Scenario Outline: An outage never passes the default off as the flag's value
+    Situation: outage
     Spec: 2.2.7
 
     Given a stable provider
@@ -16,6 +17,7 @@ Feature: Outages
 
   @events @stale
   Scenario: A stale provider does not say that its flags are gone
+    Situation: outage
     Quality: FLAG_NOT_FOUND tells an application that somebody deleted the flag.
 
     Given a stable provider
@@ -27,6 +29,7 @@ Feature: Outages
     And the error-code should not be "FLAG_NOT_FOUND"
 
   Scenario: Flags are served again after each of several outages
+    Situation: outage
     Quality: a reconnect that works once is a common bug.
 
     Given a stable provider
@@ -41,6 +44,7 @@ Feature: Outages
     Then the answer should be right in the end
 
   Scenario: A failed start recovers when the backend comes up
+    Situation: outage
     Quality: an application and its flag service often start in the wrong order.
 
     Given the connection is lost
@@ -52,6 +56,7 @@ Feature: Outages
 
   @events
   Scenario: The status follows when a failed start recovers
+    Situation: outage
     Spec: 2.8.1
     Quality: the spec does not ask that a failed start recovers. If it does, the status must say so.
 
@@ -70,6 +75,7 @@ Feature: Outages
       And the flag "changing-flag"
 
     Scenario: A change during a short outage is served after it
+      Situation: outage
       Quality: what was cached before a reconnect can no longer be trusted.
 
       Given the flag was evaluated with details
@@ -82,6 +88,7 @@ Feature: Outages
 
     @events @stale
     Scenario: A change during an outage that was noticed is served after it
+      Situation: outage
       Quality: what was cached before a reconnect can no longer be trusted.
 
       Given the flag was evaluated with details
@@ -95,6 +102,7 @@ Feature: Outages
       Then the answer should be right in the end
 
     Scenario: Changes still arrive after an outage
+      Situation: outage
       Quality: one failed poll or one broken stream must not end the updates for good.
 
       When the connection is lost

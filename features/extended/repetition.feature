@@ -5,6 +5,7 @@ Feature: Asking again
     Given a stable provider
 
   Scenario Outline: A flag gives the same value each time
+    Situation: everyday
     Spec: 2.2.3, 2.2.6
 
     Given the flag "<key>"
@@ -27,10 +28,12 @@ Feature: Asking again
 
     @large-integers
     Examples:
+      Situation: edge-case
       | key               |
       | huge-integer-flag |
 
   Scenario: One flag never answers for another
+    Situation: everyday
     Spec: 2.2.3
 
     Given a context containing a targeting key with value "user-1"
@@ -48,6 +51,7 @@ Feature: Asking again
       | integer-flag       |
 
   Scenario: A flag is still served after it was asked for as the wrong type
+    Situation: edge-case
     Spec: 2.2.3
 
     Given a Boolean-flag with key "string-flag" and a default value "false"
@@ -58,6 +62,7 @@ Feature: Asking again
 
   @type-checks
   Scenario Outline: Asking as one type has no effect on another
+    Situation: edge-case
     Quality: the spec leaves types to the client (1.3.4), but a check that a cache bypasses protects nobody.
 
     Given a <other type>-flag with key "<key>" and a default value "<default>"
@@ -79,6 +84,7 @@ Feature: Asking again
 
   @numeric-coercion
   Scenario: A number converts also after it was served as its own type
+    Situation: edge-case
     Quality: a cache that forgets the requested type hands an integer to the float accessor.
 
     Given the flag "integer-flag"
@@ -89,6 +95,7 @@ Feature: Asking again
 
   @variants
   Scenario Outline: The variant is named each time
+    Situation: everyday
     Spec: 2.2.4
 
     Given the flag "<key>"
@@ -108,6 +115,7 @@ Feature: Asking again
 
   @standard-reasons
   Scenario Outline: The reason stays true or becomes CACHED
+    Situation: everyday
     Spec: 2.2.5
 
     Given the flag "<key>"

@@ -3,6 +3,7 @@ Feature: Shutting down
   A process that cannot exit, or takes a polling interval to, holds up every deployment.
 
   Scenario: Shutdown is prompt and leaves nothing running
+    Situation: everyday
     Spec: 2.5.1, 2.5.2
     Quality: the spec sets no time limit. A deployment waits for this.
 
@@ -15,6 +16,7 @@ Feature: Shutting down
     And nothing that the provider started should be left running
 
   Scenario: Shutting down again does nothing
+    Situation: edge-case
     Spec: 2.5.3
 
     Given a stable provider
@@ -24,6 +26,7 @@ Feature: Shutting down
     Then no exception should have been thrown
 
   Scenario: A provider that was never initialised can be shut down
+    Situation: edge-case
     Spec: 2.5.3
     Quality: the SDK shuts down a provider that is replaced while it starts.
 
@@ -34,6 +37,7 @@ Feature: Shutting down
 
   @lifecycle @unavailable
   Scenario: Shutdown ends the retries of a failed start
+    Situation: outage
     Spec: 2.5.1, 2.5.2
 
     Given an unavailable provider
@@ -43,6 +47,7 @@ Feature: Shutting down
 
   @recovery
   Scenario: Shutdown does not wait for an outage to end
+    Situation: outage
     Spec: 2.5.1
     Quality: the spec sets no time limit. A deployment waits for this.
 
@@ -56,6 +61,7 @@ Feature: Shutting down
 
   @events @stale
   Scenario: Shutdown ends the retries of an outage
+    Situation: outage
     Spec: 2.5.1, 2.5.2
 
     Given a stable provider
@@ -67,6 +73,7 @@ Feature: Shutting down
 
   @lifecycle @reinitialization
   Scenario: A second life ends as cleanly as the first
+    Situation: edge-case
     Spec: 2.5.2
 
     Given a stable provider
@@ -77,6 +84,7 @@ Feature: Shutting down
 
   @tracking
   Scenario: Tracking leaves nothing running
+    Situation: everyday
     Spec: 2.5.1, 2.7.1
 
     Given a stable provider
@@ -87,6 +95,7 @@ Feature: Shutting down
 
   @async
   Scenario: Asynchronous evaluations leave nothing running
+    Situation: everyday
     Spec: 2.5.1, 2.5.2
     Quality: the spec does not say what is to be released. A task or a session that stays is never cleared up.
 
@@ -98,6 +107,7 @@ Feature: Shutting down
 
   @events @configuration-change
   Scenario: A provider that is shut down no longer listens
+    Situation: everyday
     Spec: 2.5.2
 
     Given a stable provider
@@ -110,6 +120,7 @@ Feature: Shutting down
 
   @backend-faults
   Scenario: A provider that is shut down no longer polls
+    Situation: everyday
     Spec: 2.5.2
 
     Given a stable provider

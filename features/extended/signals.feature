@@ -4,6 +4,7 @@ Feature: Events, again and in order
 
   @configuration-change
   Scenario: Every change is announced
+    Situation: everyday
     Spec: 5.1.1
 
     Given a stable provider
@@ -19,6 +20,7 @@ Feature: Events, again and in order
 
   @configuration-change
   Scenario: A handler of a change event is served the new value
+    Situation: everyday
     Spec: 5.1.1
     Quality: a handler that reads the old value has no second event to correct it.
 
@@ -31,6 +33,7 @@ Feature: Events, again and in order
 
   @configuration-change @context-attributes
   Scenario: Each change names all of its own flags
+    Situation: everyday
     Spec: 5.1.1
 
     Given a stable provider
@@ -44,6 +47,7 @@ Feature: Events, again and in order
 
   @configuration-change @context-attributes
   Scenario Outline: Any kind of change names its flag
+    Situation: everyday
     Spec: 5.1.1
 
     Given a stable provider
@@ -64,6 +68,7 @@ Feature: Events, again and in order
 
   @stale
   Scenario: Every outage is announced
+    Situation: outage
     Spec: 2.8.1
 
     Given a stable provider
@@ -80,6 +85,7 @@ Feature: Events, again and in order
 
   @stale @configuration-change
   Scenario: A change during an outage is announced after it
+    Situation: outage
     Spec: 5.1.1
     Quality: an application that reads its flags at each change event would keep the old value.
 
@@ -100,6 +106,7 @@ Feature: Events, again and in order
   Rule: An event means that something changed
 
     Scenario: A healthy start announces nothing before READY
+      Situation: everyday
       Spec: 2.8.1
       Quality: a handler that reacts to a change would evaluate flags on a provider that is not ready.
 
@@ -109,6 +116,7 @@ Feature: Events, again and in order
       And there should have been no stale event
 
     Scenario: Nothing is announced while nothing happens
+      Situation: everyday
       Spec: 2.8.1
       Quality: neither a poll nor a failed evaluation is news. The first load may count as one change.
 
@@ -123,6 +131,7 @@ Feature: Events, again and in order
 
     @configuration-change
     Scenario: A change is announced as a change and nothing else
+      Situation: everyday
       Spec: 2.8.1, 5.1.1
 
       Given a stable provider
@@ -136,6 +145,7 @@ Feature: Events, again and in order
 
     @stale
     Scenario: An outage is announced once
+      Situation: outage
       Spec: 2.8.1, 5.1.4, 5.1.5
 
       Given a stable provider
@@ -151,6 +161,7 @@ Feature: Events, again and in order
 
     @stale @configuration-change
     Scenario: A reconnect does not double the change events
+      Situation: outage
       Quality: a subscription that is made again, with the old one kept, repeats every event from then on.
 
       Given a stable provider
@@ -171,6 +182,7 @@ Feature: Events, again and in order
 
     @lifecycle @unavailable
     Scenario: A failed start is announced once, with a message and a code
+      Situation: outage
       Spec: 2.8.1, 5.1.4, 5.1.5
 
       Given an unavailable provider

@@ -1,6 +1,7 @@
 Feature: Starting
 
   Scenario: The name is known before initialisation
+    Situation: edge-case
     Spec: 2.1.1
 
     Given a provider that has not been initialized
@@ -8,6 +9,7 @@ Feature: Starting
 
   @lifecycle @unavailable
   Scenario Outline: Without a backend, the default comes with an error code
+    Situation: outage
     Spec: 2.2.7
 
     Given an unavailable provider
@@ -21,6 +23,7 @@ Feature: Starting
 
   @lifecycle @reinitialization
   Scenario: The provider can be restarted more than once
+    Situation: edge-case
     Spec: 2.4.1, 2.5.2
 
     Given a stable provider
@@ -43,6 +46,7 @@ Feature: Starting
 
     @live-updates
     Scenario: Changes are served after it
+      Situation: edge-case
       Spec: 2.4.1
       Quality: the spec leaves a second call open, but an application that sets its provider twice may cause one.
 
@@ -52,6 +56,7 @@ Feature: Starting
 
     @clean-shutdown
     Scenario: One shutdown ends all that both calls started
+      Situation: edge-case
       Spec: 2.4.1, 2.5.2
       Quality: the spec leaves a second call open, but an application that sets its provider twice may cause one.
 
@@ -62,6 +67,7 @@ Feature: Starting
   Rule: The provider signals the end of its own initialisation
 
     Scenario: It emits READY itself
+      Situation: everyday
       Spec: 2.8.2
       Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
 
@@ -70,6 +76,7 @@ Feature: Starting
 
     @lifecycle @unavailable
     Scenario: It emits ERROR itself
+      Situation: outage
       Spec: 2.8.3
       Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
 
@@ -79,6 +86,7 @@ Feature: Starting
 
     @lifecycle @reinitialization
     Scenario: It emits READY again when it is restarted
+      Situation: edge-case
       Spec: 2.8.2
       Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
 

@@ -5,6 +5,7 @@ Feature: Targeting keys, one after another
     Given a stable provider
 
   Scenario Outline: Each caller gets their own answer
+    Situation: everyday
     Spec: 2.2.1, 2.2.3
 
     Then these should each be right, asked in turn <how>
@@ -27,6 +28,7 @@ Feature: Targeting keys, one after another
       | asynchronously |
 
   Scenario: Only the exact key matches
+    Situation: edge-case
     Spec: 2.2.3
     Quality: a vendor may match keys in its own way, but then one user is served what was meant for another.
 
@@ -38,6 +40,7 @@ Feature: Targeting keys, one after another
       | targeting-key-flag | 5c3d8535-f81a-4478-a6d3-afaa4d51199e   |
 
   Scenario: A targeting key is not trimmed
+    Situation: edge-case
     Spec: 2.2.3
 
     Given the flag "targeting-key-flag"
@@ -47,6 +50,7 @@ Feature: Targeting keys, one after another
 
   @context-attributes
   Scenario: An attribute does not stand in for the targeting key
+    Situation: edge-case
     Spec: 2.2.3
     Quality: many vendors call their own targeting key "key", "id" or "userId", and so do applications' attributes.
 
@@ -59,6 +63,7 @@ Feature: Targeting keys, one after another
     Then the answer should be right
 
   Scenario: Any text can be a targeting key
+    Situation: everyday
     Spec: 2.2.3
 
     Then these should each be right, asked in turn with details
@@ -70,6 +75,7 @@ Feature: Targeting keys, one after another
 
   @variants
   Scenario: The variant follows the rule
+    Situation: everyday
     Spec: 2.2.4
 
     Given the flag "targeting-key-flag"

@@ -6,6 +6,7 @@ Feature: Tracking
     Given a stable provider
 
   Scenario Outline: Details are optional, and so is each part of them
+    Situation: everyday
     Spec: 2.7.1
     Quality: the spec makes tracking optional, and the client lets its exceptions reach the application.
 
@@ -23,6 +24,7 @@ Feature: Tracking
       | a value and a structure |
 
   Scenario Outline: The context is optional
+    Situation: everyday
     Spec: 2.7.1
     Quality: the spec makes tracking optional, and the client lets its exceptions reach the application.
 
@@ -37,6 +39,7 @@ Feature: Tracking
 
   @context-attributes
   Scenario: Any attribute can go with an event
+    Situation: edge-case
     Spec: 2.7.1, 3.1.2
     Quality: the spec makes tracking optional, and the client lets its exceptions reach the application.
 
@@ -47,6 +50,7 @@ Feature: Tracking
 
   @recovery
   Scenario: An outage does not make tracking raise
+    Situation: outage
     Spec: 2.7.1
     Quality: the spec makes tracking optional, and the client lets its exceptions reach the application.
 
@@ -57,6 +61,7 @@ Feature: Tracking
 
   @targeting
   Scenario: An event's context does not stick to later evaluations
+    Situation: everyday
     Spec: 2.2.3, 2.7.1
 
     Given a context containing a targeting key with value "5c3d8535-f81a-4478-a6d3-afaa4d51199e"

@@ -7,6 +7,7 @@ Feature: Changes are served in the end
     Given a stable provider
 
   Scenario Outline: One change after another is served
+    Situation: everyday
     Spec: 2.2.3
 
     Given the flag "changing-flag"
@@ -27,6 +28,7 @@ Feature: Changes are served in the end
       | asynchronously |
 
   Scenario: A change reaches every caller
+    Situation: everyday
     Quality: a cache that is kept for each context must forget them all.
 
     Given the flag "changing-flag"
@@ -39,6 +41,7 @@ Feature: Changes are served in the end
     Then the answer should be right in the end
 
   Scenario: The other flags come through a change unharmed
+    Situation: everyday
     Spec: 2.2.3
 
     Given the flag "changing-flag"
@@ -51,6 +54,7 @@ Feature: Changes are served in the end
       | integer-zero-flag |
 
   Scenario: A new instance does not inherit the old one's answers
+    Situation: everyday
     Quality: a cache on the class or the module outlives its provider.
 
     Given the flag "changing-flag"
@@ -62,6 +66,7 @@ Feature: Changes are served in the end
 
   @lifecycle @reinitialization
   Scenario: A restarted provider catches up and keeps up
+    Situation: edge-case
     Spec: 2.5.2
 
     Given the flag "changing-flag"
@@ -81,6 +86,7 @@ Feature: Changes are served in the end
       And the String attribute "plan" is "team"
 
     Scenario Outline: A value that looks like none replaces one that does not
+      Situation: everyday
       Spec: 2.2.3
 
       Given the flag "<key>"
@@ -94,6 +100,7 @@ Feature: Changes are served in the end
         | targeted-integer |
 
     Scenario: An edited value is served under its variant's old name
+      Situation: everyday
       Spec: 2.2.3
 
       Given the flag "rule-on-text"
@@ -102,6 +109,7 @@ Feature: Changes are served in the end
       Then the answer should be right in the end
 
     Scenario: A changed rule is applied
+      Situation: everyday
       Spec: 2.2.3
 
       Given the flag "rule-on-text"
@@ -110,6 +118,7 @@ Feature: Changes are served in the end
       Then the answer should be right in the end
 
     Scenario: A deleted flag goes, and a new one comes
+      Situation: everyday
       Spec: 2.2.3, 2.2.7
 
       Given the flag "rule-on-text"
@@ -121,6 +130,7 @@ Feature: Changes are served in the end
 
     @disabled-flags
     Scenario: A flag can be switched off and on
+      Situation: everyday
       Spec: 2.2.3
 
       Given the flag "rule-on-text"
@@ -134,6 +144,7 @@ Feature: Changes are served in the end
 
     @object @nested-values
     Scenario: A new structure replaces the old one whole
+      Situation: everyday
       Spec: 2.2.3
 
       Given the flag "nested-object"
@@ -143,6 +154,7 @@ Feature: Changes are served in the end
 
     @flag-metadata
     Scenario: New metadata is served
+      Situation: everyday
       Spec: 2.2.9
 
       Given the flag "string-with-metadata"

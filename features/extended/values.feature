@@ -5,6 +5,7 @@ Feature: Values that a wire format can mangle
     Given a stable provider
 
   Scenario Outline: A structure arrives whole, as plain values
+    Situation: everyday
     Spec: 2.2.3
     Quality: the spec does not say what a structure may hold. A list may be refused, since OFREP and flagd carry none.
 
@@ -16,14 +17,19 @@ Feature: Values that a wire format can mangle
       | nested-object             |
       | object-with-nulls         |
       | object-with-falsy-members |
-      | object-with-lookalikes    |
-      | object-with-odd-keys      |
       | empty-object              |
-      | list                      |
-      | empty-list                |
+
+    Examples:
+      Situation: edge-case
+      | key                    |
+      | object-with-lookalikes |
+      | object-with-odd-keys   |
+      | list                   |
+      | empty-list             |
 
     @large-integers
     Examples:
+      Situation: edge-case
       | key                      |
       | object-with-huge-integer |
 
@@ -34,6 +40,7 @@ Feature: Values that a wire format can mangle
 
   @integers-in-structures
   Scenario: An integer in a structure stays an integer
+    Situation: everyday
     Spec: 2.2.3
     Quality: JSON and the spec know one kind of number, but 100.0 is no index, count or id.
 
@@ -42,6 +49,7 @@ Feature: Values that a wire format can mangle
     Then each integer in the structure should still be an integer
 
   Scenario Outline: A scalar arrives exactly
+    Situation: everyday
     Spec: 2.2.3
 
     Given the flag "<key>"
@@ -52,20 +60,29 @@ Feature: Values that a wire format can mangle
       | zero-float       |
       | negative-integer |
       | negative-float   |
-      | precise-float    |
-      | tiny-float       |
+
+    Examples:
+      Situation: edge-case
+      | key           |
+      | precise-float |
+      | tiny-float    |
+
+    Examples: Text in other scripts
+      | key          |
+      | text-unicode |
 
     Examples: Text that looks like something else
-      | key          |
-      | text-true    |
-      | text-digits  |
-      | text-json    |
-      | text-null    |
-      | text-padded  |
-      | text-unicode |
+      Situation: edge-case
+      | key         |
+      | text-true   |
+      | text-digits |
+      | text-json   |
+      | text-null   |
+      | text-padded |
 
   @string-typing
   Scenario Outline: Text is not what it looks like
+    Situation: edge-case
     Spec: 2.2.7
     Quality: the spec allows a conversion, but text that happens to read as a number is still text.
 

@@ -15,7 +15,9 @@ from tck.core.errors import Exit
 from tck.core.harm import Harm
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Verbatim
 from tck.report import summary
-from tck.report.causes import Cause, assess
+from tck.report.assessment import assess
+from tck.report.causes import Cause
+from tck.report.headline import headline
 from tck.report.report import Outcome, Report, tally
 from tck.report.summary import offer_missing_flags
 
@@ -39,7 +41,7 @@ def run_document(result: RunResult, defaults: Settings, *, verbose: bool) -> lis
 def _in_brief(run: AdoptionRun, options: RunOptions, room: int) -> Iterator[Line]:
     """Yields the adoption's last line, and as many causes as fit in `room` lines."""
     yield _last_line(run, options, with_assessment=True)
-    causes = assess(run.report.results).causes if run.report and room > 2 else ()
+    causes = assess(run.report).causes if run.report and room > 2 else ()
     for line in summary.cause_list(causes, room - 1 - (len(causes) > room - 1)):
         yield Line(f"  {line.text}", line.tone)
 
@@ -54,7 +56,7 @@ def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbo
     if run.output:
         yield from (Heading("Output", 2), Verbatim(run.output))
     if report and verdict:
-        assessment = assess(report.results)
+        assessment = assess(report)
         repeat = functools.partial(repeat_command, run.target, options, defaults)
         if verbose:
             yield from summary.capability_table(report)
@@ -74,7 +76,7 @@ def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbo
             yield from summary.causes_in_full(report, assessment.causes, repeat)
         else:
             yield from _causes_in_brief(report, assessment.causes, repeat, options)
-        yield summary.headline(assessment)
+        yield headline(assessment)
     yield _last_line(run, options)
     if run.envelope_path:
         yield Line(f"Report: {run.envelope_path}")
@@ -136,7 +138,7 @@ def _last_line(run: AdoptionRun, options: RunOptions, *, with_assessment: bool =
     if run.report is None:
         cause = run.error.message.partition("\n")[0] if run.error else ""
         return Line(f"{run.name}: the run did not finish. {cause}", "bad")
-    lead = f"{summary.in_brief(assess(run.report.results))}; " if with_assessment else ""
+    lead = f"{headline(assess(run.report)).text}; " if with_assessment else ""
     text = f"{run.name}: {lead}{summary.totals(run.report.results)}."
     if run.exit_code is Exit.INCONCLUSIVE:
         counts = tally(run.report.results)

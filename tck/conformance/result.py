@@ -11,7 +11,8 @@ from tck.conformance.running import RunResult
 from tck.core.errors import Exit
 from tck.files.models import JsonModel, JsonOutput
 from tck.report import summary
-from tck.report.causes import assess
+from tck.report.assessment import assess
+from tck.report.headline import AssessmentJson
 from tck.report.report import Outcome
 
 
@@ -36,13 +37,13 @@ class RunJson(JsonModel):
     problems: list[str]
     tally: summary.Tally
     scenarios: list[ScenarioJson]
-    assessment: summary.AssessmentJson | None = None
+    assessment: AssessmentJson | None = None
     notes: list[str] = Field([], description="Deviations that name retired scenarios. They do not fail the run.")
 
     @classmethod
     def of(cls, run: AdoptionRun) -> Self:
         results = run.report.results if run.report else ()
-        assessment = assess(results)
+        assessment = assess(run.report)
         return cls(
             name=run.name,
             target=run.target,
@@ -53,7 +54,7 @@ class RunJson(JsonModel):
             declared=list(run.report.envelope.declaration.declared) if run.report else [],
             problems=[*run.verdict.gaps, *run.verdict.outdated] if run.verdict else [],
             tally=summary.Tally.of(results),
-            assessment=summary.AssessmentJson.of(assessment) if run.report else None,
+            assessment=AssessmentJson.of(assessment) if run.report else None,
             notes=list(run.verdict.notes) if run.verdict else [],
             scenarios=[
                 ScenarioJson(

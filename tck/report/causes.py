@@ -1,4 +1,4 @@
-"""Groups a report's failures by cause, and counts its MUSTs."""
+"""Groups a report's failures by cause."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from tck.core.failure import Failure
 from tck.core.harm import Harm
 from tck.core.redaction import shortened
 from tck.core.symptoms import Symptom
-from tck.report.report import DECISIVE, Outcome, ScenarioResult
+from tck.report.report import Outcome, ScenarioResult
 from tck.suite.requirements import Level
 
 # One bug in such a code path has many symptoms, so symptoms that are seen only there count as one cause.
@@ -46,40 +46,6 @@ class Cause:
     @property
     def undeclared(self) -> list[ScenarioResult]:
         return [failure for failure in self.failures if failure.outcome is Outcome.FAILED]
-
-
-@dataclass(frozen=True)
-class Assessment:
-    """The summary of a report. `musts` counts the outcomes of the suite's `must` scenarios."""
-
-    musts: Counter[Outcome]
-    causes: tuple[Cause, ...]
-    # Scenarios of the suite that may be MUSTs, and did not pass.
-    unknown: int
-    # Scenarios of any level, extensions too.
-    unsteady: int = 0
-
-    @property
-    def broken(self) -> int:
-        return self.musts[Outcome.FAILED] + self.musts[Outcome.KNOWN_DEVIATION]
-
-    @property
-    def meets_every_must(self) -> bool | None:
-        """True or False, or None if that is inconclusive. A known deviation counts as a failure."""
-        if self.broken:
-            return False
-        is_in_doubt = self.unknown or self.musts[Outcome.NOT_TESTED] or self.musts[Outcome.UNSTEADY]
-        return True if self.musts[Outcome.PASSED] and not is_in_doubt else None
-
-
-def assess(results: Sequence[ScenarioResult]) -> Assessment:
-    own = [result for result in results if not result.scenario.is_extension]
-    return Assessment(
-        Counter(result.outcome for result in own if result.level is Level.MUST),
-        causes_of(results),
-        sum(r.level is Level.UNKNOWN and r.outcome in DECISIVE and r.outcome is not Outcome.PASSED for r in own),
-        sum(result.outcome is Outcome.UNSTEADY for result in results),
-    )
 
 
 def causes_of(results: Iterable[ScenarioResult]) -> tuple[Cause, ...]:

@@ -5,7 +5,6 @@ This is the only module that reads a failure's message.
 
 from __future__ import annotations
 
-import functools
 import re
 from collections.abc import Iterable
 
@@ -13,9 +12,10 @@ from tck.core.failure import Failure
 from tck.core.harm import Harm
 from tck.core.symptoms import Symptom
 from tck.report.attachments import ScenarioFacts
+from tck.report.current import current_twin
 from tck.report.report import ScenarioResult
 from tck.suite.ledger import retired
-from tck.suite.loading import OUR_SUITES, load_suite
+from tck.suite.loading import OUR_SUITES
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario
 
@@ -33,12 +33,7 @@ def inferred_level(scenario: Scenario, stream: Iterable[Scenario]) -> Level:
     if scenario.example and successor.rpartition("/")[0] == scenario.id.rpartition("/")[0]:
         # The rows of an outline share its level.
         scenario = next((other for other in stream if other.id == successor), scenario)
-    return _levels().get((scenario.id, scenario.fingerprint), Level.UNKNOWN)
-
-
-@functools.cache
-def _levels() -> dict[tuple[str, str], Level]:
-    return {(scenario.id, scenario.fingerprint): scenario.level for scenario in load_suite("full").scenarios}
+    return twin.level if (twin := current_twin(scenario)) else Level.UNKNOWN
 
 
 def older_failure(result: ScenarioResult, facts: ScenarioFacts) -> Failure:

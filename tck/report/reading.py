@@ -11,6 +11,7 @@ from tck.core.diagnosis import WITH_NO_SHUTDOWN
 from tck.core.harm import Cover
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
+from tck.report.current import absent_from, situation_of
 from tck.report.envelope import Envelope
 from tck.report.older import BEFORE_LEVELS, inferred_level, older_failure, older_is_known
 from tck.report.outcome import outcome_of
@@ -62,11 +63,14 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
             execution.line,
             own.repeated_because,
             scenario.level if own.level and has_levels else inferred_level(scenario, accounts.scenarios.values()),
+            situation_of(scenario),
         )
         if result.outcome is Outcome.FAILED:
             result = _with_failure(result, own, [facts.deviations[n].cover for n in positions] if facts else [])
         results.append(_with_attempts(result, own, problems) if own.attempts else result)
-    return Report(envelope, tuple(results), facts, inexpressible)
+    beyond = {*inexpressible, *(SERVER_ONLY if is_client_side(envelope, facts) else CLIENT_ONLY)}
+    absent = tuple(one for one in absent_from([r.scenario for r in results]) if beyond.isdisjoint(one.tags))
+    return Report(envelope, tuple(results), facts, inexpressible, absent)
 
 
 def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[Cover]) -> ScenarioResult:

@@ -17,8 +17,9 @@ from tck.core.symptoms import Symptom
 from tck.report.attachments import AttemptFacts, RunFacts
 from tck.report.envelope import Envelope, Provenance
 from tck.report.protocol import Status
-from tck.suite.requirements import Level
+from tck.suite.requirements import REQUIREMENTS, Level
 from tck.suite.scenarios import Scenario, Step
+from tck.suite.situations import Situation
 
 MANDATORY = "mandatory"
 # A call that ends in one of these ways leaves no observation.
@@ -92,6 +93,7 @@ class ScenarioResult:
     # Why an attempt that failed was not held against the provider.
     excused_because: str | None = field(default=None, compare=False)
     level: Level = Level.UNKNOWN
+    situation: Situation = Situation.UNKNOWN
     # The failures of the attempt that the stream shows as the test case.
     failures: tuple[Failure, ...] = field(default=(), compare=False)
     # Empty unless it was repeated.
@@ -110,6 +112,18 @@ class ScenarioResult:
     def harm(self) -> Harm | None:
         """The worst harm, or None if the outcome is not a failure."""
         return self.failure.harm if self.failure and self.outcome.is_failure else None
+
+    @property
+    def contradicted(self) -> tuple[str, ...]:
+        """The requirements that its failure contradicts. A known deviation does so like any other."""
+        if not self.outcome.is_failure or self.level not in (Level.MUST, Level.SHOULD):
+            return ()
+        cited = (number for number in self.scenario.requirements if number in REQUIREMENTS)
+        return tuple(number for number in cited if REQUIREMENTS[number].level.lower() == self.level)
+
+    @property
+    def breaks_a_must(self) -> bool:
+        return self.level is Level.MUST and bool(self.contradicted)
 
     @property
     def is_coarse(self) -> bool:
@@ -139,12 +153,17 @@ class ScenarioResult:
 
 @dataclass(frozen=True)
 class Report:
-    """An envelope with its results. `inexpressible` has the capabilities that the language rules out, and why."""
+    """An envelope with its results. `inexpressible` has the capabilities that the language rules out, and why.
+
+    For a run of our own suites, `absent` are the scenarios of today's full suite that apply to the provider and that
+    the report lacks, because it is of a smaller or older suite, or was filtered.
+    """
 
     envelope: Envelope
     results: tuple[ScenarioResult, ...]
     facts: RunFacts | None
     inexpressible: Mapping[str, str]
+    absent: tuple[Scenario, ...] = ()
 
     @property
     def name(self) -> str:
@@ -198,16 +217,23 @@ class Report:
     def by_capability(self) -> dict[str, list[ScenarioResult]]:
         """Groups the results: mandatory ones, then each capability, then extensions.
 
-        A scenario with two tags is in both groups. A client-side scenario is only under its client-side tags, so that
-        the other groups mean the same for every provider.
+        A scenario with two tags is in both groups.
         """
         groups: dict[str, list[ScenarioResult]] = {}
         for result in self.results:
-            scenario = result.scenario
-            tags = [tag for tag in scenario.tags if tag in CLIENT_ONLY] or scenario.tags
-            for group in (scenario.origin,) if scenario.is_extension else tags or (MANDATORY,):
+            for group in self._groups_of(result.scenario):
                 groups.setdefault(group, []).append(result)
         return dict(sorted(groups.items(), key=lambda item: (item[0] != MANDATORY, item[0])))
+
+    def absent_by_capability(self) -> Counter[str]:
+        return Counter(group for scenario in self.absent for group in self._groups_of(scenario))
+
+    def _groups_of(self, scenario: Scenario) -> Sequence[str]:
+        if scenario.is_extension:
+            return [scenario.origin]
+        # A client-side scenario says nothing about the other capabilities of a server-side provider.
+        client_only = [] if self.is_client_side else [tag for tag in scenario.tags if tag in CLIENT_ONLY]
+        return client_only or scenario.tags or [MANDATORY]
 
 
 def is_client_side(envelope: Envelope, facts: RunFacts | None) -> bool:

@@ -14,11 +14,13 @@ from tck.core.failure import Failure
 from tck.core.harm import HARM_MEANINGS, Cover, Harm
 from tck.files.models import JsonModel
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted, shortened
+from tck.report.assessment import Assessment
 from tck.report.attempt import AttemptResult, are_known
-from tck.report.causes import Assessment, Cause
-from tck.report.report import BY_CONCERN, Gap, Outcome, Report, ScenarioResult, State, tally
+from tck.report.causes import Cause
+from tck.report.report import BY_CONCERN, MANDATORY, Gap, Outcome, Report, ScenarioResult, State, tally
 from tck.suite.requirements import Level
 from tck.suite.scenarios import skip_reason
+from tck.suite.situations import SITUATION_MEANINGS, Situation
 
 TONES: dict[State, Tone] = {
     Outcome.PASSED: "good",
@@ -62,9 +64,10 @@ def outcome_counts(counts: Counter[Outcome]) -> OutcomeCounts:
 
 
 class Graded(JsonModel):
-    """A scenario's level and, if it failed, its harm and its cause."""
+    """A scenario's level and situation and, if it failed, its harm and its cause."""
 
     level: Level = Level.UNKNOWN
+    situation: Situation = Situation.UNKNOWN
     harm: Harm = Field(Harm.UNKNOWN, description="Only if it failed.")
     unexamined: list[str] = Field([], description="Only if it passed without seeing all that may be left running.")
     cause: str = Field("", description="Only if it failed. It is the same for all failures of one group.")
@@ -81,17 +84,6 @@ def attempts_json(result: ScenarioResult) -> dict[str, Any]:
     return {"attempts": attempts} if attempts else {}
 
 
-class AssessmentJson(JsonModel):
-    meets_every_must: bool | None = Field(description="Of those that were asked. Null if that is inconclusive.")
-    causes: int
-    worst_harm: Harm | None
-
-    @classmethod
-    def of(cls, assessment: Assessment) -> Self:
-        worst = assessment.causes[0].harm if assessment.causes else None
-        return cls(meets_every_must=assessment.meets_every_must, causes=len(assessment.causes), worst_harm=worst)
-
-
 def grades(
     results: Sequence[ScenarioResult], assessment: Assessment
 ) -> Iterator[tuple[ScenarioResult, dict[str, Any]]]:
@@ -100,7 +92,7 @@ def grades(
     for result in results:
         failure = {"harm": result.harm, "cause": causes[id(result)]} if result.harm else {}
         unexamined = {"unexamined": list(result.unexamined)} if result.unexamined else {}
-        yield result, {"level": result.level, **failure, **unexamined}
+        yield result, {"level": result.level, "situation": result.situation, **failure, **unexamined}
 
 
 class Tally(JsonModel):
@@ -142,14 +134,23 @@ def capability_table(report: Report, *, believed: bool = True) -> Iterator[Block
     """Yields a table of outcomes by capability. It has no colours if the report is not `believed`."""
     overall = tally(report.results)
     shown = [outcome for outcome in Outcome if outcome is Outcome.PASSED or overall[outcome]]
-    rows = []
+    rows, absent = [], report.absent_by_capability()
     for group, results in report.by_capability().items():
         counts = tally(results)
         worst = next(outcome for outcome in BY_CONCERN if counts[outcome])
+        is_partial = worst is Outcome.PASSED and (absent[group] or counts[Outcome.DECLINED] or counts[Outcome.SKIPPED])
         rows.append(
-            [Line(group, TONES[worst] if believed else "plain"), *(counts[outcome] or "-" for outcome in shown)]
+            [
+                Line(group_label(group), TONES[worst] if believed and not is_partial else "plain"),
+                *(counts[outcome] or "-" for outcome in shown),
+            ]
         )
     yield Table(["", *map(word_for, shown)], rows)
+
+
+def group_label(group: str) -> str:
+    """Returns a group's name for display. "Mandatory" would be taken for the spec's MUSTs."""
+    return "always asked" if group == MANDATORY else group
 
 
 def skips(report: Report) -> Iterator[Block]:
@@ -231,51 +232,6 @@ def deviation_effects(report: Report) -> Iterator[list[str]]:
         yield effects
 
 
-def must_phrase(assessment: Assessment) -> tuple[str, Tone]:
-    """Says in a few words whether the provider meets every MUST."""
-    if assessment.meets_every_must is None:
-        return "MUSTs unknown", "doubt"
-    if not assessment.meets_every_must:
-        return "breaks a MUST", "bad"
-    return "meets every MUST asked", "doubt" if assessment.unsteady else "good"
-
-
-def causes_phrase(assessment: Assessment) -> str:
-    unsteady = count_of(Outcome.UNSTEADY, assessment.unsteady) if assessment.unsteady else None
-    if not (causes := assessment.causes):
-        return unsteady or "no failure"
-    worst = "harm unknown" if causes[0].harm is Harm.UNKNOWN else f"worst {causes[0].harm}"
-    return ", ".join(filter(None, [counted(len(causes), "cause"), worst, unsteady]))
-
-
-def in_brief(assessment: Assessment) -> str:
-    return must_phrase(assessment)[0] + (
-        f"; {causes_phrase(assessment)}" if assessment.causes or assessment.unsteady else ""
-    )
-
-
-def headline(assessment: Assessment) -> Line:
-    musts, (_, tone) = assessment.musts, must_phrase(assessment)
-    asked = counted(musts[Outcome.PASSED] + assessment.broken, "scenario")
-    if assessment.broken:
-        text = f"It breaks a MUST, in {assessment.broken:,} of {asked}."
-    elif assessment.meets_every_must:
-        text = f"It meets every MUST that was asked, in {asked}."
-    elif unsteady := musts[Outcome.UNSTEADY]:
-        text = f"Whether it meets every MUST is inconclusive: {unsteady:,} of them unsteady."
-    elif untested := musts[Outcome.NOT_TESTED]:
-        text = f"Whether it meets every MUST is inconclusive: {counted(untested, 'scenario')} could not be tested."
-    elif assessment.unknown:
-        text = f"Whether it meets every MUST is inconclusive: {assessment.unknown:,} that did not pass have no level."
-    else:
-        text = "No scenario that ran is known to be a MUST."
-    if assessment.causes:
-        text, tone = f"{text} Its failures have {causes_phrase(assessment)}.", "doubt" if tone == "good" else tone
-    elif assessment.unsteady and not musts[Outcome.UNSTEADY]:
-        text = f"{text} Unsteady: {counted(assessment.unsteady, 'scenario')}."
-    return Line(text, tone)
-
-
 def cause_list(causes: Sequence[Cause], limit: int | None = None) -> Iterator[Line]:
     for cause in causes[:limit]:
         yield Line(_cause_line(cause), "bad" if cause.undeclared else "doubt")
@@ -313,6 +269,8 @@ def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | 
     lines.append(f"harm:     {failure.harm}" + (f": the application {meaning}" if meaning else ""))
     if failure.outcome is Outcome.FAILED and (covers := report.covers(failure)):
         lines += (f"          {why}" for why in _why_not_excused(failure.failures, covers))
+    if meaning := SITUATION_MEANINGS.get(failure.situation):
+        lines.append(f"when:     {failure.situation}: {meaning}")
     cited = f", spec {', '.join(scenario.requirements)}" if scenario.requirements else ""
     lines.append(f"level:    {failure.level}{cited}" + (f": {scenario.quality}" if scenario.quality else ""))
     if repeat:

@@ -1,4 +1,4 @@
-"""Renders a report as an SVG badge with its MUSTs, causes and counts. Several reports give a stack of badges."""
+"""Renders a report as an SVG badge with the parts of its headline. Several reports give a stack of badges."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from collections.abc import Sequence
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from tck.output.document import one_line, shortened
-from tck.report.summary import provenance, totals
-from tck.show.render import lead, suite_of
+from tck.report.summary import provenance
+from tck.show.overview import claimed_parts
+from tck.show.render import suite_of
 from tck.show.result import ReportStatus, ShownReport, ShownReports
 
 _Segment = tuple[str, str]  # Its text and its colour.
@@ -45,9 +46,7 @@ def _segments(shown: ShownReport) -> list[_Segment]:
     if report is None or not report.results:
         segments = [("no scenarios", _GREY)]
     else:
-        musts, causes = lead(shown)
-        segments = [(line.text, _COLOURS.get(line.tone, _GREY)) for line in (musts, causes)]
-        segments.append((totals(report.results), _GREY))
+        segments = [(part.text, _COLOURS.get(part.tone, _GREY)) for part in claimed_parts(shown)]
     if shown.status is ReportStatus.UNCHECKED:
         return [label, (str(shown.status), _VIOLET), *segments]
     return [label, *segments]

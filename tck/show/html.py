@@ -20,30 +20,42 @@ from urllib.parse import quote
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
-from tck.core.capabilities import DECLARABLE
+from tck.core.capabilities import CLIENT_ONLY, DECLARABLE
 from tck.core.harm import HARM_MEANINGS, Harm
 from tck.core.observations import Call, Evaluation, Event, Observation
 from tck.core.values import show
 from tck.core.version import VERSION
 from tck.output.document import counted, one_line, printable
 from tck.report import summary
+from tck.report.headline import other_parts
 from tck.report.protocol import Status
 from tck.report.report import BY_CONCERN, MANDATORY, Gap, Outcome, ScenarioResult, State, StepResult, tally
 from tck.show.matrix import CapabilityRow, ScenarioRow
-from tck.show.render import MEANINGS, backend_of, headline, lead, provider_of, reasons_for_status, suite_of
-from tck.show.result import Musts, ReportStatus, ShownReport, ShownReports
+from tck.show.overview import cells_of, claimed_parts, overview
+from tck.show.render import MEANINGS, backend_of, provider_of, reasons_for_status, suite_of
+from tck.show.result import ReportStatus, ShownReport, ShownReports
 from tck.suite.requirements import ALSO_CITED, REQUIREMENTS, Level
 from tck.suite.scenarios import EXTENSIONS, Step
+from tck.suite.situations import SITUATION_MEANINGS
 
 _STATES: dict[State, int] = {state: number for number, state in enumerate([*BY_CONCERN, *Gap])}
 _CAPABILITY_MEANINGS = {
-    MANDATORY: "what every provider must do",
+    MANDATORY: "scenarios that need no capability, of any level",
     EXTENSIONS: "the adopter's own scenarios",
     **{tag: capability.meaning for tag, capability in DECLARABLE.items()},
 }
 _MAX_VALUE = 4000  # About a screen of text. The stream has the whole value.
 _STYLES = ("page.css", "states.css", "report.css", "scenario.css", "overview.css", "matrix.css")
-_SCRIPTS = ("common.js", "address.js", "selection.js", "scenario.js", "report.js", "matrix.js", "routes.js")
+_SCRIPTS = (
+    "common.js",
+    "address.js",
+    "selection.js",
+    "scenario.js",
+    "report.js",
+    "overview.js",
+    "matrix.js",
+    "routes.js",
+)
 _WEB_ADDRESS = re.compile(r"https?://[^\s/\\]\S*", re.IGNORECASE)
 
 _REQUIREMENTS = {
@@ -105,13 +117,14 @@ def _environment() -> Environment:
         Outcome=Outcome,
         ReportStatus=ReportStatus,
         legend=_LEGEND,
-        Musts=Musts,
+        situations=SITUATION_MEANINGS,
+        overview=overview,
+        other_parts=other_parts,
         harms=_HARMS,
         levels=_LEVELS,
-        lead=lead,
         backend_of=backend_of,
         provider_of=provider_of,
-        headline=headline,
+        headline_parts=claimed_parts,
         report_link=_report_link,
         suite_of=suite_of,
         reasons_for_status=reasons_for_status,
@@ -164,6 +177,7 @@ def _page_data(all_shown: ShownReports) -> dict[str, Any]:
         ],
         "harms": _HARMS,
         "levels": _LEVELS,
+        "situations": {one: {"label": one.label, "meaning": meaning} for one, meaning in SITUATION_MEANINGS.items()},
         "requirements": _REQUIREMENTS,
         "reports": reports,
         "scenarios": _printable([_scenario(row) for row in matrix.rows]),
@@ -189,7 +203,6 @@ def _printable(value: Any) -> Any:
 
 def _report(shown: ShownReport) -> dict[str, Any]:
     envelope = shown.verification.envelope
-    musts, _ = lead(shown)
     return {
         "label": one_line(shown.label),
         "status": {"word": str(shown.status), "slug": _slug(shown.status)},
@@ -197,7 +210,12 @@ def _report(shown: ShownReport) -> dict[str, Any]:
         "provider": one_line(provider_of(shown)),
         "backend": one_line(backend_of(shown)),
         "deviations": [printable(d.summary) for d in (envelope and envelope.known_deviations) or ()],
-        "musts": {"verdict": shown.musts.name.lower(), "text": musts.text},
+        "language": one_line(shown.language),
+        "isClientSide": shown.client_side,
+        "standings": [
+            {"text": cell.line.text, "tone": cell.line.tone, "share": cell.share, "figure": cell.figure}
+            for cell in cells_of(shown)
+        ],
         "causes": [{"text": printable(cause.text), "harm": cause.harm} for cause in shown.assessment.causes],
         "hasResults": shown.report is not None,
         "results": [],
@@ -214,6 +232,7 @@ def _scenario(row: ScenarioRow) -> dict[str, Any]:
         "tags": scenario.tags,
         "requirements": scenario.requirements,
         "quality": scenario.quality,
+        "isClientSide": not CLIENT_ONLY.keys().isdisjoint(scenario.tags),
         "text": " ".join(word for step in scenario.steps for word in _words(step)),
     }
 
@@ -225,6 +244,9 @@ def _words(step: Step) -> list[str]:
 def _group(group: CapabilityRow, positions: dict[int, int]) -> dict[str, Any]:
     return {
         "name": one_line(group.name),
+        "label": one_line(summary.group_label(group.name)),
+        "isForBothSides": group.name.startswith("@") and group.name not in CLIENT_ONLY,
+        "absent": [cell.absent for cell in group.cells],
         "meaning": _CAPABILITY_MEANINGS.get(group.name, ""),
         "scenarios": [positions[id(row)] for row in group.rows],
         "states": [_STATES[cell.state] for cell in group.cells],
@@ -238,7 +260,8 @@ def _result(result: ScenarioResult, cause: int | None, deviations: tuple[int, ..
     steps = tuple(_step_result(step, shared) for step in (*unreported, *result.steps))
     place = shared[f"{result.scenario.uri}:{result.scenario.line}"]
     attempts = summary.attempts_in_words(result)
-    course = shared[steps, place, deviations, result.base_context_added, result.level, result.harm, cause, attempts]
+    grades = result.level, result.harm, cause, attempts, result.situation, result.contradicted
+    course = shared[steps, place, deviations, result.base_context_added, *grades]
     seconds = [sum(step.seconds for step in result.steps)]
     seconds += [o.at if isinstance(o, Event) else o.seconds for o in result.observations if isinstance(o, Event | Call)]
     return [_STATES[result.outcome], course, *(round(min(max(0, each), 1e9) * 1000, 1) for each in seconds)]

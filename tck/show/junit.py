@@ -30,6 +30,7 @@ def to_junit(all_shown: ShownReports) -> str:
     root = Element("testsuites", name="provider-tck")
     root.extend([_suite(shown) for shown in all_shown.reports])
     _count(root)
+    del root.attrib["skipped"]  # JUnit's schema has it only on a single suite.
     indent(root)
     return f'<?xml version="1.0" encoding="UTF-8"?>\n{tostring(root, encoding="unicode")}\n'
 

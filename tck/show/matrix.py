@@ -55,7 +55,8 @@ class CapabilityCell(ResultPart):
     state: State
     withheld: bool = Field(description="A known deviation is the reason for not declaring it.")
     counts: NotInJson[Counter[Outcome]]
-    most: NotInJson[int]  # The largest number of scenarios that any of the reports has for the capability.
+    absent: NotInJson[int]  # How many of its scenarios in today's full suite the report lacks.
+    most: NotInJson[int]  # How many it could have: with those, or as many as another report of its side has.
 
     @computed_field
     @property
@@ -90,14 +91,21 @@ def line_up(columns: Sequence[Report | None]) -> Matrix:
     rows = _rows(columns)
     row_of = {(column, id(result)): row for row in rows for column, result in row.results.items()}
     grouped = [report.by_capability() if report else {} for report in columns]
+    absent = [report.absent_by_capability() if report else Counter() for report in columns]
+    sides = [bool(report and report.is_client_side) for report in columns]
     groups = []
     for name in sorted({name for groups in grouped for name in groups}, key=_group_order):
         members = [results.get(name, []) for results in grouped]
         own = (row_of[column, id(result)] for column, results in enumerate(members) for result in results)
         # The scenarios that most reports have come first.
         own_rows = sorted({id(row): row for row in own}.values(), key=lambda row: -len(row.results))
-        most = max(map(len, members))
-        cells = [_cell(name, report, results, most) for report, results in zip(columns, members, strict=True)]
+        most = {
+            side: max((len(own) for own, its in zip(members, sides, strict=True) if its is side)) for side in set(sides)
+        }
+        cells = [
+            _cell(name, report, results, lacking[name], most[side])
+            for report, results, lacking, side in zip(columns, members, absent, sides, strict=True)
+        ]
         groups.append(CapabilityRow(name=name, rows=own_rows, cells=cells))
     return Matrix(rows, groups)
 
@@ -136,12 +144,16 @@ def _group_order(name: str) -> tuple[bool, bool, str]:
     return name != MANDATORY, not name.startswith("@"), name
 
 
-def _cell(name: str, report: Report | None, results: Sequence[ScenarioResult], most: int) -> CapabilityCell:
+def _cell(
+    name: str, report: Report | None, results: Sequence[ScenarioResult], absent: int, most: int
+) -> CapabilityCell:
     counts = tally(results)
     state = _state(name, report, counts)
     deviations = (report and report.envelope.known_deviations) or ()
     withheld = state is Outcome.DECLINED and any(deviation.capability == name for deviation in deviations)
-    return CapabilityCell(state=state, withheld=withheld, counts=counts, most=most)
+    return CapabilityCell(
+        state=state, withheld=withheld, counts=counts, absent=absent, most=max(most, len(results) + absent)
+    )
 
 
 def _state(name: str, report: Report | None, counts: Counter[Outcome]) -> State:

@@ -4,15 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
 
-from tck.core.harm import Harm
 from tck.output.document import Block, Heading, Items, Line, Table, Tone, Verbatim, counted, one_line, shortened
 from tck.output.markdown import to_markdown
+from tck.report import headline as headlines
 from tck.report import summary
 from tck.report.problems import some_of
 from tck.report.report import BY_CONCERN, DECISIVE, Gap, Outcome, State
 from tck.report.summary import count_of
 from tck.show.matrix import CapabilityCell, CapabilityRow
+from tck.show.overview import as_claimed, cells_of
 from tck.show.result import ReportStatus, ShownReport, ShownReports
+from tck.suite.situations import SITUATION_MEANINGS
 
 MEANINGS = {
     ReportStatus.VERIFIED: "It is consistent and complete. That does not prove that the run happened.",
@@ -95,23 +97,12 @@ def provider_of(shown: ShownReport) -> str:
 
 
 def headline(shown: ShownReport) -> Line:
-    line = summary.headline(shown.assessment)
-    if shown.status is ReportStatus.VERIFIED:
-        return line
-    return Line(f"It claims: {line.text}", "bad" if line.tone == "bad" else "plain")
+    line = as_claimed(shown, headlines.headline(shown.assessment))
+    return line if shown.status is ReportStatus.VERIFIED else Line(f"It claims: {line.text}", line.tone)
 
 
-def lead(shown: ShownReport) -> tuple[Line, Line]:
-    """Returns the headline in two short parts: the MUSTs, and the causes. Only a verified report is ever green."""
-    if shown.report is None:
-        return Line(Gap.NO_RESULTS, "quiet"), Line("-", "quiet")
-    (musts, tone), causes = summary.must_phrase(shown.assessment), shown.assessment.causes
-    tones: list[Tone] = [tone, "doubt" if shown.assessment.unsteady else "good"]
-    if causes:
-        tones[1] = "doubt" if causes[0].harm is Harm.SIGNAL else "bad"
-    if shown.status is not ReportStatus.VERIFIED:
-        musts, tones = f"claims: {musts}", ["plain" if each == "good" else each for each in tones]
-    return Line(musts, tones[0]), Line(summary.causes_phrase(shown.assessment), tones[1])
+def _standings(shown: ShownReport) -> list[Line]:
+    return [Line(cell.line.text + f" ({cell.figure})" * bool(cell.figure), cell.line.tone) for cell in cells_of(shown)]
 
 
 def cell_phrases(cell: CapabilityCell) -> list[str]:
@@ -185,8 +176,16 @@ def _totals(shown: ShownReport) -> str:
 def _many(all_shown: ShownReports, wordy: bool) -> Iterator[Block]:
     reports = all_shown.reports
     yield Heading(counted(len(reports), "report"))
-    ranked = [shown for members in all_shown.by_musts().values() for shown in members]
-    yield Table(["report", "MUSTs", "failures"], [[_name(shown), *lead(shown)] for shown in ranked])
+    yield Table(
+        ["report", *(situation.label for situation in SITUATION_MEANINGS), "MUSTs"],
+        [
+            [
+                "; ".join([marked_label(shown), *(one.text for one in headlines.other_parts(shown.assessment))]),
+                *_standings(shown),
+            ]
+            for shown in all_shown.safest_first()
+        ],
+    )
     yield Table(
         ["report", "provider", "suite"],
         [[_name(shown), shortened(provider_of(shown), _MAX_NAME), suite_of(shown)] for shown in reports],
@@ -227,7 +226,7 @@ def _in_signs(all_shown: ShownReports) -> Iterator[Block]:
 
 def _fitting(groups: Sequence[CapabilityRow], widths: Sequence[int]) -> list[list[int]]:
     """Splits the columns over as many tables as it takes to avoid breaking a name."""
-    room = MATRIX_WIDTH - max((len(group.name) for group in groups), default=0)
+    room = MATRIX_WIDTH - max((len(summary.group_label(group.name)) for group in groups), default=0)
     tables: list[list[int]] = []
     for column in range(len(widths)):
         if tables and sum(widths[n] + _COLUMN_GAP for n in [*tables[-1], column]) <= room:
@@ -244,7 +243,7 @@ def _backend(shown: ShownReport) -> str:
 def _row(
     group: CapabilityRow, reports: Sequence[ShownReport], columns: Sequence[int], spell: Callable[[CapabilityCell], str]
 ) -> list[str | Line]:
-    row: list[str | Line] = [group.name]
+    row: list[str | Line] = [summary.group_label(group.name)]
     for cell, shown in ((group.cells[n], reports[n]) for n in columns):
         if shown.status is ReportStatus.UNSOUND and cell.counts:
             row.append(f"claims {spell(cell)}" if spell is _words else spell(cell))

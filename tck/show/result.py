@@ -11,11 +11,13 @@ from pydantic import Field, WithJsonSchema, computed_field
 from tck.core.errors import Exit, SetupError
 from tck.core.harm import Harm
 from tck.files.results import CommandResult, NotInJson, ResultPart
-from tck.report.causes import Assessment, assess
+from tck.report.assessment import Assessment, assess
+from tck.report.headline import AssessmentJson
 from tck.report.report import Outcome, Report, ScenarioResult
-from tck.report.summary import AssessmentJson, AttemptJson, OutcomeCounts
+from tck.report.summary import AttemptJson, OutcomeCounts
 from tck.show.matrix import CapabilityRow, Matrix, ScenarioRow, line_up
 from tck.suite.requirements import Level
+from tck.suite.situations import Situation
 from tck.verification.result import Verification
 
 
@@ -26,14 +28,6 @@ class ReportStatus(StrEnum):
     UNCHECKED = "not fully checked"
     UNSOUND = "failed verification"
     UNREADABLE = "unreadable"
-
-
-class Musts(StrEnum):
-    """The groups in which a matrix lists its reports, in order."""
-
-    MET = "Meets every MUST that was asked"
-    BROKEN = "Breaks a MUST"
-    UNKNOWN = "Inconclusive"
 
 
 _STATUSES = {
@@ -60,6 +54,7 @@ class ShownScenario(ResultPart):
     id: str
     outcome: Outcome
     level: Level
+    situation: Situation = Situation.UNKNOWN
     harm: Harm | None = Field(exclude_if=_is_empty, description="Only if it failed.")
     cause: str | None = Field(exclude_if=_is_empty, description="Only if it failed. Failures of one cause share it.")
     attempts: list[AttemptJson] = Field(exclude_if=_is_empty, description="Only if it was repeated.")
@@ -122,7 +117,7 @@ class ShownReport(ResultPart):
 
     @cached_property
     def assessment(self) -> Assessment:
-        return assess(self.report.results if self.report else ())
+        return assess(self.report)
 
     @computed_field(alias="assessment")
     @property
@@ -138,6 +133,7 @@ class ShownReport(ResultPart):
                 id=result.id,
                 outcome=result.outcome,
                 level=result.level,
+                situation=result.situation,
                 harm=result.harm,
                 cause=causes.get(id(result)),
                 attempts=[AttemptJson(result=attempt.result, message=attempt.message) for attempt in result.attempts],
@@ -168,15 +164,6 @@ class ShownReport(ResultPart):
         envelope = self.verification.envelope
         return self.report.language if self.report else envelope.provider.language if envelope else ""
 
-    @property
-    def musts(self) -> Musts:
-        """The report's group. MET is shown in green, so it needs a verified report with no unsteady scenario."""
-        if self.status is not ReportStatus.VERIFIED:
-            return Musts.UNKNOWN
-        if self.assessment.meets_every_must is False:
-            return Musts.BROKEN
-        return Musts.MET if self.assessment.meets_every_must and not self.assessment.unsteady else Musts.UNKNOWN
-
 
 class ShownReports(CommandResult):
     """`tck show --format json`."""
@@ -202,6 +189,6 @@ class ShownReports(CommandResult):
     def scenarios(self) -> list[ScenarioRow]:
         return self.matrix.rows
 
-    def by_musts(self) -> dict[Musts, list[ShownReport]]:
-        groups = {musts: [shown for shown in self.reports if shown.musts is musts] for musts in Musts}
-        return {musts: members for musts, members in groups.items() if members}
+    def safest_first(self) -> list[ShownReport]:
+        """Returns the reports in the order of their headlines. One that is not verified comes after all that are."""
+        return sorted(self.reports, key=lambda one: (one.status is not ReportStatus.VERIFIED, one.assessment.rank))

@@ -20,6 +20,7 @@ from tck.suite.loading import Suite
 from tck.suite.parsing import FeatureFile
 from tck.suite.requirements import ALSO_CITED, REQUIREMENTS, Level
 from tck.suite.scenarios import Scenario, Step
+from tck.suite.situations import SITUATION_MEANINGS, Situation
 
 # A diagnostic without its file: the code, the line, the message, and whether it is only a warning.
 _Found = tuple[str, int, str, bool]
@@ -147,6 +148,22 @@ def _check_tags(scenario: Scenario, suite: Suite) -> Iterator[_Found]:
 
 def _check_grounds(scenario: Scenario, suite: Suite) -> Iterator[_Found]:
     is_theirs = scenario.is_extension or not suite.is_ours
+    if scenario.situation is Situation.UNKNOWN:
+        word, choices = scenario.situation_text, ", ".join(SITUATION_MEANINGS)
+        if word is None:
+            yield (
+                "no-situation",
+                scenario.line,
+                f"its description has no `Situation:` line, with one of {choices}",
+                is_theirs,
+            )
+        else:
+            yield (
+                "unknown-situation",
+                scenario.line,
+                f"{word!r} is none of {choices}.{suggest(word, SITUATION_MEANINGS)}",
+                False,
+            )
     if not scenario.requirements and not scenario.quality:
         yield "no-ground", scenario.line, "its description has no `Spec:` or `Quality:` line", is_theirs
         return

@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from tck.files.results import CommandResult, ResultPart
 from tck.suite.definitions import Definition
 from tck.suite.requirements import Level
+from tck.suite.situations import Situation
 
 
 class ListedScenario(ResultPart, from_attributes=True):
@@ -24,6 +25,7 @@ class ListedScenario(ResultPart, from_attributes=True):
     requirements: list[str]
     quality: str | None
     level: Level
+    situation: Situation = Situation.UNKNOWN
 
 
 class ScenarioList(CommandResult):

@@ -20,6 +20,7 @@ from tck.core.errors import SetupError, suggest
 from tck.core.flags import CHANGING_FLAG
 from tck.core.globs import matches_glob
 from tck.suite.requirements import Level, level_of
+from tck.suite.situations import Situation
 
 Json = Mapping[str, Any]
 
@@ -28,6 +29,7 @@ ORIGINS = ("core", "extended", "gherkin", EXTENSIONS)
 
 _ORIGIN = re.compile(r"(?:^|[/:])((?:gherkin|extensions)/.+)")
 _SPEC_LINE = re.compile(r"^[ \t]*Spec:(.*)$", re.MULTILINE)
+_SITUATION_LINE = re.compile(r"^[ \t]*Situation:(.*)$", re.MULTILINE)
 _QUALITY_LINE = re.compile(r"^[ \t]*Quality:(.*)", re.MULTILINE | re.DOTALL)
 _REQUIREMENT = re.compile(r"(?<!\d)\d++(?:\.\d+)+")  # The lookbehind keeps it linear on a long run of digits.
 _UNSAFE_IN_CELL = re.compile(r"[^A-Za-z0-9.-]+")
@@ -65,6 +67,12 @@ class Scenario:
     example: tuple[str, ...] = ()
     # An export has the core's files in gherkin/. Deviations and --only may use that path, as other tools' ids do.
     alias: str | None = None
+    # What its `Situation:` line says, or that of its Examples.
+    situation_text: str | None = None
+
+    @property
+    def situation(self) -> Situation:
+        return Situation.named(self.situation_text)
 
     @property
     def level(self) -> Level:
@@ -126,11 +134,11 @@ def _nodes(container: Json) -> Iterator[Json]:
             yield node
             yield from node.get("steps") or ()
             for examples in node.get("examples") or ():
-                yield from examples.get("tableBody") or ()
+                yield from ({**row, "examples": examples} for row in examples.get("tableBody") or ())
 
 
 def _quality_in(description: str) -> str | None:
-    found = _QUALITY_LINE.search(_SPEC_LINE.sub("", description))
+    found = _QUALITY_LINE.search(_SITUATION_LINE.sub("", _SPEC_LINE.sub("", description)))
     return " ".join(found[1].split()) if found else None
 
 
@@ -139,6 +147,8 @@ def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json], shared_qua
     uri = plain_uri(pickle["uri"])
     steps = tuple(_step(step, nodes) for step in pickle.get("steps") or ())
     description = node.get("description") or ""
+    descriptions = [description, *(row["examples"].get("description") or "" for row in rows)]
+    situations = [line.strip() for text in descriptions for line in _SITUATION_LINE.findall(text)]
     parts = [_path_slug(uri), _name_slug(node.get("name") or "")]
     examples = [[cell.get("value", "") for cell in row["cells"]] for row in rows]
     parts += map(_row_slug, examples)
@@ -155,6 +165,7 @@ def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json], shared_qua
         quality=_quality_in(description) or shared_quality,
         steps=steps,
         example=tuple(cell for cells in examples for cell in cells),
+        situation_text=situations[-1] if situations else None,
     )
 
 

@@ -7,9 +7,10 @@ from collections.abc import Iterator, Sequence
 
 from tck.core.errors import Exit
 from tck.output.document import EXIT_TONES, Block, Document, Heading, Items, Line, counted, shortened
-from tck.report.causes import assess
+from tck.report.assessment import assess
+from tck.report.headline import headline
 from tck.report.problems import Problem
-from tck.report.summary import capability_table, headline, identity, totals, unsteady
+from tck.report.summary import capability_table, identity, totals, unsteady
 from tck.suite.ledger import retired
 from tck.verification.policy import Waiver
 from tck.verification.result import FULFILMENT_WORDS, SOUNDNESS_WORDS, Unusable, Verification
@@ -91,7 +92,7 @@ def _report(one: Verification, *, with_table: bool = True) -> Iterator[Block]:
     is_unsound = one.soundness is Exit.PROBLEM
     yield from identity(one.report) if one.report else [Heading(one.name)]
     if one.sound_report:
-        yield headline(assess(one.sound_report.results))
+        yield headline(assess(one.sound_report))
     if with_table and one.report and one.report.results and not is_unsound:
         yield from capability_table(one.report)
     if one.report and not is_unsound:

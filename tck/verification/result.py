@@ -14,11 +14,13 @@ from tck.core.harm import Harm
 from tck.core.status import CheckStatus
 from tck.files.results import UNCHECKED, Check, CommandResult, ExitCode, NotInJson, ResultPart, written_as
 from tck.output.document import counted, shortened
-from tck.report.causes import assess, causes_of
+from tck.report.assessment import assess
+from tck.report.causes import causes_of
 from tck.report.envelope import Envelope, Provenance
+from tck.report.headline import AssessmentJson, headline
 from tck.report.problems import Code, Problem, clipped, some_of
 from tck.report.report import Report, ScenarioResult, tally
-from tck.report.summary import AssessmentJson, OutcomeCounts, headline, outcome_counts
+from tck.report.summary import OutcomeCounts, outcome_counts
 from tck.suite.requirements import Level
 from tck.verification.policy import Waiver
 
@@ -208,12 +210,12 @@ class Verification(ResultPart):
     @computed_field(description="Its MUSTs and causes in a sentence. Null unless it is sound.")
     @property
     def headline(self) -> str | None:
-        return headline(assess(report.results)).text if (report := self.sound_report) else None
+        return headline(assess(report)).text if (report := self.sound_report) else None
 
     @computed_field(description="Null unless it is sound.")
     @property
     def assessment(self) -> AssessmentJson | None:
-        return AssessmentJson.of(assess(report.results)) if (report := self.sound_report) else None
+        return AssessmentJson.of(assess(report)) if (report := self.sound_report) else None
 
     @computed_field(description="Null if the results were not read.")
     @property

@@ -1,7 +1,7 @@
 // Loads the page's data, and builds elements. All text is added as text nodes, never as HTML.
 
 // The states come in order of concern, the harms worst first, and the levels firmest first.
-const { states, harms, levels, requirements, reports, scenarios, groups, shared } = JSON.parse(
+const { states, harms, levels, situations, requirements, reports, scenarios, groups, shared } = JSON.parse(
   document.getElementById("data").textContent,
 );
 const [HARMS, LEVELS] = [harms, levels].map(Object.keys);
@@ -12,9 +12,9 @@ for (const [rank, state] of states.entries()) state.rank = rank;
 for (const group of groups) group.scenarios = group.scenarios.map((row) => scenarios[row]);
 for (const [column, report] of reports.entries()) {
   const entry = (tuple) => {
-    const [steps, source, deviations, baseContextAdded, level, harm, cause, attempts] = shared[tuple[2]];
+    const [steps, source, deviations, baseContextAdded, level, harm, cause, attempts, situation, contradicts] = shared[tuple[2]];
     const result = { state: states[tuple[1]], steps, source, deviations, baseContextAdded, level, harm, tuple };
-    Object.assign(result, { cause: report.causes[cause], attempts });
+    Object.assign(result, { cause: report.causes[cause], attempts, situation, contradicts });
     return [scenarios[tuple[0]], result];
   };
   report.column = column;

@@ -10,7 +10,6 @@ const MAX_EAGER_COLUMNS = 40;
 const [MIN_COLUMN_WIDTH, SPARE_COLUMNS] = [44, 3];
 // A longer name may take several lines.
 const MAX_UNBROKEN_NAME = 40;
-const ARROWS = { ArrowLeft: [0, -1], ArrowRight: [0, 1], ArrowUp: [-1, 0], ArrowDown: [1, 0] };
 
 class MatrixView {
   constructor() {
@@ -19,6 +18,7 @@ class MatrixView {
     this.sheet = this.one(".sheet");
     this.table = this.one(".sheet > table");
     this.boxes = [...this.element.querySelectorAll("[name=pick]")];
+    this.overview = new Overview(this.one(".overview"));
     this.bodies = new Map();
     this.unfilled = new WeakMap();
     bindControls(this.element);
@@ -48,25 +48,19 @@ class MatrixView {
       picker.open = false;
       picker.firstElementChild.focus();
     });
-    for (const button of this.element.querySelectorAll(".overview button")) {
-      button.onclick = () => {
-        pick((report) => report.musts.verdict === button.value);
-        this.one("#capabilities").scrollIntoView();
-        this.one("#capabilities").focus();
-      };
-    }
   }
 
-  // With none picked, all are shown.
+  // With none picked, all in the chosen language are shown.
   picked() {
     const labels = new Set(place.getAll("pick"));
     const picked = reports.filter((report) => labels.has(report.label));
-    return picked.length ? picked : reports;
+    return picked.length ? picked : reports.filter(inLanguage);
   }
 
   draw() {
     syncControls(this.element);
     for (const [column, box] of this.boxes.entries()) box.checked = place.getAll("pick").includes(reports[column].label);
+    this.overview.draw();
     const columns = this.picked();
     this.dense = columns.length > maxWordyColumns();
     this.drawColumns(columns);
@@ -100,6 +94,7 @@ class MatrixView {
     this.near = [0, this.lazy ? innerWidth / MIN_COLUMN_WIDTH : columns.length];
     this.table.classList.toggle("lazy", this.lazy);
     this.table.classList.toggle("dense", this.dense);
+    this.table.classList.toggle("few", columns.length <= 2);
     this.table.replaceChildren(head, drawLeads(columns, this.dense));
   }
 
@@ -125,9 +120,11 @@ class MatrixView {
   }
 
   drawCapability(group, members, all, columns) {
-    const most = Math.max(...columns.map((report) => members.filter((each) => report.results.has(each)).length));
+    const counts = columns.map((report) => members.filter((each) => isIn(group, each, report)).length);
+    const mostOf = (isClientSide) => Math.max(0, ...counts.filter((_, n) => columns[n].isClientSide === isClientSide));
+    const mosts = [mostOf(false), mostOf(true)];
     const cells = columns.map((report, n) => {
-      const { state, phrases, harm, failures, figure } = summarise(members, report, { group, most });
+      const { state, phrases, harm, failures, figure } = summarise(members, report, group, mosts[Number(report.isClientSide)]);
       const [lead, ...others] = [...phrases, ...whyAbsent(state, report)];
       const text = [lead, ...others, ...(harm ? [`worst harm ${harm}`] : [])].join(", ");
       const brief = () => [sign(state, text), failures > 0 && `${failures}`, harmTag(harm), small(figure)];
@@ -135,7 +132,7 @@ class MatrixView {
       return this.drawCell(n, report, state, text, this.dense ? brief : wordy);
     });
     const size = styled("small", "size", someOf(members.length, all, "scenario"));
-    const button = make("button", { type: "button" }, make("b", {}, group.name), size, styled("small", "meaning", group.meaning));
+    const button = make("button", { type: "button" }, make("b", {}, group.label), size, styled("small", "meaning", group.meaning));
     return styled("tr", "capability", make("th", { scope: "row", title: group.meaning }, button), cells);
   }
 
@@ -233,26 +230,26 @@ class MatrixView {
 
 const whyAbsent = (state, report) => (state === NOT_IN_SUITE ? [`it ran suite ${report.suite}`] : []);
 
-function drawHead(report) {
+// One stop for the Tab key. The arrow keys reach the other reports.
+function drawHead(report, position) {
   const className = report.label.length > MAX_UNBROKEN_NAME ? "long" : "";
-  const link = make("a", { href: address({ report: report.label }), className }, report.label);
+  const link = make("a", { href: address({ report: report.label }), className, tabIndex: position ? -1 : 0 }, report.label);
   const title = `${report.provider}, on ${report.backend}. Suite ${report.suite}, ${report.status.word}`;
   const properties = { scope: "col", className: `is-${report.status.slug}`, title };
   return make("th", properties, make("div", {}, link, !isVerified(report) && mark(report.status)));
 }
 
-// The summary rows above the capabilities, such as each report's MUSTs and backend.
+// The summary rows above the capabilities, such as each report's situations and backend.
 function drawLeads(columns, dense) {
   const row = (name, content) => {
     const cells = columns.map((report) => styled("td", `is-${report.status.slug}`, content(report)));
     return make("tr", {}, make("th", { scope: "row" }, name), cells);
   };
-  const musts = ({ musts: { verdict, text } }) => (dense ? sign : mark)({ slug: `musts-${verdict}` }, text);
+  const standing = ({ text, tone, share, figure }) => [styled("b", `tone-${tone}`, text), small(dense ? figure : share)];
   const prose = (text) => styled("div", "prose", text);
   const rows = [
-    row(dense ? "Meets every MUST asked" : "MUSTs", musts),
-    row("Causes", (report) => report.hasResults && make("b", {}, `${report.causes.length}`)),
-    row("Worst harm", (report) => harmTag(report.causes[0]?.harm)),
+    ...Object.values(situations).map(({ label }, n) => row(label, (report) => standing(report.standings[n]))),
+    !dense && row("MUSTs", (report) => standing(report.standings.at(-1))),
     !dense && row("Provider", (report) => prose(report.provider)),
     row("Backend", (report) => prose(report.backend)),
     new Set(columns.map((report) => report.suite)).size > 1 && row("Suite", (report) => prose(report.suite)),

@@ -61,7 +61,7 @@ class ReportView {
     const byRequirement = place.get("group") === "requirement";
     let [room, rows] = [MAX_LISTED, 0];
     const drawn = (byRequirement ? this.byRequirement() : groups).map((group) => {
-      const members = group.scenarios.filter((scenario) => shown.has(scenario));
+      const members = group.scenarios.filter((scenario) => shown.has(scenario) && isIn(group, scenario, report));
       rows += members.length;
       const opens = (filter !== "" || wanted.length > 0) && (room -= members.length) >= 0;
       return members.length > 0 && this.drawGroup(group, members, opens);
@@ -87,24 +87,29 @@ class ReportView {
 
   byRequirement() {
     const found = new Map();
-    for (const scenario of this.report.results.keys()) {
-      const cited = [...new Set(scenario.requirements)].map((n) => [`Requirement ${n}`, requirementText(n)]);
-      const other = scenario.quality ? ["Quality", levels.quality] : ["No requirement cited", ""];
-      for (const [name, meaning] of cited.length ? cited : [other]) {
-        if (!found.has(name)) found.set(name, { name, meaning, scenarios: [] });
-        found.get(name).scenarios.push(scenario);
+    const groupOf = (name, meaning) => found.get(name) ?? found.set(name, { name, meaning, scenarios: [] }).get(name);
+    const requirement = (number) => groupOf(`Requirement ${number}`, requirementText(number));
+    for (const [scenario, { harm, contradicts }] of this.report.results) {
+      // A failure is listed only under the requirements that it contradicts.
+      const cited = [...new Set(harm ? contradicts : scenario.requirements)];
+      for (const number of cited) requirement(number).scenarios.push(scenario);
+      if (harm && !scenario.quality) {
+        for (const number of scenario.requirements) if (!cited.includes(number)) requirement(number).hasOtherFailures = true;
       }
+      if (cited.length) continue;
+      const other = scenario.requirements.length ? ["Other failures", "They contradict no requirement that their scenario cites."] : ["No requirement cited", ""];
+      groupOf(...(scenario.quality ? ["Quality", levels.quality] : other)).scenarios.push(scenario);
     }
     const isCited = ({ name }) => name.startsWith("Requirement");
     return [...found.values()].sort((a, b) => isCited(b) - isCited(a) || a.name.localeCompare(b.name, "en", { numeric: true }));
   }
 
   drawGroup(group, members, opens) {
-    const { state, harm, phrases: [lead, ...others] } = summarise(members, this.report, { group: group.states && group });
+    const { state, harm, phrases: [lead, ...others] } = summarise(members, this.report, group);
     const summary = make(
       "summary",
       {},
-      styled("span", "name", make("h3", {}, group.name), small(group.meaning)),
+      styled("span", "name", make("h3", {}, group.label ?? group.name), small(group.meaning)),
       styled("span", "verdict", mark(state, lead), harmTag(harm), others.map(small)),
     );
     const details = bindDetails(styled("details", "group", summary), group.name, opens);

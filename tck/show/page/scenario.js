@@ -8,6 +8,13 @@ class ScenarioDialog {
     this.element = document.querySelector("dialog");
     this.one("[name=close]").onclick = dismiss;
     this.one("[name=of]").onchange = ({ target }) => adjust({ of: reports[target.value].label });
+    // The second click of a double click on a link lands on whatever the dialog has at that place.
+    const ignoreSecondClick = (event) => {
+      if (event.detail < 2) return;
+      event.preventDefault();
+      event.stopPropagation();
+    };
+    this.element.addEventListener("click", ignoreSecondClick, { capture: true });
     this.element.addEventListener("click", ({ target }) => target === this.element && dismiss());
     // It stays open until the history has gone back. Otherwise going back could undo a quick next click.
     this.element.addEventListener("cancel", (event) => {
@@ -146,11 +153,12 @@ function drawTimeline(events) {
   return [make("h4", {}, "Event timeline"), styled("ol", "timeline", events.map(drawEvent))];
 }
 
-function drawGrounds(scenario, { cause, harm, level }) {
+function drawGrounds(scenario, { cause, harm, level, situation }) {
   const cited = scenario.requirements.map((number) => make("div", {}, make("b", {}, number), ` ${requirementText(number)}`));
   return factList([
     ["Cause", cause?.text],
     ["Harm", harm && [harmTag(harm), " ", harms[harm]]],
+    ["Situation", Object.hasOwn(situations, situation) && [make("b", {}, situation), ` It has ${situations[situation].meaning}.`]],
     ["Level", [make("b", {}, level), " ", levels[level]]],
     ["Spec", cited.length > 0 && cited],
     ["Quality", scenario.quality],
