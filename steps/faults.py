@@ -30,9 +30,10 @@ _FAULTS = {
 }
 # Faster than anyone polls on purpose, and far slower than a loop with no pause.
 _MAX_REQUESTS_A_SECOND = 200
-# On a busy machine, a loop with no pause can stay below that limit. A provider is clearly paced only if it makes fewer
-# than this share of the requests that such a loop could have made, going by how long our own requests took.
-_CLEARLY_PACED = 0.05
+# On a busy machine, a loop with no pause can stay below that limit. So the provider's requests are also held against
+# what such a loop could make, going by how long our own requests take. It is paced if it makes at most the first share
+# of those in one count, or the second share over several.
+_CLEARLY_PACED, _PACED, _SEVERAL = 0.05, 0.3, 5
 _OWN_REQUESTS = 5
 
 
@@ -84,21 +85,20 @@ def requests_are_paced(context: StepContext) -> None:
     """
     state = context.tck
     state.witnesses.await_effect()
-    began = time.monotonic()
-    total = 0
-    while (elapsed := time.monotonic() - began) < state.timeouts.event:
+    deadline = time.monotonic() + state.timeouts.event
+    counts: list[tuple[int, float]] = []
+    while len(counts) < _SEVERAL or time.monotonic() < deadline:
         requests, seconds, round_trip = _traffic_for(state, state.timeouts.quiet)
         if requests > max(10, _MAX_REQUESTS_A_SECOND * seconds):
             expected = f"at most {_MAX_REQUESTS_A_SECOND} requests a second"
             observed = f"{requests / seconds:.0f} a second"
             raise Mismatch("how often the provider retries", expected, observed, Symptom.RETRIES_WITHOUT_PAUSE)
-        if requests <= _CLEARLY_PACED * seconds / round_trip:
+        counts.append((requests, seconds / round_trip))
+        made, possible = map(sum, zip(*counts[-_SEVERAL:], strict=True))
+        if made <= possible * (_PACED if len(counts) >= _SEVERAL else _CLEARLY_PACED):
             return
-        total += requests
-        if 1 / round_trip > 4 * _MAX_REQUESTS_A_SECOND and elapsed > 5 * state.timeouts.quiet:
-            return  # It polls fast, and a loop with no pause would be far above the limit.
-    message = f"The machine was too busy to tell {total / elapsed:.0f} requests a second from a loop with no pause."
-    raise NoWitness(message, "Run it with fewer workers, or make the provider poll less often.")
+    message = "The machine was too busy to tell the provider's requests from a loop with no pause."
+    raise NoWitness(message, "Run with fewer workers, or make the provider poll less often.")
 
 
 @then("the provider should make no more requests")
@@ -111,7 +111,7 @@ def requests_have_ended(context: StepContext) -> None:
 
 
 def _traffic_for(state: ScenarioState, seconds: float) -> tuple[int, float, float]:
-    """Returns the count of the provider's requests, the time that it covers, and the median time of our own."""
+    """Returns the count of the provider's requests, the time that it covers, and the mean time of our own."""
     began, before = time.monotonic(), state.control.traffic()
     after, round_trips = before, []
     for _ in range(_OWN_REQUESTS):
@@ -119,4 +119,4 @@ def _traffic_for(state: ScenarioState, seconds: float) -> tuple[int, float, floa
         asked = time.monotonic()
         after = state.control.traffic()
         round_trips.append(time.monotonic() - asked)
-    return after - before, time.monotonic() - began, statistics.median(round_trips)
+    return after - before, time.monotonic() - began, statistics.mean(round_trips)

@@ -161,6 +161,11 @@ class ScenarioState(Session):
         super().build(dead=dead)
         self.witnesses.note_new_provider()
 
+    def record_if_implausible(self, answer: Evaluation) -> None:
+        """Checks an answer that no step asserts on. There may be thousands, so only a wrong one is recorded."""
+        if self._check_plausibility(seen := replace(answer, incidental=True)):
+            self.observations.append(seen)
+
     def rely_on(self, event: Event) -> Event:
         """Records an event that the scenario's result depends on."""
         return self.record(event) if self.inbox.consume(event) else event
@@ -185,10 +190,8 @@ class ScenarioState(Session):
         def ask_for(seconds: float) -> T:
             deadline, pause = now() + seconds * share, 0.002
             while not holds(answer := ask()) and now() < deadline:
-                if isinstance(answer, Evaluation) and self._check_plausibility(
-                    seen := replace(answer, incidental=True)
-                ):
-                    self.observations.append(seen)
+                if isinstance(answer, Evaluation):
+                    self.record_if_implausible(answer)
                 time.sleep(pause)
                 pause = min(pause * 2, longest_pause)
             return answer

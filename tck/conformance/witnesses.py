@@ -203,7 +203,7 @@ class Witnesses:
         """Evaluates, since many providers call their backend only then. A client-side one would only change context."""
         if self._state.is_running and not self._state.harness.runtime().is_client_side:
             if self._state.has_a_request:
-                self._evaluate(self._state.request)
+                self._state.record_if_implausible(self._evaluate(self._state.request))
             self._ask_for_a_missing_flag()
 
     def _ask_for_a_missing_flag(self) -> None:

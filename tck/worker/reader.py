@@ -45,24 +45,33 @@ class FlagReader:
 
         The second change comes just after a poll, so it takes a whole interval. The caller must seed the backend again.
         """
-        control, longest = self._stack.control, 0.0
-        request = Request(CHANGING_FLAG, "string", "code default")
-        # If the provider cannot start or evaluate, the scenario reports that.
+        self._faults = []
+        # If the provider fails every time, the scenarios report that.
         with Evaluator(self._stack) as evaluator, contextlib.suppress(ProviderFault):
             if evaluator.register():
                 return math.inf
-            self._stack.harness.evaluate([request])  # This fills any cache.
-            for _ in range(2):
-                changed = control.flags[CHANGING_FLAG].with_next_variant()
-                control.change(control.flags.with_flags([changed]))
-                began, pause = time.monotonic(), _FIRST_PAUSE
-                while self._stack.harness.evaluate([request])[0].value != changed.value:
-                    if time.monotonic() - began > seconds:
-                        return math.inf
-                    time.sleep(pause := min(2 * pause, POLL_SECONDS))
-                longest = max(longest, time.monotonic() - began)
-            return longest
+            self._faults += filter(None, [self._fault_in(self._changing_answer())])  # This also fills any cache.
+            first = self._time_a_change(seconds)
+            if first < math.inf and (second := self._time_a_change(seconds)) < math.inf:
+                self._stack.unreported_faults += self._faults[:1]
+                return max(first, second)
         return math.inf
+
+    def _time_a_change(self, seconds: float) -> float:
+        control = self._stack.control
+        changed = control.flags[CHANGING_FLAG].with_next_variant()
+        control.change(control.flags.with_flags([changed]))
+        began, pause = time.monotonic(), _FIRST_PAUSE
+        while (answer := self._changing_answer()).value != changed.value:
+            if time.monotonic() - began > seconds:
+                return math.inf
+            if not answer.error_code:  # An error during a reload has scenarios of its own.
+                self._faults += filter(None, [self._fault_in(answer)])
+            time.sleep(pause := min(2 * pause, POLL_SECONDS))
+        return time.monotonic() - began
+
+    def _changing_answer(self) -> Evaluation:
+        return self._stack.harness.evaluate([Request(CHANGING_FLAG, "string", "code default")])[0]
 
     def reaches_backend(self) -> bool:
         """Whether a new provider gets a request through, or serves a flag, within the event timeout.

@@ -134,13 +134,19 @@ def test_one_failure_of_any_kind_at_any_place_never_exits_0(place, number, worke
         ("core/evaluation/the-variant-is-named/string-flag,*", 0, "wrong value"),
         ("core/events/a-change-is-announced-and-then-served", 0, "exception"),
         ("core/events/a-change-is-announced-and-then-served", 1, "wrong value"),
-        ("extended/recovery/changes-still-arrive-after-an-outage", 1, "wrong value"),
     ],
 )
 def test_a_wrong_answer_that_no_step_asserts_on_is_no_pass(tmp_path, scenario, number, fault):
     target = faulty(tmp_path, fault, number=number, capabilities="Capability.declarable()")
     [result] = run_one(target, partial=True, only=scenario).report.results
     assert (result.outcome, "The steps passed, but this answer was wrong" in result.message) == ("unsteady", True)
+
+
+@pytest.mark.parametrize(("number", "fault"), [(0, "exception"), *((number, "wrong value") for number in range(6))])
+def test_a_wrong_answer_while_the_provider_is_timed_or_watched_is_no_pass(tmp_path, number, fault):
+    target = faulty(tmp_path, fault, number=number, capabilities="Capability.declarable()")
+    run = run_one(target, partial=True, only="extended/recovery/changes-still-arrive-after-an-outage")
+    assert list(outcomes(run).values()) == ["unsteady"]
 
 
 def test_an_unsteady_scenario_shows_both_attempts_and_what_to_try(tmp_path):

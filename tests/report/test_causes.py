@@ -1,6 +1,7 @@
 """Level, harm and cause, from whole runs on providers with one defect or several."""
 
 import json
+import re
 import xml.etree.ElementTree as ET
 
 import pytest
@@ -69,14 +70,14 @@ def test_two_defects_are_two_causes_in_every_output_and_the_run_prints_one_scree
     assert report["assessment"] == {"meetsEveryMust": False, "causes": 2, "worstHarm": "wrong-value"}
     assert len(done.out.splitlines()) < 36
     assert done.out.index(f"✗ {keys}: wrong-value, must") < done.out.index(f"! {metadata}: signal, should")
-    assert "It breaks a MUST" in done.out
+    assert re.search(r"MUSTs asked, \d+ broken", " ".join(done.out.split()))
     failed = [scenario["id"] for scenario in report["scenarios"] if "harm" in scenario]
     assert f"{len(failed)} failed ({len(causes(report)[metadata])} known deviations)" in done.out
 
     outputs = {form: invoke("show", tmp_path / "out", "--format", form).out for form in ("text", "junit", "html")}
     assert [form for form, text in outputs.items() if keys not in text or not all(id in text for id in failed)] == []
     badge = ET.fromstring(invoke("show", tmp_path / "out", "--format", "badge").out)
-    assert "breaks a MUST, 2 causes, worst wrong-value" in badge.get("aria-label")
+    assert "everyday: wrong-value" in badge.get("aria-label")
     attached = messages(tmp_path / "out/mine.ndjson", "attachment")
     facts = [json.loads(one["body"]) for one in attached if "scenario" in one["mediaType"]]
     assert [(one["id"], one["level"], one.get("harm")) for one in facts] == [

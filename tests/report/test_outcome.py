@@ -11,7 +11,7 @@ from tck.core.symptoms import Symptom
 from tck.report.attempt import Attempt, AttemptResult
 from tck.report.outcome import outcome_of
 
-PASSED, FAILED, KNOWN, EXCUSED = AttemptResult
+PASSED, FAILED, KNOWN, EXCUSED, NOT_TESTED = AttemptResult
 # Written out, so that the test shares no logic with the function.
 TABLE = {
     frozenset(): "not tested",
@@ -22,7 +22,10 @@ TABLE = {
     frozenset({PASSED, KNOWN}): "unsteady",
     frozenset({FAILED, KNOWN}): "unsteady",
     frozenset({PASSED, FAILED, KNOWN}): "unsteady",
+    frozenset({NOT_TESTED}): "not tested",
 }
+# Only a failure is repeated. If its repeat has no witness, the failure is neither confirmed nor dropped.
+TABLE |= {results | {NOT_TESTED}: "unsteady" for results in TABLE if results - {NOT_TESTED}}
 STALLED = Wait(0, 1, {"backend": 0.9})
 
 

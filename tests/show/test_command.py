@@ -117,7 +117,7 @@ def test_many_reports_keep_failures_and_partial_passes_apart_as_signs(tmp_path):
     copies = [real_report().save(tmp_path, f"core-{n}") for n in range(7)]
     out = invoke("show", sample("flawed"), sample("worse"), *copies).out
     core, full = (showing(kind).matrix.groups[0].cells[0].counts.total() for kind in ("clean", "worse"))
-    _, flawed, _, *others = re.search("^mandatory .*", out, re.MULTILINE)[0].split()
+    _, _, flawed, _, *others = re.search("^always asked .*", out, re.MULTILINE)[0].split()
     assert (flawed, set(others)) == ("✗2", {f"{core}/{full}"})
 
 
@@ -125,4 +125,4 @@ def test_each_column_in_markdown_names_its_backend_and_what_was_not_asked():
     out = invoke("show", sample("clean"), sample("in-memory"), "--format", "markdown").out
     core, full = (showing(kind).matrix.groups[0].cells[0].counts.total() for kind in ("clean", "in-memory"))
     assert "| backend | a flag store in memory | a dict |" in out
-    assert f"| mandatory | {core} passed, {core} of {full} asked |" in out
+    assert f"| always asked | {core} passed, {core} of {full} asked |" in out

@@ -65,7 +65,7 @@ def test_every_format_marks_a_reports_status_and_no_other(render, kinds, status)
     assert [word for word in STATUSES if word in output] == [status] * bool(status)
 
 
-@pytest.mark.parametrize("render", [as_text, show_markdown, to_junit, to_badge])
+@pytest.mark.parametrize("render", [as_text, show_markdown, to_junit])
 def test_every_format_tells_the_outcomes_apart_and_gives_no_score(render):
     output = render(showing("flawed", "java"))
     assert all(word in output for word in ("failed", "known deviation", "not tested", "declined", "inexpressible"))
@@ -94,7 +94,7 @@ def test_text_shows_who_was_tested_and_what_went_wrong():
 
 def test_the_text_matrix_has_a_cell_for_every_report_however_many():
     rows = [line for line in as_text(showing(*KINDS[:-1])).splitlines() if line.startswith("@large-integers")]
-    assert [cell for row in rows for cell in re.split(" {2,}", row)[1:]] == [
+    assert [cell.partition(",")[0] for row in rows for cell in re.split(" {2,}", row)[1:]] == [
         "1 passed",
         "1 not tested",
         "claims 1 passed",
@@ -105,10 +105,10 @@ def test_the_text_matrix_has_a_cell_for_every_report_however_many():
     ]
 
 
-@pytest.mark.parametrize("kinds", [("forged",), ("forged", "remote")])
+@pytest.mark.parametrize("kinds", [("full-forged",), ("full-forged", "remote")])
 def test_nothing_that_an_unsound_report_claims_is_green_on_a_terminal(kinds):
     green = "\x1b[32m"
-    assert green in to_text(show_document(showing("clean")), colour=True)
+    assert green in to_text(show_document(showing("full")), colour=True)
     assert green not in to_text(show_document(showing(*kinds)), colour=True)
 
 
@@ -184,8 +184,10 @@ def test_junit_is_red_when_nothing_ran():
 def test_junit_counts_agree_with_its_cases():
     root = ElementTree.fromstring(to_junit(showing(*KINDS)))
     assert len(root) == len(KINDS)
+    counts = {"tests": "testcase", "failures": "failure", "errors": "error"}
+    assert set(root.attrib) == {"name", "time", *counts}
     for parent in (root, *root):
-        for count, tag in {"tests": "testcase", "failures": "failure", "errors": "error", "skipped": "skipped"}.items():
+        for count, tag in (counts if parent is root else counts | {"skipped": "skipped"}).items():
             assert int(parent.get(count)) == len(parent.findall(f".//{tag}"))
 
 
@@ -204,10 +206,14 @@ def test_a_strangers_text_is_only_text_in_xml():
     assert badge_words(showing("hostile"))[0].startswith("</script><script>")
 
 
-def test_the_badge_counts_each_outcome():
-    _, musts, causes, counts = badge_words(showing("flawed"))
-    assert (musts, causes) == ("breaks a MUST", "2 causes, harm unknown")
-    assert counts.endswith("passed, 2 failed (1 known deviation), 1 not tested, 5 declined")
+def test_the_badge_has_the_parts_of_the_headline():
+    _, *parts = badge_words(showing("flawed"))
+    assert " · ".join(parts) in " ".join(as_text(showing("flawed")).split())
+    assert [part.partition(" (")[0] for part in parts[:3]] == [
+        "everyday: failed, harm unknown",
+        "outage: no failure",
+        "edge cases: no failure",
+    ]
 
 
 def test_the_badge_of_an_unsound_report_repeats_none_of_its_claims():
@@ -218,8 +224,8 @@ def test_only_a_verified_report_has_green_on_its_badge():
     def colours(kind):
         return [rect.get("fill") for rect in ElementTree.fromstring(to_badge(showing(kind))).iter(f"{SVG}rect")]
 
-    green = colours("clean")[2]
-    assert green not in colours("unchecked") + colours("forged")
+    green = colours("full")[-1]
+    assert green not in colours("full-unchecked") + colours("full-forged") + colours("clean")
 
 
 def leaves(value):
@@ -241,10 +247,10 @@ def test_whatever_verify_can_read_every_format_can_show(tmp_path, seed):
         ElementTree.fromstring(to_junit(each))
 
 
-def test_the_matrix_leads_with_the_musts_and_gives_each_cause_a_line(tmp_path):
+def test_the_matrix_leads_with_the_situations_and_gives_each_cause_a_line(tmp_path):
     red = real_report().fail("core/")
     text = as_text(read_reports([sample("clean"), red.save(tmp_path)]))
-    assert re.search(r"\nclean +meets every MUST asked +no failure\nreference +breaks a MUST +1 cause", text)
+    assert re.search(r"(?s)report +everyday +outage +edge cases +MUSTs\n.*none broken.*\d+ broken", text)
     assert f"must, {len(red.cases())} scenarios" in text
 
 

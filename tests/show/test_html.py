@@ -99,14 +99,12 @@ def test_a_deviation_is_named_beside_its_failure(visit):
 
 def test_an_unsteady_scenario_is_named_with_both_attempts_and_nothing_sums_it_up_in_green(visit):
     page = visit("unsteady")
-    expect(page.locator(".headline")).to_have_class("headline tone-doubt")
+    expect(page.locator(".headline .tone-doubt").first).to_contain_text("everyday: unsteady")
     page.locator(".causes .attempts summary", has_text="1 unsteady").click()
     expect(page.locator(".causes .attempts")).to_contain_text("attempt 2, alone: passed", use_inner_text=True)
     page = visit("clean", "unsteady")
-    expect(page.locator(".overview tbody", has_text="1 unsteady").locator(".verdict-row .mark")).to_have_text(
-        "Inconclusive"
-    )
-    expect(capability(page, "mandatory").locator("td .mark").last).to_have_text("1 unsteady")
+    expect(page.locator(".overview tr", has_text="unsteady").locator(".musts b")).to_have_text("1 inconclusive")
+    expect(capability(page, "always asked").locator("td .mark").last).to_have_text("1 unsteady")
     opened = visit("clean", "unsteady", at=f"#scenario={UNSTEADY}").get_by_role("dialog")
     expect(opened.locator(".outcome .mark")).to_have_text("unsteady")
     for text in ("attempt 1: failed", "only once", "attempt 2, alone: passed"):
@@ -117,7 +115,7 @@ def test_the_matrix_tells_every_state_and_status_in_words(visit):
     page = visit(*MANY)
     assert page.locator(".sheet thead .mark").all_inner_texts() == [s.status for s in showing(*MANY).reports[2:]]
     expect(page.locator(".leads tr").last.locator("td")).to_contain_text([CORE] * 4 + ["unknown"] * 3)
-    expect(capability(page, "@large-integers").locator("td")).to_have_text(
+    expect(capability(page, "@large-integers").locator("td .mark")).to_have_text(
         ["1 passed", "1 not tested", "1 passed", "1 passed", "inexpressible", "no results", "no results"]
     )
     expect(capability(page, "@stale").locator("td").nth(1)).to_have_text("declared, not examined")
@@ -131,8 +129,8 @@ def test_no_two_states_differ_by_colour_alone(visit):
 
 
 def test_what_an_unsound_report_claims_is_not_green(visit):
-    marks = capability(visit(*MANY), "@object").locator(".passed")
-    clean, _, forged, *_ = marks.evaluate_all("(marks) => marks.map((mark) => getComputedStyle(mark).color)")
+    marks = capability(visit("full", "full-forged"), "@variants").locator(".passed")
+    clean, forged = marks.evaluate_all("(marks) => marks.map((mark) => getComputedStyle(mark).color)")
     assert clean != forged
 
 
@@ -151,7 +149,7 @@ def test_the_matrix_can_show_only_the_differences_among_picked_reports(visit):
 def test_the_keyboard_drills_down_to_a_reports_account_and_back(visit):
     page = visit(*MANY)
     page.get_by_role("searchbox", name="Search scenarios").fill("has a name core/")
-    page.get_by_role("button", name="mandatory").focus()
+    page.get_by_role("button", name="always asked").focus()
     for key in ("Enter", "Enter", "Tab", "ArrowRight", "ArrowRight", "Enter"):
         page.keyboard.press(key)
     dialog = page.get_by_role("dialog")
@@ -186,7 +184,7 @@ def test_scenarios_are_drawn_only_on_demand(visit):
 def test_a_wide_matrix_keeps_its_words_for_screen_readers(visit):
     cells = capability(visit(*MANY, viewport=PHONE), "@large-integers").get_by_role("cell")
     expect(cells.nth(1)).to_have_text("")
-    expect(cells.nth(1)).to_have_accessible_name("1 not tested")
+    expect(cells.nth(1)).to_have_accessible_name("1 not tested, 1 of 4 asked")
 
 
 def test_another_report_of_the_same_suite_adds_little_to_the_page():
@@ -265,25 +263,6 @@ def test_nothing_reads_as_no_failure_beside_a_known_deviation(visit, at):
     text = " ".join(visit("known", "lucky", at=at).locator("main").inner_text().split())
     assert "1 failed as known" in text
     assert " 0 failed" not in text
-
-
-def test_the_matrix_leads_with_who_meets_every_must(visit):
-    page = visit("flawed", "forged", "worse", "clean")
-    groups = page.locator(".overview tbody")
-    expect(groups.locator(".verdict-row .mark")).to_have_text(
-        ["Meets every MUST that was asked", "Breaks a MUST", "Inconclusive"]
-    )
-    assert [each.get_by_role("link").all_inner_texts() for each in groups.all()] == [
-        ["clean"],
-        ["flawed", "worse"],
-        ["forged"],
-    ]
-    worst, *_ = causes = showing("worse").reports[0].assessment.causes
-    row = page.locator(".overview tr", has=page.get_by_role("link", name="worse"))
-    expect(row.locator(".number b")).to_have_text(str(len(causes)))
-    expect(row.locator(".worst")).to_contain_text(f"{worst.harm} {worst.text}")
-    page.get_by_role("button", name="Compare these 2").click()
-    expect(page.locator(".sheet thead a")).to_have_text(["flawed", "worse"])
 
 
 def test_a_long_list_comes_in_batches_that_the_address_remembers(visit):

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 from tck.report.report import Gap, Outcome
 from tck.show.matrix import line_up
-from tck.show.render import headline, lead
-from tck.show.result import Musts, ShownReport
+from tck.show.render import headline
+from tck.show.result import ShownReport
 from tck.suite.requirements import Level
 
 from support.showing import DEVIATING, FAILED, UNSTEADY, showing
@@ -59,13 +59,12 @@ def test_different_questions_under_one_id_do_not_share_a_row():
     assert states(matrix, f"{FAILED}~2") == [Gap.NOT_IN_SUITE, Outcome.PASSED]
 
 
-def test_an_unsteady_scenario_of_any_level_keeps_a_report_out_of_the_green_group():
+def test_an_unsteady_scenario_of_any_level_keeps_the_headline_from_being_green():
     [shown] = showing("unsteady").reports
     results = tuple(replace(r, level=Level.SHOULD) if r.id == UNSTEADY else r for r in shown.report.results)
     verification = shown.verification.model_copy(update={"report": replace(shown.report, results=results)})
     lowered = ShownReport(label="lowered", verification=verification)
-    assert (lowered.assessment.meets_every_must, lowered.musts) == (True, Musts.UNKNOWN)
-    assert [line.tone for line in (*lead(lowered), headline(lowered))] == ["doubt"] * 3
+    assert (lowered.assessment.meets_every_must, headline(lowered).tone) == (True, "doubt")
 
 
 def test_a_passing_copy_does_not_hide_a_failure():

@@ -83,8 +83,12 @@ def flawed_report():
     return _lucky_report().fail(FAILED, "the name is blank").fail(DEVIATING).withhold("@events")
 
 
-def _forged(folder):
-    path = real_report().save(folder, "forged")
+def _full_report():
+    return real_report("tck.reference:in_process", "full")
+
+
+def _forged(folder, report=real_report, name="forged"):
+    path = report().save(folder, name)
     stream = path.with_suffix(".ndjson")
     stream.write_bytes(stream.read_bytes().replace(b'"provider-tck"', b'"provider-TCK"', 1))
     return path
@@ -131,6 +135,9 @@ _MAKERS |= {
     "flawed-too": lambda folder: real_report().fail(FAILED, "it has no name").save(folder, "flawed-too"),
     "unsteady": lambda folder: unsteady_report_path(),
     # The full suite.
+    "full": lambda folder: _full_report().save(folder, "full"),
+    "full-forged": lambda folder: _forged(folder, _full_report, "full-forged"),
+    "full-unchecked": lambda folder: _full_report().save(folder, "full-unchecked", digest=False),
     "in-memory": lambda folder: real_report_path(str(EXAMPLES / "in_memory.py"), "full"),
     "worse": lambda folder: Forgery.of(sample("in-memory")).fail("extended/keys").save(folder, "worse"),
 }

@@ -92,6 +92,6 @@ def test_every_format_shows_the_provenance(envelope, command, format):
 def test_only_a_sound_report_gets_a_headline(tmp_path):
     sound, unchecked = real_report().save(tmp_path, "a"), real_report().save(tmp_path, "b", digest=False)
     one, other = json.loads(invoke("verify", tmp_path, "--format", "json").out)["reports"]
-    assert one["headline"].startswith("It meets every MUST that was asked")
+    assert one["headline"].startswith("everyday: no failure")
     assert (one["assessment"]["meetsEveryMust"], other["headline"], other["assessment"]) == (True, None, None)
     assert (one["headline"] in invoke("verify", sound).out, "MUST" in invoke("verify", unchecked).out) == (True, False)
