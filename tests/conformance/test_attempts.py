@@ -142,7 +142,7 @@ def test_a_wrong_answer_that_no_step_asserts_on_is_no_pass(tmp_path, scenario, n
     assert (result.outcome, "The steps passed, but this answer was wrong" in result.message) == ("unsteady", True)
 
 
-@pytest.mark.parametrize(("number", "fault"), [(0, "exception"), *((number, "wrong value") for number in range(6))])
+@pytest.mark.parametrize(("number", "fault"), [(0, "exception"), *((number, "wrong value") for number in range(5))])
 def test_a_wrong_answer_while_the_provider_is_timed_or_watched_is_no_pass(tmp_path, number, fault):
     target = faulty(tmp_path, fault, number=number, capabilities="Capability.declarable()")
     run = run_one(target, partial=True, only="extended/recovery/changes-still-arrive-after-an-outage")

@@ -51,7 +51,7 @@ class Poller(TypedProvider):
             raise GeneralError("no flags yet")
         return FlagResolutionDetails(values.get(key, default))
 
-Provider = Poller
+Provider, ENDING = Poller, {"@clean-shutdown"}
 stub = HttpStub(lambda flags, r: {key: flag.value for key, flag in flags.items()} if r.path == "/flags" else None)
 """
 BROKEN_BODY = "extended/faults/a-reply-that-is-no-use-*/a_broken_body"
@@ -66,7 +66,7 @@ def poller(folder, code="", url='endpoint.url("http") + "/flags"', **arguments):
     given = {
         "backend": "stub",
         "provider": f"lambda endpoint: Provider({url})",
-        "capabilities": '{"@backend-faults", "@recovery", "@live-updates", "@events", "@orderly-events", "@clean-shutdown"}',
+        "capabilities": '{"@backend-faults", "@recovery", "@live-updates", "@events", "@orderly-events"} | ENDING',
         "timeouts": "Timeouts(event=3)",
     }
     return adoption(folder, POLLER + code, **given | arguments)

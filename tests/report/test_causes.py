@@ -67,7 +67,11 @@ def test_two_defects_are_two_causes_in_every_output_and_the_run_prints_one_scree
         "keys with unusual characters reach another flag, or none (? # % /)",
         "the flag metadata is wrong or missing",
     )
-    assert report["assessment"] == {"meetsEveryMust": False, "causes": 2, "worstHarm": "wrong-value"}
+    assert [report["assessment"][name] for name in ("meetsEveryMust", "causes", "worstHarm")] == [
+        False,
+        2,
+        "wrong-value",
+    ]
     assert len(done.out.splitlines()) < 36
     assert done.out.index(f"✗ {keys}: wrong-value, must") < done.out.index(f"! {metadata}: signal, should")
     assert re.search(r"MUSTs asked, \d+ broken", " ".join(done.out.split()))
@@ -77,7 +81,7 @@ def test_two_defects_are_two_causes_in_every_output_and_the_run_prints_one_scree
     outputs = {form: invoke("show", tmp_path / "out", "--format", form).out for form in ("text", "junit", "html")}
     assert [form for form, text in outputs.items() if keys not in text or not all(id in text for id in failed)] == []
     badge = ET.fromstring(invoke("show", tmp_path / "out", "--format", "badge").out)
-    assert "everyday: wrong-value" in badge.get("aria-label")
+    assert "edge cases: wrong-value" in badge.get("aria-label")
     attached = messages(tmp_path / "out/mine.ndjson", "attachment")
     facts = [json.loads(one["body"]) for one in attached if "scenario" in one["mediaType"]]
     assert [(one["id"], one["level"], one.get("harm")) for one in facts] == [

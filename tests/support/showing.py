@@ -84,7 +84,7 @@ def flawed_report():
 
 
 def _full_report():
-    return real_report("tck.reference:in_process", "full")
+    return Forgery.of(real_report_path(suite="full"))
 
 
 def _forged(folder, report=real_report, name="forged"):
