@@ -129,7 +129,10 @@ def fate_of(name: str, catches: Sequence[str], folder: Path, *, is_whole: bool) 
     if any(scenario.is_named_by(pattern) for scenario in declared for pattern in patterns):
         return "recorded"
     absent = sorted({tag for scenario in catching for tag in scenario.tags} & run.absent.keys())
-    return f"absent: {' '.join(absent)}" if absent else "HIDDEN"
+    if absent:
+        return f"absent: {' '.join(absent)}"
+    has_failed = any(result.outcome.is_failure for result in run.report.results if result.id in catches)
+    return "HIDDEN" if has_failed else "NOT CAUGHT: no scenario that should catch it failed"
 
 
 def check_defects(names: Sequence[str], *, is_whole: bool) -> bool:

@@ -148,7 +148,8 @@ def _missing_capabilities(
             missing[tag] = why
         elif not runnable and tag not in old.capabilities:
             missing[tag] = _NOTHING_TO_RUN
-    return with_dependants(missing) | untried
+    # What the backend cannot do stays the reason, whatever the provider comes to have.
+    return with_dependants(missing) | {tag: why for tag, why in untried.items() if why in _OUR_REASONS}
 
 
 def _why_unwitnessed(results: Sequence[ScenarioResult], report: Report) -> str | None:

@@ -54,6 +54,13 @@ def _follows_changes(probed: Probed) -> bool:
     return "change" in probed.events or not all(same(value, first) for value in later)
 
 
+def _passes_metadata_on(probed: Probed) -> bool:
+    """Whether an answer has any of the flags' metadata. A provider may give only metadata of its own."""
+    names = {name for flag in probed.flags.values() for name in flag.metadata}
+    given = (answer.metadata for answer in probed.values if answer.metadata)
+    return any(not isinstance(metadata, dict) or names & metadata.keys() for metadata in given)
+
+
 def _serves_a_structure(probed: Probed) -> bool:
     return any(answer.request.type == "object" for answer in probed.values)
 
@@ -146,10 +153,10 @@ RULES: dict[str, Lacks | Shows | None] = {
         f"it emits no event {_IN_TIME}", (_A_CHANGE, _AN_OUTAGE, _OWN_READY), unless=lambda probed: bool(probed.events)
     ),
     "@flag-metadata": Shows(
-        "its answers have no flag metadata",
+        "its answers lack the flag's metadata",
         ("extended/flag-metadata/a-flags-metadata-comes-*/*string*",),
         (Symptom.DETAIL_WRONG,),
-        unless=lambda probed: any(answer.metadata for answer in probed.values),
+        unless=_passes_metadata_on,
         is_in_the_protocols=True,
     ),
     "@fully-typed-values": Shows(
