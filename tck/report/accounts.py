@@ -53,7 +53,9 @@ def _nodes(node: Any) -> Iterator[tuple[str, _Node]]:
         for part in node.get(member) or ():
             yield part["id"], (kind, part)
     for examples in node.get("examples") or ():
-        yield from _nodes(examples)
+        # Each row's scenario is built from the description too, so it counts towards the row's cost.
+        description = {"description": examples.get("description")}
+        yield from ((id, (kind, part | description)) for id, (kind, part) in _nodes(examples))
     for child in node.get("children") or ():
         if child.get("rule"):
             yield from _nodes(child["rule"])

@@ -54,6 +54,7 @@ class ExampleRow(TableRow, Identified):
 
 
 class Examples(_Part, total=False):
+    description: str | None
     tags: list[Identified] | None
     tableBody: list[ExampleRow] | None
 

@@ -34,7 +34,7 @@ def test_the_table_sorts_both_ways_and_the_address_remembers(visit):
     page.reload()
     expect(page.locator("[aria-sort=descending]")).to_have_text("Language")
     assert labels(page)[-1] == "java"
-    page.get_by_role("button", name="Outage").click()
+    page.get_by_role("button", name="Outage", exact=True).click()
     assert labels(page)[0] == "full"
 
 
