@@ -5,7 +5,7 @@ import time
 
 from behave import step, then, use_step_matcher
 
-from tck.backends.protocol import HTTP_FAULTS, Fault
+from tck.backends.protocol import HASTY_SECONDS, HTTP_FAULTS, Fault
 from tck.conformance.scenario import ScenarioState, StepContext
 from tck.core.errors import NoWitness, ScenarioError, suggest
 from tck.core.failure import Mismatch
@@ -28,11 +28,11 @@ _FAULTS = {
     "a malformed rule in another flag": Fault("malformed-rule"),
     "another flag that is malformed": Fault("malformed-flag"),
 }
-# Faster than anyone polls on purpose, and far slower than a loop with no pause.
-_MAX_REQUESTS_A_SECOND = 200
+_MAX_REQUESTS_A_SECOND = round(1 / HASTY_SECONDS)
 # On a busy machine, a loop with no pause can stay below that limit. So the provider's requests are also held against
 # what such a loop could make, going by how long our own requests take. It is paced if it makes at most the first share
-# of those in one count, or the second share over several.
+# of those in one count, or the second share over several. It is also paced if, over several, no request closely
+# followed another: load lengthens a pause, but a loop with none still gets some turns without interruption.
 _CLEARLY_PACED, _PACED, _SEVERAL = 0.05, 0.3, 5
 _OWN_REQUESTS = 5
 
@@ -87,6 +87,7 @@ def requests_are_paced(context: StepContext) -> None:
     state.witnesses.await_effect()
     deadline = time.monotonic() + state.timeouts.event
     counts: list[tuple[int, float]] = []
+    hasty = [state.control.deliveries().hasty]
     while len(counts) < _SEVERAL or time.monotonic() < deadline:
         requests, seconds, round_trip = _traffic_for(state, state.timeouts.quiet)
         if requests > max(10, _MAX_REQUESTS_A_SECOND * seconds):
@@ -95,6 +96,9 @@ def requests_are_paced(context: StepContext) -> None:
             raise Mismatch("how often the provider retries", expected, observed, Symptom.RETRIES_WITHOUT_PAUSE)
         counts.append((requests, seconds / round_trip))
         made, possible = map(sum, zip(*counts[-_SEVERAL:], strict=True))
+        hasty.append(state.control.deliveries().hasty)
+        if len(hasty) > _SEVERAL and hasty[-1] is not None and hasty[-1] == hasty[-1 - _SEVERAL]:
+            return
         if made <= possible * (_PACED if len(counts) >= _SEVERAL else _CLEARLY_PACED):
             return
     message = "The machine was too busy to tell the provider's requests from a loop with no pause."

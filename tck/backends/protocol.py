@@ -18,6 +18,8 @@ ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake", "
 
 # Optional members of the reply to /healthz: the time since the server's latest stall, and how long that one lasted.
 STEADY_SECONDS, STALLED_SECONDS = "steadySeconds", "stalledSeconds"
+# Faster than anyone polls on purpose, and far slower than a loop with no pause.
+HASTY_SECONDS = 0.005
 PORTS_LINE = "Listening on "
 
 
@@ -52,12 +54,14 @@ class Deliveries:
     """What a backend has given to providers.
 
     `served` counts the requests for flags that it understood, and `faulty` the responses that a fault changed or held
-    back. `refused` describes the latest requests and connections that it did not understand.
+    back. `refused` describes the latest requests and connections that it did not understand. `hasty` counts the
+    requests that came within `HASTY_SECONDS` of the one before, and is None if the backend does not.
     """
 
     served: int
     faulty: int
     refused: tuple[str, ...] = ()
+    hasty: int | None = None
 
 
 @dataclass(frozen=True)

@@ -252,10 +252,10 @@ class Testbed:
         if "deliveries" not in self.additions:
             return Deliveries(requests := self.traffic(), requests)
         reply = self._call("GET", "/additions/deliveries")
-        match [reply.member(name) for name in ("served", "faulty", "refused")]:
-            case [int(served), int(faulty), list(refused)]:
-                return Deliveries(served, faulty, tuple(map(str, refused)))
-        raise self.failure('answered GET /additions/deliveries without "served", "faulty" and "refused"')
+        match [reply.member(name) for name in ("served", "faulty", "refused", "hasty")]:
+            case [int(served), int(faulty), list(refused), int(hasty)]:
+                return Deliveries(served, faulty, tuple(map(str, refused)), hasty)
+        raise self.failure('answered GET /additions/deliveries without "served", "faulty", "refused" and "hasty"')
 
     def received(self) -> list[str]:
         """The bodies of providers' requests since the flags were last replaced."""

@@ -36,6 +36,7 @@ _ASPECTS = {
     "feature": "feature name",
     "requirements": "requirements",
     "quality": "description",
+    "situation": "situation",
 }
 _REVISION = ("tck", "specRevision")
 _DECLARED = ("declaration", "declared")

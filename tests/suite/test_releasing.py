@@ -144,7 +144,8 @@ def test_a_baseline_may_have_a_retired_id_and_no_other_that_is_gone(retired, ver
 
 
 def test_a_waiver_may_name_a_retired_id(tmp_path, monkeypatch):
-    monkeypatch.setattr("tck.verification.render.retired", lambda: {"core/gone": SUCCESSOR})
+    for module in ("render", "policy_names"):
+        monkeypatch.setattr(f"tck.verification.{module}.retired", lambda: {"core/gone": SUCCESSOR})
     waiver = '[[rule]]\nslice = "mandatory"\n[[waiver]]\nscenarios = ["core/gone"]\nreason = "r"\nuntil = 2099-01-01'
     judged = invoke("verify", real_report_path(), "--policy", write(tmp_path / "policy.toml", waiver))
     assert (judged.code, "core/gone, which is retired" in judged.out) == (0, True)

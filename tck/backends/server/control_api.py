@@ -122,7 +122,8 @@ class ControlApi:
 
     async def _deliveries(self, _: web.Request) -> web.Response:
         state = self._state
-        return web.json_response({"served": state.served, "faulty": state.faulty, "refused": list(state.refused)})
+        counts = {"served": state.served, "faulty": state.faulty, "hasty": state.hasty}
+        return web.json_response({**counts, "refused": list(state.refused)})
 
     async def _received(self, _: web.Request) -> web.Response:
         return web.json_response({"bodies": list(self._state.received)})

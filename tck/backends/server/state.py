@@ -16,7 +16,7 @@ from typing import Any
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.exception import ParseError
 
-from tck.backends.protocol import Fault, FaultKind
+from tck.backends.protocol import HASTY_SECONDS, Fault, FaultKind
 from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 
@@ -123,7 +123,8 @@ class State:
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
         self.fault: Fault | None = None
-        self.requests = self.served = self.faulty = 0
+        self.requests = self.served = self.faulty = self.hasty = 0
+        self._latest_request = 0.0
         self.refused: deque[str] = deque(maxlen=_MAX_REFUSED)
         self.received: deque[str] = deque(maxlen=_MAX_RECEIVED)
         # A bug of ours. It fails the health check for good, so that no provider is blamed for it.
@@ -184,6 +185,8 @@ class State:
     async def admit(self) -> Fault | None:
         """Counts a provider's request, and holds it through a stall. Returns the fault to answer it with."""
         self.requests += 1
+        self.hasty += time.monotonic() - self._latest_request < HASTY_SECONDS
+        self._latest_request = time.monotonic()
         return await self.wait_out_stall()
 
     async def wait_out_stall(self) -> Fault | None:
