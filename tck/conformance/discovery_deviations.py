@@ -13,6 +13,7 @@ from tck.core.harm import NOT_TESTED, Cover, Harm
 from tck.core.redaction import shortened
 from tck.report.attempt import AttemptResult, are_known
 from tck.report.causes import causes_of
+from tck.report.protocol import Status
 from tck.report.report import Outcome, ScenarioResult
 from tck.suite.scenarios import EXTENSIONS, ORIGINS, Scenario, is_named_by
 
@@ -119,7 +120,9 @@ def drafted(known: Sequence[KnownDeviation], findings: Findings) -> list[KnownDe
             untested[_why_untested(result)].append(result)
     drafts = [draft for cause in causes_of(failed) for draft in _for_a_cause(cause.text, cause.failures, findings)]
     for why, results in untested.items():
-        ids, varies = _shortest_ids(results, findings), any(map(_varies, results))
+        # A flag that the backend lacks stops a scenario at the gate every time. A witness may be missed by chance.
+        varies = any(result.steps[0].status is Status.PASSED for result in results)
+        ids = sorted(set(map(_outline, results))) if varies else _shortest_ids(results, findings)
         drafts.append(KnownDeviation(_printable(why), scenarios=ids, symptoms=[NOT_TESTED], intermittent=varies))
     return drafts
 

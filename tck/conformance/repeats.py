@@ -20,7 +20,7 @@ MAX_EXCUSED = 3
 class JudgedAttempt:
     """An attempt with its result.
 
-    It `is_alone` if it was a repeat in a process that had run no other scenario, or in a discovery only repeats. If the
+    It `is_alone` if it was a repeat in a process that had run no other scenario, or any repeat of a discovery. If the
     provider crashed after the scenario, `crash_delay` is how many seconds later that was noticed.
     """
 

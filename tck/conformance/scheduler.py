@@ -52,6 +52,8 @@ class Scheduler:
         self._lock = threading.Lock()
         # The estimated sum of all waits, if the number of workers is ours to choose.
         self._waiting = 0.0
+        # The first scenario that timed out with each symptom.
+        self._timeouts: dict[str, int] = {}
 
     def share(self, waits: Mapping[int, int], wanted: int | None, most: int) -> None:
         """Runs scenarios on `wanted` workers, or on as many as speed the run up, but no more than `most`.
@@ -170,6 +172,17 @@ class Scheduler:
             if self._waiting and worker.waited > 1 and self._log.scenarios[position][-1].attempt.failures:
                 self._waiting += 3 * worker.waited  # What timed out is likely to do so in a few more scenarios.
                 self._grow(self._worth_starting())
+            if self._pool.options.discover and self._is_a_new_timeout(position):
+                # Left to `repeat_failures`, these would be waited out one after another.
+                worker.attempt(position, self._step_counts[position], is_repeat=True)
+
+    def _is_a_new_timeout(self, position: int) -> bool:
+        """Whether the scenario failed by a timeout that is to be repeated, and is the first to fail in that way."""
+        attempts = self._probing.worth_repeating()[position]
+        if not (attempts and attempts[-1].result is AttemptResult.FAILED and attempts[-1].attempt.timed_out):
+            return False
+        failure = attempts[-1].attempt.failure
+        return failure is not None and self._timeouts.setdefault(failure.text, position) == position
 
     def _take(self) -> int | None:
         with self._lock:
