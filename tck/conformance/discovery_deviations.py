@@ -119,11 +119,14 @@ def drafted(known: Sequence[KnownDeviation], findings: Findings) -> list[KnownDe
         if _was_untested(result) and not any(cover.has_symptom(NOT_TESTED) for cover in covers):
             untested[_why_untested(result)].append(result)
     drafts = [draft for cause in causes_of(failed) for draft in _for_a_cause(cause.text, cause.failures, findings)]
+    named: set[str] = set()
     for why, results in untested.items():
         # A flag that the backend lacks stops a scenario at the gate every time. A witness may be missed by chance.
         varies = any(result.steps[0].status is Status.PASSED for result in results)
-        ids = sorted(set(map(_outline, results))) if varies else _shortest_ids(results, findings)
-        drafts.append(KnownDeviation(_printable(why), scenarios=ids, symptoms=[NOT_TESTED], intermittent=varies))
+        ids = sorted(set(map(_outline, results)) - named) if varies else _shortest_ids(results, findings)
+        named.update(ids)
+        if ids:
+            drafts.append(KnownDeviation(_printable(why), scenarios=ids, symptoms=[NOT_TESTED], intermittent=varies))
     return drafts
 
 
