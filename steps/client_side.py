@@ -8,10 +8,11 @@ from tck.conformance.scenario import ScenarioState, StepContext, expect, history
 from tck.core.diagnosis import expected_for
 from tck.core.errors import Hang
 from tck.core.failure import Mismatch, call_raised
-from tck.core.observations import Call, Context, Evaluation
+from tck.core.observations import Call, Context, Evaluation, Event
 from tck.core.symptoms import Symptom
 from tck.core.values import same
 from tck.providers.harness import CONTEXT_CHANGE
+from tck.suite.requirements import WITH_NO_CONTEXT_HANDLER
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
@@ -99,6 +100,22 @@ def announced_in_order(context: StepContext) -> None:
     kinds = [event.kind for event in state.inbox.recent() if event.kind in ("reconciling", "context-changed", "error")]
     if "error" in kinds or kinds[-1:] != ["context-changed"]:
         expected = "context-changed after any reconciling event, and no error event"
+        raise Mismatch("change the context", expected, history(state), Symptom.CONTEXT_CHANGE_MISANNOUNCED)
+
+
+@then("the provider itself should announce how the change ended")
+def change_is_signalled(context: StepContext) -> None:
+    """Waits for the provider's own ERROR if the change raised, and for its own CONTEXT_CHANGED if it did not."""
+    state = context.tck
+    kind = "error" if _await_changes(state).raised else "context-changed"
+
+    def own_event() -> Event | None:
+        return next((event for event in state.inbox.recent() if (event.kind, event.source) == (kind, "provider")), None)
+
+    if not state.poll("event", own_event, bool):
+        if state.lacks("contextChange"):
+            state.circumstances.append(WITH_NO_CONTEXT_HANDLER)
+        expected = f"its own {kind} event within {state.timeouts.event:g} s"
         raise Mismatch("change the context", expected, history(state), Symptom.CONTEXT_CHANGE_MISANNOUNCED)
 
 

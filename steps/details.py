@@ -31,6 +31,16 @@ def reason_is(context: StepContext, reason: str) -> None:
     _expect_text(context.tck, "reason", context.tck.evaluation.reason, reason)
 
 
+@then("the answer should have some variant")
+def has_a_variant(context: StepContext) -> None:
+    _expect_some_text(context.tck, "variant", context.tck.evaluation.variant)
+
+
+@then("the answer should have some reason")
+def has_a_reason(context: StepContext) -> None:
+    _expect_some_text(context.tck, "reason", context.tck.evaluation.reason)
+
+
 @then('the error-code should be "{}"')
 def error_code_is(context: StepContext, code: str) -> None:
     _expect_text(context.tck, "error", context.tck.evaluation.error_code, code)
@@ -104,6 +114,11 @@ def object_contains(context: StepContext) -> None:
 def value_has_changed(context: StepContext) -> None:
     before, now = needed(context.tck.remembered, "a remembered value"), context.tck.evaluation
     expect(now, not same(now.value, before.value), f"a value other than {show(before.value)}", Symptom.VALUE_UNEXPECTED)
+
+
+def _expect_some_text(state: ScenarioState, name: str, observed: Any) -> None:
+    holds = isinstance(observed, str) and bool(observed)
+    expect(state.evaluation, holds, f"any text as the {name}", Symptom.DETAIL_WRONG, name)
 
 
 def _expect_text(state: ScenarioState, name: str, observed: Any, expected: str) -> None:

@@ -9,6 +9,7 @@ from tck.core.failure import Mismatch
 from tck.core.observations import Event, EventKind
 from tck.core.symptoms import Symptom
 from tck.core.values import show
+from tck.suite.requirements import WITH_NO_INITIALISER
 from tck.suite.traits import watching
 
 use_step_matcher("cucumber")
@@ -85,8 +86,16 @@ def signalled_in_time(context: StepContext, kind: EventKind) -> None:
         if event.kind == kind and event.sequence in window:
             state.rely_on(event)
             return
+    if state.lacks("initialize"):
+        state.circumstances.append(WITH_NO_INITIALISER)
     symptom = Symptom.START_NOT_SIGNALLED
-    raise Mismatch(None, f"its own {kind} event before initialise returns", history(state), symptom)
+    raise Mismatch(None, f"its own {kind} event before initialise returns", history(state), symptom, kind)
+
+
+@then("the provider itself should have announced the outcome before its initialization ended")
+def outcome_signalled_in_time(context: StepContext) -> None:
+    """Expects ERROR if the initialisation raised, and READY if it did not."""
+    signalled_in_time(context, "error" if context.tck.latest_call("initialize").raised else "ready")
 
 
 def _providers_own(state: ScenarioState) -> list[Event]:

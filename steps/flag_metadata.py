@@ -22,6 +22,12 @@ def metadata_is_flat(context: StepContext) -> None:
     )
 
 
+@then("the answer should have some flag metadata")
+def has_metadata(context: StepContext) -> None:
+    evaluation, name = context.tck.evaluation, "flag metadata"
+    expect(evaluation, bool(evaluation.metadata), f"some {name}", Symptom.DETAIL_WRONG, name, f"no {name} at all")
+
+
 @then("the flag metadata should be the flag's")
 def metadata_is_the_flags(context: StepContext) -> None:
     """Expects each member of the flag's metadata. The provider may add others."""

@@ -68,6 +68,7 @@ def _fail_on(state: ScenarioState, violations: list[_Violation]) -> None:
             "hooks that follow the rules",
             observed,
             worst.symptom,
+            subject=worst.requirement or "",
             said=worst.text,
             frames=worst.frames,
         )

@@ -95,8 +95,8 @@ def initialize_again(context: StepContext) -> None:
     state = context.tck
     state.circumstances.append(AFTER_A_RESTART)
     first = len(state.inbox.all())
-    state.record(state.harness.initialize())
-    state.reinitialisation = range(first, len(state.inbox.all()))
+    count = state.record(state.harness.initialize(state.hold_seconds)).result
+    state.reinitialisation = range(first, count if isinstance(count, int) else len(state.inbox.all()))
 
 
 @step("the provider is initialized with no shutdown before")

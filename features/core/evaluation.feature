@@ -36,6 +36,7 @@ Feature: Resolving flags
   Scenario: The largest safe integer is exact
     Situation: edge-case
     Spec: 2.2.3
+    Quality: the spec does not say how large a number can be, but ids and timestamps need this one.
 
     Given an Integer-flag with key "huge-integer-flag" and a default value "7"
     When the flag was evaluated with details
@@ -61,6 +62,7 @@ Feature: Resolving flags
   Scenario Outline: The variant is named
     Situation: everyday
     Spec: 2.2.4
+    Quality: the spec asks only for some identifier. The backend's own name is the one that people look for.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated with details

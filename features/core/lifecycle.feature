@@ -3,7 +3,7 @@ Feature: Starting and stopping
 
   Scenario: The provider is ready after initialisation
     Situation: everyday
-    Spec: 2.4.1, 2.8.2
+    Spec: 2.4.1, 2.4.2.1
 
     Given a stable provider
     And a ready event handler
@@ -26,6 +26,7 @@ Feature: Starting and stopping
   Scenario: The provider works again after a shutdown
     Situation: edge-case
     Spec: 2.5.2
+    Quality: the spec does not say that a provider can start again, but an application may set the same one twice.
 
     Given a stable provider
     And a String-flag with key "string-flag" and a default value "fallback"

@@ -1,6 +1,7 @@
 @standard-reasons
 Feature: Reasons
   The spec lets a provider give any reason. These are for one that says it uses the standard ones.
+  Quality: the spec allows any reason. Hooks and dashboards know the standard ones.
 
   Background:
     Given a stable provider

@@ -23,7 +23,11 @@ Feature: Context attributes
       | rule-on-text     | String  | plan    | pro   | free  |
       | rule-on-true     | Boolean | beta    | true  | false |
       | rule-on-negative | Integer | balance | -5    | 5     |
-      | rule-on-float    | Float   | score   | 0.1   | 0.2   |
+
+    Examples:
+      Quality: the spec does not say how precise a number is, but one that is rounded is not the one that was configured.
+      | key           | type  | name  | value | other |
+      | rule-on-float | Float | score | 0.1   | 0.2   |
 
     Examples: Values that look like none
       | key                | type    | name   | value | other |
@@ -41,6 +45,7 @@ Feature: Context attributes
     @large-integers
     Examples:
       Situation: edge-case
+      Quality: the spec does not say how large a number can be, but ids and timestamps need this one.
       | key                  | type    | name    | value            | other            |
       | rule-on-huge-integer | Integer | account | 9007199254740991 | 9007199254740990 |
 
@@ -60,7 +65,11 @@ Feature: Context attributes
       | targeted-boolean | with details |
       | targeted-string  | with details |
       | targeted-integer | with details |
-      | targeted-float   | with details |
+
+    Examples:
+      Quality: the spec lets a provider keep integers and floats apart, and many backends write 0.0 as 0.
+      | key            | how          |
+      | targeted-float | with details |
 
     @object
     Examples:
@@ -73,7 +82,12 @@ Feature: Context attributes
       | targeted-boolean | asynchronously |
       | targeted-string  | asynchronously |
       | targeted-integer | asynchronously |
-      | targeted-float   | asynchronously |
+
+    @async
+    Examples:
+      Quality: the spec lets a provider keep integers and floats apart, and many backends write 0.0 as 0.
+      | key            | how            |
+      | targeted-float | asynchronously |
 
     @async @object
     Examples:
@@ -83,6 +97,7 @@ Feature: Context attributes
   Scenario: Attributes count without a targeting key
     Situation: everyday
     Spec: 2.2.1, 2.2.3
+    Quality: the spec lets a backend apply rules only to a known subject, but applications also target anonymous users.
 
     Given no context
     Then these should each be right, asked in turn with details
@@ -164,6 +179,7 @@ Feature: Context attributes
   Scenario: A match is a match even if its value is false
     Situation: everyday
     Spec: 2.2.5
+    Quality: the spec allows any reason. Hooks and dashboards know the standard ones.
 
     Given the String attribute "plan" is "pro"
     And the flag "targeted-boolean"

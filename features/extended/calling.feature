@@ -7,6 +7,7 @@ Feature: Calling conventions
   Scenario Outline: A resolver takes its arguments by name and by position
     Situation: everyday
     Spec: 2.2.1, 2.2.2.1, 2.2.3, 2.2.6
+    Quality: the SDK always passes a context, but a test or a provider that wraps this one may pass none.
 
     Given the flag "<key>"
     When the flag was evaluated directly
@@ -85,12 +86,14 @@ Feature: Calling conventions
     @object
     Examples: A default of another shape
       Situation: edge-case
+      Quality: the spec does not say that a list is a structure, but the SDKs take one as a default.
       | key         | type   | default |
       | object-flag | Object | []      |
 
   Scenario Outline: Whatever flag metadata there is, is flat
     Situation: everyday
     Spec: 2.2.10
+    Quality: the SDK always passes a context, but a test or a provider that wraps this one may pass none.
 
     Given a <type>-flag with key "<key>" and a default value "<default>"
     When the flag was evaluated directly
@@ -101,6 +104,34 @@ Feature: Calling conventions
       | boolean-flag       | Boolean | false    |
       | targeting-key-flag | String  | fallback |
       | missing-flag       | String  | fallback |
+
+  Scenario Outline: Flag metadata holds only booleans, strings and numbers
+    Situation: everyday
+    Spec: 2.2.10
+
+    Given a String-flag with key "<key>" and a default value "fallback"
+    And a context containing a targeting key with value "user-1"
+    When the flag was evaluated directly
+    Then the flag metadata should be flat
+
+    Examples:
+      | key                |
+      | targeting-key-flag |
+      | missing-flag       |
+
+    @flag-metadata
+    Examples:
+      | key                  |
+      | string-with-metadata |
+
+  Scenario: A missing flag gets its error code from the provider
+    Situation: everyday
+    Spec: 2.2.7
+
+    Given a String-flag with key "missing-flag" and a default value "fallback"
+    And a context containing a targeting key with value "user-1"
+    When the flag was evaluated directly
+    Then there should be an error code
 
   @disabled-flags
   Scenario Outline: A disabled flag gives whichever default it was asked with

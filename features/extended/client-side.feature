@@ -43,6 +43,25 @@ Feature: One context at a time
       Then the change should have been announced in order
       And the client should be in ready state
 
+    @events @self-signalling
+    Scenario: The provider itself announces the new context
+      Situation: everyday
+      Spec: 2.8.4
+      Given the events so far are set aside
+      When the context is changed
+      Then the provider itself should announce how the change ended
+
+    @events @self-signalling @backend-faults
+    Scenario: The provider itself announces how a change with a bad reply ended
+      Situation: outage
+      Spec: 2.8.4
+      When the backend answers with status 500
+      And the events so far are set aside
+      And the context starts to change
+      And the change has had time to end
+      And the backend answers properly again
+      Then the provider itself should announce how the change ended
+
     @live-updates
     Scenario: A refetch uses the current context
       Situation: everyday

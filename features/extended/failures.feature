@@ -131,7 +131,7 @@ Feature: Failures of every type
 
   Scenario: A failure leaves no trace on the next evaluation
     Situation: edge-case
-    Spec: 2.2.6, 2.3.2
+    Spec: 2.2.3, 2.2.6, 2.2.7, 2.3.2
 
     Then these should each be right, asked in turn with details
       | key          |

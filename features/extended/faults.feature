@@ -83,6 +83,21 @@ Feature: A backend that misbehaves
       | a broken body  |
       | nothing at all |
 
+  Scenario Outline: A bad reply gets its error code from the provider
+    Situation: outage
+    Spec: 2.2.7
+
+    Given a stable provider
+    And the flag "string-flag"
+    And a context containing a targeting key with value "user-1"
+    When the backend answers with <reply>
+    Then the answer should be right or an error, asked directly
+
+    Examples:
+      | reply         |
+      | status 500    |
+      | a broken body |
+
   @recovery
   Scenario Outline: A start against a faulty backend ends, and recovers
     Situation: outage

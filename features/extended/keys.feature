@@ -25,11 +25,15 @@ Feature: Unusual flag keys
       | with space           |
       | with+plus            |
       | with&ampersand       |
-      | string-flag.child    |
       | team:checkout        |
-      | String-Flag          |
-      | string_flag          |
-      | größe-旗             |
+      | größe-旗              |
+
+    Examples:
+      Quality: the spec lets a backend ignore case, or give a separator a meaning. An application then gets another flag's value.
+      | key               |
+      | string-flag.child |
+      | String-Flag       |
+      | string_flag       |
 
   Scenario Outline: A key that is nearly a flag's is not found
     Situation: edge-case
@@ -44,9 +48,13 @@ Feature: Unusual flag keys
       | wrong-flag?x        |
       | wrong-flag/         |
       | other/../wrong-flag |
-      | WRONG-FLAG          |
       | wrong               |
-      | object-flag.title   |
+
+    Examples:
+      Quality: the spec lets a backend ignore case, or give a separator a meaning. An application then gets another flag's value.
+      | key               |
+      | WRONG-FLAG        |
+      | object-flag.title |
 
     Examples: Names that every JavaScript object has
       | key         |

@@ -15,6 +15,16 @@ Feature: Outages
       | boolean-flag |
       | string-flag  |
 
+  Scenario: An outage gets its error code from the provider
+    Situation: outage
+    Spec: 2.2.7
+
+    Given a stable provider
+    And the flag "string-flag"
+    And a context containing a targeting key with value "user-1"
+    When the connection is lost
+    Then the answer should be right or an error, asked directly
+
   @events @stale
   Scenario: A stale provider does not say that its flags are gone
     Situation: outage

@@ -29,6 +29,7 @@ Feature: Asking again
     @large-integers
     Examples:
       Situation: edge-case
+      Quality: the spec does not say how large a number can be, but ids and timestamps need this one.
       | key               |
       | huge-integer-flag |
 
@@ -94,9 +95,21 @@ Feature: Asking again
     Then the answer should be right
 
   @variants
+  Scenario: Some variant is named each time
+    Situation: everyday
+    Spec: 2.2.4
+
+    Given the flag "string-flag"
+    When the flag was evaluated with details
+    Then the answer should have some variant
+    When the flag was evaluated with details
+    Then the answer should have some variant
+
+  @variants
   Scenario Outline: The variant is named each time
     Situation: everyday
     Spec: 2.2.4
+    Quality: the spec asks only for some identifier. The backend's own name is the one that people look for.
 
     Given the flag "<key>"
     And the flag was evaluated with details
@@ -114,9 +127,21 @@ Feature: Asking again
       | object-flag | template |
 
   @standard-reasons
+  Scenario: Some reason is given each time
+    Situation: everyday
+    Spec: 2.2.5
+
+    Given the flag "string-flag"
+    When the flag was evaluated with details
+    Then the answer should have some reason
+    When the flag was evaluated with details
+    Then the answer should have some reason
+
+  @standard-reasons
   Scenario Outline: The reason stays true or becomes CACHED
     Situation: everyday
     Spec: 2.2.5
+    Quality: the spec allows any reason. Hooks and dashboards know the standard ones.
 
     Given the flag "<key>"
     And the flag was evaluated with details

@@ -63,6 +63,7 @@ Feature: Shutting down
   Scenario: Shutdown ends the retries of an outage
     Situation: outage
     Spec: 2.5.1, 2.5.2
+    Quality: the spec does not ask for STALE in an outage, which shows here that the retries have begun.
 
     Given a stable provider
     And a stale event handler
@@ -75,6 +76,7 @@ Feature: Shutting down
   Scenario: A second life ends as cleanly as the first
     Situation: edge-case
     Spec: 2.5.2
+    Quality: the spec does not say that a provider can start again, but an application may set the same one twice.
 
     Given a stable provider
     When the provider is shut down

@@ -25,6 +25,7 @@ Feature: Starting
   Scenario: The provider can be restarted more than once
     Situation: edge-case
     Spec: 2.4.1, 2.5.2
+    Quality: the spec does not say that a provider can start again, but an application may set the same one twice.
 
     Given a stable provider
     And the flag "string-flag"
@@ -69,16 +70,23 @@ Feature: Starting
     Scenario: It emits READY itself
       Situation: everyday
       Spec: 2.8.2
-      Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
 
       Given a stable provider
       Then the provider itself should have emitted ready before its initialization ended
 
     @lifecycle @unavailable
+    Scenario: It says itself how a start without a backend ended
+      Situation: outage
+      Spec: 2.8.2, 2.8.3
+
+      Given an unavailable provider
+      Then the provider itself should have announced the outcome before its initialization ended
+
+    @lifecycle @unavailable
     Scenario: It emits ERROR itself
       Situation: outage
       Spec: 2.8.3
-      Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
+      Quality: the spec lets a provider start without its backend, but an application should hear that it is dead.
 
       Given an unavailable provider
       Then the provider itself should have emitted error before its initialization ended
@@ -88,7 +96,7 @@ Feature: Starting
     Scenario: It emits READY again when it is restarted
       Situation: edge-case
       Spec: 2.8.2
-      Quality: the SDKs still emit this event on a provider's behalf, so the requirement does not bind it yet.
+      Quality: the spec does not say that a provider can start again, but an application may set the same one twice.
 
       Given a stable provider
       When the provider is shut down

@@ -20,7 +20,11 @@ Feature: Targeting keys, one after another
     Examples:
       | how          |
       | with details |
-      | directly     |
+
+    Examples:
+      Quality: the SDK always passes a context, but a test or a provider that wraps this one may pass none.
+      | how      |
+      | directly |
 
     @async
     Examples:
@@ -42,6 +46,7 @@ Feature: Targeting keys, one after another
   Scenario: A targeting key is not trimmed
     Situation: edge-case
     Spec: 2.2.3
+    Quality: a vendor may match keys in its own way, but then one user is served what was meant for another.
 
     Given the flag "targeting-key-flag"
     And a context containing a targeting key with value " 5c3d8535-f81a-4478-a6d3-afaa4d51199e "
@@ -77,6 +82,7 @@ Feature: Targeting keys, one after another
   Scenario: The variant follows the rule
     Situation: everyday
     Spec: 2.2.4
+    Quality: the spec asks only for some identifier. The backend's own name is the one that people look for.
 
     Given the flag "targeting-key-flag"
     And a context containing a targeting key with value "5c3d8535-f81a-4478-a6d3-afaa4d51199e"

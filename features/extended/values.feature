@@ -57,12 +57,17 @@ Feature: Values that a wire format can mangle
 
     Examples: Numbers
       | key              |
-      | zero-float       |
       | negative-integer |
       | negative-float   |
 
     Examples:
+      Quality: the spec lets a provider keep integers and floats apart, and many backends write 0.0 as 0.
+      | key        |
+      | zero-float |
+
+    Examples:
       Situation: edge-case
+      Quality: the spec does not say how precise a number is, but one that is rounded is not the one that was configured.
       | key           |
       | precise-float |
       | tiny-float    |

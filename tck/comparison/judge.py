@@ -154,7 +154,9 @@ class _ReportComparer:
                 if outcome_of(result) == "failed":
                     cause = texts.get(id(result), "its cause is not shown")
                     failures[pair.entity].append(
-                        SideFailure(side=side, level=result.level, harm=result.harm or Harm.UNKNOWN, cause=cause)
+                        SideFailure(
+                            side=side, level=result.failure_level, harm=result.harm or Harm.UNKNOWN, cause=cause
+                        )
                     )
         for finding in findings:
             is_of_one = finding.category in ("scenario", "case") and finding.covers and finding.type != "unknown"

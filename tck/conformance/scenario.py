@@ -211,8 +211,15 @@ class ScenarioState(Session):
 
     def start_provider(self) -> None:
         """Builds and registers a provider, and fails the step if it cannot start."""
+        recorded = len(self.observations)
         self.build()
-        if (call := self.register()).raised:
+        if (call := self.register()).raised and self.hold_seconds:
+            # It may have timed out while it waited for the event that we held back.
+            self._release_current()
+            del self.observations[recorded:]
+            self.hold_seconds = 0
+            self.start_provider()
+        elif call.raised:
             raise call_raised("initialise the provider", "it becomes ready", call)
         self._identity.can_start = True
 
@@ -249,6 +256,8 @@ class ScenarioState(Session):
     def _ask_without_base_context(self, with_it: Evaluation) -> None:
         """Asks the provider directly, since the client would add it again. It may refuse, as it needs that context."""
         request = replace(with_it.request, via="provider", tamper=False)
+        if with_it.request.via == "client" and request.context is None:
+            request = replace(request, context=Context())  # The client never passes none.
         expected = expected_for(request, self.control.flags)
         if expected.is_error or not expected.is_met_by(with_it):
             return  # The step judges that answer.

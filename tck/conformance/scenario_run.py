@@ -14,7 +14,7 @@ from tck.conformance.unseeded import refuse_unseeded_flag
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability, Need
 from tck.core.errors import Hang, NoWitness, ProviderFault
-from tck.core.failure import Failure, Mismatch, Wait
+from tck.core.failure import SHORTEST_STALL, Failure, Mismatch, Wait
 from tck.core.flags import CHANGING_FLAG
 from tck.core.harm import Harm
 from tck.core.observations import Evaluation, Observation
@@ -205,6 +205,8 @@ class ScenarioRun:
         self._seed()
         self.session = stack.session(ScenarioState)
         self.session.waits, self.session.base_context = self.plan.waits, stack.base_context
+        # A longer hold could run into the provider's own timeout.
+        self.session.hold_seconds = SHORTEST_STALL if Capability.SELF_SIGNALLING in self.scenario.tags else 0
         self.session.witnesses.are_required = not self.plan.is_search
         self.session.witnesses.refresh_seconds = refresh_seconds
         # Other people's scenarios ask only what they say, and their steps may change the backend without our knowing.

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 
 from tck.backends.process import Embedded
 from tck.backends.protocol import Fault
@@ -97,7 +97,8 @@ def check_backend_was_reached(stack: Stack) -> None:
 def check_setup(stack: Stack, wrong: Sequence[Evaluation], extra_flags: FlagSet, scenario: Scenario) -> None:
     """Raises SetupError if the adoption or its backend caused these wrong answers."""
     flags = stack.control.flags
-    if any(map(_lacked_a_targeting_key, wrong)) and not (stack.base_context and stack.base_context.targeting_key):
+    has_a_key = stack.base_context and stack.base_context.targeting_key
+    if not has_a_key and any(_lacked_a_targeting_key(stack, answer) for answer in wrong):
         raise SetupError(
             f"{stack.adoption.name}: the provider needs a targeting key, which the spec allows, and was given none.",
             'Add context=EvaluationContext("provider-tck") to the Adoption, '
@@ -110,8 +111,18 @@ def check_setup(stack: Stack, wrong: Sequence[Evaluation], extra_flags: FlagSet,
         _check_reasons(stack, refused[0])
 
 
-def _lacked_a_targeting_key(answer: Evaluation) -> bool:
-    return answer.error_code == "TARGETING_KEY_MISSING" and (answer.request.context or Context()).targeting_key is None
+def _lacked_a_targeting_key(stack: Stack, answer: Evaluation) -> bool:
+    """Whether the provider refused to evaluate because the context had no targeting key."""
+    context = answer.request.context or Context()
+    if context.targeting_key is not None or answer.error_code not in ("TARGETING_KEY_MISSING", "INVALID_CONTEXT"):
+        return False
+    if answer.error_code == "TARGETING_KEY_MISSING":
+        return True
+    # INVALID_CONTEXT may also be about an attribute, so the same is asked again with a key.
+    with_a_key = replace(answer.request, context=replace(context, targeting_key="provider-tck"))
+    return any(
+        not again.raised and again.error_code != answer.error_code for again in FlagReader(stack).ask([with_a_key])
+    )
 
 
 def check_removal(stack: Stack) -> None:

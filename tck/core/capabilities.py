@@ -80,7 +80,11 @@ class Capability(str, Enum):
     RECOVERY = "@recovery", "serves flags again after an outage or a failed start", None, Need.OUTAGE
     LIVE_UPDATES = "@live-updates", "serves a change in the end, with or without an event", None, Need.CHANGE
     ORDERLY_EVENTS = "@orderly-events", "emits complete events, in order and without repeats", "@events"
-    SELF_SIGNALLING = "@self-signalling", "emits READY or ERROR itself before initialise returns", "@events"
+    SELF_SIGNALLING = (
+        "@self-signalling",
+        "emits READY or ERROR itself before initialise returns, and announces a change of context itself",
+        "@events",
+    )
     BACKEND_FAULTS = "@backend-faults", "survives odd, broken and absent replies", None, Need.FAULTS
     REPLY_FIELDS = (
         "@reply-fields",

@@ -84,12 +84,16 @@ class Harness(ABC):
     def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
         """Builds a new provider. `unavailable` picks the factory for a dead backend, if there is one.
 
-        The call's result, if any, lists which of initialize, shutdown, track and async the provider implements.
+        The call's result, if any, lists which of initialize, shutdown, track, async and contextChange the provider has.
         """
 
     @abstractmethod
-    def register(self) -> Call:
-        """Registers the provider with the SDK, and waits until its initialisation ends."""
+    def register(self, hold: float = 0) -> Call:
+        """Registers the provider with the SDK, and waits until its initialisation ends.
+
+        A READY or ERROR that another thread emits meanwhile is held back until that end has been recorded, or for
+        `hold` seconds. So it comes before the end only if the initialisation waits for it.
+        """
 
     @abstractmethod
     def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
@@ -111,8 +115,11 @@ class Harness(ABC):
         """Returns the client's provider status: not-ready, ready, reconciling, stale, error or fatal."""
 
     @abstractmethod
-    def initialize(self) -> Call:
-        """Initialises the provider directly, without telling the SDK."""
+    def initialize(self, hold: float = 0) -> Call:
+        """Initialises the provider directly, without telling the SDK. `hold` is as for `register`.
+
+        The call's result, if any, is how many events there were when it returned.
+        """
 
     @abstractmethod
     def shutdown(self) -> Call:

@@ -35,6 +35,8 @@ class ClientProvider(NetworkedProvider):
         super().__init__(url, timeout)
         # Stands for a browser's local storage. The harness replaces it with one that outlives the provider.
         self.storage: dict[bytes, Body] = {}
+        # Python's SDK has no such event, so the harness replaces this too.
+        self.emit_context_changed: Callable[[], None] = lambda: None
         self.context = b""
         self.lock = threading.RLock()
 
@@ -58,6 +60,11 @@ class ClientProvider(NetworkedProvider):
         except (Unreachable, OpenFeatureError) as error:
             if asked == self.context:
                 self.fail_to_change(str(error))
+        if asked == self.context:
+            self.announce_change()
+
+    def announce_change(self) -> None:
+        self.emit_context_changed()
 
     def fail_to_change(self, why: str) -> None:
         """Drops the old context's answers and reports an error. The next successful poll recovers."""
@@ -109,9 +116,11 @@ class ClientHarness(ClientSide, PythonHarness):
         self._storage, self._keeps_storage = self._storage if self._keeps_storage else {}, False
         self._changes = _Changes(self._base)
         call = super().build(endpoint, unavailable=unavailable)
-        if not call.raised:
-            self._held.provider.storage = self._storage
-        return call
+        if call.raised:
+            return call
+        provider, log = self._held.provider, self._held.log
+        provider.storage, provider.emit_context_changed = self._storage, lambda: log.add("context-changed", "provider")
+        return replace(call, result=[*call.result, "contextChange"])
 
     def status(self) -> str:
         return "reconciling" if self._changes.pending else super().status()

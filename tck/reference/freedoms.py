@@ -1,15 +1,19 @@
-"""Correct providers that each use one freedom of the spec. No `must` scenario may fail them.
+"""Correct providers that each use one freedom of the spec. No `must` or `should` scenario may fail them.
 
-They are written like the defects. One that needs a base context has it in `base_context`. They differ from the
-reference provider, which raises its errors, emits READY itself, and goes STALE in an outage.
+They are written like the defects. One that needs a base context has it in `base_context`. One that goes without a
+feature lists the requirements about it in `passes_up`, and is not tried on the scenarios that cite those. They differ
+from the reference provider, which raises its errors, emits READY itself, and goes STALE in an outage.
 """
 
 from __future__ import annotations
 
 import copy
+import threading
 import time
+from array import array
 from collections import UserDict
 from collections.abc import Hashable, Mapping
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from datetime import datetime
 from typing import Any
@@ -32,6 +36,7 @@ from openfeature.hook import Hook
 
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 from tck.core.values import FlagType, type_of
+from tck.reference.client import ClientProvider
 from tck.reference.networked import Body, NetworkedProvider
 from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Store
 
@@ -59,6 +64,13 @@ class ErrorsHaveOnlyACode(_Reporting):
 
     def report(self, error: OpenFeatureError, default: Any) -> Details:
         return FlagResolutionDetails(default, error.error_code)
+
+
+class ErrorsHaveNoValue(_Reporting):
+    """Returns an error without the code default, which it is the client's job to give (1.4.10)."""
+
+    def report(self, error: OpenFeatureError, default: Any) -> Details:
+        return FlagResolutionDetails(None, error.error_code, error.error_message, Reason.ERROR)
 
 
 class EveryErrorIsGeneral(_Reporting):
@@ -93,12 +105,16 @@ class ReasonsOfItsOwn(_EditingDetails):
 class NoReason(_EditingDetails):
     """Gives no reason (2.2.5)."""
 
+    passes_up = ("2.2.5",)
+
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, reason=None)
 
 
 class NoVariant(_EditingDetails):
     """Names no variant (2.2.4)."""
+
+    passes_up = ("2.2.4",)
 
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, variant=None)
@@ -114,6 +130,8 @@ class VariantByPosition(_EditingDetails):
 class NoFlagMetadata(_EditingDetails):
     """Gives no flag metadata (2.2.9)."""
 
+    passes_up = ("2.2.9",)
+
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, flag_metadata={})
 
@@ -123,6 +141,13 @@ class MetadataOfItsOwn(_EditingDetails):
 
     def amend(self, details: Details, flag: Flag) -> Details:
         return replace(details, flag_metadata={**details.flag_metadata, "evaluatedAt": time.time_ns()})
+
+
+class MetadataUnderItsOwnNames(_EditingDetails):
+    """Gives the flag's metadata as text, under names with a prefix (2.2.9)."""
+
+    def amend(self, details: Details, flag: Flag) -> Details:
+        return replace(details, flag_metadata={f"flag.{name}": str(one) for name, one in details.flag_metadata.items()})
 
 
 class LeavesTypeChecksToTheClient(ReferenceProvider):
@@ -146,6 +171,59 @@ class KeepsNumberTypesApart(ReferenceProvider):
         if type_of(value) != type:
             raise TypeMismatchError(type)
         return value
+
+
+class WritesWholeFloatsAsIntegers(KeepsNumberTypesApart):
+    """Keeps the number types apart, and has a backend that writes 0.0 as 0."""
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        return super().convert(int(value) if isinstance(value, float) and value.is_integer() else value, type)
+
+
+class NumbersHave32Bits(ReferenceProvider):
+    """Rounds floats to 32 bits and refuses larger integers, in flags and in attributes. The spec sets no size."""
+
+    def narrow(self, value: Any) -> Any:
+        if type(value) is int and value.bit_length() > 31:
+            raise GeneralError("the integer has more than 32 bits")
+        return array("f", [value])[0] if isinstance(value, float) else value
+
+    def convert(self, value: Any, type: FlagType) -> Any:
+        return self.narrow(super().convert(value, type))
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        return {name: self.narrow(value) for name, value in super().attributes(context).items()}
+
+
+class RefusesAListAsTheDefault(ReferenceProvider):
+    """Takes only a mapping as the default of a structure."""
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        if isinstance(default, list):
+            raise TypeMismatchError("a list is no structure")
+        return super().resolve(type, key, default, context)
+
+
+class NormalisesFlagKeys(ReferenceProvider):
+    """Ignores a key's case and takes "_" for "-", as a backend of environment variables does."""
+
+    def find(self, key: str) -> Flag:
+        alike = (name for name in self.flags or () if self.normalised(name) == self.normalised(key))
+        return super().find(next(alike, key))
+
+    def normalised(self, key: str) -> str:
+        return key.lower().replace("_", "-")
+
+
+class ReadsMembersByPath(ReferenceProvider):
+    """Takes the key "flag.member" for a member of a structure."""
+
+    def find(self, key: str) -> Flag:
+        name, _, member = key.partition(".")
+        flag = super().find(name)
+        if member and not (isinstance(flag.value, dict) and member in flag.value):
+            raise FlagNotFoundError(key)
+        return Flag(key, value=flag.value[member]) if member else flag
 
 
 class RefusesLists(ReferenceProvider):
@@ -205,6 +283,44 @@ class NeedsAKeyForRules(ReferenceProvider):
         return super().choose(flag, context)
 
 
+class MissingKeyIsAnInvalidContext(NeedsATargetingKey):
+    """Gives INVALID_CONTEXT without a targeting key, since any code will do (2.2.7)."""
+
+    def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
+        try:
+            return super().resolve(type, key, default, context)
+        except TargetingKeyMissingError as error:
+            raise InvalidContextError(error.error_message) from None
+
+
+class AttributesNeedATargetingKey(ReferenceProvider):
+    """Applies no rule to a context without a targeting key, as a backend of identities does."""
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        return super().attributes(context) if context and context.targeting_key else {}
+
+
+class TrimsTheTargetingKey(ReferenceProvider):
+    """Ignores blanks around the targeting key."""
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        given = super().attributes(context)
+        return {name: value.strip() if name == TARGETING_KEY else value for name, value in given.items()}
+
+
+class ReliesOnTheClientsContext(ReferenceProvider):
+    """Raises if it is called with None as the context, which the SDK never does."""
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        if context is None:
+            raise TypeError("the context is None")
+        return super().attributes(context)
+
+
+class ReliesOnTheClientsContextAndAKey(ReliesOnTheClientsContext, NeedsAKeyForRules):
+    """Does the same under a base context, where it is also called directly."""
+
+
 class TakesOnlyScalarAttributes(ReferenceProvider):
     """Gives INVALID_CONTEXT for an attribute that its backend could not take."""
 
@@ -245,7 +361,7 @@ class Caches(ReferenceProvider):
 
 
 class PollsSlowly(ReferenceProvider):
-    """Looks for new flags once a minute, and announces nothing."""
+    """Looks for new flags once a minute, and announces no change."""
 
     polled_at = 0.0
 
@@ -253,6 +369,7 @@ class PollsSlowly(ReferenceProvider):
         if not self.store.is_up:
             self.fail_to_start()
         self.flags, self.polled_at = self.store.flags, time.monotonic()
+        self.emit_provider_ready(ProviderEventDetails())
 
     def find(self, key: str) -> Flag:
         if self.flags and self.store.is_up and time.monotonic() - self.polled_at > 60:
@@ -262,6 +379,8 @@ class PollsSlowly(ReferenceProvider):
 
 class HasNoLifecycle(ReferenceProvider):
     """Starts nothing, asks its backend at each evaluation, and fails in an outage (2.4.1, 2.5.1)."""
+
+    passes_up = ("2.8.2", "2.8.3")
 
     def initialize(self, evaluation_context: EvaluationContext) -> None:
         pass
@@ -278,6 +397,7 @@ class StartsFromAStoredCopy(ReferenceProvider):
 
     def fail_to_start(self) -> None:
         self.flags = self.store.flags
+        self.emit_provider_ready(ProviderEventDetails())
 
 
 class FailedStartIsFatal(ReferenceProvider):
@@ -285,11 +405,46 @@ class FailedStartIsFatal(ReferenceProvider):
 
     def fail_to_start(self) -> None:
         self.store.unsubscribe(self)
+        self.emit_provider_error(ProviderEventDetails(error_code=ErrorCode.PROVIDER_FATAL))
         raise ProviderFatalError("the flag store cannot be reached")
 
 
+class StartsOnlyOnce(ReferenceProvider):
+    """Refuses to start again after a shutdown (2.5.2)."""
+
+    is_closed = False
+
+    def initialize(self, evaluation_context: EvaluationContext) -> None:
+        if self.is_closed:
+            self.fail_to_start()
+        super().initialize(evaluation_context)
+
+    def shutdown(self) -> None:
+        self.is_closed = True
+        super().shutdown()
+
+
+class StartsOnAnotherThread(ReferenceProvider):
+    """Emits READY or ERROR from another thread, and waits for that before its initialisation ends (2.8.2, 2.8.3)."""
+
+    def initialize(self, evaluation_context: EvaluationContext) -> None:
+        with ThreadPoolExecutor(1) as thread:
+            thread.submit(super().initialize, evaluation_context).result()
+
+
+class AnnouncesAChangeAfterItsEnd(ClientProvider):
+    """Emits CONTEXT_CHANGED a little after its handler has returned (2.8.4)."""
+
+    only = ("extended/client-side/the-provider-itself-*",)
+
+    def announce_change(self) -> None:
+        threading.Timer(0.05, self.emit_context_changed).start()
+
+
 class LeavesReadyToTheSdk(ReferenceProvider):
-    """Emits nothing while it starts, since the SDK signals how that ended."""
+    """Emits nothing while it starts, as today's SDKs still allow. Only the scenarios that ask for that may fail it."""
+
+    passes_up = ("2.8.2", "2.8.3")
 
     def initialize(self, evaluation_context: EvaluationContext) -> None:
         self.store.subscribe(self)

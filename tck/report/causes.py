@@ -41,7 +41,7 @@ class Cause:
 
     @property
     def level(self) -> Level:
-        return Level.firmest(failure.level for failure in self.failures)
+        return Level.firmest(failure.failure_level for failure in self.failures)
 
     @property
     def undeclared(self) -> list[ScenarioResult]:
@@ -99,7 +99,7 @@ def _shared_circumstances(results: Sequence[ScenarioResult]) -> list[str]:
 
 
 def _severity(result: ScenarioResult) -> tuple[int, int]:
-    return _failure(result).harm.rank, list(Level).index(result.level)
+    return _failure(result).harm.rank, list(Level).index(result.failure_level)
 
 
 def _failure(result: ScenarioResult) -> Failure:

@@ -7,18 +7,17 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
-from tck.core.diagnosis import WITH_NO_SHUTDOWN
 from tck.core.harm import Cover
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
-from tck.report.current import absent_from, situation_of
+from tck.report.current import absent_from, situation_of, with_current_grounds
 from tck.report.envelope import Envelope
 from tck.report.older import BEFORE_LEVELS, inferred_level, older_failure, older_is_known
 from tck.report.outcome import outcome_of
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
 from tck.report.report import Outcome, Report, ScenarioResult, is_client_side, was_gated
-from tck.suite.requirements import Level, level_with_no_shutdown
+from tck.suite.requirements import Level, level_under
 from tck.suite.scenarios import missing_capabilities
 
 _NO_FACTS = ScenarioFacts()
@@ -41,7 +40,7 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
     has_levels = envelope.tck.spec_revision not in BEFORE_LEVELS
     results = []
     for execution in accounts.executions:
-        scenario, status, steps = execution.scenario, execution.status, execution.steps
+        scenario, status, steps = with_current_grounds(execution.scenario), execution.status, execution.steps
         missing = missing_capabilities(scenario, declared, suite_tags)
         if facts and facts.paradigm == "client" and was_gated(steps):
             # The envelope omits @client-side if none of its scenarios ran, but it is never the reason for a skip.
@@ -76,8 +75,8 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
 def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[Cover]) -> ScenarioResult:
     """Adds the failures. The outcome is a known deviation if the deviations cover all of them."""
     failures = tuple(facts.to_failure() for facts in own.failures) or (older_failure(result, own),)
-    if result.level is Level.SHOULD and all(WITH_NO_SHUTDOWN in failure.circumstances for failure in failures):
-        result = replace(result, level=level_with_no_shutdown(result.scenario.requirements))
+    level = Level.firmest(level_under(f.circumstances, result.level, result.scenario.requirements) for f in failures)
+    result = replace(result, level=level, has_typed_failures=bool(own.failures))
     if own.failures:  # By the stored ids, which may be of symptoms that this release does not have.
         is_known = all(any(cover.includes(f.symptom, f.harm) for cover in deviations) for f in own.failures)
     else:

@@ -17,7 +17,8 @@ from tck.core.symptoms import Symptom
 from tck.report.attachments import AttemptFacts, RunFacts
 from tck.report.envelope import Envelope, Provenance
 from tck.report.protocol import Status
-from tck.suite.requirements import REQUIREMENTS, Level
+from tck.suite.contradictions import is_contradicted
+from tck.suite.requirements import Level, cited_at
 from tck.suite.scenarios import Scenario, Step
 from tck.suite.situations import Situation
 
@@ -98,6 +99,8 @@ class ScenarioResult:
     failures: tuple[Failure, ...] = field(default=(), compare=False)
     # Empty unless it was repeated.
     attempts: tuple[AttemptFacts, ...] = field(default=(), compare=False)
+    # False if `failures` were inferred from a message, because the report has none.
+    has_typed_failures: bool = field(default=True, compare=False)
 
     @property
     def id(self) -> str:
@@ -115,15 +118,21 @@ class ScenarioResult:
 
     @property
     def contradicted(self) -> tuple[str, ...]:
-        """The requirements that its failure contradicts. A known deviation does so like any other."""
-        if not self.outcome.is_failure or self.level not in (Level.MUST, Level.SHOULD):
-            return ()
-        cited = (number for number in self.scenario.requirements if number in REQUIREMENTS)
-        return tuple(number for number in cited if REQUIREMENTS[number].level.lower() == self.level)
+        """The requirements that its failures contradict. A known deviation does so like any other.
+
+        Only those that give the scenario its level count, since it asks more than any stronger one that it cites.
+        """
+        grounds = cited_at(self.level, self.scenario.requirements) if self.outcome.is_failure else []
+        return tuple(n for n in grounds if not self.has_typed_failures or is_contradicted(n, self.failures))
+
+    @property
+    def failure_level(self) -> Level:
+        """The level of what its failure breaks. UNKNOWN if the failure left a MUST or a SHOULD undecided."""
+        return self.level if self.contradicted or self.level is Level.QUALITY else Level.UNKNOWN
 
     @property
     def breaks_a_must(self) -> bool:
-        return self.level is Level.MUST and bool(self.contradicted)
+        return self.failure_level is Level.MUST
 
     @property
     def is_coarse(self) -> bool:

@@ -253,7 +253,7 @@ def causes_in_full(report: Report, causes: Sequence[Cause], repeat: RerunCommand
         yield Heading("Causes, worst first", 2)
     for cause in causes:
         shown = (cause.undeclared or cause.failures)[0]
-        others = [f"  {f.id} ({f.harm}, {f.level})" for f in cause.failures if f is not shown]
+        others = [f"  {f.id} ({f.harm}, {f.failure_level})" for f in cause.failures if f is not shown]
         yield Line(_cause_line(cause), "bad" if cause.undeclared else "doubt")
         yield Verbatim("\n".join([explanation(report, shown, repeat), *["also:"] * bool(others), *others]))
 
@@ -271,11 +271,19 @@ def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | 
         lines += (f"          {why}" for why in _why_not_excused(failure.failures, covers))
     if meaning := SITUATION_MEANINGS.get(failure.situation):
         lines.append(f"when:     {failure.situation}: {meaning}")
-    cited = f", spec {', '.join(scenario.requirements)}" if scenario.requirements else ""
-    lines.append(f"level:    {failure.level}{cited}" + (f": {scenario.quality}" if scenario.quality else ""))
+    lines.append(f"level:    {level_text(failure)}")
     if repeat:
         lines.append(f"repeat:   {repeat(scenario.id)}")
     return "\n".join(lines)
+
+
+def level_text(failure: ScenarioResult) -> str:
+    """Returns a failure's level, with the requirements that it contradicts, or else why it contradicts none."""
+    scenario = failure.scenario
+    cited = ", ".join(failure.contradicted or scenario.requirements)
+    if failure.failure_level is not failure.level:
+        return f"{failure.failure_level}: the scenario checks spec {cited}, which this failure leaves undecided"
+    return f"{failure.level}" + f", spec {cited}" * bool(cited) + f": {scenario.quality}" * bool(scenario.quality)
 
 
 def unexamined_note(report: Report) -> str | None:

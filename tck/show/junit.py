@@ -104,7 +104,11 @@ def _steps_and_message(scenario: ShownScenario) -> str:
             lines.append(f"  {step.step.keyword} {step.step.text}")
         if step is result.decisive_step:
             break
-    graded = [f"level: {scenario.level}", f"harm: {scenario.harm}", f"cause: {scenario.cause}"] if scenario.harm else []
+    graded = (
+        [f"level: {scenario.result.failure_level}", f"harm: {scenario.harm}", f"cause: {scenario.cause}"]
+        if scenario.harm
+        else []
+    )
     return "\n".join([*lines, result.message or result.status.name, *graded, attempts_in_words(result)]).rstrip()
 
 

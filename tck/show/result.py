@@ -57,6 +57,9 @@ class ShownScenario(ResultPart):
     situation: Situation = Situation.UNKNOWN
     harm: Harm | None = Field(exclude_if=_is_empty, description="Only if it failed.")
     cause: str | None = Field(exclude_if=_is_empty, description="Only if it failed. Failures of one cause share it.")
+    contradicts: tuple[str, ...] = Field(
+        default=(), exclude_if=_is_empty, description="The requirements that its failure contradicts, if any."
+    )
     attempts: list[AttemptJson] = Field(exclude_if=_is_empty, description="Only if it was repeated.")
     unexamined: tuple[str, ...] = Field(
         default=(), exclude_if=_is_empty, description="What a pass about leaks could not see."
@@ -136,6 +139,7 @@ class ShownReport(ResultPart):
                 situation=result.situation,
                 harm=result.harm,
                 cause=causes.get(id(result)),
+                contradicts=result.contradicted,
                 attempts=[AttemptJson(result=attempt.result, message=attempt.message) for attempt in result.attempts],
                 unexamined=result.unexamined,
                 result=result,

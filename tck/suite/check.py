@@ -18,7 +18,7 @@ from tck.suite.calls import StepCall, unseeded_flags
 from tck.suite.compatibility import History, breaches
 from tck.suite.loading import Suite
 from tck.suite.parsing import FeatureFile
-from tck.suite.requirements import ALSO_CITED, REQUIREMENTS, Level
+from tck.suite.requirements import ALSO_CITED, REQUIREMENTS
 from tck.suite.scenarios import Scenario, Step
 from tck.suite.situations import SITUATION_MEANINGS, Situation
 
@@ -172,10 +172,10 @@ def _check_grounds(scenario: Scenario, suite: Suite) -> Iterator[_Found]:
             message = f"{number} is not an observable requirement of a provider"
             yield "unknown-requirement", scenario.line, message, is_theirs
     keywords = {REQUIREMENTS[number].level for number in scenario.requirements if number in REQUIREMENTS}
-    # The core follows OpenFeature's own suite, which asks a little more of every provider than a MUST says.
-    is_grounded = scenario.level is Level.MUST if scenario.origin == "extended" else "MUST" in keywords
-    if not scenario.tags and not scenario.is_extension and not is_grounded:
-        yield "mandatory-without-must", scenario.line, "only a MUST can be mandatory; add a capability", is_theirs
+    # It may ask a little more than the MUST, as OpenFeature's own suite does. Its level then says so.
+    if not scenario.tags and not scenario.is_extension and "MUST" not in keywords:
+        message = "a scenario that is always asked has to cite a MUST; add a capability"
+        yield "mandatory-without-must", scenario.line, message, is_theirs
 
 
 def _check_steps(scenario: Scenario, given: CheckInput) -> Iterator[_Found]:

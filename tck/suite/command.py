@@ -179,7 +179,7 @@ def mutate(
     # The scenarios that come with the tool have their own defects, and need not catch anyone else's.
     proven = set() if with_ours else {scenario.fingerprint for scenario in load_suite("full").scenarios}
     exempt = {scenario.id for scenario in scenarios if scenario.fingerprint in proven}
-    musts = [scenario.id for scenario in scenarios if scenario.level is Level.MUST and scenario.id not in exempt]
+    binding = [s.id for s in scenarios if s.level in (Level.MUST, Level.SHOULD) and s.id not in exempt]
     new = [scenario.id for scenario in new_scenarios(scope)] if targets else []
     asked, chosen = asdict(scope), {"files": files, "with_ours": with_ours}
     with TrialPool() as pool:
@@ -192,8 +192,8 @@ def mutate(
         correct = [
             *(Subject(name, jobs.try_reference, asked | {"name": name}) for name in jobs.REFERENCES),
             *(
-                Subject(name, jobs.try_freedom, asked | {"name": name}, musts)
-                for name in (pool.ask(jobs.list_freedoms) if musts else ())
+                Subject(name, jobs.try_freedom, asked | {"name": name}, binding)
+                for name in (pool.ask(jobs.list_freedoms) if binding else ())
             ),
         ]
         defects = [Subject(name, jobs.try_defect, asked | chosen | {"name": name}, may_fail=True) for name in summaries]

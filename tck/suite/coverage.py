@@ -43,6 +43,10 @@ def judge_coverage(scenarios: Sequence[Scenario]) -> Coverage:
     for number, requirement in REQUIREMENTS.items():
         citing = [scenario for scenario in scenarios if number in scenario.requirements]
         ids, mandatory = [scenario.id for scenario in citing], sum(not scenario.tags for scenario in citing)
-        requirements.append(CitedRequirement(number=number, **vars(requirement), scenarios=ids, mandatory=mandatory))
+        requirements.append(
+            CitedRequirement(
+                number=number, level=requirement.level, summary=requirement.summary, scenarios=ids, mandatory=mandatory
+            )
+        )
     uncited = [scenario.id for scenario in scenarios if not scenario.requirements and not scenario.quality]
     return Coverage(requirements=requirements, uncited=uncited)

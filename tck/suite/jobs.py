@@ -65,8 +65,11 @@ def list_freedoms(host: Host) -> list[str]:
 
 
 def try_freedom(host: Host, name: str, **scope: Any) -> list[dict[str, Any]]:
-    provider = next(freedom.provider for freedom in defects_in(freedoms) if freedom.name == name)
-    return _run_suite(host, provider, lambda _: True, **scope)
+    freedom = next(freedom for freedom in defects_in(freedoms) if freedom.name == name)
+    passed_up = set(getattr(freedom.provider, "passes_up", ()))
+    return _run_suite(
+        host, freedom.provider, lambda s: freedom.is_for(s) and passed_up.isdisjoint(s.requirements), **scope
+    )
 
 
 def list_adoptions(host: Host) -> dict[str, str]:
@@ -86,8 +89,9 @@ def try_defect(host: Host, name: str, files: Sequence[str], with_ours: bool, **s
     defect = _defects(host, files, with_ours)[name]
 
     def is_chosen(scenario: Scenario) -> bool:
-        is_named = not defect.only or any(map(scenario.is_named_by, defect.only))
-        return is_named and (_needs_a_network(scenario) or not issubclass(defect.provider, NetworkedProvider))
+        return defect.is_for(scenario) and (
+            _needs_a_network(scenario) or not issubclass(defect.provider, NetworkedProvider)
+        )
 
     return _run_suite(host, defect.provider, is_chosen, **scope)
 

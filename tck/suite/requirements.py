@@ -2,18 +2,26 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
+from tck.core.diagnosis import WITH_NO_SHUTDOWN
+
 Keyword = Literal["MUST", "SHOULD", "MAY"]
+
+WITH_NO_INITIALISER = "with no initialiser of its own"
+WITH_NO_CONTEXT_HANDLER = "with no handler of context changes"
 
 
 @dataclass(frozen=True)
 class Requirement:
+    """It does not bind a provider whose failure has the circumstance `unless`."""
+
     level: Keyword
     summary: str
+    unless: str | None = None
 
 
 REQUIREMENTS = {
@@ -33,13 +41,14 @@ REQUIREMENTS = {
     "2.4.1": Requirement("MAY", "has an initialiser"),
     "2.4.2.1": Requirement("SHOULD", "fails a start that cannot get ready"),
     "2.5.1": Requirement("MAY", "has a shutdown"),
-    "2.5.2": Requirement("SHOULD", "is uninitialised again after shutdown"),
-    "2.5.3": Requirement("SHOULD", "can be shut down twice"),
+    "2.5.2": Requirement("SHOULD", "is uninitialised again after shutdown", WITH_NO_SHUTDOWN),
+    "2.5.3": Requirement("SHOULD", "can be shut down twice", WITH_NO_SHUTDOWN),
     "2.6.1": Requirement("MAY", "follows a change of its context, if it is client-side"),
     "2.7.1": Requirement("MAY", "tracks, with context and details optional"),
     "2.8.1": Requirement("MUST", "emits an event for each change of status"),
-    "2.8.2": Requirement("MUST", "emits READY itself before initialise returns"),
-    "2.8.3": Requirement("MUST", "emits ERROR itself before a failed initialise ends"),
+    "2.8.2": Requirement("MUST", "emits READY itself before initialise returns", WITH_NO_INITIALISER),
+    "2.8.3": Requirement("MUST", "emits ERROR itself before a failed initialise ends", WITH_NO_INITIALISER),
+    "2.8.4": Requirement("MUST", "emits CONTEXT_CHANGED or ERROR itself for a new context", WITH_NO_CONTEXT_HANDLER),
     "4.1.3": Requirement("MUST", "its hooks leave key, type and default alone"),
     "4.3.1": Requirement("MUST", "each of its hooks has a stage"),
     "4.3.2.1": Requirement("MUST", "a before stage returns a context or nothing"),
@@ -82,8 +91,12 @@ def level_of(cited: Iterable[str], quality: str | None) -> Level:
     return Level.SHOULD if "SHOULD" in keywords else Level.MUST if keywords else Level.UNKNOWN
 
 
-def level_with_no_shutdown(cited: Iterable[str]) -> Level:
-    """Returns the level of a SHOULD scenario for a provider with no shutdown, which section 2.5 does not bind."""
-    binding = [number for number in cited if number in REQUIREMENTS and not number.startswith("2.5.")]
-    is_should = any(REQUIREMENTS[number].level == "SHOULD" for number in binding)
-    return Level.SHOULD if is_should else Level.QUALITY
+def cited_at(level: Level, cited: Iterable[str]) -> list[str]:
+    """Returns the cited requirements that have this level. "quality" and "unknown" have none."""
+    return [number for number in cited if number in REQUIREMENTS and REQUIREMENTS[number].level.lower() == level]
+
+
+def level_under(circumstances: Container[str | None], level: Level, cited: Iterable[str]) -> Level:
+    """Returns "quality" if the circumstances free the provider from all that gives the scenario its level."""
+    grounds = [REQUIREMENTS[number] for number in cited_at(level, cited)]
+    return Level.QUALITY if grounds and all(ground.unless in circumstances for ground in grounds) else level

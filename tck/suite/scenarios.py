@@ -146,9 +146,10 @@ def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json], shared_qua
     node, *rows = (nodes[node_id] for node_id in pickle["astNodeIds"])
     uri = plain_uri(pickle["uri"])
     steps = tuple(_step(step, nodes) for step in pickle.get("steps") or ())
-    description = node.get("description") or ""
-    descriptions = [description, *(row["examples"].get("description") or "" for row in rows)]
+    # What an Examples block says replaces what its outline says.
+    descriptions = [part.get("description") or "" for part in (node, *(row["examples"] for row in rows))]
     situations = [line.strip() for text in descriptions for line in _SITUATION_LINE.findall(text)]
+    citations = next(filter(None, map(_SPEC_LINE.findall, reversed(descriptions))), [])
     parts = [_path_slug(uri), _name_slug(node.get("name") or "")]
     examples = [[cell.get("value", "") for cell in row["cells"]] for row in rows]
     parts += map(_row_slug, examples)
@@ -161,8 +162,8 @@ def _scenario(pickle: Json, feature: Json, nodes: Mapping[str, Json], shared_qua
         feature=feature.get("name") or "",
         name=pickle.get("name") or "",
         tags=tuple(sorted({tag["name"] for tag in pickle.get("tags") or ()})),
-        requirements=tuple(number for line in _SPEC_LINE.findall(description) for number in _REQUIREMENT.findall(line)),
-        quality=_quality_in(description) or shared_quality,
+        requirements=tuple(number for line in citations for number in _REQUIREMENT.findall(line)),
+        quality=next(filter(None, map(_quality_in, reversed(descriptions))), shared_quality),
         steps=steps,
         example=tuple(cell for cells in examples for cell in cells),
         situation_text=situations[-1] if situations else None,

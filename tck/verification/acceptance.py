@@ -192,7 +192,7 @@ def _tolerance(rule: PolicyRule, failure: ScenarioResult) -> CheckStatus:
         return CheckStatus.BROKEN
     if rule.levels is None or failure.level in rule.levels:
         return _within(failure, rule.max_harm)
-    by_level = CheckStatus.INCONCLUSIVE if failure.level is Level.UNKNOWN else CheckStatus.BROKEN
+    by_level = CheckStatus.INCONCLUSIVE if failure.failure_level is Level.UNKNOWN else CheckStatus.BROKEN
     return CheckStatus.worst([by_level, _within(failure, rule.max_harm)])
 
 

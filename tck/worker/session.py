@@ -102,6 +102,9 @@ class Identity:
 class Session:
     """Holds one scenario's provider, and a second one after `swap`, with everything observed of them."""
 
+    # How long an initialisation's events are held back. See `Harness.register`.
+    hold_seconds = 0.0
+
     def __init__(
         self,
         harness: Harness,
@@ -168,7 +171,7 @@ class Session:
 
     def register(self) -> Call:
         try:
-            call = self.record(self.harness.register())
+            call = self.record(self.harness.register(self.hold_seconds))
         except ProviderFault:
             with contextlib.suppress(ProviderFault):  # The report should name a provider whose start always hangs.
                 self._learn_identity()

@@ -47,10 +47,16 @@ export class CorrectProvider {
     } catch (error) {
       if (body === this.body) this.failToChange(error);
     }
+    if (body === this.body) this.announceChange();
+  }
+
+  announceChange() {
+    this.events.emit(ProviderEvents.ContextChanged);
   }
 
   failToChange(error) {
     [this.snapshot, this.isConnected] = [null, false];
+    this.events.emit(ProviderEvents.Error, { message: error.message, errorCode: "GENERAL" });
     throw error;
   }
 

@@ -62,9 +62,9 @@ class DriverHarness(Harness):
         self._is_built = self._needs_shutdown = not call.raised
         return call
 
-    def register(self) -> Call:
+    def register(self, hold: float = 0) -> Call:
         read = partial(protocol.read_call, "initialize")
-        return self._ask("register", {}, read, "The provider's initialisation", self._timeouts.ready)
+        return self._ask("register", self._holding(hold), read, "The provider's initialisation", self._timeouts.ready)
 
     def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
         size = max(len(requests), 1) if together else _BATCH_SIZE
@@ -91,9 +91,9 @@ class DriverHarness(Harness):
     def status(self) -> str:
         return self._ask("status", {}, protocol.read_status, "Reading the provider's status")
 
-    def initialize(self) -> Call:
+    def initialize(self, hold: float = 0) -> Call:
         self._needs_shutdown = True
-        return self._call("initialize", {}, "The provider's initialisation", self._timeouts.ready)
+        return self._call("initialize", self._holding(hold), "The provider's initialisation", self._timeouts.ready)
 
     def shutdown(self) -> Call:
         self._needs_shutdown = False
@@ -170,6 +170,10 @@ class DriverHarness(Harness):
     def close(self) -> None:
         for link in filter(None, (self.link, self._unavailable_link)):
             link.close()
+
+    def _holding(self, seconds: float) -> dict[str, float]:
+        """Asks for a hold only if the driver has the feature. A language with one thread needs none."""
+        return {"hold": seconds} if seconds and "hold" in self._current.handshake.features else {}
 
     def _release_in_driver(self) -> None:
         try:

@@ -3,6 +3,7 @@ package main
 // Records a provider's events as it emits them, because the SDK's handlers run out of order.
 
 import (
+	"runtime"
 	"sync"
 	"time"
 
@@ -57,6 +58,12 @@ func (l *eventLog) add(kind, source string, details openfeature.ProviderEventDet
 	signal(l.arrival)
 }
 
+func (l *eventLog) count() int {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return len(l.events)
+}
+
 func (l *eventLog) since(start int, wait time.Duration) []any {
 	for timeout := time.After(wait); ; {
 		l.mu.Lock()
@@ -83,6 +90,9 @@ type relay struct {
 	flushes chan chan struct{}
 	stopped chan struct{}
 	handler func(openfeature.EventDetails)
+	channel func() <-chan openfeature.Event
+	pauses  chan chan struct{}
+	holdFor time.Duration // Not zero while the relay is paused for an initialisation.
 }
 
 func newRelay(provider openfeature.FeatureProvider, log *eventLog) *relay {
@@ -93,6 +103,8 @@ func newRelay(provider openfeature.FeatureProvider, log *eventLog) *relay {
 		handled: make(chan struct{}, 1),
 		flushes: make(chan chan struct{}),
 		stopped: make(chan struct{}),
+		channel: func() <-chan openfeature.Event { return nil },
+		pauses:  make(chan chan struct{}),
 	}
 	r.handler = func(details openfeature.EventDetails) {
 		if details.ProviderName == relayed {
@@ -108,29 +120,31 @@ func newRelay(provider openfeature.FeatureProvider, log *eventLog) *relay {
 	case <-r.started: // A new handler is told the default provider's state.
 	default:
 	}
-	channel := func() <-chan openfeature.Event { return nil }
 	if emitter, ok := provider.(openfeature.EventHandler); ok {
-		channel = emitter.EventChannel
+		r.channel = emitter.EventChannel
 	}
-	go r.run(channel)
+	go r.run()
 	return r
 }
 
 // run gets the channel again for each event, as the SDK does, since a provider may replace it when it restarts.
-func (r *relay) run(channel func() <-chan openfeature.Event) {
-	for source := channel(); ; {
+func (r *relay) run() {
+	for source := r.channel(); ; {
 		select {
 		case event, isOpen := <-source:
 			if source = nil; isOpen {
 				r.pass(event)
-				source = channel()
+				source = r.channel()
 			}
 		case done := <-r.flushes:
-			source = channel()
+			source = r.channel()
 			for range len(source) {
 				r.pass(<-source)
 			}
 			close(done)
+		case resumed := <-r.pauses:
+			<-resumed
+			source = r.channel()
 		case <-r.stopped:
 			return
 		}
@@ -156,6 +170,59 @@ func (r *relay) flush() {
 		done := make(chan struct{})
 		r.flushes <- done
 		<-done
+	}
+}
+
+// hold stops reading the provider's channel until resume is called, except as duringInit does.
+func (r *relay) hold(interval time.Duration) (resume func()) {
+	if r == nil || interval == 0 {
+		return func() {}
+	}
+	resumed := make(chan struct{})
+	r.pauses <- resumed
+	r.holdFor = interval
+	return func() {
+		r.holdFor = 0
+		close(resumed)
+	}
+}
+
+// duringInit is called before Init, and end after it. Then the log has what the provider sent before Init returned.
+//
+// Under a hold it takes one event in each interval, so a send on an unbuffered channel ends before Init only if Init
+// waits for it. A send on a buffered channel cannot be delayed. With one processor, at least the order is repeatable:
+// a goroutine that lets Init return goes on until it blocks.
+func (r *relay) duringInit() (end func()) {
+	if r == nil || r.holdFor == 0 {
+		return r.flush
+	}
+	processors, ticker, ended := runtime.GOMAXPROCS(1), time.NewTicker(r.holdFor), make(chan struct{})
+	go func() {
+		for {
+			select {
+			case <-ticker.C:
+				r.passOne()
+			case <-ended:
+				return
+			}
+		}
+	}()
+	return func() {
+		buffered := len(r.channel())
+		ticker.Stop()
+		ended <- struct{}{}
+		runtime.GOMAXPROCS(processors)
+		for range buffered {
+			r.passOne()
+		}
+	}
+}
+
+func (r *relay) passOne() {
+	select {
+	case event := <-r.channel():
+		r.pass(event)
+	default:
 	}
 }
 

@@ -84,7 +84,7 @@ func (h *harness) optionalMembers() []string {
 }
 
 // register avoids SetNamedProviderAndWait, with which older SDKs miss events during and after a failed start.
-func (h *harness) register() object {
+func (h *harness) register(hold time.Duration) object {
 	began := time.Now()
 	proxy := &proxy{FeatureProvider: h.provider, harness: h, initialized: make(chan error, 1)}
 	if err := h.owner.run(func() error { proxy.metadata = h.provider.Metadata(); return nil }); err != nil {
@@ -92,6 +92,7 @@ func (h *harness) register() object {
 	}
 	h.relay = newRelay(h.provider, h.log)
 	proxy.events = h.relay.toSDK
+	defer h.relay.hold(hold)()
 	openfeature.SetEvaluationContext(h.baseContext.decoded())
 	if err := openfeature.SetNamedProvider(h.domain, proxy); err != nil {
 		panic(err) // It refuses only nil, and a provider that another API holds.
@@ -139,7 +140,7 @@ type contextAware interface {
 }
 
 func (h *harness) initialize() error {
-	defer h.relay.flush()
+	defer h.relay.duringInit()()
 	switch provider := h.provider.(type) {
 	case contextAware:
 		return provider.InitWithContext(context.Background(), h.baseContext.decoded())

@@ -19,7 +19,7 @@ const (
 	protocolVersion  = 1
 	progressInterval = 250 * time.Millisecond
 	features         = `events status metadata version shutdown initialize echo baseContext direct minimal together
-		tamper watch hooks track leaks dateRules swap`
+		tamper watch hooks track leaks dateRules swap hold`
 )
 
 // An object is a JSON object of the protocol.
@@ -41,6 +41,7 @@ type request struct {
 	WithPurl    bool
 	Start       int
 	Wait        float64
+	Hold        float64
 	Name        string
 	Via         string
 	Details     *wireValue
@@ -137,7 +138,7 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 		d.harness = newHarness(d.baseContext, d.domain())
 		return d.harness.build(r.Endpoint, r.Unavailable)
 	case "register":
-		return h.register(), nil
+		return h.register(seconds(r.Hold)), nil
 	case "evaluate":
 		return h.evaluateAll(r.Requests, r.Together, progress)
 	case "events":
@@ -147,7 +148,8 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 	case "status":
 		return h.status(), nil
 	case "initialize":
-		return h.attempt(func() (any, error) { return nil, h.initialize() }), nil
+		defer h.relay.hold(seconds(r.Hold))()
+		return h.attempt(func() (any, error) { err := h.initialize(); return h.log.count(), err }), nil
 	case "shutdown":
 		return h.attempt(func() (any, error) { return nil, h.shutdown() }), nil
 	case "metadata":

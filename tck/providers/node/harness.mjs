@@ -105,8 +105,10 @@ export class Harness {
     return this.#isBound ? this.client.providerStatus.toLowerCase().replace("_", "-") : "not-ready";
   }
 
+  // Returns how many events there were at its end. A timer may emit one before the next request comes.
   async initialize() {
     await this.provider.initialize?.(toContext(this.context), this.domain);
+    return this.log.count;
   }
 
   async shutdown() {
@@ -183,6 +185,10 @@ class EventLog {
   #began = performance.now();
   #onArrival = () => {};
   #removals = [];
+
+  get count() {
+    return this.#events.length;
+  }
 
   listenTo(emitter, kinds = KINDS) {
     for (const [name, kind] of Object.entries(kinds)) {

@@ -32,7 +32,7 @@ Message = dict[str, Any]
 
 _FEATURES = """
 events status metadata version shutdown initialize echo baseContext direct minimal async together tamper watch hooks
-track leaks dateRules swap blockers endLoop debug
+track leaks dateRules swap blockers endLoop debug hold
 """
 _CALL_MEMBERS = ("seconds", "result", "raised", "errorCode")
 _PROGRESS_SECONDS = 0.25  # The protocol's interval.
@@ -97,7 +97,9 @@ class _Operations:
                 return [{name: member for name, member in event.items() if name != "record"} for event in events]
             case "version" if given.get("withPurl"):
                 return vars(harness.package())
-            case "register" | "status" | "initialize" | "shutdown" | "metadata" | "version" | "swap":
+            case "register" | "initialize":
+                return getattr(harness, op)(given.get("hold", 0))
+            case "status" | "shutdown" | "metadata" | "version" | "swap":
                 return getattr(harness, op)()
             case "watch":
                 return [answer.answer_to_json() for answer in harness.watch(Request.from_json(given["request"]))]

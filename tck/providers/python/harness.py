@@ -108,10 +108,11 @@ class PythonHarness(Harness):
             return replace(call, result=optional_members(held.provider))
         return call
 
-    def register(self) -> Call:
+    def register(self, hold: float = 0) -> Call:
         provider, log, domain = self._held.provider, self._held.log, self._held.client.domain
         proxies: list[Any] = []
 
+        @log.hold.lasting(hold)
         def set_provider() -> None:
             proxies.append(proxy := ProviderProxy(provider, log))
             api.set_evaluation_context(self._initial_context())
@@ -152,9 +153,15 @@ class PythonHarness(Harness):
     def status(self) -> str:
         return self._held.client.get_provider_status().name.lower().replace("_", "-")
 
-    def initialize(self) -> Call:
+    def initialize(self, hold: float = 0) -> Call:
         self._held.needs_shutdown = True
-        call = self._optional("initialize", self._initial_context())
+        initialize, log = self._optional("initialize", self._initial_context()), self._held.log
+
+        def call() -> int:
+            with log.hold.lasting(hold):
+                initialize()
+                return len(log.since(0, 0))
+
         return self._record("initialize", call, "The provider's initialisation", self._timeouts.ready)
 
     def shutdown(self) -> Call:

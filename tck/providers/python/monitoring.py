@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from tck.core.observations import Event, EventKind
@@ -21,6 +22,27 @@ _KINDS: dict[Any, EventKind] = {
 _HEAD_START_SECONDS = 0.05
 
 
+class EventHold:
+    """Delays what threads other than `initialiser` emit during an initialisation. See `Harness.register`."""
+
+    def __init__(self) -> None:
+        self.initialiser: threading.Thread | None = None
+        self._seconds, self._ended = 0.0, threading.Event()
+
+    @contextlib.contextmanager
+    def lasting(self, seconds: float) -> Iterator[None]:
+        self._seconds, self._ended = seconds, threading.Event()
+        self.initialiser = threading.current_thread()
+        try:
+            yield
+        finally:
+            self._ended.set()
+
+    def wait(self) -> None:
+        if threading.current_thread() is not self.initialiser:
+            self._ended.wait(self._seconds)
+
+
 class EventLog:
     """A provider's events, recorded where it emits them, because the SDK's handlers run out of order."""
 
@@ -28,6 +50,7 @@ class EventLog:
         self._events: list[Event] = []
         self._began = time.monotonic()
         self.arrival = threading.Condition()
+        self.hold = EventHold()
         self.on_change: Callable[[], None] | None = None
 
     def add(self, kind: EventKind, source: Any, details: Any = None) -> None:
@@ -65,10 +88,13 @@ class ProviderProxy:
 
     def attach(self, on_emit: Callable[..., None]) -> None:
         def emit(_provider: Any, event: Any, details: Any) -> None:
+            kind = _KINDS.get(getattr(event, "value", None))
+            if kind in ("ready", "error"):
+                self._tck_log.hold.wait()
             # Under one lock, so that the client's status has changed before a step sees the event.
             with self._tck_log.arrival:
                 on_emit(self, event, details)
-                if kind := _KINDS.get(getattr(event, "value", None)):
+                if kind:
                     self._tck_log.add(kind, "provider", details)
             if kind == "change" and self._tck_log.on_change:
                 # Run the handler on another thread, as the SDK does, before the provider continues.
@@ -88,6 +114,7 @@ class ProviderProxy:
         # Before 0.10, the SDK swallows the exception.
         @functools.wraps(initialize)
         def watched(*args: Any, **kwargs: Any) -> Any:
+            self._tck_log.hold.initialiser = threading.current_thread()  # The SDK may have started one for this.
             try:
                 return initialize(*args, **kwargs)
             except Exception as error:

@@ -14,6 +14,7 @@ from dataclasses import dataclass
 from types import ModuleType
 
 from tck.reference.provider import TypedProvider
+from tck.suite.scenarios import Scenario
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,9 @@ class Defect:
     summary: str
     provider: type[TypedProvider]
     only: tuple[str, ...]
+
+    def is_for(self, scenario: Scenario) -> bool:
+        return not self.only or any(map(scenario.is_named_by, self.only))
 
 
 def defects_in(module: ModuleType) -> list[Defect]:

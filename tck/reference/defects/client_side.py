@@ -48,6 +48,24 @@ class ChangeIsAnnouncedAsAnError(ClientProvider):
         super().on_context_change(context)
 
 
+class ChangeIsLeftToTheSdkToAnnounce(ClientProvider):
+    """Emits no CONTEXT_CHANGED when it has the new context's answers."""
+
+    only = _named("the-provider-itself-announces-the-new")
+
+    def announce_change(self) -> None:
+        pass
+
+
+class FailedChangeIsLeftToTheSdkToAnnounce(ClientProvider):
+    """Raises when a change of context fails, and emits no ERROR."""
+
+    only = _named("the-provider-itself-announces-how")
+
+    def emit_provider_error(self, details: ProviderEventDetails) -> None:
+        pass
+
+
 class RefetchUsesTheFirstContext(ClientProvider):
     """Fetches with the context that it started with when a flag has changed."""
 

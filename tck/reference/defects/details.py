@@ -31,6 +31,17 @@ class MissingFlagRaisesKeyError(ReferenceProvider):
         return (self.flags or FlagSet())[key]
 
 
+class OutageRaisesConnectionError(ReferenceProvider):
+    """Lets a ConnectionError, which has no error code, escape in an outage."""
+
+    only = ("extended/recovery/*",)
+
+    def find(self, key: str) -> Flag:
+        if not self.store.is_up:
+            raise ConnectionError("the flag store cannot be reached")
+        return super().find(key)
+
+
 class MissingStructureIsAMismatch(ReferenceProvider):
     """Reports a missing object flag as TYPE_MISMATCH."""
 
@@ -93,6 +104,20 @@ class VariantIsTheValue(_Amending):
 
     def amend(self, details: Details) -> Details:
         return replace(details, variant=str(details.value))
+
+
+class VariantIsDropped(_Amending):
+    """Names no variant."""
+
+    def amend(self, details: Details) -> Details:
+        return replace(details, variant=None)
+
+
+class ReasonIsDropped(_Amending):
+    """Gives no reason."""
+
+    def amend(self, details: Details) -> Details:
+        return replace(details, reason=None)
 
 
 class AlwaysATargetingMatch(_Amending):

@@ -113,6 +113,22 @@ class MissingFlagIsAnErrorEvent(ReferenceProvider):
         return super().find(key)
 
 
+class SignalsItsStartInARace(ReferenceProvider):
+    """Lets its initialisation end from another thread, which only then emits READY or ERROR."""
+
+    only = ("extended/starting/it-*",)
+
+    def emit(self, event: ProviderEvent, details: ProviderEventDetails) -> None:
+        may_end, emit = threading.Event(), super().emit
+
+        def announce() -> None:
+            may_end.set()
+            emit(event, details)
+
+        threading.Thread(target=announce, daemon=True).start()
+        may_end.wait()
+
+
 class SignalsNothingWhileStarting(ReferenceProvider):
     """Leaves it to the SDK to say how its initialisation ended."""
 

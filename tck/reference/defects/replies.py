@@ -85,7 +85,7 @@ class ErrorPageIsAParseError(NetworkedProvider):
 class BrokenBodyRaises(NetworkedProvider):
     """Lets the JSON parser's exception escape."""
 
-    only = (f"{_FAULTS}/*/a_broken_body",)
+    only = (f"{_FAULTS}/*/a_broken_body", f"{_FAULTS}/a-bad-reply-gets-*")
 
     def send(self, path: str, body: bytes) -> HttpReply:
         json.loads((reply := super().send(path, body)).body)

@@ -42,6 +42,9 @@ class FlawedProvider extends CorrectProvider {
   // FailedChangeIsForgotten
   failToChange() {}
 
+  // ChangeIsLeftToTheSdkToAnnounce. Without it, the SDK announces the change.
+  announceChange() {}
+
   // StoreIsSharedByAllUsers
   async initialize(context) {
     this.snapshot = JSON.parse(localStorage.getItem("last"));
@@ -85,7 +88,13 @@ def test_a_correct_provider_passes_the_client_side_scenarios_and_its_driver_the_
 def test_each_flaw_fails_its_scenario_as_in_python(tmp_path):
     write(web_project(tmp_path) / "flawed.mjs", FLAWED)
     target = write(tmp_path / "conformance.py", ADOPTION.format(module="flawed.mjs", event=2))
-    flawed = ["the-later-of-two", "a-change-that-fails", "what-was-stored", "shutdown-ends-what"]
+    flawed = [
+        "the-later-of-two",
+        "a-change-that-fails",
+        "what-was-stored",
+        "shutdown-ends-what",
+        "the-provider-itself-announces-the",
+    ]
     run = run_one(target, partial=True, only=[f"{OWN}{start}*" for start in (*flawed, "the-new-contexts")])
     harms = {r.id.removeprefix(OWN): str(r.harm) for r in run.report.results if r.outcome.is_failure}
     assert harms == {
@@ -93,7 +102,21 @@ def test_each_flaw_fails_its_scenario_as_in_python(tmp_path):
         "a-change-that-fails-does-not-pass-for-a-success": "wrong-value",
         "what-was-stored-for-one-user-is-not-served-to-the-next": "wrong-value",
         "shutdown-ends-what-the-changes-started": "resource",
+        "the-provider-itself-announces-the-new-context": "signal",
     }, failures(run)
+    assert [result.contradicted for result in run.report.results if result.breaks_a_must] == [("2.8.4",)]
+
+
+def test_a_provider_with_no_handler_of_context_changes_breaks_no_must_by_announcing_none(tmp_path):
+    module = """export default () => ({
+      metadata: { name: "local" },
+      resolveStringEvaluation: (key, fallback, { targetingKey }) => ({ value: /^5c3d/.test(targetingKey) ? "hit" : "miss" }),
+    });"""
+    write(web_project(tmp_path) / "local.mjs", module)
+    adoption = ADOPTION.format(module="local.mjs", event=0.5).replace("Embedded", "InProcess")
+    only = [f"{OWN}the-provider-itself-announces-the*"]
+    [result] = run_one(write(tmp_path / "conformance.py", adoption), partial=True, only=only).report.results
+    assert (result.outcome, result.failure_level) == ("failed", "quality")
 
 
 def test_the_sdks_own_provider_gives_a_sound_report_that_is_marked_as_client_side(tmp_path):

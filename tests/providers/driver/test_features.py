@@ -99,6 +99,14 @@ def test_a_scenario_that_needs_an_unannounced_member_is_not_tested(tmp_path):
     assert '"tamper"' not in (tmp_path / "sent").read_text()
 
 
+def test_a_driver_that_cannot_hold_an_event_back_is_asked_without_that(tmp_path):
+    run = run_one(
+        target(tmp_path, odd=without(tmp_path, "hold")), partial=True, only=["extended/starting/it-emits-ready*"]
+    )
+    assert set(outcomes(run).values()) == {"passed"}
+    assert '"hold"' not in (tmp_path / "sent").read_text()
+
+
 def test_a_rule_that_the_driver_cannot_pass_on_is_not_tested(tmp_path):
     given = f"{without(tmp_path, 'dateRules')!r}, capabilities=Capability.declarable() | {{'@date-rules'}}"
     run = run_one(target(tmp_path, odd=given), partial=True, tags="@date-rules")

@@ -25,6 +25,11 @@ export class ClientHarness extends Harness {
     this.#hasOwnContext = isSecond;
   }
 
+  async build(factory, endpoint) {
+    const members = await super.build(factory, endpoint);
+    return typeof this.provider.onContextChange === "function" ? [...members, "contextChange"] : members;
+  }
+
   checkParadigm() {
     if (this.provider.runsOn === "server") {
       throw new SetupError("The provider is a server-side one, and Driver.browser holds client-side providers.", {

@@ -7,6 +7,7 @@ import (
 	"net/http"
 	"os"
 	"os/exec"
+	"strings"
 	"time"
 
 	of "github.com/open-feature/go-sdk/openfeature"
@@ -79,6 +80,22 @@ func (p *Provider) misbehaveWhenAsked(key string, fallback any, flat of.Flattene
 		_ = reply.Body.Close()
 	}
 	return flat
+}
+
+func (p *Provider) emitFromAGoroutine(event of.Event) {
+	mayEnd := make(chan struct{})
+	go func() {
+		if strings.HasPrefix(p.flaw, "SignalsFromAnotherThread") {
+			defer close(mayEnd)
+		} else {
+			close(mayEnd)
+		}
+		if p.flaw == "SignalsAfterBlocking" {
+			time.Sleep(5 * time.Millisecond)
+		}
+		p.events <- event
+	}()
+	<-mayEnd
 }
 
 func (p *Provider) Track(_ context.Context, _ string, _ of.EvaluationContext, details of.TrackingEventDetails) {

@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"reflect"
+	"strings"
 	"sync"
 	"time"
 
@@ -29,6 +30,9 @@ type Provider struct {
 
 func newProvider(flaw string) *Provider {
 	p := &Provider{flaw: flaw, events: make(chan of.Event, 16), stopPolling: func() {}}
+	if strings.HasSuffix(flaw, "Unbuffered") {
+		p.events = make(chan of.Event)
+	}
 	p.misbehaveWhenMade()
 	return p
 }
@@ -45,6 +49,9 @@ func (p *Provider) EventChannel() <-chan of.Event { return p.events }
 func (p *Provider) emit(kind of.EventType, details of.ProviderEventDetails) {
 	switch {
 	case p.flaw == "SignalsNothingWhileStarting" && p.isStarting:
+		return
+	case strings.HasPrefix(p.flaw, "Signals") && p.isStarting:
+		p.emitFromAGoroutine(of.Event{EventType: kind, ProviderEventDetails: details})
 		return
 	case p.flaw == "ChangeNamesNoFlag":
 		details.FlagChanges = nil

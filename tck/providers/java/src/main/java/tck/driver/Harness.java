@@ -58,6 +58,7 @@ final class Harness {
   private final List<Object> watchedAnswers = new CopyOnWriteArrayList<>();
   private volatile Object watchedRequest;
   private volatile Throwable failureToStart;
+  private volatile EventHold hold = new EventHold(0);
   private FeatureProvider provider;
   private ProviderProxy proxy;
 
@@ -89,6 +90,16 @@ final class Harness {
       Reflection.emitOnCallersThread((EventProvider) provider);
     }
     return Reflection.optionalMembers(provider.getClass());
+  }
+
+  /** Like attempt, for an initialisation whose events are held back for up to that long. */
+  Map<String, Object> attemptHolding(long nanos, Callable<Object> work) {
+    hold = new EventHold(nanos);
+    try {
+      return attempt(work);
+    } finally {
+      hold.end();
+    }
   }
 
   /**
@@ -134,6 +145,9 @@ final class Harness {
 
   /** Logs an event once the client's status reflects it. */
   private void relay(ProviderEvent event, ProviderEventDetails details) {
+    if (event == ProviderEvent.PROVIDER_READY || event == ProviderEvent.PROVIDER_ERROR) {
+      hold.await();
+    }
     synchronized (log) {
       ErrorCode code = details == null ? null : details.getErrorCode();
       proxy.emit(event, ProviderEventDetails.builder().message(RELAYED).errorCode(code).build());
@@ -168,12 +182,15 @@ final class Harness {
     return API.getProvider(domain) == proxy;
   }
 
+  /** Returns how many events there were at its end. */
   Object initialize() throws Exception {
+    hold.initialiser = Thread.currentThread();
     if (INITIALIZE_IN_DOMAIN != null) {
-      return Reflection.invoke(INITIALIZE_IN_DOMAIN, provider, Values.context(baseContext), domain);
+      Reflection.invoke(INITIALIZE_IN_DOMAIN, provider, Values.context(baseContext), domain);
+    } else {
+      provider.initialize(Values.context(baseContext));
     }
-    provider.initialize(Values.context(baseContext));
-    return null;
+    return log.since(0, 0).size();
   }
 
   Object shutdown() {

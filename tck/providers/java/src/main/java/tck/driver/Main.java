@@ -21,7 +21,7 @@ public final class Main {
   private static final int PROTOCOL_VERSION = 1;
   private static final String FEATURES =
       "events status metadata version shutdown initialize echo baseContext direct minimal together"
-          + " tamper watch hooks track leaks dateRules swap startUp";
+          + " tamper watch hooks track leaks dateRules swap startUp hold";
   private static final double PROGRESS_SECONDS = 0.25;
 
   private final String className;
@@ -151,7 +151,7 @@ public final class Main {
       throws InterruptedException {
     switch (op) {
       case "register":
-        return harness.attempt(harness::register);
+        return harness.attemptHolding(nanosOf(request, "hold"), harness::register);
       case "evaluate":
         boolean together = Boolean.TRUE.equals(request.get("together"));
         return harness.owner.run(
@@ -159,13 +159,13 @@ public final class Main {
                 harness.evaluate(
                     (List<?>) request.get("requests"), together, () -> showProgress(request)));
       case "events":
-        return harness.log.since((Integer) request.get("start"), waitOf(request));
+        return harness.log.since((Integer) request.get("start"), nanosOf(request, "wait"));
       case "watch":
         return harness.watch(request.get("request"));
       case "status":
         return harness.status();
       case "initialize":
-        return harness.attempt(harness::initialize);
+        return harness.attemptHolding(nanosOf(request, "hold"), harness::initialize);
       case "shutdown":
         return harness.attempt(harness::shutdown);
       case "hooks":
@@ -173,7 +173,7 @@ public final class Main {
       case "track":
         return harness.attempt(() -> harness.track(request));
       case "leaks":
-        return harness.attempt(() -> harness.owner.stillRunning(waitOf(request)));
+        return harness.attempt(() -> harness.owner.stillRunning(nanosOf(request, "wait")));
       case "release":
         harness.release();
         return null;
@@ -220,8 +220,8 @@ public final class Main {
     }
   }
 
-  private static long waitOf(Map<String, Object> request) {
-    return (long) (Math.min(((Number) request.get("wait")).doubleValue(), 1e9) * 1e9);
+  private static long nanosOf(Map<String, Object> request, String member) {
+    return (long) (Math.min(((Number) request.getOrDefault(member, 0)).doubleValue(), 1e9) * 1e9);
   }
 
   static double secondsSince(long began) {

@@ -109,9 +109,23 @@ final class FlawedProvider extends CorrectProvider {
     }
     if (is("OutageIsAnError") && event == ProviderEvent.PROVIDER_STALE) {
       emit(ProviderEvent.PROVIDER_ERROR, details);
-    } else if (!(is("SignalsNothingWhileStarting") && isStarting)) {
+    } else if (!flaw.startsWith("Signals") || !isStarting) {
       emit(event, details);
+    } else if (!is("SignalsNothingWhileStarting")) {
+      emitFromAnotherThread(event, details);
     }
+  }
+
+  private void emitFromAnotherThread(ProviderEvent event, ProviderEventDetails details) {
+    Semaphore mayEnd = new Semaphore(0);
+    Runnable announce =
+        () -> {
+          mayEnd.release(is("SignalsInARace") ? 1 : 0);
+          emit(event, details);
+          mayEnd.release();
+        };
+    new Thread(announce).start();
+    mayEnd.acquireUninterruptibly();
   }
 
   @Override
