@@ -94,6 +94,8 @@ def shut_down(context: StepContext) -> None:
 def initialize_again(context: StepContext) -> None:
     state = context.tck
     state.circumstances.append(AFTER_A_RESTART)
+    if state.hold_seconds and not any((e.kind, e.source) == ("ready", "provider") for e in state.inbox.all()):
+        state.inbox.all(state.hold_seconds)  # A late READY of the first start must not count for this one.
     first = len(state.inbox.all())
     count = state.record(state.harness.initialize(state.hold_seconds)).result
     state.reinitialisation = range(first, count if isinstance(count, int) else len(state.inbox.all()))

@@ -102,7 +102,7 @@ def test_a_policy_is_inconclusive_about_a_failure_that_leaves_a_must_undecided(t
     invoke("run", adoption(tmp_path, CANNOT_EVALUATE), "--suite", folder, "--report-dir", tmp_path / "out")
     for levels, exit_code in ((["quality"], 3), (["must"], 0)):
         policy = write(tmp_path / "policy.toml", POLICY.format(levels))
-        assert invoke("verify", tmp_path / "out", "--policy", policy).code == exit_code
+        assert invoke("verify", tmp_path / "out", "--policy", policy, "--suite", folder).code == exit_code
 
 
 def test_examples_can_have_grounds_of_their_own(tmp_path):
