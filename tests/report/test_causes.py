@@ -40,14 +40,14 @@ def causes(report):
         ("details.MissingFlagIsSilent", "*/a-missing-flag-is-an-error-*", "must", "wrong-value", "gives no error"),
         ("lifecycle.ShutdownNeedsAConnection", "*/a-second-shutdown-*", "should", "crash", "raises AttributeError"),
         ("context.DatetimeRaises", "*/a_datetime", "quality", "fallback", "with a datetime attribute"),
-        ("context.NoContextRaises", "*/a-resolver-takes-*", "must", "fallback", "directly with no context"),
-        ("lifecycle.ThreadOutlivesTheShutdown", "*/a-second-life-*", "should", "resource", "leaves work running"),
-        ("details.VariantIsTheValue", "*/the-variant-is-named", "should", "signal", "variant is wrong"),
+        ("context.NoContextRaises", "*/a-resolver-takes-*", "quality", "fallback", "directly with no context"),
+        ("lifecycle.ThreadOutlivesTheShutdown", "*/a-second-life-*", "quality", "resource", "leaves work running"),
+        ("details.VariantIsTheValue", "*/the-variant-is-named", "quality", "signal", "variant is wrong"),
         ("details.DisabledIsAnError", "*/a-disabled-flag-gives-the-*", "quality", "signal", "for a disabled flag"),
         ("values.MismatchIsAParseError", "core/errors", "quality", "signal", "PARSE_ERROR where TYPE_MISMATCH"),
         ("lifecycle.ChangeNamesNoFlag", "*/any-kind-of-change-*", "quality", "signal", "does not name the flag"),
         # The step looks at the variant, and the value is what is worst.
-        ("values.AlwaysTheDefault", "*/the-variant-is-named/[!b]", "should", "wrong-value", "code default is given"),
+        ("values.AlwaysTheDefault", "*/the-variant-is-named/[!b]", "quality", "wrong-value", "code default is given"),
     ],
 )
 def test_a_defect_has_one_cause_with_the_harm_that_was_seen(tmp_path, defect, only, level, harm, words):

@@ -119,9 +119,9 @@ def test_warnings_alone_do_not_fail_a_folder_of_extensions(tmp_path):
     assert (result["exit"], [remark["code"] for remark in result["remarks"]]) == (0, ["no-ground"] * 2)
 
 
-def test_the_full_suite_covers_all_30_requirements_and_the_core_shows_its_gaps():
+def test_the_full_suite_covers_all_31_requirements_and_the_core_shows_its_gaps():
     full, core = judged("coverage"), judged("coverage", "core")
-    assert (full["exit"], len(full["requirements"]), full["gaps"]) == (0, 30, [])
+    assert (full["exit"], len(full["requirements"]), full["gaps"]) == (0, 31, [])
     assert (core["exit"], "2.7.1" in core["gaps"], "2.2.3" in core["gaps"]) == (1, True, False)
 
 
