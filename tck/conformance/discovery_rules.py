@@ -61,6 +61,12 @@ def _passes_metadata_on(probed: Probed) -> bool:
     return any(not isinstance(metadata, dict) or names & metadata.keys() for metadata in given)
 
 
+def _works_asynchronously_or_breaks_in_a_loop(probed: Probed) -> bool:
+    """A provider that fails in any event loop has a defect, which its asynchronous calls only share."""
+    styles = {answer.request.style for answer in probed.values}
+    return "async" in styles or "in-loop" not in styles
+
+
 def _serves_a_structure(probed: Probed) -> bool:
     return any(answer.request.type == "object" for answer in probed.values)
 
@@ -120,9 +126,13 @@ _IN_TIME = "within Timeouts(event=)"
 RULES: dict[str, Lacks | Shows | None] = {
     "@async": Shows(
         "it refuses asynchronous calls",
-        ("extended/async/an-asynchronous-answer-*/string-flag", "extended/async/asynchronous-calls-go-on-*"),
+        (
+            "extended/async/an-asynchronous-answer-*/string-flag",
+            "extended/async/asynchronous-calls-go-on-*",
+            "extended/async/a-synchronous-call-works-*/string-flag",
+        ),
         (Symptom.GENERAL_ERROR,),
-        unless=lambda probed: any(answer.request.style == "async" for answer in probed.values),
+        unless=_works_asynchronously_or_breaks_in_a_loop,
     ),
     "@backend-faults": None,
     "@clean-exit": None,
@@ -145,9 +155,7 @@ RULES: dict[str, Lacks | Shows | None] = {
     "@context-delivery": Shows(
         "it sends no context to its backend", ("extended/delivery/*/a_long_text",), (Symptom.ATTRIBUTE_NOT_SENT,)
     ),
-    "@date-rules": Shows(
-        "no rule on a date matches", ("extended/dates",), (Symptom.OTHER_CONTEXTS_VALUE,), unless=_reads_the_context
-    ),
+    "@date-rules": None,
     "@disabled-flags": None,
     "@events": Shows(
         f"it emits no event {_IN_TIME}", (_A_CHANGE, _AN_OUTAGE, _OWN_READY), unless=lambda probed: bool(probed.events)
