@@ -80,7 +80,8 @@ class Level(StrEnum):
 
     @classmethod
     def firmest(cls, levels: Iterable[Level]) -> Level:
-        return min(levels, key=list(cls).index, default=cls.UNKNOWN)
+        """Returns the strongest. "unknown" comes before "quality", since it may stand for a MUST."""
+        return min(levels, key=[cls.MUST, cls.SHOULD, cls.UNKNOWN, cls.QUALITY].index, default=cls.UNKNOWN)
 
 
 def level_of(cited: Iterable[str], quality: str | None) -> Level:

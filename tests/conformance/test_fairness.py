@@ -49,7 +49,7 @@ def test_a_provider_that_never_starts_passes_nothing_about_a_dead_backend(tmp_pa
     assert all("its initialisation raised TypeError" in message for message in failures(run).values())
 
 
-def test_the_must_scenarios_are_held_to_many_freedoms_and_an_unfair_one_is_named(tmp_path):
+def test_the_must_and_should_scenarios_are_held_to_many_freedoms_and_an_unfair_one_is_named(tmp_path):
     assert len(defects_in(freedoms)) >= 25
     scenario = """
     @variants
@@ -62,7 +62,7 @@ def test_the_must_scenarios_are_held_to_many_freedoms_and_an_unfair_one_is_named
         Then the variant should be "half"
     """
     write(tmp_path / "more/unfair.feature", scenario.format(name="must", spec="2.2.3", how="directly"))
-    write(tmp_path / "more/fair.feature", scenario.format(name="should", spec="2.2.4", how="with details"))
+    write(tmp_path / "more/strict.feature", scenario.format(name="should", spec="2.2.4", how="with details"))
     defect = "from tck.reference.defects.details import VariantIsTheValue\nclass Wrong(VariantIsTheValue): pass"
     published = adoption(tmp_path, f"{FREEDOMS}Provider = freedoms.VariantByPosition")
     own = ("--defects", write(tmp_path / "defects.py", defect), "--own-defects-only")
@@ -70,10 +70,14 @@ def test_the_must_scenarios_are_held_to_many_freedoms_and_an_unfair_one_is_named
         "suite", "mutate", tmp_path / "more", "--suite", "core", *own, "--published", published, "--format", "json"
     )
     assert done.code == 1
-    assert [(one["id"], one["provider"]) for one in done.json["unfair"]] == [("extensions/unfair/must", "no-variant")]
+    # Giving no variant at all is no freedom under 2.2.4, but naming it differently is.
+    assert [(one["id"], one["provider"]) for one in done.json["unfair"]] == [
+        ("extensions/unfair/must", "no-variant"),
+        ("extensions/strict/should", "variant-by-position"),
+    ]
     assert {(one["adoption"], one["id"], one["harm"]) for one in done.json["turnsRed"]} == {
         ("mine", "extensions/unfair/must", "signal"),
-        ("mine", "extensions/fair/should", "signal"),
+        ("mine", "extensions/strict/should", "signal"),
     }
 
 

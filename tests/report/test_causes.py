@@ -116,7 +116,8 @@ def test_two_messages_that_differ_are_two_causes_and_a_secret_is_in_neither(tmp_
 
 def test_a_failure_below_must_leaves_every_must_met_and_is_still_red(tmp_path):
     done, report = shown(tmp_path, DEFECTS + "Provider = details.VariantIsTheValue")
-    assert (done.code, report["assessment"]) == (1, {"meetsEveryMust": True, "causes": 1, "worstHarm": "signal"})
+    assessment = [report["assessment"][name] for name in ("meetsEveryMust", "causes", "worstHarm")]
+    assert (done.code, assessment) == (1, [True, 1, "signal"])
 
 
 def test_a_must_that_was_not_tested_is_not_met(tmp_path):

@@ -105,6 +105,7 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
         ("idle-capability", "two.feature", 33, "problem"),
         ("no-rows", "two.feature", 34, "problem"),
         ("unused-step", "own.py", 3, "problem"),
+        *(("no-situation", "two.feature", line, "warning") for line in (4, 7, 11, 14, 18, 21, 32)),
     }
     [unused] = [r for r in result["remarks"] if r["message"] == "no scenario asks for wrong-flag"]
     assert (
@@ -116,7 +117,7 @@ def test_check_names_each_mistake_with_its_file_and_line(tmp_path):
 def test_warnings_alone_do_not_fail_a_folder_of_extensions(tmp_path):
     write(tmp_path / "mine.feature", "@smoke\n" + TWO_FLAGS)
     result = judged("check", tmp_path)
-    assert (result["exit"], [remark["code"] for remark in result["remarks"]]) == (0, ["no-ground"] * 2)
+    assert (result["exit"], [remark["code"] for remark in result["remarks"]]) == (0, ["no-ground", "no-situation"] * 2)
 
 
 def test_the_full_suite_covers_all_31_requirements_and_the_core_shows_its_gaps():
@@ -188,7 +189,7 @@ def test_the_other_commands_as_text(tmp_path):
     assert "as in: the client should be in ready state" in invoke("suite", "steps").out
     checked = invoke("suite", "check", tmp_path).out.splitlines()
     assert re.search(r"mine.feature:\d+: warning: no-ground: its description has no", checked[0])
-    assert checked[-1] == "2 scenarios: 0 problems, 2 warnings."
+    assert checked[-1] == "2 scenarios: 0 problems, 4 warnings."
     covered = invoke("suite", "coverage", tmp_path, "--suite", "core", "--verbose")
     assert covered.code == 3
     assert re.search(r"(?s)2\.7\.1 +MAY[^\n]*gap.*core/metadata/.*Gaps: .*2 scenarios cannot count", covered.out)
@@ -197,9 +198,13 @@ def test_the_other_commands_as_text(tmp_path):
 @pytest.mark.parametrize(
     ("scenario", "code", "is_warning"),
     [
-        ("@stale\nScenario: s\nSpec: 2.2.3\nThen the client should be in ready state", "missing-tag", True),
         (
-            'Scenario: s\nSpec: 2.2.3\nGiven a Boolean-flag with key "boolean-flag" and a default value "maybe"\n'
+            "@stale\nScenario: s\nSituation: everyday\nSpec: 2.2.3\nThen the client should be in ready state",
+            "missing-tag",
+            True,
+        ),
+        (
+            'Scenario: s\nSituation: everyday\nSpec: 2.2.3\nGiven a Boolean-flag with key "boolean-flag" and a default value "maybe"\n'
             'Then the resolved details value should be "true"',
             "bad-value",
             False,
@@ -213,8 +218,8 @@ def test_check_finds_this_in_a_suite(tmp_path, scenario, code, is_warning):
 
 def test_check_warns_of_an_extensions_misspelt_tag_and_of_a_flag_that_no_capability_promises(tmp_path):
     steps = 'Given the flag "nested-object"\nThen the answer should be right'
-    write(tmp_path / "mine.feature", f"Feature: f\n@objekt\nScenario: s\nSpec: 2.2.3\n{steps}\n")
-    write(tmp_path / "other.feature", f"Feature: f\nScenario: s\nSpec: 2.2.3\n{steps}\n")
+    write(tmp_path / "mine.feature", f"Feature: f\n@objekt\nScenario: s\nSituation: everyday\nSpec: 2.2.3\n{steps}\n")
+    write(tmp_path / "other.feature", f"Feature: f\nScenario: s\nSituation: everyday\nSpec: 2.2.3\n{steps}\n")
     found = check_suite(Scope(extensions=str(tmp_path))).diagnostics
     assert [(one.code, one.is_warning) for one in found] == [("unknown-tag", True), ("ungated-need", True)]
 

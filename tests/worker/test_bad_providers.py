@@ -225,7 +225,7 @@ def test_one_root_cause_is_reported_once(tmp_path):
     finished = tck("run", adoption(tmp_path, code, capabilities="set()"), "--suite", "core")
     assert finished.code == 1
     assert (finished.out.count("observed:"), finished.out.count("✗")) == (1, 1)
-    assert "no route from <object object at …>: crash, must, 19 scenarios" in re.sub("0x\\w+", "…", finished.out)
+    assert "no route from <object object at …>: crash, unknown, 19 scenarios" in re.sub("0x\\w+", "…", finished.out)
 
 
 def test_jobs_run_side_by_side_and_one_death_spares_the_others(tmp_path):

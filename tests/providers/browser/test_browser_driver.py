@@ -113,9 +113,11 @@ def test_a_provider_with_no_handler_of_context_changes_breaks_no_must_by_announc
       resolveStringEvaluation: (_, __, user) => ({ value: /^5c3d/.test(user.targetingKey) ? "hit" : "miss" }),
     });"""
     write(web_project(tmp_path) / "local.mjs", module)
-    adoption = ADOPTION.format(module="local.mjs", event=0.5).replace("Embedded", "InProcess")
+    adoption = ADOPTION.format(module="local.mjs", event=0.5)
     only = [f"{OWN}the-provider-itself-announces-the*"]
-    [result] = run_one(write(tmp_path / "conformance.py", adoption), partial=True, only=only).report.results
+    run = run_one(write(tmp_path / "conformance.py", adoption), partial=True, only=only)
+    assert run.report, run.error
+    [result] = run.report.results
     assert (result.outcome, result.failure_level) == ("failed", "quality")
 
 
