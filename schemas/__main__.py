@@ -30,6 +30,7 @@ from tck.providers.driver.check.result import DriverCheckResult
 from tck.release_gate.baseline import Baseline
 from tck.release_gate.result import GateResult, SavedBaseline
 from tck.report.attachments import ObservationAttachment, RunFacts, ScenarioFacts
+from tck.show.bug_report import BugReport
 from tck.show.result import ShownReports
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import Coverage
@@ -63,6 +64,7 @@ MODELS: dict[str, Any] = {
     "run": RunOutput,
     "serve": ServeOutput,
     "show": ShownReports,
+    "show-cause": BugReport,
     "suite-check": SuiteCheck,
     "suite-coverage": Coverage,
     "suite-list": ScenarioList,

@@ -7,6 +7,7 @@ from dataclasses import asdict
 from typing import Any
 
 from tck.conformance.plan import RunPlan, retired_among
+from tck.core.adoption import KnownDeviation
 from tck.core.flags import CHANGING_FLAG
 from tck.core.privacy import bounded_name, words_in, words_of
 from tck.core.redaction import REDACTOR, Redactor
@@ -81,7 +82,8 @@ def run_facts(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
         "leftOut": {tag: REDACTOR.authors_text(why) for tag, why in declaration.left_out.items()},
         "dormant": list(declaration.dormant),
         "missingFlags": {key: clean(why) for key, why in missing_flags.items()},
-        "deviations": [plan.deviation_facts(deviation) for deviation in deviations],
+        "deviations": [plan.deviation_facts(deviation) | _as_published(deviation) for deviation in deviations],
+        **({} if stack.identity.implements is None else {"implements": stack.identity.implements}),
         **({"retired": retired} if (retired := retired_among(plan.options.only, plan.files)) else {}),
     }
 
@@ -126,21 +128,23 @@ def envelope_members(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
     examined = {
         tag for s in plan.scenarios if not s.is_extension and not plan.missing(s, declaration) for tag in s.tags
     }
-    deviations = [
-        {
-            "summary": REDACTOR.authors_text(deviation.summary),
-            "capability": deviation.capability,
-            "issue": deviation.issue and REDACTOR.authors_uri(deviation.issue),
-        }
-        for deviation in adoption.known_deviations
-    ]
     return {
         "provider": {"repository": adoption.repository and REDACTOR.authors_uri(adoption.repository)},
         "tck": {"specRevision": plan.suite.revision, "specRelease": plan.suite.release.spec_release},
         "backend": {"controlApi": plan.stack.control.backend.control_api},
         "declaration": {"declared": sorted(declaration.declared if plan.options.partial else examined)},
-        "knownDeviations": deviations or None,
+        "knownDeviations": list(map(_as_published, adoption.known_deviations)) or None,
     }
+
+
+def _as_published(deviation: KnownDeviation) -> Json:
+    """Returns a deviation's members in the envelope. The stream has them too, since no digest covers the envelope."""
+    members = {
+        "summary": REDACTOR.authors_text(deviation.summary),
+        "capability": deviation.capability,
+        "issue": deviation.issue and REDACTOR.authors_uri(deviation.issue),
+    }
+    return {name: member for name, member in members.items() if member is not None}
 
 
 def own_words(plan: RunPlan) -> frozenset[Any]:

@@ -131,7 +131,8 @@ class Publisher:
 
     def _judge_and_publish(self, run: AdoptionRun) -> AdoptionRun:
         files, options, tested = self._files, self._options, self._log.tested or self._described["tested"]
-        self._write_stream(self._described["run_facts"] | {"tested": tested})
+        implements = {} if self._log.implements is None else {"implements": self._log.implements}
+        self._write_stream(self._described["run_facts"] | {"tested": tested} | implements)
         report = self._read_back(tested)
         verdict = judge_run(
             report,

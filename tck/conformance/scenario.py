@@ -10,7 +10,7 @@ from typing import Any, Protocol, TypeVar
 from tck.conformance.waits import Waits
 from tck.conformance.witnesses import Witnesses
 from tck.core import values
-from tck.core.diagnosis import ScenarioSoFar, diagnose, expected_for
+from tck.core.diagnosis import Demand, ScenarioSoFar, diagnose, expected_for
 from tck.core.errors import ProviderFault, ScenarioError
 from tck.core.failure import Failure, Mismatch, call_raised, failure_of, most_harmful
 from tck.core.flags import Flag, FlagSet
@@ -19,6 +19,7 @@ from tck.core.plausibility import implausibility
 from tck.core.symptoms import Symptom
 from tck.core.values import same, show
 from tck.providers.harness import Tracking
+from tck.report.phrases import demand_of
 from tck.worker.debugger import now
 from tck.worker.session import Record, Session, needed
 
@@ -231,17 +232,16 @@ class ScenarioState(Session):
             self._release()
             del self.observations[recorded:]
 
-    def diagnose(self, fault: ProviderFault) -> Failure:
-        """Converts an exception to a Failure. Of several wrong answers, it describes the most harmful."""
+    def diagnose(self, fault: ProviderFault, step: str = "") -> Failure:
+        """Converts a step's exception to a Failure. Of several wrong answers, it describes the most harmful."""
         if isinstance(fault, WrongAnswers) and fault.diagnosis:
             return fault.diagnosis
         found = failure_of(fault)
         if isinstance(fault, WrongAnswers):
             answers = [seen for seen in self.observations if isinstance(seen, Evaluation)]
             is_failing = self.has_broken_backend or self.control.stopped
-            so_far = ScenarioSoFar(
-                self.control.flags, self._earlier_flags, answers, is_failing, self._harness.runtime().language
-            )
+            language, demand = self._harness.runtime().language, demand_of(step) or Demand.DETAILS
+            so_far = ScenarioSoFar(self.control.flags, self._earlier_flags, answers, is_failing, language, demand)
             each = (diagnose(evaluation, so_far, failure_of(mismatch)) for evaluation, mismatch in fault.mismatches)
             found = most_harmful(each) or found
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))

@@ -14,7 +14,7 @@ from tck.conformance.unseeded import refuse_unseeded_flag
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability, Need
 from tck.core.errors import Hang, NoWitness, ProviderFault
-from tck.core.failure import SHORTEST_STALL, Failure, Mismatch, Wait
+from tck.core.failure import NOT_TESTED_BECAUSE, SHORTEST_STALL, Failure, Mismatch, Wait
 from tck.core.flags import CHANGING_FLAG
 from tck.core.harm import Harm
 from tck.core.observations import Evaluation, Observation
@@ -44,7 +44,7 @@ _FOLLOWING = {Capability.LIVE_UPDATES, Capability.CONFIGURATION_CHANGE, Capabili
 
 def _not_tested(why: str) -> StepEnd:
     # FAILED, so that other tools do not read it as a pass or as a declined capability.
-    return StepEnd(Status.FAILED, f"Not tested, through no fault of the provider's: {why[:1].lower()}{why[1:]}")
+    return StepEnd(Status.FAILED, f"{NOT_TESTED_BECAUSE}{why[:1].lower()}{why[1:]}")
 
 
 class ScenarioRun:
@@ -126,7 +126,8 @@ class ScenarioRun:
         """Records the failure of a step or hook. Raises SetupError if the backend is broken."""
         failure = Failure.of(Symptom.UNCLASSIFIED, said=message.rpartition("\n")[2])
         if isinstance(error, ProviderFault) and self.session:
-            failure = self.session.diagnose(error)
+            steps = self.scenario.steps[len(self._records) - 1 :]
+            failure = self.session.diagnose(error, steps[0].text if steps else "")
         if isinstance(error, WrongAnswers):
             self._wrong_answers = self._wrong_answers or [answer for answer, _ in error.mismatches]
         wait, stack = self._wait_behind(error, failure), self.plan.stack

@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
+from enum import Enum
 from typing import Any
 
 from tck.core.answers import GENERAL_ERRORS
@@ -92,6 +93,17 @@ def _fits(value: Any, request: Request) -> bool:
     return type_of(value) == request.type
 
 
+class Demand(Enum):
+    """What a step demands of an evaluation."""
+
+    # Something other than the value, or the value unless the backend is failing.
+    DETAILS = "details"
+    # The value that the flags give, even if the backend is failing.
+    RIGHT_VALUE = "right value"
+    # A value that the step itself describes, and nothing else.
+    STATED_VALUE = "stated value"
+
+
 @dataclass(frozen=True)
 class ScenarioSoFar:
     """What a scenario had set up and seen before an answer. While the backend is failing, an error is acceptable."""
@@ -101,6 +113,7 @@ class ScenarioSoFar:
     earlier_answers: Sequence[Evaluation] = ()
     is_backend_failing: bool = False
     language: str = "python"
+    demand: Demand = Demand.DETAILS
 
 
 def diagnose(evaluation: Evaluation, so_far: ScenarioSoFar, complaint: Failure) -> Failure:
@@ -110,20 +123,18 @@ def diagnose(evaluation: Evaluation, so_far: ScenarioSoFar, complaint: Failure) 
     """
     request = evaluation.request
     expected = expected_for(request, so_far.flags)
+    harm = _harm_of(evaluation, expected, so_far)
+    if so_far.demand is Demand.STATED_VALUE:
+        harm = Harm.worst([harm, harm_of_a_rejected_value(evaluation)])
     if evaluation.raised or evaluation.error_code:
-        found = _of_an_error(evaluation, expected, so_far, complaint)
+        found = _of_an_error(evaluation, expected, so_far, complaint, harm)
     elif expected.is_error or not same(evaluation.value, expected.value):
-        found = _of_a_wrong_value(evaluation, expected, so_far)
+        found = _of_a_wrong_value(evaluation, expected, so_far, harm)
     else:
-        found = replace(complaint, harm=Harm.SIGNAL)
-    if not expected.is_met_by(evaluation):
-        was_right = any(expected_for(request, flags).is_met_by(evaluation) for flags in so_far.earlier_flags)
-        if was_right and found.symptom is not Symptom.GENERAL_ERROR:
-            found = Failure(Symptom.OLD_ANSWER, found.harm)
-        elif any(_is_of_another_type(earlier, request) for earlier in so_far.earlier_answers):
-            found = Failure(Symptom.ANSWER_DEPENDS_ON_EARLIER_TYPE, found.harm)
-        elif (unusual := _UNUSUAL_IN_A_KEY.search(request.flag)) and found.symptom is not Symptom.GENERAL_ERROR:
-            found = Failure(Symptom.UNUSUAL_KEY, found.harm, detail=_name_of(unusual[0]))
+        # A step can see a difference that `same` allows, as between 1 and 1.0.
+        found = replace(complaint, harm=Harm.WRONG_VALUE if complaint.harm is Harm.WRONG_VALUE else harm)
+    if not expected.is_met_by(evaluation) and (blamed := _blamed_on_the_scenario(evaluation, so_far, found)):
+        found = replace(blamed, harm=found.harm, underlying=found.symptom.id)
     return replace(
         found,
         circumstances=tuple(_circumstances(evaluation, so_far)),
@@ -136,40 +147,76 @@ def diagnose(evaluation: Evaluation, so_far: ScenarioSoFar, complaint: Failure) 
     )
 
 
+def _harm_of(evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar) -> Harm:
+    """Works out what an application would get. It is `signal` only if that value was due."""
+    request, value = evaluation.request, evaluation.value
+    is_direct, is_error = request.via == "provider", bool(evaluation.raised or evaluation.error_code)
+    if evaluation.raised and not is_direct:
+        return Harm.CRASH
+    may_fail = so_far.is_backend_failing and so_far.demand is not Demand.RIGHT_VALUE
+    is_default_due = expected.is_error or expected.is_default or may_fail
+    # After an exception every client gives the default. After an error code, only Python's keeps the provider's value.
+    is_replaced = is_direct and bool(evaluation.raised or (evaluation.error_code and so_far.language != "python"))
+    if evaluation.raised or same(value, request.default) or (is_replaced and value is None):
+        if is_default_due or (not is_error and same(value, expected.value)):
+            return Harm.SIGNAL
+        return Harm.FALLBACK if is_error else Harm.WRONG_VALUE
+    if same(value, expected.value) and not is_replaced:
+        return Harm.SIGNAL
+    # A client refuses a value of the wrong type, and gives the default and an error. JavaScript's checks no types.
+    is_refused = is_direct and not is_error and not _fits(value, request) and so_far.language != "javascript"
+    return Harm.FALLBACK if is_replaced or is_refused else Harm.WRONG_VALUE
+
+
+def harm_of_a_rejected_value(evaluation: Evaluation) -> Harm:
+    """Returns the least harm of an answer that lacks the value that a step stated. It needs no flags."""
+    request = evaluation.request
+    if evaluation.raised:
+        return Harm.SIGNAL  # The step may have stated the code default, which the client then gives.
+    has_fallen_back = evaluation.error_code and same(evaluation.value, request.default)
+    may_fall_back = request.via == "provider" and (evaluation.error_code or not _fits(evaluation.value, request))
+    return Harm.FALLBACK if has_fallen_back or may_fall_back else Harm.WRONG_VALUE
+
+
+def _blamed_on_the_scenario(evaluation: Evaluation, so_far: ScenarioSoFar, found: Failure) -> Failure | None:
+    """Returns the symptom that names what was unusual before the answer, or in its key, if anything was."""
+    request, is_general = evaluation.request, found.symptom is Symptom.GENERAL_ERROR
+    if not is_general and any(expected_for(request, flags).is_met_by(evaluation) for flags in so_far.earlier_flags):
+        return Failure.of(Symptom.OLD_ANSWER)
+    if any(_is_of_another_type(earlier, request) for earlier in so_far.earlier_answers):
+        return Failure.of(Symptom.ANSWER_DEPENDS_ON_EARLIER_TYPE)
+    if not is_general and (unusual := _UNUSUAL_IN_A_KEY.search(request.flag)):
+        return Failure.of(Symptom.UNUSUAL_KEY, detail=_name_of(unusual[0]))
+    return None
+
+
 def _is_of_another_type(earlier: Evaluation, request: Request) -> bool:
     asked = earlier.request
     return asked.flag == request.flag and asked.type != request.type and not (earlier.error_code or earlier.raised)
 
 
-def _of_an_error(evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar, complaint: Failure) -> Failure:
+def _of_an_error(
+    evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar, complaint: Failure, harm: Harm
+) -> Failure:
     request, code = evaluation.request, evaluation.error_code
     if evaluation.raised and request.via == "client":
         return Failure.of(Symptom.CLIENT_RAISES, said=evaluation.raised)
-    # The client turns what the provider raises into the code default and GENERAL.
-    value_was_due = not (expected.is_error or expected.is_default or so_far.is_backend_failing)
-    harm = Harm.FALLBACK if value_was_due else Harm.SIGNAL
-    if request.via == "client" and not any(same(evaluation.value, fine) for fine in (request.default, expected.value)):
-        harm = Harm.WRONG_VALUE
     if evaluation.raised and so_far.is_backend_failing:
         return Failure(Symptom.BACKEND_FAILURE_RAISED, harm)
     if evaluation.raised or code in GENERAL_ERRORS:
         message = evaluation.raised.split(": ", 1)[-1] if evaluation.raised else str(evaluation.error_message or "")
         return Failure(Symptom.GENERAL_ERROR, harm, str(code or "GENERAL"), message)
-    if expected.is_error or so_far.is_backend_failing:
+    if expected.is_error or (so_far.is_backend_failing and so_far.demand is not Demand.RIGHT_VALUE):
         return replace(complaint, harm=harm)
     if code == "TYPE_MISMATCH" and {type_of(expected.value), request.type} == _NUMBERS:
         return Failure(Symptom.NUMBER_REFUSED, harm, detail=f"{type_of(expected.value)} as {request.type}")
     return Failure(Symptom.NEEDLESS_ERROR, harm, str(code))
 
 
-def _of_a_wrong_value(evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar) -> Failure:
+def _of_a_wrong_value(evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar, harm: Harm) -> Failure:
     request, value = evaluation.request, evaluation.value
     flag = so_far.flags.get(request.flag)
     is_default = same(value, request.default)
-    harm = Harm.WRONG_VALUE
-    # The client would have refused it. JavaScript's client checks no types.
-    if request.via == "provider" and not _fits(value, request) and so_far.language != "javascript":
-        harm = Harm.SIGNAL if expected.is_error or expected.is_default else Harm.FALLBACK
     if flag is None:
         return Failure(Symptom.SILENT_MISSING_FLAG, harm)
     if expected.is_error:
@@ -177,7 +224,7 @@ def _of_a_wrong_value(evaluation: Evaluation, expected: Expected, so_far: Scenar
         return Failure(symptom, harm, detail=f"{flag.type} as {request.type}")
     if is_default and so_far.is_backend_failing:
         return Failure(Symptom.SILENT_BACKEND_FAILURE, harm)
-    if any(earlier.request.tamper for earlier in so_far.earlier_answers):
+    if any(earlier.request.tamper and not same(earlier.value, value) for earlier in so_far.earlier_answers):
         return Failure(Symptom.CALLERS_EDIT_SHARED, harm)
     is_a_variant = any(same(value, variant) for variant in flag.variants.values())
     if not flag.enabled:

@@ -14,6 +14,9 @@ from tck.core.symptoms import Symptom
 
 # Half of the shortest timeout that providers commonly have. A shorter stall cannot have caused one.
 SHORTEST_STALL = 0.25
+# The start of the message of a step that is marked as failed although the provider did nothing wrong.
+NOT_TESTED_BECAUSE = "Not tested, through no fault of the provider's: "
+_LABELS = ("asked:   ", "expected:", "observed:")
 
 
 @dataclass(frozen=True)
@@ -45,7 +48,8 @@ class Failure:
     `subject` and `said` fill the placeholders in the symptom's text: `subject` is our word, and `said` quotes the
     provider. `detail` may differ between failures of one cause, such as the unusual character in a key. `circumstances`
     are what was unusual at the time. `place` is where a structure differs, such as .owners[1]. Only a timeout or a
-    general error has a `wait`.
+    general error has a `wait`. If the symptom blames what was unusual, such as a key or a change, `underlying` is the
+    id of the symptom that the answer would otherwise have.
     """
 
     symptom: Symptom
@@ -61,6 +65,7 @@ class Failure:
     place: str = ""
     frames: tuple[str, ...] = ()
     wait: Wait | None = None
+    underlying: str = ""
 
     @classmethod
     def of(cls, symptom: Symptom, **members: Any) -> Failure:
@@ -118,11 +123,16 @@ class Mismatch(ProviderFault):
         place: str = "",
     ) -> None:
         where = f"; it differs at {place}" if place else ""
-        lines = (("asked:   ", asked), ("expected:", expected), ("observed:", observed + where))
+        lines = zip(_LABELS, (asked, expected, observed + where), strict=True)
         message = "\n".join(f"{label} {text}" for label, text in lines if text) + frame_lines(frames)
         super().__init__(message, symptom, subject, said)
         self.asked, self.expected, self.observed, self.frames = asked or "", expected, observed, tuple(frames)
         self.place = place
+
+    @staticmethod
+    def wrote(message: str) -> bool:
+        """Whether a step's message is that of a failed assertion."""
+        return any(line.startswith(_LABELS) for line in message.split("\n"))
 
 
 def call_raised(asked: str, expected: str, call: Call) -> Mismatch:

@@ -41,18 +41,18 @@ class Symptom(Enum):
     VALUE_UNEXPECTED = "the value is not the one that the scenario expects", Harm.WRONG_VALUE
     INTEGER_BECOMES_FLOAT = "an integer in a structure becomes a float", Harm.WRONG_VALUE
     SILENT_DEFAULT = "the code default is given with no error", Harm.WRONG_VALUE
-    SILENT_MISSING_FLAG = "a flag that does not exist gives no error", Harm.WRONG_VALUE
-    SILENT_MISMATCH = "a wrong type gives the code default and no error", Harm.WRONG_VALUE
-    SILENT_BACKEND_FAILURE = "a failure of the backend gives the code default and no error", Harm.WRONG_VALUE
+    SILENT_MISSING_FLAG = "a flag that does not exist gives no error", Harm.SIGNAL
+    SILENT_MISMATCH = "a wrong type gives the code default and no error", Harm.SIGNAL
+    SILENT_BACKEND_FAILURE = "a failure of the backend gives the code default and no error", Harm.SIGNAL
     WRONG_TYPE_SERVED = "a flag is served as a type that it does not have", Harm.WRONG_VALUE
     DISABLED_FLAG_SERVED = "a disabled flag is served", Harm.WRONG_VALUE
     DEFAULT_NOT_KEPT = "the code default is not kept", Harm.WRONG_VALUE
     OTHER_CONTEXTS_VALUE = "the value is the one for another context", Harm.WRONG_VALUE
     OTHER_FLAGS_VALUE = "another flag's value is served", Harm.WRONG_VALUE
     OLD_ANSWER = "the old answer is still given after the flag has changed", Harm.WRONG_VALUE
-    CALLERS_EDIT_SHARED = "a caller's change to a returned structure reaches later callers", Harm.WRONG_VALUE
-    UNUSUAL_KEY = "keys with unusual characters reach another flag, or none", Harm.WRONG_VALUE
-    ANSWER_DEPENDS_ON_EARLIER_TYPE = "the answer changes once the flag has been served as another type", Harm.FALLBACK
+    CALLERS_EDIT_SHARED = "a structure is wrong after a caller has changed the one that it got", Harm.WRONG_VALUE
+    UNUSUAL_KEY = "keys with unusual characters get wrong answers", Harm.WRONG_VALUE
+    ANSWER_DEPENDS_ON_EARLIER_TYPE = "the answer is wrong once the flag has been served as another type", Harm.FALLBACK
 
     # Errors
     GENERAL_ERROR = "it fails with {subject}: {said}", Harm.FALLBACK
@@ -102,3 +102,14 @@ class Symptom(Enum):
 
     # An extension's own step failed, or the report does not use this list.
     UNCLASSIFIED = "{said}", Harm.UNKNOWN
+
+
+# What commonly lies behind a symptom. Nothing here was observed, so it is always shown as a guess.
+GUESSES = {
+    Symptom.OLD_ANSWER: "a cache is not cleared, or the provider does not fetch the change",
+    Symptom.OTHER_CONTEXTS_VALUE: "the context is not passed on whole, or a cache's key leaves a part of it out",
+    Symptom.OTHER_FLAGS_VALUE: "a cache's key leaves the flag out",
+    Symptom.CALLERS_EDIT_SHARED: "callers are given the same object, and not a copy",
+    Symptom.UNUSUAL_KEY: "the key is not escaped, or it is normalised",
+    Symptom.ANSWER_DEPENDS_ON_EARLIER_TYPE: "a cache's key leaves the type out",
+}

@@ -68,6 +68,9 @@ class DeviationFacts(BaseModel):
     intermittent: bool = False
     harm: Harm | None = Field(None, description="The worst that it excuses. Only `crash` excuses a crash.")
     symptoms: tuple[str, ...] = Field((), description="The only ones that it excuses. Without them, any.")
+    summary: OptionalText = Field(None, description="As in the envelope. An older release left it out.")
+    issue: OptionalText = Field(None, description="As in the envelope.")
+    capability: OptionalText = Field(None, description="As in the envelope.")
 
     @property
     def cover(self) -> Cover:
@@ -104,7 +107,7 @@ class RunFacts(BaseModel):
     The body of application/vnd.provider-tck.run.v1+json. A stream has one.
     """
 
-    model_config = _tolerant(but=("tested", "retired", "paradigm"))
+    model_config = _tolerant(but=("tested", "retired", "paradigm", "implements"))
 
     suite: str = Field(description="core, full, official or dir.")
     flags_digest: OptionalText = Field(None, description="Of the suite's flag values.")
@@ -123,6 +126,9 @@ class RunFacts(BaseModel):
         (), description="One for each of the envelope's knownDeviations, in their order."
     )
     tested: Tested | SkipJsonSchema[None] = Field(None, description="An older release left it out.")
+    implements: tuple[str, ...] | SkipJsonSchema[None] = Field(
+        None, description="The optional methods that the provider has. Left out if that is not known."
+    )
     retired: dict[str, str] = Field({}, description="Retired ids that --only named, each with what ran in its place.")
 
 
@@ -148,6 +154,7 @@ class FailureFacts(BaseModel):
     observed: str = ""
     place: str = Field("", description="Where an observed structure differs from the expected one.")
     frames: tuple[str, ...] = Field((), description="The provider's, outermost first.")
+    underlying: str = Field("", description="If the symptom blames a key or an earlier step: that of the answer alone.")
     seconds: NonNegativeFloat = Field(0, description="For a timeout or a general error: how long its step took.")
     stalls: dict[str, NonNegativeFloat] = Field(
         {}, description="The seconds of that step in which the backend, the machine or a start-up stalled."

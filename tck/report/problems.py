@@ -49,6 +49,7 @@ class Code(StrEnum):
     SUITE_ALTERED = "suite-altered"
     REVISION_MISMATCH = "revision-mismatch"
     IDENTITY_MISMATCH = "identity-mismatch"
+    DEVIATIONS_DIFFER = "deviations-differ"
 
     REQUIRED_FAILED = "required-failed"
     REQUIRED_NOT_RUN = "required-not-run"

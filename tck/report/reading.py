@@ -3,27 +3,35 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
+from tck.core.diagnosis import WITH_NO_SHUTDOWN
+from tck.core.failure import NOT_TESTED_BECAUSE
+from tck.core.flags import FlagSet
 from tck.core.harm import Cover
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
-from tck.report.current import absent_from, situation_of, with_current_grounds
+from tck.report.current import absent_from, current_twin, situation_of, with_current_grounds
 from tck.report.envelope import Envelope
 from tck.report.older import BEFORE_LEVELS, inferred_level, older_failure, older_is_known
 from tck.report.outcome import outcome_of
 from tck.report.problems import Code, Problems
 from tck.report.protocol import Status
+from tck.report.reassessing import reassessed
 from tck.report.report import Outcome, Report, ScenarioResult, is_client_side, was_gated
-from tck.suite.requirements import Level, level_under
-from tck.suite.scenarios import missing_capabilities
+from tck.suite.ledger import releases
+from tck.suite.loading import OUR_SUITES, Suite, load_suite
+from tck.suite.requirements import WITH_NO_CONTEXT_HANDLER, WITH_NO_INITIALISER, Level, level_under
+from tck.suite.scenarios import Scenario, missing_capabilities
 
 _NO_FACTS = ScenarioFacts()
+_WITHOUT = {"initialize": WITH_NO_INITIALISER, "shutdown": WITH_NO_SHUTDOWN, "contextChange": WITH_NO_CONTEXT_HANDLER}
 
 
-def report_of(envelope: Envelope, accounts: Accounts) -> Report:
+def report_of(envelope: Envelope, accounts: Accounts, suite: Suite | None = None) -> Report:
+    """`suite` has the flags that the run used, if it is not one of the installed or released suites."""
     facts: RunFacts | None = accounts.stream.facts.body if accounts.stream.facts else None
     declared = frozenset(envelope.declaration.declared)
     suite_tags = {tag for scenario in accounts.scenarios.values() if not scenario.is_extension for tag in scenario.tags}
@@ -65,23 +73,51 @@ def report_of(envelope: Envelope, accounts: Accounts) -> Report:
             situation_of(scenario),
         )
         if result.outcome is Outcome.FAILED:
-            result = _with_failure(result, own, [facts.deviations[n].cover for n in positions] if facts else [])
+            covers = [facts.deviations[position].cover for position in positions] if facts else []
+            flags = _flags_of(scenario, envelope.tck.spec_revision, suite)
+            result = _with_failure(result, own, covers, flags, envelope.provider.language)
+            result = replace(result, level=_level_for(result, facts.implements if facts else None))
         results.append(_with_attempts(result, own, problems) if own.attempts else result)
     beyond = {*inexpressible, *(SERVER_ONLY if is_client_side(envelope, facts) else CLIENT_ONLY)}
     absent = tuple(one for one in absent_from([r.scenario for r in results]) if beyond.isdisjoint(one.tags))
     return Report(envelope, tuple(results), facts, inexpressible, absent)
 
 
-def _with_failure(result: ScenarioResult, own: ScenarioFacts, deviations: list[Cover]) -> ScenarioResult:
-    """Adds the failures. The outcome is a known deviation if the deviations cover all of them."""
-    failures = tuple(facts.to_failure() for facts in own.failures) or (older_failure(result, own),)
-    level = Level.firmest(level_under(f.circumstances, result.level, result.scenario.requirements) for f in failures)
-    result = replace(result, level=level, has_typed_failures=bool(own.failures))
+def _flags_of(scenario: Scenario, revision: str, given: Suite | None) -> FlagSet | None:
+    """Returns the flags that the scenario started with, or None if they or its steps are not known.
+
+    Our suites have the official flags, and no release changes a flag that an earlier one had.
+    """
+    name, installed = revision.partition("-")[0], load_suite("full")
+    if name in OUR_SUITES and (current_twin(scenario) or revision == load_suite(name).revision):
+        return installed.flags_for(scenario)
+    if any(revision in release.revisions for release in releases()):
+        return installed.flags_for(scenario)
+    # A newer release of ours may have steps that change the flags in ways that this one cannot follow.
+    return given.flags_for(scenario) if given and name not in OUR_SUITES else None
+
+
+def _with_failure(
+    result: ScenarioResult, own: ScenarioFacts, deviations: list[Cover], flags: FlagSet | None, language: str
+) -> ScenarioResult:
+    """Adds the failures, with their harm worked out again. It is a known deviation if the deviations cover them all."""
+    recorded = [facts.to_failure() for facts in own.failures] or [older_failure(result, own)]
+    failures = tuple(reassessed(result, recorded, flags, language, is_typed=bool(own.failures)))
+    result = replace(result, has_typed_failures=bool(own.failures))
     if own.failures:  # By the stored ids, which may be of symptoms that this release does not have.
-        is_known = all(any(cover.includes(f.symptom, f.harm) for cover in deviations) for f in own.failures)
+        ids = [*(facts.symptom for facts in own.failures), *(f.symptom.id for f in failures[len(recorded) :])]
+        is_known = all(any(c.includes(id, f.harm) for c in deviations) for id, f in zip(ids, failures, strict=True))
     else:
-        is_known = older_is_known(failures[0], [cover.harm for cover in deviations if not cover.symptoms])
+        limits = [cover.harm for cover in deviations if not cover.symptoms]
+        is_known = all(older_is_known(failure, limits) for failure in failures)
     return replace(result, failures=failures, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)
+
+
+def _level_for(result: ScenarioResult, implements: Sequence[str] | None) -> Level:
+    """Lowers the level if the requirement is about a method that the provider lacks. The run must say so too."""
+    lacking = {words for method, words in _WITHOUT.items() if implements is not None and method not in implements}
+    cited = result.scenario.requirements
+    return Level.firmest(level_under(lacking & set(f.circumstances), result.level, cited) for f in result.failures)
 
 
 def _with_attempts(result: ScenarioResult, own: ScenarioFacts, problems: Problems) -> ScenarioResult:
@@ -126,10 +162,11 @@ def _lacked_a_witness(execution: Execution, problems: Problems) -> bool:
     if execution.facts is None or not (own := execution.facts.body).lacks_a_witness:
         return False
     failed = [step for step in execution.steps if step.status > Status.SKIPPED]
-    if len(failed) == 1 and not (own.failures or own.symptoms):
+    is_stopped = len(failed) == 1 and (failed[0].message or "").startswith(NOT_TESTED_BECAUSE)
+    if is_stopped and not (own.failures or own.symptoms):
         return True
     message = f"{execution.scenario.id} is said to be untested for lack of a witness, but its steps say otherwise."
-    problems.add(Code.ATTACHMENT_INVALID, execution.facts.line, message)
+    problems.add(Code.ATTACHMENT_INVALID, execution.facts.line, message, may_be_newer=len(failed) == 1)
     return False
 
 

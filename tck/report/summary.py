@@ -42,6 +42,9 @@ UNSTEADY_ADVICE = (
     "If the process died, work that an earlier scenario's provider left running may have ended it."
 )
 
+OTHER_SYMPTOMS = "other symptoms, which we guess to have the same cause"
+
+_MAX_SYMPTOM = 160
 _MAX_UNEXAMINED = 400  # The words come from a driver or a stranger's report.
 
 # Returns the command that reruns a scenario.
@@ -233,29 +236,37 @@ def deviation_effects(report: Report) -> Iterator[list[str]]:
 
 
 def cause_list(causes: Sequence[Cause], limit: int | None = None) -> Iterator[Line]:
-    for cause in causes[:limit]:
-        yield Line(_cause_line(cause), "bad" if cause.undeclared else "doubt")
+    """Yields a line for each cause, with the number that `tck show --cause` takes."""
+    yield from (_cause_line(number, cause) for number, cause in enumerate(causes[:limit], 1))
     if rest := causes[len(causes[:limit]) :]:
         new = sum(bool(cause.undeclared) for cause in rest)
         yield Line(f"… and {len(rest):,} more, {new:,} of them not known. The worst is {rest[0].harm}.", "quiet")
 
 
-def _cause_line(cause: Cause) -> str:
+def _cause_line(number: int, cause: Cause) -> Line:
     known = len(cause.failures) - len(cause.undeclared)
     remark = "" if not known else f" ({known:,} known)" if cause.undeclared else " (known)"
-    mark = "✗" if cause.undeclared else "!"
-    return f"{mark} {cause.text}: {cause.harm}, {cause.level}, {counted(len(cause.failures), 'scenario')}{remark}"
+    text = f"{cause.text}: {cause.harm}, {cause.level}, {counted(len(cause.failures), 'scenario')}{remark}"
+    return Line(f"{number}. ✗ {text}", "bad") if cause.undeclared else Line(f"{number}. ! {text}", "doubt")
 
 
 def causes_in_full(report: Report, causes: Sequence[Cause], repeat: RerunCommand | None = None) -> Iterator[Block]:
     """Yields each cause with its worst failure, and the ids of its other scenarios."""
     if causes:
         yield Heading("Causes, worst first", 2)
-    for cause in causes:
-        shown = (cause.undeclared or cause.failures)[0]
-        others = [f"  {f.id} ({f.harm}, {f.failure_level})" for f in cause.failures if f is not shown]
-        yield Line(_cause_line(cause), "bad" if cause.undeclared else "doubt")
-        yield Verbatim("\n".join([explanation(report, shown, repeat), *["also:"] * bool(others), *others]))
+    for number, cause in enumerate(causes, 1):
+        typical = {id(failure) for failure in cause.typical}
+        shown = min(cause.undeclared or cause.failures, key=lambda failure: id(failure) not in typical)
+        others = [failure for failure in cause.failures if failure is not shown]
+        alike = [f"  {f.id} ({f.harm}, {f.failure_level})" for f in others if id(f) in typical]
+        guessed = [f"  {f.id} ({f.harm}, {f.failure_level}): {symptom_of(f)}" for f in others if id(f) not in typical]
+        lines = [explanation(report, shown, repeat), *[f"guess:    {cause.guess}"] * bool(cause.guess)]
+        lines += [*["also:"] * bool(alike), *alike, *[f"{OTHER_SYMPTOMS}:"] * bool(guessed), *guessed]
+        yield from (_cause_line(number, cause), Verbatim("\n".join(lines)))
+
+
+def symptom_of(result: ScenarioResult) -> str:
+    return shortened(" ".join(result.failure.text.split()), _MAX_SYMPTOM) if result.failure else result.status.name
 
 
 def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | None = None) -> str:

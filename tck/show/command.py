@@ -14,6 +14,7 @@ from tck.output.options import format_of, known_suites_option, output_option, re
 from tck.output.printing import print_note, print_result, print_text, write_result
 from tck.output.progress import NO_PROGRESS, Progress, ProgressDisplay
 from tck.show.badge import to_badge
+from tck.show.bug_report import bug_report, bug_report_document
 from tck.show.html import to_html
 from tck.show.junit import to_junit
 from tck.show.labels import side_by_side
@@ -23,17 +24,26 @@ from tck.verification.result import Unusable, Verification
 from tck.verification.verifying import PathLike, verify_all
 
 _SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "junit": ".xml", "html": ".html", "badge": ".svg"}
+_FORMATS_OF_A_CAUSE = ("text", "markdown", "json")
 _RENDERERS = {"markdown": show_markdown, "junit": to_junit, "html": to_html, "badge": to_badge}
 
 
 @click.command("show")
 @click.argument("reports", metavar="REPORT...", nargs=-1, required=True, type=click.Path())
 @suggested_format_option(_SUFFIXES)
+@click.option(
+    "--cause", type=int, metavar="N", help="Write a bug report on one cause, numbered as the report lists it."
+)
 @output_option()
 @known_suites_option()
 @results_option()
 def command(
-    reports: tuple[str, ...], format: str | None, output: str | None, suites: tuple[str, ...], results: str | None
+    reports: tuple[str, ...],
+    format: str | None,
+    cause: int | None,
+    output: str | None,
+    suites: tuple[str, ...],
+    results: str | None,
 ) -> None:
     """Show one report, or a matrix of many.
 
@@ -44,11 +54,16 @@ def command(
     Example:
       tck show reports -o matrix.html
     """
+    format = format or format_of(output, _SUFFIXES)
+    if cause is not None and format not in _FORMATS_OF_A_CAUSE:
+        raise SetupError(f"--cause has no {format} format.", "Give --format text, markdown or json.")
     with ProgressDisplay("reports") as progress:
         all_shown = read_reports(reports, suites, results, progress)
     check_output(Path(output) if output else None, "-o")
-    format = format or format_of(output, _SUFFIXES)
-    if format in _RENDERERS:
+    if cause is not None:
+        bug = bug_report(all_shown, cause)
+        print_result(format, lambda: bug_report_document(bug), lambda: bug, output)
+    elif format in _RENDERERS:
         write_result(_RENDERERS[format](all_shown), output)
     elif format == "text" and len(all_shown.reports) > 1:
         print_text(show_document(all_shown), output, MATRIX_WIDTH)

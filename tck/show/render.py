@@ -157,6 +157,8 @@ def _one(shown: ShownReport) -> Iterator[Block]:
     yield from summary.unsteady(report)
     yield from summary.deviations(report)
     yield from summary.causes_in_full(report, shown.assessment.causes)
+    if shown.assessment.causes:
+        yield Line("With --cause N --format markdown, this command writes a bug report on one cause.", "quiet")
     if shown.status is not ReportStatus.VERIFIED:  # On a terminal, the first lines have scrolled away by now.
         yield Line(f"{shown.label}: {status_sentence(shown)}", _STATUS_TONES[shown.status])
 

@@ -38,7 +38,10 @@ def _broke_the_hook_rule(number: str) -> Callable[[Failure], bool]:
 _NONE: Conditions = {}
 _VALUE: Conditions = {"2.2.3": _lost_the_value}
 _ERROR_CODE = _always("2.2.7")
-_VALUE_OR_ERROR_CODE: Conditions = {**_VALUE, "2.2.7": lambda failure: failure.harm is Harm.WRONG_VALUE}
+_VALUE_OR_ERROR_CODE: Conditions = {
+    **_VALUE,
+    "2.2.7": lambda failure: failure.harm is Harm.WRONG_VALUE or failure.underlying == Symptom.SILENT_MISSING_FLAG.id,
+}
 # A provider that refuses a flag after a start that ended normally was not ready.
 _REFUSAL: Conditions = dict.fromkeys(("2.2.3", "2.4.2.1"), _lost_the_value)
 

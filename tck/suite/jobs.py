@@ -141,14 +141,17 @@ def _run_suite(
     steps: list[str],
     extensions: str | None,
     ids: Sequence[str] | None = None,
+    with_observations: bool = False,
 ) -> list[dict[str, Any]]:
     capabilities = load_suite(suite).every_capability | opted_into(provider)
     adoption = adoption_of(provider, capabilities=capabilities, extensions=extensions and Path(extensions).resolve())
     plan = make_plan(host, Stack(host, adoption), RunOptions(suite, steps))
-    return _attempts(plan, [s for s in plan.scenarios if is_chosen(s) and (ids is None or s.id in ids)])
+    return _attempts(
+        plan, [s for s in plan.scenarios if is_chosen(s) and (ids is None or s.id in ids)], with_observations
+    )
 
 
-def _attempts(plan: RunPlan, chosen: Sequence[Scenario]) -> list[dict[str, Any]]:
+def _attempts(plan: RunPlan, chosen: Sequence[Scenario], with_observations: bool = False) -> list[dict[str, Any]]:
     """Runs the scenarios once. For each that was not skipped, it returns its attempt if that failed."""
     if not chosen:
         return []
@@ -162,7 +165,10 @@ def _attempts(plan: RunPlan, chosen: Sequence[Scenario]) -> list[dict[str, Any]]
     return [
         {
             "id": scenario.id,
-            "failed": attempt.failures and redacted(attempt.without_observations(), REDACTOR, frozenset()).to_json(),
+            "failed": attempt.failures
+            and redacted(
+                attempt if with_observations else attempt.without_observations(), REDACTOR, frozenset()
+            ).to_json(),
             "asserted": _failed_an_assertion(plan, scenario, attempt),
             "is_slow": attempt.timed_out or plan.stack.control.is_networked or any(f.wait for f in attempt.failures),
         }

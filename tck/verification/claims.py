@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tck.core.capabilities import RESERVED
+from tck.core.harm import Harm
 from tck.core.symptoms import Symptom
 from tck.core.values import show
 from tck.report.accounts import Accounts
@@ -20,7 +21,7 @@ from tck.report.report import Outcome, Report, was_gated
 from tck.report.stream import OUR_TOOL, Stream
 from tck.suite.compiling import BoundedCompiler
 from tck.suite.ledger import Release
-from tck.suite.loading import source_hash
+from tck.suite.loading import Suite, source_hash
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import EXTENSIONS, Scenario, missing_capabilities, plain_uri
 from tck.verification.envelope_file import EnvelopeFile
@@ -39,19 +40,24 @@ _ASPECTS = {
     "situation": "situation",
 }
 _REVISION = ("tck", "specRevision")
+_DEVIATIONS = "knownDeviations"
 _DECLARED = ("declaration", "declared")
 
 
 @dataclass(frozen=True)
 class KnownSuite:
-    """A suite that is installed or given, without its large syntax trees. `compiled` is by each file's uri and text."""
+    """A suite that is installed or given, without its large syntax trees. `compiled` is by each file's uri and text.
+
+    `with_flags` is a given folder's suite, without its files. It is None if this tool cannot read its flags.
+    """
 
     release: Release
     compiled: Mapping[tuple[str, str], Sequence[Scenario]]
+    with_flags: Suite | None = None
 
     @classmethod
-    def of(cls, release: Release, files: Iterable[FeatureFile]) -> KnownSuite:
-        return cls(release, {(file.uri, file.text): file.scenarios for file in files})
+    def of(cls, release: Release, files: Iterable[FeatureFile], with_flags: Suite | None = None) -> KnownSuite:
+        return cls(release, {(file.uri, file.text): file.scenarios for file in files}, with_flags)
 
 
 def check_tool(accounts: Accounts, claim: Tck, file: EnvelopeFile) -> Iterator[Problem]:
@@ -79,6 +85,35 @@ def check_identity(report: Report, file: EnvelopeFile) -> Iterator[Problem]:
             one, another = ("none" if text is None else show(text, 80) for text in (claimed, seen))
             message = f"{'.'.join(place)} is {one}, but the run recorded {another}."
             yield file.problem(Code.IDENTITY_MISMATCH, place, message)
+
+
+def check_deviations(report: Report, file: EnvelopeFile) -> Iterator[Problem]:
+    """Checks the envelope's known deviations against the stream's. An older stream has only their number."""
+    claimed = report.envelope.known_deviations or ()
+    if report.facts is None or file.is_faulty((_DEVIATIONS,)):
+        return
+    if len(claimed) != len(recorded := report.facts.deviations):
+        message = f"{_DEVIATIONS} lists {len(claimed):,}, but the run recorded {len(recorded):,}."
+        yield file.problem(Code.DEVIATIONS_DIFFER, (_DEVIATIONS,), message)
+        return
+    for position, (deviation, facts) in enumerate(zip(claimed, recorded, strict=True)):
+        for name in ("summary", "issue", "capability") if facts.summary is not None else ():
+            pair, place = (getattr(deviation, name), getattr(facts, name)), (_DEVIATIONS, position, name)
+            if pair[0] != pair[1] and not file.is_faulty(place):
+                one, another = ("none" if text is None else show(text, 80) for text in pair)
+                message = f"The {name} of known deviation {position + 1} is {one}, but the run recorded {another}."
+                yield file.problem(Code.DEVIATIONS_DIFFER, place, message)
+
+
+def understated(report: Report, accounts: Accounts) -> list[str]:
+    """Returns the ids of the scenarios that did more harm than their attachment says."""
+    stated = {
+        one.scenario.id: Harm.worst([failure.harm for failure in one.facts.body.failures] or [one.facts.body.harm])
+        for one in accounts.executions
+        if one.facts
+    }
+    known = ((result, stated.get(result.id, Harm.UNKNOWN)) for result in report.results if result.harm)
+    return [result.id for result, harm in known if harm not in (Harm.UNKNOWN, result.harm)]
 
 
 def check_recorded_failures(accounts: Accounts) -> Iterator[Problem]:

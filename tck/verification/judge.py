@@ -16,6 +16,7 @@ from tck.verification.acceptance import judge_policy
 from tck.verification.claims import (
     KnownSuite,
     check_declaration,
+    check_deviations,
     check_gate,
     check_identity,
     check_pickles,
@@ -23,6 +24,7 @@ from tck.verification.claims import (
     check_tool,
     names_release,
     recognise_suite,
+    understated,
     unexamined,
 )
 from tck.verification.envelope_file import EnvelopeFile
@@ -43,15 +45,16 @@ def judge_stream(
 ) -> Verification:
     """Completes a verification that has an envelope. `accounts` holds the problems found while reading."""
     assert begun.envelope
-    stream, report = accounts.stream, report_of(begun.envelope, accounts)
-    release, of_suite = recognise_suite(
-        stream, report.envelope.tck, [*ledger, *(suite.release for suite in suites)], file
-    )
+    stream, claim = accounts.stream, begun.envelope.tck
+    release, of_suite = recognise_suite(stream, claim, [*ledger, *(suite.release for suite in suites)], file)
+    given = next((suite.with_flags for suite in suites if suite.release is release), None)
+    report = report_of(begun.envelope, accounts, given)
     stream.problems.extend(
         itertools.chain(
             of_suite,
             check_tool(accounts, report.envelope.tck, file),
             check_identity(report, file),
+            check_deviations(report, file),
             check_recorded_failures(accounts),
             check_pickles(accounts, suites),
             check_declaration(report, accounts.scenarios.values(), file),
@@ -103,6 +106,8 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
         yield f"Not everything was tested: the backend is said to lack {some_of(missing_flags)}."
     if unwitnessed := [result.id for result in untested if not result.scenario.mentioned(missing_flags)]:
         yield f"Not everything was tested: the question is said not to have been put in {some_of(unwitnessed)}."
+    if milder := understated(report, accounts):
+        yield f"The recorded harm is milder than the stream shows, and is not used, in {some_of(milder)}."
     if repeated := [result.id for result in report.results if result.excused_because]:
         yield f"Repeated after a failure that a stall or another provider caused: {some_of(repeated)}."
     if extensions := sum(result.scenario.is_extension for result in report.results):

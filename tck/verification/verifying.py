@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -121,7 +122,7 @@ class _Verifier:
     ) -> None:
         self._required = required_tags([require] if isinstance(require, str) else require)
         folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
-        self._suites = [KnownSuite.of(*one) for folder in folders for one in readings_of(os.fspath(folder))]
+        self._suites = [known for folder in folders for known in _known_suites(os.fspath(folder))]
         self._schema = None if messages_schema is None else MessagesSchema(Path(messages_schema))
         self._policy = None if policy is None else self._read_policy(Path(policy))
 
@@ -206,6 +207,15 @@ class _Verifier:
             suites.append(KnownSuite.of(load_suite(name).release, load_suite(name).files))
             known = (suites[-1].release,)
         return suites
+
+
+def _known_suites(folder: str) -> list[KnownSuite]:
+    readings = readings_of(folder)
+    try:
+        with_flags = replace(load_suite(folder), files=())
+    except SetupError:  # A newer release may have exported flags that this one does not understand.
+        with_flags = None
+    return [KnownSuite.of(*reading, with_flags) for reading in readings]
 
 
 def _installed_release(revision: str) -> KnownSuite | None:

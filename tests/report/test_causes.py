@@ -35,9 +35,9 @@ def causes(report):
     ("defect", "only", "level", "harm", "words"),
     [
         ("caches.CacheIgnoresTheFlag", "*/one-flag-never-*", "must", "wrong-value", "another flag's value"),
-        ("caches.CacheIgnoresTheType", "*/asking-as-one-type-*", "quality", "signal", "served as another type"),
+        ("caches.CacheIgnoresTheType", "*/asking-as-one-type-*", "quality", "fallback", "served as another type"),
         ("caches.CacheIsNeverCleared", "*/one-change-after-*", "quality", "wrong-value", "old answer"),
-        ("details.MissingFlagIsSilent", "*/a-missing-flag-is-an-error-*", "must", "wrong-value", "gives no error"),
+        ("details.MissingFlagIsSilent", "*/a-missing-flag-is-an-error-*", "must", "signal", "gives no error"),
         ("lifecycle.ShutdownNeedsAConnection", "*/a-second-shutdown-*", "should", "crash", "raises AttributeError"),
         ("context.DatetimeRaises", "*/a_datetime", "quality", "fallback", "with a datetime attribute"),
         ("context.NoContextRaises", "*/a-resolver-takes-*", "quality", "fallback", "directly with no context"),
@@ -64,7 +64,7 @@ def test_two_defects_are_two_causes_in_every_output_and_the_run_prints_one_scree
     )
     keys, metadata = sorted(causes(report))
     assert (keys, metadata) == (
-        "keys with unusual characters reach another flag, or none (? # % /)",
+        "keys with unusual characters get wrong answers (? # % /)",
         "the flag metadata is wrong or missing",
     )
     assert [report["assessment"][name] for name in ("meetsEveryMust", "causes", "worstHarm")] == [
@@ -135,3 +135,39 @@ def test_a_failure_in_the_adopters_own_step_has_an_unknown_harm(tmp_path):
     assert [(result.level, result.harm, result.outcome) for result in run.report.results] == [
         ("unknown", "unknown", "failed")
     ]
+
+
+def causes_of_a_run(folder, code, *only):
+    patterns = [word for pattern in only for word in ("--only", pattern)]
+    target = adoption(folder, DEFECTS + code, timeouts=QUICK, known_deviations='[KnownDeviation("x", scenarios=["*"])]')
+    [run] = tck("run", target, "--partial", *patterns, "--format", "json").json["runs"]
+    return causes(run)
+
+
+@pytest.mark.parametrize(
+    ("defect", "files", "words"),
+    [
+        ("caches.CacheHitIsBare", ["repetition", "flag-metadata"], "is wrong or missing, when asked again"),
+        ("caches.CacheIsNeverCleared", ["updates"], "the old answer is still given"),
+        ("context.AttributesAreDropped", ["attributes", "updates"], "the value is the one for another context"),
+        ("details.MissingFlagIsSilent", ["failures", "keys"], "a flag that does not exist gives no error"),
+        ("values.FalsyValueIsAbsent", ["values", "attributes"], "the code default is given with no error"),
+        ("lifecycle.NoReadyAfterAnOutage", ["signals", "recovery"], "the status is"),
+    ],
+)
+def test_the_symptoms_of_one_defect_are_one_cause(tmp_path, defect, files, words):
+    [cause] = causes_of_a_run(tmp_path, f"Provider = {defect}", *(f"extended/{name}" for name in files))
+    assert words in cause
+
+
+@pytest.mark.parametrize(
+    ("defects", "files"),
+    [
+        ("details.VariantIsTheValue, details.MetadataIsDropped", ["repetition", "flag-metadata"]),
+        ("caches.CacheIsNeverCleared, values.TextIsTrimmed", ["updates", "values"]),
+        ("values.KeyIsNotEscaped, values.TextIsTrimmed", ["keys", "values"]),
+    ],
+)
+def test_two_unrelated_defects_stay_two_causes(tmp_path, defects, files):
+    found = causes_of_a_run(tmp_path, f"class Provider({defects}): pass", *(f"extended/{name}" for name in files))
+    assert len(found) == 2, list(found)

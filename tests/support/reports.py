@@ -16,6 +16,7 @@ import shutil
 import tempfile
 import uuid
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 
 from filelock import FileLock
@@ -80,6 +81,9 @@ def real_report(target=REFERENCE):
     return Forgery.of(real_report_path(target))
 
 
+_OF_A_DEVIATION = ("summary", "issue", "capability")
+
+
 @dataclass
 class Forgery:
     """An envelope and its messages as plain JSON. Edit them at will, then `save`."""
@@ -98,7 +102,8 @@ class Forgery:
     def save(self, folder, name=None, *, digest=True, identity=True):
         """Write both files and return the envelope's path. `name` also becomes the configuration.
 
-        With `identity`, the stream is made to say of the provider, the SDK and the backend what the envelope does.
+        With `identity`, the stream is made to say of the provider, the SDK, the backend and the deviations what the
+        envelope does.
         """
         envelope = copy.deepcopy(self.envelope)
         if name:
@@ -130,6 +135,13 @@ class Forgery:
                     facts["tested"] = {
                         name: text for name, text in (facts["tested"] | said).items() if isinstance(text, str)
                     }
+                    facts["deviations"] = [
+                        {"ids": [], "dormant": [], "unmatched": [], "intermittent": False}
+                        | {name: held for name, held in (own or {}).items() if name not in _OF_A_DEVIATION}
+                        | {name: text for name, text in stated.items() if isinstance(text, str)}
+                        for stated, own in zip_longest(envelope.get("knownDeviations", ()), facts["deviations"])
+                        if isinstance(stated, dict)
+                    ]
                     attachment["body"] = json.dumps(facts)
 
     @property
