@@ -107,9 +107,8 @@ def _with_failure(
     if own.failures:  # By the stored ids, which may be of symptoms that this release does not have.
         ids = [*(facts.symptom for facts in own.failures), *(f.symptom.id for f in failures[len(recorded) :])]
         is_known = all(any(c.includes(id, f.harm) for c in deviations) for id, f in zip(ids, failures, strict=True))
-    else:
-        limits = [cover.harm for cover in deviations if not cover.symptoms]
-        is_known = all(older_is_known(failure, limits) for failure in failures)
+    else:  # Its deviations were written for the harms of its own release.
+        is_known = older_is_known(recorded[0], [cover.harm for cover in deviations if not cover.symptoms])
     return replace(result, failures=failures, outcome=Outcome.KNOWN_DEVIATION if is_known else Outcome.FAILED)
 
 

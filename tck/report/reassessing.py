@@ -1,7 +1,7 @@
 """Works a failed scenario's harm out again from its steps, its observations and the suite's flags.
 
-A recorded failure stands unless this finds something worse, or another symptom in the same answer. The run saw more
-than a report keeps, so a recorded harm is never lowered.
+An answer that the flags contradict gets the symptom and the harm that `diagnose` gives it. Of any other failure the
+stream shows only the least harm that it did, so a worse one in its record stands.
 """
 
 from __future__ import annotations
@@ -30,7 +30,7 @@ from tck.suite.loading import OUR_SUITES
 _MILD = (Harm.FALLBACK, Harm.RESOURCE, Harm.SIGNAL)
 # What a step objects to is not known here. A finding with this symptom says only how much harm was done.
 _SOME_COMPLAINT = Failure(Symptom.UNCLASSIFIED, Harm.SIGNAL)
-_WORDING = ("subject", "said", "detail", "underlying")
+_DIAGNOSED = ("symptom", "harm", "subject", "said", "detail", "underlying")
 _NO_EXCEPTION = "no exception should have been thrown"
 # More than any scenario of ours has. Each diagnosis looks at all earlier answers and changes.
 _MAX_STEPS, _MAX_ANSWERS = 200, 200
@@ -44,16 +44,24 @@ def reassessed(
     `flags` are None if they are not known. Failures that are not `is_typed` have only a harm to correct.
     """
     failures = [_with_its_symptoms_harm(failure) for failure in recorded]
+    unconfirmed = list(range(len(failures)))
+    has_one_failed_step = sum(map(_has_failed, result.steps)) == 1
     for found in _findings(result, flags, language):
-        is_covered = any(_is_as_bad(failure.harm, found.harm) for failure in failures)
-        has_a_symptom = is_typed and found.request is not None and found.symptom is not Symptom.UNCLASSIFIED
-        if is_covered and not (has_a_symptom and all(one.symptom is not found.symptom for one in failures)):
+        is_diagnosed = found.request is not None and found.symptom is not Symptom.UNCLASSIFIED
+        twins = [n for n in unconfirmed if not is_typed or (found.request and failures[n].request == found.request)]
+        # The run keeps only the first of equal failures.
+        equal = [n for n, one in enumerate(failures) if (one.symptom, one.harm) == (found.symptom, found.harm)]
+        if equal:
+            unconfirmed = [n for n in unconfirmed if n != equal[0]]
+        elif twins and is_diagnosed and (is_typed or has_one_failed_step):
+            failures[twins[0]] = _as_diagnosed(failures[twins[0]], found, is_typed=is_typed)
+            unconfirmed.remove(twins[0])
+        elif any(failure.harm.rank <= found.harm.rank for failure in failures) and not (is_diagnosed and is_typed):
             continue
-        twins = (n for n, failure in enumerate(failures) if not is_typed or _is_about(failure, found))
-        if (position := next(twins, None)) is None:
-            failures += [] if is_covered else [found]
+        elif twins:
+            failures[twins[0]] = replace(failures[twins[0]], harm=found.harm)
         else:
-            failures[position] = _corrected(failures[position], found, has_a_symptom=has_a_symptom)
+            failures.append(found)
     if any(map(_is_unexplained, result.steps)) and all(failure.harm in _MILD for failure in failures):
         if result.scenario.origin not in OUR_SUITES["full"]:  # It may be a step of the author's own.
             return [replace(failure, harm=Harm.UNKNOWN) for failure in failures]
@@ -70,19 +78,12 @@ def _with_its_symptoms_harm(failure: Failure) -> Failure:
     return replace(failure, harm=Harm.worst([failure.harm, failure.symptom.harm]))
 
 
-def _is_as_bad(recorded: Harm, found: Harm) -> bool:
-    return recorded.rank <= found.rank
-
-
-def _is_about(failure: Failure, found: Failure) -> bool:
-    return found.request is not None and failure.request == found.request
-
-
-def _corrected(failure: Failure, found: Failure, *, has_a_symptom: bool) -> Failure:
-    # An unclassified one may have the symptom of a newer release.
-    if has_a_symptom and failure.symptom is not Symptom.UNCLASSIFIED:
-        failure = replace(failure, symptom=found.symptom, **{name: getattr(found, name) for name in _WORDING})
-    return replace(failure, harm=Harm.worst([failure.harm, found.harm]))
+def _as_diagnosed(failure: Failure, found: Failure, *, is_typed: bool) -> Failure:
+    if not is_typed:
+        return replace(failure, harm=found.harm)
+    if failure.symptom is Symptom.UNCLASSIFIED:  # A newer release may have seen more in it.
+        return replace(failure, harm=Harm.worst([failure.harm, found.harm]))
+    return replace(failure, **{name: getattr(found, name) for name in _DIAGNOSED})
 
 
 def _has_failed(step: StepResult) -> bool:

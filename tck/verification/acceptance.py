@@ -138,7 +138,7 @@ def judge_rule(
     for cause in causes:
         for status in (CheckStatus.BROKEN, CheckStatus.INCONCLUSIVE):
             if failures := tuple(failure for failure in cause.failures if statuses.get(id(failure)) is status):
-                part = Cause(cause.text, failures)
+                part = replace(cause, failures=failures)
                 shortfalls.append(
                     shortfall(
                         name="failure",

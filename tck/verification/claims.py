@@ -113,7 +113,11 @@ def understated(report: Report, accounts: Accounts) -> list[str]:
         if one.facts
     }
     known = ((result, stated.get(result.id, Harm.UNKNOWN)) for result in report.results if result.harm)
-    return [result.id for result, harm in known if harm not in (Harm.UNKNOWN, result.harm)]
+    return [
+        result.id
+        for result, harm in known
+        if harm is not Harm.UNKNOWN and not (result.harm and result.harm.is_within(harm))
+    ]
 
 
 def check_recorded_failures(accounts: Accounts) -> Iterator[Problem]:

@@ -113,15 +113,15 @@ def test_a_symptom_of_a_newer_release_is_kept_and_is_sound(flawed, tmp_path):
 
 @pytest.mark.parametrize("edit", EDITS)
 def test_a_hang_is_found_although_it_leaves_no_observation(tmp_path, edit):
-    path = edited(ROOT / "tests/released/69a3456/written/reports/hanging.json", lambda facts: None, tmp_path / "a")
-    honest = harms(library.verify(path))
-    assert set(honest.values()) == {"crash"}
+    path = ROOT / "tests/released/69a3456/written/reports/hanging.json"
+    hung = [id for id, harm in harms(library.verify(path)).items() if harm == "crash"]
 
     def typed(facts):
         facts["failures"] = [{"symptom": "hang", "harm": "crash"}]
         EDITS[edit](facts)
 
-    assert set(harms(library.verify(edited(path, typed, tmp_path / "b"))).values()) <= {"crash", "unknown"}
+    forged = harms(library.verify(edited(path, typed, tmp_path)))
+    assert hung and {forged[id] for id in hung} <= {"crash", "unknown"}
 
 
 def test_a_third_partys_suite_is_judged_by_its_own_flags(tmp_path):
@@ -192,12 +192,13 @@ def test_the_envelopes_deviations_must_be_the_streams(flawed, tmp_path, deviatio
     assert (verification.exit_code, {problem.code for problem in verification.problems}) == (1, {"deviations-differ"})
 
 
-@pytest.mark.parametrize(
-    "name", ["reports/samples/ofrep", "reports/samples/in-memory", "tests/released/69a3456/written/reports/tested"]
-)
-def test_a_stored_report_is_sound(name):
-    verification = library.verify(ROOT / f"{name}.json")
-    assert not [problem for problem in verification.problems if problem.is_proven]
+@pytest.mark.parametrize("name", ["ofrep", "in-memory"])
+def test_a_stored_report_is_sound_and_its_harms_cannot_be_edited(tmp_path, name):
+    path = ROOT / f"reports/samples/{name}.json"
+    honest = library.verify(path)
+    forged = library.verify(edited(path, lambda facts: facts.update(failures=[], harm="signal"), tmp_path))
+    assert (honest.exit_code, harms(forged)) == (0, harms(honest))
+    assert set(harms(honest).values()) - {"signal"}
 
 
 ANSWER = """

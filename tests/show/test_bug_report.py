@@ -111,5 +111,5 @@ def test_every_cause_of_an_older_report_has_one():
 
 
 def test_another_tools_report_has_no_command(tmp_path):
-    data = bug(coarse_report(failing="errors").save(tmp_path), 1, "json").json
+    data = bug(coarse_report(failing="missing-flag").save(tmp_path), 1, "json").json
     assert (data["repeat"], data["harm"], data["expected"]) == (None, "unknown", None)
