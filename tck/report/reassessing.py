@@ -45,6 +45,8 @@ def reassessed(
     """
     failures = [_with_its_symptoms_harm(failure) for failure in recorded]
     unconfirmed = list(range(len(failures)))
+    # A newer release may have a symptom of its own for what is found here.
+    has_our_symptoms = is_typed and all(failure.symptom is not Symptom.UNCLASSIFIED for failure in recorded)
     has_one_failed_step = sum(map(_has_failed, result.steps)) == 1
     for found in _findings(result, flags, language):
         is_diagnosed = found.request is not None and found.symptom is not Symptom.UNCLASSIFIED
@@ -56,7 +58,9 @@ def reassessed(
         elif twins and is_diagnosed and (is_typed or has_one_failed_step):
             failures[twins[0]] = _as_diagnosed(failures[twins[0]], found, is_typed=is_typed)
             unconfirmed.remove(twins[0])
-        elif any(failure.harm.rank <= found.harm.rank for failure in failures) and not (is_diagnosed and is_typed):
+        elif any(failure.harm.rank <= found.harm.rank for failure in failures) and not (
+            is_diagnosed and has_our_symptoms
+        ):
             continue
         elif twins:
             failures[twins[0]] = replace(failures[twins[0]], harm=found.harm)
@@ -172,7 +176,7 @@ def _of_the_release(answers: Sequence[Evaluation], so_far: ScenarioSoFar | None)
 
 def _of_a_call(observations: Sequence[Observation]) -> Failure | None:
     call = next((seen for seen in reversed(observations) if isinstance(seen, Call) and seen.raised), None)
-    return call and Failure.of(Symptom.CALL_RAISES, subject=call.name, said=call.raised)
+    return Failure.of(Symptom.CALL_RAISES, subject=call.name, said=call.raised) if call else None
 
 
 def _of_the_hooks(own: Sequence[Observation], everything: Sequence[Observation]) -> Failure | None:

@@ -163,7 +163,7 @@ def test_the_symptoms_of_one_defect_are_one_cause(tmp_path, defect, files, words
 @pytest.mark.parametrize(
     ("defects", "files"),
     [
-        ("details.VariantIsTheValue, details.MetadataIsDropped", ["repetition", "flag-metadata"]),
+        ("caches.CacheIsNeverCleared, details.VariantIsTheValue", ["repetition", "updates"]),
         ("caches.CacheIsNeverCleared, values.TextIsTrimmed", ["updates", "values"]),
         ("values.KeyIsNotEscaped, values.TextIsTrimmed", ["keys", "values"]),
     ],
