@@ -82,7 +82,7 @@ func TestTheStatusIsNeverBehindTheLog(t *testing.T) {
 	provider := emitter{events: make(chan openfeature.Event, 1)}
 	h := newHarness(nil, t.Name())
 	h.provider = provider
-	h.register()
+	h.register(0)
 	defer h.release()
 	// Starting these keeps the SDK between the two for longer.
 	idle := func(openfeature.EventDetails) {}
