@@ -1,6 +1,6 @@
 """python -m benchmarks.reports write|gate DIR
 
-Keeps reports/ in step with the example adoptions, whose reports are in DIR.
+Keeps reports/ and the README's table in step with the example adoptions, whose reports are in DIR.
 """
 
 from __future__ import annotations
@@ -11,6 +11,7 @@ from fnmatch import fnmatch
 from pathlib import Path
 
 from benchmarks.harness import ROOT
+from benchmarks.readme import outdated_rows, write_table
 from tck.core.errors import Exit, SetupError
 from tck.core.status import CheckStatus
 from tck.output.document import release_line
@@ -25,6 +26,8 @@ def write(reports: dict[str, Path], home: Path) -> Exit:
     for name, report in reports.items():
         save_baseline(report, home / "baselines" / report.name)
         print(f"saved {name}")
+    if (readme := home.parent / "README.md").exists():
+        write_table(reports.values(), readme)
     return Exit.HOLDS
 
 
@@ -42,6 +45,10 @@ def gate_all(reports: dict[str, Path], home: Path, without: str = "") -> Exit:
         if result.status is not CheckStatus.HOLDS:
             print_text(gate_document(result))
         exits.append(result.exit_code)
+    readme = home.parent / "README.md"
+    for row in outdated_rows(reports.values(), readme) if readme.exists() else ():
+        print(f"The README should have this row. `make reports` writes it.\n{row}")
+        exits.append(Exit.PROBLEM)
     return Exit.worst(exits)
 
 

@@ -213,7 +213,7 @@ def test_secrets_and_the_base_contexts_values_are_never_written(tmp_path):
     assert [word for word in ("s3cr3t", "hunter2", "SIGNED", "PERSON", "TEAM") if word in written] == []
     assert "https://[redacted]@flags.example/path?[redacted]" in finished.out
     assert "token [redacted]" in finished.out
-    assert "A base context (targetingKey, team) was added, also to 2 scenarios" in finished.out
+    assert "A base context (targetingKey, team) was added." in finished.out
 
 
 def test_one_root_cause_is_reported_once(tmp_path):
