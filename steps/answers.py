@@ -46,7 +46,7 @@ def answer_becomes_right(context: StepContext) -> None:
     """Repeats the last evaluation until the answer is right, or the event timeout ends."""
     state = context.tck
     expected = expected_for(state.request, state.control.flags)
-    evaluation = state.poll("answer", lambda: state.harness.evaluate([state.request])[0], expected.is_met_by)
+    evaluation = state.poll(lambda: state.harness.evaluate([state.request])[0], expected.is_met_by)
     _expect_right(state, state.record(evaluation), f", within {state.timeouts.event:g} s")
 
 
@@ -59,7 +59,7 @@ def answer_changes_cleanly(context: StepContext) -> None:
     def has_moved(evaluation: Evaluation) -> bool:
         return not same([evaluation.value, evaluation.error_code], [old.value, old.error_code])
 
-    evaluation = state.poll("answer", lambda: state.harness.evaluate([state.request])[0], has_moved)
+    evaluation = state.poll(lambda: state.harness.evaluate([state.request])[0], has_moved)
     _expect_right(state, state.record(evaluation), f", within {state.timeouts.event:g} s of the change")
 
 
@@ -78,7 +78,7 @@ def answer_stays_right_in_a_reload(context: StepContext) -> None:
         answers.extend(others)
         return last
 
-    last = state.poll("answer", ask, expected_for(news, state.control.flags).is_met_by, longest_pause=0.002)
+    last = state.poll(ask, expected_for(news, state.control.flags).is_met_by, longest_pause=0.002)
     expected = expected_for(state.request, state.control.flags)
     for evaluation in (*itertools.filterfalse(expected.is_met_by, answers), last):
         _expect_right(state, state.record(replace(evaluation, incidental=True)))
@@ -154,7 +154,7 @@ def updates_go_on(context: StepContext) -> None:
     def ask() -> Evaluation:
         return state.harness.evaluate([state.request])[0]
 
-    if not expected.is_met_by(state.poll("answer", ask, expected.is_met_by, share=0.25)):
+    if not expected.is_met_by(state.poll(ask, expected.is_met_by, share=0.25)):
         for _ in state.flag().variants:  # A full cycle ends on the variant that it has not served yet.
             switch()
     answer_becomes_right(context)

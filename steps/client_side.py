@@ -48,7 +48,7 @@ def let_answer_arrive(context: StepContext) -> None:
     """Waits for a part of the event timeout. It does not fail, since a provider may queue its changes."""
     state = context.tck
     expected = expected_for(state.request, state.control.flags)
-    state.poll("overtaking", lambda: state.harness.evaluate([state.request])[0], expected.is_met_by, _SHARE_OF_A_WAIT)
+    state.poll(lambda: state.harness.evaluate([state.request])[0], expected.is_met_by, _SHARE_OF_A_WAIT)
 
 
 @step("every change has ended")
@@ -112,7 +112,7 @@ def change_is_signalled(context: StepContext) -> None:
     def own_event() -> Event | None:
         return next((event for event in state.inbox.recent() if (event.kind, event.source) == (kind, "provider")), None)
 
-    if not state.poll("event", own_event, bool):
+    if not state.poll(own_event, bool):
         if state.lacks("contextChange"):
             state.circumstances.append(WITH_NO_CONTEXT_HANDLER)
         expected = f"its own {kind} event within {state.timeouts.event:g} s"

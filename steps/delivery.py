@@ -46,7 +46,7 @@ def event_arrived(context: StepContext) -> None:
         each = ([value for _, value in _members(body)] for body in _received(state))
         return min(([p for p in parts if not any(same(p, v) for v in held)] for held in each), key=len, default=parts)
 
-    if lost := state.poll("tracked event", lacking, lambda lost: not lost):
+    if lost := state.poll(lacking, lambda lost: not lost):
         what = "a tracking event" if event.name in lost else "a part of a tracking event"
         raise Mismatch(
             "track an event", f"a request with {show(parts)}", f"none had {show(lost)}", Symptom.TRACKING_NOT_SENT, what

@@ -42,9 +42,7 @@ def handler_sees_the_change(context: StepContext) -> None:
     """Checks the evaluations that the handler made during the change events."""
     state = context.tck
     expected = expected_for(state.request, state.control.flags)
-    answers = state.poll(
-        "change", lambda: state.harness.watch(state.request), lambda got: any(map(expected.is_met_by, got))
-    )
+    answers = state.poll(lambda: state.harness.watch(state.request), lambda got: any(map(expected.is_met_by, got)))
     if not answers:
         raise _none_came(state, "change", state.timeouts.event)
     answer = state.record(next(filter(expected.is_met_by, answers), answers[-1]))
@@ -63,7 +61,7 @@ def some_event_names(context: StepContext, key: str) -> None:
         events = state.inbox.recent()
         return next((e for e in events if isinstance(e.flags_changed, list) and key in e.flags_changed), None)
 
-    if state.poll("change", naming, bool) is None:
+    if state.poll(naming, bool) is None:
         named = [event.flags_changed for event in state.inbox.recent() if event.kind == "change"]
         raise Mismatch("the change events' flags", f"{show(key)} among them", show(named), Symptom.CHANGED_FLAG_UNNAMED)
 
@@ -83,7 +81,7 @@ def event_names_the_flag(context: StepContext) -> None:
 
 
 def _await(state: ScenarioState, kind: EventKind, seconds: float) -> None:
-    event = state.wait(kind, seconds, lambda limit: state.inbox.take(kind, limit), bool)
+    event = state.wait(seconds, lambda limit: state.inbox.take(kind, limit), bool)
     if event is None:
         raise _none_came(state, kind, seconds)
     state.record(event)

@@ -7,7 +7,7 @@ from behave import step, then, use_step_matcher
 
 from tck.backends.protocol import HASTY_SECONDS, HTTP_FAULTS, Fault
 from tck.conformance.scenario import ScenarioState, StepContext
-from tck.core.errors import NoWitness, ScenarioError, suggest
+from tck.core.errors import Overloaded, ScenarioError, suggest
 from tck.core.failure import Mismatch
 from tck.core.symptoms import Symptom
 from tck.suite.traits import FAULTY_REPLY, STALLED_BACKEND, watching, with_trait
@@ -34,7 +34,7 @@ _MAX_REQUESTS_A_SECOND = round(1 / HASTY_SECONDS)
 # of those in one count, or the second share over several. It is also paced if, over several, no request closely
 # followed another: load lengthens a pause, but a loop with none still gets some turns without interruption.
 _CLEARLY_PACED, _PACED, _SEVERAL = 0.05, 0.3, 5
-_OWN_REQUESTS = 5
+_MOST_COUNTS, _OWN_REQUESTS = 20, 5
 
 
 @step("the backend answers with {}")
@@ -85,10 +85,9 @@ def requests_are_paced(context: StepContext) -> None:
     """
     state = context.tck
     state.witnesses.await_effect()
-    deadline = time.monotonic() + state.timeouts.event
     counts: list[tuple[int, float]] = []
     hasty = [state.control.deliveries().hasty]
-    while len(counts) < _SEVERAL or time.monotonic() < deadline:
+    for _ in range(_MOST_COUNTS):
         requests, seconds, round_trip = _traffic_for(state, state.timeouts.quiet)
         if requests > max(10, _MAX_REQUESTS_A_SECOND * seconds):
             expected = f"at most {_MAX_REQUESTS_A_SECOND} requests a second"
@@ -101,8 +100,7 @@ def requests_are_paced(context: StepContext) -> None:
             return
         if made <= possible * (_PACED if len(counts) >= _SEVERAL else _CLEARLY_PACED):
             return
-    message = "The machine was too busy to tell the provider's requests from a loop with no pause."
-    raise NoWitness(message, "Run with fewer workers, or make the provider poll less often.")
+    raise Overloaded("The machine was too busy to tell the provider's requests from a loop with no pause.")
 
 
 @then("the provider should make no more requests")

@@ -43,7 +43,7 @@ def metadata_becomes_the_flags(context: StepContext) -> None:
     def has_arrived(metadata: object) -> bool:
         return isinstance(metadata, dict) and all(same(metadata.get(key), value) for key, value in wanted.items())
 
-    latest = state.poll("answer", lambda: state.harness.evaluate([state.request])[0], lambda e: has_arrived(e.metadata))
+    latest = state.poll(lambda: state.harness.evaluate([state.request])[0], lambda e: has_arrived(e.metadata))
     state.record(latest)
     metadata_is_the_flags(context)
 

@@ -88,7 +88,7 @@ def _await_announcement(context: StepContext, *, may_be_bare: bool) -> None:
             return []
         return [key for key in keys if not any(isinstance(one, list) and key in one for one in lists)]
 
-    if missing := unnamed(lists := state.poll("change", named, lambda lists: not unnamed(lists))):
+    if missing := unnamed(lists := state.poll(named, lambda lists: not unnamed(lists))):
         symptom, kind = (Symptom.CHANGED_FLAG_UNNAMED, "") if lists else (Symptom.EVENT_MISSING, "change")
         expected = f"{show(missing)} among them, within {state.timeouts.event:g} s"
         raise Mismatch("the change events' flags", expected, show(lists) if lists else "none came", symptom, kind)
@@ -203,7 +203,7 @@ def _judge(state: ScenarioState, question: Question, answer: Evaluation, remark:
         if state.control.stopped or state.has_broken_backend:
             return
         request = answer.request
-        answer = state.poll("answer", lambda: state.harness.evaluate([request])[0], lambda got: not is_behind(got))
+        answer = state.poll(lambda: state.harness.evaluate([request])[0], lambda got: not is_behind(got))
         remark += f", within {state.timeouts.event:g} s" if _is_among(answer, question.meanwhile) else ""
     _check(state, question, answer, remark)
 

@@ -130,7 +130,7 @@ def client_is_in_state(context: StepContext, state: str) -> None:
 @then("the client should be in {state} state in the end")
 @with_trait(by_argument=EVENT_OR_STATUS)
 def client_reaches_state(context: StepContext, wanted: str) -> None:
-    context.tck.poll("status", context.tck.harness.status, lambda status: status == wanted)
+    context.tck.poll(context.tck.harness.status, lambda status: status == wanted)
     client_is_in_state(context, wanted)
 
 
@@ -176,7 +176,7 @@ def _set_aside(state: ScenarioState) -> None:
 
 def _expect_none_left(state: ScenarioState, look: Callable[[float], Call], ending: str, symptom: Symptom) -> None:
     seconds = state.timeouts.event
-    if left := state.record(state.wait(ending, seconds, look, lambda call: not call.result)).result:
+    if left := state.record(state.wait(seconds, look, lambda call: not call.result)).result:
         expected, observed = f"{ending} within {seconds:g} s", f"still running: {show(left)}"
         raise Mismatch("what the provider started", expected, observed, symptom)
 

@@ -174,8 +174,8 @@ class ScenarioState(Session):
     def evaluate(self, request: Request | None = None) -> Evaluation:
         return self.record(self.harness.evaluate([request or self.request])[0])
 
-    def wait(self, what: str, seconds: float, wait: Callable[[float], T], came: Callable[[T], bool]) -> T:
-        """Calls `wait` with the time limit that applies to `what`, and notes whether it timed out."""
+    def wait(self, seconds: float, wait: Callable[[float], T], came: Callable[[T], bool]) -> T:
+        """Calls `wait` with its time limit, and notes whether it timed out."""
         began = now()
         result = wait(self.waits.limit(seconds))
         self.has_timed_out = not came(result)
@@ -184,7 +184,7 @@ class ScenarioState(Session):
         return result
 
     def poll(
-        self, what: str, ask: Callable[[], T], holds: Callable[[T], bool], share: float = 1, longest_pause: float = 0.05
+        self, ask: Callable[[], T], holds: Callable[[T], bool], share: float = 1, longest_pause: float = 0.05
     ) -> T:
         """Calls `ask` until its answer `holds` or that share of the event timeout is over. Returns the last answer."""
 
@@ -197,7 +197,7 @@ class ScenarioState(Session):
                 pause = min(pause * 2, longest_pause)
             return answer
 
-        return self.wait(what, self.timeouts.event, ask_for, holds)
+        return self.wait(self.timeouts.event, ask_for, holds)
 
     def flag(self, key: str | None = None) -> Flag:
         """Returns the chosen flag, or the one with this key, as the backend has it now."""
@@ -269,7 +269,7 @@ class ScenarioState(Session):
         try:
             # After a change, the answer for this context may come later than that for the other.
             share = 1 if self._earlier_flags else 0
-            answer = self.poll("answer", lambda: self.harness.evaluate([request])[0], holds, share)
+            answer = self.poll(lambda: self.harness.evaluate([request])[0], holds, share)
         finally:
             self._harness.adds_base_context = True
         self.has_timed_out &= bool(share)

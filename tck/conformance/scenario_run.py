@@ -13,7 +13,7 @@ from tck.conformance.setup_checks import await_flags, check_backend_was_reached,
 from tck.conformance.unseeded import refuse_unseeded_flag
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability, Need
-from tck.core.errors import Hang, NoWitness, ProviderFault
+from tck.core.errors import Hang, NoWitness, Overloaded, ProviderFault
 from tck.core.failure import NOT_TESTED_BECAUSE, SHORTEST_STALL, Failure, Mismatch, Wait
 from tck.core.flags import CHANGING_FLAG
 from tck.core.harm import Harm
@@ -145,6 +145,10 @@ class ScenarioRun:
         """Records that a step had no witness. Raises SetupError if the backend is broken."""
         self.plan.stack.control.confirm()
         self._lacks_a_witness = True
+        if isinstance(missing, Overloaded):
+            began, ended = self._step_began[1], time.monotonic()
+            wait = Wait(began, ended).with_stall("machine", ended - began)
+            self._failures.append(Failure.of(Symptom.UNCLASSIFIED, said=missing.message, wait=wait))
         return _not_tested(" ".join(filter(None, [missing.message, missing.hint])))
 
     def debug(self, error: BaseException | None) -> None:

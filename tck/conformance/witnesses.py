@@ -168,7 +168,7 @@ class Witnesses:
                 time.sleep(pause)
                 act()
 
-        if not self._state.wait(disturbance.text, self._state.timeouts.event, watch_for, bool):
+        if not self._state.wait(self._state.timeouts.event, watch_for, bool):
             raise self._no_witness(disturbance)
 
     def _has_reached(self, disturbance: Disturbance) -> bool:
@@ -191,7 +191,9 @@ class Witnesses:
         """
         if disturbance.reached_at is None:
             return False
-        return now() >= max(disturbance.reached_at, disturbance.began + self._refreshes) + self._state.timeouts.quiet
+        # A stall holds the poll too. Waiting for more polls would only let the held request time out.
+        refreshes = 0 if disturbance.fault == Fault("stall") else self._refreshes
+        return now() >= max(disturbance.reached_at, disturbance.began + refreshes) + self._state.timeouts.quiet
 
     def _is_held(self, disturbance: Disturbance) -> bool:
         """Whether the provider still waits for its first stalled response. The effect comes when it gives up."""

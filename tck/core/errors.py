@@ -60,6 +60,10 @@ class NoWitness(SetupError):
     """
 
 
+class Overloaded(NoWitness):
+    """Raised if the machine was measured to be too slow for a step to decide. The scenario is repeated alone."""
+
+
 class CallFailed(SetupError):
     """The backend or a driver answered a call with an error. It is still running."""
 

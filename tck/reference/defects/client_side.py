@@ -105,9 +105,6 @@ class LastReplyWins(ClientProvider):
     only = _named("the-later-of-two")
     poll_interval = 1
 
-    def __init__(self, url: str, timeout: float) -> None:
-        super().__init__(url, 30)  # The first request must outlast a quiet moment, which is two polls long.
-
     def accept(self, asked: bytes, snapshot: Body) -> None:
         super().accept(self.context, snapshot)
 
