@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from tck.backends.protocol import Fault
+from tck.backends.protocol import Deliveries, Fault
 from tck.core.errors import NoWitness
 from tck.core.observations import Evaluation, Request
 from tck.worker.debugger import now
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 _REFRESHES = 2
 # Each watch evaluates only a few times, so that it does not trip a provider's circuit breaker.
 _LONGEST_PAUSE = 0.1
+_NO_DELIVERIES = Deliveries(0, 0)
 _FASTER = "Make the provider poll more often, or raise Timeouts(event=)."
 _missing_keys = (f"provider-tck-missing-{number}" for number in itertools.count())
 
@@ -28,13 +29,13 @@ _missing_keys = (f"provider-tck-missing-{number}" for number in itertools.count(
 class Disturbance:
     """An outage, or with `fault` a faulty response, that a step began at the monotonic time `began`.
 
-    `faulty` and `events` are the backend's count of faulty responses and the provider's count of events at that time.
+    `before` and `events` are the backend's counts and the provider's count of events at that time.
     """
 
     text: str
     began: float
     fault: Fault | None = None
-    faulty: int = 0
+    before: Deliveries = _NO_DELIVERIES
     events: int = 0
     # Whether the provider was built since, and so has never seen the backend well.
     precedes_provider: bool = False
@@ -81,8 +82,8 @@ class Witnesses:
         """Call it before the fault is injected."""
         self.end_fault()
         if self.are_required:
-            faulty = self._state.control.deliveries().faulty
-            self._fault = Disturbance(f'the fault "{text}"', now(), fault, faulty, self._state.event_count)
+            before = self._state.control.deliveries()
+            self._fault = Disturbance(f'the fault "{text}"', now(), fault, before, self._state.event_count)
 
     def end_fault(self) -> None:
         """Waits until the fault, if any, has been delivered. Call it before the fault is lifted."""
@@ -176,7 +177,7 @@ class Witnesses:
         disturbance.is_noticed |= any(event.kind in ("stale", "error") for event in events)
         if disturbance.reached_at is None:
             if disturbance.fault:
-                has_reached = self._state.control.deliveries().faulty > disturbance.faulty
+                has_reached = self._state.control.deliveries().faulty > disturbance.before.faulty
             else:
                 is_certain = disturbance.precedes_provider or self.refresh_seconds is not None
                 has_reached = disturbance.is_noticed or is_certain
@@ -199,7 +200,7 @@ class Witnesses:
         """Whether the provider still waits for its first stalled response. The effect comes when it gives up."""
         if disturbance.fault != Fault("stall") or disturbance.is_noticed:
             return False
-        return self._state.control.deliveries().faulty <= disturbance.faulty + 1
+        return self._state.control.deliveries().faulty <= disturbance.before.faulty + 1
 
     def _provoke(self) -> None:
         """Evaluates, since many providers call their backend only then. A client-side one would only change context."""
@@ -228,7 +229,7 @@ class Witnesses:
         if disturbance.fault is None:
             message = f"The provider showed no sign of {disturbance.text}, and served no change, {within}."
             return NoWitness(message, f"{_FASTER} The backend must be able to change a flag.")
-        if self.refresh_seconds is not None:
+        if self.refresh_seconds is not None or self._state.control.deliveries().served > disturbance.before.served:
             message = f"None of the responses that this provider asks for can have {disturbance.text}."
             return NoWitness(message, "Leave the capability out, or name the scenario in a known deviation.")
         return NoWitness(f"The provider fetched no response with {disturbance.text} {within}.", _FASTER)
