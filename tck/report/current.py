@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from dataclasses import replace
 
 from tck.suite.loading import load_suite
 from tck.suite.scenarios import Scenario
@@ -19,12 +18,6 @@ def current_twin(scenario: Scenario) -> Scenario | None:
 def situation_of(scenario: Scenario) -> Situation:
     """Returns today's situation if the steps are unchanged, and otherwise what the scenario itself says."""
     return (current_twin(scenario) or scenario).situation
-
-
-def with_current_grounds(scenario: Scenario) -> Scenario:
-    """Gives a scenario whose steps are unchanged today's `Spec:` and `Quality:` lines, and so today's level."""
-    twin = current_twin(scenario) or scenario
-    return replace(scenario, requirements=twin.requirements, quality=twin.quality)
 
 
 def absent_from(scenarios: Sequence[Scenario]) -> list[Scenario]:

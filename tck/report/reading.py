@@ -13,7 +13,7 @@ from tck.core.flags import FlagSet
 from tck.core.harm import Cover
 from tck.report.accounts import Accounts, Execution
 from tck.report.attachments import RunFacts, ScenarioFacts
-from tck.report.current import absent_from, current_twin, situation_of, with_current_grounds
+from tck.report.current import absent_from, current_twin, situation_of
 from tck.report.envelope import Envelope
 from tck.report.older import BEFORE_LEVELS, inferred_level, older_failure, older_is_known
 from tck.report.outcome import outcome_of
@@ -48,7 +48,7 @@ def report_of(envelope: Envelope, accounts: Accounts, suite: Suite | None = None
     has_levels = envelope.tck.spec_revision not in BEFORE_LEVELS
     results = []
     for execution in accounts.executions:
-        scenario, status, steps = with_current_grounds(execution.scenario), execution.status, execution.steps
+        scenario, status, steps = execution.scenario, execution.status, execution.steps
         missing = missing_capabilities(scenario, declared, suite_tags)
         if facts and facts.paradigm == "client" and was_gated(steps):
             # The envelope omits @client-side if none of its scenarios ran, but it is never the reason for a skip.
@@ -59,6 +59,7 @@ def report_of(envelope: Envelope, accounts: Accounts, suite: Suite | None = None
         own = execution.facts.body if execution.facts else _NO_FACTS
         problems = accounts.stream.problems
         not_tested = _lacked_flags(execution, facts, problems) or _lacked_a_witness(execution, problems)
+        twin = current_twin(scenario)
         result = ScenarioResult(
             scenario,
             status,
@@ -69,8 +70,11 @@ def report_of(envelope: Envelope, accounts: Accounts, suite: Suite | None = None
             own.base_context_added,
             execution.line,
             own.repeated_because,
-            scenario.level if own.level and has_levels else inferred_level(scenario, accounts.scenarios.values()),
+            (twin or scenario).level
+            if own.level and has_levels
+            else inferred_level(scenario, accounts.scenarios.values()),
             situation_of(scenario),
+            twin=twin,
         )
         if result.outcome is Outcome.FAILED:
             covers = [facts.deviations[position].cover for position in positions] if facts else []
@@ -115,7 +119,7 @@ def _with_failure(
 def _level_for(result: ScenarioResult, implements: Sequence[str] | None) -> Level:
     """Lowers the level if the requirement is about a method that the provider lacks. The run must say so too."""
     lacking = {words for method, words in _WITHOUT.items() if implements is not None and method not in implements}
-    cited = result.scenario.requirements
+    cited = result.grounds.requirements
     return Level.firmest(level_under(lacking & set(f.circumstances), result.level, cited) for f in result.failures)
 
 

@@ -101,6 +101,13 @@ class ScenarioResult:
     attempts: tuple[AttemptFacts, ...] = field(default=(), compare=False)
     # False if `failures` were inferred from a message, because the report has none.
     has_typed_failures: bool = field(default=True, compare=False)
+    # Today's scenario with the same id and steps.
+    twin: Scenario | None = field(default=None, compare=False)
+
+    @property
+    def grounds(self) -> Scenario:
+        """The scenario whose `Spec:` and `Quality:` lines it is judged by: today's, if the steps are unchanged."""
+        return self.twin or self.scenario
 
     @property
     def id(self) -> str:
@@ -122,8 +129,8 @@ class ScenarioResult:
 
         Only those that give the scenario its level count, since it asks more than any stronger one that it cites.
         """
-        grounds = cited_at(self.level, self.scenario.requirements) if self.outcome.is_failure else []
-        return tuple(n for n in grounds if not self.has_typed_failures or is_contradicted(n, self.failures))
+        cited = cited_at(self.level, self.grounds.requirements) if self.outcome.is_failure else []
+        return tuple(n for n in cited if not self.has_typed_failures or is_contradicted(n, self.failures))
 
     @property
     def failure_level(self) -> Level:

@@ -290,7 +290,7 @@ def explanation(report: Report, failure: ScenarioResult, repeat: RerunCommand | 
 
 def level_text(failure: ScenarioResult) -> str:
     """Returns a failure's level, with the requirements that it contradicts, or else why it contradicts none."""
-    scenario = failure.scenario
+    scenario = failure.grounds
     cited = ", ".join(failure.contradicted or scenario.requirements)
     if failure.failure_level is not failure.level:
         return f"{failure.failure_level}: the scenario checks spec {cited}, which this failure leaves undecided"

@@ -110,6 +110,7 @@ def test_each_flaw_fails_its_scenario_as_in_python(tmp_path):
 def test_a_provider_with_no_handler_of_context_changes_breaks_no_must_by_announcing_none(tmp_path):
     module = """export default () => ({
       metadata: { name: "local" },
+      resolveBooleanEvaluation: () => ({ value: true }),
       resolveStringEvaluation: (_, __, user) => ({ value: /^5c3d/.test(user.targetingKey) ? "hit" : "miss" }),
     });"""
     write(web_project(tmp_path) / "local.mjs", module)
