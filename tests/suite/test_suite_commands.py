@@ -204,7 +204,8 @@ def test_the_other_commands_as_text(tmp_path):
             True,
         ),
         (
-            'Scenario: s\nSituation: everyday\nSpec: 2.2.3\nGiven a Boolean-flag with key "boolean-flag" and a default value "maybe"\n'
+            "Scenario: s\nSituation: everyday\nSpec: 2.2.3\n"
+            'Given a Boolean-flag with key "boolean-flag" and a default value "maybe"\n'
             'Then the resolved details value should be "true"',
             "bad-value",
             False,
