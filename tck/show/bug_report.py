@@ -210,7 +210,9 @@ def _requirement(bug: BugReport) -> str:
         cited = "; ".join(f"{one.number} ({one.level}: {one.summary})" for one in bug.contradicts)
         return f"it contradicts the OpenFeature specification's {cited}."
     if bug.level is Level.QUALITY:
-        return f"none. This asks more than the OpenFeature specification does. {bug.quality or ''}".rstrip()
+        return "none. This asks more than the OpenFeature specification does" + (
+            f": {bug.quality}" if bug.quality else "."
+        )
     if cited := ", ".join(bug.example.scenario.requirements):
         return f"none is shown to be broken. The scenario is about {cited}, which this failure leaves undecided."
     return "the scenario cites none."

@@ -79,8 +79,8 @@ def test_a_report_verifies_and_shows_all_that_it_did(project):
 
 def test_a_report_freezes_to_the_baseline_that_it_did(project):
     assert invoke("baseline", "reports/tested.json", "-o", "again.json").code == 0
-    # That report records no harm, so the only new member is the response of its one failure.
-    again, responses = re.subn(r'"response": "wrong", ', "", Path("again.json").read_text())
+    # That report records no harm, so the only new members are the harm and the response that its one failure shows.
+    again, responses = re.subn(r'"harm": "wrong-value", "response": "wrong", ', "", Path("again.json").read_text())
     assert (again, responses) == (Path("baseline.json").read_text(), 1)
 
 

@@ -81,7 +81,14 @@ def real_report(target=REFERENCE):
     return Forgery.of(real_report_path(target))
 
 
-_OF_A_DEVIATION = ("summary", "issue", "capability")
+def _restated(recorded, stated):
+    """A deviation of the run attachment that agrees with the envelope's, if that has one."""
+    recorded = recorded or {"ids": [], "dormant": [], "unmatched": [], "intermittent": False}
+    if not isinstance(stated, dict):
+        return recorded
+    published = ("summary", "issue", "capability")
+    kept = {name: member for name, member in recorded.items() if name not in published}
+    return kept | {name: stated[name] for name in published if isinstance(stated.get(name), str)}
 
 
 @dataclass
@@ -136,11 +143,8 @@ class Forgery:
                         name: text for name, text in (facts["tested"] | said).items() if isinstance(text, str)
                     }
                     facts["deviations"] = [
-                        {"ids": [], "dormant": [], "unmatched": [], "intermittent": False}
-                        | {name: held for name, held in (own or {}).items() if name not in _OF_A_DEVIATION}
-                        | {name: text for name, text in stated.items() if isinstance(text, str)}
-                        for stated, own in zip_longest(envelope.get("knownDeviations", ()), facts["deviations"])
-                        if isinstance(stated, dict)
+                        _restated(own, stated)
+                        for own, stated in zip_longest(facts["deviations"], envelope.get("knownDeviations", ()))
                     ]
                     attachment["body"] = json.dumps(facts)
 

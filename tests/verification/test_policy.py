@@ -26,7 +26,7 @@ WAIVER = f'[[waiver]]\nscenarios = ["{MUST}"]\nreason = "We never read it."\n'
 
 
 def failing(which, harm, report=None):
-    report = (report or real_report()).fail(which)
+    report = (report or real_report()).fail(which, "expected: true\nobserved: false")
     for case in report.cases(which):
         facts = next(a for a in case.all("attachment") if "scenario" in a["mediaType"])
         edit_attachment(facts, harm=harm, symptoms=[f"it does {harm}"])
