@@ -8,8 +8,9 @@ from typing import Any
 
 from behave import then, use_step_matcher
 
-from tck.conformance.scenario import ScenarioState, StepContext
+from tck.conformance.scenario import ScenarioState, StepContext, expect
 from tck.core.failure import Mismatch
+from tck.core.observations import Evaluation
 from tck.core.symptoms import Symptom
 from tck.core.values import instant, same, show
 from tck.worker.session import needed
@@ -24,6 +25,8 @@ def attributes_arrived(context: StepContext) -> None:
     A datetime may be ISO 8601 text, or a timestamp in seconds or milliseconds.
     """
     state = context.tck
+    if answer := state.latest(Evaluation):  # After an error nothing was sent, and the application had its default.
+        expect(answer, not answer.error_code, "no error", Symptom.NEEDLESS_ERROR)
     members = list(_members(_received(state)))
     for name, sent in needed(state.context, "a context").attributes.items():
         arrived = [value for key, value in members if key == name]

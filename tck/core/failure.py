@@ -38,7 +38,7 @@ class Wait:
         return longest if longest and longest[1] >= max(SHORTEST_STALL, (self.ended - self.began) / 2) else None
 
     def with_stall(self, source: str, seconds: float) -> Wait:
-        return replace(self, stalls={**self.stalls, source: seconds}) if seconds > 0 else self
+        return replace(self, stalls={**self.stalls, source: seconds}) if seconds > self.stalls.get(source, 0) else self
 
 
 @dataclass(frozen=True)
