@@ -335,7 +335,7 @@ def mutate_(
     """Test the scenarios against defective and correct providers.
 
     It fails if no scenario catches a defect, or if a scenario catches nothing or fails a correct provider. A `must`
-    scenario has to pass every provider that uses a freedom of the spec.
+    or `should` scenario has to pass every provider that uses a freedom of the spec.
 
     \b
     Example:
