@@ -96,6 +96,7 @@ class ScenarioState(Session):
     means_no_key = False
     base_context: Context | None = None
     _request: Request | None = None
+    _was_built_in_an_outage = False
 
     def __init__(self, *parts: Any) -> None:
         super().__init__(*parts)
@@ -159,6 +160,7 @@ class ScenarioState(Session):
         return super().record(observation)
 
     def build(self, *, dead: bool = False) -> None:
+        self._was_built_in_an_outage = self._is_backend_failing
         super().build(dead=dead)
         self.witnesses.note_new_provider()
 
@@ -239,12 +241,23 @@ class ScenarioState(Session):
         found = failure_of(fault)
         if isinstance(fault, WrongAnswers):
             answers = [seen for seen in self.observations if isinstance(seen, Evaluation)]
-            is_failing = self.has_broken_backend or self.control.stopped
             language, demand = self._harness.runtime().language, demand_of(step) or Demand.DETAILS
-            so_far = ScenarioSoFar(self.control.flags, self._earlier_flags, answers, is_failing, language, demand)
+            so_far = ScenarioSoFar(
+                self.control.flags,
+                self._earlier_flags,
+                answers,
+                self._is_backend_failing,
+                language,
+                demand,
+                self._was_built_in_an_outage,
+            )
             each = (diagnose(evaluation, so_far, failure_of(mismatch)) for evaluation, mismatch in fault.mismatches)
             found = most_harmful(each) or found
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
+
+    @property
+    def _is_backend_failing(self) -> bool:
+        return self.has_broken_backend or self.control.stopped
 
     def _base_context_changed(self, request: Request) -> bool:
         """Whether the scenario means to ask without a context or a targeting key, and the base context added one."""

@@ -106,7 +106,10 @@ class Demand(Enum):
 
 @dataclass(frozen=True)
 class ScenarioSoFar:
-    """What a scenario had set up and seen before an answer. While the backend is failing, an error is acceptable."""
+    """What a scenario had set up and seen before an answer. While the backend is failing, an error is acceptable.
+
+    A provider `was_built_in_an_outage` if the backend was failing already, so that it has no value to serve.
+    """
 
     flags: FlagSet
     earlier_flags: Sequence[FlagSet] = ()
@@ -114,6 +117,7 @@ class ScenarioSoFar:
     is_backend_failing: bool = False
     language: str = "python"
     demand: Demand = Demand.DETAILS
+    was_built_in_an_outage: bool = False
 
 
 def diagnose(evaluation: Evaluation, so_far: ScenarioSoFar, complaint: Failure) -> Failure:
@@ -154,7 +158,10 @@ def _harm_of(evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar) 
     if evaluation.raised and not is_direct:
         return Harm.CRASH
     may_fail = so_far.is_backend_failing and so_far.demand is not Demand.RIGHT_VALUE
-    is_default_due = expected.is_error or expected.is_default or may_fail
+    # A provider that has had the value may give it up only with an error.
+    is_default_due = (
+        expected.is_error or expected.is_default or (may_fail and (is_error or so_far.was_built_in_an_outage))
+    )
     # After an exception every client gives the default. After an error code, only Python's keeps the provider's value.
     is_replaced = is_direct and bool(evaluation.raised or (evaluation.error_code and so_far.language != "python"))
     if evaluation.raised or same(value, request.default) or (is_replaced and value is None):

@@ -43,7 +43,7 @@ class Symptom(Enum):
     SILENT_DEFAULT = "the code default is given with no error", Harm.WRONG_VALUE
     SILENT_MISSING_FLAG = "a flag that does not exist gives no error", Harm.SIGNAL
     SILENT_MISMATCH = "a wrong type gives the code default and no error", Harm.SIGNAL
-    SILENT_BACKEND_FAILURE = "a failure of the backend gives the code default and no error", Harm.SIGNAL
+    SILENT_BACKEND_FAILURE = "a failure of the backend gives the code default and no error", Harm.WRONG_VALUE
     WRONG_TYPE_SERVED = "a flag is served as a type that it does not have", Harm.WRONG_VALUE
     DISABLED_FLAG_SERVED = "a disabled flag is served", Harm.WRONG_VALUE
     DEFAULT_NOT_KEPT = "the code default is not kept", Harm.WRONG_VALUE

@@ -17,6 +17,7 @@ from tck.core.symptoms import Symptom
 
 T = TypeVar("T")
 
+_BUILDING = r"an? ((second )?stable|unavailable|second) provider.*|an? provider that .*|the application is opened again"
 # The steps that can reject an evaluation. The first match counts.
 _DEMANDS = {
     r'the resolved details value should (be ".*"|have changed)': Demand.STATED_VALUE,
@@ -31,8 +32,8 @@ _DEMANDS = {
 }
 # The mildest symptom of each other step that cannot fail with a mere `signal`.
 _MILDEST = {
-    r"an? (second )?(stable|unavailable) provider.*|an? second provider .*|an? provider that .*": Symptom.CALL_RAISES,
-    r"the context is changed|the application is opened again|that call should not have raised": Symptom.CALL_RAISES,
+    _BUILDING: Symptom.CALL_RAISES,
+    r"the context is changed|that call should not have raised": Symptom.CALL_RAISES,
     r"each attribute should have reached the backend": Symptom.ATTRIBUTE_NOT_SENT,
     r"the (shutdown should have completed|initialization should have ended) within .*": Symptom.SLOW_CALL,
     r"nothing that the provider started should be left running": Symptom.LEFT_RUNNING,
@@ -98,13 +99,16 @@ class Replay:
             return
         self._follow_the_connection(step)
         so_far = replace(self.so_far, is_backend_failing=self._is_stopped or self._is_broken)
+        if re.fullmatch(_BUILDING, step):
+            so_far = replace(so_far, was_built_in_an_outage=so_far.is_backend_failing)
         try:
             flags = self._changed(step, so_far.flags)
         except (KeyError, ValueError):  # The run would have refused the step.
             self.so_far = None
             return
-        changes = {} if flags is None else {"flags": flags, "earlier_flags": (*so_far.earlier_flags, so_far.flags)}
-        self.so_far = replace(so_far, **changes)  # type: ignore[arg-type]
+        if flags is not None:
+            so_far = replace(so_far, flags=flags, earlier_flags=(*so_far.earlier_flags, so_far.flags))
+        self.so_far = so_far
 
     def _follow_the_connection(self, step: str) -> None:
         if found := re.fullmatch("the connection is (lost|restored)", step):

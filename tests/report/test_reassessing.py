@@ -254,18 +254,20 @@ def test_only_a_value_that_was_due_is_a_signal(tmp_path, key, type, manner, answ
 
 
 @pytest.mark.parametrize(
-    ("check", "answer", "harm"),
+    ("provider", "check", "answer", "harm"),
     [
-        ("the answer should be right or an error, asked with details", "Details(default)", "signal"),
-        ("the answer should be right", "Details(default)", "wrong-value"),
-        ("the answer should be right", "Details(default, error_code=ErrorCode.GENERAL)", "fallback"),
+        ("an unavailable", "there should be an error code", "Details(default)", "signal"),
+        ("a stable", "the answer should be right or an error, asked with details", "Details(default)", "wrong-value"),
+        ("a stable", "the answer should be right", "Details(default, error_code=ErrorCode.GENERAL)", "fallback"),
     ],
 )
-def test_in_an_outage_the_default_is_due_only_if_the_step_allows_an_error(tmp_path, check, answer, harm):
+def test_in_an_outage_the_default_is_due_only_if_the_provider_never_had_the_value(
+    tmp_path, provider, check, answer, harm
+):
     text = f"""
     Feature: One
       Scenario: one
-        Given a stable provider
+        Given {provider} provider
         And the flag "string-flag"
         When the connection is lost
         And the flag was evaluated with details
