@@ -29,8 +29,9 @@ _DEMANDS = {
     r"the (answer|variant|reason|error-code|error message|flag metadata|wrong type) should .*": Demand.DETAILS,
     r"the resolved metadata .*|there should be an? error code|no exception should have been thrown": Demand.DETAILS,
     r"these answers should pass their checks.*|the flag was evaluated .*": Demand.DETAILS,
+    r"each attribute should have reached the backend": Demand.DETAILS,
 }
-# The mildest symptom of each other step that cannot fail with a mere `signal`.
+# The mildest symptom of a step, for those that can do more harm than `signal` or contradict a MUST.
 _MILDEST = {
     _BUILDING: Symptom.CALL_RAISES,
     r"the context is changed|that call should not have raised": Symptom.CALL_RAISES,
@@ -40,6 +41,14 @@ _MILDEST = {
     r"nothing that the provider started should keep the process from exiting": Symptom.EXIT_BLOCKED,
     r"the provider should pause between its requests": Symptom.RETRIES_WITHOUT_PAUSE,
     r"the provider should make no more requests": Symptom.REQUESTS_AFTER_SHUTDOWN,
+    r"the provider metadata name should not be empty": Symptom.NO_NAME,
+    r"the error message should be empty": Symptom.MESSAGE_ON_SUCCESS,
+    r"the flag metadata should be flat": Symptom.METADATA_NOT_FLAT,
+    r"the provider itself should have (emitted|announced) .*": Symptom.START_NOT_SIGNALLED,
+    r"the provider itself should announce how the change ended": Symptom.CONTEXT_CHANGE_MISANNOUNCED,
+    r"the provider's hooks should meet the spec for this flag": Symptom.HOOK_BREAKS_A_RULE,
+    r"every event should be complete": Symptom.EVENT_INCOMPLETE,
+    r"the client should be in \w+ state( in the end)?": Symptom.WRONG_STATUS,
 }
 _CHOICE = re.compile(r'(?:an? \w+-flag with key|the flag) "(.*?)"(?: and an? (?:default|fallback) value ".*")?')
 # With one of these faults, the backend's responses still hold the value.

@@ -50,6 +50,8 @@ def reassessed(
     has_one_failed_step = sum(map(_has_failed, result.steps)) == 1
     for found in _findings(result, flags, language):
         is_diagnosed = found.request is not None and found.symptom is not Symptom.UNCLASSIFIED
+        # A step with one mild symptom has that one. Which it is decides whether a requirement is broken.
+        is_certain = is_diagnosed or (found.harm is Harm.SIGNAL and found.symptom is not Symptom.UNCLASSIFIED)
         twins = [n for n in unconfirmed if not is_typed or (found.request and failures[n].request == found.request)]
         # The run keeps only the first of equal failures.
         equal = [n for n, one in enumerate(failures) if (one.symptom, one.harm) == (found.symptom, found.harm)]
@@ -59,7 +61,7 @@ def reassessed(
             failures[twins[0]] = _as_diagnosed(failures[twins[0]], found, is_typed=is_typed)
             unconfirmed.remove(twins[0])
         elif any(failure.harm.rank <= found.harm.rank for failure in failures) and not (
-            is_diagnosed and has_our_symptoms
+            is_certain and has_our_symptoms
         ):
             continue
         elif twins:
@@ -124,9 +126,16 @@ def _findings(result: ScenarioResult, flags: FlagSet | None, language: str) -> I
         elif text.startswith("the provider's hooks"):
             found = _of_a_call(step.observations) or _of_the_hooks(step.observations, result.observations)
         else:
-            found = Failure.of(symptom, subject="call") if (symptom := mildest_symptom_of(text)) else None
-        if found:
+            found = None
+        if found := found or _mildest_failure_of(text):
             yield found
+
+
+def _mildest_failure_of(step: str) -> Failure | None:
+    symptom = mildest_symptom_of(step)
+    return symptom and Failure.of(
+        symptom, subject="call" if symptom in (Symptom.CALL_RAISES, Symptom.SLOW_CALL) else ""
+    )
 
 
 def _judged(step: str, own: Sequence[Evaluation], answers: Sequence[Evaluation]) -> Sequence[Evaluation]:
@@ -135,6 +144,8 @@ def _judged(step: str, own: Sequence[Evaluation], answers: Sequence[Evaluation])
         return own
     if step == _NO_EXCEPTION:
         return [answer for answer in answers if answer.raised][:1]
+    if step.startswith("each attribute"):  # It looks at the requests only after an answer with no error.
+        return [answer for answer in answers[-1:] if answer.raised or answer.error_code]
     return own[-1:] if step.startswith(("that handler", "the flag was evaluated")) else answers[-1:]
 
 
@@ -153,7 +164,9 @@ def _of_an_answer(answer: Evaluation, so_far: ScenarioSoFar | None, demand: Dema
         is_kept = same(answer.value, due[0], one_number_type=False)
         return _SOME_COMPLAINT if is_kept else Failure.of(Symptom.INTEGER_BECOMES_FLOAT)
     complaint = replace(_SOME_COMPLAINT, said=answer.answer, asked=str(request), observed=answer.answer)
-    if demand is Demand.RIGHT_VALUE and answer.error_message and not answer.error_code and not is_obscured:
+    if (symptom := mildest_symptom_of(step)) and symptom.harm is Harm.SIGNAL:
+        complaint = replace(complaint, symptom=symptom, said="")
+    elif demand is Demand.RIGHT_VALUE and answer.error_message and not answer.error_code and not is_obscured:
         complaint = replace(complaint, symptom=Symptom.MESSAGE_ON_SUCCESS, said="")
     found = diagnose(answer, replace(so_far, demand=demand), complaint)
     return replace(complaint, harm=found.harm, request=request) if is_obscured else found

@@ -95,6 +95,46 @@ def test_an_edit_of_the_symptom_alone_hides_no_broken_must(flawed, tmp_path):
     assert broken[0] == broken[1] != []
 
 
+def test_a_mild_symptom_cannot_be_swapped_for_one_that_breaks_no_must(tmp_path):
+    code = """
+    from openfeature.provider import Metadata
+    class Provider(ReferenceProvider):
+        def get_metadata(self): return Metadata(name=" ")
+    """
+    path = published(tmp_path, code, "--suite", "core", capabilities="set()")
+    for one in (path, edited(path, each_failure(symptom="detail-varies"), tmp_path / "new")):
+        assert [result.contradicted for result in library.verify(one).report.results if result.harm] == [("2.1.1",)]
+
+
+@pytest.mark.parametrize(
+    ("body", "symptom", "harm"),
+    [("raise TypeError", "needless-error", "fallback"), ('return "some day"', "attribute-changed", "wrong-value")],
+)
+def test_a_refused_attribute_is_a_fallback_and_a_changed_one_a_wrong_value(tmp_path, body, symptom, harm):
+    code = f"""
+    from tck.backends import Embedded
+    from tck.reference.networked import NetworkedProvider
+    class Provider(NetworkedProvider):
+        def plain(self, attribute): {body}
+    """
+    arguments = {"backend": "Embedded()", "provider": 'lambda endpoint: Provider(endpoint.url("ofrep"), 1)'}
+    target = adoption(tmp_path, code, capabilities='{"@context-delivery"}', **arguments)
+    results = run_one(target, partial=True, only="extended/delivery").report.results
+    found = {(failure.symptom.id, str(failure.harm)) for result in results for failure in result.failures}
+    assert found == {(symptom, harm)}
+
+
+def test_a_requirement_on_a_method_binds_only_if_the_run_says_that_the_provider_has_it(tmp_path):
+    code = """
+    from openfeature.provider import AbstractProvider
+    class Provider(ReferenceProvider):
+        initialize = AbstractProvider.initialize
+    """
+    target = adoption(tmp_path, code, timeouts=QUICK)
+    [result] = run_one(target, partial=True, only="extended/starting/it-emits-ready-itself").report.results
+    assert (result.outcome, result.scenario.level, result.level) == ("failed", "must", "quality")
+
+
 def test_a_failure_cannot_pass_for_a_question_that_was_not_put(flawed, tmp_path):
     path = edited(
         flawed, lambda facts: facts.update(failures=[], symptoms=[], attempts=[], lacksAWitness=True), tmp_path
