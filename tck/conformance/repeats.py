@@ -20,8 +20,8 @@ MAX_EXCUSED = 3
 class JudgedAttempt:
     """An attempt with its result.
 
-    It `is_alone` if it was a repeat in a process that had run no other scenario, or any repeat of a discovery. If the
-    provider crashed after the scenario, `crash_delay` is how many seconds later that was noticed.
+    `is_alone` is true for a repeat in a process that had run no other scenario, and for any repeat under `--discover`.
+    If the provider crashed after the scenario, `crash_delay` is how many seconds later that was noticed.
     """
 
     attempt: Attempt

@@ -48,7 +48,8 @@ def expect(
 ) -> None:
     """Fails the step unless `holds`. It always fails if an exception escaped from the evaluation.
 
-    `symptom` is what the step objects to. `diagnose` replaces it if something worse is wrong with the answer.
+    `symptom` is what the step objects to. `diagnose` replaces it if something worse is wrong with the answer. The harm
+    comes from the answer too: with a right value it is `signal`, unless the symptom's harm is `wrong-value`.
     """
     if evaluation.raised or not holds:
         answer = observed if observed and not evaluation.raised and not evaluation.error_code else evaluation.answer

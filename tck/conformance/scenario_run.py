@@ -85,7 +85,7 @@ class ScenarioRun:
 
     @property
     def goes_on(self) -> bool:
-        """Whether the remaining steps run after a failure, to see if the application then suffers something worse.
+        """Whether the remaining steps run after a failure, to see if one of them shows a worse harm.
 
         After an exception or a hang there is no provider to ask. Other people's steps may rely on those before them.
         """

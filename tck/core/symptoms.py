@@ -12,6 +12,7 @@ class Symptom(Enum):
 
     In the text, {subject} and {said} stand for those members of the `Failure`. When a step rejects an evaluation, the
     harm is worked out from the answer instead (see `diagnose`), since a step about a variant may meet a wrong value.
+    Each member needs an entry in `tck.suite.contradictions`. CONTRIBUTING.md has the steps for adding one.
     """
 
     def __init__(self, text: str, harm: Harm) -> None:

@@ -19,7 +19,10 @@ _MAX_LISTED = 20  # About a screen of faults.
 
 
 class JsonModel(BaseModel):
-    """A closed JSON object that we write. Its fields are its members, in camel case. Unset ones are left out."""
+    """A JSON object that we write. Its fields are its members, in camel case, and it allows no others.
+
+    Unset fields are left out, except in a `CommandResult`, which writes their defaults.
+    """
 
     model_config = ConfigDict(
         frozen=True, extra="forbid", alias_generator=to_camel, populate_by_name=True, defer_build=True

@@ -17,14 +17,14 @@ from tck.report.protocol import Status, StepRecord
 
 class AttemptResult(StrEnum):
     PASSED = "passed"
-    # It failed, and neither of the next two applies.
+    # It failed, and is neither KNOWN nor EXCUSED.
     FAILED = "failed"
     # It failed in a way that a known deviation describes.
     KNOWN = "known deviation"
     # It failed during a measured stall of the backend, the machine or a start-up, or
     # because an earlier scenario's provider crashed.
     EXCUSED = "excused"
-    # It did not fail, and a step had no witness that its question was put.
+    # It did not fail, and a step had no evidence that the condition under test reached the provider.
     NOT_TESTED = "not tested"
 
 
@@ -71,7 +71,10 @@ class Attempt:
         return (self.steps[-1].ended - self.steps[0].began) / 1e9
 
     def result(self, deviations: Sequence[Cover] = ()) -> AttemptResult:
-        """Classifies the attempt. `deviations` has the cover of each known deviation that names the scenario."""
+        """Classifies the attempt. `deviations` says what each known deviation that names the scenario covers.
+
+        An attempt with no failure is PASSED even if it stopped at the gate. `reading.py` gives that one its outcome.
+        """
         if not self.failures:
             return AttemptResult.NOT_TESTED if self.lacks_a_witness else AttemptResult.PASSED
         was_interrupted = any(failure.symptom is Symptom.INTERRUPTED for failure in self.failures)

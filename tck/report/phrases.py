@@ -1,6 +1,7 @@
 """Says what our steps check, and what they do to the backend. A report's reader replays a scenario with this.
 
-It goes by the text of the steps, which a report cannot change without departing from its suite.
+A run also takes each step's `Demand` from here. Steps are matched by their text, because `tck verify` can check that
+against the suite.
 """
 
 from __future__ import annotations
@@ -31,7 +32,8 @@ _DEMANDS = {
     r"these answers should pass their checks.*|the flag was evaluated .*": Demand.DETAILS,
     r"each attribute should have reached the backend": Demand.DETAILS,
 }
-# The mildest symptom of a step, for those that can do more harm than `signal` or contradict a MUST.
+# The mildest symptom that a failure of each step can have. The reader adds it if the stored failures are milder.
+# A step is listed if every failure of it is worse than `signal`, or if it can contradict a MUST.
 _MILDEST = {
     _BUILDING: Symptom.CALL_RAISES,
     r"the context is changed|that call should not have raised": Symptom.CALL_RAISES,

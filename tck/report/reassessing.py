@@ -1,7 +1,7 @@
 """Works a failed scenario's harm out again from its steps, its observations and the suite's flags.
 
-An answer that the flags contradict gets the symptom and the harm that `diagnose` gives it. Of any other failure the
-stream shows only the least harm that it did, so a worse one in its record stands.
+An answer that the flags contradict gets the symptom and the harm that `diagnose` gives it. For any other failure the
+stream gives only a lower bound on the harm, so a worse stored harm is kept.
 """
 
 from __future__ import annotations
