@@ -206,7 +206,5 @@ def test_junit_has_an_error_with_both_attempts(report):
 
 
 def test_the_badge_names_it_and_has_no_green(report):
-    green = "#1a7f45"
-    assert green in invoke("show", real_report_path(), "--format", "badge").out
     badge = invoke("show", report, "--format", "badge").out
-    assert (green in badge, "1 unsteady" in badge) == (False, True)
+    assert ("#1a7f45" in badge, "everyday: unsteady" in badge) == (False, True)

@@ -55,7 +55,7 @@ class ScenarioPair:
         return self.left.id
 
 
-def outcome_of(result: ScenarioResult) -> str:
+def compared_outcome(result: ScenarioResult) -> str:
     """Returns "passed", "failed", "unsteady", "skipped" or "not tested". A known deviation counts as failed."""
     if result.outcome is Outcome.UNSTEADY:
         return "unsteady"
@@ -121,7 +121,7 @@ def _observed(observation: Observation, starts: int) -> Observed:
 
 def outcome_finding(pair: ScenarioPair, *, by_step: bool = False) -> DiffFinding | None:
     """Reports a difference in outcome. With `by_step`, failures at different steps also differ."""
-    left, right = outcome_of(pair.left), outcome_of(pair.right)
+    left, right = compared_outcome(pair.left), compared_outcome(pair.right)
     if by_step and left == right == "failed":
         left, right = (f"failed at step {failing_step(result)}" for result in (pair.left, pair.right))
     if left == right:

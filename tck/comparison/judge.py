@@ -11,9 +11,9 @@ from tck.comparison.allowances import Allowance, AllowList, summarise
 from tck.comparison.behaviour import (
     ScenarioPair,
     behaviour_findings,
+    compared_outcome,
     failing_step,
     outcome_finding,
-    outcome_of,
     timeline_of,
     unawaited_event_findings,
 )
@@ -151,7 +151,7 @@ class _ReportComparer:
         for side, results in zip(SIDES, ([p.left for p in self.ran], [p.right for p in self.ran]), strict=True):
             texts = _cause_texts(results)
             for pair, result in zip(self.ran, results, strict=True):
-                if outcome_of(result) == "failed":
+                if compared_outcome(result) == "failed":
                     cause = texts.get(id(result), "its cause is not shown")
                     failures[pair.entity].append(
                         SideFailure(
@@ -179,7 +179,7 @@ class _ReportComparer:
         is_retagged = pair.left.scenario.tags != pair.right.scenario.tags
         if is_retagged:
             self.findings.append(retagged_finding(pair))
-        outcomes = {outcome_of(pair.left), outcome_of(pair.right)}
+        outcomes = {compared_outcome(pair.left), compared_outcome(pair.right)}
         causes = self._gaps.keys() & {*pair.left.missing, *pair.right.missing}
         if outcomes == {"skipped"}:
             self.skipped_by_both += 1
@@ -205,14 +205,14 @@ class _ReportComparer:
     def _is_observed(self, pair: ScenarioPair) -> bool:
         """Whether both sides have observations. A side that failed at once need not have any."""
         is_lopsided = bool(pair.left.observations) != bool(pair.right.observations)
-        return self._both_observed and not (is_lopsided and outcome_of(pair.left) == outcome_of(pair.right))
+        return self._both_observed and not (is_lopsided and compared_outcome(pair.left) == compared_outcome(pair.right))
 
     def _what_happened(self, result: ScenarioResult) -> str:
         """Returns a text that is equal for two results with the same outcome and observations."""
         if self._outcomes_only or not self._both_observed:
-            return outcome_of(result)
+            return compared_outcome(result)
         timeline = [[at, evidence(seen.fields, seen.fields)] for at, seen in sorted(timeline_of(result).items())]
-        return json.dumps([outcome_of(result), failing_step(result), timeline])
+        return json.dumps([compared_outcome(result), failing_step(result), timeline])
 
 
 def _cause_texts(results: Sequence[ScenarioResult]) -> dict[int, str]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
-from tck.comparison.behaviour import ScenarioPair, outcome_of
+from tck.comparison.behaviour import ScenarioPair, compared_outcome
 from tck.comparison.findings import SIDES, DiffFinding, leftover_findings, other
 from tck.report.report import MANDATORY, ScenarioResult
 from tck.suite.scenarios import Scenario, digest
@@ -135,21 +135,21 @@ def retagged_finding(pair: ScenarioPair) -> DiffFinding:
 
 
 def untested_finding(pair: ScenarioPair) -> DiffFinding:
-    side = "left" if outcome_of(pair.left) == "not tested" else "right"
+    side = "left" if compared_outcome(pair.left) == "not tested" else "right"
     return DiffFinding(
         category="scenario",
         type="unknown",
         key=pair.id,
         identity=("not tested", side),
         message=f"{pair.id} was not tested on the {side} side, through no fault of the provider's.",
-        left={"scenario": outcome_of(pair.left)},
-        right={"scenario": outcome_of(pair.right)},
+        left={"scenario": compared_outcome(pair.left)},
+        right={"scenario": compared_outcome(pair.right)},
         covers=(pair.entity,),
     )
 
 
 def unsteady_finding(pair: ScenarioPair) -> DiffFinding:
-    outcomes = [outcome_of(pair.left), outcome_of(pair.right)]
+    outcomes = [compared_outcome(pair.left), compared_outcome(pair.right)]
     sides = [side for side, outcome in zip(SIDES, outcomes, strict=True) if outcome == "unsteady"]
     return DiffFinding(
         category="scenario",
@@ -208,7 +208,7 @@ def _unknown(id: str, why: str, message: str, left: dict[str, Any], right: dict[
 
 
 def _described(result: ScenarioResult) -> dict[str, Any]:
-    return {"scenario": outcome_of(result), "fingerprint": result.scenario.fingerprint}
+    return {"scenario": compared_outcome(result), "fingerprint": result.scenario.fingerprint}
 
 
 def without_context_in_id(result: ScenarioResult) -> ScenarioResult:

@@ -223,15 +223,15 @@ def _report(shown: ShownReport) -> dict[str, Any]:
 
 
 def _scenario(row: ScenarioRow) -> dict[str, Any]:
-    scenario = row.scenario
+    scenario, grounds = row.scenario, next(iter(row.results.values())).grounds
     return {
         "key": row.key,
         "id": scenario.id,
         "name": scenario.name,
         "example": [cell if cell and cell == cell.strip() else f'"{cell}"' for cell in scenario.example],
         "tags": scenario.tags,
-        "requirements": scenario.requirements,
-        "quality": scenario.quality,
+        "requirements": grounds.requirements,
+        "quality": grounds.quality,
         "isClientSide": not CLIENT_ONLY.keys().isdisjoint(scenario.tags),
         "text": " ".join(word for step in scenario.steps for word in _words(step)),
     }

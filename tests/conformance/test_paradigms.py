@@ -67,7 +67,10 @@ def test_the_matrix_marks_the_client_and_finds_nothing_lacking_in_the_server(run
     assert {report["name"]: report["clientSide"] for report in shown["reports"]} == {"client": True, "mine": False}
     cells = {row["name"]: row["cells"] for row in shown["capabilities"]}
     assert [cell["state"] for cell in cells["@client-side"]] == ["passed", "inexpressible"]
-    assert cells["@targeting"][0] == cells["@targeting"][1]
+    # The client's cell takes in the client-side scenario that needs @targeting. The server's lacks nothing without it.
+    tallies = [{outcome: count for outcome, count in cell["tally"].items() if count} for cell in cells["@targeting"]]
+    assert tallies == [{"passed": 2}, {"passed": 1}]
+    assert "1 of 2" not in invoke(*arguments).out.partition("@targeting")[2].partition("\n")[0]
     assert "python, client-side" in invoke(*arguments, "--format", "html").out
 
 

@@ -64,12 +64,7 @@ def second_life(conformance):
 @pytest.mark.parametrize("language", UNEXAMINED)
 def test_a_provider_with_no_shutdown_is_asked_and_breaks_no_requirement(tmp_path, language):
     result = second_life(with_no_shutdown(tmp_path, language, leaks=True))
-    assert (result.outcome, result.harm, result.level, result.scenario.level) == (
-        "failed",
-        "resource",
-        "quality",
-        "should",
-    )
+    assert (result.outcome, result.harm, result.contradicted) == ("failed", "resource", ())
     assert "with no shutdown method of its own" in result.failure.circumstances and not result.unexamined
 
 
@@ -83,7 +78,16 @@ def test_one_that_starts_nothing_passes_and_the_report_says_what_was_not_examine
 @pytest.mark.parametrize("language", LANGUAGES)
 def test_a_child_process_is_seen_for_a_driver_that_does_not_look(tmp_path, language):
     result = second_life(in_a_hurry(flawed_target(tmp_path, language, "ChildOutlivesTheShutdown")))
-    assert (result.level, 'still running: ["child process sleep"]' in result.message) == ("should", True)
+    assert (result.harm, 'still running: ["child process sleep"]' in result.message) == ("resource", True)
+
+
+def test_a_should_about_shutdown_is_only_quality_for_a_provider_that_has_none(tmp_path):
+    capabilities = '{"@clean-shutdown", "@events", "@configuration-change"}'
+    conformance = adoption(tmp_path, PYTHON.format(leaks=True), timeouts=QUICK, capabilities=capabilities)
+    [result] = run_one(
+        conformance, partial=True, only="*/a-provider-that-is-shut-down-no-longer-listens"
+    ).report.results
+    assert (result.harm, result.level, result.scenario.level) == ("resource", "quality", "should")
 
 
 def test_a_process_of_the_modules_backend_is_not_the_providers(tmp_path):

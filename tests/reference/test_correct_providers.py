@@ -112,11 +112,15 @@ def test_a_provider_with_nothing_optional_passes_the_mandatory_scenarios(tmp_pat
     assert (run.exit_code, set(outcomes(run).values())) == (0, {"passed", "declined", "inexpressible"})
 
 
-def test_a_base_context_lets_a_provider_that_needs_one_pass_and_marks_where_it_mattered(tmp_path):
+def test_a_base_context_lets_a_provider_that_needs_one_pass_and_is_left_out_where_a_scenario_means_that(tmp_path):
     code = "from tck.reference.freedoms import NeedsATargetingKey as Provider"
     run = run_one(adoption(tmp_path, code, context='EvaluationContext("anonymous")'))
     assert failures(run) == {}
-    marked = {result.id for result in run.report.results if result.base_context_added}
+    marked = {
+        result.id
+        for result in run.report.results
+        if any(getattr(seen, "error_code", None) == "TARGETING_KEY_MISSING" for seen in result.observations)
+    }
     assert "core/targeting/no-context-is-a-miss" in marked
     assert "core/targeting/the-matching-key-is-a-hit" not in marked
 

@@ -17,7 +17,8 @@ from tck.show.labels import side_by_side
 from tck.show.render import show_document, show_markdown
 from tck.show.result import ShownReport
 
-from support.reports import real_report
+from support.adoptions import TWO_FLAGS, adoption, run_one, suite_folder
+from support.reports import Forgery, real_report
 from support.schemas import conforming
 from support.showing import DEVIATING, FAILED, HOSTILE, HOSTILE_START, KINDS, flawed_report, sample, showing
 from support.verifying import edit_attachment
@@ -220,12 +221,14 @@ def test_the_badge_of_an_unsound_report_repeats_none_of_its_claims():
     assert badge_words(showing("forged")) == ["forged", "failed verification"]
 
 
-def test_only_a_verified_report_has_green_on_its_badge():
-    def colours(kind):
-        return [rect.get("fill") for rect in ElementTree.fromstring(to_badge(showing(kind))).iter(f"{SVG}rect")]
-
-    green = colours("full")[-1]
-    assert green not in colours("full-unchecked") + colours("full-forged") + colours("clean")
+def test_only_a_verified_report_that_was_asked_everything_has_green_on_its_badge(tmp_path):
+    suite = suite_folder(tmp_path, TWO_FLAGS.replace("    Given", "    Situation: everyday\n    Given"))
+    whole = run_one(adoption(tmp_path), suite=suite, report_dir=tmp_path / "out").envelope_path
+    unchecked = Forgery.of(whole).save(tmp_path / "unchecked", digest=False)
+    badges = [
+        to_badge(read_reports([path], [suite])) for path in (whole, unchecked, sample("clean"), sample("full-forged"))
+    ]
+    assert ["#1a7f45" in badge for badge in badges] == [True, False, False, False]
 
 
 def leaves(value):

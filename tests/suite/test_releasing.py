@@ -29,6 +29,7 @@ CACHING = """
 @caching
 Feature: Caching
   Scenario: A cached flag is served
+    Situation: everyday
     Spec: 2.2.3
     Given a stable provider
     And the flag "string-flag"

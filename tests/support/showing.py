@@ -137,7 +137,6 @@ _MAKERS |= {
     # The full suite.
     "full": lambda folder: _full_report().save(folder, "full"),
     "full-forged": lambda folder: _forged(folder, _full_report, "full-forged"),
-    "full-unchecked": lambda folder: _full_report().save(folder, "full-unchecked", digest=False),
     "in-memory": lambda folder: real_report_path(str(EXAMPLES / "in_memory.py"), "full"),
     "worse": lambda folder: Forgery.of(sample("in-memory")).fail("extended/keys").save(folder, "worse"),
 }
