@@ -5,6 +5,7 @@ import itertools
 from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import ScenarioState, StepContext, history, is_flat
+from tck.core.diagnosis import WITH_NO_SHUTDOWN
 from tck.core.failure import Mismatch
 from tck.core.observations import Event, EventKind
 from tck.core.symptoms import Symptom
@@ -33,6 +34,8 @@ def set_events_aside(context: StepContext) -> None:
 
 @then("there should have been no {kind} event")
 def no_such_event(context: StepContext, kind: EventKind) -> None:
+    if WITH_NO_SHUTDOWN in context.tck.circumstances:
+        return  # Nothing has told it to stop. The SDK no longer listens to it.
     if any(event.kind == kind for event in _providers_own(context.tck)):
         raise Mismatch(None, f"no {kind} event", history(context.tck), Symptom.EVENT_NOT_DUE, kind)
 

@@ -89,7 +89,7 @@ def _lists(report: Report, verdict: RunVerdict, limit: int | None) -> Iterator[B
         "Not tested": [f"{r.id}: {r.message}" for r in report.results if r.outcome is Outcome.NOT_TESTED],
         "The run is incomplete": verdict.gaps,
         "Deviations out of date": verdict.outdated,
-        "Deviations that can be shortened": verdict.notes,
+        "Notes on deviations": verdict.notes,
         "Repeated, after a failure that was not the provider's": [
             f"{result.id}: {result.excused_because}" for result in report.results if result.excused_because
         ],

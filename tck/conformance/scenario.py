@@ -178,11 +178,13 @@ class ScenarioState(Session):
         return self.record(self.harness.evaluate([request or self.request])[0])
 
     def wait(self, seconds: float, wait: Callable[[float], T], came: Callable[[T], bool]) -> T:
-        """Calls `wait` with its time limit, and notes whether it timed out."""
+        """Calls `wait` with its time limit, and notes whether it timed out. Raises NoWitness for a slow poller."""
         began = now()
         result = wait(self.waits.limit(seconds))
         self.has_timed_out = not came(result)
-        if not self.has_timed_out:
+        if self.has_timed_out:
+            self.witnesses.require_a_request()
+        else:
             self.waits.note(now() - began)
         return result
 
@@ -210,6 +212,7 @@ class ScenarioState(Session):
         return self.control.flags[key]
 
     def change_flags(self, flags: FlagSet) -> None:
+        self.witnesses.note_news()
         self._earlier_flags.append(self.control.flags)
         self.control.change(flags)
 

@@ -39,7 +39,13 @@ class StepEnd:
 PASSED = StepEnd(Status.PASSED)
 SKIPPED = StepEnd(Status.SKIPPED)
 # A provider with none of these is not expected to serve a change, so no time is spent on waiting for one.
-_FOLLOWING = {Capability.LIVE_UPDATES, Capability.CONFIGURATION_CHANGE, Capability.RECOVERY, Capability.BACKEND_FAULTS}
+_FOLLOWING = {
+    Capability.LIVE_UPDATES,
+    Capability.CONFIGURATION_CHANGE,
+    Capability.STALE,
+    Capability.RECOVERY,
+    Capability.BACKEND_FAULTS,
+}
 
 
 def _not_tested(why: str) -> StepEnd:
@@ -87,12 +93,17 @@ class ScenarioRun:
     def goes_on(self) -> bool:
         """Whether the remaining steps run after a failure, to see if one of them shows a worse harm.
 
+        No harm is worse than a wrong value, so after one they run only where a deviation could hide what they show.
         After an exception or a hang there is no provider to ask. Other people's steps may rely on those before them.
         """
         if self.plan.is_search or self._lacks_a_witness or self.plan.options.pdb:
             return False
-        is_mild = all(failure.harm in (Harm.FALLBACK, Harm.RESOURCE, Harm.SIGNAL) for failure in self._failures)
-        return is_mild and all(definition.is_ours for definition in self.plan.definitions_of(self.scenario))
+        harms = {Harm.FALLBACK, Harm.RESOURCE, Harm.SIGNAL}
+        if self.plan.options.discover or self.plan.deviations_naming(self.scenario):
+            harms.add(Harm.WRONG_VALUE)
+        return all(failure.harm in harms for failure in self._failures) and all(
+            definition.is_ours for definition in self.plan.definitions_of(self.scenario)
+        )
 
     def admit(self) -> StepEnd:
         """Puts the scenario through the capability gate, and resets the backend for it."""
@@ -214,6 +225,7 @@ class ScenarioRun:
         self.session.hold_seconds = SHORTEST_STALL if Capability.SELF_SIGNALLING in self.scenario.tags else 0
         self.session.witnesses.are_required = not self.plan.is_search
         self.session.witnesses.refresh_seconds = refresh_seconds
+        self.session.witnesses.is_silent = stack.identity.is_silent
         # Other people's scenarios ask only what they say, and their steps may change the backend without our knowing.
         self.session.checks_every_answer = self.scenario.origin in OUR_SUITES["full"]
         return PASSED
@@ -225,7 +237,11 @@ class ScenarioRun:
     def _refresh_seconds(self) -> float | None:
         """Returns how long the provider takes to serve a change. The first scenario that watches it measures that."""
         plan, stack = self.plan, self.plan.stack
-        if plan.is_search or not any(is_watching(one.function) for one in plan.definitions_of(self.scenario)):
+        # If the backend counts requests, the measurement also tells a slow poller from one that ignores what it gets.
+        may_time_out = Need.FAULTS in stack.control.abilities and not _FOLLOWING.isdisjoint(self.scenario.tags)
+        if plan.is_search or not (
+            may_time_out or any(is_watching(one.function) for one in plan.definitions_of(self.scenario))
+        ):
             return None
         can_change = Need.CHANGE in stack.control.abilities and not plan.change_problem
         if stack.identity.refresh_seconds is None and can_change and self.declaration.declared & _FOLLOWING:

@@ -87,7 +87,7 @@ def check_backend_was_reached(stack: Stack) -> None:
         stack.control.confirm()
         refused = stack.control.deliveries().refused
         raise SetupError(
-            f"{stack.adoption.name}: the provider never reached its backend, so it was not tested.",
+            f"{stack.adoption.name}: the provider never reached its backend's flags, so it was not tested.",
             "Check the scheme, the port and the path that the factory gives it, and what a stub answers there.",
             f"The backend saw {'; '.join(refused) or 'no request'}.\nAs for the provider, {reader.problem}.",
         )

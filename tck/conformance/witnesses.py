@@ -56,6 +56,10 @@ class Witnesses:
         self._state = state
         self.are_required = True
         self.refresh_seconds: float | None = None
+        # Whether it made no request at all while its refresh time was measured.
+        self.is_silent = False
+        # For a silent provider: the backend's count of served requests when a step last changed, stopped or restored it.
+        self._served_at_news: int | None = None
         self._outage: Disturbance | None = None
         self._fault: Disturbance | None = None
         # The count of events at the end of the latest wait for silence.
@@ -70,13 +74,28 @@ class Witnesses:
     def _refreshes(self) -> float:
         return _REFRESHES * (self.refresh_seconds or 0)
 
+    def note_news(self) -> None:
+        """Call it before the backend is changed, stopped or restored."""
+        if self.is_silent:
+            self._served_at_news = self._state.control.deliveries().served
+
+    def require_a_request(self) -> None:
+        """Raises NoWitness if a wait timed out on a provider that was never seen to poll, and has not asked since.
+
+        It may only poll more slowly than the time limit. One that did ask, or that polls at other times, has failed.
+        """
+        if self._served_at_news is not None and self._served_at_news == self._state.control.deliveries().served:
+            raise NoWitness(f"The provider made no request within {self._state.timeouts.event:g} s.", _FASTER)
+
     def begin_outage(self) -> None:
         """Call it before the backend stops."""
+        self.note_news()
         self._outage = Disturbance("the outage", now(), events=self._state.event_count)
 
     def end_outage(self) -> None:
         """Requires no witness, since an outage that goes unnoticed is a case of its own."""
         self._outage = None
+        self.note_news()
 
     def begin_fault(self, fault: Fault, text: str) -> None:
         """Call it before the fault is injected."""
@@ -90,10 +109,12 @@ class Witnesses:
         if self._state.has_a_provider:
             self.await_delivery()
         self._fault = None
+        self.note_news()
 
     def note_new_provider(self) -> None:
         for disturbance in filter(None, (self._outage, self._fault)):
             disturbance.precedes_provider, disturbance.events = True, 0
+        self._served_at_news = None
 
     def await_delivery(self) -> None:
         """Waits until the fault, if any, has been delivered. Raises NoWitness."""
@@ -169,7 +190,7 @@ class Witnesses:
                 time.sleep(pause)
                 act()
 
-        if not self._state.wait(self._state.timeouts.event, watch_for, bool):
+        if not watch_for(self._state.timeouts.event):
             raise self._no_witness(disturbance)
 
     def _has_reached(self, disturbance: Disturbance) -> bool:

@@ -111,10 +111,10 @@ def bug_report(all_shown: ShownReports, number: int) -> BugReport:
 
 
 def _size(result: ScenarioResult) -> tuple[int, ...]:
-    """Sorts the failures that make the best case first: by harm and level, and then the shortest."""
+    """Sorts the failures that make the best case first: by harm and level, the plainest use, and the shortest."""
     evaluations = sum(isinstance(seen, Evaluation) for seen in result.observations)
     grade = (result.harm or Harm.UNKNOWN).rank, list(Level).index(result.failure_level)
-    return *grade, len(list(_steps(result))) + evaluations, sum(map(len, _steps(result)))
+    return *grade, len(result.scenario.tags), len(list(_steps(result))) + evaluations, sum(map(len, _steps(result)))
 
 
 def _steps(result: ScenarioResult) -> Iterator[str]:

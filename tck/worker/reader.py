@@ -51,11 +51,17 @@ class FlagReader:
             if evaluator.register():
                 return math.inf
             self._faults += filter(None, [self._fault_in(self._changing_answer())])  # This also fills any cache.
+            served = self._served()
             first = self._time_a_change(seconds)
+            self._stack.identity.is_silent = first == math.inf and served is not None and served == self._served()
             if first < math.inf and (second := self._time_a_change(seconds)) < math.inf:
                 self._stack.unreported_faults += self._faults[:1]
                 return max(first, second)
         return math.inf
+
+    def _served(self) -> int | None:
+        control = self._stack.control
+        return control.deliveries().served if Need.FAULTS in control.abilities else None
 
     def _time_a_change(self, seconds: float) -> float:
         control = self._stack.control

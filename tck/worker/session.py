@@ -95,6 +95,8 @@ class Identity:
     reaches_backend: bool = False
     # How long it took to serve a change, once that has been measured. Infinite if it served none.
     refresh_seconds: float | None = None
+    # Whether its backend got no request from it in all the time that the measurement waited.
+    is_silent: bool = False
     # The optional methods that it implements. None if its driver does not say.
     implements: list[str] | None = None
 

@@ -59,6 +59,8 @@ STALL = "extended/faults/a-reply-that-is-no-use-*/nothing_at_all"
 ERROR_PAGE = "extended/faults/an-error-page-*/500"
 OUTAGE = "extended/recovery/an-outage-never-*/string-flag"
 ONE_BAD_REPLY = "extended/faults/one-bad-reply-*/status_500"
+CHANGES = "extended/updates/one-change-after-another-*/with_details"
+FAILED_START = "extended/recovery/a-failed-start-recovers-*"
 PACED = "extended/faults/retries-are-paced"
 
 
@@ -106,9 +108,38 @@ def test_a_defect_that_shows_only_at_a_poll_is_not_missed_by_a_shorter_watch(tmp
 
 def test_a_poller_that_is_slower_than_the_time_limit_is_not_tested(tmp_path):
     target = poller(tmp_path, "Poller.interval = 60", timeouts="Timeouts(event=0.3)")
-    run = run_only(target, BROKEN_BODY, OUTAGE, PACED, "extended/faults/one-bad-reply-*")
+    run = run_only(target, BROKEN_BODY, OUTAGE, PACED, "extended/faults/one-bad-reply-*", CHANGES, FAILED_START)
     assert (run.exit_code, set(outcomes(run).values())) == (3, {"not tested"})
     assert all("Timeouts(event=)" in result.message and not result.failures for result in run.report.results)
+
+
+@pytest.mark.parametrize(
+    ("member", "scenario"),
+    [
+        ("def fetch(self): old = self.values; super().fetch(); self.values = old or self.values", CHANGES),
+        ("def keep_polling(self): self.values and super().keep_polling()", FAILED_START),
+    ],
+)
+def test_one_that_asks_and_ignores_the_answer_or_polls_at_other_times_still_fails(tmp_path, member, scenario):
+    target = poller(tmp_path, f"class Provider(Poller):\n    {member}", timeouts="Timeouts(event=1.5)")
+    assert list(outcomes(run_only(target, scenario)).values()) == ["failed"]
+
+
+def test_a_deviation_for_a_wrong_value_does_not_hide_a_crash_in_a_later_step(tmp_path):
+    code = """
+    class Provider(ReferenceProvider):
+        was_disabled = False
+        def resolve(self, type, key, default, context):
+            details = super().resolve(type, key, default, context)
+            if details.reason == "DISABLED":
+                self.was_disabled = True
+                return replace(details, value="served")
+            return os._exit(1) if self.was_disabled else details
+    """
+    scenario = "extended/updates/a-flag-can-be-switched-off-and-on"
+    known = f'[KnownDeviation("It serves disabled flags", scenarios=["{scenario}"])]'
+    target = adoption(tmp_path, code, known_deviations=known, timeouts="Timeouts(event=0.1)")
+    assert run_only(target, scenario, expect_deviations=True).exit_code == 1
 
 
 def test_a_report_with_no_witness_verifies_and_meets_no_requirement(tmp_path):
