@@ -41,7 +41,7 @@ def _table(reports: Iterable[Path]) -> str:
 
 def _cells(row: OverviewRow) -> Iterator[str]:
     yield from (f"{row.package.removeprefix('github.com/open-feature/')} {row.version}", row.shown.label)
-    yield from (cell.line.text + f" ({cell.figure})" * bool(cell.figure) for cell in row.cells)
+    yield from (cell.line.text + f", {cell.figure}" * bool(cell.figure) for cell in row.cells)
     failing = [cell for cell in row.cells if cell.cause]
     serious = [cell for cell in failing if cell.line.text not in (Harm.RESOURCE, Harm.SIGNAL)]
     yield next((f"{cell.label.capitalize()}: {cell.cause}" for cell in serious or failing), "")
