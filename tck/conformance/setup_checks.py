@@ -87,7 +87,7 @@ def check_backend_was_reached(stack: Stack) -> None:
         stack.control.confirm()
         refused = stack.control.deliveries().refused
         raise SetupError(
-            f"{stack.adoption.name}: the provider never reached its backend's flags, so it was not tested.",
+            "The provider never reached its backend's flags, so it was not tested.",
             "Check the scheme, the port and the path that the factory gives it, and what a stub answers there.",
             f"The backend saw {'; '.join(refused) or 'no request'}.\nAs for the provider, {reader.problem}.",
         )
@@ -100,7 +100,7 @@ def check_setup(stack: Stack, wrong: Sequence[Evaluation], extra_flags: FlagSet,
     has_a_key = stack.base_context and stack.base_context.targeting_key
     if not has_a_key and any(_lacked_a_targeting_key(stack, answer) for answer in wrong):
         raise SetupError(
-            f"{stack.adoption.name}: the provider needs a targeting key, which the spec allows, and was given none.",
+            "The provider needs a targeting key, which the spec allows, and was given none.",
             'Add context=EvaluationContext("provider-tck") to the Adoption, '
             "with `from openfeature.evaluation_context import EvaluationContext`.",
         )
@@ -129,7 +129,7 @@ def check_removal(stack: Stack) -> None:
     """Raises SetupError if the adopter's own backend goes on serving a flag that it is no longer given."""
     if stack.control.testbed is None and (call := FlagReader(stack).call_that_keeps_removed_flags()):
         raise SetupError(
-            f"{stack.adoption.name}: the backend's {call} does not remove a flag that it is no longer given.",
+            f"The backend's {call} does not remove a flag that it is no longer given.",
             "It must replace all flags: delete those that are not in `flags`. The provider is not at fault.",
         )
 
@@ -143,6 +143,6 @@ def _check_reasons(stack: Stack, request: Request) -> None:
 
     if not is_answered(None) and is_answered(Fault("listed-reasons")):
         raise SetupError(
-            f"{stack.adoption.name}: the provider refuses the reason DEFAULT, which OFREP's document does not list.",
+            "The provider refuses the reason DEFAULT, which OFREP's document does not list.",
             "That is allowed. Write Embedded(listed_reasons=True), and do not declare @standard-reasons.",
         )
