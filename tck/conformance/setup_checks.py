@@ -118,11 +118,11 @@ def _lacked_a_targeting_key(stack: Stack, answer: Evaluation) -> bool:
         return False
     if answer.error_code == "TARGETING_KEY_MISSING":
         return True
-    # INVALID_CONTEXT may also be about an attribute, so the same is asked again with a key.
+    # INVALID_CONTEXT may also be about an attribute, or about a fault that has been lifted since. So the same is asked
+    # again, without a key and with one.
     with_a_key = replace(answer.request, context=replace(context, targeting_key="provider-tck"))
-    return any(
-        not again.raised and again.error_code != answer.error_code for again in FlagReader(stack).ask([with_a_key])
-    )
+    again = FlagReader(stack).ask([answer.request, with_a_key])
+    return [one.error_code == answer.error_code for one in again] == [True, False] and not again[1].raised
 
 
 def check_removal(stack: Stack) -> None:

@@ -175,6 +175,19 @@ def test_a_provider_that_reaches_its_backend_and_answers_nothing_fails(tmp_path)
     assert run_only(poller(tmp_path, code), "core/evaluation/*/string-flag,*").exit_code == 1
 
 
+def test_an_invalid_context_that_a_fault_caused_is_not_put_down_to_a_missing_key(tmp_path):
+    code = """
+from openfeature.exception import InvalidContextError
+from tck.backends import Embedded
+from tck.reference.networked import NetworkedProvider
+class Provider(NetworkedProvider):
+    def error(self, status, body):
+        return InvalidContextError("400") if status == 400 else super().error(status, body)
+"""
+    target = adoption(tmp_path, code, backend="Embedded()", provider='lambda e: Provider(e.url("ofrep"))')
+    assert list(outcomes(run_only(target, "*/an-error-without-details-keeps-its-code")).values()) == ["failed"]
+
+
 WITHOUT_A_KEY = "*/attributes-count-without-a-targeting-key"
 IGNORES_ATTRIBUTES = """
 class Provider(ReferenceProvider):
