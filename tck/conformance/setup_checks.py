@@ -118,10 +118,10 @@ def _lacked_a_targeting_key(stack: Stack, answer: Evaluation) -> bool:
         return False
     if answer.error_code == "TARGETING_KEY_MISSING":
         return True
-    # INVALID_CONTEXT may also be about an attribute, or about a fault that has been lifted since. So the same is asked
-    # again, without a key and with one.
+    # INVALID_CONTEXT may also be about an attribute, an absent context, or a fault that has been lifted since. So the
+    # same is asked again, with a context that has no key and with one that has.
     with_a_key = replace(answer.request, context=replace(context, targeting_key="provider-tck"))
-    again = FlagReader(stack).ask([answer.request, with_a_key])
+    again = FlagReader(stack).ask([replace(answer.request, context=context), with_a_key])
     return [one.error_code == answer.error_code for one in again] == [True, False] and not again[1].raised
 
 
