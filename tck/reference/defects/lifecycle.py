@@ -339,7 +339,8 @@ class ListensAfterTheShutdown(ReferenceProvider):
     only = ("extended/shutdown/*", "extensions/*", "gherkin/*")
 
     def shutdown(self) -> None:
-        pass
+        # An empty method would count as none, and a provider without one is not expected to fall silent.
+        self.was_shut_down = True
 
 
 class OutageEmptiesTheFlags(ReferenceProvider):
