@@ -69,6 +69,6 @@ def test_a_large_float_may_be_written_without_an_exponent(tmp_path):
             ".encode()", f".replace('9.223372036854776e+18', '{digits}').encode()"
         )
         given = {"backend": "HttpStub(lambda flags, request: {})", "provider": "Provider", "extensions": '"own"'}
-        return outcomes(run_one(adoption(tmp_path, code, **given), partial=True, only="extensions/*"))
+        return outcomes(run_one(adoption(tmp_path, code, f"c{digits}.py", **given), partial=True, only="extensions/*"))
 
     assert [*outcome(9223372036854776000).values(), *outcome(9223372036854000000).values()] == ["passed", "failed"]

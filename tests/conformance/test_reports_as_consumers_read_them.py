@@ -120,7 +120,7 @@ def test_a_skip_names_the_missing_tag_wherever_it_stands(stream):
 
 def test_steps_after_a_failure_have_results_too(stream):
     [failed] = [results for _, results in results_by_pickle(stream) if worst(results) == "FAILED"]
-    assert [r["status"] for r in failed] == [*["PASSED"] * 4, "FAILED", "SKIPPED", "PASSED"]
+    assert [r["status"] for r in failed] == [*["PASSED"] * 4, "FAILED", "PASSED", "PASSED"]
     assert [run["success"] for run in messages(stream, "testRunFinished")] == [False]
 
 

@@ -57,7 +57,8 @@ def judged(tmp_path):
         ('max_harm = "crash"', QUALITY, "wrong-value", 1),
         ('max_harm = "crash"\ntolerated_levels = ["quality"]', QUALITY, "crash", 0),
         ('max_harm = "crash"\ntolerated_levels = ["quality"]', MUST, "signal", 1),
-        ('max_harm = "wrong-value"', MUST, "unknown", 3),
+        # Neither its steps nor its answers show a harm, so the reader cannot work one out.
+        ('max_harm = "wrong-value"', "core/lifecycle/a-second-shutdown-is-harmless", "unknown", 3),
         ('max_harm = "wrong-value"\ntolerated_levels = ["quality"]', MUST, "unknown", 1),
         ("", MUST, "unknown", 1),
     ],
