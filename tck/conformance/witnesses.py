@@ -58,7 +58,7 @@ class Witnesses:
         self.refresh_seconds: float | None = None
         # Whether it made no request at all while its refresh time was measured.
         self.is_silent = False
-        # For a silent provider: the backend's count of served requests when a step last changed, stopped or restored it.
+        # For a silent provider: how many requests the backend had served when it was last changed, stopped or restored.
         self._served_at_news: int | None = None
         self._outage: Disturbance | None = None
         self._fault: Disturbance | None = None
