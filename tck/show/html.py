@@ -123,7 +123,6 @@ def _environment() -> Environment:
         harms=_HARMS,
         levels=_LEVELS,
         backend_of=backend_of,
-        provider_of=provider_of,
         headline_parts=claimed_parts,
         report_link=_report_link,
         suite_of=suite_of,
