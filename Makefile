@@ -9,8 +9,6 @@ EXAMPLES := $(filter-out $(WITHOUT_TOOLS) $(if $(wildcard build/servers/relay),,
 ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
 NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json tests/servers/package.json examples/*/package.json))
 SERVERS := build/servers/flagd-core build/servers/relay
-# `make test FLAGD=PATH` tests with that flagd. It listens on every interface, so the tests get a network with only loopback.
-LOOPBACK_ONLY := $(if $(FLAGD),$(if $(shell command -v unshare),unshare --map-root-user --net sh -c 'ip link set lo up && exec "$$@"' -))
 # Most of an example's time is spent waiting, so they all run side by side.
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(or $(ONLY),$(EXAMPLES)) --expect-deviations --jobs 16 --report-dir build/reports
 RUNNERS := tests/verification/runners
@@ -43,12 +41,13 @@ matrix: setup
 
 # flagd's Go and Java providers take minutes, so they are not in `make matrix`. Their reports join those that it left.
 demo-flagd: setup build/servers/flagd-core
-	FLAGD=$(or $(FLAGD),build/servers/flagd-core) $(LOOPBACK_ONLY) \
+	FLAGD=$(or $(FLAGD),build/servers/flagd-core) \
 		$(BIN)/tck run examples/on_flagd/*.py --expect-deviations --jobs 4 --report-dir build/reports
 	$(BIN)/tck show build/reports --output build/matrix.html
 
+# `make test FLAGD=PATH` tests with that flagd, in place of the stand-in.
 test: setup build/servers/flagd-core
-	$(LOOPBACK_ONLY) $(BIN)/pytest $(SIDE_BY_SIDE) $(TESTS)
+	$(BIN)/pytest $(SIDE_BY_SIDE) $(TESTS)
 
 check: .venv/.ready
 	$(MAKE) --jobs 2 --output-sync lint quick-tests
@@ -58,7 +57,7 @@ quick-tests: .venv/.ready
 
 coverage: setup build/servers/flagd-core
 	rm -rf build/coverage && mkdir -p build/coverage
-	$(LOOPBACK_ONLY) $(BIN)/coverage run -m pytest $(SIDE_BY_SIDE) $(TESTS)
+	$(BIN)/coverage run -m pytest $(SIDE_BY_SIDE) $(TESTS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 

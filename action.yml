@@ -65,3 +65,5 @@ runs:
         name: ${{ inputs.artifact-name }}
         path: ${{ inputs.report-dir }}
         if-no-files-found: ignore
+        # Otherwise a folder such as .reports would be left out.
+        include-hidden-files: true

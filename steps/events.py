@@ -2,7 +2,7 @@
 
 from behave import step, then, use_step_matcher
 
-from tck.conformance.scenario import ScenarioState, StepContext, expect, history
+from tck.conformance.scenario import StepContext, expect, no_event_came
 from tck.core.diagnosis import expected_for
 from tck.core.failure import Mismatch
 from tck.core.observations import Event, EventKind
@@ -23,13 +23,13 @@ def listen(context: StepContext, kind: EventKind) -> None:
 @then("the {kind} event handler should have been executed")
 @with_trait(by_argument=EVENT_OR_STATUS)
 def await_event(context: StepContext, kind: EventKind) -> None:
-    _await(context.tck, kind, context.tck.timeouts.event)
+    context.tck.await_event(kind, context.tck.timeouts.event)
 
 
 @then("the {kind} event handler should have been executed within {int}ms")
 @with_trait(by_argument=EVENT_OR_STATUS)
 def await_event_within(context: StepContext, kind: EventKind, milliseconds: int) -> None:
-    _await(context.tck, kind, milliseconds / 1000)
+    context.tck.await_event(kind, milliseconds / 1000)
 
 
 @step("a/an change event handler that evaluates the flag")
@@ -44,7 +44,7 @@ def handler_sees_the_change(context: StepContext) -> None:
     expected = expected_for(state.request, state.control.flags)
     answers = state.poll(lambda: state.harness.watch(state.request), lambda got: any(map(expected.is_met_by, got)))
     if not answers:
-        raise _none_came(state, "change", state.timeouts.event)
+        raise no_event_came(state, "change", state.timeouts.event)
     answer = state.record(next(filter(expected.is_met_by, answers), answers[-1]))
     wanted = f"{expected}, in a handler of the event that announced the change"
     expect(answer, expected.is_met_by(answer), wanted, Symptom.MESSAGE_ON_SUCCESS)
@@ -78,15 +78,3 @@ def event_names_the_flag(context: StepContext) -> None:
             show(changed),
             Symptom.CHANGED_FLAG_UNNAMED,
         )
-
-
-def _await(state: ScenarioState, kind: EventKind, seconds: float) -> None:
-    event = state.wait(seconds, lambda limit: state.inbox.take(kind, limit), bool)
-    if event is None:
-        raise _none_came(state, kind, seconds)
-    state.record(event)
-
-
-def _none_came(state: ScenarioState, kind: EventKind, seconds: float) -> Mismatch:
-    expected = f"a new {kind} event within {seconds:g} s"
-    return Mismatch(None, expected, f"none came; {history(state)}", Symptom.EVENT_MISSING, kind)

@@ -4,12 +4,31 @@ from typing import Any
 
 from behave import step, then, use_step_matcher
 
-from tck.conformance.scenario import ScenarioState, StepContext, expect, expect_members, parsed, rows
-from tck.core.observations import Context, Request
+from tck.conformance.scenario import ScenarioState, StepContext, expect, expect_members, history, parsed, rows
+from tck.core.failure import Mismatch
+from tck.core.observations import Context, EventKind, Request
 from tck.core.symptoms import Symptom
 from tck.core.values import FlagType, show
 
 use_step_matcher("cucumber")
+
+
+@step('a/an stable provider with "{}" configuration')
+def configured_provider(context: StepContext, name: str) -> None:
+    """Starts the testbed with that configuration, for the rest of the scenario, and then a provider."""
+    context.tck.control.configure(name)
+    context.tck.start_provider()
+
+
+@then("the {kind} event handler should have been executed with no {kind} event before it")
+def await_event_first(context: StepContext, kind: EventKind, forbidden: EventKind) -> None:
+    """An event that an earlier step has waited for does not count."""
+    state = context.tck
+    event = state.await_event(kind, state.timeouts.event)
+    if earlier := state.inbox.unconsumed_before(event, forbidden):
+        state.rely_on(earlier)
+        expected = f"no {forbidden} event before the {kind} event"
+        raise Mismatch(None, expected, history(state), Symptom.EVENT_NOT_DUE, forbidden)
 
 
 # `tck suite check` knows a step that chooses a flag by this name.

@@ -86,6 +86,12 @@ def test_an_unsteady_run_is_inconclusive_under_a_baseline(tmp_path):
     assert (code, "1 unsteady" in summary, "INCONCLUSIVE" in summary) == (3, True, True)
 
 
+def test_a_report_folder_is_uploaded_even_if_it_is_hidden():
+    steps = yaml.safe_load((ROOT / "action.yml").read_text())["runs"]["steps"]
+    [upload] = [step["with"] for step in steps if step.get("uses", "").startswith("actions/upload-artifact@")]
+    assert (upload["path"], upload["include-hidden-files"]) == ("${{ inputs.report-dir }}", True)
+
+
 def test_only_a_finished_runs_envelopes_are_attested_and_only_on_request():
     action = yaml.safe_load((ROOT / "action.yml").read_text())
     [step] = [step for step in action["runs"]["steps"] if step.get("uses", "").startswith("actions/attest@")]

@@ -8,7 +8,8 @@ from typing import Literal
 
 from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError
-from tck.core.flags import FlagSet
+from tck.core.flags import Flag, FlagSet
+from tck.core.values import FlagType
 
 
 class Backend:
@@ -43,6 +44,13 @@ class Backend:
     def ports(self) -> Mapping[PortKey, int]:
         """Returns the ports that providers connect to, by name. An outage must not change them."""
         return {}
+
+    def cannot_carry(self, port: PortKey, key: str, type: FlagType, flag: Flag | None) -> str | None:
+        """Returns why that port cannot answer for this key and type, if it cannot. `flag` is None for an absent one.
+
+        A scenario with such an evaluation is not tested, if the provider connects to that port.
+        """
+        return None
 
     def seed(self, flags: FlagSet) -> None:
         """Serves exactly these flags, and removes every other. It is called before each scenario."""

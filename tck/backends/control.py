@@ -5,13 +5,14 @@ from __future__ import annotations
 import contextlib
 import socket
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 from tck.backends.backend import Backend, Unmanaged, implements
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
-from tck.backends.protocol import Deliveries, Fault
+from tck.backends.protocol import DEFAULT_CONFIGURATION, Deliveries, Fault
+from tck.backends.relay import Relay
 from tck.backends.testbed import Testbed, testbed_of
 from tck.backends.waiting import BACKENDS_FAULT
 from tck.core.adoption import Endpoint, PortKey, Timeouts
@@ -19,6 +20,7 @@ from tck.core.capabilities import Need
 from tck.core.errors import CallFailed, Hang, SetupError, users_traceback
 from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import FlagSet
+from tck.core.observations import Request
 from tck.worker.watchdog import Watchdog
 
 T = TypeVar("T")
@@ -45,6 +47,7 @@ class Control:
         self._opened = False
         self._faulty = False
         self._ports: Mapping[PortKey, int] = {}
+        self._relays: Mapping[PortKey, Relay] = {}
         self._health_check: HealthCheck | None = None
         self._scale = scale
         self.failed_retry_periods = 0
@@ -113,6 +116,35 @@ class Control:
     def seed(self, flags: FlagSet) -> None:
         self.flags = flags.without(self.backend.missing_flags) if self.backend.missing_flags else flags
         self._call("seed", lambda: self.backend.seed(self.flags))
+
+    def configure(self, name: str) -> None:
+        """Serves the testbed's configuration of that name, until the next `seed`."""
+        if testbed := self.testbed:
+            self._call("start", lambda: testbed.configure(name))
+            self.stopped = False
+        elif name != DEFAULT_CONFIGURATION:
+            raise SetupError(
+                f'A step needs the configuration "{name}", and this backend has no configurations.',
+                "Use a testbed that has the control API, such as Compose(…).",
+            )
+
+    def cannot_carry(self, request: Request, ports: Iterable[PortKey]) -> str | None:
+        """Returns why the backend cannot answer the request on one of these ports, if it says so."""
+        asked = request.flag, request.type, self.flags.get(request.flag)
+        reasons = self._call("cannot_carry", lambda: [self.backend.cannot_carry(port, *asked) for port in ports])
+        return next(filter(None, reasons), None)
+
+    @contextlib.contextmanager
+    def relayed(self) -> Iterator[Mapping[PortKey, Relay]]:
+        """Makes new endpoints reach the backend through relays, which note whether they were used."""
+        with contextlib.ExitStack() as relays:
+            self._relays = {key: relays.enter_context(contextlib.closing(Relay())) for key in self._ports}
+            for key, relay in self._relays.items():
+                relay.forward_to(self.backend.host, self._ports[key])
+            try:
+                yield self._relays
+            finally:
+                self._relays = {}
 
     def change(self, flags: FlagSet) -> None:
         self._require(Need.CHANGE)
@@ -200,6 +232,9 @@ class Control:
     def endpoint(self, make_tmp_path: Callable[[], Path], *, closed_ports: bool = False) -> Endpoint:
         if closed_ports:
             ports = {key: self._closed_port() for key in self._ports}
+            return Endpoint(self.flags, "127.0.0.1", ports, self.backend, make_tmp_path)
+        if self._relays:
+            ports = {key: relay.port for key, relay in self._relays.items()}
             return Endpoint(self.flags, "127.0.0.1", ports, self.backend, make_tmp_path)
         return Endpoint(self.flags, self.backend.host, self._ports, self.backend, make_tmp_path)
 

@@ -6,6 +6,7 @@ import contextlib
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import threading
@@ -13,14 +14,17 @@ import time
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from tck.backends import relay
 from tck.backends.backend import Backend
 from tck.backends.child import ChildProcess
 from tck.backends.network import reserve_port
 from tck.backends.protocol import FLAGD_PORTS, OFREP, has_flagd_extra
 from tck.backends.waiting import backend_error, polls_until
 from tck.core.adoption import PortKey
-from tck.core.errors import AdoptionError, SetupError
-from tck.core.flags import DateRule, FlagSet
+from tck.core.errors import AdoptionError, NoWitness, SetupError
+from tck.core.flags import DateRule, Flag, FlagSet
+from tck.core.values import FlagType
+from tck.files.documents import canonical_flags, extended_flags
 from tck.files.logs import ending
 from tck.worker.scale import timeout_scale
 
@@ -31,6 +35,7 @@ _INSTALL = (
 _MANAGEMENT = "management"
 _PORT_OPTIONS = dict(zip((*FLAGD_PORTS, OFREP), ("--port", "--sync-port", "--ofrep-port"), strict=True))
 _REMOVE_FOLDER = [sys.executable, "-I", "-S", "-c", "import shutil, sys; shutil.rmtree(sys.argv[1], True)"]
+_RELAY = [sys.executable, "-I", "-S", relay.__file__]
 _VERSION_SECONDS = 20  # The first start of a large program from a cold disk takes seconds.
 # Less than the default timeout of a backend call, so that the error can say what flagd did not serve.
 _SERVING_SECONDS = 20
@@ -39,7 +44,8 @@ _SERVING_SECONDS = 20
 class Flagd(Backend):
     """flagd itself, on PATH or at a path, with the ports of Embedded. It needs provider-tck's flagd extra.
 
-    flagd listens on every interface. The report gives its version, and a `description` is put before that.
+    flagd listens on every interface, so it runs in a network namespace. Where there can be none, it serves only the
+    suite's own flags. The report gives its version, and a `description` is put before that.
     """
 
     def __init__(
@@ -66,13 +72,26 @@ class Flagd(Backend):
     def ports(self) -> Mapping[PortKey, int]:
         return {name: port for name, port in self._tck_server.ports.items() if name != _MANAGEMENT}
 
+    def cannot_carry(self, port: PortKey, key: str, type: FlagType, flag: Flag | None) -> str | None:
+        if port == OFREP and ("/" in key or key in (".", "..")):
+            return "flagd's OFREP service takes a slash in a key for part of the path, even when it is escaped"
+        has_a_fraction = (
+            flag and flag.enabled and any(isinstance(it, float) and it % 1 for it in flag.variants.values())
+        )
+        if port == FLAGD_PORTS[0] and type == "integer" and has_a_fraction:
+            return "flagd's evaluation service drops the fraction of a number that is asked for as an integer"
+        return None
+
     def seed(self, flags: FlagSet) -> None:
         if any(isinstance(rule, DateRule) for flag in flags.values() for rule in flag.rules):
-            raise SetupError("flagd has no rule that compares dates.", "Leave @date-rules out of the capabilities.")
+            raise NoWitness("flagd has no rule that compares dates.")
+        own = _suite_flags()
+        self._tck_server.refuse_to_expose([key for key, flag in flags.items() if flag != own.get(key)])
         self._tck_server.serve(flags)
         self._tck_server.start()
 
     def change(self, flags: FlagSet, keys: Sequence[str]) -> None:
+        self._tck_server.refuse_to_expose(sorted(flags.keys() - _suite_flags().keys()))  # Steps edit the suite's flags.
         self._tck_server.serve(flags)
 
     def stop(self) -> None:
@@ -88,6 +107,7 @@ class _Server:
     def __init__(self, executable: str) -> None:
         self.ports: dict[str, int] = {}
         self._executable = executable
+        self._why_unconfined: str | None = None
         self._flags = FlagSet()
         self._text = _file_text(self._flags)
         self._file = Path()
@@ -102,7 +122,7 @@ class _Server:
         if not has_flagd_extra():
             raise SetupError("Flagd() needs flagd's packages.", "Install provider-tck with its flagd extra.")
         self._executable = str(Path(program).absolute())
-        version = _version(self._executable)
+        version, self._why_unconfined = _version(self._executable), _why_no_namespace()
         try:
             self.ports = {name: reserve_port(self._reservations) for name in (*_PORT_OPTIONS, _MANAGEMENT)}
             self.start()
@@ -115,6 +135,15 @@ class _Server:
         with self._launching, self._reservations:
             self.ports = {}
             self.stop()
+
+    def refuse_to_expose(self, keys: Sequence[str]) -> None:
+        """Raises SetupError if there are such flags, and other machines could read them."""
+        if keys and self._why_unconfined:
+            raise SetupError(
+                f"flagd would serve the flag {keys[0]!r} on every interface, so it takes only the suite's flags.",
+                "Use Embedded(), or Linux with unprivileged user namespaces, where flagd is kept to loopback.",
+                f"No network namespace could be made: {self._why_unconfined}",
+            )
 
     def serve(self, flags: FlagSet) -> None:
         if flags is self._flags or (text := _file_text(flags)) == self._text:
@@ -134,9 +163,13 @@ class _Server:
             folder = Path(tempfile.mkdtemp(prefix="tck-flagd-"))
             self._file = folder / "flags.json"
             self._write()
-            argv = [self._executable, "start", "--uri", f"file:{self._file}"]
+            # With `--uri file:` flagd would look at the file only once a second.
+            sources = json.dumps([{"uri": str(self._file), "provider": "fsnotify"}])
+            argv = [self._executable, "start", "--sources", sources]
             for name, option in (_PORT_OPTIONS | {_MANAGEMENT: "--management-port"}).items():
                 argv += [option, str(self.ports[name])]
+            if not self._why_unconfined:
+                argv = [*_RELAY, ",".join(str(self.ports[name]) for name in _PORT_OPTIONS), *argv]
             self._child = child = ChildProcess(argv, None, _environment(), [*_REMOVE_FOLDER, str(folder)])
         self._await_flags(child)
 
@@ -159,6 +192,17 @@ class _Server:
                 return
             _require_running(child)
         raise backend_error(f"flagd did not come to serve the flags: {problem}.", child.tail())
+
+
+def _suite_flags() -> FlagSet:
+    return canonical_flags().with_flags(extended_flags().values())
+
+
+def _why_no_namespace() -> str | None:
+    if sys.platform != "linux":
+        return "only Linux has them."
+    tried = subprocess.run(_RELAY, stdin=subprocess.DEVNULL, capture_output=True, text=True)
+    return (tried.stderr.strip().rpartition("\n")[2] or ending(tried.returncode)) if tried.returncode else None
 
 
 def _file_text(flags: FlagSet) -> str:

@@ -145,6 +145,8 @@ class Testbed:
         self.health_check: HealthCheck | None = None
         self._seeded = self._wanted = FlagSet()
         self._fault: Fault | None = None
+        # The configuration that a step asked for. It lasts until the next `seed`.
+        self.configuration: str | None = None
         self.has_reset = True
         # Without the flags addition: whether /start and /reset undo a /change, and whether one is in force.
         self.undoes_changes, self.serves_the_change = True, False
@@ -200,18 +202,23 @@ class Testbed:
 
     def seed(self, flags: FlagSet) -> None:
         self._seeded = self._wanted = flags
+        must_start, self.configuration = self._is_stopped or self.configuration is not None, None
         if "flags" in self.additions:
             self._upload(flags)
-            if self._is_stopped:
+            if must_start:
                 self.start()
             return
-        if self._is_stopped or not self._reset():
+        if must_start or not self._reset():
             self._start(self.backend.backend_configuration)
         self._serve_wanted_variant()
 
+    def configure(self, name: str) -> None:
+        self.configuration, self._has_uploaded, self._wanted = name, False, self._seeded
+        self.start()
+
     def change(self, flags: FlagSet, keys: Sequence[str]) -> None:
         self._wanted = flags
-        if "flags" in self.additions:
+        if "flags" in self.additions and self.configuration is None:
             self._upload(flags)
         elif others := [key for key in keys if key != CHANGING_FLAG]:
             raise SetupError(
@@ -226,7 +233,8 @@ class Testbed:
         self._call("POST", "/stop")
 
     def start(self) -> None:
-        self._start(UPLOADED_CONFIGURATION if self._has_uploaded else self.backend.backend_configuration)
+        own = self.configuration or self.backend.backend_configuration
+        self._start(UPLOADED_CONFIGURATION if self._has_uploaded else own)
         if not self._has_uploaded:
             self._serve_wanted_variant()
         if self._fault:
@@ -398,7 +406,8 @@ class _RunningTestbed(Testbed):
         self.fixed_addresses = {client.key}
 
     def _end(self) -> None:
-        if self._has_failed or not (self._is_stopped or self._fault or self._has_uploaded or self._is_changed):
+        has_other_flags = self._has_uploaded or self._is_changed or self.configuration
+        if self._has_failed or not (self._is_stopped or self._fault or has_other_flags):
             return
         with contextlib.suppress(NoAnswer):  # The results are complete, so a failure to restore it does not matter.
             if self._fault:

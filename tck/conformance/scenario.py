@@ -11,10 +11,10 @@ from tck.conformance.waits import Waits
 from tck.conformance.witnesses import Witnesses
 from tck.core import values
 from tck.core.diagnosis import Demand, ScenarioSoFar, diagnose, expected_for
-from tck.core.errors import ProviderFault, ScenarioError
+from tck.core.errors import NoWitness, ProviderFault, ScenarioError
 from tck.core.failure import Failure, Mismatch, call_raised, failure_of, most_harmful
 from tck.core.flags import Flag, FlagSet
-from tck.core.observations import Call, Context, Evaluation, Event, Observation, Request
+from tck.core.observations import Call, Context, Evaluation, Event, EventKind, Observation, Request
 from tck.core.plausibility import implausibility
 from tck.core.symptoms import Symptom
 from tck.core.values import same, show
@@ -155,6 +155,8 @@ class ScenarioState(Session):
 
     def record(self, observation: Record) -> Record:
         if isinstance(observation, Evaluation):
+            if self._identity.ports and (why := self.control.cannot_carry(observation.request, self._identity.ports)):
+                raise NoWitness(f"The backend cannot carry the question: {why.rstrip('.')}.")
             self._check_plausibility(observation)
             if self._base_context_changed(observation.request) and not observation.incidental:
                 self._ask_without_base_context(observation)
@@ -203,6 +205,13 @@ class ScenarioState(Session):
             return answer
 
         return self.wait(self.timeouts.event, ask_for, holds)
+
+    def await_event(self, kind: EventKind, seconds: float) -> Event:
+        """Waits for the oldest unconsumed event of that kind, and records it. Fails the step if none comes."""
+        event = self.wait(seconds, lambda limit: self.inbox.take(kind, limit), bool)
+        if event is None:
+            raise no_event_came(self, kind, seconds)
+        return self.record(event)
 
     def flag(self, key: str | None = None) -> Flag:
         """Returns the chosen flag, or the one with this key, as the backend has it now."""
@@ -346,6 +355,11 @@ def is_flat(metadata: object) -> bool:
     if not isinstance(metadata, dict):
         return metadata is None
     return all(isinstance(value, (bool, str, int, float)) for value in metadata.values())
+
+
+def no_event_came(state: ScenarioState, kind: EventKind, seconds: float) -> Mismatch:
+    expected = f"a new {kind} event within {seconds:g} s"
+    return Mismatch(None, expected, f"none came; {history(state)}", Symptom.EVENT_MISSING, kind)
 
 
 def history(state: ScenarioState) -> str:

@@ -24,7 +24,8 @@ def refuse_unseeded_flag(plan: RunPlan, scenario: Scenario, wrong: Sequence[Eval
         plan.definitions.bindings(step["text"], BEHAVE_STEP_TYPES[step["type"]])[0].as_call()
         for step in pickle["steps"]
     ]
-    if any(call.function is None for call in calls[:failed_step]):
+    testbed = plan.stack.control.testbed
+    if any(call.function is None for call in calls[:failed_step]) or (testbed and testbed.configuration):
         return
     flags = plan.stack.control.flags
     not_found = {answer.request.flag for answer in wrong if _shows_no_flag(answer)}

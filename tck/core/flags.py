@@ -184,6 +184,8 @@ class FlagSet(Mapping[str, Flag]):
         """Reads a document in flagd's format. Raises ValueError, naming the flag, if it is malformed."""
         if isinstance(document, dict):
             _refuse_near_misses(document, _FILE_MEMBERS)
+            if isinstance(document.get("flags"), list):
+                document = document | {"flags": _by_key(document["flags"])}
         if not isinstance(document, dict) or not isinstance(document.get("flags"), dict):
             raise ValueError('expected an object with a "flags" object in it')
         for name, member in document.items():
@@ -198,6 +200,18 @@ class FlagSet(Mapping[str, Flag]):
             except ValueError as error:
                 raise BadMember(str(error), "flags", key, *getattr(error, "names", ())) from None
         return cls(flags, {name: document[name] for name in ("$evaluators", "metadata") if name in document})
+
+
+def _by_key(listed: list[Any]) -> dict[str, Any]:
+    """Reads flagd's other form, a list of flags that each have a key."""
+    flags = {}
+    for number, flag in enumerate(listed, 1):
+        if not isinstance(flag, dict) or not isinstance(key := flag.get("key"), str):
+            raise BadMember(f'flag {number} of the list has no "key" that is text', "flags")
+        if key in flags:
+            raise BadMember(f"the flag {key!r} is listed twice, so put each flag set in a file of its own", "flags")
+        flags[key] = {name: member for name, member in flag.items() if name != "key"}
+    return flags
 
 
 def _refuse_runaway_references(document: dict[str, Any]) -> None:

@@ -29,6 +29,7 @@ _TOML_TEXT = re.compile(
 )
 FEATURES = Path(tck.features.__file__).parent
 CANONICAL_FLAGS = FEATURES / "flags/canonical.json"
+EXTENDED_FLAGS = FEATURES / "flags/extended.json"
 
 
 def unique_members(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -155,3 +156,8 @@ def to_json(value: Any) -> str:
 @functools.cache
 def canonical_flags() -> FlagSet:
     return read_flags(CANONICAL_FLAGS)
+
+
+@functools.cache
+def extended_flags() -> FlagSet:
+    return read_flags(EXTENDED_FLAGS)

@@ -148,8 +148,10 @@ class NetworkedProvider(TypedProvider):
         if (asked_for := reply.headers.get("Retry-After", "")).isdecimal():
             self.retry_after = min(float(asked_for), _MAX_PAUSE_SECONDS)
         snapshot = self.snapshot if reply.status == 304 else self.parse(reply)
-        if snapshot is None or not {"flags", "revisions"} <= snapshot.keys():
+        if snapshot is None or "flags" not in snapshot:
             raise ParseError("the flag server's reply lists no flags")
+        if "revisions" not in snapshot:  # Only the embedded server sends them.
+            snapshot["revisions"] = {answer["key"]: answer for answer in snapshot["flags"]}
         self.etag = reply.headers.get("ETag", "")
         self.on_snapshot(snapshot)
 

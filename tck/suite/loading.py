@@ -14,7 +14,15 @@ from typing import NamedTuple
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Selection
 from tck.core.errors import SetupError, suggest
 from tck.core.flags import FlagSet
-from tck.files.documents import CANONICAL_FLAGS, FEATURES, canonical_flags, read_flags, read_json
+from tck.files.documents import (
+    CANONICAL_FLAGS,
+    EXTENDED_FLAGS,
+    FEATURES,
+    canonical_flags,
+    extended_flags,
+    read_flags,
+    read_json,
+)
 from tck.files.text import HOW_TO_HIDE, decode, files_in, is_misnamed, normalised, read_bytes
 from tck.suite.compiling import parse_features
 from tck.suite.ledger import OFFICIAL, Release, is_release_name, releases
@@ -30,7 +38,6 @@ REVISION_FILE = "revision.json"
 
 _HOW_TO_NAME = f"Give core, full, or a folder with gherkin/*.feature and {FLAG_FILE}: the spec's root, or its assets."
 _ASSETS_IN_SPEC = "specification/assets/provider-tck"
-_EXTENDED_FLAGS = FEATURES / "flags/extended.json"
 _MAX_LISTED = 10  # Enough to start fixing. `tck suite check` lists more.
 _OTHER_SUFFIXES = (".features", ".feature.txt", ".feature.md", ".gherkin")
 _GHERKIN = re.compile(r"^\ufeff?[ \t]*(Feature:|Scenario( Outline)?:|# *language *:)", re.MULTILINE)
@@ -197,10 +204,10 @@ def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> N
 @functools.cache
 def _our_suite(name: str) -> Suite:
     sources = [source for origin in OUR_SUITES[name] for source in _sources_in(FEATURES / origin, origin)]
-    extra = read_flags(_EXTENDED_FLAGS) if name == "full" else FlagSet()
+    extra = extended_flags() if name == "full" else FlagSet()
     found = _release_by_digest(name, sources, _digest_of_flags(canonical_flags().with_flags(extra.values())))
     release = _in_ledger(found) or replace(found, is_draft=True)
-    return Suite(release, parse_features(sources), canonical_flags(), extra, (_EXTENDED_FLAGS, CANONICAL_FLAGS))
+    return Suite(release, parse_features(sources), canonical_flags(), extra, (EXTENDED_FLAGS, CANONICAL_FLAGS))
 
 
 def _folder_suite(given: Path) -> Suite:

@@ -7,6 +7,7 @@ import math
 import time
 from collections.abc import Sequence
 
+from tck.core.adoption import PortKey
 from tck.core.answers import Answer
 from tck.core.capabilities import Need
 from tck.core.errors import ProviderFault
@@ -104,6 +105,12 @@ class FlagReader:
                     return True  # A crash is the provider's own, wherever its backend is.
                 self.problem = " ".join(str(fault).split())
         return stack.control.deliveries().served > before
+
+    def ports_in_use(self) -> list[PortKey]:
+        """Returns the ports that a new provider connects to. If it is seen to use none, it may use any."""
+        with self._stack.control.relayed() as relays:
+            self.ask([Request("string-flag", "string", "code default")])
+            return [key for key, relay in relays.items() if relay.was_used] or list(relays)
 
     def call_that_keeps_removed_flags(self) -> str | None:
         """Returns "seed" or "change" if the backend still serves a flag after that call left it out."""

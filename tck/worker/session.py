@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from tck.backends.control import Control
-from tck.core.adoption import Endpoint, Timeouts
+from tck.core.adoption import Endpoint, PortKey, Timeouts
 from tck.core.errors import ProviderFault, ScenarioError
 from tck.core.failure import call_raised
 from tck.core.observations import Call, Event, EventKind, Observation
@@ -64,6 +64,12 @@ class Inbox:
             wait = deadline - now()
         return None
 
+    def unconsumed_before(self, event: Event, kind: EventKind) -> Event | None:
+        """Returns an earlier event of that kind which its handler would have got, and no step has consumed."""
+        earlier = self.all()[self._listening_from.get(kind, 0) :]
+        found = (one for one in earlier if one.kind == kind and one.sequence < event.sequence)
+        return next((one for one in found if one.sequence not in self._consumed), None)
+
     def consume(self, event: Event) -> bool:
         """Marks the event as consumed. Returns False if it already was."""
         fresh = event.sequence not in self._consumed
@@ -93,6 +99,8 @@ class Identity:
     reads_flags: bool = True
     # Whether it has been seen to reach its backend.
     reaches_backend: bool = False
+    # The ports that it connects to. They are measured only for a backend that cannot carry everything.
+    ports: list[PortKey] | None = None
     # How long it took to serve a change, once that has been measured. Infinite if it served none.
     refresh_seconds: float | None = None
     # Whether its backend got no request from it in all the time that the measurement waited.

@@ -7,16 +7,19 @@ import signal
 import socket
 import subprocess
 import sys
+from functools import partial
+from pathlib import Path
 
 import pytest
 
 from tck import Flag, FlagSet, Rule
-from tck.backends import Flagd
+from tck.backends import Flagd, relay
 from tck.core.errors import AdoptionError, SetupError
 
 from support import EXAMPLES, TCK, is_running, wait_until, write
+from support.adoptions import run_one
 from support.commands import invoke
-from support.questions import DATE_FLAG, FLAGD_FLAGS, channel_to
+from support.questions import FLAGD_FLAGS, channel_to
 from support.servers import flagd, flagd_program
 from support.testbeds import CANONICAL, adoption, ask, changed, changing_value, descendants, is_refused, opened
 
@@ -54,9 +57,65 @@ def test_each_change_is_served_when_the_call_returns(backend):
     assert ask(port, "string-flag").status_code == 404
 
 
-def test_a_date_rule_is_refused_since_flagds_error_would_be_the_providers(backend):
-    with pytest.raises(SetupError, match="Leave @date-rules out"):
-        backend.seed(CANONICAL.with_flags([DATE_FLAG]))
+REFERENCE = "__import__('tck.reference').reference.NetworkedProvider(endpoint.url('ofrep'), timeout=5)"
+RPC = (
+    "__import__('importlib').import_module('openfeature.contrib.provider.flagd')"
+    ".FlagdProvider(host=endpoint.host, port=endpoint.port('flagd-rpc'), deadline_ms=10000)"
+)
+SLASH, FRACTION = "child", "a-fraction-is-not-an-integer"
+
+
+@pytest.mark.parametrize(
+    ("provider", "tags", "untested"),
+    [
+        (REFERENCE, {"@special-keys", "@numeric-coercion", "@date-rules"}, {SLASH: "slash", "date": "dates"}),
+        (RPC, {"@special-keys", "@numeric-coercion"}, {FRACTION: "drops the fraction"}),
+    ],
+    ids=["ofrep", "rpc"],
+)
+def test_what_the_providers_port_cannot_carry_is_not_tested_and_the_rest_is(tmp_path, provider, tags, untested):
+    path = target(tmp_path, provider)
+    path.write_text(path.read_text().replace("capabilities=set()", f"capabilities={tags}"))
+    only = [f"*/string-flag_{SLASH}+*", f"*/{FRACTION}", "*/with_space", *["extended/dates"] * ("@date-rules" in tags)]
+    run = run_one(path, suite="full", partial=True, only=only)
+    assert run.exit_code == 3
+    for result in run.report.results:
+        why = next((why for part, why in untested.items() if part in result.id), None)
+        said = " ".join(step.message or "" for step in result.steps)
+        assert (result.outcome, (why or "") in said) == ("not tested" if why else "passed", True), said
+
+
+needs_namespaces = pytest.mark.skipif(
+    subprocess.run([sys.executable, relay.__file__], capture_output=True).returncode != 0,
+    reason="This system gives no network namespace.",
+)
+
+
+@needs_namespaces
+def test_flagd_has_a_network_of_its_own_and_only_loopback_reaches_it(tmp_path):
+    program = script(tmp_path, f'readlink /proc/self/ns/net >"{tmp_path}/ns"; exec "{flagd_program()}" "$@"')
+    with opened(Flagd(program)) as backend:
+        backend.seed(FlagSet([Flag("unreleased-product", value="secret")]))
+        assert ask(backend.ports()["ofrep"], "unreleased-product").json()["value"] == "secret"
+        for port in backend.ports().values():
+            with socket.socket() as probe:  # A listener on every interface would accept this address too.
+                assert probe.connect_ex(("127.0.0.2", port)) != 0
+    assert (tmp_path / "ns").read_text().strip() != str(Path("/proc/self/ns/net").readlink())
+
+
+def test_without_a_namespace_it_serves_only_the_suites_flags(monkeypatch):
+    monkeypatch.setattr("tck.backends.flagd._RELAY", [sys.executable, "-c", "exit('Operation not permitted')"])
+    with opened(flagd()) as backend:
+        backend.seed(CANONICAL)
+        backend.change(changed(), ["changing-flag"])
+        for call, key in [
+            (backend.seed, "mine"),
+            (backend.seed, "string-flag"),
+            (partial(backend.change, keys=[]), "mine"),
+        ]:
+            with pytest.raises(SetupError, match=f"serve the flag '{key}' on every interface"):
+                call(CANONICAL.with_flags([Flag(key, value="secret")]))
+        assert "secret" not in ask(backend.ports()["ofrep"], None).text
 
 
 def test_a_change_is_one_event_and_the_same_flags_again_are_none(backend):

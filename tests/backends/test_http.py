@@ -10,7 +10,8 @@ from tck.backends.network import bypass_proxies
 from tck.backends.protocol import Fault
 from tck.core.capabilities import Need
 
-from support.testbeds import CANONICAL, ask, changed, changing_value, is_refused, opened
+from support.adoptions import outcomes, run_one, suite_folder
+from support.testbeds import CANONICAL, adoption, ask, changed, changing_value, is_refused, opened
 
 START = "/start?config=default"
 
@@ -33,6 +34,24 @@ def test_scenarios_are_reset_and_after_a_stop_started(stock):
         backend.seed(CANONICAL)
         backend.seed(CANONICAL)
     assert testbed.calls == ["/healthz", "/additions", START, "/reset", "/stop", START, "/reset"]
+
+
+def test_a_steps_configuration_lasts_through_an_outage_and_until_the_next_scenario(stock, tmp_path):
+    feature = """
+        Feature: f
+          Scenario: named
+            Given a stable provider with "metadata" configuration
+            When the connection is lost
+            And the connection is restored
+          Scenario: next
+            Given a stable provider
+    """
+    testbed = stock("any-config")
+    target = adoption(tmp_path, f"Http({testbed.url!r}, {{'ofrep': {testbed.port}}})")
+    run = run_one(target, suite=suite_folder(tmp_path, feature))
+    assert list(outcomes(run).values()) == ["passed"] * 2
+    named = "/start?config=metadata"
+    assert [call for call in testbed.calls if call.startswith("/st")] == [START, named, "/stop", named, START]
 
 
 def test_the_lack_of_reset_is_remembered_and_that_of_healthz_counts_as_ready(stock):

@@ -114,3 +114,11 @@ def test_a_rule_under_another_name_is_refused(name, rule):
 )
 def test_a_member_that_is_no_lost_rule_is_let_be(own):
     assert FlagSet.from_flagd({"flags": {"f": PLAIN | own}})["f"].value == 1
+
+
+def test_flags_may_be_a_list_in_which_each_has_its_own_key():
+    listed = [PLAIN | {"key": "a"}, PLAIN | {"key": "b"}]
+    assert FlagSet.from_flagd({"flags": listed}) == FlagSet.from_flagd({"flags": {"a": PLAIN, "b": PLAIN}})
+    for flags, message in ((listed * 2, "'a' is listed twice"), ([*listed, PLAIN], 'flag 3 of the list has no "key"')):
+        with pytest.raises(ValueError, match=message):
+            FlagSet.from_flagd({"flags": flags})

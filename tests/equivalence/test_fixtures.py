@@ -128,7 +128,7 @@ def test_a_context_may_hold_a_time():
         ({"cross": {"flags": [{"flg": "a"}], "contexts": "c.csv"}}, "cross: flag 1: unknown key .* Did you mean flag"),
         ({"cross": {"flags": [QUESTIONS[0] | {"default": 1}], "contexts": "c.csv"}}, "flag 1: the default 1 is not"),
         ({"flags": {"a": {"variants": {}}}, "cases": [case("a")]}, "flag 'a' needs a \"state\""),
-        ({"flags": [1], "cases": [case("a")]}, '"flags" object'),
+        ({"flags": [1], "cases": [case("a")]}, 'has no "key"'),
         ({"cross": {"flags": QUESTIONS * 2, "contexts": "c.csv"}}, "listed twice"),
         ({"cross": {"flags": QUESTIONS, "contexts": "c.xlsx"}}, "neither CSV nor NDJSON"),
         ({"cross": {"flags": QUESTIONS, "contexts": "gone.csv"}}, "Cannot read"),

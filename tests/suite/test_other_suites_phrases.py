@@ -121,6 +121,7 @@ def test_each_phrase_catches_a_provider_that_is_wrong_about_it(suite, tmp_path):
     ("step", "said"),
     [
         ('a context containing a key "k", with type "Integer" and with value "ten"', '"ten" is not of type integer'),
+        ('a stable provider with "ssl" configuration', "this backend has no configurations"),
         (
             "the resolved metadata should contain\n | key | type | value |\n | a | String | b |",
             "key, metadata_type, value",
@@ -130,6 +131,26 @@ def test_each_phrase_catches_a_provider_that_is_wrong_about_it(suite, tmp_path):
 def test_a_step_that_is_written_wrongly_is_not_the_providers_failure(step, said, tmp_path):
     run = run_one(adoption(tmp_path), suite=suite_folder(tmp_path, f"Feature: f\n Scenario: s\n  Given {step}"))
     assert (run.exit_code, said in run.error.message) == (2, True), run.error
+
+
+def test_an_event_that_must_not_come_first_fails_only_if_it_does(tmp_path):
+    def scenario(forbidden):
+        return f"""
+          Scenario: no {forbidden}
+            Given a stable provider with "default" configuration
+            And a ready event handler
+            And a {forbidden} event handler
+            And a ready event was fired
+            When the connection is lost
+            And the connection is restored
+            Then the ready event handler should have been executed with no {forbidden} event before it
+        """
+
+    run = run_one(
+        adoption(tmp_path), suite=suite_folder(tmp_path, f"Feature: f\n{scenario('error')}{scenario('stale')}")
+    )
+    assert list(outcomes(run).values()) == ["passed", "failed"]
+    assert "no stale event before the ready event" in next(iter(failures(run).values()))
 
 
 def test_an_adopter_who_has_defined_one_of_them_keeps_that_definition(tmp_path):

@@ -106,7 +106,8 @@ def ofrep_replies(backend, flags):
         def ask(key, given):
             content = BODIES[given] if given in BODIES else json.dumps({"context": CONTEXTS[given]})
             reply = client.post(url if key is None else f"{url}/{quote(key, safe='')}", content=content)
-            return {"status": reply.status_code, **reply.json()}
+            is_json = "json" in reply.headers.get("Content-Type", "")
+            return {"status": reply.status_code, **(reply.json() if is_json else {})}
 
         for key, given in (*_cases(flags), *(("string-flag", name) for name in BODIES)):
             found[Question("ofrep", key, given)] = ask(key, given)
@@ -178,9 +179,11 @@ def sync_replies(backend, _):
             "SyncFlags": next(channel.unary_stream(service + "SyncFlags")(b"")),
             "FetchAllFlags": channel.unary_unary(service + "FetchAllFlags")(b""),
         }
-    found = {}
+        metadata = sync_pb2.GetMetadataResponse.FromString(channel.unary_unary(service + "GetMetadata")(b""))
+    found = {Question("GetMetadata", None, "empty"): MessageToDict(metadata)}
     for how, reply in replies.items():
-        document = json.loads(getattr(sync_pb2, f"{how}Response").FromString(reply).flag_configuration)
+        message = MessageToDict(getattr(sync_pb2, f"{how}Response").FromString(reply))
+        document = json.loads(message.pop("flagConfiguration")) | message
         found |= {Question(how, key, "empty"): flag for key, flag in document.pop("flags").items()}
         found[Question(how, None, "empty")] = document
     return found

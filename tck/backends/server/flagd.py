@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import functools
 import json
 import sys
@@ -57,6 +58,7 @@ _MALFORMED: dict[FaultKind, dict[str, Any]] = {
     "malformed-rule": _SOUND_FLAG | {"targeting": {"no-such-operator": [{"var": "plan"}, "pro"]}},
     "malformed-flag": _SOUND_FLAG | {"state": "ARCHIVED"},
 }
+KEEP_ALIVE_SECONDS = 20  # As in flagd.
 _MAX_DETAILS = 500  # Error messages are sent in a header.
 
 
@@ -109,13 +111,18 @@ class FlagdServices:
         for messages in (evaluation_v1, evaluation_v2):
             for kind in _TYPES:
                 yield self._unary(messages, f"Resolve{kind}", functools.partial(self._resolve, messages, kind))
-            yield self._stream(messages, "EventStream", functools.partial(self._event, messages))
+            yield self._stream(
+                messages,
+                "EventStream",
+                functools.partial(self._event, messages),
+                messages.EventStreamResponse(type="keep_alive"),
+            )
         yield self._unary(evaluation_v1, "ResolveAll", self._resolve_all)
 
     def sync(self) -> Iterator[Method]:
-        yield self._stream(sync_pb2, "SyncFlags", lambda _: self._flag_set(sync_pb2.SyncFlagsResponse))
+        yield self._stream(sync_pb2, "SyncFlags", lambda _: self._flag_set(sync_pb2.SyncFlagsResponse, sync_context={}))
         yield self._unary(sync_pb2, "FetchAllFlags", lambda _: self._flag_set(sync_pb2.FetchAllFlagsResponse))
-        yield self._unary(sync_pb2, "GetMetadata", _unimplemented)
+        yield self._unary(sync_pb2, "GetMetadata", self._metadata)
 
     def _unary(self, messages: ModuleType, name: str, message: Callable[[Any], Any]) -> Method:
         async def call(request: Any) -> Reply:
@@ -124,7 +131,9 @@ class FlagdServices:
 
         return _method(messages, name, call, is_stream=False)
 
-    def _stream(self, messages: ModuleType, name: str, message: Callable[[Catalog | None], Any]) -> Method:
+    def _stream(
+        self, messages: ModuleType, name: str, message: Callable[[Catalog | None], Any], keep_alive: Any = None
+    ) -> Method:
         """Streams a message for each change. `message` is given the catalog that the client last saw."""
 
         async def call(_: Any) -> AsyncIterator[Reply]:
@@ -137,7 +146,8 @@ class FlagdServices:
                 if sent is None or sent.text != catalog.text or broken != was_broken or (fault and fault.status):
                     yield self._answer(functools.partial(message, sent))
                     sent, was_broken = sent if broken else catalog, broken
-                await changed.wait()
+                while not await _is_set_in(changed, keep_alive and KEEP_ALIVE_SECONDS):
+                    yield Reply(keep_alive)
 
         return _method(messages, name, call, is_stream=True)
 
@@ -151,8 +161,6 @@ class FlagdServices:
         except EvaluationError as error:
             details = "" if "errorDetails" in omitted(self._state.fault) else error.details[:_MAX_DETAILS]
             raise RpcError(_ERRORS.get(error.code, StatusCode.UNKNOWN), details) from None
-        except NotImplementedError:
-            raise RpcError(StatusCode.UNIMPLEMENTED, "This server has no sync metadata.") from None
         except Exception as error:
             self._state.record_bug(error)
             raise RpcError(StatusCode.INTERNAL, "The server failed.") from None
@@ -175,10 +183,11 @@ class FlagdServices:
         if messages is evaluation_v1 and answer.variant is None and answer.reason == "DEFAULT":
             # The first version cannot leave a value out, so its clients would take false, 0 or "" for the answer.
             raise EvaluationError("FLAG_NOT_FOUND", f"The flag {request.flag_key!r} has no default variant.")
-        return getattr(messages, f"Resolve{kind}Response")(**self._fields(answer, _TYPES[kind]))
+        zero = {"value": _TYPES[kind]()} if messages is evaluation_v1 else {}
+        return getattr(messages, f"Resolve{kind}Response")(**zero | self._fields(answer, _TYPES[kind]))
 
     def _resolve_all(self, request: Any) -> Any:
-        """Evaluates all flags, except errors, lists and flags with no default, which the message cannot hold."""
+        """Evaluates all flags but lists and those with no default. A disabled or failing one has its type's zero."""
         self._state.deliver("omit-optional", *_MALFORMED)
         if self._has_fault("broken-body"):
             return None
@@ -190,7 +199,9 @@ class FlagdServices:
             try:
                 fields = self._fields(catalog.evaluate(key, context), wanted)
             except EvaluationError:
-                continue
+                fields = {"reason": "ERROR", "metadata": catalog.metadata | flag.metadata}
+            if fields["reason"] in ("DISABLED", "ERROR"):
+                fields["value"] = wanted()
             renamed = {member if name == "value" else name: it for name, it in fields.items()}
             flags[key] = evaluation_v1.AnyFlag(**renamed)
         return evaluation_v1.ResolveAllResponse(flags=flags, metadata=catalog.metadata)
@@ -207,7 +218,7 @@ class FlagdServices:
         if self._has_fault("broken-body"):
             return None
         if sent is None:
-            return messages.EventStreamResponse(type="provider_ready")
+            return messages.EventStreamResponse(type="provider_ready", data={})
         before, now = sent.revisions, self._state.catalog.revisions
         changes = {
             key: {"type": "delete" if key not in now else "update" if key in before else "write"}
@@ -216,7 +227,10 @@ class FlagdServices:
         }
         return messages.EventStreamResponse(type="configuration_change", data={"flags": changes})
 
-    def _flag_set(self, response: Any) -> Any:
+    def _metadata(self, _: Any) -> Any:
+        return None if self._has_fault("broken-body") else sync_pb2.GetMetadataResponse(metadata={})
+
+    def _flag_set(self, response: Any, **others: Any) -> Any:
         catalog = self._state.catalog
         text = catalog.text
         self._state.deliver(*_MALFORMED)
@@ -227,7 +241,7 @@ class FlagdServices:
         elif (fault := self._state.fault) and fault.kind in _MALFORMED:
             flags = {MALFORMED_FLAG: _MALFORMED[fault.kind], **catalog.document["flags"]}
             text = json.dumps(catalog.document | {"flags": flags})
-        return response(flag_configuration=text)
+        return response(flag_configuration=text, **others)
 
 
 def _method(messages: ModuleType, name: str, call: Callable[[Any], Any], *, is_stream: bool) -> Method:
@@ -235,8 +249,12 @@ def _method(messages: ModuleType, name: str, call: Callable[[Any], Any], *, is_s
     return Method(service.full_name, name, getattr(messages, f"{name}Request"), call, is_stream)
 
 
-def _unimplemented(_: Any) -> None:
-    raise NotImplementedError
+async def _is_set_in(event: asyncio.Event, seconds: float | None) -> bool:
+    try:
+        async with asyncio.timeout(seconds):
+            return await event.wait()
+    except TimeoutError:
+        return False
 
 
 def _without(fields: dict[str, Any], names: tuple[str, ...]) -> dict[str, Any]:

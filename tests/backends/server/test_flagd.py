@@ -1,3 +1,4 @@
+import asyncio
 import json
 
 import grpc
@@ -11,6 +12,8 @@ from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2, sync_pb2_grpc
 
 from tck import Flag, FlagSet
 from tck.backends.protocol import Fault
+from tck.backends.server.flagd import FlagdServices
+from tck.backends.server.state import Catalog, State
 
 from support import wait_until
 from support.questions import channel_to
@@ -95,7 +98,8 @@ def test_all_flags_resolve_at_once_but_for_those_that_the_message_cannot_carry(s
     stub = v1_grpc.ServiceStub(channel)
     assert MessageToDict(stub.ResolveAll(v1.ResolveAllRequest()))["flags"] == {
         "n": {"reason": "STATIC", "variant": "default", "doubleValue": 1, "metadata": {}},
-        "off": {"reason": "DISABLED", "metadata": {}},
+        "off": {"reason": "DISABLED", "doubleValue": 0, "metadata": {}},
+        "vast": {"reason": "ERROR", "doubleValue": 0, "metadata": {}},
     }
     assert code_of(lambda: stub.ResolveBoolean(v1.ResolveBooleanRequest(flag_key="none"))) == Code.NOT_FOUND
 
@@ -123,7 +127,20 @@ def test_each_sync_message_is_the_whole_set(server, sync):
     assert FlagSet.from_flagd(json.loads(next(messages).flag_configuration)) == CANONICAL
     server.change(changed(), ["changing-flag"])
     assert FlagSet.from_flagd(json.loads(next(messages).flag_configuration)) == changed()
-    assert code_of(lambda: sync.GetMetadata(sync_pb2.GetMetadataRequest())) == Code.UNIMPLEMENTED
+    assert MessageToDict(sync.GetMetadata(sync_pb2.GetMetadataRequest())) == {"metadata": {}}
+
+
+def test_an_idle_event_stream_is_kept_alive_and_still_announces_a_change(monkeypatch):
+    monkeypatch.setattr("tck.backends.server.flagd.KEEP_ALIVE_SECONDS", 0.01)
+
+    async def kinds():
+        state = State(Catalog(CANONICAL))
+        events = next(method for method in FlagdServices(state).evaluation() if method.is_stream).call(None)
+        seen = [await anext(events) for _ in range(3)]
+        state.serve(Catalog(changed()))
+        return [reply.message.type for reply in (*seen, await anext(events))]
+
+    assert asyncio.run(kinds()) == ["provider_ready", "keep_alive", "keep_alive", "configuration_change"]
 
 
 @pytest.mark.parametrize(

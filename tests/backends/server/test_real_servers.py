@@ -47,6 +47,16 @@ def numeric_targeting_key(question, ours, theirs):
     return (theirs if is_it else ours), theirs
 
 
+def context_that_is_no_object(question, ours, theirs):
+    is_it = question.given in ("a number as context", "a list as context") and theirs["status"] == 200
+    return (theirs if is_it and ours["status"] == 400 else ours), theirs
+
+
+def slashes(question, ours, theirs):
+    is_it = question.how == "ofrep" and "/" in question.key and theirs in ({"status": 404}, {"status": 301})
+    return (theirs if is_it else ours), theirs
+
+
 def lossy_integers(question, ours, theirs):
     value = FLAGD_FLAGS[question.key].value if question.key in FLAGD_FLAGS else None
     if not (question.how.endswith("ResolveInt") and ours.get("code", "").upper() == "INVALID_ARGUMENT"):
@@ -101,6 +111,8 @@ FROM_FLAGD = FROM_BOTH | {
     "A fraction asked for as an integer": lossy_integers,
     "The flag set's metadata in a bulk reply": bulk_metadata,
     "The form of the sync document": sync_document,
+    "A context that is no object": context_that_is_no_object,
+    "A slash in a key, over OFREP": slashes,
     "Whole floats": whole_numbers,
 }
 FROM_RELAY = {

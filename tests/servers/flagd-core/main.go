@@ -1,18 +1,22 @@
 // A stand-in for flagd, with the part of its command line that tck.backends.Flagd uses. It is not flagd.
 //
 // flagd's published core library watches the file, holds and evaluates the flags, works out what changed and words
-// the OFREP replies. The routing and the gRPC messages around it are ours. It listens on loopback only.
+// the OFREP replies. The routing and the gRPC messages around it are ours, and follow flagd 0.16.1. It listens on
+// loopback only.
 package main
 
 import (
 	"context"
+	"encoding/json"
 	"flag"
 	"fmt"
 	"log"
 	"net/http"
 	"os"
+	"os/signal"
 	"runtime/debug"
-	"strings"
+	"syscall"
+	"time"
 
 	"github.com/open-feature/flagd/core/pkg/evaluator"
 	"github.com/open-feature/flagd/core/pkg/logger"
@@ -22,8 +26,9 @@ import (
 )
 
 type server struct {
-	flags *store.Store
-	core  *evaluator.JSON
+	flags  *store.Store
+	core   *evaluator.JSON
+	ending <-chan struct{}
 }
 
 func main() {
@@ -32,17 +37,26 @@ func main() {
 		return
 	}
 	options := flag.NewFlagSet("start", flag.ExitOnError)
-	uri := options.String("uri", "", "file:PATH")
+	sources := options.String("sources", "", "a JSON list of one source, whose uri is a path")
 	rpcPort := options.Int("port", 0, "for evaluation")
 	syncPort := options.Int("sync-port", 0, "for sync")
 	ofrepPort := options.Int("ofrep-port", 0, "for OFREP")
 	options.Int("management-port", 0, "ignored")
 	check(options.Parse(os.Args[2:]))
 
-	path, quiet := strings.TrimPrefix(*uri, "file:"), logger.NewLogger(nil, false)
+	var files []struct{ URI string }
+	check(json.Unmarshal([]byte(*sources), &files))
+	ending, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM)
+	defer stop()
+	context.AfterFunc(ending, func() {
+		time.Sleep(20 * time.Millisecond) // For the event streams to announce the shutdown.
+		os.Exit(0)
+	})
+
+	path, quiet := files[0].URI, logger.NewLogger(nil, false)
 	flags, err := store.NewStore(quiet, []string{path})
 	check(err)
-	s := server{flags, evaluator.NewJSON(quiet, flags)}
+	s := server{flags, evaluator.NewJSON(quiet, flags), ending.Done()}
 	go listen(*rpcPort, s.evaluationRoutes())
 	go listen(*syncPort, s.syncRoutes())
 	go listen(*ofrepPort, s.ofrepRoutes())

@@ -5,6 +5,8 @@ import (
 	"errors"
 	"io"
 	"net/http"
+	"path"
+	"strings"
 
 	"github.com/open-feature/flagd/core/pkg/service/ofrep"
 )
@@ -13,7 +15,15 @@ func (s server) ofrepRoutes() http.Handler {
 	routes := http.NewServeMux()
 	routes.HandleFunc("POST /ofrep/v1/evaluate/flags/{key}", replying(s.evaluateOne))
 	routes.HandleFunc("POST /ofrep/v1/evaluate/flags", replying(s.evaluateAll))
-	return routes
+	// flagd routes on the unescaped path, so no key can hold a slash.
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if clean := path.Clean(r.URL.Path); clean != strings.TrimSuffix(r.URL.Path, "/") {
+			http.Redirect(w, r, clean, http.StatusMovedPermanently)
+			return
+		}
+		r.URL.RawPath = ""
+		routes.ServeHTTP(w, r)
+	})
 }
 
 func (s server) evaluateOne(r *http.Request) (int, any) {
@@ -39,9 +49,10 @@ func (s server) evaluateAll(r *http.Request) (int, any) {
 }
 
 func contextOf(r *http.Request) (map[string]any, bool) {
-	var body struct{ Context map[string]any }
+	var body struct{ Context any }
 	err := json.NewDecoder(r.Body).Decode(&body)
-	return body.Context, err == nil || errors.Is(err, io.EOF)
+	attributes, _ := body.Context.(map[string]any) // flagd ignores a context that is no object.
+	return attributes, err == nil || errors.Is(err, io.EOF)
 }
 
 func replying(answer func(*http.Request) (int, any)) http.HandlerFunc {

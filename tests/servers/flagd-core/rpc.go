@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"net/http"
+	"time"
 
 	v1 "buf.build/gen/go/open-feature/flagd/protocolbuffers/go/flagd/evaluation/v1"
 	v2 "buf.build/gen/go/open-feature/flagd/protocolbuffers/go/flagd/evaluation/v2"
@@ -48,7 +49,7 @@ func (s server) evaluationRoutes() http.Handler {
 	unary[v1.ResolveFloatRequest, v1.ResolveFloatResponse](routes, first+"ResolveFloat", typed(s.core.ResolveFloatValue))
 	unary[v1.ResolveObjectRequest, v1.ResolveObjectResponse](routes, first+"ResolveObject", typed(s.core.ResolveObjectValue))
 	unary[v1.ResolveAllRequest, v1.ResolveAllResponse](routes, first+"ResolveAll", s.resolveAll)
-	stream[v1.EventStreamRequest, v1.EventStreamResponse](s, routes, first+"EventStream", event)
+	stream[v1.EventStreamRequest, v1.EventStreamResponse](s, routes, first+"EventStream", event, notice)
 	// The library tells the versions apart by this value.
 	old := http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		routes.ServeHTTP(w, r.WithContext(context.WithValue(r.Context(), evaluator.ProtoVersionKey, "v1")))
@@ -60,17 +61,21 @@ func (s server) evaluationRoutes() http.Handler {
 	unary[v2.ResolveIntRequest, v2.ResolveIntResponse](both, second+"ResolveInt", typed(s.core.ResolveIntValue))
 	unary[v2.ResolveFloatRequest, v2.ResolveFloatResponse](both, second+"ResolveFloat", typed(s.core.ResolveFloatValue))
 	unary[v2.ResolveObjectRequest, v2.ResolveObjectResponse](both, second+"ResolveObject", typed(s.core.ResolveObjectValue))
-	stream[v2.EventStreamRequest, v2.EventStreamResponse](s, both, second+"EventStream", event)
+	stream[v2.EventStreamRequest, v2.EventStreamResponse](s, both, second+"EventStream", event, notice)
 	return both
 }
 
 func (s server) syncRoutes() http.Handler {
 	routes := http.NewServeMux()
-	stream[syncv1.SyncFlagsRequest, syncv1.SyncFlagsResponse](s, routes, syncs+"SyncFlags", configuration)
+	stream[syncv1.SyncFlagsRequest, syncv1.SyncFlagsResponse](s, routes, syncs+"SyncFlags", func(_, now flagSet) fields {
+		return fields{"flagConfiguration": configuration(now), "syncContext": fields{}}
+	}, nil)
+	unary[syncv1.GetMetadataRequest, syncv1.GetMetadataResponse](routes, syncs+"GetMetadata",
+		func(context.Context, any) (fields, error) { return fields{"metadata": fields{}}, nil })
 	unary[syncv1.FetchAllFlagsRequest, syncv1.FetchAllFlagsResponse](routes, syncs+"FetchAllFlags",
 		func(ctx context.Context, _ any) (fields, error) {
 			flags, _, err := s.flags.GetAll(ctx, &store.Selector{})
-			return configuration(nil, byKey(flags)), err
+			return fields{"flagConfiguration": configuration(byKey(flags))}, err
 		})
 	return routes
 }
@@ -85,7 +90,7 @@ func typed[T any](resolve resolver[T]) func(context.Context, any) (fields, error
 			}
 			return nil, err
 		}
-		return answer("value", value, variant, reason, metadata), nil
+		return answer(ctx, "value", value, variant, reason, metadata), nil
 	}
 }
 
@@ -93,9 +98,7 @@ func (s server) resolveAll(ctx context.Context, request any) (fields, error) {
 	all, metadata, err := s.core.ResolveAllValues(ctx, "", request.(*v1.ResolveAllRequest).GetContext().AsMap())
 	flags := fields{}
 	for _, one := range all {
-		if one.Error == nil {
-			flags[one.FlagKey] = answer(memberFor(one.Value), one.Value, one.Variant, one.Reason, one.Metadata)
-		}
+		flags[one.FlagKey] = answer(ctx, memberFor(one.Value), one.Value, one.Variant, one.Reason, one.Metadata)
 	}
 	return fields{"flags": flags, "metadata": metadata}, err
 }
@@ -112,27 +115,37 @@ func memberFor(value any) string {
 	return "objectValue"
 }
 
-func answer(member string, value any, variant, reason string, metadata fields) fields {
+func answer(ctx context.Context, member string, value any, variant, reason string, metadata fields) fields {
 	if reason == model.FallbackReason {
 		reason = model.DefaultReason
 	}
-	if variant == "" {
+	if variant == "" && ctx.Value(evaluator.ProtoVersionKey) == nil { // The first version sends the type's zero.
 		return fields{"reason": reason, "metadata": metadata}
+	}
+	if structure, is := value.(fields); is && structure == nil {
+		value = fields{}
 	}
 	return fields{member: value, "variant": variant, "reason": reason, "metadata": metadata}
 }
 
 func event(before, now flagSet) fields {
 	if before == nil {
-		return fields{"type": "provider_ready"}
+		return fields{"type": "provider_ready", "data": fields{}}
 	}
 	return fields{"type": "configuration_change", "data": fields{"flags": notifications.NewFromFlags(before, now)}}
 }
 
-func configuration(_, now flagSet) fields {
-	text, err := json.Marshal(fields{"flags": now})
+func notice(isEnding bool) fields {
+	if isEnding {
+		return fields{"type": "provider_shutdown", "data": fields{}}
+	}
+	return fields{"type": "keep_alive"}
+}
+
+func configuration(flags flagSet) string {
+	text, err := json.Marshal(fields{"flags": flags})
 	check(err)
-	return fields{"flagConfiguration": string(text)}
+	return string(text)
 }
 
 func unary[In, Out any](routes *http.ServeMux, path string, reply func(context.Context, any) (fields, error)) {
@@ -145,23 +158,42 @@ func unary[In, Out any](routes *http.ServeMux, path string, reply func(context.C
 	}))
 }
 
-// stream sends a message at once, and another at each change.
-func stream[In, Out any](s server, routes *http.ServeMux, path string, reply func(before, now flagSet) fields) {
+// stream sends a message at once, and another at each change. With notice, it also sends one when idle and at the end.
+func stream[In, Out any](
+	s server, routes *http.ServeMux, path string, reply func(before, now flagSet) fields, notice func(bool) fields,
+) {
 	routes.Handle(path, connect.NewServerStreamHandlerSimple(path,
 		func(ctx context.Context, _ *In, client *connect.ServerStream[Out]) error {
+			send := func(members fields) {
+				next, err := message[Out](members)
+				check(err)
+				_ = client.Send(next)
+			}
 			results := make(chan store.FlagQueryResult)
 			s.flags.Watch(ctx, &store.Selector{}, results)
 			var before flagSet
-			for result := range results { // It closes when the client leaves.
-				now := byKey(result.Flags)
-				if before == nil || len(notifications.NewFromFlags(before, now)) > 0 {
-					next, err := message[Out](reply(before, now))
-					check(err)
-					_ = client.Send(next)
+			for {
+				select {
+				case result, isOpen := <-results:
+					if !isOpen { // The client has left.
+						return nil
+					}
+					now := byKey(result.Flags)
+					if before == nil || len(notifications.NewFromFlags(before, now)) > 0 {
+						send(reply(before, now))
+					}
+					before = now
+				case <-time.After(20 * time.Second):
+					if notice != nil {
+						send(notice(false))
+					}
+				case <-s.ending:
+					if notice != nil {
+						send(notice(true))
+					}
+					return nil
 				}
-				before = now
 			}
-			return nil
 		}))
 }
 
