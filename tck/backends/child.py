@@ -18,14 +18,19 @@ class ChildProcess:
     """Runs `argv`. When it is closed or this process dies, the guardian ends it and then runs `cleanup`."""
 
     def __init__(
-        self, argv: Sequence[str], cwd: Path | None, env: Mapping[str, str], cleanup: Sequence[str] | None = None
+        self,
+        argv: Sequence[str],
+        cwd: Path | None,
+        env: Mapping[str, str],
+        cleanup: Sequence[str] | None = None,
+        grace: float = guardian.GRACE_SECONDS,
     ) -> None:
         self._statuses: dict[str, int] = {}
         self._ended = threading.Event()
         self._guardian = SupervisedProcess(
             [sys.executable, "-I", "-S", guardian.__file__], cwd=cwd, own_session=True, intercept=self._note_status
         )
-        instructions = {"argv": argv, "env": {**os.environ, **env}, "cleanup": cleanup}
+        instructions = {"argv": argv, "env": {**os.environ, **env}, "cleanup": cleanup, "grace": grace}
         self._guardian.send(json.dumps(instructions).encode() + b"\n")
 
     @property

@@ -36,6 +36,8 @@ _MANAGEMENT = "management"
 _PORT_OPTIONS = dict(zip((*FLAGD_PORTS, OFREP), ("--port", "--sync-port", "--ofrep-port"), strict=True))
 _REMOVE_FOLDER = [sys.executable, "-I", "-S", "-c", "import shutil, sys; shutil.rmtree(sys.argv[1], True)"]
 _RELAY = [sys.executable, "-I", "-S", relay.__file__]
+# Enough to announce its shutdown. Left alone, flagd would go on serving a browser's event stream for 5 s.
+_GRACE_SECONDS = 0.2
 _VERSION_SECONDS = 20  # The first start of a large program from a cold disk takes seconds.
 # Less than the default timeout of a backend call, so that the error can say what flagd did not serve.
 _SERVING_SECONDS = 20
@@ -170,7 +172,9 @@ class _Server:
                 argv += [option, str(self.ports[name])]
             if not self._why_unconfined:
                 argv = [*_RELAY, ",".join(str(self.ports[name]) for name in _PORT_OPTIONS), *argv]
-            self._child = child = ChildProcess(argv, None, _environment(), [*_REMOVE_FOLDER, str(folder)])
+            self._child = child = ChildProcess(
+                argv, None, _environment(), [*_REMOVE_FOLDER, str(folder)], _GRACE_SECONDS
+            )
         self._await_flags(child)
 
     def stop(self) -> None:

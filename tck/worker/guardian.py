@@ -3,8 +3,9 @@
 Standard input closes however the parent ends, even by SIGKILL. The script leads a session of its own, so that it
 outlasts the worker's process group. It imports nothing of ours, to start quickly.
 
-In: a line of JSON with `argv`, `env` and `cleanup` (a second argv, or null), and an empty line to end. Out: a line with
-the command's exit status when it ends, and one with the clean-up's. What the two print goes to standard error.
+In: a line of JSON with `argv`, `env`, `cleanup` (a second argv, or null) and `grace` (the seconds from SIGTERM to
+SIGKILL), and an empty line to end. Out: a line with the command's exit status when it ends, and one with the
+clean-up's. What the two print goes to standard error.
 """
 
 from __future__ import annotations
@@ -31,9 +32,9 @@ def main() -> None:
         _adopt_orphans()
     command = _Running("command", instructions["argv"], instructions["env"])
     sys.stdin.buffer.readline()
-    deadline = time.monotonic() + GRACE_SECONDS
+    deadline = time.monotonic() + instructions["grace"]
     command.terminate()
-    command.wait(GRACE_SECONDS)
+    command.wait(instructions["grace"])
     while descendants(os.getpid()) and time.monotonic() < deadline:
         time.sleep(0.01)
     _signal_descendants(getattr(signal, "SIGKILL", signal.SIGTERM))

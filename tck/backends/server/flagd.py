@@ -12,6 +12,7 @@ from types import ModuleType
 from typing import Any
 
 from google.protobuf.json_format import MessageToDict
+from google.protobuf.struct_pb2 import Struct
 from grpc import StatusCode
 from openfeature.schemas.protobuf.flagd.evaluation.v1 import evaluation_pb2 as evaluation_v1
 from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as evaluation_v2
@@ -228,7 +229,7 @@ class FlagdServices:
         return messages.EventStreamResponse(type="configuration_change", data={"flags": changes})
 
     def _metadata(self, _: Any) -> Any:
-        return None if self._has_fault("broken-body") else sync_pb2.GetMetadataResponse(metadata={})
+        return None if self._has_fault("broken-body") else sync_pb2.GetMetadataResponse(metadata=Struct())
 
     def _flag_set(self, response: Any, **others: Any) -> Any:
         catalog = self._state.catalog
