@@ -1,0 +1,1 @@
+"""The part of the corpus that scenarios may be written from."""
