@@ -155,8 +155,7 @@ class ScenarioState(Session):
 
     def record(self, observation: Record) -> Record:
         if isinstance(observation, Evaluation):
-            if self._identity.ports and (why := self.control.cannot_carry(observation.request, self._identity.ports)):
-                raise NoWitness(f"The backend cannot carry the question: {why.rstrip('.')}.")
+            self._require_carried(observation.request)
             self._check_plausibility(observation)
             if self._base_context_changed(observation.request) and not observation.incidental:
                 self._ask_without_base_context(observation)
@@ -271,6 +270,15 @@ class ScenarioState(Session):
     @property
     def _is_backend_failing(self) -> bool:
         return self.has_broken_backend or self.control.stopped
+
+    def _require_carried(self, request: Request) -> None:
+        """Raises NoWitness if the backend says that the provider's port cannot answer this request."""
+        if not self._identity.ports:
+            return
+        if request.type == "integer" and self._harness.runtime().language == "javascript":  # It has one number type.
+            request = replace(request, type="float")
+        if why := self.control.cannot_carry(request, self._identity.ports):
+            raise NoWitness(f"The backend cannot carry the question: {why.rstrip('.')}.")
 
     def _base_context_changed(self, request: Request) -> bool:
         """Whether the scenario means to ask without a context or a targeting key, and the base context added one."""
