@@ -5,7 +5,7 @@ import time
 
 from behave import step, then, use_step_matcher
 
-from tck.backends.protocol import HASTY_SECONDS, HTTP_FAULTS, Fault
+from tck.backends.protocol import HASTY_SECONDS, HTTP_FAULTS, STREAM_FAULTS, Fault
 from tck.conformance.scenario import ScenarioState, StepContext
 from tck.core.errors import Overloaded, ScenarioError, suggest
 from tck.core.failure import Mismatch
@@ -27,6 +27,10 @@ _FAULTS = {
     "no value": Fault("omit-optional", member="value"),
     "a malformed rule in another flag": Fault("malformed-rule"),
     "another flag that is malformed": Fault("malformed-flag"),
+    "a refused stream": Fault("stream-refused"),
+    "a stream that is cut in a message": Fault("stream-cut"),
+    "a silent stream": Fault("stream-silent"),
+    "a broken message": Fault("stream-broken"),
 }
 _MAX_REQUESTS_A_SECOND = round(1 / HASTY_SECONDS)
 # On a busy machine, a loop with no pause can stay below that limit. So the provider's requests are also held against
@@ -44,7 +48,8 @@ def inject(context: StepContext, what: str) -> None:
 
     The fault is one of "status N" with an HTML page, "nothing at all", "a broken body", "unknown fields", "no optional
     fields", "no variant", "no metadata", "no error details", "no value", "an error code alone", "a malformed rule in
-    another flag" or "another flag that is malformed".
+    another flag" or "another flag that is malformed". Only streams are affected by "a refused stream", "a stream that
+    is cut in a message", "a silent stream" and "a broken message".
     """
     word, _, status = what.partition(" ")
     if word == "status" and status.isdecimal() and 400 <= int(status) <= 599:
@@ -56,7 +61,7 @@ def inject(context: StepContext, what: str) -> None:
     state = context.tck
     state.witnesses.begin_fault(fault, what)
     state.control.inject(fault)
-    state.has_broken_backend = fault.kind in (*HTTP_FAULTS, "bare-error") or fault.member == "value"
+    state.has_broken_backend = fault.kind in (*HTTP_FAULTS, *STREAM_FAULTS, "bare-error") or fault.member == "value"
     state.circumstances.append(f"when the backend answers with {what}")
 
 

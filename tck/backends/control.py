@@ -11,7 +11,7 @@ from typing import TypeVar
 
 from tck.backends.backend import Backend, Unmanaged, implements
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
-from tck.backends.protocol import DEFAULT_CONFIGURATION, Deliveries, Fault
+from tck.backends.protocol import DEFAULT_CONFIGURATION, STREAM_FAULTS, Deliveries, Fault
 from tck.backends.relay import Relay
 from tck.backends.testbed import Testbed, testbed_of
 from tck.backends.waiting import BACKENDS_FAULT
@@ -32,6 +32,7 @@ _RETRY_SECONDS = 5
 # After this many retry periods have failed, the error is probably permanent, and waiting would only slow the command.
 _MAX_FAILED_RETRY_PERIODS = 2
 _NEEDS = {"malformed-rule": Need.MALFORMED, "malformed-flag": Need.MALFORMED, "overtake": Need.OVERTAKING}
+_NEEDS |= dict.fromkeys(STREAM_FAULTS, Need.STREAMS)
 
 
 class Control:
@@ -230,13 +231,13 @@ class Control:
         self._held.close()
 
     def endpoint(self, make_tmp_path: Callable[[], Path], *, closed_ports: bool = False) -> Endpoint:
+        host, ports = self.backend.host, self._ports
         if closed_ports:
-            ports = {key: self._closed_port() for key in self._ports}
-            return Endpoint(self.flags, "127.0.0.1", ports, self.backend, make_tmp_path)
-        if self._relays:
-            ports = {key: relay.port for key, relay in self._relays.items()}
-            return Endpoint(self.flags, "127.0.0.1", ports, self.backend, make_tmp_path)
-        return Endpoint(self.flags, self.backend.host, self._ports, self.backend, make_tmp_path)
+            host, ports = "127.0.0.1", {key: self._closed_port() for key in ports}
+        elif self._relays:
+            host, ports = "127.0.0.1", {key: relay.port for key, relay in self._relays.items()}
+        ca_file = self.testbed.ca_file if self.testbed else None
+        return Endpoint(self.flags, host, ports, self.backend, make_tmp_path, ca_file)
 
     def _closed_port(self) -> int:
         # Bound and not listening: it refuses connections, and nobody else can take it.

@@ -14,7 +14,7 @@ FLAGD_PORTS = ("flagd-rpc", "flagd-sync")
 DEFAULT_CONFIGURATION = "default"
 # The flags that were last sent to /additions/flags.
 UPLOADED_CONFIGURATION = "uploaded"
-ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake", "deliveries")
+ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake", "deliveries", "streams")
 
 # Optional members of the reply to /healthz: the time since the server's latest stall, and how long that one lasted.
 STEADY_SECONDS, STALLED_SECONDS = "steadySeconds", "stalledSeconds"
@@ -43,9 +43,15 @@ FaultKind = Literal[
     "listed-reasons",
     "malformed-rule",
     "malformed-flag",
+    "stream-refused",
+    "stream-cut",
+    "stream-silent",
+    "stream-broken",
 ]
 # The faults that can be applied without understanding the response.
 HTTP_FAULTS: tuple[FaultKind, ...] = ("status", "stall", "broken-body")
+# These leave every other response alone.
+STREAM_FAULTS: tuple[FaultKind, ...] = ("stream-refused", "stream-cut", "stream-silent", "stream-broken")
 OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
 
 
@@ -55,13 +61,15 @@ class Deliveries:
 
     `served` counts the requests for flags that it understood, and `faulty` the responses that a fault changed or held
     back. `refused` describes the latest requests and connections that it did not understand. `hasty` counts the
-    requests that came within `HASTY_SECONDS` of the one before, and is None if the backend does not.
+    requests that came within `HASTY_SECONDS` of the one before, and is None if the backend does not. `streams` counts
+    the SSE and WebSocket streams that have been opened.
     """
 
     served: int
     faulty: int
     refused: tuple[str, ...] = ()
     hasty: int | None = None
+    streams: int = 0
 
 
 @dataclass(frozen=True)

@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-import inspect
+import contextlib
+import tempfile
 from collections.abc import Mapping, Sequence
-from typing import TYPE_CHECKING
+from pathlib import Path
 
 from tck.backends.client import ControlClient
-from tck.backends.protocol import CONTROL
-from tck.backends.stub_messages import STUBS_FAULT, Render, StubRequest
+from tck.backends.protocol import CONTROL, HTTP
+from tck.backends.stub_messages import STUBS_FAULT, Render, StubRequest, check_function
+from tck.backends.stub_process import StubProcess
 from tck.backends.testbed import Testbed, TestbedBackend
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.flags import FlagSet
 from tck.core.version import VERSION
-
-if TYPE_CHECKING:
-    from tck.backends.server.stub import StubServer
+from tck.files.temporary import command_folder
 
 _STUB = "a stub of an HTTP API, written for this adoption (not any vendor's server)"
 
@@ -24,8 +24,9 @@ _STUB = "a stub of an HTTP API, written for this adoption (not any vendor's serv
 class HttpStub(TestbedBackend):
     """Answers each request on the port "http" with `render(flags, request)`, and adds outages and faults.
 
-    `render` returns a dict or list (sent as JSON), a str, bytes, None (404), or a tuple: (body, status) or
-    (body, status, headers). It is called for one request at a time. An exception in it is a set-up error.
+    `render` returns a dict or list (sent as JSON), a str, bytes, a Stream, None (404), or a tuple: (body, status) or
+    (body, status, headers). It is called for one request at a time, in a fork of this process. An exception in it is a
+    set-up error. With `tls`, the port serves HTTPS, and `endpoint.ca_file` is the certificate to trust.
 
     The report always says that the backend was a stub. A `description` is put before that.
     """
@@ -33,53 +34,56 @@ class HttpStub(TestbedBackend):
     version = f"provider-tck {VERSION}"
 
     def __init__(
-        self, render: Render, *, description: str | None = None, missing_flags: Mapping[str, str] | None = None
+        self,
+        render: Render,
+        *,
+        tls: bool = False,
+        description: str | None = None,
+        missing_flags: Mapping[str, str] | None = None,
     ) -> None:
-        self._tck_stub = _StubTestbed(_checked(render))
+        hint = "Write HttpStub(lambda flags, request: {key: flag.value for key, flag in flags.items()})."
+        check_function(render, "HttpStub", "the flags and the request", hint)
+        if not isinstance(tls, bool):
+            raise AdoptionError("HttpStub's tls= takes True or False.", "The stub makes its own certificate.")
+        self._tck_stub = _StubTestbed(render, tls)
         description = f"{description}, as {_STUB}" if description else _STUB
         super().__init__(self._tck_stub, description=description, missing_flags=missing_flags)
 
     @property
     def requests(self) -> Sequence[StubRequest]:
         """The providers' requests since the scenario began, oldest first. Only the latest thousand are kept."""
-        return self._tck_stub.server.requests.copy() if self._tck_stub.server else []
-
-
-def _checked(render: Render) -> Render:
-    hint = "Write HttpStub(lambda flags, request: {key: flag.value for key, flag in flags.items()})."
-    if not callable(render):
-        raise AdoptionError(f"HttpStub takes a function, and was given a {type(render).__name__}.", hint)
-    if inspect.iscoroutinefunction(render):
-        raise AdoptionError("HttpStub takes an ordinary function, not an async one.")
-    try:
-        inspect.signature(render).bind(None, None)
-    except TypeError:
-        raise AdoptionError("HttpStub's function must take two arguments, the flags and the request.", hint) from None
-    except ValueError:
-        pass  # Some built-in functions have no signature.
-    return render
+        return self._tck_stub.requests()
 
 
 class _StubTestbed(Testbed):
-    """Runs the server on a thread of this process, since a lambda or a closure cannot be sent to another."""
-
-    def __init__(self, render: Render) -> None:
+    def __init__(self, render: Render, tls: bool) -> None:
         super().__init__()
-        self._render = render
-        self.server: StubServer | None = None
+        self._render, self._tls = render, tls
+        self._process: StubProcess | None = None
+        self._cleanups = contextlib.ExitStack()
+
+    def requests(self) -> list[StubRequest]:
+        return self._process.requests() if self._process else []
 
     def _launch(self, deadline: float) -> None:
-        from tck.backends.server.stub import StubServer  # noqa: PLC0415 (a provider's own Python has no aiohttp)
-
-        missing = self.backend.missing_flags  # `tck backend check` serves the canonical flags whole.
-        self.server = StubServer(lambda flags, request: self._render(flags.without(missing), request))
-        ports = self.server.start(self.backend.host)
-        self._client = ControlClient(f"http://{self.backend.host}:{ports.pop(CONTROL)}")
-        self.ports = dict(ports.items())
+        host = self.backend.host
+        self._process = StubProcess(self._render, self.backend.missing_flags, host, self._tls)
+        self._cleanups.callback(self._process.close)
+        if (started := self._process.await_start(deadline)) is None:
+            raise self.not_ready("it named no ports")
+        ports, certificate = started
+        self._client = ControlClient(f"http://{host}:{ports[CONTROL]}")
+        self.ports = {HTTP: ports[HTTP]}
+        if certificate:
+            folder = self._cleanups.enter_context(tempfile.TemporaryDirectory(dir=command_folder()))
+            (file := Path(folder, "ca.pem")).write_bytes(certificate)
+            self.ca_file = str(file)
 
     def _end(self) -> None:
-        if self.server:
-            self.server.stop()
+        self._cleanups.close()
+
+    def _how_it_ended(self, wait: float = 0) -> str | None:
+        return "ended: its process has died" if self._process and self._process.has_died else None
 
     def open(self, backend: TestbedBackend) -> None:
         super().open(backend)
@@ -88,23 +92,25 @@ class _StubTestbed(Testbed):
     def seed(self, flags: FlagSet) -> None:
         self._raise_if_render_failed()
         super().seed(flags)
-        if self.server:
-            self.server.requests.clear()
+        if self._process:
+            self._process.forget_requests()
 
     def close(self) -> None:
-        super().close()
-        self._raise_if_render_failed()
+        try:
+            self._raise_if_render_failed()
+        finally:
+            super().close()
 
     def abilities(self, *, opened: bool) -> set[Need]:
         return super().abilities(opened=opened) - {Need.FIELDS, Need.MALFORMED}
 
     def failure(self, what: str, hint: str = STUBS_FAULT) -> SetupError:
-        return (self.server.render_error if self.server else None) or super().failure(what, hint)
+        return (self._process.render_error() if self._process else None) or super().failure(what, hint)
 
     def _log_tail(self) -> str:
-        return "\n".join(map(str, self.server.requests.copy()[-5:])) if self.server else ""
+        return "\n".join(map(str, self.requests()[-5:]))
 
     def _raise_if_render_failed(self) -> None:
         """Raises render's error, since a scenario that expects an error may have passed on the resulting 500."""
-        if self.server and self.server.render_error:
-            raise self.server.render_error
+        if self._process and (error := self._process.render_error()):
+            raise error

@@ -141,6 +141,8 @@ class Testbed:
         self.starts_when_opened = True
         self._client: ControlClient | None = None
         self.ports: dict[PortKey, int] = {}
+        # The certificate to trust, if those ports have TLS.
+        self.ca_file: str | None = None
         self.additions: frozenset[str] = frozenset()
         self.health_check: HealthCheck | None = None
         self._seeded = self._wanted = FlagSet()
@@ -260,9 +262,9 @@ class Testbed:
         if "deliveries" not in self.additions:
             return Deliveries(requests := self.traffic(), requests)
         reply = self._call("GET", "/additions/deliveries")
-        match [reply.member(name) for name in ("served", "faulty", "refused", "hasty")]:
-            case [int(served), int(faulty), list(refused), int(hasty)]:
-                return Deliveries(served, faulty, tuple(map(str, refused)), hasty)
+        match [reply.member(name) for name in ("served", "faulty", "refused", "hasty", "streams")]:
+            case [int(served), int(faulty), list(refused), int(hasty), int() | None as streams]:
+                return Deliveries(served, faulty, tuple(map(str, refused)), hasty, streams or 0)
         raise self.failure('answered GET /additions/deliveries without "served", "faulty", "refused" and "hasty"')
 
     def received(self) -> list[str]:
@@ -300,6 +302,7 @@ class Testbed:
             Need.FIELDS: has_faults,
             Need.MALFORMED: has_faults and "malformed" in additions,
             Need.OVERTAKING: has_faults and "overtake" in additions,
+            Need.STREAMS: has_faults and {"streams", "deliveries"} <= additions,
             Need.RECORDS: {"flags", "received"} <= additions,
         }
         return {Need.CHANGE, Need.OUTAGE, Need.DEAD, *(need for need, can in able.items() if can)}

@@ -22,7 +22,7 @@ def trying_everything(adoption: Adoption, given: Declaration, suite: Suite) -> A
     """Returns the adoption with every capability that its author has not withheld. Its deviations stay in force."""
     # Only the adoption can know that it translates a date rule.
     opted = OPT_IN.keys() & given.capabilities
-    opted |= DELIVERY if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
+    opted |= {*DELIVERY, "@streaming"} if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
     opted = {tag for tag in opted if DECLARABLE[tag].requires not in given.withheld}
     # These are named so that a misspelt one is refused, and not dropped from the file.
     unknown = set(given.capabilities) - DECLARABLE.keys() if adoption.declaration else set()

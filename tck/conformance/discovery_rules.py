@@ -114,6 +114,13 @@ class Shows:
         return is_a_sign and all(failure.harm is not Harm.CRASH for failure in failures)
 
 
+class Unwitnessed(Shows):
+    """Absent if none of its probes could be tested, because the provider never did what they are about."""
+
+    def holds(self, probed: Probed) -> bool:
+        return not probed.attempts
+
+
 _REFUSED = (Symptom.GENERAL_ERROR, Symptom.NEEDLESS_ERROR)
 # For a flag without rules, the first is right and the others are false. DEFAULT and UNKNOWN say nothing.
 _TELLING_REASONS = ("STATIC", "TARGETING_MATCH", "SPLIT", "DISABLED", "ERROR")
@@ -238,6 +245,7 @@ RULES: dict[str, Lacks | Shows | None] = {
         (Symptom.DETAIL_WRONG,),
         unless=lambda probed: any(answer.reason in _TELLING_REASONS for answer in probed.values),
     ),
+    "@streaming": Unwitnessed("it opens no SSE or WebSocket stream", ("extended/streams/a-change-is-served-*",)),
     "@string-typing": Shows(
         "it serves a boolean or an integer as text",
         ("core/errors/*/boolean-flag,String,*", "core/errors/*/integer-flag,String,*"),

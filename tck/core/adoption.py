@@ -29,7 +29,10 @@ URI_PATTERN = re.compile(r"[A-Za-z][A-Za-z0-9+.-]*:[A-Za-z0-9._~:/?#\[\]@!$&'()*
 
 
 class Endpoint:
-    """The flags that the backend serves, where it listens, and a folder that lasts for one scenario."""
+    """The flags that the backend serves, where it listens, and a folder that lasts for one scenario.
+
+    `ca_file` is the path of the PEM certificate to trust if the backend has TLS, and otherwise None.
+    """
 
     def __init__(
         self,
@@ -38,11 +41,13 @@ class Endpoint:
         ports: Mapping[PortKey, int],
         backend: Any,
         make_tmp_path: Callable[[], Path],
+        ca_file: str | None = None,
     ) -> None:
         self.flags = flags
         self.host = host
         self.ports = dict(ports)
         self.backend = backend
+        self.ca_file = ca_file
         self._make_tmp_path = make_tmp_path
         self._tmp_path: Path | None = None
 
@@ -62,6 +67,8 @@ class Endpoint:
         return self.ports[key]
 
     def url(self, name_or_number: str | int, service: str | None = None, *, scheme: str = "http") -> str:
+        """The port's URL. If the backend has TLS, the scheme "http" becomes "https", and "ws" becomes "wss"."""
+        scheme += "s" if self.ca_file and scheme in ("http", "ws") else ""
         host = f"[{self.host}]" if ":" in self.host else self.host
         return f"{scheme}://{host}:{self.port(name_or_number, service)}"
 

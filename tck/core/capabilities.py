@@ -22,6 +22,7 @@ class Need(Enum):
     MALFORMED = "serve a malformed flag"
     RECORDS = "record what it receives"
     OVERTAKING = "answer requests out of order"
+    STREAMS = "disturb an SSE or WebSocket stream"
 
 
 class Capability(str, Enum):
@@ -110,6 +111,7 @@ class Capability(str, Enum):
         "@backend-faults",
         Need.OVERTAKING,
     )
+    STREAMING = "@streaming", "follows an SSE or WebSocket stream through its faults", "@live-updates", Need.STREAMS
 
     def __str__(self) -> str:
         return str(self.value)
@@ -134,6 +136,7 @@ OPT_IN = {
     "@context-delivery": "a provider may evaluate flags itself, and send no context",
     "@tracking-delivery": "a provider may send its events elsewhere",
     "@date-rules": "the adoption has to translate a rule that compares dates",
+    "@streaming": "a provider may poll instead",
 }
 
 # Being server-side or client-side rules some capabilities out, whatever the adoption declares.

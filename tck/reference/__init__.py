@@ -24,6 +24,6 @@ networked = Adoption(
     name="reference-networked",
     backend=Embedded(),
     provider=lambda endpoint: NetworkedProvider(endpoint.url("ofrep"), timeout=2 * timeout_scale()),
-    capabilities=Capability.declarable() | OPT_IN.keys(),
+    capabilities=Capability.declarable() | OPT_IN.keys() - {Capability.STREAMING},
     version=VERSION,
 )

@@ -23,6 +23,7 @@ _BACKENDS_THAT_CAN = {
     Need.MALFORMED: 'Embedded(), or a testbed with the addition "malformed"',
     Need.RECORDS: 'Embedded(), HttpStub(…), or a testbed with the addition "received"',
     Need.OVERTAKING: 'Embedded(), HttpStub(…), or a testbed with the addition "overtake"',
+    Need.STREAMS: 'Embedded(), HttpStub(…), or a testbed with the addition "streams"',
 }
 
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from tck.backends import Embedded
+from tck.backends import Embedded, HttpStub
 from tck.conformance.behave_runner import run_scenario
 from tck.conformance.options import RunOptions
 from tck.conformance.plan import RunPlan, make_plan
@@ -23,6 +23,7 @@ from tck.reference.client import ClientProvider, client_factory
 from tck.reference.defects import Defect, defects_in, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store, TypedProvider
+from tck.reference.streaming import StreamingProvider, flag_service
 from tck.report.attempt import Attempt
 from tck.report.protocol import Status
 from tck.report.storing import redacted
@@ -41,6 +42,7 @@ REFERENCES: dict[str, type[TypedProvider]] = {
     "reference": ReferenceProvider,
     "reference-networked": NetworkedProvider,
     "reference-client-side": ClientProvider,
+    "reference-streaming": StreamingProvider,
 }
 
 
@@ -55,6 +57,8 @@ def try_reference(host: Host, name: str, **scope: Any) -> list[dict[str, Any]]:
     def is_chosen(scenario: Scenario) -> bool:
         if provider is ClientProvider:
             return Capability.CLIENT_SIDE in scenario.tags
+        if provider is StreamingProvider:
+            return Capability.STREAMING in scenario.tags
         return provider is ReferenceProvider or _needs_a_network(scenario)
 
     return _run_suite(host, provider, is_chosen, **scope)
@@ -102,7 +106,8 @@ def _needs_a_network(scenario: Scenario) -> bool:
 
 
 def opted_into(provider: type[TypedProvider]) -> set[str]:
-    return OPT_IN.keys() - (set() if issubclass(provider, NetworkedProvider) else DELIVERY)
+    opted = OPT_IN.keys() - (set() if issubclass(provider, NetworkedProvider) else DELIVERY)
+    return opted - (set() if issubclass(provider, StreamingProvider) else {Capability.STREAMING})
 
 
 def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
@@ -113,6 +118,8 @@ def adoption_of(provider: type[TypedProvider], **arguments: Any) -> Adoption:
     if issubclass(provider, NetworkedProvider):
         backend = Embedded(listed_reasons=getattr(provider, "needs_listed_reasons", False))
         return Adoption("trial", backend, lambda e: provider(e.url("ofrep"), 1), timeouts=_NETWORKED, **arguments)
+    if issubclass(provider, StreamingProvider):
+        return Adoption("trial", HttpStub(flag_service), lambda e: provider(e, 1), timeouts=_NETWORKED, **arguments)
     if not issubclass(provider, ReferenceProvider):
         raise SetupError(f"{provider.__name__} is not a subclass of tck.reference.ReferenceProvider.")
     store = Store()

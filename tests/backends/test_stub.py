@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import pickle
 import socket
 import sys
 import threading
@@ -114,14 +115,10 @@ def test_render_gets_the_request_and_the_log_keeps_it_until_the_next_scenario():
 
 def test_render_gets_exactly_the_flags_that_are_served():
     flags = FlagSet([Flag("ten", value=10.0, rules=[Rule("seats", 0, "default")]), Flag("off", value=1, enabled=False)])
-    seen = []
-    with serving(lambda flags, request: seen.append(flags), missing_flags={"object-flag": "too deep"}) as (
-        stub,
-        client,
-    ):
-        client.get("/")
+    with serving(lambda flags, _: pickle.dumps(flags), missing_flags={"object-flag": "too deep"}) as (stub, client):
+        seen = [pickle.loads(client.get("/").content)]
         stub.change(flags, list(flags))
-        client.get("/")
+        seen.append(pickle.loads(client.get("/").content))
     assert seen == [CANONICAL.without(["object-flag"]), flags]
     assert (seen[1]["ten"].type, seen[1]["ten"].rules) == ("float", flags["ten"].rules)
 

@@ -16,6 +16,7 @@ from tck.reference.client import ClientProvider
 from tck.reference.defects import Defect, our_defects
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider
+from tck.reference.streaming import StreamingProvider
 from tck.suite.jobs import adoption_of, opted_into
 from tck.worker.stack import Stack
 
@@ -39,7 +40,7 @@ def both_ways(host, folder, networked, everything, share, shares):
     )
     scenarios = [scenario for scenario in near.scenarios if not networked or "@backend-faults" in scenario.tags]
     defects = [defect for defect in our_defects() if issubclass(defect.provider, correct)]
-    defects = [defect for defect in defects if not issubclass(defect.provider, ClientProvider)]
+    defects = [defect for defect in defects if not issubclass(defect.provider, (ClientProvider, StreamingProvider))]
     found = {}
     with near.stack.opened(), far.stack.opened():
         for defect in (Defect("reference", "", correct, ()), *defects)[share::shares]:

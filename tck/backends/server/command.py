@@ -10,10 +10,10 @@ from typing import Annotated
 import click
 from pydantic import Field
 
+from tck.backends.catalog import Catalog
 from tck.backends.network import http_url, is_loopback
 from tck.backends.protocol import CONTROL, FLAGD_PORTS, OFREP, has_flagd_extra
 from tck.backends.server.serving import serve
-from tck.backends.server.state import Catalog
 from tck.core.errors import SetupError
 from tck.files.documents import canonical_flags, read_flags
 from tck.files.models import JsonModel, JsonOutput

@@ -17,7 +17,7 @@ from connectrpc.method import IdempotencyLevel, MethodInfo, StreamType
 from connectrpc.server import ConnectASGIApplication, Endpoint
 from google.protobuf import json_format
 
-from tck.backends.server.cors import CORS_HEADERS
+from tck.backends.server.cors import cors_headers
 from tck.backends.server.flagd import Method, Reply, RpcError
 from tck.backends.server.listening import MAX_REQUEST_BYTES
 from tck.files.documents import parse_json
@@ -102,7 +102,7 @@ async def _run(application: Any, request: web.Request) -> web.StreamResponse:
         incoming = [{"type": "http.request", "body": await request.read()}]
     except (web.RequestPayloadError, HttpProcessingError, ConnectionError):
         raise web.HTTPBadRequest(text="The body is cut short or wrongly encoded.") from None
-    response = web.StreamResponse(headers=CORS_HEADERS)
+    response = web.StreamResponse(headers=cors_headers(request))
 
     async def receive() -> Any:
         # When the client leaves, aiohttp cancels the handler.

@@ -10,6 +10,7 @@ from typing import Any, get_args
 
 from aiohttp import web
 
+from tck.backends.catalog import Catalog
 from tck.backends.protocol import (
     ADDITIONS,
     DEFAULT_CONFIGURATION,
@@ -21,7 +22,7 @@ from tck.backends.protocol import (
     OptionalMember,
 )
 from tck.backends.server.listening import Listener, json_body
-from tck.backends.server.state import Catalog, State
+from tck.backends.server.state import State
 from tck.core.flags import CHANGING_FLAG, FlagSet
 
 _MAX_RESTART_SECONDS = 3600  # A longer outage is a mistake in the unit.
@@ -122,7 +123,7 @@ class ControlApi:
 
     async def _deliveries(self, _: web.Request) -> web.Response:
         state = self._state
-        counts = {"served": state.served, "faulty": state.faulty, "hasty": state.hasty}
+        counts = {"served": state.served, "faulty": state.faulty, "hasty": state.hasty, "streams": state.streams}
         return web.json_response({**counts, "refused": list(state.refused)})
 
     async def _received(self, _: web.Request) -> web.Response:

@@ -5,28 +5,35 @@ from __future__ import annotations
 from aiohttp import web
 from aiohttp.typedefs import Handler
 
-# A page can read only the headers that are exposed, and providers need ETag and Retry-After.
-CORS_HEADERS = {"Access-Control-Allow-Origin": "*", "Access-Control-Expose-Headers": "*"}
+
+def cors_headers(request: web.Request) -> dict[str, str]:
+    # Everything is named, because "*" does not count in a request with credentials.
+    return {
+        "Access-Control-Allow-Origin": request.headers.get("Origin", "*"),
+        "Access-Control-Allow-Credentials": "true",
+        "Access-Control-Expose-Headers": "*, ETag, Retry-After",
+    }
 
 
 def for_any_origin(handler: Handler) -> Handler:
-    """Allows requests from any origin. A handler that streams must send CORS_HEADERS itself.
+    """Allows requests from any origin, unless the handler sets these headers. One that streams must set them.
 
     A preflight is the browser's request and not the provider's, so it is not counted and meets no fault.
     """
 
     async def handle(request: web.Request) -> web.StreamResponse:
-        if request.method == "OPTIONS" and "Access-Control-Request-Method" in request.headers:
-            # By name, because "*" does not cover Authorization.
+        allowing = cors_headers(request)
+        if request.method == "OPTIONS" and (method := request.headers.get("Access-Control-Request-Method")):
             names = request.headers.get("Access-Control-Request-Headers", "*")
-            allowed = {"Access-Control-Allow-Methods": "POST", "Access-Control-Allow-Headers": names}
-            return web.Response(status=204, headers=CORS_HEADERS | allowed)
+            allowed = {"Access-Control-Allow-Methods": method, "Access-Control-Allow-Headers": names}
+            return web.Response(status=204, headers=allowing | allowed)
         try:
             response = await handler(request)
         except web.HTTPException as refusal:
-            refusal.headers.update(CORS_HEADERS)
+            refusal.headers.update(allowing)
             raise
-        response.headers.update(CORS_HEADERS)
+        for name, value in allowing.items():
+            response.headers.setdefault(name, value)
         return response
 
     return handle

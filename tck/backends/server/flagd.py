@@ -18,16 +18,9 @@ from openfeature.schemas.protobuf.flagd.evaluation.v1 import evaluation_pb2 as e
 from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as evaluation_v2
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2
 
+from tck.backends.catalog import Catalog, EvaluationError, Resolution
 from tck.backends.protocol import FaultKind
-from tck.backends.server.state import (
-    MALFORMED_FLAG,
-    UNKNOWN_REASON,
-    Catalog,
-    EvaluationError,
-    Resolution,
-    State,
-    omitted,
-)
+from tck.backends.server.state import MALFORMED_FLAG, UNKNOWN_REASON, State, omitted
 
 _ERRORS = {
     "FLAG_NOT_FOUND": StatusCode.NOT_FOUND,

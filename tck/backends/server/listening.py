@@ -6,6 +6,7 @@ import asyncio
 import logging
 import os
 import socket
+import ssl
 import weakref
 from collections.abc import Callable
 from http import HTTPStatus
@@ -31,7 +32,7 @@ _MAX_LINE_BYTES = 64 * 1024  # A flag's key is in the URL, and a long one must n
 class Listener:
     """A port that can have an outage. While closed it stays bound: it refuses connections, and nobody can take it.
 
-    `refuse` is told of each connection that begins a TLS handshake.
+    `refuse` is told of each TLS handshake that fails, as all do without `tls`.
     """
 
     def __init__(
@@ -40,8 +41,10 @@ class Listener:
         port: int,
         protocol: Callable[[], asyncio.Protocol],
         refuse: Callable[[str], None] = lambda _: None,
+        tls: ssl.SSLContext | None = None,
     ) -> None:
-        self._host = host
+        self._host, self._tls = host, tls
+        self._handshakes: set[asyncio.Task[None]] = set()
         self._protocol, self._refuse = protocol, refuse
         self._socket = _bind(host, port)
         self.port: int = self._socket.getsockname()[1]
@@ -76,6 +79,21 @@ class Listener:
             connection.abort()
             return
         self._connections.add(connection)
+        if self._tls:
+            self._handshakes.add(handshake := asyncio.create_task(self._serve_securely(connection, self._tls)))
+            handshake.add_done_callback(self._handshakes.discard)
+
+    async def _serve_securely(self, connection: asyncio.Transport, tls: ssl.SSLContext) -> None:
+        """Does the handshake here, since a server with `ssl=` does not say when one fails."""
+        early = _Buffering()
+        try:
+            secured = await asyncio.get_running_loop().start_tls(connection, early, tls, server_side=True)
+        except OSError as error:
+            cause = getattr(error, "reason", None) or "the client hung up"
+            self._refuse(f"a failed TLS handshake ({cause}): the provider must use https, and trust endpoint.ca_file")
+        else:
+            if secured and not secured.is_closing():
+                self._serve(secured, early.data)
 
     def _serve(self, connection: asyncio.Transport, first_bytes: bytes) -> None:
         if first_bytes.startswith(_TLS_HANDSHAKE):
@@ -100,6 +118,15 @@ class _Accepting(asyncio.Protocol):
 
     def data_received(self, data: bytes) -> None:
         self._serve(self._connection, data)
+
+
+class _Buffering(asyncio.Protocol):
+    """Keeps what arrives together with the end of a TLS handshake."""
+
+    data = b""
+
+    def data_received(self, data: bytes) -> None:
+        self.data += data
 
 
 def relay_to(port: int) -> asyncio.Protocol:
@@ -153,7 +180,7 @@ async def http_protocol(routes: list[web.RouteDef], state: State, max_bytes: int
     @web.middleware
     async def record_errors(request: web.Request, handler: Handler) -> web.StreamResponse:
         def note(response: web.StreamResponse) -> web.StreamResponse:
-            if response.status >= HTTPStatus.BAD_REQUEST and not state.fault:
+            if response.status >= HTTPStatus.BAD_REQUEST and not state.stream_fault:
                 # Without the query, which often has a key.
                 state.refuse(f"{request.method} {request.rel_url.raw_path}, which it answered with {response.status}")
             return response
@@ -177,6 +204,15 @@ async def http_protocol(routes: list[web.RouteDef], state: State, max_bytes: int
     await runner.setup()
     assert runner.server
     return runner.server
+
+
+def error_page(status: int) -> web.Response:
+    return web.Response(
+        status=status,
+        text=f"<html><body><h1>Error {status}</h1></body></html>",
+        content_type="text/html",
+        headers={"Retry-After": "1"} if status == 429 else None,
+    )
 
 
 async def json_body(request: web.Request) -> Any:

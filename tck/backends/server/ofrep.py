@@ -9,15 +9,21 @@ from urllib.parse import unquote
 
 from aiohttp import web
 
+from tck.backends.catalog import Catalog, EvaluationError, digest
 from tck.backends.protocol import Fault
 from tck.backends.server.cors import for_any_origin
-from tck.backends.server.listening import json_body
-from tck.backends.server.state import MALFORMED_FLAG, Catalog, EvaluationError, State, digest, omitted
-from tck.core.flags import TARGETING_KEY
+from tck.backends.server.listening import error_page, json_body
+from tck.backends.server.state import MALFORMED_FLAG, State, omitted
+from tck.backends.server.streams import serve_stream
+from tck.backends.stub_messages import StreamMessage
+from tck.core.flags import TARGETING_KEY, FlagSet
 
 _PATH = "/ofrep/v1/evaluate/flags"
 # Our own path, since OFREP has none for tracking events.
 _EVENTS_PATH = "/events"
+_STREAM_PATH = "/event-stream"
+_REFETCH = StreamMessage('{"type": "refetchEvaluation"}', "message")
+_RETRY_MILLISECONDS = 100  # A browser would wait 3 s to reconnect.
 _BARE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _UNKNOWN = {"someFutureField": {"nested": [1, None]}}
 _MALFORMED = {
@@ -35,7 +41,7 @@ class Ofrep:
     def routes(self) -> list[web.RouteDef]:
         return [web.route("*", "/{path:(?s:.*)}", for_any_origin(self._handle))]
 
-    async def _handle(self, request: web.Request) -> web.Response:
+    async def _handle(self, request: web.Request) -> web.StreamResponse:
         fault = await self._state.admit()
         if fault and fault.status:
             self._state.deliver()
@@ -44,6 +50,8 @@ class Ofrep:
         path = request.rel_url.raw_path
         if _BARE_PERCENT.search(path):  # Real servers refuse it, so a provider that does not escape must not pass here.
             raise web.HTTPBadRequest
+        if (request.method, path) == ("GET", _STREAM_PATH):
+            return await self._event_stream(request)
         folder, _, last = path.rpartition("/")
         if _PATH not in (path, folder) and path != _EVENTS_PATH:
             raise web.HTTPNotFound
@@ -64,6 +72,13 @@ class Ofrep:
             return self._bulk(request, context, fault)
         return _reply(self._answer(key, context, fault), fault)
 
+    async def _event_stream(self, request: web.Request) -> web.StreamResponse:
+        def messages(_: FlagSet, changed: list[str] | None) -> list[StreamMessage]:
+            # OFREP does not ask a client to fetch when it connects, so it is told if it may have missed a change.
+            return [] if changed is None and request.query.get("since") == str(self._state.edition) else [_REFETCH]
+
+        return await serve_stream(self._state, request, messages, retry_milliseconds=_RETRY_MILLISECONDS)
+
     def _answer(self, key: str, context: Body, fault: Fault | None) -> Body:
         if fault and fault.kind == "bare-error":
             return {"key": key, "errorCode": "PARSE_ERROR"}
@@ -81,8 +96,10 @@ class Ofrep:
             body["metadata"] = catalog.metadata
         if "revisions" in request.query:
             body["revisions"] = catalog.revisions
-        response = _reply(_altered(body, fault), fault)
-        tag = f'"{digest(catalog.text + (response.text or ""))}"'
+        # The tag leaves out the stream's address, which also changes when the flags do not.
+        tag = f'"{digest(catalog.text + (_reply(_altered(body, fault), fault).text or ""))}"'
+        address = {"requestUri": f"{_STREAM_PATH}?since={self._state.edition}"}
+        response = _reply(_altered(body | {"eventStreams": [{"type": "sse", "endpoint": address}]}, fault), fault)
         held = {part.strip().removeprefix("W/") for part in request.headers.get("If-None-Match", "").split(",")}
         if tag in held and not (fault and fault.kind == "broken-body"):
             response = web.Response(status=304)
@@ -130,12 +147,3 @@ def _reply(body: Body, fault: Fault | None) -> web.Response:
     if fault and fault.kind == "broken-body":
         return web.json_response(text=text[: len(text) // 2])
     return web.json_response(text=text, status={None: 200, "FLAG_NOT_FOUND": 404}.get(body.get("errorCode"), 400))
-
-
-def error_page(status: int) -> web.Response:
-    return web.Response(
-        status=status,
-        text=f"<html><body><h1>Error {status}</h1></body></html>",
-        content_type="text/html",
-        headers={"Retry-After": "1"} if status == 429 else None,
-    )

@@ -9,11 +9,12 @@ import signal
 import sys
 from collections.abc import Callable, Mapping
 
+from tck.backends.catalog import Catalog
 from tck.backends.protocol import CONTROL, OFREP, PORTS_LINE, has_flagd_extra
 from tck.backends.server.control_api import ControlApi
 from tck.backends.server.listening import MAX_FLAG_SET_BYTES, MAX_REQUEST_BYTES, Listener, http_protocol
 from tck.backends.server.ofrep import Ofrep
-from tck.backends.server.state import Catalog, State
+from tck.backends.server.state import State
 from tck.files.documents import canonical_flags
 
 OnReady = Callable[[dict[str, int]], None]

@@ -1,24 +1,15 @@
-"""The state that all protocols share: the flags and their evaluation, the fault, and the requests so far."""
+"""The state that all protocols share: the flags, the fault, and the requests so far."""
 
 from __future__ import annotations
 
 import asyncio
-import functools
-import hashlib
-import json
 import time
 import traceback
 from collections import deque
-from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Any
 
-from openfeature.evaluation_context import EvaluationContext
-from openfeature.exception import ParseError
-
-from tck.backends.protocol import HASTY_SECONDS, Fault, FaultKind
+from tck.backends.catalog import Catalog
+from tck.backends.protocol import HASTY_SECONDS, STREAM_FAULTS, Fault, FaultKind
 from tck.core.failure import SHORTEST_STALL
-from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 
 UNKNOWN_REASON = "SOME_FUTURE_REASON"
 MALFORMED_FLAG = "malformed-flag"
@@ -28,102 +19,17 @@ _MAX_REFUSED, _MAX_REFUSED_LENGTH = 5, 200  # They are quoted in one error messa
 _TICK_SECONDS = 0.05  # Well below SHORTEST_STALL, so that a stall is measured closely.
 
 
-class EvaluationError(Exception):
-    def __init__(self, code: str, details: str) -> None:
-        super().__init__(details)
-        self.code = code
-        self.details = details
-
-
-@dataclass(frozen=True)
-class Resolution:
-    """What a flag resolves to. With no variant there is no value, and the provider is to use the code default."""
-
-    reason: str
-    metadata: dict[str, Any]
-    variant: str | None = None
-    value: Any = None
-
-
-class Catalog:
-    """One set of flags, ready to be served and evaluated."""
-
-    def __init__(self, flags: FlagSet) -> None:
-        """Prepares the flags. Raises ValueError for any that cannot be served."""
-        self.flags = flags
-        self.document = flags.to_flagd()
-        try:
-            self.text = json.dumps(self.document, allow_nan=False)
-        except (TypeError, ValueError):
-            raise ValueError("a flag holds a number that is too large, or a value nested too deeply") from None
-        self.metadata = self.document.get("metadata", {})
-        if not isinstance(self.metadata, dict):
-            raise ValueError('the flag set\'s "metadata" must be an object')
-        self._core = self._flagd_core_for([key for key, flag in flags.items() if flag.has_complex_targeting])
-
-    @functools.cached_property
-    def revisions(self) -> dict[str, str]:
-        """For each flag, a text that changes whenever its answers may."""
-        shared = json.dumps({**self.document, "flags": None}, sort_keys=True)
-        flags = self.document["flags"]
-        return {key: digest(shared + json.dumps(flag, sort_keys=True)) for key, flag in flags.items()}
-
-    def evaluate(self, key: str, context: Mapping[str, Any]) -> Resolution:
-        if (flag := self.flags.get(key)) is None:
-            raise EvaluationError("FLAG_NOT_FOUND", f"There is no flag {key!r}.")
-        variant, reason = self._choose(flag, context)
-        value = None if variant is None else flag.variants[variant]
-        return Resolution(reason, self.metadata | flag.metadata, variant, value)
-
-    def _choose(self, flag: Flag, context: Mapping[str, Any]) -> tuple[str | None, str]:
-        if not flag.enabled:
-            return None, "DISABLED"
-        if flag.has_complex_targeting:
-            return self._choose_by_flagd_core(flag, context)
-        if rule := flag.matching_rule(context):
-            return rule.variant, "TARGETING_MATCH"
-        return flag.default_variant, "DEFAULT" if flag.rules or flag.default_variant is None else "STATIC"
-
-    def _flagd_core_for(self, keys: list[str]) -> Any:
-        if not keys:
-            return None
-        if odd := [key for key in keys if not isinstance(self.flags[key].targeting, dict)]:
-            raise ValueError(f'the "targeting" of flag {odd[0]!r} must be an object')
-        try:
-            from openfeature.contrib.tools.flagd.core import FlagdCore  # noqa: PLC0415 (only with the flagd extra)
-        except ImportError:
-            raise ValueError(
-                f"the rule of flag {keys[0]!r} is more than a list of equalities, and needs openfeature-flagd-core, "
-                "from provider-tck's flagd extra"
-            ) from None
-        core = FlagdCore()
-        try:
-            core.set_flags(json.dumps(self.document | {"flags": {key: self.document["flags"][key] for key in keys}}))
-        except Exception as error:
-            raise ValueError(f"openfeature-flagd-core refuses these flags: {error}") from None
-        return core
-
-    def _choose_by_flagd_core(self, flag: Flag, context: Mapping[str, Any]) -> tuple[str | None, str]:
-        resolve = getattr(self._core, f"resolve_{flag.type}_value")
-        try:
-            details = resolve(flag.key, None, EvaluationContext(context.get(TARGETING_KEY), dict(context)))
-        except Exception as error:  # A user's rule may raise anything on a user's context.
-            code = "PARSE_ERROR" if isinstance(error, ParseError) else "GENERAL"
-            raise EvaluationError(code, f"The rule of flag {flag.key!r} failed: {error}") from None
-        return details.variant, details.reason.value
-
-
-def digest(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()[:16]
-
-
 class State:
     """The server's mutable state."""
 
     def __init__(self, catalog: Catalog) -> None:
         self.catalog = catalog
+        # The fault of responses, and that of streams. The first is None if only streams have one.
         self.fault: Fault | None = None
-        self.requests = self.served = self.faulty = self.hasty = 0
+        self.stream_fault: Fault | None = None
+        # It grows whenever the response to some request may have changed.
+        self.edition = 0
+        self.requests = self.served = self.faulty = self.hasty = self.streams = 0
         self._latest_request = 0.0
         self.refused: deque[str] = deque(maxlen=_MAX_REFUSED)
         self.received: deque[str] = deque(maxlen=_MAX_RECEIVED)
@@ -156,6 +62,7 @@ class State:
 
     def serve(self, catalog: Catalog) -> None:
         self.catalog = catalog
+        self.edition += 1
         self.received.clear()
         self.refused.clear()
         self._notify()
@@ -175,7 +82,9 @@ class State:
         self.faulty += bool(self.fault and (not kinds or self.fault.kind in kinds))
 
     def inject(self, fault: Fault | None) -> None:
-        self.fault = fault
+        before, self.stream_fault = self.fault, fault
+        self.fault = None if fault and fault.kind in STREAM_FAULTS else fault
+        self.edition += any(one.kind not in ("stall", "overtake") for one in (before, self.fault) if one)
         self._notify()
 
     def next_change(self) -> asyncio.Event:

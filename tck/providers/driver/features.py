@@ -97,6 +97,7 @@ FEATURES = (
     Feature("endLoop", "end its event loop", _ANNOUNCED, "endLoop"),
     Feature("startUp", "measure its runtime's start-up", _ANNOUNCED, "startUp startUp.from startUp.to"),
     Feature("hold", "hold back an event during initialisation", _ANNOUNCED, "register.hold initialize.hold"),
+    Feature("caFile", "pass a certificate on", _ANNOUNCED, "endpoint.caFile"),
     Feature("debug", "open a debugger", _ANNOUNCED, "debug debug.explanation debug.frames debug.request"),
     Feature("seed", "seed its module's backend", Source.EXPORTED, "seed seed.flags seed.rules"),
     Feature("stop", "stop its module's backend", Source.EXPORTED, "stop"),

@@ -94,12 +94,13 @@ def endpoint_to_json(endpoint: Endpoint) -> dict[str, Any]:
         "ports": {_port_name(key): port for key, port in endpoint.ports.items()},
         "urls": {_port_name(key): url for key, url in urls.items()},
         "tmpPath": str(endpoint.tmp_path),
+        **({"caFile": endpoint.ca_file} if endpoint.ca_file else {}),
     }
 
 
 def endpoint_from_json(data: dict[str, Any]) -> Endpoint:
     ports = {_port_key(name): port for name, port in data["ports"].items()}
-    return Endpoint(flags_from_json(data), data["host"], ports, None, lambda: Path(data["tmpPath"]))
+    return Endpoint(flags_from_json(data), data["host"], ports, None, lambda: Path(data["tmpPath"]), data.get("caFile"))
 
 
 def tracking_to_json(tracking: Tracking) -> dict[str, Any]:

@@ -19,7 +19,7 @@ const (
 	protocolVersion  = 1
 	progressInterval = 250 * time.Millisecond
 	features         = `events status metadata version shutdown initialize echo baseContext direct minimal together
-		tamper watch hooks track leaks dateRules swap hold`
+		tamper watch hooks track leaks dateRules swap hold caFile`
 )
 
 // An object is a JSON object of the protocol.

@@ -11,7 +11,7 @@ const now = performance.now.bind(performance);
 const PROGRESS_MS = 250;
 const PROTOCOL_VERSION = 1;
 const FEATURES = `events status metadata version shutdown initialize echo baseContext direct minimal async together
-  tamper watch hooks track leaks dateRules swap`.split(/\s+/);
+  tamper watch hooks track leaks dateRules caFile swap`.split(/\s+/);
 
 // `additions` gives the driver's own operations. It gets a function that returns the current harness.
 export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello, Harness, additions) {

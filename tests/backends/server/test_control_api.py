@@ -12,8 +12,9 @@ from openapi_spec_validator import validate
 
 from tck import SetupError
 from tck.backends import Command, Embedded
+from tck.backends.catalog import Catalog
 from tck.backends.server.control_api import ControlApi
-from tck.backends.server.state import Catalog, State
+from tck.backends.server.state import State
 
 from support import ROOT, wait_until
 from support.testbeds import CANONICAL, HTTP, ask, changed, changing_value, descendants, is_refused, opened
@@ -49,7 +50,7 @@ def test_the_document_is_valid_and_describes_exactly_the_routes():
 
 
 def test_one_call_lists_the_additions(call):
-    additions = ["flags", "fault", "traffic", "received", "malformed", "overtake", "deliveries"]
+    additions = ["flags", "fault", "traffic", "received", "malformed", "overtake", "deliveries", "streams"]
     assert call("GET", "/additions").json() == {"version": 1, "additions": additions}
 
 
@@ -178,7 +179,7 @@ def test_healthz_says_when_the_latest_stall_ended_and_how_long_it_lasted():
 
 def test_a_bug_in_the_server_fails_its_health_check_so_that_no_provider_is_blamed():
     code = """
-from tck.backends.server.state import Catalog
+from tck.backends.catalog import Catalog
 from tck.cli import main
 evaluate = Catalog.evaluate
 Catalog.evaluate = lambda self, key, context: 1 / 0 if key == "float-flag" else evaluate(self, key, context)

@@ -21,7 +21,7 @@ public final class Main {
   private static final int PROTOCOL_VERSION = 1;
   private static final String FEATURES =
       "events status metadata version shutdown initialize echo baseContext direct minimal together"
-          + " tamper watch hooks track leaks dateRules swap startUp hold";
+          + " tamper watch hooks track leaks dateRules swap startUp hold caFile";
   private static final double PROGRESS_SECONDS = 0.25;
 
   private final String className;
