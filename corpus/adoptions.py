@@ -8,6 +8,7 @@ from corpus import BUILD
 from corpus.demonstrations import base_of
 from corpus.parts import Language, Part
 from corpus.projects import java_class_path, javascript_project
+from tck.reference.streaming import StreamingProvider
 
 # The usual time limits, since those of `tck suite mutate` would catch a provider that is only slow.
 _PYTHON = """
@@ -21,6 +22,14 @@ adoption = with_changes(
     timeouts=Timeouts(),
     parallel=True,
 )
+"""
+_STREAMING = """
+from tck import Adoption
+from tck.backends import HttpStub
+from tck.reference import streaming
+from {module} import {name} as Provider
+
+adoption = Adoption("corpus", HttpStub(streaming.flag_service), Provider, capabilities=streaming.sse.capabilities)
 """
 _DRIVER = """
 from tck import Adoption, Capability, Driver
@@ -38,7 +47,8 @@ def adoption_file(part: Part, name: str) -> Path:
 
 def base_files(part: Part) -> dict[str, Path]:
     """Adoptions of the correct providers, made in the same way. A catch means nothing unless these pass."""
-    sources = {base.__name__: _python(base) for base in map(base_of, part.classes.values())}
+    bases = (defect.demonstration.fixed or base_of(defect) for defect in part.classes.values())
+    sources = {base.__name__: _python(base) for base in bases}
     for language in sorted(set(part.languages.values()) - {"python"}):
         sources[f"Correct{language.title()}"] = _driver(part, language, _CORRECT)
     return {name: _write(part, name, source) for name, source in sources.items()}
@@ -52,7 +62,8 @@ def _write(part: Part, name: str, source: str) -> Path:
 
 
 def _python(provider: type) -> str:
-    return _PYTHON.format(module=provider.__module__, name=provider.__name__)
+    template = _STREAMING if issubclass(provider, StreamingProvider) else _PYTHON
+    return template.format(module=provider.__module__, name=provider.__name__)
 
 
 def _driver(part: Part, language: Language, name: str) -> str:

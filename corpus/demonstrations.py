@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import contextlib
 import json
+import queue
 import threading
 import time
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 from typing import Any, TypeVar
 from urllib.parse import unquote, urlsplit
 
@@ -19,6 +21,7 @@ from tck.core.flags import Flag, FlagSet, Rule
 from tck.core.values import type_of
 from tck.reference.networked import NetworkedProvider
 from tck.reference.provider import ReferenceProvider, Store
+from tck.reference.streaming import StreamingProvider
 
 Provider = TypeVar("Provider", bound=type)
 
@@ -147,7 +150,65 @@ class Stage:
         return not thread.is_alive()
 
 
-class HttpStage(Stage):
+class _ServerStage(Stage):
+    def listen(self) -> str:
+        self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
+        self.server.stage = self
+        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
+        return f"http://127.0.0.1:{self.server.server_port}"
+
+    def close(self) -> None:
+        super().close()
+        self.server.shutdown()
+        self.server.server_close()
+
+
+class StreamStage(_ServerStage):
+    """A provider on a small server of events. Each stream begins with `first`, and goes on with what is sent."""
+
+    END, CUT = b"0\r\n\r\n", b"9\r\n"
+
+    def build(self, provider: type) -> Any:
+        self.first = {"type": "put", "flags": FLAGS.to_flagd()["flags"]}
+        self.opened, self.streams, self.ending = 0, [], None
+        url = self.listen()
+        return provider(SimpleNamespace(url=lambda name: url, ca_file=None), LIMIT_SECONDS)
+
+    def close(self) -> None:
+        super().close()
+        self.end(self.END)
+
+    def send(self, message: object) -> StreamStage:
+        for stream in self.streams:
+            stream.put(message)
+        return self
+
+    def end(self, how: bytes, *, always: bool = False) -> StreamStage:
+        """Ends the open streams, and with `always` also each later one after its first message."""
+        self.ending = how if always else None
+        return self.send(how)
+
+    def storms(self) -> bool:
+        """Whether streams are opened faster than a pause between them allows."""
+        began, before = time.monotonic(), self.opened
+        return soon(lambda: self.opened - before > 5 + (time.monotonic() - began) / self.provider.retry_interval, 1)
+
+    def serves_soon(self, key: str, value: object) -> bool:
+        return soon(lambda: self.value(key, value) == value, PATIENCE_SECONDS * 2)
+
+    def follow(self, handler: BaseHTTPRequestHandler) -> None:
+        stream: queue.Queue[object] = queue.Queue()
+        self.streams, self.opened = [*self.streams, stream], self.opened + 1
+        handler.wfile.write(b"HTTP/1.1 200 OK\r\nTransfer-Encoding: chunked\r\n\r\n")
+        message = self.first
+        while not isinstance(message, bytes):
+            data = f"data: {json.dumps(message)}\n\n".encode()
+            handler.wfile.write(b"%x\r\n%s\r\n" % (len(data), data))
+            message = self.ending or stream.get()
+        handler.wfile.write(message)
+
+
+class HttpStage(_ServerStage):
     """A provider on a small OFREP server, which serves the store's flags unless it is told to misbehave."""
 
     def build(self, provider: type) -> Any:
@@ -155,16 +216,11 @@ class HttpStage(Stage):
         self.replies: dict[bool, list[tuple[int, object]]] = {False: [], True: []}
         self.responsive = threading.Event()
         self.responsive.set()
-        self.server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
-        self.server.stage = self
-        threading.Thread(target=self.server.serve_forever, args=(0.01,), daemon=True).start()
-        return provider(f"http://127.0.0.1:{self.server.server_port}", PATIENCE_SECONDS)
+        return provider(self.listen(), PATIENCE_SECONDS)
 
     def close(self) -> None:
         self.responsive.set()
         super().close()
-        self.server.shutdown()
-        self.server.server_close()
 
     def reply(self, status: int, body: object, *, to_poll: bool = False) -> HttpStage:
         """Queues a reply for the next evaluation, or for the next poll."""
@@ -202,6 +258,10 @@ def _answer(flag: Flag, context: dict[str, Any]) -> dict[str, Any]:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self) -> None:
+        with contextlib.suppress(OSError):  # The provider may have closed the stream.
+            self.server.stage.follow(self)
+
     def do_POST(self) -> None:
         stage = self.server.stage
         request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -224,6 +284,6 @@ class _Handler(BaseHTTPRequestHandler):
 
 @contextlib.contextmanager
 def staged(provider: type) -> Iterator[Stage]:
-    stages = {ReferenceProvider: Stage, NetworkedProvider: HttpStage}
+    stages = {ReferenceProvider: Stage, NetworkedProvider: HttpStage, StreamingProvider: StreamStage}
     with contextlib.closing(next(stages[base] for base in provider.__mro__ if base in stages)(provider)) as stage:
         yield stage

@@ -14,6 +14,7 @@ from openfeature.event import ProviderEventDetails
 from openfeature.exception import (
     FlagNotFoundError,
     GeneralError,
+    ParseError,
     TargetingKeyMissingError,
     TypeMismatchError,
 )
@@ -21,6 +22,7 @@ from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 from openfeature.hook import Hook
 
 from corpus.demonstrations import Stage, outcome, shows, soon
+from corpus.rules import BROKEN_RULE, UNKNOWN_VARIANT, RuleChecking
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet
 from tck.core.values import FlagType
 from tck.reference.provider import Details, MaybeContext, ReferenceProvider, Store
@@ -369,3 +371,30 @@ class WatcherThreadOutlivesTheShutdown(ReferenceProvider):
     def initialize(self, evaluation_context: EvaluationContext) -> None:
         threading.Thread(target=threading.Event().wait, name="state-watcher", daemon=True).start()
         super().initialize(evaluation_context)
+
+
+def _unknown_variant(stage: Stage) -> object:
+    return stage.serve(UNKNOWN_VARIANT).start().value("dangling", "")
+
+
+@shows(_unknown_variant, correct="GENERAL", faulty="FLAG_NOT_FOUND", fixed=RuleChecking)
+class UnknownVariantIsAMissingFlag(RuleChecking):
+    unknown_variant = FlagNotFoundError
+
+
+@shows(_unknown_variant, correct="GENERAL", faulty="PARSE_ERROR", fixed=RuleChecking)
+class UnknownVariantIsAParseError(RuleChecking):
+    unknown_variant = ParseError
+
+
+@shows(_unknown_variant, correct="GENERAL", faulty="TYPE_MISMATCH", fixed=RuleChecking)
+class UnknownVariantIsAMismatch(RuleChecking):
+    unknown_variant = TypeMismatchError
+
+
+@shows(
+    lambda s: s.serve(BROKEN_RULE).start().value("broken", ""), correct="PARSE_ERROR", faulty="kept", fixed=RuleChecking
+)
+class BrokenRuleGivesTheDefaultVariant(RuleChecking):
+    def on_broken_rule(self, flag: Flag) -> None:
+        """Goes on as if no rule had matched."""
