@@ -28,7 +28,7 @@ def test_the_hash_decides_the_part(part):
 def test_a_fix_has_a_reenactment_or_a_reason(part):
     for fix in part.fixes:
         assert fix.observable != bool(fix.why_not), fix.commit
-        assert bool(fix.reenactment) == bool(fix.language), fix.commit
+        assert fix.observable == bool(fix.reenactment) == bool(fix.language), fix.commit
     assert named(part, "python") == part.classes.keys()
 
 
