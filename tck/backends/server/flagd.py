@@ -178,11 +178,14 @@ class FlagdServices:
             # The first version cannot leave a value out, so its clients would take false, 0 or "" for the answer.
             raise EvaluationError("FLAG_NOT_FOUND", f"The flag {request.flag_key!r} has no default variant.")
         zero = {"value": _TYPES[kind]()} if messages is evaluation_v1 else {}
-        return getattr(messages, f"Resolve{kind}Response")(**zero | self._fields(answer, _TYPES[kind]))
+        fields = _without(self._fields(answer, _TYPES[kind]), omitted(self._state.fault))
+        return getattr(messages, f"Resolve{kind}Response")(**zero | fields)
 
     def _resolve_all(self, request: Any) -> Any:
         """Evaluates all flags but lists and those with no default. A disabled or failing one has its type's zero."""
-        self._state.deliver("omit-optional", *_MALFORMED)
+        # flagd never leaves a value out of this reply, so that fault is not applied.
+        omits = () if "value" in (names := omitted(self._state.fault)) else names
+        self._state.deliver(*_MALFORMED, *(("omit-optional",) if omits else ()))
         if self._has_fault("broken-body"):
             return None
         catalog, context, flags = self._state.catalog, self._context_of(request), {}
@@ -191,7 +194,7 @@ class FlagdServices:
                 continue
             member, wanted = _ANY_VALUES[flag.type]
             try:
-                fields = self._fields(catalog.evaluate(key, context), wanted)
+                fields = _without(self._fields(catalog.evaluate(key, context), wanted), omits)
             except EvaluationError:
                 fields = {"reason": "ERROR", "metadata": catalog.metadata | flag.metadata}
             if fields["reason"] in ("DISABLED", "ERROR"):
@@ -206,7 +209,7 @@ class FlagdServices:
             fields |= {"value": _converted(answer.value, wanted), "variant": answer.variant}
             if self._has_fault("unknown-fields"):
                 fields["reason"] = UNKNOWN_REASON
-        return _without(fields, omitted(self._state.fault))
+        return fields
 
     def _event(self, messages: ModuleType, sent: Catalog | None) -> Any:
         if self._has_fault("broken-body"):
