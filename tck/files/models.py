@@ -66,12 +66,13 @@ class StrictModel(BaseModel):
 
 
 VERSION = 1
+MAX_STORED_BYTES = 64 * MEGABYTE
 Model = TypeVar("Model", bound=BaseModel)
 
 
 def read_stored(path: Path, model: type[Model], what: str, hint: str) -> Model:
     """Reads a JSON file that we wrote. `what` names the kind of file, and `hint` says how to make one."""
-    text = read_text(path, 64 * MEGABYTE)
+    text = read_text(path, MAX_STORED_BYTES)
     if re.search(r"^<{7} ", text, re.MULTILINE):
         raise SetupError(f"{path} has an unresolved merge conflict.", hint)
     data = parse_json(text, path)
@@ -83,10 +84,11 @@ def read_stored(path: Path, model: type[Model], what: str, hint: str) -> Model:
     return validated(model, data, path)
 
 
-def refuse_unknown_version(document: Mapping[str, Any], name: object) -> None:
-    """Raises SetupError for a version other than ours. A file that is written by hand may leave it out."""
-    if (version := document.get("version", VERSION)) != VERSION or version is True:
-        message = f"{name} has version {show(version, 20)}, and this provider-tck reads version {VERSION}."
+def refuse_unknown_version(document: Mapping[str, Any], name: object, latest: int = VERSION) -> None:
+    """Raises SetupError for a version that we do not read. A file that is written by hand may leave it out."""
+    if (version := document.get("version", VERSION)) not in range(VERSION, latest + 1) or version is True:
+        known = f"version {VERSION}" if latest == VERSION else f"versions {VERSION} to {latest}"
+        message = f"{name} has version {show(version, 20)}, and this provider-tck reads {known}."
         raise SetupError(message, "Upgrade provider-tck, or make the file again for this one.")
 
 

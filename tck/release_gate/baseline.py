@@ -21,8 +21,8 @@ from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered
 from tck.suite.scenarios import digest
 from tck.suite.slices import requested_types
 
-# A scenario that an intermittent deviation covers is "intermittent" whether it passed this time or not. Only the
-# report's side of a gate can be "unsteady", since `tck baseline` refuses such a report.
+# A scenario that an intermittent deviation covers is "intermittent" whether it passed this time or not. Only a
+# report can have an "unsteady" one, since `tck baseline` refuses it.
 FrozenOutcome = Literal[
     "passed",
     "intermittent",
@@ -90,6 +90,10 @@ class FrozenScenario(StrictModel):
     def ran(self) -> bool:
         """Whether it has a result that can be compared."""
         return self.outcome in ("passed", "known deviation", "failed")
+
+    @property
+    def is_declared(self) -> bool:
+        return self.outcome not in ("declined", "inexpressible")
 
     @property
     def is_answered(self) -> bool:

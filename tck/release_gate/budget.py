@@ -24,20 +24,28 @@ class Budget(StrictModel):
     rule: list[BudgetRule] = Field(default=[])
 
 
+NO_REGRESSIONS = Budget(calibrated=True, rule=[BudgetRule(slice="all", max_regressions=0)])
+
+
 def select(
     slice: str,
     pairs: Sequence[ScenarioChange],
-    titles: Mapping[str, str],
+    reported: Mapping[str, Traits],
     place: str,
     installed: Callable[[], Iterable[Traits]],
 ) -> list[ScenarioChange]:
-    """Returns the scenarios in a slice. `titles` maps features to their titles, and `place` is for the error.
+    """Returns the scenarios in a slice. `reported` has the traits of the report's, and `place` is for the error.
 
     Raises SetupError if neither the two runs nor the `installed` suite have such a scenario.
     """
 
     def traits(pair: ScenarioChange) -> list[Traits]:
-        return [Traits(s.feature, titles.get(s.feature, ""), s.tags, s.spec, s.types) for s in pair.sides]
+        # A baseline stores no title, level or situation, so both sides have the report's.
+        today = reported.get(pair.id, Traits("", "", (), (), ()))
+        return [
+            today._replace(feature=s.feature, tags=s.tags, spec=s.spec, types=s.types, is_declared=s.is_declared)
+            for s in pair.sides
+        ]
 
     def known() -> Iterator[Traits]:
         yield from (side for pair in pairs for side in traits(pair))

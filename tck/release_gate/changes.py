@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter, defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from enum import StrEnum
 from functools import cached_property
 from typing import Annotated, Literal, get_args
@@ -11,9 +11,9 @@ from typing import Annotated, Literal, get_args
 from pydantic import Field, NonNegativeInt, PlainSerializer, computed_field
 
 from tck.core.harm import Harm
-from tck.files.results import UNCHECKED, ResultPart
+from tck.files.results import UNCHECKED, NotInJson, ResultPart
 from tck.release_gate.baseline import Baseline, FrozenHarm, FrozenOutcome, FrozenScenario
-from tck.release_gate.older_baselines import got_worse_without_harm
+from tck.release_gate.older_baselines import got_worse_without_harm, has_another_answer
 from tck.report.report import MANDATORY
 from tck.report.summary import a_count_for_each
 from tck.suite.scenarios import EXTENSIONS
@@ -56,6 +56,11 @@ class ScenarioChange(ResultPart):
     before: _Side | None
     after: _Side | None
     failure: str | None = Field(description="Why it failed in the report. If it is unsteady, its attempts.")
+    # Whether the baseline's failure is known to be the provider's, because its report records how it was confirmed.
+    was_confirmed: NotInJson[bool] = False
+    # The capabilities that the baseline declares and the report does not.
+    withdrawn: NotInJson[frozenset[str]] = frozenset()
+    has_another_tool: NotInJson[bool] = False
 
     @property
     def sides(self) -> list[FrozenScenario]:
@@ -68,7 +73,7 @@ class ScenarioChange(ResultPart):
     @property
     def is_wanted(self) -> bool:
         """False if every side that has it declares that it does not apply."""
-        return any(side.outcome not in ("declined", "inexpressible") for side in self.sides)
+        return any(side.is_declared for side in self.sides)
 
     @property
     def is_answered(self) -> bool:
@@ -109,7 +114,23 @@ class ScenarioChange(ResultPart):
     @computed_field
     @property
     def counts_against_budget(self) -> bool:
-        # A pass that is now skipped counts too, or withdrawing a capability would hide a regression.
+        return self._is_worse and not self.may_be_ours
+
+    @computed_field(description="It is worse, but a change of the suite or the tool could explain that.")
+    @property
+    def may_be_ours(self) -> bool:
+        if not (self._is_worse and self.before and self.after):
+            return False
+        if self.now_is("declined"):  # Withdrawing a capability must not hide a regression.
+            return self.withdrawn.isdisjoint(self.after.tags) and self.before.tags != self.after.tags
+        if self.now_is("inexpressible"):
+            return self.has_another_tool or self.before.tags != self.after.tags
+        # Another release of the tool may judge an answer differently, or see more. Only another answer is proof.
+        has_proof = self._lost_its_pass and has_another_answer(self.before.observations, self.after.observations)
+        return self.has_another_tool and not has_proof
+
+    @property
+    def _is_worse(self) -> bool:
         return bool(self.got_worse) or (self._lost_its_pass and not self.now_is("not tested", "unsteady"))
 
     @property
@@ -137,13 +158,15 @@ class ScenarioChange(ResultPart):
 
     @property
     def may_hide_regression(self) -> bool:
-        """Whether it went unanswered in the baseline with no known deviation, so that it might have passed.
+        """Whether it might have passed in the baseline, where it was unsteady, or unanswered with no known deviation.
 
         If the baseline does not show the response, that is assumed only if the scenario is unanswered now.
         """
         before = self.before
-        if before is None or before.outcome != "failed" or self.after is None or self.now_is("passed"):
+        if before is None or self.after is None or self.now_is("passed"):
             return False
+        if before.outcome != "failed" or self.was_confirmed:
+            return before.outcome == "unsteady"
         return before.failed_with == "none" or (before.failed_with == "unknown" and self.after.response == "none")
 
     def now_is(self, *outcomes: FrozenOutcome) -> bool:
@@ -177,11 +200,23 @@ class SliceSummary(ResultPart):
     changes: Annotated[dict[str, int], a_count_for_each(ChangeKind)]
 
 
-def pair_up(baseline: Baseline, candidate: Baseline, failures: Mapping[str, str]) -> list[ScenarioChange]:
-    """Pairs scenarios by id. `failures` are the report's failure messages, by id."""
+def pair_up(
+    baseline: Baseline, candidate: Baseline, failures: Mapping[str, str], confirmed: Container[str] = ()
+) -> list[ScenarioChange]:
+    """Pairs scenarios by id. `failures` are the report's messages, and `confirmed` the baseline's sure failures."""
     before, after = baseline.scenarios, candidate.scenarios
+    withdrawn = frozenset(baseline.manifest.declared).difference(candidate.manifest.declared)
+    has_another_tool = baseline.manifest.tck != candidate.manifest.tck
     return [
-        ScenarioChange(id=id, before=before.get(id), after=after.get(id), failure=failures.get(id))
+        ScenarioChange(
+            id=id,
+            before=before.get(id),
+            after=after.get(id),
+            failure=failures.get(id),
+            was_confirmed=id in confirmed,
+            withdrawn=withdrawn,
+            has_another_tool=has_another_tool,
+        )
         for id in sorted(before.keys() | after.keys())
     ]
 

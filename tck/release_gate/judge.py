@@ -17,9 +17,14 @@ from tck.report.report import Report
 from tck.report.summary import UNSTEADY_ADVICE, attempts_in_words
 from tck.suite.slices import Traits
 
+_RUN_THE_OLD_AGAIN = (
+    "Run the earlier release with the same provider-tck and suite, and give its report as --baseline. "
+    "Or review the changes, and freeze a new baseline."
+)
+
 
 def judge_gate(
-    baseline: Baseline,
+    baseline: Baseline | Report,
     report: Report,
     budget: Budget | None,
     *,
@@ -28,27 +33,31 @@ def judge_gate(
     retired_ids: Container[str] = (),
     installed: Callable[[], Iterable[Traits]] = tuple,
 ) -> GateResult:
-    """Checks each rule. `doubts` are what could not be verified about the report. Raises SetupError for a bad slice."""
+    """Checks each rule. `doubts` are what could not be verified about a report. Raises SetupError for a bad slice."""
+    confirmed = set()
+    if isinstance(baseline, Report):
+        confirmed = {result.id for result in baseline.results if result.failures and result.has_typed_failures}
+        baseline = freeze(baseline)
     candidate = freeze(report)
     retired = [id for id in baseline.scenarios if id in retired_ids and id not in candidate.scenarios]
     compared = baseline.without(retired)
     failures = {result.id: result.message for result in report.results if result.outcome.is_failure and result.message}
     failures |= {result.id: attempts_in_words(result) for result in report.unsteady}
-    pairs = pair_up(compared, candidate, failures)
+    pairs = pair_up(compared, candidate, failures, confirmed)
     rules = []
     answered: set[str] = set()
     if why := _why_no_rules(budget):
         rules.append(GateCheck(name="budget", status=CheckStatus.INCONCLUSIVE, reason=why))
     elif budget:
-        titles = {r.scenario.uri.removesuffix(".feature"): r.scenario.feature for r in report.results}
+        reported = {result.id: result.traits for result in report.results}
         for number, rule in enumerate(budget.rule, 1):
-            selected = select(rule.slice, pairs, titles, f"{budget_name}: rule #{number}", installed)
+            selected = select(rule.slice, pairs, reported, f"{budget_name}: rule #{number}", installed)
             rules.append(_judge_rule(rule, selected))
             answered.update(pair.id for pair in selected if pair.is_answered)
     incomparable = [
         *_unsteady(report),
         *_differences(compared.manifest, candidate.manifest, pairs),
-        *(("report", f"It could not be fully verified. {doubt}") for doubt in doubts),
+        *(("report", doubt) for doubt in doubts),
     ]
     rules += [
         GateCheck(name=name, status=CheckStatus.INCONCLUSIVE, reason=reason, is_obstructed=True)
@@ -68,7 +77,7 @@ def judge_gate(
 
 def _why_no_rules(budget: Budget | None) -> str | None:
     if budget is None:
-        return "There is no budget, so no rule was checked."
+        return "No rule was checked. Give --no-regressions, or --budget FILE."
     if not budget.calibrated:
         return "The budget does not say calibrated = true, so no rule was checked."
     return None if budget.rule else "The budget has no rules."
@@ -88,7 +97,9 @@ def _judge_rule(rule: BudgetRule, pairs: Sequence[ScenarioChange]) -> GateCheck:
     untested = sum(pair.is_newly_untested for pair in pairs)
     may_be_worse = sum(pair.got_worse is None for pair in pairs)
     unsteady = sum(pair.now_is("unsteady") for pair in pairs)
-    in_doubt, worse = untested + may_be_worse, sum(bool(pair.got_worse) for pair in pairs)
+    ours = sum(pair.may_be_ours for pair in pairs)
+    in_doubt = untested + may_be_worse + ours
+    worse = sum(bool(pair.got_worse) and pair.counts_against_budget for pair in pairs)
     hiding = [pair.id for pair in pairs if pair.may_hide_regression]
     answered, wanted = sum(pair.is_answered for pair in pairs), sum(pair.is_wanted for pair in pairs)
     room = max(0, rule.max_regressions - len(regressions) - in_doubt)
@@ -104,6 +115,7 @@ def _judge_rule(rule: BudgetRule, pairs: Sequence[ScenarioChange]) -> GateCheck:
         reason += " Fix that or declare a known deviation, then freeze a new baseline."
     left_aside = {
         "unsteady": unsteady,
+        "worse, perhaps through a change of the suite or the tool": ours,
         "passed before and could not be tested now": untested,
         "failing in another way, where the baseline has no harm": may_be_worse,
         "not tested": sum(pair.now_is("not tested") for pair in pairs) - untested,
@@ -112,6 +124,7 @@ def _judge_rule(rule: BudgetRule, pairs: Sequence[ScenarioChange]) -> GateCheck:
     }
     if aside := ", ".join(f"{count} {what}" for what, count in left_aside.items() if count):
         reason += f" Not compared: {aside}."
+    reason += f" {_RUN_THE_OLD_AGAIN}" * bool(ours)
     is_obstructed = unsteady > 0 or len(regressions) + in_doubt > rule.max_regressions
     if len(regressions) > rule.max_regressions:
         status = CheckStatus.BROKEN
@@ -146,4 +159,4 @@ def _differences(before: Manifest, after: Manifest, pairs: Sequence[ScenarioChan
         }
         parts = [f"{count} {what}" for what, count in counts.items() if count]
         parts += ["other flags"] * (before.suite.flags != after.suite.flags)
-        yield "suite", f"Its content differs: {', '.join(parts)}. Review the changes, then freeze a new baseline."
+        yield "suite", f"Its content differs: {', '.join(parts)}. {_RUN_THE_OLD_AGAIN}"

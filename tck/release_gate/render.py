@@ -56,7 +56,14 @@ def gate_document(result: GateResult) -> Document:
 
 
 def _how_to_switch_on(budget: str | None) -> Document:
-    return [Line("To switch the gate on, give --budget a file with:"), Verbatim(budget)] if budget else []
+    return (
+        [
+            Line("To switch the gate on, give --no-regressions. To allow some, give --budget a file such as:"),
+            Verbatim(budget),
+        ]
+        if budget
+        else []
+    )
 
 
 def _conclusion(result: GateResult) -> str:
@@ -106,7 +113,8 @@ def _retired(ids: Sequence[str]) -> Iterator[Block]:
 
 def _pair_lines(pair: ScenarioChange) -> Iterator[str]:
     outcomes = " → ".join(dict.fromkeys(map(_outcome_and_harm, pair.sides)))
-    yield f"{pair.id}: {outcomes}" + (" (its steps differ, so it is not counted)" if pair.steps_differ else "")
+    why = "its steps differ" if pair.steps_differ else "the suite or the tool changed" if pair.may_be_ours else None
+    yield f"{pair.id}: {outcomes}" + (f" ({why}, so it is not counted)" if why else "")
     if pair.before and pair.after and pair.before.ran and pair.after.ran:
         before, after = pair.before.observations, pair.after.observations
         for kind, start, end, new_start, new_end in SequenceMatcher(None, before, after).get_opcodes():

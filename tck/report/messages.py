@@ -168,6 +168,7 @@ class Result(_Part, total=False):
 
 class TestRunStarted(_Part, total=False):
     id: Text
+    timestamp: Any
 
 
 class TestRunHookStarted(Identified, _InRun):

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
 from tck.core.diagnosis import WITH_NO_SHUTDOWN
@@ -28,6 +29,8 @@ from tck.suite.scenarios import Scenario, missing_capabilities
 
 _NO_FACTS = ScenarioFacts()
 _WITHOUT = {"initialize": WITH_NO_INITIALISER, "shutdown": WITH_NO_SHUTDOWN, "contextChange": WITH_NO_CONTEXT_HANDLER}
+
+_YEAR_9999 = datetime(9999, 1, 1, tzinfo=UTC).timestamp()
 
 
 def report_of(envelope: Envelope, accounts: Accounts, suite: Suite | None = None) -> Report:
@@ -84,7 +87,15 @@ def report_of(envelope: Envelope, accounts: Accounts, suite: Suite | None = None
         results.append(_with_attempts(result, own, problems) if own.attempts else result)
     beyond = {*inexpressible, *(SERVER_ONLY if is_client_side(envelope, facts) else CLIENT_ONLY)}
     absent = tuple(one for one in absent_from([r.scenario for r in results]) if beyond.isdisjoint(one.tags))
-    return Report(envelope, tuple(results), facts, inexpressible, absent)
+    return Report(envelope, tuple(results), facts, inexpressible, absent, _start_of(accounts))
+
+
+def _start_of(accounts: Accounts) -> datetime | None:
+    """Returns when the run began. A runner with no clock writes 0."""
+    match accounts.stream.started and accounts.stream.started.body.get("timestamp"):
+        case {"seconds": int(seconds) | float(seconds)} if 0 < seconds < _YEAR_9999:
+            return datetime.fromtimestamp(int(seconds), UTC)
+    return None
 
 
 def _flags_of(scenario: Scenario, revision: str, given: Suite | None) -> FlagSet | None:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from datetime import datetime
 from enum import StrEnum
 
 from tck.core.answers import Answer
@@ -21,6 +22,7 @@ from tck.suite.contradictions import is_contradicted
 from tck.suite.requirements import Level, cited_at
 from tck.suite.scenarios import Scenario, Step
 from tck.suite.situations import Situation
+from tck.suite.slices import Traits
 
 MANDATORY = "mandatory"
 # A call that ends in one of these ways leaves no observation.
@@ -114,6 +116,13 @@ class ScenarioResult:
         return self.scenario.id
 
     @property
+    def traits(self) -> Traits:
+        """What a slice selects it by."""
+        return Traits.of(self.scenario)._replace(
+            level=self.level, situation=self.situation, is_declared=not self.missing
+        )
+
+    @property
     def failure(self) -> Failure | None:
         """The most harmful failure."""
         return most_harmful(self.failures)
@@ -180,6 +189,8 @@ class Report:
     facts: RunFacts | None
     inexpressible: Mapping[str, str]
     absent: tuple[Scenario, ...] = ()
+    # When the run began, if its stream says so. The digest covers this, unlike the envelope's timestamp.
+    ran_at: datetime | None = field(default=None, compare=False)
 
     @property
     def name(self) -> str:

@@ -89,7 +89,7 @@ def read_reports(
         ShownReport(label=one.path.stem, verification=Verification(name=one.path.stem, path=one.path), error=one.error)
         if isinstance(one, Unusable)
         else ShownReport(label=one.name.strip() or one.path.stem, verification=one)
-        for one in verify_all(paths, suites=suites, results=results, progress=progress)
+        for one in verify_all(paths, suites=suites, results=results, progress=progress).reports
     ]
     errors = [shown.error for shown in reports if shown.error]
     if errors and len(errors) == len(reports):

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import get_args
@@ -38,12 +38,18 @@ def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acc
         and (waiver.configuration is None or matches_glob(report.name, waiver.configuration))
     ]
     in_force, causes = [waiver for waiver in waivers if not waiver.has_ended], causes_of(report.results)
-    shortfalls = [*_of_package(policy, report), *_of_suite(policy, release), *_of_unsteady(report)]
+    shortfalls = [
+        *_of_package(policy, report),
+        *_of_suite(policy, release),
+        *_of_origin(policy, report),
+        *_of_unsteady(report),
+    ]
     covered: set[str] = set()
     untolerated: list[ScenarioResult] = []
     rules = []
-    for rule in policy.rules:
-        (results, _, left_out), found = judge_rule(rule, in_force, report, causes)
+    for rule, (results, _, left_out), found in (
+        it for one in policy.rules for it in _best(one, in_force, report, causes)
+    ):
         shortfalls += found
         answered, others = sum(map(is_answered, results)), [result.id for result in left_out]
         rules.append(RuleCoverage(slice=rule.slice.text, covered=len(results), answered=answered, left_out=others))
@@ -51,6 +57,28 @@ def judge_policy(policy: Policy, report: Report, release: Release | None) -> Acc
         untolerated += [r for r in results if r.outcome.is_failure and _tolerance(rule, r) is not CheckStatus.HOLDS]
     uses = [_use_of(w, [r for r in untolerated if _excuse(w, r) is CheckStatus.HOLDS]) for w in waivers]
     return Acceptance(sorted(shortfalls, key=_sort_key), uses, frozenset(covered), rules)
+
+
+def _best(
+    rule: PolicyRule, waivers: Sequence[Waiver], report: Report, causes: Sequence[Cause]
+) -> list[tuple[PolicyRule, CoveredResults, list[Shortfall]]]:
+    """Judges each of the rule's slices, and returns those that come closest to meeting it."""
+    judged = []
+    for slice in rule.slices:
+        text = (
+            f"{slice.text}, of any of {some_of([it.text for it in rule.slices])}" if rule.alternatives else slice.text
+        )
+        one = replace(rule, slice=replace(slice, text=text))
+        judged.append((one, *judge_rule(one, waivers, report, causes)))
+    severities = [max((found.status.severity for found in shortfalls), default=-1) for _, _, shortfalls in judged]
+    return [one for one, severity in zip(judged, severities, strict=True) if severity == min(severities)]
+
+
+def packages_without_a_report(policy: Policy, reports: Iterable[Report]) -> list[str]:
+    """Returns the required packages that none of the reports is of. A report of another version does not count."""
+    packages = [package for report in reports if (package := parse_purl(report.purl))]
+    required = (wanted for wanted in policy.packages if wanted.is_required)
+    return [str(wanted) for wanted in required if all(wanted.admits(package) is False for package in packages)]
 
 
 def _use_of(waiver: Waiver, excused: Sequence[ScenarioResult]) -> WaiverUse:
@@ -102,8 +130,23 @@ def _of_package(policy: Policy, report: Report) -> Iterator[Shortfall]:
 def _of_suite(policy: Policy, release: Release | None) -> Iterator[Shortfall]:
     if policy.suites and release is None:
         yield Shortfall(name="suite", reason="its suite is unknown", status=CheckStatus.INCONCLUSIVE)
-    elif policy.suites and release and not any(names_suite(name, release) for name in policy.suites):
-        yield Shortfall(name="suite", reason=f"it ran {release.label}, and the policy accepts {some_of(policy.suites)}")
+    elif release and not any(names_suite(name, release) for name in policy.accepted_suites):
+        accepted = some_of(policy.suites) if policy.suites else "only full, unless its suites lists another"
+        yield Shortfall(name="suite", reason=f"it ran {release.label}, and the policy accepts {accepted}")
+
+
+def _of_origin(policy: Policy, report: Report) -> Iterator[Shortfall]:
+    if policy.languages and (language := report.envelope.provider.language) not in policy.languages:
+        yield Shortfall(name="language", reason=f"it is {language}, and the policy accepts {some_of(policy.languages)}")
+    if policy.max_age_days is None:
+        return
+    day = report.ran_at.date() if report.ran_at else None
+    # One day's grace, since the clocks may be on either side of midnight.
+    if day is None or (age := (policy.today - day).days) < -1:
+        reason = f"it says that it ran on {day}, which is yet to come" if day else "it does not say when it ran"
+        yield Shortfall(name="age", reason=reason, status=CheckStatus.INCONCLUSIVE)
+    elif age > policy.max_age_days:
+        yield Shortfall(name="age", reason=f"it ran {age:,} days ago, and the policy accepts {policy.max_age_days:,}")
 
 
 def _of_unsteady(report: Report) -> Iterator[Shortfall]:
@@ -150,7 +193,9 @@ def judge_rule(
                     )
                 )
     if unasked := [r for r in results if not r.outcome.ran and r.outcome is not Outcome.NOT_TESTED]:
-        shortfalls.append(shortfall(name="not-asked", reason=_why_unasked(unasked, report), results=unasked))
+        shortfalls.append(
+            shortfall(name="not-asked", reason=_why_unasked(unasked, report) + _how_to_ask_less(rule), results=unasked)
+        )
     if untested := [result for result in results if result.outcome is Outcome.NOT_TESTED]:
         reason = "not tested, through no fault of the provider's"
         shortfalls.append(
@@ -173,6 +218,10 @@ def _of_evidence(rule: PolicyRule, results: Sequence[ScenarioResult]) -> list[Sh
                 Shortfall(name="unanswered", slice=rule.slice.text, status=status, reason=reason, results=unanswered)
             ]
     return []
+
+
+def _how_to_ask_less(rule: PolicyRule) -> str:
+    return '; "and declared" would cover only what it declares' * bool(rule.slice.grades and not rule.slice.wanted)
 
 
 def _why_unasked(results: Sequence[ScenarioResult], report: Report) -> str:

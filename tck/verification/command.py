@@ -11,7 +11,7 @@ from tck.output.options import format_option, known_suites_option, results_optio
 from tck.output.printing import print_result
 from tck.output.progress import ProgressDisplay
 from tck.verification.render import policy_document, verify_document
-from tck.verification.result import Unusable, VerifyResult
+from tck.verification.result import Unusable
 from tck.verification.verifying import verify_all
 
 
@@ -44,12 +44,12 @@ def command(reports: tuple[str, ...], format: str, **options: Any) -> None:
     """
 
     with ProgressDisplay("reports") as progress:
-        checked = verify_all(reports, **options, progress=progress)
+        result = verify_all(reports, **options, progress=progress)
+    checked = result.reports
     for one in checked:
         if isinstance(one, Unusable):
             print_error(one.error)
-    result = VerifyResult(reports=checked)
     document = verify_document if options["policy"] is None else policy_document
     if format == "json" or len(checked) > 1 or not isinstance(checked[0], Unusable):
-        print_result(format, lambda: document(checked), lambda: result)
+        print_result(format, lambda: document(result), lambda: result)
     click.get_current_context().exit(result.exit_code)

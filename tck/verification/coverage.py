@@ -8,7 +8,7 @@ from typing import NamedTuple
 from tck.core.capabilities import CLIENT_ONLY, DECLARABLE, Capability
 from tck.core.status import CheckStatus
 from tck.report.report import Outcome, ScenarioResult, evidence_of_run
-from tck.suite.slices import Slice, Traits
+from tck.suite.slices import Slice
 
 _CLIENT_SIDE = str(Capability.CLIENT_SIDE)
 
@@ -32,9 +32,13 @@ def coverage_of(
     A capability with no scenario of its own, such as @events, takes those of the companion capability that `judge`
     rates best.
     """
-    matching = [r for r in results if not r.scenario.is_extension and slice.holds(Traits.of(r.scenario))]
+    matching = [r for r in results if not r.scenario.is_extension and slice.holds(r.traits)]
     if slice.wanted.isdisjoint(CLIENT_ONLY):  # These apply to a server-side provider only if the slice names them.
         matching = [r for r in matching if not (r.outcome is Outcome.INEXPRESSIBLE and _CLIENT_SIDE in r.missing)]
+    if slice.grades:  # A level or a situation spans capabilities that no one language or paradigm has together.
+        matching = [
+            r for r in matching if r.outcome is not Outcome.INEXPRESSIBLE or slice.wanted.intersection(r.missing)
+        ]
     if not slice.wanted:
         return CoveredResults(matching, [], [])
 
@@ -42,10 +46,10 @@ def coverage_of(
         worst = max(judge(r).severity for r in group)
         return worst, not evidence_of_run(group).is_enough, not any(r.outcome.ran for r in group)
 
-    named = _with_prerequisites(slice.wanted)
+    named = _with_prerequisites(slice.wanted | slice.beside)
     if _CLIENT_SIDE in named:  # A change of context shows only where the answer depends on it.
         named |= {str(Capability.TARGETING)}
-    own = [result for result in matching if named.issuperset(result.scenario.tags)]
+    own = [r for r in matching if named.issuperset(r.scenario.tags) or _is_selected_without_them(slice, r)]
     chosen, absent = set(map(id, own)), []
     for tag in sorted(slice.wanted.difference(*(result.scenario.tags for result in own))):
         companions: dict[frozenset[str], list[ScenarioResult]] = {}
@@ -57,6 +61,11 @@ def coverage_of(
             absent.append(tag)
     left_out = [result for result in matching if id(result) not in chosen]
     return CoveredResults([result for result in matching if id(result) in chosen], absent, left_out)
+
+
+def _is_selected_without_them(slice: Slice, result: ScenarioResult) -> bool:
+    """Whether another part of the slice selects the scenario, as in `situation:outage or @object`."""
+    return slice.holds(result.traits._replace(tags=[tag for tag in result.scenario.tags if tag not in slice.wanted]))
 
 
 def _with_prerequisites(tags: Iterable[str]) -> frozenset[str]:

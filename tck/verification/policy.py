@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
+import json
 import re
 from collections.abc import Collection, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, get_args
 
 from packageurl import PackageURL
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -19,10 +20,11 @@ from tck.core.harm import HARM_MEANINGS, Harm
 from tck.core.values import show
 from tck.files.documents import read_toml
 from tck.files.models import StrictModel, refuse_unknown_version, validated
+from tck.report.envelope import Language
 from tck.suite.requirements import Level
 from tck.suite.slices import Slice, parse_slice
 
-_SMALLEST = 'The smallest policy is:\n    [[rule]]\n    slice = "mandatory"\n    max_harm = "signal"'
+_SMALLEST = 'The smallest policy is:\n    version = 2\n    [[rule]]\n    slice = "mandatory"\n    max_harm = "signal"'
 _LEVELS = frozenset(Level) - {Level.UNKNOWN}
 _PLAIN_RELEASE = re.compile(r"v?\d+(\.\d+)*", re.ASCII)
 
@@ -53,15 +55,24 @@ def _a_day(given: Any) -> Any:
 
 _Text = Annotated[str, AfterValidator(_not_blank)]
 _Harm = Annotated[Literal["wrong-value", "crash", "fallback", "resource", "signal"], _one_of(HARM_MEANINGS, "harm")]
+_Language = Annotated[Language, _one_of(get_args(Language), "language")]
 _Level = Annotated[Literal["must", "should", "quality"], _one_of(list(Level)[:-1], "level")]
 
 
 class RuleEntry(StrictModel):
-    slice: str
+    slice: str | None = Field(None, description="The scenarios that it covers. Give this, all_of or any_of.")
+    all_of: list[str] | None = Field(None, min_length=1, description="Slices that must each meet it. Version 2.")
+    any_of: list[str] | None = Field(None, min_length=1, description="Slices of which one must meet it. Version 2.")
     max_harm: _Harm | None = Field(None, description="The worst that it tolerates. Without it, no failure is.")
     tolerated_levels: list[_Level] | None = Field(
         None, min_length=1, description="The levels at which it tolerates that harm. Default: all."
     )
+
+    @model_validator(mode="after")
+    def _has_one_subject(self) -> RuleEntry:
+        if (count := sum(given is not None for given in (self.slice, self.all_of, self.any_of))) != 1:
+            raise ValueError("give only one of slice, all_of and any_of" if count else "slice is missing")
+        return self
 
     @model_validator(mode="after")
     def _has_a_harm_for_its_levels(self) -> RuleEntry:
@@ -82,13 +93,16 @@ class WaiverEntry(StrictModel):
 class PackageEntry(StrictModel):
     url: _Text = Field(description="A package URL. If it has a version, only that one is accepted.")
     versions: _Text | None = Field(None, description='A range, such as ">=0.6, <1".')
+    required: bool = Field(False, description="Whether the policy fails if none of the reports is of this package.")
 
 
 class PolicyFile(StrictModel):
     """A policy for `tck verify`, once its TOML is parsed."""
 
-    version: Literal[1] = 1
-    suites: list[_Text] | None = Field(None, min_length=1, description="Names or revisions. Default: any known one.")
+    version: Literal[1, 2] = 1
+    suites: list[_Text] | None = Field(None, min_length=1, description="Names or revisions. Default: full.")
+    languages: list[_Language] | None = Field(None, min_length=1, description="Default: any.")
+    max_age_days: int | None = Field(None, ge=0, description="Whole days since the run, in UTC. Default: any age.")
     package: list[PackageEntry] | None = Field(None, min_length=1, description="Default: any, or none.")
     rule: list[RuleEntry] = Field(min_length=1)
     waiver: list[WaiverEntry] = Field([])
@@ -96,11 +110,21 @@ class PolicyFile(StrictModel):
 
 @dataclass(frozen=True)
 class PolicyRule:
-    """The failures that a slice may have. `levels` is None if it tolerates `max_harm` at every level."""
+    """The failures that a slice may have. `levels` is None if it tolerates `max_harm` at every level.
+
+    The rule is also met if one of `alternatives` meets it in the slice's place.
+    """
 
     slice: Slice
     max_harm: Harm | None
     levels: frozenset[Level] | None
+    alternatives: tuple[Slice, ...] = ()
+    # Its place among the file's rules, from 1.
+    number: int = 1
+
+    @property
+    def slices(self) -> tuple[Slice, ...]:
+        return (self.slice, *self.alternatives)
 
 
 @dataclass(frozen=True)
@@ -109,6 +133,7 @@ class PackageRange:
 
     url: PackageURL
     versions: SpecifierSet | None = None
+    is_required: bool = False
 
     def __str__(self) -> str:
         return f"{self.url.to_string()} {self.versions or ''}".rstrip()
@@ -146,32 +171,50 @@ class Waiver:
 
 @dataclass(frozen=True)
 class Policy:
-    """A policy as of one day. Empty `suites` or `packages` accept any."""
+    """A policy as of one day. Empty `packages` or `languages` accept any."""
 
     rules: tuple[PolicyRule, ...]
     waivers: tuple[Waiver, ...] = ()
     packages: tuple[PackageRange, ...] = ()
     suites: tuple[str, ...] = ()
+    languages: tuple[str, ...] = ()
+    max_age_days: int | None = None
+    today: date = date.max
+
+    @property
+    def accepted_suites(self) -> tuple[str, ...]:
+        return self.suites or ("full",)
 
 
 def read_policy(path: Path, today: date, tags: Collection[str] = ()) -> Policy:
     """Reads the policy as of `today`. `tags` are those of the known suites besides ours."""
     document = read_toml(path)
-    refuse_unknown_version(document, path)
+    refuse_unknown_version(document, path, latest=2)
     for name in ("rule", "waiver", "package"):
         entries = document.get(name, [])
         if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
             raise SetupError(f"{path}: each {name} begins with [[{name}]], in double brackets.")
-        if any("suites" in entry for entry in entries):
-            raise SetupError(f"{path}: suites stands inside a {name}.", "Move it above the first [[…]].")
+        for key in (key for key in ("version", "suites", "languages", "max_age_days") for it in entries if key in it):
+            if (name, key) != ("package", "version"):  # That is a misspelling of versions.
+                raise SetupError(f"{path}: {key} stands inside a {name}.", "Move it above the first [[…]].")
     if not document.get("rule") and document.keys() <= PolicyFile.model_fields.keys():
         raise SetupError(f"{path} has no rule, so it would accept anything.", _SMALLEST)
     file = validated(PolicyFile, document, path)
     return Policy(
-        tuple(_rule(entry, tags, f"{path}: rule #{n}") for n, entry in enumerate(file.rule, 1)),
+        tuple(
+            rule
+            for n, entry in enumerate(file.rule, 1)
+            for rule in _rules(entry, n, file.version, tags, f"{path}: rule #{n}")
+        ),
         tuple(_waiver(entry, n, today, f"{path}: waiver #{n}") for n, entry in enumerate(file.waiver, 1)),
-        tuple(_range(p.url, p.versions, f"{path}: package #{n}") for n, p in enumerate(file.package or (), 1)),
+        tuple(
+            replace(_range(p.url, p.versions, f"{path}: package #{n}"), is_required=p.required)
+            for n, p in enumerate(file.package or (), 1)
+        ),
         tuple(file.suites or ()),
+        tuple(file.languages or ()),
+        file.max_age_days,
+        today,
     )
 
 
@@ -184,10 +227,25 @@ def parse_purl(text: str | None) -> PackageURL | None:
     return url._replace(name=re.sub(r"[-.]+", "-", url.name)) if url.type == "pypi" else url
 
 
-def _rule(entry: RuleEntry, tags: Collection[str], place: str) -> PolicyRule:
+def _rules(entry: RuleEntry, number: int, version: int, tags: Collection[str], place: str) -> list[PolicyRule]:
+    """Returns one rule, or one for each slice of `all_of`. In version 1, `@a or @b` demands both."""
+    if version == 1 and entry.slice is None:
+        raise SetupError(f"{place}: all_of and any_of need version 2.", "Write version = 2 at the top of the file.")
+    slices = [parse_slice(text, tags, place) for text in entry.all_of or entry.any_of or [entry.slice or ""]]
+    for slice in slices if version > 1 else ():
+        if slice.alternatives:
+            listed = json.dumps(slice.alternatives)
+            raise SetupError(
+                f"{place}: {show(slice.text, 200)} could demand each side of its `or`, or only one.",
+                f"List them, as in all_of = {listed} or any_of = {listed}. Version 1 meant all_of.",
+            )
     levels = frozenset(map(Level, entry.tolerated_levels or _LEVELS))
-    harm = Harm(entry.max_harm) if entry.max_harm else None
-    return PolicyRule(parse_slice(entry.slice, tags, place), harm, None if levels == _LEVELS else levels)
+    tolerated = Harm(entry.max_harm) if entry.max_harm else None, None if levels == _LEVELS else levels
+    if entry.any_of:
+        return [PolicyRule(slices[0], *tolerated, tuple(slices[1:]), number)]
+    # Scenarios that need several of the capabilities are covered too.
+    together = frozenset().union(*(slice.wanted for slice in slices))
+    return [PolicyRule(replace(slice, beside=together - slice.wanted), *tolerated, (), number) for slice in slices]
 
 
 def _waiver(entry: WaiverEntry, number: int, today: date, place: str) -> Waiver:

@@ -28,8 +28,9 @@ def refuse_unknown_names(policy: Policy, path: Path, given: Sequence[KnownSuite]
             hint = "Name full, core, official, or a revision that `tck verify` prints. A folder needs its --suite."
             raise SetupError(f"{path}: suites: {show(name, 40)} is no known suite.{suggest(name, names)}", hint)
     among = "the suites that the policy accepts" if policy.suites else "a known suite"
-    for number, rule in enumerate(policy.rules, 1):
-        refuse_empty_slice(rule.slice, _accepted_traits(policy, given), f"{path}: rule #{number}", among)
+    for rule in policy.rules:
+        for slice in rule.slices:
+            refuse_empty_slice(slice, _accepted_traits(policy, given), f"{path}: rule #{rule.number}", among)
     for waiver in policy.waivers:
         for pattern in waiver.scenarios:
             if not any(is_named_by(id, pattern) for id in _ids(given)) and not _may_be_official(pattern, given):

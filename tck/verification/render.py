@@ -13,13 +13,14 @@ from tck.report.problems import Problem
 from tck.report.summary import capability_table, identity, totals, unsteady
 from tck.suite.ledger import retired
 from tck.verification.policy import Waiver
-from tck.verification.result import FULFILMENT_WORDS, SOUNDNESS_WORDS, Unusable, Verification
+from tck.verification.result import FULFILMENT_WORDS, SOUNDNESS_WORDS, Unusable, Verification, VerifyResult
 
 _MARKS = {Exit.HOLDS: "✓", Exit.PROBLEM: "✗", Exit.INCONCLUSIVE: "?"}
 _MAX_NAME = 120  # A name comes from an untrusted file, and should not take more than one line.
 
 
-def verify_document(checked: Sequence[Verification | Unusable]) -> Document:
+def verify_document(result: VerifyResult) -> Document:
+    checked = result.reports
     blocks = [block for one in checked if isinstance(one, Verification) for block in _report(one)]
     if len(checked) > 1:
         counts = Counter(
@@ -39,8 +40,9 @@ def verify_document(checked: Sequence[Verification | Unusable]) -> Document:
     return blocks
 
 
-def policy_document(checked: Sequence[Verification | Unusable]) -> Document:
+def policy_document(result: VerifyResult) -> Document:
     """Shows one line for each report. A single report also gets all its shortfalls."""
+    checked = result.reports
     blocks: list[Block] = []
     if len(checked) == 1 and isinstance(one := checked[0], Verification) and one.acceptance:
         blocks += _report(one, with_table=False)
@@ -54,7 +56,12 @@ def policy_document(checked: Sequence[Verification | Unusable]) -> Document:
     blocks += [Heading(counted(len(checked), "report")), *_verdict_lines(checked)]
     meeting = [name for name, one in zip(_names(checked), checked, strict=True) if one.exit_code is Exit.HOLDS]
     text = f"The policy is met by {len(meeting):,} of {len(checked):,}" + ": " * bool(meeting) + ", ".join(meeting)
-    return [*blocks, Line(f"{text}.", EXIT_TONES[Exit.worst(one.exit_code for one in checked)])]
+    missing = [
+        Line(f"✗ {package}: the policy requires a report of it, and there is none.", "bad")
+        for package in result.packages_without_a_report
+    ]
+    lacking = f" {counted(len(missing), 'required package')} had no report." * bool(missing)
+    return [*blocks, *missing, Line(f"{text}.{lacking}", EXIT_TONES[result.exit_code])]
 
 
 def _names(checked: Sequence[Verification | Unusable]) -> list[str]:

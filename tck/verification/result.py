@@ -28,7 +28,9 @@ SOUNDNESS_WORDS = {Exit.HOLDS: "sound", Exit.PROBLEM: "unsound", Exit.INCONCLUSI
 FULFILMENT_WORDS = {Exit.HOLDS: "met", Exit.PROBLEM: "not met", Exit.INCONCLUSIVE: "inconclusive"}
 _AS_RELEASED = {Exit.INCONCLUSIVE: "cannot tell"}  # The JSON keeps its released spelling.
 
-ShortfallKind = Literal["package", "suite", "failure", "unsteady", "not-asked", "not-tested", "unanswered"]
+ShortfallKind = Literal[
+    "package", "suite", "language", "age", "failure", "unsteady", "not-asked", "not-tested", "unanswered"
+]
 _Fulfilment = Annotated[Exit, written_as(FULFILMENT_WORDS | _AS_RELEASED)]
 _Path = Annotated[Path, UNCHECKED, PlainSerializer(lambda path: str(path), return_type=str)]
 
@@ -286,8 +288,11 @@ class VerifyResult(CommandResult):
     """
 
     reports: list[Verification | Unusable]
+    packages_without_a_report: list[str] = Field(default=[], description="Of those that the policy requires.")
 
     @computed_field(alias="exit")
     @property
     def exit_code(self) -> Exit:
-        return Exit.worst(report.exit_code for report in self.reports)
+        return Exit.worst(
+            [*(report.exit_code for report in self.reports), *(Exit.PROBLEM for _ in self.packages_without_a_report)]
+        )

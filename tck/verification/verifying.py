@@ -19,6 +19,7 @@ from tck.report.stream import Stream
 from tck.suite.compiling import TooLarge
 from tck.suite.ledger import DRAFT_MARK, releases
 from tck.suite.loading import OUR_SUITES, load_suite, readings_of
+from tck.verification.acceptance import packages_without_a_report
 from tck.verification.claims import KnownSuite, names_release
 from tck.verification.envelope_file import EnvelopeFile
 from tck.verification.files import (
@@ -35,7 +36,7 @@ from tck.verification.newer import allowing_for_newer, is_newer_tool, our_suite_
 from tck.verification.policy import Policy, read_policy
 from tck.verification.policy_names import refuse_unknown_names
 from tck.verification.required import required_tags
-from tck.verification.result import Acceptance, Unusable, Verification
+from tck.verification.result import Acceptance, Unusable, Verification, VerifyResult
 
 PathLike = str | os.PathLike[str]
 
@@ -65,7 +66,7 @@ def verify_all(
     messages_schema: PathLike | None = None,
     policy: PathLike | None = None,
     progress: Progress = NO_PROGRESS,
-) -> list[Verification | Unusable]:
+) -> VerifyResult:
     """Verifies each report. An unusable one does not stop the others."""
     paths = list(paths)
     envelopes = find_envelopes(paths)
@@ -85,7 +86,9 @@ def verify_all(
     for folder in filter(os.path.isdir, dict.fromkeys(paths)):
         for name, stream in runs_without_a_report(Path(folder)).items():
             checked.append(_with_problems(verifier.begin(name, stream), [_unfinished_problem(stream)]))
-    return checked
+    reports = (one.report for one in checked if isinstance(one, Verification) and one.report)
+    missing = packages_without_a_report(verifier.policy, reports) if verifier.policy else []
+    return VerifyResult(reports=checked, packages_without_a_report=missing)
 
 
 def open_report(path: PathLike, suites: Iterable[PathLike] = ()) -> Verification:
@@ -124,7 +127,7 @@ class _Verifier:
         folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
         self._suites = [known for folder in folders for known in _known_suites(os.fspath(folder))]
         self._schema = None if messages_schema is None else MessagesSchema(Path(messages_schema))
-        self._policy = None if policy is None else self._read_policy(Path(policy))
+        self.policy = None if policy is None else self._read_policy(Path(policy))
 
     def _read_policy(self, path: Path) -> Policy:
         tags = {tag for suite in self._suites for file in suite.compiled.values() for s in file for tag in s.tags}
@@ -134,7 +137,7 @@ class _Verifier:
 
     def begin(self, name: str, path: Path) -> Verification:
         """Returns the verification of a report whose results have not been read."""
-        acceptance = Acceptance() if self._policy else None
+        acceptance = Acceptance() if self.policy else None
         return Verification(name=name, path=path, required=self._required, acceptance=acceptance)
 
     def verify(self, path: Path, results: PathLike | None) -> Verification:
@@ -190,7 +193,7 @@ class _Verifier:
             messages = self._schema.checking(messages, problems)
         try:
             accounts = Accounts(Stream(messages, problems))
-            return judge_stream(begun, file, accounts, self._suites_for(begun.envelope.tck), releases(), self._policy)
+            return judge_stream(begun, file, accounts, self._suites_for(begun.envelope.tck), releases(), self.policy)
         except TooLarge as error:
             raise SetupError(f"{begun.stream_path}: {error}.") from None
 

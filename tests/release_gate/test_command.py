@@ -211,7 +211,7 @@ def test_a_baseline_never_overwrites_its_report(tmp_path):
         ('"version": 1', '"version": 2', "reads version 1"),
         ('"passed"', '"pased"', "outcome"),
         ('  "cost"', '<<<<<<< HEAD\n  "cost"', "merge conflict"),
-        (r"(?s).+", '{"schemaVersion": "1"}', "is not a baseline"),
+        (r"(?s).+", '{"schemaVersion": "1"}', "is not a report's envelope"),
     ],
 )
 def test_a_damaged_baseline_is_refused(tmp_path, pattern, new, cause):

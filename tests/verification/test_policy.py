@@ -1,6 +1,7 @@
 """`tck verify --policy`, on edited copies of a real report and on published providers."""
 
 import json
+import time
 import tomllib
 from datetime import date
 
@@ -22,6 +23,8 @@ from support.verifying import claim_missing_flag, edit_attachment, edit_run_fact
 MUST = "core/metadata/the-provider-has-a-name"
 QUALITY = "core/numbers/a-whole-number-converts/integral-float-flag,Integer"
 ALL = '[[rule]]\nslice = "all"\n'
+CORE = 'suites = ["core"]\n'
+V2 = "version = 2\n"
 WAIVER = f'[[waiver]]\nscenarios = ["{MUST}"]\nreason = "We never read it."\n'
 
 
@@ -42,9 +45,12 @@ def of_package(purl, report=None):
 
 @pytest.fixture
 def judged(tmp_path):
-    return lambda policy, report, **options: verify(
-        report.save(tmp_path), policy=write(tmp_path / "policy.toml", policy), **options
-    )
+    def judge(policy, report, **options):
+        own = [verify(report.save(tmp_path), **options).suite] if options else []
+        listed = "" if "suites =" in policy else f"suites = {json.dumps(['core', 'full', 'official', *own])}\n"
+        return verify(report.save(tmp_path), policy=write(tmp_path / "policy.toml", listed + policy), **options)
+
+    return judge
 
 
 @pytest.mark.parametrize(
@@ -118,7 +124,7 @@ def test_an_untested_scenario_or_a_report_that_is_not_sound_meets_nothing(judged
     stop_at_gate(report := real_report(), case := report.case("@object"))
     claim_missing_flag(report, case, "object-flag")
     assert judged(ALL + 'max_harm = "wrong-value"', report).exit_code == 3
-    policy = write(tmp_path / "policy.toml", ALL)
+    policy = write(tmp_path / "policy.toml", CORE + ALL)
     assert verify(real_report().save(tmp_path, digest=False), policy=policy).policy == 3
     forged = verify(real_report().save(tmp_path, "renamed", identity=False), policy=policy)
     assert (forged.exit_code, forged.policy) == (1, 3)
@@ -166,6 +172,73 @@ def test_a_policy_accepts_only_its_packages_and_versions(judged, purl, url, vers
     assert judged(policy, of_package(purl)).exit_code == status
 
 
+def test_a_smaller_suite_meets_only_a_policy_that_lists_it(tmp_path):
+    policy = write(tmp_path / "policy.toml", '[[rule]]\nslice = "mandatory"')
+    [shortfall] = verify(real_report_path(), policy=policy).acceptance.shortfalls
+    assert (shortfall.name, shortfall.status.exit_code, "accepts only full" in shortfall.reason) == ("suite", 1, True)
+    assert verify(real_report_path("tck.reference:in_process", "full"), policy=policy).exit_code == 0
+
+
+@pytest.mark.parametrize(
+    ("slice", "statuses"),
+    [
+        ("level:must", [1, 0, 1]),
+        ("level:must and declared", [1, 0, 0]),
+        ("level:quality and declared", [0, 1, 0]),
+        ("situation:everyday and level: must and not @object", [1, 0, 0]),
+        ("situation:edge-case and (level:quality or level:should) and declared", [0, 1, 0]),
+        ("level:quality and @numeric-coercion", [0, 1, 0]),
+        ("situation:edge-case and not @object or @variants", [0, 1, 0]),
+    ],
+)
+def test_levels_and_situations_combine_with_tags(judged, slice, statuses):
+    reports = failing(MUST, "signal"), failing(QUALITY, "signal"), real_report().withhold("@object")
+    assert [judged(f'[[rule]]\nslice = "{slice}"', report).exit_code for report in reports] == statuses
+
+
+def test_a_rule_demands_all_of_its_slices_or_any_one(judged):
+    def reports():
+        yield real_report()
+        yield real_report().withhold("@variants")
+        yield failing("@object", "crash")
+        yield failing("@object", "crash").withhold("@variants")
+
+    def statuses(policy):
+        return [judged(policy, report).exit_code for report in reports()]
+
+    both = '["@object", "@variants"]'
+    assert statuses(f"{V2}[[rule]]\nany_of = {both}") == [0, 0, 0, 1]
+    assert statuses(f"{V2}[[rule]]\nall_of = {both}") == [0, 1, 1, 1]
+    assert statuses('[[rule]]\nslice = "@object or @variants"') == [0, 1, 1, 1]
+
+
+def test_a_policy_names_languages_and_a_greatest_age(judged):
+    def ran(days_ago):
+        [started] = (report := real_report()).all("testRunStarted")
+        started["timestamp"]["seconds"] = 0 if days_ago is None else int(time.time()) - days_ago * 86400
+        return report
+
+    assert [judged(f'languages = ["go", "{it}"]\n{ALL}', real_report()).exit_code for it in ("python", "java")] == [
+        0,
+        1,
+    ]
+    assert [judged(f"max_age_days = 30\n{ALL}", ran(days)).exit_code for days in (29, 32, -5, None)] == [0, 1, 3, 3]
+
+
+def test_a_required_package_without_a_report_fails_the_policy(tmp_path):
+    of_package("pkg:pypi/a@1.0").save(tmp_path / "in", "a")
+    packages = "".join(
+        f'[[package]]\nurl = "pkg:pypi/{name}"\nrequired = {json.dumps(name != "c")}\n' for name in "abc"
+    )
+    command = ("verify", "in", "--policy", write(tmp_path / "policy.toml", CORE + ALL + packages))
+    finished = invoke(*command, cwd=tmp_path)
+    assert (finished.code, "✗ pkg:pypi/b: the policy requires a report" in finished.out) == (1, True)
+    output = conforming(invoke(*command, "--format", "json", cwd=tmp_path).json, "verify")
+    assert (output["exit"], output["packagesWithoutAReport"]) == (1, ["pkg:pypi/b"])
+    of_package("pkg:pypi/b@2.0").save(tmp_path / "in", "b")
+    assert invoke(*command, cwd=tmp_path).code == 0
+
+
 def test_a_policy_accepts_only_its_suites(judged):
     revision = real_report().envelope["tck"]["specRevision"]
     names = ("core", revision, "full", "official")
@@ -196,7 +269,18 @@ def test_a_policy_accepts_only_its_suites(judged):
         (ALL + 'suites = ["full"]', "suites stands inside a rule"),
         ('suites = ["ful"]\n' + ALL, "no known suite. Did you mean full"),
         ("suites = []\n" + ALL, "suites"),
-        ("version = 2\n" + ALL, "has version 2"),
+        ("version = 3\n" + ALL, "has version 3, and this provider-tck reads versions 1 to 2"),
+        (V2 + ALL.replace("all", "@object or @stale"), 'all_of = ["@object", "@stale"] or any_of ='),
+        (V2 + ALL.replace("all", "level:must and not (not @object and not @stale)"), "could demand each side"),
+        ('[[rule]]\nany_of = ["@object"]', "need version 2"),
+        (V2 + ALL + 'any_of = ["@object"]', "only one of slice, all_of and any_of"),
+        (V2 + ALL + '[[rule]]\nall_of = ["@object", "feature:numbrs"]', "rule #2"),
+        (ALL.replace("all", "level:MUSt and situation:everday"), "is not a situation. Did you mean everyday?"),
+        (ALL.replace("all", "level:unknown"), "The levels are must, should, quality"),
+        (ALL.replace("all", "must"), "is not a slice"),
+        ('languages = ["pyhton"]\n' + ALL, "Did you mean python"),
+        (ALL + "max_age_days = 3", "max_age_days stands inside a rule"),
+        ("max_age_days = -1\n" + ALL, "max_age_days"),
         (ALL + WAIVER, "until is missing"),
         (ALL + WAIVER + 'until = "01/02/2030"', "write a date such as"),
         (ALL + WAIVER + "until = 2030-01-02T00:00:00", "write a date such as"),
@@ -234,7 +318,7 @@ def report_with_general_errors(folder, condition):
 
 def test_tolerated_or_waived_errors_are_no_answers(tmp_path):
     report = report_with_general_errors(tmp_path, "True")
-    rule = '[[rule]]\nslice = "mandatory"\n'
+    rule = CORE + '[[rule]]\nslice = "mandatory"\n'
     for policy in (rule + 'max_harm = "fallback"', rule + WAIVER.replace(MUST, "core/*") + "until = 2999-01-01"):
         verification = verify(report, policy=write(tmp_path / "policy.toml", policy))
         [shortfall], [coverage] = verification.acceptance.shortfalls, verification.acceptance.rules
@@ -247,7 +331,7 @@ def test_each_capability_that_a_rule_names_needs_answers(tmp_path):
     report = report_with_general_errors(tmp_path, '"targeting-key-flag" in asked')
 
     def verified(slice):
-        write(tmp_path / "policy.toml", f'[[rule]]\nslice = "{slice}"\nmax_harm = "fallback"')
+        write(tmp_path / "policy.toml", f'{CORE}[[rule]]\nslice = "{slice}"\nmax_harm = "fallback"')
         return invoke("verify", report, "--policy", "policy.toml", "--format", "json", cwd=tmp_path)
 
     [both] = conforming(verified("@object or @targeting").json, "verify")["reports"]
@@ -265,7 +349,7 @@ def test_each_report_gets_one_line_with_its_verdict_and_worst_cause(tmp_path):
     failing(QUALITY, "wrong-value", failing(MUST, "crash")).save(tmp_path / "in", "poor")
     real_report().save(tmp_path / "in", "unchecked", digest=False)
     real_report().save(tmp_path / "in", "unread").with_suffix(".ndjson").unlink()
-    write(tmp_path / "policy.toml", f'{ALL}max_harm = "signal"\n{WAIVER}until = 2001-01-01')
+    write(tmp_path / "policy.toml", f'{CORE}{ALL}max_harm = "signal"\n{WAIVER}until = 2001-01-01')
     finished = invoke("verify", "in", "--policy", "policy.toml", cwd=tmp_path)
     *_, good, passable, poor, unchecked, unread, last = finished.out.splitlines()
     assert good == "✓ good: met. Nothing failed."

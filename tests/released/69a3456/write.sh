@@ -18,6 +18,7 @@ tck suite export core --out export
 mkdir -p "$out/export"
 cp -R reports baselines {verified,shown,compared,capture}.json "$out"
 cp -R export/{gherkin,flags,revision.json} "$out/export"
+git -C "$here" show 69a3456:reports/baselines/reference.json | gzip -9n >"$out/reference.json.gz"
 
 # That commit writes these byte for byte as 6debaa7 did, so ../project stands for both.
 tck capture adoptions.py:tested --fixtures fixture.json -o redacted-capture.json --redact
