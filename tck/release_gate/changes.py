@@ -121,6 +121,8 @@ class ScenarioChange(ResultPart):
     def may_be_ours(self) -> bool:
         if not (self._is_worse and self.before and self.after):
             return False
+        if self.has_another_tool and self.id.startswith("extended/"):
+            return True  # Their steps, servers and discovery change with the tool. The core's questions are fixed.
         if self.now_is("declined"):  # Withdrawing a capability must not hide a regression.
             return self.withdrawn.isdisjoint(self.after.tags) and self.before.tags != self.after.tags
         if self.now_is("inexpressible"):
