@@ -47,8 +47,12 @@ def run_all(target: Path, *options: str) -> Trial:
     return _tck("run", target, "--workers", WORKERS, *options)
 
 
+def run_matching(target: Path, globs: Iterable[str]) -> Trial:
+    return _tck("run", target, "--workers", 1, "--partial", *(f"--only={pattern}" for pattern in globs))
+
+
 def run_only(target: Path, ids: Iterable[str]) -> Trial:
-    return _tck("run", target, "--workers", 1, "--partial", *(f"--only={glob.escape(id)}" for id in ids))
+    return run_matching(target, map(glob.escape, ids))
 
 
 def try_suite(target: Path, caught_by: str | None) -> Trial:
