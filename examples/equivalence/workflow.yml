@@ -1,5 +1,6 @@
 # For GitHub Actions: save it as .github/workflows/flag-equivalence.yml.
 # It expects flags/ to hold stacks.py, fixtures/, allow.toml, and a requirements.txt with provider-tck and the providers.
+# Only diff.md is published. The captures and diff.json beside it hold digests of your contexts.
 name: Flag equivalence
 
 on:
@@ -25,8 +26,3 @@ jobs:
           --fixtures flags/fixtures --allow flags/allow.toml --out build/equivalence
       - if: ${{ !cancelled() && hashFiles('build/equivalence/diff.md') != '' }}
         run: cat build/equivalence/diff.md >> "$GITHUB_STEP_SUMMARY"
-      - if: ${{ failure() }}
-        uses: actions/upload-artifact@v7
-        with:
-          name: equivalence
-          path: build/equivalence

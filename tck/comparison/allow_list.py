@@ -7,15 +7,22 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Discriminator, Field, Tag
 
-from tck.comparison.allowances import ALLOWABLE_FIELDS, Allowance, FieldAllowance, PinnedAllowance
+from tck.comparison.allowances import (
+    ALLOWABLE_FIELDS,
+    Allowance,
+    ContextAllowance,
+    FieldAllowance,
+    GapAllowance,
+    PinnedAllowance,
+)
 from tck.core.errors import SetupError, suggest
 from tck.core.values import show
 from tck.files.documents import parse_json, read_toml
 from tck.files.models import StrictModel, refuse_unknown_version, validated
 
 _SHAPES = (
-    "An [[allow]] entry has finding, left, right and rationale, or else field, flags and rationale, each as text in "
-    "quotes. The rationale says why the difference does your application no harm."
+    "An [[allow]] entry has finding, left, right and rationale, or else flags, rationale and one of field, contexts "
+    "and gap, each as text in quotes. The rationale says why the difference does your application no harm."
 )
 
 
@@ -53,12 +60,31 @@ class FieldEntry(StrictModel):
     rationale: _Rationale
 
 
+class ContextEntry(StrictModel):
+    contexts: Literal["absent", "wrong-type"] = Field(description="A kind of generated context.")
+    flags: _Text = Field(description="A glob of flag keys.")
+    rationale: _Rationale
+
+
+class GapEntry(StrictModel):
+    gap: _Text = Field(description="A glob of the ids of what no case reached.")
+    flags: _Text = Field(description="A glob of flag keys.")
+    rationale: _Rationale
+
+
 def _kind_of(entry: Any) -> str:
-    is_by_field = isinstance(entry, dict) and "finding" not in entry and entry.keys() & {"field", "flags"}
-    return "field" if is_by_field else "pinned"
+    if not isinstance(entry, dict) or "finding" in entry or not entry.keys() & {"field", "contexts", "gap", "flags"}:
+        return "pinned"
+    return next((kind for kind in ("field", "contexts", "gap") if kind in entry), "field")
 
 
-_Entry = Annotated[Annotated[PinnedEntry, Tag("pinned")] | Annotated[FieldEntry, Tag("field")], Discriminator(_kind_of)]
+_Entry = Annotated[
+    Annotated[PinnedEntry, Tag("pinned")]
+    | Annotated[FieldEntry, Tag("field")]
+    | Annotated[ContextEntry, Tag("contexts")]
+    | Annotated[GapEntry, Tag("gap")],
+    Discriminator(_kind_of),
+]
 
 
 class AllowListFile(StrictModel):
@@ -82,6 +108,12 @@ def _allowance(data: Any, place: str) -> Allowance:
     if _kind_of(data) == "field":
         by_field = validated(FieldEntry, data, place, _SHAPES)
         return FieldAllowance(by_field.field, by_field.flags, by_field.rationale.strip())
+    if _kind_of(data) == "contexts":
+        by_contexts = validated(ContextEntry, data, place, _SHAPES)
+        return ContextAllowance(by_contexts.contexts, by_contexts.flags, by_contexts.rationale.strip())
+    if _kind_of(data) == "gap":
+        gap = validated(GapEntry, data, place, _SHAPES)
+        return GapAllowance(gap.gap, gap.flags, gap.rationale.strip())
     entry = validated(PinnedEntry, data, place, _SHAPES)
     left, right = parse_json(entry.left, f"{place}: left"), parse_json(entry.right, f"{place}: right")
     return PinnedAllowance(entry.finding, left, right, entry.rationale.strip())

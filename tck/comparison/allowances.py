@@ -19,6 +19,7 @@ from tck.comparison.findings import (
     Entity,
     Severity,
 )
+from tck.comparison.older_captures import without_false_echoes
 from tck.core.answers import FIELDS
 from tck.core.errors import Exit
 from tck.core.globs import matches_glob
@@ -55,7 +56,31 @@ class FieldAllowance:
         return f"{self.field} of {self.flags}"
 
 
-Allowance = PinnedAllowance | FieldAllowance
+@dataclass(frozen=True)
+class ContextAllowance:
+    """Allows any difference in the generated contexts of one kind, such as "wrong-type", for a glob of flags."""
+
+    contexts: str
+    flags: str
+    rationale: str
+
+    def __str__(self) -> str:
+        return f"{self.contexts} contexts of {self.flags}"
+
+
+@dataclass(frozen=True)
+class GapAllowance:
+    """Accepts that no case reached a part of a rule, for a glob of flags. `gap` is a glob of its id."""
+
+    gap: str
+    flags: str
+    rationale: str
+
+    def __str__(self) -> str:
+        return f"the gap {self.gap} of {self.flags}"
+
+
+Allowance = PinnedAllowance | FieldAllowance | ContextAllowance | GapAllowance
 
 
 class UnusedEntry(ResultPart):
@@ -75,21 +100,36 @@ class AllowList:
         self._why_unused: dict[int, str] = {}
         self._pinned: dict[str, dict[int, PinnedAllowance]] = defaultdict(dict)
         self._by_field: dict[str, dict[int, FieldAllowance]] = defaultdict(dict)
+        self._by_contexts: dict[str | None, dict[int, ContextAllowance]] = defaultdict(dict)
+        self._gaps: dict[int, GapAllowance] = {}
         for number, entry in self._entries.items():
             if isinstance(entry, PinnedAllowance):
                 self._pinned[entry.finding][number] = entry
-            else:
+            elif isinstance(entry, FieldAllowance):
                 self._by_field[entry.field][number] = entry
+            elif isinstance(entry, ContextAllowance):
+                self._by_contexts[entry.contexts][number] = entry
+            else:
+                self._gaps[number], self._why_unused[number] = entry, "there is no such gap"
+
+    def __bool__(self) -> bool:
+        return bool(self._entries)
+
+    def accepting(self, gap: str, flag: str) -> tuple[str, ...]:
+        """Returns the rationales of the entries that accept a gap in a flag's coverage."""
+        numbers = [number for number in _for_flag(self._gaps, flag) if matches_glob(gap, self._gaps[number].gap)]
+        self._used.update(numbers)
+        return self._rationales(numbers)
 
     def applied_to(self, finding: AnyFinding) -> AnyFinding:
         """Returns the finding with its rationales, if the list allows everything that differs in it."""
         pinned = self._pinned_matches(finding)
         if finding.verdict is not DiffVerdict.DIVERGENT:
             return finding
-        by_field = [self._field_matches(field, finding.flag) for field in finding.fields]
-        self._used.update(pinned, *by_field)
-        numbers = pinned or ([number for found in by_field for number in found] if all(by_field) else [])
-        rationales = tuple(sorted({self._entries[number].rationale for number in numbers}))
+        whole = [*pinned, *_for_flag(self._by_contexts[finding.context_kind], finding.flag)]
+        by_field = [_for_flag(self._by_field[field], finding.flag) for field in finding.fields]
+        self._used.update(whole, *by_field)
+        rationales = self._rationales(whole or ([n for found in by_field for n in found] if all(by_field) else []))
         allowed = frozenset(field for field, found in zip(finding.fields, by_field, strict=True) if found)
         if not rationales and not allowed:
             return finding
@@ -106,18 +146,23 @@ class AllowList:
 
     def _pinned_matches(self, finding: DiffFinding) -> list[int]:
         numbers = []
-        for number, entry in self._pinned.get(finding.id, {}).items():
+        ids = dict.fromkeys((finding.id, finding.public_id) if self._pinned else ())
+        for number, entry in (found for id in ids for found in self._pinned.get(id, {}).items()):
+            pins = [without_false_echoes(side, finding.asked_with) for side in (entry.left, entry.right)]
             if finding.verdict is not DiffVerdict.DIVERGENT:
                 self._why_unused[number] = "only a proven difference can be allowed"
-            elif same([entry.left, entry.right], [finding.left, finding.right], one_number_type=False):
+            elif same(pins, [finding.left, finding.right], one_number_type=False):
                 numbers.append(number)
             else:
                 self._why_unused[number] = "the values are no longer those that it pins"
         return numbers
 
-    def _field_matches(self, field: str, flag: str | None) -> list[int]:
-        entries = self._by_field.get(field, {}).items()
-        return [n for n, entry in entries if flag is not None and matches_glob(flag, entry.flags)]
+    def _rationales(self, numbers: Iterable[int]) -> tuple[str, ...]:
+        return tuple(sorted({self._entries[number].rationale for number in numbers}))
+
+
+def _for_flag(entries: Mapping[int, FieldAllowance | ContextAllowance | GapAllowance], flag: str | None) -> list[int]:
+    return [number for number, entry in entries.items() if flag is not None and matches_glob(flag, entry.flags)]
 
 
 def _object_of(names: Iterable[str], member: Mapping[str, Any]) -> dict[str, Any]:

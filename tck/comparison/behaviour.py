@@ -37,6 +37,7 @@ class Observed:
     fields: dict[str, Any]
     flag: str | None = None
     order: tuple[int, int] | None = None
+    context: dict[str, Any] | None = None
 
 
 Timeline = Mapping[Position, Observed]
@@ -100,8 +101,9 @@ def _description(observation: Observation) -> tuple[str, str]:
 def _observed(observation: Observation, starts: int) -> Observed:
     if isinstance(observation, Evaluation):
         request = observation.request
-        answer = comparable(Answer.of(observation), request.context.flat() if request.context else {}, _URLS_ONLY)
-        return Observed(answer.by_field() | {"altered": sorted(observation.altered)}, request.flag)
+        context = request.context.flat() if request.context else {}
+        answer = comparable(Answer.of(observation), context, _URLS_ONLY)
+        return Observed(answer.by_field() | {"altered": sorted(observation.altered)}, request.flag, context=context)
     if isinstance(observation, Call):
         result = observation.result if observation.has_steady_result else None
         outcome = RAISED if observation.raised else "returned"
@@ -199,6 +201,7 @@ def _finding(
         fields=names,
         flag=next(observed.flag for observed in (left, right) if observed),
         covers=(pair.entity, ("case", (pair.entity, position))),
+        asked_with=next(observed.context for observed in (left, right) if observed),
     )
 
 

@@ -14,8 +14,9 @@ def pinned_entry(finding_id: str, left: object, right: object) -> str:
     return _entry(finding=finding_id, left=left_text, right=right_text)
 
 
-def field_entry(field: str, flag: str) -> str:
-    return _entry(field=field, flags=glob.escape(flag))
+def flag_entry(member: str, text: str, flag: str) -> str:
+    """Writes an entry that has `flags`. `member` is field, contexts or gap."""
+    return _entry(**{member: text}, flags=glob.escape(flag))
 
 
 def _readable(text: str) -> str:

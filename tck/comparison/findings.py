@@ -5,12 +5,13 @@ from __future__ import annotations
 import re
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import StrEnum
-from typing import Annotated, Any, Literal, TypeVar, get_args
+from typing import Annotated, Any, Literal, Self, TypeVar, get_args
 
 from pydantic import Field, WithJsonSchema, computed_field, model_validator
 
 from tck.comparison.entries import pinned_entry
 from tck.core.harm import Harm
+from tck.core.privacy import map_text, publishable
 from tck.files.results import NotInJson, ResultPart
 from tck.suite.requirements import Level
 from tck.suite.scenarios import digest
@@ -99,13 +100,26 @@ class DiffFinding(ResultPart):
     allowed_fields: NotInJson[frozenset[str]] = frozenset()  # Set even if other fields are not allowed.
     flags: NotInJson[tuple[str, ...]] = ()  # Set if it covers several cases.
     stacks: NotInJson[tuple[str, ...]] = ()
+    asked_with: NotInJson[dict[str, Any] | None] = None  # The evaluation's context.
+    context_kind: NotInJson[str | None] = None  # Set if that was generated from a rule.
+    public_key: NotInJson[str | None] = None  # Stands for a `key` from which a guessed context could be confirmed.
+    is_masked: NotInJson[bool] = False  # Whether `published` removed a part of the evidence.
 
     @model_validator(mode="before")
     @classmethod
     def _with_id(cls, given: dict[str, Any]) -> dict[str, Any]:
-        category, type, key = given["category"], given["type"], given["key"]
-        short = digest([category, type, key, given.get("identity", ())], 8)
-        return given | {"id": f"{category}:{type}:{_UNSAFE_IN_KEY.sub('_', key)[:_MAX_KEY]}:{short}"}
+        return given | {"id": _id_of(given["category"], given["type"], given["key"], given.get("identity", ()))}
+
+    @property
+    def public_id(self) -> str:
+        """The id in what is published. An allow list may have either."""
+        return _id_of(self.category, self.type, self.public_key, self.identity) if self.public_key else self.id
+
+    def published(self) -> Self:
+        """Returns a copy from which no guessed e-mail address can be confirmed."""
+        left, right = map_text([self.left, self.right], publishable)
+        is_masked = repr([left, right]) != repr([self.left, self.right])
+        return self.model_copy(update={"id": self.public_id, "left": left, "right": right, "is_masked": is_masked})
 
     @computed_field
     @property
@@ -126,11 +140,16 @@ class DiffFinding(ResultPart):
     @computed_field(description="TOML to paste, if it is divergent.")
     @property
     def allow_entry(self) -> str | None:
-        return pinned_entry(self.id, self.left, self.right) if self.verdict is DiffVerdict.DIVERGENT else None
+        can_be_pinned = self.verdict is DiffVerdict.DIVERGENT and not self.is_masked
+        return pinned_entry(self.id, self.left, self.right) if can_be_pinned else None
 
     def as_unknown(self, message: str) -> DiffFinding:
         """Returns a finding, with an id of its own, that says that the same thing could not be compared."""
         return DiffFinding.model_validate(dict(self) | {"type": "unknown", "fields": (), "message": message})
+
+
+def _id_of(category: str, type: str, key: str, identity: tuple[Any, ...]) -> str:
+    return f"{category}:{type}:{_UNSAFE_IN_KEY.sub('_', key)[:_MAX_KEY]}:{digest([category, type, key, identity], 8)}"
 
 
 AnyFinding = TypeVar("AnyFinding", bound=DiffFinding)

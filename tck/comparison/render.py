@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from tck.comparison.allowances import ALLOWABLE_FIELDS, UnusedEntry
 from tck.comparison.causes import Difference
-from tck.comparison.entries import field_entry
+from tck.comparison.entries import flag_entry
 from tck.comparison.findings import SIDES, DiffFinding, DiffVerdict, SideEvidence
 from tck.comparison.result import ComparedReport, Comparison
 from tck.core.values import decode, show
@@ -93,27 +93,29 @@ def allow_list_blocks(differences: Sequence[Difference], unused: Sequence[Unused
 
 
 def _offers(differences: Sequence[Difference]) -> Iterator[str]:
-    """Suggests allow-list entries: one for a field that often differs for a flag, and pinned entries for the rest.
+    """Suggests allow-list entries: one for a field or a kind of context that often differs for a flag, else pinned.
 
     A cause with many pinned entries gets only its first.
     """
 
-    def kind(finding: DiffFinding) -> tuple[str, frozenset[str]] | None:
+    def kind(finding: DiffFinding) -> tuple[str, str, frozenset[str]] | None:
         fields = frozenset(finding.fields) - finding.allowed_fields
-        return (finding.flag, fields) if finding.flag is not None and fields and fields <= _OFFERED_BY_FIELD else None
+        if finding.flag is not None and fields and fields <= _OFFERED_BY_FIELD:
+            return finding.flag, "field", fields
+        is_odd = finding.flag is not None and finding.context_kind == "wrong-type"
+        return (finding.flag or "", "contexts", frozenset(["wrong-type"])) if is_odd else None
 
     findings = {finding.id: finding for difference in differences for finding in difference.findings}
     counts = Counter(map(kind, findings.values()))
     common = {found for found, count in counts.items() if found and count >= _FEW}
-    by_field = sorted({(field, flag) for flag, fields in common for field in fields})
-    for field, flag in by_field[:_MAX_SHOWN]:
-        yield field_entry(field, flag)
+    by_field = sorted({(member, text, flag) for flag, member, texts in common for text in texts})
+    yield from (flag_entry(*entry) for entry in by_field[:_MAX_SHOWN])
     pinned: dict[str, DiffFinding] = {}
     for difference in differences:
         rest = [finding for finding in difference.findings if kind(finding) not in common]
         pinned |= {finding.id: finding for finding in (rest if len(rest) <= _FEW else rest[:1])}
-    offered = list(pinned.values())[:_MAX_SHOWN]
-    yield from filter(None, (finding.allow_entry for finding in offered))
+    offered = list(filter(None, (finding.allow_entry for finding in pinned.values())))[:_MAX_SHOWN]
+    yield from offered
     if len(by_field) > _MAX_SHOWN or len(offered) + sum(counts[found] for found in common) < len(findings):
         yield "# The JSON has an allowEntry for every other finding."
 

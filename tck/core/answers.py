@@ -6,11 +6,13 @@ from collections.abc import Container
 from typing import Any, NamedTuple
 
 from tck.core.observations import Evaluation
-from tck.core.values import FlagType
+from tck.core.values import FlagType, same
 
 ANSWERED, RAISED, NO_ANSWER = OUTCOMES = ("answered", "raised", "no-answer")
 # They say nothing about the flag that was asked for.
 GENERAL_ERRORS = ("GENERAL", "PROVIDER_NOT_READY", "PROVIDER_FATAL")
+_VAGUE_REASONS = (None, "DEFAULT", "ERROR", "UNKNOWN")
+_NO_VARIANT = (None, "", "Passed in default")  # The last is that of the SDKs' no-op provider.
 
 
 class FlagQuestion(NamedTuple):
@@ -49,6 +51,12 @@ class Answer(NamedTuple):
         if self.outcome != ANSWERED:
             return self.outcome
         return self.error_code if self.error_code in GENERAL_ERRORS else None
+
+    def is_resolved(self, default: Any) -> bool:
+        """Whether it is the flag's. Some providers return the code default for a missing flag, with no error."""
+        if self.outcome != ANSWERED or self.error_code is not None:
+            return False
+        return self.reason not in _VAGUE_REASONS or self.variant not in _NO_VARIANT or not same(self.value, default)
 
     def by_field(self) -> dict[str, Any]:
         return dict(zip(FIELDS, self, strict=True))

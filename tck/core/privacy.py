@@ -11,7 +11,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 from tck.core.answers import Answer
-from tck.core.flags import Flag
+from tck.core.flags import Flag, is_numeral
 from tck.core.observations import Call, Context, Evaluation, Observation
 from tck.core.redaction import (
     HIDDEN,
@@ -31,6 +31,9 @@ from tck.core.values import encode, snapshot, type_of
 
 _URL = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"<>]+")
 _LIKE_A_LABEL = re.compile(r"\[(?:context\.|url )")
+_ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]+(?:@|%40)(?:[\w-]+\.)+[^\W\d_]{2,}")
+# What `_url_label`, `bounded` and `bounded_name` leave of a text. Whoever guesses the text can confirm it.
+_DIGEST = re.compile(r"(?<=\[url) [0-9a-f]{12}(?=\])| #[0-9a-f]{12}\b")
 _KINDS_OF_UNRECORDED = {"str": "string", "int": "number", "list": "object", "dict": "object"}
 
 Record = TypeVar("Record", bound=Observation)
@@ -43,13 +46,13 @@ def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, o
 
     `own` are the words and numbers of the flag's definition, which are kept even if the context has them too.
     """
-    labels = list(_labels(context))
+    labels = list(labels_of(context))
     # Longest first, or the rest of a value that holds another would be left.
     echoes = [(str(held), label) for _, label, held in sorted(labels, key=lambda one: (-len(str(one[2])), one[0]))]
     private = [*redactor.secrets, *(text for _, text in redactor.base)]
 
     def redact_text(text: str) -> str:
-        is_own = text in own or text in STANDARD_WORDS
+        is_own = text in own or text in STANDARD_WORDS or is_coincidence(text)
         if "[" in text:
             text = _LIKE_A_LABEL.sub(REDACTED, text)
         if redactor.finds_a_secret(text):
@@ -84,12 +87,19 @@ def comparable(answer: Answer, context: Mapping[str, Any], redactor: Redactor, o
         return redactor.value(value)
 
     outcome, value, error_code, reason, variant, has_error_message, metadata = answer
+    is_name = isinstance(variant, str) and is_coincidence(variant, is_variant=True)
+    variant = variant if is_name and not redactor.finds_a_secret(variant) else redact(variant)
     return Answer(
-        outcome, redact(value), redact(error_code), redact(reason), redact(variant), has_error_message, redact(metadata)
+        outcome, redact(value), redact(error_code), redact(reason), variant, has_error_message, redact(metadata)
     )
 
 
-def _labels(context: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
+def is_coincidence(text: str, *, is_variant: bool = False) -> bool:
+    """Whether the text is too common to be taken for an echo: a small number, or a variant's short name."""
+    return len(text) < MIN_LENGTH and (is_variant or is_numeral(text))
+
+
+def labels_of(context: Mapping[str, Any]) -> Iterator[tuple[str, str, Any]]:
     """Yields the attribute's name, the label and the value, for each value at any depth of the context."""
     for name, member in context.items():
         values = _distinct(member)
@@ -139,6 +149,32 @@ def foreign_words(answer: Answer, own: Container[Any]) -> str:
         for item in _words(list(answer[1:]), with_names=True)
         if item not in own and item not in STANDARD_WORDS
     )
+
+
+def has_address(text: str) -> bool:
+    return bool(_ADDRESS.search(text))
+
+
+def addresses_in(text: str) -> list[str]:
+    return list(dict.fromkeys(_ADDRESS.findall(text))) if "@" in text else []
+
+
+def without_addresses(text: str) -> str:
+    return _ADDRESS.sub("[address]", text) if "@" in text or "%40" in text else text
+
+
+def publishable(text: str) -> str:
+    """Removes e-mail addresses, and the digests from which a guessed one could be confirmed."""
+    return _DIGEST.sub("", without_addresses(text))
+
+
+def map_text(value: Any, change: Callable[[str], str]) -> Any:
+    """Applies `change` to each text in a snapshot or in JSON, also to the names of members."""
+    if isinstance(value, list):
+        return [map_text(item, change) for item in value]
+    if isinstance(value, dict):
+        return with_unique_names((change(name), map_text(item, change)) for name, item in value.items())
+    return change(value) if isinstance(value, str) else value
 
 
 def without_urls(text: str) -> str:

@@ -18,11 +18,12 @@ from tck.core.targets import split_target
 from tck.equivalence import jobs
 from tck.equivalence.captures import read_capture, write_capture
 from tck.equivalence.cases import Capture, CapturedCase, CapturedFixture, CaseReply, Fixture, StackFacts
-from tck.equivalence.fixtures import read_fixtures
-from tck.equivalence.judge import judge_equivalence
+from tck.equivalence.inputs import Inputs
+from tck.equivalence.judge import Strictness, coverage_of, judge_equivalence
 from tck.equivalence.result import CaptureResult, Equivalence
 from tck.files.outputs import Kind, check_output, write_whole
 from tck.output.progress import Progress
+from tck.output.publishing import published_error
 from tck.worker.pool import Worker, WorkerDied, WorkerPool, must_survive
 
 DIFF_JSON, DIFF_MARKDOWN = "diff.json", "diff.md"
@@ -38,12 +39,12 @@ class _LiveStack:
     worker: Worker | None
 
 
-def capture(target: str, fixtures: Path, output: Path, *, redact: bool, progress: Progress) -> CaptureResult:
+def capture(target: str, inputs: Inputs, output: Path, *, redact: bool, progress: Progress) -> CaptureResult:
     """Evaluates the fixtures with the target's only adoption, and writes the capture."""
-    _refuse_inside_fixtures(Path(os.path.realpath(output)).parent, fixtures, "-o")
+    _refuse_inside_fixtures(Path(os.path.realpath(output)).parent, inputs.fixtures, "-o")
     with WorkerPool() as pool:
         worker = pool.spawn(target)  # It starts up while the fixtures are read.
-        wanted = read_fixtures(fixtures)
+        wanted = inputs.read()
         check_output(output, "-o", Kind.CAPTURE)
         stack, *others = _stacks_in(worker)
         if others:
@@ -64,29 +65,40 @@ def capture(target: str, fixtures: Path, output: Path, *, redact: bool, progress
         resolved=sum(reply.resolved for reply in replies),
         errors=evidence.wanted - evidence.answered,
         unanswered=dict(+unanswered),
+        coverage=coverage_of(wanted, captured),
+        missing_attributes=[missing for fixture in wanted for missing in fixture.missing],
     )
 
 
 def equivalence(
-    stacks: Sequence[str], fixtures: Path, out: Path, *, allow: Path | None, redact: bool, progress: Progress
+    stacks: Sequence[str],
+    inputs: Inputs,
+    out: Path | None,
+    *,
+    allow: Path | None,
+    redact: bool,
+    strictness: Strictness,
+    progress: Progress,
 ) -> Equivalence:
     """Captures and compares stacks: targets, or paths of captures. They run in turn, since two may share a backend."""
-    _refuse_inside_fixtures(out, fixtures, "--out")
+    if out:
+        _refuse_inside_fixtures(out, inputs.fixtures, "--out")
     allowances = () if allow is None else read_allow_list(allow)
     with WorkerPool() as pool:
         workers = {n: pool.spawn(stack) for n, stack in enumerate(stacks) if not _names_a_capture(stack)}
-        wanted = read_fixtures(fixtures)
+        wanted = inputs.read()
         sources: list[_LiveStack | Path] = []
         for position, stack in enumerate(stacks):
             sources += _stacks_in(workers[position]) if position in workers else [Path(stack)]
         if len(sources) < 2:
             raise SetupError("It takes two stacks to compare.", "Name another target or a saved capture.")
         saved = {source: read_capture(source) for source in sources if isinstance(source, Path)}
-        names = list(_file_names(sources, saved, out, fixtures))
-        for source, name in zip(sources, names, strict=True):
-            if not _is_same_file(out / f"{name}.json", source):
-                check_output(out / f"{name}.json", "--out", Kind.CAPTURE)
-        _clear_verdict([out / DIFF_JSON, out / DIFF_MARKDOWN])
+        names = list(_file_names(sources, saved, out, inputs.files))
+        if out:
+            for source, name in zip(sources, names, strict=True):
+                if not _is_same_file(out / f"{name}.json", source):
+                    check_output(out / f"{name}.json", "--out", Kind.CAPTURE)
+            _clear_verdict([out / DIFF_JSON, out / DIFF_MARKDOWN])
         captures = []
         for source, name in zip(sources, names, strict=True):
             if isinstance(source, Path):
@@ -94,13 +106,13 @@ def equivalence(
             else:
                 captured = _capture_stack(pool, replace(source, name=name), wanted, progress)
             captures.append(captured.redacted() if redact else captured)
-            if _is_same_file(path := out / f"{name}.json", source):
+            if not out or _is_same_file(path := out / f"{name}.json", source):
                 continue
             if _may_write(path, captured.evidence(wanted)):
                 write_capture(path, captures[-1])
             else:
                 progress.warn(name, SetupError(f"Too few cases had answers, so the earlier {path} was left as it is."))
-    return judge_equivalence(wanted, captures, allowances)
+    return judge_equivalence(wanted, captures, allowances, strictness)
 
 
 def _may_write(path: Path, evidence: Evidence) -> bool:
@@ -108,8 +120,8 @@ def _may_write(path: Path, evidence: Evidence) -> bool:
     return evidence.is_enough or not path.is_file()
 
 
-def _refuse_inside_fixtures(folder: Path, fixtures: Path, option: str) -> None:
-    if fixtures.is_dir() and folder.resolve().is_relative_to(fixtures.resolve()):
+def _refuse_inside_fixtures(folder: Path, fixtures: Path | None, option: str) -> None:
+    if fixtures and fixtures.is_dir() and folder.resolve().is_relative_to(fixtures.resolve()):
         message = f"{folder} is inside {fixtures}, where what is written would be read as fixtures next time."
         raise SetupError(message, f"Choose another {option}.")
 
@@ -146,7 +158,7 @@ def _capture_stack(pool: WorkerPool, stack: _LiveStack, fixtures: Sequence[Fixtu
             for name in cases:
                 cases[name], obstacles[name] = {}, "not-ready"
         else:
-            progress.warn(stack.name, SetupError(**update["warning"]))
+            progress.warn(stack.name, published_error(SetupError(**update["warning"])))
 
     progress.add(stack.name, sum(len(fixture.cases) for fixture in fixtures))
     with stack.worker or pool.spawn(f"{stack.source}:{stack.variable}") as worker:
@@ -154,7 +166,8 @@ def _capture_stack(pool: WorkerPool, stack: _LiveStack, fixtures: Sequence[Fixtu
             worker.call(jobs.capture, receive, variable=stack.variable, fixtures=[f.for_worker() for f in fixtures])
         except WorkerDied as death:
             unfinished = "cut-short"
-            progress.warn(stack.name, SetupError(f"The worker {death.how}.", detail=death.output or None))
+            error = SetupError(f"The worker {death.how}.", detail=death.output or None)
+            progress.warn(stack.name, published_error(error))
     kept = {name: CapturedFixture(cases[name], obstacles.get(name, unfinished)) for name in cases}
     return Capture(facts, kept).named(stack.name)
 
@@ -174,7 +187,7 @@ def _names_a_capture(stack: str) -> bool:
 
 
 def _file_names(
-    sources: Sequence[_LiveStack | Path], saved: dict[Path, Capture], out: Path, fixtures: Path
+    sources: Sequence[_LiveStack | Path], saved: dict[Path, Capture], out: Path | None, files: Sequence[Path]
 ) -> Iterator[str]:
     """Chooses a distinct name for each stack's capture, such that no input is overwritten."""
     taken = {Path(DIFF_JSON).stem}
@@ -182,13 +195,13 @@ def _file_names(
     for source in sources:
         if isinstance(source, Path):
             recorded = saved[source].stack.name
-            by_file = recorded.lower() in live | taken or _is_same_file(out / source.name, source)
+            by_file = recorded.lower() in live | taken or (out and _is_same_file(out / source.name, source))
             wish = re.sub(r"[^\w.-]+", "_", source.stem if by_file else recorded, flags=re.ASCII)[:100].strip(".")
         else:
             wish = source.name
-        inputs = [path for path in (*saved, fixtures) if not _is_same_file(path, source)]
+        inputs = [path for path in (*saved, *files) if not _is_same_file(path, source)]
         for name in (f"{wish or 'stack'}-{n}".removesuffix("-1") for n in count(1)):
-            if name.lower() not in taken and not any(_is_same_file(out / f"{name}.json", path) for path in inputs):
+            if name.lower() not in taken and not any(out and _is_same_file(out / f"{name}.json", p) for p in inputs):
                 taken.add(name.lower())
                 yield name
                 break

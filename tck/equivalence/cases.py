@@ -16,7 +16,9 @@ from tck.core.observations import Context
 from tck.core.privacy import redacted
 from tck.core.values import decode, encode, show
 from tck.files.models import JsonModel
-from tck.files.results import is_none
+from tck.files.results import ResultPart, is_none
+from tck.rules.branches import FlagRule
+from tck.rules.contexts import ContextKind
 
 # Why a case was not evaluated. None of these is the provider's fault. The text follows a stack's name.
 OBSTACLES = {
@@ -33,7 +35,8 @@ class FixtureCase(NamedTuple):
     """One flag to evaluate, with one context.
 
     `context` is JSON, as `context_from` takes it. `source` is its line, if it is from a file of contexts. `digest`
-    changes when the question, the context or the flag's definition does, while the id stays.
+    changes when the question, the context or the flag's definition does, while the id stays. `kind` is set if the
+    context was generated from the flag's rule.
     """
 
     id: str
@@ -42,6 +45,7 @@ class FixtureCase(NamedTuple):
     digest: str
     expects_default: bool = False
     source: str | None = None
+    kind: ContextKind | None = None
 
     @property
     def flag(self) -> str:
@@ -51,13 +55,26 @@ class FixtureCase(NamedTuple):
         return bool(reply and reply.answer and is_evidence(reply.answer, expects_error=self.expects_default))
 
 
+class MissingAttribute(ResultPart):
+    """An attribute that the rules read, and that a file of contexts does not give."""
+
+    attribute: str
+    file: str
+    nearest: str | None = Field(description="The column that may be meant.")
+
+
 @dataclass(frozen=True)
 class Fixture:
-    """Flags to seed, and cases, sorted by id so that the file's order cannot affect a provider's cache."""
+    """Flags to seed, and cases, sorted by id so that the file's order cannot affect a provider's cache.
+
+    `rules` are those of the flags that the cases ask for.
+    """
 
     name: str
     flags: FlagSet | None
     cases: Sequence[FixtureCase]
+    rules: Mapping[str, FlagRule] = field(default_factory=dict)
+    missing: Sequence[MissingAttribute] = ()
 
     def for_worker(self) -> dict[str, Any]:
         """Returns it as JSON, in which each distinct question and context occurs once."""

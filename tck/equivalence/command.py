@@ -2,35 +2,63 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from functools import cache
 from pathlib import Path
+from typing import Any
 
 import click
 
 from tck.equivalence.capturing import DIFF_JSON, DIFF_MARKDOWN, capture, equivalence
+from tck.equivalence.inputs import Inputs
+from tck.equivalence.judge import Strictness
 from tck.equivalence.render import capture_document, equivalence_document
-from tck.output.options import allow_option, fixtures_option, format_option, output_option, redact_option
+from tck.output.options import Command, allow_option, format_option, output_option, redact_option
 from tck.output.printing import print_result
 from tck.output.progress import ProgressDisplay
+from tck.output.publishing import publishing_errors
+
+_INPUT_OPTIONS = (
+    click.option("--flags", type=click.Path(), metavar="FILE", help="Flags in flagd's format, to generate cases from."),
+    click.option(
+        "--contexts", multiple=True, type=click.Path(), metavar="FILE", help="Users to add to those, in CSV or NDJSON."
+    ),
+    click.option("--column", "columns", multiple=True, metavar="NAME=ATTRIBUTE", help="Maps a column of --contexts."),
+    click.option("--fixtures", type=click.Path(), metavar="DIR", help="A folder of your own cases, or one fixture."),
+)
+
+
+def _input_options(command: Command) -> Command:
+    for option in reversed(_INPUT_OPTIONS):
+        command = option(command)
+    return command
+
+
+def _inputs(flags: str | None, contexts: Sequence[str], columns: Sequence[str], fixtures: str | None) -> Inputs:
+    return Inputs(_path(flags), list(map(Path, contexts)), columns, _path(fixtures))
+
+
+def _path(name: str | None) -> Path | None:
+    return None if name is None else Path(name)
 
 
 @click.command("capture")
 @click.argument("target")
-@fixtures_option()
+@_input_options
 @output_option(required=True, help="Where the capture goes.")
 @redact_option()
 @format_option("text", "markdown", "json")
-def capture_command(target: str, fixtures: str, output: str, redact: bool, format: str) -> None:
-    """Record a provider's answers to your own cases.
+def capture_command(target: str, output: str, redact: bool, format: str, **inputs: Any) -> None:
+    """Record a provider's answers for your own flags.
 
     The capture can stand in for the provider in `tck equivalence`. Exits 3 if a case could not be asked.
 
     \b
     Example:
-      tck capture stacks.py:old --fixtures fixtures -o old.json
+      tck capture stacks.py:old --flags flags.json -o old.json
     """
-    with ProgressDisplay("cases", announces=True) as progress:
-        result = capture(target, Path(fixtures), Path(output), redact=redact, progress=progress)
+    with ProgressDisplay("cases", announces=True) as progress, publishing_errors():
+        result = capture(target, _inputs(**inputs), Path(output), redact=redact, progress=progress)
 
     print_result(format, lambda: capture_document(result), lambda: result)
     click.get_current_context().exit(result.exit_code)
@@ -38,28 +66,47 @@ def capture_command(target: str, fixtures: str, output: str, redact: bool, forma
 
 @click.command("equivalence")
 @click.argument("stacks", metavar="STACK STACK...", nargs=-1, required=True)
-@fixtures_option()
-@click.option("--out", required=True, type=click.Path(), metavar="DIR", help="For the captures, diff.json and diff.md.")
+@_input_options
+@click.option("--values-only", is_flag=True, help="Compare only values and errors.")
+@click.option("--exact-reasons", is_flag=True, help="Count STATIC against CACHED as a difference.")
+@click.option("--out", type=click.Path(), metavar="DIR", help="For the captures, diff.json and diff.md.")
 @allow_option()
 @redact_option()
 @format_option("text", "markdown", "json")
 def equivalence_command(
-    stacks: tuple[str, ...], fixtures: str, out: str, allow: str | None, redact: bool, format: str
+    stacks: tuple[str, ...],
+    values_only: bool,
+    exact_reasons: bool,
+    out: str | None,
+    allow: str | None,
+    redact: bool,
+    format: str,
+    **inputs: Any,
 ) -> None:
-    """Check that providers answer your own cases alike.
+    """Check whether any user would get another value from another provider.
 
-    A STACK is a target, or a .json file that `tck capture` wrote. Each is compared with the first. Exits 1 if a fixture
-    is divergent, else 3 if something could not be compared, else 0.
+    A STACK is a target, or a .json file that `tck capture` wrote. Each is compared with the first. Exits 1 for a
+    difference, else 3 if something could not be compared or no case reached a branch of a rule, else 0.
 
     \b
     Example:
-      tck equivalence stacks.py:old stacks.py:new --fixtures fixtures --out diff
+      tck equivalence stacks.py:old stacks.py:new --flags flags.json --values-only
     """
-    allow_list = None if allow is None else Path(allow)
-    with ProgressDisplay("cases", announces=True) as progress:
-        result = equivalence(stacks, Path(fixtures), Path(out), allow=allow_list, redact=redact, progress=progress)
+    if values_only and exact_reasons:
+        raise click.UsageError("--values-only compares no reasons, so it cannot go with --exact-reasons.")
+    with ProgressDisplay("cases", announces=True) as progress, publishing_errors():
+        result = equivalence(
+            stacks,
+            _inputs(**inputs),
+            _path(out),
+            allow=_path(allow),
+            redact=redact,
+            strictness=Strictness(values_only, exact_reasons),
+            progress=progress,
+        )
     document, data = cache(lambda: equivalence_document(result)), lambda: result
-    print_result("json", document, data, str(Path(out, DIFF_JSON)))
-    print_result("markdown", document, data, str(Path(out, DIFF_MARKDOWN)))
+    if out is not None:
+        print_result("json", document, data, str(Path(out, DIFF_JSON)))
+        print_result("markdown", document, data, str(Path(out, DIFF_MARKDOWN)))
     print_result(format, document, data)
     click.get_current_context().exit(result.exit_code)

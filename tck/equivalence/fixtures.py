@@ -1,16 +1,13 @@
-"""Reads fixtures, and the files of flags and contexts that they name.
+"""Reads fixtures, and the lists of flags that they name.
 
 Functions that take one parsed value raise ValueError, and their callers add the file and the place.
 """
 
 from __future__ import annotations
 
-import functools
-import hashlib
-import json
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from itertools import pairwise
 from pathlib import Path
@@ -31,24 +28,19 @@ from pydantic.json_schema import SkipJsonSchema
 from typing_extensions import TypedDict
 
 from tck.core.answers import FlagQuestion
-from tck.core.errors import BadMember, SetupError, folded, meant_by, suggest
+from tck.core.errors import BadMember, SetupError, meant_by, suggest
 from tck.core.flags import TARGETING_KEY, FlagSet
-from tck.core.values import FLAG_TYPES, MAX_DEPTH, FlagType, show, type_of
-from tck.equivalence.cases import Fixture, FixtureCase, context_from
-from tck.files.documents import is_yaml, place_of, read_flags, read_json_or_yaml
-from tck.files.lines import read_lines
+from tck.core.values import FLAG_TYPES, FlagType, show, type_of
+from tck.equivalence.building import ZEROS, CaseBuilder, Room, digest_of
+from tck.equivalence.cases import Fixture, FixtureCase
+from tck.equivalence.users import FILE_LIMIT, ColumnMapping, ContextFile, check_context, is_table, json_lines, on_line
+from tck.files.documents import canonical_flags, is_yaml, place_of, read_flags, read_json_or_yaml
 from tck.files.models import refuse_unknown_version
 from tck.files.tables import open_table
-from tck.files.text import HOW_TO_HIDE, MEGABYTE, encoding_of, files_in, is_misnamed, normalised, read_bytes, read_text
+from tck.files.text import HOW_TO_HIDE, encoding_of, files_in, is_misnamed, normalised, read_bytes
+from tck.rules.branches import rules_of
 
-MAX_CASES = 1_000_000  # All cases and their replies are held in memory.
-_FILE_LIMIT = 256 * MEGABYTE  # 250 bytes for each of a million cases.
-# A cross repeats each flag's key in an id, and sends each context and default many times. So a case counts once more
-# for each of these lengths.
-_LONG_KEY, _LARGE_VALUE = 200, 10_000
 _QUESTION_KEYS = ("flag", "type", "default")
-_TABLES = (".csv", ".tsv", ".txt")
-_LINES = (".ndjson", ".jsonl")
 _SHAPE = 'A fixture is a JSON file such as {"cases": [{"id": "a", "flag": "b", "type": "boolean", "default": false}]}.'
 _OTHER_SUFFIXES = (".jsonc", ".json5", ".hjson", ".json.txt", ".ndjson", ".jsonl", ".csv", ".tsv")
 # A member "cases" or "cross" with a list or an object in it. Prose that only mentions one does not match.
@@ -59,7 +51,6 @@ _FIXTURE_CONTENT = re.compile(
     re.MULTILINE,
 )
 _YAML_KEY = re.compile(r"""(?:^|[{,])[ \t]*["']?(\w{4,6})["']?[ \t]*:""", re.MULTILINE)
-_ZEROS: dict[str, Any] = {"boolean": False, "string": "", "integer": 0, "float": 0.0, "object": {}}
 _NEEDS = {
     "cases": '"cases" must be a list.',
     "id": 'it needs an "id", as text.',
@@ -67,10 +58,10 @@ _NEEDS = {
     "expectsDefault": '"expectsDefault" must be true or false.',
     "flags": '"flags" must be a list, or name a CSV or NDJSON file.',
     "contexts": '"contexts" must name a CSV or NDJSON file.',
+    "columns": '"columns" must give an attribute for each column, as in {"Plan name": "plan"}.',
 }
 _CONTEXT_SCHEMA = {"type": ["object", "null"], "properties": {TARGETING_KEY: {"type": ["string", "null"]}}}
 
-_canonical = json.JSONEncoder(sort_keys=True, check_circular=False).encode
 T = TypeVar("T")
 
 
@@ -95,7 +86,7 @@ class QuestionJson(_Commented):
 
 class CaseJson(QuestionJson):
     id: str | int
-    # Cases repeat their contexts, so `_check_context` is called once for each that is new.
+    # Cases repeat their contexts, so `check_context` is called once for each that is new.
     context: NotRequired[Annotated[Any, WithJsonSchema(_CONTEXT_SCHEMA)]]
     expectsDefault: NotRequired[Annotated[bool, Field(description="The flag is meant not to resolve.")]]
 
@@ -108,6 +99,9 @@ class CrossJson(_Commented):
         ]
     ]
     contexts: Annotated[str, Field(description="The path of a CSV or NDJSON file.")]
+    columns: NotRequired[
+        Annotated[dict[str, str], Field(description="The attribute that each column fills, such as seats:integer.")]
+    ]
 
 
 @with_config(
@@ -134,21 +128,20 @@ class FixtureFile(_Commented, total=False):
 _FIXTURE, _QUESTION = TypeAdapter(FixtureFile), TypeAdapter(QuestionJson)
 
 
-def read_fixtures(location: Path) -> list[Fixture]:
+def read_fixtures(location: Path, room: Room | None = None) -> list[Fixture]:
     """Reads one fixture, or all at any depth of a folder. Skips the files that only hold another fixture's flags."""
     folder = location if location.is_dir() else location.parent
     files = [location] if location.is_file() else files_in(location)
-    documents = {p: read_json_or_yaml(p, _FILE_LIMIT) for p in files if p == location or _may_be_a_fixture(p)}
+    documents = {p: read_json_or_yaml(p, FILE_LIMIT) for p in files if p == location or _may_be_a_fixture(p)}
     named = {file for path, document in documents.items() for file in _files_named(path, document)}
     fixtures: dict[str, Fixture] = {}
-    room = MAX_CASES
+    room = room or Room()
     for path, document in documents.items():
         if path.resolve() not in named or _cases_member(document):
             name = path.relative_to(folder).with_suffix("").as_posix()
             if name in fixtures:
                 raise SetupError(f"{folder} has two fixtures called {name}.", "Rename one.")
             fixtures[name] = _Reader(path, document, room).fixture(name)
-            room -= len(fixtures[name].cases)
     for path in (path for path in files if path not in documents and path.resolve() not in named):
         if is_misnamed(path, _OTHER_SUFFIXES, _FIXTURE_CONTENT):
             hint = f'A fixture is a .json or .yaml file, and names other files in "flags" or "cross". {HOW_TO_HIDE}'
@@ -162,7 +155,7 @@ def _may_be_a_fixture(path: Path) -> bool:
     """Whether to read the file. YAML must have cases, since a folder may also hold, say, a Compose file."""
     if not is_yaml(path):
         return path.name.lower().endswith(".json")
-    data = read_bytes(path, _FILE_LIMIT, is_input=False) if path.is_file() else b""
+    data = read_bytes(path, FILE_LIMIT, is_input=False) if path.is_file() else b""
     keys = _YAML_KEY.findall(normalised(data.decode(encoding_of(data), "replace")))
     if not _cases_member(dict.fromkeys(keys)):
         return False
@@ -190,26 +183,24 @@ def _cases_member(document: Any) -> str | None:
 
 
 class _Reader:
-    """Builds the cases of one fixture. `room` is how many the limit still allows."""
+    """Builds the cases of one fixture."""
 
-    def __init__(self, path: Path, document: Any, room: int) -> None:
-        self._path, self._document, self._room = path, document, room
+    def __init__(self, path: Path, document: Any, room: Room) -> None:
+        self._path, self._document = path, document
         if isinstance(document, dict):
             refuse_unknown_version(document, path)
         with self._at(""):
             self._file = _validated(_FIXTURE, document)
         with self._at("flags: "):
             self._flags = self._read_flags(self._file.get("flags"))
-        self._flag_digests = {key: _digest_of(flag.to_flagd()) for key, flag in (self._flags or {}).items()}
-        self._shared_digest = self._flags and _digest_of(self._flags.without(self._flags).to_flagd())
-        self._paths = set(_paths_in(self._flags and self._flags.to_flagd()))
-        self._attributes = {path.partition(".")[0] for path in self._paths}
+        self._builder = CaseBuilder(path, self._flags, room)
+        self._attributes = {path.partition(".")[0] for path in self._builder.paths}
         self._questions_seen: dict[str, tuple[FlagQuestion, str]] = {}
         self._contexts_seen: dict[str, tuple[dict[str, Any], str]] = {}
 
     def fixture(self, name: str) -> Fixture:
         listed = self._file.get("cases", [])
-        self._make_room(len(listed))
+        self._builder.make_room(len(listed))
         cases: list[FixtureCase] = []
         try:
             cases.extend(map(self._case, listed))
@@ -223,7 +214,9 @@ class _Reader:
         cases.sort(key=lambda case: case.id)
         if twin := next((one.id for one, another in pairwise(cases) if one.id == another.id), None):
             raise SetupError(f"{self._path}: the case id {show(twin)} is a duplicate.", "Give each case its own.")
-        return Fixture(name, self._flags, cases)
+        asked, known = {case.flag for case in cases}, self._builder.rules or rules_of(canonical_flags())
+        rules = {key: rule for key, rule in known.items() if key in asked}
+        return Fixture(name, self._flags, cases, rules, self._builder.missing)
 
     @contextmanager
     def _at(self, place: str) -> Iterator[None]:
@@ -257,7 +250,7 @@ class _Reader:
             raise ValueError(_NEEDS["id"])
         if (spelling := repr((data["flag"], data["type"], data["default"]))) not in self._questions_seen:
             question = _question(data)
-            self._questions_seen[spelling] = question, self._digest(question)
+            self._questions_seen[spelling] = question, self._builder.digest(question)
         question, digest = self._questions_seen[spelling]
         if (context := data.get("context")) is not None:
             context, of_context = self._context(context)
@@ -267,31 +260,18 @@ class _Reader:
     def _context(self, data: Any) -> tuple[dict[str, Any], str]:
         """Checks a context, and returns it with its digest. Equal contexts become one object."""
         if (spelling := repr(data)) not in self._contexts_seen:
-            _check_context(data, self._attributes)
-            self._contexts_seen[spelling] = data, _digest_of(data)
+            check_context(data, self._attributes)
+            self._contexts_seen[spelling] = data, digest_of(data)
         return self._contexts_seen[spelling]
 
     def _crossed(self, cross: CrossJson) -> list[FixtureCase]:
-        file, questions = cross["contexts"], self._questions(cross.get("flags"))
-        # A context is named by its digest, which shows no value and survives adding or sorting lines.
-        contexts: dict[str, tuple[dict[str, Any], str]] = {}
-        extra = sum(len(one.flag) // _LONG_KEY + len(repr(one.default)) // _LARGE_VALUE for one in questions)
-        for line, context in read_contexts(self._path.parent / file, self._paths):
-            if (name := _digest_of(context)) not in contexts:
-                contexts[name] = context, f"{file}:{line}"
-                self._make_room(extra + len(questions) * (1 + len(repr(context)) // _LARGE_VALUE))
-        if not contexts:
-            raise ValueError(f"{file} has no contexts")
-        digests = map(self._digest, questions)
-        return [
-            FixtureCase(f"{question.flag}@{name}", question, context, digest, False, source)
-            for question, digest in zip(questions, digests, strict=True)
-            for name, (context, source) in contexts.items()
-        ]
+        mappings = [ColumnMapping.of(*pair) for pair in cross.get("columns", {}).items()]
+        file = ContextFile(self._path.parent / cross["contexts"], self._builder.paths, mappings)
+        return self._builder.crossed(self._questions(cross.get("flags")), file, cross["contexts"])
 
     def _questions(self, given: list[QuestionJson] | str | None) -> Sequence[FlagQuestion]:
         if given is None:
-            questions = [FlagQuestion(key, flag.type, _ZEROS[flag.type]) for key, flag in (self._flags or {}).items()]
+            questions = [FlagQuestion(key, flag.type, ZEROS[flag.type]) for key, flag in (self._flags or {}).items()]
         elif isinstance(given, str):
             questions = list(_read_questions(self._path.parent / given))
         else:
@@ -307,15 +287,6 @@ class _Reader:
                 raise ValueError(f"the flag {show(question.flag)} is listed twice, which would make duplicate case ids")
             seen.add(question.flag)
         return questions
-
-    def _digest(self, question: FlagQuestion) -> str:
-        return _digest_of([question, self._flag_digests.get(question.flag), self._shared_digest])
-
-    def _make_room(self, cases: int) -> None:
-        self._room -= cases
-        if self._room < 0:
-            message = f"{self._path} takes the fixtures past the limit of {MAX_CASES:,} cases."
-            raise SetupError(message, "Sample the contexts, or split the fixtures over several runs.")
 
 
 def _validated(model: TypeAdapter[T], data: Any) -> T:
@@ -365,132 +336,15 @@ def _question(data: QuestionJson) -> FlagQuestion:
 
 
 def _read_questions(path: Path) -> Iterator[FlagQuestion]:
-    if _is_table(path):
+    if is_table(path):
         with open_table(path, _QUESTION_KEYS) as table:
             flag, type, default = map(table.require, _QUESTION_KEYS)
             for row in table:
-                with _on_line(path, row.line):
+                with on_line(path, row.line):
                     kind = _flag_type(row.cells[type.index])
                     given = {"flag": row.cells[flag.index], "type": kind, "default": table.value(row, default, kind)}
                     yield _question(_validated(_QUESTION, given))
     else:
-        for line, data in _values(path):
-            with _on_line(path, line):
+        for line, data in json_lines(path):
+            with on_line(path, line):
                 yield _question(_validated(_QUESTION, data))
-
-
-def read_contexts(path: Path, paths: Collection[str]) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Yields each context with its line. `paths` are what the flags' rules read, such as plan or user.country."""
-    attributes = {read.partition(".")[0] for read in paths}
-    if _is_table(path):
-        with open_table(path, attributes=attributes) as table:
-            names = [column.name for column in table.columns]
-            with _on_line(path, table.header.line):
-                if not table.find(TARGETING_KEY):
-                    _refuse_misspelt_key(names, attributes)
-                places = _places_of(names, paths)
-            for row in table:
-                context: dict[str, Any] = {}
-                for name, cell in table.context(row).flat().items():
-                    *outer, last = places.get(name, (name,))
-                    functools.reduce(lambda held, key: held.setdefault(key, {}), outer, context)[last] = cell
-                yield row.line, context
-    else:
-        for line, data in _values(path):
-            with _on_line(path, line):
-                _check_context(data, attributes)
-            yield line, data
-
-
-@contextmanager
-def _on_line(path: Path, line: int) -> Iterator[None]:
-    try:
-        yield
-    except ValueError as error:
-        raise SetupError(f"{path}:{line}: {error}") from None
-
-
-def _is_table(path: Path) -> bool:
-    if path.suffix.lower() not in (*_TABLES, *_LINES):
-        raise SetupError(f"{path} is neither CSV nor NDJSON.", "Save it as one, and end its name in .csv or .ndjson.")
-    return path.suffix.lower() in _TABLES
-
-
-def _values(path: Path) -> Iterator[tuple[int, Any]]:
-    return read_lines(read_text(path, _FILE_LIMIT).split("\n"), path)
-
-
-def _check_context(data: Any, attributes: Collection[str] = ()) -> None:
-    """Raises ValueError unless `context_from` can take it. `attributes` are those that the flags' rules read."""
-    if not isinstance(data, dict):
-        raise ValueError("a context must be an object.")
-    if (key := data.get(TARGETING_KEY)) is not None and not isinstance(key, str):
-        raise ValueError(f"{TARGETING_KEY} must be text. Put it in quotes.")
-    if key is None:
-        _refuse_misspelt_key(data, attributes)
-    if dict in map(type, data.values()):
-        for name, value in data.items():
-            for member in value if isinstance(value, dict) else ():
-                if member[:1] == "$" and value.keys() != {"$datetime"} and meant_by(member, ["$datetime"]):
-                    raise BadMember(f'a time is written {{"$datetime": "…"}}, and {show(name, 40)} is not.', member)
-        context_from(data)
-
-
-def _refuse_misspelt_key(names: Iterable[str], attributes: Collection[str]) -> None:
-    """Refuses a name that looks like the targeting key, unless the flags' rules read it."""
-    for name in names:
-        if _resembles_key(name) and name not in attributes:
-            raise BadMember(
-                f"{name} would be an ordinary attribute. The targeting key is spelled {TARGETING_KEY}.", name
-            )
-
-
-@functools.lru_cache(maxsize=1024)
-def _resembles_key(name: str) -> bool:
-    return name != TARGETING_KEY and folded(name) != "targeting" and bool(meant_by(name, [TARGETING_KEY], 0.85))
-
-
-def _paths_in(logic: Any) -> Iterator[str]:
-    """Yields the context paths that JSONLogic reads, at any depth."""
-    match logic:
-        case {"var": str(name) | [str(name), *_]}:
-            yield name
-        case {"missing": str(name)}:
-            yield name
-        case {"missing": [*names]} | {"missing_some": [_, [*names]]} if all(isinstance(name, str) for name in names):
-            yield from names
-    if isinstance(logic, (dict, list)):
-        for part in logic.values() if isinstance(logic, dict) else logic:
-            yield from _paths_in(part)
-
-
-def _places_of(columns: Sequence[str], paths: Collection[str]) -> dict[str, tuple[str, ...]]:
-    """Returns the keys that lead to each column's cell in a context, in the spelling that the rules use.
-
-    A dot nests only under an attribute that a rule reaches into, since a vendor's attribute may have a dot in its name.
-    """
-    known = {tuple(parts[:n]) for parts in (path.split(".") for path in paths) for n in range(1, len(parts) + 1)}
-    structures = {place[0].casefold() for place in known if len(place) > 1}
-    spellings = {(*place[:-1], place[-1].casefold()): place for place in sorted(known)}
-    places = {}
-    for column in columns:
-        parts = [part.strip() for part in column.split(".")]
-        if parts[0].casefold() not in structures:
-            parts = [column]
-        elif not all(parts) or len(parts) > MAX_DEPTH:
-            raise ValueError(f"the column {show(column, 60)} is not a path such as user.country.")
-        place: tuple[str, ...] = ()
-        for part in parts:
-            place = (
-                (*place, part) if (*place, part) in known else spellings.get((*place, part.casefold()), (*place, part))
-            )
-        places[column] = place
-    for (one, outer), (another, inner) in pairwise(sorted(places.items(), key=lambda item: item[1])):
-        if inner[: len(outer)] == outer:
-            raise ValueError(f"the columns {show(one, 60)} and {show(another, 60)} both fill {'.'.join(outer)}.")
-    return places
-
-
-def _digest_of(value: Any) -> str:
-    """Hashes JSON, ignoring the order of keys. True, 1 and 1.0 differ."""
-    return hashlib.sha256(_canonical(value).encode()).hexdigest()[:12]

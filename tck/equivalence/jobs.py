@@ -10,14 +10,13 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from tck.backends import Embedded
-from tck.core.answers import ANSWERED, NO_ANSWER, Answer, FlagQuestion, has_one_number_type
+from tck.core.answers import NO_ANSWER, Answer, FlagQuestion, has_one_number_type
 from tck.core.capabilities import Need
 from tck.core.errors import AdoptionError, ProviderFault, SetupError
 from tck.core.flags import Flag, FlagSet
 from tck.core.observations import Context
 from tck.core.privacy import bounded_name, comparable, foreign_words, without_urls, words_of
 from tck.core.redaction import Redactor, leaves
-from tck.core.values import same
 from tck.equivalence.cases import CaseReply, StackFacts, context_from, deduplicated
 from tck.files.documents import canonical_flags
 from tck.worker.evaluator import Evaluator, Query, batches
@@ -31,8 +30,6 @@ _MAX_HANGS = 3  # In one fixture. Each costs a whole timeout and a new provider.
 _MAX_FAILED_STARTS = 2  # Each may cost a whole timeout.
 # Python's flagd provider and the embedded server both evaluate JSONLogic with it.
 _FLAGD_CORE = "pkg:pypi/openfeature-flagd-core"
-_VAGUE_REASONS = (None, "DEFAULT", "ERROR", "UNKNOWN")
-_NO_VARIANT = (None, "", "Passed in default")  # The last is that of the SDKs' no-op provider.
 
 # Only a stack that evaluates JSONLogic answers "yes". An adoption that reads only `Flag.rules` answers "no".
 _PROBE = Flag(
@@ -272,11 +269,4 @@ class _ReplyBuilder:
 
     def _reply(self, question: FlagQuestion, answer: Answer, context: dict[str, Any]) -> CaseReply:
         storable = comparable(answer, context, self._redactor, self._own_words.get(question.flag, ()))
-        return CaseReply(storable, _is_resolved(answer, question.default))
-
-
-def _is_resolved(answer: Answer, default: Any) -> bool:
-    """Whether the answer is the flag's. Some providers return the code default for a missing flag, with no error."""
-    if answer.outcome != ANSWERED or answer.error_code is not None:
-        return False
-    return answer.reason not in _VAGUE_REASONS or answer.variant not in _NO_VARIANT or not same(answer.value, default)
+        return CaseReply(storable, answer.is_resolved(question.default))

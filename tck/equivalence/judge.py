@@ -6,15 +6,19 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import chain
+from typing import Any
 
 from tck.comparison.allowances import Allowance, AllowList, summarise
 from tck.comparison.fields import Comparer, evidence
 from tck.comparison.findings import DiffVerdict, Entity, in_order
+from tck.comparison.older_captures import without_false_echoes
 from tck.core.answers import NO_ANSWER, Answer
 from tck.core.evidence import is_answer
+from tck.core.privacy import has_address
 from tck.equivalence.cases import OBSTACLES, Capture, CapturedFixture, CaseReply, Fixture, FixtureCase, StackFacts
-from tck.equivalence.causes import flag_causes
-from tck.equivalence.result import Equivalence, FixtureVerdict, FlagCause, StackFinding
+from tck.equivalence.causes import flag_causes, shown_context
+from tck.equivalence.coverage import Witnesses
+from tck.equivalence.result import Equivalence, FixtureVerdict, FlagCause, FlagCoverage, StackFinding
 
 _WHY_UNANSWERED = OBSTACLES | {
     "not-captured": "is a saved capture that does not have them, so capture it again",
@@ -42,35 +46,69 @@ class _Side:
         return (self.stack.name,) if self.position > 1 else ()
 
 
+@dataclass(frozen=True)
+class Strictness:
+    """Says which differences count."""
+
+    values_only: bool = False
+    exact_reasons: bool = False
+
+    def counted(self, answer: Answer) -> dict[str, Any]:
+        """Returns the fields to compare. A static flag that comes from a cache is still the same flag."""
+        if self.values_only:
+            return {"outcome": answer.outcome, "value": answer.value, "errorCode": answer.error_code}
+        is_cached = answer.reason == "CACHED" and not self.exact_reasons
+        return (answer._replace(reason="STATIC") if is_cached else answer).by_field()
+
+
+_BY_DEFAULT = Strictness()
+
+
 def judge_equivalence(
-    fixtures: Sequence[Fixture], captures: Sequence[Capture], allowances: Sequence[Allowance] = ()
+    fixtures: Sequence[Fixture],
+    captures: Sequence[Capture],
+    allowances: Sequence[Allowance] = (),
+    strictness: Strictness = _BY_DEFAULT,
 ) -> Equivalence:
-    """Compares each stack with the first that answered."""
-    allow_list = AllowList(allowances)
-    verdicts = []
+    """Compares each stack with the first that answered, and checks that the cases reached every branch."""
+    allow_list, witnesses = AllowList(allowances), Witnesses()
+    findings: dict[str, tuple[StackFinding, ...]] = {}
+    answered: dict[str, int] = {}
     causes: list[FlagCause] = []
     for fixture in fixtures:
         sides = [_side_of(position, capture, fixture) for position, capture in enumerate(captures)]
-        findings = [finding for side in sides for finding in _unanswered(fixture, side)]
+        found = [allow_list.applied_to(finding) for side in sides for finding in _unanswered(fixture, side)]
         answering = [side for side in sides if side.answers]
         for right in answering[1:]:
-            findings += _compared(fixture, answering[0], right)
-        judged = in_order(map(allow_list.applied_to, findings))
+            found += _compared(fixture, answering[0], right, strictness, allow_list)
+        findings[fixture.name] = judged = in_order(found)
+        answered[fixture.name] = _count_answered(fixture, sides, judged)
         causes += flag_causes(fixture, judged)
-        verdicts.append(
-            FixtureVerdict(
-                fixture=fixture.name,
-                cases=len(fixture.cases),
-                findings=judged,
-                answered=_count_answered(fixture, sides, judged),
-            )
+        witnesses.add(fixture, [side.answers for side in sides], _uncompared(judged))
+    coverage = witnesses.coverage(allow_list.accepting)
+    verdicts = [
+        FixtureVerdict(
+            fixture=fixture.name,
+            cases=len(fixture.cases),
+            findings=findings[fixture.name],
+            answered=answered[fixture.name],
+            coverage=[flag for flag in coverage if flag.fixture == fixture.name],
         )
-    every_finding = list(chain.from_iterable(verdict.findings for verdict in verdicts))
-    summary = summarise(every_finding, {"case": sum(verdict.cases for verdict in verdicts)})
-    stacks, worst_first = [capture.stack for capture in captures], sorted(causes, key=lambda c: c.sort_key)
+        for fixture in fixtures
+    ]
     return Equivalence(
-        stacks=stacks, verdicts=verdicts, summary=summary, unused=allow_list.unused(), causes=worst_first
+        stacks=[capture.stack for capture in captures],
+        verdicts=verdicts,
+        summary=summarise(list(chain(*findings.values())), {"case": sum(verdict.cases for verdict in verdicts)}),
+        unused=allow_list.unused(),
+        causes=sorted(causes, key=lambda cause: cause.sort_key),
+        values_only=strictness.values_only,
+        missing_attributes=[missing for fixture in fixtures for missing in fixture.missing],
     )
+
+
+def _uncompared(findings: Sequence[StackFinding]) -> set[Entity]:
+    return {entity for finding in findings if finding.verdict is DiffVerdict.INCONCLUSIVE for entity in finding.covers}
 
 
 def _side_of(position: int, capture: Capture, fixture: Fixture) -> _Side:
@@ -89,12 +127,17 @@ def _side_of(position: int, capture: Capture, fixture: Fixture) -> _Side:
     return side
 
 
+def coverage_of(fixtures: Sequence[Fixture], capture: Capture) -> list[FlagCoverage]:
+    """Says which branches one stack's answers reached."""
+    witnesses = Witnesses()
+    for fixture in fixtures:
+        witnesses.add(fixture, [_side_of(0, capture, fixture).answers])
+    return witnesses.coverage()
+
+
 def _count_answered(fixture: Fixture, sides: Sequence[_Side], findings: Sequence[StackFinding]) -> int:
     failed = [case for side in sides for case in fixture.cases if not case.is_answered_by(side.answers.get(case.id))]
-    unknown = (
-        entity for finding in findings if finding.verdict is DiffVerdict.INCONCLUSIVE for entity in finding.covers
-    )
-    return len(fixture.cases) - len({*_entities(fixture, failed), *unknown})
+    return len(fixture.cases) - len({*_entities(fixture, failed), *_uncompared(findings)})
 
 
 def _failed(reply: CaseReply | None) -> bool:
@@ -118,13 +161,15 @@ def _unanswered(fixture: Fixture, side: _Side) -> Iterator[StackFinding]:
         )
 
 
-def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[StackFinding]:
+def _compared(
+    fixture: Fixture, left: _Side, right: _Side, strictness: Strictness, allow_list: AllowList
+) -> Iterator[StackFinding]:
     comparer = Comparer(left.stack.one_number_type or right.stack.one_number_type)
     doubts: dict[str, list[FixtureCase]] = defaultdict(list)
     unresolved: dict[str, list[FixtureCase]] = defaultdict(list)
     failed: list[FixtureCase] = []
     resolved = set()
-    for case in fixture.cases:
+    for position, case in enumerate(fixture.cases, 1):
         one, another = left.answers.get(case.id), right.answers.get(case.id)
         if not (one and one.answer and another and another.answer):
             continue
@@ -132,9 +177,18 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[StackFind
             resolved.add(case.flag)
         elif not case.expects_default:
             unresolved[case.flag].append(case)
-        names, in_doubt = comparer.compare(one.answer.by_field(), another.answer.by_field(), case.context)
-        if names:
-            yield _difference(fixture, case, names, (left, right), (one.answer, another.answer))
+        answers = _restored(one.answer, case), _restored(another.answer, case)
+        names, in_doubt = comparer.compare(strictness.counted(answers[0]), strictness.counted(answers[1]), case.context)
+        finding = _difference(fixture, position, names, (left, right), answers) if names else None
+        if allow_list:
+            # An entry also applies, and is not unused, if it is for fields that do not count in this run.
+            every, _ = comparer.compare(answers[0].by_field(), answers[1].by_field(), case.context)
+            whole = every != names and allow_list.applied_to(
+                _difference(fixture, position, every, (left, right), answers)
+            )
+            finding = finding and (whole if whole and whole.rationales else allow_list.applied_to(finding))
+        if finding:
+            yield finding
         if in_doubt or one.answer.outcome == another.answer.outcome == NO_ANSWER:
             doubts["hidden" if in_doubt else "no-answer"].append(case)
         elif _failed(one) and _failed(another) and not _is_expected(case, one.answer, another.answer):
@@ -145,13 +199,21 @@ def _compared(fixture: Fixture, left: _Side, right: _Side) -> Iterator[StackFind
         doubts["general-error"] = failed
     for why, cases in doubts.items():
         message = f"{_some_cases_were(cases, fixture)} not fully compared: {_WHY_IN_DOUBT[why]}."
-        yield _doubt(fixture, why, message, cases, (left, right))
+        yield allow_list.applied_to(_doubt(fixture, why, message, cases, (left, right)))
     for flag in never_resolved:
         message = (
             f"Neither stack resolved the flag {flag}, so only code defaults were compared. Check its key and type, "
             'or mark its cases with "expectsDefault": true.'
         )
-        yield _doubt(fixture, f"unresolved/{flag}", message, unresolved[flag], (left, right), flag)
+        yield allow_list.applied_to(
+            _doubt(fixture, f"unresolved/{flag}", message, unresolved[flag], (left, right), flag)
+        )
+
+
+def _restored(answer: Answer, case: FixtureCase) -> Answer:
+    if "[context." not in repr(answer):
+        return answer
+    return Answer._make(without_false_echoes(answer.by_field(), case.context).values())
 
 
 def _is_expected(case: FixtureCase, *answers: Answer) -> bool:
@@ -161,11 +223,12 @@ def _is_expected(case: FixtureCase, *answers: Answer) -> bool:
 
 def _difference(
     fixture: Fixture,
-    case: FixtureCase,
+    position: int,
     names: tuple[str, ...],
     sides: tuple[_Side, _Side],
     answers: tuple[Answer, Answer],
 ) -> StackFinding:
+    case = fixture.cases[position - 1]
     left, right = (evidence(answer.by_field(), names) for answer in answers)
     what = f"{case.flag} for the context at {case.source}" if case.source else f"{case.id} (flag {case.flag})"
     return StackFinding(
@@ -180,7 +243,21 @@ def _difference(
         flag=case.flag,
         stacks=tuple(side.stack.name for side in sides),
         covers=_entities(fixture, [case]),
+        asked_with=case.context,
+        context_kind=case.kind,
+        context=shown_context(case.context, fixture.rules[case.flag])
+        if case.kind and case.context is not None
+        else None,
+        public_key=_public_key(fixture, case, position),
     )
+
+
+def _public_key(fixture: Fixture, case: FixtureCase, position: int) -> str | None:
+    """Names a case by its line or position, if its id has a digest of a user's context or an address."""
+    if case.source:
+        file, _, line = case.source.rpartition(":")
+        return f"{fixture.name}/{case.flag}/{file}#{line}"
+    return f"{fixture.name}/case#{position}" if has_address(case.id) else None
 
 
 def _doubt(

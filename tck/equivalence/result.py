@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, NonNegativeInt, WithJsonSchema, computed_field
 
@@ -12,8 +12,8 @@ from tck.comparison.causes import Difference
 from tck.comparison.findings import DiffFinding, DiffVerdict
 from tck.core.errors import Exit
 from tck.core.evidence import Evidence
-from tck.equivalence.cases import OBSTACLES, StackFacts
-from tck.files.results import CommandResult, ExitCode, NotInJson, ResultPart, written_as
+from tck.equivalence.cases import OBSTACLES, MissingAttribute, StackFacts
+from tck.files.results import CommandResult, ExitCode, NotInJson, ResultPart, is_none, written_as
 from tck.output.document import counted
 
 _JSON_WORDS = {
@@ -23,11 +23,45 @@ _JSON_WORDS = {
     DiffVerdict.EQUIVALENT: "equal",
 }
 _Verdict = Annotated[DiffVerdict, written_as(_JSON_WORDS)]
+_GAP_VERDICTS = {"gap": DiffVerdict.INCONCLUSIVE, "accepted": DiffVerdict.ALLOWED}
 _COUNTS_BY_OBSTACLE = {
     "type": "object",
     "additionalProperties": False,
     "properties": {obstacle: {"type": "integer", "minimum": 0} for obstacle in OBSTACLES},
 }
+
+
+_GeneratedContext = Annotated[
+    dict[str, Any] | None,
+    Field(exclude_if=is_none, description="Only if it was generated. The rule's e-mail addresses are numbered."),
+]
+
+
+class BranchCoverage(ResultPart):
+    """An end of a flag's rule, or a truth of a test that we cannot solve."""
+
+    id: str = Field(description="Its place in the rule, and a digest of the conditions that lead to it.")
+    branch: str = Field(description="Those conditions and its variant, for people.")
+    status: Literal["reached", "unreachable", "gap", "accepted"]
+    attributes: tuple[str, ...] = Field(description="Those that the conditions read, the nearest first.")
+    operators: tuple[str, ...] = Field(description="Those in the conditions that we cannot solve.")
+    why: str | None = Field(description="Why it was not reached.")
+    rationales: tuple[str, ...] = Field(description="Of the entries that accept the gap.")
+
+
+class FlagCoverage(ResultPart):
+    """What the cases that every stack answered reached of one flag. Fixtures with an equal flag count together."""
+
+    flag: str
+    fixture: NotInJson[str]
+    branches: list[BranchCoverage]
+    variants: dict[str, bool] = Field(description="Whether each was served where the rule says so.")
+    unsolved: tuple[str, ...] = Field(description="The rule's operators for which contexts can only be guessed.")
+    is_compared: NotInJson[bool]  # False if all its cases have an inconclusive finding, which then explains the gaps.
+
+    @property
+    def gaps(self) -> list[BranchCoverage]:
+        return [branch for branch in self.branches if branch.status == "gap"]
 
 
 class CaptureResult(CommandResult):
@@ -45,6 +79,8 @@ class CaptureResult(CommandResult):
         description="Answered cases that gave an unexpected error, raised or hung. Absent if there are none.",
     )
     unanswered: Annotated[dict[str, int], WithJsonSchema(_COUNTS_BY_OBSTACLE)]
+    coverage: list[FlagCoverage]
+    missing_attributes: list[MissingAttribute]
 
     @property
     def evidence(self) -> Evidence:
@@ -58,18 +94,22 @@ class CaptureResult(CommandResult):
 
 class StackFinding(DiffFinding):
     stacks: tuple[str, ...] = Field(description="The left and the right one, or the one that could not be asked.")
+    context: _GeneratedContext = None
 
 
 class FixtureVerdict(ResultPart):
     fixture: str
     cases: NonNegativeInt
     findings: tuple[StackFinding, ...]
+    coverage: list[FlagCoverage]
     answered: NotInJson[int]  # The number of cases in which every stack's answer could be compared.
 
     @computed_field
     @property
     def verdict(self) -> _Verdict:
-        return DiffVerdict.worst(finding.verdict for finding in self.findings)
+        statuses = {branch.status for flag in self.coverage for branch in flag.branches}
+        by_gaps = [verdict for status, verdict in _GAP_VERDICTS.items() if status in statuses]
+        return DiffVerdict.worst([*by_gaps, *(finding.verdict for finding in self.findings)])
 
 
 class FlagCause(ResultPart):
@@ -83,6 +123,9 @@ class FlagCause(ResultPart):
     changes_value: bool
     contexts: int = Field(ge=1, description="How many of the flag's cases have this cause.")
     asked: int = Field(ge=1, description="How many cases the flag has in the fixture.")
+    context: _GeneratedContext = None
+    users: NotInJson[int]  # How many of the contexts are from a file.
+    only_kinds: NotInJson[frozenset[str]]  # Set if only contexts with an absent or mistyped attribute show it.
     difference: NotInJson[Difference]
     example: NotInJson[DiffFinding]
     place: NotInJson[str]  # The example's line in a file of contexts, or else its case's id.
@@ -105,6 +148,12 @@ class Equivalence(CommandResult):
     verdicts: list[FixtureVerdict] = Field(min_length=1)
     unused: tuple[UnusedEntry, ...] = Field(serialization_alias="unusedAllowances")
     causes: list[FlagCause] = Field(description="One for each flag and cause. Changes of value come first.")
+    values_only: bool
+    missing_attributes: list[MissingAttribute]
+
+    @property
+    def coverage(self) -> list[FlagCoverage]:
+        return [flag for verdict in self.verdicts for flag in verdict.coverage]
 
     @property
     def evidence(self) -> Evidence:
@@ -115,7 +164,7 @@ class Equivalence(CommandResult):
     @property
     def verdict(self) -> _Verdict:
         by_evidence = DiffVerdict.EQUIVALENT if self.evidence.is_enough else DiffVerdict.INCONCLUSIVE
-        return DiffVerdict.worst([self.summary.verdict, by_evidence])
+        return DiffVerdict.worst([*(fixture.verdict for fixture in self.verdicts), by_evidence])
 
     @computed_field(alias="exit")
     @property
@@ -128,14 +177,20 @@ class Equivalence(CommandResult):
         counts = self.summary.entities["case"]
         scope = counted(sum(counts.values()), "case")
         allowed, uncompared = counts[DiffVerdict.ALLOWED], counts[DiffVerdict.INCONCLUSIVE]
+        statuses = [branch.status for flag in self.coverage for branch in flag.branches]
+        gaps, accepted = statuses.count("gap"), statuses.count("accepted")
         if self.verdict is DiffVerdict.DIVERGENT:
             text = f"Divergent in {counts[DiffVerdict.DIVERGENT]:,} of {scope}"
             text += f", and inconclusive in {uncompared:,}." if uncompared else "."
         elif self.verdict is DiffVerdict.INCONCLUSIVE:
             gap = f"{uncompared:,} of {scope} could not be compared" if uncompared else "too little was compared"
+            if gaps and not uncompared:
+                gap = f"no case reached {gaps:,} of the rules' {len(statuses):,} branches"
             text = f"Inconclusive: nothing is proven to diverge, but {gap}."
         else:
             text = f"Found no difference in {scope}" + (f" but the {allowed:,} allowed." if allowed else ".")
+            text += f" The allow list accepts {counted(accepted, 'gap')}." if accepted else ""
+        text += " Only values and errors were compared." if self.values_only else ""
         return f"{text} {self.evidence.sentence('were really compared')}{unused_clause(self.unused)}"
 
     @computed_field

@@ -48,10 +48,5 @@ def allow_option() -> Callable[[Command], Command]:
     return click.option("--allow", type=click.Path(), metavar="FILE", help=help)
 
 
-def fixtures_option() -> Callable[[Command], Command]:
-    help = "A folder of fixtures, or one fixture."
-    return click.option("--fixtures", required=True, type=click.Path(), metavar="DIR", help=help)
-
-
 def redact_option() -> Callable[[Command], Command]:
     return click.option("--redact", is_flag=True, help="Hide flag values too. Hidden values are never equal.")

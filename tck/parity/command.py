@@ -20,6 +20,7 @@ from tck.files.text import head_of
 from tck.output.options import format_of, output_option, suggested_format_option
 from tck.output.printing import print_result, write_result
 from tck.output.progress import Progress, ProgressDisplay
+from tck.output.publishing import publishing_errors
 from tck.parity import jobs
 from tck.parity.gold import Snapshot, read_gold_table, snapshot_of
 from tck.parity.judge import evidence_of, judge_parity
@@ -27,7 +28,8 @@ from tck.parity.plan import Plan
 from tck.parity.population import Population, survey
 from tck.parity.render import parity_document, parity_page
 from tck.parity.result import Scorecard
-from tck.parity.sample import MAX_EVALUATIONS, PopulationRun, Sample
+from tck.parity.sample import MAX_EVALUATIONS, PopulationRun, Sample, SplitFacts
+from tck.parity.witness import why_unwitnessed
 from tck.worker.pool import Worker, WorkerDied, must_survive
 
 _SUFFIXES = {"text": ".txt", "markdown": ".md", "json": ".json", "html": ".html"}
@@ -53,7 +55,7 @@ def command(target: str, plan: str, gold: str | None, save: str | None, format: 
       tck parity new.py --plan plan.toml --gold gold.json
     """
     gold_path, save_path, output_path = (None if name is None else Path(name) for name in (gold, save, output))
-    with ProgressDisplay("subjects") as progress:
+    with ProgressDisplay("subjects") as progress, publishing_errors():
         result = _run(target, Path(plan), gold_path, save_path, output_path, progress)
     format = format or format_of(output, _SUFFIXES)
     if format == "html":
@@ -102,6 +104,8 @@ def _why_not_gold(run: PopulationRun) -> str | None:
     for flag, sample in run.samples.items():
         if not (evidence := evidence_of(sample)).is_enough:
             return evidence.sentence(f"have a value for {show(flag)}")
+        if why := why_unwitnessed(sample):
+            return f"{show(flag)} shows no rollout. {why}"
     return None
 
 
@@ -154,5 +158,8 @@ def _evaluate(
         last_line = death.output.strip().rpartition("\n")[2]
         found = {"failure": f"The worker {death.how}" + (f", after printing {show(last_line)}." if last_line else ".")}
     seeded = found.pop("seeded", None)
-    samples = {flag: Sample(**sample) for flag, sample in found.pop("samples", {}).items()}
+    samples = {
+        flag: Sample(**sample | {"splits": [SplitFacts(*split) for split in sample["splits"]]})
+        for flag, sample in found.pop("samples", {}).items()
+    }
     return PopulationRun(name, population.size, evaluated, samples, **found), seeded

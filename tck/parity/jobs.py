@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 from tck.core.answers import ANSWERED, Answer, FlagQuestion
@@ -16,6 +16,8 @@ from tck.core.redaction import Redactor, shortened
 from tck.core.values import decode, show
 from tck.parity.population import Population
 from tck.parity.sample import MAX_VALUES, NO_VALUE, Sample, label_of, pack
+from tck.parity.splits import SplitFinder
+from tck.rules.branches import rules_of
 from tck.worker.evaluator import Evaluator, NotReady, batches
 from tck.worker.host import Host
 from tck.worker.stack import Stack
@@ -37,17 +39,21 @@ def evaluate(
 ) -> dict[str, Any]:
     """Returns the members of a `PopulationRun`. Sends the number of subjects of each batch as progress."""
     stack = Stack(host, *host.adoptions.values())
-    seeded = () if flags is None else FlagSet.from_flagd(flags).values()
-    own = {*planned, *(label_of(value) for flag in seeded for value in flag.variants.values())}
+    flag_set = FlagSet() if flags is None else FlagSet.from_flagd(flags)
+    own = {*planned, *(label_of(value) for flag in flag_set.values() for value in flag.variants.values())}
     by_flag = [
         _FlagAnswers(FlagQuestion(flag, type, decode(default)), host.redactor, own) for flag, type, default in questions
     ]
     run: dict[str, Any] = {}
     with stack.opened():
-        run["seeded"] = flags is not None and _seed(stack, FlagSet.from_flagd(flags))
+        run["seeded"] = flags is not None and _seed(stack, flag_set)
         try:
             with Evaluator(stack) as evaluator:
                 evaluator.start()
+                rules, base = rules_of(flag_set), stack.base_context.flat() if stack.base_context else {}
+                for answers in by_flag:
+                    if (rule := rules.get(answers.question.flag)) and rule.splits:
+                        answers.finder = SplitFinder(rule, base)
                 _evaluate_population(host, evaluator, Population(**population), by_flag)
             run["samples"] = {answers.question.flag: asdict(answers.sample()) for answers in by_flag}
         except NotReady as failure:
@@ -75,7 +81,8 @@ def _evaluate_population(
     again: list[tuple[int, Context]] = []
     for batch in batches(enumerate(population)):
         for answers in by_flag:
-            answers.add(evaluator.answers([(answers.question, context) for _, context in batch]))
+            contexts = [context for _, context in batch]
+            answers.add(contexts, evaluator.answers([(answers.question, context) for context in contexts]))
         again += [(position, context) for position, context in batch if position % stride == 0]
         host.progress(len(batch))
     # In reverse, so that a provider that assigns values round-robin gives different answers.
@@ -96,8 +103,14 @@ class _FlagAnswers:
         self._answers = bytearray()
         self._errors: Counter[str] = Counter()
         self._asked_again = self._unstable = 0
+        self._has_resolved = False
+        self._reached = bytearray()
+        self.finder: SplitFinder | None = None
 
-    def add(self, answers: Iterable[Answer]) -> None:
+    def add(self, contexts: Sequence[Context], answers: Sequence[Answer]) -> None:
+        self._has_resolved = self._has_resolved or any(answer.is_resolved(self.question.default) for answer in answers)
+        if self.finder:
+            self._reached.extend(map(self.finder.number_for, contexts))
         for answer in answers:
             self._answers.append(byte := self._byte_for(answer))
             if byte == NO_VALUE:
@@ -110,7 +123,9 @@ class _FlagAnswers:
 
     def sample(self) -> Sample:
         counts = {label: self._answers.count(position) for label, position in self._positions.items()}
-        return Sample(counts, dict(self._errors), pack(self._answers), self._asked_again, self._unstable)
+        sample = Sample(counts, dict(self._errors), pack(self._answers), self._asked_again, self._unstable)
+        splits, reached = (self.finder.facts, pack(self._reached)) if self.finder else ([], None)
+        return replace(sample, has_only_defaults=not self._has_resolved, splits=splits, reached=reached)
 
     def _byte_for(self, answer: Answer) -> int:
         if answer.error_code or answer.outcome != ANSWERED or answer.reason == "ERROR":

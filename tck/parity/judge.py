@@ -12,6 +12,7 @@ from tck.parity.bands import Band, band_for, displacement_bound, sampling_band, 
 from tck.parity.plan import Rollout, Sentinel
 from tck.parity.result import FigureCheck, RolloutScore, Scorecard, percent, short
 from tck.parity.sample import NO_VALUE, PopulationRun, Sample, label_of, unpack
+from tck.parity.witness import split_checks
 
 _NOBODY, _EVERYBODY = Band(0, 0), Band(1, 1)
 
@@ -39,7 +40,7 @@ def _score(rollout: Rollout, run: PopulationRun, gold: Sample | None, needs_gold
     if sample and checks[0].status is CheckStatus.HOLDS:
         if sample.resolved:
             checks += [*_share_checks(rollout, sample, gold), _resolved(rollout, sample, gold), _unstable(sample)]
-            checks += _changed(sample, gold)
+            checks += [*split_checks(rollout, sample, gold), *_changed(sample, gold)]
             if needs_gold and not gold and rollout.shares:
                 reason = "Gold has nothing for this flag, so no subject was compared with it."
                 checks.append(FigureCheck(name="changed", status=CheckStatus.INCONCLUSIVE, reason=reason))

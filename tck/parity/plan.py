@@ -16,7 +16,7 @@ from tck.parity.sample import MAX_SUBJECTS, MAX_VALUES, label_of
 Share = Annotated[float, Field(ge=0, le=1)]
 Amount = Annotated[float, Field(ge=0, le=1e15)]
 Name = Annotated[str, Field(min_length=1)]
-Figure = Literal["evaluated", "share", "displaced", "zero-weight", "resolved", "unstable", "changed"]
+Figure = Literal["evaluated", "split", "share", "displaced", "zero-weight", "resolved", "unstable", "changed"]
 
 
 class PopulationSource(StrictModel):
@@ -63,6 +63,8 @@ class Sentinel(StrictModel):
             raise ValueError("the floor is above the ceiling")
         if self.figure != "evaluated" and limits[-1] > 1:
             raise ValueError(f"{self.figure} is a fraction between 0 and 1, so write 0.05 for 5%")
+        if self.figure == "split":
+            raise ValueError('the figure "split" takes no sentinel')
         if (self.figure == "share") != (self.value is not None):
             raise ValueError('the figure "share" needs a value, and no other takes one')
         return self

@@ -6,9 +6,9 @@ import base64
 import hashlib
 import json
 import zlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from tck.core.redaction import Redactor
 from tck.core.values import encode
@@ -21,12 +21,22 @@ MAX_VALUES = 250  # A value's position must fit that byte.
 NO_VALUE = 255
 
 
+class SplitFacts(NamedTuple):
+    """A split in a flag's rule: the conditions that lead to it, what those read, and its shares by label if known."""
+
+    way: str
+    attributes: list[str]
+    shares: dict[str, float]
+
+
 @dataclass(frozen=True)
 class Sample:
     """One flag's answers. `counts` has the subjects that got a value, by its label, and `errors` the others, by code.
 
     `answers` is packed, and has a byte for each subject in the population's order: the value's position in `counts`. Of
     the subjects that were `asked_again`, the `unstable` ones got another answer.
+
+    If the plan's flags have `splits`, `reached` is packed likewise, and has each subject's split, from 1, or else 0.
     """
 
     counts: Mapping[str, int]
@@ -34,6 +44,9 @@ class Sample:
     answers: str | None = None
     asked_again: int = 0
     unstable: int = 0
+    has_only_defaults: bool = False
+    splits: Sequence[SplitFacts] = ()
+    reached: str | None = None
 
     @property
     def resolved(self) -> int:

@@ -68,14 +68,14 @@ def told(folder, keys, answer, allowances=()):
 def three_causes(key, user):
     if key == "z" and user < 31:
         return Answer(value="b", reason="SPLIT", variant="b", metadata={"team": "x"})
-    return SAME._replace(reason="CACHED") if key == "a" else SAME._replace(metadata={"team": "x"})
+    return SAME._replace(reason="DEFAULT") if key == "a" else SAME._replace(metadata={"team": "x"})
 
 
 def test_each_flag_and_cause_has_one_line_and_a_change_of_value_leads(tmp_path):
     lines, blocks, output = told(tmp_path, "az", three_causes)
     assert lines == [
         '✗ z: the value changes, in 31 of 100 contexts. At users.csv:2: "a" → "b".',
-        '✗ a: the reason differs, in 100 of 100 contexts. At users.csv:2: "STATIC" → "CACHED".',
+        '✗ a: the reason differs, in 100 of 100 contexts. At users.csv:2: "STATIC" → "DEFAULT".',
         '✗ z: the flag metadata differs, in 100 of 100 contexts. At users.csv:2: none → {"team": "x"}.',
     ]
     assert [(c["flag"], c["changesValue"], c["contexts"]) for c in output["causes"]][:2] == [

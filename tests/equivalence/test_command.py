@@ -282,7 +282,7 @@ def test_a_provider_that_is_still_loading_is_waited_for(place):
 
 def test_a_provider_that_is_still_loading_is_not_taken_for_one_without_targeting(place):
     complex_flag = flag("x", targeting={"if": [{">": [{"var": "account"}, 1]}, "only", None]})
-    fixture(place.fixtures, flags=FLAGS | {"b": complex_flag}, cases=CASES)
+    fixture(place.fixtures, flags=FLAGS | {"b": complex_flag}, cases=[*CASES, case("c", "b", context={"account": 1})])
     assert place.equivalence("targeting late_targeting").code == 0
 
 

@@ -5,7 +5,7 @@ import pytest
 
 from tck.comparison.allow_list import read_allow_list
 from tck.core.errors import SetupError
-from tck.equivalence import fixtures
+from tck.equivalence import building
 from tck.equivalence.captures import read_capture
 from tck.equivalence.cases import context_from
 from tck.equivalence.fixtures import read_fixtures
@@ -150,7 +150,7 @@ def test_no_fixtures_and_no_contexts_are_refused(tmp_path):
 
 
 def test_too_many_cases_are_refused_before_the_rest_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr(fixtures, "MAX_CASES", 3)
+    monkeypatch.setattr(building, "MAX_CASES", 3)
     with pytest.raises(SetupError, match="limit of 3 cases"):
         crossed(tmp_path, "c.ndjson", b'{"a": 1}\n{"a": 2}\nbroken\n')
 

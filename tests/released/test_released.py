@@ -52,6 +52,8 @@ def test_every_released_name_signature_option_member_and_id_is_still_there():
     kept = defaultdict(list, {f"scenario {id}": [set()] for id in retired()})
     for fact, label in promises(today.stdout):
         kept[fact].append(label)
+        if re.fullmatch(r"tck .* --[\w-]+", fact):  # An option that was required may become optional.
+            kept[f"{fact} required"].append(label)
     promised = promises((HERE / "surface.txt").read_text())
     assert [fact for fact, label in promised if not any(label <= other for other in kept[fact])] == []
 
