@@ -31,7 +31,8 @@ from tck.core.values import encode, snapshot, type_of
 
 _URL = re.compile(r"\b[A-Za-z][A-Za-z0-9+.-]{0,30}://[^\s\"<>]+")
 _LIKE_A_LABEL = re.compile(r"\[(?:context\.|url )")
-_ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]+(?:@|%40)(?:[\w-]+\.)+[^\W\d_]{2,}")
+# Also one that is escaped for a URL, or was cut short.
+_ADDRESS = re.compile(r"(?<![\w.+'-])[\w.+'-]+(?:@|%40)(?:[\w.-]*…|(?:[\w-]+\.)+[^\W\d_]{2,})")
 # What `_url_label`, `bounded` and `bounded_name` leave of a text. Whoever guesses the text can confirm it.
 _DIGEST = re.compile(r"(?<=\[url) [0-9a-f]{12}(?=\])| #[0-9a-f]{12}\b")
 _KINDS_OF_UNRECORDED = {"str": "string", "int": "number", "list": "object", "dict": "object"}

@@ -83,7 +83,7 @@ def equivalence_command(
     format: str,
     **inputs: Any,
 ) -> None:
-    """Check whether any user would get another value from another provider.
+    """Check whether any user would get another value.
 
     A STACK is a target, or a .json file that `tck capture` wrote. Each is compared with the first. Exits 1 for a
     difference, else 3 if something could not be compared or no case reached a branch of a rule, else 0.

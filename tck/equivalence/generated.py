@@ -13,7 +13,7 @@ from tck.core.errors import SetupError
 from tck.core.values import FlagType, type_of
 from tck.equivalence.building import CaseBuilder, Room, digest_of
 from tck.equivalence.cases import Fixture, FixtureCase
-from tck.equivalence.users import ColumnMapping, ContextFile
+from tck.equivalence.users import ColumnMapping, ContextFile, Expected
 from tck.files.documents import read_flags
 from tck.rules.branches import FlagRule
 from tck.rules.contexts import contexts_for
@@ -62,7 +62,7 @@ def _cases(rule: FlagRule, builder: CaseBuilder, shared: dict[str, dict[str, Any
             one.variant is not None and one.is_defined and not any(test.is_opaque for test, _ in one.truths)
             for one in outcomes
         )
-        may_fail = not is_certain or kind == "wrong-type"
+        may_fail = not is_certain or kind != "ordinary"
         context = shared.setdefault(key, context)
         yield FixtureCase(f"{rule.flag.key}/{name}", question, context, digest + key, may_fail, None, kind)
 
@@ -79,7 +79,7 @@ def _question(rule: FlagRule, expected: str | None) -> FlagQuestion:
     return FlagQuestion(flag.key, flag.type, next(one[flag.type] for one in candidates if one[flag.type] not in values))
 
 
-def _types_in(rules: Iterable[FlagRule]) -> dict[str, FlagType]:
+def _types_in(rules: Iterable[FlagRule]) -> dict[str, Expected]:
     """Finds the attributes that the rules compare only with numbers, or only with booleans."""
     found: dict[str, set[FlagType | None]] = defaultdict(set)
     for shape in (test.shape for rule in rules for test in rule.tests if test.shape):
@@ -89,10 +89,10 @@ def _types_in(rules: Iterable[FlagRule]) -> dict[str, FlagType]:
             found[shape.attribute].update(map(type_of, filter(lambda value: value is not None, shape.constants)))
         else:
             found[shape.attribute].add("string")
-    types: dict[str, FlagType] = {}
+    types: dict[str, Expected] = {}
     for attribute, seen in found.items():
-        if seen - {None} and seen <= {"integer", "float", None}:
-            types[attribute] = "float"
-        elif "boolean" in seen and seen <= {"boolean", None}:
-            types[attribute] = "boolean"
+        if seen <= {"boolean", None}:
+            types[attribute] = "boolean" if "boolean" in seen else "switch"
+        elif seen <= {"integer", "float", None}:
+            types[attribute] = "number"
     return types

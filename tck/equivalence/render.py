@@ -7,6 +7,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from itertools import groupby
 
+from tck.comparison.allowances import UnusedEntry
 from tck.comparison.causes import Difference
 from tck.comparison.entries import flag_entry
 from tck.comparison.findings import DiffVerdict, SideEvidence
@@ -56,7 +57,7 @@ def equivalence_document(result: Equivalence) -> Document:
     changed = sorted({cause.flag for cause in result.causes if _section_of(cause) == _VALUE_CHANGES})
     blocks += [
         *_coverage_blocks(result.coverage, result.missing_attributes),
-        *allow_list_blocks([_published(cause) for cause in result.causes], result.unused),
+        *allow_list_blocks([_published(cause) for cause in result.causes], list(map(_without_digest, result.unused))),
         *_gap_offers(result.coverage),
         Heading("Summary", 2),
         Table(["Fixture", "Verdict", "Cases", "Findings"], rows),
@@ -68,9 +69,16 @@ def equivalence_document(result: Equivalence) -> Document:
 
 
 def _published(cause: FlagCause) -> Difference:
-    """Returns the cause's findings as they may be published, with the example first."""
-    findings = sorted(cause.difference.findings, key=lambda finding: finding is not cause.example)
-    return cause.difference.model_copy(update={"findings": tuple(finding.published() for finding in findings)})
+    """Returns the cause's findings as they may be published: the example first, and not in the order of digests."""
+    first = cause.example.public_id
+    findings = sorted((one.published() for one in cause.difference.findings), key=lambda one: (one.id != first, one.id))
+    return cause.difference.model_copy(update={"findings": tuple(findings)})
+
+
+def _without_digest(unused: UnusedEntry) -> UnusedEntry:
+    """Cuts the id of a finding about a user's row before its digest. The entry's number still identifies it."""
+    start, at, _ = unused.entry.partition("@")
+    return unused.model_copy(update={"entry": f"{start}/…"}) if at else unused
 
 
 def _coverage_blocks(coverage: Sequence[FlagCoverage], missing: Sequence[MissingAttribute]) -> Iterator[Block]:

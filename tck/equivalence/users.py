@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from tck.core.errors import BadMember, SetupError, folded, meant_by, suggest
 from tck.core.flags import TARGETING_KEY, is_numeral
@@ -23,7 +23,7 @@ from tck.files.text import MEGABYTE, read_text
 FILE_LIMIT = 256 * MEGABYTE  # 250 bytes for each of a million cases.
 _TABLES = (".csv", ".tsv", ".txt")
 _LINES = (".ndjson", ".jsonl")
-_LEAST_ALIKE = 0.4  # Names that share less are alike only by chance.
+_LEAST_ALIKE = 0.5  # Names that share less are alike only by chance.
 
 
 class ColumnMapping(NamedTuple):
@@ -44,13 +44,16 @@ class ColumnMapping(NamedTuple):
         return cls(column.strip(), attribute, type if colon else None)  # type: ignore[arg-type]
 
 
+# What the rules take an attribute for. A "number" is whole if it can be, and a "switch" is a boolean if it is one.
+Expected = Literal["number", "boolean", "switch"]
+
+
 class _Source(NamedTuple):
-    """A column, and the keys that lead to its cell in a context. A number that has no `type` is whole if it can be."""
+    """A column, and the keys that lead to its cell in a context."""
 
     column: Column
     place: tuple[str, ...]
-    type: FlagType | None
-    is_number: bool
+    type: FlagType | Expected | None
 
 
 @dataclass
@@ -63,7 +66,7 @@ class ContextFile:
     path: Path
     paths: Collection[str]
     mappings: Sequence[ColumnMapping] = ()
-    types: Mapping[str, FlagType] = field(default_factory=dict)
+    types: Mapping[str, Expected] = field(default_factory=dict)
     _given: dict[str, str] = field(default_factory=dict)  # The column of each path that the file gives.
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -114,10 +117,8 @@ class ContextFile:
         places = _places_of([name for _, name, _ in named], {*self.paths, *(m.attribute for m in self.mappings)})
         sources = []
         for (column, name, type), place in zip(named, places, strict=True):
-            given, expected = type or column.type, self.types.get(".".join(place))
-            if name == TARGETING_KEY:
-                given = "string"
-            sources.append(_Source(column, place, given or expected, not given and expected == "float"))
+            given = "string" if name == TARGETING_KEY else type or column.type
+            sources.append(_Source(column, place, given or self.types.get(".".join(place))))
         return sources
 
     def _lines(self) -> Iterator[tuple[int, dict[str, Any]]]:
@@ -148,11 +149,12 @@ class ContextFile:
 
 
 def _cell(table: CsvTable, row: Row, source: _Source) -> Any:
-    if not source.is_number:
-        return table.value(row, source.column, source.type)
-    return table.value(
-        row, source.column, "integer" if row.cells[source.column.index].lstrip("-").isdigit() else "float"
-    )
+    text, type = row.cells[source.column.index], source.type
+    if type == "number":
+        type = "integer" if text.lstrip("-").isdigit() else "float"
+    elif type == "switch":
+        type = "boolean" if text.lower() in ("true", "false") else "string"
+    return table.value(row, source.column, type)
 
 
 def _put(context: dict[str, Any], place: Sequence[str], value: Any) -> None:
@@ -177,7 +179,7 @@ def _nearest(path: str, columns: Iterable[str]) -> str | None:
     def likeness(column: str) -> float:
         name = folded(column)
         is_part = word in name or (len(name) > 2 and name in word) or (path == TARGETING_KEY and name.endswith("id"))
-        return is_part + difflib.SequenceMatcher(None, folded(path), name).ratio()
+        return is_part + max(difflib.SequenceMatcher(None, one, name).ratio() for one in (word, folded(path)))
 
     best = max(sorted(columns), key=likeness, default=None)
     return best if best is not None and likeness(best) >= _LEAST_ALIKE else None

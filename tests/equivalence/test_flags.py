@@ -246,7 +246,10 @@ def test_a_users_row_is_allowed_by_its_published_id_or_by_its_stored_one(migrati
     assert (secret in finding["id"], secret in migration.published) == (True, False)
     assert migration.again(*options, *migration.accepting_offers(finished)).code == 0
     write(migration.folder / "users.csv", "targetingKey,plan\nu0,free\nann@home.test,pro\n")
-    assert migration.check(*options, *migration.allowing(finding["allowEntry"])).code == 0
+    allow = migration.allowing(finding["allowEntry"])
+    assert migration.check(*options, *allow).code == 0
+    unused = migration.serve(flags()).check(*options, *allow)
+    assert (unused.code, "Entry 1" in unused.out, secret in migration.published) == (1, True, False)
 
 
 def test_a_variant_is_no_echo_of_a_number_and_older_files_that_say_so_still_apply(migration):

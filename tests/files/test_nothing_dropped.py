@@ -8,7 +8,8 @@ import pytest
 from tck.comparison.allow_list import read_allow_list
 from tck.core.errors import SetupError
 from tck.core.flags import FlagSet
-from tck.equivalence.fixtures import read_contexts, read_fixtures
+from tck.equivalence.fixtures import read_fixtures
+from tck.equivalence.users import ContextFile
 from tck.files.documents import read_flags
 from tck.parity.gold import read_gold_table
 from tck.parity.population import Population, survey
@@ -19,7 +20,7 @@ from support.differences import case, fixture, flag
 
 def contexts(tmp_path, text, name="c.csv"):
     (path := tmp_path / name).write_text(text)
-    return [context for _, context in read_contexts(path, {"beta", "plan", "targetKey"})]
+    return [context for _, context in ContextFile(path, {"beta", "plan", "targetKey"})]
 
 
 def refusal(read, *arguments):
