@@ -1,58 +1,57 @@
-"""LaunchDarkly's provider, offline: its flags come from the SDK's TestData, and nothing is sent anywhere."""
+"""LaunchDarkly's provider in its default mode, SSE over HTTPS. All three addresses are the stub's, and events are off."""
+
+import itertools
 
 from ld_openfeature import LaunchDarklyProvider
-from ldclient import Config
-from ldclient.integrations.test_data import TestData
+from ldclient.config import Config, HTTPConfig
 from openfeature.evaluation_context import EvaluationContext
 
-from tck import Adoption
-from tck.backends import InProcess
+from tck import Adoption, Timeouts
+from tck.backends import HttpStub, Stream
 
-# With TestData and no events the SDK opens no connection. If it ever did, it would stay on this machine.
-NOWHERE = "http://127.0.0.1:9"
+known, numbers = {}, itertools.count(1)
 
 
-def add(data, flag):
-    names = list(flag.variants)
-    builder = data.flag(flag.key).variations(*flag.variants.values()).on(flag.enabled)
-    # With no off variation, a flag that is off gives the code default.
-    builder.off_variation(None).fallthrough_variation(names.index(flag.default_variant))
-    for rule in flag.rules:
-        if rule.operator == "after":
-            # TestData's builder makes only equalities, so the clause is given LaunchDarkly's operator afterwards.
-            builder.if_match(rule.attribute, rule.value).then_return(names.index(rule.variant))
-            builder._rules[-1]._clauses[0]["op"] = "after"
-        elif rule.attribute == "targetingKey":
-            builder.variation_for_user(rule.value, names.index(rule.variant))
-        else:
-            builder.if_match(rule.attribute, rule.value).then_return(names.index(rule.variant))
-    data.update(builder)
+def version(key, flag):
+    """The SDK takes a flag only if its version has grown."""
+    if key not in known or known[key][0] != flag:
+        known[key] = flag, next(numbers)
+    return known[key][1]
+
+
+def clause(rule):
+    name = "key" if rule.attribute == "targetingKey" else rule.attribute
+    return {"attribute": name, "op": rule.operator.replace("equals", "in"), "values": [rule.value]}
+
+
+def feature(flag):
+    """With no off variation, a flag that is off gives the code default."""
+    position = list(flag.variants).index
+    rules = [{"variation": position(rule.variant), "clauses": [clause(rule)]} for rule in flag.rules]
+    served = {"variations": [*flag.variants.values()], "fallthrough": {"variation": position(flag.default_variant)}}
+    return {"key": flag.key, "version": version(flag.key, flag), "on": flag.enabled, "rules": rules, **served}
+
+
+def messages(flags, changed):
+    if changed is None:
+        return [("put", {"data": {"flags": {key: feature(flag) for key, flag in flags.items()}, "segments": {}}})]
+    patches = [("patch", {"path": f"/flags/{key}", "data": feature(flags[key])}) for key in changed if key in flags]
+    gone = [("delete", {"path": f"/flags/{key}", "version": version(key, None)}) for key in changed if key not in flags]
+    return patches + gone
 
 
 def provider(endpoint):
-    data = TestData.data_source()
-    for flag in endpoint.flags.values():
-        add(data, flag)
-    # TestData raises if one of its sources is stopped twice. The SDK's real sources do not, and nothing here needs it.
-    data._closed_instance = lambda source: None
-    return LaunchDarklyProvider(
-        Config(
-            "offline",
-            update_processor_class=data,
-            send_events=False,
-            diagnostic_opt_out=True,
-            base_uri=NOWHERE,
-            events_uri=NOWHERE,
-            stream_uri=NOWHERE,
-        )
-    )
+    addresses = dict.fromkeys(["base_uri", "events_uri", "stream_uri"], endpoint.url("http"))
+    options = {"send_events": False, "diagnostic_opt_out": True, "initial_reconnect_delay": 0.05}
+    return LaunchDarklyProvider(Config("key", http=HTTPConfig(ca_certs=endpoint.ca_file), **addresses, **options), 2)
 
 
 launchdarkly = Adoption(
     name="launchdarkly",
-    backend=InProcess(description="the LaunchDarkly SDK's TestData"),
+    backend=HttpStub(lambda flags, request: Stream(messages) if request.path == "/all" else None, tls=True),
     provider=provider,
     # It needs a targeting key, as a provider may.
     context=EvaluationContext("provider-tck"),
+    timeouts=Timeouts(event=4),
     declaration="declarations/launchdarkly.toml",
 )

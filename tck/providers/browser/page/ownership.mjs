@@ -4,6 +4,7 @@ export const { setTimeout, clearTimeout } = globalThis;
 export const OVERLOOKED = ["shared and service workers", "animation frames and event listeners"];
 // For each timer's id or connection: its name, and a function that says whether it still runs.
 const started = new Map();
+const unreleased = new Set();
 let isWatching = false;
 let hasOpenedStorage = false;
 
@@ -37,6 +38,8 @@ export function instrument() {
     around(globalThis, name, {
       construct(kind, given, subclass) {
         const connection = Reflect.construct(kind, given, subclass);
+        // What the backend sends between providers is meant for the next scenario, and must not crash the last one's.
+        connection.addEventListener("message", (event) => unreleased.size === 0 && event.stopImmediatePropagation());
         // From 2 on, either is closed or closing.
         return adopt(connection, name, () => connection.readyState < 2);
       },
@@ -63,10 +66,16 @@ export function tidy() {
 }
 
 export class Owner {
+  constructor() {
+    unreleased.add(this);
+  }
+
   run(work) {
     isWatching = true;
     return work();
   }
 
-  release() {}
+  release() {
+    unreleased.delete(this);
+  }
 }
