@@ -4,7 +4,7 @@ import json
 from datetime import UTC, datetime
 
 from fbclient.client import FBClient
-from fbclient.config import Config
+from fbclient.config import Config, WebSocketConfig
 from featbit_openfeature import FeatBitProvider
 from openfeature.evaluation_context import EvaluationContext
 
@@ -39,13 +39,14 @@ def sync(kind, flags, keys):
 
 
 def messages(flags, changed):
-    # After a reconnect with no change, the SDK ignores the full set, and the empty patch tells it that it is up to date.
+    # The SDK ignores a full set with no change in it. The empty patch then tells it that it is up to date.
     opening = [sync("full", flags, {**records, **flags})] if changed is None else []
     return [*opening, sync("patch", flags, changed or [])]
 
 
 def provider(endpoint):
-    config = Config("secret", endpoint.url("http"), endpoint.url("http", scheme="ws"), streaming_first_retry_delay=0.05)
+    quick = {"streaming_first_retry_delay": 0.05, "websocket": WebSocketConfig(timeout=0.5)}
+    config = Config("secret", endpoint.url("http"), endpoint.url("http", scheme="ws"), **quick)
     return FeatBitProvider(FBClient(config, start_wait=0), initialization_timeout=2)
 
 

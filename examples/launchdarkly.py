@@ -1,4 +1,4 @@
-"""LaunchDarkly's provider in its default mode, SSE over HTTPS. All three addresses are the stub's, and events are off."""
+"""LaunchDarkly's provider in its default mode, SSE over HTTPS. Every address is the stub's, and events are off."""
 
 import itertools
 

@@ -1,4 +1,4 @@
-"""@openfeature/ofrep-web-provider, in a browser, on the embedded server. It polls, and stores its answers."""
+"""@openfeature/ofrep-web-provider, in a browser, on the embedded server. It streams, and stores its answers."""
 
 from tck import Adoption, Driver, Timeouts
 from tck.backends import Embedded

@@ -306,6 +306,8 @@ class ScenarioState(Session):
             answer = self.poll(lambda: self.harness.evaluate([request])[0], holds, share)
         finally:
             self._harness.adds_base_context = True
+        if self._harness.runtime().is_client_side:  # It would be left with a context that it may refuse.
+            self.harness.evaluate([replace(with_it.request, tamper=False)])
         self.has_timed_out &= bool(share)
         self.observations.append(answer)
         expect(

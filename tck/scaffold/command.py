@@ -40,6 +40,7 @@ _GRADLE = "gradle testClasses  # and write sourceSets.test.runtimeClasspath.asPa
 _OFREP = "pip install openfeature-provider-ofrep"
 _WEB = "npm install --save-dev @openfeature/web-sdk esbuild playwright-core"
 _KINDS = {
+    "stub": _Kind(None, ("acme_provider.py", "acme_provider.py")),
     "in-process": _Kind(),
     "ofrep": _Kind(_OFREP),
     "flagd": _Kind("pip install openfeature-provider-flagd"),
@@ -77,6 +78,7 @@ def command(kind: str | None, name: str | None, output: str, workflow: bool) -> 
     It never overwrites a file. The kinds of provider are:
 
     \b
+      stub        calls a vendor's HTTP API, or follows its stream
       in-process  needs no server (the default)
       ofrep       speaks OFREP, to the embedded server
       flagd       speaks flagd's gRPC, to the embedded server
@@ -169,6 +171,6 @@ def _document(starter: _Starter) -> list[Block]:
     commands.append(f"{run} --expect-deviations --report-dir reports")
     return [
         *blocks,
-        Line("It runs as it is, on a published provider. Put yours in its place, and then record what it can do:"),
+        Line("It runs as it is, on an example provider. Put yours in its place, and then record what it can do:"),
         Verbatim("\n".join(commands)),
     ]

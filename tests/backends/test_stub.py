@@ -266,7 +266,9 @@ def test_a_provider_behind_a_driver_reaches_it_and_the_output_names_its_request_
     assert (done.out + done.err).count("HttpStub: GET /all -> 200") == 1
 
 
-@pytest.mark.parametrize(("vendor", "version"), [("configcat", "1.1.0"), ("growthbook", "0.0.6"), ("unleash", "0.1.0")])
+@pytest.mark.parametrize(
+    ("vendor", "version"), [("configcat", "1.1.0"), ("featbit", "0.1.0"), ("growthbook", "0.0.6"), ("unleash", "0.1.0")]
+)
 def test_a_vendors_example_fails_only_where_it_says_so_and_the_report_names_the_stub(vendor, version):
     done, envelope = real_run(str(EXAMPLES / f"{vendor}_stub.py"))
     assert done.code == 0, done.out

@@ -70,6 +70,10 @@ def bulk_metadata(question, ours, theirs):
     return (without(ours, "metadata") if is_it else ours), theirs
 
 
+def event_streams(_, ours, theirs):
+    return without(ours, "eventStreams"), theirs
+
+
 def sync_document(question, ours, theirs):
     if question.how not in ("SyncFlags", "FetchAllFlags"):
         return ours, theirs
@@ -105,6 +109,7 @@ def missing_context(question, ours, theirs):
 FROM_BOTH = {
     "The wording of errors": wording,
     "Empty metadata": empty_metadata,
+    "`eventStreams` in a bulk reply": event_streams,
     "A number as the targeting key": numeric_targeting_key,
 }
 FROM_FLAGD = FROM_BOTH | {
