@@ -12,7 +12,7 @@ SERVERS := build/servers/flagd-core build/servers/relay
 # Most of an example's time is spent waiting, so they all run side by side.
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(or $(ONLY),$(EXAMPLES)) --expect-deviations --jobs 16 --report-dir build/reports
 RUNNERS := tests/verification/runners
-JAVASCRIPT := $(RUNNERS)/javascript tck/providers/node tck/providers/browser tests/support/*.mjs examples/*/*.mjs
+JAVASCRIPT := $(RUNNERS)/javascript tck/providers/node tck/providers/browser tests/support/*.mjs examples/*/*.mjs corpus/*.mjs corpus/*/*.mjs
 MAVEN := MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --quiet
 # More than there are cores, since many tests wait.
 SIDE_BY_SIDE := --numprocesses 6 --dist worksteal

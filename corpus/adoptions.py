@@ -9,7 +9,6 @@ from corpus.demonstrations import base_of
 from corpus.parts import Language, Part
 from corpus.projects import java_class_path, javascript_project
 from tck.reference.client import ClientProvider
-from tck.reference.streaming import StreamingProvider
 
 # The usual time limits, since those of `tck suite mutate` would catch a provider that is only slow.
 _PYTHON = """
@@ -23,14 +22,6 @@ adoption = with_changes(
     timeouts=Timeouts(),
     parallel=True,
 )
-"""
-_STREAMING = """
-from tck import Adoption
-from tck.backends import HttpStub
-from tck.reference import streaming
-from {module} import {name} as Provider
-
-adoption = Adoption("corpus", HttpStub(streaming.flag_service), Provider, capabilities=streaming.sse.capabilities)
 """
 _DRIVER = """
 from tck import Adoption, Capability, Driver
@@ -46,7 +37,13 @@ _CORRECT = "CorrectProvider"
 
 def adoption_file(part: Part, name: str) -> Path:
     language = part.languages[name]
-    return _write(part, name, _python(part.classes[name]) if language == "python" else _driver(part, language, name))
+    if language == "python":
+        return python_file(part, part.classes[name])
+    return _write(part, name, _driver(part, language, name))
+
+
+def python_file(part: Part, provider: type) -> Path:
+    return _write(part, provider.__name__, _python(provider))
 
 
 def base_files(part: Part) -> dict[str, Path]:
@@ -66,9 +63,8 @@ def _write(part: Part, name: str, source: str) -> Path:
 
 
 def _python(provider: type) -> str:
-    template = _STREAMING if issubclass(provider, StreamingProvider) else _PYTHON
     declared = _CLIENT_SIDE if issubclass(provider, ClientProvider) else _EVERYTHING
-    return template.format(module=provider.__module__, name=provider.__name__, declared=declared)
+    return _PYTHON.format(module=provider.__module__, name=provider.__name__, declared=declared)
 
 
 def _driver(part: Part, language: Language, name: str) -> str:
