@@ -18,11 +18,15 @@ from openfeature.evaluation_context import EvaluationContext
 from benchmarks.harness import TCK, Figure, process, side_by_side, timed
 from tck.equivalence.generated import generated_fixture
 
+# flagd logs a traceback for each invalid version. That is switched off here and in the bare loop.
 STACKS = """
+import logging
 from openfeature.contrib.provider.flagd import FlagdProvider
 from openfeature.contrib.provider.flagd.config import ResolverType
 from tck import Adoption
 from tck.backends import Unmanaged
+
+logging.disable()
 
 def provider(endpoint):
     return FlagdProvider(resolver_type=ResolverType.FILE, offline_flag_source_path={path!r}, deadline_ms=20000)
@@ -70,7 +74,7 @@ def bare_loop(path: Path, cases: list[Any]) -> float:
 
 
 def figures() -> Iterator[Figure]:
-    logging.disable()  # flagd logs a traceback for each invalid version, which would slow only the bare loop.
+    logging.disable()
     with tempfile.TemporaryDirectory() as scratch:
         for split_every, what in ((None, "no splits"), (10, "a split in every tenth")):
             path = prepared(Path(scratch), 1000, split_every)

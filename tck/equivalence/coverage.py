@@ -70,6 +70,7 @@ class _FlagWitnesses:
         ]
         self._wanted: set[Any] = set(marks) if rule.flag.enabled else set()
         self._tried: set[Mark] = set()  # By a case, whatever its answers.
+        self._well_typed: set[Mark] = set()
         self._answered: set[Mark] = set()
         self._served: set[str | None] = set()
         self.is_compared = False
@@ -83,6 +84,7 @@ class _FlagWitnesses:
         if self._wanted.isdisjoint(marks := {mark for outcome in outcomes for mark in _marks_of(outcome)}):
             return
         self._tried |= marks
+        self._well_typed |= set() if case.kind == "wrong-type" else marks
         if not all(map(case.is_answered_by, replies)):
             return
         self._answered |= marks
@@ -181,6 +183,8 @@ class _FlagWitnesses:
             cause = "The flag has no such variant."
         elif mark not in self._tried or any(test.is_opaque for test in tests):
             cause = "No case is known to have reached it." if mark in self._tried else "No case reached it."
+        elif mark not in self._well_typed:
+            cause = "Only values of the wrong type were found to reach it, and the stacks did not serve it for those."
         elif mark not in self._answered:
             cause = "No case that reaches it had an answer from every stack."
         elif way.splits:

@@ -169,6 +169,7 @@ def _compared(
     unresolved: dict[str, list[FixtureCase]] = defaultdict(list)
     failed: list[FixtureCase] = []
     resolved = set()
+    equal: set[tuple[int, int]] = set()
     for position, case in enumerate(fixture.cases, 1):
         one, another = left.answers.get(case.id), right.answers.get(case.id)
         if not (one and one.answer and another and another.answer):
@@ -177,6 +178,9 @@ def _compared(
             resolved.add(case.flag)
         elif not case.expects_default:
             unresolved[case.flag].append(case)
+        # Cases share their replies, and most pairs are equal whatever the context.
+        if (pair := (id(one), id(another))) in equal:
+            continue
         answers = _restored(one.answer, case), _restored(another.answer, case)
         names, in_doubt = comparer.compare(strictness.counted(answers[0]), strictness.counted(answers[1]), case.context)
         finding = _difference(fixture, position, names, (left, right), answers) if names else None
@@ -193,6 +197,8 @@ def _compared(
             doubts["hidden" if in_doubt else "no-answer"].append(case)
         elif _failed(one) and _failed(another) and not _is_expected(case, one.answer, another.answer):
             failed.append(case)
+        elif not _failed(one) and repr(one) == repr(another) and "[context." not in repr(one):
+            equal.add(pair)
     never_resolved = unresolved.keys() - resolved
     # A flag that never resolved has one finding for all its cases.
     if failed := [case for case in failed if case.expects_default or case.flag not in never_resolved]:

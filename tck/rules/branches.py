@@ -19,7 +19,6 @@ from tck.rules.logic import (
     evaluate,
     expanded,
     operation,
-    truth_of,
     unknown_in,
 )
 
@@ -274,5 +273,5 @@ def _truths(condition: Condition, data: Mapping[str, Any], before: Truths) -> It
                     yield holds, after
     elif condition.is_opaque:
         yield from ((holds, (*before, (condition, holds))) for holds in (True, False))
-    elif (truth := truth_of(condition.logic, data)) is not None:
+    elif (truth := condition.truth(data)) is not None:
         yield truth, (*before, (condition, truth)) if condition.unsolved else before

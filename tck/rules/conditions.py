@@ -2,11 +2,23 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
-from tck.rules.logic import VERSION_TESTS, attributes_in, operation, parts_of, path_of, unknown_in, version_of
+from tck.rules.logic import (
+    VERSION_TESTS,
+    attributes_in,
+    nested,
+    operation,
+    parts_of,
+    path_of,
+    truth_of,
+    unknown_in,
+    value_at,
+    version_of,
+)
 
 EQUALITIES, ORDERINGS = ("==", "===", "!=", "!=="), ("<", "<=", ">", ">=")
 ShapeKind = Literal["truthy", "equal", "order", "member", "part", "holds", "prefix", "suffix", "version"]
@@ -36,6 +48,18 @@ class RuleTest:
     shape: Shape | None
     unsolved: str | None
     is_opaque: bool
+
+    def truth(self, data: Mapping[str, Any]) -> bool | None:
+        """Evaluates it for a context. Returns None if that fails."""
+        if self.shape and not isinstance(value := value_at(self.attributes[0], data), (dict, list)):
+            return _truth_for(self, value)
+        return truth_of(self.logic, data)
+
+
+# A rule's contexts repeat a few values, and evaluating takes ten times as long as looking one up.
+@lru_cache(maxsize=4096, typed=True)
+def _truth_for(test: RuleTest, value: Hashable) -> bool | None:
+    return truth_of(test.logic, nested({test.attributes[0]: value}))
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,10 +112,10 @@ def tests_in(condition: Condition) -> Iterator[RuleTest]:
 
 def shape_of(logic: Any) -> Shape | None:
     if path_of(logic):
-        return Shape("truthy", logic, [])
+        return Shape("truthy", logic, []) if _are_constants(operation(logic)[1]) else None
     name, arguments = operation(logic)
     variables = [argument for argument in arguments if path_of(argument)]
-    if len(variables) != 1 or attributes_in(variables[0]) != (path_of(variables[0]),):
+    if len(variables) != 1 or not shape_of(variables[0]):
         return None
     [var] = variables
     others, is_first = [argument for argument in arguments if argument is not var], arguments[0] is var

@@ -15,7 +15,7 @@ from typing import Any, Literal, NamedTuple, get_args
 from tck.core.flags import TARGETING_KEY
 from tck.rules.branches import Branch, Choice, FlagRule, Node, Outcome, Split
 from tck.rules.conditions import Condition, Negation, RuleTest
-from tck.rules.logic import nested, truth_of
+from tck.rules.logic import nested
 from tck.rules.probes import OTHER, Probes, probes_for
 from tck.rules.solver import (
     ALWAYS,
@@ -116,7 +116,7 @@ class _Generator:
             return [one_of_values(test, 0b01), one_of_values(test, 0b10)]
         if len(test.attributes) == 1:
             [name] = test.attributes
-            truths = [truth_of(test.logic, data) for data in self._alone[name]]
+            truths = [test.truth(data) for data in self._alone[name]]
             return [one_of_values(name, mask_of(truth is wanted for truth in truths)) for wanted in (False, True)]
         domains = {name: self._domains[name] for name in test.attributes}
         choices = [list(positions_in(domain.mask(self._probes[test, name]))) for name, domain in domains.items()]
@@ -128,7 +128,7 @@ class _Generator:
         return [any_of(*options[False]), any_of(*options[True])]
 
     def _truth(self, test: RuleTest, values: dict[str, Any]) -> bool | None:
-        return truth_of(test.logic, self._rule.data_for(nested(values)))
+        return test.truth(self._rule.data_for(nested(values)))
 
     def _solution(self, formula: Formula | None) -> Masks | None:
         """Solves with ordinary values if possible. If it gives up, coverage will show what was not reached."""

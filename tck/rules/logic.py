@@ -10,7 +10,7 @@ from functools import lru_cache
 from typing import Any
 
 from json_logic import jsonLogic
-from json_logic.builtins import BUILTINS, to_bool
+from json_logic.builtins import BUILTINS, op_var, to_bool
 from semver import Version
 
 from tck.core.privacy import map_text, without_addresses
@@ -85,6 +85,10 @@ def truth_of(logic: Any, data: Mapping[str, Any]) -> bool | None:
         return bool(to_bool(evaluate(logic, data)))
     except RuleError:
         return None
+
+
+def value_at(path: str, data: Mapping[str, Any]) -> Any:
+    return op_var(data, path)
 
 
 def operation(logic: Any) -> tuple[str | None, list[Any]]:

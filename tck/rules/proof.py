@@ -17,11 +17,14 @@ from semver import Version
 
 from tck.rules.branches import FlagRule, Way
 from tck.rules.conditions import RuleTest, Shape
-from tck.rules.logic import nested, parts_of, truth_of, version_of
+from tck.rules.logic import nested, operation, parts_of, truth_of, version_of
 from tck.rules.solver import ALWAYS, Encoding, Formula, TooHard, mask_of, one_of_values, solve
 
 _EXACT = 2**52  # Beyond it, a float may not lie between two whole numbers.
 _MAX_VALUES = 20_000  # Prefixes times suffixes, or a list's members. Each is tried on each test.
+# In Python's evaluator an absent attribute equals 0 and false. In Go's it is ordered like 0, and equals nothing.
+_ABSENT_IN_GO = object()
+_WITHOUT_EQUALITY: dict[str | None, str] = {"==": "===", "!=": "!==", "<=": "<", ">=": ">"}
 
 
 class Prover:
@@ -44,13 +47,21 @@ class Prover:
     def _encode(self, test: RuleTest) -> Sequence[Formula | None]:
         view = _view_of(test)
         if view and test.shape and len(self._values[view]) <= _MAX_VALUES:
-            truths = [truth_of(test.logic, nested({test.shape.attribute: value})) for value in self._values[view]]
+            truths = [_truth_for(test, test.shape, value) for value in self._values[view]]
             return [
                 one_of_values(view, mask_of(truth in (wanted, None) for truth in truths)) for wanted in (False, True)
             ]
         if _is_constant(test) and (truth := truth_of(test.logic, self._rule.data_for(None))) is not None:
             return [None, ALWAYS] if truth else [ALWAYS, None]
         return [one_of_values(json.dumps(test.logic), mask) for mask in (0b01, 0b10)]
+
+
+def _truth_for(test: RuleTest, shape: Shape, value: Any) -> bool | None:
+    logic = test.logic
+    if value is _ABSENT_IN_GO:
+        name, arguments = operation(logic)
+        logic, value = {_WITHOUT_EQUALITY.get(name, name): arguments}, None
+    return truth_of(logic, nested({shape.attribute: value}))
 
 
 def _is_constant(test: RuleTest) -> bool:
@@ -90,7 +101,7 @@ def _numbers(shapes: Iterable[Shape]) -> list[Any]:
     """Each bound, also as text, which `==` takes for it and `===` does not. Then what lies between, and no number."""
     bounds = sorted({0, 1, *(bound for shape in shapes for bound in shape.constants)})
     between = [(low + high) / 2 for low, high in pairwise([bounds[0] - 2, *bounds, bounds[-1] + 2])]
-    return [*bounds, *map(repr, bounds), *between, True, False, None, "text"]
+    return [*bounds, *map(repr, bounds), *between, True, False, None, _ABSENT_IN_GO, "text"]
 
 
 def _texts(shapes: Sequence[Shape]) -> list[Any]:
