@@ -63,7 +63,7 @@ def test_every_branch_of_a_random_rule_is_reached_or_proven_unreachable():
         ({">=": [AGE, 11]}, {">": [AGE, 10]}, False),  # 10.5
         ({"!=": [AGE, 5]}, {"!==": [AGE, 5]}, False),  # "5"
         ({"or": [{">": [AGE, 5]}, {"<=": [AGE, 5]}]}, True, False),  # Text that is no number.
-        ({"==": [AGE, 0]}, {"and": [{">=": [AGE, 0]}, {"<=": [AGE, 0]}]}, False),  # No age, in Go.
+        ({"or": [{"<=": [AGE, 0]}, {">": [AGE, 0]}]}, {"<": [AGE, 1]}, False),  # No age, in Go.
         ({"!=": [PLAN, False]}, {"==": [PLAN, True]}, True),
         ({"in": [PLAN, ["pro", "max"]]}, {"===": [PLAN, "pro"]}, True),
         ({"!=": [PLAN, "1"]}, {"==": [PLAN, "1.0"]}, False),  # 1
