@@ -59,10 +59,10 @@ OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
 class Deliveries:
     """What a backend has given to providers.
 
-    `served` counts the requests for flags that it understood, and `faulty` the responses that a fault changed or held
-    back. `refused` describes the latest requests and connections that it did not understand. `hasty` counts the
-    requests that came within `HASTY_SECONDS` of the one before, and is None if the backend does not. `streams` counts
-    the SSE and WebSocket streams that have been opened.
+    `served` counts the requests for flags that it understood and the messages that it sent on streams, and `faulty` the
+    responses that a fault changed or held back. `refused` describes the latest requests and connections that it did not
+    understand. `hasty` counts the requests that came within `HASTY_SECONDS` of the one before, and is None if the
+    backend does not. `streams` counts the SSE and WebSocket streams that have been opened.
     """
 
     served: int

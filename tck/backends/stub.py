@@ -83,7 +83,7 @@ class _StubTestbed(Testbed):
         self._cleanups.close()
 
     def _how_it_ended(self, wait: float = 0) -> str | None:
-        return "ended: its process has died" if self._process and self._process.has_died else None
+        return "has exited or frozen" if self._process and self._process.is_lost else None
 
     def open(self, backend: TestbedBackend) -> None:
         super().open(backend)

@@ -25,6 +25,7 @@ from tck.backends.stub_messages import Render, StubRequest
 from tck.core.errors import SetupError
 
 _OPEN_FILES = Path("/proc/self/fd")
+_ANSWER_SECONDS = 30  # As for a control call. Only a frozen process takes that long.
 _STOP_SECONDS = 3  # A `render` that hangs must not keep the run from ending.
 
 
@@ -36,7 +37,7 @@ class StubProcess:
         self._asking = threading.Lock()
         self._pid: int | None = None
         self._thread: threading.Thread | None = None
-        self.has_died = False
+        self.is_lost = False
 
         def serve() -> None:
             from tck.backends.server.stub import StubServer  # noqa: PLC0415 (a provider's own Python has no aiohttp)
@@ -82,14 +83,15 @@ class StubProcess:
                 return None
             with contextlib.suppress(OSError):
                 self._pipe.send(question)
-            return self._receive(None)
+            return self._receive(_ANSWER_SECONDS)
 
-    def _receive(self, seconds: float | None) -> Any:
-        try:
-            return self._pipe.recv() if self._pipe.poll(seconds) else None
-        except (EOFError, OSError):
-            self.has_died = True
-            return None
+    def _receive(self, seconds: float) -> Any:
+        with contextlib.suppress(EOFError, OSError):
+            if self._pipe.poll(seconds):
+                return self._pipe.recv()
+        self._pipe.close()  # A late answer must not be taken for the next one.
+        self.is_lost = True
+        return None
 
 
 def _fork(serve: Callable[[], None], pipe: Connection) -> int:

@@ -5,6 +5,7 @@ import json
 import socket
 import ssl
 import sys
+import tomllib
 from pathlib import Path
 
 import httpx
@@ -12,6 +13,7 @@ import pytest
 
 from tck.backends import HttpStub, Stream, evaluate
 from tck.backends.protocol import Fault
+from tck.core.capabilities import DECLARABLE
 from tck.core.errors import AdoptionError, SetupError
 from tck.core.flags import Flag, FlagSet, Rule
 from tck.reference.subscriptions import EventSubscription, WebSocketSubscription
@@ -260,6 +262,7 @@ def test_the_streaming_reference_passes_the_full_suite(name):
 @pytest.mark.parametrize(
     ("defect", "fault"),
     [
+        ("StreamIsOnlyReadAtItsOpening", "a_silent_stream"),
         ("StreamIsNotReopened", "a_stream_that_is_cut_in_a_message"),
         ("ChangeIsLostInTheGap", "a_refused_stream"),
         ("OneBrokenMessageEndsTheStream", "a_broken_message"),
@@ -284,6 +287,20 @@ def test_a_provider_that_ignores_ofreps_stream_neither_passes_nor_fails(tmp_path
     poller = 'lambda endpoint: NetworkedProvider(endpoint.url("ofrep"))'
     found = run_streams(tmp_path, poller, "Embedded()", capabilities=capabilities, timeouts="Timeouts(quiet=0.05)")
     assert set(found.values()) == {outcome}
+
+
+def test_discovery_finds_that_a_poller_opens_no_stream(tmp_path):
+    poller = 'lambda endpoint: NetworkedProvider(endpoint.url("ofrep"))'
+    target = adoption(tmp_path, REFERENCE, backend="Embedded()", provider=poller, declaration='"mine.toml"')
+    others = DECLARABLE.keys() - {"@streaming", "@live-updates", "@client-side"}
+    write(
+        tmp_path / "mine.toml",
+        "version = 1\ncapabilities = []\n[declined]\n" + "".join(f'"{t}" = "no"\n' for t in others),
+    )
+    assert invoke("run", target, "--discover", "--write").code == 0
+    declaration = tomllib.loads((tmp_path / "mine.toml").read_text())
+    assert (declaration["capabilities"], "deviation" in declaration) == (["@live-updates"], False)
+    assert declaration["absent"]["@streaming"] == "it opens no SSE or WebSocket stream"
 
 
 def test_a_provider_that_does_not_trust_the_certificate_is_told_so_and_not_blamed(tmp_path):

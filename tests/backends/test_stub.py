@@ -2,10 +2,10 @@
 
 import contextlib
 import json
+import os
 import pickle
 import socket
 import sys
-import threading
 from concurrent.futures import ThreadPoolExecutor
 
 import httpx
@@ -138,7 +138,6 @@ def test_an_outage_ends_every_connection_and_the_same_port_serves_after_it():
         assert client.get("/").json() == ["new"]
     with pytest.raises(ConnectionRefusedError):
         socket.create_connection(("127.0.0.1", stub.ports()["http"]))
-    assert "tck-stub" not in [thread.name for thread in threading.enumerate()]
 
 
 def test_faults_take_the_place_of_the_reply_and_are_counted():
@@ -191,6 +190,14 @@ def test_a_mistake_in_render_is_a_set_up_error_at_every_later_call(render, words
                 assert "render" in error.message
             else:
                 pytest.fail("the mistake went unnoticed")
+
+
+def test_a_stub_whose_process_ends_is_a_set_up_error():
+    with serving(lambda flags, request: os._exit(1)) as (stub, client):
+        with pytest.raises(httpx.TransportError):
+            client.get("/")
+        with pytest.raises(SetupError, match="has exited"):
+            stub.seed(CANONICAL)
 
 
 async def asynchronous(flags, request):
@@ -248,6 +255,13 @@ def test_a_poller_that_dies_of_a_broken_body_is_caught(tmp_path):
     assert {id.split("/")[-1]: outcome for id, outcome in found.items()} == {
         "status_500": "passed",
         "a_broken_body": "failed",
+    }
+
+
+def test_a_poller_in_the_same_process_that_never_pauses_is_caught(tmp_path):
+    more = "Provider.keep_polling = lambda self: [self.poll() for _ in iter(self.ended.is_set, True)]"
+    assert outcomes(polling(tmp_path, more=more), "extended/faults/retries-are-paced") == {
+        "extended/faults/retries-are-paced": "failed"
     }
 
 

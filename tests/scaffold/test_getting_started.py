@@ -50,6 +50,14 @@ def test_every_adoption_that_init_writes_runs_as_it_is(tmp_path, kind):
     assert (tmp_path / "reports/mine.json").is_file()
 
 
+def test_the_stub_starter_streams_and_has_no_defect(tmp_path):
+    invoke("init", "stub", cwd=tmp_path)
+    assert invoke("run", "--discover", "--write", cwd=tmp_path).code == 0
+    declaration = tomllib.loads((tmp_path / "conformance.toml").read_text())
+    assert {"@streaming", "@recovery", "@targeting"} <= set(declaration["capabilities"])
+    assert "deviation" not in declaration
+
+
 def test_the_compose_starter_pins_its_image_and_blames_nobody_for_the_flags_that_it_lacks(tmp_path):
     invoke("init", "compose", cwd=tmp_path)
     assert "flagd-testbed:v3.9.0}" in (tmp_path / "testbed.compose.yaml").read_text()

@@ -182,6 +182,7 @@ class _Feed:
         self._catalog = now
         for message in self._messages(now.flags, None if before is None else now.keys_changed_since(before)):
             await self._channel.send(message)
+            self._state.served += 1  # Otherwise a provider that ignores it would be taken for a slow poller.
 
     async def _keep_silent(self, change: asyncio.Event) -> None:
         """Counts the fault as delivered if it holds a message back, or if no request has met it for a while."""
