@@ -25,7 +25,7 @@ QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_document
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo matrix demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate mutate-quick schemas ledger installs soak benchmarks setup node-projects servers
+.PHONY: demo matrix demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate mutate-quick schemas suite installs soak benchmarks setup node-projects servers
 
 demo: .venvs/demo/.ready
 	@rm -rf build/reports
@@ -109,8 +109,14 @@ soak: setup
 schemas: .venv/.ready
 	$(BIN)/python -m tck.schemas
 
-ledger: .venv/.ready
-	$(BIN)/python -m tck.suite $(RELEASE)
+# Everything that follows from the feature files, the capabilities and the defects. With RELEASE=, it releases them too.
+suite: setup
+	$(BIN)/tck suite check
+	$(BIN)/python tests/mutate.py --quick --record
+	$(BIN)/python docs/tables.py
+	$(if $(RELEASE),$(BIN)/python -m tck.suite $(RELEASE))
+	$(BIN)/tck run $(or $(ONLY),$(EXAMPLES)) --discover --write --jobs 4
+	$(MAKE) reports
 
 benchmarks: setup
 	$(BIN)/python -m benchmarks $(ONLY)

@@ -21,8 +21,13 @@ _TABLE = re.compile(rf"^\| {_HEADER[0]} \| {_HEADER[1]} \|.*?\n\n", re.MULTILINE
 
 
 def write_table(reports: Iterable[Path], readme: Path) -> None:
-    table = _table(reports)
-    readme.write_text(_TABLE.sub(lambda _: f"{table}\n", readme.read_text(encoding="utf-8")), encoding="utf-8")
+    """Rewrites the table. If some of its rows have no report, they stay, and so does the order."""
+    text, lines = readme.read_text(encoding="utf-8"), _table(reports).strip().splitlines()
+    old, new = (
+        {line.split("|")[2]: line for line in rows} for rows in (_TABLE.findall(text)[0].strip().splitlines(), lines)
+    )
+    table = "\n".join(lines if old.keys() <= new.keys() else (old | new).values())
+    readme.write_text(_TABLE.sub(lambda _: f"{table}\n\n", text), encoding="utf-8")
 
 
 def outdated_rows(reports: Iterable[Path], readme: Path) -> list[str]:

@@ -59,6 +59,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("published", nargs="*", help="adoptions to try the unreleased scenarios on")
     parser.add_argument("--quick", action="store_true")
+    parser.add_argument("--record", action="store_true", help="also record what a quick run caught")
     options = parser.parse_args()
     providers, scenarios = current_digests()
     only = quick_selection(json.loads(TABLE.read_text()), providers, scenarios) if options.quick else None
@@ -67,7 +68,7 @@ def main():
     print_text(list(mutation_document(result, verbose=False, with_redundant=False)))
     if options.quick and result.exit_code is not Exit.HOLDS:
         print_note(f"Only the pairs in {TABLE.name} were tried. `make mutate` tries all, and updates that file.")
-    elif not options.quick and result.exit_code is Exit.HOLDS:
+    elif (options.record or not options.quick) and result.exit_code is Exit.HOLDS:
         table = {"pairs": result.pairs, "providers": providers, "scenarios": scenarios}
         TABLE.write_text(json.dumps(table, indent=1, sort_keys=True) + "\n")
     return result.exit_code

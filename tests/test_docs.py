@@ -9,8 +9,8 @@ from pathlib import Path
 import pytest
 from markdown_it import MarkdownIt
 
+from docs import tables
 from tck.cli import cli
-from tck.core.capabilities import DECLARABLE
 
 from support import EXAMPLES, ROOT, require_node, write
 
@@ -57,7 +57,7 @@ def test_every_link_within_the_project_leads_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_reference_pages_have_every_command_and_capability():
-    commands, capabilities = ((ROOT / f"docs/{name}.md").read_text() for name in ("commands", "verdicts"))
+def test_the_manual_has_every_command_and_its_generated_tables_are_up_to_date():
+    commands = (ROOT / "docs/commands.md").read_text()
     assert [name for name in cli.list_commands(None) if f"`tck {name}" not in commands] == []
-    assert [tag for tag, it in DECLARABLE.items() if f"| `{tag}` | {it.meaning} |" not in capabilities] == []
+    assert [page.name for page, text in tables.pages().items() if page.read_text() != text] == [], "Run `make suite`."

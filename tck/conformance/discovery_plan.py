@@ -43,7 +43,7 @@ def probing_arguments(plan: RunPlan, tried: DeclaredCapabilities, given: Declara
     for tag, rule in RULES.items():
         if isinstance(rule, Lacks):
             probes[tag] = []
-        elif rule and not (rule.is_in_the_protocols and is_standard):
+        elif not (rule.is_in_the_protocols and is_standard):
             scenarios = [scenario for scenario in probes_of(tag, rule, plan.scenarios) if scenario.id in runnable]
             probes[tag] = [runnable[scenario.id] for scenario in scenarios]
             # The author declares it, and has put its failure on record as a bug.

@@ -128,9 +128,9 @@ _A_CHANGE, _AN_OUTAGE = "core/events/a-change-is-announced-*", "core/events/an-o
 _OWN_READY = "extended/starting/it-emits-ready-itself"
 _IN_TIME = "within Timeouts(event=)"
 
-# With None, a provider cannot be without it in a harmless way, so each failure is a defect. That holds for a tag that
-# is not listed, too. Whatever its rule, a capability is absent if the one that it builds on is.
-RULES: dict[str, Lacks | Shows | None] = {
+# A provider cannot be without a capability that is not listed in a harmless way, so each failure of one is a defect.
+# Whatever its rule, a capability is absent if the one that it builds on is.
+RULES: dict[str, Lacks | Shows] = {
     "@async": Shows(
         "it refuses asynchronous calls",
         (
@@ -141,11 +141,6 @@ RULES: dict[str, Lacks | Shows | None] = {
         (Symptom.GENERAL_ERROR,),
         unless=_works_asynchronously_or_breaks_in_a_loop,
     ),
-    "@backend-faults": None,
-    "@clean-exit": None,
-    "@clean-shutdown": None,
-    "@client-side": None,
-    "@concurrency": None,
     "@configuration-change": Shows(
         f"no change event comes {_IN_TIME}",
         (_A_CHANGE,),
@@ -162,8 +157,6 @@ RULES: dict[str, Lacks | Shows | None] = {
     "@context-delivery": Shows(
         "it sends no context to its backend", ("extended/delivery/*/a_long_text",), (Symptom.ATTRIBUTE_NOT_SENT,)
     ),
-    "@date-rules": None,
-    "@disabled-flags": None,
     "@events": Shows(
         f"it emits no event {_IN_TIME}", (_A_CHANGE, _AN_OUTAGE, _OWN_READY), unless=lambda probed: bool(probed.events)
     ),
@@ -186,7 +179,6 @@ RULES: dict[str, Lacks | Shows | None] = {
         ("extended/values/an-integer-in-a-structure-*",),
         (Symptom.INTEGER_BECOMES_FLOAT,),
     ),
-    "@isolation": None,
     "@large-integers": Shows(
         "it refuses an integer of more than 32 bits", ("core/evaluation/the-largest-safe-integer-*",), _REFUSED
     ),
@@ -197,9 +189,6 @@ RULES: dict[str, Lacks | Shows | None] = {
         (Symptom.OLD_ANSWER,),
         unless=_follows_changes,
     ),
-    "@malformed-flags": None,
-    "@multiple-providers": None,
-    "@nested-values": None,
     "@numeric-coercion": Shows(
         "it keeps integers and floats apart",
         ("core/numbers",),
@@ -213,18 +202,13 @@ RULES: dict[str, Lacks | Shows | None] = {
         _REFUSED,
         unless=_serves_a_structure,
     ),
-    "@orderly-events": None,
-    "@overlapping-changes": None,
-    "@recovery": None,
     "@reinitialization": Shows(
         "it stays not ready after a shutdown",
         ("core/lifecycle/the-provider-works-again-*",),
         (Symptom.GENERAL_ERROR,),
         ("PROVIDER_NOT_READY", "PROVIDER_FATAL"),
     ),
-    "@reply-fields": None,
     "@self-signalling": Shows("it leaves it to the SDK to signal READY", (_OWN_READY,), (Symptom.START_NOT_SIGNALLED,)),
-    "@special-keys": None,
     "@stale": Shows(
         f"it does not go STALE {_IN_TIME}",
         (_AN_OUTAGE,),

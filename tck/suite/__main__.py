@@ -1,4 +1,4 @@
-"""`make ledger RELEASE=NAME`: release the core and full suites as they are in this checkout."""
+"""`make suite RELEASE=NAME`: release the core and full suites as they are in this checkout."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ from tck.suite import ledger
 from tck.suite.command import Scope, check_suite, examples_of
 from tck.suite.loading import OUR_SUITES, Suite, load_suite
 
-_USAGE = "A name starts with a digit, and has only letters, digits, dots and hyphens: make ledger RELEASE=1.2.0"
+_USAGE = "A name starts with a digit, and has only letters, digits, dots and hyphens: make suite RELEASE=1.2.0"
 
 
 def release(name: str) -> list[str]:

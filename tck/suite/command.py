@@ -29,7 +29,7 @@ from tck.suite.listing import ListedScenario, ScenarioList, list_steps
 from tck.suite.loading import (
     OUR_SUITES,
     Suite,
-    is_suite_folder,
+    is_meant_as_a_suite,
     load_extensions,
     load_suite,
     misnamed_files,
@@ -41,6 +41,7 @@ from tck.suite.mutation import MutateResult, Trials, judge_mutation
 from tck.suite.parsing import FeatureFile
 from tck.suite.requirements import Level
 from tck.suite.scenarios import Scenario, Step, parse_tag_expression
+from tck.suite.specification import changes_between, our_revision, read_specification
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,7 @@ class Scope:
     @classmethod
     def of(cls, given: str | None, suite: str | None, steps: Sequence[str], extensions: str | None) -> Scope:
         """Builds it from the command line. `given` names a suite, or extensions if it is not in the official layout."""
-        if given and given not in OUR_SUITES and Path(given).is_dir() and not is_suite_folder(Path(given)):
+        if given and given not in OUR_SUITES and Path(given).is_dir() and not is_meant_as_a_suite(Path(given)):
             if extensions:
                 raise SetupError(f"{given} has no gherkin folder, so it holds extensions, and so does --extensions.")
             return cls(suite or "full", steps, given)
@@ -301,16 +302,20 @@ def check(scope: Scope, format: str) -> None:
 
 @command.command()
 @_scoped
+@click.option("--spec", metavar="FILE", help="The spec's specification.json. Show what changed since our revision.")
 @_verbose_option
 @format_option("text", "markdown", "json")
-def coverage(scope: Scope, verbose: bool, format: str) -> None:
+def coverage(scope: Scope, spec: str | None, verbose: bool, format: str) -> None:
     """Show which scenarios cite each requirement, and the gaps.
 
     \b
     Example:
       tck suite coverage full
+      tck suite coverage --spec ../spec/specification.json
     """
-    result = judge_coverage(scope.scenarios())
+    scenarios, (revision, ours) = scope.scenarios(), our_revision()
+    changes = None if spec is None else changes_between(ours, read_specification(Path(spec)), scenarios)
+    result = judge_coverage(scenarios, revision, changes)
     print_result(format, lambda: list(render.coverage_document(result, verbose=verbose)), lambda: result)
     click.get_current_context().exit(result.exit_code)
 

@@ -10,6 +10,7 @@ from tck.core.errors import Exit
 from tck.files.results import CommandResult, NotInJson, ResultPart
 from tck.suite.requirements import REQUIREMENTS, Keyword
 from tck.suite.scenarios import Scenario
+from tck.suite.specification import RequirementChange
 
 
 class CitedRequirement(ResultPart):
@@ -25,6 +26,8 @@ class Coverage(CommandResult):
 
     requirements: list[CitedRequirement]
     uncited: list[str] = Field(description="The scenarios with neither a Spec: nor a Quality: line.")
+    spec_revision: str = Field(description="The commit of open-feature/spec that the scenarios cite.")
+    spec_changes: list[RequirementChange] | None = Field(description="Since that commit. Null without --spec.")
 
     @computed_field
     @property
@@ -34,11 +37,13 @@ class Coverage(CommandResult):
     @computed_field(alias="exit")
     @property
     def exit_code(self) -> Exit:
-        # A scenario that cites nothing may cover a gap.
-        return Exit.HOLDS if not self.gaps else Exit.INCONCLUSIVE if self.uncited else Exit.PROBLEM
+        # A scenario that cites nothing may cover a gap, and a requirement that none cites may not bind a provider.
+        of_gaps = [Exit.INCONCLUSIVE if self.uncited else Exit.PROBLEM] * bool(self.gaps)
+        of_changes = (Exit.PROBLEM if change.scenarios else Exit.INCONCLUSIVE for change in self.spec_changes or ())
+        return Exit.worst([Exit.HOLDS, *of_gaps, *of_changes])
 
 
-def judge_coverage(scenarios: Sequence[Scenario]) -> Coverage:
+def judge_coverage(scenarios: Sequence[Scenario], revision: str, changes: list[RequirementChange] | None) -> Coverage:
     requirements = []
     for number, requirement in REQUIREMENTS.items():
         citing = [scenario for scenario in scenarios if number in scenario.requirements]
@@ -49,4 +54,4 @@ def judge_coverage(scenarios: Sequence[Scenario]) -> Coverage:
             )
         )
     uncited = [scenario.id for scenario in scenarios if not scenario.requirements and not scenario.quality]
-    return Coverage(requirements=requirements, uncited=uncited)
+    return Coverage(requirements=requirements, uncited=uncited, spec_revision=revision, spec_changes=changes)

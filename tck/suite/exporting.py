@@ -21,7 +21,9 @@ def export_suite(suite: Suite, extensions: Sequence[FeatureFile], folder: Path) 
     if suite.extra_flags:
         texts[EXTRA_FLAG_FILE] = to_json(suite.extra_flags.to_flagd())
     if suite.name in OUR_SUITES:
-        texts[REVISION_FILE] = to_json({"version": 1, "revision": suite.revision, "name": suite.release.name})
+        texts[REVISION_FILE] = to_json(
+            {"version": 1, "revision": suite.revision, "name": suite.release.name, "grades": suite.release.grades}
+        )
     texts |= {re.sub("^core/", "gherkin/", file.uri): file.text for file in (*suite.files, *extensions)}
     for schema in sorted(Path(tck.schemas.__file__).parent.glob("*.json")):
         texts[f"schemas/{schema.name}"] = read_text(schema)

@@ -23,7 +23,8 @@ DRAFT_MARK = " (draft)"
 class Release:
     """One version of a suite. `revisions` are its values of `specRevision`; `files` maps uris to `source_hash`.
 
-    A draft is one of our suites as a checkout has it between two releases. The ledger holds none.
+    `grades` is a digest of its scenarios' levels and situations. A draft is one of our suites as a checkout has it
+    between two releases. The ledger holds none.
     """
 
     suite: str
@@ -31,6 +32,7 @@ class Release:
     revisions: list[str]
     files: Mapping[str, str]
     is_draft: bool = False
+    grades: str | None = None
 
     @property
     def label(self) -> str:
@@ -85,7 +87,10 @@ def released() -> Released:
 
 def record(new: Sequence[Release], kept: Released) -> None:
     """Adds releases to the ledger. None is ever removed, because old reports must still verify."""
-    entries = [{name: value for name, value in asdict(r).items() if name != "is_draft"} for r in (*releases(), *new)]
+    entries = [
+        {name: value for name, value in asdict(r).items() if name != "is_draft" and (value or name != "grades")}
+        for r in (*releases(), *new)
+    ]
     write_whole(LEDGER, to_json({"version": 1, "releases": entries, "released": asdict(kept)}))
     _ledger.cache_clear()
 

@@ -9,7 +9,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from tck.core.capabilities import DECLARABLE, RESERVED, TAG_PATTERN, Selection
 from tck.core.errors import SetupError, suggest
@@ -128,8 +128,12 @@ def readings_of(name: str) -> list[tuple[Release, tuple[FeatureFile, ...]]]:
     return readings
 
 
-def is_suite_folder(folder: Path) -> bool:
-    return _assets_in(folder) is not None
+def is_meant_as_a_suite(folder: Path) -> bool:
+    return _assets_in(folder) is not None or _is_the_spec(folder)
+
+
+def _is_the_spec(folder: Path) -> bool:
+    return (folder / "specification").is_dir()
 
 
 def load_extensions(folder: Path, suite: Suite) -> tuple[FeatureFile, ...]:
@@ -205,9 +209,14 @@ def refuse_bad_tags(suite: Suite, extensions: tuple[FeatureFile, ...] = ()) -> N
 def _our_suite(name: str) -> Suite:
     sources = [source for origin in OUR_SUITES[name] for source in _sources_in(FEATURES / origin, origin)]
     extra = extended_flags() if name == "full" else FlagSet()
-    found = _release_by_digest(name, sources, _digest_of_flags(canonical_flags().with_flags(extra.values())))
-    release = _in_ledger(found) or replace(found, is_draft=True)
-    return Suite(release, parse_features(sources), canonical_flags(), extra, (EXTENDED_FLAGS, CANONICAL_FLAGS))
+    flags, files = _digest_of_flags(canonical_flags().with_flags(extra.values())), parse_features(sources)
+    found = _release_by_digest(name, sources, flags)
+    grades = digest({s.id: [s.level, s.situation] for file in files for s in file.scenarios}, 12)
+    # A level also follows from the keywords of requirements, which are in no feature file.
+    if (same_files := _in_ledger(found)) and same_files.grades not in (None, grades):
+        found = _release_by_digest(name, sources, flags + grades)
+    release = _in_ledger(found) or replace(found, grades=grades, is_draft=True)
+    return Suite(release, files, canonical_flags(), extra, (EXTENDED_FLAGS, CANONICAL_FLAGS))
 
 
 def _folder_suite(given: Path) -> Suite:
@@ -243,23 +252,28 @@ def _export_in(
         if not isinstance(document, dict) or not isinstance(document.get("flags"), dict):
             return None
         flags |= document["flags"]
-    found = _release_by_digest("full" if extended else "core", [*core, *extended], digest(flags, 64))
-    if not (release := _in_ledger(found) or _as_stated(found, folder / REVISION_FILE)):
+    path = folder / REVISION_FILE
+    stated = given if path.is_file() and isinstance(given := read_json(path), dict) else {}
+    found, regraded = (
+        _release_by_digest("full" if extended else "core", [*core, *extended], digest(flags, 64) + grades)
+        for grades in ("", str(stated.get("grades")))
+    )
+    found = regraded if stated.get("revision") == regraded.revisions[0] else found
+    if not (release := _in_ledger(found) or _as_stated(found, stated, path)):
         return None
     return release, (*map(_with_aliases, parse_features(core)), *parse_features(extended))
 
 
-def _as_stated(found: Release, path: Path) -> Release | None:
+def _as_stated(found: Release, stated: dict[str, Any], path: Path) -> Release | None:
     """Reads a newer release or a draft from the export's revision file. An edited export gives None."""
-    stated = read_json(path) if path.is_file() else None
-    if not isinstance(stated, dict) or stated.get("revision") != found.revisions[0]:
+    if stated.get("revision") != found.revisions[0]:
         return None
     name = stated.get("name")
     if stated.get("version") != 1 or not (name is None or is_release_name(name)):
         raise SetupError(f"{path} is not as this provider-tck writes it.", "Export it again, or upgrade provider-tck.")
     for known in (release for release in releases() if name and (release.suite, release.name) == (found.suite, name)):
         raise SetupError(f"{path} calls {found.revisions[0]} {known.label}, but that is {known.revisions[0]}.")
-    return replace(found, name=name, is_draft=name is None)
+    return replace(found, name=name, grades=stated.get("grades"), is_draft=name is None)
 
 
 def _with_aliases(file: FeatureFile) -> FeatureFile:
@@ -269,8 +283,17 @@ def _with_aliases(file: FeatureFile) -> FeatureFile:
 def _suite_folder(given: Path) -> Path:
     if folder := _assets_in(given):
         return folder
+    if _is_the_spec(given):
+        raise SetupError(
+            f"{given} is a checkout of the spec, but it has no {_ASSETS_IN_SPEC}/gherkin.",
+            f"Check out a commit that has the suite's assets, such as {_latest_official()}. Or give core or full.",
+        )
     problem = "has no gherkin folder" if given.is_dir() else "is not one of ours, or a folder"
     raise SetupError(f"The suite {given} {problem}.{suggest(str(given), OUR_SUITES)}", _HOW_TO_NAME)
+
+
+def _latest_official() -> str:
+    return next(release.revisions[0] for release in reversed(releases()) if release.suite == OFFICIAL)
 
 
 def _assets_in(folder: Path) -> Path | None:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from tck.core.errors import Exit
 from tck.output.document import EXIT_TONES, Block, Heading, Items, Line, Table, Verbatim, counted
+from tck.report.problems import some_of
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import Coverage
 from tck.suite.listing import ScenarioList, StepList
 from tck.suite.mutation import MutateResult
 from tck.suite.requirements import REQUIREMENTS, Level
+from tck.suite.specification import RequirementChange
 
 
 def list_document(listed: ScenarioList) -> list[Block]:
@@ -54,6 +56,23 @@ def coverage_document(coverage: Coverage, *, verbose: bool) -> Iterator[Block]:
     if coverage.uncited:
         uncited = counted(len(coverage.uncited), "scenario")
         yield Line(f"Without a Spec: or Quality: line, {uncited} cannot count.", "doubt")
+    if coverage.spec_changes is not None:
+        yield from _spec_changes(coverage.spec_revision, coverage.spec_changes, verbose=verbose)
+
+
+def _spec_changes(revision: str, changes: Sequence[RequirementChange], *, verbose: bool) -> Iterator[Block]:
+    if not changes:
+        yield Line(f"No requirement has changed since {revision}.", "good")
+        return
+    rows: list[list[str | int | Line]] = []
+    for one in changes:
+        keywords = " → ".join(dict.fromkeys(filter(None, (one.keyword_before, one.keyword_now))))
+        what: str = "another keyword" if one.change == "keyword" else one.change
+        what += f", with the words of {one.formerly}" if one.formerly else ""
+        rows.append([one.number, what, keywords, "\n".join(one.scenarios) if verbose else some_of(one.scenarios)])
+    yield from (Heading(f"Changed since {revision}", 2), Table(["requirement", "change", "keyword", "cited by"], rows))
+    cited = sum(bool(one.scenarios) for one in changes)
+    yield Line(f"{counted(len(changes), 'change')}, of which scenarios cite {cited:,}.", "bad" if cited else "doubt")
 
 
 def mutation_document(mutation: MutateResult, *, verbose: bool, with_redundant: bool) -> Iterator[Block]:

@@ -105,6 +105,23 @@ def test_a_release_that_makes_a_reserved_tag_real_and_what_this_tool_makes_of_it
     assert (refused.code, "a release never changes" in refused.err, checkout.ledger.read_text()) == (2, True, recorded)
 
 
+def test_another_keyword_for_a_requirement_starts_a_revision_that_is_released_and_exported(checkout, tmp_path):
+    def revision():
+        assert checkout.tck("run", REFERENCE, "--suite", "core", "--report-dir", "reports").code == 0
+        return verify(tmp_path / "reports/reference.json", suites=list(tmp_path.glob("export"))).envelope.tck
+
+    checkout.edit("features/core/errors.feature", "Feature", "# A comment\nFeature")
+    assert checkout.release("98.0").code == 0
+    before = revision()
+    checkout.edit("suite/requirements.py", r'("2.5.3": Requirement\()"SHOULD"', r'\1"MUST"')
+    draft = revision()
+    assert (draft.spec_revision != before.spec_revision, draft.spec_release.endswith("(draft)")) == (True, True)
+    assert f"Released core 99.0 as {draft.spec_revision}." in checkout.release("99.0").out
+    assert checkout.tck("suite", "export", "core", "--out", "export").code == 0
+    assert revision().spec_release == "core 99.0"
+    assert verify(tmp_path / "reports/reference.json", suites=[tmp_path / "export"]).suite == "core 99.0"
+
+
 @pytest.mark.parametrize("name", [[], ["v1"], ["1", "2"]])
 def test_a_release_needs_a_name(name, capsys):
     assert (main(name), "RELEASE=1.2.0" in capsys.readouterr().err) == (2, True)
@@ -147,7 +164,8 @@ def test_a_baseline_may_have_a_retired_id_and_no_other_that_is_gone(retired, ver
 def test_a_waiver_may_name_a_retired_id(tmp_path, monkeypatch):
     for module in ("render", "policy_names"):
         monkeypatch.setattr(f"tck.verification.{module}.retired", lambda: {"core/gone": SUCCESSOR})
-    waiver = '[[rule]]\nslice = "mandatory"\n[[waiver]]\nscenarios = ["core/gone"]\nreason = "r"\nuntil = 2099-01-01'
+    waiver = 'suites = ["core"]\n[[rule]]\nslice = "mandatory"\n'
+    waiver += '[[waiver]]\nscenarios = ["core/gone"]\nreason = "r"\nuntil = 2099-01-01'
     judged = invoke("verify", real_report_path(), "--policy", write(tmp_path / "policy.toml", waiver))
     assert (judged.code, "core/gone, which is retired" in judged.out) == (0, True)
 
