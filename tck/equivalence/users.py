@@ -151,8 +151,9 @@ class ContextFile:
 def _cell(table: CsvTable, row: Row, source: _Source) -> Any:
     text, type = row.cells[source.column.index], source.type
     if type == "number":
-        type = "integer" if text.lstrip("-").isdigit() else "float"
-    elif type == "switch":
+        number = table.value(row, source.column, "integer" if text.lstrip("-").isdigit() else "float")
+        return int(number) if number % 1 == 0 else number
+    if type == "switch":
         type = "boolean" if text.lower() in ("true", "false") else "string"
     return table.value(row, source.column, type)
 

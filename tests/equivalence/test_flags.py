@@ -276,7 +276,7 @@ def users_of(folder, name, text, *columns):
 @pytest.mark.parametrize(
     ("name", "text"),
     [
-        ("u.csv", "Email,Plan Name,Seats,beta\na@b.test,pro,12,TRUE\n"),
+        ("u.csv", "Email,Plan Name,Seats,beta\na@b.test,pro,12.0,TRUE\n"),
         ("u.ndjson", '{"email": "a@b.test", "Plan name": "pro", "Seats": 12, "beta": true}'),
     ],
 )
