@@ -33,7 +33,16 @@ from tck.core.flags import TARGETING_KEY, FlagSet
 from tck.core.values import FLAG_TYPES, FlagType, show, type_of
 from tck.equivalence.building import ZEROS, CaseBuilder, Room, digest_of
 from tck.equivalence.cases import Fixture, FixtureCase
-from tck.equivalence.users import FILE_LIMIT, ColumnMapping, ContextFile, check_context, is_table, json_lines, on_line
+from tck.equivalence.users import (
+    FILE_LIMIT,
+    ColumnMapping,
+    ContextFile,
+    check_context,
+    is_table,
+    json_lines,
+    on_line,
+    refuse_unused,
+)
 from tck.files.documents import canonical_flags, is_yaml, place_of, read_flags, read_json_or_yaml
 from tck.files.models import refuse_unknown_version
 from tck.files.tables import open_table
@@ -267,7 +276,9 @@ class _Reader:
     def _crossed(self, cross: CrossJson) -> list[FixtureCase]:
         mappings = [ColumnMapping.of(*pair) for pair in cross.get("columns", {}).items()]
         file = ContextFile(self._path.parent / cross["contexts"], self._builder.paths, mappings)
-        return self._builder.crossed(self._questions(cross.get("flags")), file, cross["contexts"])
+        cases = self._builder.crossed(self._questions(cross.get("flags")), file, cross["contexts"])
+        refuse_unused(mappings, [file])
+        return cases
 
     def _questions(self, given: list[QuestionJson] | str | None) -> Sequence[FlagQuestion]:
         if given is None:

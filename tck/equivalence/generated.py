@@ -13,7 +13,7 @@ from tck.core.errors import SetupError
 from tck.core.values import FlagType, type_of
 from tck.equivalence.building import CaseBuilder, Room, digest_of
 from tck.equivalence.cases import Fixture, FixtureCase
-from tck.equivalence.users import ColumnMapping, ContextFile, Expected
+from tck.equivalence.users import ColumnMapping, ContextFile, Expected, refuse_unused
 from tck.files.documents import read_flags
 from tck.rules.branches import FlagRule
 from tck.rules.contexts import contexts_for
@@ -35,6 +35,7 @@ def generated_fixture(
         for case in builder.crossed(questions, file, file.path.name):
             flag = flags[case.flag]
             cases.setdefault(case.id, case._replace(expects_default=not flag.enabled or flag.default_variant is None))
+    refuse_unused(mappings, files)
     shared: dict[str, dict[str, Any]] = {}
     for rule in builder.rules.values():
         generated = list(_cases(rule, builder, shared))

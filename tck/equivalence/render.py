@@ -122,7 +122,7 @@ def _branch_line(flag: str, branch: BranchCoverage) -> Line:
 
 
 def _missing_line(missing: MissingAttribute) -> Line:
-    text = f"The rules read {missing.attribute}, and no column of {missing.file} gives it."
+    text = f"No column of {missing.file} gives the attribute {missing.attribute}."
     if missing.nearest:
         pair = json.dumps(f"{missing.nearest}={missing.attribute}", ensure_ascii=False)
         text += f' The nearest is {show(missing.nearest)}: map it with --column {pair}, or with "columns" in a cross.'

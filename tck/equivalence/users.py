@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import difflib
 import functools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -11,19 +10,18 @@ from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from tck.core.errors import BadMember, SetupError, folded, meant_by, suggest
+from tck.core.errors import BadMember, SetupError, folded, meant_by
 from tck.core.flags import TARGETING_KEY, is_numeral
 from tck.core.privacy import has_address
 from tck.core.values import FLAG_TYPES, MAX_DEPTH, FlagType, show
 from tck.equivalence.cases import MissingAttribute, context_from
 from tck.files.lines import read_lines
-from tck.files.tables import Column, CsvTable, Row, open_table
+from tck.files.tables import Column, CsvTable, Row, nearest_column, open_table
 from tck.files.text import MEGABYTE, read_text
 
 FILE_LIMIT = 256 * MEGABYTE  # 250 bytes for each of a million cases.
 _TABLES = (".csv", ".tsv", ".txt")
 _LINES = (".ndjson", ".jsonl")
-_LEAST_ALIKE = 0.5  # Names that share less are alike only by chance.
 
 
 class ColumnMapping(NamedTuple):
@@ -67,18 +65,21 @@ class ContextFile:
     paths: Collection[str]
     mappings: Sequence[ColumnMapping] = ()
     types: Mapping[str, Expected] = field(default_factory=dict)
+    names: set[str] = field(default_factory=set)  # Of the columns that were read.
+    mapped: set[str] = field(default_factory=set)  # Those that a mapping has used.
     _given: dict[str, str] = field(default_factory=dict)  # The column of each path that the file gives.
 
     def __iter__(self) -> Iterator[tuple[int, dict[str, Any]]]:
         """Yields each context with its line."""
         return self._rows() if is_table(self.path) else self._lines()
 
-    def missing(self, paths: Iterable[str], name: str) -> Iterator[MissingAttribute]:
-        """After the file was read, yields those of the paths that it does not give."""
+    def missing(self, paths: Collection[str], name: str) -> Iterator[MissingAttribute]:
+        """After the file was read, yields those of the paths that it lacks, and the key if a column may be it."""
         spare = {column: path for path, column in self._given.items() if path not in (*self.paths, TARGETING_KEY)}
-        for path in paths:
-            if not any(f"{path}.".startswith(f"{given}.") or given.startswith(f"{path}.") for given in self._given):
-                yield MissingAttribute(attribute=path, file=name, nearest=_nearest(path, spare))
+        for path in dict.fromkeys([*paths, TARGETING_KEY]):
+            is_given = any(f"{path}.".startswith(f"{given}.") or given.startswith(f"{path}.") for given in self._given)
+            if not is_given and ((nearest := nearest_column(path, spare)) or path in paths):
+                yield MissingAttribute(attribute=path, file=name, nearest=nearest)
 
     def _rows(self) -> Iterator[tuple[int, dict[str, Any]]]:
         attributes = {name.partition(".")[0] for name in (*self.paths, *(one.column for one in self.mappings))}
@@ -100,11 +101,12 @@ class ContextFile:
             raise ValueError(
                 f"{kind} is not the name of a column, so the file has no header. Add one as its first row."
             )
-        mapped = [(table.find(mapping.column), mapping) for mapping in self.mappings]
-        named = [(column, mapping.attribute, mapping.type) for column, mapping in mapped if column]
-        for column, mapping in mapped:
-            if column is None:
-                raise ValueError(f"there is no column {show(mapping.column, 60)}.{_hint(mapping.column, names)}")
+        named = []
+        for mapping in self.mappings:
+            if column := table.find(mapping.column):
+                named.append((column, mapping.attribute, mapping.type))
+                self.mapped.add(mapping.column)
+        self.names.update(names)
         filled, moved = {folded(name) for _, name, _ in named}, {column for column, _, _ in named}
         read = {path.casefold() for path in self.paths}
         # A column that fills another attribute keeps its own too, if a rule reads that.
@@ -122,27 +124,24 @@ class ContextFile:
         return sources
 
     def _lines(self) -> Iterator[tuple[int, dict[str, Any]]]:
-        attributes, members = {path.partition(".")[0] for path in self.paths}, set[str]()
+        attributes = {path.partition(".")[0] for path in self.paths}
         for line, data in json_lines(self.path):
             with on_line(self.path, line):
                 if isinstance(data, dict):
-                    members.update(data)
+                    self.names.update(data)
                     data = self._renamed(data)
                 check_context(data, attributes)
             self._given |= {name: name for name in _paths_in(data)}
             yield line, data
-        for mapping in self.mappings:
-            if mapping.column not in members:
-                hint = _hint(mapping.column, members)
-                raise SetupError(f"No line of {self.path} has a member {show(mapping.column, 60)}.{hint}")
 
     def _renamed(self, data: dict[str, Any]) -> dict[str, Any]:
         moved = {mapping.column for mapping in self.mappings if mapping.column not in self.paths}
         context = {name: value for name, value in data.items() if name not in moved}
         for column, attribute, type in self.mappings:
-            if type:
-                raise ValueError(f"JSON has types of its own, so map {show(column, 60)} without one.")
             if column in data:
+                if type:
+                    raise ValueError(f"JSON has types of its own, so map {show(column, 60)} without one.")
+                self.mapped.add(column)
                 is_serial = attribute == TARGETING_KEY and isinstance(data[column], int)
                 _put(context, attribute.split("."), str(data[column]) if is_serial else data[column])
         return context
@@ -173,21 +172,13 @@ def _paths_in(context: dict[str, Any]) -> Iterator[str]:
             yield name
 
 
-def _nearest(path: str, columns: Iterable[str]) -> str | None:
-    """Returns the column that may be meant. "Plan name" is nearer to plan than "pan" is."""
-    word = folded(path.rpartition(".")[2])
-
-    def likeness(column: str) -> float:
-        name = folded(column)
-        is_part = word in name or (len(name) > 2 and name in word) or (path == TARGETING_KEY and name.endswith("id"))
-        return is_part + max(difflib.SequenceMatcher(None, one, name).ratio() for one in (word, folded(path)))
-
-    best = max(sorted(columns), key=likeness, default=None)
-    return best if best is not None and likeness(best) >= _LEAST_ALIKE else None
-
-
-def _hint(name: str, columns: Iterable[str]) -> str:
-    return suggest(name, [nearest], 0) if (nearest := _nearest(name, columns)) else ""
+def refuse_unused(mappings: Iterable[ColumnMapping], files: Sequence[ContextFile]) -> None:
+    """After the files were read, refuses a mapping whose column none of them has."""
+    names = {name for file in files for name in file.names}
+    for column, _, _ in mappings:
+        if not any(column in file.mapped for file in files):
+            hint = f"The nearest is {show(nearest)}." if (nearest := nearest_column(column, names)) else None
+            raise SetupError(f"There is no column {show(column, 60)} in {', '.join(str(f.path) for f in files)}.", hint)
 
 
 @contextmanager

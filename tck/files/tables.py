@@ -11,6 +11,7 @@ Cells are text without their padding, unless the header gives a type, as `age:in
 from __future__ import annotations
 
 import csv
+import difflib
 import io
 import math
 import re
@@ -41,6 +42,7 @@ _LINES_SEARCHED_FOR_HEADER = 50  # They are held in memory, and split once for e
 _MAX_EXPANSION = 100
 _FREE_EXPANSION = 64 * MEGABYTE  # The ratio applies only beyond this, so small files always pass.
 _MAX_COLUMNS = 20_000  # More than a spreadsheet holds.
+_LEAST_ALIKE = 0.5  # Names that share less are alike only by chance.
 _SEP_LINE = re.compile(r'"?sep=(.)"?[,;\t]*\s*', re.IGNORECASE)
 _TOTAL = re.compile(r"((grand )?total|sum)s?:?", re.IGNORECASE)
 _TITLE_START = re.compile(r"#|[A-Z][a-z]+\b(?![-.@])")
@@ -195,8 +197,23 @@ def _find_header(
     cause = f"there is no column {key}" + " and none that the flags' rules read" * (attributes is not None)
     hint = f"The first row has {', '.join(show(cell, 40) for cell in first.cells[:20])}."
     if attributes is not None:
-        hint += " If that is the header, give one of its columns a type, as in plan:string."
+        hint += " If that is the header, map a column to an attribute, or give one a type, as in plan:string."
+        nearest = ((name, nearest_column(name, first.cells)) for name in dict.fromkeys([key, *sorted(attributes)]))
+        hint += "".join([f" The nearest to {name} is {show(cell, 40)}." for name, cell in nearest if cell][:3])
     raise SetupError(f"{path}:{first.line}: {cause}, so the file has no header.", hint)
+
+
+def nearest_column(path: str, columns: Iterable[str]) -> str | None:
+    """Returns the column that may be meant. "Plan name" is nearer to plan than "pan" is."""
+    word = folded(path.rpartition(".")[2])
+
+    def likeness(column: str) -> float:
+        name = folded(column)
+        is_part = word in name or (len(name) > 2 and name in word) or (path == TARGETING_KEY and name.endswith("id"))
+        return is_part + max(difflib.SequenceMatcher(None, one, name).ratio() for one in (word, folded(path)))
+
+    best = max(sorted(columns), key=likeness, default=None)
+    return best if best is not None and likeness(best) >= _LEAST_ALIKE else None
 
 
 def _refuse_data_above(path: Path, rows: list[Row], header: Row, delimiter: str) -> None:

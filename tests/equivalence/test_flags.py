@@ -297,7 +297,8 @@ def test_each_attribute_that_no_column_gives_is_named_with_the_nearest(tmp_path)
         ("u1,pro\nu2,free\n", [], "has no header"),
         ("a@b.test,beta\nc@d.test,stable\n", [], "has no header"),
         ("17,plan\n18,free\n", [], "has no header"),
-        ("targetingKey,Plan name\nu1,pro\n", ["Plan=plan"], 'no column "Plan". Did you mean Plan name'),
+        ("targetingKey,Plan name\nu1,pro\n", ["Plan=plan"], 'no column "Plan" in .*\nThe nearest is "Plan name"'),
+        ("User ID,Plan name\nu1,pro\n", [], 'to targetingKey is "User ID". The nearest to plan is "Plan name"'),
         ("targetingKey,a,b\nu1,x,y\n", ["a=plan", "b=plan"], "both fill plan"),
         ("targetingKey,org.seats\nu1,many\n", [], 'u.csv:2: column org.seats: "many" is not a number'),
     ],
@@ -305,6 +306,16 @@ def test_each_attribute_that_no_column_gives_is_named_with_the_nearest(tmp_path)
 def test_a_file_of_users_that_could_be_misread_is_refused(tmp_path, text, columns, cause):
     with pytest.raises(SetupError, match=cause):
         users_of(tmp_path, "u.csv", text, *columns)
+
+
+def test_a_mapping_need_fit_only_one_of_the_files(tmp_path):
+    files = [write(tmp_path / "u.csv", "Plan name\npro\n"), write(tmp_path / "more.ndjson", '{"plan": "max"}')]
+    path = write(tmp_path / "f.json", json.dumps(flags(PRO, "gold")))
+    read = generated_fixture(path, files, [ColumnMapping("Plan name", "plan")])
+    assert {one.source: one.context["plan"] for one in read.cases if one.source} == {
+        "u.csv:2": "pro",
+        "more.ndjson:1": "max",
+    }
 
 
 def test_a_bad_mapping_in_a_fixture_is_refused(tmp_path):
