@@ -88,7 +88,7 @@ def _types_in(step: str) -> tuple[str, ...]:
 def parse_slice(slice: str, tags: Iterable[str], place: str) -> Slice:
     """Parses a slice. It may use the capabilities and `tags`, and an error's message starts with `place`."""
     text, known = slice.strip(), {*DECLARABLE, *tags}
-    expression = re.sub(r"(?<!\s)\s*:\s*", ":", text)
+    expression = re.sub(" ?: ?", ":", " ".join(text.split()))
     words = [word for word in dict.fromkeys(_WORD.findall(expression)) if word not in _OPERATORS]
     terms = {word: term for word in words if not word.startswith("@") and (term := _term(word, place))}
     if strangers := [word for word in words if word not in terms and not word.startswith("@")] or [text] * (not words):
