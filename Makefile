@@ -8,6 +8,7 @@ EXAMPLES := $(filter-out $(WITHOUT_TOOLS) $(if $(wildcard build/servers/relay),,
 # Providers that pin another SDK, and older releases, each have an environment of their own.
 ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
 NODE_PROJECTS := $(patsubst %/package.json,%/node_modules/.ready,$(wildcard tests/package.json tests/servers/package.json examples/*/package.json))
+EARLIER_RELEASES := ofrep-0.1.1 ofrep-0.2.0 sdk-0.8.0 sdk-0.8.4
 SERVERS := build/servers/flagd-core build/servers/relay
 # Most of an example's time is spent waiting, so they all run side by side.
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(or $(ONLY),$(EXAMPLES)) --expect-deviations --jobs 16 --report-dir build/reports
@@ -25,7 +26,7 @@ QUICK_TESTS := $(addprefix tests/, core files/test_tables.py files/test_document
 # Every worker would compile the package again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo matrix demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate mutate-quick schemas suite installs soak benchmarks setup node-projects servers
+.PHONY: demo matrix example-reports demo-flagd test check quick-tests coverage lint lint-runners format gate reports mutate mutate-quick schemas suite installs soak benchmarks setup node-projects servers
 
 demo: .venvs/demo/.ready
 	@rm -rf build/reports
@@ -33,11 +34,18 @@ demo: .venvs/demo/.ready
 	@.venvs/demo/bin/tck show build/reports --output build/matrix.html
 	@echo "Open build/matrix.html to see them side by side. \`make matrix\` tests every example."
 
-matrix: setup
-	rm -rf build/reports
-	$(RUN_EXAMPLES)
+matrix: example-reports $(addprefix build/releases/,$(EARLIER_RELEASES))
 	$(BIN)/tck show build/reports --output build/matrix.html
-	@echo "The reports are in build/reports. Open build/matrix.html to see them side by side."
+	$(BIN)/tck show build/reports build/releases --output build/site/
+	@echo "Open build/site/index.html to follow each provider's releases, or build/matrix.html to see them side by side."
+
+example-reports: setup
+	rm -rf build/reports build/releases
+	$(RUN_EXAMPLES)
+
+# They have no known deviations, so their runs are red.
+build/releases/%: example-reports
+	RELEASE=$* $(BIN)/tck run examples/releases/earlier.py --report-dir $@ >/dev/null || test $$? = 1
 
 # flagd's Go and Java providers take minutes, so they are not in `make matrix`. Their reports join those that it left.
 demo-flagd: setup build/servers/flagd-core
@@ -89,7 +97,7 @@ gate: setup
 	$(RUN_EXAMPLES) >build/examples.txt || test $$? = 1
 	$(BIN)/python -m benchmarks.reports gate build/reports $(if $(ONLY),--without '*',$(if $(wildcard build/servers/relay),,--without '*-relay'))
 
-reports: matrix
+reports: example-reports
 	$(BIN)/python -m benchmarks.reports write build/reports
 	$(BIN)/tck run examples/in_memory.py examples/ofrep.py --suite core --expect-deviations --report-dir reports/samples
 

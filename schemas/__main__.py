@@ -32,6 +32,7 @@ from tck.release_gate.result import GateResult, SavedBaseline
 from tck.report.attachments import ObservationAttachment, RunFacts, ScenarioFacts
 from tck.show.bug_report import BugReport
 from tck.show.result import ShownReports
+from tck.show.site.index import SiteIndex
 from tck.suite.check import SuiteCheck
 from tck.suite.coverage import Coverage
 from tck.suite.declaration_file import DeclarationFile
@@ -65,6 +66,7 @@ MODELS: dict[str, Any] = {
     "serve": ServeOutput,
     "show": ShownReports,
     "show-cause": BugReport,
+    "site-index": SiteIndex,
     "suite-check": SuiteCheck,
     "suite-coverage": Coverage,
     "suite-list": ScenarioList,

@@ -4,4 +4,4 @@ from openfeature.contrib.provider.ofrep import OFREPProvider
 
 
 def provider(endpoint):
-    return OFREPProvider(endpoint.url("ofrep"))
+    return OFREPProvider(endpoint.url("ofrep"), timeout=2)

@@ -117,6 +117,10 @@ def kind_of(path: Path) -> Kind | None:
     return _SUFFIXES.get(suffix, Kind.OTHER_JSON if is_json and members else Kind.UNKNOWN)
 
 
+def is_unedited_result(path: Path) -> bool:
+    return path.is_file() and not path.is_symlink() and bool(_matches_its_checksum(path))
+
+
 def _matches_its_checksum(path: Path) -> bool | None:
     """Whether the file is unedited, or None if it has no checksum."""
     with contextlib.suppress(SetupError):

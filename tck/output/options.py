@@ -27,9 +27,11 @@ def format_of(output: str | None, suffixes: Mapping[str, str]) -> str:
 
 
 def output_option(
-    *, required: bool = False, help: str = "Write to FILE, not to stdout."
+    *, required: bool = False, help: str = "Write to FILE, not to stdout.", dir_okay: bool = False
 ) -> Callable[[Command], Command]:
-    return click.option("-o", "--output", type=click.Path(dir_okay=False), metavar="FILE", required=required, help=help)
+    return click.option(
+        "-o", "--output", type=click.Path(dir_okay=dir_okay), metavar="FILE", required=required, help=help
+    )
 
 
 def known_suites_option() -> Callable[[Command], Command]:

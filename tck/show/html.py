@@ -9,6 +9,7 @@ results) is stored once, in `shared`, and referred to by index. A result adds on
 from __future__ import annotations
 
 import base64
+import functools
 import hashlib
 import json
 import re
@@ -87,12 +88,14 @@ _LEGEND: dict[State, str] = {
 }
 
 
-def to_html(all_shown: ShownReports) -> str:
+def to_html(all_shown: ShownReports, home: str | None = None) -> str:
+    """Renders the page. `home` is the address of the provider's page, in a site."""
     style, script = _joined(_STYLES), _joined(_SCRIPTS)
     data = json.dumps(_page_data(all_shown), separators=(",", ":"), ensure_ascii=False, allow_nan=False)
     page = _environment().get_template("page.jinja")
     return page.render(
         all_shown=all_shown,
+        home=home,
         style=Markup(style),
         script=Markup(script),
         data=Markup(data.replace("<", "\\u003c")),  # Else a report's text could close the script element.
@@ -101,6 +104,14 @@ def to_html(all_shown: ShownReports) -> str:
     )
 
 
+def to_plain_html(template: str, **values: object) -> str:
+    """Renders one of the site's own pages, which have no script."""
+    style = _joined((*_STYLES, "site.css"))
+    policy = f"default-src 'none'; img-src 'self'; style-src {_hash(style)}; base-uri 'none'; form-action 'none'"
+    return _environment().get_template(template).render(values, style=Markup(style), policy=policy)
+
+
+@functools.cache
 def _environment() -> Environment:
     environment = Environment(
         loader=PackageLoader("tck.show", "page"),
@@ -134,6 +145,7 @@ def _environment() -> Environment:
     return environment
 
 
+@functools.cache
 def _joined(names: tuple[str, ...]) -> str:
     return "".join(files("tck.show").joinpath("page").joinpath(name).read_text(encoding="utf-8") for name in names)
 

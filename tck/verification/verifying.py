@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
@@ -68,27 +68,39 @@ def verify_all(
     progress: Progress = NO_PROGRESS,
 ) -> VerifyResult:
     """Verifies each report. An unusable one does not stop the others."""
+    verifier = _Verifier(suites, require, messages_schema, policy)
+    checked = list(_each_verified(verifier, paths, results, progress))
+    reports = (one.report for one in checked if isinstance(one, Verification) and one.report)
+    missing = packages_without_a_report(verifier.policy, reports) if verifier.policy else []
+    return VerifyResult(reports=checked, packages_without_a_report=missing)
+
+
+def verify_each(
+    paths: Iterable[PathLike], suites: Iterable[PathLike], results: PathLike | None, progress: Progress
+) -> Iterator[Verification | Unusable]:
+    """Verifies one report at a time, so that the caller need not keep them all."""
+    return _each_verified(_Verifier(suites, (), None, None), paths, results, progress)
+
+
+def _each_verified(
+    verifier: _Verifier, paths: Iterable[PathLike], results: PathLike | None, progress: Progress
+) -> Iterator[Verification | Unusable]:
     paths = list(paths)
     envelopes = find_envelopes(paths)
     if results is not None and len(envelopes) > 1:
         raise SetupError(f"--results names the stream of one report, and there are {len(envelopes)}.")
-    checked: list[Verification | Unusable] = []
-    verifier = _Verifier(suites, require, messages_schema, policy)
     progress = progress if len(envelopes) > 1 else NO_PROGRESS
     progress.add(_TASK, len(envelopes))
     for path in envelopes:
         try:
-            checked.append(verifier.verify(path, results))
+            yield verifier.verify(path, results)
         except SetupError as error:
             # A new error, since the traceback of this one would keep the stream in memory.
-            checked.append(Unusable(path=path, error=SetupError(error.message, error.hint)))
+            yield Unusable(path=path, error=SetupError(error.message, error.hint))
         progress.advance(_TASK)
     for folder in filter(os.path.isdir, dict.fromkeys(paths)):
         for name, stream in runs_without_a_report(Path(folder)).items():
-            checked.append(_with_problems(verifier.begin(name, stream), [_unfinished_problem(stream)]))
-    reports = (one.report for one in checked if isinstance(one, Verification) and one.report)
-    missing = packages_without_a_report(verifier.policy, reports) if verifier.policy else []
-    return VerifyResult(reports=checked, packages_without_a_report=missing)
+            yield _with_problems(verifier.begin(name, stream), [_unfinished_problem(stream)])
 
 
 def open_report(path: PathLike, suites: Iterable[PathLike] = ()) -> Verification:

@@ -1,0 +1,1 @@
+"""`tck show -o FOLDER/`: a static site that follows providers from release to release."""
