@@ -38,6 +38,6 @@ web_goff = Adoption(
     provider=Driver.browser("web/goff.mjs"),
     # It needs a targeting key, as a provider may.
     context=EvaluationContext("provider-tck"),
-    timeouts=Timeouts(event=3, ready=5, call=8),
+    timeouts=Timeouts(event=3, ready=5),
     declaration="declarations/web-goff.toml",
 )
