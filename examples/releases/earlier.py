@@ -15,11 +15,12 @@ if RELEASE.startswith("ofrep"):
     name, backend, factory = "ofrep", Embedded(), "../equivalence/ofrep_factory.py:provider"
 else:
     name, backend, factory = "in-memory", InProcess(description="a dict"), "in_memory_factory.py:provider"
+current = tomllib.loads((Path(__file__).parents[1] / f"declarations/{name}.toml").read_text(encoding="utf-8"))
 
 earlier = Adoption(
     name=name,
     backend=backend,
     provider=Driver.python(f"../../.venvs/{RELEASE}", factory),
-    capabilities=tomllib.loads((Path(__file__).parents[1] / f"declarations/{name}.toml").read_text())["capabilities"],
+    capabilities=set(current["capabilities"]) - {"@tracking"},  # The SDK had no tracking then.
     timeouts=Timeouts(event=4),
 )

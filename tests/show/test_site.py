@@ -188,7 +188,7 @@ def test_a_visitor_follows_a_provider_and_strangers_text_stays_text(browser, tmp
             assert page.locator("script, [onerror], a[href^='javascript']").count() == 0
         page.goto(root)
         expect(page.locator("tbody")).to_contain_text("<img src=x onerror=pwn()>")
-        page.locator("tr", has_text="acme").locator("th a").click()
+        page.locator("th", has=page.get_by_text("acme", exact=True)).locator("a").click()
         expect(page.locator("h2")).to_have_text(["1.10.0 latest result", "1.9.0", "1.2.0"])
         expect(page.locator("h3")).to_have_text(["Regressed since 1.9.0", "Fixed since 1.2.0"])
         assert page.locator("img").evaluate("(image) => image.naturalWidth") > 0
