@@ -76,6 +76,7 @@ def run_facts(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
         "partial": plan.options.partial,
         "timeouts": asdict(stack.timeouts),
         "timeoutScale": stack.scale,
+        "surroundings": stack.described_surroundings,
         "baseContextKeys": list(map(clean, sorted(stack.base_context.flat()))) if stack.base_context else [],
         "inexpressible": {tag: bounded_name(clean(why)) for tag, why in declaration.inexpressible.items()},
         **({"paradigm": "client"} if stack.harness.runtime().is_client_side else {}),

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 from tck.core.errors import SetupError
 from tck.core.failure import Failure
+from tck.core.symptoms import Symptom
 from tck.report.attempt import Attempt, AttemptResult
 from tck.report.causes import symptom_texts
 from tck.report.outcome import outcome_of
@@ -41,6 +42,7 @@ def next_repeat(ids: Sequence[str], scenarios: Sequence[Sequence[JudgedAttempt]]
 
     An excused attempt is always repeated. Failures with the same cause are repeated, quickest first, until one fails
     again when alone; the rest then stand as failed. A failure that a known deviation describes is not repeated.
+    Nor is a data race, which the detector has proved, and might not meet again.
     """
     for position, attempts in enumerate(scenarios):
         if attempts and attempts[-1].result is AttemptResult.EXCUSED:
@@ -55,6 +57,7 @@ def next_repeat(ids: Sequence[str], scenarios: Sequence[Sequence[JudgedAttempt]]
     }
     causes = dict(zip(failed, symptom_texts([_worst(attempts[0]) for attempts in failed.values()]), strict=True))
     confirmed = {causes[position] for position, attempts in failed.items() if any(one.is_alone for one in attempts)}
+    confirmed |= {causes[p] for p, attempts in failed.items() if _worst(attempts[0]).symptom is Symptom.DATA_RACE}
     unconfirmed = [position for position in failed if causes[position] not in confirmed]
     chosen = min(unconfirmed, key=lambda p: (causes[p], failed[p][0].attempt.seconds), default=None)
     return None if chosen is None else Repeat(chosen, causes[chosen])

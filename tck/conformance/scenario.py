@@ -161,9 +161,9 @@ class ScenarioState(Session):
                 self._ask_without_base_context(observation)
         return super().record(observation)
 
-    def build(self, *, dead: bool = False) -> None:
+    def build(self, *, dead: bool = False, context: Context | None = None) -> None:
         self._was_built_in_an_outage = self._is_backend_failing
-        super().build(dead=dead)
+        super().build(dead=dead, context=context)
         self.witnesses.note_new_provider()
 
     def record_if_implausible(self, answer: Evaluation) -> None:
@@ -224,16 +224,16 @@ class ScenarioState(Session):
         self._earlier_flags.append(self.control.flags)
         self.control.change(flags)
 
-    def start_provider(self) -> None:
+    def start_provider(self, context: Context | None = None) -> None:
         """Builds and registers a provider, and fails the step if it cannot start."""
         recorded = len(self.observations)
-        self.build()
+        self.build(context=context)
         if (call := self.register()).raised and self.hold_seconds:
             # It may have timed out while it waited for the event that we held back.
             self._release_current()
             del self.observations[recorded:]
             self.hold_seconds = 0
-            self.start_provider()
+            self.start_provider(context)
         elif call.raised:
             raise call_raised("initialise the provider", "it becomes ready", call)
         self._identity.can_start = True

@@ -33,6 +33,7 @@ class Symptom(Enum):
     CRASH = "it crashes: {said}", Harm.CRASH
     LATE_CRASH = "work that it left running crashes after its scenario", Harm.CRASH
     INTERRUPTED = "an earlier scenario's provider crashes during this one", Harm.CRASH
+    DATA_RACE = "it has a data race in {said}", Harm.CRASH
     CALL_RAISES = "its {subject} raises {said}", Harm.CRASH
     CLIENT_RAISES = "the client raises {said}", Harm.CRASH
 
@@ -84,6 +85,7 @@ class Symptom(Enum):
     START_NOT_SIGNALLED = "it leaves it to the SDK to signal how its initialisation ended", Harm.SIGNAL
     WRONG_STATUS = "the status is {said} where {subject} is due", Harm.SIGNAL
     NO_NAME = "it has no name", Harm.SIGNAL
+    BORROWED_NAME = "its name is not its own: {said}", Harm.SIGNAL
 
     # Hooks, and what is sent to the backend
     HOOK_BREAKS_A_RULE = "{said}", Harm.SIGNAL
@@ -99,6 +101,7 @@ class Symptom(Enum):
     EXIT_BLOCKED = "a thread keeps the process from exiting", Harm.RESOURCE
     RETRIES_WITHOUT_PAUSE = "it retries with no pause", Harm.RESOURCE
     REQUESTS_AFTER_SHUTDOWN = "its requests go on after shutdown", Harm.RESOURCE
+    EVENT_LOOP_HELD = "an asynchronous evaluation holds the event loop while it waits", Harm.RESOURCE
     HOOKS_PILE_UP = "its hooks pile up", Harm.RESOURCE
 
     # An extension's own step failed, or the report does not use this list.

@@ -61,7 +61,7 @@ def capture(host: Host, variable: str, fixtures: Sequence[Any]) -> None:
 
 def _stack(host: Host, variable: str) -> Stack:
     if (Stack, variable) not in host.memory:
-        host.memory[Stack, variable] = Stack(host, host.adoptions[variable])
+        host.memory[Stack, variable] = Stack(host, host.adoptions[variable], surrounded=False)
     stack: Stack = host.memory[Stack, variable]
     return stack
 

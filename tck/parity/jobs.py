@@ -38,7 +38,7 @@ def evaluate(
     planned: list[str],
 ) -> dict[str, Any]:
     """Returns the members of a `PopulationRun`. Sends the number of subjects of each batch as progress."""
-    stack = Stack(host, *host.adoptions.values())
+    stack = Stack(host, *host.adoptions.values(), surrounded=False)
     flag_set = FlagSet() if flags is None else FlagSet.from_flagd(flags)
     own = {*planned, *(label_of(value) for flag in flag_set.values() for value in flag.variants.values())}
     by_flag = [

@@ -40,9 +40,12 @@ class ClientSide(Harness):
             self._context = self._key(context)
         return self._set_context(context and context.over(self._added_base), wait)
 
-    def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
+    def build(self, endpoint: Endpoint, *, unavailable: bool = False, context: Context | None = None) -> Call:
         self._context = self._key(None)
-        return super().build(endpoint, unavailable=unavailable)  # type: ignore[safe-super]
+        call = super().build(endpoint, unavailable=unavailable)  # type: ignore[safe-super]
+        if context and not call.raised:
+            self.set_context(context, 0)
+        return call
 
     def swap(self) -> None:
         self._context, self._other_context = self._other_context, self._context

@@ -67,6 +67,8 @@ class Harness(ABC):
     scenario = ""
     # While this is false, the provider is called with a request's own context. The client still adds the base context.
     adds_base_context = True
+    # While this is true, `evaluate` and `shutdown` are called by an interrupted caller, if the language has such a state.
+    is_interrupted = False
     _base: Context | None
 
     @property
@@ -81,8 +83,10 @@ class Harness(ABC):
     def has_unavailable_factory(self) -> bool: ...
 
     @abstractmethod
-    def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
+    def build(self, endpoint: Endpoint, *, unavailable: bool = False, context: Context | None = None) -> Call:
         """Builds a new provider. `unavailable` picks the factory for a dead backend, if there is one.
+
+        `context`, over the base context, is what it will be initialised with. It is not merged into requests.
 
         The call's result, if any, lists which of initialize, shutdown, track, async and contextChange the provider has.
         """
@@ -163,6 +167,13 @@ class Harness(ABC):
     def end_event_loop(self) -> None:
         """Ends the event loop, so that the next asynchronous evaluation gets a new one, if the language has several."""
 
+    @abstractmethod
+    def holds_event_loop(self, request: Request) -> Call:
+        """Begins an asynchronous evaluation, and cancels it once other tasks have had some turns.
+
+        The call's result is whether it took long, and kept them from having those.
+        """
+
     def interrupting(self, request: Request) -> contextlib.AbstractContextManager[list[Evaluation]]:
         """Evaluates the request on another thread while this one is inside a method of the provider.
 
@@ -201,6 +212,9 @@ class Harness(ABC):
     def keep_storage(self) -> None:
         """Keeps this provider's storage for the next one, as on a second visit to a page."""
         raise _server_side()
+
+    def leave_secure_context(self) -> None:  # noqa: B027
+        """Gives the next provider a page that is no secure context, if it runs in a page."""
 
     def isolate(self) -> None:
         """Ends whatever earlier providers left running, so that the next one is not blamed for it."""

@@ -112,10 +112,10 @@ class ClientHarness(ClientSide, PythonHarness):
     def keep_storage(self) -> None:
         self._keeps_storage = True
 
-    def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
+    def build(self, endpoint: Endpoint, *, unavailable: bool = False, context: Context | None = None) -> Call:
         self._storage, self._keeps_storage = self._storage if self._keeps_storage else {}, False
         self._changes = _Changes(self._base)
-        call = super().build(endpoint, unavailable=unavailable)
+        call = super().build(endpoint, unavailable=unavailable, context=context)
         if call.raised:
             return call
         provider, log = self._held.provider, self._held.log

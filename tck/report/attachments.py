@@ -114,6 +114,7 @@ class RunFacts(BaseModel):
     partial: bool = Field(False, description="Whether filters were allowed. Such a run has no envelope.")
     timeouts: TimeoutFacts = Field(TimeoutFacts(), description="In seconds, as they were applied.")
     timeout_scale: NonNegativeFloat = 1
+    surroundings: dict[str, str] = Field({}, description="What the provider ran in, by its name in TCK_SURROUNDINGS.")
     base_context_keys: tuple[str, ...] = Field((), description="The keys of the adoption's base context.")
     paradigm: Literal["server", "client"] = Field("server", description="A client-side provider holds one context.")
     inexpressible: dict[str, str] = Field(

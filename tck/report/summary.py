@@ -305,6 +305,14 @@ def unexamined_note(report: Report) -> str | None:
     return f"Not examined in {counted(len(passes), 'passed scenario')} on what is left running: {unseen}."
 
 
+def surroundings_note(report: Report) -> str | None:
+    """Says which surroundings the failures had, if there are any of both."""
+    if not (report.facts and report.facts.surroundings and any(result.failures for result in report.results)):
+        return None
+    listed = shortened("; ".join(report.facts.surroundings.values()), _MAX_UNEXAMINED)
+    return f"The provider ran with: {listed}. TCK_SURROUNDINGS=none shows whether a failure depends on that."
+
+
 def _why_not_excused(failures: Sequence[Failure], covers: Sequence[Cover]) -> list[str]:
     def why(failure: Failure) -> str:
         if not (limits := [cover.harm for cover in covers if cover.has_symptom(failure.symptom.id)]):
@@ -319,8 +327,7 @@ def _why_not_excused(failures: Sequence[Failure], covers: Sequence[Cover]) -> li
 
 def setup_notes(report: Report) -> Iterator[Block]:
     facts = report.facts
-    if note := unexamined_note(report):
-        yield Line(note, "quiet")
+    yield from (Line(note, "quiet") for note in (surroundings_note(report), unexamined_note(report)) if note)
     if facts and facts.dormant:
         yield Line(f"Dormant, because this suite has no scenario for them: {', '.join(facts.dormant)}.", "quiet")
     for id, successor in facts.retired.items() if facts else ():

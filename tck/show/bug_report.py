@@ -15,7 +15,7 @@ from tck.output.document import Block, Heading, Items, Line, Verbatim, counted, 
 from tck.report.causes import Cause
 from tck.report.report import Outcome, Report, ScenarioResult
 from tck.report.stream import OUR_TOOL
-from tck.report.summary import OTHER_SYMPTOMS, symptom_of
+from tck.report.summary import OTHER_SYMPTOMS, surroundings_note, symptom_of
 from tck.show.render import status_sentence, suite_of
 from tck.show.result import ReportStatus, ShownReport, ShownReports
 from tck.suite.loading import OUR_SUITES
@@ -197,6 +197,8 @@ def _remarks(bug: BugReport) -> Iterator[str]:
     if meaning := SITUATION_MEANINGS.get(bug.situation):
         yield f"Situation: {bug.situation}. The scenario has {meaning}."
     yield f"Requirement: {_requirement(bug)}"
+    if bug.shown.report and (note := surroundings_note(bug.shown.report)):
+        yield note
     if bug.guess:
         yield f"A guess at why, which was not observed: {bug.guess}."
     if others := len(bug.scenarios) - 1:

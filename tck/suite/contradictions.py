@@ -52,6 +52,7 @@ CONTRADICTIONS: Mapping[Symptom, Conditions] = {
     Symptom.CRASH: _NONE,
     Symptom.LATE_CRASH: _NONE,
     Symptom.INTERRUPTED: _NONE,
+    Symptom.DATA_RACE: _NONE,
     Symptom.CALL_RAISES: {**_about("hooks", "2.3.1"), **_about("shutdown", "2.5.3")},
     Symptom.CLIENT_RAISES: _always("2.2.3", "2.2.7"),
     # Values
@@ -110,6 +111,7 @@ CONTRADICTIONS: Mapping[Symptom, Conditions] = {
     },
     Symptom.WRONG_STATUS: _always("2.4.2.1", "2.8.1"),
     Symptom.NO_NAME: _always("2.1.1"),
+    Symptom.BORROWED_NAME: _always("2.1.1"),
     # Hooks, and what is sent to the backend
     Symptom.HOOK_BREAKS_A_RULE: {rule: _broke_the_hook_rule(rule) for rule in ("4.1.3", "4.3.1", "4.3.2.1", "4.5.3")},
     Symptom.HOOK_FAILS_THE_EVALUATION: _NONE,
@@ -123,6 +125,7 @@ CONTRADICTIONS: Mapping[Symptom, Conditions] = {
     Symptom.EXIT_BLOCKED: _NONE,
     Symptom.RETRIES_WITHOUT_PAUSE: _NONE,
     Symptom.REQUESTS_AFTER_SHUTDOWN: _always("2.5.2"),
+    Symptom.EVENT_LOOP_HELD: _NONE,
     Symptom.HOOKS_PILE_UP: _NONE,
     # Nothing is known but what the scenario says that it checks.
     Symptom.UNCLASSIFIED: _always(*REQUIREMENTS),

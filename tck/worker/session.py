@@ -12,7 +12,7 @@ from tck.backends.control import Control
 from tck.core.adoption import Endpoint, PortKey, Timeouts
 from tck.core.errors import ProviderFault, ScenarioError
 from tck.core.failure import call_raised
-from tck.core.observations import Call, Event, EventKind, Observation
+from tck.core.observations import Call, Context, Event, EventKind, Observation
 from tck.providers.harness import Harness
 from tck.worker.debugger import now
 
@@ -161,8 +161,8 @@ class Session:
         (self._inbox, self._started), self._aside = self._aside, (self._inbox, self._started)
         self._harness.swap()
 
-    def build(self, *, dead: bool = False) -> None:
-        """Builds a new provider. With `dead`, its backend is unreachable."""
+    def build(self, *, dead: bool = False, context: Context | None = None) -> None:
+        """Builds a new provider. With `dead`, its backend is unreachable. `context` is for its initialisation."""
         if self._inbox:
             self._release()
         if dead and not self._harness.has_unavailable_factory and not self.control.is_networked:
@@ -171,7 +171,7 @@ class Session:
             self.endpoint = self.control.endpoint(self._make_tmp_path, closed_ports=True)
         elif self.endpoint.flags is not self.control.flags or self.observations:
             self.endpoint = self.control.endpoint(self._make_tmp_path)
-        call = self._harness.build(self.endpoint, unavailable=dead)
+        call = self._harness.build(self.endpoint, unavailable=dead, context=context)
         if call.raised:
             self.record(call)
             raise call_raised("build the provider", "a provider", call)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import itertools
+import os
 import shutil
 import tempfile
 import threading
@@ -19,8 +20,9 @@ from tck.core.adoption import Adoption, Driver, Timeouts
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
 from tck.core.errors import AdoptionError, ProviderFault, SetupError
 from tck.files.temporary import command_folder
+from tck.providers import surroundings
 from tck.providers.driver.client_side import ClientSideDriverHarness
-from tck.providers.driver.harness import driver_harness, exported_backend
+from tck.providers.driver.harness import DriverHarness, driver_harness, exported_backend
 from tck.providers.harness import Harness
 from tck.providers.python.evaluator import from_sdk
 from tck.providers.python.factory import checked_factory
@@ -35,11 +37,14 @@ AnySession = TypeVar("AnySession", bound=Session)
 class Stack:
     """An adoption that is ready to run. Only `opened()` starts the backend, and it is closed however the worker ends.
 
-    A driver starts at once, since planning needs its handshake.
+    A driver starts at once, since planning needs its handshake. Unless it is `surrounded`, the provider runs with the
+    machine's own time zone and locale.
     """
 
-    def __init__(self, host: Host, adoption: Adoption) -> None:
+    def __init__(self, host: Host, adoption: Adoption, *, surrounded: bool = True) -> None:
         self.adoption = adoption
+        # What `opened()` gives this process. A driver has surroundings of its own.
+        self._own_surroundings: frozenset[str] = frozenset()
         self.scale = timeout_scale()
         self.timeouts = adoption.timeouts.scaled(self.scale)
         self.base_context = from_sdk(adoption.context)
@@ -56,9 +61,11 @@ class Stack:
             backend = _checked_backend(adoption.backend)
             bypass_proxies(backend.host)  # Before a driver starts, which inherits the variables.
             if isinstance(adoption.provider, Driver) or isinstance(adoption.unavailable_provider, Driver):
-                self.harness, self.control = self._behind_a_driver(backend)
+                self.harness, self.control = self._behind_a_driver(backend, surrounded)
             else:
                 self.harness, self.control = self._in_process(), self._control(backend, self.timeouts)
+                if surrounded:
+                    self._own_surroundings = surroundings.wanted_in(os.environ) - {surroundings.RACE_DETECTOR}
         except SetupError as error:
             kind = AdoptionError if isinstance(error, AdoptionError) else SetupError
             raise kind(f"{adoption.name}: {error.message}", error.hint, error.detail) from None
@@ -70,13 +77,20 @@ class Stack:
         by_paradigm = SERVER_ONLY if runtime.is_client_side else CLIENT_ONLY
         return {**inexpressible_in(runtime.language, runtime.sdk_version), **runtime.inexpressible, **by_paradigm}
 
+    @property
+    def described_surroundings(self) -> dict[str, str]:
+        harness = self.harness
+        names = harness.link.launch.surrounded_by if isinstance(harness, DriverHarness) else self._own_surroundings
+        return surroundings.described(names, harness.runtime().language)
+
     @contextlib.contextmanager
     def opened(self) -> Iterator[Stack]:
         self._is_open = True
         try:
             self.control.open()
             self._host.expect_calls_of(max(self.timeouts.call, self.timeouts.ready))
-            yield self
+            with surroundings.in_this_process(self._own_surroundings):  # Only now, so that no backend inherits them.
+                yield self
         except BaseException:
             with contextlib.suppress(Exception):  # Report the first error.
                 self._close()
@@ -91,10 +105,15 @@ class Stack:
         """Restarts the driver, if any, so that the next provider is not blamed for what earlier ones left running."""
         self.harness.isolate()
 
-    def _behind_a_driver(self, backend: Backend) -> tuple[Harness, Control]:
+    def _behind_a_driver(self, backend: Backend, surrounded: bool) -> tuple[Harness, Control]:
         host = self._host
         harness = driver_harness(
-            self.adoption, self.base_context, self.timeouts, self.scale, lambda text: host.redactor.text(text)
+            self.adoption,
+            self.base_context,
+            self.timeouts,
+            self.scale,
+            lambda text: host.redactor.text(text),
+            surrounded=surrounded,
         )
         host.on_exit(harness.close)
         if harness.runtime().is_client_side:

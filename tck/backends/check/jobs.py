@@ -155,7 +155,7 @@ def list_adoptions(host: Host) -> list[str]:
 
 
 def examine(host: Host, variable: str) -> dict[str, Any]:
-    stack = Stack(host, adoption := host.adoptions[variable])
+    stack = Stack(host, adoption := host.adoptions[variable], surrounded=False)
     backend, testbed = stack.control.backend, stack.control.testbed
     if not stack.control.is_managed:
         raise SetupError(f"{adoption.name}: an Unmanaged backend is never controlled, so it cannot be checked.")

@@ -111,8 +111,10 @@ async function withinLimit(request, limit) {
 }
 
 // Resets the page. A reload takes longer than most scenarios, so it is skipped if the page can be tidied.
-async function renewPage({ endpoint, keepStorage = false }) {
-  if (keepStorage || hasHung || !tab.admits(endpoint) || tab.requests.size > 0 || !(await resultOf("tidy"))) {
+async function renewPage({ endpoint, keepStorage = false, insecurePage = false }) {
+  const isAnotherPage = keepStorage || insecurePage !== tab.isInsecure || !tab.admits(endpoint);
+  if (isAnotherPage || hasHung || tab.requests.size > 0 || !(await resultOf("tidy"))) {
+    tab.isInsecure = insecurePage;
     await tab.admit(endpoint);
     await tab.reload();
     if (!keepStorage) await tab.clearStorage();

@@ -10,6 +10,8 @@ import { framesOf } from "../node/platform.mjs";
 import { SCRIPT } from "./bundle.mjs";
 
 const LOOPBACK = "127.0.0.1";
+// The browser resolves it to loopback, but trusts a page over HTTP only under the names of loopback itself.
+const INSECURE_HOST = "provider-tck.test";
 // This list replaces Playwright's. The address bar's pages cost half of the browser's start, and the rest use the network.
 const UNWANTED = [
   "WebUIOmniboxPopup",
@@ -49,7 +51,8 @@ export class Tab {
   #chromium;
   #executable;
   #bundle;
-  #url;
+  #port;
+  isInsecure = false;
   #hosts = [LOOPBACK];
   #origins = [];
   #browser;
@@ -66,6 +69,10 @@ export class Tab {
 
   get bundle() {
     return this.#bundle;
+  }
+
+  get #url() {
+    return `http://${this.isInsecure ? INSECURE_HOST : LOOPBACK}:${this.#port}`;
   }
 
   // Whether the loaded page may reach this endpoint. A dead endpoint has other ports.
@@ -89,6 +96,9 @@ export class Tab {
   async reload() {
     await this.#page.goto(this.#url);
     this.requests.clear();
+    if (this.isInsecure && (await this.#page.evaluate("isSecureContext"))) {
+      throw new SetupError(`The browser takes ${this.#url} for a secure context.`, { hint: "A policy may say so." });
+    }
   }
 
   async clearStorage() {
@@ -119,7 +129,8 @@ export class Tab {
 
   async #launch() {
     // Every other host name fails to resolve.
-    const rules = ["MAP * ~NOTFOUND", ...this.#hosts.map((host) => `EXCLUDE ${host}`)];
+    const excluded = this.#hosts.map((host) => `EXCLUDE ${host}`);
+    const rules = [`MAP ${INSECURE_HOST} ${LOOPBACK}`, "MAP * ~NOTFOUND", ...excluded];
     const options = {
       executablePath: this.#executable,
       env: { ...process.env, TMPDIR: shortTemporaryFolder() },
@@ -127,6 +138,7 @@ export class Tab {
       // Chromium has no sandbox for root, and will not start with one.
       chromiumSandbox: process.getuid?.() !== 0,
       ignoreDefaultArgs: ["--disable-popup-blocking"],
+      locale: new Intl.NumberFormat().resolvedOptions().locale,
       viewport: null,
       timeout: 0,
     };
@@ -171,7 +183,7 @@ export class Tab {
       response.writeHead(isScript || url === "/" ? 200 : 404, headers).end(isScript ? this.#bundle.script : HTML);
     });
     await once(server.listen(0, LOOPBACK), "listening");
-    this.#url = `http://${LOOPBACK}:${server.address().port}`;
+    this.#port = server.address().port;
   }
 }
 

@@ -18,7 +18,11 @@ class ClientSideDriverHarness(ClientSide, DriverHarness):
         return cls(harness.link, harness._unavailable_link, harness._base, harness._timeouts)
 
     def keep_storage(self) -> None:
-        self._next_build = {"keepStorage": True}
+        self._next_build["keepStorage"] = True
+
+    def leave_secure_context(self) -> None:
+        if "insecurePage" in self.link.handshake.features:
+            self._next_build["insecurePage"] = True
 
     def watch_context_changes(self, request: Request) -> list[Evaluation]:
         arguments = {"request": self._with_base_context(request).to_json(), "on": "context-changed"}

@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 import os
 import re
 import shutil
+import tempfile
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from tck.core.errors import AdoptionError
+from tck.core.errors import AdoptionError, SetupError
+from tck.files.temporary import command_folder
 from tck.providers.driver.building import Builder
+from tck.providers.driver.races import RaceLog
 
 _SOURCES = Path(__file__).parents[1] / "go"
 _SDK = "github.com/open-feature/go-sdk"
@@ -20,6 +25,8 @@ _EXPORT = re.compile(rf"^func\s+({_FACTORY}|Unavailable|Seed|Stop|Start)\s*\(", 
 _NOT_CODE = re.compile(r"""//.*|/\*[\s\S]*?\*/|`[^`]*`|"(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'""")
 # The driver is overlaid below the package, so that it may import an internal one.
 _OVERLAID = "provider-tck-driver"
+# With trimmed paths, a report would not show which frames are the standard library's.
+_RACE_FLAGS = ("-race", "-trimpath=false")
 _GLUE = """package main
 
 import adoption {path}
@@ -30,21 +37,32 @@ func init() {{
 """
 
 
-def go_command(builder: Builder, go: str, package: Path) -> list[str]:
+def go_command(builder: Builder, go: str, package: Path, *, detects_races: bool) -> tuple[list[str], RaceLog | None]:
+    """Builds the driver. It has a log of races if those are to be detected, and the detector works here."""
     if not package.is_dir():
         hint = "Name the folder of a Go package. A relative path starts at the adoption's file."
         raise AdoptionError(f"The driver's package {package} is not a folder.", hint)
     package = package.resolve()
-    return list(map(str, builder.once(partial(_build, builder, go, package), go, package)))
+    build = partial(_build, builder, go, package, detects_races)
+    program, *library = builder.once(build, go, package, detects_races)
+    races = RaceLog(Path(tempfile.mkdtemp(prefix="races-", dir=command_folder()), "log"), *library) if library else None
+    return [str(program)], races
 
 
-def _build(builder: Builder, go: str, package: Path, own_folder: Path) -> list[Path]:
-    """Runs `go build`, which decides what is out of date. The program stays in the cache to save linking it again."""
+def _build(builder: Builder, go: str, package: Path, detects_races: bool, own_folder: Path) -> list[Path]:
+    """Runs `go build`, which decides what is out of date. The program stays in the cache to save linking it again.
+
+    Returns the program and, if it has the race detector, the folder of the standard library.
+    """
     # With -mod=mod, go would edit the author's go.mod.
     flags = ["-mod=readonly"] if "-mod=mod" in builder.run([go, "env", "GOFLAGS"], package) else []
     listing = builder.run([go, "list", *flags, "-find", "-json=ImportPath,Name,GoFiles,CgoFiles"], package, _hint)
     glue = _glue(package, json.loads(listing))
-    with builder.cache("go", package, go, _SOURCES) as folder:
+    library = [Path(builder.run([go, "env", "GOROOT"], package).strip(), "src")] * (
+        detects_races and _can_race(builder, go)
+    )
+    flags += _RACE_FLAGS if library else ()
+    with builder.cache("go", package, go, _SOURCES, library) as folder:
         sources = [path for path in _SOURCES.glob("*.go") if not path.name.endswith("_test.go")]
         overlay = {str(package / _OVERLAID / path.name): str(path) for path in (*sources, folder / "exports.go")}
         (folder / "exports.go").write_text(glue, encoding="utf-8")
@@ -53,7 +71,17 @@ def _build(builder: Builder, go: str, package: Path, own_folder: Path) -> list[P
         flags += ["-buildvcs=false", f"-overlay={folder / 'overlay.json'}", f"-o={program}"]
         builder.run([go, "build", *flags, f"./{_OVERLAID}"], package, _hint)
         copy = Path(shutil.copy(program, own_folder))
-    return [copy if os.access(copy, os.X_OK) else program]  # The temporary folder may be mounted noexec.
+    return [copy if os.access(copy, os.X_OK) else program, *library]  # The temporary folder may be mounted noexec.
+
+
+def _can_race(builder: Builder, go: str) -> bool:
+    """Whether a program with the race detector builds and runs. It needs cgo, and does not start on every kernel."""
+    with builder.cache("go", go, "race") as folder, contextlib.suppress(SetupError):
+        (folder / "empty.go").write_text("package main\n\nfunc main() {}\n", encoding="utf-8")
+        plain = replace(builder, env={**builder.env, "GOFLAGS": "", "GOWORK": "off", "GORACE": "atexit_sleep_ms=0"})
+        plain.run([go, "run", *_RACE_FLAGS, "empty.go"], folder)
+        return True
+    return False
 
 
 def _glue(package: Path, listing: dict[str, str]) -> str:

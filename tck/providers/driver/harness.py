@@ -46,9 +46,10 @@ class DriverHarness(Harness):
     def has_unavailable_factory(self) -> bool:
         return self._unavailable_link is not None or "unavailable" in self.link.handshake.exports
 
-    def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
+    def build(self, endpoint: Endpoint, *, unavailable: bool = False, context: Context | None = None) -> Call:
         self._is_built = self._needs_shutdown = self._loss_is_reported = False
         current = self._current = self._unavailable_link if unavailable and self._unavailable_link else self.link
+        current.greet_with(context.over(self._base) if context else self._base)
         unavailable = unavailable and "unavailable" in current.handshake.exports
         more, self._next_build = self._next_build, {}
         if self._isolated_scenario is None:
@@ -74,6 +75,7 @@ class DriverHarness(Harness):
             arguments = {
                 "requests": [self._with_base_context(request).to_json() for request in batch],
                 "together": together,
+                **self._interruption,
             }
             evaluations += self._ask("evaluate", arguments, partial(protocol.read_answers, batch), "An evaluation")
         return evaluations
@@ -97,7 +99,7 @@ class DriverHarness(Harness):
 
     def shutdown(self) -> Call:
         self._needs_shutdown = False
-        return self._call("shutdown", {}, "The provider's shutdown")
+        return self._call("shutdown", self._interruption, "The provider's shutdown")
 
     # These two also run outside steps, where faults are ignored. They bypass `_ask`, so a loss is reported later.
     def metadata(self) -> Call:
@@ -133,6 +135,9 @@ class DriverHarness(Harness):
         # From a driver with no list of features, the lack of this request says that its language has one loop.
         if handshake.announced is not None or "endLoop" in handshake.features:
             self._ask("endLoop", {}, protocol.read_nothing, "One of its tasks")
+
+    def holds_event_loop(self, request: Request) -> Call:
+        return self._call("holdsLoop", {"request": self._with_base_context(request).to_json()}, "An evaluation")
 
     def swap(self) -> None:
         self._current.children = None  # The processes of two providers cannot be told apart.
@@ -175,6 +180,12 @@ class DriverHarness(Harness):
         """Asks for a hold only if the driver has the feature. A language with one thread needs none."""
         return {"hold": seconds} if seconds and "hold" in self._current.handshake.features else {}
 
+    @property
+    def _interruption(self) -> dict[str, bool]:
+        return (
+            {"interrupted": True} if self.is_interrupted and "interrupted" in self._current.handshake.features else {}
+        )
+
     def _release_in_driver(self) -> None:
         try:
             if not self._loss_is_reported:
@@ -182,6 +193,7 @@ class DriverHarness(Harness):
         finally:
             self._is_built = False
             self._current.forget_provider()
+        self._current.raise_new_race()
 
     def _with_base_context(self, asked: Contextual) -> Contextual:
         if self._added_base is None:
@@ -209,7 +221,13 @@ class DriverHarness(Harness):
 
 
 def driver_harness(
-    adoption: Adoption, base: Context | None, timeouts: Timeouts, scale: float, redact: Callable[[str], str]
+    adoption: Adoption,
+    base: Context | None,
+    timeouts: Timeouts,
+    scale: float,
+    redact: Callable[[str], str],
+    *,
+    surrounded: bool = False,
 ) -> DriverHarness:
     provider, unavailable = adoption.provider, adoption.unavailable_provider
     if not isinstance(provider, Driver) or not isinstance(unavailable, (Driver, type(None))):
@@ -217,7 +235,7 @@ def driver_harness(
         raise AdoptionError("provider= and unavailable_provider= must both be a Driver, or neither.", hint)
 
     def link(driver: Driver) -> Link:
-        return Link(launch_of(driver, adoption.folder, redact, scale), base, timeouts, scale)
+        return Link(launch_of(driver, adoption.folder, redact, scale, surrounded=surrounded), base, timeouts, scale)
 
     return DriverHarness(link(provider), link(unavailable) if unavailable else None, base, timeouts)
 

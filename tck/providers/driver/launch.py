@@ -12,9 +12,11 @@ from tck.core.adoption import Driver
 from tck.core.errors import AdoptionError
 from tck.core.targets import names_a_file
 from tck.files.temporary import command_folder
+from tck.providers import surroundings
 from tck.providers.driver.building import Builder
 from tck.providers.driver.go import go_command
 from tck.providers.driver.java import java_command
+from tck.providers.driver.races import RaceLog
 
 _NODE_DRIVER = Path(__file__).parents[1] / "node" / "main.mjs"
 _BROWSER_DRIVER = Path(__file__).parents[1] / "browser" / "main.mjs"
@@ -22,6 +24,8 @@ _BROWSERS = ("chromium", "chromium-browser", "google-chrome", "google-chrome-sta
 _PYTHON_DRIVER = Path(__file__).parents[1] / "python" / "main.py"
 # These are meant for our interpreter, and would bring its packages into the provider's.
 _PYTHON_VARIABLES = ("PYTHONPATH", "PYTHONHOME")
+# Go has no locale. That of a custom driver is left alone, since one that is not installed can change its encoding.
+_WITH_A_LOCALE = ("node", "browser", "python", "java")
 _HINTS = {
     "node": "Install Node.js 18 or later, or name it with Driver.node(…, executable=).",
     "browser": "Install Node.js 20 or later, or name it with Driver.browser(…, executable=).",
@@ -50,14 +54,19 @@ class Launch:
     can_debug: bool = False
     # True for the browser driver, which ends a provider's leftovers by reloading its page, and so needs no restart.
     isolates: bool = False
+    # The names of the surroundings that it has.
+    surrounded_by: frozenset[str] = frozenset()
+    races: RaceLog | None = None
 
 
-def launch_of(driver: Driver, folder: Path, redact: Callable[[str], str], scale: float) -> Launch:
+def launch_of(driver: Driver, folder: Path, redact: Callable[[str], str], scale: float, *, surrounded: bool) -> Launch:
     cwd = folder / (driver.cwd or "")
     if not cwd.is_dir():
         raise AdoptionError(f"The driver's cwd= is {cwd}, which is no folder.")
     dropped = _PYTHON_VARIABLES if driver._tck_kind == "python" else ()
     env = {name: text for name, text in os.environ.items() if name not in dropped} | driver.env
+    wanted = surroundings.wanted_in(env) if surrounded else frozenset()
+    races = None
     search_path = env.get("PATH")
     if driver._tck_kind == "java" and env.get("JAVA_HOME"):  # Maven compiles for that one.
         search_path = os.pathsep.join(filter(None, [str(Path(env["JAVA_HOME"], "bin")), search_path]))
@@ -76,19 +85,40 @@ def launch_of(driver: Driver, folder: Path, redact: Callable[[str], str], scale:
     elif driver._tck_kind == "go":
         # From Go 1.26 on, a panic then names the provider that started the goroutine.
         env = env | {"GODEBUG": ",".join(filter(None, [env.get("GODEBUG"), "tracebacklabels=1"]))}
-        argv = go_command(builder, argv[0], folder / driver._tck_source)
+        detects_races = surroundings.RACE_DETECTOR in wanted
+        argv, races = go_command(builder, argv[0], folder / driver._tck_source, detects_races=detects_races)
     elif driver._tck_kind == "java":
         argv = java_command(builder, argv[0], [folder / entry for entry in driver._tck_project], driver._tck_source)
+    applies = {
+        surroundings.TIME_ZONE: "TZ" not in driver.env,
+        surroundings.LOCALE: driver._tck_kind in _WITH_A_LOCALE and "LC_ALL" not in driver.env,
+        surroundings.RACE_DETECTOR: races is not None,
+    }
+    names = frozenset(name for name in wanted if applies[name])
+    if driver._tck_kind == "java" and surroundings.LOCALE in names:
+        argv[1:1] = [f"-Duser.language={surroundings.LANGUAGE}", f"-Duser.country={surroundings.COUNTRY}"]
     return Launch(
         name,
         argv,
-        env,
+        env | _variables_for(driver, names, races),
         cwd,
         redact,
         has_own_pipes=driver._tck_kind in ("go", "java") and os.name == "posix",
         can_debug=driver._tck_kind == "python",
         isolates=driver._tck_kind == "browser",
+        surrounded_by=names,
+        races=races,
     )
+
+
+def _variables_for(driver: Driver, names: frozenset[str], races: RaceLog | None) -> dict[str, str]:
+    """Returns the environment that gives a driver these surroundings."""
+    variables = {surroundings.VARIABLE: ",".join(sorted(names)) or "none"}
+    if surroundings.TIME_ZONE in names:
+        variables["TZ"] = surroundings.ZONE
+    if surroundings.LOCALE in names and driver._tck_kind in ("node", "browser"):  # Node.js has its own locale data.
+        variables["LC_ALL"] = f"{surroundings.LANGUAGE}_{surroundings.COUNTRY}.UTF-8"
+    return variables | ({"GORACE": races.options} if races else {})
 
 
 def _browser(driver: Driver, folder: Path, env: Mapping[str, str]) -> str:

@@ -40,8 +40,6 @@ class Link:
             self.start_limit *= _BROWSERS_START
         self._timeouts = timeouts
         self.hello: dict[str, Any] = {"version": protocol.PROTOCOL_VERSION, "timeouts": asdict(timeouts)}
-        if base_context is not None:
-            self.hello["context"] = base_context.to_json()
         self._handshake: protocol.Handshake | None = None
         self._process: DriverProcess | None = None
         self._last_to_build: DriverProcess | None = None
@@ -50,6 +48,7 @@ class Link:
         self._late_crashes: list[LateCrash] = []
         # The current provider's child processes, if they are looked for on this side.
         self.children: ChildProcesses | None = None
+        self.greet_with(base_context)
 
     @property
     def handshake(self) -> protocol.Handshake:
@@ -135,6 +134,18 @@ class Link:
                 self.fault = self._fault_of(self._process, loss, what, seconds)
                 raise self.fault from None
         raise SetupError(f"{self.launch.name} was closed while it held a provider.")
+
+    def raise_new_race(self) -> None:
+        """Raises ProviderFault if the race detector has reported a race of the provider's since the last call."""
+        if self.launch.races and self._last_to_build:
+            self.launch.races.raise_new_race(self._last_to_build.pid)
+
+    def greet_with(self, context: Context | None) -> None:
+        """Sets the context that providers are initialised with. A driver learns it only at its start."""
+        hello = {name: member for name, member in self.hello.items() if name != "context"}
+        if (hello := hello | ({"context": context.to_json()} if context else {})) != self.hello:
+            self.hello = hello
+            self.close()
 
     def forget_provider(self) -> None:
         self._holds_provider, self.fault, self.children = False, None, None

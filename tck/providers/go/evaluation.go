@@ -29,6 +29,18 @@ type question struct {
 	Context *wireContext
 	Via     string
 	Tamper  bool
+
+	isCancelled bool
+}
+
+// callContext is the context.Context of a call through the client. Go interrupts a caller by cancelling that.
+func (q question) callContext() context.Context {
+	if !q.isCancelled {
+		return context.Background()
+	}
+	cancelled, cancel := context.WithCancel(context.Background())
+	cancel()
+	return cancelled
 }
 
 func (q question) fallback() any {
@@ -121,15 +133,15 @@ func (h *harness) put(q question, fallback any, evaluationContext openfeature.Ev
 	if q.Via == "client" {
 		switch q.Type {
 		case "boolean":
-			return fromClient(client.BooleanValueDetails(context.Background(), q.Flag, fallback.(bool), evaluationContext))
+			return fromClient(client.BooleanValueDetails(q.callContext(), q.Flag, fallback.(bool), evaluationContext))
 		case "string":
-			return fromClient(client.StringValueDetails(context.Background(), q.Flag, fallback.(string), evaluationContext))
+			return fromClient(client.StringValueDetails(q.callContext(), q.Flag, fallback.(string), evaluationContext))
 		case "integer":
-			return fromClient(client.IntValueDetails(context.Background(), q.Flag, fallback.(int64), evaluationContext))
+			return fromClient(client.IntValueDetails(q.callContext(), q.Flag, fallback.(int64), evaluationContext))
 		case "float":
-			return fromClient(client.FloatValueDetails(context.Background(), q.Flag, fallback.(float64), evaluationContext))
+			return fromClient(client.FloatValueDetails(q.callContext(), q.Flag, fallback.(float64), evaluationContext))
 		}
-		return fromClient(client.ObjectValueDetails(context.Background(), q.Flag, fallback, evaluationContext))
+		return fromClient(client.ObjectValueDetails(q.callContext(), q.Flag, fallback, evaluationContext))
 	}
 	flat := h.contextAfterHooks(q, evaluationContext)
 	switch q.Type {

@@ -19,7 +19,7 @@ const (
 	protocolVersion  = 1
 	progressInterval = 250 * time.Millisecond
 	features         = `events status metadata version shutdown initialize echo baseContext direct minimal together
-		tamper watch hooks track leaks dateRules swap hold caFile`
+		tamper watch hooks track leaks dateRules swap hold caFile interrupted`
 )
 
 // An object is a JSON object of the protocol.
@@ -38,6 +38,7 @@ type request struct {
 	Requests    []question
 	Request     question
 	Together    bool
+	Interrupted bool
 	WithPurl    bool
 	Start       int
 	Wait        float64
@@ -140,6 +141,9 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 	case "register":
 		return h.register(seconds(r.Hold)), nil
 	case "evaluate":
+		for i := range r.Requests {
+			r.Requests[i].isCancelled = r.Interrupted
+		}
 		return h.evaluateAll(r.Requests, r.Together, progress)
 	case "events":
 		return h.events(r.Start, seconds(r.Wait)), nil

@@ -33,7 +33,7 @@ export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello
       sdk: { name: sdkName, version: sdkVersion },
       inexpressible: sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${sdkName} ${sdkVersion} cannot track` },
       exports: Object.keys(exports),
-      features: FEATURES,
+      features: [...FEATURES, ...(Harness.features ?? [])],
       examines: ["threads", "timers", "sockets", "child processes"],
       overlooks: OVERLOOKED,
       ...Harness.greeting,

@@ -20,6 +20,7 @@ from tck.core.errors import AdoptionError, Hang, ProviderFault, SetupError, sugg
 from tck.core.observations import Call, Evaluation, Request
 from tck.core.targets import import_source
 from tck.core.values import decode, encode
+from tck.providers import surroundings
 from tck.providers.driver import protocol
 from tck.providers.harness import LEFTOVERS, LateCrash
 from tck.providers.python.factory import checked_factory
@@ -32,7 +33,7 @@ Message = dict[str, Any]
 
 _FEATURES = """
 events status metadata version shutdown initialize echo baseContext direct minimal async together tamper watch hooks
-track leaks dateRules swap blockers endLoop debug hold caFile
+track leaks dateRules swap blockers endLoop holdsLoop debug hold caFile
 """
 _CALL_MEMBERS = ("seconds", "result", "raised", "errorCode")
 _PROGRESS_SECONDS = 0.25  # The protocol's interval.
@@ -111,6 +112,8 @@ class _Operations:
                 return getattr(harness, op)(given["wait"])
             case "endLoop":
                 return harness.end_event_loop()
+            case "holdsLoop":
+                return harness.holds_event_loop(Request.from_json(given["request"]))
             case "release":
                 harness.release()
                 return None
@@ -161,9 +164,10 @@ class DriverLoop:
         terminal = [int(descriptor) for descriptor in os.environ.pop("TCK_TERMINAL", "").split()]
         DEBUGGER.install((terminal[0], terminal[1]) if terminal else None)
         CLOCK.on_change = lambda is_stopped: self._write_alone(protocol.PROMPT_LINES[is_stopped])
-        for task in (self._listen, self._work, self._report_progress):
-            threading.Thread(target=task, name="tck-driver", daemon=True).start()
-        self._watchdog.serve()
+        with surroundings.in_this_process(os.environ.get(surroundings.VARIABLE, "").split(",")):
+            for task in (self._listen, self._work, self._report_progress):
+                threading.Thread(target=task, name="tck-driver", daemon=True).start()
+            self._watchdog.serve()
 
     def _listen(self) -> None:
         try:

@@ -18,6 +18,7 @@ from openfeature.hook import Hook, HookContext
 
 from tck.core.answers import RAISED, Answer, FlagQuestion
 from tck.core.errors import ProviderFault, describe, message_of
+from tck.core.failure import SHORTEST_STALL
 from tck.core.frames import frames_of
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.symptoms import Symptom
@@ -27,6 +28,9 @@ from tck.worker.debugger import DEBUGGER, now
 from tck.worker.watchdog import Abandoned
 
 _HOOK_METHODS = {"before": "before", "after": "after", "error": "error", "finally": "finally_after"}
+# An evaluation that lets another task have this many naps is not holding the loop. One await before a blocking call
+# allows one or two.
+_NAPS, _NAP_SECONDS = 10, 0.01
 _SCALARS = frozenset({bool, int, float, str})
 _STRUCTURES = frozenset({dict, list})
 
@@ -96,6 +100,9 @@ class PythonEvaluator:
             return list(self._run(self._gather(requests)))
         return on_threads(self._ask, requests)
 
+    def holds_event_loop(self, request: Request) -> bool:
+        return bool(self._run(self._holds_event_loop(request)))
+
     def unfinished_tasks(self) -> list[str]:
         """Names the tasks that are pending after one more turn of the loop, in which cancelled tasks can end."""
         if self._loop is None:
@@ -134,6 +141,19 @@ class PythonEvaluator:
             return arguments.failed(error)
         finally:
             self.progressed_at = now()
+
+    async def _holds_event_loop(self, request: Request) -> bool:
+        began, longest = now(), 0.0
+        asking = asyncio.ensure_future(self._ask_in_loop(request))
+        for _ in range(_NAPS):
+            await asyncio.wait([asking], timeout=_NAP_SECONDS)
+            longest, began = max(longest, now() - began), now()
+            if asking.done():
+                asking.result()  # It raises if the provider tried to exit.
+                return longest >= SHORTEST_STALL
+        asking.cancel()
+        await asyncio.wait([asking], timeout=_NAP_SECONDS)
+        return False
 
     async def _gather(self, requests: Sequence[Request]) -> list[Evaluation]:
         return await asyncio.gather(*map(self._ask_in_loop, requests))

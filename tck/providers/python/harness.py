@@ -62,6 +62,7 @@ class _ProviderState:
         self.evaluator = PythonEvaluator(self.client, None, base, self.raised)
         self.needs_shutdown = False
         self.scenario = ""
+        self.context = base
         self.crashes: list[str] = []
         self.owner.on_crash = self.crashes.append
 
@@ -90,10 +91,10 @@ class PythonHarness(Harness):
     def has_unavailable_factory(self) -> bool:
         return self._unavailable_factory is not None
 
-    def build(self, endpoint: Endpoint, *, unavailable: bool = False) -> Call:
+    def build(self, endpoint: Endpoint, *, unavailable: bool = False, context: Context | None = None) -> Call:
         factory = self._unavailable_factory if unavailable and self._unavailable_factory else self._factory
         held = self._held = _ProviderState(self._base)
-        held.scenario = self.scenario
+        held.scenario, held.context = self.scenario, context.over(self._base) if context else self._base
         made: list[Any] = []  # Local, because a call that timed out may return during a later scenario.
 
         def make() -> None:
@@ -221,6 +222,10 @@ class PythonHarness(Harness):
     def end_event_loop(self) -> None:
         self._within_time_limit(self._held.evaluator.close, "One of its tasks")
 
+    def holds_event_loop(self, request: Request) -> Call:
+        evaluator = self._held.evaluator
+        return self._record("holdsLoop", lambda: evaluator.holds_event_loop(request), "An evaluation")
+
     def interrupting(self, request: Request) -> contextlib.AbstractContextManager[list[Evaluation]]:
         held = self._held
         return interrupting(held.provider, lambda: held.evaluator.in_turn([request])[0], self._timeouts.call)
@@ -276,7 +281,7 @@ class PythonHarness(Harness):
         return self._held.client, self._held.provider
 
     def _initial_context(self) -> EvaluationContext:
-        return to_sdk(self._base) or EvaluationContext()
+        return to_sdk(self._held.context) or EvaluationContext()
 
     def _optional(self, method: str, *arguments: Any) -> Callable[[], None]:
         provider = self._held.provider

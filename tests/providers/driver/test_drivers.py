@@ -108,7 +108,7 @@ def assert_follows_the_schema(log):
 
 def test_all_that_passes_to_and_from_the_node_driver_follows_the_schema(folder):
     used, described = assert_follows_the_schema(folder / "node")
-    assert used == described - {"echo", "blockers", "endLoop", "setContext", "startUp", "debug"}
+    assert used == described - {"echo", "blockers", "endLoop", "holdsLoop", "setContext", "startUp", "debug"}
 
 
 def test_so_does_all_that_passes_to_and_from_the_python_driver(tmp_path):
@@ -119,7 +119,7 @@ def test_so_does_all_that_passes_to_and_from_the_python_driver(tmp_path):
     optional = ("extended/instances/the-newer-one-outlives-*", "extended/exit", "extended/async/*second-event-loop")
     assert invoke("run", target(tmp_path, py=driver), "--partial", *(f"--only={glob}" for glob in optional)).code == 0
     used, described = assert_follows_the_schema(tmp_path / "python")
-    assert used == described - {"stop", "start", "setContext", "startUp", "debug"}
+    assert used == described - {"stop", "start", "holdsLoop", "setContext", "startUp", "debug"}
 
 
 def test_a_provider_that_kills_its_driver_fails_that_scenario_alone(tmp_path):

@@ -11,6 +11,7 @@ const SDK_EVENTS = { ...CONTEXT_EVENTS, PROVIDER_ERROR: "error" };
 
 export class ClientHarness extends Harness {
   static greeting = { paradigm: "client" };
+  static features = ["insecurePage"];
   hooksMayChangeContext = false;
   #hasOwnContext;
   #isRegistered = false;

@@ -49,11 +49,12 @@ export function instrument() {
   around(Worker.prototype, "terminate", { apply: (end, worker) => (started.delete(worker), end.call(worker)) });
   const openers = [
     [indexedDB, "open"],
-    [caches, "open"],
+    [globalThis.caches, "open"],
     [navigator.storage, "getDirectory"],
     [navigator.serviceWorker, "register"],
   ];
-  for (const [holder, name] of openers) {
+  // A page that is no secure context has only the first.
+  for (const [holder, name] of openers.filter(([holder]) => holder)) {
     around(holder, name, { apply: (...given) => ((hasOpenedStorage = true), Reflect.apply(...given)) });
   }
 }

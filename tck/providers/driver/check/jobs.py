@@ -70,7 +70,7 @@ def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
     link = driver_harness(adoption, None, timeouts, scale, host.redactor.text).link
     probes = dict(_without_a_provider(link, timeouts))
     if "problem" not in probes["handshake"]:
-        with Stack(host, adoption).opened() as stack:
+        with Stack(host, adoption, surrounded=False).opened() as stack:
             probes |= {name: _with_a_provider(stack, probe) for name, probe in _WITH_A_PROVIDER.items()}
             if stack.harness.runtime().is_client_side:
                 probes["context"] = _with_a_provider(stack, partial(_context_change, seconds=timeouts.call))

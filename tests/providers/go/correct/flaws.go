@@ -50,6 +50,8 @@ func (p *Provider) misbehaveWhenAsked(key string, fallback any, flat of.Flattene
 		p.mu.Lock()
 		defer p.mu.Unlock()
 		return p.scratch
+	case "RemembersWithoutALock":
+		p.scratch = flat
 	case "RaisesInTheBackground":
 		if key == "string-flag" {
 			go panic("out of sight")

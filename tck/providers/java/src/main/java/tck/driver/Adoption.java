@@ -13,6 +13,7 @@ import java.security.CodeSource;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Properties;
 import java.util.TreeMap;
@@ -101,10 +102,15 @@ final class Adoption {
   }
 
   void control(String name, Object... arguments) {
+    // The awkward locale is meant for the provider, which would be blamed for a wrong seed.
+    Locale providers = Locale.getDefault();
+    Locale.setDefault(Locale.ROOT);
     try {
       call(name, arguments);
     } catch (Throwable error) {
       throw Errors.setupError("The backend's " + name + " failed.", null, Errors.withFrames(error));
+    } finally {
+      Locale.setDefault(providers);
     }
   }
 

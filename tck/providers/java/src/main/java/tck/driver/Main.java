@@ -15,13 +15,14 @@ import java.nio.charset.StandardCharsets;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.concurrent.Callable;
 
 /** The driver for dev.openfeature:sdk. Its argument is the name of the author's class. */
 public final class Main {
   private static final int PROTOCOL_VERSION = 1;
   private static final String FEATURES =
       "events status metadata version shutdown initialize echo baseContext direct minimal together"
-          + " tamper watch hooks track leaks dateRules swap startUp hold caFile";
+          + " tamper watch hooks track leaks dateRules swap startUp hold caFile interrupted";
   private static final double PROGRESS_SECONDS = 0.25;
 
   private final String className;
@@ -155,9 +156,11 @@ public final class Main {
       case "evaluate":
         boolean together = Boolean.TRUE.equals(request.get("together"));
         return harness.owner.run(
-            () ->
-                harness.evaluate(
-                    (List<?>) request.get("requests"), together, () -> showProgress(request)));
+            asTheCaller(
+                request,
+                () ->
+                    harness.evaluate(
+                        (List<?>) request.get("requests"), together, () -> showProgress(request))));
       case "events":
         return harness.log.since((Integer) request.get("start"), nanosOf(request, "wait"));
       case "watch":
@@ -167,7 +170,7 @@ public final class Main {
       case "initialize":
         return harness.attemptHolding(nanosOf(request, "hold"), harness::initialize);
       case "shutdown":
-        return harness.attempt(harness::shutdown);
+        return harness.attempt(asTheCaller(request, harness::shutdown));
       case "hooks":
         return harness.attempt(() -> harness.hooks(request.get("request")));
       case "track":
@@ -180,6 +183,16 @@ public final class Main {
       default:
         throw Errors.setupError("The driver has no request \"" + op + "\".", null, null);
     }
+  }
+
+  /** Makes the work run on an interrupted thread, if the request says so. Its pool clears that. */
+  private static Callable<Object> asTheCaller(Map<String, Object> request, Callable<Object> work) {
+    return () -> {
+      if (Boolean.TRUE.equals(request.get("interrupted"))) {
+        Thread.currentThread().interrupt();
+      }
+      return work.call();
+    };
   }
 
   private Map<String, Object> greeting() {

@@ -25,6 +25,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NoSuchElementException;
+import java.util.TimeZone;
 import java.util.Timer;
 import java.util.concurrent.Semaphore;
 
@@ -140,6 +141,12 @@ final class FlawedProvider extends CorrectProvider {
   @Override
   <T> ProviderEvaluation<T> resolve(
       Class<T> type, String key, T fallback, EvaluationContext context) {
+    if (is("AssumesUtc") && TimeZone.getDefault().getRawOffset() != 0) {
+      throw new GeneralError("the token has expired");
+    }
+    if (is("AssumesAnEnglishLocale") && !"static".toUpperCase().equals("STATIC")) {
+      throw new GeneralError("the reason is unknown");
+    }
     if (is("Echoes")) {
       return ProviderEvaluation.<T>builder().value(type.cast(new Value(context))).build();
     }
