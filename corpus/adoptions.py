@@ -8,7 +8,6 @@ from corpus import BUILD
 from corpus.demonstrations import base_of
 from corpus.parts import Language, Part
 from corpus.projects import java_class_path, javascript_project
-from tck.reference.client import ClientProvider
 
 # The usual time limits, since those of `tck suite mutate` would catch a provider that is only slow.
 _PYTHON = """
@@ -18,7 +17,7 @@ from tck.suite.jobs import adoption_of, opted_into
 from {module} import {name} as Provider
 
 adoption = with_changes(
-    adoption_of(Provider, capabilities={declared} | opted_into(Provider)),
+    adoption_of(Provider, capabilities=Capability.declarable() | opted_into(Provider)),
     timeouts=Timeouts(),
     parallel=True,
 )
@@ -27,11 +26,8 @@ _DRIVER = """
 from tck import Adoption, Capability, Driver
 from tck.backends import Embedded, InProcess
 
-adoption = Adoption("corpus", {backend}(), {driver}, capabilities={declared}, parallel=True)
+adoption = Adoption("corpus", {backend}(), {driver}, capabilities=Capability.declarable(), parallel=True)
 """
-_EVERYTHING = "Capability.declarable()"
-# Both correct client-side providers ignore the error code of one flag in a bulk reply, which would count as a catch.
-_CLIENT_SIDE = 'Capability.declarable_except("@reply-fields")'
 _CORRECT = "CorrectProvider"
 
 
@@ -63,8 +59,7 @@ def _write(part: Part, name: str, source: str) -> Path:
 
 
 def _python(provider: type) -> str:
-    declared = _CLIENT_SIDE if issubclass(provider, ClientProvider) else _EVERYTHING
-    return _PYTHON.format(module=provider.__module__, name=provider.__name__, declared=declared)
+    return _PYTHON.format(module=provider.__module__, name=provider.__name__)
 
 
 def _driver(part: Part, language: Language, name: str) -> str:
@@ -75,8 +70,7 @@ def _driver(part: Part, language: Language, name: str) -> str:
         driver = f"Driver.java({java_class_path(part)}, 'correct.Defects', env={env})"
     else:
         driver = f"Driver.{language}({str(_module(part, language, name))!r})"
-    backend, declared = ("Embedded", _CLIENT_SIDE) if language == "browser" else ("InProcess", _EVERYTHING)
-    return _DRIVER.format(backend=backend, driver=driver, declared=declared)
+    return _DRIVER.format(backend="Embedded" if language == "browser" else "InProcess", driver=driver)
 
 
 def _module(part: Part, language: Language, name: str) -> Path:

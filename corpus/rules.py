@@ -1,4 +1,4 @@
-"""A correct provider that also checks rules which are more than a list of equalities. The reference ignores those."""
+"""A correct provider whose handling of a broken rule a re-enactment can replace."""
 
 from __future__ import annotations
 

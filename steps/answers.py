@@ -9,7 +9,7 @@ from behave import then, use_step_matcher
 from tck.conformance.scenario import ScenarioState, StepContext, WrongAnswers, expect, parsed, rows
 from tck.core.diagnosis import AMONG_OVERLAPPING_CALLS, expected_for, is_left_to_the_client, request_for
 from tck.core.failure import Mismatch
-from tck.core.flags import CHANGING_FLAG
+from tck.core.flags import CHANGING_FLAG, bulky_flags
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.symptoms import Symptom
 from tck.core.values import same, show
@@ -101,17 +101,22 @@ def answer_is_right_or_an_error(context: StepContext, manner: str) -> None:
 
     It evaluates until the outage or the fault has reached the provider, and has had time to show.
     """
+    _expect_right_or_an_error(context.tck, manner)
+
+
+@then("the answer should be right or a/an error other than {word}, asked {manner}")
+@watching
+def answer_is_right_or_another_error(context: StepContext, code: str, manner: str) -> None:
+    """Like the step without a code. No answer in all that time may have this one."""
+    _expect_right_or_an_error(context.tck, manner, but=code)
+
+
+@then("these should each be right: the bulky flags")
+def bulky_flags_are_right(context: StepContext) -> None:
     state = context.tck
-    via, style = MANNERS[manner]
-    request = replace(state.request, via=via, style=style)
-    expected = expected_for(request, state.control.flags)
-
-    def holds(answer: Evaluation) -> bool:
-        return not answer.raised and (bool(answer.error_code) or expected.is_met_by(answer))
-
-    evaluation = state.witnesses.answers_meanwhile(request, holds)
-    state.record(replace(evaluation, incidental=True))  # Which of the two it is depends on timing.
-    expect(evaluation, holds(evaluation), f"an error code, or {expected}", Symptom.MESSAGE_ON_SUCCESS)
+    for evaluation in state.harness.evaluate([request_for(flag, state.context) for flag in bulky_flags()]):
+        if not expected_for(evaluation.request, state.control.flags).is_met_by(evaluation):
+            _expect_right(state, state.record(evaluation))
 
 
 @then("the answer should be right or the code default")
@@ -215,6 +220,21 @@ def _expect_right(state: ScenarioState, evaluation: Evaluation, remark: str = ""
     if not expected.is_met_by(evaluation):
         place = None if evaluation.error_code else _first_difference(expected.value, evaluation.value)
         expect(evaluation, False, f"{expected}{remark}", Symptom.MESSAGE_ON_SUCCESS, place=place or "")
+
+
+def _expect_right_or_an_error(state: ScenarioState, manner: str, but: str = "") -> None:
+    via, style = MANNERS[manner]
+    request = replace(state.request, via=via, style=style)
+    expected = expected_for(request, state.control.flags)
+
+    def holds(answer: Evaluation) -> bool:
+        return not answer.raised and (answer.error_code != but if answer.error_code else expected.is_met_by(answer))
+
+    evaluation = state.witnesses.answers_meanwhile(request, holds)
+    state.record(replace(evaluation, incidental=True))  # Which of the two it is depends on timing.
+    if but and evaluation.error_code == but:
+        expect(evaluation, False, f"an error other than {but}, or {expected}", Symptom.MISLEADING_ERROR_CODE, but)
+    expect(evaluation, holds(evaluation), f"an error code, or {expected}", Symptom.MESSAGE_ON_SUCCESS)
 
 
 def _first_difference(expected: Any, observed: Any) -> str | None:

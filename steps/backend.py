@@ -5,10 +5,13 @@ from behave import step, use_step_matcher
 from tck.conformance.scenario import ScenarioState, StepContext, parsed
 from tck.core.capabilities import Need
 from tck.core.errors import ScenarioError
-from tck.core.flags import CHANGING_FLAG, Flag, Rule
+from tck.core.flags import CHANGING_FLAG, Flag, Rule, bulky_flags
 from tck.suite.traits import CHANGE, OUTAGE, with_trait
 
 use_step_matcher("cucumber")
+
+
+_BURST = 21  # More than a small queue holds, and odd, so that a flag with two variants ends up changed.
 
 
 @step("the flag was modified")
@@ -17,6 +20,21 @@ def modify(context: StepContext) -> None:
     """Switches `changing-flag` to its other variant."""
     state = context.tck
     state.change_flags(state.control.flags.with_flags([state.flag(CHANGING_FLAG).with_next_variant()]))
+
+
+@step("the flag was modified many times in a/an row")
+@with_trait(CHANGE)
+def modify_many_times(context: StepContext) -> None:
+    for _ in range(_BURST):
+        modify(context)
+
+
+@step("the bulky flags are added")
+@with_trait(CHANGE)
+def add_bulky_flags(context: StepContext) -> None:
+    """Adds 80 flags with about 80 KB of text, in one change."""
+    _require_editable_flags(state := context.tck)
+    state.change_flags(state.control.flags.with_flags(bulky_flags()))
 
 
 @step("every change is undone")

@@ -130,6 +130,15 @@ def open_again(context: StepContext) -> None:
     state.register()
 
 
+@step("the application is opened again on a/an page that is no secure context")
+def open_insecurely(context: StepContext) -> None:
+    """Starts a new provider on a page over plain HTTP. Outside a browser, it is an ordinary start."""
+    state = context.tck
+    state.circumstances.append("on a page that is no secure context")
+    state.harness.leave_secure_context()
+    state.start_provider(state.context)
+
+
 def _await_changes(state: ScenarioState) -> Call:
     if not (call := state.harness.set_context(None, state.timeouts.call)).result:
         raise Hang(CONTEXT_CHANGE, state.timeouts.call)

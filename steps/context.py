@@ -26,6 +26,17 @@ _UNREAD_ATTRIBUTES: dict[str, dict[str, Any]] = {
     "a datetime in a structure": {"other": {"since": _MOMENT, "visits": [_MOMENT]}},
     "a long text": {"other": "x" * 1000},
     "names with punctuation": {"dotted.name": 1, "with space": 2, "with/slash": 3, "größe": 4},
+    "everyday names": {
+        "email": "ann@example.com",
+        "name": "Ann",
+        "country": "NZ",
+        "locale": "en-NZ",
+        "ip": "192.0.2.1",
+        "version": "1.2.3",
+        "anonymous": False,
+        "groups": ["staff"],
+    },
+    "everyday names with no value": dict.fromkeys(("email", "name", "country", "locale", "ip", "version")),
     "fifty attributes": {f"other{number}": number for number in range(50)},
 }
 

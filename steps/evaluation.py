@@ -2,11 +2,13 @@
 
 from dataclasses import replace
 
-from behave import step, use_step_matcher
+from behave import step, then, use_step_matcher
 
 from tck.conformance.scenario import StepContext, parsed
 from tck.core.diagnosis import request_for
+from tck.core.failure import Mismatch
 from tck.core.observations import Request
+from tck.core.symptoms import Symptom
 from tck.core.values import FlagType
 from tck.suite.definitions import MANNERS
 from tck.suite.traits import SECOND_EVENT_LOOP, with_trait
@@ -37,6 +39,26 @@ def evaluate(context: StepContext, manner: str) -> None:
     via, style = MANNERS[manner]
     state.request = replace(state.request, via=via, style=style)
     state.evaluate()
+
+
+@step("the flag was evaluated by a/an interrupted caller")
+def evaluate_when_interrupted(context: StepContext) -> None:
+    """Uses an interrupted thread in Java, and a cancelled context in Go. Elsewhere it is an ordinary evaluation."""
+    state = context.tck
+    with state.interrupted():
+        [answer] = state.harness.evaluate([state.request])
+    state.record(replace(answer, incidental=True))  # It may fail, depending on timing.
+
+
+@then("other tasks should get a/an turn while the flag is evaluated asynchronously")
+def loop_is_not_held(context: StepContext) -> None:
+    """Use it while the backend is stalled. An evaluation that waits is then cancelled."""
+    state = context.tck
+    request = replace(state.request, via="client", style="async")
+    # The second try tells a provider that blocks from a machine that paused.
+    if all((call := state.harness.holds_event_loop(request)).result for _ in range(2)):
+        observed = f"no other task ran for {call.seconds:.1f} s"
+        raise Mismatch(str(request), "other tasks run while it waits", observed, Symptom.EVENT_LOOP_HELD)
 
 
 @step("the event loop has ended")

@@ -1,6 +1,7 @@
 """Steps that check which events came, their order and their details."""
 
 import itertools
+import time
 
 from behave import step, then, use_step_matcher
 
@@ -16,6 +17,9 @@ from tck.suite.traits import watching
 use_step_matcher("cucumber")
 
 
+_LONG = 10  # In units of Timeouts.quiet. A provider that is set up to retry quickly runs out of attempts in this time.
+
+
 @step("a/an quiet moment has passed")
 @watching
 def let_time_pass(context: StepContext) -> None:
@@ -24,6 +28,15 @@ def let_time_pass(context: StepContext) -> None:
     Use it only to see that nothing more happens.
     """
     context.tck.witnesses.await_quiet_moment()
+
+
+@step("a/an long time has passed")
+@watching
+def let_much_time_pass(context: StepContext) -> None:
+    """Like a quiet moment, but at least ten times `Timeouts.quiet`."""
+    end = time.monotonic() + _LONG * context.tck.timeouts.quiet
+    context.tck.witnesses.await_quiet_moment()
+    time.sleep(max(0, end - time.monotonic()))
 
 
 @step("the events so far are set aside")

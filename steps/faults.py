@@ -2,13 +2,16 @@
 
 import statistics
 import time
+from dataclasses import replace
 
 from behave import step, then, use_step_matcher
 
-from tck.backends.protocol import HASTY_SECONDS, HTTP_FAULTS, STREAM_FAULTS, Fault
-from tck.conformance.scenario import ScenarioState, StepContext
+from tck.backends.protocol import HASTY_SECONDS, HTTP_FAULTS, MALFORMED_FLAG, STREAM_FAULTS, Fault
+from tck.conformance.scenario import ScenarioState, StepContext, expect
+from tck.core.diagnosis import expected_for
 from tck.core.errors import Overloaded, ScenarioError, suggest
 from tck.core.failure import Mismatch
+from tck.core.observations import Request
 from tck.core.symptoms import Symptom
 from tck.suite.traits import FAULTY_REPLY, STALLED_BACKEND, watching, with_trait
 
@@ -18,6 +21,8 @@ use_step_matcher("cucumber")
 _FAULTS = {
     "nothing at all": Fault("stall"),
     "a broken body": Fault("broken-body"),
+    "an empty body": Fault("empty-body"),
+    "status 429 and a date to retry at": Fault("status", 429, dated=True),
     "unknown fields": Fault("unknown-fields"),
     "an error code alone": Fault("bare-error"),
     "no optional fields": Fault("omit-optional"),
@@ -31,7 +36,10 @@ _FAULTS = {
     "a stream that is cut in a message": Fault("stream-cut"),
     "a silent stream": Fault("stream-silent"),
     "a broken message": Fault("stream-broken"),
+    "changes that cannot be read": Fault("stream-garbled"),
 }
+_TIMES = {"": None, "once": 1, "twice": 2}
+_ROUNDS = 5  # A poll may get the one faulty reply that was meant for the evaluation.
 _MAX_REQUESTS_A_SECOND = round(1 / HASTY_SECONDS)
 # On a busy machine, a loop with no pause can stay below that limit. So the provider's requests are also held against
 # what such a loop could make, going by how long our own requests take. It is paced if it makes at most the first share
@@ -49,20 +57,45 @@ def inject(context: StepContext, what: str) -> None:
     The fault is one of "status N" with an HTML page, "nothing at all", "a broken body", "unknown fields", "no optional
     fields", "no variant", "no metadata", "no error details", "no value", "an error code alone", "a malformed rule in
     another flag" or "another flag that is malformed". Only streams are affected by "a refused stream", "a stream that
-    is cut in a message", "a silent stream" and "a broken message".
+    is cut in a message", "a silent stream", "a broken message" and "changes that cannot be read". There are also "an
+    empty body", "the error code CODE", "status N once", "status N twice" and "status 429 and a date to retry at".
     """
-    word, _, status = what.partition(" ")
-    if word == "status" and status.isdecimal() and 400 <= int(status) <= 599:
-        fault = Fault("status", int(status))
-    elif what in _FAULTS:
-        fault = _FAULTS[what]
-    else:
-        raise ScenarioError(f"There is no fault {what!r}.{suggest(what, _FAULTS)}")
-    state = context.tck
+    state, fault = context.tck, _fault_named(what)
     state.witnesses.begin_fault(fault, what)
     state.control.inject(fault)
     state.has_broken_backend = fault.kind in (*HTTP_FAULTS, *STREAM_FAULTS, "bare-error") or fault.member == "value"
     state.circumstances.append(f"when the backend answers with {what}")
+
+
+@step("the malformed flag")
+def choose_malformed_flag(context: StepContext) -> None:
+    """Chooses the flag that "a malformed rule in another flag" and "another flag that is malformed" add."""
+    context.tck.request = Request(MALFORMED_FLAG, "boolean", False)
+
+
+@then("the answer should be right although the next reply has status {int}")
+@with_trait(FAULTY_REPLY)
+def failed_reply_is_hidden(context: StepContext, status: int) -> None:
+    """Tries that several times. The provider may repeat its request, or answer from what it has."""
+    state, what = context.tck, f"status {status} once"
+    fault, expected = _fault_named(what), expected_for(state.request, state.control.flags)
+    state.witnesses.begin_fault(fault, what)
+    state.circumstances.append(f"when the backend answers with {what}")
+    for _ in range(_ROUNDS):
+        state.control.inject(fault)
+        [answer] = state.harness.evaluate([state.request])
+        if not expected.is_met_by(answer):
+            break
+    state.record(replace(answer, incidental=True))  # Its reason depends on timing.
+    expect(answer, expected.is_met_by(answer), str(expected), Symptom.MESSAGE_ON_SUCCESS)
+
+
+@then("the error-code should be the backend's own if there is one")
+def error_code_is_passed_on(context: StepContext) -> None:
+    """Use it after "the error code CODE". flagd's protocol carries some codes only as GENERAL."""
+    evaluation, code = context.tck.evaluation, str(context.tck.control.deliveries().error_code)
+    holds = evaluation.error_code in (None, code)
+    expect(evaluation, holds, f"no error, or error {code}", Symptom.WRONG_ERROR_CODE, code)
 
 
 @step("the backend answers new requests before those that are waiting")
@@ -115,6 +148,19 @@ def requests_have_ended(context: StepContext) -> None:
     if requests > 1:  # One may have been on its way.
         observed = f"{requests} more in {seconds:.1f} s"
         raise Mismatch("the provider's requests", "none", observed, Symptom.REQUESTS_AFTER_SHUTDOWN)
+
+
+def _fault_named(what: str) -> Fault:
+    if what in _FAULTS:
+        return _FAULTS[what]
+    match what.split():
+        case ["status", status, *often] if (
+            status.isdecimal() and 400 <= int(status) <= 599 and "".join(often) in _TIMES
+        ):
+            return Fault("status", int(status), times=_TIMES["".join(often)])
+        case ["the", "error", "code", code]:
+            return Fault("bare-error", code=code)
+    raise ScenarioError(f"There is no fault {what!r}.{suggest(what, _FAULTS)}")
 
 
 def _traffic_for(state: ScenarioState, seconds: float) -> tuple[int, float, float]:

@@ -1,6 +1,6 @@
 """Steps that build, start and stop the provider."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 
 from behave import step, then, use_step_matcher
 
@@ -22,14 +22,34 @@ from tck.suite.traits import (
     SHUTDOWN,
     with_trait,
 )
+from tck.worker.debugger import now
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
 
 
+# Starts are repeated for this many times Timeouts.quiet, and within these counts.
+_QUIET_MOMENTS, _FEWEST_STARTS, _MOST_STARTS = 3, 3, 25
+# Names that come from a base class, folded, with a part of the package URL of the provider that may have each.
+_SDKS = ("-sdk@", "/sdk@", "feature@")
+_INHERITED_NAMES = {
+    "noop": (*_SDKS, "noop", "no-op"),
+    "inmemory": (*_SDKS, "memory"),
+    **dict.fromkeys(("ofrep", "openfeatureremoteevaluationprotocol"), ("ofrep",)),
+}
+_PLACEHOLDER_NAMES = ("", "abstract", "base", "event", "feature", "object", "undefined", "null", "none", "unknown")
+
+
 @step("a/an stable provider")
 def stable_provider(context: StepContext) -> None:
     context.tck.start_provider()
+
+
+@step("a/an stable provider that was initialized with that context")
+def stable_provider_with_a_context(context: StepContext) -> None:
+    """The context that earlier steps built becomes the application's global one."""
+    context.tck.circumstances.append("after an initialisation with another context")
+    context.tck.start_provider(needed(context.tck.context, "a context"))
 
 
 @step("a/an unavailable provider")
@@ -89,6 +109,38 @@ def shut_down(context: StepContext) -> None:
     state.record(state.harness.shutdown())
 
 
+@step("the provider is shut down by a/an interrupted caller")
+@with_trait(SHUTDOWN)
+def shut_down_when_interrupted(context: StepContext) -> None:
+    """Uses an interrupted thread in Java. Elsewhere it is an ordinary shutdown."""
+    with context.tck.interrupted():
+        shut_down(context)
+
+
+@step("the provider is restarted again and again")
+@with_trait(SHUTDOWN, RESTART)
+def restart_many_times(context: StepContext) -> None:
+    """Shuts the provider down and initialises it, for three times `Timeouts.quiet` and at least three times."""
+    state = context.tck
+    state.circumstances.append(AFTER_A_RESTART)
+    for _ in _many_starts(state):
+        for act in (state.harness.shutdown, state.harness.initialize):
+            if (call := state.record(act())).raised:
+                raise call_raised("restart the provider", "no exception", call)
+
+
+@then("one new provider after another should start, and leave nothing running")
+@with_trait(SHUTDOWN)
+def new_providers_leave_nothing(context: StepContext) -> None:
+    """Each evaluates the chosen flag. It goes on for three times `Timeouts.quiet`, and at least three providers."""
+    state = context.tck
+    for _ in _many_starts(state):
+        state.start_provider()
+        state.harness.evaluate([state.request])
+        shut_down(context)
+        nothing_is_left_running(context)
+
+
 @step("the provider is initialized again")
 @with_trait(RESTART)
 def initialize_again(context: StepContext) -> None:
@@ -117,6 +169,19 @@ def shutdown_was_prompt(context: StepContext, milliseconds: int) -> None:
 @then("the initialization should have ended within {int}ms")
 def initialization_was_prompt(context: StepContext, milliseconds: int) -> None:
     _expect_prompt(context.tck.latest_call("initialize"), milliseconds)
+
+
+@then("the client should not stay ready if that answer was a/an error")
+def failing_provider_is_not_ready(context: StepContext) -> None:
+    """Waits until the status is another, or the flag is served after all."""
+    state = context.tck
+
+    def is_misleading() -> bool:
+        return state.harness.status() == "ready" and bool(state.harness.evaluate([state.request])[0].error_code)
+
+    if state.evaluation.error_code and state.poll(is_misleading, lambda misleads: not misleads):
+        wanted = "stale or error"
+        raise Mismatch("the status while evaluations fail", wanted, "ready", Symptom.WRONG_STATUS, wanted, "ready")
 
 
 @then("the client should be in {state} state")
@@ -154,6 +219,20 @@ def provider_has_a_name(context: StepContext) -> None:
         raise Mismatch("the provider's name", "a name that is not blank", observed, Symptom.NO_NAME, frames=call.frames)
 
 
+@then("the provider metadata name should be its own")
+def name_is_its_own(context: StepContext) -> None:
+    """Rejects a placeholder, and the name of an SDK's provider or the OFREP provider in another package."""
+    call = context.tck.record(context.tck.harness.metadata())
+    if not isinstance(call.result, str) or not call.result.strip():
+        return  # The step about an empty name reports that.
+    name = "".join(filter(str.isalnum, call.result)).lower().removesuffix("provider")
+    purl, owners = context.tck.harness.package().purl, _INHERITED_NAMES.get(name)
+    # Without a package of its own, it may be the adoption's wrapper around that very provider.
+    if name in _PLACEHOLDER_NAMES or (owners and purl and not any(owner in purl.lower() for owner in owners)):
+        expected, observed = "a name that identifies this provider", show(call.result)
+        raise Mismatch("the provider's name", expected, observed, Symptom.BORROWED_NAME, said=observed)
+
+
 @then("no exception should have been thrown")
 @with_trait(EXCEPTIONS)
 def nothing_escaped(context: StepContext) -> None:
@@ -172,6 +251,16 @@ def _set_aside(state: ScenarioState) -> None:
     needed(state.inbox, "a provider")
     state.circumstances.append("beside a second instance")
     state.swap()
+
+
+def _many_starts(state: ScenarioState) -> Iterator[None]:
+    """Yields for each round. It keeps the observations of only the latest, since their number depends on timing."""
+    deadline, recorded = now() + _QUIET_MOMENTS * state.timeouts.quiet, len(state.observations)
+    for done in range(_MOST_STARTS):
+        if done >= _FEWEST_STARTS and now() > deadline:
+            return
+        del state.observations[recorded:]
+        yield
 
 
 def _expect_none_left(state: ScenarioState, look: Callable[[float], Call], ending: str, symptom: Symptom) -> None:

@@ -42,6 +42,17 @@ Feature: Context attributes
       | rule-on-unicode     | String | city        | Zürich 東京         | Zurich |
       | rule-on-punctuation | String | referrer    | a+b@example.com&c/d | a      |
 
+    Examples: Names that vendors have fields for
+      Quality: a vendor may keep these names for itself, but they are what applications target most.
+      | key             | type   | name    | value           | other           |
+      | rule-on-email   | String | email   | ann@example.com | bob@example.com |
+      | rule-on-country | String | country | NZ              | AU              |
+
+    Examples: A letter that Turkish folds in its own way
+      Situation: edge-case
+      | key               | type   | name     | value  | other  |
+      | rule-on-capital-i | String | ClientID | INDIGO | VIOLET |
+
     @large-integers
     Examples:
       Situation: edge-case
@@ -153,6 +164,7 @@ Feature: Context attributes
       | a datetime         |
       | a list             |
       | a nested structure |
+      | everyday names     |
 
     Examples:
       Situation: edge-case
@@ -164,6 +176,22 @@ Feature: Context attributes
       | a long text               |
       | names with punctuation    |
       | fifty attributes          |
+      | everyday names with no value |
+
+  Scenario: An attribute of a type that the rule does not expect raises nothing
+    Situation: edge-case
+    Quality: what a list gets from a rule on text is the backend's affair, but it must not crash, or spoil the next answer.
+
+    Given the flag "rule-on-text"
+    And the Object attribute "plan" is "["free", "team"]"
+    And the flag was evaluated directly
+    And the Object attribute "plan" is "{"name": "free"}"
+    And the flag was evaluated directly
+    And the Float attribute "plan" is "1.5"
+    And the flag was evaluated directly
+    Then no exception should have been thrown
+    Given the String attribute "plan" is "pro"
+    Then the answer should be right 2 times in a row with details
 
   @disabled-flags
   Scenario: A rule does not switch a disabled flag on

@@ -25,6 +25,15 @@ Feature: One context at a time
       When the context is changed
       Then the answer should be right in the end
 
+    Scenario: A page that is no secure context is served too
+      Situation: edge-case
+      Quality: a page over plain HTTP, as on an intranet, lacks crypto.subtle, crypto.randomUUID and more.
+      When the application is opened again on a page that is no secure context
+      Then the answer should be right in the end
+      Given a context containing a targeting key with value "someone-else"
+      When the context is changed
+      Then the answer should be right in the end
+
     Scenario: The old user's value is gone when the change is announced
       Situation: everyday
       Spec: 2.6.1, 5.3.4.2

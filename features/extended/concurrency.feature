@@ -55,3 +55,11 @@ Feature: Overlapping evaluations
 
     Given the flag "string-flag"
     Then the answer should stay right while another flag changes
+
+  Scenario: An interrupted caller does not spoil the next one's answer
+    Situation: edge-case
+    Quality: callers share a connection or a cache, and a request that is cancelled must not close or fill it.
+
+    Given the flag "string-flag"
+    When the flag was evaluated by an interrupted caller
+    Then the answer should be right 2 times in a row with details

@@ -66,6 +66,63 @@ Feature: A backend that misbehaves
       | 429    |
       | 500    |
 
+  Scenario Outline: An error page does not say that the flag is gone
+    Situation: outage
+    Quality: FLAG_NOT_FOUND tells an application that somebody deleted the flag.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the backend answers with status <status>
+    Then the answer should be right or an error other than FLAG_NOT_FOUND, asked with details
+
+    Examples:
+      | status |
+      | 403    |
+      | 500    |
+
+  Scenario Outline: Nor does a body that holds no flags
+    Situation: outage
+    Quality: FLAG_NOT_FOUND tells an application that somebody deleted the flag.
+
+    Given a stable provider
+    And the flag "integer-flag"
+    When the backend answers with <reply>
+    Then the answer should be right or an error other than FLAG_NOT_FOUND, asked directly
+
+    Examples:
+      | reply         |
+      | a broken body |
+      | an empty body |
+
+  @reply-fields @standard-errors
+  Scenario Outline: The backend's error code is passed on
+    Situation: outage
+    Spec: 2.2.7
+    Quality: the spec asks only for some error code. The backend's own tells an application what to mend.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the backend answers with the error code <code>
+    Then the answer should be right or an error, asked directly
+    And the error-code should be the backend's own if there is one
+
+    Examples:
+      | code                  |
+      | TARGETING_KEY_MISSING |
+      | INVALID_CONTEXT       |
+      | GENERAL               |
+
+  @reply-fields
+  Scenario: An unknown error code is still an error
+    Situation: outage
+    Spec: 2.2.7
+    Quality: a newer server may have more codes.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the backend answers with the error code SOME_FUTURE_CODE
+    Then the answer should be right or an error other than FLAG_NOT_FOUND, asked directly
+
   Scenario Outline: A reply that is no use ends in an error code, and passes
     Situation: outage
     Spec: 2.2.7
@@ -156,6 +213,7 @@ Feature: A backend that misbehaves
       | status 429    |
       | status 500    |
       | a broken body |
+      | an empty body |
 
   Scenario: Retries of a failed start are paced
     Situation: outage
@@ -179,3 +237,61 @@ Feature: A backend that misbehaves
       | reply                            |
       | a malformed rule in another flag |
       | another flag that is malformed   |
+
+  @malformed-flags
+  Scenario: A malformed flag is not a missing one, and asking for it harms no other
+    Situation: outage
+    Quality: FLAG_NOT_FOUND would send people looking for a wrong key, when it is the flag's definition.
+
+    Given the backend answers with another flag that is malformed
+    And a provider that has tried to start
+    And the malformed flag
+    When the flag was evaluated directly
+    Then the error-code should not be "FLAG_NOT_FOUND"
+    Given the flag "string-flag"
+    Then the answer should be right or an error other than FLAG_NOT_FOUND, asked with details
+
+  @malformed-flags
+  Scenario: A flag with a malformed rule is an error, and the next flag is served
+    Situation: outage
+    Quality: FLAG_NOT_FOUND would send people looking for a wrong key, and no error would hide that the rule is not applied.
+
+    Given the backend answers with a malformed rule in another flag
+    And a provider that has tried to start
+    And the malformed flag
+    When the flag was evaluated directly
+    Then there should be an error code
+    And the error-code should not be "FLAG_NOT_FOUND"
+    Given the flag "string-flag"
+    Then the answer should be right 2 times in a row with details
+
+  @async
+  Scenario: An asynchronous evaluation that waits does not hold the event loop
+    Situation: outage
+    Quality: while the loop is held, the application serves nobody.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the backend answers with nothing at all
+    Then other tasks should get a turn while the flag is evaluated asynchronously
+    When the backend answers properly again
+    Then the answer should be right in the end
+
+  @clean-shutdown
+  Scenario Outline: Shutdown ends the requests that fail or wait
+    Situation: outage
+    Spec: 2.5.1, 2.5.2
+    Quality: the spec sets no time limit. A reply that nobody closes keeps its connection open.
+
+    Given a stable provider
+    When the backend answers with <reply>
+    And a quiet moment has passed
+    And the provider is shut down
+    Then no exception should have been thrown
+    And the shutdown should have completed within 10000ms
+    And nothing that the provider started should be left running
+
+    Examples:
+      | reply          |
+      | status 500     |
+      | nothing at all |

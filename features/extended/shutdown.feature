@@ -128,3 +128,43 @@ Feature: Shutting down
     Given a stable provider
     When the provider is shut down
     Then the provider should make no more requests
+
+  Scenario: One provider after another leaves nothing behind
+    Situation: edge-case
+    Spec: 2.5.2
+    Quality: tests and reloading servers start many providers in one process, and use up whatever those share.
+
+    Given the flag "string-flag"
+    Then one new provider after another should start, and leave nothing running
+    Given a stable provider
+    Then the answer should be right 2 times in a row with details
+
+  Scenario: An interrupted caller's shutdown leaves nothing running
+    Situation: edge-case
+    Spec: 2.5.2
+    Quality: a thread that was told to stop is often the one that shuts everything down.
+
+    Given a stable provider
+    When the provider is shut down by an interrupted caller
+    Then nothing that the provider started should be left running
+
+  Scenario: An evaluation after the shutdown does not say that the flag is gone
+    Situation: edge-case
+    Quality: requests are still under way when a provider is replaced. FLAG_NOT_FOUND tells an application that somebody deleted the flag.
+
+    Given a stable provider
+    And the flag "string-flag"
+    When the provider is shut down
+    Then the answer should be right or an error other than FLAG_NOT_FOUND, asked with details
+
+  @recovery
+  Scenario: Shutdown after a long outage leaves nothing running
+    Situation: outage
+    Spec: 2.5.2
+    Quality: the spec does not say what is to be released. Work that has run out of retries is easily forgotten.
+
+    Given a stable provider
+    When the connection is lost
+    And a long time has passed
+    And the provider is shut down
+    Then nothing that the provider started should be left running

@@ -31,3 +31,4 @@ Feature: Streams
       | a stream that is cut in a message |
       | a silent stream                   |
       | a broken message                  |
+      | changes that cannot be read       |

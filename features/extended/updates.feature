@@ -27,6 +27,28 @@ Feature: Changes are served in the end
       | how            |
       | asynchronously |
 
+  Scenario: A burst of changes does not end the updates
+    Situation: edge-case
+    Quality: a script changes many things at once, and a queue that is full must neither block nor drop the last.
+
+    Given the flag "changing-flag"
+    And the flag was evaluated with details
+    When the flag was modified many times in a row
+    Then the answer should be right in the end
+    When the flag was modified
+    Then the answer should be right in the end
+
+  @context-attributes
+  Scenario: A large set of flags arrives whole
+    Situation: everyday
+    Quality: real sets outgrow a read buffer or a limit on a line, and a buffer may end inside a character.
+
+    Given the flag "changing-flag"
+    When the bulky flags are added
+    And the flag was modified
+    Then the answer should be right in the end
+    And these should each be right: the bulky flags
+
   Scenario: A change reaches every caller
     Situation: everyday
     Quality: a cache that is kept for each context must forget them all.

@@ -14,12 +14,14 @@ FLAGD_PORTS = ("flagd-rpc", "flagd-sync")
 DEFAULT_CONFIGURATION = "default"
 # The flags that were last sent to /additions/flags.
 UPLOADED_CONFIGURATION = "uploaded"
-ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake", "deliveries", "streams")
+ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake", "deliveries", "streams", "variations")
 
 # Optional members of the reply to /healthz: the time since the server's latest stall, and how long that one lasted.
 STEADY_SECONDS, STALLED_SECONDS = "steadySeconds", "stalledSeconds"
 # Faster than anyone polls on purpose, and far slower than a loop with no pause.
 HASTY_SECONDS = 0.005
+# The key of the flag that the faults "malformed-rule" and "malformed-flag" add.
+MALFORMED_FLAG = "malformed-flag"
 PORTS_LINE = "Listening on "
 
 
@@ -37,6 +39,7 @@ FaultKind = Literal[
     "stall",
     "overtake",
     "broken-body",
+    "empty-body",
     "omit-optional",
     "unknown-fields",
     "bare-error",
@@ -47,11 +50,18 @@ FaultKind = Literal[
     "stream-cut",
     "stream-silent",
     "stream-broken",
+    "stream-garbled",
 ]
 # The faults that can be applied without understanding the response.
-HTTP_FAULTS: tuple[FaultKind, ...] = ("status", "stall", "broken-body")
+HTTP_FAULTS: tuple[FaultKind, ...] = ("status", "stall", "broken-body", "empty-body")
 # These leave every other response alone.
-STREAM_FAULTS: tuple[FaultKind, ...] = ("stream-refused", "stream-cut", "stream-silent", "stream-broken")
+STREAM_FAULTS: tuple[FaultKind, ...] = (
+    "stream-refused",
+    "stream-cut",
+    "stream-silent",
+    "stream-broken",
+    "stream-garbled",
+)
 OptionalMember = Literal["variant", "metadata", "errorDetails", "value"]
 
 
@@ -62,7 +72,8 @@ class Deliveries:
     `served` counts the requests for flags that it understood and the messages that it sent on streams, and `faulty` the
     responses that a fault changed or held back. `refused` describes the latest requests and connections that it did not
     understand. `hasty` counts the requests that came within `HASTY_SECONDS` of the one before, and is None if the
-    backend does not. `streams` counts the SSE and WebSocket streams that have been opened.
+    backend does not. `streams` counts the SSE and WebSocket streams that have been opened. `error_code` is the code
+    that the latest "bare-error" had on the wire, where a protocol may have only a more general one.
     """
 
     served: int
@@ -70,6 +81,7 @@ class Deliveries:
     refused: tuple[str, ...] = ()
     hasty: int | None = None
     streams: int = 0
+    error_code: str | None = None
 
 
 @dataclass(frozen=True)
@@ -78,8 +90,19 @@ class Fault:
 
     `status` is the HTTP status of kind "status". With a `member`, "omit-optional" leaves out that one alone. The value
     is left out only when it is the member named, and that tells the provider to use the code default.
+
+    A status with `times` is given to only that many requests, and ends the open streams. One that is `dated` has a
+    Retry-After that is a date. `code` is the error code of a "bare-error", by default PARSE_ERROR.
     """
 
     kind: FaultKind
     status: int | None = None
     member: OptionalMember | None = None
+    times: int | None = None
+    dated: bool = False
+    code: str | None = None
+
+    @property
+    def is_a_variation(self) -> bool:
+        """Whether it needs the addition "variations"."""
+        return bool(self.times or self.dated or self.code) or self.kind in ("empty-body", "stream-garbled")

@@ -27,7 +27,7 @@ from tck.backends.protocol import (
 from tck.backends.waiting import BACKENDS_FAULT, backend_error, polls_until
 from tck.core.adoption import PortKey
 from tck.core.capabilities import Need
-from tck.core.errors import AdoptionError, SetupError
+from tck.core.errors import AdoptionError, NoWitness, SetupError
 from tck.core.failure import SHORTEST_STALL
 from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.redaction import Redactor, shortened
@@ -244,6 +244,8 @@ class Testbed:
 
     def inject(self, fault: Fault | None) -> None:
         """Applies a fault to every response to a provider. None lifts it."""
+        if fault and fault.is_a_variation and "variations" not in self.additions:
+            raise NoWitness('The testbed lacks the addition "variations", which this fault needs.')
         self._fault = fault
         if fault is None:
             self._call("DELETE", "/additions/fault")
@@ -264,7 +266,8 @@ class Testbed:
         reply = self._call("GET", "/additions/deliveries")
         match [reply.member(name) for name in ("served", "faulty", "refused", "hasty", "streams")]:
             case [int(served), int(faulty), list(refused), int(hasty), int() | None as streams]:
-                return Deliveries(served, faulty, tuple(map(str, refused)), hasty, streams or 0)
+                code = reply.member("errorCode")
+                return Deliveries(served, faulty, tuple(map(str, refused)), hasty, streams or 0, code and str(code))
         raise self.failure('answered GET /additions/deliveries without "served", "faulty", "refused" and "hasty"')
 
     def received(self) -> list[str]:

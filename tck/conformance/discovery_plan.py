@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from tck.backends import Embedded, HttpStub
+from tck.backends.protocol import has_flagd_extra
 from tck.conformance.discovery_rules import RULES, Lacks, probes_of
 from tck.conformance.plan import RunPlan
 from tck.core.adoption import Adoption, with_changes
@@ -20,9 +21,10 @@ _STANDARD_PORTS = frozenset({"ofrep", "flagd-rpc", "flagd-sync"})
 
 def trying_everything(adoption: Adoption, given: Declaration, suite: Suite) -> Adoption:
     """Returns the adoption with every capability that its author has not withheld. Its deviations stay in force."""
-    # Only the adoption can know that it translates a date rule.
+    # Only the adoption can know that it translates a date rule, or that its own backend takes JSONLogic.
     opted = OPT_IN.keys() & given.capabilities
-    opted |= {*DELIVERY, "@streaming"} if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
+    opted |= {*DELIVERY, "@streaming", "@retries"} if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
+    opted |= {"@json-logic"} if isinstance(adoption.backend, Embedded) and has_flagd_extra() else set()
     opted = {tag for tag in opted if DECLARABLE[tag].requires not in given.withheld}
     # These are named so that a misspelt one is refused, and not dropped from the file.
     unknown = set(given.capabilities) - DECLARABLE.keys() if adoption.declaration else set()

@@ -179,6 +179,11 @@ RULES: dict[str, Lacks | Shows] = {
         ("extended/values/an-integer-in-a-structure-*",),
         (Symptom.INTEGER_BECOMES_FLOAT,),
     ),
+    "@json-logic": Shows(
+        "no rule on a list or a structure matches",
+        ("extended/json-logic/a-rule-looks-into-*",),
+        (Symptom.VALUE_UNEXPECTED,),
+    ),
     "@large-integers": Shows(
         "it refuses an integer of more than 32 bits", ("core/evaluation/the-largest-safe-integer-*",), _REFUSED
     ),
@@ -208,6 +213,7 @@ RULES: dict[str, Lacks | Shows] = {
         (Symptom.GENERAL_ERROR,),
         ("PROVIDER_NOT_READY", "PROVIDER_FATAL"),
     ),
+    "@retries": Shows("it reports a reply of 503 at once", ("extended/passing-faults/a-single-503-*",), _REFUSED),
     "@self-signalling": Shows("it leaves it to the SDK to signal READY", (_OWN_READY,), (Symptom.START_NOT_SIGNALLED,)),
     "@stale": Shows(
         f"it does not go STALE {_IN_TIME}",

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import contextlib
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
@@ -165,6 +166,16 @@ class ScenarioState(Session):
         self._was_built_in_an_outage = self._is_backend_failing
         super().build(dead=dead, context=context)
         self.witnesses.note_new_provider()
+
+    @contextlib.contextmanager
+    def interrupted(self) -> Iterator[None]:
+        """Makes the evaluations and the shutdown inside it those of an interrupted caller."""
+        self.circumstances.append("with an interrupted caller")
+        self._harness.is_interrupted = True
+        try:
+            yield
+        finally:
+            self._harness.is_interrupted = False
 
     def record_if_implausible(self, answer: Evaluation) -> None:
         """Checks an answer that no step asserts on. There may be thousands, so only a wrong one is recorded."""

@@ -112,6 +112,8 @@ class Capability(str, Enum):
         Need.OVERTAKING,
     )
     STREAMING = "@streaming", "follows an SSE or WebSocket stream through its faults", "@live-updates", Need.STREAMS
+    RETRIES = "@retries", "hides a single reply of 503 from its caller", "@backend-faults"
+    JSON_LOGIC = "@json-logic", "follows rules on lists and structures, and reports a broken rule", None, Need.FLAGS
 
     def __str__(self) -> str:
         return str(self.value)
@@ -137,6 +139,8 @@ OPT_IN = {
     "@tracking-delivery": "a provider may send its events elsewhere",
     "@date-rules": "the adoption has to translate a rule that compares dates",
     "@streaming": "a provider may poll instead",
+    "@retries": "a provider may report a failed request at once",
+    "@json-logic": "the backend has to take a flag's JSONLogic as it is",
 }
 
 # Being server-side or client-side rules some capabilities out, whatever the adoption declares.

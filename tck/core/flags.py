@@ -99,7 +99,7 @@ class Flag:
 
     @property
     def has_complex_targeting(self) -> bool:
-        return self.targeting is not None and not self.rules
+        return bool(self.targeting) and not self.rules
 
     def matching_rule(self, attributes: Mapping[str, Any]) -> Rule | None:
         """The first rule that matches. The targeting key is the attribute "targetingKey"."""
@@ -202,6 +202,11 @@ class FlagSet(Mapping[str, Flag]):
         return cls(flags, {name: document[name] for name in ("$evaluators", "metadata") if name in document})
 
 
+def bulky_flags() -> list[Flag]:
+    """Returns flags that together outgrow a network's buffers, with characters that a buffer's end can split."""
+    return [Flag(f"bulky-flag-{number}", value=f"{number} {'旗ü' * 200}") for number in range(80)]
+
+
 def _by_key(listed: list[Any]) -> dict[str, Any]:
     """Reads flagd's other form, a list of flags that each have a key."""
     flags = {}
@@ -301,6 +306,10 @@ def _from_flagd(key: str, flag: Any) -> Flag:
     targeting = flag.get("targeting") or None
     if isinstance(targeting, dict):
         targeting = _uncommented(targeting) or None
+    elif (
+        flag.get("targeting") == {}
+    ):  # flagd's tools write it for a flag without rules, and a provider must read it so.
+        targeting = {}
     rules = _simple_rules(targeting, flag["variants"])
     return Flag(
         key,

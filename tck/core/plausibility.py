@@ -20,6 +20,8 @@ def implausibility(evaluation: Evaluation, history: Sequence[FlagSet], *, is_und
     """
     request = evaluation.request
     flags = [flag for state in history if (flag := state.get(request.flag))]
+    if any(flag.has_complex_targeting for flag in flags):
+        return None  # Only the scenario knows what such a rule gives.
     if not flags or not all(flag.enabled and flag.type == request.type and flag.value is not None for flag in flags):
         return None  # Missing flags, disabled flags and wrong types have scenarios and capabilities of their own.
     if evaluation.raised or evaluation.error_code:

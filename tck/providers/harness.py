@@ -67,7 +67,7 @@ class Harness(ABC):
     scenario = ""
     # While this is false, the provider is called with a request's own context. The client still adds the base context.
     adds_base_context = True
-    # While this is true, `evaluate` and `shutdown` are called by an interrupted caller, if the language has such a state.
+    # While this is true, `evaluate` and `shutdown` have an interrupted caller, if the language has such a state.
     is_interrupted = False
     _base: Context | None
 

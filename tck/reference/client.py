@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import replace
+from http import HTTPStatus
 from typing import Any
 
 from openfeature.evaluation_context import EvaluationContext
@@ -92,6 +93,8 @@ class ClientProvider(NetworkedProvider):
             raise GeneralError("the provider has no answers for its context")
         for answer in snapshot["flags"]:
             if answer["key"] == key:
+                if "errorCode" in answer:
+                    raise self.error(HTTPStatus.BAD_REQUEST, answer)
                 return self.details(copy.deepcopy(answer), type, default)
         raise FlagNotFoundError(f"there is no flag {key!r}")
 

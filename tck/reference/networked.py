@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import copy
 import http.client
@@ -81,6 +82,8 @@ class NetworkedProvider(TypedProvider):
     """A correct provider. It asks the embedded server for each evaluation, and polls it for changes and outages."""
 
     poll_interval = 0.05
+    # How often an evaluation is sent while the server says that it is unavailable.
+    attempts = 2
 
     def __init__(self, url: str, timeout: float = 2) -> None:
         super().__init__()
@@ -181,10 +184,36 @@ class NetworkedProvider(TypedProvider):
         if self.snapshot is None:
             raise ProviderNotReadyError("the provider is not initialised")
         try:
-            answer = self.parse(self.send(self.path(key), self.encode(context)))
+            answer = self.parse(self.send_with_retry(self.path(key), self.encode(context)))
         except Unreachable as error:
             answer = self.last_known(key, str(error))
         return self.details(answer, type, default)
+
+    # The SDK's own would wait for the server on the event loop's thread.
+    async def resolve_boolean_details_async(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return await asyncio.to_thread(self.resolve_boolean_details, flag_key, default_value, evaluation_context)
+
+    async def resolve_string_details_async(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return await asyncio.to_thread(self.resolve_string_details, flag_key, default_value, evaluation_context)
+
+    async def resolve_integer_details_async(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return await asyncio.to_thread(self.resolve_integer_details, flag_key, default_value, evaluation_context)
+
+    async def resolve_float_details_async(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return await asyncio.to_thread(self.resolve_float_details, flag_key, default_value, evaluation_context)
+
+    async def resolve_object_details_async(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return await asyncio.to_thread(self.resolve_object_details, flag_key, default_value, evaluation_context)
 
     def track(
         self, tracking_event_name: str, evaluation_context: MaybeContext = None, tracking_event_details: Any = None
@@ -211,6 +240,12 @@ class NetworkedProvider(TypedProvider):
         if isinstance(attribute, datetime):
             return attribute.isoformat()
         return dict(attribute) if isinstance(attribute, Mapping) else list(attribute)
+
+    def send_with_retry(self, path: str, body: bytes) -> HttpReply:
+        for _ in range(self.attempts):
+            if (reply := self.send(path, body)).status != http.client.SERVICE_UNAVAILABLE:
+                break
+        return reply
 
     def send(self, path: str, body: bytes) -> HttpReply:
         # A connection for each call shares nothing between threads, and none is left from before an outage.

@@ -7,7 +7,14 @@ from typing import Any, Protocol
 
 from openfeature.evaluation_context import EvaluationContext
 from openfeature.event import ProviderEventDetails
-from openfeature.exception import ErrorCode, FlagNotFoundError, GeneralError, ProviderNotReadyError, TypeMismatchError
+from openfeature.exception import (
+    ErrorCode,
+    FlagNotFoundError,
+    GeneralError,
+    ParseError,
+    ProviderNotReadyError,
+    TypeMismatchError,
+)
 from openfeature.flag_evaluation import FlagResolutionDetails, Reason
 from openfeature.provider import AbstractProvider, Metadata
 
@@ -162,9 +169,24 @@ class ReferenceProvider(TypedProvider):
     def choose(self, flag: Flag, context: MaybeContext) -> tuple[str | None, Reason]:
         if not flag.enabled:
             return None, Reason.DISABLED
-        if rule := flag.matching_rule(self.attributes(context)):
+        if rule := flag.matching_rule(attributes := self.attributes(context)):
             return rule.variant, Reason.TARGETING_MATCH
-        return flag.default_variant, Reason.DEFAULT if flag.rules or flag.default_variant is None else Reason.STATIC
+        if flag.has_complex_targeting and (variant := self.follow_logic(flag, attributes)) is not None:
+            return variant, Reason.TARGETING_MATCH
+        is_static = not (flag.rules or flag.has_complex_targeting or flag.default_variant is None)
+        return flag.default_variant, Reason.STATIC if is_static else Reason.DEFAULT
+
+    def follow_logic(self, flag: Flag, attributes: dict[str, Any]) -> str | None:
+        """Returns the variant that the flag's JSONLogic names, if any."""
+        from json_logic import jsonLogic  # noqa: PLC0415 (the rest also runs in an interpreter that has only the SDK)
+
+        try:
+            variant: str | None = jsonLogic(flag.targeting, attributes)
+        except (ArithmeticError, ReferenceError, TypeError, ValueError):
+            raise ParseError(f"the rule of {flag.key!r} cannot be evaluated") from None
+        if variant is not None and variant not in flag.variants:
+            raise GeneralError(f"the rule of {flag.key!r} names no variant of it")
+        return variant
 
     def resolve(self, type: FlagType, key: str, default: Any, context: MaybeContext) -> Details:
         flag = self.find(key)

@@ -13,12 +13,14 @@ from typing import TypeVar
 
 from tck.core import values
 from tck.core.diagnosis import Demand, ScenarioSoFar
-from tck.core.flags import CHANGING_FLAG, Flag, FlagSet, Rule
+from tck.core.flags import CHANGING_FLAG, Flag, FlagSet, Rule, bulky_flags
 from tck.core.symptoms import Symptom
 
 T = TypeVar("T")
 
-_BUILDING = r"an? ((second )?stable|unavailable|second) provider.*|an? provider that .*|the application is opened again"
+_BUILDING = (
+    r"an? ((second )?stable|unavailable|second) provider.*|an? provider that .*|the application is opened again.*"
+)
 # The steps that can reject an evaluation. The first match counts.
 _DEMANDS = {
     r'the resolved details value should (be ".*"|have changed)': Demand.STATED_VALUE,
@@ -37,6 +39,10 @@ _DEMANDS = {
 _MILDEST = {
     _BUILDING: Symptom.CALL_RAISES,
     r"the context is changed|that call should not have raised": Symptom.CALL_RAISES,
+    r"the provider is restarted again and again": Symptom.CALL_RAISES,
+    r"one new provider after another should .*": Symptom.LEFT_RUNNING,
+    r"other tasks should get a turn .*": Symptom.EVENT_LOOP_HELD,
+    r"the provider metadata name should be its own": Symptom.BORROWED_NAME,
     r"each attribute should have reached the backend": Symptom.ATTRIBUTE_NOT_SENT,
     r"the (shutdown should have completed|initialization should have ended) within .*": Symptom.SLOW_CALL,
     r"nothing that the provider started should be left running": Symptom.LEFT_RUNNING,
@@ -69,7 +75,11 @@ _EDITS: dict[str, Callable[..., Flag]] = {
     r"the flag is disabled": lambda flag: flag.replace(enabled=False),
     r"some later change to the flag should be served": Flag.with_next_variant,
 }
-_MODIFYING = ("the flag was modified", "the answer should stay right while another flag changes")
+_MODIFYING = (
+    "the flag was modified",
+    "the flag was modified many times in a row",
+    "the answer should stay right while another flag changes",
+)
 # Only `tck explore` reads their tables.
 _WITH_FLAGS_OF_THEIR_OWN = re.compile(r"an? backend that holds only these flags|these flags are changed together")
 # No step of ours is longer, and the patterns are not linear in the length of a stranger's text.
@@ -140,6 +150,8 @@ class Replay:
         for pattern, edit in _EDITS.items():
             if found := re.fullmatch(pattern, step):
                 return flags.with_flags([edit(flags[self._chosen], *found.groups())])
+        if step == "the bulky flags are added":
+            return flags.with_flags(bulky_flags())
         if step == "the flag is deleted":
             return flags.without([self._chosen])
         return self._seeded if step == "every change is undone" else None

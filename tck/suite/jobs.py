@@ -106,7 +106,7 @@ def _needs_a_network(scenario: Scenario) -> bool:
 
 
 def opted_into(provider: type[TypedProvider]) -> set[str]:
-    opted = OPT_IN.keys() - (set() if issubclass(provider, NetworkedProvider) else DELIVERY)
+    opted = OPT_IN.keys() - (set() if issubclass(provider, NetworkedProvider) else {*DELIVERY, Capability.RETRIES})
     return opted - (set() if issubclass(provider, StreamingProvider) else {Capability.STREAMING})
 
 

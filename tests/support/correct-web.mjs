@@ -1,6 +1,7 @@
 // A client-side provider that does everything right. It fetches over OFREP, polls, and keeps answers in localStorage.
 
 import {
+  ErrorCode,
   FlagNotFoundError,
   GeneralError,
   OpenFeatureEventEmitter,
@@ -107,6 +108,10 @@ export class CorrectProvider {
     if (!this.snapshot) throw new GeneralError("the provider has no answers for its context");
     const answer = this.snapshot.flags.find((flag) => flag.key === key);
     if (!answer) throw new FlagNotFoundError(`there is no flag ${key}`);
+    if (answer.errorCode) {
+      const errorCode = ErrorCode[answer.errorCode] ?? ErrorCode.GENERAL;
+      return { value: fallback, reason: "ERROR", errorCode, errorMessage: answer.errorDetails };
+    }
     const { value = fallback, variant, reason, metadata } = structuredClone(answer);
     if (typeof value !== type) throw new TypeMismatchError(`${key} is no ${type}`);
     return { value, variant, reason, flagMetadata: metadata };

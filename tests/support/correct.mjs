@@ -10,6 +10,8 @@ import {
 } from "@openfeature/server-sdk";
 
 const UNREACHABLE = "the flag store cannot be reached";
+// The hook leaves other contexts alone, so that the provider also meets one that has none.
+const hasAttributes = (context) => Object.keys(context).some((name) => name !== "targetingKey");
 export const store = { flags: null, isUp: true, subscribers: new Set() };
 
 export function seed({ flags }, rules) {
@@ -31,7 +33,7 @@ export class CorrectProvider {
   metadata = { name: "correct" };
   runsOn = "server";
   events = new OpenFeatureEventEmitter();
-  hooks = [{ before: ({ context }) => ({ ...context, hooked: true }), finally() {} }];
+  hooks = [{ before: ({ context }) => (hasAttributes(context) ? { ...context, hooked: true } : context), finally() {} }];
   // Private, since a stand-in that passed itself as `this` would trip over them.
   #flags = null;
   #isConnected = false;

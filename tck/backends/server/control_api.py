@@ -27,6 +27,8 @@ from tck.core.flags import CHANGING_FLAG, FlagSet
 
 _MAX_RESTART_SECONDS = 3600  # A longer outage is a mistake in the unit.
 
+_FAULT_MEMBERS = {"status": ("status", "times", "dated"), "omit-optional": ("member",), "bare-error": ("code",)}
+
 
 class ControlApi:
     def __init__(
@@ -124,7 +126,8 @@ class ControlApi:
     async def _deliveries(self, _: web.Request) -> web.Response:
         state = self._state
         counts = {"served": state.served, "faulty": state.faulty, "hasty": state.hasty, "streams": state.streams}
-        return web.json_response({**counts, "refused": list(state.refused)})
+        code = {"errorCode": state.error_code} if state.error_code else {}
+        return web.json_response({**counts, **code, "refused": list(state.refused)})
 
     async def _received(self, _: web.Request) -> web.Response:
         return web.json_response({"bodies": list(self._state.received)})
@@ -156,12 +159,16 @@ def _fault(body: Any, kinds: Sequence[FaultKind]) -> Fault:
     if not isinstance(body, dict) or body.get("kind") not in kinds:
         raise ValueError(f'Expected an object whose "kind" is one of {", ".join(kinds)}.')
     kind, status = body["kind"], body.get("status")
-    if extra := set(body) - {"kind", {"status": "status", "omit-optional": "member"}.get(kind)}:
+    if extra := set(body) - {"kind", *_FAULT_MEMBERS.get(kind, ())}:
         raise ValueError(f'A fault of kind "{kind}" takes no {min(extra)[:80]!r}.')
     if kind == "status" and not (isinstance(status, int) and 400 <= status <= 599):
         raise ValueError('A fault of kind "status" needs a "status" from 400 to 599.')
     if "member" in body and body["member"] not in members:
         raise ValueError(f'The "member" is one of {", ".join(members)}.')
+    if "times" in body and not (type(body["times"]) is int and body["times"] > 0):
+        raise ValueError('"times" is a whole number from 1 up.')
+    if not isinstance(body.get("dated", False), bool) or not isinstance(body.get("code", ""), str):
+        raise ValueError('"dated" is true or false, and "code" is text.')
     return Fault(**body)
 
 

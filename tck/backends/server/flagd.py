@@ -19,8 +19,8 @@ from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as e
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2
 
 from tck.backends.catalog import Catalog, EvaluationError, Resolution
-from tck.backends.protocol import FaultKind
-from tck.backends.server.state import MALFORMED_FLAG, UNKNOWN_REASON, State, omitted
+from tck.backends.protocol import MALFORMED_FLAG, Fault, FaultKind
+from tck.backends.server.state import UNKNOWN_REASON, State, omitted
 
 _ERRORS = {
     "FLAG_NOT_FOUND": StatusCode.NOT_FOUND,
@@ -120,7 +120,10 @@ class FlagdServices:
 
     def _unary(self, messages: ModuleType, name: str, message: Callable[[Any], Any]) -> Method:
         async def call(request: Any) -> Reply:
-            await self._state.admit()
+            _refuse_in_passing(await self._state.admit())
+            if self._has_fault("empty-body"):  # An empty message would be a valid one.
+                self._state.deliver()
+                raise RpcError(StatusCode.INTERNAL, "The response has no message.")
             return self._answer(lambda: message(request))
 
         return _method(messages, name, call, is_stream=False)
@@ -132,9 +135,12 @@ class FlagdServices:
 
         async def call(_: Any) -> AsyncIterator[Reply]:
             state, sent, was_broken = self._state, None, False
-            await state.admit()
+            _refuse_in_passing(await state.admit())
             while True:
                 fault = await state.wait_out_stall()
+                if self._has_fault("empty-body"):
+                    state.faulty += sent is None  # As on other streams, only a new attempt counts.
+                    return
                 changed, catalog = state.next_change(), state.catalog
                 broken = self._has_fault("broken-body")
                 if sent is None or sent.text != catalog.text or broken != was_broken or (fault and fault.status):
@@ -142,6 +148,7 @@ class FlagdServices:
                     sent, was_broken = sent if broken else catalog, broken
                 while not await _is_set_in(changed, keep_alive and KEEP_ALIVE_SECONDS):
                     yield Reply(keep_alive)
+                _refuse_in_passing(state.passing)
 
         return _method(messages, name, call, is_stream=True)
 
@@ -149,7 +156,7 @@ class FlagdServices:
         self._state.served += 1
         self._state.deliver("status", "broken-body", "unknown-fields")
         if (fault := self._state.fault) and fault.status:
-            raise RpcError(_STATUSES.get(fault.status, StatusCode.INTERNAL), f"Error {fault.status}")
+            raise _status_error(fault.status)
         try:
             return Reply(message(), self._has_fault("unknown-fields"))
         except EvaluationError as error:
@@ -169,8 +176,12 @@ class FlagdServices:
 
     def _resolve(self, messages: ModuleType, kind: str, request: Any) -> Any:
         self._state.deliver("bare-error", "omit-optional", *_MALFORMED)
-        if self._has_fault("bare-error"):
-            raise EvaluationError("PARSE_ERROR", "")
+        if (fault := self._state.fault) and fault.kind == "bare-error":
+            code = fault.code or "PARSE_ERROR"
+            self._state.error_code = code if code in _ERRORS else "GENERAL"
+            raise EvaluationError(code, "")
+        if fault and fault.kind in _MALFORMED and request.flag_key == MALFORMED_FLAG:
+            raise EvaluationError("PARSE_ERROR", "The flag is malformed.")
         if self._has_fault("broken-body"):
             return None
         answer = self._state.catalog.evaluate(request.flag_key, self._context_of(request))
@@ -201,6 +212,8 @@ class FlagdServices:
                 fields["value"] = wanted()
             renamed = {member if name == "value" else name: it for name, it in fields.items()}
             flags[key] = evaluation_v1.AnyFlag(**renamed)
+        if any(map(self._has_fault, _MALFORMED)):
+            flags[MALFORMED_FLAG] = evaluation_v1.AnyFlag(reason="ERROR", bool_value=False)
         return evaluation_v1.ResolveAllResponse(flags=flags, metadata=catalog.metadata)
 
     def _fields(self, answer: Resolution, wanted: type) -> dict[str, Any]:
@@ -239,6 +252,15 @@ class FlagdServices:
             flags = {MALFORMED_FLAG: _MALFORMED[fault.kind], **catalog.document["flags"]}
             text = json.dumps(catalog.document | {"flags": flags})
         return response(flag_configuration=text, **others)
+
+
+def _status_error(status: int) -> RpcError:
+    return RpcError(_STATUSES.get(status, StatusCode.INTERNAL), f"Error {status}")
+
+
+def _refuse_in_passing(fault: Fault | None) -> None:
+    if fault and fault.status and fault.times:
+        raise _status_error(fault.status)
 
 
 def _method(messages: ModuleType, name: str, call: Callable[[Any], Any], *, is_stream: bool) -> Method:

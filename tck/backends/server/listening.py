@@ -7,8 +7,10 @@ import logging
 import os
 import socket
 import ssl
+import time
 import weakref
 from collections.abc import Callable
+from email.utils import formatdate
 from http import HTTPStatus
 from typing import Any, cast
 
@@ -206,12 +208,13 @@ async def http_protocol(routes: list[web.RouteDef], state: State, max_bytes: int
     return runner.server
 
 
-def error_page(status: int) -> web.Response:
+def error_page(status: int, *, dated: bool = False) -> web.Response:
+    retry_after = formatdate(time.time() + 1, usegmt=True) if dated else "1"
     return web.Response(
         status=status,
         text=f"<html><body><h1>Error {status}</h1></body></html>",
         content_type="text/html",
-        headers={"Retry-After": "1"} if status == 429 else None,
+        headers={"Retry-After": retry_after} if status == 429 else None,
     )
 
 

@@ -10,10 +10,10 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from tck.backends.catalog import Catalog, EvaluationError, digest
-from tck.backends.protocol import Fault
+from tck.backends.protocol import MALFORMED_FLAG, Fault
 from tck.backends.server.cors import for_any_origin
 from tck.backends.server.listening import error_page, json_body
-from tck.backends.server.state import MALFORMED_FLAG, State, omitted
+from tck.backends.server.state import State, omitted
 from tck.backends.server.streams import serve_stream
 from tck.backends.stub_messages import StreamMessage
 from tck.core.flags import TARGETING_KEY, FlagSet
@@ -45,7 +45,7 @@ class Ofrep:
         fault = await self._state.admit()
         if fault and fault.status:
             self._state.deliver()
-            return error_page(fault.status)
+            return error_page(fault.status, dated=fault.dated)
         # The raw path, because an escaped slash belongs to the key and a bare one does not.
         path = request.rel_url.raw_path
         if _BARE_PERCENT.search(path):  # Real servers refuse it, so a provider that does not escape must not pass here.
@@ -81,7 +81,10 @@ class Ofrep:
 
     def _answer(self, key: str, context: Body, fault: Fault | None) -> Body:
         if fault and fault.kind == "bare-error":
-            return {"key": key, "errorCode": "PARSE_ERROR"}
+            self._state.error_code = fault.code or "PARSE_ERROR"
+            return {"key": key, "errorCode": self._state.error_code}
+        if fault and fault.kind in _MALFORMED and key == MALFORMED_FLAG:
+            return _MALFORMED["malformed-rule"]  # Asked for by itself, it cannot be evaluated either way.
         body = _evaluation(self._state.catalog, key, context)
         if body.get("reason") == "DEFAULT" and (self._state.has_listed_reasons or fault == Fault("listed-reasons")):
             body["reason"] = "UNKNOWN"
@@ -101,7 +104,7 @@ class Ofrep:
         address = {"requestUri": f"{_STREAM_PATH}?since={self._state.edition}"}
         response = _reply(_altered(body | {"eventStreams": [{"type": "sse", "endpoint": address}]}, fault), fault)
         held = {part.strip().removeprefix("W/") for part in request.headers.get("If-None-Match", "").split(",")}
-        if tag in held and not (fault and fault.kind == "broken-body"):
+        if tag in held and not (fault and fault.kind in ("broken-body", "empty-body")):
             response = web.Response(status=304)
         response.headers["ETag"] = tag
         return response
@@ -144,6 +147,6 @@ def _altered(body: Body, fault: Fault | None) -> Body:
 
 def _reply(body: Body, fault: Fault | None) -> web.Response:
     text = json.dumps(body)
-    if fault and fault.kind == "broken-body":
-        return web.json_response(text=text[: len(text) // 2])
+    if fault and fault.kind in ("broken-body", "empty-body"):
+        return web.json_response(text=text[: len(text) // 2] if fault.kind == "broken-body" else "")
     return web.json_response(text=text, status={None: 200, "FLAG_NOT_FOUND": 404}.get(body.get("errorCode"), 400))

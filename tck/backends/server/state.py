@@ -6,13 +6,13 @@ import asyncio
 import time
 import traceback
 from collections import deque
+from dataclasses import replace
 
 from tck.backends.catalog import Catalog
 from tck.backends.protocol import HASTY_SECONDS, STREAM_FAULTS, Fault, FaultKind
 from tck.core.failure import SHORTEST_STALL
 
 UNKNOWN_REASON = "SOME_FUTURE_REASON"
-MALFORMED_FLAG = "malformed-flag"
 
 _MAX_RECEIVED, _MAX_RECEIVED_BYTES = 200, 64 * 1024  # `tck serve` may run for days, so the record is bounded.
 _MAX_REFUSED, _MAX_REFUSED_LENGTH = 5, 200  # They are quoted in one error message.
@@ -27,6 +27,9 @@ class State:
         # The fault of responses, and that of streams. The first is None if only streams have one.
         self.fault: Fault | None = None
         self.stream_fault: Fault | None = None
+        # A status for the next few requests alone. Its `times` counts down.
+        self.passing: Fault | None = None
+        self.error_code: str | None = None
         # It grows whenever the response to some request may have changed.
         self.edition = 0
         self.requests = self.served = self.faulty = self.hasty = self.streams = 0
@@ -82,6 +85,7 @@ class State:
         self.faulty += bool(self.fault and (not kinds or self.fault.kind in kinds))
 
     def inject(self, fault: Fault | None) -> None:
+        self.passing, fault = (fault, None) if fault and fault.times else (None, fault)
         before, self.stream_fault = self.fault, fault
         self.fault = None if fault and fault.kind in STREAM_FAULTS else fault
         self.edition += any(one.kind not in ("stall", "overtake") for one in (before, self.fault) if one)
@@ -96,6 +100,10 @@ class State:
         self.requests += 1
         self.hasty += time.monotonic() - self._latest_request < HASTY_SECONDS
         self._latest_request = time.monotonic()
+        if (passing := self.passing) and passing.times:
+            self.passing = replace(passing, times=passing.times - 1) if passing.times > 1 else None
+            self.faulty += 1
+            return passing
         return await self.wait_out_stall()
 
     async def wait_out_stall(self) -> Fault | None:

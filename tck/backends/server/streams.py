@@ -161,6 +161,11 @@ class _Feed:
             match _fault_kind(state):
                 case "stream-refused":
                     return  # It counts as delivered only when the client tries again.
+                case "empty-body":
+                    state.faulty += self._catalog is None  # As above.
+                    return
+                case "stream-garbled":
+                    await self._catch_up(is_garbled=self._catalog is not None)
                 case "stream-cut":
                     for message in self._sample():
                         await self._channel.send_half(message)
@@ -174,14 +179,17 @@ class _Feed:
                 case _:
                     await self._catch_up()
             await change.wait()
+            if state.passing:
+                return
 
-    async def _catch_up(self) -> None:
+    async def _catch_up(self, *, is_garbled: bool = False) -> None:
         if self._edition == self._state.edition:
             return
         before, now, self._edition = self._catalog, self._state.catalog, self._state.edition
         self._catalog = now
         for message in self._messages(now.flags, None if before is None else now.keys_changed_since(before)):
-            await self._channel.send(message)
+            await self._channel.send(_broken(message) if is_garbled else message)
+            self._state.faulty += is_garbled
             self._state.served += 1  # Otherwise a provider that ignores it would be taken for a slow poller.
 
     async def _keep_silent(self, change: asyncio.Event) -> None:

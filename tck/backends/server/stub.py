@@ -98,7 +98,7 @@ class StubServer:
         fault = await state.admit()
         if fault and fault.status:
             state.deliver()
-            return error_page(fault.status)
+            return error_page(fault.status, dated=fault.dated)
         state.receive(request.body)
         flags = state.catalog.flags.without(self._missing)
         reply = self._checked("render", request, lambda: self._render(flags, request), StubReply.of, REPLIES)
@@ -113,6 +113,9 @@ class StubServer:
         if fault and fault.kind == "broken-body":
             state.deliver()
             return await _broken(reply.headers, reply.body, raw)
+        if fault and fault.kind == "empty-body":
+            state.deliver()
+            return web.Response(headers={"Content-Type": reply.headers.get("content-type", "text/plain")})
         return web.Response(status=reply.status, headers=reply.headers, body=reply.body)
 
     def _messages_of(self, stream: Stream, request: StubRequest, is_websocket: bool) -> Messages:

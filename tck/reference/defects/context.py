@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import json
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import Any
 
-from tck.core.flags import TARGETING_KEY
+from openfeature.evaluation_context import EvaluationContext
+from openfeature.flag_evaluation import Reason
+
+from tck.core.flags import TARGETING_KEY, Flag
 from tck.core.values import FlagType
 from tck.reference.provider import Details, MaybeContext, ReferenceProvider
 
@@ -176,3 +179,61 @@ class AttributeReplacesTheTargetingKey(ReferenceProvider):
     def attributes(self, context: MaybeContext) -> dict[str, Any]:
         given = super().attributes(context)
         return given | ({TARGETING_KEY: given["key"]} if "key" in given else {})
+
+
+class StartingContextWins(ReferenceProvider):
+    """Merges the context of its initialisation over each call's."""
+
+    starting: MaybeContext = None
+
+    def initialize(self, evaluation_context: EvaluationContext) -> None:
+        self.starting = evaluation_context
+        super().initialize(evaluation_context)
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        return super().attributes(context) | super().attributes(self.starting)
+
+
+class EverydayNamesAreLost(ReferenceProvider):
+    """Takes out the attributes that its vendor has fields for, requires text in them, and then forgets them."""
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        given = super().attributes(context)
+        for name in ("email", "country"):
+            given.pop(name, "").strip()
+        return given
+
+
+class DatetimeIsReadInLocalTime(ReferenceProvider):
+    """Converts a datetime to the machine's time, and passes that on as UTC."""
+
+    def attributes(self, context: MaybeContext) -> dict[str, Any]:
+        given = super().attributes(context)
+        moments = {name: one for name, one in given.items() if isinstance(one, datetime)}
+        return given | {name: one.astimezone().replace(tzinfo=UTC) for name, one in moments.items()}
+
+
+class RulesSeeOnlyScalars(ReferenceProvider):
+    """Leaves lists and structures out of what a rule can read."""
+
+    def follow_logic(self, flag: Flag, attributes: dict[str, Any]) -> str | None:
+        return super().follow_logic(
+            flag, {n: one for n, one in attributes.items() if not isinstance(one, (dict, list))}
+        )
+
+
+class RuleHashesItsOperand(ReferenceProvider):
+    """Looks an attribute up in a set, which raises for a list or a structure."""
+
+    def choose(self, flag: Flag, context: MaybeContext) -> tuple[str | None, Reason]:
+        hash(tuple(one for name, one in self.attributes(context).items() if f"'{name}'" in str(flag.targeting)))
+        return super().choose(flag, context)
+
+
+class FlagNeedsADefaultVariant(ReferenceProvider):
+    """Raises KeyError for a flag that has no default variant."""
+
+    def choose(self, flag: Flag, context: MaybeContext) -> tuple[str | None, Reason]:
+        if flag.default_variant is None:
+            raise KeyError(flag.key)
+        return super().choose(flag, context)

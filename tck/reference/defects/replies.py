@@ -174,3 +174,32 @@ class PollsAfterTheShutdown(NetworkedProvider):
 
     def shutdown(self) -> None:
         threading.Timer(1, super().shutdown).start()
+
+
+class AsynchronousCallBlocks(NetworkedProvider):
+    """Waits for its backend on the event loop's own thread."""
+
+    only = (f"{_FAULTS}/an-asynchronous-*",)
+
+    async def resolve_string_details_async(
+        self, flag_key: str, default_value: Any, evaluation_context: MaybeContext = None
+    ) -> Details:
+        return self.resolve("string", flag_key, default_value, evaluation_context)
+
+
+class FailingPollerIsNotStopped(NetworkedProvider):
+    """Does not stop its polling if the backend is failing at the shutdown."""
+
+    only = (f"{_FAULTS}/shutdown-ends-*",)
+    is_failing = False
+
+    def poll(self) -> None:
+        self.is_failing = self.snapshot is not None
+        super().poll()
+        self.is_failing = False
+
+    def shutdown(self) -> None:
+        if self.is_failing:
+            threading.Timer(3, super().shutdown).start()
+        else:
+            super().shutdown()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import json
 
 from tck.core.flags import FlagSet
@@ -42,3 +43,13 @@ class OneBrokenMessageEndsTheStream(_OnAStream):
         except json.JSONDecodeError:
             self.stopping.set()
             raise
+
+
+class UnreadableMessageIsSkipped(_OnAStream):
+    """Goes on after a message that it cannot read, and so loses the change in it."""
+
+    only = ("extended/streams/*/changes_that_*",)
+
+    def on_message(self, text: str) -> None:
+        with contextlib.suppress(json.JSONDecodeError):
+            super().on_message(text)

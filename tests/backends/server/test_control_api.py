@@ -51,6 +51,7 @@ def test_the_document_is_valid_and_describes_exactly_the_routes():
 
 def test_one_call_lists_the_additions(call):
     additions = ["flags", "fault", "traffic", "received", "malformed", "overtake", "deliveries", "streams"]
+    additions += ["variations"]
     assert call("GET", "/additions").json() == {"version": 1, "additions": additions}
 
 

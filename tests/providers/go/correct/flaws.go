@@ -123,7 +123,11 @@ type hook struct {
 	flaw string
 }
 
-func (h hook) Before(context.Context, of.HookContext, of.HookHints) (*of.EvaluationContext, error) {
+// Before adds to a context only if that has attributes, so that the provider also meets one with none.
+func (h hook) Before(_ context.Context, hookContext of.HookContext, _ of.HookHints) (*of.EvaluationContext, error) {
+	if len(hookContext.EvaluationContext().Attributes()) == 0 {
+		return nil, nil
+	}
 	more := of.NewTargetlessEvaluationContext(map[string]any{"hooked": true})
 	return &more, nil
 }

@@ -50,6 +50,10 @@ class CorrectProvider extends EventProvider {
           @Override
           public Optional<EvaluationContext> before(
               HookContext<Object> context, Map<String, Object> hints) {
+            // The provider must also meet a context that has no attributes.
+            if (Set.of("targetingKey").containsAll(context.getCtx().keySet())) {
+              return Optional.empty();
+            }
             return Optional.of(new ImmutableContext(Map.of("hooked", new Value(true))));
           }
         });
