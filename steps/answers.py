@@ -87,6 +87,7 @@ def answer_stays_right_in_a_reload(context: StepContext) -> None:
 @then("each integer in the structure should still be an integer")
 def integers_are_kept(context: StepContext) -> None:
     state, evaluation = context.tck, context.tck.evaluation
+    state.harness.require("tagged")
     _expect_right(state, evaluation)
     due = expected_for(evaluation.request, state.control.flags).value
     if not evaluation.error_code and not same(due, evaluation.value, one_number_type=False):

@@ -96,6 +96,7 @@ def reason_is_or_cached(context: StepContext, reason: str) -> None:
 
 @then("the arguments should be untouched")
 def arguments_are_untouched(context: StepContext) -> None:
+    context.tck.harness.require("altered")
     evaluation = context.tck.evaluation
     if evaluation.altered:
         changed = " and ".join(evaluation.altered)

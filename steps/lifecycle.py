@@ -148,9 +148,9 @@ def initialize_again(context: StepContext) -> None:
     state.circumstances.append(AFTER_A_RESTART)
     if state.hold_seconds and not any((e.kind, e.source) == ("ready", "provider") for e in state.inbox.all()):
         state.inbox.all(state.hold_seconds)  # A late READY of the first start must not count for this one.
-    first = len(state.inbox.all())
+    first = state.event_count
     count = state.record(state.harness.initialize(state.hold_seconds)).result
-    state.reinitialisation = range(first, count if isinstance(count, int) else len(state.inbox.all()))
+    state.reinitialisation = range(first, count if isinstance(count, int) else state.event_count)
 
 
 @step("the provider is initialized with no shutdown before")

@@ -42,6 +42,7 @@ def track(context: StepContext, what: str, manner: str) -> None:
 
 @then("the tracking arguments should be untouched")
 def tracking_arguments_are_untouched(context: StepContext) -> None:
+    context.tck.harness.require("altered")
     if altered := context.tck.latest_call("track").result:
         observed = f"it changed the {' and '.join(altered)}"
         raise Mismatch("track an event", "unchanged arguments", observed, Symptom.TRACKING_CHANGES_ARGUMENTS)

@@ -12,7 +12,7 @@ from tck.core.capabilities import DECLARABLE, Need
 from tck.core.declaration import Declaration
 from tck.core.harm import Harm
 from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
-from tck.suite.declaration import OPT_IN_REASONS
+from tck.suite.declaration import BEYOND_THE_DRIVER, OPT_IN_REASONS
 from tck.suite.scenarios import Scenario, capabilities_of
 
 # If this share of the mandatory scenarios gets no right value, evaluation is broken, and other failures mean nothing.
@@ -22,6 +22,7 @@ _NOTHING_TO_RUN = "none of its scenarios can run here"
 _OUR_REASONS = frozenset(
     {
         _NOTHING_TO_RUN,
+        BEYOND_THE_DRIVER,
         *OPT_IN_REASONS.values(),
         *(rule.reason for rule in RULES.values() if rule),
         *(f"the backend cannot {need.value}" for need in Need),

@@ -169,7 +169,10 @@ def _has_passed(result: ScenarioResult) -> bool:
 
 
 def _was_untested(result: ScenarioResult) -> bool:
-    return result.outcome is Outcome.NOT_TESTED or any(a.result is AttemptResult.NOT_TESTED for a in result.attempts)
+    is_untested = result.outcome is Outcome.NOT_TESTED or any(
+        a.result is AttemptResult.NOT_TESTED for a in result.attempts
+    )
+    return is_untested and not result.missing_features  # A driver's lack needs no deviation.
 
 
 def _why_untested(result: ScenarioResult) -> str:

@@ -37,7 +37,7 @@ def probing_arguments(plan: RunPlan, tried: DeclaredCapabilities, given: Declara
     runnable = {
         scenario.id: position
         for position, scenario in enumerate(plan.scenarios)
-        if not (plan.missing(scenario, tried) or plan.unserved_flags(scenario))
+        if not plan.is_stopped(scenario, tried)
     }
     is_standard = not _STANDARD_PORTS.isdisjoint(plan.stack.control.ports)
     probes: dict[str, list[int]] = {}

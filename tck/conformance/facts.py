@@ -80,6 +80,7 @@ def run_facts(plan: RunPlan, declaration: DeclaredCapabilities) -> Json:
         "baseContextKeys": list(map(clean, sorted(stack.base_context.flat()))) if stack.base_context else [],
         "inexpressible": {tag: bounded_name(clean(why)) for tag, why in declaration.inexpressible.items()},
         **({"paradigm": "client"} if stack.harness.runtime().is_client_side else {}),
+        **({"driverLacks": dict(lacks)} if (lacks := stack.harness.runtime().lacks) else {}),
         "leftOut": {tag: REDACTOR.authors_text(why) for tag, why in declaration.left_out.items()},
         "dormant": list(declaration.dormant),
         "missingFlags": {key: clean(why) for key, why in missing_flags.items()},
@@ -108,8 +109,9 @@ def what_was_tested(plan: RunPlan) -> dict[str, str]:
     stack = plan.stack
     identity, runtime, backend = stack.identity, stack.harness.runtime(), stack.control.backend
     own = None if type(backend).__module__.startswith("tck.") else f"the adopter's own {type(backend).__name__}"
+    unnamed = "(no name)" if stack.harness.has("metadata") else f"{stack.adoption.name} (name not asked)"
     members = {
-        "name": clean((identity.name or "").strip()) or "(no name)",
+        "name": clean((identity.name or "").strip()) or unnamed,
         "language": runtime.language,
         "version": clean(identity.version),
         "purl": identity.purl if clean(identity.purl) == identity.purl else None,

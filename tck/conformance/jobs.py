@@ -101,7 +101,7 @@ def describe(host: Host) -> dict[str, Any]:
         "shareable": [
             {"position": position, "waits": _waits_in(scenario)}
             for position, scenario in enumerate(plan.scenarios)
-            if not (scenario.is_extension or plan.missing(scenario, declaration) or plan.unserved_flags(scenario))
+            if not (scenario.is_extension or plan.is_stopped(scenario, declaration))
         ],
     }
 
@@ -159,7 +159,8 @@ def _watch(stack: Stack, scenario: Scenario, seconds: float) -> list[LateCrash]:
             evaluator.register()
             while not (crashes := stack.harness.late_crashes()) and time.monotonic() < deadline:
                 time.sleep(POLL_SECONDS)
-                stack.harness.status()
+                if stack.harness.has("status"):
+                    stack.harness.status()
     except ProviderFault as fault:
         crashes.append(LateCrash(scenario.id, str(fault)))
     return crashes + stack.harness.late_crashes()

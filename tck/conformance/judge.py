@@ -49,7 +49,7 @@ def judge_run(
         return RunVerdict(Exit.PROBLEM, gaps, outdated, evidence, notes)
     # A deviation may name scenarios that the backend can never serve.
     is_untested = any(map(report.is_unexpectedly_untested, report.results))
-    is_untested |= bool(counts[Outcome.NOT_TESTED]) and not expect_deviations
+    is_untested |= bool(report.untested) and not expect_deviations
     holds = evidence.is_enough and not is_untested and not counts[Outcome.UNSTEADY]
     return RunVerdict(Exit.HOLDS if holds else Exit.INCONCLUSIVE, (), (), evidence, notes)
 

@@ -29,6 +29,7 @@ from tck.suite.loading import (
     refuse_bad_tags,
     refuse_what_would_not_run,
 )
+from tck.suite.needs import features_needed
 from tck.suite.parsing import FeatureFile
 from tck.suite.scenarios import ORIGINS, Scenario, capabilities_of, missing_capabilities, parse_tag_expression
 from tck.worker.host import Host
@@ -77,13 +78,27 @@ class RunPlan:
         if stack.harness.runtime().is_client_side and Capability.CLIENT_SIDE in carried:
             given: Any = adoption.capabilities
             adoption = with_changes(adoption, capabilities=given | {str(Capability.CLIENT_SIDE)})
-        settled = settle(adoption, carried, abilities, inexpressible)
+        askable = (s for file in self.files for s in file.scenarios if not self.missing_features(s))
+        unaskable = carried.difference(*(s.tags for s in askable if inexpressible.keys().isdisjoint(s.tags)))
+        unaskable &= {tag for file in self.files for s in file.scenarios if self.missing_features(s) for tag in s.tags}
+        settled = settle(adoption, carried, abilities, inexpressible, unaskable)
         # Client-side capabilities are not mentioned if the suite has no such scenario.
         unasked = CLIENT_ONLY.keys() - carried
         return replace(settled, inexpressible={tag: why for tag, why in inexpressible.items() if tag not in unasked})
 
     def missing(self, scenario: Scenario, declaration: DeclaredCapabilities) -> tuple[str, ...]:
         return missing_capabilities(scenario, declaration.declared, self.suite.tags)
+
+    def missing_features(self, scenario: Scenario) -> list[str]:
+        """Returns the features that the scenario needs and the provider's driver lacks."""
+        lacks = self.stack.harness.runtime().lacks
+        return sorted(features_needed(scenario).intersection(lacks)) if lacks else []
+
+    def is_stopped(self, scenario: Scenario, declaration: DeclaredCapabilities) -> bool:
+        """Whether the scenario ends at the gate."""
+        return bool(
+            self.missing(scenario, declaration) or self.missing_features(scenario) or self.unserved_flags(scenario)
+        )
 
     def unserved_flags(self, scenario: Scenario) -> dict[str, str]:
         reasons = self.stack.control.backend.missing_flags

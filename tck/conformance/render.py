@@ -18,7 +18,7 @@ from tck.report import summary
 from tck.report.assessment import assess
 from tck.report.causes import Cause
 from tck.report.headline import headline
-from tck.report.report import Outcome, Report, tally
+from tck.report.report import Report, tally
 from tck.report.summary import offer_missing_flags
 
 # These keep a run's summary to one screen.
@@ -86,7 +86,7 @@ def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbo
 
 def _lists(report: Report, verdict: RunVerdict, limit: int | None) -> Iterator[Block]:
     lists = {
-        "Not tested": [f"{r.id}: {r.message}" for r in report.results if r.outcome is Outcome.NOT_TESTED],
+        "Not tested": [f"{r.id}: {r.message}" for r in report.untested],
         "The run is incomplete": verdict.gaps,
         "Deviations out of date": verdict.outdated,
         "Notes on deviations": verdict.notes,
@@ -119,8 +119,9 @@ def _causes_in_brief(
         yield from summary.cause_list(causes, _MAX_CAUSES)
     if deciding and not undeclared:
         yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.", "quiet")
+    gated = (result for result in report.results if not result.missing_features)
     not_for_it = () if report.is_client_side else CLIENT_ONLY
-    if missing := sorted({tag for result in report.results for tag in result.missing if tag not in not_for_it}):
+    if missing := sorted({tag for result in gated for tag in result.missing if tag not in not_for_it}):
         yield Line(f"Not asked: {' '.join(missing)}.", "quiet")
     if causes or missing:
         yield Line("-v shows every failed scenario, and why each of the others was skipped.", "quiet")
@@ -141,8 +142,8 @@ def _last_line(run: AdoptionRun, options: RunOptions, *, with_assessment: bool =
     lead = f"{headline(assess(run.report)).text}; " if with_assessment else ""
     text = f"{run.name}: {lead}{summary.totals(run.report.results)}."
     if run.exit_code is Exit.INCONCLUSIVE:
-        counts = tally(run.report.results)
-        doubts = " or ".join(outcome for outcome in (Outcome.UNSTEADY, Outcome.NOT_TESTED) if counts[outcome])
+        counts = tally([*run.report.unsteady, *run.report.untested])
+        doubts = " or ".join(counts)
         counted = run.verdict.evidence.sentence("had answers") if run.verdict else ""
         text += f" Inconclusive: {f'some scenarios were {doubts}.' if doubts else counted}"
     if run.verdict and (run.verdict.gaps or run.verdict.outdated):

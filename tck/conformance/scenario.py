@@ -136,7 +136,7 @@ class ScenarioState(Session):
 
     @property
     def event_count(self) -> int:
-        return len(self.inbox.all()) if self.has_a_provider else 0
+        return len(self.inbox.heard()) if self.has_a_provider else 0
 
     @property
     def is_running(self) -> bool:
@@ -385,5 +385,5 @@ def no_event_came(state: ScenarioState, kind: EventKind, seconds: float) -> Mism
 
 def history(state: ScenarioState) -> str:
     """Lists the scenario's events so far, for a failure's message."""
-    events = [event.kind + (" (from the SDK)" if event.source == "sdk" else "") for event in state.inbox.all()]
+    events = [event.kind + (" (from the SDK)" if event.source == "sdk" else "") for event in state.inbox.heard()]
     return f"the events were: {', '.join(events[:12])}{', …' * (len(events) > 12)}" if events else "no event at all"

@@ -14,7 +14,7 @@ from tck.conformance.setup_checks import await_flags, check_backend_was_reached,
 from tck.conformance.unseeded import refuse_unseeded_flag
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability, Need
-from tck.core.errors import Hang, NoWitness, Overloaded, ProviderFault
+from tck.core.errors import Hang, MissingFeatures, NoWitness, Overloaded, ProviderFault
 from tck.core.failure import NOT_TESTED_BECAUSE, SHORTEST_STALL, Failure, Mismatch, Wait
 from tck.core.flags import CHANGING_FLAG
 from tck.core.harm import Harm
@@ -78,7 +78,8 @@ class ScenarioRun:
         self._timed_out = self._lacks_a_witness = False
         self._recorded = 0
         self._missing = plan.missing(scenario, declaration)
-        self._unserved = {} if self._missing else plan.unserved_flags(scenario)
+        self._missing_features = plan.missing_features(scenario)
+        self._unserved = {} if self._missing or self._missing_features else plan.unserved_flags(scenario)
         self.start_step()
 
     @property
@@ -157,6 +158,8 @@ class ScenarioRun:
         """Records that a step had no witness. Raises SetupError if the backend is broken."""
         self.plan.stack.control.confirm()
         self._lacks_a_witness = True
+        if isinstance(missing, MissingFeatures):
+            self._missing_features = missing.features
         if isinstance(missing, Overloaded):
             began, ended = self._step_began[1], time.monotonic()
             wait = Wait(began, ended).with_stall("machine", ended - began)
@@ -203,6 +206,7 @@ class ScenarioRun:
         facts = {
             "missingCapabilities": list(self._missing),
             "missingFlags": list(self._unserved),
+            "missingFeatures": self._missing_features,
         }
         return Attempt(
             tuple(self._records), tuple(self._failures), facts, self._timed_out, lacks_a_witness=self._lacks_a_witness
@@ -212,6 +216,7 @@ class ScenarioRun:
         stack, declaration = self.plan.stack, self.declaration
         if self._missing:
             return StepEnd(Status.SKIPPED, skip_reason(self._missing, declaration.inexpressible, declaration.left_out))
+        stack.harness.require(*self._missing_features)
         if self._unserved:
             flags = "; ".join(f"{key} ({why})" for key, why in self._unserved.items())
             return _not_tested(f"The backend lacks {flags}")

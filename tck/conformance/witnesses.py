@@ -194,7 +194,7 @@ class Witnesses:
             raise self._no_witness(disturbance)
 
     def _has_reached(self, disturbance: Disturbance) -> bool:
-        events = self._state.inbox.all()[disturbance.events :]
+        events = self._state.inbox.heard()[disturbance.events :]
         disturbance.is_noticed |= any(event.kind in ("stale", "error") for event in events)
         if disturbance.reached_at is None:
             if disturbance.fault:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import re
 import traceback
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from enum import IntEnum
 from pathlib import Path
 
@@ -58,6 +58,15 @@ class NoWitness(SetupError):
 
     In a scenario, the outcome is "not tested" and the run goes on. `hint` says which setting to change.
     """
+
+
+class MissingFeatures(NoWitness):
+    """Raised if the provider's driver lacks features that a question needs. It takes what each would let it do."""
+
+    def __init__(self, abilities: Mapping[str, str]) -> None:
+        lacks = ", or ".join(f'{ability} (the feature "{name}")' for name, ability in abilities.items())
+        super().__init__(f"The driver cannot {lacks}.", "`tck driver check` lists its features.")
+        self.features = sorted(abilities)
 
 
 class Overloaded(NoWitness):

@@ -18,7 +18,7 @@ FlagType = Literal["boolean", "string", "integer", "float", "object"]
 FLAG_TYPES: tuple[FlagType, ...] = get_args(FlagType)
 
 MAX_DEPTH = 32  # Encoding can double the depth, and a report's readers allow 100 levels.
-_MAX_SAFE_INTEGER = 2**53 - 1
+MAX_SAFE_INTEGER = 2**53 - 1
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 
 
@@ -53,7 +53,7 @@ def encode(value: Any) -> Any:
     if value is None or isinstance(value, (bool, str)):
         return value
     if isinstance(value, int):
-        return value if abs(value) <= _MAX_SAFE_INTEGER else {"$integer": str(value)}
+        return value if abs(value) <= MAX_SAFE_INTEGER else {"$integer": str(value)}
     if isinstance(value, float):
         return value if math.isfinite(value) and not value.is_integer() else {"$float": json.dumps(value)}
     if isinstance(value, list):

@@ -84,11 +84,11 @@ class ClientSide(Harness):
         """Sets the context, unless it is current. Returns the call if the change raised or ended in an error event."""
         if self._key(context) == self._context:
             return None
-        seen = len(self.events(0))
+        seen = len(self.events(0)) if self.has("events") else None
         call = self.set_context(context or Context(), self._timeouts.call)
         if not call.result:
             raise Hang(CONTEXT_CHANGE, self._timeouts.call)
-        own = [event for event in self.events(seen) if event.source == "provider"]
+        own = [] if seen is None else [event for event in self.events(seen) if event.source == "provider"]
         if own and own[-1].kind == "error" and not call.raised:
             call = replace(call, raised=f"an error event: {own[-1].message}", error_code=own[-1].error_code)
         if not call.raised:

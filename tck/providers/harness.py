@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from tck.core.adoption import Endpoint
-from tck.core.errors import ScenarioError
+from tck.core.errors import MissingFeatures, ScenarioError
 from tck.core.observations import Call, Context, Evaluation, Event, Request, Style, Via
 
 CONTEXT_CHANGE = "The provider's change of context"
@@ -19,13 +19,17 @@ LEFTOVERS = ("threads", "timers", "sockets", "child processes")
 
 @dataclass(frozen=True)
 class Runtime:
-    """Where the provider runs. `inexpressible` maps the capabilities that its SDK cannot ask about to the reason."""
+    """Where the provider runs. `inexpressible` maps the capabilities that its SDK cannot ask about to the reason.
+
+    `lacks` maps the features that its driver, if any, does not have to what they would let it do.
+    """
 
     language: str
     sdk: str
     sdk_version: str
     inexpressible: Mapping[str, str] = field(default_factory=dict)
     is_client_side: bool = False
+    lacks: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,15 @@ class Harness(ABC):
 
     @abstractmethod
     def runtime(self) -> Runtime: ...
+
+    def has(self, feature: str) -> bool:
+        """Whether it has this feature of the driver protocol. A provider in our own process needs none."""
+        return feature not in self.runtime().lacks
+
+    def require(self, *features: str) -> None:
+        """Raises MissingFeatures unless it has them all."""
+        if lacks := {name: ability for name, ability in self.runtime().lacks.items() if name in features}:
+            raise MissingFeatures(lacks)
 
     @property
     @abstractmethod

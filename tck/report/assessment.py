@@ -26,16 +26,20 @@ class Standing:
     unsteady: int = 0
     not_tested: int = 0
     worst_harm: Harm | None = None
+    # These need a feature that the driver lacks. Like declined ones, they leave no doubt about what was asked.
+    beyond_the_driver: int = 0
 
     @classmethod
     def of(cls, results: Sequence[ScenarioResult], absent: int = 0) -> Standing:
         outcomes, harms = [result.outcome for result in results], [result.harm for result in results if result.harm]
+        beyond_the_driver = sum(bool(result.missing_features) for result in results)
         return cls(
             total=absent + sum(outcome is not Outcome.INEXPRESSIBLE for outcome in outcomes),
             asked=sum(outcome.ran for outcome in outcomes),
             failed=sum(outcome.is_failure for outcome in outcomes),
             unsteady=outcomes.count(Outcome.UNSTEADY),
-            not_tested=outcomes.count(Outcome.NOT_TESTED),
+            not_tested=outcomes.count(Outcome.NOT_TESTED) - beyond_the_driver,
+            beyond_the_driver=beyond_the_driver,
             worst_harm=Harm.worst(harms) if harms else None,
         )
 
@@ -72,6 +76,10 @@ class Assessment:
         return sum(standing.unsteady for standing in (*self.situations.values(), self.extensions))
 
     @property
+    def beyond_the_driver(self) -> int:
+        return sum(standing.beyond_the_driver for standing in self.situations.values())
+
+    @property
     def has_situations(self) -> bool:
         return any(self.situations[situation].total for situation in SITUATION_MEANINGS)
 
@@ -103,11 +111,12 @@ def assess(report: Report | None) -> Assessment:
         for situation in Situation
     }
     musts = [result for result in own if result.level is Level.MUST]
+    askable = [result for result in own if not result.missing_features]
     return Assessment(
         situations,
         Standing.of(musts, sum(scenario.level is Level.MUST for scenario in absent)),
         sum(result.breaks_a_must for result in musts),
         Standing.of([result for result in results if result.scenario.is_extension]),
         causes_of(results),
-        sum(r.level is Level.UNKNOWN and r.outcome in DECISIVE and r.outcome is not Outcome.PASSED for r in own),
+        sum(r.level is Level.UNKNOWN and r.outcome in DECISIVE and r.outcome is not Outcome.PASSED for r in askable),
     )

@@ -107,7 +107,7 @@ class RunFacts(BaseModel):
     The body of application/vnd.provider-tck.run.v1+json. A stream has one.
     """
 
-    model_config = _tolerant(but=("tested", "retired", "paradigm", "implements"))
+    model_config = _tolerant(but=("tested", "retired", "paradigm", "implements", "driverLacks"))
 
     suite: str = Field(description="core, full, official or dir.")
     flags_digest: OptionalText = Field(None, description="Of the suite's flag values.")
@@ -119,6 +119,9 @@ class RunFacts(BaseModel):
     paradigm: Literal["server", "client"] = Field("server", description="A client-side provider holds one context.")
     inexpressible: dict[str, str] = Field(
         {}, description="Capabilities that the language cannot express, with the reason."
+    )
+    driver_lacks: dict[str, str] = Field(
+        {}, description="Features that the driver lacks, with what each would let it do."
     )
     left_out: dict[str, str] = Field({}, description="Why capabilities are not declared, where that is known.")
     dormant: tuple[str, ...] = Field((), description="Capabilities that were named, and that the suite does not have.")
@@ -210,6 +213,7 @@ class ScenarioFacts(BaseModel):
     details: tuple[str, ...] = Field(default=(), description="They add to the first symptom.")
     circumstances: tuple[str, ...] = Field(default=(), description="What was unusual when it failed.")
     missing_flags: tuple[str, ...] = Field(default=(), description="It was not tested for lack of these.")
+    missing_features: tuple[str, ...] = Field(default=(), description="It needs these, and the driver lacks them.")
     lacks_a_witness: bool = Field(
         default=False, description="It was not tested: nothing showed that the failed step's question was put."
     )

@@ -29,12 +29,16 @@ def headline_parts(assessment: Assessment) -> list[Line]:
 
 
 def other_parts(assessment: Assessment) -> list[Line]:
-    """Returns a part for the scenarios of no known situation, and one for extensions, where they have news."""
+    """Returns a part for scenarios of no known situation, for extensions and for the driver, where they have news."""
     unknown, extensions = assessment.situations[Situation.UNKNOWN], assessment.extensions
     parts = []
     if unknown.failed or unknown.unsteady or (unknown.total and not assessment.has_situations):
         parts.append(_part(Situation.UNKNOWN.label, unknown))
-    return [*parts, _part("extensions", extensions)] if extensions.failed or extensions.unsteady else parts
+    if extensions.failed or extensions.unsteady:
+        parts.append(_part("extensions", extensions))
+    if assessment.beyond_the_driver:
+        parts.append(Line(f"its driver cannot ask {assessment.beyond_the_driver:,}", "plain"))
+    return parts
 
 
 def _part(label: str, standing: Standing) -> Line:

@@ -24,6 +24,7 @@ from tck.report.reassessing import reassessed
 from tck.report.report import Outcome, Report, ScenarioResult, is_client_side, was_gated
 from tck.suite.ledger import releases
 from tck.suite.loading import OUR_SUITES, Suite, load_suite
+from tck.suite.needs import features_needed
 from tck.suite.requirements import WITH_NO_CONTEXT_HANDLER, WITH_NO_INITIALISER, Level, level_under
 from tck.suite.scenarios import Scenario, missing_capabilities
 
@@ -79,6 +80,8 @@ def report_of(envelope: Envelope, accounts: Accounts, suite: Suite | None = None
             situation_of(scenario),
             twin=twin,
         )
+        if features := _missing_features(result, own, facts):
+            result = replace(result, outcome=Outcome.NOT_TESTED, missing_features=features)
         if result.outcome is Outcome.FAILED:
             covers = [facts.deviations[position].cover for position in positions] if facts else []
             flags = _flags_of(scenario, envelope.tck.spec_revision, suite)
@@ -182,6 +185,19 @@ def _lacked_a_witness(execution: Execution, problems: Problems) -> bool:
     message = f"{execution.scenario.id} is said to be untested for lack of a witness, but its steps say otherwise."
     problems.add(Code.ATTACHMENT_INVALID, execution.facts.line, message, may_be_newer=len(failed) == 1)
     return False
+
+
+def _missing_features(result: ScenarioResult, own: ScenarioFacts, facts: RunFacts | None) -> tuple[str, ...]:
+    """Returns the features for whose lack the scenario did not run, as far as the run and its own steps bear that out.
+
+    That is the reason even if a capability is undeclared, since declaring it would not have helped.
+    """
+    if not (facts and own.missing_features and result.outcome in (Outcome.NOT_TESTED, Outcome.DECLINED)):
+        return ()
+    # Only a direct call can leave a base context out. An extension's own steps may need anything.
+    needed = features_needed(result.scenario).union(["direct"] * bool(facts.base_context_keys))
+    lacked = (name for name in own.missing_features if name in facts.driver_lacks)
+    return tuple(name for name in lacked if name in needed or result.scenario.is_extension)
 
 
 def _outcome(status: Status, missing: tuple[str, ...], inexpressible: Mapping[str, str], not_tested: bool) -> Outcome:

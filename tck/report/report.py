@@ -36,7 +36,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
     KNOWN_DEVIATION = "known deviation"
     UNSTEADY = "unsteady"  # Its attempts disagree. Usually it failed, and then passed when it was repeated alone.
-    NOT_TESTED = "not tested"  # The backend lacks a flag that it needs, or a step had no witness.
+    NOT_TESTED = "not tested"  # The backend lacks a flag, the driver a feature, or a step a witness.
     DECLINED = "declined"  # One of its capabilities is not declared.
     INEXPRESSIBLE = "inexpressible"  # The language or SDK cannot express one of its capabilities.
     SKIPPED = "skipped"  # It skipped itself, which only an extension may do.
@@ -105,6 +105,8 @@ class ScenarioResult:
     has_typed_failures: bool = field(default=True, compare=False)
     # Today's scenario with the same id and steps.
     twin: Scenario | None = field(default=None, compare=False)
+    # If it was not tested because of the provider's driver: the features that it needs and the driver lacks.
+    missing_features: tuple[str, ...] = ()
 
     @property
     def grounds(self) -> Scenario:
@@ -211,6 +213,16 @@ class Report:
         return [result for result in self.results if result.outcome is Outcome.UNSTEADY]
 
     @property
+    def beyond_the_driver(self) -> list[ScenarioResult]:
+        """The scenarios that were not tested because the driver lacks a feature."""
+        return [result for result in self.results if result.missing_features]
+
+    @property
+    def untested(self) -> list[ScenarioResult]:
+        """The scenarios that were not tested for any other reason."""
+        return [r for r in self.results if r.outcome is Outcome.NOT_TESTED and not r.missing_features]
+
+    @property
     def purl(self) -> str | None:
         """The URL of the provider's package, if the stream names one."""
         return self.facts.tested.purl if self.facts and self.facts.tested else None
@@ -224,9 +236,9 @@ class Report:
         return [self.facts.deviations[position].cover for position in result.deviations] if self.facts else []
 
     def is_unexpectedly_untested(self, result: ScenarioResult) -> bool:
-        """Whether the scenario was not tested, and no deviation says that it cannot be."""
+        """Whether the scenario was not tested, and neither its driver nor a deviation says that it cannot be."""
         is_expected = any(cover.has_symptom(NOT_TESTED) for cover in self.covers(result))
-        return result.outcome is Outcome.NOT_TESTED and not is_expected
+        return result.outcome is Outcome.NOT_TESTED and not (is_expected or result.missing_features)
 
     def provenance(self) -> dict[str, str]:
         """Returns what was tested, where and when, by label. The digest covers only the first two entries."""
@@ -301,4 +313,5 @@ def is_answered(result: ScenarioResult) -> bool:
 def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
     """Counts how many of the declared scenarios got answers from the provider."""
     wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
+    wanted = [result for result in wanted if not result.missing_features]
     return Evidence(sum(map(is_answered, wanted)), len(wanted), "scenarios")

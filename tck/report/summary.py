@@ -164,7 +164,8 @@ def skips(report: Report) -> Iterator[Block]:
 
 def skip_reasons(report: Report) -> list[str]:
     left_out = report.facts.left_out if report.facts else {}
-    missing = Counter(tag for result in report.results if not result.outcome.ran for tag in result.missing)
+    gated = (result for result in report.results if not (result.outcome.ran or result.missing_features))
+    missing = Counter(tag for result in gated for tag in result.missing)
     reasons = [
         f"{skip_reason((tag,), report.inexpressible, left_out)} ({counted(number, 'scenario')})"
         for tag, number in sorted(missing.items())
@@ -175,7 +176,7 @@ def skip_reasons(report: Report) -> list[str]:
 
 
 def not_tested(report: Report) -> Iterator[Block]:
-    if results := [result for result in report.results if result.outcome is Outcome.NOT_TESTED]:
+    if results := report.untested:
         yield Heading("Not tested", 2)
         yield Items([f"{result.id}: {result.message}" for result in results])
 
@@ -313,6 +314,19 @@ def surroundings_note(report: Report) -> str | None:
     return f"The provider ran with: {listed}. TCK_SURROUNDINGS=none shows whether a failure depends on that."
 
 
+def driver_note(report: Report) -> str | None:
+    """Says how many scenarios the driver could not ask, and which features they need."""
+    if not (results := report.beyond_the_driver):
+        return None
+    needs = Counter(name for result in results for name in result.missing_features)
+    listed = shortened(", ".join(f"{name} ({number:,})" for name, number in needs.most_common()), _MAX_UNEXAMINED)
+    asked = sum(result.outcome.ran for result in report.results)
+    return (
+        f"{asked:,} of {counted(len(report.results), 'scenario')} were asked. Another {len(results):,} were not tested, "
+        f"through no fault of the provider's, because its driver lacks features: {listed}."
+    )
+
+
 def _why_not_excused(failures: Sequence[Failure], covers: Sequence[Cover]) -> list[str]:
     def why(failure: Failure) -> str:
         if not (limits := [cover.harm for cover in covers if cover.has_symptom(failure.symptom.id)]):
@@ -327,6 +341,8 @@ def _why_not_excused(failures: Sequence[Failure], covers: Sequence[Cover]) -> li
 
 def setup_notes(report: Report) -> Iterator[Block]:
     facts = report.facts
+    if lack := driver_note(report):
+        yield Line(lack, "doubt")
     yield from (Line(note, "quiet") for note in (surroundings_note(report), unexamined_note(report)) if note)
     if facts and facts.dormant:
         yield Line(f"Dormant, because this suite has no scenario for them: {', '.join(facts.dormant)}.", "quiet")

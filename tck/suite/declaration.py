@@ -13,6 +13,7 @@ from tck.core.declaration import Declaration
 from tck.core.errors import AdoptionError, nearest, suggest
 
 OPT_IN_REASONS = {tag: f"{why}, so it must be named outright" for tag, why in OPT_IN.items()}
+BEYOND_THE_DRIVER = "each of its scenarios needs a feature that the driver lacks"
 _BACKENDS_THAT_CAN = {
     Need.CHANGE: "InProcess(seed=…) or a Backend with change()",
     Need.OUTAGE: "InProcess(stop=…, start=…) or a Backend with both",
@@ -71,9 +72,16 @@ def with_its_file(adoption: Adoption, declaration: Declaration | None = None) ->
 
 
 def settle(
-    adoption: Adoption, tags: Set[str], abilities: Set[Need], inexpressible: Mapping[str, str]
+    adoption: Adoption,
+    tags: Set[str],
+    abilities: Set[Need],
+    inexpressible: Mapping[str, str],
+    unaskable: Set[str] = frozenset(),
 ) -> DeclaredCapabilities:
-    """Resolves the declaration for scenarios that carry `tags`. An AdoptionError gives the corrected line."""
+    """Resolves the declaration for scenarios that carry `tags`. An AdoptionError gives the corrected line.
+
+    The driver can put no scenario of an `unaskable` capability, so one is declared only if it is named.
+    """
     given = adoption.capabilities
     selection = given if isinstance(given, Selection) else None
     named = selection.named if selection is not None else frozenset(given)
@@ -95,6 +103,7 @@ def settle(
     if selection is not None:
         offered = known - named - selection.excluded
         left_out = {tag: OPT_IN_REASONS[tag] for tag in offered & OPT_IN.keys()}
+        left_out |= dict.fromkeys(offered & unaskable, BEYOND_THE_DRIVER)
         left_out |= {tag: undeclarable[tag] for tag in offered & undeclarable.keys()}
         left_out |= dict.fromkeys(offered - DECLARABLE.keys(), "it is new to this tool, so it must be named outright")
         declared |= offered - left_out.keys()
@@ -115,6 +124,8 @@ def settle(
                 left_out[tag] = f"its scenarios also carry {required}"
             if reason := undeclarable.get(tag) or adoption.reasons.get(tag) or OPT_IN_REASONS.get(tag):
                 left_out[tag] = reason
+            elif tag in unaskable:
+                left_out[tag] = BEYOND_THE_DRIVER
             elif tag not in left_out:
                 left_out[tag] = "the declaration file does not mention it"
                 unmentioned.append(tag)

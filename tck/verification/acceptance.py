@@ -197,7 +197,10 @@ def judge_rule(
             shortfall(name="not-asked", reason=_why_unasked(unasked, report) + _how_to_ask_less(rule), results=unasked)
         )
     if untested := [result for result in results if result.outcome is Outcome.NOT_TESTED]:
-        reason = "not tested, through no fault of the provider's"
+        lacked = sorted({name for result in untested for name in result.missing_features})
+        reason = "not tested, through no fault of the provider's" + f": its driver lacks {some_of(lacked)}" * bool(
+            lacked
+        )
         shortfalls.append(
             shortfall(name="not-tested", status=CheckStatus.INCONCLUSIVE, reason=reason, results=untested)
         )

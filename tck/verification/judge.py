@@ -10,7 +10,7 @@ from tck.core.values import show
 from tck.report.accounts import Accounts
 from tck.report.problems import Code, clipped, some_of
 from tck.report.reading import report_of
-from tck.report.report import Outcome, Report
+from tck.report.report import Report
 from tck.suite.ledger import Release
 from tck.verification.acceptance import judge_policy
 from tck.verification.claims import (
@@ -100,7 +100,10 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
     by_paradigm = CLIENT_ONLY if not report.is_client_side else SERVER_ONLY if report.facts else {}
     if own_word := sorted(excused - known_limits.keys() - by_paradigm.keys()):
         yield f"Inexpressible by the report's own word only: {some_of(own_word)}."
-    untested = [result for result in report.results if result.outcome is Outcome.NOT_TESTED]
+    if lacked := sorted({name for result in report.beyond_the_driver for name in result.missing_features}):
+        count = len(report.beyond_the_driver)
+        yield f"Not everything was tested: the driver is said to lack {some_of(lacked)}, which {count:,} scenarios need."
+    untested = report.untested
     missing_flags = sorted(report.facts.missing_flags) if report.facts else []
     if untested and missing_flags:
         yield f"Not everything was tested: the backend is said to lack {some_of(missing_flags)}."

@@ -77,7 +77,7 @@ class Evaluator:
             raise NotReady(f"The provider's initialisation raised {raised}", raised)
         seconds = self._stack.timeouts.ready
         self._ready_by = time.monotonic() + seconds
-        while (status := self._stack.harness.status()) != "ready":
+        while self._stack.harness.has("status") and (status := self._stack.harness.status()) != "ready":
             if status == "fatal" or time.monotonic() > self._ready_by:
                 raise NotReady(f"The provider is {status}, and was not ready within {seconds:g} s.")
             time.sleep(POLL_SECONDS)

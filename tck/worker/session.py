@@ -35,6 +35,10 @@ class Inbox:
         self._events += self._harness.events(len(self._events), wait)
         return self._events
 
+    def heard(self) -> list[Event]:
+        """Like `all`, for a caller that can do without events. It is empty if the driver cannot report them."""
+        return self.all() if self._harness.has("events") else []
+
     def set_aside(self) -> None:
         self._set_aside = len(self.all())
 
@@ -77,7 +81,7 @@ class Inbox:
         return fresh
 
     def leftovers(self) -> list[Event]:
-        return [replace(event, incidental=True) for event in self.all() if self.consume(event)]
+        return [replace(event, incidental=True) for event in self.heard() if self.consume(event)]
 
 
 T = TypeVar("T")
@@ -158,6 +162,7 @@ class Session:
 
     def swap(self) -> None:
         """Exchanges the current provider with the second one, if any. Both keep running."""
+        self._harness.require("swap")
         (self._inbox, self._started), self._aside = self._aside, (self._inbox, self._started)
         self._harness.swap()
 
@@ -199,7 +204,8 @@ class Session:
     def _learn_identity(self) -> None:
         if self._identity.name is not None:
             return
-        name, package = self._harness.metadata().result, self._harness.package()
+        name = self._harness.metadata().result if self._harness.has("metadata") else None
+        package = self._harness.package()
         self._identity.name = name if isinstance(name, str) else ""
         self._identity.version, self._identity.purl = self._identity.version or package.version, package.purl
 

@@ -11,7 +11,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from typing import Any
 
-from tck.core.errors import NoWitness, ScenarioError
+from tck.core.errors import MissingFeatures
 
 
 class Source(Enum):
@@ -32,15 +32,15 @@ class Feature:
     """A part of the protocol. A driver that lacks it cannot `ability`.
 
     `parts` are separated by spaces. Each is a request, a member as "owner.member", or a choice as "owner.member=value".
-    No scenario can run without a feature that `is_required`. Without one that `rules_out` a capability, that
-    capability is inexpressible.
+    A feature with no parts is a promise about replies. If a driver has no list of features, and lacks one that
+    `rules_out` a capability, that capability is inexpressible.
     """
 
     name: str
     ability: str
     source: Source
-    parts: str
-    is_required: bool = False
+    parts: str = ""
+    includes: str | None = None
     rules_out: str | None = None
 
 
@@ -60,12 +60,16 @@ FEATURES = (
         request.type=boolean request.type=string request.type=integer request.type=float request.type=object
         """,
     ),
-    Feature("events", "report events", _V1, "events events.start events.wait", is_required=True),
-    Feature("status", "report the client's status", _V1, "status", is_required=True),
-    Feature("metadata", "read the provider's name", _V1, "metadata", is_required=True),
-    Feature("version", "find the provider's package", _V1, "version version.withPurl", is_required=True),
-    Feature("shutdown", "shut a provider down", _V1, "shutdown", is_required=True),
+    Feature("events", "report events", _V1, "events events.start events.wait"),
+    Feature("status", "report the client's status", _V1, "status"),
+    Feature("metadata", "read the provider's name", _V1, "metadata"),
+    Feature("version", "find the provider's package", _V1, "version version.withPurl"),
+    Feature("drop", "shut a provider down", _V1, "shutdown"),
+    Feature("shutdown", "use a provider after its shutdown", _V1, includes="drop"),
     Feature("initialize", "initialise a provider without the SDK", _V1, "initialize"),
+    Feature("batch", "take several evaluations in one request", _V1),
+    Feature("tagged", "pass on datetimes, or tell 10.0 from 10", _V1),
+    Feature("altered", "tell whether a call changed its arguments", _V1),
     Feature("echo", "echo a value", _V1, "echo echo.value"),
     Feature("baseContext", "initialise a provider with a context", _V1, "hello.context"),
     Feature("direct", "call a resolver directly", _V1, "request.via=provider"),
@@ -136,23 +140,28 @@ def features_of(
 ) -> frozenset[str]:
     """Returns the names of a driver's features, from its handshake. Names of a later release are left out."""
     listed = {*(names_from(Source.VERSION_1) if announced is None else announced), *requests}
+    listed |= {feature.includes for feature in FEATURES if feature.includes and feature.name in listed}
     implied = names_from(Source.EVERY_DRIVER, *[Source.CLIENT_SIDE] * is_client_side)
     return frozenset({*listed.intersection(names_from(Source.VERSION_1, Source.ANNOUNCED)), *exports, *implied})
 
 
-def require_features(op: str, arguments: Mapping[str, Any], features: Set[str]) -> None:
-    """Raises NoWitness if the request uses a feature that is not among these.
+def lacks_of(features: Set[str]) -> dict[str, str]:
+    """Returns what a driver with these features cannot do, by the name of the feature that it could announce."""
+    optional = names_from(Source.VERSION_1, Source.ANNOUNCED)
+    return {one.name: one.ability for one in FEATURES if one.name in optional and one.name not in features}
 
-    If a capability stands for that feature, the scenario only lacks its tag, which is a ScenarioError.
-    """
+
+def missing_features(names: Iterable[str]) -> MissingFeatures:
+    return MissingFeatures({feature.name: feature.ability for feature in FEATURES if feature.name in names})
+
+
+def require_features(op: str, arguments: Mapping[str, Any], features: Set[str]) -> None:
+    """Raises MissingFeatures if the request uses a feature that is not among these."""
     for part in dict.fromkeys([op, *_parts_in(op, arguments)]):
         if (feature := FEATURE_OF_PART.get(part)) is None:
             raise LookupError(f"{part} belongs to no feature of the driver protocol.")
         if feature.name not in features:
-            lack = f'The driver cannot {feature.ability}: it does not announce the feature "{feature.name}".'
-            if feature.rules_out:
-                raise ScenarioError(lack, f"Tag the scenario {feature.rules_out}.")
-            raise NoWitness(lack, "`tck driver check` lists its features.")
+            raise missing_features([feature.name])
 
 
 def _parts_in(owner: str, members: Mapping[str, Any]) -> Iterator[str]:

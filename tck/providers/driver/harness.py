@@ -21,6 +21,7 @@ from tck.providers.python.ownership import wait_for_none
 T = TypeVar("T")
 Contextual = TypeVar("Contextual", Request, Tracking)
 _CHILDREN = "child processes"
+_CALLS_THE_PROVIDER = ("register", "evaluate", "watch", "status", "hooks", "track", "setContext")
 _BATCH_SIZE = 1000  # Evaluations in one request, so that a reply stays far below the limit on a line.
 
 
@@ -41,6 +42,9 @@ class DriverHarness(Harness):
 
     def runtime(self) -> Runtime:
         return self.link.handshake.runtime
+
+    def has(self, feature: str) -> bool:
+        return feature not in self._current.handshake.runtime.lacks
 
     @property
     def has_unavailable_factory(self) -> bool:
@@ -68,7 +72,7 @@ class DriverHarness(Harness):
         return self._ask("register", self._holding(hold), read, "The provider's initialisation", self._timeouts.ready)
 
     def evaluate(self, requests: Sequence[Request], *, together: bool = False) -> list[Evaluation]:
-        size = max(len(requests), 1) if together else _BATCH_SIZE
+        size = max(len(requests), 1) if together else _BATCH_SIZE if self.has("batch") else 1
         evaluations: list[Evaluation] = []
         for first in range(0, len(requests), size):
             batch = requests[first : first + size]
@@ -94,10 +98,12 @@ class DriverHarness(Harness):
         return self._ask("status", {}, protocol.read_status, "Reading the provider's status")
 
     def initialize(self, hold: float = 0) -> Call:
+        self.require("initialize", *["shutdown"] * (not self._needs_shutdown))
         self._needs_shutdown = True
         return self._call("initialize", self._holding(hold), "The provider's initialisation", self._timeouts.ready)
 
     def shutdown(self) -> Call:
+        self.require("drop", *["shutdown"] * (not self._needs_shutdown))
         self._needs_shutdown = False
         return self._call("shutdown", self._interruption, "The provider's shutdown")
 
@@ -107,6 +113,8 @@ class DriverHarness(Harness):
         return self._current.ask("metadata", {}, read, self._timeouts.call, "The provider's metadata")
 
     def package(self) -> Package:
+        if not self.has("version"):
+            return Package()
         limit = self.link.start_limit
         return self._current.ask(
             "version", {"withPurl": True}, protocol.read_version, limit, "Reading the provider's version"
@@ -131,15 +139,15 @@ class DriverHarness(Harness):
         return self._call("blockers", {"wait": wait}, "The check for leaks", wait + self._timeouts.call)
 
     def end_event_loop(self) -> None:
-        handshake = self._current.handshake
-        # From a driver with no list of features, the lack of this request says that its language has one loop.
-        if handshake.announced is not None or "endLoop" in handshake.features:
+        self.require("endLoop")
+        if "endLoop" in self._current.handshake.features:
             self._ask("endLoop", {}, protocol.read_nothing, "One of its tasks")
 
     def holds_event_loop(self, request: Request) -> Call:
         return self._call("holdsLoop", {"request": self._with_base_context(request).to_json()}, "An evaluation")
 
     def swap(self) -> None:
+        self.require("swap")
         self._current.children = None  # The processes of two providers cannot be told apart.
         held = self._current, self._is_built, self._needs_shutdown
         (self._current, self._is_built, self._needs_shutdown), self._aside = self._aside, held
@@ -152,7 +160,8 @@ class DriverHarness(Harness):
         if not self._is_built:
             return None
         try:
-            return self.shutdown() if self._needs_shutdown and not self._loss_is_reported else None
+            # A driver that cannot be asked for a shutdown makes one in its release.
+            return self.shutdown() if self._needs_shutdown and self.has("drop") and not self._loss_is_reported else None
         finally:
             self._release_in_driver()
 
@@ -178,7 +187,7 @@ class DriverHarness(Harness):
 
     def _holding(self, seconds: float) -> dict[str, float]:
         """Asks for a hold only if the driver has the feature. A language with one thread needs none."""
-        return {"hold": seconds} if seconds and "hold" in self._current.handshake.features else {}
+        return {"hold": seconds} if seconds and self.has("hold") else {}
 
     @property
     def _interruption(self) -> dict[str, bool]:
@@ -212,6 +221,8 @@ class DriverHarness(Harness):
         seconds: float | None = None,
         link: Link | None = None,
     ) -> T:
+        if op in _CALLS_THE_PROVIDER and self._is_built and not self._needs_shutdown:
+            self.require("shutdown")
         link = link or self._current
         try:
             return link.ask(op, arguments, read, seconds or self._timeouts.call, what)

@@ -11,9 +11,10 @@ from typing import Any, TypeVar
 from tck.core.errors import CallFailed, Hang, ProviderFault, SetupError
 from tck.core.values import show
 from tck.files.logs import ending
-from tck.providers.driver.features import require_features
+from tck.providers.driver.features import missing_features, require_features
 from tck.providers.driver.launch import Launch
-from tck.providers.driver.protocol import MAX_LINE_BYTES, PROMPT_LINES, Handshake
+from tck.providers.driver.plain import plain_request, tagged_result
+from tck.providers.driver.protocol import CALLS, MAX_LINE_BYTES, PROMPT_LINES, Handshake
 from tck.worker.debugger import CLOCK, DEBUGGER, now
 from tck.worker.supervision import SupervisedProcess
 
@@ -58,7 +59,7 @@ class DriverProcess:
     def __init__(self, launch: Launch) -> None:
         self._launch = launch
         self._id = 0
-        self._features: frozenset[str] = frozenset()
+        self.handshake: Handshake | None = None
         self._is_waiting = False
         self._prompt = contextlib.ExitStack()
         # Whether the process has ended and a caller has been told so.
@@ -85,32 +86,43 @@ class DriverProcess:
         return self._process.is_running
 
     @property
+    def _features(self) -> frozenset[str]:
+        return self.handshake.features if self.handshake else frozenset()
+
+    @property
     def pid(self) -> int:
         return self._process.pid
 
     def ask(self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], seconds: float, what: str) -> T:
         """Sends a request, and returns `read(result)`. `read` raises ValueError for a malformed result.
 
-        Raises NoWitness if the request uses a feature that the driver lacks. Otherwise it raises what the driver
+        Raises MissingFeatures if the request uses a feature that the driver lacks. Otherwise it raises what the driver
         reports (SetupError, ProviderFault, or a Hang of `what`), BrokenProtocol, or DriverLost.
         """
         if op != "hello":
             require_features(op, arguments, self._features)
-        result = self.probe(op, arguments, read, seconds, what)
+        if op == "hello" or "tagged" in self._features:
+            result = self.probe(op, arguments, read, seconds, what)
+        else:
+            sent = plain_request(arguments)
+            result = self.probe(op, sent, lambda plain: read(tagged_result(op, sent, plain)), seconds, what)
         if isinstance(result, Handshake):  # The greeting can be checked only against its own reply.
-            self._features = result.features
+            self.handshake = result
             require_features(op, arguments, self._features)
+            if "tagged" not in self._features and json.dumps(plain_request(arguments)) != json.dumps(arguments):
+                raise missing_features(["tagged"])
         return result
 
     def probe(self, op: str, arguments: Mapping[str, Any], read: Callable[[Any], T], seconds: float, what: str) -> T:
         """Like `ask`, without the check of features. `tck driver check` sends unknown requests and members with it."""
         self._id += 1
         request = {"id": self._id, "op": op, **arguments}
+        began = now()
         self._process.send(json.dumps(request, separators=(",", ":"), allow_nan=False).encode() + b"\n")
         try:
             reply = self._reply(seconds + _GRACE_SECONDS, len(arguments.get("requests", ())))
             if "result" in reply:
-                return read(reply["result"])
+                return read(_timed(reply["result"], now() - began) if op in CALLS else reply["result"])
             problem = _problem(reply, what, seconds)
         except (ValueError, RecursionError) as error:
             cause = "it is nested too deeply" if isinstance(error, RecursionError) else str(error)
@@ -183,6 +195,11 @@ class DriverProcess:
 
     def _excerpt(self, line: bytes) -> str:
         return show(self._launch.redact(line.decode(errors="replace").rstrip("\r\n")))
+
+
+def _timed(call: Any, seconds: float) -> Any:
+    """Gives a call the time of its round trip, unless the driver has timed it. Null is a call that returned."""
+    return {"seconds": seconds} | (call or {}) if isinstance(call, (dict, type(None))) else call
 
 
 def _problem(reply: dict[str, Any], what: str, seconds: float) -> Exception:

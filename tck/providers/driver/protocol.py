@@ -18,7 +18,7 @@ from tck.core.flags import FlagSet, Rule
 from tck.core.observations import Call, Context, Evaluation, Event, Request
 from tck.core.redaction import TOO_LONG, Opaque
 from tck.core.values import decode, encode, show
-from tck.providers.driver.features import FEATURES, Source, features_of, names_from
+from tck.providers.driver.features import FEATURES, Source, features_of, lacks_of, names_from
 from tck.providers.harness import LEFTOVERS, Package, Runtime, Tracking
 
 PROTOCOL_VERSION = 1
@@ -26,9 +26,23 @@ MAX_LINE_BYTES = 64 * 1024 * 1024
 # Outside the protocol: the Python driver sends these when its debugger's prompt opens and closes.
 PROMPT_LINES = {True: b'{"prompt":true}\n', False: b'{"prompt":false}\n'}
 EXPORTS = names_from(Source.EXPORTED)
+# The requests whose result is a call.
+CALLS = (
+    "build",
+    "register",
+    "initialize",
+    "shutdown",
+    "metadata",
+    "hooks",
+    "track",
+    "leaks",
+    "blockers",
+    "setContext",
+    "holdsLoop",
+)
 
 # The members of an answer or an event that may hold any value.
-_VALUE_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "metadata", "flagsChanged", "message")
+VALUE_MEMBERS = ("value", "variant", "reason", "errorCode", "errorMessage", "metadata", "flagsChanged", "message")
 
 # Caches the JSON of the latest flag set. Most scenarios have the same flags, and send them twice.
 _latest: dict[str, Any] = {}
@@ -57,7 +71,7 @@ def _shrunk(data: Any, room: int, name: str = "") -> Any:
     """Replaces each part that exceeds its share of `room`. Truncating it instead could leave half a secret."""
     if len(_compact(data)) <= max(room, 1000):
         return data
-    if name in _VALUE_MEMBERS:
+    if name in VALUE_MEMBERS:
         return encode(Opaque(type(data).__name__, TOO_LONG))
     if isinstance(data, list):
         return [_shrunk(item, room // len(data)) for item in data]
@@ -166,11 +180,12 @@ def read_handshake(result: Any) -> Handshake:
     _expect(paradigm in _PARADIGMS, '"paradigm"', " or ".join(_PARADIGMS), paradigm)
     _expect("@client-side" not in limits, '"inexpressible"', 'without @client-side, which "paradigm" decides', limits)
     features = features_of(announced, requests, exports, is_client_side=paradigm == "client")
-    lacking = [feature for feature in FEATURES if feature.name not in features]
-    if required := [feature.name for feature in lacking if feature.is_required]:
-        raise ValueError(f'"features" lacks {", ".join(required)}, which every scenario needs')
-    ruled_out = {feature.rules_out: f"the driver cannot {feature.ability}" for feature in lacking if feature.rules_out}
-    runtime = Runtime(language, sdk["name"], sdk["version"], ruled_out | limits, paradigm == "client")
+    # In version 1 as it was released, the lack of such a request was put down to the language.
+    lacking = [one for one in FEATURES if one.name not in features and announced is None]
+    ruled_out = {one.rules_out: f"the driver cannot {one.ability}" for one in lacking if one.rules_out}
+    # There, too, the lack of "endLoop" meant that the language has one event loop.
+    lacks = lacks_of(features | {"endLoop"} if announced is None else features)
+    runtime = Runtime(language, sdk["name"], sdk["version"], ruled_out | limits, paradigm == "client", lacks)
     return Handshake(runtime, features, announced, _unexamined(result))
 
 
@@ -227,8 +242,7 @@ def read_events(start: int, result: Any) -> list[Event]:
 
 
 def read_call(name: str, result: Any) -> Call:
-    is_timed = isinstance(result, dict) and type(result.get("seconds")) in (int, float)
-    _expect(is_timed, "the result", 'an object with "seconds"', result)
+    _expect(isinstance(result, dict), "the result", "an object", result)
     made: Call = _as_observed(Call.from_json(result | {"name": name, "unexamined": None}))
     if name in _LISTS and (name in ("leaks", "blockers") or not made.raised):  # These two never call the provider.
         items, is_item = _LISTS[name]

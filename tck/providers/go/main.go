@@ -19,7 +19,7 @@ const (
 	protocolVersion  = 1
 	progressInterval = 250 * time.Millisecond
 	features         = `events status metadata version shutdown initialize echo baseContext direct minimal together
-		tamper watch hooks track leaks dateRules swap hold caFile interrupted`
+		tamper watch hooks track leaks batch tagged altered dateRules swap hold caFile interrupted`
 )
 
 // An object is a JSON object of the protocol.
@@ -205,7 +205,7 @@ func greeting() (any, error) {
 		"version":       protocolVersion,
 		"language":      "go",
 		"sdk":           object{"name": sdkModule, "version": version},
-		"inexpressible": object{"@async": "the Go SDK has no asynchronous accessors"},
+		"inexpressible": object{"@async": "the Go SDK has no asynchronous accessors", "@clean-exit": "the driver cannot tell what would keep a process from exiting"},
 		"exports":       names,
 		"features":      strings.Fields(features),
 		"examines":      []string{"threads"},

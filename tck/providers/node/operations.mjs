@@ -11,7 +11,7 @@ const now = performance.now.bind(performance);
 const PROGRESS_MS = 250;
 const PROTOCOL_VERSION = 1;
 const FEATURES = `events status metadata version shutdown initialize echo baseContext direct minimal async together
-  tamper watch hooks track leaks dateRules caFile swap`.split(/\s+/);
+  tamper watch hooks track leaks batch tagged altered dateRules caFile swap`.split(/\s+/);
 
 // `additions` gives the driver's own operations. It gets a function that returns the current harness.
 export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello, Harness, additions) {
@@ -31,7 +31,10 @@ export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello
       version: PROTOCOL_VERSION,
       language: "javascript",
       sdk: { name: sdkName, version: sdkVersion },
-      inexpressible: sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${sdkName} ${sdkVersion} cannot track` },
+      inexpressible: {
+        "@clean-exit": "the driver cannot tell what would keep a process from exiting",
+        ...(sdk.OpenFeature.getClient().track ? {} : { "@tracking": `${sdkName} ${sdkVersion} cannot track` }),
+      },
       exports: Object.keys(exports),
       features: [...FEATURES, ...(Harness.features ?? [])],
       examines: ["threads", "timers", "sockets", "child processes"],

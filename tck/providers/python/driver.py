@@ -33,7 +33,7 @@ Message = dict[str, Any]
 
 _FEATURES = """
 events status metadata version shutdown initialize echo baseContext direct minimal async together tamper watch hooks
-track leaks dateRules swap blockers endLoop holdsLoop debug hold caFile
+track leaks batch tagged altered dateRules swap blockers endLoop holdsLoop debug hold caFile
 """
 _CALL_MEMBERS = ("seconds", "result", "raised", "errorCode")
 _PROGRESS_SECONDS = 0.25  # The protocol's interval.

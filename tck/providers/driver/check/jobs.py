@@ -169,6 +169,8 @@ def _unknown_member(driver: DriverProcess, seconds: float) -> None:
 
 
 def _unknown_request(driver: DriverProcess, seconds: float) -> Any:
+    if driver.handshake and driver.handshake.announced is not None:
+        raise NoWitness("It lists its features, so it is sent no other request.")
     try:
         driver.probe("from-a-later-release", {}, lambda result: result, seconds, "An unknown request")
     except BrokenProtocol:

@@ -22,7 +22,7 @@ public final class Main {
   private static final int PROTOCOL_VERSION = 1;
   private static final String FEATURES =
       "events status metadata version shutdown initialize echo baseContext direct minimal together"
-          + " tamper watch hooks track leaks dateRules swap startUp hold caFile interrupted";
+          + " tamper watch hooks track leaks batch tagged altered dateRules swap startUp hold caFile interrupted";
   private static final double PROGRESS_SECONDS = 0.25;
 
   private final String className;
@@ -198,7 +198,11 @@ public final class Main {
   private Map<String, Object> greeting() {
     Object version = Adoption.packageOf(OpenFeatureAPI.class).get("version");
     Map<String, Object> inexpressible =
-        Json.object("@async", "the Java SDK has no asynchronous accessors");
+        Json.object(
+            "@async",
+            "the Java SDK has no asynchronous accessors",
+            "@clean-exit",
+            "the driver cannot tell what would keep a process from exiting");
     if (!Accessor.LONG.exists()) {
       inexpressible.put(
           "@large-integers", "before 1.22, the Java SDK's integer accessor has 32 bits");
