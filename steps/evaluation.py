@@ -55,8 +55,7 @@ def loop_is_not_held(context: StepContext) -> None:
     """Use it while the backend is stalled. An evaluation that waits is then cancelled."""
     state = context.tck
     request = replace(state.request, via="client", style="async")
-    # The second try tells a provider that blocks from a machine that paused.
-    if all((call := state.harness.holds_event_loop(request)).result for _ in range(2)):
+    if (call := state.record(state.harness.holds_event_loop(request))).result:
         observed = f"no other task ran for {call.seconds:.1f} s"
         raise Mismatch(str(request), "other tasks run while it waits", observed, Symptom.EVENT_LOOP_HELD)
 

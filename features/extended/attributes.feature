@@ -168,14 +168,14 @@ Feature: Context attributes
 
     Examples:
       Situation: edge-case
-      | bystander                 |
-      | a datetime without a zone |
-      | a mixed list              |
-      | empty structures          |
-      | a datetime in a structure |
-      | a long text               |
-      | names with punctuation    |
-      | fifty attributes          |
+      | bystander                    |
+      | a datetime without a zone    |
+      | a mixed list                 |
+      | empty structures             |
+      | a datetime in a structure    |
+      | a long text                  |
+      | names with punctuation       |
+      | fifty attributes             |
       | everyday names with no value |
 
   Scenario: An attribute of a type that the rule does not expect raises nothing

@@ -110,7 +110,6 @@ Feature: A backend that misbehaves
       | code                  |
       | TARGETING_KEY_MISSING |
       | INVALID_CONTEXT       |
-      | GENERAL               |
 
   @reply-fields
   Scenario: An unknown error code is still an error

@@ -32,5 +32,4 @@ Feature: Faults that pass
     Quality: every deployment of the backend refuses a few requests, which a second attempt would get through.
 
     Given the flag "targeting-key-flag"
-    And a context containing a targeting key with value "someone-else"
     Then the answer should be right although the next reply has status 503

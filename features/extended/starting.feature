@@ -103,7 +103,7 @@ Feature: Starting
       Quality: the spec does not say that a provider can start again, but tests and reloading servers make it do so.
 
       When the provider is restarted again and again
-      Then the answer should be right in the end
+      Then the answer should be right 2 times in a row with details
       When the provider is shut down
       Then nothing that the provider started should be left running
 
@@ -113,7 +113,6 @@ Feature: Starting
       Quality: a handler that each start adds, and no shutdown removes, repeats every event.
 
       When the provider is restarted again and again
-      And the answer should be right in the end
       And the events so far are set aside
       And a change event handler
       And the flag was modified

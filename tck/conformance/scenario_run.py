@@ -267,7 +267,7 @@ class ScenarioRun:
             return None
         if isinstance(error, Hang) or self.session.has_timed_out:
             return this_step
-        if failure.symptom in (Symptom.CALL_RAISES, Symptom.SLOW_CALL):
+        if failure.symptom in (Symptom.CALL_RAISES, Symptom.SLOW_CALL, Symptom.EVENT_LOOP_HELD):
             culprit: Observation | None = self.session.last
         elif isinstance(error, WrongAnswers) and all(Answer.of(a).backend_failure for a, _ in error.mismatches):
             culprit = error.mismatches[0][0]
