@@ -11,7 +11,7 @@ from support.adoptions import adoption, run_one
 from support.commands import invoke
 
 QUICK = "Timeouts(event=0.05, quiet=0.05, call=2)"
-DEFECTS = "from tck.reference.defects import caches, calling, context, details, lifecycle, values\n"
+DEFECTS = "from tck.reference.defects import caches, calling, context, details, lifecycle, misleading, values\n"
 TWO_BUGS = DEFECTS + "class Provider(values.KeyIsNotEscaped, details.MetadataIsDropped): pass"
 
 
@@ -46,6 +46,7 @@ def causes(report):
         ("details.DisabledIsAnError", "*/a-disabled-flag-gives-the-*", "quality", "signal", "for a disabled flag"),
         ("values.MismatchIsAParseError", "core/errors", "quality", "signal", "PARSE_ERROR where TYPE_MISMATCH"),
         ("lifecycle.ChangeNamesNoFlag", "*/any-kind-of-change-*", "quality", "signal", "does not name the flag"),
+        ("misleading.NameIsInherited", "*/the-name-is-the-providers-*", "quality", "signal", "name is not its own"),
         # The step looks at the variant, and the value is what is worst.
         ("values.AlwaysTheDefault", "*/the-variant-is-named/[!b]", "quality", "wrong-value", "code default is given"),
     ],

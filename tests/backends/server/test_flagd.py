@@ -190,3 +190,23 @@ def test_unknown_fields_leave_the_message_readable(server, rpc):
     reply = resolve(rpc, "String", "string-flag")
     assert (reply.value, reply.reason) == ("hi", "SOME_FUTURE_REASON")
     assert b"future" in reply.SerializeToString()
+
+
+def test_a_passing_status_ends_open_streams_and_is_kept_for_the_next_call(server, rpc):
+    events = rpc.EventStream(v2.EventStreamRequest())
+    next(events)
+    server._tck_testbed.inject(Fault("status", 503, times=1))
+    assert code_of(lambda: next(events)) == code_of(lambda: resolve(rpc, "String", "string-flag")) == Code.UNAVAILABLE
+    assert resolve(rpc, "String", "string-flag").value == "hi"
+
+
+def test_an_empty_body_ends_a_stream_in_good_order_and_is_never_a_value(server, rpc):
+    server._tck_testbed.inject(Fault("empty-body"))
+    assert list(rpc.EventStream(v2.EventStreamRequest())) == []
+    assert code_of(lambda: resolve(rpc, "Boolean", "boolean-flag")) == Code.INTERNAL
+
+
+def test_an_error_code_that_the_protocol_cannot_carry_is_reported_as_general(server, rpc):
+    server._tck_testbed.inject(Fault("bare-error", code="INVALID_CONTEXT"))
+    assert code_of(lambda: resolve(rpc, "String", "string-flag")) == Code.UNKNOWN
+    assert server._tck_testbed.deliveries().error_code == "GENERAL"

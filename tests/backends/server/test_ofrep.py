@@ -1,6 +1,7 @@
 import json
 import socket
 from concurrent.futures import ThreadPoolExecutor
+from email.utils import parsedate_to_datetime
 from urllib.parse import quote
 
 import pytest
@@ -197,3 +198,33 @@ def test_unknown_members_come_with_a_reason_that_ofrep_lists_and_the_right_value
 
 def test_the_control_api_is_not_on_the_providers_port(port):
     assert HTTP.post(f"http://127.0.0.1:{port}/stop").status_code == 404
+
+
+def test_a_passing_status_goes_to_only_that_many_requests(server, port):
+    testbed = server._tck_testbed
+    before = testbed.deliveries().faulty
+    testbed.inject(Fault("status", 503, times=2))
+    assert [ask(port, "string-flag").status_code for _ in range(3)] == [503, 503, 200]
+    assert testbed.deliveries().faulty == before + 2
+
+
+def test_retry_after_can_be_a_date(server, port):
+    server._tck_testbed.inject(Fault("status", 429, dated=True))
+    headers = ask(port, "string-flag").headers
+    assert parsedate_to_datetime(headers["Retry-After"]) >= parsedate_to_datetime(headers["Date"])
+
+
+def test_an_empty_body_is_a_success_and_an_error_code_is_the_one_named(server, port):
+    server._tck_testbed.inject(Fault("empty-body"))
+    assert ((reply := ask(port, "string-flag")).status_code, reply.content) == (200, b"")
+    server._tck_testbed.inject(Fault("bare-error", code="INVALID_CONTEXT"))
+    assert (
+        ask(port, "string-flag").json()["errorCode"] == server._tck_testbed.deliveries().error_code == "INVALID_CONTEXT"
+    )
+
+
+@pytest.mark.parametrize("kind", ["malformed-rule", "malformed-flag"])
+def test_the_malformed_flag_exists_while_its_fault_lasts(server, port, kind):
+    assert ask(port, "malformed-flag").json()["errorCode"] == "FLAG_NOT_FOUND"
+    server._tck_testbed.inject(Fault(kind))
+    assert ask(port, "malformed-flag").json()["errorCode"] == "PARSE_ERROR"
