@@ -154,3 +154,12 @@ class AnswersAreDroppedForARefetch(ClientProvider):
             self.snapshot = snapshot | {"flags": []}
         else:
             super().accept(asked, snapshot)
+
+
+class StartIgnoresItsContext(ClientProvider):
+    """Fetches its first answers with no context."""
+
+    only = _named("a-page-that-is-no-secure")
+
+    def initialize(self, evaluation_context: EvaluationContext) -> None:
+        super().initialize(EvaluationContext())

@@ -15,7 +15,7 @@ from openfeature.exception import (
 )
 from openfeature.provider import Metadata
 
-from tck.core.flags import Flag, FlagSet
+from tck.core.flags import Flag
 from tck.core.values import FlagType
 from tck.reference.client import ClientProvider
 from tck.reference.networked import Body, HttpReply, NetworkedProvider
@@ -32,13 +32,6 @@ class NoFlagsMeansNotFound(ReferenceProvider):
         if self.flags is None:
             raise FlagNotFoundError(key)
         return super().find(key)
-
-
-class OutageEmptiesTheStore(ReferenceProvider):
-    """Drops its flags in an outage, without an event, and so says that they do not exist."""
-
-    def on_outage(self) -> None:
-        self.flags = FlagSet()
 
 
 class FailedRequestIsNotFound(NetworkedProvider):
