@@ -27,6 +27,8 @@ use_step_matcher("cucumber")
 
 T = TypeVar("T")
 
+# The features that a driver needs for these checks to see anything.
+_FEATURES = {"arguments": "altered", "integers": "tagged"}
 _BATCH = 256  # Evaluations for each call to a driver. A step stops soon after its first wrong answer.
 _NO_SCALARS: tuple[Any, ...] = (None, [1], {"a": 1}, datetime(2024, 1, 1, tzinfo=UTC))
 
@@ -148,6 +150,7 @@ def _ask(context: StepContext, rounds: int, *, together: bool) -> None:
     state, questions = context.tck, _read(context, read_question, "key", "type", "default", "checks")
     if rounds < 1:
         raise ScenarioError("The step needs at least one round.")
+    state.harness.require(*(_FEATURES.get(check, "") for question in questions for check in question.checks))
     at_a_time = rounds if together else max(1, _BATCH // len(questions))
     passed: set[str] = set()
     for first in range(0, rounds, at_a_time):

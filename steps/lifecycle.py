@@ -222,6 +222,7 @@ def provider_has_a_name(context: StepContext) -> None:
 @then("the provider metadata name should be its own")
 def name_is_its_own(context: StepContext) -> None:
     """Rejects a placeholder, and the name of an SDK's provider or the OFREP provider in another package."""
+    context.tck.harness.require("version")
     call = context.tck.record(context.tck.harness.metadata())
     if not isinstance(call.result, str) or not call.result.strip():
         return  # The step about an empty name reports that.

@@ -180,6 +180,8 @@ def _execute(run: _Run, items: list[Any], config: Any) -> dict[str, Any]:
     report = finished.report
 
     def outcome(result: ScenarioResult) -> Outcome:
+        if result.missing_features:
+            return Outcome.SKIPPED
         return Outcome.FAILED if report.is_unexpectedly_untested(result) else result.outcome
 
     where = "This was a partial run, not a conformance result." if is_partial else finished.envelope_path

@@ -49,6 +49,7 @@ from tck.core.harm import Harm
 from tck.core.privacy import without_urls
 from tck.report.causes import causes_of
 from tck.report.report import Outcome, Report, ScenarioResult, failed_unanswered, is_answered
+from tck.suite.declaration import BEYOND_THE_DRIVER
 from tck.suite.loading import OUR_SUITES
 
 _NO_CAPABILITY = "general"
@@ -102,7 +103,7 @@ class _ReportComparer:
         self.ran: list[ScenarioPair] = []
         self._skipped_for_no_reason: list[ScenarioPair] = []
         self._left, self._right, self._outcomes_only = left, right, outcomes_only
-        self._comparer = Comparer(has_one_number_type([*left.inexpressible, *right.inexpressible]))
+        self._comparer = Comparer(any(map(_has_one_number_type, (left, right))))
         self._gaps = _gaps_between(left, right)
         self._skips: dict[str, list[Entity]] = defaultdict(list)
         self._both_observed = all(any(result.observations for result in r.results) for r in (left, right))
@@ -181,7 +182,7 @@ class _ReportComparer:
             self.findings.append(retagged_finding(pair))
         outcomes = {compared_outcome(pair.left), compared_outcome(pair.right)}
         causes = self._gaps.keys() & {*pair.left.missing, *pair.right.missing}
-        if outcomes == {"skipped"}:
+        if all(compared_outcome(side) == "skipped" or side.missing_features for side in (pair.left, pair.right)):
             self.skipped_by_both += 1
             if Outcome.SKIPPED not in (pair.left.outcome, pair.right.outcome):
                 self.undeclared += 1
@@ -262,6 +263,10 @@ def _capability_finding(tag: str, side: Side, report: Report, skips: Sequence[En
     )
 
 
+def _has_one_number_type(report: Report) -> bool:
+    return has_one_number_type(report.inexpressible, report.facts.driver_lacks if report.facts else ())
+
+
 def _limit_of_scope(tag: str, report: Report) -> str | None:
     """Says why the run could not test the capability, or one that it requires. None if it could."""
     capability = DECLARABLE.get(tag)
@@ -272,7 +277,7 @@ def _limit_of_scope(tag: str, report: Report) -> str | None:
     if capability is None:
         return None
     left_out = report.facts.left_out.get(tag) if report.facts else None
-    if capability.need and left_out and capability.need.value in left_out:
+    if left_out and (left_out == BEYOND_THE_DRIVER or (capability.need and capability.need.value in left_out)):
         return left_out
     required = capability.requires
     return _limit_of_scope(required, report) if required and required in report.inexpressible else None

@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from tck.conformance.discovery_deviations import Findings, drafted, revised
-from tck.conformance.discovery_rules import RULES, simplest, with_dependants
+from tck.conformance.discovery_rules import RULES, UNDISCOVERABLE, simplest, with_dependants
 from tck.core.adoption import KnownDeviation
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.declaration import Declaration
@@ -23,6 +23,7 @@ _OUR_REASONS = frozenset(
     {
         _NOTHING_TO_RUN,
         BEYOND_THE_DRIVER,
+        UNDISCOVERABLE,
         *OPT_IN_REASONS.values(),
         *(rule.reason for rule in RULES.values() if rule),
         *(f"the backend cannot {need.value}" for need in Need),

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Any
 
 from tck.backends import Embedded, HttpStub
 from tck.backends.protocol import has_flagd_extra
-from tck.conformance.discovery_rules import RULES, Lacks, probes_of
+from tck.conformance.discovery_rules import RULES, UNDISCOVERABLE, Lacks, probes_of, simplest, with_dependants
 from tck.conformance.plan import RunPlan
 from tck.core.adoption import Adoption, with_changes
 from tck.core.capabilities import DECLARABLE, DELIVERY, OPT_IN
@@ -14,13 +15,17 @@ from tck.core.declaration import Declaration
 from tck.core.flags import FlagSet
 from tck.suite.declaration import DeclaredCapabilities
 from tck.suite.loading import Suite
+from tck.suite.needs import features_needed
 from tck.suite.scenarios import capabilities_of
 
 _STANDARD_PORTS = frozenset({"ofrep", "flagd-rpc", "flagd-sync"})
 
 
-def trying_everything(adoption: Adoption, given: Declaration, suite: Suite) -> Adoption:
-    """Returns the adoption with every capability that its author has not withheld. Its deviations stay in force."""
+def trying_everything(adoption: Adoption, given: Declaration, suite: Suite, driver_lacks: Collection[str]) -> Adoption:
+    """Returns the adoption with every capability that its author has not withheld. Its deviations stay in force.
+
+    If the driver cannot show whether the provider has a capability, it is tried only if the author declares it.
+    """
     # Only the adoption can know that it translates a date rule, or that its own backend takes JSONLogic.
     opted = OPT_IN.keys() & given.capabilities
     opted |= {*DELIVERY, "@streaming", "@retries"} if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
@@ -28,8 +33,19 @@ def trying_everything(adoption: Adoption, given: Declaration, suite: Suite) -> A
     opted = {tag for tag in opted if DECLARABLE[tag].requires not in given.withheld}
     # These are named so that a misspelt one is refused, and not dropped from the file.
     unknown = set(given.capabilities) - DECLARABLE.keys() if adoption.declaration else set()
-    everything = (suite.every_capability | opted | unknown) - given.withheld
-    return with_changes(adoption, capabilities=everything, known_deviations=given.deviations, reasons={})
+    hidden = {tag: UNDISCOVERABLE for tag in DECLARABLE if _is_hidden(tag, suite, driver_lacks)}
+    reasons = with_dependants(
+        {tag: why for tag, why in hidden.items() if not (adoption.declaration and tag in given.capabilities)}
+    )
+    everything = (suite.every_capability | opted | unknown) - given.withheld - reasons
+    return with_changes(adoption, capabilities=everything, known_deviations=given.deviations, reasons=reasons)
+
+
+def _is_hidden(tag: str, suite: Suite, driver_lacks: Collection[str]) -> bool:
+    """Whether the driver can put none of the scenarios that show best whether a provider has the capability."""
+    carrying = [scenario for scenario in suite.scenarios if tag in scenario.tags]
+    telling = [one for one in carrying if tag in RULES and one.is_named_by(RULES[tag].probes[0])] or simplest(carrying)
+    return bool(telling) and all(features_needed(scenario).intersection(driver_lacks) for scenario in telling)
 
 
 def probing_arguments(plan: RunPlan, tried: DeclaredCapabilities, given: Declaration) -> dict[str, Any]:

@@ -29,6 +29,8 @@ def discovery_document(discovery: Discovery, *, verbose: bool) -> Iterator[Block
         yield from summary.not_tested(run.report)
         yield Line(f"Inconclusive: {found.why} Fix that first.", "doubt")
         return
+    if note := summary.driver_note(run.report):
+        yield Line(note, "doubt")
     yield from summary.unsteady(run.report, None if verbose else _MAX_UNSTEADY)
     if file := run.planned and run.planned.declaration_file:
         yield from _for_a_file(discovery, file)

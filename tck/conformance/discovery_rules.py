@@ -81,17 +81,21 @@ def _converts_or_refuses(probed: Probed) -> bool:
 
 @dataclass(frozen=True)
 class Lacks:
-    """Absent if the provider does not define this optional member. Its scenarios would pass because nothing happens."""
+    """Absent if the provider does not define this optional member. Its scenarios would pass because nothing happens.
+
+    `probes` are never run for it. They match the scenarios without which a driver shows nothing of it.
+    """
 
     reason: str
     member: str
+    probes: tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Shows:
     """Absent if its probes show that. They are the scenarios that match `probes`, and run with the full timeouts.
 
-    A probe must fail, and each one that does must begin with one of `symptoms`, about one of `subjects` if those are
+    The first of `probes` tells most. A probe must fail, and each one that does must begin with one of `symptoms`, about one of `subjects` if those are
     given, and must not crash. Without `symptoms`, failures say nothing. The capability is present if `unless` holds.
     One that `is_in_the_protocols` is never absent over OFREP or flagd's protocols, whose replies call for it.
     """
@@ -126,6 +130,7 @@ _REFUSED = (Symptom.GENERAL_ERROR, Symptom.NEEDLESS_ERROR)
 _TELLING_REASONS = ("STATIC", "TARGETING_MATCH", "SPLIT", "DISABLED", "ERROR")
 _A_CHANGE, _AN_OUTAGE = "core/events/a-change-is-announced-*", "core/events/an-outage-makes-*"
 _OWN_READY = "extended/starting/it-emits-ready-itself"
+UNDISCOVERABLE = "the driver lacks a feature that would show whether the provider has it"
 _IN_TIME = "within Timeouts(event=)"
 
 # A provider cannot be without a capability that is not listed in a harmless way, so each failure of one is a defect.
@@ -187,7 +192,7 @@ RULES: dict[str, Lacks | Shows] = {
     "@large-integers": Shows(
         "it refuses an integer of more than 32 bits", ("core/evaluation/the-largest-safe-integer-*",), _REFUSED
     ),
-    "@lifecycle": Lacks("it has no initialize of its own", "initialize"),
+    "@lifecycle": Lacks("it has no initialize of its own", "initialize", ("core/lifecycle/the-provider-is-ready-*",)),
     "@live-updates": Shows(
         f"it serves no change {_IN_TIME}",
         ("extended/updates/one-change-after-another-*/with_details",),
@@ -249,7 +254,7 @@ RULES: dict[str, Lacks | Shows] = {
         (Symptom.OTHER_CONTEXTS_VALUE,),
         unless=_reads_the_context,
     ),
-    "@tracking": Lacks("it has no track of its own", "track"),
+    "@tracking": Lacks("it has no track of its own", "track", ("extended/tracking",)),
     "@tracking-delivery": Shows(
         f"no tracking event reaches its backend {_IN_TIME}",
         ("extended/delivery/a-tracking-event-*/nothing",),

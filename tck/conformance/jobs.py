@@ -190,9 +190,9 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
             host.memory[Declaration, variable] = declaration_of(adoption)
         given = host.memory[Declaration, variable]
         adoption = with_its_file(adoption, given)
-        if asked.discover:
-            adoption = trying_everything(adoption, given, load_suite(asked.suite))
         stack = Stack(host, adoption)
+        if asked.discover:
+            stack.adoption = trying_everything(adoption, given, load_suite(asked.suite), stack.harness.runtime().lacks)
         refuse_short_timeouts(stack)
         if asked.pdb and not stack.harness.can_debug:
             raise SetupError(f"{adoption.name}: --pdb is for providers in Python.", "A failure shows its frames.")

@@ -66,6 +66,6 @@ class Answer(NamedTuple):
 FIELDS = ("outcome", "value", "errorCode", "reason", "variant", "hasErrorMessage", "metadata")
 
 
-def has_one_number_type(inexpressible: Container[str]) -> bool:
-    """Whether a language with these limits has one type for 10 and 10.0."""
-    return "@numeric-coercion" in inexpressible
+def has_one_number_type(inexpressible: Container[str], driver_lacks: Container[str] = ()) -> bool:
+    """Whether 10 and 10.0 cannot be told apart, in a language with these limits or through such a driver."""
+    return "@numeric-coercion" in inexpressible or "tagged" in driver_lacks

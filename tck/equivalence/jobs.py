@@ -127,7 +127,7 @@ def _facts(host: Host, stack: Stack, library: str | None) -> dict[str, Any]:
         version=clean(identity.version),
         language=runtime.language,
         sdk=bounded_name(f"{runtime.sdk} {runtime.sdk_version}"),
-        one_number_type=has_one_number_type(stack.inexpressible),
+        one_number_type=has_one_number_type(stack.inexpressible, runtime.lacks),
         evaluator=clean(library),
     )
     return facts.model_dump()

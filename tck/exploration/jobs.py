@@ -61,6 +61,7 @@ def open_backend(host: Host, variable: str) -> dict[str, Any]:
         "declared": sorted(declaration.declared),
         "backend": _kind_of_backend(stack, declaration),
         "language": stack.harness.runtime().language,
+        "driver_lacks": sorted(stack.harness.runtime().lacks),
         "can_change": Need.CHANGE in control.abilities and not plan.change_problem,
         "is_in_process": not control.is_networked and callable(adoption.provider),
         "base": sorted(base.flat()) if base else [],
@@ -95,7 +96,7 @@ def run_gherkin(host: Host, text: str, timeout: float | None) -> dict[str, Any]:
         if _kind_of_backend(opened.plan.stack, opened.declaration) == "model":
             raise
         return {"refusal": {name: text and host.redactor.text(text) for name, text in vars(refusal).items()}}
-    if attempt.steps[0].status is not Status.PASSED and not attempt.failures:
+    if attempt.steps[0].status is not Status.PASSED and not (attempt.failures or attempt.lacks_a_witness):
         raise AssertionError(f"A generated scenario was not admitted: {attempt.steps[0].message}")
     return {"attempt": attempt.to_json(), "traits": traits, "longest_wait": waits.longest}
 

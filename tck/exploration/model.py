@@ -51,7 +51,7 @@ class Model:
         is_exposed = request.via == "provider" and (provider.had_trouble or not provider.is_running)
         if is_exposed or not profile.has(*needs) or not profile.can_ask(request):
             return None
-        checks = {"arguments": "@isolation"}
+        checks = {} if "altered" in profile.driver_lacks else {"arguments": "@isolation"}
         states = [flag, *provider.old_states.get(request.flag, ())]
         promised = [self._promise(state, request) for state in states]
         # Such a provider may accept only the reasons that OFREP lists, and a faulty response may have another.
@@ -89,7 +89,7 @@ class Model:
         elif flag.enabled and not self.had_lean_replies:
             checks |= {"variant": "@variants", "metadata": "@flag-metadata"}
         if flag and flag.enabled and flag.type == request.type == "object":
-            checks["integers"] = "@integers-in-structures"
+            checks |= {} if "tagged" in self._profile.driver_lacks else {"integers": "@integers-in-structures"}
         return checks if self.had_lean_replies else checks | {"reason": "@standard-reasons"}
 
 

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from datetime import datetime
 from typing import Any, Literal
 from urllib.parse import quote
 
@@ -46,6 +48,7 @@ class Profile:
     is_in_process: bool = False
     base: frozenset[str] = frozenset()
     canonical: FlagSet = field(default_factory=FlagSet)
+    driver_lacks: frozenset[str] = frozenset()
 
     def has(self, *tags: str) -> bool:
         return self.declared.issuperset(tags)
@@ -99,10 +102,13 @@ class Profile:
 
     def can_carry(self, value: Any) -> bool:
         """Whether the value is within the backend's and the language's limits on depth, size and integers."""
-        largest = 2**64 if (self.backend, self.language) == ("model", "python") else MAX_SAFE_INTEGER
+        is_tagged = "tagged" not in self.driver_lacks
+        largest = 2**64 if (self.backend, self.language) == ("model", "python") and is_tagged else MAX_SAFE_INTEGER
         deepest, longest = (24, 200_000) if self.has_known_rules else (10, 5000)
         for part, depth in parts(value):
             if depth > deepest or (type(part) is int and abs(part) > largest):
+                return False
+            if not is_tagged and (isinstance(part, datetime) or (isinstance(part, float) and not math.isfinite(part))):
                 return False
             if isinstance(part, str) and (len(part) > longest or ("\0" in part and not self.has_known_rules)):
                 return False
@@ -110,6 +116,9 @@ class Profile:
 
     def can_ask(self, request: Request) -> bool:
         if not self.can_name(request.flag) or not self.can_carry(request.default):
+            return False
+        uses = {"direct": request.via == "provider", "minimal": request.style == "minimal", "tamper": request.tamper}
+        if any(uses.get(feature) for feature in self.driver_lacks):
             return False
         if (context := request.context) is None:
             return True

@@ -14,6 +14,7 @@ from tck.exploration.steering import (
     traits_of_step,
 )
 from tck.exploration.tables import Row, table_lines
+from tck.suite.needs import features_of_step
 from tck.suite.traits import Trait
 
 
@@ -32,7 +33,7 @@ class Script:
 
 
 class StepWriter:
-    """Adds steps to a script. It leaves out a step that needs an undeclared capability, or has avoided traits."""
+    """Adds steps to a script. It leaves out a step that needs what the adoption lacks, or has avoided traits."""
 
     def __init__(self, profile: Profile, steering: Steering) -> None:
         self.script, self.source = Script(), 0
@@ -49,7 +50,8 @@ class StepWriter:
 
     def _may(self, text: str, *tags: str, traits: Iterable[Trait] = ()) -> bool:
         added = {*traits_of_step(text, self._history), *traits}
-        return self._profile.has(*tags) and self._steering.allows(self._history | added)
+        can_be_put = self._profile.driver_lacks.isdisjoint(features_of_step(text))
+        return can_be_put and self._profile.has(*tags) and self._steering.allows(self._history | added)
 
     def _when(self, text: str, *tags: str, table: Sequence[Row] = (), counts_as: str | None = None) -> bool:
         if not self._may(text, *tags):

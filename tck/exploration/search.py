@@ -85,6 +85,7 @@ class _Search:
             facts["is_in_process"],
             frozenset(facts["base"]),
             canonical_flags().without(facts["missing_flags"]),
+            frozenset(facts["driver_lacks"]),
         )
 
     def _learn_deviations(self, scale: float) -> None:

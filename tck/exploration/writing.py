@@ -261,7 +261,7 @@ class _Writer(StepWriter):
     def _shut_down(self) -> None:
         provider = self._provider
         tags = [] if provider.is_running or self._profile.has("@lifecycle") else ["@clean-shutdown"]
-        if self._may("the provider is shut down", *tags):
+        if "shutdown" not in self._profile.driver_lacks and self._may("the provider is shut down", *tags):
             self.check_events()
             self._when("the provider is shut down", *tags)
             # After an outage it may never have started, and only @clean-shutdown covers that shutdown.

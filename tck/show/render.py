@@ -273,8 +273,7 @@ def _details(shown: ShownReport) -> Iterator[Block]:
         return
     if provenance := summary.provenance(report):
         yield Line(provenance, "quiet")
-    if note := summary.unexamined_note(report):
-        yield Line(note, "quiet")
+    yield from (Line(note, "quiet") for note in (summary.driver_note(report), summary.unexamined_note(report)) if note)
     yield from summary.cause_list(shown.assessment.causes, _MAX_CAUSES)
     if unsteady := report.unsteady:
         yield Line(f"Unsteady: {some_of([result.id for result in unsteady])}.", "doubt")

@@ -12,20 +12,25 @@ import re
 from tck.core.capabilities import Capability
 from tck.suite.scenarios import Scenario
 
-_SHUTDOWN = "the provider is shut down"
-_BUILDING = r"an? (second )?((stable|unavailable) )?provider.*|the application is opened again"
+_SHUTDOWN = r"the provider is shut down( by an? interrupted caller)?"
+_RESTARTING = r"the provider is restarted .*"
+_RENEWING = r"one new provider after another .*"
+_BUILDING = r"an? (second )?((stable|unavailable) )?provider.*|the application is opened again.*"
 _SWAPPING = r"an? second .*provider.*|the other provider takes its turn"
 # For each feature, the steps that need it.
 _STEPS = {
     "direct": r".* (directly|with minimal arguments|directly and asynchronously)",
     "minimal": r".* with minimal arguments",
     "async": r".* (asynchronously|inside an event loop)",
+    "holdsLoop": r"other tasks should get an? turn .*",
+    "baseContext": r"an? stable provider that was initialized with that context",
     "together": r"these should each be right, asked all at once .*|.* overlapping rounds",
     "tamper": r"the caller changed the structure .*",
     "altered": r"the (tracking )?arguments should be untouched",
     "tagged": r"the datetime attribute .*|the context also holds a datetime.*|each integer in the structure .*",
     "metadata": r"the provider metadata name .*",
-    "status": r"the client should be in .*|an? [\w-]+ event handler|the remembered value should not pass .*",
+    "version": r"the provider metadata name should be its own",
+    "status": r"the client should (be in|not stay) .*|an? [\w-]+ event handler|the remembered value should not pass .*",
     "events": (
         r"an? [\w-]+ event (handler|was fired)|the [\w-]+ event handler should .*|.* should be announced as changed.*"
         r"|the events so far are set aside|there should have been (no|at most one) [\w-]+ event|no change event .*"
@@ -33,9 +38,10 @@ _STEPS = {
         r"|the change should have been announced in order"
     ),
     "watch": r".* event handler that evaluates the flag|the remembered value should not pass .*",
-    "drop": _SHUTDOWN,
-    "initialize": r"the provider is initialized .*",
-    "leaks": r"nothing that the provider started should be left running",
+    "drop": rf"{_SHUTDOWN}|{_RESTARTING}|{_RENEWING}",
+    "shutdown": _RESTARTING,
+    "initialize": rf"the provider is initialized .*|{_RESTARTING}",
+    "leaks": rf"nothing that the provider started should be left running|{_RENEWING}",
     "blockers": r"nothing that the provider started should keep .*",
     "hooks": r"the provider's hooks should .*",
     "track": r".* was tracked .*",
@@ -55,15 +61,15 @@ def features_needed(scenario: Scenario) -> frozenset[str]:
     needed = {"dateRules"} if Capability.DATE_RULES in scenario.tags else set()
     is_down = is_other_down = False
     for text in (step.text[:_MAX_STEP] for step in scenario.steps):
-        needed |= _features_of(text)
+        needed |= features_of_step(text)
         if is_down and re.fullmatch(_CALLING, text):
             needed.add("shutdown")
         if re.fullmatch(_SWAPPING, text):
             is_down, is_other_down = is_other_down, is_down
-        is_down = text == _SHUTDOWN or (is_down and not re.fullmatch(_BUILDING, text))
+        is_down = bool(re.fullmatch(_SHUTDOWN, text)) or (is_down and not re.fullmatch(_BUILDING, text))
     return frozenset(needed)
 
 
 @functools.lru_cache(maxsize=4096)  # The full suite has about a thousand distinct steps.
-def _features_of(step: str) -> frozenset[str]:
+def features_of_step(step: str) -> frozenset[str]:
     return frozenset(feature for feature, pattern in _STEPS.items() if re.fullmatch(pattern, step))

@@ -10,6 +10,8 @@ from support.schemas import conforming
 
 MISTAKES = """
 value, result = request.get("value"), reply.get("result")
+if op == "hello": result |= {"requests": result.pop("features")}
+if op in ("metadata", "version", "endLoop", "swap"): reply["result"] = 7
 if op == "echo":
     if value is False: reply["result"] = 0
     if value == {"$float": "10.0"}: reply["result"] = 10
@@ -22,6 +24,7 @@ if op == "from-a-later-release": reply = {"id": request["id"], "result": None}
 if op == "events": reply["result"] = [event for event in result if event["kind"] != "ready"]
 if op == "evaluate":
     if len(result) == 50: result.reverse()
+    if len(result) == 2: result.pop()
     if len(result) == 5: result[3]["value"] = 7
     if request["requests"][0]["style"] == "in-loop": result.pop()
 if op in ("hooks", "watch"): reply = {"id": request["id"], "error": {"message": "not implemented"}}
@@ -46,13 +49,18 @@ def test_our_own_drivers_keep_the_protocol(tmp_path):
     assert [
         (driver["name"], driver["language"], [c["id"] for c in driver["checks"] if c["outcome"] != "kept"])
         for driver in done.json["drivers"]
-    ] == [("js", "javascript", ["whole-floats"]), ("py", "python", [])]
+    ] == [
+        ("js", "javascript", ["whole-floats", "unknown-request", "event-loop"]),
+        ("py", "python", ["unknown-request"]),
+    ]
+    assert all(driver["reach"]["admitted"] == driver["reach"]["total"] for driver in done.json["drivers"])
 
 
 def test_each_mistake_breaks_its_check(tmp_path):
     verdict = check(tampered(tmp_path, MISTAKES))
     assert verdict.exit_code == 1
     assert {id for id, outcome in outcomes(verdict).items() if outcome != "broken"} == {"handshake", "end-of-input"}
+    assert "hooks" in verdict.features.broken and ["hooks"] in [step.features for step in verdict.reach.next]
     assert next(found.stderr for found in verdict.checks if found.name == "text") == "token too long"
 
 
@@ -65,7 +73,7 @@ def test_a_driver_must_keep_its_events_and_forget_them_with_the_provider(tmp_pat
         reply["result"][0]["kind"] = "ready" if asked % 2 else "stale"
     """
     found = outcomes(check(tampered(tmp_path, mistake)))
-    assert {id for id, outcome in found.items() if outcome != "kept"} == {"events", "fresh-start"}
+    assert {id for id, outcome in found.items() if outcome != "kept"} == {"events", "fresh-start", "unknown-request"}
 
 
 def test_what_the_provider_may_have_caused_is_unclear_and_never_passes(tmp_path):

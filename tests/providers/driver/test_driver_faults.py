@@ -120,7 +120,7 @@ def test_a_driver_behind_a_script_is_ended_with_it(tmp_path):
         (partial(protocol.read_answers, [STRING]), [{"value": {"$float": "ten"}}], "ten"),
         (partial(protocol.read_events, 1), [{"kind": "ready", "source": "sdk", "sequence": 0}], '"sequence"'),
         (partial(protocol.read_events, 0), [{"kind": "ready", "source": "replay", "sequence": 0}], '"source"'),
-        (partial(protocol.read_call, "shutdown"), {}, '"seconds"'),
+        (partial(protocol.read_call, "shutdown"), {"seconds": -1}, '"seconds"'),
         (partial(protocol.read_call, "leaks"), {"seconds": 0}, "list of names"),
         (partial(protocol.read_call, "leaks"), {"seconds": 0, "raised": "not implemented"}, "list of names"),
         (partial(protocol.read_call, "track"), {"seconds": 0, "result": False}, "list of names"),

@@ -17,9 +17,16 @@ from support.schemas import conforming
 
 DEFINITIONS = json.loads((ROOT / "schemas/driver-protocol.schema.json").read_text())["$defs"]
 TAMPERING = "extended/isolation"
-NO_LIST = """
-if op == "hello": del reply["result"]["features"]
-assert op not in ("swap", "blockers", "endLoop")
+# Greets as the released pages say, and exits at any request that they do not have.
+RELEASED = """
+if op == "hello":
+    reply["result"] = {{name: reply["result"][name] for name in ("version", "language", "sdk", "exports")}}
+    reply["result"] |= {{"requests": {requests}}} if {requests} else {{}}
+released = "hello echo build register evaluate events watch status initialize shutdown metadata version hooks track"
+assert op in [*released.split(), "leaks", "release", "seed", "stop", "start", "from-a-later-release", *{requests}]
+assert request.keys().isdisjoint(["hold", "interrupted", "insecurePage"])
+assert not any(type(one["default"]) is float and one["default"].is_integer() for one in request.get("requests", ()))
+if op == "version": reply["result"] = None
 """
 
 
@@ -94,7 +101,7 @@ def test_a_scenario_that_needs_an_unannounced_member_is_not_tested(tmp_path):
     run = run_one(target(tmp_path, odd=without(tmp_path, "tamper")), partial=True, only=[TAMPERING])
     untested = [result for result in run.report.results if result.outcome == "not tested"]
     tampering = [r for r in run.report.results if any("the caller changed" in step.text for step in r.scenario.steps)]
-    assert (run.exit_code, set(outcomes(run).values())) == (3, {"passed", "not tested"})
+    assert (run.exit_code, set(outcomes(run).values())) == (0, {"passed", "not tested"})
     assert untested == tampering and all('the feature "tamper"' in result.message for result in untested)
     assert '"tamper"' not in (tmp_path / "sent").read_text()
 
@@ -113,22 +120,19 @@ def test_a_rule_that_the_driver_cannot_pass_on_is_not_tested(tmp_path):
     assert (run.exit_code, set(outcomes(run).values())) == (3, {"not tested"})
 
 
-def test_a_driver_with_no_list_has_what_version_1_documents(tmp_path):
-    only = [TAMPERING, "extended/instances", "extended/exit", "extended/async/*second-event-loop"]
-    found = outcomes(run_one(target(tmp_path, old=tampered(tmp_path, NO_LIST)), partial=True, only=only))
-    by_file = {(id.split("/")[1], outcome) for id, outcome in found.items()}
-    assert by_file == {
-        ("isolation", "passed"),
-        ("async", "passed"),
-        ("instances", "inexpressible"),
-        ("exit", "inexpressible"),
-    }
-
-
-def test_it_may_list_optional_requests_in_the_older_way(tmp_path):
-    change = 'if op == "hello": reply["result"] |= {"features": None, "requests": ["blockers"]}'
-    found = outcomes(run_one(target(tmp_path, old=tampered(tmp_path, change)), partial=True, only=["extended/exit"]))
-    assert set(found.values()) == {"passed"}
+@pytest.mark.parametrize("requests", [[], ["swap", "blockers", "endLoop"]], ids=["6debaa7", "69a3456"])
+def test_a_driver_written_to_a_released_page_is_asked_as_before(tmp_path, requests):
+    only = ["core", TAMPERING, "extended/instances", "extended/exit", "extended/async/*second-event-loop"]
+    only += ["extended/attributes", "extended/values", "extended/hooks", "extended/tracking"]
+    conformance = target(tmp_path, old=tampered(tmp_path, RELEASED.format(requests=requests)))
+    run = run_one(conformance, partial=True, only=only)
+    found = {(id.split("/")[1], outcome) for id, outcome in outcomes(run).items() if outcome != "declined"}
+    assert run.exit_code == 0 and {("isolation", "passed"), ("async", "passed"), ("events", "passed")} <= found
+    assert {file for file, outcome in found if outcome == "inexpressible"} == (
+        set() if requests else {"instances", "exit"}
+    )
+    assert not run.report.untested and not run.report.beyond_the_driver
+    assert invoke("driver", "check", conformance).code == 0
 
 
 def test_the_driver_goes_on_after_a_request_was_withheld(tmp_path):
@@ -139,18 +143,6 @@ def test_the_driver_goes_on_after_a_request_was_withheld(tmp_path):
         with pytest.raises(NoWitness, match="endLoop"):
             harness.end_event_loop()
         assert harness.evaluate([request])[0].value == "hi"
-
-
-def test_a_driver_that_lacks_what_every_scenario_needs_is_a_set_up_error(tmp_path):
-    done = invoke("run", target(tmp_path, odd=without(tmp_path, "events")), "--suite", "core")
-    assert done.code == 2 and '"features" lacks events' in done.err
-
-
-def test_explore_is_inconclusive_and_says_why(tmp_path):
-    conformance = target(tmp_path, odd=without(tmp_path, "direct"))
-    done = invoke("explore", conformance, "--seed", "1", "--examples", "6", "--format", "json")
-    [found] = conforming(done.json, "explore")["adoptions"]
-    assert done.code == 3 and 'the feature "direct"' in found["notTested"][0]
 
 
 def test_no_command_asks_through_a_driver_that_would_drop_the_base_context(tmp_path):
@@ -166,9 +158,7 @@ def test_no_command_asks_through_a_driver_that_would_drop_the_base_context(tmp_p
 
 
 def test_driver_check_lists_the_features_and_tries_only_those(tmp_path):
-    change = (
-        """if op == "hello": reply["result"]["features"] = "events status metadata version shutdown hoks".split()"""
-    )
+    change = """if op == "hello": reply["result"]["features"] = "events status tagged shutdown hoks".split()"""
     conformance = target(tmp_path, odd=tampered(tmp_path, change))
     [driver] = conforming(invoke("driver", "check", conformance, "--format", "json").json, "driver-check")["drivers"]
     checks = {check["id"]: check["outcome"] for check in driver["checks"]}

@@ -13,6 +13,7 @@ from tck.providers.driver.check import jobs
 from tck.providers.driver.check.judge import judge_driver
 from tck.providers.driver.check.render import driver_check_document
 from tck.providers.driver.check.result import DriverCheckResult
+from tck.suite.loading import load_suite
 from tck.worker.pool import Worker, must_survive
 
 
@@ -25,7 +26,7 @@ def check_drivers(targets: Sequence[str], argv: Sequence[str] = ()) -> DriverChe
     for target in dict.fromkeys(targets or argv[:1]):
         with Worker(target) as worker, must_survive(target):
             examined = worker.call(jobs.examine, argv=argv)
-        drivers += [judge_driver(driver["name"], driver["probes"]) for driver in examined]
+        drivers += [judge_driver(driver["name"], driver["probes"], load_suite("full").scenarios) for driver in examined]
     return DriverCheckResult(drivers=drivers)
 
 
@@ -53,7 +54,7 @@ def command() -> None:
 @click.argument("targets", metavar="TARGET... | -- PROGRAM [ARGUMENT]...", nargs=-1)
 @format_option("text", "markdown", "json")
 def check(targets: tuple[str, ...], argv: list[str], format: str) -> None:
-    """Check that a driver keeps the protocol.
+    """Check that a driver keeps the protocol, and see which feature to add next.
 
     It checks the driver of each adoption in a TARGET, on that adoption's backend. A PROGRAM is checked by itself, and
     its provider must take its flags from the endpoint. What the provider answers is for `tck run` to judge.

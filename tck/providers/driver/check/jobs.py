@@ -14,7 +14,7 @@ from typing import Any, get_args
 
 from tck.backends.backend import InProcess
 from tck.core.adoption import Adoption, Driver, Timeouts
-from tck.core.capabilities import inexpressible_in
+from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
 from tck.core.errors import NoWitness, ProviderFault, SetupError
 from tck.core.flags import MISSING_FLAG
 from tck.core.observations import Context, Request, Style, Via
@@ -43,6 +43,7 @@ _SAMPLES: dict[str, list[Any]] = {
 }
 _DEFAULTS: dict[FlagType, Any] = {"boolean": True, "string": "", "integer": 7, "float": 7.0, "object": {"a": [1, None]}}
 _CONTEXT = Context("user-1", {"plan": "pro", "seats": 0})
+_SERVED = "string-flag"
 _BATCH = 50  # So many overlapping evaluations hardly ever finish in order by chance.
 _EVENT_WAIT = 0.3  # Seconds. A driver that does not wait responds in much less than half of this.
 
@@ -72,6 +73,7 @@ def _examine(host: Host, adoption: Adoption) -> dict[str, Any]:
     if "problem" not in probes["handshake"]:
         with Stack(host, adoption, surrounded=False).opened() as stack:
             probes |= {name: _with_a_provider(stack, probe) for name, probe in _WITH_A_PROVIDER.items()}
+            probes["second-provider"] = _with_a_provider(stack, partial(_second_provider, stack))
             if stack.harness.runtime().is_client_side:
                 probes["context"] = _with_a_provider(stack, partial(_context_change, seconds=timeouts.call))
     return {"name": adoption.name, "probes": {name: _redacted(host, result) for name, result in probes.items()}}
@@ -100,7 +102,8 @@ def _without_a_provider(link: Link, timeouts: Timeouts) -> Iterator[tuple[str, P
             },
         )
         known = inexpressible_in(runtime.language, runtime.sdk_version)
-        return asdict(runtime) | features | {"inexpressible": [*known, *runtime.inexpressible]}
+        by_paradigm = SERVER_ONLY if runtime.is_client_side else CLIENT_ONLY
+        return asdict(runtime) | features | {"inexpressible": [*known, *runtime.inexpressible, *by_paradigm]}
 
     try:
         yield "handshake", (handshake := _attempt(shake_hands, may_be_refused=True))
@@ -187,13 +190,53 @@ def _end_of_input(driver: DriverProcess, seconds: float) -> Any:
 
 def _registration(harness: Harness) -> Any:
     before = _kinds(harness)
-    harness.metadata()
     raised = harness.register().raised
+    status = harness.status() if harness.has("status") else None
+    return {"before": before, "raised": raised, "status": status, "kinds": _kinds(harness)}
+
+
+def _answers(harness: Harness) -> Any:
+    harness.register()
+    served, missing = harness.evaluate(
+        [Request(key, "string", "fallback", _CONTEXT) for key in (_SERVED, MISSING_FLAG)]
+    )
+    return {"back": encode([served.value, served.error_code or served.raised, missing.error_code])}
+
+
+def _naming(harness: Harness) -> None:
+    harness.metadata()
+
+
+def _package(harness: Harness) -> None:
+    harness.require("version")
+    harness.register()
     harness.version()
-    return {"before": before, "raised": raised, "status": harness.status(), "kinds": _kinds(harness)}
+
+
+def _second_provider(stack: Stack, harness: Harness) -> Any:
+    harness.register()
+    harness.swap()
+    harness.build(stack.session(Session).endpoint)
+    harness.register()
+    harness.swap()
+    try:
+        return _defaults_and_answers(harness, [Request(MISSING_FLAG, "string", "fallback", _CONTEXT)], False)
+    finally:  # As in a scenario, both are released together.
+        harness.release()
+        harness.swap()
+
+
+def _event_loop(harness: Harness) -> None:
+    harness.require("async")
+    harness.register()
+    request = Request(_SERVED, "string", "fallback", _CONTEXT, style="async")
+    for step in (harness.end_event_loop, partial(harness.holds_event_loop, request)):
+        with contextlib.suppress(NoWitness):
+            step()
 
 
 def _events(harness: Harness) -> Any:
+    harness.require("events")
     harness.register()
     first = _kinds(harness)
     began = time.monotonic()
@@ -204,10 +247,17 @@ def _events(harness: Harness) -> Any:
 
 def _batch(together: bool) -> Callable[[Harness], Any]:
     requests = [Request(MISSING_FLAG, "string", f"default {number}", _CONTEXT) for number in range(_BATCH)]
-    return lambda harness: _defaults_and_answers(harness, requests, together)
+
+    def probe(harness: Harness) -> Any:
+        harness.require("together" if together else "batch")
+        harness.register()
+        return _defaults_and_answers(harness, requests, together)
+
+    return probe
 
 
 def _types(harness: Harness) -> Any:
+    harness.register()
     requests = [Request(MISSING_FLAG, type, default, _CONTEXT) for type, default in _DEFAULTS.items()]
     return _defaults_and_answers(harness, requests, False)
 
@@ -239,13 +289,13 @@ def _watching(harness: Harness) -> None:
 
 def _lifecycle(harness: Harness) -> None:
     harness.register()
-    harness.shutdown()
-    for step in (partial(harness.leaks, 0), harness.initialize):
+    for step in (partial(harness.blockers, 0), harness.shutdown, partial(harness.leaks, 0), harness.initialize):
         with contextlib.suppress(NoWitness):
             step()
 
 
 def _context_change(harness: Harness, seconds: float) -> Any:
+    harness.require("events", "status", "watch")
     harness.keep_storage()
     harness.set_context(Context("user-0"), 0)
     if raised := harness.register().raised:
@@ -258,13 +308,13 @@ def _context_change(harness: Harness, seconds: float) -> Any:
     return {"ended": call.result, "raised": call.raised, "watched": len(harness.watch_context_changes(request))} | after
 
 
-def _kinds(harness: Harness) -> list[str]:
-    return [event.kind for event in harness.events(0)]
+def _kinds(harness: Harness) -> Any:
+    """Returns the kinds of the events so far, or None if the driver cannot report them."""
+    return [event.kind for event in harness.events(0)] if harness.has("events") else None
 
 
 def _defaults_and_answers(harness: Harness, requests: list[Request], together: bool) -> Any:
     """Evaluates a missing flag, for which every provider must return the default that it was given."""
-    harness.register()
     answers = harness.evaluate(requests, together=together)
     return {"sent": [encode(request.default) for request in requests], "back": [encode(a.value) for a in answers]}
 
@@ -279,6 +329,9 @@ _WITHOUT_A_PROVIDER: dict[str, Callable[[DriverProcess, float], Any]] = {
 # Each gets a provider that is built, and not yet registered.
 _WITH_A_PROVIDER: dict[str, Callable[[Harness], Any]] = {
     "start": _registration,
+    "answers": _answers,
+    "name": _naming,
+    "package": _package,
     "events": _events,
     "types": _types,
     "batch": _batch(together=False),
@@ -287,6 +340,7 @@ _WITH_A_PROVIDER: dict[str, Callable[[Harness], Any]] = {
     "hooks": _hooks,
     "tracking": _tracking,
     "watching": _watching,
+    "event-loop": _event_loop,
     "lifecycle": _lifecycle,
     "fresh-start": _registration,
 }

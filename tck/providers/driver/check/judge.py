@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Mapping, Sequence, Set
 from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
 from tck.core.status import CheckStatus
 from tck.core.values import decode, same, show
+from tck.providers.driver.check.reach import reach_of
 from tck.providers.driver.check.result import CheckedDriver, DriverCheck, DriverFeatures, DriverSdk
-from tck.providers.driver.features import FEATURES, Source, names_from
+from tck.providers.driver.features import FEATURES, lacks_of
+from tck.suite.scenarios import Scenario
 
 _Breach = tuple[CheckStatus, str] | None
 
@@ -19,43 +22,63 @@ _Breach = tuple[CheckStatus, str] | None
 class _ProtocolRule:
     """A rule of the protocol. If it has no `judge`, any well-formed response keeps it.
 
-    It does not apply to a language that cannot express the capability `needs`.
+    It tries those of `features` that a driver has, and does not apply to one with none of them. Nor does it apply to a
+    language that cannot express the capability `needs`.
     """
 
     text: str
     judge: Callable[[Any], _Breach] = lambda seen: None
+    features: str = "core"
     needs: str | None = None
 
 
-def judge_driver(name: str, probes: Mapping[str, Any]) -> CheckedDriver:
+def judge_driver(name: str, probes: Mapping[str, Any], scenarios: Sequence[Scenario]) -> CheckedDriver:
+    """`scenarios` are those of the full suite, to count how many the driver admits."""
     runtime = probes["handshake"].get("seen", {})
-    limits = runtime.get("inexpressible", ())
-    rules = _rules(one_number_type="@numeric-coercion" in limits)
+    limits, present = set(runtime.get("inexpressible", ())), set(runtime.get("features", ["core"]))
+    rules = _rules(one_number_type="@numeric-coercion" in limits or "tagged" not in present)
     if runtime.get("is_client_side"):
-        rules["context"] = _ProtocolRule("It sets the context, and reports the status and events that follow", _changed)
-    checks = [_check(id, rule, probes.get(id), limits) for id, rule in rules.items()]
-    sdk = DriverSdk(name=runtime["sdk"], version=runtime["sdk_version"]) if runtime else None
-    features = _features(runtime["features"], runtime["announced"], runtime["unexamined"]) if runtime else None
-    return CheckedDriver(name=name, language=runtime.get("language"), sdk=sdk, checks=checks, features=features)
-
-
-def _features(present: Sequence[str], announced: Sequence[str] | None, unexamined: Sequence[str]) -> DriverFeatures:
-    known = [feature.name for feature in FEATURES]
-    return DriverFeatures(
-        is_announced=announced is not None,
-        present=[name for name in known if name in present],
-        lacking=[name for name in names_from(Source.VERSION_1, Source.ANNOUNCED) if name not in present],
-        unknown=[name for name in announced or () if name not in known],
-        unexamined=list(unexamined),
+        text = "It sets the context, and reports the status and events that follow"
+        rules["context"] = _ProtocolRule(text, _changed, "client")
+    checks = [_check(id, rule, probes.get(id), limits, present) for id, rule in rules.items()]
+    if not runtime:
+        return CheckedDriver(name=name, language=None, sdk=None, checks=checks)
+    features = _features(runtime, [(rules[check.name].features.split(), check.status) for check in checks])
+    return CheckedDriver(
+        name=name,
+        language=runtime["language"],
+        sdk=DriverSdk(name=runtime["sdk"], version=runtime["sdk_version"]),
+        checks=checks,
+        features=features,
+        reach=reach_of(scenarios, {*runtime["lacks"], *features.broken}, limits),
     )
 
 
-def _check(name: str, rule: _ProtocolRule, probe: Any, limits: Sequence[str]) -> DriverCheck:
+def _features(runtime: Mapping[str, Any], tried: Sequence[tuple[Sequence[str], CheckStatus]]) -> DriverFeatures:
+    known, announced = [feature.name for feature in FEATURES], runtime["announced"]
+    present = [name for name in known if name in runtime["features"]]
+    statuses = {
+        name: {status for names, status in tried if name in names} - {CheckStatus.NOT_APPLICABLE} for name in present
+    }
+    return DriverFeatures(
+        is_announced=announced is not None,
+        present=present,
+        working=[name for name in present if statuses[name] == {CheckStatus.HOLDS}],
+        broken=[name for name in present if CheckStatus.BROKEN in statuses[name]],
+        lacking=list(lacks_of(set(present))),
+        unknown=[name for name in announced or () if name not in known],
+        unexamined=list(runtime["unexamined"]) if "leaks" in present else [],
+    )
+
+
+def _check(name: str, rule: _ProtocolRule, probe: Any, limits: Set[str], present: Set[str]) -> DriverCheck:
     check = partial(DriverCheck, name=name, rule=rule.text)
     if probe is None:
         return check(status=CheckStatus.INCONCLUSIVE, reason="It was not tried, since the handshake failed.")
     if rule.needs in limits:
         return check(status=CheckStatus.NOT_APPLICABLE, reason=f"The language cannot express {rule.needs}.")
+    if present.isdisjoint(features := rule.features.split()):
+        return check(status=CheckStatus.NOT_APPLICABLE, reason=f"The driver lacks {', '.join(features)}.")
     if "problem" in probe:
         return check(status=CheckStatus(probe["problem"]), reason=probe["text"], stderr=probe["stderr"])
     status, reason = rule.judge(probe["seen"]) or (CheckStatus.HOLDS, None)
@@ -63,29 +86,36 @@ def _check(name: str, rule: _ProtocolRule, probe: Any, limits: Sequence[str]) ->
 
 
 def _rules(*, one_number_type: bool) -> dict[str, _ProtocolRule]:
-    echoed = partial(_echoed, one_number_type=one_number_type)
+    echoed, rule = partial(_echoed, one_number_type=one_number_type), _ProtocolRule
     return {
-        "handshake": _ProtocolRule("It names its protocol version, language and SDK"),
-        "scalars": _ProtocolRule("Null, booleans, numbers and text come back unchanged", echoed),
-        "whole-floats": _ProtocolRule("10.0 stays a float", echoed, "@numeric-coercion"),
-        "large-integers": _ProtocolRule("Integers up to 2^53 - 1 stay exact", echoed, "@large-integers"),
-        "datetimes": _ProtocolRule("A datetime stays the same instant", echoed),
-        "structures": _ProtocolRule("Structures keep their members, null ones too", echoed),
-        "text": _ProtocolRule("Any text survives, in a line of a megabyte too", echoed),
-        "unknown-member": _ProtocolRule("It ignores a member that it does not know"),
-        "unknown-request": _ProtocolRule("It answers an unknown request with an error, and goes on", _refused),
-        "end-of-input": _ProtocolRule("It exits when its input ends", _exited),
-        "start": _ProtocolRule("It registers a provider, and reports the status and the event that follow", _started),
-        "events": _ProtocolRule("It keeps events for asking again, and waits for a new one", _kept_events),
-        "types": _ProtocolRule("A default of each type comes back as that type", _typed),
-        "batch": _ProtocolRule("A batch is answered in order", _in_order),
-        "together": _ProtocolRule("Overlapping evaluations are answered in order", _in_order),
-        "manners": _ProtocolRule("It evaluates in each manner that it announces"),
-        "hooks": _ProtocolRule("It reports on the provider's hooks"),
-        "tracking": _ProtocolRule("It tracks, with and without details", needs="@tracking"),
-        "watching": _ProtocolRule("It takes a request to evaluate at each change event"),
-        "lifecycle": _ProtocolRule("It shuts down, looks for leaks and initialises again"),
-        "fresh-start": _ProtocolRule("A new provider has none of the last one's events", _started),
+        "handshake": rule("It names its protocol version, language and SDK"),
+        "scalars": rule("Null, booleans, numbers and text come back unchanged", echoed, "echo"),
+        "whole-floats": rule("10.0 stays a float", echoed, "tagged", "@numeric-coercion"),
+        "large-integers": rule("Integers up to 2^53 - 1 stay exact", echoed, "echo", "@large-integers"),
+        "datetimes": rule("A datetime stays the same instant", echoed, "tagged"),
+        "structures": rule("Structures keep their members, null ones too", echoed, "echo"),
+        "text": rule("Any text survives, in a line of a megabyte too", echoed, "echo"),
+        "unknown-member": rule("It ignores a member that it does not know", features="echo"),
+        "unknown-request": rule("It answers an unknown request with an error, and goes on", _refused),
+        "end-of-input": rule("It exits when its input ends", _exited),
+        "start": rule("It registers a provider, with the status and event that follow", _started, "core status events"),
+        "answers": rule("A flag's value comes back, and an error code by its spec name", _answered),
+        "types": rule("A default of each type comes back as that type", _typed),
+        "name": rule("It reads the name of a provider that is not registered", features="metadata"),
+        "package": rule("It looks for the provider's package", features="version"),
+        "events": rule("It keeps events for asking again, and waits for a new one", _kept_events, "events"),
+        "batch": rule("A batch is answered in order", _in_order, "batch"),
+        "together": rule("Overlapping evaluations are answered in order", _in_order, "together"),
+        "manners": rule("It evaluates in each manner that it announces", features="direct minimal async tamper"),
+        "hooks": rule("It reports on the provider's hooks", features="hooks"),
+        "tracking": rule("It tracks, with and without details", features="track", needs="@tracking"),
+        "watching": rule("It takes a request to evaluate at each change event", features="watch"),
+        "event-loop": rule("It ends its event loop, and watches it", features="endLoop holdsLoop"),
+        "lifecycle": rule(
+            "It shuts down, looks for leaks and initialises again", features="drop shutdown initialize leaks blockers"
+        ),
+        "second-provider": rule("The first provider still answers after a second one", _in_order, "swap"),
+        "fresh-start": rule("A new provider has none of the last one's events", _started, "events"),
     }
 
 
@@ -112,14 +142,25 @@ def _started(seen: Any) -> _Breach:
     before, status = seen["before"], seen["status"]
     if before:
         return CheckStatus.BROKEN, f"It had events before the provider was registered: {show(before)}."
-    if seen["raised"] or status != "ready":
+    if seen["raised"] or status not in ("ready", None):
         return (
             CheckStatus.INCONCLUSIVE,
             f"The provider did not get ready: {seen['raised'] or f'its status is {status}'}.",
         )
-    return (
-        None if "ready" in seen["kinds"] else (CheckStatus.BROKEN, "The status is ready, and there is no ready event.")
-    )
+    if seen["kinds"] is not None and "ready" not in seen["kinds"]:
+        return CheckStatus.BROKEN, "The provider got ready, and there is no ready event."
+    return None
+
+
+def _answered(seen: Any) -> _Breach:
+    value, error, code = decode(seen["back"])
+    if value != "hi" or error:
+        problem = f'string-flag gave {show(value, 80)}{f" with {show(error, 200)}" * bool(error)}, and not "hi".'
+    elif not (isinstance(code, str) and re.fullmatch("[A-Z_]+", code)):
+        problem = f'A missing flag gave the "errorCode" {show(code, 80)}, and not a name such as "FLAG_NOT_FOUND".'
+    else:
+        return None
+    return CheckStatus.INCONCLUSIVE, f"{problem} That may be the provider's fault."
 
 
 def _changed(seen: Any) -> _Breach:

@@ -40,9 +40,24 @@ class DriverFeatures(ResultPart):
 
     is_announced: bool = Field(description="False if it lists none, and so has those of version 1.")
     present: list[str]
+    working: list[str] = Field([], description="Present, and every check that tries it holds.")
+    broken: list[str] = Field([], description="Present, and a check that tries it is broken.")
     lacking: list[str] = Field(description="Those that it could announce.")
     unknown: list[str] = Field(description="Announced, and unknown to this release.")
     unexamined: list[str] = Field(description="What its search for leaks cannot see.")
+
+
+class NextFeatures(ResultPart):
+    features: list[str]
+    scenarios: int = Field(description="How many more these admit, once the earlier ones are there.")
+
+
+class DriverReach(ResultPart):
+    """How much of the full suite a driver can ask. A broken feature counts as missing."""
+
+    admitted: int
+    total: int = Field(description="All the scenarios that its SDK can express.")
+    next: list[NextFeatures] = Field(description="What to add, the most rewarding first.")
 
 
 class CheckedDriver(ResultPart):
@@ -51,6 +66,7 @@ class CheckedDriver(ResultPart):
     sdk: DriverSdk | None
     checks: list[DriverCheck]
     features: DriverFeatures | None = None
+    reach: DriverReach | None = None
 
     @computed_field(alias="exit")
     @property
