@@ -213,7 +213,9 @@ def _of_an_error(
     if evaluation.raised or code in GENERAL_ERRORS:
         message = evaluation.raised.split(": ", 1)[-1] if evaluation.raised else str(evaluation.error_message or "")
         return Failure(Symptom.GENERAL_ERROR, harm, str(code or "GENERAL"), message)
-    if expected.is_error or (so_far.is_backend_failing and so_far.demand is not Demand.RIGHT_VALUE):
+    # A step that objects only to one code allows others, as before a start or after a shutdown.
+    allows_an_error = complaint.symptom is Symptom.MISLEADING_ERROR_CODE
+    if allows_an_error or expected.is_error or (so_far.is_backend_failing and so_far.demand is not Demand.RIGHT_VALUE):
         return replace(complaint, harm=harm)
     if code == "TYPE_MISMATCH" and {type_of(expected.value), request.type} == _NUMBERS:
         return Failure(Symptom.NUMBER_REFUSED, harm, detail=f"{type_of(expected.value)} as {request.type}")

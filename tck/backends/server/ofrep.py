@@ -82,7 +82,10 @@ class Ofrep:
     def _answer(self, key: str, context: Body, fault: Fault | None) -> Body:
         if fault and fault.kind == "bare-error":
             self._state.error_code = fault.code or "PARSE_ERROR"
-            return {"key": key, "errorCode": self._state.error_code}
+            # With details, so that a provider's handling of the code is asked about apart from their absence.
+            return {"key": key, "errorCode": self._state.error_code} | (
+                {"errorDetails": "Refused."} if fault.code else {}
+            )
         if fault and fault.kind in _MALFORMED and key == MALFORMED_FLAG:
             return _MALFORMED["malformed-rule"]  # Asked for by itself, it cannot be evaluated either way.
         body = _evaluation(self._state.catalog, key, context)
