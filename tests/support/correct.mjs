@@ -33,7 +33,9 @@ export class CorrectProvider {
   metadata = { name: "correct" };
   runsOn = "server";
   events = new OpenFeatureEventEmitter();
-  hooks = [{ before: ({ context }) => (hasAttributes(context) ? { ...context, hooked: true } : context), finally() {} }];
+  hooks = [
+    { before: ({ context }) => (hasAttributes(context) ? { ...context, hooked: true } : context), finally() {} },
+  ];
   // Private, since a stand-in that passed itself as `this` would trip over them.
   #flags = null;
   #isConnected = false;

@@ -83,9 +83,8 @@ class Ofrep:
         if fault and fault.kind == "bare-error":
             self._state.error_code = fault.code or "PARSE_ERROR"
             # With details, so that a provider's handling of the code is asked about apart from their absence.
-            return {"key": key, "errorCode": self._state.error_code} | (
-                {"errorDetails": "Refused."} if fault.code else {}
-            )
+            details = {"errorDetails": "Refused."} if fault.code else {}
+            return {"key": key, "errorCode": self._state.error_code, **details}
         if fault and fault.kind in _MALFORMED and key == MALFORMED_FLAG:
             return _MALFORMED["malformed-rule"]  # Asked for by itself, it cannot be evaluated either way.
         body = _evaluation(self._state.catalog, key, context)

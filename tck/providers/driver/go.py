@@ -45,8 +45,9 @@ def go_command(builder: Builder, go: str, package: Path, *, detects_races: bool)
     package = package.resolve()
     build = partial(_build, builder, go, package, detects_races)
     program, *library = builder.once(build, go, package, detects_races)
-    races = RaceLog(Path(tempfile.mkdtemp(prefix="races-", dir=command_folder()), "log"), *library) if library else None
-    return [str(program)], races
+    if not library:
+        return [str(program)], None
+    return [str(program)], RaceLog(Path(tempfile.mkdtemp(prefix="races-", dir=command_folder()), "log"), library[0])
 
 
 def _build(builder: Builder, go: str, package: Path, detects_races: bool, own_folder: Path) -> list[Path]:
