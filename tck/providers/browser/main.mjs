@@ -4,7 +4,6 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { packageAmong } from "../node/adoption.mjs";
 import { refusal, SetupError } from "../node/errors.mjs";
-import { leaks } from "../node/leaks.mjs";
 import { exitAfterCrash, serve } from "../node/pipes.mjs";
 import { framesOf, usersStack } from "../node/platform.mjs";
 import { bundle, tool } from "./bundle.mjs";
@@ -75,15 +74,14 @@ const handlers = {
   initialize: (request) => withinLimit(request, "ready"),
   shutdown: (request) => withinLimit(request, "call"),
 
-  async version({ withPurl }) {
+  async version() {
     const files = (await resultOf("classSources")).map((source) => tab.bundle.fileWith(source));
-    const found = packageAmong(files, modulePath);
-    return { result: withPurl ? found : (found?.version ?? null) };
+    return { result: packageAmong(files, modulePath) ?? null };
   },
 
-  async leaks({ wait }) {
-    const look = async () => [...(await resultOf("running")), ...Array.from(tab.requests.keys(), () => "request")];
-    return { result: await leaks(look, wait) };
+  async leaks() {
+    const running = [...(await resultOf("running")), ...Array.from(tab.requests.keys(), () => "request")];
+    return { result: { result: running.sort() } };
   },
 
   swap(request) {

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+import time
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, TypeVar
@@ -17,10 +18,13 @@ from tck.providers.driver.launch import launch_of
 from tck.providers.driver.link import Link
 from tck.providers.harness import Harness, LateCrash, Package, Runtime, Tracking
 from tck.providers.python.ownership import wait_for_none
+from tck.worker.debugger import now
 
 T = TypeVar("T")
 Contextual = TypeVar("Contextual", Request, Tracking)
 _CHILDREN = "child processes"
+_PAUSE_SECONDS = 0.005  # Most timers and sockets end within a turn or two of an event loop.
+_EMPTY_LOOKS = 4  # A single look for leaks could fall between two rounds of a retry loop.
 _CALLS_THE_PROVIDER = ("register", "evaluate", "watch", "status", "hooks", "track", "setContext")
 _BATCH_SIZE = 1000  # Evaluations in one request, so that a reply stays far below the limit on a line.
 
@@ -87,8 +91,13 @@ class DriverHarness(Harness):
     def events(self, start: int, wait: float = 0) -> list[Event]:
         if self._loss_is_reported and not wait:
             return []  # The scenario has already failed, and is only collecting unconsumed events.
-        arguments, read = {"start": start, "wait": wait}, partial(protocol.read_events, start)
-        return self._ask("events", arguments, read, "A wait for events", wait + self._timeouts.call)
+        read, events = partial(protocol.read_events, start), []
+        for left in _looks(wait):
+            arguments = {"start": start, "wait": left}
+            events = self._ask("events", arguments, read, "A wait for events", left + self._timeouts.call)
+            if events or not left:
+                break
+        return events
 
     def watch(self, request: Request) -> list[Evaluation]:
         arguments = {"request": self._with_base_context(request).to_json()}
@@ -127,7 +136,7 @@ class DriverHarness(Harness):
         return self._call("track", protocol.tracking_to_json(self._with_base_context(tracking)), "The provider's track")
 
     def leaks(self, wait: float) -> Call:
-        call = self._call("leaks", {"wait": wait}, "The check for leaks", wait + self._timeouts.call)
+        call = self._wait_for_none("leaks", wait)
         unexamined = self._current.handshake.unexamined
         if children := self._current.children:
             left = wait_for_none(children.still_running, wait - call.seconds)
@@ -136,7 +145,7 @@ class DriverHarness(Harness):
         return replace(call, unexamined=unexamined)
 
     def blockers(self, wait: float) -> Call:
-        return self._call("blockers", {"wait": wait}, "The check for leaks", wait + self._timeouts.call)
+        return self._wait_for_none("blockers", wait)
 
     def end_event_loop(self) -> None:
         self.require("endLoop")
@@ -185,6 +194,16 @@ class DriverHarness(Harness):
         for link in filter(None, (self.link, self._unavailable_link)):
             link.close()
 
+    def _wait_for_none(self, op: str, wait: float) -> Call:
+        """Asks what is left running until nothing is, or the time is over."""
+        began, empty_looks = now(), 0
+        for left in _looks(wait):
+            call = self._call(op, {"wait": left}, "The check for leaks", left + self._timeouts.call)
+            empty_looks = 0 if call.result else empty_looks + 1
+            if empty_looks == _EMPTY_LOOKS or (call.result and not left):
+                break
+        return replace(call, seconds=now() - began)
+
     def _holding(self, seconds: float) -> dict[str, float]:
         """Asks for a hold only if the driver has the feature. A language with one thread needs none."""
         return {"hold": seconds} if seconds and self.has("hold") else {}
@@ -229,6 +248,15 @@ class DriverHarness(Harness):
         except ProviderFault:
             self._loss_is_reported = link.fault is not None
             raise
+
+
+def _looks(wait: float) -> Iterator[float]:
+    """Yields the seconds that are left, with a pause in between. So a driver may wait itself, or answer at once."""
+    deadline = now() + wait
+    yield wait
+    while True:
+        time.sleep(_PAUSE_SECONDS)
+        yield max(0, deadline - now())
 
 
 def driver_harness(

@@ -234,10 +234,12 @@ def read_watched(request: Request, result: Any) -> list[Evaluation]:
 
 def read_events(start: int, result: Any) -> list[Event]:
     _expect(isinstance(result, list), "the result", "a list of events", result)
-    found = [_as_observed(Event.from_json(event)) for event in result]
-    for sequence, (event, given) in enumerate(zip(found, result, strict=True), start):
-        _expect(given.get("sequence") == sequence, '"sequence"', str(sequence), given.get("sequence"))
+    found = []
+    for sequence, given in enumerate(result, start):
+        event = _as_observed(Event.from_json(given))
+        _expect(given.get("sequence", sequence) == sequence, '"sequence"', str(sequence), given.get("sequence"))
         _expect(event.source != "replay", '"source"', "provider or sdk", event.source)
+        found.append(replace(event, sequence=sequence))
     return found
 
 

@@ -21,8 +21,7 @@ var kinds = map[openfeature.EventType]string{
 }
 
 type eventLog struct {
-	began   time.Time
-	arrival chan struct{}
+	began time.Time
 
 	mu            sync.Mutex
 	events        []any
@@ -30,7 +29,7 @@ type eventLog struct {
 }
 
 func newEventLog() *eventLog {
-	return &eventLog{began: time.Now(), arrival: make(chan struct{}, 1)}
+	return &eventLog{began: time.Now()}
 }
 
 func (l *eventLog) onChange(handler func()) {
@@ -48,14 +47,12 @@ func (l *eventLog) add(kind, source string, details openfeature.ProviderEventDet
 	l.events = append(l.events, present(object{
 		"kind":         kind,
 		"source":       source,
-		"sequence":     len(l.events),
 		"at":           time.Since(l.began).Seconds(),
 		"flagsChanged": encodeUnlessEmpty(details.FlagChanges),
 		"message":      details.Message,
 		"errorCode":    string(details.ErrorCode),
 		"metadata":     encodeUnlessEmpty(details.EventMetadata),
 	}))
-	signal(l.arrival)
 }
 
 func (l *eventLog) count() int {
@@ -64,20 +61,10 @@ func (l *eventLog) count() int {
 	return len(l.events)
 }
 
-func (l *eventLog) since(start int, wait time.Duration) []any {
-	for timeout := time.After(wait); ; {
-		l.mu.Lock()
-		found := append([]any{}, l.events[min(start, len(l.events)):]...)
-		l.mu.Unlock()
-		if len(found) > 0 {
-			return found
-		}
-		select {
-		case <-l.arrival:
-		case <-timeout:
-			return found
-		}
-	}
+func (l *eventLog) since(start int) []any {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return append([]any{}, l.events[min(start, len(l.events)):]...)
 }
 
 // A relay is the one reader of a provider's event channel. It logs an event once the SDK has handled it, so that the

@@ -35,16 +35,15 @@ func newHarness(baseContext *wireContext, domain string) *harness {
 
 // attempt calls into the provider, and returns the protocol's record of the call.
 func (h *harness) attempt(work func() (any, error)) object {
-	began := time.Now()
 	var result any
 	err := h.owner.run(func() (err error) {
 		result, err = work()
 		return err
 	})
-	return callRecord(began, result, err)
+	return callRecord(result, err)
 }
 
-func callRecord(began time.Time, result any, err error) object {
+func callRecord(result any, err error) object {
 	record := object{"result": result}
 	if err != nil {
 		record = raised(err)
@@ -52,12 +51,11 @@ func callRecord(began time.Time, result any, err error) object {
 			record["errorCode"] = code
 		}
 	}
-	record["seconds"] = time.Since(began).Seconds()
 	return record
 }
 
 func (h *harness) build(endpoint json.RawMessage, unavailable bool) (any, error) {
-	began, name := time.Now(), factory
+	name := factory
 	if unavailable {
 		name = "Unavailable"
 	}
@@ -68,7 +66,7 @@ func (h *harness) build(endpoint json.RawMessage, unavailable bool) (any, error)
 	if errors.As(err, &setupError{}) {
 		return nil, err
 	}
-	return callRecord(began, h.optionalMembers(), err), nil
+	return callRecord(h.optionalMembers(), err), nil
 }
 
 func (h *harness) optionalMembers() []string {
@@ -85,10 +83,9 @@ func (h *harness) optionalMembers() []string {
 
 // register avoids SetNamedProviderAndWait, with which older SDKs miss events during and after a failed start.
 func (h *harness) register(hold time.Duration) object {
-	began := time.Now()
 	proxy := &proxy{FeatureProvider: h.provider, harness: h, initialized: make(chan error, 1)}
 	if err := h.owner.run(func() error { proxy.metadata = h.provider.Metadata(); return nil }); err != nil {
-		return callRecord(began, nil, err)
+		return callRecord(nil, err)
 	}
 	h.relay = newRelay(h.provider, h.log)
 	proxy.events = h.relay.toSDK
@@ -105,7 +102,7 @@ func (h *harness) register(hold time.Duration) object {
 		code := openfeature.ErrorCode(errorCodeOf(err, openfeature.GeneralCode))
 		h.log.add("error", "sdk", openfeature.ProviderEventDetails{Message: fmt.Sprint(err), ErrorCode: code})
 	}
-	return callRecord(began, nil, err)
+	return callRecord(nil, err)
 }
 
 func (h *harness) status() string {
@@ -116,9 +113,9 @@ func (h *harness) status() string {
 	return strings.ToLower(strings.ReplaceAll(string(h.client.State()), "_", "-"))
 }
 
-func (h *harness) events(start int, wait time.Duration) []any {
+func (h *harness) events(start int) []any {
 	h.relay.flush()
-	return h.log.since(start, wait)
+	return h.log.since(start)
 }
 
 func (h *harness) watch(q question) []any {

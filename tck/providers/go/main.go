@@ -39,9 +39,7 @@ type request struct {
 	Request     question
 	Together    bool
 	Interrupted bool
-	WithPurl    bool
 	Start       int
-	Wait        float64
 	Hold        float64
 	Name        string
 	Via         string
@@ -146,7 +144,7 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 		}
 		return h.evaluateAll(r.Requests, r.Together, progress)
 	case "events":
-		return h.events(r.Start, seconds(r.Wait)), nil
+		return h.events(r.Start), nil
 	case "watch":
 		return h.watch(r.Request), nil
 	case "status":
@@ -159,18 +157,13 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 	case "metadata":
 		return h.attempt(func() (any, error) { return h.provider.Metadata().Name, nil }), nil
 	case "version":
-		found := packageOf(h.provider)
-		if r.WithPurl {
-			return found, nil
-		}
-		return found["version"], nil
+		return packageOf(h.provider), nil
 	case "hooks":
 		return h.attempt(func() (any, error) { return h.runHooks(r.Request), nil }), nil
 	case "track":
 		return h.attempt(func() (any, error) { return h.track(r), nil }), nil
 	case "leaks":
-		began := time.Now()
-		return object{"result": h.owner.stillRunning(seconds(r.Wait)), "seconds": time.Since(began).Seconds()}, nil
+		return object{"result": h.owner.goroutines()}, nil
 	case "swap":
 		d.harness, d.aside, d.isSwapped = d.aside, d.harness, !d.isSwapped
 		return nil, nil
@@ -178,7 +171,7 @@ func (d *driver) handle(r request, progress func()) (result any, err error) {
 		d.release()
 		return nil, nil
 	}
-	return nil, setupError{message: fmt.Sprintf("The driver has no request %q.", r.Op)}
+	panic("it has no such request")
 }
 
 func (d *driver) domain() string {
@@ -202,14 +195,17 @@ func greeting() (any, error) {
 		version = "unknown"
 	}
 	return object{
-		"version":       protocolVersion,
-		"language":      "go",
-		"sdk":           object{"name": sdkModule, "version": version},
-		"inexpressible": object{"@async": "the Go SDK has no asynchronous accessors", "@clean-exit": "the driver cannot tell what would keep a process from exiting"},
-		"exports":       names,
-		"features":      strings.Fields(features),
-		"examines":      []string{"threads"},
-		"overlooks":     []string{"threads of C libraries"},
+		"version":  protocolVersion,
+		"language": "go",
+		"sdk":      object{"name": sdkModule, "version": version},
+		"inexpressible": object{
+			"@async":      "the Go SDK has no asynchronous accessors",
+			"@clean-exit": "the driver cannot tell what would keep a process from exiting",
+		},
+		"exports":   names,
+		"features":  strings.Fields(features),
+		"examines":  []string{"threads"},
+		"overlooks": []string{"threads of C libraries"},
 	}, err
 }
 

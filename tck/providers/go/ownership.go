@@ -11,13 +11,9 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"time"
 )
 
-const (
-	ownerLabel   = "provider-tck"
-	lookInterval = 5 * time.Millisecond
-)
+const ownerLabel = "provider-tck"
 
 var (
 	owners int
@@ -43,17 +39,7 @@ func (o owner) run(work func() error) (err error) {
 	return err
 }
 
-// stillRunning names the owner's goroutines that have not ended within the wait, by the functions that they run.
-func (o owner) stillRunning(wait time.Duration) []string {
-	deadline := time.Now().Add(wait)
-	for {
-		if names := o.goroutines(); len(names) == 0 || !time.Now().Before(deadline) {
-			return names
-		}
-		time.Sleep(lookInterval)
-	}
-}
-
+// goroutines names the owner's goroutines, by the functions that they run.
 func (o owner) goroutines() []string {
 	var profile strings.Builder
 	if err := pprof.Lookup("goroutine").WriteTo(&profile, 1); err != nil {

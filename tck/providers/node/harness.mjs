@@ -7,15 +7,12 @@ import { Owner } from "./ownership.mjs";
 import { framesOf } from "./platform.mjs";
 import { decode, encodePresent, fingerprint, toContext } from "./values.mjs";
 
-const now = performance.now.bind(performance);
-const { setTimeout, clearTimeout } = globalThis;
 const KINDS = {
   PROVIDER_READY: "ready",
   PROVIDER_STALE: "stale",
   PROVIDER_ERROR: "error",
   PROVIDER_CONFIGURATION_CHANGED: "change",
 };
-const LONGEST_TIMER_MS = 2 ** 31 - 1;
 
 export class Harness {
   hooksMayChangeContext = true;
@@ -35,13 +32,11 @@ export class Harness {
 
   // Calls into the provider, and returns the protocol's record of the call.
   async attempt(work) {
-    const began = now();
-    const seconds = () => (now() - began) / 1000;
     try {
-      return { result: await this.owner.run(work), seconds: seconds() };
+      return { result: await this.owner.run(work) };
     } catch (error) {
       if (error instanceof SetupError || error instanceof ProviderFault) throw error;
-      return { raised: describe(error), errorCode: errorCodeOf(error), frames: framesOf(error), seconds: seconds() };
+      return { raised: describe(error), errorCode: errorCodeOf(error), frames: framesOf(error) };
     }
   }
 
@@ -183,7 +178,6 @@ class EventLog {
   onEvent = () => {};
   #events = [];
   #began = performance.now();
-  #onArrival = () => {};
   #removals = [];
 
   get count() {
@@ -210,26 +204,16 @@ class EventLog {
     this.#events.push({
       kind,
       source,
-      sequence: this.#events.length,
       at: (performance.now() - this.#began) / 1000,
       flagsChanged: encodePresent(details?.flagsChanged),
       message: encodePresent(details?.message),
       errorCode: encodePresent(details?.errorCode),
       metadata: encodePresent(details?.metadata),
     });
-    this.#onArrival();
     this.onEvent(kind);
   }
 
-  async since(start, seconds) {
-    if (this.#events.length <= start && seconds > 0) {
-      let timer;
-      await new Promise((resolve) => {
-        this.#onArrival = resolve;
-        timer = setTimeout(resolve, Math.min(seconds * 1000, LONGEST_TIMER_MS));
-      });
-      clearTimeout(timer);
-    }
+  since(start) {
     return this.#events.slice(start);
   }
 }

@@ -3,7 +3,6 @@
 import { loadAdoption, packageOf, SDK } from "./adoption.mjs";
 import { refusal } from "./errors.mjs";
 import { Harness } from "./harness.mjs";
-import { leaks } from "./leaks.mjs";
 import { operations } from "./operations.mjs";
 import { numberOfOwner } from "./ownership.mjs";
 import { exitAfterCrash, serve } from "./pipes.mjs";
@@ -14,11 +13,8 @@ let resultOf = null;
 serve(async (request, progress) => {
   try {
     resultOf ??= operations({ sdkName: SDK, ...(await loadAdoption(modulePath)) }, request, Harness, (held) => ({
-      leaks: ({ wait }) => leaks(() => held().owner.running(), wait),
-      async version({ withPurl }) {
-        const found = await packageOf(held().provider, modulePath);
-        return withPurl ? found : found?.version;
-      },
+      leaks: () => ({ result: held().owner.running().sort() }),
+      version: () => packageOf(held().provider, modulePath),
     }));
     return { result: await resultOf(request, progress) };
   } catch (error) {

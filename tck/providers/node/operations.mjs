@@ -55,7 +55,7 @@ export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello
     register: () => harness.attempt(() => harness.register()),
     evaluate: ({ requests, together }, progress) =>
       harness.owner.run(() => harness.evaluate(requests, together, progress)),
-    events: ({ start, wait }) => harness.log.since(start, wait),
+    events: ({ start }) => harness.log.since(start),
     watch: ({ request, on }) => harness.watch(request, on),
     status: () => harness.status,
     initialize: () => harness.attempt(() => harness.initialize()),
@@ -75,9 +75,6 @@ export function operations({ sdkName, sdk, sdkVersion, factory, exports }, hello
   };
 
   return async (request, sendProgress) => {
-    if (!Object.hasOwn(handlers, request.op)) {
-      throw new SetupError(`The driver has no request ${JSON.stringify(request.op)}.`);
-    }
     let lastLine = now();
     const progress = () => {
       if (now() - lastLine >= PROGRESS_MS) {

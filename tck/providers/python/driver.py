@@ -35,7 +35,7 @@ _FEATURES = """
 events status metadata version shutdown initialize echo baseContext direct minimal async together tamper watch hooks
 track leaks batch tagged altered dateRules swap blockers endLoop holdsLoop debug hold caFile
 """
-_CALL_MEMBERS = ("seconds", "result", "raised", "errorCode")
+_CALL_MEMBERS = ("result", "raised", "errorCode")
 _PROGRESS_SECONDS = 0.25  # The protocol's interval.
 _EXIT_HANDLERS_SECONDS = 3  # Enough for coverage to write its data.
 
@@ -96,11 +96,11 @@ class _Operations:
             case "events":
                 events = [event.to_json() for event in harness.events(given["start"], given["wait"])]
                 return [{name: member for name, member in event.items() if name != "record"} for event in events]
-            case "version" if given.get("withPurl"):
+            case "version":
                 return vars(harness.package())
             case "register" | "initialize":
                 return getattr(harness, op)(given.get("hold", 0))
-            case "status" | "shutdown" | "metadata" | "version" | "swap":
+            case "status" | "shutdown" | "metadata" | "swap":
                 return getattr(harness, op)()
             case "watch":
                 return [answer.answer_to_json() for answer in harness.watch(Request.from_json(given["request"]))]

@@ -59,7 +59,6 @@ export class ClientHarness extends Harness {
   }
 
   async setContext({ context, wait }) {
-    const began = performance.now();
     if (context) {
       this.context = context;
       if (this.#isRegistered) this.#changes.push(this.#setInSdk());
@@ -68,7 +67,7 @@ export class ClientHarness extends Harness {
     const timeIsUp = new Promise((resolve) => (timer = setTimeout(resolve, wait * 1000, false)));
     const result = await Promise.race([Promise.all(this.#changes).then(() => true), timeIsUp]);
     clearTimeout(timer);
-    return { result, ...this.#latest, seconds: (performance.now() - began) / 1000 };
+    return { result, ...this.#latest };
   }
 
   contextFor() {

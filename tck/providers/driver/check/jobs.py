@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 import itertools
-import time
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict
 from datetime import UTC, datetime, timedelta, timezone
@@ -45,7 +44,6 @@ _DEFAULTS: dict[FlagType, Any] = {"boolean": True, "string": "", "integer": 7, "
 _CONTEXT = Context("user-1", {"plan": "pro", "seats": 0})
 _SERVED = "string-flag"
 _BATCH = 50  # So many overlapping evaluations hardly ever finish in order by chance.
-_EVENT_WAIT = 0.3  # Seconds. A driver that does not wait responds in much less than half of this.
 
 
 # Either `seen`, or a `problem` (the value of a CheckStatus) with its `text` and `stderr`.
@@ -238,11 +236,7 @@ def _event_loop(harness: Harness) -> None:
 def _events(harness: Harness) -> Any:
     harness.require("events")
     harness.register()
-    first = _kinds(harness)
-    began = time.monotonic()
-    newer = harness.events(len(first), _EVENT_WAIT)
-    waited = time.monotonic() - began
-    return {"first": first, "again": _kinds(harness), "newer": len(newer), "wait": _EVENT_WAIT, "waited": waited}
+    return {"first": _kinds(harness), "again": _kinds(harness)}
 
 
 def _batch(together: bool) -> Callable[[Harness], Any]:

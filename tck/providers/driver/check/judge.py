@@ -103,7 +103,7 @@ def _rules(*, one_number_type: bool) -> dict[str, _ProtocolRule]:
         "types": rule("A default of each type comes back as that type", _typed),
         "name": rule("It reads the name of a provider that is not registered", features="metadata"),
         "package": rule("It looks for the provider's package", features="version"),
-        "events": rule("It keeps events for asking again, and waits for a new one", _kept_events, "events"),
+        "events": rule("It keeps events for asking again", _kept_events, "events"),
         "batch": rule("A batch is answered in order", _in_order, "batch"),
         "together": rule("Overlapping evaluations are answered in order", _in_order, "together"),
         "manners": rule("It evaluates in each manner that it announces", features="direct minimal async tamper"),
@@ -179,8 +179,6 @@ def _changed(seen: Any) -> _Breach:
 def _kept_events(seen: Any) -> _Breach:
     if seen["again"][: len(seen["first"])] != seen["first"]:
         return CheckStatus.BROKEN, f"The events were {show(seen['first'])}, and then {show(seen['again'])}."
-    if not seen["newer"] and seen["waited"] < seen["wait"] / 2:
-        return CheckStatus.BROKEN, f"With no new event, it answered at once instead of waiting {seen['wait']:g} s."
     return None
 
 

@@ -5,7 +5,6 @@ import dev.openfeature.sdk.ProviderEventDetails;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.concurrent.TimeUnit;
 
 /** Records a provider's events, and the SDK's event at the end of initialisation. */
 final class EventLog {
@@ -21,7 +20,6 @@ final class EventLog {
 
   synchronized void add(ProviderEvent event, String source, ProviderEventDetails details) {
     Map<String, Object> record = Json.object("kind", KINDS.get(event), "source", source);
-    record.put("sequence", events.size());
     record.put("at", Main.secondsSince(began));
     if (details != null) {
       record.putAll(
@@ -32,14 +30,9 @@ final class EventLog {
               "metadata", Values.encodeMetadata(details.getEventMetadata())));
     }
     events.add(record);
-    notifyAll();
   }
 
-  synchronized List<Object> since(int start, long nanos) throws InterruptedException {
-    long deadline = System.nanoTime() + nanos;
-    while (events.size() <= start && deadline - System.nanoTime() > 0) {
-      TimeUnit.NANOSECONDS.timedWait(this, deadline - System.nanoTime());
-    }
+  synchronized List<Object> since(int start) {
     return new ArrayList<>(events.subList(Math.min(start, events.size()), events.size()));
   }
 }

@@ -72,16 +72,13 @@ final class Harness {
 
   /** Calls into the provider, and returns the protocol's record of the call. */
   Map<String, Object> attempt(Callable<Object> work) {
-    long began = System.nanoTime();
-    Map<String, Object> record;
     try {
-      record = Json.object("result", owner.run(work));
+      return Json.object("result", owner.run(work));
     } catch (Throwable error) {
-      record = Errors.raised(error);
+      Map<String, Object> record = Errors.raised(error);
       record.putAll(Json.object("errorCode", Values.encode(Errors.codeOf(error))));
+      return record;
     }
-    record.put("seconds", Main.secondsSince(began));
-    return record;
   }
 
   Object build(Adoption adoption, String factory, Object endpoint) {
@@ -190,7 +187,7 @@ final class Harness {
     } else {
       provider.initialize(Values.context(baseContext));
     }
-    return log.since(0, 0).size();
+    return log.since(0).size();
   }
 
   Object shutdown() {

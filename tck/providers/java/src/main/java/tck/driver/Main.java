@@ -98,7 +98,7 @@ public final class Main {
     lastLine = System.nanoTime();
   }
 
-  private Object handle(Map<String, Object> request) throws InterruptedException {
+  private Object handle(Map<String, Object> request) {
     String op = String.valueOf(request.get("op"));
     switch (op) {
       case "hello":
@@ -138,8 +138,7 @@ public final class Main {
       case "metadata":
         return harness.attempt(harness::name);
       case "version":
-        Map<String, Object> found = harness.providersPackage();
-        return Boolean.TRUE.equals(request.get("withPurl")) ? found : found.get("version");
+        return harness.providersPackage();
       default:
         // A dead thread is reported only in these replies, where a fault fails the scenario.
         Object result = handleInScenario(op, request);
@@ -148,11 +147,10 @@ public final class Main {
     }
   }
 
-  private Object handleInScenario(String op, Map<String, Object> request)
-      throws InterruptedException {
+  private Object handleInScenario(String op, Map<String, Object> request) {
     switch (op) {
       case "register":
-        return harness.attemptHolding(nanosOf(request, "hold"), harness::register);
+        return harness.attemptHolding(holdOf(request), harness::register);
       case "evaluate":
         boolean together = Boolean.TRUE.equals(request.get("together"));
         return harness.owner.run(
@@ -162,13 +160,13 @@ public final class Main {
                     harness.evaluate(
                         (List<?>) request.get("requests"), together, () -> showProgress(request))));
       case "events":
-        return harness.log.since((Integer) request.get("start"), nanosOf(request, "wait"));
+        return harness.log.since((Integer) request.get("start"));
       case "watch":
         return harness.watch(request.get("request"));
       case "status":
         return harness.status();
       case "initialize":
-        return harness.attemptHolding(nanosOf(request, "hold"), harness::initialize);
+        return harness.attemptHolding(holdOf(request), harness::initialize);
       case "shutdown":
         return harness.attempt(asTheCaller(request, harness::shutdown));
       case "hooks":
@@ -176,12 +174,12 @@ public final class Main {
       case "track":
         return harness.attempt(() -> harness.track(request));
       case "leaks":
-        return harness.attempt(() -> harness.owner.stillRunning(nanosOf(request, "wait")));
+        return harness.attempt(harness.owner::stillRunning);
       case "release":
         harness.release();
         return null;
       default:
-        throw Errors.setupError("The driver has no request \"" + op + "\".", null, null);
+        throw new IllegalArgumentException(op);
     }
   }
 
@@ -237,8 +235,8 @@ public final class Main {
     }
   }
 
-  private static long nanosOf(Map<String, Object> request, String member) {
-    return (long) (Math.min(((Number) request.getOrDefault(member, 0)).doubleValue(), 1e9) * 1e9);
+  private static long holdOf(Map<String, Object> request) {
+    return (long) (Math.min(((Number) request.getOrDefault("hold", 0)).doubleValue(), 1e9) * 1e9);
   }
 
   static double secondsSince(long began) {

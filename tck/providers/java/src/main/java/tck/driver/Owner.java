@@ -8,7 +8,6 @@ import java.util.concurrent.ExecutionException;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
-import java.util.concurrent.TimeUnit;
 import java.util.concurrent.atomic.AtomicReference;
 
 /** Tracks the threads of one provider. A new thread joins the group of the one that starts it. */
@@ -94,15 +93,10 @@ final class Owner extends ThreadGroup {
     }
   }
 
-  /** The names of the threads that have not ended within the wait. */
-  List<String> stillRunning(long nanos) throws InterruptedException {
-    long deadline = System.nanoTime() + nanos;
-    List<Thread> threads;
-    while (!(threads = threads()).isEmpty() && deadline - System.nanoTime() > 0) {
-      TimeUnit.NANOSECONDS.timedJoin(threads.get(0), deadline - System.nanoTime());
-    }
+  /** The names of the threads that are running. */
+  List<String> stillRunning() {
     TreeSet<String> names = new TreeSet<>();
-    threads.forEach(thread -> names.add(nameOf(thread)));
+    threads().forEach(thread -> names.add(nameOf(thread)));
     return new ArrayList<>(names);
   }
 
