@@ -95,9 +95,10 @@ class Lacks:
 class Shows:
     """Absent if its probes show that. They are the scenarios that match `probes`, and run with the full timeouts.
 
-    The first of `probes` tells most. A probe must fail, and each one that does must begin with one of `symptoms`, about one of `subjects` if those are
+    A probe must fail, and each one that does must begin with one of `symptoms`, about one of `subjects` if those are
     given, and must not crash. Without `symptoms`, failures say nothing. The capability is present if `unless` holds.
     One that `is_in_the_protocols` is never absent over OFREP or flagd's protocols, whose replies call for it.
+    The first of `probes` tells most.
     """
 
     reason: str

@@ -322,8 +322,8 @@ def driver_note(report: Report) -> str | None:
     listed = shortened(", ".join(f"{name} ({number:,})" for name, number in needs.most_common()), _MAX_UNEXAMINED)
     asked = sum(result.outcome.ran for result in report.results)
     return (
-        f"{asked:,} of {counted(len(report.results), 'scenario')} were asked. Another {len(results):,} were not tested, "
-        f"through no fault of the provider's, because its driver lacks features: {listed}."
+        f"{asked:,} of {counted(len(report.results), 'scenario')} were asked. Another {len(results):,} were not "
+        f"tested, through no fault of the provider's, because its driver lacks features: {listed}."
     )
 
 

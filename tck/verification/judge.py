@@ -102,7 +102,7 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
         yield f"Inexpressible by the report's own word only: {some_of(own_word)}."
     if lacked := sorted({name for result in report.beyond_the_driver for name in result.missing_features}):
         count = len(report.beyond_the_driver)
-        yield f"Not everything was tested: the driver is said to lack {some_of(lacked)}, which {count:,} scenarios need."
+        yield f"Not everything was tested: the driver is said to lack {some_of(lacked)} ({count:,} scenarios)."
     untested = report.untested
     missing_flags = sorted(report.facts.missing_flags) if report.facts else []
     if untested and missing_flags:

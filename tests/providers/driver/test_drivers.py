@@ -65,7 +65,7 @@ def test_a_correct_javascript_provider_passes_all_that_its_language_and_backend_
     undeclared = carried - set(envelope["declaration"]["declared"])
     assert undeclared == {
         *("@numeric-coercion", "@integers-in-structures", "@async", "@clean-exit"),
-        *("@backend-faults", "@reply-fields", "@malformed-flags"),
+        *("@backend-faults", "@reply-fields", "@malformed-flags", "@json-logic", "@streaming", "@retries"),
         *("@context-delivery", "@tracking-delivery", "@date-rules", "@client-side", "@overlapping-changes"),
     }
     assert {result["status"] for result in results(folder / "js.ndjson")} == {"PASSED", "SKIPPED"}
@@ -119,7 +119,7 @@ def test_so_does_all_that_passes_to_and_from_the_python_driver(tmp_path):
     optional = ("extended/instances/the-newer-one-outlives-*", "extended/exit", "extended/async/*second-event-loop")
     assert invoke("run", target(tmp_path, py=driver), "--partial", *(f"--only={glob}" for glob in optional)).code == 0
     used, described = assert_follows_the_schema(tmp_path / "python")
-    assert used == described - {"stop", "start", "holdsLoop", "setContext", "startUp", "debug"}
+    assert used == described - {"stop", "start", "setContext", "startUp", "debug"}
 
 
 def test_a_provider_that_kills_its_driver_fails_that_scenario_alone(tmp_path):

@@ -162,7 +162,9 @@ def test_a_provider_that_was_dropped_is_never_called_again(tmp_path):
 
 def test_values_are_plain_json_both_ways_and_come_one_at_a_time(tmp_path):
     echoing = """
-HANDLERS["evaluate"] = lambda request: [{"value": 10, "variant": json.dumps(request["requests"]), "metadata": {"$a": 1.0}}]"""
+HANDLERS["evaluate"] = lambda request: [
+    {"value": 10, "variant": json.dumps(request["requests"]), "metadata": {"$a": 1.0}}
+]"""
     with harness_for(smallest(tmp_path, echoing)) as harness:
         request = Request("any", "float", 7.0, Context(None, {"price": {"$float": 2.0}}))
         first, second = begin(harness, tmp_path).evaluate([request, Request("any", "integer", 7)])
