@@ -102,6 +102,8 @@ class Demand(Enum):
     RIGHT_VALUE = "right value"
     # A value that the step itself describes, and nothing else.
     STATED_VALUE = "stated value"
+    # The value or an error, even if the backend is well, as before a start or after a shutdown.
+    VALUE_OR_ERROR = "value or error"
 
 
 @dataclass(frozen=True)
@@ -118,6 +120,11 @@ class ScenarioSoFar:
     language: str = "python"
     demand: Demand = Demand.DETAILS
     was_built_in_an_outage: bool = False
+
+    @property
+    def allows_an_error(self) -> bool:
+        is_excused = self.is_backend_failing and self.demand is not Demand.RIGHT_VALUE
+        return is_excused or self.demand is Demand.VALUE_OR_ERROR
 
 
 def diagnose(evaluation: Evaluation, so_far: ScenarioSoFar, complaint: Failure) -> Failure:
@@ -157,7 +164,7 @@ def _harm_of(evaluation: Evaluation, expected: Expected, so_far: ScenarioSoFar) 
     is_direct, is_error = request.via == "provider", bool(evaluation.raised or evaluation.error_code)
     if evaluation.raised and not is_direct:
         return Harm.CRASH
-    may_fail = so_far.is_backend_failing and so_far.demand is not Demand.RIGHT_VALUE
+    may_fail = so_far.allows_an_error
     # A provider that has had the value may give it up only with an error.
     is_default_due = (
         expected.is_error or expected.is_default or (may_fail and (is_error or so_far.was_built_in_an_outage))
@@ -213,9 +220,7 @@ def _of_an_error(
     if evaluation.raised or code in GENERAL_ERRORS:
         message = evaluation.raised.split(": ", 1)[-1] if evaluation.raised else str(evaluation.error_message or "")
         return Failure(Symptom.GENERAL_ERROR, harm, str(code or "GENERAL"), message)
-    # A step that objects only to one code allows others, as before a start or after a shutdown.
-    allows_an_error = complaint.symptom is Symptom.MISLEADING_ERROR_CODE
-    if allows_an_error or expected.is_error or (so_far.is_backend_failing and so_far.demand is not Demand.RIGHT_VALUE):
+    if expected.is_error or so_far.allows_an_error:
         return replace(complaint, harm=harm)
     if code == "TYPE_MISMATCH" and {type_of(expected.value), request.type} == _NUMBERS:
         return Failure(Symptom.NUMBER_REFUSED, harm, detail=f"{type_of(expected.value)} as {request.type}")

@@ -25,6 +25,7 @@ _BUILDING = (
 _DEMANDS = {
     r'the resolved details value should (be ".*"|have changed)': Demand.STATED_VALUE,
     r"the resolved object value should contain|the remembered value should not .*": Demand.STATED_VALUE,
+    r"the answer should be right or an error other than .*": Demand.VALUE_OR_ERROR,
     r"(the|that handler's last) answer should be right or .*": Demand.DETAILS,
     r"the answer should (be right|stay right|go from) ?.*|these should each be right.*": Demand.RIGHT_VALUE,
     r"some later change to the flag should be served|that handler should get the right answer": Demand.RIGHT_VALUE,

@@ -47,7 +47,7 @@ def causes(report):
         ("values.MismatchIsAParseError", "core/errors", "quality", "signal", "PARSE_ERROR where TYPE_MISMATCH"),
         ("lifecycle.ChangeNamesNoFlag", "*/any-kind-of-change-*", "quality", "signal", "does not name the flag"),
         ("misleading.NameIsInherited", "*/the-name-is-the-providers-*", "quality", "signal", "name is not its own"),
-        ("misleading.NoFlagsMeansNotFound", "*/a-provider-that-has-not-*", "quality", "fallback", "of another kind"),
+        ("misleading.NoFlagsMeansNotFound", "*/a-provider-that-has-not-*", "quality", "signal", "of another kind"),
         # The step looks at the variant, and the value is what is worst.
         ("values.AlwaysTheDefault", "*/the-variant-is-named/[!b]", "quality", "wrong-value", "code default is given"),
     ],
