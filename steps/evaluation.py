@@ -11,7 +11,7 @@ from tck.core.observations import Request
 from tck.core.symptoms import Symptom
 from tck.core.values import FlagType
 from tck.suite.definitions import MANNERS
-from tck.suite.traits import SECOND_EVENT_LOOP, with_trait
+from tck.suite.traits import INTERRUPTED_CALLER, SECOND_EVENT_LOOP, with_trait
 
 use_step_matcher("cucumber")
 
@@ -42,6 +42,7 @@ def evaluate(context: StepContext, manner: str) -> None:
 
 
 @step("the flag was evaluated by a/an interrupted caller")
+@with_trait(INTERRUPTED_CALLER)
 def evaluate_when_interrupted(context: StepContext) -> None:
     """Uses an interrupted thread in Java, and a cancelled context in Go. Elsewhere it is an ordinary evaluation."""
     state = context.tck

@@ -8,7 +8,6 @@ from tck.core.failure import Mismatch
 from tck.core.observations import Event, EventKind
 from tck.core.symptoms import Symptom
 from tck.core.values import show
-from tck.suite.traits import CHANGE_EVENT, EVENT_OR_STATUS, with_trait
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
@@ -21,13 +20,11 @@ def listen(context: StepContext, kind: EventKind) -> None:
 
 @then("a/an {kind} event was fired")
 @then("the {kind} event handler should have been executed")
-@with_trait(by_argument=EVENT_OR_STATUS)
 def await_event(context: StepContext, kind: EventKind) -> None:
     context.tck.await_event(kind, context.tck.timeouts.event)
 
 
 @then("the {kind} event handler should have been executed within {int}ms")
-@with_trait(by_argument=EVENT_OR_STATUS)
 def await_event_within(context: StepContext, kind: EventKind, milliseconds: int) -> None:
     context.tck.await_event(kind, milliseconds / 1000)
 
@@ -51,7 +48,6 @@ def handler_sees_the_change(context: StepContext) -> None:
 
 
 @then('the flag "{}" should be announced as changed')
-@with_trait(CHANGE_EVENT)
 def some_event_names(context: StepContext, key: str) -> None:
     """Waits for any change event that names the flag. A provider may send one event or several."""
 
@@ -67,7 +63,6 @@ def some_event_names(context: StepContext, key: str) -> None:
 
 
 @then("the flag should be part of the event payload")
-@with_trait(CHANGE_EVENT)
 def event_names_the_flag(context: StepContext) -> None:
     state = context.tck
     changed = needed(state.latest(Event, lambda event: event.kind == "change"), "a change event").flags_changed

@@ -17,25 +17,32 @@ from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.observations import Call, Context, Evaluation
 from tck.core.symptoms import Symptom
 from tck.core.values import same, show, type_of
-from tck.exploration.tables import Question, Row, from_cell, in_round, read_context, read_flag, read_question
+from tck.exploration.tables import (
+    DRIVER_FEATURES,
+    Question,
+    Row,
+    from_cell,
+    in_round,
+    read_context,
+    read_flag,
+    read_question,
+)
 from tck.providers.harness import Tracking
 from tck.suite.definitions import MANNERS
-from tck.suite.traits import CHANGE, CHANGE_EVENT, EXCEPTIONS, OVERLAPPING_CALLS, TRACKING, with_trait
+from tck.suite.traits import CHANGE, OVERLAPPING_CALLS, TRACKING, with_trait
 from tck.worker.session import needed
 
 use_step_matcher("cucumber")
 
 T = TypeVar("T")
 
-# The features that a driver needs for these checks to see anything.
-_FEATURES = {"arguments": "altered", "integers": "tagged"}
 _BATCH = 256  # Evaluations for each call to a driver. A step stops soon after its first wrong answer.
 _NO_SCALARS: tuple[Any, ...] = (None, [1], {"a": 1}, datetime(2024, 1, 1, tzinfo=UTC))
 
 
 @step("a/an backend that holds only these flags")
 def seed_flags(context: StepContext) -> None:
-    """Takes a table with the columns key, variants and serves, and optionally rules, metadata and state."""
+    """Takes the columns key, variants and serves, and optionally rules or inner rules, metadata and state."""
     state = context.tck
     if Need.FLAGS not in state.control.abilities:
         raise ScenarioError("This backend serves only the canonical flags.")
@@ -66,14 +73,12 @@ def _noting_a_refusal() -> Iterator[None]:
 
 
 @then("these flags should be announced as changed")
-@with_trait(CHANGE_EVENT)
 def flags_are_announced(context: StepContext) -> None:
     """Takes a table with the column key. It reads all change events that were not set aside."""
     _await_announcement(context, may_be_bare=False)
 
 
 @then("these flags should be announced as changed, unless a/an event names none")
-@with_trait(CHANGE_EVENT)
 def flags_are_announced_or_any(context: StepContext) -> None:
     """Also accepts an event without flags, since a provider may not know what changed during an outage."""
     _await_announcement(context, may_be_bare=True)
@@ -133,7 +138,6 @@ def track_event(context: StepContext, manner: str) -> None:
 
 
 @then("that call should not have raised")
-@with_trait(EXCEPTIONS)
 def call_returned(context: StepContext) -> None:
     if (call := needed(context.tck.latest(Call), "a call")).raised:
         raise call_raised(f"call the provider's {call.name}", "no exception", call)
@@ -150,7 +154,7 @@ def _ask(context: StepContext, rounds: int, *, together: bool) -> None:
     state, questions = context.tck, _read(context, read_question, "key", "type", "default", "checks")
     if rounds < 1:
         raise ScenarioError("The step needs at least one round.")
-    state.harness.require(*(_FEATURES.get(check, "") for question in questions for check in question.checks))
+    state.harness.require(*(DRIVER_FEATURES.get(check, "") for question in questions for check in question.checks))
     at_a_time = rounds if together else max(1, _BATCH // len(questions))
     passed: set[str] = set()
     for first in range(0, rounds, at_a_time):
@@ -230,12 +234,12 @@ def _check(state: ScenarioState, question: Question, answer: Evaluation, remark:
         changed = " and ".join(answer.altered)
         observed = f"the caller's {changed} was changed"
         expect(answer, False, "unchanged arguments", Symptom.ARGUMENTS_CHANGED, changed, observed=observed)
-    if set(checks) <= {"arguments"} or _refuses_all_but_scalars(state, answer):
+    if set(checks) <= {"arguments", "form"} or _refuses_all_but_scalars(state, answer):
         return
     due = expected_for(request, flags)
     if due.is_error and "refusal" not in checks and is_left_to_the_client(answer, flags):
         return
-    if not due.is_met_by(answer):
+    if not due.is_met_by(answer if "form" in checks else replace(answer, error_message=None)):
         expect(answer, False, f"{due}{remark}", Symptom.MESSAGE_ON_SUCCESS)
     if not answer.error_code:
         _check_details(state, checks, answer)
@@ -258,7 +262,7 @@ def _refuses_all_but_scalars(state: ScenarioState, answer: Evaluation) -> bool:
 def _check_error(state: ScenarioState, checks: Sequence[str], answer: Evaluation) -> None:
     code = "TYPE_MISMATCH" if answer.request.flag in state.control.flags else "FLAG_NOT_FOUND"
     expect(answer, _keeps_the_default(answer), "the code default with the error", Symptom.DEFAULT_NOT_KEPT)
-    is_text = isinstance(answer.error_message, (str, type(None)))
+    is_text = "form" not in checks or isinstance(answer.error_message, (str, type(None)))
     expect(answer, is_text, "an error message that is text, or none", Symptom.MESSAGE_NOT_TEXT)
     if "code" in checks:
         expect(answer, answer.error_code == code, f"error {code}", Symptom.WRONG_ERROR_CODE, code)
@@ -287,7 +291,7 @@ def _check_details(state: ScenarioState, checks: Sequence[str], answer: Evaluati
             "DISABLED" if not flag.enabled else "TARGETING_MATCH" if rule else "DEFAULT" if flag.rules else "STATIC"
         )
         expect(answer, answer.reason in (reason, "CACHED"), f"reason {reason}", Symptom.DETAIL_WRONG, "reason")
-    if not is_flat(answer.metadata):
+    if "form" in checks and not is_flat(answer.metadata):
         expected = "flag metadata whose values are booleans, strings or numbers"
         expect(answer, False, expected, Symptom.METADATA_NOT_FLAT, observed=f"flag metadata {show(answer.metadata)}")
     if "metadata" in checks:

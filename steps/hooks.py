@@ -9,7 +9,6 @@ from tck.conformance.scenario import ScenarioState, StepContext
 from tck.core.failure import Mismatch, call_raised
 from tck.core.observations import Call
 from tck.core.symptoms import Symptom
-from tck.suite.traits import HOOKS, with_trait
 
 use_step_matcher("cucumber")
 
@@ -27,14 +26,12 @@ class _Violation(NamedTuple):
 
 
 @then("the provider's hooks should meet the spec for this flag")
-@with_trait(HOOKS)
 def hooks_meet_the_spec(context: StepContext) -> None:
     """Checks that each hook has a stage, returns a valid result, and leaves key, type, default and hints alone."""
     _fail_on(context.tck, [violation for violation in _violations(_run_hooks(context.tck)) if violation.requirement])
 
 
 @then("the provider's hooks should keep the rules for this flag")
-@with_trait(HOOKS)
 def hooks_keep_the_rules(context: StepContext) -> None:
     """Checks that hooks meet the spec, do not raise or accumulate, and change the context only in `before`.
 

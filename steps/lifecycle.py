@@ -12,9 +12,9 @@ from tck.core.observations import Call, Evaluation
 from tck.core.symptoms import Symptom
 from tck.core.values import show
 from tck.suite.traits import (
-    EVENT_OR_STATUS,
-    EXCEPTIONS,
     FAILED_START,
+    INITIAL_CONTEXT,
+    INTERRUPTED_CALLER,
     OUTAGE,
     RESTART,
     SECOND_PROVIDER,
@@ -46,6 +46,7 @@ def stable_provider(context: StepContext) -> None:
 
 
 @step("a/an stable provider that was initialized with that context")
+@with_trait(INITIAL_CONTEXT)
 def stable_provider_with_a_context(context: StepContext) -> None:
     """The context that earlier steps built becomes the application's global one."""
     context.tck.circumstances.append("after an initialisation with another context")
@@ -110,7 +111,7 @@ def shut_down(context: StepContext) -> None:
 
 
 @step("the provider is shut down by a/an interrupted caller")
-@with_trait(SHUTDOWN)
+@with_trait(SHUTDOWN, INTERRUPTED_CALLER)
 def shut_down_when_interrupted(context: StepContext) -> None:
     """Uses an interrupted thread in Java. Elsewhere it is an ordinary shutdown."""
     with context.tck.interrupted():
@@ -185,7 +186,6 @@ def failing_provider_is_not_ready(context: StepContext) -> None:
 
 
 @then("the client should be in {state} state")
-@with_trait(by_argument=EVENT_OR_STATUS)
 def client_is_in_state(context: StepContext, state: str) -> None:
     status = context.tck.record(Call("status", context.tck.harness.status())).result
     if status != state:
@@ -193,7 +193,6 @@ def client_is_in_state(context: StepContext, state: str) -> None:
 
 
 @then("the client should be in {state} state in the end")
-@with_trait(by_argument=EVENT_OR_STATUS)
 def client_reaches_state(context: StepContext, wanted: str) -> None:
     context.tck.poll(context.tck.harness.status, lambda status: status == wanted)
     client_is_in_state(context, wanted)
@@ -235,7 +234,6 @@ def name_is_its_own(context: StepContext) -> None:
 
 
 @then("no exception should have been thrown")
-@with_trait(EXCEPTIONS)
 def nothing_escaped(context: StepContext) -> None:
     # The first initialisation is the SDK's own, and its failure is reported as an event.
     registration = next((o for o in context.tck.observations if isinstance(o, Call) and o.name == "initialize"), None)

@@ -1,85 +1,78 @@
-"""The actions of a generated scenario. Any list of them gives a valid scenario, so shrinking may remove any one."""
+"""The actions of a generated scenario. Any list of them can be written as Gherkin, so shrinking may remove any one."""
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, Literal
+from enum import Enum, auto
+from typing import Literal, NamedTuple
 
 from tck.core.flags import Flag
-from tck.core.observations import Context, Request
+from tck.core.observations import Request
+from tck.providers.harness import Tracking
+
+
+class Verb(Enum):
+    """The kinds of action. Each comment names the members of `Action` that the verb reads."""
+
+    ASK = auto()  # requests, times
+    OVERLAP = auto()  # requests, times
+    DELIVER = auto()  # requests
+    CHANGE = auto()  # flags, deleted, awaited
+    STOP_BACKEND = auto()  # awaited
+    FAULT = auto()  # reply, awaited
+    RECOVER = auto()
+    SHUT_DOWN = auto()  # is_interrupted
+    INITIALIZE = auto()
+    REPLACE = auto()  # with_context
+    ADD_PROVIDER = auto()  # requests
+    TRACK = auto()  # event
+    INTERRUPT = auto()
+    RUN_HOOKS = auto()
+    END_EVENT_LOOP = auto()
+
+
+class Reply(NamedTuple):
+    """`text` completes the step "the backend answers with …". Only a "failing" reply excuses an error."""
+
+    text: str
+    kind: Literal["failing", "lean", "broken flag"]
+    tags: Sequence[str]
+
+
+_STATUSES = [*"400 401 403 404 408 429 500 502 503 504".split(), "429 once", "500 once", "503 once", "503 twice"]  # noqa: SIM905
+_FAILURES = [*(f"status {status}" for status in _STATUSES), "a broken body", "an empty body"]
+_OF_STREAMS = ["a refused stream", "a stream that is cut in a message", "a silent stream", "a broken message"]
+_LEAN = ["unknown fields", "no optional fields", "no variant", "no metadata", "no error details"]
+_BROKEN_FLAGS = ["a malformed rule in another flag", "another flag that is malformed"]
+REPLIES = [
+    *(Reply(text, "failing", ["@backend-faults"]) for text in _FAILURES),
+    *(Reply(text, "failing", ["@backend-faults", "@streaming"]) for text in _OF_STREAMS),
+    *(Reply(text, "broken flag", ["@malformed-flags"]) for text in _BROKEN_FLAGS),
+    *(Reply(text, "lean", ["@reply-fields"]) for text in _LEAN),
+]
 
 
 @dataclass(frozen=True)
-class Start:
-    """Seeds these flags and starts a provider. A backend that cannot be seeded keeps the canonical flags."""
+class Action:
+    """One thing that a scenario does. If it is `awaited`, the scenario waits for the provider to notice it."""
 
-    flags: tuple[Flag, ...]
-
-
-@dataclass(frozen=True)
-class Ask:
-    """Evaluates the requests `rounds` times. With `together`, the calls overlap."""
-
-    requests: tuple[Request, ...]
-    rounds: int = 1
-    together: bool = False
-
-
-@dataclass(frozen=True)
-class Change:
-    """Changes and deletes flags. If `awaited`, the scenario waits for the change event."""
-
+    verb: Verb
+    requests: tuple[Request, ...] = ()
+    times: int = 1
     flags: tuple[Flag, ...] = ()
     deleted: tuple[str, ...] = ()
     awaited: bool = True
+    is_interrupted: bool = False
+    with_context: bool = False
+    reply: Reply | None = None
+    event: Tracking | None = None
 
 
 @dataclass(frozen=True)
-class Outage:
-    """Stops the backend. If `awaited`, the scenario waits for the provider to notice."""
+class Case:
+    """The flags that a scenario starts with, its actions, and the capabilities that it may rely on."""
 
-    awaited: bool = True
-
-
-@dataclass(frozen=True)
-class FaultyReply:
-    """Makes the backend respond wrongly. `reply` completes the step "the backend answers with …"."""
-
-    reply: str
-    awaited: bool = True
-
-
-@dataclass(frozen=True)
-class Track:
-    name: str
-    context: Context | None
-    details: Mapping[str, Any] | None
-    is_direct: bool = False
-
-
-@dataclass(frozen=True)
-class Deliver:
-    """Checks that a request's attributes reach the backend. It must follow a `Start`, or a cache may answer it."""
-
-    request: Request
-
-
-@dataclass(frozen=True)
-class Do:
-    """An action without arguments."""
-
-    what: Literal[
-        "recover",
-        "shut down",
-        "initialize",
-        "replace",
-        "run hooks",
-        "add a provider",
-        "take turns",
-        "initialize twice",
-        "end the event loop",
-    ]
-
-
-Action = Start | Ask | Change | Outage | FaultyReply | Track | Deliver | Do
+    flags: tuple[Flag, ...]
+    actions: tuple[Action, ...]
+    tags: tuple[str, ...]

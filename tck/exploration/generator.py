@@ -1,297 +1,271 @@
-"""Generates flags, edits of flags, and requests that match or nearly match a flag's rules."""
+"""Generates values, flags, edits of flags and requests from a seed, within what an adoption's profile allows."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+import random
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, TypeVar
 
-from tck.core.diagnosis import expected_for
-from tck.core.flags import TARGETING_KEY, Flag, FlagSet, Rule
+from tck.core.diagnosis import request_for
+from tck.core.flags import TARGETING_KEY, Flag, Rule
 from tck.core.observations import Context, Request
 from tck.core.values import FLAG_TYPES, FlagType
 from tck.exploration import samples
-from tck.exploration.profile import is_plain, needs_of_flag
-from tck.exploration.values import ValueGenerator
+from tck.exploration.profile import MAX_INT32, Profile, is_plain_key
+from tck.exploration.tables import InnerRule
 from tck.suite.definitions import MANNERS
 
-_TWINS = 10  # For each survey. Three surveys then cover all of `samples.TWINS`.
-_EDITS = [
-    *("variant", "value", "nudge", "nudge", "ruled", "rename", "state"),
-    *("rule", "rules", "order", "metadata", "note", "type", "all"),
-]
+T = TypeVar("T")
+
+_TRIES = 20  # Most samples are allowed, so more tries would only slow down a profile that allows none.
 
 
-class RequestGenerator(ValueGenerator):
-    @property
-    def types(self) -> list[FlagType]:
-        return [type for type in FLAG_TYPES if type != "object" or self.profile.has("@object")]
+class Generator:
+    def __init__(self, profile: Profile, seed: int) -> None:
+        self.profile, self.random = profile, random.Random(seed)
+        self.choice = self.random.choice
+        self.types = [type for type in FLAG_TYPES if type != "object" or profile.has("@object")]
+        # Whether to generate large values. They would be too slow in requests that are repeated many times.
+        self.allows_large = False
+        self._decks: dict[str, list[Any]] = {}
+        largest = 2**64 if profile.has("@large-integers") else MAX_INT32
+        self._integers = [number for number in samples.INTEGERS if abs(number) <= largest and profile.can_carry(number)]
+
+    def chance(self, share: float) -> bool:
+        return self.random.random() < share
+
+    def some(self, among: Sequence[T], most: int) -> list[T]:
+        return self.random.sample(among, min(most, len(among)))
+
+    def draw(self, deck: str, cards: Sequence[T]) -> T:
+        """Draws from a shuffled deck, so that each sample comes once before any comes twice."""
+        self._decks[deck] = self._decks.get(deck) or self.some(cards, len(cards))
+        card: T = self._decks[deck].pop()
+        return card
+
+    def such_that(self, make: Callable[[], T], holds: Callable[[T], object], otherwise: T) -> T:
+        return next((made for made in (make() for _ in range(_TRIES)) if holds(made)), otherwise)
+
+    def size(self, use: str, sizes: Sequence[int]) -> int:
+        return self.draw(f"{use} size", sizes) if self.allows_large else self.choice(sizes[:2])
+
+    def scalar(self, use: str, type: FlagType | None = None) -> Any:
+        type = type or self.random.choices(FLAG_TYPES[:4], [1, 5, 2, 2])[0]
+        if type != "boolean" and self.chance(0.8):
+            cards: Any = {"string": samples.TEXTS, "integer": self._integers, "float": samples.FLOATS}[type]
+            return self.draw(f"{use} {type}", cards)
+        if type == "string" and self.chance(0.4):
+            filling = self.choice(["abcdefghij", "two words ", "aé旗🚩", "0123456789"])
+            return (filling * 999)[: self.size(f"{use} text", samples.LENGTHS) - 1] + "z"
+        if type == "string":
+            return "".join(self.some([self.choice(samples.WORDS), *self.some(samples.TEXTS, 2)], 2))
+        number = self.random.uniform(-1, 1) * 10 ** self.random.randint(-4 * (type == "float"), 9)
+        return number > 0 if type == "boolean" else int(number) if type == "integer" else number
+
+    def name(self, use: str) -> str:
+        return self.draw(f"{use} name", samples.RESERVED_NAMES) if self.chance(0.5) else self.choice(samples.NAMES)
+
+    def member(self, use: str, depth: int = 1) -> Any:
+        """Generates a part of a structure, or an attribute. Only a context has datetimes."""
+        if self.chance(0.25 if depth < 2 + self.allows_large else 0.05):
+            return self.structure(use, depth)
+        empty: list[Any] = [None, None, [], {}, "", 0, False, *(samples.MOMENTS if use == "context" else ())]
+        return self.draw(f"odd {use}", empty) if self.chance(0.25) else self.scalar(f"{use} member")
+
+    def structure(self, use: str, depth: int = 0) -> Any:
+        members = [self.member(use, depth + 1) for _ in range(self.random.randint(0, 3))]
+        name, word = self.name(use), self.choice(samples.WORDS)
+        match self.draw(f"{use} shape", ["list", "alike", "deep", "wide", "repeats", "numbered", "twins", *[""] * 5]):
+            case "list":
+                return members
+            case "alike":
+                return [self.plain(type) for type in [self.choice(FLAG_TYPES)] for _ in members]
+            case "deep" if depth < 2:
+                for _ in range(self.size(f"{use} depth", samples.DEPTHS)):
+                    members = [members if self.chance(0.3) else {word: members[0] if members else 1}]
+                return {word: members[0]}
+            case "wide" if depth < 2:
+                numbers = self.some(range(2000), self.size(f"{use} width", samples.SIZES))
+                return {"items": numbers} if self.chance(0.5) else {f"m{number}": number for number in numbers}
+            case "repeats":
+                return {name: [word, *members, word]}
+            case "numbered":
+                return {str(number): member for number, member in enumerate(members)}
+            case "twins":
+                return {name: word, self.choice(samples.twins_of(name)): members}
+        return {self.name(use): member for member in members}
+
+    def plain(self, type: FlagType) -> Any:
+        number, word = self.random.randint(0, 99), self.choice(samples.WORDS)
+        others = {"string": word, "integer": number, "float": number + 0.5, "object": {word: number, "title": word}}
+        return others.get(type, number < 50)
+
+    def value(self, type: FlagType, use: str = "value") -> Any:
+        if not self.profile.has("@nested-values"):
+            return self.plain(type)
+        make = (lambda: self.structure(use)) if type == "object" else (lambda: self.scalar(use, type))
+        return self.such_that(make, lambda value: self.profile.can_carry([[value]]), self.plain(type))
+
+    def key(self) -> str:
+        (first, second), part = self.some(samples.WORDS, 2), self.draw("key part", samples.KEY_PARTS)
+        odd = [*[first + part + second] * 3, f"{part}{first}-flag", f"{first}-flag{part}"]
+        odd += [self.draw("whole key", samples.WHOLE_KEYS), (first * 999)[: self.size("key", samples.LENGTHS[:12])]]
+        key = self.choice(odd)
+        return key if self.chance(0.6) and self.may_name(key) else f"{first}-{second}"
+
+    def may_name(self, key: str) -> bool:
+        return self.profile.can_name(key) and (is_plain_key(key) or self.profile.has("@special-keys"))
 
     def flag(self, key: str | None = None, type: FlagType | None = None) -> Flag:
-        key = self.key() if key is None else key
+        name = self.key() if key is None else key
         chosen = type or self.draw("type", [*self.types, *self.types[1:], "string", "string", "string", self.types[-1]])
-        simple = Flag(key, variants={"a": self.plain(chosen), "b": self.plain(chosen)}, default_variant="a")
-        return self.such_that(lambda: self._flag(key, chosen), self.is_allowed, simple)
-
-    def is_allowed(self, flag: Flag) -> bool:
-        return self.profile.has(*needs_of_flag(flag)) and self.profile.can_hold(flag)
+        simple = Flag(name, variants={"a": self.plain(chosen), "b": self.plain(chosen)}, default_variant="a")
+        return self.such_that(lambda: self._flag(name, chosen), self.profile.can_serve, simple)
 
     def _flag(self, key: str, type: FlagType) -> Flag:
-        names = ["a", "b", "c", "d"][: self.random.choice([2, 2, 3, 3, 4])]
+        names = ["a", "b", "c", "d"][: self.choice([2, 2, 3, 3, 4])]
         if self.chance(0.3):
             names = list(dict.fromkeys([*(self.draw("variant", samples.VARIANT_NAMES) for _ in names), "other"]))
-        values = [self.flag_value(type) for _ in names]
+        variants = {name: self.value(type) for name in self.some(names, len(names))}
         if type == "boolean":
-            values[1] = not values[0]
-        elif self.chance(0.05):
-            values[1] = values[0]
-        # A survey evaluates every variant, so each needs a rule.
-        ruled = names[1 : len(names) if self.allows_large else self.random.randint(2, 4)]
-        rules = (
-            [rule for name in ruled if (rule := self.rule(name))]
-            if self.chance(0.85 if self.allows_large else 0.65)
-            else []
-        )
-        if rules and self.chance(0.15):  # One that serves the default variant, or loses to an earlier one.
-            rules.insert(self.random.randint(0, 1), self.rule(names[0]) or rules[0])
-        if rules and self.allows_large and self.chance(0.03):
-            rules[:0] = [replace(rules[0], value=f"filler-{number}", variant=names[0]) for number in range(40)]
-        variants = dict(self.some(list(zip(names, values, strict=True)), len(names)))
+            variants[names[1]] = not variants[names[0]]
+        # Sometimes a rule serves the default variant.
+        ruled = self.some(names if self.chance(0.2) else names[1:], 3 * self.chance(0.8))
         enabled = not (self.profile.has("@disabled-flags") and self.chance(0.08))
         metadata = self.metadata() if self.chance(0.35) else {}
-        return Flag(key, None, None, variants, names[0], enabled, metadata, rules)
+        rules = map(self.inner_rule if self.profile.has("@json-logic") and self.chance(0.15) else self.rule, ruled)
+        return Flag(key, None, None, variants, names[0], enabled, metadata, filter(None, rules))
 
     def rule(self, variant: str) -> Rule | None:
-        if self.profile.has("@targeting") and self.chance(0.3 if self.profile.has("@context-attributes") else 1):
-            return Rule(TARGETING_KEY, self.text("targeting key") or "someone", variant)
-        if not self.profile.has("@context-attributes"):
-            return None
-        return Rule(
-            self.such_that(lambda: self.name("rule"), self.profile.can_rule_on, "tier"),
-            self.any_scalar("rule"),
-            variant,
-        )
+        has_attributes = self.profile.has("@context-attributes")
+        if self.profile.has("@targeting") and self.chance(0.3 if has_attributes else 1):
+            return Rule(TARGETING_KEY, self.scalar("targeting key", "string") or "someone", variant)
+        value = self.scalar("rule")
+        name = self.such_that(lambda: self.name("rule"), lambda name: self.profile.can_rule_on(name, value), "tier")
+        return Rule(name, value, variant) if has_attributes else None
+
+    def inner_rule(self, variant: str) -> Rule:
+        path = self.draw("path", ["{}.*", "{}.{}", "{}.*.{}", "{}.{}.*", "{}.{}.{}"])
+        return InnerRule(path.format(*self.some(samples.WORDS, 3)), self.scalar("inner rule"), variant)
 
     def metadata(self) -> dict[str, Any]:
-        if not self.profile.has("@flag-metadata"):
-            return {}
-        if self.chance(0.06):
-            return {f"note{number}": number for number in range(self.size("metadata", samples.SIZES[:6]))}
-        return {self.name("metadata"): self.any_scalar("metadata") for _ in range(self.random.randint(1, 4))}
+        count = self.random.randint(1, 4) * self.profile.has("@flag-metadata")
+        return {self.name("metadata"): self.scalar("metadata") for _ in range(count)}
 
     def twin_flag(self, flag: Flag) -> Flag:
-        """Generates a flag with nearly the same key and other values. It may have the same variant names."""
+        """Generates a flag with nearly the same key, and other values."""
         keys = [key for key in samples.twins_of(flag.key) if self.may_name(key)]
-        twin = self.flag(self.random.choice(keys) if keys else None, flag.type)
-        if self.chance(0.5):
-            variants = {
-                n: not v if flag.type == "boolean" else self.flag_value(flag.type) for n, v in flag.variants.items()
-            }
-            return flag.replace(key=twin.key, variants=variants)
-        return twin
+        return self.flag(self.choice(keys) if keys else None, flag.type)
 
     def edited(self, flag: Flag) -> Flag:
-        return self.such_that(
-            lambda: self._edited(flag), lambda new: new != flag and self.is_allowed(new), flag.with_next_variant()
-        )
+        def is_new(edit: Flag) -> bool:
+            return edit != flag and self.profile.can_serve(edit)
 
-    def _edited(self, flag: Flag) -> Flag:
-        variants, rules, served = flag.variants, list(flag.rules), str(flag.default_variant)
-        match self.draw("edit", _EDITS):
-            case "value":
-                return flag.replace(variants=variants | {served: self.flag_value(flag.type)})
-            case "nudge":
-                return flag.replace(variants=variants | {served: self.slightly_changed(flag.value)})
-            case "ruled" if rules:
-                return flag.replace(
-                    variants=variants | {rules[0].variant: self.slightly_changed(variants[rules[0].variant])}
-                )
-            case "rename":
-                return flag.replace(variants=variants | {f"{served}2": flag.value}, default_variant=f"{served}2")
-            case "state":
-                return flag.replace(enabled=not flag.enabled)
-            case "rule" if rules:
-                change = {"value": self.slightly_changed(rules[-1].value)} if self.chance(0.6) else {"variant": served}
-                return flag.replace(rules=[*rules[:-1], replace(rules[-1], **change)])
-            case "rules" | "rule" | "ruled":
-                added = self.rule(self.random.choice([name for name in variants if name != served] or [served]))
-                return flag.replace(rules=[] if not added or (rules and self.chance(0.6)) else [*rules, added])
-            case "order":
-                return flag.replace(rules=rules[::-1])
-            case "metadata":
-                return flag.replace(metadata={} if flag.metadata and self.chance(0.5) else self.metadata())
-            case "note":
-                return flag.replace(
-                    metadata={name: self.slightly_changed(value) for name, value in flag.metadata.items()}
-                )
-            case "type" if flag.type in ("boolean", "integer"):  # Python finds 1 and True equal.
-                other = int if flag.type == "boolean" else bool
-                return flag.replace(variants={name: other(value) for name, value in variants.items()})
-            case "type" | "all":
-                return self.flag(flag.key, None if self.chance(0.7) else flag.type)
-        return flag.with_next_variant()
+        return self.such_that(lambda: self.draw("edit", _EDITS)(self, flag), is_new, flag.with_next_variant())
 
-    def slightly_changed(self, value: Any) -> Any:
+    def nudged(self, value: Any) -> Any:
         """Returns the value with a change so small that a careless comparison misses it."""
         if not isinstance(value, (dict, list)):
-            return self.random.choice(samples.twins_of(value)) if value is not None else False
-        if not value:
-            return {"added": None} if isinstance(value, dict) else [None]
+            return False if value is None else self.choice(samples.twins_of(value))
         if isinstance(value, list):
-            return value[::-1] if self.chance(0.4) else [*value[:-1], self._slightly_changed_member(value[-1])]
-        name = self.random.choice(list(value))
-        if self.chance(0.3):
-            return {other: member for other, member in value.items() if other != name}
-        return value | {name: self._slightly_changed_member(value[name])}
+            return value[::-1] if self.chance(0.4) else [*value[:-1], self.nudged(value[-1] if value else None)]
+        name = self.choice([*value, "added"])
+        member = value.get(name)
+        return value | {name: int(member) if isinstance(member, bool) else self.nudged(member)}
 
-    def _slightly_changed_member(self, value: Any) -> Any:
-        if type(value) in (bool, int) and value in (0, 1):
-            return int(value) if isinstance(value, bool) else bool(value)
-        return self.slightly_changed(value)
-
-    def request(self, flag: Flag, context: Context | None, type: FlagType | None = None) -> Request:
-        """Generates a request in a random manner. Its default usually differs from the flag's value."""
-        manners = [how for how in MANNERS.values() if self.profile.has("@async") or how[1] not in ("async", "in-loop")]
-        via, style = self.random.choice([MANNERS["with details"]] * 5 + manners)
-        type = type or flag.type
-        request = Request(flag.key, type, self.plain(type), context, via, style)
-        served = expected_for(replace(request, type=flag.type), FlagSet([flag])).value
-        if self.chance(0.08) and type == flag.type and (self.profile.has("@nested-values") or is_plain(served)):
-            return replace(request, default=served)
-        if type == "boolean":
-            return replace(request, default=not served)
-        return replace(request, default=self.flag_value(type, "default")) if self.chance(0.2) else request
-
-    def unrelated_context(self) -> Context:
+    def context(self) -> Context:
         """Generates a context that no rule is meant to match."""
         key = None if self.chance(0.25) else f"user-{self.random.randint(1, 3)}"
         if self.profile.has("@targeting") and self.chance(0.15):
-            key = self.text("caller")
-        attributes: dict[str, Any] = {}
-        if self.profile.has("@context-attributes") and self.chance(0.5):
-            attributes = {self.name("context"): self.attribute() for _ in range(self.random.randint(1, 3))}
-            if self.chance(0.08):
-                attributes |= {
-                    f"extra{number}": number for number in range(self.size("attributes", samples.SIZES[:-1]))
-                }
+            key = self.scalar("caller", "string")
+        count = self.choice([0, 0, 0, 1, 2, 3]) * self.profile.has("@context-attributes")
+        attributes = {self.name("context"): self.member("context") for _ in range(count)}
+        if count and self.chance(0.08):
+            attributes |= {f"extra{number}": number for number in range(self.size("attributes", samples.SIZES[:-1]))}
         context = Context(key, attributes)
         return context if self.profile.can_ask(Request("flag", "string", "", context)) else Context("user-1")
 
-    def with_attributes(self, around: Context, attributes: dict[str, Any]) -> Context:
-        rest = {name: value for name, value in attributes.items() if name != TARGETING_KEY}
-        key = attributes.get(TARGETING_KEY, around.targeting_key)
-        key = key if isinstance(key, str) else None
-        return Context(key, around.attributes | rest if self.chance(0.8) else rest | around.attributes | rest)
-
-    def near_misses(self, rule: Rule) -> list[dict[str, Any]]:
-        name, value = rule.attribute, rule.value
-        twins = samples.twins_of(value)
-        misses = [{name: twin} for twin in self.some(twins, 3)]
-        if name == TARGETING_KEY:
-            return [*misses, {name: None, self.random.choice(["key", "id", "userId", "targeting_key"]): value}]
-        other = self.random.choice(samples.twins_of(name))
-        odd: list[dict[str, Any]] = [{}, {other: value}, {"other": {name: value}}, {name: twins[0], other: value}]
-        odd += [{name: value, other: twins[0]}, {other: twins[0], name: value}, {name: None}]
-        return [*misses, {name: self.random.choice(samples.lookalikes_of(value))}, *self.some(odd, 2)]
-
-    def collisions(self, rule: Rule) -> list[dict[str, Any]]:
-        """Generates sets of attributes that a careless cache key confuses. Only the first matches the rule."""
-        name, value, twin = rule.attribute, rule.value, self.random.choice(samples.twins_of(rule.value))
-        other, separators = f"{name}z", ["", *",&;|:", self.draw("separator", samples.SEPARATORS)]
-        match self.draw("collision", ["joined", "values", "swapped", "shifted", "padded", "padded"]):
-            case "joined":
-                joined = ({name: f"{value}{separator}{other}{equals}x"} for separator in separators for equals in "=:")
-                return [{name: value, other: "x"}, {name: f"{value}{other}x"}, *joined]
-            case "values":
-                pairs: Iterator[list[dict[str, Any]]] = (
-                    [{name: value, other: f"x{separator}y"}, {name: f"{value}{separator}x", other: "y"}]
-                    for separator in separators
-                )
-                return [case for pair in pairs for case in pair]
-            case "swapped":
-                return [{name: value, other: twin}, {name: twin, other: value}, {other: value, name: twin}]
-            case "shifted":
-                return [{name: value}, {name[:-1]: f"{name[-1:]}{value}"}]
-        padding = {"a": "x" * self.draw("padding", [140, 300, 600, 1100])}
-        return [padding | {name: value}, padding | {name: twin}]
-
-    def twins(self) -> list[tuple[Flag, list[Request]]]:
-        """Generates flags and requests that differ only by twin keys, targeting keys, values or names."""
-        found = []
-        for number in range(_TWINS):
-            texts = self.draw("twins", samples.TWINS)
-            numbers = self.draw("number twins", samples.NUMBER_TWINS)
-            for position, key in enumerate(texts):
-                found.append((Flag(key, value=position), [Request(key, "integer", 7, Context("user-1"))]))
-            pairs: dict[str, list[tuple[str, Any]]] = {
-                "caller": [(TARGETING_KEY, text) for text in texts],
-                "value": [("plan", text) for text in texts],
-                "name": [(text, "pro") for text in texts],
-                "number": [("seats", one) for one in numbers],
-            }
-            for use, pair in pairs.items():
-                rules = [Rule(name, value, variant) for (name, value), variant in zip(pair, "bc", strict=True)]
-                flag = Flag(f"twin-{use}-{number}", None, None, {"a": 0, "b": 1, "c": 2}, "a", rules=rules)
-                contexts = (self.with_attributes(Context("user-1"), {name: value}) for name, value in pair)
-                found.append((flag, [Request(flag.key, "integer", 7, context) for context in contexts]))
-        return [(flag, requests) for flag, requests in found if self.is_allowed(flag)]
-
-    def extremes(self) -> list[Flag]:
-        """Generates flags that exceed common limits on length, depth and size."""
-        text = "abcdefghij" * (
-            self.draw("extreme text", [7000, 500, 1700, 11_000]) if self.profile.has_known_rules else 490
+    def request(self, flag: Flag, context: Context | None, type: FlagType | None = None) -> Request:
+        """Generates a request in a random manner, by default for the flag's own type."""
+        manners = [how for how in MANNERS.values() if self.profile.has("@async") or how[1] not in ("async", "in-loop")]
+        via, style = self.choice([MANNERS["with details"]] * 5 + manners)
+        request = replace(request_for(flag, context), via=via, style=style)
+        type = type or flag.type
+        if type == flag.type == "boolean":
+            return request
+        return replace(
+            request, type=type, default=self.value(type, "default") if self.chance(0.2) else self.plain(type)
         )
-        deep: Any = {"leaf": [1]}
-        for level in range(19 if self.profile.has_known_rules else 5):
-            deep = {"inner": deep} if level % 5 != 2 else [deep]
-        many = range(self.draw("extreme size", [1100, 300]))
-        rules = [Rule("note", text[:4200] + "z", "b"), Rule(TARGETING_KEY, text[:1100] + "z", "b")]
-        structures = {"deep": deep, "list": {"items": list(many)}, "wide": {f"m{number}": number for number in many}}
-        return [
-            Flag("long-text", value=text + "z"),
-            Flag(f"long-{text[:1100]}", value=1),
-            *(Flag(f"{name}-structure", value=value) for name, value in structures.items()),
-            *(Flag(f"long-rule-{n}", None, None, {"a": 1, "b": 2}, "a", rules=[rule]) for n, rule in enumerate(rules)),
-        ]
 
-    def questions(self, flag: Flag) -> list[Request]:
-        """Generates requests that match each rule or nearly do, and are otherwise equal. Some come twice."""
-        around = self.unrelated_context()
-        contexts: list[Context | None] = [self.random.choice([None, Context(), around, around])]
-        for rule in flag.rules[-3:]:
-            cases = [{rule.attribute: rule.value}, *self.near_misses(rule), *self.collisions(rule)]
-            contexts += [self.with_attributes(around, case) for case in cases]
-            contexts.append(self.with_attributes(self.unrelated_context(), cases[0]))
-        if len(flag.rules) > 1:
-            contexts.append(self.with_attributes(around, {rule.attribute: rule.value for rule in flag.rules}))
-        first = self.request(flag, contexts[0])
-        # Most requests share one default, since a cache's key may include it.
-        requests = [replace(first, context=context) for context in self.some(contexts, len(contexts))]
-        return [*requests, *(self.request(flag, context) for context in self.some(contexts, 3)), requests[0]]
+    def requests(self, flag: Flag, *, thorough: bool = False) -> list[Request]:
+        """Generates a request for the default variant, and one for each rule. `thorough` adds near misses.
 
-    def survey(self, flag: Flag, around: Context) -> list[Request]:
-        """Generates one request that matches each rule, and one near miss."""
-        cases = [{rule.attribute: rule.value} for rule in flag.rules[-3:]]
-        cases += [{rule.attribute: self.random.choice(samples.twins_of(rule.value))} for rule in flag.rules[-1:]]
+        They differ only in what the rules read, since a cache's key may include the rest.
+        """
+        around = self.context()
+        cases = [{}, *(_holding(rule, rule.value) for rule in flag.rules)]
+        if thorough and flag.rules:
+            cases += [{name: value for case in cases for name, value in case.items()}]
+            cases += [case for rule in self.some(flag.rules, 2) for case in self._near_misses(rule)]
         first = self.request(flag, around)
-        return [replace(first, context=self.with_attributes(around, case)) for case in cases] or [first]
+        contexts = [with_attributes(around, case) if case else self.choice([None, around]) for case in cases]
+        return [replace(first, context=context) for context in self.some(contexts, len(contexts))]
 
-    def sample_requests(self, flag: Flag) -> list[Request]:
-        """Generates one request for the default variant, and one for each rule."""
-        around = self.unrelated_context() if self.chance(0.3) else Context("user-1")
-        hits = [self.with_attributes(around, {rule.attribute: rule.value}) for rule in flag.rules[-3:]]
-        return [self.request(flag, context) for context in (around if self.chance(0.5) else None, *hits)]
+    def _near_misses(self, rule: Rule) -> list[dict[str, Any]]:
+        """Generates attributes that a loose comparison or a careless cache key takes for those that match."""
+        name, value, twins = rule.attribute, rule.value, self.some(samples.twins_of(rule.value), 3)
+        if isinstance(rule, InnerRule):
+            return [_holding(rule, twin) for twin in twins]
+        other, twin = self.choice(samples.twins_of(name)), twins[0]
+        separator, padding = self.draw("separator", samples.SEPARATORS), "x" * self.draw("padding", [140, 300, 1100])
+        pairs: list[list[dict[str, Any]]] = [
+            [{name: value, "z": "x"}, *({name: f"{value}{separator}z{equals}x"} for equals in ("", "=", ":"))],
+            [{name: value, "z": f"x{separator}y"}, {name: f"{value}{separator}x", "z": "y"}],
+            [{name: value, other: twin}, {name: twin, other: value}, {other: value, name: twin}],
+            [{"a": padding, name: value}, {"a": padding, name: twin}],
+            [{name: None}, {"other": {name: value}}, {name[:-1]: f"{name[-1:]}{value}"}],
+        ]
+        loose = [*twins, self.choice(samples.lookalikes_of(value))]
+        return [*({name: one} for one in loose), {other: value}, *self.draw("collision", pairs)]
 
-    def as_other_types(self, flag: Flag) -> list[Request]:
-        own = self.random.choice(self.sample_requests(flag))
-        others = [self.request(flag, own.context, type) for type in self.some(self.types, 5) if type != flag.type]
-        return [*self.some([own, *others], 5), own]
 
-    def for_missing(self, flag: Flag) -> list[Request]:
-        """Generates requests for missing flags. Most keys are twins of this flag's key."""
-        own, value = self.random.choice(self.sample_requests(flag)), flag.value
-        inner = [f"{flag.key}.{name}" for name in value][:1] if isinstance(value, dict) else []
-        keys = [key for key in (*self.some(samples.twins_of(flag.key), 4), *inner) if self.may_name(key)]
-        unrelated_flag = self.flag(type=self.random.choice(self.types))
-        unrelated_flags = [self.request(unrelated_flag, own.context) for _ in range(2)]
-        return [*self.some([own, *(replace(own, flag=key) for key in keys), *unrelated_flags], 8), own]
+def _holding(rule: Rule, value: Any) -> dict[str, Any]:
+    """Returns attributes that have the value where the rule looks. In a list, it comes after a twin."""
+    twin = samples.twins_of(rule.value)[-1]
+    for name in reversed(rule.attribute.split(".") if isinstance(rule, InnerRule) else [rule.attribute]):
+        value, twin = ([twin, value], [twin]) if name == "*" else ({name: value}, {name: twin})
+    return dict(value)
+
+
+def with_attributes(around: Context, attributes: dict[str, Any]) -> Context:
+    key = attributes.get(TARGETING_KEY, around.targeting_key)
+    rest = {name: value for name, value in attributes.items() if name != TARGETING_KEY}
+    return Context(key if isinstance(key, str) else None, around.attributes | rest)
+
+
+def _with_variant(flag: Flag, name: object, value: Any) -> Flag:
+    return flag.replace(variants=flag.variants | {str(name): value})
+
+
+def _retyped(flag: Flag) -> Flag:
+    """Turns booleans into integers and back, since Python finds 1 and True equal."""
+    other = {"boolean": int, "integer": bool}.get(flag.type)
+    return flag.replace(variants={name: other(value) for name, value in flag.variants.items()}) if other else flag
+
+
+_EDITS: list[Callable[[Generator, Flag], Flag]] = [
+    lambda _, f: f.with_next_variant(),
+    lambda g, f: _with_variant(f, f.default_variant, g.value(f.type)),
+    lambda g, f: _with_variant(f, f.default_variant, g.nudged(f.value)),
+    lambda g, f: _with_variant(f, name := g.choice(list(f.variants)), g.nudged(f.variants[name])),
+    lambda _, f: _with_variant(f, "renamed", f.value).replace(default_variant="renamed"),
+    lambda _, f: f.replace(enabled=not f.enabled),
+    lambda g, f: f.replace(rules=[*f.rules[:-1], *(replace(r, value=g.nudged(r.value)) for r in f.rules[-1:])]),
+    lambda g, f: f.replace(rules=filter(None, [*f.rules[1:], g.rule(g.choice(list(f.variants)))])),
+    lambda _, f: f.replace(rules=f.rules[:0:-1]),
+    lambda g, f: f.replace(metadata={} if f.metadata else g.metadata()),
+    lambda g, f: f.replace(metadata={name: g.nudged(value) for name, value in f.metadata.items()}),
+    lambda _, f: _retyped(f),
+    lambda g, f: g.flag(f.key),
+]

@@ -21,7 +21,7 @@ from tck.core.flags import CHANGING_FLAG, FlagSet
 from tck.core.observations import Context, Evaluation
 from tck.core.symptoms import Symptom
 from tck.exploration.profile import BackendKind
-from tck.exploration.steering import lasting_traits, step_traits, trait_of_assertion, traits_of_request, traits_of_step
+from tck.exploration.steering import Check, lasting_traits, traits_of_request, traits_of_step
 from tck.reference.provider import Store
 from tck.report.attempt import Attempt
 from tck.report.protocol import Status
@@ -56,18 +56,17 @@ def open_backend(host: Host, variable: str) -> dict[str, Any]:
         declaration = plan.declaration()
         host.memory[_Opened] = _Opened(plan, declaration, opened.pop_all())
     control, base = stack.control, stack.base_context
-    return {
-        "name": adoption.name,
-        "declared": sorted(declaration.declared),
+    profile = {
         "backend": _kind_of_backend(stack, declaration),
         "language": stack.harness.runtime().language,
         "driver_lacks": sorted(stack.harness.runtime().lacks),
         "can_change": Need.CHANGE in control.abilities and not plan.change_problem,
         "is_in_process": not control.is_networked and callable(adoption.provider),
+        "is_client_side": stack.harness.runtime().is_client_side,
         "base": sorted(base.flat()) if base else [],
-        "missing_flags": dict(control.backend.missing_flags),
-        "scale": stack.scale,
     }
+    facts = {"name": adoption.name, "declared": sorted(declaration.declared), "scale": stack.scale}
+    return facts | {"profile": profile, "missing_flags": list(control.backend.missing_flags)}
 
 
 def close_backend(host: Host) -> list[str]:
@@ -107,18 +106,16 @@ def run_deviations(host: Host, timeout: float) -> dict[str, Any]:
     for deviation in plan.stack.adoption.known_deviations:
         # No generated scenario stalls the backend, and such scenarios are slow.
         named = [s for s in plan.scenarios if deviation in plan.deviations_naming(s)]
-        named = [s for s in named if not any(STALLED_BACKEND in step_traits(step.text) for step in s.steps)]
+        named = [s for s in named if not any(STALLED_BACKEND in traits_of_step(step.text) for step in s.steps)]
         failures = []
         for scenario in named:
             attempt, traits = _run(host, plan, scenario)
             if attempt.failures:
                 covers = [vars(cover) for cover in plan.covers(scenario)]
                 failures.append({"id": scenario.id, "attempt": attempt.to_json(), "traits": traits, "covers": covers})
-        # If it did not show this time, its traits are unknown. Its whole capability is then left out.
-        withholds = deviation.capability if named and not failures else None
-        deviations.append(
-            {"summary": host.redactor.text(deviation.summary), "failures": failures, "withholds": withholds}
-        )
+        unshown = {"harm": deviation.harm, "symptoms": deviation.symptoms, "capability": deviation.capability}
+        summary = host.redactor.text(deviation.summary)
+        deviations.append({"summary": summary, "failures": failures, "unshown": named and not failures and unshown})
     flags, unserved = plan.suite.flags.with_flags(plan.suite.extra_flags.values()), []
     for key, why in plan.stack.control.backend.missing_flags.items():
         if (flag := flags.get(key)) and key != CHANGING_FLAG:
@@ -151,10 +148,9 @@ def _traits_of_failure(attempt: Attempt, scenario: Scenario, keys: list[set[str]
     for step, (before, after) in zip(steps, itertools.pairwise(keys), strict=False):
         added = traits_of_step(step.text, traits)
         traits |= added | ({DELETION} if CHANGE in added and before - after else set())
-    if request := attempt.failures[0].request:
-        seen = (seen for record in attempt.steps for seen in record.observations)
-        traits |= traits_of_request(request, flags)
-        traits |= lasting_traits(answer.request for answer in seen if isinstance(answer, Evaluation))
-    elif len(steps) == attempt.failed_step and steps:
-        traits.add(trait_of_assertion(steps[-1].text))
-    return traits
+    failure = attempt.failures[0]
+    if failure.request:
+        traits |= traits_of_request(failure.request, flags)
+        seen = (seen for record in attempt.steps for seen in record.observations if isinstance(seen, Evaluation))
+        traits.update(*(lasting_traits(answer.request) for answer in seen))
+    return traits | ({check.trait} if (check := Check.that_finds(failure)) else set())

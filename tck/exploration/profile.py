@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Any, Literal
@@ -15,7 +14,7 @@ from tck.core.errors import folded
 from tck.core.flags import TARGETING_KEY, Flag, FlagSet, is_numeral
 from tck.core.observations import Request
 from tck.core.values import same, type_of
-from tck.exploration.tables import ROUND
+from tck.exploration.tables import ROUND, InnerRule
 
 # "model" is the reference's store, which holds our flags as they are. "flagd" takes them in flagd's format, and
 # "vendor" translates them in a way that we cannot see. "canonical" serves no flags of ours.
@@ -32,6 +31,8 @@ _VENDORS_NAME = re.compile(
     "anonymous|appname|country|currenttime|email|environment|id|identifier|key|kind|name|privateattributes|properties|"
     "remoteaddress|sessionid|targetingkey|traits|transient|userid|value"
 )
+# Applications target these most, so a rule on one must work everywhere, as long as it holds text.
+EVERYDAY_NAMES = ("email", "country")
 # Every JavaScript object inherits these, including a context.
 _INHERITED = frozenset({"__proto__", "constructor", "toString", "valueOf", "hasOwnProperty"})
 
@@ -46,9 +47,10 @@ class Profile:
     can_change: bool = True
     # Whether an evaluation stays in one process, and so takes microseconds.
     is_in_process: bool = False
-    base: frozenset[str] = frozenset()
+    is_client_side: bool = False
+    base: Sequence[str] = ()
     canonical: FlagSet = field(default_factory=FlagSet)
-    driver_lacks: frozenset[str] = frozenset()
+    driver_lacks: Sequence[str] = ()
 
     def has(self, *tags: str) -> bool:
         return self.declared.issuperset(tags)
@@ -62,18 +64,25 @@ class Profile:
         """Whether we know exactly how the backend evaluates rules."""
         return self.backend in ("model", "flagd")
 
-    def can_hold(self, flag: Flag) -> bool:
-        """Whether the backend can store the flag unchanged."""
+    def can_serve(self, flag: Flag) -> bool:
+        """Whether the provider has promised to serve the flag, and the backend can store it unchanged."""
+        if not self.has(*needs_of_flag(flag)):
+            return False
         if self.backend == "canonical":
             return flag.key in self.canonical
         if self.backend != "model" and len({isinstance(value, list) for value in flag.variants.values()}) > 1:
             return False  # A backend may refuse a list, and with it the flag's other variants.
+        inner = [rule for rule in flag.rules if isinstance(rule, InnerRule)]
+        if inner and (len(inner) < len(flag.rules) or not self.has_known_rules):
+            return False
         names = [*flag.variants, *flag.metadata]
         return (
             self.can_name(flag.key)
             and all(self._can_be_a_member(name) for name in names)
+            # The Python SDK treats an empty targeting key as absent.
+            and all((rule.attribute, rule.value) != (TARGETING_KEY, "") for rule in flag.rules)
             and all(
-                self.can_rule_on(rule.attribute) and self._can_match(rule.attribute, rule.value) for rule in flag.rules
+                self.can_rule_on(r.attribute.partition(".")[0] if inner else r.attribute, r.value) for r in flag.rules
             )
             and self.can_carry([flag.variants, flag.metadata, [rule.value for rule in flag.rules]])
         )
@@ -89,8 +98,8 @@ class Profile:
             return key not in ("", ".", "..", "$comment") and len(quote(key)) < 4000
         return 2 < len(key) <= 200 and key.isprintable() and "=" not in key
 
-    def can_rule_on(self, name: str) -> bool:
-        """Whether a rule can read an attribute with this name."""
+    def can_rule_on(self, name: str, value: Any) -> bool:
+        """Whether a rule can read an attribute with this name and value."""
         if name == TARGETING_KEY:
             return True
         if name in self.base or (self.language == "javascript" and name in _INHERITED):
@@ -98,7 +107,7 @@ class Profile:
         if self.backend == "flagd":  # In JSONLogic a dot reaches into a structure, and a number into a list.
             return bool(name) and "." not in name and not name.startswith("$flagd") and not name.isdecimal()
         is_ordinary = bool(_PLAIN_NAME.fullmatch(name)) and not _VENDORS_NAME.fullmatch(folded(name))
-        return self.backend == "model" or is_ordinary
+        return self.backend == "model" or is_ordinary or (name in EVERYDAY_NAMES and isinstance(value, str))
 
     def can_carry(self, value: Any) -> bool:
         """Whether the value is within the backend's and the language's limits on depth, size and integers."""
@@ -124,9 +133,9 @@ class Profile:
             return True
         if context.targeting_key == "" and (TARGETING_KEY in self.base or not self.has_known_rules):
             return False
-        for name in context.attributes:
+        for name, value in context.attributes.items():
             # The spec does not say whether an attribute of that name or the targeting key itself counts.
-            if name == TARGETING_KEY or not (self.can_rule_on(name) or self._can_be_unread(name)):
+            if name == TARGETING_KEY or not (self.can_rule_on(name, value) or self._can_be_unread(name)):
                 return False
         return self.can_carry([context.targeting_key, context.attributes])
 
@@ -136,13 +145,23 @@ class Profile:
         A vendor may decide whether "42" matches 42 or "042", and which of two matching rules wins.
         """
         attributes = request.context.flat() if request.context else {}
+        for rule in flag.rules:
+            # JSONLogic's libraries differ on other types, and on paths through text or through nothing.
+            is_read = rule.attribute.partition(".")[0] in attributes
+            if (
+                isinstance(rule, InnerRule)
+                and is_read
+                and {*map(type, rule.found_in(attributes))} != {type(rule.value)}
+            ):
+                return False
         for rule in (rule for rule in flag.rules if rule.attribute in attributes):
             given = attributes[rule.attribute]
             if not self.has_known_rules and given != rule.value and is_numeral(given) and is_numeral(rule.value):
                 return False
             kinds = {type_of(given), type_of(rule.value)}
             if len(kinds) > 1 and self.backend != "model":
-                is_loose = kinds & {None, "object"} or kinds == {"integer", "float"} or _is_compared_loosely(rule.value)
+                is_word = isinstance(rule.value, str) and rule.value[:1].isalnum()  # It is compared with "==".
+                is_loose = is_word or kinds & {None, "object"} or kinds == {"integer", "float"}
                 if is_loose or not self.has_known_rules:
                     return False
         return self.has_known_rules or sum(rule.matches(attributes) for rule in flag.rules) < 2
@@ -152,19 +171,11 @@ class Profile:
             return name not in ("", "$comment") and not (self.language == "javascript" and name in _INHERITED)
         return bool(_PLAIN_NAME.fullmatch(name)) and name not in _INHERITED
 
-    def _can_match(self, name: str, value: Any) -> bool:
-        """Whether a rule can match this value. The Python SDK treats an empty targeting key as absent."""
-        return name != TARGETING_KEY or (isinstance(value, str) and value != "")
-
     def _can_be_unread(self, name: str) -> bool:
         """Whether a context can have an attribute with this name, if no rule reads it."""
         if self.language == "javascript" and name in _INHERITED:
             return False
         return self.has_known_rules or (name[:1].isalpha() and not _VENDORS_NAME.fullmatch(folded(name)))
-
-
-def _is_compared_loosely(value: Any) -> bool:
-    return isinstance(value, str) and value[:1].isalnum()
 
 
 def parts(value: Any) -> Iterator[tuple[Any, int]]:
@@ -189,19 +200,12 @@ def is_plain(value: Any) -> bool:
     return isinstance(value, int) and value >= 0
 
 
-@functools.lru_cache(maxsize=4096)
-def needs_of_key(key: str) -> frozenset[str]:
-    return frozenset(() if _PLAIN_KEY.fullmatch(key.replace(ROUND, "1")) else ["@special-keys"])
+def is_plain_key(key: str) -> bool:
+    return bool(_PLAIN_KEY.fullmatch(key.replace(ROUND, "1")))
 
 
 def needs_of_flag(flag: Flag) -> frozenset[str]:
     """Returns the capabilities that a provider needs to serve this flag."""
-    return _needs_of_flag(id(flag), flag)
-
-
-@functools.lru_cache(maxsize=256)
-def _needs_of_flag(identity: int, flag: Flag) -> frozenset[str]:
-    """Caches by `identity`, since comparing two flags is as slow as this function."""
     values = list(flag.variants.values())
     needs = {"@targeting" if rule.attribute == TARGETING_KEY else "@context-attributes" for rule in flag.rules}
     possible = {
@@ -209,9 +213,11 @@ def _needs_of_flag(identity: int, flag: Flag) -> frozenset[str]:
         "@nested-values": not all(map(is_plain, values)),
         "@disabled-flags": not flag.enabled,
         "@flag-metadata": flag.metadata,
+        "@json-logic": any(isinstance(rule, InnerRule) for rule in flag.rules),
         "@large-integers": _has_a_large_integer([values, flag.metadata, [rule.value for rule in flag.rules]]),
+        "@special-keys": not is_plain_key(flag.key),
     }
-    return needs_of_key(flag.key) | needs | {tag for tag, holds in possible.items() if holds}
+    return frozenset(needs | {tag for tag, holds in possible.items() if holds})
 
 
 def needs_of_request(request: Request) -> set[str]:
@@ -225,8 +231,9 @@ def needs_of_request(request: Request) -> set[str]:
         "@targeting": key is not None and not (key and is_plain(key.replace(ROUND, "1"))),
         "@context-attributes": attributes and not same(attributes, {"plan": "pro"}),
         "@large-integers": _has_a_large_integer([request.default, attributes]),
+        "@special-keys": not is_plain_key(request.flag),
     }
-    return {tag for tag, holds in possible.items() if holds} | needs_of_key(request.flag)
+    return {tag for tag, holds in possible.items() if holds}
 
 
 def needs_of_another_type(value: Any, request: Request) -> set[str] | None:

@@ -14,7 +14,7 @@ from typing import Any
 from urllib.parse import quote, unquote
 
 WORDS = "pro free team gold blue green north south checkout search basket banner".split()
-NAMES = "plan region tier beta seats score city cohort device channel accountTier signup_source".split()
+NAMES = "plan region tier beta seats score city device email country ClientID accountTier signup_source".split()
 
 TEXTS = [
     *"0 1 -1 +1 007 1.0 1.10 .5 1e3 1E5 0x1F 1_000 1,5 -0 42 9007199254740993 12345678901234567890123 ٤٢ ² 50%".split(),
@@ -91,12 +91,6 @@ TWINS = [
 ]
 NUMBER_TWINS = [(-1, -2), (5, 2**32 + 5), (2**24, 2**24 + 1), (0.3, 0.1 + 0.2), (1e-9, 2e-9), (7.25, 7.75), (3, -3)]
 SEPARATORS = ["", ":", "|", "/", ",", "-", "_", ".", "=", "&", ";", " ", "::", "#", "\0", "\n"]
-_SCRIPTS = [(0x20, 0x7E), (0xA1, 0x17F), (0x370, 0x4FF), (0x4E00, 0x4FFF), (0x1F600, 0x1F64F), (0x1, 0x1F)]
-
-
-def characters(script: int) -> range:
-    first, last = _SCRIPTS[script % len(_SCRIPTS)]
-    return range(first, last + 1)
 
 
 def twins_of(value: Any) -> list[Any]:

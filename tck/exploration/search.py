@@ -1,27 +1,27 @@
-"""Searches one adoption for a failure: it generates scenarios, runs them, and shrinks and repeats one that fails."""
+"""Searches each adoption for a failure: it runs generated scenarios, and shrinks and repeats one that fails."""
 
 from __future__ import annotations
 
 import contextlib
 import itertools
+import math
 import time
-from collections import Counter, defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable
 from dataclasses import replace
 
 from tck.conformance.repeats import JudgedAttempt, next_repeat
 from tck.conformance.stalls import MachineStalls
-from tck.core.errors import SetupError
+from tck.core.errors import FlagsRefused
 from tck.core.harm import Cover
-from tck.exploration import jobs, series
-from tck.exploration.actions import Action, Ask
+from tck.exploration import jobs, stories
+from tck.exploration.actions import Case, Verb
 from tck.exploration.profile import Profile
 from tck.exploration.result import Avoided, Exploration, ExploreResult, FoundFailure, Tried, UnsteadyFailure
 from tck.exploration.runner import Runner
-from tck.exploration.script import Script
-from tck.exploration.shrinking import Case, OutOfTime, shrink
+from tck.exploration.shrinking import shrink
 from tck.exploration.steering import Steering, TracedAttempt
-from tck.exploration.writing import write
+from tck.exploration.writing import Script, write
 from tck.files.documents import canonical_flags
 from tck.output.document import one_line
 from tck.report.attempt import Attempt, AttemptResult
@@ -34,66 +34,49 @@ from tck.worker.pool import WorkerPool, must_survive
 _DEVIATION_TIMEOUT = 0.3
 # A quarter of the default time for a whole search.
 _SHRINK_SECONDS = 6
-# Recent scenarios are replayed for a fault that builds up over several. With more text than this, the joined scenario
-# could exceed the size limit of a feature file.
-_RECENT_CHARACTERS = 1_500_000
 
 
 def explore(
     target: str, seed: int, examples: int | None, seconds: float | None, note: Callable[[str], None]
 ) -> ExploreResult:
     """Searches each of the target's adoptions in turn. They share the time."""
-    began, found = time.monotonic(), []
+    began, found, seconds = time.monotonic(), [], seconds or math.inf
     with WorkerPool() as pool, MachineStalls() as stalls:
         first = pool.spawn(target)
         with must_survive(target):
             variables = first.call(jobs.list_adoptions)
         for position, variable in enumerate(variables):
-            now, deadline = time.monotonic(), None
-            if seconds:
-                left = max(seconds - (now - began), seconds / len(variables) / 2)
-                deadline = now + left / (len(variables) - position)
+            now = time.monotonic()
+            share = max(seconds - (now - began), seconds / len(variables) / 2) / (len(variables) - position)
             with contextlib.closing(Runner(pool, stalls, target, variable, None if position else first)) as runner:
-                found.append(_Search(runner, seed, note).run(examples, deadline))
+                found.append(_Search(runner, seed, note).run(examples, now, now + share))
     return ExploreResult(seed=seed, adoptions=found)
 
 
 class _Search:
     def __init__(self, runner: Runner, seed: int, note: Callable[[str], None]) -> None:
-        self._began = time.monotonic()
         self._runner, self._seed, self._note, self._steering = runner, seed, note, Steering()
-        # The actions of recent scenarios, each with the length of its text.
-        self._recent: deque[tuple[Sequence[Action], int]] = deque()
+        facts, self._name = runner.facts, runner.facts["name"]
         # The parts of the `Exploration`.
         self._tried: Counter[str] = Counter()
-        self._passed_over = 0
         self._failure: FoundFailure | None = None
         self._unsteady: list[UnsteadyFailure] = []
         self._repeated: list[str] = []
         self._unexplained: list[str] = []
         self._not_tested: dict[str, None] = {}
-        # The capability of each deviation whose scenarios passed this time, by the deviation's summary.
-        self._withheld: dict[str, str] = {}
-        facts = runner.open()
-        self._name = facts["name"]
-        self._learn_deviations(facts["scale"])
+        self._avoided: dict[str, list[str]] = defaultdict(list)
+        declared = frozenset(facts["declared"]) - self._learn_deviations()
         self._profile = Profile(
-            frozenset(facts["declared"]) - set(self._withheld.values()),
-            facts["backend"],
-            facts["language"],
-            facts["can_change"],
-            facts["is_in_process"],
-            frozenset(facts["base"]),
-            canonical_flags().without(facts["missing_flags"]),
-            frozenset(facts["driver_lacks"]),
+            declared, **facts["profile"], canonical=canonical_flags().without(facts["missing_flags"])
         )
 
-    def _learn_deviations(self, scale: float) -> None:
-        """Runs the scenarios that deviations name, and steers around their failures and the backend's missing flags."""
+    def _learn_deviations(self) -> set[str]:
+        """Runs the scenarios that deviations name, and steers around them. Returns the capabilities to leave out."""
         with must_survive(f"{self._name}: running the scenarios of its known deviations"):
-            known = self._runner.call(jobs.run_deviations, timeout=_DEVIATION_TIMEOUT * scale)
+            known = self._runner.call(jobs.run_deviations, timeout=_DEVIATION_TIMEOUT * self._runner.facts["scale"])
         for deviation in known["deviations"]:
             for reply in deviation["failures"]:
+                self._runner.close()  # The failure may have left threads or state behind.
                 failed = self._runner.read_attempt(reply)
                 self._steering.learn(failed, deviation["summary"])
                 # A timeout shows nothing here, since it was shortened.
@@ -101,58 +84,43 @@ class _Search:
                 if failed.attempt.result(covers) is AttemptResult.FAILED and not failed.attempt.timed_out:
                     what = f"{reply['id']} does harm ({failed.failure.harm}) that its deviation does not excuse"
                     self._unexplained.append(f"{what}:\n{failed.message}")
-            if deviation["withholds"]:
-                self._withheld[deviation["summary"]] = deviation["withholds"]
+            # If it did not show this time, its traits are unknown. Its whole capability and its symptoms stand in.
+            if (unshown := deviation["unshown"]) and unshown["capability"]:
+                self._avoided[deviation["summary"]].append(unshown["capability"])
+            if unshown and unshown["symptoms"]:
+                self._steering.unshown.append((Cover.of(unshown["harm"], unshown["symptoms"]), deviation["summary"]))
         for traits, why in known["unserved"]:
             self._steering.avoid(frozenset(Trait(*trait) for trait in traits), why)
-        if any(deviation["failures"] for deviation in known["deviations"]):
-            self._runner.close()  # Those failures may have left threads or state behind.
+        return {tag for tags in self._avoided.values() for tag in tags}
 
-    def run(self, examples: int | None, deadline: float | None) -> Exploration:
+    def run(self, examples: int | None, began: float, deadline: float) -> Exploration:
         self._note(f"{self._name}: exploring with seed {self._seed}")
-        generated = series.scenarios(self._profile, self._seed)
-        cases = (Case(tuple(actions), self._profile.declared) for actions in itertools.islice(generated, examples))
-        ready: deque[tuple[Case, Script]] = deque()
-
-        def prepare() -> None:
-            """Writes the next scenario while the worker runs this one."""
-            ready.extend((case, self._write(case)) for case in itertools.islice(cases, not ready))
-
-        prepare()
-        while ready and not self._failure:
-            case, script = ready.popleft()
-            avoided = list(self._steering.avoided)
-            is_judged = self._try(case, script, prepare)
-            has_learnt = list(self._steering.avoided) != avoided
-            is_late = deadline is not None and time.monotonic() > deadline
-            if has_learnt and not (is_late and self._tried):
-                # The same case is tried again, without the traits that are now avoided.
-                ready = deque((one, self._write(one)) for one in (case, *(later for later, _ in ready)))
-            else:
-                self._passed_over += not (is_judged or has_learnt)
-                self._remember(case, script)
-                if is_late:
-                    break
+        passed_over, refusal = 0, None
+        for case in itertools.islice(stories.cases(self._profile, self._seed), examples):
+            avoided, is_judged = None, False
+            try:
+                # A case that meets a known deviation is tried again, without the traits that are then avoided.
+                while avoided != self._steering.avoided and not (
+                    avoided and self._tried and time.monotonic() > deadline
+                ):
+                    avoided = dict(self._steering.avoided)
+                    is_judged = self._try(case)
+            except FlagsRefused as refused:
+                refusal = refused
+            passed_over += not is_judged
+            if self._failure or time.monotonic() > deadline:
+                break
         self._unexplained += [f"After the last scenario: {message}" for message in self._runner.finish()]
-        if self._runner.refusal and not (self._tried or self._failure or self._unsteady or self._unexplained):
-            raise SetupError(**self._runner.refusal)
-        return self._result()
-
-    def _remember(self, case: Case, script: Script) -> None:
-        self._recent.append((case.actions, sum(map(len, script.lines))))
-        while sum(size for _, size in self._recent) > _RECENT_CHARACTERS:
-            self._recent.popleft()
-
-    def _result(self) -> Exploration:
-        avoided = defaultdict(list, {summary: [tag] for summary, tag in self._withheld.items()})
+        if refusal and not (self._tried or self._failure or self._unsteady or self._unexplained):
+            raise refusal
         for traits, why in self._steering.avoided.items():
-            avoided[why].append(" with ".join(sorted(trait.text for trait in traits)))
+            self._avoided[why].append(" with ".join(sorted(trait.text for trait in traits)))
         return Exploration(
             name=self._name,
-            seconds=round(time.monotonic() - self._began, 1),
+            seconds=round(time.monotonic() - began, 1),
             tried=Tried(**self._tried),
-            passed_over=self._passed_over,
-            avoided=[Avoided(because=why, what=what) for why, what in avoided.items()],
+            passed_over=passed_over,
+            avoided=[Avoided(because=why, what=what) for why, what in self._avoided.items()],
             failure=self._failure,
             unsteady=self._unsteady,
             repeated=self._repeated,
@@ -161,15 +129,13 @@ class _Search:
         )
 
     def _write(self, case: Case) -> Script:
-        return write(case.actions, replace(self._profile, declared=case.declared), self._steering)
+        return write(case, self._profile, self._steering)
 
-    def _try(self, case: Case, script: Script, meanwhile: Callable[[], None]) -> bool:
-        """Runs a scenario. Returns False if it could not be judged, or met a deviation."""
-        if not script.counts["answers"]:
-            meanwhile()
+    def _try(self, case: Case) -> bool:
+        """Runs a case. Returns False if it could not be judged, or met a known deviation."""
+        if not (script := self._write(case)).counts["answers"]:
             return False
-        if (first := self._runner.run(script, meanwhile)) is None:
-            return False
+        first = self._runner.run(script)
         if first.attempt.failures:
             return self._investigate(_up_to(first.attempt, case, script), first)
         if first.attempt.lacks_a_witness:
@@ -179,46 +145,34 @@ class _Search:
         return True
 
     def _investigate(self, case: Case, first: TracedAttempt) -> bool:
-        """Looks for a scenario that shows a failure in a new process. Returns False if it is a known deviation's."""
+        """Looks for a case that shows a failure in a new process. Returns False if it is a known deviation's."""
         self._note(f"{self._name}: a scenario failed, and is being shrunk")
         if _has_failed(first):
             small, shrunk = self._shrink(case, first, lambda script: self._runner.run(script, is_shrinking=True))
             if self._is_known(shrunk):
                 return False
-            if small is not case and (again := self._failure_alone(small)):
+            if small is not case and _has_failed(again := self._runner.run_alone(self._write(small))):
                 return self._report(small, again)
-        attempts = self._repeat(case, first)
-        outcome = outcome_of(one.attempt.result() for one in attempts)
-        if outcome is Outcome.FAILED:
-            return self._report(*self._shrink_alone(case, attempts[-1]))
-        if outcome is Outcome.PASSED:
-            self._repeated.append(first.message)
-            self._tried += self._write(case).counts + Counter(scenarios=1)
-            return True
-        # The failure may need the state that earlier scenarios left in the process.
-        longer = replace(case, actions=(*(action for actions, _ in self._recent for action in actions), *case.actions))
-        if self._recent and first.failure.wait is None and (again := self._failure_alone(longer)):
-            return self._report(*self._shrink_alone(longer, again))
-        messages = [one.message if one.attempt.failures else None for one in attempts]
-        self._unsteady.append(UnsteadyFailure(attempts=messages))
-        return True
-
-    def _repeat(self, case: Case, first: TracedAttempt) -> list[TracedAttempt]:
-        """Repeats a scenario in a new process, as often as `tck run` would. Returns all its attempts."""
+        # The whole case is repeated in a new process, as often as `tck run` would.
         attempts, script = [first], self._write(case)
         self._runner.close()
         while next_repeat(
             ["a generated scenario"],
             [[JudgedAttempt(one.attempt, one.attempt.result(), is_alone=one is not first) for one in attempts]],
         ):
-            if (again := self._runner.run(script)) is None:
-                raise SetupError(**self._runner.refusal or {})
-            attempts.append(again)
-        return attempts
-
-    def _failure_alone(self, case: Case) -> TracedAttempt | None:
-        again = self._runner.run_alone(self._write(case))
-        return again if again and _has_failed(again) else None
+            attempts.append(self._runner.run(script))
+        match outcome_of(one.attempt.result() for one in attempts):
+            case Outcome.FAILED if attempts[-1].failure.wait:  # A new process for each timeout would be too slow.
+                return self._report(case, attempts[-1])
+            case Outcome.FAILED:
+                return self._report(*self._shrink(case, attempts[-1], self._runner.run_alone))
+            case Outcome.PASSED:
+                self._repeated.append(first.message)
+                self._tried += script.counts + Counter(scenarios=1)
+            case _:
+                messages = [one.message if one.attempt.failures else None for one in attempts]
+                self._unsteady.append(UnsteadyFailure(attempts=messages))
+        return True
 
     def _report(self, case: Case, failed: TracedAttempt) -> bool:
         """Makes a repeated failure the result of the search. Returns False if it is a known deviation's."""
@@ -227,13 +181,9 @@ class _Search:
         if DELETION in failed.traits and self._profile.backend == "vendor":
             self._runner.call(jobs.check_flag_removal)
         comments = "".join(f"  # {one_line(line)}\n" for line in failed.message.splitlines()[:3])
-        gherkin = self._write(case).gherkin(f"Found on {self._name} with seed {self._seed}")
-        self._failure = FoundFailure(
-            message=failed.message,
-            harm=failed.failure.harm,
-            symptom=failed.failure.text,
-            scenario=f"\n{comments}{gherkin}",
-        )
+        scenario = f"\n{comments}{self._write(case).gherkin(f'Found on {self._name} with seed {self._seed}')}"
+        harm, symptom = failed.failure.harm, failed.failure.text
+        self._failure = FoundFailure(message=failed.message, harm=harm, symptom=symptom, scenario=scenario)
         return True
 
     def _is_known(self, failed: TracedAttempt) -> bool:
@@ -242,48 +192,40 @@ class _Search:
             self._steering.avoid(failed.traits, summary)
         return summary is not None
 
-    def _shrink_alone(self, case: Case, first: TracedAttempt) -> tuple[Case, TracedAttempt]:
-        """Shrinks with a new process for each candidate. That is too slow for a failure that waits for a timeout."""
-        return (case, first) if first.failure.wait else self._shrink(case, first, self._runner.run_alone)
-
     def _shrink(
-        self, case: Case, first: TracedAttempt, run: Callable[[Script], TracedAttempt | None]
+        self, case: Case, first: TracedAttempt, run: Callable[[Script], TracedAttempt]
     ) -> tuple[Case, TracedAttempt]:
         """Returns the smallest case that still fails, and its attempt."""
         deadline, latest = time.monotonic() + _SHRINK_SECONDS, first
-        attempts: dict[str, TracedAttempt | None] = {}
+        attempts: dict[str, TracedAttempt] = {}
 
         def attempt(candidate: Case) -> Case | None:
             nonlocal latest
-            if time.monotonic() > deadline:
-                raise OutOfTime
             script = self._write(candidate)
-            if (text := script.gherkin("")) not in attempts:
-                attempts[text] = run(script) if script.lines else None
-            if (found := attempts[text]) is None or not _can_stand_for(found, first):
+            if (text := script.gherkin("")) not in attempts and script.lines:
+                with contextlib.suppress(FlagsRefused):
+                    attempts[text] = run(script)
+            if (found := attempts.get(text)) is None or not _has_failed(found):
+                return None
+            # A milder failure, or a shortened timeout, would hide the first one.
+            if found.failure.harm.rank > first.failure.harm.rank or found.attempt.timed_out > first.attempt.timed_out:
                 return None
             latest = found
             return _up_to(found.attempt, candidate, script)
 
-        return shrink(case, attempt), latest
+        return shrink(case, attempt, lambda: time.monotonic() < deadline), latest
 
 
 def _has_failed(one: TracedAttempt) -> bool:
     return one.attempt.result() is AttemptResult.FAILED
 
 
-def _can_stand_for(found: TracedAttempt, first: TracedAttempt) -> bool:
-    """Whether shrinking may replace the first failure. A milder failure, or a shortened timeout, would hide it."""
-    is_new_timeout = found.attempt.timed_out and not first.attempt.timed_out
-    return _has_failed(found) and not is_new_timeout and found.failure.harm.rank <= first.failure.harm.rank
-
-
 def _up_to(attempt: Attempt, case: Case, script: Script) -> Case:
     """Cuts the case after the step that failed. In a table of requests, it cuts after the request that failed."""
     if not attempt.failed_step or attempt.failed_step == len(attempt.steps) - 1:
         return case
-    *earlier, last = case.actions[: script.sources[attempt.failed_step - 1] + 1]
-    if isinstance(last, Ask) and last.rounds == 1:
+    actions = list(case.actions[: script.sources[attempt.failed_step - 1]])
+    if actions and (last := actions[-1]).verb is Verb.ASK and last.times == 1:
         asked = [number for number, request in enumerate(last.requests) if request == attempt.failures[0].request]
-        last = replace(last, requests=last.requests[: asked[-1] + 1]) if asked else last
-    return replace(case, actions=(*earlier, last))
+        actions[-1] = replace(last, requests=last.requests[: asked[-1] + 1]) if asked else last
+    return replace(case, actions=tuple(actions))

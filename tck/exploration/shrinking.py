@@ -1,262 +1,138 @@
-"""Shrinks a failing scenario, by removing and simplifying its parts for as long as it still fails."""
+"""Shrinks a failing case, by removing and simplifying its parts for as long as it still fails."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from typing import Any, TypeVar
+import contextlib
+import itertools
+from collections.abc import Callable, Iterator
+from dataclasses import replace
+from typing import Any
 
-from tck.core.flags import Flag, Rule
+from tck.core.flags import TARGETING_KEY, Flag, Rule
 from tck.core.observations import Context, Request
-from tck.core.values import FlagType, same
-from tck.exploration.actions import Action, Ask, Change, Deliver, Start, Track
-from tck.exploration.profile import parts
+from tck.exploration.actions import Action, Case, Verb
+from tck.exploration.tables import InnerRule
+from tck.providers.harness import Tracking
 
-T = TypeVar("T")
+# The members that hold generated data.
+_MEMBERS: dict[type, tuple[str, ...]] = {
+    Case: ("actions", "flags"),
+    Action: ("requests", "flags", "deleted", "event"),
+    Request: ("context", "default", "flag"),
+    Tracking: ("context", "details", "name"),
+    Context: ("attributes", "targeting_key"),
+    Flag: ("rules", "metadata", "variants", "default_variant", "key"),
+    Rule: ("attribute", "value", "variant"),
+    InnerRule: ("value", "variant"),
+}
+_PLAINEST: dict[type, list[dict[str, Any]]] = {
+    Action: [{"is_interrupted": False}, {"with_context": False}],
+    Request: [{"context": None}, {"via": "client", "style": "sync"}, {"tamper": False}],
+    Tracking: [{"context": None}],
+    Context: [{"targeting_key": None}],
+    Flag: [{"enabled": True}],
+}
 
-_DEFAULTS: dict[FlagType, Any] = {"boolean": False, "string": "fallback", "integer": 7, "float": 7.5, "object": {}}
 
-
-@dataclass(frozen=True)
-class Case:
-    """A scenario's actions, and the capabilities that it may use. Fewer capabilities give fewer checks."""
-
-    actions: tuple[Action, ...]
-    declared: frozenset[str]
-
-
-class OutOfTime(Exception):
-    """Raised by `attempt` to end the shrinking with the smallest case so far."""
-
-
-def shrink(case: Case, attempt: Callable[[Case], Case | None]) -> Case:
+def shrink(case: Case, attempt: Callable[[Case], Case | None], has_time: Callable[[], bool]) -> Case:
     """Returns the smallest failing case. `attempt` returns a case cut after its failure, or None if it passes."""
-    passes = (_about_one_flag, _with_fewer_actions, _with_fewer_rows, _with_fewer_capabilities, _simpler, _renamed)
-    try:
-        while True:
-            before = case
-            for candidates in passes:
-                # After a success, a pass continues from the same position. It has tried the earlier candidates.
-                position = 0
-                while found := next(
-                    (
-                        (number, smaller)
-                        for number, candidate in enumerate(candidates(case))
-                        if number >= position and (smaller := attempt(candidate))
-                    ),
-                    None,
-                ):
-                    position, case = found
-            if case is before:
-                return case
-    except OutOfTime:
-        return case
-
-
-def _fewer(items: Sequence[T]) -> Iterator[tuple[T, ...]]:
-    """Yields the items without one half, then without one quarter, and so on."""
-    size = len(items)
-    while size > 1 or size == len(items) == 1:
-        size = (size + 1) // 2
-        yield from ((*items[:start], *items[start + size :]) for start in range(0, len(items), size))
-        if size == 1:
-            return
+    before = None
+    while case is not before:
+        before = case
+        for candidates in (_about_one_flag, _with_fewer_tags, _smaller, _with_plainer_scalars):
+            position = 0  # After a success, a pass goes on from the same position. It has tried the earlier ones.
+            while True:
+                untried = itertools.islice(enumerate(candidates(case)), position, None)
+                tried = ((n, attempt(one)) for n, one in itertools.takewhile(lambda _: has_time(), untried))
+                if not (found := next(((n, smaller) for n, smaller in tried if smaller), None)):
+                    break
+                position, case = found
+    return case
 
 
 def _about_one_flag(case: Case) -> Iterator[Case]:
-    """Tries only the last request, and then only the actions on its flag. Most failures need no more."""
-    *earlier, last = case.actions
-    starts = [position for position, action in enumerate(earlier) if isinstance(action, Start)]
-    if len(starts) > 1:
-        yield replace(case, actions=case.actions[starts[-1] :])
-    if not starts or not isinstance(last, Ask) or not last.requests:
+    """Tries only the last request, and then only what concerns its flag. Most failures need no more."""
+    if not case.actions or not (requests := case.actions[-1].requests):
         return
-    request = last.requests[-1]
-    states = [f for a in earlier if isinstance(a, (Start, Change)) for f in a.flags if f.key == request.flag]
-    alone = (Start(tuple(states[-1:])), replace(last, requests=(request,)))
-    narrowed = tuple(_only(action, request.flag) for action in case.actions)
-    yield from (replace(case, actions=fewer) for fewer in (alone, narrowed) if _size(fewer) < _size(case.actions))
+    key = requests[-1].flag
+
+    def only(action: Action) -> Action:
+        requests, flags = (r for r in action.requests if r.flag == key), (f for f in action.flags if f.key == key)
+        return replace(action, requests=(*requests,), flags=(*flags,), deleted=(key,) * (key in action.deleted))
+
+    states = [
+        flag for flags in (case.flags, *(action.flags for action in case.actions)) for flag in flags if flag.key == key
+    ]
+    alone = (replace(case.actions[-1], requests=requests[-1:]),)
+    first = tuple(flag for flag in case.flags if flag.key == key) or case.flags[:1]
+    for flags, actions in ((tuple(states[-1:]) or first, alone), (first, tuple(map(only, case.actions)))):
+        if (flags, actions) != (case.flags, case.actions):
+            yield replace(case, flags=flags, actions=actions)
 
 
-def _only(action: Action, key: str) -> Action:
-    if isinstance(action, Ask):
-        return replace(action, requests=tuple(request for request in action.requests if request.flag == key))
-    if isinstance(action, Change):
-        action = replace(action, deleted=(key,) if key in action.deleted else ())
-    if isinstance(action, (Start, Change)):
-        flags = tuple(flag for flag in action.flags if flag.key == key)
-        return replace(action, flags=flags or action.flags[: isinstance(action, Start)])
-    return action
+def _with_fewer_tags(case: Case) -> Iterator[Case]:
+    yield from (replace(case, tags=fewer) for fewer in _fewer(case.tags))
 
 
-def _size(actions: Sequence[Action]) -> int:
-    return sum(1 + len(getattr(a, "requests", ())) + len(getattr(a, "flags", ())) for a in actions)
+def _fewer(value: Any) -> Iterator[Any]:
+    """Yields a collection without its items, then without one half, then without one quarter, and so on."""
+    items = list(value.items() if isinstance(value, dict) else value)
+    size = len(items)
+    while size:
+        yield from (type(value)(items[:start] + items[start + size :]) for start in range(0, len(items), size))
+        size = (size + 1) // 2 if size > 1 else 0
 
 
-def _with_fewer_actions(case: Case) -> Iterator[Case]:
-    first, *middle, last = case.actions if len(case.actions) > 1 else case.actions * 2
-    yield from (replace(case, actions=(first, *fewer, last)) for fewer in _fewer(middle))
+def _members(value: Any) -> dict[Any, Any]:
+    if isinstance(value, (dict, list, tuple)):
+        return value if isinstance(value, dict) else dict(enumerate(value))
+    return {name: getattr(value, name) for name in _MEMBERS.get(type(value), ())}
 
 
-def _with_fewer_capabilities(case: Case) -> Iterator[Case]:
-    yield from (replace(case, declared=frozenset(fewer)) for fewer in _fewer(sorted(case.declared)))
-
-
-def _with_each(case: Case, versions: Callable[[Action], Iterator[Action]]) -> Iterator[Case]:
-    for position, action in reversed(list(enumerate(case.actions))):
-        for version in versions(action):
-            yield replace(case, actions=(*case.actions[:position], version, *case.actions[position + 1 :]))
-
-
-def _with_fewer_rows(case: Case) -> Iterator[Case]:
-    def versions(action: Action) -> Iterator[Action]:
-        if isinstance(action, Ask):
-            yield from (replace(action, requests=fewer) for fewer in _fewer(action.requests) if fewer)
-            rounds = dict.fromkeys(
-                [1, action.rounds // 2, action.rounds * 3 // 4, action.rounds - 1][: 4 if action.rounds < 20 else 3]
-            )
-            # Overlapping calls keep all their rounds, since a race may need many.
-            yield from (replace(action, rounds=n) for n in rounds if 0 < n < action.rounds and not action.together)
-            if action.together:
-                yield replace(action, rounds=1, together=False)
-        if isinstance(action, (Start, Change)):
-            yield from (replace(action, flags=fewer) for fewer in _fewer(action.flags))
-        if isinstance(action, Change):
-            yield from (replace(action, deleted=fewer) for fewer in _fewer(action.deleted))
-
-    return _with_each(case, versions)
-
-
-def _simpler(case: Case) -> Iterator[Case]:
-    def versions(action: Action) -> Iterator[Action]:
-        if isinstance(action, Ask):
-            yield from (replace(action, requests=rows) for rows in _one_simpler(action.requests, _simpler_requests))
-        elif isinstance(action, (Start, Change)):
-            yield from (replace(action, flags=rows) for rows in _one_simpler(action.flags, _simpler_flags))
-        elif isinstance(action, Deliver):
-            yield from map(Deliver, _simpler_requests(action.request))
-        elif isinstance(action, Track):
-            yield from (replace(action, context=context) for context in _simpler_contexts(action.context))
-            yield from (replace(action, details=dict(fewer)) for fewer in _fewer(list((action.details or {}).items())))
-
-    return _with_each(case, versions)
-
-
-def _one_simpler(items: Sequence[T], simpler: Callable[[T], Iterator[T]]) -> Iterator[tuple[T, ...]]:
-    for position, item in enumerate(items):
-        yield from ((*items[:position], version, *items[position + 1 :]) for version in simpler(item))
-
-
-def _simpler_requests(request: Request) -> Iterator[Request]:
-    if (request.via, request.style) != ("client", "sync"):
-        yield replace(request, via="client", style="sync")
-    if request.tamper:
-        yield replace(request, tamper=False)
-    yield from (replace(request, context=context) for context in _simpler_contexts(request.context))
-    if not same(request.default, _DEFAULTS[request.type]):
-        yield replace(request, default=_DEFAULTS[request.type])
-
-
-def _simpler_contexts(context: Context | None) -> Iterator[Context | None]:
-    if context is not None:
-        yield None
-        yield from (replace(context, attributes=fewer) for fewer in _smaller(context.attributes))
-        if context.targeting_key is not None:
-            yield replace(context, targeting_key=None)
-
-
-def _simpler_flags(flag: Flag) -> Iterator[Flag]:
-    variants = flag.variants
-    yield from (flag.replace(rules=fewer) for fewer in _fewer(flag.rules))
-    yield from (flag.replace(metadata=dict(fewer)) for fewer in _fewer(list(flag.metadata.items())))
-    if not flag.enabled:
-        yield flag.replace(enabled=True)
-    used = {flag.default_variant, *(rule.variant for rule in flag.rules)}
-    if len(used) < len(variants):
-        yield flag.replace(variants={name: value for name, value in variants.items() if name in used})
-    for name, value in variants.items():
-        yield from (flag.replace(variants=variants | {name: smaller}) for smaller in _smaller(value))
+def _with(value: Any, members: dict[Any, Any]) -> Any:
+    if isinstance(value, (dict, list, tuple)):
+        merged = _members(value) | members
+        return merged if isinstance(value, dict) else type(value)(merged.values())
+    return value.replace(**members) if isinstance(value, Flag) else replace(value, **members)
 
 
 def _smaller(value: Any) -> Iterator[Any]:
-    """Yields versions of a structure with fewer members."""
-    if isinstance(value, dict):
-        yield from map(dict, _fewer(list(value.items())))
-        for name, member in value.items():
-            inner = member.values() if isinstance(member, dict) else member if isinstance(member, list) else ()
-            yield from (value | {name: smaller} for smaller in (*list(inner)[:1], *_smaller(member)))
-    elif isinstance(value, list):
-        yield from map(list, _fewer(value))
-        yield from map(list, _one_simpler(value, _smaller))
+    """Yields versions of any part of a case, with one thing removed or made plain."""
+    if isinstance(value, (dict, list, tuple)):
+        yield from _fewer(value)
+    for plain in _PLAINEST.get(type(value), ()):
+        if any(getattr(value, name) != member for name, member in plain.items()):
+            yield _with(value, plain)
+    if isinstance(value, Action) and value.verb is Verb.OVERLAP:  # It keeps its rounds, since a race may need many.
+        yield replace(value, verb=Verb.ASK, times=1)
+    elif isinstance(value, Action) and value.times > 1:
+        yield from (replace(value, times=fewer) for fewer in (1, value.times // 2, value.times * 3 // 4))
+    for name, member in _members(value).items():
+        for version in _smaller(member):
+            with contextlib.suppress(ValueError):  # A flag has lost a variant that it needs.
+                yield _with(value, {name: version})
 
 
-def _renamed(case: Case) -> Iterator[Case]:
+def _with_plainer_scalars(case: Case) -> Iterator[Case]:
     """Replaces a string or number everywhere at once, so that rules still match and keys still name their flags."""
-    found: list[Any] = []
-    _substituted(case, lambda value: found.append(value) or value)  # type: ignore[func-returns-value]
-    scalars = list({(type(part), part): part for part, _ in parts(found) if type(part) in (str, int, float)}.values())
-    for old in scalars:
-        for new in _plainer(old, scalars):
-            yield _substituted(case, lambda value, old=old, new=new: _swapped(value, old, new))  # type: ignore[misc]
+    scalars: dict[tuple[type, Any], None] = {}
+    _mapped(case, lambda scalar: scalars.setdefault((type(scalar), scalar)) or scalar)
+    for kind, old in scalars:
+        plain = (f"text-{n}" if kind is str else n + 0.5 if kind is float else n for n in itertools.count(2))
+        new = [next(one for one in plain if (kind, one) not in scalars)]
+        if kind is not str:
+            new *= not 0 < old < 100 or len(repr(old)) > 4
+        elif len(old) > 16:
+            new += [old[: len(old) // 2], old[len(old) // 2 :], old[: len(old) * 7 // 8]]
+        elif old == TARGETING_KEY or (old.isascii() and old.islower() and old.replace("-", "").isalnum()):
+            new = []
+        for one in (one for one in new if (kind, one) not in scalars):
+            yield _mapped(case, lambda scalar: one if (type(scalar), scalar) == (kind, old) else scalar)  # noqa: B023 (it is called at once)
 
 
-def _plainer(value: Any, taken: Sequence[Any]) -> Iterator[Any]:
-    if isinstance(value, str):
-        if value == "targetingKey" or (
-            len(value) < 16 and value.replace("-", "").isalpha() and value.isascii() and value.islower()
-        ):
-            return
-        yield next(
-            word
-            for letter in "abcdefghijklmnopqrstuvwxyz"
-            for word in [f"text-{letter}"]
-            if word not in taken or letter == "z"
-        )
-        shorter = (value[: len(value) // 2], value[len(value) // 2 :], value[: len(value) * 7 // 8])
-        yield from (text for text in shorter if len(value) > 12 and text not in taken)
-    elif not 0 < value < 100 or len(repr(value)) > 4:
-        plain = (number + (0.5 if isinstance(value, float) else 0) for number in range(2, 99))
-        yield from [number for number in plain if number not in taken][:1]
-
-
-def _swapped(value: Any, old: Any, new: Any) -> Any:
+def _mapped(value: Any, put: Callable[[Any], Any]) -> Any:
     if isinstance(value, dict):
-        return {_swapped(name, old, new): _swapped(member, old, new) for name, member in value.items()}
-    if isinstance(value, list):
-        return [_swapped(item, old, new) for item in value]
-    return new if type(value) is type(old) and value == old else value
-
-
-def _substituted(case: Case, put: Callable[[Any], Any]) -> Case:
-    def context(old: Context | None) -> Context | None:
-        return old and Context(put(old.targeting_key), put(old.attributes))
-
-    def request(old: Request) -> Request:
-        return replace(old, flag=put(old.flag), default=put(old.default), context=context(old.context))
-
-    def flag(old: Flag) -> Flag:
-        rules = [Rule(put(rule.attribute), put(rule.value), put(rule.variant)) for rule in old.rules]
-        return Flag(
-            put(old.key), None, None, put(old.variants), put(old.default_variant), old.enabled, put(old.metadata), rules
-        )
-
-    def action(old: Action) -> Action:
-        match old:
-            case Start():
-                return Start(tuple(map(flag, old.flags)))
-            case Change():
-                return replace(old, flags=tuple(map(flag, old.flags)), deleted=tuple(map(put, old.deleted)))
-            case Ask():
-                return replace(old, requests=tuple(map(request, old.requests)))
-            case Deliver():
-                return Deliver(request(old.request))
-            case Track():
-                return replace(
-                    old,
-                    name=put(old.name),
-                    context=context(old.context),
-                    details=old.details and put(dict(old.details)),
-                )
-        return old
-
-    return replace(case, actions=tuple(map(action, case.actions)))
+        return {put(name): _mapped(member, put) for name, member in value.items()}
+    if members := _members(value):
+        return _with(value, {name: _mapped(member, put) for name, member in members.items()})
+    return put(value) if type(value) in (str, int, float) else value

@@ -10,16 +10,41 @@ from typing import Any
 
 from tck.core.flags import Flag, Rule
 from tck.core.observations import Context, Request
-from tck.core.values import FLAG_TYPES
+from tck.core.values import FLAG_TYPES, same
 from tck.suite.definitions import MANNERS
 
 Row = Mapping[str, str]
 
-CHECKS = ("value", "integers", "refusal", "code", "variant", "reason", "metadata", "arguments")
+# "value" also checks an answer's form, such as flat metadata. In a `Question` that is a check of its own, "form".
+CHECKS = ("value", "value only", "integers", "refusal", "code", "variant", "reason", "metadata", "arguments")
+# The features that a driver needs for these checks to see anything.
+DRIVER_FEATURES = {"arguments": "altered", "integers": "tagged"}
 # In a key or a context, it stands for the number of the round.
 ROUND = "{round}"
 EDITS = "edits the answer"
 _MANNER_NAMES = {how: name for name, how in MANNERS.items()}
+
+
+class InnerRule(Rule):
+    """Looks into an attribute. `attribute` is a path such as "teams.*.name", in which * is any item of a list."""
+
+    operator = "inside"
+
+    def found_in(self, attributes: Mapping[str, Any]) -> list[Any]:
+        found: list[Any] = [attributes]
+        for name in self.attribute.split("."):
+            items = [item for one in found if isinstance(one, list) and name == "*" for item in one]
+            found = items + [one[name] for one in found if isinstance(one, dict) and name in one]
+        return found
+
+    def matches(self, attributes: Mapping[str, Any]) -> bool:
+        return any(same(one, self.value) for one in self.found_in(attributes))
+
+    def condition(self) -> Any:
+        """Returns it as JSONLogic. The "and" keeps a reader from taking the path for an attribute's name."""
+        outer, star, inner = self.attribute.partition(".*")
+        equal = {"===": [{"var": inner.lstrip(".") if star else outer}, self.value]}
+        return {"some": [{"var": outer}, equal]} if star else {"and": [equal, True]}
 
 
 @dataclass(frozen=True)
@@ -60,30 +85,36 @@ def flag_row(key: str, flag: Flag | None) -> Row:
     """Writes a flag as a row. A row with only a key deletes the flag."""
     if flag is None:
         return {"key": to_cell(key)}
+    rules = [[rule.attribute, rule.value, rule.variant] for rule in flag.rules]
+    is_inner = any(isinstance(rule, InnerRule) for rule in flag.rules)
     return {
         "key": to_cell(key),
         "variants": to_cell(flag.variants),
         "serves": to_cell(flag.default_variant),
-        "rules": to_cell([[rule.attribute, rule.value, rule.variant] for rule in flag.rules]) if flag.rules else "",
+        "inner rules" if is_inner else "rules": to_cell(rules) if rules else "",
         "metadata": to_cell(flag.metadata) if flag.metadata else "",
         "state": "" if flag.enabled else "disabled",
     }
 
 
 def read_flag(row: Row) -> tuple[str, Flag | None]:
-    _refuse_other_columns(row, "key", "variants", "serves", "rules", "metadata", "state")
-    key, rules = from_cell(row["key"], str), from_cell(row.get("rules") or "[]", list)
+    _refuse_other_columns(row, "key", "variants", "serves", "rules", "inner rules", "metadata", "state")
+    key, rules = from_cell(row["key"], str), from_cell(row.get("rules") or row.get("inner rules") or "[]", list)
     if not row.get("variants"):
         return key, None
     if not all(isinstance(rule, list) and len(rule) == 3 and isinstance(rule[2], str) for rule in rules):
         raise ValueError("a rule is a list of attribute, value and variant")
+    if row.get("rules") and row.get("inner rules"):
+        raise ValueError("a flag has either rules or inner rules")
+    inner = [InnerRule(*rule) for rule in rules] if row.get("inner rules") else []
     return key, Flag(
         key,
         variants=from_cell(row["variants"], dict),
         default_variant=from_cell(row.get("serves", ""), str),
         enabled=_one_of(row.get("state") or "enabled", ("enabled", "disabled")) == "enabled",
         metadata=from_cell(row.get("metadata") or "{}", dict),
-        rules=[Rule(*rule) for rule in rules],
+        rules=inner or [Rule(*rule) for rule in rules],
+        targeting={"if": [*(part for r in inner for part in (r.condition(), r.variant)), None]} if inner else None,
     )
 
 
@@ -106,6 +137,7 @@ def read_context(row: Row) -> Context | None:
 
 def question_row(question: Question) -> Row:
     request = question.request
+    checks = ["value only" if c == "value" and "form" not in question.checks else c for c in question.checks]
     return {
         "key": to_cell(request.flag),
         "type": request.type.capitalize(),
@@ -113,7 +145,7 @@ def question_row(question: Question) -> Row:
         **context_cells(request.context),
         "asked": _MANNER_NAMES[request.via, request.style],
         "caller": EDITS if request.tamper else "",
-        "checks": ", ".join(question.checks) or "none",
+        "checks": ", ".join(check for check in checks if check != "form") or "none",
         "meanwhile": to_cell(question.meanwhile) if question.meanwhile else "",
     }
 
@@ -132,6 +164,7 @@ def read_question(row: Row) -> Question:
         tamper=bool(_one_of(row.get("caller", ""), ("", EDITS))),
     )
     checks = [] if row["checks"] == "none" else [_one_of(word.strip(), CHECKS) for word in row["checks"].split(",")]
+    checks = ["value" if check == "value only" else check for check in checks] + ["form"] * ("value only" not in checks)
     return Question(request, checks, from_cell(row.get("meanwhile") or "[]", list))
 
 

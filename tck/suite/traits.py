@@ -14,12 +14,12 @@ StepFunction = TypeVar("StepFunction", bound=Callable[..., None])
 class Trait(NamedTuple):
     """`text` is for people, and `kind` says how well the trait can explain a failure.
 
-    An "action" happened earlier in the scenario, perhaps by coincidence. Most requests have a "common" trait. Traits
-    of one `family` usually have one cause.
+    An "action" happened earlier in the scenario, perhaps by coincidence. Most requests have a "common" trait. A
+    "check" is the assertion that failed. Traits of one `family` usually have one cause.
     """
 
     text: str
-    kind: Literal["unusual", "action", "common"] = "unusual"
+    kind: Literal["unusual", "action", "common", "check"] = "unusual"
     family: str = ""
 
 
@@ -35,14 +35,10 @@ SECOND_EVENT_LOOP = Trait("a second event loop", "action")
 TRACKING = Trait("tracking", "action")
 SECOND_PROVIDER = Trait("a second provider", "action")
 OVERLAPPING_CALLS = Trait("overlapping calls", "action")
+INTERRUPTED_CALLER = Trait("an interrupted caller", "action")
+INITIAL_CONTEXT = Trait("a context at initialisation", "action")
 SECOND_SHUTDOWN = Trait("a second shutdown")
 STALLED_BACKEND = Trait("a stalled backend")
-
-# What a step checks. Steps that check the same thing share a trait.
-CHANGE_EVENT = Trait("its announcement")
-EXCEPTIONS = Trait("whether a call raises")
-HOOKS = Trait("its hooks")
-EVENT_OR_STATUS = {"change": CHANGE_EVENT, "stale": Trait("the stale status"), "ready": Trait("the ready status")}
 
 
 def with_trait(*traits: Trait, by_argument: Mapping[str, Trait] = {}) -> Callable[[StepFunction], StepFunction]:

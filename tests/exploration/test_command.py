@@ -1,6 +1,7 @@
 """`tck explore`, on real providers."""
 
 import re
+import textwrap
 
 import pytest
 
@@ -52,6 +53,34 @@ def test_the_next_cause_is_found_behind_a_deviation_and_its_file_fails_in_a_run(
 
     run = run_one(adoption(tmp_path, TRUNCATING, extensions='"more"'), partial=True, only=["extensions/*"])
     assert list(failures(run).values()) == [found["failure"]["message"]]
+
+
+def test_a_deviation_that_shows_in_every_answer_hides_only_its_own_symptom(tmp_path):
+    code = """
+    def resolve(self, *arguments):
+        details = super().resolve(*arguments)
+        details.flag_metadata = {"config": None}
+        return details
+    """
+    known = '[KnownDeviation("Not flat", scenarios=["*/whatever-flag-metadata-*"], symptoms=["metadata-not-flat"])]'
+    alone = explore(
+        adoption(tmp_path, f"class Provider(ReferenceProvider):{code}", capabilities=FEW, known_deviations=known)
+    )
+    assert (alone["exit"], [entry["because"] for entry in alone["avoided"]]) == (0, ["Not flat"])
+    assert alone["tried"]["answers"] > 50
+    both = explore(adoption(tmp_path, TRUNCATING + code, capabilities=FEW, known_deviations=known))
+    assert (both["exit"], both["failure"]["harm"]) == (1, "wrong-value")
+
+
+def test_a_correct_client_side_provider_passes_its_changes(tmp_path):
+    code = """
+    from tck.reference.client import ClientProvider
+    from tck.suite.jobs import adoption_of
+    mine = adoption_of(ClientProvider, capabilities={"@events", "@configuration-change", "@targeting"})
+    """
+    found = explore(write(tmp_path / "conformance.py", textwrap.dedent(code)), examples=3)
+    assert (found["exit"], found["tried"]["scenarios"]) == (0, 3)
+    assert found["tried"]["changes"] > 3
 
 
 @pytest.mark.usefixtures("no_shrinking")
