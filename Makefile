@@ -3,7 +3,8 @@ BIN := .venv/bin
 DEMO := $(addprefix examples/, env_var.py ofrep.py in_memory.py launchdarkly.py)
 WITHOUT_TOOLS := $(if $(shell command -v npm),,examples/js_% examples/web_%) $(if $(shell command -v go),,examples/go_%) \
 	$(if $(shell command -v chromium || command -v chromium-browser || command -v google-chrome),,examples/web_%) \
-	$(if $(shell command -v javac >/dev/null && command -v mvn),,examples/java_%)
+	$(if $(shell command -v javac >/dev/null && command -v mvn),,examples/java_%) \
+	$(if $(shell command -v cargo),,examples/rust_%) $(if $(shell command -v protoc),,examples/rust_flagd.py)
 EXAMPLES := $(filter-out $(WITHOUT_TOOLS) $(if $(wildcard build/servers/relay),,%_relay.py),$(wildcard examples/*.py))
 # Providers that pin another SDK, and older releases, each have an environment of their own.
 ENVIRONMENTS := $(patsubst examples/environments/%.txt,.venvs/%/.ready,$(wildcard examples/environments/*.txt))
@@ -14,6 +15,7 @@ SERVERS := build/servers/flagd-core build/servers/relay
 RUN_EXAMPLES := $(BIN)/tck run tck.reference $(or $(ONLY),$(EXAMPLES)) --expect-deviations --jobs 16 --report-dir build/reports
 RUNNERS := tests/verification/runners
 JAVASCRIPT := $(RUNNERS)/javascript tck/providers/node tck/providers/browser tests/support/*.mjs examples/*/*.mjs corpus/*.mjs corpus/*/*.mjs
+CLIPPY := cargo clippy --quiet --target-dir build/rust
 MAVEN := MAVEN_OPTS=-XX:TieredStopAtLevel=1 mvn --batch-mode --quiet
 # More than there are cores, since many tests wait.
 SIDE_BY_SIDE := --numprocesses 6 --dist worksteal
@@ -84,6 +86,8 @@ lint-runners: tests/node_modules/.ready
 	! command -v go >/dev/null || for module in $(RUNNERS)/go tck/providers/go tests/providers/go/correct examples/go; do \
 		(cd $$module && go vet ./... && ! gofmt -l . | grep .) || exit 1; done
 	! command -v go >/dev/null || go test -C tck/providers/go .
+	! command -v cargo >/dev/null || for crate in tck/providers/rust examples/rust; do cargo fmt --check --all --manifest-path $$crate/Cargo.toml || exit 1; done
+	! command -v cargo >/dev/null || $(CLIPPY) --manifest-path tck/providers/rust/Cargo.toml --features seed -p provider-tck-driver -p correct -- -D warnings
 	! command -v mvn >/dev/null || $(MAVEN) --file $(RUNNERS)/java fmt:check
 	! command -v mvn >/dev/null || $(MAVEN) --file tck/providers/java fmt:check test
 

@@ -81,7 +81,7 @@ class Driver:
     """
 
     # With one of our own drivers, `argv` is the runtime alone, and `_tck_source` the user's module.
-    _tck_kind: Literal["custom", "node", "browser", "python", "go", "java"] = "custom"
+    _tck_kind: Literal["custom", "node", "browser", "python", "go", "java", "rust"] = "custom"
     _tck_source = ""
     _tck_project: tuple[str, ...] = ()
     _tck_browser: str | None = None
@@ -183,6 +183,20 @@ class Driver:
         if not re.fullmatch(r"[\w$]+(\.[\w$]+)*", driver._tck_source) or driver._tck_source.endswith(".java"):
             hint = 'Write it with its package, as in "com.example.ConformanceFactory".'
             raise AdoptionError(f"Driver.java was given {driver._tck_source!r}, which names no class.", hint)
+        return driver
+
+    @classmethod
+    def rust(
+        cls,
+        crate: PathLike,
+        *,
+        env: Mapping[str, PathLike] | None = None,
+        cwd: PathLike | None = None,
+        executable: PathLike = "cargo",
+    ) -> Driver:
+        """For the Rust SDK. `crate` is the folder of a library, whose `provider` takes the endpoint."""
+        driver = cls([executable], env=env, cwd=cwd)
+        driver._tck_kind, driver._tck_source = "rust", _text("crate", crate)
         return driver
 
     def __repr__(self) -> str:

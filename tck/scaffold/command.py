@@ -50,6 +50,7 @@ _KINDS = {
     "web": _Kind(_WEB, ("provider.mjs", "provider.mjs")),
     "go": _Kind("go mod tidy", ("conformance/provider.go", "provider.go"), "go.mod"),
     "java": _Kind(None, ("src/test/java/conformance/ProviderFactory.java", "ProviderFactory.java"), "pom.xml"),
+    "rust": _Kind(None, ("conformance/src/lib.rs", "lib.rs")),
 }
 _KIND_CHOICE = click.Choice(list(_KINDS))
 
@@ -88,6 +89,7 @@ def command(kind: str | None, name: str | None, output: str, workflow: bool) -> 
       web         is client-side, for a browser
       go          is written in Go
       java        is written in Java, with Maven or Gradle
+      rust        is written in Rust
 
     \b
     Example:
@@ -108,6 +110,8 @@ def _write_starter(kind: str, target: Path, name: str | None, *, workflow: bool)
     templates = {target: f"{kind}.py"}
     if chosen.companion:
         templates[target.parent / chosen.companion[0]] = chosen.companion[1]
+    if kind == "rust":  # A crate of its own, which depends on the author's.
+        templates[target.parent / "conformance/Cargo.toml"] = "Cargo.toml"
     is_gradle = kind == "java" and any(target.parent.glob("build.gradle*")) and not _has_project(target, "pom.xml")
     if chosen.project and not is_gradle and not _has_project(target, chosen.project):
         templates[target.with_name(chosen.project)] = chosen.project
@@ -141,7 +145,7 @@ def _has_project(target: Path, build_file: str) -> bool:
 def _install_command(kind: str) -> str:
     if kind in ("node", "web"):
         return "npm install"
-    if kind in ("go", "java"):
+    if kind in ("go", "java", "rust"):
         return ""  # The driver's build downloads the dependencies.
     own = ["pip install ."] if Path("pyproject.toml").exists() or Path("setup.py").exists() else []
     return " && ".join([*own, *filter(None, [_KINDS[kind].needs])]) or "pip install openfeature-sdk"

@@ -1,4 +1,4 @@
-"""Runs a toolchain for the Go and Java drivers, once for each command."""
+"""Runs a toolchain for the Go, Java and Rust drivers, once for each command."""
 
 from __future__ import annotations
 

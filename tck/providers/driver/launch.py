@@ -1,4 +1,4 @@
-"""Turns an adoption's `Driver` into a command line, and builds the Go and Java drivers first."""
+"""Turns an adoption's `Driver` into a command line, and builds a compiled language's driver first."""
 
 from __future__ import annotations
 
@@ -16,6 +16,7 @@ from tck.providers import surroundings
 from tck.providers.driver.building import Builder
 from tck.providers.driver.go import go_command
 from tck.providers.driver.java import java_command
+from tck.providers.driver.rust import rust_command
 from tck.providers.driver.races import RaceLog
 
 _NODE_DRIVER = Path(__file__).parents[1] / "node" / "main.mjs"
@@ -32,6 +33,7 @@ _HINTS = {
     "python": "Name an interpreter or a virtual environment. A relative path starts at the adoption's file.",
     "go": "Install Go 1.24 or later, or name it with Driver.go(…, executable=).",
     "java": "Install a JDK, 11 or later, or name its java with JAVA_HOME or Driver.java(…, executable=).",
+    "rust": "Install Rust with rustup, or name its cargo with Driver.rust(…, executable=).",
     "custom": "A relative path starts at the adoption's file, and a bare name is looked up on PATH.",
 }
 
@@ -87,6 +89,9 @@ def launch_of(driver: Driver, folder: Path, redact: Callable[[str], str], scale:
         env = env | {"GODEBUG": ",".join(filter(None, [env.get("GODEBUG"), "tracebacklabels=1"]))}
         detects_races = surroundings.RACE_DETECTOR in wanted
         argv, races = go_command(builder, argv[0], folder / driver._tck_source, detects_races=detects_races)
+    elif driver._tck_kind == "rust":
+        argv, versions = rust_command(builder, argv[0], folder / driver._tck_source)
+        env = env | versions
     elif driver._tck_kind == "java":
         argv = java_command(builder, argv[0], [folder / entry for entry in driver._tck_project], driver._tck_source)
     applies = {
@@ -103,7 +108,7 @@ def launch_of(driver: Driver, folder: Path, redact: Callable[[str], str], scale:
         env | _variables_for(driver, names, races),
         cwd,
         redact,
-        has_own_pipes=driver._tck_kind in ("go", "java") and os.name == "posix",
+        has_own_pipes=driver._tck_kind in ("go", "java", "rust") and os.name == "posix",
         can_debug=driver._tck_kind == "python",
         isolates=driver._tck_kind == "browser",
         surrounded_by=names,
