@@ -15,6 +15,7 @@ from tck.core.diagnosis import Demand, ScenarioSoFar, diagnose, expected_for
 from tck.core.errors import NoWitness, ProviderFault, ScenarioError
 from tck.core.failure import Failure, Mismatch, call_raised, failure_of, most_harmful
 from tck.core.flags import Flag, FlagSet
+from tck.core.languages import inexpressible_answer
 from tck.core.observations import Call, Context, Evaluation, Event, EventKind, Observation, Request
 from tck.core.plausibility import implausibility
 from tck.core.symptoms import Symptom
@@ -264,7 +265,7 @@ class ScenarioState(Session):
         found = failure_of(fault)
         if isinstance(fault, WrongAnswers):
             answers = [seen for seen in self.observations if isinstance(seen, Evaluation)]
-            language, demand = self._harness.runtime().language, demand_of(step) or Demand.DETAILS
+            language, demand = self._language, demand_of(step) or Demand.DETAILS
             so_far = ScenarioSoFar(
                 self.control.flags,
                 self._earlier_flags,
@@ -279,14 +280,20 @@ class ScenarioState(Session):
         return replace(found, circumstances=tuple(dict.fromkeys([*found.circumstances, *self.circumstances])))
 
     @property
+    def _language(self) -> str:
+        return self._harness.runtime().language
+
+    @property
     def _is_backend_failing(self) -> bool:
         return self.has_broken_backend or self.control.stopped
 
     def _require_carried(self, request: Request) -> None:
-        """Raises NoWitness if the backend says that the provider's port cannot answer this request."""
+        """Raises NoWitness if the SDK cannot hold the answer, or the backend says that the provider's port cannot."""
+        if (flag := self.control.flags.get(request.flag)) and (why := inexpressible_answer(self._language, flag)):
+            raise NoWitness(f"The SDK has no way to express {why}.")
         if not self._identity.ports:
             return
-        if request.type == "integer" and self._harness.runtime().language == "javascript":  # It has one number type.
+        if request.type == "integer" and self._language == "javascript":  # It has one number type.
             request = replace(request, type="float")
         if why := self.control.cannot_carry(request, self._identity.ports):
             raise NoWitness(f"The backend cannot carry the question: {why.rstrip('.')}.")

@@ -57,6 +57,8 @@ class DriverHarness(Harness):
     def build(self, endpoint: Endpoint, *, unavailable: bool = False, context: Context | None = None) -> Call:
         self._is_built = self._needs_shutdown = self._loss_is_reported = False
         current = self._current = self._unavailable_link if unavailable and self._unavailable_link else self.link
+        if current.launch.is_single_use and current.has_built_for_another(self.scenario):
+            current.close()
         current.greet_with(context.over(self._base) if context else self._base)
         unavailable = unavailable and "unavailable" in current.handshake.exports
         more, self._next_build = self._next_build, {}

@@ -16,8 +16,8 @@ from tck.providers import surroundings
 from tck.providers.driver.building import Builder
 from tck.providers.driver.go import go_command
 from tck.providers.driver.java import java_command
-from tck.providers.driver.rust import rust_command
 from tck.providers.driver.races import RaceLog
+from tck.providers.driver.rust import rust_command
 
 _NODE_DRIVER = Path(__file__).parents[1] / "node" / "main.mjs"
 _BROWSER_DRIVER = Path(__file__).parents[1] / "browser" / "main.mjs"
@@ -56,6 +56,8 @@ class Launch:
     can_debug: bool = False
     # True for the browser driver, which ends a provider's leftovers by reloading its page, and so needs no restart.
     isolates: bool = False
+    # True for the Rust driver, which starts so quickly that each scenario gets a new one.
+    is_single_use: bool = False
     # The names of the surroundings that it has.
     surrounded_by: frozenset[str] = frozenset()
     races: RaceLog | None = None
@@ -111,6 +113,7 @@ def launch_of(driver: Driver, folder: Path, redact: Callable[[str], str], scale:
         has_own_pipes=driver._tck_kind in ("go", "java", "rust") and os.name == "posix",
         can_debug=driver._tck_kind == "python",
         isolates=driver._tck_kind == "browser",
+        is_single_use=driver._tck_kind == "rust",
         surrounded_by=names,
         races=races,
     )

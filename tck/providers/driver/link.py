@@ -84,6 +84,9 @@ class Link:
         if process:
             process.close()
 
+    def has_built_for_another(self, scenario: str) -> bool:
+        return bool(self._process and set(self._process.scenarios) - {scenario})
+
     def late_crashes(self) -> list[LateCrash]:
         self._notice_a_loss()
         crashes, self._late_crashes = self._late_crashes, []

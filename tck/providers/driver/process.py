@@ -8,7 +8,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from tck.core.errors import CallFailed, Hang, ProviderFault, SetupError
+from tck.core.errors import CallFailed, Hang, NoWitness, ProviderFault, SetupError
+from tck.core.redaction import shortened
 from tck.core.values import show
 from tck.files.logs import ending
 from tck.providers.driver.features import missing_features, require_features
@@ -24,7 +25,7 @@ _POLL_SECONDS = 0.25  # The longest that a driver's death goes unnoticed, if a c
 _EXIT_SECONDS = 5  # The protocol asks a driver to exit at once. This leaves room for a busy machine.
 # Added to each timeout, for the round trip, and so that a driver with timers of its own can report the hang first.
 _GRACE_SECONDS = 1.0
-_KINDS = {"result", "error", "fault", "hang", "progress"}
+_KINDS = {"result", "error", "fault", "cannot", "hang", "progress"}
 # The protocol's line that names the provider that crashed.
 _CRASH_LINE = re.compile(r"provider-tck: provider (\d{1,9}) crashed$", re.MULTILINE)
 # Go cannot catch a goroutine's panic. The traceback starts with that goroutine, labelled with its provider's number.
@@ -206,6 +207,8 @@ def _problem(reply: dict[str, Any], what: str, seconds: float) -> Exception:
     match reply:
         case {"hang": True}:
             return Hang(what, seconds)
+        case {"cannot": str(thing)} if thing:
+            return NoWitness(f"The SDK has no way to express {shortened(thing, 200)}.")
         case {"fault": str(message)} if message:
             return ProviderFault(message)
         case {"error": {"message": str(message), **rest}} if message:

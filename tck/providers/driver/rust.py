@@ -45,12 +45,16 @@ def _build(builder: Builder, cargo: str, crate: Path, own_folder: Path) -> list[
         (project := folder / package["name"]).mkdir(exist_ok=True)
         _write_if_changed(project / "Cargo.toml", tomlkit.dumps(_manifest(package, root)))
         # Cargo keeps the locked versions, and adds what only the driver needs.
-        if (lock := root / "Cargo.lock").is_file() and _write_if_changed(project / "theirs.lock", lock.read_text("utf-8")):
+        if (lock := root / "Cargo.lock").is_file() and _write_if_changed(
+            project / "theirs.lock", lock.read_text("utf-8")
+        ):
             shutil.copyfile(lock, project / "Cargo.lock")
         command = [cargo, "build", "--quiet", f"--manifest-path={project / 'Cargo.toml'}"]
         command += [] if builder.env.get("CARGO_TARGET_DIR") else [f"--target-dir={folder / 'target'}"]
         output = builder.run([*command, "--message-format=json-render-diagnostics"], crate, _hint, _without_json)
-        artifacts = [json.loads(line) for line in output.splitlines() if line.startswith('{"reason":"compiler-artifact"')]
+        artifacts = [
+            json.loads(line) for line in output.splitlines() if line.startswith('{"reason":"compiler-artifact"')
+        ]
         program = Path(artifacts[-1]["executable"])
         copy = Path(shutil.copy(program, own_folder))
         locked = tomllib.loads((project / "Cargo.lock").read_text(encoding="utf-8"))["package"]

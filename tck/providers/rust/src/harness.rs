@@ -143,7 +143,7 @@ impl Harness {
             State::Registered(_, client, provider) => provider.upgrade().map(|it| (Some(client.clone()), it)),
             _ => None,
         }
-        .ok_or(Refusal::Lacks("a provider whose start has failed, or that has been shut down: in Rust there is none"))
+        .ok_or(Refusal::Cannot("a provider whose start has failed"))
     }
 
     fn run<T: Send + 'static>(&self, call: impl Future<Output = T> + Send + 'static) -> Result<T, Json> {

@@ -22,12 +22,12 @@ const PROGRESS_AFTER: Duration = Duration::from_millis(250);
 /// Why a request has no result.
 pub enum Refusal {
     Error(String),
-    Lacks(&'static str),
+    Cannot(&'static str),
 }
 
 impl From<Inexpressible> for Refusal {
     fn from(Inexpressible(what): Inexpressible) -> Self {
-        Self::Lacks(what)
+        Self::Cannot(what)
     }
 }
 
@@ -108,9 +108,21 @@ fn handshake() -> Json {
         "language": "rust",
         "sdk": {"name": "open-feature", "version": std::env::var("TCK_RUST_SDK").unwrap_or_default()},
         "features": [
-            "metadata", "version", "shutdown", "echo", "hooks", "leaks", "baseContext", "direct", "together", "tamper",
-            "dateRules", "caFile", "swap",
+            "metadata", "direct", "drop", "leaks", "tagged", "dateRules", "batch", "together", "hooks", "swap",
+            "baseContext", "caFile", "version", "echo",
+            // A resolver has no optional arguments, so this is a direct call.
+            "minimal",
+            // Arguments are borrowed and a result is owned, so neither side can change what the other holds.
+            "altered", "tamper",
         ],
+        "inexpressible": {
+            "@events": "the Rust SDK has no events",
+            "@lifecycle": "in the Rust SDK, initialize cannot fail and a client has no status",
+            "@tracking": "the Rust SDK has no tracking",
+            "@async": "the Rust SDK has no synchronous accessors to compare the asynchronous ones with",
+            "@disabled-flags": "a Rust resolver is not given the code default",
+            "@clean-exit": "a Rust process exits when main returns, whatever still runs",
+        },
         "examines": if cfg!(target_os = "linux") { vec!["threads", "timers"] } else { vec!["timers"] },
         "overlooks": ["Tokio's blocking threads"],
         "exports": Vec::from_iter(exports.iter().filter(|(_, is_there)| *is_there).map(|(name, _)| name)),
@@ -156,7 +168,7 @@ fn main() -> io::Result<()> {
         match driver.answer(&request, progress) {
             Ok(result) => send("result", result),
             Err(Refusal::Error(message)) => send("error", json!({"message": message})),
-            Err(Refusal::Lacks(what)) => send("lacks", json!(what)),
+            Err(Refusal::Cannot(what)) => send("cannot", json!(what)),
         }?;
     }
     std::process::exit(0) // Dropping a runtime would wait for the provider's blocking tasks.
