@@ -21,7 +21,9 @@ from tck.suite.scenarios import capabilities_of
 _STANDARD_PORTS = frozenset({"ofrep", "flagd-rpc", "flagd-sync"})
 
 
-def trying_everything(adoption: Adoption, given: Declaration, suite: Suite, driver_lacks: Collection[str]) -> Adoption:
+def trying_everything(
+    adoption: Adoption, given: Declaration, suite: Suite, driver_lacks: Collection[str], inexpressible: Collection[str]
+) -> Adoption:
     """Returns the adoption with every capability that its author has not withheld. Its deviations stay in force.
 
     If the driver cannot show whether the provider has a capability, it is tried only if the author declares it.
@@ -30,7 +32,7 @@ def trying_everything(adoption: Adoption, given: Declaration, suite: Suite, driv
     opted = OPT_IN.keys() & given.capabilities
     opted |= {*DELIVERY, "@streaming", "@retries"} if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
     opted |= {"@json-logic"} if isinstance(adoption.backend, Embedded) and has_flagd_extra() else set()
-    opted = {tag for tag in opted if DECLARABLE[tag].requires not in given.withheld}
+    opted = {tag for tag in opted if DECLARABLE[tag].requires not in {*given.withheld, *inexpressible}}
     # These are named so that a misspelt one is refused, and not dropped from the file.
     unknown = set(given.capabilities) - DECLARABLE.keys() if adoption.declaration else set()
     hidden = {tag: UNDISCOVERABLE for tag in DECLARABLE if _is_hidden(tag, suite, driver_lacks)}

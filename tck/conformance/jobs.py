@@ -192,7 +192,8 @@ def _plan(host: Host, variable: str, options: dict[str, Any]) -> RunPlan:
         adoption = with_its_file(adoption, given)
         stack = Stack(host, adoption)
         if asked.discover:
-            stack.adoption = trying_everything(adoption, given, load_suite(asked.suite), stack.harness.runtime().lacks)
+            lacks = stack.harness.runtime().lacks
+            stack.adoption = trying_everything(adoption, given, load_suite(asked.suite), lacks, stack.inexpressible)
         refuse_short_timeouts(stack)
         if asked.pdb and not stack.harness.can_debug:
             raise SetupError(f"{adoption.name}: --pdb is for providers in Python.", "A failure shows its frames.")
