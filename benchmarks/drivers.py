@@ -26,6 +26,7 @@ python = Adoption("python", InProcess(), Driver.python(sys.executable, "drivers.
 node = Adoption("node", InProcess(), Driver.node("correct.mjs"))
 browser = Adoption("browser", InProcess(), Driver.browser("web/correct.mjs"))
 go = Adoption("go", InProcess(), Driver.go({go!r}))
+rust = Adoption("rust", InProcess(), Driver.rust({rust!r}))
 java = Adoption("java", InProcess(), Driver.java({java!r}, "correct.Store"))
 """
 
@@ -34,7 +35,9 @@ def figures() -> Iterator[Figure]:
     """Whole commands, so the driver's start counts. Each provider declares all that its language can."""
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        correct = {language: str(ROOT / "tests/providers" / language / "correct") for language in ("go", "java")}
+        correct = {
+            language: str(ROOT / "tests/providers" / language / "correct") for language in ("go", "java", "rust")
+        }
         correct["java"] = _class_path(Path(correct["java"]), folder / "dependencies")
         (folder / "drivers.py").write_text(_REFERENCE.format(**correct))
         (folder / "correct.mjs").write_bytes((ROOT / "tests/support/correct.mjs").read_bytes())
@@ -49,7 +52,7 @@ def figures() -> Iterator[Figure]:
             )
         yield from _browser(folder)
         # The round that warms up also builds them.
-        for variable, driver in (("go", "the Go driver"), ("java", "the Java driver")):
+        for variable, driver in (("go", "the Go driver"), ("java", "the Java driver"), ("rust", "the Rust driver")):
             yield side_by_side(
                 f"core suite through {driver} / through the Node.js driver",
                 lambda target=f"{folder}/drivers.py:{variable}": _core_suite(target),

@@ -1,4 +1,4 @@
-"""Rust's flagd provider with its RPC resolver and its default cache, on the embedded server. It builds only with protoc."""
+"""Rust's flagd provider with its RPC resolver, on the embedded server. It builds only with protoc."""
 
 from tck import Adoption, Driver, Timeouts
 from tck.backends import Embedded

@@ -46,7 +46,7 @@ class Control:
         self.stopped = False
         self._watchdog = watchdog
         self._opened = False
-        self._faulty = False
+        self.fault: Fault | None = None
         self._ports: Mapping[PortKey, int] = {}
         self._relays: Mapping[PortKey, Relay] = {}
         self._health_check: HealthCheck | None = None
@@ -164,7 +164,7 @@ class Control:
 
     def inject(self, fault: Fault | None) -> None:
         testbed = self._testbed_that_can(_NEEDS.get(fault.kind, Need.FAULTS) if fault else Need.FAULTS)
-        self._faulty = fault is not None
+        self.fault = fault
         self._call("inject", lambda: testbed.inject(fault))
 
     def traffic(self) -> int:
@@ -213,7 +213,7 @@ class Control:
         began = time.monotonic()
         self.confirm()
         seconds = time.monotonic() - began
-        if self._health_check and waited >= SHORTEST_STALL and not (self.stopped or self._faulty):
+        if self._health_check and waited >= SHORTEST_STALL and not (self.stopped or self.fault):
             seconds += self._health_check.await_replies()
         return seconds
 
@@ -226,7 +226,7 @@ class Control:
         """Ends any outage or fault that a scenario left."""
         if self.stopped:
             self.start()
-        if self._faulty:
+        if self.fault:
             self.inject(None)
         self._held.close()
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, Protocol, TypeVar
 
+from tck.backends.protocol import Fault
 from tck.conformance.waits import Waits
 from tck.conformance.witnesses import Witnesses
 from tck.core import values
@@ -289,7 +290,11 @@ class ScenarioState(Session):
 
     def _require_carried(self, request: Request) -> None:
         """Raises NoWitness if the SDK cannot hold the answer, or the backend says that the provider's port cannot."""
-        if (flag := self.control.flags.get(request.flag)) and (why := inexpressible_answer(self._language, flag)):
+        flag, is_left_out = (
+            self.control.flags.get(request.flag),
+            self.control.fault == Fault("omit-optional", member="value"),
+        )
+        if flag and (why := inexpressible_answer(self._language, flag, is_value_left_out=is_left_out)):
             raise NoWitness(f"The SDK has no way to express {why}.")
         if not self._identity.ports:
             return

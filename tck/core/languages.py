@@ -7,10 +7,10 @@ from typing import Any
 from tck.core.flags import Flag
 
 
-def inexpressible_answer(language: str, flag: Flag) -> str | None:
+def inexpressible_answer(language: str, flag: Flag, *, is_value_left_out: bool) -> str | None:
     if language != "rust":
         return None
-    if not flag.enabled or flag.default_variant is None:
+    if is_value_left_out or not flag.enabled or flag.default_variant is None:
         return "the code default without an error"
     if any(isinstance(value, list) for value in flag.variants.values()):
         return "a list as a flag's value"

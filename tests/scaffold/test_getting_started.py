@@ -3,6 +3,7 @@
 import os
 import pty
 import re
+import shutil
 import subprocess
 import tomllib
 
@@ -13,7 +14,7 @@ from tck import SetupError
 from tck.cli import cli
 from tck.conformance.options import Settings, read_settings
 
-from support import EXAMPLES, TCK, require_node, tck, write
+from support import EXAMPLES, ROOT, TCK, require, require_node, tck, write
 from support.adoptions import adoption, suite_folder
 from support.commands import invoke
 from support.drivers import web_project
@@ -41,6 +42,9 @@ def test_every_adoption_that_init_writes_runs_as_it_is(tmp_path, kind):
     if kind in LANGUAGES:
         require_toolchain(kind)
         env = {"TCK_CACHE_DIR": str(tmp_path / "cache")}
+    if kind == "rust":
+        require(shutil.which("cargo"), "Cargo")
+        env = {"CARGO_TARGET_DIR": str(ROOT / "build/rust")}
     if kind == "compose":
         env = {"PATH": stand_in_docker(tmp_path)}
         assert '- "8016"' in (tmp_path / "testbed.compose.yaml").read_text()

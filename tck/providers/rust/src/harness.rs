@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::future::Future;
+use std::pin::Pin;
 use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock, Weak};
 use std::time::{Duration, Instant};
@@ -20,7 +21,10 @@ use crate::{leaks, Refusal};
 
 const LEAK_POLL: Duration = Duration::from_millis(5);
 
+type Factory = Pin<Box<dyn Future<Output = Result<(String, Provider), String>> + Send>>;
+
 enum State {
+    Unbuilt(Factory),
     /// The factory gave an `Err`. That is how a start fails in Rust, since `initialize` cannot.
     Failed(Json),
     Built(Provider),
@@ -40,25 +44,28 @@ impl Harness {
         let endpoint = serde_json::from_value(endpoint)
             .map_err(|error| Refusal::Error(format!("The endpoint does not fit the factory's parameter: {error}.")))?;
         BUILT.fetch_add(1, Ordering::SeqCst);
-        let mut harness = Self {
-            state: State::Dropped,
-            name: None,
-            earlier_threads: leaks::threads(),
-            runtime: leaks::new_runtime(),
-        };
-        let factory = async {
+        let factory = Box::pin(async {
             let provider = adoption::provider(endpoint).await.map_err(|error| format!("Err: {error}"))?;
-            Ok::<_, String>((provider.metadata().name.clone(), Arc::new(provider) as Provider))
+            Ok((provider.metadata().name.clone(), Arc::new(provider) as Provider))
+        });
+        let (earlier_threads, runtime) = (leaks::threads(), leaks::new_runtime());
+        Ok(Self { state: State::Unbuilt(factory), name: None, earlier_threads, runtime })
+    }
+
+    /// Runs the factory, unless it has run. A Rust provider connects there, so that counts as part of its start.
+    pub fn constructed(&mut self) -> &mut Self {
+        self.state = match std::mem::replace(&mut self.state, State::Dropped) {
+            State::Unbuilt(factory) => match self.run(factory) {
+                Ok(Ok((name, provider))) => {
+                    self.name = Some(name);
+                    State::Built(provider)
+                }
+                Ok(Err(raised)) => State::Failed(json!({"raised": raised})),
+                Err(panic) => State::Failed(panic),
+            },
+            state => state,
         };
-        harness.state = match harness.run(factory) {
-            Ok(Ok((name, provider))) => {
-                harness.name = Some(name);
-                State::Built(provider)
-            }
-            Ok(Err(raised)) => State::Failed(json!({"raised": raised})),
-            Err(panic) => State::Failed(panic),
-        };
-        Ok(harness)
+        self
     }
 
     pub fn register(&mut self, context: EvaluationContext) -> Json {

@@ -96,7 +96,7 @@ impl Driver {
     }
 
     fn harness(&mut self) -> Result<&mut Harness, Refusal> {
-        self.current.as_mut().ok_or(Refusal::Error("No provider has been built.".into()))
+        self.current.as_mut().map(Harness::constructed).ok_or(Refusal::Error("No provider has been built.".into()))
     }
 }
 
