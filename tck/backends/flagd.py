@@ -24,7 +24,6 @@ from tck.core.adoption import PortKey
 from tck.core.errors import AdoptionError, NoWitness, SetupError
 from tck.core.flags import DateRule, Flag, FlagSet
 from tck.core.values import FlagType
-from tck.files.documents import canonical_flags, extended_flags
 from tck.files.logs import ending
 from tck.worker.scale import timeout_scale
 
@@ -199,6 +198,9 @@ class _Server:
 
 
 def _suite_flags() -> FlagSet:
+    # A provider's own Python may import this package, and has neither the suite's files nor their readers.
+    from tck.files.documents import canonical_flags, extended_flags  # noqa: PLC0415
+
     return canonical_flags().with_flags(extended_flags().values())
 
 

@@ -46,6 +46,8 @@ _STEPS = {
     "hooks": r"the provider's hooks should .*",
     "track": r".* was tracked .*",
     "swap": _SWAPPING,
+    "interrupted": r".* by an? interrupted caller",
+    "insecurePage": r".* on an? page that is no secure context",
     "endLoop": r"the event loop has ended",
 }
 # The steps that call the provider. After a shutdown they need one that leaves the provider in place.

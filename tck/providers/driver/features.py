@@ -42,6 +42,8 @@ class Feature:
     parts: str = ""
     includes: str | None = None
     rules_out: str | None = None
+    # If it means something only in some languages. In the others, its scenarios are ordinary ones.
+    languages: tuple[str, ...] = ()
 
 
 _V1, _ANNOUNCED = Source.VERSION_1, Source.ANNOUNCED
@@ -105,8 +107,15 @@ FEATURES = (
         "call from an interrupted thread",
         _ANNOUNCED,
         "evaluate.interrupted=true shutdown.interrupted=true",
+        languages=("go", "java", "kotlin"),
     ),
-    Feature("insecurePage", "open a page that is no secure context", _ANNOUNCED, "build.insecurePage=true"),
+    Feature(
+        "insecurePage",
+        "open a page that is no secure context",
+        _ANNOUNCED,
+        "build.insecurePage=true",
+        languages=("javascript",),
+    ),
     Feature("startUp", "measure its runtime's start-up", _ANNOUNCED, "startUp startUp.from startUp.to"),
     Feature("hold", "hold back an event during initialisation", _ANNOUNCED, "register.hold initialize.hold"),
     Feature("caFile", "pass a certificate on", _ANNOUNCED, "endpoint.caFile"),
@@ -150,10 +159,10 @@ def features_of(
     return frozenset({*listed.intersection(names_from(Source.VERSION_1, Source.ANNOUNCED)), *exports, *implied})
 
 
-def lacks_of(features: Set[str]) -> dict[str, str]:
+def lacks_of(features: Set[str], language: str) -> dict[str, str]:
     """Returns what a driver with these features cannot do, by the name of the feature that it could announce."""
-    optional = names_from(Source.VERSION_1, Source.ANNOUNCED)
-    return {one.name: one.ability for one in FEATURES if one.name in optional and one.name not in features}
+    lacking = set(names_from(Source.VERSION_1, Source.ANNOUNCED)) - features
+    return {f.name: f.ability for f in FEATURES if f.name in lacking and language in (f.languages or [language])}
 
 
 def missing_features(names: Iterable[str]) -> MissingFeatures:

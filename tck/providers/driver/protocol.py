@@ -183,8 +183,8 @@ def read_handshake(result: Any) -> Handshake:
     # In version 1 as it was released, the lack of such a request was put down to the language.
     lacking = [one for one in FEATURES if one.name not in features and announced is None]
     ruled_out = {one.rules_out: f"the driver cannot {one.ability}" for one in lacking if one.rules_out}
-    # There, too, the lack of "endLoop" meant that the language has one event loop.
-    lacks = lacks_of(features | {"endLoop"} if announced is None else features)
+    # Nor did such a driver have to say whether its language has a second event loop, interruptions or pages.
+    lacks = lacks_of(features | {"endLoop", "interrupted", "insecurePage"} if announced is None else features, language)
     runtime = Runtime(language, sdk["name"], sdk["version"], ruled_out | limits, paradigm == "client", lacks)
     return Handshake(runtime, features, announced, _unexamined(result))
 

@@ -81,7 +81,11 @@ def test_a_correct_provider_passes_the_client_side_scenarios_and_its_driver_the_
     found = outcomes(run_one(target, partial=True, only=[f"{OWN}*", "extended/instances/the-older-*"]))
     assert set(found.values()) == {"passed"}, found
     checks = invoke("driver", "check", target, "--format", "json").json["drivers"][0]["checks"]
-    assert {check["id"] for check in checks if check["outcome"] != "kept"} == {"whole-floats"}
+    assert {check["id"] for check in checks if check["outcome"] != "kept"} == {
+        "whole-floats",
+        "unknown-request",
+        "event-loop",
+    }
     assert "context" in [check["id"] for check in checks]
 
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import sys
 from xml.etree import ElementTree
 
@@ -13,6 +14,7 @@ from tck.core.failure import NOT_TESTED_BECAUSE
 from tck.core.observations import Context, Request
 from tck.core.values import instant
 from tck.report.assessment import assess
+from tck.suite.loading import load_suite
 from tck.suite.needs import features_needed
 from tck.verification.verifying import verify
 
@@ -174,6 +176,24 @@ HANDLERS["evaluate"] = lambda request: [
         for value in (instant("2024-01-01"), [float("inf")], 2**53):
             with pytest.raises(MissingFeatures, match="tagged"):
                 harness.evaluate([Request("any", "string", "", Context(None, {"odd": value}))])
+
+
+@pytest.mark.parametrize(("language", "outcome"), [("kotlin", "not tested"), ("ruby", "passed")])
+def test_an_interruption_is_needed_only_where_the_language_has_them(tmp_path, language, outcome):
+    driver = smallest(tmp_path, f"greet = hello\nhello = lambda request: greet(request) | {{'language': {language!r}}}")
+    [scenario] = [one for one in load_suite("full").scenarios if features_needed(one) == {"interrupted"}]
+    [result] = run_one(target(tmp_path, small=driver), partial=True, only=[scenario.id]).report.results
+    assert result.outcome == outcome
+
+
+def test_pytest_skips_what_the_driver_cannot_ask(tmp_path):
+    conformance = target(tmp_path, small=smallest(tmp_path))
+    write(
+        tmp_path / "test_it.py",
+        f"import tck.pytest\ntest_it = tck.pytest.scenarios({str(conformance)!r}, suite='core')",
+    )
+    done = subprocess.run([sys.executable, "-m", "pytest", "-rs"], cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0 and "the driver cannot read the provider's name" in done.stdout, done.stdout
 
 
 def test_explore_generates_only_what_the_driver_can_ask(tmp_path):

@@ -65,7 +65,7 @@ def _features(runtime: Mapping[str, Any], tried: Sequence[tuple[Sequence[str], C
         present=present,
         working=[name for name in present if statuses[name] == {CheckStatus.HOLDS}],
         broken=[name for name in present if CheckStatus.BROKEN in statuses[name]],
-        lacking=list(lacks_of(set(present))),
+        lacking=list(lacks_of(set(present), runtime["language"])),
         unknown=[name for name in announced or () if name not in known],
         unexamined=list(runtime["unexamined"]) if "leaks" in present else [],
     )
