@@ -222,10 +222,9 @@ def _is_among(answer: Evaluation, values: Sequence[Any]) -> bool:
 
 
 def _keeps_the_default(answer: Evaluation) -> bool:
-    """Whether an error came with the default. SDKs up to 0.10 keep a mistyped value in asynchronous calls."""
+    """Whether an error came with the default. That is the client's job, which SDKs up to 0.10 omit when async."""
     request = answer.request
-    is_the_sdks = request.style == "async" and answer.error_code == "TYPE_MISMATCH"
-    return request.via == "provider" or is_the_sdks or same(answer.value, request.default)
+    return request.via == "provider" or request.style == "async" or same(answer.value, request.default)
 
 
 def _check(state: ScenarioState, question: Question, answer: Evaluation, remark: str) -> None:

@@ -100,7 +100,9 @@ class Steering:
         new = shrunk.failure
         for known, summary in self._shown:
             old, causes = known.failure, _families(known.traits)
-            is_alike = (new.symptom, new.subject, new.said) == (old.symptom, old.subject, old.said)
+            # The provider's words may quote the request, so they count only where nothing unusual is shared.
+            is_shared = bool(causes & _families({trait for trait in shrunk.traits if trait.kind == "unusual"}))
+            is_alike = (new.symptom, new.subject) == (old.symptom, old.subject) and (is_shared or new.said == old.said)
             is_simpler = bool(shrunk.traits) and shrunk.traits <= known.traits
             is_related = not causes or bool(causes & _families(shrunk.traits))
             is_no_worse = Check.that_finds(new) is Check.that_finds(old) and deviation_covers(old.harm, new.harm)

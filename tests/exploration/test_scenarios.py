@@ -102,7 +102,9 @@ def test_what_the_spec_or_a_vendor_leaves_open_is_not_asked():
 def test_a_known_cause_is_recognised_with_another_wrong_type_but_not_with_another_symptom():
     def failure(detail, value, type):
         found = traits_of_request(Request("flag", type, None), FlagSet([Flag("flag", value=value)]))
-        return TracedAttempt(Attempt((), (Failure.of(Symptom.DETAIL_WRONG, subject=detail),)), frozenset(found))
+        return TracedAttempt(
+            Attempt((), (Failure.of(Symptom.DETAIL_WRONG, subject=detail, said=f"not {type}"),)), frozenset(found)
+        )
 
     steering = Steering()
     steering.learn(failure("reason", "text", "boolean"), "known")
@@ -246,6 +248,7 @@ def test_each_check_fails_the_flaw_that_it_is_for_and_passes_without_one(tmp_pat
     ("provider", "withheld"),
     [
         ("Caches", []),
+        ("ErrorsHaveNoValue", []),
         ("TakesOnlyScalarAttributes", []),
         ("HasNoLifecycle", ["@self-signalling", "@stale", "@configuration-change"]),
     ],
