@@ -98,7 +98,7 @@ def test_the_reference_passes_everything_that_needs_no_network():
     assert (run.exit_code, failures(run)) == (0, {})
     networked = {"@backend-faults", "@reply-fields", "@malformed-flags", "@context-delivery", "@tracking-delivery"}
     missing = {tag for result in run.report.results for tag in result.missing}
-    assert missing == networked | {"@client-side", "@overlapping-changes"}
+    assert missing == networked | {"@client-side", "@overlapping-changes", "@streaming", "@retries"}
 
 
 @pytest.mark.parametrize("code", [CACHING, POLLING, REMOTE, HOOKED], ids=["caching", "polling", "remote", "hooked"])
