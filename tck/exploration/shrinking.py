@@ -39,7 +39,7 @@ def shrink(case: Case, attempt: Callable[[Case], Case | None], has_time: Callabl
     before = None
     while case is not before:
         before = case
-        for candidates in (_about_one_flag, _with_fewer_tags, _smaller, _with_plainer_scalars):
+        for candidates in (_about_one_flag, _smaller, _with_fewer_tags, _with_plainer_scalars):
             position = 0  # After a success, a pass goes on from the same position. It has tried the earlier ones.
             while True:
                 untried = itertools.islice(enumerate(candidates(case)), position, None)
@@ -65,7 +65,8 @@ def _about_one_flag(case: Case) -> Iterator[Case]:
     ]
     alone = (replace(case.actions[-1], requests=requests[-1:]),)
     first = tuple(flag for flag in case.flags if flag.key == key) or case.flags[:1]
-    for flags, actions in ((tuple(states[-1:]) or first, alone), (first, tuple(map(only, case.actions)))):
+    narrowed = tuple(map(only, case.actions))
+    for flags, actions in ((tuple(states[-1:]) or first, alone), (first, narrowed), (case.flags, alone)):
         if (flags, actions) != (case.flags, case.actions):
             yield replace(case, flags=flags, actions=actions)
 

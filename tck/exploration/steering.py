@@ -135,7 +135,7 @@ def lasting_traits(request: Request) -> set[Trait]:
 
 
 def traits_of_request(request: Request, flags: FlagSet) -> set[Trait]:
-    traits = {*map(Trait, _of_arguments(request)), *lasting_traits(request)}
+    traits = {*map(Trait, _of_arguments(request)), *traits_of_key(request.flag), *lasting_traits(request)}
     if (flag := flags.get(request.flag)) is None or not flag.enabled:
         return traits | {Trait("a disabled flag" if flag else "a missing flag")}
     attributes = request.context.flat() if request.context else {}
@@ -146,23 +146,28 @@ def traits_of_request(request: Request, flags: FlagSet) -> set[Trait]:
         return traits | {Trait(f"{flag.type} asked for as {request.type}", family="a wrong type")}
     traits |= {Trait("flag metadata")} if flag.metadata else set()
     if flag.has_complex_targeting or any(isinstance(rule, InnerRule) for rule in flag.rules):
-        return traits | {Trait("a rule in JSONLogic")}
+        traits.add(Trait("a rule in JSONLogic"))
     traits |= {Trait(f"serving {kind}", "common") for kind in _kinds(expected_for(request, flags).value)}
+    read = [one for one in flag.rules if one is rule or one.attribute in attributes]
+    traits |= {Trait(f"a rule on {kind}") for one in read for kind in _kinds(one.value)}
     if rule:
         what = "a targeting key" if rule.attribute == TARGETING_KEY else "an attribute"
         traits.add(Trait(f"a rule that matches {what}", "common", family="a matching rule"))
-        traits |= {Trait(f"a rule on {kind}") for kind in _kinds(rule.value)}
         if rule.attribute != TARGETING_KEY and not (rule.attribute.isalpha() and rule.attribute.islower()):
             traits.add(Trait("a rule on an unusual name"))
         traits |= set() if TARGETING_KEY in attributes else {Trait("no targeting key")}
     return traits
 
 
+def traits_of_key(key: str) -> set[Trait]:
+    if is_plain_key(key):
+        return set()
+    odd = {c for c in key if not (c.isascii() and (c.islower() or c.isdigit() or c == "-"))}
+    kinds = {"other scripts" if not c.isascii() else "capitals" if c.isalpha() else repr(c) for c in odd}
+    return {Trait("an unusual key"), *(Trait(f"a key with {kind}") for kind in kinds)}
+
+
 def _of_arguments(request: Request) -> Iterator[str]:
-    if not is_plain_key(request.flag):
-        yield "an unusual key"
-        for odd in (c for c in set(request.flag) if not (c.isascii() and (c.islower() or c.isdigit() or c == "-"))):
-            yield "a key with " + ("other scripts" if not odd.isascii() else "capitals" if odd.isalpha() else repr(odd))
     if isinstance(request.default, list):
         yield "a list for a default"
     if request.context is None and request.via == "provider":
@@ -177,6 +182,8 @@ def _of_arguments(request: Request) -> Iterator[str]:
 
 
 def _kinds(value: Any) -> Iterator[str]:
+    if isinstance(value, float) and value.is_integer():
+        yield "a whole float"
     if isinstance(value, list):
         yield "a list"
     elif not value:

@@ -12,8 +12,8 @@ from tck.core.flags import CHANGING_FLAG, Flag, FlagSet
 from tck.core.observations import Context, Request
 from tck.exploration.actions import Action, Case, Verb
 from tck.exploration.model import Model, ProviderState
-from tck.exploration.profile import Profile, needs_of_request, parts
-from tck.exploration.steering import Check, Steering, lasting_traits, traits_of_request, traits_of_step
+from tck.exploration.profile import Profile, needs_of_flag, needs_of_request, parts
+from tck.exploration.steering import Check, Steering, lasting_traits, traits_of_key, traits_of_request, traits_of_step
 from tck.exploration.tables import Row, context_cells, flag_row, question_row, table_lines, to_cell
 from tck.suite.needs import features_of_step
 from tck.suite.traits import DELETION, FAILED_START, Trait
@@ -32,7 +32,8 @@ class Script:
     counts: Counter[str] = field(default_factory=Counter)
 
     def gherkin(self, name: str) -> str:
-        tags = [" ".join(sorted(self.tags))] if self.tags else []
+        required = filter(None, (DECLARABLE[tag].requires for tag in self.tags))
+        tags = [" ".join(sorted({*self.tags, *required}))] if self.tags else []
         return "".join(f"  {line}\n" for line in (*tags, f"Scenario: {name}", *self.lines))
 
 
@@ -70,7 +71,7 @@ class _Writer:
         script.lines.append(f"  {'And' if keyword == self._keyword else keyword} {text}")
         script.lines += [f"    {line}" for line in table_lines(table)] if table else []
         script.sources.append(self.source)
-        script.tags |= {*tags, *filter(None, (DECLARABLE[tag].requires for tag in tags))}
+        script.tags.update(tags)
         script.counts.update([counts] if counts else [])
         self._history |= traits_of_step(text, self._history)
         self._keyword = keyword
@@ -79,10 +80,16 @@ class _Writer:
     def _check(self, check: Check, text: str, *tags: str, table: Sequence[Row] = ()) -> bool:
         return self._may(text, traits=[check.trait]) and self._step("Then", text, *tags, table=table)
 
+    def _allowed(self, flags: Iterable[Flag]) -> list[Flag]:
+        """Returns the flags that may be seeded, and adds their tags. A mishandled key may hide another flag."""
+        allowed = [f for f in flags if self._profile.can_serve(f) and self._steering.allows(traits_of_key(f.key))]
+        self.script.tags.update(*map(needs_of_flag, allowed))
+        return allowed
+
     def begin(self, flags: Iterable[Flag]) -> bool:
         if self._profile.backend == "canonical":
             self._model.flags = self._profile.canonical
-        elif held := FlagSet(filter(self._profile.can_serve, flags)):
+        elif held := FlagSet(self._allowed(flags)):
             self._model.flags = held
             self._step("Given", "a backend that holds only these flags", table=[flag_row(*f) for f in held.items()])
         return bool(self._model.flags) and self._start()
@@ -105,7 +112,10 @@ class _Writer:
             return
         history = self._history | traits_of_step(text)
         for request in action.requests:
-            traits = history | traits_of_request(request, self._model.flags) if self._steering.avoided else history
+            # A known deviation may also show in an earlier state of the flag, which the provider may still serve.
+            earlier = [FlagSet([old]) for old in self._provider.old_states.get(request.flag, ()) if old]
+            states = [self._model.flags, *earlier] if self._steering.avoided else []
+            traits = history.union(*(traits_of_request(request, flags) for flags in states))
             if self._steering.allows(traits):
                 avoided = {check for check in Check if not self._steering.allows(traits | {check.trait})}
                 if found := self._model.question(request, self._provider, avoided):
@@ -134,7 +144,7 @@ class _Writer:
 
     def change(self, action: Action) -> None:
         profile, provider, before = self._profile, self._provider, self._model.flags
-        after = before.with_flags(filter(profile.can_serve, action.flags)).without(action.deleted)
+        after = before.with_flags(self._allowed(action.flags)).without(action.deleted)
         keys = before.keys_that_differ(after)
         if not (keys and profile.can_change) or (profile.backend == "canonical" and keys != [CHANGING_FLAG]):
             return

@@ -176,6 +176,13 @@ def test_a_known_symptom_drops_its_check_and_keeps_the_request():
     assert row["checks"] == "value only, reason, variant, metadata, arguments"
 
 
+def test_a_key_that_is_known_to_be_mishandled_is_not_seeded_beside_others():
+    steering = Steering()
+    steering.avoid(frozenset(traits_of_request(Request("a_b", "integer", 7), FlagSet([Flag("a_b", value=1)]))), "known")
+    seeding, *_ = steps_of(case_of(Flag(key, value=1) for key in ("x_y", "x-y", "x.y")), steering=steering)
+    assert [row["key"] for row in rows_of(seeding)] == ['"x-y"', '"x.y"']
+
+
 OLD = Flag("flag", None, None, {"a": 1, "b": 2, "c": 3}, "a", metadata={"n": 1}, rules=[Rule("plan", "pro", "c")])
 MISS, HIT = Request("flag", "integer", 7), Request("flag", "integer", 7, Context("someone", {"plan": "pro"}))
 INNER = Flag("inner", None, None, {"a": 1, "b": 2}, "a", rules=[InnerRule("teams.*.name", "core", "b")])
