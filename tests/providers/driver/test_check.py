@@ -21,7 +21,7 @@ if op == "echo":
     if isinstance(value, str) and len(value) > 65536: sys.exit("token too long")
     if "fromALaterRelease" in request: reply = {"id": request["id"], "error": {"message": "unknown field"}}
 if op == "from-a-later-release": reply = {"id": request["id"], "result": None}
-if op == "events": reply["result"] = [event for event in result if event["kind"] != "ready"]
+if op == "events": reply["result"] = [event | {"sequence": 1} for event in result]
 if op == "evaluate":
     if len(result) == 50: result.reverse()
     if len(result) == 2: result.pop()
