@@ -107,7 +107,7 @@ class RunFacts(BaseModel):
     The body of application/vnd.provider-tck.run.v1+json. A stream has one.
     """
 
-    model_config = _tolerant(but=("tested", "retired", "paradigm", "implements", "driverLacks"))
+    model_config = _tolerant(but=("tested", "retired", "paradigm", "implements", "driverLacks", "surroundings"))
 
     suite: str = Field(description="core, full, official or dir.")
     flags_digest: OptionalText = Field(None, description="Of the suite's flag values.")

@@ -121,11 +121,11 @@ def test_node_sees_a_worker_thread_and_not_what_is_unreferenced(tmp_path):
 
 def test_the_run_and_every_view_of_its_report_say_it(tmp_path):
     conformance = adoption(tmp_path, capabilities='{"@clean-shutdown"}')
-    note = f"Not examined in 2 passed scenarios on what is left running: {'; '.join(OVERLOOKED)}."
+    note = f"Not examined in 4 passed scenarios on what is left running: {'; '.join(OVERLOOKED)}."
     assert note in " ".join(invoke("run", conformance, "--report-dir", tmp_path / "reports").out.split())
     report = tmp_path / "reports/mine.json"
     assert note in " ".join(invoke("show", report).out.split())
     [shown] = conforming(invoke("show", report, "--format", "json").json, "show")["reports"]
-    assert [one["unexamined"] for one in shown["scenarios"] if "unexamined" in one] == [list(OVERLOOKED)] * 2
+    assert [one["unexamined"] for one in shown["scenarios"] if "unexamined" in one] == [list(OVERLOOKED)] * 4
     page = invoke("show", report, "--format", "html").out
-    assert "Not examined in 2 passed" in page and f'["not examined","{OVERLOOKED[0]}' in page
+    assert "Not examined in 4 passed" in page and f'["not examined","{OVERLOOKED[0]}' in page
