@@ -115,7 +115,7 @@ def verify_and_print(path):
         assert str(path.parent) in error.message
         return
     assert verification.exit_code != 0
-    assert "\x1b" not in to_text(verify_document([verification]))
+    assert "\x1b" not in to_text(verify_document(VerifyResult(reports=[verification])))
     to_json(conforming(VerifyResult(reports=[verification]).to_json(), "verify"))
     for result in verification.report.results if verification.report else ():
         assert all(map(str, result.observations))

@@ -26,7 +26,7 @@ _REFETCH = StreamMessage('{"type": "refetchEvaluation"}', "message")
 _RETRY_MILLISECONDS = 100  # A browser would wait 3 s to reconnect.
 _BARE_PERCENT = re.compile("%(?![0-9A-Fa-f]{2})")
 _UNKNOWN = {"someFutureField": {"nested": [1, None]}}
-_MALFORMED = {
+_MALFORMED: dict[str, dict[str, Any]] = {
     "malformed-rule": {"key": MALFORMED_FLAG, "errorCode": "PARSE_ERROR", "errorDetails": "Its rule is malformed."},
     "malformed-flag": {"key": MALFORMED_FLAG, "value": None, "reason": 7, "metadata": "none"},
 }
