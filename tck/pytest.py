@@ -180,7 +180,7 @@ def _execute(run: _Run, items: list[Any], config: Any) -> dict[str, Any]:
     report = finished.report
 
     def outcome(result: ScenarioResult) -> Outcome:
-        if result.missing_features:
+        if result.beyond:
             return Outcome.SKIPPED
         return Outcome.FAILED if report.is_unexpectedly_untested(result) else result.outcome
 

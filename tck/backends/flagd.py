@@ -21,7 +21,7 @@ from tck.backends.network import reserve_port
 from tck.backends.protocol import FLAGD_PORTS, OFREP, has_flagd_extra
 from tck.backends.waiting import backend_error, polls_until
 from tck.core.adoption import PortKey
-from tck.core.errors import AdoptionError, NoWitness, SetupError
+from tck.core.errors import AdoptionError, Limit, OutOfReach, SetupError
 from tck.core.flags import DateRule, Flag, FlagSet
 from tck.core.values import FlagType
 from tck.files.logs import ending
@@ -85,7 +85,7 @@ class Flagd(Backend):
 
     def seed(self, flags: FlagSet) -> None:
         if any(isinstance(rule, DateRule) for flag in flags.values() for rule in flag.rules):
-            raise NoWitness("flagd has no rule that compares dates.")
+            raise OutOfReach(Limit.BACKEND, "flagd has no rule that compares dates.")
         own = _suite_flags()
         self._tck_server.refuse_to_expose([key for key, flag in flags.items() if flag != own.get(key)])
         self._tck_server.serve(flags)

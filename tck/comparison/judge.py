@@ -182,7 +182,7 @@ class _ReportComparer:
             self.findings.append(retagged_finding(pair))
         outcomes = {compared_outcome(pair.left), compared_outcome(pair.right)}
         causes = self._gaps.keys() & {*pair.left.missing, *pair.right.missing}
-        if all(compared_outcome(side) == "skipped" or side.missing_features for side in (pair.left, pair.right)):
+        if all(compared_outcome(side) == "skipped" or side.beyond for side in (pair.left, pair.right)):
             self.skipped_by_both += 1
             if Outcome.SKIPPED not in (pair.left.outcome, pair.right.outcome):
                 self.undeclared += 1

@@ -5,11 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
-from tck.conformance.discovery_deviations import Findings, drafted, revised
-from tck.conformance.discovery_rules import RULES, UNDISCOVERABLE, simplest, with_dependants
+from tck.conformance.discovery_deviations import Findings, drafted, revised, without_the_hint
+from tck.conformance.discovery_rules import RULES, UNDISCOVERABLE, Shows, probes_of, simplest, with_dependants
 from tck.core.adoption import KnownDeviation
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.declaration import Declaration
+from tck.core.errors import Limit
 from tck.core.harm import Harm
 from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
 from tck.suite.declaration import BEYOND_THE_DRIVER, OPT_IN_REASONS
@@ -146,7 +147,7 @@ def _missing_capabilities(
     missing = with_dependants({**absent, **untried, **old.withheld})
     for tag in sorted({tag for result in results for tag in result.scenario.tags} - missing.keys()):
         runnable = [r for r in results if tag in r.scenario.tags and missing.keys().isdisjoint(r.scenario.tags)]
-        if why := _why_unwitnessed(runnable, report):
+        if why := _why_unwitnessed(tag, runnable, report):
             missing[tag] = why
         elif not runnable and tag not in old.capabilities:
             missing[tag] = _NOTHING_TO_RUN
@@ -154,10 +155,12 @@ def _missing_capabilities(
     return with_dependants(missing) | {tag: why for tag, why in untried.items() if why in _OUR_REASONS}
 
 
-def _why_unwitnessed(results: Sequence[ScenarioResult], report: Report) -> str | None:
-    """Says why none of a capability's simplest scenarios could be tested. None if that would hide a failure."""
-    ids = {scenario.id for scenario in simplest([result.scenario for result in results])}
+def _why_unwitnessed(tag: str, results: Sequence[ScenarioResult], report: Report) -> str | None:
+    """Says why none of the scenarios that decide a capability could be tested. None if that would hide a failure."""
+    scenarios, rule = [result.scenario for result in results], RULES.get(tag)
+    ids = {one.id for one in (probes_of(tag, rule, scenarios) if isinstance(rule, Shows) else simplest(scenarios))}
     own = [result for result in results if result.id in ids]
     if any(result.outcome.ran and result.outcome is not Outcome.PASSED for result in results):
         return None
-    return own[0].message if own and all(map(report.is_unexpectedly_untested, own)) else None
+    is_untested = all(report.is_unexpectedly_untested(r) or r.beyond in (Limit.SDK, Limit.BACKEND) for r in own)
+    return without_the_hint(own[0].message) if own and is_untested else None

@@ -172,12 +172,17 @@ def _was_untested(result: ScenarioResult) -> bool:
     is_untested = result.outcome is Outcome.NOT_TESTED or any(
         a.result is AttemptResult.NOT_TESTED for a in result.attempts
     )
-    return is_untested and not result.missing_features  # A driver's lack needs no deviation.
+    return is_untested and not result.beyond  # What the set-up can never ask needs no deviation.
 
 
 def _why_untested(result: ScenarioResult) -> str:
     messages = (attempt.message for attempt in result.attempts if attempt.result is AttemptResult.NOT_TESTED)
-    return next(messages, result.message) or "Not tested"
+    return without_the_hint(next(messages, result.message))
+
+
+def without_the_hint(message: str | None) -> str:
+    """Returns why a scenario was not tested. The lines after that are advice for the author, and not for publishing."""
+    return (message or "Not tested").partition("\n")[0]
 
 
 def _shortest_ids(chosen: Sequence[ScenarioResult], findings: Findings) -> list[str]:

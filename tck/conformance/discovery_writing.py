@@ -6,6 +6,7 @@ import os
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -14,6 +15,7 @@ from tomlkit.items import AoT, Array, Comment, Null, Table, Whitespace
 
 from tck.conformance.discovery import Revision
 from tck.core.adoption import KnownDeviation
+from tck.core.declaration import Declaration
 from tck.core.errors import SetupError
 from tck.files.outputs import write_whole
 from tck.files.text import read_bytes, read_text
@@ -74,13 +76,17 @@ def edited(text: str, revision: Revision, name: object) -> str:
         tables = (tomlkit.dumps(_edit_deviation(tomlkit.document(), deviation)) for deviation in revision.added)
         result = "\n\n[[deviation]]\n".join(part.rstrip("\n") for part in (document.as_string(), *tables)) + "\n"
     written = parse_declaration(result, name)
-    if (set(written.capabilities), written.absent, written.deviations) != (
-        set(new.capabilities),
-        new.absent,
-        new.deviations,
-    ):
-        raise SetupError(f"{name} is laid out in a way that --write cannot edit, so it was left alone.", detail=result)
+    if _meaning(written) != _meaning(new):
+        raise SetupError(f"{name} is laid out in a way that --write cannot edit, so it was left alone.")
     return result
+
+
+def _meaning(declaration: Declaration) -> object:
+    """Returns what a file says, whatever the order of its lists."""
+    deviations = [
+        replace(d, scenarios=sorted(d.scenarios), symptoms=sorted(d.symptoms)) for d in declaration.deviations
+    ]
+    return set(declaration.capabilities), declaration.absent, deviations
 
 
 def lost_comments(before: str, after: str) -> list[str]:

@@ -71,7 +71,7 @@ def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbo
         if run.unshared_because:
             yield Line(f"One worker ran every scenario: {run.unshared_because}.", "quiet")
         if any(map(report.is_unexpectedly_untested, report.results)):
-            yield Line("If the backend can never serve these, name the scenarios in a known deviation.", "quiet")
+            yield Line("If this set-up can never test these, name the scenarios in a known deviation.", "quiet")
         if verbose:
             yield from summary.causes_in_full(report, assessment.causes, repeat)
         else:
@@ -86,7 +86,7 @@ def _one_run(run: AdoptionRun, options: RunOptions, defaults: Settings, *, verbo
 
 def _lists(report: Report, verdict: RunVerdict, limit: int | None) -> Iterator[Block]:
     lists = {
-        "Not tested": [f"{r.id}: {r.message}" for r in report.untested],
+        "Not tested": summary.untested_lines(report),
         "The run is incomplete": verdict.gaps,
         "Deviations out of date": verdict.outdated,
         "Notes on deviations": verdict.notes,
@@ -119,7 +119,7 @@ def _causes_in_brief(
         yield from summary.cause_list(causes, _MAX_CAUSES)
     if deciding and not undeclared:
         yield Line("Every failure is a known deviation. With --expect-deviations they do not fail the run.", "quiet")
-    gated = (result for result in report.results if not result.missing_features)
+    gated = (result for result in report.results if not result.beyond)
     not_for_it = () if report.is_client_side else CLIENT_ONLY
     if missing := sorted({tag for result in gated for tag in result.missing if tag not in not_for_it}):
         yield Line(f"Not asked: {' '.join(missing)}.", "quiet")

@@ -13,7 +13,7 @@ from tck.conformance.waits import Waits
 from tck.conformance.witnesses import Witnesses
 from tck.core import values
 from tck.core.diagnosis import Demand, ScenarioSoFar, diagnose, expected_for
-from tck.core.errors import NoWitness, ProviderFault, ScenarioError
+from tck.core.errors import Limit, OutOfReach, ProviderFault, ScenarioError
 from tck.core.failure import Failure, Mismatch, call_raised, failure_of, most_harmful
 from tck.core.flags import Flag, FlagSet
 from tck.core.languages import inexpressible_answer
@@ -289,19 +289,19 @@ class ScenarioState(Session):
         return self.has_broken_backend or self.control.stopped
 
     def _require_carried(self, request: Request) -> None:
-        """Raises NoWitness if the SDK cannot hold the answer, or the backend says that the provider's port cannot."""
+        """Raises OutOfReach if the SDK cannot hold the answer, or the backend says that the provider's port cannot."""
         flag, is_left_out = (
             self.control.flags.get(request.flag),
             self.control.fault == Fault("omit-optional", member="value"),
         )
         if flag and (why := inexpressible_answer(self._language, flag, is_value_left_out=is_left_out)):
-            raise NoWitness(f"The SDK has no way to express {why}.")
+            raise OutOfReach(Limit.SDK, f"The SDK has no way to express {why}.")
         if not self._identity.ports:
             return
         if request.type == "integer" and self._language == "javascript":  # It has one number type.
             request = replace(request, type="float")
         if why := self.control.cannot_carry(request, self._identity.ports):
-            raise NoWitness(f"The backend cannot carry the question: {why.rstrip('.')}.")
+            raise OutOfReach(Limit.BACKEND, f"The backend cannot carry the question: {why.rstrip('.')}.")
 
     def _base_context_changed(self, request: Request) -> bool:
         """Whether the scenario means to ask without a context or a targeting key, and the base context added one."""

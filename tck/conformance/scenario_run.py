@@ -14,7 +14,7 @@ from tck.conformance.setup_checks import await_flags, check_backend_was_reached,
 from tck.conformance.unseeded import refuse_unseeded_flag
 from tck.core.answers import Answer
 from tck.core.capabilities import Capability, Need
-from tck.core.errors import Hang, MissingFeatures, NoWitness, Overloaded, ProviderFault
+from tck.core.errors import Hang, Limit, MissingFeatures, NoWitness, OutOfReach, Overloaded, ProviderFault
 from tck.core.failure import NOT_TESTED_BECAUSE, SHORTEST_STALL, Failure, Mismatch, Wait
 from tck.core.flags import CHANGING_FLAG
 from tck.core.harm import Harm
@@ -76,6 +76,7 @@ class ScenarioRun:
         self._failures: list[Failure] = []
         self._wrong_answers: list[Evaluation] = []
         self._timed_out = self._lacks_a_witness = False
+        self._beyond: Limit | None = None
         self._recorded = 0
         self._missing = plan.missing(scenario, declaration)
         self._missing_features = plan.missing_features(scenario)
@@ -158,13 +159,15 @@ class ScenarioRun:
         """Records that a step had no witness. Raises SetupError if the backend is broken."""
         self.plan.stack.control.confirm()
         self._lacks_a_witness = True
+        if isinstance(missing, OutOfReach):
+            self._beyond = missing.limit
         if isinstance(missing, MissingFeatures):
             self._missing_features = missing.features
         if isinstance(missing, Overloaded):
             began, ended = self._step_began[1], time.monotonic()
             wait = Wait(began, ended).with_stall("machine", ended - began)
             self._failures.append(Failure.of(Symptom.UNCLASSIFIED, said=missing.message, wait=wait))
-        return _not_tested(" ".join(filter(None, [missing.message, missing.hint])))
+        return _not_tested("\n".join(filter(None, [missing.message, missing.hint])))
 
     def debug(self, error: BaseException | None) -> None:
         """Opens the debugger for `--pdb`, before the provider is shut down."""
@@ -207,7 +210,7 @@ class ScenarioRun:
             "missingCapabilities": list(self._missing),
             "missingFlags": list(self._unserved),
             "missingFeatures": self._missing_features,
-        }
+        } | ({"beyond": self._beyond} if self._beyond else {})
         return Attempt(
             tuple(self._records), tuple(self._failures), facts, self._timed_out, lacks_a_witness=self._lacks_a_witness
         )

@@ -112,7 +112,7 @@ class Capability(str, Enum):
         Need.OVERTAKING,
     )
     STREAMING = "@streaming", "follows an SSE or WebSocket stream through its faults", "@live-updates", Need.STREAMS
-    RETRIES = "@retries", "hides a single reply of 503 from its caller", "@backend-faults"
+    RETRIES = "@retries", "hides a single reply of 503 from its caller", "@backend-faults", Need.FAULTS
     JSON_LOGIC = "@json-logic", "follows rules on lists and structures, and reports a broken rule", None, Need.FLAGS
 
     def __str__(self) -> str:

@@ -250,7 +250,9 @@ def _of_a_wrong_value(evaluation: Evaluation, expected: Expected, so_far: Scenar
         return Failure(Symptom.SILENT_DEFAULT, harm)
     if flag.rules and is_a_variant:
         return Failure(Symptom.OTHER_CONTEXTS_VALUE, harm)
-    if any(same(value, other.value) for other in so_far.flags.values() if other is not flag and not other.rules):
+    # An empty value is also what a reply without one decodes to.
+    others = (other for other in so_far.flags.values() if other is not flag and not other.rules)
+    if value and any(same(value, other.value) for other in others):
         return Failure(Symptom.OTHER_FLAGS_VALUE, harm)
     return Failure(Symptom.VALUE_CHANGED, harm, flag.type)
 

@@ -6,7 +6,7 @@ import difflib
 import re
 import traceback
 from collections.abc import Iterable, Mapping
-from enum import IntEnum
+from enum import IntEnum, StrEnum
 from pathlib import Path
 
 from tck.core.symptoms import Symptom
@@ -60,12 +60,28 @@ class NoWitness(SetupError):
     """
 
 
-class MissingFeatures(NoWitness):
+class Limit(StrEnum):
+    """A part of the set-up that can rule a question out."""
+
+    DRIVER = "driver"
+    SDK = "SDK"
+    BACKEND = "backend"
+
+
+class OutOfReach(NoWitness):
+    """Raised if a part of the set-up can never put the question. That leaves no doubt about the others."""
+
+    def __init__(self, limit: Limit, message: str, hint: str | None = None) -> None:
+        super().__init__(message, hint)
+        self.limit = limit
+
+
+class MissingFeatures(OutOfReach):
     """Raised if the provider's driver lacks features that a question needs. It takes what each would let it do."""
 
     def __init__(self, abilities: Mapping[str, str]) -> None:
         lacks = ", or ".join(f'{ability} (the feature "{name}")' for name, ability in abilities.items())
-        super().__init__(f"The driver cannot {lacks}.", "`tck driver check` lists its features.")
+        super().__init__(Limit.DRIVER, f"The driver cannot {lacks}.", "`tck driver check` lists its features.")
         self.features = sorted(abilities)
 
 

@@ -79,7 +79,7 @@ class FrozenScenario(StrictModel):
         description="Of a failure: a wrong answer, a specific error, or none (a general error, an exception or a "
         "hang). It is unknown if nothing was observed. Older baselines lack it.",
     )
-    beyond_the_driver: bool = Field(default=False, description="It was not tested, since the driver lacks a feature.")
+    out_of_reach: bool = Field(default=False, description="The driver, the SDK or the backend can never ask it.")
     observations: list[str] = Field(default=[])
     feature: str
     tags: list[str] = Field(default=[])
@@ -94,7 +94,7 @@ class FrozenScenario(StrictModel):
 
     @property
     def is_declared(self) -> bool:
-        return self.outcome not in ("declined", "inexpressible") and not self.beyond_the_driver
+        return self.outcome not in ("declined", "inexpressible") and not self.out_of_reach
 
     @property
     def is_answered(self) -> bool:
@@ -175,7 +175,7 @@ def _frozen(report: Report, result: ScenarioResult) -> FrozenScenario:
         harm=None if harm in (None, Harm.UNKNOWN) else cast(FrozenHarm, str(harm)),
         crashes=has_failed and harm is not Harm.CRASH and any(each.harm is Harm.CRASH for each in result.failures),
         response=_response(result) if has_failed else None,
-        beyond_the_driver=bool(result.missing_features),
+        out_of_reach=bool(result.beyond),
         observations=lines.behaviour(steady),
         feature=scenario.uri.removesuffix(".feature"),
         tags=list(scenario.tags),

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
+from tck.core.errors import Limit
 from tck.core.evidence import Evidence
 from tck.core.harm import Harm
 from tck.report.causes import Cause, causes_of
@@ -24,22 +26,19 @@ class Standing:
     asked: int = 0
     failed: int = 0
     unsteady: int = 0
+    # Without those that the set-up can never ask. Like declined ones, they leave no doubt about what was asked.
     not_tested: int = 0
     worst_harm: Harm | None = None
-    # These need a feature that the driver lacks. Like declined ones, they leave no doubt about what was asked.
-    beyond_the_driver: int = 0
 
     @classmethod
     def of(cls, results: Sequence[ScenarioResult], absent: int = 0) -> Standing:
         outcomes, harms = [result.outcome for result in results], [result.harm for result in results if result.harm]
-        beyond_the_driver = sum(bool(result.missing_features) for result in results)
         return cls(
             total=absent + sum(outcome is not Outcome.INEXPRESSIBLE for outcome in outcomes),
             asked=sum(outcome.ran for outcome in outcomes),
             failed=sum(outcome.is_failure for outcome in outcomes),
             unsteady=outcomes.count(Outcome.UNSTEADY),
-            not_tested=outcomes.count(Outcome.NOT_TESTED) - beyond_the_driver,
-            beyond_the_driver=beyond_the_driver,
+            not_tested=sum(result.outcome is Outcome.NOT_TESTED and not result.beyond for result in results),
             worst_harm=Harm.worst(harms) if harms else None,
         )
 
@@ -70,14 +69,12 @@ class Assessment:
     causes: tuple[Cause, ...]
     # Scenarios of the suite that may be MUSTs, and did not pass.
     unknown: int
+    # How many scenarios of the suite each part of the set-up can never ask.
+    beyond: Mapping[Limit, int]
 
     @property
     def unsteady(self) -> int:
         return sum(standing.unsteady for standing in (*self.situations.values(), self.extensions))
-
-    @property
-    def beyond_the_driver(self) -> int:
-        return sum(standing.beyond_the_driver for standing in self.situations.values())
 
     @property
     def has_situations(self) -> bool:
@@ -111,7 +108,7 @@ def assess(report: Report | None) -> Assessment:
         for situation in Situation
     }
     musts = [result for result in own if result.level is Level.MUST]
-    askable = [result for result in own if not result.missing_features]
+    askable = [result for result in own if not result.beyond]
     return Assessment(
         situations,
         Standing.of(musts, sum(scenario.level is Level.MUST for scenario in absent)),
@@ -119,4 +116,5 @@ def assess(report: Report | None) -> Assessment:
         Standing.of([result for result in results if result.scenario.is_extension]),
         causes_of(results),
         sum(r.level is Level.UNKNOWN and r.outcome in DECISIVE and r.outcome is not Outcome.PASSED for r in askable),
+        Counter(result.beyond for result in own if result.beyond),
     )

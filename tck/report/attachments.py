@@ -214,6 +214,9 @@ class ScenarioFacts(BaseModel):
     circumstances: tuple[str, ...] = Field(default=(), description="What was unusual when it failed.")
     missing_flags: tuple[str, ...] = Field(default=(), description="It was not tested for lack of these.")
     missing_features: tuple[str, ...] = Field(default=(), description="It needs these, and the driver lacks them.")
+    beyond: OptionalText = Field(
+        default=None, description="It was not tested, since the `driver`, `SDK` or `backend` can never ask it."
+    )
     lacks_a_witness: bool = Field(
         default=False, description="It was not tested: nothing showed that the failed step's question was put."
     )

@@ -29,16 +29,15 @@ def headline_parts(assessment: Assessment) -> list[Line]:
 
 
 def other_parts(assessment: Assessment) -> list[Line]:
-    """Returns a part for scenarios of no known situation, for extensions and for the driver, where they have news."""
+    """Returns a part for scenarios of no known situation, for extensions and for the set-up, where they have news."""
     unknown, extensions = assessment.situations[Situation.UNKNOWN], assessment.extensions
     parts = []
     if unknown.failed or unknown.unsteady or (unknown.total and not assessment.has_situations):
         parts.append(_part(Situation.UNKNOWN.label, unknown))
     if extensions.failed or extensions.unsteady:
         parts.append(_part("extensions", extensions))
-    if assessment.beyond_the_driver:
-        parts.append(Line(f"its driver cannot ask {assessment.beyond_the_driver:,}", "plain"))
-    return parts
+    limits = sorted(assessment.beyond.items())
+    return parts + [Line(f"its {limit} cannot ask {count:,}", "plain") for limit, count in limits]
 
 
 def _part(label: str, standing: Standing) -> Line:

@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, Capability, inexpressible_in
 from tck.core.diagnosis import WITH_NO_SHUTDOWN
+from tck.core.errors import Limit
 from tck.core.failure import NOT_TESTED_BECAUSE
 from tck.core.flags import FlagSet
 from tck.core.harm import Cover
@@ -81,7 +82,9 @@ def report_of(envelope: Envelope, accounts: Accounts, suite: Suite | None = None
             twin=twin,
         )
         if features := _missing_features(result, own, facts):
-            result = replace(result, outcome=Outcome.NOT_TESTED, missing_features=features)
+            result = replace(result, outcome=Outcome.NOT_TESTED, missing_features=features, beyond=Limit.DRIVER)
+        elif result.outcome is Outcome.NOT_TESTED and own.beyond in (Limit.SDK, Limit.BACKEND):
+            result = replace(result, beyond=Limit(own.beyond))
         if result.outcome is Outcome.FAILED:
             covers = [facts.deviations[position].cover for position in positions] if facts else []
             flags = _flags_of(scenario, envelope.tck.spec_revision, suite)

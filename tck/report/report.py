@@ -10,6 +10,7 @@ from enum import StrEnum
 
 from tck.core.answers import Answer
 from tck.core.capabilities import CLIENT_ONLY, Capability
+from tck.core.errors import Limit
 from tck.core.evidence import Evidence, is_answer, is_evidence
 from tck.core.failure import Failure, most_harmful
 from tck.core.harm import NOT_TESTED, Cover, Harm
@@ -36,7 +37,7 @@ class Outcome(StrEnum):
     FAILED = "failed"
     KNOWN_DEVIATION = "known deviation"
     UNSTEADY = "unsteady"  # Its attempts disagree. Usually it failed, and then passed when it was repeated alone.
-    NOT_TESTED = "not tested"  # The backend lacks a flag, the driver a feature, or a step a witness.
+    NOT_TESTED = "not tested"  # The set-up cannot ask it, the backend lacks a flag, or a step has no witness.
     DECLINED = "declined"  # One of its capabilities is not declared.
     INEXPRESSIBLE = "inexpressible"  # The language or SDK cannot express one of its capabilities.
     SKIPPED = "skipped"  # It skipped itself, which only an extension may do.
@@ -105,7 +106,8 @@ class ScenarioResult:
     has_typed_failures: bool = field(default=True, compare=False)
     # Today's scenario with the same id and steps.
     twin: Scenario | None = field(default=None, compare=False)
-    # If it was not tested because of the provider's driver: the features that it needs and the driver lacks.
+    # If it was not tested because the set-up can never ask it: the part at fault, and the features that a driver lacks.
+    beyond: Limit | None = None
     missing_features: tuple[str, ...] = ()
 
     @property
@@ -212,15 +214,14 @@ class Report:
     def unsteady(self) -> list[ScenarioResult]:
         return [result for result in self.results if result.outcome is Outcome.UNSTEADY]
 
-    @property
-    def beyond_the_driver(self) -> list[ScenarioResult]:
-        """The scenarios that were not tested because the driver lacks a feature."""
-        return [result for result in self.results if result.missing_features]
+    def beyond(self, *limits: Limit) -> list[ScenarioResult]:
+        """Returns the scenarios that were not tested because one of these can never ask them."""
+        return [result for result in self.results if result.beyond in limits]
 
     @property
     def untested(self) -> list[ScenarioResult]:
-        """The scenarios that were not tested for any other reason."""
-        return [r for r in self.results if r.outcome is Outcome.NOT_TESTED and not r.missing_features]
+        """The scenarios that were not tested although the set-up may be able to ask them."""
+        return [r for r in self.results if r.outcome is Outcome.NOT_TESTED and not r.beyond]
 
     @property
     def purl(self) -> str | None:
@@ -236,9 +237,9 @@ class Report:
         return [self.facts.deviations[position].cover for position in result.deviations] if self.facts else []
 
     def is_unexpectedly_untested(self, result: ScenarioResult) -> bool:
-        """Whether the scenario was not tested, and neither its driver nor a deviation says that it cannot be."""
+        """Whether the scenario was not tested, and neither the set-up nor a deviation says that it cannot be."""
         is_expected = any(cover.has_symptom(NOT_TESTED) for cover in self.covers(result))
-        return result.outcome is Outcome.NOT_TESTED and not (is_expected or result.missing_features)
+        return result.outcome is Outcome.NOT_TESTED and not (is_expected or result.beyond)
 
     def provenance(self) -> dict[str, str]:
         """Returns what was tested, where and when, by label. The digest covers only the first two entries."""
@@ -313,5 +314,5 @@ def is_answered(result: ScenarioResult) -> bool:
 def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
     """Counts how many of the declared scenarios got answers from the provider."""
     wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
-    wanted = [result for result in wanted if not result.missing_features]
+    wanted = [result for result in wanted if not result.beyond]
     return Evidence(sum(map(is_answered, wanted)), len(wanted), "scenarios")

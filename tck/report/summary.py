@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from pydantic import ConfigDict, Field, GetPydanticSchema
 from pydantic_core import core_schema
 
+from tck.core.errors import Limit
 from tck.core.failure import Failure
 from tck.core.harm import HARM_MEANINGS, Cover, Harm
 from tck.files.models import JsonModel
@@ -164,7 +165,7 @@ def skips(report: Report) -> Iterator[Block]:
 
 def skip_reasons(report: Report) -> list[str]:
     left_out = report.facts.left_out if report.facts else {}
-    gated = (result for result in report.results if not (result.outcome.ran or result.missing_features))
+    gated = (result for result in report.results if not (result.outcome.ran or result.beyond))
     missing = Counter(tag for result in gated for tag in result.missing)
     reasons = [
         f"{skip_reason((tag,), report.inexpressible, left_out)} ({counted(number, 'scenario')})"
@@ -176,9 +177,15 @@ def skip_reasons(report: Report) -> list[str]:
 
 
 def not_tested(report: Report) -> Iterator[Block]:
-    if results := report.untested:
+    if lines := untested_lines(report):
         yield Heading("Not tested", 2)
-        yield Items([f"{result.id}: {result.message}" for result in results])
+        yield Items(lines)
+
+
+def untested_lines(report: Report) -> list[str]:
+    """Returns a line for each scenario that was not tested. `driver_note` sums up those that a driver rules out."""
+    results = [*report.untested, *report.beyond(Limit.SDK, Limit.BACKEND)]
+    return [f"{result.id}: {' '.join((result.message or '').splitlines())}" for result in results]
 
 
 def unsteady(report: Report, limit: int | None = None, repeat: RerunCommand | None = None) -> Iterator[Block]:
@@ -316,7 +323,7 @@ def surroundings_note(report: Report) -> str | None:
 
 def driver_note(report: Report) -> str | None:
     """Says how many scenarios the driver could not ask, and which features they need."""
-    if not (results := report.beyond_the_driver):
+    if not (results := report.beyond(Limit.DRIVER)):
         return None
     needs = Counter(name for result in results for name in result.missing_features)
     listed = shortened(", ".join(f"{name} ({number:,})" for name, number in needs.most_common()), _MAX_UNEXAMINED)

@@ -84,7 +84,7 @@ def _scenario(suite: Element, scenario: ShownScenario, report: Report, *, is_tru
         reason = reason or ", ".join((result.message or result.status.name).splitlines())
         _mark(
             case,
-            "skipped" if result.missing_features else _ELEMENTS[result.outcome],
+            "skipped" if result.beyond else _ELEMENTS[result.outcome],
             result.outcome,
             f"{result.outcome}: {reason}",
             _steps_and_message(scenario),

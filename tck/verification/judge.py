@@ -6,6 +6,7 @@ import itertools
 from collections.abc import Iterator, Sequence
 
 from tck.core.capabilities import CLIENT_ONLY, SERVER_ONLY, inexpressible_in
+from tck.core.errors import Limit
 from tck.core.values import show
 from tck.report.accounts import Accounts
 from tck.report.problems import Code, clipped, some_of
@@ -100,9 +101,12 @@ def _notes(report: Report, accounts: Accounts, release: Release | None) -> Itera
     by_paradigm = CLIENT_ONLY if not report.is_client_side else SERVER_ONLY if report.facts else {}
     if own_word := sorted(excused - known_limits.keys() - by_paradigm.keys()):
         yield f"Inexpressible by the report's own word only: {some_of(own_word)}."
-    if lacked := sorted({name for result in report.beyond_the_driver for name in result.missing_features}):
-        count = len(report.beyond_the_driver)
+    if lacked := sorted({name for result in report.results for name in result.missing_features}):
+        count = len(report.beyond(Limit.DRIVER))
         yield f"Not everything was tested: the driver is said to lack {some_of(lacked)} ({count:,} scenarios)."
+    for limit in (Limit.SDK, Limit.BACKEND):
+        if ids := [result.id for result in report.beyond(limit)]:
+            yield f"Not everything was tested: the {limit} is said to be unable to ask {some_of(ids)}."
     untested = report.untested
     missing_flags = sorted(report.facts.missing_flags) if report.facts else []
     if untested and missing_flags:

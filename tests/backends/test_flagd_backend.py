@@ -78,7 +78,8 @@ def test_what_the_providers_port_cannot_carry_is_not_tested_and_the_rest_is(tmp_
     path.write_text(path.read_text().replace("capabilities=set()", f"capabilities={tags}"))
     only = [f"*/string-flag_{SLASH}+*", f"*/{FRACTION}", "*/with_space", *["extended/dates"] * ("@date-rules" in tags)]
     run = run_one(path, suite="full", partial=True, only=only)
-    assert run.exit_code == 3
+    assert run.exit_code == 0
+    assert {it.beyond for it in run.report.results} == {None, "backend"}
     for result in run.report.results:
         why = next((why for part, why in untested.items() if part in result.id), None)
         said = " ".join(step.message or "" for step in result.steps)

@@ -152,6 +152,12 @@ def test_a_partly_fixed_deviation_keeps_its_words_and_the_scenarios_that_still_f
     assert 'In the deviation "Wrong numbers"' in said
 
 
+def test_a_pattern_is_narrowed_wherever_it_is_in_its_list(project):
+    text = MINE[: MINE.index("\n# About the numbers")].replace('["gherkin/two/string"]', '["*/number", "*/string"]')
+    written, _ = project.rewrite(text, wrong(string="no", float=3.5))
+    assert written == text.replace('"*/number", "*/string"', '"*/string", "gherkin/two/number/float-flag"')
+
+
 def test_a_new_kind_of_failure_gets_a_deviation_of_its_own(project):
     text, _ = project.rewrite(MINE, wrong(string="no", integer=3, float=7.5))
     found = [(one["summary"][:16], one["symptoms"], one["scenarios"]) for one in tomllib.loads(text)["deviation"]]

@@ -4,8 +4,12 @@ import json
 
 import pytest
 
-from support import tck
+from tck.core.capabilities import DECLARABLE
+from tck.suite.declaration_file import read_declaration
+
+from support import tck, write
 from support.adoptions import adoption, failures, outcomes, run_one
+from support.commands import invoke
 
 POLLER = """
 import json, urllib.request
@@ -111,6 +115,16 @@ def test_a_poller_that_is_slower_than_the_time_limit_is_not_tested(tmp_path):
     run = run_only(target, BROKEN_BODY, OUTAGE, PACED, "extended/faults/one-bad-reply-*", CHANGES, FAILED_START)
     assert (run.exit_code, set(outcomes(run).values())) == (3, {"not tested"})
     assert all("Timeouts(event=)" in result.message and not result.failures for result in run.report.results)
+
+
+def test_discovery_does_not_declare_updates_for_a_poller_that_is_too_slow_to_show_one(tmp_path):
+    """The scenario in which a new instance fetches the change passes, and says nothing about updates."""
+    declined = "".join(f'"{tag}" = "not now"\n' for tag in DECLARABLE if tag != "@live-updates")
+    write(tmp_path / "mine.toml", f"[declined]\n{declined}")
+    arguments = {"timeouts": "Timeouts(event=0.2)", "capabilities": None, "declaration": '"mine.toml"'}
+    done = invoke("run", poller(tmp_path, "Poller.interval = 60", **arguments), "--discover", "--write")
+    reason = read_declaration(tmp_path / "mine.toml").absent.get("@live-updates", done.out + done.err)
+    assert reason.endswith("the provider made no request within 0.2 s.")
 
 
 @pytest.mark.parametrize(

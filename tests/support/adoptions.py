@@ -38,9 +38,9 @@ Feature: Two flags
 
 
 def adoption(folder, code="", file="conformance.py", **arguments):
-    """`code` may redefine Provider. The arguments are Python source, and replace those of a correct adoption."""
+    """`code` may redefine Provider. The arguments are Python source, and replace or remove a correct adoption's."""
     given = {"name": '"mine"', "backend": "store.backend()", "provider": "lambda endpoint: Provider(store)"} | arguments
-    listed = ", ".join(f"{name}={source}" for name, source in given.items())
+    listed = ", ".join(f"{name}={source}" for name, source in given.items() if source)
     return write(folder / file, f"{PRELUDE}\n{textwrap.dedent(code)}\nmine = Adoption({listed})\n")
 
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
-from tck.core.errors import CallFailed, Hang, NoWitness, ProviderFault, SetupError
+from tck.core.errors import CallFailed, Hang, Limit, OutOfReach, ProviderFault, SetupError
 from tck.core.redaction import shortened
 from tck.core.values import show
 from tck.files.logs import ending
@@ -208,7 +208,7 @@ def _problem(reply: dict[str, Any], what: str, seconds: float) -> Exception:
         case {"hang": True}:
             return Hang(what, seconds)
         case {"cannot": str(thing)} if thing:
-            return NoWitness(f"The SDK has no way to express {shortened(thing, 200)}.")
+            return OutOfReach(Limit.SDK, f"The SDK has no way to express {shortened(thing, 200)}.")
         case {"fault": str(message)} if message:
             return ProviderFault(message)
         case {"error": {"message": str(message), **rest}} if message:

@@ -131,7 +131,7 @@ def test_a_driver_written_to_a_released_page_is_asked_as_before(tmp_path, reques
     assert {file for file, outcome in found if outcome == "inexpressible"} == (
         set() if requests else {"instances", "exit"}
     )
-    assert not run.report.untested and not run.report.beyond_the_driver
+    assert not run.report.untested and not run.report.beyond("driver")
     assert invoke("driver", "check", conformance).code == 0
 
 

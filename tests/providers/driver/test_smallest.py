@@ -70,7 +70,7 @@ def core(tmp_path_factory):
 def test_the_full_suite_is_green_and_asks_what_driver_check_says(tmp_path):
     conformance = target(tmp_path, small=smallest(tmp_path))
     run = run_one(conformance)
-    results, stopped = run.report.results, run.report.beyond_the_driver
+    results, stopped = run.report.results, run.report.beyond("driver")
     assert run.exit_code == 0 and not run.report.untested and not any(r.outcome.is_failure for r in results)
     assert not any(result.observations for result in stopped), "A step is missing from tck/suite/needs.py."
     assert not any(features_needed(result.scenario) for result in results if result.outcome.ran)

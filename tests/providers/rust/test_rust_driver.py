@@ -34,8 +34,8 @@ def test_it_keeps_the_protocol_and_a_correct_provider_fails_nothing(tmp_path):
     assert run_one(target(tmp_path), suite="core").exit_code == 0
     run = run_one(target(tmp_path), suite="full")
     assert (failures(run), list(outcomes(run).values()).count("passed") > 250) == ({}, True)
-    untested = [it for it in run.report.results if it.outcome == "not tested" and not it.missing_features]
-    assert untested and all("the SDK has no way to express" in it.message for it in untested)
+    assert run.exit_code == 0 and not run.report.untested
+    assert run.report.beyond("SDK") and all("has no way to express" in it.message for it in run.report.beyond("SDK"))
 
 
 @pytest.mark.parametrize(
