@@ -6,11 +6,12 @@ from dataclasses import replace
 
 from behave import step, then, use_step_matcher
 
-from tck.backends.protocol import HASTY_SECONDS, HTTP_FAULTS, MALFORMED_FLAG, STREAM_FAULTS, Fault
+from tck.backends.protocol import HASTY_SECONDS, HTTP_FAULTS, STREAM_FAULTS, Fault
 from tck.conformance.scenario import ScenarioState, StepContext, expect
 from tck.core.diagnosis import expected_for
 from tck.core.errors import Overloaded, ScenarioError, suggest
 from tck.core.failure import Mismatch
+from tck.core.flags import MALFORMED_FLAG
 from tck.core.observations import Request
 from tck.core.symptoms import Symptom
 from tck.suite.traits import FAULTY_REPLY, STALLED_BACKEND, watching, with_trait

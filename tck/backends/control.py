@@ -5,13 +5,13 @@ from __future__ import annotations
 import contextlib
 import socket
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Collection, Iterator, Mapping
 from pathlib import Path
 from typing import TypeVar
 
 from tck.backends.backend import Backend, Unmanaged, implements
 from tck.backends.health import HEALTH_SECONDS, HealthCheck
-from tck.backends.protocol import DEFAULT_CONFIGURATION, STREAM_FAULTS, Deliveries, Fault
+from tck.backends.protocol import DEFAULT_CONFIGURATION, FLAGD_PORTS, STREAM_FAULTS, Deliveries, Fault
 from tck.backends.relay import Relay
 from tck.backends.testbed import Testbed, testbed_of
 from tck.backends.waiting import BACKENDS_FAULT
@@ -129,9 +129,16 @@ class Control:
                 "Use a testbed that has the control API, such as Compose(…).",
             )
 
-    def cannot_carry(self, request: Request, ports: Iterable[PortKey]) -> str | None:
-        """Returns why the backend cannot answer the request on one of these ports, if it says so."""
-        asked = request.flag, request.type, self.flags.get(request.flag)
+    def has_limits(self, *, in_bulk: bool) -> bool:
+        """Whether `cannot_carry` can give a reason. It is worth finding a provider's ports only then."""
+        return implements(self.backend, "cannot_carry") or (in_bulk and FLAGD_PORTS[0] in self.ports)
+
+    def cannot_carry(self, request: Request, ports: Collection[PortKey], *, in_bulk: bool) -> str | None:
+        """Returns why the backend, or its protocol, cannot answer the request on one of these ports."""
+        flag = self.flags.get(request.flag)
+        if in_bulk and FLAGD_PORTS[0] in ports and flag and flag.default_variant is None:
+            return "flagd's ResolveAll leaves out a flag that has no default variant"
+        asked = request.flag, request.type, flag
         reasons = self._call("cannot_carry", lambda: [self.backend.cannot_carry(port, *asked) for port in ports])
         return next(filter(None, reasons), None)
 

@@ -20,8 +20,6 @@ ADDITIONS = ("flags", "fault", "traffic", "received", "malformed", "overtake", "
 STEADY_SECONDS, STALLED_SECONDS = "steadySeconds", "stalledSeconds"
 # Faster than anyone polls on purpose, and far slower than a loop with no pause.
 HASTY_SECONDS = 0.005
-# The key of the flag that the faults "malformed-rule" and "malformed-flag" add.
-MALFORMED_FLAG = "malformed-flag"
 PORTS_LINE = "Listening on "
 
 

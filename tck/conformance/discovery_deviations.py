@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 from tck.core.adoption import KnownDeviation
 from tck.core.declaration import SYMPTOM_IDS
+from tck.core.errors import Limit
 from tck.core.failure import Failure
 from tck.core.harm import NOT_TESTED, Cover, Harm
 from tck.core.redaction import shortened
@@ -57,6 +58,8 @@ def revised(old: KnownDeviation, findings: Findings) -> KnownDeviation | None:
     cover = _with_worse_harm(replace(old.cover, symptoms=symptoms), named)
     seen = {result.id: _symptoms_covered(result, cover) for result in named}
     fixed = {r.id for r in named if r.outcome.ran and not seen[r.id] and not old.intermittent}
+    # A driver may gain a feature, and the failure come back. The SDK and the backend stay as they are.
+    fixed |= {r.id for r in named if r.beyond in (Limit.SDK, Limit.BACKEND)}
     if fixed and len(fixed) == len(named) and is_whole:
         return None
     kept = list(dict.fromkeys(left for pattern in patterns for left in _without(fixed, pattern, findings)))

@@ -300,7 +300,8 @@ class ScenarioState(Session):
             return
         if request.type == "integer" and self._language == "javascript":  # It has one number type.
             request = replace(request, type="float")
-        if why := self.control.cannot_carry(request, self._identity.ports):
+        in_bulk = self._harness.runtime().is_client_side
+        if why := self.control.cannot_carry(request, self._identity.ports, in_bulk=in_bulk):
             raise OutOfReach(Limit.BACKEND, f"The backend cannot carry the question: {why.rstrip('.')}.")
 
     def _base_context_changed(self, request: Request) -> bool:

@@ -7,7 +7,6 @@ import time
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 
-from tck.backends.backend import implements
 from tck.conformance.plan import RunPlan
 from tck.conformance.scenario import ScenarioState, WrongAnswers
 from tck.conformance.setup_checks import await_flags, check_backend_was_reached, check_setup
@@ -224,7 +223,7 @@ class ScenarioRun:
             flags = "; ".join(f"{key} ({why})" for key, why in self._unserved.items())
             return _not_tested(f"The backend lacks {flags}")
         stack.harness.scenario = self.scenario.id
-        if stack.identity.ports is None and implements(stack.control.backend, "cannot_carry"):
+        if stack.identity.ports is None and stack.control.has_limits(in_bulk=stack.harness.runtime().is_client_side):
             self._seed()
             stack.identity.ports = FlagReader(stack).ports_in_use()
         refresh_seconds = self._refresh_seconds()

@@ -11,7 +11,7 @@ from typing import Any
 
 from tck.core.answers import GENERAL_ERRORS
 from tck.core.failure import Failure
-from tck.core.flags import Flag, FlagSet
+from tck.core.flags import MALFORMED_FLAG, Flag, FlagSet
 from tck.core.harm import Harm
 from tck.core.observations import Context, Evaluation, Request
 from tck.core.redaction import leaves
@@ -232,7 +232,8 @@ def _of_a_wrong_value(evaluation: Evaluation, expected: Expected, so_far: Scenar
     flag = so_far.flags.get(request.flag)
     is_default = same(value, request.default)
     if flag is None:
-        return Failure(Symptom.SILENT_MISSING_FLAG, harm)
+        is_broken = request.flag == MALFORMED_FLAG
+        return Failure(Symptom.SILENT_BACKEND_FAILURE if is_broken else Symptom.SILENT_MISSING_FLAG, harm)
     if expected.is_error:
         symptom = Symptom.SILENT_MISMATCH if is_default and request.type != "boolean" else Symptom.WRONG_TYPE_SERVED
         return Failure(symptom, harm, detail=f"{flag.type} as {request.type}")

@@ -14,6 +14,8 @@ from tck.core.values import FlagType, instant, same, snapshot, type_of
 TARGETING_KEY = "targetingKey"
 CHANGING_FLAG = "changing-flag"
 MISSING_FLAG = "missing-flag"
+# The key of the flag that the faults "malformed-rule" and "malformed-flag" add.
+MALFORMED_FLAG = "malformed-flag"
 
 _FILE_MEMBERS = ("flags", "$evaluators", "metadata")
 _FLAG_MEMBERS = ("state", "variants", "defaultVariant", "targeting", "metadata")

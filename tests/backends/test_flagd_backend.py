@@ -17,8 +17,9 @@ from tck.backends import Flagd, relay
 from tck.core.errors import AdoptionError, SetupError
 
 from support import EXAMPLES, TCK, is_running, wait_until, write
-from support.adoptions import run_one
+from support.adoptions import TWO_FLAGS, run_one, suite_folder
 from support.commands import invoke
+from support.drivers import web_project
 from support.questions import FLAGD_FLAGS, channel_to
 from support.servers import flagd, flagd_program
 from support.testbeds import CANONICAL, adoption, ask, changed, changing_value, descendants, is_refused, opened
@@ -84,6 +85,29 @@ def test_what_the_providers_port_cannot_carry_is_not_tested_and_the_rest_is(tmp_
         why = next((why for part, why in untested.items() if part in result.id), None)
         said = " ".join(step.message or "" for step in result.steps)
         assert (result.outcome, (why or "") in said) == ("not tested" if why else "passed", True), said
+
+
+def test_a_flag_that_the_bulk_reply_leaves_out_is_not_held_against_a_client_side_provider(tmp_path, monkeypatch):
+    web_project(tmp_path)
+    monkeypatch.delenv("FLAGD", raising=False)
+    only = ["extended/json-logic/a-flag-without-a-default-variant-*", "extended/json-logic/an-empty-rule-*"]
+    run = run_one(EXAMPLES / "web_flagd.py", partial=True, only=only)
+    assert [(it.outcome, it.beyond) for it in run.report.results] == [("not tested", "backend"), ("passed", None)]
+
+
+def test_discovery_removes_a_deviation_for_what_the_backend_cannot_carry(tmp_path):
+    slash = TWO_FLAGS.replace('"string-flag"', '"a/b"')
+    suite = suite_folder(tmp_path, slash)
+    write(tmp_path / "mine.toml", '[[deviation]]\nsummary = "No slash"\nscenarios = ["gherkin/two/string"]\n')
+    code = f"""
+    from tck import Adoption
+    mine = Adoption(
+        name="mine", backend={backend_code(flagd_program())}, provider=lambda endpoint: {REFERENCE}, declaration="mine.toml"
+    )
+    """
+    done = invoke("run", write(tmp_path / "mine.py", code), "--suite", suite, "--discover", "--write")
+    assert 'Removed the deviation "No slash"' in done.out, done.out + done.err
+    assert "[[deviation]]" not in (tmp_path / "mine.toml").read_text()
 
 
 needs_namespaces = pytest.mark.skipif(

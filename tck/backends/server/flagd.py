@@ -19,8 +19,9 @@ from openfeature.schemas.protobuf.flagd.evaluation.v2 import evaluation_pb2 as e
 from openfeature.schemas.protobuf.flagd.sync.v1 import sync_pb2
 
 from tck.backends.catalog import Catalog, EvaluationError, Resolution
-from tck.backends.protocol import MALFORMED_FLAG, Fault, FaultKind
+from tck.backends.protocol import Fault, FaultKind
 from tck.backends.server.state import UNKNOWN_REASON, State, omitted
+from tck.core.flags import MALFORMED_FLAG
 
 _ERRORS = {
     "FLAG_NOT_FOUND": StatusCode.NOT_FOUND,

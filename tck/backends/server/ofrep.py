@@ -10,13 +10,13 @@ from urllib.parse import unquote
 from aiohttp import web
 
 from tck.backends.catalog import Catalog, EvaluationError, digest
-from tck.backends.protocol import MALFORMED_FLAG, Fault
+from tck.backends.protocol import Fault
 from tck.backends.server.cors import for_any_origin
 from tck.backends.server.listening import error_page, json_body
 from tck.backends.server.state import State, omitted
 from tck.backends.server.streams import serve_stream
 from tck.backends.stub_messages import StreamMessage
-from tck.core.flags import TARGETING_KEY, FlagSet
+from tck.core.flags import MALFORMED_FLAG, TARGETING_KEY, FlagSet
 
 _PATH = "/ofrep/v1/evaluate/flags"
 # Our own path, since OFREP has none for tracking events.
