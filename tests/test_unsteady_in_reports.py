@@ -125,7 +125,7 @@ def test_a_requirement_is_inconclusive(report, tag):
     ],
 )
 def test_no_rule_tolerates_it_and_no_waiver_excuses_it(report, tmp_path, policy):
-    file = write(tmp_path / "policy.toml", f"[[rule]]\n{policy}\n")
+    file = write(tmp_path / "policy.toml", f'suites = ["core"]\n[[rule]]\n{policy}\n')
     done = invoke("verify", report, "--policy", file, *JSON)
     found = conforming(done.json, "verify")["reports"][0]["policy"]
     assert (done.code, found["verdict"]) == (3, "cannot tell")

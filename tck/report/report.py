@@ -314,5 +314,6 @@ def is_answered(result: ScenarioResult) -> bool:
 def evidence_of_run(results: Sequence[ScenarioResult]) -> Evidence:
     """Counts how many of the declared scenarios got answers from the provider."""
     wanted = [result for result in results if result.outcome not in (Outcome.DECLINED, Outcome.INEXPRESSIBLE)]
-    wanted = [result for result in wanted if not result.beyond]
+    # A small driver is meant to ask little. An SDK or a backend that rules out half the questions is no fit.
+    wanted = [result for result in wanted if result.beyond is not Limit.DRIVER]
     return Evidence(sum(map(is_answered, wanted)), len(wanted), "scenarios")

@@ -9,6 +9,7 @@ from collections import Counter
 from collections.abc import Iterator
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from tck.core.failure import NOT_TESTED_BECAUSE
 from tck.output.document import one_line, printable
 from tck.report.report import Outcome, Report
 from tck.report.summary import attempts_in_words, unexamined_note
@@ -86,7 +87,7 @@ def _scenario(suite: Element, scenario: ShownScenario, report: Report, *, is_tru
             case,
             "skipped" if result.beyond else _ELEMENTS[result.outcome],
             result.outcome,
-            f"{result.outcome}: {reason}",
+            reason if reason.startswith(NOT_TESTED_BECAUSE) else f"{result.outcome}: {reason}",
             _steps_and_message(scenario),
         )
     elif not is_trusted:

@@ -251,6 +251,8 @@ def _tolerance(rule: PolicyRule, failure: ScenarioResult) -> CheckStatus:
 def _excuse(waiver: Waiver, failure: ScenarioResult) -> CheckStatus:
     if not any(map(failure.scenario.is_named_by, waiver.scenarios)):
         return CheckStatus.BROKEN
+    if not waiver.may_excuse_crashes and any(one.harm is Harm.CRASH for one in failure.failures):
+        return CheckStatus.BROKEN
     return _within(failure, waiver.max_harm) if waiver.max_harm else CheckStatus.HOLDS
 
 

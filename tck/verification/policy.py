@@ -85,7 +85,9 @@ class WaiverEntry(StrictModel):
     scenarios: list[_Text] = Field(min_length=1, description="Ids, globs, or the ids of outlines and files.")
     reason: _Text
     until: Annotated[date, BeforeValidator(_a_day), Field(description="Its last day, in UTC.")]
-    max_harm: _Harm | None = Field(None, description="The worst that it excuses. Without it, any failure.")
+    max_harm: _Harm | None = Field(
+        None, description="The worst that it excuses. Without it, all but a hang or a crash; in version 1, those too."
+    )
     package: _Text | None = Field(None, description="A package URL. Default: every provider.")
     configuration: _Text | None = Field(None, description="A report's name, or a glob. Default: every one.")
 
@@ -165,6 +167,7 @@ class Waiver:
     until: str
     has_ended: bool
     max_harm: Harm | None
+    may_excuse_crashes: bool
     package: PackageRange | None
     configuration: str | None
 
@@ -206,7 +209,7 @@ def read_policy(path: Path, today: date, tags: Collection[str] = ()) -> Policy:
             for n, entry in enumerate(file.rule, 1)
             for rule in _rules(entry, n, file.version, tags, f"{path}: rule #{n}")
         ),
-        tuple(_waiver(entry, n, today, f"{path}: waiver #{n}") for n, entry in enumerate(file.waiver, 1)),
+        tuple(_waiver(entry, n, file.version, today, f"{path}: waiver #{n}") for n, entry in enumerate(file.waiver, 1)),
         tuple(
             replace(_range(p.url, p.versions, f"{path}: package #{n}"), is_required=p.required)
             for n, p in enumerate(file.package or (), 1)
@@ -248,7 +251,7 @@ def _rules(entry: RuleEntry, number: int, version: int, tags: Collection[str], p
     return [PolicyRule(replace(slice, beside=together - slice.wanted), *tolerated, (), number) for slice in slices]
 
 
-def _waiver(entry: WaiverEntry, number: int, today: date, place: str) -> Waiver:
+def _waiver(entry: WaiverEntry, number: int, version: int, today: date, place: str) -> Waiver:
     return Waiver(
         number,
         tuple(entry.scenarios),
@@ -256,6 +259,7 @@ def _waiver(entry: WaiverEntry, number: int, today: date, place: str) -> Waiver:
         entry.until.isoformat(),
         entry.until < today,
         Harm(entry.max_harm) if entry.max_harm else None,
+        version == 1 or entry.max_harm is not None,
         _range(entry.package, None, place) if entry.package else None,
         entry.configuration,
     )

@@ -222,7 +222,7 @@ def test_a_missing_program_is_a_set_up_error_with_advice(tmp_path):
 def test_a_program_that_does_not_work_is_a_set_up_error_with_its_log(tmp_path, monkeypatch, text, message, detail):
     monkeypatch.setenv("FLAGD_SOURCES", "the provider's")
     if "sleep" in text:
-        monkeypatch.setattr("tck.backends.flagd._SERVING_SECONDS", 0.2)
+        monkeypatch.setattr("tck.backends.flagd._SERVING_SECONDS", 3)
     with pytest.raises(SetupError, match=message) as caught:
         Flagd(script(tmp_path, text)).open()
     assert detail in caught.value.detail

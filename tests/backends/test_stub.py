@@ -245,7 +245,11 @@ def test_a_correct_provider_passes_outages_and_faults_and_is_not_asked_about_fie
         "what-is-optional-or-unknown-in-a-reply-makes-no-difference",
         "a-reply-without-a-value-means-the-code-default",
         "an-error-without-details-keeps-its-code",
+        "the-backends-error-code-is-passed-on",
+        "an-unknown-error-code-is-still-an-error",
         "one-malformed-flag-does-not-take-the-others-with-it",
+        "a-flag-with-a-malformed-rule-is-an-error-and-the-next-flag-is-served",
+        "a-malformed-flag-is-not-a-missing-one-and-asking-for-it-harms-no-other",
     }
 
 

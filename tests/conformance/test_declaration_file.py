@@ -7,7 +7,7 @@ import pytest
 from tck import Adoption, SetupError, verify
 from tck.suite.declaration_file import read_declaration
 
-from support import EXAMPLES, write
+from support import EXAMPLES, ROOT, write
 from support.adoptions import TWO_FLAGS, adoption, outcomes, run_one, suite_folder
 from support.commands import invoke
 
@@ -266,4 +266,4 @@ def test_write_needs_discovery_no_filter_and_a_file_for_each_adoption(project):
 def test_the_examples_files_are_valid():
     assert all(read_declaration(path).capabilities for path in EXAMPLES.glob("**/declarations/*.toml"))
     with pytest.raises(SetupError, match="unknown key"):
-        read_declaration(EXAMPLES / "policy.toml")
+        read_declaration(ROOT / "pyproject.toml")

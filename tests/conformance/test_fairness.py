@@ -161,9 +161,9 @@ def test_a_provider_that_keeps_a_deleted_flag_is_still_blamed(tmp_path):
     ("quirks", "is_left_changed", "untested"),
     [
         ((), False, 0),
-        (("forgets", "lacks/reset"), False, 1),
-        (("forgets", "lacks/reset"), True, 1),
-        (("ignores/change",), False, 7),
+        (("forgets", "lacks/reset"), False, 2),
+        (("forgets", "lacks/reset"), True, 2),
+        (("ignores/change",), False, 9),
     ],
 )
 def test_a_testbed_that_does_not_undo_a_change_costs_not_tested(tmp_path, quirks, is_left_changed, untested):
@@ -183,7 +183,7 @@ def test_a_testbed_that_does_not_undo_a_change_costs_not_tested(tmp_path, quirks
     finally:
         testbed.close()
     ran = [outcome for outcome in found.values() if outcome != "declined"]
-    assert sorted(ran) == ["not tested"] * untested + ["passed"] * (7 - untested)
+    assert sorted(ran) == ["not tested"] * untested + ["passed"] * (9 - untested)
 
 
 def test_a_provider_that_keeps_to_ofreps_document_is_told_the_setting_and_passes_with_it(tmp_path):

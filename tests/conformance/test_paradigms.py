@@ -76,7 +76,9 @@ def test_the_matrix_marks_the_client_and_finds_nothing_lacking_in_the_server(run
 
 def test_a_policy_asks_a_server_side_provider_for_client_side_scenarios_only_by_name(runs, tmp_path):
     def judged(name, slice):
-        return verify(runs[0], name, "--policy", write(tmp_path / "policy.toml", f'[[rule]]\nslice = "{slice}"\n'))
+        suite = runs[1][name].report.envelope.tck.spec_revision
+        policy = write(tmp_path / "policy.toml", f'suites = ["{suite}"]\n[[rule]]\nslice = "{slice}"\n')
+        return verify(runs[0], name, "--policy", policy)
 
     assert [judged("mine", "all").code, judged("client", "@client-side").code] == [0, 0]
     for name, slice, side in (("mine", "@client-side", "server"), ("client", "all", "client")):
@@ -115,5 +117,4 @@ def test_a_comparison_puts_the_gaps_down_to_the_paradigms(runs):
 def test_a_client_side_provider_gives_the_same_answers_as_a_server_side_one_for_each_context(runs, tmp_path):
     stacks, fixtures = (runs[0] / "conformance.py", runs[0] / "client.py"), ROOT / "examples/equivalence/fixtures"
     done = invoke("equivalence", *stacks, "--fixtures", fixtures / "regions.json", "--out", tmp_path)
-    # The other flag's rule is beyond the reference provider.
-    assert (done.code, "4 of 8 cases were really compared" in done.out) == (3, True), done.out + done.err
+    assert (done.code, "8 of 8 cases were really compared" in done.out) == (0, True), done.out + done.err

@@ -60,7 +60,7 @@ stub = HttpStub(lambda flags, r: {key: flag.value for key, flag in flags.items()
 """
 BROKEN_BODY = "extended/faults/a-reply-that-is-no-use-*/a_broken_body"
 STALL = "extended/faults/a-reply-that-is-no-use-*/nothing_at_all"
-ERROR_PAGE = "extended/faults/an-error-page-*/500"
+ERROR_PAGE = "extended/faults/an-error-page-is-*/500"
 OUTAGE = "extended/recovery/an-outage-never-*/string-flag"
 ONE_BAD_REPLY = "extended/faults/one-bad-reply-*/status_500"
 CHANGES = "extended/updates/one-change-after-another-*/with_details"

@@ -23,7 +23,7 @@ STACKS = """
     from tck.reference.provider import ReferenceProvider
     from tck.reference.provider import Store
 
-    def stack(name, edit=lambda details, key, context: details, backend=None, start=None, **options):
+    def stack(name, edit=lambda details, key, context: details, backend=None, start=None, follow_logic=None, **options):
         class Edited(ReferenceProvider):
             def resolve(self, type, key, default, context):
                 return edit(super().resolve(type, key, default, context), key, context)
@@ -33,6 +33,7 @@ STACKS = """
             store.backend().seed(endpoint.flags or FlagSet(Flag(key, value="live") for key in "ab"))
             made = Edited(store)
             made.initialize = start or made.initialize
+            made.follow_logic = follow_logic or made.follow_logic
             return made
 
         return Adoption(name, backend or InProcess(), provider, **options)
@@ -79,6 +80,7 @@ STACKS = """
 
     good = stack("good")
     twin = stack("twin")
+    without_logic = stack("without-logic", follow_logic=lambda *_: None)
     renaming = stack("renaming", lambda details, key, _: replace(details, variant="v1"))
     wrong = stack("wrong", lambda details, key, _: replace(details, value="wrong") if key == "b" else details)
     echoing = stack("echoing", echo, secrets=["hunter2"], context=EvaluationContext(attributes={"region": "north-7"}))
@@ -266,7 +268,7 @@ def test_a_comparison_that_mostly_failed_replaces_no_capture(place, stack, code)
 def test_targeting_that_an_adoption_cannot_read_is_unknown(place):
     complex_flag = flag("x", targeting={"if": [{">": [{"var": "account"}, 1]}, "only", None]})
     fixture(place.fixtures, flags=FLAGS | {"b": complex_flag}, cases=CASES)
-    assert place.equivalence("good twin").code == 3
+    assert place.equivalence("good without_logic").code == 3
     assert {f["id"].split(":")[2] for f in place.findings} == {"fixture/targeting-not-served"}
     assert place.diff["summary"]["entities"]["case"]["equivalent"] == 1
 

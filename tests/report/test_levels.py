@@ -1,5 +1,7 @@
 """A failure breaks a requirement only if it contradicts it."""
 
+import json
+
 import pytest
 
 from tck.core.symptoms import Symptom
@@ -100,8 +102,9 @@ def test_a_flag_that_cannot_be_evaluated_leaves_its_metadata_undecided(tmp_path)
 def test_a_policy_is_inconclusive_about_a_failure_that_leaves_a_must_undecided(tmp_path):
     folder = suite_folder(tmp_path, OUTLINE.replace("2.2.3", "2.2.10").replace("string-flag", "targeting-key-flag"))
     invoke("run", adoption(tmp_path, CANNOT_EVALUATE), "--suite", folder, "--report-dir", tmp_path / "out")
+    suite = json.loads((tmp_path / "out/mine.json").read_text())["tck"]["specRevision"]
     for levels, exit_code in ((["quality"], 3), (["must"], 0)):
-        policy = write(tmp_path / "policy.toml", POLICY.format(levels))
+        policy = write(tmp_path / "policy.toml", f'suites = ["{suite}"]{POLICY.format(levels)}')
         assert invoke("verify", tmp_path / "out", "--policy", policy, "--suite", folder).code == exit_code
 
 

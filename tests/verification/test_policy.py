@@ -151,6 +151,13 @@ def test_a_waiver_holds_to_its_last_day_for_what_it_names(tmp_path, members, tod
 
 
 @pytest.mark.parametrize(
+    ("members", "harm", "status"), [("", "wrong-value", 0), ("", "crash", 1), ('max_harm = "crash"', "crash", 0)]
+)
+def test_in_version_2_a_waiver_excuses_a_crash_only_if_it_says_so(judged, members, harm, status):
+    assert judged(f"version = 2\n{ALL}{WAIVER}until = 2999-01-31\n{members}", failing(MUST, harm)).exit_code == status
+
+
+@pytest.mark.parametrize(
     ("purl", "url", "versions", "status"),
     [
         ("pkg:pypi/a-b@0.10.0", "pkg:pypi/A.B", ">=0.9, <1", 0),

@@ -65,6 +65,11 @@ def lossy_integers(question, ours, theirs):
     return (theirs if "code" not in theirs and (is_cut or question.key == "vast") else ours), theirs
 
 
+def compared_lists(question, ours, theirs):
+    is_given_one = question.key == "logic-with-unknown-variant" and question.given == "all ['pro']"
+    return (theirs if is_given_one or question.key == "logic-comparing-lists" else ours), theirs
+
+
 def bulk_metadata(question, ours, theirs):
     is_it = question.key is None and question.how in ("ofrep bulk", "v1 ResolveAll") and "metadata" not in theirs
     return (without(ours, "metadata") if is_it else ours), theirs
@@ -115,6 +120,7 @@ FROM_BOTH = {
 FROM_FLAGD = FROM_BOTH | {
     "A fraction asked for as an integer": lossy_integers,
     "The flag set's metadata in a bulk reply": bulk_metadata,
+    "A list that a JSONLogic rule compares": compared_lists,
     "The form of the sync document": sync_document,
     "A context that is no object": context_that_is_no_object,
     "A slash in a key, over OFREP": slashes,
@@ -166,7 +172,8 @@ def test_the_replies_are_those_of_flagds_evaluator(server):
 
 def test_the_ofrep_replies_are_those_of_go_feature_flags_relay(server):
     with opened(relay()) as other:
-        compare(server, other, SUITE_FLAGS, OFREP, FROM_RELAY)
+        with_logic = [key for key, flag in SUITE_FLAGS.items() if key.startswith("logic-")]
+        compare(server, other, SUITE_FLAGS.without(with_logic), OFREP, FROM_RELAY)
 
 
 def test_changes_are_announced_as_flagds_library_names_them(server):

@@ -73,7 +73,8 @@ def test_the_full_suite_is_green_and_asks_what_driver_check_says(tmp_path):
     results, stopped = run.report.results, run.report.beyond("driver")
     assert run.exit_code == 0 and not run.report.untested and not any(r.outcome.is_failure for r in results)
     assert not any(result.observations for result in stopped), "A step is missing from tck/suite/needs.py."
-    assert not any(features_needed(result.scenario) for result in results if result.outcome.ran)
+    # Only Java has interrupts, so elsewhere an interrupted caller is an ordinary one.
+    assert [r.id for r in results if r.outcome.ran and features_needed(r.scenario) - {"interrupted"}] == []
     assert {"@events", "@hooks", "@clean-shutdown"}.isdisjoint(run.report.envelope.declaration.declared)
     assert assess(run.report).meets_every_must
 
