@@ -189,6 +189,7 @@ Feature: A backend that misbehaves
       | reply         |
       | status 500    |
       | a broken body |
+      | an empty body |
 
   Scenario: Retries are paced
     Situation: outage

@@ -150,7 +150,8 @@ Feature: Outages
       Situation: outage
       Quality: a provider that runs out of retries stays on old values, or crashes.
 
-      Given the flag was modified
+      Given the flag was evaluated with details
+      And the flag was modified
       And the answer should be right in the end
       When the connection is lost
       And a long time has passed

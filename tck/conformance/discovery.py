@@ -11,6 +11,7 @@ from tck.core.adoption import KnownDeviation
 from tck.core.capabilities import DECLARABLE, Need
 from tck.core.declaration import Declaration
 from tck.core.errors import Limit
+from tck.core.failure import NOT_TESTED_BECAUSE
 from tck.core.harm import Harm
 from tck.report.report import Outcome, Report, ScenarioResult, evidence_of_run
 from tck.suite.declaration import BEYOND_THE_DRIVER, OPT_IN_REASONS
@@ -163,4 +164,6 @@ def _why_unwitnessed(tag: str, results: Sequence[ScenarioResult], report: Report
     if any(result.outcome.ran and result.outcome is not Outcome.PASSED for result in results):
         return None
     is_untested = all(report.is_unexpectedly_untested(r) or r.beyond in (Limit.SDK, Limit.BACKEND) for r in own)
-    return without_the_hint(own[0].message) if own and is_untested else None
+    if not (own and is_untested):
+        return None
+    return f"it could not be tested: {without_the_hint(own[0].message).removeprefix(NOT_TESTED_BECAUSE).rstrip('.')}"

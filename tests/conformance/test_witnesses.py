@@ -124,7 +124,7 @@ def test_discovery_does_not_declare_updates_for_a_poller_that_is_too_slow_to_sho
     arguments = {"timeouts": "Timeouts(event=0.2)", "capabilities": None, "declaration": '"mine.toml"'}
     done = invoke("run", poller(tmp_path, "Poller.interval = 60", **arguments), "--discover", "--write")
     reason = read_declaration(tmp_path / "mine.toml").absent.get("@live-updates", done.out + done.err)
-    assert reason.endswith("the provider made no request within 0.2 s.")
+    assert reason.endswith("the provider made no request within 0.2 s")
 
 
 @pytest.mark.parametrize(

@@ -140,7 +140,7 @@ class FlagdServices:
             while True:
                 fault = await state.wait_out_stall()
                 if self._has_fault("empty-body"):
-                    state.faulty += sent is None  # As on other streams, only a new attempt counts.
+                    state.deliver()  # An open stream counts too, or a client that never comes back would go unasked.
                     return
                 changed, catalog = state.next_change(), state.catalog
                 broken = self._has_fault("broken-body")
