@@ -78,7 +78,8 @@ def test_what_the_providers_port_cannot_carry_is_not_tested_and_the_rest_is(tmp_
     path = target(tmp_path, provider)
     path.write_text(path.read_text().replace("capabilities=set()", f"capabilities={tags}"))
     only = [f"*/string-flag_{SLASH}+*", f"*/{FRACTION}", "*/with_space", *["extended/dates"] * ("@date-rules" in tags)]
-    run = run_one(path, suite="full", partial=True, only=only)
+    # A run is inconclusive if the backend rules out more than half of it.
+    run = run_one(path, suite="full", partial=True, only=[*only, "core/evaluation/a-flag-resolves-to-its-value"])
     assert run.exit_code == 0
     assert {it.beyond for it in run.report.results} == {None, "backend"}
     for result in run.report.results:
@@ -101,9 +102,8 @@ def test_discovery_removes_a_deviation_for_what_the_backend_cannot_carry(tmp_pat
     write(tmp_path / "mine.toml", '[[deviation]]\nsummary = "No slash"\nscenarios = ["gherkin/two/string"]\n')
     code = f"""
     from tck import Adoption
-    mine = Adoption(
-        name="mine", backend={backend_code(flagd_program())}, provider=lambda endpoint: {REFERENCE}, declaration="mine.toml"
-    )
+    backend = {backend_code(flagd_program())}
+    mine = Adoption(name="mine", backend=backend, provider=lambda endpoint: {REFERENCE}, declaration="mine.toml")
     """
     done = invoke("run", write(tmp_path / "mine.py", code), "--suite", suite, "--discover", "--write")
     assert 'Removed the deviation "No slash"' in done.out, done.out + done.err

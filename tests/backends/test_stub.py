@@ -259,6 +259,7 @@ def test_a_poller_that_dies_of_a_broken_body_is_caught(tmp_path):
     assert {id.split("/")[-1]: outcome for id, outcome in found.items()} == {
         "status_500": "passed",
         "a_broken_body": "failed",
+        "an_empty_body": "failed",
     }
 
 

@@ -153,9 +153,9 @@ def test_a_partly_fixed_deviation_keeps_its_words_and_the_scenarios_that_still_f
 
 
 def test_a_pattern_is_narrowed_wherever_it_is_in_its_list(project):
-    text = MINE[: MINE.index("\n# About the numbers")].replace('["gherkin/two/string"]', '["*/number", "*/string"]')
+    text = MINE[: MINE.index("\n# About the numbers")].replace('["gherkin/two/string"]', '["*/number/*", "*/string"]')
     written, _ = project.rewrite(text, wrong(string="no", float=3.5))
-    assert written == text.replace('"*/number", "*/string"', '"*/string", "gherkin/two/number/float-flag"')
+    assert written == text.replace('"*/number/*", "*/string"', '"*/string", "gherkin/two/number/float-flag"')
 
 
 def test_a_new_kind_of_failure_gets_a_deviation_of_its_own(project):

@@ -43,9 +43,10 @@ rules = st.builds(
     st.none() | st.frozensets(st.sampled_from(list(Level)[:-1]), min_size=1),
 )
 waivers = st.builds(
-    lambda pattern, harm: Waiver(1, (pattern,), "why", "", False, harm, None, None),
+    lambda pattern, harm, crashes: Waiver(1, (pattern,), "why", "", False, harm, crashes, None, None),
     st.sampled_from(["core/*", "extended/*", "*object*"]),
     harms,
+    st.booleans(),
 )
 
 
