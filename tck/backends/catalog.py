@@ -82,13 +82,8 @@ class Catalog:
             return None
         if odd := [key for key in keys if not isinstance(self.flags[key].targeting, dict)]:
             raise ValueError(f'the "targeting" of flag {odd[0]!r} must be an object')
-        try:
-            from openfeature.contrib.tools.flagd.core import FlagdCore  # noqa: PLC0415 (only with the flagd extra)
-        except ImportError:
-            raise ValueError(
-                f"the rule of flag {keys[0]!r} is more than a list of equalities, and needs openfeature-flagd-core, "
-                "from provider-tck's flagd extra"
-            ) from None
+        from openfeature.contrib.tools.flagd.core import FlagdCore  # noqa: PLC0415 (slow, and most flags do without)
+
         core = FlagdCore()
         try:
             core.set_flags(json.dumps(self.document | {"flags": {key: self.document["flags"][key] for key in keys}}))

@@ -6,7 +6,6 @@ from collections.abc import Collection
 from typing import Any
 
 from tck.backends import Embedded, HttpStub
-from tck.backends.protocol import has_flagd_extra
 from tck.conformance.discovery_rules import RULES, UNDISCOVERABLE, Lacks, probes_of, simplest, with_dependants
 from tck.conformance.plan import RunPlan
 from tck.core.adoption import Adoption, with_changes
@@ -31,7 +30,7 @@ def trying_everything(
     # Only the adoption can know that it translates a date rule, or that its own backend takes JSONLogic.
     opted = OPT_IN.keys() & given.capabilities
     opted |= {*DELIVERY, "@streaming", "@retries"} if isinstance(adoption.backend, (Embedded, HttpStub)) else set()
-    opted |= {"@json-logic"} if isinstance(adoption.backend, Embedded) and has_flagd_extra() else set()
+    opted |= {"@json-logic"} if isinstance(adoption.backend, Embedded) else set()
     opted = {tag for tag in opted if DECLARABLE[tag].requires not in {*given.withheld, *inexpressible}}
     # These are named so that a misspelt one is refused, and not dropped from the file.
     unknown = set(given.capabilities) - DECLARABLE.keys() if adoption.declaration else set()

@@ -1,7 +1,6 @@
 """The reference adoptions, which pass every scenario that they declare: `tck run tck.reference`."""
 
 from tck.backends.process import Embedded
-from tck.backends.protocol import has_flagd_extra
 from tck.core.adoption import Adoption
 from tck.core.capabilities import OPT_IN, Capability
 from tck.core.version import VERSION
@@ -10,7 +9,6 @@ from tck.reference.provider import ReferenceProvider, Store
 from tck.worker.scale import timeout_scale
 
 _store = Store()
-_NEED_THE_EXTRA = set() if has_flagd_extra() else {Capability.JSON_LOGIC}
 
 in_process = Adoption(
     name="reference",
@@ -26,6 +24,6 @@ networked = Adoption(
     name="reference-networked",
     backend=Embedded(),
     provider=lambda endpoint: NetworkedProvider(endpoint.url("ofrep"), timeout=2 * timeout_scale()),
-    capabilities=Capability.declarable() | OPT_IN.keys() - {Capability.STREAMING} - _NEED_THE_EXTRA,
+    capabilities=Capability.declarable() | OPT_IN.keys() - {Capability.STREAMING},
     version=VERSION,
 )
