@@ -107,24 +107,27 @@ def load_suite(name: str) -> Suite:
     return _our_suite(name) if name in OUR_SUITES else _folder_suite(Path(name))
 
 
-def readings_of(name: str) -> list[tuple[Release, tuple[FeatureFile, ...]]]:
-    """Lists the releases that a report on this suite may claim, each with its parsed files if they are needed.
+def readings_of(name: str) -> list[tuple[Release, tuple[FeatureFile, ...], Suite | None]]:
+    """Lists the releases that a report on this suite may claim, each with its parsed files if needed, and its flags.
 
-    Other tools, and our first release, run only the gherkin folder of an export. The flags of a newer export are
-    not parsed, since this tool may not understand them.
+    Other tools, and our first release, run only the gherkin folder of an export. The flags come as a suite without
+    files, or as None for a newer export whose flags this tool does not understand.
     """
     if name in OUR_SUITES:
-        return [(_our_suite(name).release, _our_suite(name).files)]
+        return [(_our_suite(name).release, _our_suite(name).files, replace(_our_suite(name), files=()))]
     folder = _suite_folder(Path(name))
     gherkin, extended = _sources_in(folder / "gherkin", "gherkin"), _extended_in(folder)
-    if export := _export_in(folder, gherkin, extended):
-        readings = [export]
-    else:
+    try:
         suite = _folder_suite(Path(name))
-        readings = [(suite.release, suite.files)]
-    if export or extended:
-        with contextlib.suppress(SetupError):
-            readings.append((_folder_release(gherkin, read_flags(folder / FLAG_FILE)), ()))
+        release, files, flags = suite.release, suite.files, replace(suite, files=())
+    except SetupError:
+        if not (export := _export_in(folder, gherkin, extended)):
+            raise
+        release, files, flags = *export, None
+    readings = [(release, files, flags)]
+    with contextlib.suppress(SetupError):
+        if (of_gherkin := _folder_release(gherkin, read_flags(folder / FLAG_FILE))) != release:
+            readings.append((of_gherkin, (), flags))
     return readings
 
 

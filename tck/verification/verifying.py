@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -137,7 +136,7 @@ class _Verifier:
     ) -> None:
         self._required = required_tags([require] if isinstance(require, str) else require)
         folders = [suites] if isinstance(suites, (str, os.PathLike)) else suites
-        self._suites = [known for folder in folders for known in _known_suites(os.fspath(folder))]
+        self._suites = [KnownSuite.of(*reading) for folder in folders for reading in readings_of(os.fspath(folder))]
         self._schema = None if messages_schema is None else MessagesSchema(Path(messages_schema))
         self.policy = None if policy is None else self._read_policy(Path(policy))
 
@@ -222,15 +221,6 @@ class _Verifier:
             suites.append(KnownSuite.of(load_suite(name).release, load_suite(name).files))
             known = (suites[-1].release,)
         return suites
-
-
-def _known_suites(folder: str) -> list[KnownSuite]:
-    readings = readings_of(folder)
-    try:
-        with_flags = replace(load_suite(folder), files=())
-    except SetupError:  # A newer release may have exported flags that this one does not understand.
-        with_flags = None
-    return [KnownSuite.of(*reading, with_flags) for reading in readings]
 
 
 def _installed_release(revision: str) -> KnownSuite | None:

@@ -78,7 +78,7 @@ def test_a_newer_export_is_known_to_verify_even_if_its_flags_are_beyond_this_too
     flags["flags"]["string-flag"]["state"] = "SCHEDULED"
     path.write_text(json.dumps(flags))
     newer(core, monkeypatch)
-    assert [release.label for release, _ in readings_of(str(core))] == ["core 99.0"]
+    assert [release.label for release, *_ in readings_of(str(core))] == ["core 99.0"]
     assert invoke("run", REFERENCE, "--suite", core).code == 2
 
 
