@@ -21,6 +21,7 @@ T = TypeVar("T")
 _BUILDING = (
     r"an? ((second )?stable|unavailable|second) provider.*|an? provider that .*|the application is opened again.*"
 )
+_BUILDING_MANY = r"one new provider after another should .*"
 # The steps that can reject an evaluation. The first match counts.
 _DEMANDS = {
     r'the resolved details value should (be ".*"|have changed)': Demand.STATED_VALUE,
@@ -41,7 +42,7 @@ _MILDEST = {
     _BUILDING: Symptom.CALL_RAISES,
     r"the context is changed|that call should not have raised": Symptom.CALL_RAISES,
     r"the provider is restarted again and again": Symptom.CALL_RAISES,
-    r"one new provider after another should .*": Symptom.LEFT_RUNNING,
+    _BUILDING_MANY: Symptom.LEFT_RUNNING,
     r"other tasks should get a turn .*": Symptom.EVENT_LOOP_HELD,
     r"the provider metadata name should be its own": Symptom.BORROWED_NAME,
     r"each attribute should have reached the backend": Symptom.ATTRIBUTE_NOT_SENT,
@@ -96,6 +97,10 @@ def mildest_symptom_of(step: str) -> Symptom | None:
     return _lookup(_MILDEST, step)
 
 
+def builds_a_provider(step: str) -> bool:
+    return re.fullmatch(f"{_BUILDING}|{_BUILDING_MANY}", step[:_MAX_STEP]) is not None
+
+
 def changes_a_flag(step: str) -> bool:
     return step in _MODIFYING or _lookup(_EDITS, step) is not None
 
@@ -121,7 +126,7 @@ class Replay:
             return
         self._follow_the_connection(step)
         so_far = replace(self.so_far, is_backend_failing=self._is_stopped or self._is_broken)
-        if re.fullmatch(_BUILDING, step):
+        if builds_a_provider(step):
             so_far = replace(so_far, was_built_in_an_outage=so_far.is_backend_failing)
         try:
             flags = self._changed(step, so_far.flags)

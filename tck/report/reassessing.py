@@ -21,7 +21,7 @@ from tck.core.privacy import is_hidden
 from tck.core.redaction import REDACTED, Opaque
 from tck.core.symptoms import Symptom
 from tck.core.values import encode, same
-from tck.report.phrases import Replay, demand_of, mildest_symptom_of
+from tck.report.phrases import Replay, builds_a_provider, demand_of, mildest_symptom_of
 from tck.report.protocol import Status
 from tck.report.report import ScenarioResult, StepResult
 from tck.report.storing import SHORT_TEXT
@@ -31,6 +31,7 @@ _MILD = (Harm.FALLBACK, Harm.RESOURCE, Harm.SIGNAL)
 # What a step objects to is not known here. A finding with this symptom says only how much harm was done.
 _SOME_COMPLAINT = Failure(Symptom.UNCLASSIFIED, Harm.SIGNAL)
 _DIAGNOSED = ("symptom", "harm", "subject", "said", "detail", "underlying")
+_STARTS = ("build", "initialize")
 _NO_EXCEPTION = "no exception should have been thrown"
 # More than any scenario of ours has. Each diagnosis looks at all earlier answers and changes.
 _MAX_STEPS, _MAX_ANSWERS = 200, 200
@@ -125,6 +126,8 @@ def _findings(result: ScenarioResult, flags: FlagSet | None, language: str) -> I
                 found = _of_a_call(result.observations)
         elif text.startswith("the provider's hooks"):
             found = _of_a_call(step.observations) or _of_the_hooks(step.observations, result.observations)
+        elif builds_a_provider(text):
+            found = _of_a_call([seen for seen in step.observations if isinstance(seen, Call) and seen.name in _STARTS])
         else:
             found = None
         if found := found or _mildest_failure_of(text):

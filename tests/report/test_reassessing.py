@@ -106,6 +106,30 @@ def test_a_mild_symptom_cannot_be_swapped_for_one_that_breaks_no_must(tmp_path):
         assert [result.contradicted for result in library.verify(one).report.results if result.harm] == [("2.1.1",)]
 
 
+@pytest.mark.parametrize("method", ["__init__", "initialize"])
+def test_a_later_start_that_raises_cannot_be_edited_into_a_leak(tmp_path, method):
+    code = f"""
+    class Provider(ReferenceProvider):
+        calls = 0
+        def {method}(self, *arguments, **options):
+            Provider.calls += 1
+            if Provider.calls > 2:
+                raise RuntimeError("the pool is exhausted")
+            super().{method}(*arguments, **options)
+    """
+    text = """
+    Feature: Many
+      Scenario: starts
+        Given the flag "string-flag"
+        Then one new provider after another should start, and leave nothing running
+    """
+    suite = suite_folder(tmp_path, text)
+    path = published(tmp_path, code, "--suite", suite, capabilities="set()")
+    forged = edited(path, each_failure(symptom="left-running", harm="resource"), tmp_path / "new")
+    for one in (path, forged):
+        assert harms(library.verify(one, suites=[suite])) == {"gherkin/two/starts": "crash"}
+
+
 @pytest.mark.parametrize(
     ("body", "symptom", "harm"),
     [("raise TypeError", "needless-error", "fallback"), ('return "some day"', "attribute-changed", "wrong-value")],
