@@ -104,7 +104,7 @@ class Suite:
 
 def load_suite(name: str) -> Suite:
     """Loads `core`, `full`, a folder in the official layout, or an export."""
-    return _our_suite(name) if name in OUR_SUITES else _folder_suite(Path(name))
+    return _our_suite(name) if name in OUR_SUITES else _folder_suite(Path(name), *_read_folder(Path(name)))
 
 
 def readings_of(name: str) -> list[tuple[Release, tuple[FeatureFile, ...], Suite | None]]:
@@ -114,11 +114,11 @@ def readings_of(name: str) -> list[tuple[Release, tuple[FeatureFile, ...], Suite
     files, or as None for a newer export whose flags this tool does not understand.
     """
     if name in OUR_SUITES:
-        return [(_our_suite(name).release, _our_suite(name).files, replace(_our_suite(name), files=()))]
-    folder = _suite_folder(Path(name))
-    gherkin, extended = _sources_in(folder / "gherkin", "gherkin"), _extended_in(folder)
+        suite = _our_suite(name)
+        return [(suite.release, suite.files, replace(suite, files=()))]
+    folder, gherkin, extended = _read_folder(Path(name))
     try:
-        suite = _folder_suite(Path(name))
+        suite = _folder_suite(Path(name), folder, gherkin, extended)
         release, files, flags = suite.release, suite.files, replace(suite, files=())
     except SetupError:
         if not (export := _export_in(folder, gherkin, extended)):
@@ -222,9 +222,13 @@ def _our_suite(name: str) -> Suite:
     return Suite(release, files, canonical_flags(), extra, (EXTENDED_FLAGS, CANONICAL_FLAGS))
 
 
-def _folder_suite(given: Path) -> Suite:
+def _read_folder(given: Path) -> tuple[Path, list[_Source], list[_Source]]:
+    """Finds a suite's folder, and reads the feature files in its `gherkin` and `extended` folders."""
     folder = _suite_folder(given)
-    gherkin, extended = _sources_in(folder / "gherkin", "gherkin"), _extended_in(folder)
+    return folder, _sources_in(folder / "gherkin", "gherkin"), _extended_in(folder)
+
+
+def _folder_suite(given: Path, folder: Path, gherkin: Sequence[_Source], extended: Sequence[_Source]) -> Suite:
     release, files = _export_in(folder, gherkin, extended) or (None, parse_features([*gherkin, *extended]))
     folders = (folder / "gherkin", folder / "extended") if extended else (folder / "gherkin",)
     if not any(file.scenarios for file in files):
